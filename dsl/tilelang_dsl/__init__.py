@@ -1,0 +1,1 @@
+"""TileLang DSL: Python-embedded kernels for Ascend A5."""

@@ -1,0 +1,1 @@
+"""Lowers analysed TileLang kernels to VPTO."""

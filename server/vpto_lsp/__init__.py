@@ -1,0 +1,1 @@
+"""The language server and command line for TileLang DSL."""
