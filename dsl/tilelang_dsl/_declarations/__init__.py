@@ -1,0 +1,1 @@
+"""What a decorator declares: kernels, procedures, and the instances that bind them."""

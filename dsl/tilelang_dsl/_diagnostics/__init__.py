@@ -1,0 +1,1 @@
+"""Faults as plain values, and the rules that they break."""

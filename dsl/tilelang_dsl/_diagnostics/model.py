@@ -1,0 +1,51 @@
+"""A fault, its place and its repair."""
+
+from __future__ import annotations
+
+import ast
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning", "info", "hint"]
+Located = ast.expr | ast.stmt | ast.arg | ast.keyword | ast.alias
+
+
+class Span(NamedTuple):
+    """A range as `ast` counts it: lines from 1, columns in UTF-8 bytes from 0.
+
+    It is relative to the text that was parsed, which `anchor` names: a top-level definition in the editor,
+    a whole file in the library. So moving a definition changes none of its spans.
+    """
+
+    anchor: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+def span_of(node: Located, anchor: str) -> Span:
+    return Span(anchor, node.lineno, node.col_offset, node.end_lineno or node.lineno, node.end_col_offset or 0)
+
+
+class Related(NamedTuple):
+    message: str
+    span: Span
+
+
+class Edit(NamedTuple):
+    span: Span
+    text: str
+
+
+class Fix(NamedTuple):
+    title: str
+    edits: tuple[Edit, ...]
+
+
+class Diagnostic(NamedTuple):
+    code: str
+    message: str
+    span: Span
+    severity: Severity = "error"
+    related: tuple[Related, ...] = ()
+    fixes: tuple[Fix, ...] = ()

@@ -1,0 +1,1 @@
+"""The values that authors name: element types, annotations, enums and tile descriptions."""

@@ -1,0 +1,131 @@
+"""What an expression in a kernel stands for.
+
+An operand is a `Value`, one of the lazy forms below, a tuple of operands, `UNKNOWN`, or any other Python object,
+which exists at compile time only: a dtype, an option, a string, None, a procedure, or a bool that compares those.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal
+
+from tilelang_dsl._declarations.model import UNKNOWN, Absent, Procedure
+from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._language.annotations import AlignType, MaskType, PointerType, VectorType, VRegType
+from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType
+from tilelang_dsl._language.enums import Option
+from tilelang_dsl._language.tiles import PadValue, TileConfig
+from tilelang_dsl._semantic.types import TileType, Type, ViewType
+
+Operand = object
+Number = int | float
+
+
+class Value:
+    """A run-time value. One node defines it, or it is a parameter of a function or a region."""
+
+    __slots__ = ("known", "name", "span", "type", "weak")
+
+    def __init__(self, type_: Type, span: Span, known: Number | Absent | None = None, *, weak: bool = False) -> None:
+        self.type = type_
+        self.span = span
+        # Its number if every run gives the same; UNKNOWN if that holds, but the instance does not say which.
+        self.known = known
+        # Made of Python numbers with no stated type, so it may take the type that its use needs.
+        self.weak = weak
+        self.name = ""
+
+
+class Constant(Value):
+    """A number that needs no node: lowering places it."""
+
+    __slots__ = ("literal",)
+    known: Number
+
+    def __init__(self, dtype: ScalarType, span: Span, number: Number, *, weak: bool = False, literal: bool = False):
+        super().__init__(dtype, span, number, weak=weak)
+        # Written in place, and not read from a local or computed.
+        self.literal = literal
+
+
+@dataclass(frozen=True, eq=False)
+class TileSlice:
+    """`tile[row, column:]`, `tile[start:]` (no row) or, down a column, `tile[row:, column]`."""
+
+    tile: Value
+    row: Value | None
+    column: Value
+    down: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Extents:
+    """A tuple of sizes whose members cost an op only when they are read."""
+
+    owner: Value
+    attribute: Literal["shape", "valid_shape", "strides"]
+
+
+@dataclass(frozen=True)
+class TileSetting:
+    """A tile's configuration or pad value, which remembers the element type for `eval()`."""
+
+    setting: TileConfig | PadValue
+    dtype: ScalarType
+
+
+def number_of(operand: Operand) -> Number | None:
+    """The operand's number, if it is known at compile time."""
+    return operand.known if isinstance(operand, Value) and isinstance(operand.known, int | float) else None
+
+
+def is_compile_time(operand: Operand) -> bool:
+    """Whether it exists with no run-time value."""
+    if isinstance(operand, tuple):
+        return all(map(is_compile_time, operand))
+    return not isinstance(operand, Value | TileSlice | Extents)
+
+
+_NOUNS: dict[type, str] = {
+    VRegType: "vector",
+    MaskType: "mask",
+    PointerType: "pointer",
+    TileType: "tile",
+    ViewType: "view",
+    VectorType: "array",
+    AlignType: "alignment state",
+    ScalarType: "scalar",
+}
+
+
+def describe_type(type_: Type) -> str:
+    """A type in the author's words, such as "an f32 vector"."""
+    if type_ is INDEX:
+        return "an index"
+    dtype = type_ if isinstance(type_, ScalarType) else getattr(type_, "element_dtype", UNKNOWN_DTYPE)
+    adjective = type_.granularity if isinstance(type_, MaskType) else dtype.name
+    words = f"{adjective} {_NOUNS.get(type(type_), 'buffer')}".removeprefix("? ")
+    if isinstance(type_, PointerType | TileType) and type_.memory_space:
+        words += f" in {type_.memory_space.name}"
+    return f"{'an' if words.startswith(('a', 'f', 'i', 'si')) else 'a'} {words}"
+
+
+def describe(operand: Operand) -> str:
+    """An operand in the author's words, for the "found" part of a message."""
+    if isinstance(operand, Value):
+        return f"the number {operand.known}" if operand.weak and operand.known is not UNKNOWN else describe_type(operand.type)
+    if isinstance(operand, TileSetting):
+        operand = operand.setting
+    if isinstance(operand, Option):
+        return f"`{type(operand).__name__}.{operand.name}`"
+    if isinstance(operand, tuple):
+        return f"a tuple of {len(operand)}"
+    if isinstance(operand, str):
+        return f"the string {operand[:40]!r}"
+    if isinstance(operand, ScalarType | MaskType | PointerType | VRegType | VectorType | AlignType):
+        return f"the type `{operand}`"
+    if operand is None or isinstance(operand, bool | PadValue | Enum):
+        return f"`{operand!r}`"
+    nouns = {TileSlice: "a tile slice", Extents: "a tuple of sizes", TileConfig: "a tile configuration"}
+    return "a procedure" if isinstance(operand, Procedure) else nouns.get(type(operand), "a Python object")
