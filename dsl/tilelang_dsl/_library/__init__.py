@@ -1,0 +1,1 @@
+"""The front end as a Python library: decorators, selection and lowering of imported functions."""

@@ -1,0 +1,141 @@
+"""What a backend is, and what it gives. The backends themselves live in other packages."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from tilelang_dsl._diagnostics.model import Diagnostic
+from tilelang_dsl._library.errors import KernelError, def_line, raise_errors
+from tilelang_dsl._registry import BACKENDS, IR
+from tilelang_dsl._semantic.kernel import SemanticKernel
+
+if TYPE_CHECKING:
+    from tilelang_dsl._library.descriptors import VKernelDescriptor
+
+# A `vpto_native.ir.Module`. This package imports no other.
+Module = Any
+
+
+class IrParser(Protocol):
+    def parse(self, text: str, context: Any = None) -> Module:
+        """A verified module, or else a ValueError."""
+
+    def print(self, module: Module, *, generic: bool = False) -> str:
+        """Text that ptoas reads."""
+
+
+@dataclass(frozen=True)
+class LoweringResult:
+    """VPTO as text, as an MLIR module, or as both. Each form converts to the other."""
+
+    text: str | None = None
+    module: Module | None = None
+
+    def as_text(self) -> str:
+        return IR.get("native").print(self.as_module()) if self.text is None else self.text
+
+    def as_module(self, context: Any = None) -> Module:
+        """The module, or the text parsed and verified: in `context`, or else in a fresh one."""
+        if self.module is not None:
+            return self.module
+        if self.text is None:
+            raise ValueError("this result holds neither text nor a module")
+        return IR.get("native").parse(self.text, context)
+
+    def __str__(self) -> str:
+        return self.as_text()
+
+    def __bool__(self) -> bool:
+        return self.text is not None or self.module is not None
+
+
+class MaterializedMLIRModule:
+    """What `mlir_module()` gives."""
+
+    def __init__(self, text: str, target: str = "a5", module: Module | None = None) -> None:
+        self.text, self.target, self._module = text, target, module
+
+    @property
+    def module(self) -> Module:
+        """A real `ir.Module`, whose ops carry their source ranges if it came from a kernel."""
+        self._module = LoweringResult(self.text, self._module).as_module()
+        return self._module
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MaterializedMLIRModule) and (self.text, self.target) == (other.text, other.target)
+
+    def __hash__(self) -> int:
+        return hash((self.text, self.target))
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"MaterializedMLIRModule(text={self.text!r}, target={self.target!r})"
+
+
+class LoweringBackend(ABC):
+    """Turns an analysed kernel into VPTO. Another package adds one under the entry point `vpto_lsp.backends`."""
+
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def lower(self, kernel: SemanticKernel) -> LoweringResult: ...
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(name={self.name()!r})"
+
+
+class TextBackend(LoweringBackend):
+    """Writes text, and never loads MLIR."""
+
+    def name(self) -> str:
+        return "text"
+
+    def lower(self, kernel: SemanticKernel) -> LoweringResult:
+        return lower_with_backend(kernel, self.name())
+
+
+class PybindBackend(LoweringBackend):
+    """Builds a module through MLIR's Python bindings, and verifies it."""
+
+    def name(self) -> str:
+        return "pybind"
+
+    def lower(self, kernel: SemanticKernel) -> LoweringResult:
+        return lower_with_backend(kernel, self.name())
+
+    def is_available(self) -> bool:
+        from tilelang_dsl._library.environment import check_pto_dialect_available
+
+        return check_pto_dialect_available()
+
+
+def get_backend(name: str = "text") -> LoweringBackend:
+    """The backend of that name: `text`, `pybind` or a plug-in's."""
+    return BACKENDS.get(name)
+
+
+def lower_with_backend(kernel: SemanticKernel | VKernelDescriptor, backend: str = "text") -> LoweringResult:
+    """Lower a specialized kernel, or an analysed one."""
+    return get_backend(backend).lower(analysed(kernel))
+
+
+def analysed(kernel: SemanticKernel | VKernelDescriptor) -> SemanticKernel:
+    if isinstance(kernel, SemanticKernel):
+        return require_ir(kernel)
+    if not hasattr(kernel, "semantic_kernel"):
+        raise TypeError(f"expected a kernel, found {kernel!r}")
+    return kernel.semantic_kernel()
+
+
+def require_ir(kernel: SemanticKernel) -> SemanticKernel:
+    """The kernel, if all of it can be lowered."""
+    raise_errors(kernel.findings.diagnostics)
+    if kernel.entry is None or not kernel.complete:
+        message = f"`{kernel.definition.name}` cannot be lowered: a part of it is left out, or unknown in this instance"
+        raise KernelError([Diagnostic("invalid-instance", message, def_line(kernel.definition.source))])
+    return kernel

@@ -1,0 +1,79 @@
+"""`vkernel`, `ckernel` and `inline_proc`. They raise for every fault that needs no instance to be seen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, overload
+
+from tilelang_dsl._analysis import check_surface
+from tilelang_dsl._declarations.declare import DECORATORS, declare_kernel, declare_procedure
+from tilelang_dsl._declarations.model import Unit
+from tilelang_dsl._library import sources
+from tilelang_dsl._library.descriptors import VKernelDescriptor, describe
+from tilelang_dsl._library.errors import raise_errors
+from tilelang_dsl._library.selection import DEFAULT_REGISTRY
+from tilelang_dsl._library.sources import InlineProcDescriptor
+
+Function = Callable[..., Any]
+Templates = Mapping[str, Mapping[str, str]]
+
+
+def vkernel(
+    py_fn: Function | None = None,
+    *,
+    target: str = "a5",
+    op: str | None = None,
+    ops: Sequence[str] | None = None,
+    templates: Templates | None = None,
+    dtypes: Sequence[Sequence[object]] | None = None,
+    name: str | None = None,
+    verify: bool = True,
+    advanced: bool = False,
+    constraints: Sequence[Function] = (),
+    priority: int = 0,
+) -> Any:
+    """Declare a kernel for the vector unit, and add it to the default registry."""
+    return _kernel("vector", **locals())
+
+
+def ckernel(
+    py_fn: Function | None = None,
+    *,
+    target: str = "a5",
+    op: str | None = None,
+    ops: Sequence[str] | None = None,
+    templates: Templates | None = None,
+    dtypes: Sequence[Sequence[object]] | None = None,
+    name: str | None = None,
+    constraints: Sequence[Function] = (),
+    priority: int = 0,
+) -> Any:
+    """Declare a kernel for the cube unit, and add it to the default registry."""
+    return _kernel("cube", **locals())
+
+
+def _kernel(unit: Unit, py_fn: Function | None, **arguments: object) -> object:
+    def decorate(decorated: Function) -> VKernelDescriptor:
+        function = sources.plain_function(decorated, DECORATORS[unit])
+        source = sources.function_source(function)
+        annotations = sources.annotations_of(function, source)
+        call = sources.decorator_call(source, DECORATORS[unit])
+        definition, faults = declare_kernel(source, unit, arguments, annotations, call)
+        raise_errors([*faults, *check_surface(definition)])
+        return DEFAULT_REGISTRY.register(describe(definition, decorated))
+
+    return decorate if py_fn is None else decorate(py_fn)
+
+
+@overload
+def inline_proc(py_fn: Function) -> InlineProcDescriptor: ...
+@overload
+def inline_proc(py_fn: None = None) -> Callable[[Function], InlineProcDescriptor]: ...
+def inline_proc(py_fn: Function | None = None) -> InlineProcDescriptor | Callable[[Function], InlineProcDescriptor]:
+    """Declare a function that kernels may call."""
+    if py_fn is None:
+        return inline_proc
+    function = sources.plain_function(py_fn, "inline_proc")
+    procedure, faults = declare_procedure(sources.function_source(function), sources.defaults_of(function))
+    raise_errors([*faults, *check_surface(procedure)])
+    return InlineProcDescriptor(function.__name__, py_fn, procedure)
