@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tilelang_dsl._declarations.model import FunctionSource, Instance, KernelDefinition
 from tilelang_dsl._diagnostics.model import Diagnostic
 from tilelang_dsl._semantic.nodes import Function
 from tilelang_dsl._semantic.values import Operand
+
+if TYPE_CHECKING:
+    from tilelang_dsl._ops.schema import Call
 
 
 class Meaning(NamedTuple):
@@ -18,6 +21,14 @@ class Meaning(NamedTuple):
     source: FunctionSource
     node: ast.expr | ast.arg
     operand: Operand
+
+
+class Application(NamedTuple):
+    """A call of an op, with the form that its arguments chose and the element types that they bound."""
+
+    source: FunctionSource
+    node: ast.Call
+    call: Call
 
 
 class Choice(NamedTuple):
@@ -34,6 +45,7 @@ class Findings:
 
     diagnostics: list[Diagnostic] = field(default_factory=list)
     meanings: list[Meaning] = field(default_factory=list)
+    applications: list[Application] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
     # The name and default (or MISSING) of each `get_op_attr`.
     attributes: list[tuple[str, Operand]] = field(default_factory=list)

@@ -6,17 +6,18 @@ which exists at compile time only: a dtype, an option, a string, None, a procedu
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Literal
 
 from tilelang_dsl._declarations.model import UNKNOWN, Absent, Procedure
 from tilelang_dsl._diagnostics.model import Span
 from tilelang_dsl._language.annotations import AlignType, MaskType, PointerType, VectorType, VRegType
-from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType
+from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType, f32, i1
 from tilelang_dsl._language.enums import Option
 from tilelang_dsl._language.tiles import PadValue, TileConfig
-from tilelang_dsl._semantic.types import TileType, Type, ViewType
+from tilelang_dsl._semantic.types import TileType, Type, ViewType, is_concrete
 
 Operand = object
 Number = int | float
@@ -49,14 +50,23 @@ class Constant(Value):
         self.literal = literal
 
 
+class Decided(Constant):
+    """A number under `pto.constexpr`. As a condition, it chooses a branch at compile time."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, eq=False)
 class TileSlice:
     """`tile[row, column:]`, `tile[start:]` (no row) or, down a column, `tile[row:, column]`."""
 
+    span: Span
     tile: Value
     row: Value | None
     column: Value
     down: bool = False
+    # Written `tile[row, column]`, which few ops take.
+    single: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,16 +85,54 @@ class TileSetting:
     dtype: ScalarType
 
 
+def literal(number: Number, span: Span) -> Constant:
+    """A Python number. Until its use says otherwise, an integer is an index and a float is an f32."""
+    if isinstance(number, bool):
+        return Constant(i1, span, number, literal=True)
+    return Constant(INDEX if isinstance(number, int) else f32, span, number, weak=True, literal=True)
+
+
+def scalar_type(operand: Operand) -> ScalarType | None:
+    return operand.type if isinstance(operand, Value) and isinstance(operand.type, ScalarType) else None
+
+
 def number_of(operand: Operand) -> Number | None:
     """The operand's number, if it is known at compile time."""
     return operand.known if isinstance(operand, Value) and isinstance(operand.known, int | float) else None
 
 
-def is_compile_time(operand: Operand) -> bool:
-    """Whether it exists with no run-time value."""
+def is_settled(operand: Operand) -> bool:
+    """Whether nothing in it is unknown."""
+    if isinstance(operand, Value):
+        return is_concrete(operand.type) and operand.known is not UNKNOWN
     if isinstance(operand, tuple):
-        return all(map(is_compile_time, operand))
-    return not isinstance(operand, Value | TileSlice | Extents)
+        return all(map(is_settled, operand))
+    if isinstance(operand, TileSlice):
+        return is_concrete(operand.tile.type)
+    if isinstance(operand, ScalarType | MaskType | PointerType | VRegType):
+        return is_concrete(operand)
+    return operand is not UNKNOWN
+
+
+def map_values(operand: Operand, change: Callable[[Value], Value]) -> Operand:
+    """The operand with each run-time value in it replaced, in order."""
+    if isinstance(operand, Value):
+        return change(operand)
+    if isinstance(operand, tuple):
+        return tuple([map_values(member, change) for member in operand])
+    if isinstance(operand, TileSlice):
+        tile, row = change(operand.tile), operand.row and change(operand.row)
+        return replace(operand, tile=tile, row=row, column=change(operand.column))
+    return replace(operand, owner=change(operand.owner)) if isinstance(operand, Extents) else operand
+
+
+def values_in(operand: Operand) -> list[Value]:
+    """The run-time values of an operand, in the order of `map_values`."""
+    if isinstance(operand, tuple):
+        return [value for member in operand for value in values_in(member)]
+    if isinstance(operand, TileSlice):
+        return [value for value in (operand.tile, operand.row, operand.column) if value]
+    return [operand] if isinstance(operand, Value) else [operand.owner] if isinstance(operand, Extents) else []
 
 
 _NOUNS: dict[type, str] = {
@@ -114,7 +162,8 @@ def describe_type(type_: Type) -> str:
 def describe(operand: Operand) -> str:
     """An operand in the author's words, for the "found" part of a message."""
     if isinstance(operand, Value):
-        return f"the number {operand.known}" if operand.weak and operand.known is not UNKNOWN else describe_type(operand.type)
+        plain = operand.weak and number_of(operand) is not None
+        return f"the number {operand.known}" if plain else describe_type(operand.type)
     if isinstance(operand, TileSetting):
         operand = operand.setting
     if isinstance(operand, Option):

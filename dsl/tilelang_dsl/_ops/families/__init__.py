@@ -1,0 +1,1 @@
+"""The op records, by family."""

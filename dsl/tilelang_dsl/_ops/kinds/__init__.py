@@ -1,0 +1,1 @@
+"""The kinds of argument and result that op records are written in."""

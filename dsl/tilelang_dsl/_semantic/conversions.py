@@ -1,0 +1,128 @@
+"""Changes of a scalar's type: those that the author writes, and those that a use implies."""
+
+from __future__ import annotations
+
+import math
+
+from tilelang_dsl._declarations.model import UNKNOWN
+from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._language.dtypes import (
+    INDEX,
+    UNKNOWN_DTYPE,
+    ScalarType,
+    bit_width,
+    i1,
+    integer_range,
+    is_float,
+    is_integer,
+    is_storage,
+)
+from tilelang_dsl._language.numbers import float_from_bits, round_float, wrap
+from tilelang_dsl._semantic.emitter import Emitter
+from tilelang_dsl._semantic.nodes import Convert
+from tilelang_dsl._semantic.refusal import Refusal
+from tilelang_dsl._semantic.types import Type
+from tilelang_dsl._semantic.values import Constant, Number, Operand, Value, describe, number_of, scalar_type
+
+_SMALL = 1 << 31
+
+
+def convert(emitter: Emitter, value: Value, dtype: ScalarType, span: Span) -> Value:
+    """`value` as a `dtype`, wrapping or rounding as the device does."""
+    if value.type is dtype:
+        return value
+    if UNKNOWN_DTYPE in (value.type, dtype):
+        return emitter.hole(dtype, span, None if value.known is None else UNKNOWN)
+    number = number_of(value)
+    # Only a number that every integer type reads alike is folded: for the rest, the IR shows the conversion.
+    if isinstance(value, Constant) and is_integer(dtype) and type(number) is int:
+        if 0 <= number < min(_SMALL, 1 << bit_width(dtype) - 1):
+            return Constant(dtype, span, number)
+    result = Value(dtype, span, value.known if number is None else _as_held(number, dtype))
+    emitter.nodes.append(Convert(span, value, result))
+    return result
+
+
+def construct(emitter: Emitter, operand: Operand, dtype: ScalarType, span: Span) -> Value:
+    """A call of an element type, as in `pto.f16(x)`."""
+    if is_storage(dtype):
+        raise Refusal("element-type", f"there are no {dtype} scalars; convert a vector with `pto.vcvt`")
+    source = scalar_type(operand)
+    if operand is UNKNOWN or (dtype is UNKNOWN_DTYPE and (source or type(operand) is str)):
+        return emitter.hole(dtype, span, None if isinstance(operand, Value) and operand.known is None else UNKNOWN)
+    if type(operand) is str:
+        return Constant(dtype, span, _parse(operand, dtype), literal=True)
+    if not isinstance(operand, Value) or source is None or is_storage(source):
+        advice = "; convert a vector with `pto.vcvt`" if hasattr(getattr(operand, "type", None), "lanes") else ""
+        raise Refusal("argument-type", f"`{dtype}` converts a scalar or a string, found {describe(operand)}{advice}")
+    if isinstance(operand, Constant) and (operand.literal or source is dtype):
+        return Constant(dtype, span, exactly(operand.known, dtype), literal=operand.literal)
+    return convert(emitter, operand, dtype, span)
+
+
+def adapt(emitter: Emitter, value: Value, wanted: Type, span: Span) -> Value | None:
+    """`value` as the type that its use needs, if it gets there unasked: a plain number, or an index as an integer."""
+    if value.type == wanted:
+        return value
+    if not isinstance(wanted, ScalarType) or not isinstance(value.type, ScalarType):
+        return None
+    if UNKNOWN_DTYPE in (wanted, value.type) or (value.weak and value.known is UNKNOWN):
+        return emitter.hole(wanted, span, None if value.known is None else UNKNOWN)
+    if value.type is INDEX and is_integer(wanted):
+        if isinstance(value, Constant) and value.literal:
+            exactly(value.known, wanted)
+        return convert(emitter, value, wanted, span)
+    number = number_of(value)
+    if value.weak and number is not None and is_float(wanted):
+        return Constant(wanted, value.span, float(number))
+    return None
+
+
+def to_index(emitter: Emitter, operand: Operand, span: Span) -> Value | None:
+    """Any integer as an index; None for anything else."""
+    dtype = scalar_type(operand)
+    if operand is UNKNOWN:
+        return emitter.hole(INDEX, span, UNKNOWN)
+    if not isinstance(operand, Value) or dtype is None or not (is_integer(dtype) or dtype is UNKNOWN_DTYPE):
+        return None
+    if isinstance(operand, Constant) and operand.literal and dtype is not INDEX:
+        return Constant(INDEX, span, operand.known)
+    return convert(emitter, operand, INDEX, span)
+
+
+def exactly(number: Number, dtype: ScalarType) -> Number:
+    """A literal as a `dtype`. Refuses an integer that does not fit."""
+    if dtype is i1 or is_float(dtype):
+        return bool(number) if dtype is i1 else float(number)
+    limits = integer_range(dtype)
+    if not math.isfinite(number) or int(number) not in limits:
+        advice = ""
+        if 0 < number < 1 << bit_width(dtype):
+            advice = f'; for these bits, write `{dtype}("0x{int(number):X}")`'
+        raise Refusal("literal-range", f"{number} does not fit in {dtype} ({limits[0]} to {limits[-1]}){advice}")
+    return int(number)
+
+
+def _as_held(number: Number, dtype: ScalarType) -> Number | None:
+    if is_float(dtype):
+        return round_float(float(number), dtype)
+    if dtype is i1:
+        return bool(number)
+    return wrap(int(number), dtype) if math.isfinite(number) else None
+
+
+def _parse(text: str, dtype: ScalarType) -> Number:
+    """Hexadecimal gives the bits. A float may also be spelt as Python reads it, as in "inf"."""
+    bare = text.strip().lower()
+    try:
+        if not bare.startswith("0x"):
+            if is_float(dtype):
+                return float(bare)
+            raise ValueError(text)
+        bits = int(bare, 16)
+    except ValueError:
+        forms = 'a number such as "inf", or bits' if is_float(dtype) else "bits"
+        raise Refusal("literal-range", f'expected {forms} such as "0x7F" for {dtype}, found {describe(text)}') from None
+    if bits >> bit_width(dtype):
+        raise Refusal("literal-range", f"{describe(text)} has more than the {bit_width(dtype)} bits of {dtype}")
+    return float_from_bits(bits, dtype) if is_float(dtype) else wrap(bits, dtype)
