@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 if TYPE_CHECKING:
     from tilelang_dsl._library.backends import IrParser, LoweringBackend
+    from tilelang_dsl.targets import Target
 
 _T = TypeVar("_T")
 
@@ -70,8 +71,11 @@ BACKENDS: Registry[LoweringBackend] = Registry(
     protocol="tilelang_dsl:LoweringBackend",
 )
 IR: Registry[IrParser] = Registry("IR parser", "vpto_lsp.parsers", {"native": "vpto_lowering.parser:NativeParser"})
-TARGETS: Registry[Any] = Registry(
+TARGETS: Registry[Target] = Registry(
     "target",
     "vpto_lsp.targets",
-    {},
+    {
+        "ptoas": "vpto_lowering.targets.ptoas:Ptoas",
+    },
+    protocol="tilelang_dsl.targets:Target",
 )
