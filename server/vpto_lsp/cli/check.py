@@ -1,0 +1,64 @@
+"""`vpto-lsp check`: the editor's diagnostics for files and folders."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from vpto_lsp.cli import text
+from vpto_lsp.cli.batch import Checked, available_cores, check_files
+from vpto_lsp.cli.excerpts import Report
+from vpto_lsp.cli.files import python_files
+from vpto_lsp.cli.formats import FORMATS
+
+_ERASE_LINE = "\r\x1b[K"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", default=["."], metavar="PATH", help="files and folders; default: .")
+    parser.add_argument("--format", choices=("text", *FORMATS), default="text", help="default: %(default)s")
+    parser.add_argument("-j", "--jobs", type=_positive, metavar="N", help="processes; default: one for each core")
+
+
+def run(options: argparse.Namespace) -> int:
+    paths = python_files(options.paths)
+    results = list(_with_progress(check_files(paths, options.jobs or available_cores()), len(paths)))
+    # Each file that calls a faulty procedure brings its fault again.
+    unique = {(each.problem.location, each.problem.code): each for result in results for each in result.reports}
+    reports = [unique[key] for key in sorted(unique)]
+    if options.format == "text":
+        colour = text.wants_colour(sys.stdout)
+        print("".join(text.render(report, colour=colour) + "\n" for report in reports) + _summary(results, reports))
+    else:
+        print(FORMATS[options.format]([report.problem for report in reports]), end="")
+    if any(report.problem.code == "internal-error" for report in reports):
+        return 2
+    return int(any(report.problem.severity == "error" for report in reports))
+
+
+def _positive(word: str) -> int:
+    if not (word.isdecimal() and int(word)):
+        raise argparse.ArgumentTypeError(f"expected a positive number, found {word!r}")
+    return int(word)
+
+
+def _with_progress(results: Iterable[Checked], total: int) -> Iterator[Checked]:
+    if total < 2 or not text.is_terminal(sys.stderr):
+        yield from results
+        return
+    try:
+        for done, result in enumerate(results, 1):
+            print(f"{_ERASE_LINE}Checking: {done} of {total} files", end="", file=sys.stderr, flush=True)
+            yield result
+    finally:
+        print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+
+
+def _summary(results: list[Checked], reports: list[Report]) -> str:
+    kernels, verified = sum(each.kernels for each in results), sum(each.verified for each in results)
+    files = text.counted(sum(each.uses_dsl for each in results), "file")
+    counts = Counter(report.problem.severity for report in reports)
+    found = ", ".join(text.counted(counts[level], level) for level in ("error", "warning") if counts[level])
+    return f"Checked {text.counted(kernels, 'kernel')} in {files}, {verified} with verified IR: {found or 'no errors'}."

@@ -1,0 +1,38 @@
+"""A problem with the lines that it speaks of, so that it can be printed in another process and in any format."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from vpto_lsp.workspace.values import Location, Position, Problem, Range
+
+if TYPE_CHECKING:
+    from vpto_lsp.workspace.state import Workspace
+
+
+class Report(NamedTuple):
+    # Its columns count characters, not bytes.
+    problem: Problem
+    # By path and number.
+    lines: dict[tuple[str, int], str]
+
+
+def report_of(problem: Problem, workspace: Workspace) -> Report:
+    lines: dict[tuple[str, int], str] = {}
+
+    def in_characters(location: Location) -> Location:
+        document = workspace.project.document(location.path)
+        positions = []
+        for number, column in location.range:
+            line = lines[location.path, number] = document.lines.line(number) if document else ""
+            before = line.encode(errors="surrogatepass")[:column]
+            positions.append(Position(number, len(before.decode(errors="ignore"))))
+        return Location(location.path, Range(*positions))
+
+    related = tuple(note._replace(location=in_characters(note.location)) for note in problem.related)
+    repairs = tuple(
+        repair._replace(replacements=tuple(each._replace(location=in_characters(each.location)) for each in edits))
+        for repair in problem.repairs
+        if (edits := repair.replacements)
+    )
+    return Report(problem._replace(location=in_characters(problem.location), related=related, repairs=repairs), lines)

@@ -1,0 +1,123 @@
+"""Problems as programs read them. Lines and columns count from 1, and columns count characters."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from vpto_lsp.cli import version
+from vpto_lsp.cli.text import short_path
+from vpto_lsp.workspace.values import Location, Problem, Range, Repair
+
+_SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_SARIF_ROOT = "SRCROOT"
+_GITHUB_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_GITHUB_PROPERTY = _GITHUB_DATA | str.maketrans({":": "%3A", ",": "%2C"})
+# In a SARIF message, brackets make a link and braces a placeholder.
+_SARIF_TEXT = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
+
+
+def as_json(problems: Sequence[Problem]) -> str:
+    items = [
+        {
+            "path": short_path(problem.location.path),
+            **_counted_from_one(problem.location.range, "line", "column", "end_line", "end_column"),
+            "severity": problem.severity,
+            "code": problem.code,
+            "message": problem.message,
+        }
+        for problem in problems
+    ]
+    return json.dumps(items, indent=2) + "\n"
+
+
+def as_github(problems: Sequence[Problem]) -> str:
+    return "".join(map(_annotation, problems))
+
+
+def as_sarif(problems: Sequence[Problem]) -> str:
+    from tilelang_dsl._diagnostics.rules import RULES
+
+    rules = [
+        {
+            "id": rule.code,
+            "shortDescription": _message(rule.summary),
+            "fullDescription": _message(rule.reason),
+            "help": {"text": f"Run `vpto-lsp explain {rule.code}` for examples."},
+            "defaultConfiguration": {"level": _level(rule.severity, "note")},
+        }
+        for code in sorted({problem.code for problem in problems})
+        if (rule := RULES.get(code))
+    ]
+    run = {
+        "tool": {"driver": {"name": "vpto-lsp", "version": version(), "rules": rules}},
+        "originalUriBaseIds": {_SARIF_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
+        "columnKind": "unicodeCodePoints",
+        "newlineSequences": ["\r\n", "\n", "\r"],
+        "results": [_result(problem) for problem in problems],
+    }
+    return json.dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+FORMATS: dict[str, Callable[[Sequence[Problem]], str]] = {"json": as_json, "github": as_github, "sarif": as_sarif}
+
+
+def _counted_from_one(range_: Range, *keys: str) -> dict[str, int]:
+    return {key: number + 1 for key, number in zip(keys, (*range_.start, *range_.end), strict=True)}
+
+
+def _level(severity: str, lesser: str) -> str:
+    return severity if severity in ("error", "warning") else lesser
+
+
+def _annotation(problem: Problem) -> str:
+    path, range_ = problem.location
+    place = _counted_from_one(range_, "line", "col", "endLine", "endColumn")
+    if range_.start.line != range_.end.line:  # GitHub takes columns only within one line.
+        del place["col"], place["endColumn"]
+    properties = {"title": problem.code, "file": short_path(path), **place}
+    notes = [f"{short_path(at.path)}:{at.range.start.line + 1}: {message}" for message, at in problem.related]
+    head = ",".join(f"{key}={str(value).translate(_GITHUB_PROPERTY)}" for key, value in properties.items())
+    body = "\n".join([problem.message, *notes]).translate(_GITHUB_DATA)
+    return f"::{_level(problem.severity, 'notice')} {head}::{body}\n"
+
+
+def _result(problem: Problem) -> dict[str, object]:
+    return {
+        "ruleId": problem.code,
+        "level": _level(problem.severity, "note"),
+        "message": _message(problem.message),
+        "locations": [_place(problem.location)],
+        "relatedLocations": [
+            {"id": index, "message": _message(note.message), **_place(note.location)}
+            for index, note in enumerate(problem.related)
+        ],
+        "fixes": [_fix(repair) for repair in dict.fromkeys(problem.repairs)],
+    }
+
+
+def _fix(repair: Repair) -> dict[str, object]:
+    by_file: dict[str, list[object]] = {}
+    for (path, range_), text in repair.replacements:
+        by_file.setdefault(path, []).append({"deletedRegion": _region(range_), "insertedContent": {"text": text}})
+    changes = [{"artifactLocation": _artifact(path), "replacements": edits} for path, edits in by_file.items()]
+    return {"description": _message(repair.title), "artifactChanges": changes}
+
+
+def _message(text: str) -> dict[str, str]:
+    return {"text": text.translate(_SARIF_TEXT)}
+
+
+def _place(location: Location) -> dict[str, object]:
+    return {"physicalLocation": {"artifactLocation": _artifact(location.path), "region": _region(location.range)}}
+
+
+def _artifact(path: str) -> dict[str, str]:
+    short = Path(short_path(path))
+    return {"uri": short.as_uri()} if short.is_absolute() else {"uri": quote(bytes(short)), "uriBaseId": _SARIF_ROOT}
+
+
+def _region(range_: Range) -> dict[str, int]:
+    return _counted_from_one(range_, "startLine", "startColumn", "endLine", "endColumn")

@@ -1,0 +1,80 @@
+"""One instance of a kernel on its way through the front end, the backend and the native passes."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tilelang_dsl._analysis import analyse
+from tilelang_dsl._declarations.model import Instance, KernelDefinition
+from tilelang_dsl._diagnostics.model import Diagnostic
+from vpto_lsp.workspace.values import Stage
+
+if TYPE_CHECKING:
+    from vpto_native import ir
+    from vpto_native.lowered import Lowered
+    from vpto_native.pipeline import Printed
+
+
+class NoIr(Exception):
+    """The instance has errors, or something in it is unknown."""
+
+    def __init__(self, diagnostics: list[Diagnostic]) -> None:
+        super().__init__(diagnostics[0].message if diagnostics else "some of the kernel's types or values are unknown")
+        self.diagnostics = diagnostics
+
+
+class Compilation:
+    """The front end runs at once, and the rest when it is asked for. No module is kept: each holds a whole context."""
+
+    def __init__(self, definition: KernelDefinition, instance: Instance) -> None:
+        self.instance = instance
+        self.semantic = analyse(definition, instance)
+        self._printed: dict[tuple[Stage, bool], Printed] = {}
+
+    @cached_property
+    def lowered(self) -> Lowered | None:
+        return None if self.semantic.entry is None else self._lower()[1]
+
+    @cached_property
+    def native_diagnostics(self) -> list[Diagnostic]:
+        from vpto_lsp.workspace.native import translate
+
+        return [translate(each, self.semantic) for each in self.lowered.diagnostics] if self.lowered else []
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return self.semantic.findings.diagnostics + self.native_diagnostics
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
+
+    @property
+    def has_ir(self) -> bool:
+        return self.semantic.entry is not None and self.semantic.complete and not self.errors
+
+    def module(self, stage: Stage = "authoring") -> ir.Module:
+        """A new module, which the caller may change."""
+        if not self.has_ir:
+            raise NoIr(self.errors)
+        return self._build() if stage == "authoring" else self._lower()[0]
+
+    def render(self, stage: Stage = "authoring", generic: bool = False) -> Printed:
+        from vpto_native.pipeline import render
+
+        if (stage, generic) not in self._printed:
+            self._printed[stage, generic] = render(self.module(stage), generic=generic)
+        return self._printed[stage, generic]
+
+    def _build(self) -> ir.Module:
+        from vpto_lowering.authoring.pybind import build_module
+
+        return build_module(self.semantic)
+
+    def _lower(self) -> tuple[ir.Module, Lowered]:
+        from vpto_native.pipeline import lower
+
+        module = self._build()
+        # A statement that was left out may have been the flag that a hazard lacks.
+        return module, lower(module, hazards=self.semantic.complete)

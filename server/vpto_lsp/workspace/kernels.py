@@ -1,0 +1,254 @@
+"""One version of one kernel, and all that is known of it. It is thrown away when it, or anything it reads, changes."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from itertools import chain, islice
+from typing import NamedTuple
+
+from tilelang_dsl._analysis import check_surface
+from tilelang_dsl._declarations.instances import InstanceError, read_instance
+from tilelang_dsl._declarations.model import Instance, KernelDefinition
+from tilelang_dsl._diagnostics.model import Diagnostic, Span
+from tilelang_dsl._limits import INSTANCES
+from vpto_lsp.workspace.compilation import Compilation
+from vpto_lsp.workspace.places import extent_of
+from vpto_lsp.workspace.search.claims import Claim, claims_of
+from vpto_lsp.workspace.search.explorer import Explorer, Outcome, Steps, finish
+from vpto_lsp.workspace.search.guesses import Guess
+from vpto_lsp.workspace.search.labels import label, name_claims
+from vpto_lsp.workspace.search.verdicts import judge
+
+_LOG = logging.getLogger(__name__)
+# How long a keystroke waits for the search, if the guess from before the edit leaves a doubt.
+_STEPS_ON_KEYSTROKE = 8
+
+Guard = Callable[["Kernel"], AbstractContextManager[object]]
+
+
+class Skipped(Exception):
+    """A guard raises this to keep a kernel from being analysed."""
+
+
+class Seed(NamedTuple):
+    """The guess that an earlier version was shown with. It saves a keystroke the search, and decides nothing."""
+
+    declaration: object
+    claim: int
+    guess: Guess
+
+
+class Kernel:
+    def __init__(self, path: str, definition: KernelDefinition, span: Span, pins: Sequence[str], guard: Guard) -> None:
+        self.path, self.definition, self.span, self.pins = path, definition, span, pins
+        self.name = definition.source.node.name
+        # Why a pin, by its text, is of no use.
+        self.pin_faults: dict[str, str] = {}
+        self.settled = False
+        self._guard = guard
+        self._diagnostics: list[Diagnostic] | None = None
+        self._shown: Compilation | None = None
+        self._instances: list[Instance] = []
+        self._asked: tuple[str, Compilation] | None = None
+        self._chosen: object = None
+        self._search: tuple[Explorer, Steps[None]] | None = None
+        self._seed: Seed | None = None
+        self._interim: list[Diagnostic] | None = None
+
+    def succeed(self, older: Kernel) -> None:
+        """Take over from the version before. If only what it reads has changed, its faults stand until its turn."""
+        self._seed, self._chosen = older._seed, older._chosen
+        if older.definition.source.node is self.definition.source.node:
+            self._interim = older._interim if older._diagnostics is None else older._diagnostics
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it is a dependant of an edit whose turn has not come. Asking for `shown` makes it come."""
+        return self._interim is not None and self._shown is None and not self.settled
+
+    @property
+    def extent(self) -> Span:
+        return extent_of(self.definition.source)
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        """The pinned ones first. One more than the limit tells that it is passed."""
+        pinned: list[Claim] = []
+        for text in self.pins:
+            try:
+                pinned += islice(claims_of(self.definition, read_instance(self.definition, text), text), 1)
+            except InstanceError as error:
+                self.pin_faults[text] = str(error)
+        return list(islice(chain(pinned, claims_of(self.definition, Instance())), INSTANCES.maximum + 1))
+
+    def diagnostics(self) -> list[Diagnostic]:
+        """All of them once the kernel is settled; until then, the certain ones of the instance on screen."""
+        if self._diagnostics is None and self._interim is not None:
+            return self._interim
+        self._ensure_begun()
+        return self._diagnostics or []
+
+    def step(self) -> bool:
+        """Try about one more instance, and say whether there is anything new to show."""
+        before = self._diagnostics, self._shown
+        if self._diagnostics is None:
+            self._ensure_begun()
+        else:
+            with self._attempt():
+                if not self._advance():
+                    self._conclude()
+        return before != (self._diagnostics, self._shown)
+
+    def settle(self) -> None:
+        while not self.settled:
+            self.step()
+
+    def shown(self) -> Compilation:
+        if self._chosen is not None:
+            try:
+                return self.compile(self._chosen)
+            except InstanceError:
+                self._chosen = None  # An edit has changed what fits.
+        self._ensure_begun()
+        if self._shown is None:
+            with self._guard(self):
+                self._shown = Compilation(self.definition, Instance())
+        return self._shown
+
+    def choose(self, data: object) -> None:
+        """Show this instance from now on; with None, the default."""
+        self._chosen = data
+
+    def instances(self) -> list[Instance]:
+        self.settle()
+        return self._instances
+
+    def compile(self, data: object) -> Compilation:
+        """The best instance that agrees with `data`, which is an `Instance` or its JSON form."""
+        if self._asked is None or self._asked[0] != repr(data):
+            given = data if isinstance(data, Instance) else read_instance(self.definition, data)
+            with self._guard(self):
+                self._asked = repr(data), self._complete(given)
+        return self._asked[1]
+
+    def label(self, instance: Instance) -> str:
+        return label(instance)
+
+    def _complete(self, given: Instance) -> Compilation:
+        explorer = Explorer(self.definition, list(islice(claims_of(self.definition, given), INSTANCES.maximum)))
+        for _ in explorer.explore_claims():
+            if _fit_to_show(explorer.outcomes):
+                break
+        outcomes = explorer.outcomes
+        best = next((each.best for each in (_fit_to_show(outcomes), *outcomes) if each and each.best), None)
+        if best is None:
+            reason = next((each.refusal.verdict.reason for each in outcomes if each.refusal), "its types disagree")
+            raise InstanceError(f"found no such instance of `{self.name}`: {reason}")
+        return best.compilation
+
+    def _explorer(self) -> Explorer:
+        if self._search is None:
+            explorer = Explorer(self.definition, self.claims[: INSTANCES.maximum])
+            self._search = explorer, explorer.explore()
+        return self._search[0]
+
+    def _advance(self) -> bool:
+        self._explorer()
+        return self._search is not None and next(self._search[1], False) is None
+
+    def _ensure_begun(self) -> None:
+        if self._diagnostics is None:
+            with self._attempt():
+                self._begin()
+
+    def _begin(self) -> None:
+        explorer, seed, glance = self._explorer(), self._seed, None
+        if seed and seed.declaration == self._declaration():
+            glance = finish(explorer.glance(self.claims[seed.claim], seed.guess))
+        steps = 0
+        while not (outcome := _fit_to_show([glance, *explorer.outcomes] if glance else explorer.outcomes)):
+            if glance and steps == _STEPS_ON_KEYSTROKE:
+                outcome = glance
+                break
+            steps += 1
+            if not self._advance():
+                self._conclude()
+                return
+        self._show(outcome)
+        # A dependant's faults are likely as they were, and should not flicker.
+        self._diagnostics = judge([outcome], final=False) or self._interim or []
+
+    def _conclude(self) -> None:
+        outcomes = self._explorer().outcomes
+        claimed = [outcome for outcome in outcomes if outcome.arm is None]
+        if shown := _fit_to_show(claimed) or next((each for each in claimed if each.best or each.stated), None):
+            self._show(shown)
+        for outcome in claimed:
+            if outcome.claim.pin and outcome.refusal:
+                self.pin_faults[outcome.claim.pin] = f"the instance is refused: {outcome.refusal.verdict.reason}"
+        self._instances = [outcome.best.instance for outcome in outcomes if outcome.best]
+        found = judge(outcomes, final=True)
+        self._finish([*found, *self._unreached(outcomes), *self._gaps(claimed)])
+
+    def _unreached(self, outcomes: list[Outcome]) -> list[Diagnostic]:
+        """The faults that need no instance, in code that none has come to."""
+        trials = [trial for outcome in outcomes if (trial := outcome.best or outcome.stated)]
+        if not trials:
+            return Compilation(self.definition, Instance()).semantic.findings.diagnostics
+        arms = {arm for trial in trials for arm in trial.arms}
+        if all(taken is None or (branch, not taken) in arms for branch, taken in arms):
+            return []
+        surface = check_surface(self.definition)
+        return [each for each in surface if not any(trial.reaches(each.span, native=False) for trial in trials)]
+
+    def _gaps(self, claimed: list[Outcome]) -> Iterator[Diagnostic]:
+        """What the search could not do."""
+        if len(self.claims) > INSTANCES.maximum:
+            yield INSTANCES.diagnostic(self.span, "warning")
+        declared = [outcome for outcome in claimed if not outcome.claim.pin]
+        refusals = [outcome.refusal for outcome in declared if outcome.refusal]
+        raised = refusals[0].diagnostics if refusals and len(refusals) == len(claimed) else []
+        yield from raised
+        if declared and all(outcome.excluded for outcome in declared) and not raised:
+            message = f"`{self.name}` can never be selected: its constraints refuse every op and signature it declares"
+            yield Diagnostic("never-selected", message, self.span, "warning")
+        tried = [outcome.best.instance for outcome in claimed if outcome.best and not outcome.undecided]
+        lost = [each for each in declared if not each.excluded and not any(map(each.claim.covers, tried))]
+        if lost and not raised:
+            scope = f" for {name_claims([each.claim for each in lost], self.claims)}" * (len(lost) < len(declared))
+            wanted = "meets its constraints" if lost[0].refusal else "has attributes that suit it"
+            message = f"found no instance of `{self.name}`{scope} that {wanted}, so some checks are left out"
+            yield Diagnostic("no-instance", f"{message}; pin one with `# vpto: instance {{...}}`", self.span, "hint")
+
+    def _show(self, outcome: Outcome) -> None:
+        if trial := outcome.best or outcome.stated:
+            self._shown = trial.compilation
+        if outcome.best:
+            self._seed = Seed(self._declaration(), self.claims.index(outcome.claim), outcome.best.guess)
+
+    def _declaration(self) -> object:
+        """What the claims are made from."""
+        return self.definition.parameters, self.definition.ops, self.definition.dtypes, self.pins
+
+    def _finish(self, diagnostics: list[Diagnostic]) -> None:
+        self._diagnostics, self.settled, self._search = diagnostics, True, None
+
+    @contextmanager
+    def _attempt(self) -> Iterator[None]:
+        """A fault of ours costs this kernel alone."""
+        try:
+            with self._guard(self):
+                yield
+        except Skipped as skipped:
+            self._finish([Diagnostic("internal-error", str(skipped), self.span)])
+        except Exception as error:
+            _LOG.exception("checking `%s` in %s failed", self.name, self.path)
+            self._finish([Diagnostic("internal-error", f"checking `{self.name}` failed with {error!r}", self.span)])
+
+
+def _fit_to_show(outcomes: Sequence[Outcome]) -> Outcome | None:
+    """The first whose errors, if it has any, are not due to a guess."""
+    return next((outcome for outcome in outcomes if outcome.best and not outcome.doubts), None)

@@ -1,0 +1,70 @@
+"""The native passes' diagnostics in the front end's terms."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from tilelang_dsl._declarations.model import FunctionSource
+from tilelang_dsl._diagnostics.model import Diagnostic, Edit, Fix, Related, Span, span_of
+from tilelang_dsl._semantic.kernel import SemanticKernel
+
+if TYPE_CHECKING:
+    from vpto_native import pipeline
+
+
+def translate(fault: pipeline.Diagnostic, kernel: SemanticKernel) -> Diagnostic:
+    source = kernel.definition.source
+    notes = [Related(note.message, Span(*note.range)) for note in fault.notes if note.range]
+    calls = [Related("in this call", Span(*call)) for call in fault.calls]
+    span = Span(*fault.range) if fault.range else name_span(source)
+    return Diagnostic(
+        fault.code, fault.message, _head(span, kernel), fault.severity, (*notes, *calls), _fixes(fault, kernel)
+    )
+
+
+def name_span(source: FunctionSource) -> Span:
+    node = source.node
+    start = node.col_offset + len("def ")
+    return Span(source.anchor, node.lineno, start, node.lineno, start + len(node.name.encode()))
+
+
+def _statement_at(span: Span, kernel: SemanticKernel) -> ast.stmt | None:
+    """The innermost one that holds the start of `span`."""
+    sources = {kernel.definition.source, *(meaning.source for meaning in kernel.findings.meanings)}
+    start = (span.line, span.column)
+    holders = [
+        node
+        for source in sources
+        if source.anchor == span.anchor
+        for node in ast.walk(source.node)
+        if isinstance(node, ast.stmt) and (whole := span_of(node, span.anchor))[1:3] <= start < whole[3:]
+    ]
+    return max(holders, key=lambda node: (node.lineno, node.col_offset), default=None)
+
+
+def _head(span: Span, kernel: SemanticKernel) -> Span:
+    """An op with a region spans its whole body, of which only the first line is at fault."""
+    statement = _statement_at(span, kernel) if span.end_line > span.line else None
+    if statement is None or (statement.lineno, statement.col_offset) != (span.line, span.column):
+        return span
+    if isinstance(statement, ast.FunctionDef):
+        return name_span(FunctionSource(statement, span.anchor, kernel.definition.source.namespace))
+    if isinstance(statement, ast.With):
+        return span_of(statement.items[0].context_expr, span.anchor)
+    if isinstance(statement, ast.For | ast.If):
+        return span_of(statement.iter if isinstance(statement, ast.For) else statement.test, span.anchor)
+    return span
+
+
+def _fixes(fault: pipeline.Diagnostic, kernel: SemanticKernel) -> tuple[Fix, ...]:
+    insertion = fault.insertion
+    if insertion is None or (statement := _statement_at(Span(*insertion.location), kernel)) is None:
+        return ()
+    whole = span_of(statement, insertion.location.file)
+    # The workspace gives new lines the indent of the one that they are put in.
+    text = "\n".join(insertion.calls)
+    point = whole[3:] if insertion.after else whole[1:3]
+    edit = Edit(Span(whole.anchor, *point, *point), f"\n{text}" if insertion.after else f"{text}\n")
+    names = " and ".join(f"`{call.partition('(')[0].removeprefix('pto.')}`" for call in insertion.calls)
+    return (Fix(f"Insert {names}", (edit,)),)

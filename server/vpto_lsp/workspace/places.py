@@ -1,0 +1,28 @@
+"""Spans of and in a function."""
+
+from __future__ import annotations
+
+from tilelang_dsl._declarations.model import FunctionSource
+from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
+
+
+def extent_of(source: FunctionSource) -> Span:
+    """From the first decorator to the end."""
+    node = source.node
+    return span_of(node, source.anchor)._replace(line=min(each.lineno for each in (node, *node.decorator_list)))
+
+
+def holds(outer: Span, inner: Span) -> bool:
+    return outer.anchor == inner.anchor and outer[1:3] <= inner[1:3] and inner[3:] <= outer[3:]
+
+
+def touches(extent: Span, span: Span) -> bool:
+    """Whether `span` starts on a line of `extent`."""
+    return extent.anchor == span.anchor and extent.line <= span.line <= extent.end_line
+
+
+def place_in(source: FunctionSource, diagnostic: Diagnostic) -> Span | None:
+    """The diagnostic's place in a function; for one in a procedure, the call that leads there."""
+    whole = span_of(source.node, source.anchor)
+    spans = (diagnostic.span, *(related.span for related in reversed(diagnostic.related)))
+    return next((span for span in spans if holds(whole, span)), None)

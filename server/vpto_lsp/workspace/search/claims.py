@@ -1,0 +1,69 @@
+"""What the author says that a kernel is good for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tilelang_dsl._declarations.model import Instance, KernelDefinition, OperandType, Origin
+from tilelang_dsl._declarations.signatures import Signature, choices, fits, implied_pattern, usable_signatures
+from tilelang_dsl._language.dtypes import TypeVariable
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """One declared op with one declared signature, or a pinned instance. What it leaves open is ours to guess."""
+
+    definition: KernelDefinition
+    signature: Signature
+    given: Instance
+    # The text of the comment that pins it.
+    pin: str | None = None
+
+    @cached_property
+    def groups(self) -> dict[tuple[int, ...], tuple[OperandType, ...]]:
+        """The parameters that must share a type, by position, with the types that they may have."""
+        parameters = self.definition.parameters
+        members: dict[object, list[int]] = {}
+        for index, (pattern, parameter) in enumerate(zip(self.signature, parameters, strict=True)):
+            variables = [each for each in (pattern, parameter.annotation) if isinstance(each, TypeVariable)]
+            members.setdefault(variables[0] if variables else index, []).append(index)
+        given = self.given.dtypes or (None,) * len(parameters)
+        allowed = [
+            choices(dtype or pattern, parameter)
+            for dtype, pattern, parameter in zip(given, self.signature, parameters, strict=True)
+        ]
+        return {
+            tuple(group): tuple(dtype for dtype in allowed[group[0]] if all(dtype in allowed[i] for i in group))
+            for group in members.values()
+        }
+
+    @cached_property
+    def stated(self) -> Instance:
+        """The instance with no guess in it."""
+        parameters = self.definition.parameters
+        settled = {index: types[0] for group, types in self.groups.items() if len(types) == 1 for index in group}
+        origins: dict[str, Origin] = {f"dtypes.{parameters[index].name}": "declared" for index in settled}
+        dtypes = tuple(map(settled.get, range(len(parameters))))
+        return replace(self.given, dtypes=dtypes, origins={"op": "declared", **origins, **self.given.origins})
+
+    @property
+    def is_generic(self) -> bool:
+        return None in self.stated.dtypes
+
+    def covers(self, instance: Instance) -> bool:
+        return instance.op == self.given.op and fits(self.signature, instance.dtypes)
+
+
+def claims_of(definition: KernelDefinition, given: Instance, pin: str | None = None) -> Iterator[Claim]:
+    """Each declared op and signature that `given` leaves possible."""
+    # A cube kernel's signatures may describe its op alone. Its parameters then say all that is known.
+    signatures: Sequence[Signature] = usable_signatures(definition) or [
+        tuple(map(implied_pattern, definition.parameters))
+    ]
+    for signature in dict.fromkeys(signatures):
+        for op in (given.op,) if given.op else definition.ops or (None,):
+            claim = Claim(definition, signature, replace(given, op=op), pin)
+            if all(claim.groups.values()):
+                yield claim

@@ -1,0 +1,168 @@
+"""Hints at which guess to try next, from a message, a condition or what a constraint compared.
+
+Clues only add and order candidates. Whether one is right is always decided by running it.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain, islice, product
+from typing import Any
+
+from tilelang_dsl._declarations.model import FunctionSource
+from tilelang_dsl._language.dtypes import ScalarType
+from tilelang_dsl._language.enums import Option
+from tilelang_dsl._language.tiles import PadValue
+from vpto_lsp.workspace.search.guesses import COLUMNS, ROWS, Guess, Knob, Knobs
+
+_MOST_CONSTANTS = 24
+_LARGEST_EXTENT = 1 << 16
+# How many values of each knob are tried in combination, and how many such combinations.
+_COMBINED_VALUES, _COMBINATIONS = 6, 216
+
+# What a condition must mention for a knob of each kind to matter to it.
+_TRIGGERS = {
+    "dtype": {"element_type", "dtype"},
+    "space": {"memory_space"},
+    "layout": {"b_layout", "s_layout"},
+    "shape": {"shape", "valid_shape", "rank"},
+    "valid": {"valid_shape"},
+    "pad": {"pad_value"},
+    "compact": {"compact_mode"},
+    "fractal": {"s_fractal_size"},
+}
+
+
+@dataclass
+class Clues:
+    # In lower case.
+    words: set[str] = field(default_factory=set)
+    constants: list[str | int | float] = field(default_factory=list)
+
+    def add(self, value: object) -> None:
+        if isinstance(value, tuple | list | set | frozenset | Mapping):
+            # Sorted, since a set's order differs from run to run.
+            for item in sorted(islice(value, 4 * _MOST_CONSTANTS), key=repr):
+                self.add(item)
+        elif isinstance(value, Option | PadValue | ScalarType):
+            self.words.add(value.name.lower())
+        elif isinstance(value, str | int | float):
+            plain = int(value) if isinstance(value, int) and not isinstance(value, bool) else value
+            self.words.add(str(plain).lower())
+            if plain not in self.constants and len(self.constants) < _MOST_CONSTANTS:
+                self.constants.append(plain)
+
+    def names(self, value: object) -> bool:
+        if isinstance(value, tuple):
+            return any(map(self.names, value))
+        return str(getattr(value, "name", value)).lower() in self.words
+
+
+def from_values(values: Iterable[object]) -> Clues:
+    clues = Clues()
+    for value in values:
+        clues.add(value)
+    return clues
+
+
+def from_message(message: str) -> Clues:
+    clues = from_values(re.findall(r"""[`'"](\w+)[`'"]""", message))
+    clues.words.update(re.findall(r"\w+", message.lower()))
+    return clues
+
+
+class Conditions:
+    """What the conditions in one function are computed from."""
+
+    def __init__(self, source: FunctionSource) -> None:
+        self._source = source
+        # For each local, the expressions that decide its value: what is assigned, and the tests around that.
+        self._inputs: dict[str, list[ast.expr]] = {}
+        self._collect(source.node.body, [])
+
+    def clues(self, test: ast.expr) -> Clues:
+        clues, seen, pending = Clues(), set(), [test]
+        for expression in pending:
+            for node in ast.walk(expression):
+                if isinstance(node, ast.Constant):
+                    clues.add(node.value)
+                elif isinstance(node, ast.Attribute):
+                    clues.words.add(node.attr.lower())
+                elif isinstance(node, ast.Name) and node.id not in seen:
+                    seen.add(node.id)
+                    clues.words.add(node.id.lower())
+                    pending += self._inputs.get(node.id, ())
+                    clues.add(None if node.id in self._inputs else self._source.namespace.lookup(node.id))
+        return clues
+
+    def _collect(self, body: list[ast.stmt], tests: list[ast.expr]) -> None:
+        for statement in body:
+            if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign) and statement.value:
+                targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+                for node in chain.from_iterable(map(ast.walk, targets)):
+                    if isinstance(node, ast.Name):
+                        self._inputs.setdefault(node.id, []).extend([statement.value, *tests])
+            elif isinstance(statement, ast.If):
+                self._collect(statement.body + statement.orelse, [*tests, statement.test])
+            elif isinstance(statement, ast.For | ast.With):
+                self._collect(statement.body, tests)
+
+
+def bearing_on(clues: Clues, knobs: Knobs, *, in_procedure: bool) -> Knobs:
+    """The knobs that may decide a condition. A procedure's arguments can bring it any type or attribute."""
+    tiles = {knob.name for knob in knobs if knob.name.lower() in clues.words and not in_procedure}
+
+    def bears(knob: Knob) -> bool:
+        if knob.kind == "attribute":
+            return in_procedure or knob.name.lower() in clues.words
+        mentioned = not clues.words.isdisjoint(_TRIGGERS.get(knob.kind, ()))
+        return mentioned or in_procedure if knob.kind == "dtype" else mentioned and (knob.name in tiles or not tiles)
+
+    return {knob: values for knob, values in knobs.items() if bears(knob)}
+
+
+def moves(guess: Guess, knobs: Knobs, clues: Clues) -> Iterator[Guess]:
+    """Guesses near `guess`, the likely ones first."""
+    wider = {knob: _widen(knob, values, clues) for knob, values in knobs.items()}
+    # A knob may have to stay where it is while the others turn.
+    present = {knob: guess.get(knob, values[0]) for knob, values in knobs.items()}
+    named = {knob: [value for value in values if clues.names(value)] for knob, values in wider.items()}
+    types = {knob: values[:_COMBINED_VALUES] for knob, values in wider.items() if knob.kind == "dtype"}
+    together = {knob: [*values[:_COMBINED_VALUES], present[knob]] for knob, values in named.items() if values}
+    seen = set()
+    for move in chain(_turns(named), _turns(wider), _combinations(together), _combinations(types)):
+        change = {knob: value for knob, value in move.items() if repr(value) != repr(present[knob])}
+        if change and (key := repr(change)) not in seen:
+            seen.add(key)
+            yield {**guess, **change}
+
+
+def _widen(knob: Knob, values: Iterable[Any], clues: Clues) -> list[Any]:
+    numbers = [constant for constant in clues.constants if not isinstance(constant, str | bool)]
+    if knob.kind == "attribute":
+        others = [constant for constant in clues.constants if constant != knob.name]
+        return [*others, *values, *(number + step for number in numbers for step in (1, -1))]
+    if knob.kind == "shape":
+        extents = [n * times for n in numbers if isinstance(n, int) and 1 < n < _LARGEST_EXTENT for times in (1, 2)]
+        return [*values, *(shape for extent in extents for shape in ((ROWS, extent), (extent, COLUMNS)))]
+    return list(values)
+
+
+def _turns(knobs: Knobs) -> Iterator[Guess]:
+    """One value on one knob, and on all of its kind. Types mostly agree, and tiles mostly differ."""
+    for rank in range(max(map(len, knobs.values()), default=0)):
+        groups: dict[tuple[str, str], dict[Knob, Any]] = {}
+        for knob, values in knobs.items():
+            if rank < len(values):
+                groups.setdefault((knob.kind, repr(values[rank])), {})[knob] = values[rank]
+        for (kind, _), group in groups.items():
+            alone = [{knob: value} for knob, value in group.items()]
+            yield from [group, *alone] if kind == "dtype" else [*alone, group]
+
+
+def _combinations(knobs: Knobs) -> Iterator[Guess]:
+    for values in islice(product(*knobs.values()), _COMBINATIONS):
+        yield dict(zip(knobs, values, strict=True))

@@ -1,0 +1,73 @@
+"""Finds a guess that a kernel's `constraints` accept.
+
+A constraint is a black box that says yes or no. But the more comparisons it makes before it says no, the nearer the
+guess was, and the last ones tell what it wanted. So this is a best-first search on that count.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tilelang_dsl._declarations.constraints import Verdict, check_constraints
+from tilelang_dsl._diagnostics.model import Diagnostic
+from tilelang_dsl._evaluation import observe
+from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.clues import from_values, moves
+from vpto_lsp.workspace.search.guesses import Guess, fields_of, instance_of, knobs_of
+
+_ATTEMPTS = 600
+# How many of the last comparisons give clues.
+_RECENT = 3
+
+
+class Attempt(NamedTuple):
+    guess: Guess
+    verdict: Verdict
+    # What the last comparisons were between.
+    compared: list[object]
+    progress: tuple[int, bool, int]
+    # What the constraints raised, at their own lines.
+    diagnostics: list[Diagnostic]
+
+    @property
+    def accepted(self) -> bool:
+        return self.verdict.outcome != "failed"
+
+
+def attempt(claim: Claim, guess: Guess) -> Attempt:
+    with observe() as seen:
+        verdict = check_constraints(claim.definition, instance_of(claim, guess))
+    compared = [side for each in reversed(seen.comparisons[-_RECENT:]) for side in (each.right, each.left)]
+    progress = (verdict.index or 0, verdict.error is None, len(seen.comparisons))
+    return Attempt(guess, verdict, compared, progress, list(seen.diagnostics))
+
+
+def attempts(claim: Claim, start: Guess) -> Iterator[Attempt]:
+    """Each guess tried. The last one is accepted, if any is."""
+    # For each degree of progress, the moves that are left from the first guess that made it.
+    frontier: dict[tuple[int, bool, int], Iterator[Guess]] = {}
+    explored = set()
+    guess: Guess | None = start
+    for _ in range(_ATTEMPTS):
+        if guess is None:
+            return
+        yield (latest := attempt(claim, guess))
+        if latest.accepted:
+            return
+        if latest.progress not in explored:
+            explored.add(latest.progress)
+            frontier[latest.progress] = _moves_from(claim, latest)
+        guess = None
+        while frontier and (guess := next(frontier[max(frontier)], None)) is None:
+            del frontier[max(frontier)]
+
+
+def _moves_from(claim: Claim, failure: Attempt) -> Iterator[Guess]:
+    read = failure.verdict.read
+    attributes = sorted(field.partition(".")[2] for field in read if field.startswith("context_attrs."))
+    # Those that are named after a parameter describe a view or a scalar, which is best left dynamic.
+    prefixes = tuple(f"{parameter.name}_" for parameter in claim.definition.parameters if parameter.kind != "tile")
+    knobs = knobs_of(claim, (name for name in attributes if not name.startswith(prefixes)))
+    relevant = {knob: values for knob, values in knobs.items() if not read.isdisjoint(fields_of(claim, knob))}
+    return moves(failure.guess, relevant, from_values(failure.compared))

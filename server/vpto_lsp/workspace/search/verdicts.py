@@ -1,0 +1,102 @@
+"""Which faults of the instances tried are the author's, and not our guesses'.
+
+A fault that rests on no guess is reported as it is. One that does is an error only if no instance escapes it, that is,
+comes to its line by the same way and has no fault there. If only other claims escape it, the author has declared more
+than the kernel can do, which is a warning.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tilelang_dsl._diagnostics.model import Diagnostic, Severity
+from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.explorer import Outcome
+from vpto_lsp.workspace.search.labels import label, name_claims
+from vpto_lsp.workspace.search.trials import Fault, Trial, fault_of
+
+_SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info", "hint")
+
+
+class _Verdict(NamedTuple):
+    diagnostic: Diagnostic
+    claim: Claim
+    # An instance that shows the fault, if it rests on a guess.
+    example: Trial | None = None
+
+
+def judge(outcomes: Sequence[Outcome], *, final: bool) -> list[Diagnostic]:
+    """Until the search is `final`, only what no further instance could take back."""
+    trials = [outcome.best for outcome in outcomes if outcome.best]
+    by_fault: dict[Fault, list[_Verdict]] = {}
+    for outcome in outcomes:
+        for verdict in _verdicts(outcome, trials) if final else _certain(outcome):
+            by_fault.setdefault(fault_of(verdict.diagnostic), []).append(verdict)
+    claims = [outcome.claim for outcome in outcomes if outcome.arm is None and not outcome.excluded]
+    return [_merge(verdicts, claims, trials) for verdicts in by_fault.values()]
+
+
+def _certain(outcome: Outcome) -> Iterator[_Verdict]:
+    # The run with no guess comes first, since its words hold for every instance.
+    found = outcome.stated.findings.diagnostics if outcome.stated else []
+    for diagnostic in found + (outcome.best.compilation.diagnostics if outcome.best else []):
+        if fault_of(diagnostic) in outcome.certain or outcome.best is None:
+            yield _Verdict(diagnostic, outcome.claim)
+
+
+def _verdicts(outcome: Outcome, trials: list[Trial]) -> Iterator[_Verdict]:
+    claim, best, stated = outcome.claim, outcome.best, outcome.stated
+    own = [trial for trial in trials if claim.covers(trial.instance)]
+    yield from _certain(outcome)
+    if best is None:
+        return
+    for diagnostic in stated.findings.diagnostics if stated else ():
+        if stated and fault_of(diagnostic) not in outcome.certain and not _escaped(diagnostic, stated, own):
+            yield _Verdict(_soften(diagnostic) if _escaped(diagnostic, stated, trials) else diagnostic, claim)
+    for error in best.front_errors + best.native_errors:
+        if fault_of(error) in outcome.certain:
+            continue
+        escaped = _escaped(error, best, trials)
+        if fault_of(error) in outcome.undecided or (escaped and (outcome.arm or _escaped(error, best, own))):
+            return  # The guess was bad, so what follows proves nothing.
+        yield _Verdict(_soften(error) if escaped and claim.is_generic else error, claim, best)
+    for warning in best.compilation.native_diagnostics:
+        if warning.severity != "error" and fault_of(warning) not in outcome.shaky:
+            yield _Verdict(warning, claim)
+
+
+def _escaped(diagnostic: Diagnostic, faulty: Trial, trials: list[Trial]) -> bool:
+    native, mark = faulty.is_native(diagnostic), faulty.progress(diagnostic)
+    line = diagnostic.span[:2]
+    shared = set(map(fault_of, faulty.compilation.errors))
+
+    def escapes(trial: Trial) -> bool:
+        # Another error on the way may have made a value unknown, and so have hidden this one.
+        return trial.reaches(diagnostic.span, native=native) and not any(
+            each.span[:2] == line or (trial.progress(each) < mark and fault_of(each) not in shared)
+            for each in trial.compilation.diagnostics
+            if each.severity in ("error", diagnostic.severity)
+        )
+
+    return any(map(escapes, trials))
+
+
+def _soften(diagnostic: Diagnostic) -> Diagnostic:
+    return diagnostic._replace(severity="warning") if diagnostic.severity == "error" else diagnostic
+
+
+def _merge(verdicts: list[_Verdict], claims: list[Claim], trials: list[Trial]) -> Diagnostic:
+    """One diagnostic for one fault, which names its instances unless it holds for all."""
+    diagnostic, _, example = min(verdicts, key=lambda verdict: _SEVERITIES.index(verdict.diagnostic.severity))
+    affected = list(dict.fromkeys(verdict.claim for verdict in verdicts))
+    scope = [] if len(affected) >= len(claims) else [f"for {name_claims(affected, claims)}"]
+    if example and (example.claim.is_generic or example.guess):
+        scope.append(f"in every instance tried, such as {label(example.instance)}")
+    if not scope:
+        return diagnostic
+    # A repair for some instances could break the others that come to the same line.
+    others = (trial for trial in trials if trial.claim not in affected)
+    shared = any(trial.reaches(diagnostic.span, native=False) for trial in others)
+    message = f"{diagnostic.message} [{'; '.join(scope)}]"
+    return diagnostic._replace(message=message, fixes=() if shared else diagnostic.fixes)

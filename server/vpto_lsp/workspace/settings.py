@@ -1,0 +1,165 @@
+"""The `[tool.vpto-lsp]` table of pyproject.toml, which the server and the commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from tilelang_dsl._diagnostics.model import Severity
+from tilelang_dsl._diagnostics.spelling import nearest_names
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+PROJECT_FILE = "pyproject.toml"
+_TABLE = "vpto-lsp"
+_LEVELS = (*get_args(Severity), "off")
+
+
+@dataclass(frozen=True)
+class Settings:
+    # The folder that relative paths and patterns start from.
+    root: Path | None = None
+    severity: Mapping[str, Severity | Literal["off"]] = field(default_factory=dict)
+    exclude: tuple[str, ...] = ()
+    import_roots: tuple[str, ...] = ()
+    ptoas: str | None = None
+    # One line for each setting that was refused, and so keeps its default.
+    complaints: tuple[str, ...] = ()
+
+    def excludes(self, path: str, *, folder: bool = False) -> bool:
+        if not self.exclude:
+            return False
+        inside = self.root and Path(path).is_relative_to(self.root)
+        relative = Path(path).relative_to(self.root) if self.root and inside else Path(path)
+        return self._patterns.match_file(relative.as_posix() + "/" * folder)
+
+    @cached_property
+    def _patterns(self) -> GitIgnoreSpec:
+        return _compile(self.exclude)
+
+
+def overlay(base: Settings, table: object, source: str) -> Settings:
+    """`base`, changed by each valid entry of `table`. `source` names the table in complaints."""
+    if not isinstance(table, Mapping):
+        return replace(base, complaints=(*base.complaints, f"{source}: expected a table, found {table!r}"))
+    changes: dict[str, Any] = {}
+    complaints = []
+    for key, value in table.items():
+        try:
+            if key not in _READERS:
+                raise ValueError(_unknown("setting", str(key), _READERS))
+            changes[key.replace("-", "_")] = _READERS[key](value, base)
+        except ValueError as error:
+            complaints.append(f"{source}: `{key}`: {error}" if key in _READERS else f"{source}: {error}")
+    return replace(base, **changes, complaints=(*base.complaints, *complaints))
+
+
+class Projects:
+    """Finds the settings of any file: those of the nearest pyproject.toml with our table, under the editor's."""
+
+    def __init__(self) -> None:
+        self._editor: Mapping[str, object] = {}
+        self._by_folder: dict[Path | None, Settings] = {}
+        self._by_file: dict[str, Settings] = {}
+
+    def settings(self, path: str) -> Settings:
+        if path not in self._by_file:
+            self._by_file[path] = self.of_folder(Path(path).parent if Path(path).is_absolute() else None)
+        return self._by_file[path]
+
+    def of_folder(self, folder: Path | None) -> Settings:
+        if folder not in self._by_folder:
+            own = _read_project(folder / PROJECT_FILE) if folder else Settings()
+            if own is not None:
+                self._by_folder[folder] = replace(overlay(own, self._editor, ""), complaints=own.complaints)
+            else:
+                self._by_folder[folder] = self.of_folder(folder.parent if folder and folder.name else None)
+        return self._by_folder[folder]
+
+    def configure(self, options: object) -> list[str]:
+        """Take the editor's settings, and return what is wrong with them."""
+        self._editor = options if isinstance(options, Mapping) else {}
+        self.forget()
+        return list(overlay(Settings(), {} if options is None else options, "editor settings").complaints)
+
+    def forget(self) -> None:
+        self._by_folder.clear()
+        self._by_file.clear()
+
+
+def _read_project(file: Path) -> Settings | None:
+    try:
+        content = file.read_bytes() if file.is_file() else b""
+        if _TABLE.encode() not in content:
+            return None
+        import tomllib  # Most runs find no settings, and start-up time counts.
+
+        tools = tomllib.loads(content.decode("utf-8-sig")).get("tool")
+    except (OSError, ValueError, RecursionError) as error:
+        return Settings(file.parent, complaints=(f"{file}: {error}",))
+    if not isinstance(tools, dict) or _TABLE not in tools:
+        return None
+    return overlay(Settings(file.parent), tools[_TABLE], f"{file}: [tool.{_TABLE}]")
+
+
+def _severity(value: object, base: Settings) -> Mapping[str, object]:
+    from tilelang_dsl._diagnostics.rules import RULES
+
+    if not isinstance(value, Mapping):
+        raise ValueError(f'expected a table such as {{ unused-value = "off" }}, found {value!r}')
+    for code, level in value.items():
+        if code not in RULES:
+            raise ValueError(_unknown("code", str(code), RULES))
+        if level not in _LEVELS:
+            raise ValueError(f"`{code}` must be one of {', '.join(_LEVELS)}, found {level!r}")
+    return {**base.severity, **value}
+
+
+def _exclude(value: object, base: Settings) -> tuple[str, ...]:
+    patterns = (*base.exclude, *_strings(value))
+    _compile(patterns)
+    return patterns
+
+
+def _import_roots(value: object, base: Settings) -> tuple[str, ...]:
+    return (*base.import_roots, *(_absolute(folder, base) for folder in _strings(value)))
+
+
+def _ptoas(value: object, base: Settings) -> str | None:
+    if not isinstance(value, str):
+        raise ValueError(f"expected the path of a program, found {value!r}")
+    return _absolute(value, base) if "/" in value else value or base.ptoas
+
+
+_READERS: dict[str, Callable[[object, Settings], object]] = {
+    "severity": _severity,
+    "exclude": _exclude,
+    "import-roots": _import_roots,
+    "ptoas": _ptoas,
+}
+
+
+def _strings(value: object) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise ValueError(f"expected a list of strings, found {value!r}")
+    return value
+
+
+def _absolute(path: str, base: Settings) -> str:
+    return str((base.root or Path()).joinpath(path).resolve())
+
+
+def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(patterns)
+
+
+def _unknown(noun: str, name: str, known: Mapping[str, object]) -> str:
+    nearest = nearest_names(name, known)
+    advice = f"did you mean `{nearest[0]}`?" if nearest else f"the {noun}s are {', '.join(known)}"
+    return f"there is no {noun} `{name}`" + (f"; {advice}" if nearest or len(known) < 10 else "")

@@ -1,0 +1,197 @@
+"""The workspace: buffers and settings go in, and kernels and problems come out.
+
+Nothing is invalidated here. Static evaluation gives back the same declaration for as long as nothing that it can
+reach has changed, and all results hang on that object. Work is done when it is asked for, or in steps.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
+from tilelang_dsl._evaluation import Module, Project
+from tilelang_dsl._syntax import Files, path_of
+from vpto_lsp.workspace.compilation import Compilation
+from vpto_lsp.workspace.files import File
+from vpto_lsp.workspace.kernels import Guard, Kernel
+from vpto_lsp.workspace.places import extent_of, place_in, touches
+from vpto_lsp.workspace.publisher import Publisher
+from vpto_lsp.workspace.search.trials import fault_of
+from vpto_lsp.workspace.settings import PROJECT_FILE, Projects, Settings
+from vpto_lsp.workspace.values import Location, Problem
+
+# After one of these, a name may look unused only because its use is lost.
+_HIDE_USES = ("undefined-name", "syntax")
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self._sources = Files()
+        self._projects = Projects()
+        self.project = Project(self._sources, lambda path: self.settings(path).import_roots)
+        self.guard: Guard = lambda _: nullcontext()
+        self._publisher = Publisher(self.project, self._projects)
+        self._files: dict[str, File] = {}
+        self._revision = 0
+
+    def edit(self, path: str, text: str) -> None:
+        self._sources.buffers[path] = text
+        self._revision += 1
+
+    def close(self, path: str) -> None:
+        self._sources.buffers.pop(path, None)
+        self.release(path)
+        self.project.forget(path)
+        self._revision += 1
+
+    def release(self, path: str) -> None:
+        """Free the results for a file."""
+        self._files.pop(path, None)
+
+    def touch(self, paths: Iterable[str]) -> None:
+        """These files have changed on disk."""
+        if any(path.endswith(PROJECT_FILE) for path in paths):
+            self._projects.forget()
+        self._revision += 1
+
+    def configure(self, options: object) -> list[str]:
+        """Take the editor's settings, and return what is wrong with them."""
+        self._revision += 1
+        return self._projects.configure(options)
+
+    def settings(self, path: str) -> Settings:
+        return self._projects.settings(path)
+
+    def python_files(self, paths: Iterable[str]) -> list[str]:
+        from vpto_lsp.workspace.folders import python_files
+
+        return python_files(paths, self._projects)
+
+    def module(self, path: str) -> Module:
+        return self._file(path).module
+
+    def kernels(self, path: str, *, dormant: bool = True) -> list[Kernel]:
+        """A dormant kernel stands in a function that importing the file never calls."""
+        file = self._file(path)
+        return list(file.kernels.values() if dormant else file.live_kernels())
+
+    def kernel_at(self, path: str, line: int) -> Kernel | None:
+        """The kernel that holds the line; in a procedure, the file's first kernel that calls it."""
+        file = self._file(path)
+        document = file.module.document
+        if (chunk := document.chunk_at(line)) is None:
+            return None
+        line -= document.first_line(chunk) - 1
+        near = [each for each in file.functions if each.span.anchor == chunk.anchor]
+        holders = (each for each in near if extent_of(each.definition.source).line <= line)
+        found = max(holders, key=lambda each: each.span.line, default=None)
+        if found is None or found in file.kernels:
+            return file.kernels.get(found) if found else None
+        for kernel in file.kernels.values():
+            meanings = kernel.shown().semantic.findings.meanings
+            if any(meaning.source is found.definition.source for meaning in meanings):
+                return kernel
+        return None
+
+    def pin(self, kernel: Kernel, data: object) -> None:
+        """Show this instance of the kernel from now on; with None, the default."""
+        if data is not None:
+            kernel.compile(data)
+        kernel.choose(data)
+
+    def locate(self, span: Span) -> Location | None:
+        return self._publisher.locate(span)
+
+    def resolve(self, diagnostic: Diagnostic) -> Problem | None:
+        """None if it is silenced, or its text is gone."""
+        return self._publisher.resolve(diagnostic)
+
+    def step(self, paths: Sequence[str]) -> set[str] | None:
+        """Do a little of what is left for these files. Gives those with news, or None if nothing was left."""
+        for path in paths:
+            if (news := self._file(path).step()) is not None:
+                return {path} if news else set()
+        return None
+
+    def problems(self, path: str, *, settle: bool = True, imported: bool = False) -> list[Problem]:
+        """Those in the file, in order. With `imported`, also those in other files that its kernels run into.
+
+        Without `settle`, an edited kernel is tried on one instance, and `step` does the rest.
+        """
+        file = self._file(path)
+        if not file.module.uses_dsl and file.module.document.is_whole:
+            return []
+        while settle and file.step() is not None:
+            pass
+        found: dict[tuple[Location, str], Problem] = {}
+        for problem in (*map(self.resolve, self._diagnostics(file)), *self._pin_problems(file)):
+            if problem and (imported or problem.location.path == path):
+                found.setdefault((problem.location, problem.code), problem)
+        return sorted(found.values(), key=lambda problem: problem.location)
+
+    def obstacles(self, kernel: Kernel, compilation: Compilation) -> list[Problem]:
+        """Why an instance has no IR that can be relied on. No setting or comment silences these."""
+        sources = {kernel.definition.source, *(meaning.source for meaning in compilation.semantic.findings.meanings)}
+        extents = list(map(extent_of, sources))
+        modules = (self.module(path) for path in {kernel.path, *(path_of(extent.anchor) for extent in extents)})
+        outer = [each for module in modules for each in module.diagnostics if each.severity == "error"]
+        # An error elsewhere in the file matters only if it has left something unknown.
+        outer = [each for each in outer if any(touches(extent, each.span) for extent in extents)] or (
+            [] if compilation.has_ir or compilation.errors else outer
+        )
+        faults = [*outer, *compilation.errors]
+        if not (faults or compilation.has_ir):
+            kernel.settle()
+            faults = [each for each in kernel.diagnostics() if each.span == kernel.span or each.severity == "error"]
+        return sorted(set(filter(None, map(self._publisher.place, faults))))
+
+    def has_ir(self, kernel: Kernel) -> bool:
+        return kernel.shown().has_ir and not self.obstacles(kernel, kernel.shown())
+
+    def _file(self, path: str) -> File:
+        file = self._files.get(path)
+        if file is None or file.revision != self._revision:
+            module = self.project.module(path)
+            file = self._files[path] = file or File(module, self._guarded)
+            file.update(module)
+            file.revision = self._revision
+        return file
+
+    def _guarded(self, kernel: Kernel) -> AbstractContextManager[object]:
+        return self.guard(kernel)
+
+    def _diagnostics(self, file: File) -> Iterator[Diagnostic]:
+        yield from file.module.diagnostics
+        for function in file.functions.values():
+            yield from function.faults
+        for declaration, function in file.functions.items():
+            faults = function.faults
+            if kernel := file.kernels.get(declaration):
+                faults = kernel.diagnostics()
+                yield from (self._blame(kernel, fault) for fault in faults) if faults else ()
+                yield from [file.shadowed[kernel]] if kernel in file.shadowed else ()
+            if function.unused and not any(fault.code in _HIDE_USES for fault in faults):
+                chunk = file.module.document.chunk(declaration.span.anchor)
+                yield from function.unused if chunk and not chunk.broken_lines else ()
+
+    def _blame(self, kernel: Kernel, fault: Diagnostic) -> Diagnostic:
+        """An imported procedure may be right for other callers. Unless it is wrong for all, the call is at fault."""
+        home = path_of(fault.span.anchor)
+        if home == path_of(kernel.span.anchor) or self.locate(fault.span) is None:
+            return fault
+        own = (each for function in self._file(home).functions.values() for each in function.faults)
+        if same := next((each for each in own if fault_of(each) == fault_of(fault)), None):
+            return same
+        call = place_in(kernel.definition.source, fault) or kernel.span
+        notes = (
+            Related("the procedure fails here", fault.span),
+            *(each for each in fault.related if each.span != call),
+        )
+        return fault._replace(span=call, related=notes, fixes=())
+
+    def _pin_problems(self, file: File) -> Iterator[Problem | None]:
+        for kernel in file.kernels.values():
+            for pin in file.pins(kernel.definition) if kernel.pin_faults else ():
+                if reason := kernel.pin_faults.get(pin.text):
+                    yield self._publisher.on_line(kernel.path, pin.line, "invalid-pin", reason)
