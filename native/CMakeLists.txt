@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.26)
+project(vpto_native LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A wheel cannot hold symbolic links, so a versioned library would be in it twice.
+set(CMAKE_PLATFORM_NO_VERSIONED_SONAME ON)
+
+include(cmake/FindSdk.cmake)
+include(cmake/AddVptoLibrary.cmake)
+include_directories("${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include")
+
+set(VPTO_OP_FAMILIES Arithmetic Buffer Cube Dma Lane LoadStore Predicate Scope Sync System)
+
+# Everything that TableGen writes for C++.
+add_custom_target(VptoGenerated)
+
+add_subdirectory(include/vpto/Dialect)
+add_subdirectory(lib)
+add_subdirectory(python)

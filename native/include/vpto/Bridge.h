@@ -1,0 +1,56 @@
+// All that the Python extension may call. MLIR's C++ is hidden in the core library, so only C handles and plain values
+// cross this line. Nothing here touches Python, so callers release the GIL.
+
+#ifndef VPTO_BRIDGE_H
+#define VPTO_BRIDGE_H
+
+#include "vpto/Support/Values.h"
+
+#include "mlir-c/IR.h"
+
+#include <optional>
+#include <string_view>
+
+#define VPTO_EXPORT __attribute__((visibility("default")))
+
+namespace vpto {
+
+//===- Registration.cpp ---------------------------------------------------===//
+
+VPTO_EXPORT void registerDialects(MlirDialectRegistry registry);
+VPTO_EXPORT void registerPasses();
+
+//===- Text.cpp -----------------------------------------------------------===//
+
+struct Parsed {
+  /// The caller's to destroy; null if the text has errors.
+  MlirModule module;
+  std::vector<Diagnostic> diagnostics;
+};
+
+VPTO_EXPORT Parsed parse(MlirContext context, std::string_view text, std::string_view name);
+VPTO_EXPORT std::vector<Diagnostic> verify(MlirModule module);
+VPTO_EXPORT Printed render(MlirModule module, bool generic);
+VPTO_EXPORT SourceRanges getSourceRanges(MlirLocation location);
+
+//===- Types.cpp ----------------------------------------------------------===//
+
+enum class TypeKind { VReg, Mask, Align, Ptr, TensorView, PartitionView, TileBuf };
+
+/// The parameters of a type of any kind. Those that it lacks are empty or zero.
+struct TypeFields {
+  /// An extent that is known only at run time is empty.
+  using Shape = std::vector<std::optional<int64_t>>;
+
+  MlirType elementType{};
+  Shape shape, validShape;
+  int64_t lanes = 0, laneBits = 0, fractalBytes = 0;
+  uint32_t space = 0, blockLayout = 0, boxLayout = 0, pad = 0;
+};
+
+VPTO_EXPORT MlirTypeID getTypeId(TypeKind kind);
+VPTO_EXPORT TypeFields getFields(MlirType type);
+
+} // namespace vpto
+
+#endif // VPTO_BRIDGE_H

@@ -1,0 +1,124 @@
+// Enumerations, and the attributes that hold them. Their spellings and numbers are ptoas's.
+
+#ifndef VPTO_DIALECT_ATTRIBUTES_TD
+#define VPTO_DIALECT_ATTRIBUTES_TD
+
+include "mlir/IR/EnumAttr.td"
+include "vpto/Dialect/Dialect.td"
+
+class Case<string symbol, int value, string spelling = symbol> : I32EnumAttrCase<symbol, value, spelling>;
+
+class PTO_Enum<string name, string summary, list<I32EnumAttrCase> cases> : I32EnumAttr<name, summary, cases> {
+  let cppNamespace = "::mlir::pto";
+  let genSpecializedAttr = 0;
+}
+
+// `snake_case` as `SnakeCase`.
+class CamelCase<string name> {
+  defvar letters = "abcdefghijklmnopqrstuvwxyz";
+  string result = !foldl("_" # name, !range(26), text, i,
+                         !subst("_" # !substr(letters, i, 1), !toupper(!substr(letters, i, 1)), text));
+}
+
+// An enumeration numbered from `first`, whose symbols are its spellings in camel case.
+class PTO_Keywords<string name, string summary, list<string> spellings, int first = 0>
+    : PTO_Enum<name, summary, !foreach(i, !range(spellings),
+                                       Case<CamelCase<spellings[i]>.result, !add(i, first), spellings[i]>)>;
+
+// Printed `#pto<mnemonic case>`.
+class PTO_SpacedAttr<EnumInfo enum, string mnemonic> : EnumAttr<PTO_Dialect, enum, mnemonic>;
+
+// Printed `#pto.mnemonic<case>`.
+class PTO_AngledAttr<EnumInfo enum, string mnemonic> : EnumAttr<PTO_Dialect, enum, mnemonic> {
+  let assemblyFormat = "`<` $value `>`";
+}
+
+//===- Kernels and memory -------------------------------------------------===//
+
+def PTO_KernelKind : PTO_Keywords<"KernelKind", "the core that runs a kernel", ["cube", "vector"]>;
+def PTO_KernelKindAttr : PTO_AngledAttr<PTO_KernelKind, "kernel_kind">;
+
+def PTO_AddressSpace : PTO_Enum<"AddressSpace", "a memory", [
+  Case<"Zero", 0, "zero">, Case<"GM", 1, "gm">, Case<"L1", 2, "mat">, Case<"L0A", 3, "left">, Case<"L0B", 4, "right">,
+  Case<"L0C", 5, "acc">, Case<"UB", 6, "vec">, Case<"Bias", 7, "bias">, Case<"Scaling", 8, "scaling">]>;
+def PTO_AddressSpaceAttr : PTO_AngledAttr<PTO_AddressSpace, "address_space">;
+
+def PTO_BlockLayout : PTO_Keywords<"BlockLayout", "the order of a tile's boxes", ["row_major", "col_major"]>;
+def PTO_BoxLayout : PTO_Keywords<"BoxLayout", "the order within a box", ["none_box", "row_major", "col_major"]>;
+def PTO_PadValue : PTO_Keywords<"PadValue", "what fills a tile past its valid shape", ["null", "zero", "max", "min"]>;
+def PTO_CompactMode : PTO_Keywords<"CompactMode", "how a tile's rows are packed", ["null", "normal", "row_plus_one"]>;
+
+//===- Synchronisation ----------------------------------------------------===//
+
+def PTO_Pipe : PTO_Enum<"Pipe", "a pipe", [
+  Case<"S", 0, "PIPE_S">, Case<"V", 1, "PIPE_V">, Case<"M", 2, "PIPE_M">, Case<"MTE1", 3, "PIPE_MTE1">,
+  Case<"MTE2", 4, "PIPE_MTE2">, Case<"MTE3", 5, "PIPE_MTE3">, Case<"ALL", 6, "PIPE_ALL">, Case<"MTE4", 7, "PIPE_MTE4">,
+  Case<"MTE5", 8, "PIPE_MTE5">, Case<"V2", 9, "PIPE_V2">, Case<"FIX", 10, "PIPE_FIX">]>;
+def PTO_PipeAttr : PTO_AngledAttr<PTO_Pipe, "pipe">;
+
+def PTO_Event : PTO_Enum<"Event", "a flag between two pipes",
+                         !foreach(i, !range(8), Case<"ID" # i, i, "EVENT_ID" # i>)>;
+def PTO_EventAttr : PTO_AngledAttr<PTO_Event, "event">;
+
+defvar MemBarKinds = ["VV_ALL", "VST_VLD", "VLD_VST", "VST_VST", "VS_ALL", "VST_LD", "VLD_ST", "VST_ST",
+                      "SV_ALL", "ST_VLD", "LD_VST", "ST_VST", "SS_ALL", "ST_LD", "LD_ST", "ST_ST"];
+def PTO_MemBarKind : PTO_Enum<"MemBarKind", "the accesses that a memory barrier orders",
+                              !foreach(i, !range(MemBarKinds), Case<MemBarKinds[i], i>)>;
+def PTO_MemBarKindAttr : PTO_AngledAttr<PTO_MemBarKind, "membar">;
+
+//===- Matrix multiplication ----------------------------------------------===//
+
+def PTO_FractalMode : PTO_Keywords<"FractalMode", "the layout that a fractal load reads", ["nd2nz", "dn2nz"]>;
+def PTO_FractalModeAttr : PTO_SpacedAttr<PTO_FractalMode, "cube_load_frac_mode">;
+
+def PTO_MadUnitFlag : PTO_Keywords<"MadUnitFlag", "a product's use of unit flags", ["check_only", "check_and_set"]>;
+def PTO_MadUnitFlagAttr : PTO_SpacedAttr<PTO_MadUnitFlag, "mad_unit_flag_mode">;
+
+def PTO_MadSatMode : PTO_Keywords<"MadSatMode", "whether a product saturates", ["sat", "nosat"]>;
+def PTO_MadSatModeAttr : PTO_SpacedAttr<PTO_MadSatMode, "mad_sat_mode">;
+
+def PTO_Tf32Mode : PTO_Keywords<"Tf32Mode", "how f32 factors round to TF32", ["round_even", "round_away"]>;
+def PTO_Tf32ModeAttr : PTO_SpacedAttr<PTO_Tf32Mode, "tf32_mode">;
+
+//===- Write-back from the accumulator ------------------------------------===//
+
+def PTO_StoreLayout : PTO_Keywords<"StoreLayout", "the layout that a write-back gives", ["nz2nd", "nz2dn", "nz2nz"]>;
+def PTO_StoreLayoutAttr : PTO_SpacedAttr<PTO_StoreLayout, "acc_store_mode">;
+
+def PTO_StoreUnitFlag : PTO_Enum<"StoreUnitFlag", "a write-back's use of unit flags", [
+  Case<"Off", 0, "off">, Case<"CheckOnly", 2, "check_only">, Case<"CheckAndClear", 3, "check_and_clear">]>;
+def PTO_StoreUnitFlagAttr : PTO_SpacedAttr<PTO_StoreUnitFlag, "unit_flag_ctrl">;
+
+// The modes that come in two forms: with a scale for each column, and with one scale.
+class ScaledModes<list<string> stems> {
+  list<string> result = !listflatten(!foreach(stem, stems, [stem # "_vec", stem # "_scalar"]));
+}
+def PTO_QuantMode : PTO_Keywords<"QuantMode", "a write-back's conversion", !listconcat(
+  ["no_convert", "f32_f16"],
+  ScaledModes<["qf322hif8_pre", "qf322hif8_pre_hybrid", "deqs32_int", "req8", "deqf16", "qf322fp8_pre",
+               "qf322f32_pre"]>.result,
+  ["f32_bf16"],
+  ScaledModes<["qf162b8_pre", "qf162s4_pre", "req4", "qf322b8_pre", "qf322s4_pre", "deqs16", "qf162s16_pre",
+               "qf322f16_pre", "qf322bf16_pre", "qs322bf16_pre"]>.result)>;
+def PTO_QuantModeAttr : PTO_SpacedAttr<PTO_QuantMode, "quant_pre_mode">;
+
+def PTO_ReluMode : PTO_Keywords<"ReluMode", "a write-back's activation",
+                                ["no_relu", "normal_relu", "scalar_relu", "vector_relu", "pwl"]>;
+def PTO_ReluModeAttr : PTO_SpacedAttr<PTO_ReluMode, "relu_pre_mode">;
+
+def PTO_StoreSatMode : PTO_Keywords<"StoreSatMode", "whether a write-back saturates",
+                                    ["sat", "nosat", "sat_preserve_nan"]>;
+def PTO_StoreSatModeAttr : PTO_SpacedAttr<PTO_StoreSatMode, "acc_store_sat_mode">;
+
+def PTO_AtomicType : PTO_Keywords<"AtomicType", "the type of an atomic write-back",
+                                  ["f32", "f16", "s16", "s32", "s8", "bf16"], 1>;
+def PTO_AtomicTypeAttr : PTO_SpacedAttr<PTO_AtomicType, "acc_store_atomic_type">;
+
+def PTO_AtomicKind : PTO_Keywords<"AtomicKind", "how an atomic write-back combines", ["add", "max", "min"]>;
+def PTO_AtomicKindAttr : PTO_SpacedAttr<PTO_AtomicKind, "acc_store_atomic_op">;
+
+def PTO_UbSplit : PTO_Keywords<"UbSplit", "how a write-back is shared between the two vector cores",
+                               ["single", "split_m", "split_n"]>;
+def PTO_UbSplitAttr : PTO_SpacedAttr<PTO_UbSplit, "acc_store_ub_dst_mode">;
+
+#endif // VPTO_DIALECT_ATTRIBUTES_TD

@@ -1,0 +1,42 @@
+// What passes and the simulator need to know of an op. The operands that it reads and writes are its memory effects.
+
+#ifndef VPTO_DIALECT_INTERFACES_TD
+#define VPTO_DIALECT_INTERFACES_TD
+
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaceBase.td"
+
+class PTO_Trait<string name> : NativeOpTrait<name> { let cppNamespace = "::mlir::pto"; }
+class PTO_Interface<string name> : OpInterface<name> { let cppNamespace = "::mlir::pto"; }
+
+// These are described in Interfaces.h.
+def IsVectorScope : PTO_Trait<"IsVectorScope">;
+def NeedsVectorScope : PTO_Trait<"NeedsVectorScope">;
+def RefusesVectorScope : PTO_Trait<"RefusesVectorScope">;
+def ControlRegisters : Resource<"::mlir::pto::ControlRegisters">;
+def AlignRegisters : Resource<"::mlir::pto::AlignRegisters">;
+
+def PipeOpInterface : PTO_Interface<"PipeOpInterface"> {
+  let description = "An op that does its work on one pipe, in order with the other ops of that pipe alone.";
+  let methods = [InterfaceMethod<"That pipe.", "::mlir::pto::Pipe", "getIssuePipe", (ins), "return ConcreteOp::pipe;">];
+}
+
+class HasPipe<string pipe> : ParamNativeOpTrait<"HasPipe", "::mlir::pto::Pipe::" # pipe> {
+  let cppNamespace = "::mlir::pto";
+}
+class RunsOn<string pipe> : TraitList<[HasPipe<pipe>, PipeOpInterface]>;
+
+class OperandGetter<string name> : InterfaceMethod<"", "::mlir::Value", "get" # name>;
+class ModeGetter<string name, string enum> : InterfaceMethod<"", "std::optional<::mlir::pto::" # enum # ">", "get" # name>;
+
+def WriteBackOpInterface : PTO_Interface<"WriteBackOpInterface"> {
+  let description = "A copy out of the accumulator. An operand that was left out is null.";
+  let methods = !listconcat(
+    !foreach(name, ["Source", "Destination", "M", "N", "SrcStride", "DstStride", "PreQuant", "PreRelu", "ClipValue",
+                    "Split", "Loop0SrcStride", "Loop3Count", "Loop3SrcStride", "Loop3DstStride"], OperandGetter<name>),
+    [ModeGetter<"Mode", "StoreLayout">, ModeGetter<"UnitFlag", "StoreUnitFlag">,
+     ModeGetter<"PreQuantMode", "QuantMode">, ModeGetter<"PreReluMode", "ReluMode">,
+     ModeGetter<"SatMode", "StoreSatMode">]);
+}
+
+#endif // VPTO_DIALECT_INTERFACES_TD

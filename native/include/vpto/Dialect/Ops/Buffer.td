@@ -1,0 +1,87 @@
+// Tiles, views and pointers, and the scalar unit's accesses to them.
+
+#ifndef VPTO_DIALECT_OPS_BUFFER_TD
+#define VPTO_DIALECT_OPS_BUFFER_TD
+
+include "mlir/Interfaces/ViewLikeInterface.td"
+include "vpto/Dialect/OpBase.td"
+
+// One whose result is another way to reach the memory of its first operand.
+class AliasOp<string mnemonic, string meaning, dag inputs, dag outputs, list<Rule> rules, list<Trait> traits = []>
+    : PTO_Op<mnemonic, meaning, [Pure, ViewLikeOpInterface] # traits, inputs, outputs, rules> {
+  let extraClassDeclaration = "::mlir::Value getViewSource() { return (*this)->getOperand(0); }";
+}
+
+//===- Tiles --------------------------------------------------------------===//
+
+def AllocTileOp : PTO_Op<"alloc_tile", "A local tile, at a given address or wherever there is room",
+  [AttrSizedOperandSegments], (ins Optional<I64>:$addr, Optional<Index>:$valid_row, Optional<Index>:$valid_col),
+  (outs Res<PTO_TileBufType, "", [MemAlloc]>:$result), [Rule<"tileLayout">, Rule<"validExtents">]> {
+  let assemblyFormat = [{
+    (`addr` `=` $addr^)? (`valid_row` `=` $valid_row^)? (`valid_col` `=` $valid_col^)? attr-dict
+    `:` qualified(type($result))
+  }];
+}
+
+def TileBufAddrOp : AliasOp<"tile_buf_addr", "The memory of a tile",
+  (ins AnyTypeOf<[PTO_TileBufType, AnyMemRef], "a tile or memref">:$src), (outs Buffer:$dst),
+  [SameElements<["src", "dst"]>, RuleOn<"sameRank", ["src", "dst"]>, RuleOn<"sameMemory", ["src", "dst"]>]>;
+
+class ValidExtentOp<string mnemonic, string meaning>
+    : PTO_Op<mnemonic, meaning, [Pure], (ins PTO_TileBufType:$src), (outs Index:$result)>;
+
+def TileValidRowsOp : ValidExtentOp<"tile_valid_rows", "How many rows of a tile hold data">;
+def TileValidColsOp : ValidExtentOp<"tile_valid_cols", "How many columns of a tile hold data">;
+
+//===- Views --------------------------------------------------------------===//
+
+def AnyView : AnyTypeOf<[PTO_TensorViewType, PTO_PartitionViewType, AnyMemRef], "a view or memref">;
+class NotOnChip<Type buffer> : Type<And<[buffer.predicate, Neg<CPred<"::mlir::pto::isOnChip($_self)">>]>,
+                                    buffer.summary # " in GM">;
+
+def TensorViewAddrOp : AliasOp<"tensor_view_addr", "The memory of a view",
+  (ins NotOnChip<AnyView>:$src), (outs NotOnChip<Buffer>:$dst),
+  [SameElements<["src", "dst"]>, RuleOn<"sameRank", ["src", "dst"]>]>;
+
+def PartitionViewOp : AliasOp<"partition_view", "A box within a tensor view",
+  (ins PTO_TensorViewType:$source, Variadic<Index>:$offsets, Variadic<Index>:$sizes),
+  (outs PTO_PartitionViewType:$result), [SameElements<["source", "result"]>, Rule<"partitionBounds">],
+  [AttrSizedOperandSegments]> {
+  // The result type may be left out, and then comes from the values of the sizes.
+  let assemblyFormat = ?;
+  let hasCustomAssemblyFormat = 1;
+}
+
+class ViewQueryOp<string mnemonic, string meaning>
+    : PTO_Op<mnemonic, meaning, [Pure], (ins AnyView:$tensor_view, Index:$dim_index), (outs Index:$result)> {
+  let assemblyFormat = "$tensor_view `,` $dim_index `:` type($tensor_view) `->` type($result) attr-dict";
+}
+
+def GetTensorViewDimOp : ViewQueryOp<"get_tensor_view_dim", "The extent of one dimension of a view">;
+def GetTensorViewStrideOp : ViewQueryOp<"get_tensor_view_stride", "The stride of one dimension, in elements">;
+
+//===- Pointers -----------------------------------------------------------===//
+
+def AddPtrOp : AliasOp<"addptr", "Advance a pointer by a count of elements",
+  (ins Ptr:$ptr, Index:$offset), (outs Ptr:$result), [], [AllTypesMatch<["ptr", "result"]>]> {
+  let assemblyFormat = "$ptr `,` $offset attr-dict `:` custom<Pointer>(type($ptr)) `->` custom<Pointer>(type($result))";
+}
+
+def CastPtrOp : PTO_Op<"castptr", "A pointer from an address, a memref or another pointer; or a pointer's address",
+  [Pure], (ins AnyTypeOf<[Buffer, AnyInteger], "an integer, pointer or memref">:$input),
+  (outs AnyTypeOf<[Ptr, AnyInteger], "an integer or pointer">:$result),
+  [Rule<"pointerCast">, RuleOn<"sameMemory", ["input", "result"]>]>;
+
+def ScalarBuffer : AnyTypeOf<[Ptr, NotOnChip<AnyMemRef>], "a pointer, or a memref in GM">;
+
+def LoadScalarOp : PTO_Op<"load_scalar", "Read one element", [RunsOn<"S">],
+  (ins Reads<ScalarBuffer>:$ptr, Index:$offset), (outs AnyType:$value), [ElementOf<"value", "ptr">]> {
+  let assemblyFormat = "$ptr `[` $offset `]` attr-dict `:` type($ptr) `->` type($value)";
+}
+
+def StoreScalarOp : PTO_Op<"store_scalar", "Write one element", [RunsOn<"S">],
+  (ins Writes<ScalarBuffer>:$ptr, Index:$offset, AnyType:$value), (outs), [ElementOf<"value", "ptr">]> {
+  let assemblyFormat = "$value `,` $ptr `[` $offset `]` attr-dict `:` type($ptr) `,` type($value)";
+}
+
+#endif // VPTO_DIALECT_OPS_BUFFER_TD

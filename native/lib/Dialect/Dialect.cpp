@@ -1,0 +1,51 @@
+#include "vpto/Dialect/Dialect.h"
+
+#include "vpto/Dialect/Interfaces.h"
+#include "vpto/Support/Diagnostics.h"
+
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include "vpto/Dialect/Dialect.cpp.inc"
+#include "vpto/Dialect/Enums.cpp.inc"
+#include "vpto/Dialect/Interfaces.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "vpto/Dialect/Attributes.cpp.inc"
+
+namespace mlir::pto {
+
+void PTODialect::initialize() { registerParts(); }
+
+void PTODialect::registerAttributes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "vpto/Dialect/Attributes.cpp.inc"
+      >();
+}
+
+bool isVectorScope(Operation *op) {
+  return op->hasTrait<IsVectorScope>() || op->getDiscardableAttr("llvm.loop.aivector_scope");
+}
+
+Operation *getEnclosingVectorScope(Operation *op) {
+  do
+    op = op->getParentOp();
+  while (op && !isVectorScope(op));
+  return op;
+}
+
+LogicalResult detail::verifyOutsideVectorScope(Operation *op) {
+  Operation *scope = getEnclosingVectorScope(op);
+  if (!scope)
+    return success();
+  InFlightDiagnostic fault = report(op, "nested-scope");
+  if (op->hasTrait<IsVectorScope>())
+    fault << "a vector scope cannot lie inside another";
+  else
+    fault << "`" << op->getName().getStringRef() << "` cannot lie inside a vector scope";
+  fault.attachNote(scope->getLoc()) << "the enclosing scope starts here";
+  return fault;
+}
+
+} // namespace mlir::pto

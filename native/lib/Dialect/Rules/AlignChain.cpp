@@ -1,0 +1,137 @@
+// An unaligned stream keeps its state in one register, so the states of a stream must form a single chain.
+//
+// The op that starts a stream follows it forwards and finds any fork. Each later op looks back one link.
+// Loops and branches are read by position, not through their accessors, since they may be malformed.
+
+#include "Rules.h"
+
+#include "vpto/Dialect/Ops/LoadStore.h"
+#include "vpto/Support/Diagnostics.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace mlir::pto::rules {
+namespace {
+
+/// An `scf.for` has its bounds and step before the initial values, and its counter before the carried ones.
+constexpr unsigned loopControls = 3, loopCounters = 1;
+
+bool isLoad(Operation *op) { return isa<VldasOp, VldusOp>(op); }
+bool isStore(Operation *op) { return isa<InitAlignOp, VstusOp, VsturOp, PstuOp, VstasOp, VstarOp>(op); }
+bool isAccess(Operation *op) { return isLoad(op) || isStore(op); }
+
+InFlightDiagnostic fault(Operation *op) { return report(op, "align-chain"); }
+
+Value at(ValueRange values, unsigned position) { return position < values.size() ? values[position] : Value(); }
+
+/// The op's only align state among its results, or null.
+Value getStateResult(Operation *op) {
+  auto states = llvm::make_filter_range(op->getResults(), [](Value value) { return isa<AlignType>(value.getType()); });
+  return llvm::hasSingleElement(states) ? *states.begin() : Value();
+}
+
+bool isYieldOf(Operation *op, function_ref<bool(Operation *)> isParent) {
+  return isa<scf::YieldOp>(op) && op->getParentOp() && isParent(op->getParentOp());
+}
+
+/// What the state becomes through this use; null where the stream ends.
+FailureOr<Value> follow(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (isAccess(user))
+    return getStateResult(user);
+  if (isa<scf::ForOp>(user) && user->getNumRegions() == 1)
+    return at(user->getRegion(0).getArguments(), use.getOperandNumber() - loopControls + loopCounters);
+  if (isYieldOf(user, llvm::IsaPred<scf::ForOp>))
+    return at(user->getParentOp()->getResults(), use.getOperandNumber());
+  if (isYieldOf(user, llvm::IsaPred<scf::IfOp>))
+    return fault(user->getParentOp())
+           << "an align state can leave an `if` only when each branch makes an access with the state from before it";
+  return fault(user) << "an align state cannot be passed to `" << user->getName().getStringRef()
+                     << "`; only unaligned accesses and loops take one";
+}
+
+/// The state after an `if` whose branches each advance `state` once, or null if its uses are anything else.
+Value getMergedState(Value state) {
+  SmallVector<Operation *> users(state.getUsers());
+  if (users.size() != 2 || !llvm::all_of(users, isAccess) || users[0]->getBlock() == users[1]->getBlock())
+    return {};
+  Operation *branch = users[0]->getParentOp();
+  return isa<scf::IfOp>(branch) && branch == users[1]->getParentOp() ? getStateResult(branch) : Value();
+}
+
+LogicalResult reportFork(Value state) {
+  // Use lists are in no set order, and the second use in the text is the one to blame.
+  SmallVector<Operation *> uses;
+  llvm::SmallDenseMap<Operation *, unsigned> counts;
+  for (Operation *user : state.getUsers())
+    ++counts[user];
+  state.getParentRegion()->walk<WalkOrder::PreOrder>([&](Operation *op) { uses.append(counts.lookup(op), op); });
+  if (uses.size() < 2)
+    return success(); // The other uses are out of the value's scope, which MLIR reports.
+  InFlightDiagnostic error = fault(isa<scf::YieldOp>(uses[1]) ? uses[1]->getParentOp() : uses[1]);
+  error << "this align state is already used up; go on with the one that its first use returned";
+  error.attachNote(uses[0]->getLoc()) << "it is first used here";
+  return error;
+}
+
+/// The access that last advanced the state, looking through loops and branches; null if there is none.
+Operation *getLastAccess(Value state) {
+  DenseSet<Value> seen;
+  while (state && seen.insert(state).second) {
+    Operation *owner = state.getDefiningOp();
+    if (!owner) {
+      owner = state.getParentBlock()->getParentOp();
+      if (!isa<scf::ForOp>(owner))
+        break;
+      state = at(owner->getOperands(), cast<BlockArgument>(state).getArgNumber() - loopCounters + loopControls);
+      continue;
+    }
+    if (isAccess(owner))
+      return owner;
+    if (!isa<scf::ForOp, scf::IfOp>(owner) || owner->getNumRegions() == 0 || owner->getRegion(0).empty() ||
+        owner->getRegion(0).front().empty())
+      break;
+    state = at(owner->getRegion(0).front().back().getOperands(), cast<OpResult>(state).getResultNumber());
+  }
+  return nullptr;
+}
+
+} // namespace
+
+LogicalResult startsAlignChain(Operation *op) {
+  DenseSet<Value> seen;
+  for (Value state = op->getResult(0); state && !state.use_empty() && seen.insert(state).second;) {
+    FailureOr<Value> next;
+    for (OpOperand &use : state.getUses())
+      if (failed(next = follow(use)))
+        return failure();
+    if (!state.hasOneUse() && !*(next = getMergedState(state)))
+      return reportFork(state);
+    state = *next;
+  }
+  return success();
+}
+
+LogicalResult continuesAlignChain(Operation *op, Named state) {
+  Operation *last = getLastAccess(state.value);
+  if (!last || isLoad(last) != isLoad(op)) {
+    InFlightDiagnostic error = fault(op);
+    error << "`" << op->getName().getStringRef() << "` needs the state of a stream that `"
+          << (isLoad(op) ? VldasOp::getOperationName() : InitAlignOp::getOperationName())
+          << "` started in the same function and vector scope";
+    if (last)
+      error.attachNote(last->getLoc()) << "this state belongs to a stream of " << (isLoad(last) ? "loads" : "stores");
+    return error;
+  }
+  auto loop = op->getParentOfType<scf::ForOp>();
+  if (!loop || state.value.getParentRegion()->getParentOp() == loop)
+    return success();
+  if (loop->isAncestor(state.value.getParentRegion()->getParentOp()))
+    return fault(op) << "within a loop, an align state must come from the loop's own body, not from a block inside it";
+  InFlightDiagnostic error = fault(op);
+  error << "every trip of the loop would use the same align state; carry the new state into the next trip";
+  error.attachNote(last->getLoc()) << "the state is made here, outside the loop";
+  return error;
+}
+
+} // namespace mlir::pto::rules

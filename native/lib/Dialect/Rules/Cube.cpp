@@ -1,0 +1,139 @@
+// Rules for the cube core's ops.
+
+#include "Rules.h"
+
+#include "vpto/Dialect/Ops/Cube.h"
+
+namespace mlir::pto::rules {
+
+static Type heldBy(Value buffer) { return getElementType(buffer.getType()); }
+
+LogicalResult fractalLoad(MteGmL1FracOp op) {
+  if (getConstant(op.getGroupCount()) == 0)
+    return op.emitOpError("needs at least one group");
+  int64_t depth = getConstant(op.getDValue()).value_or(0);
+  if (getConstant(op.getSmallc0En()).value_or(0) != 0 && (depth < 0 || depth > 4))
+    return op.emitOpError() << "needs d_value of at most 4 with smallc0_en, not " << depth;
+  return success();
+}
+
+LogicalResult biasElements(MteL1BtOp op) {
+  Type from = heldBy(op.getSource()), to = heldBy(op.getDestination());
+  if (to.isF32() ? isa<Float16Type, BFloat16Type, Float32Type>(from) : from.isInteger(32) && to.isInteger(32))
+    return success();
+  return op.emitOpError() << "loads f16, bf16 or f32 as f32, and i32 as i32, but not " << from << " as " << to;
+}
+
+LogicalResult product(Operation *op, Value lhs, Value rhs, Value accumulator, Attribute saturation, Attribute tf32) {
+  Type elements[] = {heldBy(lhs), heldBy(rhs), heldBy(accumulator)};
+  if (isa<HiF8Type>(elements[0]) != isa<HiF8Type>(elements[1]))
+    return op->emitOpError("multiplies hif8 only by hif8");
+  if (tf32 && !llvm::all_of(elements, llvm::IsaPred<Float32Type>))
+    return op->emitOpError("takes tf32_mode only when both factors and the product are f32");
+  if (saturation && !llvm::all_of(elements, [](Type type) { return isa<FloatType>(type) || isLowPrecision(type); }))
+    return op->emitOpError("takes sat or nosat only for floats");
+  return success();
+}
+
+//===- Write-back ---------------------------------------------------------===//
+
+/// A mode scales by one number, or by a table with one for each column.
+static LogicalResult scaleFits(Operation *op, StringRef mode, Value scale, bool byTable) {
+  if (scale && isa<PtrType>(scale.getType()) == byTable)
+    return success();
+  return op->emitOpError() << "needs " << (byTable ? "a pointer into the scaling buffer" : "a number") << " for "
+                           << mode;
+}
+
+LogicalResult quantization(WriteBackOpInterface op) {
+  if (!op.getPreQuantMode())
+    return op.getPreQuant() ? op->emitOpError("needs a mode for pre_quant") : success();
+
+  StringRef mode = stringifyEnum(*op.getPreQuantMode()), stem = mode;
+  bool byTable = stem.consume_back("_vec");
+  stem.consume_back("_scalar");
+  if (failed(scaleFits(op, mode, op.getPreQuant(), byTable)))
+    return failure();
+
+  Type source = heldBy(op.getSource());
+  bool readsIntegers = isListed(stem, "deqs32_int, req8, deqf16, deqs16, qf162s16_pre, qs322bf16_pre");
+  bool unusable = isListed(stem, "no_convert, req4");
+  if (unusable || !(readsIntegers ? source.isSignlessInteger(32) : source.isF32()))
+    return op->emitOpError() << "cannot apply " << mode << " to an accumulator of " << source;
+  return success();
+}
+
+LogicalResult activation(WriteBackOpInterface op) {
+  ReluMode mode = op.getPreReluMode().value_or(ReluMode::NoRelu);
+  if (mode == ReluMode::Pwl)
+    return op->emitOpError("cannot apply pwl on the A5");
+  if (mode == ReluMode::ScalarRelu || mode == ReluMode::VectorRelu)
+    return scaleFits(op, stringifyEnum(mode), op.getPreRelu(), mode == ReluMode::VectorRelu);
+  return op.getPreRelu() ? op->emitOpError("takes a slope only for scalar_relu and vector_relu") : success();
+}
+
+LogicalResult clipping(WriteBackOpInterface op) {
+  if (!op.getClipValue())
+    return success();
+  if (!op.getPreReluMode())
+    return op->emitOpError("clips only as part of pre_relu");
+
+  auto isSmallSigned = [](Type type) {
+    return type.isInteger() && !type.isUnsignedInteger() && llvm::is_contained({4u, 8u, 16u}, getBitWidth(type));
+  };
+  Type stored = heldBy(op.getDestination()), limit = op.getClipValue().getType();
+  if ((stored.isF16() && limit.isF16()) || (isSmallSigned(stored) && isSmallSigned(limit)) ||
+      (stored.isUnsignedInteger(8) && limit.isInteger(16) && !limit.isSignedInteger()))
+    return success();
+  return op->emitOpError() << "cannot clip " << stored << " at a limit of " << limit
+                           << "; it clips f16 at f16, ui8 at ui16, and signed integers of 4 to 16 bits at the same";
+}
+
+LogicalResult storeLayout(WriteBackOpInterface op) {
+  if (failed(allOrNone(op, {{"loop3_count", op.getLoop3Count()},
+                            {"loop3_src_stride", op.getLoop3SrcStride()},
+                            {"loop3_dst_stride", op.getLoop3DstStride()}})))
+    return failure();
+
+  bool transposes = op.getMode() == StoreLayout::Nz2dn, keepsFractals = op.getMode() == StoreLayout::Nz2nz;
+  if (op.getSplit() && !keepsFractals)
+    return op->emitOpError("takes a split only with nz2nz");
+  if (bool(op.getLoop0SrcStride()) != transposes)
+    return op->emitOpError("takes loop0_src_stride with nz2dn, and only then");
+  if (op.getLoop3Count() && (!op.getMode() || keepsFractals))
+    return op->emitOpError("takes loop3 only with nz2nd or nz2dn");
+  if (keepsFractals && !heldBy(op.getDestination()).isF32())
+    return op->emitOpError("writes only f32 with nz2nz");
+  if (transposes && op.getUnitFlag().value_or(StoreUnitFlag::Off) != StoreUnitFlag::Off &&
+      getConstant(op.getLoop0SrcStride()) != 1)
+    return op->emitOpError("takes a unit flag with nz2dn only when loop0_src_stride is the constant 1");
+  return success();
+}
+
+LogicalResult wholeAtomic(MteL0cGmOp op) {
+  if (op.getAtomicType().has_value() != op.getAtomicOp().has_value())
+    return op.emitOpError("needs both atomic_type and atomic_op, or neither");
+  return success();
+}
+
+LogicalResult ubSplit(MteL0cUbOp op) {
+  bool single = op.getDstMode() == UbSplit::Single;
+  if (bool(op.getSubBlockid()) != single)
+    return op.emitOpError("needs either a sub-block or a split");
+  if (single) {
+    int64_t subBlock = getConstant(op.getSubBlockid()).value_or(0);
+    return subBlock == 0 || subBlock == 1 ? success() : op.emitOpError() << "needs sub-block 0 or 1, not " << subBlock;
+  }
+
+  if (op.getPreQuantMode() || op.getPreReluMode() || op.getLoop3Count() ||
+      op.getMode().value_or(StoreLayout::Nz2nd) != StoreLayout::Nz2nd)
+    return op.emitOpError("cannot split together with pre_quant, pre_relu, nz2dn, nz2nz or loop3");
+  bool byRows = op.getDstMode() == UbSplit::SplitM;
+  int64_t extent = getConstant(byRows ? op.getM() : op.getN()).value_or(0), multiple = byRows ? 2 : 32;
+  if (extent % multiple != 0)
+    return op.emitOpError() << "needs " << (byRows ? "m" : "n") << " to be a multiple of " << multiple
+                            << " to split it, not " << extent;
+  return success();
+}
+
+} // namespace mlir::pto::rules

@@ -1,0 +1,33 @@
+#include "vpto/Text/Render.h"
+
+#include "vpto/Support/Diagnostics.h"
+
+#include "mlir/IR/AsmState.h"
+
+namespace mlir::pto {
+
+/// ptoas is built on MLIR 19, whose `arith.trunci` has no flags. The generic form states them even when none is set.
+static void dropNewerDefaults(std::string &text) {
+  constexpr std::string_view name = "\"arith.trunci\"(", flags = " <{overflowFlags = #arith.overflow<none>}>";
+  for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+    size_t after = text.find(')', at) + 1;
+    if (text.compare(after, flags.size(), flags) == 0)
+      text.erase(after, flags.size());
+  }
+}
+
+vpto::Printed render(Operation *root, bool generic) {
+  vpto::Printed printed;
+  AsmState::LocationMap starts;
+  AsmState state(root, OpPrintingFlags().printGenericOpForm(generic), &starts);
+  llvm::raw_string_ostream stream(printed.text);
+  root->print(stream, state);
+  dropNewerDefaults(printed.text);
+
+  printed.lines.resize(llvm::count(printed.text, '\n'));
+  for (auto [op, start] : starts)
+    printed.lines[start.first - 1] = getSourceRanges(op->getLoc());
+  return printed;
+}
+
+} // namespace mlir::pto

@@ -1,0 +1,71 @@
+// The module `_vpto`. It gives plain tuples, which `vpto_native.pipeline` names; its stub is _mlir_libs/_vpto.pyi.
+
+#include "Types.h"
+
+#include "vpto/Bridge.h"
+
+#include "mlir/Bindings/Python/IRCore.h"
+
+namespace nb = nanobind;
+using namespace mlir::python::MLIR_BINDINGS_PYTHON_DOMAIN;
+
+namespace {
+
+template <typename Work>
+auto withoutGil(Work work) {
+  nb::gil_scoped_release release;
+  return work();
+}
+
+/// Escapes in IR text can spell any bytes.
+nb::object toPython(const std::string &text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), text.size(), "replace"));
+}
+
+template <typename Item>
+nb::list toPython(const std::vector<Item> &items);
+
+nb::tuple toPython(const vpto::SourceRange &range) {
+  return nb::make_tuple(toPython(range.file), range.line, range.column, range.endLine, range.endColumn);
+}
+
+nb::tuple toPython(const vpto::Note &note) { return nb::make_tuple(toPython(note.message), toPython(note.ranges)); }
+
+nb::tuple toPython(const vpto::Diagnostic &diagnostic) {
+  return nb::make_tuple(toPython(diagnostic.severity), toPython(diagnostic.code), toPython(diagnostic.message),
+                        toPython(diagnostic.ranges), toPython(diagnostic.notes));
+}
+
+template <typename Item>
+nb::list toPython(const std::vector<Item> &items) {
+  nb::list list;
+  for (const Item &item : items)
+    list.append(toPython(item));
+  return list;
+}
+
+std::string_view view(const nb::bytes &bytes) { return {bytes.c_str(), bytes.size()}; }
+
+} // namespace
+
+NB_MODULE(_vpto, m) {
+  vpto::registerPasses();
+  vpto::bindTypes(m);
+
+  m.def("register_dialects", [](PyDialectRegistry &registry) { vpto::registerDialects(registry); });
+
+  m.def("parse", [](PyMlirContext &context, const nb::bytes &text, const nb::bytes &name) {
+    vpto::Parsed parsed = withoutGil([&] { return vpto::parse(context.get(), view(text), view(name)); });
+    nb::object module = mlirModuleIsNull(parsed.module) ? nb::none() : PyModule::forModule(parsed.module).getObject();
+    return nb::make_tuple(module, toPython(parsed.diagnostics));
+  });
+
+  m.def("verify", [](PyModule &module) { return toPython(withoutGil([&] { return vpto::verify(module.get()); })); });
+
+  m.def("render", [](PyModule &module, bool generic) {
+    vpto::Printed printed = withoutGil([&] { return vpto::render(module.get(), generic); });
+    return nb::make_tuple(toPython(printed.text), toPython(printed.lines));
+  });
+
+  m.def("source_ranges", [](PyLocation &location) { return toPython(vpto::getSourceRanges(location)); });
+}

@@ -1,0 +1,13 @@
+#ifndef VPTO_PYTHON_TYPES_H
+#define VPTO_PYTHON_TYPES_H
+
+#include "mlir/Bindings/Python/Nanobind.h"
+
+namespace vpto {
+
+/// Adds a subclass of `ir.Type` for each type of the dialect that has parameters or lives in a register.
+void bindTypes(nanobind::module_ &m);
+
+} // namespace vpto
+
+#endif // VPTO_PYTHON_TYPES_H
