@@ -1,0 +1,28 @@
+"""What the three commands share. It imports little, since ptoas starts one of them for each tile op."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+
+# What a bad request, a faulty template or the machine may raise. Anything else is our own fault, and keeps its trace.
+FAILURES = (ValueError, TypeError, LookupError, OSError)
+
+
+def add_request_flags(parser: argparse.ArgumentParser, *, specs_required: bool) -> None:
+    parser.add_argument("--target", default="a5", help="the architecture (default: a5)")
+    parser.add_argument("--op", required=True, help="the tile op, such as pto.tadd")
+    parser.add_argument("--operand-specs", required=specs_required, metavar="JSON", help="an array of its operands")
+    parser.add_argument("--context-attrs", default="{}", metavar="JSON", help="an object of its attributes")
+
+
+def run(program: str, work: Callable[[], str]) -> int:
+    """Print what `work` gives, or else why it failed; return the exit status."""
+    try:
+        sys.stdout.buffer.write(work().encode())
+        sys.stdout.flush()
+    except FAILURES as error:
+        print(f"{program}: error: {error}", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,117 @@
+"""A folder of templates, of which only the files that a request needs are run."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
+from types import ModuleType
+
+# Imported before the folder joins `sys.path`, where its files could hide the standard modules that these use.
+import tilelang_dsl._library.decorators  # noqa: F401
+from tilelang_dsl._expansion.requests import Request
+from tilelang_dsl._expansion.scan import may_declare, outline
+from tilelang_dsl._library.descriptors import VKernelDescriptor
+
+# ruff: noqa: PTH100, PTH118, PTH120, PTH123, PTH116, PTH112 (importing pathlib would slow every request)
+
+
+class TemplateFolder:
+    """The folder as it was when this object was made."""
+
+    def __init__(self, path: str) -> None:
+        self._path = os.path.abspath(path)
+        if not os.path.isdir(path):
+            raise ValueError(f"{path} is not a folder")
+        self._files = _templates(self._path)
+        self._stamps = {file: _stamp(file) for file in self._files.values()}
+        self._outlines = {name: outline(_read(file)) for name, file in self._files.items()}
+        self._kernels: dict[str, list[VKernelDescriptor]] = {}
+        self._modules: set[str] = set()
+
+    def expand(self, request: Request) -> str:
+        """The IR that answers a request. It alone belongs on stdout, so what templates print goes to stderr."""
+        with redirect_stdout(sys.stderr):
+            names = may_declare(self._outlines, request.op)
+            # One kernel may be imported into several files.
+            kernels = {id(kernel): kernel for name in names for kernel in self._kernels_of(name)}
+            return request.select(kernels.values()).mlir_text()
+
+    def is_current(self) -> bool:
+        """Whether the folder has the same templates, and they and the modules that they import are unchanged."""
+        with suppress(OSError):
+            same_files = _templates(self._path) == self._files
+            return same_files and all(_stamp(file) == stamp for file, stamp in self._stamps.items())
+        return False
+
+    def unload(self) -> None:
+        for name in self._modules:
+            sys.modules.pop(name, None)
+        importlib.invalidate_caches()
+
+    def _kernels_of(self, name: str) -> list[VKernelDescriptor]:
+        if name not in self._kernels:
+            try:
+                with self._importable():
+                    values = list(vars(self._load(name)).values())
+            except (Exception, SystemExit) as error:
+                print(f"warning: {self._files[name]} is left out: {type(error).__name__}: {error}", file=sys.stderr)
+                values = []
+            self._kernels[name] = [value for value in values if isinstance(value, VKernelDescriptor)]
+        return self._kernels[name]
+
+    def _load(self, name: str) -> ModuleType:
+        """Run a file once, as the module that its siblings import unless that name means another."""
+        file = self._files[name]
+        if name in sys.modules and getattr(sys.modules[name], "__file__", None) == file:
+            return sys.modules[name]
+        if name in sys.modules or name in sys.stdlib_module_names or "." in name:
+            name = "_template_" + name.replace(".", "_")
+        loader = SourceFileLoader(name, file)
+        spec = ModuleSpec(name, loader, origin=file)
+        spec.has_location = True
+        module = sys.modules[name] = module_from_spec(spec)
+        try:
+            loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+        return module
+
+    @contextmanager
+    def _importable(self) -> Iterator[None]:
+        """Let templates import their siblings, by name or through the folder's package, and note what they do."""
+        roots = [self._path, os.path.dirname(self._path)]
+        path, writes, before = sys.path[:], sys.dont_write_bytecode, set(sys.modules)
+        sys.path[:0] = roots
+        # Cached bytecode is dated to the second, so it could hide a quick edit.
+        sys.dont_write_bytecode = True
+        try:
+            yield
+        finally:
+            sys.path[:], sys.dont_write_bytecode = path, writes
+            for name in sys.modules.keys() - before:
+                file = getattr(sys.modules[name], "__file__", None) or ""
+                top = name.partition(".")[0]
+                if file in self._stamps or file.startswith(tuple(os.path.join(root, top) for root in roots)):
+                    self._modules.add(name)
+                    self._stamps.setdefault(file, _stamp(file))
+
+
+def _templates(folder: str) -> dict[str, str]:
+    with os.scandir(folder) as entries:
+        return {entry.name[:-3]: entry.path for entry in entries if entry.name.endswith(".py") and entry.is_file()}
+
+
+def _read(file: str) -> bytes:
+    with open(file, "rb") as stream:
+        return stream.read()
+
+
+def _stamp(file: str) -> tuple[int, ...]:
+    status = os.stat(file)
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

@@ -1,0 +1,27 @@
+"""The daemon's answers, which it remembers until a template changes."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from tilelang_dsl._expansion.command import FAILURES
+from tilelang_dsl._expansion.folder import TemplateFolder
+from tilelang_dsl._expansion.requests import read_request
+
+
+class Service:
+    def __init__(self, path: str, remembered: int) -> None:
+        self._path, self._folder = path, TemplateFolder(path)
+        self._expand = lru_cache(remembered)(lambda *flags: self._folder.expand(read_request(*flags)))
+
+    def answer(self, flags: object) -> dict[str, str]:
+        if not (isinstance(flags, list) and len(flags) == 4 and all(isinstance(flag, str) for flag in flags)):
+            return {"error": "expected [target, op, operand specs, context attributes]"}
+        try:
+            if not self._folder.is_current():
+                self._folder.unload()
+                self._expand.cache_clear()
+                self._folder = TemplateFolder(self._path)
+            return {"text": self._expand(*flags)}
+        except FAILURES as error:
+            return {"error": str(error)}
