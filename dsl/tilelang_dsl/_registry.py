@@ -76,6 +76,7 @@ TARGETS: Registry[Target] = Registry(
     "vpto_lsp.targets",
     {
         "ptoas": "vpto_lowering.targets.ptoas:Ptoas",
+        "sim": "vpto_lowering.targets.sim:Sim",
     },
     protocol="tilelang_dsl.targets:Target",
 )

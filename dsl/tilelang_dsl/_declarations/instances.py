@@ -72,6 +72,16 @@ def write_instance(instance: Instance) -> dict[str, object]:
     return {name: _plain(value) for name, value in zip(_FIELDS, fields, strict=True) if value is not None}
 
 
+def stated_shapes(definition: KernelDefinition, instance: Instance) -> dict[str, tuple[int, ...]]:
+    """The shape of each tile, and of each view whose `NAME_shape` attribute is static."""
+    shapes = {name: tile.shape for name, tile in instance.tiles.items()}
+    for parameter in definition.parameters:
+        stated = (instance.context_attrs or {}).get(f"{parameter.name}_shape")
+        if isinstance(stated, list | tuple) and all(_is_extent(extent, _LARGEST_EXTENT) for extent in stated):
+            shapes.setdefault(parameter.name, tuple(stated))
+    return shapes
+
+
 def _is_extent(value: object, largest: int) -> bool:
     return isinstance(value, int) and not isinstance(value, bool) and 0 < value <= largest
 

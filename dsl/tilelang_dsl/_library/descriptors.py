@@ -17,6 +17,7 @@ from tilelang_dsl._language.tiles import TileSpecialization
 from tilelang_dsl._library.backends import MaterializedMLIRModule, get_backend, require_ir
 from tilelang_dsl._library.errors import KernelError, def_line
 from tilelang_dsl._library.sources import FunctionNamespace, InlineProcDescriptor
+from tilelang_dsl._registry import TARGETS
 
 if TYPE_CHECKING:
     from tilelang_dsl._semantic.kernel import SemanticKernel
@@ -186,6 +187,14 @@ class VKernelDescriptor:
         kernel = self.semantic_kernel()
         text, module = get_backend("text").lower(kernel).as_text(), get_backend("pybind").lower(kernel).as_module()
         return MaterializedMLIRModule(text, self.target, module)
+
+    def simulate(self, /, **arguments: Any) -> Any:
+        """Run the kernel on the CPU, on NumPy arrays and numbers named after its parameters, and give the `Run`.
+
+        Results are written into the arrays. These also give the dtypes and tile shapes that are not bound yet.
+        Other keywords: `op`, `blocks`, `seed`, `step_limit` and `check_finite`. It raises if a check fails.
+        """
+        return cast(Any, TARGETS.get("sim")).simulate(self, arguments)
 
     def emit(self, path: str | os.PathLike[str]) -> None:
         """Write `mlir_text()` to a file, which a fault in the kernel leaves as it was."""

@@ -17,6 +17,8 @@ COMMANDS = {
     "build": "compile kernels with ptoas or another target",
     "targets": "list the targets, and what each can build here",
     "doctor": "examine this installation and the tools that it uses",
+    "select": "explain which kernel serves an op",
+    "run": "run a kernel on the CPU",
     "explain": "give the reason for a diagnostic code, with examples",
 }
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,27 +27,32 @@ class Chosen(NamedTuple):
 
     def report(self, diagnostics: Iterable[Diagnostic]) -> None:
         """Print them to stderr, each with its excerpt."""
-        _print(filter(None, map(self.workspace.resolve, diagnostics)), self.workspace)
+        print_problems(filter(None, map(self.workspace.resolve, diagnostics)), self.workspace)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
+    add_selectors(parser)
+
+
+def add_selectors(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", metavar="NAME", help="the function's name, or the decorator's `name`")
     parser.add_argument(
         "--instance", metavar="JSON", help="{op, dtypes, tiles, context_attrs}; any part that is left out is guessed"
     )
 
 
-def one(options: argparse.Namespace) -> Chosen:
-    workspace, kernels = _kernels(options)
+def one(options: argparse.Namespace, instance_of: Callable[[Kernel], str] | None = None) -> Chosen:
+    """`instance_of` gives the instance in place of --instance, once the kernel is known."""
+    workspace, kernels = kernels_of(options)
     if len(kernels) > 1:
         raise Failure(f"{options.file} has several kernels; choose one with --kernel: {_names(kernels)}")
-    return _compile(workspace, kernels[0], options.instance)
+    return _compile(workspace, kernels[0], instance_of(kernels[0]) if instance_of else options.instance)
 
 
 def every(options: argparse.Namespace) -> list[Chosen | None]:
     """None for each kernel that has no IR. Why has been printed."""
-    workspace, kernels = _kernels(options)
+    workspace, kernels = kernels_of(options)
     chosen: list[Chosen | None] = []
     for kernel in kernels:
         try:
@@ -57,7 +62,7 @@ def every(options: argparse.Namespace) -> list[Chosen | None]:
     return chosen
 
 
-def _kernels(options: argparse.Namespace) -> tuple[Workspace, list[Kernel]]:
+def kernels_of(options: argparse.Namespace) -> tuple[Workspace, list[Kernel]]:
     path = existing(options.file)
     if not Path(path).is_file():
         raise Failure(f"cannot read {options.file!r}: it is not a regular file")
@@ -74,7 +79,7 @@ def _kernels(options: argparse.Namespace) -> tuple[Workspace, list[Kernel]]:
     # The kernel may be missing because its text cannot be read.
     errors = [each for each in workspace.module(path).diagnostics if each.severity == "error"]
     if any(each.code in ("syntax", "unreadable", "limit") for each in errors) or (errors and not kernels):
-        _print(filter(None, map(workspace.resolve, errors)), workspace)
+        print_problems(filter(None, map(workspace.resolve, errors)), workspace)
         raise Rejected
     if not kernels:
         raise Failure(f"{options.file} has no kernel")
@@ -105,7 +110,7 @@ def _compile(workspace: Workspace, kernel: Kernel, instance: str | None) -> Chos
     obstacles = workspace.obstacles(kernel, compilation)
     if compilation.has_ir and not obstacles:
         return Chosen(workspace, kernel, compilation)
-    _print(obstacles, workspace)
+    print_problems(obstacles, workspace)
     reason = "" if obstacles else ": some of its types or values cannot be told without running the file"
     message = f"vpto-lsp: no IR for `{kernel.definition.name}`, as {kernel.label(compilation.instance)}{reason}"
     print(text.printable(message), file=sys.stderr)
@@ -116,6 +121,6 @@ def _names(kernels: list[Kernel]) -> str:
     return ", ".join(kernel.definition.name for kernel in kernels)
 
 
-def _print(problems: Iterable[Problem], workspace: Workspace) -> None:
+def print_problems(problems: Iterable[Problem], workspace: Workspace) -> None:
     for problem in problems:
         print(text.render(report_of(problem, workspace), colour=text.wants_colour(sys.stderr)), file=sys.stderr)

@@ -1,0 +1,183 @@
+"""Element types as NumPy holds them, and conversion between them in every rounding mode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class _Float(NamedTuple):
+    fraction_bits: int
+    least_exponent: int
+    largest: float
+    dtype: Any
+
+
+def _float(dtype: Any) -> _Float:
+    facts = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    return _Float(int(facts.nmant), int(facts.minexp), float(facts.max), dtype)
+
+
+_FLOATS = {
+    "f64": _float(np.float64),
+    "f32": _float(np.float32),
+    "f16": _float(np.float16),
+    "bf16": _float(ml_dtypes.bfloat16),
+    "f8e4m3": _float(ml_dtypes.float8_e4m3fn),
+    "f8e5m2": _float(ml_dtypes.float8_e5m2),
+}
+# Two numbers in a byte, the first in its low half.
+PAIRED = ("f4e1m2x2", "f4e2m1x2")
+# Registers and memories hold these as bare bytes.
+ENCODED = ("f8e4m3", "f8e5m2", "f8e8m0", "hif8", *PAIRED)
+
+DTYPES: dict[str, np.dtype[Any]] = {
+    **{f"{sign}{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64) for sign in ("i", "si")},
+    **{f"ui{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
+    **{name: np.dtype(facts.dtype) for name, facts in _FLOATS.items()},
+    **dict.fromkeys(ENCODED, np.dtype(np.uint8)),
+    "index": np.dtype(np.int64),
+    "i1": np.dtype(np.bool_),
+}
+UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+
+
+def _to_odd(values: Array) -> Array:
+    whole = np.trunc(values)
+    return np.where((whole != values) & (whole % 2 == 0), whole + np.sign(values), whole)
+
+
+ROUNDINGS: dict[str, Callable[[Array], Array]] = {
+    "R": np.rint,
+    "A": lambda values: np.copysign(np.trunc(np.abs(values)) + (np.abs(values) % 1 >= 0.5), values),
+    "F": np.floor,
+    "C": np.ceil,
+    "Z": np.trunc,
+    "O": _to_odd,
+}
+
+
+def is_integer(element: str) -> bool:
+    return element.startswith(("i", "si", "ui"))
+
+
+def array_dtype(element: str) -> np.dtype[Any]:
+    """The dtype of a caller's array of such elements."""
+    return np.dtype(_FLOATS[element].dtype) if element in _FLOATS else DTYPES[element]
+
+
+def largest(element: str) -> float:
+    return _FLOATS[element].largest if element in _FLOATS else float(_ladder(element)[0][-1])
+
+
+def decode(data: Array, element: str) -> Array:
+    """The numbers in `data`, as float64. A paired type gives two for each byte."""
+    if element in PAIRED:
+        return _table(element)[split_pairs(data)]
+    if element in ENCODED:
+        return _table(element)[data]
+    if data.dtype.kind == "i" and data.itemsize == 8:
+        # What float64 cannot hold goes into one sticky bit, so that a second rounding is still right.
+        sticky = (data & ~0x7FF) | np.where(data & 0x7FF, 0x800, 0)
+        data = np.where(np.abs(data) >> 53, sticky, data)
+    return data.astype(np.float64)
+
+
+def split_pairs(data: Array) -> Array:
+    return np.stack([data & 15, data >> 4], axis=-1).reshape(*data.shape[:-1], -1)
+
+
+def join_pairs(halves: Array) -> Array:
+    joined: Array = halves[..., 0::2] | halves[..., 1::2] << 4
+    return joined
+
+
+def round_fraction(values: Array, fraction_bits: int, least_exponent: int, rounding: str) -> Array:
+    """`values` at the precision of a float type, with no upper limit."""
+    exponent = np.maximum(np.frexp(values)[1] - 1, least_exponent) - fraction_bits
+    return np.ldexp(ROUNDINGS[rounding](np.ldexp(values, -exponent)), exponent)
+
+
+def saturate(values: Array, element: str) -> Array:
+    limit = largest(element)
+    return np.where(np.isnan(values), 0, np.clip(values, -limit, limit))
+
+
+def encode_float(values: Array, element: str, rounding: str = "R") -> Array:
+    """Round float64 values to a float type. What is too large becomes infinite, where the rounding allows."""
+    if element not in _FLOATS:
+        codes = _nearest_codes(values, element, rounding)
+        return join_pairs(codes) if element in PAIRED else codes
+    facts = _FLOATS[element]
+    if rounding != "R" or element not in ("f32", "f16"):
+        rounded = round_fraction(values, facts.fraction_bits, facts.least_exponent, rounding)
+        low = -facts.largest if rounding in "CZO" else -np.inf
+        high = facts.largest if rounding in "FZO" else np.inf
+        values = np.where(np.isfinite(values), np.clip(rounded, low, high), values)
+    return values.astype(facts.dtype).view(DTYPES[element])
+
+
+def encode_integer(values: Array, element: str, rounding: str, saturating: bool) -> tuple[Array, Array]:
+    """Round float64 values to an integer type, and tell which did not fit. Those wrap unless `saturating`."""
+    dtype = DTYPES[element]
+    limits = np.iinfo(dtype)
+    whole = ROUNDINGS[rounding](values)
+    above, below = whole >= float(limits.max + 1), whole < limits.min
+    result = np.where(np.abs(whole) < 2.0**63, whole, 0).astype(np.int64).astype(dtype)
+    if saturating:
+        result[above], result[below] = limits.max, limits.min
+    return result, above | below | np.isnan(values)
+
+
+def _hif8(code: int) -> float:
+    """A sign, a prefix that gives the width of the exponent, the exponent as sign and magnitude, and a fraction."""
+    sign, bits = (-1 if code & 0x80 else 1), format(code & 0x7F, "07b")
+    if code & 0x7F in (0, 0x6F):
+        return sign * np.inf if code & 0x7F else np.nan if code else 0.0
+    for prefix, width in (("11", 4), ("10", 3), ("01", 2), ("001", 1), ("0001", 0)):
+        if bits.startswith(prefix):
+            exponent, fraction = bits[len(prefix) :][:width], bits[len(prefix) + width :]
+            power = int("1" + exponent[1:], 2) * (-1 if exponent[0] == "1" else 1) if width else 0
+            return float(sign * int("1" + fraction, 2) * 2.0 ** (power - len(fraction)))
+    return float(sign * 2.0 ** (int(bits, 2) - 23))
+
+
+@cache
+def _table(element: str) -> Array:
+    """The number for each code."""
+    if element == "hif8":
+        return np.array([_hif8(code) for code in range(256)])
+    if element == "f4e1m2x2":
+        return np.concatenate([np.arange(8) / 4, np.arange(8) / -4])
+    known = {"f4e2m1x2": (16, ml_dtypes.float4_e2m1fn), "f8e8m0": (256, ml_dtypes.float8_e8m0fnu)}
+    count, dtype = known.get(element) or (256, _FLOATS[element].dtype)
+    with np.errstate(invalid="ignore"):
+        return np.arange(count, dtype=np.uint8).view(dtype).astype(np.float64)
+
+
+@cache
+def _ladder(element: str) -> tuple[Array, Array]:
+    """The finite magnitudes of a tabled type in rising order, and their codes."""
+    positive = _table(element)[: len(_table(element)) // 2]
+    codes = np.argsort(positive)[: np.isfinite(positive).sum()]
+    return positive[codes], codes.astype(np.uint8)
+
+
+def _nearest_codes(values: Array, element: str, rounding: str) -> Array:
+    magnitudes, codes = _ladder(element)
+    if element == "hif8":
+        # Its infinity takes the place of the number after the largest.
+        magnitudes, codes = np.append(magnitudes, 1.5 * magnitudes[-1]), np.append(codes, np.uint8(0x6F))
+    rung = np.interp(np.abs(np.nan_to_num(values)), magnitudes, np.arange(len(codes)))
+    result = codes[np.abs(ROUNDINGS[rounding](np.copysign(rung, values))).astype(np.intp)]
+    if element == "hif8":
+        negative = np.signbit(values) & (result != 0) | np.isnan(values)
+        return np.where(negative, result | 0x80, result)
+    return np.where(np.signbit(values) & ~np.isnan(values), result | 8, result)

@@ -1,0 +1,99 @@
+"""Conversion of lanes between types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from vpto_lowering.simulator import formats
+from vpto_lowering.simulator.findings import not_simulated
+from vpto_lowering.simulator.formats import DTYPES, PAIRED, ROUNDINGS, decode, encode_float, encode_integer, is_integer
+from vpto_lowering.simulator.ops.table import Action, dtype_of, lanes_of, simulates
+from vpto_lowering.simulator.port import Port
+from vpto_lowering.simulator.program import Op
+from vpto_lowering.simulator.registers import Mask, Vector, masked, merge, spread
+
+_PARTS = {"EVEN": 0, "ODD": 1, "P0": 0, "P1": 1, "P2": 2, "P3": 3}
+
+
+def _word(op: Op, attribute: str, default: str) -> str:
+    """A mode, whether it is spelt `Z` or `ROUND_Z`, `ODD` or `PART_ODD`."""
+    return str(op.attributes.get(attribute, default)).rpartition("_")[2]
+
+
+def _rounding(op: Op, attribute: str) -> str:
+    if (mode := _word(op, attribute, "R")) not in ROUNDINGS:
+        raise not_simulated(f"rounding mode `{mode}`")
+    return mode
+
+
+def _converter(op: Op, port: Port) -> Callable[[Vector], Vector]:
+    """What converts a run of lanes, whatever their places in the vectors."""
+    source, target = op.operand_types[0].element, op.result_types[0].element
+    rounding, saturating = _rounding(op, "rnd"), _word(op, "sat", "SAT") in ("SAT", "ENABLE")
+
+    def between_integers(value: Vector) -> Vector:
+        limits = np.iinfo(DTYPES[target])
+        clips = saturating and "sat" in op.attributes
+        whole = np.clip(value.data.astype(np.int64), limits.min, limits.max) if clips else value.data
+        return Vector(whole.astype(DTYPES[target]), value.origins)
+
+    def to_integer(value: Vector) -> Vector:
+        data, unfit = encode_integer(decode(value.data, source), target, rounding, saturating)
+        result = Vector(data, value.origins)
+        return result if saturating else port.leave_open(result, unfit, f"overflows `{target}` without saturating")
+
+    def to_float(value: Vector) -> Vector:
+        numbers, origins = decode(value.data, source), value.origins
+        if saturating and "sat" in op.attributes:
+            numbers = formats.saturate(numbers, target)
+        if origins is not None and (source in PAIRED or target in PAIRED):
+            origins = origins.repeat(2) if source in PAIRED else origins.reshape(-1, 2).max(1)
+        return Vector(encode_float(numbers, target, rounding), origins)
+
+    if not is_integer(target):
+        return to_float
+    return between_integers if is_integer(source) else to_integer
+
+
+@simulates("vcvt")
+def _convert(op: Op, port: Port) -> Action:
+    source, target = op.operand_types[0], op.result_types[0]
+    convert, part = _converter(op, port), _PARTS[_word(op, "part", "EVEN")]
+    narrowing, widening = lanes_of(target) // lanes_of(source), lanes_of(source) // lanes_of(target)
+    narrowing *= 2 if target.element in PAIRED else 1
+    widening *= 2 if source.element in PAIRED else 1
+
+    def action(value: Vector, mask: Mask) -> Vector:
+        active = masked(value.data.copy(), value.origins, mask)
+        if narrowing > 1:
+            return convert(active).moved(lambda lanes: spread(lanes, narrowing, part))
+        return convert(active.moved(lambda lanes: lanes[part::widening]) if widening > 1 else active)
+
+    return action
+
+
+@simulates("vtrc")
+def _round(op: Op, _: Port) -> Action:
+    dtype, rounded = dtype_of(op.result_types[0]), ROUNDINGS[_rounding(op, "round_mode")]
+    return lambda value, mask: masked(rounded(value.data.astype(np.float32)).astype(dtype), value.origins, mask)
+
+
+@simulates("vexpdif")
+def _exponential_of_difference(op: Op, _: Port) -> Action:
+    part = _PARTS[_word(op, "part", "EVEN")]
+    chosen = slice(part, None, 2) if op.operand_types[0].element == "f16" else slice(None)
+
+    def action(value: Vector, greatest: Vector, mask: Mask) -> Vector:
+        difference = value.data.astype(np.float32) - greatest.data.astype(np.float32)
+        powers = np.exp(difference, dtype=np.float64).astype(np.float32)
+        return masked(powers, merge([value.origins, greatest.origins]), mask).moved(lambda lanes: lanes[chosen].copy())
+
+    return action
+
+
+@simulates("vbitcast")
+def _bitcast(op: Op, _: Port) -> Action:
+    dtype = dtype_of(op.result_types[0])
+    return lambda value: value.viewed(dtype)

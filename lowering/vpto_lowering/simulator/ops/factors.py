@@ -1,0 +1,152 @@
+"""Bringing matrices to the cube unit.
+
+On the chip a matrix is cut into columns one block wide, which follow one another; within a column, rows are adjacent.
+Sixteen rows of a column are a *fractal*. The right factor is held transposed, so both factors have K along their rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from vpto_lowering.simulator.findings import not_simulated
+from vpto_lowering.simulator.formats import DTYPES, PAIRED, Array, join_pairs, split_pairs
+from vpto_lowering.simulator.memory import BLOCK, Pointer
+from vpto_lowering.simulator.ops.accesses import BYTES
+from vpto_lowering.simulator.ops.copies import copy, gapped
+from vpto_lowering.simulator.ops.table import Action, simulates, size_of
+from vpto_lowering.simulator.port import Port
+from vpto_lowering.simulator.program import Op
+from vpto_lowering.simulator.registers import Vector
+
+FRACTAL_ROWS = 16
+FRACTAL = FRACTAL_ROWS * BLOCK
+SCALE_GROUP = 32
+_SCALING_UNIT = 64
+
+
+def ceil_div(count: int, unit: int) -> int:
+    return -(-count // unit)
+
+
+def round_up(count: int, unit: int) -> int:
+    return ceil_div(count, unit) * unit
+
+
+def columns(port: Port, rows: int, row_bytes: int, column_rows: int, width: int = BLOCK) -> Array:
+    """The offset of each byte of each row, where a column is `width` bytes wide and has room for `column_rows`."""
+    count = ceil_div(row_bytes, width) if row_bytes >= 0 else row_bytes
+    offsets = port.grid((rows, width), (count, column_rows * width), (width, 1))
+    return offsets.reshape(rows, count * width)[:, :row_bytes]
+
+
+@simulates("mte_gm_l1_frac", pipe="MTE2", queued=True)
+def _load_matrices(op: Op, port: Port) -> Action:
+    size = size_of(op.operand_types[0])
+
+    def action(source: Pointer, destination: Pointer, rows: int, width: int, pitch: int, *rest: int) -> None:
+        count, row_step, column_step, matrix_step, _, small_blocks, *source_step = rest
+        if small_blocks:
+            raise not_simulated(f"`{op.name}` with small C0")
+        shape = ((rows, pitch), (width, size)) if op.attributes["mode"] == "nd2nz" else ((rows, size), (width, pitch))
+        found = port.gather(source, port.grid((count, sum(source_step)), *shape, (size, 1)), strict=True)
+        blocks = ceil_div(width * size, BLOCK)
+        places = port.grid(
+            (count, matrix_step * BLOCK), (rows, row_step * BLOCK), (blocks, column_step * BLOCK), (BLOCK, 1)
+        )
+
+        def in_blocks(data: Array) -> Array:
+            filling = (0, 0), (0, 0), (0, blocks * BLOCK - width * size)
+            return np.pad(data.reshape(count, rows, width * size), filling).reshape(places.shape)
+
+        port.require_aligned(destination)
+        port.scatter(destination, places, found.moved(in_blocks))
+
+    return action
+
+
+def _transposed(matrix: Vector, element: str) -> Vector:
+    if element not in PAIRED:
+        return matrix.viewed(DTYPES[element]).moved(lambda data: data.T.copy()).viewed(BYTES)
+    origins = matrix.every_origin().repeat(2, axis=1).T
+    return Vector(join_pairs(split_pairs(matrix.data).T), np.maximum(origins[:, 0::2], origins[:, 1::2]))
+
+
+def _fractal_mover(op: Op, port: Port) -> Callable[..., None]:
+    """What moves a box of fractals. All its counts are in fractals."""
+
+    def move(source: Pointer, destination: Pointer, *counts: int) -> None:
+        top, left, height, width, source_height, destination_height = counts
+        for pointer, alignment in ((source, BLOCK), (destination, FRACTAL)):
+            port.require_aligned(pointer, 0, alignment)
+        corner = source.plus((left * source_height + top) * FRACTAL)
+        box = port.gather(corner, columns(port, height * FRACTAL_ROWS, width * BLOCK, source_height * FRACTAL_ROWS))
+        if not box.data.size:
+            return
+        if op.attributes.get("transpose"):
+            box = _transposed(box, op.operand_types[0].element)
+        rows, row_bytes = box.data.shape
+        port.scatter(destination, columns(port, rows, row_bytes, destination_height * FRACTAL_ROWS), box)
+
+    return move
+
+
+simulates("load_cbuf_to_ca", "load_cbuf_to_cb", pipe="MTE1", queued=True)(_fractal_mover)
+
+
+@simulates("mte_l1_l0a", "mte_l1_l0b", pipe="MTE1", queued=True)
+def _load_factor(op: Op, port: Port) -> Action:
+    move, pairs = _fractal_mover(op, port), 2 if op.operand_types[0].element in PAIRED else 1
+    per_block = pairs * BLOCK // size_of(op.operand_types[0])
+
+    def action(source: Pointer, destination: Pointer, first: int, second: int, top: int, left: int) -> None:
+        outer, depth = (first, second) if op.mnemonic == "mte_l1_l0a" else (second, first)
+        rows, width = outer, depth
+        if op.attributes.get("transpose"):
+            # It turns whole squares of fractals.
+            side = max(FRACTAL_ROWS, per_block)
+            rows, width = round_up(depth, side), (outer := round_up(outer, side))
+        height, outer_height = ceil_div(rows, FRACTAL_ROWS), ceil_div(outer, FRACTAL_ROWS)
+        move(source, destination, top, left // pairs, height, ceil_div(width, per_block), height, outer_height)
+
+    return action
+
+
+@simulates("mte_l1_l0a_mx", "mte_l1_l0b_mx", pipe="MTE1", queued=True)
+def _load_scales(op: Op, port: Port) -> Action:
+    def action(source: Pointer, destination: Pointer, first: int, second: int, top: int, left: int) -> None:
+        outer, depth = (first, second) if op.mnemonic == "mte_l1_l0a_mx" else (second, first)
+        # A block holds two scales for each of sixteen rows.
+        height, pairs = ceil_div(outer, FRACTAL_ROWS), ceil_div(depth, 2 * SCALE_GROUP)
+        offsets = port.grid((height, pairs * BLOCK), (FRACTAL_ROWS, 2), (pairs, BLOCK), (2, 1))
+        port.require_aligned(source)
+        scales = port.gather(
+            source.plus((top * pairs + left) * BLOCK), offsets.reshape(height * FRACTAL_ROWS, 2 * pairs)
+        )
+        port.core.scales[destination.buffer.memory, destination.offset] = scales
+
+    return action
+
+
+@simulates("mte_l1_bt", pipe="MTE1", queued=True)
+def _load_bias(op: Op, port: Port) -> Action:
+    narrow, wide = (DTYPES[type_.element] for type_ in op.operand_types[:2])
+
+    def action(source: Pointer, destination: Pointer, length: int, count: int, source_gap: int, gap: int) -> None:
+        port.require_aligned(source)
+        found = port.gather(source, port.grid((count, (length + source_gap) * BLOCK), (length * BLOCK, 1)))
+        if found.data.size:
+            values = found.viewed(narrow)
+            bias = Vector(values.data.astype(wide), values.origins).viewed(BYTES)
+            row = bias.data.shape[1]
+            port.scatter(destination, port.grid((count, row + gap * BLOCK), (row, 1)), bias)
+
+    return action
+
+
+@simulates("mte_l1_fb", pipe="FIX", queued=True)
+def _load_scaling(_: Op, port: Port) -> Action:
+    return lambda source, destination, length, count, *gaps: copy(
+        port, source, destination, *gapped(count, length, *gaps, _SCALING_UNIT)
+    )

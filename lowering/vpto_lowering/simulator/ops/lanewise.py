@@ -1,0 +1,185 @@
+"""Arithmetic, comparison and selection, lane by lane."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from vpto_lowering.simulator.findings import not_simulated
+from vpto_lowering.simulator.formats import UNSIGNED, Array
+from vpto_lowering.simulator.ops.table import Action, dtype_of, numeric_dtype, simulates
+from vpto_lowering.simulator.port import Port
+from vpto_lowering.simulator.program import Op
+from vpto_lowering.simulator.registers import Mask, Vector, as_element, joined, masked, merge
+
+Compute = Callable[..., Array]
+
+
+def _precisely(compute: Compute) -> Compute:
+    """Compute in a wider type, and round once."""
+
+    def rounded(first: Array, *others: Array) -> Array:
+        wide = np.int64 if first.dtype.kind in "iu" else np.float64
+        return compute(first.astype(wide), *(other.astype(wide) for other in others)).astype(first.dtype)
+
+    return rounded
+
+
+def _leaky(values: Array, slope: Array) -> Array:
+    return np.where(values >= 0, values, values * slope)
+
+
+_ARITHMETIC: dict[str, Compute] = {
+    "vabs": np.abs,
+    "vneg": np.negative,
+    "vrelu": lambda values: np.where(values > 0, values, values.dtype.type(0)),
+    "vadd": np.add,
+    "vadds": np.add,
+    "vsub": np.subtract,
+    "vmul": np.multiply,
+    "vmuls": np.multiply,
+    "vmax": np.maximum,
+    "vmaxs": np.maximum,
+    "vmin": np.minimum,
+    "vmins": np.minimum,
+    "vlrelu": _leaky,
+    "vprelu": _leaky,
+    "vmula": _precisely(lambda total, left, right: total + left * right),
+    "vmadd": _precisely(lambda total, factor, addend: total * factor + addend),
+    "vaxpy": _precisely(lambda scaled, addend, alpha: alpha * scaled + addend),
+}
+_OF_FLOATS: dict[str, Compute] = {"vexp": _precisely(np.exp), "vln": _precisely(np.log), "vsqrt": np.sqrt}
+_OF_BITS: dict[str, Compute] = {"vnot": np.invert, "vand": np.bitwise_and, "vor": np.bitwise_or, "vxor": np.bitwise_xor}
+_COMPARISONS: dict[str, Compute] = {
+    "eq": np.equal,
+    "ne": np.not_equal,
+    "lt": np.less,
+    "le": np.less_equal,
+    "gt": np.greater,
+    "ge": np.greater_equal,
+}
+
+
+def _under_mask(op: Op, compute: Compute) -> Action:
+    """The action of an op whose operands are vectors, perhaps a scalar, and a mask."""
+    dtype = dtype_of(op.operand_types[0])
+
+    def of_one(value: Vector, mask: Mask) -> Vector:
+        return masked(compute(value.data), value.origins, mask)
+
+    def of_two(left: Vector, right: Vector, mask: Mask) -> Vector:
+        origins = left.origins if right.origins is None else merge([left.origins, right.origins])
+        return masked(compute(left.data, right.data), origins, mask)
+
+    def with_scalar(value: Vector, scalar: Any, mask: Mask) -> Vector:
+        return masked(compute(value.data, as_element(scalar, dtype)), value.origins, mask)
+
+    def of_three(first: Vector, second: Vector, third: Any, mask: Mask) -> Vector:
+        last = third if isinstance(third, Vector) else Vector(as_element(third, dtype))
+        origins = merge([first.origins, second.origins, last.origins])
+        return masked(compute(first.data, second.data, last.data), origins, mask)
+
+    if len(op.operands) == 3:
+        return with_scalar if op.operand_types[1].kind == "scalar" else of_two
+    return of_one if len(op.operands) == 2 else of_three
+
+
+def _require_floats(op: Op) -> None:
+    if numeric_dtype(op).kind in "iu":
+        raise not_simulated(f"`{op.name}` on integers, which the hardware lacks,")
+
+
+@simulates(*_ARITHMETIC)
+def _arithmetic(op: Op, _: Port) -> Action:
+    numeric_dtype(op)
+    return _under_mask(op, _ARITHMETIC[op.mnemonic])
+
+
+@simulates(*_OF_FLOATS)
+def _function(op: Op, _: Port) -> Action:
+    _require_floats(op)
+    return _under_mask(op, _OF_FLOATS[op.mnemonic])
+
+
+@simulates("vdiv")
+def _divide(op: Op, port: Port) -> Action:
+    _require_floats(op)
+
+    def action(dividend: Vector, divisor: Vector, mask: Mask) -> Vector:
+        result = Vector(dividend.data / divisor.data, merge([dividend.origins, divisor.origins]))
+        if np.count_nonzero(divisor.data) < len(divisor.data):
+            result = port.leave_open(result, divisor.data == 0, "divides by zero", "zero-divisor")
+        return masked(result.data, result.origins, mask)
+
+    return action
+
+
+@simulates(*_OF_BITS)
+def _bitwise(op: Op, _: Port) -> Action:
+    dtype, compute = dtype_of(op.result_types[0]), _OF_BITS[op.mnemonic]
+    if dtype.kind in "iu":
+        return _under_mask(op, compute)
+    bits = UNSIGNED[dtype.itemsize]
+    return _under_mask(op, lambda *operands: compute(*(lanes.view(bits) for lanes in operands)).view(dtype))
+
+
+@simulates("vshl", "vshr", "vshls", "vshrs")
+def _shift(op: Op, port: Port) -> Action:
+    dtype = dtype_of(op.result_types[0])
+    shift, width = np.left_shift if op.mnemonic.startswith("vshl") else np.right_shift, 8 * dtype.itemsize
+
+    def action(value: Vector, count: Vector | int, mask: Mask) -> Vector:
+        counts = count if isinstance(count, Vector) else Vector(np.full(len(value.data), count))
+        result = Vector(shift(value.data, counts.data.astype(dtype)), merge([value.origins, counts.origins]))
+        wild = counts.data.view(UNSIGNED[counts.data.itemsize]) >= width
+        result = port.leave_open(result, wild, f"shifts by a count outside 0 to {width - 1}")
+        return masked(result.data, result.origins, mask)
+
+    return action
+
+
+@simulates("vmull")
+def _full_product(op: Op, _: Port) -> Action:
+    dtype = dtype_of(op.result_types[0])
+
+    def action(left: Vector, right: Vector, mask: Mask) -> tuple[Vector, ...]:
+        product = left.data.astype(np.int64) * right.data.astype(np.int64)
+        origins = merge([left.origins, right.origins])
+        return tuple(masked(half.astype(dtype), origins, mask) for half in (product, product >> 32))
+
+    return action
+
+
+@simulates("vaddc", "vsubc", "vaddcs", "vsubcs")
+def _with_carry(op: Op, _: Port) -> Action:
+    dtype, subtracts = dtype_of(op.result_types[0]), op.mnemonic.startswith("vsub")
+
+    def action(left: Vector, right: Vector, *masks: Mask) -> tuple[Vector, Mask]:
+        # Subtraction adds the complement, so its carry is set where nothing is borrowed.
+        carry = masks[0].lanes(len(left.data)) if len(masks) == 2 else Vector(np.array(subtracts))
+        addend = ~right.data if subtracts else right.data
+        total = left.data.view(np.uint32).astype(np.int64) + addend.view(np.uint32) + carry.data
+        origins = merge([left.origins, right.origins, carry.origins])
+        return masked(total.astype(dtype), origins, masks[-1]), Mask.of(masked(total >> 32 > 0, origins, masks[-1]))
+
+    return action
+
+
+@simulates("vcmp", "vcmps")
+def _compare(op: Op, _: Port) -> Action:
+    numeric_dtype(op)
+    compare = _under_mask(op, _COMPARISONS[op.attributes["cmp_mode"]])
+    return lambda left, right, mask: Mask.of(compare(left, right, mask))
+
+
+@simulates("vsel")
+def _select(_op: Op, _: Port) -> Action:
+    return select
+
+
+def select(chosen: Vector, other: Vector, mask: Mask) -> Vector:
+    active = mask.lanes(len(chosen.data))
+    result = joined(lambda first, second: np.where(active.data, first, second), chosen, other)
+    return Vector(result.data, merge([result.origins, active.origins]))

@@ -1,0 +1,208 @@
+"""The scalar arithmetic of `arith`."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from vpto_lowering.simulator.findings import Fault
+from vpto_lowering.simulator.formats import UNSIGNED, decode, encode_float, is_integer
+from vpto_lowering.simulator.ops.table import Action, dtype_of, simulates, size_of
+from vpto_lowering.simulator.port import Port
+from vpto_lowering.simulator.program import Op, Type
+from vpto_lowering.simulator.registers import as_element
+
+TRUE = -1
+
+
+def _width(type_: Type) -> int:
+    return 1 if type_.element == "i1" else 8 * size_of(type_)
+
+
+def wrapping(type_: Type) -> Callable[[int], int]:
+    """What keeps the low bits of an integer, as a signed number."""
+    half = 1 << _width(type_) - 1
+    ones = 2 * half - 1
+    return lambda value: (value + half & ones) - half
+
+
+def _unsigned(type_: Type) -> Callable[[int], int]:
+    return ((1 << _width(type_)) - 1).__and__
+
+
+def _truncating(dividend: int, divisor: int) -> int:
+    quotient = abs(dividend) // abs(divisor)
+    return quotient if (dividend < 0) == (divisor < 0) else -quotient
+
+
+def _ceiling(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def _shift(shift: Callable[[int, int], int]) -> Callable[[int, int], int]:
+    # A count past the width gives poison, and any value will do for that.
+    return lambda value, count: shift(value, count if 0 <= count < 64 else 64)
+
+
+_ON_SIGNED: dict[str, Callable[[int, int], int]] = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+    "andi": operator.and_,
+    "ori": operator.or_,
+    "xori": operator.xor,
+    "maxsi": max,
+    "minsi": min,
+    "divsi": _truncating,
+    "remsi": lambda dividend, divisor: dividend - _truncating(dividend, divisor) * divisor,
+    "floordivsi": operator.floordiv,
+    "ceildivsi": _ceiling,
+    "shli": _shift(operator.lshift),
+    "shrsi": _shift(operator.rshift),
+}
+_ON_UNSIGNED: dict[str, Callable[[int, int], int]] = {
+    "maxui": max,
+    "minui": min,
+    "divui": operator.floordiv,
+    "remui": operator.mod,
+    "ceildivui": _ceiling,
+    "shrui": _shift(operator.rshift),
+}
+_ON_FLOATS: dict[str, Action] = {
+    "addf": operator.add,
+    "subf": operator.sub,
+    "mulf": operator.mul,
+    "divf": operator.truediv,
+    "remf": np.fmod,
+    "negf": operator.neg,
+    "maximumf": np.maximum,
+    "minimumf": np.minimum,
+    "maxnumf": np.fmax,
+    "minnumf": np.fmin,
+}
+# In the order of MLIR's predicates.
+_INTEGER_TESTS = (operator.eq, operator.ne, *(operator.lt, operator.le, operator.gt, operator.ge) * 2)
+_FLOAT_TESTS = (operator.eq, operator.gt, operator.ge, operator.lt, operator.le, operator.ne, lambda *_: True)
+
+
+def _names(*names: str) -> list[str]:
+    return [f"arith.{name}" for name in names]
+
+
+@simulates("arith.constant")
+def _constant(op: Op, _: Port) -> Action:
+    (type_,), value = op.result_types, op.attributes["value"]
+    constant = wrapping(type_)(int(value)) if is_integer(type_.element) else _float(value, type_)
+    return lambda: constant
+
+
+def _float(number: Any, type_: Type) -> Any:
+    return encode_float(decode(np.array([number]), "f64"), type_.element)[0]
+
+
+@simulates(*_names(*_ON_SIGNED, *_ON_UNSIGNED))
+def _integer(op: Op, _: Port) -> Action:
+    name, wrap, unsigned = op.name.removeprefix("arith."), wrapping(op.result_types[0]), _unsigned(op.result_types[0])
+    compute = _ON_SIGNED.get(name) or (lambda left, right: _ON_UNSIGNED[name](unsigned(left), unsigned(right)))
+
+    def action(left: int, right: int) -> int:
+        try:
+            return wrap(compute(left, right))
+        except ZeroDivisionError:
+            raise Fault("zero-divisor", "an integer is divided by zero") from None
+
+    return action
+
+
+@simulates(*_names(*_ON_FLOATS))
+def _floating(op: Op, port: Port) -> Action:
+    def divide(dividend: Any, divisor: Any) -> Any:
+        if divisor == 0:
+            port.report("zero-divisor", "a float is divided by zero", "warning")
+        return dividend / divisor
+
+    return divide if op.name == "arith.divf" else _ON_FLOATS[op.name.removeprefix("arith.")]
+
+
+@simulates("arith.cmpi")
+def _compare_integers(op: Op, _: Port) -> Action:
+    predicate, unsigned = op.attributes["predicate"], _unsigned(op.operand_types[0])
+    test = _INTEGER_TESTS[predicate]
+    if predicate < 6:
+        return lambda left, right: TRUE * test(left, right)
+    return lambda left, right: TRUE * test(unsigned(left), unsigned(right))
+
+
+@simulates("arith.cmpf")
+def _compare_floats(op: Op, _: Port) -> Action:
+    predicate = op.attributes["predicate"]
+
+    def action(left: Any, right: Any) -> int:
+        if math.isnan(left) or math.isnan(right):
+            return TRUE * (predicate >= 8)
+        return TRUE * (predicate not in (0, 14) and bool(_FLOAT_TESTS[min(predicate - 1, 13) % 7](left, right)))
+
+    return action
+
+
+@simulates("arith.select")
+def _select(_op: Op, _: Port) -> Action:
+    return lambda condition, chosen, other: chosen if condition else other
+
+
+@simulates(*_names("index_cast", "extsi", "trunci"))
+def _resize_signed(op: Op, _: Port) -> Action:
+    return wrapping(op.result_types[0])
+
+
+@simulates(*_names("index_castui", "extui"))
+def _resize_unsigned(op: Op, _: Port) -> Action:
+    unsigned, wrap = _unsigned(op.operand_types[0]), wrapping(op.result_types[0])
+    return lambda value: wrap(unsigned(value))
+
+
+@simulates(*_names("sitofp", "extf", "truncf"))
+def _to_float(op: Op, _: Port) -> Action:
+    return lambda value: _float(value, op.result_types[0])
+
+
+@simulates("arith.uitofp")
+def _unsigned_to_float(op: Op, _: Port) -> Action:
+    unsigned = _unsigned(op.operand_types[0])
+    return lambda value: _float(unsigned(value), op.result_types[0])
+
+
+@simulates(*_names("fptosi", "fptoui"))
+def _to_integer(op: Op, port: Port) -> Action:
+    (type_,) = op.result_types
+    wrap, width = wrapping(type_), _width(type_)
+    least = -(1 << width - 1) if op.name == "arith.fptosi" else 0
+
+    def action(value: Any) -> int:
+        if math.isfinite(value) and 0 <= int(value) - least < 1 << width:
+            return wrap(int(value))
+        port.report("open-result", f"{float(value):g} does not fit the integer that it is converted to", "warning")
+        return 0
+
+    return action
+
+
+@simulates("arith.bitcast", "builtin.unrealized_conversion_cast")
+def _bitcast(op: Op, _: Port) -> Action:
+    if len(op.operands) != 1 or len(op.results) != 1:
+        raise Fault("not-simulated", "this stands for code that has errors, and cannot be run")
+    (source,), (result,) = op.operand_types, op.result_types
+    if result.kind != "scalar":
+        return lambda value: value
+    if is_integer(source.element) and is_integer(result.element):
+        return wrapping(result)
+    return lambda value: scalar_of(as_element(value, UNSIGNED[size_of(source)]).view(dtype_of(result)), result)
+
+
+def scalar_of(element: Any, type_: Type) -> Any:
+    """One element of an array, as a scalar value."""
+    return wrapping(type_)(int(element)) if is_integer(type_.element) else element

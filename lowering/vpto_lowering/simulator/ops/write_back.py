@@ -1,0 +1,134 @@
+"""Writing the accumulator back: scale, activate, clip, convert, and lay out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from vpto_lowering.simulator import formats
+from vpto_lowering.simulator.findings import not_simulated
+from vpto_lowering.simulator.formats import DTYPES, Array, decode, encode_float, encode_integer, is_integer
+from vpto_lowering.simulator.memory import BLOCK, Pointer, whole
+from vpto_lowering.simulator.ops.accesses import BYTES
+from vpto_lowering.simulator.ops.factors import FRACTAL_ROWS, ceil_div
+from vpto_lowering.simulator.ops.products import accumulator
+from vpto_lowering.simulator.ops.table import Action, simulates
+from vpto_lowering.simulator.port import Port
+from vpto_lowering.simulator.program import Op
+from vpto_lowering.simulator.registers import Vector, merge
+
+_UNSCALED = ("no_convert", "f32_f16", "f32_bf16")
+# The manual does not say how these compute.
+_OPEN_MODES = ("hybrid", "s4", "req4", "qf162", "deqs", "pwl")
+_ATOMICS: dict[str, Action] = {"add": np.add, "max": np.maximum, "min": np.minimum}
+# A scale or slope is an f32 of which the hardware reads the first 19 bits.
+_SCALE_BITS = 0xFFFFE000
+_NO_SATURATION_BIT = 48
+
+
+def _parameters(port: Port, payload: Any, count: int, size: int) -> Vector:
+    """A word for each column, from the scaling buffer or from one scalar."""
+    if isinstance(payload, Pointer):
+        words = port.gather(payload, port.grid((count * size, 1))).viewed(np.dtype(f"u{size}"))
+        return Vector(words.data.astype(np.int64), words.origins)
+    return Vector(np.array([payload], np.float32).view(np.uint32).astype(np.int64))
+
+
+def _factors(words: Vector) -> Array:
+    return (words.data & _SCALE_BITS).astype(np.uint32).view(np.float32)
+
+
+def _finish(port: Port, tile: Vector, quant: Any, relu: Any, clip: Any) -> Vector:
+    """The accumulator's elements as those of the destination."""
+    attributes, element = port.op.attributes, port.op.operand_types[1].element
+    width, values, origins = tile.data.shape[1], tile.data, [tile.origins]
+    offsets: Any = 0
+    if attributes.get("pre_quant_mode", "no_convert") not in _UNSCALED:
+        words = _parameters(port, *quant, width, 8)
+        values = values.astype(np.float32) * _factors(words)
+        # Nine signed bits from bit 37.
+        offsets = (words.data >> 37 & 0x1FF ^ 0x100) - 0x100
+        origins.append(words.origins)
+    if attributes.get("pre_relu_mode") == "normal_relu":
+        values = np.maximum(values, 0)
+    elif relu:
+        slopes = _parameters(port, *relu, width, 4)
+        values = np.where(values >= 0, values, values.astype(np.float32) * _factors(slopes))
+        origins.append(slopes.origins)
+    numbers = decode(values, "f64") + offsets if is_integer(element) else decode(values, "f64")
+    if clip:
+        numbers = np.minimum(numbers, float(*clip))
+    if is_integer(element):
+        data, _ = encode_integer(numbers, element, "R", saturating=True)
+    else:
+        by_default = "nosat" if port.core.settings.control >> _NO_SATURATION_BIT & 1 else "sat"
+        mode = attributes.get("sat_mode", by_default)
+        if mode != "nosat" and element != "f32":
+            kept = np.isnan(numbers) & (mode == "sat_preserve_nan")
+            numbers = np.where(kept, numbers, formats.saturate(numbers, element))
+        data = encode_float(numbers, element)
+    merged = merge(origins)
+    return Vector(data, None if merged is None else np.broadcast_to(merged, data.shape))
+
+
+def _layout(port: Port, rows: int, width: int, stride: int, size: int, split: bool) -> Array:
+    """The offset of each byte of each row in the destination."""
+    mode = port.op.attributes.get("mode")
+    if mode in ("nz2nd", "nz2dn"):
+        steps = (stride * size, size) if mode == "nz2nd" else (size, stride * size)
+        return port.grid((rows, steps[0]), (width, steps[1]), (size, 1)).reshape(rows, width * size)
+    column = BLOCK if split or size == 1 else FRACTAL_ROWS * size
+    offsets = port.grid((rows, column), (ceil_div(width * size, column), stride * size), (column, 1))
+    return offsets.reshape(rows, -1)[:, : width * size]
+
+
+def _store(port: Port, destination: Pointer, tile: Vector, stride: int, split: bool) -> None:
+    dtype, attributes = tile.data.dtype, port.op.attributes
+    places = _layout(port, *tile.data.shape, stride, dtype.itemsize, split)
+    if "atomic_op" in attributes:
+        old = port.gather(destination, places, strict=True).moved(np.ascontiguousarray).viewed(dtype)
+        tile = Vector(_ATOMICS[attributes["atomic_op"]](old.data, tile.data), merge([old.origins, tile.origins]))
+    if destination.buffer.memory.space != "GM":
+        port.require_aligned(destination)
+    if port.check_finite:
+        port.report_non_finite(tile)
+    port.scatter(destination, places, tile.moved(np.ascontiguousarray).viewed(BYTES))
+
+
+def _shares(port: Port, destination: Pointer, tile: Vector, subblock: int) -> list[tuple[Pointer, Vector]]:
+    """What goes where. Only a write to UB may be shared between two vector cores, or go to the second."""
+    axis = {"split_m": 0, "split_n": 1}.get(port.op.attributes.get("dst_mode", ""))
+    if axis is None and not subblock:
+        return [(destination, tile)]
+    second = Pointer(whole("UB", port.core.memory("UB", 1)), destination.offset)
+    if axis is None:
+        return [(second, tile)]
+    halves = [tile.moved(lambda data, half=half: np.array_split(data, 2, axis)[half]) for half in (0, 1)]
+    return list(zip((destination, second), halves, strict=True))
+
+
+@simulates("mte_l0c_l1", "mte_l0c_gm", "mte_l0c_ub", pipe="FIX", queued=True)
+def _write_back(op: Op, port: Port) -> Action:
+    dtype = DTYPES[op.operand_types[0].element]
+    for mode in (op.attributes.get("pre_quant_mode", ""), op.attributes.get("pre_relu_mode", "")):
+        if any(word in mode for word in _OPEN_MODES):
+            raise not_simulated(f"`{op.name}` with `{mode}`, whose arithmetic the manual leaves open,")
+
+    def action(*groups: Any) -> None:
+        (source,), (destination,), (m,), (n,), (height,), (stride,), quant, relu, clip, *own = groups
+        *own, split, row_step, repeats, source_step, destination_step = own
+        if row_step not in ((), (1,)):
+            raise not_simulated("`nz2dn` with a source stride other than 1")
+        if op.attributes.get("unit_flag", "off") != "off":
+            port.core.pipes.order("M", "FIX")
+        places = accumulator(port, m, n, height, dtype.itemsize)
+        subblock = sum(own[0]) if op.mnemonic == "mte_l0c_ub" else 0
+        for repeat in range((sum(repeats) if repeats else 1) if places.size else 0):
+            found = port.gather(source.plus(repeat * sum(source_step) * BLOCK), places)
+            tile = _finish(port, found.moved(np.ascontiguousarray).viewed(dtype), quant, relu, clip)
+            start = destination.plus(repeat * sum(destination_step) * tile.data.itemsize)
+            for pointer, share in _shares(port, start, tile, subblock):
+                _store(port, pointer, share, stride, any(split))
+
+    return action

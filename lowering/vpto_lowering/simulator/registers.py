@@ -1,0 +1,118 @@
+"""Vectors and masks. Neither changes once made, so ops may share them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from tilelang_dsl._language.dtypes import VREG_BYTES
+from vpto_lowering.simulator.formats import UNSIGNED, Array
+
+
+class Vector:
+    """Lanes, or any other array. `origins` has one for each lane, and is None if all are good."""
+
+    __slots__ = ("data", "origins")
+
+    def __init__(self, data: Array, origins: Array | None = None) -> None:
+        self.data = data
+        self.origins = origins
+
+    def moved(self, move: Callable[[Array], Array]) -> Vector:
+        """With the lanes rearranged. Zeros that `move` adds are good values."""
+        return Vector(move(self.data), None if self.origins is None else move(self.origins))
+
+    def viewed(self, dtype: np.dtype[Any]) -> Vector:
+        """The same bytes, as lanes of another type."""
+        data, origins = self.data.view(dtype), self.origins
+        if origins is not None and data.shape != origins.shape:
+            ratio = origins.shape[-1] // data.shape[-1]
+            origins = (
+                origins.reshape(*data.shape, ratio).max(-1) if ratio else origins.repeat(data.size // origins.size, -1)
+            )
+        return Vector(data, origins)
+
+    def marked(self, lanes: Array, origin: int) -> Vector:
+        return Vector(self.data, merge([self.origins, lanes * np.uint16(origin)]))
+
+    def every_origin(self) -> Array:
+        return np.zeros(self.data.shape, np.uint16) if self.origins is None else self.origins
+
+
+class Mask(Vector):
+    """One bit for each byte of a vector. A lane is active if the bit of its first byte is set."""
+
+    __slots__ = ("_inactive",)
+
+    def __init__(self, data: Array, origins: Array | None = None) -> None:
+        self.data = data
+        self.origins = origins
+        self._inactive: dict[int, Array | None] = {}
+
+    @staticmethod
+    def of(lanes: Vector) -> Mask:
+        """From one truth value for each lane."""
+        bits = lanes.moved(lambda values: spread(values, VREG_BYTES // len(values)))
+        return Mask(bits.data, bits.origins)
+
+    def lanes(self, count: int) -> Vector:
+        return self.moved(lambda bits: bits[:: VREG_BYTES // count])
+
+    def inactive(self, count: int) -> Array | None:
+        """Which of `count` lanes are off, or None if all are on."""
+        if count not in self._inactive:
+            active = self.data[:: VREG_BYTES // count]
+            self._inactive[count] = None if active.all() else ~active
+        return self._inactive[count]
+
+
+def spread(values: Array, step: int, first: int = 0) -> Array:
+    """`values` at every `step`th place among zeros."""
+    result = np.zeros(len(values) * step, values.dtype)
+    result[first::step] = values
+    return result
+
+
+def padded(values: Array, length: int, first: int = 0) -> Array:
+    """`values` in one run among zeros."""
+    result = np.zeros(length, values.dtype)
+    result[first : first + len(values)] = values
+    return result
+
+
+def merge(all_origins: Iterable[Array | None]) -> Array | None:
+    merged = None
+    for origins in all_origins:
+        if origins is not None:
+            merged = origins if merged is None else np.maximum(merged, origins)
+    return merged
+
+
+def joined(join: Callable[..., Array], *vectors: Vector) -> Vector:
+    """Rearrange the lanes of several vectors into one."""
+    good = all(vector.origins is None for vector in vectors)
+    origins = None if good else join(*(vector.every_origin() for vector in vectors))
+    return Vector(join(*(vector.data for vector in vectors)), origins)
+
+
+def masked(data: Array, origins: Array | None, mask: Mask) -> Vector:
+    """The result of an op under a mask, whose inactive lanes are zero. `data` is changed in place."""
+    inactive = mask.inactive(len(data))
+    if inactive is not None:
+        data[inactive] = 0
+        if origins is not None:
+            origins = np.where(inactive, 0, origins)
+            if not origins.any():
+                origins = None
+    if mask.origins is not None:
+        origins = merge([origins, mask.lanes(len(data)).origins])
+    return Vector(data, origins)
+
+
+def as_element(scalar: Any, dtype: np.dtype[Any]) -> Any:
+    """A scalar as one lane. An integer keeps its low bits."""
+    if type(scalar) is int:
+        return UNSIGNED[dtype.itemsize].type(scalar & (1 << 8 * dtype.itemsize) - 1).view(dtype)
+    return scalar

@@ -1,0 +1,43 @@
+"""The simulator as a target. It loads NumPy only when it runs something."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tilelang_dsl.targets import Message, Options, Refused, Target
+from vpto_lowering.targets.machines import A5
+
+if TYPE_CHECKING:
+    from tilelang_dsl._library.descriptors import VKernelDescriptor
+    from vpto_lowering.simulator import Run
+
+
+class Sim(Target):
+    summary = "runs the kernel on the CPU, on random inputs, and writes its arrays"
+    machine = A5
+    formats: Mapping[str, str] = {"npz": ".npz"}
+
+    def probe(self, options: Options) -> str:
+        return ", ".join(f"{name} {metadata.version(name)}" for name in ("numpy", "ml-dtypes"))
+
+    def build(self, vpto: str, output: Path, options: Options) -> list[Message]:
+        from vpto_lowering.simulator import run_module
+        from vpto_lowering.simulator.files import pack_arrays
+
+        run = run_module(vpto)
+        messages = [
+            Message(found.message, found.span.line, "error" if found.severity == "error" else "warning")
+            for found in run.diagnostics
+        ]
+        if run.errors:
+            raise Refused(*messages)
+        output.write_bytes(pack_arrays(run.arrays))
+        return messages
+
+    def simulate(self, kernel: VKernelDescriptor, arguments: Mapping[str, Any]) -> Run:
+        from vpto_lowering.simulator.kernels import simulate
+
+        return simulate(kernel, arguments)

@@ -1,0 +1,83 @@
+"""The worker's part in a run on the simulator, which happens in another process."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from tilelang_dsl._declarations.instances import stated_shapes
+from tilelang_dsl._diagnostics.model import Diagnostic, Span
+from tilelang_dsl._semantic.kernel import SemanticKernel
+from tilelang_dsl._semantic.nodes import Instruction, Invoke, Loop, walk
+from tilelang_dsl._semantic.values import Operand, Value
+from vpto_lsp.ide.model import Block, Cursor, Json, Problem, Refusal
+from vpto_lsp.ide.state import Ide
+from vpto_lsp.workspace.compilation import Compilation, NoIr
+from vpto_lsp.workspace.kernels import Kernel
+
+# By an op's span and name, and the number of its result.
+Lanes = Mapping[tuple[Span, str, int], str]
+
+
+class _Trace(NamedTuple):
+    # The document as it was.
+    text: str
+    lanes: dict[Value, str]
+
+
+_TRACES: WeakKeyDictionary[Compilation, _Trace] = WeakKeyDictionary()
+
+
+def run_order(ide: Ide, cursor: Cursor) -> tuple[str, Json] | None:
+    """The name of the kernel there, and what the simulator's process needs to run the instance shown."""
+    kernel = ide.kernel_at(cursor)
+    if kernel is None:
+        return None
+    shown = kernel.shown()
+    try:
+        with ide.workspace.guard(kernel):
+            vpto = shown.module().operation.get_asm(enable_debug_info=True)
+    except NoIr as error:
+        raise Refusal(f"{kernel.name} cannot be run: {error}") from None
+    names = [parameter.name for parameter in kernel.definition.parameters]
+    return kernel.name, {"vpto": vpto, "names": names, "shapes": stated_shapes(kernel.definition, shown.instance)}
+
+
+def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: Lanes) -> list[Problem]:
+    """Keep the lanes for hover, and place the findings."""
+    kernel = ide.kernel_at(cursor)
+    if kernel is None:
+        return []
+    shown = kernel.shown()
+    _TRACES[shown] = _Trace(ide.module(kernel.path).document.text, _by_value(shown.semantic, lanes))
+    return list(filter(None, map(ide.workspace.resolve, diagnostics)))
+
+
+def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[Block]:
+    trace = _TRACES.get(kernel.shown())
+    if trace and trace.text == ide.module(kernel.path).document.text:
+        for value in operand if isinstance(operand, tuple) else (operand,):
+            if isinstance(value, Value) and value in trace.lanes:
+                yield Block("Its last lanes in the run:")
+                yield Block(trace.lanes[value], "text")
+
+
+def _by_value(kernel: SemanticKernel, lanes: Lanes) -> dict[Value, str]:
+    found: dict[Value, str] = {}
+    # A result of a loop or a call is a value from inside it.
+    sources: dict[Value, Value] = {}
+    for function in filter(None, (kernel.entry, *kernel.procedures)):
+        for node in walk(function.body.nodes):
+            if isinstance(node, Instruction):
+                keys = ((node.span, node.name.removeprefix("pto."), index) for index in range(len(node.results)))
+                found |= {value: lanes[key] for value, key in zip(node.results, keys, strict=True) if key in lanes}
+            elif isinstance(node, Loop | Invoke):
+                body = node.body if isinstance(node, Loop) else node.callee.body
+                sources |= zip(node.results, body.yielded, strict=True)
+    for value, source in sources.items():
+        while source in sources:
+            source = sources[source]
+        if source in found:
+            found[value] = found[source]
+    return found
