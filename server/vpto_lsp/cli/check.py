@@ -19,7 +19,7 @@ _ERASE_LINE = "\r\x1b[K"
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", default=["."], metavar="PATH", help="files and folders; default: .")
     parser.add_argument("--format", choices=("text", *FORMATS), default="text", help="default: %(default)s")
-    parser.add_argument("-j", "--jobs", type=_positive, metavar="N", help="processes; default: one for each core")
+    parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="processes; default: one for each core")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
     return int(any(report.problem.severity == "error" for report in reports))
 
 
-def _positive(word: str) -> int:
+def positive(word: str) -> int:
     if not (word.isdecimal() and int(word)):
         raise argparse.ArgumentTypeError(f"expected a positive number, found {word!r}")
     return int(word)

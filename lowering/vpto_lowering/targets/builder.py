@@ -1,0 +1,89 @@
+"""Runs a target's build step in a scratch folder, unless its result is known already. Loads no MLIR."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from tilelang_dsl._registry import TARGETS, RegistryError
+from tilelang_dsl.targets import Message, Options, Refused, Target, TargetError
+from vpto_lowering.targets.files import Cache
+
+DEFAULT_TARGET = "ptoas"
+
+
+class Artefact(NamedTuple):
+    content: bytes
+    warnings: tuple[Message, ...]
+    cached: bool
+
+
+def find_target(name: str) -> Target:
+    try:
+        target = TARGETS.get(name)
+    except RegistryError as error:
+        raise TargetError(str(error)) from None
+    if missing := [member for member in ("summary", "machine", "formats") if not getattr(target, member, None)]:
+        raise TargetError(f"the target {name!r} has no `{missing[0]}`")
+    return target
+
+
+class Builder:
+    """A target that was found to work with these options. An empty `options.emit` takes its default."""
+
+    def __init__(self, name: str, options: Options, cache: Cache | None = None) -> None:
+        self.name = name
+        self.target = find_target(name)
+        self.options = replace(options, emit=options.emit or next(iter(self.target.formats)))
+        if self.options.emit not in self.target.formats:
+            raise TargetError(f"the target {name!r} emits {', '.join(self.target.formats)}, not {options.emit!r}")
+        self.suffix = self.target.formats[self.options.emit]
+        self._cache = cache
+        with self._blamed():
+            self.tools = self.target.probe(self.options)
+
+    def build(self, vpto: str) -> Artefact:
+        """Raises `Refused` or `TargetError`. Threads may call it at once."""
+        key = sha256(json.dumps([self.name, self.tools, self.options.emit, vpto]).encode()).hexdigest()
+        if self._cache and (known := _unpack(self._cache.read(key))):
+            return known
+        with self._blamed(), TemporaryDirectory(prefix="vpto-", ignore_cleanup_errors=True) as scratch:
+            output = Path(scratch, f"output{self.suffix}").absolute()
+            warnings = tuple(self.target.build(vpto, output, self.options))
+            if not output.is_file() or not (content := output.read_bytes()):
+                raise TargetError(f"the target {self.name!r} reported success, but wrote nothing")
+        if self._cache:
+            with suppress(OSError):  # The build has succeeded, even if it cannot be kept.
+                self._cache.write(key, _pack(content, warnings))
+        return Artefact(content, warnings, cached=False)
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except (Refused, TargetError):
+            raise
+        except OSError as error:
+            place = f" ({error.filename})" if error.filename else ""
+            raise TargetError(f"the target {self.name!r} failed: {error.strerror or error}{place}") from error
+        except Exception as error:
+            raise TargetError(f"the target {self.name!r} failed: {type(error).__name__}: {error}") from error
+
+
+def _pack(content: bytes, warnings: tuple[Message, ...]) -> bytes:
+    body = json.dumps(warnings).encode() + b"\n" + content
+    return sha256(body).hexdigest().encode() + b"\n" + body
+
+
+def _unpack(entry: bytes | None) -> Artefact | None:
+    digest, _, body = (entry or b"").partition(b"\n")
+    if digest != sha256(body).hexdigest().encode():
+        return None
+    warnings, _, content = body.partition(b"\n")
+    return Artefact(content, tuple(Message(*fields) for fields in json.loads(warnings)), cached=True)

@@ -1,0 +1,13 @@
+"""Machine descriptions, as targets state them and as the planner takes them."""
+
+from __future__ import annotations
+
+from tilelang_dsl._language.dtypes import VREG_BYTES
+from tilelang_dsl.targets import Machine, Memory
+from vpto_native import lowered
+
+A5 = Machine("Ascend A5", {space: Memory(*memory) for space, memory in lowered.A5.memories.items()}, VREG_BYTES)
+
+
+def for_planner(machine: Machine) -> lowered.Machine:
+    return lowered.Machine({space: lowered.Capacity(*memory) for space, memory in machine.memories.items()})

@@ -1,0 +1,70 @@
+"""Runs another program so that neither it nor its children outlive their use."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tilelang_dsl.targets import Options, TargetError
+
+_POLL_SECONDS = 0.05
+# A shell script that wraps a program reports its death by signal N as this plus N.
+_SIGNAL_STATUS = 128
+
+
+def run(arguments: Sequence[str], options: Options, folder: Path | None = None) -> tuple[int, str]:
+    """The exit status and all the output. The program runs in `folder`, and keeps its temporary files there.
+
+    Raises `TargetError` if it cannot start, crashes, passes the time limit or is cancelled.
+    """
+    name = Path(arguments[0]).name
+    try:
+        process = subprocess.Popen(
+            arguments,
+            cwd=folder,
+            env={**os.environ, "TMPDIR": str(folder)} if folder else None,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise TargetError(f"cannot run {arguments[0]}: {error.strerror}") from None
+    with process:
+        try:
+            output = _wait(process, name, options).decode(errors="replace")
+        finally:
+            _end_group(process)
+    status = process.returncode
+    number = -status if status < 0 else status - _SIGNAL_STATUS
+    if 0 < number < signal.NSIG:
+        raise TargetError(f"{name} crashed ({signal.strsignal(number)}): {gist(output)}")
+    return status, output
+
+
+def gist(said: str) -> str:
+    """What a program said of its failure, on one line."""
+    lines = [line.strip() for line in said.splitlines() if line.strip()]
+    return "; ".join([line for line in lines if "error" in line.lower()][:3] or lines[-1:])[:600] or "it said nothing"
+
+
+def _wait(process: subprocess.Popen[bytes], name: str, options: Options) -> bytes:
+    deadline = time.monotonic() + options.time_limit
+    while not options.cancelled.is_set():
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=_POLL_SECONDS)[0]
+        if process.poll() is not None:
+            _end_group(process)  # A child that it left behind holds the pipe open.
+        if time.monotonic() > deadline:
+            raise TargetError(f"{name} was stopped at the time limit of {options.time_limit:g} s")
+    raise TargetError("the build was cancelled")
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,105 @@
+"""Which instances `vpto-lsp build` builds, and what their files are called."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from vpto_lsp.cli import Failure, choice
+from vpto_lsp.cli.files import existing, python_files
+
+if TYPE_CHECKING:
+    from vpto_lsp.workspace.compilation import Compilation
+    from vpto_lsp.workspace.kernels import Kernel
+    from vpto_lsp.workspace.state import Workspace
+
+
+class Step(NamedTuple):
+    chosen: choice.Chosen
+    # The output's path without its suffix, from the output folder.
+    stem: str
+
+    @property
+    def label(self) -> str:
+        _, kernel, compilation = self.chosen
+        return f"{kernel.definition.name}: {kernel.label(compilation.instance)}"
+
+    @property
+    def guesses(self) -> list[str]:
+        return [field for field, origin in self.chosen.compilation.instance.origins.items() if origin == "guessed"]
+
+
+class Plan(NamedTuple):
+    steps: list[Step]
+    is_batch: bool
+    # Whether errors have been printed that may hide a kernel.
+    has_errors: bool = False
+
+
+def make_plan(options: argparse.Namespace) -> Plan:
+    from vpto_lsp.workspace.builds import file_stem
+    from vpto_lsp.workspace.state import Workspace
+
+    first, *others = options.paths
+    if others or Path(existing(first)).is_dir():
+        if options.instance is not None:
+            raise Failure("--instance needs a single file")
+        workspace, paths = Workspace(), python_files(options.paths)
+        every = [kernel for path in paths for kernel in workspace.kernels(path, dormant=False)]
+        kernels = [kernel for kernel in every if options.kernel in (None, kernel.name, kernel.definition.name)]
+    else:
+        workspace, kernels = choice.kernels_of(argparse.Namespace(**vars(options), file=first))
+        paths = [kernels[0].path]
+        if len(kernels) == 1 and not options.all:
+            [kernel] = kernels
+            compilation = kernel.shown() if options.instance is None else kernel.compile(options.instance)
+            step = Step(choice.Chosen(workspace, kernel, compilation), file_stem(kernel.definition.name))
+            return Plan([step], is_batch=False)
+    has_errors = _report_unreadable(workspace, paths)
+    if not kernels and not has_errors:
+        named = f" {options.kernel!r}" if options.kernel else ""
+        raise Failure(f"found no kernel{named} in {', '.join(options.paths)}")
+    chosen = [choice.Chosen(workspace, one, each) for one in kernels for each in _declared(one, options.instance)]
+    folders = [path if Path(path).is_dir() else Path(path).parent for path in map(existing, options.paths)]
+    return Plan(list(_named(chosen, os.path.commonpath(folders))), True, has_errors)
+
+
+def _report_unreadable(workspace: Workspace, paths: list[str]) -> bool:
+    modules = [module for module in map(workspace.module, paths) if "tilelang_dsl" in module.document.text]
+    errors = [each for module in modules for each in module.diagnostics if each.code in ("syntax", "limit")]
+    choice.print_problems(filter(None, map(workspace.resolve, errors)), workspace)
+    return bool(errors)
+
+
+def _declared(kernel: Kernel, instance: str | None) -> list[Compilation]:
+    """Never empty, so that no kernel is passed over in silence."""
+    from tilelang_dsl._declarations.instances import InstanceError
+
+    if instance is not None:
+        return [kernel.compile(instance)]
+    found: list[Compilation] = []
+    for claim in kernel.claims:
+        # Pins come first, and say better than a guess what the author wants.
+        if claim.pin or not any(claim.covers(each.instance) for each in found):
+            with suppress(InstanceError):  # Its constraints refuse this op with this signature.
+                found.append(kernel.compile(claim.stated))
+    return found or [kernel.shown()]
+
+
+def _named(every: list[choice.Chosen], root: str) -> Iterator[Step]:
+    from tilelang_dsl._declarations.signatures import op_name
+    from vpto_lsp.workspace.builds import file_stem
+
+    seen: Counter[str] = Counter()
+    for chosen in every:
+        _, kernel, compilation = chosen
+        op, dtypes = op_name(compilation.instance.op or ""), "_".join(map(str, compilation.instance.dtypes))
+        name = file_stem(*filter(None, (kernel.definition.name, op, dtypes)))
+        stem = str(Path(kernel.path).relative_to(root).with_suffix("") / name)
+        seen[key := stem.lower()] += 1  # Some file systems ignore case.
+        yield Step(chosen, stem if seen[key] == 1 else f"{stem}+{seen[key]}")

@@ -1,0 +1,42 @@
+"""What the editor needs to build a kernel's shown instance in another process."""
+
+from __future__ import annotations
+
+from uuid import uuid4
+from weakref import WeakKeyDictionary
+
+from vpto_lsp.ide.model import Blueprint, Cursor, Refusal
+from vpto_lsp.ide.state import Ide
+from vpto_lsp.workspace.compilation import Compilation, NoIr
+from vpto_lsp.workspace.values import start_of
+
+_STAMPS: WeakKeyDictionary[Compilation, str] = WeakKeyDictionary()
+
+
+def blueprint(ide: Ide, cursor: Cursor, target: str) -> Blueprint | None:
+    from tilelang_dsl.targets import TargetError
+    from vpto_lowering.targets.builder import find_target
+    from vpto_lsp.workspace.builds import Build, file_stem
+
+    kernel = ide.kernel_at(cursor)
+    if kernel is None:
+        return None
+    shown = kernel.shown()
+    place = ide.locate(kernel.span) or start_of(kernel.path)
+    bare = Blueprint(kernel.name, file_stem(kernel.name), _STAMPS.setdefault(shown, uuid4().hex), place)
+    try:
+        with ide.workspace.guard(kernel):
+            build = Build(shown, find_target(target).machine)
+    except TargetError as error:
+        raise Refusal(str(error)) from None
+    except NoIr as error:
+        return bare._replace(obstacle=str(error))
+    lines = range(1, build.vpto.count("\n") + 1)
+    located = {span: ide.locate(span) for span in {span for line in lines for span in build.spans(line)}}
+    places = {line: tuple(filter(None, map(located.get, build.spans(line)))) for line in lines}
+    return bare._replace(vpto=build.vpto, places=places)
+
+
+def build_stamps(ide: Ide, path: str) -> dict[str, str | None]:
+    """By kernel. A stamp lasts until the kernel, anything that it reads, or the instance shown changes."""
+    return {kernel.name: _STAMPS.get(kernel.shown()) for kernel in ide.kernels(path)}

@@ -1,0 +1,206 @@
+"""`vpto-lsp build`, `targets` and `doctor`, with a stand-in for ptoas unless a test says otherwise."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ptoas_stand_in import REAL_PTOAS, StandIn, eventually, needs_ptoas, stand_in_cann
+from vpto_lsp.cli import main
+
+KERNEL = """\
+import tilelang_dsl as pto
+
+@pto.vkernel(ops=["a", "b"], dtypes=[(pto.f32, pto.f32), (pto.f16, pto.f16)])
+def magnitude(x: pto.Tile, y: pto.Tile):
+    every = pto.make_mask(x.element_type, pto.PAT.ALL)
+    v = pto.vabs(pto.vlds(x[0, 0:]), every)
+    pto.vsts(v, y[0, 0:], every)
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    (folder := tmp_path / "project").mkdir()
+    (folder / "k.py").write_text(KERNEL)
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    monkeypatch.delenv("PTOAS", raising=False)
+    monkeypatch.delenv("ASCEND_HOME_PATH", raising=False)
+
+
+@pytest.fixture
+def use(tmp_path, monkeypatch):
+    def use(behaviour="", **options):
+        ptoas = StandIn(tmp_path / "tools", behaviour, **options)
+        monkeypatch.setenv("PTOAS", ptoas.path)
+        return ptoas
+
+    return use
+
+
+@pytest.fixture
+def run(capfd):
+    return lambda *arguments: (main(list(arguments)), *capfd.readouterr())
+
+
+def files(folder="."):
+    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
+
+
+def test_one_object(use, run, tmp_path, monkeypatch):
+    use()
+    monkeypatch.setenv("ASCEND_HOME_PATH", stand_in_cann(tmp_path / "cann"))
+    status, out, err = run("build", "k.py")
+    assert (status, out, files()) == (0, "", ["k.py", "magnitude.o"])
+    assert "launch as magnitude(x: f32*, y: f32*)" in err
+    assert "guessed: tiles.x, tiles.y" in err
+
+
+def test_stdout_has_only_the_output(use, run):
+    ptoas = use()
+    status, out, _ = run("build", "k.py", "--emit", "llvm", "-o", "-", "--instance", '{"dtypes": ["f16", "f16"]}')
+    assert (status, out) == (0, "made by the stand-in\n" + ptoas.calls[0]["text"])
+    assert "!pto.ptr<f16, gm>" in out
+
+
+def test_no_entry(use, run):
+    use()
+    _, out, err = run("build", "k.py", "--emit", "llvm", "-o", "-", "--no-entry")
+    assert "gm>" not in out
+    assert "the host cannot launch it" in err
+
+
+def test_every_declared_instance_and_the_cache(use, run):
+    ptoas = use()
+    Path("sub").mkdir()
+    pin = '# vpto: instance {"op": "a", "dtypes": ["f32", "f32"], "tiles": {"x": {"shape": [%d, 64]}}}\n'
+    narrowed = KERNEL.replace(", (pto.f16, pto.f16)", "").replace("@", pin % 3 + pin % 5 + "@")
+    Path("sub/k.py").write_text(narrowed)
+    status, _, err = run("build", ".", "--emit", "llvm")
+    assert status == 0
+    assert files("build") == [
+        *(f"k/magnitude-{op}-{dtype}_{dtype}.ll" for op in "ab" for dtype in ("f16", "f32")),
+        *(f"sub/k/magnitude-{name}.ll" for name in ("a-f32_f32+2", "a-f32_f32", "b-f32_f32")),
+    ]
+    assert "[7/7]" in err
+    calls = len(ptoas.calls)
+    assert "Built 7 instances, 7 from the cache" in run("build", ".", "--emit", "llvm")[2]
+    assert len(ptoas.calls) == calls
+
+
+def test_builds_run_at_once(use, run):
+    # Each waits for another to start.
+    use(
+        "record()\nwhile len(open(sys.argv[0].replace('ptoas-stand-in', 'calls.jsonl')).readlines()) < 2: time.sleep(0.01)"
+    )
+    assert run("build", "k.py", "--all", "--emit", "llvm", "-j", "2", "--time-limit", "60")[0] == 0
+
+
+@pytest.mark.parametrize("broken", [KERNEL.replace("vabs", "vabss"), KERNEL.replace("def ", "de f")])
+def test_a_faulty_kernel_does_not_stop_the_others(use, run, broken):
+    use()
+    Path("bad.py").write_text(broken)
+    status, _, err = run("build", ".", "--emit", "llvm")
+    assert (status, len(files("build"))) == (1, 4)
+    assert err.count("bad.py:") == 1
+
+
+def test_errors_land_on_the_python_line(use, run):
+    use("complain('pto.vabs'); sys.exit(1)")
+    status, _, err = run("build", "k.py", "--emit", "llvm")
+    assert (status, files()) == (1, ["k.py"])
+    assert "k.py:6:9" in err
+    assert "ptoas: the stand-in objects to pto.vabs" in err
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "arguments", "message"),
+    [
+        (None, [], "cannot find ptoas"),
+        ({"usage": "--pto-arch"}, [], "too old"),
+        ({}, ["--emit", "object"], "ASCEND_HOME_PATH is not set; `--emit llvm`"),
+        ({"behaviour": "os.abort()"}, [], "crashed"),
+        ({"behaviour": "os.abort()"}, ["--all", "-o", "folder"], "crashed"),
+        ({"behaviour": "hang()"}, ["--time-limit", "1"], "time limit"),
+        ({}, ["-o", "/dev/full"], "cannot write /dev/full: No space left"),
+        ({}, ["-o", "k.py"], "would overwrite the source"),
+        ({}, ["-o", "out/x"], "cannot write out/x"),
+        ({}, ["--emit", "elf"], "emits object, llvm, vpto"),
+        ({}, ["--target", "gpu"], "no target 'gpu'"),
+        ({}, ["--all", "-o", "-"], "only one instance"),
+        ({}, ["--kernel", "magnitud"], "did you mean"),
+        ({}, ["--instance", "{"], "--instance"),
+    ],
+)
+def test_one_message_and_no_partial_file(use, run, stand_in, arguments, message):
+    if stand_in is not None:
+        use(**stand_in)
+    Path("out").write_text("old")
+    status, _, err = run("build", "k.py", "--emit", "llvm", "-o", "out", *arguments)
+    assert (status, err.count("\n")) == (2, 1)
+    assert message in err
+    assert (files(), Path("out").read_text(), Path("k.py").read_text()) == (["k.py", "out"], "old", KERNEL)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_tools(use, number):
+    ptoas = use("hang()")
+    command = [sys.executable, "-m", "vpto_lsp", "build", "k.py", "--emit", "llvm"]
+    # A shell's background jobs ignore SIGINT, and so would this child.
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:  # noqa: PLW1509
+        eventually(lambda: len(ptoas.running) == 2)
+        process.send_signal(number)
+    eventually(lambda: not ptoas.running)
+    assert (process.returncode, files()) == (130, ["k.py"])
+
+
+def test_the_project_setting_names_ptoas(use, run, tmp_path):
+    named, chosen = use(), StandIn(tmp_path / "chosen")
+    Path("pyproject.toml").write_text('[tool.vpto-lsp]\nptoas = "../chosen/ptoas-stand-in"\n')
+    run("build", "k.py", "--emit", "llvm")
+    assert (len(named.calls), len(chosen.calls)) == (0, 1)
+
+
+def test_targets_says_why_not(use, run):
+    use()
+    status, out, _ = run("targets", "--format", "json")
+    ptoas, *others = json.loads(out)
+    assert (status, ptoas["name"], others[0]["name"]) == (0, "ptoas", "sim")
+    assert [state["usable"] for state in ptoas["formats"].values()] == [False, True, True]
+    assert "ASCEND_HOME_PATH" in run("targets")[1]
+
+
+def states(report):
+    return {line[:15].strip(): line[15:].split()[0] for line in report.splitlines()}
+
+
+def test_doctor(use, run):
+    use()
+    status, out, _ = run("doctor")
+    assert status == 0
+    assert (
+        states(out).items() >= {"native module": "ok", "tilelang_dsl": "ok", "ptoas": "ok", "CANN": "missing"}.items()
+    )
+
+
+def test_doctor_finds_a_package_that_shadows_ours(tmp_path):
+    (tmp_path / "other/tilelang_dsl").mkdir(parents=True)
+    (tmp_path / "other/tilelang_dsl/__init__.py").touch()
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "other")}
+    command = [sys.executable, "-m", "vpto_lsp", "doctor"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (2, "")
+    assert f"{tmp_path / 'other/tilelang_dsl'} shadows ours" in done.stdout
+
+
+@needs_ptoas
+def test_real_llvm_ir(run):
+    status, out, _ = run("build", "k.py", "--emit", "llvm", "-o", "-", "--ptoas", REAL_PTOAS)
+    assert status == 0
+    assert "llvm.hivm.vabs" in out

@@ -1,0 +1,156 @@
+"""Background builds through the real server, with a stand-in for ptoas."""
+
+import asyncio
+import sys
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+import pytest
+
+from ptoas_stand_in import StandIn, eventually
+
+KERNEL = """\
+import tilelang_dsl as pto
+
+@pto.vkernel(op="a", dtypes=[(pto.f32, pto.f32)])
+def magnitude(x: pto.Tile, y: pto.Tile):
+    every = pto.make_mask(pto.f32, pto.PAT.ALL)
+    v = pto.vabs(pto.vlds(x[0, 0:]), every)
+    pto.vsts(v, y[0, 0:], every)
+"""
+
+
+@pytest.fixture
+def start(launch, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    monkeypatch.delenv("PTOAS", raising=False)
+    monkeypatch.delenv("ASCEND_HOME_PATH", raising=False)
+
+    async def start(behaviour="", text=KERNEL, **settings):
+        ptoas, editor = StandIn(tmp_path / ".tools", behaviour), await launch()
+        await editor.configure({"build": {"ptoas": ptoas.path, "emit": "llvm", **settings}})
+        return ptoas, editor, await editor.open(text)
+
+    return start
+
+
+def command(document, name="build"):
+    argument = {"textDocument": document.id, "position": document.at("def magnitude")}
+    return document.editor.ask("workspace/executeCommand", {"command": f"vpto.server.{name}", "arguments": [argument]})
+
+
+async def lenses(document):
+    titles = [lens["command"]["title"] for lens in await document.ask("textDocument/codeLens")]
+    return [title for title in titles if title.startswith("Buil")]
+
+
+async def until(condition):
+    await asyncio.to_thread(eventually, condition)
+
+
+async def test_a_command_builds_the_unsaved_text(start):
+    _, editor, document = await start()
+    assert await lenses(document) == ["Build"]
+    await document.replace("vabs", "vexp")
+    result = await command(document)
+    assert "pto.vexp" in Path(unquote(urlparse(result["artefact"]).path)).read_text()
+    assert [each["value"]["kind"] for each in editor.heard("$/progress")] == ["begin", "end"]
+    assert await lenses(document) == ["Build", "Built: magnitude.ll"]
+    await command(document, "openArtefact")
+    assert editor.heard("window/showDocument")[0]["uri"] == result["artefact"]
+
+    await document.replace("as pto\n", "as pto\n\n# moved\n")
+    assert await lenses(document) == ["Build", "Built: magnitude.ll"]
+    await document.replace("vexp", "vln")
+    assert await lenses(document) == ["Build"]
+
+
+async def test_errors_land_on_the_python_line(start):
+    _, _, document = await start("complain('pto.vabs'); sys.exit(1)")
+    assert (await command(document))["state"] == "refused"
+    assert await document.errors() == [("target-message", document.range("pto.vabs(pto.vlds(x[0, 0:]), every)"))]
+    assert await lenses(document) == ["Build failed"]
+    await document.replace("vabs", "vexp")
+    assert await document.errors() == []
+
+
+async def test_an_error_in_an_imported_procedure_lands_on_its_call(start, tmp_path):
+    procedure = "import tilelang_dsl as pto\n@pto.inline_proc\ndef size(v, mask):\n    return pto.vabs(v, mask)\n"
+    (tmp_path / "helpers.py").write_text(procedure)
+    text = "from helpers import size\n" + KERNEL.replace("pto.vabs", "size")
+    _, _, document = await start("complain('pto.vabs'); sys.exit(1)", text)
+    await command(document)
+    assert await document.errors() == [("target-message", document.range("size(pto.vlds(x[0, 0:]), every)"))]
+
+
+@pytest.mark.parametrize("way", ["edit", "close", "progress"])
+async def test_cancelling_ends_the_process_group(start, way):
+    ptoas, editor, document = await start("hang()")
+    building = asyncio.create_task(command(document))
+    await until(lambda: len(ptoas.running) == 2)
+    assert await lenses(document) == ["Building…"]
+    assert await document.ask("textDocument/hover", at="vabs")
+    if way == "progress":
+        editor.tell("window/workDoneProgress/cancel", {"token": editor.heard("$/progress")[0]["token"]})
+    else:
+        await (document.close() if way == "close" else document.replace("vabs", "vexp"))
+    assert (await building)["state"] == "cancelled"
+    await until(lambda: not ptoas.running)
+    assert not editor.heard("window/showMessage")
+
+
+async def test_a_build_ends_when_its_server_is_gone(tmp_path):
+    ptoas = StandIn(tmp_path, "hang()")
+    job = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "vpto_lowering.targets.job", stdin=asyncio.subprocess.PIPE
+    )
+    job.stdin.write(f'["ptoas", "llvm", "{ptoas.path}", 600, "{tmp_path.name}", "k"]\n'.encode())
+    await until(lambda: len(ptoas.running) == 2)
+    job.stdin.close()
+    await job.wait()
+    await until(lambda: not ptoas.running)
+
+
+async def test_time_limit(start):
+    ptoas, _, document = await start("hang()", timeLimit=1)
+    assert "time limit of 1 s" in (await command(document))["message"]
+    await until(lambda: not ptoas.running)
+
+
+async def test_saving_builds_only_if_asked_to(start):
+    ptoas, editor, document = await start()
+    await document.save()
+    await editor.settle()
+    assert await lenses(document) == ["Build"]
+    await editor.configure({"build": {"ptoas": ptoas.path, "emit": "llvm", "onSave": True}})
+    await document.save()
+    await editor.hear("$/progress", lambda params: params["value"]["kind"] == "end")
+    assert len(ptoas.calls) == 1
+
+
+async def test_a_bad_machine_is_reported_once(start):
+    _, editor, document = await start(emit="object", onSave=True)
+    for saves in (1, 2):
+        await document.save()
+        await editor.hear("$/progress", lambda _, saves=saves: len(editor.heard("$/progress")) == 2 * saves)
+        assert await document.errors() == []
+    [said] = editor.heard("window/showMessage")
+    assert "ASCEND_HOME_PATH" in said["message"]
+    assert "vpto.build.emit" in said["message"]
+
+
+@pytest.mark.parametrize("setting", ["", ".tools/ptoas-stand-in"])
+async def test_the_workspace_cannot_name_the_program(start, tmp_path, monkeypatch, setting):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pyproject.toml").write_text('[tool.vpto-lsp]\nptoas = ".tools/ptoas-stand-in"\n')
+    ptoas, _, document = await start(ptoas=setting)
+    assert (await command(document))["state"] == "failed"
+    assert not ptoas.calls
+
+
+async def test_a_broken_kernel_is_not_built(start):
+    ptoas, _, document = await start(text=KERNEL.replace("vabs", "vabss"))
+    result = await command(document)
+    assert (result["state"], ptoas.calls) == ("refused", [])
+    assert "vabss" in result["message"]

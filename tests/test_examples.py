@@ -1,0 +1,92 @@
+"""Each example is checked, simulated against NumPy, and built."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tilelang_dsl as pto
+from ptoas_stand_in import REAL_PTOAS, needs_ptoas
+from vpto_lsp.cli import main
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+# Less than a vector, a whole number of them, and a tail.
+WIDTHS = [8, 128, 200]
+
+
+def example(file, name):
+    return runpy.run_path(str(EXAMPLES / file))[name]
+
+
+def noise(*shape, dtype=np.float32, seed=0):
+    return (np.random.default_rng(seed).standard_normal(shape) * 4).astype(dtype)
+
+
+def simulate(kernel, **arguments):
+    run = kernel.simulate(**arguments)
+    assert not run.diagnostics
+    return run
+
+
+def test_all_are_clean(capsys):
+    assert main(["check", str(EXAMPLES), "--format", "json"]) == 0
+    assert capsys.readouterr().out.strip() == "[]"
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("width", [16, 128, 208])
+def test_tail_loop(dtype, width):
+    x = noise(3, width, dtype=dtype)
+    run = simulate(example("tail_loop.py", "affine"), x=x, gain=1.5, offset=-2.0, y=np.zeros_like(x))
+    np.testing.assert_array_equal(run["y"], x * dtype(1.5) - dtype(2))
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_softmax(width):
+    x = noise(3, width) + np.float32([[0], [500], [-500]])
+    powers = np.exp(x.astype(np.float64) - x.max(axis=1, keepdims=True))
+    run = simulate(example("softmax.py", "softmax"), x=x, y=np.zeros_like(x))
+    np.testing.assert_allclose(run["y"], powers / powers.sum(axis=1, keepdims=True), rtol=1e-5)
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_layer_norm(width):
+    x, weight, bias = noise(3, width) + 100, noise(1, width, seed=1), noise(1, width, seed=2)
+    exact = x.astype(np.float64)
+    normal = (exact - exact.mean(axis=1, keepdims=True)) / np.sqrt(exact.var(axis=1, keepdims=True) + 1e-5)
+    run = simulate(example("layer_norm.py", "layer_norm"), x=x, weight=weight, bias=bias, y=np.zeros_like(x))
+    np.testing.assert_allclose(run["y"], normal * weight + bias, atol=1e-4)
+
+
+@pytest.mark.parametrize("length", [0, 5, 2048, 2049, 3 * 2048, 9001])
+def test_double_buffer(length):
+    source = noise(10000)
+    run = simulate(example("double_buffer.py", "copy"), source=source, target=np.zeros_like(source), length=length)
+    np.testing.assert_array_equal(run["target"], np.where(np.arange(10000) < length, source, 0))
+
+
+def test_matmul():
+    a, b = noise(32, 256, dtype=np.float16), noise(256, 48, dtype=np.float16, seed=1)
+    run = simulate(example("matmul.py", "matmul"), a=a, b=b, c=np.zeros((32, 48), np.float32))
+    np.testing.assert_allclose(run["c"], a.astype(np.float64) @ b, atol=1e-3)
+
+
+@pytest.mark.parametrize(("dtype", "element"), [(np.float32, pto.f32), (np.float16, pto.f16), (np.int32, pto.i32)])
+@pytest.mark.parametrize(
+    ("op", "reference"), [("add", np.add), ("sub", np.subtract), ("mul", np.multiply), ("max", np.maximum)]
+)
+def test_elementwise(op, reference, dtype, element):
+    registry = pto.KernelRegistry((example("elementwise.py", "elementwise"),))
+    kernel = pto.select_kernel("a5", f"example.{op}", (element,) * 3, registry=registry)
+    a, b = noise(2, 208, dtype=dtype), noise(2, 208, dtype=dtype, seed=1)
+    np.testing.assert_array_equal(simulate(kernel, a=a, b=b, out=np.zeros_like(a))["out"], reference(a, b))
+
+
+@needs_ptoas
+@pytest.mark.parametrize(("emit", "mark"), [("llvm", "llvm.hivm."), ("vpto", "func.func")])
+def test_all_build_with_the_real_ptoas(tmp_path, emit, mark):
+    assert main(["build", str(EXAMPLES), "--emit", emit, "--ptoas", REAL_PTOAS, "--no-cache", "-o", str(tmp_path)]) == 0
+    assert {folder.name for folder in tmp_path.iterdir()} == {file.stem for file in EXAMPLES.glob("*.py")}
+    assert len(list((tmp_path / "elementwise").iterdir())) == 12
+    assert all(mark in file.read_text() for file in tmp_path.glob("*/*"))
