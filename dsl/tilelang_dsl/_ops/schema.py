@@ -158,7 +158,7 @@ class Call:
             wanted = f"a {noun} of {bound} to match `{parameter}`"
             raise self.expected("type-mismatch", wanted, describe(operand), related=related)
 
-    def expected(self, code: str, wanted: str, found: str, **details: Any) -> Refusal:
+    def expected(self, code: str, wanted: str, found: str, /, **details: Any) -> Refusal:
         message = f"`{self.op.name}`: expected {wanted} for `{self.parameter}`, found {found}"
         return Refusal(code, message, parameter=self.parameter, **details)
 

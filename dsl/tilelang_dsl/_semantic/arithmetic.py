@@ -47,8 +47,19 @@ _ON_BOOLS = frozenset({*COMPARISONS, "&", "|", "^"})
 _DIVISIONS = ("/", "//", "%")
 _VECTOR_OPS = {
     **dict.fromkeys(COMPARISONS, "vcmp"),
-    "+": "vadd", "-": "vsub", "*": "vmul", "/": "vdiv", "//": "vdiv", "%": "vmod", "min": "vmin", "max": "vmax",
-    "&": "vand", "|": "vor", "^": "vxor", "<<": "vshl", ">>": "vshr",
+    "+": "vadd",
+    "-": "vsub",
+    "*": "vmul",
+    "/": "vdiv",
+    "//": "vdiv",
+    "%": "vmod",
+    "min": "vmin",
+    "max": "vmax",
+    "&": "vand",
+    "|": "vor",
+    "^": "vxor",
+    "<<": "vshl",
+    ">>": "vshr",
 }
 _WIDEST = 1 << 64
 _LARGEST_POWER = 256
@@ -139,7 +150,7 @@ def _fold_plain_numbers(symbol: str, left: Value, right: Value, span: Span) -> C
     number = _evaluate(symbol, number_of(left), number_of(right))
     if number is None:
         return None
-    return Constant(f32 if isinstance(number, float) else INDEX, span, _within_64_bits(number), weak=True, literal=True)
+    return Constant(f32 if isinstance(number, float) else INDEX, span, within_64_bits(number), weak=True, literal=True)
 
 
 def _unify(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span) -> tuple[Value, Value]:
@@ -181,7 +192,7 @@ def _compute(emitter: Emitter, symbol: str, left: Value, right: Value, span: Spa
     number = _evaluate(symbol, *numbers)
     if number is not None and not compares and dtype is not i1:
         held = round_float(number, dtype) if is_float(dtype) else wrap(int(number), dtype)
-        number = _within_64_bits(number) if weak else held
+        number = within_64_bits(number) if weak else held
     if number is not None and isinstance(left, Constant) and isinstance(right, Constant) and is_integer(dtype):
         if symbol in ("+", "-", "*", "min", "max") or (symbol in _DIVISIONS and left.known >= 0 and right.known > 0):
             return Constant(dtype, span, number, weak=weak)
@@ -201,7 +212,7 @@ def _evaluate(symbol: str, left: Number | None, right: Number | None) -> Number 
     return number if isinstance(number, int | float) else None
 
 
-def _within_64_bits(number: Number) -> Number:
+def within_64_bits(number: Number) -> Number:
     if isinstance(number, int) and not -_WIDEST // 2 <= number < _WIDEST:
         raise Refusal("literal-range", "this integer does not fit in 64 bits")
     return number

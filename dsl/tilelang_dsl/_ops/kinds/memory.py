@@ -155,6 +155,13 @@ def address_of(emitter: Emitter, holder: Value, span: Span) -> Value:
     return emitter.query(span, "castptr" if holder.type.by_address else "tile_buf_addr", [holder], pointer)
 
 
+def pointer_through_buffer(emitter: Emitter, tile: Value, span: Span) -> Value:
+    """The address that a strict scope receives for a tile."""
+    assert isinstance(tile.type, TileType)
+    pointer = PointerType(tile.type.element_dtype, tile.type.memory_space)
+    return emitter.query(span, "castptr", [_whole(emitter, tile, span)], pointer)
+
+
 def _whole(emitter: Emitter, holder: Value, span: Span) -> Value:
     tile = holder.type
     if not isinstance(tile, TileType) or tile.by_address:

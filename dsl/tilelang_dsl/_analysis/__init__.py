@@ -1,0 +1,70 @@
+"""From a kernel's definition and an instance to its `SemanticKernel`. Faults are reported, and never raised."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+# Importing these registers their rules for statements and expressions.
+from tilelang_dsl._analysis import assignments, branches, calls, loops, scopes  # noqa: F401
+from tilelang_dsl._analysis.frame import Abandoned, Analysis, Frame
+from tilelang_dsl._analysis.outline import parameters_of
+from tilelang_dsl._analysis.parameters import parameter_operands
+from tilelang_dsl._analysis.procedures import analyse_body
+from tilelang_dsl._analysis.surface import scan
+from tilelang_dsl._analysis.unused import unused_names
+from tilelang_dsl._declarations.model import Instance, KernelDefinition, Procedure
+from tilelang_dsl._diagnostics.model import Diagnostic, span_of
+from tilelang_dsl._limits import REGION_DEPTH
+from tilelang_dsl._semantic.kernel import Findings, SemanticKernel
+from tilelang_dsl._semantic.nodes import Function, Region
+from tilelang_dsl._semantic.types import is_concrete
+from tilelang_dsl._semantic.values import Operand
+
+__all__ = ["analyse", "analyse_procedure", "check_surface", "unused_names"]
+
+
+def analyse(definition: KernelDefinition, instance: Instance) -> SemanticKernel:
+    analysis, source = Analysis(definition, instance), definition.source
+    body = _analyse(analysis, parameter_operands(Frame(analysis, source), definition, instance))
+    entry = None
+    if body and sum(is_concrete(value.type) for value in body.parameters) == len(parameters_of(source.node)):
+        entry = Function(span_of(source.node, source.anchor), definition.name, body)
+    procedures = tuple(it.function for it in analysis.specializations.values() if it.function) if entry else ()
+    complete = entry is not None and analysis.emitter.complete
+    return SemanticKernel(definition, instance, analysis.findings, entry, procedures, complete)
+
+
+def analyse_procedure(procedure: Procedure) -> Findings:
+    """What holds for any arguments."""
+    analysis = Analysis(procedure, Instance())
+    _analyse(analysis, {})
+    return analysis.findings
+
+
+def check_surface(root: KernelDefinition | Procedure) -> list[Diagnostic]:
+    analysis = Analysis(root, Instance())
+    frame = Frame(analysis, root.source)
+    try:
+        for statement in root.source.node.body:
+            scan(frame, statement)
+    except RecursionError:
+        frame.report(_too_deep(analysis))
+    return [diagnostic for diagnostic in analysis.findings.diagnostics if diagnostic.severity == "error"]
+
+
+def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | None:
+    body, diagnostics = None, analysis.findings.diagnostics
+    try:
+        body, _ = analyse_body(analysis, analysis.root.source, arguments)
+    except Abandoned as abandoned:
+        diagnostics.append(abandoned.diagnostic)
+    except RecursionError:
+        diagnostics.append(_too_deep(analysis))
+    # Code is analysed again for each call of its procedure, and in each arm before it that may return.
+    diagnostics[:] = reversed({it[:3]: it for it in reversed(diagnostics)}.values())
+    return body
+
+
+def _too_deep(analysis: Analysis) -> Diagnostic:
+    source = analysis.root.source
+    return REGION_DEPTH.diagnostic(span_of(source.node.body[0], source.anchor))

@@ -1,0 +1,95 @@
+"""Matching a call's arguments to parameters, as Python does."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tilelang_dsl._analysis.frame import Frame
+from tilelang_dsl._declarations.model import MISSING, UNKNOWN
+from tilelang_dsl._diagnostics.model import Diagnostic
+from tilelang_dsl._diagnostics.spelling import misspelt
+from tilelang_dsl._ops.schema import Param
+from tilelang_dsl._semantic.values import Operand
+
+
+class Argument(NamedTuple):
+    node: ast.expr
+    operand: Operand
+    keyword: ast.keyword | None = None
+
+
+class Match(NamedTuple):
+    given: dict[str, Argument]
+    # Arguments that no parameter takes, and required parameters that no argument fills.
+    stray: list[Argument]
+    missing: list[Param]
+
+
+def evaluate_arguments(frame: Frame, node: ast.Call) -> list[Argument] | None:
+    """In source order. None if unpacking hides how many there are."""
+    frame.enclosed += 1
+    try:
+        arguments = [Argument(value, frame.evaluate(value)) for value in node.args]
+        arguments += [Argument(keyword.value, frame.evaluate(keyword.value), keyword) for keyword in node.keywords]
+    finally:
+        frame.enclosed -= 1
+    for keyword in node.keywords:
+        if keyword.arg is None:
+            frame.error("unsupported-syntax", "a kernel cannot hold `**` unpacking; name each argument", keyword)
+            return None
+    return None if any(type(value) is ast.Starred for value in node.args) else arguments
+
+
+def match(params: Sequence[Param], arguments: Sequence[Argument]) -> Match:
+    given: dict[str, Argument] = {}
+    stray = []
+    for at, argument in enumerate(arguments):
+        if argument.keyword is None:
+            name = params[at].name if at < len(params) and not params[at].keyword_only else None
+        else:
+            name = parameter_named(params, argument.keyword.arg)
+        if name is None or name in given:
+            stray.append(argument)
+        else:
+            given[name] = argument
+    missing = [param for param in params if param.default is MISSING and param.name not in given]
+    return Match(given, stray, missing)
+
+
+def parameter_named(params: Sequence[Param], keyword: str | None) -> str | None:
+    return next((param.name for param in params if keyword == param.name or keyword in param.aliases), None)
+
+
+def mismatch(frame: Frame, callee: str, node: ast.Call, params: Sequence[Param], found: Match) -> Diagnostic:
+    """The one fault to report of a call that does not match."""
+    if not found.stray:
+        names = [f"`{param.name}`" for param in found.missing]
+        listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+        return Diagnostic("missing-argument", f"`{callee}` needs {listed}", frame.span(node.func))
+    first = found.stray[0]
+    if first.keyword is None:
+        most = sum(not param.keyword_only for param in params)
+        last = [argument for argument in found.stray if argument.keyword is None][-1]
+        end = frame.span(last.node)
+        span = frame.span(first.node)._replace(end_line=end.end_line, end_column=end.end_column)
+        message = f"`{callee}` takes {most} positional argument{'s' * (most != 1)}, found {len(node.args)}"
+        return Diagnostic("surplus-argument", message, span)
+    name = parameter_named(params, first.keyword.arg)
+    if name is not None:
+        return Diagnostic("surplus-argument", f"`{callee}` is given `{name}` twice", frame.span(first.keyword))
+    return unknown_keyword(
+        frame, callee, first.keyword, [param.name for param in params if param.name not in found.given]
+    )
+
+
+def unknown_keyword(frame: Frame, callee: str, keyword: ast.keyword, names: Sequence[str]) -> Diagnostic:
+    word, span = keyword.arg or "", frame.span(keyword)
+    span = span._replace(end_line=span.line, end_column=span.column + len(word.encode()))
+    return misspelt("unknown-keyword", f"`{callee}` has no parameter `{word}`", span, word, names)
+
+
+def is_half_typed(arguments: Sequence[Argument]) -> bool:
+    """Whether recovery stands in for part of the list, so that its length says nothing."""
+    return any(it.operand is UNKNOWN and isinstance(it.node, ast.Constant) for it in arguments)

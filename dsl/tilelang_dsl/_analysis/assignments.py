@@ -1,0 +1,204 @@
+"""The statements that hold no others."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from tilelang_dsl._analysis.frame import RESULT, RETURNED, Binding, Frame, statement
+from tilelang_dsl._analysis.host import as_run_time
+from tilelang_dsl._analysis.operators import operate
+from tilelang_dsl._analysis.outline import bound_by, names_in
+from tilelang_dsl._analysis.subscripts import length, spread
+from tilelang_dsl._analysis.unsupported import unsupported
+from tilelang_dsl._declarations.model import UNKNOWN
+from tilelang_dsl._diagnostics.model import Diagnostic, Span
+from tilelang_dsl._language.annotations import (
+    AlignType,
+    MaskType,
+    PartitionTensorView,
+    PointerType,
+    TensorView,
+    Tile,
+    VectorType,
+    VRegType,
+)
+from tilelang_dsl._language.dtypes import INDEX, ScalarType, i1
+from tilelang_dsl._ops.kinds.memory import NOT_AN_ELEMENT
+from tilelang_dsl._semantic.conversions import adapt
+from tilelang_dsl._semantic.kernel import Meaning
+from tilelang_dsl._semantic.refusal import Refusal
+from tilelang_dsl._semantic.types import TileType, ViewType, may_equal
+from tilelang_dsl._semantic.values import (
+    Constant,
+    Extents,
+    Operand,
+    TileSlice,
+    Value,
+    describe,
+    describe_type,
+    scalar_type,
+)
+
+_TYPES = (ScalarType, PointerType, VRegType, VectorType, MaskType, AlignType)
+_CLASSES = ((Tile, TileType), (TensorView, ViewType), (PartitionTensorView, ViewType))
+
+
+class FirstResult(Exception):
+    """A loop returns a scalar. It is analysed again, carrying one of this type."""
+
+    def __init__(self, dtype: ScalarType) -> None:
+        super().__init__(dtype)
+        self.dtype = dtype
+
+
+def bind(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
+    if isinstance(operand, Constant):
+        operand = Constant(operand.type, operand.span, operand.known, weak=operand.weak)  # type: ignore[arg-type]
+    earlier = frame.locals.get(name)
+    if isinstance(operand, Value):
+        operand.name = operand.name or name
+        if earlier and isinstance(earlier.operand, Value) and earlier.operand.type == operand.type:
+            span = earlier.typed_at
+    frame.locals[name] = Binding(operand, span)
+    return operand
+
+
+def assign(frame: Frame, target: ast.expr, operand: Operand) -> None:
+    if isinstance(target, ast.Name):
+        if isinstance(operand, TileSlice) and operand.single:
+            operand = frame.report(Diagnostic("tile-index", NOT_AN_ELEMENT, operand.span))
+        frame.findings.meanings.append(
+            Meaning(frame.source, target, bind(frame, target.id, operand, frame.span(target)))
+        )
+        return
+    if isinstance(target, ast.Tuple | ast.List) and not any(isinstance(it, ast.Starred) for it in target.elts):
+        for member, part in zip(target.elts, _unpack(frame, target, operand), strict=True):
+            assign(frame, member, part)
+        return
+    advice = "store with `pto.vsts` or `pto.store_scalar`" if isinstance(target, ast.Subscript) else "name each value"
+    frame.error("unsupported-syntax", f"a kernel assigns only to names; {advice}", target)
+    for name in names_in(target):
+        assign(frame, name, UNKNOWN)
+
+
+def _unpack(frame: Frame, target: ast.Tuple | ast.List, operand: Operand) -> Sequence[Operand]:
+    count, span = len(target.elts), frame.span(target)
+    if isinstance(operand, Extents) and length(operand) is None:
+        return [frame.emitter.hole(INDEX, span, UNKNOWN) for _ in range(count)]
+    try:
+        operand = spread(frame, operand, span)
+    except Refusal as refusal:
+        operand = frame.refuse(refusal, target)
+    if isinstance(operand, tuple) and len(operand) == count:
+        return operand
+    if operand is not UNKNOWN:
+        frame.error(
+            "unpacking", f"expected {count} value{'s' * (count != 1)} to unpack, found {describe(operand)}", target
+        )
+    return [UNKNOWN] * count
+
+
+def _assigned(frame: Frame, node: ast.expr) -> Operand:
+    operand = frame.evaluate(node)
+    if operand is None and isinstance(node, ast.Call) and _gives_nothing(frame, node):
+        return frame.error("no-value", "this call gives no value to assign", node.func)
+    return operand
+
+
+def _gives_nothing(frame: Frame, node: ast.Call) -> bool:
+    last = frame.findings.applications[-1] if frame.findings.applications else None
+    return last is not None and last.node is node and not last.call.form.evaluate
+
+
+@statement(ast.Assign)
+def _assign(frame: Frame, node: ast.Assign, rest: Sequence[ast.stmt]) -> None:
+    operand = _assigned(frame, node.value)
+    for target in node.targets:
+        assign(frame, target, operand)
+
+
+@statement(ast.AugAssign)
+def _augment(frame: Frame, node: ast.AugAssign, rest: Sequence[ast.stmt]) -> None:
+    current = frame.evaluate(node.target) if isinstance(node.target, ast.Name) else UNKNOWN
+    try:
+        operand = operate(frame, node.op, current, frame.evaluate(node.value), frame.span(node))
+    except Refusal as refusal:
+        operand = frame.refuse(refusal, node)
+    assign(frame, node.target, operand)
+
+
+@statement(ast.AnnAssign)
+def _annotate(frame: Frame, node: ast.AnnAssign, rest: Sequence[ast.stmt]) -> None:
+    tier = len(frame.findings.diagnostics)
+    annotation = frame.evaluate_enclosed(node.annotation)
+    frame.findings.diagnostics[tier:] = [it for it in frame.findings.diagnostics[tier:] if it.code != "needs-advanced"]
+    if node.value is not None:
+        try:
+            operand = _as_annotated(frame, _assigned(frame, node.value), annotation, frame.span(node.value))
+        except Refusal as refusal:
+            operand = frame.refuse(refusal, node.value)
+        assign(frame, node.target, operand)
+
+
+def _as_annotated(frame: Frame, operand: Operand, annotation: Operand, span: Span) -> Operand:
+    if isinstance(annotation, _TYPES):
+        operand = frame.emitter.hole(annotation, span, UNKNOWN) if operand is UNKNOWN else as_run_time(operand, span)
+        if isinstance(operand, Value):
+            adapted = adapt(frame.emitter, operand, annotation, span)
+            if isinstance(adapted, Constant):
+                return Constant(adapted.type, span, adapted.known)  # type: ignore[arg-type]
+            if adapted or may_equal(operand.type, annotation):
+                return adapted or operand
+        wanted = describe_type(annotation)
+    else:
+        kind = next((kind for public, kind in _CLASSES if annotation is public), None)
+        if kind is None or operand is UNKNOWN or isinstance(getattr(operand, "type", None), kind):
+            return operand
+        wanted = "a tile" if kind is TileType else "a view"
+    raise Refusal("type-mismatch", f"the annotation says {wanted}, found {describe(operand)}")
+
+
+@statement(ast.Expr)
+def _discard(frame: Frame, node: ast.Expr, rest: Sequence[ast.stmt]) -> None:
+    frame.evaluate(node.value)
+
+
+@statement(ast.Pass)
+def _pass(frame: Frame, node: ast.Pass, rest: Sequence[ast.stmt]) -> None:
+    pass
+
+
+@statement(ast.Return)
+def _return(frame: Frame, node: ast.Return, rest: Sequence[ast.stmt]) -> bool:
+    operand, span = frame.evaluate(node.value) if node.value else None, frame.span(node)
+    if RETURNED in frame.locals:
+        frame.locals[RETURNED] = Binding(Constant(i1, span, True), span)
+        operand = as_run_time(operand, span)
+        dtype = scalar_type(operand)
+        if dtype is None:
+            if operand is not None and operand is not UNKNOWN:
+                message = f"a loop can return only a scalar, found {describe(operand)}; keep it in a local instead"
+                frame.error("unsupported-syntax", message, node)
+            return True
+        if RESULT not in frame.locals:
+            raise FirstResult(dtype)
+    frame.locals[RESULT] = Binding(operand, span)
+    return True
+
+
+@statement(ast.stmt)
+def _refuse(frame: Frame, node: ast.stmt, rest: Sequence[ast.stmt]) -> bool:
+    frame.report(unsupported(node, frame.span(node)))
+    return forget(frame, node, rest)
+
+
+def forget(frame: Frame, node: ast.stmt, rest: Sequence[ast.stmt]) -> bool:
+    """Pass over a statement that cannot be analysed. What it binds or returns is unknown."""
+    for name in bound_by(node, frame.outline):
+        bind(frame, name, UNKNOWN, frame.span(node))
+    returns = frame.run(rest)
+    if node in frame.outline.returning and RETURNED not in frame.locals:
+        frame.locals[RESULT] = Binding(UNKNOWN, frame.span(node))
+        return True
+    return returns

@@ -1,0 +1,180 @@
+"""Calls, by what is called: an op, a type, a procedure or one of Python's built-ins."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, reduce
+
+import tilelang_dsl
+from tilelang_dsl._analysis.arguments import Argument, evaluate_arguments, is_half_typed, match, mismatch
+from tilelang_dsl._analysis.expansion import Macro, expand
+from tilelang_dsl._analysis.frame import Frame, expression
+from tilelang_dsl._analysis.host import as_run_time
+from tilelang_dsl._analysis.names import Builtin, Method
+from tilelang_dsl._analysis.op_calls import apply
+from tilelang_dsl._analysis.operators import as_condition, is_harmless
+from tilelang_dsl._analysis.procedures import invoke
+from tilelang_dsl._analysis.subscripts import length, spread
+from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Procedure
+from tilelang_dsl._diagnostics.model import Diagnostic, Span
+from tilelang_dsl._diagnostics.spelling import misspelt
+from tilelang_dsl._exports import EXPORTS
+from tilelang_dsl._language.dtypes import DTYPES, INDEX, ScalarType, f32, is_float
+from tilelang_dsl._ops import OPS
+from tilelang_dsl._ops.kinds.options import ANYTHING
+from tilelang_dsl._ops.schema import Op, Param
+from tilelang_dsl._semantic.arithmetic import binary, negate
+from tilelang_dsl._semantic.conversions import construct, convert
+from tilelang_dsl._semantic.refusal import Refusal
+from tilelang_dsl._semantic.values import Extents, Operand, Value, describe, literal, scalar_type, values_in
+
+_ONE_VALUE = (Param("value", ANYTHING),)
+_ONLY_UNDER = {"vecscope": "`with`", "strict_vecscope": "`with`", "range": "`for`"}
+
+
+@cache
+def _ops_of_the_library() -> dict[int, Op]:
+    """Some ops are also real functions and classes of the package."""
+    return {id(getattr(tilelang_dsl, name)): op for name, op in OPS.items() if name in EXPORTS}
+
+
+def op_of(callee: Operand) -> Op | None:
+    return callee if isinstance(callee, Op) else _ops_of_the_library().get(id(callee))
+
+
+@expression(ast.Call)
+def _call(frame: Frame, node: ast.Call) -> Operand:
+    callee, first = frame.evaluate(node.func), len(frame.emitter.nodes)
+    op = op_of(callee)
+    arguments = evaluate_arguments(frame, node)
+    if fault := uncallable(frame, callee, node):
+        return frame.report(fault)
+    if arguments is None or callee is UNKNOWN:
+        return UNKNOWN
+    if op is OPS["tpl"]:
+        return _from_template(frame, node, arguments)
+    if op is not None:
+        result = apply(frame, op, node, arguments)
+        if op.name == "constexpr" and not isinstance(result, tuple) and is_harmless(frame.emitter.nodes[first:]):
+            del frame.emitter.nodes[first:]
+        return result
+    if isinstance(callee, Method):
+        assert isinstance(node.func, ast.Attribute)
+        return apply(frame, callee.op, node, [Argument(node.func.value, callee.receiver), *arguments])
+    if isinstance(callee, Procedure):
+        return invoke(frame, callee, node, arguments)
+    operands, span = [argument.operand for argument in arguments], frame.span(node)
+    if isinstance(callee, Macro):
+        return expand(frame, callee, operands, span)
+    name = callee.name  # type: ignore[attr-defined]
+    if name in ("min", "max") and operands and not node.keywords:
+        return _extreme(frame, name, operands, span)
+    found = match(_ONE_VALUE, arguments)
+    if found.stray or found.missing:
+        return UNKNOWN if is_half_typed(arguments) else frame.report(mismatch(frame, name, node, _ONE_VALUE, found))
+    try:
+        if isinstance(callee, ScalarType):
+            return construct(frame.emitter, as_run_time(operands[0], span), callee, span)
+        return _BUILTINS[name](frame, operands[0], span)
+    except Refusal as refusal:
+        return frame.refuse(refusal, arguments[0].node)
+
+
+def uncallable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic | None:
+    op = op_of(callee)
+    name = op.name if op else callee.name if isinstance(callee, Builtin) else ""
+    if name in _ONLY_UNDER:
+        message = f"`{name}` can stand only directly under {_ONLY_UNDER[name]}"
+    elif op or name in _BUILTINS or callee is UNKNOWN or isinstance(callee, ScalarType | Procedure | Macro):
+        return None
+    elif isinstance(callee, Method):
+        if isinstance(node.func, ast.Attribute):
+            return None
+        message = f"call `{callee.op.name}` directly on its value"
+    elif isinstance(callee, Builtin):
+        message = f"a kernel cannot call `{name}`; of Python's built-ins it has {', '.join(_BUILTINS)} and range"
+    elif isinstance(callee, KernelDefinition) or values_in(callee) or isinstance(callee, str | tuple | None):
+        message = f"{describe(callee)} cannot be called"
+    else:
+        message = (
+            f"a kernel cannot call `{ast.unparse(node.func)[:60]}`; it calls `pto` and `@pto.inline_proc` functions"
+        )
+    return Diagnostic("not-callable", message, frame.span(node.func))
+
+
+def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
+    slot = arguments[0].operand if node.args else None
+    definition = frame.analysis.definition
+    if slot is not UNKNOWN and type(slot) is not str:
+        return frame.error("template-slot", "`tpl` needs the name of a slot first", node.args[0] if node.args else node)
+    if definition is None or definition.templates is None or not isinstance(slot, str):
+        return UNKNOWN
+    if fault := unknown_slot(frame, slot, node.args[0]):
+        return frame.report(fault)
+    selected = frame.analysis.instance.op or (definition.ops[0] if len(definition.ops or ()) == 1 else None)  # type: ignore[index]
+    choices = definition.templates[slot]
+    if selected is not None and selected not in choices:
+        return frame.error("template-slot", f"the slot {slot!r} has no call for the op {selected!r}", node.args[0])
+    name = choices[selected] if selected else None
+    if name in DTYPES and len(arguments) == 2:
+        return construct(frame.emitter, arguments[1].operand, DTYPES[name or ""], frame.span(node))
+    op = OPS.get(name or "")
+    return UNKNOWN if op is None or op.name in (*_ONLY_UNDER, "tpl") else apply(frame, op, node, arguments[1:])
+
+
+def unknown_slot(frame: Frame, slot: str, node: ast.expr) -> Diagnostic | None:
+    templates = frame.analysis.definition and frame.analysis.definition.templates
+    if templates is None or slot in templates:
+        return None
+    message = f"the kernel's `templates` have no slot {slot[:40]!r}"
+    return misspelt("template-slot", message, frame.span(node), repr(slot), map(repr, templates))
+
+
+def _extreme(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Operand:
+    members = spread(frame, operands[0], span) if len(operands) == 1 else tuple(operands)
+    if members is UNKNOWN:
+        return UNKNOWN
+    if not (isinstance(members, tuple) and members):
+        raise Refusal("operand-type", f"`{name}` takes two scalars or more, found {describe(members)}")
+    return reduce(lambda left, right: binary(frame.emitter, name, left, right, span), members)
+
+
+def _absolute(frame: Frame, operand: Operand, span: Span) -> Operand:
+    dtype = scalar_type(operand)
+    if dtype is not None and dtype.name.startswith("u"):
+        return operand
+    return binary(frame.emitter, "max", operand, negate(frame.emitter, operand, span), span)
+
+
+def _length(frame: Frame, operand: Operand, span: Span) -> Operand:
+    if operand is not UNKNOWN and not isinstance(operand, tuple | Extents | Mapping):
+        raise Refusal("operand-type", f"`len` takes a tuple, found {describe(operand)}; a tile has `.shape`")
+    count = length(operand) if isinstance(operand, tuple | Extents | Mapping) else None
+    return frame.emitter.hole(INDEX, span, UNKNOWN) if count is None else literal(count, span)
+
+
+def _integer(frame: Frame, operand: Operand, span: Span) -> Operand:
+    if isinstance(operand, Value) and scalar_type(operand) and not operand.weak:
+        return convert(frame.emitter, operand, INDEX, span)
+    return construct(frame.emitter, as_run_time(operand, span), INDEX, span)
+
+
+def _float(frame: Frame, operand: Operand, span: Span) -> Operand:
+    dtype = scalar_type(operand)
+    if dtype is not None and is_float(dtype):
+        return operand
+    value = construct(frame.emitter, as_run_time(operand, span), f32, span)
+    value.weak = value.known is not None
+    return value
+
+
+_BUILTINS: dict[str, Callable[[Frame, Operand, Span], Operand]] = {
+    "abs": _absolute,
+    "bool": as_condition,
+    "float": _float,
+    "int": _integer,
+    "len": _length,
+    "max": lambda frame, operand, span: _extreme(frame, "max", [operand], span),
+    "min": lambda frame, operand, span: _extreme(frame, "min", [operand], span),
+}

@@ -1,0 +1,69 @@
+"""What an op's record may ask of analysis: an attribute of the instance, or code of our own in place of the call."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from tilelang_dsl import _ops
+from tilelang_dsl._analysis.frame import RESULT, Binding, Frame
+from tilelang_dsl._analysis.host import from_python
+from tilelang_dsl._declarations.model import MISSING, UNKNOWN, FunctionSource, Namespace
+from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._semantic.refusal import Refusal
+from tilelang_dsl._semantic.values import Operand
+
+
+@dataclass(frozen=True, eq=False)
+class Macro:
+    """A function of `composed.py`."""
+
+    source: FunctionSource
+
+
+class _Macros(Namespace):
+    def __init__(self) -> None:
+        text = Path(_ops.__file__).with_name("composed.py").read_text(encoding="utf-8")
+        functions = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
+        self.by_name = {node.name: Macro(FunctionSource(node, "", self)) for node in functions}
+
+    def lookup(self, name: str) -> object:
+        return self.by_name.get(name, MISSING)
+
+    def names(self) -> Iterable[str]:
+        return self.by_name
+
+
+@cache
+def _macros() -> dict[str, Macro]:
+    return _Macros().by_name
+
+
+def expand(caller: Frame, macro: Macro, arguments: Sequence[Operand], span: Span) -> Operand:
+    frame, function = Frame(caller.analysis, macro.source, span), macro.source.node
+    frame.locals = {node.arg: Binding(it, span) for node, it in zip(function.args.args, arguments, strict=True)}
+    return frame.locals[RESULT].operand if frame.run(function.body) else None
+
+
+class CallHost:
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.emitter = frame.emitter
+
+    def expand(self, name: str, arguments: Sequence[Operand], span: Span) -> Operand:
+        return expand(self.frame, _macros()[name], arguments, span)
+
+    def context_attribute(self, name: str, default: Operand, span: Span) -> Operand:
+        self.frame.findings.attributes.append((name, default))
+        attributes = self.frame.analysis.instance.context_attrs
+        if attributes is None:
+            return UNKNOWN
+        if name in attributes:
+            return from_python(attributes[name], span)
+        if default is MISSING:
+            message = f"this instance has no attribute {name[:40]!r}, and the call gives no default"
+            raise Refusal("missing-attribute", message, parameter="name")
+        return default

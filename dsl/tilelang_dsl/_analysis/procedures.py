@@ -1,0 +1,106 @@
+"""Functions: a kernel's body, and a procedure, which is analysed anew for each kind of arguments."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Hashable, Mapping, Sequence
+
+from tilelang_dsl._analysis.arguments import Argument, is_half_typed, match, mismatch
+from tilelang_dsl._analysis.frame import RESULT, Abandoned, Analysis, Binding, Frame, Specialization
+from tilelang_dsl._analysis.host import from_python
+from tilelang_dsl._analysis.outline import parameters_of
+from tilelang_dsl._declarations.model import MISSING, UNKNOWN, FunctionSource, Procedure
+from tilelang_dsl._limits import INLINE_DEPTH
+from tilelang_dsl._ops.kinds.options import ANYTHING
+from tilelang_dsl._ops.schema import Param
+from tilelang_dsl._semantic.kernel import Meaning
+from tilelang_dsl._semantic.nodes import Function, Invoke, Node, Region
+from tilelang_dsl._semantic.types import is_concrete
+from tilelang_dsl._semantic.values import Extents, Operand, TileSlice, Value, map_values, values_in
+
+
+def analyse_body(
+    analysis: Analysis, source: FunctionSource, arguments: Mapping[str, Operand]
+) -> tuple[Region, Operand]:
+    """The body, whose parameters are the values in `arguments`, and what it returns."""
+    frame, parameters = Frame(analysis, source), []
+    nodes: list[Node] = []
+    for node in parameters_of(source.node):
+        operand = arguments.get(node.arg, UNKNOWN)
+        frame.locals[node.arg] = Binding(operand, frame.span(node))
+        frame.findings.meanings.append(Meaning(source, node, operand))
+        for value in values_in(operand):
+            value.name, value.span = node.arg, frame.span(node)
+            parameters.append(value)
+    with analysis.emitter.into(nodes):
+        result = frame.locals[RESULT].operand if frame.run(source.node.body) else None
+    yielded = tuple(value for value in values_in(result) if is_concrete(value.type))
+    return Region(tuple(parameters), nodes, yielded), result
+
+
+def invoke(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
+    function, span, analysis = procedure.source.node, frame.span(node), frame.analysis
+    params = [Param(it.arg, ANYTHING, procedure.defaults.get(it.arg, MISSING)) for it in function.args.args]
+    if len(params) != len(parameters_of(function)):
+        return UNKNOWN  # Its declaration has the error.
+    found = match(params, arguments)
+    if found.stray or found.missing:
+        return (
+            UNKNOWN if is_half_typed(arguments) else frame.report(mismatch(frame, function.name, node, params, found))
+        )
+    if any(entered is procedure for entered, _ in analysis.calls) or procedure is analysis.root:
+        return frame.error(
+            "recursion", f"`{function.name}` calls itself, so it cannot be inlined; write a loop", node.func
+        )
+    if len(analysis.calls) >= INLINE_DEPTH.maximum:
+        raise Abandoned(INLINE_DEPTH, span)
+    operands = {
+        param.name: found.given[param.name].operand if param.name in found.given else from_python(param.default, span)
+        for param in params
+    }
+    key = (procedure, _identity(tuple(operands.values())))
+    if key not in analysis.specializations:
+        analysis.calls.append((procedure, span))
+        try:
+            analysis.specializations[key] = _specialize(analysis, procedure, operands)
+        finally:
+            analysis.calls.pop()
+    callee, returned = analysis.specializations[key]
+    if callee is None:
+        return map_values(
+            returned, lambda value: frame.emitter.hole(value.type, span, None if value.known is None else UNKNOWN)
+        )
+    result = map_values(returned, lambda value: Value(value.type, span, value.known, weak=value.weak))
+    results = tuple(value for value in values_in(result) if is_concrete(value.type))
+    frame.emitter.nodes.append(Invoke(span, callee, tuple(values_in(tuple(operands.values()))), results))
+    return result
+
+
+def _specialize(analysis: Analysis, procedure: Procedure, operands: Mapping[str, Operand]) -> Specialization:
+    def parameter(value: Value) -> Value:
+        return Value(value.type, value.span, value.known, weak=value.weak)
+
+    source = procedure.source
+    body, result = analyse_body(analysis, source, {name: map_values(it, parameter) for name, it in operands.items()})
+    if not all(is_concrete(value.type) for value in body.parameters):
+        analysis.emitter.complete = False
+        return Specialization(None, result)
+    symbol = f"__tl_inline_{re.sub(r'[^A-Za-z0-9]', '_', source.node.name)}_{len(analysis.specializations)}"
+    return Specialization(Function(Frame(analysis, source).span(source.node), symbol, body), result)
+
+
+def _identity(operand: Operand) -> Hashable:
+    """All that analysis can tell of an argument."""
+    if isinstance(operand, Value):
+        return operand.type, repr(operand.known), operand.weak
+    if isinstance(operand, tuple):
+        return tuple(map(_identity, operand))
+    if isinstance(operand, TileSlice):
+        return _identity(tuple(values_in(operand))), operand.down, operand.single
+    if isinstance(operand, Extents):
+        return operand.owner.type, operand.attribute
+    try:
+        return type(operand), hash(operand), operand
+    except TypeError:
+        return id(operand)

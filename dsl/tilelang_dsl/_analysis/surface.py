@@ -1,0 +1,78 @@
+"""The faults that show in the text alone. The library raises these at decoration, and the rest at lowering."""
+
+from __future__ import annotations
+
+import ast
+
+from tilelang_dsl._analysis.arguments import parameter_named, unknown_keyword
+from tilelang_dsl._analysis.calls import op_of, uncallable, unknown_slot
+from tilelang_dsl._analysis.frame import Frame, is_supported
+from tilelang_dsl._analysis.loops import is_range
+from tilelang_dsl._analysis.names import outer_value
+from tilelang_dsl._analysis.op_calls import check_placement
+from tilelang_dsl._analysis.scopes import scope_call
+from tilelang_dsl._analysis.unsupported import unsupported
+from tilelang_dsl._declarations.model import MISSING
+from tilelang_dsl._ops import METHODS, OPS
+
+
+def scan(frame: Frame, node: ast.AST) -> None:
+    enclosed: list[ast.expr] = []
+    inner: list[ast.AST] = []
+    if isinstance(node, ast.expr | ast.stmt) and not is_supported(node) and not isinstance(node, ast.Slice):
+        frame.report(unsupported(node, frame.span(node)))
+    elif isinstance(node, ast.Call):
+        _scan_call(frame, node)
+        # Upstream leaves keywords' values to lowering, and one of its template files loads only because it does.
+        enclosed = node.args
+    elif isinstance(node, ast.For):
+        if not (isinstance(node.iter, ast.Call) and _is_local(frame, node.iter)):
+            is_range(frame, node)
+        enclosed, inner = getattr(node.iter, "args", []), [*node.body, *node.orelse]
+    elif isinstance(node, ast.With):
+        if not _is_local(frame, node.items[0].context_expr):
+            scope_call(frame, node)
+        enclosed, inner = getattr(node.items[0].context_expr, "args", []), [*node.body]
+    elif isinstance(node, ast.If | ast.IfExp):
+        enclosed, inner = [node.test], [it for it in ast.iter_child_nodes(node) if it is not node.test]
+    elif isinstance(node, ast.BoolOp):
+        enclosed = node.values
+    elif isinstance(node, ast.AnnAssign):
+        inner = [node.value] if node.value else []
+    elif not isinstance(node, ast.Name | ast.Constant):
+        inner = [it for it in ast.iter_child_nodes(node) if isinstance(it, ast.expr | ast.stmt)]
+    frame.enclosed += 1
+    for child in enclosed:
+        scan(frame, child)
+    frame.enclosed -= 1
+    for part in inner:
+        scan(frame, part)
+
+
+def _is_local(frame: Frame, node: ast.expr) -> bool:
+    """Whether a callee cannot be told yet: it starts at a local, or at a name that the module may bind later."""
+    node = node.func if isinstance(node, ast.Call) else node
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return not isinstance(node, ast.Name) or node.id in frame.outline.locals or outer_value(frame, node.id) is MISSING
+
+
+def _scan_call(frame: Frame, node: ast.Call) -> None:
+    if _is_local(frame, node):
+        if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Name) and node.func.attr in METHODS:
+            check_placement(frame, METHODS[node.func.attr], node)
+        return
+    callee = frame.evaluate(node.func)
+    op = op_of(callee)
+    if fault := uncallable(frame, callee, node):
+        frame.report(fault)
+    elif op is OPS["tpl"]:
+        match node.args:
+            case [ast.Constant(str(slot)), *_] if fault := unknown_slot(frame, slot, node.args[0]):
+                frame.report(fault)
+    elif op is not None and check_placement(frame, op, node):
+        params = [param for form in op.forms for param in form.params]
+        for keyword in node.keywords:
+            if keyword.arg and parameter_named(params, keyword.arg) is None:
+                frame.report(unknown_keyword(frame, op.name, keyword, [param.name for param in params]))
+                break

@@ -1,0 +1,26 @@
+"""The comment lines above a kernel's IR, which say what it is an instance of."""
+
+from __future__ import annotations
+
+from tilelang_dsl._semantic.kernel import SemanticKernel
+
+
+def header(kernel: SemanticKernel) -> str:
+    definition, instance = kernel.definition, kernel.instance
+    lines = [
+        f"target = {definition.target}",
+        f"op = {instance.op}",
+        f"dtypes = {instance.dtypes}",
+        f"verify = {definition.verify}",
+        f"advanced = {definition.advanced}",
+    ]
+    for name, tile in sorted(instance.tiles.items()):
+        valid = "" if tile.valid_shape is None else f" valid_shape={str(tile.valid_shape).replace('None', '?')}"
+        lines.append(
+            f"specialize {name} shape={tile.shape} memory_space={tile.memory_space.value} config={tile.config}{valid}"
+        )
+    return "".join(f"// tilelang.{_on_one_line(line)}\n" for line in lines)
+
+
+def _on_one_line(text: str) -> str:
+    return text if text.isprintable() else "".join(it if it.isprintable() else repr(it)[1:-1] for it in text)

@@ -1,0 +1,131 @@
+"""The builder that creates ops through MLIR's generated Python classes. Each op carries its source range."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._language.dtypes import is_float
+from tilelang_dsl._semantic.kernel import SemanticKernel
+from tilelang_dsl._semantic.nodes import Attribute, Keyword
+from vpto_lowering.authoring.plan import Block, Function, Number, Operation, Ssa, flatten
+from vpto_lowering.authoring.spelling import spell_keyword
+from vpto_lowering.authoring.walk import plan_module
+from vpto_native import ir
+from vpto_native.dialects import arith, builtin, func, memref, pto, scf
+
+_CLASSES: dict[str, Any] = {
+    member.OPERATION_NAME: member
+    for dialect in (arith, builtin, func, memref, pto, scf)
+    for member in vars(dialect).values()
+    if isinstance(member, type) and hasattr(member, "OPERATION_NAME")
+}
+_PREDICATES: dict[str, dict[str, int]] = {
+    name: {str(member): int(member) for member in predicates}
+    for name, predicates in (("arith.cmpi", arith.CmpIPredicate), ("arith.cmpf", arith.CmpFPredicate))
+}
+_SUBVIEW_BOUNDS = ("static_offsets", "static_sizes", "static_strides")
+
+
+def build_module(kernel: SemanticKernel) -> ir.Module:
+    """In a context of its own, since a context keeps every location that it has seen."""
+    plan, builder = plan_module(kernel), _Builder()
+    module = ir.Module.create(builder.location(plan.functions[0].span))
+    module.operation.attributes["pto.target_arch"] = builder.attribute(plan.target)
+    for function in plan.functions:
+        builder.function(function, ir.InsertionPoint(module.body))
+    return module
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.context = ir.Context()
+        self.values: dict[Ssa, ir.Value[Any]] = {}
+        self.types: dict[str, ir.Type] = {}
+        self.locations: dict[Span, ir.Location] = {}
+
+    def location(self, span: Span) -> ir.Location:
+        location = self.locations.get(span)
+        if location is None:
+            anchor = span.anchor.encode("utf-8", "replace").decode()
+            location = self.locations[span] = ir.Location.file(anchor, *span[1:], context=self.context)
+        return location
+
+    def type(self, spelling: str) -> ir.Type:
+        type_ = self.types.get(spelling)
+        if type_ is None:
+            type_ = self.types[spelling] = ir.Type.parse(spelling, self.context)
+        return type_
+
+    def attribute(self, value: Attribute | Number) -> ir.Attribute:
+        context = self.context
+        match value:
+            case Number(number, dtype) if is_float(dtype):
+                return ir.FloatAttr.get(self.type(dtype.name), number, ir.Location.unknown(context))
+            case Number(number, dtype):
+                return ir.IntegerAttr.get(self.type(dtype.name), int(number))
+            case Keyword():
+                return ir.Attribute.parse(spell_keyword(value), context)
+            case str():
+                return ir.StringAttr.get(value.encode("utf-8", "replace"), context)
+            case bool():
+                return ir.BoolAttr.get(value, context)
+            case int():
+                return ir.IntegerAttr.get(self.type("i32"), value)
+        return ir.UnitAttr.get(context)
+
+    def attributes(self, op: Operation) -> dict[str, ir.Attribute]:
+        if op.name == "memref.subview":
+            dynamic = ir.DenseI64ArrayAttr.get([ir.ShapedType.get_dynamic_size()] * 2, self.context)
+            return dict.fromkeys(_SUBVIEW_BOUNDS, dynamic)
+        if op.name == "func.call":
+            return {"callee": ir.FlatSymbolRefAttr.get(str(op.attributes["callee"]), self.context)}
+        if op.name in _PREDICATES:
+            return {
+                "predicate": ir.IntegerAttr.get(self.type("i64"), _PREDICATES[op.name][str(op.attributes["predicate"])])
+            }
+        return {name: self.attribute(value) for name, value in op.attributes.items()}
+
+    def function(self, function: Function, at: ir.InsertionPoint) -> None:
+        inputs = [self.type(argument.type) for argument in function.body.arguments]
+        signature = ir.FunctionType.get(inputs, [self.type(result) for result in function.result_types], self.context)
+        named = {"sym_name": function.symbol, **function.attributes} | (
+            {"sym_visibility": "private"} if function.private else {}
+        )
+        attributes = {name: self.attribute(value) for name, value in named.items()}
+        attributes["function_type"] = ir.TypeAttr.get(signature, self.context)
+        location = self.location(function.span)
+        built = _CLASSES["func.func"].build_generic([], [], attributes, loc=location, ip=at)
+        self.block(function.body, built.regions[0], location)
+
+    def block(self, block: Block, region: ir.Region, location: ir.Location) -> None:
+        argument_types = [self.type(argument.type) for argument in block.arguments]
+        built = ir.Block.create_at_start(region, argument_types, [location] * len(argument_types))
+        self.bind(block.arguments, built.arguments)
+        at = ir.InsertionPoint(built)
+        for op in block.operations:
+            self.operation(op, at)
+
+    def operation(self, op: Operation, at: ir.InsertionPoint) -> None:
+        generated, values, location = _CLASSES[op.name], self.values, self.location(op.span)
+        operands: list[Any]
+        if generated._ODS_OPERAND_SEGMENTS is None:
+            operands = [values[value] for value in flatten(op.operands)]
+        else:
+            operands = [
+                [values[it] for it in group] if isinstance(group, tuple) else group and values[group]
+                for group in op.operands
+            ]
+        results = [self.type(result.type) for result in op.results]
+        built = generated.build_generic(results, operands, self.attributes(op), loc=location, ip=at)
+        if results:
+            self.bind(op.results, built.results)
+        for at_region, block in enumerate(op.regions):
+            if block is not None:
+                self.block(block, built.regions[at_region], location)
+
+    def bind(self, planned: Sequence[Ssa], built: Any) -> None:
+        # By index: iterating over MLIR's lists ends with a C++ exception, which costs more than building an op.
+        for at, value in enumerate(planned):
+            self.values[value] = built[at]

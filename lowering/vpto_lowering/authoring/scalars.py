@@ -1,0 +1,123 @@
+"""Scalar arithmetic and conversion in MLIR's `arith` dialect, whose integers have no sign."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._language.dtypes import (
+    INDEX,
+    ScalarType,
+    bit_width,
+    f32,
+    i1,
+    i32,
+    i64,
+    is_float,
+    is_unsigned,
+    signless,
+)
+from tilelang_dsl._semantic.nodes import Binary, Convert
+from tilelang_dsl._semantic.values import Value
+from vpto_lowering.authoring.plan import Ssa
+
+# By operator: for floats, signed integers and unsigned ones.
+_ARITHMETIC = {
+    "+": ("addf", "addi", "addi"),
+    "-": ("subf", "subi", "subi"),
+    "*": ("mulf", "muli", "muli"),
+    "/": ("divf", "", ""),
+    "//": ("", "floordivsi", "divui"),
+    "%": ("", "", "remui"),
+    "min": ("minimumf", "minsi", "minui"),
+    "max": ("maximumf", "maxsi", "maxui"),
+    "&": ("", "andi", "andi"),
+    "|": ("", "ori", "ori"),
+    "^": ("", "xori", "xori"),
+    "<<": ("", "shli", "shli"),
+    ">>": ("", "shrsi", "shrui"),
+}
+_PREDICATES = {
+    "==": ("oeq", "eq", "eq"),
+    "!=": ("une", "ne", "ne"),
+    "<": ("olt", "slt", "ult"),
+    "<=": ("ole", "sle", "ule"),
+    ">": ("ogt", "sgt", "ugt"),
+    ">=": ("oge", "sge", "uge"),
+}
+
+
+class Writer(Protocol):
+    def signless(self, value: Value, span: Span) -> Ssa: ...
+
+    def constant(self, number: float, dtype: ScalarType, span: Span) -> Ssa: ...
+
+    def arith(self, span: Span, name: str, dtype: ScalarType, *operands: Ssa, predicate: str = "") -> Ssa: ...
+
+    def is_natural(self, value: Value) -> bool: ...
+
+
+def _dtype(value: Value) -> ScalarType:
+    assert isinstance(value.type, ScalarType)
+    return value.type
+
+
+def _has_no_sign(dtype: ScalarType) -> bool:
+    return dtype is i1 or is_unsigned(dtype)
+
+
+def compute(writer: Writer, node: Binary) -> Ssa:
+    span, operator, dtype = node.span, node.operator, _dtype(node.left)
+    left, right, plain = writer.signless(node.left, span), writer.signless(node.right, span), signless(dtype)
+    column = 0 if is_float(dtype) else 2 if _has_no_sign(dtype) else 1
+    if operator in _PREDICATES:
+        return writer.arith(
+            span, "cmpi" if column else "cmpf", i1, left, right, predicate=_PREDICATES[operator][column]
+        )
+    if operator in ("//", "%") and dtype is INDEX and writer.is_natural(node.left) and writer.is_natural(node.right):
+        column = 2
+    if operator == "%" and column == 1:
+        # `remsi` takes the dividend's sign, and Python the divisor's.
+        whole = writer.arith(span, "muli", plain, writer.arith(span, "floordivsi", plain, left, right), right)
+        return writer.arith(span, "subi", plain, left, whole)
+    return writer.arith(span, _ARITHMETIC[operator][column], plain, left, right)
+
+
+def convert(writer: Writer, node: Convert) -> Ssa:
+    span, source, target = node.span, _dtype(node.source), _dtype(node.result)
+    value = writer.signless(node.source, span)
+    if target is i1:
+        name, predicate = ("cmpf", "une") if is_float(source) else ("cmpi", "ne")
+        return writer.arith(span, name, i1, value, writer.constant(0, signless(source), span), predicate=predicate)
+    unsigned = writer.is_natural(node.source) if source is INDEX and is_float(target) else _has_no_sign(source)
+    for name, dtype in _steps(signless(source), signless(target), unsigned, is_unsigned(target)):
+        value = writer.arith(span, name, dtype, value)
+    return value
+
+
+def _steps(
+    source: ScalarType, target: ScalarType, from_unsigned: bool, to_unsigned: bool
+) -> list[tuple[str, ScalarType]]:
+    def via(middle: ScalarType) -> list[tuple[str, ScalarType]]:
+        return _steps(source, middle, from_unsigned, to_unsigned) + _steps(middle, target, from_unsigned, to_unsigned)
+
+    if source is target:
+        return []
+    if source is INDEX:
+        if is_float(target):
+            return [
+                ("index_castui" if from_unsigned else "index_cast", i64),
+                *_steps(i64, target, from_unsigned, False),
+            ]
+        return via(i32) if bit_width(target) < 32 else [("index_castui" if to_unsigned else "index_cast", target)]
+    if target is INDEX:
+        if is_float(source) or bit_width(source) < 32:
+            return [*_steps(source, i64 if is_float(source) else i32, from_unsigned, False), ("index_cast", INDEX)]
+        return [("index_castui" if from_unsigned else "index_cast", INDEX)]
+    if is_float(source) and is_float(target):
+        return [("extf", f32)] if target is f32 else [("truncf", target)] if source is f32 else via(f32)
+    if is_float(source):
+        return [("fptoui" if to_unsigned else "fptosi", target)]
+    if is_float(target):
+        return [("uitofp" if from_unsigned else "sitofp", target)]
+    return [("trunci" if bit_width(source) > bit_width(target) else "extui" if from_unsigned else "extsi", target)]
