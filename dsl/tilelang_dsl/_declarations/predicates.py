@@ -40,7 +40,11 @@ class _Combination(Predicate):
     def _answers(self, facts: Facts) -> Iterable[bool | None]:
         for constraint in self.constraints:
             assumptions = facts.assumptions
-            answer = judge(constraint, facts)
+            try:
+                answer = judge(constraint, facts)
+            except Exception:
+                if facts.assumptions == assumptions:
+                    raise
             # An answer that rests on a stand-in must not be turned into its opposite.
             yield None if facts.assumptions > assumptions else answer
 

@@ -117,7 +117,7 @@ def _functions(text: str) -> dict[tuple[int, str], ast.FunctionDef]:
     while pending:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef):
-            found[(node.decorator_list or [node])[0].lineno, node.name] = node
+            found[min(part.lineno for part in (node, *node.decorator_list)), node.name] = node
         for block in ("body", "orelse", "finalbody", "handlers", "cases"):
             pending += getattr(node, block, ())
     return found
