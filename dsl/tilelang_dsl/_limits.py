@@ -29,12 +29,14 @@ class LimitExceeded(Exception):
 
 
 FILE_SIZE = Limit("file size", 2_000_000, "characters")
+STATEMENTS = Limit("top-level statements", 20_000, "in one file")
 SYNTAX_ERRORS = Limit("syntax errors", 100, "in one file")
 EXPRESSION_DEPTH = Limit("expression length", 100, "nested or chained operations")
 STATEMENT_DEPTH = Limit("statement nesting", 100, "levels, each `elif` being one")
 
 EVALUATION_STEPS = Limit("evaluation steps", 200_000, "for one top-level statement or constraint")
 FILE_STEPS = Limit("evaluation steps", 1_000_000, "for one file")
+DEFINITIONS = Limit("definitions", 500, "kernels and procedures from one top-level statement")
 CALL_DEPTH = Limit("call depth", 40, "nested calls")
 VALUE_SIZE = Limit("value size", 50_000, "items or characters")
 VALUE_DEPTH = Limit("value nesting", 32, "levels")
@@ -45,5 +47,6 @@ REGION_DEPTH = Limit("region nesting", 64, "levels")
 INLINE_DEPTH = Limit("inlining depth", 32, "nested procedure calls")
 ANALYSIS_STEPS = Limit("analysis steps", 50_000, "statements for one instance")
 INSTANCES = Limit("instances", 256, "for one kernel")
+WORKER_TIME = Limit("analysis time", 60, "seconds of processor time for one step in the editor")
 
 LIMITS = tuple(value for value in globals().values() if isinstance(value, Limit))

@@ -1,0 +1,108 @@
+"""Reading attributes. Only the public data of the language's own objects is ever asked of Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum, EnumType
+
+import tilelang_dsl
+from tilelang_dsl._declarations.declare import DECORATORS
+from tilelang_dsl._declarations.facts import READABLE
+from tilelang_dsl._declarations.model import MISSING, UNKNOWN
+from tilelang_dsl._evaluation.machine import Machine, Raised
+from tilelang_dsl._evaluation.methods import METHODS, from_keys
+from tilelang_dsl._evaluation.sizes import is_harmless
+from tilelang_dsl._evaluation.values import Class, Decorator, Function, ModuleValue, Native, Object, Partial, Record
+from tilelang_dsl._exports import EXPORTS
+
+DECORATOR_NAMES = (*DECORATORS.values(), "inline_proc")
+_PLAIN = (type(None), *METHODS, *READABLE)
+_METHODS = {type_: {name: Native(name, run) for name, run in table.items()} for type_, table in METHODS.items()}
+
+
+def attribute(owner: object, name: str) -> object:
+    """Its value, UNKNOWN, or MISSING if there is certainly none."""
+    if owner is UNKNOWN or (name.startswith("__") and name.endswith("__")):
+        return UNKNOWN
+    if owner is tilelang_dsl:
+        return _of_library(name)
+    if isinstance(owner, ModuleValue | Class):
+        value = owner.get(name)
+        return UNKNOWN if value is MISSING and isinstance(owner, Class) and owner.is_tuple else value
+    if isinstance(owner, Object | Record):
+        return _of_instance(owner, name)
+    if name.startswith("_"):
+        return UNKNOWN
+    for type_, methods in _METHODS.items():
+        if isinstance(owner, type_) and name in methods:
+            return Partial(methods[name], (owner,))
+    if owner is dict and name == "fromkeys":
+        return Native(name, from_keys)
+    if isinstance(owner, READABLE) or is_harmless(owner if isinstance(owner, type) else type(owner)):
+        value = getattr(owner, name, MISSING)
+        return value if value is MISSING or isinstance(value, _PLAIN) or is_harmless(value) else UNKNOWN
+    return MISSING if type(owner) in (*_PLAIN, bool) and not hasattr(type(owner), name) else UNKNOWN
+
+
+def _of_library(name: str) -> object:
+    if name in DECORATOR_NAMES:
+        return Decorator(name)
+    if name.startswith("_") or "._library" in EXPORTS.get(name, ""):
+        return UNKNOWN
+    return getattr(tilelang_dsl, name, MISSING)
+
+
+def _of_instance(owner: Object | Record, name: str) -> object:
+    fields = owner.type.fields or []
+    if isinstance(owner, Record) and name in fields:
+        return owner[fields.index(name)]
+    if isinstance(owner, Object) and name in owner.attributes:
+        return owner.attributes[name]
+    value = owner.type.get(name)
+    if value is MISSING and (isinstance(owner, Record) or any(map(_is_unknown_method, owner.type.lineage))):
+        return UNKNOWN
+    return Partial(value, (owner,)) if isinstance(value, Function) else value
+
+
+def _is_unknown_method(type_: Class) -> bool:
+    """Code that was not followed may have set any attribute."""
+    return any(value is UNKNOWN for value in type_.attributes.values())
+
+
+def describe_owner(owner: object) -> str:
+    if owner is tilelang_dsl:
+        return "`pto`"
+    if isinstance(owner, ModuleValue):
+        return f"the module `{owner.name}`"
+    if isinstance(owner, type | Class):
+        return f"`{owner.__name__}`"
+    type_ = owner.type if isinstance(owner, Object) else type(owner)
+    return "`None`" if owner is None else f"this `{type_.__name__.replace('ParameterFacts', 'parameter')}`"
+
+
+def attribute_names(owner: object) -> Iterable[str]:
+    """For suggestions."""
+    if isinstance(owner, ModuleValue | Class | Object):
+        return owner.names()
+    if isinstance(owner, EnumType):
+        members: Iterable[Enum] = owner
+        return [member.name for member in members]
+    return [name for name in dir(owner) if not name.startswith("_")]
+
+
+def get_attribute(_: Machine, owner: object, name: object, default: object = MISSING, /) -> object:
+    value = attribute(owner, name) if isinstance(name, str) else UNKNOWN
+    if value is MISSING and default is MISSING:
+        raise Raised(AttributeError(f"{describe_owner(owner)} has no attribute `{name}`"))
+    return default if value is MISSING else value
+
+
+def has_attribute(_: Machine, owner: object, name: object, /) -> object:
+    value = attribute(owner, name) if isinstance(name, str) else UNKNOWN
+    return UNKNOWN if value is UNKNOWN else value is not MISSING
+
+
+def set_attribute(machine: Machine, owner: object, name: object, value: object, /) -> None:
+    if isinstance(owner, Class | Object) and isinstance(name, str):
+        machine.prepare_change(owner.attributes)
+        owner.attributes[name] = UNKNOWN if machine.doubts else value

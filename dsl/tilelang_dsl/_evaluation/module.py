@@ -1,0 +1,149 @@
+"""One file as importing it would leave it."""
+
+from __future__ import annotations
+
+import ast
+import os.path
+from collections.abc import Iterable
+from itertools import chain
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+import tilelang_dsl
+from tilelang_dsl._declarations.model import MISSING, KernelDefinition
+from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
+from tilelang_dsl._evaluation.interpreter import call_from_outside
+from tilelang_dsl._evaluation.sizes import exported
+from tilelang_dsl._evaluation.state import State
+from tilelang_dsl._evaluation.values import (
+    ANY_NAME,
+    Arguments,
+    Callee,
+    Declaration,
+    Home,
+    Keywords,
+    bound_name,
+    name_span,
+    walk_scope,
+)
+from tilelang_dsl._syntax import Chunk, Document, Unreadable
+
+if TYPE_CHECKING:
+    from tilelang_dsl._evaluation.project import Project
+
+
+class _Summary(NamedTuple):
+    declarations: tuple[Declaration, ...]
+    faults: tuple[Diagnostic, ...]
+
+
+class Module(Home):
+    """It stays the same object as its file changes."""
+
+    def __init__(self, path: str, project: Project) -> None:
+        self.path = path
+        # Another object after each change to what the file means.
+        self.version = object()
+        self._name = os.path.splitext(os.path.basename(path))[0]
+        self._state = State(self, project)
+        self._source: str | Unreadable = ""
+        self._summary: _Summary | None = None
+
+    def update(self, source: str | Unreadable) -> None:
+        old = self.document
+        document = old if source == self._source else Document(self.path, source, old)
+        self._source = source
+        if self._state.update(document) or document.is_whole != old.is_whole:
+            self.version, self._summary = object(), None
+        elif document.chunks != old.chunks:
+            self._summary = None
+
+    @property
+    def document(self) -> Document:
+        return self._state.document
+
+    @property
+    def declarations(self) -> tuple[Declaration, ...]:
+        """In the order in which importing would make them, and then the dormant ones."""
+        return self._summarise().declarations
+
+    @property
+    def kernels(self) -> list[Declaration]:
+        return [each for each in self.declarations if isinstance(each.definition, KernelDefinition)]
+
+    @property
+    def procedures(self) -> list[Declaration]:
+        return [each for each in self.declarations if not isinstance(each.definition, KernelDefinition)]
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """Of syntax, of the top-level code and of declarations."""
+        return (*self.document.diagnostics, *self._summarise().faults)
+
+    @property
+    def uses_dsl(self) -> bool:
+        """Whether it is a kernel file, perhaps one whose import is half typed."""
+        return bool(self.declarations) or any(
+            run.importer.uses_dsl or (chunk.is_broken and f"import {tilelang_dsl.__name__}" in chunk.text)
+            for chunk, run in self._state.runs.items()
+        )
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether a name that it seems to lack is certainly missing."""
+        return not self.document.diagnostics and all(self.get(name) is MISSING for name in (ANY_NAME, "__getattr__"))
+
+    @property
+    def questions(self) -> Iterable[tuple[str, object]]:
+        """What its imports have asked about other files."""
+        return chain.from_iterable(run.importer.answers for run in self._state.importing)
+
+    def binding(self, name: str) -> Span | None:
+        """Where a global is bound last, in this file or in the one that it is imported from."""
+        if name not in self._state.writers:
+            return None
+        run = self._state.writers[name][-1]
+        module, original = run.importer.origins.get(name, (self, name))
+        if module is not self and (span := module.binding(original)):
+            return span
+        spans = (
+            name_span(node, run.chunk)
+            if isinstance(node, ast.FunctionDef | ast.ClassDef)
+            else span_of(node, run.chunk.anchor)
+            for node in walk_scope(run.chunk.body)
+            if isinstance(node, ast.stmt | ast.expr | ast.alias) and bound_name(node) == name
+        )
+        return max(spans, default=None)
+
+    def get(self, name: str) -> object:
+        value = self._state.get(name)
+        return self._name if value is MISSING and name == "__name__" else value
+
+    def lookup(self, name: str) -> object:
+        return exported(self.get(name))
+
+    def names(self) -> Iterable[str]:
+        return self._state.names()
+
+    def suggestions(self, asker: Chunk) -> Iterable[str]:
+        self._state.note_curious(asker)
+        return self.names()
+
+    def invoke(self, callee: Callee, arguments: Arguments, keywords: Keywords) -> object:
+        return call_from_outside(callee, arguments, keywords)
+
+    def _summarise(self) -> _Summary:
+        if self._summary is None:
+            runs = list(map(self._state.runs.__getitem__, self.document.chunks))
+            declarations = list(chain.from_iterable(map(attrgetter("declarations"), runs)))
+            faults = list(chain.from_iterable(map(attrgetter("diagnostics"), runs)))
+            if factories := [run for run in filter(attrgetter("helpers"), runs) if run.dormant[0]]:
+                called = {each.span.anchor for each in declarations}
+                for run in factories:
+                    if run.chunk.anchor not in called:
+                        declarations += run.dormant[0]
+                        faults += run.dormant[1]
+            # A factory repeats its mistakes.
+            distinct = {(fault.code, fault.span): fault for fault in reversed(faults)}
+            self._summary = _Summary(tuple(declarations), tuple(reversed(distinct.values())))
+        return self._summary

@@ -1,0 +1,107 @@
+"""How large a value is. Python may hash, compare or print a value only after it has been measured."""
+
+from __future__ import annotations
+
+from enum import Enum
+from functools import cache
+from typing import Any, Final
+
+from tilelang_dsl._declarations.model import UNKNOWN
+from tilelang_dsl._limits import VALUE_DEPTH, VALUE_SIZE, LimitExceeded
+
+# The modules of the library whose objects are plain data, and whose functions have no effects.
+_HARMLESS = (
+    "tilelang_dsl._language.",
+    "tilelang_dsl._declarations.compile_time",
+    "tilelang_dsl._declarations.predicates",
+)
+_ATOMS = frozenset((bool, float, type(None)))
+MUTABLE = (list, dict, set)
+
+
+class Unmeasurable:
+    """A value that Python's operators must not be applied to."""
+
+
+# The only member of a list, set or dict whose contents are unknown.
+_SPOILT: Final = Unmeasurable()
+
+
+def spoil(container: Any) -> None:
+    refill(container, {_SPOILT: _SPOILT})
+
+
+def is_spoilt(container: Any) -> bool:
+    return len(container) == 1 and next(iter(container)) is _SPOILT
+
+
+def refill(container: Any, contents: Any) -> None:
+    container.clear()
+    (container.extend if isinstance(container, list) else container.update)(contents)
+
+
+def is_harmless(defined: object) -> bool:
+    """Whether a class or function is one of the language's own."""
+    module = getattr(defined, "__module__", None)
+    return isinstance(module, str) and module.startswith(_HARMLESS)
+
+
+@cache
+def _holds_values(type_: type) -> bool:
+    return is_harmless(type_) and not issubclass(type_, Enum)
+
+
+def check_size(size: int) -> None:
+    if size > VALUE_SIZE.maximum:
+        raise LimitExceeded(VALUE_SIZE)
+
+
+def measure(value: object) -> tuple[int, bool]:
+    """Its size, counting shared parts each time, and whether all of it is known."""
+    size, known = 0, True
+    level: list[Any] = [value]
+    for _ in range(VALUE_DEPTH.maximum):
+        inner: list[Any] = []
+        for part in level:
+            type_ = type(part)
+            if type_ in _ATOMS:
+                continue
+            if type_ is str:
+                size += len(part)
+            elif type_ is int:
+                size += part.bit_length() >> 4
+            elif isinstance(part, tuple | list | set | frozenset | dict):
+                size += len(part)
+                inner += part
+                if type_ is dict:
+                    inner += part.values()
+            elif type_ is range:
+                size += len(part[: VALUE_SIZE.maximum + 1])
+            elif part is UNKNOWN or isinstance(part, Unmeasurable):
+                known = False
+            elif _holds_values(type_):
+                inner += (fields := getattr(part, "__dict__", {})).values()
+                size += len(fields)
+            check_size(size)
+        if not inner:
+            return size, known
+        level = inner
+    raise LimitExceeded(VALUE_DEPTH)
+
+
+def exported(value: object) -> object:
+    """A value as analysis may have it: of a bounded size, with UNKNOWN for what is spoilt."""
+    try:
+        return value if measure(value)[1] else _cleaned(value)
+    except LimitExceeded:
+        return UNKNOWN
+
+
+def _cleaned(value: Any) -> object:
+    if isinstance(value, MUTABLE) and is_spoilt(value):
+        return UNKNOWN
+    if isinstance(value, dict):
+        return {key: _cleaned(member) for key, member in value.items()}
+    if isinstance(value, tuple | list):
+        return (tuple if isinstance(value, tuple) else list)(map(_cleaned, value))
+    return value

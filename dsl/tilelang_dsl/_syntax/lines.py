@@ -1,0 +1,58 @@
+"""Places in a text. Only CR, LF and CRLF end a line: a form feed or U+2028 does not."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from typing import NamedTuple
+
+
+class Position(NamedTuple):
+    """Both count from 0, and columns count UTF-8 bytes, as `ast` does."""
+
+    line: int
+    column: int
+
+
+class Range(NamedTuple):
+    start: Position
+    end: Position
+
+
+def normalised(text: str) -> str:
+    """With LF line ends, and no byte order mark."""
+    text = text.removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def width(text: str) -> int:
+    """How many columns it takes."""
+    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+
+
+class LineIndex:
+    """Converts between positions and offsets in characters. What lies outside the text is moved to its edge."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", text))]
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def line(self, number: int) -> str:
+        """Without its line end."""
+        if not 0 <= number < len(self):
+            return ""
+        end = self._starts[number + 1] if number + 1 < len(self) else None
+        return self.text[self._starts[number] : end].rstrip("\r\n")
+
+    def offset(self, position: Position) -> int:
+        if position.line >= len(self):
+            return len(self.text)
+        before = self.line(position.line).encode(errors="surrogatepass")[: position.column]
+        return self._starts[position.line] + sum(byte & 0xC0 != 0x80 for byte in before)
+
+    def position(self, offset: int) -> Position:
+        line = bisect_right(self._starts, offset) - 1
+        return Position(line, width(self.text[self._starts[line] : offset]))
