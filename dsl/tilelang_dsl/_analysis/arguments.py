@@ -18,6 +18,8 @@ class Argument(NamedTuple):
     node: ast.expr
     operand: Operand
     keyword: ast.keyword | None = None
+    # How many nodes the region had once it was evaluated.
+    ready: int = 0
 
 
 class Match(NamedTuple):
@@ -29,10 +31,11 @@ class Match(NamedTuple):
 
 def evaluate_arguments(frame: Frame, node: ast.Call) -> list[Argument] | None:
     """In source order. None if unpacking hides how many there are."""
+    nodes = frame.emitter.nodes
     frame.enclosed += 1
     try:
-        arguments = [Argument(value, frame.evaluate(value)) for value in node.args]
-        arguments += [Argument(keyword.value, frame.evaluate(keyword.value), keyword) for keyword in node.keywords]
+        arguments = [Argument(it, frame.evaluate(it), None, len(nodes)) for it in node.args]
+        arguments += [Argument(it.value, frame.evaluate(it.value), it, len(nodes)) for it in node.keywords]
     finally:
         frame.enclosed -= 1
     for keyword in node.keywords:

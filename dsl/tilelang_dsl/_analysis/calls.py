@@ -124,7 +124,7 @@ def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[Argument]) 
 
 
 def unknown_slot(frame: Frame, slot: str, node: ast.expr) -> Diagnostic | None:
-    templates = frame.analysis.definition and frame.analysis.definition.templates
+    templates = frame.analysis.definition.templates if frame.analysis.definition else None
     if templates is None or slot in templates:
         return None
     message = f"the kernel's `templates` have no slot {slot[:40]!r}"

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from tilelang_dsl._analysis.arguments import Argument
 from tilelang_dsl._analysis.frame import Frame
-from tilelang_dsl._diagnostics.model import Edit, Fix, Span
+from tilelang_dsl._declarations.model import FunctionSource
+from tilelang_dsl._diagnostics.model import Edit, Fix, Span, span_of
 from tilelang_dsl._language.annotations import MaskType
 from tilelang_dsl._ops.kinds.options import Choice
 from tilelang_dsl._ops.schema import Call
@@ -21,21 +22,25 @@ def end_of(span: Span) -> Span:
     return span._replace(line=span.end_line, column=span.end_column)
 
 
-def append_argument(frame: Frame, node: ast.Call, text: str, *, positional: bool = False) -> Edit:
+def append_argument(anchor: str, node: ast.Call, text: str, *, positional: bool = False) -> Edit:
     """A positional argument goes after the last positional one, and a keyword after all."""
     before: Sequence[ast.expr | ast.keyword] = node.args if positional else [*node.args, *node.keywords]
     if before:
-        return Edit(end_of(frame.span(before[-1])), f", {text}")
-    span = end_of(frame.span(node))
+        return Edit(end_of(span_of(before[-1], anchor)), f", {text}")
+    span = end_of(span_of(node, anchor))
     return Edit(span._replace(column=span.column - 1, end_column=span.column - 1), text)
 
 
-def enable_advanced(frame: Frame) -> tuple[Fix, ...]:
-    decorator = frame.source.node.decorator_list[-1] if frame.source.node.decorator_list else None
+def enable_advanced(source: FunctionSource) -> tuple[Fix, ...]:
+    decorator = source.node.decorator_list[-1] if source.node.decorator_list else None
     if not isinstance(decorator, ast.Call) or any(keyword.arg is None for keyword in decorator.keywords):
         return ()
     stated = next((keyword.value for keyword in decorator.keywords if keyword.arg == "advanced"), None)
-    edit = Edit(frame.span(stated), "True") if stated else append_argument(frame, decorator, "advanced=True")
+    edit = (
+        Edit(span_of(stated, source.anchor), "True")
+        if stated
+        else append_argument(source.anchor, decorator, "advanced=True")
+    )
     return (Fix("Set `advanced=True`", (edit,)),)
 
 
@@ -67,7 +72,7 @@ def use_options(
         texts[name] = f'"{word}"' if not prefix or spelling[0] == '"' else prefix + spelling
     edits = [Edit(frame.span(given[name].node), text) for name, text in texts.items() if name in given]
     if added := ", ".join(f"{name}={text}" for name, text in texts.items() if name not in given):
-        edits.append(append_argument(frame, node, added))
+        edits.append(append_argument(frame.source.anchor, node, added))
     title = f"Add `{added}`" if added else f"Change to `{', '.join(texts.values())}`"
     return (Fix(title, tuple(edits)),) if edits else ()
 
@@ -76,7 +81,7 @@ def _supply(frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argume
     if parameter in given:
         return Edit(frame.span(given[parameter].node), text)
     is_next = [param.name for param in call.form.params].index(parameter) == len(node.args) > 0
-    return append_argument(frame, node, text if is_next else f"{parameter}={text}", positional=is_next)
+    return append_argument(frame.source.anchor, node, text if is_next else f"{parameter}={text}", positional=is_next)
 
 
 def _prefix(node: ast.Call) -> str:

@@ -64,7 +64,7 @@ def _name(frame: Frame, node: ast.Name) -> Operand:
         )
     if name in frame.outline.locals:
         return frame.error("unbound-name", f"`{name}` is used before it is assigned", node)
-    value = outer_value(frame, name)
+    value = outer_value(frame.source.namespace, name)
     if value is tilelang_dsl:
         return value
     if value is not MISSING:
@@ -73,8 +73,8 @@ def _name(frame: Frame, node: ast.Name) -> Operand:
     return frame.report(misspelt("undefined-name", f"`{name}` is not defined", frame.span(node), name, known))
 
 
-def outer_value(frame: Frame, name: str) -> object:
-    value = frame.source.namespace.lookup(name)
+def outer_value(namespace: Namespace, name: str) -> object:
+    value = namespace.lookup(name)
     if value is not MISSING:
         return value
     if hasattr(builtins, name):
@@ -118,7 +118,8 @@ def _of_package(frame: Frame, node: ast.Attribute) -> Operand:
     span = _last_word(frame, node)
     if name in UNAVAILABLE:
         return frame.report(Diagnostic("unavailable-op", f"ptoas has no `{name}`; {UNAVAILABLE[name]}", span))
-    return frame.report(misspelt("unknown-name", f"`pto` has no `{name}`", span, name, members(tilelang_dsl)))
+    code = "unknown-op" if name[0].islower() else "unknown-name"
+    return frame.report(misspelt(code, f"`pto` has no `{name}`", span, name, members(tilelang_dsl)))
 
 
 def _last_word(frame: Frame, node: ast.Attribute) -> Span:

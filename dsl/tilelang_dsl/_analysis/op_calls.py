@@ -39,7 +39,7 @@ def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
                 f"`{op.name}` needs `advanced=True` in the kernel's decorator",
                 frame.span(node.func),
                 "warning" if frame.enclosed else "error",
-                fixes=fixes.enable_advanced(frame),
+                fixes=fixes.enable_advanced(frame.source),
             )
         )
     return True
@@ -106,6 +106,7 @@ def _check_arguments(call: Call, found: Match) -> None:
         accepted[param.name] = (
             given[param.name].operand if param.name in given else from_python(param.default, call.span)
         )
+    call.written = {name: (argument.operand, argument.ready) for name, argument in given.items()}
     for param in sorted(params, key=lambda param: param.kind.follows):
         operand = accepted[param.name]
         if operand is not UNKNOWN and not (operand is None and param.default is None):

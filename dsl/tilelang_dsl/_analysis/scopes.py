@@ -70,8 +70,8 @@ def _with(frame: Frame, node: ast.With, rest: Sequence[ast.stmt]) -> bool:
     inner = _isolated(frame, call, node.items[0]) if strict else dict(frame.locals)
     nodes: list[Node] = []
     with frame.region(nodes, inner, node):
-        for name, operand in zip(_names(node.items[0]), operands, strict=True):
-            assign(frame, name, operand)
+        for target, operand in zip(_names(node.items[0]), operands, strict=True):
+            assign(frame, target, operand)
         has_returned = frame.run(node.body)
     frame.emitter.nodes.append(Scope(span, tuple(captures) if strict else None, Region(tuple(parameters), nodes)))
     _leave(frame, inner, span, strict=strict)
@@ -119,7 +119,7 @@ def _add_capture(frame: Frame, call: ast.Call, item: ast.withitem, name: str) ->
         naming = Edit(frame.span(item.optional_vars), f"({name},)")
     else:
         naming = Edit(end_of(frame.span(call)), f" as ({name},)")
-    return (Fix(f"Capture `{name}`", (append_argument(frame, call, name), naming)),)
+    return (Fix(f"Capture `{name}`", (append_argument(frame.source.anchor, call, name), naming)),)
 
 
 def _leave(frame: Frame, inner: Locals, span: Span, *, strict: bool) -> None:

@@ -133,7 +133,7 @@ def length(operand: tuple[Operand, ...] | Extents | Mapping[object, object]) -> 
     if not isinstance(operand, Extents):
         return len(operand)
     type_: Any = operand.owner.type
-    return type_.rank if isinstance(type_, ViewType) else type_.shape and len(type_.shape)  # type: ignore[no-any-return]
+    return type_.rank if isinstance(type_, ViewType) else type_.shape and len(type_.shape)
 
 
 def spread(frame: Frame, operand: Operand, span: Span) -> Operand:

@@ -54,7 +54,11 @@ def _is_local(frame: Frame, node: ast.expr) -> bool:
     node = node.func if isinstance(node, ast.Call) else node
     while isinstance(node, ast.Attribute):
         node = node.value
-    return not isinstance(node, ast.Name) or node.id in frame.outline.locals or outer_value(frame, node.id) is MISSING
+    return (
+        not isinstance(node, ast.Name)
+        or node.id in frame.outline.locals
+        or outer_value(frame.source.namespace, node.id) is MISSING
+    )
 
 
 def _scan_call(frame: Frame, node: ast.Call) -> None:

@@ -14,7 +14,7 @@ from tilelang_dsl._semantic.emitter import Emitter
 from tilelang_dsl._semantic.nodes import Attribute, OperandGroup
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import Type
-from tilelang_dsl._semantic.values import Operand, Value, describe
+from tilelang_dsl._semantic.values import Constant, Operand, Value, describe
 
 PipeName = Literal["S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"]
 
@@ -70,6 +70,9 @@ class Param(NamedTuple):
     aliases: tuple[str, ...] = ()
     # It takes all the remaining positional arguments, as a tuple.
     variadic: bool = False
+
+
+Params = Mapping[str, Kind | Param]
 
 
 class Form(NamedTuple):
@@ -130,6 +133,8 @@ class Call:
         self.attributes: dict[str, Attribute] = {}
         # Each element variable's type, and the parameter and operand that bound it.
         self.elements: dict[str, tuple[ScalarType, str, Operand]] = {}
+        # For each argument given: its operand before any conversion, and where in the region it was ready.
+        self.written: dict[str, tuple[Operand, int]] = {}
         # The one that is being checked or lowered.
         self.parameter = ""
 
@@ -165,6 +170,14 @@ class Call:
     def require(self, holds: object, parameter: str, message: str, code: str = "instruction-rule") -> None:
         if not holds:
             raise Refusal(code, f"`{self.op.name}`: {message}", parameter=parameter)
+
+    def derive(self, parameter: str, name: str, result_type: Type) -> Value:
+        """The instruction `name` on one argument, placed as if the author had written it there."""
+        value, (written, ready) = self.arguments[parameter], self.written[parameter]
+        result = self.emitter.query(self.span, name, [value], result_type)
+        if value is written or isinstance(value, Constant):
+            self.emitter.nodes.insert(ready, self.emitter.nodes.pop())
+        return result
 
     def result_types(self) -> list[Type]:
         return [type_ for kind in self.form.returns if (type_ := kind.type(self)) is not None]
@@ -207,7 +220,7 @@ def option(kind: Kind, default: object = None, doc: str = "") -> Param:
 
 
 def form(
-    params: Mapping[str, Kind | Param],
+    params: Params,
     *returns: Kind,
     rules: Sequence[Callable[[Call], None]] = (),
     instruction: str | None = None,

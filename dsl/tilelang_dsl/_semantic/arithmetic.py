@@ -11,7 +11,7 @@ from tilelang_dsl._diagnostics.model import Related, Span
 from tilelang_dsl._language.annotations import VRegType
 from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType, f32, i1, is_float, is_integer, is_storage
 from tilelang_dsl._language.numbers import round_float, wrap
-from tilelang_dsl._semantic.conversions import adapt, convert, exactly
+from tilelang_dsl._semantic.conversions import adapt, convert, exactly, fits
 from tilelang_dsl._semantic.emitter import Emitter
 from tilelang_dsl._semantic.nodes import Binary
 from tilelang_dsl._semantic.refusal import Refusal
@@ -44,6 +44,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 _ON_FLOATS = frozenset({*COMPARISONS, "+", "-", "*", "/", "min", "max"})
 _ON_BOOLS = frozenset({*COMPARISONS, "&", "|", "^"})
+_FOLDED = ("+", "-", "*", "min", "max")
 _DIVISIONS = ("/", "//", "%")
 _VECTOR_OPS = {
     **dict.fromkeys(COMPARISONS, "vcmp"),
@@ -73,9 +74,9 @@ def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: S
     if UNKNOWN_DTYPE in (left.type, right.type):
         known = None if left.known is None or right.known is None else UNKNOWN
         return emitter.hole(i1 if symbol in COMPARISONS else UNKNOWN_DTYPE, span, known)
-    if symbol in _DIVISIONS and isinstance(right, Constant) and right.literal and right.known == 0:
-        if symbol != "/" or not is_float(_dtype(right)):
-            raise Refusal("division-by-zero", "this divides by zero")
+    is_zero = isinstance(right, Constant) and right.literal and right.known == 0
+    if symbol in _DIVISIONS and is_zero and (symbol != "/" or not is_float(_dtype(right))):
+        raise Refusal("division-by-zero", "this divides by zero")
     if left.weak and right.weak and (folded := _fold_plain_numbers(symbol, left, right, span)):
         return folded
     left, right = _unify(emitter, symbol, left, right, span)
@@ -190,16 +191,22 @@ def _compute(emitter: Emitter, symbol: str, left: Value, right: Value, span: Spa
     if is_float(dtype) and not (left.weak and right.weak):
         numbers = [None if number is None else round_float(number, dtype) for number in numbers]
     number = _evaluate(symbol, *numbers)
+    if number is not None and isinstance(left, Constant) and isinstance(right, Constant) and is_integer(dtype):
+        is_plain = symbol in _FOLDED or (symbol in _DIVISIONS and left.known >= 0 and right.known > 0)
+        if is_plain and (weak or _is_exact(dtype, left.known, right.known, number)):
+            return Constant(dtype, span, within_64_bits(number), weak=weak)
     if number is not None and not compares and dtype is not i1:
         held = round_float(number, dtype) if is_float(dtype) else wrap(int(number), dtype)
         number = within_64_bits(number) if weak else held
-    if number is not None and isinstance(left, Constant) and isinstance(right, Constant) and is_integer(dtype):
-        if symbol in ("+", "-", "*", "min", "max") or (symbol in _DIVISIONS and left.known >= 0 and right.known > 0):
-            return Constant(dtype, span, number, weak=weak)
     undecided = UNKNOWN in (left.known, right.known) and None not in (left.known, right.known)
     result = Value(i1 if compares else dtype, span, UNKNOWN if undecided else number, weak=weak)
     emitter.nodes.append(Binary(span, symbol, left, right, result))
     return result
+
+
+def _is_exact(dtype: ScalarType, *numbers: Number) -> bool:
+    """Arithmetic that wraps is left for the IR to show."""
+    return all(fits(number, dtype) and number == wrap(int(number), dtype) for number in numbers)
 
 
 def _evaluate(symbol: str, left: Number | None, right: Number | None) -> Number | None:

@@ -16,6 +16,7 @@ from tilelang_dsl._language.dtypes import (
     is_float,
     is_integer,
     is_storage,
+    signless,
 )
 from tilelang_dsl._language.numbers import float_from_bits, round_float, wrap
 from tilelang_dsl._semantic.emitter import Emitter
@@ -35,12 +36,18 @@ def convert(emitter: Emitter, value: Value, dtype: ScalarType, span: Span) -> Va
         return emitter.hole(dtype, span, None if value.known is None else UNKNOWN)
     number = number_of(value)
     # Only a number that every integer type reads alike is folded: for the rest, the IR shows the conversion.
-    if isinstance(value, Constant) and is_integer(dtype) and type(number) is int:
-        if 0 <= number < min(_SMALL, 1 << bit_width(dtype) - 1):
-            return Constant(dtype, span, number)
+    if isinstance(value, Constant) and type(number) is int and 0 <= number < _SMALL and fits(number, value.type, dtype):
+        return Constant(dtype, span, number)
     result = Value(dtype, span, value.known if number is None else _as_held(number, dtype))
     emitter.nodes.append(Convert(span, value, result))
     return result
+
+
+def fits(number: Number, *types: Type) -> bool:
+    """Whether they are all integer types that hold the number, whichever way their top bit is read."""
+    return all(
+        isinstance(it, ScalarType) and is_integer(it) and int(number) in integer_range(signless(it)) for it in types
+    )
 
 
 def construct(emitter: Emitter, operand: Operand, dtype: ScalarType, span: Span) -> Value:

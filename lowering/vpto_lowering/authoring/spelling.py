@@ -38,7 +38,8 @@ def spell(type_: Type) -> str:
         case TileType():
             return _tile(type_)
         case ViewType():
-            return f"!pto.{'partition_' * type_.partition}tensor_view<{dimensions(type_.extents)}x{spell(type_.element_dtype)}>"
+            kind = "partition_tensor_view" if type_.partition else "tensor_view"
+            return f"!pto.{kind}<{dimensions(type_.extents)}x{spell(type_.element_dtype)}>"
         case BufferType():
             element, space = spell(type_.element_dtype), _space(type_.memory_space, _TILE_SPACES)
             layout = (

@@ -132,13 +132,13 @@ class _Walk:
 
     def instruction(self, node: nodes.Instruction) -> None:
         span = node.span
-        operands = [
-            group and (self.uses(group, span) if isinstance(group, tuple) else self.use(group, span))
+        operands: list[Group] = [
+            self.use(group, span) if isinstance(group, Value) else None if group is None else self.uses(group, span)
             for group in node.operands
         ]
         self.operations.append(
             Operation(span, f"pto.{node.name}", operands, node.attributes, self.define(node.results))
-        )  # type: ignore[arg-type]
+        )
 
     def window(self, node: nodes.Window) -> None:
         span, tile = node.span, node.tile.type
@@ -162,7 +162,7 @@ class _Walk:
 
     def loop(self, node: nodes.Loop) -> None:
         span = node.span
-        operands = [*self.uses(node.bounds, span), self.uses(node.initial, span)]
+        operands: list[Group] = [*self.uses(node.bounds, span), self.uses(node.initial, span)]
         body = self.block(node.body, span, "scf.yield")
         self.operations.append(Operation(span, "scf.for", operands, _NONE, self.define(node.results), [body]))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from tilelang_dsl._language.annotations import UNKNOWN_MASK, MaskType, mask_b16, mask_b32, mask_for
 from tilelang_dsl._language.dtypes import bit_width
@@ -15,22 +15,20 @@ from tilelang_dsl._language.enums import (
     VStoreDist,
 )
 from tilelang_dsl._ops.elements import ELEMENTS, F16_F32, INTEGERS, SCALARS, Element, integers, named
-from tilelang_dsl._ops.kinds.memory import UB, Buffer, Pointer, Slice, Start
+from tilelang_dsl._ops.kinds.memory import UB, Buffer, Coordinate, Grid, Pointer, Slice, Start
 from tilelang_dsl._ops.kinds.options import Choice
 from tilelang_dsl._ops.kinds.registers import ALIGN, Mask, Vec, mask_over
 from tilelang_dsl._ops.kinds.scalars import I16, I32, I64, INDEX_, Immediate, Scalar
 from tilelang_dsl._ops.rules import same_width
-from tilelang_dsl._ops.schema import Call, Form, Kind, Op, Param, argument, composed, form
+from tilelang_dsl._ops.schema import Call, Form, Kind, Op, Params, argument, composed, form
 from tilelang_dsl._semantic.nodes import OperandGroup
 from tilelang_dsl._semantic.values import Operand
-
-Params = Mapping[str, Kind | Param]
 
 _T, _SCALAR, _MEMORY = Element("T", ELEMENTS), Element("T", SCALARS), Element("U", ELEMENTS)
 _WORD, _STREAM_WORD = Element("T", named("ui8 ui16 ui32")), Element("T", named("ui16 ui32"))
 _SORTED = Element("T", F16_F32)
 _OFFSET = argument(INDEX_, doc="in elements")
-_BLOCK_STRIDES = {
+_BLOCK_STRIDES: Params = {
     "block_stride": argument(I16, doc="between the vector's blocks, in 32-byte blocks"),
     "repeat_stride": argument(I16, doc="to the first block, in 32-byte blocks"),
 }
@@ -56,6 +54,20 @@ def _placed(
     )
 
 
+def _spelt_out(sliced: Pointer, coordinates: Sequence[str], after: Params, *returns: Kind) -> Form:
+    """A load may also take a tile and its coordinates as separate arguments."""
+    return form({"buf": Grid(sliced), **dict.fromkeys(coordinates, Coordinate()), **after}, *returns)
+
+
+def _aligned_load(element: Element, after: Params, *returns: Kind) -> tuple[Form, ...]:
+    return *_placed({}, element, after, *returns), _spelt_out(Slice(element), ("row", "column"), after, *returns)
+
+
+def _unaligned_load(after: Params, *returns: Kind) -> tuple[Form, ...]:
+    apart = [_spelt_out(Start(_T), coordinates, after, *returns) for coordinates in (("row", "column"), ("column",))]
+    return form({"buf": Start(_T), **after}, *returns), *apart
+
+
 def _store_mask(call: Call) -> MaskType:
     distribution = call.arguments.get("dist")
     if distribution is not None and not isinstance(distribution, str):
@@ -79,7 +91,7 @@ _INTERLEAVE = _Pairing(InterleaveDist, synonyms={f"INTLV{width}": "INTLV" for wi
 
 
 def _store_broadcast(call: Call) -> Operand:
-    spread = call.emitter.query(call.span, "vbr", [call["scalar"]], Vec(_SCALAR).type(call))
+    spread = call.derive("scalar", "vbr", Vec(_SCALAR).type(call))
     return call.emit([spread, *call.operands()[1:]], name="vsts")
 
 
@@ -87,7 +99,7 @@ _BROADCAST_STORES = _placed({"scalar": Scalar(_SCALAR)}, _SCALAR, {"mask": mask_
 
 
 def _mask_load(name: str, summary: str, offset: Kind, instruction: str, *, advanced: bool = True) -> Op:
-    params = {
+    params: Params = {
         "buf": Pointer(_WORD, UB),
         "offset": argument(offset, doc="in bytes" if offset is INDEX_ else "in masks"),
         "dist": argument(Choice(PredicateDist, ("NORM", "US", "DS"), strings=False), PredicateDist.NORM),
@@ -96,7 +108,7 @@ def _mask_load(name: str, summary: str, offset: Kind, instruction: str, *, advan
 
 
 def _mask_store(name: str, summary: str, offset: Kind, instruction: str, *, advanced: bool = True) -> Op:
-    params = {
+    params: Params = {
         "mask": Mask(),
         "buf": Buffer(_T),
         "offset": argument(offset, doc="in bytes" if offset is INDEX_ else "in masks"),
@@ -106,7 +118,7 @@ def _mask_store(name: str, summary: str, offset: Kind, instruction: str, *, adva
 
 
 def _gather(name: str, summary: str, indices: Element, unit: str, *more: Form) -> Op:
-    params = {"buf": Pointer(_T, UB), "offsets": argument(Vec(indices), doc=unit), "mask": mask_over(_T)}
+    params: Params = {"buf": Pointer(_T, UB), "offsets": argument(Vec(indices), doc=unit), "mask": mask_over(_T)}
     return _access(name, summary, form(params, Vec(_T), rules=[same_width("buf", "offsets")]), *more, advanced=True)
 
 
@@ -122,18 +134,18 @@ LOADS = (
     _access(
         "vlds",
         "Load a vector.",
-        *_placed({}, _T, {"dist": argument(Choice(VLoadDist, strings=False), None)}, Vec(_T)),
+        *_aligned_load(_T, {"dist": argument(Choice(VLoadDist, strings=False), None)}, Vec(_T)),
     ),
     _access(
         "vldsx2",
         "Load two vectors, parting the even elements from the odd.",
-        *_placed({}, _PAIRED, {"dist": _DEINTERLEAVE}, Vec(_PAIRED), Vec(_PAIRED)),
+        *_aligned_load(_PAIRED, {"dist": _DEINTERLEAVE}, Vec(_PAIRED), Vec(_PAIRED)),
     ),
-    _access("vldas", "Start a stream of unaligned loads.", form({"buf": Start(_T)}, ALIGN)),
+    _access("vldas", "Start a stream of unaligned loads.", *_unaligned_load({}, ALIGN)),
     _access(
         "vldus",
         "Load a vector from an unaligned address, and give the stream's next state.",
-        form({"buf": Start(_T), "align": ALIGN}, Vec(_T), ALIGN),
+        *_unaligned_load({"align": ALIGN}, Vec(_T), ALIGN),
     ),
     _access(
         "vsldb",
@@ -181,7 +193,7 @@ LOADS = (
     _mask_load("pldi", "Load a mask from a compile-time offset.", Immediate(), "pldi"),
 )
 
-_SCATTERED = {"vec": Vec(_T), "buf": Pointer(_T, UB), "offsets": argument(Vec(_INDEX32), doc="in elements")}
+_SCATTERED: Params = {"vec": Vec(_T), "buf": Pointer(_T, UB), "offsets": argument(Vec(_INDEX32), doc="in elements")}
 
 STORES = (
     _access(

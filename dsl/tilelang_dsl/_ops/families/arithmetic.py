@@ -22,7 +22,7 @@ from tilelang_dsl._ops.elements import (
 from tilelang_dsl._ops.kinds.options import Choice
 from tilelang_dsl._ops.kinds.registers import Vec, fixed_mask, mask_over
 from tilelang_dsl._ops.kinds.scalars import I16, Scalar
-from tilelang_dsl._ops.schema import Call, Form, Op, argument, composed, form, in_order, register_op
+from tilelang_dsl._ops.schema import Call, Form, Op, Params, argument, composed, form, in_order, register_op
 from tilelang_dsl._semantic.values import Operand
 
 Lowering = Callable[[Call], Operand] | None
@@ -37,13 +37,13 @@ def _unary(name: str, summary: str, elements: DTypes, lower: Lowering = None) ->
 
 def _binary(name: str, summary: str, elements: DTypes, lower: Lowering = None, instruction: str | None = None) -> Op:
     t = Element("T", elements)
-    params = {"lhs": Vec(t), "rhs": Vec(t), "mask": mask_over(t)}
+    params: Params = {"lhs": Vec(t), "rhs": Vec(t), "mask": mask_over(t)}
     return register_op(name, summary, form(params, Vec(t), lower=lower, instruction=instruction))
 
 
 def _with_scalar(name: str, summary: str, elements: DTypes, lower: Lowering = None) -> Op:
     t = Element("T", elements)
-    params = {"vec": Vec(t), "scalar": Scalar(t), "mask": mask_over(t)}
+    params: Params = {"vec": Vec(t), "scalar": Scalar(t), "mask": mask_over(t)}
     return register_op(name, summary, form(params, Vec(t), lower=lower))
 
 
@@ -55,13 +55,13 @@ def _shift(name: str, summary: str) -> Op:
 
 def _carrying(name: str, summary: str, *, carry_in: bool) -> Op:
     vec, bits = Vec(Element("T", integers(32))), fixed_mask(mask_b32)
-    params = {"lhs": vec, "rhs": vec, **({"carry_in": bits} if carry_in else {}), "mask": bits}
+    params: Params = {"lhs": vec, "rhs": vec, **({"carry_in": bits} if carry_in else {}), "mask": bits}
     return register_op(name, summary, form(params, vec, bits), advanced=True)
 
 
 def _comparison(name: str, summary: str, other: str, kind: type[Vec | Scalar]) -> Op:
     t = Element("T", SCALARS)
-    params = {"vec": Vec(t), other: kind(t), "mask": mask_over(t), "cmp_mode": Choice(CmpMode)}
+    params: Params = {"vec": Vec(t), other: kind(t), "mask": mask_over(t), "cmp_mode": Choice(CmpMode)}
     return register_op(name, summary, form(params, mask_over(t)), advanced=True)
 
 
@@ -69,7 +69,7 @@ def _broadcasting(instruction: str) -> Lowering:
     """For an op with a scalar, where the instruction takes only vectors."""
 
     def lower(call: Call) -> Operand:
-        spread = call.emitter.query(call.span, "vbr", [call["scalar"]], call["vec"].type)
+        spread = call.derive("scalar", "vbr", call["vec"].type)
         return call.emit([call["vec"], spread, call["mask"]], name=instruction)
 
     return lower
@@ -94,7 +94,7 @@ def _axpy() -> tuple[Form, ...]:
 def _exp_of_difference(name: str) -> Op:
     t = Element("T", F16_F32)
     part = argument(Choice(VcvtPartMode, ("EVEN", "ODD")), doc="which f16 lanes to take")
-    params = {"vec": Vec(t), "max_vec": Vec(t), "mask": mask_over(t), "part": part}
+    params: Params = {"vec": Vec(t), "max_vec": Vec(t), "mask": mask_over(t), "part": part}
     return register_op(name, "`exp(vec - max_vec)`, in f32.", form(params, Vec(f32), instruction="vexpdif"))
 
 

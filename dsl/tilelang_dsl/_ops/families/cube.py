@@ -10,7 +10,7 @@ from tilelang_dsl._ops.kinds.memory import UB, Pointer
 from tilelang_dsl._ops.kinds.options import Choice, Switch
 from tilelang_dsl._ops.kinds.scalars import BOOL, I64, NATURAL, UNBOUNDED, Group, Integer
 from tilelang_dsl._ops.rules import element_of
-from tilelang_dsl._ops.schema import Call, Form, Kind, Op, Param, PipeName, argument, form, option
+from tilelang_dsl._ops.schema import Call, Form, Op, Params, PipeName, argument, form, option
 from tilelang_dsl._semantic.values import Operand, number_of
 
 L1, LEFT, RIGHT = MemorySpace.MAT, MemorySpace.LEFT, MemorySpace.RIGHT
@@ -34,7 +34,7 @@ def _check_factors(call: Call) -> None:
 
 def _matmul(name: str, summary: str, *, bias: bool = False, scaled: bool = False) -> Op:
     factors, product = FP8 | FP4 if scaled else ELEMENTS, Element("C", ELEMENTS)
-    params: dict[str, Kind | Param] = {
+    params: Params = {
         "lhs": Pointer(Element("A", factors), LEFT),
         "rhs": Pointer(Element("B", factors), RIGHT),
         "dst": Pointer(product, MemorySpace.ACC),
@@ -52,7 +52,7 @@ def _matmul(name: str, summary: str, *, bias: bool = False, scaled: bool = False
 
 
 def _factor_load(name: str, summary: str, target: MemorySpace, *, scales: bool = False) -> Op:
-    params = {
+    params: Params = {
         **between(L1, target),
         **dict.fromkeys("mk" if target is LEFT else "kn", _EXTENT),
         **dict.fromkeys(("start_row", "start_col"), option(NATURAL, 0)),
@@ -80,7 +80,7 @@ def _lower_fractal(call: Call) -> Operand:
     return call.emit([source, target, rows, columns, inner, *rest, outer])
 
 
-_TABLE = {"len_burst": I64, "nburst": argument(GAPS, keyword=True)}
+_TABLE: Params = {"len_burst": I64, "nburst": argument(GAPS, keyword=True)}
 _BIASES = named("i32") | FLOATS
 
 CUBE = (

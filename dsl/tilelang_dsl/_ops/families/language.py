@@ -125,7 +125,8 @@ def _tile(call: Call) -> Operand:
 def _pad_scalar(call: Call) -> Operand:
     pad, dtype = call["self"], call["dtype"]
     if isinstance(pad, TileSetting):
-        pad, dtype = pad.setting, dtype or pad.dtype
+        dtype = dtype or pad.dtype
+        pad = pad.setting
     if not is_settled((pad, dtype)):
         return call.emitter.hole(dtype, call.span, UNKNOWN) if isinstance(dtype, ScalarType) else UNKNOWN
     call.require(dtype, "dtype", "this pad value belongs to no tile, so name the element type", "missing-argument")

@@ -9,13 +9,13 @@ from tilelang_dsl._ops.elements import ANY, SCALARS, Element, named
 from tilelang_dsl._ops.kinds.memory import Pointer, PointerLike
 from tilelang_dsl._ops.kinds.options import DType, Static
 from tilelang_dsl._ops.kinds.scalars import I64, INDEX_, Integer, Scalar
-from tilelang_dsl._ops.schema import Call, Kind, Op, argument, form, in_order
+from tilelang_dsl._ops.schema import Call, Kind, Op, Params, argument, form, in_order
 from tilelang_dsl._semantic.types import Type
 
 _T, _SCALAR = Element("T", ANY), Element("T", SCALARS | named("i1 f8e4m3 f8e5m2"))
 _OFFSET = argument(INDEX_, doc="in elements")
 _TARGET = Static("pointer type", PointerType)
-_AT = {"ptr": Pointer(_SCALAR), "offset": _OFFSET}
+_AT: Params = {"ptr": Pointer(_SCALAR), "offset": _OFFSET}
 
 
 class _NamedPointer(Kind):

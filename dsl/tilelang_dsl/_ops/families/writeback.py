@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from tilelang_dsl._language.annotations import PointerType
@@ -14,7 +13,7 @@ from tilelang_dsl._ops.kinds.memory import Pointer
 from tilelang_dsl._ops.kinds.options import Choice, Static
 from tilelang_dsl._ops.kinds.scalars import I64, Group, Integer, OneOf, Repeated, Scalar
 from tilelang_dsl._ops.rules import element_of
-from tilelang_dsl._ops.schema import Call, Kind, Op, Param, argument, form, option
+from tilelang_dsl._ops.schema import Call, Kind, Op, Param, Params, argument, form, option
 from tilelang_dsl._semantic.nodes import Attribute, Keyword, OperandGroup
 from tilelang_dsl._semantic.values import Constant, Operand, Value, number_of, scalar_type
 
@@ -130,7 +129,8 @@ def _lower(call: Call) -> Operand:
     own: list[OperandGroup] = call.operands("sid", "l2_cache_ctrl") if "sid" in call.arguments else []
     split = call.arguments.get("dst_mode")
     if split is not None:
-        own, split = ([None], split) if isinstance(split, str) else ([split], "single")
+        own.append(None if isinstance(split, str) else split)
+        split = split if isinstance(split, str) else "single"
     dtype = element_of(call, "src")
     if quantization and signless(dtype) is not dtype:
         source = call.emitter.query(call.span, "castptr", [call["src"]], PointerType(signless(dtype), MemorySpace.ACC))
@@ -152,8 +152,8 @@ def _lower(call: Call) -> Operand:
     return call.emit([source, *leading, scale, slope, clip, *own, *strides, *call.operands("loop3")], attributes)
 
 
-def _write_back(name: str, summary: str, target: MemorySpace, own: Mapping[str, Kind | Param], **more: Param) -> Op:
-    params = {
+def _write_back(name: str, summary: str, target: MemorySpace, own: Params, **more: Param) -> Op:
+    params: Params = {
         "src": Pointer(Element("T", ELEMENTS), MemorySpace.ACC),
         "dst": Pointer(Element("U", ELEMENTS), target),
         **dict.fromkeys("mn", argument(I64, doc="in elements")),

@@ -11,6 +11,7 @@ from tilelang_dsl._language.dtypes import INDEX
 from tilelang_dsl._language.enums import MemorySpace
 from tilelang_dsl._ops.elements import Element
 from tilelang_dsl._ops.kinds.registers import element_text
+from tilelang_dsl._ops.kinds.scalars import Integer
 from tilelang_dsl._ops.schema import Call, Kind
 from tilelang_dsl._semantic.arithmetic import index_arithmetic
 from tilelang_dsl._semantic.emitter import Emitter
@@ -51,7 +52,7 @@ class Pointer(Kind):
         return refusal
 
     def accept(self, operand: Any, call: Call) -> Operand:
-        holder = operand.tile if isinstance(operand, TileSlice) else operand
+        holder: Any = operand.tile if isinstance(operand, TileSlice) else operand
         if isinstance(operand, TileSlice) and operand.single and not self.takes_element:
             raise Refusal("tile-index", NOT_AN_ELEMENT, parameter=call.parameter)
         if self.space and holder.type.memory_space not in (self.space, None):
@@ -79,7 +80,7 @@ class Buffer(Pointer):
     """A pointer or a whole tile in UB. An offset in elements follows it."""
 
     noun = "pointer or tile"
-    holders = (PointerType, TileType)
+    holders: tuple[type, ...] = (PointerType, TileType)
 
     def __init__(self, element: Element) -> None:
         super().__init__(element, UB)
@@ -133,6 +134,38 @@ class Start(Buffer):
         if isinstance(base.type, BufferType) and (self.needs_pointer or offset):
             base = emitter.query(span, "castptr", [base], self.type(call))
         return (emitter.query(span, "addptr", [base, offset], self.type(call)) if offset else base,)
+
+
+class Grid(Buffer):
+    """A tile whose `row` and `column` are further arguments. It lowers as `sliced` does for that slice."""
+
+    noun = "tile"
+    holders = (TileType,)
+
+    def __init__(self, sliced: Pointer) -> None:
+        super().__init__(sliced.element)
+        self.sliced = sliced
+
+    def text(self, call: Call | None = None) -> str:
+        return f"Tile({element_text(self.element, call)})"
+
+    def accept(self, operand: Any, call: Call) -> Operand:
+        is_flat = len(operand.type.shape or ()) == 1
+        call.require(not (is_flat and "row" in call.arguments), "row", "this tile has no rows", "tile-index")
+        return super().accept(operand, call)
+
+    def lower(self, accepted: Value, call: Call) -> Sequence[OperandGroup]:
+        return self.sliced.lower(TileSlice(call.span, accepted, call.arguments.get("row"), call["column"]), call)
+
+
+class Coordinate(Integer):
+    """A row or a column of the `Grid` before it."""
+
+    def __init__(self) -> None:
+        super().__init__(INDEX)
+
+    def lower(self, accepted: Value, call: Call) -> Sequence[OperandGroup]:
+        return ()
 
 
 class Holder(Kind):
