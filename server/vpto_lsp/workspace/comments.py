@@ -43,6 +43,15 @@ def ignored_codes(line: str) -> set[str]:
     return {code.strip() for codes in _IGNORE.findall(comment) for code in codes.split(",")}
 
 
+def ignoring(line: str, code: str) -> tuple[int, str] | None:
+    """Where to insert what, so that the line ignores `code`. None if the line cannot take a comment."""
+    comment = len(line) - len(_CODE.sub("", line, count=1))
+    if listed := _IGNORE.search(line, comment):
+        return listed.end(1), f", {code}"
+    goes_on = line[:comment].endswith("\\") or re.search("[\"']", _STRING.sub("", line[:comment]))
+    return None if goes_on else (len(line), f"  # {MARK} ignore[{code}]")
+
+
 def _is_open(text: str) -> bool:
     bare = _STRING.sub("", text)
     return not bare or bare.count("{") > bare.count("}")

@@ -1,0 +1,1 @@
+"""Editor features, with plain values in and out. They run in the worker; `queries` lists them."""

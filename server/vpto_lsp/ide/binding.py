@@ -1,0 +1,94 @@
+"""Fits the arguments written so far to each form of an op, with the table's own checks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tilelang_dsl._declarations.model import UNKNOWN
+from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._ops.schema import Call, Form, Op, Param
+from tilelang_dsl._semantic.emitter import Emitter
+from tilelang_dsl._semantic.refusal import Refusal
+from tilelang_dsl._semantic.values import Operand
+
+_NOWHERE = Span("", 1, 0, 1, 0)
+
+
+class Given(NamedTuple):
+    keyword: str | None
+    operand: Operand
+
+
+class Binding(NamedTuple):
+    call: Call
+    # The parameters that the author writes: not a method's `self`.
+    params: Sequence[Param]
+    # The one at the cursor, and those that other arguments fill.
+    current: Param | None
+    filled: frozenset[str]
+    misfits: int
+
+    def fit(self, operand: Operand) -> int:
+        """How well it suits the parameter at the cursor: 0 if it is right, 1 if of the right sort, and else 2."""
+        if self.current is None or operand is UNKNOWN or not self.current.kind.resembles(operand):
+            return 2
+        trial = _new_call(self.call.op, self.call.form)
+        trial.arguments, trial.elements = dict(self.call.arguments), dict(self.call.elements)
+        return 0 if _accept(trial, self.current, operand) else 1
+
+
+def bind(op: Op, given: Sequence[Given], current: int, hidden: int = 0) -> list[Binding]:
+    """One for each form, the likeliest first. The first `hidden` arguments are implied."""
+    return sorted((_bind(op, form, given, current, hidden) for form in op.forms), key=lambda one: one.misfits)
+
+
+def parameter_for(params: Sequence[Param], index: int, keyword: str | None) -> Param | None:
+    if keyword:
+        return next((param for param in params if keyword in (param.name, *param.aliases)), None)
+    positional = [param for param in params if not param.keyword_only]
+    if index < len(positional):
+        return positional[index]
+    return positional[-1] if positional and positional[-1].variadic else None
+
+
+def _bind(op: Op, form: Form, given: Sequence[Given], current: int, hidden: int) -> Binding:
+    call = _new_call(op, form)
+    params = [parameter_for(form.params, index, argument.keyword) for index, argument in enumerate(given)]
+    if not given[current].keyword and any(argument.keyword for argument in given[:current]):
+        params[current] = None
+    others = [(param, given[index].operand) for index, param in enumerate(params) if index != current]
+    misfits = sum(param is None for param, _ in others) * 2 + (params[current] is None)
+    known = [(param, operand) for param, operand in others if param and not param.variadic]
+    for param, operand in sorted(known, key=lambda pair: pair[0].kind.follows):
+        misfits += 2 * (not _accept(call, param, operand))
+    filled = frozenset(param.name for param, _ in known)
+    return Binding(call, form.params[hidden:], params[current], filled, misfits)
+
+
+def _accept(call: Call, param: Param, operand: Operand) -> bool:
+    call.parameter = param.name
+    call.arguments[param.name] = UNKNOWN
+    try:
+        if operand is not UNKNOWN and operand is not param.default:
+            call.arguments[param.name] = param.kind.check(operand, call)
+    except Refusal:
+        return False
+    return True
+
+
+def _new_call(op: Op, form: Form) -> Call:
+    return Call(op, form, _NOWHERE, _Host())
+
+
+class _Host:
+    """Checking an argument may convert it. What that emits is thrown away."""
+
+    def __init__(self) -> None:
+        self.emitter = Emitter()
+
+    def expand(self, name: str, arguments: Sequence[Operand], span: Span) -> Operand:
+        return UNKNOWN
+
+    def context_attribute(self, name: str, default: Operand, span: Span) -> Operand:
+        return UNKNOWN

@@ -1,0 +1,110 @@
+"""The statement that is being typed, with what its parts mean. Completion and signature help both start from it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+import tilelang_dsl
+from tilelang_dsl._declarations.declare import DECORATORS
+from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Namespace, Unit
+from tilelang_dsl._ops import METHODS, OPS
+from tilelang_dsl._ops.schema import Op
+from tilelang_dsl._semantic.values import Operand
+from vpto_lsp.ide.binding import Binding, Given, bind
+from vpto_lsp.ide.functions import Function
+from vpto_lsp.ide.model import Cursor
+from vpto_lsp.ide.names import as_op, local_names, parse_expression, resolve
+from vpto_lsp.ide.probe import probe
+from vpto_lsp.ide.site import Bracket, Site, read_site
+from vpto_lsp.ide.state import Ide
+
+_TOP_LEVEL = re.compile(r"[^\s#)\]}]")
+_DEF = re.compile(r"(async\s+)?def\b")
+
+
+class Draft:
+    def __init__(self, ide: Ide, site: Site, namespace: Namespace, function: Function | None) -> None:
+        self.ide = ide
+        self.site = site
+        self.namespace = namespace
+        # None in a decorator that has no function yet.
+        self.function = function
+        self.in_decorator = site.statement.startswith("@")
+        self.in_header = bool(_DEF.match(site.statement))
+        self.in_body = function is not None and not self.in_decorator and not self.in_header
+        self.locals = local_names(function.node) if function and self.in_body else set()
+
+    @cached_property
+    def kernel(self) -> KernelDefinition | None:
+        """The function, if it is one."""
+        definition = self.function.definition if self.function else None
+        return definition if isinstance(definition, KernelDefinition) else None
+
+    def static(self, text: str) -> object:
+        return resolve(parse_expression(text), self.namespace, self.locals)
+
+    def operand(self, text: str) -> Operand:
+        return self._operands.get(text, UNKNOWN)
+
+    def visible_locals(self) -> dict[str, Operand]:
+        return {name: self._operands[name] for name in self.locals if name in self._operands}
+
+    def probe(self, expressions: Iterable[str]) -> dict[str, Operand]:
+        return probe(self.ide, self.function, self.site.start, expressions) if self.function and self.in_body else {}
+
+    @cached_property
+    def _operands(self) -> dict[str, Operand]:
+        """One analysis gives all that is likely to be asked."""
+        call = self.site.call
+        parts = [call.callee.rpartition(".")[0], *(argument.text for argument in call.arguments)] if call else []
+        return self.probe([*sorted(self.locals), self.site.receiver or "", *parts])
+
+    def decorator_unit(self, call: Bracket) -> Unit | None:
+        callee = self.static(call.callee)
+        return next((unit for unit, name in DECORATORS.items() if callee is getattr(tilelang_dsl, name)), None)
+
+    @cached_property
+    def bindings(self) -> list[Binding]:
+        """The forms of the op that the innermost call is of, the likeliest first."""
+        call = self.site.call
+        if call is None:
+            return []
+        owner, _, method = call.callee.rpartition(".")
+        given = [Given(keyword, self.operand(text)) for keyword, text in call.arguments]
+        current = call.current
+        given[current] = Given(call.keyword or given[current].keyword, UNKNOWN)
+        op = as_op(self.static(call.callee))
+        if op is None and method in METHODS and self.operand(owner) is not UNKNOWN:
+            return bind(METHODS[method], [Given(None, self.operand(owner)), *given], current + 1, hidden=1)
+        if op and op.name == "tpl" and current and (filled := self._slot_op(call)):
+            return bind(filled, given[1:], current - 1)
+        return bind(op, given, current) if op else []
+
+    def _slot_op(self, call: Bracket) -> Op | None:
+        kernel = self.ide.kernel_for(self.function) if self.function else None
+        if kernel is None:
+            return None
+        calls = (kernel.definition.templates or {}).get(call.arguments[0].text.strip("\"'"), {})
+        return OPS.get(calls.get(kernel.shown().instance.op or "") or "")
+
+
+def draft_at(ide: Ide, cursor: Cursor) -> Draft | None:
+    """None outside kernels, procedures and their decorators."""
+    if cursor.path not in ide.buffers or ide.buffers[cursor.path].is_ir:
+        return None
+    lines, line = ide.lines(cursor.path), cursor.position.line
+    if function := ide.function_at(cursor):
+        site = read_site(lines, function.range.start.line, function.range.end.line, cursor.position)
+        return Draft(ide, site, function.source.namespace, function) if site else None
+    first = _first_match(lines, range(line, -1, -1))
+    site = read_site(lines, first, line, cursor.position) if lines[first].startswith("@") else None
+    draft = Draft(ide, site, ide.module(cursor.path), None) if site else None
+    if draft and draft.in_decorator and (not draft.site.brackets or draft.decorator_unit(draft.site.brackets[0])):
+        return draft
+    return None
+
+
+def _first_match(lines: list[str], numbers: Iterable[int]) -> int:
+    return next((number for number in numbers if _TOP_LEVEL.match(lines[number])), 0)

@@ -1,0 +1,52 @@
+"""Diagnostics for a document that is VPTO itself."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from vpto_lsp.ide.model import Location, Problem, Range
+from vpto_lsp.workspace.values import Note
+
+if TYPE_CHECKING:
+    from vpto_native.pipeline import SourceRange
+
+_SPLIT = "// -----"
+_WORD = re.compile(rb'"[^"]*"|[%@!#^]?[\w.$]+|.')
+
+
+def ir_problems(path: str, lines: list[str]) -> list[Problem]:
+    """As in MLIR's own tools, and in the output of `vpto-lsp ir`, a line `// -----` separates modules."""
+    if not any("pto." in line for line in lines):
+        return []  # The IR of some other dialect is not ours to judge.
+    starts = [0, *(number for number, line in enumerate(lines) if line.startswith(_SPLIT))]
+    pieces = zip(starts, [*starts[1:], len(lines)], strict=True)
+    return [problem for start, stop in pieces for problem in _module_problems(path, start, lines[start:stop])]
+
+
+def _module_problems(path: str, first: int, lines: list[str]) -> list[Problem]:
+    from vpto_native.pipeline import ParseError, UnknownOpError, parse
+
+    def locate(source: SourceRange | None) -> Location:
+        known = source and source.file == path and 0 < source.line <= len(lines)
+        line, column = (source.line - 1, max(source.column - 1, 0)) if source and known else (0, 0)
+        word = _WORD.match(lines[line].encode(errors="replace"), column)
+        return Location(path, Range.of(first + line, column, first + line, word.end() if word else column))
+
+    try:
+        parse("\n".join(lines).encode(errors="replace").decode(), path)
+    except UnknownOpError as error:
+        message = f"`{error.op}` is not an op that vpto-lsp knows, so this module is not checked"
+        return [Problem(locate(error.diagnostics[0].range), "hint", "unknown-ir-op", message)]
+    except ParseError as error:
+        return [
+            Problem(
+                locate(found.range),
+                found.severity,
+                found.code,
+                found.message,
+                tuple(Note(note.message, locate(note.range)) for note in found.notes),
+            )
+            for found in error.diagnostics
+        ]
+    return []

@@ -1,0 +1,202 @@
+"""What features take and give. Both processes import this, so it imports nothing of the analysis.
+
+Lines count from 0, and columns count UTF-8 bytes from 0, as `ast` and tree-sitter do. A `path` is a file's absolute
+path, or the URI of a buffer that has none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from vpto_lsp.workspace.values import Location as Location
+from vpto_lsp.workspace.values import Position as Position
+from vpto_lsp.workspace.values import Problem as Problem
+from vpto_lsp.workspace.values import Range as Range
+from vpto_lsp.workspace.values import Replacement as Replacement
+from vpto_lsp.workspace.values import Stage as Stage
+
+Json = dict[str, Any]
+
+
+class Refusal(Exception):
+    """A request that cannot be met, with a message for the author."""
+
+
+class Cursor(NamedTuple):
+    path: str
+    position: Position
+
+
+class Splice(NamedTuple):
+    """Lines `start` to `stop` (exclusive) become `lines`, which have no line ends."""
+
+    start: int
+    stop: int
+    lines: list[str]
+
+
+class Action(NamedTuple):
+    title: str
+    problem: Problem
+    edits: Sequence[Replacement]
+    preferred: bool
+
+
+class Block(NamedTuple):
+    """Code in `language`; or with none, a paragraph whose only markup is `backticks`."""
+
+    text: str
+    language: str | None = None
+
+
+class Hover(NamedTuple):
+    range: Range
+    blocks: Sequence[Block]
+
+
+CompletionKind = Literal[
+    "op", "procedure", "variable", "constant", "member", "enum", "type", "keyword", "attribute", "module"
+]
+
+
+class Completion(NamedTuple):
+    label: str
+    kind: CompletionKind
+    detail: str = ""
+    summary: str = ""
+    # Lower comes first.
+    rank: int = 5
+    also: Sequence[Replacement] = ()
+
+
+class Completions(NamedTuple):
+    replaces: Range
+    items: Sequence[Completion]
+
+
+class Signature(NamedTuple):
+    name: str
+    # The label and the explanation of each.
+    parameters: Sequence[tuple[str, str]]
+    returns: str
+    summary: str
+    active: int | None
+
+
+class Signatures(NamedTuple):
+    forms: Sequence[Signature]
+    active: int
+
+
+HintKind = Literal["type", "constant", "argument", "ir"]
+
+
+class Hint(NamedTuple):
+    position: Position
+    label: str
+    kind: HintKind
+
+
+TOKEN_TYPES = (
+    "namespace", "type", "enum", "enumMember", "function", "macro", "parameter", "variable", "property", "comment",
+)  # fmt: skip
+TOKEN_MODIFIERS = ("readonly", "defaultLibrary", "skipped")
+
+
+class Token(NamedTuple):
+    line: int
+    column: int
+    end_column: int
+    type: str
+    modifiers: tuple[str, ...] = ()
+
+
+class Occurrence(NamedTuple):
+    location: Location
+    writes: bool
+
+
+class Symbol(NamedTuple):
+    name: str
+    kind: Literal["kernel", "procedure", "tile", "slot"]
+    detail: str
+    location: Location
+    name_range: Range
+    children: Sequence[Symbol] = ()
+
+
+class Calls(NamedTuple):
+    """A caller or a callee, and where in the caller the calls are."""
+
+    symbol: Symbol
+    sites: Sequence[Range]
+
+
+class KernelName(NamedTuple):
+    name: str
+    range: Range
+    name_range: Range
+
+
+class InstanceChoice(NamedTuple):
+    label: str
+    value: Json
+    shown: bool
+    pinned: bool
+
+
+class Instances(NamedTuple):
+    kernel: KernelName
+    choices: Sequence[InstanceChoice]
+
+
+class Lens(NamedTuple):
+    kernel: KernelName
+    shown: InstanceChoice | None
+
+
+class PlacedTile(NamedTuple):
+    name: str
+    address: int
+    size: int
+    location: Location | None
+
+
+class Memory(NamedTuple):
+    space: str
+    capacity: int
+    used: int
+    tiles: Sequence[PlacedTile]
+
+
+class Preview(NamedTuple):
+    text: str
+    kernel: KernelName
+    instance: InstanceChoice
+    # Why the text is not that of the newest source, if it is not.
+    problem: str | None
+    sources: Mapping[int, Location]
+    memory: Sequence[Memory]
+
+
+class Candidate(NamedTuple):
+    name: str
+    location: Location
+    priority: int
+    selected: bool
+    reason: str
+
+
+class Blueprint(NamedTuple):
+    """A kernel's shown instance, ready for a target."""
+
+    name: str
+    stem: str
+    stamp: str
+    place: Location
+    # Empty if there is an obstacle.
+    vpto: str = ""
+    obstacle: str = ""
+    # For each line of `vpto`, from 1: its source, then the calls that led there.
+    places: Mapping[int, tuple[Location, ...]] = {}

@@ -1,0 +1,80 @@
+"""What a dotted name stands for outside any kernel's values: an op, a type, an option, a constant or a procedure."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from enum import Enum
+from types import FunctionType
+
+import tilelang_dsl
+from tilelang_dsl._analysis.names import Builtin, outer_value
+from tilelang_dsl._declarations.model import MISSING, UNKNOWN, Namespace
+from tilelang_dsl._exports import EXPORTS
+from tilelang_dsl._language.tiles import PadValue
+from tilelang_dsl._ops import OPS
+from tilelang_dsl._ops.schema import Op
+
+# These serve the program that compiles kernels, and have no place in one.
+_HOST_MODULE = "tilelang_dsl._library."
+
+
+def resolve(node: ast.AST | None, namespace: Namespace, local_names: Iterable[str] = ()) -> object:
+    """The value of `a.b.c`, or `Absent`."""
+    if isinstance(node, ast.Name):
+        value = UNKNOWN if node.id in local_names else outer_value(namespace, node.id)
+        return UNKNOWN if isinstance(value, Builtin) else value
+    return (
+        member(resolve(node.value, namespace, local_names), node.attr) if isinstance(node, ast.Attribute) else UNKNOWN
+    )
+
+
+def member(owner: object, name: str) -> object:
+    if isinstance(owner, Namespace):
+        return owner.lookup(name)
+    if owner is tilelang_dsl:
+        return getattr(owner, name) if name in EXPORTS else OPS.get(name, MISSING)
+    return getattr(owner, name) if name in member_names(owner) else UNKNOWN
+
+
+def member_names(owner: object) -> Iterable[str]:
+    if isinstance(owner, Namespace):
+        return owner.names()
+    if owner is tilelang_dsl:
+        return dict.fromkeys((*OPS, *(name for name, home in EXPORTS.items() if not home.startswith(_HOST_MODULE))))
+    if owner is PadValue:
+        return [name for name, value in vars(owner).items() if isinstance(value, PadValue | classmethod)]
+    return owner.__members__ if isinstance(owner, type) and issubclass(owner, Enum) else ()
+
+
+def as_op(value: object) -> Op | None:
+    """The record of an op, also for those that are real objects of the library, such as `pto.Tile`."""
+    if isinstance(value, Op):
+        return value
+    ours = isinstance(value, FunctionType | type) and value.__module__.startswith("tilelang_dsl.")
+    return OPS.get(getattr(value, "__name__", "")) if ours else None
+
+
+def parse_expression(text: str) -> ast.expr | None:
+    """None for text that is half-typed, or too large to be worth an answer."""
+    try:
+        return ast.parse(f"({text}\n)", mode="eval").body if 0 < len(text) < 400 else None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def local_names(function: ast.FunctionDef) -> set[str]:
+    return {
+        node.arg if isinstance(node, ast.arg) else node.id
+        for part in (function.args, *function.body)
+        for node in ast.walk(part)
+        if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    }
+
+
+def spell(value: object, name: str, namespace: Namespace) -> str:
+    """How this file writes the library's `name`: bare if it imports that, and else behind its name for the library."""
+    bound = {key: namespace.lookup(key) for key in namespace.names()}
+    bare = next((key for key, found in bound.items() if found is value), None)
+    library = next((key for key, found in bound.items() if found is tilelang_dsl), "pto")
+    return bare or f"{library}.{name}"

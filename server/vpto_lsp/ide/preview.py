@@ -1,0 +1,126 @@
+"""A kernel's instances, and the IR of one of them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tilelang_dsl._declarations.instances import InstanceError, write_instance
+from tilelang_dsl._declarations.model import Instance
+from tilelang_dsl._diagnostics.model import Span, span_of
+from tilelang_dsl._semantic.values import Value
+from vpto_lsp.ide.model import (
+    Cursor,
+    InstanceChoice,
+    Instances,
+    Json,
+    KernelName,
+    Lens,
+    Memory,
+    PlacedTile,
+    Preview,
+    Problem,
+    Refusal,
+    Stage,
+)
+from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.wording import compact_ir
+from vpto_lsp.workspace.compilation import Compilation
+from vpto_lsp.workspace.kernels import Kernel
+
+
+def preview(ide: Ide, cursor: Cursor, stage: Stage, instance: object, compact: bool) -> Preview | None:
+    kernel = ide.kernel_at(cursor)
+    if kernel is None:
+        return None
+    with _refusing():
+        compilation = kernel.shown() if instance is None else kernel.compile(instance)
+    name, choice = _name(ide, kernel), _choice(ide, kernel, compilation.instance)
+    obstacles = ide.workspace.obstacles(kernel, compilation)
+    if obstacles or not compilation.has_ir:
+        text = _last_good(ide, kernel, stage) if instance is None else ""
+        return Preview(compact_ir(text) if compact else text, name, choice, _why(obstacles), {}, ())
+    printed = compilation.render(stage)
+    sources = {line: ide.locate(Span(*ranges[0])) for line, ranges in enumerate(printed.lines) if ranges}
+    located = {line: location for line, location in sources.items() if location}
+    memory = memory_of(ide, compilation) if stage == "lowered" else ()
+    return Preview(compact_ir(printed.text) if compact else printed.text, name, choice, None, located, memory)
+
+
+def memory_of(ide: Ide, compilation: Compilation) -> list[Memory]:
+    lowered = compilation.lowered
+    if lowered is None:
+        return []
+    parameters = compilation.semantic.definition.source.node.args.args
+    anchor = compilation.semantic.definition.source.anchor
+    assigned = {
+        operand.span: node.id
+        for _, node, operand in reversed(compilation.semantic.findings.meanings)
+        if isinstance(node, ast.Name) and isinstance(operand, Value)
+    }
+    memories = []
+    for space, capacity, used, tiles in lowered.facts.memories:
+        placed = []
+        for address, size, source, parameter in tiles:
+            if parameter is not None:
+                name, span = parameters[parameter].arg, span_of(parameters[parameter], anchor)
+            else:
+                span = Span(*source) if source else span_of(compilation.semantic.definition.source.node, anchor)
+                name = assigned.get(span, "tile")
+            placed.append(PlacedTile(name, address, size, ide.locate(span)))
+        memories.append(Memory(space, capacity, used, placed))
+    return memories
+
+
+def lenses(ide: Ide, path: str) -> list[Lens]:
+    kernels = [function for function in map(ide.kernel_for, ide.functions(path)) if function]
+    return [Lens(_name(ide, one), _choice(ide, one, one.shown().instance)) for one in dict.fromkeys(kernels)]
+
+
+def instances(ide: Ide, cursor: Cursor) -> Instances | None:
+    kernel = ide.kernel_at(cursor)
+    if kernel is None:
+        return None
+    checked, shown = kernel.instances(), kernel.shown().instance
+    listed = checked if shown in checked else [shown, *checked]
+    return Instances(_name(ide, kernel), [_choice(ide, kernel, instance) for instance in listed])
+
+
+def pin(ide: Ide, cursor: Cursor, instance: Json | None) -> Instances | None:
+    if kernel := ide.kernel_at(cursor):
+        with _refusing():
+            ide.pin(kernel, instance)
+    return instances(ide, cursor)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except InstanceError as error:
+        raise Refusal(str(error)) from None
+
+
+def _name(ide: Ide, kernel: Kernel) -> KernelName:
+    extent, name = ide.locate(kernel.extent), ide.locate(kernel.span)
+    assert extent
+    assert name
+    return KernelName(kernel.name, extent.range, name.range)
+
+
+def _choice(ide: Ide, kernel: Kernel, instance: Instance) -> InstanceChoice:
+    shown = instance == kernel.shown().instance
+    pinned = shown and "pinned" in instance.origins.values()
+    return InstanceChoice(kernel.label(instance), write_instance(instance), shown, pinned)
+
+
+def _last_good(ide: Ide, kernel: Kernel, stage: Stage) -> str:
+    compilation = ide.last_good.get(kernel.path, {}).get(kernel.name)
+    return compilation.render(stage).text if compilation else ""
+
+
+def _why(obstacles: list[Problem]) -> str:
+    if not obstacles:
+        return "some of the kernel's types or values are unknown"
+    return f"line {obstacles[0].location.range.start.line + 1}: {obstacles[0].message}"

@@ -1,0 +1,90 @@
+"""Finds out what expressions would mean at the cursor, where the statement may be half-typed or not yet begun.
+
+It analyses a copy of the function that ends there, with those expressions as its last statements. So the analyser's own
+rules say which names are in scope and what their types are, also in a branch that the instance shown does not take.
+"""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from tilelang_dsl._analysis import analyse, analyse_procedure
+from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Namespace, Procedure
+from tilelang_dsl._semantic.kernel import Findings
+from tilelang_dsl._semantic.values import Operand
+from vpto_lsp.ide.functions import Function
+from vpto_lsp.ide.model import Position
+from vpto_lsp.ide.names import parse_expression
+from vpto_lsp.ide.state import Ide
+
+_Node = TypeVar("_Node", bound=ast.AST)
+
+
+def probe(ide: Ide, function: Function, statement: Position, expressions: Iterable[str]) -> dict[str, Operand]:
+    """The meaning of each expression that has one, just before the statement that starts at that position."""
+    nodes = {text: node for text in expressions if (node := parse_expression(text))}
+    if not nodes:
+        return {}
+    probes = [ast.copy_location(ast.Expr(node), node) for node in nodes.values()]
+    at = (statement.line - function.place.first_line + 1, statement.column)
+    shortened = _changed(function.node, body=_cut(function.node.body, at, probes))
+    found = {meaning.node: meaning.operand for meaning in reversed(_analyse(ide, function, shortened).meanings)}
+    return {text: found[node] for text, node in nodes.items() if found.get(node, UNKNOWN) is not UNKNOWN}
+
+
+def _analyse(ide: Ide, function: Function, node: ast.FunctionDef) -> Findings:
+    cut = replace(function.definition, source=replace(function.source, node=node))
+    kernel = ide.kernel_for(function)
+    if kernel:
+        caller = kernel.definition
+        if isinstance(cut, Procedure):
+            namespace = _Swapped(caller.source.namespace, function.definition, cut)
+            caller = replace(caller, source=replace(caller.source, namespace=namespace))
+        findings = analyse(cut if isinstance(cut, KernelDefinition) else caller, kernel.shown().instance).findings
+        if isinstance(cut, KernelDefinition) or any(meaning.source is cut.source for meaning in findings.meanings):
+            return findings
+    return analyse_procedure(cut) if isinstance(cut, Procedure) else Findings()
+
+
+def _cut(body: Sequence[ast.stmt], at: tuple[int, int], probes: Sequence[ast.stmt]) -> list[ast.stmt]:
+    before = [node for node in body if node.lineno < at[0] and not isinstance(node, ast.Return)]
+    if not before or at[1] <= before[-1].col_offset:
+        return [*before, *probes]
+    *before, last = before
+    if isinstance(last, ast.If):
+        return [*before, *_cut(last.orelse if _in_else(last, at[0]) else last.body, at, probes)]
+    if isinstance(last, ast.For | ast.With):
+        return [*before, _changed(last, body=_cut(last.body, at, probes))]
+    return [*before, last, *probes]
+
+
+def _in_else(node: ast.If, line: int) -> bool:
+    if not node.orelse:
+        return False
+    # An `else` has no node, so it is taken to follow the first branch at once.
+    is_elif = node.orelse[0].col_offset == node.col_offset
+    return line >= node.orelse[0].lineno or (not is_elif and line > (node.body[-1].end_lineno or 0) + 1)
+
+
+def _changed(node: _Node, **fields: object) -> _Node:
+    changed = copy.copy(node)
+    vars(changed).update(fields)
+    return changed
+
+
+class _Swapped(Namespace):
+    """A namespace in which one value stands in for another."""
+
+    def __init__(self, namespace: Namespace, old: object, new: object) -> None:
+        self._namespace, self._old, self._new = namespace, old, new
+
+    def lookup(self, name: str) -> object:
+        value = self._namespace.lookup(name)
+        return self._new if value is self._old else value
+
+    def names(self) -> Iterable[str]:
+        return self._namespace.names()

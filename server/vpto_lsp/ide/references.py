@@ -1,0 +1,139 @@
+"""Which variable a name is, and where else it is written, across files."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tilelang_dsl._declarations.model import Procedure
+from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._evaluation import Module, ModuleValue
+from vpto_lsp.ide.functions import Place
+from vpto_lsp.ide.model import Cursor, Location, Position, Range
+from vpto_lsp.ide.names import resolve
+from vpto_lsp.ide.scopes import Mention, mentions
+from vpto_lsp.ide.state import Ide
+
+
+class Local(NamedTuple):
+    """A variable of a function, a class or a comprehension."""
+
+    owner: ast.AST
+    name: str
+
+
+# A module's variable is told by where it is bound, at the end of any chain of imports.
+Variable = Local | Span
+
+
+class Use(NamedTuple):
+    variable: Variable | None
+    # As it is spelt here, which an `as` may have changed.
+    name: str
+    location: Location
+    mention: Mention
+    place: Place
+
+    @property
+    def declares(self) -> bool:
+        return self.mention.writes and not isinstance(self.mention.node, ast.alias)
+
+
+def use_at(ide: Ide, cursor: Cursor) -> Use | None:
+    """Only in a kernel or a procedure: elsewhere, a general Python server answers."""
+    function = ide.function_at(cursor)
+    chunk = ide.module(cursor.path).document.chunk(function.source.anchor) if function else None
+    if function is None or chunk is None:
+        return None
+    line = cursor.position.line - function.place.first_line + 1
+    near = (one for one in mentions(chunk.body) if one.node.lineno <= line <= (one.node.end_lineno or line))
+    uses = (use for mention in near for use in _uses(ide.module(cursor.path), function.place, mention))
+    return next((use for use in uses if use.variable and use.location.range.holds(cursor.position)), None)
+
+
+def uses_of(ide: Ide, use: Use, *, everywhere: bool = True) -> list[Use]:
+    found = {one.location: one for one in namesakes(ide, use, everywhere=everywhere) if one.variable == use.variable}
+    return [found[location] for location in sorted(found)]
+
+
+def namesakes(ide: Ide, use: Use, *, everywhere: bool = True) -> Iterator[Use]:
+    """The uses of every variable that has this one's name, or an alias of it, wherever this one could be reached."""
+    home = ide.locate(use.variable) if isinstance(use.variable, Span) else None
+    names = {use.name}
+    if isinstance(use.variable, Span) and (place := ide.place(use.variable.anchor)) and home:
+        names.add(place.text(home.range))
+    for path in search_paths(ide, use, names) if everywhere else [use.location.path]:
+        yield from uses_in(ide, path, names)
+
+
+def search_paths(ide: Ide, use: Use, names: set[str]) -> list[str]:
+    paths = [use.location.path]
+    # Other files reach a procedure's parameters, as keywords.
+    is_parameter = isinstance(use.variable, Local) and use.variable.name in parameter_names(use.variable.owner)
+    if isinstance(use.variable, Span) and (home := ide.locate(use.variable)):
+        paths.append(home.path)
+    if is_parameter or isinstance(use.variable, Span):
+        paths += (path for name in sorted(names) for path in ide.files_with(name, beside=use.location.path))
+    return list(dict.fromkeys(paths))
+
+
+def uses_in(ide: Ide, path: str, names: set[str]) -> Iterator[Use]:
+    module, names = ide.module(path), set(names)
+    for chunk in module.document.chunks:
+        if any(name in chunk.text for name in names) and (place := ide.place(chunk.anchor)):
+            for mention in mentions(chunk.body):
+                if isinstance(mention.node, ast.alias) and mention.node.name in names:
+                    names.add(mention.name)
+                if mention.name in names:
+                    yield from _uses(module, place, mention)
+
+
+def parameter_names(function: ast.AST) -> list[str]:
+    return [parameter.arg for parameter in function.args.args] if isinstance(function, ast.FunctionDef) else []
+
+
+def _uses(module: Module, place: Place, mention: Mention) -> Iterator[Use]:
+    variable = _variable(module, mention)
+    for name, range_ in _spellings(place, mention):
+        if place.text(range_) == name:
+            yield Use(variable, name, Location(place.path, range_), mention, place)
+
+
+def _variable(module: Module, mention: Mention) -> Variable | None:
+    node = mention.node
+    if not isinstance(node, ast.Attribute | ast.keyword):
+        owner = mention.owner
+        return Local(owner.node, mention.name) if owner else module.binding(mention.name)
+    before = mention.call.func if mention.call else getattr(node, "value", None)
+    root = before
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    if not isinstance(root, ast.Name):
+        return None
+    if mention.scope and (scope := mention.scope.owner(root.id)):
+        nested = [one for one in ast.walk(scope.node) if isinstance(one, ast.FunctionDef) and one.name == root.id]
+        return Local(nested[0], mention.name) if nested and mention.call and root is before else None
+    value = resolve(before, module)
+    if mention.call:
+        source = getattr(value, "source", None) if isinstance(value, Procedure) or callable(value) else None
+        return Local(source.node, mention.name) if source and mention.name in parameter_names(source.node) else None
+    home = value.module if isinstance(value, ModuleValue) else None
+    return home.binding(mention.name) if isinstance(home, Module) else None
+
+
+def _spellings(place: Place, mention: Mention) -> Iterator[tuple[str, Range]]:
+    node, name = mention.node, mention.name
+    if isinstance(node, ast.alias):
+        start, end = place.range(node)
+        first = node.name if node.asname else name
+        yield first, Range(start, Position(start.line, start.column + len(first.encode())))
+        if node.asname:
+            yield name, Range(Position(end.line, end.column - len(name.encode())), end)
+    elif isinstance(node, ast.stmt):
+        line, column = place.range(node).start
+        if match := re.compile(rb"(?<=[\s,])%s(?!\w)" % re.escape(name.encode())).search(place.line(line), column):
+            yield name, Range.of(line, match.start(), line, match.end())
+    else:
+        yield name, place.name_range(node)

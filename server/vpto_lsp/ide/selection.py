@@ -1,0 +1,106 @@
+"""Which kernel ptoas would get for an op and its operands, and why each other one loses."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from tilelang_dsl._declarations.declare import TARGETS
+from tilelang_dsl._declarations.model import KernelDefinition
+from tilelang_dsl._declarations.signatures import match_op, op_name
+from tilelang_dsl._diagnostics.spelling import nearest_names
+from vpto_lsp.ide.model import Candidate, Json, Location, Refusal
+from vpto_lsp.workspace.state import Workspace
+
+if TYPE_CHECKING:
+    from tilelang_dsl._expansion.requests import Request
+    from vpto_lsp.ide.state import Ide
+
+_SHAPE = r"(?:\d+|\?)(?:x(?:\d+|\?))*"
+_OPERAND = re.compile(rf"(\w+)(?:=(-?\d+)|:({_SHAPE})(?:/({_SHAPE}))?(?::(\w+))?)?", re.ASCII)
+OPERAND_FORMS = (
+    "f32 or i32=4 for a scalar; f32:16x64, f32:16x64/16x48 (with a valid shape) or f16:16x16:mat for a tile; "
+    "f32:1x1x1x16x64:gm for a view; or one JSON object as ptoas writes it"
+)
+_UNSURE = "it may apply, but that depends on something that cannot be known without running the file"
+
+
+def select(ide: Ide, beside: str | None, op: str, operands: Sequence[str], attributes: object) -> list[Candidate]:
+    paths = [path for path in ide.files_with("tilelang_dsl", beside) if beside is None or _is_beside(path, beside)]
+    return explain_selection(ide.workspace, paths, op, operands, attributes)
+
+
+def explain_selection(
+    workspace: Workspace, paths: Iterable[str], op: str, operands: Sequence[str], attributes: object
+) -> list[Candidate]:
+    """One for each kernel of the op, the winner first."""
+    from tilelang_dsl._declarations import selection
+
+    kernels = _kernels(workspace, paths)
+    declared = {op_name(name) for kernel in kernels for name in kernel.ops or ()}
+    op = op if op in declared or f"pto.{op}" not in declared else f"pto.{op}"
+    if op not in declared:
+        nearest = nearest_names(op, declared)
+        raise Refusal(f"no kernel implements `{op}`" + (f"; did you mean `{nearest[0]}`?" if nearest else ""))
+    request = _request(op, operands, attributes)
+    instances = {kernel: request.instance(kernel) for kernel in kernels if kernel.ops and match_op(kernel, op)}
+    fates = {
+        kernel: (False, f"it takes ({', '.join(f'{one.name}: {one.kind}' for one in kernel.parameters)})")
+        for kernel in instances
+    }
+    for fate in selection.select((kernel, instance) for kernel, instance in instances.items() if instance):
+        unsure = fate.verdict is not None and fate.verdict.outcome == "unknown"
+        reason = fate.reason or (
+            _UNSURE if unsure else "its types and constraints fit, and no rival's priority is as high"
+        )
+        fates[fate.definition] = fate.status == "selected" and not unsure, reason
+    candidates = [Candidate(one.name, kernels[one], one.priority, *fate) for one, fate in fates.items()]
+    return sorted(candidates, key=lambda one: (not one.selected, -one.priority, one.location))
+
+
+def _kernels(workspace: Workspace, paths: Iterable[str]) -> dict[KernelDefinition, Location]:
+    return {
+        declaration.definition: location
+        for path in paths
+        for declaration in workspace.module(path).declarations
+        if isinstance(declaration.definition, KernelDefinition) and not declaration.dormant
+        if (location := workspace.locate(declaration.span))
+    }
+
+
+def _request(op: str, operands: Sequence[str], attributes: object) -> Request:
+    from tilelang_dsl._expansion.requests import Request, read_operand
+
+    if not isinstance(attributes, dict | None):
+        raise Refusal("the op's attributes must be a JSON object")
+    read = []
+    for text in operands:
+        try:
+            read.append(read_operand(_specification(text)))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise Refusal(f"operand `{text[:80]}`: {error}") from None
+    return Request(TARGETS[0], op, read, attributes or {})
+
+
+def _specification(text: str) -> Json:
+    if text.lstrip().startswith("{"):
+        return dict(json.loads(text))
+    match = _OPERAND.fullmatch(text)
+    if match is None:
+        raise ValueError(f"expected {OPERAND_FORMS}")
+    dtype, value, shape, valid, space = match.groups()
+    if shape is None:
+        return {"kind": "scalar", "dtype": dtype, "value": value}
+    space = (space or "ub").lower()
+    extents = {"shape": _extents(shape), "valid_shape": _extents(valid or shape)}
+    return {"kind": "view" if space == "gm" else "tile", "dtype": dtype, "memory_space": space, **extents}
+
+
+def _extents(text: str) -> list[int | None]:
+    return [None if extent == "?" else int(extent) for extent in text.split("x")]
+
+
+def _is_beside(path: str, other: str) -> bool:
+    return path.rpartition("/")[0] == other.rpartition("/")[0]

@@ -1,0 +1,190 @@
+"""What features are given: the workspace, the open documents, and the ways from a cursor to what analysis found."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from tilelang_dsl._analysis import analyse_procedure
+from tilelang_dsl._declarations.model import KernelDefinition, Procedure
+from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._evaluation import Module
+from tilelang_dsl._semantic.kernel import Findings
+from tilelang_dsl._syntax import Chunk, path_of
+from vpto_lsp.ide.buffers import Buffer
+from vpto_lsp.ide.functions import Function, Knowledge, Place
+from vpto_lsp.ide.ir_files import ir_problems
+from vpto_lsp.ide.model import Cursor, Json, Location, Problem, Splice
+from vpto_lsp.workspace.compilation import Compilation
+from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.state import Workspace
+
+_LOG = logging.getLogger(__name__)
+
+
+class Ide:
+    def __init__(self) -> None:
+        self.workspace = Workspace()
+        self.roots: tuple[str, ...] = ()
+        self.buffers: dict[str, Buffer] = {}
+        # By path and kernel name.
+        self.pins: dict[tuple[str, str], Json] = {}
+        # By path, then kernel name: the latest compilation that had IR.
+        self.last_good: dict[str, dict[str, Compilation]] = {}
+        self._options: Json = {}
+        # Those that have a pin, or had one.
+        self._pinned_paths: set[str] = set()
+        self._shown: dict[str, dict[Kernel, Compilation]] = {}
+        self._ir_problems: dict[str, list[Problem]] = {}
+        self._knowledge: WeakKeyDictionary[object, Knowledge] = WeakKeyDictionary()
+
+    def open(self, path: str, lines: list[str], *, is_ir: bool = False) -> None:
+        self.close(path)
+        self.buffers[path] = Buffer(lines, is_ir=is_ir)
+        self.change(path, ())
+
+    def change(self, path: str, splices: Sequence[Splice]) -> None:
+        buffer = self.buffers[path]
+        for splice in splices:
+            buffer.apply(splice)
+        if buffer.is_ir:
+            self._ir_problems.pop(path, None)
+        else:
+            self.workspace.edit(path, buffer.text)
+
+    def close(self, path: str) -> None:
+        if self.buffers.pop(path, None):
+            self.workspace.close(path)
+        for table in (self.last_good, self._shown, self._ir_problems):
+            table.pop(path, None)
+
+    def touch(self, paths: list[str]) -> None:
+        self.workspace.touch(paths)
+
+    def configure(self, roots: tuple[str, ...], pins: dict[tuple[str, str], Json], options: Json) -> None:
+        self.roots = roots
+        self._pinned_paths.update(path for path, _ in pins)
+        self.pins = pins
+        if options != self._options:
+            self._options = options
+            for complaint in self.workspace.configure(options):
+                _LOG.warning("%s", complaint)
+
+    def pin(self, kernel: Kernel, instance: Json | None) -> None:
+        self.workspace.pin(kernel, instance)
+        self._pinned_paths.add(kernel.path)
+        self.pins = {key: value for key, value in self.pins.items() if key != (kernel.path, kernel.name)}
+        if instance is not None:
+            self.pins[kernel.path, kernel.name] = instance
+
+    def problems(self, path: str) -> list[Problem]:
+        """Those known so far, with each kernel checked on the instance shown at least."""
+        if self._is_ir(path):
+            if path not in self._ir_problems:
+                self._ir_problems[path] = ir_problems(path, self.buffers[path].lines)
+            return self._ir_problems[path]
+        return self.workspace.problems(path, settle=False)
+
+    def step(self, paths: list[str]) -> set[str] | None:
+        return self.workspace.step([path for path in paths if not self._is_ir(path)])
+
+    def notice_new_results(self, path: str) -> bool:
+        """Remember the good IR of a checked document, and say whether its kernels show anything new."""
+        kernels, before = self.kernels(path), self._shown.get(path, {})
+        shown = self._shown[path] = {one: one.shown() for one in kernels if not one.is_waiting and _can_show(one)}
+        news = [kernel for kernel, compilation in shown.items() if before.get(kernel) is not compilation]
+        if news:
+            good = self.last_good.get(path, {})
+            good = self.last_good[path] = {kernel.name: good[kernel.name] for kernel in kernels if kernel.name in good}
+            good |= {kernel.name: shown[kernel] for kernel in news if self.workspace.has_ir(kernel)}
+        return bool(news)
+
+    def module(self, path: str) -> Module:
+        return self.workspace.module(path)
+
+    def lines(self, path: str) -> list[str]:
+        return self.buffers[path].lines if path in self.buffers else self.module(path).document.text.split("\n")
+
+    def locate(self, span: Span) -> Location | None:
+        return self.workspace.locate(span)
+
+    def chunk(self, anchor: str) -> Chunk | None:
+        document = self.workspace.project.document(path_of(anchor))
+        return document.chunk(anchor) if document else None
+
+    def place(self, anchor: str) -> Place | None:
+        document = self.workspace.project.document(path_of(anchor))
+        chunk = document.chunk(anchor) if document else None
+        if document is None or chunk is None:
+            return None
+        return Place(document.path, document.first_line(chunk), self.lines(document.path), chunk.broken_lines)
+
+    def kernels(self, path: str) -> list[Kernel]:
+        kernels = [] if self._is_ir(path) else self.workspace.kernels(path)
+        for kernel in kernels if path in self._pinned_paths else ():
+            kernel.choose(self.pins.get((path, kernel.name)))
+        return kernels
+
+    def kernel_at(self, cursor: Cursor) -> Kernel | None:
+        function = self.function_at(cursor)
+        return self.kernel_for(function) if function else None
+
+    def kernel_for(self, function: Function) -> Kernel | None:
+        """The kernel itself, or for a procedure, the file's first kernel that calls it."""
+        kernels = self.kernels(function.path)
+        if isinstance(function.definition, KernelDefinition):
+            return next((one for one in kernels if one.definition is function.definition and _can_show(one)), None)
+        callers = (one for one in kernels if _can_show(one) and function.source in self._known(one).sources)
+        return next(callers, None)
+
+    def function(self, definition: KernelDefinition | Procedure) -> Function | None:
+        place = self.place(definition.source.anchor)
+        return Function(definition, place) if place else None
+
+    def functions(self, path: str) -> list[Function]:
+        """Those written in the file, in order. Of the several that a factory makes from one text, the first."""
+        declarations = () if self._is_ir(path) else self.module(path).declarations
+        definitions = {one.definition.source.node: one.definition for one in reversed(declarations)}
+        functions = (self.function(definition) for definition in definitions.values())
+        return sorted((one for one in functions if one and one.path == path), key=lambda one: one.range)
+
+    def function_at(self, cursor: Cursor) -> Function | None:
+        return next((one for one in reversed(self.functions(cursor.path)) if one.holds(cursor.position)), None)
+
+    def knowledge(self, function: Function) -> Knowledge:
+        if kernel := self.kernel_for(function):
+            return self._known(kernel)
+        definition = function.definition
+        return Knowledge(analyse_procedure(definition) if isinstance(definition, Procedure) else Findings())
+
+    def files_with(self, word: str, beside: str | None = None) -> Iterator[str]:
+        """The Python files whose text holds `word`: the open ones, those of the workspace, and those beside a file."""
+        yield from (path for path, buffer in self.buffers.items() if not buffer.is_ir and word in buffer.text)
+        folders = [root for root in self.roots if root.startswith("/")]
+        if beside and beside.startswith("/") and not any(Path(beside).is_relative_to(root) for root in folders):
+            folders.append(str(Path(beside).parent))
+        for path in self.workspace.python_files(folders):
+            with suppress(OSError):
+                if path not in self.buffers and word.encode() in Path(path).read_bytes():
+                    yield path
+
+    def _known(self, kernel: Kernel) -> Knowledge:
+        semantic = kernel.shown().semantic
+        if semantic not in self._knowledge:
+            self._knowledge[semantic] = Knowledge(semantic.findings)
+        return self._knowledge[semantic]
+
+    def _is_ir(self, path: str) -> bool:
+        return path in self.buffers and self.buffers[path].is_ir
+
+
+def _can_show(kernel: Kernel) -> bool:
+    """False if analysing it fails, or has ended a worker. Its diagnostic says so, and its neighbours carry on."""
+    try:
+        kernel.shown()
+    except Exception:
+        return False
+    return True

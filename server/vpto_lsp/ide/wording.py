@@ -1,0 +1,132 @@
+"""Operands, ops and IR in few words, for hovers, hints and completion."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+from enum import Enum
+
+from tilelang_dsl._declarations.model import Absent, Namespace, Procedure
+from tilelang_dsl._declarations.written import show
+from tilelang_dsl._language.annotations import UNKNOWN_MASK, MaskType, PointerType, VRegType, mask_for
+from tilelang_dsl._language.dtypes import UNKNOWN_DTYPE, VREG_BYTES, ScalarType, bit_width
+from tilelang_dsl._language.enums import MemorySpace
+from tilelang_dsl._ops.schema import Op
+from tilelang_dsl._semantic.types import TileType, dimensions
+from tilelang_dsl._semantic.values import Extents, Operand, TileSetting, TileSlice, Value, number_of
+
+DECORATOR_OPTIONS = {
+    "op": "The op that the kernel implements.",
+    "ops": "Several ops that share this body.",
+    "dtypes": "A list of signatures, each a tuple with one type for each parameter.",
+    "templates": "For each slot of `pto.tpl`, the call that it stands for under each op.",
+    "name": "The name of the function in the IR.",
+    "target": "The machine to compile for.",
+    "constraints": "Functions of the operands that must all hold for the kernel to be selected.",
+    "priority": "Among the kernels that fit, the highest wins.",
+    "advanced": "Allow raw pointers, strict scopes and the other low-level calls.",
+    "verify": "Whether to verify the IR when the kernel is compiled.",
+}
+
+_SHORT_TYPES = (
+    (
+        re.compile(r"!pto\.tile_buf<[^<>]*?dtype=([^,]+), rows=([\d?]+), cols=([\d?]+)[^<>]*>"),
+        r"!pto.tile_buf<\2x\3x\1>",
+    ),
+    (re.compile(r"memref<([^<>,]+)(?:, (?:strided<[^<>]*>|#pto\.address_space<\w+>))+>"), r"memref<\1>"),
+)
+_RESULT = re.compile(r" (?:->|to) (?!.* (?:->|to) )")
+
+
+def type_text(operand: Operand) -> str:
+    """Empty for what has no run-time type."""
+    if isinstance(operand, Value):
+        return "" if operand.type is UNKNOWN_DTYPE else repr(operand.type)
+    if isinstance(operand, TileSlice):
+        return f"slice of {operand.tile.type!r}"
+    if isinstance(operand, tuple) and any(types := [type_text(member) for member in operand]):
+        return _tuple([text or "?" for text in types])
+    return "tuple[index, ...]" if isinstance(operand, Extents) else ""
+
+
+def value_text(operand: Operand) -> str:
+    """Empty for what is not known at compile time."""
+    if isinstance(operand, Value):
+        return "" if number_of(operand) is None else repr(operand.known)
+    if isinstance(operand, Extents):
+        sizes = getattr(operand.owner.type, operand.attribute, None)
+        return _tuple(["?" if size is None else str(size) for size in sizes]) if sizes and any(sizes) else ""
+    if isinstance(operand, tuple) and not isinstance(operand, Op):
+        texts = [value_text(member) for member in operand[:8]]
+        return _tuple([text or "?" for text in texts] + ["..."] * (len(operand) > 8)) if any(texts) else ""
+    if isinstance(operand, TileSetting):
+        return repr(operand.setting)
+    if isinstance(operand, Enum) and not isinstance(operand, Absent):
+        return f"{type(operand).__name__}.{operand.name}"
+    silent = Absent | TileSlice | Namespace | Procedure | Op
+    nameless = operand is UNKNOWN_DTYPE or callable(operand) or inspect.ismodule(operand)
+    return "" if isinstance(operand, silent) or nameless else show(operand).strip("`")
+
+
+def declaration(name: str, operand: Operand) -> str:
+    """Such as `lanes: index = 64`. Empty if nothing is known."""
+    type_, value = type_text(operand), value_text(operand)
+    if not name:
+        return " = ".join(filter(None, (type_, value)))
+    return f"{name}{type_ and ': ' + type_}{value and ' = ' + value}" if type_ or value else ""
+
+
+def facts(operand: Operand) -> str:
+    """What the type means on the machine."""
+    operand = operand.tile if isinstance(operand, TileSlice) else operand
+    type_ = operand.type if isinstance(operand, Value) else operand
+    bits = bit_width(getattr(type_, "element_dtype", UNKNOWN_DTYPE))
+    if isinstance(type_, VRegType) and bits:
+        return f"{type_.lanes} lanes of {bits} bits, under a `{mask_for(type_.element_dtype)}`."
+    if isinstance(type_, MaskType) and type_ != UNKNOWN_MASK:
+        return f"A mask over {VREG_BYTES * 8 // int(type_.granularity[1:])} lanes of {type_.granularity[1:]} bits."
+    if isinstance(type_, TileType) and type_.shape and type_.memory_space and bits:
+        size = type_.shape[0] * (type_.shape[1:] or (1,))[0] * bits // 8
+        layout = type_.config.b_layout.name.lower().replace("_", "-")
+        return f"{size:,} bytes in {type_.memory_space.name}, {layout}; {dimensions(type_.valid_shape)} is valid."
+    if isinstance(type_, PointerType) and isinstance(type_.memory_space, MemorySpace) and bits >= 8:
+        return f"Points into {type_.memory_space.name}, at elements of {bits} bits."
+    if isinstance(operand, ScalarType) and bit_width(operand) >= 8:
+        return f"{bit_width(operand)} bits; {VREG_BYTES * 8 // bit_width(operand)} to a vector."
+    return ""
+
+
+def op_summary(op: Op) -> str:
+    pipe = f" Runs on pipe {op.pipe}." if op.pipe else ""
+    unit = f" For {op.unit} kernels." if op.unit == "cube" else ""
+    return op.summary + pipe + unit + (" Needs `advanced=True`." if op.advanced else "")
+
+
+def summary_of(value: object) -> str:
+    """The first paragraph of the docstring of a procedure, or of something of the library's."""
+    if isinstance(value, Procedure):
+        text = ast.get_docstring(value.source.node)
+    else:
+        ours = str(getattr(value, "__module__", "")).startswith("tilelang_dsl.") and not isinstance(value, Absent)
+        text = value.__doc__ if ours and (inspect.isclass(value) or inspect.isfunction(value)) else None
+    return " ".join((text or "").split("\n\n")[0].split())
+
+
+def compact_ir(text: str) -> str:
+    """The same lines, with the types of tiles and buffers cut to their shape and element."""
+    for pattern, short in _SHORT_TYPES:
+        text = pattern.sub(short, text)
+    return text
+
+
+def short_op(line: str) -> str:
+    """One line of IR, without the types of its operands."""
+    head, colon, types = compact_ir(line.strip().removesuffix(" {")).rpartition(" : ")
+    if not colon:
+        return types
+    return f"{head} : {_RESULT.split(types)[-1]}" if head.startswith("%") else head
+
+
+def _tuple(members: list[str]) -> str:
+    return f"({', '.join(members)}{',' * (len(members) == 1)})"

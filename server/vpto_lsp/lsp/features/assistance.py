@@ -1,0 +1,97 @@
+"""Help at the cursor: hover, completion and signatures."""
+
+from __future__ import annotations
+
+from lsprotocol import types
+
+from vpto_lsp.ide.model import Completion, CompletionKind, Json, Signature
+from vpto_lsp.lsp.documents import width
+from vpto_lsp.lsp.feature import Context, feature, queries
+from vpto_lsp.lsp.markup import markup
+
+_Kind = types.CompletionItemKind
+# The second is for clients that know only the kinds of LSP 1.
+_KINDS: dict[CompletionKind, tuple[_Kind, _Kind]] = {
+    "op": (_Kind.Function, _Kind.Function),
+    "procedure": (_Kind.Function, _Kind.Function),
+    "variable": (_Kind.Variable, _Kind.Variable),
+    "constant": (_Kind.Constant, _Kind.Value),
+    "member": (_Kind.EnumMember, _Kind.Value),
+    "enum": (_Kind.Enum, _Kind.Enum),
+    "type": (_Kind.Class, _Kind.Class),
+    "keyword": (_Kind.Property, _Kind.Property),
+    "module": (_Kind.Module, _Kind.Module),
+    "attribute": (_Kind.Field, _Kind.Field),
+}
+_COMPLETION = {"completionProvider": {"triggerCharacters": [".", '"', "'"]}}
+_SIGNATURES = {"signatureHelpProvider": {"triggerCharacters": ["(", ","], "retriggerCharacters": ["=", ")"]}}
+
+
+@feature("textDocument/hover", types.HoverParams, {"hoverProvider": True})
+async def hover(context: Context, params: types.HoverParams) -> Json | None:
+    cursor = context.cursor(params)
+    found = await context.ask(queries.hover, cursor)
+    if found is None:
+        return None
+    contents = markup(found.blocks, context.client, "textDocument.hover.contentFormat")
+    return {"contents": contents, "range": context.range(cursor.path, found.range)}
+
+
+@feature("textDocument/completion", types.CompletionParams, _COMPLETION)
+async def completion(context: Context, params: types.CompletionParams) -> Json | None:
+    cursor = context.cursor(params)
+    found = await context.ask(queries.complete, cursor)
+    if found is None:
+        return None
+    known = context.client.offers("textDocument.completion.completionItemKind.valueSet")
+    kinds = {name: int(kind if kind in known else plain) for name, (kind, plain) in _KINDS.items()}
+    replaces = context.range(cursor.path, found.replaces)
+    shares_range = "editRange" in context.client.offers("textDocument.completion.completionList.itemDefaults")
+
+    def convert(item: Completion) -> Json:
+        result = {"label": item.label, "kind": kinds[item.kind], "sortText": f"{item.rank}{item.label}"}
+        if item.detail:
+            result["detail"] = item.detail
+        if item.summary:
+            result["documentation"] = item.summary
+        if item.also:
+            result["additionalTextEdits"] = [context.text_edit(edit) for edit in item.also]
+        if not shares_range:
+            result["textEdit"] = {"range": replaces, "newText": item.label}
+        return result
+
+    defaults = {"itemDefaults": {"editRange": replaces}} if shares_range else {}
+    return {"isIncomplete": False, "items": [convert(item) for item in found.items], **defaults}
+
+
+@feature("textDocument/signatureHelp", types.SignatureHelpParams, _SIGNATURES)
+async def signature_help(context: Context, params: types.SignatureHelpParams) -> Json | None:
+    found = await context.ask(queries.signatures, context.cursor(params))
+    if found is None:
+        return None
+    return {
+        "signatures": [_signature(context, form) for form in found.forms],
+        "activeSignature": found.active,
+        "activeParameter": _active(found.forms[found.active]),
+    }
+
+
+def _active(form: Signature) -> int:
+    """Past the end, editors mark no parameter."""
+    return len(form.parameters) if form.active is None else form.active
+
+
+def _signature(context: Context, form: Signature) -> Json:
+    information = "textDocument.signatureHelp.signatureInformation"
+    offsets = context.client.has(f"{information}.parameterInformation.labelOffsetSupport")
+    label = f"{form.name}("
+    parameters: list[Json] = []
+    for text, explanation in form.parameters:
+        label += ", " if parameters else ""
+        start = width(label, context.client.encoding)
+        label += text
+        parameter: Json = {"label": [start, width(label, context.client.encoding)] if offsets else text}
+        parameters.append(parameter | ({"documentation": explanation} if explanation else {}))
+    label += f") -> {form.returns}" if form.returns else ")"
+    active = {"activeParameter": _active(form)} if context.client.has(f"{information}.activeParameterSupport") else {}
+    return {"label": label, "documentation": form.summary, "parameters": parameters, **active}

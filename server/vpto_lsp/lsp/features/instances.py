@@ -1,0 +1,120 @@
+"""The instance that each kernel shows: its code lenses, switching it, and which kernel an op selects."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import attrs
+from lsprotocol import types
+
+from vpto_lsp.ide.model import Cursor, Instances, Json, KernelName, Range
+from vpto_lsp.lsp.builds import BUILD, build_lenses
+from vpto_lsp.lsp.client import dig
+from vpto_lsp.lsp.feature import Context, command, feature, queries
+
+# The title and command of each lens that the client runs.
+CLIENT_LENSES = [("Show IR", "vpto.showIr")]
+RUN = "vpto.server.run"
+_CHOOSE = "vpto.server.chooseInstance"
+_DEFAULT = "The default"
+
+
+@attrs.define
+class KernelParams:
+    text_document: types.TextDocumentIdentifier
+    position: types.Position
+
+
+@attrs.define
+class PinParams(KernelParams):
+    instance: Any = None
+
+
+@attrs.define
+class SelectParams:
+    op: str
+    operands: list[str]
+    text_document: types.TextDocumentIdentifier | None = None
+    context_attrs: Any = None
+
+
+def kernel_json(context: Context, path: str, kernel: KernelName) -> Json:
+    ranges = {"range": context.range(path, kernel.range), "selectionRange": context.range(path, kernel.name_range)}
+    return {"name": kernel.name, **ranges}
+
+
+def _listing(context: Context, path: str, found: Instances | None) -> Json | None:
+    if found is None:
+        return None
+    return {"kernel": kernel_json(context, path, found.kernel), "instances": [one._asdict() for one in found.choices]}
+
+
+@feature("textDocument/codeLens", types.CodeLensParams, {"codeLensProvider": {"resolveProvider": False}})
+async def code_lenses(context: Context, params: types.CodeLensParams) -> list[Json]:
+    if not context.session.settings["codeLens.enable"]:
+        return []
+    path = context.path(params.text_document)
+    lenses, built = [], await build_lenses(context, path)
+    for kernel, shown in await context.ask(queries.lenses, path):
+        commands = [(title, name) for title, name in CLIENT_LENSES if context.client.implements(name)]
+        commands.append(("Run", RUN))
+        commands += built.get(kernel.name, [("Build", BUILD)])
+        if shown:
+            picker = "vpto.pickInstance" if context.client.implements("vpto.pickInstance") else _CHOOSE
+            commands.append((f"{'Pinned' if shown.pinned else 'Instance'}: {shown.label}", picker))
+        argument = {"textDocument": {"uri": context.uri(path)}, "position": context.position(path, kernel.range.start)}
+        place = context.range(path, Range(kernel.range.start, kernel.range.start))
+        lenses += [
+            {"range": place, "command": {"title": title, "command": name, "arguments": [argument]}}
+            for title, name in commands
+        ]
+    return lenses
+
+
+@feature("vpto/instances", KernelParams)
+async def instances(context: Context, params: KernelParams) -> Json | None:
+    cursor = context.cursor(params)
+    return _listing(context, cursor.path, await context.ask(queries.instances, cursor))
+
+
+@feature("vpto/pinInstance", PinParams)
+async def pin_instance(context: Context, params: PinParams) -> Json | None:
+    cursor = context.cursor(params)
+    found = await context.ask(queries.pin, cursor, params.instance)
+    if found:
+        _remember(context, cursor, found.kernel, params.instance)
+    return _listing(context, cursor.path, found)
+
+
+@command(_CHOOSE, KernelParams)
+async def choose_instance(context: Context, params: KernelParams) -> None:
+    cursor = context.cursor(params)
+    found = await context.ask(queries.instances, cursor)
+    if found is None:
+        return
+    values: Json = {choice.label: choice.value for choice in found.choices}
+    if (cursor.path, found.kernel.name) in context.session.pins:
+        values[_DEFAULT] = None
+    question = {
+        "type": types.MessageType.Info,
+        "message": f"Instance of {found.kernel.name} to show",
+        "actions": [{"title": title} for title in values],
+    }
+    title = dig(await context.session.request("window/showMessageRequest", question), "title")
+    if isinstance(title, str) and title in values:
+        _remember(context, cursor, found.kernel, values[title])
+
+
+def _remember(context: Context, cursor: Cursor, kernel: KernelName, value: Json | None) -> None:
+    if value is None:
+        context.session.pins.pop((cursor.path, kernel.name), None)
+    else:
+        context.session.pins[cursor.path, kernel.name] = value
+    context.session.configure()
+
+
+@feature("vpto/select", SelectParams)
+async def select(context: Context, params: SelectParams) -> Json:
+    beside = context.path(params.text_document) if params.text_document else None
+    candidates = await context.ask(queries.select, beside, params.op, params.operands, params.context_attrs)
+    return {"candidates": [{**one._asdict(), "location": context.location(one.location)} for one in candidates]}

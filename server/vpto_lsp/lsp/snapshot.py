@@ -1,0 +1,111 @@
+"""The documents at one moment, and the translation between their LSP positions and ours."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import unquote, urlsplit
+
+from lsprotocol import types
+
+from vpto_lsp.ide.model import Cursor, Json, Location, Position, Range, Replacement
+from vpto_lsp.lsp.client import Client
+from vpto_lsp.lsp.documents import Document, Text
+
+
+class NotOpenError(Exception):
+    """The request is about a document that the client has not opened, so its answer is null."""
+
+
+class Positioned(Protocol):
+    text_document: types.TextDocumentIdentifier
+    position: types.Position
+
+
+@lru_cache(maxsize=1024)
+def path_of(uri: str) -> str:
+    """The file's path, or the URI itself if it names no local file."""
+    try:
+        parts = urlsplit(uri)
+        path = unquote(parts.path, errors="surrogateescape")
+        local = parts.scheme == "file" and parts.netloc in ("", "localhost") and b"\0" not in os.fsencode(path)
+    except ValueError:
+        local = False
+    if local and path.startswith("/"):
+        return os.path.normpath(path)
+    return f"buffer:{uri}" if uri.startswith("/") else uri
+
+
+class Snapshot:
+    def __init__(self, client: Client, documents: Mapping[str, Document]) -> None:
+        self.client = client
+        self._documents = documents
+        self._closed: dict[str, Text] = {}
+
+    def path(self, document: types.TextDocumentIdentifier) -> str:
+        path = path_of(document.uri)
+        if path not in self._documents:
+            raise NotOpenError
+        return path
+
+    def version(self, path: str) -> int | None:
+        return self._documents[path].version if path in self._documents else None
+
+    def cursor(self, params: Positioned) -> Cursor:
+        path = self.path(params.text_document)
+        return Cursor(path, self.decode(path, params.position))
+
+    def area(self, document: types.TextDocumentIdentifier, range_: types.Range | None) -> Location:
+        """The given part of a document, or all of it."""
+        path = self.path(document)
+        if range_ is None:
+            return Location(path, Range.of(0, 0, 1 << 31, 0))
+        return Location(path, Range(self.decode(path, range_.start), self.decode(path, range_.end)))
+
+    def decode(self, path: str, position: types.Position) -> Position:
+        return self.text(path).decode(position.line, position.character)
+
+    def text(self, path: str) -> Text:
+        if path in self._documents:
+            return self._documents[path].text
+        if path not in self._closed:
+            try:
+                content = Path(path).read_text(encoding="utf-8-sig", errors="replace") if Path(path).is_file() else ""
+            except OSError:
+                content = ""
+            self._closed[path] = Text.of(content, self.client.encoding)
+        return self._closed[path]
+
+    def uri(self, path: str) -> str:
+        if path in self._documents:
+            return self._documents[path].uri
+        return Path(path).as_uri() if path.startswith("/") else path
+
+    def position(self, path: str, position: Position) -> Json:
+        return {"line": position.line, "character": self.text(path).encode(position)}
+
+    def range(self, path: str, range_: Range) -> Json:
+        return {"start": self.position(path, range_.start), "end": self.position(path, range_.end)}
+
+    def location(self, location: Location) -> Json:
+        return {"uri": self.uri(location.path), "range": self.range(*location)}
+
+    def text_edit(self, edit: Replacement) -> Json:
+        newline = self.text(edit.location.path).newline
+        return {"range": self.range(*edit.location), "newText": edit.text.replace("\n", newline)}
+
+    def workspace_edit(self, edits: Iterable[Replacement]) -> Json:
+        by_path: dict[str, list[Json]] = {}
+        for edit in edits:
+            by_path.setdefault(edit.location.path, []).append(self.text_edit(edit))
+        if not self.client.has("workspace.workspaceEdit.documentChanges"):
+            return {"changes": {self.uri(path): changes for path, changes in by_path.items()}}
+        return {
+            "documentChanges": [
+                {"textDocument": {"uri": self.uri(path), "version": self.version(path)}, "edits": changes}
+                for path, changes in by_path.items()
+            ]
+        }
