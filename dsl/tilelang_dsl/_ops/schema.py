@@ -50,6 +50,7 @@ class Kind:
         return None
 
     def check(self, operand: Operand, call: Call) -> Operand:
+        call.checks += 1
         if not self.resembles(operand):
             raise self.mismatch(operand, call)
         return self.accept(operand, call)
@@ -137,6 +138,8 @@ class Call:
         self.written: dict[str, tuple[Operand, int]] = {}
         # The one that is being checked or lowered.
         self.parameter = ""
+        # How many checks it has come to. The search for instances prefers the guess that gets further.
+        self.checks = 0
 
     def __getitem__(self, name: str) -> Any:
         return self.arguments[name]
@@ -168,6 +171,7 @@ class Call:
         return Refusal(code, message, parameter=self.parameter, **details)
 
     def require(self, holds: object, parameter: str, message: str, code: str = "instruction-rule") -> None:
+        self.checks += 1
         if not holds:
             raise Refusal(code, f"`{self.op.name}`: {message}", parameter=parameter)
 
