@@ -108,9 +108,20 @@ def _grouped_load(op: Op, port: Port) -> Action:
 
 @simulates("mte_ub_gm", pipe="MTE3", queued=True)
 @simulates("mte_gm_l1", pipe="MTE2", queued=True)
-@simulates("mte_l1_ub", pipe="MTE1", queued=True)
 def _grouped(_: Op, port: Port) -> Action:
     return lambda source, destination, length, *loops: copy(port, *source, *destination, *length, _loops(loops))
+
+
+@simulates("mte_l1_ub", pipe="MTE1", queued=True)
+def _grouped_blocks(_: Op, port: Port) -> Action:
+    # The manual says bytes and strides, but the bursts are those of `copy_cbuf_to_ubuf`.
+    def action(*groups: Any) -> None:
+        (source,), (destination,), (blocks,), *loops = groups
+        (count, *gaps), *outer = _loops(loops)
+        length, bursts = gapped(count, blocks, *gaps)
+        copy(port, source, destination, length, bursts + outer)
+
+    return action
 
 
 @simulates("mte_ub_ub", "copy_ubuf_to_ubuf", pipe="V", queued=True)

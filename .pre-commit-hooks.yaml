@@ -1,0 +1,8 @@
+- id: vpto-lsp
+  name: vpto-lsp check
+  description: Check TileLang DSL kernels without running them.
+  entry: vpto-lsp check
+  language: python
+  types: [python]
+  # One run already uses all cores, and reports the fault of a shared procedure once.
+  require_serial: true

@@ -1,0 +1,218 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from markers import source
+from vpto_lsp.cli import batch
+
+GOOD = source("""
+    every = pto.make_mask(pto.f32, pto.PAT.ALL)
+    pto.vsts(pto.vabs(pto.vlds(x[0, 0:]), every), y[0, 0:], every)
+""")
+BAD = GOOD.replace("vabs", "vabss")
+# Long enough to be worth a process.
+PADDING = "# padding\n" * 3000
+
+
+def found(done):
+    return [(item["path"], item["line"], item["code"]) for item in json.loads(done.out)]
+
+
+def test_a_correct_file_passes(vpto, write):
+    write("k.py", GOOD)
+    assert vpto("check") == (0, "Checked 1 kernel in 1 file, 1 with verified IR: no errors.\n", "")
+
+
+def test_text_has_an_excerpt_carets_and_the_fix(vpto, write):
+    write("k.py", BAD)
+    done = vpto("check", "k.py")
+    assert done.status == 1
+    assert done.out.startswith("error[unknown-op]: ")
+    assert done.out.splitlines()[1:] == [
+        " --> k.py:7:18",
+        "  |",
+        "7 |     pto.vsts(pto.vabss(pto.vlds(x[0, 0:]), every), y[0, 0:], every)",
+        "  |                  ^^^^^",
+        "help: Change to `vabs`",
+        "7 |     pto.vsts(pto.vabs(pto.vlds(x[0, 0:]), every), y[0, 0:], every)",
+        "  |                  ~~~~",
+        "",
+        "Checked 1 kernel in 1 file, 0 with verified IR: 1 error.",
+    ]
+
+
+def test_columns_count_characters_and_carets_count_cells(vpto, write):
+    write("核.py", source('_ = "缩放🚀"; pto.vabss()'))
+    [item] = json.loads(vpto("check", "--format", "json").out)
+    assert [item[key] for key in ("path", "line", "column", "end_line", "end_column")] == ["核.py", 6, 20, 6, 25]
+    assert f"  | {' ' * 22}^^^^^\n" in vpto("check").out
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("# 注", "# coding: gbk 注").encode("gbk"),
+        lambda text: text.replace("\n\n\n", "\n\f\n\n").encode(),
+        lambda text: text.rstrip().encode(),
+    ],
+)
+def test_how_a_file_is_saved_changes_nothing(vpto, write, saved):
+    text = "# 注\n" + BAD.replace("every", "全部")
+    write("k.py", text)
+    expected = vpto("check", "--format", "json")
+    write("k.py", saved(text))
+    assert vpto("check", "--format", "json") == expected
+    assert found(expected) == [("k.py", 8, "unknown-op")]
+
+
+def test_an_undecodable_file_does_not_stop_the_others(vpto, write):
+    write("a.py", GOOD.encode() + b"# \xff\n")
+    write("b.py", BAD)
+    assert found(vpto("check", "--format", "json")) == [("a.py", 8, "unreadable"), ("b.py", 7, "unknown-op")]
+
+
+def test_a_missing_file_gives_one_line(vpto):
+    assert vpto("check", "gone.py") == (2, "", "vpto-lsp: cannot read 'gone.py': No such file or directory\n")
+
+
+def test_the_file_is_not_run(vpto, write, tmp_path):
+    write("k.py", f"open({str(tmp_path / 'trace')!r}, 'w').close()\nprint('ran')\n{BAD}\nwhile True:\n    pass\n")
+    done = vpto("check", "--format", "json")
+    assert ("k.py", 9, "unknown-op") in found(done)
+    assert not (tmp_path / "trace").exists()
+
+
+def test_folders_leave_out_what_is_ignored_or_no_kernel(vpto, write):
+    for name in ("a/k.py", "a/kept_out.py", "a/x_out.py", ".hidden/k.py", "env/k.py", "generated/k.py", "a/k.txt"):
+        write(name, BAD)
+    write("env/pyvenv.cfg", "")
+    write("other.py", "def broken(:\n")
+    write(".gitignore", "*_out.py\n")
+    write("a/.gitignore", "!kept_out.py\n")
+    write("pyproject.toml", '[tool.vpto-lsp]\nexclude = ["generated/"]\n')
+    assert [path for path, *_ in found(vpto("check", "--format", "json"))] == ["a/k.py", "a/kept_out.py"]
+    named = vpto("check", "--format", "json", "a/x_out.py", "generated/k.py", "a/x_out.py")
+    assert [path for path, *_ in found(named)] == ["a/x_out.py"]
+
+
+def test_a_shared_procedure_is_reported_once_and_fails_its_callers(vpto, write):
+    write("lib/rows.py", "import tilelang_dsl as pto\n@pto.inline_proc\ndef fence():\n    pto.barrier_of_pipes()\n")
+    write("pyproject.toml", '[tool.vpto-lsp]\nimport-roots = ["lib"]\n')
+    for name in ("a.py", "b.py"):
+        write(name, "from rows import fence\n" + source("fence()"))
+    for paths in (["."], ["a.py"]):
+        done = vpto("check", "--format", "json", *paths)
+        assert (done.status, found(done)) == (1, [("lib/rows.py", 4, "unknown-op")])
+
+
+@pytest.mark.parametrize(("level", "status", "count"), [("warning", 0, 1), ("off", 0, 0), ("error", 1, 1)])
+def test_severity_comes_from_the_nearest_project(vpto, write, level, status, count):
+    write("pyproject.toml", '[tool.vpto-lsp]\nseverity = { unknown-op = "hint" }\n')
+    write("inner/pyproject.toml", f'[tool.vpto-lsp]\nseverity = {{ unknown-op = "{level}" }}\n')
+    write("inner/k.py", BAD)
+    done = vpto("check", "--format", "json")
+    assert (done.status, [item["severity"] for item in json.loads(done.out)]) == (status, [level] * count)
+
+
+@pytest.mark.parametrize(
+    ("table", "complaint"),
+    [
+        ("exclud = []", "did you mean `exclude`?"),
+        ('exclude = "a"', "expected a list of strings"),
+        ('severity = { unknown-opp = "off" }', "did you mean `unknown-op`?"),
+        ("severity = { syntax = 3 }", "must be one of error, warning, info, hint, off"),
+        ("exclude = [", "pyproject.toml"),
+    ],
+)
+def test_bad_settings_stop_the_command(vpto, write, table, complaint):
+    write("pyproject.toml", f"[tool.vpto-lsp]\n{table}\n")
+    write("k.py", GOOD)
+    done = vpto("check")
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
+    assert complaint in done.err
+
+
+def test_annotations_keep_text_as_text(vpto, write):
+    write("a,b:c%.py", source('pto.pipe_barrier("50%")'))
+    [line] = vpto("check", "--format", "github").out.splitlines()
+    head, _, message = line.removeprefix("::").partition("::")
+    assert head.endswith(",file=a%2Cb%3Ac%25.py,line=6,col=22,endLine=6,endColumn=27")
+    assert "50%25" in message
+
+
+def test_the_terminal_gets_no_control_characters(vpto, write):
+    write("k.py", BAD.replace("y[0, 0:], every)", "y[0, 0:], every)  # \x1b[2J\u202e"))
+    assert "# \ufffd[2J\ufffd" in vpto("check").out
+
+
+@pytest.fixture
+def sarif(vpto, write):
+    write("a b.py", BAD + '    pto.pipe_barrier("[x](y){0}")\n    pto.vadd(pto.vbr(n), pto.vlds(x[0, 0:]), every)\n')
+    return json.loads(vpto("check", "--format", "sarif").out)
+
+
+def test_sarif_has_rules_places_and_fixes(sarif):
+    [run] = sarif["runs"]
+    misspelt, odd, _ = run["results"]
+    assert {rule["id"] for rule in run["tool"]["driver"]["rules"]} == {each["ruleId"] for each in run["results"]}
+    assert misspelt["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "a%20b.py", "uriBaseId": "SRCROOT"},
+        "region": {"startLine": 7, "startColumn": 18, "endLine": 7, "endColumn": 23},
+    }
+    assert misspelt["fixes"][0]["artifactChanges"][0]["replacements"][0]["insertedContent"] == {"text": "vabs"}
+    assert r"\[x\](y){{0}}" in odd["message"]["text"]
+
+
+@pytest.mark.skipif("SARIF_SCHEMA" not in os.environ, reason="set SARIF_SCHEMA to OASIS's sarif-schema-2.1.0.json")
+def test_sarif_meets_its_schema(sarif):
+    jsonschema.validate(sarif, json.loads(Path(os.environ["SARIF_SCHEMA"]).read_bytes()))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_several_processes_agree_with_one(vpto, write):
+    for number in range(4):
+        write(f"k{number}.py", (BAD if number % 2 else GOOD) + PADDING)
+    alone = vpto("check", "--jobs", "1")
+    assert vpto("check", "--jobs", "3") == alone
+    assert alone.out.endswith("Checked 4 kernels in 4 files, 2 with verified IR: 2 errors.\n")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_process_that_dies_costs_one_file(vpto, write, monkeypatch):
+    for number in range(6):
+        write(f"k{number}.py", BAD + PADDING)
+    report_of = batch.report_of
+    monkeypatch.setattr(
+        batch,
+        "report_of",
+        lambda each, at: os._exit(1) if each.location.path.endswith("k1.py") else report_of(each, at),
+    )
+    done = vpto("check", "--jobs", "2", "--format", "json")
+    assert done.status == 2
+    assert [code for *_, code in found(done)] == ["unknown-op", "internal-error", *["unknown-op"] * 4]
+
+
+def test_a_terminal_sees_progress(write, tmp_path):
+    write("a.py", GOOD)
+    write("b.py", GOOD)
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "vpto_lsp", "check", tmp_path]
+    subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, env=os.environ | {"TERM": "xterm"}, check=True)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert b"2 of 2 files" in shown.read(4096)
+
+
+def test_version(vpto):
+    from importlib.metadata import version
+
+    assert vpto("--version") == (0, f"vpto-lsp {version('vpto-lsp')}\n", "")

@@ -1,0 +1,260 @@
+"""Which instances are found, and which of their faults are reported."""
+
+import pytest
+
+from markers import PATH, check, workspace_of
+from tilelang_dsl._declarations.instances import write_instance
+from tilelang_dsl._limits import INSTANCES
+
+
+def kernel(options, body, parameters="x: pto.Tile, y: pto.Tile", above=""):
+    """A kernel that loads `v` from `x`, does `body` and stores `v` to `y`."""
+    lines = [
+        "every = pto.make_mask(x.element_type, pto.PAT.ALL)",
+        "v = pto.vlds(x[0, 0:])",
+        *body.strip("\n").splitlines(),
+        "pto.vsts(v, y[0, 0:], every)",
+    ]
+    options = options if "ops=" in options else f'op="demo", {options}'
+    return f"{above}\n@pto.vkernel({options})\ndef demo({parameters}):\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def only_kernel(text):
+    [found] = workspace_of(text).kernels(PATH)
+    return found
+
+
+def shown(text):
+    """The instance on screen, which must have IR and no problem."""
+    assert check(text) == []
+    found = only_kernel(text)
+    assert found.shown().has_ir
+    return found.label(found.shown().instance)
+
+
+def test_a_kernel_that_declares_nothing_gets_a_plain_instance():
+    assert shown(kernel("", "v = pto.vabs(v, every)")) == "demo (f32, f32) 16x128"
+
+
+def test_types_are_searched_until_the_body_accepts_them():
+    assert shown(kernel("", "v = pto.vshls(v, pto.i16(1), every)")) == "demo (i32, i32) 16x128"
+
+
+def test_types_are_searched_apart():
+    assert shown(kernel("", "v = pto.vbitcast(v, pto.ui32)")) == "demo (f32, ui32) 16x128"
+
+
+def test_memory_spaces_are_searched():
+    text = """
+        @pto.ckernel(op="demo", dtypes=[(pto.f16, pto.f16, pto.f32)])
+        def demo(a: pto.Tile, b: pto.Tile, c: pto.Tile):
+            pto.mad(a.as_ptr(), b.as_ptr(), c.as_ptr(), 16, 16, 16)
+    """
+    assert shown(text) == "demo (f16, f16, f32) a: 16x128 LEFT, b: 16x128 RIGHT, c: 16x128 ACC"
+
+
+def test_ranks_are_searched():
+    assert shown(kernel("", "pto.vsts(v, line[0:], every)", "x: pto.Tile, y: pto.Tile, line: pto.Tile")).endswith(
+        "line: 128"
+    )
+
+
+@pytest.mark.parametrize(
+    ("constraint", "expected"),
+    [
+        ("lambda x, y: x.dtype == pto.i16 and y.dtype == x.dtype", "(i16, i16)"),
+        ("lambda x_shape, y_shape: x_shape[1] == 2 * y_shape[1]", "x: 16x256, y: 16x128"),
+        ("lambda x: x.shape[1] == 1536", "x: 16x1536"),
+        ("lambda y: y.valid_shape[1] % 32 != 0", "y: 16x128 valid 13x125"),
+        ("lambda y: y.config.pad_value == pto.PadValue.MIN", "pad_value=MIN"),
+        ("lambda mode: mode == 'fast'", "mode='fast'"),
+        ("lambda depth=0: depth > 40", "depth=41"),
+    ],
+)
+def test_constraints_are_met(constraint, expected):
+    assert expected in shown(kernel(f"constraints=[{constraint}]", ""))
+
+
+def test_a_signature_that_the_constraints_refuse_is_not_checked():
+    options = "dtypes=[(pto.i32, pto.i32), (pto.f32, pto.f32)], constraints=[lambda x: x.dtype == pto.f32]"
+    assert "(f32, f32)" in shown(kernel(options, "v = pto.vexp(v, every)"))
+
+
+def test_with_no_instance_the_other_checks_still_run():
+    text = kernel("constraints=[lambda x: x.shape[0] < 0]", "v = pto.vabss(v, every)  # error[unknown-op]")
+    check(text.replace("pto.Tile):", "pto.Tile):  # hint[no-instance] constraints"))
+
+
+def test_a_constraint_that_always_raises_is_reported_where_it_does():
+    above = "def wide(x):\n    return x.shape[1] > WIDTH  # error[undefined-name]\n"
+    check(kernel("constraints=[wide]", "", above=above))
+
+
+def test_a_fault_of_one_signature_names_it():
+    options = "dtypes=[(pto.f32, pto.f32), (pto.i32, pto.i32)]"
+    check(kernel(options, "v = pto.vexp(v, every)  # error[element-type] [for (i32, i32)]"))
+
+
+def test_a_fault_of_one_op_names_it():
+    options = 'ops=["a", "b"], dtypes=[(pto.i32, pto.i32)], templates={"f": {"a": "vabs", "b": "vexp"}}'
+    check(kernel(options, 'v = pto.tpl("f", v, every)  # error[element-type] [for b]'))
+
+
+def test_a_fault_of_every_signature_is_reported_once_and_names_none():
+    [problem] = check(
+        kernel("dtypes=[(pto.i32, pto.i32), (pto.i16, pto.i16)]", "v = pto.vexp(v, every)  # error[element-type]")
+    )
+    assert "[" not in problem.message
+
+
+def test_a_fault_that_no_guess_escapes_is_an_error():
+    options = "dtypes=[(pto.AnyInt, pto.AnyInt)]"
+    check(kernel(options, "v = pto.vexp(v, every)  # error[element-type] in every instance tried"))
+
+
+def test_a_bad_guess_does_not_hide_a_real_fault():
+    body = "v = pto.vshls(v, pto.i16(1), every)\nv = pto.vexp(v, every)  # error[element-type]"
+    check(kernel("", body))
+
+
+def test_a_generic_signature_that_one_op_cannot_take_is_a_warning():
+    options = 'ops=["a", "b"], dtypes=[(pto.AnyInt, pto.AnyInt)], templates={"f": {"a": "vabs", "b": "vexp"}}'
+    check(kernel(options, 'v = pto.tpl("f", v, every)  # warning[element-type] for b'))
+
+
+CONDITIONS = [
+    "x.element_type == pto.i16",
+    "x.element_type != pto.f32 and pto.bytewidth(x.element_type) == 1",
+    "y.pad_value != pto.PadValue.NULL",
+    "y.compact_mode == pto.CompactMode.ROW_PLUS_ONE",
+    "x.shape[0] < y.shape[0]",
+    "x.shape[1] > 5000",
+    'pto.get_op_attr("mode", "plain") == "fancy"',
+    'pto.get_op_attr("twice", False)',
+    'pto.get_op_attr("rounds", 2) > 9',
+]
+
+
+@pytest.mark.parametrize("condition", CONDITIONS)
+def test_each_arm_is_reached_by_an_instance_with_ir(condition):
+    text = kernel("", f"if pto.constexpr({condition}):\n    v = pto.vneg(v, every)")
+    assert check(text) == []
+    found = only_kernel(text)
+    assert ["pto.vneg" in found.compile(each).render().text for each in found.instances()] == [False, True]
+
+
+@pytest.mark.parametrize("condition", CONDITIONS)
+def test_a_native_fault_in_an_arm_is_found(condition):
+    body = f"if pto.constexpr({condition}):\n    _ = pto.Tile([512, 256], pto.f32, pto.MemorySpace.UB)  # error[memory-capacity]"
+    check(kernel("", body + "\n    pto.vsts(pto.vbr(pto.f32(0)), _[0, 0:], pto.make_mask(pto.f32, pto.PAT.ALL))"))
+
+
+def test_a_fault_in_the_arm_for_one_type_is_an_error():
+    body = """
+if pto.constexpr(x.element_type == pto.f16):
+    v = pto.vabs(v, pto.make_mask(pto.f32, pto.PAT.ALL))  # error[mask-width]
+"""
+    check(kernel("", body))
+
+
+def test_a_name_that_only_some_types_bind_is_no_fault():
+    body = """
+if pto.constexpr(x.element_type == pto.f16):
+    step = pto.f16(1.0)
+elif pto.constexpr(x.element_type == pto.i16):
+    step = pto.i16(1)
+v = pto.vadds(v, step, every)
+"""
+    assert "(f16, f16)" in shown(kernel("", body))
+
+
+def test_an_arm_that_suits_only_some_signatures_is_a_warning():
+    body = """
+if pto.constexpr(pto.get_op_attr("curve", "flat") == "exp"):
+    v = pto.vexp(v, every)  # warning[element-type] [for (i32, i32)]
+"""
+    check(kernel("dtypes=[(pto.f32, pto.f32), (pto.i32, pto.i32)]", body))
+
+
+def test_an_arm_that_nothing_reaches_gets_the_checks_that_need_no_instance():
+    body = "if pto.constexpr(x.element_type == pto.i8):\n    v = pto.vabss(v, every)  # error[unknown-op]"
+    check(kernel("dtypes=[(pto.f32, pto.f32)]", body))
+
+
+def test_an_attribute_with_no_default_is_guessed():
+    body = 'v = pto.vsel(v, v, pto.vcmp(v, v, every, pto.get_op_attr("test")))'
+    assert "test=" in shown(kernel("advanced=True", body))
+
+
+def test_a_guessed_shape_causes_no_warning():
+    assert check(kernel("", "v = pto.vlds(x[100, 0:])")) == []
+
+
+def test_a_guess_that_makes_a_loop_dead_is_no_escape():
+    body = """
+scratch = pto.Tile([4, 64], x.element_type, pto.MemorySpace.UB)
+for _ in range(1, x.shape[0], 1):
+    pto.vsts(v, scratch[4, 0:], every)  # error[outside-tile]
+"""
+    check(kernel("", body))
+
+
+def test_a_pin_is_shown_and_may_run_over_lines():
+    above = (
+        '# A remark.\n# vpto: instance {"dtypes": ["f16", "f16"],\n#   "tiles": {"x": {"shape": [2, 256]}}}\n# Another.'
+    )
+    assert shown(kernel("", "", above=above)) == "demo (f16, f16) y: 16x128, x: 2x256"
+
+
+def test_a_fault_of_a_pinned_instance_is_an_error():
+    above = '# vpto: instance {"dtypes": ["i32", "i32"]}'
+    check(kernel("", "v = pto.vexp(v, every)  # error[element-type] the pinned demo (i32, i32)", above=above))
+
+
+@pytest.mark.parametrize(
+    ("pin", "reason"),
+    [("{", "not JSON"), ('{"op": "other"}', "not an op"), ('{"tiles": {"x": {"shape": [64, 64]}}}', "refused")],
+)
+def test_a_bad_pin_is_reported_and_the_kernel_still_has_ir(pin, reason):
+    workspace = workspace_of(kernel("constraints=[lambda x: x.shape[0] < 64]", "", above=f"# vpto: instance {pin}"))
+    [problem] = workspace.problems(PATH)
+    assert (problem.code, problem.location.range.start.line) == ("invalid-pin", 3)
+    assert reason in problem.message
+    assert workspace.kernels(PATH)[0].shown().has_ir
+
+
+def test_each_instance_found_can_be_asked_for_again():
+    found = only_kernel(kernel("", f"if pto.constexpr({CONDITIONS[2]}):\n    v = pto.vneg(v, every)"))
+    for instance in found.instances():
+        assert found.compile(write_instance(instance)).instance == instance
+
+
+def test_too_many_instances_name_the_limit():
+    found = only_kernel(kernel(f'ops=[f"op{{n}}" for n in range({INSTANCES.maximum + 1})]', ""))
+    assert len(found.instances()) == INSTANCES.maximum
+    assert [each.message for each in found.diagnostics()] == [INSTANCES.message]
+
+
+@pytest.mark.parametrize(
+    ("rival", "own", "reason"),
+    [
+        ("priority=1", "dtypes=[(pto.f16, pto.f32)]", "higher priority"),
+        ("dtypes=[(T, T)], priority=1", "dtypes=[(pto.f16, pto.f16), (T, T)]", "higher priority"),
+        ("", "constraints=[lambda x: x.rank == 2]", "same priority"),
+        ("dtypes=[(T, T)], priority=1", "dtypes=[(pto.AnyFloat, pto.AnyFloat)]", None),
+        ("dtypes=[(pto.f16, pto.f16)], priority=1", "", None),
+        ("priority=1, constraints=[lambda x: x.rank == 2]", "", None),
+        ("", "priority=1, dtypes=[(T, T)]", None),
+        ("dtypes=[(T, T)]", "dtypes=[(pto.f16, pto.i8)], constraints=[lambda x: x.dtype == pto.f32]", "refuse every"),
+    ],
+)
+def test_a_kernel_that_can_never_be_selected(rival, own, reason):
+    check(f"""
+        T = pto.TypeVar("T")
+        @pto.vkernel(op="demo", {rival})
+        def rival(x: pto.Tile, y: pto.Tile):
+            pass
+        @pto.vkernel(op="demo", {own})
+        def own(x: pto.Tile, y: pto.Tile):  {f"# warning[never-selected] {reason}" if reason else ""}
+            pass
+    """)
