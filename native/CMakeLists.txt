@@ -18,5 +18,6 @@ set(VPTO_OP_FAMILIES Arithmetic Buffer Cube Dma Lane LoadStore Predicate Scope S
 add_custom_target(VptoGenerated)
 
 add_subdirectory(include/vpto/Dialect)
+add_subdirectory(include/vpto/Transforms)
 add_subdirectory(lib)
 add_subdirectory(python)

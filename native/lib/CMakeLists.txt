@@ -24,12 +24,31 @@ vpto_add_library(VptoText
   SOURCES Text/Parse.cpp Text/Render.cpp Text/Verify.cpp
   LINK VptoDialect MLIRParser)
 
+vpto_add_library(VptoAnalysis
+  SOURCES Analysis/Accesses.cpp Analysis/Addresses.cpp Analysis/Overlap.cpp
+  LINK VptoDialect MLIRArithDialect)
+
+vpto_add_library(VptoTransforms
+  SOURCES
+    Transforms/CheckAccesses.cpp
+    Transforms/CheckFlags.cpp
+    Transforms/CheckHazards.cpp
+    Transforms/InferScopes.cpp
+    Transforms/Inline.cpp
+    Transforms/LowerBuffers.cpp
+    Transforms/Pipeline.cpp
+    Transforms/PlaceTiles.cpp
+    Transforms/PrepareEmission.cpp
+    Transforms/Simplify.cpp
+  LINK VptoAnalysis VptoText MLIRAnalysis MLIRFuncDialect MLIRMemRefDialect MLIRPass MLIRTransforms)
+
 add_mlir_library(VptoBridge
+  Bridge/Lower.cpp
   Bridge/Registration.cpp
   Bridge/Text.cpp
   Bridge/Types.cpp
   PARTIAL_SOURCES_INTENDED DISABLE_INSTALL ENABLE_AGGREGATION
   DEPENDS VptoGenerated
   LINK_LIBS PUBLIC
-    VptoText
+    VptoText VptoTransforms
     MLIRArithDialect MLIRCAPIIR MLIRFuncDialect MLIRMemRefDialect MLIRSCFDialect MLIRTransforms)

@@ -14,7 +14,9 @@ declare_mlir_python_sources(VptoPython
     _mlir_libs/_site_initialize_0.py
     _mlir_libs/_vpto.pyi
     ir.pyi
+    lowered.py
     pipeline/__init__.py
+    pipeline/_lower.py
     pipeline/_text.py
     pipeline/_values.py
     py.typed)

@@ -31,9 +31,27 @@ nb::tuple toPython(const vpto::SourceRange &range) {
 
 nb::tuple toPython(const vpto::Note &note) { return nb::make_tuple(toPython(note.message), toPython(note.ranges)); }
 
+nb::object toPython(const std::optional<vpto::Insertion> &insertion) {
+  if (!insertion)
+    return nb::none();
+  return nb::make_tuple(toPython(insertion->ranges), insertion->after, toPython(insertion->calls));
+}
+
+nb::tuple toPython(const vpto::PlacedTile &tile) {
+  return nb::make_tuple(tile.address, tile.size, toPython(tile.ranges), tile.parameter, tile.written);
+}
+
+nb::tuple toPython(const vpto::Memory &memory) {
+  return nb::make_tuple(memory.space, memory.capacity, memory.used, toPython(memory.tiles));
+}
+
+nb::tuple toPython(const vpto::Argument &argument) {
+  return nb::make_tuple(argument.parameter, toPython(argument.role), argument.axis);
+}
+
 nb::tuple toPython(const vpto::Diagnostic &diagnostic) {
   return nb::make_tuple(toPython(diagnostic.severity), toPython(diagnostic.code), toPython(diagnostic.message),
-                        toPython(diagnostic.ranges), toPython(diagnostic.notes));
+                        toPython(diagnostic.ranges), toPython(diagnostic.notes), toPython(diagnostic.insertion));
 }
 
 template <typename Item>
@@ -61,6 +79,17 @@ NB_MODULE(_vpto, m) {
   });
 
   m.def("verify", [](PyModule &module) { return toPython(withoutGil([&] { return vpto::verify(module.get()); })); });
+
+  m.def("lower", [](PyModule &module, const std::vector<std::pair<int64_t, int64_t>> &capacities, bool hazards) {
+    vpto::LoweringOptions options{{}, {}, hazards};
+    for (auto [size, alignment] : capacities) {
+      options.sizes.push_back(size);
+      options.alignments.push_back(alignment);
+    }
+    auto [diagnostics, facts] = withoutGil([&] { return vpto::lower(module.get(), options); });
+    return nb::make_tuple(toPython(diagnostics), facts.complete, toPython(facts.memories), facts.pipes,
+                          toPython(facts.arguments));
+  });
 
   m.def("render", [](PyModule &module, bool generic) {
     vpto::Printed printed = withoutGil([&] { return vpto::render(module.get(), generic); });

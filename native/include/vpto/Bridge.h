@@ -4,7 +4,7 @@
 #ifndef VPTO_BRIDGE_H
 #define VPTO_BRIDGE_H
 
-#include "vpto/Support/Values.h"
+#include "vpto/Support/Facts.h"
 
 #include "mlir-c/IR.h"
 
@@ -14,6 +14,10 @@
 #define VPTO_EXPORT __attribute__((visibility("default")))
 
 namespace vpto {
+
+//===- Lower.cpp ----------------------------------------------------------===//
+
+VPTO_EXPORT Lowered lower(MlirModule module, const LoweringOptions &options);
 
 //===- Registration.cpp ---------------------------------------------------===//
 

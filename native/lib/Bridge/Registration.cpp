@@ -1,5 +1,6 @@
 #include "vpto/Bridge.h"
 #include "vpto/Dialect/Dialect.h"
+#include "vpto/Transforms/Passes.h"
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -18,4 +19,5 @@ void vpto::registerDialects(MlirDialectRegistry registry) {
 void vpto::registerPasses() {
   registerCanonicalizer();
   registerCSE();
+  pto::registerLoweringPasses();
 }

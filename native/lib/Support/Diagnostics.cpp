@@ -1,6 +1,7 @@
 #include "vpto/Support/Diagnostics.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace mlir::pto {
 
@@ -8,6 +9,24 @@ InFlightDiagnostic report(Location location, StringRef code, DiagnosticSeverity 
   InFlightDiagnostic diagnostic = location.getContext()->getDiagEngine().emit(location, severity);
   diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(StringAttr::get(location.getContext(), code));
   return diagnostic;
+}
+
+// It travels as a note, whose metadata are the side and then the calls.
+void proposeInsertion(InFlightDiagnostic &diagnostic, Location place, bool after, ArrayRef<std::string> calls) {
+  Diagnostic &note = diagnostic.attachNote(place);
+  note << "insert " << (after ? "after" : "before") << " this: " << llvm::join(calls, "; ");
+  note.getMetadata().emplace_back(BoolAttr::get(place.getContext(), after));
+  for (const std::string &call : calls)
+    note.getMetadata().emplace_back(StringAttr::get(place.getContext(), call));
+}
+
+static vpto::Insertion getInsertion(Diagnostic &note) {
+  ArrayRef<DiagnosticArgument> metadata = note.getMetadata();
+  bool after = cast<BoolAttr>(metadata.front().getAsAttribute()).getValue();
+  vpto::Insertion insertion{getSourceRanges(note.getLocation()), after, {}};
+  for (const DiagnosticArgument &call : metadata.drop_front())
+    insertion.calls.push_back(cast<StringAttr>(call.getAsAttribute()).str());
+  return insertion;
 }
 
 vpto::SourceRanges getSourceRanges(Location location) {
@@ -54,10 +73,15 @@ void DiagnosticCollector::add(Diagnostic &diagnostic) {
   if (!seen.insert({LocationAttr(diagnostic.getLocation()), StringAttr::get(context, message)}).second)
     return;
   std::vector<vpto::Note> notes;
-  for (Diagnostic &note : diagnostic.getNotes())
-    notes.push_back({note.str(), getSourceRanges(note.getLocation())});
+  std::optional<vpto::Insertion> insertion;
+  for (Diagnostic &note : diagnostic.getNotes()) {
+    if (note.getMetadata().empty())
+      notes.push_back({note.str(), getSourceRanges(note.getLocation())});
+    else
+      insertion = getInsertion(note);
+  }
   collected.push_back({getName(diagnostic.getSeverity()), getCode(diagnostic).str(), std::move(message),
-                       getSourceRanges(diagnostic.getLocation()), std::move(notes)});
+                       getSourceRanges(diagnostic.getLocation()), std::move(notes), std::move(insertion)});
 }
 
 } // namespace mlir::pto

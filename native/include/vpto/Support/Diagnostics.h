@@ -19,6 +19,9 @@ inline InFlightDiagnostic report(Operation *op, StringRef code,
   return report(op->getLoc(), code, severity);
 }
 
+/// Proposes, as the repair of a fault, to put `calls` before or after the statement at `place`.
+void proposeInsertion(InFlightDiagnostic &diagnostic, Location place, bool after, ArrayRef<std::string> calls);
+
 vpto::SourceRanges getSourceRanges(Location location);
 
 /// Takes every diagnostic of a context while it lives. The same words at the same place are kept once.

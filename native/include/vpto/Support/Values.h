@@ -3,6 +3,7 @@
 #ifndef VPTO_SUPPORT_VALUES_H
 #define VPTO_SUPPORT_VALUES_H
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,12 +22,20 @@ struct Note {
   SourceRanges ranges;
 };
 
+/// Statements to put before or after the one at a place.
+struct Insertion {
+  SourceRanges ranges;
+  bool after;
+  std::vector<std::string> calls;
+};
+
 struct Diagnostic {
   std::string severity;
   std::string code;
   std::string message;
   SourceRanges ranges;
   std::vector<Note> notes;
+  std::optional<Insertion> insertion;
 };
 
 struct Printed {

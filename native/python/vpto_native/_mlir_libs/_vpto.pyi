@@ -1,13 +1,22 @@
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from vpto_native import ir
 
 _Ranges: TypeAlias = list[tuple[str, int, int, int, int]]
-_Diagnostic: TypeAlias = tuple[Literal["error", "warning", "info"], str, str, _Ranges, list[tuple[str, _Ranges]]]
+_Insertion: TypeAlias = tuple[_Ranges, bool, list[str]]
+_Diagnostic: TypeAlias = tuple[
+    Literal["error", "warning", "info"], str, str, _Ranges, list[tuple[str, _Ranges]], _Insertion | None
+]
+_Memory: TypeAlias = tuple[int, int, int, list[tuple[int, int, _Ranges, int | None, bool]]]
+_Argument: TypeAlias = tuple[int, Literal["value", "pointer", "extent", "stride"], int | None]
 
 def register_dialects(registry: ir.DialectRegistry, /) -> None: ...
 def parse(context: ir.Context, text: bytes, name: bytes, /) -> tuple[ir.Module | None, list[_Diagnostic]]: ...
 def verify(module: ir.Module, /) -> list[_Diagnostic]: ...
+def lower(
+    module: ir.Module, capacities: Sequence[tuple[int, int]], hazards: bool, /
+) -> tuple[list[_Diagnostic], bool, list[_Memory], list[tuple[str, int]], list[_Argument]]: ...
 def render(module: ir.Module, generic: bool, /) -> tuple[str, list[_Ranges]]: ...
 def source_ranges(location: ir.Location, /) -> _Ranges: ...
 

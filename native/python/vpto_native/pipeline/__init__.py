@@ -1,15 +1,18 @@
 """What is done to a whole module. The work is in C++ and releases the GIL; the answers are plain values."""
 
+from ._lower import lower
 from ._text import ParseError, UnknownOpError, parse, render, source_ranges, verify
-from ._values import Diagnostic, Note, Printed, SourceRange
+from ._values import Diagnostic, Insertion, Note, Printed, SourceRange
 
 __all__ = [
     "Diagnostic",
+    "Insertion",
     "Note",
     "ParseError",
     "Printed",
     "SourceRange",
     "UnknownOpError",
+    "lower",
     "parse",
     "render",
     "source_ranges",

@@ -23,6 +23,14 @@ class Note(NamedTuple):
     range: SourceRange | None
 
 
+class Insertion(NamedTuple):
+    """Statements, written with `pto.`, to put before or after the innermost one that holds the start of `location`."""
+
+    location: SourceRange
+    after: bool
+    calls: tuple[str, ...]
+
+
 class Diagnostic(NamedTuple):
     severity: Literal["error", "warning", "info"]
     code: str
@@ -31,6 +39,7 @@ class Diagnostic(NamedTuple):
     calls: tuple[SourceRange, ...]
     """The calls through which the op was inlined, innermost first."""
     notes: tuple[Note, ...]
+    insertion: Insertion | None = None
 
 
 class Printed(NamedTuple):
@@ -43,8 +52,13 @@ def ranges(raw: _Ranges) -> tuple[SourceRange, ...]:
     return tuple(map(SourceRange._make, raw))
 
 
-def _first(raw: _Ranges) -> SourceRange | None:
+def first_range(raw: _Ranges) -> SourceRange | None:
     return SourceRange._make(raw[0]) if raw else None
+
+
+def _insertion(places: _Ranges, after: bool, calls: list[str]) -> Insertion | None:
+    location = first_range(places)
+    return location and Insertion(location, after, tuple(calls))
 
 
 def diagnostics(raw: list[_Diagnostic]) -> list[Diagnostic]:
@@ -53,9 +67,10 @@ def diagnostics(raw: list[_Diagnostic]) -> list[Diagnostic]:
             severity,
             code,
             message,
-            _first(places),
+            first_range(places),
             ranges(places[1:]),
-            tuple(Note(note, _first(note_places)) for note, note_places in notes),
+            tuple(Note(note, first_range(note_places)) for note, note_places in notes),
+            insertion and _insertion(*insertion),
         )
-        for severity, code, message, places, notes in raw
+        for severity, code, message, places, notes, insertion in raw
     ]

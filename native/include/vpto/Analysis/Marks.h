@@ -1,0 +1,21 @@
+// The attributes by which lowered IR remembers what its pointers were. ptoas ignores them.
+
+#ifndef VPTO_ANALYSIS_MARKS_H
+#define VPTO_ANALYSIS_MARKS_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace mlir::pto::marks {
+
+/// On each argument of a kernel: the parameter that it comes from, which part of that it is, and along which axis.
+constexpr llvm::StringLiteral parameter = "vpto.parameter", role = "vpto.role", axis = "vpto.axis";
+/// On the argument or `pto.castptr` that points to a tile: the tile's size.
+constexpr llvm::StringLiteral bytes = "vpto.bytes";
+/// On the argument that points to a tile whose rows are not whole blocks.
+constexpr llvm::StringLiteral ragged = "vpto.ragged";
+/// On the `pto.castptr` of a local tile whose address the author chose.
+constexpr llvm::StringLiteral fixed = "vpto.fixed";
+
+} // namespace mlir::pto::marks
+
+#endif // VPTO_ANALYSIS_MARKS_H

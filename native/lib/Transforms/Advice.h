@@ -1,0 +1,38 @@
+// Synchronisation as the author would write it, for messages and for the statements that a warning proposes.
+
+#ifndef VPTO_LIB_TRANSFORMS_ADVICE_H
+#define VPTO_LIB_TRANSFORMS_ADVICE_H
+
+#include "vpto/Analysis/Kernel.h"
+#include "vpto/Dialect/Ops/Sync.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace mlir::pto {
+
+struct Flag {
+  Pipe from, to;
+  Event event;
+
+  template <typename FlagOp>
+  static Flag of(FlagOp op) {
+    return {op.getSrcPipe(), op.getDstPipe(), op.getEventId()};
+  }
+
+  bool operator<(const Flag &other) const {
+    return std::tie(from, to, event) < std::tie(other.from, other.to, other.event);
+  }
+
+  std::string describe() const {
+    return llvm::formatv("flag ID{0} from {1} to {2}", unsigned(event), getPipeName(from), getPipeName(to));
+  }
+
+  std::string call(StringRef function) const {
+    return llvm::formatv("pto.{0}(pto.PIPE.{1}, pto.PIPE.{2}, pto.EVENT.ID{3})", function, getPipeName(from),
+                         getPipeName(to), unsigned(event));
+  }
+};
+
+} // namespace mlir::pto
+
+#endif // VPTO_LIB_TRANSFORMS_ADVICE_H

@@ -1,0 +1,56 @@
+import pytest
+
+from small_kernels import check
+
+FIRST_TRIP = "%later = arith.cmpi sgt, %k, %c0 : index"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "wait MTE2 V 0  // unset-flag",
+        "set MTE2 V 0  // unawaited-flag",
+        "set MTE2 V 1  // note\nwait MTE2 V 0  // unset-flag",
+        "set V MTE2 0  // note\nwait MTE2 V 0  // unset-flag",
+        "set V S 0  // note\nwait V S 0\nwait V S 0  // unset-flag",
+        "set V S 0\nwait V S 0  // note\nset V S 0  // unawaited-flag",
+        "for %k < %n {\nwait V MTE2 0  // unset-flag\nset V MTE2 0  // note\n}",
+        "set V MTE2 0\nfor %k < %n {\nwait V MTE2 0\nset V MTE2 0  // unawaited-flag\n}",
+        "set V S 0  // note\nfor %k < %n {\nwait V S 0  // unbalanced-flag\n}",
+        "for %k < %c4 {\nset V S 0  // unbalanced-flag\n}\nwait V S 0  // note",
+        "scf.if %p {\nset V S 0  // unbalanced-flag\n}\nwait V S 0  // note",
+        "set V S 0  // note\nscf.if %p {\n} else {\nwait V S 0  // unbalanced-flag\n}",
+    ],
+)
+def test_flags_that_do_not_pair_up(body):
+    result = check(body)
+    assert result.ok
+    assert [each.severity for each in result.diagnostics] == ["warning"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "set MTE2 V 0\nwait MTE2 V 0",
+        "set V MTE2 0\nfor %k < %n {\nwait V MTE2 0\nset V MTE2 0\n}\nwait V MTE2 0",
+        "set V S 0\nscf.if %p {\nwait V S 0\n} else {\nwait V S 0\n}",
+        "scf.if %p {\nset V S 0\n}\nbarrier V\nscf.if %p {\nwait V S 0\n}",
+        "for %k < %n {\nset V S 0\n}\nfor %k < %n {\nwait V S 0\n}",
+        "set V S 0\nfor %k < %c1 {\nwait V S 0\n}",
+        f"for %k < %n {{\n{FIRST_TRIP}\nscf.if %later {{\nwait V S 0\n}}\nset V S 0\n}}\nwait V S 0",
+        "scf.if %false {\nwait V S 0\n}",
+    ],
+)
+def test_flags_that_may_pair_up(body):
+    assert check(body).diagnostics == ()
+
+
+def test_the_missing_half_is_proposed():
+    (unset,) = check("wait MTE2 V 3  // unset-flag").diagnostics
+    assert unset.insertion == (unset.range, False, ("pto.set_flag(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID3)",))
+    (unawaited,) = check("set MTE2 V 3  // unawaited-flag").diagnostics
+    assert unawaited.insertion == (unawaited.range, True, ("pto.wait_flag(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID3)",))
+
+
+def test_the_warnings_can_be_turned_off():
+    assert check("wait MTE2 V 0", hazards=False).diagnostics == ()

@@ -1,0 +1,136 @@
+import pytest
+
+from small_kernels import check
+
+MOVE = "%v = load %x[%c0]{}\nstore %v, %y[%c0]{}\n"
+USE = MOVE.format("", "")
+RACY_USE = MOVE.format("  // pipe-hazard", "")
+ROW = "%at = arith.muli %k, %c64 : index\n"
+
+
+def pair(source, destination, event=0):
+    return f"set {source} {destination} {event}\nwait {source} {destination} {event}\n"
+
+
+def lock(pipe, body):
+    return f'pto.get_buf "PIPE_{pipe}", 0, 0\n{body}\npto.rls_buf "PIPE_{pipe}", 0, 0\n'
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "copy_in %x  // note\n" + RACY_USE,
+        MOVE.format("", "  // note") + "copy_out %y  // pipe-hazard",
+        MOVE.format("  // note", "") + "copy_in %x  // pipe-hazard",
+        "copy_in %x\n" + pair("MTE2", "MTE3") + RACY_USE,
+        "copy_in %x\n" + pair("V", "MTE2") + RACY_USE,
+        "set MTE2 V 0\ncopy_in %x\nwait MTE2 V 0\n" + RACY_USE,
+        "copy_in %x\nbarrier V\n" + RACY_USE,
+        "copy_in %x\nscf.if %p {\n" + RACY_USE + "}",
+        "copy_in %x\n%g = pto.load_scalar %x[%c63] : !ub -> f32  // pipe-hazard\npto.store_scalar %g, %y[%c0] : !ub, f32",
+        # The last row of a copy, and a row that a later trip reaches.
+        "copy_in %x, %l4, %l256, %l512\n%v = load %x[%c384]  // pipe-hazard\nstore %v, %y[%c0]",
+        f"%q = %x + %c128\ncopy_in %q\nfor %k < %c4 {{\n{ROW}%v = load %x[%at]  // pipe-hazard\nstore %v, %y[%at]\n}}",
+        # The next trip's copy overwrites what this trip still reads.
+        "for %k < %n {\ncopy_in %x  // pipe-hazard\n" + pair("MTE2", "V") + MOVE.format("  // note", "") + "}",
+        # Two names for one address.
+        "%t = tile 1x64 addr = %l512\n%q = pto.castptr %l512 : i64 -> !ub\ncopy_in %t\ncopy_out %q  // pipe-hazard",
+        # One omission, one warning.
+        "copy_in %x\n" + RACY_USE + "%w = load %x[%c8]\nstore %w, %y[%c64]",
+    ],
+)
+def test_pipes_that_race(body):
+    assert [each.severity for each in check(body).diagnostics] == ["warning"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "copy_in %x\n" + pair("MTE2", "V") + USE + pair("V", "MTE3") + "copy_out %y",
+        "copy_in %x\nbarrier ALL\n" + USE,
+        "copy_in %x\n" + pair("MTE2", "MTE3") + pair("MTE3", "V") + USE,
+        "copy_in %x\n" + pair("MTE2", "S") + USE,
+        lock("MTE2", "copy_in %x") + lock("V", USE),
+        "copy_in %x\nscf.if %p {\n" + pair("MTE2", "V") + "}\n" + USE,
+        "scf.if %p {\ncopy_in %x\n} else {\n" + USE + "}",
+        "copy_out %x\n" + USE,
+        "%q = %x + %c64\ncopy_in %q\n" + USE,
+        "%q = %x + %n\ncopy_in %q\n" + USE,
+        "copy_in %x, %l4, %l256, %l512\n%v = load %x[%c320]\nstore %v, %y[%c0]",
+        "for %k < %n {\ncopy_in %x\n" + pair("MTE2", "V") + USE + pair("V", "MTE2") + "}",
+        f"for %k < %n {{\n{ROW}%q = %x + %at\ncopy_in %q\n{pair('MTE2', 'V')}%v = load %q[%c0]\nstore %v, %y[%at]\n}}",
+        "for %k < %c1 {\ncopy_in %x\n" + pair("MTE2", "V") + USE + "}",
+        # Only the first trip copies.
+        "for %k < %n {\n%first = arith.cmpi eq, %k, %c0 : index\nscf.if %first {\ncopy_in %x\n"
+        + (pair("MTE2", "V") + "}\n" + USE + "}"),
+    ],
+)
+def test_pipes_that_may_not_race(body):
+    assert check(body).diagnostics == ()
+
+
+def test_a_free_flag_is_proposed_outside_the_vector_code():
+    (warning,) = check(pair("MTE2", "V") + "copy_in %x  // note\nfor %k < %n {\n" + RACY_USE + "}").diagnostics
+    flag = "(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID1)"
+    assert warning.insertion == (warning.notes[0].range, True, (f"pto.set_flag{flag}", f"pto.wait_flag{flag}"))
+
+
+def test_a_flag_is_proposed_before_a_copy_out():
+    (warning,) = check("for %k < %n {\n" + USE + "}\ncopy_out %y  // pipe-hazard").diagnostics
+    assert warning.insertion[:2] == (warning.range, False)
+
+
+RELOAD = "%v = load %x[%c0]\nstore %v, %y[%c0]  {}\n{}\n%w = load %y[%c{}]  {}\nstore %w, %x[%c0]"
+
+
+@pytest.mark.parametrize(("between", "offset"), [("", 0), ("", 56), ('pto.mem_bar "VLD_VST"', 0)])
+def test_a_load_of_what_was_just_stored(between, offset):
+    (warning,) = check(RELOAD.format("// note", between, offset, "// missing-mem-bar")).diagnostics
+    assert warning.insertion == (warning.range, False, ("pto.mem_bar(pto.BarrierType.VST_VLD)",))
+
+
+@pytest.mark.parametrize(
+    ("between", "offset"), [("", 64), ('pto.mem_bar "VST_VLD"', 0), ('pto.mem_bar "VV_ALL"', 0), ("barrier V", 0)]
+)
+def test_a_load_that_needs_no_fence(between, offset):
+    assert check(RELOAD.format("", between, offset, "")).diagnostics == ()
+
+
+def test_a_sum_kept_in_memory_needs_a_fence_but_an_update_in_place_does_not():
+    loop = "for %k < %n {{\n" + ROW + "%v = load %x[{0}]  {1}\nstore %v, %x[{0}]\n}}"
+    (warning,) = check(loop.format("%c0", "// missing-mem-bar")).diagnostics
+    assert "on the trip before" in warning.message
+    assert check(loop.format("%at", "")).diagnostics == ()
+
+
+def test_a_scalar_load_within_a_scope_needs_its_own_kind_of_fence():
+    read = "%g = pto.load_scalar %y[%c0] : !ub -> f32  {}\npto.store_scalar %g, %gm[%c0] : !gm, f32\n"
+    (warning,) = check("pto.vecscope {\n" + USE + read.format("// missing-mem-bar") + "}").diagnostics
+    assert "VST_LD" in warning.message
+    assert check("pto.vecscope {\n" + USE + 'pto.mem_bar "VST_LD"\n' + read.format("") + "}").diagnostics == ()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "copy_out %t  // unwritten-tile\ncopy_out %t",
+        "%u = tile 1x64\ncopy_in %u\ncopy_out %t  // unwritten-tile",
+        "for %k < %n {\ncopy_out %t  // unwritten-tile\nbarrier ALL\ncopy_in %t\nbarrier ALL\n}",
+    ],
+)
+def test_a_tile_that_nothing_wrote(body):
+    assert check("%t = tile 1x64  // note\n" + body).ok
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "scf.if %p {\ncopy_in %t\n}\nbarrier ALL\ncopy_out %t",
+        "%u = tile 1x64 addr = %l4096\ncopy_out %u",
+        "%q = pto.castptr %l0 : i64 -> !ub\ncopy_in %q\nbarrier ALL\ncopy_out %t",
+        "for %k < %n {\n%later = arith.cmpi sgt, %k, %c0 : index\nscf.if %later {\ncopy_out %t\n}\n"
+        "barrier ALL\ncopy_in %t\nbarrier ALL\n}",
+    ],
+)
+def test_a_tile_that_something_may_have_written(body):
+    assert check("%t = tile 1x64\n" + body).diagnostics == ()

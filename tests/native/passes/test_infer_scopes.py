@@ -1,0 +1,140 @@
+import pytest
+
+from small_kernels import after, assert_lines, check, lowered, outline
+
+MOVE = "%{0} = load %x[%c0]\nstore %{0}, %y[%c0]\n"
+
+
+def scopes(body):
+    return outline(lowered(body, hazards=False)[1])
+
+
+def test_a_scope_takes_in_whole_loops():
+    text = after("func.func(pto-infer-scopes)", "for %k < %n {\n" + MOVE.format("v") + "}")
+    assert outline(text) == "vecscope { pset_b32 for { vlds vsts } }"
+
+
+@pytest.mark.parametrize(
+    ("boundary", "op"), [("barrier ALL", "barrier"), ("copy_in %x", "copy_gm_to_ubuf"), ("set V S 0", "set_flag")]
+)
+def test_a_mask_is_made_again_after_a_boundary(boundary, op):
+    scope = "vecscope { pset_b32 vlds vsts }"
+    assert scopes(f"{MOVE.format('v')}{boundary}\n{MOVE.format('w')}") == f"{scope} {op} {scope}"
+
+
+def test_a_chain_of_pure_ops_is_made_again_inside_a_loop():
+    body = """
+        %one = arith.constant 1.0 : f32
+        %ones = pto.vbr %one : f32 -> !v
+        %twos = pto.vadd %ones, %ones, %all : !v, !v, !m -> !v
+        for %k < %n {
+          store %twos, %y[%c0]
+          copy_out %y
+        }
+    """
+    assert scopes(body) == "for { vecscope { pset_b32 vbr vadd vsts } copy_ubuf_to_gm }"
+
+
+@pytest.mark.parametrize("boundary", ["barrier ALL", "copy_in %y", "set V S 0", "pto.vecscope {}"])
+def test_a_loaded_vector_cannot_cross_a_boundary(boundary):
+    check(
+        f"""
+        %v = load %x[%c0]
+        %w = pto.vabs %v, %all : !v, !m -> !v  // note
+        {boundary}  // note
+        store %w, %y[%c0]  // register-lifetime
+        store %w, %y[%c64]
+        """
+    )
+
+
+def test_a_loaded_vector_cannot_enter_a_written_scope():
+    check("%v = load %x[%c0]  // note\npto.vecscope {\nstore %v, %y[%c0]  // register-lifetime\n}")
+
+
+def test_a_vector_that_a_loop_carries_past_a_copy_is_one_error():
+    check(
+        """
+        %first = load %x[%c0]
+        %total = for %k < %n iter_args(%sum = %first) -> !v {
+          copy_in %x  // note
+          %v = load %x[%c0]
+          %next = pto.vadd %sum, %v, %all : !v, !v, !m -> !v  // register-lifetime
+          scf.yield %next : !v
+        }
+        store %total, %y[%c0]
+        """
+    )
+
+
+def test_a_scalar_access_stays_outside_where_it_can():
+    body = (
+        MOVE.format("v") + "%g = pto.load_scalar %x[%c0] : !ub -> f32\n%w = pto.vbr %g : f32 -> !v\nstore %w, %y[%c0]"
+    )
+    assert scopes(body) == "vecscope { pset_b32 vlds vsts } load_scalar vecscope { pset_b32 vbr vsts }"
+
+
+def test_a_scalar_access_joins_the_scope_of_a_vector_that_is_live_across_it():
+    body = """
+        %v = load %x[%c0]
+        for %k < %n {
+          %g = pto.load_scalar %x[%k] : !ub -> f32
+          %w = pto.vmuls %v, %g, %all : !v, f32, !m -> !v
+          store %w, %y[%c0]
+        }
+    """
+    assert scopes(body) == "vecscope { pset_b32 vlds for { load_scalar vmuls vsts } }"
+
+
+def test_a_scalar_access_joins_the_scope_of_its_fence():
+    body = '%g = arith.constant 1.0 : f32\npto.store_scalar %g, %x[%c0] : !ub, f32\npto.mem_bar "ST_VLD"\n'
+    assert scopes(body + MOVE.format("v")) == "vecscope { pset_b32 store_scalar mem_bar vlds vsts }"
+
+
+def test_a_count_that_leaves_a_scope_is_computed_without_it():
+    _, text = lowered(
+        """
+        %count = arith.index_cast %n : index to i32
+        %left = for %k < %n iter_args(%todo = %count) -> i32 {
+          %live, %rest = pto.plt_b32 %todo : i32 -> !m, i32
+          %v = load %x[%k]
+          store %v, %y[%k], %live
+          scf.yield %rest : i32
+        }
+        barrier ALL
+        %tail, %none = pto.plt_b32 %left : i32 -> !m, i32
+        %w = load %x[%c0]
+        store %w, %y[%c0], %tail
+        """
+    )
+    assert outline(text) == "for { } vecscope { for { plt_b32 vlds vsts } } barrier vecscope { plt_b32 vlds vsts }"
+    assert_lines(
+        text,
+        """
+        $left = scf.for $k = %c0 to %arg4 step %c1 iter_args($todo = $count)
+        $most = arith.maxui $todo, %c64_i32
+        $rest = arith.subi $most, %c64_i32
+        scf.yield $rest
+        pto.barrier
+        $tail, $none = pto.plt_b32 $left
+        """,
+    )
+
+
+SCALAR_AFTER = """
+    %v = load %x[%c0]
+    {before}
+    %g = pto.load_scalar %y[%c0] : !ub -> f32
+    store %v, %y[%c64]
+    barrier ALL
+    pto.store_scalar %g, %gm[%c0] : !gm, f32  {mark}
+"""
+
+
+def test_a_scalar_that_leaves_a_scope_is_loaded_before_it():
+    expected = "load_scalar vecscope { pset_b32 vlds vsts } barrier store_scalar"
+    assert scopes(SCALAR_AFTER.format(before="", mark="")) == expected
+
+
+def test_but_never_ahead_of_a_store():
+    assert not check(SCALAR_AFTER.format(before="store %v, %y[%c0]", mark="// register-lifetime")).ok

@@ -1,0 +1,78 @@
+from small_kernels import after, assert_lines, outline
+
+FOLD = "func.func(pto-fold)"
+SIMPLIFY = "func.func(pto-simplify)"
+
+
+def test_a_branch_on_constants_leaves_the_side_taken():
+    text = after(
+        FOLD,
+        """
+        %less = arith.cmpi slt, %c4, %c2 : index
+        %at = scf.if %less -> index {
+          barrier V
+          scf.yield %c1 : index
+        } else {
+          %sum = arith.addi %c4, %c2 : index
+          scf.yield %sum : index
+        }
+        %v = load %x[%at]
+        """,
+    )
+    assert outline(text) == "vlds"
+    assert_lines(text, "$v = pto.vlds %arg0[%c6]")
+
+
+def test_a_loop_without_trips_gives_its_initial_values():
+    body = """
+        %at = scf.for %k = %c4 to %c4 step %c1 iter_args(%a = %n) -> index {
+          barrier V
+          scf.yield %k : index
+        }
+        %v = load %x[%at]
+    """
+    text = after(FOLD, body)
+    assert outline(text) == "vlds"
+    assert_lines(text, "$v = pto.vlds %arg0[%arg4]")
+
+
+def test_values_that_only_feed_each_other_are_not_carried():
+    body = """
+        %v = load %x[%c0]
+        %outer = for %j < %n iter_args(%a = %v) -> !v {
+          %inner = for %k < %n iter_args(%b = %a) -> !v {
+            %w = load %x[%k]
+            scf.yield %w : !v
+          }
+          scf.yield %inner : !v
+        }
+    """
+    assert "iter_args" not in after(FOLD, body)
+    assert after(FOLD, body + "store %outer, %y[%c0]").count("iter_args") == 2
+
+
+def test_a_division_stays_behind_its_guard():
+    body = "scf.if %p {\n%q = arith.divsi %c64, %n : index\n%v = load %x[%q]\nstore %v, %y[%c0]\n}"
+    assert_lines(after("func.func(pto-fold, pto-simplify)", body), "scf.if\n$q = arith.divsi")
+
+
+def test_sums_are_merged_and_equal_ops_shared():
+    text = after(
+        SIMPLIFY,
+        """
+        %a = arith.addi %n, %c2 : index
+        %b = arith.addi %a, %c4 : index
+        %v = load %x[%b]
+        %w = load %x[%b]
+        %unused = load %y[%c0]
+        %sum = pto.vadd %v, %w, %all : !v, !v, !m -> !v
+        store %sum, %y[%c0]
+        """,
+    )
+    assert_lines(text, "$b = arith.addi %arg4, %c6\n$v = pto.vlds %arg0[$b]\n$sum = pto.vadd $v, $v")
+    assert text.count("pto.vlds") == 1
+
+
+def test_loads_are_not_shared_across_a_wait():
+    body = "%v = load %x[%c0]\nwait MTE2 V 0\n%w = load %x[%c0]\nstore %v, %y[%c0]\nstore %w, %y[%c64]"
+    assert after(SIMPLIFY, body).count("pto.vlds") == 2
