@@ -55,8 +55,24 @@ def use_mask(
     if not titles and (prefix := _prefix(node)):
         lanes = next((dtype.name for dtype, _, _ in call.elements.values()), "")
         lanes = lanes if lanes.endswith(wanted.granularity[1:]) else f"i{wanted.granularity[1:]}"
+        if remade := _sole_maker(frame, given.get(parameter)):
+            return (Fix(f"Make the mask for {lanes}", (Edit(frame.span(remade.args[0]), prefix + lanes),)),)
         titles = {f"{prefix}make_mask({prefix}{lanes}, {prefix}PAT.ALL)": "Use a mask of all lanes"}
     return tuple(Fix(title, (_supply(frame, node, call, given, parameter, text),)) for text, title in titles.items())
+
+
+def _sole_maker(frame: Frame, mask: Argument | None) -> ast.Call | None:
+    """The `make_mask` that serves this argument alone. Mending that keeps the lanes that it selects."""
+    if mask is None or not isinstance(mask.operand, Value):
+        return None
+    if isinstance(mask.node, ast.Name):
+        names = (node for node in ast.walk(frame.source.node) if isinstance(node, ast.Name))
+        if sum(name.id == mask.node.id for name in names) != 2:
+            return None
+    makers = (
+        it.node for it in frame.findings.applications if it.source is frame.source and it.call.op.name == "make_mask"
+    )
+    return next((node for node in makers if node.args and frame.span(node) == mask.operand.span), None)
 
 
 def use_options(

@@ -98,7 +98,7 @@ async def test_symbols_and_selection_span_the_workspace_folders(launch, source, 
 
 
 async def test_quick_fix(document):
-    await document.replace("vlds(", "vldss(")
+    await document.replace("vlds(", "vdls(")
     (diagnostic,) = await document.diagnostics()
     actions = await document.ask("textDocument/codeAction", range=diagnostic["range"], context={"diagnostics": []})
     assert actions[0]["diagnostics"] == [diagnostic]
