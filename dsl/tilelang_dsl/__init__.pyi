@@ -421,6 +421,10 @@ def vlds(buf: _v.Pointer | Tile, offset: _v.Index, dist: VLoadDist | None = ...)
     """Load a vector."""
 
 @overload
+def vlds(buf: _v.Pointer | Tile, row: _v.Index, column: _v.Index, dist: VLoadDist | None = ...) -> _v.Vector:
+    """Load a vector."""
+
+@overload
 def vldsx2(buf: _v.TileSlice, dist: DeinterleaveDist | str) -> tuple[_v.Vector, _v.Vector]:
     """Load two vectors, parting the even elements from the odd."""
 
@@ -428,10 +432,34 @@ def vldsx2(buf: _v.TileSlice, dist: DeinterleaveDist | str) -> tuple[_v.Vector, 
 def vldsx2(buf: _v.Pointer | Tile, offset: _v.Index, dist: DeinterleaveDist | str) -> tuple[_v.Vector, _v.Vector]:
     """Load two vectors, parting the even elements from the odd."""
 
+@overload
+def vldsx2(
+    buf: _v.Pointer | Tile, row: _v.Index, column: _v.Index, dist: DeinterleaveDist | str
+) -> tuple[_v.Vector, _v.Vector]:
+    """Load two vectors, parting the even elements from the odd."""
+
+@overload
 def vldas(buf: _v.Pointer | Tile | _v.TileSlice) -> _v.Align:
     """Start a stream of unaligned loads."""
 
+@overload
+def vldas(buf: _v.Pointer | Tile, row: _v.Index, column: _v.Index) -> _v.Align:
+    """Start a stream of unaligned loads."""
+
+@overload
+def vldas(buf: _v.Pointer | Tile, column: _v.Index) -> _v.Align:
+    """Start a stream of unaligned loads."""
+
+@overload
 def vldus(buf: _v.Pointer | Tile | _v.TileSlice, align: _v.Align) -> tuple[_v.Vector, _v.Align]:
+    """Load a vector from an unaligned address, and give the stream's next state."""
+
+@overload
+def vldus(buf: _v.Pointer | Tile, row: _v.Index, column: _v.Index, align: _v.Align) -> tuple[_v.Vector, _v.Align]:
+    """Load a vector from an unaligned address, and give the stream's next state."""
+
+@overload
+def vldus(buf: _v.Pointer | Tile, column: _v.Index, align: _v.Align) -> tuple[_v.Vector, _v.Align]:
     """Load a vector from an unaligned address, and give the stream's next state."""
 
 @overload

@@ -39,26 +39,36 @@ def analyse_body(
     return Region(tuple(parameters), nodes, yielded), result
 
 
-def invoke(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
-    function, span, analysis = procedure.source.node, frame.span(node), frame.analysis
+def bind(
+    frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]
+) -> dict[str, Operand] | None:
+    """The operand for each parameter, if the arguments fit."""
+    function, span = procedure.source.node, frame.span(node)
     params = [Param(it.arg, ANYTHING, procedure.defaults.get(it.arg, MISSING)) for it in function.args.args]
     if len(params) != len(parameters_of(function)):
-        return UNKNOWN  # Its declaration has the error.
+        return None  # Its declaration has the error.
     found = match(params, arguments)
     if found.stray or found.missing:
-        return (
-            UNKNOWN if is_half_typed(arguments) else frame.report(mismatch(frame, function.name, node, params, found))
-        )
+        if not is_half_typed(arguments):
+            frame.report(mismatch(frame, function.name, node, params, found))
+        return None
+    return {
+        param.name: found.given[param.name].operand if param.name in found.given else from_python(param.default, span)
+        for param in params
+    }
+
+
+def invoke(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
+    function, span, analysis = procedure.source.node, frame.span(node), frame.analysis
+    operands = bind(frame, procedure, node, arguments)
+    if operands is None:
+        return UNKNOWN
     if any(entered is procedure for entered, _ in analysis.calls) or procedure is analysis.root:
         return frame.error(
             "recursion", f"`{function.name}` calls itself, so it cannot be inlined; write a loop", node.func
         )
     if len(analysis.calls) >= INLINE_DEPTH.maximum:
         raise Abandoned(INLINE_DEPTH, span)
-    operands = {
-        param.name: found.given[param.name].operand if param.name in found.given else from_python(param.default, span)
-        for param in params
-    }
     key = (procedure, _identity(tuple(operands.values())))
     if key not in analysis.specializations:
         analysis.calls.append((procedure, span))

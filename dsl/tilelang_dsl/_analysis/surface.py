@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import ast
 
-from tilelang_dsl._analysis.arguments import parameter_named, unknown_keyword
-from tilelang_dsl._analysis.calls import op_of, uncallable, unknown_slot
+from tilelang_dsl._analysis.arguments import Argument, parameter_named, unknown_keyword
+from tilelang_dsl._analysis.calls import op_of, uncallable
 from tilelang_dsl._analysis.frame import Frame, is_supported
 from tilelang_dsl._analysis.loops import is_range
 from tilelang_dsl._analysis.names import outer_value
 from tilelang_dsl._analysis.op_calls import check_placement
+from tilelang_dsl._analysis.procedures import bind
 from tilelang_dsl._analysis.scopes import scope_call
 from tilelang_dsl._analysis.unsupported import unsupported
-from tilelang_dsl._declarations.model import MISSING
+from tilelang_dsl._declarations.model import MISSING, Procedure
 from tilelang_dsl._ops import METHODS, OPS
 
 
@@ -54,11 +55,10 @@ def _is_local(frame: Frame, node: ast.expr) -> bool:
     node = node.func if isinstance(node, ast.Call) else node
     while isinstance(node, ast.Attribute):
         node = node.value
-    return (
-        not isinstance(node, ast.Name)
-        or node.id in frame.outline.locals
-        or outer_value(frame.source.namespace, node.id) is MISSING
-    )
+    if not isinstance(node, ast.Name) or node.id in frame.outline.locals:
+        return True
+    namespace = frame.source.namespace
+    return outer_value(namespace, node.id) is MISSING and (not frame.analysis.definition or namespace.may_bind(node.id))
 
 
 def _scan_call(frame: Frame, node: ast.Call) -> None:
@@ -70,11 +70,13 @@ def _scan_call(frame: Frame, node: ast.Call) -> None:
     op = op_of(callee)
     if fault := uncallable(frame, callee, node):
         frame.report(fault)
-    elif op is OPS["tpl"]:
-        match node.args:
-            case [ast.Constant(str(slot)), *_] if fault := unknown_slot(frame, slot, node.args[0]):
-                frame.report(fault)
-    elif op is not None and check_placement(frame, op, node):
+    elif isinstance(callee, Procedure):
+        if not any(isinstance(it, ast.Starred) for it in node.args) and all(it.arg for it in node.keywords):
+            arguments = [Argument(it, None) for it in node.args] + [
+                Argument(it.value, None, it) for it in node.keywords
+            ]
+            bind(frame, callee, node, arguments)
+    elif op is not None and op is not OPS["tpl"] and check_placement(frame, op, node):
         params = [param for form in op.forms for param in form.params]
         for keyword in node.keywords:
             if keyword.arg and parameter_named(params, keyword.arg) is None:

@@ -10,10 +10,19 @@ import ast
 from collections.abc import Mapping
 from typing import TypeVar
 
-from tilelang_dsl._declarations.model import UNKNOWN, FunctionSource, KernelDefinition, Procedure, TypePattern, Unit
+from tilelang_dsl._declarations.model import (
+    UNKNOWN,
+    FunctionSource,
+    KernelDefinition,
+    Parameter,
+    Procedure,
+    TypePattern,
+    Unit,
+)
 from tilelang_dsl._declarations.parameters import check_procedure_parameters, has_regular_parameters, kernel_parameters
 from tilelang_dsl._declarations.schemas import check_schema, is_schema
 from tilelang_dsl._declarations.signatures import (
+    OPERAND_TYPES,
     UNKNOWN_PATTERN,
     Signature,
     choices,
@@ -212,10 +221,14 @@ class _Declaration:
         for index, (item, parameter, node) in enumerate(zip(items, self.parameters, nodes, strict=True)):
             if not choices(patterns[index], parameter):
                 message = f"`{parameter.name}` is annotated with {show(parameter.annotation)}, so it cannot be"
-                annotation = Related("the annotation", span_of(node.annotation or node, row.anchor))
-                fault = Diagnostic("dtype-mismatch", f"{message} `{patterns[index]}`", span_of(item.node, row.anchor))
+                related = (Related("the annotation", span_of(node.annotation or node, row.anchor)),)
+                span, name = span_of(item.node, row.anchor), repr(patterns[index])
+                fault = Diagnostic("dtype-mismatch", f"{message} `{name}`", span, related=related)
+                if not choices(patterns[index], Parameter(parameter.name, "unknown", UNKNOWN)):
+                    message = f"there is no type `{name}`, so no operand matches it"
+                    fault = misspelt("dtype-mismatch", message, span, name, OPERAND_TYPES)._replace(fixes=())
                 # Beside other signatures, it only selects nothing.
-                self.faults.add(fault._replace(severity="error" if alone else "warning", related=(annotation,)))
+                self.faults.add(fault._replace(severity="error" if alone else "warning"))
                 if alone:
                     patterns[index] = UNKNOWN_PATTERN
         return tuple(patterns)

@@ -37,6 +37,10 @@ class Namespace(ABC):
     def names(self) -> Iterable[str]:
         """What `lookup` knows, for suggestions."""
 
+    def may_bind(self, name: str) -> bool:
+        """Whether a name that is missing now could be there by the time of lowering."""
+        return True
+
 
 @dataclass(frozen=True, eq=False)
 class FunctionSource:

@@ -76,4 +76,4 @@ def inline_proc(py_fn: Function | None = None) -> InlineProcDescriptor | Callabl
     function = sources.plain_function(py_fn, "inline_proc")
     procedure, faults = declare_procedure(sources.function_source(function), sources.defaults_of(function))
     raise_errors([*faults, *check_surface(procedure)])
-    return InlineProcDescriptor(function.__name__, py_fn, procedure)
+    return sources.publish(InlineProcDescriptor(function.__name__, py_fn, procedure), function)

@@ -163,7 +163,12 @@ class VKernelDescriptor:
                 tiles[name] = tile_specialization(given)
             except InstanceError as error:
                 raise self._fault(name, f"tile `{name}`: {error}") from None
-        return replace(self, instance=replace(self.instance, tiles=dict(sorted(tiles.items()))))
+        return self._bind(tiles=dict(sorted(tiles.items())))
+
+    def _bind(self, **fields: Any) -> VKernelDescriptor:
+        """The kernel with these fields of its instance; this very one if it has them already."""
+        instance = replace(self.instance, **fields)
+        return self if instance == self.instance and not instance.context_attrs else replace(self, instance=instance)
 
     def semantic_kernel(self) -> SemanticKernel:
         """What a backend lowers. It raises unless the instance is whole, meets the constraints and has no fault."""

@@ -145,7 +145,7 @@ def select_kernel(
             raise TypeError(f"expected {what} for `{name}`, found {value!r}")
     dtypes, attributes = tuple(operand_types), dict(context_attrs or {})
     requests = [
-        replace(kernel, instance=replace(kernel.instance, op=declared, dtypes=dtypes, context_attrs=attributes))
+        kernel._bind(op=declared, dtypes=dtypes, context_attrs=attributes)
         for kernel, declared in implementing(DEFAULT_REGISTRY if registry is None else registry, target, op)
     ]
     fates = rank(requests)
@@ -197,7 +197,7 @@ def _failure(fates: Fates, target: str, op: str, dtypes: Sequence[object]) -> st
 
 def _metadata(kernel: VKernelDescriptor, fate: Candidate, include_mlir: bool) -> KernelSelectionCandidateMetadata:
     if fate.verdict is None:
-        unbound = replace(kernel, instance=replace(kernel.instance, dtypes=()))
+        unbound = kernel._bind(dtypes=())
         return KernelSelectionCandidateMetadata(unbound, fate.status, kernel.op, reason=fate.reason)
     found = KernelSelectionCandidateMetadata(kernel, fate.status, kernel.op, kernel.dtype_signature, fate.reason)
     if fate.verdict.outcome == "failed" and (index := fate.verdict.index) is not None:

@@ -5,20 +5,21 @@ from __future__ import annotations
 import ast
 import inspect
 import linecache
-import sys
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import EnumType
 from functools import lru_cache
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 from tilelang_dsl._declarations.model import MISSING, FunctionSource, Namespace, Procedure
 from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
 from tilelang_dsl._library.errors import KernelError
 
 _PACKAGE = "tilelang_dsl"
+_PROCEDURES = "__tilelang_procedures__"
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,14 @@ class InlineProcDescriptor:
 class FunctionNamespace(Namespace):
     """A function's closure and then its globals, read when they are asked for, as Python does."""
 
-    def __init__(self, function: FunctionType) -> None:
+    def __init__(self, function: FunctionType, text: str) -> None:
+        self._text = text
         self._cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         self._globals = function.__globals__
 
     def value(self, name: str) -> object:
         if name not in self._cells:
-            # Upstream knows the package by this spelling alone, imported or not.
-            return self._globals.get(name, sys.modules[_PACKAGE] if name == "pto" else MISSING)
+            return self._globals.get(name, self._procedures().get(name, MISSING))
         with suppress(ValueError):  # The cell is still empty.
             return self._cells[name].cell_contents
         return MISSING
@@ -60,7 +61,20 @@ class FunctionNamespace(Namespace):
         return _for_analysis(self.value(name))
 
     def names(self) -> Iterable[str]:
-        return [*self._cells, *self._globals]
+        return [*self._cells, *self._globals, *self._procedures()]
+
+    def may_bind(self, name: str) -> bool:
+        """Unless the file only ever calls it."""
+        return re.search(rf"\bdef\s+{name}\b|\b{name}\b(?!\s*\()|import\s*\*", self._text) is not None
+
+    def _procedures(self) -> Mapping[str, InlineProcDescriptor]:
+        return cast(Mapping[str, InlineProcDescriptor], self._globals.get(_PROCEDURES, {}))
+
+
+def publish(descriptor: InlineProcDescriptor, function: FunctionType) -> InlineProcDescriptor:
+    """As in upstream, a procedure is known throughout its module, even if a class or a function defines it."""
+    function.__globals__.setdefault(_PROCEDURES, {})[descriptor.name] = descriptor
+    return descriptor
 
 
 class _Attributes(Namespace):
@@ -95,15 +109,15 @@ def function_source(function: FunctionType) -> FunctionSource:
     code = function.__code__
     path, line = code.co_filename, code.co_firstlineno
     linecache.checkcache(path)
-    lines = linecache.getlines(path, function.__globals__)
-    node = _functions("".join(lines)).get((line, code.co_name))
+    text = "".join(linecache.getlines(path, function.__globals__))
+    node = _functions(text).get((line, code.co_name))
     if node is None:
         if code.co_name == "<lambda>" or code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
             message = "a kernel or procedure is written with a plain `def`"
         else:
             message = f"the source of `{code.co_name}` cannot be read: define it in a file or a notebook's cell"
         raise KernelError([Diagnostic("unsupported-syntax", message, Span(path, line, 0, line + 1, 0))])
-    return FunctionSource(node, path, FunctionNamespace(function))
+    return FunctionSource(node, path, FunctionNamespace(function, text))
 
 
 @lru_cache(maxsize=8)

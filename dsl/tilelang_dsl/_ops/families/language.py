@@ -37,7 +37,16 @@ _DTYPE, _ELEMENT = DType(Element("T", ANY)), DType(Element("T", ELEMENTS))
 _SPACE = Choice(MemorySpace, strings=False)
 _SIZE = Immediate(range(1, 1 << 31))
 _STRING = Static("str", str)
-CUSTOM_PAD = "VPTO's tile type cannot hold a custom pad value; store the value with `pto.vsts`"
+
+
+def check_config(config: TileConfig, *, of_call: bool = False) -> None:
+    """Refuse what VPTO's tile type cannot hold."""
+    if config.pad_value.name == "CUSTOM":
+        message = "VPTO's tile type cannot hold a custom pad value; store the value with `pto.vsts`"
+        raise Refusal("instruction-rule", message, parameter="pad_value" if of_call else None)
+    if config.s_fractal_size not in (32, 512, 1024):
+        message = f"a tile's fractal size is 32, 512 or 1024 bytes, found {config.s_fractal_size}"
+        raise Refusal("instruction-rule", message, parameter="fractal_size" if of_call else None)
 
 
 def _compile_time(name: str, summary: str, *forms: Form, advanced: bool = False) -> Op:
@@ -116,7 +125,7 @@ def _tile(call: Call) -> Operand:
     }
     chosen = {name: setting for name, setting in settings.items() if setting is not None}
     config = TileConfig.from_mapping(dict(TileConfig.for_memory_space(space).fields) | chosen)
-    call.require(config.pad_value.name != "CUSTOM", "pad_value", CUSTOM_PAD)
+    check_config(config, of_call=True)
     dynamic = [extent if part is None else None for extent, part in zip(given, valid, strict=True)]
     tile = TileType(call["dtype"], shape, valid, space, config)
     return call.emitter.instruction(call.span, "alloc_tile", [call["addr"], *dynamic, None][:3], {}, [tile])[0]
