@@ -11,7 +11,7 @@ from tilelang_dsl._declarations.facts import READABLE
 from tilelang_dsl._declarations.model import MISSING, UNKNOWN
 from tilelang_dsl._evaluation.machine import Machine, Raised
 from tilelang_dsl._evaluation.methods import METHODS, from_keys
-from tilelang_dsl._evaluation.sizes import is_harmless
+from tilelang_dsl._evaluation.sizes import find, is_harmless
 from tilelang_dsl._evaluation.values import Class, Decorator, Function, ModuleValue, Native, Object, Partial, Record
 from tilelang_dsl._exports import EXPORTS
 
@@ -56,17 +56,10 @@ def _of_instance(owner: Object | Record, name: str) -> object:
     fields = owner.type.fields or []
     if isinstance(owner, Record) and name in fields:
         return owner[fields.index(name)]
-    if isinstance(owner, Object) and name in owner.attributes:
-        return owner.attributes[name]
+    if isinstance(owner, Object) and (value := find(owner.attributes, name)) is not MISSING:
+        return value
     value = owner.type.get(name)
-    if value is MISSING and (isinstance(owner, Record) or any(map(_is_unknown_method, owner.type.lineage))):
-        return UNKNOWN
-    return Partial(value, (owner,)) if isinstance(value, Function) else value
-
-
-def _is_unknown_method(type_: Class) -> bool:
-    """Code that was not followed may have set any attribute."""
-    return any(value is UNKNOWN for value in type_.attributes.values())
+    return Partial(value, (owner,)) if isinstance(value, Function) else UNKNOWN if value is MISSING else value
 
 
 def describe_owner(owner: object) -> str:
@@ -76,13 +69,12 @@ def describe_owner(owner: object) -> str:
         return f"the module `{owner.name}`"
     if isinstance(owner, type | Class):
         return f"`{owner.__name__}`"
-    type_ = owner.type if isinstance(owner, Object) else type(owner)
-    return "`None`" if owner is None else f"this `{type_.__name__.replace('ParameterFacts', 'parameter')}`"
+    return "`None`" if owner is None else f"this `{type(owner).__name__.replace('ParameterFacts', 'parameter')}`"
 
 
 def attribute_names(owner: object) -> Iterable[str]:
     """For suggestions."""
-    if isinstance(owner, ModuleValue | Class | Object):
+    if isinstance(owner, ModuleValue | Class):
         return owner.names()
     if isinstance(owner, EnumType):
         members: Iterable[Enum] = owner
@@ -103,6 +95,10 @@ def has_attribute(_: Machine, owner: object, name: object, /) -> object:
 
 
 def set_attribute(machine: Machine, owner: object, name: object, value: object, /) -> None:
-    if isinstance(owner, Class | Object) and isinstance(name, str):
+    if not isinstance(owner, Class | Object):
+        return
+    if isinstance(name, str):
         machine.prepare_change(owner.attributes)
         owner.attributes[name] = UNKNOWN if machine.doubts else value
+    else:
+        machine.change(owner.attributes, is_known=False)

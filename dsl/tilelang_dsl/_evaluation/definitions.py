@@ -52,7 +52,7 @@ def _declare(machine: Expressions, decorator: Decorator, function: Function) -> 
     else:
         defaults = {name: exported(value) for name, value in function.defaults.items()}
         definition, faults = declare_procedure(source, defaults, call)
-    header = range(min(each.lineno for each in (node, *node.decorator_list)), node.body[0].lineno)
+    header = range((node.decorator_list or [node])[0].lineno, node.body[0].lineno)
     if not function.scope.chunk.broken_lines.isdisjoint(header):
         faults = []
     machine.declarations.append(Declaration(definition, tuple(faults), function.span))

@@ -99,7 +99,8 @@ class Expressions(Machine):
         return slice(*(part and self.evaluate(part, scope) for part in (node.lower, node.upper, node.step)))
 
     def _members(self, nodes: list[ast.expr], scope: Scope) -> list[Any] | None:
-        members, is_whole = [], True
+        members: list[Any] = []
+        is_whole = True
         for node in nodes:
             if isinstance(node, ast.Starred):
                 spread = self.items(self.evaluate(node.value, scope))

@@ -1,5 +1,6 @@
 """Import statements: which file they mean, and what they bind. Nothing is ever really imported."""
 
+# ruff: noqa: PTH117, PTH118, PTH120 (paths are plain keys here, and need not be files)
 from __future__ import annotations
 
 import ast
@@ -65,6 +66,9 @@ class Importer:
     def bindings(
         self, machine: Expressions, node: ast.Import | ast.ImportFrom, scope: Scope
     ) -> Iterator[tuple[str, object]]:
+        if isinstance(node, ast.ImportFrom) and node.module and scope.home.path.endswith(_PACKAGE_FILE):
+            # A package gains the submodules that it imports from.
+            yield from ((part, UNKNOWN) for part in _parts(node) if scope.get(part) is MISSING)
         for alias in node.names:
             machine.spend(10)
             if isinstance(node, ast.Import):
@@ -93,7 +97,7 @@ class Importer:
         self, machine: Expressions, node: ast.ImportFrom, alias: ast.alias, scope: Scope
     ) -> Iterator[tuple[str, object]]:
         source = self._module(machine, _parts(node), node.level, alias, scope)
-        listed = tilelang_dsl.__all__ if source is tilelang_dsl else UNKNOWN
+        listed: object = tilelang_dsl.__all__ if source is tilelang_dsl else UNKNOWN
         if isinstance(source, ModuleValue) and source.module:
             listed = source.module.get("__all__")
         names = None if listed is MISSING else machine.items(listed)

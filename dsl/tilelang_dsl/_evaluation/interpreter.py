@@ -14,7 +14,7 @@ from tilelang_dsl._evaluation.definitions import PLAIN_DEF, call_decorator
 from tilelang_dsl._evaluation.imports import Importer
 from tilelang_dsl._evaluation.machine import Raised, Unknowable
 from tilelang_dsl._evaluation.natives import CONSTRUCTORS
-from tilelang_dsl._evaluation.sizes import exported, is_harmless
+from tilelang_dsl._evaluation.sizes import MUTABLE, exported, is_harmless
 from tilelang_dsl._evaluation.statements import Definition, Returned, Statements
 from tilelang_dsl._evaluation.values import (
     ANY_NAME,
@@ -95,6 +95,10 @@ class Interpreter(Statements):
             return self.attempt(lambda: callee(*arguments, **keywords))
         if callee is None or isinstance(callee, int | float | str | tuple | list | dict):
             raise Raised(TypeError(f"{type(callee).__name__!r} object is not callable"))
+        # An unknown function is taken to leave its arguments alone, but an empty one is there to be filled.
+        for argument in (*arguments, *keywords.values()):
+            if isinstance(argument, MUTABLE) and not argument:
+                self.change(argument, is_known=False)
         return UNKNOWN
 
     def _call_function(self, function: Function, arguments: Arguments, keywords: Keywords) -> object:
@@ -110,6 +114,7 @@ class Interpreter(Statements):
         try:
             exit_ = self.execute(function.node.body, scope)
         except Unknowable:
+            self.has_lost_effects = True
             return UNKNOWN
         except Raised as raised:
             if scope.unsure:
@@ -120,7 +125,7 @@ class Interpreter(Statements):
         finally:
             self._depth, self.doubts = self._depth - 1, doubts
         # A function whose lines were lost may have returned anything.
-        if scope.unsure or (outer.chunk.is_broken and outer.chunk.broken_lines):
+        if scope.unsure or outer.chunk.is_broken:
             return UNKNOWN
         if scope.yielded is not None:
             return scope.yielded

@@ -66,6 +66,8 @@ class Machine(ABC):
         self.journal, self._may_change = Journal(), may_change
         # How many unknown conditions the code being run depends on.
         self.doubts = 0
+        # Some code was not followed, so an exception after it may be evaluation's own fault.
+        self.has_lost_effects = False
         # The exceptions that some `except` clause would catch.
         self.caught: tuple[type, ...] = ()
         self.diagnostics: dict[object, Diagnostic] = {}
@@ -172,6 +174,8 @@ class Machine(ABC):
         return UNKNOWN
 
     def report(self, diagnostic: Diagnostic) -> None:
+        if self.has_lost_effects and diagnostic.code == "evaluation":
+            return
         # One undefined name is one mistake, however often the statement uses it.
         key = diagnostic.message if diagnostic.code == "undefined-name" else diagnostic.span
         self.diagnostics.setdefault(key, diagnostic)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-import os.path
 from collections.abc import Iterable
 from itertools import chain
 from operator import attrgetter
+from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 import tilelang_dsl
@@ -44,7 +44,7 @@ class Module(Home):
         self.path = path
         # Another object after each change to what the file means.
         self.version = object()
-        self._name = os.path.splitext(os.path.basename(path))[0]
+        self._name = PurePath(path).stem
         self._state = State(self, project)
         self._source: str | Unreadable = ""
         self._summary: _Summary | None = None

@@ -132,7 +132,7 @@ def _isinstance(machine: Machine, value: object, types: Any, /) -> object:
     machine.is_known(types)
     if isinstance(types, tuple):
         return decide(machine, [_isinstance(machine, value, type_) for type_ in types], decisive=True)
-    if value is UNKNOWN or isinstance(value, Stream):
+    if value is UNKNOWN or isinstance(value, Stream | Class):
         return UNKNOWN
     if isinstance(types, Class):
         return isinstance(value, Object | Record) and types in value.type.lineage

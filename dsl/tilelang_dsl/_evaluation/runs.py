@@ -93,6 +93,8 @@ def _used_names(chunk: Chunk) -> Iterator[str]:
             yield node.id
         elif isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names if not alias.asname)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (node.module or "").split(".")
         elif isinstance(node, ast.arg) and isinstance(node.annotation, ast.Constant):
             yield from _WORD.findall(str(node.annotation.value))
     for statement in chunk.body:

@@ -6,7 +6,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, Final
 
-from tilelang_dsl._declarations.model import UNKNOWN
+from tilelang_dsl._declarations.model import MISSING, UNKNOWN
 from tilelang_dsl._limits import VALUE_DEPTH, VALUE_SIZE, LimitExceeded
 
 # The modules of the library whose objects are plain data, and whose functions have no effects.
@@ -33,6 +33,11 @@ def spoil(container: Any) -> None:
 
 def is_spoilt(container: Any) -> bool:
     return len(container) == 1 and next(iter(container)) is _SPOILT
+
+
+def find(variables: dict[Any, object], name: str) -> object:
+    """A variable or an attribute, or MISSING."""
+    return variables.get(name, UNKNOWN if _SPOILT in variables else MISSING)
 
 
 def refill(container: Any, contents: Any) -> None:
@@ -63,7 +68,7 @@ def measure(value: object) -> tuple[int, bool]:
     for _ in range(VALUE_DEPTH.maximum):
         inner: list[Any] = []
         for part in level:
-            type_ = type(part)
+            type_: type = type(part)
             if type_ in _ATOMS:
                 continue
             if type_ is str:
@@ -73,7 +78,7 @@ def measure(value: object) -> tuple[int, bool]:
             elif isinstance(part, tuple | list | set | frozenset | dict):
                 size += len(part)
                 inner += part
-                if type_ is dict:
+                if isinstance(part, dict):
                     inner += part.values()
             elif type_ is range:
                 size += len(part[: VALUE_SIZE.maximum + 1])

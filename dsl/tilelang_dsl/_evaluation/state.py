@@ -82,8 +82,8 @@ class State:
         for chunk in gone:
             self._index.remove(chunk)
         dropped = self._drop(stale)
-        refreshed, affected = self._refresh_imports()
-        dropped |= self._drop(affected := self._dependants(affected))
+        refreshed, seeds = self._refresh_imports()
+        dropped |= self._drop(affected := self._dependants(seeds))
         stale = (stale | affected) - gone
         if stale or gone or refreshed:
             self._settle(stale, dropped, lambda: self._bound_names(new, document) != before)

@@ -47,16 +47,16 @@ class Statements(Expressions):
     def execute(self, block: Sequence[ast.stmt], scope: Scope) -> Exit:
         for node in block:
             self.spend(1)
-            rule = self._STATEMENTS.get(type(node))
             try:
-                exit_ = rule(self, node, scope) if rule else self.forget([node], scope)
+                exit_ = self._STATEMENTS.get(type(node), Statements._unknown)(self, node, scope)
             except Raised as raised:
                 raised.locate(first_line(node, scope.chunk))
                 raise
             except Unknowable as unknowable:
                 if scope is not self.top:
                     raise
-                exit_ = self._give_up(node, scope, unknowable.container)
+                self._give_up(node, scope, unknowable.container)
+                continue
             if exit_ is not None:
                 return exit_
         return None
@@ -67,7 +67,11 @@ class Statements(Expressions):
             if name := bound_name(node):
                 scope.variables[name] = UNKNOWN
 
+    def _unknown(self, node: ast.stmt, scope: Scope) -> None:
+        self.forget([node], scope)
+
     def _give_up(self, statement: ast.stmt, scope: Scope, container: object) -> None:
+        self.has_lost_effects = True
         self.forget([statement], scope)
         for node in walk_scope([statement]) if container is not None else ():
             if isinstance(node, ast.Name) and scope.get(node.id) is container:
@@ -79,7 +83,7 @@ class Statements(Expressions):
             return
         owner = scope.parent
         if scope.declared[name]:
-            owner = self.top if self.top and self.top.home is scope.home else None
+            owner = self.top
         else:
             while owner and name not in owner.variables and owner.parent:
                 owner = owner.parent
@@ -136,6 +140,8 @@ class Statements(Expressions):
                 self.assign(target, MISSING if isinstance(target, ast.Name) else UNKNOWN, scope)
 
     def _declare(self, node: ast.Global | ast.Nonlocal, scope: Scope) -> None:
+        if isinstance(node, ast.Global) and not (self.top and self.top.home is scope.home):
+            raise Unknowable  # Only a module's own statements can change its globals.
         if scope is not self.top:
             scope.declared |= dict.fromkeys(node.names, isinstance(node, ast.Global))
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import tilelang_dsl
 from tilelang_dsl._declarations.model import MISSING, UNKNOWN, FunctionSource, KernelDefinition, Namespace, Procedure
 from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
-from tilelang_dsl._evaluation.sizes import Unmeasurable, exported
+from tilelang_dsl._evaluation.sizes import Unmeasurable, exported, find
 from tilelang_dsl._syntax import Chunk
 from tilelang_dsl._syntax.lines import width
 
@@ -70,8 +70,8 @@ class Scope(Namespace):
     def get(self, name: str) -> object:
         scope: Scope | None = self
         while scope and not scope.declared.get(name):
-            if name in scope.variables:
-                return scope.variables[name]
+            if (value := find(scope.variables, name)) is not MISSING:
+                return value
             scope = scope.parent
         return self.home.get(name)
 
@@ -83,7 +83,7 @@ class Scope(Namespace):
         return tilelang_dsl if name == "pto" else self.home.get(ANY_NAME)
 
     def names(self) -> Iterable[str]:
-        return [*self.variables, *(self.parent.names() if self.parent else self.home.suggestions(self.chunk))]
+        return [*_names(self.variables), *(self.parent.names() if self.parent else self.home.suggestions(self.chunk))]
 
     def closure(self) -> Scope:
         """What a function defined here sees."""
@@ -187,16 +187,17 @@ class Class(Callee, Namespace):
         self.lineage: list[Class] = [self, *dict.fromkeys(ancestor for base in bases for ancestor in base.lineage)]
         self.annotated: list[str] = []
         self.fields: list[str] | None = next((base.fields for base in bases if base.fields is not None), None)
-        self.is_tuple = any(base.is_tuple for base in bases)
+        self.is_tuple: bool = any(base.is_tuple for base in bases)
 
     def get(self, name: str) -> object:
-        return next((owner.attributes[name] for owner in self.lineage if name in owner.attributes), MISSING)
+        values = (find(owner.attributes, name) for owner in self.lineage)
+        return next((value for value in values if value is not MISSING), MISSING)
 
     def lookup(self, name: str) -> object:
         return exported(self.get(name))
 
     def names(self) -> Iterable[str]:
-        return [name for owner in self.lineage for name in owner.attributes]
+        return [name for owner in self.lineage for name in _names(owner.attributes)]
 
 
 class Object(Unmeasurable, Namespace):
@@ -206,13 +207,15 @@ class Object(Unmeasurable, Namespace):
         self.type, self.attributes = type_, attributes
 
     def get(self, name: str) -> object:
-        return self.attributes[name] if name in self.attributes else self.type.get(name)
+        """Code that was not followed may have given it any other attribute."""
+        values = (find(self.attributes, name), self.type.get(name), UNKNOWN)
+        return next(value for value in values if value is not MISSING)
 
     def lookup(self, name: str) -> object:
         return exported(self.get(name))
 
     def names(self) -> Iterable[str]:
-        return [*self.attributes, *self.type.names()]
+        return [*_names(self.attributes), *self.type.names()]
 
     def __repr__(self) -> str:
         return f"<{self.type.__name__} object>"
@@ -262,6 +265,10 @@ class Declaration:
     span: Span
     # In a function that importing the file never calls, so evaluated with unknown arguments.
     dormant: bool = False
+
+
+def _names(variables: Mapping[Any, object]) -> list[str]:
+    return [name for name, value in variables.items() if isinstance(name, str) and value is not MISSING]
 
 
 def name_span(node: ast.FunctionDef | ast.ClassDef, chunk: Chunk) -> Span:

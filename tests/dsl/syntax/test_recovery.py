@@ -1,0 +1,171 @@
+import ast
+from textwrap import dedent
+
+import pytest
+
+from tilelang_dsl._diagnostics.model import span_of
+from tilelang_dsl._syntax import Document
+
+NEIGHBOUR = '\n@pto.vkernel(op="next")\ndef neighbour(x):\n    """Sound."""\n    return\n'
+
+
+def recovered(text):
+    """`!` marks each line that gets an error. The names in the tree must stand where they are written."""
+    text = dedent(text).lstrip("\n")
+    document = Document("/p/a.py", text.replace("  # !", "") + NEIGHBOUR)
+    marked = [number for number, line in enumerate(text.split("\n")) if line.endswith("# !")]
+    assert [document.range(fault.span).start.line for fault in document.diagnostics] == marked
+    *chunks, neighbour = document.chunks
+    assert neighbour.text == NEIGHBOUR.lstrip()
+    for chunk in chunks:
+        for node in ast.walk(ast.Module(chunk.body, [])):
+            if isinstance(node, ast.Name | ast.arg):
+                start = document.lines.offset(document.range(span_of(node, chunk.anchor)).start)
+                assert document.text.startswith(getattr(node, "id", None) or node.arg, start)
+    return ast.unparse(ast.Module([node for chunk in chunks for node in chunk.body], []))
+
+
+def same(code):
+    return ast.unparse(ast.parse(dedent(code)))
+
+
+@pytest.mark.parametrize(
+    ("typed", "stand_in"),
+    [
+        ("v = pto.", "v = ..."),
+        ("v =", "v = ..."),
+        ("v = f(a, b", "v = ..."),
+        ("v = f(a,", "v = ..."),
+        ("v = f(a))", "v = ..."),
+        ("v = x[0, 0:)", "v = ..."),
+        ('v = f("abc)', "v = ..."),
+        ("v = a +", "v = ..."),
+        ("v = f(a，b)", "v = ..."),  # noqa: RUF001
+        ("v = 1\0", "v = ..."),
+        ('v = "\ud800"', "v = ..."),
+        ("长, n = f(k=1, 2)", "长, n = ..."),
+        ("v: pto.i32 = pto.", "v: pto.i32 = ..."),
+        ("v += *", "v += ..."),
+        ("v pto.vlds(x)", "v = ..."),
+        ("pto.vsts(v, k=", "..."),
+        ("before pto", "..."),
+        ("return a,,", "return ..."),
+        ('"""Half a docstring', "..."),
+        ("for i in range(n):", "for i in range(n): ..."),
+        ("for i in range(n): v = (", "for i in range(n): v = ..."),
+        ("for", "if ...: ..."),
+        ("else:", "if ...: ..."),
+        ("@thing", "..."),
+        ("    v = 1", "v = 1"),
+    ],
+)
+def test_a_half_typed_statement(typed, stand_in):
+    frame = "def k(x):\n    before = 1\n    {}\n    after(before)\n"
+    assert recovered(frame.format(f"{typed}  # !")) == same(frame.format(stand_in))
+
+
+@pytest.mark.parametrize(
+    ("typed", "stand_in"),
+    [
+        ("for i in range(0, n, 1)", "for i in range(0, n, 1):"),
+        ("for i in range(0, n,", "for i in ...:"),
+        ("for i in range(0, n:", "for i in ...:"),
+        ("for i in", "for i in ...:"),
+        ("for i", "for i in ...:"),
+        ("fro i in range(n):", "if ...:"),
+        ("if pto.constexpr(a ==):", "if ...:"),
+        ("if a = 1:", "if ...:"),
+        ("while", "while ...:"),
+        ("with pto.vecscope()", "with pto.vecscope():"),
+        ("with pto.strict_vecscope(甲, as (a, b):", "with ... as (a, b):"),
+        ("try:", "if ...:"),
+    ],
+)
+def test_a_half_typed_header_keeps_its_body(typed, stand_in):
+    frame = "def k(x):\n    {}\n        inside = f(x)\n        if inside:\n            g(x)\n    after(x)\n"
+    assert recovered(frame.format(f"{typed}  # !")) == same(frame.format(stand_in))
+
+
+@pytest.mark.parametrize(
+    ("typed", "stand_in"),
+    [
+        ("def k(x: T, y: T)  # !", "def k(x: T, y: T):"),
+        ("def k(x: T, y: T  # !", "def k(x: T, y: T):"),
+        ("def k(x: T, y: pto.):  # !", "def k(x: T, y):"),
+        ("def k(x: T y: T, z: T):  # !", "def k(x, y, z: T):"),
+        ("def k(\n    x: T,\n    y: ,  # !\n    z: T,\n):", "def k(x: T, y, z: T):"),
+        ("@d(a=1, b=[(c.,)], e=f)  # !\ndef k(x):", "@d(a=1, e=f, **...)\ndef k(x):"),
+        ("@d(a=1,  # !\ndef k(x):", "@d(a=1, **...)\ndef k(x):"),
+        ("@d(\n    a=1,\n    b=[(c, d],  # !\n)\ndef k(x):", "@d(a=1, **...)\ndef k(x):"),
+        ("@d(\n    a=1,\n    b=f(c,  # !\n)\ndef k(x):", "@d(a=1, b=f(c), **...)\ndef k(x):"),
+        ("@pto.  # !\ndef k(x):", "@...\ndef k(x):"),
+        ("@d\ndef k  # !", "@...\ndef k():"),
+        ("@d\ndf k(x):  # !", "@...\ndef _():"),
+    ],
+)
+def test_a_half_typed_definition_keeps_its_sound_parts(typed, stand_in):
+    assert recovered(f"{typed}\n    body(x)\n") == same(f"{stand_in}\n    body(x)\n")
+
+
+def test_every_mistake_is_reported_at_once():
+    assert recovered("""
+        def k(x):
+            a = f(  # !
+            if a:
+                b = pto.  # !
+            else if b:  # !
+                c = g(
+                    1,
+                    2 3,  # !
+                )
+            return c
+    """) == same("""
+        def k(x):
+            a = ...
+            if a:
+                b = ...
+            elif ...:
+                c = ...
+            return c
+    """)
+
+
+@pytest.mark.parametrize("indent", ["", "  ", "      ", "         ", "\t\t"])
+def test_one_line_with_the_wrong_indentation(indent):
+    frame = "def k(x):\n    for i in x:\n        a = 1\n{}\n        c = b\n    d = c\n"
+    assert recovered(frame.format(f"{indent}b = a  # !")) == same(frame.format("        b = a"))
+
+
+def test_a_block_that_lost_its_header_is_one_mistake():
+    assert recovered("def k(x):\n    a = 1\n        b = a  # !\n        c = b\n    d = c\n") == same(
+        "def k(x):\n a = 1\n b = a\n c = b\n d = c"
+    )
+
+
+def test_an_unclosed_docstring_swallows_neither_code_nor_the_next_kernel():
+    assert recovered('''
+        """Kernels that add.  # !
+
+        They aren't finished.
+        Notes
+        import tilelang_dsl as pto
+        N = 4
+    ''') == same("...\nimport tilelang_dsl as pto\nN = 4")
+
+
+def test_top_level_mistakes_leave_the_statements_around_them():
+    assert recovered("A = [1, 2  # !\nB = 2\nC = (  # !\nD = 4\n") == same("A = ...\nB = 2\nC = ...\nD = 4")
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("v = pto.", "expected a name after `.`"),
+        ("v = a *", "expected an expression after `*`"),
+        ("v = f(a", "`(` is never closed"),
+        ("v = f(a]", "`]` does not match `(`"),
+        ("if v:", "expected an indented block after this `if`"),
+    ],
+)
+def test_messages(typed, message):
+    assert [fault.message for fault in Document("/p/a.py", typed).diagnostics] == [message]
