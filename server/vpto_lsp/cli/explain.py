@@ -65,8 +65,9 @@ def _page(rules: Sequence[Rule]) -> Iterator[str]:
             text = f"*{rule.severity.capitalize()}.* {rule.summary} {rule.reason}"
             yield textwrap.fill(text, 120, break_on_hyphens=False) + "\n"
             if rule.wrong:
-                parts = (f"# {title}\n{example}" for title, example in _examples(rule))
-                yield "```python\n" + "\n".join(parts) + "```\n"
+                language, comment = ("mlir", "//") if rule.source == "ir" else ("python", "#")
+                parts = (f"{comment} {title}\n{example}" for title, example in _examples(rule))
+                yield f"```{language}\n" + "\n".join(parts) + "```\n"
 
 
 def _examples(rule: Rule) -> list[tuple[str, str]]:

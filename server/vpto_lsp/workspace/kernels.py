@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
@@ -94,12 +94,7 @@ class Kernel:
     def step(self) -> bool:
         """Try about one more instance, and say whether there is anything new to show."""
         before = self._diagnostics, self._shown
-        if self._diagnostics is None:
-            self._ensure_begun()
-        else:
-            with self._attempt():
-                if not self._advance():
-                    self._conclude()
+        self._attempt(self._begin if self._diagnostics is None else self._go_on)
         return before != (self._diagnostics, self._shown)
 
     def settle(self) -> None:
@@ -161,8 +156,11 @@ class Kernel:
 
     def _ensure_begun(self) -> None:
         if self._diagnostics is None:
-            with self._attempt():
-                self._begin()
+            self._attempt(self._begin)
+
+    def _go_on(self) -> None:
+        if not self._advance():
+            self._conclude()
 
     def _begin(self) -> None:
         explorer, seed, glance = self._explorer(), self._seed, None
@@ -215,11 +213,11 @@ class Kernel:
         if declared and all(outcome.excluded for outcome in declared) and not raised:
             message = f"`{self.name}` can never be selected: its constraints refuse every op and signature it declares"
             yield Diagnostic("never-selected", message, self.span, "warning")
-        tried = [outcome.best.instance for outcome in claimed if outcome.best and not outcome.undecided]
+        tried = [outcome.best.instance for outcome in claimed if outcome.best and outcome.is_decided]
         lost = [each for each in declared if not each.excluded and not any(map(each.claim.covers, tried))]
         if lost and not raised:
             scope = f" for {name_claims([each.claim for each in lost], self.claims)}" * (len(lost) < len(declared))
-            wanted = "meets its constraints" if lost[0].refusal else "has attributes that suit it"
+            wanted = "meets its constraints" if lost[0].refusal else "suits its body"
             message = f"found no instance of `{self.name}`{scope} that {wanted}, so some checks are left out"
             yield Diagnostic("no-instance", f"{message}; pin one with `# vpto: instance {{...}}`", self.span, "hint")
 
@@ -236,12 +234,11 @@ class Kernel:
     def _finish(self, diagnostics: list[Diagnostic]) -> None:
         self._diagnostics, self.settled, self._search = diagnostics, True, None
 
-    @contextmanager
-    def _attempt(self) -> Iterator[None]:
+    def _attempt(self, work: Callable[[], None]) -> None:
         """A fault of ours costs this kernel alone."""
         try:
             with self._guard(self):
-                yield
+                work()
         except Skipped as skipped:
             self._finish([Diagnostic("internal-error", str(skipped), self.span)])
         except Exception as error:

@@ -30,13 +30,16 @@ def shadowed(kernels: Sequence[Kernel]) -> Iterator[tuple[Kernel, Diagnostic]]:
 
 
 def _beats(rival: Kernel, claim: Claim) -> bool:
-    if rival.definition.priority < claim.definition.priority:
+    # Operands of other kinds, such as a scalar and a tile swapped, select apart.
+    definitions = rival.definition, claim.definition
+    kinds = [[parameter.kind for parameter in each.parameters] for each in definitions]
+    if rival.definition.priority < claim.definition.priority or kinds[0] != kinds[1]:
         return False
     return any(_includes(wide, claim) for wide in rival.claims if wide.given.op == claim.given.op and not wide.pin)
 
 
 def _includes(wide: Claim, narrow: Claim) -> bool:
-    if len(wide.signature) != len(narrow.signature) or UNKNOWN_PATTERN in wide.signature:
+    if UNKNOWN_PATTERN in wide.signature:
         return False
     for group, allowed in wide.groups.items():
         parts = [types for other, types in narrow.groups.items() if not set(other).isdisjoint(group)]

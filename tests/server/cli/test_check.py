@@ -208,8 +208,8 @@ def test_a_terminal_sees_progress(write, tmp_path):
     command = [sys.executable, "-m", "vpto_lsp", "check", tmp_path]
     subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, env=os.environ | {"TERM": "xterm"}, check=True)
     os.close(terminal)
-    with open(screen, "rb", buffering=0) as shown:
-        assert b"2 of 2 files" in shown.read(4096)
+    assert b"2 of 2 files" in os.read(screen, 4096)
+    os.close(screen)
 
 
 def test_version(vpto):

@@ -1,7 +1,7 @@
 """What an edit costs, and that it gives what a fresh start would."""
 
 import random
-from contextlib import contextmanager
+from contextlib import nullcontext
 
 import pytest
 
@@ -138,11 +138,10 @@ def test_kernel_at_a_line():
 
 @pytest.mark.parametrize("failure", [Skipped("it ended a worker"), KeyError("ours")])
 def test_a_failure_costs_one_kernel(failure):
-    @contextmanager
     def guard(kernel):
         if kernel.name == "twice":
             raise failure
-        yield
+        return nullcontext()
 
     workspace = workspace_of(KERNELS.replace("vneg", "vnegg"), helpers=HELPERS)
     workspace.guard = guard

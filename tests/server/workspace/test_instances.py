@@ -41,7 +41,7 @@ def test_types_are_searched_until_the_body_accepts_them():
 
 
 def test_types_are_searched_apart():
-    assert shown(kernel("", "v = pto.vbitcast(v, pto.ui32)")) == "demo (f32, ui32) 16x128"
+    assert shown(kernel("", "v = pto.vbitcast(pto.vexp(v, every), pto.ui32)")) == "demo (f32, ui32) 16x128"
 
 
 def test_memory_spaces_are_searched():
@@ -145,8 +145,12 @@ def test_each_arm_is_reached_by_an_instance_with_ir(condition):
 
 @pytest.mark.parametrize("condition", CONDITIONS)
 def test_a_native_fault_in_an_arm_is_found(condition):
-    body = f"if pto.constexpr({condition}):\n    _ = pto.Tile([512, 256], pto.f32, pto.MemorySpace.UB)  # error[memory-capacity]"
-    check(kernel("", body + "\n    pto.vsts(pto.vbr(pto.f32(0)), _[0, 0:], pto.make_mask(pto.f32, pto.PAT.ALL))"))
+    body = f"""
+if pto.constexpr({condition}):
+    huge = pto.Tile([512, 1024], x.element_type, pto.MemorySpace.UB)  # error[memory-capacity]
+    pto.vsts(v, huge[0, 0:], every)
+"""
+    check(kernel("", body))
 
 
 def test_a_fault_in_the_arm_for_one_type_is_an_error():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 import tomllib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tilelang_dsl._diagnostics.model import Severity
 
@@ -23,6 +23,8 @@ class Rule(NamedTuple):
     summary: str
     reason: str
     severity: Severity = "error"
+    # What finds the fault: analysis, importing the file, the simulator, or the parser of a file of VPTO.
+    source: Literal["check", "library", "run", "ir"] = "check"
     # Empty where no source text shows the fault.
     wrong: str = ""
     right: str = ""
@@ -30,6 +32,8 @@ class Rule(NamedTuple):
 
 def example_file(example: str) -> str:
     """The whole file that an example stands for."""
+    if IMPORT in example:
+        return example
     is_body = not any(line.startswith(("@", "def ")) for line in example.splitlines())
     return f"{IMPORT}\n\n" + (FRAME + textwrap.indent(example, "    ") if is_body else example)
 

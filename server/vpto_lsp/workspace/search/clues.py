@@ -16,9 +16,11 @@ from tilelang_dsl._declarations.model import FunctionSource
 from tilelang_dsl._language.dtypes import ScalarType
 from tilelang_dsl._language.enums import Option
 from tilelang_dsl._language.tiles import PadValue
+from tilelang_dsl._ops.kinds.options import Choice
+from tilelang_dsl._ops.schema import Call, Kind
 from vpto_lsp.workspace.search.guesses import COLUMNS, ROWS, Guess, Knob, Knobs
 
-_MOST_CONSTANTS = 24
+_MOST_CONSTANTS = 48
 _LARGEST_EXTENT = 1 << 16
 # How many values of each knob are tried in combination, and how many such combinations.
 _COMBINED_VALUES, _COMBINATIONS = 6, 216
@@ -68,14 +70,25 @@ def from_values(values: Iterable[object]) -> Clues:
     return clues
 
 
-def from_message(message: str) -> Clues:
-    clues = from_values(re.findall(r"""[`'"](\w+)[`'"]""", message))
-    clues.words.update(re.findall(r"\w+", message.lower()))
-    return clues
+def words_of(message: str) -> set[str]:
+    return set(re.findall(r"\w+", message.lower()))
 
 
-class Conditions:
-    """What the conditions in one function are computed from."""
+def options_of(call: Call) -> Iterator[str]:
+    """The words that a call's options take, first those of the argument that it has refused."""
+    pending: list[object] = [each.kind for each in sorted(call.form.params, key=lambda it: it.name == call.parameter)]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Choice):
+            yield from part.legal(call)
+        elif isinstance(part, Kind | dict):
+            pending += (part if isinstance(part, dict) else vars(part)).values()
+        elif isinstance(part, tuple):
+            pending += part
+
+
+class Origins:
+    """What the expressions in one function are computed from."""
 
     def __init__(self, source: FunctionSource) -> None:
         self._source = source
@@ -83,8 +96,8 @@ class Conditions:
         self._inputs: dict[str, list[ast.expr]] = {}
         self._collect(source.node.body, [])
 
-    def clues(self, test: ast.expr) -> Clues:
-        clues, seen, pending = Clues(), set(), [test]
+    def clues(self, root: ast.expr) -> Clues:
+        clues, seen, pending = Clues(), set(), [root]
         for expression in pending:
             for node in ast.walk(expression):
                 if isinstance(node, ast.Constant):

@@ -12,26 +12,27 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import TypeVar
 
 from tilelang_dsl._declarations.constraints import check_constraints
-from tilelang_dsl._declarations.model import FunctionSource, Instance, KernelDefinition
+from tilelang_dsl._declarations.model import MISSING, Instance, KernelDefinition
 from tilelang_dsl._diagnostics.model import Diagnostic, span_of
 from tilelang_dsl._semantic.kernel import Choice
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import holds, place_in
 from vpto_lsp.workspace.search import constraints
 from vpto_lsp.workspace.search.claims import Claim
-from vpto_lsp.workspace.search.clues import Clues, Conditions, bearing_on, from_message, moves
+from vpto_lsp.workspace.search.clues import Clues, Origins, bearing_on, moves, options_of, words_of
 from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs, fields_of, instance_of, knobs_of, open_tiles, without
 from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of
 
 _T = TypeVar("_T")
 Steps = Generator[None, None, _T]
 
-# How many runs may go to one fault of the front end, to one of the native passes, to one arm, and to one kernel.
-_RUNS_FOR_FAULT, _RUNS_FOR_NATIVE_FAULT, _RUNS_FOR_ARM, _RUNS_FOR_KERNEL = 80, 16, 24, 1000
+# How many runs may go to one fault or arm, and to one kernel.
+_FEW_RUNS, _MANY_RUNS, _RUNS_FOR_KERNEL = 16, 80, 1000
 # How many guesses the constraints may refuse, for each run that is allowed.
 _REFUSALS_FOR_RUN = 4
 # The front end has already judged the other knobs.
@@ -51,7 +52,10 @@ class Outcome:
     stated: Trial | None = None
     # Faults that rest on no guess.
     certain: set[Fault] = field(default_factory=set)
-    # Faults that some value of an attribute may mend. There are too many values to be sure that none does.
+    # Faults that rest on attributes which have defaults.
+    on_defaults: set[Fault] = field(default_factory=set)
+    # Faults that rest on an attribute which has none, or on a shape that was made to fit the constraints.
+    # There are too many of those to be sure that all of them fail.
     undecided: set[Fault] = field(default_factory=set)
     # Warnings of the native passes that go when the guessed tiles are larger.
     shaky: set[Fault] = field(default_factory=set)
@@ -59,6 +63,10 @@ class Outcome:
     refusal: constraints.Attempt | None = None
     # They refuse what the claim states, whatever is guessed.
     excluded: bool = False
+
+    @property
+    def is_decided(self) -> bool:
+        return self.best is not None and self.undecided.isdisjoint(map(fault_of, self.best.front_errors))
 
     @property
     def doubts(self) -> bool:
@@ -72,7 +80,7 @@ class Explorer:
         self.outcomes: list[Outcome] = []
         self.runs = 0
         self._compilations: dict[object, Compilation] = {}
-        self._conditions: dict[FunctionSource, Conditions] = {}
+        self._origins = cache(Origins)
 
     def explore(self) -> Steps[None]:
         yield from self.explore_claims()
@@ -124,10 +132,15 @@ class Explorer:
             if doubt is None:
                 yield from self._note_shaky(outcome, outcome.best)
                 return
-            knobs = yield from self._suspects(outcome, outcome.best, doubt)
-            better = yield from self._get_past(outcome.best, doubt, knobs, settled, outcome.arm)
-            outcome.best = better or outcome.best
-            confirmed |= set() if better else {fault_of(doubt)}
+            # Other instances get past this fault, so it will not be reported. Getting past it only adds coverage.
+            harmless = outcome.arm is not None and outcome.best.is_escaped(doubt, self._bests())
+            runs = _FEW_RUNS if harmless or outcome.best.is_native(doubt) else _MANY_RUNS
+            if better := (yield from self._get_past(outcome, outcome.best, doubt, settled, {doubt.code}, runs)):
+                outcome.best = better
+            elif harmless:
+                return
+            else:
+                confirmed.add(fault_of(doubt))
 
     def _note_certain(self, outcome: Outcome) -> Steps[None]:
         trial = outcome.best
@@ -156,42 +169,54 @@ class Explorer:
         places = (diagnostic.span, place_in(self.definition.source, diagnostic) or diagnostic.span)
         return any(taken is None and holds(branch, place) for branch, taken in stated.arms for place in places)
 
-    def _suspects(self, outcome: Outcome, trial: Trial, doubt: Diagnostic) -> Steps[Knobs]:
-        """The knobs that a fault rests on: it goes when what they set is unknown."""
-        claim, knobs = trial.claim, self._knobs(trial)
-        if trial.is_native(doubt):
-            return {knob: values for knob, values in knobs.items() if knob.kind in _NATIVE_KINDS}
-        blamed = set()
-        for knob in knobs:
-            vaguer = yield from self._compile(without(claim, trial.instance, fields_of(claim, knob)))
-            if knob.kind != "view" and fault_of(doubt) not in map(fault_of, vaguer.semantic.errors):
-                blamed.add(knob)
-        if any(knob.kind == "attribute" for knob in blamed):
-            outcome.undecided.add(fault_of(doubt))
-        # Earlier lines may tie the other types to the one at fault.
-        if any(knob.kind == "dtype" for knob in blamed):
-            blamed.update(knob for knob in knobs if knob.kind == "dtype")
-        return {knob: values for knob, values in knobs.items() if knob in blamed or not blamed}
-
     def _get_past(
-        self, trial: Trial, doubt: Diagnostic, knobs: Knobs, settled: set[Fault], arm: Arm | None
+        self, outcome: Outcome, trial: Trial, doubt: Diagnostic, settled: set[Fault], heard: set[str], runs: int
     ) -> Steps[Trial | None]:
+        """A trial near this one that gets further than `doubt`."""
         native, mark = trial.is_native(doubt), trial.progress(doubt)
-        runs = _RUNS_FOR_NATIVE_FAULT if native else _RUNS_FOR_FAULT
-        # Another complaint at the same place may be a step forward, and it has clues of its own.
-        sources, heard = [moves(trial.guess, knobs, from_message(doubt.message))], {doubt.code}
-        for claim, guess in self._allowed(((trial.claim, each) for each in _newest_first(sources)), runs):
+        clues, knobs = yield from self._suspects(outcome, trial, doubt)
+        for claim, guess in self._allowed(((trial.claim, each) for each in moves(trial.guess, knobs, clues)), runs):
             candidate = yield from self._run(claim, guess)
-            if arm and arm not in candidate.arms:
+            if outcome.arm and outcome.arm not in candidate.arms:
                 continue
             following = _first_doubt(candidate, settled)
             if following is None or candidate.progress(following) > mark:
                 if not native or candidate.reaches(doubt.span, native=True):
                     return candidate
             elif candidate.progress(following) == mark and following.code not in heard:
+                # Another complaint at the same place may be a step forward, and it has clues of its own.
                 heard.add(following.code)
-                sources.append(islice(moves(guess, knobs, from_message(following.message)), runs // 4))
+                if found := (yield from self._get_past(outcome, candidate, following, settled, heard, runs // 2)):
+                    return found
         return None
+
+    def _suspects(self, outcome: Outcome, trial: Trial, doubt: Diagnostic) -> Steps[tuple[Clues, Knobs]]:
+        """The knobs that a fault rests on: it goes when what they set is unknown."""
+        knobs, clues, fault = self._knobs(trial), Clues(words_of(doubt.message)), fault_of(doubt)
+        if trial.is_native(doubt):
+            return clues, {knob: values for knob, values in knobs.items() if knob.kind in _NATIVE_KINDS}
+        blamed = set()
+        for knob in knobs:
+            vaguer = yield from self._compile(without(trial.claim, trial.instance, fields_of(trial.claim, knob)))
+            if knob.kind != "view" and fault not in map(fault_of, vaguer.semantic.errors):
+                blamed.add(knob)
+        attributes = {knob for knob in blamed if knob.kind == "attribute"}
+        if attributes and (refused := trial.call_at(doubt)):
+            # Attributes are unknown only all at once, so the text must tell which of them the call takes.
+            origins = self._origins(refused.source).clues(refused.node)
+            if refused.source is self.definition.source:
+                blamed -= {knob for knob in attributes if not origins.names(knob.name)}
+            for option in options_of(refused.call):
+                clues.add(option)
+        required = {name for name, default in trial.findings.attributes if default is MISSING}
+        if names := {knob.name for knob in blamed & attributes}:
+            (outcome.on_defaults if names.isdisjoint(required) else outcome.undecided).add(fault)
+        if self.definition.constraints and any(knob.kind in ("shape", "valid") for knob in blamed & set(trial.guess)):
+            outcome.undecided.add(fault)
+        # Earlier lines may tie the other types to the one at fault.
+        if any(knob.kind == "dtype" for knob in blamed):
+            blamed.update(knob for knob in knobs if knob.kind == "dtype")
+        return clues, {knob: values for knob, values in knobs.items() if knob in blamed or not blamed}
 
     def _explore_arms(self) -> Steps[None]:
         tried: set[Arm] = set()
@@ -207,11 +232,14 @@ class Explorer:
                         self.outcomes.append(found)
 
     def _is_reached(self, arm: Arm) -> bool:
-        return any(outcome.best and arm in outcome.best.arms for outcome in self.outcomes)
+        return any(arm in trial.arms for trial in self._bests())
+
+    def _bests(self) -> list[Trial]:
+        return [outcome.best for outcome in self.outcomes if outcome.best]
 
     def _reach(self, arm: Arm, choice: Choice) -> Steps[Trial | None]:
-        visitors = [each.best for each in self.outcomes if each.best and (arm[0], choice.taken) in each.best.arms]
-        for claim, guess in self._allowed(self._flips(visitors, choice), _RUNS_FOR_ARM):
+        visitors = [trial for trial in self._bests() if (arm[0], choice.taken) in trial.arms]
+        for claim, guess in self._allowed(self._flips(visitors, choice), _FEW_RUNS):
             trial = yield from self._run(claim, guess)
             if arm in trial.arms:
                 return trial
@@ -234,14 +262,13 @@ class Explorer:
         return ((trial.claim, guess) for guess in moves(trial.guess, knobs, clues))
 
     def _deciders(self, trial: Trial, choice: Choice) -> tuple[Clues, Knobs]:
-        if choice.source not in self._conditions:
-            self._conditions[choice.source] = Conditions(choice.source)
-        clues = self._conditions[choice.source].clues(choice.node.test)
+        clues = self._origins(choice.source).clues(choice.node.test)
         return clues, bearing_on(clues, self._knobs(trial), in_procedure=choice.source is not self.definition.source)
 
     def _may_hide_faults(self, trial: Trial) -> bool:
         """Whether a guess kept this claim out of an arm that no other instance of it has taken."""
-        taken = {arm for each in self.outcomes if each.best and each.claim is trial.claim for arm in each.best.arms}
+        own = (each.best for each in self.outcomes if each.claim is trial.claim and not each.doubts)
+        taken = {arm for best in own if best for arm in best.arms}
         return any(
             (span_of(choice.node, choice.source.anchor), not choice.taken) not in taken
             and self._deciders(trial, choice)[1]
@@ -295,11 +322,3 @@ def _first_doubt(trial: Trial, settled: set[Fault]) -> Diagnostic | None:
 
 def _but_types(guess: Guess) -> Guess:
     return {knob: value for knob, value in guess.items() if knob.kind != "dtype"}
-
-
-def _newest_first(sources: list[Iterator[_T]]) -> Iterator[_T]:
-    while sources:
-        try:
-            yield next(sources[-1])
-        except StopIteration:
-            sources.pop()

@@ -138,7 +138,8 @@ def _tile(
     fields |= {"b_layout": layout[0], "s_layout": layout[1]} if layout else {}
     fields |= {"s_fractal_size": fractal} if fractal else {}
     usual = TileConfig.for_memory_space(MemorySpace.UB).fields
-    changed = {name: fields[name] for name, value in usual if fields[name] != value}
+    # ptoas always states the layout, and constraints count on that.
+    stated = {name: fields[name] for name, value in usual if fields[name] != value or name.endswith("_layout")}
     valid_shapes: dict[str, tuple[int | None, ...]] = {
         "ragged": tuple(max(1, extent - 3) for extent in shape),
         "dynamic": (None,) * len(shape),
@@ -146,5 +147,4 @@ def _tile(
         "column": (*shape[:-1], 1),
         "cell": (1,) * len(shape),
     }
-    config = TileConfig.from_mapping(changed) if changed else None
-    return TileSpecialization(shape, space, config, valid_shapes.get(valid))
+    return TileSpecialization(shape, space, TileConfig.from_mapping(stated), valid_shapes.get(valid))

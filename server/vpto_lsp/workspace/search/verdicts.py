@@ -52,34 +52,19 @@ def _verdicts(outcome: Outcome, trials: list[Trial]) -> Iterator[_Verdict]:
     if best is None:
         return
     for diagnostic in stated.findings.diagnostics if stated else ():
-        if stated and fault_of(diagnostic) not in outcome.certain and not _escaped(diagnostic, stated, own):
-            yield _Verdict(_soften(diagnostic) if _escaped(diagnostic, stated, trials) else diagnostic, claim)
+        if stated and fault_of(diagnostic) not in outcome.certain and not stated.is_escaped(diagnostic, own):
+            yield _Verdict(_soften(diagnostic) if stated.is_escaped(diagnostic, trials) else diagnostic, claim)
     for error in best.front_errors + best.native_errors:
         if fault_of(error) in outcome.certain:
             continue
-        escaped = _escaped(error, best, trials)
-        if fault_of(error) in outcome.undecided or (escaped and (outcome.arm or _escaped(error, best, own))):
+        escaped = best.is_escaped(error, trials)
+        if fault_of(error) in outcome.undecided or (escaped and (outcome.arm or best.is_escaped(error, own))):
             return  # The guess was bad, so what follows proves nothing.
-        yield _Verdict(_soften(error) if escaped and claim.is_generic else error, claim, best)
+        loose = claim.is_generic or fault_of(error) in outcome.on_defaults
+        yield _Verdict(_soften(error) if escaped and loose else error, claim, best)
     for warning in best.compilation.native_diagnostics:
         if warning.severity != "error" and fault_of(warning) not in outcome.shaky:
             yield _Verdict(warning, claim)
-
-
-def _escaped(diagnostic: Diagnostic, faulty: Trial, trials: list[Trial]) -> bool:
-    native, mark = faulty.is_native(diagnostic), faulty.progress(diagnostic)
-    line = diagnostic.span[:2]
-    shared = set(map(fault_of, faulty.compilation.errors))
-
-    def escapes(trial: Trial) -> bool:
-        # Another error on the way may have made a value unknown, and so have hidden this one.
-        return trial.reaches(diagnostic.span, native=native) and not any(
-            each.span[:2] == line or (trial.progress(each) < mark and fault_of(each) not in shared)
-            for each in trial.compilation.diagnostics
-            if each.severity in ("error", diagnostic.severity)
-        )
-
-    return any(map(escapes, trials))
 
 
 def _soften(diagnostic: Diagnostic) -> Diagnostic:
