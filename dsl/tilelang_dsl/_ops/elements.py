@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tilelang_dsl._language.dtypes import DTYPES, ScalarType, bit_width, is_integer, is_unsigned
+from tilelang_dsl._language.dtypes import DTYPES, ScalarType, bit_width, is_integer
 
 
 @dataclass(frozen=True)
@@ -67,4 +67,4 @@ def resized(dtype: ScalarType, factor: float, sign: str | None = None) -> Scalar
 def accumulator(dtype: ScalarType) -> ScalarType:
     """What a sum of `dtype` lanes is held in."""
     narrow = is_integer(dtype) and bit_width(dtype) < 32
-    return resized(dtype, 2, "ui" if is_unsigned(dtype) else "i") if narrow else dtype
+    return resized(dtype, 2) if narrow else dtype

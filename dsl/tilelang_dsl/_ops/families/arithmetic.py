@@ -98,7 +98,12 @@ def _exp_of_difference(name: str) -> Op:
     return register_op(name, "`exp(vec - max_vec)`, in f32.", form(params, Vec(f32), instruction="vexpdif"))
 
 
-_T, _W, _I32, _ANY = Element("T", NUMBERS), Element("T", _WIDE), Element("T", integers(32)), Element("T", SCALARS)
+_T, _W, _I32, _ANY = (
+    Element("T", INTEGERS | F16_F32),
+    Element("T", _WIDE),
+    Element("T", integers(32)),
+    Element("T", SCALARS),
+)
 
 ARITHMETIC = (
     _unary("vabs", "The absolute value of each active lane.", NUMBERS),

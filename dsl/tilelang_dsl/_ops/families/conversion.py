@@ -29,21 +29,23 @@ _ROUTES = {
     **dict.fromkeys(("f8e4m3", "f8e5m2", "hif8"), "f32:p"),
     **dict.fromkeys(("f4e1m2x2", "f4e2m1x2"), "bf16:p"),
 }
+SOURCES = tuple(DTYPES[name] for name in _ROUTES)
 _SOURCE, _TARGET = Element("T", ELEMENTS), Element("U", ELEMENTS)
 
 
-def _signed(dtype: ScalarType) -> str:
-    return f"s{dtype}" if dtype.name[0] == "i" else dtype.name
+def _signed(dtype: ScalarType) -> ScalarType:
+    return DTYPES.get(f"s{dtype}", dtype)
 
 
-def _targets(source: ScalarType) -> dict[str, str]:
-    return dict(route.split(":") for route in _ROUTES.get(_signed(source), "").split())
+def targets_of(source: ScalarType) -> dict[ScalarType, str]:
+    routes = (route.split(":") for route in _ROUTES.get(_signed(source).name, "").split())
+    return {DTYPES[target]: needed for target, needed in routes}
 
 
 @cache
 def conversion_options(source: ScalarType, target: ScalarType) -> Mapping[str, tuple[str, ...]] | None:
     """The options that `vcvt` needs, each with its legal words; None if there is no such conversion."""
-    needed = _targets(source).get(_signed(target))
+    needed = targets_of(source).get(_signed(target))
     if needed is None:
         return None
     narrow, wide = sorted(4 if dtype.name.startswith("f4") else bit_width(dtype) for dtype in (source, target))
@@ -90,7 +92,7 @@ def _check_route(call: Call) -> None:
 def _detour(source: ScalarType, target: ScalarType) -> str:
     if bit_width(source) == bit_width(target) and not FLOATS.members & {source, target}:
         return "; `pto.vbitcast` keeps the bits"
-    step = next((name for name in _targets(source) if _signed(target) in _targets(DTYPES[name])), None)
+    step = next((middle for middle in targets_of(source) if _signed(target) in targets_of(middle)), None)
     return f"; convert to {step} first" if step and source is not target else ""
 
 

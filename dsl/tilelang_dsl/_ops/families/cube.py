@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tilelang_dsl._language.dtypes import f32, i32, i64, is_integer
 from tilelang_dsl._language.enums import FractalMode, MemorySpace
-from tilelang_dsl._ops.elements import ANY, ELEMENTS, FLOATS, FP4, FP8, Element, named
+from tilelang_dsl._ops.elements import ELEMENTS, FLOATS, FP4, FP8, Element, named
 from tilelang_dsl._ops.families.dma import BURSTS, GAPS, GM, between
 from tilelang_dsl._ops.kinds.memory import UB, Pointer
 from tilelang_dsl._ops.kinds.options import Choice, Switch
@@ -135,7 +135,7 @@ CUBE = (
         "mte_l1_fb",
         "Load the scales of a write-back from L1.",
         "FIX",
-        form({**between(L1, MemorySpace.SCALING, Element("U", ANY)), **_TABLE}),
+        form({**between(L1, MemorySpace.SCALING, Element("U", ELEMENTS)), **_TABLE}),
     ),
     _matmul("mad", "`dst = lhs @ rhs`."),
     _matmul("mad_acc", "`dst += lhs @ rhs`."),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tilelang_dsl._language.enums import MemorySpace
-from tilelang_dsl._ops.elements import ANY, Element
+from tilelang_dsl._ops.elements import ELEMENTS, Element
 from tilelang_dsl._ops.kinds.memory import UB, Pointer
 from tilelang_dsl._ops.kinds.scalars import BOOL, I64, Group, Padding, Repeated
 from tilelang_dsl._ops.rules import same_width
@@ -13,7 +13,7 @@ from tilelang_dsl._ops.schema import Call, Form, Kind, Op, Param, PipeName, argu
 from tilelang_dsl._semantic.values import Operand
 
 GM = MemorySpace.GM
-_T, _U = Element("T", ANY), Element("U", ANY)
+_T, _U = Element("T", ELEMENTS), Element("U", ELEMENTS)
 _BYTES, _BLOCKS = argument(I64, doc="in bytes"), argument(I64, doc="in 32-byte blocks")
 _ZERO = argument(I64, 0)
 _STRIDES = Group(count=I64, src_stride=I64, dst_stride=I64)

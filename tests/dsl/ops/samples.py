@@ -1,0 +1,101 @@
+"""Calls of every form of an op, made up from its record: for each element type, and with each option."""
+
+from itertools import product
+
+from tilelang_dsl._declarations.model import MISSING
+from tilelang_dsl._language.dtypes import DTYPES, f16, f32, i8
+from tilelang_dsl._ops.elements import Element
+from tilelang_dsl._ops.families.conversion import conversion_options
+from tilelang_dsl._ops.kinds import memory, options, registers, scalars
+
+MASKS = [f"pto.pset_b{bits}(pto.PAT.ALL)" for bits in (8, 16, 32)]
+_FEW = {DTYPES[name] for name in ("f16", "f32", "i8", "i32", "si32", "ui32", "f8e4m3")}
+# The types for which every option is tried.
+_VARIED = {f16, f32, i8}
+
+
+def pointer(dtype, space="UB"):
+    return f"pto.castptr(0, pto.ptr(pto.{dtype}, pto.MemorySpace.{space}))"
+
+
+def tile(dtype):
+    return f"pto.Tile((4, 256), pto.{dtype}, UB)"
+
+
+def calls(op, form):
+    """Some break the op's rules. Those that analysis accepts must be sound."""
+    variables = {element.name: element for param in form.params for element in _elements(param.kind)}
+    choices = [sorted(element.allowed.members, key=str) for element in variables.values()]
+    if len(choices) > 1 and op.name != "vcvt":
+        choices = [[dtype for dtype in dtypes if dtype in _FEW] or dtypes for dtypes in choices]
+    for dtypes in product(*choices[:2]):
+        bound = dict.fromkeys(variables, f32) | dict(zip(variables, dtypes, strict=False))
+        texts = {param.name: _texts(param.kind, bound, op) for param in form.params}
+        required = {param.name: texts[param.name][0] for param in form.params if param.default is MISSING}
+        if op.name == "vcvt":
+            legal = {
+                name: [f'"{word}"' for word in words] for name, words in (conversion_options(*dtypes) or {}).items()
+            }
+            required |= {name: words[0] for name, words in legal.items()}
+            texts = {"mask": MASKS} | legal
+        varied = op.name == "vcvt" or set(dtypes) <= _VARIED or not _VARIED.intersection(*choices[:1])
+        for base in _with_masks(required, texts):
+            yield _spell(op, base)
+            yield from (_spell(op, base | {name: text}) for name in texts if varied for text in texts[name])
+
+
+def _with_masks(required, texts):
+    masks = [name for name in required if texts.get(name) is MASKS]
+    return [required | dict.fromkeys(masks, mask) for mask in MASKS] if masks else [required]
+
+
+def _spell(op, arguments):
+    return f"pto.{op.name}({', '.join(f'{name}={text}' for name, text in arguments.items())})"
+
+
+def _elements(kind):
+    element = getattr(kind, "element", None)
+    if isinstance(element, Element) and element.source is None:
+        yield element
+
+
+def _texts(kind, bound, op):
+    dtype = bound.get(getattr(getattr(kind, "element", None), "name", ""), f32)
+    match kind:
+        case registers.Vec():
+            return [f"pto.vlds({pointer(dtype)}, 0)"]
+        case registers.Mask():
+            return MASKS
+        case registers.Align():
+            return [f"pto.vldas({pointer('f32')})" if op.name == "vldus" else "pto.init_align()"]
+        case memory.Grid():
+            return [tile(dtype)]
+        case memory.Start():
+            return [pointer(dtype), tile(dtype), f"{tile(dtype)}[1, 32:]"]
+        case memory.Slice():
+            return [f"{tile(dtype)}[1, 32:]"]
+        case memory.Buffer():
+            return [pointer(dtype), tile(dtype)]
+        case memory.Pointer():
+            return [pointer(dtype, kind.space.name if kind.space else "GM")]
+        case scalars.Scalar():
+            return [f"pto.{dtype}(1)", *(f"pto.{other}(1)" for other in ("f16", "i8", "i16"))]
+        case scalars.Integer():
+            return ["1", "0", "32", "int(pto.get_block_idx())"]
+        case scalars.Bool() | options.Switch():
+            return ["False", "True"]
+        case options.Choice():
+            return [f"pto.{word}" if word[0] != '"' else word for word in kind.spellings()]
+        case options.DType():
+            return [f"pto.{dtype}"]
+        case scalars.OneOf():
+            return [text for member in kind.kinds for text in _texts(member, bound, op)]
+        case scalars.Repeated():
+            (group, *_) = _texts(kind.group, bound, op)
+            return [group, f"[{group}, {group}]"]
+        case scalars.Group():
+            members = [_texts(member, bound, op) for member in kind.members.values()]
+            if all(isinstance(member, scalars.Integer) for member in kind.members.values()):
+                members = [texts[:1] for texts in members]
+            return [f"({', '.join(it)},)" for length in kind.lengths for it in product(*members[:length])]
+    return {"mask type": ["pto.mask_b8", "pto.mask_b32"], "None": ["None"]}.get(kind.text(), ["pto.ptr(pto.i8, GM)"])
