@@ -62,13 +62,14 @@ def memory_of(ide: Ide, compilation: Compilation) -> list[Memory]:
     memories = []
     for space, capacity, used, tiles in lowered.facts.memories:
         placed = []
-        for address, size, source, parameter in tiles:
+        for tile in tiles:
+            source, parameter = tile.location, tile.parameter
             if parameter is not None:
                 name, span = parameters[parameter].arg, span_of(parameters[parameter], anchor)
             else:
                 span = Span(*source) if source else span_of(compilation.semantic.definition.source.node, anchor)
                 name = assigned.get(span, "tile")
-            placed.append(PlacedTile(name, address, size, ide.locate(span)))
+            placed.append(PlacedTile(name, tile.address, tile.size, ide.locate(span)))
         memories.append(Memory(space, capacity, used, placed))
     return memories
 

@@ -30,10 +30,7 @@ DECORATOR_OPTIONS = {
 }
 
 _SHORT_TYPES = (
-    (
-        re.compile(r"!pto\.tile_buf<[^<>]*?dtype=([^,]+), rows=([\d?]+), cols=([\d?]+)[^<>]*>"),
-        r"!pto.tile_buf<\2x\3x\1>",
-    ),
+    (re.compile(r"!pto\.tile_buf<(\w+, [^,<>]+)(?:[^<>]|<[^<>]*>)*>"), r"!pto.tile_buf<\1>"),
     (re.compile(r"memref<([^<>,]+)(?:, (?:strided<[^<>]*>|#pto\.address_space<\w+>))+>"), r"memref<\1>"),
 )
 _RESULT = re.compile(r" (?:->|to) (?!.* (?:->|to) )")

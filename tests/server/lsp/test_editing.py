@@ -99,7 +99,7 @@ async def test_columns_count_in_the_negotiated_encoding(launch, source, encoding
     await document.replace("vldz", "vlds")
     assert (await document.ask("textDocument/hover", "块"))["range"] == document.range("块")
     completions = await document.ask("textDocument/completion", "vl$ds")
-    assert completions["itemDefaults"]["editRange"] == document.range("vlds")
+    assert completions["items"][0]["textEdit"]["range"] == document.range("vlds")
 
 
 async def test_importers_follow_buffers_and_files(editor):

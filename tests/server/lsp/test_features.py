@@ -98,7 +98,7 @@ async def test_symbols_and_selection_span_the_workspace_folders(launch, source, 
 
 
 async def test_quick_fix(document):
-    await document.replace("vlds(", "vdls(")
+    await document.replace("vlds(", "Vlds(")
     (diagnostic,) = await document.diagnostics()
     actions = await document.ask("textDocument/codeAction", range=diagnostic["range"], context={"diagnostics": []})
     assert actions[0]["diagnostics"] == [diagnostic]
@@ -114,7 +114,7 @@ async def test_the_lens_switches_the_instance(launch, source):
     async def shown():
         return (await document.ask("textDocument/hover", "chunk ="))["contents"]["value"]
 
-    show, switch = (lens["command"] for lens in await document.ask("textDocument/codeLens"))
+    show, switch, *_ = (lens["command"] for lens in await document.ask("textDocument/codeLens"))
     assert show["command"] == "vpto.showIr"
     assert "f32" in switch["title"]
     editor.choose = lambda actions: next(action for action in actions if "f16" in action.title)

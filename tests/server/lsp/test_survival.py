@@ -19,7 +19,7 @@ if "vpto_lsp.worker" in sys.orig_argv:
     from vpto_lsp.workspace import compilation
 
     def analyse(definition, instance, real=compilation.analyse):
-        fate = definition.source.node.body[0].targets[0].id
+        fate = definition.name == "other" and definition.source.node.body[0].targets[0].id
         if fate == "_abort":
             os.abort()
         while fate == "_spin":

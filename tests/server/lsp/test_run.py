@@ -1,0 +1,74 @@
+"""Run, through the real server."""
+
+import asyncio
+
+KERNEL = """\
+import tilelang_dsl as pto
+
+@pto.vkernel(op="a", dtypes=[(pto.f32,)], advanced=True)
+def ramp(y: pto.Tile):
+    live, _ = pto.make_mask(pto.f32, 3)
+    total = pto.vbr(pto.f32(0.0))
+    for trip in range(4):
+        total = pto.vadd(total, pto.vci(pto.f32(0.5)), live)
+    pto.vsts(total, y[0, 0:], live)
+"""
+ENDLESS = KERNEL.replace("range(4)", "range(1000000000)")
+
+
+def run(document):
+    argument = {"textDocument": document.id, "position": document.at("def ramp")}
+    return document.editor.ask("workspace/executeCommand", {"command": "vpto.server.run", "arguments": [argument]})
+
+
+async def hover(document, at):
+    return " ".join((await document.ask("textDocument/hover", at=at))["contents"]["value"].split())
+
+
+async def test_hover_shows_the_lanes_until_the_next_edit(editor):
+    document = await editor.open(KERNEL)
+    assert "Run" in [lens["command"]["title"] for lens in await document.ask("textDocument/codeLens")]
+    assert (await run(document))["state"] == "passed"
+    assert "0: 2 6 10 0 0" in await hover(document, "total, y[")
+    assert "0: 1 1 1 0 0" in await hover(document, "live, _")
+    await document.replace("import tilelang_dsl as pto", "import tilelang_dsl as pto  # edited")
+    assert "0: 2 6" not in await hover(document, "total, y[")
+
+
+async def test_findings_are_diagnostics_until_the_next_edit(editor):
+    document = await editor.open(KERNEL.replace("y[0, 0:]", "y[pto.get_block_idx() - 1, 0:]"))
+    assert await document.errors() == []
+    assert (await run(document))["state"] == "failed"
+    assert await document.errors() == [
+        ("out-of-bounds-access", document.range("pto.vsts(total, y[pto.get_block_idx() - 1, 0:], live)"))
+    ]
+    await document.replace("0.5", "1.5")
+    assert await document.errors() == []
+
+
+async def test_a_run_has_a_step_limit(editor):
+    await editor.configure({"run": {"stepLimit": 1000}})
+    document = await editor.open(ENDLESS)
+    assert (await run(document))["state"] == "failed"
+    assert [code for code, _ in await document.errors()] == ["step-limit"]
+
+
+async def test_a_run_is_cancelled_by_its_progress_or_by_an_edit(editor):
+    await editor.configure({"run": {"stepLimit": 10**12}})
+    document = await editor.open(ENDLESS)
+    running = asyncio.create_task(run(document))
+    first = await editor.hear("$/progress", lambda params: params["value"].get("title") == "Running ramp")
+    assert "vadd" in await hover(document, "vadd")
+    editor.tell("window/workDoneProgress/cancel", {"token": first["token"]})
+    assert (await running)["state"] == "cancelled"
+    running = asyncio.create_task(run(document))
+    await editor.hear("$/progress", lambda params: params["value"].get("title") == "Running ramp" and params != first)
+    await document.replace("0.5", "1.5")
+    assert (await running)["state"] == "cancelled"
+
+
+async def test_a_kernel_with_errors_is_refused(editor):
+    document = await editor.open(KERNEL.replace("vadd", "vaddd"))
+    outcome = await run(document)
+    assert outcome["state"] == "refused"
+    assert outcome["message"] == (await editor.hear("window/showMessage"))["message"]
