@@ -20,7 +20,7 @@ from vpto_lowering.simulator.program import NOWHERE, Block, Op, Program, functio
 from vpto_lowering.simulator.registers import Vector
 from vpto_native import ir, pipeline
 
-_ENTRY_MARKS = ("pto.kernel", "pto.aicore", "pto.entry")
+_ENTRY_MARKS = ("pto.kernel", "pto.aicore", "pto.entry", "pto.tilelang.instance")
 _VECTOR_CORES = 2
 
 
@@ -88,7 +88,7 @@ def run_module(
     core = Core(options.step_limit)
     with np.errstate(all="ignore"):
         bound = bind(list(map(read_parameter, names, types)), arguments, shapes or {}, core, options.seed)
-    if _needs_lowering(module):
+    if _needs_lowering(module, function):
         lowered = pipeline.lower(module, hazards=False)
         if not lowered.ok:
             return Run({}, [translate(found) for found in lowered.diagnostics if found.severity == "error"], False)
@@ -129,11 +129,12 @@ def translate(found: pipeline.Diagnostic) -> Diagnostic:
     return Diagnostic(found.code, found.message, Span(*found.range) if found.range else NOWHERE, found.severity, notes)
 
 
-def _needs_lowering(module: ir.Module) -> bool:
-    """Pointer form runs as it stands. A function from the front end is lowered all the same, to be checked."""
-    text = module.operation.get_asm(assume_verified=False)
-    lowered = "vpto.parameter" in text or "pto.kernel," in text or "pto.kernel}" in text
-    return bool(re.search(r"tile_buf<|tensor_view<|memref<", text)) or ("pto.tilelang.instance" in text and not lowered)
+def _needs_lowering(module: ir.Module, function: Any) -> bool:
+    """Pointer form runs as it stands, unless it is fresh from the front end and has its checks still to come."""
+    if "pto.tilelang.instance" in function.attributes and "pto.kernel" not in function.attributes:
+        return True
+    ops = read_program(module).walk()
+    return any(type_.kind == "other" for op in ops for type_ in op.operand_types + op.result_types)
 
 
 def _part(bound: Any, role: str, axis: int | None) -> Any:

@@ -10,7 +10,7 @@ def ramp(y: pto.Tile):
     live, _ = pto.make_mask(pto.f32, 3)
     total = pto.vbr(pto.f32(0.0))
     for trip in range(4):
-        total = pto.vadd(total, pto.vci(pto.f32(0.5)), live)
+        total = pto.vadd(total, pto.vcvt(pto.vci(pto.i32(5)), pto.f32, live, rnd=pto.VcvtRoundMode.R), live)
     pto.vsts(total, y[0, 0:], live)
 """
 ENDLESS = KERNEL.replace("range(4)", "range(1000000000)")
@@ -29,10 +29,10 @@ async def test_hover_shows_the_lanes_until_the_next_edit(editor):
     document = await editor.open(KERNEL)
     assert "Run" in [lens["command"]["title"] for lens in await document.ask("textDocument/codeLens")]
     assert (await run(document))["state"] == "passed"
-    assert "0: 2 6 10 0 0" in await hover(document, "total, y[")
+    assert "0: 20 24 28 0 0" in await hover(document, "total, y[")
     assert "0: 1 1 1 0 0" in await hover(document, "live, _")
     await document.replace("import tilelang_dsl as pto", "import tilelang_dsl as pto  # edited")
-    assert "0: 2 6" not in await hover(document, "total, y[")
+    assert "0: 20 24" not in await hover(document, "total, y[")
 
 
 async def test_findings_are_diagnostics_until_the_next_edit(editor):
@@ -42,7 +42,7 @@ async def test_findings_are_diagnostics_until_the_next_edit(editor):
     assert await document.errors() == [
         ("out-of-bounds-access", document.range("pto.vsts(total, y[pto.get_block_idx() - 1, 0:], live)"))
     ]
-    await document.replace("0.5", "1.5")
+    await document.replace("i32(5)", "i32(6)")
     assert await document.errors() == []
 
 
@@ -63,7 +63,7 @@ async def test_a_run_is_cancelled_by_its_progress_or_by_an_edit(editor):
     assert (await running)["state"] == "cancelled"
     running = asyncio.create_task(run(document))
     await editor.hear("$/progress", lambda params: params["value"].get("title") == "Running ramp" and params != first)
-    await document.replace("0.5", "1.5")
+    await document.replace("i32(5)", "i32(6)")
     assert (await running)["state"] == "cancelled"
 
 

@@ -1,0 +1,188 @@
+"""Loads, stores, streams and sorting, against NumPy."""
+
+import numpy as np
+import pytest
+
+from vpto_text import In, apply, assert_same, bits, codes, noise, run_op, run_text
+
+f32, f16, i32, u32, u16, u8 = np.float32, np.float16, np.int32, np.uint32, np.uint16, np.uint8
+V = "!pto.vreg<64xf32>"
+B32 = "!pto.mask<b32>"
+
+
+@pytest.mark.parametrize(
+    ("dist", "dtype", "reference"),
+    [
+        ("NORM", f32, lambda x: x[:64]),
+        ("BRC_B8", u8, lambda x: x[:1].repeat(256)),
+        ("BRC_B32", f32, lambda x: x[:1].repeat(64)),
+        ("BRC_BLK", f16, lambda x: np.tile(x[:16], 8)),
+        ("US_B16", u16, lambda x: x[:64].repeat(2)),
+        ("DS_B8", u8, lambda x: x[:512:2]),
+        ("UNPK_B16", u16, lambda x: x[:64].astype(u32).view(u16)),
+        ("UNPK4", u8, lambda x: x[:64].astype(u32).view(u8)),
+        ("E2B_B32", f32, lambda x: x[:8].repeat(8)),
+    ],
+)
+def test_load_distributions(dist, dtype, reference):
+    x = noise(dtype, 1024)
+    assert_same(apply("vlds", In(x), 32, gives=[dtype], dist=dist), reference(x[32:]))
+
+
+@pytest.mark.parametrize(("dist", "narrow"), [("NORM_B32", u32), ("PK_B32", u16), ("PK4_B32", u8)])
+def test_a_store_leaves_the_places_of_inactive_lanes(dist, narrow):
+    value, mask, before = noise(u32), bits(64), noise(narrow, 256, seed=1)
+    after, expected = before.copy(), before.copy()
+    expected[32:96][mask] = value.astype(narrow)[mask]
+    apply("vsts", value, In(after), 32, mask, dist=dist)
+    assert_same(after, expected)
+
+
+def test_a_store_of_one_element_ignores_its_mask():
+    value, after = noise(f32), np.zeros(8, f32)
+    apply("vsts", value, In(after), 3, np.zeros(64, bool), dist="1PT_B32")
+    assert after.tolist() == [0, 0, 0, value[0], 0, 0, 0, 0]
+
+
+def test_an_access_may_advance_its_pointer():
+    x, y = noise(f32, 128), np.zeros(128, f32)
+    body = f"""pto.vecscope {{
+        %a, %x1 = pto.vlds %x[#64:index] : $x -> {V}, $x
+        %b = pto.vlds %x1[#0:index] : $x -> {V}
+        %y1 = pto.vsts %b, %y[#64:index], %all : {V}, $y, $all -> $y
+        pto.vsts %a, %y1[#0:index], %all : {V}, $y, $all
+    }}"""
+    assert_same(run_text(body, x=In(x), y=In(y), all=np.ones(64, bool))["y"], np.roll(x, 64))
+
+
+def test_pairs():
+    x, after = noise(f32, 128), np.zeros(128, f32)
+    assert_same(np.stack(apply("vldsx2", In(x), 0, gives=[f32, f32], dist="DINTLV_B32")), x.reshape(64, 2).T)
+    blocks = x.reshape(8, 2, 8).swapaxes(0, 1).reshape(2, 64)
+    assert_same(np.stack(apply("vldsx2", In(x), 0, gives=[f32, f32], dist="BDINTLV")), blocks)
+    apply("vstsx2", x[0::2], x[1::2], In(after), 0, np.zeros(64, bool), dist="INTLV_B32")
+    assert_same(after, x)
+
+
+def test_masks_in_memory():
+    memory, mask, after = noise(u8, 128), bits(256), np.zeros(64, u8)
+    stored, gives = np.unpackbits(memory[32:], bitorder="little").astype(bool), ["!pto.mask<b8>"]
+    assert_same(apply("plds", In(memory), 32, gives=gives, dist="NORM"), stored[:256])
+    assert_same(apply("plds", In(memory), 32, gives=gives, dist="US"), stored[:128].repeat(2))
+    assert_same(apply("plds", In(memory), 32, gives=gives, dist="DS"), stored[:512:2])
+    apply("psts", mask, In(after), 0, dist="NORM")
+    assert not run_text('pto.psti %m, %p[#3:index], "PK" : $m, $p, index', m=mask, p=In(after)).diagnostics
+    assert_same(after, np.packbits(np.concatenate([mask, np.zeros(128, bool), mask[::2]]), bitorder="little"))
+
+
+def test_strided_blocks():
+    x, mask, after = noise(f32, 24, 8), np.arange(64) < 48, np.zeros((24, 8), f32)
+    loaded = apply("vsldb", In(x), np.int16(3), np.int16(2), mask, gives=[f32])
+    assert_same(loaded, x[2::3].ravel() * mask)
+    apply("vsstb", loaded, In(after), np.int16(2), np.int16(1), mask)
+    assert_same(after[1:13:2], x[2:20:3])
+    assert np.count_nonzero(after) == 48
+
+
+def test_gathers_and_scatters():
+    x, mask, after = noise(f32, 200), bits(64), np.zeros(200, f32)
+    places = np.random.default_rng(0).permutation(200)[:64].astype(i32)
+    wild = np.where(mask, places, 10**6).astype(i32)
+    for name in ("vgather2", "vgather2_bc"):
+        assert_same(apply(name, In(x), wild, mask, gives=[f32]), x[places] * mask)
+    apply("vscatter", x[places], In(after), wild, mask)
+    assert_same(after, x * np.isin(np.arange(200), places[mask]))
+    blocks = (x.reshape(25, 8)[places[:8] % 25] * mask[:8, None]).ravel()
+    assert_same(apply("vgatherb", In(x), places % 25 * 32, mask, gives=[f32]), blocks)
+
+
+def test_lanes_that_are_scattered_to_one_place_are_open():
+    run = run_op("vscatter", noise(f32), In(np.zeros(8, f32)), np.zeros(64, i32), np.ones(64, bool))
+    assert codes(run) == [("open-result", 4)]
+
+
+STREAM = f"""pto.vecscope {{{{
+    %from = pto.addptr %x, #3:index : $x -> $x
+    %next = pto.addptr %from, #64:index : $x -> $x
+    %primed = pto.vldas %from : $x -> !pto.align
+    %a, %ahead = pto.vldus %from, %primed : $x, !pto.align -> {V}, !pto.align
+    %b, %unused = pto.vldus %next, %ahead : $x, !pto.align -> {V}, !pto.align
+    %first = pto.addptr %y, #1:index : $y -> $y
+    %second = pto.addptr %first, #64:index : $y -> $y
+    %0 = pto.init_align : !pto.align
+    %1 = pto.vstus %0, #64:i32, %a, %first : !pto.align, i32, {V}, $y -> !pto.align
+    %2 = pto.vstus %1, #10:i32, %b, %second : !pto.align, i32, {V}, $y -> !pto.align
+    {{}}
+}}}}"""
+
+
+@pytest.mark.parametrize(("flush", "written"), [("pto.vstas %2, %second, #10:i32 : !pto.align, $y, i32", 74), ("", 71)])
+def test_a_stream_holds_its_tail_until_it_is_flushed(flush, written):
+    x = noise(f32, 192)
+    run = run_text(STREAM.format(flush), x=In(x), y=In(np.zeros(96, f32)))
+    assert_same(run["y"], np.pad(x[3 : 3 + written], (1, 95 - written)))
+    assert not run.diagnostics
+
+
+def test_a_flush_at_another_place_is_open():
+    body = STREAM.format("pto.vstas %2, %second, #0:i32 : !pto.align, $y, i32")
+    assert codes(run_text(body, x=In(noise(f32, 192)), y=In(np.zeros(96, f32)))) == [("open-result", 12)]
+
+
+def test_squeezed_lanes_follow_one_another():
+    x, mask = noise(f32, 192), bits(64)
+    body = f"""pto.vecscope {{
+        pto.sprclr "AR"
+        %0 = pto.init_align : !pto.align
+        %end = scf.for %at = #0:index to #192:index step #64:index iter_args(%state = %0) -> (!pto.align) {{
+            %v = pto.vlds %x[%at] : $x -> {V}
+            %kept = pto.vsqz %v, %m : {V}, $m -> {V}
+            %next = pto.vstur %state, %kept, %y, "POST_UPDATE" : !pto.align, {V}, $y -> !pto.align
+            scf.yield %next : !pto.align
+        }}
+        pto.vstar %end, %y : !pto.align, $y
+    }}"""
+    kept = x[np.tile(mask, 3)]
+    assert_same(run_text(body, x=In(x), y=In(np.zeros_like(x)), m=mask)["y"], np.pad(kept, (0, 192 - len(kept))))
+
+
+def test_masks_follow_one_another():
+    first, second = bits(64), bits(64, 1)
+    body = """pto.vecscope {
+        %0 = pto.init_align : !pto.align
+        %1, %y1 = pto.pstu %0, %a, %y : !pto.align, $a, $y -> !pto.align, $y
+        %2, %y2 = pto.pstu %1, %b, %y1 : !pto.align, $b, $y -> !pto.align, $y
+        pto.vstas %2, %y2, #0:i32 : !pto.align, $y, i32
+    }"""
+    run = run_text(body, a=first, b=second, y=In(np.zeros(4, u32)))
+    assert_same(run["y"], np.packbits(np.concatenate([first, second]), bitorder="little").view(u32))
+
+
+@pytest.mark.parametrize("dtype", [f32, f16])
+def test_sorting_and_merging(dtype):
+    scores, indices = noise(dtype, 128).round(), np.arange(128, dtype=u32)
+    count = 8 // scores.itemsize
+    lists = "".join(f"%l{at} = pto.addptr %groups, #{32 * count * at}:index : $groups -> $groups\n" for at in range(4))
+    body = f"""{lists}
+        pto.vbitsort %groups, %scores, %indices, #4:index : $groups, $scores, $indices, index
+        pto.vmrgsort4 %all, %l0, %l1, %l2, %l3, #{0x20002000200020}, #{0xF01} : $all, $all, $all, $all, $all, i64, i64
+    """
+    records = {name: In(np.zeros(128 * count, dtype)) for name in ("groups", "all")}
+    run = run_text(body, scores=In(scores), indices=In(indices), **records)
+    order = sorted(range(128), key=lambda index: -scores[index])
+    assert run["all"].view(u32)[1::2].tolist() == order
+    assert_same(run["all"][::count], scores[order])
+    assert run["groups"].view(u32)[1::2].tolist() == sorted(order, key=lambda index: index // 32)
+
+
+def test_a_merge_may_stop_when_a_list_runs_out():
+    first, second = (np.array([[score, 0] for score in scores], f32) for scores in ([9, 7, 2, 1], [8, 6, 5, 4]))
+    body = f"""
+        pto.vmrgsort4 %y, %a, %b, %a, %a, #{0x40004}, #{0x1301} : $y, $y, $y, $y, $y, i64, i64
+        %0:4 = pto.get_vms4_sr : i16, i16, i16, i16
+        pto.store_scalar %0#0, %n[#0:index] : $n, i16
+        pto.store_scalar %0#1, %n[#1:index] : $n, i16
+    """
+    run = run_text(body, a=In(first), b=In(second), y=In(np.zeros((8, 2), f32)), n=In(np.zeros(2, np.int16)))
+    assert run["y"][:, 0].tolist() == [9, 8, 7, 6, 5, 4, 0, 0]
+    assert run["n"].tolist() == [2, 4]

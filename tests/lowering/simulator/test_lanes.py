@@ -1,0 +1,269 @@
+"""Ops on registers, against NumPy."""
+
+import operator
+
+import numpy as np
+import pytest
+
+from vpto_text import BF16, apply, assert_same, bits, codes, noise, run_op
+
+f32, f16, i32, i16, i8, u32, u16, u8 = (
+    *(np.float32, np.float16, np.int32, np.int16, np.int8),
+    *(np.uint32, np.uint16, np.uint8),
+)
+B8, B16, B32 = (f"!pto.mask<b{width}>" for width in (8, 16, 32))
+MASKS = {256: B8, 128: B16, 64: B32}
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+def under(mask, values, dtype):
+    return np.where(mask, values, np.zeros_like(values)).astype(dtype)
+
+
+def leaky(values, slope):
+    return np.where(values < 0, values * slope, values)
+
+
+def cases(*rows):
+    return [(name, reference, dtype) for name, reference, dtypes in rows for dtype in dtypes]
+
+
+@pytest.mark.parametrize(
+    ("name", "reference", "dtype"),
+    cases(
+        ("vabs", abs, [f32, f16, i8]),
+        ("vneg", operator.neg, [f32, i16]),
+        ("vnot", operator.invert, [i32, u8]),
+        ("vrelu", lambda x: x.clip(0), [f32, i32]),
+        ("vexp", lambda x: np.exp(x.astype(float)), [f32, f16]),
+        ("vln", lambda x: np.log(x.astype(float)), [f32, f16]),
+        ("vsqrt", np.sqrt, [f32, f16]),
+    ),
+)
+def test_one_vector(name, reference, dtype):
+    x = noise(dtype)
+    mask = bits(len(x))
+    assert_same(apply(name, x, mask, gives=[dtype]), under(mask, reference(x), dtype))
+
+
+@pytest.mark.parametrize(
+    ("name", "reference", "dtype"),
+    cases(
+        ("vadd", operator.add, [f32, f16, BF16, i32, i8, u16]),
+        ("vsub", operator.sub, [f32, BF16, u8]),
+        ("vmul", operator.mul, [f32, f16, i32, i16]),
+        ("vdiv", operator.truediv, [f32, f16]),
+        ("vmax", np.maximum, [f32, BF16, i8, u8]),
+        ("vmin", np.minimum, [f16, i32, u32]),
+        ("vand", operator.and_, [i16]),
+        ("vor", operator.or_, [u32]),
+        ("vxor", operator.xor, [i8]),
+        ("vprelu", leaky, [f32, f16]),
+    ),
+)
+def test_two_vectors(name, reference, dtype):
+    x, y = noise(dtype), noise(dtype, seed=1)
+    mask = bits(len(x))
+    assert_same(apply(name, x, y, mask, gives=[dtype]), under(mask, reference(x, y), dtype))
+
+
+@pytest.mark.parametrize(
+    ("name", "reference", "dtype"),
+    cases(
+        ("vadds", operator.add, [f32, BF16, i8, u32]),
+        ("vmuls", operator.mul, [f16, i32]),
+        ("vmaxs", np.maximum, [f32, u16]),
+        ("vmins", np.minimum, [i16, u8]),
+        ("vlrelu", leaky, [f32, f16]),
+    ),
+)
+def test_a_vector_and_a_scalar(name, reference, dtype):
+    x, scalar = noise(dtype), noise(dtype, seed=1).max()
+    mask = bits(len(x))
+    assert_same(apply(name, x, scalar, mask, gives=[dtype]), under(mask, reference(x, scalar), dtype))
+
+
+def test_floats_combine_by_their_bits():
+    x = noise(f16)
+    even, odd = under(np.arange(128) % 2 == 0, x, f16), under(np.arange(128) % 2 == 1, x, f16)
+    assert_same(apply("vor", even, odd, np.ones(128, bool), gives=[f16]), x)
+
+
+@pytest.mark.parametrize("dtype", [i32, u32, i16, u8])
+def test_shifts(dtype):
+    x = noise(dtype)
+    counts, every = (np.arange(len(x)) % (8 * x.itemsize)).astype(dtype), np.ones(len(x), bool)
+    assert_same(apply("vshl", x, counts, every, gives=[dtype]), x << counts)
+    assert_same(apply("vshr", x, counts, every, gives=[dtype]), x >> counts)
+    assert_same(apply("vshls", x, i16(3), every, gives=[dtype]), x << 3)
+    assert_same(apply("vshrs", x, i16(3), every, gives=[dtype]), x >> 3)
+
+
+@pytest.mark.parametrize("count", [32, -1, 256])
+def test_a_shift_past_the_width_is_open(count):
+    run = run_op("vshls", noise(i32), i16(count), bits(64), gives=[i32])
+    assert [(found.code, found.severity) for found in run.diagnostics] == [("open-result", "warning")]
+
+
+def test_fused_ops_round_once():
+    near_one, every = np.full(64, 1 + 2.0**-12, f32), np.ones(64, bool)
+    rounded, lost = -(near_one * near_one), np.full(64, 2.0**-24, f32)
+    assert_same(apply("vmula", rounded, near_one, near_one, every, gives=[f32]), lost)
+    assert_same(apply("vmadd", near_one, near_one, rounded, every, gives=[f32]), lost)
+    assert_same(apply("vaxpy", near_one, rounded, near_one[0], every, gives=[f32]), lost)
+
+
+@pytest.mark.parametrize("dtype", [i32, u32])
+def test_the_full_product(dtype):
+    x, y = noise(dtype), noise(dtype, seed=1)
+    low, high = apply("vmull", x, y, np.ones(64, bool), gives=[dtype, dtype])
+    joined = [(top << 32) + bottom for top, bottom in zip(high.tolist(), low.view(u32).tolist(), strict=True)]
+    assert joined == [a * b for a, b in zip(x.tolist(), y.tolist(), strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reference"), [("vaddc", "vaddcs", np.add), ("vsubc", "vsubcs", np.subtract)]
+)
+def test_carries_make_wide_arithmetic(first, second, reference):
+    x, y, every = noise(np.uint64, 64), noise(np.uint64, 64, seed=1), np.ones(64, bool)
+    (x_low, x_high), (y_low, y_high) = (each.view(u32).reshape(64, 2).T.copy() for each in (x, y))
+    low, carry = apply(first, x_low, y_low, every, gives=[u32, B32])
+    high, last = apply(second, x_high, y_high, carry, every, gives=[u32, B32])
+    assert_same(np.stack([low, high], 1).view(np.uint64).ravel(), reference(x, y))
+    assert_same(last, x + y < x if first == "vaddc" else x >= y)
+
+
+@pytest.mark.parametrize("mode", ["eq", "ne", "lt", "le", "gt", "ge"])
+@pytest.mark.parametrize("dtype", [f32, u16, i8])
+def test_comparison(mode, dtype):
+    x, y = noise(dtype), noise(dtype, seed=1)
+    y[::3] = x[::3]
+    if dtype is f32:
+        x[1:9] = np.nan
+    mask, test, gives = bits(len(x)), getattr(operator, mode), [MASKS[len(x)]]
+    assert_same(apply("vcmp", x, y, mask, gives=gives, cmp_mode=mode), test(x, y) & mask)
+    assert_same(apply("vcmps", x, y[0], mask, gives=gives, cmp_mode=mode), test(x, y[0]) & mask)
+
+
+def test_selection():
+    x, y, mask = noise(f16), noise(f16, seed=1), bits(128)
+    assert_same(apply("vsel", x, y, mask, gives=[f16]), np.where(mask, x, y))
+
+
+def leading(values, dtype):
+    return np.pad(np.asarray(values).astype(dtype), (0, 256 // np.dtype(dtype).itemsize - len(values)))
+
+
+@pytest.mark.parametrize(("dtype", "wide"), [(f32, f32), (f16, f16), (i32, i32), (i16, i32), (u8, u16)])
+def test_the_sum_widens_small_integers(dtype, wide):
+    x = noise(dtype)
+    mask = bits(len(x))
+    assert_same(apply("vcadd", x, mask, gives=[wide]), leading([sum(x[mask].tolist())], wide))
+
+
+@pytest.mark.parametrize(("name", "pick"), [("vcmax", max), ("vcmin", min)])
+@pytest.mark.parametrize(("dtype", "index_type"), [(f32, u32), (f16, u16), (i16, u16)])
+def test_an_extreme_comes_with_its_first_index(name, pick, dtype, index_type):
+    x = np.tile(noise(dtype, 16), 16 // np.dtype(dtype).itemsize)
+    mask = bits(len(x))
+    result = apply(name, x, mask, gives=[dtype])
+    assert result[0] == pick(x[mask])
+    assert result.view(index_type)[1] == np.flatnonzero(mask & (x == result[0]))[0]
+    assert not result[2:].any()
+
+
+def test_the_extreme_of_no_lanes():
+    none = np.zeros(64, bool)
+    assert apply("vcmax", noise(f32), none, gives=[f32])[0] == -np.inf
+    assert apply("vcmin", noise(i32), none, gives=[i32])[0] == 2**31 - 1
+
+
+@pytest.mark.parametrize(
+    ("name", "reduce", "neutral", "group"),
+    [("vcgadd", np.sum, 0, 8), ("vcgmax", np.max, -np.inf, 8), ("vcgmin", np.min, np.inf, 8), ("vcpadd", np.sum, 0, 2)],
+)
+def test_groups_reduce_into_the_first_lanes(name, reduce, neutral, group):
+    x, mask = noise(f32), bits(64)
+    expected = reduce(np.where(mask, x.astype(float), neutral).reshape(-1, group), axis=1)
+    assert_same(apply(name, x, mask, gives=[f32]), leading(expected, f32))
+
+
+def test_filling():
+    x, mask = noise(i16), bits(128)
+    assert_same(apply("vbr", u8(200), gives=[u8]), np.full(256, 200, u8))
+    assert_same(apply("vdup", f16(1.5), mask, gives=[f16]), under(mask, np.full(128, 1.5), f16))
+    assert_same(apply("vdup", x, mask, gives=[i16]), mask * x[0])
+    assert_same(apply("vdup", x, mask, gives=[i16], position="HIGHEST"), mask * x[-1])
+    assert_same(apply("vci", i8(100), gives=[i8], order="ASC"), (100 + np.arange(256)).astype(i8))
+    assert_same(apply("vci", f32(0.5), gives=[f32], order="DESC"), 0.5 - np.arange(64, dtype=f32))
+
+
+def test_interleaving():
+    x, y = noise(i16), noise(i16, seed=1)
+    woven = np.stack([x, y], 1).reshape(2, 128)
+    assert_same(np.stack(apply("vintlv", x, y, gives=[i16, i16])), woven)
+    assert_same(np.stack(apply("vdintlv", *woven, gives=[i16, i16])), np.stack([x, y]))
+    assert_same(apply("vintlvv2", x, y, gives=[i16], part="HIGHER"), woven[1])
+    assert_same(apply("vdintlvv2", *woven, gives=[i16], part="LOWER"), x)
+
+
+@pytest.mark.parametrize(("dtype", "index_type"), [(f32, i32), (u8, i8)])
+def test_picking_lanes(dtype, index_type):
+    x = noise(dtype)
+    order = np.random.default_rng(0).permutation(len(x))
+    assert_same(apply("vselr", x, order.astype(index_type), gives=[dtype]), x[order])
+
+
+def test_an_index_past_the_vector_is_open():
+    assert codes(run_op("vselr", noise(f32), np.arange(1, 65, dtype=i32), gives=[f32])) == [("open-result", 4)]
+
+
+def test_squeezing():
+    x, mask = noise(i32), bits(64)
+    assert_same(apply("vsqz", x, mask, gives=[i32]), leading(x[mask], i32))
+    assert_same(apply("vusqz", x, mask, gives=[i32]), np.array([mask[:lane].sum() for lane in range(64)], i32))
+
+
+def test_packing():
+    wide, narrow = noise(i32), noise(i16)
+    assert_same(apply("vpack", wide, gives=[u16], part="LOWER"), leading(wide, u16))
+    assert_same(apply("vpack", wide, gives=[u16], part="HIGHER"), np.roll(leading(wide, u16), 64))
+    assert_same(apply("vsunpack", narrow, 1, gives=[i32]), narrow[64:].astype(i32))
+    assert_same(apply("vzunpack", narrow, 0, gives=[i32]), narrow[:64].astype(i32) & 0xFFFF)
+    assert_same(apply("vbitcast", wide, gives=[i16]), wide.view(i16))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lanes"),
+    [
+        ("ALL", range(128)),
+        ("ALLF", []),
+        ("H", range(64)),
+        ("Q", range(32)),
+        ("M3", range(0, 128, 3)),
+        ("VL8", range(8)),
+    ],
+)
+@pytest.mark.parametrize("name", ["pset_b16", "pge_b16"])
+def test_patterns(name, pattern, lanes):
+    assert np.flatnonzero(apply(name, gives=[B16], pattern=f"PAT_{pattern}")).tolist() == list(lanes)
+
+
+def test_mask_logic():
+    a, b, gate = (bits(64, seed) for seed in range(3))
+    assert_same(apply("pand", a, b, gate, gives=[B32]), a & b & gate)
+    assert_same(apply("por", a, b, gate, gives=[B32]), (a | b) & gate)
+    assert_same(apply("pxor", a, b, gate, gives=[B32]), (a ^ b) & gate)
+    assert_same(apply("pnot", a, gate, gives=[B32]), ~a & gate)
+    assert_same(apply("psel", a, b, gate, gives=[B32]), np.where(gate, a, b))
+
+
+def test_masks_change_width():
+    a, b, narrow = bits(64), bits(64, 1), bits(128)
+    assert_same(apply("pbitcast", narrow, gives=[B32]), narrow[::2])
+    assert_same(apply("ppack", a, gives=[B16], part="HIGHER"), np.pad(a, (64, 0)))
+    assert_same(apply("punpack", narrow, gives=[B32], part="HIGHER"), narrow[64:])
+    woven = np.stack([a, b], 1).reshape(2, 64)
+    assert_same(np.stack(apply("pintlv_b32", a, b, gives=[B32, B32])), woven)
+    assert_same(np.stack(apply("pdintlv_b32", *woven, gives=[B32, B32])), np.stack([a, b]))
