@@ -73,9 +73,9 @@ from tilelang_dsl._library.descriptors import BoundKernelParameter as BoundKerne
 from tilelang_dsl._library.sources import InlineProcDescriptor as InlineProcDescriptor
 from tilelang_dsl._library.errors import TileLangFrontendError as TileLangFrontendError
 from tilelang_dsl._library.selection import KernelRegistry as KernelRegistry
-from tilelang_dsl._library.selection import KernelSelectionCandidateMetadata as KernelSelectionCandidateMetadata
-from tilelang_dsl._library.selection import KernelSelectionReport as KernelSelectionReport
 from tilelang_dsl._library.selection import select_kernel as select_kernel
+from tilelang_dsl._library.report import KernelSelectionCandidateMetadata as KernelSelectionCandidateMetadata
+from tilelang_dsl._library.report import KernelSelectionReport as KernelSelectionReport
 from tilelang_dsl._library.backends import LoweringBackend as LoweringBackend
 from tilelang_dsl._library.backends import LoweringResult as LoweringResult
 from tilelang_dsl._library.backends import MaterializedMLIRModule as MaterializedMLIRModule

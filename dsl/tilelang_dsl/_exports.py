@@ -26,7 +26,8 @@ EXPORTS = {
         "_library.descriptors": "VKernelDescriptor BoundKernelParameter",
         "_library.sources": "InlineProcDescriptor",
         "_library.errors": "TileLangFrontendError",
-        "_library.selection": "KernelRegistry KernelSelectionCandidateMetadata KernelSelectionReport select_kernel",
+        "_library.selection": "KernelRegistry select_kernel",
+        "_library.report": "KernelSelectionCandidateMetadata KernelSelectionReport",
         "_library.backends": """
             LoweringBackend LoweringResult MaterializedMLIRModule TextBackend PybindBackend
             get_backend lower_with_backend

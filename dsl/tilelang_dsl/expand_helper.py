@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import sys
 from collections.abc import Sequence
 
 from tilelang_dsl._expansion.command import add_request_flags, run
-from tilelang_dsl._expansion.folder import TemplateFolder
-from tilelang_dsl._expansion.requests import read_request
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,6 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser.parse_args(argv)
 
     def expand() -> str:
+        from tilelang_dsl._expansion.folder import TemplateFolder
+        from tilelang_dsl._expansion.requests import read_request
+
         request = read_request(options.target, options.op, _operand_specs(options), options.context_attrs)
         return TemplateFolder(options.template_dir).expand(request)
 
@@ -39,4 +41,8 @@ def _operand_specs(options: argparse.Namespace) -> str:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    # Nearly all that this short process makes lives to its end, so collecting, then or before, only costs time.
+    gc.disable()
+    status = main()
+    gc.freeze()
+    sys.exit(status)

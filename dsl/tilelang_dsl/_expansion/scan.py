@@ -13,18 +13,13 @@ from typing import NamedTuple
 
 _STRING = rb"""(?:"[^"\\\n]*+"|'[^'\\\n]*+')"""
 # Comments and long strings. A short string is matched too, and kept, since it may hold what looks like either.
-_PROSE = re.compile(
-    rb"""#[^\n]*+|"{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}"""
-    rb"""|("(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')""",
-    re.DOTALL,
+_PROSE = (
+    rb"""(?s)#[^\n]*+|"{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}"""
+    rb"""|("(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')"""
 )
 _DECORATOR = re.compile(rb"kernel\b(?<=\b[vc]kernel)")
-# An argument with brackets up to three deep, as `dtypes` has.
-_BRACKETS = rb"""[(\[{](?:[^()\[\]{}"'#]++|%s%%s)*+[)\]}]""" % _STRING
-_ARGUMENT = rb"""(?:[^()\[\]{}"'#,]++|%s|%s)++""" % (_STRING, _BRACKETS % (b"|" + _BRACKETS % (b"|" + _BRACKETS % b"")))
-_PLAIN_OPS = re.compile(
-    rb"\((?:%s,)*?\s*ops?\s*=\s*(%s|[\[(](?:\s*%s\s*(?:,|(?=[\])])))+\s*[\])])\s*[,)]" % (_ARGUMENT, _STRING, _STRING)
-)
+_TOKEN = re.compile(rb"""[^()\[\]{}"'#,]++|%s|.""" % _STRING, re.DOTALL)
+_PLAIN_OPS = re.compile(rb"\s*ops?\s*=\s*(%s|[\[(](?:\s*%s\s*(?:,|(?=[\])])))+\s*[\])])\s*[,)]" % (_STRING, _STRING))
 _IMPORT = re.compile(rb"import[ \t(\\]")
 _IMPORTED = re.compile(rb"(?:^|[;:])\s*(?:from\s+(\S+)\s+import|import\s+([^#;]+))")
 _HIDDEN_IMPORTS = (b"import_module", b"__import__", b"exec_module", b"runpy")
@@ -38,9 +33,11 @@ class Outline(NamedTuple):
 
 def outline(source: bytes) -> Outline:
     text = source.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n") + b"\n"
+    if any(word in text for word in _HIDDEN_IMPORTS):
+        return Outline(None, frozenset())
     ops = _ops(text)
     if ops is None:  # Removing the prose is slow, and most files are plain with it.
-        ops = _ops(b"".join(filter(None, _PROSE.split(text))))
+        ops = _ops(b"".join(filter(None, re.split(_PROSE, text))))
     places = (found.start() for found in _IMPORT.finditer(text))
     lines = (text[text.rfind(b"\n", 0, place) + 1 : text.find(b"\n", place)] for place in places)
     listed = (module or names for line in lines for module, names in _IMPORTED.findall(line))
@@ -49,10 +46,20 @@ def outline(source: bytes) -> Outline:
 
 
 def _ops(text: bytes) -> bytes | None:
-    declarations = [_PLAIN_OPS.match(text, decorator.end()) for decorator in _DECORATOR.finditer(text)]
-    if not all(declarations) or any(word in text for word in _HIDDEN_IMPORTS):
-        return None
-    return b" ".join(found[1] for found in declarations if found)
+    declared = [_plain_ops(text, decorator.end()) for decorator in _DECORATOR.finditer(text)]
+    return None if None in declared else b" ".join(filter(None, declared))
+
+
+def _plain_ops(text: bytes, start: int) -> bytes | None:
+    """The `op=` or `ops=` among the arguments that open at `start`."""
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        depth += (token[0] in b"([{") - (token[0] in b")]}")
+        if depth == 0 or token[0] in b"#\"'":
+            break
+        if depth == 1 and token[0] in b"(," and (found := _PLAIN_OPS.match(text, token.end())):
+            return found[1]
+    return None
 
 
 def may_declare(outlines: Mapping[str, Outline], op: str) -> list[str]:
