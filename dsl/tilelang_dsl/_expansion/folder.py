@@ -32,6 +32,7 @@ class TemplateFolder:
         self._outlines = {name: outline(_read(file)) for name, file in self._files.items()}
         self._kernels: dict[str, list[VKernelDescriptor]] = {}
         self._modules: set[str] = set()
+        self._all_loaded = True
 
     def expand(self, request: Request) -> str:
         """The IR that answers a request. It alone belongs on stdout, so what templates print goes to stderr."""
@@ -44,7 +45,8 @@ class TemplateFolder:
     def is_current(self) -> bool:
         """Whether the folder has the same templates, and they and the modules that they import are unchanged."""
         with suppress(OSError):
-            same_files = _templates(self._path) == self._files
+            # What a failed import would have read is not known, so its repair could not be seen.
+            same_files = self._all_loaded and _templates(self._path) == self._files
             return same_files and all(_stamp(file) == stamp for file, stamp in self._stamps.items())
         return False
 
@@ -60,7 +62,7 @@ class TemplateFolder:
                     values = list(vars(self._load(name)).values())
             except (Exception, SystemExit) as error:
                 print(f"warning: {self._files[name]} is left out: {type(error).__name__}: {error}", file=sys.stderr)
-                values = []
+                values, self._all_loaded = [], False
             self._kernels[name] = [value for value in values if isinstance(value, VKernelDescriptor)]
         return self._kernels[name]
 

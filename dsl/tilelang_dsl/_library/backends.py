@@ -54,7 +54,10 @@ class LoweringResult:
 class MaterializedMLIRModule:
     """What `mlir_module()` gives."""
 
-    def __init__(self, text: str, target: str = "a5", module: Module | None = None) -> None:
+    text: str
+    target: str = "a5"
+
+    def __init__(self, text: str, target: str = target, module: Module | None = None) -> None:
         self.text, self.target, self._module = text, target, module
 
     @property

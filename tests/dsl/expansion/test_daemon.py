@@ -78,6 +78,18 @@ def test_it_follows_the_folder(folder, ask):
 
 
 @pytest.mark.usefixtures("daemon")
+def test_it_sees_a_helper_in_a_subfolder_repaired_and_edited(folder, ask):
+    (folder.path / "common").mkdir()
+    folder.write("common/calls", "half typed")
+    folder.template("first", "op='pto.a', templates={'core': {'pto.a': CALL}}", head="from common.calls import CALL")
+    assert "no registered kernel" in ask("pto.a")
+    folder.write("common/calls", "CALL = 'vneg'")
+    assert "@first" in ask("pto.a")
+    folder.write("common/calls", "CALL = 'none'")
+    assert "no registered kernel" in ask("pto.a")
+
+
+@pytest.mark.usefixtures("daemon")
 def test_it_loads_once_and_survives_bad_clients(folder, address, ask, tmp_path):
     log = tmp_path / "loads"
     folder.template("first", 'ops=["pto.a", "pto.b"]', head=f"print('loaded', file=open({str(log)!r}, 'a'))")
