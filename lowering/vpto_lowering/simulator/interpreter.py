@@ -188,20 +188,20 @@ def _fail(fault: Fault, _values: Values) -> None:
 
 
 def _assign(values: Values, numbers: Sequence[int], new: Sequence[Any]) -> None:
-    for number, value in zip(numbers, new, strict=False):
-        values[number] = value
+    if numbers:
+        values[numbers[0] : numbers[-1] + 1] = new
 
 
 def _bind(action: Action, op: Op) -> Step:
     operands, results = op.operands, op.results
     fetch: Callable[[Values], Sequence[Any]]
     fetch = itemgetter(*operands) if len(operands) > 1 else lambda values: [values[number] for number in operands]
-    if len(results) != 1:
-        return lambda values: _assign(values, results, action(*fetch(values)) or ())
-    (result,) = results
+    if not results:
+        return lambda values: action(*fetch(values))
+    place = results[0] if len(results) == 1 else slice(results[0], results[-1] + 1)
 
     def step(values: Values) -> None:
-        values[result] = action(*fetch(values))
+        values[place] = action(*fetch(values))
 
     return step
 

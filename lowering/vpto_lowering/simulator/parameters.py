@@ -82,7 +82,7 @@ def check_names(given: Collection[str], known: Collection[str]) -> None:
 
 
 def holds(dtype: np.dtype[Any], element: str) -> bool:
-    """Whether an array of `dtype` can stand for such elements. An .npz keeps the types that NumPy lacks as raw bytes."""
+    """Whether an array of `dtype` can stand for such elements. An .npz has raw bytes for the types NumPy lacks."""
     if element not in DTYPES:
         return False
     raw = dtype == np.dtype(f"V{DTYPES[element].itemsize}") and element in (*ENCODED, "bf16")

@@ -13,7 +13,7 @@ from vpto_lowering.simulator.findings import FIRST_ERROR, UNWRITTEN, Fault, diag
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.memory import BLOCK, Buffer, Memory, Pointer, Selection, Trail
 from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Vector
+from vpto_lowering.simulator.registers import Vector, greatest
 
 # Far more than any memory on the chip holds. It bounds what one op makes the simulator allocate.
 _LARGEST_ACCESS = 1 << 24
@@ -36,7 +36,7 @@ class Port:
 
     def leave_open(self, vector: Vector, lanes: Array, reason: str, code: str = "open-result") -> Vector:
         """Mark the lanes for which the instruction promises no value."""
-        if not lanes.any():
+        if not np.count_nonzero(lanes):
             return vector
         message = f"`{self.op.mnemonic}` {reason}"
         return vector.marked(lanes, self.core.findings.origin(self.op, code, message, "warning"))
@@ -74,20 +74,20 @@ class Port:
             offsets = np.add.outer(offsets, np.arange(count) * (stride if count > 1 else 0))
         return offsets
 
-    def read(self, pointer: Pointer, offset: int, size: int) -> Vector:
-        """A run of bytes. Those outside the buffer are a fault only if they are used."""
+    def read(self, pointer: Pointer, offset: int, size: int, strict: bool = False) -> Vector:
+        """A run of bytes. Unless `strict`, those outside the buffer are a fault only if they are used."""
         buffer = pointer.buffer
         start = pointer.offset + offset
         stop = start + size
         if start < buffer.start or stop > buffer.stop:
-            return self.gather(pointer.plus(offset), np.arange(size))
+            return self.gather(pointer.plus(offset), np.arange(size), strict)
         memory, where = buffer.memory, slice(start, stop)
         self._touch(buffer, where, False)
         good = memory.origin_bytes.startswith(bytes(2 * size), 2 * start)
         return Vector(memory.data[where].copy(), None if good else self._origins(buffer, where))
 
     def gather(self, pointer: Pointer, offsets: Array, strict: bool = False) -> Vector:
-        """Bytes from anywhere, in the shape of `offsets`. If `strict`, one outside the buffer is a fault at once."""
+        """Bytes from anywhere, in the shape of `offsets`. `strict` is as for `read`."""
         buffer, where = pointer.buffer, _addresses(pointer, offsets)
         inside = (where >= buffer.start) & (where < buffer.stop)
         if inside.all():
@@ -126,7 +126,7 @@ class Port:
 
     def _origins(self, buffer: Buffer, where: Selection) -> Array | None:
         origins = buffer.memory.origins[where]
-        worst = origins.max(initial=0)
+        worst = greatest(origins)
         if worst != UNWRITTEN:
             return origins.copy() if worst else None
         message = f"`{self.op.mnemonic}` reads bytes of {buffer.name} that nothing has written"
@@ -146,7 +146,7 @@ class Port:
             memory.before_reading()
         for trail in memory.trails.values():
             if trail.latest > self._known[trail.pipe] and trail.pipe != pipe and (writes or trail.writes):
-                stamp = trail.stamps[where].max(initial=0)
+                stamp = greatest(trail.stamps[where])
                 if stamp > self._known[trail.pipe]:
                     self._report_race(buffer, writes, trail, stamp)
         if self._era != pipes.era:

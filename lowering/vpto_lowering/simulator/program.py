@@ -37,7 +37,7 @@ class Type(NamedTuple):
 @dataclass(eq=False, slots=True)
 class Op:
     name: str
-    # Values are numbered, from 0 in each program.
+    # Values are numbered. The results of an op, and the arguments of a block, have consecutive numbers.
     operands: tuple[int, ...]
     results: tuple[int, ...]
     operand_types: tuple[Type, ...]

@@ -44,18 +44,19 @@ class Vector:
 class Mask(Vector):
     """One bit for each byte of a vector. A lane is active if the bit of its first byte is set."""
 
-    __slots__ = ("_inactive",)
+    __slots__ = ("_inactive", "_leading")
 
     def __init__(self, data: Array, origins: Array | None = None) -> None:
         self.data = data
         self.origins = origins
         self._inactive: dict[int, Array | None] = {}
+        self._leading: dict[int, int | None] = {}
 
     @staticmethod
     def of(lanes: Vector) -> Mask:
         """From one truth value for each lane."""
-        bits = lanes.moved(lambda values: spread(values, VREG_BYTES // len(values)))
-        return Mask(bits.data, bits.origins)
+        step = VREG_BYTES // len(lanes.data)
+        return Mask(spread(lanes.data, step), None if lanes.origins is None else spread(lanes.origins, step))
 
     def lanes(self, count: int) -> Vector:
         return self.moved(lambda bits: bits[:: VREG_BYTES // count])
@@ -63,9 +64,17 @@ class Mask(Vector):
     def inactive(self, count: int) -> Array | None:
         """Which of `count` lanes are off, or None if all are on."""
         if count not in self._inactive:
-            active = self.data[:: VREG_BYTES // count]
-            self._inactive[count] = None if active.all() else ~active
+            inactive = ~self.data[:: VREG_BYTES // count]
+            self._inactive[count] = inactive if np.count_nonzero(inactive) else None
         return self._inactive[count]
+
+    def leading(self, count: int) -> int | None:
+        """How many of `count` lanes are on, if those are the first ones and all are good."""
+        if count not in self._leading:
+            active = self.data[:: VREG_BYTES // count]
+            total = int(np.count_nonzero(active))
+            self._leading[count] = total if self.origins is None and not np.count_nonzero(active[total:]) else None
+        return self._leading[count]
 
 
 def spread(values: Array, step: int, first: int = 0) -> Array:
@@ -103,12 +112,24 @@ def masked(data: Array, origins: Array | None, mask: Mask) -> Vector:
     if inactive is not None:
         data[inactive] = 0
         if origins is not None:
-            origins = np.where(inactive, 0, origins)
-            if not origins.any():
+            origins = origins.copy()
+            origins[inactive] = 0
+            if not np.count_nonzero(origins):
                 origins = None
     if mask.origins is not None:
         origins = merge([origins, mask.lanes(len(data)).origins])
     return Vector(data, origins)
+
+
+def active_lanes(value: Vector, mask: Mask) -> Vector:
+    """`value` with its inactive lanes zero."""
+    count = len(value.data)
+    return value if mask.leading(count) == count else masked(value.data.copy(), value.origins, mask)
+
+
+def greatest(values: Array) -> int:
+    """Or 0 if there are none. On a few hundred numbers, this takes a fifth of the time of `max`."""
+    return values.item(values.argmax()) if values.size else 0
 
 
 def as_element(scalar: Any, dtype: np.dtype[Any]) -> Any:

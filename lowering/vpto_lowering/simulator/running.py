@@ -20,7 +20,7 @@ from vpto_lowering.simulator.program import NOWHERE, Block, Op, Program, functio
 from vpto_lowering.simulator.registers import Vector
 from vpto_native import ir, pipeline
 
-_ENTRY_MARKS = ("pto.kernel", "pto.aicore", "pto.entry", "pto.tilelang.instance")
+_ENTRY_MARKS = ("pto.kernel", "pto.aicore", "pto.entry")
 _VECTOR_CORES = 2
 
 
@@ -108,11 +108,12 @@ def run_module(
 
 def find_entry(module: ir.Module, name: str | None) -> Any:
     functions = {name_of(function): function for function in functions_in(module.operation)}
-    marked = [name for name, function in functions.items() if any(mark in function.attributes for mark in _ENTRY_MARKS)]
-    candidates = [name] if name in functions else [] if name else marked or list(functions)
+    public = [name for name, function in functions.items() if "sym_visibility" not in function.attributes]
+    kernels = [name for name in public if any(mark in functions[name].attributes for mark in _ENTRY_MARKS)] or public
+    candidates = [name] if name in functions else [] if name else kernels
     if len(candidates) != 1:
         problem = f"there is no kernel `{name}`" if name else "name the kernel to run"
-        raise ArgumentError(f"{problem}: the module has {', '.join(marked or functions) or 'no function'}")
+        raise ArgumentError(f"{problem}: the module has {', '.join(kernels) or 'none'}")
     return functions[candidates[0]]
 
 

@@ -15,7 +15,7 @@ from vpto_lowering.simulator.ops.rearrangements import even_and_odd, interleave
 from vpto_lowering.simulator.ops.table import Action, dtype_of, lanes_of, simulates, size_of
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Mask, Vector, masked, merge
+from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, merge
 
 BYTES = np.dtype(np.uint8)
 _BLOCKS = VREG_BYTES // BLOCK
@@ -90,28 +90,27 @@ def _store(op: Op, port: Port) -> Action:
     if family not in _PACKINGS:
         raise not_simulated(f"`{op.name}` with `{op.attributes['dist']}`, which the hardware lacks,")
     size, lanes, kept = size_of(op.operand_types[1]), VREG_BYTES // lane_size, lane_size // _PACKINGS[family]
-    offsets = np.arange(lanes * kept)
 
     def store_first(value: Vector, pointer: Pointer, index: int, _ignored: Mask) -> None:
         port.require_aligned(pointer, index * size, lane_size)
         port.write(pointer, index * size, value.viewed(BYTES).moved(lambda data: data[:lane_size]))
 
     def store(value: Vector, pointer: Pointer, index: int, mask: Mask) -> None:
-        stored, inactive = value.viewed(BYTES), mask.inactive(lanes)
+        stored, leading = value.viewed(BYTES), mask.leading(lanes)
+        if leading == 0:
+            return
         if kept < lane_size:
             stored = stored.moved(lambda data: data.reshape(lanes, -1)[:, :kept].ravel())
-        if mask.origins is not None:
-            doubts = mask.lanes(lanes).every_origin()
-            stored = Vector(stored.data, merge([stored.origins, doubts.repeat(kept)]))
+        if leading is None:
             # A lane that may or may not be stored spoils its place either way.
-            inactive = None if inactive is None else inactive & (doubts == 0)
-        if inactive is None:
-            port.write(pointer, index * size, stored)
-        elif inactive.all():
-            return
+            bits = mask.lanes(lanes).moved(lambda data: data.repeat(kept))
+            chosen = np.flatnonzero(bits.data if bits.origins is None else bits.data | (bits.origins > 0))
+            stored = Vector(stored.data, merge([stored.origins, bits.origins])).moved(lambda data: data[chosen])
+            port.scatter(pointer.plus(index * size), chosen, stored)
         else:
-            active = ~inactive.repeat(kept)
-            port.scatter(pointer.plus(index * size), offsets[active], stored.moved(lambda data: data[active]))
+            port.write(
+                pointer, index * size, stored if leading == lanes else stored.moved(lambda data: data[: leading * kept])
+            )
         port.require_aligned(pointer, index * size)
 
     action = store_first if family == "1PT" else store
@@ -260,7 +259,9 @@ def _scatter(op: Op, port: Port) -> Action:
         port.require_aligned(pointer, 0, size)
         active = mask.lanes(lanes).data
         starts = _byte_offsets(indices, size).data[active]
-        kept = masked(value.data.copy(), merge([value.origins, indices.origins]), mask).moved(lambda data: data[active])
+        kept = active_lanes(Vector(value.data, merge([value.origins, indices.origins])), mask).moved(
+            lambda data: data[active]
+        )
         same_place, bits = starts[:, None] == starts, kept.data.view(UNSIGNED[size])
         contested = (same_place & (bits[:, None] != bits)).any(1)
         stored = port.leave_open(kept, contested, "stores lanes that differ in one place, where any may win")

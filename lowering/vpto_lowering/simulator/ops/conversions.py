@@ -12,8 +12,9 @@ from vpto_lowering.simulator.formats import DTYPES, PAIRED, ROUNDINGS, decode, e
 from vpto_lowering.simulator.ops.table import Action, dtype_of, lanes_of, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Mask, Vector, masked, merge, spread
+from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, masked, merge, spread
 
+_CAST_BY_NUMPY = {"f32", "f16", "bf16", "i32", "si32", "i16", "si16"}
 _PARTS = {"EVEN": 0, "ODD": 1, "P0": 0, "P1": 1, "P2": 2, "P3": 3}
 
 
@@ -36,7 +37,7 @@ def _converter(op: Op, port: Port) -> Callable[[Vector], Vector]:
     def between_integers(value: Vector) -> Vector:
         limits = np.iinfo(DTYPES[target])
         clips = saturating and "sat" in op.attributes
-        whole = np.clip(value.data.astype(np.int64), limits.min, limits.max) if clips else value.data
+        whole = value.data.astype(np.int64).clip(limits.min, limits.max) if clips else value.data
         return Vector(whole.astype(DTYPES[target]), value.origins)
 
     def to_integer(value: Vector) -> Vector:
@@ -52,6 +53,13 @@ def _converter(op: Op, port: Port) -> Callable[[Vector], Vector]:
             origins = origins.repeat(2) if source in PAIRED else origins.reshape(-1, 2).max(1)
         return Vector(encode_float(numbers, target, rounding), origins)
 
+    def to_nearest_float(value: Vector) -> Vector:
+        data = value.data.astype(DTYPES[target])
+        plain = "sat" not in op.attributes or np.count_nonzero(np.isfinite(data)) == len(data)
+        return Vector(data, value.origins) if plain else to_float(value)
+
+    if rounding == "R" and {source, target} <= _CAST_BY_NUMPY and not is_integer(target):
+        return to_nearest_float
     if not is_integer(target):
         return to_float
     return between_integers if is_integer(source) else to_integer
@@ -66,7 +74,7 @@ def _convert(op: Op, port: Port) -> Action:
     widening *= 2 if source.element in PAIRED else 1
 
     def action(value: Vector, mask: Mask) -> Vector:
-        active = masked(value.data.copy(), value.origins, mask)
+        active = active_lanes(value, mask)
         if narrowing > 1:
             return convert(active).moved(lambda lanes: spread(lanes, narrowing, part))
         return convert(active.moved(lambda lanes: lanes[part::widening]) if widening > 1 else active)

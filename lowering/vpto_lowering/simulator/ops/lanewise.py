@@ -12,7 +12,7 @@ from vpto_lowering.simulator.formats import UNSIGNED, Array
 from vpto_lowering.simulator.ops.table import Action, dtype_of, numeric_dtype, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Mask, Vector, as_element, joined, masked, merge
+from vpto_lowering.simulator.registers import Mask, Vector, as_element, masked, merge
 
 Compute = Callable[..., Array]
 
@@ -22,7 +22,7 @@ def _precisely(compute: Compute) -> Compute:
 
     def rounded(first: Array, *others: Array) -> Array:
         wide = np.int64 if first.dtype.kind in "iu" else np.float64
-        return compute(first.astype(wide), *(other.astype(wide) for other in others)).astype(first.dtype)
+        return compute(first.astype(wide), *[other.astype(wide) for other in others]).astype(first.dtype)
 
     return rounded
 
@@ -108,10 +108,11 @@ def _divide(op: Op, port: Port) -> Action:
     _require_floats(op)
 
     def action(dividend: Vector, divisor: Vector, mask: Mask) -> Vector:
-        result = Vector(dividend.data / divisor.data, merge([dividend.origins, divisor.origins]))
-        if np.count_nonzero(divisor.data) < len(divisor.data):
-            result = port.leave_open(result, divisor.data == 0, "divides by zero", "zero-divisor")
-        return masked(result.data, result.origins, mask)
+        result = masked(dividend.data / divisor.data, merge([dividend.origins, divisor.origins]), mask)
+        if np.count_nonzero(divisor.data) == len(divisor.data):
+            return result
+        zeros = masked(divisor.data == 0, None, mask).data
+        return port.leave_open(result, zeros, "divides by zero", "zero-divisor")
 
     return action
 
@@ -130,14 +131,18 @@ def _shift(op: Op, port: Port) -> Action:
     dtype = dtype_of(op.result_types[0])
     shift, width = np.left_shift if op.mnemonic.startswith("vshl") else np.right_shift, 8 * dtype.itemsize
 
-    def action(value: Vector, count: Vector | int, mask: Mask) -> Vector:
-        counts = count if isinstance(count, Vector) else Vector(np.full(len(value.data), count))
+    def by_lanes(value: Vector, counts: Vector, mask: Mask) -> Vector:
         result = Vector(shift(value.data, counts.data.astype(dtype)), merge([value.origins, counts.origins]))
         wild = counts.data.view(UNSIGNED[counts.data.itemsize]) >= width
         result = port.leave_open(result, wild, f"shifts by a count outside 0 to {width - 1}")
         return masked(result.data, result.origins, mask)
 
-    return action
+    def by_scalar(value: Vector, count: int, mask: Mask) -> Vector:
+        if 0 <= count < width:
+            return masked(shift(value.data, count), value.origins, mask)
+        return by_lanes(value, Vector(np.full(len(value.data), count)), mask)
+
+    return by_scalar if op.name.endswith("s") else by_lanes
 
 
 @simulates("vmull")
@@ -181,5 +186,7 @@ def _select(_op: Op, _: Port) -> Action:
 
 def select(chosen: Vector, other: Vector, mask: Mask) -> Vector:
     active = mask.lanes(len(chosen.data))
-    result = joined(lambda first, second: np.where(active.data, first, second), chosen, other)
-    return Vector(result.data, merge([result.origins, active.origins]))
+    data, origins = np.where(active.data, chosen.data, other.data), None
+    if chosen.origins is not None or other.origins is not None:
+        origins = np.where(active.data, chosen.every_origin(), other.every_origin())
+    return Vector(data, merge([origins, active.origins]))

@@ -61,11 +61,18 @@ def _broadcast(op: Op, _: Port) -> Action:
 @simulates("vdup")
 def _duplicate(op: Op, port: Port) -> Action:
     broadcast = _broadcast(op, port)
-    lane = -1 if op.attributes.get("position") == "HIGHEST" else 0
+    end, lanes = (
+        slice(-1, None) if op.attributes.get("position") == "HIGHEST" else slice(1),
+        lanes_of(op.result_types[0]),
+    )
+
+    def from_end(source: Vector) -> Vector:
+        return source.moved(lambda data: data[end].repeat(lanes))
+
+    fill = from_end if op.operand_types[0].kind == "vector" else broadcast
 
     def action(source: Any, mask: Mask) -> Vector:
-        from_vector = isinstance(source, Vector)
-        result = source.moved(lambda lanes: np.full_like(lanes, lanes[lane])) if from_vector else broadcast(source)
+        result = fill(source)
         return masked(result.data, result.origins, mask)
 
     return action

@@ -13,6 +13,7 @@ from vpto_lowering.simulator.program import Op
 from vpto_lowering.simulator.registers import Mask, Vector, masked, padded
 
 _BLOCKS = 8
+_COMBINATIONS: dict[str, np.ufunc] = {"add": np.add, "max": np.maximum, "min": np.minimum}
 
 
 def _neutral(op: Op) -> Any:
@@ -31,33 +32,31 @@ def _groups(value: Vector, mask: Mask, neutral: Any, count: int) -> tuple[Array,
     return active.data.reshape(count, -1), origins
 
 
-def _sum(rows: Array) -> Array:
-    total: Array = rows.sum(1, dtype=np.int64 if rows.dtype.kind in "iu" else np.float64)
-    return total
-
-
 @simulates("vcadd", "vcpadd", "vcgadd", "vcgmax", "vcgmin")
 def _reduce(op: Op, _: Port) -> Action:
     dtype, lanes, neutral = dtype_of(op.result_types[0]), lanes_of(op.result_types[0]), _neutral(op)
     count = {"vcadd": 1, "vcpadd": lanes // 2}.get(op.mnemonic, _BLOCKS)
-    reduce: Action = {"add": _sum, "max": lambda rows: rows.max(1), "min": lambda rows: rows.min(1)}[op.mnemonic[-3:]]
+    reduce = _COMBINATIONS[op.mnemonic[-3:]].reduce
+    # The manual does not fix the order of a sum, so it is exact and rounded once.
+    wide = np.int64 if dtype.kind in "iu" else np.float64
 
     def action(value: Vector, mask: Mask) -> Vector:
         rows, origins = _groups(value, mask, neutral, count)
-        return Vector(reduce(rows).astype(dtype), origins).moved(lambda results: padded(results, lanes))
+        result = np.zeros(lanes, dtype)
+        result[:count] = reduce(rows.astype(wide), 1)
+        return Vector(result, None if origins is None else padded(origins, lanes))
 
     return action
 
 
 @simulates("vcmax", "vcmin")
 def _extreme(op: Op, _: Port) -> Action:
-    neutral, find = _neutral(op), np.argmax if op.mnemonic == "vcmax" else np.argmin
+    neutral, find = _neutral(op), np.ndarray.argmax if op.mnemonic == "vcmax" else np.ndarray.argmin
 
     def action(value: Vector, mask: Mask) -> Vector:
-        (row,), origins = _groups(value, mask, neutral, 1)
-        index = find(row)
-        result = padded(row[index : index + 1], len(row))
-        result.view(UNSIGNED[row.itemsize])[1] = index
-        return Vector(result, None if origins is None else padded(origins.repeat(2), len(row)))
+        rows, origins = _groups(value, mask, neutral, 1)
+        index, result = find(rows), np.zeros(rows.size, rows.dtype)
+        result[0], result.view(UNSIGNED[rows.itemsize])[1] = rows[0, index], index
+        return Vector(result, None if origins is None else padded(origins.repeat(2), rows.size))
 
     return action

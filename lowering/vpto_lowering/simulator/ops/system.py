@@ -59,7 +59,7 @@ def _load(op: Op, port: Port) -> Action:
 
     def action(pointer: Pointer, index: int) -> Any:
         port.require_aligned(pointer, 0, size)
-        found = port.gather(pointer.plus(index * size), np.arange(size), strict=True)
+        found = port.read(pointer, index * size, size, strict=True)
         # A scalar may steer anything, and is never loaded by the way as a lane is. So it counts as used.
         if found.origins is not None:
             port.core.findings.report_origin(int(found.origins.max()), "and the value is used as a scalar")
