@@ -50,6 +50,7 @@ def lower(kernel):
 def _verify_with_ptoas(text):
     # It has no mode that only verifies, but it starts no pass on IR that fails to.
     command = [REAL_PTOAS, "--pto-arch=a5", "--pto-backend=vpto", "--emit-vpto", "--mlir-print-ir-before-all", "-"]
+    command += ["--pto-level=level3"] * ("alloc_tile addr" in text)
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as run:

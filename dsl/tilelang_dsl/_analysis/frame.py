@@ -44,6 +44,8 @@ class Specialization(NamedTuple):
 
     function: Function | None
     result: Operand
+    # The statements that it comes to once its own calls are inlined.
+    steps: int = 0
 
 
 class Abandoned(Exception):
@@ -66,6 +68,11 @@ class Analysis:
         self.calls: list[tuple[Procedure, Span]] = []
         self.steps = 0
         self.depth = 0
+
+    def spend(self, steps: int, span: Span) -> None:
+        self.steps += steps
+        if self.steps > ANALYSIS_STEPS.maximum:
+            raise Abandoned(ANALYSIS_STEPS, span)
 
     def checkpoint(self) -> Callable[[], None]:
         """Gives a way to forget all that is found from now on."""
@@ -169,9 +176,7 @@ class Frame:
     def run(self, statements: Sequence[ast.stmt]) -> bool:
         """Analyse statements into the current region. Says whether every path through them returns."""
         for at, node in enumerate(statements):
-            self.analysis.steps += 1
-            if self.analysis.steps > ANALYSIS_STEPS.maximum:
-                raise Abandoned(ANALYSIS_STEPS, self.span(node))
+            self.analysis.spend(1, self.span(node))
             rule = _STATEMENTS.get(type(node)) or _STATEMENTS[ast.stmt]
             if node in self.outline.returning:
                 return bool(rule(self, node, statements[at + 1 :]))

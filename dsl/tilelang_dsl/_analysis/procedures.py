@@ -70,13 +70,18 @@ def invoke(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequen
     if len(analysis.calls) >= INLINE_DEPTH.maximum:
         raise Abandoned(INLINE_DEPTH, span)
     key = (procedure, _identity(tuple(operands.values())))
-    if key not in analysis.specializations:
+    if key in analysis.specializations:
+        # Lowering inlines every call, so each one counts.
+        analysis.spend(analysis.specializations[key].steps, span)
+    else:
+        before = analysis.steps
         analysis.calls.append((procedure, span))
         try:
-            analysis.specializations[key] = _specialize(analysis, procedure, operands)
+            specialization = _specialize(analysis, procedure, operands)
         finally:
             analysis.calls.pop()
-    callee, returned = analysis.specializations[key]
+        analysis.specializations[key] = specialization._replace(steps=analysis.steps - before)
+    callee, returned, _ = analysis.specializations[key]
     if callee is None:
         return map_values(
             returned, lambda value: frame.emitter.hole(value.type, span, None if value.known is None else UNKNOWN)

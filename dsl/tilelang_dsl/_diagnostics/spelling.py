@@ -31,7 +31,13 @@ def nearest_names(name: str, candidates: Iterable[str]) -> list[str]:
         if abs(len(other) - len(wanted)) <= reach and len(letters.difference(other)) <= reach and candidate != name:
             by_distance.setdefault(_distance(wanted, other), []).append(candidate)
     least = min(by_distance, default=reach + 1)
-    return sorted(set(by_distance[least])) if least <= reach else []
+    nearest = sorted(set(by_distance[least])) if least <= reach else []
+    # A key struck twice, or once where twice was meant, is likelier than any other slip.
+    return [other for other in nearest if _undoubled(_bare(other)) == _undoubled(wanted)] or nearest
+
+
+def _undoubled(name: str) -> str:
+    return re.sub(r"(.)\1+", r"\1", name)
 
 
 def _bare(name: str) -> str:

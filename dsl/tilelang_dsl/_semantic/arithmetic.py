@@ -63,6 +63,7 @@ _VECTOR_OPS = {
     ">>": "vshr",
 }
 _WIDEST = 1 << 64
+_TOO_WIDE = "this integer does not fit in 64 bits"
 _LARGEST_POWER = 256
 
 
@@ -148,8 +149,11 @@ def _fold_plain_numbers(symbol: str, left: Value, right: Value, span: Span) -> C
     on_floats = is_float(_dtype(left)) or is_float(_dtype(right))
     if symbol not in (("**", "//", "%") if on_floats else ("**", "/", "&", "|", "^", "<<", ">>")):
         return None
-    number = _evaluate(symbol, number_of(left), number_of(right))
+    base, power = number_of(left), number_of(right)
+    number = _evaluate(symbol, base, power)
     if number is None:
+        if symbol == "**" and not on_floats and abs(base or 0) > 1 and (power or 0) > _LARGEST_POWER:
+            raise Refusal("literal-range", _TOO_WIDE)
         return None
     return Constant(f32 if isinstance(number, float) else INDEX, span, within_64_bits(number), weak=True, literal=True)
 
@@ -221,5 +225,5 @@ def _evaluate(symbol: str, left: Number | None, right: Number | None) -> Number 
 
 def within_64_bits(number: Number) -> Number:
     if isinstance(number, int) and not -_WIDEST // 2 <= number < _WIDEST:
-        raise Refusal("literal-range", "this integer does not fit in 64 bits")
+        raise Refusal("literal-range", _TOO_WIDE)
     return number

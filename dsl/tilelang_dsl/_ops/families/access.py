@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from tilelang_dsl._language.annotations import UNKNOWN_MASK, MaskType, mask_b16, mask_b32, mask_for
 from tilelang_dsl._language.dtypes import bit_width
@@ -33,10 +34,11 @@ _BLOCK_STRIDES: Params = {
     "repeat_stride": argument(I16, doc="to the first block, in 32-byte blocks"),
 }
 _WIDTHS = ("_B8", "_B16", "_B32")
-# These distributions read the mask by the width of what they pack or merge.
-_STORE_MASKS = {
-    **dict.fromkeys(("PK_B16", "MRG2CHN_B8"), mask_b16),
-    **dict.fromkeys(("PK_B32", "PK_B64", "MRG4CHN_B8", "MRG2CHN_B16"), mask_b32),
+# These take narrow lanes out of wide ones: the width of the narrow, and the mask, which counts the wide.
+_PACKINGS = {
+    **dict.fromkeys(("PK_B16", "MRG2CHN_B8"), (8, mask_b16)),
+    **dict.fromkeys(("PK_B32", "MRG2CHN_B16"), (16, mask_b32)),
+    "MRG4CHN_B8": (8, mask_b32),
 }
 
 
@@ -44,13 +46,11 @@ def _access(name: str, summary: str, *forms: Form, advanced: bool = False) -> Op
     return Op(name, summary, forms, "vector", advanced, "V")
 
 
-def _placed(
-    before: Params, element: Element, after: Params, *returns: Kind, lower: Callable[[Call], Operand] | None = None
-) -> tuple[Form, Form]:
+def _placed(before: Params, element: Element, after: Params, *returns: Kind, **details: Any) -> tuple[Form, Form]:
     """The two ways to name a place: a tile slice, or a buffer and an offset."""
     return (
-        form({**before, "buf": Slice(element), **after}, *returns, lower=lower),
-        form({**before, "buf": Buffer(element), "offset": _OFFSET, **after}, *returns, lower=lower),
+        form({**before, "buf": Slice(element), **after}, *returns, **details),
+        form({**before, "buf": Buffer(element), "offset": _OFFSET, **after}, *returns, **details),
     )
 
 
@@ -72,7 +72,14 @@ def _store_mask(call: Call) -> MaskType:
     distribution = call.arguments.get("dist")
     if distribution is not None and not isinstance(distribution, str):
         return UNKNOWN_MASK
-    return _STORE_MASKS.get(distribution or "", mask_for(call.dtype(_T)))
+    return _PACKINGS[distribution][1] if distribution in _PACKINGS else mask_for(call.dtype(_T))
+
+
+def _check_packing(call: Call) -> None:
+    if call["dist"] in _PACKINGS:
+        (narrow, mask), dtype = _PACKINGS[call["dist"]], call.dtype(_T)
+        message = f"{call['dist']} packs {narrow}-bit lanes out of {mask.granularity[1:]}-bit ones, found {dtype}"
+        call.require(bit_width(dtype) == narrow or mask_for(dtype) == mask, "dist", message)
 
 
 class _Pairing(Choice):
@@ -203,6 +210,7 @@ STORES = (
             {"vec": Vec(_T)},
             _T,
             {"mask": Mask("mask(T)", _store_mask), "dist": argument(Choice(VStoreDist, strings=False), None)},
+            rules=[_check_packing],
         ),
     ),
     _access(

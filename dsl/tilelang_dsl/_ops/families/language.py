@@ -123,6 +123,8 @@ def _tile(call: Call) -> Operand:
         "pad_value": getattr(call["pad_value"], "setting", call["pad_value"]),
         "compact_mode": call["compact_mode"],
     }
+    if len(shape) == 1 and space is MemorySpace.UB:  # In VPTO it is one column, whose elements must be adjacent.
+        settings["b_layout"] = settings["b_layout"] or BLayout.COL_MAJOR
     chosen = {name: setting for name, setting in settings.items() if setting is not None}
     config = TileConfig.from_mapping(dict(TileConfig.for_memory_space(space).fields) | chosen)
     check_config(config, of_call=True)

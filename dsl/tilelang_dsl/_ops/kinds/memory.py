@@ -199,6 +199,8 @@ def _whole(emitter: Emitter, holder: Value, span: Span) -> Value:
     tile = holder.type
     if not isinstance(tile, TileType) or tile.by_address:
         return holder
+    if len(tile.shape or ()) == 1:  # VPTO's tiles have two dimensions, and a tile's memref must too.
+        return address_of(emitter, holder, span)
     return emitter.query(span, "tile_buf_addr", [holder], BufferType(tile.element_dtype, tile.memory_space, tile.shape))
 
 
