@@ -1,4 +1,4 @@
-"""A stand-in for ptoas, and an empty stand-in for CANN. They assemble nothing: they let a test see our side of a call."""
+"""Stand-ins for ptoas and CANN. They assemble nothing: they let a test see our side of a call."""
 
 import json
 import os

@@ -35,7 +35,7 @@ class Graph(Target):
 
 
 def _statements(module: ir.Module) -> Iterator[str]:
-    makers: dict[ir.Value, int] = {}
+    makers: dict[object, int] = {}
     for number, op in enumerate(op for op in _walk(module.operation) if op.name.startswith("pto.")):
         yield f'  {number} [label="{op.name}"]'
         yield from (f"  {makers[operand]} -> {number}" for operand in op.operands if operand in makers)

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from vpto_native import ir
-from vpto_native.dialects import arith, pto
+from vpto_native.dialects import pto
 from vpto_native.lowered import Facts, PlacedTile
+
+# The generated classes have no types.
+_OPS: Any = pto
+_Value = Any
 
 # A burst's length has 16 bits.
 _BURST_BYTES = 1 << 15
@@ -36,12 +41,12 @@ def add_entry(function: ir.OpView, facts: Facts) -> None:
         written = []
         with ir.InsertionPoint(first):
             # A plain copy still runs in the loops that were last set.
-            pto.SetLoopSizeOutToUbOp(_i64(1), _i64(1))
+            _OPS.SetLoopSizeOutToUbOp(_i64(1), _i64(1))
             for argument, fact in zip(body.arguments, facts.arguments, strict=True):
                 if fact.role == "pointer" and (tile := tiles.get(fact.parameter)):
                     local = _move_to_gm(argument, tile)
                     for source, target, bursts in _pieces(argument, local, tile.size):
-                        pto.MteGmUbOp(source, target, _i64(0), *bursts, [], [], [])
+                        _OPS.MteGmUbOp(source, target, _i64(0), *bursts, [], [], [])
                     if tile.written:
                         written.append((local, argument, tile.size))
             for pipe in pipes:
@@ -50,24 +55,24 @@ def add_entry(function: ir.OpView, facts: Facts) -> None:
             if written:
                 for pipe in pipes:
                     _order(pipe, "MTE3", taken)
-                pto.SetLoopSizeUbToOutOp(_i64(1), _i64(1))
+                _OPS.SetLoopSizeUbToOutOp(_i64(1), _i64(1))
             for copy in written:
                 for source, target, bursts in _pieces(*copy):
-                    pto.MteUbGmOp(source, target, *bursts, [], [], [])
-            pto.BarrierOp(_pipe("ALL"))
+                    _OPS.MteUbGmOp(source, target, *bursts, [], [], [])
+            _OPS.BarrierOp(_pipe("ALL"))
         function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(list(body.arguments.types), []))
 
 
-def _move_to_gm(argument: ir.BlockArgument, tile: PlacedTile) -> ir.Value:
+def _move_to_gm(argument: ir.BlockArgument[Any], tile: PlacedTile) -> _Value:
     """Give the argument's uses a pointer to the tile's planned place, and return that."""
-    cast = pto.CastptrOp(argument.type, _i64(tile.address))
+    cast = _OPS.CastPtrOp(argument.type, _i64(tile.address))
     cast.attributes["vpto.bytes"] = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), tile.size)
     argument.replace_all_uses_with(cast.result)
     argument.set_type(ir.Type.parse(f"!pto.ptr<{pto.PtrType(argument.type).element_type}, gm>"))
     return cast.result
 
 
-def _pieces(source: ir.Value, target: ir.Value, size: int) -> Iterator[tuple[ir.Value, ir.Value, list[ir.Value]]]:
+def _pieces(source: _Value, target: _Value, size: int) -> Iterator[tuple[_Value, _Value, list[_Value]]]:
     """Copies that cover `size` bytes, each with its burst length, burst count and two strides."""
     count, rest = divmod(size, _BURST_BYTES)
     if count:
@@ -77,25 +82,25 @@ def _pieces(source: ir.Value, target: ir.Value, size: int) -> Iterator[tuple[ir.
         yield source, target, [_i64(number) for number in (rest, 1, _BURST_BYTES, _BURST_BYTES)]
 
 
-def _advanced(pointer: ir.Value, size: int) -> ir.Value:
+def _advanced(pointer: _Value, size: int) -> _Value:
     if not size:
         return pointer
     # Elements that have no MLIR width are packed into single bytes.
     element_bytes = max(getattr(pto.PtrType(pointer.type).element_type, "width", 8) // 8, 1)
-    return pto.AddptrOp(pointer, arith.constant(ir.IndexType.get(), size // element_bytes)).result
+    return _OPS.AddPtrOp(pointer, _constant(ir.IndexType.get(), size // element_bytes)).result
 
 
 def _order(first: str, then: str, taken: set[tuple[str, ...]]) -> None:
     """Hold one pipe until another has done its work, by a flag that the kernel cannot have left raised."""
     if first == then:
-        pto.BarrierOp(_pipe(first))
+        _OPS.BarrierOp(_pipe(first))
         return
     flags = ((_pipe(first), _pipe(then), ir.Attribute.parse(f"#pto.event<{event}>")) for event in _EVENTS)
     if flag := next((flag for flag in flags if tuple(map(str, flag)) not in taken), None):
-        pto.SetFlagOp(*flag)
-        pto.WaitFlagOp(*flag)
+        _OPS.SetFlagOp(*flag)
+        _OPS.WaitFlagOp(*flag)
     else:
-        pto.BarrierOp(_pipe("ALL"))
+        _OPS.BarrierOp(_pipe("ALL"))
 
 
 def _flags_of(parent: ir.OpView) -> Iterator[tuple[str, ...]]:
@@ -109,5 +114,11 @@ def _pipe(name: str) -> ir.Attribute:
     return ir.Attribute.parse(f"#pto.pipe<PIPE_{name}>")
 
 
-def _i64(number: int) -> ir.Value:
-    return arith.constant(ir.IntegerType.get_signless(64), number)
+def _i64(number: int) -> _Value:
+    return _constant(ir.IntegerType.get_signless(64), number)
+
+
+def _constant(type_: ir.Type, number: int) -> _Value:
+    return ir.Operation.create(
+        "arith.constant", [type_], attributes={"value": ir.IntegerAttr.get(type_, number)}
+    ).result

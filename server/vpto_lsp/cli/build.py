@@ -7,7 +7,7 @@ import math
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,8 +20,10 @@ from vpto_lsp.cli.plans import Plan, Step, make_plan
 from vpto_lsp.cli.targets import add_ptoas_option
 
 if TYPE_CHECKING:
+    from tilelang_dsl._diagnostics.model import Diagnostic
     from vpto_lowering.targets.builder import Artefact, Builder
     from vpto_lsp.workspace.builds import Build
+    from vpto_lsp.workspace.values import Problem
 
 _STDOUT = "-"
 
@@ -62,6 +64,7 @@ class _Run:
         self._pool = ThreadPoolExecutor(options.jobs or available_cores())
         self._builders: dict[str | None, Builder] = {}
         self._pending: dict[Future[Artefact], tuple[Step, Build, Builder]] = {}
+        self._reported: set[Problem] = set()
         self._built = self._cached = self._failed = 0
 
     def __enter__(self) -> _Run:
@@ -98,16 +101,18 @@ class _Run:
         # What fits is for the target's machine to say.
         obstacles = [each for each in workspace.obstacles(kernel, compilation) if each.code != "memory-capacity"]
         if obstacles:
-            choice.print_problems(obstacles, workspace)
+            self._print(step, obstacles)
             self._fail(step, "it has errors")
             return
         try:
             build = Build(compilation, machine, entry=not self._options.no_entry)
         except NoIr as error:
-            step.chosen.report(error.diagnostics)
+            self._report(step, error.diagnostics)
             self._fail(step, str(error))
             return
+        warnings = (workspace.resolve(each) for each in compilation.diagnostics if each.severity == "warning")
         builder = self._builder(self._options.ptoas or workspace.settings(kernel.path).ptoas)
+        self._print(step, filter(None, warnings))
         self._pending[self._pool.submit(builder.build, build.vpto)] = step, build, builder
 
     def _builder(self, ptoas: str | None) -> Builder:
@@ -127,10 +132,10 @@ class _Run:
         try:
             artefact = future.result()
         except Refused as refusal:
-            step.chosen.report(build.diagnostic(builder.name, message) for message in refusal.messages)
+            self._report(step, [build.diagnostic(builder.name, message) for message in refusal.messages])
             self._fail(step, f"{builder.name} refused it")
             return
-        step.chosen.report(build.diagnostic(builder.name, message) for message in artefact.warnings)
+        self._report(step, [build.diagnostic(builder.name, message) for message in artefact.warnings])
         place = self._deliver(step, builder.suffix, artefact.content)
         self._built += 1
         self._cached += artefact.cached
@@ -162,6 +167,15 @@ class _Run:
                 raise Failure(f"-o {output} would overwrite the source")
             write_whole(path, content)
         return str(path)
+
+    def _report(self, step: Step, diagnostics: list[Diagnostic]) -> None:
+        self._print(step, filter(None, map(step.chosen.workspace.resolve, diagnostics)))
+
+    def _print(self, step: Step, problems: Iterable[Problem]) -> None:
+        """Each once, however many instances share it."""
+        new = [problem for problem in problems if problem not in self._reported]
+        self._reported.update(new)
+        choice.print_problems(new, step.chosen.workspace)
 
     def _fail(self, step: Step, reason: str) -> None:
         self._failed += 1

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from vpto_lsp.cli import Failure, choice
+from vpto_lsp.cli import Failure, Rejected, choice
 from vpto_lsp.cli.files import existing, python_files
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Step(NamedTuple):
 class Plan(NamedTuple):
     steps: list[Step]
     is_batch: bool
-    # Whether errors have been printed that may hide a kernel.
+    # Whether errors have been printed that may hide a kernel or an instance.
     has_errors: bool = False
 
 
@@ -57,10 +57,14 @@ def make_plan(options: argparse.Namespace) -> Plan:
         paths = [kernels[0].path]
         if len(kernels) == 1 and not options.all:
             [kernel] = kernels
+            if options.instance is None and _report_faulty_pins(workspace, kernel):
+                raise Rejected
             compilation = kernel.shown() if options.instance is None else kernel.compile(options.instance)
             step = Step(choice.Chosen(workspace, kernel, compilation), file_stem(kernel.definition.name))
             return Plan([step], is_batch=False)
     has_errors = _report_unreadable(workspace, paths)
+    if options.instance is None:
+        has_errors |= bool([kernel for kernel in kernels if _report_faulty_pins(workspace, kernel)])
     if not kernels and not has_errors:
         named = f" {options.kernel!r}" if options.kernel else ""
         raise Failure(f"found no kernel{named} in {', '.join(options.paths)}")
@@ -76,12 +80,26 @@ def _report_unreadable(workspace: Workspace, paths: list[str]) -> bool:
     return bool(errors)
 
 
+def _report_faulty_pins(workspace: Workspace, kernel: Kernel) -> bool:
+    """A guess must not stand in for a faulty pin unnoticed."""
+    if kernel.pins:
+        kernel.settle()
+    if not kernel.pin_faults:
+        return False
+    faults = [each for each in workspace.problems(kernel.path, settle=False) if each.code == "invalid-pin"]
+    choice.print_problems((each for each in faults if each.message in kernel.pin_faults.values()), workspace)
+    return True
+
+
 def _declared(kernel: Kernel, instance: str | None) -> list[Compilation]:
     """Never empty, so that no kernel is passed over in silence."""
     from tilelang_dsl._declarations.instances import InstanceError
+    from tilelang_dsl._limits import INSTANCES
 
     if instance is not None:
         return [kernel.compile(instance)]
+    if len(kernel.claims) > INSTANCES.maximum:
+        raise Failure(f"`{kernel.name}`: {INSTANCES.message}; build them one by one with --instance")
     found: list[Compilation] = []
     for claim in kernel.claims:
         # Pins come first, and say better than a guess what the author wants.

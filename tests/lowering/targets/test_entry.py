@@ -8,8 +8,6 @@ from vpto_lowering.simulator import Options, run_module
 from vpto_lowering.targets import A5
 from vpto_lowering.targets.program import prepare
 
-T = pto.TypeVar("T")
-
 
 def program(kernel, shape, valid=None):
     tile = pto.TileSpecialization(shape, pto.MemorySpace.UB, valid_shape=valid)
@@ -18,7 +16,7 @@ def program(kernel, shape, valid=None):
 
 def launch(prepared, *arguments):
     run = run_module(prepared.printed.text, arguments, Options())
-    assert not run.errors
+    assert not run.diagnostics
 
 
 @pto.vkernel(op="double", dtypes=[(pto.f32, pto.f32)])
@@ -47,6 +45,14 @@ def test_what_is_outside_the_valid_shape_is_kept():
     expected[:3, :70] = 2
     launch(prepared, x, y, 3, 70)
     np.testing.assert_array_equal(y, expected)
+
+
+@pytest.mark.parametrize("pipe", ["PIPE_MTE2", "PIPE_MTE3"])
+def test_each_flag_is_needed(pipe):
+    lines = program(double, (2, 64)).printed.text.splitlines()
+    text = "\n".join(line for line in lines if pipe not in line)
+    run = run_module(text, [np.ones(128, np.float32), np.zeros(128, np.float32)], Options())
+    assert "pipe-race" in {diagnostic.code for diagnostic in run.diagnostics}
 
 
 def test_inputs_are_not_copied_back():

@@ -96,9 +96,8 @@ def test_every_declared_instance_and_the_cache(use, run):
 
 def test_builds_run_at_once(use, run):
     # Each waits for another to start.
-    use(
-        "record()\nwhile len(open(sys.argv[0].replace('ptoas-stand-in', 'calls.jsonl')).readlines()) < 2: time.sleep(0.01)"
-    )
+    log = "sys.argv[0].replace('ptoas-stand-in', 'calls.jsonl')"
+    use(f"record()\nwhile len(open({log}).readlines()) < 2: time.sleep(0.01)")
     assert run("build", "k.py", "--all", "--emit", "llvm", "-j", "2", "--time-limit", "60")[0] == 0
 
 
@@ -109,6 +108,22 @@ def test_a_faulty_kernel_does_not_stop_the_others(use, run, broken):
     status, _, err = run("build", ".", "--emit", "llvm")
     assert (status, len(files("build"))) == (1, 4)
     assert err.count("bad.py:") == 1
+
+
+def test_a_faulty_pin_is_not_replaced_by_a_guess(use, run):
+    use()
+    Path("k.py").write_text(KERNEL.replace("@", '# vpto: instance {"op": "c"}\n@'))
+    status, _, err = run("build", "k.py", "--emit", "llvm")
+    assert (status, files()) == (1, ["k.py"])
+    assert "invalid-pin" in err
+    assert run("build", "k.py", "--emit", "llvm", "--all")[0] == 1
+
+
+def test_warnings_are_shown_and_do_not_stop_it(use, run):
+    use()
+    Path("k.py").write_text(KERNEL + "    pto.set_flag(pto.PIPE.V, pto.PIPE.MTE3, pto.EVENT.ID0)\n")
+    status, _, err = run("build", "k.py", "--emit", "llvm", "--all")
+    assert (status, err.count("warning[unawaited-flag]")) == (0, 1)
 
 
 def test_errors_land_on_the_python_line(use, run):
