@@ -51,7 +51,7 @@ def _type_of(value):
 
 
 def run_text(body, options=None, **arguments):
-    """Run `body` as a function. In it `#5` is a constant i64 and `#5:index` one of that type; `$x` is the type of %x."""
+    """Run `body` as a function. `#5` is an i64 constant and `#5:index` one of that type; `$x` is the type of %x."""
     constants = {}
 
     def constant(match):

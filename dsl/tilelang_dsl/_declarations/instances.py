@@ -72,14 +72,15 @@ def write_instance(instance: Instance) -> dict[str, object]:
     return {name: _plain(value) for name, value in zip(_FIELDS, fields, strict=True) if value is not None}
 
 
-def stated_shapes(definition: KernelDefinition, instance: Instance) -> dict[str, tuple[int, ...]]:
-    """The shape of each tile, and of each view whose `NAME_shape` attribute is static."""
-    shapes = {name: tile.shape for name, tile in instance.tiles.items()}
-    for parameter in definition.parameters:
-        stated = (instance.context_attrs or {}).get(f"{parameter.name}_shape")
-        if isinstance(stated, list | tuple) and all(_is_extent(extent, _LARGEST_EXTENT) for extent in stated):
-            shapes.setdefault(parameter.name, tuple(stated))
-    return shapes
+def stated_arguments(definition: KernelDefinition, instance: Instance) -> dict[str, object]:
+    """By parameter: the shape of a tile, the attribute `NAME_shape` of a view, or `NAME_value` of a scalar."""
+    stated: dict[str, object] = {name: tile.shape for name, tile in instance.tiles.items()}
+    for name, kind in ((parameter.name, parameter.kind) for parameter in definition.parameters):
+        fact = (instance.context_attrs or {}).get(f"{name}_value" if kind == "scalar" else f"{name}_shape")
+        is_shape = isinstance(fact, list | tuple) and all(_is_extent(extent, _LARGEST_EXTENT) for extent in fact)
+        if isinstance(fact, int | float) if kind == "scalar" else is_shape:
+            stated.setdefault(name, fact)
+    return stated
 
 
 def _is_extent(value: object, largest: int) -> bool:

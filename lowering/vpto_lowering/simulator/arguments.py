@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,8 @@ from vpto_lowering.simulator.registers import Mask, Vector
 
 # The bytes behind a view or pointer that was left out, since nothing says how far the kernel will reach.
 _ROOM = 1 << 22
-_LARGEST_TILE = 1 << 24
+# Of a tile, or of an array that was left out.
+_MOST_ELEMENTS = 1 << 24
 _USUAL_SHAPE = (16, 64)
 # Random integers are small enough to serve as counts, shifts and offsets.
 _RANDOM_ELEMENTS, _RANDOM_SCALARS = (0, 32), (1, 9)
@@ -69,7 +70,7 @@ class Argument:
         if self.given is None and self.parameter.kind != "tile" and (reach := self._reach()) > math.prod(self.shape):
             shape = next((shape for shape in models if math.prod(shape) == reach), (reach,))
             return self._elements[:reach].view(dtype).reshape(shape).copy()
-        data = self._elements[self._places].reshape(self.shape).copy()
+        data: Array = self._elements[self._places].reshape(self.shape).copy()
         if self.given is None:
             return data.view(dtype)
         data = data.view(self.given.dtype.newbyteorder("="))
@@ -102,24 +103,23 @@ class Argument:
 
 
 def bind(
-    parameters: Sequence[Parameter],
-    given: Mapping[str, object],
-    shapes: Mapping[str, tuple[int, ...]],
-    core: Core,
-    seed: int,
+    parameters: Sequence[Parameter], given: Mapping[str, object], stated: Mapping[str, Any], core: Core, seed: int
 ) -> list[Any]:
-    """For each parameter, an `Argument` or a value. `shapes` are for arrays that were left out."""
+    """For each parameter, an `Argument` or a value. `stated` has shapes and numbers for those that are left out."""
     bound: list[Any] = []
     for number, parameter in enumerate(parameters):
         value = given.get(parameter.name)
-        if parameter.kind in ("scalar", "mask"):
-            read = _scalar if parameter.kind == "scalar" else _mask
-            bound.append(read(parameter, value, np.random.default_rng((seed, number))))
+        if parameter.kind in _VALUES:
+            value = stated.get(parameter.name) if value is None else value
+            bound.append(_VALUES[parameter.kind](parameter, value, np.random.default_rng((seed, number))))
             continue
-        if math.prod(parameter.shape if parameter.kind == "tile" else ()) > _LARGEST_TILE:
-            raise ArgumentError(f"`{parameter.name}` is larger than any memory on the chip")
+        size = parameter.shape if parameter.kind == "tile" else stated.get(parameter.name, ()) if value is None else ()
+        if math.prod(size) > _MOST_ELEMENTS:
+            raise ArgumentError(
+                f"`{parameter.name}` has more than the {_MOST_ELEMENTS:,} elements that the simulator makes room for"
+            )
         if value is None:
-            shape = shapes.get(parameter.name) or _likely_shape(parameter, parameters, given)
+            shape = tuple(stated.get(parameter.name, ())) or _likely_shape(parameter, parameters, given)
             bound.append(Argument(parameter, None, shape, core))
             bound[-1].randomise_when_read((seed, number))
             continue
@@ -206,3 +206,16 @@ def _mask(parameter: Parameter, value: object, generator: np.random.Generator) -
     if not isinstance(value, np.ndarray) or value.dtype != np.bool_ or value.shape != (lanes,):
         raise refuse(parameter.name, f"an array of {lanes} bools for a mask", value)
     return Mask.of(Vector(value))
+
+
+def _other(parameter: Parameter, value: object, _: np.random.Generator) -> None:
+    """No simulated op takes such a value, so the kernel runs for as long as it does not use it."""
+    if value is not None:
+        raise ArgumentError(f"`{parameter.name}` is a `{parameter.element}`, which the simulator cannot pass")
+
+
+_VALUES: dict[str, Callable[[Parameter, object, np.random.Generator], Any]] = {
+    "scalar": _scalar,
+    "mask": _mask,
+    "other": _other,
+}

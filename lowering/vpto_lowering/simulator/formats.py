@@ -102,7 +102,8 @@ def join_pairs(halves: Array) -> Array:
 def round_fraction(values: Array, fraction_bits: int, least_exponent: int, rounding: str) -> Array:
     """`values` at the precision of a float type, with no upper limit."""
     exponent = np.maximum(np.frexp(values)[1] - 1, least_exponent) - fraction_bits
-    return np.ldexp(ROUNDINGS[rounding](np.ldexp(values, -exponent)), exponent)
+    rounded: Array = np.ldexp(ROUNDINGS[rounding](np.ldexp(values, -exponent)), exponent)
+    return rounded
 
 
 def saturate(values: Array, element: str) -> Array:
@@ -159,7 +160,7 @@ def _table(element: str) -> Array:
     known = {"f4e2m1x2": (16, ml_dtypes.float4_e2m1fn), "f8e8m0": (256, ml_dtypes.float8_e8m0fnu)}
     count, dtype = known.get(element) or (256, _FLOATS[element].dtype)
     with np.errstate(invalid="ignore"):
-        return np.arange(count, dtype=np.uint8).view(dtype).astype(np.float64)
+        return np.array(np.arange(count, dtype=np.uint8).view(dtype), np.float64)
 
 
 @cache

@@ -37,18 +37,18 @@ def show_lanes(value: Vector, type_: Type) -> str:
     return "\n".join(f"{number * count:>3}: {row}" for number, row in enumerate(rows))
 
 
-def _outcome(vpto: str, names: list[str], shapes: dict[str, list[int]], options: dict[str, int]) -> object:
-    """Why there was no run; or its diagnostics, its steps, and the lanes by span, op and number of the result."""
+def _outcome(vpto: str, names: list[str], stated: dict[str, object], options: dict[str, int]) -> object:
+    """Why there was no run; or its diagnostics, its summary, and the lanes by span, op and number of the result."""
     chosen = Options(step_limit=options["step_limit"], check_finite=bool(options["check_finite"]))
     try:
-        run = run_module(parse(vpto), {}, chosen, names=names, shapes={name: tuple(shapes[name]) for name in shapes})
+        run = run_module(parse(vpto), {}, chosen, names=names, stated=stated)
     except ArgumentError as error:
         return str(error)
     lanes = {
         (op.span, op.mnemonic, index): show_lanes(value, op.result_types[index])
         for (op, index), value in run.registers.items()
     }
-    return run.diagnostics, run.steps, lanes
+    return run.diagnostics, run.summary, lanes
 
 
 def _end_when_abandoned() -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
-from tilelang_dsl._declarations.instances import read_instance, stated_shapes
+from tilelang_dsl._declarations.instances import read_instance, stated_arguments
 from tilelang_dsl._library.errors import KernelError
 from vpto_lowering.authoring.pybind import build_module
 from vpto_lowering.simulator.instances import instance_for
@@ -28,8 +28,8 @@ class SimulationError(KernelError):
 def run_kernel(kernel: SemanticKernel, arguments: Mapping[str, object], options: Options | None = None) -> Run:
     """Run an analysed kernel that has no errors. A fault of the kernel is in the result."""
     names = [parameter.name for parameter in kernel.definition.parameters]
-    shapes = stated_shapes(kernel.definition, kernel.instance)
-    return run_module(build_module(kernel), arguments, options, names=names, shapes=shapes)
+    stated = stated_arguments(kernel.definition, kernel.instance)
+    return run_module(build_module(kernel), arguments, options, names=names, stated=stated)
 
 
 def simulate(kernel: VKernelDescriptor, keywords: Mapping[str, Any]) -> Run:

@@ -42,7 +42,7 @@ class Layout(NamedTuple):
 
 class Parameter(NamedTuple):
     name: str
-    kind: Literal["scalar", "mask", "tile", "view", "pointer"]
+    kind: Literal["scalar", "mask", "tile", "view", "pointer", "other"]
     element: str
     space: str = "GM"
     # A view's dynamic extents are None.
@@ -63,7 +63,7 @@ def read_parameter(name: str, type_: Any) -> Parameter:
     kind, element, space = read_type(str(type_))
     if kind == "mask" or (kind in ("scalar", "pointer") and element in DTYPES):
         return Parameter(name, kind, element, space)
-    raise ArgumentError(f"`{name}` is a `{type_}`, which the simulator cannot pass")
+    return Parameter(name, "other", str(type_))
 
 
 def _layout(tile: Any, element: str) -> Layout:

@@ -50,11 +50,20 @@ class Run:
     # False if a fault stopped it.
     finished: bool
     steps: int = 0
+    # The numbers drawn for the scalars that were left out.
+    drawn: dict[str, Any] = field(default_factory=dict)
     # The vector or mask that each op last gave, by the op and the number of its result.
     registers: dict[tuple[Op, int], Vector] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]
+
+    @property
+    def summary(self) -> str:
+        drawn = ", ".join(f"{name} = {float(value):g}" for name, value in self.drawn.items())
+        return f"{'ran for' if self.finished else 'stopped after'} {self.steps:,} steps" + f", with {drawn}" * bool(
+            drawn
+        )
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -68,12 +77,12 @@ def run_module(
     *,
     entry: str | None = None,
     names: Sequence[str] | None = None,
-    shapes: Mapping[str, tuple[int, ...]] | None = None,
+    stated: Mapping[str, object] | None = None,
 ) -> Run:
     """Run VPTO of either stage. A module that is not lowered yet is lowered in place.
 
-    Parameters have `names`, or else those in the text, or else `arg0`, `arg1` and so on. `shapes` are for the arrays
-    that are left out. A fault of the kernel is in the result; one of the arguments raises `ArgumentError`.
+    Parameters have `names`, or else those in the text, or else `arg0`, `arg1` and so on. `stated` has shapes and
+    numbers for those left out. A fault of the kernel is in the result; one of the arguments raises `ArgumentError`.
     """
     options, text = options or Options(), module if isinstance(module, str) else ""
     module = pipeline.parse(module) if isinstance(module, str) else module
@@ -86,8 +95,11 @@ def run_module(
         arguments = dict(zip(names, arguments, strict=False))
     check_names(arguments, names)
     core = Core(options.step_limit)
+    parameters, stated = list(map(read_parameter, names, types)), stated or {}
     with np.errstate(all="ignore"):
-        bound = bind(list(map(read_parameter, names, types)), arguments, shapes or {}, core, options.seed)
+        bound = bind(parameters, arguments, stated, core, options.seed)
+    scalars = {each.name: value for each, value in zip(parameters, bound, strict=True) if each.kind == "scalar"}
+    drawn = {name: value for name, value in scalars.items() if name not in arguments and name not in stated}
     if _needs_lowering(module, function):
         lowered = pipeline.lower(module, hazards=False)
         if not lowered.ok:
@@ -103,7 +115,7 @@ def run_module(
         each.check_output(core)
     models = [each.shape for each in buffers.values() if each.given is not None]
     arrays = {name: each.result(models) for name, each in buffers.items()}
-    return Run(arrays, core.findings.diagnostics, finished, core.steps, _registers(program, interpreter.values))
+    return Run(arrays, core.findings.diagnostics, finished, core.steps, drawn, _registers(program, interpreter.values))
 
 
 def find_entry(module: ir.Module, name: str | None) -> Any:

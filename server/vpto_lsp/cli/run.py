@@ -75,8 +75,7 @@ def _run_kernel(options: argparse.Namespace, arrays: dict[str, Array], settings:
     outcome = run_kernel(compilation.semantic, arrays, settings)
     problems = list(filter(None, map(workspace.resolve, outcome.diagnostics)))
     choice.print_problems(problems, workspace)
-    verb = "Ran" if outcome.finished else "Stopped"
-    summary = f"{verb} `{kernel.name}`, as {kernel.label(compilation.instance)}: {outcome.steps:,} steps."
+    summary = f"`{kernel.name}`, as {kernel.label(compilation.instance)}, {outcome.summary}."
     print(text.printable(summary), file=sys.stderr)
     return outcome, problems
 

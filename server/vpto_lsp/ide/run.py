@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from tilelang_dsl._declarations.instances import stated_shapes
+from tilelang_dsl._declarations.instances import stated_arguments
 from tilelang_dsl._diagnostics.model import Diagnostic, Span
 from tilelang_dsl._semantic.kernel import SemanticKernel
 from tilelang_dsl._semantic.nodes import Instruction, Invoke, Loop, walk
@@ -41,7 +41,7 @@ def run_order(ide: Ide, cursor: Cursor) -> tuple[str, Json] | None:
     except NoIr as error:
         raise Refusal(f"{kernel.name} cannot be run: {error}") from None
     names = [parameter.name for parameter in kernel.definition.parameters]
-    return kernel.name, {"vpto": vpto, "names": names, "shapes": stated_shapes(kernel.definition, shown.instance)}
+    return kernel.name, {"vpto": vpto, "names": names, "stated": stated_arguments(kernel.definition, shown.instance)}
 
 
 def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: Lanes) -> list[Problem]:

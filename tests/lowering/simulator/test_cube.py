@@ -186,3 +186,16 @@ def test_a_cube_core_hands_halves_to_two_vector_cores():
 
 def test_waiting_for_a_core_that_does_not_run_is_not_simulated():
     assert codes(run_text("pto.sync.wait <PIPE_V>, 1")) == [("not-simulated", 1)]
+
+
+def test_short_rows_are_packed():
+    x = noise(f16, 5, 3)
+    body = stage("x", x, 0, 16).replace("#0:i1", "#1:i1")
+    body += f"\n{BARRIER} pto.mte_l1_ub %x1, %y, #2 nburst(#1, #0, #0) : !pto.ptr<f16, l1>, $y, {i64s(4)}"
+    assert_same(run_text(body, x=In(x, "gm"), y=In(np.ones((8, 4), f16)))["y"], np.pad(x, ((0, 3), (0, 1))))
+
+
+def test_a_transposing_write_back_may_skip_rows():
+    sums = noise(f32, 16, 16)
+    body = f"pto.mte_l0c_gm %sums, %y, #8, #16, #16, #8, #0, #0, nz2dn(#2) : $sums, $y, {i64s(7)}"
+    assert_same(run_text(body, sums=In(sums, "l0c"), y=In(np.zeros((16, 8), f32), "gm"))["y"], sums[::2].T)

@@ -136,7 +136,7 @@ def mirror(x: pto.Tile, first: pto.i32, count: pto.i32, y: pto.Tile):
     to = 0
     for row in range(first + count - 1, first - 1, -1):
         pto.vsts(pto.vrsqrt(pto.vsubs(pto.vlds(x[row, 0:]), pto.f32(1.0), every), every), y[to, 0:], every)
-        to += 1
+        to += 1  # noqa: SIM113
 
 
 @pytest.mark.parametrize(("first", "count"), [(0, 4), (1, 2), (3, 0), (2, -1)])

@@ -160,7 +160,7 @@ def test_a_file_of_vpto_names_its_parameters(run):
 @pytest.mark.parametrize("stage", ["authoring", "lowered"])
 def test_what_ir_prints_runs(run, vpto, write, stage):
     write("k.py", KERNEL)
-    instance = json.dumps({"dtypes": ["f32", "i32", "f32"], "tiles": dict.fromkeys("xy", {"shape": [4, 64]})})
+    instance = json.dumps({"dtypes": ["f32", "i32", "f32"], "tiles": {name: {"shape": [4, 64]} for name in "xy"}})
     text = vpto("ir", "k.py", "--stage", stage, "--instance", instance).out
     assert run(text=text, name="k.pto", arg0=X, arg1=4).status == 0
     assert_same(output()["arg2"].reshape(4, 64), np.roll(2 * X, 1, axis=0))
@@ -180,3 +180,9 @@ def test_the_simulator_is_a_target(vpto, write):
     assert vpto("build", "k.pto.py", "--target", "sim", "--no-cache", "-o", "out.npz").status == 0
     x, y = output().values()
     assert_same(y[:64], 2 * x[:64])
+
+
+def test_a_scalar_that_is_left_out_is_stated_or_else_drawn_and_told(run):
+    assert ", with file = " in run().err
+    done = run("--instance", '{"context_attrs": {"file_value": 0}}')
+    assert (done.status, "zero-divisor" in done.err, "file = " in done.err) == (1, True, False)

@@ -98,7 +98,7 @@ def _grouped_load(op: Op, port: Port) -> Action:
         (source,), (destination,), _, (length,), *loops, value, left, right = groups
         padding = None
         if value:
-            pattern = bytes_of(*value, op.operand_types[-1 - len(left + right)]).data.tobytes()
+            pattern = bytes_of(value[0], op.operand_types[-1 - len(left + right)]).data.tobytes()
             padding = _Padding(pattern, size * sum(left), size * sum(right))
             port.core.settings = port.core.settings._replace(padding=pattern)
         copy(port, source, destination, length, _loops(loops), padding)
@@ -109,7 +109,7 @@ def _grouped_load(op: Op, port: Port) -> Action:
 @simulates("mte_ub_gm", pipe="MTE3", queued=True)
 @simulates("mte_gm_l1", pipe="MTE2", queued=True)
 def _grouped(_: Op, port: Port) -> Action:
-    return lambda source, destination, length, *loops: copy(port, *source, *destination, *length, _loops(loops))
+    return lambda source, destination, length, *loops: copy(port, source[0], destination[0], length[0], _loops(loops))
 
 
 @simulates("mte_l1_ub", pipe="MTE1", queued=True)

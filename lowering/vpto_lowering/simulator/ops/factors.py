@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vpto_lowering.simulator.findings import not_simulated
+from vpto_lowering.simulator.findings import Fault
 from vpto_lowering.simulator.formats import DTYPES, PAIRED, Array, join_pairs, split_pairs
 from vpto_lowering.simulator.memory import BLOCK, Pointer
 from vpto_lowering.simulator.ops.accesses import BYTES
@@ -24,6 +24,7 @@ FRACTAL_ROWS = 16
 FRACTAL = FRACTAL_ROWS * BLOCK
 SCALE_GROUP = 32
 _SCALING_UNIT = 64
+_SMALL_ROW = 4
 
 
 def ceil_div(count: int, unit: int) -> int:
@@ -41,27 +42,34 @@ def columns(port: Port, rows: int, row_bytes: int, column_rows: int, width: int 
     return offsets.reshape(rows, count * width)[:, :row_bytes]
 
 
+def _filled(matrices: Array, row_bytes: int) -> Array:
+    return np.pad(matrices, ((0, 0), (0, 0), (0, row_bytes - matrices.shape[-1])))
+
+
 @simulates("mte_gm_l1_frac", pipe="MTE2", queued=True)
 def _load_matrices(op: Op, port: Port) -> Action:
     size = size_of(op.operand_types[0])
 
     def action(source: Pointer, destination: Pointer, rows: int, width: int, pitch: int, *rest: int) -> None:
         count, row_step, column_step, matrix_step, _, small_blocks, *source_step = rest
-        if small_blocks:
-            raise not_simulated(f"`{op.name}` with small C0")
         shape = ((rows, pitch), (width, size)) if op.attributes["mode"] == "nd2nz" else ((rows, size), (width, pitch))
         found = port.gather(source, port.grid((count, sum(source_step)), *shape, (size, 1)), strict=True)
-        blocks = ceil_div(width * size, BLOCK)
-        places = port.grid(
-            (count, matrix_step * BLOCK), (rows, row_step * BLOCK), (blocks, column_step * BLOCK), (BLOCK, 1)
-        )
-
-        def in_blocks(data: Array) -> Array:
-            filling = (0, 0), (0, 0), (0, blocks * BLOCK - width * size)
-            return np.pad(data.reshape(count, rows, width * size), filling).reshape(places.shape)
-
+        found = found.moved(lambda data: data.reshape(count, rows, width * size))
+        if small_blocks:
+            if width > _SMALL_ROW:
+                raise Fault(
+                    "invalid-operand", f"small C0 takes rows of up to {_SMALL_ROW} elements, and these have {width}"
+                )
+            # The rows are packed into one.
+            found = found.moved(
+                lambda data: _filled(data, _SMALL_ROW * size).reshape(count, 1, rows * _SMALL_ROW * size)
+            )
+            rows, column_step = 1, 1
+        blocks = ceil_div(found.data.shape[-1], BLOCK)
+        steps = (count, matrix_step * BLOCK), (rows, row_step * BLOCK), (blocks, column_step * BLOCK)
+        places = port.grid(*steps, (BLOCK, 1))
         port.require_aligned(destination)
-        port.scatter(destination, places, found.moved(in_blocks))
+        port.scatter(destination, places, found.moved(lambda data: _filled(data, blocks * BLOCK).reshape(places.shape)))
 
     return action
 
@@ -147,6 +155,6 @@ def _load_bias(op: Op, port: Port) -> Action:
 
 @simulates("mte_l1_fb", pipe="FIX", queued=True)
 def _load_scaling(_: Op, port: Port) -> Action:
-    return lambda source, destination, length, count, *gaps: copy(
-        port, source, destination, *gapped(count, length, *gaps, _SCALING_UNIT)
+    return lambda source, destination, length, count, source_gap, gap: copy(
+        port, source, destination, *gapped(count, length, source_gap, gap, _SCALING_UNIT)
     )

@@ -66,7 +66,7 @@ def _multiply(op: Op, port: Port) -> Action:
         places = accumulator(port, m, n, height, dtype.itemsize)
         addend = Vector(np.zeros((), dtype))
         if bias:
-            addend = port.gather(*bias, port.grid((n * dtype.itemsize, 1))).viewed(dtype)
+            addend = port.gather(bias[0], port.grid((n * dtype.itemsize, 1))).viewed(dtype)
         elif op.name.endswith("acc"):
             addend = port.gather(destination, places).moved(np.ascontiguousarray).viewed(dtype)
         total = rows.data @ columns_.data.T + addend.data.astype(np.float64)

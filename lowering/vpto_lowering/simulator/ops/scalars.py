@@ -86,7 +86,16 @@ _ON_FLOATS: dict[str, Action] = {
 }
 # In the order of MLIR's predicates.
 _INTEGER_TESTS = (operator.eq, operator.ne, *(operator.lt, operator.le, operator.gt, operator.ge) * 2)
-_FLOAT_TESTS = (operator.eq, operator.gt, operator.ge, operator.lt, operator.le, operator.ne, lambda *_: True)
+_RELATIONS = (operator.eq, operator.gt, operator.ge, operator.lt, operator.le, operator.ne)
+# For two numbers. With a NaN, the second eight hold and the first eight do not.
+_FLOAT_TESTS: tuple[Action, ...] = (
+    lambda *_: False,
+    *_RELATIONS,
+    lambda *_: True,
+    *_RELATIONS,
+    lambda *_: False,
+    lambda *_: True,
+)
 
 
 def _names(*names: str) -> list[str]:
@@ -139,12 +148,10 @@ def _compare_integers(op: Op, _: Port) -> Action:
 
 @simulates("arith.cmpf")
 def _compare_floats(op: Op, _: Port) -> Action:
-    predicate = op.attributes["predicate"]
+    test, unordered = _FLOAT_TESTS[op.attributes["predicate"]], op.attributes["predicate"] >= 8
 
     def action(left: Any, right: Any) -> int:
-        if math.isnan(left) or math.isnan(right):
-            return TRUE * (predicate >= 8)
-        return TRUE * (predicate not in (0, 14) and bool(_FLOAT_TESTS[min(predicate - 1, 13) % 7](left, right)))
+        return TRUE if (unordered if math.isnan(left) or math.isnan(right) else test(left, right)) else 0
 
     return action
 

@@ -45,7 +45,7 @@ def _finish(port: Port, tile: Vector, quant: Any, relu: Any, clip: Any) -> Vecto
     width, values, origins = tile.data.shape[1], tile.data, [tile.origins]
     offsets: Any = 0
     if attributes.get("pre_quant_mode", "no_convert") not in _UNSCALED:
-        words = _parameters(port, *quant, width, 8)
+        words = _parameters(port, quant[0], width, 8)
         values = values.astype(np.float32) * _factors(words)
         # Nine signed bits from bit 37.
         offsets = (words.data >> 37 & 0x1FF ^ 0x100) - 0x100
@@ -53,7 +53,7 @@ def _finish(port: Port, tile: Vector, quant: Any, relu: Any, clip: Any) -> Vecto
     if attributes.get("pre_relu_mode") == "normal_relu":
         values = np.maximum(values, 0)
     elif relu:
-        slopes = _parameters(port, *relu, width, 4)
+        slopes = _parameters(port, relu[0], width, 4)
         values = np.where(values >= 0, values, values.astype(np.float32) * _factors(slopes))
         origins.append(slopes.origins)
     numbers = decode(values, "f64") + offsets if is_integer(element) else decode(values, "f64")
@@ -85,7 +85,7 @@ def _layout(port: Port, rows: int, width: int, stride: int, size: int, split: bo
 
 def _store(port: Port, destination: Pointer, tile: Vector, stride: int, split: bool) -> None:
     dtype, attributes = tile.data.dtype, port.op.attributes
-    places = _layout(port, *tile.data.shape, stride, dtype.itemsize, split)
+    places = _layout(port, len(tile.data), tile.data.shape[1], stride, dtype.itemsize, split)
     if "atomic_op" in attributes:
         old = port.gather(destination, places, strict=True).moved(np.ascontiguousarray).viewed(dtype)
         tile = Vector(_ATOMICS[attributes["atomic_op"]](old.data, tile.data), merge([old.origins, tile.origins]))
@@ -104,8 +104,10 @@ def _shares(port: Port, destination: Pointer, tile: Vector, subblock: int) -> li
     second = Pointer(whole("UB", port.core.memory("UB", 1)), destination.offset)
     if axis is None:
         return [(second, tile)]
-    halves = [tile.moved(lambda data, half=half: np.array_split(data, 2, axis)[half]) for half in (0, 1)]
-    return list(zip((destination, second), halves, strict=True))
+    return [
+        (destination, tile.moved(lambda data: np.array_split(data, 2, axis)[0])),
+        (second, tile.moved(lambda data: np.array_split(data, 2, axis)[1])),
+    ]
 
 
 @simulates("mte_l0c_l1", "mte_l0c_gm", "mte_l0c_ub", pipe="FIX", queued=True)
@@ -118,11 +120,10 @@ def _write_back(op: Op, port: Port) -> Action:
     def action(*groups: Any) -> None:
         (source,), (destination,), (m,), (n,), (height,), (stride,), quant, relu, clip, *own = groups
         *own, split, row_step, repeats, source_step, destination_step = own
-        if row_step not in ((), (1,)):
-            raise not_simulated("`nz2dn` with a source stride other than 1")
         if op.attributes.get("unit_flag", "off") != "off":
             port.core.pipes.order("M", "FIX")
-        places = accumulator(port, m, n, height, dtype.itemsize)
+        step = max(sum(row_step), 1)
+        places = accumulator(port, m * step, n, height, dtype.itemsize)[::step]
         subblock = sum(own[0]) if op.mnemonic == "mte_l0c_ub" else 0
         for repeat in range((sum(repeats) if repeats else 1) if places.size else 0):
             found = port.gather(source.plus(repeat * sum(source_step) * BLOCK), places)

@@ -78,7 +78,7 @@ async def _run(context: Context, cursor: Cursor, name: str, order: Json) -> Json
         outcome = await _simulate(order | {"options": options})
     if isinstance(outcome, str):
         return _told(context, "refused", f"{name} cannot be run: {outcome}")
-    diagnostics, steps, lanes = outcome
+    diagnostics, summary, lanes = outcome
     now = Context(session)
     try:
         found = await now.ask(queries.record_run, cursor, diagnostics, lanes)
@@ -89,7 +89,7 @@ async def _run(context: Context, cursor: Cursor, name: str, order: Json) -> Json
     session.reports.supplement(now, cursor.path, "run", [problem for each in problems.values() for problem in each])
     state = "failed" if any(problem.severity == "error" for problem in found) else "passed"
     findings = f"{len(found) or 'no'} finding{'s' * (len(found) != 1)}"
-    return _told(context, state, f"{name} ran for {steps:,} steps on random inputs, with {findings}")
+    return _told(context, state, f"On random inputs, {name} {summary}: {findings}")
 
 
 async def _simulate(order: Json) -> Any:
