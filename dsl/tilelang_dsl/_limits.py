@@ -34,7 +34,8 @@ SYNTAX_ERRORS = Limit("syntax errors", 100, "in one file")
 EXPRESSION_DEPTH = Limit("expression length", 100, "nested or chained operations")
 STATEMENT_DEPTH = Limit("statement nesting", 100, "levels, each `elif` being one")
 
-EVALUATION_STEPS = Limit("evaluation steps", 200_000, "for one top-level statement or constraint")
+EVALUATION_STEPS = Limit("evaluation steps", 200_000, "for one top-level statement")
+CONSTRAINT_STEPS = Limit("evaluation steps", 20_000, "for one call of a constraint")
 FILE_STEPS = Limit("evaluation steps", 1_000_000, "for one file")
 DEFINITIONS = Limit("definitions", 500, "kernels and procedures from one top-level statement")
 CALL_DEPTH = Limit("call depth", 40, "nested calls")
@@ -45,7 +46,7 @@ IMPORT_DEPTH = Limit("import depth", 24, "nested imports")
 
 REGION_DEPTH = Limit("region nesting", 64, "levels")
 INLINE_DEPTH = Limit("inlining depth", 32, "nested procedure calls")
-ANALYSIS_STEPS = Limit("analysis steps", 50_000, "statements for one instance")
+ANALYSIS_STEPS = Limit("analysis steps", 5_000, "statements for one instance, with its procedures inlined")
 INSTANCES = Limit("instances", 256, "for one kernel")
 WORKER_TIME = Limit("analysis time", 60, "seconds of processor time for one step in the editor")
 

@@ -32,7 +32,8 @@ from tilelang_dsl._evaluation.values import (
     first_line,
     walk_scope,
 )
-from tilelang_dsl._limits import CALL_DEPTH, EVALUATION_STEPS, Limit, LimitExceeded
+from tilelang_dsl._limits import CALL_DEPTH, CONSTRAINT_STEPS, EVALUATION_STEPS, Limit, LimitExceeded
+from tilelang_dsl._ops.schema import Op
 
 # With any other special method, what its instances do cannot be told.
 _HARMLESS_METHODS = ("__init__", "__slots__", "__repr__", "__str__", "__doc__")
@@ -56,12 +57,14 @@ class Interpreter(Statements):
         """Evaluate a chunk. What a statement leaves unfinished is unknown, and the next one still runs."""
         self.top = scope
         for node in scope.chunk.body:
-            self.doubts = 0
+            self.doubts, scope.unsure = 0, False
             try:
                 self.execute([node], scope)
                 continue
             except Raised as raised:
-                self.report(raised.locate(first_line(node, scope.chunk)))
+                if not self.doubts:
+                    self.report(raised.locate(first_line(node, scope.chunk)))
+                self._spoil_changes()
             except (LimitExceeded, RecursionError) as error:
                 self.report(_past_limit(error, first_line(node, scope.chunk)))
                 self._spoil_changes()
@@ -93,6 +96,9 @@ class Interpreter(Statements):
             return Native(callee.__name__, CONSTRUCTORS[callee]).apply(self, arguments, keywords)
         if callable(callee) and is_harmless(callee) and self.is_known(*arguments, *keywords.values()):
             return self.attempt(lambda: callee(*arguments, **keywords))
+        if isinstance(callee, Op | Procedure):
+            name = f"pto.{callee.name}" if isinstance(callee, Op) else callee.source.node.name
+            raise Raised(TypeError(f"`{name}` can only be called inside a kernel or an inline procedure"))
         if callee is None or isinstance(callee, int | float | str | tuple | list | dict):
             raise Raised(TypeError(f"{type(callee).__name__!r} object is not callable"))
         # An unknown function is taken to leave its arguments alone, but an empty one is there to be filled.
@@ -185,7 +191,7 @@ class Interpreter(Statements):
 
 def call_from_outside(callee: Callee, arguments: Arguments, keywords: Keywords) -> object:
     """Call a constraint. Its exceptions are raised, and its effects are undone."""
-    machine = Interpreter(EVALUATION_STEPS.maximum)
+    machine = Interpreter(CONSTRAINT_STEPS.maximum, limit=CONSTRAINT_STEPS)
     machine.caught = (BaseException,)
     seen = machine.observation = observation.current.get()
     try:

@@ -13,6 +13,7 @@ from tilelang_dsl._evaluation.interpreter import Interpreter, call_blindly
 from tilelang_dsl._evaluation.values import ANY_NAME, Declaration, bound_name, walk_scope
 from tilelang_dsl._limits import EVALUATION_STEPS
 from tilelang_dsl._syntax import Chunk
+from tilelang_dsl._syntax.trees import nodes_in
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _NESTED_DECLARATION = re.compile(r"^[ \t]+@|kernel\(|inline_proc\(", re.MULTILINE)
@@ -88,7 +89,7 @@ class Mentions:
 
 
 def _used_names(chunk: Chunk) -> Iterator[str]:
-    for node in ast.walk(ast.Module(chunk.body, [])):
+    for node in nodes_in(*chunk.body):
         if isinstance(node, ast.Name):
             yield node.id
         elif isinstance(node, ast.Import):

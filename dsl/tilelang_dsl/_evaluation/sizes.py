@@ -6,6 +6,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, Final
 
+from tilelang_dsl._declarations.facts import READABLE
 from tilelang_dsl._declarations.model import MISSING, UNKNOWN
 from tilelang_dsl._limits import VALUE_DEPTH, VALUE_SIZE, LimitExceeded
 
@@ -19,12 +20,15 @@ _ATOMS = frozenset((bool, float, type(None)))
 MUTABLE = (list, dict, set)
 
 
-class Unmeasurable:
-    """A value that Python's operators must not be applied to."""
+class Atom:
+    """A value that is equal only to itself, and prints in a few words."""
 
+
+# With the language's own values and containers of them, these are all that Python's operators are applied to.
+_SIMPLE = (Atom, Enum, type, *READABLE)
 
 # The only member of a list, set or dict whose contents are unknown.
-_SPOILT: Final = Unmeasurable()
+_SPOILT: Final = object()
 
 
 def spoil(container: Any) -> None:
@@ -56,6 +60,11 @@ def _holds_values(type_: type) -> bool:
     return is_harmless(type_) and not issubclass(type_, Enum)
 
 
+def _is_container(value: object) -> bool:
+    """The record of an op is a tuple too."""
+    return isinstance(value, tuple | list | set | frozenset | dict) and not callable(value)
+
+
 def check_size(size: int) -> None:
     if size > VALUE_SIZE.maximum:
         raise LimitExceeded(VALUE_SIZE)
@@ -75,18 +84,18 @@ def measure(value: object) -> tuple[int, bool]:
                 size += len(part)
             elif type_ is int:
                 size += part.bit_length() >> 4
-            elif isinstance(part, tuple | list | set | frozenset | dict):
+            elif _is_container(part):
                 size += len(part)
                 inner += part
                 if isinstance(part, dict):
                     inner += part.values()
             elif type_ is range:
                 size += len(part[: VALUE_SIZE.maximum + 1])
-            elif part is UNKNOWN or isinstance(part, Unmeasurable):
-                known = False
             elif _holds_values(type_):
                 inner += (fields := getattr(part, "__dict__", {})).values()
                 size += len(fields)
+            elif part is UNKNOWN or not (isinstance(part, _SIMPLE) or is_harmless(part)):
+                known = False
             check_size(size)
         if not inner:
             return size, known
@@ -107,6 +116,6 @@ def _cleaned(value: Any) -> object:
         return UNKNOWN
     if isinstance(value, dict):
         return {key: _cleaned(member) for key, member in value.items()}
-    if isinstance(value, tuple | list):
+    if isinstance(value, tuple | list) and _is_container(value):
         return (tuple if isinstance(value, tuple) else list)(map(_cleaned, value))
     return value

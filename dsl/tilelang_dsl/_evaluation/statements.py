@@ -188,8 +188,8 @@ class Statements(Expressions):
             scope.variables[name] = values[0] if all(value is values[0] for value in values) else UNKNOWN
         if any(exit_ is not None for exit_ in exits):
             scope.unsure = True
-        if scope.unsure and scope is not self.top:
-            self.doubts += 1
+        # It lasts until the call, or the top-level statement, ends.
+        self.doubts += scope.unsure
         return None if continuing else Returned(UNKNOWN)
 
     def _for(self, node: ast.For, scope: Scope) -> Exit:

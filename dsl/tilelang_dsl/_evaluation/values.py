@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import tilelang_dsl
 from tilelang_dsl._declarations.model import MISSING, UNKNOWN, FunctionSource, KernelDefinition, Namespace, Procedure
 from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
-from tilelang_dsl._evaluation.sizes import Unmeasurable, exported, find
+from tilelang_dsl._evaluation.sizes import Atom, exported, find
 from tilelang_dsl._syntax import Chunk
 from tilelang_dsl._syntax.lines import width
 
@@ -90,7 +90,7 @@ class Scope(Namespace):
         return self if self.encloses else self.parent or Scope(self.home, self.chunk, {})
 
 
-class Callee:
+class Callee(Atom):
     """Something that evaluation can call. From Python, it is called as a constraint is."""
 
     __name__: str = "function"
@@ -200,7 +200,7 @@ class Class(Callee, Namespace):
         return [name for owner in self.lineage for name in _names(owner.attributes)]
 
 
-class Object(Unmeasurable, Namespace):
+class Object(Namespace):
     """An instance of a `Class`. Only its attributes are known: not how it compares or prints."""
 
     def __init__(self, type_: Class, attributes: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from tilelang_dsl._diagnostics.model import Diagnostic, Span
+from tilelang_dsl._limits import SYNTAX_ERRORS
 from tilelang_dsl._syntax.lexer import CLAUSES, HEADERS, UNCLOSED_TEXT, keyword_of, logical_lines
 from tilelang_dsl._syntax.lines import LineIndex
 from tilelang_dsl._syntax.parsing import Flaw, parse
@@ -130,6 +131,7 @@ def _statement_ends(text: str, start: int) -> Iterator[int]:
     """Where the lexer ends the statement; then, if that does not parse, where it would end without a runaway string."""
     is_definition = _DECORATED.match(text, start) is not None
     end, runaway, awaits_definition = start, None, True
+    errors = itertools.count(1)
     for line in logical_lines(text, start):
         begin = line.start - len(line.indent)
         if line.depth == 0:
@@ -138,7 +140,7 @@ def _statement_ends(text: str, start: int) -> Iterator[int]:
                 break
         awaits_definition = line.depth == 0 and line.code.startswith("@")
         end = _line_end(text, line.end)
-        if line.flaw and line.flaw.message == UNCLOSED_TEXT:
+        if line.flaw and (line.flaw.message == UNCLOSED_TEXT or next(errors) > SYNTAX_ERRORS.maximum):
             end = _code_end(text, start, _after(_NEXT_DECORATED, text, line.start))
             break
         if runaway is None and (swallowed := _NEXT_DECORATED.search(text, line.start, line.end)):

@@ -57,11 +57,26 @@ class Document:
         """Each chunk's index, by anchor."""
         return dict(zip(map(_anchor, self.chunks), count()))
 
+    def line(self, number: int) -> str:
+        """Found from the nearest chunk: `lines` indexes the whole file, which a keystroke cannot afford."""
+        index = bisect_right(self._first_lines, number) - 1
+        start, first = (self._starts[index], self._first_lines[index]) if index >= 0 else (0, 0)
+        for _ in range(number - first):
+            start = self.text.find("\n", start) + 1
+            if not start:
+                return ""
+        end = self.text.find("\n", start)
+        return self.text[start : end if end >= 0 else None]
+
     def chunk(self, anchor: str) -> Chunk | None:
         return self.chunks[self.places[anchor]] if anchor in self.places else None
 
     def first_line(self, chunk: Chunk) -> int:
         return self._first_lines[self.places[chunk.anchor]]
+
+    def chunks_on(self, first: int, last: int) -> list[Chunk]:
+        """Those that `chunk_at` gives for any of these lines."""
+        return self.chunks[max(bisect_right(self._first_lines, first) - 1, 0) : bisect_right(self._first_lines, last)]
 
     def chunk_at(self, line: int) -> Chunk | None:
         """Blank lines after a chunk count as its own, since the author may be about to continue it there."""

@@ -29,7 +29,8 @@ def parse(text: str) -> list[ast.stmt] | Flaw:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(text).body
     except (RecursionError, MemoryError):
-        return _past(EXPRESSION_DEPTH, text, 1)
+        chains_branches = len(re.findall(r"^[ \t]*elif\b", text, re.MULTILINE)) > STATEMENT_DEPTH.maximum
+        return _past(STATEMENT_DEPTH if chains_branches else EXPRESSION_DEPTH, text, 1)
     except (SyntaxError, ValueError) as error:
         return _flaw(error, text)
     return _too_deep(body, text) or body

@@ -137,6 +137,7 @@ def judged(constraint, shape=(8, 64), helpers=""):
         ("lambda x_shape, mode='a': len(x_shape) == 2 and mode == 'b'", "failed"),
         ("lambda **facts: facts['x'].config.b_layout.value == 'row_major'", "passed"),
         ("pto.AllOf(lambda x: x.rank == 2, pto.Not(lambda x: x.memory_space == 'ub'))", "failed"),
+        ("pto.AnyOf(pto.tensor_rank(1), pto.static_shape)", "passed"),
         ("functools.partial(lambda n, x: x.shape[0] == n, 8)", "passed"),
         ("lambda x: os.environ['A']", "unknown"),
         ("os.path.exists", "unknown"),

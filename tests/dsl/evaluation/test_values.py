@@ -31,7 +31,7 @@ LIKE_PYTHON = [
     "try:\n R = {}['k']\nexcept (TypeError, LookupError):\n R = [getattr(pto.f32, 'size', 4)]\nfinally:\n R += [1]",
     "def f():\n try:\n  raise ValueError('no')\n except KeyError:\n  return 1\ntry:\n f()\nexcept ValueError:\n R = 2",
     "import math, itertools as it\nR = math.ceil(math.log2(9)), math.pi, list(it.product('ab', repeat=2))",
-    "from functools import *\n@lru_cache(maxsize=2)\ndef f(a, b): return a - b\nR = partial(f, b=1)(3), reduce(f, [9, 1])",
+    "from functools import *\n@lru_cache(2)\ndef f(a, b): return a - b\nR = partial(f, b=1)(3), reduce(f, [9, 1])",
     "class A:\n N = 2\n def __init__(s, v): s.v = v\n def f(s): return s.v * s.N\nclass B(A): N = 3\nR = B(2).f(), A.N",
     "from typing import NamedTuple\nclass S(NamedTuple):\n a: int\n b: int = 2\nx, y = S(1)\nR = x, y, S(b=1, a=5).a",
     "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass S:\n a: int\n b: int = 2\nR = S(1).a + S(1).b",

@@ -1,0 +1,102 @@
+"""Whatever the source says, evaluation reaches no file, process, import or special attribute."""
+
+import sys
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from sources import IMPORT, Sources, kernel
+from tilelang_dsl._declarations.constraints import check_constraints
+from tilelang_dsl._declarations.model import UNKNOWN, Instance
+from tilelang_dsl._evaluation import Project
+from tilelang_dsl._evaluation.attributes import attribute, attribute_names
+from tilelang_dsl._evaluation.sizes import is_harmless
+from tilelang_dsl._evaluation.standard import BUILTINS, MODULES
+from tilelang_dsl._evaluation.values import Callee
+from tilelang_dsl._syntax import Files
+
+REACHING = [
+    "open('written', 'w')",
+    "__import__('wave')",
+    "eval('1')",
+    "exec('import wave')",
+    "compile('1', '', 'eval')",
+    "os.system('exit')",
+    "wave.open",
+    "vars(pto)",
+    "globals()",
+    "().__class__",
+    "pto.__dict__",
+    "pto._importlib",
+    "pto.f32.__reduce__()",
+    "pto.get_lanes.__globals__",
+    "pto.Pipe._member_map_",
+    "pto.Pipe.mro()",
+    "pto.verify_environment()",
+    "(lambda: 0).__code__",
+    "(x for x in ()).gi_frame",
+    "getattr(1, '__cl' + 'ass__')",
+    "hasattr(1, '__class__')",
+    "'{0.__class__}'.format(1)",
+    "'{x.__class__}'.format_map({'x': 1})",
+    "str.format('{0.__class__}', 1)",
+    "pto.Pipe.V.format_map({})",
+    "type('T', (), {})",
+    "type(pto)",
+    "operator.attrgetter('__class__')(1)",
+    "__builtins__",
+]
+
+
+@contextmanager
+def audited():
+    """What Python's audit hook sees, but for parsing and for reading objects' identities. A hook stays for good."""
+    events, quiet = [], ("compile", "builtins.id")
+    listening = [events]
+    sys.addaudithook(lambda event, arguments: listening and event not in quiet and events.append((event, arguments)))
+    try:
+        yield events
+    finally:
+        listening.clear()
+
+
+def test_what_would_reach_outside_is_unknown():
+    def evaluate(expression):
+        constraint = kernel("k", options=f"constraints=[lambda: {expression}]")
+        sources = Sources(f"{IMPORT}import operator, os, wave\nR = {expression}\n{constraint}")
+        return sources.module().lookup("R"), check_constraints(sources.kernels()["k"], Instance()).outcome
+
+    evaluate("pto.Pipe, pto.get_lanes, pto.vadd")  # The library loads its own parts on first use.
+    with audited() as events:
+        results = {expression: evaluate(expression) for expression in REACHING}
+    assert results == dict.fromkeys(REACHING, (UNKNOWN, "unknown"))
+    assert events == []
+
+
+def read(owner, name):
+    with suppress(ValueError):  # A property may refuse.
+        return attribute(owner, name)
+
+
+def test_no_chain_of_attributes_leads_to_foreign_code():
+    library = Sources(IMPORT).module().lookup("pto")
+    level = [library, "", 1, 1.0, (), [], {}, set(), range(1), None, *BUILTINS.values()]
+    level += [value for members in MODULES.values() for value in members.values()]
+    reached = {}
+    for _ in range(3):
+        values = (read(owner, name) for owner in level for name in {*dir(owner), *attribute_names(owner)})
+        level = [reached.setdefault(id(value), value) for value in values if id(value) not in reached]
+    functions = [value for value in reached.values() if callable(value) and not isinstance(value, Callee)]
+    assert len(functions) > 40
+    # The record of an op refuses to be called outside a kernel, and evaluation does not try.
+    assert {type(each).__name__ for each in functions if not is_harmless(each)} <= {"Op"}
+
+
+@pytest.mark.parametrize("effect", ["open({!r}, 'w').close()", "import pathlib; pathlib.Path({!r}).touch()"])
+def test_a_file_with_side_effects_and_an_endless_loop_does_neither(tmp_path, capsys, effect):
+    trace, file = tmp_path / "trace", tmp_path / "kernels.py"
+    file.write_text(f"{IMPORT}{effect.format(str(trace))}\nprint('hello')\nwhile True:\n    pass\n{kernel('after')}")
+    module = Project(Files()).module(str(file))
+    assert [each.definition.name for each in module.kernels] == ["after"]
+    assert [(fault.code, fault.severity) for fault in module.diagnostics] == [("limit", "warning")]
+    assert (trace.exists(), capsys.readouterr().out) == (False, "")

@@ -1,0 +1,129 @@
+"""Random edits of real kernels, through the whole pipeline.
+
+`FUZZ_EXAMPLES=5000` makes a long run with new choices, and `FUZZ_FOLDER` adds a folder's kernels to the examples.
+"""
+
+import os
+import re
+from pathlib import Path
+
+from hypothesis import HealthCheck, given, note, settings
+from hypothesis import strategies as st
+
+import tilelang_dsl as pto
+from tilelang_dsl._diagnostics.rules import RULES, example_file
+from tilelang_dsl._ops import OPS
+from tilelang_dsl._syntax import Document
+from vpto_lowering.authoring.text import write_text
+from vpto_lsp.workspace.state import Workspace
+from vpto_native.pipeline import parse
+
+PATH = "/fuzz/kernels.py"
+TOKEN = re.compile(r"pto(?:\.\w+)+|\"[^\"\n]*\"|\d[\w.]*|\w+|[-+*/%<>=!&|]+")
+_VALUES = r"""
+    0 1 -1 7 64 2**31 2**63 -2**63 2**64 0.5 1e39 1e999 1j True None ... "" "0xFF" "长\0" b"x" () (1,) (1,2) [] [1,2]
+    {} {1} f"{1}" x x[0] x[0,0:] x[0:,0] x.shape x.valid_shape[0] x.as_ptr() x.element_type range(3) len(()) (n:=1)
+    (yield) pto pto.i8(1) pto.ui16(1) pto.i64(1) pto.f16(1) pto.i1(1) pto.constexpr(1) pto.get_op_attr("a")
+    pto.get_op_attr("a",2) pto.PAT.ALL pto.MemorySpace.GM pto.MemorySpace.ACC pto.Pipe.V pto.Event.ID9
+    pto.PadValue.MAX pto.TypeVar("T") pto.ScalarType("?") pto.ScalarType("index") pto.ptr(pto.i1,pto.MemorySpace.UB)
+    pto.Tile((8,8),pto.f32,pto.MemorySpace.UB)
+"""
+VALUES = _VALUES.split()
+NAMES = [f"pto.{name}" for name in (*OPS, *pto.__all__)]
+OPERATORS = ["+", "-", "*", "/", "//", "%", "**", "<<", ">>", "&", "|", "^", "<", "==", " and ", " or ", " is ", " in "]
+HEADERS = [
+    "if {}:",
+    "if pto.constexpr({}):",
+    "for i in range({}):",
+    "for i in range(8, 0, {}):",
+    "with pto.vecscope():",
+    "with pto.strict_vecscope({}) as (x,):",
+    "while {}:",
+]
+STATEMENTS = ["return", "return {}", "{} = {}", "{}, {} = {}", "{} += {}", "{}: {} = {}", "{}({})", "break", "del {}"]
+CHARACTERS = [*"()[]{}:,.=@#'\"\\\t\f\r\n \0*", '"""', "长", "\ud800", "\u2028"]
+
+
+def pieces(text):
+    """Each kernel of a file, with all that is not a kernel."""
+    chunks = [chunk.text for chunk in Document(PATH, text).chunks]
+    kernels = [chunk for chunk in chunks if re.match(r"@[\w.]*kernel", chunk)]
+    return ["".join(chunk for chunk in chunks if chunk is kernel or chunk not in kernels) for kernel in kernels]
+
+
+def corpus():
+    folders = [Path(__file__).parents[1] / "examples", *filter(None, [os.environ.get("FUZZ_FOLDER")])]
+    texts = [file.read_text() for folder in folders for file in sorted(Path(folder).glob("*.py"))]
+    texts += [example_file(rule.right) for rule in RULES.values() if rule.right]
+    return [piece for text in texts for piece in pieces(text)]
+
+
+def edited(chance, text):
+    tokens = list(TOKEN.finditer(text))
+    if not tokens:
+        return text
+    token, lines = chance.choice(tokens), text.split("\n")
+    number = text.count("\n", 0, token.start())
+    line, margin = lines[number], re.match(r" *", lines[number])[0]
+
+    def value():
+        return chance.choice(
+            VALUES if chance.random() < 0.3 else [each[0] for each in tokens if each[0][0].isalnum()] or VALUES
+        )
+
+    def alike():
+        return chance.choice([each[0] for each in tokens if each[0][:4].count(".") == token[0][:4].count(".")])
+
+    replacements = [
+        value,
+        alike,
+        lambda: chance.choice(VALUES),
+        lambda: chance.choice(NAMES),
+        lambda: chance.choice([name for name in NAMES if name[:5] == token[0][:5]] or VALUES),
+        lambda: f"({token[0]}{chance.choice(OPERATORS)}{value()})",
+        lambda: f"({token[0]} if {value()} else {value()})",
+        lambda: f"{chance.choice(NAMES)}({token[0]})",
+        lambda: token[0][: chance.randrange(len(token[0]))] + chance.choice(CHARACTERS),
+    ]
+    rewrites = [
+        list,
+        lambda: [line, chance.choice(lines)],
+        lambda: [line[: chance.randrange(len(line))]],
+        lambda: [margin + chance.choice(HEADERS).format(value()), "    " + line],
+        lambda: [margin + chance.choice(STATEMENTS).format(value(), value(), value()), line],
+    ]
+    if chance.random() < 0.7:
+        return text[: token.start()] + chance.choice(replacements)() + text[token.end() :]
+    return "\n".join([*lines[:number], *chance.choice(rewrites)(), *lines[number + 1 :]])
+
+
+def check(workspace, text):
+    workspace.edit(PATH, text)
+    problems = workspace.problems(PATH)
+    lines = workspace.module(PATH).document.lines
+    for problem in problems:
+        start, end = problem.location.range
+        assert problem.code in RULES
+        assert problem.code != "internal-error", problem.message
+        assert (0, 0) <= start <= end < (len(lines), 0), problem
+    for kernel in workspace.kernels(PATH):
+        if workspace.has_ir(kernel):
+            kernel.shown().render("lowered")
+            parse(write_text(kernel.shown().semantic))
+    return problems
+
+
+@settings(
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", "40")),
+    derandomize="FUZZ_EXAMPLES" not in os.environ,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(st.sampled_from(corpus()), st.randoms(use_true_random=True), st.integers(1, 3))
+def test_any_text_gets_an_answer_and_the_same_one_as_when_it_is_opened(text, chance, edits):
+    workspace = Workspace()
+    for _ in range(edits):
+        note(text := edited(chance, text))
+        problems = check(workspace, text)
+    assert problems == check(Workspace(), text)
