@@ -6,8 +6,10 @@ one that ends in `// note` must be named by a note, and there must be no other d
 """
 
 import re
+import subprocess
 import textwrap
 
+from ptoas_stand_in import REAL_PTOAS
 from vpto_native import passmanager, pipeline
 
 _ALIASES = """\
@@ -86,8 +88,15 @@ def after(passes, body, parameters=PARAMETERS, procedures=""):
     return pipeline.render(module).text
 
 
+def to_llvm(text):
+    command = [REAL_PTOAS, "--pto-arch=a5", "--pto-backend=vpto", "--emit-vpto-llvm-ir", "-", "-o", "-"]
+    run = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    assert run.returncode == 0, run.stderr + text
+    return run.stdout
+
+
 def assert_lines(text, pattern):
-    """Each line of `pattern` must start a line of `text`, in order. `$name` is the same SSA value wherever it stands."""
+    """Each line of `pattern` must start a line of `text`, in order. `$name` is one SSA value throughout."""
     lines, names = iter(text.splitlines()), {}
 
     def expand(piece):

@@ -65,6 +65,16 @@ struct Order {
       advance(clock, known);
   }
 
+  Time &last(MemBarKind kind) { return fences[unsigned(kind)]; }
+
+  void fence(MemBarKind kind, Time now) {
+    using Kind = MemBarKind;
+    last(kind) = now;
+    // A store that is done before the scalar unit goes on is done before the loads that wait for that unit.
+    if (kind == Kind::ST_VLD || kind == Kind::SV_ALL)
+      last(Kind::VST_VLD) = std::max({last(Kind::VST_VLD), last(Kind::VST_ST), last(Kind::VS_ALL)});
+  }
+
   void join(const Order &other) {
     for (unsigned pipe = 0; pipe < pipeCount; ++pipe)
       advance(clocks[pipe], other.clocks[pipe]);
@@ -189,7 +199,7 @@ private:
     } else if (auto barrier = dyn_cast<BarrierOp>(op)) {
       order.learn(Pipe::ALL, order.afterWorkOf(barrier.getPipe(), now));
     } else if (auto fence = dyn_cast<MemBarOp>(op)) {
-      order.fences[unsigned(fence.getKind())] = now;
+      order.fence(fence.getKind(), now);
     } else if (auto release = dyn_cast<RlsBufOp>(op)) {
       advance(order.buffers[release.getBufId()],
               order.afterWorkOf(release.getMode() == 0 ? release.getOpType() : Pipe::ALL, now));
@@ -234,7 +244,7 @@ private:
         return;
       bool oneLaunch = scope && first->scope == scope && (!nextTrip || scope->isAncestor(nextTrip));
       auto fences = oneLaunch ? getFences(*first, second) : std::nullopt;
-      if (fences ? std::max(order.fences[unsigned(fences->first)], order.fences[unsigned(fences->second)]) > first->time
+      if (fences ? std::max(order.last(fences->first), order.last(fences->second)) > first->time
                  : first->pipe == second.pipe)
         return;
       if (!collide(*first, second))
@@ -242,7 +252,7 @@ private:
       // Go on as if the advice were taken, so that one omission gives one warning.
       if (fences) {
         warnUnfenced(*first, second, fences->first);
-        order.fences[unsigned(fences->first)] = now - 1;
+        order.last(fences->first) = now;
       } else {
         warnUnordered(*first, second);
         order.learn(second.pipe, order.afterWorkOf(first->pipe, now));

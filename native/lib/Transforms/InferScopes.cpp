@@ -6,6 +6,7 @@
 #include "Structured.h"
 #include "vpto/Analysis/Kernel.h"
 #include "vpto/Dialect/Ops/Buffer.h"
+#include "vpto/Dialect/Ops/LoadStore.h"
 #include "vpto/Dialect/Ops/Predicate.h"
 #include "vpto/Dialect/Ops/Scope.h"
 #include "vpto/Dialect/Ops/Sync.h"
@@ -20,7 +21,12 @@ namespace mlir::pto {
 
 namespace {
 
-bool isRegister(Value value) { return isVectorUnitType(value.getType()); }
+/// Whether the value ends with its scope. A mask that the kernel takes as an argument is there in every scope.
+bool isRegister(Value value) {
+  return isVectorUnitType(value.getType()) &&
+         !(isa<BlockArgument>(value) && isa<func::FuncOp>(value.getParentBlock()->getParentOp()));
+}
+
 bool makesRegisters(Operation *op) { return llvm::any_of(op->getResults(), isRegister); }
 
 StringRef getNoun(Value value) {
@@ -195,7 +201,7 @@ private:
     if (auto fence = dyn_cast<MemBarOp>(op))
       all.scalarFence = fence.getKind() >= MemBarKind::VS_ALL;
     if (!isa<scf::ForOp, scf::IfOp>(op)) {
-      all.repeatable = op->getNumRegions() == 0 && isMemoryEffectFree(op);
+      all.repeatable = op->getNumRegions() == 0 && (isMemoryEffectFree(op) || isa<InitAlignOp>(op));
       if (!all.repeatable && !all.vectorUnit && !all.scalarAccess)
         all.boundary = op;
     }

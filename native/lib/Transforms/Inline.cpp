@@ -1,7 +1,6 @@
 #include "vpto/Analysis/Kernel.h"
 #include "vpto/Dialect/Ops/Scope.h"
 #include "vpto/Support/Diagnostics.h"
-#include "vpto/Text/Verify.h"
 #include "vpto/Transforms/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -50,6 +49,16 @@ Location calledFrom(Location callee, Location caller) {
   return CallSiteLoc::get(callee, caller);
 }
 
+/// Scopes may nest once calls are gone.
+LogicalResult verifyScopes(ModuleOp module) {
+  bool valid = true;
+  module.walk([&](Operation *op) {
+    if (op->hasTrait<IsVectorScope>() || op->hasTrait<RefusesVectorScope>())
+      valid &= succeeded(op->getName().verifyInvariants(op));
+  });
+  return success(valid);
+}
+
 class Inliner {
 public:
   explicit Inliner(ModuleOp module) : symbols(module) {}
@@ -77,8 +86,6 @@ public:
     return success();
   }
 
-  bool changedAnything() const { return anyCall; }
-
 private:
   LogicalResult expand(func::CallOp call, func::FuncOp callee) {
     Block &body = callee.front();
@@ -96,14 +103,12 @@ private:
     for (auto [result, returned] : llvm::zip(call.getResults(), body.getTerminator()->getOperands()))
       result.replaceAllUsesWith(mapping.lookup(returned));
     call.erase();
-    anyCall = true;
     return success();
   }
 
   SymbolTable symbols;
   DenseSet<Operation *> active, flat;
   int64_t inlinedOps = 0;
-  bool anyCall = false;
 };
 
 struct InlinePass : impl::InlineBase<InlinePass> {
@@ -123,8 +128,7 @@ struct InlinePass : impl::InlineBase<InlinePass> {
       if (!function.isPublic())
         function.erase();
 
-    // Scopes may now nest, and align chains cross what were calls.
-    if (inliner.changedAnything() && failed(verifyAll(module)))
+    if (failed(verifyScopes(module)))
       signalPassFailure();
   }
 };

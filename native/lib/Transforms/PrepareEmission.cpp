@@ -1,6 +1,8 @@
 #include "vpto/Analysis/Kernel.h"
+#include "vpto/Dialect/Ops/Buffer.h"
 #include "vpto/Dialect/Ops/Lane.h"
 #include "vpto/Dialect/Ops/LoadStore.h"
+#include "vpto/Dialect/Ops/Predicate.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Text/Verify.h"
 #include "vpto/Transforms/Passes.h"
@@ -22,27 +24,76 @@ void markKernel(ModuleOp module, func::FuncOp kernel) {
   kernel->setAttr("pto.kernel", UnitAttr::get(module.getContext()));
 }
 
-bool isEmittable(Type type) { return type.isIntOrIndexOrFloat() || isa<PtrType>(type) || isVectorUnitType(type); }
+//===- Forms that ptoas's emitter lacks -----------------------------------===//
 
-/// Whether ptoas makes a `select` of pointers from this: it does so for a branch that only passes them on.
-bool choosesPointer(Operation *op) {
-  auto branch = dyn_cast<scf::IfOp>(op);
-  return llvm::any_of(op->getResults(), [&](OpResult result) {
-    auto passesOn = [&](scf::YieldOp yield) {
-      return yield.getOperand(result.getResultNumber()).getParentBlock() != yield->getBlock();
-    };
-    return isa<PtrType>(result.getType()) &&
-           (branch ? passesOn(branch.thenYield()) && passesOn(branch.elseYield()) : isa<arith::SelectOp>(op));
-  });
+/// Whether ptoas, which has no `select` of pointers or registers, would make one of a branch that passes this on.
+bool defiesSelect(Type type) { return isa<PtrType>(type) || isVectorUnitType(type); }
+
+/// The same value from an op that ptoas does not fold away; null if there is no such op for its type.
+Value makeAnew(ImplicitLocOpBuilder &builder, Value value) {
+  Type type = value.getType();
+  if (isa<PtrType>(type))
+    return AddPtrOp::create(builder, type, value, arith::ConstantIndexOp::create(builder, 0));
+  if (isa<MaskType>(type))
+    return PbitcastOp::create(builder, type, value);
+  if (isa<VRegType>(type) && getElementType(type).isIntOrFloat())
+    return VbitcastOp::create(builder, type, value);
+  return {};
 }
 
-/// What it is about a valid op that ptoas's LLVM emitter lacks; empty if nothing.
-std::string getLack(Operation *op) {
-  if (isa<Vselrv2Op, Vintlvv2Op, Vdintlvv2Op>(op))
-    return quoted(op);
-  if (auto store = dyn_cast<VstsOp>(op); store && getBitWidth(store.getValue().getType().getElementType()) == 64)
-    return "`vsts` of 64-bit lanes";
-  return choosesPointer(op) ? "a choice between pointers or tiles" : "";
+void warnOfLack(Operation *op, const Twine &what, StringRef advice = "") {
+  report(op, "ptoas-lacks", DiagnosticSeverity::Warning)
+      << "ptoas 0.49 cannot turn " << what << " into LLVM IR" << advice;
+}
+
+void keepAsBranch(scf::IfOp branch) {
+  for (OpResult result : branch.getResults()) {
+    OpOperand &yielded = branch.elseYield()->getOpOperand(result.getResultNumber());
+    if (!defiesSelect(result.getType()) || yielded.get().getParentBlock() == branch.elseBlock())
+      continue;
+    ImplicitLocOpBuilder builder(branch.getLoc(), branch.elseYield());
+    if (Value same = makeAnew(builder, yielded.get()))
+      yielded.set(same);
+    else if (branch.thenYield().getOperand(result.getResultNumber()).getParentBlock() != branch.thenBlock())
+      warnOfLack(branch, "a choice between two values of this type that were made before it");
+  }
+}
+
+void turnIntoBranch(arith::SelectOp select) {
+  if (!defiesSelect(select.getType()))
+    return;
+  ImplicitLocOpBuilder builder(select.getLoc(), select);
+  auto branch = scf::IfOp::create(builder, select.getType(), select.getCondition(), /*withElseRegion=*/true);
+  for (auto [side, value] : llvm::zip(branch->getRegions(), select->getOperands().drop_front())) {
+    builder.setInsertionPointToEnd(&side.front());
+    scf::YieldOp::create(builder, value);
+  }
+  select->replaceAllUsesWith(branch);
+  select.erase();
+  keepAsBranch(branch);
+}
+
+/// ptoas has no default distribution for 64-bit lanes. Under a full mask, storing their halves is the same.
+void stateDistribution(VstsOp store) {
+  if (store.getDist() || getBitWidth(store.getValue().getType().getElementType()) != 64)
+    return;
+  if (auto mask = store.getMask().getDefiningOp<PsetB32Op>(); mask && mask.getPattern() == "PAT_ALL")
+    return store.setDist("NORM_B32");
+  warnOfLack(store, "a masked `vsts` of 64-bit lanes", "; store them as NORM_B32, with two lanes of the mask for each");
+}
+
+void avoidLacks(Operation *op) {
+  TypeSwitch<Operation *>(op)
+      .Case<scf::IfOp>(keepAsBranch)
+      .Case<arith::SelectOp>(turnIntoBranch)
+      .Case<VstsOp>(stateDistribution)
+      .Case<Vselrv2Op, Vintlvv2Op, Vdintlvv2Op>([](Operation *lacking) { warnOfLack(lacking, quoted(lacking)); });
+}
+
+//===- Legality -----------------------------------------------------------===//
+
+bool isEmittable(Type type) {
+  return type.isIntOrIndexOrFloat() || isa<PtrType, VectorType>(type) || isVectorUnitType(type);
 }
 
 LogicalResult check(Operation *op) {
@@ -53,14 +104,13 @@ LogicalResult check(Operation *op) {
       return report(op, "cannot-lower") << "ptoas cannot emit a value of type " << type;
   if (op->hasTrait<NeedsVectorScope>() && !getEnclosingVectorScope(op))
     return report(op, "cannot-lower") << quoted(op) << " is in no vector scope";
-  if (std::string lack = getLack(op); !lack.empty())
-    report(op, "ptoas-lacks", DiagnosticSeverity::Warning) << "ptoas 0.49 cannot turn " << lack << " into LLVM IR";
   return success();
 }
 
 struct PrepareEmissionPass : impl::PrepareEmissionBase<PrepareEmissionPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    module.walk(avoidLacks);
     bool legal = succeeded(verifyAll(module));
     for (auto kernel : module.getOps<func::FuncOp>()) {
       markKernel(module, kernel);

@@ -27,7 +27,7 @@ def lock(pipe, body):
         "set MTE2 V 0\ncopy_in %x\nwait MTE2 V 0\n" + RACY_USE,
         "copy_in %x\nbarrier V\n" + RACY_USE,
         "copy_in %x\nscf.if %p {\n" + RACY_USE + "}",
-        "copy_in %x\n%g = pto.load_scalar %x[%c63] : !ub -> f32  // pipe-hazard\npto.store_scalar %g, %y[%c0] : !ub, f32",
+        "%g = arith.constant 1.0 : f32\ncopy_in %x\npto.store_scalar %g, %x[%c63] : !ub, f32  // pipe-hazard",
         # The last row of a copy, and a row that a later trip reaches.
         "copy_in %x, %l4, %l256, %l512\n%v = load %x[%c384]  // pipe-hazard\nstore %v, %y[%c0]",
         f"%q = %x + %c128\ncopy_in %q\nfor %k < %c4 {{\n{ROW}%v = load %x[%at]  // pipe-hazard\nstore %v, %y[%at]\n}}",
@@ -90,7 +90,14 @@ def test_a_load_of_what_was_just_stored(between, offset):
 
 
 @pytest.mark.parametrize(
-    ("between", "offset"), [("", 64), ('pto.mem_bar "VST_VLD"', 0), ('pto.mem_bar "VV_ALL"', 0), ("barrier V", 0)]
+    ("between", "offset"),
+    [
+        ("", 64),
+        ('pto.mem_bar "VST_VLD"', 0),
+        ('pto.mem_bar "VV_ALL"', 0),
+        ('pto.mem_bar "VS_ALL"\npto.mem_bar "SV_ALL"', 0),
+        ("barrier V", 0),
+    ],
 )
 def test_a_load_that_needs_no_fence(between, offset):
     assert check(RELOAD.format("", between, offset, "")).diagnostics == ()
@@ -129,7 +136,7 @@ def test_a_tile_that_nothing_wrote(body):
         "%u = tile 1x64 addr = %l4096\ncopy_out %u",
         "%q = pto.castptr %l0 : i64 -> !ub\ncopy_in %q\nbarrier ALL\ncopy_out %t",
         "for %k < %n {\n%later = arith.cmpi sgt, %k, %c0 : index\nscf.if %later {\ncopy_out %t\n}\n"
-        "barrier ALL\ncopy_in %t\nbarrier ALL\n}",
+        + "barrier ALL\ncopy_in %t\nbarrier ALL\n}",
     ],
 )
 def test_a_tile_that_something_may_have_written(body):

@@ -138,3 +138,22 @@ def test_a_scalar_that_leaves_a_scope_is_loaded_before_it():
 
 def test_but_never_ahead_of_a_store():
     assert not check(SCALAR_AFTER.format(before="store %v, %y[%c0]", mark="// register-lifetime")).ok
+
+
+def test_a_mask_that_the_kernel_takes_is_there_in_every_scope():
+    move = "%{0} = load %x[%c0]\nstore %{0}, %x[%c64], %live\n"
+    _, text = lowered(move.format("v") + "barrier ALL\n" + move.format("w"), "%x: !ub, %live: !m, %k: vector<4xi16>")
+    assert outline(text) == "vecscope { vlds vsts } barrier vecscope { vlds vsts }"
+
+
+def test_a_stream_may_start_before_a_boundary_only_if_it_is_empty():
+    stream = """
+        %empty = pto.init_align : !pto.align
+        {}
+        %v = load %x[%c0]
+        %filled = pto.vstus %empty, %i3, %v, %y : !pto.align, i32, !v, !ub -> !pto.align
+        {}
+        pto.vstas %filled, %y, %i3 : !pto.align, !ub, i32  {}
+    """
+    assert scopes(stream.format("barrier ALL", "", "")) == "barrier vecscope { init_align vlds vstus vstas }"
+    assert not check(stream.format("", "barrier ALL", "// register-lifetime")).ok

@@ -1,6 +1,7 @@
 import pytest
 
-from small_kernels import after, check, lowered, module_text
+from ptoas_stand_in import needs_ptoas
+from small_kernels import PARAMETERS, after, assert_lines, check, lowered, module_text, to_llvm
 from vpto_native import ir, pipeline
 
 
@@ -17,13 +18,56 @@ def test_a_vector_op_outside_a_scope_is_not_legal():
         after("pto-prepare-emission", "%v = load %x[%c0]")
 
 
-@pytest.mark.parametrize(("element", "lanes", "mark"), [("i64", 32, "// ptoas-lacks"), ("i32", 64, "")])
-def test_a_store_of_64_bit_lanes(element, lanes, mark):
-    pointer, vector = f"!pto.ptr<{element}, ub>", f"!pto.vreg<{lanes}x{element}>"
-    body = (
-        f"%v = pto.vlds %x[%c0] : {pointer} -> {vector}\npto.vsts %v, %x[%c64], %all : {vector}, {pointer}, !m {mark}"
+WIDE = "%x: !pto.ptr<i64, ub>"
+WIDE_STORE = """
+    %some, %rest = pto.plt_b32 %i8 : i32 -> !m, i32
+    %v = pto.vlds %x[%c0] : !pto.ptr<i64, ub> -> !pto.vreg<32xi64>
+    pto.vsts %v, %x[%c64], {} : !pto.vreg<32xi64>, !pto.ptr<i64, ub>, !m {}
+"""
+CHOICES = """
+    %at = scf.if %p -> !ub {
+      scf.yield %x : !ub
+    } else {
+      scf.yield %y : !ub
+    }
+    %v = load %at[%c0]
+    %w = load %at[%c64]
+    %half = pto.pset_b32 "PAT_H" : !m
+    %either = arith.select %p, %v, %w : !v
+    %live = arith.select %p, %half, %all : !m
+    store %either, %at[%c128], %live
+"""
+
+
+def test_a_store_of_64_bit_lanes_needs_a_full_mask_or_a_distribution():
+    assert check(WIDE_STORE.format("%some", "// ptoas-lacks"), WIDE).ok
+    assert check(WIDE_STORE.format('%some {dist = "NORM_B32"}', ""), WIDE).ok
+    assert 'dist = "NORM_B32"' in lowered(WIDE_STORE.format("%all", ""), WIDE)[1]
+
+
+def test_choices_between_pointers_and_registers_stay_branches():
+    _, text = lowered(CHOICES)
+    assert_lines(
+        text,
+        """
+        scf.yield %arg0
+        $same = pto.addptr %arg1, $zero
+        scf.yield $same
+        $v = pto.vlds
+        $w = pto.vlds
+        scf.yield $v
+        $again = pto.vbitcast $w
+        scf.yield $again
+        $all = pto.pbitcast
+        scf.yield $all
+        """,
     )
-    assert check(body, f"%x: {pointer}").ok
+
+
+@needs_ptoas
+@pytest.mark.parametrize(("body", "parameters"), [(CHOICES, PARAMETERS), (WIDE_STORE.format("%all", ""), WIDE)])
+def test_ptoas_takes_the_forms_put_in_place_of_those_it_lacks(body, parameters):
+    assert "@llvm.hivm.vstsx1" in to_llvm(lowered(body, parameters)[1])
 
 
 def test_lowering_again_changes_nothing():

@@ -1,10 +1,12 @@
 #ifndef VPTO_TRANSFORMS_PASSES_H
 #define VPTO_TRANSFORMS_PASSES_H
 
+#include "vpto/Dialect/Dialect.h"
 #include "vpto/Support/Facts.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::pto {

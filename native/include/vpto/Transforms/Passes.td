@@ -10,7 +10,7 @@ include "mlir/Pass/PassBase.td"
 
 class KernelPass<string name, string meaning> : Pass<name, "::mlir::func::FuncOp"> {
   let summary = meaning;
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::pto::PTODialect"];
 }
 
 def Inline : Pass<"pto-inline", "::mlir::ModuleOp"> {
@@ -55,7 +55,8 @@ def CheckFlags : KernelPass<"pto-check-flags", "Warn of flags whose sets and wai
 def CheckHazards : KernelPass<"pto-check-hazards", "Warn of accesses to one place that nothing orders">;
 
 def PrepareEmission : Pass<"pto-prepare-emission", "::mlir::ModuleOp"> {
-  let summary = "Mark kernels as ptoas expects, and check that it can emit them";
+  let summary = "Mark kernels as ptoas expects, avoid the forms that its emitter lacks, and check that the rest is legal";
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect", "::mlir::pto::PTODialect"];
 }
 
 #endif // VPTO_TRANSFORMS_PASSES_TD
