@@ -18,8 +18,8 @@ class Argument(NamedTuple):
     node: ast.expr
     operand: Operand
     keyword: ast.keyword | None = None
-    # How many nodes the region had once it was evaluated.
-    ready: int = 0
+    # The nodes of the region that compute it.
+    nodes: slice = slice(0, 0)
 
 
 class Match(NamedTuple):
@@ -31,11 +31,12 @@ class Match(NamedTuple):
 
 def evaluate_arguments(frame: Frame, node: ast.Call) -> list[Argument] | None:
     """In source order. None if unpacking hides how many there are."""
-    nodes = frame.emitter.nodes
+    nodes, arguments = frame.emitter.nodes, []
     frame.enclosed += 1
     try:
-        arguments = [Argument(it, frame.evaluate(it), None, len(nodes)) for it in node.args]
-        arguments += [Argument(it.value, frame.evaluate(it.value), it, len(nodes)) for it in node.keywords]
+        for value, keyword in [*((it, None) for it in node.args), *((it.value, it) for it in node.keywords)]:
+            start = len(nodes)
+            arguments.append(Argument(value, frame.evaluate(value), keyword, slice(start, len(nodes))))
     finally:
         frame.enclosed -= 1
     for keyword in node.keywords:

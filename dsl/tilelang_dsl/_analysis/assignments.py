@@ -12,7 +12,7 @@ from tilelang_dsl._analysis.outline import bound_by, names_in
 from tilelang_dsl._analysis.subscripts import length, spread
 from tilelang_dsl._analysis.unsupported import unsupported
 from tilelang_dsl._declarations.model import UNKNOWN
-from tilelang_dsl._diagnostics.model import Diagnostic, Span
+from tilelang_dsl._diagnostics.model import Diagnostic, Edit, Fix, Span
 from tilelang_dsl._language.annotations import (
     AlignType,
     MaskType,
@@ -25,6 +25,7 @@ from tilelang_dsl._language.annotations import (
 )
 from tilelang_dsl._language.dtypes import INDEX, ScalarType, i1
 from tilelang_dsl._ops.kinds.memory import NOT_AN_ELEMENT
+from tilelang_dsl._ops.schema import Call
 from tilelang_dsl._semantic.conversions import adapt
 from tilelang_dsl._semantic.kernel import Meaning
 from tilelang_dsl._semantic.refusal import Refusal
@@ -101,19 +102,30 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, operand: Operand) -> Seq
 
 def _assigned(frame: Frame, node: ast.expr) -> Operand:
     operand = frame.evaluate(node)
-    if operand is None and isinstance(node, ast.Call) and _gives_nothing(frame, node):
-        return frame.error("no-value", "this call gives no value to assign", node.func)
+    if operand is None and (call := _op_call(frame, node)) and not call.form.evaluate:
+        return frame.error("no-value", f"`{call.op.name}` gives no value to assign", node)
     return operand
 
 
-def _gives_nothing(frame: Frame, node: ast.Call) -> bool:
-    last = frame.findings.applications[-1] if frame.findings.applications else None
-    return last is not None and last.node is node and not last.call.form.evaluate
+def _op_call(frame: Frame, node: ast.expr) -> Call | None:
+    """The call of an op that was just evaluated, if `node` is one."""
+    applications = frame.findings.applications
+    return applications[-1].call if applications and applications[-1].node is node else None
+
+
+def _refuse_results(frame: Frame, target: ast.Name, call: Call) -> Operand:
+    """One name for several results is nearly always meant for the first, and is best reported here."""
+    results, span = [kind.text(call) for kind in call.form.returns], frame.span(target)
+    names = target.id + ", _" * (len(results) - 1)
+    message = f"`{call.op.name}` gives {len(results)} values ({', '.join(results)}), and each needs a name"
+    return frame.report(Diagnostic("unpacking", message, span, fixes=(Fix(f"Write `{names}`", (Edit(span, names),)),)))
 
 
 @statement(ast.Assign)
 def _assign(frame: Frame, node: ast.Assign, rest: Sequence[ast.stmt]) -> None:
     operand = _assigned(frame, node.value)
+    if isinstance(operand, tuple) and isinstance(node.targets[0], ast.Name) and (call := _op_call(frame, node.value)):
+        operand = _refuse_results(frame, node.targets[0], call) if call.form.returns else operand
     for target in node.targets:
         assign(frame, target, operand)
 

@@ -106,7 +106,7 @@ def _check_arguments(call: Call, found: Match) -> None:
         accepted[param.name] = (
             given[param.name].operand if param.name in given else from_python(param.default, call.span)
         )
-    call.written = {name: (argument.operand, argument.ready) for name, argument in given.items()}
+    call.written = {name: (argument.operand, argument.nodes) for name, argument in given.items()}
     for param in sorted(params, key=lambda param: param.kind.follows):
         operand = accepted[param.name]
         if operand is not UNKNOWN and not (operand is None and param.default is None):

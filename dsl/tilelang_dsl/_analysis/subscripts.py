@@ -44,19 +44,21 @@ def _parts(axis: ast.expr) -> Sequence[ast.expr | None]:
     return (axis.lower, axis.upper, axis.step) if isinstance(axis, ast.Slice) else (axis,)
 
 
-def index_of(frame: Frame, node: ast.expr | None, default: int, span: Span, noun: str = "an index") -> Value:
+def index_of(
+    frame: Frame, node: ast.expr | None, default: int, span: Span, noun: str = "an index", *, on_chip: bool = False
+) -> Value:
     """An integer expression as an index. A faulty one is reported, and stands as a hole."""
     if node is None:
         return Constant(INDEX, span, default)
     operand, span = frame.evaluate(node), frame.span(node)
-    index = to_index(frame.emitter, operand, span)
+    index = to_index(frame.emitter, operand, span, on_chip=on_chip)
     if index is None:
         frame.error("index-type", f"{noun} must be an integer, found {describe(operand)}", node)
     return index or frame.emitter.hole(INDEX, span, UNKNOWN)
 
 
 def _tile_slice(frame: Frame, tile: Value, type_: TileType, axes: Sequence[ast.expr], span: Span) -> Operand:
-    starts = [index_of(frame, _parts(axis)[0], 0, span) for axis in axes]
+    starts = [index_of(frame, _parts(axis)[0], 0, span, on_chip=True) for axis in axes]
     slices = [axis for axis in axes if isinstance(axis, ast.Slice)]
     for axis in slices:
         for part, noun in ((axis.step, "a step"), (axis.upper, "an end")):

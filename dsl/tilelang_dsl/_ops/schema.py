@@ -134,8 +134,8 @@ class Call:
         self.attributes: dict[str, Attribute] = {}
         # Each element variable's type, and the parameter and operand that bound it.
         self.elements: dict[str, tuple[ScalarType, str, Operand]] = {}
-        # For each argument given: its operand before any conversion, and where in the region it was ready.
-        self.written: dict[str, tuple[Operand, int]] = {}
+        # For each argument given: its operand before any conversion, and the nodes that compute it.
+        self.written: dict[str, tuple[Operand, slice]] = {}
         # The one that is being checked or lowered.
         self.parameter = ""
         # How many checks it has come to. The search for instances prefers the guess that gets further.
@@ -177,11 +177,17 @@ class Call:
 
     def derive(self, parameter: str, name: str, result_type: Type) -> Value:
         """The instruction `name` on one argument, placed as if the author had written it there."""
-        value, (written, ready) = self.arguments[parameter], self.written[parameter]
+        value, (written, own) = self.arguments[parameter], self.written[parameter]
         result = self.emitter.query(self.span, name, [value], result_type)
         if value is written or isinstance(value, Constant):
-            self.emitter.nodes.insert(ready, self.emitter.nodes.pop())
+            self.emitter.nodes.insert(own.stop, self.emitter.nodes.pop())
         return result
+
+    def evaluate_first(self, parameter: str) -> None:
+        """Move what computes one argument ahead of what computes the others."""
+        nodes, own = self.emitter.nodes, self.written[parameter][1]
+        first = min(other.start for _, other in self.written.values())
+        nodes[first : own.stop] = nodes[own] + nodes[first : own.start]
 
     def result_types(self) -> list[Type]:
         return [type_ for kind in self.form.returns if (type_ := kind.type(self)) is not None]

@@ -12,11 +12,13 @@ from tilelang_dsl._language.dtypes import (
     ScalarType,
     bit_width,
     i1,
+    i32,
     integer_range,
     is_float,
     is_integer,
     is_storage,
     signless,
+    ui32,
 )
 from tilelang_dsl._language.numbers import float_from_bits, round_float, wrap
 from tilelang_dsl._semantic.emitter import Emitter
@@ -85,8 +87,8 @@ def adapt(emitter: Emitter, value: Value, wanted: Type, span: Span) -> Value | N
     return None
 
 
-def to_index(emitter: Emitter, operand: Operand, span: Span) -> Value | None:
-    """Any integer as an index; None for anything else."""
+def to_index(emitter: Emitter, operand: Operand, span: Span, *, on_chip: bool = False) -> Value | None:
+    """Any integer as an index; None for anything else. No offset on the chip needs the top bit of a `ui32`."""
     dtype = scalar_type(operand)
     if operand is UNKNOWN:
         return emitter.hole(INDEX, span, UNKNOWN)
@@ -94,7 +96,7 @@ def to_index(emitter: Emitter, operand: Operand, span: Span) -> Value | None:
         return None
     if isinstance(operand, Constant) and operand.literal and dtype is not INDEX:
         return Constant(INDEX, span, operand.known)
-    return convert(emitter, operand, INDEX, span)
+    return convert(emitter, convert(emitter, operand, i32, span) if on_chip and dtype is ui32 else operand, INDEX, span)
 
 
 def exactly(number: Number, dtype: ScalarType) -> Number:

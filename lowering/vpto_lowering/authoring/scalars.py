@@ -113,7 +113,7 @@ def _steps(
     if target is INDEX:
         if is_float(source) or bit_width(source) < 32:
             return [*_steps(source, i64 if is_float(source) else i32, from_unsigned, False), ("index_cast", INDEX)]
-        return [("index_castui" if from_unsigned else "index_cast", INDEX)]
+        return [("index_castui" if from_unsigned and source is i32 else "index_cast", INDEX)]
     if is_float(source) and is_float(target):
         return [("extf", f32)] if target is f32 else [("truncf", target)] if source is f32 else via(f32)
     if is_float(source):

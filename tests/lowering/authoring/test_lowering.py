@@ -68,6 +68,15 @@ def test_and_guards_only_what_can_trap_or_has_an_effect(second, guarded):
     assert ("scf.if" in text) == guarded
 
 
+def test_a_scalar_store_computes_its_value_before_its_place():
+    text = ir_of("pto.store_scalar(p, pto.get_block_idx(), pto.get_block_num())", "p: pto.ptr(pto.i64, GM)")
+    assert ops_of(text) == ["get_block_num", "get_block_idx", "index_cast", "store_scalar"]
+
+
+def test_an_unsigned_offset_into_global_memory_keeps_its_top_bit():
+    assert "index_castui" in ops_of(ir_of("pto.addptr(p, n)", "p: pto.ptr(pto.i8, GM), n: pto.ui32"))
+
+
 def test_a_short_view_slice_is_of_the_last_dimensions():
     text = ir_of("part = view[2:6, 0:]\npart.shape[0]", "view: pto.TensorView", [pto.f32])
     assert "offsets = [%c0, %c0, %c0, %c2, %c0]" in text

@@ -9,8 +9,9 @@ from tilelang_dsl._ops.elements import ANY, SCALARS, Element, named
 from tilelang_dsl._ops.kinds.memory import Pointer, PointerLike
 from tilelang_dsl._ops.kinds.options import DType, Static
 from tilelang_dsl._ops.kinds.scalars import I64, INDEX_, Integer, Scalar
-from tilelang_dsl._ops.schema import Call, Kind, Op, Params, argument, form, in_order
+from tilelang_dsl._ops.schema import Call, Kind, Op, Params, argument, form
 from tilelang_dsl._semantic.types import Type
+from tilelang_dsl._semantic.values import Operand
 
 _T, _SCALAR = Element("T", ANY), Element("T", SCALARS | named("i1 f8e4m3 f8e5m2"))
 _OFFSET = argument(INDEX_, doc="in elements")
@@ -32,6 +33,12 @@ def _same_memory(call: Call) -> None:
     call.require(
         source is target, "to_type", f"a pointer in {source.name} cannot become one in {target.name}", "memory-space"
     )
+
+
+def _store(call: Call) -> Operand:
+    # As in Python's `ptr[offset] = value`.
+    call.evaluate_first("value")
+    return call.emit(call.operands("ptr", "offset", "value"))
 
 
 def _identity(name: str, summary: str) -> Op:
@@ -68,8 +75,8 @@ POINTERS = (
         "store_scalar",
         "Write one element.",
         (
-            form({**_AT, "value": Scalar(_SCALAR)}),
-            form({"value": Scalar(_SCALAR), **_AT}, lower=in_order("ptr", "offset", "value")),
+            form({**_AT, "value": Scalar(_SCALAR)}, lower=_store),
+            form({"value": Scalar(_SCALAR), **_AT}, lower=_store),
         ),
         advanced=True,
         pipe="S",

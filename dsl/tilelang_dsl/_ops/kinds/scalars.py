@@ -7,6 +7,7 @@ from typing import Any
 
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType, i1, i16, i32, i64, is_integer, signless
+from tilelang_dsl._language.enums import MemorySpace
 from tilelang_dsl._ops.elements import NUMBERS, Element, named
 from tilelang_dsl._ops.kinds.registers import element_text, element_type
 from tilelang_dsl._ops.schema import Call, Kind
@@ -97,7 +98,8 @@ class Integer(Kind):
             bounds = f"at least {lowest}" if self.within.stop == UNBOUNDED else f"{lowest} to {highest}"
             raise call.expected("instruction-rule", bounds, str(number))
         if self.dtype is INDEX:
-            return to_index(call.emitter, operand, call.span)
+            spaces = [getattr(getattr(it, "type", None), "memory_space", None) for it in call.arguments.values()]
+            return to_index(call.emitter, operand, call.span, on_chip=MemorySpace.GM not in spaces)
         if isinstance(operand, Constant) and operand.literal and self.dtype is i16:
             return Constant(i16, operand.span, exactly(operand.known, i16))
         return convert(call.emitter, operand, self.dtype, call.span)
