@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -50,7 +51,8 @@ def expand(caller: Frame, macro: Macro, arguments: Sequence[Operand], span: Span
 
 class CallHost:
     def __init__(self, frame: Frame) -> None:
-        self.frame = frame
+        # The findings keep the call, and the frame keeps them. With no cycle, they are freed without a pause.
+        self.frame: Frame = weakref.proxy(frame)
         self.emitter = frame.emitter
 
     def expand(self, name: str, arguments: Sequence[Operand], span: Span) -> Operand:

@@ -22,24 +22,28 @@ from tilelang_dsl._semantic.values import (
 
 def from_python(value: object, span: Span) -> Operand:
     """A constant of the module, an attribute of the op, or a default argument."""
-    left = VALUE_SIZE.maximum
+    return _Conversion(span).convert(value, 0)
 
-    def convert(member: object, depth: int) -> Operand:
-        nonlocal left
+
+class _Conversion:
+    """Not a closure: one that calls itself is a cycle, which only the garbage collector frees."""
+
+    def __init__(self, span: Span) -> None:
+        self._span, self._left = span, VALUE_SIZE.maximum
+
+    def convert(self, member: object, depth: int) -> Operand:
         if isinstance(member, bool | float):
-            return literal(member if isinstance(member, bool) else float(member), span)
+            return literal(member if isinstance(member, bool) else float(member), self._span)
         if isinstance(member, int):
-            return literal(within_64_bits(int(member)), span)
+            return literal(within_64_bits(int(member)), self._span)
         if not isinstance(member, tuple | list):
             return member
-        left -= len(member)
-        if left < 0 or depth > VALUE_DEPTH.maximum:
-            raise Refusal("limit", (VALUE_SIZE if left < 0 else VALUE_DEPTH).message)
+        self._left -= len(member)
+        if self._left < 0 or depth > VALUE_DEPTH.maximum:
+            raise Refusal("limit", (VALUE_SIZE if self._left < 0 else VALUE_DEPTH).message)
         if hasattr(member, "_fields"):
             return member
-        return tuple([convert(inner, depth + 1) for inner in member])
-
-    return convert(value, 0)
+        return tuple([self.convert(inner, depth + 1) for inner in member])
 
 
 def to_python(operand: Operand, use: str) -> object:

@@ -6,13 +6,14 @@ import ast
 
 from tilelang_dsl._declarations.model import FunctionSource
 from tilelang_dsl._diagnostics.model import Diagnostic, span_of
+from tilelang_dsl._syntax.trees import nodes_in
 
 
 def unused_names(source: FunctionSource) -> list[Diagnostic]:
     """A member of an unpacked tuple may go unused, as may a name that starts with an underscore."""
     read: set[str] = set()
     assigned: list[ast.expr] = []
-    for node in ast.walk(source.node):
+    for node in nodes_in(source.node):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             read.add(node.id)
         elif isinstance(node, ast.Assign):

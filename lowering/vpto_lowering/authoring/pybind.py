@@ -28,9 +28,29 @@ _PREDICATES: dict[str, dict[str, int]] = {
 _SUBVIEW_BOUNDS = ("static_offsets", "static_sizes", "static_strides")
 
 
-def build_module(kernel: SemanticKernel) -> ir.Module:
-    """In a context of its own, since a context keeps every location that it has seen."""
-    plan, builder = plan_module(kernel), _Builder()
+class SharedContext:
+    """For one thread that builds many modules: making and freeing a context costs as much as building a small one.
+
+    A context keeps every location that it has seen, so it is replaced now and then.
+    """
+
+    _MODULES = 64
+
+    def __init__(self) -> None:
+        self._uses = 0
+        self._current: tuple[ir.Context, dict[str, ir.Type]] | None = None
+
+    def take(self) -> tuple[ir.Context, dict[str, ir.Type]]:
+        """The context, and its types by their spelling."""
+        if self._current is None or self._uses % self._MODULES == 0:
+            self._current = ir.Context(), {}
+        self._uses += 1
+        return self._current
+
+
+def build_module(kernel: SemanticKernel, shared: SharedContext | None = None) -> ir.Module:
+    """By default, in a context of its own."""
+    plan, builder = plan_module(kernel), _Builder(shared or SharedContext())
     module = ir.Module.create(builder.location(plan.functions[0].span))
     module.operation.attributes["pto.target_arch"] = builder.attribute(plan.target)
     for function in plan.functions:
@@ -39,10 +59,9 @@ def build_module(kernel: SemanticKernel) -> ir.Module:
 
 
 class _Builder:
-    def __init__(self) -> None:
-        self.context = ir.Context()
+    def __init__(self, shared: SharedContext) -> None:
+        self.context, self.types = shared.take()
         self.values: dict[Ssa, ir.Value[Any]] = {}
-        self.types: dict[str, ir.Type] = {}
         self.locations: dict[Span, ir.Location] = {}
 
     def location(self, span: Span) -> ir.Location:

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from vpto_lsp.ide.model import Blueprint, Cursor, Refusal
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.workspace.compilation import Compilation, NoIr
+from vpto_lsp.workspace.kernels import Skipped
 from vpto_lsp.workspace.values import start_of
 
 _STAMPS: WeakKeyDictionary[Compilation, str] = WeakKeyDictionary()
@@ -16,7 +17,7 @@ _STAMPS: WeakKeyDictionary[Compilation, str] = WeakKeyDictionary()
 def blueprint(ide: Ide, cursor: Cursor, target: str) -> Blueprint | None:
     from tilelang_dsl.targets import TargetError
     from vpto_lowering.targets.builder import find_target
-    from vpto_lsp.workspace.builds import Build, file_stem
+    from vpto_lsp.workspace.builds import Build, file_stem, obstacles
 
     kernel = ide.kernel_at(cursor)
     if kernel is None:
@@ -24,12 +25,14 @@ def blueprint(ide: Ide, cursor: Cursor, target: str) -> Blueprint | None:
     shown = kernel.shown()
     place = ide.locate(kernel.span) or start_of(kernel.path)
     bare = Blueprint(kernel.name, file_stem(kernel.name), _STAMPS.setdefault(shown, uuid4().hex), place)
+    if problems := obstacles(ide.workspace, kernel, shown):
+        return bare._replace(obstacle=problems[0].message)
     try:
         with ide.workspace.guard(kernel):
             build = Build(shown, find_target(target).machine)
     except TargetError as error:
         raise Refusal(str(error)) from None
-    except NoIr as error:
+    except (NoIr, Skipped) as error:
         return bare._replace(obstacle=str(error))
     lines = range(1, build.vpto.count("\n") + 1)
     located = {span: ide.locate(span) for span in {span for line in lines for span in build.spans(line)}}

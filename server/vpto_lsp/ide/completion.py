@@ -20,7 +20,7 @@ from tilelang_dsl._ops.schema import Kind, Op, parameter_text, signature
 from vpto_lsp.ide.binding import Binding
 from vpto_lsp.ide.draft import Draft, draft_at
 from vpto_lsp.ide.model import Completion, CompletionKind, Completions, Cursor, Replacement
-from vpto_lsp.ide.names import as_op, member, member_names, spell
+from vpto_lsp.ide.names import as_op, member, member_names
 from vpto_lsp.ide.signatures import procedure_parameters
 from vpto_lsp.ide.site import Bracket
 from vpto_lsp.ide.state import Ide
@@ -124,12 +124,12 @@ def _arguments(draft: Draft, call: Bracket) -> Iterator[Completion]:
         for kind, word in _options(binding):
             option = kind.options and next((one for one in kind.options if one.value == word), None)
             if option:
-                label = f"{spell(type(option), type(option).__name__, draft.namespace)}.{option.name}"
+                label = f"{draft.spell(type(option), type(option).__name__)}.{option.name}"
                 yield Completion(label, "member", word, rank=_FITTING)
             else:
                 yield Completion(f'"{word}"', "member", rank=_FITTING)
     for dtype in _fitting_dtypes(draft):
-        yield Completion(spell(dtype, dtype.name, draft.namespace), "type", rank=_KEYWORD)
+        yield Completion(draft.spell(dtype, dtype.name), "type", rank=_KEYWORD)
     if call.keyword is None:
         used = {argument.keyword for index, argument in enumerate(call.arguments) if index != call.current}
         suffix = "" if call.arguments[call.current].keyword else "="

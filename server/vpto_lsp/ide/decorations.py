@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from enum import Enum
 
 import tilelang_dsl
 from tilelang_dsl._declarations.model import Absent, Namespace, Procedure
 from tilelang_dsl._semantic.values import Operand, number_of, values_in
+from tilelang_dsl._syntax.trees import nodes_in
 from vpto_lsp.ide.binding import parameter_for
 from vpto_lsp.ide.functions import Function, Knowledge
 from vpto_lsp.ide.listing import Listing
@@ -25,11 +26,11 @@ def hints(ide: Ide, area: Location, kinds: Collection[HintKind]) -> list[Hint]:
     found: set[Hint] = set()
     for function in _functions_in(ide, area):
         if {*kinds} - {"ir"}:
-            found.update(_source_hints(function, ide.knowledge(function)))
+            found.update(_remembered_hints(function, ide.knowledge(function)))
         if "ir" in kinds:
             found.update(_ir_hints(ide, function))
     shown = (hint for hint in sorted(found) if hint.kind in kinds and area.range.holds(hint.position))
-    return [hint._replace(label=_clipped(hint.label)) for hint in shown]
+    return [hint if len(hint.label) <= _LONGEST_HINT else _clipped(hint) for hint in shown]
 
 
 def tokens(ide: Ide, area: Location) -> list[Token]:
@@ -48,18 +49,29 @@ def tokens(ide: Ide, area: Location) -> list[Token]:
 
 def _functions_in(ide: Ide, area: Location) -> list[Function]:
     first, last = area.range.start.line, area.range.end.line
-    return [one for one in ide.functions(area.path) if one.range.start.line <= last and first <= one.range.end.line]
+    return [
+        one
+        for one in ide.functions(area.path, first, last)
+        if one.range.start.line <= last and first <= one.range.end.line
+    ]
+
+
+def _remembered_hints(function: Function, knowledge: Knowledge) -> list[Hint]:
+    def moved(hints: Iterable[Hint], lines: int) -> list[Hint]:
+        return [Hint(Position(line + lines, column), label, kind) for (line, column), label, kind in hints]
+
+    if function.node not in knowledge.hints:
+        knowledge.hints[function.node] = moved(_source_hints(function, knowledge), -function.place.first_line)
+    return moved(knowledge.hints[function.node], function.place.first_line)
 
 
 def _source_hints(function: Function, knowledge: Knowledge) -> Iterator[Hint]:
     place = function.place
     annotated = set()
-    for node in itertools.chain.from_iterable(map(ast.walk, function.node.body)):
+    for node in nodes_in(*function.node.body):
         if place.is_broken(node):
             continue
-        if isinstance(node, ast.AnnAssign):
-            annotated.add(node.target)
-        if isinstance(node, ast.AugAssign):
+        if isinstance(node, ast.AnnAssign | ast.AugAssign):
             annotated.add(node.target)
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node not in annotated:
             if node.id != "_" and (type_ := _agreed(knowledge, node, type_text)) and "?" not in type_:
@@ -117,12 +129,12 @@ def _is_literal(node: ast.expr) -> bool:
     return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
 
 
-def _clipped(label: str) -> str:
-    return label if len(label) <= _LONGEST_HINT else label[: _LONGEST_HINT - 3] + "..."
+def _clipped(hint: Hint) -> Hint:
+    return hint._replace(label=hint.label[: _LONGEST_HINT - 3] + "...")
 
 
 def _tokens(function: Function, knowledge: Knowledge) -> Iterator[Token]:
-    place, nodes = function.place, list(ast.walk(function.node))
+    place, nodes = function.place, nodes_in(function.node)
     own = set(nodes)
     skipped = [place.range(node) for node in knowledge.skipped if node in own]
     skipped = [one for one in skipped if not any(other != one and other.covers(one) for other in skipped)]

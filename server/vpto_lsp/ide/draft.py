@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import tilelang_dsl
@@ -15,7 +15,7 @@ from tilelang_dsl._semantic.values import Operand
 from vpto_lsp.ide.binding import Binding, Given, bind
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Cursor
-from vpto_lsp.ide.names import as_op, local_names, parse_expression, resolve
+from vpto_lsp.ide.names import as_op, local_names, parse_expression, resolve, spelling
 from vpto_lsp.ide.probe import probe
 from vpto_lsp.ide.site import Bracket, Site, read_site
 from vpto_lsp.ide.state import Ide
@@ -41,6 +41,10 @@ class Draft:
         """The function, if it is one."""
         definition = self.function.definition if self.function else None
         return definition if isinstance(definition, KernelDefinition) else None
+
+    @cached_property
+    def spell(self) -> Callable[[object, str], str]:
+        return spelling(self.namespace)
 
     def static(self, text: str) -> object:
         return resolve(parse_expression(text), self.namespace, self.locals)

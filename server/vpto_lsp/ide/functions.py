@@ -12,7 +12,7 @@ from tilelang_dsl._declarations.model import FunctionSource, KernelDefinition, P
 from tilelang_dsl._diagnostics.model import Located
 from tilelang_dsl._semantic.kernel import Findings
 from tilelang_dsl._semantic.values import Operand
-from vpto_lsp.ide.model import Location, Position, Range, Token
+from vpto_lsp.ide.model import Hint, Location, Position, Range, Token
 
 if TYPE_CHECKING:
     from tilelang_dsl._ops.schema import Call
@@ -108,6 +108,7 @@ class Knowledge:
         self.findings = findings
         # By function, with lines counted from its statement's first.
         self.tokens: dict[ast.FunctionDef, list[Token]] = {}
+        self.hints: dict[ast.FunctionDef, list[Hint]] = {}
 
     @cached_property
     def operands(self) -> dict[ast.AST, list[Operand]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from types import FunctionType
 
@@ -14,6 +14,7 @@ from tilelang_dsl._exports import EXPORTS
 from tilelang_dsl._language.tiles import PadValue
 from tilelang_dsl._ops import OPS
 from tilelang_dsl._ops.schema import Op
+from tilelang_dsl._syntax.trees import nodes_in
 
 # These serve the program that compiles kernels, and have no place in one.
 _HOST_MODULE = "tilelang_dsl._library."
@@ -67,14 +68,12 @@ def local_names(function: ast.FunctionDef) -> set[str]:
     return {
         node.arg if isinstance(node, ast.arg) else node.id
         for part in (function.args, *function.body)
-        for node in ast.walk(part)
+        for node in nodes_in(part)
         if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
     }
 
 
-def spell(value: object, name: str, namespace: Namespace) -> str:
-    """How this file writes the library's `name`: bare if it imports that, and else behind its name for the library."""
-    bound = {key: namespace.lookup(key) for key in namespace.names()}
-    bare = next((key for key, found in bound.items() if found is value), None)
-    library = next((key for key, found in bound.items() if found is tilelang_dsl), "pto")
-    return bare or f"{library}.{name}"
+def spelling(namespace: Namespace) -> Callable[[object, str], str]:
+    """How a file writes a value of the library: bare if it imports that, and else behind its name for the library."""
+    names = {id(namespace.lookup(name)): name for name in reversed(list(namespace.names()))}
+    return lambda value, name: names.get(id(value)) or f"{names.get(id(tilelang_dsl), 'pto')}.{name}"

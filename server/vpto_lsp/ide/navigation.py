@@ -6,6 +6,7 @@ import ast
 
 from tilelang_dsl._declarations.model import KernelDefinition
 from tilelang_dsl._diagnostics.model import Span, span_of
+from tilelang_dsl._syntax.trees import nodes_in
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Cursor, Location, Occurrence
 from vpto_lsp.ide.names import as_op, resolve
@@ -101,7 +102,7 @@ def _slots(ide: Ide, cursor: Cursor) -> list[Occurrence]:
     keys = [Occurrence(key, True) for name, key in slot_keys(ide, declaring) if name == slot] if declaring else []
     uses = [
         Occurrence(function.place.location(node.args[0]), False)
-        for node in ast.walk(function.node)
+        for node in nodes_in(function.node)
         if isinstance(node, ast.Call) and node.args and getattr(node.args[0], "value", None) == slot
         if (op := as_op(resolve(node.func, function.source.namespace))) and op.name == "tpl"
     ]
@@ -117,13 +118,13 @@ def slot_keys(ide: Ide, function: Function) -> list[tuple[str, Location]]:
     if written is None:
         return []
     trees: list[tuple[str, ast.AST]] = [(function.source.anchor, written)]
-    for name in (node.id for node in ast.walk(written) if isinstance(node, ast.Name)):
+    for name in (node.id for node in nodes_in(written) if isinstance(node, ast.Name)):
         if (span := ide.module(function.path).binding(name)) and (chunk := ide.chunk(span.anchor)):
             trees += [(span.anchor, statement) for statement in chunk.body]
     keys = {
         key.value: ide.locate(span_of(key, anchor))
         for anchor, tree in reversed(trees)
-        for node in reversed(list(ast.walk(tree)))
+        for node in reversed(nodes_in(tree))
         if isinstance(node, ast.Dict)
         for key in node.keys
         if isinstance(key, ast.Constant)

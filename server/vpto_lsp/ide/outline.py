@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import tilelang_dsl
 from tilelang_dsl._declarations.model import KernelDefinition, Procedure
 from tilelang_dsl._declarations.signatures import op_name
+from tilelang_dsl._syntax.trees import nodes_in
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Calls, Cursor, Range, Symbol
 from vpto_lsp.ide.names import local_names, resolve
@@ -68,7 +69,7 @@ def callers(ide: Ide, cursor: Cursor) -> list[Calls]:
 
 def _calls(function: Function) -> Iterator[tuple[Procedure, Range]]:
     shadowing = local_names(function.node)
-    for node in ast.walk(function.node):
+    for node in nodes_in(function.node):
         if isinstance(node, ast.Call):
             callee = resolve(node.func, function.source.namespace, shadowing)
             if isinstance(callee, Procedure):
@@ -91,7 +92,7 @@ def _children(ide: Ide, function: Function) -> Iterator[Symbol]:
     for slot, location in slot_keys(ide, function):
         if location.path == function.path and function.range.covers(location.range):
             yield Symbol(slot, "slot", "template slot", location, location.range)
-    for node in ast.walk(function.node):
+    for node in nodes_in(function.node):
         match node:
             case ast.Assign([ast.Name(name) as target], ast.Call(callee)):
                 if resolve(callee, function.source.namespace) is tilelang_dsl.Tile:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tilelang_dsl._declarations.model import Procedure
 from tilelang_dsl._diagnostics.model import Span
 from tilelang_dsl._evaluation import Module, ModuleValue
+from tilelang_dsl._syntax.trees import nodes_in
 from vpto_lsp.ide.functions import Place
 from vpto_lsp.ide.model import Cursor, Location, Position, Range
 from vpto_lsp.ide.names import resolve
@@ -113,7 +114,7 @@ def _variable(module: Module, mention: Mention) -> Variable | None:
     if not isinstance(root, ast.Name):
         return None
     if mention.scope and (scope := mention.scope.owner(root.id)):
-        nested = [one for one in ast.walk(scope.node) if isinstance(one, ast.FunctionDef) and one.name == root.id]
+        nested = [one for one in nodes_in(scope.node) if isinstance(one, ast.FunctionDef) and one.name == root.id]
         return Local(nested[0], mention.name) if nested and mention.call and root is before else None
     value = resolve(before, module)
     if mention.call:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -35,6 +36,7 @@ class Ide:
         # By path, then kernel name: the latest compilation that had IR.
         self.last_good: dict[str, dict[str, Compilation]] = {}
         self._options: Json = {}
+        self._indexed: tuple[list[Kernel], dict[KernelDefinition, Kernel]] = [], {}
         # Those that have a pin, or had one.
         self._pinned_paths: set[str] = set()
         self._shown: dict[str, dict[Kernel, Compilation]] = {}
@@ -100,6 +102,8 @@ class Ide:
             good = self.last_good.get(path, {})
             good = self.last_good[path] = {kernel.name: good[kernel.name] for kernel in kernels if kernel.name in good}
             good |= {kernel.name: shown[kernel] for kernel in news if self.workspace.has_ir(kernel)}
+        if len(news) == 1 and shown[news[0]].has_ir:
+            shown[news[0]].render()  # The editor is about to ask, and its question is still on the way.
         return bool(news)
 
     def module(self, path: str) -> Module:
@@ -134,31 +138,39 @@ class Ide:
 
     def kernel_for(self, function: Function) -> Kernel | None:
         """The kernel itself, or for a procedure, the file's first kernel that calls it."""
-        kernels = self.kernels(function.path)
+        kernels = self._by_definition(function.path)
         if isinstance(function.definition, KernelDefinition):
-            return next((one for one in kernels if one.definition is function.definition and _can_show(one)), None)
-        callers = (one for one in kernels if _can_show(one) and function.source in self._known(one).sources)
+            kernel = kernels.get(function.definition)
+            return kernel if kernel and _can_show(kernel) else None
+        callers = (one for one in kernels.values() if _can_show(one) and function.source in self._known(one).sources)
         return next(callers, None)
 
     def function(self, definition: KernelDefinition | Procedure) -> Function | None:
         place = self.place(definition.source.anchor)
         return Function(definition, place) if place else None
 
-    def functions(self, path: str) -> list[Function]:
-        """Those written in the file, in order. Of the several that a factory makes from one text, the first."""
-        declarations = () if self._is_ir(path) else self.module(path).declarations
-        definitions = {one.definition.source.node: one.definition for one in reversed(declarations)}
-        functions = (self.function(definition) for definition in definitions.values())
-        return sorted((one for one in functions if one and one.path == path), key=lambda one: one.range)
+    def functions(self, path: str, first: int = 0, last: int = 1 << 31) -> list[Function]:
+        """Those that are written in the file's statements on these lines, in order.
+
+        Of the several that a factory makes from one text, the first stands for all.
+        """
+        if self._is_ir(path):
+            return []
+        module = self.module(path)
+        anchors = {chunk.anchor for chunk in module.document.chunks_on(first, last)}
+        near = [one.definition for one in module.declarations if one.span.anchor in anchors]
+        functions = map(self.function, {definition.source.node: definition for definition in reversed(near)}.values())
+        return sorted(filter(None, functions), key=lambda one: one.range)
 
     def function_at(self, cursor: Cursor) -> Function | None:
-        return next((one for one in reversed(self.functions(cursor.path)) if one.holds(cursor.position)), None)
+        near = self.functions(cursor.path, cursor.position.line, cursor.position.line)
+        return next((one for one in reversed(near) if one.holds(cursor.position)), None)
 
     def knowledge(self, function: Function) -> Knowledge:
         if kernel := self.kernel_for(function):
             return self._known(kernel)
         definition = function.definition
-        return Knowledge(analyse_procedure(definition) if isinstance(definition, Procedure) else Findings())
+        return _uncalled(definition) if isinstance(definition, Procedure) else Knowledge(Findings())
 
     def files_with(self, word: str, beside: str | None = None) -> Iterator[str]:
         """The Python files whose text holds `word`: the open ones, those of the workspace, and those beside a file."""
@@ -171,6 +183,13 @@ class Ide:
                 if path not in self.buffers and word.encode() in Path(path).read_bytes():
                     yield path
 
+    def _by_definition(self, path: str) -> dict[KernelDefinition, Kernel]:
+        """Made once for each request, which may ask for every kernel of a long file."""
+        kernels = self.kernels(path)
+        if kernels != self._indexed[0]:
+            self._indexed = kernels, {kernel.definition: kernel for kernel in kernels}
+        return self._indexed[1]
+
     def _known(self, kernel: Kernel) -> Knowledge:
         semantic = kernel.shown().semantic
         if semantic not in self._knowledge:
@@ -179,6 +198,11 @@ class Ide:
 
     def _is_ir(self, path: str) -> bool:
         return path in self.buffers and self.buffers[path].is_ir
+
+
+@lru_cache(maxsize=64)
+def _uncalled(procedure: Procedure) -> Knowledge:
+    return Knowledge(analyse_procedure(procedure))
 
 
 def _can_show(kernel: Kernel) -> bool:

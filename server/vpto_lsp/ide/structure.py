@@ -34,7 +34,7 @@ def selections(ide: Ide, path: str, positions: list[Position]) -> list[list[Rang
 
 
 def _folds(root: Node, first: int, last: int) -> Iterator[tuple[int, int]]:
-    pending = [root]
+    pending = [root.named_descendant_for_point_range((first, 0), (last, 0)) or root]
     while pending:
         node = pending.pop()
         start, end = node.start_point.row, node.end_point.row

@@ -64,7 +64,10 @@ class Text:
         line, column = position
         if line >= len(self._lines):
             return 0
-        return width(_prefix(self._lines[line], column, "utf-8"), self._encoding)
+        text = self._lines[line]
+        if column < len(text) - 1 and text.isascii():  # Short of any line end.
+            return column
+        return width(_prefix(text, column, "utf-8"), self._encoding)
 
     def replace(self, start: tuple[int, int], end: tuple[int, int], text: str) -> tuple[Text, Splice]:
         """Apply an edit in the client's positions. The splice says the same in whole lines."""

@@ -5,7 +5,8 @@
 3. The other open documents, which may import what changed.
 4. The remaining instances, one at a time.
 
-Nothing waits on a timer: newer text overtakes 3 and 4 because they are cut small.
+No edit waits on a timer: newer text overtakes 3 and 4 because they are cut small. Only 4 holds back for a moment after
+we have said something, since editors answer news with questions.
 """
 
 from __future__ import annotations
@@ -42,6 +43,7 @@ from vpto_lsp.workspace.kernels import Skipped
 from vpto_lsp.workspace.values import start_of
 
 _LOG = logging.getLogger(__name__)
+_REPLY_SECONDS = 0.003
 
 
 class Worker:
@@ -61,6 +63,7 @@ class Worker:
         self._settling: list[int] = []
         self._busy = False
         self._stirred = False
+        self._has_spoken = False
 
     def run(self) -> None:
         """Work until the server has gone."""
@@ -98,6 +101,8 @@ class Worker:
             self._take(self._inbox.popleft())
         elif self._due:
             self._diagnose(self._due.popitem()[0])
+        elif self._has_spoken and self._readable(_REPLY_SECONDS):
+            self._read()
         elif (changed := self._step()) is not None:
             self._due = dict.fromkeys(path for path in self._revisions if path in changed)
         else:
@@ -173,6 +178,7 @@ class Worker:
             self._send(report)
 
     def _step(self) -> set[str] | None:
+        self._has_spoken = False
         sound = [path for path, revision in reversed(self._revisions.items()) if self._guard.trusts(path, revision)]
         try:
             return self._ide.step(sound)
@@ -189,3 +195,4 @@ class Worker:
 
     def _send(self, message: FromWorker) -> None:
         self._connection.sendall(channel.encode(message))
+        self._has_spoken = True

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from tilelang_dsl._analysis import analyse
 from tilelang_dsl._declarations.model import Instance, KernelDefinition
 from tilelang_dsl._diagnostics.model import Diagnostic
+from tilelang_dsl._semantic.kernel import SemanticKernel
 from vpto_lsp.workspace.values import Stage
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ class NoIr(Exception):
 
 
 class Compilation:
-    """The front end runs at once, and the rest when it is asked for. No module is kept: each holds a whole context."""
+    """The front end runs at once, and the rest when it is asked for. No module is kept, only its text."""
 
     def __init__(self, definition: KernelDefinition, instance: Instance) -> None:
         self.instance = instance
@@ -68,9 +70,7 @@ class Compilation:
         return self._printed[stage, generic]
 
     def _build(self) -> ir.Module:
-        from vpto_lowering.authoring.pybind import build_module
-
-        return build_module(self.semantic)
+        return _builder()(self.semantic)
 
     def _lower(self) -> tuple[ir.Module, Lowered]:
         from vpto_native.pipeline import lower
@@ -78,3 +78,10 @@ class Compilation:
         module = self._build()
         # A statement that was left out may have been the flag that a hazard lacks.
         return module, lower(module, hazards=self.semantic.complete)
+
+
+@cache
+def _builder() -> Callable[[SemanticKernel], ir.Module]:
+    from vpto_lowering.authoring.pybind import SharedContext, build_module
+
+    return partial(build_module, shared=SharedContext())

@@ -76,7 +76,8 @@ class File:
         if fresh or old:
             outdated = set(old.values())
             self._unsettled = [kernel for kernel in self._unsettled if kernel not in outdated]
-            self._unsettled += sorted(fresh[::-1], key=lambda kernel: not kernel.is_waiting)
+            fresh.sort(key=lambda kernel: kernel.is_waiting)
+            self._unsettled += reversed(fresh)
             self._rivals_judged = False
 
     def pins(self, definition: KernelDefinition) -> list[comments.Pin]:
@@ -84,7 +85,7 @@ class File:
         chunk = document.chunk(source.anchor)
         if chunk is None:
             return []
-        return comments.pins_above(document.first_line(chunk) + extent_of(source).line - 1, document.lines.line)
+        return comments.pins_above(document.first_line(chunk) + extent_of(source).line - 1, document.line)
 
     def step(self) -> bool | None:
         """Do a little of what is left, and say whether there is news. None if nothing was left."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from tilelang_dsl._declarations.model import FunctionSource
 from tilelang_dsl._diagnostics.model import Diagnostic, Edit, Fix, Related, Span, span_of
 from tilelang_dsl._semantic.kernel import SemanticKernel
+from tilelang_dsl._syntax.trees import nodes_in
 
 if TYPE_CHECKING:
     from vpto_native import pipeline
@@ -37,7 +38,7 @@ def _statement_at(span: Span, kernel: SemanticKernel) -> ast.stmt | None:
         node
         for source in sources
         if source.anchor == span.anchor
-        for node in ast.walk(source.node)
+        for node in nodes_in(source.node)
         if isinstance(node, ast.stmt) and (whole := span_of(node, span.anchor))[1:3] <= start < whole[3:]
     ]
     return max(holders, key=lambda node: (node.lineno, node.col_offset), default=None)

@@ -40,7 +40,8 @@ class Publisher:
         """Recovery has rewritten its line, so it may be about text that the author never wrote."""
         document = self._project.document(path_of(diagnostic.span.anchor))
         chunk = document.chunk(diagnostic.span.anchor) if document else None
-        return chunk is not None and diagnostic.span.line in chunk.broken_lines and diagnostic not in chunk.diagnostics
+        is_rewritten = chunk is not None and diagnostic.span.line in chunk.broken_lines
+        return is_rewritten and diagnostic.code not in ("syntax", "limit")
 
     def _unless_silenced(self, problem: Problem) -> Problem | None:
         path, (start, _) = problem.location
@@ -62,4 +63,4 @@ class Publisher:
 
     def _line(self, path: str, number: int) -> str:
         document = self._project.document(path)
-        return document.lines.line(number) if document else ""
+        return document.line(number) if document else ""

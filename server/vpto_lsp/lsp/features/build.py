@@ -137,12 +137,14 @@ async def _build(context: Context, path: str, blueprint: Blueprint) -> Result:
     target, seconds = settings["build.target"], max(settings["build.timeLimit"], 1)
     async with builds.progress(context.session, f"Building {blueprint.name}"), builds.slots:
         outcome = await carry_out(Order(target, settings["build.emit"], ptoas or None, seconds, blueprint.vpto, stem))
+    if outcome.state == "built":
+        builds.told.clear()  # If the machine breaks again, that is news.
     problems = []
     for message in outcome.messages:
         place, *calls = blueprint.places.get(message.line or 0) or (blueprint.place,)
         notes = tuple(Note("in this call", call) for call in calls)
         problems.append(Problem(place, message.severity, "target-message", f"{target}: {message.text}", notes))
-    refusal = f"{target} refused {blueprint.name}: {problems[0].message if problems else 'it gave no reason'}"
+    refusal = "; ".join([f"{target} refused {blueprint.name}", *(message.text for message in outcome.messages[:1])])
     return Result(outcome.state, outcome.detail or refusal, problems=tuple(in_file(each, path) for each in problems))
 
 
