@@ -59,6 +59,13 @@ def test_layer_norm(width):
     np.testing.assert_allclose(run["y"], normal * weight + bias, atol=1e-4)
 
 
+def test_lanes_outside_the_valid_shape_count_for_nothing():
+    tile = pto.TileSpecialization((4, 128), pto.MemorySpace.UB, valid_shape=(None, None))
+    x = noise(3, 70)
+    run = simulate(example("softmax.py", "softmax").specialize(x=tile, y=tile), x=x, y=np.zeros_like(x))
+    np.testing.assert_allclose(run["y"], np.exp(x) / np.exp(x).sum(axis=1, keepdims=True), rtol=1e-5)
+
+
 @pytest.mark.parametrize("length", [0, 5, 2048, 2049, 3 * 2048, 9001])
 def test_double_buffer(length):
     source = noise(10000)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import json
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from tilelang_dsl._registry import TARGETS, RegistryError
@@ -53,7 +54,7 @@ class Builder:
         key = sha256(json.dumps([self.name, self.tools, self.options.emit, vpto]).encode()).hexdigest()
         if self._cache and (known := _unpack(self._cache.read(key))):
             return known
-        with self._blamed(), TemporaryDirectory(prefix="vpto-", ignore_cleanup_errors=True) as scratch:
+        with self._blamed(), tempfile.TemporaryDirectory(prefix="vpto-", ignore_cleanup_errors=True) as scratch:
             output = Path(scratch, f"output{self.suffix}").absolute()
             warnings = tuple(self.target.build(vpto, output, self.options))
             if not output.is_file() or not (content := output.read_bytes()):
@@ -70,7 +71,8 @@ class Builder:
         except (Refused, TargetError):
             raise
         except OSError as error:
-            place = f" ({error.filename})" if error.filename else ""
+            where = error.filename or (tempfile.tempdir if error.errno in (errno.ENOSPC, errno.EDQUOT) else None)
+            place = f" ({where})" if where else ""
             raise TargetError(f"the target {self.name!r} failed: {error.strerror or error}{place}") from error
         except Exception as error:
             raise TargetError(f"the target {self.name!r} failed: {type(error).__name__}: {error}") from error

@@ -89,19 +89,19 @@ class _Run:
         if self._plan.is_batch:
             failed = f"; {self._failed} failed" if self._failed else ""
             _say(f"Built {text.counted(self._built, 'instance')}, {self._cached} from the cache{failed}.")
+        if any(problem.code == "internal-error" for problem in self._reported):
+            return 2
         return int(bool(self._failed or self._plan.has_errors))
 
     def _start(self, step: Step) -> None:
         from vpto_lowering.targets.builder import find_target
-        from vpto_lsp.workspace.builds import Build
+        from vpto_lsp.workspace.builds import Build, obstacles
         from vpto_lsp.workspace.compilation import NoIr
 
         workspace, kernel, compilation = step.chosen
         machine = find_target(self._options.target).machine
-        # What fits is for the target's machine to say.
-        obstacles = [each for each in workspace.obstacles(kernel, compilation) if each.code != "memory-capacity"]
-        if obstacles:
-            self._print(step, obstacles)
+        if problems := obstacles(workspace, kernel, compilation):
+            self._print(step, problems)
             self._fail(step, "it has errors")
             return
         try:

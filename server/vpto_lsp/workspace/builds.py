@@ -8,7 +8,10 @@ from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
 from tilelang_dsl.targets import Machine, Message
 from vpto_lowering.targets.program import prepare
 from vpto_lsp.workspace.compilation import Compilation, NoIr
+from vpto_lsp.workspace.kernels import Kernel
 from vpto_lsp.workspace.native import name_span, translate
+from vpto_lsp.workspace.state import Workspace
+from vpto_lsp.workspace.values import Problem
 
 _STEM_LENGTH = 160
 
@@ -38,6 +41,11 @@ class Build:
         span, *calls = self.spans(message.line)
         related = tuple(Related("in this call", call) for call in calls)
         return Diagnostic("target-message", f"{target}: {message.text}", span, message.severity, related)
+
+
+def obstacles(workspace: Workspace, kernel: Kernel, compilation: Compilation) -> list[Problem]:
+    """What rules out a build for any target. Whether the tiles fit is for its machine to say."""
+    return [problem for problem in workspace.obstacles(kernel, compilation) if problem.code != "memory-capacity"]
 
 
 def file_stem(*words: str) -> str:
