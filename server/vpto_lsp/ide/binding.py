@@ -40,7 +40,9 @@ class Binding(NamedTuple):
 
 def bind(op: Op, given: Sequence[Given], current: int, hidden: int = 0) -> list[Binding]:
     """One for each form, the likeliest first. The first `hidden` arguments are implied."""
-    return sorted((_bind(op, form, given, current, hidden) for form in op.forms), key=lambda one: one.misfits)
+    bindings = (_bind(op, form, given, current, hidden) for form in op.forms)
+    # The argument at the cursor may be about to change, so it only breaks ties.
+    return sorted(bindings, key=lambda one: (one.misfits, one.fit(given[current].operand)))
 
 
 def parameter_for(params: Sequence[Param], index: int, keyword: str | None) -> Param | None:

@@ -27,7 +27,7 @@ from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.wording import DECORATOR_OPTIONS, declaration, op_summary, summary_of, value_text
 
 # A local that fits has the rank that `Binding.fit` gives it, from 0.
-_FITTING, _KEYWORD, _LOCAL, _OP, _OTHER = 0, 1, 2, 3, 4
+_FITTING, _LIKELY, _LOCAL, _OP, _OTHER = 0, 1, 2, 3, 4
 
 
 def complete(ide: Ide, cursor: Cursor) -> Completions | None:
@@ -75,12 +75,14 @@ def _library(draft: Draft) -> Iterator[Completion]:
         yield from (Completion(name, "op") for name in (*DECORATORS.values(), "inline_proc"))
         return
     wanted = {kind.options for kind in _kinds(draft) if isinstance(kind, Choice)}
+    sorts = {type(kind) for kind in _kinds(draft)}
     dtypes = _fitting_dtypes(draft)
     enable = _enable_advanced(draft)
     for item, value in _library_items():
         if isinstance(value, Op) and value.name not in _TYPES:
             if draft.in_body and (draft.kernel is None or value.unit in (None, draft.kernel.unit)):
-                yield item._replace(also=enable) if value.advanced and enable else item
+                gives = any(type(form.returns[0]) in sorts for form in value.forms if len(form.returns) == 1)
+                yield item._replace(rank=_LIKELY if gives else _OP, also=enable if value.advanced else ())
         else:
             yield item._replace(rank=_FITTING) if value in wanted or value in dtypes else item
 
@@ -92,6 +94,11 @@ _TYPES = ("Tile", "ptr", "vreg", "vector")
 def _library_items() -> list[tuple[Completion, object]]:
     values = {name: member(tilelang_dsl, name) for name in member_names(tilelang_dsl)}
     return [(_item(name, value), as_op(value) or value) for name, value in values.items()]
+
+
+def _usual_name(enum: type) -> str:
+    """`PAT` for `MaskPattern`."""
+    return min((item.label for item, value in _library_items() if value is enum), key=lambda name: (len(name), name))
 
 
 def _enable_advanced(draft: Draft) -> tuple[Replacement, ...]:
@@ -124,18 +131,18 @@ def _arguments(draft: Draft, call: Bracket) -> Iterator[Completion]:
         for kind, word in _options(binding):
             option = kind.options and next((one for one in kind.options if one.value == word), None)
             if option:
-                label = f"{draft.spell(type(option), type(option).__name__)}.{option.name}"
-                yield Completion(label, "member", word, rank=_FITTING)
+                label = f"{draft.spell(type(option), _usual_name(type(option)))}.{option.name}"
+                yield Completion(label, "member", word, rank=_LIKELY)
             else:
-                yield Completion(f'"{word}"', "member", rank=_FITTING)
+                yield Completion(f'"{word}"', "member", rank=_LIKELY)
     for dtype in _fitting_dtypes(draft):
-        yield Completion(draft.spell(dtype, dtype.name), "type", rank=_KEYWORD)
+        yield Completion(draft.spell(dtype, dtype.name), "type", rank=_LIKELY)
     if call.keyword is None:
         used = {argument.keyword for index, argument in enumerate(call.arguments) if index != call.current}
         suffix = "" if call.arguments[call.current].keyword else "="
         for name, detail, summary in _keywords(draft, call):
             if name not in used:
-                yield Completion(name + suffix, "keyword", detail, summary, _KEYWORD)
+                yield Completion(name + suffix, "keyword", detail, summary, _LIKELY)
 
 
 def _keywords(draft: Draft, call: Bracket) -> Iterator[tuple[str, str, str]]:

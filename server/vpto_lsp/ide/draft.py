@@ -78,7 +78,7 @@ class Draft:
         owner, _, method = call.callee.rpartition(".")
         given = [Given(keyword, self.operand(text)) for keyword, text in call.arguments]
         current = call.current
-        given[current] = Given(call.keyword or given[current].keyword, UNKNOWN)
+        given[current] = given[current]._replace(keyword=call.keyword or given[current].keyword)
         op = as_op(self.static(call.callee))
         if op is None and method in METHODS and self.operand(owner) is not UNKNOWN:
             return bind(METHODS[method], [Given(None, self.operand(owner)), *given], current + 1, hidden=1)

@@ -36,6 +36,9 @@ def hover(ide: Ide, cursor: Cursor) -> Hover | None:
             return Hover(function.name_range, list(_procedure(function.definition)))
         return Hover(function.name_range, list(_kernel(ide, kernel))) if kernel else None
     nodes = function.nodes_at(cursor.position)
+    # The colon and the comma of `tile[row, column:]` stand for the whole.
+    while len(nodes) > 1 and _is_index(nodes[0], nodes[1]):
+        del nodes[0]
     if not nodes or not isinstance(nodes[0], ast.expr | ast.arg | ast.keyword):
         return None
     node, parent = nodes[0], nodes[1] if len(nodes) > 1 else None
@@ -68,7 +71,9 @@ class _Subject:
             call = self._knowledge.calls[node]
             yield Block(signature(call.op, call.form, call), "python")
             yield Block(op_summary(call.op))
-            yield from _values("", [operand for operand in operands if not _is_plain_result(operand)])
+            yield from _values(
+                "", [one for one in operands if one is not None and not (call.form.returns and _is_plain(one))]
+            )
             yield from (Block(text) for operand in operands[:1] if (text := facts(operand)))
         elif (op := as_op(static)) and (in_body or isinstance(node, ast.Call)):
             yield from _op(op)
@@ -91,14 +96,18 @@ class _Subject:
             yield Block(DECORATOR_OPTIONS[node.arg])
 
 
+def _is_index(node: ast.AST, parent: ast.AST) -> bool:
+    return isinstance(node, ast.Slice) or (isinstance(node, ast.Tuple) and isinstance(parent, ast.Subscript))
+
+
 def _is_dotted(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) or (isinstance(node, ast.Attribute) and _is_dotted(node.value))
 
 
-def _is_plain_result(operand: Operand) -> bool:
-    """Whether the signature says all that there is to say of it."""
+def _is_plain(operand: Operand) -> bool:
+    """Whether its type is all that there is to say of it."""
     members = operand if isinstance(operand, tuple) else (operand,)
-    return all(one is None or (isinstance(one, Value) and one.known is None) for one in members)
+    return all(isinstance(one, Value) and one.known is None for one in members)
 
 
 def _values(name: str, operands: list[Operand]) -> Iterator[Block]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tilelang_dsl._diagnostics.model import Span
 from vpto_lsp.workspace.compilation import Compilation
@@ -17,33 +17,43 @@ _OP_NAME = re.compile(r'\s*(?:%[^=]*= )?"?([\w.]+)')
 _SCAFFOLDING = ("module", "func.func", "return", "func.return", "scf.yield", "arith.constant")
 
 
+class _Op(NamedTuple):
+    source: Span
+    name: str
+    text: str
+    # A procedure becomes one function for each way that it is called.
+    function: int
+
+
 class Listing:
     def __init__(self, printed: Printed) -> None:
-        self._ops = [
-            (Span(*sources[0]), match[1], line)
-            for line, sources in zip(printed.text.split("\n"), printed.lines, strict=False)
-            if sources and (match := _OP_NAME.match(line)) and match[1] not in _SCAFFOLDING
-        ]
+        self._ops: list[_Op] = []
+        function = 0
+        for line, sources in zip(printed.text.split("\n"), printed.lines, strict=False):
+            name = match[1] if (match := _OP_NAME.match(line)) else ""
+            function += name == "func.func"
+            if sources and name not in _SCAFFOLDING:
+                self._ops.append(_Op(Span(*sources[0]), name, line, function))
 
     @classmethod
     def of(cls, compilation: Compilation) -> Listing | None:
         return cls(compilation.render()) if compilation.has_ir else None
 
     def lines_of(self, span: Span) -> list[str]:
-        """The ops that came from within a span."""
-        return [
-            line
-            for source, _, line in self._ops
-            if source.anchor == span.anchor and span[1:3] <= source[1:3] and source[3:] <= span[3:]
-        ]
+        """The ops of the expression at a span, without those of its parts."""
+        return [op.text for op in _first_function([op for op in self._ops if op.source == span])]
 
     def by_line(self, anchor: str) -> dict[int, list[str]]:
         """The names of the ops that start on each line of a top-level statement."""
-        names: dict[int, list[str]] = {}
-        for source, name, _ in self._ops:
-            if source.anchor == anchor:
-                names.setdefault(source.line, []).append(name)
-        return names
+        lines: dict[int, list[_Op]] = {}
+        for op in self._ops:
+            if op.source.anchor == anchor:
+                lines.setdefault(op.source.line, []).append(op)
+        return {line: [op.name for op in _first_function(ops)] for line, ops in lines.items()}
 
     def op_names(self) -> Iterator[str]:
-        return (name.removeprefix("pto.") for _, name, _ in self._ops if name.startswith("pto."))
+        return (op.name.removeprefix("pto.") for op in self._ops if op.name.startswith("pto."))
+
+
+def _first_function(ops: list[_Op]) -> list[_Op]:
+    return [op for op in ops if op.function == ops[0].function]

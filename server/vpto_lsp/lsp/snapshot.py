@@ -72,11 +72,7 @@ class Snapshot:
         if path in self._documents:
             return self._documents[path].text
         if path not in self._closed:
-            try:
-                content = Path(path).read_text(encoding="utf-8-sig", errors="replace") if Path(path).is_file() else ""
-            except OSError:
-                content = ""
-            self._closed[path] = Text.of(content, self.client.encoding)
+            self._closed[path] = Text.of(_read(path), self.client.encoding)
         return self._closed[path]
 
     def uri(self, path: str) -> str:
@@ -109,3 +105,13 @@ class Snapshot:
                 for path, changes in by_path.items()
             ]
         }
+
+
+def _read(path: str) -> str:
+    """A file that is not open, as the worker reads it."""
+    from tilelang_dsl._syntax import Files, Unreadable
+
+    try:
+        return Files().read(path) or ""
+    except Unreadable:
+        return ""

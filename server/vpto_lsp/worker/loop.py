@@ -71,8 +71,7 @@ class Worker:
         self._collector.start()
         try:
             while True:
-                self._receive()
-                self._work()
+                self.turn()
         except (EOFError, ConnectionError):
             return
 
@@ -96,7 +95,9 @@ class Worker:
             self._collector.rest(self._readable)
             self._read()
 
-    def _work(self) -> None:
+    def turn(self) -> None:
+        """Wait until there is work, and do one piece of it."""
+        self._receive()
         if self._inbox:
             self._take(self._inbox.popleft())
         elif self._due:

@@ -1,0 +1,94 @@
+"""The worker's order of work, and how much of it an edit causes. The loop runs in this process."""
+
+import gc
+import socket
+import tempfile
+
+import pytest
+
+from vpto_lsp.ide.model import Cursor, Position, Splice
+from vpto_lsp.worker import channel
+from vpto_lsp.worker.breadcrumb import SIZE, Breadcrumb
+from vpto_lsp.worker.loop import Worker
+from vpto_lsp.worker.messages import Answer, Ask, Cancel, Change, Diagnosed, Idle, Open
+from vpto_lsp.workspace import compilation
+
+PATH = "untitled:kernels"
+KERNEL = """\
+@pto.vkernel(op="{0}", dtypes=[(pto.f32,), (pto.f16,), (pto.i32,)])
+def {0}(x: pto.Tile):
+    every = pto.make_mask(x.element_type, pto.PAT.ALL)
+    pto.vsts(pto.vlds(x[0, 0:]), x[1, 0:], every)
+"""
+LINES = ("import tilelang_dsl as pto\n" + "".join(map(KERNEL.format, ("first", "second", "third")))).split("\n")
+LAST = 12
+
+
+def edit(revision, row):
+    return Change(PATH, revision, [Splice(LAST, LAST + 1, [LINES[LAST].replace("x[1", f"x[{row}")])])
+
+
+@pytest.fixture
+def deliver(monkeypatch):
+    """Sends messages all at once. Gives what the worker analyses and says, in order, until it is idle."""
+    events = []
+
+    def analyse(definition, instance, real=compilation.analyse):
+        events.append(definition.name)
+        return real(definition, instance)
+
+    ours, theirs = socket.socketpair()
+    with ours, theirs, tempfile.TemporaryFile() as page:
+        page.truncate(SIZE)
+        worker = Worker(theirs, Breadcrumb(page.fileno()))
+        monkeypatch.setattr(compilation, "analyse", analyse)
+        monkeypatch.setattr(worker, "_send", events.append)
+
+        def deliver(*messages):
+            events.clear()
+            ours.sendall(b"".join(map(channel.encode, messages)))
+            while not (events and isinstance(events[-1], Idle)):
+                worker.turn()
+            return events.copy()
+
+        deliver(Open(PATH, 0, LINES.copy(), False))
+        yield deliver
+
+
+def test_an_edit_is_published_after_one_analysis_and_touches_no_other_kernel(deliver):
+    first, published, *rest, _ = deliver(edit(1, 2))
+    assert (first, published) == ("third", Diagnosed(PATH, 1, []))
+    assert set(rest) == {"third"}
+
+
+def test_moved_lines_are_no_change(deliver):
+    assert deliver(Change(PATH, 1, [Splice(1, 1, ["", "# A comment."])])) == [Diagnosed(PATH, 1, []), Idle(False)]
+
+
+def test_a_burst_of_edits_is_checked_once(deliver):
+    assert deliver(edit(1, 2), edit(2, 3), edit(3, 4))[:2] == ["third", Diagnosed(PATH, 3, [])]
+
+
+def test_questions_come_before_other_instances_and_cancelled_ones_are_skipped(deliver):
+    arguments = (Cursor(PATH, Position(LAST, 4)), "authoring", None, False)
+    first, answer, *rest = deliver(edit(1, 7), Ask(1, "preview", arguments), Ask(2, "preview", arguments), Cancel(1))
+    assert (first, answer.id) == ("third", 2)
+    assert "constant 7" in answer.value.text
+    assert not any(isinstance(event, Answer) for event in rest)
+
+
+def test_edits_leave_nothing_behind_and_no_work_for_the_collector(deliver):
+    def type_(revisions):
+        for revision in revisions:
+            deliver(edit(revision, revision % 8))
+
+    type_(range(1, 10))
+    gc.collect()
+    before = len(gc.get_objects())
+    gc.disable()
+    try:
+        type_(range(10, 42))
+        assert gc.collect() < 32
+    finally:
+        gc.enable()
+    assert len(gc.get_objects()) - before < 32
