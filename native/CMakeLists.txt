@@ -10,6 +10,7 @@ set(CMAKE_PLATFORM_NO_VERSIONED_SONAME ON)
 
 include(cmake/FindSdk.cmake)
 include(cmake/AddVptoLibrary.cmake)
+include(cmake/DeferNumPy.cmake)
 include_directories("${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include")
 
 set(VPTO_OP_FAMILIES Arithmetic Buffer Cube Dma Lane LoadStore Predicate Scope Sync System)

@@ -21,6 +21,8 @@ declare_mlir_python_sources(VptoPython
     pipeline/_values.py
     py.typed)
 
+vpto_defer_numpy(VptoPython)
+
 declare_mlir_dialect_python_bindings(
   ADD_TO_PARENT VptoPython
   ROOT_DIR "${CMAKE_CURRENT_SOURCE_DIR}/vpto_native"
