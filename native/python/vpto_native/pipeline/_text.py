@@ -9,6 +9,9 @@ from ._values import Diagnostic, Printed, SourceRange, diagnostics, ranges
 
 # How MLIR refuses an op that it lacks, in custom and in generic form.
 _UNKNOWN_OP = re.compile(r"(?:custom op|unregistered operation) '(\w+\.[\w.]+)'(?: is unknown| found|\s*$)")
+# For a generic op of a dialect that it lacks it gives no name, but points just past it.
+_UNKNOWN_DIALECT = "operation being parsed with an unregistered dialect"
+_GENERIC_NAME = re.compile(rb'"(\w+\.[\w.]+)"\s*$')
 
 
 class ParseError(ValueError):
@@ -34,15 +37,23 @@ class UnknownOpError(ParseError):
         self.op = op
 
 
+def _unknown_op(fault: Diagnostic, source: bytes) -> str | None:
+    if fault.range and fault.message.startswith(_UNKNOWN_DIALECT):
+        before = source.split(b"\n")[fault.range.line - 1][: fault.range.column - 1]
+        return name[1].decode() if (name := _GENERIC_NAME.search(before)) else None
+    return found[1] if (found := _UNKNOWN_OP.search(fault.message)) else None
+
+
 def parse(text: str, name: str = "<text>") -> ir.Module:
     """The verified module that `text` holds, in a context of its own. `name` is the file of its locations."""
-    module, raw = _vpto.parse(ir.Context(), text.encode(errors="replace"), name.encode(errors="replace"))
+    source = text.encode(errors="replace")
+    module, raw = _vpto.parse(ir.Context(), source, name.encode(errors="replace"))
     if module is not None:
         return module
     faults = diagnostics(raw)
     for fault in faults:
-        if unknown := _UNKNOWN_OP.search(fault.message):
-            raise UnknownOpError(faults, unknown[1])
+        if op := _unknown_op(fault, source):
+            raise UnknownOpError(faults, op)
     raise ParseError(faults)
 
 
