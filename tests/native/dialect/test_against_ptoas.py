@@ -1,0 +1,47 @@
+"""Text moves both ways between our dialect and ptoas's, and the two refuse the same ops."""
+
+import re
+
+import pytest
+
+from op_cases import ACCEPTED, REFUSED
+from ptoas_stand_in import needs_ptoas
+from real_ptoas import refusal, reprinted
+from vpto_native import pipeline
+
+pytestmark = needs_ptoas
+
+
+def function_text(case, number, generic):
+    """The case's function, without the module around it."""
+    text = pipeline.render(case.build(), generic).text
+    return "\n".join(text.replace("@case", f"@case{number}").replace('"case"', f'"case{number}"').splitlines()[1:-1])
+
+
+def meaning(functions):
+    """The generic form, without the kind of kernel, which ptoas adds."""
+    generic = pipeline.render(pipeline.parse("\n".join(functions)), generic=True).text
+    return re.sub(r" \{pto.kernel_kind = [^}]*\}", "", generic).splitlines()
+
+
+def level_for(case):
+    """At level 3 every tile must have an address, and below it none may."""
+    return "level3" if case.op == "alloc_tile" and case.operands[0] != "_" else "level2"
+
+
+@pytest.mark.parametrize("level", ["level2", "level3"])
+@pytest.mark.parametrize("generic", [False, True], ids=["custom", "generic"])
+def test_every_op_comes_back_unchanged(generic, level, tmp_path):
+    ours = [function_text(case, at, generic) for at, case in enumerate(c for c in ACCEPTED if level_for(c) == level)]
+    theirs = reprinted("\n".join(ours), tmp_path, level)
+    assert meaning(theirs[f"case{at}"] for at in range(len(ours))) == meaning(ours)
+
+
+@pytest.mark.parametrize("case", [case for case in REFUSED if not case.refused_late], ids=str)
+def test_ptoas_refuses_what_we_refuse(case, tmp_path):
+    assert f"'pto.{case.op}' op" in refusal(pipeline.render(case.build(), generic=True).text, tmp_path)
+
+
+def test_a_truncation_in_generic_form(tmp_path):
+    module = pipeline.parse("func.func @k(%x: i64) { %y = arith.trunci %x : i64 to i32 return }")
+    assert refusal(pipeline.render(module, generic=True).text, tmp_path) is None

@@ -1,0 +1,32 @@
+"""No text ends the process."""
+
+import subprocess
+import sys
+
+import pytest
+
+import fuzz_ir
+from vpto_native import pipeline
+
+
+def test_mutated_text(tmp_path):
+    command = [sys.executable, fuzz_ir.__file__, "--batch=500", f"--keep={tmp_path}"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.stdout.endswith("500 trials, 0 failed\n"), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("module attributes {pto.a = array<index: 1>} {}", 1, "too malformed"),
+        ("module attributes {pto.a = " + "[" * 200_000, 1, "too deeply nested"),
+        ("module {\n" * 300 + "}" * 300, 257, "at most 256 deep"),
+    ],
+    ids=["the parser asserts", "the stack overflows", "regions nest"],
+)
+def test_text_that_mlir_cannot_bear_is_an_error(text, line, words, capfd):
+    with pytest.raises(pipeline.ParseError) as caught:
+        pipeline.parse(text)
+    [error] = caught.value.diagnostics
+    assert (error.range.line, capfd.readouterr().err) == (line, "")
+    assert words in error.message
