@@ -13,6 +13,7 @@ SHORTHANDS = {
     r"= stores": "= pto.init_align : !a",
     r"(%\w+) = load (%\w+)": r"\1_vector, \1 = pto.vldus %p, \2 : !p, !a -> !v, !a",
     r"= store (%\w+)": r"= pto.vstus \1, %n, %v, %p : !a, i32, !v, !p -> !a",
+    r"= hole": "= builtin.unrealized_conversion_cast to !a",
     r"flush (%\w+)": r"pto.vstar \1, %p : !a, !p",
     r"carry (%\w+ = %\w+)": r"scf.for %j = %i to %i step %i iter_args(\1) -> !a",
     r"repeat \{": "scf.for %k = %i to %i step %i {",
@@ -102,6 +103,23 @@ FAULTY = {
         %b = load %a
         %d = arith.select %c, %b, %given : !a  // align-chain: cannot be passed to `arith.select`""",
 }
+# The front end leaves a hole for broken code, and has reported it.
+BROKEN = {
+    "a hole starts the stream": """
+        %a = hole
+        repeat { %b = store %a }
+        flush %a""",
+    "a hole in one branch": """
+        %a = stores
+        %b = scf.if %c -> !a {
+          %x = store %a
+          give %x
+        } else {
+          %y = hole
+          give %y
+        }
+        flush %b""",
+}
 # ptoas finds this one in a pass after its verifier.
 NESTED = """
     pto.vecscope {  // note
@@ -117,8 +135,8 @@ def expand(body):
     return f"{HEAD}{body}\nreturn\n}}"
 
 
-@pytest.mark.parametrize("body", SOUND.values(), ids=SOUND)
-def test_sound_code_is_accepted(body):
+@pytest.mark.parametrize("body", (SOUND | BROKEN).values(), ids=SOUND | BROKEN)
+def test_sound_code_and_holes_are_accepted(body):
     text = pipeline.render(pipeline.parse(expand(body))).text
     assert pipeline.render(pipeline.parse(text)).text == text
 

@@ -9,6 +9,7 @@
 #include "vpto/Support/Diagnostics.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::pto::rules {
 namespace {
@@ -34,6 +35,17 @@ bool isYieldOf(Operation *op, function_ref<bool(Operation *)> isParent) {
   return isa<scf::YieldOp>(op) && op->getParentOp() && isParent(op->getParentOp());
 }
 
+/// What a region's last op gives at a position, or null.
+Value getYielded(Region &region, unsigned position) {
+  return region.empty() || region.front().empty() ? Value() : at(region.front().back().getOperands(), position);
+}
+
+/// A value that stands for broken code. Its fault has been reported, so it may join or start any stream.
+bool isHole(Value value) {
+  auto cast = value ? value.getDefiningOp<UnrealizedConversionCastOp>() : nullptr;
+  return cast && cast->getNumOperands() == 0;
+}
+
 /// What the state becomes through this use; null where the stream ends.
 FailureOr<Value> follow(OpOperand &use) {
   Operation *user = use.getOwner();
@@ -43,9 +55,13 @@ FailureOr<Value> follow(OpOperand &use) {
     return at(user->getRegion(0).getArguments(), use.getOperandNumber() - loopControls + loopCounters);
   if (isYieldOf(user, llvm::IsaPred<scf::ForOp>))
     return at(user->getParentOp()->getResults(), use.getOperandNumber());
-  if (isYieldOf(user, llvm::IsaPred<scf::IfOp>))
+  if (isYieldOf(user, llvm::IsaPred<scf::IfOp>)) {
+    for (Region &branch : user->getParentOp()->getRegions())
+      if (isHole(getYielded(branch, use.getOperandNumber())))
+        return Value();
     return fault(user->getParentOp())
            << "an align state can leave an `if` only when each branch makes an access with the state from before it";
+  }
   return fault(user) << "an align state cannot be passed to `" << user->getName().getStringRef()
                      << "`; only unaligned accesses and loops take one";
 }
@@ -74,7 +90,7 @@ LogicalResult reportFork(Value state) {
   return error;
 }
 
-/// The access that last advanced the state, looking through loops and branches; null if there is none.
+/// The access or hole that the state comes from, looking through loops and branches; null if there is none.
 Operation *getLastAccess(Value state) {
   DenseSet<Value> seen;
   while (state && seen.insert(state).second) {
@@ -86,12 +102,11 @@ Operation *getLastAccess(Value state) {
       state = at(owner->getOperands(), cast<BlockArgument>(state).getArgNumber() - loopCounters + loopControls);
       continue;
     }
-    if (isAccess(owner))
+    if (isAccess(owner) || isHole(state))
       return owner;
-    if (!isa<scf::ForOp, scf::IfOp>(owner) || owner->getNumRegions() == 0 || owner->getRegion(0).empty() ||
-        owner->getRegion(0).front().empty())
+    if (!isa<scf::ForOp, scf::IfOp>(owner) || owner->getNumRegions() == 0)
       break;
-    state = at(owner->getRegion(0).front().back().getOperands(), cast<OpResult>(state).getResultNumber());
+    state = getYielded(owner->getRegion(0), cast<OpResult>(state).getResultNumber());
   }
   return nullptr;
 }
@@ -114,6 +129,8 @@ LogicalResult startsAlignChain(Operation *op) {
 
 LogicalResult continuesAlignChain(Operation *op, Named state) {
   Operation *last = getLastAccess(state.value);
+  if (last && !isAccess(last))
+    return success();
   if (!last || isLoad(last) != isLoad(op)) {
     InFlightDiagnostic error = fault(op);
     error << "`" << op->getName().getStringRef() << "` needs the state of a stream that `"
