@@ -17,9 +17,11 @@ from tilelang_dsl._limits import INSTANCES
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import extent_of
 from vpto_lsp.workspace.search.claims import Claim, claims_of
-from vpto_lsp.workspace.search.explorer import Explorer, Outcome, Steps, finish
+from vpto_lsp.workspace.search.explorer import Explorer
 from vpto_lsp.workspace.search.guesses import Guess
 from vpto_lsp.workspace.search.labels import label, name_claims
+from vpto_lsp.workspace.search.outcomes import Outcome
+from vpto_lsp.workspace.search.runner import Steps, finish
 from vpto_lsp.workspace.search.verdicts import judge
 
 _LOG = logging.getLogger(__name__)
@@ -182,14 +184,14 @@ class Kernel:
     def _conclude(self) -> None:
         outcomes = self._explorer().outcomes
         claimed = [outcome for outcome in outcomes if outcome.arm is None]
-        if shown := _fit_to_show(claimed) or next((each for each in claimed if each.best or each.stated), None):
+        if shown := _fit_to_show(outcomes) or next((each for each in claimed if each.best or each.stated), None):
             self._show(shown)
         for outcome in claimed:
             if outcome.claim.pin and outcome.refusal:
                 self.pin_faults[outcome.claim.pin] = f"the instance is refused: {outcome.refusal.verdict.reason}"
-        self._instances = [outcome.best.instance for outcome in outcomes if outcome.best]
+        self._instances = [each.best.instance for each in outcomes if each.best and not (each.arm and each.doubts)]
         found = judge(outcomes, final=True)
-        self._finish([*found, *self._unreached(outcomes), *self._gaps(claimed)])
+        self._finish([*found, *self._unreached(outcomes), *self._gaps(outcomes)])
 
     def _unreached(self, outcomes: list[Outcome]) -> list[Diagnostic]:
         """The faults that need no instance, in code that none has come to."""
@@ -202,18 +204,19 @@ class Kernel:
         surface = check_surface(self.definition)
         return [each for each in surface if not any(trial.reaches(each.span, native=False) for trial in trials)]
 
-    def _gaps(self, claimed: list[Outcome]) -> Iterator[Diagnostic]:
+    def _gaps(self, outcomes: list[Outcome]) -> Iterator[Diagnostic]:
         """What the search could not do."""
         if len(self.claims) > INSTANCES.maximum:
             yield INSTANCES.diagnostic(self.span, "warning")
-        declared = [outcome for outcome in claimed if not outcome.claim.pin]
+        yield from dict.fromkeys(each for outcome in outcomes for each in outcome.limits)
+        declared = [outcome for outcome in outcomes if not (outcome.arm or outcome.claim.pin)]
         refusals = [outcome.refusal for outcome in declared if outcome.refusal]
-        raised = refusals[0].diagnostics if refusals and len(refusals) == len(claimed) else []
+        raised = refusals[0].diagnostics if refusals and len(refusals) == len(outcomes) else []
         yield from raised
         if declared and all(outcome.excluded for outcome in declared) and not raised:
             message = f"`{self.name}` can never be selected: its constraints refuse every op and signature it declares"
             yield Diagnostic("never-selected", message, self.span, "warning")
-        tried = [outcome.best.instance for outcome in claimed if outcome.best and outcome.is_decided]
+        tried = [outcome.best.instance for outcome in outcomes if outcome.best and outcome.is_decided]
         lost = [each for each in declared if not each.excluded and not any(map(each.claim.covers, tried))]
         if lost and not raised:
             scope = f" for {name_claims([each.claim for each in lost], self.claims)}" * (len(lost) < len(declared))

@@ -9,7 +9,9 @@ from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
 def extent_of(source: FunctionSource) -> Span:
     """From the first decorator to the end."""
     node = source.node
-    return span_of(node, source.anchor)._replace(line=min(each.lineno for each in (node, *node.decorator_list)))
+    return span_of(node, source.anchor)._replace(
+        line=node.decorator_list[0].lineno if node.decorator_list else node.lineno
+    )
 
 
 def holds(outer: Span, inner: Span) -> bool:

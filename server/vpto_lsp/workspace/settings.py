@@ -162,4 +162,4 @@ def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
 def _unknown(noun: str, name: str, known: Mapping[str, object]) -> str:
     nearest = nearest_names(name, known)
     advice = f"did you mean `{nearest[0]}`?" if nearest else f"the {noun}s are {', '.join(known)}"
-    return f"there is no {noun} `{name}`" + (f"; {advice}" if nearest or len(known) < 10 else "")
+    return f"there is no {noun} {name!r}" + (f"; {advice}" if nearest or len(known) < 10 else "")

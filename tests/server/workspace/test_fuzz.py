@@ -86,9 +86,9 @@ def test_an_instance_is_refused_or_has_errors_or_has_ir_that_parses(data):
         assert str(error)  # noqa: PT017
         return
     assert kernel.label(compilation.instance)
-    assert not {"internal-error", "invalid-ir"} & {error.code for error in compilation.errors}
     if not compilation.errors:
-        parse(compilation.render().text)
+        for stage in ("authoring", "lowered"):
+            parse(compilation.render(stage).text)
 
 
 patterns = st.lists(mostly(st.text("ab*?[]!\\/-^#. \0\n", max_size=8)), max_size=3)

@@ -68,7 +68,7 @@ def test_ranks_are_searched():
         ("lambda y: y.valid_shape[1] % 32 != 0", "y: 16x128 valid 13x125"),
         ("lambda y: y.config.pad_value == pto.PadValue.MIN", "pad_value=MIN"),
         ("lambda mode: mode == 'fast'", "mode='fast'"),
-        ("lambda depth=0: depth > 40", "depth=41"),
+        ("lambda depth=0: depth > 400", "depth=401"),
     ],
 )
 def test_constraints_are_met(constraint, expected):
@@ -183,6 +183,70 @@ if pto.constexpr(pto.get_op_attr("curve", "flat") == "exp"):
 def test_an_arm_that_nothing_reaches_gets_the_checks_that_need_no_instance():
     body = "if pto.constexpr(x.element_type == pto.i8):\n    v = pto.vabss(v, every)  # error[unknown-op]"
     check(kernel("dtypes=[(pto.f32, pto.f32)]", body))
+
+
+def test_a_broken_condition_does_not_set_each_arm_against_the_others_types():
+    body = """
+if pto.constexpr(x.element_type == pto.f33):  # error[unknown-op]
+    v = pto.vexp(v, every)
+    v = pto.vabss(v, every)  # error[unknown-op]
+else:
+    v = pto.vnot(v, every)
+"""
+    check(kernel("dtypes=[(pto.f32, pto.f32), (pto.i32, pto.i32)]", body))
+    check(kernel("", body))
+
+
+def test_each_signature_may_have_its_own_side_of_an_early_return():
+    body = """
+if pto.constexpr(pto.get_op_attr("integer", False)):
+    pto.vsts(pto.vnot(v, every), y[0, 0:], every)  # warning[element-type] for (f32, f32)
+    return
+v = pto.vexp(v, every)  # warning[element-type] for (i32, i32)
+"""
+    check(kernel("dtypes=[(pto.f32, pto.f32), (pto.i32, pto.i32)]", body))
+
+
+def test_an_attribute_is_guessed_that_leads_around_a_fault():
+    body = 'if pto.constexpr(pto.get_op_attr("mode") == "negate"):\n    w = pto.vneg(v, every)\nv = w'
+    assert "mode='negate'" in shown(kernel("", body))
+
+
+def test_a_rare_pair_of_types_is_found():
+    text = """
+        @pto.vkernel(op="demo")
+        def demo(x: pto.Tile, y: pto.Tile):
+            live = pto.make_mask(x.element_type, pto.PAT.ALL)
+            v = pto.vcvt(pto.vlds(x[0, 0:]), y.element_type, live, rnd=pto.VcvtRoundMode.R, part=pto.VcvtPartMode.P2)
+            pto.vsts(v, y[0, 0:], pto.make_mask(y.element_type, pto.PAT.ALL))
+    """
+    assert "(bf16, f4" in shown(text)
+
+
+def test_a_late_line_can_decide_the_types_of_earlier_ones():
+    text = """
+        @pto.ckernel(op="demo")
+        def demo(a: pto.Tile, b: pto.Tile, bias: pto.Tile, c: pto.Tile, out: pto.TensorView):
+            pto.mad_bias(a.as_ptr(), b.as_ptr(), c.as_ptr(), bias.as_ptr(), 16, 16, 16)
+            pto.pipe_barrier(pto.PIPE.ALL)
+            pto.mte_l0c_gm(c.as_ptr(), out.as_ptr(), 16, 16, 16, 16, 0, 0, pre_quant=(pto.f32(1.0), "deqf16_scalar"))
+    """
+    assert "i32, i32, f16)" in shown(text)
+
+
+def test_layouts_are_searched():
+    text = kernel("", "pto.vsts(v, z[0:, 3], every)", "x: pto.Tile, y: pto.Tile, z: pto.Tile")
+    assert shown(text).endswith("z: 16x128 b_layout=COL_MAJOR")
+
+
+def test_of_lines_that_contradict_each_other_the_odd_one_is_at_fault():
+    body = "v = pto.vlds(y[0:])  # error[tile-index]\npto.vsts(v, y[1, 0:], every)"
+    check(kernel("dtypes=[(pto.f32, pto.f32)]", body))
+
+
+def test_attributes_are_guessed_that_the_native_passes_accept():
+    body = 'rows = pto.Tile([pto.get_op_attr("rows"), pto.get_op_attr("columns")], pto.f32, pto.MemorySpace.UB)'
+    assert "rows=64, columns=64" in shown(kernel("", body + "\npto.vsts(v, rows[3, 0:], every)"))
 
 
 def test_an_attribute_with_no_default_is_guessed():

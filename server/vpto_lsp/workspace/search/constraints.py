@@ -16,7 +16,6 @@ from vpto_lsp.workspace.search.claims import Claim
 from vpto_lsp.workspace.search.clues import from_values, moves
 from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Guess, fields_of, instance_of, knobs_of
 
-_ATTEMPTS = 600
 # How many of the last comparisons give clues.
 _RECENT = 3
 
@@ -49,9 +48,7 @@ def attempts(claim: Claim, start: Guess) -> Iterator[Attempt]:
     frontier: dict[tuple[int, bool, int], Iterator[Guess]] = {}
     explored = set()
     guess: Guess | None = start
-    for _ in range(_ATTEMPTS):
-        if guess is None:
-            return
+    while guess is not None:
         yield (latest := attempt(claim, guess))
         if latest.accepted:
             return

@@ -57,7 +57,7 @@ TILE_KNOBS: Mapping[str, tuple[Any, ...]] = {
 }
 VIEW_KNOBS: Mapping[str, tuple[Any, ...]] = {"view": (None, *ViewLayout)}
 # For an attribute of which nothing is known.
-_ATTRIBUTE_VALUES = (None, 1, True, 1.0, 0, False, "?")
+_ATTRIBUTE_VALUES = (None, 1, 64, True, 1.0, 0, False, "?")
 
 
 def knobs_of(claim: Claim, attributes: Iterable[str] = ()) -> dict[Knob, Sequence[Any]]:
@@ -96,8 +96,10 @@ def instance_of(claim: Claim, guess: Guess) -> Instance:
     for group, types in claim.groups.items():
         for index in group:
             dtypes[index] = guess.get(Knob("dtype", parameters[group[0]].name), types[0])
+    # ptoas always states the layout, and constraints count on that.
+    explicit = bool(claim.definition.constraints)
     tiles = {
-        name: _tile(*(guess.get(Knob(kind, name), values[0]) for kind, values in TILE_KNOBS.items()))
+        name: _tile(explicit, *(guess.get(Knob(kind, name), values[0]) for kind, values in TILE_KNOBS.items()))
         for name in open_tiles(claim)
     }
     attributes = {
@@ -126,6 +128,7 @@ def without(claim: Claim, instance: Instance, fields: set[str]) -> Instance:
 
 @lru_cache(maxsize=1024)
 def _tile(
+    explicit: bool,
     space: MemorySpace,
     layout: tuple[BLayout, SLayout] | None,
     shape: tuple[int, ...],
@@ -138,8 +141,7 @@ def _tile(
     fields |= {"b_layout": layout[0], "s_layout": layout[1]} if layout else {}
     fields |= {"s_fractal_size": fractal} if fractal else {}
     usual = TileConfig.for_memory_space(MemorySpace.UB).fields
-    # ptoas always states the layout, and constraints count on that.
-    stated = {name: fields[name] for name, value in usual if fields[name] != value or name.endswith("_layout")}
+    stated = {name: fields[name] for name, value in usual if fields[name] != value or (explicit and "layout" in name)}
     valid_shapes: dict[str, tuple[int | None, ...]] = {
         "ragged": tuple(max(1, extent - 3) for extent in shape),
         "dynamic": (None,) * len(shape),
@@ -147,4 +149,6 @@ def _tile(
         "column": (*shape[:-1], 1),
         "cell": (1,) * len(shape),
     }
-    return TileSpecialization(shape, space, TileConfig.from_mapping(stated), valid_shapes.get(valid))
+    return TileSpecialization(
+        shape, space, TileConfig.from_mapping(stated) if stated else None, valid_shapes.get(valid)
+    )

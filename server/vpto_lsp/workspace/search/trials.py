@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import ast
+from collections.abc import Iterable, Set
 from functools import cached_property
 
-from tilelang_dsl._declarations.model import Instance
+from tilelang_dsl._declarations.model import UNKNOWN, Instance
 from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
 from tilelang_dsl._semantic.kernel import Application
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import holds, place_in
 from vpto_lsp.workspace.search.claims import Claim
-from vpto_lsp.workspace.search.guesses import Guess
+from vpto_lsp.workspace.search.guesses import Guess, Knobs, knobs_of
 
 # The same fault has other words under other types.
 Fault = tuple[Span, str]
@@ -45,8 +46,29 @@ class Trial:
     def arms(self) -> dict[Arm, None]:
         return {(span_of(each.node, each.source.anchor), each.taken): None for each in self.findings.choices}
 
+    @cached_property
+    def knobs(self) -> Knobs:
+        return knobs_of(self.claim, (name for name, _ in self.findings.attributes))
+
+    def first_doubt(self, settled: Set[Fault]) -> Diagnostic | None:
+        """The first error that is not settled. The native passes run only if the front end leaves none."""
+        doubt = next((error for error in self.front_errors if fault_of(error) not in settled), None)
+        return doubt or next((error for error in self.native_errors if fault_of(error) not in settled), None)
+
     def is_native(self, diagnostic: Diagnostic) -> bool:
         return diagnostic not in self.findings.diagnostics
+
+    def is_conditional(self, diagnostic: Diagnostic) -> bool:
+        """Whether a branch that this run leaves open decides if the place is reached."""
+        places = (diagnostic.span, place_in(self.claim.definition.source, diagnostic) or diagnostic.span)
+        for source, node, _ in (choice for choice in self.findings.choices if choice.taken is None):
+            region = span_of(node, source.anchor)
+            if any(isinstance(each, ast.Return) for each in ast.walk(node)):
+                region = region._replace(end_line=(source.node.end_lineno or 0) + 1)
+            test = span_of(node.test, source.anchor)
+            if any(holds(region, place) and not holds(test, place) for place in places):
+                return True
+        return False
 
     def progress(self, diagnostic: Diagnostic) -> tuple[int, ...]:
         """How far the run got before this fault. A call is judged after its arguments, so ends count."""
@@ -58,10 +80,15 @@ class Trial:
         return 0, *(end if place == diagnostic.span else place[3:]), *end, refused.call.checks if refused else 0
 
     def call_at(self, diagnostic: Diagnostic) -> Application | None:
-        """The innermost call of an op of which the diagnostic marks a part."""
-        span = diagnostic.span
-        calls = (each for each in self.findings.applications if each.call.span != span and holds(each.call.span, span))
-        return next(calls, None)
+        """The innermost call of an op of which the diagnostic marks a part; the native passes mark it whole."""
+        span, whole = diagnostic.span, self.is_native(diagnostic)
+        calls = (each for each in self.findings.applications if holds(each.call.span, span))
+        return next((each for each in calls if whole or each.call.span != span), None)
+
+    def accepts(self, span: Span) -> bool:
+        """Whether the run came to this line, and knew all its values."""
+        line = (each.operand for each in self.findings.meanings if (each.source.anchor, each.node.lineno) == span[:2])
+        return self.reaches(span, native=False) and not any(operand is UNKNOWN for operand in line)
 
     def reaches(self, span: Span, *, native: bool) -> bool:
         """Whether the run looked at this line. The native passes see no code that a guessed shape makes dead."""
@@ -89,5 +116,4 @@ class Trial:
 
     @cached_property
     def _lines(self) -> set[tuple[str, int]]:
-        seen = (*self.findings.meanings, *self.findings.applications)
-        return {(each.source.anchor, each.node.lineno) for each in seen}
+        return {(source.anchor, node.lineno) for source, node, _ in self.findings.meanings}

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from tilelang_dsl._diagnostics.model import Diagnostic, Severity
 from vpto_lsp.workspace.search.claims import Claim
-from vpto_lsp.workspace.search.explorer import Outcome
 from vpto_lsp.workspace.search.labels import label, name_claims
+from vpto_lsp.workspace.search.outcomes import Outcome
 from vpto_lsp.workspace.search.trials import Fault, Trial, fault_of
 
 _SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info", "hint")
@@ -34,6 +34,10 @@ def judge(outcomes: Sequence[Outcome], *, final: bool) -> list[Diagnostic]:
         for verdict in _verdicts(outcome, trials) if final else _certain(outcome):
             by_fault.setdefault(fault_of(verdict.diagnostic), []).append(verdict)
     claims = [outcome.claim for outcome in outcomes if outcome.arm is None and not outcome.excluded]
+    for fault in {fault for outcome in outcomes for fault in outcome.blind if fault in by_fault}:
+        affected = {verdict.claim for verdict in by_fault[fault] if not verdict.claim.is_generic}
+        if not (final and affected.issuperset(claims)):
+            del by_fault[fault]
     return [_merge(verdicts, claims, trials) for verdicts in by_fault.values()]
 
 

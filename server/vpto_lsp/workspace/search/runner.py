@@ -1,0 +1,70 @@
+"""Runs guesses for one kernel: each instance once, within a budget, and as steps that can be interrupted."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator
+from functools import cache
+from itertools import islice
+from typing import TypeVar
+
+from tilelang_dsl._declarations.model import Instance, KernelDefinition
+from vpto_lsp.workspace.compilation import Compilation
+from vpto_lsp.workspace.search import constraints
+from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.clues import Origins
+from vpto_lsp.workspace.search.guesses import Guess, instance_of
+from vpto_lsp.workspace.search.trials import Trial
+
+_T = TypeVar("_T")
+# Work that yields before each run, so that the editor can put newer text first.
+Steps = Generator[None, None, _T]
+
+# How many runs may go to one question, and to all the guesses for one kernel.
+FEW_RUNS, MANY_RUNS, _RUNS_FOR_KERNEL = 16, 80, 1500
+# How many guesses the constraints may refuse, for each run that is allowed.
+_REFUSALS_FOR_RUN = 4
+
+
+class Runner:
+    def __init__(self, definition: KernelDefinition) -> None:
+        self.definition = definition
+        self.origins = cache(Origins)
+        self._compilations: dict[object, Compilation] = {}
+
+    @property
+    def is_spent(self) -> bool:
+        return len(self._compilations) >= _RUNS_FOR_KERNEL
+
+    def run(self, claim: Claim, guess: Guess) -> Steps[Trial]:
+        return Trial(claim, guess, (yield from self.compile(instance_of(claim, guess))))
+
+    def run_stated(self, claim: Claim) -> Steps[Trial]:
+        return Trial(claim, {}, (yield from self.compile(claim.stated)))
+
+    def compile(self, instance: Instance) -> Steps[Compilation]:
+        key = instance.op, instance.dtypes, frozenset(instance.tiles.items()), repr(instance.context_attrs)
+        if key not in self._compilations:
+            yield
+            self._compilations[key] = Compilation(self.definition, instance)
+        return self._compilations[key]
+
+    def accepts(self, claim: Claim, guess: Guess) -> bool:
+        return not self.definition.constraints or constraints.attempt(claim, guess).accepted
+
+    def allowed(self, guesses: Iterable[tuple[Claim, Guess]], runs: int) -> Iterator[tuple[Claim, Guess]]:
+        """Those that the constraints accept, until so many new runs are spent."""
+        last = len(self._compilations) + runs
+        for claim, guess in islice(guesses, runs * _REFUSALS_FOR_RUN):
+            if len(self._compilations) >= last or self.is_spent:
+                return
+            if self.accepts(claim, guess):
+                yield claim, guess
+
+
+def finish(steps: Steps[_T]) -> _T:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as stop:
+        result: _T = stop.value
+        return result
