@@ -56,7 +56,7 @@ def _check(path: str) -> Checked:
     kernels = workspace.kernels(path, dormant=False)
     verified = sum(workspace.has_ir(kernel) for kernel in kernels)
     uses_dsl = workspace.module(path).uses_dsl
-    workspace.release(path)
+    workspace.close(path)
     return Checked(reports, uses_dsl, len(kernels), verified)
 
 

@@ -24,6 +24,8 @@ or silence it on one line. An example that defines no function is the body of th
 
 {FRAME}    ...
 ```
+
+The simulator's examples are run with `n` = 0.
 """
 
 

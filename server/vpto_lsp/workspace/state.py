@@ -13,16 +13,13 @@ from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
 from tilelang_dsl._evaluation import Module, Project
 from tilelang_dsl._syntax import Files, path_of
 from vpto_lsp.workspace.compilation import Compilation
-from vpto_lsp.workspace.files import File
+from vpto_lsp.workspace.files import File, Function
 from vpto_lsp.workspace.kernels import Guard, Kernel
 from vpto_lsp.workspace.places import extent_of, place_in, touches
 from vpto_lsp.workspace.publisher import Publisher
 from vpto_lsp.workspace.search.trials import fault_of
 from vpto_lsp.workspace.settings import PROJECT_FILE, Projects, Settings
 from vpto_lsp.workspace.values import Location, Problem
-
-# After one of these, a name may look unused only because its use is lost.
-_HIDE_USES = ("undefined-name", "syntax")
 
 
 class Workspace:
@@ -40,14 +37,11 @@ class Workspace:
         self._revision += 1
 
     def close(self, path: str) -> None:
+        """Go back to the text on disk, and free the results."""
         self._sources.buffers.pop(path, None)
-        self.release(path)
+        self._files.pop(path, None)
         self.project.forget(path)
         self._revision += 1
-
-    def release(self, path: str) -> None:
-        """Free the results for a file."""
-        self._files.pop(path, None)
 
     def touch(self, paths: Iterable[str]) -> None:
         """These files have changed on disk."""
@@ -171,9 +165,7 @@ class Workspace:
                 faults = kernel.diagnostics()
                 yield from (self._blame(kernel, fault) for fault in faults) if faults else ()
                 yield from [file.shadowed[kernel]] if kernel in file.shadowed else ()
-            if function.unused and not any(fault.code in _HIDE_USES for fault in faults):
-                chunk = file.module.document.chunk(declaration.span.anchor)
-                yield from function.unused if chunk and not chunk.broken_lines else ()
+            yield from _unused(function, faults, file) if function.unused else ()
 
     def _blame(self, kernel: Kernel, fault: Diagnostic) -> Diagnostic:
         """An imported procedure may be right for other callers. Unless it is wrong for all, the call is at fault."""
@@ -195,3 +187,12 @@ class Workspace:
             for pin in file.pins(kernel.definition) if kernel.pin_faults else ():
                 if reason := kernel.pin_faults.get(pin.text):
                     yield self._publisher.on_line(kernel.path, pin.line, "invalid-pin", reason)
+
+
+def _unused(function: Function, faults: list[Diagnostic], file: File) -> list[Diagnostic]:
+    """One mistake gives one report: a misspelt or broken line may hold the use, and a faulty one gives no value."""
+    chunk = file.module.document.chunk(function.declaration.span.anchor)
+    if chunk is None or chunk.broken_lines or any(fault.code == "undefined-name" for fault in faults):
+        return []
+    faulty = {fault.span[:2] for fault in faults if fault.severity == "error"}
+    return [each for each in function.unused if each.span[:2] not in faulty]

@@ -9,22 +9,29 @@ import pytest
 
 from tilelang_dsl import TileLangFrontendError
 from tilelang_dsl._diagnostics.rules import RULES, example_file
+from vpto_lowering.simulator import Options, run_kernel
 from vpto_lsp.ide.ir_files import ir_problems
 from vpto_lsp.workspace.state import Workspace
 
 ROOT = Path(__file__).parents[3]
 EXAMPLES = [rule for rule in RULES.values() if rule.wrong]
 # The calls that take a code, before any other string.
-REPORTERS = {"Diagnostic", "Refusal", "Problem", "report", "error", "refuse", "misspelt", "on_line"}
-CODE = re.compile(r"[a-z]+(-[a-z]+)+")
+REPORTERS = {"Diagnostic", "Refusal", "Problem", "Fault", "report", "error", "refuse", "misspelt", "on_line"}
+CODE = re.compile(r"[a-z]+(?:-[a-z]+)+")
 
 
 def codes_in_python():
     for package in ("dsl", "lowering", "server"):
         for path in (ROOT / package).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_bytes())):
+            text = path.read_text(encoding="utf-8")
+            for node in ast.walk(ast.parse(text)) if re.search(f'"{CODE.pattern}"', text) else ():
                 if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2].lstrip("_") in REPORTERS:
                     yield from (each.value for each in node.args if CODE.fullmatch(str(getattr(each, "value", ""))))
+
+
+def codes_in_native():
+    for path in (ROOT / "native" / "lib").rglob("*.cpp"):
+        yield from re.findall(rf'(?:report|warn\w*)\([^;"]*"({CODE.pattern})"', path.read_text(encoding="utf-8"))
 
 
 def by_check(example, path):
@@ -45,7 +52,13 @@ def by_parser(example, path):
     return ir_problems(str(path), example.splitlines())
 
 
-FINDERS = {"check": by_check, "library": by_library, "ir": by_parser}
+def by_simulator(example, path):
+    path.write_text(example_file(example), encoding="utf-8")
+    [kernel] = Workspace().kernels(str(path))
+    return run_kernel(kernel.shown().semantic, {"n": 0}, Options(check_finite=True, step_limit=1000)).diagnostics
+
+
+FINDERS = {"run": by_simulator, "check": by_check, "library": by_library, "ir": by_parser}
 
 
 @pytest.mark.parametrize("rule", EXAMPLES, ids=lambda rule: rule.code)
@@ -55,5 +68,11 @@ def test_the_wrong_example_breaks_its_rule_alone_and_the_right_one_none(rule, tm
     assert FINDERS[rule.source](rule.right, tmp_path / "right.py") == []
 
 
+def test_every_rule_has_examples_unless_no_short_kernel_can_cause_it():
+    bare = {code for code, rule in RULES.items() if not rule.wrong}
+    assert bare == {"cannot-lower", "internal-error", "target-message"}
+
+
 def test_every_code_has_a_rule():
-    assert set(codes_in_python()) - set(RULES) == set()
+    emitted = {*codes_in_python(), *codes_in_native()}
+    assert {"unknown-target", "outside-tile"} <= emitted <= set(RULES)
