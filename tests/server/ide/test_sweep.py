@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from vpto_lsp.ide import queries
-from vpto_lsp.ide.model import Cursor, Location, Position, Range, Refusal, Splice
+from vpto_lsp.ide.model import Calls, Cursor, Location, Position, Range, Refusal, Splice
 from vpto_lsp.ide.state import Ide
 
 EXAMPLES = sorted((Path(__file__).parents[3] / "examples").glob("*.py"))
@@ -48,6 +48,8 @@ def line_of(cursor):
 
 
 def check_answer(ide, path, answer):
+    if isinstance(answer, Calls):
+        answer = answer.symbol
     if isinstance(answer, Location):
         path = answer.path
     if isinstance(answer, Range):
