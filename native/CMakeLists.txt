@@ -9,6 +9,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_PLATFORM_NO_VERSIONED_SONAME ON)
 
 include(cmake/FindSdk.cmake)
+
+option(VPTO_SANITIZE "Build our own code with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+if(VPTO_SANITIZE)
+  # MLIR is built without RTTI, which the check of virtual calls needs.
+  set(VPTO_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 include(cmake/AddVptoLibrary.cmake)
 include(cmake/DeferNumPy.cmake)
 include_directories("${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include")

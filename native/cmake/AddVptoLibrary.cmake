@@ -7,6 +7,7 @@ function(_vpto_configure_library name)
   llvm_update_compile_flags(${name})
   # Generated op code compiles far faster at -O1, and the time at run time is spent inside MLIR's own libraries.
   target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-unused-parameter $<$<CONFIG:Release>:-O1>)
+  target_compile_options(${name} PRIVATE ${VPTO_SANITIZER_FLAGS})
   set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endfunction()
 

@@ -52,3 +52,4 @@ add_mlir_library(VptoBridge
   LINK_LIBS PUBLIC
     VptoText VptoTransforms
     MLIRArithDialect MLIRCAPIIR MLIRFuncDialect MLIRMemRefDialect MLIRSCFDialect MLIRTransforms)
+target_compile_options(obj.VptoBridge PRIVATE ${VPTO_SANITIZER_FLAGS})

@@ -61,3 +61,4 @@ add_mlir_python_modules(VptoNative
   INSTALL_PREFIX vpto_native
   DECLARED_SOURCES ${sources}
   COMMON_CAPI_LINK_LIBS VptoCore)
+target_compile_options(VptoNative.extension._vpto.dso PRIVATE ${VPTO_SANITIZER_FLAGS})

@@ -105,7 +105,8 @@ SmallVector<Access, 2> getAccesses(Operation *op, AddressAnalysis &analysis) {
       auto type = pointer ? dyn_cast<PtrType>(pointer.getType()) : PtrType();
       if (!type || isa<MemoryEffects::Write>(effect.getEffect()) != writes)
         continue;
-      Access access{op, issued.getIssuePipe(), type.getSpace(), writes, analysis.getAddress(pointer)};
+      Access access{
+          op, getPipe(issued), type.getSpace(), writes, issued.getIssuePipe() == Pipe::S, analysis.getAddress(pointer)};
       Describer(access, pointer, analysis).describe();
       if (access.length > 0)
         accesses.push_back(std::move(access));

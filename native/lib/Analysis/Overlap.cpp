@@ -56,7 +56,9 @@ bool surelyOverlap(const Access &first, const Access &second, Pairing pairing, A
   };
   if (!one.root.address && changes(one.root.value))
     return false;
-  if (one.root.value == other.root.value && (coversRoot(first) || coversRoot(second)))
+  // Wherever in a tile the one falls, the other is there.
+  bool vague = !first.exact || !second.exact || !one.offset.terms.empty() || !other.offset.terms.empty();
+  if (vague && one.root.value == other.root.value && (coversRoot(first) || coversRoot(second)))
     return true;
   if (!first.exact || !second.exact)
     return false;

@@ -28,7 +28,8 @@ public:
   void check(Operation *op) {
     // One report for an op is enough.
     for (const Access &access : getAccesses(op, analysis))
-      if (reportOutside(access) || (access.space == AddressSpace::UB && copiesBlocks(op) && reportMisaligned(access)))
+      if (reportStrayColumn(access) || reportOutside(access) ||
+          (copiesBlocks(op) && (reportMisaligned(access) || reportOverrun(access))))
         return;
   }
 
@@ -95,6 +96,16 @@ private:
 
   //===- Checks -----------------------------------------------------------===//
 
+  bool reportStrayColumn(const Access &access) {
+    auto stray = dyn_cast_if_present<DenseI64ArrayAttr>(access.op->removeDiscardableAttr(marks::strayColumn));
+    if (!stray || stray.size() != 2 || access.start.root.kind != Root::LocalTile || neverRuns(access.op))
+      return false;
+    auto error = report(access.op, "outside-tile");
+    error << quoted(access.op) << " starts at column " << stray[0] << " of a tile that has " << stray[1];
+    error.attachNote(access.start.root.value.getLoc()) << "the tile is made here";
+    return true;
+  }
+
   bool reportOutside(const Access &access) {
     const auto &[root, offset] = access.start;
     bool isLocal = root.kind == Root::LocalTile;
@@ -121,8 +132,26 @@ private:
     return true;
   }
 
+  bool reportOverrun(const Access &access) {
+    const auto &[root, offset] = access.start;
+    if (root.kind != Root::LocalTile || !access.writes || !offset.terms.empty() || neverRuns(access.op))
+      return false;
+    int64_t end = offset.constant + access.length;
+    for (const Repeat &repeat : access.repeats)
+      end += std::max<int64_t>(0, clampedProduct(repeat.stride, repeat.count.value_or(1) - 1));
+    if (end <= *root.bytes)
+      return false;
+    auto warning = report(access.op, "copy-overrun", DiagnosticSeverity::Warning);
+    warning << quoted(access.op) << " writes " << end - *root.bytes << " bytes past the end of a tile that has "
+            << *root.bytes;
+    warning.attachNote(root.value.getLoc()) << "the tile is made here";
+    return true;
+  }
+
   bool reportMisaligned(const Access &access) {
     const auto &[root, offset] = access.start;
+    if (access.space != AddressSpace::UB)
+      return false;
     if (root.kind == Root::ParameterTile &&
         kernel.getArgAttr(cast<BlockArgument>(root.value).getArgNumber(), marks::ragged))
       return false;
@@ -168,7 +197,6 @@ struct CheckAccessesPass : impl::CheckAccessesBase<CheckAccessesPass> {
   void runOnOperation() override {
     AccessChecker checker(getOperation());
     getOperation().walk([&](Operation *op) { checker.check(op); });
-    markAllAnalysesPreserved();
   }
 };
 

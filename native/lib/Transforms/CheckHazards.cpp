@@ -107,11 +107,11 @@ bool runTogether(Region *one, Region *other) {
 /// The `mem_bar` that orders two accesses within a scope, and the wider one that does too; none if they need none.
 std::optional<std::pair<MemBarKind, MemBarKind>> getFences(const Access &first, const Access &second) {
   using Kind = MemBarKind;
-  if (first.pipe == Pipe::V && second.pipe == Pipe::V && first.writes && !second.writes)
+  if (!first.scalar && !second.scalar && first.writes && !second.writes)
     return {{Kind::VST_VLD, Kind::VV_ALL}};
-  if (first.pipe == Pipe::V && second.pipe == Pipe::S)
+  if (!first.scalar && second.scalar)
     return {{!first.writes ? Kind::VLD_ST : second.writes ? Kind::VST_ST : Kind::VST_LD, Kind::VS_ALL}};
-  if (first.pipe == Pipe::S && second.pipe == Pipe::V && first.writes)
+  if (first.scalar && !second.scalar && first.writes)
     return {{second.writes ? Kind::ST_VST : Kind::ST_VLD, Kind::SV_ALL}};
   return std::nullopt;
 }
@@ -139,12 +139,8 @@ public:
 private:
   /// Accesses can meet only if they have the same key: a memory, and a root unless its address is known.
   using Key = std::pair<unsigned, Value>;
-  /// The reads and the writes of one pipe, oldest first.
-  struct Trail {
-    Pipe pipe;
-    bool writes;
-    SmallVector<const Seen *> accesses;
-  };
+  /// Accesses of one kind, oldest first.
+  using Trail = SmallVector<const Seen *>;
 
   //===- Going through the kernel -----------------------------------------===//
 
@@ -218,28 +214,33 @@ private:
   void visitAccess(Seen access) {
     const Root &root = access.start.root;
     SmallVector<Trail, 2> &trails = history[{unsigned(access.space), root.address ? Value() : root.value}];
+    // Latest first: the flag that orders the last access often orders those before it too.
     if (!nextTrip || access.onEveryTrip)
-      for (const Trail &trail : trails)
-        if (trail.writes || access.writes)
-          compare(trail, access);
+      for (const Trail &trail : llvm::reverse(trails))
+        compare(trail, access);
     if (nextTrip)
       return;
 
     const Seen *kept = &seen.emplace_back(std::move(access));
-    Trail *own =
-        llvm::find_if(trails, [&](const Trail &t) { return t.pipe == kept->pipe && t.writes == kept->writes; });
-    (own == trails.end() ? trails.emplace_back(Trail{kept->pipe, kept->writes, {}}) : *own).accesses.push_back(kept);
+    auto kind = [](const Seen *each) { return std::tuple(each->pipe, each->writes, each->scalar); };
+    Trail *own = llvm::find_if(trails, [&](const Trail &trail) { return kind(trail.back()) == kind(kept); });
+    if (own == trails.end())
+      trails.emplace_back();
+    else
+      std::rotate(own, own + 1, trails.end());
+    trails.back().push_back(kept);
     trackContents(*kept);
   }
 
   //===- Accesses that nothing orders -------------------------------------===//
 
   void compare(const Trail &trail, const Seen &second) {
-    // A pipe keeps its own order, but for vector loads, and a scalar load is done before the next op is issued.
-    if (trail.pipe == second.pipe ? second.pipe != Pipe::V || second.writes : trail.pipe == Pipe::S && !trail.writes)
+    const Seen &latest = *trail.back();
+    // A load of the scalar pipe is done before the next op is issued.
+    if (!latest.writes && (!second.writes || latest.pipe == Pipe::S))
       return;
-    Time done = std::max(horizon, order.of(second.pipe)[unsigned(trail.pipe)]);
-    for (const Seen *first : llvm::reverse(ArrayRef(trail.accesses).take_back(lookBack))) {
+    Time done = std::max(horizon, order.of(second.pipe)[unsigned(latest.pipe)]);
+    for (const Seen *first : llvm::reverse(ArrayRef(trail).take_back(lookBack))) {
       if (first->time <= done)
         return;
       bool oneLaunch = scope && first->scope == scope && (!nextTrip || scope->isAncestor(nextTrip));
@@ -308,17 +309,23 @@ private:
     Operation *anchor = after ? earlier : later;
     if (anchor->hasTrait<IsVectorScope>())
       return;
-    // Within a procedure, the outermost call is the statement of this block's own function.
-    Location place = anchor->getLoc();
-    if (getCalls(place) != getCalls((after ? later : earlier)->getLoc()))
-      while (auto site = dyn_cast<CallSiteLoc>(place))
-        place = site.getCaller();
-    proposeInsertion(warning, place, after, calls);
+    // The statement must be one of the innermost procedure that holds both.
+    SmallVector<Location> own = unfoldCalls(anchor->getLoc()),
+                          other = unfoldCalls((after ? second : first).op->getLoc());
+    while (own.size() > 1 && !other.empty() && own.back() == other.pop_back_val())
+      own.pop_back();
+    proposeInsertion(warning, own.back(), after, calls);
   }
 
-  static LocationAttr getCalls(Location location) {
-    auto site = dyn_cast<CallSiteLoc>(location);
-    return site ? LocationAttr(site.getCaller()) : LocationAttr();
+  /// An op's own place, then the calls through which it was inlined.
+  static SmallVector<Location> unfoldCalls(Location location) {
+    SmallVector<Location> places;
+    while (auto site = dyn_cast<CallSiteLoc>(location)) {
+      places.push_back(site.getCallee());
+      location = site.getCaller();
+    }
+    places.push_back(location);
+    return places;
   }
 
   //===- Tiles that nothing has written -----------------------------------===//

@@ -229,9 +229,22 @@ private:
 
   //===- Making scopes ----------------------------------------------------===//
 
+  /// ptoas lets a written scope hold anything, but the vector unit runs all of it.
+  static void warnOfStrangers(Operation *scope) {
+    scope->walk([&](Operation *op) {
+      auto issued = dyn_cast<PipeOpInterface>(op);
+      if (issued ? !llvm::is_contained({Pipe::V, Pipe::S}, issued.getIssuePipe())
+                 : isa<SetFlagOp, WaitFlagOp, BarrierOp>(op)) {
+        auto warning = report(op, "not-vector-work", DiagnosticSeverity::Warning);
+        warning << quoted(op) << " is not an op of the vector unit; end the vector scope before it";
+        warning.attachNote(scope->getLoc()) << "the scope starts here";
+      }
+    });
+  }
+
   void inferWithin(Operation *op) {
     if (op->hasTrait<IsVectorScope>())
-      return;
+      return warnOfStrangers(op);
     for (Region &region : op->getRegions()) {
       for (Block &block : region) {
         SmallVector<Operation *> stretch;

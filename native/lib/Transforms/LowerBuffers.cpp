@@ -76,6 +76,7 @@ struct Descriptor {
   Value pointer;
   OpFoldResult offset;
   SmallVector<OpFoldResult, 2> extents, strides;
+  DenseI64ArrayAttr strayColumn = {};
 };
 
 bool isLowerable(Type type) {
@@ -253,6 +254,12 @@ private:
     Descriptor whole = source(subview);
     advance(whole, subview.getMixedOffsets());
     Descriptor part{whole.pointer, whole.offset, {}, {}};
+    // A pointer and an offset no longer show that a start in the next row was meant for this one.
+    if (ArrayRef<int64_t> shape = subview.getSourceType().getShape(); shape.size() == 2) {
+      std::optional<int64_t> column = getConstantIntValue(subview.getMixedOffsets()[1]);
+      if (column && ShapedType::isStatic(shape[1]) && (*column < 0 || *column >= shape[1]))
+        part.strayColumn = builder.getDenseI64ArrayAttr({*column, shape[1]});
+    }
     llvm::SmallBitVector dropped = subview.getDroppedDims();
     for (auto [axis, size, step] : llvm::enumerate(subview.getMixedSizes(), subview.getMixedStrides())) {
       if (dropped.test(axis))
@@ -299,6 +306,8 @@ private:
     const Descriptor &described = descriptors.at(buffer.get());
     offset.set(materialize(add(described.offset, offset.get())));
     buffer.set(described.pointer);
+    if (described.strayColumn)
+      buffer.getOwner()->setDiscardableAttr(marks::strayColumn, described.strayColumn);
   }
 
   void lowerAccess(Operation *op) {

@@ -27,6 +27,10 @@ LogicalResult exciseFaults(ModuleOp module) {
       faulty.push_back(op);
   });
   for (Operation *op : faulty) {
+    // The body of a scope that only stands in the wrong place is still worth checking.
+    if (op->hasTrait<IsVectorScope>() && op->getNumRegions() == 1 && op->getRegion(0).hasOneBlock() &&
+        llvm::equal(op->getOperandTypes(), op->getRegion(0).getArgumentTypes()))
+      IRRewriter(op).inlineBlockBefore(&op->getRegion(0).front(), op, op->getOperands());
     OpBuilder builder(op);
     for (Value result : op->getResults())
       result.replaceAllUsesWith(
@@ -67,7 +71,7 @@ void describe(func::FuncOp kernel, vpto::Facts &facts) {
   }
 
   std::array<int64_t, getMaxEnumValForPipe() + 1> counts = {};
-  kernel.walk([&](PipeOpInterface op) { ++counts[unsigned(op.getIssuePipe())]; });
+  kernel.walk([&](PipeOpInterface op) { ++counts[unsigned(getPipe(op))]; });
   for (auto [pipe, count] : llvm::enumerate(counts))
     if (count != 0)
       facts.pipes.emplace_back(getPipeName(Pipe(pipe)), count);

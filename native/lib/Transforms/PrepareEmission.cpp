@@ -1,5 +1,6 @@
 #include "vpto/Analysis/Kernel.h"
 #include "vpto/Dialect/Ops/Buffer.h"
+#include "vpto/Dialect/Ops/Cube.h"
 #include "vpto/Dialect/Ops/Lane.h"
 #include "vpto/Dialect/Ops/LoadStore.h"
 #include "vpto/Dialect/Ops/Predicate.h"
@@ -87,6 +88,10 @@ void avoidLacks(Operation *op) {
       .Case<scf::IfOp>(keepAsBranch)
       .Case<arith::SelectOp>(turnIntoBranch)
       .Case<VstsOp>(stateDistribution)
+      .Case([](MteL0cUbOp copy) {
+        if (!isa<Float16Type, Float32Type>(getElementType(copy.getDestination().getType())))
+          warnOfLack(copy, "`mte_l0c_ub` to a type other than f16 or f32");
+      })
       .Case<Vselrv2Op, Vintlvv2Op, Vdintlvv2Op>([](Operation *lacking) { warnOfLack(lacking, quoted(lacking)); });
 }
 

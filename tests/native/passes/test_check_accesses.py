@@ -111,3 +111,22 @@ def test_a_parameter_may_have_rows_of_any_length():
     ragged = "!pto.tile_buf<vec, 6x10xf32>"
     body = f"%at = pto.tile_buf_addr %t : {ragged} -> !ub\ncopy_in %at, %l6, %l40, %l40"
     assert check(body, f"%t: {ragged}, %gm: !gm").ok
+
+
+def test_a_copy_that_writes_past_the_end():
+    assert check(TILE + "copy_in %t, %l5, %l256, %l256  // copy-overrun").ok
+    assert check(FINE + "copy_in %t, %l4, %l256, %l256").ok
+
+
+@pytest.mark.parametrize(
+    ("tile", "column", "mark"), [("local", 64, "// outside-tile"), ("local", 56, ""), ("given", 64, "")]
+)
+def test_a_column_past_the_end_of_its_row(tile, column, mark):
+    body = f"""
+        %local = pto.alloc_tile : !tile
+        %whole = pto.tile_buf_addr %{tile} : !tile -> !whole
+        %row = memref.subview %whole[%c0, %c{column}] [%c1, %c8] [%c1, %c1] : !whole to !row
+        %v = load %x[%c0]
+        pto.vsts %v, %row[%c0], %all : !v, !row, !m  {mark}
+    """
+    assert check(body, "%given: !tile, %x: !ub").ok == (not mark)

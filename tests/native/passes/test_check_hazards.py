@@ -80,6 +80,18 @@ def test_a_flag_is_proposed_before_a_copy_out():
     assert warning.insertion[:2] == (warning.range, False)
 
 
+def test_the_flag_proposed_is_from_the_last_pipe_to_write():
+    body = "copy_in %x\n%v = load %x[%c0]  // pipe-hazard\nstore %v, %x[%c0]\ncopy_out %x  // pipe-hazard"
+    assert "from V to MTE3" in check(body).diagnostics[1].message
+
+
+def test_a_scalar_access_belongs_to_the_vector_pipe_within_a_scope_alone():
+    update = "%g = pto.load_scalar %x[%c0] : !ub -> f32  {}\npto.store_scalar %g, %y[%c0] : !ub, f32"
+    loaded = "copy_in %x\n" + pair("MTE2", "V")
+    assert check(loaded + "pto.vecscope {\n" + update.format("") + "\n}").facts.pipes == {"V": 2, "MTE2": 1}
+    assert check(loaded + update.format("// pipe-hazard")).facts.pipes == {"S": 2, "MTE2": 1}
+
+
 RELOAD = "%v = load %x[%c0]\nstore %v, %y[%c0]  {}\n{}\n%w = load %y[%c{}]  {}\nstore %w, %x[%c0]"
 
 
@@ -135,8 +147,17 @@ def test_a_tile_that_nothing_wrote(body):
         "scf.if %p {\ncopy_in %t\n}\nbarrier ALL\ncopy_out %t",
         "%u = tile 1x64 addr = %l4096\ncopy_out %u",
         "%q = pto.castptr %l0 : i64 -> !ub\ncopy_in %q\nbarrier ALL\ncopy_out %t",
-        "for %k < %n {\n%later = arith.cmpi sgt, %k, %c0 : index\nscf.if %later {\ncopy_out %t\n}\n"
-        + "barrier ALL\ncopy_in %t\nbarrier ALL\n}",
+        """
+        for %k < %n {
+          %later = arith.cmpi sgt, %k, %c0 : index
+          scf.if %later {
+            copy_out %t
+          }
+          barrier ALL
+          copy_in %t
+          barrier ALL
+        }
+        """,
     ],
 )
 def test_a_tile_that_something_may_have_written(body):

@@ -157,3 +157,8 @@ def test_a_stream_may_start_before_a_boundary_only_if_it_is_empty():
     """
     assert scopes(stream.format("barrier ALL", "", "")) == "barrier vecscope { init_align vlds vstus vstas }"
     assert not check(stream.format("", "barrier ALL", "// register-lifetime")).ok
+
+
+@pytest.mark.parametrize("op", ["barrier ALL", "copy_in %x"])
+def test_other_work_in_a_written_scope(op):
+    assert check(f"pto.vecscope {{  // note\n{op}  // not-vector-work\n}}").ok

@@ -4,6 +4,7 @@
 #define VPTO_ANALYSIS_ACCESSES_H
 
 #include "vpto/Analysis/Addresses.h"
+#include "vpto/Dialect/Interfaces.h"
 
 namespace mlir::pto {
 
@@ -17,13 +18,19 @@ struct Access {
   Operation *op;
   Pipe pipe;
   AddressSpace space;
-  bool writes;
+  bool writes, scalar;
   Address start;
   /// False if the op adds an offset that is not known, so that only the root is.
   bool exact = true;
   int64_t length = 1;
   SmallVector<Repeat, 1> repeats = {};
 };
+
+/// Within a vector scope, even scalar accesses are the vector unit's work.
+inline Pipe getPipe(PipeOpInterface op) {
+  Pipe pipe = op.getIssuePipe();
+  return pipe == Pipe::S && getEnclosingVectorScope(op) ? Pipe::V : pipe;
+}
 
 /// Reads come before writes.
 SmallVector<Access, 2> getAccesses(Operation *op, AddressAnalysis &analysis);

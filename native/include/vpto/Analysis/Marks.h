@@ -15,6 +15,8 @@ constexpr llvm::StringLiteral bytes = "vpto.bytes";
 constexpr llvm::StringLiteral ragged = "vpto.ragged";
 /// On the `pto.castptr` of a local tile whose address the author chose.
 constexpr llvm::StringLiteral fixed = "vpto.fixed";
+/// On an access, until it is checked: a constant column that is not in its row, and the length of the row.
+constexpr llvm::StringLiteral strayColumn = "vpto.stray_column";
 
 } // namespace mlir::pto::marks
 
