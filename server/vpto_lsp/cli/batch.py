@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import sys
 from collections.abc import Generator, Iterator, Sequence
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 # Less source than this is checked sooner than a process starts.
 _BYTES_FOR_A_PROCESS = 20_000
+# A zero is the sign of UTF-16, in which the words cannot be seen.
+_SIGNS_OF_KERNELS = re.compile("tilelang_dsl|[vc]kernel|inline_proc|\0")
 
 
 class Checked(NamedTuple):
@@ -50,7 +53,17 @@ def _workspace() -> Workspace:
     return Workspace()
 
 
+def _is_other_python(path: str) -> bool:
+    """Most files of a repository are, and need not be parsed to tell."""
+    try:
+        return not _SIGNS_OF_KERNELS.search(Path(path).read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return False
+
+
 def _check(path: str) -> Checked:
+    if _is_other_python(path):
+        return Checked([])
     workspace = _workspace()
     reports = [report_of(problem, workspace) for problem in workspace.problems(path, imported=True)]
     kernels = workspace.kernels(path, dormant=False)

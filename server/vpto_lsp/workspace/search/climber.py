@@ -44,11 +44,13 @@ class Climber:
         while doubt := (trial := path[-1]).first_doubt(self._settled):
             # An arm's fault that other instances escape is not reported. Getting past it only adds coverage.
             harmless = self._outcome.arm is not None and trial.is_escaped(doubt, self._others)
+            # A fault that another search has confirmed is reported anyway.
+            brief = harmless or any(fault_of(doubt) in map(fault_of, each.front_errors) for each in self._others)
             # The native passes cost more to run, and their faults seldom rest on types or shapes.
             native = trial.is_native(doubt)
-            runs = FEW_RUNS if harmless or (native and not trial.findings.attributes) else MANY_RUNS
+            runs = FEW_RUNS if brief or (native and not trial.findings.attributes) else MANY_RUNS
             better = yield from self._get_past(trial, doubt, {doubt.code}, runs)
-            if not (better or harmless or native):
+            if not (better or brief or native):
                 better = yield from self._retype(trial, doubt)
             if better:
                 path.append(better)
