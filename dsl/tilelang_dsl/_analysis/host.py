@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._language.dtypes import i1
+from tilelang_dsl._language.annotations import is_malformed
+from tilelang_dsl._language.dtypes import ScalarType, i1
 from tilelang_dsl._limits import VALUE_DEPTH, VALUE_SIZE
 from tilelang_dsl._semantic.arithmetic import within_64_bits
 from tilelang_dsl._semantic.refusal import Refusal
@@ -36,6 +37,8 @@ class _Conversion:
             return literal(member if isinstance(member, bool) else float(member), self._span)
         if isinstance(member, int):
             return literal(within_64_bits(int(member)), self._span)
+        if not isinstance(member, ScalarType) and is_malformed(member):
+            raise Refusal("type-mismatch", "this is not a type of the language; make one with `pto.ptr` or its kin")
         if not isinstance(member, tuple | list):
             return member
         self._left -= len(member)

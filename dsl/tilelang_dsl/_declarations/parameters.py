@@ -7,7 +7,15 @@ from collections.abc import Mapping
 
 from tilelang_dsl._declarations.model import UNKNOWN, FunctionSource, Parameter, ParameterKind
 from tilelang_dsl._declarations.written import Faults, Written
-from tilelang_dsl._language.annotations import MaskType, PartitionTensorView, PointerType, TensorView, Tile, VectorType
+from tilelang_dsl._language.annotations import (
+    MaskType,
+    PartitionTensorView,
+    PointerType,
+    TensorView,
+    Tile,
+    VectorType,
+    is_malformed,
+)
 from tilelang_dsl._language.dtypes import AnyMask, ScalarType, TypeVariable, WildcardType
 
 _BARE_KINDS: dict[type, ParameterKind] = {
@@ -70,5 +78,5 @@ def _irregular(signature: ast.arguments) -> dict[ast.arg, str]:
 def _kind(annotation: object) -> ParameterKind:
     if isinstance(annotation, type):
         return _BARE_KINDS.get(annotation, "unknown")
-    kind = _KINDS.get(type(annotation), "unknown")
+    kind = "unknown" if is_malformed(annotation) else _KINDS.get(type(annotation), "unknown")
     return "mask" if kind == "scalar" and annotation == AnyMask else kind

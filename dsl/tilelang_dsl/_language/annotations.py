@@ -106,6 +106,25 @@ def vector(dtype: ScalarType, shape: int | tuple[int, ...] | list[int]) -> Vecto
     return VectorType(dtype, extents)
 
 
+def is_malformed(value: object) -> bool:
+    """Whether it is a type that no value can have, which only a direct call of its class can make."""
+    try:
+        match value:
+            case ScalarType():
+                return not bit_width(value)
+            case MaskType():
+                return value not in _MASK_BY_WIDTH.values()
+            case PointerType(dtype, space):
+                return space is None or ptr(dtype, space) != value or is_malformed(dtype)
+            case VRegType(dtype):
+                return vreg(dtype) != value or is_malformed(dtype)
+            case VectorType(dtype, shape):
+                return vector(dtype, shape) != value or is_malformed(dtype)
+    except TypeError:
+        return True
+    return False
+
+
 def _element(dtype: object) -> ScalarType:
     if not isinstance(dtype, ScalarType):
         raise TypeError(f"expected an element type, such as pto.f32, found {dtype!r}")

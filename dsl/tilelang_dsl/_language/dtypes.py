@@ -21,6 +21,11 @@ _TRAITS: dict[str, tuple[Family, int]] = {
 }
 
 
+def _check_name(name: object) -> None:
+    if not (isinstance(name, str) and name):
+        raise TypeError(f"expected a name, found {name!r}")
+
+
 class ScalarType:
     """An element type, such as `pto.f32`. There is one object for each name."""
 
@@ -31,6 +36,7 @@ class ScalarType:
 
     def __new__(cls, name: str) -> ScalarType:
         if name not in _INTERNED:
+            _check_name(name)
             dtype = _INTERNED[name] = super().__new__(cls)
             dtype.name = name
             dtype._family, dtype._bits = _TRAITS.get(name, ("unknown", 0))
@@ -114,6 +120,9 @@ class WildcardType:
 
     name: str
 
+    def __post_init__(self) -> None:
+        _check_name(self.name)
+
     def __repr__(self) -> str:
         return self.name
 
@@ -124,14 +133,15 @@ class TypeVariable:
 
     name: str
 
+    def __post_init__(self) -> None:
+        _check_name(self.name)
+
     def __repr__(self) -> str:
         return f"TypeVar({self.name!r})"
 
 
 def TypeVar(name: str) -> TypeVariable:  # noqa: N802
     """Make a type variable for `dtypes`."""
-    if not (isinstance(name, str) and name):
-        raise TypeError(f"a type variable needs a name, found {name!r}")
     return TypeVariable(name)
 
 

@@ -56,6 +56,8 @@ def construct(emitter: Emitter, operand: Operand, dtype: ScalarType, span: Span)
     """A call of an element type, as in `pto.f16(x)`."""
     if is_storage(dtype):
         raise Refusal("element-type", f"there are no {dtype} scalars; convert a vector with `pto.vcvt`")
+    if dtype is not UNKNOWN_DTYPE and not bit_width(dtype):
+        raise Refusal("element-type", f"`{dtype}` is not an element type of the language")
     source = scalar_type(operand)
     if operand is UNKNOWN or (dtype is UNKNOWN_DTYPE and (source or type(operand) is str)):
         return emitter.hole(dtype, span, None if isinstance(operand, Value) and operand.known is None else UNKNOWN)
