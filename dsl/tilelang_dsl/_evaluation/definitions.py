@@ -52,11 +52,11 @@ def _declare(machine: Expressions, decorator: Decorator, function: Function) -> 
     else:
         defaults = {name: exported(value) for name, value in function.defaults.items()}
         definition, faults = declare_procedure(source, defaults, call)
-    header = range((node.decorator_list or [node])[0].lineno, node.body[0].lineno)
-    if not function.scope.chunk.broken_lines.isdisjoint(header):
-        faults = []
-    machine.declarations.append(Declaration(definition, tuple(faults), function.span))
-    return definition
+    header = range(node.decorator_list[0].lineno if node.decorator_list else node.lineno, node.body[0].lineno)
+    is_sound = function.scope.chunk.broken_lines.isdisjoint(header)
+    machine.declarations.append(Declaration(definition, tuple(faults) if is_sound else (), function.span))
+    # Its callers cannot be held to half a list of parameters.
+    return definition if is_sound else UNKNOWN
 
 
 def _annotation(machine: Expressions, node: ast.expr | None, function: Function) -> object:

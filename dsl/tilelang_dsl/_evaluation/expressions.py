@@ -17,7 +17,7 @@ from tilelang_dsl._evaluation.machine import Machine, Raised, truth
 from tilelang_dsl._evaluation.natives import CONSTRUCTORS, decide, make_dict
 from tilelang_dsl._evaluation.sizes import MUTABLE, check_size, is_spoilt
 from tilelang_dsl._evaluation.standard import BUILTINS
-from tilelang_dsl._evaluation.values import ANY_NAME, BUILTIN_NAMES, Function, Scope, Stream
+from tilelang_dsl._evaluation.values import BUILTIN_NAMES, Function, Scope, Stream
 from tilelang_dsl._syntax.lines import width
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
@@ -59,7 +59,7 @@ class Expressions(Machine):
         name = node.id
         value = scope.get(name)
         if value is MISSING:
-            value = BUILTINS.get(name, UNKNOWN) if name in BUILTIN_NAMES else scope.home.get(ANY_NAME)
+            value = BUILTINS.get(name, UNKNOWN) if name in BUILTIN_NAMES else scope.undefined()
         if value is not MISSING or self.doubts:
             return UNKNOWN if value is MISSING else value
         message, span = f"`{name}` is not defined", span_of(node, scope.chunk.anchor)

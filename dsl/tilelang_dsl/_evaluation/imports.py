@@ -22,7 +22,6 @@ from tilelang_dsl._limits import IMPORT_DEPTH
 from tilelang_dsl._syntax.lines import width
 
 if TYPE_CHECKING:
-    from tilelang_dsl._evaluation.module import Module
     from tilelang_dsl._evaluation.project import Project
 
 _PACKAGE_FILE = "__init__.py"
@@ -49,8 +48,8 @@ class Importer:
     def __init__(self, project: Project | None) -> None:
         self._project = project
         self.answers: dict[Question, object] = {}
-        # Where each name that `from` imports is defined.
-        self.origins: dict[str, tuple[Module, str]] = {}
+        # The file and the name there, for each name that `from` imports.
+        self.origins: dict[str, tuple[str, str]] = {}
         self.uses_dsl = False
         self._roots: dict[str, tuple[str, ...]] = {}
 
@@ -131,8 +130,8 @@ class Importer:
         return machine.recover(Raised(ImportError(message), fault), alias, scope)
 
     def _note_origin(self, bound: str, source: object, name: str) -> None:
-        if self._project and isinstance(source, ModuleValue) and source.module:
-            self.origins[bound] = (self._project.loaded[source.module.path], name)
+        if isinstance(source, ModuleValue) and source.module:
+            self.origins[bound] = (source.module.path, name)
 
     def _module(
         self,

@@ -14,7 +14,7 @@ from tilelang_dsl._evaluation.definitions import PLAIN_DEF, call_decorator
 from tilelang_dsl._evaluation.imports import Importer
 from tilelang_dsl._evaluation.machine import Raised, Unknowable
 from tilelang_dsl._evaluation.natives import CONSTRUCTORS
-from tilelang_dsl._evaluation.sizes import MUTABLE, exported, is_harmless
+from tilelang_dsl._evaluation.sizes import MUTABLE, exported, is_harmless, spoil
 from tilelang_dsl._evaluation.statements import Definition, Returned, Statements
 from tilelang_dsl._evaluation.values import (
     ANY_NAME,
@@ -64,18 +64,16 @@ class Interpreter(Statements):
             except Raised as raised:
                 if not self.doubts:
                     self.report(raised.locate(first_line(node, scope.chunk)))
-                self._spoil_changes()
             except (LimitExceeded, RecursionError) as error:
                 self.report(_past_limit(error, first_line(node, scope.chunk)))
-                self._spoil_changes()
+            except Exception as error:
+                self.report(_own_fault(error, first_line(node, scope.chunk)))
+            # It was cut short, so what it was filling is incomplete.
+            for container, _ in self.journal.entries.values():
+                spoil(container)
             for name in filter(None, map(bound_name, walk_scope([node]))):
                 if not isinstance(scope.variables.get(name), KernelDefinition | Procedure):
                     scope.variables[name] = UNKNOWN
-
-    def _spoil_changes(self) -> None:
-        """The statement was cut short, so what it was filling is incomplete."""
-        for container, _ in self.journal.entries.values():
-            self.change(container, is_known=False)
 
     def call(self, callee: object, arguments: Arguments, keywords: Keywords) -> object:
         self.spend(1)
@@ -113,6 +111,8 @@ class Interpreter(Statements):
                 return UNKNOWN
             raise LimitExceeded(CALL_DEPTH)
         outer, site, doubts = function.scope, self.site, self.doubts
+        if outer.chunk.lacks_names:
+            arguments, keywords = (), {"*": UNKNOWN}
         scope = Scope(outer.home, outer.chunk, bind_arguments(self, function, arguments, keywords), outer)
         if function.is_generator:
             scope.yielded = self.made(Stream())
@@ -214,8 +214,11 @@ def call_from_outside(callee: Callee, arguments: Arguments, keywords: Keywords) 
 def call_blindly(function: Function, allowance: int) -> Interpreter:
     """Run a function on unknown arguments, to find what it declares. Its effects are undone."""
     machine = Interpreter(allowance)
-    with suppress(Raised, LimitExceeded, RecursionError):
-        machine.call(function, (), {"*": UNKNOWN})
+    try:
+        with suppress(Raised, LimitExceeded, RecursionError):
+            machine.call(function, (), {"*": UNKNOWN})
+    except Exception as error:
+        machine.report(_own_fault(error, function.span))
     machine.journal.toggle()
     return machine
 
@@ -224,6 +227,14 @@ def _past_limit(error: LimitExceeded | RecursionError, span: Span) -> Diagnostic
     """Only a warning: Python may well run the code."""
     fault = (error.limit if isinstance(error, LimitExceeded) else CALL_DEPTH).diagnostic(span, "warning")
     return fault._replace(message=f"{fault.message}, so what it computes is unknown")
+
+
+def _own_fault(error: Exception, span: Span) -> Diagnostic:
+    """A bug here costs one statement."""
+    import logging
+
+    logging.getLogger(__name__).error("evaluating %s failed", span, exc_info=error)
+    return Diagnostic("internal-error", f"evaluating this failed with {error!r}", span)
 
 
 def _blame_caller(raised: Raised, call: Span) -> None:

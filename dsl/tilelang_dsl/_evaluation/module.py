@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable
 from itertools import chain
 from operator import attrgetter
 from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
-import tilelang_dsl
 from tilelang_dsl._declarations.model import MISSING, KernelDefinition
 from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
 from tilelang_dsl._evaluation.interpreter import call_from_outside
@@ -31,6 +31,10 @@ from tilelang_dsl._syntax import Chunk, Document, Unreadable
 if TYPE_CHECKING:
     from tilelang_dsl._evaluation.project import Project
 
+_KERNEL_FILE = re.compile(
+    r"^[ \t]*(?:@[\w.]*\b(?:[vc]kernel|inline_proc)|(?:import|from) tilelang_dsl)\b", re.MULTILINE
+)
+
 
 class _Summary(NamedTuple):
     declarations: tuple[Declaration, ...]
@@ -41,7 +45,7 @@ class Module(Home):
     """It stays the same object as its file changes."""
 
     def __init__(self, path: str, project: Project) -> None:
-        self.path = path
+        self.path, self._project = path, project
         # Another object after each change to what the file means.
         self.version = object()
         self._name = PurePath(path).stem
@@ -82,11 +86,10 @@ class Module(Home):
 
     @property
     def uses_dsl(self) -> bool:
-        """Whether it is a kernel file, perhaps one whose import is half typed."""
-        return bool(self.declarations) or any(
-            run.importer.uses_dsl or (chunk.is_broken and f"import {tilelang_dsl.__name__}" in chunk.text)
-            for chunk, run in self._state.runs.items()
-        )
+        """Whether it is a kernel file, perhaps one whose import is missing or half typed."""
+        if self.declarations or any(run.importer.uses_dsl for run in self._state.runs.values()):
+            return True
+        return bool(self.diagnostics and _KERNEL_FILE.search(self.document.text))
 
     @property
     def is_complete(self) -> bool:
@@ -103,8 +106,8 @@ class Module(Home):
         if name not in self._state.writers:
             return None
         run = self._state.writers[name][-1]
-        module, original = run.importer.origins.get(name, (self, name))
-        if module is not self and (span := module.binding(original)):
+        path, original = run.importer.origins.get(name, ("", name))
+        if (module := self._project.loaded.get(path)) and (span := module.binding(original)):
             return span
         spans = (
             name_span(node, run.chunk)

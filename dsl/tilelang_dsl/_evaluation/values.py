@@ -80,7 +80,11 @@ class Scope(Namespace):
         if value is not MISSING or name in BUILTIN_NAMES:
             return exported(value)
         # The library knows the package by this name, imported or not.
-        return tilelang_dsl if name == "pto" else self.home.get(ANY_NAME)
+        return tilelang_dsl if name == "pto" else self.undefined()
+
+    def undefined(self) -> object:
+        """What a name is that nothing seems to bind."""
+        return UNKNOWN if self.chunk.lacks_names else self.home.get(ANY_NAME)
 
     def names(self) -> Iterable[str]:
         return [*_names(self.variables), *(self.parent.names() if self.parent else self.home.suggestions(self.chunk))]

@@ -7,12 +7,16 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from tilelang_dsl._diagnostics.model import Diagnostic, Span
 from tilelang_dsl._limits import SYNTAX_ERRORS
 from tilelang_dsl._syntax.lexer import CLAUSES, HEADERS, UNCLOSED_TEXT, keyword_of, logical_lines
 from tilelang_dsl._syntax.lines import LineIndex
 from tilelang_dsl._syntax.parsing import Flaw, parse
+
+if TYPE_CHECKING:
+    from tilelang_dsl._syntax.recovery import Recovered
 
 _CODE = re.compile(r"^[ \t\f]*[^ \t\f\n#]", re.MULTILINE)
 _BOUNDARY = re.compile(rf"\n(?=\f*(?!(?:{'|'.join(sorted(CLAUSES))})\b)[^ \t\f\n#)\]}}])")
@@ -40,19 +44,24 @@ class Chunk:
 
     @property
     def body(self) -> list[ast.stmt]:
-        return self._recovered[0] if isinstance(self._parsed, Flaw) else self._parsed
+        return self._recovered.body if isinstance(self._parsed, Flaw) else self._parsed
 
     @property
     def broken_lines(self) -> frozenset[int]:
         """The lines that recovery rewrote, counted as in a span."""
-        return self._recovered[2] if self.is_broken else frozenset()
+        return self._recovered.broken_lines if self.is_broken else frozenset()
+
+    @property
+    def lacks_names(self) -> bool:
+        """Whether a name that it seems not to bind may be bound by a broken line."""
+        return self.is_broken and self._recovered.lacks_names
 
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return tuple(map(self._diagnostic, self._recovered[1])) if self.is_broken else ()
+        return tuple(map(self._diagnostic, self._recovered.flaws)) if self.is_broken else ()
 
     @cached_property
-    def _recovered(self) -> tuple[list[ast.stmt], list[Flaw], frozenset[int]]:
+    def _recovered(self) -> Recovered:
         from tilelang_dsl._syntax.recovery import recover  # Sound files never need it.
 
         assert isinstance(self._parsed, Flaw)
@@ -106,7 +115,7 @@ def _piece_end(text: str, start: int) -> int:
 
 def _is_stray(text: str, start: int) -> bool:
     """Whether this is a line of the function above that has lost its indentation."""
-    if start == len(text) or _DECORATED.match(text, start):
+    if start == len(text) or _DECORATED.match(text, start) or text.endswith("\n\n\n", 0, start):
         return False
     lines = logical_lines(text, start)
     line = next(lines, None)
@@ -138,7 +147,8 @@ def _statement_ends(text: str, start: int) -> Iterator[int]:
             is_boundary = _BOUNDARY.match(text, begin - 1) and not (is_definition and _is_stray(text, begin))
             if end > start and is_boundary and not awaits_definition:
                 break
-        awaits_definition = line.depth == 0 and line.code.startswith("@")
+        if begin == start or (line.depth == 0 and line.code[0] not in ")]}"):
+            awaits_definition = line.code.startswith("@")
         end = _line_end(text, line.end)
         if line.flaw and (line.flaw.message == UNCLOSED_TEXT or next(errors) > SYNTAX_ERRORS.maximum):
             end = _code_end(text, start, _after(_NEXT_DECORATED, text, line.start))

@@ -10,6 +10,8 @@ from tilelang_dsl._syntax.parsing import Flaw
 
 HEADERS = frozenset(("if", "elif", "else", "for", "while", "with", "try", "except", "finally", "def", "class"))
 CLAUSES = frozenset(("elif", "else", "except", "finally"))
+UNOPENED = "closes nothing"
+UNOPENED_HERE = "the lines below close a bracket that this one does not open"
 UNCLOSED_TEXT = "this triple-quoted string is never closed"
 
 _STRING = "|".join(
@@ -106,8 +108,19 @@ def _close(text: str, opened: list[int], at: int) -> list[Flaw]:
     if len(opened) > 1 and text[opened[-2]] == wanted:
         skipped, _ = opened.pop(), opened.pop()
         return [_never_closed(text, skipped)]
-    closes = f"does not match `{text[opened.pop()]}`" if opened else "closes nothing"
+    if opened and (head := _aligned_line(text, opened[-1], at)):
+        return [Flaw(UNOPENED_HERE, *head.span(1))]
+    closes = f"does not match `{text[opened.pop()]}`" if opened else UNOPENED
     return [Flaw(f"`{text[at]}` {closes}", at, at + 1)]
+
+
+def _aligned_line(text: str, after: int, closer: int) -> re.Match[str] | None:
+    """For a closing bracket that begins its line, the last line since `after` with the same indentation."""
+    start = text.rfind("\n", 0, closer)
+    indent = text[start + 1 : closer]
+    if start < after or indent.strip(" \t"):
+        return None
+    return next(reversed(list(re.compile(rf"\n{indent}([^\s#)\]}}].*)").finditer(text, after, start))), None)
 
 
 def _never_closed(text: str, bracket: int) -> Flaw:

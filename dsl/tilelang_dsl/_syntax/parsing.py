@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tilelang_dsl._diagnostics.model import Located
 from tilelang_dsl._limits import EXPRESSION_DEPTH, STATEMENT_DEPTH, Limit
 from tilelang_dsl._syntax.lines import LineIndex, Position
 
@@ -69,7 +70,7 @@ def _too_deep(body: list[ast.stmt], text: str) -> Flaw | None:
                 pending += [(inner, depth + 1) for name in _BLOCKS if (inner := getattr(statement, name, None))]
             elif _is_short(statement):
                 continue
-            if not all(_is_short(part) or _is_shallow(part) for part in _parts(statement)):
+            if not _is_shallow(list(_parts(statement))):
                 return _past(EXPRESSION_DEPTH, text, line)
     return None
 
@@ -80,21 +81,15 @@ def _parts(statement: ast.AST) -> Iterator[ast.AST]:
             yield from (part for part in (value if type(value) is list else (value,)) if isinstance(part, ast.AST))
 
 
-def _is_short(node: ast.AST) -> bool:
-    if not isinstance(node, ast.stmt | ast.expr) or node.lineno != node.end_lineno:
-        return False
-    return (node.end_col_offset or 0) - node.col_offset < EXPRESSION_DEPTH.maximum
+def _is_short(node: ast.AST, room: int = EXPRESSION_DEPTH.maximum) -> bool:
+    if not isinstance(node, Located) or node.lineno != node.end_lineno:
+        return isinstance(node, ast.Constant)
+    return (node.end_col_offset or 0) - node.col_offset < room or isinstance(node, ast.Name | ast.Constant)
 
 
-def _is_shallow(root: ast.AST) -> bool:
-    level = [root]
-    for _ in range(EXPRESSION_DEPTH.maximum):
-        level = [
-            child
-            for node in level
-            if not isinstance(node, ast.Name | ast.Constant)
-            for child in ast.iter_child_nodes(node)
-        ]
+def _is_shallow(level: list[ast.AST]) -> bool:
+    for room in range(EXPRESSION_DEPTH.maximum, 0, -1):
+        level = [child for node in level if not _is_short(node, room) for child in ast.iter_child_nodes(node)]
         if not level:
             return True
     return False

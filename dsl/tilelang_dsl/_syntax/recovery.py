@@ -4,11 +4,22 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from keyword import iskeyword
 from typing import NamedTuple
 
 from tilelang_dsl._limits import SYNTAX_ERRORS
-from tilelang_dsl._syntax.lexer import CLAUSES, UNCLOSED_TEXT, Line, keyword_of, logical_lines
+from tilelang_dsl._syntax.lexer import (
+    CLAUSES,
+    UNCLOSED_TEXT,
+    UNOPENED,
+    UNOPENED_HERE,
+    Line,
+    blank_text,
+    keyword_of,
+    logical_lines,
+)
 from tilelang_dsl._syntax.lines import LineIndex
 from tilelang_dsl._syntax.parsing import Flaw, parse
 from tilelang_dsl._syntax.repairs import UNKNOWN_IMPORT, judge, stand_in
@@ -20,12 +31,16 @@ _LEADERS = {
     "except": ("try", "except"),
     "finally": ("try", "except", "else"),
 }
+# A header that binds nothing, or that has been typed past all that it binds.
+_WHOLE_TARGETS = re.compile(r"(?:if|elif|else|while|try)\b|for\b.*\bin\b|(?:def|with)\b.*\)\s*:?\Z", re.DOTALL)
 
 
 class Recovered(NamedTuple):
     body: list[ast.stmt]
     flaws: list[Flaw]
     broken_lines: frozenset[int]
+    # A broken header may have bound names that the tree lacks.
+    lacks_names: bool = False
 
 
 @dataclass
@@ -76,13 +91,49 @@ def recover(text: str, first: Flaw) -> Recovered:
         if entry.broken
         for number in range(lines.position(entry.line.start).line, lines.position(entry.line.end).line + 1)
     }
-    return Recovered(body, flaws, frozenset(broken | {lines.position(flaw.start).line + 1 for flaw in flaws}))
+    broken |= {lines.position(flaw.start).line + 1 for flaw in flaws}
+    return Recovered(body, flaws, frozenset(broken), any(map(_lacks_names, entries)))
+
+
+def _lacks_names(entry: _Entry) -> bool:
+    return entry.broken and entry.opens and not _WHOLE_TARGETS.match(entry.line.bare)
+
+
+def _with_lost_brackets(text: str) -> Iterator[Line]:
+    """The logical lines, but a call over several lines is one even if its first line has no `(` yet."""
+    lines = list(_until_hopeless(logical_lines(text)))
+    index = 0
+    while index < len(lines):
+        first, end = lines[index], index + 1
+        if not first.bare.endswith(":"):
+            while end < len(lines) and lines[end].depth > first.depth and not _is_unopened(lines[end - 1]):
+                end += 1
+            end += index + 1 < end < len(lines) and lines[end].code[0] in ")]}"
+        last = lines[end - 1]
+        if last is not first and _is_unopened(last):
+            code, head = text[first.start : last.end], first.code.partition("\n")[0]
+            flaw = Flaw(UNOPENED_HERE, first.start, first.start + len(head))
+            first, index = first._replace(code=code, bare=blank_text(code), flaw=flaw), end - 1
+        yield first
+        index += 1
+
+
+def _until_hopeless(lines: Iterator[Line]) -> Iterator[Line]:
+    """An unclosed bracket makes the lexer look far ahead."""
+    errors = 0
+    while errors <= SYNTAX_ERRORS.maximum and (line := next(lines, None)):
+        errors += line.flaw is not None
+        yield line
+
+
+def _is_unopened(line: Line) -> bool:
+    return line.flaw is not None and line.flaw.message.endswith(UNOPENED)
 
 
 def _read(text: str) -> list[_Entry]:
     entries: list[_Entry] = []
     in_prose, errors = False, 0
-    for line in logical_lines(text):
+    for line in _with_lost_brackets(text):
         flaw = line.flaw
         if flaw is None and (flaw := judge(line.code)):
             flaw = flaw._replace(start=line.start + flaw.start, end=line.start + flaw.end)
@@ -128,7 +179,8 @@ def _arrange(entries: list[_Entry]) -> list[_Block]:
 def _fell_out(entry: _Entry, previous: _Entry | None, following: int, stack: list[_Block]) -> bool:
     """Whether this one line is too far left, in the middle of a block that goes on."""
     depth = entry.line.depth
-    if previous is None or entry.opens or following <= depth or (entry.broken and depth):
+    may_be_header = entry.opens or (depth and (entry.broken or entry.code.isidentifier()))
+    if previous is None or may_be_header or following <= depth:
         return False
     if previous.opens and following > previous.line.depth >= depth:
         return True
@@ -137,7 +189,11 @@ def _fell_out(entry: _Entry, previous: _Entry | None, following: int, stack: lis
 
 def _takes_body(entry: _Entry, depth: int, stack: list[_Block]) -> bool:
     """A broken line with deeper lines after it is a header that is not recognisable yet."""
-    if entry.broken and not entry.opens and depth not in stack[-1].depths and keyword_of(entry.code) != "@":
+    is_new_depth = depth not in stack[-1].depths
+    if is_new_depth and entry.code.isidentifier() and not iskeyword(entry.code):
+        entry.blame("expected a statement such as `for` or `if`, since the next line is indented")
+        entry.broken = True
+    if entry.broken and not entry.opens and is_new_depth and keyword_of(entry.code) != "@":
         # At the top, its body may be a function's, which must not be evaluated.
         entry.replace("if ...:" if len(stack) > 1 else "def _():")
     return entry.opens

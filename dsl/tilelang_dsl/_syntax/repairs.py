@@ -31,6 +31,7 @@ _NAME = r"[^\W\d]\w*"
 _NAMES = rf"{_NAME}(?:[ \t]*,[ \t]*{_NAME})*"
 _DANGLING = re.compile(r"(?:[-+*/%&|^<>=!@~]{1,3}|\b(?:and|or|not|in|is|if|else)|\.)\Z")
 _LONGEST_CACHED = 1000
+_SUSPECTS = 12
 
 
 def judge(code: str) -> Flaw | None:
@@ -39,6 +40,32 @@ def judge(code: str) -> Flaw | None:
 
 
 def _judge(code: str) -> Flaw | None:
+    flaw = _complaint(code)
+    return _on_guilty_line(code, flaw) if flaw and flaw.code == "syntax" and "\n" in code else flaw
+
+
+def _on_guilty_line(code: str, flaw: Flaw) -> Flaw:
+    """Python may notice a half-typed argument only on a later line. Find the line that the rest can do without."""
+    lines = list(re.finditer(r"\S(?:.*\S)?", blank_text(code)))
+    noticed = max(index for index, line in enumerate(lines) if line.start() <= flaw.start)
+    suspects = [noticed, *range(noticed - 1, max(noticed - _SUSPECTS, 0), -1)]
+    if len(suspects) > 1 and flaw.start == lines[noticed].start() and lines[noticed - 1][0][-1] not in ",([{":
+        suspects[:2] = suspects[1::-1]
+    for index in suspects:
+        start, end = lines[index].span()
+        if _complaint(code[:start] + code[end:]) is None:
+            return flaw if index == noticed else _dangling(code[:end]) or flaw._replace(start=start, end=end)
+    return flaw
+
+
+def _dangling(code: str) -> Flaw | None:
+    if last := _DANGLING.search(code[-8:]):
+        message = f"expected {'a name' if last[0] == '.' else 'an expression'} after `{last[0]}`"
+        return Flaw(message, len(code) - len(last[0]), len(code))
+    return None
+
+
+def _complaint(code: str) -> Flaw | None:
     keyword, opens = keyword_of(code), code.endswith(":")
     before, after = _CONTEXTS.get(keyword, ("", ""))
     if opens and keyword in HEADERS:
@@ -49,10 +76,8 @@ def _judge(code: str) -> Flaw | None:
     if not isinstance(flaw, Flaw):
         return None
     start, end = flaw.start - len(before), min(flaw.end - len(before), len(code))
-    dangling = _DANGLING.search(code[-8:])
-    if start >= len(code) and dangling and flaw.message == "invalid syntax":
-        message = f"expected {'a name' if dangling[0] == '.' else 'an expression'} after `{dangling[0]}`"
-        return Flaw(message, len(code) - len(dangling[0]), len(code))
+    if start >= len(code) and flaw.message == "invalid syntax" and (dangling := _dangling(code)):
+        return dangling
     start = max(min(start, len(code) - 1), 0)
     return flaw._replace(start=start, end=max(end, start + 1))
 
@@ -69,7 +94,7 @@ def stand_in(code: str, is_new: Callable[[str], bool]) -> str:
         candidates = _headers(keyword, code, bare, is_new)
     else:
         candidates = _statements(keyword, code, bare, is_new)
-    return next((candidate for candidate in candidates if judge(candidate) is None), "...")
+    return next((candidate for candidate in candidates if _complaint(candidate) is None), "...")
 
 
 def _statements(keyword: str, code: str, bare: str, is_new: Callable[[str], bool]) -> Iterator[str]:
@@ -103,6 +128,8 @@ def _headers(keyword: str, code: str, bare: str, is_new: Callable[[str], bool]) 
     if keyword == "with" and (target := re.search(rf"\bas\b[ \t]*(\(?)\s*{_NAME}(?:\s*,\s*{_NAME})*", bare)):
         padding = _blanked(code[len("with ...") : target.start()]).replace("\n", "\\\n")
         yield f"with ...{padding}{target[0]}{',)' if target[1] else ''}:"
+    if condition := re.match(r"(?:el)?if[ \t]+[\w.]*\bconstexpr\(", bare):
+        yield f"{condition[0]}...):"
     if keyword == "else" and re.match(r"else\s+if\b", bare):
         keyword = "elif"
     yield from (f"{keyword}:", f"{keyword} ...:", f"{keyword} _():", "if ...:")

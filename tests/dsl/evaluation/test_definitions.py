@@ -168,3 +168,28 @@ def test_what_a_constraint_raises_is_placed():
 def test_a_constraint_leaves_no_trace():
     verdict, _, sources = judged("lambda x: SEEN.append(1) or len(SEEN) == 2", helpers="SEEN = [0]")
     assert (verdict.outcome, sources.module().lookup("SEEN")) == ("passed", [0])
+
+
+@pytest.mark.parametrize(("header", "expected"), [("def k(x: pto.Tile,", UNKNOWN), ("def k(x: pto.Tile)", MISSING)])
+def test_a_half_typed_parameter_list_may_bind_any_name(header, expected):
+    sources = Sources(IMPORT + kernel("k").replace("def k(x: pto.Tile):", header))
+    assert sources.kernels()["k"].source.namespace.lookup("y") is expected
+
+
+def test_a_kernel_file_that_lacks_its_import_is_still_one():
+    sources = Sources(kernel("k"), other="undefined()")
+    assert sources.faults() == [("undefined-name", "pto")]
+    assert (sources.module().uses_dsl, sources.module("other").uses_dsl) == (True, False)
+
+
+def test_a_half_typed_parameter_list_faults_no_caller():
+    sources = Sources(IMPORT + "@pto.inline_proc\ndef p(a,\n    pass\ndef f(a,\n    return b\nR = f(1, 2)")
+    assert sources.faults() == [("syntax", "("), ("syntax", "(")]
+    assert (sources.module().lookup("p"), len(sources.module().procedures)) == (UNKNOWN, 1)
+
+
+def test_a_bug_of_ours_costs_one_statement(monkeypatch, caplog):
+    monkeypatch.setattr("tilelang_dsl._evaluation.definitions.declare_procedure", None)
+    sources = Sources(IMPORT + "@pto.inline_proc\ndef p(): pass\n" + kernel("k"))
+    assert (sources.faults(), list(sources.kernels())) == ([("internal-error", "def p(): pass")], ["k"])
+    assert "Traceback" in caplog.text

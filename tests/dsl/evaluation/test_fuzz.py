@@ -142,6 +142,7 @@ def grow(chance):
     for _ in range(12):
         sources.write("main", longer := f"{text}{statement(chance)}\n")
         module = sources.module()
+        assert all(fault.code != "internal-error" for fault in module.diagnostics), longer
         if any(fault.code == "limit" for fault in module.diagnostics) or (expected := python_values(longer)) is None:
             continue
         if "try" in longer:  # What is unknown is taken not to raise, which may be wrong.

@@ -46,6 +46,7 @@ def same(code):
         ("长, n = f(k=1, 2)", "长, n = ..."),
         ("v: pto.i32 = pto.", "v: pto.i32 = ..."),
         ("v += *", "v += ..."),
+        ("v = pto.vl  # !\n        x, k=1,\n    )", "v = ..."),
         ("v pto.vlds(x)", "v = ..."),
         ("pto.vsts(v, k=", "..."),
         ("before pto", "..."),
@@ -61,7 +62,7 @@ def same(code):
 )
 def test_a_half_typed_statement(typed, stand_in):
     frame = "def k(x):\n    before = 1\n    {}\n    after(before)\n"
-    assert recovered(frame.format(f"{typed}  # !")) == same(frame.format(stand_in))
+    assert recovered(frame.format(typed + "  # !" * ("# !" not in typed))) == same(frame.format(stand_in))
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,8 @@ def test_a_half_typed_statement(typed, stand_in):
         ("for i in", "for i in ...:"),
         ("for i", "for i in ...:"),
         ("fro i in range(n):", "if ...:"),
-        ("if pto.constexpr(a ==):", "if ...:"),
+        ("if pto.constexpr(a ==):", "if pto.constexpr(...):"),
+        ("fo", "if ...:"),
         ("if a = 1:", "if ...:"),
         ("while", "while ...:"),
         ("with pto.vecscope()", "with pto.vecscope():"),
@@ -98,6 +100,11 @@ def test_a_half_typed_header_keeps_its_body(typed, stand_in):
         ("@d(a=1,  # !\ndef k(x):", "@d(a=1, **...)\ndef k(x):"),
         ("@d(\n    a=1,\n    b=[(c, d],  # !\n)\ndef k(x):", "@d(a=1, **...)\ndef k(x):"),
         ("@d(\n    a=1,\n    b=f(c,  # !\n)\ndef k(x):", "@d(a=1, b=f(c), **...)\ndef k(x):"),
+        ("@d(\n    a=  # !\n    b=2,\n)\ndef k(x):", "@d(**...)\ndef k(x):"),
+        ("@d(\n    a=1,\n    adv  # !\n)\ndef k(x):", "@d(**...)\ndef k(x):"),
+        ("@pto.vk  # !\n    a=1,\n    b=2,\n)\ndef k(x):", "@...\ndef k(x):"),
+        ("@d\nde  # !", "@...\ndef _():"),
+        ("@d(\n    b=  # !\n        (c,),\n    ],\n)\ndef k(x):", "@d(b=(c,), **...)\ndef k(x):"),
         ("@pto.  # !\ndef k(x):", "@...\ndef k(x):"),
         ("@d\ndef k  # !", "@...\ndef k():"),
         ("@d\ndf k(x):  # !", "@...\ndef _():"),
