@@ -16,7 +16,7 @@ from tilelang_dsl._semantic.emitter import Emitter
 from tilelang_dsl._semantic.kernel import Findings, Meaning
 from tilelang_dsl._semantic.nodes import Function, Node
 from tilelang_dsl._semantic.refusal import Refusal
-from tilelang_dsl._semantic.values import Operand
+from tilelang_dsl._semantic.values import Operand, Value
 
 
 class Unbound(NamedTuple):
@@ -130,6 +130,8 @@ class Frame:
         self.locals: Locals = {}
         # How many calls, conditions or annotations enclose the expression at hand.
         self.enclosed = 0
+        # The view that each partition is a slice of, and its offsets there.
+        self.partitions: dict[Value, tuple[Value, Sequence[Value]]] = {}
         # What each loop carried when it was last analysed.
         self.carried: dict[ast.For, dict[str, Any]] = {}
 

@@ -160,7 +160,11 @@ def _membership(frame: Frame, item: Operand, holder: Any, span: Span) -> Operand
             found = _join(frame, "|", found, equal, [], span)
         return found
     key = to_python(item, "the left side of `in`")
-    if not isinstance(holder, Container) or (isinstance(holder, str) and not isinstance(key, str | Absent)):
+    if (
+        isinstance(holder, type)
+        or not isinstance(holder, Container)
+        or (isinstance(holder, str) and not isinstance(key, str | Absent))
+    ):
         raise Refusal("operand-type", f"`in` searches a tuple or a table, found {describe(holder)}")
     return key if key is UNKNOWN else key in (list(holder) if isinstance(holder, Mapping | set | frozenset) else holder)
 

@@ -9,7 +9,7 @@ from tilelang_dsl._language.annotations import UNKNOWN_MASK, MaskType, PointerTy
 from tilelang_dsl._language.dtypes import UNKNOWN_DTYPE, ScalarType, is_storage
 from tilelang_dsl._language.enums import MemorySpace
 from tilelang_dsl._language.tiles import TileConfig, TileSpecialization
-from tilelang_dsl._ops.families.language import check_config
+from tilelang_dsl._ops.families.tiles import check_config
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import TileType, Type, ViewType
 from tilelang_dsl._semantic.values import Operand, Value

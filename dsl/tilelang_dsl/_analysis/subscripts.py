@@ -93,7 +93,15 @@ def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.e
     result = ViewType(type_.element_dtype, True, extents, len(axes))
     if not is_concrete(type_):
         return frame.emitter.hole(result, span)
-    return frame.emitter.instruction(span, "partition_view", [view, tuple(offsets), tuple(sizes)], {}, [result])[0]
+    if type_.partition:  # VPTO slices only whole views.
+        if view not in frame.partitions:
+            message = "only a partition that was sliced here can be sliced again; use `.as_ptr()` and `.strides`"
+            raise Refusal("view-index", message)
+        view, origin = frame.partitions[view]
+        offsets = [index_arithmetic(frame.emitter, "+", *pair, span) for pair in zip(origin, offsets, strict=True)]
+    (partition,) = frame.emitter.instruction(span, "partition_view", [view, tuple(offsets), tuple(sizes)], {}, [result])
+    frame.partitions[partition] = view, offsets
+    return partition
 
 
 def _size(frame: Frame, start: Value, stop: Value, step: Value, span: Span) -> Value:

@@ -53,6 +53,8 @@ v = pto.vlds(x[0, 0:])
         "pto.vlds(x[0.5, 0:])  # error[index-type]",
         "x[0, 0:] = v  # error[unsupported-syntax] `pto.vsts`",
         "wide: pto.i64 = n  # error[type-mismatch]",
+        "pto.Tile((2, 70), pto.f32, pto.MemorySpace.UB)  # error[tile-alignment] make it 72 long",
+        "1 in pto.PAT  # error[operand-type]",
         "pto.Tile((n, 64), pto.f32, pto.MemorySpace.UB)  # error[not-constant]",
         "pto.Tile((2, 64), pto.f32, pto.MemorySpace.UB, valid_shape=(3, 64))  # error[instruction-rule]",
     ],

@@ -1,7 +1,7 @@
 """The op table, the dialect and the simulator describe the same ops, and agree on their rules."""
 
 import ast
-from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -23,26 +23,39 @@ def analyse_calls(op, lines):
     return analysed(kernel_text("\n".join(lines), decorator="ckernel" if op.unit == "cube" else "vkernel"))
 
 
-@cache
-def accepted(name, at):
-    op = OPS[name]
-    lines = list(dict.fromkeys(calls(op, op.forms[at])))
+def without_errors(op, lines):
     kernel = analyse_calls(op, lines)
     first = kernel.definition.source.node.body[0].lineno
     refused = {error.span.line - first for error in kernel.errors}
-    sound = [line for number, line in enumerate(lines) if number not in refused]
+    return [line for number, line in enumerate(lines) if number not in refused]
+
+
+def accepted(op, form):
+    sound = without_errors(op, list(dict.fromkeys(calls(op, form))))
     return sound[:: len(sound) // MOST_CALLS + 1]
 
 
 @pytest.mark.parametrize("op", INSTRUCTIONS, ids=lambda op: op.name)
 def test_every_form_lowers_to_verified_ir_that_the_simulator_knows(op):
-    by_form = [accepted(op.name, at) for at in range(len(op.forms))]
+    by_form = [accepted(op, form) for form in op.forms]
     assert all(by_form)
     kernel = analyse_calls(op, [line for lines in by_form for line in lines])
     lower(kernel)
     names = {node.name for node in walk(kernel.entry.body.nodes) if isinstance(node, Instruction)}
     assert {f"pto.{name}" for name in names} <= dialect.OPS.keys()
     assert {f"pto.{name}" for name in names - ABSTRACT} <= SIMULATED
+
+
+def test_local_tiles_have_the_layouts_that_the_verifier_allows():
+    shapes, spaces = [(1, 16), (8, 8), (16, 16), (24, 32), (32, 4), (32, 32)], ["UB", "MAT", "RIGHT", "ACC"]
+    settings = ["", "blayout=BLayout.COL_MAJOR", "slayout=SLayout.COL_MAJOR, fractal_size=32"]
+    lines = [
+        f"pto.Tile({shape}, pto.{dtype}, MemorySpace.{space}, {setting})"
+        for shape, dtype, space, setting in product(shapes, ["i8", "f16", "f32"], spaces, settings)
+    ]
+    sound = without_errors(OPS["Tile"], lines)
+    assert 0 < len(sound) < len(lines)
+    lower(analyse_calls(OPS["Tile"], sound))
 
 
 def test_a_name_is_an_op_or_unavailable_and_never_both():

@@ -84,6 +84,11 @@ def test_a_short_view_slice_is_of_the_last_dimensions():
     assert "get_tensor_view_dim %part, %c3" in text
 
 
+def test_a_slice_of_a_slice_is_of_the_whole_view():
+    text = ir_of("view[2:6, 8:40][1:3, 4:8]", "view: pto.TensorView", [pto.f32])
+    assert "%arg0, offsets = [%c0, %c0, %c0, %c3, %c12], sizes = [%c1, %c1, %c1, %c2, %c4]" in text
+
+
 def test_a_column_major_tile_is_sliced_down_its_columns():
     tile = pto.TileSpecialization((64, 4), pto.MemorySpace.UB, pto.TileConfig.from_mapping({"b_layout": "col_major"}))
     assert re.search(r"pto.vlds %\w+\[%c136\]", ir_of("pto.vlds(x[8:, 2])", "x: pto.Tile", [pto.f32], x=tile))

@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from tilelang_dsl._declarations.model import MISSING, UNKNOWN
 from tilelang_dsl._language.annotations import PointerType, vector, vreg
 from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType, bytewidth, get_lanes, i1
-from tilelang_dsl._language.enums import BLayout, CompactMode, MemorySpace, SLayout
-from tilelang_dsl._language.tiles import PadValue, TileConfig
+from tilelang_dsl._language.enums import MemorySpace
+from tilelang_dsl._language.tiles import PadValue
 from tilelang_dsl._ops.elements import ANY, ELEMENTS, SCALARS, Element
 from tilelang_dsl._ops.families.conversion import CONVERSION
 from tilelang_dsl._ops.families.masks import MASKS
+from tilelang_dsl._ops.families.tiles import SIZE, TILE
 from tilelang_dsl._ops.kinds.memory import Holder, address_of
 from tilelang_dsl._ops.kinds.options import ANYTHING, Choice, DType, Static
-from tilelang_dsl._ops.kinds.scalars import I64, INDEX_, Immediate, OneOf, Shape
-from tilelang_dsl._ops.schema import Call, Form, Op, Param, argument, form, option
+from tilelang_dsl._ops.kinds.scalars import Immediate, OneOf, Shape
+from tilelang_dsl._ops.schema import Call, Form, Op, Param, argument, form
 from tilelang_dsl._semantic.refusal import Refusal
-from tilelang_dsl._semantic.types import TileType
 from tilelang_dsl._semantic.values import (
     Constant,
     Decided,
     Operand,
     TileSetting,
-    Value,
     describe,
     is_settled,
     literal,
@@ -35,18 +33,7 @@ from tilelang_dsl._semantic.values import (
 
 _DTYPE, _ELEMENT = DType(Element("T", ANY)), DType(Element("T", ELEMENTS))
 _SPACE = Choice(MemorySpace, strings=False)
-_SIZE = Immediate(range(1, 1 << 31))
 _STRING = Static("str", str)
-
-
-def check_config(config: TileConfig, *, of_call: bool = False) -> None:
-    """Refuse what VPTO's tile type cannot hold."""
-    if config.pad_value.name == "CUSTOM":
-        message = "VPTO's tile type cannot hold a custom pad value; store the value with `pto.vsts`"
-        raise Refusal("instruction-rule", message, parameter="pad_value" if of_call else None)
-    if config.s_fractal_size not in (32, 512, 1024):
-        message = f"a tile's fractal size is 32, 512 or 1024 bytes, found {config.s_fractal_size}"
-        raise Refusal("instruction-rule", message, parameter="fractal_size" if of_call else None)
 
 
 def _compile_time(name: str, summary: str, *forms: Form, advanced: bool = False) -> Op:
@@ -105,34 +92,6 @@ def _attribute(call: Call) -> Operand:
     )
 
 
-def _tile(call: Call) -> Operand:
-    if not is_settled(tuple(call.arguments.values())):
-        return call.emitter.hole(TileType(_dtype(call)), call.span)
-    shape = tuple(int(extent.known) for extent in call["shape"])
-    given: tuple[Value, ...] = call["valid_shape"] or call["shape"]
-    call.require(len(given) == len(shape), "valid_shape", f"the valid shape needs the shape's rank, {len(shape)}")
-    valid = tuple(None if (number := number_of(extent)) is None else int(number) for extent in given)
-    fits = all(part is None or 0 < part <= whole for part, whole in zip(valid, shape, strict=True))
-    call.require(fits, "valid_shape", "each valid extent is from 1 to the shape's")
-    space = MemorySpace(call["memory_space"])
-    call.require(space is not MemorySpace.GM, "memory_space", "a tile lives on the chip, not in GM", "memory-space")
-    settings: dict[str, Any] = {
-        "b_layout": call["blayout"],
-        "s_layout": call["slayout"],
-        "s_fractal_size": number_of(call["fractal_size"]),
-        "pad_value": getattr(call["pad_value"], "setting", call["pad_value"]),
-        "compact_mode": call["compact_mode"],
-    }
-    if len(shape) == 1 and space is MemorySpace.UB:  # In VPTO it is one column, whose elements must be adjacent.
-        settings["b_layout"] = settings["b_layout"] or BLayout.COL_MAJOR
-    chosen = {name: setting for name, setting in settings.items() if setting is not None}
-    config = TileConfig.from_mapping(dict(TileConfig.for_memory_space(space).fields) | chosen)
-    check_config(config, of_call=True)
-    dynamic = [extent if part is None else None for extent, part in zip(given, valid, strict=True)]
-    tile = TileType(call["dtype"], shape, valid, space, config)
-    return call.emitter.instruction(call.span, "alloc_tile", [call["addr"], *dynamic, None][:3], {}, [tile])[0]
-
-
 def _pad_scalar(call: Call) -> Operand:
     pad, dtype = call["self"], call["dtype"]
     if isinstance(pad, TileSetting):
@@ -187,27 +146,9 @@ LANGUAGE = (
     _compile_time(
         "vector",
         "The type of a short fixed-size array.",
-        form({"dtype": _DTYPE, "shape": OneOf(_SIZE, Shape(_SIZE, 8))}, evaluate=_vector_type),
+        form({"dtype": _DTYPE, "shape": OneOf(SIZE, Shape(SIZE, 8))}, evaluate=_vector_type),
     ),
-    _compile_time(
-        "Tile",
-        "A local tile, at `addr` or wherever there is room.",
-        form(
-            {
-                "shape": Shape(_SIZE),
-                "dtype": _ELEMENT,
-                "memory_space": _SPACE,
-                "valid_shape": option(Shape(INDEX_)),
-                "blayout": option(Choice(BLayout, strings=False)),
-                "slayout": option(Choice(SLayout, strings=False)),
-                "fractal_size": option(_SIZE, doc="in bytes"),
-                "pad_value": option(Static("PadValue", PadValue)),
-                "compact_mode": option(Choice(CompactMode, strings=False)),
-                "addr": option(I64, doc="in bytes"),
-            },
-            evaluate=_tile,
-        ),
-    ),
+    TILE,
     # Analysis gives these their meaning; the records are for the editor and the reference page.
     Op(
         "tpl",
