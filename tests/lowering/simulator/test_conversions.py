@@ -70,6 +70,8 @@ def test_integers_that_overflow():
     assert apply("vcvt", x, EVERY, gives=[i16], sat="SAT", part="EVEN")[:6:2].tolist() == [32767, -32768, -5]
     assert apply("vcvt", x, EVERY, gives=[i16], sat="NOSAT", part="EVEN")[:6:2].tolist() == [4464, -4464, -5]
     assert apply("vcvt", x, EVERY, gives=[u8], sat="SAT", part="P2")[2:12:4].tolist() == [255, 0, 0]
+    widened = apply("vcvt", repeated([-9, 0, 9, 0], i16), np.ones(128, bool), gives=[np.uint32], part="EVEN")
+    assert widened[:2].tolist() == [0, 9]
     huge = repeated([3e9, -np.inf, np.nan], f32)
     assert apply("vcvt", huge, EVERY, gives=[i32], rnd="R", sat="SAT")[:3].tolist() == [2**31 - 1, -(2**31), 0]
     assert codes(run_op("vcvt", huge, EVERY, gives=[i32], rnd="R", sat="NOSAT")) == [("open-result", 3)]

@@ -105,6 +105,21 @@ def test_block_scales():
     assert multiply(a, b, c, steps=["mad_mx"]).errors[0].code == "uninitialised-output"
 
 
+def test_a_single_row_and_its_scales_lie_in_one_run():
+    row, powers = whole(128, F8E4M3), np.array([0, 1, -1, 2])
+    arguments = {
+        "a": In(row, "l0a"),
+        "b": In(np.ones(128 * 16, F8E4M3), "l0b"),
+        "p": In(np.pad(powers + 127, (0, 60)).astype(np.uint8), "l1", "f8E4M3FN"),
+        "q": In(np.full(64, 127, np.uint8), "l1", "f8E4M3FN"),
+        "c": In(np.zeros(256, f32), "l0c"),
+    }
+    body = f"""pto.mte_l1_l0a_mx %p, %a, #1, #128, #0, #0 : $p, $a, {i64s(4)}
+        pto.mte_l1_l0b_mx %q, %b, #128, #16, #0, #0 : $q, $b, {i64s(4)}
+        pto.mad_mx %a, %b, %c, #1, #16, #128 : $a, $b, $c, {i64s(3)}"""
+    assert run_text(body, **arguments)["c"][0] == row.astype(f32) @ 2.0 ** powers.repeat(32)
+
+
 @pytest.mark.parametrize(("mode", "expected"), [("round_even", 1), ("round_away", 1 + 2**-10)])
 def test_tf32(mode, expected):
     tie = np.full((16, 16), 1 + 2**-11, f32)

@@ -36,8 +36,7 @@ def _converter(op: Op, port: Port) -> Callable[[Vector], Vector]:
 
     def between_integers(value: Vector) -> Vector:
         limits = np.iinfo(DTYPES[target])
-        clips = saturating and "sat" in op.attributes
-        whole = value.data.astype(np.int64).clip(limits.min, limits.max) if clips else value.data
+        whole = value.data.astype(np.int64).clip(limits.min, limits.max) if saturating else value.data
         return Vector(whole.astype(DTYPES[target]), value.origins)
 
     def to_integer(value: Vector) -> Vector:

@@ -125,13 +125,9 @@ def _load_factor(op: Op, port: Port) -> Action:
 def _load_scales(op: Op, port: Port) -> Action:
     def action(source: Pointer, destination: Pointer, first: int, second: int, top: int, left: int) -> None:
         outer, depth = (first, second) if op.mnemonic == "mte_l1_l0a_mx" else (second, first)
-        # A block holds two scales for each of sixteen rows.
         height, pairs = ceil_div(outer, FRACTAL_ROWS), ceil_div(depth, 2 * SCALE_GROUP)
-        offsets = port.grid((height, pairs * BLOCK), (FRACTAL_ROWS, 2), (pairs, BLOCK), (2, 1))
         port.require_aligned(source)
-        scales = port.gather(
-            source.plus((top * pairs + left) * BLOCK), offsets.reshape(height * FRACTAL_ROWS, 2 * pairs)
-        )
+        scales = port.gather(source.plus((top * pairs + left) * BLOCK), port.grid((height * pairs * BLOCK, 1)))
         port.core.scales[destination.buffer.memory, destination.offset] = scales
 
     return action

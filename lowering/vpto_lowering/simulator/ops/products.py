@@ -9,7 +9,7 @@ import numpy as np
 from vpto_lowering.simulator import formats
 from vpto_lowering.simulator.findings import Fault
 from vpto_lowering.simulator.formats import DTYPES, PAIRED, Array, decode, is_integer, round_fraction
-from vpto_lowering.simulator.memory import Pointer
+from vpto_lowering.simulator.memory import BLOCK, Pointer
 from vpto_lowering.simulator.ops.accesses import BYTES
 from vpto_lowering.simulator.ops.factors import FRACTAL_ROWS, SCALE_GROUP, ceil_div, columns, round_up
 from vpto_lowering.simulator.ops.table import Action, simulates
@@ -25,6 +25,18 @@ def accumulator(port: Port, rows: int, width: int, column_rows: int, size: int) 
     return columns(port, rows, width * size, column_rows, FRACTAL_ROWS * size)
 
 
+def _scales(port: Port, factor: Pointer, rows: int, groups: int, *, one_run: bool) -> Vector:
+    """For each row and group. Unless they lie in one run, a block holds two for each of sixteen rows."""
+    row, group = np.ogrid[:rows, :groups]
+    block = row // FRACTAL_ROWS * ceil_div(groups, 2) + group // 2
+    places = group if one_run else block * BLOCK + row % FRACTAL_ROWS * 2 + group % 2
+    loaded = port.core.scales.get((factor.buffer.memory, factor.offset))
+    if loaded is None or places.max() >= len(loaded.data):
+        message = f"the scales of the factor in {factor.buffer.memory.space} have not all been loaded"
+        raise Fault("uninitialised-output", message)
+    return loaded.moved(lambda data: data[places])
+
+
 def _factor(port: Port, pointer: Pointer, element: str, rows: int, depth: int, column_rows: int) -> Vector:
     """A factor's numbers, with K along the rows, and one origin for each row."""
     attributes = port.op.attributes
@@ -38,12 +50,9 @@ def _factor(port: Port, pointer: Pointer, element: str, rows: int, depth: int, c
         rounding = _TF32_ROUNDINGS[attributes["tf32_mode"]]
         numbers = round_fraction(numbers, _TF32_FRACTION_BITS, _TF32_LEAST_EXPONENT, rounding)
     if "mx" in port.op.name:
-        scales, groups = port.core.scales.get((pointer.buffer.memory, pointer.offset)), ceil_div(depth, SCALE_GROUP)
-        if scales is None or scales.data.shape[0] < rows or scales.data.shape[1] < groups:
-            message = f"the scales of the factor in {pointer.buffer.memory.space} have not all been loaded"
-            raise Fault("uninitialised-output", message)
-        numbers = numbers * decode(scales.data[:rows], "f8e8m0").repeat(SCALE_GROUP, axis=1)[:, :depth]
-        origins = np.maximum(origins, scales.every_origin()[:rows, :groups].max(1))
+        scales = _scales(port, pointer, rows, ceil_div(depth, SCALE_GROUP), one_run=column_rows == 1)
+        numbers = numbers * decode(scales.data, "f8e8m0").repeat(SCALE_GROUP, axis=1)[:, :depth]
+        origins = np.maximum(origins, scales.every_origin().max(1))
     return Vector(numbers, origins)
 
 
