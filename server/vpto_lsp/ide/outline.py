@@ -58,7 +58,7 @@ def callers(ide: Ide, cursor: Cursor) -> list[Calls]:
     function = ide.function_at(cursor)
     if function is None:
         return []
-    paths = dict.fromkeys([cursor.path, *ide.files_with(function.node.name, beside=cursor.path)])
+    paths = dict.fromkeys(ide.users_of(cursor.path, function.node.name, cursor.path))
     return [
         Calls(_symbol(caller), sorted(sites))
         for path in paths

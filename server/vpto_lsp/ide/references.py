@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tilelang_dsl._declarations.model import Procedure
 from tilelang_dsl._diagnostics.model import Span
 from tilelang_dsl._evaluation import Module, ModuleValue
+from tilelang_dsl._syntax import path_of
 from tilelang_dsl._syntax.trees import nodes_in
 from vpto_lsp.ide.functions import Place
 from vpto_lsp.ide.model import Cursor, Location, Position, Range
@@ -49,7 +50,7 @@ def use_at(ide: Ide, cursor: Cursor) -> Use | None:
     if function is None or chunk is None:
         return None
     line = cursor.position.line - function.place.first_line + 1
-    near = (one for one in mentions(chunk.body) if one.node.lineno <= line <= (one.node.end_lineno or line))
+    near = (one for one in mentions(chunk) if one.node.lineno <= line <= (one.node.end_lineno or line))
     uses = (use for mention in near for use in _uses(ide.module(cursor.path), function.place, mention))
     return next((use for use in uses if use.variable and use.location.range.holds(cursor.position)), None)
 
@@ -70,21 +71,24 @@ def namesakes(ide: Ide, use: Use, *, everywhere: bool = True) -> Iterator[Use]:
 
 
 def search_paths(ide: Ide, use: Use, names: set[str]) -> list[str]:
-    paths = [use.location.path]
-    # Other files reach a procedure's parameters, as keywords.
-    is_parameter = isinstance(use.variable, Local) and use.variable.name in parameter_names(use.variable.owner)
-    if isinstance(use.variable, Span) and (home := ide.locate(use.variable)):
-        paths.append(home.path)
-    if is_parameter or isinstance(use.variable, Span):
-        paths += (path for name in sorted(names) for path in ide.files_with(name, beside=use.location.path))
-    return list(dict.fromkeys(paths))
+    """The files that could reach the variable, and that have one of its names."""
+    here = use.location.path
+    if isinstance(use.variable, Span):
+        home = path_of(use.variable.anchor)
+    elif use.variable and use.name in parameter_names(use.variable.owner) and use.mention.call is None:
+        home = here  # Other files reach a procedure's parameters, as keywords.
+    elif use.mention.call:
+        return list(dict.fromkeys([here, *ide.files_with(use.name, beside=here)]))
+    else:
+        return [here]
+    return list(dict.fromkeys([here, *(path for name in sorted(names) for path in ide.users_of(home, name, here))]))
 
 
 def uses_in(ide: Ide, path: str, names: set[str]) -> Iterator[Use]:
     module, names = ide.module(path), set(names)
     for chunk in module.document.chunks:
         if any(name in chunk.text for name in names) and (place := ide.place(chunk.anchor)):
-            for mention in mentions(chunk.body):
+            for mention in mentions(chunk):
                 if isinstance(mention.node, ast.alias) and mention.node.name in names:
                     names.add(mention.name)
                 if mention.name in names:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from tilelang_dsl._diagnostics.model import Located
+from tilelang_dsl._syntax import Chunk
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -47,8 +49,9 @@ class Mention(NamedTuple):
         return self.scope.owner(self.name) if self.scope else None
 
 
-def mentions(body: Iterable[ast.stmt]) -> list[Mention]:
-    found = [mention for statement in body for mention in _visit(statement, None)]
+@lru_cache(maxsize=16)
+def mentions(chunk: Chunk) -> list[Mention]:
+    found = [mention for statement in chunk.body for mention in _visit(statement, None)]
     for mention in found:
         if mention.writes and mention.scope:
             mention.scope.bound.add(mention.name)

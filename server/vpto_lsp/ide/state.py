@@ -183,6 +183,13 @@ class Ide:
                 if path not in self.buffers and word.encode() in Path(path).read_bytes():
                     yield path
 
+    def users_of(self, home: str, name: str, beside: str) -> list[str]:
+        """The file that defines a name, and those that have the name and may import that file, at any depth."""
+        texts = {path: self.module(path).document.text for path in self.files_with(name, beside)}
+        importers = self.workspace.project.importers(home)
+        # An import inside a function is never evaluated, so only the text tells of it.
+        return [home, *(path for path, text in texts.items() if path in importers or Path(home).stem in text)]
+
     def _by_definition(self, path: str) -> dict[KernelDefinition, Kernel]:
         """Made once for each request, which may ask for every kernel of a long file."""
         kernels = self.kernels(path)
