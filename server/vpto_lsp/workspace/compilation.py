@@ -32,6 +32,8 @@ class Compilation:
     def __init__(self, definition: KernelDefinition, instance: Instance) -> None:
         self.instance = instance
         self.semantic = analyse(definition, instance)
+        # Its text is likely to be asked for, so the module is printed before lowering rewrites it.
+        self.on_screen = False
         self._printed: dict[tuple[Stage, bool], Printed] = {}
 
     @cached_property
@@ -65,7 +67,7 @@ class Compilation:
     def render(self, stage: Stage = "authoring", generic: bool = False) -> Printed:
         from vpto_native.pipeline import render
 
-        if (stage, generic) not in self._printed:
+        if (stage, generic) not in self._printed or not self.has_ir:
             self._printed[stage, generic] = render(self.module(stage), generic=generic)
         return self._printed[stage, generic]
 
@@ -73,9 +75,11 @@ class Compilation:
         return _builder()(self.semantic)
 
     def _lower(self) -> tuple[ir.Module, Lowered]:
-        from vpto_native.pipeline import lower
+        from vpto_native.pipeline import lower, render
 
         module = self._build()
+        if self.on_screen and self.semantic.complete and not self._printed:
+            self._printed["authoring", False] = render(module)
         # A statement that was left out may have been the flag that a hazard lacks.
         return module, lower(module, hazards=self.semantic.complete)
 

@@ -39,6 +39,7 @@ class Seed(NamedTuple):
     """The guess that an earlier version was shown with. It saves a keystroke the search, and decides nothing."""
 
     declaration: object
+    constraints: object
     claim: int
     guess: Guess
 
@@ -167,7 +168,8 @@ class Kernel:
     def _begin(self) -> None:
         explorer, seed, glance = self._explorer(), self._seed, None
         if seed and seed.declaration == self._declaration():
-            glance = finish(explorer.glance(self.claims[seed.claim], seed.guess))
+            accepted = seed.constraints == self.definition.constraints
+            glance = finish(explorer.glance(self.claims[seed.claim], seed.guess, accepted=accepted))
         steps = 0
         while not (outcome := _fit_to_show([glance, *explorer.outcomes] if glance else explorer.outcomes)):
             if glance and steps == _STEPS_ON_KEYSTROKE:
@@ -228,7 +230,8 @@ class Kernel:
         if trial := outcome.best or outcome.stated:
             self._shown = trial.compilation
         if outcome.best:
-            self._seed = Seed(self._declaration(), self.claims.index(outcome.claim), outcome.best.guess)
+            claim = self.claims.index(outcome.claim)
+            self._seed = Seed(self._declaration(), self.definition.constraints, claim, outcome.best.guess)
 
     def _declaration(self) -> object:
         """What the claims are made from."""

@@ -234,6 +234,14 @@ def test_a_late_line_can_decide_the_types_of_earlier_ones():
     assert "i32, i32, f16)" in shown(text)
 
 
+def test_a_fault_that_each_of_several_types_causes_is_got_past():
+    body = """
+if pto.constexpr(y.element_type != pto.f32):
+    v = pto.vsel(pto.vlds(a[0, 0:]), pto.vlds(b[0, 0:]), pto.make_mask(pto.i8, pto.PAT.VL8))
+"""
+    assert check(kernel("advanced=True", body, "x: pto.Tile, a: pto.Tile, b: pto.Tile, c: pto.Tile, y: pto.Tile")) == []
+
+
 def test_layouts_are_searched():
     text = kernel("", "pto.vsts(v, z[0:, 3], every)", "x: pto.Tile, y: pto.Tile, z: pto.Tile")
     assert shown(text).endswith("z: 16x128 b_layout=COL_MAJOR")
@@ -256,6 +264,11 @@ def test_an_attribute_with_no_default_is_guessed():
 
 def test_a_guessed_shape_causes_no_warning():
     assert check(kernel("", "v = pto.vlds(x[100, 0:])")) == []
+
+
+def test_a_fault_that_some_larger_shape_would_mend_is_no_error():
+    body = "copy = pto.Tile(x.shape, x.element_type, pto.MemorySpace.UB)\npto.vsts(v, copy[40, 512:], every)"
+    assert [problem.code for problem in check(kernel("", body))] == ["no-instance"]
 
 
 def test_a_guess_that_makes_a_loop_dead_is_no_escape():

@@ -7,19 +7,20 @@ turn gets past is confirmed, and the next is taken.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence, Set
-from itertools import product
+from itertools import chain
 from typing import NamedTuple
 
 from tilelang_dsl._declarations.model import MISSING
 from tilelang_dsl._diagnostics.model import Diagnostic
-from vpto_lsp.workspace.search.clues import Clues, moves, options_of, words_of
-from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs, fields_of, instance_of, without
+from vpto_lsp.workspace.search.clues import Clues, assignments, moves, options_of, words_of
+from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Guess, Knob, Knobs, fields_of, instance_of, without
 from vpto_lsp.workspace.search.outcomes import Outcome
 from vpto_lsp.workspace.search.runner import FEW_RUNS, MANY_RUNS, Runner, Steps
 from vpto_lsp.workspace.search.trials import Fault, Trial, fault_of
 
 # The front end has already judged the other knobs.
 _NATIVE_KINDS = ("dtype", "shape", "attribute")
+_OTHER_SIZES = ((32, 256), (8, 32))
 # Enough for every pair of types.
 _RUNS_FOR_TYPES = 400
 _MOST_LEADS = 3
@@ -68,7 +69,8 @@ class Climber:
         if any(knob.kind == "dtype" for knob in knobs):
             # Earlier lines may tie the other types to those at fault.
             knobs = {**self._free(trial, "dtype"), **knobs}
-        for _, guess in self._allowed(trial, moves(trial.guess, knobs, clues), runs):
+        resized = [trial.resized(shape) for shape in _OTHER_SIZES] if native else []
+        for _, guess in self._allowed(trial, chain(resized, moves(trial.guess, knobs, clues)), runs):
             candidate = yield from self._runner.run(trial.claim, guess)
             if self._outcome.arm and self._outcome.arm not in candidate.arms:
                 continue
@@ -76,6 +78,10 @@ class Climber:
             if following is None or candidate.progress(following) > mark:
                 if not native or candidate.reaches(doubt.span, native=True):
                     return candidate
+            elif native and fault_of(following) == fault_of(doubt):
+                # Words that change with the shape show that some other shape may do.
+                if following.message != doubt.message and candidate.instance.dtypes == trial.instance.dtypes:
+                    self._outcome.undecided.add(fault_of(doubt))
             elif candidate.progress(following) == mark and following.code not in heard:
                 # Another complaint at the same place may be a step forward, and it has clues of its own.
                 heard.add(following.code)
@@ -89,8 +95,7 @@ class Climber:
         clues, suspects = yield from self._suspects(trial, doubt)
         types = {knob: values for knob, values in suspects.items() if knob.kind == "dtype"}
         rest = {field for knob in self._free(trial, "dtype") if knob not in types for field in fields_of(claim, knob)}
-        ordered = [sorted(values, key=lambda value: not clues.names(value)) for values in types.values()]
-        guesses = ({**trial.guess, **dict(zip(types, values, strict=True))} for values in product(*ordered))
+        guesses = ({**trial.guess, **each} for each in assignments(types, clues))
         for _, guess in self._allowed(trial, guesses, _RUNS_FOR_TYPES) if types else ():
             vague = Trial(
                 claim, guess, (yield from self._runner.compile(without(claim, instance_of(claim, guess), rest)))
@@ -122,13 +127,15 @@ class Climber:
     def _suspects(self, trial: Trial, doubt: Diagnostic) -> Steps[_Suspects]:
         """The knobs that a fault rests on: it goes when what they set is unknown."""
         claim, knobs, clues = trial.claim, dict(self._free(trial)), Clues(words_of(doubt.message))
-        blamed: set[Knob] = set()
-        for knob in knobs:
-            if trial.is_native(doubt):
-                blamed.update([knob] if knob.kind in _NATIVE_KINDS else ())
-            elif knob.kind != "view":
-                vaguer = yield from self._runner.compile(without(claim, trial.instance, fields_of(claim, knob)))
-                blamed.update(() if fault_of(doubt) in map(fault_of, vaguer.semantic.errors) else [knob])
+        blamed = {knob for knob in knobs if knob.kind in _NATIVE_KINDS and trial.is_native(doubt)}
+        for kinds in () if trial.is_native(doubt) else (("dtype",), TILE_KNOBS, ("attribute",)):
+            family = [knob for knob in knobs if knob.kind in kinds]
+            if family and (yield from self._rests_on(trial, doubt, family)):
+                alone = []
+                for knob in family:
+                    alone += [knob] * (yield from self._rests_on(trial, doubt, [knob]))
+                # If no one matters alone, each of several is enough to cause it.
+                blamed.update(alone or family)
         call = trial.call_at(doubt)
         if call and call.source is claim.definition.source and doubt.code not in _ON_NAMES:
             # Attributes are unknown only all at once, so the text must tell which of them the call takes.
@@ -147,6 +154,11 @@ class Climber:
             knob: [values[0], *filter(clues.names, values)] for knob, values in knobs.items() if knob.kind == "space"
         }
         return _Suspects(clues, {knob: values for knob, values in knobs.items() if knob in blamed or not blamed})
+
+    def _rests_on(self, trial: Trial, doubt: Diagnostic, knobs: Iterable[Knob]) -> Steps[bool]:
+        fields = {field for knob in knobs for field in fields_of(trial.claim, knob)}
+        vaguer = yield from self._runner.compile(without(trial.claim, trial.instance, fields))
+        return fault_of(doubt) not in map(fault_of, vaguer.semantic.errors)
 
     def _note_reasons(self, trial: Trial, doubt: Diagnostic, blamed: Set[Knob]) -> None:
         """Some knobs have too many values for the search to be sure that all of them fail."""

@@ -146,11 +146,27 @@ def moves(guess: Guess, knobs: Knobs, clues: Clues) -> Iterator[Guess]:
     types = {knob: values[:_COMBINED_VALUES] for knob, values in wider.items() if knob.kind == "dtype"}
     together = {knob: [*values[:_COMBINED_VALUES], present[knob]] for knob, values in named.items() if values}
     seen = set()
-    for move in chain(_turns(named), _turns(wider), _combinations(together), _combinations(types)):
+    for move in chain(_turns(named), _alike(types), _turns(wider), _combinations(together)):
         change = {knob: value for knob, value in move.items() if repr(value) != repr(present[knob])}
         if change and (key := repr(change)) not in seen:
             seen.add(key)
             yield {**guess, **change}
+
+
+def assignments(knobs: Knobs, clues: Clues) -> Iterator[Guess]:
+    """Every setting of some knobs: those that agree, and then the rest with the named and the commonest values first."""
+    yield from _alike(knobs)
+    ordered = [sorted(values, key=lambda value: not clues.names(value)) for values in knobs.values()]
+    for rarest in range(max(map(len, ordered), default=0)):
+        for ranks in product(*(range(min(rarest + 1, len(values))) for values in ordered)):
+            if rarest in ranks:
+                yield {knob: values[rank] for knob, values, rank in zip(knobs, ordered, ranks, strict=True)}
+
+
+def _alike(knobs: Knobs) -> Iterator[Guess]:
+    """One value on each knob that can take it."""
+    for value in dict.fromkeys(chain.from_iterable(knobs.values())):
+        yield {knob: value for knob, values in knobs.items() if value in values}
 
 
 def _widen(knob: Knob, values: Iterable[Any], clues: Clues) -> list[Any]:

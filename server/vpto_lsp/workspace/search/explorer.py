@@ -17,7 +17,7 @@ from vpto_lsp.workspace.search import constraints
 from vpto_lsp.workspace.search.claims import Claim
 from vpto_lsp.workspace.search.climber import Climber
 from vpto_lsp.workspace.search.clues import Clues, bearing_on, moves
-from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs, open_tiles
+from vpto_lsp.workspace.search.guesses import Guess, Knobs
 from vpto_lsp.workspace.search.outcomes import Outcome
 from vpto_lsp.workspace.search.runner import FEW_RUNS, Runner, Steps
 from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of
@@ -49,11 +49,12 @@ class Explorer:
             # What suits one signature mostly suits the next.
             start = _but_types(outcome.best.guess) if outcome.best and not claim.pin else start
 
-    def glance(self, claim: Claim, guess: Guess) -> Steps[Outcome | None]:
-        """What one guess shows, with no search. None if the constraints refuse it."""
-        if not self._runner.accepts(claim, guess):
+    def glance(self, claim: Claim, guess: Guess, *, accepted: bool) -> Steps[Outcome | None]:
+        """What one guess shows, with no search. None if the constraints refuse it, unless it counts as `accepted`."""
+        if not (accepted or self._runner.accepts(claim, guess)):
             return None
         outcome = Outcome(claim, best=(trial := (yield from self._runner.run(claim, guess))))
+        trial.compilation.on_screen = True
         yield from self._note_certain(outcome, trial)
         return outcome
 
@@ -81,11 +82,8 @@ class Explorer:
         best = outcome.best = yield from Climber(self._runner, outcome, outcome.certain, self._bests()).climb(start)
         yield from self._note_certain(outcome, best)
         warnings = [each for each in best.compilation.native_diagnostics if each.severity != "error"]
-        shapes = {
-            Knob("shape", name): _ROOMY[-len(best.instance.tiles[name].shape) :] for name in open_tiles(best.claim)
-        }
-        if warnings and shapes:
-            roomy = yield from self._runner.run(best.claim, {**best.guess, **shapes})
+        if warnings:
+            roomy = yield from self._runner.run(best.claim, best.resized(_ROOMY))
             outcome.shaky = set(map(fault_of, warnings)) - set(map(fault_of, roomy.compilation.diagnostics))
 
     def _note_certain(self, outcome: Outcome, trial: Trial) -> Steps[None]:

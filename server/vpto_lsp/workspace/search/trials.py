@@ -12,7 +12,7 @@ from tilelang_dsl._semantic.kernel import Application
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import holds, place_in
 from vpto_lsp.workspace.search.claims import Claim
-from vpto_lsp.workspace.search.guesses import Guess, Knobs, knobs_of
+from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs, knobs_of, open_tiles
 
 # The same fault has other words under other types.
 Fault = tuple[Span, str]
@@ -49,6 +49,11 @@ class Trial:
     @cached_property
     def knobs(self) -> Knobs:
         return knobs_of(self.claim, (name for name, _ in self.findings.attributes))
+
+    def resized(self, shape: tuple[int, int]) -> Guess:
+        """This guess, with every guessed tile at one size. Each keeps its rank."""
+        ranks = {name: len(self.instance.tiles[name].shape) for name in open_tiles(self.claim)}
+        return {**self.guess, **{Knob("shape", name): shape[-rank:] for name, rank in ranks.items()}}
 
     def first_doubt(self, settled: Set[Fault]) -> Diagnostic | None:
         """The first error that is not settled. The native passes run only if the front end leaves none."""
