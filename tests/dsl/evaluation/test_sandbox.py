@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from sources import IMPORT, Sources, kernel
+from tilelang_dsl._analysis import analyse
 from tilelang_dsl._declarations.constraints import check_constraints
 from tilelang_dsl._declarations.model import UNKNOWN, Instance
 from tilelang_dsl._evaluation import Project
@@ -100,3 +101,15 @@ def test_a_file_with_side_effects_and_an_endless_loop_does_neither(tmp_path, cap
     assert [each.definition.name for each in module.kernels] == ["after"]
     assert [(fault.code, fault.severity) for fault in module.diagnostics] == [("limit", "warning")]
     assert (trace.exists(), capsys.readouterr().out) == (False, "")
+
+
+def test_analysis_of_a_kernel_reaches_no_further():
+    def checked(expression):
+        sources = Sources(f"{IMPORT}import operator, os, wave\n{kernel('k', f'r = {expression}')}")
+        return analyse(sources.kernels()["k"], Instance())
+
+    expressions = [*REACHING, "pto._importlib.import_module('wave')", "pto.__loader__.get_data('a')"]
+    checked("pto.Pipe.V, pto.get_lanes, pto.verify_environment, pto.vadd()")
+    with audited() as events:
+        assert [expression for expression in expressions if checked(expression).complete] == []
+    assert events == []
