@@ -1,6 +1,7 @@
 #include "vpto/Analysis/Kernel.h"
 #include "vpto/Dialect/Ops/Buffer.h"
 #include "vpto/Dialect/Ops/Cube.h"
+#include "vpto/Dialect/Ops/Dma.h"
 #include "vpto/Dialect/Ops/Lane.h"
 #include "vpto/Dialect/Ops/LoadStore.h"
 #include "vpto/Dialect/Ops/Predicate.h"
@@ -83,14 +84,49 @@ void stateDistribution(VstsOp store) {
   warnOfLack(store, "a masked `vsts` of 64-bit lanes", "; store them as NORM_B32, with two lanes of the mask for each");
 }
 
+/// ptoas unrolls the outer loops of a copy with a cast to `i8` pointers, and then refuses a cast that changes nothing.
+void avoidSignlessBytes(Operation *copy) {
+  ImplicitLocOpBuilder builder(copy->getLoc(), copy);
+  for (OpOperand &operand : copy->getOpOperands())
+    if (auto type = dyn_cast<PtrType>(operand.get().getType()); type && type.getElementType().isSignlessInteger(8))
+      operand.set(CastPtrOp::create(
+          builder, PtrType::get(builder.getIntegerType(8, /*isSigned=*/false), type.getSpace()), operand.get()));
+}
+
+bool hasProduct(Type factor, Type sum) {
+  if (factor.isInteger())
+    return factor.isInteger(8) && !factor.isUnsignedInteger() && sum.isInteger(32);
+  return factor.isF16() || sum.isF32();
+}
+
+/// Whether ptoas has an instruction for the op's element types, as far as trying it has shown.
+bool hasInstruction(Operation *op) {
+  auto element = [&](unsigned operand) { return getElementType(op->getOperand(operand).getType()); };
+  auto isHalfOrSingle = llvm::IsaPred<Float16Type, Float32Type>;
+  return TypeSwitch<Operation *, bool>(op)
+      .Case<VintlvOp, VdintlvOp, Vgather2Op>([&](Operation *) { return !isLowPrecision(element(0)); })
+      .Case([&](VbitsortOp) { return isHalfOrSingle(element(1)); })
+      .Case([&](MteL0cUbOp) { return isHalfOrSingle(element(1)); })
+      .Case<MteGmL1Op, MteGmL1FracOp>([&](Operation *) { return getBitWidth(element(0)) != 64; })
+      .Case<MadOp, MadAccOp, MadBiasOp>([&](Operation *) { return hasProduct(element(0), element(2)); })
+      .Case([&](VldsOp load) {
+        bool needsBytes = load.getDist() == "UNPK4" || load.getDist() == "SPLT4CHN";
+        return !needsBytes || getBitWidth(getElementType(load.getResult().getType())) == 8;
+      })
+      .Default(true);
+}
+
 void avoidLacks(Operation *op) {
+  if (!hasInstruction(op))
+    warnOfLack(op, "this " + quoted(op), "; it has no such instruction for these element types");
   TypeSwitch<Operation *>(op)
       .Case<scf::IfOp>(keepAsBranch)
       .Case<arith::SelectOp>(turnIntoBranch)
       .Case<VstsOp>(stateDistribution)
-      .Case([](MteL0cUbOp copy) {
-        if (!isa<Float16Type, Float32Type>(getElementType(copy.getDestination().getType())))
-          warnOfLack(copy, "`mte_l0c_ub` to a type other than f16 or f32");
+      .Case<MteGmUbOp, MteUbGmOp, MteGmL1Op, MteL1UbOp>([](auto copy) {
+        // The hardware has two loops of its own for all but the last of these.
+        if (copy.getLoopCounts().size() > (isa<MteL1UbOp>(*copy) ? 0 : 2))
+          avoidSignlessBytes(copy);
       })
       .Case<Vselrv2Op, Vintlvv2Op, Vdintlvv2Op>([](Operation *lacking) { warnOfLack(lacking, quoted(lacking)); });
 }

@@ -2,7 +2,12 @@
 
 import pytest
 
+from kernels import analysed, kernel_text
 from markers import check, problems_in
+from ptoas_stand_in import needs_ptoas
+from small_kernels import to_llvm
+from vpto_lowering.authoring.pybind import build_module
+from vpto_native import pipeline
 
 HEAD = """
 import tilelang_dsl as pto
@@ -83,3 +88,51 @@ def test_every_fault_of_a_kernel_is_reported_at_once():
             with pto.vecscope():  # error[nested-scope]
                 pto.vsts(pto.vlds(x[0, 0:]), small[4, 0:], every)  # error[outside-tile]
     """)
+
+
+def pointer(dtype, space):
+    return f"pto.castptr(0, pto.ptr(pto.{dtype}, pto.MemorySpace.{space}))"
+
+
+def stored(vector, dtype):
+    return f"pto.vsts({vector}, {pointer(dtype, 'UB')}, 0, pto.make_mask(pto.{dtype}, pto.PAT.ALL))"
+
+
+LOADED = f"pto.vlds({pointer('{0}', 'UB')}, 0)"
+TO_L1 = f"pto.mte_gm_l1({pointer('{0}', 'GM')}, {pointer('{0}', 'MAT')}, 32, nburst=(1, 32, 32)"
+# A statement, an element type for which ptoas has no instruction, and one for which it has.
+LACKS = [
+    (
+        f"pto.mad({pointer('{0}', 'LEFT')}, {pointer('{0}', 'RIGHT')}, {pointer('f32', 'ACC')}, 16, 16, 16)",
+        "i8",
+        "bf16",
+    ),
+    (f"pto.mad({pointer('{0}', 'LEFT')}, {pointer('{0}', 'RIGHT')}, {pointer('i32', 'ACC')}, 16, 16, 16)", "f32", "i8"),
+    (f"pto.mte_l0c_ub({pointer('f32', 'ACC')}, {pointer('{0}', 'UB')}, 16, 16, 16, 16, 0)", "bf16", "f32"),
+    (TO_L1 + ")", "i64", "i32"),
+    (TO_L1 + ", loops=[(2, 32, 32), (2, 64, 64), (2, 128, 128)])", "i64", "i8"),
+    (f"pto.vbitsort({pointer('f32', 'UB')}, {pointer('{0}', 'UB')}, {pointer('i32', 'UB')}, 1)", "i32", "f32"),
+    (f"low, _ = pto.vintlv({LOADED}, {LOADED}); {stored('low', '{0}')}", "f8e4m3", "i8"),
+    (stored(f"pto.vlds({pointer('{0}', 'UB')}, 0, dist=pto.VLoadDist.UNPK4)", "{0}"), "f16", "i8"),
+]
+
+
+def lower_statement(statement):
+    decorator = "ckernel" if "MAT" in statement or "ACC" in statement else "vkernel"
+    module = build_module(analysed(kernel_text(statement, decorator=decorator)))
+    codes = [each.code for each in pipeline.lower(module).diagnostics]
+    return codes, pipeline.render(module).text
+
+
+@pytest.mark.parametrize(("statement", "lacking", "present"), LACKS)
+def test_element_types_that_ptoas_lacks_get_a_warning(statement, lacking, present):
+    assert lower_statement(statement.format(lacking))[0] == ["ptoas-lacks"]
+    assert lower_statement(statement.format(present))[0] == []
+
+
+@needs_ptoas
+@pytest.mark.parametrize(("statement", "lacking", "present"), LACKS)
+def test_ptoas_agrees(statement, lacking, present):
+    assert "call void @llvm.hivm" in to_llvm(lower_statement(statement.format(present))[1])
+    with pytest.raises(AssertionError, match="failed to legalize"):
+        to_llvm(lower_statement(statement.format(lacking))[1])
