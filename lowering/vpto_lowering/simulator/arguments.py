@@ -83,9 +83,9 @@ class Argument:
 
     def check_output(self, core: Core) -> None:
         """Report each value that was left here and should not have been."""
-        origins = self._origins[self._valid].max(1, initial=0)
-        if not origins.any():
+        if not np.count_nonzero(self._origins[self._valid]):
             return
+        origins = self._origins[self._valid].max(1)
         stamps = self._memory.last_writes().reshape(self._origins.shape)[self._valid].max(1)
         for origin, first in zip(*np.unique(origins, return_index=True), strict=True):
             if origin not in (0, UNWRITTEN):

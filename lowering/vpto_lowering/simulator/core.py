@@ -9,19 +9,10 @@ from vpto_lowering.simulator.findings import Fault, Findings
 from vpto_lowering.simulator.memory import Buffer, Memory, Pointer, whole
 from vpto_lowering.simulator.pipes import Pipes, Signal
 from vpto_lowering.simulator.registers import Vector
+from vpto_native.lowered import A5
 
-_KIB = 1024
-# What the hardware has. The planner of local tiles may use less.
-_SIZES = {
-    "UB": 256 * _KIB,
-    "MAT": 512 * _KIB,
-    "LEFT": 64 * _KIB,
-    "RIGHT": 64 * _KIB,
-    "ACC": 256 * _KIB,
-    "BIAS": 4 * _KIB,
-    "SCALING": 128 * _KIB,
-    "GM": 0,
-}
+# The planner of local tiles leaves the end of UB free, but a pointer may reach it. GM is only what the arguments bring.
+_SIZES = {space: memory.size for space, memory in A5.memories.items()} | {"UB": 256 << 10, "GM": 0}
 # Each argument has a memory to itself, at an address past the core's own and far from the next.
 _GM_SPACING = 1 << 36
 _CHIP_SPACING = 1 << 24

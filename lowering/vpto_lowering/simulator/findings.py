@@ -28,7 +28,7 @@ def not_simulated(what: str) -> Fault:
 
 
 def diagnostic(op: Op, code: str, message: str, severity: Severity = "error", *related: Related) -> Diagnostic:
-    calls = (Related("called from here", call) for call in op.calls)
+    calls = (Related("in this call", call) for call in op.calls)
     return Diagnostic(code, message, op.span, severity, (*related, *calls))
 
 

@@ -36,6 +36,9 @@ class Interpreter:
         self._check_finite = check_finite
         self._functions = {name: self._body(block) for name, block in program.functions.items()}
         self._depth = 0
+        scopes = (op.regions[0] for op in program.walk() if op.name.endswith("vecscope"))
+        # The vector unit runs all of a scope, its scalar loads and stores too.
+        self._in_scopes = {op for scope in scopes for op in scope.walk()}
 
     def run(self, function: str, arguments: Sequence[Any]) -> None:
         with np.errstate(all="ignore"):
@@ -77,7 +80,7 @@ class Interpreter:
             if type_.kind not in ("mask", "align") and type_.element not in DTYPES:
                 raise not_simulated(f"`{op.name}` on `{type_.element}`")
         build, pipe, queued = SEMANTICS[op.name]
-        port = Port(self.core, op, pipe, self._check_finite)
+        port = Port(self.core, op, "V" if pipe == "S" and op in self._in_scopes else pipe, self._check_finite)
         action = build(op, port)
         if "operandSegmentSizes" in op.attributes:
             action = _in_groups(action, op.attributes["operandSegmentSizes"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -58,6 +59,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _run_kernel(options: argparse.Namespace, arrays: dict[str, Array], settings: Options) -> tuple[Run, list[Problem]]:
+    from tilelang_dsl._declarations.constraints import check_constraints
     from tilelang_dsl._declarations.instances import InstanceError, read_instance, write_instance
     from vpto_lowering.simulator import run_kernel
     from vpto_lowering.simulator.instances import instance_for
@@ -65,7 +67,12 @@ def _run_kernel(options: argparse.Namespace, arrays: dict[str, Array], settings:
     def instance_of(kernel: Kernel) -> str:
         stated = options.instance or next(iter(kernel.pins), "{}")
         guess = kernel.compile(stated).instance
-        instance = instance_for(kernel.definition, read_instance(kernel.definition, stated), arrays, guess)
+        pinned = read_instance(kernel.definition, stated)
+        instance = instance_for(kernel.definition, pinned, arrays, guess)
+        if check_constraints(kernel.definition, instance, partial=True).outcome == "failed":
+            # The tiles that were left out cannot be like those given, so they are guessed.
+            tiles = {name: tile for name, tile in instance.tiles.items() if name in arrays or name in pinned.tiles}
+            instance = replace(instance, tiles=tiles)
         return json.dumps(write_instance(instance))
 
     try:

@@ -75,6 +75,11 @@ def test_a_race_names_both_accesses(lines, later, earlier):
     assert (found.code, found.span.line, found.related[0].span.line) == ("pipe-race", later, earlier)
 
 
+def test_a_scalar_load_in_a_vector_scope_is_on_the_vector_pipe():
+    load = f"pto.vecscope {{ %s = pto.load_scalar %t[#0:index] : {UB} -> f32 }}"
+    assert staged(LOAD, hand("MTE2", "V"), load).diagnostics == []
+
+
 def test_pipes_may_share_a_buffer_but_no_byte():
     elsewhere = f"%u = pto.addptr %t, #64:index : {UB} -> {UB} " + LOAD.replace("%t", "%u")
     assert staged(LOAD, hand("MTE2", "V"), elsewhere, NEGATE).diagnostics == []

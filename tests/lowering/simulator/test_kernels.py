@@ -218,3 +218,8 @@ def test_one_array_given_twice_is_one_tile():
     x = noise(f32, 3, 64)
     expected = x[0] * f32([[1], [0.5], [0.25]])
     assert_same(isolated.simulate(x=x, y=x)["y"], expected)
+
+
+def test_tiles_may_be_larger_than_the_chip_has_room_for():
+    x = noise(f32, 128, 256)
+    assert_same(scale.simulate(x=x, gain=2.0)["y"], 2 * x)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from vpto_lowering.simulator.files import pack_arrays
 from vpto_text import BF16, assert_same, noise
 
 KERNEL = """\
@@ -53,8 +54,6 @@ def output():
 
 def save(**arrays):
     """`numpy.savez` takes no array named `file`."""
-    from vpto_lowering.simulator.files import pack_arrays
-
     Path("in.npz").write_bytes(pack_arrays({name: np.asarray(array) for name, array in arrays.items()}))
     return "--input", "in.npz"
 
@@ -186,3 +185,9 @@ def test_a_scalar_that_is_left_out_is_stated_or_else_drawn_and_told(run):
     assert ", with file = " in run().err
     done = run("--instance", '{"context_attrs": {"file_value": 0}}')
     assert (done.status, "zero-divisor" in done.err, "file = " in done.err) == (1, True, False)
+
+
+def test_a_tile_that_is_left_out_meets_the_constraints(run):
+    text = KERNEL.replace("T)])", "T)], constraints=[lambda y: y.shape[0] == 1])")
+    assert run(*save(x=X, file=1), text=text).status == 0
+    assert_same(output()["y"][:, :64], 2 * X[3:])
