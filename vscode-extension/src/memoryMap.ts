@@ -1,0 +1,88 @@
+// The panel that shows where a kernel's local tiles lie. The page gets data as messages, and no name becomes HTML.
+
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import { type Cursor, coalesced } from "./cursor";
+import { toRange } from "./linkedLines";
+import type { Memory } from "./protocol";
+import type { Server } from "./server";
+
+export interface MapModel {
+  title: string;
+  note: string;
+  memories: Memory[];
+}
+
+/** From the page: that it has loaded, or the tile that was clicked, by position. */
+export type MapEvent = "ready" | { memory: number; tile: number };
+
+export class MemoryMap {
+  private panel: vscode.WebviewPanel | undefined;
+  private model: MapModel = { title: "Put the cursor in a kernel", note: "", memories: [] };
+  private readonly refresh = coalesced(() => this.ask());
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly server: Server,
+    private readonly cursor: Cursor,
+  ) {
+    const refreshIfVisible = () => this.panel?.visible && this.refresh();
+    context.subscriptions.push(cursor.onDidMove(refreshIfVisible), server.onDidSettle(refreshIfVisible));
+  }
+
+  show(): void {
+    if (this.panel) {
+      this.panel.reveal(undefined, true);
+      return;
+    }
+    const root = this.context.extensionUri;
+    const panel = vscode.window.createWebviewPanel(
+      "vpto.memoryMap",
+      "Memory map",
+      { viewColumn: vscode.ViewColumn.Two, preserveFocus: true },
+      { enableScripts: true, localResourceRoots: ["dist", "media"].map((name) => vscode.Uri.joinPath(root, name)) },
+    );
+    panel.webview.onDidReceiveMessage((event: MapEvent) => (event === "ready" ? this.refresh() : this.goTo(event)));
+    panel.onDidDispose(() => {
+      this.panel = undefined;
+    });
+    panel.webview.html = page(panel.webview, root);
+    this.panel = panel;
+  }
+
+  private async ask(): Promise<void> {
+    const place = this.cursor.place;
+    const ir = place && (await this.server.request("vpto/ir", { ...place, stage: "lowered" }));
+    if (ir) {
+      const isEmpty = ir.memory.every(({ tiles }) => tiles.length === 0);
+      const note = ir.stale ? `Out of date: ${ir.problem}` : isEmpty ? "This kernel has no local tiles." : "";
+      this.model = { title: `${ir.kernel.name}: ${ir.instance.label}`, note, memories: ir.memory };
+    }
+    await this.panel?.webview.postMessage(this.model);
+  }
+
+  private async goTo({ memory, tile }: Exclude<MapEvent, "ready">): Promise<void> {
+    const location = this.model.memories[memory]?.tiles[tile]?.location;
+    if (!location) return;
+    const uri = vscode.Uri.parse(location.uri);
+    const open = vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === uri.toString());
+    const viewColumn = open?.viewColumn ?? vscode.ViewColumn.One;
+    await vscode.window.showTextDocument(uri, { viewColumn, selection: toRange(location.range) });
+  }
+}
+
+function page(webview: vscode.Webview, root: vscode.Uri): string {
+  const nonce = randomUUID();
+  const resource = (...parts: string[]) => webview.asWebviewUri(vscode.Uri.joinPath(root, ...parts));
+  return `<!DOCTYPE html>
+<html lang="en">
+<head>
+  <meta charset="utf-8">
+  <meta http-equiv="Content-Security-Policy"
+        content="default-src 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'">
+  <title>Memory map</title>
+  <link rel="stylesheet" href="${resource("media", "memoryMap.css")}">
+</head>
+<body><main></main><script nonce="${nonce}" src="${resource("dist", "memoryMap.js")}"></script></body>
+</html>`;
+}

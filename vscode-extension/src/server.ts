@@ -1,0 +1,146 @@
+// The connection to the server: starting it, its status item and its log.
+
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { LanguageClient, type Middleware, State } from "vscode-languageclient/node";
+import { findServer } from "./discovery";
+import { BUILD, OPEN_ARTEFACT, type Requests, type Status } from "./protocol";
+
+const SOURCES = ["file", "untitled"].flatMap((scheme) => [
+  { scheme, language: "python" },
+  { scheme, language: "vpto" },
+]);
+const LOOKS = {
+  starting: ["$(sync~spin)", "The server is starting"],
+  running: ["$(check)", "The server is running"],
+  stopped: ["$(error)", "The server is not running"],
+} as const;
+
+export class Server {
+  readonly log = vscode.window.createOutputChannel("VPTO", { log: true });
+  private readonly item = vscode.window.createStatusBarItem("vpto.status", vscode.StatusBarAlignment.Right);
+  private readonly settled = new vscode.EventEmitter<void>();
+  /** Fires when the consequences of a change are known, so that views can ask again. */
+  readonly onDidSettle = this.settled.event;
+  private client: LanguageClient | undefined;
+  private launched: Promise<void> = Promise.resolve();
+
+  constructor(context: vscode.ExtensionContext) {
+    this.item.name = "VPTO";
+    context.subscriptions.push(
+      this.log,
+      this.item,
+      this.settled,
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
+      vscode.workspace.onDidChangeConfiguration((change) => {
+        if (change.affectsConfiguration("vpto.server.path")) void this.restart();
+      }),
+    );
+    void this.restart();
+  }
+
+  /** Restarts run one after another, so that there is never a second server. */
+  restart(): Promise<void> {
+    this.launched = this.launched.then(() => this.stop()).then(() => this.launch());
+    return this.launched;
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    await client?.dispose().catch((error) => this.log.warn(`The server did not stop cleanly: ${error}`));
+  }
+
+  /** Null outside a kernel, and while there is no server. */
+  async request<Method extends keyof Requests>(
+    method: Method,
+    params: Requests[Method][0],
+  ): Promise<Requests[Method][1] | null> {
+    await this.launched;
+    try {
+      return this.client?.isRunning() ? await this.client.sendRequest(method, params) : null;
+    } catch (error) {
+      this.log.warn(`${method}: ${error}`);
+      return null;
+    }
+  }
+
+  /** The server's commands exist only while it runs. */
+  async execute(command: string, argument: object): Promise<void> {
+    await this.launched;
+    if (this.client?.isRunning()) await vscode.commands.executeCommand(command, argument);
+  }
+
+  private async launch(): Promise<void> {
+    this.show("starting");
+    const found = await findServer();
+    if ("searched" in found) {
+      this.show("stopped");
+      void this.explainMissing(found.searched);
+      return;
+    }
+    this.log.info(`Starting ${found.command}`);
+    const client = new LanguageClient(
+      "vpto",
+      "VPTO",
+      { command: found.command, args: ["serve"], options: { cwd: homedir() } },
+      {
+        documentSelector: [...SOURCES, { scheme: "file", pattern: "**/*.mlir" }],
+        initializationOptions: { commands: ["vpto.showIr", "vpto.pickInstance"], diagnostics: "push", status: true },
+        synchronize: { configurationSection: "vpto" },
+        outputChannel: this.log,
+        middleware: vscode.workspace.isTrusted ? REVEALING_ARTEFACTS : BUILDING_NOTHING,
+      },
+    );
+    client.onDidChangeState(({ newState }) =>
+      this.show(newState === State.Running ? "running" : newState === State.Starting ? "starting" : "stopped"),
+    );
+    client.onNotification("vpto/status", ({ state, message }: Status) => {
+      this.show(state === "idle" ? "running" : "starting", message);
+      if (state === "idle") this.settled.fire();
+    });
+    this.client = client;
+    // The client tells the user itself, and also restarts a server that crashes later.
+    await client.start().catch((error) => this.log.error(`The server did not start: ${error}`));
+  }
+
+  private show(state: keyof typeof LOOKS, detail?: string): void {
+    const [icon, tooltip] = LOOKS[state];
+    this.item.text = `${icon} VPTO`;
+    this.item.tooltip = detail ?? tooltip;
+    this.item.command = state === "stopped" ? "vpto.restart" : "vpto.showLog";
+    this.item.show();
+  }
+
+  private async explainMissing(searched: string): Promise<void> {
+    const message =
+      process.platform === "win32"
+        ? "vpto-lsp has no Windows build. Open this folder over WSL or SSH, and install it there."
+        : `vpto-lsp was not found ${searched}. Install it with "pip install ." in a checkout of vpto-lsp.`;
+    this.log.error(message);
+    const choice = await vscode.window.showErrorMessage(message, "Try Again", "Set Path");
+    if (choice === "Try Again") await this.restart();
+    if (choice === "Set Path")
+      await vscode.commands.executeCommand("workbench.action.openSettings", "vpto.server.path");
+  }
+}
+
+const REVEALING_ARTEFACTS: Middleware = {
+  async executeCommand(command, args, next) {
+    const result = await next(command, args);
+    if (command === BUILD && result?.artefact) await next(OPEN_ARTEFACT, args);
+    return result;
+  },
+};
+
+const BUILDING_NOTHING: Middleware = {
+  executeCommand: (command, args, next) => (command === BUILD ? undefined : next(command, args)),
+  provideCodeLenses: async (document, token, next) =>
+    (await next(document, token))?.filter((lens) => lens.command?.command !== BUILD),
+  workspace: {
+    async configuration(params, token, next) {
+      const sections = await next(params, token);
+      return Array.isArray(sections) ? sections.map((vpto) => ({ ...vpto, build: { onSave: false } })) : sections;
+    },
+  },
+};

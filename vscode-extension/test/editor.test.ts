@@ -1,0 +1,194 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { after, before, describe, test } from "node:test";
+import { eventually, type Window, Workbench } from "./workbench";
+
+const KERNELS = `import tilelang_dsl as pto
+
+
+@pto.vkernel(op="demo.softplus", dtypes=[(pto.f32, pto.f32), (pto.f16, pto.f16)])
+def softplus(x: pto.Tile, y: pto.Tile):
+    rows, columns = y.valid_shape
+    for row in range(rows):
+        left = columns
+        for at in range(0, columns, pto.get_lanes(y.element_type)):
+            live, left = pto.make_mask(y.element_type, left)
+            grown = pto.vexp(pto.vlds(x[row, at:]), live)
+            smooth = pto.vln(pto.vadds(grown, 1, live), live)
+            pto.vsts(smooth, y[row, at:], live)
+
+
+@pto.vkernel(op="demo.clear", dtypes=[(pto.f32,)])
+def clear(y: pto.Tile):
+    every = pto.make_mask(pto.f32, pto.PAT.ALL)
+    scratch = pto.Tile((64, 256), pto.f32, pto.MemorySpace.UB)
+    spare = pto.Tile((32, 256), pto.f32, pto.MemorySpace.UB)
+    pto.vsts(pto.vbr(0.0), scratch[0, 0:], every)
+    pto.vsts(pto.vbr(0.0), spare[0, 0:], every)
+    pto.vsts(pto.vbr(0.0), y[0, 0:], every)
+`;
+
+function toast(window: Window, text: string | RegExp) {
+  return window.page.locator(".notification-list-item-message", { hasText: text }).first();
+}
+
+describe("in a trusted editor", () => {
+  let workbench: Workbench;
+  let window: Window;
+  const squiggles = (count: number) =>
+    eventually(async () => assert.equal(await window.source.locator(".squiggly-error").count(), count));
+
+  before(async () => {
+    workbench = await Workbench.start({ trustsEverything: true });
+    window = await workbench.open("kernels", { "softplus.py": KERNELS });
+    await window.lens(window.source, "Show IR").waitFor();
+    await window.command("View: Close Primary Side Bar");
+  });
+  after(() => workbench.stop());
+
+  test("a squiggle comes and goes", async () => {
+    await window.replace("vexp", "vnot");
+    await squiggles(1);
+    await window.replace("vnot", "vexp");
+    await squiggles(0);
+  });
+
+  test("a quick fix applies", async () => {
+    await window.replace("vexp", "vexpp");
+    await squiggles(1);
+    await window.page.keyboard.press("Control+.");
+    await window.page.locator(".action-widget .monaco-list-row.focused", { hasText: "Change to" }).waitFor();
+    await window.page.keyboard.press("Enter");
+    await window.shows(window.source, /pto\.vexp\(/);
+    await squiggles(0);
+  });
+
+  test("hover shows the IR, coloured", async () => {
+    await window.page.mouse.move(...(await window.pointAt(window.source, "vln")));
+    const ir = window.page.locator(".monaco-hover .monaco-tokenized-source", { hasText: /= pto\.vln %/ });
+    await eventually(async () => assert((await ir.locator("span").count()) > 3));
+    await window.screenshot("hover");
+    await window.page.mouse.move(0, 0);
+  });
+
+  test("the preview follows an edit, and keeps the last IR while the kernel is broken", async () => {
+    await window.lens(window.source, "Show IR").click();
+    await window.shows(window.preview, /pto\.vexp/);
+    await window.replace("vexp", "vsqr");
+    await window.preview.locator(".codelens-decoration", { hasText: "out of date" }).waitFor();
+    await window.shows(window.preview, /pto\.vexp/);
+    await window.page.keyboard.type("t");
+    await window.shows(window.preview, /pto\.vsqrt/);
+    await window.replace("vsqrt", "vexp");
+    await window.shows(window.preview, /pto\.vexp/);
+  });
+
+  test("the cursor on either side lights the other", async () => {
+    await window.click(window.preview, "pto.vexp");
+    await eventually(async () => assert.match(await window.lit(window.source), /^ +grown = .*$/));
+    await window.click(window.source, "vln");
+    await eventually(async () => assert.match(await window.lit(window.preview), /pto\.vadds.*\n.*pto\.vln/));
+    assert.doesNotMatch(await window.lit(window.preview), /pto\.vexp/);
+    await window.page.mouse.move(0, 0);
+    await window.screenshot("preview");
+  });
+
+  test("one click switches the stage, the instance, or compares two", async () => {
+    await window.lens(window.preview, "authoring").click();
+    await window.shows(window.preview, /pto\.vecscope/);
+    await window.lens(window.preview, "softplus:").click();
+    await window.choose("f16");
+    await window.shows(window.preview, /128xf16/);
+    await window.lens(window.preview, "compare").click();
+    await window.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
+    await window.screenshot("compare");
+    await window.command("View: Close Editor");
+  });
+
+  test("the preview follows the cursor to another kernel", async () => {
+    await window.click(window.source, "scratch");
+    await window.shows(window.preview, /@clear/);
+  });
+
+  test("the memory map places tiles, and a click goes to one", async () => {
+    await window.lens(window.preview, "memory").click();
+    const map = window.page.frameLocator("iframe.webview").frameLocator("#active-frame");
+    await map.getByText("96 KiB of").waitFor();
+    await window.screenshot("memory");
+    await map.locator(".entry", { hasText: "spare" }).click();
+    await window.page.locator(".statusbar", { hasText: "Ln 20," }).waitFor();
+    await window.command("View: Close Editors in Other Groups");
+  });
+
+  test("inline IR is toggled", async () => {
+    const drawn = () =>
+      window.source
+        .locator('.view-line span[class*="TextEditorDecorationType"]')
+        .evaluateAll((spans) => spans.map((span) => getComputedStyle(span, "::after").content).join());
+    await window.command("VPTO: Toggle Inline IR");
+    await eventually(async () => assert.match(await drawn(), /vexp/));
+    await window.screenshot("inline");
+    await window.command("VPTO: Toggle Inline IR");
+    await eventually(async () => assert.equal(await drawn(), ""));
+  });
+
+  test("a lens runs the kernel", async () => {
+    await window.lens(window.source, /^Run$/).click();
+    await toast(window, /softplus/).waitFor();
+    await window.command("Notifications: Clear All Notifications");
+  });
+
+  test("a crashed server comes back", async () => {
+    const servers = () =>
+      execFileSync("ps", ["-eo", "pid,args"], { encoding: "utf8" })
+        .split("\n")
+        .filter((line) => line.includes(`${window.folder}/.venv/bin/vpto-lsp serve`))
+        .map((line) => Number.parseInt(line, 10));
+    const [pid] = servers();
+    assert(pid);
+    process.kill(pid, "SIGKILL");
+    await eventually(async () => assert(servers().some((other) => other !== pid)));
+    await window.replace("vexp", "vnot");
+    await squiggles(1);
+  });
+
+  test("the snippets are correct kernels", async () => {
+    const snippets: Record<string, { body: string[] }> = JSON.parse(readFileSync("syntaxes/snippets.json", "utf8"));
+    const filled = (name: string) => {
+      let text = snippets[name]?.body.join("\n").replaceAll("\t", "    ").replace("$0", "") ?? "";
+      while (text.includes("${")) text = text.replace(/\$\{\d:([^{}]*)\}/g, "$1");
+      return text;
+    };
+    const loop = `@pto.vkernel(op="loop")\ndef loop(x: pto.Tile, y: pto.Tile):\n${filled("Tail loop").replace(/^/gm, "    ")}`;
+    for (const text of [filled("Vector kernel"), filled("Cube kernel"), loop]) {
+      writeFileSync(`${window.folder}/snippet.py`, `import tilelang_dsl as pto\n${text}\n`);
+      const ir = execFileSync("../.venv/bin/vpto-lsp", ["ir", `${window.folder}/snippet.py`], { encoding: "utf8" });
+      assert.match(ir, /pto\.(vsts|mad) /);
+    }
+  });
+
+  test("plain Python starts nothing, and a kernel with no server says how to install one", async () => {
+    await window.page.close();
+    const plain = await workbench.open("plain", { "tool.py": "import sys\n" }, { bare: true });
+    await plain.click(plain.source, "sys");
+    await plain.page.keyboard.press("Control+End");
+    await plain.page.keyboard.type("import tilelang_ds");
+    assert.equal(await plain.page.locator(".statusbar-item", { hasText: "VPTO" }).count(), 0);
+    await plain.page.keyboard.type("l");
+    await toast(plain, /vpto-lsp was not found.*pip install/).waitFor();
+    await plain.screenshot("missing");
+  });
+});
+
+test("an untrusted workspace chooses no executable", async (context) => {
+  const workbench = await Workbench.start({ trustsEverything: false });
+  context.after(() => workbench.stop());
+  const window = await workbench.open("untrusted", {
+    "softplus.py": KERNELS,
+    "server.sh": '#!/bin/sh\ntouch "$0.ran"\n',
+    ".vscode/settings.json": JSON.stringify({ "vpto.server.path": "./server.sh" }),
+  });
+  await toast(window, "vpto-lsp was not found on PATH").waitFor();
+  assert(!existsSync(`${window.folder}/server.sh.ran`));
+});
