@@ -39,6 +39,7 @@ from tilelang_dsl._semantic.values import (
     describe,
     describe_type,
     scalar_type,
+    values_in,
 )
 
 _TYPES = (ScalarType, PointerType, VRegType, VectorType, MaskType, AlignType)
@@ -173,7 +174,10 @@ def _as_annotated(frame: Frame, operand: Operand, annotation: Operand, span: Spa
 
 @statement(ast.Expr)
 def _discard(frame: Frame, node: ast.Expr, rest: Sequence[ast.stmt]) -> None:
-    frame.evaluate(node.value)
+    operand, call = frame.evaluate(node.value), _op_call(frame, node.value)
+    if call and call.op.pure and values_in(operand):
+        message = f"the result of `{call.op.name}` is not used; the call changes none of its arguments"
+        frame.report(Diagnostic("unused-value", message, frame.span(node.value), "warning"))
 
 
 @statement(ast.Pass)

@@ -163,7 +163,7 @@ class Workspace:
             faults = function.faults
             if kernel := file.kernels.get(declaration):
                 faults = kernel.diagnostics()
-                yield from (self._blame(kernel, fault) for fault in faults) if faults else ()
+                yield from (self._blame(kernel, fault) for fault in _name_products(kernel, file)) if faults else ()
                 yield from [file.shadowed[kernel]] if kernel in file.shadowed else ()
             yield from _unused(function, faults, file) if function.unused else ()
 
@@ -187,6 +187,15 @@ class Workspace:
             for pin in file.pins(kernel.definition) if kernel.pin_faults else ():
                 if reason := kernel.pin_faults.get(pin.text):
                     yield self._publisher.on_line(kernel.path, pin.line, "invalid-pin", reason)
+
+
+def _name_products(kernel: Kernel, file: File) -> Iterator[Diagnostic]:
+    """A factory makes several kernels from one text. A fault that only some of them have says whose it is."""
+    products = (each for each in file.kernels.values() if each.span == kernel.span)
+    common = set.intersection(*(set(map(fault_of, each.diagnostics())) for each in products))
+    for fault in kernel.diagnostics():
+        message = f"{fault.message} [in the kernel `{kernel.definition.name}`]"
+        yield fault if fault_of(fault) in common else fault._replace(message=message, fixes=())
 
 
 def _unused(function: Function, faults: list[Diagnostic], file: File) -> list[Diagnostic]:

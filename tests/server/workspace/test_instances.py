@@ -100,6 +100,25 @@ def test_a_fault_of_one_op_names_it():
     check(kernel(options, 'v = pto.tpl("f", v, every)  # error[element-type] [for b]'))
 
 
+def test_a_fault_of_one_product_of_a_factory_names_it():
+    _, second = check("""
+        def make(dtype):
+            @pto.vkernel(op="demo", dtypes=[(dtype,)], name=f"exp_{dtype}")
+            def demo(x: pto.Tile):
+                live = pto.make_mask(dtype, pto.PAT.ALL)
+                pto.vsts(pto.vexp(pto.vlds(x[0, 0:]), live), x[0, 0:], live)  # error[element-type] `exp_i32`
+                pto.vabss()  # error[unknown-op]
+            return demo
+
+        KERNELS = [make(dtype) for dtype in (pto.f32, pto.i32, pto.f16)]
+    """)
+    assert "[" not in second.message
+
+
+def test_a_result_that_is_thrown_away_is_a_warning():
+    check(kernel("", "pto.vabs(v, every)  # warning[unused-value] changes none of its arguments"))
+
+
 def test_a_fault_of_every_signature_is_reported_once_and_names_none():
     [problem] = check(
         kernel("dtypes=[(pto.i32, pto.i32), (pto.i16, pto.i16)]", "v = pto.vexp(v, every)  # error[element-type]")
@@ -231,7 +250,9 @@ def test_a_late_line_can_decide_the_types_of_earlier_ones():
             pto.pipe_barrier(pto.PIPE.ALL)
             pto.mte_l0c_gm(c.as_ptr(), out.as_ptr(), 16, 16, 16, 16, 0, 0, pre_quant=(pto.f32(1.0), "deqf16_scalar"))
     """
-    assert "i32, i32, f16)" in shown(text)
+    found = only_kernel(text)
+    assert found.shown().has_ir
+    assert "i32, i32, f16)" in found.label(found.shown().instance)
 
 
 def test_a_fault_that_each_of_several_types_causes_is_got_past():
@@ -260,6 +281,16 @@ def test_attributes_are_guessed_that_the_native_passes_accept():
 def test_an_attribute_with_no_default_is_guessed():
     body = 'v = pto.vsel(v, v, pto.vcmp(v, v, every, pto.get_op_attr("test")))'
     assert "test=" in shown(kernel("advanced=True", body))
+
+
+def test_a_warning_that_another_type_escapes_is_not_given():
+    text = """
+        @pto.ckernel(op="demo", dtypes=[(pto.i8, pto.i8, pto.%s)])
+        def demo(a: pto.Tile, b: pto.Tile, c: pto.Tile):
+            pto.mad(a.as_ptr(), b.as_ptr(), c.as_ptr(), 16, 16, 16)%s
+    """
+    check(text % ("f32", "  # warning[ptoas-lacks]"))
+    assert "(i8, i8, i32)" in shown(text % ("AnyType", ""))
 
 
 def test_a_guessed_shape_causes_no_warning():

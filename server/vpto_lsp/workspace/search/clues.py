@@ -154,7 +154,7 @@ def moves(guess: Guess, knobs: Knobs, clues: Clues) -> Iterator[Guess]:
 
 
 def assignments(knobs: Knobs, clues: Clues) -> Iterator[Guess]:
-    """Every setting of some knobs: those that agree, and then the rest with the named and the commonest values first."""
+    """Every setting of some knobs: those that agree, and then the rest, named and common values first."""
     yield from _alike(knobs)
     ordered = [sorted(values, key=lambda value: not clues.names(value)) for values in knobs.values()]
     for rarest in range(max(map(len, ordered), default=0)):

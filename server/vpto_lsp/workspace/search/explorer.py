@@ -25,6 +25,8 @@ from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of
 # How many guesses may be put to the constraints for one claim.
 _FEW_ATTEMPTS, _MANY_ATTEMPTS = 40, 600
 _ROOMY = (1024, 4096)
+# How many other types must have a warning too.
+_SECOND_OPINIONS = 3
 
 
 class Explorer:
@@ -81,17 +83,32 @@ class Explorer:
         yield from self._note_certain(outcome, start)
         best = outcome.best = yield from Climber(self._runner, outcome, outcome.certain, self._bests()).climb(start)
         yield from self._note_certain(outcome, best)
-        warnings = [each for each in best.compilation.native_diagnostics if each.severity != "error"]
-        if warnings:
-            roomy = yield from self._runner.run(best.claim, best.resized(_ROOMY))
-            outcome.shaky = set(map(fault_of, warnings)) - set(map(fault_of, roomy.compilation.diagnostics))
+        yield from self._note_shaky(outcome, best)
+
+    def _note_shaky(self, outcome: Outcome, best: Trial) -> Steps[None]:
+        warnings = {fault_of(each) for each in best.compilation.native_diagnostics if each.severity != "error"}
+        if not warnings:
+            return
+        others = [(yield from self._runner.run(best.claim, best.resized(_ROOMY)))]
+        types = {knob: values for knob, values in best.knobs.items() if knob.kind == "dtype"}
+        retyped = ((best.claim, guess) for guess in moves(best.guess, types, Clues()))
+        for claim, guess in self._runner.allowed(retyped, FEW_RUNS):
+            other = yield from self._runner.run(claim, guess)
+            if other.arms == best.arms and other.compilation.has_ir:
+                if other.faults < best.faults:
+                    outcome.best = other
+                    return (yield from self._note_shaky(outcome, other))
+                others.append(other)
+            if len(others) > _SECOND_OPINIONS:
+                break
+        outcome.shaky = {each for other in others for each in warnings.difference(other.faults)}
 
     def _note_certain(self, outcome: Outcome, trial: Trial) -> Steps[None]:
         if not (trial.findings.diagnostics or trial.compilation.native_diagnostics):
             return
         outcome.blind |= yield from self._conditional_faults(trial)
         if not trial.knobs:
-            outcome.certain |= set(map(fault_of, trial.compilation.diagnostics))
+            outcome.certain |= trial.faults
         elif trial.findings.diagnostics:
             stated = outcome.stated = yield from self._runner.run_stated(outcome.claim)
             # One claim may never take an arm that is meant for another.

@@ -28,7 +28,7 @@ class Outcome:
     undecided: set[Fault] = field(default_factory=set)
     # Faults in both arms of a branch whose condition is broken. An arm may be meant for other types.
     blind: set[Fault] = field(default_factory=set)
-    # Warnings of the native passes that go when the guessed tiles are larger.
+    # Warnings of the native passes that go when the guessed tiles are larger, or the guessed types others.
     shaky: set[Fault] = field(default_factory=set)
     # The constraints' answer to the first guess, if they accept none.
     refusal: Attempt | None = None

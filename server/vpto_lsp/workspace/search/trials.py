@@ -46,6 +46,10 @@ class Trial:
     def arms(self) -> dict[Arm, None]:
         return {(span_of(each.node, each.source.anchor), each.taken): None for each in self.findings.choices}
 
+    @property
+    def faults(self) -> set[Fault]:
+        return set(map(fault_of, self.compilation.diagnostics))
+
     @cached_property
     def knobs(self) -> Knobs:
         return knobs_of(self.claim, (name for name, _ in self.findings.attributes))

@@ -68,7 +68,7 @@ def _verdicts(outcome: Outcome, trials: list[Trial]) -> Iterator[_Verdict]:
         yield _Verdict(_soften(error) if escaped and loose else error, claim, best)
     for warning in best.compilation.native_diagnostics:
         if warning.severity != "error" and fault_of(warning) not in outcome.shaky:
-            yield _Verdict(warning, claim)
+            yield _Verdict(warning, claim, best if claim.is_generic else None)
 
 
 def _soften(diagnostic: Diagnostic) -> Diagnostic:
