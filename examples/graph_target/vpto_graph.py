@@ -9,7 +9,6 @@ from pathlib import Path
 from tilelang_dsl.targets import Message, Options, Target, TargetError
 from vpto_lowering.targets import A5, run
 from vpto_native import ir
-from vpto_native.pipeline import parse
 
 
 class Graph(Target):
@@ -26,7 +25,8 @@ class Graph(Target):
 
     def build(self, vpto: str, output: Path, options: Options) -> Sequence[Message]:
         source = output.with_suffix(".dot")
-        source.write_text("\n".join(["digraph {", *_statements(parse(vpto)), "}", ""]))
+        module = ir.Module.parse(vpto, ir.Context())
+        source.write_text("\n".join(["digraph {", *_statements(module), "}", ""]))
         if options.emit == "svg":
             status, said = run(["dot", "-Tsvg", str(source), "-o", str(output)], options, output.parent)
             if status != 0:
