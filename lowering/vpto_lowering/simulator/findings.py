@@ -58,4 +58,5 @@ class Findings:
 
     def report_origin(self, origin: int, consequence: str, *related: Related) -> None:
         latent = self._latent[origin]
+        related = tuple(note for note in related if note.span != latent.span)
         self.report(latent._replace(message=f"{latent.message}, {consequence}", related=related + latent.related))

@@ -79,7 +79,7 @@ def run_module(
     names: Sequence[str] | None = None,
     stated: Mapping[str, object] | None = None,
 ) -> Run:
-    """Run VPTO of either stage. A module that is not lowered yet is lowered in place.
+    """Run VPTO of either stage.
 
     Parameters have `names`, or else those in the text, or else `arg0`, `arg1` and so on. `stated` has shapes and
     numbers for those left out. A fault of the kernel is in the result; one of the arguments raises `ArgumentError`.
@@ -101,6 +101,7 @@ def run_module(
     scalars = {each.name: value for each, value in zip(parameters, bound, strict=True) if each.kind == "scalar"}
     drawn = {name: value for name, value in scalars.items() if name not in arguments and name not in stated}
     if _needs_lowering(module, function):
+        module = _alone(function)
         lowered = pipeline.lower(module, hazards=False)
         if not lowered.ok:
             return Run({}, [translate(found) for found in lowered.diagnostics if found.severity == "error"], False)
@@ -148,6 +149,15 @@ def _needs_lowering(module: ir.Module, function: Any) -> bool:
         return True
     ops = read_program(module).walk()
     return any(type_.kind == "other" for op in ops for type_ in op.operand_types + op.result_types)
+
+
+def _alone(function: Any) -> ir.Module:
+    """A copy of a kernel with its procedures, since lowering takes one kernel and changes it."""
+    module = ir.Module.create(function.location)
+    for other in functions_in(function.parent):
+        if other == function or "sym_visibility" in other.attributes:
+            module.body.append(other.clone(ip=False))
+    return module
 
 
 def _part(bound: Any, role: str, axis: int | None) -> Any:

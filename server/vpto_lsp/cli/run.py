@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from vpto_lsp.cli import Failure, Rejected, choice, text
 from vpto_lsp.cli.check import positive
+from vpto_lsp.cli.excerpts import Report
 from vpto_lsp.cli.files import existing
 from vpto_lsp.workspace.values import Location, Note, Problem, Range
 
@@ -90,7 +91,6 @@ def _run_kernel(options: argparse.Namespace, arrays: dict[str, Array], settings:
 def _run_ir(options: argparse.Namespace, arrays: dict[str, Array], settings: Options) -> tuple[Run, list[Problem]]:
     from vpto_lowering.simulator import run_module
     from vpto_lowering.simulator.running import translate
-    from vpto_lsp.workspace.state import Workspace
     from vpto_native.pipeline import ParseError, UnknownOpError
 
     if options.instance:
@@ -102,14 +102,17 @@ def _run_ir(options: argparse.Namespace, arrays: dict[str, Array], settings: Opt
     def locate(span: Span) -> Location:
         """From the start of an op to the end of its line."""
         line = min(max(span.line, 1), len(lines)) - 1
-        return Location(path, Range.of(line, max(span.column - 1, 0), line, len(lines[line].rstrip().encode())))
+        return Location(path, Range.of(line, max(span.column - 1, 0), line, len(lines[line].rstrip())))
 
     def report(diagnostics: list[Diagnostic]) -> list[Problem]:
         problems = [
             Problem(locate(span), severity, code, message, tuple(Note(note, locate(place)) for note, place in related))
             for code, message, span, severity, related, _ in diagnostics
         ]
-        choice.print_problems(problems, Workspace())
+        for problem in problems:
+            places = (problem.location, *(note.location for note in problem.related))
+            shown = {(path, line): lines[line] for line in (place.range.start.line for place in places)}
+            print(text.render(Report(problem, shown), colour=text.wants_colour(sys.stderr)), file=sys.stderr)
         return problems
 
     try:

@@ -153,7 +153,7 @@ def test_a_file_of_vpto_names_its_parameters(run):
     assert run(text=VPTO, name="k.pto", from_=X[0], at=2).status == 0
     assert output()["to"].tolist() == [0, 0, X[0, 2] ** 2]
     done = run(text=VPTO, name="k.pto", from_=X[0], at=64)
-    assert (done.status, "k.pto:2:" in done.err) == (1, True)
+    assert (done.status, "k.pto:2:" in done.err, "load_scalar %from[%at]" in done.err) == (1, True, True)
 
 
 @pytest.mark.parametrize("stage", ["authoring", "lowered"])
@@ -191,3 +191,13 @@ def test_a_tile_that_is_left_out_meets_the_constraints(run):
     text = KERNEL.replace("T)])", "T)], constraints=[lambda y: y.shape[0] == 1])")
     assert run(*save(x=X, file=1), text=text).status == 0
     assert_same(output()["y"][:, :64], 2 * X[3:])
+
+
+def test_one_kernel_is_chosen_from_a_file_of_several(run, vpto, write):
+    second = KERNEL[KERNEL.index("@pto") : KERNEL.index("raise")].replace("shift", "other").replace("vadd", "vmul")
+    write("k.py", KERNEL.replace("raise", second + "raise"))
+    text = vpto("ir", "k.py").out
+    assert "the module has shift, other" in run(text=text, name="k.pto").err
+    assert run("--kernel", "other", text=text, name="k.pto", arg1=100).status == 1
+    assert run("--kernel", "other", text=text, name="k.pto", arg1=16).status == 0
+    assert_same(output()["arg2"][1, :64], output()["arg0"][0, :64] ** 2)
