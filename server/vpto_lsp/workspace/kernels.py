@@ -222,8 +222,10 @@ class Kernel:
         lost = [each for each in declared if not each.excluded and not any(map(each.claim.covers, tried))]
         if lost and not raised:
             scope = f" for {name_claims([each.claim for each in lost], self.claims)}" * (len(lost) < len(declared))
-            wanted = "meets its constraints" if lost[0].refusal else "suits its body"
+            refusal = lost[0].refusal
+            wanted = "meets its constraints" if refusal else "suits its body"
             message = f"found no instance of `{self.name}`{scope} that {wanted}, so some checks are left out"
+            message += f" (at best, {refusal.verdict.reason})" if refusal and refusal.verdict.error else ""
             yield Diagnostic("no-instance", f"{message}; pin one with `# vpto: instance {{...}}`", self.span, "hint")
 
     def _show(self, outcome: Outcome) -> None:

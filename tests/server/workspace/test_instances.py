@@ -90,6 +90,11 @@ def test_a_constraint_that_always_raises_is_reported_where_it_does():
     check(kernel("constraints=[wide]", "", above=above))
 
 
+def test_a_constraint_that_raises_only_for_our_guess_is_no_fault():
+    text = kernel("constraints=[lambda x: 1 // (x.shape[0] - 16) > 1000]", "")
+    assert [problem.code for problem in check(text)] == ["no-instance"]
+
+
 def test_a_fault_of_one_signature_names_it():
     options = "dtypes=[(pto.f32, pto.f32), (pto.i32, pto.i32)]"
     check(kernel(options, "v = pto.vexp(v, every)  # error[element-type] [for (i32, i32)]"))

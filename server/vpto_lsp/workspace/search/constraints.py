@@ -20,12 +20,19 @@ from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Guess, fields_of, inst
 _RECENT = 3
 
 
+class Progress(NamedTuple):
+    constraint: int
+    comparisons: int
+    # It got past its last comparison, if only to raise.
+    raised: bool
+
+
 class Attempt(NamedTuple):
     guess: Guess
     verdict: Verdict
     # What the last comparisons were between.
     compared: list[object]
-    progress: tuple[int, bool, int]
+    progress: Progress
     # What the constraints raised, at their own lines.
     diagnostics: list[Diagnostic]
 
@@ -33,19 +40,27 @@ class Attempt(NamedTuple):
     def accepted(self) -> bool:
         return self.verdict.outcome != "failed"
 
+    def after(self, earlier: Attempt | None) -> Attempt:
+        """The nearer of two refusals. What only one of them raised may be due to its guess, and is dropped."""
+        if earlier is None:
+            return self
+        places = {each.span for each in self.diagnostics}
+        nearer = max(earlier, self, key=lambda each: each.progress)
+        return nearer._replace(diagnostics=[each for each in earlier.diagnostics if each.span in places])
+
 
 def attempt(claim: Claim, guess: Guess) -> Attempt:
     with observe() as seen:
         verdict = check_constraints(claim.definition, instance_of(claim, guess))
     compared = [side for each in reversed(seen.comparisons[-_RECENT:]) for side in (each.right, each.left)]
-    progress = (verdict.index or 0, verdict.error is None, len(seen.comparisons))
+    progress = Progress(verdict.index or 0, len(seen.comparisons), verdict.error is not None)
     return Attempt(guess, verdict, compared, progress, list(seen.diagnostics))
 
 
 def attempts(claim: Claim, start: Guess) -> Iterator[Attempt]:
     """Each guess tried. The last one is accepted, if any is."""
     # For each degree of progress, the moves that are left from the first guess that made it.
-    frontier: dict[tuple[int, bool, int], Iterator[Guess]] = {}
+    frontier: dict[Progress, Iterator[Guess]] = {}
     explored = set()
     guess: Guess | None = start
     while guess is not None:

@@ -68,7 +68,7 @@ class Explorer:
             failed = any(each.refusal and not each.excluded and not each.claim.pin for each in self.outcomes)
             most = 1 if outcome.excluded else _FEW_ATTEMPTS if failed else _MANY_ATTEMPTS
             for attempt in islice(constraints.attempts(claim, start), most):
-                outcome.refusal = None if attempt.accepted else outcome.refusal or attempt
+                outcome.refusal = None if attempt.accepted else attempt.after(outcome.refusal)
                 outcome.limits = [each for each in attempt.diagnostics if each.code == "limit"]
                 start = attempt.guess
                 if not attempt.accepted:

@@ -30,7 +30,7 @@ class Outcome:
     blind: set[Fault] = field(default_factory=set)
     # Warnings of the native passes that go when the guessed tiles are larger, or the guessed types others.
     shaky: set[Fault] = field(default_factory=set)
-    # The constraints' answer to the first guess, if they accept none.
+    # The constraints' answer to the nearest guess, if they accept none.
     refusal: Attempt | None = None
     # The limits that the constraints passed, and so could not answer.
     limits: list[Diagnostic] = field(default_factory=list)
