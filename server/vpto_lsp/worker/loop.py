@@ -151,6 +151,8 @@ class Worker:
     def _answer(self, identifier: int, query: str, arguments: tuple[Any, ...]) -> Answer:
         subject = arguments[0] if arguments else None
         path = subject.path if isinstance(subject, Cursor | Location) else subject if isinstance(subject, str) else ""
+        if self._busy and path in self._revisions:
+            self._due.setdefault(path)  # The question may do the work of a step, which would then have no news.
         try:
             with self._guard.document(path, self._revisions.get(path)):
                 return Answer(identifier, "done", getattr(queries, query)(self._ide, *arguments))

@@ -44,10 +44,10 @@ def deliver(monkeypatch):
         monkeypatch.setattr(compilation, "analyse", analyse)
         monkeypatch.setattr(worker, "_send", events.append)
 
-        def deliver(*messages):
+        def deliver(*messages, until=Idle):
             events.clear()
             ours.sendall(b"".join(map(channel.encode, messages)))
-            while not (events and isinstance(events[-1], Idle)):
+            while not (events and isinstance(events[-1], until)):
                 worker.turn()
             return events.copy()
 
@@ -75,6 +75,16 @@ def test_questions_come_before_other_instances_and_cancelled_ones_are_skipped(de
     assert (first, answer.id) == ("third", 2)
     assert "constant 7" in answer.value.text
     assert not any(isinstance(event, Answer) for event in rest)
+
+
+def test_a_fault_that_a_question_uncovers_in_a_dependant_is_published(deliver):
+    deliver(
+        Change(PATH, 1, [Splice(1, 1, ["ROW = 1"]), Splice(LAST + 1, LAST + 2, [LINES[LAST].replace("x[1", "x[ROW")])])
+    )
+    deliver(Change(PATH, 2, [Splice(1, 2, ["OTHER = 1"])]), until=Diagnosed)
+    events = deliver(Ask(1, "hover", (Cursor(PATH, Position(LAST, 4)),)))
+    (report,) = (event for event in events if isinstance(event, Diagnosed))
+    assert [problem.code for problem in report.problems] == ["undefined-name"]
 
 
 def test_edits_leave_nothing_behind_and_no_work_for_the_collector(deliver):
