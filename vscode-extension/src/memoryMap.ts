@@ -1,4 +1,4 @@
-// The panel that shows where a kernel's local tiles lie. The page gets data as messages, and no name becomes HTML.
+// The panel that shows where a kernel's tiles lie. The page gets data as messages, and no name becomes HTML.
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
@@ -55,7 +55,7 @@ export class MemoryMap {
     const ir = place && (await this.server.request("vpto/ir", { ...place, stage: "lowered" }));
     if (ir) {
       const isEmpty = ir.memory.every(({ tiles }) => tiles.length === 0);
-      const note = ir.stale ? `Out of date: ${ir.problem}` : isEmpty ? "This kernel has no local tiles." : "";
+      const note = ir.stale ? `Out of date: ${ir.problem}` : isEmpty ? "This kernel has no tiles." : "";
       this.model = { title: `${ir.kernel.name}: ${ir.instance.label}`, note, memories: ir.memory };
     }
     await this.panel?.webview.postMessage(this.model);

@@ -98,12 +98,12 @@ function heading(ir: IrResult | undefined): vscode.Command[] {
   if (!ir) return [];
   const other = ir.stage === "authoring" ? "lowered" : "authoring";
   return [
-    ...(ir.stale ? [{ title: "$(warning) out of date", tooltip: ir.problem ?? "", command: "" }] : []),
-    { title: `$(layers) ${ir.stage}`, tooltip: `Show the ${other} IR`, command: "vpto.switchStage" },
-    { title: "$(diff) compare", tooltip: "Compare with another instance", command: "vpto.diffInstances" },
-    { title: "$(graph) memory", tooltip: "Show the memory map", command: "vpto.showMemoryMap" },
+    ...(ir.stale ? [{ title: "$(warning) Out of date", tooltip: ir.problem ?? "", command: "" }] : []),
+    { title: `Stage: ${ir.stage}`, tooltip: `Show the ${other} IR`, command: "vpto.switchStage" },
+    { title: "Compare", tooltip: "Compare with another instance", command: "vpto.diffInstances" },
+    { title: "Memory", tooltip: "Show the memory map", command: "vpto.showMemoryMap" },
     {
-      title: plain(`${ir.kernel.name}: ${ir.instance.label}`),
+      title: plain(`Instance: ${ir.instance.label}`),
       tooltip: "Pick an instance",
       command: "vpto.pickInstance",
     },

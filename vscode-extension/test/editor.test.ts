@@ -76,7 +76,7 @@ describe("in a trusted editor", () => {
     await window.lens(window.source, "Show IR").click();
     await window.shows(window.preview, /pto\.vexp/);
     await window.replace("vexp", "vsqr");
-    await window.preview.locator(".codelens-decoration", { hasText: "out of date" }).waitFor();
+    await window.preview.locator(".codelens-decoration", { hasText: "Out of date" }).waitFor();
     await window.shows(window.preview, /pto\.vexp/);
     await window.page.keyboard.type("t");
     await window.shows(window.preview, /pto\.vsqrt/);
@@ -97,7 +97,7 @@ describe("in a trusted editor", () => {
   test("one click switches the stage, the instance, or compares two", async () => {
     await window.lens(window.preview, "authoring").click();
     await window.shows(window.preview, /pto\.vecscope/);
-    await window.lens(window.preview, "softplus:").click();
+    await window.lens(window.preview, "Instance:").click();
     await window.choose("f16");
     await window.shows(window.preview, /128xf16/);
     await window.lens(window.preview, "compare").click();
@@ -114,11 +114,13 @@ describe("in a trusted editor", () => {
   test("the memory map places tiles, and a click goes to one", async () => {
     await window.lens(window.preview, "memory").click();
     const map = window.page.frameLocator("iframe.webview").frameLocator("#active-frame");
-    await map.getByText("96 KiB of").waitFor();
+    await map.getByText("104 KiB of").waitFor();
     await window.screenshot("memory");
     await map.locator(".entry", { hasText: "spare" }).click();
     await window.page.locator(".statusbar", { hasText: "Ln 20," }).waitFor();
     await window.command("View: Close Editors in Other Groups");
+    await window.click(window.source, "scratch");
+    await window.page.keyboard.press("Control+Home");
   });
 
   test("inline IR is toggled", async () => {
@@ -137,6 +139,15 @@ describe("in a trusted editor", () => {
     await window.lens(window.source, /^Run$/).click();
     await toast(window, /softplus/).waitFor();
     await window.command("Notifications: Clear All Notifications");
+  });
+
+  test("a lens builds the kernel and reveals the artefact, or says that there is no ptoas", async () => {
+    await window.lens(window.source, /^Build$/).click();
+    if (process.env.PTOAS) await window.shows(window.page.locator('.monaco-editor[data-uri$=".ll"]'), /define /);
+    else await toast(window, /ptoas/).waitFor();
+    await window.screenshot("build");
+    await window.command("Notifications: Clear All Notifications");
+    if (process.env.PTOAS) await window.command("View: Close Editor");
   });
 
   test("a crashed server comes back", async () => {

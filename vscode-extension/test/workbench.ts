@@ -25,6 +25,7 @@ const USER_SETTINGS = {
   "editor.parameterHints.enabled": false,
   "editor.inlayHints.enabled": "off",
   "files.autoSave": "off",
+  "vpto.build.emit": "llvm",
 };
 
 function find(program: string): string {
@@ -62,7 +63,11 @@ export class Workbench {
     const program = find("code-server");
     // code-server needs its own Node first, and the extension must not come upon a server by chance.
     const others = PATH.filter((folder) => !existsSync(path.join(folder, "vpto-lsp")));
-    const env = { ...process.env, PATH: [path.dirname(program), ...others].join(path.delimiter) };
+    const env = {
+      ...process.env,
+      XDG_CACHE_HOME: `${root}/cache`,
+      PATH: [path.dirname(program), ...others].join(path.delimiter),
+    };
     const places = [
       "--config",
       `${root}/config.yaml`,
@@ -135,21 +140,19 @@ export class Window {
   }
 
   lens(editor: Locator, title: string | RegExp): Locator {
-    return editor.locator(".codelens-decoration a", { hasText: title }).first();
+    return editor.locator(".codelens-decoration a", { hasText: title }).filter({ visible: true }).first();
   }
 
   /** The lines on screen that the editor has drawn, each with its height on the page. */
   private lines(editor: Locator): Promise<{ text: string; top: number }[]> {
-    return editor
-      .locator(".view-lines > .view-line")
-      .evaluateAll((lines) =>
-        lines
-          .map((line) => ({
-            text: (line.textContent ?? "").replaceAll("\u00a0", " "),
-            top: line.getBoundingClientRect().top,
-          }))
-          .sort((a, b) => a.top - b.top),
-      );
+    return editor.locator(".view-lines > .view-line").evaluateAll((lines) =>
+      lines
+        .map((line) => ({
+          text: (line.textContent ?? "").replaceAll("\u00a0", " "),
+          top: line.getBoundingClientRect().top,
+        }))
+        .sort((a, b) => a.top - b.top),
+    );
   }
 
   async text(editor: Locator): Promise<string> {

@@ -69,7 +69,7 @@ class _Subject:
         operands = self._knowledge.operands.get(node, [])
         if node in self._knowledge.calls:
             call = self._knowledge.calls[node]
-            yield Block(signature(call.op, call.form, call), "python")
+            yield Block(f"def {signature(call.op, call.form, call)}", "python")
             yield Block(op_summary(call.op))
             yield from _values(
                 "", [one for one in operands if one is not None and not (call.form.returns and _is_plain(one))]
@@ -117,7 +117,7 @@ def _values(name: str, operands: list[Operand]) -> Iterator[Block]:
 
 
 def _op(op: Op) -> Iterator[Block]:
-    yield Block(_clipped([signature(op, form) for form in op.forms]), "python")
+    yield Block(_clipped([f"def {signature(op, form)}" for form in op.forms]), "python")
     yield Block(op_summary(op))
 
 

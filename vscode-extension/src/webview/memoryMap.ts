@@ -6,7 +6,7 @@ import type { Memory } from "../protocol";
 declare function acquireVsCodeApi(): { postMessage(event: MapEvent): void };
 
 const editor = acquireVsCodeApi();
-const COLOURS = ["blue", "green", "orange", "purple", "yellow", "red"];
+const COLOURS = ["blue", "green", "purple", "yellow", "red"];
 let drawn = "";
 
 /** Strings become text nodes. */
