@@ -767,7 +767,7 @@ def vcgmin(vec: _v.Vector, mask: _v.Mask) -> _v.Vector:
     """The least active lane of each 32-byte group."""
 
 def vcpadd(vec: _v.Vector, mask: _v.Mask) -> _v.Vector:
-    """Partial sums of the active lanes."""
+    """Sum each pair of neighbouring lanes, into the first half."""
 
 def vcvt(
     vec: _v.Vector,

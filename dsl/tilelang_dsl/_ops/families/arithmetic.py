@@ -188,5 +188,5 @@ REDUCTION = (
     _unary("vcgadd", "Sum the active lanes of each 32-byte group.", _WIDE),
     _unary("vcgmax", "The greatest active lane of each 32-byte group.", _WIDE),
     _unary("vcgmin", "The least active lane of each 32-byte group.", _WIDE),
-    _unary("vcpadd", "Partial sums of the active lanes.", F16_F32),
+    _unary("vcpadd", "Sum each pair of neighbouring lanes, into the first half.", F16_F32),
 )

@@ -47,8 +47,11 @@ class Pointer(Kind):
     def mismatch(self, operand: Operand, call: Call, code: str = "argument-type") -> Refusal:
         refusal = super().mismatch(operand, call, code)
         if code == "argument-type" and isinstance(operand, Value) and isinstance(operand.type, TileType | ViewType):
-            is_slice = self.noun == "tile slice"
-            refusal.message += "; index it, as in `tile[row, column:]`" if is_slice else "; use `.as_ptr()`"
+            if isinstance(operand.type, ViewType) and self.space is UB:
+                refusal.message += "; a view is in GM, so copy it to a tile first"
+            else:
+                is_slice = self.noun == "tile slice"
+                refusal.message += "; index it, as in `tile[row, column:]`" if is_slice else "; use `.as_ptr()`"
         return refusal
 
     def accept(self, operand: Any, call: Call) -> Operand:
