@@ -1,10 +1,12 @@
 """Kernels from source text, lowered by both backends. With `$PTOAS`, the real ptoas must accept the IR too."""
 
-import subprocess
+import tempfile
 import textwrap
+from pathlib import Path
 
 import tilelang_dsl as pto
 from ptoas_stand_in import REAL_PTOAS
+from real_ptoas import refusal
 from tilelang_dsl._analysis import analyse
 from tilelang_dsl._declarations.model import Instance
 from tilelang_dsl._evaluation import Project
@@ -43,19 +45,6 @@ def lower(kernel):
     assert compared.matches, "\n".join(compared.differences)
     pto.LoweringResult(text=compared.pybind_output).as_module()
     for text in (compared.text_output, compared.pybind_output) if REAL_PTOAS else ():
-        _verify_with_ptoas(text)
+        with tempfile.TemporaryDirectory() as folder:
+            assert refusal(text, Path(folder)) is None
     return compared.text_output
-
-
-def _verify_with_ptoas(text):
-    # It has no mode that only verifies, but it starts no pass on IR that fails to.
-    command = [REAL_PTOAS, "--pto-arch=a5", "--pto-backend=vpto", "--emit-vpto", "--mlir-print-ir-before-all", "-"]
-    command += ["--pto-level=level3"] * ("alloc_tile addr" in text)
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as run:
-        run.stdin.write(text)
-        run.stdin.close()
-        first = run.stderr.readline()
-        run.kill()
-    assert "IR Dump Before" in first, first

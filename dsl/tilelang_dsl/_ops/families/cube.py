@@ -5,7 +5,7 @@ from __future__ import annotations
 from tilelang_dsl._language.dtypes import f32, i32, i64, is_integer
 from tilelang_dsl._language.enums import FractalMode, MemorySpace
 from tilelang_dsl._ops.elements import ELEMENTS, FLOATS, FP4, FP8, Element, named
-from tilelang_dsl._ops.families.dma import BURSTS, GAPS, GM, between
+from tilelang_dsl._ops.families.dma import BLOCK_BURSTS, BURSTS, GAPS, GM, between
 from tilelang_dsl._ops.kinds.memory import UB, Pointer
 from tilelang_dsl._ops.kinds.options import Choice, Switch
 from tilelang_dsl._ops.kinds.scalars import BOOL, I64, NATURAL, UNBOUNDED, Group, Integer
@@ -85,7 +85,7 @@ _BIASES = named("i32") | FLOATS
 
 CUBE = (
     cube_op("mte_gm_l1", "Copy bursts from GM to L1.", "MTE2", form({**between(GM, L1), **BURSTS})),
-    cube_op("mte_l1_ub", "Copy bursts from L1 to UB.", "MTE1", form({**between(L1, UB), **BURSTS})),
+    cube_op("mte_l1_ub", "Copy bursts from L1 to UB.", "MTE1", form({**between(L1, UB), **BURSTS, **BLOCK_BURSTS})),
     cube_op(
         "mte_gm_l1_frac",
         "Copy matrices from GM to L1, into the fractal layout.",

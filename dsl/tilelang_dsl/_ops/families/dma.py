@@ -9,7 +9,7 @@ from tilelang_dsl._ops.elements import ELEMENTS, Element
 from tilelang_dsl._ops.kinds.memory import UB, Pointer
 from tilelang_dsl._ops.kinds.scalars import BOOL, I64, Group, Padding, Repeated
 from tilelang_dsl._ops.rules import same_width
-from tilelang_dsl._ops.schema import Call, Form, Kind, Op, Param, PipeName, argument, form, option
+from tilelang_dsl._ops.schema import Call, Form, Kind, Op, Param, Params, PipeName, argument, form, option
 from tilelang_dsl._semantic.values import Operand
 
 GM = MemorySpace.GM
@@ -24,6 +24,7 @@ BURSTS: Mapping[str, Param] = {
     "nburst": argument(_STRIDES, doc="strides in bytes", keyword=True),
     "loops": option(Repeated(_STRIDES), doc="outer loops, innermost first; strides in bytes"),
 }
+BLOCK_BURSTS: Params = {"len_burst": _BLOCKS, "nburst": argument(GAPS, doc="gaps in 32-byte blocks", keyword=True)}
 
 
 def between(source: MemorySpace, target: MemorySpace, to: Element = _T) -> dict[str, Kind]:
@@ -40,8 +41,7 @@ def _block_copy(name: str, summary: str, pipe: PipeName, target: MemorySpace) ->
         source, destination, length, count, *gaps = call.operands()
         return call.emit([source, destination, count, length, *gaps])
 
-    gaps = argument(GAPS, doc="gaps in 32-byte blocks", keyword=True)
-    return _copy(name, summary, pipe, form({**between(UB, target), "len_burst": _BLOCKS, "nburst": gaps}, lower=lower))
+    return _copy(name, summary, pipe, form({**between(UB, target), **BLOCK_BURSTS}, lower=lower))
 
 
 def _loop_settings(suffix: str, target: str) -> tuple[Op, ...]:
