@@ -1,21 +1,17 @@
 """Calls that have been documented for the language and that ptoas cannot express, with what to write instead."""
 
-_RENAMED = {
-    "cube_load": "mte_gm_l1",
-    "cube_store": "mte_l1_ub",
-    "cube_load_frac": "mte_gm_l1_frac",
-    "bias_load": "mte_l1_bt",
-    "left_load": "mte_l1_l0a",
-    "right_load": "mte_l1_l0b",
-    "left_load_mx": "mte_l1_l0a_mx",
-    "right_load_mx": "mte_l1_l0b_mx",
-    "acc_store": "mte_l0c_l1",
-    "acc_store_gm": "mte_l0c_gm",
-    "acc_store_ub": "mte_l0c_ub",
+# The cube's copies were once named for what they carry, and now for their route.
+_ROUTES = {
+    "cube_load": "gm_l1",
+    "cube_load_frac": "gm_l1_frac",
+    "cube_store": "l1_ub",
+    "bias_load": "l1_bt",
+    **{f"{side}_load{mx}": f"l1_l0{port}{mx}" for side, port in (("left", "a"), ("right", "b")) for mx in ("", "_mx")},
+    **{f"acc_store{suffix}": f"l0c{suffix or '_l1'}" for suffix in ("", "_gm", "_ub")},
 }
 
 UNAVAILABLE = {
-    **{old: f"use `pto.{new}`" for old, new in _RENAMED.items()},
+    **{old: f"use `pto.mte_{route}`" for old, route in _ROUTES.items()},
     "vshift": "shift bits with `pto.vshls` or `pto.vshrs`, or move lanes with `pto.vselr`",
     "vslide": "move lanes with `pto.vselr`, or load at an offset with `pto.vldas` and `pto.vldus`",
     "vsort32": "store the vector and sort it with `pto.vbitsort`",
