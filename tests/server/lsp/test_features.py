@@ -114,15 +114,18 @@ async def test_the_lens_switches_the_instance(launch, source):
     async def shown():
         return (await document.ask("textDocument/hover", "chunk ="))["contents"]["value"]
 
-    show, switch, *_ = (lens["command"] for lens in await document.ask("textDocument/codeLens"))
-    assert show["command"] == "vpto.showIr"
+    async def lenses():
+        return {lens["command"]["command"]: lens["command"] for lens in await document.ask("textDocument/codeLens")}
+
+    assert "vpto.showIr" in await lenses()
+    switch = (await lenses())["vpto.server.chooseInstance"]
     assert "f32" in switch["title"]
     editor.choose = lambda actions: next(action for action in actions if "f16" in action.title)
     await editor.ask("workspace/executeCommand", {"command": switch["command"], "arguments": switch["arguments"]})
     await editor.hear("workspace/inlayHint/refresh")
     await document.replace("ROWS = 4", "ROWS = 2")
     assert "vreg(f16)" in await shown()
-    assert (await document.ask("textDocument/codeLens"))[1]["command"]["title"].startswith("Pinned")
+    assert (await lenses())[switch["command"]]["title"].startswith("Pinned")
 
     listed = await document.ask("vpto/pinInstance", "chunk", instance=None)
     assert [(one["shown"], one["pinned"]) for one in listed["instances"]] == [(True, False), (False, False)]
