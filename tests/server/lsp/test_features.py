@@ -122,7 +122,7 @@ async def test_the_lens_switches_the_instance(launch, source):
     assert "f32" in switch["title"]
     editor.choose = lambda actions: next(action for action in actions if "f16" in action.title)
     await editor.ask("workspace/executeCommand", {"command": switch["command"], "arguments": switch["arguments"]})
-    await editor.hear("workspace/inlayHint/refresh")
+    await editor.hear("workspace/codeLens/refresh")
     await document.replace("ROWS = 4", "ROWS = 2")
     assert "vreg(f16)" in await shown()
     assert (await lenses())[switch["command"]]["title"].startswith("Pinned")
