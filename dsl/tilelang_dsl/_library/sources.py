@@ -131,7 +131,7 @@ def _functions(text: str) -> dict[tuple[int, str], ast.FunctionDef]:
     while pending:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef):
-            found[min(part.lineno for part in (node, *node.decorator_list)), node.name] = node
+            found[node.decorator_list[0].lineno if node.decorator_list else node.lineno, node.name] = node
         for block in ("body", "orelse", "finalbody", "handlers", "cases"):
             pending += getattr(node, block, ())
     return found
