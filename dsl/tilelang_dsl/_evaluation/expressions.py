@@ -197,17 +197,19 @@ class Expressions(Machine):
         return UNKNOWN
 
     def _compare(self, node: ast.Compare, scope: Scope) -> object:
-        left, result = self.evaluate(node.left, scope), True
-        for operator, comparator in zip(node.ops, node.comparators, strict=True):
+        left, outcome = self.evaluate(node.left, scope), UNKNOWN
+        for index, (operator, comparator) in enumerate(zip(node.ops, node.comparators, strict=True)):
             right = self.evaluate(comparator, scope)
             outcome = operators.compare(self, type(operator), left, right)
             if self.observation is not None:
                 symbol = operators.COMPARISONS[type(operator)][0]
                 self.compared(left, symbol, right, outcome, span_of(node, scope.chunk.anchor))
-            if truth(outcome) is False:
-                return outcome
-            left, result = right, result if result is not True else outcome
-        return result
+            if outcome is UNKNOWN:
+                return self._either(node.comparators[index + 1 :], scope)
+            if not outcome:
+                break
+            left = right
+        return outcome
 
     def _joined(self, node: ast.JoinedStr, scope: Scope) -> object:
         parts = [self.evaluate(part, scope) for part in node.values]

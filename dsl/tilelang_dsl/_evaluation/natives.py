@@ -90,13 +90,17 @@ def _ordering(function: Callable[..., Any]) -> Run:
 
 def decide(machine: Machine, members: Iterable[object] | None, decisive: bool) -> object:
     """`any` or `all`: the first member whose truth is `decisive` settles it."""
-    result: object = UNKNOWN if members is None else not decisive
-    for member in members or ():
+    if members is None:
+        return UNKNOWN
+    rest = iter(members)
+    for member in rest:
         machine.spend(1)
         if truth(member) is decisive:
             return decisive
-        result = UNKNOWN if truth(member) is None else result
-    return result
+        if truth(member) is None:
+            with machine.in_doubt():  # The rest may never be computed.
+                return decisive if decisive in map(truth, rest) else UNKNOWN
+    return not decisive
 
 
 def fold(machine: Machine, iterable: object, start: object, kind: type) -> object:
@@ -192,8 +196,8 @@ sort = _ordering(sorted)
 
 FUNCTIONS: dict[str, Run] = {
     **{function.__name__: pure(function) for function in (abs, ascii, bin, chr, divmod, hex, oct, ord, repr)},
-    "all": lambda machine, iterable, /: decide(machine, machine.iterate(iterable), decisive=False),
-    "any": lambda machine, iterable, /: decide(machine, machine.iterate(iterable), decisive=True),
+    "all": lambda machine, iterable, /: decide(machine, machine.items(iterable), decisive=False),
+    "any": lambda machine, iterable, /: decide(machine, machine.items(iterable), decisive=True),
     "callable": lambda _, value, /: True if isinstance(value, Callee | type) else UNKNOWN if value else False,
     "enumerate": over_iterables(enumerate, 1),
     "exec": _reach_globals,

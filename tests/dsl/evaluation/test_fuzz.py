@@ -29,9 +29,7 @@ _CALLEES = r"""
 """
 ATOMS, CALLEES = _ATOMS.split(), _CALLEES.split() + [f"operator.{name}" for name in MODULES["operator"]]
 # Their results are lazy in Python, and lists here.
-LAZY = ["enumerate", "filter", "iter", "map", "reversed", "zip"] + [
-    f"itertools.{name}" for name in MODULES["itertools"]
-]
+LAZY = ["enumerate", "filter", "map", "reversed", "zip"] + [f"itertools.{name}" for name in MODULES["itertools"]]
 METHOD_NAMES = sorted({name for table in METHODS.values() for name in table} - {"keys", "values", "items"})
 EXPRESSIONS = [
     *(
@@ -126,7 +124,10 @@ def statement(chance, depth=2):
 
 
 def python_values(text):
-    """None if it raises."""
+    """None if it raises. Python has no budget, so it gets only what stays within ours when nothing is unknown."""
+    module = Sources(text.replace("from os import SEEK_CUR as U", "U = 1")).module()
+    if any(fault.code == "limit" for fault in module.diagnostics):
+        return None
     variables = {}
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -143,7 +144,7 @@ def grow(chance):
         sources.write("main", longer := f"{text}{statement(chance)}\n")
         module = sources.module()
         assert all(fault.code != "internal-error" for fault in module.diagnostics), longer
-        if any(fault.code == "limit" for fault in module.diagnostics) or (expected := python_values(longer)) is None:
+        if any(fault.code == "limit" for fault in module.diagnostics) or not (expected := python_values(longer)):
             continue
         if "try" in longer:  # What is unknown is taken not to raise, which may be wrong.
             continue

@@ -57,6 +57,7 @@ def test_it_computes_what_python_does(code):
         ),
         ("R = (*U, 1), [x for x in U], [x for x in (1, 2) if U], {U: 1}", (UNKNOWN,) * 4),
         ("R = 0 and U, any([U, 1]), all([U, 1])", (0, True, UNKNOWN)),
+        ("R = 1 < U < 1 / 0, any(U if n else 1 / n for n in (1, 0)), [1 for n in (0,) if U if 1 / n]", (UNKNOWN,) * 3),
         ("a = b = 1\nif U:\n a = 2\n c = 3\nR = a, b, c", (UNKNOWN, 1, 3)),
         ("R = 0\nfor _ in U: R += 1", UNKNOWN),
         ("R = 0\nwhile U(R): R += 1", UNKNOWN),
