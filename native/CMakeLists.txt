@@ -13,7 +13,7 @@ include(cmake/FindSdk.cmake)
 option(VPTO_SANITIZE "Build our own code with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 if(VPTO_SANITIZE)
   # MLIR is built without RTTI, which the check of virtual calls needs.
-  set(VPTO_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all -g1)
+  set(VPTO_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all -g1 -O0)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -4,6 +4,10 @@ vpto_add_library(VptoSupport
 
 set(op_sources ${VPTO_OP_FAMILIES})
 list(TRANSFORM op_sources REPLACE ".+" "Dialect/Ops/\\0.cpp")
+if(VPTO_SANITIZE)
+  # These hold only what TableGen wrote, and would take longer to instrument than all the rest.
+  set_source_files_properties(${op_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-g0;-Wno-invalid-pch")
+endif()
 vpto_add_library(VptoDialect
   SOURCES
     ${op_sources}

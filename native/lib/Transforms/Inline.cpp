@@ -15,20 +15,24 @@ namespace {
 constexpr int64_t mostInlinedOps = 200'000;
 constexpr size_t deepestCalls = 200;
 
-/// The later passes know these regions alone.
-bool hasKnownStructure(ModuleOp module) {
-  bool known = true;
-  module.getBodyRegion().walk([&](Operation *op) {
-    if (op->getNumRegions() == 0)
-      return;
-    auto function = dyn_cast<func::FuncOp>(op);
-    bool fits = function ? op->getParentOp() == module && function.getBlocks().size() <= 1
-                         : isa<scf::ForOp, scf::IfOp, VecScopeOp, StrictVecScopeOp, SectionCubeOp, SectionVectorOp>(op);
-    if (!fits)
-      report(op, "cannot-lower") << "this `" << op->getName().getStringRef() << "` cannot be lowered";
-    known &= fits;
-  });
-  return known;
+/// The later passes know only these regions, and only integers that the machine has.
+bool isKnown(Operation *op, ModuleOp module) {
+  auto isTooWide = [](Type type) { return type.isInteger() && type.getIntOrFloatBitWidth() > 64; };
+  if (llvm::any_of(op->getOperandTypes(), isTooWide) || llvm::any_of(op->getResultTypes(), isTooWide))
+    return false;
+  if (auto function = dyn_cast<func::FuncOp>(op))
+    return op->getParentOp() == module && function.getBlocks().size() <= 1;
+  return op->getNumRegions() == 0 ||
+         isa<scf::ForOp, scf::IfOp, VecScopeOp, StrictVecScopeOp, SectionCubeOp, SectionVectorOp>(op);
+}
+
+LogicalResult checkKnown(ModuleOp module) {
+  auto check = [&](Operation *op) -> WalkResult {
+    if (isKnown(op, module))
+      return WalkResult::advance();
+    return report(op, "cannot-lower") << "this `" << op->getName().getStringRef() << "` cannot be lowered";
+  };
+  return failure(module.getBodyRegion().walk<WalkOrder::PreOrder>(check).wasInterrupted());
 }
 
 /// Isolation has done its work once the scope is verified. Without it, constants reach the ops inside.
@@ -114,7 +118,7 @@ private:
 struct InlinePass : impl::InlineBase<InlinePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (!hasKnownStructure(module))
+    if (failed(checkKnown(module)))
       return signalPassFailure();
     module.walk(open);
     // An older way to mark a scope. Inference finds it again.

@@ -143,6 +143,9 @@ LogicalResult check(Operation *op) {
   for (Type type : op->getResultTypes())
     if (!isEmittable(type))
       return report(op, "cannot-lower") << "ptoas cannot emit a value of type " << type;
+  if (auto loop = dyn_cast<scf::ForOp>(op); loop && getConstantIntValue(loop.getStep()).value_or(1) <= 0)
+    return report(op, "loop-step") << "this loop's step comes to " << *getConstantIntValue(loop.getStep())
+                                   << ", and one that is computed at run time must be positive";
   if (op->hasTrait<NeedsVectorScope>() && !getEnclosingVectorScope(op))
     return report(op, "cannot-lower") << quoted(op) << " is in no vector scope";
   return success();

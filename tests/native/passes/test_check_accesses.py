@@ -130,3 +130,10 @@ def test_a_column_past_the_end_of_its_row(tile, column, mark):
         pto.vsts %v, %row[%c0], %all : !v, !row, !m  {mark}
     """
     assert check(body, "%given: !tile, %x: !ub").ok == (not mark)
+
+
+def test_numbers_at_the_ends_of_64_bits_do_not_wrap():
+    least, most = -(2**63), 2**63 - 1
+    check(f"{TILE}%v = load %t[%c{least}]  // outside-tile\n%w = load %t[%c{most}]  // outside-tile")
+    check(f"{TILE}copy_in %t, %l{2**48 - 1}, %l{2**48 - 1}, %l{2**48 - 32}  // copy-overrun")
+    assert check(f"{FINE}copy_in %t, %l{most}, %l-1, %l{least}").ok

@@ -92,3 +92,10 @@ def test_a_kernel_that_doubles_with_each_procedure_is_refused():
 
 def test_regions_of_other_kinds_are_refused():
     assert not check("scf.execute_region {  // cannot-lower\nscf.yield\n}").ok
+
+
+def test_integers_wider_than_the_machine_are_refused():
+    body = (
+        f"%n128 = arith.constant {2**100} : i128  // cannot-lower\nscf.for %k = %n128 to %n128 step %n128 : i128 {{}}"
+    )
+    assert not check(body).ok

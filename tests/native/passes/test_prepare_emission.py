@@ -83,3 +83,9 @@ def test_an_op_that_breaks_a_rule_hides_no_other_error():
     signal = next(op for op in module.body.operations[0].regions[0].blocks[0] if op.name == "pto.sync.set")
     del signal.attributes["event_id"]
     assert [each.code for each in pipeline.lower(module).diagnostics] == ["invalid-ir", "outside-tile"]
+
+
+@pytest.mark.parametrize(("less", "mark"), [(4, "// loop-step"), (5, "// loop-step"), (3, "")])
+def test_a_step_that_folds_to_a_constant_must_be_positive(less, mark):
+    body = f"%step = arith.subi %c4, %c{less} : index\nscf.for %k = %c0 to %n step %step {{ {mark}\nbarrier V\n}}"
+    assert check(body).ok == (not mark)
