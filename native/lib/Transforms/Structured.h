@@ -23,7 +23,7 @@ inline Operation *dropSlots(Operation *op, const llvm::BitVector &slots) {
       region.front().getTerminator()->eraseOperands(slots);
 
   if (auto loop = dyn_cast<scf::ForOp>(op)) {
-    for (unsigned slot : llvm::reverse(llvm::to_vector(slots.set_bits()))) {
+    for (int slot = slots.find_last(); slot >= 0; slot = slots.find_prev(slot)) {
       loop.getBody()->getArgument(slot + 1).dropAllUses();
       loop.getBody()->eraseArgument(slot + 1);
       op->eraseOperand(loop.getNumControlOperands() + slot);
