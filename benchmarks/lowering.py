@@ -2,7 +2,7 @@
 
     python benchmarks/lowering.py
 
-Each run has a fresh context, as in the editor. The time is the thread's own CPU time.
+Each run has a module fresh from the pybind backend, in a context of its own. The time is the thread's own CPU time.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 from vpto_native import pipeline
 
@@ -52,19 +53,19 @@ STAGE = """\
 """
 
 
-def authoring_text(stages: int) -> str:
+def make_kernel(stages: int) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "stages.py")
         file.write_text(HEAD + "".join(STAGE.format(offset=128 * i) for i in range(stages)), encoding="utf-8")
-        return str(runpy.run_path(str(file))["stages"].mlir_text())
+        return runpy.run_path(str(file))["stages"]
 
 
-def count_ops(text: str) -> int:
-    return pipeline.render(pipeline.parse(text), generic=True).text.count('"(')
+def count_ops(kernel: Any) -> int:
+    return pipeline.render(kernel.mlir_module().module, generic=True).text.count('"(')
 
 
-def milliseconds(text: str) -> float:
-    module = pipeline.parse(text)
+def milliseconds(kernel: Any) -> float:
+    module = kernel.mlir_module().module
     start = time.thread_time()
     result = pipeline.lower(module)
     spent = time.thread_time() - start
@@ -74,11 +75,11 @@ def milliseconds(text: str) -> float:
 
 
 def main() -> None:
-    fixed, per_stage = count_ops(authoring_text(1)), count_ops(authoring_text(3)) - count_ops(authoring_text(2))
+    fixed, per_stage = count_ops(make_kernel(1)), count_ops(make_kernel(3)) - count_ops(make_kernel(2))
     print(f"{'ops':>6} {'median ms':>10} {'best ms':>8} {'us per op':>10}")
     for wanted, runs in ((300, 200), (3000, 30)):
-        text = authoring_text(1 - (fixed - wanted) // per_stage)
-        times, ops = [milliseconds(text) for _ in range(runs)], count_ops(text)
+        kernel = make_kernel(1 - (fixed - wanted) // per_stage)
+        times, ops = [milliseconds(kernel) for _ in range(runs)], count_ops(kernel)
         median = statistics.median(times)
         print(f"{ops:6} {median:10.2f} {min(times):8.2f} {median * 1000 / ops:10.1f}")
 
