@@ -51,6 +51,8 @@ class Kernel:
         # Why a pin, by its text, is of no use.
         self.pin_faults: dict[str, str] = {}
         self.settled = False
+        # Checking it raised, and would again.
+        self.has_failed = False
         self._guard = guard
         self._diagnostics: list[Diagnostic] | None = None
         self._shown: Compilation | None = None
@@ -248,10 +250,14 @@ class Kernel:
             with self._guard(self):
                 work()
         except Skipped as skipped:
-            self._finish([Diagnostic("internal-error", str(skipped), self.span)])
+            self._fail(str(skipped))
         except Exception as error:
             _LOG.exception("checking `%s` in %s failed", self.name, self.path)
-            self._finish([Diagnostic("internal-error", f"checking `{self.name}` failed with {error!r}", self.span)])
+            self._fail(f"checking `{self.name}` failed with {error!r}")
+
+    def _fail(self, message: str) -> None:
+        self.has_failed = True
+        self._finish([Diagnostic("internal-error", message, self.span)])
 
 
 def _fit_to_show(outcomes: Sequence[Outcome]) -> Outcome | None:

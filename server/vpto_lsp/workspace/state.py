@@ -141,7 +141,7 @@ class Workspace:
         return sorted(set(filter(None, map(self._publisher.place, faults))))
 
     def has_ir(self, kernel: Kernel) -> bool:
-        return kernel.shown().has_ir and not self.obstacles(kernel, kernel.shown())
+        return not kernel.has_failed and kernel.shown().has_ir and not self.obstacles(kernel, kernel.shown())
 
     def _file(self, path: str) -> File:
         file = self._files.get(path)
