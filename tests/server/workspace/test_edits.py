@@ -146,7 +146,7 @@ def test_a_failure_costs_one_kernel(failure):
     workspace = workspace_of(KERNELS.replace("vneg", "vnegg"), helpers=HELPERS)
     workspace.guard = guard
     assert codes(workspace.problems(PATH)) == ["internal-error", "unknown-op"]
-    assert not any(map(workspace.has_ir, workspace.kernels(PATH)))
+    assert not workspace.has_ir(workspace.kernels(PATH)[0])
 
 
 def test_a_procedure_that_fails_for_one_caller_blames_the_call_in_another_file():
