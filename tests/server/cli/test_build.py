@@ -207,8 +207,9 @@ def test_doctor(use, run):
 def test_doctor_finds_a_package_that_shadows_ours(tmp_path):
     (tmp_path / "other/tilelang_dsl").mkdir(parents=True)
     (tmp_path / "other/tilelang_dsl/__init__.py").touch()
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "other")}
-    command = [sys.executable, "-m", "vpto_lsp", "doctor"]
+    # Without `site`, since the import hook of an editable install would find our package first.
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path / "other"), *sys.path])}
+    command = [sys.executable, "-S", "-m", "vpto_lsp", "doctor"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (2, "")
     assert f"{tmp_path / 'other/tilelang_dsl'} shadows ours" in done.stdout
