@@ -12,8 +12,13 @@ from tilelang_dsl._expansion import sockets
 from tilelang_dsl._expansion.command import run
 
 _PARENT_POLL_SECONDS = 0.2
+_CLEAN_UP_SECONDS = 1
 # Requests are served one at a time, so a client that says nothing must not hold the rest for long.
 _REQUEST_SECONDS = 5
+
+
+class _Stop(KeyboardInterrupt):
+    """Not the base class itself: if that passes through an `exec`, Python exits by SIGINT even once it is caught."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,12 +31,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser.parse_args(argv)
 
     # Raised wherever the main thread is, so that even a template that never returns cannot keep the daemon alive.
-    def watch_parent(*_: object) -> None:
-        if os.getppid() != parent:
-            raise KeyboardInterrupt
+    # The timer raises it again if a finalizer swallows it.
+    def watch(number: int, _frame: object) -> None:
+        nonlocal terminated
+        terminated |= number == signal.SIGTERM
+        if terminated or os.getppid() != parent:
+            signal.setitimer(signal.ITIMER_REAL, _CLEAN_UP_SECONDS)
+            raise _Stop
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    signal.signal(signal.SIGALRM, watch_parent)
+    terminated = False
+    signal.signal(signal.SIGTERM, watch)
+    signal.signal(signal.SIGALRM, watch)
     signal.setitimer(signal.ITIMER_REAL, _PARENT_POLL_SECONDS, _PARENT_POLL_SECONDS)
     try:
         return run("daemon", lambda: _serve(options))

@@ -207,9 +207,12 @@ def test_doctor(use, run):
 def test_doctor_finds_a_package_that_shadows_ours(tmp_path):
     (tmp_path / "other/tilelang_dsl").mkdir(parents=True)
     (tmp_path / "other/tilelang_dsl/__init__.py").touch()
-    # Without `site`, since the import hook of an editable install would find our package first.
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path / "other"), *sys.path])}
-    command = [sys.executable, "-S", "-m", "vpto_lsp", "doctor"]
+    # The import hook of an editable install goes last, or it would find our package whatever the path says.
+    (tmp_path / "other/sitecustomize.py").write_text(
+        "import sys\nsys.meta_path.sort(key=lambda finder: not isinstance(finder, type))\n"
+    )
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "other")}
+    command = [sys.executable, "-m", "vpto_lsp", "doctor"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (2, "")
     assert f"{tmp_path / 'other/tilelang_dsl'} shadows ours" in done.stdout
