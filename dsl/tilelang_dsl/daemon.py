@@ -22,7 +22,7 @@ class _Stop(KeyboardInterrupt):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parent = os.getppid()
+    parent, terminated = os.getppid(), False
     parser = argparse.ArgumentParser("python -m tilelang_dsl.daemon", description=__doc__)
     parser.add_argument("--socket", required=True, metavar="PATH", help="where to listen")
     parser.add_argument("--template-dir", required=True, metavar="DIR", help="the folder of templates")
@@ -39,7 +39,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             signal.setitimer(signal.ITIMER_REAL, _CLEAN_UP_SECONDS)
             raise _Stop
 
-    terminated = False
     signal.signal(signal.SIGTERM, watch)
     signal.signal(signal.SIGALRM, watch)
     signal.setitimer(signal.ITIMER_REAL, _PARENT_POLL_SECONDS, _PARENT_POLL_SECONDS)
