@@ -42,8 +42,9 @@ def preview(ide: Ide, cursor: Cursor, stage: Stage, instance: object, compact: b
         text = _last_good(ide, kernel, stage) if instance is None else ""
         return Preview(compact_ir(text) if compact else text, name, choice, _why(obstacles), {}, ())
     printed = compilation.render(stage)
-    sources = {line: ide.locate(Span(*ranges[0])) for line, ranges in enumerate(printed.lines) if ranges}
-    located = {line: location for line, location in sources.items() if location}
+    # Many lines share a source. As one object, it is resolved, sent and encoded once.
+    sources = {source: ide.locate(Span(*source)) for source in {ranges[0] for ranges in printed.lines if ranges}}
+    located = {line: found for line, ranges in enumerate(printed.lines) if ranges and (found := sources[ranges[0]])}
     memory = memory_of(ide, compilation) if stage == "lowered" else ()
     return Preview(compact_ir(printed.text) if compact else printed.text, name, choice, None, located, memory)
 

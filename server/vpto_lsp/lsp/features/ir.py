@@ -31,6 +31,7 @@ async def ir(context: Context, params: IrParams) -> Json | None:
     preview = await context.ask(queries.preview, cursor, stage, params.instance, params.compact)
     if preview is None:
         return None
+    places = {source: context.location(source) for source in set(preview.sources.values())}
     return {
         "text": preview.text,
         "stage": stage,
@@ -39,7 +40,7 @@ async def ir(context: Context, params: IrParams) -> Json | None:
         "instance": preview.instance._asdict(),
         "stale": preview.problem is not None,
         "problem": preview.problem,
-        "map": [{"line": line, **context.location(source)} for line, source in preview.sources.items()],
+        "map": [{"line": line, **places[source]} for line, source in preview.sources.items()],
         "memory": [_memory(context, memory) for memory in preview.memory],
     }
 
