@@ -33,7 +33,7 @@ def analysed(text, dtypes=(), **tiles):
         name: pto.TileSpecialization(tile, pto.MemorySpace.UB) if isinstance(tile, tuple) else tile
         for name, tile in tiles.items()
     }
-    return analyse(module.kernels[-1].definition, Instance("test", tuple(dtypes), tiles, {}))
+    return analyse(module.declarations[-1].definition, Instance("test", tuple(dtypes), tiles, {}))
 
 
 def lower(kernel):

@@ -40,7 +40,8 @@ class Sources:
         return self.project.module(f"/p/{name}.py")
 
     def kernels(self, name="main"):
-        return {each.definition.name: each.definition for each in self.module(name).kernels}
+        definitions = (each.definition for each in self.module(name).declarations)
+        return {each.name: each for each in definitions if isinstance(each, KernelDefinition)}
 
     def faults(self, name="main"):
         """Each as its code and the text that it underlines."""

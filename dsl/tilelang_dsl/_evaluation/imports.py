@@ -7,45 +7,25 @@ import ast
 import os.path
 import sys
 from collections.abc import Iterator
-from enum import Enum, auto
-from typing import TYPE_CHECKING
 
 import tilelang_dsl
 from tilelang_dsl._declarations.model import MISSING, UNKNOWN
 from tilelang_dsl._diagnostics.model import Diagnostic, span_of
 from tilelang_dsl._evaluation.attributes import attribute, attribute_names, describe_owner
 from tilelang_dsl._evaluation.expressions import Expressions
+from tilelang_dsl._evaluation.loading import Aspect, Loader, Question, Refusal
 from tilelang_dsl._evaluation.machine import Raised
 from tilelang_dsl._evaluation.standard import MODULES
 from tilelang_dsl._evaluation.values import ANY_NAME, ModuleValue, Scope
-from tilelang_dsl._limits import IMPORT_DEPTH
 from tilelang_dsl._syntax.lines import width
 
-if TYPE_CHECKING:
-    from tilelang_dsl._evaluation.project import Project
-
 _PACKAGE_FILE = "__init__.py"
-
-
-class Aspect(Enum):
-    """What an import depends on in a file, where that is not one name."""
-
-    PRESENCE = auto()
-    EVERYTHING = auto()
-
-
-class Refusal(Enum):
-    CYCLE = "this import is part of a cycle, which is past the limit of static evaluation"
-    DEPTH = IMPORT_DEPTH.message
-
-
-Question = tuple[str, str | Aspect]
 
 
 class Importer:
     """The imports of one statement, and the answers that they rest on. With no project, it finds no files."""
 
-    def __init__(self, project: Project | None) -> None:
+    def __init__(self, project: Loader | None) -> None:
         self._project = project
         self.answers: dict[Question, object] = {}
         # The file and the name there, for each name that `from` imports.

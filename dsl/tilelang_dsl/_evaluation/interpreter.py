@@ -28,12 +28,10 @@ from tilelang_dsl._evaluation.values import (
     Partial,
     Scope,
     Stream,
-    bound_name,
-    first_line,
-    walk_scope,
 )
 from tilelang_dsl._limits import CALL_DEPTH, CONSTRAINT_STEPS, EVALUATION_STEPS, Limit, LimitExceeded
 from tilelang_dsl._ops.schema import Op
+from tilelang_dsl._syntax.trees import bound_name, walk_scope
 
 # With any other special method, what its instances do cannot be told.
 _HARMLESS_METHODS = ("__init__", "__slots__", "__repr__", "__str__", "__doc__")
@@ -63,11 +61,11 @@ class Interpreter(Statements):
                 continue
             except Raised as raised:
                 if not self.doubts:
-                    self.report(raised.locate(first_line(node, scope.chunk)))
+                    self.report(raised.locate(scope.chunk.head_span(node)))
             except (LimitExceeded, RecursionError) as error:
-                self.report(_past_limit(error, first_line(node, scope.chunk)))
+                self.report(_past_limit(error, scope.chunk.head_span(node)))
             except Exception as error:
-                self.report(_own_fault(error, first_line(node, scope.chunk)))
+                self.report(_own_fault(error, scope.chunk.head_span(node)))
             # It was cut short, so what it was filling is incomplete.
             for container, _ in self.journal.entries.values():
                 spoil(container)
@@ -87,11 +85,11 @@ class Interpreter(Statements):
         if is_open(keywords):
             return UNKNOWN
         if isinstance(callee, Native):
-            return callee.apply(self, arguments, keywords)
+            return self.attempt(lambda: callee.run(self, *arguments, **keywords))
         if isinstance(callee, Class):
             return instantiate(self, callee, arguments, keywords)
         if isinstance(callee, type) and callee in CONSTRUCTORS:
-            return Native(callee.__name__, CONSTRUCTORS[callee]).apply(self, arguments, keywords)
+            return self.attempt(lambda: CONSTRUCTORS[callee](self, *arguments, **keywords))
         if callable(callee) and is_harmless(callee) and self.is_known(*arguments, *keywords.values()):
             return self.attempt(lambda: callee(*arguments, **keywords))
         if isinstance(callee, Op | Procedure):
@@ -154,7 +152,7 @@ class Interpreter(Statements):
             if not is_declared and not self._depth:
                 self.helpers.append(function)
         elif is_declared:
-            self.report(Diagnostic("unsupported-syntax", PLAIN_DEF, first_line(node, scope.chunk)))
+            self.report(Diagnostic("unsupported-syntax", PLAIN_DEF, scope.chunk.head_span(node)))
         elif isinstance(node, ast.ClassDef):
             original = self._class(node, scope)
         value = original

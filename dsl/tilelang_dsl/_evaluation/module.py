@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from itertools import chain
 from operator import attrgetter
 from pathlib import PurePath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from tilelang_dsl._declarations.model import MISSING, KernelDefinition
+from tilelang_dsl._declarations.model import MISSING
 from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
 from tilelang_dsl._evaluation.interpreter import call_from_outside
+from tilelang_dsl._evaluation.loading import Loaded, Loader
 from tilelang_dsl._evaluation.sizes import exported
 from tilelang_dsl._evaluation.state import State
 from tilelang_dsl._evaluation.values import (
@@ -20,16 +21,10 @@ from tilelang_dsl._evaluation.values import (
     Arguments,
     Callee,
     Declaration,
-    Home,
     Keywords,
-    bound_name,
-    name_span,
-    walk_scope,
 )
 from tilelang_dsl._syntax import Chunk, Document, Unreadable
-
-if TYPE_CHECKING:
-    from tilelang_dsl._evaluation.project import Project
+from tilelang_dsl._syntax.trees import bound_name, walk_scope
 
 _KERNEL_FILE = re.compile(
     r"^[ \t]*(?:@[\w.]*\b(?:[vc]kernel|inline_proc)|(?:import|from) tilelang_dsl)\b", re.MULTILINE
@@ -41,12 +36,11 @@ class _Summary(NamedTuple):
     faults: tuple[Diagnostic, ...]
 
 
-class Module(Home):
+class Module(Loaded):
     """It stays the same object as its file changes."""
 
-    def __init__(self, path: str, project: Project) -> None:
+    def __init__(self, path: str, project: Loader) -> None:
         self.path, self._project = path, project
-        # Another object after each change to what the file means.
         self.version = object()
         self._name = PurePath(path).stem
         self._state = State(self, project)
@@ -72,14 +66,6 @@ class Module(Home):
         return self._summarise().declarations
 
     @property
-    def kernels(self) -> list[Declaration]:
-        return [each for each in self.declarations if isinstance(each.definition, KernelDefinition)]
-
-    @property
-    def procedures(self) -> list[Declaration]:
-        return [each for each in self.declarations if not isinstance(each.definition, KernelDefinition)]
-
-    @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Of syntax, of the top-level code and of declarations."""
         return (*self.document.diagnostics, *self._summarise().faults)
@@ -93,7 +79,6 @@ class Module(Home):
 
     @property
     def is_complete(self) -> bool:
-        """Whether a name that it seems to lack is certainly missing."""
         return not self.document.diagnostics and all(self.get(name) is MISSING for name in (ANY_NAME, "__getattr__"))
 
     @property
@@ -102,7 +87,6 @@ class Module(Home):
         return chain.from_iterable(run.importer.answers for run in self._state.importing)
 
     def binding(self, name: str) -> Span | None:
-        """Where a global is bound last, in this file or in the one that it is imported from."""
         if name not in self._state.writers:
             return None
         run = self._state.writers[name][-1]
@@ -110,7 +94,7 @@ class Module(Home):
         if (module := self._project.loaded.get(path)) and (span := module.binding(original)):
             return span
         spans = (
-            name_span(node, run.chunk)
+            run.chunk.name_span(node)
             if isinstance(node, ast.FunctionDef | ast.ClassDef)
             else span_of(node, run.chunk.anchor)
             for node in walk_scope(run.chunk.body)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._evaluation.imports import Aspect, Refusal
+from tilelang_dsl._evaluation.loading import Aspect, Refusal
 from tilelang_dsl._evaluation.module import Module
 from tilelang_dsl._limits import IMPORT_DEPTH
 from tilelang_dsl._syntax import Document, FileProvider, Range, Unreadable, path_of
@@ -15,7 +15,6 @@ class Project:
     """Nobody tells it of changes: each call of `module` asks the provider again for the files that matter."""
 
     def __init__(self, files: FileProvider, roots: Callable[[str], Iterable[str]] = lambda _: ()) -> None:
-        """`roots` gives the further folders in which a file's imports are sought."""
         self.files, self.roots = files, roots
         self.loaded: dict[str, Module] = {}
         # These last for one call of `module`, which so sees one state of the files.

@@ -11,18 +11,16 @@ import ast
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable
 from itertools import filterfalse
-from typing import TYPE_CHECKING
 
 from tilelang_dsl._declarations.model import MISSING
 from tilelang_dsl._evaluation.imports import Importer
 from tilelang_dsl._evaluation.interpreter import Interpreter
-from tilelang_dsl._evaluation.runs import Mentions, Run
+from tilelang_dsl._evaluation.loading import Loader
+from tilelang_dsl._evaluation.mentions import Mentions
+from tilelang_dsl._evaluation.runs import Run
 from tilelang_dsl._evaluation.values import Home, Scope
 from tilelang_dsl._limits import EVALUATION_STEPS, FILE_STEPS
 from tilelang_dsl._syntax import Chunk, Document
-
-if TYPE_CHECKING:
-    from tilelang_dsl._evaluation.project import Project
 
 # Once the file's budget is spent, a statement may still take this many steps for each character of its text.
 _SPARE_STEPS = 4
@@ -31,7 +29,7 @@ _ROUNDS = 4
 
 
 class State:
-    def __init__(self, home: Home, project: Project) -> None:
+    def __init__(self, home: Home, project: Loader) -> None:
         self._home, self._project = home, project
         self.document = Document(home.path, "")
         self.runs: dict[Chunk, Run] = {}
@@ -74,13 +72,13 @@ class State:
         before = self._bound_names(gone, old)
         if document is not old and self._mentions is None:
             self._mentions = Mentions(old.chunks)
+        for chunk in gone:
+            self._index.remove(chunk)
         for chunk in new:
             self._index.add(chunk)
         stale = self._dependants([*gone, *new, *filter(self._cares_for_order, moved)])
         if moved:
             stale = self._dependants([*stale, *self._curious])
-        for chunk in gone:
-            self._index.remove(chunk)
         dropped = self._drop(stale)
         refreshed, seeds = self._refresh_imports()
         dropped |= self._drop(affected := self._dependants(seeds))

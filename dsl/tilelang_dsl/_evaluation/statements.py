@@ -15,7 +15,8 @@ from tilelang_dsl._evaluation import operators
 from tilelang_dsl._evaluation.attributes import set_attribute
 from tilelang_dsl._evaluation.expressions import Expressions
 from tilelang_dsl._evaluation.machine import Raised, Unknowable, truth
-from tilelang_dsl._evaluation.values import Scope, bound_name, first_line, walk_scope
+from tilelang_dsl._evaluation.values import Scope
+from tilelang_dsl._syntax.trees import bound_name, walk_scope
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -50,7 +51,7 @@ class Statements(Expressions):
             try:
                 exit_ = self._STATEMENTS.get(type(node), Statements._unknown)(self, node, scope)
             except Raised as raised:
-                raised.locate(first_line(node, scope.chunk))
+                raised.locate(scope.chunk.head_span(node))
                 raise
             except Unknowable as unknowable:
                 if scope is not self.top:

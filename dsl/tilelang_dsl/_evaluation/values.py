@@ -6,22 +6,18 @@ import ast
 import builtins
 import functools
 import inspect
-import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tilelang_dsl
 from tilelang_dsl._declarations.model import MISSING, UNKNOWN, FunctionSource, KernelDefinition, Namespace, Procedure
-from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
+from tilelang_dsl._diagnostics.model import Diagnostic, Span
 from tilelang_dsl._evaluation.sizes import Atom, exported, find
 from tilelang_dsl._syntax import Chunk
-from tilelang_dsl._syntax.lines import width
-
-if TYPE_CHECKING:
-    from tilelang_dsl._evaluation.machine import Machine
+from tilelang_dsl._syntax.trees import walk_scope
 
 # Bound in a module that may have any other name too, as after `from unknown import *`.
 ANY_NAME = "*"
@@ -122,7 +118,7 @@ class Function(Callee):
 
     @cached_property
     def span(self) -> Span:
-        return name_span(self.node, self.scope.chunk)
+        return self.scope.chunk.name_span(self.node)
 
     @cached_property
     def __signature__(self) -> inspect.Signature:
@@ -171,9 +167,6 @@ class Native(Callee):
         self.__name__ = name
         # It takes the `Machine`, and then the arguments.
         self.run = run
-
-    def apply(self, machine: Machine, arguments: Arguments, keywords: Keywords) -> object:
-        return machine.attempt(lambda: self.run(machine, *arguments, **keywords))
 
 
 class Decorator(Callee):
@@ -273,36 +266,3 @@ class Declaration:
 
 def _names(variables: Mapping[Any, object]) -> list[str]:
     return [name for name, value in variables.items() if isinstance(name, str) and value is not MISSING]
-
-
-def name_span(node: ast.FunctionDef | ast.ClassDef, chunk: Chunk) -> Span:
-    line = chunk.lines.line(node.lineno - 1)
-    name = re.match(r"(\s*(?:def|class)\s+)([^\s(:\[]+)", line)
-    if name is None or node.name == "<lambda>":
-        return span_of(node, chunk.anchor)
-    return Span(chunk.anchor, node.lineno, width(name[1]), node.lineno, width(name[0]))
-
-
-def first_line(node: ast.stmt, chunk: Chunk) -> Span:
-    span = span_of(node, chunk.anchor)
-    if span.end_line == span.line:
-        return span
-    return span._replace(end_line=span.line, end_column=width(chunk.lines.line(span.line - 1)))
-
-
-def walk_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """Every node but those inside nested functions, classes and comprehensions' targets."""
-    pending = list(nodes)
-    while pending:
-        yield (node := pending.pop())
-        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda | ast.comprehension):
-            pending += ast.iter_child_nodes(node)
-
-
-def bound_name(node: ast.AST) -> str | None:
-    if isinstance(node, ast.Name):
-        return node.id if isinstance(node.ctx, ast.Store) else None
-    if isinstance(node, ast.alias):
-        return node.asname or node.name.partition(".")[0]
-    name: str | None = getattr(node, "name", None) or getattr(node, "rest", None)
-    return name if isinstance(name, str) else None

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tilelang_dsl._diagnostics.model import Diagnostic, Span
+from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
 from tilelang_dsl._limits import SYNTAX_ERRORS
 from tilelang_dsl._syntax.lexer import CLAUSES, HEADERS, UNCLOSED_TEXT, keyword_of, logical_lines
-from tilelang_dsl._syntax.lines import LineIndex
+from tilelang_dsl._syntax.lines import LineIndex, width
 from tilelang_dsl._syntax.parsing import Flaw, parse
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ _BOUNDARY = re.compile(rf"\n(?=\f*(?!(?:{'|'.join(sorted(CLAUSES))})\b)[^ \t\f\n
 _DEFINITION = re.compile(r"\n(?=\f*(?:async[ \t]+)?(?:def|class)\b)")
 _DECORATED = re.compile(r"\f*(?:@|(?:async[ \t]+)?(?:def|class)\b)")
 _NEXT_DECORATED = re.compile(rf"\n(?={_DECORATED.pattern})")
+_DEFINED_NAME = re.compile(r"(\s*(?:def|class)\s+)([^\s(:\[]+)")
 _serials = itertools.count(1)
 
 
@@ -59,6 +60,19 @@ class Chunk:
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         return tuple(map(self._diagnostic, self._recovered.flaws)) if self.is_broken else ()
+
+    def name_span(self, node: ast.FunctionDef | ast.ClassDef) -> Span:
+        name = _DEFINED_NAME.match(self.lines.line(node.lineno - 1))
+        if name is None or node.name == "<lambda>":
+            return span_of(node, self.anchor)
+        return Span(self.anchor, node.lineno, width(name[1]), node.lineno, width(name[0]))
+
+    def head_span(self, node: ast.stmt) -> Span:
+        """The statement's first line."""
+        span = span_of(node, self.anchor)
+        if span.end_line == span.line:
+            return span
+        return span._replace(end_line=span.line, end_column=width(self.lines.line(span.line - 1)))
 
     @cached_property
     def _recovered(self) -> Recovered:

@@ -75,33 +75,20 @@ class Document:
         return self._first_lines[self.places[chunk.anchor]]
 
     def chunks_on(self, first: int, last: int) -> list[Chunk]:
-        """Those that `chunk_at` gives for any of these lines."""
-        return self.chunks[max(bisect_right(self._first_lines, first) - 1, 0) : bisect_right(self._first_lines, last)]
-
-    def chunk_at(self, line: int) -> Chunk | None:
         """Blank lines after a chunk count as its own, since the author may be about to continue it there."""
-        index = bisect_right(self._first_lines, line) - 1
-        return self.chunks[index] if index >= 0 else None
-
-    def point(self, position: Position) -> Span | None:
-        if (chunk := self.chunk_at(position.line)) is None:
-            return None
-        line = position.line - self.first_line(chunk) + 1
-        return Span(chunk.anchor, line, position.column, line, position.column)
+        return self.chunks[max(bisect_right(self._first_lines, first) - 1, 0) : bisect_right(self._first_lines, last)]
 
     def range(self, span: Span) -> Range | None:
         """Where the span is now. An anchor with no number stands for the whole file."""
         chunk = self.chunk(span.anchor)
         if chunk is None and span.anchor != f"{self.path}#":
             return None
-        first = self.first_line(chunk) if chunk else 0
-
-        def position(line: int, column: int) -> Position:
-            if chunk and chunk.is_broken:  # A stand-in may be longer than its line.
-                column = min(column, width(chunk.lines.line(line - 1)))
-            return Position(first + line - 1, column)
-
-        return Range(position(span.line, span.column), position(span.end_line, span.end_column))
+        _, line, column, end_line, end_column = span
+        if chunk and chunk.is_broken:  # A stand-in may be longer than its line.
+            column = min(column, width(chunk.lines.line(line - 1)))
+            end_column = min(end_column, width(chunk.lines.line(end_line - 1)))
+        above = (self.first_line(chunk) if chunk else 0) - 1
+        return Range(Position(above + line, column), Position(above + end_line, end_column))
 
     def _refuse(self, code: str, message: str, line: int) -> None:
         self._refusal = Diagnostic(code, message, Span(f"{self.path}#", line + 1, 0, line + 1, 0))

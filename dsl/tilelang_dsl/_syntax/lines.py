@@ -18,6 +18,17 @@ class Range(NamedTuple):
     start: Position
     end: Position
 
+    @classmethod
+    def of(cls, line: int, column: int, end_line: int, end_column: int) -> Range:
+        return cls(Position(line, column), Position(end_line, end_column))
+
+    def holds(self, position: Position) -> bool:
+        """A cursor at either end counts."""
+        return self.start <= position <= self.end
+
+    def covers(self, other: Range) -> bool:
+        return self.start <= other.start and other.end <= self.end
+
 
 def normalised(text: str) -> str:
     """With LF line ends, and no byte order mark."""

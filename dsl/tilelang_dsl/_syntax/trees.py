@@ -1,8 +1,9 @@
-"""Walking a syntax tree on the keystroke path."""
+"""Walking syntax trees."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable, Iterator
 
 
 def nodes_in(*roots: ast.AST) -> list[ast.AST]:
@@ -18,3 +19,21 @@ def nodes_in(*roots: ast.AST) -> list[ast.AST]:
             elif name != "ctx" and isinstance(value, ast.AST):
                 found.append(value)
     return found
+
+
+def walk_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """Every node but those inside nested functions, classes and comprehensions' targets."""
+    pending = list(nodes)
+    while pending:
+        yield (node := pending.pop())
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda | ast.comprehension):
+            pending += ast.iter_child_nodes(node)
+
+
+def bound_name(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Name):
+        return node.id if isinstance(node.ctx, ast.Store) else None
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    name: str | None = getattr(node, "name", None) or getattr(node, "rest", None)
+    return name if isinstance(name, str) else None

@@ -16,7 +16,7 @@ class Publisher:
 
     def locate(self, span: Span) -> Location | None:
         found = self._project.locate(span)
-        return found and Location(found[0], Range(Position(*found[1].start), Position(*found[1].end)))
+        return found and Location(*found)
 
     def resolve(self, diagnostic: Diagnostic) -> Problem | None:
         problem = self.place(diagnostic)

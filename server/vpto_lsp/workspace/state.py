@@ -70,24 +70,6 @@ class Workspace:
         file = self._file(path)
         return list(file.kernels.values() if dormant else file.live_kernels())
 
-    def kernel_at(self, path: str, line: int) -> Kernel | None:
-        """The kernel that holds the line; in a procedure, the file's first kernel that calls it."""
-        file = self._file(path)
-        document = file.module.document
-        if (chunk := document.chunk_at(line)) is None:
-            return None
-        line -= document.first_line(chunk) - 1
-        near = [each for each in file.functions if each.span.anchor == chunk.anchor]
-        holders = (each for each in near if extent_of(each.definition.source).line <= line)
-        found = max(holders, key=lambda each: each.span.line, default=None)
-        if found is None or found in file.kernels:
-            return file.kernels.get(found) if found else None
-        for kernel in file.kernels.values():
-            meanings = kernel.shown().semantic.findings.meanings
-            if any(meaning.source is found.definition.source for meaning in meanings):
-                return kernel
-        return None
-
     def pin(self, kernel: Kernel, data: object) -> None:
         """Show this instance of the kernel from now on; with None, the default."""
         if data is not None:

@@ -5,31 +5,10 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from tilelang_dsl._diagnostics.model import Severity
+from tilelang_dsl._syntax.lines import Position as Position
+from tilelang_dsl._syntax.lines import Range as Range
 
 Stage = Literal["authoring", "lowered"]
-
-
-class Position(NamedTuple):
-    """Both count from 0, and columns count UTF-8 bytes."""
-
-    line: int
-    column: int
-
-
-class Range(NamedTuple):
-    start: Position
-    end: Position
-
-    @classmethod
-    def of(cls, line: int, column: int, end_line: int, end_column: int) -> Range:
-        return cls(Position(line, column), Position(end_line, end_column))
-
-    def holds(self, position: Position) -> bool:
-        """A cursor at either end counts."""
-        return self.start <= position <= self.end
-
-    def covers(self, other: Range) -> bool:
-        return self.start <= other.start and other.end <= self.end
 
 
 class Location(NamedTuple):

@@ -90,11 +90,11 @@ def test_a_factory_that_nobody_calls_is_dormant():
             @pto.vkernel(op="a", dtypes=[(dtype,)], advance=True)
             def inner(x: pto.Tile): pass
     """)
-    (found,) = sources.module().kernels
+    (found,) = sources.module().declarations
     assert found.dormant
     assert found.definition.source.namespace.lookup("dtype") is UNKNOWN
     sources.replace("pass\n", "pass\nmake(pto.f16)\nmake(pto.f32)\n")
-    assert [each.dormant for each in sources.module().kernels] == [False, False]
+    assert [each.dormant for each in sources.module().declarations] == [False, False]
     assert sources.faults() == [("unknown-keyword", "advance")]
 
 
@@ -116,7 +116,7 @@ def test_one_mistake_in_a_declaration_is_one_error_and_the_kernel_survives(old, 
 
 def test_procedures_have_their_defaults():
     sources = Sources(IMPORT + "N = 2\n@pto.inline_proc()\ndef p(v, n=N * 2): pass\nN = 9")
-    (found,) = sources.module().procedures
+    (found,) = sources.module().declarations
     assert (found.definition.defaults, sources.text_at(found.span)) == ({"n": 4}, "p")
     assert sources.module().lookup("p") is found.definition
 
@@ -185,7 +185,7 @@ def test_a_kernel_file_that_lacks_its_import_is_still_one():
 def test_a_half_typed_parameter_list_faults_no_caller():
     sources = Sources(IMPORT + "@pto.inline_proc\ndef p(a,\n    pass\ndef f(a,\n    return b\nR = f(1, 2)")
     assert sources.faults() == [("syntax", "("), ("syntax", "(")]
-    assert (sources.module().lookup("p"), len(sources.module().procedures)) == (UNKNOWN, 1)
+    assert (sources.module().lookup("p"), len(sources.module().declarations)) == (UNKNOWN, 1)
 
 
 def test_a_bug_of_ours_costs_one_statement(monkeypatch, caplog):

@@ -49,7 +49,7 @@ def test_a_sibling_named_like_a_standard_module_gives_both():
     )
     module = sources.module()
     assert (module.lookup("R"), sources.faults(), sources.faults("math")) == ((math.pi, UNKNOWN), [], [])
-    assert module.lookup("soft") is sources.module("math").procedures[0].definition
+    assert module.lookup("soft") is sources.module("math").declarations[0].definition
 
 
 def test_a_missing_name_is_an_error_unless_the_other_file_is_broken():

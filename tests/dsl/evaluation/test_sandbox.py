@@ -98,7 +98,7 @@ def test_a_file_with_side_effects_and_an_endless_loop_does_neither(tmp_path, cap
     trace, file = tmp_path / "trace", tmp_path / "kernels.py"
     file.write_text(f"{IMPORT}{effect.format(str(trace))}\nprint('hello')\nwhile True:\n    pass\n{kernel('after')}")
     module = Project(Files()).module(str(file))
-    assert [each.definition.name for each in module.kernels] == ["after"]
+    assert [each.definition.name for each in module.declarations] == ["after"]
     assert [(fault.code, fault.severity) for fault in module.diagnostics] == [("limit", "warning")]
     assert (trace.exists(), capsys.readouterr().out) == (False, "")
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tilelang_dsl._diagnostics.model import span_of
+from tilelang_dsl._diagnostics.model import Span, span_of
 from tilelang_dsl._syntax import Document, Position, Range, path_of
 
 AWKWARD = '''\
@@ -76,8 +76,7 @@ def test_moved_lines_are_not_a_change():
     old = document(one + two)
     new = document(f"# new\n\n{two}\n    # note\n\n{one.rstrip()}", old)
     assert new.chunks == old.chunks[::-1]
-    span = old.point(Position(1, 4))
-    assert new.range(span) == Range(Position(8, 4), Position(8, 4))
+    assert new.range(Span(old.chunks[0].anchor, 2, 4, 2, 8)) == Range(Position(8, 4), Position(8, 8))
 
 
 def test_an_edit_replaces_one_chunk_whose_spans_then_lead_nowhere():
@@ -85,7 +84,7 @@ def test_an_edit_replaces_one_chunk_whose_spans_then_lead_nowhere():
     new = document("a = 1\nb = 3\na = 1\n", old)
     assert [left is right for left, right in zip(old.chunks, new.chunks, strict=True)] == [True, False, True]
     assert len({chunk.anchor for chunk in new.chunks}) == 3
-    assert new.range(old.point(Position(1, 0))) is None
+    assert new.range(Span(old.chunks[1].anchor, 1, 0, 1, 1)) is None
 
 
 @pytest.mark.filterwarnings("ignore:invalid")

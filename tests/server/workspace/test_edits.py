@@ -130,12 +130,6 @@ def test_the_editors_choice_outlives_edits_while_it_fits(workspace):
     assert "xf32" in workspace.kernels(PATH)[0].shown().render().text
 
 
-def test_kernel_at_a_line():
-    workspace = workspace_of(HELPERS + KERNELS.partition("wide\n")[2])
-    found = [workspace.kernel_at(PATH, line) for line in (2, 6, 10, 12, 16, 19, 25)]
-    assert [kernel and kernel.name for kernel in found] == [None, None, "twice", "twice", "twice", "shift", "shift"]
-
-
 @pytest.mark.parametrize("failure", [Skipped("it ended a worker"), KeyError("ours")])
 def test_a_failure_costs_one_kernel(failure):
     def guard(kernel):
