@@ -375,3 +375,28 @@ def test_a_kernel_that_can_never_be_selected(rival, own, reason):
         def own(x: pto.Tile, y: pto.Tile):  {f"# warning[never-selected] {reason}" if reason else ""}
             pass
     """)
+
+
+def test_an_arm_that_needs_several_guesses_at_once_is_reached():
+    body = """
+if pto.constexpr(x.element_type == pto.f16 and y.shape[1] > 300 and pto.get_op_attr("rounds", 1) == 3):
+    v = pto.vnot(v, every)  # error[element-type]
+"""
+    check(kernel("", body))
+
+
+def test_an_arm_of_a_procedure_is_reached_by_what_its_caller_compares():
+    above = """
+@pto.inline_proc
+def shift(v, live, dtype, exact):
+    if pto.constexpr(exact):
+        if pto.constexpr(dtype == pto.f16):
+            return pto.vnot(v, live)  # error[element-type]
+    return v
+"""
+    body = 'v = shift(v, every, x.element_type, pto.get_op_attr("precision", "usual") == "high")'
+    check(kernel("dtypes=[(pto.AnyFloat, pto.AnyFloat)]", body, above=above))
+
+
+def test_the_other_arm_of_a_conditional_expression_is_no_escape():
+    check(kernel("", "v = pto.vexp(v, every) if x.element_type == pto.i32 else v  # error[element-type]"))

@@ -9,6 +9,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice, product
 from typing import Any
 
@@ -47,8 +48,7 @@ class Clues:
     def add(self, value: object) -> None:
         if isinstance(value, tuple | list | set | frozenset | Mapping):
             # Sorted, since a set's order differs from run to run.
-            for item in sorted(islice(value, 4 * _MOST_CONSTANTS), key=repr):
-                self.add(item)
+            self.add_all(sorted(islice(value, 4 * _MOST_CONSTANTS), key=repr))
         elif isinstance(value, Option | PadValue | ScalarType):
             self.words.add(value.name.lower())
         elif isinstance(value, str | int | float):
@@ -57,17 +57,14 @@ class Clues:
             if plain not in self.constants and len(self.constants) < _MOST_CONSTANTS:
                 self.constants.append(plain)
 
+    def add_all(self, values: Iterable[object]) -> None:
+        for value in values:
+            self.add(value)
+
     def names(self, value: object) -> bool:
         if isinstance(value, tuple):
             return any(map(self.names, value))
         return str(getattr(value, "name", value)).lower() in self.words
-
-
-def from_values(values: Iterable[object]) -> Clues:
-    clues = Clues()
-    for value in values:
-        clues.add(value)
-    return clues
 
 
 def words_of(message: str) -> set[str]:
@@ -110,6 +107,12 @@ class Origins:
                     pending += self._inputs.get(node.id, ())
                     clues.add(None if node.id in self._inputs else self._source.namespace.lookup(node.id))
         return clues
+
+    @cached_property
+    def attribute_values(self) -> list[str | int | float]:
+        """What the function compares its attributes with. It may hand the answer to a procedure that branches on it."""
+        comparisons = (self.clues(node) for node in ast.walk(self._source.node) if isinstance(node, ast.Compare))
+        return [constant for clues in comparisons if "get_op_attr" in clues.words for constant in clues.constants]
 
     def _collect(self, body: list[ast.stmt], tests: list[ast.expr]) -> None:
         for statement in body:

@@ -13,7 +13,7 @@ from tilelang_dsl._declarations.constraints import Verdict, check_constraints
 from tilelang_dsl._diagnostics.model import Diagnostic
 from tilelang_dsl._evaluation import observe
 from vpto_lsp.workspace.search.claims import Claim
-from vpto_lsp.workspace.search.clues import from_values, moves
+from vpto_lsp.workspace.search.clues import Clues, moves
 from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Guess, fields_of, instance_of, knobs_of
 
 # How many of the last comparisons give clues.
@@ -82,7 +82,8 @@ def _moves_from(claim: Claim, failure: Attempt) -> Iterator[Guess]:
     prefixes = tuple(f"{parameter.name}_" for parameter in claim.definition.parameters if parameter.kind != "tile")
     knobs = knobs_of(claim, (name for name in attributes if not name.startswith(prefixes)))
     relevant = {knob: values for knob, values in knobs.items() if not read.isdisjoint(fields_of(claim, knob))}
-    clues = from_values(failure.compared)
+    clues = Clues()
+    clues.add_all(failure.compared)
     if not {"1", "2"} <= clues.words:
         # One dimension would pass any test of the second, which does not exist. It serves only a test of the rank.
         shapes = [shape for shape in TILE_KNOBS["shape"] if len(shape) == 2]

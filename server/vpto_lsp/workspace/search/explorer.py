@@ -137,16 +137,24 @@ class Explorer:
         """An arm may be meant for some claims only, so a few are tried if the first fails in it."""
         visitors = [trial for trial in self._bests() if (arm[0], choice.taken) in trial.arms]
         failed: list[Claim] = []
-        flips = (flip for flip in self._flips(visitors, choice) if flip[0] not in failed)
-        for claim, guess in self._runner.allowed(flips, FEW_RUNS):
-            trial = yield from self._runner.run(claim, guess)
-            if arm in trial.arms:
-                outcome = Outcome(claim, arm)
-                yield from self._improve(outcome, trial)
-                self.outcomes.append(outcome)
-                if not outcome.doubts:
-                    return
-                failed.append(claim)
+        while visitors:
+            passed = max(trial.decisive_part(choice)[0] for trial in visitors)
+            flips = (flip for flip in self._flips(visitors, choice) if flip[0] not in failed)
+            nearer = []
+            for claim, guess in self._runner.allowed(flips, FEW_RUNS):
+                trial = yield from self._runner.run(claim, guess)
+                if arm in trial.arms:
+                    outcome = Outcome(claim, arm)
+                    yield from self._improve(outcome, trial)
+                    self.outcomes.append(outcome)
+                    if not outcome.doubts:
+                        return
+                    failed.append(claim)
+                elif trial.decisive_part(choice)[0] > passed:
+                    # A condition of several parts is met one part at a time.
+                    nearer.append(trial)
+                    break
+            visitors = nearer
 
     def _is_reached(self, arm: Arm) -> bool:
         return any(arm in trial.arms for trial in self._bests())
@@ -171,8 +179,10 @@ class Explorer:
         yield from ((trial.claim, guess) for guess in moves(trial.guess, knobs, clues))
 
     def _deciders(self, trial: Trial, choice: Choice) -> tuple[Clues, Knobs]:
-        clues = self._runner.origins(choice.source).clues(choice.node.test)
-        return clues, bearing_on(clues, trial.knobs, in_procedure=choice.source is not self.definition.source)
+        clues = self._runner.origins(choice.source).clues(trial.decisive_part(choice)[1])
+        if in_procedure := choice.source is not self.definition.source:
+            clues.add_all(self._runner.origins(self.definition.source).attribute_values)
+        return clues, bearing_on(clues, trial.knobs, in_procedure=in_procedure)
 
     def _may_hide_faults(self, trial: Trial) -> bool:
         """Whether a guess kept this claim out of an arm that no other instance of it has taken."""

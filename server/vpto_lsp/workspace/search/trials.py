@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tilelang_dsl._declarations.model import UNKNOWN, Instance
 from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
-from tilelang_dsl._semantic.kernel import Application
+from tilelang_dsl._semantic.kernel import Application, Choice
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import holds, place_in
 from vpto_lsp.workspace.search.claims import Claim
@@ -85,6 +85,8 @@ class Trial:
         if self.is_native(diagnostic):
             return 1, *place[3:], *diagnostic.span[3:]
         refused = self.call_at(diagnostic)
+        if refused and self._is_in_broken_argument(diagnostic.span, refused):
+            refused = None
         end = (refused.call.span if refused else diagnostic.span)[3:]
         return 0, *(end if place == diagnostic.span else place[3:]), *end, refused.call.checks if refused else 0
 
@@ -94,14 +96,25 @@ class Trial:
         calls = (each for each in self.findings.applications if holds(each.call.span, span))
         return next((each for each in calls if whole or each.call.span != span), None)
 
+    def decisive_part(self, choice: Choice) -> tuple[int, ast.expr]:
+        """The operand that cut a condition's `and` or `or` short, with its position; or else the whole condition."""
+        logical = next((node for node in ast.walk(choice.node.test) if isinstance(node, ast.BoolOp)), None)
+        if logical:
+            operands = {each.node: each.operand for each in self.findings.meanings}
+            for position, part in enumerate(logical.values):
+                operand = operands.get(part)
+                if getattr(operand, "known", operand) is isinstance(logical.op, ast.Or):
+                    return position, part
+        return 0, choice.node.test
+
     def accepts(self, span: Span) -> bool:
         """Whether the run came to this line, and knew all its values."""
         line = (each.operand for each in self.findings.meanings if (each.source.anchor, each.node.lineno) == span[:2])
         return self.reaches(span, native=False) and not any(operand is UNKNOWN for operand in line)
 
     def reaches(self, span: Span, *, native: bool) -> bool:
-        """Whether the run looked at this line. The native passes see no code that a guessed shape makes dead."""
-        if (span.anchor, span.line) not in self._lines:
+        """Whether the run looked at this place. The native passes see no code that a guessed shape makes dead."""
+        if (span.anchor, span.line) not in self._lines or any(holds(arm, span) for arm in self._skipped):
             return False
         if not (native and self.compilation.has_ir):
             return True
@@ -122,6 +135,22 @@ class Trial:
             )
 
         return any(map(escapes, others))
+
+    def _is_in_broken_argument(self, span: Span, application: Application) -> bool:
+        """Such a fault comes before the call's own checks, which an unknown argument passes."""
+        meanings = (each for each in self.findings.meanings if each.operand is UNKNOWN)
+        unknowns = (span_of(node, source.anchor) for source, node, _ in meanings if node is not application.node)
+        return any(holds(application.call.span, unknown) and holds(unknown, span) for unknown in unknowns)
+
+    @cached_property
+    def _skipped(self) -> list[Span]:
+        """The arms of conditional expressions that were never taken. They share their line with code that was."""
+        return [
+            span_of(node.orelse if taken else node.body, source.anchor)
+            for source, node, taken in self.findings.choices
+            if isinstance(node, ast.IfExp) and taken is not None
+            if (span_of(node, source.anchor), not taken) not in self.arms
+        ]
 
     @cached_property
     def _lines(self) -> set[tuple[str, int]]:
