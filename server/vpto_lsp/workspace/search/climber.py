@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from tilelang_dsl._declarations.model import MISSING
 from tilelang_dsl._diagnostics.model import Diagnostic
-from vpto_lsp.workspace.search.clues import Clues, assignments, moves, options_of, words_of
+from vpto_lsp.workspace.search.clues import Clues, options_of, words_of
 from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Guess, Knob, Knobs, fields_of, instance_of, without
+from vpto_lsp.workspace.search.moves import assignments, moves
 from vpto_lsp.workspace.search.outcomes import Outcome
 from vpto_lsp.workspace.search.runner import FEW_RUNS, MANY_RUNS, Runner, Steps
 from vpto_lsp.workspace.search.trials import Fault, Trial, fault_of

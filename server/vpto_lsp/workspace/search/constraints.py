@@ -13,8 +13,9 @@ from tilelang_dsl._declarations.constraints import Verdict, check_constraints
 from tilelang_dsl._diagnostics.model import Diagnostic
 from tilelang_dsl._evaluation import observe
 from vpto_lsp.workspace.search.claims import Claim
-from vpto_lsp.workspace.search.clues import Clues, moves
+from vpto_lsp.workspace.search.clues import Clues
 from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Guess, fields_of, instance_of, knobs_of
+from vpto_lsp.workspace.search.moves import moves
 
 # How many of the last comparisons give clues.
 _RECENT = 3

@@ -16,8 +16,9 @@ from tilelang_dsl._semantic.kernel import Choice
 from vpto_lsp.workspace.search import constraints
 from vpto_lsp.workspace.search.claims import Claim
 from vpto_lsp.workspace.search.climber import Climber
-from vpto_lsp.workspace.search.clues import Clues, bearing_on, moves
+from vpto_lsp.workspace.search.clues import Clues, bearing_on
 from vpto_lsp.workspace.search.guesses import Guess, Knobs
+from vpto_lsp.workspace.search.moves import moves
 from vpto_lsp.workspace.search.outcomes import Outcome
 from vpto_lsp.workspace.search.runner import FEW_RUNS, Runner, Steps
 from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of
