@@ -78,6 +78,11 @@ NB_MODULE(_vpto, m) {
     return nb::make_tuple(module, toPython(parsed.diagnostics));
   });
 
+  m.def("clone", [](PyModule &module) {
+    MlirOperation copy = mlirOperationClone(mlirModuleGetOperation(module.get()));
+    return PyModule::forModule(mlirModuleFromOperation(copy)).getObject();
+  });
+
   m.def("verify", [](PyModule &module) { return toPython(withoutGil([&] { return vpto::verify(module.get()); })); });
 
   m.def("lower", [](PyModule &module, const std::vector<std::pair<int64_t, int64_t>> &capacities, bool hazards) {
@@ -91,8 +96,8 @@ NB_MODULE(_vpto, m) {
                           toPython(facts.arguments));
   });
 
-  m.def("render", [](PyModule &module, bool generic) {
-    vpto::Printed printed = withoutGil([&] { return vpto::render(module.get(), generic); });
+  m.def("render", [](PyModule &module, bool generic, bool verified) {
+    vpto::Printed printed = withoutGil([&] { return vpto::render(module.get(), generic, verified); });
     return nb::make_tuple(toPython(printed.text), toPython(printed.lines));
   });
 

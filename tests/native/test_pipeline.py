@@ -80,6 +80,19 @@ def test_an_invalid_module_is_printed_in_generic_form():
     assert '"pto.pset_b32"()' in pipeline.render(inlined_op("i32")).text
 
 
+def test_a_module_that_is_known_to_be_valid_prints_the_same():
+    module = inlined_op("!pto.mask<b32>")
+    assert pipeline.render(module, assume_verified=True) == pipeline.render(module)
+
+
+def test_lowering_a_clone_leaves_the_original():
+    module = inlined_op("!pto.mask<b32>")
+    before, copy = pipeline.render(module), pipeline.clone(module)
+    assert pipeline.render(copy) == before
+    assert pipeline.lower(copy).ok
+    assert pipeline.render(module) == before != pipeline.render(copy)
+
+
 def test_the_generic_form_has_no_flag_that_mlir_19_lacks():
     module = pipeline.parse("func.func @k(%x: i64) { %y = arith.trunci %x : i64 to i32 return }")
     assert '"arith.trunci"(%arg0) : (i64)' in pipeline.render(module, generic=True).text

@@ -34,7 +34,7 @@ struct Parsed {
 
 VPTO_EXPORT Parsed parse(MlirContext context, std::string_view text, std::string_view name);
 VPTO_EXPORT std::vector<Diagnostic> verify(MlirModule module);
-VPTO_EXPORT Printed render(MlirModule module, bool generic);
+VPTO_EXPORT Printed render(MlirModule module, bool generic, bool verified);
 VPTO_EXPORT SourceRanges getSourceRanges(MlirLocation location);
 
 //===- Types.cpp ----------------------------------------------------------===//

@@ -20,7 +20,9 @@ std::vector<Diagnostic> verify(MlirModule module) {
   return collector.take();
 }
 
-Printed render(MlirModule module, bool generic) { return mlir::pto::render(unwrap(module), generic); }
+Printed render(MlirModule module, bool generic, bool verified) {
+  return mlir::pto::render(unwrap(module), generic, verified);
+}
 
 SourceRanges getSourceRanges(MlirLocation location) { return mlir::pto::getSourceRanges(unwrap(location)); }
 

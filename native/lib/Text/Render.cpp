@@ -16,12 +16,15 @@ static void dropNewerDefaults(std::string &text) {
   }
 }
 
-vpto::Printed render(Operation *root, bool generic) {
+vpto::Printed render(Operation *root, bool generic, bool verified) {
   vpto::Printed printed;
   AsmState::LocationMap starts;
-  AsmState state(root, OpPrintingFlags().printGenericOpForm(generic), &starts);
+  // The local scope saves printing everything twice in search of aliases, of which the dialect has none.
+  AsmState state(root, OpPrintingFlags().printGenericOpForm(generic).assumeVerified(verified).useLocalScope(), &starts);
   llvm::raw_string_ostream stream(printed.text);
+  stream.SetBuffered();
   root->print(stream, state);
+  (stream << '\n').flush();
   dropNewerDefaults(printed.text);
 
   printed.lines.resize(llvm::count(printed.text, '\n'));

@@ -7,8 +7,9 @@
 
 namespace mlir::pto {
 
-/// Prints an op as text that ptoas reads. An op that fails verification comes out in generic form.
-vpto::Printed render(Operation *root, bool generic);
+/// Prints an op as text that ptoas reads. An op that fails verification comes out in generic form, unless the caller
+/// vouches that it is `verified`.
+vpto::Printed render(Operation *root, bool generic, bool verified);
 
 } // namespace mlir::pto
 

@@ -1,6 +1,6 @@
 """What is done to a whole module. The work is in C++ and releases the GIL; the answers are plain values."""
 
-from ._lower import lower
+from ._lower import clone, lower
 from ._text import ParseError, UnknownOpError, parse, render, source_ranges, verify
 from ._values import Diagnostic, Insertion, Note, Printed, SourceRange
 
@@ -12,6 +12,7 @@ __all__ = [
     "Printed",
     "SourceRange",
     "UnknownOpError",
+    "clone",
     "lower",
     "parse",
     "render",

@@ -10,6 +10,11 @@ from ._values import diagnostics, first_range
 _SPACES = ("ZERO", "GM", "MAT", "LEFT", "RIGHT", "ACC", "UB", "BIAS", "SCALING")
 
 
+def clone(module: ir.Module) -> ir.Module:
+    """A copy in the same context, for `lower` to rewrite when the original is still needed."""
+    return _vpto.clone(module)
+
+
 def lower(module: ir.Module, machine: Machine = A5, *, hazards: bool = True) -> Lowered:
     """Verifies the module of one kernel and rewrites it in place, so that handles to its ops are void afterwards.
 

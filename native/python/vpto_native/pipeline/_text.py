@@ -62,9 +62,12 @@ def verify(module: ir.Module) -> list[Diagnostic]:
     return diagnostics(_vpto.verify(module))
 
 
-def render(module: ir.Module, generic: bool = False) -> Printed:
-    """Text that ptoas reads, and where each line came from. An invalid module comes out in generic form."""
-    text, lines = _vpto.render(module, generic)
+def render(module: ir.Module, generic: bool = False, *, assume_verified: bool = False) -> Printed:
+    """Text that ptoas reads, and where each line came from. An invalid module comes out in generic form.
+
+    `assume_verified` saves a third of the time, but an invalid module may then end the process.
+    """
+    text, lines = _vpto.render(module, generic, assume_verified)
     return Printed(text, tuple(map(ranges, lines)))
 
 

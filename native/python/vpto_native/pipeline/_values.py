@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -48,12 +49,16 @@ class Printed(NamedTuple):
     """For each line, the range of the op that starts on it and then its calls; empty where no op with a range does."""
 
 
+# `SourceRange._make` without its Python frame: this runs for each line of a module.
+_range = partial(tuple.__new__, SourceRange)
+
+
 def ranges(raw: _Ranges) -> tuple[SourceRange, ...]:
-    return tuple(map(SourceRange._make, raw))
+    return tuple(map(_range, raw))
 
 
 def first_range(raw: _Ranges) -> SourceRange | None:
-    return SourceRange._make(raw[0]) if raw else None
+    return _range(raw[0]) if raw else None
 
 
 def _insertion(places: _Ranges, after: bool, calls: list[str]) -> Insertion | None:
