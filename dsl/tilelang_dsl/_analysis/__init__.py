@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 # Importing these registers their rules for statements and expressions.
-from tilelang_dsl._analysis import assignments, branches, calls, loops, scopes  # noqa: F401
+from tilelang_dsl._analysis import assignments, branches, calls, loops, operators, returns, scopes, subscripts  # noqa: F401
 from tilelang_dsl._analysis.frame import Abandoned, Analysis, Frame
 from tilelang_dsl._analysis.outline import parameters_of
 from tilelang_dsl._analysis.parameters import parameter_operands

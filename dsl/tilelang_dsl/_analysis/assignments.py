@@ -1,16 +1,15 @@
-"""The statements that hold no others."""
+"""Assignments, and the expressions whose values are dropped."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
 
-from tilelang_dsl._analysis.frame import RESULT, RETURNED, Binding, Frame, statement
+from tilelang_dsl._analysis.frame import Binding, Frame, statement
 from tilelang_dsl._analysis.host import as_run_time
 from tilelang_dsl._analysis.operators import operate
-from tilelang_dsl._analysis.outline import bound_by, names_in
-from tilelang_dsl._analysis.subscripts import length, spread
-from tilelang_dsl._analysis.unsupported import unsupported
+from tilelang_dsl._analysis.outline import names_in
+from tilelang_dsl._analysis.tuples import length, spread
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Diagnostic, Edit, Fix, Span
 from tilelang_dsl._language.annotations import (
@@ -23,35 +22,18 @@ from tilelang_dsl._language.annotations import (
     VectorType,
     VRegType,
 )
-from tilelang_dsl._language.dtypes import INDEX, ScalarType, i1
+from tilelang_dsl._language.dtypes import INDEX, ScalarType
 from tilelang_dsl._ops.kinds.memory import NOT_AN_ELEMENT
 from tilelang_dsl._ops.schema import Call
 from tilelang_dsl._semantic.conversions import adapt
 from tilelang_dsl._semantic.kernel import Meaning
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import TileType, ViewType, may_equal
-from tilelang_dsl._semantic.values import (
-    Constant,
-    Extents,
-    Operand,
-    TileSlice,
-    Value,
-    describe,
-    describe_type,
-    scalar_type,
-    values_in,
-)
+from tilelang_dsl._semantic.values import Constant, Extents, Operand, TileSlice, Value, values_in
+from tilelang_dsl._semantic.wording import describe, describe_type
 
 _TYPES = (ScalarType, PointerType, VRegType, VectorType, MaskType, AlignType)
 _CLASSES = ((Tile, TileType), (TensorView, ViewType), (PartitionTensorView, ViewType))
-
-
-class FirstResult(Exception):
-    """A loop returns a scalar. It is analysed again, carrying one of this type."""
-
-    def __init__(self, dtype: ScalarType) -> None:
-        super().__init__(dtype)
-        self.dtype = dtype
 
 
 def bind(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
@@ -183,38 +165,3 @@ def _discard(frame: Frame, node: ast.Expr, rest: Sequence[ast.stmt]) -> None:
 @statement(ast.Pass)
 def _pass(frame: Frame, node: ast.Pass, rest: Sequence[ast.stmt]) -> None:
     pass
-
-
-@statement(ast.Return)
-def _return(frame: Frame, node: ast.Return, rest: Sequence[ast.stmt]) -> bool:
-    operand, span = frame.evaluate(node.value) if node.value else None, frame.span(node)
-    if RETURNED in frame.locals:
-        frame.locals[RETURNED] = Binding(Constant(i1, span, True), span)
-        operand = as_run_time(operand, span)
-        dtype = scalar_type(operand)
-        if dtype is None:
-            if operand is not None and operand is not UNKNOWN:
-                message = f"a loop can return only a scalar, found {describe(operand)}; keep it in a local instead"
-                frame.error("unsupported-syntax", message, node)
-            return True
-        if RESULT not in frame.locals:
-            raise FirstResult(dtype)
-    frame.locals[RESULT] = Binding(operand, span)
-    return True
-
-
-@statement(ast.stmt)
-def _refuse(frame: Frame, node: ast.stmt, rest: Sequence[ast.stmt]) -> bool:
-    frame.report(unsupported(node, frame.span(node)))
-    return forget(frame, node, rest)
-
-
-def forget(frame: Frame, node: ast.stmt, rest: Sequence[ast.stmt]) -> bool:
-    """Pass over a statement that cannot be analysed. What it binds or returns is unknown."""
-    for name in bound_by(node, frame.outline):
-        bind(frame, name, UNKNOWN, frame.span(node))
-    returns = frame.run(rest)
-    if node in frame.outline.returning and RETURNED not in frame.locals:
-        frame.locals[RESULT] = Binding(UNKNOWN, frame.span(node))
-        return True
-    return returns

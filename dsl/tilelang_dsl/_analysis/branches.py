@@ -6,50 +6,26 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tilelang_dsl._analysis.conditions import condition
 from tilelang_dsl._analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, expression, statement
 from tilelang_dsl._analysis.host import as_run_time
-from tilelang_dsl._analysis.operators import condition
+from tilelang_dsl._analysis.joins import changes_type, common_type, same_object
 from tilelang_dsl._declarations.model import UNKNOWN
-from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
-from tilelang_dsl._language.dtypes import INDEX, ScalarType, is_float, is_integer
+from tilelang_dsl._diagnostics.model import Related, Span
+from tilelang_dsl._language.dtypes import ScalarType
 from tilelang_dsl._semantic.conversions import adapt
 from tilelang_dsl._semantic.kernel import Choice
 from tilelang_dsl._semantic.nodes import Branch, Node, Region
 from tilelang_dsl._semantic.refusal import Refusal
-from tilelang_dsl._semantic.types import Type, is_concrete, may_equal
-from tilelang_dsl._semantic.values import Constant, Operand, Value, describe, map_values, number_of, values_in
+from tilelang_dsl._semantic.types import is_concrete
+from tilelang_dsl._semantic.values import Constant, Operand, Value, map_values, values_in
+from tilelang_dsl._semantic.wording import describe
 
 
 class Arm(NamedTuple):
     nodes: list[Node]
     locals: Locals
     returns: bool
-
-
-def common_type(first: Value, second: Value) -> Type | None:
-    """The type of a value that may be either. An index widens to an integer, and a plain float to any float."""
-    if may_equal(first.type, second.type):
-        return first.type if is_concrete(second.type) else second.type
-    for loose, other in ((first, second.type), (second, first.type)):
-        if isinstance(other, ScalarType) and isinstance(loose.type, ScalarType):
-            is_plain_float = loose.weak and number_of(loose) is not None and is_float(loose.type)
-            if (loose.type is INDEX and is_integer(other)) or (is_plain_float and is_float(other)):
-                return other
-    return None
-
-
-def same_object(first: Operand, second: Operand) -> bool:
-    """For what exists at compile time only."""
-    if isinstance(first, tuple) and isinstance(second, tuple):
-        return len(first) == len(second) and all(map(same_object, first, second))
-    return first is second or (type(first) is type(second) and not values_in(first) and first == second)
-
-
-def changes_type(name: str, here: Binding, there: Binding, elsewhere: str) -> Diagnostic:
-    subject = "the function returns" if name == RESULT else f"`{name}` is"
-    message = f"{subject} {describe(here.operand)} here, and {describe(there.operand)} {elsewhere}"
-    related = Related(f"this is {describe(there.operand)}", there.typed_at)
-    return Diagnostic("type-change", message, here.typed_at, related=(related,))
 
 
 class _Merge:

@@ -3,31 +3,31 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, reduce
+from collections.abc import Sequence
+from functools import cache
 
 import tilelang_dsl
 from tilelang_dsl._analysis.arguments import Argument, evaluate_arguments, is_half_typed, match, mismatch
+from tilelang_dsl._analysis.built_ins import BUILT_INS, extreme
+from tilelang_dsl._analysis.conditions import is_harmless
 from tilelang_dsl._analysis.expansion import Macro, expand
 from tilelang_dsl._analysis.frame import Frame, expression
 from tilelang_dsl._analysis.host import as_run_time
 from tilelang_dsl._analysis.names import Builtin, Method
 from tilelang_dsl._analysis.op_calls import apply
-from tilelang_dsl._analysis.operators import as_condition, is_harmless
 from tilelang_dsl._analysis.procedures import invoke
-from tilelang_dsl._analysis.subscripts import length, spread
 from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Procedure
-from tilelang_dsl._diagnostics.model import Diagnostic, Span
+from tilelang_dsl._diagnostics.model import Diagnostic
 from tilelang_dsl._diagnostics.spelling import misspelt
 from tilelang_dsl._exports import EXPORTS
-from tilelang_dsl._language.dtypes import DTYPES, INDEX, ScalarType, f32, is_float
+from tilelang_dsl._language.dtypes import DTYPES, ScalarType
 from tilelang_dsl._ops import OPS
 from tilelang_dsl._ops.kinds.options import ANYTHING
 from tilelang_dsl._ops.schema import Op, Param
-from tilelang_dsl._semantic.arithmetic import binary, negate
-from tilelang_dsl._semantic.conversions import construct, convert
+from tilelang_dsl._semantic.conversions import construct
 from tilelang_dsl._semantic.refusal import Refusal
-from tilelang_dsl._semantic.values import Extents, Operand, Value, describe, literal, scalar_type, values_in
+from tilelang_dsl._semantic.values import Operand, values_in
+from tilelang_dsl._semantic.wording import describe
 
 _ONE_VALUE = (Param("value", ANYTHING),)
 _ONLY_UNDER = {"vecscope": "`with`", "strict_vecscope": "`with`", "range": "`for`"}
@@ -69,14 +69,14 @@ def _call(frame: Frame, node: ast.Call) -> Operand:
         return expand(frame, callee, operands, span)
     name = callee.name  # type: ignore[attr-defined]
     if name in ("min", "max") and operands and not node.keywords:
-        return _extreme(frame, name, operands, span)
+        return extreme(frame, name, operands, span)
     found = match(_ONE_VALUE, arguments)
     if found.stray or found.missing:
         return UNKNOWN if is_half_typed(arguments) else frame.report(mismatch(frame, name, node, _ONE_VALUE, found))
     try:
         if isinstance(callee, ScalarType):
             return construct(frame.emitter, as_run_time(operands[0], span), callee, span)
-        return _BUILTINS[name](frame, operands[0], span)
+        return BUILT_INS[name](frame, operands[0], span)
     except Refusal as refusal:
         return frame.refuse(refusal, arguments[0].node)
 
@@ -86,14 +86,14 @@ def uncallable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic | No
     name = op.name if op else callee.name if isinstance(callee, Builtin) else ""
     if name in _ONLY_UNDER:
         message = f"`{name}` can stand only directly under {_ONLY_UNDER[name]}"
-    elif op or name in _BUILTINS or callee is UNKNOWN or isinstance(callee, ScalarType | Procedure | Macro):
+    elif op or name in BUILT_INS or callee is UNKNOWN or isinstance(callee, ScalarType | Procedure | Macro):
         return None
     elif isinstance(callee, Method):
         if isinstance(node.func, ast.Attribute):
             return None
         message = f"call `{callee.op.name}` directly on its value"
     elif isinstance(callee, Builtin):
-        message = f"a kernel cannot call `{name}`; of Python's built-ins it has {', '.join(_BUILTINS)} and range"
+        message = f"a kernel cannot call `{name}`; of Python's built-ins it has {', '.join(BUILT_INS)} and range"
     elif isinstance(callee, KernelDefinition) or values_in(callee) or isinstance(callee, str | tuple | None):
         message = f"{describe(callee)} cannot be called"
     else:
@@ -129,52 +129,3 @@ def unknown_slot(frame: Frame, slot: str, node: ast.expr) -> Diagnostic | None:
         return None
     message = f"the kernel's `templates` have no slot {slot[:40]!r}"
     return misspelt("template-slot", message, frame.span(node), repr(slot), map(repr, templates))
-
-
-def _extreme(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Operand:
-    members = spread(frame, operands[0], span) if len(operands) == 1 else tuple(operands)
-    if members is UNKNOWN:
-        return UNKNOWN
-    if not (isinstance(members, tuple) and members):
-        raise Refusal("operand-type", f"`{name}` takes two scalars or more, found {describe(members)}")
-    return reduce(lambda left, right: binary(frame.emitter, name, left, right, span), members)
-
-
-def _absolute(frame: Frame, operand: Operand, span: Span) -> Operand:
-    dtype = scalar_type(operand)
-    if dtype is not None and dtype.name.startswith("u"):
-        return operand
-    return binary(frame.emitter, "max", operand, negate(frame.emitter, operand, span), span)
-
-
-def _length(frame: Frame, operand: Operand, span: Span) -> Operand:
-    if operand is not UNKNOWN and not isinstance(operand, tuple | Extents | Mapping):
-        raise Refusal("operand-type", f"`len` takes a tuple, found {describe(operand)}; a tile has `.shape`")
-    count = length(operand) if isinstance(operand, tuple | Extents | Mapping) else None
-    return frame.emitter.hole(INDEX, span, UNKNOWN) if count is None else literal(count, span)
-
-
-def _integer(frame: Frame, operand: Operand, span: Span) -> Operand:
-    if isinstance(operand, Value) and scalar_type(operand) and not operand.weak:
-        return convert(frame.emitter, operand, INDEX, span)
-    return construct(frame.emitter, as_run_time(operand, span), INDEX, span)
-
-
-def _float(frame: Frame, operand: Operand, span: Span) -> Operand:
-    dtype = scalar_type(operand)
-    if dtype is not None and is_float(dtype):
-        return operand
-    value = construct(frame.emitter, as_run_time(operand, span), f32, span)
-    value.weak = value.known is not None
-    return value
-
-
-_BUILTINS: dict[str, Callable[[Frame, Operand, Span], Operand]] = {
-    "abs": _absolute,
-    "bool": as_condition,
-    "float": _float,
-    "int": _integer,
-    "len": _length,
-    "max": lambda frame, operand, span: _extreme(frame, "max", [operand], span),
-    "min": lambda frame, operand, span: _extreme(frame, "min", [operand], span),
-}

@@ -9,16 +9,8 @@ from tilelang_dsl._language.dtypes import ScalarType, i1
 from tilelang_dsl._limits import VALUE_DEPTH, VALUE_SIZE
 from tilelang_dsl._semantic.arithmetic import within_64_bits
 from tilelang_dsl._semantic.refusal import Refusal
-from tilelang_dsl._semantic.values import (
-    Constant,
-    Operand,
-    TileSetting,
-    Value,
-    describe,
-    is_settled,
-    literal,
-    number_of,
-)
+from tilelang_dsl._semantic.values import Constant, Operand, TileSetting, Value, is_settled, literal, number_of
+from tilelang_dsl._semantic.wording import describe
 
 
 def from_python(value: object, span: Span) -> Operand:

@@ -6,12 +6,14 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tilelang_dsl._analysis.assignments import FirstResult, assign, forget
-from tilelang_dsl._analysis.branches import changes_type, common_type, fork, same_object
+from tilelang_dsl._analysis.assignments import assign
+from tilelang_dsl._analysis.branches import fork
 from tilelang_dsl._analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
 from tilelang_dsl._analysis.host import as_run_time
+from tilelang_dsl._analysis.joins import changes_type, common_type, same_object
 from tilelang_dsl._analysis.names import Builtin
 from tilelang_dsl._analysis.outline import names_in
+from tilelang_dsl._analysis.returns import FirstResult, forget
 from tilelang_dsl._analysis.subscripts import index_of
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span

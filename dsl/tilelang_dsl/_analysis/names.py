@@ -22,7 +22,8 @@ from tilelang_dsl._language.tiles import PadValue, TileConfig
 from tilelang_dsl._ops import METHODS, OPS, UNAVAILABLE
 from tilelang_dsl._ops.schema import Op
 from tilelang_dsl._semantic.types import TileType, ViewType
-from tilelang_dsl._semantic.values import Constant, Extents, Operand, TileSetting, Value, describe, literal
+from tilelang_dsl._semantic.values import Constant, Extents, Operand, TileSetting, Value, literal
+from tilelang_dsl._semantic.wording import describe
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from tilelang_dsl._analysis.arguments import Argument, Match, is_half_typed, mat
 from tilelang_dsl._analysis.expansion import CallHost
 from tilelang_dsl._analysis.frame import Frame
 from tilelang_dsl._analysis.host import from_python
-from tilelang_dsl._analysis.subscripts import spread
+from tilelang_dsl._analysis.tuples import spread
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Diagnostic
 from tilelang_dsl._ops.schema import Call, Form, Op

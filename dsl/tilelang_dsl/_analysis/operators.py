@@ -1,25 +1,19 @@
-"""Literals, operators and conditions."""
+"""Literals and arithmetic operators."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Container, Mapping, Sequence
-from typing import Any
 
+from tilelang_dsl._analysis.conditions import as_condition, opposite
 from tilelang_dsl._analysis.frame import Frame, expression
-from tilelang_dsl._analysis.host import as_run_time, from_python, to_python
-from tilelang_dsl._analysis.subscripts import spread
-from tilelang_dsl._declarations.model import UNKNOWN, Absent
+from tilelang_dsl._analysis.host import as_run_time, from_python
+from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._language.annotations import MaskType
-from tilelang_dsl._language.dtypes import i1, is_storage
-from tilelang_dsl._ops import OPS
-from tilelang_dsl._semantic.arithmetic import binary, invert, negate, truth
-from tilelang_dsl._semantic.nodes import Binary, Branch, Instruction, Invoke, Node, Region, walk
+from tilelang_dsl._semantic.arithmetic import binary, invert, negate
 from tilelang_dsl._semantic.refusal import Refusal
-from tilelang_dsl._semantic.values import Constant, Decided, Operand, Value, describe, number_of, scalar_type
+from tilelang_dsl._semantic.values import Operand, scalar_type
 
-SYMBOLS: dict[type, str] = {
+_SYMBOLS: dict[type, str] = {
     ast.Add: "+",
     ast.Sub: "-",
     ast.Mult: "*",
@@ -32,17 +26,7 @@ SYMBOLS: dict[type, str] = {
     ast.BitXor: "^",
     ast.LShift: "<<",
     ast.RShift: ">>",
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
 }
-_EQUALITIES = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
-
-# Decided at compile time, left open by the instance, or an `i1` of run time.
-Condition = bool | Absent | Value
 
 
 @expression(ast.Constant)
@@ -67,156 +51,14 @@ def _binary(frame: Frame, node: ast.BinOp) -> Operand:
 def operate(frame: Frame, operator: ast.operator, left: Operand, right: Operand, span: Span) -> Operand:
     if isinstance(operator, ast.MatMult):
         raise Refusal("operand-type", "a kernel has no `@`; in a cube kernel, use `pto.mad`")
-    return binary(frame.emitter, SYMBOLS[type(operator)], as_run_time(left, span), as_run_time(right, span), span)
+    return binary(frame.emitter, _SYMBOLS[type(operator)], as_run_time(left, span), as_run_time(right, span), span)
 
 
 @expression(ast.UnaryOp)
 def _unary(frame: Frame, node: ast.UnaryOp) -> Operand:
     operand, span = frame.evaluate(node.operand), frame.span(node)
     if isinstance(node.op, ast.Not):
-        return _opposite(frame, as_condition(frame, operand, span), span)
+        return opposite(frame, as_condition(frame, operand, span), span)
     if isinstance(node.op, ast.UAdd):
         return operand if scalar_type(operand) else negate(frame.emitter, operand, span)
     return (negate if isinstance(node.op, ast.USub) else invert)(frame.emitter, operand, span)
-
-
-def _opposite(frame: Frame, test: Operand, span: Span) -> Operand:
-    if isinstance(test, Value):
-        return binary(frame.emitter, "^", test, Constant(i1, span, True), span)
-    return test if test is UNKNOWN else not test
-
-
-def condition(frame: Frame, node: ast.expr) -> Condition:
-    try:
-        return as_condition(frame, frame.evaluate_enclosed(node), frame.span(node))
-    except Refusal as refusal:
-        frame.refuse(refusal, node)
-        return UNKNOWN
-
-
-def as_condition(frame: Frame, operand: Operand, span: Span) -> Condition:
-    if isinstance(operand, Decided):
-        return bool(operand.known)
-    dtype = scalar_type(operand)
-    if isinstance(operand, Value) and dtype is not None and not is_storage(dtype):
-        return truth(frame.emitter, operand, span)
-    if operand is UNKNOWN:
-        return UNKNOWN
-    if operand is None or type(operand) in (bool, str, tuple):
-        return bool(operand)
-    is_mask = isinstance(operand, Value) and isinstance(operand.type, MaskType)
-    advice = "; choose lanes with `pto.vsel`" if is_mask else ""
-    raise Refusal("operand-type", f"a condition is a scalar, found {describe(operand)}{advice}")
-
-
-@expression(ast.Compare)
-def _compare(frame: Frame, node: ast.Compare) -> Operand:
-    span, left = frame.span(node), frame.evaluate(node.left)
-    result: Operand = True
-    for operator, comparator in zip(node.ops, node.comparators, strict=True):
-        nodes: list[Node] = []
-        with frame.emitter.into(nodes):
-            right = frame.evaluate(comparator)
-            test = _comparison(frame, operator, left, right, span)
-        guarded = isinstance(result, Value) and not is_harmless(nodes)
-        if guarded and comparator is not node.comparators[-1]:
-            raise Refusal("unsupported-syntax", "write this chain of comparisons with `and`")
-        result, left = _join(frame, "&", result, test, nodes, span), right
-    return result
-
-
-def _comparison(frame: Frame, operator: ast.cmpop, left: Operand, right: Operand, span: Span) -> Operand:
-    left, right = spread(frame, left, span), spread(frame, right, span)
-    if isinstance(operator, ast.In | ast.NotIn):
-        found = _membership(frame, left, right, span)
-        return found if isinstance(operator, ast.In) else _opposite(frame, found, span)
-    if left is UNKNOWN or right is UNKNOWN:
-        return UNKNOWN
-    if not isinstance(operator, _EQUALITIES) or (isinstance(left, Value) and isinstance(right, Value)):
-        symbol = SYMBOLS.get(type(operator)) or ("==" if isinstance(operator, ast.Is) else "!=")
-        return binary(frame.emitter, symbol, as_run_time(left, span), as_run_time(right, span), span)
-    equal = _equality(frame, left, right, span)
-    return equal if isinstance(operator, ast.Eq | ast.Is) else _opposite(frame, equal, span)
-
-
-def _equality(frame: Frame, left: Operand, right: Operand, span: Span) -> Operand:
-    if left is None or right is None:
-        return left is right
-    if isinstance(left, Value) or isinstance(right, Value):
-        value, other = (left, right) if isinstance(left, Value) else (right, left)
-        if isinstance(other, Value | bool) or value.known is None:  # type: ignore[attr-defined]
-            return binary(frame.emitter, "==", as_run_time(left, span), as_run_time(right, span), span)
-    sides = [to_python(side, "each side of this comparison") for side in (left, right)]
-    return UNKNOWN if any(side is UNKNOWN for side in sides) else bool(sides[0] == sides[1])
-
-
-def _membership(frame: Frame, item: Operand, holder: Any, span: Span) -> Operand:
-    if item is UNKNOWN or holder is UNKNOWN:
-        return UNKNOWN
-    if isinstance(holder, tuple):
-        found: Operand = False
-        for member in holder:
-            equal = UNKNOWN if member is UNKNOWN else _equality(frame, item, member, span)
-            found = _join(frame, "|", found, equal, [], span)
-        return found
-    key = to_python(item, "the left side of `in`")
-    if (
-        isinstance(holder, type)
-        or not isinstance(holder, Container)
-        or (isinstance(holder, str) and not isinstance(key, str | Absent))
-    ):
-        raise Refusal("operand-type", f"`in` searches a tuple or a table, found {describe(holder)}")
-    return key if key is UNKNOWN else key in (list(holder) if isinstance(holder, Mapping | set | frozenset) else holder)
-
-
-@expression(ast.BoolOp)
-def _logical(frame: Frame, node: ast.BoolOp) -> Operand:
-    symbol, decisive = ("&", False) if isinstance(node.op, ast.And) else ("|", True)
-    result: Operand = not decisive
-    for side in node.values:
-        if result is decisive:
-            break
-        nodes: list[Node] = []
-        roll_back, faults = frame.analysis.checkpoint(), len(frame.findings.diagnostics)
-        with frame.emitter.into(nodes):
-            test = condition(frame, side)
-        if number_of(result) == decisive and len(frame.findings.diagnostics) > faults:
-            roll_back()  # Python would never have reached it.
-            break
-        result = _join(frame, symbol, result, test, nodes, frame.span(node))
-    return result
-
-
-def _join(frame: Frame, symbol: str, left: Operand, right: Operand, nodes: list[Node], span: Span) -> Operand:
-    """`left and right` or `left or right`, where `nodes` compute the second and may run only if it is needed."""
-    decisive = symbol == "|"
-    if left is decisive:
-        return left
-    if isinstance(left, Value) and not is_harmless(nodes) and isinstance(right := as_run_time(right, span), Value):
-        result = Value(i1, span, left.known if left.known == decisive else None)
-        arms = Region((), nodes, (right,)), Region((), (), (Constant(i1, span, decisive),))
-        frame.emitter.nodes.append(Branch(span, left, arms[decisive], arms[not decisive], (result,)))
-        return result
-    frame.emitter.nodes.extend(nodes)
-    if isinstance(left, bool) or right is decisive:
-        return right
-    if isinstance(right, bool):
-        return left
-    joined = binary(frame.emitter, symbol, left, right, span)
-    if decisive in (number_of(left), number_of(right)):
-        if not isinstance(joined, Value):
-            return decisive
-        joined.known = decisive
-    return joined
-
-
-def is_harmless(nodes: Sequence[Node]) -> bool:
-    """Whether they can run when Python would have skipped them: none can trap or has an effect."""
-    for node in walk(nodes):
-        if isinstance(node, Binary) and node.operator in ("//", "%") and not number_of(node.right):
-            return False
-        if isinstance(node, Instruction) and not (node.results and (node.name not in OPS or OPS[node.name].pure)):
-            return False
-        if isinstance(node, Invoke) and not is_harmless(node.callee.body.nodes):
-            return False
-    return True

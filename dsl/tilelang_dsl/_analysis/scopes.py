@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from tilelang_dsl._analysis.assignments import assign, forget
+from tilelang_dsl._analysis.assignments import assign
 from tilelang_dsl._analysis.calls import op_of
 from tilelang_dsl._analysis.fixes import append_argument, end_of
 from tilelang_dsl._analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
 from tilelang_dsl._analysis.op_calls import check_placement
 from tilelang_dsl._analysis.outline import names_in
+from tilelang_dsl._analysis.returns import forget
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Edit, Fix, Related, Span
 from tilelang_dsl._ops.kinds.memory import pointer_through_buffer

@@ -8,6 +8,7 @@ from typing import Any
 
 from tilelang_dsl._analysis.frame import Frame, expression
 from tilelang_dsl._analysis.host import from_python, to_python
+from tilelang_dsl._analysis.tuples import length, nth, view_extent
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Span
 from tilelang_dsl._language.dtypes import INDEX
@@ -16,7 +17,8 @@ from tilelang_dsl._semantic.arithmetic import index_arithmetic
 from tilelang_dsl._semantic.conversions import to_index
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import VIEW_RANK, TileType, ViewType, is_concrete
-from tilelang_dsl._semantic.values import Constant, Extents, Operand, TileSlice, Value, describe, number_of
+from tilelang_dsl._semantic.values import Constant, Extents, Operand, TileSlice, Value, number_of
+from tilelang_dsl._semantic.wording import describe
 
 _TILE_FORMS = {1: "`tile[start:]`", 2: "`tile[row, column:]`"}
 
@@ -83,7 +85,7 @@ def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.e
     for axis in axes:
         lower, upper, step = _parts(axis)
         start = index_of(frame, lower, 0, span)
-        stop = index_of(frame, upper, 0, span) if upper else _view_extent(frame, view, "dim", len(offsets), span)
+        stop = index_of(frame, upper, 0, span) if upper else view_extent(frame, view, "dim", len(offsets), span)
         try:
             sizes.append(_size(frame, start, stop, index_of(frame, step, 1, span), frame.span(axis)))
         except Refusal as refusal:
@@ -135,43 +137,5 @@ def _member(frame: Frame, owner: Any, index: ast.expr, span: Span) -> Operand:
     if isinstance(owner, Mapping):
         return from_python(found, span)
     if isinstance(found, range):
-        return tuple(_nth(frame, owner, at, span) for at in found)
-    return _nth(frame, owner, found, span)
-
-
-def length(operand: tuple[Operand, ...] | Extents | Mapping[object, object]) -> int | None:
-    if not isinstance(operand, Extents):
-        return len(operand)
-    type_: Any = operand.owner.type
-    return type_.rank if isinstance(type_, ViewType) else type_.shape and len(type_.shape)
-
-
-def spread(frame: Frame, operand: Operand, span: Span) -> Operand:
-    """Lazy sizes as a tuple, and anything else as it is."""
-    if not isinstance(operand, Extents):
-        return operand
-    count = length(operand)
-    return UNKNOWN if count is None else tuple(_nth(frame, operand, at, span) for at in range(count))
-
-
-def _nth(frame: Frame, owner: tuple[Operand, ...] | Extents, at: int, span: Span) -> Operand:
-    if isinstance(owner, tuple):
-        return from_python(owner[at], span) if hasattr(owner, "_fields") else owner[at]
-    holder, type_ = owner.owner, owner.owner.type
-    if isinstance(type_, ViewType):
-        query = "stride" if owner.attribute == "strides" else "dim"
-        return _view_extent(frame, holder, query, VIEW_RANK - type_.rank + at, span)
-    assert isinstance(type_, TileType)
-    assert type_.shape is not None
-    extent = (type_.shape if owner.attribute == "shape" else type_.valid_shape)[at]
-    if extent is not None and (owner.attribute == "shape" or type_.by_address):
-        return Constant(INDEX, span, extent, weak=True)
-    if type_.by_address:
-        raise Refusal("not-captured", "a strict scope has only the tile's address; capture this extent too")
-    value = frame.emitter.query(span, ("tile_valid_rows", "tile_valid_cols")[at], [holder], INDEX)
-    value.known = extent
-    return value
-
-
-def _view_extent(frame: Frame, view: Value, query: str, axis: int, span: Span) -> Value:
-    return frame.emitter.query(span, f"get_tensor_view_{query}", [view, Constant(INDEX, span, axis)], INDEX)
+        return tuple(nth(frame, owner, at, span) for at in found)
+    return nth(frame, owner, found, span)

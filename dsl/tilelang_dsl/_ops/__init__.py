@@ -1,15 +1,17 @@
 """The op table: every call that a kernel can make."""
 
 from tilelang_dsl._ops.families import (
-    access,
     arithmetic,
     conversion,
     cube,
     dma,
     lanes,
     language,
+    loads,
     masks,
     pointers,
+    sorting,
+    stores,
     sync,
     writeback,
 )
@@ -20,14 +22,14 @@ __all__ = ["FAMILIES", "METHODS", "OPS", "UNAVAILABLE"]
 FAMILIES = {
     "Compile time and structure": language.LANGUAGE,
     "Masks": masks.MASKS,
-    "Loads": access.LOADS,
-    "Stores": access.STORES,
+    "Loads": loads.LOADS,
+    "Stores": stores.STORES,
     "Arithmetic": arithmetic.ARITHMETIC,
     "Comparison": arithmetic.COMPARISON,
     "Reduction": arithmetic.REDUCTION,
     "Conversion": conversion.CONVERSION,
     "Filling and rearranging": lanes.LANES,
-    "Sorting": access.SORTING,
+    "Sorting": sorting.SORTING,
     "Pointers and scalars": pointers.POINTERS,
     "Copies": dma.DMA,
     "Synchronisation": sync.SYNC,

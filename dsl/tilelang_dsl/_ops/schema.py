@@ -14,7 +14,8 @@ from tilelang_dsl._semantic.emitter import Emitter
 from tilelang_dsl._semantic.nodes import Attribute, OperandGroup
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import Type
-from tilelang_dsl._semantic.values import Constant, Operand, Value, describe
+from tilelang_dsl._semantic.values import Constant, Operand, Value
+from tilelang_dsl._semantic.wording import describe
 
 PipeName = Literal["S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"]
 
@@ -216,48 +217,6 @@ class Call:
             self.span, name, operands, self.attributes | dict(attributes or {}), self.result_types()
         )
         return results[0] if len(results) == 1 else results or None
-
-
-def argument(
-    kind: Kind, default: object = MISSING, doc: str = "", *, keyword: bool = False, aliases: tuple[str, ...] = ()
-) -> Param:
-    """A parameter with more to it than its kind. `form` gives it its name."""
-    return Param("", kind, default, doc, keyword, aliases)
-
-
-def option(kind: Kind, default: object = None, doc: str = "") -> Param:
-    return argument(kind, default, doc, keyword=True)
-
-
-def form(
-    params: Params,
-    *returns: Kind,
-    rules: Sequence[Callable[[Call], None]] = (),
-    instruction: str | None = None,
-    lower: Callable[[Call], Operand] | None = None,
-    evaluate: Callable[[Call], Operand] | None = None,
-) -> Form:
-    named = [Param(name, it) if isinstance(it, Kind) else Param(name, *it[1:]) for name, it in params.items()]
-    return Form(tuple(named), returns, tuple(rules), instruction, lower, evaluate)
-
-
-def register_op(name: str, summary: str, *forms: Form, advanced: bool = False) -> Op:
-    """An op of the vector unit that touches no memory."""
-    return Op(name, summary, forms, "vector", advanced, "V", pure=True)
-
-
-def in_order(*names: str) -> Callable[[Call], Operand]:
-    """Lowering for an instruction that takes the named arguments, in this order."""
-    return lambda call: call.emit(call.operands(*names))
-
-
-def composed(name: str | None = None) -> Callable[[Call], Operand]:
-    """Lowering for a call that no one instruction can express: the op's namesake in `composed.py`, or `name`."""
-
-    def expand(call: Call) -> Operand:
-        return call.host.expand(name or call.op.name, [call[param.name] for param in call.form.params], call.span)
-
-    return expand
 
 
 def signature(op: Op, form: Form, call: Call | None = None) -> str:

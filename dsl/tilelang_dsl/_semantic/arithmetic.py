@@ -15,7 +15,8 @@ from tilelang_dsl._semantic.conversions import adapt, convert, exactly, fits
 from tilelang_dsl._semantic.emitter import Emitter
 from tilelang_dsl._semantic.nodes import Binary
 from tilelang_dsl._semantic.refusal import Refusal
-from tilelang_dsl._semantic.values import Constant, Number, Operand, Value, describe, number_of, scalar_type
+from tilelang_dsl._semantic.values import Constant, Number, Operand, Value, number_of, scalar_type
+from tilelang_dsl._semantic.wording import describe
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,

@@ -25,7 +25,8 @@ from tilelang_dsl._semantic.emitter import Emitter
 from tilelang_dsl._semantic.nodes import Convert
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import Type
-from tilelang_dsl._semantic.values import Constant, Number, Operand, Value, describe, number_of, scalar_type
+from tilelang_dsl._semantic.values import Constant, Number, Operand, Value, number_of, scalar_type
+from tilelang_dsl._semantic.wording import describe
 
 _SMALL = 1 << 31
 

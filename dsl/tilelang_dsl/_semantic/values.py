@@ -8,16 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import Enum
 from typing import Literal
 
-from tilelang_dsl._declarations.model import UNKNOWN, Absent, Procedure
+from tilelang_dsl._declarations.model import UNKNOWN, Absent
 from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._language.annotations import AlignType, MaskType, PointerType, VectorType, VRegType
-from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType, f32, i1
-from tilelang_dsl._language.enums import Option
+from tilelang_dsl._language.annotations import MaskType, PointerType, VRegType
+from tilelang_dsl._language.dtypes import INDEX, ScalarType, f32, i1
 from tilelang_dsl._language.tiles import PadValue, TileConfig
-from tilelang_dsl._semantic.types import TileType, Type, ViewType, is_concrete
+from tilelang_dsl._semantic.types import Type, is_concrete
 
 Operand = object
 Number = int | float
@@ -43,6 +41,7 @@ class Constant(Value):
 
     __slots__ = ("literal",)
     known: Number
+    type: ScalarType
 
     def __init__(self, dtype: ScalarType, span: Span, number: Number, *, weak: bool = False, literal: bool = False):
         super().__init__(dtype, span, number, weak=weak)
@@ -133,48 +132,3 @@ def values_in(operand: Operand) -> list[Value]:
     if isinstance(operand, TileSlice):
         return [value for value in (operand.tile, operand.row, operand.column) if value]
     return [operand] if isinstance(operand, Value) else [operand.owner] if isinstance(operand, Extents) else []
-
-
-_NOUNS: dict[type, str] = {
-    VRegType: "vector",
-    MaskType: "mask",
-    PointerType: "pointer",
-    TileType: "tile",
-    ViewType: "view",
-    VectorType: "array",
-    AlignType: "alignment state",
-    ScalarType: "scalar",
-}
-
-
-def describe_type(type_: Type) -> str:
-    """A type in the author's words, such as "an f32 vector"."""
-    if type_ is INDEX:
-        return "an index"
-    dtype = type_ if isinstance(type_, ScalarType) else getattr(type_, "element_dtype", UNKNOWN_DTYPE)
-    adjective = type_.granularity if isinstance(type_, MaskType) else dtype.name
-    words = f"{adjective} {_NOUNS.get(type(type_), 'buffer')}".removeprefix("? ")
-    if isinstance(type_, PointerType | TileType) and type_.memory_space:
-        words += f" in {type_.memory_space.name}"
-    return f"{'an' if words.startswith(('a', 'f', 'i', 'si')) else 'a'} {words}"
-
-
-def describe(operand: Operand) -> str:
-    """An operand in the author's words, for the "found" part of a message."""
-    if isinstance(operand, Value):
-        plain = operand.weak and number_of(operand) is not None
-        return f"the number {operand.known}" if plain else describe_type(operand.type)
-    if isinstance(operand, TileSetting):
-        operand = operand.setting
-    if isinstance(operand, Option):
-        return f"`{type(operand).__name__}.{operand.name}`"
-    if isinstance(operand, tuple):
-        return f"a tuple of {len(operand)}"
-    if isinstance(operand, str):
-        return f"the string {operand[:40]!r}"
-    if isinstance(operand, ScalarType | MaskType | PointerType | VRegType | VectorType | AlignType):
-        return f"the type `{operand}`"
-    if operand is None or isinstance(operand, bool | PadValue | Enum):
-        return f"`{operand!r}`"
-    nouns = {TileSlice: "a tile slice", Extents: "a tuple of sizes", TileConfig: "a tile configuration"}
-    return "a procedure" if isinstance(operand, Procedure) else nouns.get(type(operand), "a Python object")

@@ -22,7 +22,8 @@ from tilelang_dsl._ops.elements import (
 from tilelang_dsl._ops.kinds.options import Choice
 from tilelang_dsl._ops.kinds.registers import Vec, fixed_mask, mask_over
 from tilelang_dsl._ops.kinds.scalars import I16, Scalar
-from tilelang_dsl._ops.schema import Call, Form, Op, Params, argument, composed, form, in_order, register_op
+from tilelang_dsl._ops.records import argument, composed, form, in_order, lane_op
+from tilelang_dsl._ops.schema import Call, Form, Op, Params
 from tilelang_dsl._semantic.values import Operand
 
 Lowering = Callable[[Call], Operand] | None
@@ -32,37 +33,37 @@ _WIDE = integers(16, 32) | F16_F32
 
 def _unary(name: str, summary: str, elements: DTypes, lower: Lowering = None) -> Op:
     t = Element("T", elements)
-    return register_op(name, summary, form({"vec": Vec(t), "mask": mask_over(t)}, Vec(t), lower=lower))
+    return lane_op(name, summary, form({"vec": Vec(t), "mask": mask_over(t)}, Vec(t), lower=lower))
 
 
 def _binary(name: str, summary: str, elements: DTypes, lower: Lowering = None, instruction: str | None = None) -> Op:
     t = Element("T", elements)
     params: Params = {"lhs": Vec(t), "rhs": Vec(t), "mask": mask_over(t)}
-    return register_op(name, summary, form(params, Vec(t), lower=lower, instruction=instruction))
+    return lane_op(name, summary, form(params, Vec(t), lower=lower, instruction=instruction))
 
 
 def _with_scalar(name: str, summary: str, elements: DTypes, lower: Lowering = None) -> Op:
     t = Element("T", elements)
     params: Params = {"vec": Vec(t), "scalar": Scalar(t), "mask": mask_over(t)}
-    return register_op(name, summary, form(params, Vec(t), lower=lower))
+    return lane_op(name, summary, form(params, Vec(t), lower=lower))
 
 
 def _shift(name: str, summary: str) -> Op:
     t = Element("T", INTEGERS)
     shift = argument(I16, doc="in bits")
-    return register_op(name, summary, form({"vec": Vec(t), "shift": shift, "mask": mask_over(t)}, Vec(t)))
+    return lane_op(name, summary, form({"vec": Vec(t), "shift": shift, "mask": mask_over(t)}, Vec(t)))
 
 
 def _carrying(name: str, summary: str, *, carry_in: bool) -> Op:
     vec, bits = Vec(Element("T", integers(32))), fixed_mask(mask_b32)
     params: Params = {"lhs": vec, "rhs": vec, **({"carry_in": bits} if carry_in else {}), "mask": bits}
-    return register_op(name, summary, form(params, vec, bits), advanced=True)
+    return lane_op(name, summary, form(params, vec, bits), advanced=True)
 
 
 def _comparison(name: str, summary: str, other: str, kind: type[Vec | Scalar]) -> Op:
     t = Element("T", SCALARS)
     params: Params = {"vec": Vec(t), other: kind(t), "mask": mask_over(t), "cmp_mode": Choice(CmpMode)}
-    return register_op(name, summary, form(params, mask_over(t)), advanced=True)
+    return lane_op(name, summary, form(params, mask_over(t)), advanced=True)
 
 
 def _broadcasting(instruction: str) -> Lowering:
@@ -95,7 +96,7 @@ def _exp_of_difference(name: str) -> Op:
     t = Element("T", F16_F32)
     part = argument(Choice(VcvtPartMode, ("EVEN", "ODD")), doc="which f16 lanes to take")
     params: Params = {"vec": Vec(t), "max_vec": Vec(t), "mask": mask_over(t), "part": part}
-    return register_op(name, "`exp(vec - max_vec)`, in f32.", form(params, Vec(f32), instruction="vexpdif"))
+    return lane_op(name, "`exp(vec - max_vec)`, in f32.", form(params, Vec(f32), instruction="vexpdif"))
 
 
 _T, _W, _I32, _ANY = (
@@ -151,17 +152,17 @@ ARITHMETIC = (
     _carrying("vsubc", "Subtract, and give the carries as a mask.", carry_in=False),
     _carrying("vaddcs", "Add, with carries in and out.", carry_in=True),
     _carrying("vsubcs", "Subtract, with carries in and out.", carry_in=True),
-    register_op(
+    lane_op(
         "vmull",
         "Multiply, to the low and the high halves of the full products.",
         form({"lhs": Vec(_I32), "rhs": Vec(_I32), "mask": mask_over(_I32)}, Vec(_I32), Vec(_I32)),
     ),
-    register_op(
+    lane_op(
         "vmula",
         "`acc + lhs * rhs`, in the active lanes.",
         form({"acc": Vec(_W), "lhs": Vec(_W), "rhs": Vec(_W), "mask": mask_over(_W)}, Vec(_W)),
     ),
-    register_op("vaxpy", "`alpha * x + y`, in the active lanes.", *_axpy()),
+    lane_op("vaxpy", "`alpha * x + y`, in the active lanes.", *_axpy()),
     _exp_of_difference("vexpdif"),
     _exp_of_difference("vexpdiff"),
 )
@@ -169,7 +170,7 @@ ARITHMETIC = (
 COMPARISON = (
     _comparison("vcmp", "Compare the active lanes of two vectors.", "other", Vec),
     _comparison("vcmps", "Compare the active lanes with a scalar.", "scalar", Scalar),
-    register_op(
+    lane_op(
         "vsel",
         "Take each lane from `true_vec` where the mask is set, and else from `false_vec`.",
         form({"true_vec": Vec(_ANY), "false_vec": Vec(_ANY), "mask": mask_over(_ANY)}, Vec(_ANY)),
@@ -178,7 +179,7 @@ COMPARISON = (
 )
 
 REDUCTION = (
-    register_op(
+    lane_op(
         "vcadd",
         "Sum the active lanes into the first. Integers of under 32 bits widen.",
         form({"vec": Vec(_T), "mask": mask_over(_T)}, Vec(_T.mapped("sum", accumulator))),

@@ -10,7 +10,8 @@ from tilelang_dsl._language.enums import VcvtPartMode, VcvtRoundMode, VcvtSatMod
 from tilelang_dsl._ops.elements import ELEMENTS, FLOATS, FP8, SCALARS, Element
 from tilelang_dsl._ops.kinds.options import Choice, DType
 from tilelang_dsl._ops.kinds.registers import Vec, mask_over
-from tilelang_dsl._ops.schema import Call, argument, form, register_op
+from tilelang_dsl._ops.records import argument, form, lane_op
+from tilelang_dsl._ops.schema import Call
 from tilelang_dsl._semantic.refusal import Refusal
 
 # By source, the targets with the options that each needs: r(ounding), s(aturation) and p(art).
@@ -99,7 +100,7 @@ def _detour(source: ScalarType, target: ScalarType) -> str:
 _FLOAT, _FROM, _TO = Element("T", FLOATS), Element("T", SCALARS | FP8), Element("U", SCALARS | FP8)
 
 CONVERSION = (
-    register_op(
+    lane_op(
         "vcvt",
         "Convert the active lanes to another type. The pair of types decides which options are needed.",
         form(
@@ -113,7 +114,7 @@ CONVERSION = (
             rules=[_check_route],
         ),
     ),
-    register_op(
+    lane_op(
         "vtrc",
         "Round the active lanes to whole numbers of the same type.",
         form(
@@ -125,7 +126,7 @@ CONVERSION = (
             Vec(_FLOAT),
         ),
     ),
-    register_op(
+    lane_op(
         "vbitcast",
         "The same bits, as lanes of another type.",
         form({"vec": Vec(_FROM), "to_type": DType(_TO)}, Vec(_TO)),

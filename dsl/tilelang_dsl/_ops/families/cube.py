@@ -9,8 +9,9 @@ from tilelang_dsl._ops.families.dma import BLOCK_BURSTS, BURSTS, GAPS, GM, betwe
 from tilelang_dsl._ops.kinds.memory import UB, Pointer
 from tilelang_dsl._ops.kinds.options import Choice, Switch
 from tilelang_dsl._ops.kinds.scalars import BOOL, I64, NATURAL, UNBOUNDED, Group, Integer
+from tilelang_dsl._ops.records import argument, form, option
 from tilelang_dsl._ops.rules import element_of
-from tilelang_dsl._ops.schema import Call, Form, Op, Params, PipeName, argument, form, option
+from tilelang_dsl._ops.schema import Call, Form, Op, Params, PipeName
 from tilelang_dsl._semantic.values import Operand, number_of
 
 L1, LEFT, RIGHT = MemorySpace.MAT, MemorySpace.LEFT, MemorySpace.RIGHT

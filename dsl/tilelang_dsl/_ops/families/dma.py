@@ -8,8 +8,9 @@ from tilelang_dsl._language.enums import MemorySpace
 from tilelang_dsl._ops.elements import ELEMENTS, Element
 from tilelang_dsl._ops.kinds.memory import UB, Pointer
 from tilelang_dsl._ops.kinds.scalars import BOOL, I64, Group, Padding, Repeated
+from tilelang_dsl._ops.records import argument, form, option
 from tilelang_dsl._ops.rules import same_width
-from tilelang_dsl._ops.schema import Call, Form, Kind, Op, Param, Params, PipeName, argument, form, option
+from tilelang_dsl._ops.schema import Call, Form, Kind, Op, Param, Params, PipeName
 from tilelang_dsl._semantic.values import Operand
 
 GM = MemorySpace.GM

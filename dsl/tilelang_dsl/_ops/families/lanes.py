@@ -18,8 +18,9 @@ from tilelang_dsl._ops.elements import (
 from tilelang_dsl._ops.kinds.options import Choice
 from tilelang_dsl._ops.kinds.registers import Vec, mask_over
 from tilelang_dsl._ops.kinds.scalars import Integer, Scalar
+from tilelang_dsl._ops.records import argument, composed, form, lane_op
 from tilelang_dsl._ops.rules import same_width
-from tilelang_dsl._ops.schema import Op, argument, composed, form, register_op
+from tilelang_dsl._ops.schema import Op
 
 _T, _NUMBER, _SCALAR = Element("T", ELEMENTS), Element("T", NUMBERS), Element("T", SCALARS)
 _INTEGER, _SIGNED = Element("T", INTEGERS), Element("T", INTEGERS - UNSIGNED)
@@ -32,25 +33,25 @@ def _unpack(name: str, summary: str, elements: DTypes, sign: str | None) -> Op:
     t = Element("T", elements)
     part = argument(Integer(INDEX, within=range(2)), doc="0 for the lower half, 1 for the higher")
     wide = t.mapped("wide", lambda dtype: resized(dtype, 2, sign))
-    return register_op(name, summary, form({"vec": Vec(t), "part": part}, Vec(wide)))
+    return lane_op(name, summary, form({"vec": Vec(t), "part": part}, Vec(wide)))
 
 
 def _interleave(name: str, summary: str) -> Op:
-    return register_op(name, summary, form({"lhs": Vec(_T), "rhs": Vec(_T)}, Vec(_T), Vec(_T)), advanced=True)
+    return lane_op(name, summary, form({"lhs": Vec(_T), "rhs": Vec(_T)}, Vec(_T), Vec(_T)), advanced=True)
 
 
 def _half_interleave(name: str, summary: str) -> Op:
-    return register_op(name, summary, form({"lhs": Vec(_T), "rhs": Vec(_T), "part": _HALF}, Vec(_T)), advanced=True)
+    return lane_op(name, summary, form({"lhs": Vec(_T), "rhs": Vec(_T), "part": _HALF}, Vec(_T)), advanced=True)
 
 
 def _pick(name: str, summary: str) -> Op:
     params = {"vec": Vec(_T), "indices": _INDICES}
-    return register_op(name, summary, form(params, Vec(_T), rules=[same_width("vec", "indices")]), advanced=True)
+    return lane_op(name, summary, form(params, Vec(_T), rules=[same_width("vec", "indices")]), advanced=True)
 
 
 LANES = (
-    register_op("vbr", "A scalar in every lane.", form({"value": Scalar(_SCALAR)}, Vec(_SCALAR))),
-    register_op(
+    lane_op("vbr", "A scalar in every lane.", form({"value": Scalar(_SCALAR)}, Vec(_SCALAR))),
+    lane_op(
         "vdup",
         "A scalar, or one end of a vector, in the active lanes.",
         form({"input": Scalar(_NUMBER), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
@@ -63,12 +64,12 @@ LANES = (
             Vec(_NUMBER),
         ),
     ),
-    register_op(
+    lane_op(
         "vci",
         "Consecutive integers, from `index`.",
         form({"index": Scalar(_INTEGER), "order": argument(Choice(OrderMode), OrderMode.ASC)}, Vec(_INTEGER)),
     ),
-    register_op(
+    lane_op(
         "vpack",
         "Keep the low half of each lane's bits, in one half of a vector.",
         form(
@@ -84,7 +85,7 @@ LANES = (
     _half_interleave("vdintlvv2", "One of the results of `vdintlv`."),
     _pick("vselr", "Pick lanes by index."),
     _pick("vselrv2", "Pick lanes by index, in the second encoding."),
-    register_op(
+    lane_op(
         "vperm",
         "Pick the active lanes by index.",
         form(
@@ -94,12 +95,12 @@ LANES = (
             lower=composed(),
         ),
     ),
-    register_op(
+    lane_op(
         "vsqz",
         "Move the active lanes to the front.",
         form({"vec": Vec(_NUMBER), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
     ),
-    register_op(
+    lane_op(
         "vusqz",
         "For each lane, the count of active lanes before it.",
         form({"vec": Vec(_SIGNED), "mask": mask_over(_SIGNED)}, Vec(_SIGNED)),

@@ -16,20 +16,21 @@ from tilelang_dsl._ops.families.tiles import SIZE, TILE
 from tilelang_dsl._ops.kinds.memory import Holder, address_of
 from tilelang_dsl._ops.kinds.options import ANYTHING, Choice, DType, Static
 from tilelang_dsl._ops.kinds.scalars import Immediate, OneOf, Shape
-from tilelang_dsl._ops.schema import Call, Form, Op, Param, argument, form
+from tilelang_dsl._ops.records import argument, form
+from tilelang_dsl._ops.schema import Call, Form, Op, Param
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.values import (
     Constant,
     Decided,
     Operand,
     TileSetting,
-    describe,
     is_settled,
     literal,
     number_of,
     scalar_type,
     values_in,
 )
+from tilelang_dsl._semantic.wording import describe
 
 _DTYPE, _ELEMENT = DType(Element("T", ANY)), DType(Element("T", ELEMENTS))
 _SPACE = Choice(MemorySpace, strings=False)

@@ -10,7 +10,8 @@ from tilelang_dsl._ops.elements import ELEMENTS, Element
 from tilelang_dsl._ops.kinds.options import Choice, DType, Static
 from tilelang_dsl._ops.kinds.registers import Mask, fixed_mask, mask_like, mask_of, mask_over
 from tilelang_dsl._ops.kinds.scalars import I32
-from tilelang_dsl._ops.schema import Call, Op, argument, form, register_op
+from tilelang_dsl._ops.records import argument, form, lane_op
+from tilelang_dsl._ops.schema import Call, Op
 from tilelang_dsl._semantic.values import Operand
 
 _T = Element("T", ELEMENTS)
@@ -47,16 +48,16 @@ def _of_width(mask_type: MaskType) -> Iterator[Op]:
         ("pintlv", "Interleave two masks, into a lower and a higher one.", paired),
         ("pdintlv", "Part the even lanes of two masks from the odd.", paired),
     ):
-        yield register_op(f"{stem}_{mask_type.granularity}", summary, shape, advanced=True)
+        yield lane_op(f"{stem}_{mask_type.granularity}", summary, shape, advanced=True)
 
 
 def _logic(name: str, summary: str, first: str, *others: str) -> Op:
     params = {first: Mask(), **dict.fromkeys(others, mask_like(first))}
-    return register_op(name, summary, form(params, mask_like(first)), advanced=True)
+    return lane_op(name, summary, form(params, mask_like(first)), advanced=True)
 
 
 def _resize(name: str, summary: str, result: Mask) -> Op:
-    return register_op(name, summary, form({"mask": Mask(), "part": Choice(PredicatePart)}, result), advanced=True)
+    return lane_op(name, summary, form({"mask": Mask(), "part": Choice(PredicatePart)}, result), advanced=True)
 
 
 def _named_mask(call: Call) -> MaskType:
@@ -65,7 +66,7 @@ def _named_mask(call: Call) -> MaskType:
 
 
 MASKS = (
-    register_op(
+    lane_op(
         "make_mask",
         "A mask for lanes of a type: of a fixed pattern, or of as many lanes as remain, with the count then left.",
         form({"element_type": DType(_T), "value": _PATTERN}, mask_over(_T), lower=_from_pattern),
@@ -83,7 +84,7 @@ MASKS = (
         "Spread one half of a mask over lanes twice as wide.",
         Mask("wider mask", lambda call: _WIDER[mask_of(call.arguments.get("mask"))]),
     ),
-    register_op(
+    lane_op(
         "pbitcast",
         "The same bits, as a mask of another width.",
         form({"mask": Mask(), "to_type": Static("mask type", MaskType)}, Mask("mask", _named_mask)),

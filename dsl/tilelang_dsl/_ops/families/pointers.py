@@ -9,7 +9,8 @@ from tilelang_dsl._ops.elements import ANY, SCALARS, Element, named
 from tilelang_dsl._ops.kinds.memory import Pointer, PointerLike
 from tilelang_dsl._ops.kinds.options import DType, Static
 from tilelang_dsl._ops.kinds.scalars import I64, INDEX_, Integer, Scalar
-from tilelang_dsl._ops.schema import Call, Kind, Op, Params, argument, form
+from tilelang_dsl._ops.records import argument, form
+from tilelang_dsl._ops.schema import Call, Kind, Op, Params
 from tilelang_dsl._semantic.types import Type
 from tilelang_dsl._semantic.values import Operand
 

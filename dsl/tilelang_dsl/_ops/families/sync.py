@@ -5,7 +5,8 @@ from __future__ import annotations
 from tilelang_dsl._language.enums import BarrierType, Event, Pipe
 from tilelang_dsl._ops.kinds.options import Choice
 from tilelang_dsl._ops.kinds.scalars import INDEX_, Immediate, OneOf
-from tilelang_dsl._ops.schema import Call, Op, argument, form
+from tilelang_dsl._ops.records import argument, form
+from tilelang_dsl._ops.schema import Call, Op
 from tilelang_dsl._semantic.nodes import Attribute, Keyword
 from tilelang_dsl._semantic.values import Operand, Value, number_of
 

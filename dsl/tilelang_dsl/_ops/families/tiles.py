@@ -10,7 +10,8 @@ from tilelang_dsl._language.tiles import PadValue, TileConfig
 from tilelang_dsl._ops.elements import ELEMENTS, Element
 from tilelang_dsl._ops.kinds.options import Choice, DType, Static
 from tilelang_dsl._ops.kinds.scalars import I64, INDEX_, Immediate, Shape
-from tilelang_dsl._ops.schema import Call, Op, form, option
+from tilelang_dsl._ops.records import form, option
+from tilelang_dsl._ops.schema import Call, Op
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import TileType
 from tilelang_dsl._semantic.values import (

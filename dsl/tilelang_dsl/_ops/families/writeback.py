@@ -12,8 +12,9 @@ from tilelang_dsl._ops.families.cube import cube_op
 from tilelang_dsl._ops.kinds.memory import Pointer
 from tilelang_dsl._ops.kinds.options import Choice, Static
 from tilelang_dsl._ops.kinds.scalars import I64, Group, Integer, OneOf, Repeated, Scalar
+from tilelang_dsl._ops.records import argument, form, option
 from tilelang_dsl._ops.rules import element_of
-from tilelang_dsl._ops.schema import Call, Kind, Op, Param, Params, argument, form, option
+from tilelang_dsl._ops.schema import Call, Kind, Op, Param, Params
 from tilelang_dsl._semantic.nodes import Attribute, Keyword, OperandGroup
 from tilelang_dsl._semantic.values import Constant, Operand, Value, number_of, scalar_type
 

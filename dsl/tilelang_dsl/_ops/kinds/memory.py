@@ -18,7 +18,8 @@ from tilelang_dsl._semantic.emitter import Emitter
 from tilelang_dsl._semantic.nodes import OperandGroup, Window
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import BufferType, TileType, Type, ViewType
-from tilelang_dsl._semantic.values import Constant, Operand, TileSlice, Value, describe
+from tilelang_dsl._semantic.values import Constant, Operand, TileSlice, Value
+from tilelang_dsl._semantic.wording import describe
 
 UB = MemorySpace.UB
 NOT_AN_ELEMENT = "a vector starts at an open slice, as in `tile[row, column:]`; `pto.load_scalar` reads one element"

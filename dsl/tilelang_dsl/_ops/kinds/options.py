@@ -13,7 +13,8 @@ from tilelang_dsl._ops.elements import Element
 from tilelang_dsl._ops.kinds.registers import element_text
 from tilelang_dsl._ops.schema import Call, Kind
 from tilelang_dsl._semantic.nodes import Keyword, OperandGroup
-from tilelang_dsl._semantic.values import Operand, TileSetting, Value, describe, scalar_type
+from tilelang_dsl._semantic.values import Operand, TileSetting, Value, scalar_type
+from tilelang_dsl._semantic.wording import describe
 
 
 class Choice(Kind):

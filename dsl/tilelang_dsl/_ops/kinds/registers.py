@@ -10,7 +10,8 @@ from tilelang_dsl._language.dtypes import UNKNOWN_DTYPE, ScalarType
 from tilelang_dsl._ops.elements import Element
 from tilelang_dsl._ops.schema import Call, Kind
 from tilelang_dsl._semantic.types import Type
-from tilelang_dsl._semantic.values import Operand, Value, describe, describe_type
+from tilelang_dsl._semantic.values import Operand, Value
+from tilelang_dsl._semantic.wording import describe, describe_type
 
 
 def element_text(element: Element | ScalarType, call: Call | None) -> str:

@@ -14,7 +14,8 @@ from tilelang_dsl._ops.schema import Call, Kind
 from tilelang_dsl._semantic.conversions import adapt, convert, exactly, to_index
 from tilelang_dsl._semantic.nodes import OperandGroup
 from tilelang_dsl._semantic.types import Type
-from tilelang_dsl._semantic.values import Constant, Operand, Value, describe, describe_type, number_of, scalar_type
+from tilelang_dsl._semantic.values import Constant, Operand, Value, number_of, scalar_type
+from tilelang_dsl._semantic.wording import describe, describe_type
 
 UNBOUNDED = 1 << 63
 

@@ -1,0 +1,68 @@
+"""The functions of Python's own that a kernel can call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+
+from tilelang_dsl._analysis.conditions import as_condition
+from tilelang_dsl._analysis.frame import Frame
+from tilelang_dsl._analysis.host import as_run_time
+from tilelang_dsl._analysis.tuples import length, spread
+from tilelang_dsl._declarations.model import UNKNOWN
+from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._language.dtypes import INDEX, f32, is_float
+from tilelang_dsl._semantic.arithmetic import binary, negate
+from tilelang_dsl._semantic.conversions import construct, convert
+from tilelang_dsl._semantic.refusal import Refusal
+from tilelang_dsl._semantic.values import Extents, Operand, Value, literal, scalar_type
+from tilelang_dsl._semantic.wording import describe
+
+
+def extreme(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Operand:
+    members = spread(frame, operands[0], span) if len(operands) == 1 else tuple(operands)
+    if members is UNKNOWN:
+        return UNKNOWN
+    if not (isinstance(members, tuple) and members):
+        raise Refusal("operand-type", f"`{name}` takes two scalars or more, found {describe(members)}")
+    return reduce(lambda left, right: binary(frame.emitter, name, left, right, span), members)
+
+
+def _absolute(frame: Frame, operand: Operand, span: Span) -> Operand:
+    dtype = scalar_type(operand)
+    if dtype is not None and dtype.name.startswith("u"):
+        return operand
+    return binary(frame.emitter, "max", operand, negate(frame.emitter, operand, span), span)
+
+
+def _length(frame: Frame, operand: Operand, span: Span) -> Operand:
+    if operand is not UNKNOWN and not isinstance(operand, tuple | Extents | Mapping):
+        raise Refusal("operand-type", f"`len` takes a tuple, found {describe(operand)}; a tile has `.shape`")
+    count = length(operand) if isinstance(operand, tuple | Extents | Mapping) else None
+    return frame.emitter.hole(INDEX, span, UNKNOWN) if count is None else literal(count, span)
+
+
+def _integer(frame: Frame, operand: Operand, span: Span) -> Operand:
+    if isinstance(operand, Value) and scalar_type(operand) and not operand.weak:
+        return convert(frame.emitter, operand, INDEX, span)
+    return construct(frame.emitter, as_run_time(operand, span), INDEX, span)
+
+
+def _float(frame: Frame, operand: Operand, span: Span) -> Operand:
+    dtype = scalar_type(operand)
+    if dtype is not None and is_float(dtype):
+        return operand
+    value = construct(frame.emitter, as_run_time(operand, span), f32, span)
+    value.weak = value.known is not None
+    return value
+
+
+BUILT_INS: dict[str, Callable[[Frame, Operand, Span], Operand]] = {
+    "abs": _absolute,
+    "bool": as_condition,
+    "float": _float,
+    "int": _integer,
+    "len": _length,
+    "max": lambda frame, operand, span: extreme(frame, "max", [operand], span),
+    "min": lambda frame, operand, span: extreme(frame, "min", [operand], span),
+}

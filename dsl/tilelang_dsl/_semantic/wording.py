@@ -1,0 +1,57 @@
+"""Types and operands in the author's words, for messages."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+from tilelang_dsl._declarations.model import Procedure
+from tilelang_dsl._language.annotations import AlignType, MaskType, PointerType, VectorType, VRegType
+from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType
+from tilelang_dsl._language.enums import Option
+from tilelang_dsl._language.tiles import PadValue, TileConfig
+from tilelang_dsl._semantic.types import TileType, Type, ViewType
+from tilelang_dsl._semantic.values import Extents, Operand, TileSetting, TileSlice, Value, number_of
+
+_NOUNS: dict[type, str] = {
+    VRegType: "vector",
+    MaskType: "mask",
+    PointerType: "pointer",
+    TileType: "tile",
+    ViewType: "view",
+    VectorType: "array",
+    AlignType: "alignment state",
+    ScalarType: "scalar",
+}
+
+
+def describe_type(type_: Type) -> str:
+    """A type in the author's words, such as "an f32 vector"."""
+    if type_ is INDEX:
+        return "an index"
+    dtype = type_ if isinstance(type_, ScalarType) else getattr(type_, "element_dtype", UNKNOWN_DTYPE)
+    adjective = type_.granularity if isinstance(type_, MaskType) else dtype.name
+    words = f"{adjective} {_NOUNS.get(type(type_), 'buffer')}".removeprefix("? ")
+    if isinstance(type_, PointerType | TileType) and type_.memory_space:
+        words += f" in {type_.memory_space.name}"
+    return f"{'an' if words.startswith(('a', 'f', 'i', 'si')) else 'a'} {words}"
+
+
+def describe(operand: Operand) -> str:
+    """An operand in the author's words, for the "found" part of a message."""
+    if isinstance(operand, Value):
+        plain = operand.weak and number_of(operand) is not None
+        return f"the number {operand.known}" if plain else describe_type(operand.type)
+    if isinstance(operand, TileSetting):
+        operand = operand.setting
+    if isinstance(operand, Option):
+        return f"`{type(operand).__name__}.{operand.name}`"
+    if isinstance(operand, tuple):
+        return f"a tuple of {len(operand)}"
+    if isinstance(operand, str):
+        return f"the string {operand[:40]!r}"
+    if isinstance(operand, ScalarType | MaskType | PointerType | VRegType | VectorType | AlignType):
+        return f"the type `{operand}`"
+    if operand is None or isinstance(operand, bool | PadValue | Enum):
+        return f"`{operand!r}`"
+    nouns = {TileSlice: "a tile slice", Extents: "a tuple of sizes", TileConfig: "a tile configuration"}
+    return "a procedure" if isinstance(operand, Procedure) else nouns.get(type(operand), "a Python object")
