@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from tilelang_dsl._declarations.model import UNKNOWN
@@ -12,7 +13,16 @@ from tilelang_dsl._semantic.emitter import Emitter
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.values import Operand
 
-_NOWHERE = Span("", 1, 0, 1, 0)
+NOWHERE = Span("", 1, 0, 1, 0)
+
+
+class Fit(IntEnum):
+    """How well an operand suits a place. Lower is better."""
+
+    RIGHT = auto()
+    # Of the right sort, such as a mask of another width.
+    SIMILAR = auto()
+    NONE = auto()
 
 
 class Given(NamedTuple):
@@ -23,26 +33,31 @@ class Given(NamedTuple):
 class Binding(NamedTuple):
     call: Call
     # The parameters that the author writes: not a method's `self`.
-    params: Sequence[Param]
+    params: tuple[Param, ...]
     # The one at the cursor, and those that other arguments fill.
     current: Param | None
     filled: frozenset[str]
     misfits: int
+    # The argument at the cursor.
+    operand: Operand
 
-    def fit(self, operand: Operand) -> int:
-        """How well it suits the parameter at the cursor: 0 if it is right, 1 if of the right sort, and else 2."""
+    def fit(self, operand: Operand) -> Fit:
+        """As the argument at the cursor."""
         if self.current is None or operand is UNKNOWN or not self.current.kind.resembles(operand):
-            return 2
+            return Fit.NONE
         trial = _new_call(self.call.op, self.call.form)
         trial.arguments, trial.elements = dict(self.call.arguments), dict(self.call.elements)
-        return 0 if _accept(trial, self.current, operand) else 1
+        return Fit.RIGHT if _accept(trial, self.current, operand) else Fit.SIMILAR
+
+    @property
+    def unlikeliness(self) -> tuple[int, Fit]:
+        """The argument at the cursor may be about to change, so it only breaks ties."""
+        return self.misfits, self.fit(self.operand)
 
 
 def bind(op: Op, given: Sequence[Given], current: int, hidden: int = 0) -> list[Binding]:
-    """One for each form, the likeliest first. The first `hidden` arguments are implied."""
-    bindings = (_bind(op, form, given, current, hidden) for form in op.forms)
-    # The argument at the cursor may be about to change, so it only breaks ties.
-    return sorted(bindings, key=lambda one: (one.misfits, one.fit(given[current].operand)))
+    """One for each form, in the table's order. The first `hidden` arguments are implied."""
+    return [_bind(op, form, given, current, hidden) for form in op.forms]
 
 
 def parameter_for(params: Sequence[Param], index: int, keyword: str | None) -> Param | None:
@@ -65,7 +80,7 @@ def _bind(op: Op, form: Form, given: Sequence[Given], current: int, hidden: int)
     for param, operand in sorted(known, key=lambda pair: pair[0].kind.follows):
         misfits += 2 * (not _accept(call, param, operand))
     filled = frozenset(param.name for param, _ in known)
-    return Binding(call, form.params[hidden:], params[current], filled, misfits)
+    return Binding(call, form.params[hidden:], params[current], filled, misfits, given[current].operand)
 
 
 def _accept(call: Call, param: Param, operand: Operand) -> bool:
@@ -80,7 +95,7 @@ def _accept(call: Call, param: Param, operand: Operand) -> bool:
 
 
 def _new_call(op: Op, form: Form) -> Call:
-    return Call(op, form, _NOWHERE, _Host())
+    return Call(op, form, NOWHERE, _Host())
 
 
 class _Host:

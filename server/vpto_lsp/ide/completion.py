@@ -1,101 +1,143 @@
-"""Completion. What fits the argument at the cursor comes first."""
+"""Completion. What fits the place at the cursor comes first."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
-from enum import Enum
+from enum import Enum, IntEnum, auto
 from functools import cache
 
 import tilelang_dsl
 from tilelang_dsl._analysis.fixes import enable_advanced
 from tilelang_dsl._analysis.names import members
 from tilelang_dsl._declarations.declare import DECORATORS, KEYWORDS, TARGETS
-from tilelang_dsl._declarations.model import UNKNOWN, Absent, KernelDefinition, Namespace, Procedure, Unit
+from tilelang_dsl._declarations.model import MISSING, UNKNOWN, Absent, KernelDefinition, Namespace, Procedure, Unit
 from tilelang_dsl._declarations.signatures import op_name
-from tilelang_dsl._language.dtypes import DTYPES, ScalarType
+from tilelang_dsl._language.dtypes import ScalarType
 from tilelang_dsl._ops import METHODS, OPS
-from tilelang_dsl._ops.kinds.options import Choice, DType
-from tilelang_dsl._ops.kinds.scalars import OneOf
-from tilelang_dsl._ops.schema import Kind, Op, parameter_text, signature
-from vpto_lsp.ide.binding import Binding
+from tilelang_dsl._ops.kinds.options import Choice
+from tilelang_dsl._ops.schema import Op, parameter_text, signature
+from tilelang_dsl._semantic.types import TileType
+from tilelang_dsl._semantic.values import Value, literal
+from vpto_lsp.ide.binding import NOWHERE, Fit
 from vpto_lsp.ide.draft import Draft, draft_at
+from vpto_lsp.ide.expectation import Expectation, expectation_at, gives_value
 from vpto_lsp.ide.model import Completion, CompletionKind, Completions, Cursor, Replacement
-from vpto_lsp.ide.names import as_op, member, member_names
-from vpto_lsp.ide.signatures import procedure_parameters
+from vpto_lsp.ide.names import as_op, is_predicate, member, member_names, spelling
 from vpto_lsp.ide.site import Bracket
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.wording import DECORATOR_OPTIONS, declaration, op_summary, summary_of, value_text
+from vpto_lsp.ide.wording import (
+    DECORATOR_OPTIONS,
+    declaration,
+    op_summary,
+    procedure_parameters,
+    summary_of,
+    value_text,
+)
 
-# A local that fits has the rank that `Binding.fit` gives it, from 0.
-_FITTING, _LIKELY, _LOCAL, _OP, _OTHER = 0, 1, 2, 3, 4
+
+class _Rank(IntEnum):
+    """Offers of one rank stay in the order in which they were made."""
+
+    FITTING = auto()
+    WANTED = auto()
+    WANTED_IF_ADVANCED = auto()
+    SIMILAR = auto()
+    LOCAL = auto()
+    LATER_KEYWORD = auto()
+    OP = auto()
+    OP_IF_ADVANCED = auto()
+    OP_WITHOUT_VALUE = auto()
+    OTHER = auto()
+
+
+_Offers = Iterator[tuple[_Rank, Completion]]
+
+_BY_FIT = {Fit.RIGHT: _Rank.FITTING, Fit.SIMILAR: _Rank.SIMILAR}
+# Ops that also make types, for a parameter or a decorator.
+_TYPE_MAKERS = ("Tile", "ptr", "vreg", "vector")
+# A statement up to where the author names a loop's variable or a scope's capture.
+_NEW_VARIABLE = re.compile(r"for\s+\w*|with\s.*\bas\s[\w\s,(]*", re.DOTALL)
 
 
 def complete(ide: Ide, cursor: Cursor) -> Completions | None:
     draft = draft_at(ide, cursor)
     if draft is None:
         return None
+    expected = expectation_at(draft)
     if draft.site.in_string:
-        items = _strings(draft)
+        offers: _Offers = ((_Rank.WANTED, item) for item in _strings(draft, expected))
     elif draft.site.receiver is not None:
-        items = _members(draft, draft.site.receiver)
+        offers = _members(draft, expected, draft.site.receiver)
     else:
-        items = _names(draft)
+        offers = _names(draft, expected)
     best: dict[str, Completion] = {}
-    for item in sorted(items, key=lambda item: item.rank):
+    for _, item in sorted(offers, key=lambda offer: offer[0]):
         best.setdefault(item.label, item)
     return Completions(draft.site.word, list(best.values())) if best else None
 
 
-def _members(draft: Draft, receiver: str) -> Iterator[Completion]:
+def _members(draft: Draft, expected: Expectation, receiver: str) -> _Offers:
     owner = draft.static(receiver)
     if owner is tilelang_dsl:
-        yield from _library(draft)
+        yield from _library(draft, expected)
     elif names := member_names(owner):
-        values = {name: member(owner, name) for name in names if not name.startswith("_")}
-        legal = {word for binding in _likely(draft) for _, word in _options(binding, owner)}
-        for name, value in values.items():
-            if not legal or getattr(value, "value", None) in legal:
-                yield _item(name, value)
+        legal = [value for value in expected.values if type(value) is owner]
+        for name, value in ((name, member(owner, name)) for name in names if not name.startswith("_")):
+            if not legal or value in legal:
+                yield _outer(name, value, expected)
     else:
-        yield from _attributes(draft, receiver)
+        yield from _attributes(draft, expected, receiver)
 
 
-def _attributes(draft: Draft, receiver: str) -> Iterator[Completion]:
-    names = list(members(draft.operand(receiver)))
+def _attributes(draft: Draft, expected: Expectation, receiver: str) -> _Offers:
+    names = sorted(members(draft.operand(receiver)))
     operands = draft.probe(f"{receiver}.{name}" for name in names if name not in METHODS)
     for name in names:
         if name in METHODS:
-            yield _item(name, METHODS[name])._replace(also=_enable_advanced(draft) if METHODS[name].advanced else ())
+            also = _enable_advanced(draft) if METHODS[name].advanced else ()
+            yield _Rank.OP, _item(name, METHODS[name])._replace(also=also)
         else:
-            yield Completion(name, "attribute", declaration("", operands.get(f"{receiver}.{name}", UNKNOWN)), rank=_OP)
+            operand = operands.get(f"{receiver}.{name}", UNKNOWN)
+            yield _BY_FIT.get(expected.fit(operand), _Rank.OP), Completion(name, "attribute", declaration("", operand))
 
 
-def _library(draft: Draft) -> Iterator[Completion]:
+def _library(draft: Draft, expected: Expectation) -> _Offers:
     if draft.in_decorator and not draft.site.brackets:
-        yield from (Completion(name, "op") for name in (*DECORATORS.values(), "inline_proc"))
+        for name in (*DECORATORS.values(), "inline_proc"):
+            yield _Rank.WANTED, _item(name, getattr(tilelang_dsl, name))
         return
-    wanted = {kind.options for kind in _kinds(draft) if isinstance(kind, Choice)}
-    sorts = {type(kind) for kind in _kinds(draft)}
-    dtypes = _fitting_dtypes(draft)
+    enums = {type(value) for value in expected.values if isinstance(value, Enum)}
     enable = _enable_advanced(draft)
     for item, value in _library_items():
-        if isinstance(value, Op) and value.name not in _TYPES:
-            if draft.in_body and (draft.kernel is None or value.unit in (None, draft.kernel.unit)):
-                gives = any(type(form.returns[0]) in sorts for form in value.forms if len(form.returns) == 1)
-                yield item._replace(rank=_LIKELY if gives else _OP, also=enable if value.advanced else ())
-        else:
-            yield item._replace(rank=_FITTING) if value in wanted or value in dtypes else item
+        if not isinstance(value, Op):
+            if draft.in_decorator or not is_predicate(value):
+                fits = value in enums or expected.fit(value) is Fit.RIGHT
+                yield _Rank.FITTING if fits else _Rank.OTHER, item
+        elif not draft.in_body:
+            if value.name in _TYPE_MAKERS:
+                yield _Rank.FITTING if expected.wants(value) else _Rank.OTHER, item
+        elif draft.kernel is None or value.unit in (None, draft.kernel.unit):
+            also = enable if value.advanced else ()
+            yield _op_rank(value, expected, makes_advanced=bool(also)), item._replace(also=also) if also else item
 
 
-_TYPES = ("Tile", "ptr", "vreg", "vector")
+def _op_rank(op: Op, expected: Expectation, *, makes_advanced: bool) -> _Rank:
+    if expected.wants(op):
+        return _Rank.WANTED_IF_ADVANCED if makes_advanced else _Rank.WANTED
+    if not gives_value(op):
+        return _Rank.OP_WITHOUT_VALUE
+    return _Rank.OP_IF_ADVANCED if makes_advanced else _Rank.OP
 
 
 @cache
 def _library_items() -> list[tuple[Completion, object]]:
-    values = {name: member(tilelang_dsl, name) for name in member_names(tilelang_dsl)}
+    """Each with its value, or with its record if it is an op."""
+    values = {name: member(tilelang_dsl, name) for name in sorted(member_names(tilelang_dsl))}
     return [(_item(name, value), as_op(value) or value) for name, value in values.items()]
 
 
+@cache
 def _usual_name(enum: type) -> str:
     """`PAT` for `MaskPattern`."""
     return min((item.label for item, value in _library_items() if value is enum), key=lambda name: (len(name), name))
@@ -103,124 +145,114 @@ def _usual_name(enum: type) -> str:
 
 def _enable_advanced(draft: Draft) -> tuple[Replacement, ...]:
     """The edit that makes a vector kernel advanced, if it is not yet."""
-    if not (draft.function and draft.kernel and draft.kernel.unit == "vector" and draft.kernel.advanced is False):
+    if not (draft.kernel and draft.kernel.unit == "vector" and draft.kernel.advanced is False):
         return ()
     fixes = enable_advanced(draft.kernel.source)
     located = [(draft.ide.locate(edit.span), edit.text) for fix in fixes for edit in fix.edits]
     return tuple(Replacement(location, text) for location, text in located if location)
 
 
-def _names(draft: Draft) -> Iterator[Completion]:
-    call = draft.site.call
-    if call and call is draft.site.brackets[-1]:
-        yield from _arguments(draft, call)
-    if draft.in_header and not draft.site.statement.rsplit(",", 1)[-1].count(":"):
-        return  # A new name is being made up.
-    bindings = _likely(draft)
+def _names(draft: Draft, expected: Expectation) -> _Offers:
+    if _makes_up_name(draft):
+        return
+    if (call := draft.site.direct_call) and call.keyword is None:
+        yield from _keywords(draft, call)
     for name, operand in draft.visible_locals().items():
-        rank = min((binding.fit(operand) for binding in bindings), default=_LOCAL)
-        yield Completion(name, "variable", declaration("", operand), rank=rank)
-    for name in draft.namespace.names():
+        yield _BY_FIT.get(expected.fit(operand), _Rank.LOCAL), Completion(name, "variable", declaration("", operand))
+        type_ = operand.type if isinstance(operand, Value) else None
+        if isinstance(type_, TileType) and type_.element_dtype in expected.values:
+            yield _Rank.WANTED, Completion(f"{name}.element_type", "attribute", value_text(type_.element_dtype))
+    yield from ((_Rank.WANTED, item) for item in _spelt_out(expected, draft.namespace))
+    for name in sorted(draft.namespace.names()):
         value = draft.namespace.lookup(name)
         if not (name.startswith("__") or isinstance(value, Absent | KernelDefinition)):
-            yield _item(name, value)
+            yield _outer(name, value, expected)
 
 
-def _arguments(draft: Draft, call: Bracket) -> Iterator[Completion]:
-    for binding in _likely(draft):
-        for kind, word in _options(binding):
-            option = kind.options and next((one for one in kind.options if one.value == word), None)
-            if option:
-                label = f"{draft.spell(type(option), _usual_name(type(option)))}.{option.name}"
-                yield Completion(label, "member", word, rank=_LIKELY)
-            else:
-                yield Completion(f'"{word}"', "member", rank=_LIKELY)
-    for dtype in _fitting_dtypes(draft):
-        yield Completion(draft.spell(dtype, dtype.name), "type", rank=_LIKELY)
-    if call.keyword is None:
-        used = {argument.keyword for index, argument in enumerate(call.arguments) if index != call.current}
-        suffix = "" if call.arguments[call.current].keyword else "="
-        for name, detail, summary in _keywords(draft, call):
-            if name not in used:
-                yield Completion(name + suffix, "keyword", detail, summary, _LIKELY)
+def _makes_up_name(draft: Draft) -> bool:
+    brackets = draft.site.brackets
+    if draft.in_header:
+        return not brackets or not {":", "="} & set(brackets[0].typed)
+    return bool(_NEW_VARIABLE.fullmatch(draft.site.statement))
 
 
-def _keywords(draft: Draft, call: Bracket) -> Iterator[tuple[str, str, str]]:
-    for binding in _likely(draft):
+def _spelt_out(expected: Expectation, namespace: Namespace) -> Iterator[Completion]:
+    """The values that the place takes, as this file would write them."""
+    spell = spelling(namespace)
+    for value in expected.values:
+        if isinstance(value, Enum):
+            yield _item(f"{spell(type(value), _usual_name(type(value)))}.{value.name}", value)
+        elif isinstance(value, ScalarType):
+            yield Completion(spell(value, value.name), "type")
+        else:
+            yield Completion(str(value), "constant")
+    yield from (Completion(f'"{word}"', "member") for word in expected.bare_words)
+
+
+def _keywords(draft: Draft, call: Bracket) -> _Offers:
+    """They come first once the call needs no more arguments by position."""
+    used = {argument.keyword for index, argument in enumerate(call.arguments) if index != call.current}
+    suffix = "" if call.arguments[call.current].keyword else "="
+    offered = [Completion(name + suffix, "keyword", *rest) for name, *rest in _named(draft, call) if name not in used]
+    if bindings := draft.likely_bindings:
+        is_due = any(one.current is None or one.current.default is not MISSING for one in bindings)
+    else:
+        is_due = draft.in_decorator or any(used)
+    return ((_Rank.WANTED if is_due else _Rank.LATER_KEYWORD, item) for item in offered)
+
+
+def _named(draft: Draft, call: Bracket) -> Iterator[tuple[str, str, str]]:
+    """The name, the declaration and the meaning of each parameter that is worth giving by keyword."""
+    for binding in draft.likely_bindings:
         for param in binding.params:
             unusable = isinstance(param.kind, Choice) and not param.kind.legal(binding.call)
-            optional = param.keyword_only or param.default is not Absent.MISSING
+            optional = param.keyword_only or param.default is not MISSING
             if optional and param.name not in binding.filled and not unusable:
                 yield param.name, parameter_text(param, binding.call), param.doc
     if isinstance(callee := draft.static(call.callee), Procedure):
-        yield from ((name, text, "") for name, text in list(procedure_parameters(callee).items())[call.current :])
+        by_position = sum(argument.keyword is None for argument in call.arguments[: call.current])
+        yield from ((name, text, "") for name, text in list(procedure_parameters(callee).items())[by_position:])
     elif unit := draft.decorator_unit(call):
         yield from ((name, f"{name}={value!r}", DECORATOR_OPTIONS[name]) for name, value in KEYWORDS[unit].items())
 
 
-def _strings(draft: Draft) -> Iterator[Completion]:
+def _strings(draft: Draft, expected: Expectation) -> Iterable[Completion]:
     call = draft.site.call
-    if call is None:
-        return
-    if unit := draft.decorator_unit(call):
-        yield from _decorator_strings(draft, call, unit)
-        return
-    op = as_op(draft.static(call.callee))
-    if op and op.name == "tpl" and call.current == 0 and draft.kernel:
-        for slot, calls in (draft.kernel.templates or {}).items():
-            yield Completion(slot, "attribute", " | ".join(dict.fromkeys(filter(None, calls.values()))))
-    for binding in _likely(draft):
-        yield from (Completion(word, "member") for kind, word in _options(binding) if kind.strings)
+    if call and (unit := draft.decorator_unit(call)):
+        return _decorator_strings(draft, call, unit)
+    if call and call.current == 0 and draft.kernel and as_op(draft.static(call.callee)) is OPS["tpl"]:
+        return [
+            Completion(slot, "attribute", " | ".join(dict.fromkeys(filter(None, calls.values()))))
+            for slot, calls in (draft.kernel.templates or {}).items()
+        ]
+    return [Completion(word, "member") for word in expected.words]
 
 
 def _decorator_strings(draft: Draft, call: Bracket, unit: Unit) -> Iterable[Completion]:
-    inner = draft.site.brackets[-1]
     if call.keyword == "target":
         return [Completion(target, "member") for target in TARGETS]
     if call.keyword != "templates" or [bracket.opener for bracket in draft.site.brackets[-2:]] != ["{", "{"]:
         return []
-    if ":" in inner.typed:
-        return [_item(name, op) for name, op in OPS.items() if op.unit in (None, unit)]
+    if ":" in draft.site.brackets[-1].typed:
+        return [item for item, op in _library_items() if isinstance(op, Op) and op.unit in (None, unit)]
     return [Completion(op_name(op), "constant") for op in (draft.kernel and draft.kernel.ops) or ()]
 
 
-def _likely(draft: Draft) -> list[Binding]:
-    """The forms that fit best, if the cursor stands directly in the call."""
-    direct = draft.site.call is not None and draft.site.call is draft.site.brackets[-1]
-    return [one for one in draft.bindings if one.misfits == draft.bindings[0].misfits] if direct else []
-
-
-def _alternatives(binding: Binding) -> tuple[Kind, ...]:
-    if binding.current is None:
-        return ()
-    kind = binding.current.kind
-    return kind.kinds if isinstance(kind, OneOf) else (kind,)
-
-
-def _kinds(draft: Draft) -> list[Kind]:
-    return [kind for binding in _likely(draft) for kind in _alternatives(binding)]
-
-
-def _options(binding: Binding, enum: object = None) -> list[tuple[Choice, str]]:
-    """The words that the argument at the cursor may be, of one enum or of any."""
-    kinds = [kind for kind in _alternatives(binding) if isinstance(kind, Choice) and enum in (None, kind.options)]
-    return [(kind, word) for kind in kinds for word in kind.legal(binding.call)]
-
-
-def _fitting_dtypes(draft: Draft) -> list[ScalarType]:
-    bindings = [one for one in _likely(draft) if any(isinstance(kind, DType) for kind in _alternatives(one))]
-    return [dtype for dtype in DTYPES.values() if any(binding.fit(dtype) == 0 for binding in bindings)]
+def _outer(name: str, value: object, expected: Expectation) -> tuple[_Rank, Completion]:
+    """Something of a module, or of an enum."""
+    operand = literal(value, NOWHERE) if isinstance(value, int | float) else value
+    usual = _Rank.OP if isinstance(value, Procedure | Op) else _Rank.OTHER
+    return _Rank.FITTING if expected.fit(operand) is Fit.RIGHT else usual, _item(name, value)
 
 
 def _item(name: str, value: object) -> Completion:
     if op := as_op(value):
-        return Completion(name, "op", signature(op, op.forms[0]) if op.forms else "", op_summary(op), _OP)
+        return Completion(name, "op", signature(op, op.forms[0]) if op.forms else "", op_summary(op))
     if isinstance(value, Procedure):
-        detail = f"({', '.join(procedure_parameters(value).values())})"
-        return Completion(name, "procedure", detail, summary_of(value), _OP)
+        return Completion(name, "procedure", f"({', '.join(procedure_parameters(value).values())})", summary_of(value))
     if isinstance(value, Enum):
-        return Completion(name, "member", str(value.value), rank=_OTHER)
-    return Completion(name, _kind(value), value_text(value), summary_of(value), _OTHER)
+        return Completion(name, "member", str(value.value))
+    return Completion(name, _kind(value), value_text(value), summary_of(value))
 
 
 def _kind(value: object) -> CompletionKind:

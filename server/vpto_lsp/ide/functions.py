@@ -33,6 +33,10 @@ class Place(NamedTuple):
     def is_broken(self, node: ast.AST) -> bool:
         return getattr(node, "lineno", 0) in self.broken_lines
 
+    def node_line(self, line: int) -> int:
+        """A line of the file, as nodes count."""
+        return line - self.first_line + 1
+
     def range(self, node: Located) -> Range:
         shift = self.first_line - 1
         end_line = (node.end_lineno or node.lineno) + shift

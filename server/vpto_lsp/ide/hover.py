@@ -5,12 +5,16 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Iterator
+from enum import Enum
 
 from tilelang_dsl._declarations.declare import DECORATORS
-from tilelang_dsl._declarations.model import KernelDefinition, Procedure
+from tilelang_dsl._declarations.model import Absent, Procedure
 from tilelang_dsl._declarations.signatures import op_name
 from tilelang_dsl._diagnostics.model import Located, span_of
-from tilelang_dsl._ops.schema import Op, parameter_text, signature
+from tilelang_dsl._language.dtypes import ScalarType
+from tilelang_dsl._ops.schema import Call, Form, Op, parameter_text, signature
+from tilelang_dsl._semantic.kernel import SemanticKernel
+from tilelang_dsl._semantic.nodes import Instruction, walk
 from tilelang_dsl._semantic.values import Operand, Value
 from vpto_lsp.ide.functions import Function, Knowledge
 from vpto_lsp.ide.listing import Listing
@@ -18,12 +22,21 @@ from vpto_lsp.ide.model import Block, Cursor, Hover
 from vpto_lsp.ide.names import as_op, local_names, resolve
 from vpto_lsp.ide.preview import memory_of
 from vpto_lsp.ide.run import lanes_in_last_run
-from vpto_lsp.ide.signatures import procedure_parameters
+from vpto_lsp.ide.slots import slot_at
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.wording import DECORATOR_OPTIONS, declaration, facts, op_summary, short_op, summary_of
+from vpto_lsp.ide.wording import (
+    DECORATOR_OPTIONS,
+    declaration,
+    facts,
+    op_summary,
+    procedure_signature,
+    short_op,
+    summary_of,
+)
 from vpto_lsp.workspace.kernels import Kernel
 
 _MOST_LINES = 8
+_WIDEST_SIGNATURE = 100
 
 
 def hover(ide: Ide, cursor: Cursor) -> Hover | None:
@@ -43,57 +56,67 @@ def hover(ide: Ide, cursor: Cursor) -> Hover | None:
         return None
     node, parent = nodes[0], nodes[1] if len(nodes) > 1 else None
     knowledge = ide.knowledge(function)
-    subject = parent if isinstance(parent, ast.Call) and node is parent.func else node
-    blocks = list(_Subject(function, knowledge).describe(subject, parent, in_body=nodes[-1] in function.node.body))
-    if not blocks:
-        return None
-    if kernel and subject in knowledge.operands:
-        blocks += lanes_in_last_run(ide, kernel, knowledge.operands[subject][-1])
-        blocks += _became(function, knowledge, kernel, subject)
-        blocks.append(Block(f"Instance: `{kernel.label(kernel.shown().instance)}`" + _through(function, kernel)))
-    return Hover(function.place.name_range(node), blocks)
+    if isinstance(node, ast.keyword):
+        blocks = list(_keyword(function, knowledge, node, parent))
+    elif kernel and (slot := slot_at(ide, cursor)):
+        blocks = _slot(kernel, slot.name)
+    else:
+        subject = parent if isinstance(parent, ast.Call) and node is parent.func else node
+        in_body = nodes[-1] in function.node.body
+        named = subject.func if isinstance(subject, ast.Call) else subject
+        static = resolve(named, function.source.namespace, local_names(function.node) if in_body else ())
+        blocks = list(_expression(knowledge, subject, static, in_body=in_body))
+        # What a module holds is the same on every instance.
+        varies = isinstance(subject, ast.Call) or isinstance(static, Absent)
+        if blocks and kernel and varies and subject in knowledge.operands:
+            blocks += _on_instance(ide, function, kernel, subject, knowledge.operands[subject])
+    return Hover(function.place.name_range(node), blocks) if blocks else None
 
 
-class _Subject:
-    def __init__(self, function: Function, knowledge: Knowledge) -> None:
-        self._function = function
-        self._knowledge = knowledge
+def _expression(knowledge: Knowledge, node: Located, static: object, *, in_body: bool) -> Iterator[Block]:
+    """`static` is what it names, or what it calls, if that is no local."""
+    operands = knowledge.operands.get(node, [])
+    results = [one for one in operands if one is not None] if isinstance(node, ast.Call) else []
+    if call := knowledge.calls.get(node):
+        yield Block(_definition(call.op, call.form, call), "python")
+        yield Block(op_summary(call.op))
+        yield from _values("", [one for one in results if not (call.form.returns and _is_plain(one))])
+        yield from _paragraphs(*map(facts, results[:1]))
+    elif (op := as_op(static)) and (in_body or isinstance(node, ast.Call)):
+        yield Block("\n".join(_definition(op, form) for form in op.forms), "python")
+        yield Block(op_summary(op))
+    elif isinstance(static, Procedure):
+        yield from _procedure(static)
+        yield from _values("", results)
+    else:
+        operands = operands or [static]
+        yield from _values(_name(node, static), operands)
+        summary = summary_of(type(static) if isinstance(static, Enum) and not isinstance(static, Absent) else static)
+        yield from _paragraphs(facts(operands[0]), summary)
 
-    def describe(self, node: Located, parent: Located | None, *, in_body: bool) -> Iterator[Block]:
-        if isinstance(node, ast.keyword):
-            yield from self._keyword(node, parent)
-            return
-        named = node.func if isinstance(node, ast.Call) else node
-        shadowing = local_names(self._function.node) if in_body else ()
-        static = resolve(named, self._function.source.namespace, shadowing)
-        operands = self._knowledge.operands.get(node, [])
-        if node in self._knowledge.calls:
-            call = self._knowledge.calls[node]
-            yield Block(f"def {signature(call.op, call.form, call)}", "python")
-            yield Block(op_summary(call.op))
-            yield from _values(
-                "", [one for one in operands if one is not None and not (call.form.returns and _is_plain(one))]
-            )
-            yield from (Block(text) for operand in operands[:1] if (text := facts(operand)))
-        elif (op := as_op(static)) and (in_body or isinstance(node, ast.Call)):
-            yield from _op(op)
-        elif isinstance(static, Procedure):
-            yield from _procedure(static)
-            yield from _values("", operands if isinstance(node, ast.Call) else [])
-        else:
-            name = node.arg if isinstance(node, ast.arg) else ast.unparse(node) if _is_dotted(node) else ""
-            operands = operands or [static]
-            yield from _values(name, operands)
-            yield from (Block(text) for text in (facts(operands[0]), summary_of(static)) if text)
 
-    def _keyword(self, node: ast.keyword, parent: Located | None) -> Iterator[Block]:
-        if call := self._knowledge.calls.get(parent) if parent else None:
-            for param in call.form.params:
-                if node.arg in (param.name, *param.aliases):
-                    yield Block(parameter_text(param, call), "python")
-                    yield from [Block(param.doc)] if param.doc else []
-        elif parent in self._function.node.decorator_list and node.arg in DECORATOR_OPTIONS:
-            yield Block(DECORATOR_OPTIONS[node.arg])
+def _name(node: Located, static: object) -> str:
+    """Empty where it would only repeat the value, as in `pto.f32 = f32`."""
+    if isinstance(node, ast.arg):
+        return node.arg
+    name = ast.unparse(node) if _is_dotted(node) else ""
+    return "" if isinstance(static, Enum | ScalarType) and name.rpartition(".")[2] == static.name else name
+
+
+def _keyword(function: Function, knowledge: Knowledge, node: ast.keyword, parent: Located | None) -> Iterator[Block]:
+    if parent in function.node.decorator_list and node.arg in DECORATOR_OPTIONS:
+        yield Block(DECORATOR_OPTIONS[node.arg])
+    elif parent and (call := knowledge.calls.get(parent)):
+        for param in call.form.params:
+            if node.arg in (param.name, *param.aliases):
+                yield Block(parameter_text(param, call), "python")
+                yield from _paragraphs(param.doc)
+
+
+def _slot(kernel: Kernel, name: str) -> list[Block]:
+    calls = (kernel.definition.templates or {}).get(name, {})
+    lines = [f"{op}: {call}" for op, call in calls.items() if call]
+    return [Block("A template slot. For each op, it calls:"), Block(_clipped(lines), "text")] if lines else []
 
 
 def _is_index(node: ast.AST, parent: ast.AST) -> bool:
@@ -116,39 +139,58 @@ def _values(name: str, operands: list[Operand]) -> Iterator[Block]:
         yield Block(_clipped(lines), "python")
 
 
-def _op(op: Op) -> Iterator[Block]:
-    yield Block(_clipped([f"def {signature(op, form)}" for form in op.forms]), "python")
-    yield Block(op_summary(op))
+def _paragraphs(*texts: str) -> list[Block]:
+    return [Block(text) for text in texts if text]
+
+
+def _definition(op: Op, form: Form, call: Call | None = None) -> str:
+    """A long one has a line for each parameter."""
+    text = f"def {signature(op, form, call)}"
+    if len(text) <= _WIDEST_SIGNATURE:
+        return text
+    parts = [parameter_text(param, call) for param in form.params]
+    if (first_keyword := next((at for at, param in enumerate(form.params) if param.keyword_only), None)) is not None:
+        parts.insert(first_keyword, "*")
+    return text.replace(", ".join(parts), "".join(f"\n    {part}," for part in parts) + "\n", 1)
 
 
 def _procedure(procedure: Procedure) -> Iterator[Block]:
-    parameters = ", ".join(procedure_parameters(procedure).values())
-    yield Block(f"@inline_proc\ndef {procedure.source.node.name}({parameters})", "python")
-    if summary := summary_of(procedure):
-        yield Block(summary)
+    yield Block(f"@inline_proc\ndef {procedure_signature(procedure)}", "python")
+    yield from _paragraphs(summary_of(procedure))
 
 
-def _became(function: Function, knowledge: Knowledge, kernel: Kernel, node: Located) -> list[Block]:
-    """The ops of the expression itself; for a name, those of the expression that gave it its value."""
-    operand = knowledge.operands[node][0]
-    by_name = isinstance(node, ast.Name) and isinstance(operand, Value)
-    span = operand.span if by_name and isinstance(operand, Value) else span_of(node, function.source.anchor)
+def _on_instance(
+    ide: Ide, function: Function, kernel: Kernel, node: Located, operands: list[Operand]
+) -> Iterator[Block]:
+    yield from lanes_in_last_run(ide, kernel, operands[-1])
+    if lines := _became(function, kernel, node, operands[0]):
+        yield Block(_clipped([short_op(line) for line in lines]), "mlir")
+    through = "" if kernel.definition is function.definition else f", as `{kernel.name}` calls it"
+    yield Block(f"Instance: `{kernel.label(kernel.shown().instance)}`{through}")
+
+
+def _became(function: Function, kernel: Kernel, node: Located, operand: Operand) -> list[str]:
+    """The IR of the expression itself; for a name, that of the expression that gave it its value."""
     listing = Listing.of(kernel.shown())
-    lines = [short_op(line) for line in listing.lines_of(span)] if listing else []
-    return [Block(_clipped(lines), "mlir")] if lines else []
+    if listing is None:
+        return []
+    if isinstance(node, ast.Name) and isinstance(operand, Value):
+        # One expression may give several values, and the casts of their later uses have its range too.
+        return listing.lines_of(operand.span, _maker(kernel.shown().semantic, operand))
+    return listing.lines_of(span_of(node, function.source.anchor))
 
 
-def _through(function: Function, kernel: Kernel) -> str:
-    return "" if kernel.definition is function.definition else f", as `{kernel.name}` calls it"
+def _maker(kernel: SemanticKernel, value: Value) -> str | None:
+    """The instruction whose result it is, if it is one's."""
+    nodes = (node for one in (kernel.entry, *kernel.procedures) if one for node in walk(one.body.nodes))
+    return next((node.name for node in nodes if isinstance(node, Instruction) and value in node.results), None)
 
 
 def _kernel(ide: Ide, kernel: Kernel) -> Iterator[Block]:
-    definition: KernelDefinition = kernel.definition
+    definition, shown = kernel.definition, kernel.shown()
     ops = ", ".join(f'"{op_name(op)}"' for op in definition.ops or ())
     yield Block(f"@{DECORATORS[definition.unit]}({ops})\ndef {kernel.name}", "python")
-    if summary := ast.get_docstring(definition.source.node):
-        yield Block(summary.split("\n\n")[0])
-    shown = kernel.shown()
+    yield from _paragraphs(summary_of(definition))
     label = kernel.label(shown.instance)
     others = [text for text in map(kernel.label, kernel.instances()) if text != label]
     yield Block(f"Instance: `{label}`" + (". Also checked:" if others else ""))

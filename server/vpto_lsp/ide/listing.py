@@ -39,9 +39,10 @@ class Listing:
     def of(cls, compilation: Compilation) -> Listing | None:
         return cls(compilation.render()) if compilation.has_ir else None
 
-    def lines_of(self, span: Span) -> list[str]:
-        """The ops of the expression at a span, without those of its parts."""
-        return [op.text for op in _first_function([op for op in self._ops if op.source == span])]
+    def lines_of(self, span: Span, instruction: str | None = None) -> list[str]:
+        """The ops of the expression at a span, without those of its parts; with `instruction`, only those so named."""
+        ops = _first_function([op for op in self._ops if op.source == span])
+        return [op.text for op in ops if instruction is None or op.name == f"pto.{instruction.removeprefix('pto.')}"]
 
     def by_line(self, anchor: str) -> dict[int, list[str]]:
         """The names of the ops that start on each line of a top-level statement."""

@@ -27,6 +27,9 @@ class Cursor(NamedTuple):
     path: str
     position: Position
 
+    def is_in(self, location: Location) -> bool:
+        return location.path == self.path and location.range.holds(self.position)
+
 
 class Splice(NamedTuple):
     """Lines `start` to `stop` (exclusive) become `lines`, which have no line ends."""
@@ -65,21 +68,20 @@ class Completion(NamedTuple):
     kind: CompletionKind
     detail: str = ""
     summary: str = ""
-    # Lower comes first.
-    rank: int = 5
+    # Further edits that accepting it makes.
     also: Sequence[Replacement] = ()
 
 
 class Completions(NamedTuple):
     replaces: Range
+    # The best first.
     items: Sequence[Completion]
 
 
 class Signature(NamedTuple):
-    name: str
-    # The label and the explanation of each.
+    label: str
+    # The piece of the label, and the explanation, of each.
     parameters: Sequence[tuple[str, str]]
-    returns: str
     summary: str
     active: int | None
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from enum import Enum
+from functools import lru_cache
 from types import FunctionType
 
 import tilelang_dsl
@@ -18,16 +19,17 @@ from tilelang_dsl._syntax.trees import nodes_in
 
 # These serve the program that compiles kernels, and have no place in one.
 _HOST_MODULE = "tilelang_dsl._library."
+_LONGEST_EXPRESSION = 400
 
 
-def resolve(node: ast.AST | None, namespace: Namespace, local_names: Iterable[str] = ()) -> object:
+def resolve(node: ast.AST | None, namespace: Namespace, local_names: Container[str] = ()) -> object:
     """The value of `a.b.c`, or `Absent`."""
-    if isinstance(node, ast.Name):
-        value = UNKNOWN if node.id in local_names else outer_value(namespace, node.id)
-        return UNKNOWN if isinstance(value, Builtin) else value
-    return (
-        member(resolve(node.value, namespace, local_names), node.attr) if isinstance(node, ast.Attribute) else UNKNOWN
-    )
+    if isinstance(node, ast.Attribute):
+        return member(resolve(node.value, namespace, local_names), node.attr)
+    if not isinstance(node, ast.Name) or node.id in local_names:
+        return UNKNOWN
+    value = outer_value(namespace, node.id)
+    return UNKNOWN if isinstance(value, Builtin) else value
 
 
 def member(owner: object, name: str) -> object:
@@ -56,21 +58,29 @@ def as_op(value: object) -> Op | None:
     return OPS.get(getattr(value, "__name__", "")) if ours else None
 
 
+def is_predicate(value: object) -> bool:
+    """Whether it is one of the library's ready-made constraints."""
+    return getattr(value, "__module__", None) == EXPORTS["AllOf"]
+
+
 def parse_expression(text: str) -> ast.expr | None:
     """None for text that is half-typed, or too large to be worth an answer."""
     try:
-        return ast.parse(f"({text}\n)", mode="eval").body if 0 < len(text) < 400 else None
+        return ast.parse(f"({text}\n)", mode="eval").body if 0 < len(text) < _LONGEST_EXPRESSION else None
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 
-def local_names(function: ast.FunctionDef) -> set[str]:
-    return {
-        node.arg if isinstance(node, ast.arg) else node.id
-        for part in (function.args, *function.body)
-        for node in nodes_in(part)
-        if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
-    }
+@lru_cache(maxsize=16)
+def local_names(function: ast.FunctionDef) -> Mapping[str, list[int]]:
+    """Each with the lines that bind it."""
+    lines: dict[str, list[int]] = {}
+    for node in nodes_in(function.args, *function.body):
+        if isinstance(node, ast.arg):
+            lines.setdefault(node.arg, []).append(node.lineno)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            lines.setdefault(node.id, []).append(node.lineno)
+    return lines
 
 
 def spelling(namespace: Namespace) -> Callable[[object, str], str]:

@@ -12,7 +12,7 @@ from tilelang_dsl._syntax.trees import nodes_in
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Calls, Cursor, Range, Symbol
 from vpto_lsp.ide.names import local_names, resolve
-from vpto_lsp.ide.navigation import slot_keys
+from vpto_lsp.ide.slots import slot_keys
 from vpto_lsp.ide.state import Ide
 
 _MOST_SYMBOLS = 500

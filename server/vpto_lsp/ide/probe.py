@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from tilelang_dsl._analysis import analyse, analyse_procedure
-from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Namespace, Procedure
+from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Namespace
 from tilelang_dsl._semantic.kernel import Findings
 from tilelang_dsl._semantic.values import Operand
 from vpto_lsp.ide.functions import Function
@@ -30,7 +30,7 @@ def probe(ide: Ide, function: Function, statement: Position, expressions: Iterab
     if not nodes:
         return {}
     probes = [ast.copy_location(ast.Expr(node), node) for node in nodes.values()]
-    at = (statement.line - function.place.first_line + 1, statement.column)
+    at = (function.place.node_line(statement.line), statement.column)
     shortened = _changed(function.node, body=_cut(function.node.body, at, probes))
     found = {meaning.node: meaning.operand for meaning in reversed(_analyse(ide, function, shortened).meanings)}
     return {text: found[node] for text, node in nodes.items() if found.get(node, UNKNOWN) is not UNKNOWN}
@@ -39,15 +39,16 @@ def probe(ide: Ide, function: Function, statement: Position, expressions: Iterab
 def _analyse(ide: Ide, function: Function, node: ast.FunctionDef) -> Findings:
     cut = replace(function.definition, source=replace(function.source, node=node))
     kernel = ide.kernel_for(function)
+    if isinstance(cut, KernelDefinition):
+        return analyse(cut, kernel.shown().instance).findings if kernel else Findings()
     if kernel:
-        caller = kernel.definition
-        if isinstance(cut, Procedure):
-            namespace = _Swapped(caller.source.namespace, function.definition, cut)
-            caller = replace(caller, source=replace(caller.source, namespace=namespace))
-        findings = analyse(cut if isinstance(cut, KernelDefinition) else caller, kernel.shown().instance).findings
-        if isinstance(cut, KernelDefinition) or any(meaning.source is cut.source for meaning in findings.meanings):
+        # A procedure has the types that its caller gives it.
+        source = kernel.definition.source
+        source = replace(source, namespace=_Swapped(source.namespace, function.definition, cut))
+        findings = analyse(replace(kernel.definition, source=source), kernel.shown().instance).findings
+        if any(meaning.source is cut.source for meaning in findings.meanings):
             return findings
-    return analyse_procedure(cut) if isinstance(cut, Procedure) else Findings()
+    return analyse_procedure(cut)
 
 
 def _cut(body: Sequence[ast.stmt], at: tuple[int, int], probes: Sequence[ast.stmt]) -> list[ast.stmt]:

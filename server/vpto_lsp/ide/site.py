@@ -5,6 +5,7 @@ This reads tokens and no tree, since parsers guess wrongly at just the text that
 
 from __future__ import annotations
 
+import itertools
 import keyword
 import re
 from dataclasses import dataclass, field
@@ -24,7 +25,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _KEYWORD = re.compile(r"\s*(\w+)\s*=(?!=)(.*)", re.DOTALL)
-_WORD_AFTER = re.compile(r"\w*")
+_WORD = re.compile(r"\w+")
+_CLOSERS = (")", "]", "}")
 
 
 class Argument(NamedTuple):
@@ -74,7 +76,13 @@ class Site(NamedTuple):
 
     @property
     def call(self) -> Bracket | None:
+        """The innermost."""
         return next((one for one in reversed(self.brackets) if one.opener == "(" and one.callee), None)
+
+    @property
+    def direct_call(self) -> Bracket | None:
+        """The innermost call, unless the cursor is in further brackets there."""
+        return self.call if self.brackets and self.call is self.brackets[-1] else None
 
 
 def read_site(lines: list[str], first: int, last: int, cursor: Position) -> Site | None:
@@ -82,42 +90,57 @@ def read_site(lines: list[str], first: int, last: int, cursor: Position) -> Site
     before = lines[cursor.line].encode(errors="surrogatepass")[: cursor.column].decode(errors="surrogatepass")
     text = "\n" + "\n".join(lines[first : max(last, cursor.line) + 1])
     offset = 1 + sum(len(line) + 1 for line in lines[first : cursor.line]) + len(before)
-    reader = _Reader(text, offset)
-    reader.read()
-    if reader.found is None:
+    found = _Reader(text, offset).read()
+    if found is None:
         return None
-    start, end, in_string, receiver, brackets, statement = reader.found
 
     def position(at: int) -> Position:
         line_start = text.rfind("\n", 0, at) + 1
         return Position(first + text.count("\n", 1, at), len(text[line_start:at].encode(errors="surrogatepass")))
 
-    word = Range(position(start), position(end))
-    return Site(word, in_string, receiver, brackets, position(min(statement, offset)), text[statement:offset])
+    word = Range(position(found.start), position(found.end))
+    start = position(min(found.statement, offset))
+    return Site(word, found.in_string, found.receiver, found.brackets, start, text[found.statement : offset])
+
+
+class _Found(NamedTuple):
+    """A site, in offsets."""
+
+    start: int
+    end: int
+    in_string: bool
+    receiver: str | None
+    brackets: list[Bracket]
+    statement: int
 
 
 class _Reader:
     def __init__(self, text: str, cursor: int) -> None:
         self.text, self.cursor = text, cursor
-        self.found: tuple[int, int, bool, str | None, list[Bracket], int] | None = None
+        # The open brackets, on top of one that stands for the statement.
         self._stack = [Bracket("")]
         self._statement = self._indent = 0
         # "operand" after anything that a dot or a bracket could continue, "dot" after such a dot.
         self._after = ""
         self._receiver = ""
-        self._reached = False
+        # How much of the text has been taken.
+        self._done = 0
 
-    def read(self) -> None:
-        done = 0
-        for token in _TOKEN.finditer(self.text):
-            if not self._reached and self._holds_cursor(token):
-                self._reach(token, self.text[done : self.cursor])
-            if self._reached and (not self.found or not self.found[4] or self._stack[1:2] != self.found[4][:1]):
-                return
-            self._take(token, self.text[done : token.end() if token.lastgroup != "comment" else token.start()])
-            done = token.end()
-        if not self._reached:
-            self._reach(None, self.text[done:])
+    def read(self) -> _Found | None:
+        tokens = _TOKEN.finditer(self.text)
+        for token in tokens:
+            if self._holds_cursor(token):
+                break
+            self._take(token)
+        else:
+            return self._site(None)
+        found = self._site(token)
+        # The arguments behind the cursor count too, so go on until the outermost bracket ends.
+        for later in itertools.chain([token], tokens):
+            if not (found and found.brackets and found.brackets[0] in self._stack):
+                break
+            self._take(later)
+        return found
 
     def _holds_cursor(self, token: re.Match[str]) -> bool:
         closed = token.lastgroup in ("mark", "line", None) or token["short_end"] or token["long_end"]
@@ -125,35 +148,37 @@ class _Reader:
             self._break_line(token, self.cursor)
         return self.cursor < token.end() or (self.cursor == token.end() and not closed)
 
-    def _reach(self, token: re.Match[str] | None, pending: str) -> None:
-        self._reached = True
+    def _site(self, token: re.Match[str] | None) -> _Found | None:
+        """`token` is the first that does not end before the cursor."""
         inside = token.lastgroup if token and token.start() < self.cursor else None
         if inside in ("comment", "number"):
-            return
+            return None
         brackets = self._stack[1:]
         for bracket in brackets:
-            bracket.current, bracket.typed = len(bracket.parts) - 1, bracket.parts[-1] + pending
+            bracket.current = len(bracket.parts) - 1
+            bracket.typed = bracket.parts[-1] + self.text[self._done : self.cursor]
         if token and inside == "string":
             start = token.end("short")
             end = token.start("short_end") if token["short_end"] else self.cursor
-            if 0 <= start <= self.cursor and "\n" not in token[0]:
-                self.found = start, end, True, None, brackets, self._statement
-            return
+            is_one_line = 0 <= start <= self.cursor and "\n" not in token[0]
+            return _Found(start, end, True, None, brackets, self._statement) if is_one_line else None
         start = token.start() if token and inside == "name" else self.cursor
-        end = _WORD_AFTER.match(self.text, self.cursor).end()  # type: ignore[union-attr]
-        self.found = start, end, False, self._receiver if self._after == "dot" else None, brackets, self._statement
+        end = rest.end() if (rest := _WORD.match(self.text, self.cursor)) else self.cursor
+        return _Found(start, end, False, self._receiver if self._after == "dot" else None, brackets, self._statement)
 
     def _break_line(self, token: re.Match[str], end: int) -> None:
         """A line that is indented no more than its statement ends it, so that one open bracket spoils no more."""
         indent, following = end - token.start() - 1, self.text[end : end + 1]
         holds_cursor = token.start() < self.cursor <= token.end()
         is_code = following not in ("\n", "#", "") or (holds_cursor and end == self.cursor)
-        if len(self._stack) == 1 or (is_code and indent <= self._indent and following not in (")", "]", "}")):
+        if len(self._stack) == 1 or (is_code and indent <= self._indent and following not in _CLOSERS):
             self._stack, self._statement, self._indent, self._after = [Bracket("")], end, indent, ""
 
-    def _take(self, token: re.Match[str], text: str) -> None:
+    def _take(self, token: re.Match[str]) -> None:
         kind, top, after = token.lastgroup, self._stack[-1], self._after
-        if token[0] in (")", "]", "}") and top.opener:
+        text = self.text[self._done : token.start() if kind == "comment" else token.end()]
+        self._done = token.end()
+        if token[0] in _CLOSERS and top.opener:
             self._stack.pop()
         for bracket in self._stack[1:]:
             if bracket is top and token[0] == ",":
@@ -172,4 +197,4 @@ class _Reader:
             self._stack.append(Bracket(token[0], self.text[top.chain : token.start()].strip()))
             self._after = ""
         elif kind == "mark":
-            self._after = "operand" if token[0] in (")", "]", "}") else ""
+            self._after = "operand" if token[0] in _CLOSERS else ""

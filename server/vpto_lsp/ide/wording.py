@@ -7,7 +7,7 @@ import inspect
 import re
 from enum import Enum
 
-from tilelang_dsl._declarations.model import Absent, Namespace, Procedure
+from tilelang_dsl._declarations.model import Absent, KernelDefinition, Namespace, Procedure
 from tilelang_dsl._declarations.written import show
 from tilelang_dsl._language.annotations import UNKNOWN_MASK, MaskType, PointerType, VRegType, mask_for
 from tilelang_dsl._language.dtypes import UNKNOWN_DTYPE, VREG_BYTES, ScalarType, bit_width
@@ -96,18 +96,33 @@ def facts(operand: Operand) -> str:
 
 def op_summary(op: Op) -> str:
     pipe = f" Runs on pipe {op.pipe}." if op.pipe else ""
-    unit = f" For {op.unit} kernels." if op.unit == "cube" else ""
-    return op.summary + pipe + unit + (" Needs `advanced=True`." if op.advanced else "")
+    unit = " For cube kernels." if op.unit == "cube" else ""
+    subject = "Needs" if op.unit == "vector" else "In a vector kernel, needs"
+    return op.summary + pipe + unit + (f" {subject} `advanced=True`." if op.advanced else "")
 
 
 def summary_of(value: object) -> str:
-    """The first paragraph of the docstring of a procedure, or of something of the library's."""
-    if isinstance(value, Procedure):
+    """The first paragraph of the docstring of a kernel, of a procedure, or of something of the library's."""
+    if isinstance(value, KernelDefinition | Procedure):
         text = ast.get_docstring(value.source.node)
     else:
         ours = str(getattr(value, "__module__", "")).startswith("tilelang_dsl.") and not isinstance(value, Absent)
         text = value.__doc__ if ours and (inspect.isclass(value) or inspect.isfunction(value)) else None
     return " ".join((text or "").split("\n\n")[0].split())
+
+
+def procedure_parameters(procedure: Procedure) -> dict[str, str]:
+    """Each as it is declared, by name."""
+    declared = procedure.source.node.args
+    defaults = dict(zip(reversed(declared.args), reversed(declared.defaults), strict=False))
+    return {
+        node.arg: ast.unparse(node) + (f" = {ast.unparse(defaults[node])}" if node in defaults else "")
+        for node in declared.args
+    }
+
+
+def procedure_signature(procedure: Procedure) -> str:
+    return f"{procedure.source.node.name}({', '.join(procedure_parameters(procedure).values())})"
 
 
 def compact_ir(text: str) -> str:

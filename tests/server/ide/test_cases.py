@@ -98,7 +98,7 @@ def line_of(cursor):
 
 def completions(ide, cursor):
     found = queries.complete(ide, cursor)
-    return sorted(found.items, key=lambda item: (item.rank, item.label)) if found else []
+    return found.items if found else []
 
 
 def accept(ide, cursor, label):
@@ -110,9 +110,14 @@ def signature(ide, cursor):
     if not (found := queries.signatures(ide, cursor)):
         return []
     form = found.forms[found.active]
-    labels = [f"«{label}»" if at == form.active else label for at, (label, _) in enumerate(form.parameters)]
-    explanation = [form.parameters[form.active][1]] if form.active in range(len(labels)) else []
-    return [f"{form.name}({', '.join(labels)}) -> {form.returns}", form.summary, *explanation]
+    if form.active not in range(len(form.parameters)):
+        return [form.label, form.summary]
+    text, explanation = form.parameters[form.active]
+    return [
+        re.sub(rf"(?<=[( ]){re.escape(text)}(?=[,)])", lambda at: f"«{at[0]}»", form.label),
+        form.summary,
+        explanation,
+    ]
 
 
 def hints(ide, cursor, *kinds):

@@ -47,9 +47,10 @@ async def completion(context: Context, params: types.CompletionParams) -> Json |
     kinds = {name: int(kind if kind in known else plain) for name, (kind, plain) in _KINDS.items()}
     replaces = context.range(cursor.path, found.replaces)
     shares_range = "editRange" in context.client.offers("textDocument.completion.completionList.itemDefaults")
+    digits = len(str(len(found.items)))
 
-    def convert(item: Completion) -> Json:
-        result = {"label": item.label, "kind": kinds[item.kind], "sortText": f"{item.rank}{item.label}"}
+    def convert(place: int, item: Completion) -> Json:
+        result = {"label": item.label, "kind": kinds[item.kind], "sortText": str(place).zfill(digits)}
         if item.detail:
             result["detail"] = item.detail
         if item.summary:
@@ -61,7 +62,7 @@ async def completion(context: Context, params: types.CompletionParams) -> Json |
         return result
 
     defaults = {"itemDefaults": {"editRange": replaces}} if shares_range else {}
-    return {"isIncomplete": False, "items": [convert(item) for item in found.items], **defaults}
+    return {"isIncomplete": False, "items": [convert(*each) for each in enumerate(found.items)], **defaults}
 
 
 @feature("textDocument/signatureHelp", types.SignatureHelpParams, _SIGNATURES)
@@ -84,14 +85,12 @@ def _active(form: Signature) -> int:
 def _signature(context: Context, form: Signature) -> Json:
     information = "textDocument.signatureHelp.signatureInformation"
     offsets = context.client.has(f"{information}.parameterInformation.labelOffsetSupport")
-    label = f"{form.name}("
     parameters: list[Json] = []
+    end = form.label.index("(")
     for text, explanation in form.parameters:
-        label += ", " if parameters else ""
-        start = width(label, context.client.encoding)
-        label += text
-        parameter: Json = {"label": [start, width(label, context.client.encoding)] if offsets else text}
-        parameters.append(parameter | ({"documentation": explanation} if explanation else {}))
-    label += f") -> {form.returns}" if form.returns else ")"
+        start = form.label.index(text, end)
+        end = start + len(text)
+        label = [width(form.label[:at], context.client.encoding) for at in (start, end)] if offsets else text
+        parameters.append({"label": label} | ({"documentation": explanation} if explanation else {}))
     active = {"activeParameter": _active(form)} if context.client.has(f"{information}.activeParameterSupport") else {}
-    return {"label": label, "documentation": form.summary, "parameters": parameters, **active}
+    return {"label": form.label, "documentation": form.summary, "parameters": parameters, **active}

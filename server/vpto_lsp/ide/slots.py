@@ -1,0 +1,62 @@
+"""Template slots: their entries in `templates`, and their uses in `pto.tpl`."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from tilelang_dsl._declarations.model import KernelDefinition
+from tilelang_dsl._diagnostics.model import span_of
+from tilelang_dsl._ops import OPS
+from tilelang_dsl._syntax.trees import nodes_in
+from vpto_lsp.ide.functions import Function
+from vpto_lsp.ide.model import Cursor, Location
+from vpto_lsp.ide.names import as_op, resolve
+from vpto_lsp.ide.state import Ide
+
+
+class Slot(NamedTuple):
+    name: str
+    keys: list[Location]
+    uses: list[Location]
+
+
+def slot_at(ide: Ide, cursor: Cursor) -> Slot | None:
+    """On the string that names it."""
+    function = ide.function_at(cursor)
+    nodes = function.nodes_at(cursor.position) if function else []
+    if not (function and nodes and isinstance(nodes[0], ast.Constant) and isinstance(name := nodes[0].value, str)):
+        return None
+    kernel = ide.kernel_for(function)
+    declaring = ide.function(kernel.definition) if kernel else None
+    keys = [key for slot, key in slot_keys(ide, declaring) if slot == name] if declaring else []
+    uses = [
+        function.place.location(node.args[0])
+        for node in nodes_in(function.node)
+        if isinstance(node, ast.Call) and node.args and getattr(node.args[0], "value", None) == name
+        if as_op(resolve(node.func, function.source.namespace)) is OPS["tpl"]
+    ]
+    return Slot(name, keys, uses) if any(map(cursor.is_in, keys + uses)) else None
+
+
+def slot_keys(ide: Ide, function: Function) -> list[tuple[str, Location]]:
+    """Where each slot is declared: in the decorator, or in the constant that it names."""
+    if not isinstance(function.definition, KernelDefinition) or not function.definition.templates:
+        return []
+    calls = [one for one in function.node.decorator_list if isinstance(one, ast.Call)]
+    written = next((keyword.value for call in calls for keyword in call.keywords if keyword.arg == "templates"), None)
+    if written is None:
+        return []
+    trees: list[tuple[str, ast.AST]] = [(function.source.anchor, written)]
+    for name in (node.id for node in nodes_in(written) if isinstance(node, ast.Name)):
+        if (span := ide.module(function.path).binding(name)) and (chunk := ide.chunk(span.anchor)):
+            trees += [(span.anchor, statement) for statement in chunk.body]
+    keys = {
+        key.value: ide.locate(span_of(key, anchor))
+        for anchor, tree in reversed(trees)
+        for node in reversed(nodes_in(tree))
+        if isinstance(node, ast.Dict)
+        for key in node.keys
+        if isinstance(key, ast.Constant)
+    }
+    return [(slot, keys.get(slot) or function.place.location(written)) for slot in function.definition.templates]
