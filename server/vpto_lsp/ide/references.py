@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tilelang_dsl._declarations.model import Procedure
+from tilelang_dsl._declarations.model import UNKNOWN, Procedure
 from tilelang_dsl._diagnostics.model import Span
 from tilelang_dsl._evaluation import Module, ModuleValue
 from tilelang_dsl._syntax import path_of
@@ -15,8 +15,9 @@ from tilelang_dsl._syntax.trees import nodes_in
 from vpto_lsp.ide.functions import Place
 from vpto_lsp.ide.model import Cursor, Location, Position, Range
 from vpto_lsp.ide.names import resolve
-from vpto_lsp.ide.scopes import Mention, mentions
+from vpto_lsp.ide.scopes import Mention, Scope, mentions
 from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.wording import file_and_line
 
 
 class Local(NamedTuple):
@@ -42,6 +43,10 @@ class Use(NamedTuple):
     def declares(self) -> bool:
         return self.mention.writes and not isinstance(self.mention.node, ast.alias)
 
+    @property
+    def where(self) -> str:
+        return file_and_line(self.location.path, self.location.range.start.line)
+
 
 def use_at(ide: Ide, cursor: Cursor) -> Use | None:
     """Only in a kernel or a procedure: elsewhere, a general Python server answers."""
@@ -49,7 +54,7 @@ def use_at(ide: Ide, cursor: Cursor) -> Use | None:
     chunk = ide.module(cursor.path).document.chunk(function.source.anchor) if function else None
     if function is None or chunk is None:
         return None
-    line = cursor.position.line - function.place.first_line + 1
+    line = function.place.node_line(cursor.position.line)
     near = (one for one in mentions(chunk) if one.node.lineno <= line <= (one.node.end_lineno or line))
     uses = (use for mention in near for use in _uses(ide.module(cursor.path), function.place, mention))
     return next((use for use in uses if use.variable and use.location.range.holds(cursor.position)), None)
@@ -95,6 +100,14 @@ def uses_in(ide: Ide, path: str, names: set[str]) -> Iterator[Use]:
                     yield from _uses(module, place, mention)
 
 
+def outer_meaning(module: Module, node: ast.expr, scope: Scope | None) -> object:
+    """The value of `a.b.c`, where `a` is the module's and no local of `scope`."""
+    root = node
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    return UNKNOWN if isinstance(root, ast.Name) and scope and scope.owner(root.id) else resolve(node, module)
+
+
 def parameter_names(function: ast.AST) -> list[str]:
     return [parameter.arg for parameter in function.args.args] if isinstance(function, ast.FunctionDef) else []
 
@@ -107,25 +120,24 @@ def _uses(module: Module, place: Place, mention: Mention) -> Iterator[Use]:
 
 
 def _variable(module: Module, mention: Mention) -> Variable | None:
-    node = mention.node
-    if not isinstance(node, ast.Attribute | ast.keyword):
-        owner = mention.owner
-        return Local(owner.node, mention.name) if owner else module.binding(mention.name)
-    before = mention.call.func if mention.call else getattr(node, "value", None)
-    root = before
-    while isinstance(root, ast.Attribute):
-        root = root.value
-    if not isinstance(root, ast.Name):
-        return None
-    if mention.scope and (scope := mention.scope.owner(root.id)):
-        nested = [one for one in nodes_in(scope.node) if isinstance(one, ast.FunctionDef) and one.name == root.id]
-        return Local(nested[0], mention.name) if nested and mention.call and root is before else None
-    value = resolve(before, module)
     if mention.call:
-        source = getattr(value, "source", None) if isinstance(value, Procedure) or callable(value) else None
-        return Local(source.node, mention.name) if source and mention.name in parameter_names(source.node) else None
-    home = value.module if isinstance(value, ModuleValue) else None
-    return home.binding(mention.name) if isinstance(home, Module) else None
+        callee = _callee(module, mention.call.func, mention.scope)
+        return Local(callee, mention.name) if callee and mention.name in parameter_names(callee) else None
+    if isinstance(mention.node, ast.Attribute):
+        value = outer_meaning(module, mention.node.value, mention.scope)
+        home = value.module if isinstance(value, ModuleValue) else None
+        return home.binding(mention.name) if isinstance(home, Module) else None
+    return Local(mention.owner.node, mention.name) if mention.owner else module.binding(mention.name)
+
+
+def _callee(module: Module, node: ast.expr, scope: Scope | None) -> ast.AST | None:
+    """The `def` of a procedure or a plain function."""
+    if isinstance(node, ast.Name) and scope and (owner := scope.owner(node.id)):
+        nested = (one for one in nodes_in(owner.node) if isinstance(one, ast.FunctionDef) and one.name == node.id)
+        return next(nested, None)
+    value = outer_meaning(module, node, scope)
+    source = getattr(value, "source", None) if isinstance(value, Procedure) or callable(value) else None
+    return source.node if source else None
 
 
 def _spellings(place: Place, mention: Mention) -> Iterator[tuple[str, Range]]:

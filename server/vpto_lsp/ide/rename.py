@@ -8,18 +8,18 @@ import re
 import unicodedata
 from pathlib import PurePath
 
-from tilelang_dsl._declarations.model import KernelDefinition
-from tilelang_dsl._declarations.schemas import is_schema
 from tilelang_dsl._diagnostics.model import Span
-from vpto_lsp.ide.model import Cursor, Location, Range, Refusal, Replacement
-from vpto_lsp.ide.references import Local, Use, namesakes, parameter_names, search_paths, use_at, uses_in, uses_of
+from vpto_lsp.ide.kernel_parameters import outside_mentions
+from vpto_lsp.ide.model import Cursor, Range, Refusal, Replacement
+from vpto_lsp.ide.references import Local, Use, namesakes, search_paths, use_at, uses_in, uses_of
 from vpto_lsp.ide.scopes import Scope
 from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.wording import file_and_line
 
 
 def renamable(ide: Ide, cursor: Cursor) -> Range | None:
     use = use_at(ide, cursor)
-    return use.location.range if use and _renamed(ide, use) else None
+    return use.location.range if use and rename(ide, cursor, use.name) else None
 
 
 def rename(ide: Ide, cursor: Cursor, name: str) -> list[Replacement]:
@@ -28,32 +28,15 @@ def rename(ide: Ide, cursor: Cursor, name: str) -> list[Replacement]:
         return []
     if not name.isidentifier() or keyword.iskeyword(name) or unicodedata.normalize("NFKC", name) != name:
         raise Refusal(f"`{name}` cannot be a name in Python")
-    uses = _renamed(ide, use)
-    if name != use.name:
-        _check_free(ide, uses, name)
-    return [Replacement(one.location, name) for one in uses]
-
-
-def _renamed(ide: Ide, use: Use) -> list[Use]:
-    """Of a name that is imported under another, only the spelling at the cursor changes."""
+    # Of a name that is imported under another, only the spelling at the cursor changes.
     uses = [one for one in uses_of(ide, use) if one.name == use.name]
     if not any(one.declares or getattr(one.mention.node, "asname", None) == use.name for one in uses):
         raise Refusal(f"`{use.name}` is defined outside the project")
-    _check_kernel_parameter(ide, use)
+    outside = outside_mentions(ide, use)
     _check_nothing_hidden(ide, use, uses)
-    return uses
-
-
-def _check_kernel_parameter(ide: Ide, use: Use) -> None:
-    if not (isinstance(use.variable, Local) and use.name in parameter_names(use.variable.owner)):
-        return
-    for declaration in ide.module(use.location.path).declarations:
-        kernel = declaration.definition
-        if not isinstance(kernel, KernelDefinition) or kernel.source.node is not use.variable.owner:
-            continue
-        if kernel.constraints or any(map(is_schema, kernel.ops or ())):
-            reader = "constraints" if kernel.constraints else "operand schema"
-            raise Refusal(f"the kernel's {reader} may depend on the name `{use.name}`")
+    if name != use.name:
+        _check_free(ide, uses, name)
+    return [Replacement(location, name) for location in (*(one.location for one in uses), *outside)]
 
 
 def _check_nothing_hidden(ide: Ide, use: Use, uses: list[Use]) -> None:
@@ -68,12 +51,12 @@ def _check_nothing_hidden(ide: Ide, use: Use, uses: list[Use]) -> None:
                 lines = chunk.text.split("\n")
                 hidden = [number for number in chunk.broken_lines if word.search("".join(lines[number - 1 : number]))]
                 if hidden:
-                    raise Refusal(f"mend the syntax error at {_at(path, first + min(hidden) - 1)} first")
+                    raise Refusal(f"mend the syntax error at {file_and_line(path, first + min(hidden) - 1)} first")
                 if is_global and chunk.text.startswith("__all__") and word.search(chunk.text):
-                    raise Refusal(f"`{use.name}` is exported by `__all__`, at {_at(path, first)}")
+                    raise Refusal(f"`{use.name}` is exported by `__all__`, at {file_and_line(path, first)}")
     for other in namesakes(ide, use) if is_global else ():
         if isinstance(other.mention.node, ast.alias) and isinstance(other.variable, Local):
-            raise Refusal(f"`{use.name}` is imported inside a function, at {_where(other.location)}")
+            raise Refusal(f"`{use.name}` is imported inside a function, at {other.where}")
 
 
 def _check_free(ide: Ide, uses: list[Use], name: str) -> None:
@@ -88,7 +71,7 @@ def _check_free(ide: Ide, uses: list[Use], name: str) -> None:
             captured = _sees(other.mention.scope, variable.owner if isinstance(variable, Local) else None, theirs)
             shadows = theirs and any(_sees(one.mention.scope, theirs, None) for one in plain)
             if captured or shadows:
-                raise Refusal(f"`{name}` is already used, at {_where(other.location)}")
+                raise Refusal(f"`{name}` is already used, at {other.where}")
         if isinstance(variable, Span) and ide.module(path).binding(name):
             raise Refusal(f"{PurePath(path).name} already has a `{name}`")
 
@@ -100,11 +83,3 @@ def _sees(scope: Scope | None, wanted: ast.AST | None, stop: ast.AST | None) -> 
             return False
         scope = scope.parent
     return scope is not None or wanted is None
-
-
-def _where(location: Location) -> str:
-    return _at(location.path, location.range.start.line)
-
-
-def _at(path: str, line: int) -> str:
-    return f"{PurePath(path).name}:{line + 1}"

@@ -6,6 +6,7 @@ import ast
 import inspect
 import re
 from enum import Enum
+from pathlib import PurePath
 
 from tilelang_dsl._declarations.model import Absent, KernelDefinition, Namespace, Procedure
 from tilelang_dsl._declarations.written import show
@@ -123,6 +124,10 @@ def procedure_parameters(procedure: Procedure) -> dict[str, str]:
 
 def procedure_signature(procedure: Procedure) -> str:
     return f"{procedure.source.node.name}({', '.join(procedure_parameters(procedure).values())})"
+
+
+def file_and_line(path: str, line: int) -> str:
+    return f"{PurePath(path).name}:{line + 1}"
 
 
 def compact_ir(text: str) -> str:
