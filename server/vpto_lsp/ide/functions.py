@@ -136,8 +136,9 @@ class Knowledge:
         outcomes: dict[ast.If | ast.IfExp, set[bool | None]] = {}
         for _, node, taken in self.findings.choices:
             outcomes.setdefault(node, set()).add(taken)
-        branches = [node.orelse if taken == {True} else node.body for node, taken in outcomes.items() if taken in _SURE]
-        return [part for branch in branches for part in (branch if isinstance(branch, list) else [branch])]
-
-
-_SURE = ({True}, {False})
+        untaken = [
+            node.orelse if True in taken else node.body
+            for node, taken in outcomes.items()
+            if taken in ({True}, {False})
+        ]
+        return [part for branch in untaken for part in (branch if isinstance(branch, list) else [branch])]

@@ -24,6 +24,7 @@ OPERAND_FORMS = (
     "f32 or i32=4 for a scalar; f32:16x64, f32:16x64/16x48 (with a valid shape) or f16:16x16:mat for a tile; "
     "f32:1x1x1x16x64:gm for a view; or one JSON object as ptoas writes it"
 )
+_WINS = "its types and constraints fit, and no rival's priority is as high"
 _UNSURE = "it may apply, but that depends on something that cannot be known without running the file"
 
 
@@ -46,18 +47,16 @@ def explain_selection(
         raise Refusal(f"no kernel implements `{op}`" + (f"; did you mean `{nearest[0]}`?" if nearest else ""))
     request = _request(op, operands, attributes)
     instances = {kernel: request.instance(kernel) for kernel in kernels if kernel.ops and match_op(kernel, op)}
-    fates = {
-        kernel: (False, f"it takes ({', '.join(f'{one.name}: {one.kind}' for one in kernel.parameters)})")
-        for kernel in instances
-    }
+    fates = {kernel: (False, _other_operands(kernel)) for kernel in instances}
     for fate in selection.select((kernel, instance) for kernel, instance in instances.items() if instance):
         unsure = fate.verdict is not None and fate.verdict.outcome == "unknown"
-        reason = fate.reason or (
-            _UNSURE if unsure else "its types and constraints fit, and no rival's priority is as high"
-        )
-        fates[fate.definition] = fate.status == "selected" and not unsure, reason
+        fates[fate.definition] = fate.status == "selected" and not unsure, fate.reason or (_UNSURE if unsure else _WINS)
     candidates = [Candidate(one.name, kernels[one], one.priority, *fate) for one, fate in fates.items()]
     return sorted(candidates, key=lambda one: (not one.selected, -one.priority, one.location))
+
+
+def _other_operands(kernel: KernelDefinition) -> str:
+    return f"it takes ({', '.join(f'{one.name}: {one.kind}' for one in kernel.parameters)})"
 
 
 def _kernels(workspace: Workspace, paths: Iterable[str]) -> dict[KernelDefinition, Location]:

@@ -18,12 +18,14 @@ def folds(ide: Ide, path: str) -> list[tuple[int, int]]:
     """The first and last line of each, in kernels and procedures only."""
     functions = ide.functions(path)
     root = ide.buffers[path].root() if functions else None
+    if root is None:
+        return []
     found: dict[int, int] = {}
-    for function in functions if root else ():
+    for function in functions:
         first, last = function.range.start.line, function.range.end.line
         # Our own parser is the better judge of where a broken function ends.
         found[function.name_range.start.line] = last
-        for start, end in _folds(root, first, last) if root else ():
+        for start, end in _folds(root, first, last):
             found.setdefault(start, min(end, last))
     return sorted((start, end) for start, end in found.items() if start < end)
 
