@@ -5,13 +5,13 @@ from __future__ import annotations
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
-from vpto_lsp.ide.model import Blueprint, Cursor, Refusal
+from vpto_lsp.ide.model import Blueprint, Cursor, Refusal, Stamp
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.workspace.compilation import Compilation, NoIr
-from vpto_lsp.workspace.kernels import Skipped
+from vpto_lsp.workspace.compilation import NoIr
+from vpto_lsp.workspace.kernels import Kernel, Skipped
 from vpto_lsp.workspace.values import start_of
 
-_STAMPS: WeakKeyDictionary[Compilation, str] = WeakKeyDictionary()
+_IDENTITIES: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
 
 def blueprint(ide: Ide, cursor: Cursor, target: str) -> Blueprint | None:
@@ -24,7 +24,7 @@ def blueprint(ide: Ide, cursor: Cursor, target: str) -> Blueprint | None:
         return None
     shown = kernel.shown()
     place = ide.locate(kernel.span) or start_of(kernel.path)
-    bare = Blueprint(kernel.name, file_stem(kernel.name), _STAMPS.setdefault(shown, uuid4().hex), place)
+    bare = Blueprint(kernel.name, file_stem(kernel.name), stamp_of(kernel), place)
     if problems := obstacles(ide.workspace, kernel, shown):
         return bare._replace(obstacle=problems[0].message)
     try:
@@ -40,6 +40,11 @@ def blueprint(ide: Ide, cursor: Cursor, target: str) -> Blueprint | None:
     return bare._replace(vpto=build.vpto, places=places)
 
 
-def build_stamps(ide: Ide, path: str) -> dict[str, str | None]:
-    """By kernel. A stamp lasts until the kernel, anything that it reads, or the instance shown changes."""
-    return {kernel.name: _STAMPS.get(kernel.shown()) for kernel in ide.kernels(path)}
+def build_stamps(ide: Ide, path: str) -> dict[str, Stamp]:
+    """By kernel."""
+    kernels = filter(None, map(ide.kernel_for, ide.functions(path)))
+    return {kernel.name: stamp_of(kernel) for kernel in kernels}
+
+
+def stamp_of(kernel: Kernel) -> Stamp:
+    return Stamp(*(_IDENTITIES.setdefault(one, uuid4().hex) for one in (kernel.definition, kernel.shown())))

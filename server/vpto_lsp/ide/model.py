@@ -190,12 +190,29 @@ class Candidate(NamedTuple):
     reason: str
 
 
+class Stamp(NamedTuple):
+    """Tells whether a kernel is still what it was."""
+
+    # Changes with its text, or with anything that it reads.
+    definition: str
+    # Changes with the instance shown, too.
+    compilation: str
+
+
+class RunOrder(NamedTuple):
+    """A kernel's shown instance, ready for the simulator's process."""
+
+    name: str
+    stamp: Stamp
+    program: Json
+
+
 class Blueprint(NamedTuple):
     """A kernel's shown instance, ready for a target."""
 
     name: str
     stem: str
-    stamp: str
+    stamp: Stamp
     place: Location
     # Empty if there is an obstacle.
     vpto: str = ""

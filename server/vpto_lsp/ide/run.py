@@ -11,7 +11,8 @@ from tilelang_dsl._diagnostics.model import Diagnostic, Span
 from tilelang_dsl._semantic.kernel import SemanticKernel
 from tilelang_dsl._semantic.nodes import Instruction, Invoke, Loop, walk
 from tilelang_dsl._semantic.values import Operand, Value
-from vpto_lsp.ide.model import Block, Cursor, Json, Problem, Refusal
+from vpto_lsp.ide.build import stamp_of
+from vpto_lsp.ide.model import Block, Cursor, Problem, Refusal, RunOrder
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.workspace.compilation import Compilation, NoIr
 from vpto_lsp.workspace.kernels import Kernel
@@ -29,8 +30,7 @@ class _Trace(NamedTuple):
 _TRACES: WeakKeyDictionary[Compilation, _Trace] = WeakKeyDictionary()
 
 
-def run_order(ide: Ide, cursor: Cursor) -> tuple[str, Json] | None:
-    """The name of the kernel there, and what the simulator's process needs to run the instance shown."""
+def run_order(ide: Ide, cursor: Cursor) -> RunOrder | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
@@ -41,7 +41,8 @@ def run_order(ide: Ide, cursor: Cursor) -> tuple[str, Json] | None:
     except NoIr as error:
         raise Refusal(f"{kernel.name} cannot be run: {error}") from None
     names = [parameter.name for parameter in kernel.definition.parameters]
-    return kernel.name, {"vpto": vpto, "names": names, "stated": stated_arguments(kernel.definition, shown.instance)}
+    stated = stated_arguments(kernel.definition, shown.instance)
+    return RunOrder(kernel.name, stamp_of(kernel), {"vpto": vpto, "names": names, "stated": stated})
 
 
 def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: Lanes) -> list[Problem]:

@@ -1,7 +1,7 @@
-"""The session's builds: their processes, their progress and their last results.
+"""Builds and runs: work on one kernel, in a niced process of its own, so that it cannot hold up the editor.
 
-A build runs in a niced process of its own, so neither ptoas nor a plug-in can hold up the editor. It belongs to one
-version of a document, and the next edit cancels it.
+A job belongs to the text that it began with. An edit of its document, or of anything that its kernel reads, cancels it
+and withdraws what it found. A new job takes the place of one of the same kind on the same kernel.
 """
 
 from __future__ import annotations
@@ -12,47 +12,62 @@ import json
 import os
 import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
-from vpto_lsp.ide.model import Json, Problem
-from vpto_lsp.lsp.feature import Context, queries
+from vpto_lsp.ide.model import Json, Problem, Stamp
 from vpto_lsp.lsp.session import Session
+from vpto_lsp.workspace.values import Note
 
-if TYPE_CHECKING:
-    from vpto_lowering.targets.job import Order, Outcome
-
-BUILD = "vpto.server.build"
-OPEN_ARTEFACT = "vpto.server.openArtefact"
-
-
-class Result(NamedTuple):
-    state: Literal["building", "built", "refused", "failed", "cancelled"]
-    # The artefact's path, or why there is none.
-    detail: str = ""
-    # Names the compilation that was built.
-    stamp: str = ""
-    problems: tuple[Problem, ...] = ()
+_Result = TypeVar("_Result")
+# For a process to end its own children, once it is told to stop.
+_GRACE_SECONDS = 4.0
 
 
-class Builds:
+class Job(NamedTuple):
+    kind: Literal["build", "run"]
+    path: str
+    kernel: str
+
+
+class Jobs:
     def __init__(self) -> None:
-        # By path, then kernel name.
-        self.results: dict[str, dict[str, Result]] = {}
-        self.running: dict[tuple[str, str], asyncio.Task[Result]] = {}
-        self.by_token: dict[object, asyncio.Task[Any]] = {}
-        # What the author has been told about this machine.
-        self.told: set[str] = set()
-        # Half of the cores are left to the editor.
-        self.slots = asyncio.Semaphore(max((os.cpu_count() or 1) // 2, 1))
-        self._tokens = (f"vpto-build-{number}" for number in itertools.count())
+        # Of each job that is under way, or whose findings are shown.
+        self.stamps: dict[Job, Stamp] = {}
+        self.running: dict[Job, asyncio.Future[object]] = {}
+        self.by_token: dict[object, asyncio.Task[object]] = {}
+        self._findings: dict[Job, list[Problem]] = {}
+        self._tokens = (f"vpto-job-{number}" for number in itertools.count())
 
-    def cancel(self, path: str) -> None:
-        for (built, _), task in self.running.items():
-            if built == path:
-                task.cancel()
+    async def perform(self, job: Job, stamp: Stamp, work: Awaitable[_Result]) -> _Result | None:
+        """None if the job is cancelled."""
+        if job in self.running:
+            self.running[job].cancel()
+        task = asyncio.ensure_future(work)
+        self.running[job], self.stamps[job] = task, stamp
+        try:
+            await asyncio.wait([task])
+            return None if task.cancelled() else task.result()
+        finally:
+            task.cancel()
+            if self.running.get(job) is task:
+                del self.running[job]
+                if not self._findings.get(job):
+                    self.stamps.pop(job, None)
+
+    def report(self, session: Session, job: Job, problems: Iterable[Problem]) -> None:
+        """Show these among the document's diagnostics, in place of the job's last."""
+        self._findings[job] = [_in_file(problem, job.path) for problem in problems]
+        self._publish(session, job.path)
+
+    def withdraw(self, session: Session, is_outdated: Callable[[Job], bool]) -> None:
+        for job in [job for job in self.stamps if is_outdated(job)]:
+            del self.stamps[job]
+            if job in self.running:
+                self.running[job].cancel()
+            if self._findings.pop(job, None):
+                self._publish(session, job.path)
 
     @asynccontextmanager
     async def progress(self, session: Session, title: str) -> AsyncIterator[None]:
@@ -75,52 +90,37 @@ class Builds:
             del self.by_token[token]
             report({"kind": "end"})
 
-
-async def build_lenses(context: Context, path: str) -> dict[str, list[tuple[str, str]]]:
-    """The titles and commands for each kernel whose result still holds."""
-    results = context.session.store(Builds).results.get(path)
-    stamps = await context.ask(queries.build_stamps, path) if results else {}
-    return {
-        name: _lenses(result)
-        for name, result in (results or {}).items()
-        if result.state != "cancelled" and stamps.get(name) == result.stamp
-    }
+    def _publish(self, session: Session, path: str) -> None:
+        problems = [problem for job, found in self._findings.items() if job.path == path for problem in found]
+        session.reports.supplement(session.snapshot(), path, "jobs", problems)
 
 
-def _lenses(result: Result) -> list[tuple[str, str]]:
-    if result.state == "built":
-        return [("Build", BUILD), (f"Built: {Path(result.detail).name}", OPEN_ARTEFACT)]
-    return [("Building…" if result.state == "building" else "Build failed", BUILD)]
-
-
-async def carry_out(order: Order) -> Outcome:
-    from vpto_lowering.targets import job
-
-    try:
-        # With -P, no file of the workspace can stand in for a module.
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", job.__name__),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            start_new_session=True,
-        )
-    except OSError as error:
-        return job.Outcome("failed", f"cannot start the build: {error.strerror}")
+async def delegate(module: str, order: object) -> bytes:
+    """Give a module's process one line of JSON, and take all that it writes. Closing its input tells it to stop."""
+    # With -P, no file of the workspace can stand in for a module.
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", module),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        start_new_session=True,
+    )
     assert process.stdin
     assert process.stdout
     try:
         process.stdin.write(json.dumps(order).encode() + b"\n")
-        # The target limits each program that it runs. This is for a plug-in that hangs by itself.
-        async with asyncio.timeout(order.time_limit + 5 * job.GRACE_SECONDS):
-            return job.Outcome.read(await process.stdout.read())
-    except TimeoutError:
-        return job.Outcome("failed", f"the build was stopped at the time limit of {order.time_limit:g} s")
-    except ValueError:
-        return job.Outcome("failed", "the build process crashed; the server's log has the details")
+        return await process.stdout.read()
     finally:
         process.stdin.close()
         try:
-            await asyncio.wait_for(process.wait(), 2 * job.GRACE_SECONDS)
+            await asyncio.wait_for(process.wait(), _GRACE_SECONDS)
         except TimeoutError:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def _in_file(problem: Problem, path: str) -> Problem:
+    """A fault in an imported procedure is shown on the call that reaches it."""
+    call = next((note.location for note in problem.related if note.location.path == path), None)
+    if problem.location.path == path or call is None:
+        return problem
+    return problem._replace(location=call, related=(Note("in this procedure", problem.location),))

@@ -18,6 +18,8 @@ def magnitude(x: pto.Tile, y: pto.Tile):
     v = pto.vabs(pto.vlds(x[0, 0:]), every)
     pto.vsts(v, y[0, 0:], every)
 """
+HELPERS = "import tilelang_dsl as pto\n@pto.inline_proc\ndef size(v, mask):\n    return pto.vabs(v, mask)\n"
+IMPORTER = "from helpers import size\n" + KERNEL.replace("pto.vabs", "size")
 
 
 @pytest.fixture
@@ -75,13 +77,29 @@ async def test_errors_land_on_the_python_line(start):
     assert await document.errors() == []
 
 
-async def test_an_error_in_an_imported_procedure_lands_on_its_call(start, tmp_path):
-    procedure = "import tilelang_dsl as pto\n@pto.inline_proc\ndef size(v, mask):\n    return pto.vabs(v, mask)\n"
-    (tmp_path / "helpers.py").write_text(procedure)
-    text = "from helpers import size\n" + KERNEL.replace("pto.vabs", "size")
-    _, _, document = await start("complain('pto.vabs'); sys.exit(1)", text)
+async def test_an_error_in_an_imported_procedure_lands_on_its_call_until_that_changes(start, tmp_path):
+    (tmp_path / "helpers.py").write_text(HELPERS)
+    _, editor, document = await start("complain('pto.vabs'); sys.exit(1)", IMPORTER)
     await command(document)
     assert await document.errors() == [("target-message", document.range("size(pto.vlds(x[0, 0:]), every)"))]
+    uri = editor.write("helpers.py", HELPERS.replace("vabs", "vexp"))
+    editor.tell("workspace/didChangeWatchedFiles", {"changes": [{"uri": uri, "type": 2}]})
+    await editor.settle()
+    assert await document.errors() == []
+
+
+async def test_an_edit_of_another_file_cancels_only_if_the_kernel_reads_it(start, tmp_path):
+    (tmp_path / "helpers.py").write_text(HELPERS)
+    ptoas, editor, document = await start("hang()", IMPORTER)
+    helpers, unrelated = await editor.open(HELPERS, "helpers.py"), await editor.open(HELPERS, "unrelated.py")
+    building = asyncio.create_task(command(document))
+    await until(lambda: len(ptoas.running) == 2)
+    await unrelated.replace("vabs", "vexp")
+    await editor.settle()
+    assert await lenses(document) == ["Building…"]
+    await helpers.replace("vabs", "vexp")
+    assert (await building)["state"] == "cancelled"
+    await until(lambda: not ptoas.running)
 
 
 @pytest.mark.parametrize("way", ["edit", "close", "progress"])

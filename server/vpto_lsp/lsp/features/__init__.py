@@ -8,12 +8,28 @@ from vpto_lsp.lsp.features import (
     diagnostics,
     instances,
     ir,
+    jobs,
+    lenses,
     navigation,
     outline,
     run,
     synchronisation,
 )
 
-_MODULES = (synchronisation, diagnostics, assistance, decorations, navigation, outline, instances, ir, build, run)
+# Several may hear one notification, in this order. Each must find the documents up to date.
+_MODULES = (
+    synchronisation,
+    diagnostics,
+    assistance,
+    decorations,
+    navigation,
+    outline,
+    instances,
+    lenses,
+    ir,
+    jobs,
+    build,
+    run,
+)
 
 FEATURES = tuple(value for module in _MODULES for value in vars(module).values() if isinstance(value, Feature))

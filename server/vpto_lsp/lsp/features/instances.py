@@ -1,4 +1,4 @@
-"""The instance that each kernel shows: its code lenses, switching it, and which kernel an op selects."""
+"""The instance that each kernel shows: listing and switching it, and which kernel an op selects."""
 
 from __future__ import annotations
 
@@ -7,15 +7,11 @@ from typing import Any
 import attrs
 from lsprotocol import types
 
-from vpto_lsp.ide.model import Cursor, Instances, Json, KernelName, Range
-from vpto_lsp.lsp.builds import BUILD, build_lenses
+from vpto_lsp.ide.model import Cursor, Instances, Json, KernelName
 from vpto_lsp.lsp.client import dig
 from vpto_lsp.lsp.feature import Context, command, feature, queries
 
-# The title and command of each lens that the client runs.
-CLIENT_LENSES = [("Show IR", "vpto.showIr")]
-RUN = "vpto.server.run"
-_CHOOSE = "vpto.server.chooseInstance"
+CHOOSE_INSTANCE = "vpto.server.chooseInstance"
 _DEFAULT = "The default"
 
 
@@ -49,28 +45,6 @@ def _listing(context: Context, path: str, found: Instances | None) -> Json | Non
     return {"kernel": kernel_json(context, path, found.kernel), "instances": [one._asdict() for one in found.choices]}
 
 
-@feature("textDocument/codeLens", types.CodeLensParams, {"codeLensProvider": {"resolveProvider": False}})
-async def code_lenses(context: Context, params: types.CodeLensParams) -> list[Json]:
-    if not context.session.settings["codeLens.enable"]:
-        return []
-    path = context.path(params.text_document)
-    lenses, built = [], await build_lenses(context, path)
-    for kernel, shown in await context.ask(queries.lenses, path):
-        commands = [(title, name) for title, name in CLIENT_LENSES if context.client.implements(name)]
-        commands.append(("Run", RUN))
-        commands += built.get(kernel.name, [("Build", BUILD)])
-        if shown:
-            picker = "vpto.pickInstance" if context.client.implements("vpto.pickInstance") else _CHOOSE
-            commands.append((f"{'Pinned' if shown.pinned else 'Instance'}: {shown.label}", picker))
-        argument = {"textDocument": {"uri": context.uri(path)}, "position": context.position(path, kernel.range.start)}
-        place = context.range(path, Range(kernel.range.start, kernel.range.start))
-        lenses += [
-            {"range": place, "command": {"title": title, "command": name, "arguments": [argument]}}
-            for title, name in commands
-        ]
-    return lenses
-
-
 @feature("vpto/instances", KernelParams)
 async def instances(context: Context, params: KernelParams) -> Json | None:
     cursor = context.cursor(params)
@@ -86,7 +60,7 @@ async def pin_instance(context: Context, params: PinParams) -> Json | None:
     return _listing(context, cursor.path, found)
 
 
-@command(_CHOOSE, KernelParams)
+@command(CHOOSE_INSTANCE, KernelParams)
 async def choose_instance(context: Context, params: KernelParams) -> None:
     cursor = context.cursor(params)
     found = await context.ask(queries.instances, cursor)
