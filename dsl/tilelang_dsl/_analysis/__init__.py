@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 # Importing these registers their rules for statements and expressions.
 from tilelang_dsl._analysis import assignments, branches, calls, loops, operators, returns, scopes, subscripts  # noqa: F401
@@ -23,8 +23,11 @@ from tilelang_dsl._semantic.values import Operand
 __all__ = ["analyse", "analyse_procedure", "check_surface", "unused_names"]
 
 
-def analyse(definition: KernelDefinition, instance: Instance) -> SemanticKernel:
-    analysis, source = Analysis(definition, instance), definition.source
+def analyse(
+    definition: KernelDefinition, instance: Instance, pause: Callable[[], None] | None = None
+) -> SemanticKernel:
+    """`pause` is called before each statement, and may raise to give up."""
+    analysis, source = Analysis(definition, instance, pause), definition.source
     body = _analyse(analysis, parameter_operands(Frame(analysis, source), definition, instance))
     entry = None
     if body and sum(is_concrete(value.type) for value in body.parameters) == len(parameters_of(source.node)):

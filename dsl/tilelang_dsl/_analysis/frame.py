@@ -57,7 +57,9 @@ class Abandoned(Exception):
 
 
 class Analysis:
-    def __init__(self, root: KernelDefinition | Procedure, instance: Instance) -> None:
+    def __init__(
+        self, root: KernelDefinition | Procedure, instance: Instance, pause: Callable[[], None] | None = None
+    ) -> None:
         self.root = root
         self.definition = root if isinstance(root, KernelDefinition) else None
         self.instance = instance
@@ -68,8 +70,11 @@ class Analysis:
         self.calls: list[tuple[Procedure, Span]] = []
         self.steps = 0
         self.depth = 0
+        self._pause = pause
 
     def spend(self, steps: int, span: Span) -> None:
+        if self._pause:
+            self._pause()
         self.steps += steps
         if self.steps > ANALYSIS_STEPS.maximum:
             raise Abandoned(ANALYSIS_STEPS, span)

@@ -17,6 +17,9 @@ from vpto_lsp.workspace.values import Replacement as Replacement
 from vpto_lsp.workspace.values import Stage as Stage
 
 Json = dict[str, Any]
+# What a `Range` and a `Location` are, without the names, which make a long list slow to send.
+PlainRange = tuple[tuple[int, int], tuple[int, int]]
+PlainLocation = tuple[str, PlainRange]
 
 
 class Refusal(Exception):
@@ -178,7 +181,7 @@ class Preview(NamedTuple):
     instance: InstanceChoice
     # Why the text is not that of the newest source, if it is not.
     problem: str | None
-    sources: Mapping[int, Location]
+    sources: Mapping[int, PlainLocation]
     memory: Sequence[Memory]
 
 

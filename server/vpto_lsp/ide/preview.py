@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from tilelang_dsl._declarations.instances import InstanceError, write_instance
 from tilelang_dsl._declarations.model import Instance
@@ -19,6 +20,7 @@ from vpto_lsp.ide.model import (
     Lens,
     Memory,
     PlacedTile,
+    PlainLocation,
     Preview,
     Problem,
     Refusal,
@@ -29,24 +31,53 @@ from vpto_lsp.ide.wording import compact_ir
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
 
+if TYPE_CHECKING:
+    from vpto_native.pipeline import SourceRange
+
 
 def preview(ide: Ide, cursor: Cursor, stage: Stage, instance: object, compact: bool) -> Preview | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
+    if instance is None:
+        ide.preview_form = stage, compact
+        return shown_preview(ide, kernel)
     with _refusing():
-        compilation = kernel.shown() if instance is None else kernel.compile(instance)
+        compilation = kernel.compile(instance)
+    return _preview(ide, kernel, compilation, stage, compact, None)
+
+
+def shown_preview(ide: Ide, kernel: Kernel) -> Preview:
+    """In the form asked for last. The worker calls this ahead, while the editor's question is still on its way."""
+    compilation = kernel.shown()
+    key = ide.workspace.revision, compilation, kernel.settled, ide.preview_form
+    if ide.last_preview is None or ide.last_preview[0] != key:
+        last_good = ide.last_good.get(kernel.path, {}).get(kernel.name)
+        ide.last_preview = key, _preview(ide, kernel, compilation, *ide.preview_form, last_good)
+    return ide.last_preview[1]
+
+
+def _preview(
+    ide: Ide, kernel: Kernel, compilation: Compilation, stage: Stage, compact: bool, fallback: Compilation | None
+) -> Preview:
     name, choice = _name(ide, kernel), _choice(ide, kernel, compilation.instance)
     obstacles = ide.workspace.obstacles(kernel, compilation)
     if obstacles or not compilation.has_ir:
-        text = _last_good(ide, kernel, stage) if instance is None else ""
+        text = fallback.render(stage).text if fallback else ""
         return Preview(compact_ir(text) if compact else text, name, choice, _why(obstacles), {}, ())
     printed = compilation.render(stage)
-    # Many lines share a source. As one object, it is resolved, sent and encoded once.
-    sources = {source: ide.locate(Span(*source)) for source in {ranges[0] for ranges in printed.lines if ranges}}
-    located = {line: found for line, ranges in enumerate(printed.lines) if ranges and (found := sources[ranges[0]])}
+    located = _sources(ide, printed.lines)
     memory = memory_of(ide, compilation) if stage == "lowered" else ()
     return Preview(compact_ir(printed.text) if compact else printed.text, name, choice, None, located, memory)
+
+
+def _sources(ide: Ide, lines: Sequence[Sequence[SourceRange]]) -> dict[int, PlainLocation]:
+    """Many lines share a source. As one object, it is resolved, sent and encoded once."""
+    places: dict[SourceRange, PlainLocation] = {}
+    for source in {ranges[0] for ranges in lines if ranges}:
+        if found := ide.locate(Span(*source)):
+            places[source] = found.path, (found.range.start[:], found.range.end[:])
+    return {line: place for line, ranges in enumerate(lines) if ranges and (place := places.get(ranges[0]))}
 
 
 def memory_of(ide: Ide, compilation: Compilation) -> list[Memory]:
@@ -115,11 +146,6 @@ def _choice(ide: Ide, kernel: Kernel, instance: Instance) -> InstanceChoice:
     shown = instance == kernel.shown().instance
     pinned = shown and "pinned" in instance.origins.values()
     return InstanceChoice(kernel.label(instance), write_instance(instance), shown, pinned)
-
-
-def _last_good(ide: Ide, kernel: Kernel, stage: Stage) -> str:
-    compilation = ide.last_good.get(kernel.path, {}).get(kernel.name)
-    return compilation.render(stage).text if compilation else ""
 
 
 def _why(obstacles: list[Problem]) -> str:

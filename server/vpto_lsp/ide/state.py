@@ -18,9 +18,10 @@ from tilelang_dsl._syntax import Chunk, path_of
 from vpto_lsp.ide.buffers import Buffer
 from vpto_lsp.ide.functions import Function, Knowledge, Place
 from vpto_lsp.ide.ir_files import ir_problems
-from vpto_lsp.ide.model import Cursor, Json, Location, Problem, Splice
+from vpto_lsp.ide.model import Cursor, Json, Location, Preview, Problem, Splice, Stage
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.search.runner import Overtaken
 from vpto_lsp.workspace.state import Workspace
 
 _LOG = logging.getLogger(__name__)
@@ -35,6 +36,10 @@ class Ide:
         self.pins: dict[tuple[str, str], Json] = {}
         # By path, then kernel name: the latest compilation that had IR.
         self.last_good: dict[str, dict[str, Compilation]] = {}
+        # The stage and form of IR that the editor asked for last.
+        self.preview_form: tuple[Stage, bool] = "authoring", False
+        # The latest preview, with all that it depends on.
+        self.last_preview: tuple[object, Preview] | None = None
         self._options: Json = {}
         self._indexed: tuple[list[Kernel], dict[KernelDefinition, Kernel]] = [], {}
         # Those that have a pin, or had one.
@@ -90,11 +95,11 @@ class Ide:
             return self._ir_problems[path]
         return self.workspace.problems(path, settle=False)
 
-    def step(self, paths: list[str]) -> set[str] | None:
-        return self.workspace.step([path for path in paths if not self._is_ir(path)])
+    def step(self, paths: list[str], overtaken: Overtaken) -> set[str] | None:
+        return self.workspace.step([path for path in paths if not self._is_ir(path)], overtaken)
 
-    def notice_new_results(self, path: str) -> bool:
-        """Remember the good IR of a checked document, and say whether its kernels show anything new."""
+    def notice_new_results(self, path: str) -> list[Kernel]:
+        """Remember the good IR of a checked document, and give its kernels that show anything new."""
         kernels, before = self.kernels(path), self._shown.get(path, {})
         shown = self._shown[path] = {one: one.shown() for one in kernels if not one.is_waiting and _can_show(one)}
         news = [kernel for kernel, compilation in shown.items() if before.get(kernel) is not compilation]
@@ -102,9 +107,7 @@ class Ide:
             good = self.last_good.get(path, {})
             good = self.last_good[path] = {kernel.name: good[kernel.name] for kernel in kernels if kernel.name in good}
             good |= {kernel.name: shown[kernel] for kernel in news if self.workspace.has_ir(kernel)}
-        if len(news) == 1 and shown[news[0]].has_ir:
-            shown[news[0]].render()  # The editor is about to ask, and its question is still on the way.
-        return bool(news)
+        return news
 
     def module(self, path: str) -> Module:
         return self.workspace.module(path)

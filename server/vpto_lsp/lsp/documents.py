@@ -59,7 +59,7 @@ class Text:
         line, before = self._locate(line, character)
         return Position(line, width(before, "utf-8"))
 
-    def encode(self, position: Position) -> int:
+    def encode(self, position: tuple[int, int]) -> int:
         """The client's column."""
         line, column = position
         if line >= len(self._lines):

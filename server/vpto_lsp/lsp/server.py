@@ -69,22 +69,22 @@ class Server(JsonRPCServer):
             _LOG.error("%s\n%s", error, "".join(dig(getattr(error, "data", None), "traceback") or ()))
 
     async def _serve(self, source: int) -> None:
-        self._reading = asyncio.create_task(self._read(source))
+        self._reader = transport.Reader(source, self._receive)
         try:
-            await asyncio.wait([self._reading])
+            await self._reader.stopped.wait()
         finally:
             (self._session.link if self._session else self._first_worker).stop()
 
-    async def _read(self, source: int) -> None:
-        async for body in transport.messages(source):
-            try:
-                if self.protocol.receive(body):
-                    # Let the handler reach the worker before any edit that came behind it.
-                    await asyncio.sleep(0)
-            except Exception:
-                _LOG.exception("a message could not be handled")
-            if self.protocol.exited:
-                return
+    def _receive(self, body: bytes) -> bool:
+        """Says whether it was a request, whose handler must reach the worker before any edit that came behind it."""
+        is_request = False
+        try:
+            is_request = self.protocol.receive(body)
+        except Exception:
+            _LOG.exception("a message could not be handled")
+        if self.protocol.exited:
+            self._reader.stop()
+        return is_request
 
     def _initialize(self, params: Any) -> Json:
         client = Client(params)
@@ -108,7 +108,7 @@ class Server(JsonRPCServer):
         if _is_running(editor):
             asyncio.get_running_loop().call_later(_EDITOR_POLL_SECONDS, self._watch, editor)
         else:
-            self._reading.cancel()
+            self._reader.stop()
 
     def _handler(self, feature: Feature) -> Callable[[Any], Any]:
         async def cancellable(params: Any) -> Any:

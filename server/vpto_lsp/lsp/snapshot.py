@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 
-from vpto_lsp.ide.model import Cursor, Json, Location, Position, Range, Replacement
+from vpto_lsp.ide.model import Cursor, Json, Location, PlainLocation, PlainRange, Position, Range, Replacement
 from vpto_lsp.lsp.client import Client
 from vpto_lsp.lsp.documents import Document, Text
 
@@ -83,11 +83,15 @@ class Snapshot:
     def position(self, path: str, position: Position) -> Json:
         return {"line": position.line, "character": self.text(path).encode(position)}
 
-    def range(self, path: str, range_: Range) -> Json:
-        return {"start": self.position(path, range_.start), "end": self.position(path, range_.end)}
+    def range(self, path: str, range_: PlainRange) -> Json:
+        (start, end), encode = range_, self.text(path).encode
+        return {
+            "start": {"line": start[0], "character": encode(start)},
+            "end": {"line": end[0], "character": encode(end)},
+        }
 
-    def location(self, location: Location) -> Json:
-        return {"uri": self.uri(location.path), "range": self.range(*location)}
+    def location(self, location: PlainLocation) -> Json:
+        return {"uri": self.uri(location[0]), "range": self.range(*location)}
 
     def text_edit(self, edit: Replacement) -> Json:
         newline = self.text(edit.location.path).newline

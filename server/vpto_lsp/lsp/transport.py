@@ -8,39 +8,61 @@ from __future__ import annotations
 import asyncio
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 
 _END_OF_HEADERS = re.compile(rb"\r?\n\r?\n")
 _CONTENT_LENGTH = re.compile(rb"content-length:[ \t]*(\d{1,10})", re.IGNORECASE)
 
 
-async def messages(descriptor: int) -> AsyncIterator[bytes]:
-    """The body of each message, until the input ends. Headers with no length give an empty body."""
-    buffer = bytearray()
-    chunks: asyncio.Queue[bytes] = asyncio.Queue()
-    loop = asyncio.get_running_loop()
+class Reader:
+    """Hands the body of each message to `receive`, until the input ends. Headers with no length give an empty body.
 
-    def read() -> None:
+    If `receive` gives true it has started a task, which runs before the next message is looked at.
+    """
+
+    def __init__(self, descriptor: int, receive: Callable[[bytes], bool]) -> None:
+        self._descriptor, self._receive = descriptor, receive
+        self._buffer = bytearray()
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(descriptor, self._read)
+        self._waiting = self._at_end = False
+        self.stopped = asyncio.Event()
+
+    def stop(self) -> None:
+        self._loop.remove_reader(self._descriptor)
+        self.stopped.set()
+
+    def _read(self) -> None:
         try:
-            chunk = os.read(descriptor, 1 << 16)
+            chunk = os.read(self._descriptor, 1 << 16)
         except ConnectionError:
             chunk = b""
-        chunks.put_nowait(chunk)
+        self._buffer += chunk
+        self._at_end = not chunk
+        if not self._waiting:
+            self._deliver()
 
-    loop.add_reader(descriptor, read)
-    try:
-        while chunk := await chunks.get():
-            buffer += chunk
-            while headers := _END_OF_HEADERS.search(buffer):
-                length = _CONTENT_LENGTH.search(buffer, 0, headers.end())
-                end = headers.end() + (int(length[1]) if length else 0)
-                if len(buffer) < end:
-                    break
-                body = bytes(buffer[headers.end() : end])
-                del buffer[:end]
-                yield body
-    finally:
-        loop.remove_reader(descriptor)
+    def _deliver(self) -> None:
+        self._waiting = False
+        while not self.stopped.is_set() and (body := self._take()) is not None:
+            if self._receive(body):
+                self._waiting = True
+                self._loop.call_soon(self._deliver)
+                return
+        if self._at_end:
+            self.stop()
+
+    def _take(self) -> bytes | None:
+        buffer = self._buffer
+        if not (headers := _END_OF_HEADERS.search(buffer)):
+            return None
+        length = _CONTENT_LENGTH.search(buffer, 0, headers.end())
+        end = headers.end() + (int(length[1]) if length else 0)
+        if len(buffer) < end:
+            return None
+        body = bytes(buffer[headers.end() : end])
+        del buffer[:end]
+        return body
 
 
 class Writer:

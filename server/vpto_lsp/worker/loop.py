@@ -5,8 +5,8 @@
 3. The other open documents, which may import what changed.
 4. The remaining instances, one at a time.
 
-No edit waits on a timer: newer text overtakes 3 and 4 because they are cut small. Only 4 holds back for a moment after
-we have said something, since editors answer news with questions.
+No edit waits on a timer: newer text overtakes 3 and 4 because they are cut small, and an analysis in 4 gives way to any
+message. Editors answer news with questions, so after 2 we prepare the edited kernel's IR, and 4 holds back briefly.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from typing import Any
 
 from vpto_lsp.ide import queries
 from vpto_lsp.ide.model import Cursor, Location, Problem, Refusal
+from vpto_lsp.ide.preview import shown_preview
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.worker import channel
 from vpto_lsp.worker.breadcrumb import Breadcrumb
@@ -168,7 +169,10 @@ class Worker:
         try:
             with self._guard.document(path, revision):
                 self._publish(Diagnosed(path, revision, self._ide.problems(path)))
-                self._stirred |= self._ide.notice_new_results(path) and not is_edit
+                news = self._ide.notice_new_results(path)
+                self._stirred |= bool(news) and not is_edit
+                if is_edit and len(news) == 1 and news[0].shown().has_ir and not self._readable(0):
+                    shown_preview(self._ide, news[0])
         except Exception as error:
             if not isinstance(error, Skipped):
                 _LOG.exception("checking %s failed", path)
@@ -184,7 +188,7 @@ class Worker:
         self._has_spoken = False
         sound = [path for path, revision in reversed(self._revisions.items()) if self._guard.trusts(path, revision)]
         try:
-            return self._ide.step(sound)
+            return self._ide.step(sound, lambda: self._readable(0))
         except Exception:
             _LOG.exception("checking further instances failed")
             return None

@@ -27,14 +27,25 @@ class NoIr(Exception):
 
 
 class Compilation:
-    """The front end runs at once, and the rest when it is asked for. No module is kept, only its text."""
+    """The front end runs at once, and the rest when it is asked for. No module is kept for long, only its text."""
 
-    def __init__(self, definition: KernelDefinition, instance: Instance) -> None:
+    def __init__(
+        self, definition: KernelDefinition, instance: Instance, pause: Callable[[], None] | None = None
+    ) -> None:
         self.instance = instance
-        self.semantic = analyse(definition, instance)
+        self.semantic = analyse(definition, instance, pause)
         # Its text is likely to be asked for, so the module is printed before lowering rewrites it.
         self.on_screen = False
         self._printed: dict[tuple[Stage, bool], Printed] = {}
+        self._unused_module: ir.Module | None = None
+
+    @property
+    def awaits_lowering(self) -> bool:
+        return self.semantic.entry is not None and "lowered" not in vars(self)
+
+    def build_ahead(self) -> None:
+        """Do the first half of lowering."""
+        self._unused_module = self._build()
 
     @cached_property
     def lowered(self) -> Lowered | None:
@@ -72,7 +83,8 @@ class Compilation:
         return self._printed[stage, generic]
 
     def _build(self) -> ir.Module:
-        return _builder()(self.semantic)
+        module, self._unused_module = self._unused_module, None
+        return _builder()(self.semantic) if module is None else module
 
     def _lower(self) -> tuple[ir.Module, Lowered]:
         from vpto_native.pipeline import lower, render

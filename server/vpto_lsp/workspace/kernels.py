@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from vpto_lsp.workspace.search.explorer import Explorer
 from vpto_lsp.workspace.search.guesses import Guess
 from vpto_lsp.workspace.search.labels import label, name_claims
 from vpto_lsp.workspace.search.outcomes import Outcome
-from vpto_lsp.workspace.search.runner import Steps, finish
+from vpto_lsp.workspace.search.runner import Overtaken, finish
 from vpto_lsp.workspace.search.verdicts import judge
 
 _LOG = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Kernel:
         self._instances: list[Instance] = []
         self._asked: tuple[str, Compilation] | None = None
         self._chosen: object = None
-        self._search: tuple[Explorer, Steps[None]] | None = None
+        self._search: Explorer | None = None
         self._seed: Seed | None = None
         self._interim: list[Diagnostic] | None = None
 
@@ -96,10 +96,10 @@ class Kernel:
         self._ensure_begun()
         return self._diagnostics or []
 
-    def step(self) -> bool:
+    def step(self, overtaken: Overtaken | None = None) -> bool:
         """Try about one more instance, and say whether there is anything new to show."""
         before = self._diagnostics, self._shown
-        self._attempt(self._begin if self._diagnostics is None else self._go_on)
+        self._attempt(self._begin if self._diagnostics is None else partial(self._go_on, overtaken))
         return before != (self._diagnostics, self._shown)
 
     def settle(self) -> None:
@@ -151,20 +151,15 @@ class Kernel:
 
     def _explorer(self) -> Explorer:
         if self._search is None:
-            explorer = Explorer(self.definition, self.claims[: INSTANCES.maximum])
-            self._search = explorer, explorer.explore()
-        return self._search[0]
-
-    def _advance(self) -> bool:
-        self._explorer()
-        return self._search is not None and next(self._search[1], False) is None
+            self._search = Explorer(self.definition, self.claims[: INSTANCES.maximum])
+        return self._search
 
     def _ensure_begun(self) -> None:
         if self._diagnostics is None:
             self._attempt(self._begin)
 
-    def _go_on(self) -> None:
-        if not self._advance():
+    def _go_on(self, overtaken: Overtaken | None) -> None:
+        if not self._explorer().advance(overtaken):
             self._conclude()
 
     def _begin(self) -> None:
@@ -178,7 +173,7 @@ class Kernel:
                 outcome = glance
                 break
             steps += 1
-            if not self._advance():
+            if not explorer.advance():
                 self._conclude()
                 return
         self._show(outcome)

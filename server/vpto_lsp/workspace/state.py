@@ -17,6 +17,7 @@ from vpto_lsp.workspace.files import File, Function
 from vpto_lsp.workspace.kernels import Guard, Kernel
 from vpto_lsp.workspace.places import extent_of, place_in, touches
 from vpto_lsp.workspace.publisher import Publisher
+from vpto_lsp.workspace.search.runner import Overtaken
 from vpto_lsp.workspace.search.trials import fault_of
 from vpto_lsp.workspace.settings import PROJECT_FILE, Projects, Settings
 from vpto_lsp.workspace.values import Location, Problem
@@ -30,28 +31,29 @@ class Workspace:
         self.guard: Guard = lambda _: nullcontext()
         self._publisher = Publisher(self.project, self._projects)
         self._files: dict[str, File] = {}
-        self._revision = 0
+        # Counts the changes to files and settings.
+        self.revision = 0
 
     def edit(self, path: str, text: str) -> None:
         self._sources.buffers[path] = text
-        self._revision += 1
+        self.revision += 1
 
     def close(self, path: str) -> None:
         """Go back to the text on disk, and free the results."""
         self._sources.buffers.pop(path, None)
         self._files.pop(path, None)
         self.project.forget(path)
-        self._revision += 1
+        self.revision += 1
 
     def touch(self, paths: Iterable[str]) -> None:
         """These files have changed on disk."""
         if any(path.endswith(PROJECT_FILE) for path in paths):
             self._projects.forget()
-        self._revision += 1
+        self.revision += 1
 
     def configure(self, options: object) -> list[str]:
         """Take the editor's settings, and return what is wrong with them."""
-        self._revision += 1
+        self.revision += 1
         return self._projects.configure(options)
 
     def settings(self, path: str) -> Settings:
@@ -83,10 +85,10 @@ class Workspace:
         """None if it is silenced, or its text is gone."""
         return self._publisher.resolve(diagnostic)
 
-    def step(self, paths: Sequence[str]) -> set[str] | None:
+    def step(self, paths: Sequence[str], overtaken: Overtaken | None = None) -> set[str] | None:
         """Do a little of what is left for these files. Gives those with news, or None if nothing was left."""
         for path in paths:
-            if (news := self._file(path).step()) is not None:
+            if (news := self._file(path).step(overtaken)) is not None:
                 return {path} if news else set()
         return None
 
@@ -127,11 +129,11 @@ class Workspace:
 
     def _file(self, path: str) -> File:
         file = self._files.get(path)
-        if file is None or file.revision != self._revision:
+        if file is None or file.revision != self.revision:
             module = self.project.module(path)
             file = self._files[path] = file or File(module, self._guarded)
             file.update(module)
-            file.revision = self._revision
+            file.revision = self.revision
         return file
 
     def _guarded(self, kernel: Kernel) -> AbstractContextManager[object]:

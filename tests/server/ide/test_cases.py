@@ -178,7 +178,8 @@ def preview(ide, cursor, stage="authoring", instance=None):
 def ir_of_line(ide, cursor):
     found = queries.preview(ide, cursor, "authoring", None, True)
     lines = found.text.split("\n")
-    mine = [(at, source) for at, source in found.sources.items() if source.range.start.line == cursor.position.line]
+    sources = {at: Location(path, Range.of(*start, *end)) for at, (path, (start, end)) in found.sources.items()}
+    mine = [(at, source) for at, source in sources.items() if source.range.start.line == cursor.position.line]
     return [f"{re.search(r'[a-z]+[.][a-z_0-9]+', lines[at])[0]} {place(ide, source)}" for at, source in mine]
 
 

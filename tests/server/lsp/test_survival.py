@@ -18,14 +18,14 @@ if "vpto_lsp.worker" in sys.orig_argv:
     from vpto_lsp.ide import queries
     from vpto_lsp.workspace import compilation
 
-    def analyse(definition, instance, real=compilation.analyse):
+    def analyse(definition, instance, pause, real=compilation.analyse):
         fate = definition.name == "other" and definition.source.node.body[0].targets[0].id
         if fate == "_abort":
             os.abort()
         while fate == "_spin":
             pass
         assert fate != "_raise"
-        return real(definition, instance)
+        return real(definition, instance, pause)
 
     compilation.analyse = analyse
     queries.folds = lambda ide, path: 1 / 0

@@ -29,13 +29,23 @@ def edit(revision, row):
 
 
 @pytest.fixture
-def deliver(monkeypatch):
-    """Sends messages all at once. Gives what the worker analyses and says, in order, until it is idle."""
-    events = []
+def finished():
+    """For each analysis that ran to its end, how many events there were by then."""
+    return []
 
-    def analyse(definition, instance, real=compilation.analyse):
+
+@pytest.fixture
+def deliver(monkeypatch, finished):
+    """Sends messages all at once. Gives what the worker analyses and says, in order, until it is idle."""
+    events, interjections = [], []
+
+    def analyse(definition, instance, pause, real=compilation.analyse):
         events.append(definition.name)
-        return real(definition, instance)
+        if pause and interjections:
+            ours.sendall(channel.encode(interjections.pop()))
+        kernel = real(definition, instance, pause)
+        finished.append(len(events))
+        return kernel
 
     ours, theirs = socket.socketpair()
     with ours, theirs, tempfile.TemporaryFile() as page:
@@ -44,8 +54,11 @@ def deliver(monkeypatch):
         monkeypatch.setattr(compilation, "analyse", analyse)
         monkeypatch.setattr(worker, "_send", events.append)
 
-        def deliver(*messages, until=Idle):
+        def deliver(*messages, until=Idle, meanwhile=None):
+            """`meanwhile` is sent once an analysis has begun in the background."""
             events.clear()
+            finished.clear()
+            interjections.extend([meanwhile] if meanwhile else [])
             ours.sendall(b"".join(map(channel.encode, messages)))
             while not (events and isinstance(events[-1], until)):
                 worker.turn()
@@ -75,6 +88,32 @@ def test_questions_come_before_other_instances_and_cancelled_ones_are_skipped(de
     assert (first, answer.id) == ("third", 2)
     assert "constant 7" in answer.value.text
     assert not any(isinstance(event, Answer) for event in rest)
+
+
+def test_a_keystroke_does_not_wait_for_an_analysis_in_the_background(deliver, finished):
+    events = deliver(edit(1, 2), meanwhile=edit(2, 3))
+    assert events[:5] == ["third", Diagnosed(PATH, 1, []), "third", "third", Diagnosed(PATH, 2, [])]
+    assert finished[:2] == [1, 4]
+
+
+def test_an_instance_that_gave_way_to_a_question_is_still_checked(deliver):
+    typed = LINES[LAST].replace("pto.vlds(x[0, 0:])", "pto.vexp(pto.vlds(x[0, 0:]), every)")
+    question = Ask(1, "hover", (Cursor(PATH, Position(LAST, 4)),))
+    events = deliver(Change(PATH, 1, [Splice(LAST, LAST + 1, [typed])]), meanwhile=question)
+    *_, report = (event for event in events if isinstance(event, Diagnosed))
+    assert [problem.code for problem in report.problems] == ["element-type"]
+
+
+def test_the_ir_that_was_prepared_moves_with_its_lines(deliver):
+    def lines_of_ir(line):
+        question = Ask(1, "preview", (Cursor(PATH, Position(line, 4)), "authoring", None, False))
+        return {start[0] for _, (start, _) in deliver(question, until=Answer)[-1].value.sources.values()}
+
+    deliver(edit(1, 2))
+    before = lines_of_ir(LAST)
+    deliver(Change(PATH, 2, [Splice(1, 1, [""])]))
+    assert LAST in before
+    assert lines_of_ir(LAST + 1) == {line + 1 for line in before}
 
 
 def test_a_fault_that_a_question_uncovers_in_a_dependant_is_published(deliver):

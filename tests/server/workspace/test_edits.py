@@ -50,7 +50,7 @@ def runs(monkeypatch):
     """The name of the kernel of each analysis."""
     names, analyse = [], compilation.analyse
     monkeypatch.setattr(
-        compilation, "analyse", lambda kernel, given: names.append(kernel.name) or analyse(kernel, given)
+        compilation, "analyse", lambda kernel, *rest: names.append(kernel.name) or analyse(kernel, *rest)
     )
     return names
 
@@ -193,8 +193,8 @@ def test_edits_give_what_a_fresh_start_gives(seed):
         texts[path] = old.join(pieces[:cut]) + (new + old.join(pieces[cut:])) * (len(pieces) > 1)
         workspace.edit(path, texts[path])
         workspace.problems(path, settle=False)
-        for _ in range(chance.randrange(4)):
-            workspace.step(list(texts))
+        for _ in range(chance.randrange(12)):
+            workspace.step(list(texts), lambda: chance.random() < 0.1)
         if chance.random() < 0.4:
             fresh = Workspace()
             for each in texts.items():

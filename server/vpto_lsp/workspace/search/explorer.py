@@ -20,7 +20,7 @@ from vpto_lsp.workspace.search.clues import Clues, bearing_on
 from vpto_lsp.workspace.search.guesses import Guess, Knobs
 from vpto_lsp.workspace.search.moves import moves
 from vpto_lsp.workspace.search.outcomes import Outcome
-from vpto_lsp.workspace.search.runner import FEW_RUNS, Runner, Steps
+from vpto_lsp.workspace.search.runner import FEW_RUNS, Overtaken, Runner, Steps
 from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of
 
 # How many guesses may be put to the constraints for one claim.
@@ -35,8 +35,15 @@ class Explorer:
         self.definition, self.claims = definition, claims
         self.outcomes: list[Outcome] = []
         self._runner = Runner(definition)
+        self._steps: Steps[None] | None = None
 
-    def explore(self) -> Steps[None]:
+    def advance(self, overtaken: Overtaken | None = None) -> bool:
+        """Take the next step of the whole search, and say whether more may follow."""
+        self._runner.overtaken = overtaken
+        self._steps = self._steps or self._explore()
+        return next(self._steps, False) is None
+
+    def _explore(self) -> Steps[None]:
         yield from self.explore_claims()
         yield from self._explore_arms()
         for outcome in self.outcomes:
@@ -105,6 +112,7 @@ class Explorer:
         outcome.shaky = {each for other in others for each in warnings.difference(other.faults)}
 
     def _note_certain(self, outcome: Outcome, trial: Trial) -> Steps[None]:
+        yield from self._runner.before_lowering(trial)
         if not (trial.findings.diagnostics or trial.compilation.native_diagnostics):
             return
         outcome.blind |= yield from self._conditional_faults(trial)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from typing import TypeVar
@@ -25,10 +26,20 @@ FEW_RUNS, MANY_RUNS, _RUNS_FOR_KERNEL = 16, 80, 1500
 _REFUSALS_FOR_RUN = 4
 
 
+# Says whether something more urgent has come.
+Overtaken = Callable[[], bool]
+
+
+class _Interrupted(Exception):
+    pass
+
+
 class Runner:
     def __init__(self, definition: KernelDefinition) -> None:
         self.definition = definition
         self.origins = cache(Origins)
+        # Set while the editor works in the background, which a keystroke must not have to wait for.
+        self.overtaken: Overtaken | None = None
         self._compilations: dict[object, Compilation] = {}
 
     @property
@@ -45,8 +56,20 @@ class Runner:
         key = instance.op, instance.dtypes, frozenset(instance.tiles.items()), repr(instance.context_attrs)
         if key not in self._compilations:
             yield
+            with suppress(_Interrupted):
+                self._compilations[key] = Compilation(self.definition, instance, self.overtaken and self._give_way)
+        if key not in self._compilations:
+            yield
+            # This time to its end, so that a stream of questions cannot starve it.
             self._compilations[key] = Compilation(self.definition, instance)
         return self._compilations[key]
+
+    def before_lowering(self, trial: Trial) -> Steps[None]:
+        """In the background, building a module and lowering it are steps of their own."""
+        if self.overtaken and trial.compilation.awaits_lowering:
+            yield
+            trial.compilation.build_ahead()
+            yield
 
     def accepts(self, claim: Claim, guess: Guess) -> bool:
         return not self.definition.constraints or constraints.attempt(claim, guess).accepted
@@ -59,6 +82,10 @@ class Runner:
                 return
             if self.accepts(claim, guess):
                 yield claim, guess
+
+    def _give_way(self) -> None:
+        if self.overtaken and self.overtaken():
+            raise _Interrupted
 
 
 def finish(steps: Steps[_T]) -> _T:
