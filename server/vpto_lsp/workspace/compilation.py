@@ -34,10 +34,10 @@ class Compilation:
     ) -> None:
         self.instance = instance
         self.semantic = analyse(definition, instance, pause)
-        # Its text is likely to be asked for, so the module is printed before lowering rewrites it.
+        # Its text is about to be asked for, so lowering keeps the modules until then.
         self.on_screen = False
         self._printed: dict[tuple[Stage, bool], Printed] = {}
-        self._unused_module: ir.Module | None = None
+        self._spare: dict[Stage, ir.Module] = {}
 
     @property
     def awaits_lowering(self) -> bool:
@@ -45,11 +45,20 @@ class Compilation:
 
     def build_ahead(self) -> None:
         """Do the first half of lowering."""
-        self._unused_module = self._build()
+        self._spare["authoring"] = _builder()(self.semantic)
 
     @cached_property
     def lowered(self) -> Lowered | None:
-        return None if self.semantic.entry is None else self._lower()[1]
+        if self.semantic.entry is None:
+            return None
+        if not self._spare:
+            self.build_ahead()
+        module = self._spare.pop("authoring")
+        if self.on_screen and self.semantic.complete:
+            from vpto_native.pipeline import clone
+
+            self._spare = {"authoring": clone(module), "lowered": module}
+        return self._lower(module)
 
     @cached_property
     def native_diagnostics(self) -> list[Diagnostic]:
@@ -73,27 +82,27 @@ class Compilation:
         """A new module, which the caller may change."""
         if not self.has_ir:
             raise NoIr(self.errors)
-        return self._build() if stage == "authoring" else self._lower()[0]
+        spare, self._spare = self._spare, {}
+        if stage in spare:
+            return spare[stage]
+        module = _builder()(self.semantic)
+        if stage == "lowered":
+            self._lower(module)
+        return module
 
     def render(self, stage: Stage = "authoring", generic: bool = False) -> Printed:
         from vpto_native.pipeline import render
 
-        if (stage, generic) not in self._printed or not self.has_ir:
-            self._printed[stage, generic] = render(self.module(stage), generic=generic)
+        if (stage, generic) not in self._printed:
+            module, verified = self.module(stage), self.lowered is not None and self.lowered.ok
+            self._printed[stage, generic] = render(module, generic=generic, assume_verified=verified)
         return self._printed[stage, generic]
 
-    def _build(self) -> ir.Module:
-        module, self._unused_module = self._unused_module, None
-        return _builder()(self.semantic) if module is None else module
+    def _lower(self, module: ir.Module) -> Lowered:
+        from vpto_native.pipeline import lower
 
-    def _lower(self) -> tuple[ir.Module, Lowered]:
-        from vpto_native.pipeline import lower, render
-
-        module = self._build()
-        if self.on_screen and self.semantic.complete and not self._printed:
-            self._printed["authoring", False] = render(module)
         # A statement that was left out may have been the flag that a hazard lacks.
-        return module, lower(module, hazards=self.semantic.complete)
+        return lower(module, hazards=self.semantic.complete)
 
 
 @cache
