@@ -13,7 +13,7 @@ from tilelang_dsl._analysis.procedures import analyse_body
 from tilelang_dsl._analysis.surface import scan
 from tilelang_dsl._analysis.unused import unused_names
 from tilelang_dsl._declarations.model import Instance, KernelDefinition, Procedure
-from tilelang_dsl._diagnostics.model import Diagnostic, span_of
+from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
 from tilelang_dsl._limits import REGION_DEPTH
 from tilelang_dsl._semantic.kernel import Findings, SemanticKernel
 from tilelang_dsl._semantic.nodes import Function, Region
@@ -64,7 +64,10 @@ def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | N
     except RecursionError:
         diagnostics.append(_too_deep(analysis))
     # Code is analysed again for each call of its procedure, and in each arm before it that may return.
-    diagnostics[:] = reversed({it[:3]: it for it in reversed(diagnostics)}.values())
+    first_of_each: dict[tuple[str, str, Span], Diagnostic] = {}
+    for diagnostic in diagnostics:
+        first_of_each.setdefault((diagnostic.code, diagnostic.message, diagnostic.span), diagnostic)
+    diagnostics[:] = first_of_each.values()
     return body
 
 

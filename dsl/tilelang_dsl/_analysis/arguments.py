@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tilelang_dsl._analysis.frame import Frame
 from tilelang_dsl._declarations.model import MISSING, UNKNOWN
 from tilelang_dsl._diagnostics.model import Diagnostic
-from tilelang_dsl._diagnostics.spelling import misspelt
+from tilelang_dsl._diagnostics.spelling import listed, misspelt
 from tilelang_dsl._ops.schema import Param
 from tilelang_dsl._semantic.values import Operand
 
@@ -69,9 +69,8 @@ def parameter_named(params: Sequence[Param], keyword: str | None) -> str | None:
 def mismatch(frame: Frame, callee: str, node: ast.Call, params: Sequence[Param], found: Match) -> Diagnostic:
     """The one fault to report of a call that does not match."""
     if not found.stray:
-        names = [f"`{param.name}`" for param in found.missing]
-        listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-        return Diagnostic("missing-argument", f"`{callee}` needs {listed}", frame.span(node.func))
+        names = listed((param.name for param in found.missing), "and")
+        return Diagnostic("missing-argument", f"`{callee}` needs {names}", frame.span(node.func))
     first = found.stray[0]
     if first.keyword is None:
         most = sum(not param.keyword_only for param in params)

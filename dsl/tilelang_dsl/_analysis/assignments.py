@@ -38,7 +38,7 @@ _CLASSES = ((Tile, TileType), (TensorView, ViewType), (PartitionTensorView, View
 
 def bind(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
     if isinstance(operand, Constant):
-        operand = Constant(operand.type, operand.span, operand.known, weak=operand.weak)  # type: ignore[arg-type]
+        operand = Constant(operand.type, operand.span, operand.known, weak=operand.weak)
     earlier = frame.locals.get(name)
     if isinstance(operand, Value):
         operand.name = operand.name or name
@@ -125,9 +125,11 @@ def _augment(frame: Frame, node: ast.AugAssign, rest: Sequence[ast.stmt]) -> Non
 
 @statement(ast.AnnAssign)
 def _annotate(frame: Frame, node: ast.AnnAssign, rest: Sequence[ast.stmt]) -> None:
-    tier = len(frame.findings.diagnostics)
+    diagnostics = frame.findings.diagnostics
+    earlier = len(diagnostics)
     annotation = frame.evaluate_enclosed(node.annotation)
-    frame.findings.diagnostics[tier:] = [it for it in frame.findings.diagnostics[tier:] if it.code != "needs-advanced"]
+    # Any kernel may name a pointer's type.
+    diagnostics[earlier:] = [it for it in diagnostics[earlier:] if it.code != "needs-advanced"]
     if node.value is not None:
         try:
             operand = _as_annotated(frame, _assigned(frame, node.value), annotation, frame.span(node.value))
@@ -142,7 +144,7 @@ def _as_annotated(frame: Frame, operand: Operand, annotation: Operand, span: Spa
         if isinstance(operand, Value):
             adapted = adapt(frame.emitter, operand, annotation, span)
             if isinstance(adapted, Constant):
-                return Constant(adapted.type, span, adapted.known)  # type: ignore[arg-type]
+                return Constant(adapted.type, span, adapted.known)
             if adapted or may_equal(operand.type, annotation):
                 return adapted or operand
         wanted = describe_type(annotation)

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tilelang_dsl._analysis.conditions import condition
+from tilelang_dsl._analysis.conditions import Condition, condition
 from tilelang_dsl._analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, expression, statement
 from tilelang_dsl._analysis.host import as_run_time
 from tilelang_dsl._analysis.joins import changes_type, common_type, same_object
@@ -19,7 +19,7 @@ from tilelang_dsl._semantic.nodes import Branch, Node, Region
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import is_concrete
 from tilelang_dsl._semantic.values import Constant, Operand, Value, map_values, values_in
-from tilelang_dsl._semantic.wording import describe
+from tilelang_dsl._semantic.wording import contrast
 
 
 class Arm(NamedTuple):
@@ -49,7 +49,7 @@ class _Merge:
         first, second = as_run_time(first, self.span), as_run_time(second, self.span)
         type_ = common_type(first, second) if isinstance(first, Value) and isinstance(second, Value) else None
         if type_ is None or not (isinstance(first, Value) and isinstance(second, Value)):
-            raise Refusal("type-change", f"one side gives {describe(first)}, and the other {describe(second)}")
+            raise Refusal("type-change", "one side gives {}, and the other {}".format(*contrast(first, second)))
         result = Value(type_, self.span)
         if is_concrete(type_):
             pair = []
@@ -66,11 +66,16 @@ class _Merge:
         self.frame.emitter.nodes.append(Branch(self.span, test, then, otherwise, tuple(self.results)))
 
 
-@statement(ast.If)
-def _if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt]) -> bool:
+def _test(frame: Frame, node: ast.If | ast.IfExp) -> Condition:
     test = condition(frame, node.test)
     if not isinstance(test, Value):
         frame.findings.choices.append(Choice(frame.source, node, test if isinstance(test, bool) else None))
+    return test
+
+
+@statement(ast.If)
+def _if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt]) -> bool:
+    test = _test(frame, node)
     if isinstance(test, bool):
         return frame.run([*(node.body if test else node.orelse), *rest])
     # What follows an `if` that may return goes into each arm, and runs in those that do not.
@@ -145,21 +150,16 @@ def _either(frame: Frame, first: Operand, second: Operand) -> Operand:
 
     if isinstance(first, Unbound) or (first is second and isinstance(first, Constant)):
         return first
-    if same_object(first, second) or (
-        isinstance(first, Value) and isinstance(second, Value) and first.type == second.type
-    ):
-        either = map_values(first, stand_in)
-        if isinstance(either, Value) and isinstance(first, Value) and isinstance(second, Value):
-            either.weak = first.weak or second.weak
+    if isinstance(first, Value) and isinstance(second, Value) and first.type == second.type:
+        either = stand_in(first)
+        either.weak = first.weak or second.weak
         return either
-    return UNKNOWN
+    return map_values(first, stand_in) if same_object(first, second) else UNKNOWN
 
 
 @expression(ast.IfExp)
 def _conditional(frame: Frame, node: ast.IfExp) -> Operand:
-    test = condition(frame, node.test)
-    if not isinstance(test, Value):
-        frame.findings.choices.append(Choice(frame.source, node, test if isinstance(test, bool) else None))
+    test = _test(frame, node)
     if isinstance(test, bool):
         return frame.evaluate(node.body if test else node.orelse)
     arms: tuple[list[Node], list[Node]] = ([], [])

@@ -11,8 +11,8 @@ from tilelang_dsl._analysis.host import as_run_time
 from tilelang_dsl._analysis.tuples import length, spread
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._language.dtypes import INDEX, f32, is_float
-from tilelang_dsl._semantic.arithmetic import binary, negate
+from tilelang_dsl._language.dtypes import INDEX, f32, is_float, is_unsigned
+from tilelang_dsl._semantic.arithmetic import binary, negate, require_scalar
 from tilelang_dsl._semantic.conversions import construct, convert
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.values import Extents, Operand, Value, literal, scalar_type
@@ -29,8 +29,9 @@ def extreme(frame: Frame, name: str, operands: Sequence[Operand], span: Span) ->
 
 
 def _absolute(frame: Frame, operand: Operand, span: Span) -> Operand:
+    require_scalar("abs", operand)
     dtype = scalar_type(operand)
-    if dtype is not None and dtype.name.startswith("u"):
+    if dtype is not None and is_unsigned(dtype):
         return operand
     return binary(frame.emitter, "max", operand, negate(frame.emitter, operand, span), span)
 

@@ -13,7 +13,7 @@ from tilelang_dsl._analysis.conditions import is_harmless
 from tilelang_dsl._analysis.expansion import Macro, expand
 from tilelang_dsl._analysis.frame import Frame, expression
 from tilelang_dsl._analysis.host import as_run_time
-from tilelang_dsl._analysis.names import Builtin, Method
+from tilelang_dsl._analysis.names import Builtin
 from tilelang_dsl._analysis.op_calls import apply
 from tilelang_dsl._analysis.procedures import invoke
 from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Procedure
@@ -21,12 +21,12 @@ from tilelang_dsl._diagnostics.model import Diagnostic
 from tilelang_dsl._diagnostics.spelling import misspelt
 from tilelang_dsl._exports import EXPORTS
 from tilelang_dsl._language.dtypes import DTYPES, ScalarType
-from tilelang_dsl._ops import OPS
+from tilelang_dsl._ops import METHODS, OPS
 from tilelang_dsl._ops.kinds.options import ANYTHING
 from tilelang_dsl._ops.schema import Op, Param
 from tilelang_dsl._semantic.conversions import construct
 from tilelang_dsl._semantic.refusal import Refusal
-from tilelang_dsl._semantic.values import Operand, values_in
+from tilelang_dsl._semantic.values import Method, Operand, values_in
 from tilelang_dsl._semantic.wording import describe
 
 _ONE_VALUE = (Param("value", ANYTHING),)
@@ -61,13 +61,19 @@ def _call(frame: Frame, node: ast.Call) -> Operand:
         return result
     if isinstance(callee, Method):
         assert isinstance(node.func, ast.Attribute)
-        return apply(frame, callee.op, node, [Argument(node.func.value, callee.receiver), *arguments])
+        return apply(frame, METHODS[callee.name], node, [Argument(node.func.value, callee.receiver), *arguments])
     if isinstance(callee, Procedure):
         return invoke(frame, callee, node, arguments)
-    operands, span = [argument.operand for argument in arguments], frame.span(node)
     if isinstance(callee, Macro):
-        return expand(frame, callee, operands, span)
-    name = callee.name  # type: ignore[attr-defined]
+        return expand(frame, callee, [argument.operand for argument in arguments], frame.span(node))
+    assert isinstance(callee, ScalarType | Builtin)
+    return _call_on_scalars(frame, callee, node, arguments)
+
+
+def _call_on_scalars(
+    frame: Frame, callee: ScalarType | Builtin, node: ast.Call, arguments: Sequence[Argument]
+) -> Operand:
+    name, operands, span = callee.name, [argument.operand for argument in arguments], frame.span(node)
     if name in ("min", "max") and operands and not node.keywords:
         return extreme(frame, name, operands, span)
     found = match(_ONE_VALUE, arguments)
@@ -91,7 +97,7 @@ def uncallable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic | No
     elif isinstance(callee, Method):
         if isinstance(node.func, ast.Attribute):
             return None
-        message = f"call `{callee.op.name}` directly on its value"
+        message = f"call `{callee.name}` directly on its value"
     elif isinstance(callee, Builtin):
         message = f"a kernel cannot call `{name}`; of Python's built-ins it has {', '.join(BUILT_INS)} and range"
     elif isinstance(callee, KernelDefinition) or values_in(callee) or isinstance(callee, str | tuple | None):
@@ -110,22 +116,16 @@ def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[Argument]) 
         return frame.error("template-slot", "`tpl` needs the name of a slot first", node.args[0] if node.args else node)
     if definition is None or definition.templates is None or not isinstance(slot, str):
         return UNKNOWN
-    if fault := unknown_slot(frame, slot, node.args[0]):
-        return frame.report(fault)
-    selected = frame.analysis.instance.op or (definition.ops[0] if len(definition.ops or ()) == 1 else None)  # type: ignore[index]
+    if slot not in definition.templates:
+        message, slots = f"the kernel's `templates` have no slot {slot[:40]!r}", map(repr, definition.templates)
+        return frame.report(misspelt("template-slot", message, frame.span(node.args[0]), repr(slot), slots))
+    declared = definition.ops or ()
+    selected = frame.analysis.instance.op or (declared[0] if len(declared) == 1 else None)
     choices = definition.templates[slot]
     if selected is not None and selected not in choices:
         return frame.error("template-slot", f"the slot {slot!r} has no call for the op {selected!r}", node.args[0])
-    name = choices[selected] if selected else None
+    name = (choices[selected] if selected else None) or ""
     if name in DTYPES and len(arguments) == 2:
-        return construct(frame.emitter, arguments[1].operand, DTYPES[name or ""], frame.span(node))
-    op = OPS.get(name or "")
+        return construct(frame.emitter, arguments[1].operand, DTYPES[name], frame.span(node))
+    op = OPS.get(name)
     return UNKNOWN if op is None or op.name in (*_ONLY_UNDER, "tpl") else apply(frame, op, node, arguments[1:])
-
-
-def unknown_slot(frame: Frame, slot: str, node: ast.expr) -> Diagnostic | None:
-    templates = frame.analysis.definition.templates if frame.analysis.definition else None
-    if templates is None or slot in templates:
-        return None
-    message = f"the kernel's `templates` have no slot {slot[:40]!r}"
-    return misspelt("template-slot", message, frame.span(node), repr(slot), map(repr, templates))

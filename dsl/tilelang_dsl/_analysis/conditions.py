@@ -12,7 +12,9 @@ from tilelang_dsl._analysis.tuples import spread
 from tilelang_dsl._declarations.model import UNKNOWN, Absent
 from tilelang_dsl._diagnostics.model import Span
 from tilelang_dsl._language.annotations import MaskType
-from tilelang_dsl._language.dtypes import i1, is_storage
+from tilelang_dsl._language.dtypes import ScalarType, i1, is_storage
+from tilelang_dsl._language.enums import Option
+from tilelang_dsl._language.tiles import PadValue
 from tilelang_dsl._ops import OPS
 from tilelang_dsl._semantic.arithmetic import binary, truth
 from tilelang_dsl._semantic.nodes import Binary, Branch, Instruction, Invoke, Node, Region, walk
@@ -97,12 +99,26 @@ def _comparison(frame: Frame, operator: ast.cmpop, left: Operand, right: Operand
 def _equality(frame: Frame, left: Operand, right: Operand, span: Span) -> Operand:
     if left is None or right is None:
         return left is right
-    if isinstance(left, Value) or isinstance(right, Value):
-        value, other = (left, right) if isinstance(left, Value) else (right, left)
-        if isinstance(other, Value | bool) or value.known is None:  # type: ignore[attr-defined]
+    for value, other in ((left, right), (right, left)):
+        if isinstance(value, Value) and (isinstance(other, Value | bool) or value.known is None):
             return binary(frame.emitter, "==", as_run_time(left, span), as_run_time(right, span), span)
-    sides = [to_python(side, "each side of this comparison") for side in (left, right)]
-    return UNKNOWN if any(side is UNKNOWN for side in sides) else bool(sides[0] == sides[1])
+    first, second = (to_python(side, "each side of this comparison") for side in (left, right))
+    if first is UNKNOWN or second is UNKNOWN:
+        return UNKNOWN
+    if _are_unlike(first, second) or _are_unlike(second, first):
+        raise Refusal(
+            "type-mismatch", f"this compares {describe(left)} with {describe(right)}, a different kind of thing"
+        )
+    return bool(first == second)
+
+
+def _are_unlike(first: object, second: object) -> bool:
+    """Python would answer, and a branch would then be dropped in silence. An option may equal its spelling."""
+    if isinstance(first, Option):
+        return type(second) not in (type(first), str)
+    if isinstance(first, tuple):
+        return isinstance(second, int | float)
+    return isinstance(first, ScalarType | PadValue) and not isinstance(second, type(first))
 
 
 def _membership(frame: Frame, item: Operand, holder: Any, span: Span) -> Operand:
@@ -128,6 +144,7 @@ def _membership(frame: Frame, item: Operand, holder: Any, span: Span) -> Operand
 def _logical(frame: Frame, node: ast.BoolOp) -> Operand:
     symbol, decisive = ("&", False) if isinstance(node.op, ast.And) else ("|", True)
     result: Operand = not decisive
+    is_faulty = False
     for side in node.values:
         if result is decisive:
             break
@@ -135,11 +152,13 @@ def _logical(frame: Frame, node: ast.BoolOp) -> Operand:
         roll_back, faults = frame.analysis.checkpoint(), len(frame.findings.diagnostics)
         with frame.emitter.into(nodes):
             test = condition(frame, side)
-        if number_of(result) == decisive and len(frame.findings.diagnostics) > faults:
-            roll_back()  # Python would never have reached it.
-            break
+        if len(frame.findings.diagnostics) > faults:
+            if number_of(result) == decisive:
+                roll_back()  # Python would never have reached it.
+                break
+            is_faulty |= test is UNKNOWN
         result = _join(frame, symbol, result, test, nodes, frame.span(node))
-    return result
+    return UNKNOWN if is_faulty else result
 
 
 def _join(frame: Frame, symbol: str, left: Operand, right: Operand, nodes: list[Node], span: Span) -> Operand:

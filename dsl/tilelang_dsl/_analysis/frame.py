@@ -133,6 +133,8 @@ class Frame:
         self.expanded_at = expanded_at
         self.findings = Findings(analysis.findings.diagnostics) if expanded_at else analysis.findings
         self.locals: Locals = {}
+        # The locals that were reported as used before they are assigned. Their lack of a first value is one fault.
+        self.read_too_early: set[str] = set()
         # How many calls, conditions or annotations enclose the expression at hand.
         self.enclosed = 0
         # The view that each partition is a slice of, and its offsets there.

@@ -7,7 +7,7 @@ from tilelang_dsl._diagnostics.model import Diagnostic, Related
 from tilelang_dsl._language.dtypes import INDEX, ScalarType, is_float, is_integer
 from tilelang_dsl._semantic.types import Type, is_concrete, may_equal
 from tilelang_dsl._semantic.values import Operand, Value, number_of, values_in
-from tilelang_dsl._semantic.wording import describe
+from tilelang_dsl._semantic.wording import contrast
 
 
 def common_type(first: Value, second: Value) -> Type | None:
@@ -31,6 +31,7 @@ def same_object(first: Operand, second: Operand) -> bool:
 
 def changes_type(name: str, here: Binding, there: Binding, elsewhere: str) -> Diagnostic:
     subject = "the function returns" if name == RESULT else f"`{name}` is"
-    message = f"{subject} {describe(here.operand)} here, and {describe(there.operand)} {elsewhere}"
-    related = Related(f"this is {describe(there.operand)}", there.typed_at)
+    found, other = contrast(here.operand, there.operand)
+    message = f"{subject} {found} here, and {other} {elsewhere}"
+    related = Related(f"this is {other}", there.typed_at)
     return Diagnostic("type-change", message, here.typed_at, related=(related,))

@@ -60,11 +60,11 @@ def _range(frame: Frame, node: ast.For) -> _Range:
         unknown = frame.emitter.hole(INDEX, span)
         return _Range((unknown, unknown, Constant(INDEX, span, 1)), broken=True)
     assert isinstance(node.iter, ast.Call)
-    written: list[ast.expr | None] = [*node.iter.args]
-    written = [None, *written, None] if len(written) == 1 else [*written, None][:3]
     frame.enclosed += 1
-    start, stop, step = (index_of(frame, it, at // 2, span, "a bound of `range`") for at, it in enumerate(written))
+    bounds = [index_of(frame, bound, 0, span, "a bound of `range`") for bound in node.iter.args]
     frame.enclosed -= 1
+    start, stop = bounds[:2] if len(bounds) > 1 else (Constant(INDEX, span, 0), bounds[0])
+    step = bounds[2] if len(bounds) > 2 else Constant(INDEX, span, 1)
     stride = number_of(step)
     if stride == 0:
         frame.error("loop-step", "the step of a loop cannot be zero", node.iter.args[2])
@@ -187,12 +187,17 @@ class _Trip:
                 continue
             elif isinstance(first, Value) and isinstance(final, Value):
                 plan[name] = common_type(first, final) or self.plan.get(name, first.type)
+            elif isinstance(first, Value):
+                plan[name] = first.type
+            elif isinstance(final, Value):
+                continue  # `finish` reports both of these as a change of type.
             else:
                 reason = "changes from trip to trip, and a loop carries only single run-time values"
                 plan[name] = Unbound("unbound-name", reason, (Related("it changes here", last.typed_at),))
         return plan
 
     def finish(self) -> None:
+        """Emit the loop, and bind what each name is after it."""
         frame = self.frame
         initial, parameters, yielded, results = [], [self.counter], [], []
         for name, binding in self.locals.items():
@@ -208,19 +213,41 @@ class _Trip:
                 frame.locals[name] = Binding(result, self.outer[name].typed_at)
             elif entry is not None or (name in self.outer and binding.operand is UNKNOWN):
                 frame.locals[name] = Binding(entry or UNKNOWN, binding.typed_at)
-            elif name not in self.outer and binding is not frame.locals.get(name):
-                frame.locals[name] = Binding(_only_inside(name, binding), binding.typed_at)
+            elif name in self.outer:
+                if self._becomes_a_value(name):
+                    frame.locals[name] = Binding(self._changed(name, binding), binding.typed_at)
+            elif binding is not frame.locals.get(name):
+                frame.locals[name] = Binding(self._only_inside(name, binding), binding.typed_at)
         body = Region(tuple(parameters), self.nodes, tuple(yielded))
         frame.emitter.nodes.append(Loop(self.span, self.steps.bounds, tuple(initial), body, tuple(results)))
+
+    def _becomes_a_value(self, name: str) -> bool:
+        """Whether the name holds a compile-time object, such as None, until the body gives it a run-time value."""
+        first, final = self.outer[name].operand, self.locals[name].operand
+        return first is not UNKNOWN and not isinstance(first, Value | bool) and isinstance(final, Value | bool)
 
     def _carry(self, name: str, entry: Value, last: Binding) -> Operand:
         """What the name is after the loop."""
         final = as_run_time(last.operand, self.span)
-        if not isinstance(final, Value) or common_type(entry, final) is not None:
+        if final is UNKNOWN:
+            # A plain number gets its type from the code that is unknown.
+            return UNKNOWN if getattr(self.outer[name].operand, "weak", False) else _named(entry.type, name, self.span)
+        if isinstance(final, Value) and common_type(entry, final) is not None:
             return _named(entry.type, name, self.span)
+        return self._changed(name, last)
+
+    def _changed(self, name: str, last: Binding) -> Operand:
         if any(name == target.id for target in names_in(self.node.target)):
-            return _only_inside(name, last)
+            return self._only_inside(name, last)
         return self.frame.report(changes_type(name, last, self.outer[name], "when the loop starts"))
+
+    def _only_inside(self, name: str, last: Binding) -> Operand:
+        if last.operand is UNKNOWN or name in self.frame.read_too_early:
+            return UNKNOWN
+        if isinstance(last.operand, Unbound):
+            return last.operand
+        reason = "is bound only inside a loop, which may not run; give it a value before the loop"
+        return Unbound("unbound-name", reason, (Related(f"`{name}` is bound here", last.typed_at),))
 
     def _as(self, operand: Operand, entry: Value) -> Value:
         emitter = self.frame.emitter
@@ -237,10 +264,3 @@ def _named(type_: Type, name: str, span: Span) -> Value:
     value = Value(type_, span)
     value.name = name
     return value
-
-
-def _only_inside(name: str, binding: Binding) -> Operand:
-    if binding.operand is UNKNOWN or isinstance(binding.operand, Unbound):
-        return binding.operand
-    reason = "is bound only inside a loop, which may not run; give it a value before the loop"
-    return Unbound("unbound-name", reason, (Related(f"`{name}` is bound here", binding.typed_at),))

@@ -13,28 +13,21 @@ from tilelang_dsl._analysis.frame import Frame, Unbound, expression
 from tilelang_dsl._analysis.host import from_python
 from tilelang_dsl._declarations.model import MISSING, UNKNOWN, Namespace
 from tilelang_dsl._diagnostics.model import Diagnostic, Span
-from tilelang_dsl._diagnostics.spelling import misspelt
+from tilelang_dsl._diagnostics.spelling import listed, misspelt, nearest_names
 from tilelang_dsl._exports import EXPORTS
 from tilelang_dsl._language.annotations import MaskType, PointerType, VectorType, VRegType
 from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType, i32
 from tilelang_dsl._language.enums import MaskPattern, MemorySpace, Option
 from tilelang_dsl._language.tiles import PadValue, TileConfig
 from tilelang_dsl._ops import METHODS, OPS, UNAVAILABLE
-from tilelang_dsl._ops.schema import Op
 from tilelang_dsl._semantic.types import TileType, ViewType
-from tilelang_dsl._semantic.values import Constant, Extents, Operand, TileSetting, Value, literal
+from tilelang_dsl._semantic.values import Constant, Extents, Method, Operand, TileSetting, Value, literal
 from tilelang_dsl._semantic.wording import describe
 
 
 @dataclass(frozen=True)
 class Builtin:
     name: str
-
-
-@dataclass(frozen=True, eq=False)
-class Method:
-    op: Op
-    receiver: Operand
 
 
 _CONFIG_FIELDS = ("b_layout", "s_layout", "s_fractal_size", "pad_value", "compact_mode")
@@ -64,6 +57,7 @@ def _name(frame: Frame, node: ast.Name) -> Operand:
             Diagnostic(operand.code, message, frame.span(node), "error", operand.related, operand.fixes)
         )
     if name in frame.outline.locals:
+        frame.read_too_early.add(name)
         return frame.error("unbound-name", f"`{name}` is used before it is assigned", node)
     value = outer_value(frame.source.namespace, name)
     if value is tilelang_dsl:
@@ -105,9 +99,10 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Operand:
     elif name in members(owner):
         return _member(frame, owner, name, frame.span(node))
     noun = f"`{ast.unparse(node.value)}`" if isinstance(owner, type | Namespace) else describe(owner)
-    return frame.report(
-        misspelt("unknown-name", f"{noun} has no `{name}`", _last_word(frame, node), name, members(owner))
-    )
+    message, known = f"{noun} has no `{name}`", list(members(owner))
+    if known and not isinstance(owner, Namespace) and not nearest_names(name, known):
+        message += f"; it has {listed(known, 'and')}"
+    return frame.report(misspelt("unknown-name", message, _last_word(frame, node), name, known))
 
 
 def _of_package(frame: Frame, node: ast.Attribute) -> Operand:
@@ -148,7 +143,7 @@ def members(owner: Operand) -> Iterable[str]:
 
 def _member(frame: Frame, owner: Any, name: str, span: Span) -> Operand:
     if name in METHODS and not isinstance(owner, tuple):
-        return Method(METHODS[name], owner)
+        return Method(name, owner)
     if isinstance(owner, TileSetting | TileConfig):
         config, dtype = (owner.setting, owner.dtype) if isinstance(owner, TileSetting) else (owner, None)
         return _setting(getattr(config, name), dtype, span)
@@ -160,7 +155,7 @@ def _member(frame: Frame, owner: Any, name: str, span: Span) -> Operand:
     if name == "memory_space":
         return MemorySpace.GM if isinstance(type_, ViewType) else type_.memory_space or UNKNOWN
     if name in ("shape", "valid_shape", "strides"):
-        return Extents(owner, name)  # type: ignore[arg-type]
+        return Extents(owner, name)
     if isinstance(type_, ViewType):
         return literal(type_.rank, span)
     if type_.shape is None:

@@ -14,7 +14,7 @@ from tilelang_dsl._analysis.host import from_python
 from tilelang_dsl._analysis.tuples import spread
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Diagnostic
-from tilelang_dsl._ops.schema import Call, Form, Op
+from tilelang_dsl._ops.schema import Call, Form, Op, Param
 from tilelang_dsl._semantic.kernel import Application
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.values import Extents, Operand, is_settled
@@ -27,8 +27,8 @@ def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
     definition = frame.analysis.definition
     if definition is None or frame.expanded_at:
         return True
-    if op.unit not in (None, definition.unit):
-        message = f"`{op.name}` belongs in a {op.unit} kernel (`@pto.{_DECORATORS[op.unit or 'vector']}`)"
+    if op.unit and op.unit != definition.unit:
+        message = f"`{op.name}` belongs in a {op.unit} kernel (`@pto.{_DECORATORS[op.unit]}`)"
         frame.error("wrong-unit", f"{message}, and this is a {definition.unit} kernel", node.func)
         return False
     if op.advanced and definition.advanced is False and definition.unit == "vector" and not frame.analysis.calls:
@@ -85,19 +85,19 @@ def _choose(op: Op, arguments: Sequence[Argument]) -> tuple[Form, Match, bool]:
     ranked = []
     for form in op.forms:
         found = match(form.params, arguments)
-        fits = [
-            operand is UNKNOWN or (operand is None and param.default is None) or param.kind.resembles(operand)
-            for param in form.params
-            if param.name in found.given
-            for operand in (found.given[param.name].operand,)
-        ]
+        fits = [_may_take(param, found.given[param.name].operand) for param in form.params if param.name in found.given]
         miscounted = len(found.stray) + len(found.missing)
         if decided and not miscounted and all(fits):
             return form, found, False
         # The first arguments say most about which form was meant.
-        ranked.append(((fits.count(False) + miscounted, -(*fits, False).index(False), miscounted), form, found))
+        leading = (*fits, False).index(False)
+        ranked.append(((fits.count(False) + miscounted, -leading, miscounted), form, found))
     _, form, found = min(ranked, key=lambda candidate: candidate[0])
     return form, found, sum(rank[0] == 0 for rank, _, _ in ranked) > 1
+
+
+def _may_take(param: Param, operand: Operand) -> bool:
+    return operand is UNKNOWN or (operand is None and param.default is None) or param.kind.resembles(operand)
 
 
 def _check_arguments(call: Call, found: Match) -> None:

@@ -11,8 +11,9 @@ from tilelang_dsl._analysis.host import as_run_time
 from tilelang_dsl._analysis.outline import bound_by
 from tilelang_dsl._analysis.unsupported import unsupported
 from tilelang_dsl._declarations.model import UNKNOWN
+from tilelang_dsl._language.annotations import AlignType, MaskType, VRegType
 from tilelang_dsl._language.dtypes import ScalarType, i1
-from tilelang_dsl._semantic.values import Constant, scalar_type
+from tilelang_dsl._semantic.values import Constant, scalar_type, values_in
 from tilelang_dsl._semantic.wording import describe
 
 
@@ -27,6 +28,11 @@ class FirstResult(Exception):
 @statement(ast.Return)
 def _return(frame: Frame, node: ast.Return, rest: Sequence[ast.stmt]) -> bool:
     operand, span = frame.evaluate(node.value) if node.value else None, frame.span(node)
+    if frame.analysis.definition and frame.source is frame.analysis.root.source:
+        registers = [value for value in values_in(operand) if isinstance(value.type, VRegType | MaskType | AlignType)]
+        if registers:
+            message = f"a kernel cannot return {describe(registers[0])}; store its results in memory"
+            operand = frame.error("expired-value", message, node)
     if RETURNED in frame.locals:
         frame.locals[RETURNED] = Binding(Constant(i1, span, True), span)
         operand = as_run_time(operand, span)

@@ -17,7 +17,7 @@ from tilelang_dsl._diagnostics.model import Edit, Fix, Related, Span
 from tilelang_dsl._ops.kinds.memory import pointer_through_buffer
 from tilelang_dsl._semantic.nodes import Node, Region, Scope
 from tilelang_dsl._semantic.types import TileType, is_concrete
-from tilelang_dsl._semantic.values import Constant, Operand, Value, map_values, number_of, values_in
+from tilelang_dsl._semantic.values import Constant, Operand, Value, map_values, number_of, scalar_type, values_in
 
 
 def scope_call(frame: Frame, node: ast.With) -> tuple[ast.Call, bool] | None:
@@ -35,7 +35,7 @@ def scope_call(frame: Frame, node: ast.With) -> tuple[ast.Call, bool] | None:
     strict, names = op.name == "strict_vecscope", _names(item)
     if not check_placement(frame, op, call):
         return None
-    if call.keywords or not (strict or not (call.args or item.optional_vars)):
+    if call.keywords or (not strict and (call.args or item.optional_vars)):
         takes = "its captures by position" if strict else "no arguments and binds no name"
         frame.error("surplus-argument", f"`{op.name}` takes {takes}", call)
         return None
@@ -55,8 +55,8 @@ def _names(item: ast.withitem) -> Sequence[ast.expr]:
 def _with(frame: Frame, node: ast.With, rest: Sequence[ast.stmt]) -> bool:
     opened = scope_call(frame, node)
     if opened is None:
-        for item in node.items:
-            for name in names_in(item.optional_vars or ast.Tuple([])):
+        for target in filter(None, (item.optional_vars for item in node.items)):
+            for name in names_in(target):
                 assign(frame, name, UNKNOWN)
         return frame.run([*node.body, *rest])
     (call, strict), span = opened, frame.span(opened[0])
@@ -83,7 +83,10 @@ def _with(frame: Frame, node: ast.With, rest: Sequence[ast.stmt]) -> bool:
 
 
 def _is_bare_return(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Return) and (node.value is None or getattr(node.value, "value", ...) is None)
+    match node:
+        case ast.Return(None | ast.Constant(None)):
+            return True
+    return False
 
 
 def _capture(frame: Frame, operand: Operand, captures: list[Value], parameters: list[Value]) -> Operand:
@@ -128,19 +131,18 @@ def _leave(frame: Frame, inner: Locals, span: Span, *, strict: bool) -> None:
     outside = {value for binding in frame.locals.values() for value in values_in(binding.operand)}
 
     def surviving(value: Value) -> Value:
-        number = number_of(value)
-        return value if value in outside or number is None else Constant(value.type, value.span, number)  # type: ignore[arg-type]
+        dtype, number = scalar_type(value), number_of(value)
+        return value if value in outside or dtype is None or number is None else Constant(dtype, value.span, number)
 
     for name, binding in inner.items():
         if binding is frame.locals.get(name) or (strict and name in frame.locals):
             continue
         operand = binding.operand
-        if any(
-            value not in outside and number_of(value) is None and value.known is None for value in values_in(operand)
-        ):
+        made_inside = [value.known for value in values_in(operand) if value not in outside]
+        if None in made_inside:
             related = Related(f"`{name}` is bound here", binding.typed_at), Related("inside this scope", span)
             operand = Unbound("expired-value", "ended with its vector scope; compute or load it again", related)
-        elif any(value not in outside and value.known is UNKNOWN for value in values_in(operand)):
+        elif UNKNOWN in made_inside:
             operand = UNKNOWN
         elif not isinstance(operand, Constant | Unbound):
             operand = map_values(operand, surviving)

@@ -67,7 +67,9 @@ def _tile_slice(frame: Frame, tile: Value, type_: TileType, axes: Sequence[ast.e
             if part is not None:
                 message = f"a tile slice cannot have {noun}: a vector is whole and contiguous, and a mask shortens it"
                 return frame.error("tile-index", message, part)
-    rank = len(type_.shape) if type_.shape else min(max(len(axes), 1), 2)
+    # One plain index is an offset into a tile of any rank, so the few ops that take an element judge it.
+    is_offset = len(axes) == 1 and not slices
+    rank = len(type_.shape) if type_.shape and not is_offset else min(max(len(axes), 1), 2)
     if len(axes) != rank or len(slices) > 1:
         raise Refusal("tile-index", f"index this tile as {_TILE_FORMS[rank]}")
     down = rank == 2 and isinstance(axes[0], ast.Slice)

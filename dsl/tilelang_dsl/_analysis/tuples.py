@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from tilelang_dsl._analysis.frame import Frame
 from tilelang_dsl._analysis.host import from_python
@@ -18,8 +17,11 @@ from tilelang_dsl._semantic.values import Constant, Extents, Operand, Value
 def length(operand: tuple[Operand, ...] | Extents | Mapping[object, object]) -> int | None:
     if not isinstance(operand, Extents):
         return len(operand)
-    type_: Any = operand.owner.type
-    return type_.rank if isinstance(type_, ViewType) else type_.shape and len(type_.shape)
+    type_ = operand.owner.type
+    if isinstance(type_, TileType):
+        return len(type_.shape) if type_.shape else None
+    assert isinstance(type_, ViewType)
+    return type_.rank
 
 
 def spread(frame: Frame, operand: Operand, span: Span) -> Operand:

@@ -1,4 +1,4 @@
-"""Suggestions for a name that does not exist."""
+"""Lists of names in messages, and suggestions for a name that does not exist."""
 
 from __future__ import annotations
 
@@ -8,6 +8,12 @@ from collections.abc import Iterable
 from tilelang_dsl._diagnostics.model import Diagnostic, Edit, Fix, Span
 
 _LONGEST_NAME = 64
+
+
+def listed(words: Iterable[str], conjunction: str, quote: str = "`") -> str:
+    """As in "`a`, `b` or `c`"."""
+    *others, last = [f"{quote}{word}{quote}" for word in words] or [""]
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def misspelt(code: str, message: str, span: Span, name: str, candidates: Iterable[str]) -> Diagnostic:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tilelang_dsl._diagnostics.spelling import listed
 from tilelang_dsl._language.dtypes import DTYPES, ScalarType, bit_width, is_integer
 
 
@@ -23,7 +24,7 @@ class DTypes:
         rest = self.members - integers(*widths).members
         words = [f"{'/'.join(map(str, widths))}-bit integers"] * bool(widths)
         words += [name for name, dtype in DTYPES.items() if dtype in rest]
-        return " or ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+        return listed(words, "or", quote="")
 
 
 def named(names: str) -> DTypes:

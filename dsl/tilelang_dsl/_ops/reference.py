@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tilelang_dsl._language.enums import Option
 from tilelang_dsl._ops import FAMILIES, METHODS, UNAVAILABLE
-from tilelang_dsl._ops.elements import Element
+from tilelang_dsl._ops.elements import ANY, ELEMENTS, Element
 from tilelang_dsl._ops.families.conversion import SOURCES, conversion_options, targets_of
 from tilelang_dsl._ops.schema import Op, signature
 
@@ -18,9 +19,11 @@ Every call that a kernel can make, as `pto.NAME(...)`. [The language guide](lang
 
 - `T`, `U` and other capitals stand for one element type throughout a call. `mask(T)` is the mask for lanes of `T`.
 - `Tile(T)[row, column:]` is a tile slice. A tile of one dimension is sliced as `tile[start:]`.
+- An option, such as `VLoadDist`, is written `pto.VLoadDist.NORM`. [Options](#options) lists their members.
 - An integer parameter also takes an index, and `int` one that is known at compile time.
 - An *advanced* op needs `advanced=True` in a vector kernel's decorator.
 """
+_ELEMENT_SETS = {ANY: "any element type", ELEMENTS: "any element type but i1"}
 
 
 def page() -> str:
@@ -29,6 +32,7 @@ def page() -> str:
         lines.append(f"## {family}\n")
         for op in ops:
             lines += _entry(op)
+    lines += _options()
     lines += ["## Calls that ptoas cannot express\n", "| Call | Instead |", "| --- | --- |"]
     lines += [f"| `{name}` | {advice} |" for name, advice in sorted(UNAVAILABLE.items())]
     return "\n".join([*lines, ""])
@@ -42,12 +46,20 @@ def _entry(op: Op) -> Iterator[str]:
     yield f"```\n{signatures}\n```\n"
     params = [param for form in op.forms for param in form.params]
     elements = [element for param in params if isinstance(element := getattr(param.kind, "element", None), Element)]
-    notes = [f"- `{element.name}`: {element.allowed}" for element in elements]
+    notes = [f"- `{element.name}`: {_ELEMENT_SETS.get(element.allowed, element.allowed)}" for element in elements]
     notes += [f"- `{param.name}`: {param.doc}" for param in params if param.doc]
     if notes:
         yield "\n".join(dict.fromkeys(notes)) + "\n"
     if op.name == "vcvt":
         yield from _conversions()
+
+
+def _options() -> Iterator[str]:
+    yield "## Options\n\n`pto.PAT`, `pto.PIPE` and `pto.EVENT` are short for `MaskPattern`, `Pipe` and `Event`.\n"
+    yield "| Option | Says | Members |\n| --- | --- | --- |"
+    for options in sorted(Option.__subclasses__(), key=lambda options: options.__name__):
+        yield f"| `{options.__name__}` | {options.__doc__} | {' '.join(member.name for member in options)} |"
+    yield ""
 
 
 def _conversions() -> Iterator[str]:

@@ -8,8 +8,19 @@ from typing import Any
 
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Related, Span
-from tilelang_dsl._language.annotations import VRegType
-from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType, f32, i1, is_float, is_integer, is_storage
+from tilelang_dsl._language.annotations import MaskType, PointerType, VRegType
+from tilelang_dsl._language.dtypes import (
+    INDEX,
+    UNKNOWN_DTYPE,
+    ScalarType,
+    bit_width,
+    f32,
+    i1,
+    i32,
+    is_float,
+    is_integer,
+    is_storage,
+)
 from tilelang_dsl._language.numbers import round_float, wrap
 from tilelang_dsl._semantic.conversions import adapt, convert, exactly, fits
 from tilelang_dsl._semantic.emitter import Emitter
@@ -62,6 +73,15 @@ _VECTOR_OPS = {
     "^": "vxor",
     "<<": "vshl",
     ">>": "vshr",
+    "~": "vnot",
+    "abs": "vabs",
+    "negate": "vneg",
+}
+# What does an operator's work on values that are no scalars.
+_INSTEAD: dict[type, dict[str, str]] = {
+    VRegType: _VECTOR_OPS,
+    MaskType: {"&": "pand", "|": "por", "^": "pxor", "~": "pnot"},
+    PointerType: dict.fromkeys("+-", "addptr"),
 }
 _WIDEST = 1 << 64
 _TOO_WIDE = "this integer does not fit in 64 bits"
@@ -70,7 +90,7 @@ _LARGEST_POWER = 256
 
 def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: Span) -> Operand:
     for side in (left, right):
-        _require_scalar(symbol, side)
+        require_scalar(symbol, side)
     if not (isinstance(left, Value) and isinstance(right, Value)):
         return UNKNOWN
     if UNKNOWN_DTYPE in (left.type, right.type):
@@ -93,7 +113,7 @@ def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: S
 
 
 def negate(emitter: Emitter, operand: Operand, span: Span) -> Operand:
-    _require_scalar("-", operand, "vneg")
+    require_scalar("-", operand, "negate")
     if not isinstance(operand, Value):
         return UNKNOWN
     dtype = _dtype(operand)
@@ -105,7 +125,7 @@ def negate(emitter: Emitter, operand: Operand, span: Span) -> Operand:
 
 
 def invert(emitter: Emitter, operand: Operand, span: Span) -> Operand:
-    _require_scalar("~", operand, "vnot")
+    require_scalar("~", operand)
     if not isinstance(operand, Value):
         return UNKNOWN
     dtype = _dtype(operand)
@@ -131,13 +151,13 @@ def index_arithmetic(emitter: Emitter, symbol: str, left: Value | int, right: Va
     return _compute(emitter, symbol, sides[0], sides[1], span)
 
 
-def _require_scalar(symbol: str, operand: Operand, vector_op: str | None = None) -> None:
+def require_scalar(symbol: str, operand: Operand, operation: str | None = None) -> None:
+    """`operation` tells a sign from the operator that is written alike."""
     dtype = scalar_type(operand)
     if operand is UNKNOWN or (dtype is not None and not is_storage(dtype)):
         return
-    vector_op = vector_op or _VECTOR_OPS.get(symbol)
-    is_vector = isinstance(operand, Value) and isinstance(operand.type, VRegType)
-    advice = f"; use `pto.{vector_op}` with a mask" if is_vector and vector_op else ""
+    instead = _INSTEAD.get(type(operand.type), {}).get(operation or symbol) if isinstance(operand, Value) else None
+    advice = f"; use `pto.{instead}`" if instead else ""
     raise Refusal("operand-type", f"`{symbol}` takes scalars, found {describe(operand)}{advice}")
 
 
@@ -170,15 +190,17 @@ def _unify(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span)
         elif not any(side.weak and side.type is f32 for side in (left, right)):
             message = f"`{symbol}` needs one type on both sides, found {describe(left)} and {describe(right)}"
             related = tuple(Related(f"this is {describe(side)}", side.span) for side in (left, right) if side.name)
-            raise Refusal("type-mismatch", f"{message}; convert one, as in `pto.{_public(left)}(x)`", related=related)
+            advice = f"convert one, as in `pto.{_roomier(_dtype(left), _dtype(right))}(x)`"
+            raise Refusal("type-mismatch", f"{message}; {advice}", related=related)
     # As in Python, an integer becomes a float beside a plain float, and under `/`.
     if left.type is not right.type or (symbol == "/" and is_integer(_dtype(left))):
         return convert(emitter, left, f32, span), convert(emitter, right, f32, span)
     return left, right
 
 
-def _public(value: Value) -> str:
-    return "i32" if value.type is INDEX else _dtype(value).name
+def _roomier(*dtypes: ScalarType) -> ScalarType:
+    """The one that loses less, among those that an author can name."""
+    return max((i32 if it is INDEX else it for it in dtypes), key=lambda it: (is_float(it), bit_width(it)))
 
 
 def _retyped_literal(value: Value, dtype: ScalarType) -> Value:

@@ -6,6 +6,7 @@ import math
 
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._language.annotations import VRegType
 from tilelang_dsl._language.dtypes import (
     INDEX,
     UNKNOWN_DTYPE,
@@ -65,7 +66,8 @@ def construct(emitter: Emitter, operand: Operand, dtype: ScalarType, span: Span)
     if type(operand) is str:
         return Constant(dtype, span, _parse(operand, dtype), literal=True)
     if not isinstance(operand, Value) or source is None or is_storage(source):
-        advice = "; convert a vector with `pto.vcvt`" if hasattr(getattr(operand, "type", None), "lanes") else ""
+        is_vector = isinstance(operand, Value) and isinstance(operand.type, VRegType)
+        advice = "; convert a vector with `pto.vcvt`" if is_vector else ""
         raise Refusal("argument-type", f"`{dtype}` converts a scalar or a string, found {describe(operand)}{advice}")
     if isinstance(operand, Constant) and (operand.literal or source is dtype):
         return Constant(dtype, span, exactly(operand.known, dtype), literal=operand.literal)

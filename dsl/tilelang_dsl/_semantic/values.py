@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from tilelang_dsl._declarations.model import UNKNOWN, Absent
 from tilelang_dsl._diagnostics.model import Span
@@ -73,7 +72,8 @@ class Extents:
     """A tuple of sizes whose members cost an op only when they are read."""
 
     owner: Value
-    attribute: Literal["shape", "valid_shape", "strides"]
+    # "shape", "valid_shape" or "strides".
+    attribute: str
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,14 @@ class TileSetting:
 
     setting: TileConfig | PadValue
     dtype: ScalarType
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """`receiver.name`, before it is called."""
+
+    name: str
+    receiver: Operand
 
 
 def literal(number: Number, span: Span) -> Constant:

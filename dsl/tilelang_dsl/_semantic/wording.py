@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from enum import Enum
 
-from tilelang_dsl._declarations.model import Procedure
+from tilelang_dsl._declarations.model import KernelDefinition, Procedure
 from tilelang_dsl._language.annotations import AlignType, MaskType, PointerType, VectorType, VRegType
 from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType
 from tilelang_dsl._language.enums import Option
 from tilelang_dsl._language.tiles import PadValue, TileConfig
 from tilelang_dsl._semantic.types import TileType, Type, ViewType
-from tilelang_dsl._semantic.values import Extents, Operand, TileSetting, TileSlice, Value, number_of
+from tilelang_dsl._semantic.values import Extents, Method, Operand, TileSetting, TileSlice, Value, number_of
 
 _NOUNS: dict[type, str] = {
     VRegType: "vector",
@@ -21,6 +21,13 @@ _NOUNS: dict[type, str] = {
     VectorType: "array",
     AlignType: "alignment state",
     ScalarType: "scalar",
+}
+_OBJECTS: dict[type, str] = {
+    TileSlice: "a tile slice",
+    Extents: "a tuple of sizes",
+    TileConfig: "a tile configuration",
+    Procedure: "a procedure",
+    KernelDefinition: "a kernel",
 }
 
 
@@ -53,5 +60,14 @@ def describe(operand: Operand) -> str:
         return f"the type `{operand}`"
     if operand is None or isinstance(operand, bool | PadValue | Enum):
         return f"`{operand!r}`"
-    nouns = {TileSlice: "a tile slice", Extents: "a tuple of sizes", TileConfig: "a tile configuration"}
-    return "a procedure" if isinstance(operand, Procedure) else nouns.get(type(operand), "a Python object")
+    if isinstance(operand, Method):
+        return f"the method `{operand.name}`"
+    return _OBJECTS.get(type(operand), "a Python object")
+
+
+def contrast(first: Operand, second: Operand) -> tuple[str, str]:
+    """Two operands that differ, in enough detail to show how."""
+    words = describe(first), describe(second)
+    if words[0] == words[1] and isinstance(first, Value) and isinstance(second, Value):
+        return f"a `{first.type!r}`", f"a `{second.type!r}`"
+    return words

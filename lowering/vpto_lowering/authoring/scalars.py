@@ -21,7 +21,8 @@ from tilelang_dsl._semantic.nodes import Binary, Convert
 from tilelang_dsl._semantic.values import Value
 from vpto_lowering.authoring.plan import Ssa
 
-# By operator: for floats, signed integers and unsigned ones.
+_FLOAT, _SIGNED, _UNSIGNED = range(3)
+# By operator, in those three columns.
 _ARITHMETIC = {
     "+": ("addf", "addi", "addi"),
     "-": ("subf", "subi", "subi"),
@@ -69,14 +70,13 @@ def _has_no_sign(dtype: ScalarType) -> bool:
 def compute(writer: Writer, node: Binary) -> Ssa:
     span, operator, dtype = node.span, node.operator, _dtype(node.left)
     left, right, plain = writer.signless(node.left, span), writer.signless(node.right, span), signless(dtype)
-    column = 0 if is_float(dtype) else 2 if _has_no_sign(dtype) else 1
+    column = _FLOAT if is_float(dtype) else _UNSIGNED if _has_no_sign(dtype) else _SIGNED
     if operator in _PREDICATES:
-        return writer.arith(
-            span, "cmpi" if column else "cmpf", i1, left, right, predicate=_PREDICATES[operator][column]
-        )
+        name = "cmpf" if column == _FLOAT else "cmpi"
+        return writer.arith(span, name, i1, left, right, predicate=_PREDICATES[operator][column])
     if operator in ("//", "%") and dtype is INDEX and writer.is_natural(node.left) and writer.is_natural(node.right):
-        column = 2
-    if operator == "%" and column == 1:
+        column = _UNSIGNED
+    if operator == "%" and column == _SIGNED:
         # `remsi` takes the dividend's sign, and Python the divisor's.
         whole = writer.arith(span, "muli", plain, writer.arith(span, "floordivsi", plain, left, right), right)
         return writer.arith(span, "subi", plain, left, whole)
@@ -98,6 +98,8 @@ def convert(writer: Writer, node: Convert) -> Ssa:
 def _steps(
     source: ScalarType, target: ScalarType, from_unsigned: bool, to_unsigned: bool
 ) -> list[tuple[str, ScalarType]]:
+    """The casts from one signless type to another, each with the type that it gives."""
+
     def via(middle: ScalarType) -> list[tuple[str, ScalarType]]:
         return _steps(source, middle, from_unsigned, to_unsigned) + _steps(middle, target, from_unsigned, to_unsigned)
 

@@ -76,7 +76,8 @@ def _template(text: str) -> Rule:
 
 
 def _constant(op: Operation, names: Names) -> str:
-    number: Any = op.attributes["value"]
+    number = op.attributes["value"]
+    assert isinstance(number, Number)
     value, dtype = number
     if dtype is i1:
         return f" {str(value).lower()}"
@@ -168,12 +169,12 @@ def _write_back(op: Operation, names: Names) -> str:
     def listed(*members: Group) -> str:
         return values(members, names)
 
-    relu = [listed(slope), f"mode = {_case(op, 'pre_relu_mode')}", clip and f"clip = {listed(clip)}"]
+    relu = [listed(slope), f"mode = {_case(op, 'pre_relu_mode')}", f"clip = {listed(clip)}" if clip else ""]
     clauses = {
         "dst_mode": f"dst_mode({listed(*own) or _case(op, 'dst_mode')})",
         "unit_flag": f"unit_flag({_case(op, 'unit_flag')})",
         "pre_quant_mode": f"pre_quant({listed(scale)}, mode = {_case(op, 'pre_quant_mode')})",
-        "pre_relu_mode": f"pre_relu({', '.join(filter(None, relu))})",  # type: ignore[arg-type]
+        "pre_relu_mode": f"pre_relu({', '.join(filter(None, relu))})",
         "mode": _case(op, "mode")
         + (f"({listed(*strides)})" if any(strides) else "")
         + (f", loop3({listed(*loop)})" if any(loop) else ""),

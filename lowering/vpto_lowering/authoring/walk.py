@@ -82,7 +82,7 @@ class _Walk:
 
     def use(self, value: Value, span: Span) -> Ssa:
         if isinstance(value, Constant):
-            return self.constant(value.known, value.type, span)  # type: ignore[arg-type]
+            return self.constant(value.known, value.type, span)
         return self.values[value]
 
     def uses(self, values: Sequence[Value], span: Span) -> tuple[Ssa, ...]:
@@ -114,7 +114,14 @@ class _Walk:
             return self.values[value]
         return self.bare_bits.get(value) or self.emit(span, CAST, [(self.values[value],)], plain.name)
 
-    def emit(self, span: Span, name: str, operands: Sequence[Group], type_: str, attributes: Any = _NONE) -> Ssa:
+    def emit(
+        self,
+        span: Span,
+        name: str,
+        operands: Sequence[Group],
+        type_: str,
+        attributes: Mapping[str, nodes.Attribute] = _NONE,
+    ) -> Ssa:
         result = Ssa(type_)
         self.operations.append(Operation(span, name, operands, attributes, [result]))
         return result

@@ -43,8 +43,15 @@ v = pto.vlds(x[0, 0:])
         "pto.i8(200)  # error[literal-range] 0xC8",
         "pto.f32(v)  # error[argument-type] `pto.vcvt`",
         "v + v  # error[operand-type] `pto.vadd`",
+        "abs(v)  # error[operand-type] `abs` takes scalars, found an f32 vector; use `pto.vabs`",
+        "every & every  # error[operand-type] `pto.pand`",
+        "x.as_ptr() + 1  # error[operand-type] `pto.addptr`",
+        "pto.vlds(x.as_ptr, 0)  # error[argument-type] the method `as_ptr`",
+        "pto.vlds(x[0, 0:], dist=pto.VLoadDist.SPREAD)  # error[unknown-name] it has `NORM`, `BRC_B8`",
+        "x.dtype  # error[unknown-name] it has `element_type`",
+        "pto.vcvt(v, pto.f16, every)  # error[conversion] `rnd`, `sat` and `part`",
         "n // 0  # error[division-by-zero]",
-        "n + pto.f32(1)  # error[type-mismatch]",
+        "n + pto.f32(1)  # error[type-mismatch] `pto.f32(x)`",
         "x.shape[2]  # error[tuple-index]",
         "x.shape[n]  # error[not-constant]",
         "pto.vlds(x[0, 0])  # error[tile-index] open slice",
@@ -72,6 +79,40 @@ def test_what_a_faulty_call_gives_sets_off_nothing_more():
             if total > 1:
                 total = pto.vmuls(total, total, live)
         pto.vsts(total, y[0, 0:], live)
+    """)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "x.element_type == 'f32'",
+        "x.element_type in (pto.f16, 4)",
+        "pto.AnyFloat != x.element_type",
+        "x.config.b_layout == pto.SLayout.ROW_MAJOR",
+        "x.pad_value == 0",
+        "x.shape == 16",
+    ],
+)
+def test_unlike_things_cannot_be_compared(test):
+    check(f"if pto.constexpr({test}):  # error[type-mismatch] a different kind\n    pass")
+
+
+@pytest.mark.parametrize(
+    "test",
+    ["x.element_type is None", "x.memory_space == 'ub'", "x.shape != y.shape", "pto.get_op_attr('a', 0) == 'b'"],
+)
+def test_like_things_can_be_compared(test):
+    check(f"if pto.constexpr({test}):\n    pass")
+
+
+def test_a_faulty_operand_leaves_or_unknown():
+    check(SETUP + "either = v or 1  # error[operand-type]\npto.vsts(either, y[0, 0:], every)")
+
+
+def test_one_plain_index_says_nothing_of_a_tile_s_rank():
+    check("""
+        first = pto.i32(x[0])  # error[argument-type]
+        pto.store_scalar(y.as_ptr(), x.shape[1], 1.0)
     """)
 
 

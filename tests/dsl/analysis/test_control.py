@@ -21,6 +21,38 @@ def test_a_type_change_is_reported_on_the_assignment_that_makes_it():
     """)
 
 
+@pytest.mark.parametrize(("before", "inside"), [("None", "pto.vlds(x[r, 0:])"), ("pto.vlds(x[0, 0:])", "None")])
+def test_a_loop_cannot_change_none_and_a_value_into_each_other(before, inside):
+    check(f"""
+        last = {before}
+        for r in range(4):
+            last = {inside}  # error[type-change] when the loop starts
+        pto.vsts(last, y[0, 0:], pto.make_mask(pto.f32, pto.PAT.ALL))
+    """)
+
+
+@pytest.mark.parametrize(("before", "problem"), [("total = 0", "error[type-mismatch]"), ("", "error[unbound-name]")])
+def test_a_sum_with_a_wrong_first_value_gets_one_error(before, problem):
+    check(f"""
+        {before}
+        for r in range(4):
+            total = total + pto.load_scalar(x.as_ptr(), r)  # {problem}
+        pto.store_scalar(y.as_ptr(), 0, total)
+    """)
+
+
+def test_tiles_that_differ_only_in_shape_are_told_apart():
+    check("""
+        scratch = pto.Tile((4, 64), pto.f32, pto.MemorySpace.UB)
+        if n > 0:
+            scratch = pto.Tile((8, 64), pto.f32, pto.MemorySpace.UB)  # error[type-change] `Tile(8x64, f32, UB)` here
+    """)
+
+
+def test_a_kernel_cannot_return_a_vector():
+    check("return pto.vlds(x[0, 0:])  # error[expired-value] store its results")
+
+
 def test_a_count_may_widen_and_a_name_may_change_in_straight_code():
     check("""
         left = 100

@@ -92,19 +92,15 @@ def _axpy() -> tuple[Form, ...]:
     )
 
 
-def _exp_of_difference(name: str) -> Op:
+def _exp_of_difference(name: str, summary: str) -> Op:
     t = Element("T", F16_F32)
     part = argument(Choice(VcvtPartMode, ("EVEN", "ODD")), doc="which f16 lanes to take")
     params: Params = {"vec": Vec(t), "max_vec": Vec(t), "mask": mask_over(t), "part": part}
-    return lane_op(name, "`exp(vec - max_vec)`, in f32.", form(params, Vec(f32), instruction="vexpdif"))
+    return lane_op(name, summary, form(params, Vec(f32), instruction="vexpdif"))
 
 
-_T, _W, _I32, _ANY = (
-    Element("T", INTEGERS | F16_F32),
-    Element("T", _WIDE),
-    Element("T", integers(32)),
-    Element("T", SCALARS),
-)
+_SUMMED, _MULTIPLIED = Element("T", INTEGERS | F16_F32), Element("T", _WIDE)
+_I32, _ANY = Element("T", integers(32)), Element("T", SCALARS)
 
 ARITHMETIC = (
     _unary("vabs", "The absolute value of each active lane.", NUMBERS),
@@ -160,11 +156,14 @@ ARITHMETIC = (
     lane_op(
         "vmula",
         "`acc + lhs * rhs`, in the active lanes.",
-        form({"acc": Vec(_W), "lhs": Vec(_W), "rhs": Vec(_W), "mask": mask_over(_W)}, Vec(_W)),
+        form(
+            {"acc": Vec(_MULTIPLIED), "lhs": Vec(_MULTIPLIED), "rhs": Vec(_MULTIPLIED), "mask": mask_over(_MULTIPLIED)},
+            Vec(_MULTIPLIED),
+        ),
     ),
     lane_op("vaxpy", "`alpha * x + y`, in the active lanes.", *_axpy()),
-    _exp_of_difference("vexpdif"),
-    _exp_of_difference("vexpdiff"),
+    _exp_of_difference("vexpdif", "`exp(vec - max_vec)`, in f32."),
+    _exp_of_difference("vexpdiff", "Another name for `vexpdif`."),
 )
 
 COMPARISON = (
@@ -182,7 +181,7 @@ REDUCTION = (
     lane_op(
         "vcadd",
         "Sum the active lanes into the first. Integers of under 32 bits widen.",
-        form({"vec": Vec(_T), "mask": mask_over(_T)}, Vec(_T.mapped("sum", accumulator))),
+        form({"vec": Vec(_SUMMED), "mask": mask_over(_SUMMED)}, Vec(_SUMMED.mapped("sum", accumulator))),
     ),
     _unary("vcmax", "Put the greatest active lane first, and its index second.", NUMBERS),
     _unary("vcmin", "Put the least active lane first, and its index second.", NUMBERS),

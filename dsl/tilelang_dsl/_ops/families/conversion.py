@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cache
 
+from tilelang_dsl._diagnostics.spelling import listed
 from tilelang_dsl._language.dtypes import DTYPES, UNKNOWN_DTYPE, ScalarType, bit_width
 from tilelang_dsl._language.enums import VcvtPartMode, VcvtRoundMode, VcvtSatMode
 from tilelang_dsl._ops.elements import ELEMENTS, FLOATS, FP8, SCALARS, Element
@@ -82,10 +83,10 @@ def _check_route(call: Call) -> None:
         raise Refusal("conversion", f"`vcvt` cannot convert {route}{_detour(source, target)}", parameter="to_type")
     missing = {name: words[0] for name, words in options.items() if call[name] is None}
     if missing:
-        message = f"`vcvt` from {route} needs {' and '.join(f'`{name}`' for name in missing)}"
+        message = f"`vcvt` from {route} needs {listed(missing, 'and')}"
         raise Refusal("conversion", message, parameter=next(iter(missing)), words=missing)
     for mode in _MODES:
-        legal = " or ".join(f"`{spelling}`" for spelling in mode.spellings(options.get(mode.name, ())))
+        legal = listed(mode.spellings(options.get(mode.name, ())), "or")
         message = f"{route} takes {legal} for `{mode.name}`" if legal else f"{route} takes no `{mode.name}`"
         call.require(call[mode.name] in options.get(mode.name, (None,)), mode.name, message, "conversion")
 

@@ -48,7 +48,8 @@ def _check_layout(call: Call, tile: TileType) -> None:
         call.require(count % per_block == 0, "shape", message, "tile-alignment")
         return
     by_rows = config.s_layout is SLayout.ROW_MAJOR
-    boxes = {32: (_BOX_SIDE, 2), 512: (_BOX_SIDE, per_block)[:: 1 if by_rows else -1], 1024: (_BOX_SIDE, _BOX_SIDE)}
+    blocks = (_BOX_SIDE, per_block) if by_rows else (per_block, _BOX_SIDE)
+    boxes = {32: (_BOX_SIDE, 2), 512: blocks, 1024: (_BOX_SIDE, _BOX_SIDE)}
     height, width = boxes[config.s_fractal_size]
     any_height = tile.memory_space is MemorySpace.UB or config.s_fractal_size == 32 or rows == 1
     message = f"{rows}x{columns} does not divide into this layout's boxes of {height}x{width}"

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from tilelang_dsl._language.annotations import PointerType
-from tilelang_dsl._language.dtypes import ScalarType, f16, f32, i64, signless, ui8
+from tilelang_dsl._language.dtypes import f32, i64, signless
 from tilelang_dsl._language.enums import FractalMode, MemorySpace
 from tilelang_dsl._ops.elements import ELEMENTS, FLOATS, SCALARS, DTypes, Element, integers, named
 from tilelang_dsl._ops.families.cube import cube_op
 from tilelang_dsl._ops.kinds.memory import Pointer
-from tilelang_dsl._ops.kinds.options import Choice, Static
+from tilelang_dsl._ops.kinds.options import Choice, Nothing
 from tilelang_dsl._ops.kinds.scalars import I64, Group, Integer, OneOf, Repeated, Scalar
 from tilelang_dsl._ops.records import argument, form, option
 from tilelang_dsl._ops.rules import element_of
@@ -39,9 +39,14 @@ _QUANTIZATIONS: dict[str, tuple[DTypes, DTypes]] = {
     "f32_bf16": (_F32, named("bf16")),
     **{f"{stem}_{scales}": types for stem, types in _SCALED.items() for scales in ("scalar", "vec")},
 }
-# By the signless type of the destination.
-_CLIPS = {f16: named("f16"), ScalarType("i8"): named("i8 si8"), ScalarType("i16"): _I16}
-_NONE = Static("None", type(None))
+# The types that a clip may have, by the type of the destination.
+_CLIPS = {
+    "f16": named("f16"),
+    "ui8": named("i16 ui16"),
+    **dict.fromkeys(("i8", "si8"), named("i8 si8")),
+    **dict.fromkeys(("i16", "si16"), _I16),
+}
+_NONE = Nothing()
 _SPLITS = {"split_m": ("m", 2), "split_n": ("n", 32)}
 
 
@@ -100,7 +105,7 @@ def _check_activation(call: Call) -> None:
         mode, slope, clip = call["pre_relu"]
         _check_scale(call, "pre_relu", mode, slope, {"scalar_relu": "a scalar", "vector_relu": "a pointer"}.get(mode))
         target = element_of(call, "dst")
-        clips = named("i16 ui16") if target is ui8 else None if target.name == "ui16" else _CLIPS.get(signless(target))
+        clips = _CLIPS.get(target.name)
         message = f"the clip of {target} is {clips}" if clips else f"{target} cannot be clipped"
         call.require(clip is None or (clips and clip.type in clips.members), "pre_relu", message)
 

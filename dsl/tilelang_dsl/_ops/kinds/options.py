@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tilelang_dsl._declarations.model import UNKNOWN
-from tilelang_dsl._diagnostics.spelling import nearest_names
+from tilelang_dsl._diagnostics.spelling import listed, nearest_names
 from tilelang_dsl._language.dtypes import ScalarType, i1
 from tilelang_dsl._language.enums import Option
 from tilelang_dsl._ops.elements import Element
@@ -15,6 +15,8 @@ from tilelang_dsl._ops.schema import Call, Kind
 from tilelang_dsl._semantic.nodes import Keyword, OperandGroup
 from tilelang_dsl._semantic.values import Operand, TileSetting, Value, scalar_type
 from tilelang_dsl._semantic.wording import describe
+
+_MOST_LISTED = 6
 
 
 class Choice(Kind):
@@ -53,11 +55,13 @@ class Choice(Kind):
     def text(self, call: Call | None = None) -> str:
         if self.options is not None:
             return self.options.__name__
-        return " | ".join(self.spellings()) if len(self.words) < 7 else "str"
+        return " | ".join(self.spellings()) if len(self.words) <= _MOST_LISTED else "str"
 
     def expected(self, call: Call) -> str:
-        spellings = [f"`{spelling}`" for spelling in self.spellings()]
-        return " or ".join(spellings) if len(spellings) < 7 else f"one of {spellings[0]} ... {spellings[-1]}"
+        spellings = self.spellings()
+        if len(spellings) <= _MOST_LISTED:
+            return listed(spellings, "or")
+        return f"one of `{spellings[0]}` ... `{spellings[-1]}`"
 
     def resembles(self, operand: Operand) -> bool:
         return type(operand) is str or type(operand) is self.options
@@ -137,11 +141,24 @@ class Static(Kind):
     def text(self, call: Call | None = None) -> str:
         return self.label
 
+    def expected(self, call: Call) -> str:
+        return "a value" if self is ANYTHING else f"a {self.label}"
+
     def resembles(self, operand: Operand) -> bool:
         return isinstance(operand.setting if isinstance(operand, TileSetting) else operand, self.classes)
 
     def lower(self, accepted: Any, call: Call) -> Sequence[OperandGroup]:
         return ()
+
+
+class Nothing(Static):
+    """The `None` that leaves out a member of a tuple."""
+
+    def __init__(self) -> None:
+        super().__init__("None", type(None))
+
+    def expected(self, call: Call) -> str:
+        return "`None`"
 
 
 ANYTHING = Static("object", object)

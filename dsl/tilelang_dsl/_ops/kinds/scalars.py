@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 from tilelang_dsl._declarations.model import UNKNOWN
-from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType, i1, i16, i32, i64, is_integer, signless
+from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType, f32, i1, i16, i32, i64, is_integer, signless
 from tilelang_dsl._language.enums import MemorySpace
-from tilelang_dsl._ops.elements import NUMBERS, Element, named
+from tilelang_dsl._ops.elements import NUMBERS, Element
 from tilelang_dsl._ops.kinds.registers import element_text, element_type
 from tilelang_dsl._ops.schema import Call, Kind
 from tilelang_dsl._semantic.conversions import adapt, convert, exactly, to_index
@@ -42,8 +42,7 @@ class Scalar(Kind):
         if wanted is UNKNOWN_DTYPE and (operand.weak or operand.type is INDEX):
             if not all(map(_is_typed, call.arguments.values())):
                 return UNKNOWN
-            wanted = i32 if operand.type is INDEX and i32 in self.element.allowed.members else wanted
-            wanted = wanted if wanted is not UNKNOWN_DTYPE else _plain_float(self.element, operand)
+            wanted = _default_type(operand, self.element.allowed.members)
         value = operand if wanted is UNKNOWN_DTYPE else adapt(call.emitter, operand, wanted, call.span) or operand
         call.bind(self.element, scalar_type(value) or UNKNOWN_DTYPE, value, "scalar")
         return value
@@ -58,8 +57,11 @@ def _is_typed(argument: Operand) -> bool:
     return holder is not UNKNOWN and getattr(getattr(holder, "type", None), "element_dtype", None) is not UNKNOWN_DTYPE
 
 
-def _plain_float(element: Element, operand: Value) -> ScalarType:
-    return ScalarType("f32") if named("f32").members <= element.allowed.members and operand.weak else UNKNOWN_DTYPE
+def _default_type(operand: Value, allowed: Set[ScalarType]) -> ScalarType:
+    """For an index or a plain number, where no other argument gives the type."""
+    if operand.type is INDEX and i32 in allowed:
+        return i32
+    return f32 if operand.weak and f32 in allowed else UNKNOWN_DTYPE
 
 
 class Padding(Scalar):
