@@ -13,11 +13,10 @@ from vpto_lowering.simulator.core import Core
 from vpto_lowering.simulator.findings import UNWRITTEN
 from vpto_lowering.simulator.formats import DTYPES, PAIRED, UNSIGNED, Array, array_dtype, encode_float, is_integer
 from vpto_lowering.simulator.memory import Pointer
-from vpto_lowering.simulator.ops.scalars import wrapping
-from vpto_lowering.simulator.ops.table import lanes_of
 from vpto_lowering.simulator.parameters import ArgumentError, Parameter, holds, refuse
 from vpto_lowering.simulator.program import Type
 from vpto_lowering.simulator.registers import Mask, Vector
+from vpto_lowering.simulator.scalars import wrapping
 
 # The bytes behind a view or pointer that was left out, since nothing says how far the kernel will reach.
 _ROOM = 1 << 22
@@ -201,7 +200,7 @@ def _scalar(parameter: Parameter, value: object, generator: np.random.Generator)
 
 
 def _mask(parameter: Parameter, value: object, generator: np.random.Generator) -> Mask:
-    lanes = lanes_of(Type("mask", parameter.element))
+    lanes = Type("mask", parameter.element).lanes
     value = generator.random(lanes) < 0.5 if value is None else value
     if not isinstance(value, np.ndarray) or value.dtype != np.bool_ or value.shape != (lanes,):
         raise refuse(parameter.name, f"an array of {lanes} bools for a mask", value)

@@ -46,6 +46,7 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "index": np.dtype(np.int64),
     "i1": np.dtype(np.bool_),
 }
+BYTES = np.dtype(np.uint8)
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 

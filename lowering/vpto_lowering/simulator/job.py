@@ -13,7 +13,6 @@ import threading
 
 from vpto_lowering.simulator.findings import FIRST_ERROR
 from vpto_lowering.simulator.formats import ENCODED, PAIRED, decode
-from vpto_lowering.simulator.ops.table import lanes_of
 from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.program import Type
 from vpto_lowering.simulator.registers import Mask, Vector
@@ -25,7 +24,7 @@ _NICENESS = 10
 
 def show_lanes(value: Vector, type_: Type) -> str:
     """In rows, each after the number of its first lane. A lane that has no value is a question mark."""
-    lanes = value.lanes(lanes_of(type_)) if isinstance(value, Mask) else value
+    lanes = value.lanes(type_.lanes) if isinstance(value, Mask) else value
     data = decode(lanes.data, type_.element) if type_.element in set(ENCODED) - set(PAIRED) else lanes.data
     words = [
         "?" if origin >= FIRST_ERROR else f"{number:.5g}" if isinstance(number, float) else str(int(number))

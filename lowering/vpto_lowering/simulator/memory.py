@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tilelang_dsl._language.dtypes import VREG_BYTES
 from vpto_lowering.simulator.findings import UNWRITTEN
 from vpto_lowering.simulator.formats import Array
 
 BLOCK = 32
+VECTOR_BLOCKS = VREG_BYTES // BLOCK
 Selection = slice | Array
 
 

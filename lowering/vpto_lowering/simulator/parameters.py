@@ -9,8 +9,8 @@ import numpy as np
 
 from tilelang_dsl._diagnostics.spelling import nearest_names
 from vpto_lowering.simulator.formats import DTYPES, ENCODED, Array, array_dtype
+from vpto_lowering.simulator.fractals import FRACTAL_ROWS, ceil_div
 from vpto_lowering.simulator.memory import BLOCK
-from vpto_lowering.simulator.ops.factors import FRACTAL_ROWS, ceil_div
 from vpto_lowering.simulator.program import element_name, read_type
 from vpto_native.dialects import pto
 

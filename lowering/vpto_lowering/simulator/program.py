@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._language.dtypes import VREG_BYTES
+from vpto_lowering.simulator.formats import DTYPES
 from vpto_native import ir
 from vpto_native.pipeline import source_ranges
 
@@ -32,6 +36,19 @@ class Type(NamedTuple):
     # As the language names it: "f32", "index". For a mask, "b32".
     element: str = ""
     space: str = ""
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return DTYPES[self.element]
+
+    @property
+    def size(self) -> int:
+        """The bytes in one element, or in one lane of a mask."""
+        return int(self.element[1:]) // 8 if self.kind == "mask" else self.dtype.itemsize
+
+    @property
+    def lanes(self) -> int:
+        return VREG_BYTES // self.size
 
 
 @dataclass(eq=False, slots=True)

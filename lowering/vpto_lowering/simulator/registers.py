@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tilelang_dsl._language.dtypes import VREG_BYTES
-from vpto_lowering.simulator.formats import UNSIGNED, Array
+from vpto_lowering.simulator.formats import Array
 
 
 class Vector:
@@ -106,6 +106,29 @@ def joined(join: Callable[..., Array], *vectors: Vector) -> Vector:
     return Vector(join(*(vector.data for vector in vectors)), origins)
 
 
+def concatenate(*vectors: Vector) -> Vector:
+    return joined(lambda *parts: np.concatenate(parts), *vectors)
+
+
+def _interleaved(left: Array, right: Array) -> Array:
+    result = np.empty((2 * len(left), *left.shape[1:]), left.dtype)
+    result[0::2], result[1::2] = left, right
+    return result
+
+
+def interleave(left: Vector, right: Vector) -> Vector:
+    return joined(_interleaved, left, right)
+
+
+def halves(both: Vector) -> tuple[Vector, Vector]:
+    middle = len(both.data) // 2
+    return both.moved(lambda lanes: lanes[:middle]), both.moved(lambda lanes: lanes[middle:])
+
+
+def even_and_odd(both: Vector) -> tuple[Vector, Vector]:
+    return both.moved(lambda lanes: lanes[0::2].copy()), both.moved(lambda lanes: lanes[1::2].copy())
+
+
 def masked(data: Array, origins: Array | None, mask: Mask) -> Vector:
     """The result of an op under a mask, whose inactive lanes are zero. `data` is changed in place."""
     inactive = mask.inactive(len(data))
@@ -127,13 +150,20 @@ def active_lanes(value: Vector, mask: Mask) -> Vector:
     return value if mask.leading(count) == count else masked(value.data.copy(), value.origins, mask)
 
 
+def select(chosen: Vector, other: Vector, mask: Mask) -> Vector:
+    active = mask.lanes(len(chosen.data))
+    data, origins = np.where(active.data, chosen.data, other.data), None
+    if chosen.origins is not None or other.origins is not None:
+        origins = np.where(active.data, chosen.every_origin(), other.every_origin())
+    return Vector(data, merge([origins, active.origins]))
+
+
+def packed_bits(bits: Vector) -> Vector:
+    """Truth values as memory holds them, eight to a byte."""
+    origins = None if bits.origins is None else bits.origins.reshape(-1, 8).max(1)
+    return Vector(np.packbits(bits.data, bitorder="little"), origins)
+
+
 def greatest(values: Array) -> int:
     """Or 0 if there are none. On a few hundred numbers, this takes a fifth of the time of `max`."""
     return values.item(values.argmax()) if values.size else 0
-
-
-def as_element(scalar: Any, dtype: np.dtype[Any]) -> Any:
-    """A scalar as one lane. An integer keeps its low bits."""
-    if type(scalar) is int:
-        return UNSIGNED[dtype.itemsize].type(scalar & (1 << 8 * dtype.itemsize) - 1).view(dtype)
-    return scalar

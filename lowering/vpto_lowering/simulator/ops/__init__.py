@@ -2,6 +2,7 @@
 
 from vpto_lowering.simulator.ops import (  # noqa: F401
     accesses,
+    arith,
     conversions,
     copies,
     factors,
@@ -10,7 +11,6 @@ from vpto_lowering.simulator.ops import (  # noqa: F401
     products,
     rearrangements,
     reductions,
-    scalars,
     sorting,
     streams,
     sync,

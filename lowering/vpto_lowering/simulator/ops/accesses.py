@@ -9,16 +9,12 @@ import numpy as np
 
 from tilelang_dsl._language.dtypes import VREG_BYTES
 from vpto_lowering.simulator.findings import not_simulated
-from vpto_lowering.simulator.formats import UNSIGNED, Array
-from vpto_lowering.simulator.memory import BLOCK, Pointer
-from vpto_lowering.simulator.ops.rearrangements import even_and_odd, interleave
-from vpto_lowering.simulator.ops.table import Action, dtype_of, lanes_of, simulates, size_of
+from vpto_lowering.simulator.formats import BYTES, UNSIGNED, Array
+from vpto_lowering.simulator.memory import BLOCK, VECTOR_BLOCKS, Pointer
+from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, merge
-
-BYTES = np.dtype(np.uint8)
-_BLOCKS = VREG_BYTES // BLOCK
+from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, even_and_odd, interleave, merge, packed_bits
 
 
 class _Load(NamedTuple):
@@ -40,7 +36,7 @@ def _widened(times: int) -> Callable[[Array], Array]:
 _SIZES = {"B8": 1, "B16": 2, "B32": 4, "B64": 8}
 _LOADS = {
     "NORM": _Load(VREG_BYTES),
-    "BRC_BLK": _Load(BLOCK, BLOCK, _repeated(_BLOCKS)),
+    "BRC_BLK": _Load(BLOCK, BLOCK, _repeated(VECTOR_BLOCKS)),
     "UNPK4": _Load(VREG_BYTES // 4, 1, _widened(4)),
     **{
         f"{family}_{width}": load
@@ -50,7 +46,7 @@ _LOADS = {
             "US": _Load(VREG_BYTES // 2, size, _repeated(2)),
             "DS": _Load(VREG_BYTES * 2, size, lambda elements: elements[::2]),
             "UNPK": _Load(VREG_BYTES // 2, size, _widened(2)),
-            "E2B": _Load(_BLOCKS * size, size, _repeated(BLOCK // size)),
+            "E2B": _Load(VECTOR_BLOCKS * size, size, _repeated(BLOCK // size)),
         }.items()
     },
 }
@@ -70,7 +66,7 @@ def _load(op: Op, port: Port) -> Action:
     if distribution not in _LOADS:
         raise not_simulated(f"`{op.name}` with `{distribution}`, whose layout the manual leaves open,")
     footprint, element_size, spread = _LOADS[distribution]
-    size, dtype, alignment = size_of(op.operand_types[0]), dtype_of(op.result_types[0]), min(footprint, BLOCK)
+    size, dtype, alignment = op.operand_types[0].size, op.result_types[0].dtype, min(footprint, BLOCK)
 
     def load(pointer: Pointer, index: int) -> Vector:
         port.require_aligned(pointer, index * size, alignment)
@@ -86,10 +82,10 @@ def _load(op: Op, port: Port) -> Action:
 
 @simulates("vsts")
 def _store(op: Op, port: Port) -> Action:
-    family, lane_size = _distribution(op, size_of(op.operand_types[0]))
+    family, lane_size = _distribution(op, op.operand_types[0].size)
     if family not in _PACKINGS:
         raise not_simulated(f"`{op.name}` with `{op.attributes['dist']}`, which the hardware lacks,")
-    size, lanes, kept = size_of(op.operand_types[1]), VREG_BYTES // lane_size, lane_size // _PACKINGS[family]
+    size, lanes, kept = op.operand_types[1].size, VREG_BYTES // lane_size, lane_size // _PACKINGS[family]
 
     def store_first(value: Vector, pointer: Pointer, index: int, _ignored: Mask) -> None:
         port.require_aligned(pointer, index * size, lane_size)
@@ -125,7 +121,7 @@ def _store(op: Op, port: Port) -> Action:
 @simulates("vldsx2")
 def _load_pair(op: Op, port: Port) -> Action:
     _, element_size = _distribution(op, BLOCK)
-    size, dtype = size_of(op.operand_types[0]), dtype_of(op.result_types[0])
+    size, dtype = op.operand_types[0].size, op.result_types[0].dtype
 
     def action(pointer: Pointer, index: int) -> list[Vector]:
         port.require_aligned(pointer, index * size)
@@ -137,18 +133,13 @@ def _load_pair(op: Op, port: Port) -> Action:
 
 @simulates("vstsx2")
 def _store_pair(op: Op, port: Port) -> Action:
-    elements, size = UNSIGNED[_distribution(op, 1)[1]], size_of(op.operand_types[2])
+    elements, size = UNSIGNED[_distribution(op, 1)[1]], op.operand_types[2].size
 
     def action(low: Vector, high: Vector, pointer: Pointer, index: int, _ignored: Mask) -> None:
         port.require_aligned(pointer, index * size)
         port.write(pointer, index * size, interleave(low.viewed(elements), high.viewed(elements)).viewed(BYTES))
 
     return action
-
-
-def packed_bits(bits: Vector) -> Vector:
-    origins = None if bits.origins is None else bits.origins.reshape(-1, 8).max(1)
-    return Vector(np.packbits(bits.data, bitorder="little"), origins)
 
 
 def _mask_footprint(op: Op) -> int:
@@ -198,13 +189,13 @@ def _load_pieces(port: Port, pointer: Pointer, starts: Vector, active: Vector) -
 def _strided_blocks(port: Port, pointer: Pointer, stride: int, first: int, mask: Mask) -> tuple[Vector, Vector]:
     """Where each block is, and whether it takes part, which it does if any of its lanes is active."""
     port.require_aligned(pointer)
-    starts = ((first & 0xFFFF) + np.arange(_BLOCKS) * (stride & 0xFFFF)) * BLOCK
-    return Vector(starts), mask.moved(lambda bits: bits.reshape(_BLOCKS, BLOCK).max(1))
+    starts = ((first & 0xFFFF) + np.arange(VECTOR_BLOCKS) * (stride & 0xFFFF)) * BLOCK
+    return Vector(starts), mask.moved(lambda bits: bits.reshape(VECTOR_BLOCKS, BLOCK).max(1))
 
 
 @simulates("vsldb")
 def _load_blocks(op: Op, port: Port) -> Action:
-    dtype = dtype_of(op.result_types[0])
+    dtype = op.result_types[0].dtype
     return lambda pointer, *rest: _load_pieces(port, pointer, *_strided_blocks(port, pointer, *rest)).viewed(dtype)
 
 
@@ -212,7 +203,7 @@ def _load_blocks(op: Op, port: Port) -> Action:
 def _store_blocks(op: Op, port: Port) -> Action:
     def action(value: Vector, pointer: Pointer, stride: int, repeat: int, mask: Mask) -> Pointer | None:
         starts, active = _strided_blocks(port, pointer, stride, 0 if op.results else repeat, mask)
-        blocks = value.viewed(BYTES).moved(lambda data: data.reshape(_BLOCKS, BLOCK)[active.data])
+        blocks = value.viewed(BYTES).moved(lambda data: data.reshape(VECTOR_BLOCKS, BLOCK)[active.data])
         port.scatter(pointer, starts.data[active.data, None] + np.arange(BLOCK), blocks)
         return pointer.plus((repeat & 0xFFFF) * BLOCK) if op.results else None
 
@@ -226,7 +217,7 @@ def _byte_offsets(indices: Vector, size: int) -> Vector:
 @simulates("vgather2", "vgather2_bc")
 def _gather(op: Op, port: Port) -> Action:
     (result,) = op.result_types
-    dtype, lanes = dtype_of(result), lanes_of(result)
+    dtype, lanes = result.dtype, result.lanes
 
     def action(pointer: Pointer, indices: Vector, mask: Mask) -> Vector:
         port.require_aligned(pointer, 0, dtype.itemsize)
@@ -237,11 +228,11 @@ def _gather(op: Op, port: Port) -> Action:
 
 @simulates("vgatherb")
 def _gather_blocks(op: Op, port: Port) -> Action:
-    dtype = dtype_of(op.result_types[0])
+    dtype = op.result_types[0].dtype
 
     def action(pointer: Pointer, offsets: Vector, mask: Mask) -> Vector:
         starts, active = (
-            lanes.moved(lambda values: values[:_BLOCKS])
+            lanes.moved(lambda values: values[:VECTOR_BLOCKS])
             for lanes in (_byte_offsets(offsets, 1), mask.lanes(len(offsets.data)))
         )
         for start in (0, *starts.data[active.data].tolist()):
@@ -253,7 +244,7 @@ def _gather_blocks(op: Op, port: Port) -> Action:
 
 @simulates("vscatter")
 def _scatter(op: Op, port: Port) -> Action:
-    size, lanes = size_of(op.operand_types[0]), lanes_of(op.operand_types[0])
+    size, lanes = op.operand_types[0].size, op.operand_types[0].lanes
 
     def action(value: Vector, pointer: Pointer, indices: Vector, mask: Mask) -> None:
         port.require_aligned(pointer, 0, size)

@@ -9,7 +9,7 @@ import numpy as np
 from vpto_lowering.simulator import formats
 from vpto_lowering.simulator.findings import not_simulated
 from vpto_lowering.simulator.formats import DTYPES, PAIRED, ROUNDINGS, decode, encode_float, encode_integer, is_integer
-from vpto_lowering.simulator.ops.table import Action, dtype_of, lanes_of, simulates
+from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
 from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, masked, merge, spread
@@ -68,7 +68,7 @@ def _converter(op: Op, port: Port) -> Callable[[Vector], Vector]:
 def _convert(op: Op, port: Port) -> Action:
     source, target = op.operand_types[0], op.result_types[0]
     convert, part = _converter(op, port), _PARTS[_word(op, "part", "EVEN")]
-    narrowing, widening = lanes_of(target) // lanes_of(source), lanes_of(source) // lanes_of(target)
+    narrowing, widening = target.lanes // source.lanes, source.lanes // target.lanes
     narrowing *= 2 if target.element in PAIRED else 1
     widening *= 2 if source.element in PAIRED else 1
 
@@ -83,7 +83,7 @@ def _convert(op: Op, port: Port) -> Action:
 
 @simulates("vtrc")
 def _round(op: Op, _: Port) -> Action:
-    dtype, rounded = dtype_of(op.result_types[0]), ROUNDINGS[_rounding(op, "round_mode")]
+    dtype, rounded = op.result_types[0].dtype, ROUNDINGS[_rounding(op, "round_mode")]
     return lambda value, mask: masked(rounded(value.data.astype(np.float32)).astype(dtype), value.origins, mask)
 
 
@@ -102,5 +102,5 @@ def _exponential_of_difference(op: Op, _: Port) -> Action:
 
 @simulates("vbitcast")
 def _bitcast(op: Op, _: Port) -> Action:
-    dtype = dtype_of(op.result_types[0])
+    dtype = op.result_types[0].dtype
     return lambda value: value.viewed(dtype)

@@ -10,11 +10,11 @@ import numpy as np
 from vpto_lowering.simulator.core import Loop
 from vpto_lowering.simulator.findings import Fault
 from vpto_lowering.simulator.memory import BLOCK, Pointer
-from vpto_lowering.simulator.ops.system import bytes_of
-from vpto_lowering.simulator.ops.table import Action, simulates, size_of
+from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
 from vpto_lowering.simulator.registers import Vector, joined
+from vpto_lowering.simulator.scalars import bytes_of
 
 
 class _Padding(NamedTuple):
@@ -92,13 +92,13 @@ def gapped(count: int, length: int, source_gap: int, destination_gap: int, unit:
 
 @simulates("mte_gm_ub", pipe="MTE2", queued=True)
 def _grouped_load(op: Op, port: Port) -> Action:
-    size = size_of(op.operand_types[1])
+    size = op.operand_types[1].size
 
     def action(*groups: Any) -> None:
         (source,), (destination,), _, (length,), *loops, value, left, right = groups
         padding = None
         if value:
-            pattern = bytes_of(value[0], op.operand_types[-1 - len(left + right)]).data.tobytes()
+            pattern = bytes_of(value[0], op.operand_types[-1 - len(left + right)])
             padding = _Padding(pattern, size * sum(left), size * sum(right))
             port.core.settings = port.core.settings._replace(padding=pattern)
         copy(port, source, destination, length, _loops(loops), padding)
@@ -140,7 +140,7 @@ def _bursts(_: Op, port: Port) -> Action:
 
 @simulates("copy_gm_to_ubuf", pipe="MTE2", queued=True)
 def _load(op: Op, port: Port) -> Action:
-    size = size_of(op.operand_types[1])
+    size = op.operand_types[1].size
 
     def action(source: Pointer, destination: Pointer, *counts: int) -> None:
         _, count, length, left, right, pads, _, gm_stride, ub_stride = counts
@@ -181,6 +181,6 @@ def _set_loops(op: Op, port: Port) -> Action:
 @simulates("set_mov_pad_val")
 def _set_padding(op: Op, port: Port) -> Action:
     def action(value: Any) -> None:
-        port.core.settings = port.core.settings._replace(padding=bytes_of(value, op.operand_types[0]).data.tobytes())
+        port.core.settings = port.core.settings._replace(padding=bytes_of(value, op.operand_types[0]))
 
     return action

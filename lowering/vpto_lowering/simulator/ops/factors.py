@@ -1,8 +1,4 @@
-"""Bringing matrices to the cube unit.
-
-On the chip a matrix is cut into columns one block wide, which follow one another; within a column, rows are adjacent.
-Sixteen rows of a column are a *fractal*. The right factor is held transposed, so both factors have K along their rows.
-"""
+"""Bringing matrices, and their scales and biases, to the cube unit."""
 
 from __future__ import annotations
 
@@ -11,35 +7,17 @@ from collections.abc import Callable
 import numpy as np
 
 from vpto_lowering.simulator.findings import Fault
-from vpto_lowering.simulator.formats import DTYPES, PAIRED, Array, join_pairs, split_pairs
+from vpto_lowering.simulator.formats import BYTES, DTYPES, PAIRED, Array, join_pairs, split_pairs
+from vpto_lowering.simulator.fractals import FRACTAL, FRACTAL_ROWS, SCALE_GROUP, ceil_div, columns, round_up
 from vpto_lowering.simulator.memory import BLOCK, Pointer
-from vpto_lowering.simulator.ops.accesses import BYTES
 from vpto_lowering.simulator.ops.copies import copy, gapped
-from vpto_lowering.simulator.ops.table import Action, simulates, size_of
+from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
 from vpto_lowering.simulator.registers import Vector
 
-FRACTAL_ROWS = 16
-FRACTAL = FRACTAL_ROWS * BLOCK
-SCALE_GROUP = 32
 _SCALING_UNIT = 64
 _SMALL_ROW = 4
-
-
-def ceil_div(count: int, unit: int) -> int:
-    return -(-count // unit)
-
-
-def round_up(count: int, unit: int) -> int:
-    return ceil_div(count, unit) * unit
-
-
-def columns(port: Port, rows: int, row_bytes: int, column_rows: int, width: int = BLOCK) -> Array:
-    """The offset of each byte of each row, where a column is `width` bytes wide and has room for `column_rows`."""
-    count = ceil_div(row_bytes, width) if row_bytes >= 0 else row_bytes
-    offsets = port.grid((rows, width), (count, column_rows * width), (width, 1))
-    return offsets.reshape(rows, count * width)[:, :row_bytes]
 
 
 def _filled(matrices: Array, row_bytes: int) -> Array:
@@ -48,7 +26,7 @@ def _filled(matrices: Array, row_bytes: int) -> Array:
 
 @simulates("mte_gm_l1_frac", pipe="MTE2", queued=True)
 def _load_matrices(op: Op, port: Port) -> Action:
-    size = size_of(op.operand_types[0])
+    size = op.operand_types[0].size
 
     def action(source: Pointer, destination: Pointer, rows: int, width: int, pitch: int, *rest: int) -> None:
         count, row_step, column_step, matrix_step, _, small_blocks, *source_step = rest
@@ -106,7 +84,7 @@ simulates("load_cbuf_to_ca", "load_cbuf_to_cb", pipe="MTE1", queued=True)(_fract
 @simulates("mte_l1_l0a", "mte_l1_l0b", pipe="MTE1", queued=True)
 def _load_factor(op: Op, port: Port) -> Action:
     move, pairs = _fractal_mover(op, port), 2 if op.operand_types[0].element in PAIRED else 1
-    per_block = pairs * BLOCK // size_of(op.operand_types[0])
+    per_block = pairs * BLOCK // op.operand_types[0].size
 
     def action(source: Pointer, destination: Pointer, first: int, second: int, top: int, left: int) -> None:
         outer, depth = (first, second) if op.mnemonic == "mte_l1_l0a" else (second, first)

@@ -9,10 +9,11 @@ import numpy as np
 
 from vpto_lowering.simulator.findings import not_simulated
 from vpto_lowering.simulator.formats import UNSIGNED, Array
-from vpto_lowering.simulator.ops.table import Action, dtype_of, numeric_dtype, simulates
+from vpto_lowering.simulator.ops.table import Action, numeric_dtype, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Mask, Vector, as_element, masked, merge
+from vpto_lowering.simulator.registers import Mask, Vector, masked, merge, select
+from vpto_lowering.simulator.scalars import as_element
 
 Compute = Callable[..., Array]
 
@@ -64,7 +65,7 @@ _COMPARISONS: dict[str, Compute] = {
 
 def _under_mask(op: Op, compute: Compute) -> Action:
     """The action of an op whose operands are vectors, perhaps a scalar, and a mask."""
-    dtype = dtype_of(op.operand_types[0])
+    dtype = op.operand_types[0].dtype
 
     def of_one(value: Vector, mask: Mask) -> Vector:
         return masked(compute(value.data), value.origins, mask)
@@ -119,7 +120,7 @@ def _divide(op: Op, port: Port) -> Action:
 
 @simulates(*_OF_BITS)
 def _bitwise(op: Op, _: Port) -> Action:
-    dtype, compute = dtype_of(op.result_types[0]), _OF_BITS[op.mnemonic]
+    dtype, compute = op.result_types[0].dtype, _OF_BITS[op.mnemonic]
     if dtype.kind in "iu":
         return _under_mask(op, compute)
     bits = UNSIGNED[dtype.itemsize]
@@ -128,7 +129,7 @@ def _bitwise(op: Op, _: Port) -> Action:
 
 @simulates("vshl", "vshr", "vshls", "vshrs")
 def _shift(op: Op, port: Port) -> Action:
-    dtype = dtype_of(op.result_types[0])
+    dtype = op.result_types[0].dtype
     shift, width = np.left_shift if op.mnemonic.startswith("vshl") else np.right_shift, 8 * dtype.itemsize
 
     def by_lanes(value: Vector, counts: Vector, mask: Mask) -> Vector:
@@ -147,7 +148,7 @@ def _shift(op: Op, port: Port) -> Action:
 
 @simulates("vmull")
 def _full_product(op: Op, _: Port) -> Action:
-    dtype = dtype_of(op.result_types[0])
+    dtype = op.result_types[0].dtype
 
     def action(left: Vector, right: Vector, mask: Mask) -> tuple[Vector, ...]:
         product = left.data.astype(np.int64) * right.data.astype(np.int64)
@@ -159,7 +160,7 @@ def _full_product(op: Op, _: Port) -> Action:
 
 @simulates("vaddc", "vsubc", "vaddcs", "vsubcs")
 def _with_carry(op: Op, _: Port) -> Action:
-    dtype, subtracts = dtype_of(op.result_types[0]), op.mnemonic.startswith("vsub")
+    dtype, subtracts = op.result_types[0].dtype, op.mnemonic.startswith("vsub")
 
     def action(left: Vector, right: Vector, *masks: Mask) -> tuple[Vector, Mask]:
         # Subtraction adds the complement, so its carry is set where nothing is borrowed.
@@ -182,11 +183,3 @@ def _compare(op: Op, _: Port) -> Action:
 @simulates("vsel")
 def _select(_op: Op, _: Port) -> Action:
     return select
-
-
-def select(chosen: Vector, other: Vector, mask: Mask) -> Vector:
-    active = mask.lanes(len(chosen.data))
-    data, origins = np.where(active.data, chosen.data, other.data), None
-    if chosen.origins is not None or other.origins is not None:
-        origins = np.where(active.data, chosen.every_origin(), other.every_origin())
-    return Vector(data, merge([origins, active.origins]))

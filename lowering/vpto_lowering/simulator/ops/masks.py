@@ -9,12 +9,11 @@ import numpy as np
 
 from tilelang_dsl._language.dtypes import VREG_BYTES
 from vpto_lowering.simulator.formats import Array
-from vpto_lowering.simulator.ops.lanewise import select
-from vpto_lowering.simulator.ops.rearrangements import halves, shuffle
-from vpto_lowering.simulator.ops.table import Action, lanes_of, simulates, size_of
+from vpto_lowering.simulator.ops.rearrangements import shuffle
+from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Mask, Vector, masked, merge, padded, spread
+from vpto_lowering.simulator.registers import Mask, Vector, halves, masked, merge, padded, select, spread
 
 _PATTERNS: dict[str, Callable[[Array], Array]] = {
     "ALL": lambda lane: lane >= 0,
@@ -43,14 +42,14 @@ def _leading(count: int, lanes: int) -> Mask:
 
 @simulates(*_of_each_width("pset", "pge"))
 def _pattern(op: Op, _: Port) -> Action:
-    name, lanes = op.attributes["pattern"].removeprefix("PAT_"), lanes_of(op.result_types[0])
+    name, lanes = op.attributes["pattern"].removeprefix("PAT_"), op.result_types[0].lanes
     mask = Mask.of(Vector(_PATTERNS[name](np.arange(lanes)))) if name in _PATTERNS else _leading(int(name[2:]), lanes)
     return lambda: mask
 
 
 @simulates(*_of_each_width("plt"))
 def _remaining(op: Op, _: Port) -> Action:
-    lanes = lanes_of(op.result_types[0])
+    lanes = op.result_types[0].lanes
     return lambda count: (_leading(max(0, min(count, lanes)), lanes), max(count - lanes, 0))
 
 
@@ -90,7 +89,7 @@ def _unpack(op: Op, _: Port) -> Action:
 
 @simulates(*_of_each_width("pintlv", "pdintlv"))
 def _shuffle(op: Op, _: Port) -> Action:
-    size = size_of(op.result_types[0])
+    size = op.result_types[0].size
 
     def action(*masks: Mask) -> list[Mask]:
         # All the bits of a lane move together.

@@ -1,4 +1,4 @@
-"""Matrix multiplication. The accumulator is cut into columns of sixteen elements."""
+"""Matrix multiplication."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ import numpy as np
 
 from vpto_lowering.simulator import formats
 from vpto_lowering.simulator.findings import Fault
-from vpto_lowering.simulator.formats import DTYPES, PAIRED, Array, decode, is_integer, round_fraction
+from vpto_lowering.simulator.formats import BYTES, DTYPES, PAIRED, decode, is_integer, round_fraction
+from vpto_lowering.simulator.fractals import FRACTAL_ROWS, SCALE_GROUP, accumulator, ceil_div, columns, round_up
 from vpto_lowering.simulator.memory import BLOCK, Pointer
-from vpto_lowering.simulator.ops.accesses import BYTES
-from vpto_lowering.simulator.ops.factors import FRACTAL_ROWS, SCALE_GROUP, ceil_div, columns, round_up
 from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
@@ -19,10 +18,6 @@ from vpto_lowering.simulator.registers import Vector, merge
 
 _TF32_ROUNDINGS = {"round_even": "R", "round_away": "A"}
 _TF32_FRACTION_BITS, _TF32_LEAST_EXPONENT = 10, -126
-
-
-def accumulator(port: Port, rows: int, width: int, column_rows: int, size: int) -> Array:
-    return columns(port, rows, width * size, column_rows, FRACTAL_ROWS * size)
 
 
 def _scales(port: Port, factor: Pointer, rows: int, groups: int, *, one_run: bool) -> Vector:

@@ -7,34 +7,22 @@ from typing import Any
 import numpy as np
 
 from vpto_lowering.simulator.findings import Fault
-from vpto_lowering.simulator.formats import UNSIGNED, Array
-from vpto_lowering.simulator.ops.table import Action, dtype_of, lanes_of, simulates, size_of
+from vpto_lowering.simulator.formats import UNSIGNED
+from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Mask, Vector, as_element, joined, masked, merge, padded
-
-
-def _interleaved(left: Array, right: Array) -> Array:
-    result = np.empty((2 * len(left), *left.shape[1:]), left.dtype)
-    result[0::2], result[1::2] = left, right
-    return result
-
-
-def interleave(left: Vector, right: Vector) -> Vector:
-    return joined(_interleaved, left, right)
-
-
-def halves(both: Vector) -> tuple[Vector, Vector]:
-    middle = len(both.data) // 2
-    return both.moved(lambda lanes: lanes[:middle]), both.moved(lambda lanes: lanes[middle:])
-
-
-def even_and_odd(both: Vector) -> tuple[Vector, Vector]:
-    return both.moved(lambda lanes: lanes[0::2].copy()), both.moved(lambda lanes: lanes[1::2].copy())
-
-
-def concatenate(*vectors: Vector) -> Vector:
-    return joined(lambda *parts: np.concatenate(parts), *vectors)
+from vpto_lowering.simulator.registers import (
+    Mask,
+    Vector,
+    concatenate,
+    even_and_odd,
+    halves,
+    interleave,
+    masked,
+    merge,
+    padded,
+)
+from vpto_lowering.simulator.scalars import as_element
 
 
 def shuffle(op: Op, left: Vector, right: Vector) -> tuple[Vector, Vector]:
@@ -54,7 +42,7 @@ def _half_shuffle(op: Op, _: Port) -> Action:
 
 @simulates("vbr")
 def _broadcast(op: Op, _: Port) -> Action:
-    dtype, lanes = dtype_of(op.result_types[0]), lanes_of(op.result_types[0])
+    dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
     return lambda scalar: Vector(np.full(lanes, as_element(scalar, dtype), dtype))
 
 
@@ -63,7 +51,7 @@ def _duplicate(op: Op, port: Port) -> Action:
     broadcast = _broadcast(op, port)
     end, lanes = (
         slice(-1, None) if op.attributes.get("position") == "HIGHEST" else slice(1),
-        lanes_of(op.result_types[0]),
+        op.result_types[0].lanes,
     )
 
     def from_end(source: Vector) -> Vector:
@@ -80,14 +68,14 @@ def _duplicate(op: Op, port: Port) -> Action:
 
 @simulates("vci")
 def _count(op: Op, _: Port) -> Action:
-    dtype, lanes = dtype_of(op.result_types[0]), lanes_of(op.result_types[0])
+    dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
     steps = (np.arange(lanes) * (-1 if "DE" in op.attributes.get("order", "") else 1)).astype(dtype)
     return lambda start: Vector(steps + as_element(start, dtype))
 
 
 @simulates("vselr", "vselrv2")
 def _pick(op: Op, port: Port) -> Action:
-    lanes, unsigned = lanes_of(op.result_types[0]), UNSIGNED[size_of(op.result_types[0])]
+    lanes, unsigned = op.result_types[0].lanes, UNSIGNED[op.result_types[0].size]
 
     def action(value: Vector, indices: Vector) -> Vector:
         wanted = indices.data.view(unsigned).astype(np.intp)
@@ -100,7 +88,7 @@ def _pick(op: Op, port: Port) -> Action:
 
 @simulates("vsqz")
 def _squeeze(op: Op, port: Port) -> Action:
-    lanes, size = lanes_of(op.result_types[0]), size_of(op.result_types[0])
+    lanes, size = op.result_types[0].lanes, op.result_types[0].size
 
     def action(value: Vector, mask: Mask) -> Vector:
         active = mask.lanes(lanes)
@@ -117,7 +105,7 @@ def _squeeze(op: Op, port: Port) -> Action:
 
 @simulates("vusqz")
 def _count_active(op: Op, _: Port) -> Action:
-    dtype, lanes = dtype_of(op.result_types[0]), lanes_of(op.result_types[0])
+    dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
 
     def action(_unused: Vector, mask: Mask) -> Vector:
         before = mask.lanes(lanes).moved(lambda active: padded(active[:-1], lanes, 1))
@@ -129,15 +117,15 @@ def _count_active(op: Op, _: Port) -> Action:
 
 @simulates("vpack")
 def _pack(op: Op, _: Port) -> Action:
-    dtype, lanes = dtype_of(op.result_types[0]), lanes_of(op.result_types[0])
+    dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
     first = lanes // 2 if op.attributes["part"] == "HIGHER" else 0
     return lambda value: Vector(value.data.astype(dtype), value.origins).moved(lambda half: padded(half, lanes, first))
 
 
 @simulates("vsunpack", "vzunpack")
 def _unpack(op: Op, _: Port) -> Action:
-    narrow = np.dtype(f"{'i' if op.mnemonic == 'vsunpack' else 'u'}{size_of(op.operand_types[0])}")
-    wide = dtype_of(op.result_types[0])
+    narrow = np.dtype(f"{'i' if op.mnemonic == 'vsunpack' else 'u'}{op.operand_types[0].size}")
+    wide = op.result_types[0].dtype
 
     def action(value: Vector, part: int) -> Vector:
         if part not in (0, 1):

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from vpto_lowering.simulator.formats import UNSIGNED, Array
-from vpto_lowering.simulator.ops.table import Action, dtype_of, lanes_of, numeric_dtype, simulates
+from vpto_lowering.simulator.memory import VECTOR_BLOCKS
+from vpto_lowering.simulator.ops.table import Action, numeric_dtype, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
 from vpto_lowering.simulator.registers import Mask, Vector, masked, padded
 
-_BLOCKS = 8
 _COMBINATIONS: dict[str, np.ufunc] = {"add": np.add, "max": np.maximum, "min": np.minimum}
 
 
@@ -34,8 +34,8 @@ def _groups(value: Vector, mask: Mask, neutral: Any, count: int) -> tuple[Array,
 
 @simulates("vcadd", "vcpadd", "vcgadd", "vcgmax", "vcgmin")
 def _reduce(op: Op, _: Port) -> Action:
-    dtype, lanes, neutral = dtype_of(op.result_types[0]), lanes_of(op.result_types[0]), _neutral(op)
-    count = {"vcadd": 1, "vcpadd": lanes // 2}.get(op.mnemonic, _BLOCKS)
+    dtype, lanes, neutral = op.result_types[0].dtype, op.result_types[0].lanes, _neutral(op)
+    count = {"vcadd": 1, "vcpadd": lanes // 2}.get(op.mnemonic, VECTOR_BLOCKS)
     reduce = _COMBINATIONS[op.mnemonic[-3:]].reduce
     # The manual does not fix the order of a sum, so it is exact and rounded once.
     wide = np.int64 if dtype.kind in "iu" else np.float64

@@ -8,12 +8,11 @@ import numpy as np
 
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.memory import Pointer
-from vpto_lowering.simulator.ops.rearrangements import concatenate
-from vpto_lowering.simulator.ops.scalars import wrapping
-from vpto_lowering.simulator.ops.table import Action, dtype_of, simulates
+from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Vector, joined
+from vpto_lowering.simulator.registers import Vector, concatenate, joined
+from vpto_lowering.simulator.scalars import wrapping
 
 _RECORD = 8
 _GROUP = 32
@@ -22,7 +21,7 @@ _LISTS = 4
 
 def _order(op: Op, records: Vector) -> Array:
     """Best score first, and the earlier of two that tie."""
-    scores = records.data.view(dtype_of(op.operand_types[1]))[..., 0]
+    scores = records.data.view(op.operand_types[1].dtype)[..., 0]
     return np.argsort(-scores.astype(np.float64), kind="stable")
 
 
@@ -33,7 +32,7 @@ def _record(score: Array, index: Array) -> Array:
 
 @simulates("vbitsort", queued=True)
 def _sort_groups(op: Op, port: Port) -> Action:
-    size = dtype_of(op.operand_types[1]).itemsize
+    size = op.operand_types[1].dtype.itemsize
 
     def action(destination: Pointer, scores: Pointer, indices: Pointer, groups: int) -> None:
         def grid(width: int) -> Array:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from tilelang_dsl._language.dtypes import VREG_BYTES
 from vpto_lowering.simulator.findings import Fault
+from vpto_lowering.simulator.formats import BYTES
 from vpto_lowering.simulator.memory import BLOCK, Pointer
-from vpto_lowering.simulator.ops.accesses import BYTES, packed_bits
-from vpto_lowering.simulator.ops.rearrangements import concatenate
-from vpto_lowering.simulator.ops.table import Action, dtype_of, lanes_of, simulates, size_of
+from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Mask, Vector
+from vpto_lowering.simulator.registers import Mask, Vector, concatenate, packed_bits
 
 
 class _Held(NamedTuple):
@@ -37,7 +36,7 @@ def _prime(_op: Op, _: Port) -> Action:
 
 @simulates("vldus")
 def _load(op: Op, port: Port) -> Action:
-    dtype = dtype_of(op.result_types[0])
+    dtype = op.result_types[0].dtype
 
     def action(pointer: Pointer, primed: int) -> tuple[Vector, int]:
         port.require_aligned(pointer, 0, dtype.itemsize)
@@ -73,7 +72,7 @@ def _append(port: Port, held: _Held | None, pointer: Pointer, value: Vector, siz
 
 @simulates("vstus")
 def _store_count(op: Op, port: Port) -> Action:
-    size = size_of(op.operand_types[3])
+    size = op.operand_types[3].size
 
     def action(held: _Held | None, count: int, value: Vector, pointer: Pointer) -> _Held | None:
         if not 0 <= count * size <= VREG_BYTES:
@@ -98,7 +97,7 @@ def _store_squeezed(op: Op, port: Port) -> Action:
 
 @simulates("pstu")
 def _store_mask(op: Op, port: Port) -> Action:
-    lanes = lanes_of(op.operand_types[1])
+    lanes = op.operand_types[1].lanes
 
     def action(held: _Held | None, mask: Mask, pointer: Pointer) -> tuple[_Held | None, Pointer]:
         return _append(port, held, pointer, packed_bits(mask.lanes(lanes)), lanes // 8), pointer.plus(lanes // 8)
@@ -108,7 +107,7 @@ def _store_mask(op: Op, port: Port) -> Action:
 
 @simulates("vstas")
 def _flush_at_offset(op: Op, port: Port) -> Action:
-    size = size_of(op.operand_types[1])
+    size = op.operand_types[1].size
     return lambda held, pointer, index: _flush(port, held, pointer.plus(index * size))
 
 

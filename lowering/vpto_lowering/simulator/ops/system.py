@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from vpto_lowering.simulator.formats import BYTES
 from vpto_lowering.simulator.memory import Buffer, Pointer
-from vpto_lowering.simulator.ops.scalars import scalar_of, wrapping
-from vpto_lowering.simulator.ops.table import Action, dtype_of, simulates, size_of
+from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
-from vpto_lowering.simulator.program import Op, Type
-from vpto_lowering.simulator.registers import Vector, as_element
+from vpto_lowering.simulator.program import Op
+from vpto_lowering.simulator.registers import Vector
+from vpto_lowering.simulator.scalars import bytes_of, scalar_of, wrapping
 
 _IDENTITIES = {
     "get_block_idx": "block",
@@ -23,7 +24,7 @@ _IDENTITIES = {
 
 @simulates("addptr")
 def _advance(op: Op, _: Port) -> Action:
-    size = size_of(op.result_types[0])
+    size = op.result_types[0].size
     return lambda pointer, count: Pointer(pointer.buffer, pointer.offset + count * size)
 
 
@@ -48,14 +49,10 @@ def _cast(op: Op, port: Port) -> Action:
     return lambda pointer: wrap(pointer.address)
 
 
-def bytes_of(scalar: Any, type_: Type) -> Vector:
-    return Vector(np.array([as_element(scalar, dtype_of(type_))], dtype_of(type_)).view(np.uint8))
-
-
 @simulates("load_scalar", pipe="S")
 def _load(op: Op, port: Port) -> Action:
     (type_,) = op.result_types
-    size = size_of(type_)
+    size = type_.size
 
     def action(pointer: Pointer, index: int) -> Any:
         port.require_aligned(pointer, 0, size)
@@ -63,7 +60,7 @@ def _load(op: Op, port: Port) -> Action:
         # A scalar may steer anything, and is never loaded by the way as a lane is. So it counts as used.
         if found.origins is not None:
             port.core.findings.report_origin(int(found.origins.max()), "and the value is used as a scalar")
-        return scalar_of(found.data.view(dtype_of(type_))[0], type_)
+        return scalar_of(found.data.view(type_.dtype)[0], type_)
 
     return action
 
@@ -71,11 +68,11 @@ def _load(op: Op, port: Port) -> Action:
 @simulates("store_scalar", pipe="S")
 def _store(op: Op, port: Port) -> Action:
     type_ = op.operand_types[2]
-    size = size_of(type_)
+    size = type_.size
 
     def action(pointer: Pointer, index: int, value: Any) -> None:
         port.require_aligned(pointer, 0, size)
-        port.write(pointer, index * size, bytes_of(value, type_))
+        port.write(pointer, index * size, Vector(np.frombuffer(bytes_of(value, type_), BYTES)))
 
     return action
 

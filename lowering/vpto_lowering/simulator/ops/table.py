@@ -1,7 +1,7 @@
 """The table of simulated ops.
 
 An entry is a *builder*. It looks once at an op's types and attributes, and returns the op's *action*: a function from
-the operands to the result, or to a tuple of several. Integers are Python's, held signed; floats are NumPy scalars.
+the operands to the result, or to a tuple of several.
 """
 
 from __future__ import annotations
@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tilelang_dsl._language.dtypes import VREG_BYTES
 from vpto_lowering.simulator.findings import not_simulated
 from vpto_lowering.simulator.formats import DTYPES, ENCODED
 from vpto_lowering.simulator.port import Port
-from vpto_lowering.simulator.program import Op, Type
+from vpto_lowering.simulator.program import Op
 
 Action = Callable[..., Any]
 Builder = Callable[[Op, Port], Action]
@@ -41,19 +40,6 @@ def simulates(*names: str, pipe: str = "V", queued: bool = False) -> Callable[[B
         return build
 
     return enter
-
-
-def dtype_of(type_: Type) -> np.dtype[Any]:
-    return DTYPES[type_.element]
-
-
-def size_of(type_: Type) -> int:
-    """The bytes in one element, or in one lane of a mask."""
-    return int(type_.element[1:]) // 8 if type_.kind == "mask" else DTYPES[type_.element].itemsize
-
-
-def lanes_of(type_: Type) -> int:
-    return VREG_BYTES // size_of(type_)
 
 
 def numeric_dtype(op: Op) -> np.dtype[Any]:

@@ -8,11 +8,9 @@ import numpy as np
 
 from vpto_lowering.simulator import formats
 from vpto_lowering.simulator.findings import not_simulated
-from vpto_lowering.simulator.formats import DTYPES, Array, decode, encode_float, encode_integer, is_integer
+from vpto_lowering.simulator.formats import BYTES, DTYPES, Array, decode, encode_float, encode_integer, is_integer
+from vpto_lowering.simulator.fractals import FRACTAL_ROWS, accumulator, ceil_div
 from vpto_lowering.simulator.memory import BLOCK, Pointer, whole
-from vpto_lowering.simulator.ops.accesses import BYTES
-from vpto_lowering.simulator.ops.factors import FRACTAL_ROWS, ceil_div
-from vpto_lowering.simulator.ops.products import accumulator
 from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op

@@ -11,27 +11,16 @@ import numpy as np
 
 from vpto_lowering.simulator.findings import Fault
 from vpto_lowering.simulator.formats import UNSIGNED, decode, encode_float, is_integer
-from vpto_lowering.simulator.ops.table import Action, dtype_of, simulates, size_of
+from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op, Type
-from vpto_lowering.simulator.registers import as_element
+from vpto_lowering.simulator.scalars import as_element, bit_width, scalar_of, wrapping
 
 TRUE = -1
 
 
-def _width(type_: Type) -> int:
-    return 1 if type_.element == "i1" else 8 * size_of(type_)
-
-
-def wrapping(type_: Type) -> Callable[[int], int]:
-    """What keeps the low bits of an integer, as a signed number."""
-    half = 1 << _width(type_) - 1
-    ones = 2 * half - 1
-    return lambda value: (value + half & ones) - half
-
-
 def _unsigned(type_: Type) -> Callable[[int], int]:
-    return ((1 << _width(type_)) - 1).__and__
+    return ((1 << bit_width(type_)) - 1).__and__
 
 
 def _truncating(dividend: int, divisor: int) -> int:
@@ -186,7 +175,7 @@ def _unsigned_to_float(op: Op, _: Port) -> Action:
 @simulates(*_names("fptosi", "fptoui"))
 def _to_integer(op: Op, port: Port) -> Action:
     (type_,) = op.result_types
-    wrap, width = wrapping(type_), _width(type_)
+    wrap, width = wrapping(type_), bit_width(type_)
     least = -(1 << width - 1) if op.name == "arith.fptosi" else 0
 
     def action(value: Any) -> int:
@@ -207,9 +196,4 @@ def _bitcast(op: Op, _: Port) -> Action:
         return lambda value: value
     if is_integer(source.element) and is_integer(result.element):
         return wrapping(result)
-    return lambda value: scalar_of(as_element(value, UNSIGNED[size_of(source)]).view(dtype_of(result)), result)
-
-
-def scalar_of(element: Any, type_: Type) -> Any:
-    """One element of an array, as a scalar value."""
-    return wrapping(type_)(int(element)) if is_integer(type_.element) else element
+    return lambda value: scalar_of(as_element(value, UNSIGNED[source.size]).view(result.dtype), result)

@@ -1,0 +1,38 @@
+"""Scalars as the simulator holds them: integers are Python's, and signed; floats are NumPy's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from vpto_lowering.simulator.formats import UNSIGNED, is_integer
+from vpto_lowering.simulator.program import Type
+
+
+def bit_width(type_: Type) -> int:
+    return 1 if type_.element == "i1" else 8 * type_.size
+
+
+def wrapping(type_: Type) -> Callable[[int], int]:
+    """What keeps the low bits of an integer, as a signed number."""
+    half = 1 << bit_width(type_) - 1
+    ones = 2 * half - 1
+    return lambda value: (value + half & ones) - half
+
+
+def scalar_of(element: Any, type_: Type) -> Any:
+    """One element of an array, as a scalar value."""
+    return wrapping(type_)(int(element)) if is_integer(type_.element) else element
+
+
+def as_element(scalar: Any, dtype: np.dtype[Any]) -> Any:
+    """A scalar as one lane. An integer keeps its low bits."""
+    if type(scalar) is int:
+        return UNSIGNED[dtype.itemsize].type(scalar & (1 << 8 * dtype.itemsize) - 1).view(dtype)
+    return scalar
+
+
+def bytes_of(scalar: Any, type_: Type) -> bytes:
+    return np.array([as_element(scalar, type_.dtype)], type_.dtype).tobytes()
