@@ -16,8 +16,6 @@ from tilelang_dsl._registry import TARGETS, RegistryError
 from tilelang_dsl.targets import Message, Options, Refused, Target, TargetError
 from vpto_lowering.targets.files import Cache
 
-DEFAULT_TARGET = "ptoas"
-
 
 class Artefact(NamedTuple):
     content: bytes

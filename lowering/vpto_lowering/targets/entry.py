@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from vpto_native import ir
 from vpto_native.dialects import pto
-from vpto_native.lowered import Facts, PlacedTile
+from vpto_native.lowered import Facts, Memory, PlacedTile
+from vpto_native.pipeline import Diagnostic
 
 # The generated classes have no types.
 _OPS: Any = pto
 _Value = Any
+_Flags = set[tuple[str, ...]]
 
 # A burst's length has 16 bits.
 _BURST_BYTES = 1 << 15
@@ -20,17 +22,30 @@ _UB_PIPES = ("S", "V", "MTE2", "MTE3")
 _EVENTS = [f"EVENT_ID{number}" for number in range(8)]
 
 
+class _Image(NamedTuple):
+    in_gm: _Value
+    in_ub: _Value
+    tile: PlacedTile
+
+
+def lack_of_room(facts: Facts) -> Diagnostic | None:
+    """Lowering lets parameters be one and the same tile, but an entry needs room for each."""
+    for memory in _ub(facts):
+        if crowded := [tile for tile in memory.tiles if tile.address + tile.size > memory.capacity]:
+            message = (
+                f"an entry needs {max(tile.address + tile.size for tile in crowded)} bytes of UB for all the tiles, "
+                f"and UB holds {memory.capacity}; give smaller shapes, or pass --no-entry"
+            )
+            return Diagnostic("error", "memory-capacity", message, crowded[0].location, (), ())
+    return None
+
+
 def add_entry(function: ir.OpView, facts: Facts) -> None:
     """Turn each UB tile parameter into a pointer to its image in GM, which is copied in first and back last.
 
     A tile that is only written is copied in too, so that what the kernel leaves alone comes back as it was.
     """
-    tiles = {
-        tile.parameter: tile
-        for memory in facts.memories
-        for tile in memory.tiles
-        if memory.space == "UB" and tile.parameter is not None
-    }
+    tiles = {tile.parameter: tile for memory in _ub(facts) for tile in memory.tiles if tile.parameter is not None}
     if not tiles:
         return
     body = function.regions[0].blocks[0]
@@ -38,29 +53,41 @@ def add_entry(function: ir.OpView, facts: Facts) -> None:
     pipes = [pipe for pipe in _UB_PIPES if facts.pipes.get(pipe)]
     with function.context, function.location:
         taken = set(_flags_of(function))
-        written = []
         with ir.InsertionPoint(first):
-            # A plain copy still runs in the loops that were last set.
-            _OPS.SetLoopSizeOutToUbOp(_i64(1), _i64(1))
-            for argument, fact in zip(body.arguments, facts.arguments, strict=True):
-                if fact.role == "pointer" and (tile := tiles.get(fact.parameter)):
-                    local = _move_to_gm(argument, tile)
-                    for source, target, bursts in _pieces(argument, local, tile.size):
-                        _OPS.MteGmUbOp(source, target, _i64(0), *bursts, [], [], [])
-                    if tile.written:
-                        written.append((local, argument, tile.size))
-            for pipe in pipes:
-                _order("MTE2", pipe, taken)
+            images = [
+                _Image(argument, _move_to_gm(argument, tile), tile)
+                for argument, fact in zip(body.arguments, facts.arguments, strict=True)
+                if fact.role == "pointer" and (tile := tiles.get(fact.parameter))
+            ]
+            _copy_in(images, pipes, taken)
         with ir.InsertionPoint(last):
-            if written:
-                for pipe in pipes:
-                    _order(pipe, "MTE3", taken)
-                _OPS.SetLoopSizeUbToOutOp(_i64(1), _i64(1))
-            for copy in written:
-                for source, target, bursts in _pieces(*copy):
-                    _OPS.MteUbGmOp(source, target, *bursts, [], [], [])
+            if written := [image for image in images if image.tile.written]:
+                _copy_out(written, pipes, taken)
             _OPS.BarrierOp(_pipe("ALL"))
         function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(list(body.arguments.types), []))
+
+
+def _copy_in(images: list[_Image], pipes: list[str], taken: _Flags) -> None:
+    # A plain copy still runs in the loops that were last set.
+    _OPS.SetLoopSizeOutToUbOp(_i64(1), _i64(1))
+    for image in images:
+        for source, target, bursts in _pieces(image.in_gm, image.in_ub, image.tile.size):
+            _OPS.MteGmUbOp(source, target, _i64(0), *bursts, [], [], [])
+    for pipe in pipes:
+        _order("MTE2", pipe, taken)
+
+
+def _copy_out(images: list[_Image], pipes: list[str], taken: _Flags) -> None:
+    for pipe in pipes:
+        _order(pipe, "MTE3", taken)
+    _OPS.SetLoopSizeUbToOutOp(_i64(1), _i64(1))
+    for image in images:
+        for source, target, bursts in _pieces(image.in_ub, image.in_gm, image.tile.size):
+            _OPS.MteUbGmOp(source, target, *bursts, [], [], [])
+
+
+def _ub(facts: Facts) -> list[Memory]:
+    return [memory for memory in facts.memories if memory.space == "UB"]
 
 
 def _move_to_gm(argument: ir.BlockArgument[Any], tile: PlacedTile) -> _Value:
@@ -90,7 +117,7 @@ def _advanced(pointer: _Value, size: int) -> _Value:
     return _OPS.AddPtrOp(pointer, _constant(ir.IndexType.get(), size // element_bytes)).result
 
 
-def _order(first: str, then: str, taken: set[tuple[str, ...]]) -> None:
+def _order(first: str, then: str, taken: _Flags) -> None:
     """Hold one pipe until another has done its work, by a flag that the kernel cannot have left raised."""
     if first == then:
         _OPS.BarrierOp(_pipe(first))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tilelang_dsl._semantic.kernel import SemanticKernel
 from tilelang_dsl.targets import Machine
 from vpto_lowering.authoring.pybind import build_module
-from vpto_lowering.targets.entry import add_entry
+from vpto_lowering.targets.entry import add_entry, lack_of_room
 from vpto_lowering.targets.machines import for_planner
 from vpto_native import ir
 from vpto_native.dialects import pto
@@ -33,6 +33,8 @@ def prepare(kernel: SemanticKernel, machine: Machine, *, entry: bool = True) -> 
         return Program(None, lowered.diagnostics)
     function = module.body.operations[0]
     if entry and kernel.definition.unit == "vector":
+        if fault := lack_of_room(lowered.facts):
+            return Program(None, (*lowered.diagnostics, fault))
         add_entry(function, lowered.facts)
     types = function.regions[0].blocks[0].arguments.types
     arguments = [(_name(kernel, fact), type_) for fact, type_ in zip(lowered.facts.arguments, types, strict=True)]

@@ -21,11 +21,10 @@ class Sim(Target):
     formats: Mapping[str, str] = {"npz": ".npz"}
 
     def probe(self, options: Options) -> str:
-        return ", ".join(f"{name} {metadata.version(name)}" for name in ("numpy", "ml-dtypes"))
+        return ", ".join(f"{name} {metadata.version(name)}" for name in ("vpto-lsp", "numpy", "ml-dtypes"))
 
     def build(self, vpto: str, output: Path, options: Options) -> list[Message]:
-        from vpto_lowering.simulator import run_module
-        from vpto_lowering.simulator.files import pack_arrays
+        from vpto_lowering.simulator import pack_arrays, run_module
 
         run = run_module(vpto)
         messages = [
@@ -38,6 +37,6 @@ class Sim(Target):
         return messages
 
     def simulate(self, kernel: VKernelDescriptor, arguments: Mapping[str, Any]) -> Run:
-        from vpto_lowering.simulator.kernels import simulate
+        from vpto_lowering.simulator import simulate
 
         return simulate(kernel, arguments)

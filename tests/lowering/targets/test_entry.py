@@ -55,6 +55,13 @@ def test_each_flag_is_needed(pipe):
     assert "pipe-race" in {diagnostic.code for diagnostic in run.diagnostics}
 
 
+@pytest.mark.parametrize(("rows", "fits"), [(124, True), (125, False), (1024, False)])
+def test_all_the_tiles_must_fit_in_ub_at_once(rows, fits):
+    prepared = program(double, (rows, 256))
+    assert (prepared.printed is not None) == fits
+    assert [found.code for found in prepared.diagnostics] == ["memory-capacity"] * (not fits)
+
+
 def test_inputs_are_not_copied_back():
     text = program(double, (2, 64)).printed.text
     assert (text.count("pto.mte_gm_ub"), text.count("pto.mte_ub_gm")) == (2, 1)
