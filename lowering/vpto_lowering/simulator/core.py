@@ -54,6 +54,7 @@ class Core:
         self.findings = Findings()
         self.pipes = Pipes()
         self.place = Place()
+        self.misaligned: set[Memory] = set()
         self._arguments: list[Buffer] = []
         self._memories: dict[tuple[str, int], Memory] = {}
         # Signals between the cores of a block that no wait has taken yet.

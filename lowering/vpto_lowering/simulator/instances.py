@@ -7,12 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from tilelang_dsl._declarations.constraints import check_constraints
 from tilelang_dsl._declarations.instances import InstanceError, tile_specialization
 from tilelang_dsl._declarations.model import Instance, KernelDefinition, OperandType, Parameter
 from tilelang_dsl._declarations.signatures import Signature, choices, fits, spell, usable_signatures
 from tilelang_dsl._language.enums import MemorySpace
 from tilelang_dsl._language.tiles import TileSpecialization
-from vpto_lowering.simulator.formats import is_integer
+from vpto_lowering.simulator.formats import DTYPES, is_integer
+from vpto_lowering.simulator.fractals import round_up
+from vpto_lowering.simulator.memory import BLOCK
 from vpto_lowering.simulator.parameters import ArgumentError, check_names, holds, refuse
 
 
@@ -21,12 +24,36 @@ def instance_for(
 ) -> Instance:
     """`instance`, with the dtypes and tiles that it leaves open taken from `arguments`, as far as they tell.
 
-    A tile that is taken from an array has the memory and layout that `guess` gives it, or else is a plain one in UB.
+    `guess` is the instance that would be taken with no arguments, where the caller can fill in what is still open.
+    A tile that is taken from an array has the memory and layout that it has there, or else is a plain one in UB.
     """
     check_names(arguments, [parameter.name for parameter in definition.parameters])
-    tiles = _tiles(definition, instance, arguments, guess.tiles if guess else {})
+    tiles = _tiles(definition, instance, arguments, guess)
     dtypes = _dtypes(definition, instance, arguments) if arguments or guess is None else instance.dtypes
-    return replace(instance, dtypes=dtypes, tiles=tiles)
+    found = replace(instance, dtypes=dtypes, tiles=tiles)
+    if guess is not None and is_refused(definition, found):
+        # The tiles that were left out cannot be like those given, so they stay open.
+        return replace(
+            found, tiles={name: tiles[name] for name in tiles if name in arguments or name in instance.tiles}
+        )
+    return found
+
+
+def paddings(definition: KernelDefinition, instance: Instance) -> dict[str, TileSpecialization]:
+    """For each tile whose rows are not whole blocks, one that has room for such rows, of which as much is valid."""
+    padded = {}
+    for parameter, dtype in zip(definition.parameters, instance.dtypes, strict=False):
+        tile = instance.tiles.get(parameter.name)
+        if tile is not None and len(tile.shape) == 2 and repr(dtype) in DTYPES:
+            rows, columns = tile.shape
+            width = round_up(columns, BLOCK // DTYPES[repr(dtype)].itemsize)
+            if rows > 1 and width > columns:
+                padded[parameter.name] = replace(tile, shape=(rows, width), valid_shape=(rows, None))
+    return padded
+
+
+def is_refused(definition: KernelDefinition, instance: Instance) -> bool:
+    return check_constraints(definition, instance, partial=True).outcome == "failed"
 
 
 def _dtypes(
@@ -51,22 +78,19 @@ def _is_array(parameter: Parameter) -> bool:
 def _match(
     definition: KernelDefinition, signature: Signature, dtypes: list[OperandType | None], given: Mapping[str, object]
 ) -> tuple[OperandType | None, ...] | None:
+    """`dtypes`, completed within `signature`. The arrays decide, and what is left follows them where it may."""
     parameters = definition.parameters
-    # Arrays decide. What is left follows them where it may.
-    for index in sorted(
-        range(len(dtypes)), key=lambda at: not (_is_array(parameters[at]) and parameters[at].name in given)
-    ):
-        if dtypes[index] is None:
-            parameter, value = parameters[index], given.get(parameters[index].name)
-            allowed = [
-                each for each in choices(signature[index], parameter) if fits(signature, _with(dtypes, index, each))
-            ]
-            ranked = sorted(allowed, key=lambda each: (not _suits(value, repr(each)), each not in dtypes))
-            if not ranked or (
-                _is_array(parameter) and isinstance(value, np.ndarray) and not _suits(value, repr(ranked[0]))
-            ):
-                return None
-            dtypes[index] = ranked[0]
+    arrays = {
+        at for at, each in enumerate(parameters) if _is_array(each) and isinstance(given.get(each.name), np.ndarray)
+    }
+    open_places = [at for at, dtype in enumerate(dtypes) if dtype is None]
+    for at in sorted(open_places, key=lambda at: at not in arrays):
+        allowed = [each for each in choices(signature[at], parameters[at]) if fits(signature, _with(dtypes, at, each))]
+        suited = [each for each in allowed if _suits(given.get(parameters[at].name), repr(each))]
+        candidates = suited if at in arrays else suited or allowed
+        if not candidates:
+            return None
+        dtypes[at] = next((each for each in candidates if each in dtypes), candidates[0])
     return tuple(dtypes)
 
 
@@ -82,25 +106,31 @@ def _suits(value: object, element: str) -> bool:
 
 
 def _tiles(
-    definition: KernelDefinition,
-    instance: Instance,
-    given: Mapping[str, object],
-    guessed: Mapping[str, TileSpecialization],
+    definition: KernelDefinition, instance: Instance, given: Mapping[str, object], guess: Instance | None
 ) -> dict[str, TileSpecialization]:
-    names = [each.name for each in definition.parameters if each.kind == "tile" and each.name not in instance.tiles]
-    shapes = {}
-    for name in given.keys() & names:
-        array = given[name]
-        if not isinstance(array, np.ndarray) or array.ndim not in (1, 2) or not array.size:
-            raise refuse(name, "an array of one or two dimensions for a tile", array)
-        shapes[name] = array.shape
+    names = [each.name for each in definition.parameters if each.kind == "tile"]
+    open_names = [name for name in names if name not in instance.tiles]
+    shapes = {name: _shape(name, given[name]) for name in open_names if name in given}
+    guessed = guess.tiles if guess else {}
     tiles = dict(instance.tiles)
-    for name in names if shapes else ():
-        # One that is left out is like the first that is given.
-        shape = shapes.get(name) or next(shapes[other] for other in names if other in shapes)
-        like = guessed.get(name) or TileSpecialization(shape, MemorySpace.UB)
-        try:
-            tiles[name] = tile_specialization(replace(like, shape=shape, valid_shape=None))
-        except InstanceError as error:
-            raise ArgumentError(f"`{name}`: {error}") from None
+    # One that is left out is like the first that is given.
+    if shapes:
+        first = next(iter(shapes.values()))
+        tiles |= {name: _tile(name, shapes.get(name, first), guessed.get(name)) for name in open_names}
+    elif guess is None and (models := [tiles[name] for name in names if name in given]):
+        tiles |= dict.fromkeys(open_names, models[0])
     return tiles
+
+
+def _shape(name: str, array: object) -> tuple[int, ...]:
+    if not isinstance(array, np.ndarray) or array.ndim not in (1, 2) or not array.size:
+        raise refuse(name, "an array of one or two dimensions for a tile", array)
+    return array.shape
+
+
+def _tile(name: str, shape: tuple[int, ...], like: TileSpecialization | None) -> TileSpecialization:
+    tile = replace(like, shape=shape, valid_shape=None) if like else TileSpecialization(shape, MemorySpace.UB)
+    try:
+        return tile_specialization(tile)
+    except InstanceError as error:
+        raise ArgumentError(f"`{name}`: {error}") from None

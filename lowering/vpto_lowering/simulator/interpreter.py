@@ -89,6 +89,7 @@ class Interpreter:
         return _bind(self._queued(action, op, pipe) if queued else action, op)
 
     def _queued(self, action: Action, op: Op, pipe: str) -> Action:
+        """`action`, as work for its pipe. However late that is done, it sees the settings of when it was issued."""
         core = self.core
 
         def issue(*operands: Any) -> None:
@@ -101,7 +102,7 @@ class Interpreter:
                 except Fault as fault:
                     fault.op = fault.op or op
                     raise
-                if core.settings is settings:
+                if core.settings is settings:  # Unless the op has set one itself.
                     core.settings = current
 
             core.pipes.issue(pipe, work)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
-from tilelang_dsl._declarations.instances import read_instance, stated_arguments
+from tilelang_dsl._declarations.instances import InstanceError, read_instance, stated_arguments
+from tilelang_dsl._declarations.model import Instance, KernelDefinition
 from tilelang_dsl._library.errors import KernelError
 from vpto_lowering.authoring.pybind import build_module
-from vpto_lowering.simulator.instances import instance_for
+from vpto_lowering.simulator.instances import instance_for, is_refused, paddings
+from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.running import Options, Run, run_module
 
 if TYPE_CHECKING:
@@ -25,22 +28,71 @@ class SimulationError(KernelError):
         self.run = run
 
 
-def run_kernel(kernel: SemanticKernel, arguments: Mapping[str, object], options: Options | None = None) -> Run:
-    """Run an analysed kernel that has no errors. A fault of the kernel is in the result."""
+def run_kernel(
+    kernel: SemanticKernel,
+    arguments: Mapping[str, object],
+    options: Options | None = None,
+    shapes: Mapping[str, tuple[int, ...]] | None = None,
+) -> Run:
+    """Run an analysed kernel that has no errors. A fault of the kernel is in the result.
+
+    `shapes` are for tiles that are left out, where they are to be smaller than the instance says.
+    """
     names = [parameter.name for parameter in kernel.definition.parameters]
-    stated = stated_arguments(kernel.definition, kernel.instance)
+    stated = {**stated_arguments(kernel.definition, kernel.instance), **(shapes or {})}
     return run_module(build_module(kernel), arguments, options, names=names, stated=stated)
+
+
+def fit_and_run(
+    definition: KernelDefinition,
+    stated: Instance,
+    arguments: Mapping[str, object],
+    options: Options,
+    analyse: Callable[[Instance], SemanticKernel],
+    guess: Instance | None = None,
+) -> Run:
+    """Run the instance that the arguments call for, where `stated` leaves it open. `guess` is as for `instance_for`."""
+    instance = instance_for(definition, stated, arguments, guess)
+    kernel = analyse(instance)
+    # An array does not tell how far apart its tile's rows are. They are adjacent, unless that misaligns the kernel.
+    padded = {name: tile for name, tile in paddings(definition, instance).items() if name not in stated.tiles}
+    if padded:
+        trial = run_kernel(kernel, deepcopy(arguments), options)
+        padded = {name: tile for name, tile in padded.items() if name in trial.misaligned}
+    roomier = replace(instance, tiles={**instance.tiles, **padded})
+    if not padded or is_refused(definition, roomier):
+        return run_kernel(kernel, arguments, options)
+    return run_kernel(analyse(roomier), arguments, options, {name: instance.tiles[name].shape for name in padded})
 
 
 def simulate(kernel: VKernelDescriptor, keywords: Mapping[str, Any]) -> Run:
     """What `kernel.simulate` does. A keyword that names no parameter may be an option, or `op`."""
-    definition, instance, arguments = kernel.definition, kernel.instance, dict(keywords)
+    definition, stated, arguments = kernel.definition, kernel.instance, dict(keywords)
     spare = arguments.keys() - {parameter.name for parameter in definition.parameters}
     options = Options(**{each.name: arguments.pop(each.name) for each in fields(Options) if each.name in spare})
     if "op" in spare:
-        instance = replace(instance, op=read_instance(definition, {"op": arguments.pop("op")}).op)
-    bound = replace(kernel, instance=instance_for(definition, instance, arguments))
-    run = run_kernel(bound.semantic_kernel(), arguments, options)
+        stated = replace(stated, op=_op(definition, arguments.pop("op")))
+
+    def analyse(instance: Instance) -> SemanticKernel:
+        _require_complete(kernel, instance)
+        return replace(kernel, instance=instance).semantic_kernel()
+
+    run = fit_and_run(definition, stated, arguments, options, analyse)
     if run.errors:
         raise SimulationError(run)
     return run
+
+
+def _op(definition: KernelDefinition, name: object) -> str | None:
+    try:
+        return read_instance(definition, {"op": name}).op
+    except InstanceError as error:
+        raise ArgumentError(str(error)) from None
+
+
+def _require_complete(kernel: VKernelDescriptor, instance: Instance) -> None:
+    if instance.op is None:
+        raise ArgumentError(f"`{kernel.name}` serves several ops; pass one as `op`: {', '.join(kernel.match_ops)}")
+    for each in kernel.definition.parameters:
+        if each.kind == "tile" and each.name not in instance.tiles:
+            raise ArgumentError(f"nothing gives the shape of `{each.name}`: pass an array for it, or call `specialize`")

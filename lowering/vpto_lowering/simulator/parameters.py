@@ -15,8 +15,8 @@ from vpto_lowering.simulator.program import element_name, read_type
 from vpto_native.dialects import pto
 
 _TILE_SPACES = {"vec": "UB"}
-# The bytes in a row of a box, by the size of the box, where that is not one block.
-_SCALE_BOX, _ACCUMULATOR_BOX = 32, 1024
+# The elements in a row of a box, by the bytes in the box, where a row is not one block: for scales and accumulators.
+_BOX_WIDTHS = {32: 2, 1024: FRACTAL_ROWS}
 
 
 class ArgumentError(ValueError):
@@ -50,6 +50,15 @@ class Parameter(NamedTuple):
     valid_shape: tuple[int | None, ...] = ()
     layout: Layout = Layout()
 
+    def as_tile(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """A tile of one row or one column may be given with one dimension."""
+        if len(shape) == 1 and 1 in self.shape:
+            return (*shape, 1) if self.shape[1] == 1 else (1, *shape)
+        return shape
+
+    def is_like(self, other: Parameter) -> bool:
+        return self._replace(name=other.name) == other
+
 
 def read_parameter(name: str, type_: Any) -> Parameter:
     if isinstance(type_, pto.TileBufType):
@@ -68,7 +77,7 @@ def read_parameter(name: str, type_: Any) -> Parameter:
 
 def _layout(tile: Any, element: str) -> Layout:
     outer, inner = str(pto.BlockLayout(tile.block_layout)), str(pto.BoxLayout(tile.box_layout))
-    width = {_SCALE_BOX: 2, _ACCUMULATOR_BOX: FRACTAL_ROWS}.get(tile.fractal_bytes, BLOCK // DTYPES[element].itemsize)
+    width = _BOX_WIDTHS.get(tile.fractal_bytes, BLOCK // DTYPES[element].itemsize)
     box = {"none_box": (1, 1), "row_major": (FRACTAL_ROWS, width), "col_major": (width, FRACTAL_ROWS)}[inner]
     return Layout(box, outer == "row_major", inner == "row_major")
 
@@ -89,11 +98,11 @@ def holds(dtype: np.dtype[Any], element: str) -> bool:
     return raw or dtype.newbyteorder("=") in (array_dtype(element), DTYPES[element])
 
 
-def describe(value: object) -> str:
+def _describe(value: object) -> str:
     if isinstance(value, np.ndarray):
         return f"an array of {value.dtype} with shape {value.shape}"
     return repr(value) if isinstance(value, int | float | np.generic) else f"a `{type(value).__name__}`"
 
 
 def refuse(name: str, expected: str, found: object) -> ArgumentError:
-    return ArgumentError(f"`{name}`: expected {expected}, found {describe(found)}")
+    return ArgumentError(f"`{name}`: expected {expected}, found {_describe(found)}")

@@ -55,6 +55,7 @@ class Port:
 
     def require_aligned(self, pointer: Pointer, offset: int = 0, alignment: int = BLOCK) -> None:
         if (pointer.offset + offset) % alignment:
+            self.core.misaligned.add(pointer.buffer.memory)
             place = f"byte {pointer.offset + offset - pointer.buffer.start} of {pointer.buffer.name}"
             self.report(
                 "misaligned-access", f"`{self.op.mnemonic}` needs a multiple of {alignment} bytes, and is at {place}"

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
-from vpto_lowering.simulator.arguments import Argument, bind
+from tilelang_dsl._diagnostics.model import Diagnostic
+from vpto_lowering.simulator.arguments import bind
+from vpto_lowering.simulator.arrays import BoundArray
 from vpto_lowering.simulator.core import Core, Place
 from vpto_lowering.simulator.findings import Fault, diagnostic
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.interpreter import Interpreter
+from vpto_lowering.simulator.modules import NotLowered, find_kernel, parameter_names, parameter_types, runnable
 from vpto_lowering.simulator.parameters import ArgumentError, check_names, read_parameter
-from vpto_lowering.simulator.program import NOWHERE, Block, Op, Program, functions_in, name_of, read_program
+from vpto_lowering.simulator.program import NOWHERE, Block, Op, Program, name_of
 from vpto_lowering.simulator.registers import Vector
 from vpto_native import ir, pipeline
+from vpto_native.lowered import Argument
 
-_ENTRY_MARKS = ("pto.kernel", "pto.aicore", "pto.entry")
 _VECTOR_CORES = 2
 
 
@@ -52,6 +53,8 @@ class Run:
     steps: int = 0
     # The numbers drawn for the scalars that were left out.
     drawn: dict[str, Any] = field(default_factory=dict)
+    # The arrays that were accessed at an address that was not aligned.
+    misaligned: frozenset[str] = frozenset()
     # The vector or mask that each op last gave, by the op and the number of its result.
     registers: dict[tuple[Op, int], Vector] = field(default_factory=dict, repr=False)
 
@@ -61,9 +64,8 @@ class Run:
     @property
     def summary(self) -> str:
         drawn = ", ".join(f"{name} = {float(value):g}" for name, value in self.drawn.items())
-        return f"{'ran for' if self.finished else 'stopped after'} {self.steps:,} steps" + f", with {drawn}" * bool(
-            drawn
-        )
+        steps = f"{'ran for' if self.finished else 'stopped after'} {self.steps:,} steps"
+        return f"{steps}, with {drawn}" if drawn else steps
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -84,86 +86,56 @@ def run_module(
     Parameters have `names`, or else those in the text, or else `arg0`, `arg1` and so on. `stated` has shapes and
     numbers for those left out. A fault of the kernel is in the result; one of the arguments raises `ArgumentError`.
     """
-    options, text = options or Options(), module if isinstance(module, str) else ""
-    module = pipeline.parse(module) if isinstance(module, str) else module
-    function = find_entry(module, entry)
-    entry, types = name_of(function), [value.type for value in function.regions[0].blocks[0].arguments]
-    names = names or parameter_names(text, function)
-    if not isinstance(arguments, Mapping):
-        if len(arguments) > len(names):
-            raise ArgumentError(f"expected at most {len(names)} arguments, found {len(arguments)}")
-        arguments = dict(zip(names, arguments, strict=False))
-    check_names(arguments, names)
+    options, stated = options or Options(), stated or {}
+    parsed, text = (pipeline.parse(module), module) if isinstance(module, str) else (module, "")
+    kernel = find_kernel(parsed, entry)
+    names = names or parameter_names(kernel, text)
+    given = _by_name(arguments, names)
+    parameters = list(map(read_parameter, names, parameter_types(kernel)))
     core = Core(options.step_limit)
-    parameters, stated = list(map(read_parameter, names, types)), stated or {}
-    with np.errstate(all="ignore"):
-        bound = bind(parameters, arguments, stated, core, options.seed)
-    scalars = {each.name: value for each, value in zip(parameters, bound, strict=True) if each.kind == "scalar"}
-    drawn = {name: value for name, value in scalars.items() if name not in arguments and name not in stated}
-    if _needs_lowering(module, function):
-        module = _alone(function)
-        lowered = pipeline.lower(module, hazards=False)
-        if not lowered.ok:
-            return Run({}, [translate(found) for found in lowered.diagnostics if found.severity == "error"], False)
-        values = [_part(bound[number], role, axis) for number, role, axis in lowered.facts.arguments]
-    else:
-        values = [_part(each, "value", None) for each in bound]
-    program = read_program(module)
+    bound = bind(parameters, given, stated, core, options.seed)
+    try:
+        program, parts = runnable(parsed, kernel)
+    except NotLowered as refusal:
+        return Run({}, refusal.errors, finished=False)
+
     interpreter = Interpreter(program, core, options.check_finite)
-    finished = _execute(interpreter, entry, values, _places(program.functions[entry], options.blocks))
-    buffers = {name: each for name, each in zip(names, bound, strict=True) if isinstance(each, Argument)}
-    for each in buffers.values():
+    values = [_part(bound[names[part.parameter]], part) for part in parts]
+    finished = _execute(
+        interpreter, name_of(kernel), values, _places(program.functions[name_of(kernel)], options.blocks)
+    )
+
+    arrays = {name: each for name, each in bound.items() if isinstance(each, BoundArray)}
+    for each in arrays.values():
         each.check_output(core)
-    models = [each.shape for each in buffers.values() if each.given is not None]
-    arrays = {name: each.result(models) for name, each in buffers.items()}
-    return Run(arrays, core.findings.diagnostics, finished, core.steps, drawn, _registers(program, interpreter.values))
+    given_shapes = [each.shape for each in arrays.values() if each.given is not None]
+    scalars = [each.name for each in parameters if each.kind == "scalar"]
+    return Run(
+        {name: each.result(given_shapes) for name, each in arrays.items()},
+        core.findings.diagnostics,
+        finished,
+        core.steps,
+        drawn={name: bound[name] for name in scalars if given.get(name) is None and name not in stated},
+        misaligned=frozenset(name for name, each in arrays.items() if each.memory in core.misaligned),
+        registers=_registers(program, interpreter.values),
+    )
 
 
-def find_entry(module: ir.Module, name: str | None) -> Any:
-    functions = {name_of(function): function for function in functions_in(module.operation)}
-    public = [name for name, function in functions.items() if "sym_visibility" not in function.attributes]
-    kernels = [name for name in public if any(mark in functions[name].attributes for mark in _ENTRY_MARKS)] or public
-    candidates = [name] if name in functions else [] if name else kernels
-    if len(candidates) != 1:
-        problem = f"there is no kernel `{name}`" if name else "name the kernel to run"
-        raise ArgumentError(f"{problem}: the module has {', '.join(kernels) or 'none'}")
-    return functions[candidates[0]]
+def _by_name(arguments: Mapping[str, object] | Sequence[object], names: Sequence[str]) -> Mapping[str, object]:
+    if isinstance(arguments, Mapping):
+        check_names(arguments, names)
+        return arguments
+    if len(arguments) > len(names):
+        raise ArgumentError(f"expected at most {len(names)} arguments, found {len(arguments)}")
+    return dict(zip(names, arguments, strict=False))
 
 
-def parameter_names(text: str, function: Any) -> list[str]:
-    """As the text of a function spells them, which MLIR does not keep."""
-    count = len(function.regions[0].blocks[0].arguments)
-    header = re.search(rf"func\.func [a-z ]*@{re.escape(name_of(function))}\s*\(", text)
-    spelt = re.findall(r"%([\w.$-]+)\s*:", re.sub("//.*", "", text[header.end() :]))[:count] if header else []
-    return spelt or [f"arg{number}" for number in range(count)]
-
-
-def translate(found: pipeline.Diagnostic) -> Diagnostic:
-    notes = tuple(Related(note.message, Span(*note.range)) for note in found.notes if note.range)
-    return Diagnostic(found.code, found.message, Span(*found.range) if found.range else NOWHERE, found.severity, notes)
-
-
-def _needs_lowering(module: ir.Module, function: Any) -> bool:
-    """Pointer form runs as it stands, unless it is fresh from the front end and has its checks still to come."""
-    if "pto.tilelang.instance" in function.attributes and "pto.kernel" not in function.attributes:
-        return True
-    ops = read_program(module).walk()
-    return any(type_.kind == "other" for op in ops for type_ in op.operand_types + op.result_types)
-
-
-def _alone(function: Any) -> ir.Module:
-    """A copy of a kernel with its procedures, since lowering takes one kernel and changes it."""
-    module = ir.Module.create(function.location)
-    for other in functions_in(function.parent):
-        if other == function or "sym_visibility" in other.attributes:
-            module.body.append(other.clone(ip=False))
-    return module
-
-
-def _part(bound: Any, role: str, axis: int | None) -> Any:
-    if not isinstance(bound, Argument):
+def _part(bound: Any, part: Argument) -> Any:
+    if not isinstance(bound, BoundArray):
         return bound
-    return bound.pointer if axis is None else (bound.extents if role == "extent" else bound.strides)[axis]
+    if part.axis is None:
+        return bound.pointer
+    return (bound.extents if part.role == "extent" else bound.strides)[part.axis]
 
 
 def _places(entry: Block, blocks: int) -> Iterator[Place]:

@@ -199,6 +199,14 @@ def test_a_cube_core_hands_halves_to_two_vector_cores():
     assert_same(run["y"], accumulator)
 
 
+@pytest.mark.parametrize(("mode", "types"), [("split_m", 4), ("%core", 5)])
+def test_a_write_to_vector_cores_must_suit_two(mode, types):
+    body = f"pto.mte_l0c_ub %sums, %t, %m, #16, #16, #16, dst_mode({mode}), nz2nd : $sums, $t, {i64s(types)}"
+    arrays = {"sums": In(noise(f32, 16, 16), "l0c"), "t": In(np.zeros((16, 16), f32))}
+    assert codes(run_text(body, m=np.int64(4), core=np.int64(1), **arrays)) == []
+    assert codes(run_text(body, m=np.int64(3), core=np.int64(2), **arrays)) == [("invalid-operand", 1)]
+
+
 def test_waiting_for_a_core_that_does_not_run_is_not_simulated():
     assert codes(run_text("pto.sync.wait <PIPE_V>, 1")) == [("not-simulated", 1)]
 

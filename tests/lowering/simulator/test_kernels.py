@@ -25,6 +25,19 @@ def scale(x: pto.Tile, gain: pto.AnyType, y: pto.Tile):
             pto.vsts(pto.vmuls(pto.vlds(x[row, column:]), gain, live), y[row, column:], live)
 
 
+@pto.vkernel(ops=["add", "add_too"], dtypes=[(pto.f32, pto.f32)])
+def adders(x: pto.Tile, y: pto.Tile):
+    rows, columns = y.valid_shape
+    for row in range(rows):
+        left = columns
+        for column in range(0, columns, 64):
+            live, left = pto.make_mask(pto.f32, left)
+            pto.vsts(pto.vadd(pto.vlds(x[row, column:]), pto.vlds(y[row, column:]), live), y[row, column:], live)
+
+
+add_to = pto.select_kernel("a5", "add", (pto.f32, pto.f32), registry=pto.KernelRegistry((adders,)))
+
+
 def tile(shape, valid=None, **config):
     return {"shape": shape, "memory_space": UB, "valid_shape": valid, "config": config or None}
 
@@ -42,6 +55,40 @@ def test_a_smaller_array_sets_a_dynamic_valid_shape():
     run = scale.specialize(x=dynamic, y=dynamic).simulate(x=x, gain=2.0)
     assert_same(run["y"], np.pad(2 * x, ((0, 5), (0, 58))))
     assert run["x"] is x
+
+
+def test_as_much_of_an_output_is_valid_as_of_an_input_like_it():
+    dynamic = tile((8, 128), (None, None))
+    x = noise(f32, 3, 70)
+    run = add_to.specialize(x=dynamic, y=dynamic).simulate(x=x)
+    assert run.diagnostics == []
+    assert run["y"].shape == (8, 128)
+
+
+@pytest.mark.parametrize("dtype", [f32, f16])
+@pytest.mark.parametrize("shape", [(4, 100), (5, 7), (3, 1)])
+def test_rows_of_any_length_get_room_in_their_tiles(shape, dtype):
+    x = noise(dtype, *shape)
+    assert_same(scale.simulate(x=x, gain=2)["y"], x + x)
+
+
+def test_finding_room_for_the_rows_writes_to_no_array():
+    x, y = noise(f32, 4, 100), noise(f32, 4, 100, seed=1)
+    total = x + y
+    assert_same(add_to.simulate(x=x, y=y)["y"], total)
+    assert_same(add_to.simulate(x=y, y=y)["y"], 2 * total)
+
+
+@pto.vkernel(op="firsts", dtypes=[(pto.f32, pto.f32)], advanced=True)
+def firsts(x: pto.Tile, y: pto.Tile):
+    one, _ = pto.make_mask(pto.f32, 1)
+    for row in range(x.valid_shape[0]):
+        pto.vsts(pto.vlds(x[row, 0:]), y, row, one, dist=pto.VStoreDist.ONE_POINT_B32)
+
+
+def test_rows_that_the_kernel_takes_to_be_adjacent_stay_so():
+    x = noise(f32, 5, 7)
+    assert_same(firsts.simulate(x=x, y=np.zeros((5, 1), f32))["y"], x[:, :1])
 
 
 def test_what_is_left_out_is_random_if_read_and_else_zero():
@@ -76,6 +123,11 @@ FIXED = scale.specialize(x=tile((4, 64), (None, 64)), y=tile((4, 64)))
         (scale, {"x": X, "gain": X}, "expected one number"),
         (scale, {"x": X.astype(i32), "gain": 0.5}, "expected one integer"),
         (scale, {"x": X.astype(i32), "gain": 2**31}, "from -2147483648 to 2147483647"),
+        (scale, {"x": X.astype(f16), "gain": 1e5}, "from -65504 to 65504"),
+        (scale, {"x": X, "gain": 10**400}, "expected one number"),
+        (add_to, {}, "nothing gives the shape of `x`"),
+        (adders, {"x": X}, "pass one as `op`: add, add_too"),
+        (adders, {"x": X, "op": "sub"}, "choose from: add, add_too"),
         (scale, {"x": X, "blocks": 0}, "at least 1"),
         (
             FIXED,
@@ -192,7 +244,7 @@ def pick(x: pto.Tile, row: pto.i32, y: pto.Tile):
         (quotient, {"a": 1, "b": 0, "careful": False, "y": X.astype(i32)}, "zero-divisor", (quotient, "# divides")),
         (mirror, {"x": X + 2, "first": 2, "count": 3}, "out-of-bounds-access", (mirror, "vlds")),
         (mirror, {"x": X, "first": 0, "count": 1, "check_finite": True}, "non-finite-value", (mirror, "vlds")),
-        (scale, {"x": X[:, :60]}, "misaligned-access", (scale, "vlds")),
+        (scale.specialize(x=tile((4, 60))), {"x": X[:, :60]}, "misaligned-access", (scale, "vlds")),
         (scale, {"x": X, "step_limit": 10}, "step-limit", None),
         (pick, {"x": X, "row": 1}, "uninitialised-output", (fetch, "vlds")),
         (pick, {"x": X, "row": 2}, "out-of-bounds-access", (fetch, "vlds")),

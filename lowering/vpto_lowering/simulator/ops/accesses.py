@@ -50,7 +50,7 @@ _LOADS = {
         }.items()
     },
 }
-# How many of each lane's bytes are left out.
+# By how much a store narrows each lane.
 _PACKINGS = {"NORM": 1, "1PT": 1, "PK": 2, "PK4": 4}
 
 
@@ -103,10 +103,10 @@ def _store(op: Op, port: Port) -> Action:
             chosen = np.flatnonzero(bits.data if bits.origins is None else bits.data | (bits.origins > 0))
             stored = Vector(stored.data, merge([stored.origins, bits.origins])).moved(lambda data: data[chosen])
             port.scatter(pointer.plus(index * size), chosen, stored)
+        elif leading == lanes:
+            port.write(pointer, index * size, stored)
         else:
-            port.write(
-                pointer, index * size, stored if leading == lanes else stored.moved(lambda data: data[: leading * kept])
-            )
+            port.write(pointer, index * size, stored.moved(lambda data: data[: leading * kept]))
         port.require_aligned(pointer, index * size)
 
     action = store_first if family == "1PT" else store
@@ -231,10 +231,8 @@ def _gather_blocks(op: Op, port: Port) -> Action:
     dtype = op.result_types[0].dtype
 
     def action(pointer: Pointer, offsets: Vector, mask: Mask) -> Vector:
-        starts, active = (
-            lanes.moved(lambda values: values[:VECTOR_BLOCKS])
-            for lanes in (_byte_offsets(offsets, 1), mask.lanes(len(offsets.data)))
-        )
+        starts = _byte_offsets(offsets, 1).moved(lambda lanes: lanes[:VECTOR_BLOCKS])
+        active = mask.lanes(len(offsets.data)).moved(lambda lanes: lanes[:VECTOR_BLOCKS])
         for start in (0, *starts.data[active.data].tolist()):
             port.require_aligned(pointer, start)
         return _load_pieces(port, pointer, starts, active).viewed(dtype)
@@ -250,9 +248,8 @@ def _scatter(op: Op, port: Port) -> Action:
         port.require_aligned(pointer, 0, size)
         active = mask.lanes(lanes).data
         starts = _byte_offsets(indices, size).data[active]
-        kept = active_lanes(Vector(value.data, merge([value.origins, indices.origins])), mask).moved(
-            lambda data: data[active]
-        )
+        placed = Vector(value.data, merge([value.origins, indices.origins]))
+        kept = active_lanes(placed, mask).moved(lambda data: data[active])
         same_place, bits = starts[:, None] == starts, kept.data.view(UNSIGNED[size])
         contested = (same_place & (bits[:, None] != bits)).any(1)
         stored = port.leave_open(kept, contested, "stores lanes that differ in one place, where any may win")

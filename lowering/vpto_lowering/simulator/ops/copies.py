@@ -42,12 +42,21 @@ def copy(
     if padding is not None:
         data = _padded(port, data, padding, loops[0])
         _pad_gaps(port, destination, to_axes, data.data.shape[-1], padding)
-    for pointer, axes, row in ((source, from_axes, length), (destination, to_axes, data.data.shape[-1])):
-        if pointer.buffer.memory.space != "GM":
-            # Bursts that follow one another with no gap need not each be aligned.
-            for trips, stride in [(2, 0), *axes[:-1], axes[-1] if axes[-1][1] != row else (1, 0)]:
-                port.require_aligned(pointer, stride if trips > 1 else 0)
-    port.scatter(destination, port.grid(*to_axes, (data.data.shape[-1], 1)), data)
+    written = data.data.shape[-1]
+    _require_aligned_bursts(port, source, from_axes, length)
+    _require_aligned_bursts(port, destination, to_axes, written)
+    port.scatter(destination, port.grid(*to_axes, (written, 1)), data)
+
+
+def _require_aligned_bursts(port: Port, start: Pointer, axes: list[tuple[int, int]], length: int) -> None:
+    if start.buffer.memory.space == "GM":
+        return
+    port.require_aligned(start)
+    *outer, (_, burst_stride) = axes
+    # Bursts that follow one another with no gap need not each be aligned.
+    for trips, stride in outer if burst_stride == length else axes:
+        if trips > 1:
+            port.require_aligned(start, stride)
 
 
 def _padded(port: Port, rows: Vector, padding: _Padding, bursts: Loop) -> Vector:

@@ -92,7 +92,8 @@ def _load_factor(op: Op, port: Port) -> Action:
         if op.attributes.get("transpose"):
             # It turns whole squares of fractals.
             side = max(FRACTAL_ROWS, per_block)
-            rows, width = round_up(depth, side), (outer := round_up(outer, side))
+            outer = round_up(outer, side)
+            rows, width = round_up(depth, side), outer
         height, outer_height = ceil_div(rows, FRACTAL_ROWS), ceil_div(outer, FRACTAL_ROWS)
         move(source, destination, top, left // pairs, height, ceil_div(width, per_block), height, outer_height)
 

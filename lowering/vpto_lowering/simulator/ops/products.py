@@ -65,18 +65,18 @@ def _multiply(op: Op, port: Port) -> Action:
         height = round_up(m, FRACTAL_ROWS)
         # A single row lies in one run, unless that is turned off.
         one_run = m == 1 and "disable_gemv" not in op.attributes
-        rows = _factor(port, left, left_element, m, k, 1 if one_run else height)
-        columns_ = _factor(port, right, right_element, n, k, round_up(n, FRACTAL_ROWS))
+        left_rows = _factor(port, left, left_element, m, k, 1 if one_run else height)
+        right_rows = _factor(port, right, right_element, n, k, round_up(n, FRACTAL_ROWS))
         places = accumulator(port, m, n, height, dtype.itemsize)
         addend = Vector(np.zeros((), dtype))
         if bias:
             addend = port.gather(bias[0], port.grid((n * dtype.itemsize, 1))).viewed(dtype)
         elif op.name.endswith("acc"):
             addend = port.gather(destination, places).moved(np.ascontiguousarray).viewed(dtype)
-        total = rows.data @ columns_.data.T + addend.data.astype(np.float64)
+        total = left_rows.data @ right_rows.data.T + addend.data.astype(np.float64)
         if op.attributes.get("sat_mode") == "sat":
             total = formats.saturate(total, element)
-        origins = merge([np.maximum.outer(rows.every_origin(), columns_.every_origin()), addend.origins])
+        origins = merge([np.maximum.outer(left_rows.every_origin(), right_rows.every_origin()), addend.origins])
         result = Vector((total.astype(np.int64) if is_integer(element) else total).astype(dtype), origins)
         if port.check_finite:
             port.report_non_finite(result)

@@ -49,10 +49,8 @@ def _broadcast(op: Op, _: Port) -> Action:
 @simulates("vdup")
 def _duplicate(op: Op, port: Port) -> Action:
     broadcast = _broadcast(op, port)
-    end, lanes = (
-        slice(-1, None) if op.attributes.get("position") == "HIGHEST" else slice(1),
-        op.result_types[0].lanes,
-    )
+    lanes = op.result_types[0].lanes
+    end = slice(-1, None) if op.attributes.get("position") == "HIGHEST" else slice(1)
 
     def from_end(source: Vector) -> Vector:
         return source.moved(lambda data: data[end].repeat(lanes))

@@ -65,13 +65,13 @@ def _merge(op: Op, port: Port) -> Action:
 
     def action(destination: Pointer, *operands: Any) -> None:
         *sources, counts, control = operands
-        lengths = [counts >> 16 * number & 0xFFFF if control >> 8 + number & 1 else 0 for number in range(_LISTS)]
+        # The control word has the repeats in its low byte, then a bit for each list in use, then one to stop early.
+        repeats, in_use, stops_early = control & 0xFF, control >> 8, bool(control >> 12 & 1)
+        lengths = [counts >> 16 * number & 0xFFFF if in_use >> number & 1 else 0 for number in range(_LISTS)]
         port.require_aligned(destination)
-        for repeat in range(control & 0xFF):
+        for repeat in range(repeats):
             done = repeat * sum(lengths) * _RECORD
-            merge_once(
-                destination.plus(done), [source.plus(done) for source in sources], lengths, bool(control >> 12 & 1)
-            )
+            merge_once(destination.plus(done), [source.plus(done) for source in sources], lengths, stops_early)
 
     return action
 

@@ -46,8 +46,9 @@ def _barrier(op: Op, port: Port) -> Action:
 
 @simulates("mem_bar")
 def _memory_barrier(op: Op, port: Port) -> Action:
+    # `VS_ALL` names the two pipes, and `VST_LD` an access of each.
     before, after = op.attributes["kind"].split("_")
-    first, then = before if after == "ALL" else ("V" if access[0] == "V" else "S" for access in (before, after))
+    first, then = before if after == "ALL" else ("V" if access.startswith("V") else "S" for access in (before, after))
     return (lambda: None) if first == then else lambda: port.core.pipes.order(first, then)
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vpto_lowering.simulator import formats
-from vpto_lowering.simulator.findings import not_simulated
-from vpto_lowering.simulator.formats import BYTES, DTYPES, Array, decode, encode_float, encode_integer, is_integer
+from vpto_lowering.simulator.findings import Fault, not_simulated
+from vpto_lowering.simulator.formats import BYTES, Array, encode_float, encode_integer, is_integer
 from vpto_lowering.simulator.fractals import FRACTAL_ROWS, accumulator, ceil_div
 from vpto_lowering.simulator.memory import BLOCK, Pointer, whole
 from vpto_lowering.simulator.ops.table import Action, simulates
@@ -16,6 +17,9 @@ from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Op
 from vpto_lowering.simulator.registers import Vector, merge
 
+# What each op has between `clip` and `split`.
+_OWN_OPERANDS = {"mte_l0c_l1": (), "mte_l0c_gm": ("sid", "l2_cache_ctrl"), "mte_l0c_ub": ("subblock",)}
+_SPLIT_AXES = {"split_m": 0, "split_n": 1}
 _UNSCALED = ("no_convert", "f32_f16", "f32_bf16")
 # The manual does not say how these compute.
 _OPEN_MODES = ("hybrid", "s4", "req4", "qf162", "deqs", "pwl")
@@ -23,6 +27,33 @@ _ATOMICS: dict[str, Action] = {"add": np.add, "max": np.maximum, "min": np.minim
 # A scale or slope is an f32 of which the hardware reads the first 19 bits.
 _SCALE_BITS = 0xFFFFE000
 _NO_SATURATION_BIT = 48
+
+
+class _Operands(NamedTuple):
+    """Those of all three ops. One that may be left out is then None, or else has a default here."""
+
+    source: Pointer
+    destination: Pointer
+    m: int
+    n: int
+    source_stride: int
+    destination_stride: int
+    scale: Any = None
+    slope: Any = None
+    clip: Any = None
+    subblock: int = 0
+    split: int = 0
+    row_step: int = 1
+    repeats: int = 1
+    source_step: int = 0
+    destination_step: int = 0
+
+
+def _operands(op: Op, groups: Sequence[Sequence[Any]]) -> _Operands:
+    shared = _Operands._fields
+    own = shared.index("subblock")
+    names = (*shared[:own], *_OWN_OPERANDS[op.mnemonic], *shared[own + 1 :])
+    return _Operands(**{name: group[0] for name, group in zip(names, groups, strict=True) if group and name in shared})
 
 
 def _parameters(port: Port, payload: Any, count: int, size: int) -> Vector:
@@ -37,37 +68,39 @@ def _factors(words: Vector) -> Array:
     return (words.data & _SCALE_BITS).astype(np.uint32).view(np.float32)
 
 
-def _finish(port: Port, tile: Vector, quant: Any, relu: Any, clip: Any) -> Vector:
+def _finish(port: Port, tile: Vector, operands: _Operands) -> Vector:
     """The accumulator's elements as those of the destination."""
     attributes, element = port.op.attributes, port.op.operand_types[1].element
     width, values, origins = tile.data.shape[1], tile.data, [tile.origins]
     offsets: Any = 0
     if attributes.get("pre_quant_mode", "no_convert") not in _UNSCALED:
-        words = _parameters(port, quant[0], width, 8)
+        words = _parameters(port, operands.scale, width, 8)
         values = values.astype(np.float32) * _factors(words)
         # Nine signed bits from bit 37.
         offsets = (words.data >> 37 & 0x1FF ^ 0x100) - 0x100
         origins.append(words.origins)
     if attributes.get("pre_relu_mode") == "normal_relu":
         values = np.maximum(values, 0)
-    elif relu:
-        slopes = _parameters(port, relu[0], width, 4)
+    elif operands.slope is not None:
+        slopes = _parameters(port, operands.slope, width, 4)
         values = np.where(values >= 0, values, values.astype(np.float32) * _factors(slopes))
         origins.append(slopes.origins)
-    numbers = decode(values, "f64") + offsets if is_integer(element) else decode(values, "f64")
-    if clip:
-        numbers = np.minimum(numbers, float(*clip))
-    if is_integer(element):
-        data, _ = encode_integer(numbers, element, "R", saturating=True)
-    else:
-        by_default = "nosat" if port.core.settings.control >> _NO_SATURATION_BIT & 1 else "sat"
-        mode = attributes.get("sat_mode", by_default)
-        if mode != "nosat" and element != "f32":
-            kept = np.isnan(numbers) & (mode == "sat_preserve_nan")
-            numbers = np.where(kept, numbers, formats.saturate(numbers, element))
-        data = encode_float(numbers, element)
+    numbers = values.astype(np.float64) + offsets if is_integer(element) else values.astype(np.float64)
+    if operands.clip is not None:
+        numbers = np.minimum(numbers, float(operands.clip))
     merged = merge(origins)
-    return Vector(data, None if merged is None else np.broadcast_to(merged, data.shape))
+    return Vector(_encode(port, numbers, element), None if merged is None else np.broadcast_to(merged, numbers.shape))
+
+
+def _encode(port: Port, numbers: Array, element: str) -> Array:
+    if is_integer(element):
+        return encode_integer(numbers, element, "R", saturating=True)[0]
+    by_default = "nosat" if port.core.settings.control >> _NO_SATURATION_BIT & 1 else "sat"
+    mode = port.op.attributes.get("sat_mode", by_default)
+    if mode != "nosat" and element != "f32":
+        kept = np.isnan(numbers) & (mode == "sat_preserve_nan")
+        numbers = np.where(kept, numbers, formats.saturate(numbers, element))
+    return encode_float(numbers, element)
 
 
 def _layout(port: Port, rows: int, width: int, stride: int, size: int, split: bool) -> Array:
@@ -96,38 +129,41 @@ def _store(port: Port, destination: Pointer, tile: Vector, stride: int, split: b
 
 def _shares(port: Port, destination: Pointer, tile: Vector, subblock: int) -> list[tuple[Pointer, Vector]]:
     """What goes where. Only a write to UB may be shared between two vector cores, or go to the second."""
-    axis = {"split_m": 0, "split_n": 1}.get(port.op.attributes.get("dst_mode", ""))
-    if axis is None and not subblock:
+    axis = _SPLIT_AXES.get(port.op.attributes.get("dst_mode", ""))
+    if axis is None and subblock == 0:
         return [(destination, tile)]
     second = Pointer(whole("UB", port.core.memory("UB", 1)), destination.offset)
     if axis is None:
+        if subblock != 1:
+            raise Fault("invalid-operand", f"a block has the vector cores 0 and 1, and no core {subblock}")
         return [(second, tile)]
+    if (extent := tile.data.shape[axis]) % 2:
+        raise Fault("invalid-operand", f"{extent} {('rows', 'columns')[axis]} cannot be split between two vector cores")
     return [
-        (destination, tile.moved(lambda data: np.array_split(data, 2, axis)[0])),
-        (second, tile.moved(lambda data: np.array_split(data, 2, axis)[1])),
+        (destination, tile.moved(lambda data: np.split(data, 2, axis)[0])),
+        (second, tile.moved(lambda data: np.split(data, 2, axis)[1])),
     ]
 
 
-@simulates("mte_l0c_l1", "mte_l0c_gm", "mte_l0c_ub", pipe="FIX", queued=True)
+@simulates(*_OWN_OPERANDS, pipe="FIX", queued=True)
 def _write_back(op: Op, port: Port) -> Action:
-    dtype = DTYPES[op.operand_types[0].element]
+    dtype = op.operand_types[0].dtype
     for mode in (op.attributes.get("pre_quant_mode", ""), op.attributes.get("pre_relu_mode", "")):
         if any(word in mode for word in _OPEN_MODES):
             raise not_simulated(f"`{op.name}` with `{mode}`, whose arithmetic the manual leaves open,")
 
-    def action(*groups: Any) -> None:
-        (source,), (destination,), (m,), (n,), (height,), (stride,), quant, relu, clip, *own = groups
-        *own, split, row_step, repeats, source_step, destination_step = own
+    def action(*groups: Sequence[Any]) -> None:
+        given = _operands(op, groups)
         if op.attributes.get("unit_flag", "off") != "off":
             port.core.pipes.order("M", "FIX")
-        step = max(sum(row_step), 1)
-        places = accumulator(port, m * step, n, height, dtype.itemsize)[::step]
-        subblock = sum(own[0]) if op.mnemonic == "mte_l0c_ub" else 0
-        for repeat in range((sum(repeats) if repeats else 1) if places.size else 0):
-            found = port.gather(source.plus(repeat * sum(source_step) * BLOCK), places)
-            tile = _finish(port, found.moved(np.ascontiguousarray).viewed(dtype), quant, relu, clip)
-            start = destination.plus(repeat * sum(destination_step) * tile.data.itemsize)
-            for pointer, share in _shares(port, start, tile, subblock):
-                _store(port, pointer, share, stride, any(split))
+        step = max(given.row_step, 1)
+        places = accumulator(port, given.m * step, given.n, given.source_stride, dtype.itemsize)[::step]
+        for repeat in range(given.repeats if places.size else 0):
+            port.core.spend(1)
+            found = port.gather(given.source.plus(repeat * given.source_step * BLOCK), places)
+            tile = _finish(port, found.moved(np.ascontiguousarray).viewed(dtype), given)
+            start = given.destination.plus(repeat * given.destination_step * tile.data.itemsize)
+            for pointer, share in _shares(port, start, tile, given.subblock):
+                _store(port, pointer, share, given.destination_stride, bool(given.split))
 
     return action

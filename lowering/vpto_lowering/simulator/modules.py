@@ -1,0 +1,86 @@
+"""Finding the kernel in a module of VPTO, and bringing it into pointer form."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
+from vpto_lowering.simulator.parameters import ArgumentError
+from vpto_lowering.simulator.program import NOWHERE, Program, functions_in, name_of, read_program
+from vpto_native import ir, pipeline
+from vpto_native.lowered import Argument
+
+_ENTRY_MARKS = ("pto.kernel", "pto.aicore", "pto.entry")
+
+
+class Runnable(NamedTuple):
+    program: Program
+    # Which part of which parameter each argument of the kernel is.
+    arguments: Sequence[Argument]
+
+
+class NotLowered(Exception):
+    def __init__(self, errors: list[Diagnostic]) -> None:
+        super().__init__(errors)
+        self.errors = errors
+
+
+def find_kernel(module: ir.Module, name: str | None) -> Any:
+    functions = {name_of(function): function for function in functions_in(module.operation)}
+    if name in functions:
+        return functions[name]
+    public = [each for each, function in functions.items() if _is_public(function)]
+    marked = [each for each in public if any(mark in functions[each].attributes for mark in _ENTRY_MARKS)]
+    kernels = marked or public
+    if name or len(kernels) != 1:
+        problem = f"there is no kernel `{name}`" if name else "name the kernel to run"
+        raise ArgumentError(f"{problem}: the module has {', '.join(kernels) or 'none'}")
+    return functions[kernels[0]]
+
+
+def parameter_types(function: Any) -> list[ir.Type]:
+    return list(function.regions[0].blocks[0].arguments.types)
+
+
+def parameter_names(function: Any, text: str) -> list[str]:
+    """As the text of the function spells them, which MLIR does not keep."""
+    count = len(parameter_types(function))
+    header = re.search(rf"func\.func [a-z ]*@{re.escape(name_of(function))}\s*\(", text)
+    spelt = re.findall(r"%([\w.$-]+)\s*:", re.sub("//.*", "", text[header.end() :]))[:count] if header else []
+    return spelt or [f"arg{number}" for number in range(count)]
+
+
+def runnable(module: ir.Module, kernel: Any) -> Runnable:
+    """Pointer form runs as it stands, unless it is fresh from the front end and has its checks still to come."""
+    is_fresh = "pto.tilelang.instance" in kernel.attributes and "pto.kernel" not in kernel.attributes
+    if not is_fresh and _is_pointer_form(program := read_program(module)):
+        return Runnable(program, [Argument(number, "value", None) for number in range(len(parameter_types(kernel)))])
+    copy = _alone(kernel)
+    lowered = pipeline.lower(copy, hazards=False)
+    if not lowered.ok:
+        raise NotLowered([translate(found) for found in lowered.diagnostics if found.severity == "error"])
+    return Runnable(read_program(copy), lowered.facts.arguments)
+
+
+def translate(found: pipeline.Diagnostic) -> Diagnostic:
+    notes = tuple(Related(note.message, Span(*note.range)) for note in found.notes if note.range)
+    return Diagnostic(found.code, found.message, Span(*found.range) if found.range else NOWHERE, found.severity, notes)
+
+
+def _is_public(function: Any) -> bool:
+    return "sym_visibility" not in function.attributes
+
+
+def _is_pointer_form(program: Program) -> bool:
+    return all(type_.kind != "other" for op in program.walk() for type_ in op.operand_types + op.result_types)
+
+
+def _alone(kernel: Any) -> ir.Module:
+    """A copy of a kernel with its procedures, since lowering takes one kernel and changes it."""
+    module = ir.Module.create(kernel.location)
+    for function in functions_in(kernel.parent):
+        if function == kernel or not _is_public(function):
+            module.body.append(function.clone(ip=False))
+    return module
