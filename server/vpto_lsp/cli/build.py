@@ -4,28 +4,10 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
-import signal
-import sys
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from vpto_lsp.cli import Failure, choice, text
-from vpto_lsp.cli.batch import available_cores
+from vpto_lsp.cli import choice
 from vpto_lsp.cli.check import positive
-from vpto_lsp.cli.plans import Plan, Step, make_plan
 from vpto_lsp.cli.targets import add_ptoas_option
-
-if TYPE_CHECKING:
-    from tilelang_dsl._diagnostics.model import Diagnostic
-    from vpto_lowering.targets.builder import Artefact, Builder
-    from vpto_lsp.workspace.builds import Build
-    from vpto_lsp.workspace.values import Problem
-
-_STDOUT = "-"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,163 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from tilelang_dsl.targets import TargetError
+    from vpto_lsp.cli.builds import build
 
-    plan = make_plan(options)
-    if plan.is_batch and options.output == _STDOUT:
-        raise Failure("only one instance can go to stdout; choose it with --kernel, or name a folder with -o")
-    try:
-        with _Run(plan, options) as builds:
-            return builds.carry_out()
-    except TargetError as error:
-        raise Failure(text.printable(str(error))) from None
-
-
-class _Run:
-    """This thread lowers, reports and writes. Others only wait for the target."""
-
-    def __init__(self, plan: Plan, options: argparse.Namespace) -> None:
-        self._plan, self._options = plan, options
-        self._pool = ThreadPoolExecutor(options.jobs or available_cores())
-        self._builders: dict[str | None, Builder] = {}
-        self._pending: dict[Future[Artefact], tuple[Step, Build, Builder]] = {}
-        self._reported: set[Problem] = set()
-        self._built = self._cached = self._failed = 0
-
-    def __enter__(self) -> _Run:
-        # Tools have process groups of their own, which these signals would not reach.
-        self._handlers = {number: signal.signal(number, _interrupt) for number in (signal.SIGTERM, signal.SIGHUP)}
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for builder in self._builders.values():
-            builder.options.cancelled.set()
-        self._pool.shutdown(cancel_futures=True)
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
-
-    def carry_out(self) -> int:
-        for step in self._plan.steps:
-            self._start(step)
-            for future in [future for future in self._pending if future.done()]:
-                self._finish(future)
-        for future in as_completed(list(self._pending)):
-            self._finish(future)
-        if self._plan.is_batch:
-            failed = f"; {self._failed} failed" if self._failed else ""
-            _say(f"Built {text.counted(self._built, 'instance')}, {self._cached} from the cache{failed}.")
-        if any(problem.code == "internal-error" for problem in self._reported):
-            return 2
-        return int(bool(self._failed or self._plan.has_errors))
-
-    def _start(self, step: Step) -> None:
-        from vpto_lowering.targets.builder import find_target
-        from vpto_lsp.workspace.builds import Build, obstacles
-        from vpto_lsp.workspace.compilation import NoIr
-
-        workspace, kernel, compilation = step.chosen
-        machine = find_target(self._options.target).machine
-        if problems := obstacles(workspace, kernel, compilation):
-            self._print(step, problems)
-            self._fail(step, "it has errors")
-            return
-        try:
-            build = Build(compilation, machine, entry=not self._options.no_entry)
-        except NoIr as error:
-            self._report(step, error.diagnostics)
-            self._fail(step, str(error))
-            return
-        warnings = (workspace.resolve(each) for each in compilation.diagnostics if each.severity == "warning")
-        builder = self._builder(self._options.ptoas or workspace.settings(kernel.path).ptoas)
-        self._print(step, filter(None, warnings))
-        self._pending[self._pool.submit(builder.build, build.vpto)] = step, build, builder
-
-    def _builder(self, ptoas: str | None) -> Builder:
-        from tilelang_dsl.targets import Options
-        from vpto_lowering.targets.builder import Builder
-        from vpto_lowering.targets.files import Cache
-
-        if ptoas not in self._builders:
-            options = Options(self._options.emit, ptoas, self._options.time_limit)
-            self._builders[ptoas] = Builder(self._options.target, options, None if self._options.no_cache else Cache())
-        return self._builders[ptoas]
-
-    def _finish(self, future: Future[Artefact]) -> None:
-        from tilelang_dsl.targets import Refused
-
-        step, build, builder = self._pending.pop(future)
-        try:
-            artefact = future.result()
-        except Refused as refusal:
-            self._report(step, [build.diagnostic(builder.name, message) for message in refusal.messages])
-            self._fail(step, f"{builder.name} refused it")
-            return
-        self._report(step, [build.diagnostic(builder.name, message) for message in artefact.warnings])
-        place = self._deliver(step, builder.suffix, artefact.content)
-        self._built += 1
-        self._cached += artefact.cached
-        _say(f"{self._progress()}{step.label} -> {place}{' (cached)' * artefact.cached}")
-        if step.guesses:
-            _say(f"  guessed: {', '.join(step.guesses)}; state them with --instance or `# vpto: instance`")
-        if build.program.on_chip:
-            _say(f"  the host cannot launch it, for lack of a way to pass {', '.join(build.program.on_chip)}")
-        else:
-            _say(f"  launch as {build.program.signature}")
-
-    def _deliver(self, step: Step, suffix: str, content: bytes) -> str:
-        from vpto_lowering.targets.files import write_whole
-
-        output = self._options.output
-        if output == _STDOUT:
-            if sys.stdout.isatty() and b"\0" in content:
-                raise Failure("the output is binary; name a file with -o, or redirect stdout")
-            with _writing("stdout"):
-                # Unbuffered, so that nothing is left to fail again at exit.
-                while content:
-                    content = content[os.write(sys.stdout.fileno(), content) :]
-            return "stdout"
-        path = Path(output or ("build" if self._plan.is_batch else "."))
-        with _writing(path):
-            if self._plan.is_batch or path.is_dir() or output.endswith(os.sep):
-                path /= step.stem + suffix
-            if path.exists() and path.samefile(step.chosen.kernel.path):
-                raise Failure(f"-o {output} would overwrite the source")
-            write_whole(path, content)
-        return str(path)
-
-    def _report(self, step: Step, diagnostics: list[Diagnostic]) -> None:
-        self._print(step, filter(None, map(step.chosen.workspace.resolve, diagnostics)))
-
-    def _print(self, step: Step, problems: Iterable[Problem]) -> None:
-        """Each once, however many instances share it."""
-        new = [problem for problem in problems if problem not in self._reported]
-        self._reported.update(new)
-        choice.print_problems(new, step.chosen.workspace)
-
-    def _fail(self, step: Step, reason: str) -> None:
-        self._failed += 1
-        _say(f"{self._progress()}cannot build {step.label}: {reason}")
-
-    def _progress(self) -> str:
-        return f"[{self._built + self._failed}/{len(self._plan.steps)}] " if self._plan.is_batch else ""
-
-
-@contextmanager
-def _writing(place: object) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise Failure(f"cannot write {place}: {error.strerror}") from None
-
-
-def _say(line: str) -> None:
-    print(text.printable(line), file=sys.stderr)
-
-
-def _interrupt(*_: object) -> None:
-    raise KeyboardInterrupt
+    return build(options)
 
 
 def _seconds(word: str) -> float:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,12 +42,15 @@ def add_selectors(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def one(options: argparse.Namespace, instance_of: Callable[[Kernel], str] | None = None) -> Chosen:
-    """`instance_of` gives the instance in place of --instance, once the kernel is known."""
+def one(options: argparse.Namespace) -> Chosen:
+    return compiled(*only_kernel(options), options.instance)
+
+
+def only_kernel(options: argparse.Namespace) -> tuple[Workspace, Kernel]:
     workspace, kernels = kernels_of(options)
     if len(kernels) > 1:
         raise Failure(f"{options.file} has several kernels; choose one with --kernel: {_names(kernels)}")
-    return _compile(workspace, kernels[0], instance_of(kernels[0]) if instance_of else options.instance)
+    return workspace, kernels[0]
 
 
 def every(options: argparse.Namespace) -> list[Chosen | None]:
@@ -56,7 +59,7 @@ def every(options: argparse.Namespace) -> list[Chosen | None]:
     chosen: list[Chosen | None] = []
     for kernel in kernels:
         try:
-            chosen.append(_compile(workspace, kernel, options.instance))
+            chosen.append(compiled(workspace, kernel, options.instance))
         except Rejected:
             chosen.append(None)
     return chosen
@@ -105,7 +108,7 @@ def _taking(kernels: list[Kernel], instance: str | None) -> list[Kernel]:
     return fitting
 
 
-def _compile(workspace: Workspace, kernel: Kernel, instance: str | None) -> Chosen:
+def compiled(workspace: Workspace, kernel: Kernel, instance: str | None) -> Chosen:
     compilation = kernel.shown() if instance is None else kernel.compile(instance)
     obstacles = workspace.obstacles(kernel, compilation)
     if compilation.has_ir and not obstacles:

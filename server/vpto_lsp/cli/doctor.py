@@ -41,8 +41,8 @@ def run(options: argparse.Namespace) -> int:
         "vpto-lsp": lambda: f"{version()}, on Python {platform.python_version()} ({sys.executable})",
         _PACKAGE: _language,
         "native module": _native,
-        "ptoas": lambda: _toolchain("ptoas", options),
-        "CANN": lambda: _toolchain("CANN", options),
+        "ptoas": lambda: _ptoas(options),
+        "CANN": _cann,
         "tile ops": _language_behind_ptoas,
     }
     broken = False
@@ -81,13 +81,24 @@ def _native() -> str:
     return f"reads and prints VPTO, in {done.stdout.strip()}"
 
 
-def _toolchain(part: str, options: argparse.Namespace) -> str:
-    from tilelang_dsl.targets import TargetError
-    from vpto_lowering.targets import ptoas
+def _ptoas(options: argparse.Namespace) -> str:
+    from vpto_lowering.targets.ptoas import describe
     from vpto_lsp.cli.targets import probing
 
+    return _optional(lambda: describe(probing(options, "llvm")))
+
+
+def _cann() -> str:
+    from vpto_lowering.targets.ptoas import describe_cann
+
+    return _optional(describe_cann)
+
+
+def _optional(describe: Callable[[], str]) -> str:
+    from tilelang_dsl.targets import TargetError
+
     try:
-        return ptoas.describe(probing(options, "llvm")) if part == "ptoas" else ptoas.describe_cann()
+        return describe()
     except TargetError as error:
         raise _Finding("missing", str(error)) from None
 

@@ -8,15 +8,18 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from tilelang_dsl._declarations.instances import InstanceError
+from tilelang_dsl._declarations.signatures import op_name
+from tilelang_dsl._limits import INSTANCES
 from vpto_lsp.cli import Failure, Rejected, choice
 from vpto_lsp.cli.files import existing, python_files
-
-if TYPE_CHECKING:
-    from vpto_lsp.workspace.compilation import Compilation
-    from vpto_lsp.workspace.kernels import Kernel
-    from vpto_lsp.workspace.state import Workspace
+from vpto_lsp.cli.run import IR_SUFFIXES
+from vpto_lsp.workspace.builds import file_stem
+from vpto_lsp.workspace.compilation import Compilation
+from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.state import Workspace
 
 
 class Step(NamedTuple):
@@ -42,9 +45,6 @@ class Plan(NamedTuple):
 
 
 def make_plan(options: argparse.Namespace) -> Plan:
-    from vpto_lsp.workspace.builds import file_stem
-    from vpto_lsp.workspace.state import Workspace
-
     first, *others = options.paths
     if others or Path(existing(first)).is_dir():
         if options.instance is not None:
@@ -52,25 +52,33 @@ def make_plan(options: argparse.Namespace) -> Plan:
         workspace, paths = Workspace(), python_files(options.paths)
         every = [kernel for path in paths for kernel in workspace.kernels(path, dormant=False)]
         kernels = [kernel for kernel in every if options.kernel in (None, kernel.name, kernel.definition.name)]
-    else:
-        workspace, kernels = choice.kernels_of(argparse.Namespace(**vars(options), file=first))
-        paths = [kernels[0].path]
-        if len(kernels) == 1 and not options.all:
-            [kernel] = kernels
-            if options.instance is None and _report_faulty_pins(workspace, kernel):
-                raise Rejected
-            compilation = kernel.shown() if options.instance is None else kernel.compile(options.instance)
-            step = Step(choice.Chosen(workspace, kernel, compilation), file_stem(kernel.definition.name))
-            return Plan([step], is_batch=False)
+        return _batch(workspace, paths, kernels, options)
+    if Path(first).suffix in IR_SUFFIXES:
+        raise Failure(f"`build` takes kernels in Python; {first} is VPTO, which ptoas takes as it is")
+    workspace, kernels = choice.kernels_of(argparse.Namespace(**vars(options), file=first))
+    if options.all or len(kernels) > 1:
+        return _batch(workspace, [kernels[0].path], kernels, options)
+    return _single(workspace, kernels[0], options.instance)
+
+
+def _single(workspace: Workspace, kernel: Kernel, instance: str | None) -> Plan:
+    if instance is None and _report_faulty_pins(workspace, kernel):
+        raise Rejected
+    compilation = kernel.shown() if instance is None else kernel.compile(instance)
+    step = Step(choice.Chosen(workspace, kernel, compilation), file_stem(kernel.definition.name))
+    return Plan([step], is_batch=False)
+
+
+def _batch(workspace: Workspace, paths: list[str], kernels: list[Kernel], options: argparse.Namespace) -> Plan:
     has_errors = _report_unreadable(workspace, paths)
-    if options.instance is None:
-        has_errors |= bool([kernel for kernel in kernels if _report_faulty_pins(workspace, kernel)])
+    for kernel in kernels if options.instance is None else ():
+        has_errors |= _report_faulty_pins(workspace, kernel)
     if not kernels and not has_errors:
         named = f" {options.kernel!r}" if options.kernel else ""
         raise Failure(f"found no kernel{named} in {', '.join(options.paths)}")
     chosen = [choice.Chosen(workspace, one, each) for one in kernels for each in _declared(one, options.instance)]
     folders = [path if Path(path).is_dir() else Path(path).parent for path in map(existing, options.paths)]
-    return Plan(list(_named(chosen, os.path.commonpath(folders))), True, has_errors)
+    return Plan(list(_named(chosen, os.path.commonpath(folders))), is_batch=True, has_errors=has_errors)
 
 
 def _report_unreadable(workspace: Workspace, paths: list[str]) -> bool:
@@ -93,8 +101,6 @@ def _report_faulty_pins(workspace: Workspace, kernel: Kernel) -> bool:
 
 def _declared(kernel: Kernel, instance: str | None) -> list[Compilation]:
     """Never empty, so that no kernel is passed over in silence."""
-    from tilelang_dsl._declarations.instances import InstanceError
-    from tilelang_dsl._limits import INSTANCES
 
     if instance is not None:
         return [kernel.compile(instance)]
@@ -110,8 +116,6 @@ def _declared(kernel: Kernel, instance: str | None) -> list[Compilation]:
 
 
 def _named(every: list[choice.Chosen], root: str) -> Iterator[Step]:
-    from tilelang_dsl._declarations.signatures import op_name
-    from vpto_lsp.workspace.builds import file_stem
 
     seen: Counter[str] = Counter()
     for chosen in every:

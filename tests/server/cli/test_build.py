@@ -126,6 +126,23 @@ def test_warnings_are_shown_and_do_not_stop_it(use, run):
     assert (status, err.count("warning[unawaited-flag]")) == (0, 1)
 
 
+def test_tiles_that_do_not_fit_together_get_no_entry(use, run):
+    use()
+    instance = json.dumps({"tiles": {name: {"shape": [128, 256]} for name in "xy"}})
+    command = "build", "k.py", "--emit", "llvm", "--instance", instance
+    status, _, err = run(*command)
+    assert (status, files()) == (1, ["k.py"])
+    assert "memory-capacity" in err
+    assert "k.py:4:" in err
+    assert run(*command, "--no-entry")[0] == 0
+
+
+def test_a_file_of_vpto_is_not_taken_for_python(run):
+    Path("k.pto").write_text("module {}")
+    status, _, err = run("build", "k.pto")
+    assert (status, "is VPTO" in err) == (2, True)
+
+
 def test_errors_land_on_the_python_line(use, run):
     use("complain('pto.vabs'); sys.exit(1)")
     status, _, err = run("build", "k.py", "--emit", "llvm")

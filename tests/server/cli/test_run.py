@@ -64,6 +64,11 @@ def test_the_arrays_choose_the_instance(run):
     assert_same(output()["y"], np.roll(2 * X, 1, axis=0))
 
 
+def test_rows_need_not_be_whole_blocks(run):
+    assert run(*save(x=X[:, :21], file=4)).status == 0
+    assert_same(output()["y"], np.roll(2 * X[:, :21], 1, axis=0))
+
+
 def test_a_type_that_numpy_lacks_travels_as_raw_bytes(run):
     x = noise(BF16, 1, 128)
     assert run(*save(x=x, file=1)).status == 0

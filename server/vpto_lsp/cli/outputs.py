@@ -1,0 +1,39 @@
+"""Where a command puts what it has made."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+from vpto_lowering.targets.files import write_whole
+from vpto_lsp.cli import Failure
+
+STDOUT = "-"
+
+
+def protect_source(output: Path, source: str) -> None:
+    if os.path.exists(output) and output.samefile(source):  # noqa: PTH110
+        raise Failure(f"-o {output} would overwrite the source")
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        write_whole(path, content)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Failure(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_stdout(content: bytes) -> None:
+    if sys.stdout.isatty() and b"\0" in content:
+        raise Failure("the output is binary; name a file with -o, or redirect stdout")
+    try:
+        # Unbuffered, so that nothing is left to fail again at exit.
+        while content:
+            content = content[os.write(sys.stdout.fileno(), content) :]
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Failure(f"cannot write stdout: {error.strerror}") from None
