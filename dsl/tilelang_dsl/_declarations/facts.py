@@ -206,7 +206,7 @@ class ParameterFacts:
         if self.kind in ("tile", "unknown"):
             facts.note(f"tiles.{parameter}", given=value is not None or tile is not None)
         else:
-            facts.note(f"context_attrs.{parameter}_{name}", given=True)
+            facts.note(f"context_attrs.{parameter}_{name}", given=facts.instance.context_attrs is not None)
         return self._annotated().get(name) if value is None else value
 
     def _attribute(self, name: str) -> Any:

@@ -41,6 +41,10 @@ class Namespace(ABC):
         """Whether a name that is missing now could be there by the time of lowering."""
         return True
 
+    def may_hold_procedures(self) -> bool:
+        """Whether an attribute that is unknown could be a procedure."""
+        return True
+
 
 @dataclass(frozen=True, eq=False)
 class FunctionSource:

@@ -180,8 +180,7 @@ class TileConfig(_Config):
         """The layout that the hardware expects in `memory_space`."""
         if not isinstance(memory_space, MemorySpace):
             raise TypeError(f"expected a memory space, such as pto.MemorySpace.UB, found {memory_space!r}")
-        layout = _NATIVE_LAYOUTS.get(memory_space, (BLayout.ROW_MAJOR, SLayout.NONE_BOX, 512))
-        return cls.from_mapping(dict(zip(cls._READERS, (*layout, PadValue.NULL, CompactMode.NULL), strict=True)))
+        return _NATIVE_CONFIGS[memory_space]
 
     @property
     def b_layout(self) -> BLayout:
@@ -210,6 +209,14 @@ _NATIVE_LAYOUTS = {
     MemorySpace.RIGHT: (BLayout.ROW_MAJOR, SLayout.COL_MAJOR, 512),
     MemorySpace.ACC: (BLayout.COL_MAJOR, SLayout.ROW_MAJOR, 1024),
 }
+
+
+def _native_config(space: MemorySpace) -> TileConfig:
+    layout = _NATIVE_LAYOUTS.get(space, (BLayout.ROW_MAJOR, SLayout.NONE_BOX, 512))
+    return TileConfig(tuple(sorted(zip(TileConfig._READERS, (*layout, PadValue.NULL, CompactMode.NULL), strict=True))))
+
+
+_NATIVE_CONFIGS = {space: _native_config(space) for space in MemorySpace}
 
 
 class ViewConfig(_Config):

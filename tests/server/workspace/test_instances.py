@@ -69,6 +69,8 @@ def test_ranks_are_searched():
         ("lambda y: y.config.pad_value == pto.PadValue.MIN", "pad_value=MIN"),
         ("lambda mode: mode == 'fast'", "mode='fast'"),
         ("lambda depth=0: depth > 400", "depth=401"),
+        ("lambda x: x.shape == (32, 96)", "x: 32x96"),
+        ("lambda x: x.shape[1] == 4096 and x.shape[0] == 1", "x: 1x4096"),
     ],
 )
 def test_constraints_are_met(constraint, expected):
@@ -400,3 +402,65 @@ def shift(v, live, dtype, exact):
 
 def test_the_other_arm_of_a_conditional_expression_is_no_escape():
     check(kernel("", "v = pto.vexp(v, every) if x.element_type == pto.i32 else v  # error[element-type]"))
+
+
+@pytest.mark.parametrize(
+    ("above", "body"),
+    [
+        ("ROW = {48: 1, 96: 2}", "v = pto.vlds(x[ROW[x.shape[1]], 0:])"),
+        ('ROW = {"top": 0, "next": 1}', 'v = pto.vlds(x[ROW[pto.get_op_attr("row")], 0:])'),
+        ("", "rest = pto.Tile([4, x.shape[1] - 128], pto.f32, pto.MemorySpace.UB)\npto.vsts(v, rest[0, 0:], every)"),
+    ],
+)
+def test_the_expression_at_fault_hints_at_a_better_guess(above, body):
+    shown(kernel("", body, above=above))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if pto.constexpr(x.shape[0] * x.shape[1] == 3001):\n    w = v\nv = w",
+        "_ = pto.Tile([4, x.shape[0] * x.shape[1] - 999999999], pto.f32, pto.MemorySpace.UB)",
+    ],
+)
+def test_a_fault_that_a_size_we_never_tried_would_mend_is_no_error(body):
+    assert [problem.code for problem in check(kernel("", body))] == ["no-instance"]
+
+
+def test_a_fault_that_reads_a_size_and_that_no_size_mends_is_an_error():
+    check(kernel("", "v = pto.vlds(x[x.shape[2], 0:])  # error[tuple-index]"))
+
+
+def test_a_ready_made_constraint_is_met_on_every_tile():
+    text = kernel("constraints=[pto.tensor_rank(1)]", "").replace("0, 0:", "0:")
+    assert shown(text) == "demo (f32, f32) 128"
+
+
+@pytest.mark.parametrize(
+    ("constraint", "codes"),
+    [
+        ("lambda source: source.config.layout == pto.ViewLayout.DN", []),
+        ("lambda source: source.shape[4].value is not None", ["no-instance"]),
+        ("lambda count: count.value.value == 3", ["no-instance"]),
+    ],
+)
+def test_a_constraint_on_a_view_or_a_scalar_does_not_rule_the_kernel_out(constraint, codes):
+    parameters = "x: pto.Tile, y: pto.Tile, source: pto.TensorView, count: pto.i32"
+    assert [problem.code for problem in check(kernel(f"constraints=[{constraint}]", "", parameters))] == codes
+
+
+def test_an_arm_that_one_type_fails_in_is_tried_with_a_size_that_leads_there():
+    body = """
+if pto.constexpr(y.shape[1] % pto.get_lanes(y.element_type) != 0):
+    v = pto.vexp(v, every)
+"""
+    assert check(kernel("", body)) == []
+
+
+def test_the_odd_line_out_is_at_fault_even_if_the_first_guess_passes_it():
+    body = """
+v = pto.vadds(v, 1.5, every)  # error[type-mismatch]
+pto.vsts(pto.vnot(pto.vlds(x[1, 0:]), every), y[1, 0:], every)
+pto.vsts(pto.vshls(pto.vlds(x[2, 0:]), pto.i16(1), every), y[2, 0:], every)
+"""
+    check(kernel("", body))

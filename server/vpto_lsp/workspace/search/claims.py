@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from tilelang_dsl._declarations.model import Instance, KernelDefinition, OperandType, Origin
+from tilelang_dsl._declarations.model import Instance, KernelDefinition, OperandType, Origin, Parameter
 from tilelang_dsl._declarations.signatures import Signature, choices, fits, implied_pattern, usable_signatures
 from tilelang_dsl._language.dtypes import TypeVariable
+
+Groups = Mapping[tuple[int, ...], tuple[OperandType, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,22 +24,9 @@ class Claim:
     pin: str | None = None
 
     @cached_property
-    def groups(self) -> dict[tuple[int, ...], tuple[OperandType, ...]]:
+    def groups(self) -> Groups:
         """The parameters that must share a type, by position, with the types that they may have."""
-        parameters = self.definition.parameters
-        members: dict[object, list[int]] = {}
-        for index, (pattern, parameter) in enumerate(zip(self.signature, parameters, strict=True)):
-            variables = [each for each in (pattern, parameter.annotation) if isinstance(each, TypeVariable)]
-            members.setdefault(variables[0] if variables else index, []).append(index)
-        given = self.given.dtypes or (None,) * len(parameters)
-        allowed = [
-            choices(dtype or pattern, parameter)
-            for dtype, pattern, parameter in zip(given, self.signature, parameters, strict=True)
-        ]
-        return {
-            tuple(group): tuple(dtype for dtype in allowed[group[0]] if all(dtype in allowed[i] for i in group))
-            for group in members.values()
-        }
+        return _groups(self.definition.parameters, self.signature, self.given.dtypes)
 
     @cached_property
     def stated(self) -> Instance:
@@ -67,3 +56,17 @@ def claims_of(definition: KernelDefinition, given: Instance, pin: str | None = N
             claim = Claim(definition, signature, replace(given, op=op), pin)
             if all(claim.groups.values()):
                 yield claim
+
+
+@lru_cache(maxsize=1024)  # Each keystroke in a kernel makes its claims anew.
+def _groups(parameters: tuple[Parameter, ...], signature: Signature, given: tuple[OperandType | None, ...]) -> Groups:
+    members: dict[object, list[int]] = {}
+    allowed = []
+    for index, (pattern, parameter) in enumerate(zip(signature, parameters, strict=True)):
+        variables = [each for each in (pattern, parameter.annotation) if isinstance(each, TypeVariable)]
+        members.setdefault(variables[0] if variables else index, []).append(index)
+        allowed.append(choices((given[index] if given else None) or pattern, parameter))
+    return {
+        tuple(group): tuple(dtype for dtype in allowed[group[0]] if all(dtype in allowed[index] for index in group))
+        for group in members.values()
+    }

@@ -40,8 +40,12 @@ class Clues:
     # In lower case.
     words: set[str] = field(default_factory=set)
     constants: list[str | int | float] = field(default_factory=list)
+    # The tuples that could be a tile's shape.
+    shapes: list[tuple[int, ...]] = field(default_factory=list)
 
     def add(self, value: object) -> None:
+        if isinstance(value, tuple) and len(value) in (1, 2) and all(type(each) is int and each > 0 for each in value):
+            self.shapes.append(value)
         if isinstance(value, tuple | list | set | frozenset | Mapping):
             # Sorted, since a set's order differs from run to run.
             self.add_all(sorted(islice(value, 4 * _MOST_CONSTANTS), key=repr))

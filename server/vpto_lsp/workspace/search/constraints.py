@@ -24,6 +24,8 @@ _RECENT = 3
 class Progress(NamedTuple):
     constraint: int
     comparisons: int
+    # How many fields of the instance it looked at.
+    fields: int
     # It got past its last comparison, if only to raise.
     raised: bool
 
@@ -54,7 +56,7 @@ def attempt(claim: Claim, guess: Guess) -> Attempt:
     with observe() as seen:
         verdict = check_constraints(claim.definition, instance_of(claim, guess))
     compared = [side for each in reversed(seen.comparisons[-_RECENT:]) for side in (each.right, each.left)]
-    progress = Progress(verdict.index or 0, len(seen.comparisons), verdict.error is not None)
+    progress = Progress(verdict.index or 0, len(seen.comparisons), len(verdict.read), verdict.error is not None)
     return Attempt(guess, verdict, compared, progress, list(seen.diagnostics))
 
 
@@ -85,8 +87,10 @@ def _moves_from(claim: Claim, failure: Attempt) -> Iterator[Guess]:
     relevant = {knob: values for knob, values in knobs.items() if not read.isdisjoint(fields_of(claim, knob))}
     clues = Clues()
     clues.add_all(failure.compared)
-    if not {"1", "2"} <= clues.words:
-        # One dimension would pass any test of the second, which does not exist. It serves only a test of the rank.
+    # A ready-made constraint shows no comparisons.
+    may_test_rank = {"1", "2"} <= clues.words or not failure.compared
+    if not may_test_rank:
+        # One dimension would pass any test of the second, which does not exist.
         shapes = [shape for shape in TILE_KNOBS["shape"] if len(shape) == 2]
         relevant |= {knob: shapes for knob in relevant if knob.kind == "shape"}
     return moves(failure.guess, relevant, clues)

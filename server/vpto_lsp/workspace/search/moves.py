@@ -7,18 +7,18 @@ from itertools import chain, islice, product
 from typing import Any
 
 from vpto_lsp.workspace.search.clues import Clues
-from vpto_lsp.workspace.search.guesses import COLUMNS, ROWS, Guess, Knob, Knobs
+from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs
 
-_LARGEST_EXTENT = 1 << 16
+_LARGEST_EXTENT = 1 << 17
 # How many values of each knob are tried in combination, and how many such combinations.
 _COMBINED_VALUES, _COMBINATIONS = 6, 216
 
 
 def moves(guess: Guess, knobs: Knobs, clues: Clues) -> Iterator[Guess]:
     """Guesses near `guess`, the likely ones first."""
-    wider = {knob: _widen(knob, values, clues) for knob, values in knobs.items()}
     # A knob may have to stay where it is while the others turn.
     present = {knob: guess.get(knob, values[0]) for knob, values in knobs.items()}
+    wider = {knob: _widen(knob, present[knob], values, clues) for knob, values in knobs.items()}
     named = {knob: [value for value in values if clues.names(value)] for knob, values in wider.items()}
     types = {knob: values[:_COMBINED_VALUES] for knob, values in wider.items() if knob.kind == "dtype"}
     together = {knob: [*values[:_COMBINED_VALUES], present[knob]] for knob, values in named.items() if values}
@@ -46,14 +46,19 @@ def _alike(knobs: Knobs) -> Iterator[Guess]:
         yield {knob: value for knob, values in knobs.items() if value in values}
 
 
-def _widen(knob: Knob, values: Iterable[Any], clues: Clues) -> list[Any]:
+def _widen(knob: Knob, present: Any, values: Iterable[Any], clues: Clues) -> list[Any]:
+    """A knob's own values, with those that the clues suggest."""
     numbers = [constant for constant in clues.constants if not isinstance(constant, str | bool)]
     if knob.kind == "attribute":
         others = [constant for constant in clues.constants if constant != knob.name]
         return [*others, *values, *(number + step for number in numbers for step in (1, -1))]
     if knob.kind == "shape":
-        extents = [n * times for n in numbers if isinstance(n, int) and 1 < n < _LARGEST_EXTENT for times in (1, 2)]
-        return [*values, *(shape for extent in extents for shape in ((ROWS, extent), (extent, COLUMNS)))]
+        counts = (number for number in numbers if isinstance(number, int) and number > 0)
+        extents = (extent for count in counts for extent in ((count, 2 * count) if count > 1 else (1,)))
+        axes = range(len(present))[::-1]
+        resized = ((*present[:axis], extent, *present[axis + 1 :]) for extent in extents for axis in axes)
+        shapes = dict.fromkeys((*clues.shapes, *values, *resized))
+        return [shape for shape in shapes if max(shape) < _LARGEST_EXTENT]
     return list(values)
 
 

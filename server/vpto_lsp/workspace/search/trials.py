@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable, Set
 from functools import cached_property
 
-from tilelang_dsl._declarations.model import UNKNOWN, Instance
+from tilelang_dsl._declarations.model import UNKNOWN, FunctionSource, Instance
 from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
 from tilelang_dsl._semantic.kernel import Application, Choice
 from vpto_lsp.workspace.compilation import Compilation
@@ -22,6 +22,10 @@ Arm = tuple[Span, bool | None]
 
 def fault_of(diagnostic: Diagnostic) -> Fault:
     return diagnostic.span, diagnostic.code
+
+
+def arm_of(choice: Choice) -> Arm:
+    return span_of(choice.node, choice.source.anchor), choice.taken
 
 
 class Trial:
@@ -44,7 +48,7 @@ class Trial:
 
     @cached_property
     def arms(self) -> dict[Arm, None]:
-        return {(span_of(each.node, each.source.anchor), each.taken): None for each in self.findings.choices}
+        return dict.fromkeys(map(arm_of, self.findings.choices))
 
     @property
     def faults(self) -> set[Fault]:
@@ -70,14 +74,9 @@ class Trial:
     def is_conditional(self, diagnostic: Diagnostic) -> bool:
         """Whether a branch that this run leaves open decides if the place is reached."""
         places = (diagnostic.span, place_in(self.claim.definition.source, diagnostic) or diagnostic.span)
-        for source, node, _ in (choice for choice in self.findings.choices if choice.taken is None):
-            region = span_of(node, source.anchor)
-            if any(isinstance(each, ast.Return) for each in ast.walk(node)):
-                region = region._replace(end_line=(source.node.end_lineno or 0) + 1)
-            test = span_of(node.test, source.anchor)
-            if any(holds(region, place) and not holds(test, place) for place in places):
-                return True
-        return False
+        return any(
+            holds(region, place) and not holds(test, place) for region, test in self._open_branches for place in places
+        )
 
     def progress(self, diagnostic: Diagnostic) -> tuple[int, ...]:
         """How far the run got before this fault. A call is judged after its arguments, so ends count."""
@@ -95,6 +94,14 @@ class Trial:
         span, whole = diagnostic.span, self.is_native(diagnostic)
         calls = (each for each in self.findings.applications if holds(each.call.span, span))
         return next((each for each in calls if whole or each.call.span != span), None)
+
+    def expression_at(self, diagnostic: Diagnostic) -> tuple[FunctionSource, ast.expr] | None:
+        """The outermost expression of which the diagnostic marks a part."""
+        # An expression is recorded after its parts.
+        for source, node, _ in reversed(self.findings.meanings):
+            if isinstance(node, ast.expr) and holds(span_of(node, source.anchor), diagnostic.span):
+                return source, node
+        return None
 
     def decisive_part(self, choice: Choice) -> tuple[int, ast.expr]:
         """The operand that cut a condition's `and` or `or` short, with its position; or else the whole condition."""
@@ -143,6 +150,18 @@ class Trial:
         return any(holds(application.call.span, unknown) and holds(unknown, span) for unknown in unknowns)
 
     @cached_property
+    def _open_branches(self) -> list[tuple[Span, Span]]:
+        """For each branch that this run leaves open: all the code that it decides on, and its condition."""
+        branches = []
+        for source, node, taken in self.findings.choices:
+            if taken is None:
+                region = span_of(node, source.anchor)
+                if _may_return(node):
+                    region = region._replace(end_line=(source.node.end_lineno or 0) + 1)
+                branches.append((region, span_of(node.test, source.anchor)))
+        return branches
+
+    @cached_property
     def _skipped(self) -> list[Span]:
         """The arms of conditional expressions that were never taken. They share their line with code that was."""
         return [
@@ -155,3 +174,9 @@ class Trial:
     @cached_property
     def _lines(self) -> set[tuple[str, int]]:
         return {(source.anchor, node.lineno) for source, node, _ in self.findings.meanings}
+
+
+def _may_return(node: ast.AST) -> bool:
+    if isinstance(node, ast.If | ast.For | ast.With):
+        return any(map(_may_return, (*node.body, *getattr(node, "orelse", ()))))
+    return isinstance(node, ast.Return)
