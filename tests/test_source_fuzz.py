@@ -1,16 +1,17 @@
 """Random edits of real kernels, through the whole pipeline.
 
-`FUZZ_EXAMPLES=5000` makes a long run with new choices, and `FUZZ_FOLDER` adds a folder's kernels to the examples.
+`FUZZ_FOLDER` adds a folder's kernels to the examples.
 """
 
 import os
 import re
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, note, settings
+from hypothesis import given, note
 from hypothesis import strategies as st
 
 import tilelang_dsl as pto
+from fuzzing import fuzz
 from tilelang_dsl._diagnostics.rules import RULES, example_file
 from tilelang_dsl._ops import OPS
 from tilelang_dsl._syntax import Document
@@ -113,13 +114,7 @@ def check(workspace, text):
     return problems
 
 
-@settings(
-    max_examples=int(os.environ.get("FUZZ_EXAMPLES", "40")),
-    derandomize="FUZZ_EXAMPLES" not in os.environ,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@fuzz(40)
 @given(st.sampled_from(corpus()), st.randoms(use_true_random=True), st.integers(1, 3))
 def test_any_text_gets_an_answer_and_the_same_one_as_when_it_is_opened(text, chance, edits):
     workspace = Workspace()

@@ -1,12 +1,12 @@
-"""Random programs, against Python itself. `FUZZ_EXAMPLES=20000` makes a long run with new choices."""
+"""Random programs, against Python itself."""
 
-import os
 import re
 import warnings
 
-from hypothesis import given, note, settings
+from hypothesis import given, note
 from hypothesis import strategies as st
 
+from fuzzing import fuzz
 from sources import IMPORT, Sources
 from tilelang_dsl._evaluation.methods import METHODS
 from tilelang_dsl._evaluation.sizes import measure
@@ -161,12 +161,7 @@ def grow(chance):
     return text
 
 
-@settings(
-    max_examples=int(os.environ.get("FUZZ_EXAMPLES", "60")),
-    derandomize="FUZZ_EXAMPLES" not in os.environ,
-    database=None,
-    deadline=None,
-)
+@fuzz(60)
 @given(st.randoms(use_true_random=True))
 def test_evaluation_agrees_with_python(chance):
     note(grow(chance))

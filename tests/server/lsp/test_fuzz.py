@@ -1,7 +1,7 @@
 """Random edits, requests and settings through the real server.
 
 No request fails, the worker lives, and the diagnostics equal those of a fresh check of the same text.
-`VPTO_FUZZ_SECONDS=600` runs new seeds for that long, and `VPTO_FUZZ_SEED` repeats one.
+`FUZZ_SECONDS=600` runs new seeds for that long, and `FUZZ_SEED` repeats one.
 """
 
 import itertools
@@ -127,7 +127,7 @@ async def play(editor, seed, source):
             if step % 10 == 0:
                 await compare_with_fresh(editor, list(documents))
     except Exception as error:
-        error.add_note(f"VPTO_FUZZ_SEED={seed}, with the texts {[document.text for document in documents]!r}")
+        error.add_note(f"FUZZ_SEED={seed}, with the texts {[document.text for document in documents]!r}")
         raise
     for document in documents:
         await document.close()
@@ -136,8 +136,8 @@ async def play(editor, seed, source):
 
 
 async def test_random_sessions(editor, source):
-    deadline = time.monotonic() + float(os.environ.get("VPTO_FUZZ_SECONDS", "0"))
-    seeds = [int(os.environ["VPTO_FUZZ_SEED"])] if "VPTO_FUZZ_SEED" in os.environ else [1, 2]
+    deadline = time.monotonic() + float(os.environ.get("FUZZ_SECONDS", "0"))
+    seeds = [int(os.environ["FUZZ_SEED"])] if "FUZZ_SEED" in os.environ else [1, 2]
     more = itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.count(time.time_ns()))
     worker = await editor.settle()
     for count, seed in enumerate(itertools.chain(seeds, more), 1):

@@ -1,26 +1,17 @@
-"""Instances and settings are input too. FUZZ_EXAMPLES sets the length of a run."""
+"""Instances and settings are input too."""
 
-import os
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
+from fuzzing import fuzz
 from markers import PATH, workspace_of
 from tilelang_dsl._declarations.instances import InstanceError
 from tilelang_dsl._declarations.signatures import OPERAND_TYPES
 from tilelang_dsl._diagnostics.rules import RULES
 from vpto_lsp.workspace.settings import Settings, overlay
 from vpto_native.pipeline import parse
-
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "60"))
-fuzz = settings(
-    max_examples=EXAMPLES,
-    derandomize="FUZZ_EXAMPLES" not in os.environ,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
 
 KERNEL = """
     @pto.vkernel(ops=["a", "b"], constraints=[lambda x, count=1: x.rank == 2 and count != 7], advanced=True)
@@ -76,7 +67,7 @@ instances = table(
 )
 
 
-@fuzz
+@fuzz(60)
 @given(instances)
 def test_an_instance_is_refused_or_has_errors_or_has_ir_that_parses(data):
     [kernel] = workspace_of(KERNEL).kernels(PATH)
@@ -95,7 +86,7 @@ patterns = st.lists(mostly(st.text("ab*?[]!\\/-^#. \0\n", max_size=8)), max_size
 levels = mostly(st.sampled_from(["error", "hint", "off"]))
 
 
-@fuzz
+@fuzz(60)
 @given(
     table(
         exclude=patterns,
