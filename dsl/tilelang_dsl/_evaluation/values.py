@@ -6,6 +6,7 @@ import ast
 import builtins
 import functools
 import inspect
+import sys
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from tilelang_dsl._syntax.trees import walk_scope
 # Bound in a module that may have any other name too, as after `from unknown import *`.
 ANY_NAME = "*"
 BUILTIN_NAMES = frozenset(dir(builtins)) | {"__file__", "__path__", "__builtins__", "__cached__", "__annotations__"}
+_FOREIGN_PACKAGES = sys.stdlib_module_names | {"ml_dtypes", "numpy", "scipy", "torch"}
 
 Arguments = Sequence[Any]
 Keywords = Mapping[str, Any]
@@ -247,6 +249,9 @@ class ModuleValue(Namespace):
 
     def names(self) -> Iterable[str]:
         return [*(self.module.names() if self.module else ()), *self.members]
+
+    def may_hold_procedures(self) -> bool:
+        return self.module is not None or self.name.partition(".")[0] not in _FOREIGN_PACKAGES
 
     def __repr__(self) -> str:
         return f"<module {self.name!r}>"
