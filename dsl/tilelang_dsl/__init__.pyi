@@ -70,7 +70,7 @@ from tilelang_dsl._declarations.predicates import tensor_rank as tensor_rank
 from tilelang_dsl._library.decorators import inline_proc as inline_proc
 from tilelang_dsl._library.descriptors import VKernelDescriptor as VKernelDescriptor
 from tilelang_dsl._library.descriptors import BoundKernelParameter as BoundKernelParameter
-from tilelang_dsl._library.sources import InlineProcDescriptor as InlineProcDescriptor
+from tilelang_dsl._library.procedures import InlineProcDescriptor as InlineProcDescriptor
 from tilelang_dsl._library.errors import TileLangFrontendError as TileLangFrontendError
 from tilelang_dsl._library.selection import KernelRegistry as KernelRegistry
 from tilelang_dsl._library.selection import select_kernel as select_kernel

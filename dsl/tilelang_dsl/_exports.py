@@ -24,7 +24,7 @@ EXPORTS = {
         """,
         "_library.decorators": "vkernel ckernel inline_proc",
         "_library.descriptors": "VKernelDescriptor BoundKernelParameter",
-        "_library.sources": "InlineProcDescriptor",
+        "_library.procedures": "InlineProcDescriptor",
         "_library.errors": "TileLangFrontendError",
         "_library.selection": "KernelRegistry select_kernel",
         "_library.report": "KernelSelectionCandidateMetadata KernelSelectionReport",

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 if TYPE_CHECKING:
-    from tilelang_dsl._library.backends import IrParser, LoweringBackend
     from tilelang_dsl.targets import Target
 
 _T = TypeVar("_T")
+# A `vpto_native.ir.Module`. This package imports no other.
+Module = Any
 
 
 class RegistryError(ValueError):
@@ -61,15 +62,14 @@ def _resolve(reference: str) -> Any:
     return found
 
 
-BACKENDS: Registry[LoweringBackend] = Registry(
-    "backend",
-    "vpto_lsp.backends",
-    {
-        "text": "vpto_lowering.backends:TextAuthoringBackend",
-        "pybind": "vpto_lowering.backends:PybindingAuthoringBackend",
-    },
-    protocol="tilelang_dsl:LoweringBackend",
-)
+class IrParser(Protocol):
+    def parse(self, text: str, context: Any = None) -> Module:
+        """A verified module, or else a ValueError."""
+
+    def print(self, module: Module, *, generic: bool = False) -> str:
+        """Text that ptoas reads."""
+
+
 IR: Registry[IrParser] = Registry("IR parser", "vpto_lsp.parsers", {"native": "vpto_lowering.parser:NativeParser"})
 TARGETS: Registry[Target] = Registry(
     "target",

@@ -66,13 +66,20 @@ class Size(int):
 
 
 class Sizes(tuple[Any, ...]):
-    """A shape or its strides. The rank may be open too, so an index past the end is dynamic."""
+    """A shape or its strides. Where even the rank is open it is empty, equals any shape, and is dynamic throughout."""
 
     def __getitem__(self, index: SupportsIndex | slice) -> Any:
         try:
-            return super().__getitem__(index)
+            found = super().__getitem__(index)
         except IndexError:
             return DYNAMIC
+        return Sizes(found) if isinstance(index, slice) and not self else found
+
+    def __eq__(self, other: object) -> bool:
+        is_open = not self or (isinstance(other, Sizes) and not other)
+        return isinstance(other, tuple) and (is_open or tuple(self) == tuple(other))
+
+    __hash__ = tuple.__hash__
 
 
 def _number(value: object) -> object:
@@ -185,7 +192,7 @@ class ParameterFacts:
                 sizes = self._get("shape" if axis == name else "valid_shape")
                 return sizes[axes.index(axis)] if sizes and len(sizes) == rank else MISSING
         value = self.kind if name == "kind" else self._get(name) if name in _ATTRIBUTES else None
-        return MISSING if value is None else value
+        return MISSING if value is None else value.value if isinstance(value, MemorySpace) else value
 
     def _get(self, name: str) -> Any:
         """From the instance, or else from the caller's attributes, or else from the annotation."""
@@ -197,9 +204,8 @@ class ParameterFacts:
             return value
         if tile and name not in ("strides", "value"):
             facts.note(f"tiles.{parameter}", given=True)
-            return (
-                len(tile.shape) if name == "rank" else getattr(tile, name) or (None if name == "config" else tile.shape)
-            )
+            derived = {"rank": len(tile.shape), "valid_shape": tile.valid_shape or tile.shape}
+            return derived[name] if name in derived else getattr(tile, name)
         value = self._attribute(name)
         if value is None and name == "rank" and (shape := self._attribute("shape")) is not None:
             value = len(shape)

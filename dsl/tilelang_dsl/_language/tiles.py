@@ -33,7 +33,9 @@ class PadValue:
 
     @classmethod
     def from_uint64(cls, value: int) -> PadValue:
-        return cls(value)
+        """A named value is the constant itself, so that `is` works on it."""
+        pad = cls(value)
+        return pad if pad.name == "CUSTOM" else getattr(cls, pad.name)
 
     @classmethod
     def custom_f32(cls, value: float | str) -> PadValue:
@@ -126,7 +128,7 @@ def _pad_value(value: object) -> PadValue:
         value = _PAD_NAMES.index(text) if text in _PAD_NAMES else int(text, 16) if text.startswith("0X") else value
     if not isinstance(value, PadValue) and type(value) is not int:
         raise ValueError(f"expected a pto.PadValue ({', '.join(_PAD_NAMES)}), found {value!r}")
-    return value if isinstance(value, PadValue) else PadValue(value)
+    return value if isinstance(value, PadValue) else PadValue.from_uint64(value)
 
 
 @dataclass(frozen=True)

@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
 
 from tilelang_dsl._diagnostics.model import Diagnostic
+from tilelang_dsl._library.environment import check_pto_dialect_available
 from tilelang_dsl._library.errors import KernelError, def_line, raise_errors
-from tilelang_dsl._registry import BACKENDS, IR
+from tilelang_dsl._registry import IR, Module, Registry
 from tilelang_dsl._semantic.kernel import SemanticKernel
 
-if TYPE_CHECKING:
-    from tilelang_dsl._library.descriptors import VKernelDescriptor
 
-# A `vpto_native.ir.Module`. This package imports no other.
-Module = Any
+class Specialized(Protocol):
+    """A kernel's descriptor, as a backend sees it."""
 
-
-class IrParser(Protocol):
-    def parse(self, text: str, context: Any = None) -> Module:
-        """A verified module, or else a ValueError."""
-
-    def print(self, module: Module, *, generic: bool = False) -> str:
-        """Text that ptoas reads."""
+    def semantic_kernel(self) -> SemanticKernel: ...
 
 
 @dataclass(frozen=True)
@@ -51,32 +45,25 @@ class LoweringResult:
         return self.text is not None or self.module is not None
 
 
+@dataclass(frozen=True)
 class MaterializedMLIRModule:
     """What `mlir_module()` gives."""
 
     text: str
     target: str = "a5"
+    _built: Module | None = field(default=None, compare=False, repr=False)
 
-    def __init__(self, text: str, target: str = target, module: Module | None = None) -> None:
-        self.text, self.target, self._module = text, target, module
-
-    @property
+    @cached_property
     def module(self) -> Module:
         """A real `ir.Module`, whose ops carry their source ranges if it came from a kernel."""
-        self._module = LoweringResult(self.text, self._module).as_module()
-        return self._module
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, MaterializedMLIRModule) and (self.text, self.target) == (other.text, other.target)
-
-    def __hash__(self) -> int:
-        return hash((self.text, self.target))
+        return LoweringResult(self.text, self._built).as_module()
 
     def __str__(self) -> str:
         return self.text
 
-    def __repr__(self) -> str:
-        return f"MaterializedMLIRModule(text={self.text!r}, target={self.target!r})"
+    def __reduce__(self) -> tuple[object, ...]:
+        # MLIR's objects can be neither copied nor pickled, so a copy parses the text.
+        return MaterializedMLIRModule, (self.text, self.target)
 
 
 class LoweringBackend(ABC):
@@ -112,9 +99,18 @@ class PybindBackend(LoweringBackend):
         return lower_with_backend(kernel, self.name())
 
     def is_available(self) -> bool:
-        from tilelang_dsl._library.environment import check_pto_dialect_available
-
         return check_pto_dialect_available()
+
+
+BACKENDS: Registry[LoweringBackend] = Registry(
+    "backend",
+    "vpto_lsp.backends",
+    {
+        "text": "vpto_lowering.backends:TextAuthoringBackend",
+        "pybind": "vpto_lowering.backends:PybindingAuthoringBackend",
+    },
+    protocol="tilelang_dsl:LoweringBackend",
+)
 
 
 def get_backend(name: str = "text") -> LoweringBackend:
@@ -122,12 +118,12 @@ def get_backend(name: str = "text") -> LoweringBackend:
     return BACKENDS.get(name)
 
 
-def lower_with_backend(kernel: SemanticKernel | VKernelDescriptor, backend: str = "text") -> LoweringResult:
+def lower_with_backend(kernel: SemanticKernel | Specialized, backend: str = "text") -> LoweringResult:
     """Lower a specialized kernel, or an analysed one."""
     return get_backend(backend).lower(analysed(kernel))
 
 
-def analysed(kernel: SemanticKernel | VKernelDescriptor) -> SemanticKernel:
+def analysed(kernel: SemanticKernel | Specialized) -> SemanticKernel:
     if isinstance(kernel, SemanticKernel):
         return require_ir(kernel)
     if not hasattr(kernel, "semantic_kernel"):

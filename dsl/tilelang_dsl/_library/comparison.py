@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import unified_diff
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from tilelang_dsl._library.backends import PybindBackend, analysed, get_backend
+from tilelang_dsl._library.backends import Specialized, analysed, get_backend
+from tilelang_dsl._library.environment import check_pto_dialect_available
 from tilelang_dsl._registry import IR
-
-if TYPE_CHECKING:
-    from tilelang_dsl._library.descriptors import VKernelDescriptor
-    from tilelang_dsl._semantic.kernel import SemanticKernel
+from tilelang_dsl._semantic.kernel import SemanticKernel
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class _Outcome(NamedTuple):
 
 
 def compare_backends(
-    kernel: SemanticKernel | VKernelDescriptor,
+    kernel: SemanticKernel | Specialized,
     *,
     normalize_text: bool = True,
     skip_comments: bool = True,
@@ -88,7 +86,7 @@ def compare_backends(
         pybind_verify_passed=pybind.verified.passed,
         text_verify_error=text.verified.error,
         pybind_verify_error=pybind.verified.error,
-        pybind_available=PybindBackend().is_available(),
+        pybind_available=check_pto_dialect_available(),
     )
 
 
@@ -103,7 +101,7 @@ def _lower(kernel: SemanticKernel, backend: str) -> _Outcome:
 
 
 def run_backend_validation_suite(
-    kernels: Iterable[SemanticKernel | VKernelDescriptor],
+    kernels: Iterable[SemanticKernel | Specialized],
     *,
     require_all_match: bool = False,
     normalize_text: bool = True,

@@ -11,8 +11,8 @@ from tilelang_dsl._declarations.model import Unit
 from tilelang_dsl._library import sources
 from tilelang_dsl._library.descriptors import VKernelDescriptor, describe
 from tilelang_dsl._library.errors import raise_errors
+from tilelang_dsl._library.procedures import InlineProcDescriptor, publish
 from tilelang_dsl._library.selection import DEFAULT_REGISTRY
-from tilelang_dsl._library.sources import InlineProcDescriptor
 
 Function = Callable[..., Any]
 Templates = Mapping[str, Mapping[str, str]]
@@ -76,4 +76,6 @@ def inline_proc(py_fn: Function | None = None) -> InlineProcDescriptor | Callabl
     function = sources.plain_function(py_fn, "inline_proc")
     procedure, faults = declare_procedure(sources.function_source(function), sources.defaults_of(function))
     raise_errors([*faults, *check_surface(procedure)])
-    return sources.publish(InlineProcDescriptor(function.__name__, py_fn, procedure), function)
+    descriptor = InlineProcDescriptor(function.__name__, py_fn, procedure)
+    publish(descriptor, function.__globals__)
+    return descriptor

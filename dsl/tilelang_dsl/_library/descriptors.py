@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from tilelang_dsl._analysis import analyse
 from tilelang_dsl._declarations.constraints import Verdict, check_constraints
@@ -16,7 +16,8 @@ from tilelang_dsl._language.dtypes import ScalarType
 from tilelang_dsl._language.tiles import TileSpecialization
 from tilelang_dsl._library.backends import MaterializedMLIRModule, get_backend, require_ir
 from tilelang_dsl._library.errors import KernelError, def_line
-from tilelang_dsl._library.sources import FunctionNamespace, InlineProcDescriptor
+from tilelang_dsl._library.namespaces import FunctionNamespace
+from tilelang_dsl._library.procedures import InlineProcDescriptor
 from tilelang_dsl._registry import TARGETS
 
 if TYPE_CHECKING:
@@ -172,11 +173,10 @@ class VKernelDescriptor:
 
     def semantic_kernel(self) -> SemanticKernel:
         """What a backend lowers. It raises unless the instance is whole, meets the constraints and has no fault."""
-        _ = self.dtype_signature, self.op
+        _ = self.dtype_signature, self.op  # Each raises if it is still to be selected.
         if missing := [name for name in self._tile_names() if name not in self.instance.tiles]:
-            raise self._fault(
-                missing[0], f"lowering requires specialize() bindings for the tiles: {', '.join(missing)}"
-            )
+            message = f"lowering requires specialize() bindings for the tiles: {', '.join(missing)}"
+            raise self._fault(missing[0], message)
         verdict = check_constraints(self.definition, self.instance)
         raise_constraint_error(verdict)
         if verdict.outcome == "failed":
@@ -206,6 +206,9 @@ class VKernelDescriptor:
         from pathlib import Path
 
         Path(path).write_text(self.mlir_text(), encoding="utf-8")
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
 
     def __repr__(self) -> str:
         return f"<{self.kernel_family} kernel {self.name} for {', '.join(self.match_ops)}>"

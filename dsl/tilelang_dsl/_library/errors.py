@@ -13,11 +13,11 @@ class TileLangFrontendError(ValueError):
     """A fault at a place in a kernel's source. `line` and `column` count characters from 1."""
 
     def __init__(self, path: str, line: int, column: int, message: str) -> None:
-        super().__init__(path, line, column, message)
+        super().__init__(f"{path}:{line}:{column}: {message}")
         self.path, self.line, self.column, self.message = path, line, column, message
 
-    def __str__(self) -> str:
-        return f"{self.path}:{self.line}:{self.column}: {self.message}"
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.path, self.line, self.column, self.message), vars(self)
 
 
 class KernelError(TileLangFrontendError, TypeError, NotImplementedError):
@@ -29,9 +29,8 @@ class KernelError(TileLangFrontendError, TypeError, NotImplementedError):
     def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
         first = diagnostics[0]
         self.source_line = _line(first.span)
-        super().__init__(
-            first.span.anchor, first.span.line, _width(self.source_line, first.span.column) + 1, first.message
-        )
+        column = _characters_before(first.span.column, self.source_line) + 1
+        super().__init__(first.span.anchor, first.span.line, column, first.message)
         self.diagnostics, self.code = tuple(diagnostics), first.code
         # The file may be edited before the exception is printed.
         self._report = "\n".join(map(_describe, diagnostics))
@@ -61,11 +60,11 @@ def _describe(diagnostic: Diagnostic) -> str:
 
 def _excerpt(span: Span, message: str) -> str:
     line = _line(span)
-    start = _width(line, span.column)
+    start = _characters_before(span.column, line)
     head = f"{span.anchor}:{span.line}:{start + 1}: {message}"
     if not line.strip():
         return head
-    end = _width(line, span.end_column) if span.end_line == span.line else len(line)
+    end = _characters_before(span.end_column, line) if span.end_line == span.line else len(line)
     indent = len(line) - len(line.lstrip())
     return f"{head}\n    {line[indent:]}\n    {' ' * _cells(line[indent:start])}{'^' * max(1, _cells(line[start:end]))}"
 
@@ -74,8 +73,8 @@ def _line(span: Span) -> str:
     return linecache.getline(span.anchor, span.line).rstrip()
 
 
-def _width(line: str, column: int) -> int:
-    """The characters before a column that counts UTF-8 bytes."""
+def _characters_before(column: int, line: str) -> int:
+    """A span's columns count UTF-8 bytes."""
     return len(line.encode()[:column].decode(errors="ignore")) if line else column
 
 

@@ -13,15 +13,15 @@ from importlib import import_module
 
 # Each command is the module of its name, with `configure(parser)` and `run(options)`. Only the one that runs is loaded.
 COMMANDS = {
-    "serve": "run the language server on stdio",
     "check": "report the problems in kernel files",
+    "explain": "give the reason for a diagnostic code, with examples",
     "ir": "print the VPTO of a kernel",
-    "build": "compile kernels with ptoas or another target",
-    "targets": "list the targets, and what each can build here",
-    "doctor": "examine this installation and the tools that it uses",
     "select": "explain which kernel serves an op",
     "run": "run a kernel on the CPU",
-    "explain": "give the reason for a diagnostic code, with examples",
+    "build": "compile kernels with ptoas or another target",
+    "targets": "list the targets, and what each can build here",
+    "serve": "run the language server on stdio",
+    "doctor": "examine this installation and the tools that it uses",
 }
 
 _INTERRUPTED = 130
@@ -45,24 +45,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    parser = _parser(next((word for word in arguments if word in COMMANDS), None))
-    options = parser.parse_args(arguments)
-    if options.version:
-        print(f"vpto-lsp {version()}")
-        return 0
-    if options.command is None:
-        parser.error("name a command")
     try:
-        status: int = import_module(f"{__name__}.{options.command}").run(options)
+        status = _run(arguments)
         sys.stdout.flush()
     except Failure as failure:
         print(f"vpto-lsp: {failure}", file=sys.stderr)
         return 2
     except Rejected:
         return 1
-    except BrokenPipeError:
-        # The reader has gone. Python flushes once more at exit, which must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        # If the reader has gone, nobody is to be told.
+        if not isinstance(error, BrokenPipeError):
+            print(f"vpto-lsp: {error}", file=sys.stderr)
+        _abandon_output()
+        return 2
+    except ImportError as error:
+        print(f"vpto-lsp: the installation is broken ({error}); run `vpto-lsp doctor`", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -80,12 +78,33 @@ def version() -> str:
     return metadata.version("vpto-lsp")
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="vpto-lsp", description="Check and compile TileLang DSL kernels.")
+def _run(arguments: Sequence[str]) -> int:
+    if not (arguments and arguments[0] in COMMANDS):
+        return _run_without_command(arguments)
+    name, *rest = arguments
+    command, summary = import_module(f"{__name__}.{name}"), COMMANDS[name]
+    parser = argparse.ArgumentParser(f"vpto-lsp {name}", description=summary[0].upper() + summary[1:] + ".")
+    command.configure(parser)
+    # Only the second takes paths on both sides of an option, and only the first honours `--`.
+    parse = parser.parse_args if "--" in rest else parser.parse_intermixed_args
+    return int(command.run(parse(rest)))
+
+
+def _run_without_command(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser("vpto-lsp", description="Check and compile TileLang DSL kernels.")
     parser.add_argument("--version", action="store_true", help="print the version and exit")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    commands = parser.add_subparsers(metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
-        if name == chosen:
-            import_module(f"{__name__}.{name}").configure(command)
-    return parser
+        commands.add_parser(name, help=summary)
+    if not parser.parse_args(arguments).version:
+        parser.error("name a command; `vpto-lsp --help` lists them")
+    print(f"vpto-lsp {version()}")
+    return 0
+
+
+def _abandon_output() -> None:
+    """Python flushes once more at exit, which must not fail again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -13,8 +13,8 @@ from vpto_lsp.workspace.settings import Projects, Settings
 
 def existing(name: str) -> str:
     """The absolute path of a file or folder. Links stay as they are, so that messages show the name that was given."""
-    path = os.path.abspath(name)  # noqa: PTH100
     try:
+        path = os.path.abspath(name)  # noqa: PTH100
         Path(path).stat()
     except (OSError, ValueError) as error:
         raise Failure(f"cannot read {name!r}: {getattr(error, 'strerror', error)}") from None
@@ -30,7 +30,11 @@ def valid(settings: Settings) -> Settings:
 def python_files(names: Iterable[str]) -> list[str]:
     """Those under these paths that the settings and .gitignore files leave in."""
     projects = Projects()
-    paths = folders.python_files(list(map(existing, names)), projects)
+    named = list(map(existing, names))
+    # Wrong settings may leave out every file, and must not go unseen for that.
+    for path in named:
+        valid(projects.of_folder(Path(path)) if Path(path).is_dir() else projects.settings(path))
+    paths = folders.python_files(named, projects)
     for path in paths:
         valid(projects.settings(path))
         if not Path(path).is_file():

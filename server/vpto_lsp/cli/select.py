@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("op", metavar="OP", help="such as pto.tadd")
     parser.add_argument("operands", metavar="OPERAND", nargs="*", help=OPERAND_FORMS)
     parser.add_argument("--context-attrs", metavar="JSON", default="{}", help="the op's attributes")
-    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="default: %(default)s")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -31,14 +31,21 @@ def run(options: argparse.Namespace) -> int:
     except Refusal as refusal:
         raise Failure(printable(str(refusal))) from None
     rows = [
-        {"name": name, "path": short_path(path), "line": range_.start.line + 1, "priority": priority}
-        | {"selected": selected, "reason": reason}
+        {
+            "name": name,
+            "path": short_path(path),
+            "line": range_.start.line + 1,
+            "priority": priority,
+            "selected": selected,
+            "reason": reason,
+        }
         for name, (path, range_), priority, selected, reason in found
     ]
     if options.format == "json":
         print(json.dumps(rows, indent=2))
-    for row in rows if options.format == "text" else ():
-        verdict = "selected" if row["selected"] else "rejected"
-        print(printable(f"{verdict}  {row['name']}  {row['path']}:{row['line']}"))
-        print(printable(f"          {row['reason']}"))
+    else:
+        for row in rows:
+            verdict = "selected" if row["selected"] else "rejected"
+            print(printable(f"{verdict}  {row['name']}  {row['path']}:{row['line']}"))
+            print(printable(f"          {row['reason']}"))
     return 0 if any(one.selected for one in found) else 1

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 PROJECT_FILE = "pyproject.toml"
 _TABLE = "vpto-lsp"
+_MISSPELT_TABLES = ("vpto_lsp", "vptolsp")
 _LEVELS = (*get_args(Severity), "off")
 
 
@@ -94,16 +97,20 @@ class Projects:
 def _read_project(file: Path) -> Settings | None:
     try:
         content = file.read_bytes() if file.is_file() else b""
-        if _TABLE.encode() not in content:
+        if b"vpto" not in content:
             return None
         import tomllib  # Most runs find no settings, and start-up time counts.
 
         tools = tomllib.loads(content.decode("utf-8-sig")).get("tool")
     except (OSError, ValueError, RecursionError) as error:
         return Settings(file.parent, complaints=(f"{file}: {error}",))
-    if not isinstance(tools, dict) or _TABLE not in tools:
+    if not isinstance(tools, dict):
         return None
-    return overlay(Settings(file.parent), tools[_TABLE], f"{file}: [tool.{_TABLE}]")
+    if _TABLE in tools:
+        return overlay(Settings(file.parent), tools[_TABLE], f"{file}: [tool.{_TABLE}]")
+    if misspelt := next((name for name in _MISSPELT_TABLES if name in tools), None):
+        return Settings(file.parent, complaints=(f"{file}: write [tool.{_TABLE}], not [tool.{misspelt}]",))
+    return None
 
 
 def _severity(value: object, base: Settings) -> Mapping[str, object]:
@@ -120,7 +127,8 @@ def _severity(value: object, base: Settings) -> Mapping[str, object]:
 
 
 def _exclude(value: object, base: Settings) -> tuple[str, ...]:
-    patterns = (*base.exclude, *_strings(value))
+    # In git's patterns `./` matches nothing, and `/` says what was meant.
+    patterns = (*base.exclude, *(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in _strings(value)))
     _compile(patterns)
     return patterns
 
@@ -150,7 +158,8 @@ def _strings(value: object) -> list[str]:
 
 
 def _absolute(path: str, base: Settings) -> str:
-    return str((base.root or Path()).joinpath(path).resolve())
+    expanded = os.path.expanduser(path)  # noqa: PTH111 (`Path.expanduser` raises for an unknown user)
+    return str((base.root or Path()).joinpath(expanded).resolve())
 
 
 def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:

@@ -96,3 +96,8 @@ def test_a_fault_leaves_the_output_file_alone(load, tmp_path):
     with pytest.raises(pto.TileLangFrontendError):
         load(FAULTY).kernel.specialize(x=TILE).emit(output)
     assert output.read_text() == "earlier"
+
+
+def test_the_first_argument_is_the_message_with_its_place():
+    error = pickle.loads(pickle.dumps(pto.TileLangFrontendError("k.py", 3, 5, "wrong")))
+    assert (error.args, str(error), error.line) == (("k.py:3:5: wrong",), "k.py:3:5: wrong", 3)

@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 
 import tilelang_dsl as pto
@@ -143,3 +145,34 @@ def test_binding_changes_no_descriptor():
 def test_bad_requests(arguments, error):
     with pytest.raises(error):
         pto.select_kernel(*arguments)
+
+
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        lambda src: src.shape == (8, 64),
+        lambda src: src.shape[-2:] == (8, 64),
+        lambda src, dst: src.shape == dst.valid_shape,
+    ],
+)
+def test_a_whole_shape_is_compared_once_it_is_known(constraint):
+    selected = select(kernel("whole", constraints=[constraint]))
+    assert "func.func" in selected.specialize(**tiles()).mlir_text()
+    with pytest.raises(LookupError):
+        selected.specialize(**tiles(shape=(8, 128), valid_shape=(8, 100))).mlir_text()
+
+
+def test_facts_are_the_languages_constants_or_plain_values():
+    def constraint(src, src_memory_space):
+        return src.config.pad_value is pto.PadValue.MAX and f"{src_memory_space}" == "ub"
+
+    specialized = kernel("padded", constraints=[constraint]).specialize(**tiles(config={"pad": "max"}))
+    assert select(specialized).name == "padded"
+
+
+def test_what_holds_kernels_or_their_ir_can_be_copied():
+    specialized = select(kernel("copied")).specialize(**tiles())
+    table = {"kernel": specialized, "ir": specialized.mlir_module()}
+    copied = copy.deepcopy(table)
+    assert copied == table
+    assert "@copied" in str(copied["ir"].module)

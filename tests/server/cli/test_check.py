@@ -216,3 +216,52 @@ def test_version(vpto):
     from importlib.metadata import version
 
     assert vpto("--version") == (0, f"vpto-lsp {version('vpto-lsp')}\n", "")
+
+
+def test_paths_may_stand_on_both_sides_of_an_option(vpto, write):
+    write("a.py", BAD)
+    write("-b.py", BAD)
+    assert len(found(vpto("check", "a.py", "--format", "json", "./-b.py"))) == 2
+    assert len(found(vpto("check", "--format", "json", "--", "a.py", "-b.py"))) == 2
+
+
+def test_a_pattern_may_start_from_the_projects_folder(vpto, write):
+    write("pyproject.toml", '[tool.vpto-lsp]\nexclude = ["./k.py"]')
+    write("k.py", BAD)
+    write("inner/k.py", BAD)
+    assert found(vpto("check", "--format", "json")) == [("inner/k.py", 7, "unknown-op")]
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ("[tool.vpto_lsp]", "write [tool.vpto-lsp], not [tool.vpto_lsp]"),
+        ('[tool.vpto-lsp]\nexclude = ["*.py"]\nexclud = []', "did you mean `exclude`?"),
+    ],
+)
+def test_wrong_settings_do_not_go_unseen(vpto, write, settings, complaint):
+    write("pyproject.toml", settings)
+    write("k.py", GOOD)
+    done = vpto("check")
+    assert (done.status, done.out) == (2, "")
+    assert complaint in done.err
+
+
+def check_in_a_process(folder, **options):
+    command = [sys.executable, "-m", "vpto_lsp", "check", "k.py"]
+    done = subprocess.run(command, cwd=folder, stderr=subprocess.PIPE, text=True, check=False, **options)
+    return done.returncode, done.stderr
+
+
+def test_a_full_disk_gives_one_line(write, tmp_path):
+    write("k.py", GOOD)
+    with Path("/dev/full").open("w") as full:
+        assert check_in_a_process(tmp_path, stdout=full) == (2, "vpto-lsp: [Errno 28] No space left on device\n")
+
+
+def test_another_package_of_our_name_gives_one_line(write, tmp_path):
+    write("k.py", GOOD)
+    write("tilelang_dsl/__init__.py", "")
+    status, message = check_in_a_process(tmp_path)
+    assert (status, message.count("\n")) == (2, 1)
+    assert "run `vpto-lsp doctor`" in message
