@@ -737,7 +737,7 @@ def vexpdif(vec: _v.Vector, max_vec: _v.Vector, mask: _v.Mask, part: VcvtPartMod
     """`exp(vec - max_vec)`, in f32."""
 
 def vexpdiff(vec: _v.Vector, max_vec: _v.Vector, mask: _v.Mask, part: VcvtPartMode | str) -> _v.Vector:
-    """`exp(vec - max_vec)`, in f32."""
+    """Another name for `vexpdif`."""
 
 def vcmp(vec: _v.Vector, other: _v.Vector, mask: _v.Mask, cmp_mode: CmpMode | str) -> _v.Mask:
     """Compare the active lanes of two vectors."""

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from enum import EnumType
-from types import FunctionType, ModuleType
+from dataclasses import is_dataclass
+from enum import Enum
+from numbers import Integral, Real
+from types import FunctionType, ModuleType, SimpleNamespace
 
 from tilelang_dsl._declarations.model import MISSING, Namespace
 from tilelang_dsl._library.procedures import InlineProcDescriptor, published
@@ -52,10 +54,15 @@ class _Attributes(Namespace):
 
 
 def for_analysis(value: object) -> object:
+    """A value in one of the forms that `Namespace.lookup` gives."""
     if isinstance(value, InlineProcDescriptor):
         return value.procedure
     if isinstance(value, ModuleType):
         return value if value.__name__ == _PACKAGE else _Attributes(value)
-    if isinstance(value, type) and not isinstance(value, EnumType):
-        return value if value.__module__.partition(".")[0] in (_PACKAGE, "builtins") else _Attributes(value)
-    return value
+    class_ = value if isinstance(value, type) else type(value)
+    if class_.__module__.partition(".")[0] in (_PACKAGE, "builtins"):
+        return value
+    if isinstance(value, Real):  # NumPy's, or a member of an IntEnum.
+        return int(value) if isinstance(value, Integral) else float(value)
+    is_record = isinstance(value, type | SimpleNamespace | Enum) or is_dataclass(value)
+    return _Attributes(value) if is_record and not isinstance(value, str) else value

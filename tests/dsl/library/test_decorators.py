@@ -234,3 +234,25 @@ def test_the_language_is_not_callable_from_python():
     for call in (procedure, pto.vabs):
         with pytest.raises(TypeError, match="inside a kernel"):
             call(1)
+
+
+@pytest.mark.parametrize(
+    ("definition", "use"),
+    [
+        ("import types; SIZES = types.SimpleNamespace(gain=37)", "SIZES.gain"),
+        ("import dataclasses; SIZES = dataclasses.make_dataclass('Sizes', ['gain'])(37)", "SIZES.gain"),
+        ("import enum; Gain = enum.IntEnum('Gain', {'HIGH': 37})", "Gain.HIGH"),
+        ("import enum; Gain = enum.Enum('Gain', {'HIGH': 37})", "Gain.HIGH.value"),
+        ("import numpy; GAIN = numpy.int64(37)", "GAIN"),
+        ("import numpy; GAIN = numpy.float32(37)", "GAIN"),
+    ],
+)
+def test_a_constant_may_come_from_a_record_an_enum_or_numpy(load, definition, use):
+    module = load(f"""
+        {definition}
+
+        @pto.vkernel(op="a", dtypes=[(pto.f32,)])
+        def kernel(x: pto.Tile):
+            pto.vsts(pto.vbr(pto.f32({use})), x[0, 0:], pto.make_mask(pto.f32, pto.PAT.ALL))
+    """)
+    assert "constant 37.0" in module.kernel.specialize(x={"shape": (8, 64), "memory_space": "ub"}).mlir_text()
