@@ -29,6 +29,10 @@ def vreg(dtype):
     return f"!pto.vreg<{256 // np.dtype(dtype).itemsize}x{element_of(dtype)}>"
 
 
+def i64s(count):
+    return ", ".join(["i64"] * count)
+
+
 def noise(dtype, *shape, seed=0):
     """A vector, unless a shape is given. Integers span their whole range."""
     generator, dtype = np.random.default_rng(seed), np.dtype(dtype)

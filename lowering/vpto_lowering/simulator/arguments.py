@@ -50,19 +50,24 @@ def bind(
             bound[name] = _VALUES[parameter.kind](parameter, value, np.random.default_rng((seed, number)))
         elif (array := arrays.get(parameter)) is None:
             shape = tuple(stated.get(name, ())) or _likely_shape(parameter, parameters, arrays)
-            _require_room(parameter, shape)
-            # Of an output tile that is left out, as much is valid as of an input like it.
-            models = (each.shape for other, each in arrays.items() if _is_same_tile(other, parameter))
-            bound[name] = BoundArray(parameter, None, shape, _extents(parameter, next(models, shape)), core)
+            bound[name] = _made_up(parameter, shape, arrays, core)
             bound[name].randomise_when_read((seed, number))
+        elif (first := _first_given(array, parameter, arrays)) != name:
+            bound[name] = bound[first]  # One array given twice is one piece of memory.
         else:
-            # One array given twice is one piece of memory.
-            first = next(other for other, each in arrays.items() if each is array and other.is_like(parameter))
-            _require_room(parameter, ())
-            bound[name] = bound.get(first.name) or BoundArray(
-                parameter, array, array.shape, _extents(parameter, array.shape), core
-            )
+            bound[name] = BoundArray(parameter, array, array.shape, _extents(parameter, array.shape), core)
     return bound
+
+
+def _first_given(array: Array, parameter: Parameter, arrays: Mapping[Parameter, Array]) -> str:
+    return next(other.name for other, each in arrays.items() if each is array and other.is_like(parameter))
+
+
+def _made_up(parameter: Parameter, shape: tuple[int, ...], arrays: Mapping[Parameter, Array], core: Core) -> BoundArray:
+    _require_room(parameter.name, parameter.shape if parameter.kind == "tile" else shape)
+    # As much of a tile is valid as of one like it that is given.
+    valid = next((array.shape for other, array in arrays.items() if _is_same_tile(other, parameter)), shape)
+    return BoundArray(parameter, None, shape, _extents(parameter, valid), core)
 
 
 def _checked(parameter: Parameter, value: object) -> Array:
@@ -77,6 +82,7 @@ def _checked(parameter: Parameter, value: object) -> Array:
 
 
 def _check_tile(tile: Parameter, array: Array) -> None:
+    _require_room(tile.name, tile.shape)
     sizes = tile.as_tile(array.shape)
     axes = zip(sizes, tile.shape, tile.valid_shape, strict=False)
     if len(sizes) != 2 or not all(size == full or (valid is None and size < full) for size, full, valid in axes):
@@ -92,11 +98,9 @@ def _check_view(view: Parameter, array: Array) -> None:
         raise refuse(view.name, expected, array)
 
 
-def _require_room(parameter: Parameter, made_up_shape: tuple[int, ...]) -> None:
-    if math.prod(parameter.shape if parameter.kind == "tile" else made_up_shape) > _MOST_ELEMENTS:
-        raise ArgumentError(
-            f"`{parameter.name}` has more than the {_MOST_ELEMENTS:,} elements that the simulator makes room for"
-        )
+def _require_room(name: str, shape: tuple[int, ...]) -> None:
+    if math.prod(shape) > _MOST_ELEMENTS:
+        raise ArgumentError(f"`{name}` has more than the {_MOST_ELEMENTS:,} elements that the simulator makes room for")
 
 
 def _is_same_tile(one: Parameter, other: Parameter) -> bool:

@@ -3,13 +3,9 @@
 import numpy as np
 import pytest
 
-from vpto_text import In, assert_same, codes, noise, run_text
+from vpto_text import In, assert_same, codes, i64s, noise, run_text
 
 f32 = np.float32
-
-
-def i64s(count):
-    return ", ".join(["i64"] * count)
 
 
 def copied(body, source, destination, **arguments):

@@ -3,14 +3,10 @@
 import numpy as np
 import pytest
 
-from vpto_text import BF16, F8E4M3, In, assert_same, codes, element_of, noise, run_text
+from vpto_text import BF16, F8E4M3, In, assert_same, codes, element_of, i64s, noise, run_text
 
 f32, f16, i32, i8 = np.float32, np.float16, np.int32, np.int8
 BARRIER = "pto.barrier #pto.pipe<PIPE_ALL>"
-
-
-def i64s(count):
-    return ", ".join(["i64"] * count)
 
 
 def whole(shape, dtype, seed=0):

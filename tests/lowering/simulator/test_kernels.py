@@ -86,6 +86,11 @@ def firsts(x: pto.Tile, y: pto.Tile):
         pto.vsts(pto.vlds(x[row, 0:]), y, row, one, dist=pto.VStoreDist.ONE_POINT_B32)
 
 
+def test_tiles_that_get_the_same_room_keep_their_own_widths():
+    x = noise(f32, 4, 100)
+    assert_same(add_to.simulate(x=x, y=np.zeros((4, 98), f32))["y"], x[:, :98])
+
+
 def test_rows_that_the_kernel_takes_to_be_adjacent_stay_so():
     x = noise(f32, 5, 7)
     assert_same(firsts.simulate(x=x, y=np.zeros((5, 1), f32))["y"], x[:, :1])

@@ -156,7 +156,7 @@ def test_files_that_will_not_do(run, options, message):
 
 def test_a_file_of_vpto_names_its_parameters(run):
     assert run(text=VPTO, name="k.pto", from_=X[0], at=2).status == 0
-    assert output()["to"].tolist() == [0, 0, X[0, 2] ** 2]
+    assert output()["to"].tolist() == [0, 0, X[0, 2] * X[0, 2]]
     done = run(text=VPTO, name="k.pto", from_=X[0], at=64)
     assert (done.status, "k.pto:2:" in done.err, "load_scalar %from[%at]" in done.err) == (1, True, True)
 
