@@ -18,6 +18,7 @@ from vpto_lowering.simulator.ops.table import Action
 from vpto_lowering.simulator.port import Port
 from vpto_lowering.simulator.program import Block, Op, Program, Type
 from vpto_lowering.simulator.registers import Vector
+from vpto_lowering.simulator.tails import give_loads_their_masks
 
 Values = list[Any]
 Step = Callable[[Values], None]
@@ -30,6 +31,7 @@ _MERE_COPIES = ("arith.constant", "arith.select", "builtin.unrealized_conversion
 
 class Interpreter:
     def __init__(self, program: Program, core: Core, check_finite: bool) -> None:
+        give_loads_their_masks(program)
         self.core = core
         # Afterwards, the last value of each result.
         self.values: Values = [None] * program.value_count

@@ -75,29 +75,32 @@ class Port:
             offsets = np.add.outer(offsets, np.arange(count) * (stride if count > 1 else 0))
         return offsets
 
-    def read(self, pointer: Pointer, offset: int, size: int, strict: bool = False) -> Vector:
-        """A run of bytes. Unless `strict`, those outside the buffer are a fault only if they are used."""
+    def read(self, pointer: Pointer, offset: int, size: int, strict: bool = False, used: int | None = None) -> Vector:
+        """A run of bytes. Unless `strict`, those outside the buffer are a fault only if they are used.
+
+        Only the first `used` can race, where the rest are sure to be dropped.
+        """
         buffer = pointer.buffer
         start = pointer.offset + offset
         stop = start + size
         if start < buffer.start or stop > buffer.stop:
-            return self.gather(pointer.plus(offset), np.arange(size), strict)
+            return self.gather(pointer.plus(offset), np.arange(size), strict, used)
         memory, where = buffer.memory, slice(start, stop)
-        self._touch(buffer, where, False)
+        self._touch(buffer, where if used is None else slice(start, start + used), False)
         good = memory.origin_bytes.startswith(bytes(2 * size), 2 * start)
         return Vector(memory.data[where].copy(), None if good else self._origins(buffer, where))
 
-    def gather(self, pointer: Pointer, offsets: Array, strict: bool = False) -> Vector:
-        """Bytes from anywhere, in the shape of `offsets`. `strict` is as for `read`."""
+    def gather(self, pointer: Pointer, offsets: Array, strict: bool = False, used: int | None = None) -> Vector:
+        """Bytes from anywhere, in the shape of `offsets`. `strict` and `used` are as for `read`."""
         buffer, where = pointer.buffer, _addresses(pointer, offsets)
         inside = (where >= buffer.start) & (where < buffer.stop)
         if inside.all():
-            self._touch(buffer, where, False)
+            self._touch(buffer, where if used is None else where[offsets < used], False)
             return Vector(buffer.memory.data[where], self._origins(buffer, where))
         message = self._outside("reads", pointer, offsets[~inside])
         if strict:
             raise Fault("out-of-bounds-access", message)
-        found = self.gather(pointer, offsets[inside])
+        found = self.gather(pointer, offsets[inside], used=used)
         origin = self.core.findings.origin(self.op, "out-of-bounds-access", message, "error")
         data, origins = np.zeros(where.shape, np.uint8), np.full(where.shape, origin, np.uint16)
         data[inside], origins[inside] = found.data, found.every_origin()

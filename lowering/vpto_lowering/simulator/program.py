@@ -54,7 +54,7 @@ class Type(NamedTuple):
 @dataclass(eq=False, slots=True)
 class Op:
     name: str
-    # Values are numbered. The results of an op, and the arguments of a block, have consecutive numbers.
+    # Values are numbered as they are defined, so an op's results, and a block's arguments, are consecutive.
     operands: tuple[int, ...]
     results: tuple[int, ...]
     operand_types: tuple[Type, ...]

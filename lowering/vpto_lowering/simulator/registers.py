@@ -9,6 +9,7 @@ import numpy as np
 
 from tilelang_dsl._language.dtypes import VREG_BYTES
 from vpto_lowering.simulator.formats import Array
+from vpto_lowering.simulator.memory import BLOCK
 
 
 class Vector:
@@ -44,13 +45,14 @@ class Vector:
 class Mask(Vector):
     """One bit for each byte of a vector. A lane is active if the bit of its first byte is set."""
 
-    __slots__ = ("_inactive", "_leading")
+    __slots__ = ("_inactive", "_leading", "_reach")
 
     def __init__(self, data: Array, origins: Array | None = None) -> None:
         self.data = data
         self.origins = origins
         self._inactive: dict[int, Array | None] = {}
         self._leading: dict[int, int | None] = {}
+        self._reach: int | None = None
 
     @staticmethod
     def of(lanes: Vector) -> Mask:
@@ -75,6 +77,12 @@ class Mask(Vector):
             total = int(np.count_nonzero(active))
             self._leading[count] = total if self.origins is None and not np.count_nonzero(active[total:]) else None
         return self._leading[count]
+
+    def reach(self) -> int:
+        """The bytes of a vector up to the end of the last block that has an active lane, and at least one block."""
+        if self._reach is None:
+            self._reach = (int(np.flatnonzero(self.data).max(initial=0)) // BLOCK + 1) * BLOCK
+        return self._reach
 
 
 def spread(values: Array, step: int, first: int = 0) -> Array:

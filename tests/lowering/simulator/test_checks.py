@@ -85,6 +85,29 @@ def test_pipes_may_share_a_buffer_but_no_byte():
     assert staged(LOAD, hand("MTE2", "V"), elsewhere, NEGATE).diagnostics == []
 
 
+@pytest.mark.parametrize("load_first", [True, False])
+@pytest.mark.parametrize(
+    ("use", "lanes", "races"),
+    [
+        (f"%w = pto.vneg %v, %live : {V}, $live -> {V}", 8, False),
+        (f"%w = pto.vneg %v, %live : {V}, $live -> {V}", 9, True),
+        (f"%w = pto.vneg %v, %all : {V}, $all -> {V}", 8, True),
+        (f"%w = pto.vsel %v, %zero, %live : {V}, {V}, $live -> {V}", 8, False),
+        (f"%w = pto.vsel %zero, %v, %live : {V}, {V}, $live -> {V}", 8, True),
+        (f"%w, %h = pto.vdintlv %v, %v : {V}, {V} -> {V}, {V} %n = pto.vneg %v, %live : {V}, $live -> {V}", 8, True),
+        (f"%w = scf.if #1:i1 -> ({V}) {{ scf.yield %v : {V} }} else {{ scf.yield %zero : {V} }}", 8, True),
+    ],
+)
+def test_the_lanes_of_a_load_that_are_dropped_do_not_race(use, lanes, races, load_first):
+    compute = f"""pto.vecscope {{ %zero = pto.vbr #0.0:f32 : f32 -> {V} %v = pto.vlds %t[#0:index] : {UB} -> {V}
+        {use} pto.vsts %w, %t[#0:index], %first : {V}, {UB}, $first }}"""
+    fill_next = f"%u = pto.addptr %t, #8:index : {UB} -> {UB} " + LOAD.replace("%t", "%u")
+    masks = {name: np.arange(64) < count for name, count in {"live": lanes, "first": 8, "all": 64}.items()}
+    body = " ".join([compute, fill_next] if load_first else [fill_next, compute])
+    run = run_text(body, x=In(noise(f32), "gm"), t=In(noise(f32, 128)), **masks)
+    assert [found.code for found in run.diagnostics] == ["pipe-race"] * races
+
+
 @pytest.mark.parametrize(("barrier", "found"), [("", ["warning"]), ('pto.vecscope { pto.mem_bar "VST_LD" }', [])])
 def test_a_memory_barrier_orders_the_scalar_pipe(barrier, found):
     run = staged(LOAD, BARRIER, NEGATE, barrier, f"%s = pto.load_scalar %t[#0:index] : {UB} -> f32")

@@ -68,16 +68,17 @@ def _load(op: Op, port: Port) -> Action:
     footprint, element_size, spread = _LOADS[distribution]
     size, dtype, alignment = op.operand_types[0].size, op.result_types[0].dtype, min(footprint, BLOCK)
 
-    def load(pointer: Pointer, index: int) -> Vector:
+    def load(pointer: Pointer, index: int, mask_of_uses: Mask | None = None) -> Vector:
         port.require_aligned(pointer, index * size, alignment)
-        found = port.read(pointer, index * size, footprint)
+        used = footprint * mask_of_uses.reach() // VREG_BYTES if mask_of_uses and footprint > BLOCK else footprint
+        found = port.read(pointer, index * size, footprint, used=used)
         if spread is not None:
             found = found.moved(lambda data: spread(data.reshape(-1, element_size)).flatten())
         return found.viewed(dtype)
 
     if len(op.results) == 1:
         return load
-    return lambda pointer, index: (load(pointer, 0), pointer.plus(index * size))
+    return lambda pointer, index, *mask: (load(pointer, 0, *mask), pointer.plus(index * size))
 
 
 @simulates("vsts")
