@@ -125,7 +125,7 @@ def _tiles(
 def _shape(name: str, array: object) -> tuple[int, ...]:
     if not isinstance(array, np.ndarray) or array.ndim not in (1, 2) or not array.size:
         raise refuse(name, "an array of one or two dimensions for a tile", array)
-    return array.shape
+    return tuple(array.shape)
 
 
 def _tile(name: str, shape: tuple[int, ...], like: TileSpecialization | None) -> TileSpecialization:
