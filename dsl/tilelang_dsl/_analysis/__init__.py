@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 # Importing these registers their rules for statements and expressions.
 from tilelang_dsl._analysis import assignments, branches, calls, loops, operators, returns, scopes, subscripts  # noqa: F401
 from tilelang_dsl._analysis.frame import Abandoned, Analysis, Frame
-from tilelang_dsl._analysis.outline import parameters_of
+from tilelang_dsl._analysis.outline import outline_of, parameters_of
 from tilelang_dsl._analysis.parameters import parameter_operands
 from tilelang_dsl._analysis.procedures import analyse_body
 from tilelang_dsl._analysis.surface import scan
@@ -56,9 +56,11 @@ def check_surface(root: KernelDefinition | Procedure) -> list[Diagnostic]:
 
 
 def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | None:
-    body, diagnostics = None, analysis.findings.diagnostics
+    body, source, diagnostics = None, analysis.root.source, analysis.findings.diagnostics
     try:
-        body, _ = analyse_body(analysis, analysis.root.source, arguments)
+        body, _ = analyse_body(analysis, source, arguments)
+        for statement in outline_of(source).unreachable:
+            scan(Frame(analysis, source), statement)
     except Abandoned as abandoned:
         diagnostics.append(abandoned.diagnostic)
     except RecursionError:

@@ -15,8 +15,9 @@ from tilelang_dsl._analysis.frame import Frame, expression
 from tilelang_dsl._analysis.host import as_run_time
 from tilelang_dsl._analysis.names import Builtin
 from tilelang_dsl._analysis.op_calls import apply
+from tilelang_dsl._analysis.outline import root_name
 from tilelang_dsl._analysis.procedures import invoke
-from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Procedure
+from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Namespace, Procedure
 from tilelang_dsl._diagnostics.model import Diagnostic
 from tilelang_dsl._diagnostics.spelling import misspelt
 from tilelang_dsl._exports import EXPORTS
@@ -88,11 +89,13 @@ def _call_on_scalars(
 
 
 def uncallable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic | None:
+    if callee is UNKNOWN and not _is_host_library(frame, node.func):
+        return None
     op = op_of(callee)
     name = op.name if op else callee.name if isinstance(callee, Builtin) else ""
     if name in _ONLY_UNDER:
         message = f"`{name}` can stand only directly under {_ONLY_UNDER[name]}"
-    elif op or name in BUILT_INS or callee is UNKNOWN or isinstance(callee, ScalarType | Procedure | Macro):
+    elif op or name in BUILT_INS or isinstance(callee, ScalarType | Procedure | Macro):
         return None
     elif isinstance(callee, Method):
         if isinstance(node.func, ast.Attribute):
@@ -107,6 +110,13 @@ def uncallable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic | No
             f"a kernel cannot call `{ast.unparse(node.func)[:60]}`; it calls `pto` and `@pto.inline_proc` functions"
         )
     return Diagnostic("not-callable", message, frame.span(node.func))
+
+
+def _is_host_library(frame: Frame, callee: ast.expr) -> bool:
+    """Whether it is a member of a module such as numpy, of which nothing is known but that it holds no procedure."""
+    name = root_name(callee)
+    module = None if name is None or name in frame.outline.locals else frame.source.namespace.lookup(name)
+    return isinstance(module, Namespace) and not module.may_hold_procedures()
 
 
 def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[Argument]) -> Operand:

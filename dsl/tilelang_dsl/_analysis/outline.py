@@ -17,18 +17,21 @@ class Outline:
         self.bound: dict[ast.stmt, tuple[str, ...]] = {}
         # The statements that are or hold a `return`.
         self.returning: set[ast.stmt] = set()
+        # Those that follow a `return` in its own block.
+        self.unreachable: list[ast.stmt] = []
         # Names that take the count that is left after a tail mask.
         self.counts: set[str] = set()
         self.locals = {*self._scan(function.body), *(node.arg for node in parameters_of(function))}
 
     def _scan(self, statements: Sequence[ast.stmt]) -> dict[str, None]:
         names: dict[str, None] = {}
-        for statement in statements:
+        for at, statement in enumerate(statements):
             own = dict.fromkeys(name.id for target in _targets(statement) for name in names_in(target))
             if isinstance(statement, ast.Assign):
                 self._note_count(statement)
             elif isinstance(statement, ast.Return):
                 self.returning.add(statement)
+                self.unreachable += statements[at + 1 :]
             elif not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
                 inner = children(statement)
                 own |= self._scan(inner)
@@ -76,6 +79,13 @@ def names_in(target: ast.expr) -> Iterator[ast.Name]:
             yield from names_in(member)
     elif isinstance(target, ast.Starred):
         yield from names_in(target.value)
+
+
+def root_name(node: ast.expr) -> str | None:
+    """The `a` of `a.b.c`."""
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None
 
 
 def _targets(statement: ast.stmt) -> Sequence[ast.expr]:

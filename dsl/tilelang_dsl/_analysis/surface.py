@@ -10,6 +10,7 @@ from tilelang_dsl._analysis.frame import Frame, is_supported
 from tilelang_dsl._analysis.loops import is_range
 from tilelang_dsl._analysis.names import outer_value
 from tilelang_dsl._analysis.op_calls import check_placement
+from tilelang_dsl._analysis.outline import root_name
 from tilelang_dsl._analysis.procedures import bind
 from tilelang_dsl._analysis.scopes import scope_call
 from tilelang_dsl._analysis.unsupported import unsupported
@@ -52,13 +53,11 @@ def scan(frame: Frame, node: ast.AST) -> None:
 
 def _is_local(frame: Frame, node: ast.expr) -> bool:
     """Whether a callee cannot be told yet: it starts at a local, or at a name that the module may bind later."""
-    node = node.func if isinstance(node, ast.Call) else node
-    while isinstance(node, ast.Attribute):
-        node = node.value
-    if not isinstance(node, ast.Name) or node.id in frame.outline.locals:
+    name = root_name(node.func if isinstance(node, ast.Call) else node)
+    if name is None or name in frame.outline.locals:
         return True
     namespace = frame.source.namespace
-    return outer_value(namespace, node.id) is MISSING and (not frame.analysis.definition or namespace.may_bind(node.id))
+    return outer_value(namespace, name) is MISSING and (not frame.analysis.definition or namespace.may_bind(name))
 
 
 def _scan_call(frame: Frame, node: ast.Call) -> None:

@@ -6,11 +6,13 @@ from collections.abc import Callable
 
 from tilelang_dsl._language.dtypes import ScalarType, bit_width
 from tilelang_dsl._ops.schema import Call
+from tilelang_dsl._semantic.values import TileSlice
 
 
 def element_of(call: Call, parameter: str) -> ScalarType:
-    """The element type of a vector or a pointer."""
-    dtype: ScalarType = call[parameter].type.element_dtype
+    """The element type of a vector, a pointer, a tile or a tile slice."""
+    argument = call[parameter]
+    dtype: ScalarType = (argument.tile if isinstance(argument, TileSlice) else argument).type.element_dtype
     return dtype
 
 

@@ -105,6 +105,37 @@ def test_like_things_can_be_compared(test):
     check(f"if pto.constexpr({test}):\n    pass")
 
 
+def test_a_library_of_the_host_cannot_be_called_but_an_unseen_one_may_hold_procedures():
+    check("""
+        import numpy as np
+        import tilelang_dsl as pto
+        import vendor_procedures
+
+        @pto.vkernel(op="example", dtypes=[(pto.f32,)])
+        def example(x: pto.Tile):
+            vendor_procedures.clear(x, np.pi)
+            np.random.shuffle(x)  # error[not-callable] `np.random.shuffle`
+    """)
+
+
+def test_64_bit_elements_are_parted_by_word_or_by_block():
+    check("""
+        wide = pto.castptr(x.as_ptr(), pto.ptr(pto.i64, pto.MemorySpace.UB))
+        low, high = pto.vldsx2(wide, 0, "DINTLV_B32")
+        low, high = pto.vldsx2(wide, 0, pto.DeinterleaveDist.BDINTLV)
+        low, high = pto.vldsx2(wide, 0, pto.DeinterleaveDist.DINTLV)  # error[element-type] at most 32 bits
+    """)
+
+
+def test_a_packing_store_takes_only_the_lanes_that_it_packs():
+    check("""
+        every = pto.make_mask(pto.f32, pto.PAT.ALL)
+        halves = pto.castptr(x.as_ptr(), pto.ptr(pto.f16, pto.MemorySpace.UB))
+        pto.vsts(pto.vlds(halves, 0), halves, 0, every, dist=pto.VStoreDist.PK_B32)
+        pto.vsts(pto.vlds(halves, 0), halves, 0, every, dist=pto.VStoreDist.PK_B64)  # error[instruction-rule] of 64-bit
+    """)
+
+
 def test_a_faulty_operand_leaves_or_unknown():
     check(SETUP + "either = v or 1  # error[operand-type]\npto.vsts(either, y[0, 0:], every)")
 

@@ -49,6 +49,10 @@ def test_tiles_that_differ_only_in_shape_are_told_apart():
     """)
 
 
+def test_code_after_a_return_is_still_held_to_the_language():
+    check("return\npto.vlogg(x)  # error[unknown-op]")
+
+
 def test_a_kernel_cannot_return_a_vector():
     check("return pto.vlds(x[0, 0:])  # error[expired-value] store its results")
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from tilelang_dsl._language.dtypes import bit_width
-from tilelang_dsl._ops.elements import ELEMENTS, Element, integers
+from tilelang_dsl._ops.elements import Element
 from tilelang_dsl._ops.kinds.memory import Buffer, Slice
 from tilelang_dsl._ops.kinds.options import Choice
 from tilelang_dsl._ops.kinds.scalars import I16, I32, INDEX_
 from tilelang_dsl._ops.records import argument, form
+from tilelang_dsl._ops.rules import element_of
 from tilelang_dsl._ops.schema import Call, Form, Kind, Op, Params
 from tilelang_dsl._semantic.nodes import OperandGroup
 
@@ -20,7 +21,6 @@ BLOCK_STRIDES: Params = {
     "repeat_stride": argument(I16, doc="to the first block, in 32-byte blocks"),
 }
 ACTIVE = argument(I32, doc="a count of leading lanes")
-PAIRED = Element("T", ELEMENTS - integers(64))
 WIDTHS = ("_B8", "_B16", "_B32")
 
 
@@ -40,5 +40,8 @@ class Pairing(Choice):
     """A distribution of two vectors. The instruction names the width of the elements, which the author need not."""
 
     def lower(self, accepted: str | None, call: Call) -> Sequence[OperandGroup]:
-        unsized = accepted in ("DINTLV", "INTLV")
-        return super().lower(f"{accepted}_B{bit_width(call.dtype(PAIRED))}" if unsized else accepted, call)
+        if accepted in ("DINTLV", "INTLV"):
+            width = f"_B{bit_width(element_of(call, 'buf'))}"
+            call.require(width in WIDTHS, "dist", f"{accepted} moves elements of at most 32 bits", "element-type")
+            accepted += width
+        return super().lower(accepted, call)

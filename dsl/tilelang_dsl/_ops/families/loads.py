@@ -10,7 +10,7 @@ from tilelang_dsl._language.enums import (
     VLoadDist,
 )
 from tilelang_dsl._ops.elements import ELEMENTS, INTEGERS, Element, integers, named
-from tilelang_dsl._ops.families.access import ACTIVE, BLOCK_STRIDES, PAIRED, WIDTHS, Pairing, access_op, placed
+from tilelang_dsl._ops.families.access import ACTIVE, BLOCK_STRIDES, WIDTHS, Pairing, access_op, placed
 from tilelang_dsl._ops.kinds.memory import UB, Coordinate, Grid, Pointer, Slice, Start
 from tilelang_dsl._ops.kinds.options import Choice
 from tilelang_dsl._ops.kinds.registers import ALIGN, Vec, mask_over
@@ -65,7 +65,7 @@ LOADS = (
     access_op(
         "vldsx2",
         "Load two vectors, parting the even elements from the odd.",
-        *_aligned_load(PAIRED, {"dist": _DEINTERLEAVE}, Vec(PAIRED), Vec(PAIRED)),
+        *_aligned_load(_T, {"dist": _DEINTERLEAVE}, Vec(_T), Vec(_T)),
     ),
     access_op("vldas", "Start a stream of unaligned loads.", *_unaligned_load({}, ALIGN)),
     access_op(

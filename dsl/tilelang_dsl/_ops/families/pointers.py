@@ -14,6 +14,7 @@ from tilelang_dsl._ops.schema import Call, Kind, Op, Params
 from tilelang_dsl._semantic.types import Type
 from tilelang_dsl._semantic.values import Operand
 
+# ptoas cannot emit a scalar of hif8 or of a pair of 4-bit floats.
 _T, _SCALAR = Element("T", ANY), Element("T", SCALARS | named("i1 f8e4m3 f8e5m2"))
 _OFFSET = argument(INDEX_, doc="in elements")
 _TARGET = Static("pointer type", PointerType)

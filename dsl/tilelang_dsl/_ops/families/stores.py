@@ -11,7 +11,7 @@ from tilelang_dsl._language.enums import (
     VStoreDist,
 )
 from tilelang_dsl._ops.elements import ELEMENTS, SCALARS, Element, integers, named
-from tilelang_dsl._ops.families.access import ACTIVE, BLOCK_STRIDES, PAIRED, WIDTHS, Pairing, access_op, placed
+from tilelang_dsl._ops.families.access import ACTIVE, BLOCK_STRIDES, WIDTHS, Pairing, access_op, placed
 from tilelang_dsl._ops.kinds.memory import UB, Buffer, Pointer, Start
 from tilelang_dsl._ops.kinds.options import Choice
 from tilelang_dsl._ops.kinds.registers import ALIGN, Mask, Vec, mask_over
@@ -22,12 +22,14 @@ from tilelang_dsl._ops.schema import Call, Kind, Op, Params
 from tilelang_dsl._semantic.values import Operand
 
 _T, _SCALAR, _MEMORY = Element("T", ELEMENTS), Element("T", SCALARS), Element("U", ELEMENTS)
+_PAIRED = Element("T", ELEMENTS - integers(64))
 _STREAM_WORD, _INDEX32 = Element("T", named("ui16 ui32")), Element("I", integers(32))
-# These take narrow lanes out of wide ones: the width of the narrow, and the mask, which counts the wide.
+# These take narrow lanes out of wide ones: the two widths, and the mask, which counts the wide lanes.
 _PACKINGS = {
-    **dict.fromkeys(("PK_B16", "MRG2CHN_B8"), (8, mask_b16)),
-    **dict.fromkeys(("PK_B32", "MRG2CHN_B16"), (16, mask_b32)),
-    "MRG4CHN_B8": (8, mask_b32),
+    **dict.fromkeys(("PK_B16", "MRG2CHN_B8"), (8, 16, mask_b16)),
+    **dict.fromkeys(("PK_B32", "MRG2CHN_B16"), (16, 32, mask_b32)),
+    "PK_B64": (32, 64, mask_b32),
+    "MRG4CHN_B8": (8, 32, mask_b32),
 }
 
 
@@ -35,13 +37,13 @@ def _store_mask(call: Call) -> MaskType:
     distribution = call.arguments.get("dist")
     if distribution is not None and not isinstance(distribution, str):
         return UNKNOWN_MASK
-    return _PACKINGS[distribution][1] if distribution in _PACKINGS else mask_for(call.dtype(_T))
+    return _PACKINGS[distribution][-1] if distribution in _PACKINGS else mask_for(call.dtype(_T))
 
 
 def _check_packing(call: Call) -> None:
     if call["dist"] in _PACKINGS:
-        (narrow, mask), dtype = _PACKINGS[call["dist"]], call.dtype(_T)
-        message = f"{call['dist']} packs {narrow}-bit lanes out of {mask.granularity[1:]}-bit ones, found {dtype}"
+        (narrow, wide, mask), dtype = _PACKINGS[call["dist"]], call.dtype(_T)
+        message = f"{call['dist']} packs {narrow}-bit lanes out of {wide}-bit ones, found {dtype}"
         call.require(bit_width(dtype) == narrow or mask_for(dtype) == mask, "dist", message)
 
 
@@ -89,7 +91,9 @@ STORES = (
     access_op(
         "vstsx2",
         "Store two vectors, interleaved.",
-        *placed({"low": Vec(PAIRED), "high": Vec(PAIRED)}, PAIRED, {"dist": _INTERLEAVE, "mask": mask_over(PAIRED)}),
+        *placed(
+            {"low": Vec(_PAIRED), "high": Vec(_PAIRED)}, _PAIRED, {"dist": _INTERLEAVE, "mask": mask_over(_PAIRED)}
+        ),
     ),
     access_op("vsst", "Store a scalar in place of each active lane.", *_BROADCAST_STORES),
     access_op(
