@@ -25,7 +25,7 @@ Signature = tuple[TypePattern, ...]
 UNKNOWN_PATTERN = WildcardType("?")
 
 # Commonest first, since the editor tries them in this order.
-_SCALARS = tuple(DTYPES[name] for name in dict.fromkeys(("f32", "f16", "i32", "i16", "i8", "bf16", *DTYPES)))
+_SCALARS = tuple(DTYPES[name] for name in dict.fromkeys(("f32", "f16", "i32", "i16", "i8", "bf16", "i64", *DTYPES)))
 _MASKS = (mask_b32, mask_b16, mask_b8)
 WILDCARDS: dict[WildcardType, tuple[OperandType, ...]] = {
     AnyType: _SCALARS,

@@ -449,12 +449,12 @@ def test_a_constraint_on_a_view_or_a_scalar_does_not_rule_the_kernel_out(constra
     assert [problem.code for problem in check(kernel(f"constraints=[{constraint}]", "", parameters))] == codes
 
 
-def test_an_arm_that_one_type_fails_in_is_tried_with_a_size_that_leads_there():
-    body = """
-if pto.constexpr(y.shape[1] % pto.get_lanes(y.element_type) != 0):
-    v = pto.vexp(v, every)
-"""
-    assert check(kernel("", body)) == []
+@pytest.mark.parametrize(
+    "condition",
+    ["y.shape[1] % pto.get_lanes(y.element_type) != 0", "y.shape[0] > 20 or pto.bytewidth(y.element_type) == 1"],
+)
+def test_an_arm_that_one_type_fails_in_is_tried_with_a_size_that_leads_there(condition):
+    assert check(kernel("", f"if pto.constexpr({condition}):\n    v = pto.vexp(v, every)")) == []
 
 
 def test_the_odd_line_out_is_at_fault_even_if_the_first_guess_passes_it():
@@ -464,3 +464,8 @@ pto.vsts(pto.vnot(pto.vlds(x[1, 0:]), every), y[1, 0:], every)
 pto.vsts(pto.vshls(pto.vlds(x[2, 0:]), pto.i16(1), every), y[2, 0:], every)
 """
     check(kernel("", body))
+
+
+def test_an_arm_for_the_widest_types_is_reached():
+    body = "if pto.constexpr(pto.bytewidth(x.element_type) == 8):\n    v = pto.vexp(v, every)  # error[element-type]"
+    check(kernel("", body, "x: pto.Tile, a: pto.Tile, b: pto.Tile, y: pto.Tile"))

@@ -99,7 +99,8 @@ class Climber:
         sizes = {knob: values for knob, values in deciders.items() if knob.kind in _SIZE_KINDS}
         if len(sizes) < len(deciders):
             for _, guess in self._allowed(trial, moves(trial.guess, sizes, clues), FEW_RUNS):
-                if arm in (resized := (yield from self._runner.run(trial.claim, guess))).arms:
+                resized = yield from self._runner.run(trial.claim, guess)
+                if arm in resized.arms and _differ_only_in_size(trial, resized):
                     return resized
         return None
 

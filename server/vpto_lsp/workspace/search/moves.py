@@ -12,6 +12,8 @@ from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs
 _LARGEST_EXTENT = 1 << 17
 # How many values of each knob are tried in combination, and how many such combinations.
 _COMBINED_VALUES, _COMBINATIONS = 6, 216
+# The first so many types include one of each width.
+_COMMON_TYPES = 7
 
 
 def moves(guess: Guess, knobs: Knobs, clues: Clues) -> Iterator[Guess]:
@@ -20,7 +22,7 @@ def moves(guess: Guess, knobs: Knobs, clues: Clues) -> Iterator[Guess]:
     present = {knob: guess.get(knob, values[0]) for knob, values in knobs.items()}
     wider = {knob: _widen(knob, present[knob], values, clues) for knob, values in knobs.items()}
     named = {knob: [value for value in values if clues.names(value)] for knob, values in wider.items()}
-    types = {knob: values[:_COMBINED_VALUES] for knob, values in wider.items() if knob.kind == "dtype"}
+    types = {knob: values[:_COMMON_TYPES] for knob, values in wider.items() if knob.kind == "dtype"}
     together = {knob: [*values[:_COMBINED_VALUES], present[knob]] for knob, values in named.items() if values}
     seen = set()
     for move in chain(_turns(named), _alike(types), _turns(wider), _combinations(together)):
