@@ -9,7 +9,10 @@ import * as vscode from "vscode";
 const COMMAND = "vpto-lsp";
 
 interface PythonApi {
-  environments: { getActiveEnvironmentPath(resource?: vscode.Uri): { path: string } };
+  environments: {
+    getActiveEnvironmentPath(resource?: vscode.Uri): { path: string };
+    onDidChangeActiveEnvironmentPath: vscode.Event<unknown>;
+  };
 }
 
 /** The command, or the places where it is not. */
@@ -43,16 +46,24 @@ function onPath(name: string): string[] {
   return folders.map((folder) => path.join(folder, name));
 }
 
+export async function watchPythonEnvironment(listener: () => unknown): Promise<vscode.Disposable | undefined> {
+  return withPython(({ environments }) => environments.onDidChangeActiveEnvironmentPath(listener));
+}
+
 async function inPythonEnvironment(resource: vscode.Uri | undefined): Promise<string[]> {
+  // This is the interpreter, or for some environments their folder.
+  const selected = await withPython(({ environments }) => environments.getActiveEnvironmentPath(resource).path);
+  if (!selected || !path.isAbsolute(selected)) return [];
+  return [path.dirname(selected), path.join(selected, "bin")].map((folder) => path.join(folder, COMMAND));
+}
+
+/** Undefined if the Python extension is missing or fails, or if the workspace is not trusted. */
+async function withPython<Result>(use: (api: PythonApi) => Result): Promise<Result | undefined> {
   const python = vscode.workspace.isTrusted && vscode.extensions.getExtension<PythonApi>("ms-python.python");
-  if (!python) return [];
   try {
-    // This is the interpreter, or for some environments their folder.
-    const selected = (await python.activate()).environments.getActiveEnvironmentPath(resource).path;
-    const places = [path.dirname(selected), path.join(selected, "bin")];
-    return places.filter((folder) => path.isAbsolute(folder)).map((folder) => path.join(folder, COMMAND));
+    return python ? use(await python.activate()) : undefined;
   } catch {
-    return [];
+    return undefined;
   }
 }
 

@@ -1,7 +1,7 @@
 // The ops that each line becomes, at its end.
 
 import * as vscode from "vscode";
-import { coalesced } from "./cursor";
+import { coalesced } from "./coalesced";
 import type { Server } from "./server";
 
 const STATE_KEY = "inlineIr";

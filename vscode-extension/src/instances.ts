@@ -1,8 +1,9 @@
 // Picking the instance that is shown, and comparing its IR with another's.
 
 import * as vscode from "vscode";
-import { isCompact, plain } from "./preview";
-import type { Instance, KernelParams, Stage } from "./protocol";
+import { plain } from "./convert";
+import { isCompact } from "./preview";
+import type { Instance, KernelInstances, KernelParams, Stage } from "./protocol";
 import type { Server } from "./server";
 
 const SCHEME = "vpto-diff";
@@ -23,9 +24,7 @@ export class Instances {
     );
   }
 
-  async pick(place: KernelParams): Promise<void> {
-    const found = await this.server.request("vpto/instances", place);
-    if (!found) return outsideKernel();
+  async pick(place: KernelParams, found: KernelInstances): Promise<void> {
     const items = found.instances.map((instance) => ({ ...item(instance), value: instance.value as object | null }));
     const reset = found.instances.some(({ pinned }) => pinned) ? [{ label: "Back to the default", value: null }] : [];
     const picked = await vscode.window.showQuickPick([...items, ...reset], {
@@ -34,12 +33,12 @@ export class Instances {
     if (picked) await this.server.request("vpto/pinInstance", { ...place, instance: picked.value });
   }
 
-  async compare(place: KernelParams, stage: Stage): Promise<void> {
-    const found = await this.server.request("vpto/instances", place);
-    const shown = found?.instances.find((instance) => instance.shown);
-    if (!found || !shown) return outsideKernel();
+  async compare(place: KernelParams, found: KernelInstances, stage: Stage): Promise<void> {
+    const shown = found.instances.find((instance) => instance.shown);
     const others = found.instances.filter((instance) => instance !== shown).map(item);
-    if (others.length === 0) return void vscode.window.showInformationMessage("This kernel has only one instance.");
+    if (!shown || others.length === 0) {
+      return void vscode.window.showInformationMessage("This kernel has only one instance.");
+    }
     const other =
       others.length === 1 ? others[0] : await vscode.window.showQuickPick(others, { title: "Compare with" });
     if (!other) return;
@@ -63,8 +62,4 @@ export class Instances {
 function item(instance: Instance): vscode.QuickPickItem & { instance: Instance } {
   const description = instance.pinned ? "pinned" : instance.shown ? "shown" : "";
   return { label: plain(instance.label), description, instance };
-}
-
-export function outsideKernel(): void {
-  void vscode.window.showInformationMessage("Put the cursor in a kernel first.");
 }

@@ -1,6 +1,7 @@
 // The cursor on either side lights the matching lines on the other.
 
 import * as vscode from "vscode";
+import { isUriOf, toRange } from "./convert";
 import type { IrResult } from "./protocol";
 
 const BACKGROUND = new vscode.ThemeColor("vpto.linkedLineBackground");
@@ -43,7 +44,7 @@ export class LinkedLines {
     const line = active?.selection.active.line;
     const fromIr = active !== undefined && this.isIr(active.document);
     const lit = this.map.filter((entry) =>
-      fromIr ? entry.line === line : entry.range.start.line === line && isOf(entry.uri, active),
+      fromIr ? entry.line === line : entry.range.start.line === line && isUriOf(entry.uri, active),
     );
     const isShown = editors.some(({ document }) => this.isIr(document));
     const cursor = `${active?.document.uri}:${line}`;
@@ -51,7 +52,7 @@ export class LinkedLines {
       const isIr = this.isIr(editor.document);
       const ranges = isIr
         ? lit.map((entry) => new vscode.Range(entry.line, 0, entry.line, 0))
-        : lit.filter((entry) => isShown && fromIr && isOf(entry.uri, editor)).map((entry) => toRange(entry.range));
+        : lit.filter((entry) => isShown && fromIr && isUriOf(entry.uri, editor)).map((entry) => toRange(entry.range));
       editor.setDecorations(isIr ? this.inIr : this.inSource, ranges);
       // The last line is the op itself; constants that it needs stand far above.
       const last = ranges.at(-1);
@@ -59,12 +60,4 @@ export class LinkedLines {
     }
     if (lit.length > 0) this.revealed = cursor;
   }
-}
-
-function isOf(uri: string, editor: vscode.TextEditor | undefined): boolean {
-  return vscode.Uri.parse(uri).toString() === editor?.document.uri.toString();
-}
-
-export function toRange({ start, end }: IrResult["kernel"]["range"]): vscode.Range {
-  return new vscode.Range(start.line, start.character, end.line, end.character);
 }

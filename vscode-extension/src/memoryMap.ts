@@ -2,8 +2,9 @@
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
-import { type Cursor, coalesced } from "./cursor";
-import { toRange } from "./linkedLines";
+import { coalesced } from "./coalesced";
+import { isUriOf, toRange } from "./convert";
+import type { Cursor } from "./cursor";
 import type { Memory } from "./protocol";
 import type { Server } from "./server";
 
@@ -64,10 +65,9 @@ export class MemoryMap {
   private async goTo({ memory, tile }: Exclude<MapEvent, "ready">): Promise<void> {
     const location = this.model.memories[memory]?.tiles[tile]?.location;
     if (!location) return;
-    const uri = vscode.Uri.parse(location.uri);
-    const open = vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === uri.toString());
-    const viewColumn = open?.viewColumn ?? vscode.ViewColumn.One;
-    await vscode.window.showTextDocument(uri, { viewColumn, selection: toRange(location.range) });
+    const open = vscode.window.visibleTextEditors.find((editor) => isUriOf(location.uri, editor));
+    const options = { viewColumn: open?.viewColumn ?? vscode.ViewColumn.One, selection: toRange(location.range) };
+    await vscode.window.showTextDocument(vscode.Uri.parse(location.uri), options);
   }
 }
 

@@ -1,7 +1,9 @@
 // The IR beside the source. It is one virtual document, which the editor updates by the least edits.
 
 import * as vscode from "vscode";
-import { type Cursor, coalesced } from "./cursor";
+import { coalesced } from "./coalesced";
+import { plain } from "./convert";
+import type { Cursor } from "./cursor";
 import { LinkedLines } from "./linkedLines";
 import type { IrResult, KernelParams, Stage } from "./protocol";
 import type { Server } from "./server";
@@ -21,8 +23,9 @@ export class Preview implements vscode.TextDocumentContentProvider, vscode.CodeL
   private readonly refresh = coalesced(() => this.ask());
   private readonly links: LinkedLines;
   private shown: IrResult | undefined;
+  /** The cursor's last place in a kernel, and whether it has since gone to where there is none. */
   private visited: KernelParams | undefined;
-  private left: KernelParams | undefined;
+  private hasLeft = false;
   stage: Stage = "authoring";
 
   constructor(
@@ -38,7 +41,7 @@ export class Preview implements vscode.TextDocumentContentProvider, vscode.CodeL
       vscode.workspace.registerTextDocumentContentProvider(URI.scheme, this),
       vscode.languages.registerCodeLensProvider({ scheme: URI.scheme }, this),
       cursor.onDidMove(() => {
-        this.left = undefined;
+        this.hasLeft = false;
         return refreshIfVisible();
       }),
       server.onDidSettle(refreshIfVisible),
@@ -64,7 +67,7 @@ export class Preview implements vscode.TextDocumentContentProvider, vscode.CodeL
 
   /** The cursor's place or, while that is between kernels, that of the kernel still shown. */
   kernelOr(place: KernelParams): KernelParams {
-    return (this.editor && this.left) ?? place;
+    return this.editor && this.hasLeft && this.visited ? this.visited : place;
   }
 
   provideTextDocumentContent(): string {
@@ -83,8 +86,8 @@ export class Preview implements vscode.TextDocumentContentProvider, vscode.CodeL
     const atCursor = await irAt(place);
     // Between kernels, the last one stays.
     if (atCursor) this.visited = place;
-    this.left = atCursor ? undefined : this.visited;
-    const result = atCursor ?? (await irAt(this.left));
+    this.hasLeft = !atCursor;
+    const result = atCursor ?? (await irAt(this.visited));
     if (!result) return this.links.update(undefined);
     const before = this.shown;
     this.shown = result;
@@ -108,9 +111,4 @@ function heading(ir: IrResult | undefined): vscode.Command[] {
       command: "vpto.pickInstance",
     },
   ];
-}
-
-/** The editor would draw `$(name)` as an icon. */
-export function plain(text: string): string {
-  return text.replaceAll("$(", "\\$(");
 }

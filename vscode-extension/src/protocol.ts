@@ -41,7 +41,7 @@ export interface IrResult {
   memory: Memory[];
 }
 
-interface Instances {
+export interface KernelInstances {
   kernel: Kernel;
   instances: Instance[];
 }
@@ -53,8 +53,8 @@ export interface Requests {
     { textDocument: TextDocumentIdentifier },
     { version: number; lines: { line: number; text: string }[] },
   ];
-  "vpto/instances": [KernelParams, Instances];
-  "vpto/pinInstance": [KernelParams & { instance: object | null }, Instances];
+  "vpto/instances": [KernelParams, KernelInstances];
+  "vpto/pinInstance": [KernelParams & { instance: object | null }, KernelInstances];
 }
 
 export interface Status {

@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { LanguageClient, type Middleware, State } from "vscode-languageclient/node";
-import { findServer } from "./discovery";
+import { findServer, watchPythonEnvironment } from "./discovery";
 import { BUILD, OPEN_ARTEFACT, type Requests, type Status } from "./protocol";
 
 const SOURCES = ["file", "untitled"].flatMap((scheme) => [
@@ -23,6 +23,8 @@ export class Server {
   /** Fires when the consequences of a change are known, so that views can ask again. */
   readonly onDidSettle = this.settled.event;
   private client: LanguageClient | undefined;
+  private command: string | undefined;
+  private watching: vscode.Disposable | undefined;
   private launched: Promise<void> = Promise.resolve();
 
   constructor(context: vscode.ExtensionContext) {
@@ -31,12 +33,17 @@ export class Server {
       this.log,
       this.item,
       this.settled,
+      { dispose: () => this.watching?.dispose() },
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
       vscode.workspace.onDidChangeConfiguration((change) => {
         if (change.affectsConfiguration("vpto.server.path")) void this.restart();
       }),
     );
     void this.restart();
+  }
+
+  get isRunning(): boolean {
+    return this.client?.isRunning() ?? false;
   }
 
   /** Restarts run one after another, so that there is never a second server. */
@@ -47,7 +54,7 @@ export class Server {
 
   async stop(): Promise<void> {
     const client = this.client;
-    this.client = undefined;
+    this.client = this.command = undefined;
     await client?.dispose().catch((error) => this.log.warn(`The server did not stop cleanly: ${error}`));
   }
 
@@ -65,20 +72,23 @@ export class Server {
     }
   }
 
-  /** The server's commands exist only while it runs. */
-  async execute(command: string, argument: object): Promise<void> {
+  /** Another Python environment may hold another server. */
+  private async restartIfMoved(): Promise<void> {
     await this.launched;
-    if (this.client?.isRunning()) await vscode.commands.executeCommand(command, argument);
+    const found = await findServer();
+    if ("command" in found && found.command !== this.command) await this.restart();
   }
 
   private async launch(): Promise<void> {
     this.show("starting");
+    this.watching ??= await watchPythonEnvironment(() => this.restartIfMoved());
     const found = await findServer();
     if ("searched" in found) {
       this.show("stopped");
       void this.explainMissing(found.searched);
       return;
     }
+    this.command = found.command;
     this.log.info(`Starting ${found.command}`);
     const client = new LanguageClient(
       "vpto",

@@ -1,13 +1,16 @@
 // Everything that runs once a kernel is open, and the commands that reach it.
 
-import type * as vscode from "vscode";
+import * as vscode from "vscode";
 import { Cursor } from "./cursor";
 import { InlineIr } from "./inlineIr";
-import { Instances, outsideKernel } from "./instances";
+import { Instances } from "./instances";
 import { MemoryMap } from "./memoryMap";
 import { Preview } from "./preview";
-import { BUILD, type CommandName, type KernelParams, RUN } from "./protocol";
+import { BUILD, type CommandName, type KernelInstances, type KernelParams, RUN } from "./protocol";
 import { Server } from "./server";
+
+const NO_KERNEL = "Put the cursor in a kernel first.";
+const NO_SERVER = "vpto-lsp is not running. Click VPTO in the status bar to start it.";
 
 export class Session {
   private readonly server: Server;
@@ -21,20 +24,25 @@ export class Session {
     const instances = new Instances(context, server);
     const memoryMap = new MemoryMap(context, server, cursor);
     const inlineIr = new InlineIr(context, server);
-    const atCursor = (action: (place: KernelParams) => unknown) => () =>
-      cursor.place ? action(cursor.place) : outsideKernel();
+    /** Acts on the kernel under the cursor, or says why it cannot. */
+    const onKernel = (action: (place: KernelParams, found: KernelInstances) => unknown) => async () => {
+      const place = cursor.place && preview.kernelOr(cursor.place);
+      const found = place && (await server.request("vpto/instances", place));
+      if (place && found) return action(place, found);
+      void vscode.window.showInformationMessage(server.isRunning ? NO_KERNEL : NO_SERVER);
+    };
 
     this.server = server;
     this.cursor = cursor;
     this.commands = {
       "vpto.showIr": () => preview.show(),
       "vpto.switchStage": () => preview.switchStage(),
-      "vpto.pickInstance": atCursor((place) => instances.pick(preview.kernelOr(place))),
-      "vpto.diffInstances": atCursor((place) => instances.compare(preview.kernelOr(place), preview.stage)),
+      "vpto.pickInstance": onKernel((place, found) => instances.pick(place, found)),
+      "vpto.diffInstances": onKernel((place, found) => instances.compare(place, found, preview.stage)),
       "vpto.showMemoryMap": () => memoryMap.show(),
       "vpto.toggleInlineIr": () => inlineIr.toggle(),
-      "vpto.build": atCursor((place) => server.execute(BUILD, place)),
-      "vpto.run": atCursor((place) => server.execute(RUN, place)),
+      "vpto.build": onKernel((place) => vscode.commands.executeCommand(BUILD, place)),
+      "vpto.run": onKernel((place) => vscode.commands.executeCommand(RUN, place)),
       "vpto.restart": () => server.restart(),
       "vpto.showLog": () => server.log.show(true),
     };

@@ -72,6 +72,19 @@ describe("in a trusted editor", () => {
     await window.page.mouse.move(0, 0);
   });
 
+  test("completion puts the mask that fits first, and signature help marks its place", async () => {
+    await window.replace("vexp", "vexp(x, ");
+    await window.page.keyboard.press("Control+Shift+Space");
+    await window.page.locator(".parameter-hints-widget .parameter.active", { hasText: "mask:" }).waitFor();
+    await window.page.keyboard.press("Control+Space");
+    await window.page.locator(".suggest-widget .monaco-list-row.focused", { hasText: "live" }).waitFor();
+    await window.screenshot("completion");
+    await window.page.keyboard.press("Escape");
+    await window.page.keyboard.press("Escape");
+    await window.command("File: Revert File");
+    await squiggles(0);
+  });
+
   test("the preview follows an edit, and keeps the last IR while the kernel is broken", async () => {
     await window.lens(window.source, "Show IR").click();
     await window.shows(window.preview, /pto\.vexp/);
@@ -143,11 +156,19 @@ describe("in a trusted editor", () => {
 
   test("a lens builds the kernel and reveals the artefact, or says that there is no ptoas", async () => {
     await window.lens(window.source, /^Build$/).click();
-    if (process.env.PTOAS) await window.shows(window.page.locator('.monaco-editor[data-uri$=".ll"]'), /define /);
+    if (process.env.PTOAS)
+      await window.shows(window.page.locator('.monaco-editor[data-uri$=".ll"]'), /@llvm\.hivm\.vexp/);
     else await toast(window, /ptoas/).waitFor();
     await window.screenshot("build");
     await window.command("Notifications: Clear All Notifications");
     if (process.env.PTOAS) await window.command("View: Close Editor");
+  });
+
+  test("a command outside any kernel says so", async () => {
+    await window.click(window.source, "tilelang_dsl");
+    await window.command("VPTO: Run Kernel on the CPU");
+    await toast(window, "Put the cursor in a kernel").waitFor();
+    await window.command("Notifications: Clear All Notifications");
   });
 
   test("a crashed server comes back", async () => {
@@ -179,7 +200,24 @@ describe("in a trusted editor", () => {
     }
   });
 
-  test("plain Python starts nothing, and a kernel with no server says how to install one", async () => {
+  test("each step of the walkthrough shows its page", async () => {
+    await window.command("Welcome: Open Walkthrough...");
+    await window.choose("Write a TileLang DSL kernel");
+    const media = window.page.frameLocator("iframe.webview").frameLocator("#active-frame");
+    const steps = {
+      "Install the server": "pip install",
+      "Write a kernel": "tailloop",
+      "Read its IR": "follows your cursor",
+      "Run and build it": "random inputs",
+    };
+    for (const [title, text] of Object.entries(steps)) {
+      await window.page.locator(".getting-started-step", { hasText: title }).locator(".step-title").click();
+      await media.getByText(text).first().waitFor();
+    }
+    await window.screenshot("walkthrough");
+  });
+
+  test("plain Python starts nothing; with no server it says how to get one, and finds it in a new environment", async () => {
     await window.page.close();
     const plain = await workbench.open("plain", { "tool.py": "import sys\n" }, { bare: true });
     await plain.click(plain.source, "sys");
@@ -189,6 +227,8 @@ describe("in a trusted editor", () => {
     await plain.page.keyboard.type("l");
     await toast(plain, /vpto-lsp was not found.*pip install/).waitFor();
     await plain.screenshot("missing");
+    await plain.command("Stand-in: Select Interpreter");
+    await plain.page.locator(".statusbar-item", { hasText: "VPTO" }).locator(".codicon-check").waitFor();
   });
 });
 

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -60,11 +60,13 @@ export class Workbench {
     const root = mkdtempSync(path.join(tmpdir(), "vpto-editor-"));
     mkdirSync(path.join(root, "data/User"), { recursive: true });
     writeFileSync(path.join(root, "data/User/settings.json"), JSON.stringify(USER_SETTINGS));
+    cpSync("test/pythonStandIn", path.join(root, "ext/ms-python.python-0.0.0"), { recursive: true });
     const program = find("code-server");
     // code-server needs its own Node first, and the extension must not come upon a server by chance.
     const others = PATH.filter((folder) => !existsSync(path.join(folder, "vpto-lsp")));
     const env = {
       ...process.env,
+      STAND_IN_INTERPRETER: path.resolve("../.venv/bin/python"),
       XDG_CACHE_HOME: `${root}/cache`,
       PATH: [path.dirname(program), ...others].join(path.delimiter),
     };
@@ -132,7 +134,9 @@ export class Window {
   async command(title: string): Promise<void> {
     await this.page.keyboard.press("F1");
     await this.page.locator(".quick-input-box input").fill(`>${title}`);
-    await this.choose(title);
+    // A command that was used lately stands first, even if its title is longer.
+    const whole = new RegExp(`^${title}$`);
+    await this.page.locator(".quick-input-list .label-name", { hasText: whole }).first().click();
   }
 
   choose(label: string): Promise<void> {
