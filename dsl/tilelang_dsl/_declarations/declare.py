@@ -19,7 +19,12 @@ from tilelang_dsl._declarations.model import (
     TypePattern,
     Unit,
 )
-from tilelang_dsl._declarations.parameters import check_procedure_parameters, has_regular_parameters, kernel_parameters
+from tilelang_dsl._declarations.parameters import (
+    check_procedure_parameters,
+    has_regular_parameters,
+    kernel_parameters,
+    positional_parameters,
+)
 from tilelang_dsl._declarations.schemas import check_schema, is_schema
 from tilelang_dsl._declarations.signatures import (
     OPERAND_TYPES,
@@ -217,21 +222,25 @@ class _Declaration:
             # A cube kernel's signature may describe its op and not its parameters, though it then selects nothing.
             self.faults.report("dtype-count", message, row, "warning" if self.unit == "cube" else "error")
             return tuple(patterns) if self.unit == "cube" else None
-        nodes = (*self.source.node.args.posonlyargs, *self.source.node.args.args)
-        for index, (item, parameter, node) in enumerate(zip(items, self.parameters, nodes, strict=True)):
-            if not choices(patterns[index], parameter):
-                message = f"`{parameter.name}` is annotated with {show(parameter.annotation)}, so it cannot be"
-                related = (Related("the annotation", span_of(node.annotation or node, row.anchor)),)
-                span, name = span_of(item.node, row.anchor), repr(patterns[index])
-                fault = Diagnostic("dtype-mismatch", f"{message} `{name}`", span, related=related)
-                if not choices(patterns[index], Parameter(parameter.name, "unknown", UNKNOWN)):
-                    message = f"there is no type `{name}`, so no operand matches it"
-                    fault = misspelt("dtype-mismatch", message, span, name, OPERAND_TYPES)._replace(fixes=())
+        for index, item in enumerate(items):
+            if not choices(patterns[index], self.parameters[index]):
                 # Beside other signatures, it only selects nothing.
+                fault = self._unmatchable(patterns[index], item, index)
                 self.faults.add(fault._replace(severity="error" if alone else "warning"))
                 if alone:
                     patterns[index] = UNKNOWN_PATTERN
         return tuple(patterns)
+
+    def _unmatchable(self, pattern: TypePattern, item: Written, index: int) -> Diagnostic:
+        """Why no operand can match this entry of a signature."""
+        parameter, span, name = self.parameters[index], span_of(item.node, item.anchor), repr(pattern)
+        if not choices(pattern, Parameter(parameter.name, "unknown", UNKNOWN)):
+            message = f"there is no type `{name}`, so no operand matches it"
+            return misspelt("dtype-mismatch", message, span, name, OPERAND_TYPES)._replace(fixes=())
+        node = positional_parameters(self.source)[index]
+        message = f"`{parameter.name}` is annotated with {show(parameter.annotation)}, so it cannot be `{name}`"
+        related = (Related("the annotation", span_of(node.annotation or node, item.anchor)),)
+        return Diagnostic("dtype-mismatch", message, span, related=related)
 
     def _pattern(self, item: Written) -> TypePattern:
         if isinstance(item.value, TypePattern):

@@ -47,7 +47,7 @@ def kernel_parameters(
         faults.report("parameter-kind", message, Written(None, default, source.anchor))
 
     parameters = []
-    for node in (*signature.posonlyargs, *signature.args):
+    for node in positional_parameters(source):
         annotation = Written(annotations.get(node.arg, UNKNOWN), node.annotation or node, source.anchor)
         kind = _kind(annotation.value)
         if node.annotation is None:
@@ -63,6 +63,10 @@ def check_procedure_parameters(source: FunctionSource, faults: Faults) -> None:
     refused = dict.fromkeys(signature.posonlyargs[:1], "positional-only parameters") | _irregular(signature)
     for node, form in refused.items():
         faults.report("parameter-kind", f"a procedure cannot take {form}", Written(None, node, source.anchor))
+
+
+def positional_parameters(source: FunctionSource) -> list[ast.arg]:
+    return [*source.node.args.posonlyargs, *source.node.args.args]
 
 
 def has_regular_parameters(source: FunctionSource) -> bool:

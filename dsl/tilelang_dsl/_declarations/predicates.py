@@ -45,6 +45,7 @@ class _Combination(Predicate):
             except Exception:
                 if facts.assumptions == assumptions:
                     raise
+                answer = None
             # An answer that rests on a stand-in must not be turned into its opposite.
             yield None if facts.assumptions > assumptions else answer
 

@@ -11,6 +11,7 @@ from tilelang_dsl._analysis import analyse
 from tilelang_dsl._declarations.constraints import Verdict, check_constraints
 from tilelang_dsl._declarations.instances import InstanceError, tile_specialization
 from tilelang_dsl._declarations.model import Instance, KernelDefinition, OperandType, TypePattern
+from tilelang_dsl._declarations.parameters import positional_parameters
 from tilelang_dsl._diagnostics.model import Diagnostic, span_of
 from tilelang_dsl._language.dtypes import ScalarType
 from tilelang_dsl._language.tiles import TileSpecialization
@@ -218,7 +219,7 @@ class VKernelDescriptor:
 
     def _fault(self, parameter: str, message: str) -> KernelError:
         source = self.definition.source
-        nodes = (*source.node.args.posonlyargs, *source.node.args.args)
+        nodes = positional_parameters(source)
         span = next((span_of(node, source.anchor) for node in nodes if node.arg == parameter), def_line(source))
         return KernelError([Diagnostic("invalid-instance", message, span)])
 

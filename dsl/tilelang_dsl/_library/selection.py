@@ -140,7 +140,10 @@ def _tied(fates: Fates) -> list[VKernelDescriptor]:
 def _failure(fates: Fates, target: str, op: str, dtypes: Sequence[object]) -> str:
     request = f"target={target!r}, op={op!r}, operand_types={spell(dtypes)}"
     if tied := _tied(fates):
-        names = ", ".join(kernel.name for kernel in tied)
-        return f"multiple highest-priority kernels (priority={tied[0].priority}) match {request}: {names}"
+        message = f"multiple highest-priority kernels (priority={tied[0].priority}) match {request}: "
+        message += ", ".join(kernel.name for kernel in tied)
+        # A module that is reloaded, or a cell that is run again, ties with itself. The places show that.
+        sources = (kernel.definition.source for kernel in tied)
+        return message + "".join(f"\n  {each.anchor}:{each.node.lineno}: {each.node.name}" for each in sources)
     reasons = [f"\n  {kernel.name}: {fate.reason}" for kernel, fate in fates]
     return f"found no registered kernel for {request}" + "".join(reasons)

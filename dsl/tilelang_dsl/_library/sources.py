@@ -10,6 +10,7 @@ from functools import lru_cache
 from types import FunctionType
 
 from tilelang_dsl._declarations.model import FunctionSource
+from tilelang_dsl._declarations.parameters import positional_parameters
 from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
 from tilelang_dsl._library.errors import KernelError
 from tilelang_dsl._library.namespaces import FunctionNamespace, for_analysis
@@ -75,7 +76,7 @@ def decorator_call(source: FunctionSource, name: str) -> ast.Call | None:
 def annotations_of(function: FunctionType, source: FunctionSource) -> dict[str, object]:
     """The parameters' annotations. Quoted and postponed ones are evaluated where the function is being defined."""
     annotations = dict(function.__annotations__)
-    for node in (*source.node.args.posonlyargs, *source.node.args.args):
+    for node in positional_parameters(source):
         if isinstance(text := annotations.get(node.arg), str):
             try:
                 annotations[node.arg] = eval(text, function.__globals__, _defining_scope(function))

@@ -176,3 +176,8 @@ def test_what_holds_kernels_or_their_ir_can_be_copied():
     copied = copy.deepcopy(table)
     assert copied == table
     assert "@copied" in str(copied["ir"].module)
+
+
+def test_a_tie_says_where_each_kernel_is():
+    with pytest.raises(LookupError, match=r"first, second(\n  .*test_selection.py:\d+: body){2}$"):
+        select(kernel("first"), kernel("second"))
