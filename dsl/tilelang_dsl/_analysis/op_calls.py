@@ -14,6 +14,7 @@ from tilelang_dsl._analysis.host import from_python
 from tilelang_dsl._analysis.tuples import spread
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Diagnostic
+from tilelang_dsl._diagnostics.spelling import listed
 from tilelang_dsl._ops.schema import Call, Form, Op, Param
 from tilelang_dsl._semantic.kernel import Application
 from tilelang_dsl._semantic.refusal import Refusal
@@ -69,12 +70,27 @@ def apply(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[Argument]) -
             rule(call)
         return form.lower(call) if form.lower else call.emit(call.operands())
     except Refusal as refusal:
-        argument = found.given.get(refusal.parameter or "")
-        repairs = fixes.use_options(frame, node, call, found.given, refusal.words)
-        if refusal.code == "mask-width" and refusal.parameter:
-            repairs = fixes.use_mask(frame, node, call, found.given, refusal.parameter, refusal.wanted)
-        at = frame.span(argument.node if argument else node.func)
-        return frame.report(Diagnostic(refusal.code, refusal.message, at, "error", refusal.related, repairs))
+        return frame.report(_placed(frame, node, call, found, refusal))
+
+
+def _placed(frame: Frame, node: ast.Call, call: Call, found: Match, refusal: Refusal) -> Diagnostic:
+    """A refusal on the argument that it is about, with its repairs."""
+    argument, message = found.given.get(refusal.parameter or ""), refusal.message
+    repairs = fixes.use_options(frame, node, call, found.given, refusal.words)
+    if refusal.code == "mask-width" and refusal.parameter:
+        repairs = fixes.use_mask(frame, node, call, found.given, refusal.parameter, refusal.wanted)
+    if refusal.code == "argument-type" and (others := _alternatives(call, refusal.parameter)):
+        message += f"; it also takes {listed(others, 'or', quote='')}"
+    at = frame.span(argument.node if argument else node.func)
+    return Diagnostic(refusal.code, message, at, "error", refusal.related, repairs)
+
+
+def _alternatives(call: Call, parameter: str | None) -> list[str]:
+    """What the forms that differ from this one only in their kinds of argument take for a parameter."""
+    names = [param.name for param in call.form.params]
+    twins = [form for form in call.op.forms if [param.name for param in form.params] == names]
+    kinds = (param.kind for form in (call.form, *twins) for param in form.params if param.name == parameter)
+    return list(dict.fromkeys(kind.expected(call) for kind in kinds))[1:]
 
 
 def _choose(op: Op, arguments: Sequence[Argument]) -> tuple[Form, Match, bool]:

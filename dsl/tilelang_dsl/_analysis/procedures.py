@@ -41,8 +41,8 @@ def analyse_body(
 
 def bind(
     frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]
-) -> dict[str, Operand] | None:
-    """The operand for each parameter, if the arguments fit."""
+) -> dict[str, Argument] | None:
+    """The argument for each parameter, in their order, if the call fits."""
     function, span = procedure.source.node, frame.span(node)
     params = [Param(it.arg, ANYTHING, procedure.defaults.get(it.arg, MISSING)) for it in function.args.args]
     if len(params) != len(parameters_of(function)):
@@ -52,17 +52,19 @@ def bind(
         if not is_half_typed(arguments):
             frame.report(mismatch(frame, function.name, node, params, found))
         return None
-    return {
-        param.name: found.given[param.name].operand if param.name in found.given else from_python(param.default, span)
-        for param in params
-    }
+    return {it.name: found.given.get(it.name) or Argument(node, from_python(it.default, span)) for it in params}
 
 
 def invoke(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
     function, span, analysis = procedure.source.node, frame.span(node), frame.analysis
-    operands = bind(frame, procedure, node, arguments)
-    if operands is None:
+    bound = bind(frame, procedure, node, arguments)
+    if bound is None:
         return UNKNOWN
+    operands = {name: argument.operand for name, argument in bound.items()}
+    if node.keywords:
+        # Kernels have always computed their arguments in the order of the parameters.
+        nodes = frame.emitter.nodes
+        nodes[arguments[0].nodes.start :] = [step for argument in bound.values() for step in nodes[argument.nodes]]
     if any(entered is procedure for entered, _ in analysis.calls) or procedure is analysis.root:
         return frame.error(
             "recursion", f"`{function.name}` calls itself, so it cannot be inlined; write a loop", node.func

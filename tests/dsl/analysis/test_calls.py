@@ -50,6 +50,8 @@ v = pto.vlds(x[0, 0:])
         "pto.vlds(x[0, 0:], dist=pto.VLoadDist.SPREAD)  # error[unknown-name] it has `NORM`, `BRC_B8`",
         "x.dtype  # error[unknown-name] it has `element_type`",
         "pto.vcvt(v, pto.f16, every)  # error[conversion] `rnd`, `sat` and `part`",
+        "pto.make_mask(pto.f32, 0.5)  # error[argument-type] it also takes an index or i32",
+        "pto.castptr(x, pto.ptr(pto.i8, x.memory_space))  # error[argument-type] it also takes a pointer",
         "n // 0  # error[division-by-zero]",
         "n + pto.f32(1)  # error[type-mismatch] `pto.f32(x)`",
         "x.shape[2]  # error[tuple-index]",

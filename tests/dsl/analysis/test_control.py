@@ -205,3 +205,15 @@ def test_nested_loops_that_each_need_a_second_attempt_are_not_exponential():
     kernel = analysed(kernel_text("\n".join(lines), "n: pto.i32"))
     assert not kernel.errors
     assert kernel.complete
+
+
+def test_a_procedure_s_arguments_are_computed_in_the_order_of_its_parameters():
+    before = """
+        @pto.inline_proc
+        def three(first, second, third=1):
+            pass
+    """
+    kernel = analysed(kernel_text("three(second=pto.get_block_num(), first=pto.get_block_idx())", before=before))
+    *queries, call = kernel.entry.body.nodes
+    assert [query.name for query in queries] == ["get_block_idx", "get_block_num"]
+    assert list(call.arguments[:2]) == [query.results[0] for query in queries]
