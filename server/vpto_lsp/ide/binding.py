@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tilelang_dsl._declarations.model import UNKNOWN
 from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._ops.families.conversion import conversion_options
 from tilelang_dsl._ops.schema import Call, Form, Op, Param
 from tilelang_dsl._semantic.emitter import Emitter
 from tilelang_dsl._semantic.refusal import Refusal
@@ -47,7 +48,7 @@ class Binding(NamedTuple):
             return Fit.NONE
         trial = _new_call(self.call.op, self.call.form)
         trial.arguments, trial.elements = dict(self.call.arguments), dict(self.call.elements)
-        return Fit.RIGHT if _accept(trial, self.current, operand) else Fit.SIMILAR
+        return Fit.RIGHT if _accept(trial, self.current, operand) and _has_route(trial) else Fit.SIMILAR
 
     @property
     def unlikeliness(self) -> tuple[int, Fit]:
@@ -92,6 +93,14 @@ def _accept(call: Call, param: Param, operand: Operand) -> bool:
     except Refusal:
         return False
     return True
+
+
+def _has_route(call: Call) -> bool:
+    """False for a `vcvt` between two types that have no conversion. No one argument's check sees that."""
+    dtypes = {parameter: dtype for dtype, parameter, _ in call.elements.values()}
+    if call.op.name != "vcvt" or not {"vec", "to_type"} <= dtypes.keys():
+        return True
+    return conversion_options(dtypes["vec"], dtypes["to_type"]) is not None
 
 
 def _new_call(op: Op, form: Form) -> Call:

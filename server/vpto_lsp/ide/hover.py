@@ -29,6 +29,7 @@ from vpto_lsp.ide.wording import (
     declaration,
     facts,
     op_summary,
+    procedure_parameters,
     procedure_signature,
     short_op,
     summary_of,
@@ -106,7 +107,11 @@ def _name(node: Located, static: object) -> str:
 def _keyword(function: Function, knowledge: Knowledge, node: ast.keyword, parent: Located | None) -> Iterator[Block]:
     if parent in function.node.decorator_list and node.arg in DECORATOR_OPTIONS:
         yield Block(DECORATOR_OPTIONS[node.arg])
-    elif parent and (call := knowledge.calls.get(parent)):
+    elif not isinstance(parent, ast.Call):
+        return
+    elif isinstance(callee := resolve(parent.func, function.source.namespace), Procedure):
+        yield from (Block(text, "python") for name, text in procedure_parameters(callee).items() if name == node.arg)
+    elif call := knowledge.calls.get(parent):
         for param in call.form.params:
             if node.arg in (param.name, *param.aliases):
                 yield Block(parameter_text(param, call), "python")

@@ -46,7 +46,8 @@ def member_names(owner: object) -> Iterable[str]:
     if owner is tilelang_dsl:
         return dict.fromkeys((*OPS, *(name for name, home in EXPORTS.items() if not home.startswith(_HOST_MODULE))))
     if owner is PadValue:
-        return [name for name, value in vars(owner).items() if isinstance(value, PadValue | classmethod)]
+        members = vars(owner).items()
+        return [name for sort in (PadValue, classmethod) for name, value in members if isinstance(value, sort)]
     return owner.__members__ if isinstance(owner, type) and issubclass(owner, Enum) else ()
 
 
