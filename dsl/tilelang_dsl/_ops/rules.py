@@ -12,7 +12,9 @@ from tilelang_dsl._semantic.values import TileSlice
 def element_of(call: Call, parameter: str) -> ScalarType:
     """The element type of a vector, a pointer, a tile or a tile slice."""
     argument = call[parameter]
-    dtype: ScalarType = (argument.tile if isinstance(argument, TileSlice) else argument).type.element_dtype
+    if isinstance(argument, TileSlice):
+        argument = argument.tile
+    dtype: ScalarType = argument.type.element_dtype
     return dtype
 
 

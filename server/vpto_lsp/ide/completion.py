@@ -193,7 +193,11 @@ def _keywords(draft: Draft, call: Bracket) -> _Offers:
     """They come first once the call needs no more arguments by position."""
     used = {argument.keyword for index, argument in enumerate(call.arguments) if index != call.current}
     suffix = "" if call.arguments[call.current].keyword else "="
-    offered = [Completion(name + suffix, "keyword", *rest) for name, *rest in _named(draft, call) if name not in used]
+    offered = [
+        Completion(name + suffix, "keyword", declared, meaning)
+        for name, declared, meaning in _named(draft, call)
+        if name not in used
+    ]
     if bindings := draft.likely_bindings:
         is_due = any(one.current is None or one.current.default is not MISSING for one in bindings)
     else:

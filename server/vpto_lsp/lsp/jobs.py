@@ -14,7 +14,7 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from vpto_lsp.ide.model import Json, Problem, Stamp
 from vpto_lsp.lsp.session import Session
@@ -35,7 +35,7 @@ class Jobs:
     def __init__(self) -> None:
         # Of each job that is under way, or whose findings are shown.
         self.stamps: dict[Job, Stamp] = {}
-        self.running: dict[Job, asyncio.Future[object]] = {}
+        self.running: dict[Job, asyncio.Future[Any]] = {}
         self.by_token: dict[object, asyncio.Task[object]] = {}
         self._findings: dict[Job, list[Problem]] = {}
         self._tokens = (f"vpto-job-{number}" for number in itertools.count())

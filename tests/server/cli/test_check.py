@@ -8,6 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+import vpto_lsp
 from markers import source
 from vpto_lsp.cli import batch
 
@@ -247,8 +248,8 @@ def test_wrong_settings_do_not_go_unseen(vpto, write, settings, complaint):
     assert complaint in done.err
 
 
-def check_in_a_process(folder, **options):
-    command = [sys.executable, "-m", "vpto_lsp", "check", "k.py"]
+def check_in_a_process(folder, *flags, **options):
+    command = [sys.executable, *flags, "-m", "vpto_lsp", "check", "k.py"]
     done = subprocess.run(command, cwd=folder, stderr=subprocess.PIPE, text=True, check=False, **options)
     return done.returncode, done.stderr
 
@@ -262,6 +263,8 @@ def test_a_full_disk_gives_one_line(write, tmp_path):
 def test_another_package_of_our_name_gives_one_line(write, tmp_path):
     write("k.py", GOOD)
     write("tilelang_dsl/__init__.py", "")
-    status, message = check_in_a_process(tmp_path)
+    # Without `site`, since the import hook of an editable install outranks the path.
+    path = os.pathsep.join([str(Path(vpto_lsp.__file__).parents[1]), *sys.path])
+    status, message = check_in_a_process(tmp_path, "-S", env=os.environ | {"PYTHONPATH": path})
     assert (status, message.count("\n")) == (2, 1)
     assert "run `vpto-lsp doctor`" in message
