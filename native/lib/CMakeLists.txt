@@ -29,14 +29,24 @@ vpto_add_library(VptoText
   LINK VptoDialect MLIRParser)
 
 vpto_add_library(VptoAnalysis
-  SOURCES Analysis/Accesses.cpp Analysis/Addresses.cpp Analysis/Overlap.cpp
-  LINK VptoDialect MLIRArithDialect)
+  SOURCES Analysis/Accesses.cpp Analysis/Addresses.cpp Analysis/Describe.cpp Analysis/Overlap.cpp Analysis/Trips.cpp
+  LINK VptoDialect MLIRArithDialect MLIRFuncDialect)
+
+vpto_add_library(VptoChecks
+  SOURCES
+    Checks/CheckAccesses.cpp
+    Checks/CheckContents.cpp
+    Checks/CheckFlags.cpp
+    Checks/CheckHazards.cpp
+    Checks/HazardReporter.cpp
+    Checks/Order.cpp
+  LINK VptoAnalysis MLIRAnalysis MLIRPass)
 
 vpto_add_library(VptoTransforms
   SOURCES
-    Transforms/CheckAccesses.cpp
-    Transforms/CheckFlags.cpp
-    Transforms/CheckHazards.cpp
+    Transforms/BufferParts.cpp
+    Transforms/ExportScalars.cpp
+    Transforms/Fold.cpp
     Transforms/InferScopes.cpp
     Transforms/Inline.cpp
     Transforms/LowerBuffers.cpp
@@ -44,7 +54,11 @@ vpto_add_library(VptoTransforms
     Transforms/PlaceTiles.cpp
     Transforms/PrepareEmission.cpp
     Transforms/Simplify.cpp
-  LINK VptoAnalysis VptoText MLIRAnalysis MLIRFuncDialect MLIRMemRefDialect MLIRPass MLIRTransforms)
+    Transforms/Structured.cpp
+  LINK VptoChecks VptoText MLIRMemRefDialect MLIRTransforms)
+
+# Half the time of each of these files goes into the same headers, so they are compiled six at a time.
+set_target_properties(VptoAnalysis VptoChecks VptoTransforms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 
 add_mlir_library(VptoBridge
   Bridge/Lower.cpp

@@ -68,7 +68,7 @@ def _range(frame: Frame, node: ast.For) -> _Range:
     stride = number_of(step)
     if stride == 0:
         frame.error("loop-step", "the step of a loop cannot be zero", node.iter.args[2])
-        step = Constant(INDEX, span, 1)
+        step = frame.emitter.hole(INDEX, span)
     if stride is None or stride >= 0:
         return _Range((start, stop, step))
     return _Range(

@@ -9,6 +9,8 @@
 namespace mlir::pto {
 namespace {
 
+bool isPlain(std::optional<StringRef> distribution) { return distribution.value_or("NORM").starts_with("NORM"); }
+
 /// Narrows down one access, from the operands of its op.
 class Describer {
 public:
@@ -24,7 +26,7 @@ public:
           if (!op.getUpdatedBase())
             startAt(op.getOffset(), element);
           if constexpr (std::is_same_v<decltype(op), VstsOp>)
-            if (op.getDist().value_or("NORM").starts_with("NORM"))
+            if (isPlain(op.getDist()))
               access.length = std::max(element, getActiveBytes(op.getMask()));
         })
         .Case<Vldsx2Op, Vstsx2Op, LoadScalarOp, StoreScalarOp>([&](auto op) { startAt(op.getOffset(), element); })
@@ -113,6 +115,12 @@ SmallVector<Access, 2> getAccesses(Operation *op, AddressAnalysis &analysis) {
     }
   }
   return accesses;
+}
+
+bool movesWholeVectors(Operation *op) {
+  return TypeSwitch<Operation *, bool>(op)
+      .Case<VldsOp, VstsOp>([](auto access) { return isPlain(access.getDist()); })
+      .Default(isa<Vldsx2Op, Vstsx2Op>(op));
 }
 
 bool copiesBlocks(Operation *op) {

@@ -3,7 +3,6 @@
 #include "vpto/Analysis/Marks.h"
 #include "vpto/Dialect/Ops/Buffer.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -18,11 +17,6 @@ bool isTooLarge(int64_t number) { return number >= largestNumber || number <= -l
 
 /// Narrower integers wrap within the range of real offsets.
 bool holdsOffsets(Type type) { return type.isIndex() || type.isInteger(32) || type.isInteger(64); }
-
-std::optional<int64_t> getSize(Attribute mark) {
-  auto bytes = dyn_cast_if_present<IntegerAttr>(mark);
-  return bytes ? std::optional<int64_t>(bytes.getValue().getLimitedValue(largestNumber)) : std::nullopt;
-}
 
 /// What `Add` adds to a loop's argument on each trip, if that is a constant.
 template <typename Add>
@@ -60,10 +54,12 @@ Linear AddressAnalysis::getLinear(Value integer) {
     return known->second;
   llvm::SaveAndRestore deeper(depth, depth + 1);
   std::optional<Linear> linear = depth < deepestChain ? derive(integer) : std::nullopt;
-  return linears[integer] = linear ? std::move(*linear) : Linear{0, {{integer, scf::ForOp(), 1}}};
+  return linears[integer] = linear ? std::move(*linear) : Linear::ofUnknown(integer);
 }
 
 std::optional<Linear> AddressAnalysis::derive(Value integer) {
+  if (std::optional<Linear> known = isForOneTrip() ? evaluate(integer) : std::nullopt)
+    return known;
   if (!holdsOffsets(integer.getType()))
     return std::nullopt;
   if (auto argument = dyn_cast<BlockArgument>(integer)) {
@@ -99,8 +95,12 @@ std::optional<Linear> AddressAnalysis::deriveInLoop(BlockArgument argument, scf:
   return step ? getLinear(first).plus(countTrips(loop), *step) : std::nullopt;
 }
 
+std::optional<Linear> AddressAnalysis::getSpan(scf::ForOp loop) {
+  return getLinear(loop.getUpperBound()).plus(getLinear(loop.getLowerBound()), -1);
+}
+
 std::optional<int64_t> AddressAnalysis::getTripCount(scf::ForOp loop) {
-  std::optional<Linear> span = getLinear(loop.getUpperBound()).plus(getLinear(loop.getLowerBound()), -1);
+  std::optional<Linear> span = getSpan(loop);
   std::optional<int64_t> step = getLinear(loop.getStep()).getConstant();
   if (!span || !span->terms.empty() || !step || *step <= 0)
     return std::nullopt;
@@ -112,14 +112,14 @@ Address AddressAnalysis::getAddress(Value pointer) {
     return known->second;
   llvm::SaveAndRestore deeper(depth, depth + 1);
   std::optional<Address> address = depth < deepestChain ? trace(pointer) : std::nullopt;
-  return addresses[pointer] = address ? std::move(*address) : Address{{Root::Unknown, pointer}, {}};
+  return addresses[pointer] = address ? std::move(*address) : Address::ofUnknown(pointer);
 }
 
 Address AddressAnalysis::getAddress(Value pointer, Value count, int64_t unitBytes) {
   Address address = getAddress(pointer);
   std::optional<Linear> offset = address.offset.plus(getLinear(count), unitBytes);
   // Two such addresses compare equal only if they have the same count.
-  return offset ? Address{address.root, std::move(*offset)} : Address{{Root::Unknown, count}, {}};
+  return offset ? Address{address.root, std::move(*offset)} : Address::ofUnknown(count);
 }
 
 std::optional<Address> AddressAnalysis::trace(Value pointer) {
@@ -127,11 +127,13 @@ std::optional<Address> AddressAnalysis::trace(Value pointer) {
     return getAddress(advance.getPtr(), advance.getOffset(), getElementBytes(pointer.getType()));
   if (auto cast = pointer.getDefiningOp<CastPtrOp>())
     return traceCast(cast);
+  if (Value chosen = getChosen(pointer))
+    return getAddress(chosen);
 
   auto argument = dyn_cast<BlockArgument>(pointer);
   Operation *owner = argument ? argument.getOwner()->getParentOp() : nullptr;
   if (auto kernel = dyn_cast_if_present<FunctionOpInterface>(owner)) {
-    std::optional<int64_t> bytes = getSize(kernel.getArgAttr(argument.getArgNumber(), marks::bytes));
+    std::optional<int64_t> bytes = marks::getNumber(kernel.getArgAttr(argument.getArgNumber(), marks::bytes));
     return Address{{bytes ? Root::ParameterTile : Root::ParameterPointer, pointer, bytes}, {}};
   }
   auto loop = dyn_cast_if_present<scf::ForOp>(owner);
@@ -148,7 +150,7 @@ std::optional<Address> AddressAnalysis::traceCast(Operation *cast) {
   if (isa<PtrType>(input.getType()))
     return getAddress(input);
   Linear address = getLinear(input);
-  if (std::optional<int64_t> bytes = getSize(cast->getAttr(marks::bytes)))
+  if (std::optional<int64_t> bytes = marks::getNumber(cast->getAttr(marks::bytes)))
     return Address{{Root::LocalTile, cast->getResult(0), bytes, address.getConstant()}, {}};
   return Address{{Root::Absolute, Value(), std::nullopt, 0}, address};
 }

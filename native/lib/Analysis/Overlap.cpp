@@ -52,7 +52,7 @@ int64_t getFactor(const Linear &linear, const Term &unknown) {
 bool surelyOverlap(const Access &first, const Access &second, Pairing pairing, AddressAnalysis &analysis) {
   const Address &one = first.start, &other = second.start;
   auto changes = [&](Value value) {
-    return pairing.nextTrip && value && !pairing.nextTrip.isDefinedOutsideOfLoop(value);
+    return pairing.crossedLoop && value && !pairing.crossedLoop.isDefinedOutsideOfLoop(value);
   };
   if (!one.root.address && changes(one.root.value))
     return false;
@@ -65,29 +65,30 @@ bool surelyOverlap(const Access &first, const Access &second, Pairing pairing, A
 
   Distances distances(other.root.address.value_or(0) + other.offset.constant - one.root.address.value_or(0) -
                       one.offset.constant);
-  auto account = [&](const Term &term, int64_t inFirst, int64_t inSecond) {
+  // Given an unknown's factor in each address. False if that leaves the distance unknown.
+  auto addTerm = [&](const Term &term, int64_t inFirst, int64_t inSecond) {
     scf::ForOp loop = term.loop;
     if (!loop)
       return inFirst == inSecond && !changes(term.value);
     // A loop whose count is not known vouches for its first trip alone.
     int64_t trips = analysis.getTripCount(loop).value_or(1);
     bool inStep = loop->isAncestor(first.op) && loop->isAncestor(second.op) &&
-                  !(pairing.nextTrip && pairing.nextTrip->isProperAncestor(loop));
+                  !(pairing.crossedLoop && pairing.crossedLoop->isProperAncestor(loop));
     if (!inStep) {
       distances.vary(-inFirst, trips);
       distances.vary(inSecond, trips);
       return pairing.onEveryTrip;
     }
-    bool advanced = loop == pairing.nextTrip;
+    bool advanced = loop == pairing.crossedLoop;
     distances.shift(advanced ? inSecond : 0);
     distances.vary(inSecond - inFirst, trips - advanced);
     return inFirst == inSecond || pairing.onEveryTrip;
   };
   for (const Term &term : one.offset.terms)
-    if (!account(term, term.factor, getFactor(other.offset, term)))
+    if (!addTerm(term, term.factor, getFactor(other.offset, term)))
       return false;
   for (const Term &term : other.offset.terms)
-    if (getFactor(one.offset, term) == 0 && !account(term, 0, term.factor))
+    if (getFactor(one.offset, term) == 0 && !addTerm(term, 0, term.factor))
       return false;
 
   for (const Repeat &repeat : first.repeats)

@@ -1,3 +1,7 @@
+// Each buffer becomes a `Descriptor` of lowered values, which the ops that use it read. Where one is passed on, it is
+// split into its parts.
+
+#include "BufferParts.h"
 #include "Structured.h"
 #include "vpto/Analysis/Kernel.h"
 #include "vpto/Analysis/Marks.h"
@@ -14,61 +18,8 @@ namespace mlir::pto {
 
 namespace {
 
-bool isBuffer(Type type) { return isa<TileBufType, TensorViewType, PartitionViewType, BaseMemRefType>(type); }
-
 bool touchesBuffers(Operation *op) {
   return llvm::any_of(op->getOperandTypes(), isBuffer) || llvm::any_of(op->getResultTypes(), isBuffer);
-}
-
-/// What a buffer's type says of it. A tile has its valid shape as extents, and no strides.
-struct Layout {
-  PtrType pointer;
-  SmallVector<int64_t, 5> extents, strides;
-};
-
-Layout getLayout(Type type) {
-  Layout layout{PtrType::get(getElementType(type), getAddressSpace(type).value_or(AddressSpace::GM)), {}, {}};
-  TypeSwitch<Type>(type)
-      .Case([&](TileBufType tile) { layout.extents = {tile.getValidRows(), tile.getValidCols()}; })
-      .Case<TensorViewType, PartitionViewType>([&](auto view) {
-        llvm::append_range(layout.extents, view.getShape());
-        layout.strides.assign(layout.extents.size(), ShapedType::kDynamic);
-      })
-      .Case([&](MemRefType memref) {
-        llvm::append_range(layout.extents, memref.getShape());
-        llvm::append_range(layout.strides, memref.getStridesAndOffset().first);
-      });
-  return layout;
-}
-
-/// One of the values that stand for another.
-struct Part {
-  Type type;
-  StringRef role;
-  std::optional<unsigned> axis = std::nullopt;
-};
-
-SmallVector<Part> getParts(Type type) {
-  if (!isBuffer(type))
-    return {{type, "value"}};
-  Layout layout = getLayout(type);
-  SmallVector<Part> parts = {{layout.pointer, "pointer"}};
-  auto addOpen = [&](ArrayRef<int64_t> numbers, StringRef role) {
-    for (auto [axis, number] : llvm::enumerate(numbers))
-      if (ShapedType::isDynamic(number))
-        parts.push_back({IndexType::get(type.getContext()), role, axis});
-  };
-  addOpen(layout.extents, "extent");
-  addOpen(layout.strides, "stride");
-  return parts;
-}
-
-SmallVector<Type> getPartTypes(TypeRange types) {
-  SmallVector<Type> flat;
-  for (Type type : types)
-    for (const Part &part : getParts(type))
-      flat.push_back(part.type);
-  return flat;
 }
 
 /// A buffer in terms of lowered values. The offset and strides count elements.
@@ -78,11 +29,6 @@ struct Descriptor {
   SmallVector<OpFoldResult, 2> extents, strides;
   DenseI64ArrayAttr strayColumn = {};
 };
-
-bool isLowerable(Type type) {
-  auto memref = dyn_cast<MemRefType>(type);
-  return memref ? memref.isStrided() : !isa<BaseMemRefType>(type);
-}
 
 /// Run before anything changes, so that the rewriting itself cannot fail.
 bool canLower(func::FuncOp kernel) {
@@ -113,7 +59,7 @@ public:
       if (touchesBuffers(op))
         ops.push_back(op);
     });
-    SmallVector<DictionaryAttr> marks = markArguments();
+    SmallVector<DictionaryAttr> marks = markArguments(kernel);
     splitArguments(kernel.front());
     for (Operation *op : ops) {
       builder.setInsertionPoint(op);
@@ -338,13 +284,14 @@ private:
     SmallVector<Value> flat;
     for (Value value : values) {
       for (const Part &part : getParts(value.getType())) {
-        if (part.role == "value") {
+        if (part.role == Part::whole) {
           flat.push_back(value);
           continue;
         }
         const Descriptor &buffer = descriptors.at(value);
-        flat.push_back(!part.axis ? getStart(buffer)
-                                  : materialize((part.role == "extent" ? buffer.extents : buffer.strides)[*part.axis]));
+        flat.push_back(!part.axis
+                           ? getStart(buffer)
+                           : materialize((part.role == Part::extent ? buffer.extents : buffer.strides)[*part.axis]));
       }
     }
     return flat;
@@ -395,29 +342,6 @@ private:
       chosen.push_back(arith::SelectOp::create(builder, select.getCondition(), one, other));
     join(select.getResult(), chosen);
     replaced.push_back(select);
-  }
-
-  SmallVector<DictionaryAttr> markArguments() {
-    SmallVector<DictionaryAttr> all;
-    for (auto [parameter, type] : llvm::enumerate(kernel.getArgumentTypes())) {
-      for (const Part &part : getParts(type)) {
-        NamedAttrList attributes(kernel.getArgAttrDict(parameter));
-        // A kernel that is already lowered keeps its marks.
-        if (part.role != "value" || !attributes.get(marks::role)) {
-          attributes.set(marks::parameter, builder.getI64IntegerAttr(parameter));
-          attributes.set(marks::role, builder.getStringAttr(part.role));
-        }
-        if (part.axis) {
-          attributes.set(marks::axis, builder.getI64IntegerAttr(*part.axis));
-        } else if (auto tile = dyn_cast<TileBufType>(type)) {
-          attributes.set(marks::bytes, builder.getI64IntegerAttr(getTileBytes(tile)));
-          if (getPitchBytes(tile) % blockBytes != 0)
-            attributes.set(marks::ragged, builder.getUnitAttr());
-        }
-        all.push_back(attributes.getDictionary(kernel.getContext()));
-      }
-    }
-    return all;
   }
 
   func::FuncOp kernel;

@@ -1,5 +1,5 @@
-#include "vpto/Analysis/Accesses.h"
-#include "vpto/Analysis/Marks.h"
+#include "vpto/Analysis/Describe.h"
+#include "vpto/Analysis/Kernel.h"
 #include "vpto/Dialect/Interfaces.h"
 #include "vpto/Text/Verify.h"
 #include "vpto/Transforms/Passes.h"
@@ -31,51 +31,12 @@ LogicalResult exciseFaults(ModuleOp module) {
     if (op->hasTrait<IsVectorScope>() && op->getNumRegions() == 1 && op->getRegion(0).hasOneBlock() &&
         llvm::equal(op->getOperandTypes(), op->getRegion(0).getArgumentTypes()))
       IRRewriter(op).inlineBlockBefore(&op->getRegion(0).front(), op, op->getOperands());
-    OpBuilder builder(op);
-    for (Value result : op->getResults())
-      result.replaceAllUsesWith(
-          UnrealizedConversionCastOp::create(builder, op->getLoc(), result.getType(), ValueRange()).getResult(0));
+    for (OpResult result : op->getResults())
+      replaceByHole(result);
     op->dropAllDefinedValueUses();
     op->erase();
   }
   return verify(module);
-}
-
-void findUnwrittenParameters(func::FuncOp kernel, vpto::Facts &facts) {
-  AddressAnalysis analysis;
-  DenseSet<int64_t> written;
-  DenseSet<unsigned> writtenAnywhere;
-  kernel.walk([&](Operation *op) {
-    for (const Access &access : getAccesses(op, analysis)) {
-      const Root &root = access.start.root;
-      if (access.writes && root.kind == Root::ParameterTile)
-        written.insert(facts.arguments[cast<BlockArgument>(root.value).getArgNumber()].parameter);
-      else if (access.writes && root.kind != Root::LocalTile)
-        writtenAnywhere.insert(unsigned(access.space));
-    }
-  });
-  for (vpto::Memory &memory : facts.memories)
-    for (vpto::PlacedTile &tile : memory.tiles)
-      tile.written = !tile.parameter || written.contains(*tile.parameter) || writtenAnywhere.contains(memory.space);
-}
-
-void describe(func::FuncOp kernel, vpto::Facts &facts) {
-  for (unsigned argument = 0; argument < kernel.getNumArguments(); ++argument) {
-    auto number = [&](StringRef mark) -> std::optional<int64_t> {
-      auto attribute = kernel.getArgAttrOfType<IntegerAttr>(argument, mark);
-      return attribute ? std::optional(attribute.getValue().getLimitedValue(largestNumber)) : std::nullopt;
-    };
-    auto role = kernel.getArgAttrOfType<StringAttr>(argument, marks::role);
-    facts.arguments.push_back(
-        {number(marks::parameter).value_or(argument), role ? role.str() : "value", number(marks::axis)});
-  }
-
-  std::array<int64_t, getMaxEnumValForPipe() + 1> counts = {};
-  kernel.walk([&](PipeOpInterface op) { ++counts[unsigned(getPipe(op))]; });
-  for (auto [pipe, count] : llvm::enumerate(counts))
-    if (count != 0)
-      facts.pipes.emplace_back(getPipeName(Pipe(pipe)), count);
-  findUnwrittenParameters(kernel, facts);
 }
 
 } // namespace
@@ -105,6 +66,7 @@ vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options) {
   if (options.hazards && whole) {
     onKernel.addPass(createCheckFlags());
     onKernel.addPass(createCheckHazards());
+    onKernel.addPass(createCheckContents());
   }
   passes.addPass(createPrepareEmission());
   if (failed(passes.run(module)))
@@ -112,7 +74,7 @@ vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options) {
 
   facts.complete = whole;
   if (auto kernels = module.getOps<func::FuncOp>(); !kernels.empty())
-    describe(*kernels.begin(), facts);
+    describeKernel(*kernels.begin(), facts);
   return facts;
 }
 

@@ -31,11 +31,6 @@ struct Tile {
   Interval place() const { return {*address, *address + bytes}; }
 };
 
-StringRef getMemoryName(AddressSpace space) {
-  constexpr StringLiteral names[] = {"ZERO", "GM", "MAT", "LEFT", "RIGHT", "ACC", "UB", "BIAS", "SCALING"};
-  return names[unsigned(space)];
-}
-
 /// When each op runs, counting ops in program order.
 class Schedule {
 public:
@@ -106,20 +101,17 @@ public:
   /// Also finds room for the kernel's own tiles, which a caller is free to put elsewhere.
   vpto::Memory describe(func::FuncOp kernel) {
     vpto::Memory memory{unsigned(space), capacity, 0, {}};
-    for (Tile &tile : tiles) {
-      if (!tile.address)
-        continue;
-      memory.tiles.push_back({*tile.address, tile.bytes, getSourceRanges(tile.alloc.getLoc()), std::nullopt});
-    }
+    for (Tile &tile : tiles)
+      if (tile.address)
+        memory.tiles.push_back({*tile.address, tile.bytes, getSourceRanges(tile.alloc.getLoc()), std::nullopt});
     for (BlockArgument argument : kernel.getArguments()) {
-      auto bytes = kernel.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(), marks::bytes);
-      auto parameter = kernel.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(), marks::parameter);
+      std::optional<int64_t> bytes = marks::getNumber(kernel.getArgAttr(argument.getArgNumber(), marks::bytes));
+      std::optional<int64_t> parameter = marks::getNumber(kernel.getArgAttr(argument.getArgNumber(), marks::parameter));
       if (!bytes || !parameter || getAddressSpace(argument.getType()) != space)
         continue;
-      int64_t size = std::clamp<int64_t>(bytes.getValue().getLimitedValue(), 0, largestNumber);
-      int64_t address = findRoom(size, always);
-      occupy({address, address + size}, always);
-      memory.tiles.push_back({address, size, {}, parameter.getValue().getLimitedValue()});
+      int64_t address = findRoom(*bytes, always);
+      occupy({address, address + *bytes}, always);
+      memory.tiles.push_back({address, *bytes, {}, parameter});
     }
 
     llvm::stable_sort(memory.tiles, [](const auto &a, const auto &b) { return a.address < b.address; });
@@ -160,24 +152,23 @@ private:
     occupied.insert(after, {place, life});
   }
 
-  /// The first gap that is large enough, or failing that the place after the last tile.
+  /// The lowest place that is free throughout `life`, or the highest. If there is none, the end of the last tile.
   int64_t findRoom(int64_t bytes, Interval life) const {
-    int64_t candidate = 0;
-    std::optional<int64_t> highest;
-    auto offer = [&](int64_t gapEnd) {
-      if (int64_t last = std::min(gapEnd, capacity) - bytes; candidate <= last)
-        highest = last / alignment * alignment;
-      return highest && !fromTop;
+    int64_t gapStart = 0;
+    std::optional<int64_t> best;
+    auto consider = [&](int64_t gapEnd) {
+      if (int64_t last = std::min(gapEnd, capacity) - bytes; gapStart <= last)
+        best = fromTop ? last / alignment * alignment : best.value_or(gapStart);
     };
     for (const Occupied &other : occupied) {
       if (!other.life.meets(life))
         continue;
-      if (offer(other.place.begin))
-        return candidate;
-      if (other.place.end > candidate)
-        candidate = llvm::alignTo(std::min(other.place.end, largestNumber), alignment);
+      consider(other.place.begin);
+      if (other.place.end > gapStart)
+        gapStart = llvm::alignTo(std::min(other.place.end, largestNumber), alignment);
     }
-    return offer(capacity) ? candidate : highest.value_or(candidate);
+    consider(capacity);
+    return best.value_or(gapStart);
   }
 
   bool overflows(const Tile &tile) const { return !tile.isFixed() && tile.place().end > capacity; }
@@ -225,7 +216,7 @@ private:
       });
       if (earlier == tile)
         continue;
-      auto warning = report(tile->alloc, "memory-reuse", DiagnosticSeverity::Warning);
+      auto warning = reportWarning(tile->alloc, "memory-reuse");
       warning << name() << " is full, so this tile takes the place of an earlier one; every pipe must have done with "
               << "that one before this one is written";
       warning.attachNote(earlier->alloc.getLoc()) << "the earlier tile";

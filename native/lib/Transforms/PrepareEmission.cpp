@@ -44,8 +44,7 @@ Value makeAnew(ImplicitLocOpBuilder &builder, Value value) {
 }
 
 void warnOfLack(Operation *op, const Twine &what, StringRef advice = "") {
-  report(op, "ptoas-lacks", DiagnosticSeverity::Warning)
-      << "ptoas 0.49 cannot turn " << what << " into LLVM IR" << advice;
+  reportWarning(op, "ptoas-lacks") << "ptoas 0.49 cannot turn " << what << " into LLVM IR" << advice;
 }
 
 void keepAsBranch(scf::IfOp branch) {

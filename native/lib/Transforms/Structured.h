@@ -9,38 +9,13 @@
 namespace mlir::pto {
 
 /// Makes an op like `op` just before it, and hands it the regions. `op` is left for the caller to erase.
-inline Operation *rebuild(Operation *op, ValueRange operands, TypeRange results) {
-  OperationState state(op->getLoc(), op->getName(), operands, results, op->getAttrs());
-  for (Region &region : op->getRegions())
-    state.addRegion()->takeBody(region);
-  return OpBuilder(op).create(state);
-}
+Operation *rebuild(Operation *op, ValueRange operands, TypeRange results);
 
 /// Replaces a loop or branch by one without the given slots. Any op that still uses one must be dropped too.
-inline Operation *dropSlots(Operation *op, const llvm::BitVector &slots) {
-  for (Region &region : op->getRegions())
-    if (!region.empty())
-      region.front().getTerminator()->eraseOperands(slots);
+void dropSlots(Operation *op, const llvm::BitVector &slots);
 
-  if (auto loop = dyn_cast<scf::ForOp>(op)) {
-    for (int slot = slots.find_last(); slot >= 0; slot = slots.find_prev(slot)) {
-      loop.getBody()->getArgument(slot + 1).dropAllUses();
-      loop.getBody()->eraseArgument(slot + 1);
-      op->eraseOperand(loop.getNumControlOperands() + slot);
-    }
-  }
-
-  SmallVector<Value> kept;
-  for (OpResult result : op->getResults())
-    if (!slots.test(result.getResultNumber()))
-      kept.push_back(result);
-  Operation *narrowed = rebuild(op, op->getOperands(), ValueRange(kept).getTypes());
-  for (auto [before, after] : llvm::zip(kept, narrowed->getResults()))
-    before.replaceAllUsesWith(after);
-  op->dropAllUses();
-  op->erase();
-  return narrowed;
-}
+/// Drops the slots that feed nothing but each other. A vector that is carried in vain would look live across a copy.
+void dropIdleSlots(Operation *kernel);
 
 } // namespace mlir::pto
 

@@ -60,7 +60,7 @@ def test_code_that_never_runs_is_not_checked():
 
 
 def test_a_parameter_gets_a_warning_at_most():
-    body = "%at = pto.tile_buf_addr %t : !tile -> !ub\n%v = load %at[%c256]  // outside-parameter\n%w = load %at[%c255]"
+    body = "%at = pto.tile_buf_addr %t : !tile -> !ub\n%v = load %at[%c256]  // outside-parameter\n%w = load %at[%c248]"
     assert check(body, "%t: !tile").ok
 
 
@@ -99,6 +99,21 @@ def test_a_copy_that_a_loop_moves_off_its_blocks():
     loop = FINE + "for %r < %c4 {{\n%by = arith.muli %r, %c{} : index\n%at = %t + %by\ncopy_in %at {}\n}}"
     assert not check(loop.format(10, "// copy-alignment")).ok
     assert check(loop.format(16, "")).ok
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "%v = load %t[%c3]  // misaligned-access",
+        "%v = load %t[%c8]\nstore %v, %t[%c68]  // misaligned-access",
+        "for %k < %c4 {\n%v = load %t[%k]  // misaligned-access\n}",
+        "%v = load %t[%n]",
+        "%v = load %x[%c3]",
+        '%v = pto.vlds %t[%c3] {dist = "BRC_B32"} : !ub -> !v',
+    ],
+)
+def test_a_vector_that_surely_starts_off_a_block_gets_a_warning(body):
+    assert check(FINE + body, hazards=False).ok
 
 
 def test_rows_that_may_not_exist_get_a_warning():

@@ -20,6 +20,8 @@ FIRST_TRIP = "%later = arith.cmpi sgt, %k, %c0 : index"
         "for %k < %c4 {\nset V S 0  // unbalanced-flag\n}\nwait V S 0  // note",
         "scf.if %p {\nset V S 0  // unbalanced-flag\n}\nwait V S 0  // note",
         "set V S 0  // note\nscf.if %p {\n} else {\nwait V S 0  // unbalanced-flag\n}",
+        # The first trip waits, and only the later ones set.
+        f"for %k < %n {{\nwait V S 0  // unset-flag\n{FIRST_TRIP}\nscf.if %later {{\nset V S 0  // note\n}}\n}}",
     ],
 )
 def test_flags_that_do_not_pair_up(body):

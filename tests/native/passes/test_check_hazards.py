@@ -69,6 +69,20 @@ def test_pipes_that_may_not_race(body):
     assert check(body).diagnostics == ()
 
 
+@pytest.mark.parametrize(("buffers", "trips", "races"), [(2, "%n", True), (4, "%n", True), (2, "%c2", False)])
+def test_a_ring_of_buffers_that_comes_round_too_soon(buffers, trips, races):
+    body = f"""
+        for %k < {trips} {{
+        %turn = arith.remsi %k, %c{buffers} : index
+        %at = arith.muli %turn, %c64 : index
+        %slot = %x + %at
+        copy_in %slot  {"// pipe-hazard" * races}
+        {pair("MTE2", "MTE3")}copy_out %slot  {"// note" * races}
+        }}
+    """
+    assert all(f"reads {buffers} trips before" in each.message for each in check(body).diagnostics)
+
+
 def test_a_free_flag_is_proposed_outside_the_vector_code():
     (warning,) = check(pair("MTE2", "V") + "copy_in %x  // note\nfor %k < %n {\n" + RACY_USE + "}").diagnostics
     flag = "(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID1)"

@@ -38,6 +38,9 @@ SmallVector<Access, 2> getAccesses(Operation *op, AddressAnalysis &analysis);
 /// Whether the op is a copy that moves whole blocks of UB.
 bool copiesBlocks(Operation *op);
 
+/// Whether the op loads or stores vectors as they lie in UB, which it can do only from the start of a block.
+bool movesWholeVectors(Operation *op);
+
 } // namespace mlir::pto
 
 #endif // VPTO_ANALYSIS_ACCESSES_H

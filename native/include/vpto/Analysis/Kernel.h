@@ -24,9 +24,17 @@ inline int64_t clampedProduct(int64_t left, int64_t right) {
 /// Stands for a value whose source is broken.
 inline bool isHole(Operation *op) { return isa<UnrealizedConversionCastOp>(op) && op->getNumOperands() == 0; }
 
-/// Whether the branch may go another way on each trip of a loop around it.
-inline bool variesByTrip(scf::IfOp branch) {
-  Operation *owner = branch.getCondition().getParentBlock()->getParentOp();
+/// Puts a hole in the place of a result, and gives that.
+inline Operation *replaceByHole(OpResult result) {
+  OpBuilder builder(result.getOwner());
+  auto hole = UnrealizedConversionCastOp::create(builder, result.getLoc(), result.getType(), ValueRange());
+  result.replaceAllUsesWith(hole.getResult(0));
+  return hole;
+}
+
+/// Whether the value may be another on each trip of a loop.
+inline bool variesByTrip(Value value) {
+  Operation *owner = value.getParentBlock()->getParentOp();
   return isa<scf::ForOp>(owner) || owner->getParentOfType<scf::ForOp>();
 }
 
@@ -37,6 +45,12 @@ inline std::string quoted(Operation *op) {
 }
 
 inline StringRef getPipeName(Pipe pipe) { return stringifyPipe(pipe).drop_front(StringRef("PIPE_").size()); }
+
+/// By the names of the language's `MemorySpace`.
+inline StringRef getMemoryName(AddressSpace space) {
+  constexpr StringLiteral names[] = {"ZERO", "GM", "MAT", "LEFT", "RIGHT", "ACC", "UB", "BIAS", "SCALING"};
+  return names[unsigned(space)];
+}
 
 inline int64_t getElementBytes(Type buffer) { return getByteWidth(getElementType(buffer)); }
 

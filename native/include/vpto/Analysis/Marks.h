@@ -3,7 +3,7 @@
 #ifndef VPTO_ANALYSIS_MARKS_H
 #define VPTO_ANALYSIS_MARKS_H
 
-#include "llvm/ADT/StringRef.h"
+#include "vpto/Analysis/Kernel.h"
 
 namespace mlir::pto::marks {
 
@@ -17,6 +17,12 @@ constexpr llvm::StringLiteral ragged = "vpto.ragged";
 constexpr llvm::StringLiteral fixed = "vpto.fixed";
 /// On an access, until it is checked: a constant column that is not in its row, and the length of the row.
 constexpr llvm::StringLiteral strayColumn = "vpto.stray_column";
+
+/// The number that a mark holds, if it is there.
+inline std::optional<int64_t> getNumber(Attribute mark) {
+  auto number = dyn_cast_if_present<IntegerAttr>(mark);
+  return number ? std::optional<int64_t>(number.getValue().getLimitedValue(largestNumber)) : std::nullopt;
+}
 
 } // namespace mlir::pto::marks
 

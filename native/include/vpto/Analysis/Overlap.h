@@ -5,10 +5,11 @@
 
 namespace mlir::pto {
 
-/// How the runs of two accesses are related. The loops around both are on the same trip, but for `nextTrip`.
+/// How the runs of two accesses are related. The loops around both are on the same trip, but for `crossedLoop`.
 struct Pairing {
-  /// The loop that has gone on by one trip between the first access and the second.
-  scf::ForOp nextTrip;
+  /// The loop that has gone on between the first access and the second. Where their addresses count its trips, it has
+  /// gone on by one.
+  scf::ForOp crossedLoop;
   /// False if either access may be skipped on some trips, so that no trip can serve as an example.
   bool onEveryTrip = true;
 };

@@ -19,6 +19,10 @@ inline InFlightDiagnostic report(Operation *op, StringRef code,
   return report(op->getLoc(), code, severity);
 }
 
+inline InFlightDiagnostic reportWarning(Operation *op, StringRef code) {
+  return report(op, code, DiagnosticSeverity::Warning);
+}
+
 /// Proposes, as the repair of a fault, to put `calls` before or after the statement at `place`.
 void proposeInsertion(InFlightDiagnostic &diagnostic, Location place, bool after, ArrayRef<std::string> calls);
 

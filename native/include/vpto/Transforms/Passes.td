@@ -54,6 +54,8 @@ def CheckFlags : KernelPass<"pto-check-flags", "Warn of flags whose sets and wai
 
 def CheckHazards : KernelPass<"pto-check-hazards", "Warn of accesses to one place that nothing orders">;
 
+def CheckContents : KernelPass<"pto-check-contents", "Warn of reads of local tiles that nothing has written">;
+
 def PrepareEmission : Pass<"pto-prepare-emission", "::mlir::ModuleOp"> {
   let summary = "Mark kernels as ptoas expects, avoid the forms that its emitter lacks, and check that the rest is legal";
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect", "::mlir::pto::PTODialect"];

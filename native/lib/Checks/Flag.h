@@ -1,7 +1,7 @@
-// Synchronisation as the author would write it, for messages and for the statements that a warning proposes.
+// A flag between two pipes, and how messages and proposed statements spell it.
 
-#ifndef VPTO_LIB_TRANSFORMS_ADVICE_H
-#define VPTO_LIB_TRANSFORMS_ADVICE_H
+#ifndef VPTO_LIB_CHECKS_FLAG_H
+#define VPTO_LIB_CHECKS_FLAG_H
 
 #include "vpto/Analysis/Kernel.h"
 #include "vpto/Dialect/Ops/Sync.h"
@@ -35,4 +35,4 @@ struct Flag {
 
 } // namespace mlir::pto
 
-#endif // VPTO_LIB_TRANSFORMS_ADVICE_H
+#endif // VPTO_LIB_CHECKS_FLAG_H

@@ -26,11 +26,14 @@ public:
   explicit AccessChecker(func::FuncOp kernel) : kernel(kernel) {}
 
   void check(Operation *op) {
+    SmallVector<Access, 2> accesses = getAccesses(op, analysis);
+    if (accesses.empty())
+      return;
     // One report for an op is enough.
-    for (const Access &access : getAccesses(op, analysis))
-      if (reportStrayColumn(access) || reportOutside(access) ||
-          (copiesBlocks(op) && (reportMisaligned(access) || reportOverrun(access))))
-        return;
+    for (const Access &access : accesses)
+      if (neverRuns(op) || reportFault(access))
+        break;
+    op->removeDiscardableAttr(marks::strayColumn);
   }
 
 private:
@@ -96,9 +99,17 @@ private:
 
   //===- Checks -----------------------------------------------------------===//
 
+  bool reportFault(const Access &access) {
+    if (reportStrayColumn(access) || reportOutside(access))
+      return true;
+    if (copiesBlocks(access.op))
+      return reportMisalignedStart(access) || reportMisalignedRows(access) || reportOverrun(access);
+    return movesWholeVectors(access.op) && reportMisalignedStart(access);
+  }
+
   bool reportStrayColumn(const Access &access) {
-    auto stray = dyn_cast_if_present<DenseI64ArrayAttr>(access.op->removeDiscardableAttr(marks::strayColumn));
-    if (!stray || stray.size() != 2 || access.start.root.kind != Root::LocalTile || neverRuns(access.op))
+    auto stray = dyn_cast_if_present<DenseI64ArrayAttr>(access.op->getDiscardableAttr(marks::strayColumn));
+    if (!stray || stray.size() != 2 || access.start.root.kind != Root::LocalTile)
       return false;
     auto error = report(access.op, "outside-tile");
     error << quoted(access.op) << " starts at column " << stray[0] << " of a tile that has " << stray[1];
@@ -118,11 +129,8 @@ private:
     bool always = least >= *root.bytes || most < 0;
     if (!always && !llvm::all_of(offset.terms, [&](const Term &term) { return takesEveryValue(term, access.op); }))
       return false;
-    if (neverRuns(access.op))
-      return false;
 
-    auto fault = isLocal ? report(access.op, "outside-tile")
-                         : report(access.op, "outside-parameter", DiagnosticSeverity::Warning);
+    auto fault = isLocal ? report(access.op, "outside-tile") : reportWarning(access.op, "outside-parameter");
     int64_t byte = always ? (most < 0 ? most : least) : (least < 0 ? least : most);
     fault << (always ? "" : "on one trip of its loop, ") << quoted(access.op) << " starts at byte " << byte
           << (always && least != most ? (most < 0 ? " or before" : " or beyond") : "") << " of a tile that has "
@@ -134,57 +142,63 @@ private:
 
   bool reportOverrun(const Access &access) {
     const auto &[root, offset] = access.start;
-    if (root.kind != Root::LocalTile || !access.writes || !offset.terms.empty() || neverRuns(access.op))
+    if (root.kind != Root::LocalTile || !access.writes || !offset.terms.empty())
       return false;
     int64_t end = offset.constant + access.length;
     for (const Repeat &repeat : access.repeats)
       end += std::max<int64_t>(0, clampedProduct(repeat.stride, repeat.count.value_or(1) - 1));
     if (end <= *root.bytes)
       return false;
-    auto warning = report(access.op, "copy-overrun", DiagnosticSeverity::Warning);
+    auto warning = reportWarning(access.op, "copy-overrun");
     warning << quoted(access.op) << " writes " << end - *root.bytes << " bytes past the end of a tile that has "
             << *root.bytes;
     warning.attachNote(root.value.getLoc()) << "the tile is made here";
     return true;
   }
 
-  bool reportMisaligned(const Access &access) {
+  /// A parameter whose rows are not whole blocks is laid out as its caller sees fit.
+  bool needsWholeBlocks(const Access &access) {
+    const Root &root = access.start.root;
+    return access.space == AddressSpace::UB &&
+           (root.kind != Root::ParameterTile ||
+            !kernel.getArgAttr(cast<BlockArgument>(root.value).getArgNumber(), marks::ragged));
+  }
+
+  bool reportMisalignedStart(const Access &access) {
     const auto &[root, offset] = access.start;
-    if (access.space != AddressSpace::UB)
+    if ((!root.bytes && root.kind != Root::Absolute) || !needsWholeBlocks(access))
       return false;
-    if (root.kind == Root::ParameterTile &&
-        kernel.getArgAttr(cast<BlockArgument>(root.value).getArgNumber(), marks::ragged))
-      return false;
-
-    if (root.bytes || root.kind == Root::Absolute) {
-      auto uneven = llvm::make_filter_range(offset.terms, [](const Term &t) { return t.factor % blockBytes != 0; });
-      auto isSure = [&](const Term &term) { return takesEveryValue(term, access.op); };
-      auto moves = [&](const Term &term) { return analysis.getTripCount(term.loop) > 1; };
-      StringRef place = root.bytes ? " bytes into its tile" : " bytes into UB";
-      if (llvm::all_of(uneven, isSure)) {
-        bool atFirst = offset.constant % blockBytes != 0;
-        auto mover = llvm::find_if(uneven, moves);
-        if (atFirst || mover != uneven.end()) {
-          report(access.op, "copy-alignment")
-              << (atFirst ? "" : "on the second trip of its loop, ") << "the "
-              << (access.writes ? "destination" : "source") << " of " << quoted(access.op) << " is "
-              << offset.constant + (atFirst ? 0 : mover->factor) << place << ", which is not a multiple of "
-              << blockBytes;
-          return true;
-        }
-      }
-    }
-
-    for (const Repeat &repeat : access.repeats) {
-      if (repeat.stride % blockBytes == 0)
+    int64_t start = offset.constant;
+    bool atFirst = start % blockBytes != 0;
+    for (const Term &term : offset.terms) {
+      if (term.factor % blockBytes == 0)
         continue;
-      // With a count that is not known there may be no second row.
-      report(access.op, "copy-alignment", repeat.count ? DiagnosticSeverity::Error : DiagnosticSeverity::Warning)
-          << "the rows that " << quoted(access.op) << (access.writes ? " writes to" : " reads from") << " UB are "
-          << repeat.stride << " bytes apart, and each must start at a multiple of " << blockBytes;
-      return true;
+      if (!takesEveryValue(term, access.op))
+        return false;
+      if (start % blockBytes == 0 && analysis.getTripCount(term.loop) > 1)
+        start += term.factor;
     }
-    return false;
+    if (start % blockBytes == 0)
+      return false;
+
+    // A vector's lanes may all be masked off, so that is no error.
+    auto fault =
+        copiesBlocks(access.op) ? report(access.op, "copy-alignment") : reportWarning(access.op, "misaligned-access");
+    fault << (atFirst ? "" : "on the second trip of its loop, ") << "the " << (access.writes ? "destination" : "source")
+          << " of " << quoted(access.op) << " is " << start << " bytes into " << (root.bytes ? "its tile" : "UB")
+          << ", which is not a multiple of " << blockBytes;
+    return true;
+  }
+
+  bool reportMisalignedRows(const Access &access) {
+    auto uneven = llvm::find_if(access.repeats, [](const Repeat &repeat) { return repeat.stride % blockBytes != 0; });
+    if (uneven == access.repeats.end() || !needsWholeBlocks(access))
+      return false;
+    // With a count that is not known there may be no second row.
+    report(access.op, "copy-alignment", uneven->count ? DiagnosticSeverity::Error : DiagnosticSeverity::Warning)
+        << "the rows that " << quoted(access.op) << (access.writes ? " writes to" : " reads from") << " UB are "
+        << uneven->stride << " bytes apart, and each must start at a multiple of " << blockBytes;
+    return true;
   }
 
   func::FuncOp kernel;

@@ -1,0 +1,80 @@
+"""Random pipelined loops, with the simulator as the judge: each warning of a race must be a race that it finds."""
+
+import random
+
+import pytest
+
+from small_kernels import module_text
+from vpto_lowering.simulator import run_module
+from vpto_native import pipeline
+
+PARAMETERS = "%gm: !gm, %out: !gm, %n: index"
+HEAD = """
+%ring = tile 4x64
+%ping = tile 1x64
+%pong = tile 1x64
+copy_in %ring, %l4, %l256, %l256
+copy_in %ping
+copy_in %pong
+barrier ALL
+"""
+# What a trip knows of itself. `%this` and `%that` swap from trip to trip.
+TRIP = """
+%next = arith.addi %k, %c1 : index
+%half = arith.remsi %k, %c2 : index
+%even = arith.cmpi eq, %half, %c0 : index
+%later = arith.cmpi sgt, %k, %c0 : index
+%more = arith.cmpi slt, %next, %limit : index
+%chosen = arith.select %even, %ping, %pong : !ub
+""" + "".join(
+    f"%{name}_turn = arith.remsi {counter}, %c{size} : index\n"
+    f"%{name}_start = arith.muli %{name}_turn, %c64 : index\n"
+    f"%{name} = %ring + %{name}_start\n"
+    for name, counter, size in (("second", "%k", 2), ("following", "%next", 2), ("third", "%k", 3))
+)
+OUTER_BUFFERS = ["%ring", "%ping", "%pong"]
+BUFFERS = [*OUTER_BUFFERS, "%this", "%that", "%chosen", "%second", "%following", "%third"]
+PIPES = ["MTE2", "V", "MTE3"]
+
+
+def statements(chance, buffers, conditions, count):
+    lines = []
+    for _ in range(count):
+        buffer, (first, then) = chance.choice(buffers), chance.sample(PIPES, 2)
+        update = f"pto.vecscope {{\n%v = load {buffer}[%c0]\nstore %v, {buffer}[%c0]\n}}"
+        hand_over = f"set {first} {then} 0\nwait {first} {then} 0"
+        text = chance.choice([f"copy_in {buffer}", f"copy_out {buffer}", update, *[hand_over] * 4])
+        if conditions and chance.random() < 0.3:
+            text = f"scf.if {chance.choice(conditions)} {{\n{text}\n}}"
+        lines.append(text)
+    return "\n".join(lines)
+
+
+def random_pipeline(seed):
+    chance = random.Random(seed)
+    limit = chance.choice(["%n", "%n", "%c2", "%c3", "%c8"])
+    body = statements(chance, chance.sample(BUFFERS, 2), ["%even", "%later", "%more"], chance.randint(3, 9))
+    before, after = (statements(chance, OUTER_BUFFERS, [], chance.randint(0, 2)) for _ in range(2))
+    loop = (
+        f"%last:2 = for %k < {limit} iter_args(%this = %ping, %that = %pong) -> (!ub, !ub) {{"
+        f"{TRIP.replace('%limit', limit)}{body}\nscf.yield %that, %this : !ub, !ub\n}}"
+    )
+    return module_text(f"{HEAD}{before}\n{loop}\n{after}", PARAMETERS)
+
+
+def verdicts(seed):
+    """Whether the passes warn of a race, and whether the simulator finds one."""
+    text = random_pipeline(seed)
+    codes = {each.code for each in pipeline.lower(pipeline.parse(text)).diagnostics}
+    assert codes <= {"pipe-hazard"}, text
+    runs = (run_module(text, {"n": trips}) for trips in (7, 8, 1, 2, 0))
+    return bool(codes), any(each.code == "pipe-race" for run in runs for each in run.diagnostics)
+
+
+@pytest.mark.parametrize("first", [0, 40])
+def test_warnings_are_true_and_few_races_escape(first):
+    judged = {seed: verdicts(seed) for seed in range(first, first + 40)}
+    assert [seed for seed, (warned, races) in judged.items() if warned and not races] == []
+    warned, racing = map(sum, zip(*judged.values(), strict=True))
+    assert 10 < racing < 35
+    assert warned >= 0.8 * racing
