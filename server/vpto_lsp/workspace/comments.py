@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
+
+from tilelang_dsl._diagnostics.spelling import nearest_names
 
 # Most files have neither, and are not looked at further.
 MARK = "vpto:"
@@ -13,6 +15,10 @@ _PIN = re.compile(r"\s*#\s*vpto:\s*instance\b(.*)")
 _IGNORE = re.compile(r"#\s*vpto:\s*ignore\[([^\]]*)\]")
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _CODE = re.compile(rf"(?:{_STRING.pattern}|[^#])*+")
+_LONG_STRING = r""""{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}"""
+_PROSE = re.compile(rf"#[^\n]*|{_LONG_STRING}|{_STRING.pattern}", re.DOTALL)
+_DIRECTIVE = re.compile(r"#\s*vpto:\s*(\w+)(?:\[([^\]]*)\])?")
+_WORDS = ("instance", "ignore")
 
 
 class Pin(NamedTuple):
@@ -50,6 +56,34 @@ def ignoring(line: str, code: str) -> tuple[int, str] | None:
         return listed.end(1), f", {code}"
     goes_on = line[:comment].endswith("\\") or re.search("[\"']", _STRING.sub("", line[:comment]))
     return None if goes_on else (len(line), f"  # {MARK} ignore[{code}]")
+
+
+def ineffective(text: str, pinned: Container[int]) -> Iterator[tuple[int, str]]:
+    """The line of each comment that is meant for us and does nothing, and why. Kernels have the pins at `pinned`."""
+    for comment in _PROSE.finditer(text):
+        if comment[0][0] == "#" and MARK in comment[0]:
+            line = text.count("\n", 0, comment.start())
+            for word, codes in _DIRECTIVE.findall(comment[0]):
+                if reason := _why_ineffective(word, codes, is_attached=line in pinned):
+                    yield line, reason
+
+
+def _why_ineffective(word: str, codes: str, *, is_attached: bool) -> str | None:
+    if word == "instance":
+        return None if is_attached else "this pin belongs to no kernel; put it just above the decorator"
+    if word != "ignore":
+        # A word that is like neither is prose.
+        nearest = nearest_names(word, _WORDS)
+        return f"there is no `{MARK} {word}`; did you mean `{nearest[0]}`?" if nearest else None
+    from tilelang_dsl._diagnostics.rules import RULES  # Slow, and few files need it.
+
+    for code in map(str.strip, codes.strip(", ").split(",")):
+        if not code:
+            return f"name the codes to silence, as in `{MARK} ignore[unused-value]`"
+        if code not in RULES:
+            nearest = nearest_names(code, RULES)
+            return f"there is no code `{code}`" + (f"; did you mean `{nearest[0]}`?" if nearest else "")
+    return None
 
 
 def _is_open(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tilelang_dsl._diagnostics.model import Diagnostic, Edit, Fix, Span
+from tilelang_dsl._diagnostics.model import Diagnostic, Edit, Fix, Severity, Span
 from tilelang_dsl._evaluation import Project
 from tilelang_dsl._syntax import path_of
 from vpto_lsp.workspace import comments
@@ -30,11 +30,11 @@ class Publisher:
         repairs = tuple(filter(None, map(self._repair, diagnostic.fixes)))
         return Problem(location, diagnostic.severity, diagnostic.code, diagnostic.message, tuple(notes), repairs)
 
-    def on_line(self, path: str, line: int, code: str, message: str) -> Problem | None:
-        """An error in a comment, which belongs to no definition and so has no span."""
+    def on_line(self, path: str, line: int, code: str, message: str, severity: Severity = "error") -> Problem | None:
+        """A fault in a comment, which belongs to no definition and so has no span."""
         text = self._line(path, line).encode(errors="replace")
         start, end = Position(line, len(text) - len(text.lstrip())), Position(line, len(text.rstrip()))
-        return self._unless_silenced(Problem(Location(path, Range(start, end)), "error", code, message))
+        return self._unless_silenced(Problem(Location(path, Range(start, end)), severity, code, message))
 
     def _follows_from_syntax(self, diagnostic: Diagnostic) -> bool:
         """Recovery has rewritten its line, so it may be about text that the author never wrote."""

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, nullcontext
 from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
 from tilelang_dsl._evaluation import Module, Project
 from tilelang_dsl._syntax import Files, path_of
+from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.files import File, Function
 from vpto_lsp.workspace.kernels import Guard, Kernel
@@ -103,7 +104,7 @@ class Workspace:
         while settle and file.step() is not None:
             pass
         found: dict[tuple[Location, str], Problem] = {}
-        for problem in (*map(self.resolve, self._diagnostics(file)), *self._pin_problems(file)):
+        for problem in (*map(self.resolve, self._diagnostics(file)), *self._comment_problems(file)):
             if problem and (imported or problem.location.path == path):
                 found.setdefault((problem.location, problem.code), problem)
         return sorted(found.values(), key=lambda problem: problem.location)
@@ -166,11 +167,18 @@ class Workspace:
         )
         return fault._replace(span=call, related=notes, fixes=())
 
-    def _pin_problems(self, file: File) -> Iterator[Problem | None]:
-        for kernel in file.kernels.values():
-            for pin in file.pins(kernel.definition) if kernel.pin_faults else ():
-                if reason := kernel.pin_faults.get(pin.text):
-                    yield self._publisher.on_line(kernel.path, pin.line, "invalid-pin", reason)
+    def _comment_problems(self, file: File) -> Iterator[Problem | None]:
+        path, document = file.module.path, file.module.document
+        if comments.MARK not in document.text:
+            return
+        pins = [(kernel, pin) for kernel in file.kernels.values() for pin in file.pins(kernel.definition)]
+        for kernel, pin in pins:
+            if reason := kernel.pin_faults.get(pin.text):
+                yield self._publisher.on_line(path, pin.line, "invalid-pin", reason)
+        # Broken code may have cost a pin its kernel.
+        if document.is_whole:
+            for line, reason in comments.ineffective(document.text, {pin.line for _, pin in pins}):
+                yield self._publisher.on_line(path, line, "ineffective-comment", reason, "warning")
 
 
 def _name_products(kernel: Kernel, file: File) -> Iterator[Diagnostic]:
