@@ -18,6 +18,7 @@ _CODE = re.compile(rf"(?:{_STRING.pattern}|[^#])*+")
 _LONG_STRING = r""""{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}"""
 _PROSE = re.compile(rf"#[^\n]*|{_LONG_STRING}|{_STRING.pattern}", re.DOTALL)
 _DIRECTIVE = re.compile(r"#\s*vpto:\s*(\w+)(?:\[([^\]]*)\])?")
+_UP_TO_DECORATOR = re.compile(r"(?:\n[ \t]*#[^\n]*)*+\n[ \t]*@")
 _WORDS = ("instance", "ignore")
 
 
@@ -63,8 +64,10 @@ def ineffective(text: str, pinned: Container[int]) -> Iterator[tuple[int, str]]:
     for comment in _PROSE.finditer(text):
         if comment[0][0] == "#" and MARK in comment[0]:
             line = text.count("\n", 0, comment.start())
+            # What follows a decorator may be a kernel that is broken, or whose factory nothing calls.
+            is_attached = line in pinned or bool(_UP_TO_DECORATOR.match(text, comment.end()))
             for word, codes in _DIRECTIVE.findall(comment[0]):
-                if reason := _why_ineffective(word, codes, is_attached=line in pinned):
+                if reason := _why_ineffective(word, codes, is_attached=is_attached):
                     yield line, reason
 
 

@@ -175,7 +175,6 @@ class Workspace:
         for kernel, pin in pins:
             if reason := kernel.pin_faults.get(pin.text):
                 yield self._publisher.on_line(path, pin.line, "invalid-pin", reason)
-        # Broken code may have cost a pin its kernel.
         if document.is_whole:
             for line, reason in comments.ineffective(document.text, {pin.line for _, pin in pins}):
                 yield self._publisher.on_line(path, line, "ineffective-comment", reason, "warning")

@@ -48,3 +48,9 @@ def test_one_that_does_nothing_is_a_warning(place, comment, reason):
 )
 def test_sound_ones_prose_and_strings_are_left_alone(place, text):
     assert problems(**{place: text}) == []
+
+
+@pytest.mark.parametrize(("sound", "broken"), [("vkernel", "vkern"), ("def ", "de ")])
+def test_a_broken_kernel_keeps_its_pin(sound, broken):
+    text = KERNEL.format(above=PIN, between="", inside="", beside="").replace(sound, broken)
+    assert [problem.severity for problem in problems_in(text)] == ["error"]
