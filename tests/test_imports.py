@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -34,12 +35,12 @@ CONFINED = {
 }
 
 
-def imports_of(package):
-    """Each module of the package with each name that it imports, anywhere in its text."""
+def imports_of(package, nodes_of=ast.walk):
+    """Each module of the package with each name that it imports, by default anywhere in its text."""
     folder = ROOT / PACKAGES[package][0]
     for path in sorted((folder / package).rglob("*.py")):
         module = ".".join(path.relative_to(folder).with_suffix("").parts)
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        for node in nodes_of(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
                 yield from ((module, alias.name) for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and not node.level:
@@ -63,6 +64,15 @@ def test_a_part_imports_no_later_layer(package):
     layered = [pair for pair in inner if None not in map(layer_of, pair)]
     assert layered
     assert [(module, name) for module, name in layered if layer_of(name) > layer_of(module)] == []
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_no_modules_import_each_other_as_they_load(package):
+    pairs = [(module.removesuffix(".__init__"), name) for module, name in imports_of(package, ast.iter_child_nodes)]
+    needs = {module: set() for module, _ in pairs}
+    for module, name in pairs:
+        needs[module].add(name if name in needs else name.rpartition(".")[0])
+    assert set(graphlib.TopologicalSorter(needs).static_order()) >= needs.keys()
 
 
 @pytest.mark.parametrize("package", PACKAGES)
