@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import linecache
+import warnings
 from collections.abc import Mapping
 from functools import lru_cache
 from types import FunctionType
@@ -52,7 +53,8 @@ def _text_around(function: FunctionType) -> str:
 def _functions(text: str) -> dict[tuple[int, str], ast.FunctionDef]:
     """A file's functions, by their first line and name. The decorators of one file share one parse."""
     try:
-        pending: list[ast.AST] = [*ast.parse(text).body]
+        with warnings.catch_warnings(action="ignore"):  # Python gave them when it compiled the file.
+            pending: list[ast.AST] = [*ast.parse(text).body]
     except SyntaxError:  # It was edited after it was imported.
         return {}
     found = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import warnings
 from collections.abc import Callable, Container, Iterable, Mapping
 from enum import Enum
 from functools import lru_cache
@@ -67,7 +68,8 @@ def is_predicate(value: object) -> bool:
 def parse_expression(text: str) -> ast.expr | None:
     """None for text that is half-typed, or too large to be worth an answer."""
     try:
-        return ast.parse(f"({text}\n)", mode="eval").body if 0 < len(text) < _LONGEST_EXPRESSION else None
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(f"({text}\n)", mode="eval").body if 0 < len(text) < _LONGEST_EXPRESSION else None
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -137,6 +137,11 @@ def python_values(text):
     return variables
 
 
+def spelling(value):
+    """A member stands for its string: CPython gives it back from a method that changes nothing, such as `format`."""
+    return re.sub(r"<Pipe\.\w+: ('\w+')>", r"\1", repr(value))
+
+
 def grow(chance):
     """Add statements that Python accepts. Evaluation must then find no fault, and no other value than Python's."""
     text, sources = START, Sources()
@@ -157,7 +162,7 @@ def grow(chance):
                 and not isinstance(value, Stream)
                 and "<" not in repr(expected[name]).replace("<Pi", "")
             ):
-                assert repr(value) == repr(expected[name]), text
+                assert spelling(value) == spelling(expected[name]), text
     return text
 
 
