@@ -92,14 +92,15 @@ class Facts:
     def __init__(self, definition: KernelDefinition, instance: Instance) -> None:
         self.definition, self.instance = definition, instance
         self.attributes = instance.context_attrs or {}
-        self.parameters = {
-            parameter.name: ParameterFacts(self, parameter, index)
-            for index, parameter in enumerate(definition.parameters)
-        }
         # Fields of the instance, spelt as in `Instance.origins`.
         self.read: set[str] = set()
         # How often a constraint has been given a stand-in for what the instance leaves open.
         self.assumptions = 0
+
+    @property
+    def parameters(self) -> dict[str, ParameterFacts]:
+        """Not kept, since they refer back: a cycle would keep the definition alive."""
+        return {each.name: ParameterFacts(self, each, index) for index, each in enumerate(self.definition.parameters)}
 
     def note(self, field: str, *, given: bool) -> None:
         self.read.add(field)
@@ -107,14 +108,15 @@ class Facts:
 
     def lookup(self, name: str) -> object:
         """The argument for a constraint's parameter, or MISSING."""
-        if name in self.parameters:
-            return self.parameters[name]
+        parameters = self.parameters
+        if name in parameters:
+            return parameters[name]
         if name in ("op", "selected_op") and name not in self.attributes:
             self.note("op", given=self.instance.op is not None)
             return self.instance.op
         if name == "target" and name not in self.attributes:
             return self.definition.target
-        for prefix, parameter in self.parameters.items():
+        for prefix, parameter in parameters.items():
             if name.startswith(f"{prefix}_") and (value := parameter._flat(name[len(prefix) + 1 :])) is not MISSING:
                 return value
         self.note(f"context_attrs.{name}", given=self.instance.context_attrs is not None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from tilelang_dsl._diagnostics.model import Diagnostic, Edit, Fix, Span
 
@@ -46,6 +47,7 @@ def _undoubled(name: str) -> str:
     return re.sub(r"(.)\1+", r"\1", name)
 
 
+@lru_cache(maxsize=4096)  # While a name is being typed, each keystroke compares it with all the others.
 def _bare(name: str) -> str:
     """Without what other libraries spell differently: case, underscores, and `float32` for `f32`."""
     return re.sub(r"(?<=[fi])(loat|nt)(?=\d)|_", "", name.lower())

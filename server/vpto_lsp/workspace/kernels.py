@@ -17,7 +17,7 @@ from tilelang_dsl._limits import INSTANCES
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import extent_of
 from vpto_lsp.workspace.search.claims import Claim, claims_of
-from vpto_lsp.workspace.search.explorer import Explorer
+from vpto_lsp.workspace.search.explorer import Explorer, Search
 from vpto_lsp.workspace.search.guesses import Guess
 from vpto_lsp.workspace.search.labels import label, name_claims
 from vpto_lsp.workspace.search.outcomes import Outcome
@@ -59,13 +59,15 @@ class Kernel:
         self._instances: list[Instance] = []
         self._asked: tuple[str, Compilation] | None = None
         self._chosen: object = None
-        self._search: Explorer | None = None
+        self._search: Search | None = None
+        # The version before's, kept so that the keystroke does not wait for it to be freed.
+        self._abandoned: Search | None = None
         self._seed: Seed | None = None
         self._interim: list[Diagnostic] | None = None
 
     def succeed(self, older: Kernel) -> None:
         """Take over from the version before. If only what it reads has changed, its faults stand until its turn."""
-        self._seed, self._chosen = older._seed, older._chosen
+        self._seed, self._chosen, self._abandoned = older._seed, older._chosen, older._search
         if older.definition.source.node is self.definition.source.node:
             self._interim = older._interim if older._diagnostics is None else older._diagnostics
 
@@ -98,7 +100,7 @@ class Kernel:
 
     def step(self, overtaken: Overtaken | None = None) -> bool:
         """Try about one more instance, and say whether there is anything new to show."""
-        before = self._diagnostics, self._shown
+        before, self._abandoned = (self._diagnostics, self._shown), None
         self._attempt(self._begin if self._diagnostics is None else partial(self._go_on, overtaken))
         return before != (self._diagnostics, self._shown)
 
@@ -149,9 +151,9 @@ class Kernel:
             raise InstanceError(f"found no such instance of `{self.name}`: {reason}")
         return best.compilation
 
-    def _explorer(self) -> Explorer:
+    def _searching(self) -> Search:
         if self._search is None:
-            self._search = Explorer(self.definition, self.claims[: INSTANCES.maximum])
+            self._search = Search(self.definition, self.claims[: INSTANCES.maximum])
         return self._search
 
     def _ensure_begun(self) -> None:
@@ -159,11 +161,12 @@ class Kernel:
             self._attempt(self._begin)
 
     def _go_on(self, overtaken: Overtaken | None) -> None:
-        if not self._explorer().advance(overtaken):
+        if not self._searching().advance(overtaken):
             self._conclude()
 
     def _begin(self) -> None:
-        explorer, seed, glance = self._explorer(), self._seed, None
+        search, seed, glance = self._searching(), self._seed, None
+        explorer = search.explorer
         if seed and seed.declaration == self._declaration():
             accepted = seed.constraints == self.definition.constraints
             glance = finish(explorer.glance(self.claims[seed.claim], seed.guess, accepted=accepted))
@@ -173,7 +176,7 @@ class Kernel:
                 outcome = glance
                 break
             steps += 1
-            if not explorer.advance():
+            if not search.advance():
                 self._conclude()
                 return
         self._show(outcome)
@@ -181,7 +184,7 @@ class Kernel:
         self._diagnostics = judge([outcome], final=False) or self._interim or []
 
     def _conclude(self) -> None:
-        outcomes = self._explorer().outcomes
+        outcomes = self._searching().explorer.outcomes
         claimed = [outcome for outcome in outcomes if outcome.arm is None]
         if shown := _fit_to_show(outcomes) or next((each for each in claimed if each.best or each.stated), None):
             self._show(shown)
@@ -237,7 +240,8 @@ class Kernel:
         return self.definition.parameters, self.definition.ops, self.definition.dtypes, self.pins
 
     def _finish(self, diagnostics: list[Diagnostic]) -> None:
-        self._diagnostics, self.settled, self._search = diagnostics, True, None
+        self._diagnostics, self.settled = diagnostics, True
+        self._search = self._abandoned = None
 
     def _attempt(self, work: Callable[[], None]) -> None:
         """A fault of ours costs this kernel alone."""

@@ -1,6 +1,8 @@
 """What an edit costs, and that it gives what a fresh start would."""
 
+import gc
 import random
+import weakref
 from contextlib import nullcontext
 
 import pytest
@@ -106,6 +108,19 @@ def test_newer_text_overtakes_what_is_left(workspace, runs):
         workspace.problems(PATH, settle=False)
     assert workspace.problems(PATH) == []
     assert runs == ["twice"] * 6
+
+
+def test_an_overtaken_search_is_freed_without_the_cycle_collector(workspace):
+    shown = []
+    gc.disable()
+    try:
+        for number in range(2, 5):
+            workspace.edit(PATH, KERNELS.replace("128", str(number * 128)))
+            shown.append(weakref.ref(workspace.kernels(PATH)[0].shown()))
+            assert [workspace.step([PATH]) for _ in range(3)] == [set()] * 3
+        assert [each() is None for each in shown] == [True, True, False]
+    finally:
+        gc.enable()
 
 
 def test_dependants_wait_their_turn(workspace, runs):

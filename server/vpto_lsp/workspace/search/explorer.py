@@ -30,25 +30,31 @@ _ROOMY = (1024, 4096)
 _SECOND_OPINIONS = 3
 
 
+class Search:
+    """An explorer on its way. If it held its own steps, what it found would wait for a pause of the cycle collector."""
+
+    def __init__(self, definition: KernelDefinition, claims: Sequence[Claim]) -> None:
+        self.explorer = Explorer(definition, claims)
+        self._steps = self.explorer.explore()
+
+    def advance(self, overtaken: Overtaken | None = None) -> bool:
+        """Take the next step, and say whether more may follow."""
+        self.explorer.runner.overtaken = overtaken
+        return next(self._steps, False) is None
+
+
 class Explorer:
     def __init__(self, definition: KernelDefinition, claims: Sequence[Claim]) -> None:
         self.definition, self.claims = definition, claims
         self.outcomes: list[Outcome] = []
-        self._runner = Runner(definition)
-        self._steps: Steps[None] | None = None
+        self.runner = Runner(definition)
 
-    def advance(self, overtaken: Overtaken | None = None) -> bool:
-        """Take the next step of the whole search, and say whether more may follow."""
-        self._runner.overtaken = overtaken
-        self._steps = self._steps or self._explore()
-        return next(self._steps, False) is None
-
-    def _explore(self) -> Steps[None]:
+    def explore(self) -> Steps[None]:
         yield from self.explore_claims()
         yield from self._explore_arms()
         for outcome in self.outcomes:
             if outcome.arm is None and outcome.best and self._may_hide_faults(outcome.best):
-                outcome.stated = yield from self._runner.run_stated(outcome.claim)
+                outcome.stated = yield from self.runner.run_stated(outcome.claim)
 
     def explore_claims(self) -> Steps[None]:
         start: Guess = {}
@@ -61,9 +67,9 @@ class Explorer:
 
     def glance(self, claim: Claim, guess: Guess, *, accepted: bool) -> Steps[Outcome | None]:
         """What one guess shows, with no search. None if the constraints refuse it, unless it counts as `accepted`."""
-        if not (accepted or self._runner.accepts(claim, guess)):
+        if not (accepted or self.runner.accepts(claim, guess)):
             return None
-        outcome = Outcome(claim, best=(trial := (yield from self._runner.run(claim, guess))))
+        outcome = Outcome(claim, best=(trial := (yield from self.runner.run(claim, guess))))
         trial.compilation.on_screen = True
         yield from self._note_certain(outcome, trial)
         return outcome
@@ -82,14 +88,14 @@ class Explorer:
                 if not attempt.accepted:
                     yield
         if outcome.refusal:
-            outcome.stated = None if outcome.excluded else (yield from self._runner.run_stated(claim))
+            outcome.stated = None if outcome.excluded else (yield from self.runner.run_stated(claim))
         else:
-            yield from self._improve(outcome, (yield from self._runner.run(claim, start)))
+            yield from self._improve(outcome, (yield from self.runner.run(claim, start)))
         return outcome
 
     def _improve(self, outcome: Outcome, start: Trial) -> Steps[None]:
         yield from self._note_certain(outcome, start)
-        best = outcome.best = yield from Climber(self._runner, outcome, outcome.certain, self._bests()).climb(start)
+        best = outcome.best = yield from Climber(self.runner, outcome, outcome.certain, self._bests()).climb(start)
         yield from self._note_certain(outcome, best)
         yield from self._note_shaky(outcome, best)
 
@@ -97,11 +103,11 @@ class Explorer:
         warnings = {fault_of(each) for each in best.compilation.native_diagnostics if each.severity != "error"}
         if not warnings:
             return
-        others = [(yield from self._runner.run(best.claim, best.resized(_ROOMY)))]
+        others = [(yield from self.runner.run(best.claim, best.resized(_ROOMY)))]
         types = {knob: values for knob, values in best.knobs.items() if knob.kind == "dtype"}
         retyped = ((best.claim, guess) for guess in moves(best.guess, types, Clues()))
-        for claim, guess in self._runner.allowed(retyped, FEW_RUNS):
-            other = yield from self._runner.run(claim, guess)
+        for claim, guess in self.runner.allowed(retyped, FEW_RUNS):
+            other = yield from self.runner.run(claim, guess)
             if other.arms == best.arms and other.compilation.has_ir:
                 if other.faults < best.faults:
                     outcome.best = other
@@ -112,14 +118,14 @@ class Explorer:
         outcome.shaky = {each for other in others for each in warnings.difference(other.faults)}
 
     def _note_certain(self, outcome: Outcome, trial: Trial) -> Steps[None]:
-        yield from self._runner.before_lowering(trial)
+        yield from self.runner.before_lowering(trial)
         if not (trial.findings.diagnostics or trial.compilation.native_diagnostics):
             return
         outcome.blind |= yield from self._conditional_faults(trial)
         if not trial.knobs:
             outcome.certain |= trial.faults
         elif trial.findings.diagnostics:
-            stated = outcome.stated = yield from self._runner.run_stated(outcome.claim)
+            stated = outcome.stated = yield from self.runner.run_stated(outcome.claim)
             # One claim may never take an arm that is meant for another.
             doubtful = (yield from self._conditional_faults(stated)) if len(self.claims) > 1 else set()
             outcome.certain |= set(map(fault_of, stated.findings.diagnostics)) - doubtful
@@ -128,7 +134,7 @@ class Explorer:
         """Those that need an instance, and lie behind a branch that the trial leaves open."""
         faults = {fault_of(each) for each in trial.findings.diagnostics if trial.is_conditional(each)}
         if faults:
-            generic = yield from self._runner.compile(Instance())
+            generic = yield from self.runner.compile(Instance())
             faults -= set(map(fault_of, generic.semantic.findings.diagnostics))
         return faults
 
@@ -150,8 +156,8 @@ class Explorer:
             passed = max(trial.decisive_part(choice)[0] for trial in visitors)
             flips = (flip for flip in self._flips(visitors, choice) if flip[0] not in failed)
             nearer = []
-            for claim, guess in self._runner.allowed(flips, FEW_RUNS):
-                trial = yield from self._runner.run(claim, guess)
+            for claim, guess in self.runner.allowed(flips, FEW_RUNS):
+                trial = yield from self.runner.run(claim, guess)
                 if arm in trial.arms:
                     outcome = Outcome(claim, arm)
                     yield from self._improve(outcome, trial)
@@ -188,9 +194,9 @@ class Explorer:
         yield from ((trial.claim, guess) for guess in moves(trial.guess, knobs, clues))
 
     def _deciders(self, trial: Trial, choice: Choice) -> tuple[Clues, Knobs]:
-        clues = self._runner.origins(choice.source).clues(trial.decisive_part(choice)[1])
+        clues = self.runner.origins(choice.source).clues(trial.decisive_part(choice)[1])
         if in_procedure := choice.source is not self.definition.source:
-            clues.add_all(self._runner.origins(self.definition.source).attribute_values)
+            clues.add_all(self.runner.origins(self.definition.source).attribute_values)
         return clues, bearing_on(clues, trial.knobs, in_procedure=in_procedure)
 
     def _may_hide_faults(self, trial: Trial) -> bool:
