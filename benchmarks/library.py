@@ -77,7 +77,8 @@ def time_round(folder: Path, plan: Plan) -> Times:
 
 def run(package: Path | None, *arguments: str, given: str = "") -> str:
     environment = os.environ | ({"PYTHONPATH": str(package)} if package else {})
-    command = [sys.executable, *arguments]
+    # Without `site`, since the import hook of our editable install would outrank the other package's path.
+    command = [sys.executable, *(["-S"] if package else []), *arguments]
     return subprocess.run(command, env=environment, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
