@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from tilelang_dsl._declarations.constraints import constraint_location, constraint_name
 from tilelang_dsl._declarations.model import OperandType, TypePattern
@@ -11,22 +12,26 @@ from tilelang_dsl._declarations.selection import Candidate
 from tilelang_dsl._library.descriptors import VKernelDescriptor
 
 
+class _Refused(NamedTuple):
+    constraint: int
+    # The class of what it raised, if it failed in that way.
+    raised: str | None
+
+
+class _Lowered(NamedTuple):
+    text: str | None = None
+    obstacle: str | None = None
+
+
 @dataclass(frozen=True)
 class KernelSelectionCandidateMetadata:
-    """How one kernel of the requested op fared."""
+    """How one kernel of the requested op fared. The other attributes follow from these fields."""
 
     descriptor: VKernelDescriptor
     status: str
-    selected_op: str | None = None
-    matched_dtype_signature: tuple[OperandType, ...] | None = None
-    reason: str | None = None
-    failed_constraint_index: int | None = None
-    failed_constraint_name: str | None = None
-    failed_constraint_location: str | None = None
-    error_type: str | None = None
-    error_message: str | None = None
-    mlir_text: str | None = None
-    mlir_error: str | None = None
+    reason: str | None
+    # How far it came: a constraint refused it, or it was lowered, or neither.
+    _end: _Refused | _Lowered | None = None
 
     @property
     def name(self) -> str:
@@ -43,6 +48,46 @@ class KernelSelectionCandidateMetadata:
     @property
     def dtype_signatures(self) -> tuple[tuple[TypePattern, ...], ...]:
         return self.descriptor.dtypes
+
+    @property
+    def selected_op(self) -> str:
+        return self.descriptor.op
+
+    @property
+    def matched_dtype_signature(self) -> tuple[OperandType, ...] | None:
+        return None if self.status == "dtype_mismatch" else self.descriptor.dtype_signature
+
+    @property
+    def failed_constraint_index(self) -> int | None:
+        return self._end.constraint if isinstance(self._end, _Refused) else None
+
+    @property
+    def failed_constraint_name(self) -> str | None:
+        return self._of_failed_constraint(constraint_name)
+
+    @property
+    def failed_constraint_location(self) -> str | None:
+        return self._of_failed_constraint(constraint_location)
+
+    @property
+    def error_message(self) -> str | None:
+        return self.reason if isinstance(self._end, _Refused) else None
+
+    @property
+    def error_type(self) -> str | None:
+        return self._end.raised if isinstance(self._end, _Refused) else None
+
+    @property
+    def mlir_text(self) -> str | None:
+        return self._end.text if isinstance(self._end, _Lowered) else None
+
+    @property
+    def mlir_error(self) -> str | None:
+        return self._end.obstacle if isinstance(self._end, _Lowered) else None
+
+    def _of_failed_constraint(self, describe: Callable[[Any], str | None]) -> str | None:
+        index = self.failed_constraint_index
+        return None if index is None else describe(self.descriptor.constraints[index])
 
 
 @dataclass(frozen=True)
@@ -64,20 +109,19 @@ class KernelSelectionReport:
 
 
 def describe_fate(kernel: VKernelDescriptor, fate: Candidate, include_mlir: bool) -> KernelSelectionCandidateMetadata:
-    if fate.verdict is None:
-        unbound = kernel._bind(dtypes=())
-        return KernelSelectionCandidateMetadata(unbound, fate.status, kernel.op, reason=fate.reason)
-    found = KernelSelectionCandidateMetadata(kernel, fate.status, kernel.op, kernel.dtype_signature, fate.reason)
-    if fate.verdict.outcome == "failed" and (index := fate.verdict.index) is not None:
-        return replace(
-            found,
-            failed_constraint_index=index,
-            failed_constraint_name=constraint_name(kernel.constraints[index]),
-            failed_constraint_location=constraint_location(kernel.constraints[index]),
-            error_type=type(fate.verdict.error).__name__ if fate.verdict.error else None,
-            error_message=fate.reason,
-        )
+    verdict = fate.verdict
+    end: _Refused | _Lowered | None = None
+    if verdict is None:  # The requested types do not fit, so it is not bound to them.
+        kernel = kernel._bind(dtypes=())
+    elif verdict.outcome == "failed" and verdict.index is not None:
+        end = _Refused(verdict.index, type(verdict.error).__name__ if verdict.error else None)
+    elif include_mlir:
+        end = _lower(kernel)
+    return KernelSelectionCandidateMetadata(kernel, fate.status, fate.reason, end)
+
+
+def _lower(kernel: VKernelDescriptor) -> _Lowered:
     try:
-        return replace(found, mlir_text=kernel.mlir_text()) if include_mlir else found
+        return _Lowered(kernel.mlir_text())
     except (ValueError, TypeError, LookupError) as error:
-        return replace(found, mlir_error=str(error))
+        return _Lowered(obstacle=str(error))
