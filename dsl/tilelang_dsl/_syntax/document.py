@@ -74,6 +74,12 @@ class Document:
     def first_line(self, chunk: Chunk) -> int:
         return self._first_lines[self.places[chunk.anchor]]
 
+    def has_near(self, word: str, chunk: Chunk) -> bool:
+        """Whether the word is in the chunk or in the one before it, where the comments above it may lie."""
+        index = self.places[chunk.anchor]
+        start = self._starts[index - 1] if index > 1 else 0
+        return self.text.find(word, start, self._starts[index + 1] if index + 1 < len(self.chunks) else None) >= 0
+
     def chunks_on(self, first: int, last: int) -> list[Chunk]:
         """Blank lines after a chunk count as its own, since the author may be about to continue it there."""
         return self.chunks[max(bisect_right(self._first_lines, first) - 1, 0) : bisect_right(self._first_lines, last)]

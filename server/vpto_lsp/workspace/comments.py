@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Container, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from tilelang_dsl._diagnostics.spelling import nearest_names
@@ -18,6 +19,7 @@ _CODE = re.compile(rf"(?:{_STRING.pattern}|[^#])*+")
 _LONG_STRING = r""""{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}"""
 _PROSE = re.compile(rf"#[^\n]*|{_LONG_STRING}|{_STRING.pattern}", re.DOTALL)
 _DIRECTIVE = re.compile(r"#\s*vpto:\s*(\w+)(?:\[([^\]]*)\])?")
+_MARK_TO_END = re.compile(f"{MARK}.*")
 _UP_TO_DECORATOR = re.compile(r"(?:\n[ \t]*#[^\n]*)*+\n[ \t]*@")
 _WORDS = ("instance", "ignore")
 
@@ -61,14 +63,22 @@ def ignoring(line: str, code: str) -> tuple[int, str] | None:
 
 def ineffective(text: str, pinned: Container[int]) -> Iterator[tuple[int, str]]:
     """The line of each comment that is meant for us and does nothing, and why. Kernels have the pins at `pinned`."""
-    for comment in _PROSE.finditer(text):
-        if comment[0][0] == "#" and MARK in comment[0]:
-            line = text.count("\n", 0, comment.start())
-            # What follows a decorator may be a kernel that is broken, or whose factory nothing calls.
-            is_attached = line in pinned or bool(_UP_TO_DECORATOR.match(text, comment.end()))
-            for word, codes in _DIRECTIVE.findall(comment[0]):
-                if reason := _why_ineffective(word, codes, is_attached=is_attached):
-                    yield line, reason
+    # Telling comments from strings means reading the whole file, which a keystroke does only if a line looks wrong.
+    lines = ((text.rfind("\n", 0, mark.start()) + 1, mark.end()) for mark in _MARK_TO_END.finditer(text))
+    if any(any(_complaints(text, *line, pinned)) for line in lines):
+        for comment in _PROSE.finditer(text):
+            if comment[0][0] == "#" and MARK in comment[0]:
+                yield from _complaints(text, *comment.span(), pinned)
+
+
+def _complaints(text: str, start: int, end: int, pinned: Container[int]) -> Iterator[tuple[int, str]]:
+    """About the end of one line, taken as a comment."""
+    line = partial(text.count, "\n", 0, start)
+    for word, codes in _DIRECTIVE.findall(text, start, end):
+        # What follows a decorator may be a kernel that is broken, or whose factory nothing calls.
+        is_attached = word == "instance" and bool(_UP_TO_DECORATOR.match(text, end) or line() in pinned)
+        if reason := _why_ineffective(word, codes, is_attached=is_attached):
+            yield line(), reason
 
 
 def _why_ineffective(word: str, codes: str, *, is_attached: bool) -> str | None:

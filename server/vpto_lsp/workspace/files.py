@@ -84,7 +84,7 @@ class File:
     def pins(self, definition: KernelDefinition) -> list[comments.Pin]:
         source, document = definition.source, self.module.document
         chunk = document.chunk(source.anchor)
-        if chunk is None:
+        if chunk is None or not document.has_near(comments.MARK, chunk):
             return []
         return comments.pins_above(document.first_line(chunk) + extent_of(source).line - 1, document.line)
 

@@ -171,7 +171,8 @@ class Workspace:
         path, document = file.module.path, file.module.document
         if comments.MARK not in document.text:
             return
-        pins = [(kernel, pin) for kernel in file.kernels.values() for pin in file.pins(kernel.definition)]
+        pinned = (kernel for kernel in file.kernels.values() if kernel.pins)
+        pins = [(kernel, pin) for kernel in pinned for pin in file.pins(kernel.definition)]
         for kernel, pin in pins:
             if reason := kernel.pin_faults.get(pin.text):
                 yield self._publisher.on_line(path, pin.line, "invalid-pin", reason)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from markers import problems_in
+from markers import PATH, problems_in, workspace_of
+from vpto_lsp.workspace import comments
 
 KERNEL = """
 {above}
@@ -54,3 +55,15 @@ def test_sound_ones_prose_and_strings_are_left_alone(place, text):
 def test_a_broken_kernel_keeps_its_pin(sound, broken):
     text = KERNEL.format(above=PIN, between="", inside="", beside="").replace(sound, broken)
     assert [problem.severity for problem in problems_in(text)] == ["error"]
+
+
+def test_sound_comments_cost_no_reading_of_the_whole_file(monkeypatch):
+    monkeypatch.delattr(comments, "_PROSE")
+    assert problems(above=PIN, beside="# vpto: ignore[pipe-hazard]") == []
+
+
+def test_each_kernel_finds_its_own_pin_among_many():
+    pins = [PIN, "", "", f"{PIN}\n# A remark.\n# Another.", ""]
+    kernel = '{}\n@pto.vkernel(op="k{}")\ndef k(x: pto.Tile):\n    pass\n'
+    workspace = workspace_of("import tilelang_dsl as pto\n" + "".join(map(kernel.format, pins, range(5))))
+    assert [len(each.pins) for each in workspace.kernels(PATH)] == [1, 0, 0, 1, 0]
