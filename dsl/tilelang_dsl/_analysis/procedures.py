@@ -62,7 +62,7 @@ def invoke(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequen
         return UNKNOWN
     operands = {name: argument.operand for name, argument in bound.items()}
     if node.keywords:
-        # Kernels have always computed their arguments in the order of the parameters.
+        # As in upstream, arguments are computed in the order of the parameters.
         nodes = frame.emitter.nodes
         nodes[arguments[0].nodes.start :] = [step for argument in bound.values() for step in nodes[argument.nodes]]
     if any(entered is procedure for entered, _ in analysis.calls) or procedure is analysis.root:

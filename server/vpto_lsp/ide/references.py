@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tilelang_dsl._analysis.outline import root_name
 from tilelang_dsl._declarations.model import UNKNOWN, Procedure
 from tilelang_dsl._diagnostics.model import Span
 from tilelang_dsl._evaluation import Module, ModuleValue
@@ -102,10 +103,8 @@ def uses_in(ide: Ide, path: str, names: set[str]) -> Iterator[Use]:
 
 def outer_meaning(module: Module, node: ast.expr, scope: Scope | None) -> object:
     """The value of `a.b.c`, where `a` is the module's and no local of `scope`."""
-    root = node
-    while isinstance(root, ast.Attribute):
-        root = root.value
-    return UNKNOWN if isinstance(root, ast.Name) and scope and scope.owner(root.id) else resolve(node, module)
+    root = root_name(node)
+    return UNKNOWN if root and scope and scope.owner(root) else resolve(node, module)
 
 
 def parameter_names(function: ast.AST) -> list[str]:
