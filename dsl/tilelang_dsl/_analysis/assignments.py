@@ -30,7 +30,7 @@ from tilelang_dsl._semantic.kernel import Meaning
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import TileType, ViewType, may_equal
 from tilelang_dsl._semantic.values import Constant, Extents, Operand, TileSlice, Value, values_in
-from tilelang_dsl._semantic.wording import describe, describe_type
+from tilelang_dsl._semantic.wording import describe, describe_type, type_facts
 
 _TYPES = (ScalarType, PointerType, VRegType, VectorType, MaskType, AlignType)
 _CLASSES = ((Tile, TileType), (TensorView, ViewType), (PartitionTensorView, ViewType))
@@ -153,7 +153,8 @@ def _as_annotated(frame: Frame, operand: Operand, annotation: Operand, span: Spa
         if kind is None or operand is UNKNOWN or isinstance(getattr(operand, "type", None), kind):
             return operand
         wanted = "a tile" if kind is TileType else "a view"
-    raise Refusal("type-mismatch", f"the annotation says {wanted}, found {describe(operand)}")
+    message = f"the annotation says {wanted}, found {describe(operand)}"
+    raise Refusal("type-mismatch", message, expected=type_facts(annotation), found=type_facts(operand))
 
 
 @statement(ast.Expr)

@@ -19,7 +19,7 @@ from tilelang_dsl._semantic.nodes import Branch, Node, Region
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.types import is_concrete
 from tilelang_dsl._semantic.values import Constant, Operand, Value, map_values, values_in
-from tilelang_dsl._semantic.wording import contrast
+from tilelang_dsl._semantic.wording import contrast, mismatch_facts
 
 
 class Arm(NamedTuple):
@@ -49,7 +49,8 @@ class _Merge:
         first, second = as_run_time(first, self.span), as_run_time(second, self.span)
         type_ = common_type(first, second) if isinstance(first, Value) and isinstance(second, Value) else None
         if type_ is None or not (isinstance(first, Value) and isinstance(second, Value)):
-            raise Refusal("type-change", "one side gives {}, and the other {}".format(*contrast(first, second)))
+            message = "one side gives {}, and the other {}".format(*contrast(first, second))
+            raise Refusal("type-change", message, found=mismatch_facts(first, second))
         result = Value(type_, self.span)
         if is_concrete(type_):
             pair = []

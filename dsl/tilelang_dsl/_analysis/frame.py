@@ -162,7 +162,7 @@ class Frame:
         return self.report(Diagnostic(code, message, self.span(node), related=related))
 
     def refuse(self, refusal: Refusal, node: Located) -> Operand:
-        return self.error(refusal.code, refusal.message, node, *refusal.related)
+        return self.report(refusal.at(self.span(node)))
 
     def evaluate(self, node: ast.expr) -> Operand:
         rule = _EXPRESSIONS.get(type(node))

@@ -7,7 +7,7 @@ from tilelang_dsl._diagnostics.model import Diagnostic, Related
 from tilelang_dsl._language.dtypes import INDEX, ScalarType, is_float, is_integer
 from tilelang_dsl._semantic.types import Type, is_concrete, may_equal
 from tilelang_dsl._semantic.values import Operand, Value, number_of, values_in
-from tilelang_dsl._semantic.wording import contrast
+from tilelang_dsl._semantic.wording import contrast, mismatch_facts
 
 
 def common_type(first: Value, second: Value) -> Type | None:
@@ -34,4 +34,6 @@ def changes_type(name: str, here: Binding, there: Binding, elsewhere: str) -> Di
     found, other = contrast(here.operand, there.operand)
     message = f"{subject} {found} here, and {other} {elsewhere}"
     related = Related(f"this is {other}", there.typed_at)
-    return Diagnostic("type-change", message, here.typed_at, related=(related,))
+    return Diagnostic(
+        "type-change", message, here.typed_at, related=(related,), found=mismatch_facts(here.operand, there.operand)
+    )

@@ -76,13 +76,13 @@ def apply(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[Argument]) -
 def _placed(frame: Frame, node: ast.Call, call: Call, found: Match, refusal: Refusal) -> Diagnostic:
     """A refusal on the argument that it is about, with its repairs."""
     argument, message = found.given.get(refusal.parameter or ""), refusal.message
-    repairs = fixes.use_options(frame, node, call, found.given, refusal.words)
+    repairs = fixes.use_options(frame, node, call, found.given, refusal.suggested_options)
     if refusal.code == "mask-width" and refusal.parameter:
-        repairs = fixes.use_mask(frame, node, call, found.given, refusal.parameter, refusal.wanted)
+        repairs = fixes.use_mask(frame, node, call, found.given, refusal.parameter, refusal.expected_type)
     if refusal.code == "argument-type" and (others := _alternatives(call, refusal.parameter)):
         message += f"; it also takes {listed(others, 'or', quote='')}"
     at = frame.span(argument.node if argument else node.func)
-    return Diagnostic(refusal.code, message, at, "error", refusal.related, repairs)
+    return refusal.at(at)._replace(message=message, fixes=repairs)
 
 
 def _alternatives(call: Call, parameter: str | None) -> list[str]:

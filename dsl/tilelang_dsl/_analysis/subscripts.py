@@ -10,7 +10,7 @@ from tilelang_dsl._analysis.frame import Frame, expression
 from tilelang_dsl._analysis.host import from_python, to_python
 from tilelang_dsl._analysis.tuples import length, nth, view_extent
 from tilelang_dsl._declarations.model import UNKNOWN
-from tilelang_dsl._diagnostics.model import Span
+from tilelang_dsl._diagnostics.model import Diagnostic, Span
 from tilelang_dsl._language.dtypes import INDEX
 from tilelang_dsl._language.enums import BLayout
 from tilelang_dsl._semantic.arithmetic import index_arithmetic
@@ -74,7 +74,8 @@ def _tile_slice(frame: Frame, tile: Value, type_: TileType, axes: Sequence[ast.e
         raise Refusal("tile-index", f"index this tile as {_TILE_FORMS[rank]}")
     down = rank == 2 and isinstance(axes[0], ast.Slice)
     if down and type_.shape and type_.config.b_layout is not BLayout.COL_MAJOR:
-        raise Refusal("tile-index", f"only a column-major tile can be sliced down a column; write {_TILE_FORMS[2]}")
+        message = f"only a column-major tile can be sliced down a column; write {_TILE_FORMS[2]}"
+        raise Refusal("tile-index", message, expected=[BLayout.COL_MAJOR])
     return TileSlice(span, tile, starts[0] if rank == 2 else None, starts[-1], down, single=not slices)
 
 
@@ -135,7 +136,8 @@ def _member(frame: Frame, owner: Any, index: ast.expr, span: Span) -> Operand:
         found = owner[key] if isinstance(owner, Mapping) else range(count)[key]
     except (LookupError, TypeError, ValueError):
         noun = "this table" if isinstance(owner, Mapping) else f"a tuple of {count}"
-        return frame.error("tuple-index", f"{noun} has no member `{repr(key)[:40]}`", index)
+        message, facts = f"{noun} has no member `{repr(key)[:40]}`", (count, repr(key))
+        return frame.report(Diagnostic("tuple-index", message, frame.span(index), found=facts))
     if isinstance(owner, Mapping):
         return from_python(found, span)
     if isinstance(found, range):

@@ -49,3 +49,7 @@ class Diagnostic(NamedTuple):
     severity: Severity = "error"
     related: tuple[Related, ...] = ()
     fixes: tuple[Fix, ...] = ()
+    # The facts behind the message, for code to read: the element types, memory spaces, options or numbers that would
+    # be accepted, and those that were found. A number belongs here only if it is the reason for the diagnostic.
+    expected: tuple[object, ...] = ()
+    found: tuple[object, ...] = ()

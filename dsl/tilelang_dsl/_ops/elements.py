@@ -19,6 +19,10 @@ class DTypes:
     def __sub__(self, other: DTypes) -> DTypes:
         return DTypes(self.members - other.members)
 
+    @property
+    def ordered(self) -> list[ScalarType]:
+        return [dtype for dtype in DTYPES.values() if dtype in self.members]
+
     def __str__(self) -> str:
         widths = [bits for bits in (8, 16, 32, 64) if integers(bits).members <= self.members]
         rest = self.members - integers(*widths).members

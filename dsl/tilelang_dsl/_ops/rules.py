@@ -22,6 +22,8 @@ def same_width(first: str, second: str) -> Callable[[Call], None]:
     def check(call: Call) -> None:
         wanted, found = element_of(call, first), element_of(call, second)
         message = f"`{second}` needs {bit_width(wanted)}-bit elements, as `{first}` has ({wanted}), and has {found}"
-        call.require(bit_width(wanted) == bit_width(found), second, message, "type-mismatch")
+        call.require(
+            bit_width(wanted) == bit_width(found), second, message, "type-mismatch", expected=[wanted], found=[found]
+        )
 
     return check

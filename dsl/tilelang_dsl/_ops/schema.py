@@ -60,7 +60,8 @@ class Kind:
         related: tuple[Related, ...] = ()
         if isinstance(operand, Value) and operand.name:
             related = (Related(f"`{operand.name}` comes from here", operand.span),)
-        return call.expected(code, self.expected(call), describe(operand), related=related, wanted=self.type(call))
+        wanted = self.type(call)
+        return call.expected(code, self.expected(call), describe(operand), related=related, expected_type=wanted)
 
 
 class Param(NamedTuple):
@@ -158,23 +159,27 @@ class Call:
         if element.name not in self.elements:
             if dtype not in element.allowed.members:
                 message = f"`{self.op.name}` does not take {dtype} in `{self.parameter}`; it takes {element.allowed}"
-                raise Refusal("element-type", message, parameter=self.parameter)
+                raise Refusal("element-type", message, parameter=self.parameter, expected=element.allowed.ordered)
             self.elements[element.name] = (dtype, self.parameter, operand)
             return
         bound, parameter, origin = self.elements[element.name]
         if bound is not dtype:
             related = (Related(f"{bound} comes from here", origin.span),) if isinstance(origin, Value) else ()
             wanted = f"a {noun} of {bound} to match `{parameter}`"
-            raise self.expected("type-mismatch", wanted, describe(operand), related=related)
+            raise self.expected(
+                "type-mismatch", wanted, describe(operand), related=related, expected=[bound], found=[dtype]
+            )
 
     def expected(self, code: str, wanted: str, found: str, /, **details: Any) -> Refusal:
         message = f"`{self.op.name}`: expected {wanted} for `{self.parameter}`, found {found}"
         return Refusal(code, message, parameter=self.parameter, **details)
 
-    def require(self, holds: object, parameter: str, message: str, code: str = "instruction-rule") -> None:
+    def require(
+        self, holds: object, parameter: str, message: str, code: str = "instruction-rule", **details: Any
+    ) -> None:
         self.checks += 1
         if not holds:
-            raise Refusal(code, f"`{self.op.name}`: {message}", parameter=parameter)
+            raise Refusal(code, f"`{self.op.name}`: {message}", parameter=parameter, **details)
 
     def derive(self, parameter: str, name: str, result_type: Type) -> Value:
         """The instruction `name` on one argument, placed as if the author had written it there."""

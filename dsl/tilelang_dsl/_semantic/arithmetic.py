@@ -27,7 +27,7 @@ from tilelang_dsl._semantic.emitter import Emitter
 from tilelang_dsl._semantic.nodes import Binary
 from tilelang_dsl._semantic.refusal import Refusal
 from tilelang_dsl._semantic.values import Constant, Number, Operand, Value, number_of, scalar_type
-from tilelang_dsl._semantic.wording import describe
+from tilelang_dsl._semantic.wording import describe, type_facts
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -191,7 +191,7 @@ def _unify(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span)
             message = f"`{symbol}` needs one type on both sides, found {describe(left)} and {describe(right)}"
             related = tuple(Related(f"this is {describe(side)}", side.span) for side in (left, right) if side.name)
             advice = f"convert one, as in `pto.{_roomier(_dtype(left), _dtype(right))}(x)`"
-            raise Refusal("type-mismatch", f"{message}; {advice}", related=related)
+            raise Refusal("type-mismatch", f"{message}; {advice}", related=related, found=type_facts(left, right))
     # As in Python, an integer becomes a float beside a plain float, and under `/`.
     if left.type is not right.type or (symbol == "/" and is_integer(_dtype(left))):
         return convert(emitter, left, f32, span), convert(emitter, right, f32, span)

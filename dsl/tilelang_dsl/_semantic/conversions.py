@@ -113,7 +113,8 @@ def exactly(number: Number, dtype: ScalarType) -> Number:
         advice = ""
         if 0 < number < 1 << bit_width(dtype):
             advice = f'; for these bits, write `{dtype}("0x{int(number):X}")`'
-        raise Refusal("literal-range", f"{number} does not fit in {dtype} ({limits[0]} to {limits[-1]}){advice}")
+        message = f"{number} does not fit in {dtype} ({limits[0]} to {limits[-1]}){advice}"
+        raise Refusal("literal-range", message, found=[number])
     return int(number)
 
 

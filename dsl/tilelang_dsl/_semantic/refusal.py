@@ -1,10 +1,10 @@
-"""How a rule says no. Analysis catches it, and knows where in the source it belongs."""
+"""The exception for an error in a kernel. Analysis catches it, and gives it a span."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from tilelang_dsl._diagnostics.model import Related
+from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
 from tilelang_dsl._semantic.types import Type
 
 
@@ -16,15 +16,19 @@ class Refusal(Exception):
         *,
         parameter: str | None = None,
         related: tuple[Related, ...] = (),
-        wanted: Type | None = None,
-        words: Mapping[str, str] | None = None,
+        expected: Iterable[object] = (),
+        found: Iterable[object] = (),
+        expected_type: Type | None = None,
+        suggested_options: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(message)
-        self.code = code
-        self.message = message
-        # The argument at fault. If the call leaves it out, the fault is that it is missing.
+        self.code, self.message, self.related = code, message, related
+        self.expected, self.found = tuple(expected), tuple(found)
+        # The parameter whose argument is wrong or missing.
         self.parameter = parameter
-        self.related = related
-        # For fixes: the type that a local would need in order to serve, and the options that would, by parameter.
-        self.wanted = wanted
-        self.words = words or {}
+        # For quick fixes: the type that the argument needs, and the options that would be accepted, by parameter.
+        self.expected_type = expected_type
+        self.suggested_options = suggested_options or {}
+
+    def at(self, span: Span) -> Diagnostic:
+        return Diagnostic(self.code, self.message, span, "error", self.related, (), self.expected, self.found)

@@ -7,7 +7,7 @@ from enum import Enum
 from tilelang_dsl._declarations.model import KernelDefinition, Procedure
 from tilelang_dsl._language.annotations import AlignType, MaskType, PointerType, VectorType, VRegType
 from tilelang_dsl._language.dtypes import INDEX, UNKNOWN_DTYPE, ScalarType
-from tilelang_dsl._language.enums import Option
+from tilelang_dsl._language.enums import MemorySpace, Option
 from tilelang_dsl._language.tiles import PadValue, TileConfig
 from tilelang_dsl._semantic.types import TileType, Type, ViewType
 from tilelang_dsl._semantic.values import Extents, Method, Operand, TileSetting, TileSlice, Value, number_of
@@ -71,3 +71,17 @@ def contrast(first: Operand, second: Operand) -> tuple[str, str]:
     if words[0] == words[1] and isinstance(first, Value) and isinstance(second, Value):
         return f"a `{first.type!r}`", f"a `{second.type!r}`"
     return words
+
+
+def type_facts(*operands: Operand) -> tuple[object, ...]:
+    """The element types and memory spaces of some operands or types, as data for a diagnostic."""
+    types = [operand.type if isinstance(operand, Value) else operand for operand in operands]
+    parts = [getattr(type_, part, type_) for type_ in types for part in ("element_dtype", "memory_space")]
+    return tuple(dict.fromkeys(part for part in parts if isinstance(part, ScalarType | MemorySpace)))
+
+
+def mismatch_facts(first: Operand, second: Operand) -> tuple[object, ...]:
+    """`type_facts` for two operands that should have one type, with the shapes of tiles that differ in nothing else."""
+    types = [operand.type for operand in (first, second) if isinstance(operand, Value)]
+    tiles = [type_ for type_ in types if isinstance(type_, TileType)] if type_facts(first) == type_facts(second) else []
+    return (*type_facts(first, second), *((tile.shape, tile.valid_shape) for tile in tiles))

@@ -19,8 +19,9 @@ def translate(fault: pipeline.Diagnostic, kernel: SemanticKernel) -> Diagnostic:
     notes = [Related(note.message, Span(*note.range)) for note in fault.notes if note.range]
     calls = [Related("in this call", Span(*call)) for call in fault.calls]
     span = Span(*fault.range) if fault.range else name_span(source)
+    related, fixes = (*notes, *calls), _fixes(fault, kernel)
     return Diagnostic(
-        fault.code, fault.message, _head(span, kernel), fault.severity, (*notes, *calls), _fixes(fault, kernel)
+        fault.code, fault.message, _head(span, kernel), fault.severity, related, fixes, found=(fault.message,)
     )
 
 

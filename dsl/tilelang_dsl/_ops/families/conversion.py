@@ -80,11 +80,12 @@ def _check_route(call: Call) -> None:
     source, target = call.dtype(_SOURCE), call.dtype(_TARGET)
     options, route = conversion_options(source, target), f"{source} to {target}"
     if options is None:
-        raise Refusal("conversion", f"`vcvt` cannot convert {route}{_detour(source, target)}", parameter="to_type")
+        message = f"`vcvt` cannot convert {route}{_detour(source, target)}"
+        raise Refusal("conversion", message, parameter="to_type", found=[source, target])
     missing = {name: words[0] for name, words in options.items() if call[name] is None}
     if missing:
         message = f"`vcvt` from {route} needs {listed(missing, 'and')}"
-        raise Refusal("conversion", message, parameter=next(iter(missing)), words=missing)
+        raise Refusal("conversion", message, parameter=next(iter(missing)), suggested_options=missing)
     for mode in _MODES:
         legal = listed(mode.spellings(options.get(mode.name, ())), "or")
         message = f"{route} takes {legal} for `{mode.name}`" if legal else f"{route} takes no `{mode.name}`"

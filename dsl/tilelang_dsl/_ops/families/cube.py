@@ -26,10 +26,10 @@ def cube_op(name: str, summary: str, pipe: PipeName, shape: Form) -> Op:
 def _check_factors(call: Call) -> None:
     left, right, product = (element_of(call, name) for name in ("lhs", "rhs", "dst"))
     mixable = any({left, right} <= family.members for family in (FP8, FP4))
-    call.require(left is right or mixable, "rhs", f"the factors differ, {left} and {right}", "type-mismatch")
-    call.require(
-        not call.arguments.get("tf32_mode") or left is product is f32, "tf32_mode", "TF32 needs f32 throughout"
-    )
+    message = f"the factors differ, {left} and {right}"
+    call.require(left is right or mixable, "rhs", message, "type-mismatch", found=[left, right])
+    holds = not call.arguments.get("tf32_mode") or left is product is f32
+    call.require(holds, "tf32_mode", "TF32 needs f32 throughout", expected=[f32])
     call.require(not (call["sat"] and any(map(is_integer, (left, product)))), "sat", "only floats saturate")
 
 
@@ -65,9 +65,8 @@ def _factor_load(name: str, summary: str, target: MemorySpace, *, scales: bool =
 def _check_bias(call: Call) -> None:
     source = element_of(call, "src")
     wanted = i32 if source is i32 else f32
-    call.require(
-        element_of(call, "dst") is wanted, "dst", f"{source} becomes {wanted} in the bias table", "type-mismatch"
-    )
+    message = f"{source} becomes {wanted} in the bias table"
+    call.require(element_of(call, "dst") is wanted, "dst", message, "type-mismatch", expected=[wanted])
 
 
 def _check_fractal(call: Call) -> None:

@@ -32,9 +32,8 @@ class _NamedPointer(Kind):
 
 def _same_memory(call: Call) -> None:
     source, target = call["value"].type.memory_space, call["to_type"].memory_space
-    call.require(
-        source is target, "to_type", f"a pointer in {source.name} cannot become one in {target.name}", "memory-space"
-    )
+    message = f"a pointer in {source.name} cannot become one in {target.name}"
+    call.require(source is target, "to_type", message, "memory-space", expected=[target], found=[source])
 
 
 def _store(call: Call) -> Operand:

@@ -33,7 +33,9 @@ def check_config(config: TileConfig, *, of_call: bool = False) -> None:
         raise Refusal("instruction-rule", message, parameter="pad_value" if of_call else None)
     if config.s_fractal_size not in (32, 512, 1024):
         message = f"a tile's fractal size is 32, 512 or 1024 bytes, found {config.s_fractal_size}"
-        raise Refusal("instruction-rule", message, parameter="fractal_size" if of_call else None)
+        raise Refusal(
+            "instruction-rule", message, parameter="fractal_size" if of_call else None, found=[config.s_fractal_size]
+        )
 
 
 def _check_layout(call: Call, tile: TileType) -> None:
@@ -45,7 +47,7 @@ def _check_layout(call: Call, tile: TileType) -> None:
             f"a {line} of {count} {tile.element_dtype} takes {count * size} bytes, not a multiple of {_BLOCK_BYTES}; "
             f"make it {count + -count % per_block} long, and give the part in use as `valid_shape`"
         )
-        call.require(count % per_block == 0, "shape", message, "tile-alignment")
+        call.require(count % per_block == 0, "shape", message, "tile-alignment", found=[count])
         return
     by_rows = config.s_layout is SLayout.ROW_MAJOR
     blocks = (_BOX_SIDE, per_block) if by_rows else (per_block, _BOX_SIDE)
@@ -53,7 +55,8 @@ def _check_layout(call: Call, tile: TileType) -> None:
     height, width = boxes[config.s_fractal_size]
     any_height = tile.memory_space is MemorySpace.UB or config.s_fractal_size == 32 or rows == 1
     message = f"{rows}x{columns} does not divide into this layout's boxes of {height}x{width}"
-    call.require(columns % width == 0 and (any_height or rows % height == 0), "shape", message, "tile-alignment")
+    holds = columns % width == 0 and (any_height or rows % height == 0)
+    call.require(holds, "shape", message, "tile-alignment", expected=[height, width], found=[rows, columns])
 
 
 def _tile(call: Call) -> Operand:

@@ -97,7 +97,8 @@ def _check_quantization(call: Call) -> None:
         _check_scale(call, "pre_quant", mode, scale, "a pointer" if mode.endswith("_vec") else "a scalar")
         (sources, targets), source, target = _QUANTIZATIONS[mode], element_of(call, "src"), element_of(call, "dst")
         message = f'"{mode}" converts {sources} to {targets}, not {source} to {target}'
-        call.require(source in sources.members and target in targets.members, "pre_quant", message, "conversion")
+        holds = source in sources.members and target in targets.members
+        call.require(holds, "pre_quant", message, "conversion", expected=(sources | targets).ordered)
 
 
 def _check_activation(call: Call) -> None:
@@ -113,7 +114,7 @@ def _check_activation(call: Call) -> None:
 def _check_layout(call: Call) -> None:
     mode, stride = _layout(call)
     call.require(not call["loop3"] or mode in ("nz2nd", "nz2dn"), "loop3", "`loop3` needs the layout nz2nd or nz2dn")
-    call.require(mode != "nz2nz" or element_of(call, "dst") is f32, "layout", "nz2nz writes only f32")
+    call.require(mode != "nz2nz" or element_of(call, "dst") is f32, "layout", "nz2nz writes only f32", expected=[f32])
     holds = mode != "nz2dn" or not call["unit_flag"] or number_of(stride) == 1
     call.require(holds, "layout", "with a unit flag, the stride of nz2dn is the constant 1")
 

@@ -60,7 +60,7 @@ class Pointer(Kind):
         if isinstance(operand, TileSlice) and operand.single and not self.takes_element:
             raise Refusal("tile-index", NOT_AN_ELEMENT, parameter=call.parameter)
         if self.space and holder.type.memory_space not in (self.space, None):
-            raise call.expected("memory-space", self.expected(call), describe(holder))
+            raise call.expected("memory-space", self.expected(call), describe(holder), expected=[self.space])
         call.bind(self.element, holder.type.element_dtype, holder, "buffer" if len(self.holders) > 1 else self.noun)
         return operand
 

@@ -72,7 +72,9 @@ class Choice(Kind):
             return word
         nearest = [word] if word in self.words else nearest_names(word, self.words)
         words = {call.parameter: nearest[0]} if len(nearest) == 1 and not isinstance(operand, Option) else None
-        raise call.expected("invalid-option", self.expected(call), describe(operand), words=words)
+        raise call.expected(
+            "invalid-option", self.expected(call), describe(operand), expected=self.words, suggested_options=words
+        )
 
     def lower(self, accepted: str | None, call: Call) -> Sequence[OperandGroup]:
         if accepted is not None:

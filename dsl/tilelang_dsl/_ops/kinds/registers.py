@@ -71,7 +71,7 @@ class Mask(Kind):
             lanes = next((f" (the lanes are {dtype})" for dtype, _, _ in call.elements.values()), "")
             related = (Related("the mask comes from here", operand.span),) if operand.name else ()
             raise call.expected(
-                "mask-width", describe_type(wanted) + lanes, describe(operand), related=related, wanted=wanted
+                "mask-width", describe_type(wanted) + lanes, describe(operand), related=related, expected_type=wanted
             )
         return operand
 

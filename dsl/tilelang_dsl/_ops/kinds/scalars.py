@@ -99,7 +99,7 @@ class Integer(Kind):
         if self.within and number is not None and int(number) not in self.within:
             lowest, highest = self.within[0], self.within[-1]
             bounds = f"at least {lowest}" if self.within.stop == UNBOUNDED else f"{lowest} to {highest}"
-            raise call.expected("instruction-rule", bounds, str(number))
+            raise call.expected("instruction-rule", bounds, str(number), expected=[lowest, highest], found=[number])
         if self.dtype is INDEX:
             spaces = [getattr(getattr(it, "type", None), "memory_space", None) for it in call.arguments.values()]
             return to_index(call.emitter, operand, call.span, on_chip=MemorySpace.GM not in spaces)

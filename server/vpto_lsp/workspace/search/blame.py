@@ -6,7 +6,7 @@ from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from tilelang_dsl._diagnostics.model import Diagnostic
-from vpto_lsp.workspace.search.clues import Clues, options_of, words_of
+from vpto_lsp.workspace.search.clues import Clues, options_of, word_for
 from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Knob, Knobs, fields_of, without
 from vpto_lsp.workspace.search.runner import Runner, Steps
 from vpto_lsp.workspace.search.trials import Trial, fault_of
@@ -64,7 +64,7 @@ def _blame(runner: Runner, trial: Trial, doubt: Diagnostic, free: Knobs) -> Step
 
 
 def _clues(runner: Runner, trial: Trial, doubt: Diagnostic, kinds: Set[str]) -> Clues:
-    clues = Clues(words_of(doubt.message))
+    clues = Clues({word_for(fact) for fact in (*doubt.expected, *doubt.found)})
     if not trial.is_native(doubt):
         if "attribute" in kinds and (call := trial.call_at(doubt)):
             clues.add_all(options_of(call.call))

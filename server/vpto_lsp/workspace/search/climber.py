@@ -76,8 +76,8 @@ class Climber:
                 if not native or candidate.reaches(doubt.span, native=True):
                     return candidate
             elif fault_of(following) == fault_of(doubt) and (native or _differ_only_in_size(trial, candidate)):
-                # Words that change with the size show that some other size may do.
-                if following.message != doubt.message and candidate.instance.dtypes == trial.instance.dtypes:
+                # Numbers that change with the size show that some other size may do.
+                if following.found != doubt.found and candidate.instance.dtypes == trial.instance.dtypes:
                     self._outcome.undecided.add(fault_of(doubt))
             elif candidate.progress(following) == mark and following.code not in heard:
                 # Another complaint at the same place may be a step forward, and it has clues of its own.

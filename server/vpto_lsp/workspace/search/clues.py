@@ -1,4 +1,4 @@
-"""Hints at which guess to try next, from a message, a condition or what a constraint compared.
+"""Hints at which guess to try next, from a diagnostic, a condition or what a constraint compared.
 
 Clues only add and order candidates. Whether one is right is always decided by running it.
 """
@@ -6,7 +6,6 @@ Clues only add and order candidates. Whether one is right is always decided by r
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -64,11 +63,11 @@ class Clues:
     def names(self, value: object) -> bool:
         if isinstance(value, tuple):
             return any(map(self.names, value))
-        return str(getattr(value, "name", value)).lower() in self.words
+        return word_for(value) in self.words
 
 
-def words_of(message: str) -> set[str]:
-    return set(re.findall(r"\w+", message.lower()))
+def word_for(value: object) -> str:
+    return str(getattr(value, "name", value)).lower()
 
 
 def options_of(call: Call) -> Iterator[str]:
