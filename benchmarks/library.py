@@ -26,7 +26,7 @@ TILE = {"kind": "tile", "dtype": "f32", "shape": [16, 64], "valid_shape": [16, 6
 
 
 def find_instances(folder: Path) -> Plan:
-    from tilelang_dsl._declarations.instances import write_instance
+    from vpto_frontend.definitions.instances import write_instance
     from vpto_lsp.workspace.state import Workspace
 
     workspace, plan = Workspace(), {}

@@ -17,7 +17,7 @@ from typing import Any
 
 from editor import LOOP, SECONDS_BETWEEN_KEYS
 
-from tilelang_dsl._evaluation import Project
+from vpto_frontend.evaluation import Project
 from vpto_lsp.ide import preview
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.workspace import compilation, files

@@ -7,10 +7,10 @@ from pathlib import Path
 import tilelang_dsl as pto
 from ptoas_stand_in import REAL_PTOAS
 from real_ptoas import refusal
-from tilelang_dsl._analysis import analyse
-from tilelang_dsl._declarations.model import Instance
-from tilelang_dsl._evaluation import Project
-from tilelang_dsl._syntax import Files
+from vpto_frontend.analysis import analyse
+from vpto_frontend.definitions.model import Instance
+from vpto_frontend.evaluation import Project
+from vpto_frontend.syntax import Files
 
 PATH = "/nowhere/kernel.py"
 HEAD = "import tilelang_dsl as pto\nGM, UB = pto.MemorySpace.GM, pto.MemorySpace.UB\n"

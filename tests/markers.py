@@ -13,7 +13,7 @@ import re
 import textwrap
 from typing import NamedTuple
 
-from tilelang_dsl._diagnostics.rules import FRAME, IMPORT, example_file
+from vpto_frontend.rules import FRAME, IMPORT, example_file
 from vpto_lsp.cli.excerpts import report_of
 from vpto_lsp.cli.text import render
 from vpto_lsp.workspace.state import Workspace

@@ -3,8 +3,8 @@
 import ast
 from textwrap import dedent
 
-from tilelang_dsl._declarations.model import KernelDefinition, Namespace, Procedure
-from tilelang_dsl._evaluation import Function, Project
+from vpto_frontend.definitions.model import KernelDefinition, Namespace, Procedure
+from vpto_frontend.evaluation import Function, Project
 
 IMPORT = "import tilelang_dsl as pto\n"
 

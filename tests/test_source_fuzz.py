@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import tilelang_dsl as pto
 from fuzzing import fuzz
-from tilelang_dsl._diagnostics.rules import RULES, example_file
-from tilelang_dsl._ops import OPS
-from tilelang_dsl._syntax import Document
+from vpto_frontend.ops import OPS
+from vpto_frontend.rules import RULES, example_file
+from vpto_frontend.syntax import Document
 from vpto_lowering.authoring.text import write_text
 from vpto_lsp.workspace.state import Workspace
 from vpto_native.pipeline import parse

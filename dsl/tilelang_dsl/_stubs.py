@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import tilelang_dsl
-from tilelang_dsl._declarations.model import MISSING
 from tilelang_dsl._exports import EXPORTS
-from tilelang_dsl._language.annotations import AlignType, MaskType
-from tilelang_dsl._language.dtypes import INDEX, ScalarType, WildcardType
-from tilelang_dsl._ops import OPS
-from tilelang_dsl._ops.kinds import memory, options, registers, scalars
-from tilelang_dsl._ops.schema import Form, Kind, Op, Param
+from vpto_frontend.definitions import MISSING
+from vpto_frontend.language import INDEX, AlignType, MaskType, ScalarType, WildcardType
+from vpto_frontend.ops import OPS, Form, Kind, Op, Param, memory, options, registers, scalars
+from vpto_frontend.prelude import PREDICATES, VALUES
 
 STUB = Path(__file__).with_name("__init__.pyi")
 
@@ -30,7 +28,7 @@ from contextlib import AbstractContextManager
 from typing import Any, overload
 
 from tilelang_dsl import _values as _v
-from tilelang_dsl._library.decorators import Function, Templates
+from tilelang_dsl._decorators import Function, Templates
 """
 # These may stand as annotations, so each is a class to a type checker.
 _CLASSES = {ScalarType: "Scalar", WildcardType: "AnyScalar", MaskType: "Mask", AlignType: "Align"}
@@ -87,15 +85,16 @@ _KINDS: dict[type[Kind], tuple[_Spelling, _Spelling]] = {
 
 def stub() -> str:
     definitions = [*_decorators(), *_tile(), "def TypeVar(name: str) -> Any: ..."]
-    definitions += [line for op in OPS.values() if op.name not in EXPORTS for line in _function(op)]
+    definitions += [line for op in OPS.values() if op.name not in VALUES for line in _function(op)]
     imports, aliases = [], []
-    for name, module in EXPORTS.items():
+    homes = {name: "vpto_frontend.definitions" if name in PREDICATES else "vpto_frontend.language" for name in VALUES}
+    for name, module in (homes | EXPORTS).items():
         value = getattr(tilelang_dsl, name)
         if cls := _CLASSES.get(MaskType if name == "AnyMask" else type(value)):
             aliases.append(f"{name} = _v.{cls}")
         elif name not in ("vkernel", "ckernel", "Tile", "TypeVar"):
             imports.append(f"from {'tilelang_dsl._values' if name in _RESTATED else module} import {name} as {name}")
-    return "\n".join([_HEAD, *imports, "", f"__all__ = {sorted(EXPORTS)}", *aliases, *definitions, ""])
+    return "\n".join([_HEAD, *imports, "", f"__all__ = {sorted(tilelang_dsl.__all__)}", *aliases, *definitions, ""])
 
 
 def _decorators() -> Iterator[str]:

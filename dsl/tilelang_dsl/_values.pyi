@@ -6,13 +6,13 @@ metaclass is the real class of the object. Widths and element types are left to 
 
 from typing import Any, ClassVar, Self, SupportsIndex, TypeAlias
 
-from tilelang_dsl._language import annotations, dtypes, tiles
-from tilelang_dsl._language.enums import BLayout, CompactMode, MemorySpace, SLayout
+from vpto_frontend import language
+from vpto_frontend.language import BLayout, CompactMode, MemorySpace, SLayout
 
-class _ScalarType(dtypes.ScalarType, type): ...  # type: ignore[misc]
-class _WildcardType(dtypes.WildcardType, type): ...
-class _MaskType(annotations.MaskType, type): ...
-class _AlignType(annotations.AlignType, type): ...
+class _ScalarType(language.ScalarType, type): ...  # type: ignore[misc]
+class _WildcardType(language.WildcardType, type): ...
+class _MaskType(language.MaskType, type): ...
+class _AlignType(language.AlignType, type): ...
 
 class _Number:
     def __index__(self) -> int: ...
@@ -64,12 +64,12 @@ class Vector:
 
     element_type: type[Scalar]
 
-    def astype(self, to_type: dtypes.ScalarType) -> Vector: ...
+    def astype(self, to_type: language.ScalarType) -> Vector: ...
 
 class Mask(metaclass=_MaskType):
     """Which lanes are active."""
 
-    def astype(self, to_type: annotations.MaskType) -> Mask: ...
+    def astype(self, to_type: language.MaskType) -> Mask: ...
 
 class Align(metaclass=_AlignType):
     """The state that links the steps of an unaligned load or store."""
@@ -83,7 +83,7 @@ class Pointer:
 class TileSlice:
     """A place in a tile, as in `tile[row, column:]`."""
 
-class PadValue(tiles.PadValue):
+class PadValue(language.PadValue):
     """What fills a tile outside its valid shape. A tile's own knows its element type."""
 
     NULL: ClassVar[PadValue]
@@ -91,7 +91,7 @@ class PadValue(tiles.PadValue):
     MAX: ClassVar[PadValue]
     MIN: ClassVar[PadValue]
 
-    def eval(self, dtype: dtypes.ScalarType = ...) -> Any: ...
+    def eval(self, dtype: language.ScalarType = ...) -> Any: ...
 
 class TileSettings:
     b_layout: BLayout
@@ -123,7 +123,7 @@ class TensorView(_Tensor):
 
     strides: tuple[int, ...]
     # In a constraint only.
-    config: tiles.ViewConfig
+    config: language.ViewConfig
 
     def __getitem__(self, index: slice | tuple[slice, ...], /) -> PartitionTensorView: ...
 

@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     def expand() -> str:
         from tilelang_dsl._expansion.folder import TemplateFolder
-        from tilelang_dsl._expansion.requests import read_request
+        from vpto_frontend.definitions import read_request
 
         request = read_request(options.target, options.op, _operand_specs(options), options.context_attrs)
         return TemplateFolder(options.template_dir).expand(request)

@@ -1,38 +1,49 @@
-"""The built-in backends, as the library's registry names them."""
+"""What `tilelang_dsl` calls to lower, parse and print a kernel. Only `lower_to_text` works without MLIR."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
-from tilelang_dsl._library.backends import LoweringResult, PybindBackend, TextBackend, analysed
-from tilelang_dsl._library.errors import def_line, raise_errors
+from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.definitions import def_line
+from vpto_frontend.diagnostics import Diagnostic, Related, Span, raise_errors
 from vpto_lowering.authoring.header import header
 
 if TYPE_CHECKING:
-    from tilelang_dsl._semantic.kernel import SemanticKernel
+    from vpto_native import ir, pipeline
+
+
+def lower_to_text(kernel: SemanticKernel) -> str:
+    from vpto_lowering.authoring.text import write_text
+
+    return header(kernel) + write_text(kernel)
+
+
+def lower_to_module(kernel: SemanticKernel) -> tuple[str, ir.Module]:
+    """A verified module, after its text."""
+    from vpto_lowering.authoring.pybind import build_module
     from vpto_native import pipeline
 
-
-class TextAuthoringBackend(TextBackend):
-    def lower(self, kernel: SemanticKernel) -> LoweringResult:
-        from vpto_lowering.authoring.text import write_text
-
-        kernel = analysed(kernel)
-        return LoweringResult(header(kernel) + write_text(kernel))
+    module = build_module(kernel)
+    raise_errors(_from_native(error, def_line(kernel.definition.source)) for error in pipeline.verify(module))
+    return header(kernel) + print_module(module), module
 
 
-class PybindingAuthoringBackend(PybindBackend):
-    def lower(self, kernel: SemanticKernel) -> LoweringResult:
-        from vpto_lowering.authoring.pybind import build_module
-        from vpto_native import pipeline
+def parse_module(text: str, context: ir.Context | None = None) -> ir.Module:
+    """A verified module, or else a ValueError."""
+    from vpto_native import ir, pipeline
 
-        kernel = analysed(kernel)
-        module = build_module(kernel)
-        raise_errors(_from_native(fault, def_line(kernel.definition.source)) for fault in pipeline.verify(module))
-        return LoweringResult(header(kernel) + pipeline.render(module).text, module)
+    module = pipeline.parse(text)
+    # The first parse gives the errors, so that they are the same with a context as without.
+    return module if context is None else ir.Module.parse(text, context)
 
 
-def _from_native(fault: pipeline.Diagnostic, otherwise: Span) -> Diagnostic:
-    related = tuple(Related(note.message, Span(*note.range)) for note in fault.notes if note.range)
-    return Diagnostic(fault.code, fault.message, Span(*fault.range or otherwise), fault.severity, related)
+def print_module(module: ir.Module, *, generic: bool = False) -> str:
+    from vpto_native import pipeline
+
+    return pipeline.render(module, generic=generic).text
+
+
+def _from_native(error: pipeline.Diagnostic, default_span: Span) -> Diagnostic:
+    related = tuple(Related(note.message, Span(*note.range)) for note in error.notes if note.range)
+    return Diagnostic(error.code, error.message, Span(*error.range or default_span), error.severity, related)

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 import tilelang_dsl as pto
-from tilelang_dsl._library.backends import BACKENDS
+from tilelang_dsl._backends import BACKENDS
 
 PLUG_IN = """
 import tilelang_dsl as pto

@@ -5,17 +5,19 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import replace
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec
 from types import ModuleType
 
 # Imported before the folder joins `sys.path`, where its files could hide the standard modules that these use.
-import tilelang_dsl._library.decorators  # noqa: F401
-from tilelang_dsl._expansion.requests import Request
+import tilelang_dsl._decorators  # noqa: F401
+from tilelang_dsl._descriptors import VKernelDescriptor
 from tilelang_dsl._expansion.scan import may_declare, outline
-from tilelang_dsl._library.descriptors import VKernelDescriptor
+from tilelang_dsl._selection import implementing, rank, winner
+from vpto_frontend.definitions import Request
 
 # ruff: noqa: PTH100, PTH118, PTH120, PTH123, PTH116, PTH112 (importing pathlib would slow every request)
 
@@ -40,7 +42,7 @@ class TemplateFolder:
             names = may_declare(self._outlines, request.op)
             # One kernel may be imported into several files.
             kernels = {id(kernel): kernel for name in names for kernel in self._kernels_of(name)}
-            return request.select(kernels.values()).mlir_text()
+            return _select(request, kernels.values()).mlir_text()
 
     def is_current(self) -> bool:
         """Whether the folder has the same templates, and they and the modules that they import are unchanged."""
@@ -102,6 +104,20 @@ class TemplateFolder:
                 if file in self._stamps or file.startswith(tuple(os.path.join(root, top) for root in roots)):
                     self._modules.add(name)
                     self._stamps.setdefault(file, _stamp(file))
+
+
+def _select(request: Request, kernels: Iterable[VKernelDescriptor]) -> VKernelDescriptor:
+    """The kernel that implements the request, specialized for its operands."""
+    candidates = implementing(kernels, request.target, request.op)
+    bound = [
+        replace(kernel, instance=replace(instance, op=op))
+        for kernel, op in candidates
+        if (instance := request.instance(kernel.definition))
+    ]
+    if candidates and not bound:
+        kinds = ", ".join(operand.kind for operand in request.operands)
+        raise LookupError(f"no kernel of {request.op} takes ({kinds})")
+    return winner(rank(bound), request.target, request.op, tuple(operand.dtype for operand in request.operands))
 
 
 def _templates(folder: str) -> dict[str, str]:

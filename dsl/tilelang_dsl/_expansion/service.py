@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tilelang_dsl._expansion.command import FAILURES
 from tilelang_dsl._expansion.folder import TemplateFolder
-from tilelang_dsl._expansion.requests import read_request
+from vpto_frontend.definitions import read_request
 
 
 class Service:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tilelang_dsl._semantic.kernel import SemanticKernel
+from vpto_frontend.analysis import SemanticKernel
 
 
 def header(kernel: SemanticKernel) -> str:

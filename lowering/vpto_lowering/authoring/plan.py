@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._language.dtypes import ScalarType
-from tilelang_dsl._semantic.nodes import Attribute
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir import Attribute
+from vpto_frontend.language import ScalarType
 
 
 class Ssa:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._language.dtypes import is_float
-from tilelang_dsl._semantic.kernel import SemanticKernel
-from tilelang_dsl._semantic.nodes import Attribute, Keyword
+from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir import Attribute, Keyword
+from vpto_frontend.language import is_float
 from vpto_lowering.authoring.plan import Block, Function, Number, Operation, Ssa, flatten
 from vpto_lowering.authoring.spelling import spell_keyword
 from vpto_lowering.authoring.walk import plan_module

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._language.dtypes import (
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir import Binary, Convert, Value
+from vpto_frontend.language import (
     INDEX,
     ScalarType,
     bit_width,
@@ -17,8 +18,6 @@ from tilelang_dsl._language.dtypes import (
     is_unsigned,
     signless,
 )
-from tilelang_dsl._semantic.nodes import Binary, Convert
-from tilelang_dsl._semantic.values import Value
 from vpto_lowering.authoring.plan import Ssa
 
 _FLOAT, _SIGNED, _UNSIGNED = range(3)

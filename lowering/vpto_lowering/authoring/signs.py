@@ -4,9 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tilelang_dsl._language.dtypes import INDEX, ScalarType, bit_width, is_unsigned
-from tilelang_dsl._semantic.nodes import Binary, Branch, Convert, Function, Instruction, Invoke, Loop, Scope, walk
-from tilelang_dsl._semantic.values import Value, number_of
+from vpto_frontend.hir import (
+    Binary,
+    Branch,
+    Convert,
+    Function,
+    Instruction,
+    Invoke,
+    Loop,
+    Scope,
+    Value,
+    number_of,
+    walk,
+)
+from vpto_frontend.language import INDEX, ScalarType, bit_width, is_unsigned
 
 _SIZES = ("tile_valid_rows", "tile_valid_cols", "get_tensor_view_dim", "get_tensor_view_stride")
 # These give no negative result from operands that are not negative.

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from tilelang_dsl._language.annotations import MaskType, PointerType, VectorType, VRegType
-from tilelang_dsl._language.dtypes import ScalarType
-from tilelang_dsl._language.enums import CompactMode, MemorySpace
-from tilelang_dsl._semantic.nodes import Keyword
-from tilelang_dsl._semantic.types import BufferType, TileType, Type, ViewType, dimensions
+from vpto_frontend.hir import BufferType, Keyword, TileType, Type, ViewType, dimensions
+from vpto_frontend.language import CompactMode, MaskType, MemorySpace, PointerType, ScalarType, VectorType, VRegType
 
 _ELEMENTS = {
     "hif8": "!pto.hif8",

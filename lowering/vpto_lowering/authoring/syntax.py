@@ -7,9 +7,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tilelang_dsl._language.dtypes import bit_width, i1, is_float
-from tilelang_dsl._language.numbers import float_bits, round_float
-from tilelang_dsl._semantic.nodes import Attribute, Keyword
+from vpto_frontend.hir import Attribute, Keyword
+from vpto_frontend.language import bit_width, float_bits, i1, is_float, round_float
 from vpto_lowering.authoring.plan import Group, Number, Operation, Ssa, flatten
 from vpto_lowering.authoring.spelling import quoted, spell_keyword
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from tilelang_dsl._semantic.kernel import SemanticKernel
+from vpto_frontend.analysis import SemanticKernel
 from vpto_lowering.authoring.plan import Block, Function, Number, Operation, Ssa, flatten
 from vpto_lowering.authoring.spelling import quoted
 from vpto_lowering.authoring.syntax import dictionary, rule_for, symbol, types, values

@@ -6,27 +6,25 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._language.dtypes import INDEX, ScalarType, i1, is_float, signless
-from tilelang_dsl._language.numbers import wrap
-from tilelang_dsl._semantic import nodes
-from tilelang_dsl._semantic.kernel import SemanticKernel
-from tilelang_dsl._semantic.types import BufferType, TileType
-from tilelang_dsl._semantic.values import Constant, Value
+from vpto_frontend import hir
+from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir import BufferType, Constant, TileType, Value
+from vpto_frontend.language import INDEX, ScalarType, i1, is_float, signless, wrap
 from vpto_lowering.authoring import scalars
 from vpto_lowering.authoring.plan import Block, Function, Group, Module, Number, Operation, Ssa
 from vpto_lowering.authoring.signs import Signs
 from vpto_lowering.authoring.spelling import spell
 
 CAST = "builtin.unrealized_conversion_cast"
-_NONE: Mapping[str, nodes.Attribute] = {}
+_NONE: Mapping[str, hir.Attribute] = {}
 
 
 def plan_module(kernel: SemanticKernel) -> Module:
     if kernel.entry is None:
         raise ValueError(f"{kernel.definition.name!r} has no IR, since its instance leaves a parameter's type open")
     walk = _Walk((kernel.entry, *kernel.procedures))
-    kind = nodes.Keyword("kernel_kind", kernel.definition.unit)
+    kind = hir.Keyword("kernel_kind", kernel.definition.unit)
     functions = []
     for function in walk.functions:
         private = function is not kernel.entry
@@ -39,7 +37,7 @@ def plan_module(kernel: SemanticKernel) -> Module:
 
 
 class _Walk:
-    def __init__(self, functions: Sequence[nodes.Function]) -> None:
+    def __init__(self, functions: Sequence[hir.Function]) -> None:
         self.functions = functions
         self.values: dict[Value, Ssa] = {}
         # For a signed or unsigned integer that arithmetic made: the same bits with no sign.
@@ -57,7 +55,7 @@ class _Walk:
     def is_natural(self, value: Value) -> bool:
         return self.signs.is_natural(value)
 
-    def isolated(self, region: nodes.Region, span: Span, terminator: str | None) -> Block:
+    def isolated(self, region: hir.Region, span: Span, terminator: str | None) -> Block:
         outer = self.parameters, self.preamble, self.hoisted
         self.parameters, self.preamble, self.hoisted = region.parameters, [], {}
         arguments, operations = self.block(region, span, terminator)
@@ -65,7 +63,7 @@ class _Walk:
         self.parameters, self.preamble, self.hoisted = outer
         return block
 
-    def block(self, region: nodes.Region, span: Span, terminator: str | None) -> Block:
+    def block(self, region: hir.Region, span: Span, terminator: str | None) -> Block:
         outer, self.operations = self.operations, []
         arguments = self.define(region.parameters)
         for node in region.nodes:
@@ -120,7 +118,7 @@ class _Walk:
         name: str,
         operands: Sequence[Group],
         type_: str,
-        attributes: Mapping[str, nodes.Attribute] = _NONE,
+        attributes: Mapping[str, hir.Attribute] = _NONE,
     ) -> Ssa:
         result = Ssa(type_)
         self.operations.append(Operation(span, name, operands, attributes, [result]))
@@ -129,15 +127,15 @@ class _Walk:
     def arith(self, span: Span, name: str, dtype: ScalarType, *operands: Ssa, predicate: str = "") -> Ssa:
         return self.emit(span, f"arith.{name}", operands, dtype.name, {"predicate": predicate} if predicate else _NONE)
 
-    def scalar(self, node: nodes.Binary | nodes.Convert) -> None:
-        bits = scalars.compute(self, node) if isinstance(node, nodes.Binary) else scalars.convert(self, node)
+    def scalar(self, node: hir.Binary | hir.Convert) -> None:
+        bits = scalars.compute(self, node) if isinstance(node, hir.Binary) else scalars.convert(self, node)
         result, type_ = bits, spell(node.result.type)
         if bits.type != type_:
             self.bare_bits[node.result], result = bits, self.emit(node.span, CAST, [(bits,)], type_)
         result.hint = result.hint or node.result.name
         self.values[node.result] = result
 
-    def instruction(self, node: nodes.Instruction) -> None:
+    def instruction(self, node: hir.Instruction) -> None:
         span = node.span
         operands: list[Group] = [
             self.use(group, span) if isinstance(group, Value) else None if group is None else self.uses(group, span)
@@ -147,7 +145,7 @@ class _Walk:
             Operation(span, f"pto.{node.name}", operands, node.attributes, self.define(node.results))
         )
 
-    def window(self, node: nodes.Window) -> None:
+    def window(self, node: hir.Window) -> None:
         span, tile = node.span, node.tile.type
         assert isinstance(tile, TileType)
         assert tile.shape is not None
@@ -164,16 +162,16 @@ class _Walk:
         operands: list[Group] = [memory, (row, column), (one, rest), (one, one)]
         self.operations.append(Operation(span, "memref.subview", operands, _NONE, self.define([node.result])))
 
-    def hole(self, node: nodes.Hole) -> None:
+    def hole(self, node: hir.Hole) -> None:
         self.operations.append(Operation(node.span, CAST, [()], _NONE, self.define([node.result])))
 
-    def loop(self, node: nodes.Loop) -> None:
+    def loop(self, node: hir.Loop) -> None:
         span = node.span
         operands: list[Group] = [*self.uses(node.bounds, span), self.uses(node.initial, span)]
         body = self.block(node.body, span, "scf.yield")
         self.operations.append(Operation(span, "scf.for", operands, _NONE, self.define(node.results), [body]))
 
-    def branch(self, node: nodes.Branch) -> None:
+    def branch(self, node: hir.Branch) -> None:
         span, condition = node.span, self.use(node.condition, node.span)
         then = self.block(node.then, span, "scf.yield")
         otherwise = self.block(node.otherwise, span, "scf.yield") if node.otherwise.nodes or node.results else None
@@ -181,7 +179,7 @@ class _Walk:
             Operation(span, "scf.if", [condition], _NONE, self.define(node.results), [then, otherwise])
         )
 
-    def scope(self, node: nodes.Scope) -> None:
+    def scope(self, node: hir.Scope) -> None:
         span = node.span
         if node.captures is None:
             self.operations.append(Operation(span, "pto.vecscope", (), _NONE, (), [self.block(node.body, span, None)]))
@@ -189,19 +187,19 @@ class _Walk:
         captures, body = self.uses(node.captures, span), self.isolated(node.body, span, None)
         self.operations.append(Operation(span, "pto.strict_vecscope", [captures], _NONE, (), [body]))
 
-    def invoke(self, node: nodes.Invoke) -> None:
+    def invoke(self, node: hir.Invoke) -> None:
         arguments, callee = self.uses(node.arguments, node.span), {"callee": node.callee.symbol}
         self.operations.append(Operation(node.span, "func.call", [arguments], callee, self.define(node.results)))
 
 
 _RULES: dict[type, Callable[[_Walk, Any], None]] = {
-    nodes.Instruction: _Walk.instruction,
-    nodes.Binary: _Walk.scalar,
-    nodes.Convert: _Walk.scalar,
-    nodes.Window: _Walk.window,
-    nodes.Hole: _Walk.hole,
-    nodes.Loop: _Walk.loop,
-    nodes.Branch: _Walk.branch,
-    nodes.Scope: _Walk.scope,
-    nodes.Invoke: _Walk.invoke,
+    hir.Instruction: _Walk.instruction,
+    hir.Binary: _Walk.scalar,
+    hir.Convert: _Walk.scalar,
+    hir.Window: _Walk.window,
+    hir.Hole: _Walk.hole,
+    hir.Loop: _Walk.loop,
+    hir.Branch: _Walk.branch,
+    hir.Scope: _Walk.scope,
+    hir.Invoke: _Walk.invoke,
 }

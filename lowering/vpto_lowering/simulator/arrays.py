@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tilelang_dsl._diagnostics.model import Related
+from vpto_frontend.diagnostics import Related
 from vpto_lowering.simulator.core import Core
 from vpto_lowering.simulator.findings import UNWRITTEN
 from vpto_lowering.simulator.formats import (

@@ -6,7 +6,7 @@ row. So such a byte or lane only carries an *origin*: the number of a finding th
 
 from __future__ import annotations
 
-from tilelang_dsl._diagnostics.model import Diagnostic, Related, Severity
+from vpto_frontend.diagnostics import Diagnostic, Related, Severity
 from vpto_lowering.simulator.program import Op
 
 # 0 is the origin of a good value. Where origins meet the greater stays, so errors are numbered above warnings.

@@ -7,12 +7,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from tilelang_dsl._declarations.constraints import check_constraints
-from tilelang_dsl._declarations.instances import InstanceError, tile_specialization
-from tilelang_dsl._declarations.model import Instance, KernelDefinition, OperandType, Parameter
-from tilelang_dsl._declarations.signatures import Signature, choices, fits, spell, usable_signatures
-from tilelang_dsl._language.enums import MemorySpace
-from tilelang_dsl._language.tiles import TileSpecialization
+from vpto_frontend.definitions import (
+    Instance,
+    InstanceError,
+    KernelDefinition,
+    OperandType,
+    Parameter,
+    Signature,
+    check_constraints,
+    choices,
+    fits,
+    spell,
+    tile_specialization,
+    usable_signatures,
+)
+from vpto_frontend.language import MemorySpace, TileSpecialization
 from vpto_lowering.simulator.formats import DTYPES, is_integer
 from vpto_lowering.simulator.fractals import round_up
 from vpto_lowering.simulator.memory import BLOCK

@@ -5,19 +5,27 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from tilelang_dsl._declarations.instances import InstanceError, read_instance, stated_arguments
-from tilelang_dsl._declarations.model import Instance, KernelDefinition
-from tilelang_dsl._library.errors import KernelError
+from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, read_instance, stated_arguments
+from vpto_frontend.diagnostics import KernelError
 from vpto_lowering.authoring.pybind import build_module
 from vpto_lowering.simulator.instances import instance_for, is_refused, paddings
 from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.running import Options, Run, run_module
 
 if TYPE_CHECKING:
-    from tilelang_dsl._library.descriptors import VKernelDescriptor
-    from tilelang_dsl._semantic.kernel import SemanticKernel
+    from vpto_frontend.analysis import SemanticKernel
+
+
+class Descriptor(Protocol):
+    """What `simulate` needs of a `tilelang_dsl.VKernelDescriptor`."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    definition: KernelDefinition
+    instance: Instance
+
+    def semantic_kernel(self) -> SemanticKernel: ...
 
 
 class SimulationError(KernelError):
@@ -65,7 +73,7 @@ def fit_and_run(
     return run_kernel(analyse(roomier), arguments, options, {name: instance.tiles[name].shape for name in padded})
 
 
-def simulate(kernel: VKernelDescriptor, keywords: Mapping[str, Any]) -> Run:
+def simulate(kernel: Descriptor, keywords: Mapping[str, Any]) -> Run:
     """What `kernel.simulate` does. A keyword that names no parameter may be an option, or `op`."""
     definition, stated, arguments = kernel.definition, kernel.instance, dict(keywords)
     spare = arguments.keys() - {parameter.name for parameter in definition.parameters}
@@ -74,7 +82,7 @@ def simulate(kernel: VKernelDescriptor, keywords: Mapping[str, Any]) -> Run:
         stated = replace(stated, op=_op(definition, arguments.pop("op")))
 
     def analyse(instance: Instance) -> SemanticKernel:
-        _require_complete(kernel, instance)
+        _require_complete(definition, instance)
         return replace(kernel, instance=instance).semantic_kernel()
 
     run = fit_and_run(definition, stated, arguments, options, analyse)
@@ -90,9 +98,10 @@ def _op(definition: KernelDefinition, name: object) -> str | None:
         raise ArgumentError(str(error)) from None
 
 
-def _require_complete(kernel: VKernelDescriptor, instance: Instance) -> None:
+def _require_complete(definition: KernelDefinition, instance: Instance) -> None:
     if instance.op is None:
-        raise ArgumentError(f"`{kernel.name}` serves several ops; pass one as `op`: {', '.join(kernel.match_ops)}")
-    for each in kernel.definition.parameters:
+        ops = ", ".join(definition.ops or ())
+        raise ArgumentError(f"`{definition.name}` serves several ops; pass one as `op`: {ops}")
+    for each in definition.parameters:
         if each.kind == "tile" and each.name not in instance.tiles:
             raise ArgumentError(f"nothing gives the shape of `{each.name}`: pass an array for it, or call `specialize`")

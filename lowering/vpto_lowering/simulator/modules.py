@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
+from vpto_frontend.diagnostics import Diagnostic, Related, Span
 from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.program import NOWHERE, Program, functions_in, name_of, read_program
 from vpto_native import ir, pipeline

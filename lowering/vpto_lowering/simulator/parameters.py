@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tilelang_dsl._diagnostics.spelling import nearest_names
+from vpto_frontend.diagnostics import nearest_names
 from vpto_lowering.simulator.formats import DTYPES, ENCODED, Array, array_dtype
 from vpto_lowering.simulator.fractals import FRACTAL_ROWS, ceil_div
 from vpto_lowering.simulator.memory import BLOCK

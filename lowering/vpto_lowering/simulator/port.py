@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from tilelang_dsl._diagnostics.model import Related, Severity
-from tilelang_dsl._language.dtypes import VREG_BYTES
+from vpto_frontend.diagnostics import Related, Severity
+from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.core import Core
 from vpto_lowering.simulator.findings import FIRST_ERROR, UNWRITTEN, Fault, diagnostic
 from vpto_lowering.simulator.formats import Array

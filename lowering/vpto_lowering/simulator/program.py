@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._language.dtypes import VREG_BYTES
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.formats import DTYPES
 from vpto_native import ir
 from vpto_native.pipeline import source_ranges

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tilelang_dsl._diagnostics.model import Diagnostic
+from vpto_frontend.diagnostics import Diagnostic
 from vpto_lowering.simulator.arguments import bind
 from vpto_lowering.simulator.arrays import BoundArray
 from vpto_lowering.simulator.core import Core, Place

@@ -12,9 +12,16 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from tilelang_dsl._registry import TARGETS, RegistryError
-from tilelang_dsl.targets import Message, Options, Refused, Target, TargetError
+from vpto_frontend.registry import Registry, RegistryError
+from vpto_frontend.targets import Message, Options, Refused, Target, TargetError
 from vpto_lowering.targets.files import Cache
+
+TARGETS: Registry[Target] = Registry(
+    "target",
+    "vpto_lsp.targets",
+    {"ptoas": "vpto_lowering.targets.ptoas:Ptoas", "sim": "vpto_lowering.targets.sim:Sim"},
+    Target,
+)
 
 
 class Artefact(NamedTuple):

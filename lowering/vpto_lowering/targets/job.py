@@ -13,7 +13,7 @@ import threading
 import time
 from typing import Literal, NamedTuple
 
-from tilelang_dsl.targets import Message, Options, Refused, TargetError
+from vpto_frontend.targets import Message, Options, Refused, TargetError
 from vpto_lowering.targets.builder import Builder
 from vpto_lowering.targets.files import Cache
 

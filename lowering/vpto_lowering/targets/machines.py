@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tilelang_dsl._language.dtypes import VREG_BYTES
-from tilelang_dsl.targets import Machine, Memory
+from vpto_frontend.language import VREG_BYTES
+from vpto_frontend.targets import Machine, Memory
 from vpto_native import lowered
 
 A5 = Machine("Ascend A5", {space: Memory(*memory) for space, memory in lowered.A5.memories.items()}, VREG_BYTES)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tilelang_dsl.targets import Options, TargetError
+from vpto_frontend.targets import Options, TargetError
 
 _POLL_SECONDS = 0.05
 # A shell script that wraps a program reports its death by signal N as this plus N.

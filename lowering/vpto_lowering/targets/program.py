@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tilelang_dsl._semantic.kernel import SemanticKernel
-from tilelang_dsl.targets import Machine
+from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.targets import Machine
 from vpto_lowering.authoring.pybind import build_module
 from vpto_lowering.targets.entry import add_entry, lack_of_room
 from vpto_lowering.targets.machines import for_planner

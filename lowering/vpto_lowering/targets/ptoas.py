@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 
-from tilelang_dsl.targets import Message, Options, Refused, Target, TargetError
+from vpto_frontend.targets import Message, Options, Refused, Target, TargetError
 from vpto_lowering.targets.machines import A5
 from vpto_lowering.targets.process import gist, run
 

@@ -5,14 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from tilelang_dsl.targets import Message, Options, Refused, Target
+from vpto_frontend.targets import Message, Options, Refused, Target
 from vpto_lowering.targets.machines import A5
-
-if TYPE_CHECKING:
-    from tilelang_dsl._library.descriptors import VKernelDescriptor
-    from vpto_lowering.simulator import Run
 
 
 class Sim(Target):
@@ -35,8 +30,3 @@ class Sim(Target):
             raise Refused(*messages)
         output.write_bytes(pack_arrays(run.arrays))
         return messages
-
-    def simulate(self, kernel: VKernelDescriptor, arguments: Mapping[str, Any]) -> Run:
-        from vpto_lowering.simulator import simulate
-
-        return simulate(kernel, arguments)

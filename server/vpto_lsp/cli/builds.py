@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from tilelang_dsl._diagnostics.model import Diagnostic
-from tilelang_dsl.targets import Options, Refused, TargetError
+from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.targets import Options, Refused, TargetError
 from vpto_lowering.targets.builder import Artefact, Builder, find_target
 from vpto_lowering.targets.files import Cache
 from vpto_lsp.cli import Failure, choice, text

@@ -13,7 +13,7 @@ from vpto_lsp.cli.excerpts import report_of
 from vpto_lsp.cli.files import existing, valid
 
 if TYPE_CHECKING:
-    from tilelang_dsl._diagnostics.model import Diagnostic
+    from vpto_frontend.diagnostics import Diagnostic
     from vpto_lsp.workspace.compilation import Compilation
     from vpto_lsp.workspace.kernels import Kernel
     from vpto_lsp.workspace.state import Workspace
@@ -69,7 +69,7 @@ def kernels_of(options: argparse.Namespace) -> tuple[Workspace, list[Kernel]]:
     path = existing(options.file)
     if not Path(path).is_file():
         raise Failure(f"cannot read {options.file!r}: it is not a regular file")
-    from tilelang_dsl._diagnostics.spelling import nearest_names
+    from vpto_frontend.diagnostics import nearest_names
     from vpto_lsp.workspace.state import Workspace
 
     workspace, name = Workspace(), options.kernel
@@ -93,7 +93,7 @@ def kernels_of(options: argparse.Namespace) -> tuple[Workspace, list[Kernel]]:
 
 def _taking(kernels: list[Kernel], instance: str | None) -> list[Kernel]:
     """Those that the instance fits."""
-    from tilelang_dsl._declarations.instances import InstanceError
+    from vpto_frontend.definitions import InstanceError
 
     fitting, reasons = [], []
     for kernel in kernels:

@@ -15,7 +15,7 @@ from vpto_lsp.cli import version
 _SECONDS = 30.0
 _PACKAGE = "tilelang_dsl"
 # Upstream's package has no module of this name.
-_OUR_MARK = "_registry.py"
+_OUR_MARK = "_exports.py"
 _USE_NATIVE = """
 import vpto_native
 from vpto_native.pipeline import parse, render
@@ -95,7 +95,7 @@ def _cann() -> str:
 
 
 def _optional(describe: Callable[[], str]) -> str:
-    from tilelang_dsl.targets import TargetError
+    from vpto_frontend.targets import TargetError
 
     try:
         return describe()

@@ -38,7 +38,7 @@ def as_github(problems: Sequence[Problem]) -> str:
 
 
 def as_sarif(problems: Sequence[Problem]) -> str:
-    from tilelang_dsl._diagnostics.rules import RULES
+    from vpto_frontend.rules import RULES
 
     rules = [
         {

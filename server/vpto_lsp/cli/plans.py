@@ -10,9 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tilelang_dsl._declarations.instances import InstanceError
-from tilelang_dsl._declarations.signatures import op_name
-from tilelang_dsl._limits import INSTANCES
+from vpto_frontend.definitions import InstanceError, op_name
+from vpto_frontend.limits import INSTANCES
 from vpto_lsp.cli import Failure, Rejected, choice
 from vpto_lsp.cli.files import existing, python_files
 from vpto_lsp.cli.run import IR_SUFFIXES

@@ -9,10 +9,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 
-from tilelang_dsl._declarations.instances import InstanceError, read_instance, write_instance
-from tilelang_dsl._declarations.model import Instance
-from tilelang_dsl._diagnostics.model import Diagnostic, Span
-from tilelang_dsl._semantic.kernel import SemanticKernel
+from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.definitions import Instance, InstanceError, read_instance, write_instance
+from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_lowering import simulator
 from vpto_lowering.simulator import ArgumentError, Options, Run
 from vpto_lsp.cli import Failure, Rejected, choice, text

@@ -7,9 +7,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tilelang_dsl._registry import TARGETS
-from tilelang_dsl.targets import Options, TargetError
-from vpto_lowering.targets.builder import Builder, find_target
+from vpto_frontend.targets import Options, TargetError
+from vpto_lowering.targets.builder import TARGETS, Builder, find_target
 from vpto_lsp.cli.files import valid
 from vpto_lsp.workspace.settings import Projects
 

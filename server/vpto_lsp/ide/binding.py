@@ -6,13 +6,10 @@ from collections.abc import Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from tilelang_dsl._declarations.model import UNKNOWN
-from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._ops.families.conversion import conversion_options
-from tilelang_dsl._ops.schema import Call, Form, Op, Param
-from tilelang_dsl._semantic.emitter import Emitter
-from tilelang_dsl._semantic.refusal import Refusal
-from tilelang_dsl._semantic.values import Operand
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir import Emitter, Operand, Refusal
+from vpto_frontend.ops import Call, Form, Op, Param, conversion_options
 
 NOWHERE = Span("", 1, 0, 1, 0)
 

@@ -15,7 +15,7 @@ _IDENTITIES: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
 
 def blueprint(ide: Ide, cursor: Cursor, target: str) -> Blueprint | None:
-    from tilelang_dsl.targets import TargetError
+    from vpto_frontend.targets import TargetError
     from vpto_lowering.targets.builder import find_target
     from vpto_lsp.workspace.builds import Build, file_stem, obstacles
 

@@ -7,23 +7,29 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, IntEnum, auto
 from functools import cache
 
-import tilelang_dsl
-from tilelang_dsl._analysis.fixes import enable_advanced
-from tilelang_dsl._analysis.names import members
-from tilelang_dsl._declarations.declare import DECORATORS, KEYWORDS, TARGETS
-from tilelang_dsl._declarations.model import MISSING, UNKNOWN, Absent, KernelDefinition, Namespace, Procedure, Unit
-from tilelang_dsl._declarations.signatures import op_name
-from tilelang_dsl._language.dtypes import ScalarType
-from tilelang_dsl._ops import METHODS, OPS
-from tilelang_dsl._ops.kinds.options import Choice
-from tilelang_dsl._ops.schema import Op, parameter_text, signature
-from tilelang_dsl._semantic.types import TileType
-from tilelang_dsl._semantic.values import Value, literal
+from vpto_frontend.analysis import enable_advanced, members, op_of
+from vpto_frontend.decorators import KEYWORDS
+from vpto_frontend.definitions import (
+    DECORATORS,
+    MISSING,
+    TARGETS,
+    UNKNOWN,
+    Absent,
+    KernelDefinition,
+    Namespace,
+    Procedure,
+    Unit,
+    op_name,
+)
+from vpto_frontend.hir import TileType, Value, literal
+from vpto_frontend.language import ScalarType
+from vpto_frontend.ops import METHODS, OPS, Choice, Op, parameter_text, signature
+from vpto_frontend.prelude import PTO, is_language_value
 from vpto_lsp.ide.binding import NOWHERE, Fit
 from vpto_lsp.ide.draft import Draft, draft_at
 from vpto_lsp.ide.expectation import Expectation, expectation_at, gives_value
 from vpto_lsp.ide.model import Completion, CompletionKind, Completions, Cursor, Replacement
-from vpto_lsp.ide.names import as_op, is_predicate, member, member_names, spelling
+from vpto_lsp.ide.names import is_predicate, member, member_names, spelling
 from vpto_lsp.ide.site import Bracket
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.wording import (
@@ -79,7 +85,7 @@ def complete(ide: Ide, cursor: Cursor) -> Completions | None:
 
 def _members(draft: Draft, expected: Expectation, receiver: str) -> _Offers:
     owner = draft.static(receiver)
-    if owner is tilelang_dsl:
+    if owner is PTO:
         yield from _library(draft, expected)
     elif names := member_names(owner):
         legal = [value for value in expected.values if type(value) is owner]
@@ -105,7 +111,7 @@ def _attributes(draft: Draft, expected: Expectation, receiver: str) -> _Offers:
 def _library(draft: Draft, expected: Expectation) -> _Offers:
     if draft.in_decorator and not draft.site.brackets:
         for name in (*DECORATORS.values(), "inline_proc"):
-            yield _Rank.WANTED, _item(name, getattr(tilelang_dsl, name))
+            yield _Rank.WANTED, _item(name, member(PTO, name))
         return
     enums = {type(value) for value in expected.values if isinstance(value, Enum)}
     enable = _enable_advanced(draft)
@@ -133,8 +139,8 @@ def _op_rank(op: Op, expected: Expectation, *, makes_advanced: bool) -> _Rank:
 @cache
 def _library_items() -> list[tuple[Completion, object]]:
     """Each with its value, or with its record if it is an op."""
-    values = {name: member(tilelang_dsl, name) for name in sorted(member_names(tilelang_dsl))}
-    return [(_item(name, value), as_op(value) or value) for name, value in values.items()]
+    values = {name: member(PTO, name) for name in sorted(member_names(PTO))}
+    return [(_item(name, value), op_of(value) or value) for name, value in values.items()]
 
 
 @cache
@@ -224,7 +230,7 @@ def _strings(draft: Draft, expected: Expectation) -> Iterable[Completion]:
     call = draft.site.call
     if call and (unit := draft.decorator_unit(call)):
         return _decorator_strings(draft, call, unit)
-    if call and call.current == 0 and draft.kernel and as_op(draft.static(call.callee)) is OPS["tpl"]:
+    if call and call.current == 0 and draft.kernel and op_of(draft.static(call.callee)) is OPS["tpl"]:
         return [
             Completion(slot, "attribute", " | ".join(dict.fromkeys(filter(None, calls.values()))))
             for slot, calls in (draft.kernel.templates or {}).items()
@@ -250,7 +256,7 @@ def _outer(name: str, value: object, expected: Expectation) -> tuple[_Rank, Comp
 
 
 def _item(name: str, value: object) -> Completion:
-    if op := as_op(value):
+    if op := op_of(value):
         return Completion(name, "op", signature(op, op.forms[0]) if op.forms else "", op_summary(op))
     if isinstance(value, Procedure):
         return Completion(name, "procedure", f"({', '.join(procedure_parameters(value).values())})", summary_of(value))
@@ -260,10 +266,10 @@ def _item(name: str, value: object) -> Completion:
 
 
 def _kind(value: object) -> CompletionKind:
-    if value is tilelang_dsl or isinstance(value, Namespace):
+    if value is PTO or isinstance(value, Namespace):
         return "module"
     if isinstance(value, type):
         return "enum" if issubclass(value, Enum) else "type"
     if callable(value):
         return "procedure"
-    return "type" if type(value).__module__.startswith("tilelang_dsl.") else "constant"
+    return "type" if is_language_value(value) else "constant"

@@ -8,15 +8,14 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import tilelang_dsl
-from tilelang_dsl._declarations.declare import DECORATORS
-from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Namespace, Unit
-from tilelang_dsl._ops import METHODS, OPS
-from tilelang_dsl._ops.schema import Op
-from tilelang_dsl._semantic.values import Operand
+from vpto_frontend.analysis import op_of
+from vpto_frontend.definitions import DECORATORS, UNKNOWN, KernelDefinition, Namespace, Unit
+from vpto_frontend.hir import Operand
+from vpto_frontend.ops import METHODS, OPS, Op
 from vpto_lsp.ide.binding import Binding, Given, bind
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Cursor
-from vpto_lsp.ide.names import as_op, local_names, parse_expression, resolve
+from vpto_lsp.ide.names import local_names, parse_expression, resolve
 from vpto_lsp.ide.probe import probe
 from vpto_lsp.ide.site import Bracket, Site, read_site
 from vpto_lsp.ide.state import Ide
@@ -84,7 +83,7 @@ class Draft:
         given = [Given(keyword, self.operand(text)) for keyword, text in call.arguments]
         current = call.current
         given[current] = given[current]._replace(keyword=call.keyword or given[current].keyword)
-        op = as_op(self.static(call.callee))
+        op = op_of(self.static(call.callee))
         if op is None and method in METHODS and self.operand(owner) is not UNKNOWN:
             return bind(METHODS[method], [Given(None, self.operand(owner)), *given], current + 1, hidden=1)
         if op is OPS["tpl"] and current and (filled := self._slot_op(call)):

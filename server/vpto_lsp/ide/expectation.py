@@ -8,16 +8,14 @@ from enum import Enum
 from typing import NamedTuple
 
 import tilelang_dsl
-from tilelang_dsl._declarations.model import UNKNOWN
-from tilelang_dsl._language.dtypes import DTYPES, INDEX, ScalarType
-from tilelang_dsl._ops import OPS
-from tilelang_dsl._ops.kinds.options import Choice, DType, Switch
-from tilelang_dsl._ops.kinds.scalars import Bool, OneOf
-from tilelang_dsl._ops.schema import Kind, Op
-from tilelang_dsl._semantic.values import Operand, scalar_type
+from vpto_frontend.analysis import op_of
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.hir import Operand, scalar_type
+from vpto_frontend.language import DTYPES, INDEX, ScalarType
+from vpto_frontend.ops import OPS, Bool, Choice, DType, Kind, OneOf, Op, Switch
 from vpto_lsp.ide.binding import Binding, Fit
 from vpto_lsp.ide.draft import Draft
-from vpto_lsp.ide.names import as_op, is_predicate
+from vpto_lsp.ide.names import is_predicate
 
 # Each is the statement up to the dotted name at the cursor.
 _COMPARISON = re.compile(r"(?<![\w.])([\w.]+)\s*[=!]=\s*[\w.]*\Z")
@@ -78,7 +76,7 @@ def _dtype_or(names: Sequence[str]) -> Expectation:
     def fit(value: object) -> Fit:
         return Fit.RIGHT if isinstance(value, ScalarType) or any(value is one for one in named) else Fit.NONE
 
-    return Expectation(fit, wants=lambda op: any(op is as_op(one) for one in named))
+    return Expectation(fit, wants=lambda op: any(op is op_of(one) for one in named))
 
 
 def _like(other: Operand) -> Expectation:

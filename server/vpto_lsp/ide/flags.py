@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from tilelang_dsl._diagnostics.model import span_of
-from tilelang_dsl._ops.schema import Call
+from vpto_frontend.diagnostics import span_of
+from vpto_frontend.ops import Call
 from vpto_lsp.ide.model import Cursor, Location, Occurrence
 from vpto_lsp.ide.state import Ide
 

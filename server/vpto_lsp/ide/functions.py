@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from tilelang_dsl._declarations.model import FunctionSource, KernelDefinition, Procedure
-from tilelang_dsl._diagnostics.model import Located
-from tilelang_dsl._semantic.kernel import Findings
-from tilelang_dsl._semantic.values import Operand
+from vpto_frontend.analysis import Findings
+from vpto_frontend.definitions import FunctionSource, KernelDefinition, Procedure
+from vpto_frontend.diagnostics import Located
+from vpto_frontend.hir import Operand
 from vpto_lsp.ide.model import Hint, Location, Position, Range, Token
 
 if TYPE_CHECKING:
-    from tilelang_dsl._ops.schema import Call
+    from vpto_frontend.ops import Call
 
 _DEF = re.compile(rb"def\s+(\S+?)\s*[(\[:]")
 

@@ -7,19 +7,16 @@ from collections import Counter
 from collections.abc import Iterator
 from enum import Enum
 
-from tilelang_dsl._declarations.declare import DECORATORS
-from tilelang_dsl._declarations.model import Absent, Procedure
-from tilelang_dsl._declarations.signatures import op_name
-from tilelang_dsl._diagnostics.model import Located, span_of
-from tilelang_dsl._language.dtypes import ScalarType
-from tilelang_dsl._ops.schema import Call, Form, Op, parameter_text, signature
-from tilelang_dsl._semantic.kernel import SemanticKernel
-from tilelang_dsl._semantic.nodes import Instruction, walk
-from tilelang_dsl._semantic.values import Operand, Value
+from vpto_frontend.analysis import SemanticKernel, op_of
+from vpto_frontend.definitions import DECORATORS, Absent, Procedure, op_name
+from vpto_frontend.diagnostics import Located, span_of
+from vpto_frontend.hir import Instruction, Operand, Value, walk
+from vpto_frontend.language import ScalarType
+from vpto_frontend.ops import Call, Form, Op, parameter_text, signature
 from vpto_lsp.ide.functions import Function, Knowledge
 from vpto_lsp.ide.listing import Listing
 from vpto_lsp.ide.model import Block, Cursor, Hover
-from vpto_lsp.ide.names import as_op, local_names, resolve
+from vpto_lsp.ide.names import local_names, resolve
 from vpto_lsp.ide.preview import memory_of
 from vpto_lsp.ide.run import lanes_in_last_run
 from vpto_lsp.ide.slots import slot_at
@@ -83,7 +80,7 @@ def _expression(knowledge: Knowledge, node: Located, static: object, *, in_body:
         yield Block(op_summary(call.op))
         yield from _values("", [one for one in results if not (call.form.returns and _is_plain(one))])
         yield from _paragraphs(*map(facts, results[:1]))
-    elif (op := as_op(static)) and (in_body or isinstance(node, ast.Call)):
+    elif (op := op_of(static)) and (in_body or isinstance(node, ast.Call)):
         yield Block("\n".join(_definition(op, form) for form in op.forms), "python")
         yield Block(op_summary(op))
     elif isinstance(static, Procedure):

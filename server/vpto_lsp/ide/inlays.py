@@ -6,14 +6,15 @@ import ast
 import itertools
 from collections.abc import Callable, Iterator
 
-from tilelang_dsl._declarations.model import Procedure
-from tilelang_dsl._semantic.values import Operand
-from tilelang_dsl._syntax.trees import nodes_in
+from vpto_frontend.analysis import op_of
+from vpto_frontend.definitions import Procedure
+from vpto_frontend.hir import Operand
+from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.binding import parameter_for
 from vpto_lsp.ide.functions import Function, Knowledge
 from vpto_lsp.ide.listing import Listing
 from vpto_lsp.ide.model import Hint, Position
-from vpto_lsp.ide.names import as_op, resolve
+from vpto_lsp.ide.names import resolve
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.wording import type_text, value_text
 
@@ -49,7 +50,7 @@ def _argument_names(function: Function, knowledge: Knowledge, node: ast.Call) ->
         names = [parameter.arg for parameter in callee.source.node.args.args]
         yield from ((one, names[index]) for index, one in literals if index < len(names))
     elif call := knowledge.calls.get(node):
-        written = as_op(callee)
+        written = op_of(callee)
         # A method has its object before the arguments, and a slot has its name among them.
         shift = 1 if written is None else 0 if written is call.op else -1
         for index, one in literals:

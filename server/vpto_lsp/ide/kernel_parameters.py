@@ -6,8 +6,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tilelang_dsl._declarations.model import KernelDefinition
-from tilelang_dsl._declarations.schemas import is_schema
+from vpto_frontend.decorators import is_schema
+from vpto_frontend.definitions import KernelDefinition
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Location, Range, Refusal
 from vpto_lsp.ide.references import Local, Use, outer_meaning, parameter_names, uses_in

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from tilelang_dsl._diagnostics.model import Span
+from vpto_frontend.diagnostics import Span
 from vpto_lsp.workspace.compilation import Compilation
 
 if TYPE_CHECKING:

@@ -7,19 +7,15 @@ import warnings
 from collections.abc import Callable, Container, Iterable, Mapping
 from enum import Enum
 from functools import lru_cache
-from types import FunctionType
 
 import tilelang_dsl
-from tilelang_dsl._analysis.names import Builtin, outer_value
-from tilelang_dsl._declarations.model import MISSING, UNKNOWN, Namespace
-from tilelang_dsl._exports import EXPORTS
-from tilelang_dsl._language.tiles import PadValue
-from tilelang_dsl._ops import OPS
-from tilelang_dsl._ops.schema import Op
-from tilelang_dsl._syntax.trees import nodes_in
+from vpto_frontend.analysis import Builtin, outer_value
+from vpto_frontend.definitions import UNKNOWN, Namespace
+from vpto_frontend.language import PadValue
+from vpto_frontend.ops import OPS
+from vpto_frontend.prelude import LIBRARY_NAMES, PREDICATES, PTO, VALUES, pto_member
+from vpto_frontend.syntax import nodes_in
 
-# These serve the program that compiles kernels, and have no place in one.
-_HOST_MODULE = "tilelang_dsl._library."
 _LONGEST_EXPRESSION = 400
 
 
@@ -36,33 +32,25 @@ def resolve(node: ast.AST | None, namespace: Namespace, local_names: Container[s
 def member(owner: object, name: str) -> object:
     if isinstance(owner, Namespace):
         return owner.lookup(name)
-    if owner is tilelang_dsl:
-        return getattr(owner, name) if name in EXPORTS else OPS.get(name, MISSING)
+    if owner is PTO:
+        return getattr(tilelang_dsl, name) if name in LIBRARY_NAMES else pto_member(name)
     return getattr(owner, name) if name in member_names(owner) else UNKNOWN
 
 
 def member_names(owner: object) -> Iterable[str]:
     if isinstance(owner, Namespace):
         return owner.names()
-    if owner is tilelang_dsl:
-        return dict.fromkeys((*OPS, *(name for name, home in EXPORTS.items() if not home.startswith(_HOST_MODULE))))
+    if owner is PTO:
+        return dict.fromkeys((*OPS, *VALUES))
     if owner is PadValue:
         members = vars(owner).items()
         return [name for sort in (PadValue, classmethod) for name, value in members if isinstance(value, sort)]
     return owner.__members__ if isinstance(owner, type) and issubclass(owner, Enum) else ()
 
 
-def as_op(value: object) -> Op | None:
-    """The record of an op, also for those that are real objects of the library, such as `pto.Tile`."""
-    if isinstance(value, Op):
-        return value
-    ours = isinstance(value, FunctionType | type) and value.__module__.startswith("tilelang_dsl.")
-    return OPS.get(getattr(value, "__name__", "")) if ours else None
-
-
 def is_predicate(value: object) -> bool:
     """Whether it is one of the library's ready-made constraints."""
-    return getattr(value, "__module__", None) == EXPORTS["AllOf"]
+    return any(value is predicate for predicate in PREDICATES.values())
 
 
 def parse_expression(text: str) -> ast.expr | None:
@@ -89,4 +77,4 @@ def local_names(function: ast.FunctionDef) -> Mapping[str, list[int]]:
 def spelling(namespace: Namespace) -> Callable[[object, str], str]:
     """How a file writes a value of the library: bare if it imports that, and else behind its name for the library."""
     names = {id(namespace.lookup(name)): name for name in reversed(list(namespace.names()))}
-    return lambda value, name: names.get(id(value)) or f"{names.get(id(tilelang_dsl), 'pto')}.{name}"
+    return lambda value, name: names.get(id(value)) or f"{names.get(id(PTO), 'pto')}.{name}"

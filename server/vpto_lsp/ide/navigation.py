@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from tilelang_dsl._diagnostics.model import Span
+from vpto_frontend.diagnostics import Span
 from vpto_lsp.ide.flags import counterpart, flag_calls
 from vpto_lsp.ide.model import Cursor, Location, Occurrence
 from vpto_lsp.ide.references import use_at, uses_of

@@ -6,9 +6,8 @@ import ast
 from collections.abc import Iterator
 
 import tilelang_dsl
-from tilelang_dsl._declarations.model import KernelDefinition, Procedure
-from tilelang_dsl._declarations.signatures import op_name
-from tilelang_dsl._syntax.trees import nodes_in
+from vpto_frontend.definitions import KernelDefinition, Procedure, op_name
+from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Calls, Cursor, Range, Symbol
 from vpto_lsp.ide.names import local_names, resolve

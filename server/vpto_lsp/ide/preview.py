@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from tilelang_dsl._declarations.instances import InstanceError, write_instance
-from tilelang_dsl._declarations.model import Instance
-from tilelang_dsl._diagnostics.model import Span, span_of
-from tilelang_dsl._semantic.values import Value
+from vpto_frontend.definitions import Instance, InstanceError, write_instance
+from vpto_frontend.diagnostics import Span, span_of
+from vpto_frontend.hir import Value
 from vpto_lsp.ide.model import (
     Cursor,
     InstanceChoice,

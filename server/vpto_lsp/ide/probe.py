@@ -12,10 +12,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from tilelang_dsl._analysis import analyse, analyse_procedure
-from tilelang_dsl._declarations.model import UNKNOWN, KernelDefinition, Namespace
-from tilelang_dsl._semantic.kernel import Findings
-from tilelang_dsl._semantic.values import Operand
+from vpto_frontend.analysis import Findings, analyse, analyse_procedure
+from vpto_frontend.definitions import UNKNOWN, KernelDefinition, Namespace
+from vpto_frontend.hir import Operand
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Position
 from vpto_lsp.ide.names import parse_expression

@@ -7,12 +7,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tilelang_dsl._analysis.outline import root_name
-from tilelang_dsl._declarations.model import UNKNOWN, Procedure
-from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._evaluation import Module, ModuleValue
-from tilelang_dsl._syntax import path_of
-from tilelang_dsl._syntax.trees import nodes_in
+from vpto_frontend.analysis import root_name
+from vpto_frontend.definitions import UNKNOWN, Procedure
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.evaluation import Module, ModuleValue
+from vpto_frontend.syntax import nodes_in, path_of
 from vpto_lsp.ide.functions import Place
 from vpto_lsp.ide.model import Cursor, Location, Position, Range
 from vpto_lsp.ide.names import resolve

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from pathlib import PurePath
 
-from tilelang_dsl._diagnostics.model import Span
+from vpto_frontend.diagnostics import Span
 from vpto_lsp.ide.kernel_parameters import outside_mentions
 from vpto_lsp.ide.model import Cursor, Range, Refusal, Replacement
 from vpto_lsp.ide.references import Local, Use, namesakes, search_paths, use_at, uses_in, uses_of

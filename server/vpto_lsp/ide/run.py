@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from tilelang_dsl._declarations.instances import stated_arguments
-from tilelang_dsl._diagnostics.model import Diagnostic, Span
-from tilelang_dsl._semantic.kernel import SemanticKernel
-from tilelang_dsl._semantic.nodes import Instruction, Invoke, Loop, walk
-from tilelang_dsl._semantic.values import Operand, Value
+from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.definitions import stated_arguments
+from vpto_frontend.diagnostics import Diagnostic, Span
+from vpto_frontend.hir import Instruction, Invoke, Loop, Operand, Value, walk
 from vpto_lsp.ide.build import stamp_of
 from vpto_lsp.ide.model import Block, Cursor, Problem, Refusal, RunOrder
 from vpto_lsp.ide.state import Ide

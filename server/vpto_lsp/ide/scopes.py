@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from tilelang_dsl._diagnostics.model import Located
-from tilelang_dsl._syntax import Chunk
+from vpto_frontend.diagnostics import Located
+from vpto_frontend.syntax import Chunk
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp

@@ -7,15 +7,20 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from tilelang_dsl._declarations.declare import TARGETS
-from tilelang_dsl._declarations.model import KernelDefinition
-from tilelang_dsl._declarations.signatures import match_op, op_name
-from tilelang_dsl._diagnostics.spelling import nearest_names
+from vpto_frontend.definitions import (
+    TARGETS,
+    KernelDefinition,
+    Request,
+    match_op,
+    op_name,
+    rank_candidates,
+    read_operand,
+)
+from vpto_frontend.diagnostics import nearest_names
 from vpto_lsp.ide.model import Candidate, Json, Location, Refusal
 from vpto_lsp.workspace.state import Workspace
 
 if TYPE_CHECKING:
-    from tilelang_dsl._expansion.requests import Request
     from vpto_lsp.ide.state import Ide
 
 _SHAPE = r"(?:\d+|\?)(?:x(?:\d+|\?))*"
@@ -37,7 +42,6 @@ def explain_selection(
     workspace: Workspace, paths: Iterable[str], op: str, operands: Sequence[str], attributes: object
 ) -> list[Candidate]:
     """One for each kernel of the op, the winner first."""
-    from tilelang_dsl._declarations import selection
 
     kernels = _kernels(workspace, paths)
     declared = {op_name(name) for kernel in kernels for name in kernel.ops or ()}
@@ -48,7 +52,7 @@ def explain_selection(
     request = _request(op, operands, attributes)
     instances = {kernel: request.instance(kernel) for kernel in kernels if kernel.ops and match_op(kernel, op)}
     fates = {kernel: (False, _other_operands(kernel)) for kernel in instances}
-    for fate in selection.select((kernel, instance) for kernel, instance in instances.items() if instance):
+    for fate in rank_candidates((kernel, instance) for kernel, instance in instances.items() if instance):
         unsure = fate.verdict is not None and fate.verdict.outcome == "unknown"
         fates[fate.definition] = fate.status == "selected" and not unsure, fate.reason or (_UNSURE if unsure else _WINS)
     candidates = [Candidate(one.name, kernels[one], one.priority, *fate) for one, fate in fates.items()]
@@ -70,8 +74,6 @@ def _kernels(workspace: Workspace, paths: Iterable[str]) -> dict[KernelDefinitio
 
 
 def _request(op: str, operands: Sequence[str], attributes: object) -> Request:
-    from tilelang_dsl._expansion.requests import Request, read_operand
-
     if not isinstance(attributes, dict | None):
         raise Refusal("the op's attributes must be a JSON object")
     read = []

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import tilelang_dsl
-from tilelang_dsl._declarations.declare import DECORATORS, KEYWORDS
-from tilelang_dsl._declarations.model import Procedure, Unit
-from tilelang_dsl._ops.schema import parameter_text, signature
+from vpto_frontend.decorators import KEYWORDS
+from vpto_frontend.definitions import DECORATORS, Procedure, Unit
+from vpto_frontend.ops import parameter_text, signature
 from vpto_lsp.ide.binding import Binding
 from vpto_lsp.ide.draft import draft_at
 from vpto_lsp.ide.model import Cursor, Signature, Signatures

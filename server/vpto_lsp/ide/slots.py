@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from tilelang_dsl._declarations.model import KernelDefinition
-from tilelang_dsl._diagnostics.model import span_of
-from tilelang_dsl._ops import OPS
-from tilelang_dsl._syntax.trees import nodes_in
+from vpto_frontend.analysis import op_of
+from vpto_frontend.definitions import KernelDefinition
+from vpto_frontend.diagnostics import span_of
+from vpto_frontend.ops import OPS
+from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Cursor, Location
-from vpto_lsp.ide.names import as_op, resolve
+from vpto_lsp.ide.names import resolve
 from vpto_lsp.ide.state import Ide
 
 
@@ -34,7 +35,7 @@ def slot_at(ide: Ide, cursor: Cursor) -> Slot | None:
         function.place.location(node.args[0])
         for node in nodes_in(function.node)
         if isinstance(node, ast.Call) and node.args and getattr(node.args[0], "value", None) == name
-        if as_op(resolve(node.func, function.source.namespace)) is OPS["tpl"]
+        if op_of(resolve(node.func, function.source.namespace)) is OPS["tpl"]
     ]
     return Slot(name, keys, uses) if any(map(cursor.is_in, keys + uses)) else None
 

@@ -9,12 +9,11 @@ from functools import lru_cache
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from tilelang_dsl._analysis import analyse_procedure
-from tilelang_dsl._declarations.model import KernelDefinition, Procedure
-from tilelang_dsl._diagnostics.model import Span
-from tilelang_dsl._evaluation import Module
-from tilelang_dsl._semantic.kernel import Findings
-from tilelang_dsl._syntax import Chunk, path_of
+from vpto_frontend.analysis import Findings, analyse_procedure
+from vpto_frontend.definitions import KernelDefinition, Procedure
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.evaluation import Module
+from vpto_frontend.syntax import Chunk, path_of
 from vpto_lsp.ide.buffers import Buffer
 from vpto_lsp.ide.functions import Function, Knowledge, Place
 from vpto_lsp.ide.ir_files import ir_problems

@@ -6,13 +6,14 @@ import ast
 from collections.abc import Collection, Iterator
 from enum import Enum
 
-import tilelang_dsl
-from tilelang_dsl._declarations.model import Absent, Namespace, Procedure
-from tilelang_dsl._semantic.values import Operand, number_of, values_in
-from tilelang_dsl._syntax.trees import nodes_in
+from vpto_frontend.analysis import op_of
+from vpto_frontend.definitions import Absent, Namespace, Procedure
+from vpto_frontend.hir import Operand, number_of, values_in
+from vpto_frontend.prelude import PTO, is_language_value
+from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import Function, Knowledge, Place
 from vpto_lsp.ide.model import Range, Token
-from vpto_lsp.ide.names import as_op, local_names, resolve
+from vpto_lsp.ide.names import local_names, resolve
 
 _OURS = ("defaultLibrary",)
 # A token's type and modifiers.
@@ -62,8 +63,8 @@ def _readonly(operands: Collection[Operand]) -> tuple[str, ...]:
 
 
 def _outer_look(value: object) -> _Look:
-    if value is tilelang_dsl or isinstance(value, Namespace):
-        return "namespace", _OURS if value is tilelang_dsl else ()
+    if value is PTO or isinstance(value, Namespace):
+        return "namespace", _OURS if value is PTO else ()
     if isinstance(value, type):
         return "enum" if issubclass(value, Enum) else "type", _OURS
     if isinstance(value, Procedure):
@@ -71,5 +72,5 @@ def _outer_look(value: object) -> _Look:
     if isinstance(value, Enum):
         return "enumMember", _OURS
     if callable(value):
-        return "function", _OURS if as_op(value) else ()
-    return ("type", _OURS) if type(value).__module__.startswith("tilelang_dsl.") else ("variable", ("readonly",))
+        return "function", _OURS if op_of(value) else ()
+    return ("type", _OURS) if is_language_value(value) else ("variable", ("readonly",))

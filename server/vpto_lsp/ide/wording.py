@@ -8,14 +8,24 @@ import re
 from enum import Enum
 from pathlib import PurePath
 
-from tilelang_dsl._declarations.model import Absent, KernelDefinition, Namespace, Procedure
-from tilelang_dsl._declarations.written import show
-from tilelang_dsl._language.annotations import UNKNOWN_MASK, MaskType, PointerType, VRegType, mask_for
-from tilelang_dsl._language.dtypes import UNKNOWN_DTYPE, VREG_BYTES, ScalarType, bit_width
-from tilelang_dsl._language.enums import MemorySpace
-from tilelang_dsl._ops.schema import Op
-from tilelang_dsl._semantic.types import TileType, dimensions
-from tilelang_dsl._semantic.values import Extents, Operand, TileSetting, TileSlice, Value, number_of
+import tilelang_dsl
+from vpto_frontend.definitions import Absent, KernelDefinition, Namespace, Procedure
+from vpto_frontend.diagnostics import show
+from vpto_frontend.hir import Extents, Operand, TileSetting, TileSlice, TileType, Value, dimensions, number_of
+from vpto_frontend.language import (
+    UNKNOWN_DTYPE,
+    UNKNOWN_MASK,
+    VREG_BYTES,
+    MaskType,
+    MemorySpace,
+    PointerType,
+    ScalarType,
+    VRegType,
+    bit_width,
+    mask_for,
+)
+from vpto_frontend.ops import Op
+from vpto_frontend.prelude import LIBRARY_NAMES, is_language_value
 
 DECORATOR_OPTIONS = {
     "op": "The op that the kernel implements.",
@@ -107,9 +117,14 @@ def summary_of(value: object) -> str:
     if isinstance(value, KernelDefinition | Procedure):
         text = ast.get_docstring(value.source.node)
     else:
-        ours = str(getattr(value, "__module__", "")).startswith("tilelang_dsl.") and not isinstance(value, Absent)
+        ours = is_language_value(value) or _is_library_object(value)
         text = value.__doc__ if ours and (inspect.isclass(value) or inspect.isfunction(value)) else None
     return " ".join((text or "").split("\n\n")[0].split())
+
+
+def _is_library_object(value: object) -> bool:
+    name = getattr(value, "__name__", None)
+    return name in LIBRARY_NAMES and value is getattr(tilelang_dsl, name)
 
 
 def procedure_parameters(procedure: Procedure) -> dict[str, str]:

@@ -113,7 +113,7 @@ class Snapshot:
 
 def _read(path: str) -> str:
     """A file that is not open, as the worker reads it."""
-    from tilelang_dsl._syntax import Files, Unreadable
+    from vpto_frontend.syntax import Files, Unreadable
 
     try:
         return Files().read(path) or ""

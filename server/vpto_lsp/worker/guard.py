@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from tilelang_dsl._limits import WORKER_TIME
+from vpto_frontend.limits import WORKER_TIME
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.worker.breadcrumb import Breadcrumb
 from vpto_lsp.worker.messages import Suspect

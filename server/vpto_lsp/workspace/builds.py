@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
-from tilelang_dsl.targets import Machine, Message
+from vpto_frontend.diagnostics import Diagnostic, Related, Span
+from vpto_frontend.targets import Machine, Message
 from vpto_lowering.targets.program import prepare
 from vpto_lsp.workspace.compilation import Compilation, NoIr
 from vpto_lsp.workspace.kernels import Kernel

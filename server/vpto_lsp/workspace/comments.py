@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from tilelang_dsl._diagnostics.spelling import nearest_names
+from vpto_frontend.diagnostics import nearest_names
 
 # Most files have neither, and are not looked at further.
 MARK = "vpto:"
@@ -88,7 +88,7 @@ def _why_ineffective(word: str, codes: str, *, is_attached: bool) -> str | None:
         # A word that is like neither is prose.
         nearest = nearest_names(word, _WORDS)
         return f"there is no `{MARK} {word}`; did you mean `{nearest[0]}`?" if nearest else None
-    from tilelang_dsl._diagnostics.rules import RULES  # Slow, and few files need it.
+    from vpto_frontend.rules import RULES  # Slow, and few files need it.
 
     for code in map(str.strip, codes.strip(", ").split(",")):
         if not code:

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
-from tilelang_dsl._analysis import analyse
-from tilelang_dsl._declarations.model import Instance, KernelDefinition
-from tilelang_dsl._diagnostics.model import Diagnostic
-from tilelang_dsl._semantic.kernel import SemanticKernel
+from vpto_frontend.analysis import SemanticKernel, analyse
+from vpto_frontend.definitions import Instance, KernelDefinition
+from vpto_frontend.diagnostics import Diagnostic
 from vpto_lsp.workspace.values import Stage
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ import logging
 from collections.abc import Iterator
 from functools import cached_property
 
-from tilelang_dsl._analysis import analyse_procedure, unused_names
-from tilelang_dsl._declarations.model import KernelDefinition, Procedure
-from tilelang_dsl._diagnostics.model import Diagnostic
-from tilelang_dsl._evaluation import Declaration, Module
+from vpto_frontend.analysis import analyse_procedure, unused_names
+from vpto_frontend.definitions import KernelDefinition, Procedure
+from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.evaluation import Declaration, Module
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.kernels import Guard, Kernel
 from vpto_lsp.workspace.places import extent_of

@@ -9,11 +9,10 @@ from functools import cached_property, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from tilelang_dsl._analysis import check_surface
-from tilelang_dsl._declarations.instances import InstanceError, read_instance
-from tilelang_dsl._declarations.model import Instance, KernelDefinition
-from tilelang_dsl._diagnostics.model import Diagnostic, Span
-from tilelang_dsl._limits import INSTANCES
+from vpto_frontend.analysis import check_surface
+from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, read_instance
+from vpto_frontend.diagnostics import Diagnostic, Span
+from vpto_frontend.limits import INSTANCES
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import extent_of
 from vpto_lsp.workspace.search.claims import Claim, claims_of

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from tilelang_dsl._declarations.model import FunctionSource
-from tilelang_dsl._diagnostics.model import Diagnostic, Edit, Fix, Related, Span, span_of
-from tilelang_dsl._semantic.kernel import SemanticKernel
-from tilelang_dsl._syntax.trees import nodes_in
+from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.definitions import FunctionSource
+from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Related, Span, span_of
+from vpto_frontend.syntax import nodes_in
 
 if TYPE_CHECKING:
     from vpto_native import pipeline

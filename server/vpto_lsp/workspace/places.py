@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tilelang_dsl._declarations.model import FunctionSource
-from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
+from vpto_frontend.definitions import FunctionSource
+from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 
 
 def extent_of(source: FunctionSource) -> Span:

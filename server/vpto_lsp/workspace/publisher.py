@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tilelang_dsl._diagnostics.model import Diagnostic, Edit, Fix, Severity, Span
-from tilelang_dsl._evaluation import Project
-from tilelang_dsl._syntax import path_of
+from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Severity, Span
+from vpto_frontend.evaluation import Project
+from vpto_frontend.syntax import path_of
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.settings import Projects
 from vpto_lsp.workspace.values import Location, Note, Position, Problem, Range, Repair, Replacement

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from tilelang_dsl._declarations.signatures import UNKNOWN_PATTERN
-from tilelang_dsl._diagnostics.model import Diagnostic, Related
+from vpto_frontend.definitions import UNKNOWN_PATTERN
+from vpto_frontend.diagnostics import Diagnostic, Related
 from vpto_lsp.workspace.kernels import Kernel
 from vpto_lsp.workspace.search.claims import Claim
 

@@ -10,8 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from tilelang_dsl._diagnostics.model import Severity
-from tilelang_dsl._diagnostics.spelling import nearest_names
+from vpto_frontend.diagnostics import Severity, nearest_names
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -114,7 +113,7 @@ def _read_project(file: Path) -> Settings | None:
 
 
 def _severity(value: object, base: Settings) -> Mapping[str, object]:
-    from tilelang_dsl._diagnostics.rules import RULES
+    from vpto_frontend.rules import RULES
 
     if not isinstance(value, Mapping):
         raise ValueError(f'expected a table such as {{ unused-value = "off" }}, found {value!r}')

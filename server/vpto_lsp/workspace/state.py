@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from tilelang_dsl._diagnostics.model import Diagnostic, Related, Span
-from tilelang_dsl._evaluation import Module, Project
-from tilelang_dsl._syntax import Files, path_of
+from vpto_frontend.diagnostics import Diagnostic, Related, Span
+from vpto_frontend.evaluation import Module, Project
+from vpto_frontend.syntax import Files, path_of
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.files import File, Function

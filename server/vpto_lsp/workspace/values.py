@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from tilelang_dsl._diagnostics.model import Severity
-from tilelang_dsl._syntax.lines import Position as Position
-from tilelang_dsl._syntax.lines import Range as Range
+from vpto_frontend.diagnostics import Severity
+from vpto_frontend.syntax import Position as Position
+from vpto_frontend.syntax import Range as Range
 
 Stage = Literal["authoring", "lowered"]
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 import tilelang_dsl as pto
-from tilelang_dsl._declarations.constraints import check_constraints
-from tilelang_dsl._declarations.instances import InstanceError, read_instance, write_instance
-from tilelang_dsl._declarations.model import Instance
+from vpto_frontend.definitions.constraints import check_constraints
+from vpto_frontend.definitions.instances import InstanceError, read_instance, write_instance
+from vpto_frontend.definitions.model import Instance
 
 
 @pto.vkernel(

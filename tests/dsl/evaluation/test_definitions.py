@@ -2,10 +2,10 @@ import pytest
 
 import tilelang_dsl as pto
 from sources import IMPORT, Sources, kernel
-from tilelang_dsl._declarations.constraints import check_constraints
-from tilelang_dsl._declarations.instances import read_instance
-from tilelang_dsl._declarations.model import MISSING, UNKNOWN
-from tilelang_dsl._evaluation import observe
+from vpto_frontend.definitions.constraints import check_constraints
+from vpto_frontend.definitions.instances import read_instance
+from vpto_frontend.definitions.model import MISSING, UNKNOWN
+from vpto_frontend.evaluation import observe
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,7 @@ def test_a_half_typed_parameter_list_faults_no_caller():
 
 
 def test_a_bug_of_ours_costs_one_statement(monkeypatch, caplog):
-    monkeypatch.setattr("tilelang_dsl._evaluation.definitions.declare_procedure", None)
+    monkeypatch.setattr("vpto_frontend.evaluation.definitions.declare_procedure", None)
     sources = Sources(IMPORT + "@pto.inline_proc\ndef p(): pass\n" + kernel("k"))
     assert (sources.faults(), list(sources.kernels())) == ([("internal-error", "def p(): pass")], ["k"])
     assert "Traceback" in caplog.text

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from fuzzing import fuzz
 from sources import IMPORT, Sources
-from tilelang_dsl._evaluation.methods import METHODS
-from tilelang_dsl._evaluation.sizes import measure
-from tilelang_dsl._evaluation.standard import MODULES
-from tilelang_dsl._evaluation.values import Stream
+from vpto_frontend.evaluation.methods import METHODS
+from vpto_frontend.evaluation.sizes import measure
+from vpto_frontend.evaluation.standard import MODULES
+from vpto_frontend.evaluation.values import Stream
 
 START = f"""{IMPORT}
 import functools, itertools, math, operator

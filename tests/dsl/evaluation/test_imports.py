@@ -3,9 +3,9 @@ import math
 import pytest
 
 from sources import IMPORT, Sources, procedure
-from tilelang_dsl._declarations.model import UNKNOWN
-from tilelang_dsl._evaluation import Project
-from tilelang_dsl._syntax import Files
+from vpto_frontend.definitions.model import UNKNOWN
+from vpto_frontend.evaluation import Project
+from vpto_frontend.syntax import Files
 
 TREE = {
     "near": "N = 1\n_hidden = 2",

@@ -6,15 +6,15 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from sources import IMPORT, Sources, kernel
-from tilelang_dsl._analysis import analyse
-from tilelang_dsl._declarations.constraints import check_constraints
-from tilelang_dsl._declarations.model import UNKNOWN, Instance
-from tilelang_dsl._evaluation import Project
-from tilelang_dsl._evaluation.attributes import attribute, attribute_names
-from tilelang_dsl._evaluation.sizes import is_harmless
-from tilelang_dsl._evaluation.standard import BUILTINS, MODULES
-from tilelang_dsl._evaluation.values import Callee
-from tilelang_dsl._syntax import Files
+from vpto_frontend.analysis import analyse
+from vpto_frontend.definitions.constraints import check_constraints
+from vpto_frontend.definitions.model import UNKNOWN, Instance
+from vpto_frontend.evaluation import Project
+from vpto_frontend.evaluation.attributes import attribute, attribute_names
+from vpto_frontend.evaluation.standard import BUILTINS, MODULES
+from vpto_frontend.evaluation.values import Callee
+from vpto_frontend.prelude import is_harmless
+from vpto_frontend.syntax import Files
 
 REACHING = [
     "open('written', 'w')",

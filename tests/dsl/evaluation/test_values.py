@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 
 from sources import IMPORT, Sources
-from tilelang_dsl._declarations.model import UNKNOWN
+from vpto_frontend.definitions.model import UNKNOWN
 
 LIKE_PYTHON = [
     "R = (256 // 4 - 1) << 2 | 1, -7 % 3, 2 ** -1, ~5, 1 < 2 <= 2 != 3, 0 or '' or None, 1 and 2",

@@ -2,11 +2,11 @@
 
 from itertools import product
 
-from tilelang_dsl._declarations.model import MISSING
-from tilelang_dsl._language.dtypes import DTYPES, f16, f32, i8
-from tilelang_dsl._ops.elements import Element
-from tilelang_dsl._ops.families.conversion import conversion_options
-from tilelang_dsl._ops.kinds import memory, options, registers, scalars
+from vpto_frontend.definitions.model import MISSING
+from vpto_frontend.language.dtypes import DTYPES, f16, f32, i8
+from vpto_frontend.ops.elements import Element
+from vpto_frontend.ops.families.conversion import conversion_options
+from vpto_frontend.ops.operands import memory, options, registers, scalars
 
 MASKS = [f"pto.pset_b{bits}(pto.PAT.ALL)" for bits in (8, 16, 32)]
 _FEW = {DTYPES[name] for name in ("f16", "f32", "i8", "i32", "si32", "ui32", "f8e4m3")}

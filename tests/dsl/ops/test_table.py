@@ -8,8 +8,8 @@ import pytest
 
 from dsl.ops.samples import calls
 from kernels import analysed, kernel_text, lower
-from tilelang_dsl._ops import FAMILIES, OPS, UNAVAILABLE, reference
-from tilelang_dsl._semantic.nodes import Instruction, walk
+from vpto_frontend.hir.nodes import Instruction, walk
+from vpto_frontend.ops import FAMILIES, OPS, UNAVAILABLE, reference
 from vpto_lowering.simulator import SIMULATED
 from vpto_native.dialects import pto as dialect
 
@@ -76,4 +76,4 @@ def test_each_composed_function_is_used():
 
 def test_the_reference_page_is_current():
     page = Path(__file__).parents[3] / "docs/ops.md"
-    assert page.read_text() == reference.page(), "run `python -m tilelang_dsl._ops.reference > docs/ops.md`"
+    assert page.read_text() == reference.page(), "run `python -m vpto_frontend.ops.reference > docs/ops.md`"

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from tilelang_dsl._diagnostics.model import Span, span_of
-from tilelang_dsl._syntax import Document, Position, Range, path_of
+from vpto_frontend.diagnostics.model import Span, span_of
+from vpto_frontend.syntax import Document, Position, Range, path_of
 
 AWKWARD = '''\
 """A docstring.

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tilelang_dsl._syntax import Document, Files, LineIndex, Position, Unreadable, decode
+from vpto_frontend.syntax import Document, Files, LineIndex, Position, Unreadable, decode
 
 TEXT = '# 加法\n长度 = 64\n\n\ndef 核(x):\n    s = "é"; y = 长度\n    return y\n'
 

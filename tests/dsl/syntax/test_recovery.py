@@ -3,8 +3,8 @@ from textwrap import dedent
 
 import pytest
 
-from tilelang_dsl._diagnostics.model import span_of
-from tilelang_dsl._syntax import Document
+from vpto_frontend.diagnostics.model import span_of
+from vpto_frontend.syntax import Document
 
 NEIGHBOUR = '\n@pto.vkernel(op="next")\ndef neighbour(x):\n    """Sound."""\n    return\n'
 

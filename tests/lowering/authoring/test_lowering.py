@@ -9,7 +9,7 @@ import pytest
 
 import tilelang_dsl as pto
 from kernels import PATH, analysed, kernel_text, lower
-from tilelang_dsl._language.dtypes import DTYPES, is_storage
+from vpto_frontend.language.dtypes import DTYPES, is_storage
 from vpto_lowering.authoring.pybind import build_module
 from vpto_native import pipeline
 

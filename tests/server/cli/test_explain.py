@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from tilelang_dsl._diagnostics.rules import RULES
+from vpto_frontend.rules import RULES
 
 PAGE = Path(__file__).parents[3] / "docs" / "diagnostics.md"
 

@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tilelang_dsl._diagnostics.rules import FRAME, IMPORT
+from vpto_frontend.rules import FRAME, IMPORT
 from vpto_lsp.ide import queries
 from vpto_lsp.ide.model import Cursor, Location, Position, Range, Refusal
 from vpto_lsp.ide.state import Ide

@@ -41,7 +41,7 @@ async def test_a_fault_comes_and_goes(editor, source):
 
 
 async def test_an_error_that_only_the_native_verifier_finds(editor):
-    from tilelang_dsl._analysis import analyse
+    from vpto_frontend.analysis import analyse
     from vpto_lsp.workspace.state import Workspace
 
     document = await editor.open("""\

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from fuzzing import fuzz
 from markers import PATH, workspace_of
-from tilelang_dsl._declarations.instances import InstanceError
-from tilelang_dsl._declarations.signatures import OPERAND_TYPES
-from tilelang_dsl._diagnostics.rules import RULES
+from vpto_frontend.definitions.instances import InstanceError
+from vpto_frontend.definitions.signatures import OPERAND_TYPES
+from vpto_frontend.rules import RULES
 from vpto_lsp.workspace.settings import Settings, overlay
 from vpto_native.pipeline import parse
 

@@ -3,8 +3,8 @@
 import pytest
 
 from markers import PATH, check, workspace_of
-from tilelang_dsl._declarations.instances import write_instance
-from tilelang_dsl._limits import INSTANCES
+from vpto_frontend.definitions.instances import write_instance
+from vpto_frontend.limits import INSTANCES
 
 
 def kernel(options, body, parameters="x: pto.Tile, y: pto.Tile", above=""):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tilelang_dsl import TileLangFrontendError
-from tilelang_dsl._diagnostics.rules import RULES, example_file
+from vpto_frontend.rules import RULES, example_file
 from vpto_lowering.simulator import Options, run_kernel
 from vpto_lsp.ide.ir_files import ir_problems
 from vpto_lsp.workspace.state import Workspace

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tilelang_dsl._language.dtypes import VREG_BYTES
+from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.findings import not_simulated
 from vpto_lowering.simulator.formats import BYTES, UNSIGNED, Array
 from vpto_lowering.simulator.memory import BLOCK, VECTOR_BLOCKS, Pointer

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from tilelang_dsl._language.dtypes import VREG_BYTES
+from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.ops.rearrangements import shuffle
 from vpto_lowering.simulator.ops.table import Action, simulates

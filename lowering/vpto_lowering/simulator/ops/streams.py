@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tilelang_dsl._language.dtypes import VREG_BYTES
+from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.findings import Fault
 from vpto_lowering.simulator.formats import BYTES
 from vpto_lowering.simulator.memory import BLOCK, Pointer

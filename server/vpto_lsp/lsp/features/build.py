@@ -19,7 +19,7 @@ from vpto_lsp.lsp.jobs import Job, Jobs, delegate
 from vpto_lsp.workspace.values import Note
 
 if TYPE_CHECKING:
-    from tilelang_dsl.targets import Message
+    from vpto_frontend.targets import Message
     from vpto_lowering.targets.job import Order, Outcome
 
 BUILD = "vpto.server.build"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Set
 from typing import NamedTuple
 
-from tilelang_dsl._diagnostics.model import Diagnostic
+from vpto_frontend.diagnostics import Diagnostic
 from vpto_lsp.workspace.search.clues import Clues, options_of, word_for
 from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Knob, Knobs, fields_of, without
 from vpto_lsp.workspace.search.runner import Runner, Steps

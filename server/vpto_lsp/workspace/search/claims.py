@@ -6,9 +6,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from tilelang_dsl._declarations.model import Instance, KernelDefinition, OperandType, Origin, Parameter
-from tilelang_dsl._declarations.signatures import Signature, choices, fits, implied_pattern, usable_signatures
-from tilelang_dsl._language.dtypes import TypeVariable
+from vpto_frontend.definitions import (
+    Instance,
+    KernelDefinition,
+    OperandType,
+    Origin,
+    Parameter,
+    Signature,
+    choices,
+    fits,
+    implied_pattern,
+    usable_signatures,
+)
+from vpto_frontend.language import TypeVariable
 
 Groups = Mapping[tuple[int, ...], tuple[OperandType, ...]]
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence, Set
 from itertools import chain
 
-from tilelang_dsl._declarations.model import MISSING
-from tilelang_dsl._diagnostics.model import Diagnostic
+from vpto_frontend.definitions import MISSING
+from vpto_frontend.diagnostics import Diagnostic
 from vpto_lsp.workspace.search.blame import ON_NAMES, Suspects, suspects_of
 from vpto_lsp.workspace.search.clues import bearing_on
 from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs, fields_of, instance_of, without

@@ -11,12 +11,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 
-from tilelang_dsl._declarations.model import FunctionSource
-from tilelang_dsl._language.dtypes import ScalarType
-from tilelang_dsl._language.enums import Option
-from tilelang_dsl._language.tiles import PadValue
-from tilelang_dsl._ops.kinds.options import Choice
-from tilelang_dsl._ops.schema import Call, Kind
+from vpto_frontend.definitions import FunctionSource
+from vpto_frontend.language import Option, PadValue, ScalarType
+from vpto_frontend.ops import Call, Choice, Kind
 from vpto_lsp.workspace.search.guesses import Knob, Knobs
 
 _MOST_CONSTANTS = 48

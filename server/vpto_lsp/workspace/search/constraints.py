@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tilelang_dsl._declarations.constraints import Verdict, check_constraints
-from tilelang_dsl._diagnostics.model import Diagnostic
-from tilelang_dsl._evaluation import observe
+from vpto_frontend.definitions import Verdict, check_constraints
+from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.evaluation import observe
 from vpto_lsp.workspace.search.claims import Claim
 from vpto_lsp.workspace.search.clues import Clues
 from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Guess, fields_of, instance_of, knobs_of

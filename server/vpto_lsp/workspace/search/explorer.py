@@ -9,10 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from tilelang_dsl._declarations.constraints import check_constraints
-from tilelang_dsl._declarations.model import Instance, KernelDefinition
-from tilelang_dsl._diagnostics.model import span_of
-from tilelang_dsl._semantic.kernel import Choice
+from vpto_frontend.analysis import Choice
+from vpto_frontend.definitions import Instance, KernelDefinition, check_constraints
+from vpto_frontend.diagnostics import span_of
 from vpto_lsp.workspace.search import constraints
 from vpto_lsp.workspace.search.claims import Claim
 from vpto_lsp.workspace.search.climber import Climber

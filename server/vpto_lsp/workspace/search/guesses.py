@@ -7,10 +7,17 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from tilelang_dsl._declarations.facts import VIEW_KINDS
-from tilelang_dsl._declarations.model import Instance, Origin
-from tilelang_dsl._language.enums import BLayout, CompactMode, MemorySpace, SLayout, ViewLayout
-from tilelang_dsl._language.tiles import PadValue, TileConfig, TileSpecialization
+from vpto_frontend.definitions import VIEW_KINDS, Instance, Origin
+from vpto_frontend.language import (
+    BLayout,
+    CompactMode,
+    MemorySpace,
+    PadValue,
+    SLayout,
+    TileConfig,
+    TileSpecialization,
+    ViewLayout,
+)
 from vpto_lsp.workspace.search.claims import Claim
 
 

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tilelang_dsl._declarations.model import Instance
-from tilelang_dsl._declarations.signatures import op_name, spell
-from tilelang_dsl._language.enums import MemorySpace
-from tilelang_dsl._language.tiles import TileConfig, TileSpecialization
-from tilelang_dsl._semantic.types import dimensions
+from vpto_frontend.definitions import Instance, op_name, spell
+from vpto_frontend.hir import dimensions
+from vpto_frontend.language import MemorySpace, TileConfig, TileSpecialization
 from vpto_lsp.workspace.search.claims import Claim
 
 _MOST_LISTED = 3

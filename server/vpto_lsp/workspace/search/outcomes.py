@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from tilelang_dsl._diagnostics.model import Diagnostic
+from vpto_frontend.diagnostics import Diagnostic
 from vpto_lsp.workspace.search.claims import Claim
 from vpto_lsp.workspace.search.constraints import Attempt
 from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of

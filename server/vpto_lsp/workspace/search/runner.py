@@ -8,7 +8,7 @@ from functools import cache
 from itertools import islice
 from typing import TypeVar
 
-from tilelang_dsl._declarations.model import Instance, KernelDefinition
+from vpto_frontend.definitions import Instance, KernelDefinition
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.search import constraints
 from vpto_lsp.workspace.search.claims import Claim

@@ -6,9 +6,9 @@ import ast
 from collections.abc import Iterable, Set
 from functools import cached_property
 
-from tilelang_dsl._declarations.model import UNKNOWN, FunctionSource, Instance
-from tilelang_dsl._diagnostics.model import Diagnostic, Span, span_of
-from tilelang_dsl._semantic.kernel import Application, Choice
+from vpto_frontend.analysis import Application, Choice
+from vpto_frontend.definitions import UNKNOWN, FunctionSource, Instance
+from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import holds, place_in
 from vpto_lsp.workspace.search.claims import Claim

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tilelang_dsl._diagnostics.model import Diagnostic, Severity
+from vpto_frontend.diagnostics import Diagnostic, Severity
 from vpto_lsp.workspace.search.claims import Claim
 from vpto_lsp.workspace.search.labels import label, name_claims
 from vpto_lsp.workspace.search.outcomes import Outcome

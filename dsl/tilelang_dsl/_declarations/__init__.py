@@ -1,1 +1,0 @@
-"""What a decorator declares: kernels, procedures, and the instances that bind them."""

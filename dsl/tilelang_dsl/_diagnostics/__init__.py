@@ -1,1 +1,0 @@
-"""Faults as plain values, and the rules that they break."""

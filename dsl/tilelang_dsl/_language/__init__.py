@@ -1,1 +1,0 @@
-"""The values that authors name: element types, annotations, enums and tile descriptions."""

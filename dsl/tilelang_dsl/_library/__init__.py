@@ -1,1 +1,0 @@
-"""The front end as a Python library: decorators, selection and lowering of imported functions."""

@@ -1,0 +1,148 @@
+"""Registries of kernels, and `select_kernel`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from tilelang_dsl._descriptors import VKernelDescriptor, raise_constraint_error
+from vpto_frontend.definitions import TARGETS, Candidate, OperandType, match_op, rank_candidates, spell
+
+if TYPE_CHECKING:
+    from tilelang_dsl._report import KernelSelectionReport
+
+
+class KernelRegistry:
+    """The kernels among which `select_kernel` chooses."""
+
+    def __init__(self, descriptors: Iterable[VKernelDescriptor] = ()) -> None:
+        self._descriptors: list[VKernelDescriptor] = []
+        for descriptor in descriptors:
+            self.register(descriptor)
+
+    def register(self, descriptor: VKernelDescriptor) -> VKernelDescriptor:
+        if not isinstance(descriptor, VKernelDescriptor):
+            raise TypeError(f"expected a function under `vkernel` or `ckernel`, found {descriptor!r}")
+        self._descriptors.append(descriptor)
+        return descriptor
+
+    @property
+    def descriptors(self) -> tuple[VKernelDescriptor, ...]:
+        return tuple(self._descriptors)
+
+    def __iter__(self) -> Iterator[VKernelDescriptor]:
+        return iter(self._descriptors)
+
+    def __len__(self) -> int:
+        return len(self._descriptors)
+
+
+DEFAULT_REGISTRY = KernelRegistry()
+
+
+@overload
+def select_kernel(
+    target: str,
+    op: str,
+    operand_types: Sequence[OperandType],
+    context_attrs: Mapping[str, Any] | None = None,
+    registry: KernelRegistry | None = None,
+    *,
+    return_metadata: Literal[False] = False,
+    include_mlir: bool = True,
+) -> VKernelDescriptor: ...
+@overload
+def select_kernel(
+    target: str,
+    op: str,
+    operand_types: Sequence[OperandType],
+    context_attrs: Mapping[str, Any] | None = None,
+    registry: KernelRegistry | None = None,
+    *,
+    return_metadata: Literal[True],
+    include_mlir: bool = True,
+) -> KernelSelectionReport: ...
+def select_kernel(
+    target: str,
+    op: str,
+    operand_types: Sequence[OperandType],
+    context_attrs: Mapping[str, Any] | None = None,
+    registry: KernelRegistry | None = None,
+    *,
+    return_metadata: bool = False,
+    include_mlir: bool = True,
+) -> VKernelDescriptor | KernelSelectionReport:
+    """The kernel of highest priority that takes the op and the types and whose constraints hold, bound to them.
+
+    It raises LookupError if there is none, or a tie. With `return_metadata` it gives a report of every candidate
+    instead, with the IR of those that qualify if `include_mlir`.
+    """
+    typed = isinstance(operand_types, list | tuple) and all(isinstance(each, OperandType) for each in operand_types)
+    for name, value, holds, what in (
+        ("target", target, isinstance(target, str), "a string"),
+        ("op", op, isinstance(op, str) and op, "the name of an op"),
+        ("operand_types", operand_types, typed, "a sequence of element or mask types"),
+        ("context_attrs", context_attrs, isinstance(context_attrs, Mapping | None), "a mapping"),
+        ("registry", registry, isinstance(registry, KernelRegistry | None), "a KernelRegistry"),
+        ("return_metadata", return_metadata, isinstance(return_metadata, bool), "True or False"),
+        ("include_mlir", include_mlir, isinstance(include_mlir, bool), "True or False"),
+    ):
+        if not holds:
+            raise TypeError(f"expected {what} for `{name}`, found {value!r}")
+    dtypes, attributes = tuple(operand_types), dict(context_attrs or {})
+    requests = [
+        kernel._bind(op=declared, dtypes=dtypes, context_attrs=attributes)
+        for kernel, declared in implementing(DEFAULT_REGISTRY if registry is None else registry, target, op)
+    ]
+    fates = rank(requests)
+    if not return_metadata:
+        return winner(fates, target, op, dtypes)
+    from tilelang_dsl._report import KernelSelectionReport, describe_fate  # ptoas's requests need none.
+
+    selected = next((kernel for kernel, fate in fates if fate.status == "selected"), None)
+    status = "selected" if selected else "priority_tie" if _tied(fates) else "no_candidate"
+    candidates = tuple(describe_fate(kernel, fate, include_mlir) for kernel, fate in fates)
+    error = None if selected else _failure(fates, target, op, dtypes)
+    return KernelSelectionReport(target, op, dtypes, selected, candidates, status, error, dict(attributes))
+
+
+Fates = Sequence[tuple[VKernelDescriptor, Candidate]]
+
+
+def implementing(kernels: Iterable[VKernelDescriptor], target: str, op: str) -> list[tuple[VKernelDescriptor, str]]:
+    """The kernels of an op, each with its own spelling of it."""
+    if target not in TARGETS:
+        raise ValueError(f"there is no target {target!r} (known: {', '.join(TARGETS)})")
+    matches = ((kernel, match_op(kernel.definition, op)) for kernel in kernels if kernel.target == target)
+    return [(kernel, declared) for kernel, declared in matches if declared]
+
+
+def rank(requests: Sequence[VKernelDescriptor]) -> Fates:
+    return list(
+        zip(requests, rank_candidates((kernel.definition, kernel.instance) for kernel in requests), strict=True)
+    )
+
+
+def winner(fates: Fates, target: str, op: str, dtypes: Sequence[object]) -> VKernelDescriptor:
+    for _, fate in fates:
+        raise_constraint_error(fate.verdict)
+    for kernel, fate in fates:
+        if fate.status == "selected":
+            return kernel
+    raise LookupError(_failure(fates, target, op, dtypes))
+
+
+def _tied(fates: Fates) -> list[VKernelDescriptor]:
+    return [kernel for kernel, fate in fates if fate.status == "priority_tie"]
+
+
+def _failure(fates: Fates, target: str, op: str, dtypes: Sequence[object]) -> str:
+    request = f"target={target!r}, op={op!r}, operand_types={spell(dtypes)}"
+    if tied := _tied(fates):
+        message = f"multiple highest-priority kernels (priority={tied[0].priority}) match {request}: "
+        message += ", ".join(kernel.name for kernel in tied)
+        # A module that is reloaded, or a cell that is run again, ties with itself. The places show that.
+        sources = (kernel.definition.source for kernel in tied)
+        return message + "".join(f"\n  {each.anchor}:{each.node.lineno}: {each.node.name}" for each in sources)
+    reasons = [f"\n  {kernel.name}: {fate.reason}" for kernel, fate in fates]
+    return f"found no registered kernel for {request}" + "".join(reasons)

@@ -1,1 +1,0 @@
-"""The result of analysis: typed values in single-assignment form, and the steps that compute them."""

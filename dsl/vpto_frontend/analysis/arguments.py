@@ -1,0 +1,97 @@
+"""Matching a call's arguments to parameters, as Python does."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vpto_frontend.analysis.frame import Frame
+from vpto_frontend.definitions import MISSING, UNKNOWN
+from vpto_frontend.diagnostics import Diagnostic, listed, misspelt
+from vpto_frontend.hir import Operand
+from vpto_frontend.ops import Param
+
+
+class Argument(NamedTuple):
+    node: ast.expr
+    operand: Operand
+    keyword: ast.keyword | None = None
+    # The nodes of the region that compute it.
+    nodes: slice = slice(0, 0)
+
+
+class Match(NamedTuple):
+    given: dict[str, Argument]
+    # Arguments that no parameter takes, and required parameters that no argument fills.
+    stray: list[Argument]
+    missing: list[Param]
+
+
+def evaluate_arguments(frame: Frame, node: ast.Call) -> list[Argument] | None:
+    """In source order. None if unpacking hides how many there are."""
+    nodes, arguments = frame.emitter.nodes, []
+    frame.enclosed += 1
+    try:
+        for value, keyword in [*((it, None) for it in node.args), *((it.value, it) for it in node.keywords)]:
+            start = len(nodes)
+            arguments.append(Argument(value, frame.evaluate(value), keyword, slice(start, len(nodes))))
+    finally:
+        frame.enclosed -= 1
+    for keyword in node.keywords:
+        if keyword.arg is None:
+            frame.error("unsupported-syntax", "a kernel cannot hold `**` unpacking; name each argument", keyword)
+            return None
+    return None if any(type(value) is ast.Starred for value in node.args) else arguments
+
+
+def match(params: Sequence[Param], arguments: Sequence[Argument]) -> Match:
+    given: dict[str, Argument] = {}
+    stray = []
+    for at, argument in enumerate(arguments):
+        if argument.keyword is None:
+            name = params[at].name if at < len(params) and not params[at].keyword_only else None
+        else:
+            name = parameter_named(params, argument.keyword.arg)
+        if name is None or name in given:
+            stray.append(argument)
+        else:
+            given[name] = argument
+    missing = [param for param in params if param.default is MISSING and param.name not in given]
+    return Match(given, stray, missing)
+
+
+def parameter_named(params: Sequence[Param], keyword: str | None) -> str | None:
+    return next((param.name for param in params if keyword == param.name or keyword in param.aliases), None)
+
+
+def mismatch(frame: Frame, callee: str, node: ast.Call, params: Sequence[Param], found: Match) -> Diagnostic:
+    """The one fault to report of a call that does not match."""
+    if not found.stray:
+        names = listed((param.name for param in found.missing), "and")
+        return Diagnostic("missing-argument", f"`{callee}` needs {names}", frame.span(node.func))
+    first = found.stray[0]
+    if first.keyword is None:
+        most = sum(not param.keyword_only for param in params)
+        last = [argument for argument in found.stray if argument.keyword is None][-1]
+        end = frame.span(last.node)
+        span = frame.span(first.node)._replace(end_line=end.end_line, end_column=end.end_column)
+        message = f"`{callee}` takes {most} positional argument{'s' * (most != 1)}, found {len(node.args)}"
+        return Diagnostic("surplus-argument", message, span)
+    name = parameter_named(params, first.keyword.arg)
+    if name is not None:
+        return Diagnostic("surplus-argument", f"`{callee}` is given `{name}` twice", frame.span(first.keyword))
+    return unknown_keyword(
+        frame, callee, first.keyword, [param.name for param in params if param.name not in found.given]
+    )
+
+
+def unknown_keyword(frame: Frame, callee: str, keyword: ast.keyword, names: Sequence[str]) -> Diagnostic:
+    word, span = keyword.arg or "", frame.span(keyword)
+    span = span._replace(end_line=span.line, end_column=span.column + len(word.encode()))
+    return misspelt("unknown-keyword", f"`{callee}` has no parameter `{word}`", span, word, names)
+
+
+def is_half_typed(arguments: Sequence[Argument]) -> bool:
+    """Whether recovery stands in for part of the list, so that its length says nothing."""
+    return any(it.operand is UNKNOWN and isinstance(it.node, ast.Constant) for it in arguments)

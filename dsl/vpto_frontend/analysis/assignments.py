@@ -1,0 +1,181 @@
+"""Assignments, and the expressions whose values are dropped."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from vpto_frontend.analysis.frame import Binding, Frame, statement
+from vpto_frontend.analysis.host import as_run_time
+from vpto_frontend.analysis.operators import operate
+from vpto_frontend.analysis.outline import names_in
+from vpto_frontend.analysis.results import Meaning
+from vpto_frontend.analysis.tuples import length, spread
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Span
+from vpto_frontend.hir import (
+    Constant,
+    Extents,
+    Operand,
+    Refusal,
+    TileSlice,
+    TileType,
+    Value,
+    ViewType,
+    adapt,
+    describe,
+    describe_type,
+    may_equal,
+    type_facts,
+    values_in,
+)
+from vpto_frontend.language import (
+    INDEX,
+    AlignType,
+    MaskType,
+    PartitionTensorView,
+    PointerType,
+    ScalarType,
+    TensorView,
+    Tile,
+    VectorType,
+    VRegType,
+)
+from vpto_frontend.ops import NOT_AN_ELEMENT, Call
+
+_TYPES = (ScalarType, PointerType, VRegType, VectorType, MaskType, AlignType)
+_CLASSES = ((Tile, TileType), (TensorView, ViewType), (PartitionTensorView, ViewType))
+
+
+def bind(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
+    if isinstance(operand, Constant):
+        operand = Constant(operand.type, operand.span, operand.known, weak=operand.weak)
+    earlier = frame.locals.get(name)
+    if isinstance(operand, Value):
+        operand.name = operand.name or name
+        if earlier and isinstance(earlier.operand, Value) and earlier.operand.type == operand.type:
+            span = earlier.typed_at
+    frame.locals[name] = Binding(operand, span)
+    return operand
+
+
+def assign(frame: Frame, target: ast.expr, operand: Operand) -> None:
+    if isinstance(target, ast.Name):
+        if isinstance(operand, TileSlice) and operand.single:
+            operand = frame.report(Diagnostic("tile-index", NOT_AN_ELEMENT, operand.span))
+        frame.findings.meanings.append(
+            Meaning(frame.source, target, bind(frame, target.id, operand, frame.span(target)))
+        )
+        return
+    if isinstance(target, ast.Tuple | ast.List) and not any(isinstance(it, ast.Starred) for it in target.elts):
+        for member, part in zip(target.elts, _unpack(frame, target, operand), strict=True):
+            assign(frame, member, part)
+        return
+    advice = "store with `pto.vsts` or `pto.store_scalar`" if isinstance(target, ast.Subscript) else "name each value"
+    frame.error("unsupported-syntax", f"a kernel assigns only to names; {advice}", target)
+    for name in names_in(target):
+        assign(frame, name, UNKNOWN)
+
+
+def _unpack(frame: Frame, target: ast.Tuple | ast.List, operand: Operand) -> Sequence[Operand]:
+    count, span = len(target.elts), frame.span(target)
+    if isinstance(operand, Extents) and length(operand) is None:
+        return [frame.emitter.hole(INDEX, span, UNKNOWN) for _ in range(count)]
+    try:
+        operand = spread(frame, operand, span)
+    except Refusal as refusal:
+        operand = frame.refuse(refusal, target)
+    if isinstance(operand, tuple) and len(operand) == count:
+        return operand
+    if operand is not UNKNOWN:
+        frame.error(
+            "unpacking", f"expected {count} value{'s' * (count != 1)} to unpack, found {describe(operand)}", target
+        )
+    return [UNKNOWN] * count
+
+
+def _assigned(frame: Frame, node: ast.expr) -> Operand:
+    operand = frame.evaluate(node)
+    if operand is None and (call := _op_call(frame, node)) and not call.form.evaluate:
+        return frame.error("no-value", f"`{call.op.name}` gives no value to assign", node)
+    return operand
+
+
+def _op_call(frame: Frame, node: ast.expr) -> Call | None:
+    """The call of an op that was just evaluated, if `node` is one."""
+    applications = frame.findings.applications
+    return applications[-1].call if applications and applications[-1].node is node else None
+
+
+def _refuse_results(frame: Frame, target: ast.Name, call: Call) -> Operand:
+    """One name for several results is nearly always meant for the first, and is best reported here."""
+    results, span = [kind.text(call) for kind in call.form.returns], frame.span(target)
+    names = target.id + ", _" * (len(results) - 1)
+    message = f"`{call.op.name}` gives {len(results)} values ({', '.join(results)}), and each needs a name"
+    return frame.report(Diagnostic("unpacking", message, span, fixes=(Fix(f"Write `{names}`", (Edit(span, names),)),)))
+
+
+@statement(ast.Assign)
+def _assign(frame: Frame, node: ast.Assign, rest: Sequence[ast.stmt]) -> None:
+    operand = _assigned(frame, node.value)
+    if isinstance(operand, tuple) and isinstance(node.targets[0], ast.Name) and (call := _op_call(frame, node.value)):
+        operand = _refuse_results(frame, node.targets[0], call) if call.form.returns else operand
+    for target in node.targets:
+        assign(frame, target, operand)
+
+
+@statement(ast.AugAssign)
+def _augment(frame: Frame, node: ast.AugAssign, rest: Sequence[ast.stmt]) -> None:
+    current = frame.evaluate(node.target) if isinstance(node.target, ast.Name) else UNKNOWN
+    try:
+        operand = operate(frame, node.op, current, frame.evaluate(node.value), frame.span(node))
+    except Refusal as refusal:
+        operand = frame.refuse(refusal, node)
+    assign(frame, node.target, operand)
+
+
+@statement(ast.AnnAssign)
+def _annotate(frame: Frame, node: ast.AnnAssign, rest: Sequence[ast.stmt]) -> None:
+    diagnostics = frame.findings.diagnostics
+    earlier = len(diagnostics)
+    annotation = frame.evaluate_enclosed(node.annotation)
+    # Any kernel may name a pointer's type.
+    diagnostics[earlier:] = [it for it in diagnostics[earlier:] if it.code != "needs-advanced"]
+    if node.value is not None:
+        try:
+            operand = _as_annotated(frame, _assigned(frame, node.value), annotation, frame.span(node.value))
+        except Refusal as refusal:
+            operand = frame.refuse(refusal, node.value)
+        assign(frame, node.target, operand)
+
+
+def _as_annotated(frame: Frame, operand: Operand, annotation: Operand, span: Span) -> Operand:
+    if isinstance(annotation, _TYPES):
+        operand = frame.emitter.hole(annotation, span, UNKNOWN) if operand is UNKNOWN else as_run_time(operand, span)
+        if isinstance(operand, Value):
+            adapted = adapt(frame.emitter, operand, annotation, span)
+            if isinstance(adapted, Constant):
+                return Constant(adapted.type, span, adapted.known)
+            if adapted or may_equal(operand.type, annotation):
+                return adapted or operand
+        wanted = describe_type(annotation)
+    else:
+        kind = next((kind for public, kind in _CLASSES if annotation is public), None)
+        if kind is None or operand is UNKNOWN or isinstance(getattr(operand, "type", None), kind):
+            return operand
+        wanted = "a tile" if kind is TileType else "a view"
+    message = f"the annotation says {wanted}, found {describe(operand)}"
+    raise Refusal("type-mismatch", message, expected=type_facts(annotation), found=type_facts(operand))
+
+
+@statement(ast.Expr)
+def _discard(frame: Frame, node: ast.Expr, rest: Sequence[ast.stmt]) -> None:
+    operand, call = frame.evaluate(node.value), _op_call(frame, node.value)
+    if call and call.op.pure and values_in(operand):
+        message = f"the result of `{call.op.name}` is not used; the call changes none of its arguments"
+        frame.report(Diagnostic("unused-value", message, frame.span(node.value), "warning"))
+
+
+@statement(ast.Pass)
+def _pass(frame: Frame, node: ast.Pass, rest: Sequence[ast.stmt]) -> None:
+    pass

@@ -1,0 +1,185 @@
+"""`if`, and the merging of what its arms bind."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vpto_frontend.analysis.conditions import Condition, condition
+from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, expression, statement
+from vpto_frontend.analysis.host import as_run_time
+from vpto_frontend.analysis.joins import changes_type, common_type, same_object
+from vpto_frontend.analysis.results import Choice
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.diagnostics import Related, Span
+from vpto_frontend.hir import (
+    Branch,
+    Constant,
+    Node,
+    Operand,
+    Refusal,
+    Region,
+    Value,
+    adapt,
+    contrast,
+    is_concrete,
+    map_values,
+    mismatch_facts,
+    values_in,
+)
+from vpto_frontend.language import ScalarType
+
+
+class Arm(NamedTuple):
+    nodes: list[Node]
+    locals: Locals
+    returns: bool
+
+
+class _Merge:
+    """Builds a run-time branch, with one result for each value that its arms leave different."""
+
+    def __init__(self, frame: Frame, span: Span, arms: Sequence[list[Node]]) -> None:
+        self.frame = frame
+        self.span = span
+        self.arms = arms
+        self.yielded: tuple[list[Value], list[Value]] = ([], [])
+        self.results: list[Value] = []
+
+    def operands(self, first: Operand, second: Operand) -> Operand:
+        """Raises a `Refusal` if no one operand can stand for both."""
+        if first is UNKNOWN or second is UNKNOWN:
+            return UNKNOWN
+        if same_object(first, second):
+            return first
+        if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
+            return tuple(map(self.operands, first, second))
+        first, second = as_run_time(first, self.span), as_run_time(second, self.span)
+        type_ = common_type(first, second) if isinstance(first, Value) and isinstance(second, Value) else None
+        if type_ is None or not (isinstance(first, Value) and isinstance(second, Value)):
+            message = "one side gives {}, and the other {}".format(*contrast(first, second))
+            raise Refusal("type-change", message, found=mismatch_facts(first, second))
+        result = Value(type_, self.span)
+        if is_concrete(type_):
+            pair = []
+            for nodes, value in zip(self.arms, (first, second), strict=True):
+                with self.frame.emitter.into(nodes):
+                    pair.append(adapt(self.frame.emitter, value, type_, value.span) or value)
+            for yielded, value in zip(self.yielded, pair, strict=True):
+                yielded.append(value)
+            self.results.append(result)
+        return result
+
+    def finish(self, test: Value) -> None:
+        then, otherwise = (Region((), nodes, tuple(it)) for nodes, it in zip(self.arms, self.yielded, strict=True))
+        self.frame.emitter.nodes.append(Branch(self.span, test, then, otherwise, tuple(self.results)))
+
+
+def _test(frame: Frame, node: ast.If | ast.IfExp) -> Condition:
+    test = condition(frame, node.test)
+    if not isinstance(test, Value):
+        frame.findings.choices.append(Choice(frame.source, node, test if isinstance(test, bool) else None))
+    return test
+
+
+@statement(ast.If)
+def _if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt]) -> bool:
+    test = _test(frame, node)
+    if isinstance(test, bool):
+        return frame.run([*(node.body if test else node.orelse), *rest])
+    # What follows an `if` that may return goes into each arm, and runs in those that do not.
+    return fork(frame, node, test, [*node.body, *rest], [*node.orelse, *rest])
+
+
+def fork(frame: Frame, node: ast.stmt, test: Operand, then: Sequence[ast.stmt], otherwise: Sequence[ast.stmt]) -> bool:
+    """Analyse two arms, and merge what they bind. A test that is no `Value` is left open by the instance."""
+    arms = []
+    for statements in (then, otherwise):
+        nodes: list[Node] = []
+        locals_ = dict(frame.locals)
+        with frame.region(nodes, locals_, node):
+            arms.append(Arm(nodes, locals_, frame.run(statements)))
+    span, returns = frame.span(node), any(arm.returns for arm in arms)
+    sides = [_outcome(frame, arm, span, returns) for arm in arms]
+    names = [name for name in sides[0] | sides[1] if sides[0].get(name) is not sides[1].get(name)]
+    if isinstance(test, Value):
+        merge = _Merge(frame, span, [arm.nodes for arm in arms])
+        merged = {name: _merge_binding(frame, merge, name, sides[0].get(name), sides[1].get(name)) for name in names}
+        merge.finish(test)
+    else:
+        frame.emitter.complete = False
+        merged = {name: _either_binding(frame, [side[name] for side in sides if name in side]) for name in names}
+    frame.locals.update(merged)
+    return all(arm.returns for arm in arms) or (returns and RETURNED not in frame.locals)
+
+
+def _outcome(frame: Frame, arm: Arm, span: Span, some_arm_returns: bool) -> Locals:
+    """The bindings of an arm that anything later can see."""
+    if RETURNED in frame.locals:
+        hidden = {name: arm.locals[name] for name in (RESULT, RETURNED) if name in arm.locals}
+        return frame.locals | hidden if arm.returns else arm.locals
+    if some_arm_returns:
+        return {RESULT: arm.locals[RESULT] if arm.returns else Binding(None, span)}
+    return arm.locals
+
+
+def _merge_binding(frame: Frame, merge: _Merge, name: str, first: Binding | None, second: Binding | None) -> Binding:
+    present = [it for it in (first, second) if it and not isinstance(it.operand, Unbound)]
+    if first is None or second is None or len(present) < 2:
+        if not present:
+            return first or second or Binding(UNKNOWN, merge.span)
+        related = Related(f"`{name}` is bound here", present[0].typed_at)
+        reason = "is bound in one branch only; give it a value before the `if`"
+        return Binding(Unbound("unbound-name", reason, (related,)), present[0].typed_at)
+    outer = frame.locals.get(name)
+    here, there = (first, second) if outer and second.typed_at == outer.typed_at else (second, first)
+    if name == RESULT and here.operand is None:
+        here, there = there, here
+    try:
+        merged = merge.operands(first.operand, second.operand)
+    except Refusal:
+        if name == RESULT or values_in(first.operand) or values_in(second.operand):
+            return Binding(frame.report(changes_type(name, here, there, "otherwise")), here.typed_at)
+        reason = "is a compile-time value that a run-time branch changes; decide the branch with `pto.constexpr`"
+        return Binding(Unbound("unbound-name", reason, (Related("it changes here", here.typed_at),)), here.typed_at)
+    if isinstance(merged, Value):
+        merged.name = merged.name or name
+    return Binding(merged, here.typed_at)
+
+
+def _either_binding(frame: Frame, bindings: Sequence[Binding]) -> Binding:
+    """A later branch may repeat the open test, so a name that one arm binds counts as bound."""
+    present = [it for it in bindings if not isinstance(it.operand, Unbound)] or bindings[:1]
+    return Binding(_either(frame, present[0].operand, present[-1].operand), present[-1].typed_at)
+
+
+def _either(frame: Frame, first: Operand, second: Operand) -> Operand:
+    def stand_in(value: Value) -> Value:
+        return frame.emitter.hole(value.type, value.span, UNKNOWN if isinstance(value.type, ScalarType) else None)
+
+    if isinstance(first, Unbound) or (first is second and isinstance(first, Constant)):
+        return first
+    if isinstance(first, Value) and isinstance(second, Value) and first.type == second.type:
+        either = stand_in(first)
+        either.weak = first.weak or second.weak
+        return either
+    return map_values(first, stand_in) if same_object(first, second) else UNKNOWN
+
+
+@expression(ast.IfExp)
+def _conditional(frame: Frame, node: ast.IfExp) -> Operand:
+    test = _test(frame, node)
+    if isinstance(test, bool):
+        return frame.evaluate(node.body if test else node.orelse)
+    arms: tuple[list[Node], list[Node]] = ([], [])
+    sides = []
+    for nodes, side in zip(arms, (node.body, node.orelse), strict=True):
+        with frame.region(nodes, frame.locals, node):
+            sides.append(frame.evaluate(side))
+    if not isinstance(test, Value):
+        return _either(frame, *sides)
+    merge = _Merge(frame, frame.span(node), arms)
+    result = merge.operands(*sides)
+    merge.finish(test)
+    return result

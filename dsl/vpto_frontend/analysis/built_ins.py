@@ -1,0 +1,78 @@
+"""The functions of Python's own that a kernel can call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+
+from vpto_frontend.analysis.conditions import as_condition
+from vpto_frontend.analysis.frame import Frame
+from vpto_frontend.analysis.host import as_run_time
+from vpto_frontend.analysis.tuples import length, spread
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir import (
+    Extents,
+    Operand,
+    Refusal,
+    Value,
+    binary,
+    construct,
+    convert,
+    describe,
+    literal,
+    negate,
+    require_scalar,
+    scalar_type,
+)
+from vpto_frontend.language import INDEX, f32, is_float, is_unsigned
+
+
+def extreme(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Operand:
+    members = spread(frame, operands[0], span) if len(operands) == 1 else tuple(operands)
+    if members is UNKNOWN:
+        return UNKNOWN
+    if not (isinstance(members, tuple) and members):
+        raise Refusal("operand-type", f"`{name}` takes two scalars or more, found {describe(members)}")
+    return reduce(lambda left, right: binary(frame.emitter, name, left, right, span), members)
+
+
+def _absolute(frame: Frame, operand: Operand, span: Span) -> Operand:
+    require_scalar("abs", operand)
+    dtype = scalar_type(operand)
+    if dtype is not None and is_unsigned(dtype):
+        return operand
+    return binary(frame.emitter, "max", operand, negate(frame.emitter, operand, span), span)
+
+
+def _length(frame: Frame, operand: Operand, span: Span) -> Operand:
+    if operand is not UNKNOWN and not isinstance(operand, tuple | Extents | Mapping):
+        raise Refusal("operand-type", f"`len` takes a tuple, found {describe(operand)}; a tile has `.shape`")
+    count = length(operand) if isinstance(operand, tuple | Extents | Mapping) else None
+    return frame.emitter.hole(INDEX, span, UNKNOWN) if count is None else literal(count, span)
+
+
+def _integer(frame: Frame, operand: Operand, span: Span) -> Operand:
+    if isinstance(operand, Value) and scalar_type(operand) and not operand.weak:
+        return convert(frame.emitter, operand, INDEX, span)
+    return construct(frame.emitter, as_run_time(operand, span), INDEX, span)
+
+
+def _float(frame: Frame, operand: Operand, span: Span) -> Operand:
+    dtype = scalar_type(operand)
+    if dtype is not None and is_float(dtype):
+        return operand
+    value = construct(frame.emitter, as_run_time(operand, span), f32, span)
+    value.weak = value.known is not None
+    return value
+
+
+BUILT_INS: dict[str, Callable[[Frame, Operand, Span], Operand]] = {
+    "abs": _absolute,
+    "bool": as_condition,
+    "float": _float,
+    "int": _integer,
+    "len": _length,
+    "max": lambda frame, operand, span: extreme(frame, "max", [operand], span),
+    "min": lambda frame, operand, span: extreme(frame, "min", [operand], span),
+}

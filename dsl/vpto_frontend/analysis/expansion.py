@@ -1,0 +1,69 @@
+"""What an op's record may ask of analysis: an attribute of the instance, or code of our own in place of the call."""
+
+from __future__ import annotations
+
+import ast
+import weakref
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from vpto_frontend.analysis.frame import RESULT, Binding, Frame
+from vpto_frontend.analysis.host import from_python
+from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, Namespace
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir import Operand, Refusal
+from vpto_frontend.ops import COMPOSED_SOURCE
+
+
+@dataclass(frozen=True, eq=False)
+class Macro:
+    """A function of `composed.py`."""
+
+    source: FunctionSource
+
+
+class _Macros(Namespace):
+    def __init__(self) -> None:
+        text = COMPOSED_SOURCE.read_text(encoding="utf-8")
+        functions = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
+        self.by_name = {node.name: Macro(FunctionSource(node, "", self)) for node in functions}
+
+    def lookup(self, name: str) -> object:
+        return self.by_name.get(name, MISSING)
+
+    def names(self) -> Iterable[str]:
+        return self.by_name
+
+
+@cache
+def _macros() -> dict[str, Macro]:
+    return _Macros().by_name
+
+
+def expand(caller: Frame, macro: Macro, arguments: Sequence[Operand], span: Span) -> Operand:
+    frame, function = Frame(caller.analysis, macro.source, span), macro.source.node
+    frame.locals = {node.arg: Binding(it, span) for node, it in zip(function.args.args, arguments, strict=True)}
+    return frame.locals[RESULT].operand if frame.run(function.body) else None
+
+
+class CallHost:
+    def __init__(self, frame: Frame) -> None:
+        # The findings keep the call, and the frame keeps them. With no cycle, they are freed without a pause.
+        self.frame: Frame = weakref.proxy(frame)
+        self.emitter = frame.emitter
+
+    def expand(self, name: str, arguments: Sequence[Operand], span: Span) -> Operand:
+        return expand(self.frame, _macros()[name], arguments, span)
+
+    def context_attribute(self, name: str, default: Operand, span: Span) -> Operand:
+        self.frame.findings.attributes.append((name, default))
+        attributes = self.frame.analysis.instance.context_attrs
+        if attributes is None:
+            return UNKNOWN
+        if name in attributes:
+            return from_python(attributes[name], span)
+        if default is MISSING:
+            message = f"this instance has no attribute {name[:40]!r}, and the call gives no default"
+            raise Refusal("missing-attribute", message, parameter="name")
+        return default

@@ -1,0 +1,106 @@
+"""The edits that repair faults of calls."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+
+from vpto_frontend.analysis.arguments import Argument
+from vpto_frontend.analysis.frame import Frame
+from vpto_frontend.definitions import FunctionSource
+from vpto_frontend.diagnostics import Edit, Fix, Span, span_of
+from vpto_frontend.hir import Type, Value, is_concrete
+from vpto_frontend.language import MaskType
+from vpto_frontend.ops import Call, Choice
+
+_MOST_CHOICES = 3
+
+
+def end_of(span: Span) -> Span:
+    return span._replace(line=span.end_line, column=span.end_column)
+
+
+def append_argument(anchor: str, node: ast.Call, text: str, *, positional: bool = False) -> Edit:
+    """A positional argument goes after the last positional one, and a keyword after all."""
+    before: Sequence[ast.expr | ast.keyword] = node.args if positional else [*node.args, *node.keywords]
+    if before:
+        return Edit(end_of(span_of(before[-1], anchor)), f", {text}")
+    span = end_of(span_of(node, anchor))
+    return Edit(span._replace(column=span.column - 1, end_column=span.column - 1), text)
+
+
+def enable_advanced(source: FunctionSource) -> tuple[Fix, ...]:
+    decorator = source.node.decorator_list[-1] if source.node.decorator_list else None
+    if not isinstance(decorator, ast.Call) or any(keyword.arg is None for keyword in decorator.keywords):
+        return ()
+    stated = next((keyword.value for keyword in decorator.keywords if keyword.arg == "advanced"), None)
+    edit = (
+        Edit(span_of(stated, source.anchor), "True")
+        if stated
+        else append_argument(source.anchor, decorator, "advanced=True")
+    )
+    return (Fix("Set `advanced=True`", (edit,)),)
+
+
+def use_mask(
+    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], parameter: str, wanted: Type | None
+) -> tuple[Fix, ...]:
+    """One fix for each mask at hand that fits. With none, one that makes a mask of all lanes."""
+    if not isinstance(wanted, MaskType) or not is_concrete(wanted):
+        return ()
+    fitting = [name for name, it in frame.locals.items() if isinstance(it.operand, Value) and it.operand.type == wanted]
+    titles = {name: f"Use the mask `{name}`" for name in reversed(fitting[-_MOST_CHOICES:])}
+    if not titles and (prefix := _prefix(node)):
+        lanes = next((dtype.name for dtype, _, _ in call.elements.values()), "")
+        lanes = lanes if lanes.endswith(wanted.granularity[1:]) else f"i{wanted.granularity[1:]}"
+        if remade := _sole_maker(frame, given.get(parameter)):
+            return (Fix(f"Make the mask for {lanes}", (Edit(frame.span(remade.args[0]), prefix + lanes),)),)
+        titles = {f"{prefix}make_mask({prefix}{lanes}, {prefix}PAT.ALL)": "Use a mask of all lanes"}
+    return tuple(Fix(title, (_supply(frame, node, call, given, parameter, text),)) for text, title in titles.items())
+
+
+def _sole_maker(frame: Frame, mask: Argument | None) -> ast.Call | None:
+    """The `make_mask` that serves this argument alone. Mending that keeps the lanes that it selects."""
+    if mask is None or not isinstance(mask.operand, Value):
+        return None
+    if isinstance(mask.node, ast.Name):
+        names = (node for node in ast.walk(frame.source.node) if isinstance(node, ast.Name))
+        if sum(name.id == mask.node.id for name in names) != 2:
+            return None
+    makers = (
+        it.node for it in frame.findings.applications if it.source is frame.source and it.call.op.name == "make_mask"
+    )
+    return next((node for node in makers if node.args and frame.span(node) == mask.operand.span), None)
+
+
+def use_options(
+    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], words: Mapping[str, str]
+) -> tuple[Fix, ...]:
+    kinds, prefix = {param.name: param.kind for param in call.form.params}, _prefix(node)
+    texts = {}
+    for name, word in words.items():
+        kind = kinds[name]
+        if not isinstance(kind, Choice) or not (prefix or kind.strings):
+            return ()
+        (spelling,) = kind.spellings([word])
+        texts[name] = f'"{word}"' if not prefix or spelling[0] == '"' else prefix + spelling
+    edits = [Edit(frame.span(given[name].node), text) for name, text in texts.items() if name in given]
+    if added := ", ".join(f"{name}={text}" for name, text in texts.items() if name not in given):
+        edits.append(append_argument(frame.source.anchor, node, added))
+    title = f"Add `{added}`" if added else f"Change to `{', '.join(texts.values())}`"
+    return (Fix(title, tuple(edits)),) if edits else ()
+
+
+def _supply(frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], parameter: str, text: str) -> Edit:
+    if parameter in given:
+        return Edit(frame.span(given[parameter].node), text)
+    is_next = [param.name for param in call.form.params].index(parameter) == len(node.args) > 0
+    return append_argument(frame.source.anchor, node, text if is_next else f"{parameter}={text}", positional=is_next)
+
+
+def _prefix(node: ast.Call) -> str:
+    """How this call spells the package, with its dot."""
+    match node.func:
+        case ast.Attribute(ast.Name(package)):
+            return f"{package}."
+    return ""

@@ -1,0 +1,204 @@
+"""The state of analysis: one `Analysis` for an instance, and one `Frame` for each function that it enters."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
+
+from vpto_frontend.analysis.outline import outline_of
+from vpto_frontend.analysis.results import Findings, Meaning
+from vpto_frontend.analysis.unsupported import unsupported
+from vpto_frontend.definitions import UNKNOWN, FunctionSource, Instance, KernelDefinition, Procedure
+from vpto_frontend.diagnostics import Diagnostic, Fix, Located, Related, Span
+from vpto_frontend.hir import Emitter, Function, Node, Operand, Refusal, Value
+from vpto_frontend.limits import ANALYSIS_STEPS, REGION_DEPTH, Limit
+
+
+class Unbound(NamedTuple):
+    """In place of a local's value: why it has none here. `reason` follows the name in a message."""
+
+    code: str
+    reason: str
+    related: tuple[Related, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+
+
+class Binding(NamedTuple):
+    operand: Operand
+    # The assignment that gave the name its present type.
+    typed_at: Span
+
+
+Locals = dict[str, Binding]
+# Hidden locals: what the function returns, and inside a loop, whether it has.
+RESULT, RETURNED = "return value", "has returned"
+
+
+class Specialization(NamedTuple):
+    """A procedure, analysed for some arguments. With no function, it has no IR."""
+
+    function: Function | None
+    result: Operand
+    # The statements that it comes to once its own calls are inlined.
+    steps: int = 0
+
+
+class Abandoned(Exception):
+    """A limit was passed, so the rest of the kernel is not analysed."""
+
+    def __init__(self, limit: Limit, span: Span) -> None:
+        super().__init__(limit.message)
+        self.diagnostic = limit.diagnostic(span)
+
+
+class Analysis:
+    def __init__(
+        self, root: KernelDefinition | Procedure, instance: Instance, pause: Callable[[], None] | None = None
+    ) -> None:
+        self.root = root
+        self.definition = root if isinstance(root, KernelDefinition) else None
+        self.instance = instance
+        self.findings = Findings()
+        self.emitter = Emitter()
+        self.specializations: dict[Hashable, Specialization] = {}
+        # The procedures being analysed, each with the call that entered it.
+        self.calls: list[tuple[Procedure, Span]] = []
+        self.steps = 0
+        self.depth = 0
+        self._pause = pause
+
+    def spend(self, steps: int, span: Span) -> None:
+        if self._pause:
+            self._pause()
+        self.steps += steps
+        if self.steps > ANALYSIS_STEPS.maximum:
+            raise Abandoned(ANALYSIS_STEPS, span)
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Gives a way to forget all that is found from now on."""
+        logs: list[list[Any]] = [*vars(self.findings).values(), self.emitter.nodes]
+        lengths, complete, known = list(map(len, logs)), self.emitter.complete, len(self.specializations)
+
+        def roll_back() -> None:
+            for log, length in zip(logs, lengths, strict=True):
+                del log[length:]
+            self.emitter.complete = complete
+            while len(self.specializations) > known:
+                self.specializations.popitem()
+
+        return roll_back
+
+
+ExpressionRule = Callable[["Frame", Any], Operand]
+# A statement that may return also takes over the statements that follow it. It says whether every path returns.
+StatementRule = Callable[["Frame", Any, Sequence[ast.stmt]], bool | None]
+_EXPRESSIONS: dict[type, ExpressionRule] = {}
+_STATEMENTS: dict[type, StatementRule] = {}
+_E = TypeVar("_E", bound=ExpressionRule)
+_S = TypeVar("_S", bound=StatementRule)
+
+
+def expression(*kinds: type[ast.expr]) -> Callable[[_E], _E]:
+    def register(rule: _E) -> _E:
+        _EXPRESSIONS.update(dict.fromkeys(kinds, rule))
+        return rule
+
+    return register
+
+
+def statement(*kinds: type[ast.stmt]) -> Callable[[_S], _S]:
+    def register(rule: _S) -> _S:
+        _STATEMENTS.update(dict.fromkeys(kinds, rule))
+        return rule
+
+    return register
+
+
+def is_supported(node: ast.expr | ast.stmt) -> bool:
+    return type(node) in _EXPRESSIONS or type(node) in _STATEMENTS
+
+
+class Frame:
+    def __init__(self, analysis: Analysis, source: FunctionSource, expanded_at: Span | None = None) -> None:
+        self.analysis = analysis
+        self.emitter = analysis.emitter
+        self.source = source
+        self.outline = outline_of(source)
+        # Code of our own stands at the call that it replaces, and the author sees nothing of its inside.
+        self.expanded_at = expanded_at
+        self.findings = Findings(analysis.findings.diagnostics) if expanded_at else analysis.findings
+        self.locals: Locals = {}
+        # The locals that were reported as used before they are assigned. Their lack of a first value is one fault.
+        self.read_too_early: set[str] = set()
+        # How many calls, conditions or annotations enclose the expression at hand.
+        self.enclosed = 0
+        # The view that each partition is a slice of, and its offsets there.
+        self.partitions: dict[Value, tuple[Value, Sequence[Value]]] = {}
+        # What each loop carried when it was last analysed.
+        self.carried: dict[ast.For, dict[str, Any]] = {}
+
+    def span(self, node: Located) -> Span:
+        return self.expanded_at or Span(
+            self.source.anchor, node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0
+        )
+
+    def report(self, diagnostic: Diagnostic) -> Operand:
+        """Gives what the faulty code stands for, so that nothing else complains of it."""
+        calls = tuple(
+            Related(f"in this call of `{procedure.source.node.name}`", span)
+            for procedure, span in reversed(self.analysis.calls)
+        )
+        self.findings.diagnostics.append(diagnostic._replace(related=diagnostic.related + calls))
+        if diagnostic.severity == "error":
+            self.emitter.complete = False
+        return UNKNOWN
+
+    def error(self, code: str, message: str, node: Located, *related: Related) -> Operand:
+        return self.report(Diagnostic(code, message, self.span(node), related=related))
+
+    def refuse(self, refusal: Refusal, node: Located) -> Operand:
+        return self.report(refusal.at(self.span(node)))
+
+    def evaluate(self, node: ast.expr) -> Operand:
+        rule = _EXPRESSIONS.get(type(node))
+        try:
+            operand = rule(self, node) if rule else self.report(unsupported(node, self.span(node)))
+        except Refusal as refusal:
+            operand = self.refuse(refusal, node)
+        if operand is UNKNOWN:
+            self.emitter.complete = False
+        self.findings.meanings.append(Meaning(self.source, node, operand))
+        return operand
+
+    def evaluate_enclosed(self, node: ast.expr) -> Operand:
+        self.enclosed += 1
+        try:
+            return self.evaluate(node)
+        finally:
+            self.enclosed -= 1
+
+    def run(self, statements: Sequence[ast.stmt]) -> bool:
+        """Analyse statements into the current region. Says whether every path through them returns."""
+        for at, node in enumerate(statements):
+            self.analysis.spend(1, self.span(node))
+            rule = _STATEMENTS.get(type(node)) or _STATEMENTS[ast.stmt]
+            if node in self.outline.returning:
+                return bool(rule(self, node, statements[at + 1 :]))
+            rule(self, node, ())
+        return False
+
+    @contextmanager
+    def region(self, nodes: list[Node], locals_: Locals, at: Located) -> Iterator[None]:
+        """Analyse into `nodes`, binding names in `locals_`."""
+        if self.analysis.depth >= REGION_DEPTH.maximum:
+            raise Abandoned(REGION_DEPTH, self.span(at))
+        outer = self.locals, self.emitter.nodes
+        self.locals, self.emitter.nodes = locals_, nodes
+        self.analysis.depth += 1
+        try:
+            yield
+        finally:
+            self.analysis.depth -= 1
+            self.locals, self.emitter.nodes = outer

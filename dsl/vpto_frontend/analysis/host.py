@@ -1,0 +1,67 @@
+"""Crossing between Python's values and operands."""
+
+from __future__ import annotations
+
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir import (
+    Constant,
+    Operand,
+    Refusal,
+    TileSetting,
+    Value,
+    describe,
+    is_settled,
+    literal,
+    number_of,
+    within_64_bits,
+)
+from vpto_frontend.language import ScalarType, i1, is_malformed
+from vpto_frontend.limits import VALUE_DEPTH, VALUE_SIZE
+
+
+def from_python(value: object, span: Span) -> Operand:
+    """A constant of the module, an attribute of the op, or a default argument."""
+    return _Conversion(span).convert(value, 0)
+
+
+class _Conversion:
+    """Not a closure: one that calls itself is a cycle, which only the garbage collector frees."""
+
+    def __init__(self, span: Span) -> None:
+        self._span, self._left = span, VALUE_SIZE.maximum
+
+    def convert(self, member: object, depth: int) -> Operand:
+        if isinstance(member, bool | float):
+            return literal(member if isinstance(member, bool) else float(member), self._span)
+        if isinstance(member, int):
+            return literal(within_64_bits(int(member)), self._span)
+        if not isinstance(member, ScalarType) and is_malformed(member):
+            raise Refusal("type-mismatch", "this is not a type of the language; make one with `pto.ptr` or its kin")
+        if not isinstance(member, tuple | list):
+            return member
+        self._left -= len(member)
+        if self._left < 0 or depth > VALUE_DEPTH.maximum:
+            raise Refusal("limit", (VALUE_SIZE if self._left < 0 else VALUE_DEPTH).message)
+        if hasattr(member, "_fields"):
+            return member
+        return tuple([self.convert(inner, depth + 1) for inner in member])
+
+
+def to_python(operand: Operand, use: str) -> object:
+    """What an operand is at compile time, or UNKNOWN. `use` names what needs it, for the message."""
+    if isinstance(operand, tuple):
+        members = tuple(to_python(member, use) for member in operand)
+        return UNKNOWN if any(member is UNKNOWN for member in members) else members
+    if isinstance(operand, Value):
+        if operand.known is None:
+            raise Refusal("not-constant", f"{use} must be known at compile time, found {describe(operand)} of run time")
+        return UNKNOWN if number_of(operand) is None else operand.known
+    if not is_settled(operand):
+        return UNKNOWN
+    return operand.setting if isinstance(operand, TileSetting) else operand
+
+
+def as_run_time(operand: Operand, span: Span) -> Operand:
+    """A compile-time bool as an `i1`, and anything else as it is."""
+    return Constant(i1, span, operand) if isinstance(operand, bool) else operand

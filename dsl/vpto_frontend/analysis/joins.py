@@ -1,0 +1,47 @@
+"""Where two paths of control meet: what a name can be after either, and the fault where it can be nothing."""
+
+from __future__ import annotations
+
+from vpto_frontend.analysis.frame import RESULT, Binding
+from vpto_frontend.diagnostics import Diagnostic, Related
+from vpto_frontend.hir import (
+    Operand,
+    Type,
+    Value,
+    contrast,
+    is_concrete,
+    may_equal,
+    mismatch_facts,
+    number_of,
+    values_in,
+)
+from vpto_frontend.language import INDEX, ScalarType, is_float, is_integer
+
+
+def common_type(first: Value, second: Value) -> Type | None:
+    """The type of a value that may be either. An index widens to an integer, and a plain float to any float."""
+    if may_equal(first.type, second.type):
+        return first.type if is_concrete(second.type) else second.type
+    for loose, other in ((first, second.type), (second, first.type)):
+        if isinstance(other, ScalarType) and isinstance(loose.type, ScalarType):
+            is_plain_float = loose.weak and number_of(loose) is not None and is_float(loose.type)
+            if (loose.type is INDEX and is_integer(other)) or (is_plain_float and is_float(other)):
+                return other
+    return None
+
+
+def same_object(first: Operand, second: Operand) -> bool:
+    """For what exists at compile time only."""
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(same_object, first, second))
+    return first is second or (type(first) is type(second) and not values_in(first) and first == second)
+
+
+def changes_type(name: str, here: Binding, there: Binding, elsewhere: str) -> Diagnostic:
+    subject = "the function returns" if name == RESULT else f"`{name}` is"
+    found, other = contrast(here.operand, there.operand)
+    message = f"{subject} {found} here, and {other} {elsewhere}"
+    related = Related(f"this is {other}", there.typed_at)
+    return Diagnostic(
+        "type-change", message, here.typed_at, related=(related,), found=mismatch_facts(here.operand, there.operand)
+    )

@@ -1,0 +1,186 @@
+"""Names and attributes. A name is a local, else the module's or a closure's, else a built-in, else one of `pto`."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from vpto_frontend.analysis.frame import Frame, Unbound, expression
+from vpto_frontend.analysis.host import from_python
+from vpto_frontend.definitions import MISSING, UNKNOWN, Namespace
+from vpto_frontend.diagnostics import Diagnostic, Span, listed, misspelt, nearest_names
+from vpto_frontend.hir import (
+    Constant,
+    Extents,
+    Method,
+    Operand,
+    TileSetting,
+    TileType,
+    Value,
+    ViewType,
+    describe,
+    literal,
+)
+from vpto_frontend.language import (
+    INDEX,
+    UNKNOWN_DTYPE,
+    MaskPattern,
+    MaskType,
+    MemorySpace,
+    Option,
+    PadValue,
+    PointerType,
+    ScalarType,
+    TileConfig,
+    VectorType,
+    VRegType,
+    i32,
+)
+from vpto_frontend.ops import METHODS, UNAVAILABLE
+from vpto_frontend.prelude import ENUMS, PTO, pto_member, pto_names
+
+
+@dataclass(frozen=True)
+class Builtin:
+    name: str
+
+
+_CONFIG_FIELDS = ("b_layout", "s_layout", "s_fractal_size", "pad_value", "compact_mode")
+_PAD_VALUES = ("NULL", "ZERO", "MAX", "MIN")
+_OF_MEMORY = ("element_type", "memory_space")
+_OF_TENSOR = (*_OF_MEMORY, "rank", "shape", "valid_shape", "as_ptr")
+_MEMBERS: dict[type, tuple[str, ...]] = {
+    TileType: (*_OF_TENSOR, "config", "pad_value", "compact_mode"),
+    ViewType: (*_OF_TENSOR, "strides"),
+    PointerType: _OF_MEMORY,
+    VRegType: ("element_type", "astype"),
+    VectorType: ("element_type",),
+    MaskType: ("astype",),
+}
+
+
+@expression(ast.Name)
+def _name(frame: Frame, node: ast.Name) -> Operand:
+    name = node.id
+    binding = frame.locals.get(name)
+    if binding is not None:
+        operand = binding.operand
+        if type(operand) is not Unbound:
+            return operand
+        message = f"`{name}` {operand.reason}"
+        return frame.report(
+            Diagnostic(operand.code, message, frame.span(node), "error", operand.related, operand.fixes)
+        )
+    if name in frame.outline.locals:
+        frame.read_too_early.add(name)
+        return frame.error("unbound-name", f"`{name}` is used before it is assigned", node)
+    value = outer_value(frame.source.namespace, name)
+    if value is PTO:
+        return value
+    if value is not MISSING:
+        return from_python(value, frame.span(node))
+    known = [*frame.locals, *frame.source.namespace.names()]
+    return frame.report(misspelt("undefined-name", f"`{name}` is not defined", frame.span(node), name, known))
+
+
+def outer_value(namespace: Namespace, name: str) -> object:
+    value = namespace.lookup(name)
+    if value is not MISSING:
+        return value
+    if hasattr(builtins, name):
+        return Builtin(name)
+    # Kernels have always been able to name the package and its enums without importing them.
+    if name == "pto":
+        return PTO
+    return PadValue if name == "PadValue" else ENUMS.get(name, MISSING)
+
+
+@expression(ast.Attribute)
+def _attribute(frame: Frame, node: ast.Attribute) -> Operand:
+    owner, name = frame.evaluate(node.value), node.attr
+    if owner is PTO:
+        return _of_package(frame, node)
+    if owner is UNKNOWN:
+        return UNKNOWN
+    if isinstance(owner, Namespace):
+        value = owner.lookup(name)
+        if value is not MISSING:
+            return from_python(value, frame.span(node))
+    elif isinstance(owner, type) and issubclass(owner, Option):
+        member = owner.__members__.get(name.removeprefix("PAT_") if owner is MaskPattern else name)
+        if member is not None:
+            return member
+    elif name in members(owner):
+        return _member(frame, owner, name, frame.span(node))
+    noun = f"`{ast.unparse(node.value)}`" if isinstance(owner, type | Namespace) else describe(owner)
+    message, known = f"{noun} has no `{name}`", list(members(owner))
+    if known and not isinstance(owner, Namespace) and not nearest_names(name, known):
+        message += f"; it has {listed(known, 'and')}"
+    return frame.report(misspelt("unknown-name", message, _last_word(frame, node), name, known))
+
+
+def _of_package(frame: Frame, node: ast.Attribute) -> Operand:
+    name = node.attr
+    if (value := pto_member(name)) is not MISSING:
+        return value
+    span = _last_word(frame, node)
+    if name in UNAVAILABLE:
+        return frame.report(Diagnostic("unavailable-op", f"ptoas has no `{name}`; {UNAVAILABLE[name]}", span))
+    code = "unknown-op" if name[0].islower() else "unknown-name"
+    return frame.report(misspelt(code, f"`pto` has no `{name}`", span, name, pto_names()))
+
+
+def _last_word(frame: Frame, node: ast.Attribute) -> Span:
+    span = frame.span(node)
+    return span._replace(line=span.end_line, column=max(0, span.end_column - len(node.attr.encode())))
+
+
+def members(owner: Operand) -> Iterable[str]:
+    """What may follow a dot."""
+    if isinstance(owner, Value):
+        return _MEMBERS.get(type(owner.type), ())
+    if owner is PTO:
+        return pto_names()
+    if isinstance(owner, Namespace):
+        return owner.names()
+    if isinstance(owner, type):
+        return owner.__members__ if issubclass(owner, Option) else _PAD_VALUES if owner is PadValue else ()
+    setting = owner.setting if isinstance(owner, TileSetting) else owner
+    if isinstance(setting, TileConfig | PadValue):
+        return _CONFIG_FIELDS if isinstance(setting, TileConfig) else ("eval",)
+    if isinstance(owner, Option | ScalarType):
+        return ("name", "value") if isinstance(owner, Option) else ("name",)
+    return getattr(owner, "_fields", ()) if isinstance(owner, tuple) else ()
+
+
+def _member(frame: Frame, owner: Any, name: str, span: Span) -> Operand:
+    if name in METHODS and not isinstance(owner, tuple):
+        return Method(name, owner)
+    if isinstance(owner, TileSetting | TileConfig):
+        config, dtype = (owner.setting, owner.dtype) if isinstance(owner, TileSetting) else (owner, None)
+        return _setting(getattr(config, name), dtype, span)
+    if not isinstance(owner, Value):
+        return UNKNOWN if owner is UNKNOWN_DTYPE else from_python(getattr(owner, name), span)
+    type_: Any = owner.type
+    if name == "element_type":
+        return type_.element_dtype
+    if name == "memory_space":
+        return MemorySpace.GM if isinstance(type_, ViewType) else type_.memory_space or UNKNOWN
+    if name in ("shape", "valid_shape", "strides"):
+        return Extents(owner, name)
+    if isinstance(type_, ViewType):
+        return literal(type_.rank, span)
+    if type_.shape is None:
+        return frame.emitter.hole(INDEX, span, UNKNOWN) if name == "rank" else UNKNOWN
+    if name == "rank":
+        return literal(len(type_.shape), span)
+    return _setting(type_.config if name == "config" else getattr(type_.config, name), type_.element_dtype, span)
+
+
+def _setting(value: object, dtype: ScalarType | None, span: Span) -> Operand:
+    if isinstance(value, int):
+        return Constant(i32, span, value, literal=True)
+    return TileSetting(value, dtype) if dtype and isinstance(value, TileConfig | PadValue) else value

@@ -1,0 +1,151 @@
+"""Checking a call against its op's record, and lowering it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from contextlib import suppress
+
+from vpto_frontend.analysis import fixes
+from vpto_frontend.analysis.arguments import Argument, Match, is_half_typed, match, mismatch
+from vpto_frontend.analysis.expansion import CallHost
+from vpto_frontend.analysis.frame import Frame
+from vpto_frontend.analysis.host import from_python
+from vpto_frontend.analysis.results import Application
+from vpto_frontend.analysis.tuples import spread
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.diagnostics import Diagnostic, listed
+from vpto_frontend.hir import Extents, Operand, Refusal, is_settled
+from vpto_frontend.ops import Call, Form, Op, Param
+
+_DECORATORS = {"vector": "vkernel", "cube": "ckernel"}
+
+
+def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
+    """Report a call that this kernel may not make. Says whether it is still worth checking."""
+    definition = frame.analysis.definition
+    if definition is None or frame.expanded_at:
+        return True
+    if op.unit and op.unit != definition.unit:
+        message = f"`{op.name}` belongs in a {op.unit} kernel (`@pto.{_DECORATORS[op.unit]}`)"
+        frame.error("wrong-unit", f"{message}, and this is a {definition.unit} kernel", node.func)
+        return False
+    if op.advanced and definition.advanced is False and definition.unit == "vector" and not frame.analysis.calls:
+        # Inside another call or a condition this was never refused, and such kernels must keep working.
+        frame.report(
+            Diagnostic(
+                "needs-advanced",
+                f"`{op.name}` needs `advanced=True` in the kernel's decorator",
+                frame.span(node.func),
+                "warning" if frame.enclosed else "error",
+                fixes=fixes.enable_advanced(frame.source),
+            )
+        )
+    return True
+
+
+def apply(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
+    if not check_placement(frame, op, node):
+        return UNKNOWN
+    span = frame.span(node)
+    arguments = [
+        it._replace(operand=spread(frame, it.operand, span)) if type(it.operand) is Extents else it for it in arguments
+    ]
+    form, found, ambiguous = _choose(op, arguments)
+    call = Call(op, form, span, CallHost(frame))
+    frame.findings.applications.append(Application(frame.source, node, call))
+    if found.stray or found.missing:
+        return _report_mismatch(frame, node, call, arguments, found)
+    if ambiguous:
+        return UNKNOWN if any(len(other.returns) != len(form.returns) for other in op.forms) else _holes(call)
+    try:
+        _check_arguments(call, found)
+        if form.evaluate:
+            return form.evaluate(call)
+        if not all(map(is_settled, call.arguments.values())):
+            return _holes(call)
+        for rule in form.rules:
+            rule(call)
+        return form.lower(call) if form.lower else call.emit(call.operands())
+    except Refusal as refusal:
+        return frame.report(_placed(frame, node, call, found, refusal))
+
+
+def _placed(frame: Frame, node: ast.Call, call: Call, found: Match, refusal: Refusal) -> Diagnostic:
+    """A refusal on the argument that it is about, with its repairs."""
+    argument, message = found.given.get(refusal.parameter or ""), refusal.message
+    repairs = fixes.use_options(frame, node, call, found.given, refusal.suggested_options)
+    if refusal.code == "mask-width" and refusal.parameter:
+        repairs = fixes.use_mask(frame, node, call, found.given, refusal.parameter, refusal.expected_type)
+    if refusal.code == "argument-type" and (others := _alternatives(call, refusal.parameter)):
+        message += f"; it also takes {listed(others, 'or', quote='')}"
+    at = frame.span(argument.node if argument else node.func)
+    return refusal.at(at)._replace(message=message, fixes=repairs)
+
+
+def _alternatives(call: Call, parameter: str | None) -> list[str]:
+    """What the forms that differ from this one only in their kinds of argument take for a parameter."""
+    names = [param.name for param in call.form.params]
+    twins = [form for form in call.op.forms if [param.name for param in form.params] == names]
+    kinds = (param.kind for form in (call.form, *twins) for param in form.params if param.name == parameter)
+    return list(dict.fromkeys(kind.expected(call) for kind in kinds))[1:]
+
+
+def _choose(op: Op, arguments: Sequence[Argument]) -> tuple[Form, Match, bool]:
+    """The form that fits, or else the nearest. Says too whether unknown arguments leave the choice open."""
+    if len(op.forms) == 1:
+        return op.forms[0], match(op.forms[0].params, arguments), False
+    decided = all(argument.operand is not UNKNOWN for argument in arguments)
+    ranked = []
+    for form in op.forms:
+        found = match(form.params, arguments)
+        fits = [_may_take(param, found.given[param.name].operand) for param in form.params if param.name in found.given]
+        miscounted = len(found.stray) + len(found.missing)
+        if decided and not miscounted and all(fits):
+            return form, found, False
+        # The first arguments say most about which form was meant.
+        leading = (*fits, False).index(False)
+        ranked.append(((fits.count(False) + miscounted, -leading, miscounted), form, found))
+    _, form, found = min(ranked, key=lambda candidate: candidate[0])
+    return form, found, sum(rank[0] == 0 for rank, _, _ in ranked) > 1
+
+
+def _may_take(param: Param, operand: Operand) -> bool:
+    return operand is UNKNOWN or (operand is None and param.default is None) or param.kind.resembles(operand)
+
+
+def _check_arguments(call: Call, found: Match) -> None:
+    params, given, accepted = call.form.params, found.given, call.arguments
+    for param in params:
+        accepted[param.name] = (
+            given[param.name].operand if param.name in given else from_python(param.default, call.span)
+        )
+    call.written = {name: (argument.operand, argument.nodes) for name, argument in given.items()}
+    for param in sorted(params, key=lambda param: param.kind.follows):
+        operand = accepted[param.name]
+        if operand is not UNKNOWN and not (operand is None and param.default is None):
+            call.parameter = param.name
+            accepted[param.name] = param.kind.check(operand, call)
+
+
+def _holes(call: Call) -> Operand:
+    call.emitter.complete = False
+    results = tuple([call.emitter.hole(type_, call.span) for type_ in call.result_types()])
+    return results[0] if len(results) == 1 else results or (UNKNOWN if call.form.evaluate else None)
+
+
+def _report_mismatch(frame: Frame, node: ast.Call, call: Call, arguments: Sequence[Argument], found: Match) -> Operand:
+    # The arguments that are there still bind types, for the fix and for signature help.
+    absent = {param.name: Argument(node, UNKNOWN) for param in found.missing}
+    sound = False
+    with suppress(Refusal):
+        _check_arguments(call, found._replace(given=found.given | absent))
+        sound = True
+    if is_half_typed(arguments):
+        return UNKNOWN
+    diagnostic = mismatch(frame, call.op.name, node, call.form.params, found)
+    if sound and len(found.missing) == 1 and not found.stray:
+        (param,) = found.missing
+        repairs = fixes.use_mask(frame, node, call, found.given, param.name, param.kind.type(call))
+        diagnostic = diagnostic._replace(message=f"{diagnostic.message}, {param.kind.expected(call)}", fixes=repairs)
+    return frame.report(diagnostic)

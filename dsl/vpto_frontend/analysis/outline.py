@@ -1,0 +1,106 @@
+"""What the statements of a function say before any is analysed: the names that they bind, and where they return."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
+
+from vpto_frontend.definitions import FunctionSource
+
+_COUNTING_CALLS = ("make_mask", "plt_b8", "plt_b16", "plt_b32")
+
+
+class Outline:
+    def __init__(self, function: ast.FunctionDef) -> None:
+        # The names that each loop binds, in order.
+        self.bound: dict[ast.stmt, tuple[str, ...]] = {}
+        # The statements that are or hold a `return`.
+        self.returning: set[ast.stmt] = set()
+        # Those that follow a `return` in its own block.
+        self.unreachable: list[ast.stmt] = []
+        # Names that take the count that is left after a tail mask.
+        self.counts: set[str] = set()
+        self.locals = {*self._scan(function.body), *(node.arg for node in parameters_of(function))}
+
+    def _scan(self, statements: Sequence[ast.stmt]) -> dict[str, None]:
+        names: dict[str, None] = {}
+        for at, statement in enumerate(statements):
+            own = dict.fromkeys(name.id for target in _targets(statement) for name in names_in(target))
+            if isinstance(statement, ast.Assign):
+                self._note_count(statement)
+            elif isinstance(statement, ast.Return):
+                self.returning.add(statement)
+                self.unreachable += statements[at + 1 :]
+            elif not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+                inner = children(statement)
+                own |= self._scan(inner)
+                self.bound[statement] = tuple(own)
+                if not self.returning.isdisjoint(inner):
+                    self.returning.add(statement)
+            names |= own
+        return names
+
+    def _note_count(self, statement: ast.Assign) -> None:
+        match statement:
+            case ast.Assign([ast.Tuple([_, ast.Name(name)])], ast.Call(ast.Attribute(attr=op) | ast.Name(op))):
+                if op in _COUNTING_CALLS:
+                    self.counts.add(name)
+
+
+_OUTLINES: WeakKeyDictionary[ast.FunctionDef, Outline] = WeakKeyDictionary()
+
+
+def outline_of(source: FunctionSource) -> Outline:
+    if source.node not in _OUTLINES:
+        _OUTLINES[source.node] = Outline(source.node)
+    return _OUTLINES[source.node]
+
+
+def parameters_of(function: ast.FunctionDef) -> list[ast.arg]:
+    signature = function.args
+    irregular = [node for node in (signature.vararg, signature.kwarg) if node]
+    return [*signature.posonlyargs, *signature.args, *irregular, *signature.kwonlyargs]
+
+
+def children(statement: ast.stmt) -> list[ast.stmt]:
+    """The statements directly inside one."""
+    holders = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
+    return [
+        child for holder in holders for part in ("body", "orelse", "finalbody") for child in getattr(holder, part, ())
+    ]
+
+
+def names_in(target: ast.expr) -> Iterator[ast.Name]:
+    if isinstance(target, ast.Name):
+        yield target
+    elif isinstance(target, ast.Tuple | ast.List):
+        for member in target.elts:
+            yield from names_in(member)
+    elif isinstance(target, ast.Starred):
+        yield from names_in(target.value)
+
+
+def root_name(node: ast.expr) -> str | None:
+    """The `a` of `a.b.c`."""
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def _targets(statement: ast.stmt) -> Sequence[ast.expr]:
+    if isinstance(statement, ast.Assign):
+        return statement.targets
+    if isinstance(statement, ast.AugAssign | ast.AnnAssign | ast.For | ast.AsyncFor):
+        return (statement.target,)
+    if isinstance(statement, ast.With | ast.AsyncWith):
+        return [item.optional_vars for item in statement.items if item.optional_vars]
+    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return (ast.Name(statement.name),)
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return [ast.Name(alias.asname or alias.name.partition(".")[0]) for alias in statement.names]
+    return ()
+
+
+def bound_by(statement: ast.stmt, outline: Outline) -> Sequence[str]:
+    return outline.bound.get(statement) or [name.id for target in _targets(statement) for name in names_in(target)]

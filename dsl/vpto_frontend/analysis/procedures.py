@@ -1,0 +1,132 @@
+"""Functions: a kernel's body, and a procedure, which is analysed anew for each kind of arguments."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Hashable, Mapping, Sequence
+
+from vpto_frontend.analysis.arguments import Argument, is_half_typed, match, mismatch
+from vpto_frontend.analysis.frame import RESULT, Abandoned, Analysis, Binding, Frame, Specialization
+from vpto_frontend.analysis.host import from_python
+from vpto_frontend.analysis.outline import parameters_of
+from vpto_frontend.analysis.results import Meaning
+from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, Procedure
+from vpto_frontend.hir import (
+    Extents,
+    Function,
+    Invoke,
+    Node,
+    Operand,
+    Region,
+    TileSlice,
+    Value,
+    is_concrete,
+    map_values,
+    values_in,
+)
+from vpto_frontend.limits import INLINE_DEPTH
+from vpto_frontend.ops import ANYTHING, Param
+
+
+def analyse_body(
+    analysis: Analysis, source: FunctionSource, arguments: Mapping[str, Operand]
+) -> tuple[Region, Operand]:
+    """The body, whose parameters are the values in `arguments`, and what it returns."""
+    frame, parameters = Frame(analysis, source), []
+    nodes: list[Node] = []
+    for node in parameters_of(source.node):
+        operand = arguments.get(node.arg, UNKNOWN)
+        frame.locals[node.arg] = Binding(operand, frame.span(node))
+        frame.findings.meanings.append(Meaning(source, node, operand))
+        for value in values_in(operand):
+            value.name, value.span = node.arg, frame.span(node)
+            parameters.append(value)
+    with analysis.emitter.into(nodes):
+        result = frame.locals[RESULT].operand if frame.run(source.node.body) else None
+    yielded = tuple(value for value in values_in(result) if is_concrete(value.type))
+    return Region(tuple(parameters), nodes, yielded), result
+
+
+def bind(
+    frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]
+) -> dict[str, Argument] | None:
+    """The argument for each parameter, in their order, if the call fits."""
+    function, span = procedure.source.node, frame.span(node)
+    params = [Param(it.arg, ANYTHING, procedure.defaults.get(it.arg, MISSING)) for it in function.args.args]
+    if len(params) != len(parameters_of(function)):
+        return None  # Its declaration has the error.
+    found = match(params, arguments)
+    if found.stray or found.missing:
+        if not is_half_typed(arguments):
+            frame.report(mismatch(frame, function.name, node, params, found))
+        return None
+    return {it.name: found.given.get(it.name) or Argument(node, from_python(it.default, span)) for it in params}
+
+
+def invoke(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
+    function, span, analysis = procedure.source.node, frame.span(node), frame.analysis
+    bound = bind(frame, procedure, node, arguments)
+    if bound is None:
+        return UNKNOWN
+    operands = {name: argument.operand for name, argument in bound.items()}
+    if node.keywords:
+        # As in upstream, arguments are computed in the order of the parameters.
+        nodes = frame.emitter.nodes
+        nodes[arguments[0].nodes.start :] = [step for argument in bound.values() for step in nodes[argument.nodes]]
+    if any(entered is procedure for entered, _ in analysis.calls) or procedure is analysis.root:
+        return frame.error(
+            "recursion", f"`{function.name}` calls itself, so it cannot be inlined; write a loop", node.func
+        )
+    if len(analysis.calls) >= INLINE_DEPTH.maximum:
+        raise Abandoned(INLINE_DEPTH, span)
+    key = (procedure, _identity(tuple(operands.values())))
+    if key in analysis.specializations:
+        # Lowering inlines every call, so each one counts.
+        analysis.spend(analysis.specializations[key].steps, span)
+    else:
+        before = analysis.steps
+        analysis.calls.append((procedure, span))
+        try:
+            specialization = _specialize(analysis, procedure, operands)
+        finally:
+            analysis.calls.pop()
+        analysis.specializations[key] = specialization._replace(steps=analysis.steps - before)
+    callee, returned, _ = analysis.specializations[key]
+    if callee is None:
+        return map_values(
+            returned, lambda value: frame.emitter.hole(value.type, span, None if value.known is None else UNKNOWN)
+        )
+    result = map_values(returned, lambda value: Value(value.type, span, value.known, weak=value.weak))
+    results = tuple(value for value in values_in(result) if is_concrete(value.type))
+    frame.emitter.nodes.append(Invoke(span, callee, tuple(values_in(tuple(operands.values()))), results))
+    return result
+
+
+def _specialize(analysis: Analysis, procedure: Procedure, operands: Mapping[str, Operand]) -> Specialization:
+    def parameter(value: Value) -> Value:
+        return Value(value.type, value.span, value.known, weak=value.weak)
+
+    source = procedure.source
+    body, result = analyse_body(analysis, source, {name: map_values(it, parameter) for name, it in operands.items()})
+    if not all(is_concrete(value.type) for value in body.parameters):
+        analysis.emitter.complete = False
+        return Specialization(None, result)
+    symbol = f"__tl_inline_{re.sub(r'[^A-Za-z0-9]', '_', source.node.name)}_{len(analysis.specializations)}"
+    return Specialization(Function(Frame(analysis, source).span(source.node), symbol, body), result)
+
+
+def _identity(operand: Operand) -> Hashable:
+    """All that analysis can tell of an argument."""
+    if isinstance(operand, Value):
+        return operand.type, repr(operand.known), operand.weak
+    if isinstance(operand, tuple):
+        return tuple(map(_identity, operand))
+    if isinstance(operand, TileSlice):
+        return _identity(tuple(values_in(operand))), operand.down, operand.single
+    if isinstance(operand, Extents):
+        return operand.owner.type, operand.attribute
+    try:
+        return type(operand), hash(operand), operand
+    except TypeError:
+        return id(operand)

@@ -1,0 +1,64 @@
+"""Everything that analysis learns of one instance of a kernel."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from vpto_frontend.definitions import FunctionSource, Instance, KernelDefinition
+from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.hir import Function, Operand
+from vpto_frontend.ops import Call
+
+
+class Meaning(NamedTuple):
+    """What an expression, an assigned name or a parameter stands for."""
+
+    source: FunctionSource
+    node: ast.expr | ast.arg
+    operand: Operand
+
+
+class Application(NamedTuple):
+    """A call of an op, with the form that its arguments chose and the element types that they bound."""
+
+    source: FunctionSource
+    node: ast.Call
+    call: Call
+
+
+class Choice(NamedTuple):
+    """A branch that is chosen at compile time. `taken` is None if the instance leaves it open."""
+
+    source: FunctionSource
+    node: ast.If | ast.IfExp
+    taken: bool | None
+
+
+@dataclass
+class Findings:
+    """What analysis reports, in the kernel and in the procedures that it reaches."""
+
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    meanings: list[Meaning] = field(default_factory=list)
+    applications: list[Application] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    # The name and default (or MISSING) of each `get_op_attr`.
+    attributes: list[tuple[str, Operand]] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class SemanticKernel:
+    definition: KernelDefinition
+    instance: Instance
+    findings: Findings
+    # None where a parameter's type is not fully known, so that there is no IR.
+    entry: Function | None
+    procedures: tuple[Function, ...]
+    # False if broken or unknown code was left out of the functions.
+    complete: bool
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [diagnostic for diagnostic in self.findings.diagnostics if diagnostic.severity == "error"]

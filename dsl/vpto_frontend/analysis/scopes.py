@@ -1,0 +1,160 @@
+"""`with pto.vecscope()` and `with pto.strict_vecscope(...)`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from vpto_frontend.analysis.assignments import assign
+from vpto_frontend.analysis.calls import op_of
+from vpto_frontend.analysis.fixes import append_argument, end_of
+from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
+from vpto_frontend.analysis.op_calls import check_placement
+from vpto_frontend.analysis.outline import names_in
+from vpto_frontend.analysis.returns import forget
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.diagnostics import Edit, Fix, Related, Span
+from vpto_frontend.hir import (
+    Constant,
+    Node,
+    Operand,
+    Region,
+    Scope,
+    TileType,
+    Value,
+    is_concrete,
+    map_values,
+    number_of,
+    scalar_type,
+    values_in,
+)
+from vpto_frontend.ops import pointer_through_buffer
+
+
+def scope_call(frame: Frame, node: ast.With) -> tuple[ast.Call, bool] | None:
+    """The call that opens a scope, and whether it is strict. Reports a `with` of any other form."""
+    item = node.items[0]
+    call = item.context_expr
+    callee = frame.evaluate(call.func if isinstance(call, ast.Call) else call)
+    op = op_of(callee)
+    if callee is UNKNOWN:
+        return None
+    if not isinstance(call, ast.Call) or op is None or not op.name.endswith("vecscope") or len(node.items) > 1:
+        message = "`with` opens one `pto.vecscope()` or `pto.strict_vecscope(...)`"
+        frame.error("unsupported-syntax", message, node.items[-1].context_expr)
+        return None
+    strict, names = op.name == "strict_vecscope", _names(item)
+    if not check_placement(frame, op, call):
+        return None
+    if call.keywords or (not strict and (call.args or item.optional_vars)):
+        takes = "its captures by position" if strict else "no arguments and binds no name"
+        frame.error("surplus-argument", f"`{op.name}` takes {takes}", call)
+        return None
+    if len(names) != len(call.args) or not all(isinstance(name, ast.Name) for name in names):
+        message = f"each capture needs one name after `as`, found {len(call.args)} and {len(names)}"
+        frame.error("unpacking", message, item.optional_vars or call)
+        return None
+    return call, strict
+
+
+def _names(item: ast.withitem) -> Sequence[ast.expr]:
+    target = item.optional_vars
+    return target.elts if isinstance(target, ast.Tuple | ast.List) else [target] if target else []
+
+
+@statement(ast.With)
+def _with(frame: Frame, node: ast.With, rest: Sequence[ast.stmt]) -> bool:
+    opened = scope_call(frame, node)
+    if opened is None:
+        for target in filter(None, (item.optional_vars for item in node.items)):
+            for name in names_in(target):
+                assign(frame, name, UNKNOWN)
+        return frame.run([*node.body, *rest])
+    (call, strict), span = opened, frame.span(opened[0])
+    returns = node in frame.outline.returning
+    if returns and (RETURNED in frame.locals or not all(map(_is_bare_return, rest))):
+        message = "a `return` cannot leave a vector scope that has code after it; move the test out of the scope"
+        frame.error("unsupported-syntax", message, call)
+        return forget(frame, node, rest)
+    captures: list[Value] = []
+    parameters: list[Value] = []
+    operands = [_capture(frame, frame.evaluate_enclosed(it), captures, parameters) for it in call.args]
+    inner = _isolated(frame, call, node.items[0]) if strict else dict(frame.locals)
+    nodes: list[Node] = []
+    with frame.region(nodes, inner, node):
+        for target, operand in zip(_names(node.items[0]), operands, strict=True):
+            assign(frame, target, operand)
+        has_returned = frame.run(node.body)
+    frame.emitter.nodes.append(Scope(span, tuple(captures) if strict else None, Region(tuple(parameters), nodes)))
+    _leave(frame, inner, span, strict=strict)
+    if has_returned and isinstance(frame.locals[RESULT].operand, Unbound):
+        result = frame.error("expired-value", "a value of this scope cannot be returned from it", call)
+        frame.locals[RESULT] = Binding(result, span)
+    return has_returned
+
+
+def _is_bare_return(node: ast.stmt) -> bool:
+    match node:
+        case ast.Return(None | ast.Constant(None)):
+            return True
+    return False
+
+
+def _capture(frame: Frame, operand: Operand, captures: list[Value], parameters: list[Value]) -> Operand:
+    def receive(value: Value) -> Value:
+        type_ = value.type._replace(by_address=True) if isinstance(value.type, TileType) else value.type
+        parameter = Value(type_, value.span, value.known, weak=value.weak)
+        if is_concrete(type_):
+            captures.append(value if type_ == value.type else pointer_through_buffer(frame.emitter, value, value.span))
+            parameters.append(parameter)
+        return parameter
+
+    return map_values(operand, receive)
+
+
+def _isolated(frame: Frame, call: ast.Call, item: ast.withitem) -> Locals:
+    related = (Related("this scope sees only its captures", frame.span(call)),)
+    return {
+        name: it._replace(
+            operand=Unbound("not-captured", "is not captured", related, _add_capture(frame, call, item, name))
+        )
+        if values_in(it.operand)
+        else it
+        for name, it in frame.locals.items()
+    }
+
+
+def _add_capture(frame: Frame, call: ast.Call, item: ast.withitem, name: str) -> tuple[Fix, ...]:
+    names = _names(item)
+    if isinstance(item.optional_vars, ast.Name):
+        naming = Edit(frame.span(item.optional_vars), f"({item.optional_vars.id}, {name})")
+    elif names:
+        naming = Edit(end_of(frame.span(names[-1])), f", {name}")
+    elif item.optional_vars:
+        naming = Edit(frame.span(item.optional_vars), f"({name},)")
+    else:
+        naming = Edit(end_of(frame.span(call)), f" as ({name},)")
+    return (Fix(f"Capture `{name}`", (append_argument(frame.source.anchor, call, name), naming)),)
+
+
+def _leave(frame: Frame, inner: Locals, span: Span, *, strict: bool) -> None:
+    """A scope has no results, so only constants and what came from outside outlive it."""
+    outside = {value for binding in frame.locals.values() for value in values_in(binding.operand)}
+
+    def surviving(value: Value) -> Value:
+        dtype, number = scalar_type(value), number_of(value)
+        return value if value in outside or dtype is None or number is None else Constant(dtype, value.span, number)
+
+    for name, binding in inner.items():
+        if binding is frame.locals.get(name) or (strict and name in frame.locals):
+            continue
+        operand = binding.operand
+        made_inside = [value.known for value in values_in(operand) if value not in outside]
+        if None in made_inside:
+            related = Related(f"`{name}` is bound here", binding.typed_at), Related("inside this scope", span)
+            operand = Unbound("expired-value", "ended with its vector scope; compute or load it again", related)
+        elif UNKNOWN in made_inside:
+            operand = UNKNOWN
+        elif not isinstance(operand, Constant | Unbound):
+            operand = map_values(operand, surviving)
+        frame.locals[name] = Binding(operand, binding.typed_at)

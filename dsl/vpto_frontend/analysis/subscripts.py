@@ -1,0 +1,153 @@
+"""Square brackets: slices of tiles and views, and members of tuples and tables."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from vpto_frontend.analysis.frame import Frame, expression
+from vpto_frontend.analysis.host import from_python, to_python
+from vpto_frontend.analysis.tuples import length, nth, view_extent
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.diagnostics import Diagnostic, Span
+from vpto_frontend.hir import (
+    Constant,
+    Extents,
+    Operand,
+    Refusal,
+    TileSlice,
+    TileType,
+    Value,
+    ViewType,
+    describe,
+    index_arithmetic,
+    is_concrete,
+    number_of,
+    to_index,
+)
+from vpto_frontend.language import INDEX, VIEW_RANK, BLayout
+
+_TILE_FORMS = {1: "`tile[start:]`", 2: "`tile[row, column:]`"}
+
+
+@expression(ast.Subscript)
+def _subscript(frame: Frame, node: ast.Subscript) -> Operand:
+    owner, span = frame.evaluate(node.value), frame.span(node)
+    axes = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    if isinstance(owner, Value) and isinstance(owner.type, TileType):
+        return _tile_slice(frame, owner, owner.type, axes, span)
+    if isinstance(owner, Value) and isinstance(owner.type, ViewType):
+        return _view_slice(frame, owner, owner.type, axes, span)
+    if isinstance(owner, tuple | Extents | Mapping):
+        return _member(frame, owner, node.slice, span)
+    for axis in axes:
+        for part in _parts(axis):
+            if part is not None:
+                frame.evaluate(part)
+    if owner is UNKNOWN:
+        return UNKNOWN
+    raise Refusal("operand-type", f"only tiles, views and tuples can be indexed, found {describe(owner)}")
+
+
+def _parts(axis: ast.expr) -> Sequence[ast.expr | None]:
+    return (axis.lower, axis.upper, axis.step) if isinstance(axis, ast.Slice) else (axis,)
+
+
+def index_of(
+    frame: Frame, node: ast.expr | None, default: int, span: Span, noun: str = "an index", *, on_chip: bool = False
+) -> Value:
+    """An integer expression as an index. A faulty one is reported, and stands as a hole."""
+    if node is None:
+        return Constant(INDEX, span, default)
+    operand, span = frame.evaluate(node), frame.span(node)
+    index = to_index(frame.emitter, operand, span, on_chip=on_chip)
+    if index is None:
+        frame.error("index-type", f"{noun} must be an integer, found {describe(operand)}", node)
+    return index or frame.emitter.hole(INDEX, span, UNKNOWN)
+
+
+def _tile_slice(frame: Frame, tile: Value, type_: TileType, axes: Sequence[ast.expr], span: Span) -> Operand:
+    starts = [index_of(frame, _parts(axis)[0], 0, span, on_chip=True) for axis in axes]
+    slices = [axis for axis in axes if isinstance(axis, ast.Slice)]
+    for axis in slices:
+        for part, noun in ((axis.step, "a step"), (axis.upper, "an end")):
+            if part is not None:
+                message = f"a tile slice cannot have {noun}: a vector is whole and contiguous, and a mask shortens it"
+                return frame.error("tile-index", message, part)
+    # One plain index is an offset into a tile of any rank, so the few ops that take an element judge it.
+    is_offset = len(axes) == 1 and not slices
+    rank = len(type_.shape) if type_.shape and not is_offset else min(max(len(axes), 1), 2)
+    if len(axes) != rank or len(slices) > 1:
+        raise Refusal("tile-index", f"index this tile as {_TILE_FORMS[rank]}")
+    down = rank == 2 and isinstance(axes[0], ast.Slice)
+    if down and type_.shape and type_.config.b_layout is not BLayout.COL_MAJOR:
+        message = f"only a column-major tile can be sliced down a column; write {_TILE_FORMS[2]}"
+        raise Refusal("tile-index", message, expected=[BLayout.COL_MAJOR])
+    return TileSlice(span, tile, starts[0] if rank == 2 else None, starts[-1], down, single=not slices)
+
+
+def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.expr], span: Span) -> Operand:
+    if not 0 < len(axes) <= type_.rank or not all(isinstance(axis, ast.Slice) for axis in axes):
+        raise Refusal("view-index", f"a view takes 1 to {type_.rank} slices, each written `start:stop`")
+    # The slices are of the last dimensions.
+    offsets: list[Value] = [Constant(INDEX, span, 0)] * (VIEW_RANK - len(axes))
+    sizes: list[Value] = [Constant(INDEX, span, 1)] * len(offsets)
+    for axis in axes:
+        lower, upper, step = _parts(axis)
+        start = index_of(frame, lower, 0, span)
+        stop = index_of(frame, upper, 0, span) if upper else view_extent(frame, view, "dim", len(offsets), span)
+        try:
+            sizes.append(_size(frame, start, stop, index_of(frame, step, 1, span), frame.span(axis)))
+        except Refusal as refusal:
+            return frame.refuse(refusal, axis)
+        offsets.append(start)
+    extents = tuple(int(size.known) if isinstance(size, Constant) else None for size in sizes)
+    result = ViewType(type_.element_dtype, True, extents, len(axes))
+    if not is_concrete(type_):
+        return frame.emitter.hole(result, span)
+    if type_.partition:  # VPTO slices only whole views.
+        if view not in frame.partitions:
+            message = "only a partition that was sliced here can be sliced again; use `.as_ptr()` and `.strides`"
+            raise Refusal("view-index", message)
+        view, origin = frame.partitions[view]
+        offsets = [index_arithmetic(frame.emitter, "+", *pair, span) for pair in zip(origin, offsets, strict=True)]
+    (partition,) = frame.emitter.instruction(span, "partition_view", [view, tuple(offsets), tuple(sizes)], {}, [result])
+    frame.partitions[partition] = view, offsets
+    return partition
+
+
+def _size(frame: Frame, start: Value, stop: Value, step: Value, span: Span) -> Value:
+    stride: Any = to_python(step, "a view slice's step")
+    first, last = number_of(start), number_of(stop)
+    if stride is UNKNOWN:
+        return frame.emitter.hole(INDEX, span, UNKNOWN)
+    if stride <= 0 or (first is not None and first < 0) or (last is not None and last <= (first or 0)):
+        raise Refusal("view-index", "a view slice starts at 0 or later, steps forward, and is not empty")
+    if first is not None and last is not None:
+        return Constant(INDEX, span, len(range(int(first), int(last), stride)))
+    distance = index_arithmetic(frame.emitter, "-", stop, start, span)
+    if stride == 1:
+        return distance
+    rounded = index_arithmetic(frame.emitter, "+", distance, stride - 1, span)
+    return index_arithmetic(frame.emitter, "//", rounded, stride, span)
+
+
+def _member(frame: Frame, owner: Any, index: ast.expr, span: Span) -> Operand:
+    parts = [None if part is None else to_python(frame.evaluate(part), "this index") for part in _parts(index)]
+    count = length(owner)
+    if any(part is UNKNOWN for part in parts) or count is None:
+        is_extent = isinstance(owner, Extents) and len(parts) == 1
+        return frame.emitter.hole(INDEX, span, UNKNOWN) if is_extent else UNKNOWN
+    key: Any = slice(*parts) if isinstance(index, ast.Slice) else parts[0]
+    try:
+        found = owner[key] if isinstance(owner, Mapping) else range(count)[key]
+    except (LookupError, TypeError, ValueError):
+        noun = "this table" if isinstance(owner, Mapping) else f"a tuple of {count}"
+        message, facts = f"{noun} has no member `{repr(key)[:40]}`", (count, repr(key))
+        return frame.report(Diagnostic("tuple-index", message, frame.span(index), found=facts))
+    if isinstance(owner, Mapping):
+        return from_python(found, span)
+    if isinstance(found, range):
+        return tuple(nth(frame, owner, at, span) for at in found)
+    return nth(frame, owner, found, span)

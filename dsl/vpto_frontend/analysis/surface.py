@@ -1,0 +1,83 @@
+"""The faults that show in the text alone. The library raises these at decoration, and the rest at lowering."""
+
+from __future__ import annotations
+
+import ast
+
+from vpto_frontend.analysis.arguments import Argument, parameter_named, unknown_keyword
+from vpto_frontend.analysis.calls import op_of, uncallable
+from vpto_frontend.analysis.frame import Frame, is_supported
+from vpto_frontend.analysis.loops import is_range
+from vpto_frontend.analysis.names import outer_value
+from vpto_frontend.analysis.op_calls import check_placement
+from vpto_frontend.analysis.outline import root_name
+from vpto_frontend.analysis.procedures import bind
+from vpto_frontend.analysis.scopes import scope_call
+from vpto_frontend.analysis.unsupported import unsupported
+from vpto_frontend.definitions import MISSING, Procedure
+from vpto_frontend.ops import METHODS, OPS
+
+
+def scan(frame: Frame, node: ast.AST) -> None:
+    enclosed: list[ast.expr] = []
+    inner: list[ast.AST] = []
+    if isinstance(node, ast.expr | ast.stmt) and not is_supported(node) and not isinstance(node, ast.Slice):
+        frame.report(unsupported(node, frame.span(node)))
+    elif isinstance(node, ast.Call):
+        _scan_call(frame, node)
+        # Upstream leaves keywords' values to lowering, and one of its template files loads only because it does.
+        enclosed = node.args
+    elif isinstance(node, ast.For):
+        if not (isinstance(node.iter, ast.Call) and _is_local(frame, node.iter)):
+            is_range(frame, node)
+        enclosed, inner = getattr(node.iter, "args", []), [*node.body, *node.orelse]
+    elif isinstance(node, ast.With):
+        if not _is_local(frame, node.items[0].context_expr):
+            scope_call(frame, node)
+        enclosed, inner = getattr(node.items[0].context_expr, "args", []), [*node.body]
+    elif isinstance(node, ast.If | ast.IfExp):
+        enclosed, inner = [node.test], [it for it in ast.iter_child_nodes(node) if it is not node.test]
+    elif isinstance(node, ast.BoolOp):
+        enclosed = node.values
+    elif isinstance(node, ast.AnnAssign):
+        inner = [node.value] if node.value else []
+    elif not isinstance(node, ast.Name | ast.Constant):
+        inner = [it for it in ast.iter_child_nodes(node) if isinstance(it, ast.expr | ast.stmt)]
+    frame.enclosed += 1
+    for child in enclosed:
+        scan(frame, child)
+    frame.enclosed -= 1
+    for part in inner:
+        scan(frame, part)
+
+
+def _is_local(frame: Frame, node: ast.expr) -> bool:
+    """Whether a callee cannot be told yet: it starts at a local, or at a name that the module may bind later."""
+    name = root_name(node.func if isinstance(node, ast.Call) else node)
+    if name is None or name in frame.outline.locals:
+        return True
+    namespace = frame.source.namespace
+    return outer_value(namespace, name) is MISSING and (not frame.analysis.definition or namespace.may_bind(name))
+
+
+def _scan_call(frame: Frame, node: ast.Call) -> None:
+    if _is_local(frame, node):
+        if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Name) and node.func.attr in METHODS:
+            check_placement(frame, METHODS[node.func.attr], node)
+        return
+    callee = frame.evaluate(node.func)
+    op = op_of(callee)
+    if fault := uncallable(frame, callee, node):
+        frame.report(fault)
+    elif isinstance(callee, Procedure):
+        if not any(isinstance(it, ast.Starred) for it in node.args) and all(it.arg for it in node.keywords):
+            arguments = [Argument(it, None) for it in node.args] + [
+                Argument(it.value, None, it) for it in node.keywords
+            ]
+            bind(frame, callee, node, arguments)
+    elif op is not None and op is not OPS["tpl"] and check_placement(frame, op, node):
+        params = [param for form in op.forms for param in form.params]
+        for keyword in node.keywords:
+            if keyword.arg and parameter_named(params, keyword.arg) is None:
+                frame.report(unknown_keyword(frame, op.name, keyword, [param.name for param in params]))
+                break

@@ -1,0 +1,53 @@
+"""The members of tuples, and of the sizes of tiles and views, which cost an op only when they are read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from vpto_frontend.analysis.frame import Frame
+from vpto_frontend.analysis.host import from_python
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir import Constant, Extents, Operand, Refusal, TileType, Value, ViewType
+from vpto_frontend.language import INDEX, VIEW_RANK
+
+
+def length(operand: tuple[Operand, ...] | Extents | Mapping[object, object]) -> int | None:
+    if not isinstance(operand, Extents):
+        return len(operand)
+    type_ = operand.owner.type
+    if isinstance(type_, TileType):
+        return len(type_.shape) if type_.shape else None
+    assert isinstance(type_, ViewType)
+    return type_.rank
+
+
+def spread(frame: Frame, operand: Operand, span: Span) -> Operand:
+    """Lazy sizes as a tuple, and anything else as it is."""
+    if not isinstance(operand, Extents):
+        return operand
+    count = length(operand)
+    return UNKNOWN if count is None else tuple(nth(frame, operand, at, span) for at in range(count))
+
+
+def nth(frame: Frame, owner: tuple[Operand, ...] | Extents, at: int, span: Span) -> Operand:
+    if isinstance(owner, tuple):
+        return from_python(owner[at], span) if hasattr(owner, "_fields") else owner[at]
+    holder, type_ = owner.owner, owner.owner.type
+    if isinstance(type_, ViewType):
+        query = "stride" if owner.attribute == "strides" else "dim"
+        return view_extent(frame, holder, query, VIEW_RANK - type_.rank + at, span)
+    assert isinstance(type_, TileType)
+    assert type_.shape is not None
+    extent = (type_.shape if owner.attribute == "shape" else type_.valid_shape)[at]
+    if extent is not None and (owner.attribute == "shape" or type_.by_address):
+        return Constant(INDEX, span, extent, weak=True)
+    if type_.by_address:
+        raise Refusal("not-captured", "a strict scope has only the tile's address; capture this extent too")
+    value = frame.emitter.query(span, ("tile_valid_rows", "tile_valid_cols")[at], [holder], INDEX)
+    value.known = extent
+    return value
+
+
+def view_extent(frame: Frame, view: Value, query: str, axis: int, span: Span) -> Value:
+    return frame.emitter.query(span, f"get_tensor_view_{query}", [view, Constant(INDEX, span, axis)], INDEX)

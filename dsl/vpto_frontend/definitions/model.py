@@ -1,0 +1,121 @@
+"""The input of analysis. The library and the editor build the same objects, and differ only in the namespace."""
+
+from __future__ import annotations
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Final, Literal
+
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.language import MaskType, ScalarType, TileSpecialization, TypeVariable, WildcardType
+
+
+class Absent(Enum):
+    UNKNOWN = "unknown"  # it has a value that cannot be told, or its fault is already reported; checks on it are silent
+    MISSING = "missing"  # there is no such name
+
+    def __repr__(self) -> str:
+        return self.value
+
+
+UNKNOWN: Final = Absent.UNKNOWN
+MISSING: Final = Absent.MISSING
+
+
+class Namespace(ABC):
+    """The names that a function sees outside itself, without the built-ins; or the attributes of a module or class."""
+
+    @abstractmethod
+    def lookup(self, name: str) -> object:
+        """A plain Python value, a value or the module of `tilelang_dsl`, a `Procedure`, a `Namespace`, or `Absent`."""
+
+    @abstractmethod
+    def names(self) -> Iterable[str]:
+        """What `lookup` knows, for suggestions."""
+
+    def may_bind(self, name: str) -> bool:
+        """Whether a name that is missing now could be there by the time of lowering."""
+        return True
+
+    def may_hold_procedures(self) -> bool:
+        """Whether an attribute that is unknown could be a procedure."""
+        return True
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionSource:
+    node: ast.FunctionDef
+    anchor: str
+    namespace: Namespace
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """A function under `@pto.inline_proc`, with the values of its default arguments."""
+
+    source: FunctionSource
+    defaults: Mapping[str, object]
+
+
+Unit = Literal["vector", "cube"]
+TARGETS = ("a5",)
+DECORATORS: Mapping[Unit, str] = {"vector": "vkernel", "cube": "ckernel"}
+
+ParameterKind = Literal["tile", "tensorview", "partition_tensor_view", "ptr", "vector", "mask", "scalar", "unknown"]
+OperandType = ScalarType | MaskType
+TypePattern = OperandType | WildcardType | TypeVariable
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: ParameterKind
+    annotation: object
+
+
+@dataclass(frozen=True, eq=False)
+class KernelDefinition:
+    """A function under `@pto.vkernel` or `@pto.ckernel`. What is None could not be evaluated, or was refused."""
+
+    source: FunctionSource
+    name: str
+    unit: Unit
+    parameters: tuple[Parameter, ...]
+    ops: tuple[str, ...] | None
+    dtypes: tuple[tuple[TypePattern, ...], ...] | None
+    # Slot, then op, then the name of the call. None in place of a name silences the calls of that slot.
+    templates: Mapping[str, Mapping[str, str | None]] | None = field(default_factory=dict)
+    advanced: bool | None = False
+    constraints: tuple[object, ...] = ()
+    priority: int = 0
+    target: str = "a5"
+    verify: bool = True
+
+
+Origin = Literal["declared", "pinned", "guessed"]
+
+
+@dataclass(frozen=True)
+class Instance:
+    """What binds a generic kernel. Whatever it leaves out is unknown, so `Instance()` fits every kernel."""
+
+    op: str | None = None
+    # One for each parameter.
+    dtypes: tuple[OperandType | None, ...] = ()
+    tiles: Mapping[str, TileSpecialization] = field(default_factory=dict)
+    # With a mapping, an attribute that it lacks takes its default.
+    context_attrs: Mapping[str, object] | None = None
+    # By field: "op", "dtypes.PARAMETER", "tiles.PARAMETER" or "context_attrs.NAME".
+    origins: Mapping[str, Origin] = field(default_factory=dict, compare=False)
+
+
+def positional_parameters(source: FunctionSource) -> list[ast.arg]:
+    return [*source.node.args.posonlyargs, *source.node.args.args]
+
+
+def def_line(source: FunctionSource) -> Span:
+    """Where a fault of the whole function goes."""
+    return Span(source.anchor, source.node.lineno, source.node.col_offset, source.node.lineno + 1, 0)

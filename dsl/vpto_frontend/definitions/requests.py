@@ -1,0 +1,102 @@
+"""A request from ptoas to expand a tile op, and the instance that it implies for a kernel."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple
+
+from vpto_frontend.definitions.instances import tile_specialization
+from vpto_frontend.definitions.model import Instance, KernelDefinition
+from vpto_frontend.diagnostics import show
+from vpto_frontend.language import DTYPES, MemorySpace, ScalarType, TileSpecialization, ViewConfig
+
+# The kinds of parameter that take each kind of operand.
+_PARAMETERS = {
+    "tile": ("tile",),
+    "view": ("tensorview", "partition_tensor_view"),
+    "vector": ("vector", "scalar"),
+    "scalar": ("scalar",),
+}
+
+
+class Operand(NamedTuple):
+    kind: str
+    dtype: ScalarType
+    tile: TileSpecialization | None
+    # What constraints may read, by the name that follows `argN_`.
+    facts: dict[str, object]
+
+
+class Request(NamedTuple):
+    target: str
+    op: str
+    operands: list[Operand]
+    attributes: dict[str, object]
+
+    def instance(self, definition: KernelDefinition) -> Instance | None:
+        """Operands meet parameters by position. None if they differ in number or kind."""
+        if len(definition.parameters) != len(self.operands):
+            return None
+        pairs = list(zip(definition.parameters, self.operands, strict=True))
+        if any(parameter.kind not in _PARAMETERS[operand.kind] for parameter, operand in pairs):
+            return None
+        tiles = dict(sorted((parameter.name, operand.tile) for parameter, operand in pairs if operand.tile))
+        attributes = {
+            f"arg{index}_{name}": value
+            for index, operand in enumerate(self.operands)
+            for name, value in {"kind": operand.kind, "dtype": operand.dtype, **operand.facts}.items()
+            if value is not None
+        } | self.attributes
+        return Instance(self.op, tuple(operand.dtype for operand in self.operands), tiles, attributes)
+
+
+def read_request(target: str, op: str, operand_specs: str, context_attrs: str) -> Request:
+    """A request from the text of its flags, or else a ValueError."""
+    specs, attributes = _json(operand_specs, "--operand-specs"), _json(context_attrs or "{}", "--context-attrs")
+    if not (isinstance(specs, list) and specs):
+        raise ValueError(f"expected a JSON array of one operand or more for --operand-specs, found {show(specs)}")
+    if not isinstance(attributes, dict):
+        raise ValueError(f"expected a JSON object for --context-attrs, found {show(attributes)}")
+    operands = []
+    for index, spec in enumerate(specs):
+        try:
+            operands.append(read_operand(spec))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"operand {index} of --operand-specs: {error}") from None
+    return Request(target, op, operands, attributes)
+
+
+def _json(text: str, flag: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{flag} is not JSON: {error}") from None
+
+
+def read_operand(spec: object) -> Operand:
+    if not isinstance(spec, dict):
+        raise ValueError(f"expected an object, found {show(spec)}")
+    for field, known in (("kind", _PARAMETERS), ("dtype", DTYPES)):
+        if str(spec.get(field)) not in known:
+            raise ValueError(f"expected a {field} ({', '.join(known)}), found {show(spec.get(field))}")
+    kind, dtype = spec["kind"], DTYPES[spec["dtype"]]
+    if kind == "scalar":
+        return Operand(kind, dtype, None, {"value": None if spec.get("value") is None else int(spec["value"])})
+    shape = _extents(spec, "shape")
+    facts: dict[str, object] = {"shape": shape, "rank": len(shape)}
+    tile = tile_specialization(spec) if kind == "tile" else None
+    if tile:
+        facts |= {"memory_space": tile.memory_space.value, "valid_shape": tile.valid_shape or shape}
+        facts["config"] = tile.config
+    elif kind == "view":
+        facts["memory_space"] = MemorySpace(spec.get("memory_space", "gm")).value
+        facts["strides"] = _extents(spec, "strides") if spec.get("strides") else None
+        facts["config"] = None if spec.get("config") is None else ViewConfig.from_mapping(spec["config"])
+    return Operand(kind, dtype, tile, facts)
+
+
+def _extents(spec: dict[str, Any], field: str) -> tuple[int | None, ...]:
+    extents = spec.get(field)
+    if not (isinstance(extents, list) and extents and all(each is None or type(each) is int for each in extents)):
+        raise ValueError(f"expected integers or nulls for `{field}`, found {show(extents)}")
+    return tuple(extents)

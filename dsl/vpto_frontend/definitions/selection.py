@@ -1,0 +1,73 @@
+"""Which of several kernels answers a request, and why each of the others does not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from vpto_frontend.definitions.constraints import Verdict, check_constraints
+from vpto_frontend.definitions.model import Instance, KernelDefinition
+from vpto_frontend.definitions.signatures import match_op, match_signature, spell
+
+Status = Literal[
+    "op_mismatch",
+    "dtype_mismatch",
+    "constraint_failed",
+    "constraint_error",
+    "priority_shadowed",
+    "priority_tie",
+    "selected",
+    "unknown",
+]
+
+
+class Candidate(NamedTuple):
+    definition: KernelDefinition
+    # With the op as the kernel declares it.
+    instance: Instance
+    status: Status
+    reason: str | None = None
+    verdict: Verdict | None = None
+
+
+def rank_candidates(requests: Iterable[tuple[KernelDefinition, Instance]], *, partial: bool = False) -> list[Candidate]:
+    """The fate of each kernel. Each has its own instance, since kernels name their tiles differently.
+
+    With `partial`, a kernel that may or may not apply is "unknown", and so is any that it might beat.
+    """
+    candidates = [_qualify(definition, instance, partial) for definition, instance in requests]
+    rivals = [candidate for candidate in candidates if candidate.status in ("selected", "unknown")]
+    return [_rank(each, rivals) if each.status in ("selected", "unknown") else each for each in candidates]
+
+
+def _qualify(definition: KernelDefinition, instance: Instance, partial: bool) -> Candidate:
+    if instance.op is not None:
+        op = match_op(definition, instance.op)
+        if op is None:
+            return Candidate(definition, instance, "op_mismatch", f"it does not implement {instance.op!r}")
+        instance = replace(instance, op=op)
+    dtypes = instance.dtypes or (None,) * len(definition.parameters) if partial else instance.dtypes
+    if match_signature(definition, dtypes) is None:
+        return Candidate(definition, instance, "dtype_mismatch", f"no dtype signature matched {spell(dtypes)}")
+    verdict = check_constraints(definition, instance, partial=partial)
+    if verdict.outcome == "failed":
+        status: Status = "constraint_error" if verdict.error else "constraint_failed"
+        return Candidate(definition, instance, status, verdict.reason, verdict)
+    unsure = verdict.outcome == "unknown" or definition.ops is None or definition.dtypes is None
+    return Candidate(definition, instance, "unknown" if partial and unsure else "selected", None, verdict)
+
+
+def _rank(candidate: Candidate, rivals: list[Candidate]) -> Candidate:
+    priority = candidate.definition.priority
+    ahead = [rival for rival in rivals if rival is not candidate and rival.definition.priority >= priority]
+    sure = [rival.definition for rival in ahead if rival.status == "selected"]
+    best = max(sure, key=lambda definition: definition.priority, default=None)
+    if candidate.status == "unknown" or not ahead:
+        return candidate
+    if best and best.priority > priority:
+        reason = f"shadowed by {best.name!r}, which has the higher priority={best.priority}"
+        return candidate._replace(status="priority_shadowed", reason=reason)
+    if best:
+        return candidate._replace(status="priority_tie", reason=f"{best.name!r} has the same priority={priority}")
+    return candidate._replace(status="unknown")

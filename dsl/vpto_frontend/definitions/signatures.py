@@ -1,0 +1,113 @@
+"""Which ops and operand types a kernel's declaration admits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from vpto_frontend.definitions.model import KernelDefinition, OperandType, Parameter, TypePattern
+from vpto_frontend.language import (
+    DTYPES,
+    AnyFloat,
+    AnyInt,
+    AnyMask,
+    AnyType,
+    MaskType,
+    PointerType,
+    ScalarType,
+    TypeVariable,
+    VectorType,
+    WildcardType,
+    is_float,
+    is_integer,
+    mask_b8,
+    mask_b16,
+    mask_b32,
+)
+
+Signature = tuple[TypePattern, ...]
+
+# Stands for an entry of `dtypes` that could not be evaluated, or was refused.
+UNKNOWN_PATTERN = WildcardType("?")
+
+# Commonest first, since the editor tries them in this order.
+_SCALARS = tuple(DTYPES[name] for name in dict.fromkeys(("f32", "f16", "i32", "i16", "i8", "bf16", "i64", *DTYPES)))
+_MASKS = (mask_b32, mask_b16, mask_b8)
+WILDCARDS: dict[WildcardType, tuple[OperandType, ...]] = {
+    AnyType: _SCALARS,
+    AnyFloat: tuple(dtype for dtype in _SCALARS if is_float(dtype)),
+    AnyInt: tuple(dtype for dtype in _SCALARS if is_integer(dtype)),
+    AnyMask: _MASKS,
+    UNKNOWN_PATTERN: (*_SCALARS, *_MASKS),
+}
+OPERAND_TYPES = {repr(type_): type_ for type_ in WILDCARDS[UNKNOWN_PATTERN]}
+
+
+def op_name(op: str) -> str:
+    """The op without its operand schema."""
+    return op.split(None, 1)[0] if "(" in op else op
+
+
+def match_op(definition: KernelDefinition, op: str) -> str | None:
+    """The declared op that `op` selects."""
+    if definition.ops is None or op in definition.ops:
+        return op
+    return next((declared for declared in definition.ops if op_name(declared) == op), None)
+
+
+def implied_pattern(parameter: Parameter) -> TypePattern:
+    """What the annotation alone says of a parameter's entry in `dtypes`."""
+    annotation = parameter.annotation
+    if isinstance(annotation, PointerType | VectorType):
+        return annotation.element_dtype
+    if isinstance(annotation, ScalarType | MaskType | WildcardType):
+        return annotation
+    return UNKNOWN_PATTERN if parameter.kind == "unknown" else AnyType
+
+
+def choices(pattern: TypePattern, parameter: Parameter) -> tuple[OperandType, ...]:
+    """Every type that both `pattern` and the parameter's annotation admit."""
+    implied = _members(implied_pattern(parameter))
+    return tuple(type_ for type_ in _members(pattern) if type_ in implied)
+
+
+def usable_signatures(definition: KernelDefinition) -> list[Signature]:
+    """The signatures that some operands could match."""
+    count = len(definition.parameters)
+    return [
+        signature
+        for signature in _signatures(definition)
+        if len(signature) == count and all(map(choices, signature, definition.parameters))
+    ]
+
+
+def match_signature(definition: KernelDefinition, dtypes: Sequence[OperandType | None]) -> Signature | None:
+    """The first signature that admits `dtypes`, in which None is any type."""
+    implied = tuple(map(implied_pattern, definition.parameters))
+    if not fits(implied, dtypes):
+        return None
+    return next((signature for signature in _signatures(definition) if fits(signature, dtypes)), None)
+
+
+def fits(signature: Signature, dtypes: Sequence[OperandType | None]) -> bool:
+    variables: dict[TypeVariable, OperandType] = {}
+    return len(signature) == len(dtypes) and all(
+        variables.setdefault(pattern, dtype) == dtype
+        if isinstance(pattern, TypeVariable)
+        else dtype in _members(pattern)
+        for pattern, dtype in zip(signature, dtypes, strict=True)
+        if dtype is not None
+    )
+
+
+def spell(signature: Sequence[object]) -> str:
+    return "(" + ", ".join("?" if entry is None else repr(entry) for entry in signature) + ")"
+
+
+def _signatures(definition: KernelDefinition) -> tuple[Signature, ...]:
+    return definition.dtypes or ((UNKNOWN_PATTERN,) * len(definition.parameters),)
+
+
+def _members(pattern: TypePattern) -> tuple[OperandType, ...]:
+    if isinstance(pattern, TypeVariable):
+        return WILDCARDS[UNKNOWN_PATTERN]
+    return WILDCARDS.get(pattern, ()) if isinstance(pattern, WildcardType) else (pattern,)

@@ -1,0 +1,75 @@
+"""Lists of names in messages, and suggestions for a name that does not exist."""
+
+from __future__ import annotations
+
+import re
+import reprlib
+from collections.abc import Iterable
+from functools import lru_cache
+
+from vpto_frontend.diagnostics.model import Diagnostic, Edit, Fix, Span
+
+_LONGEST_NAME = 64
+
+
+def listed(words: Iterable[str], conjunction: str, quote: str = "`") -> str:
+    """As in "`a`, `b` or `c`"."""
+    *others, last = [f"{quote}{word}{quote}" for word in words] or [""]
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def misspelt(code: str, message: str, span: Span, name: str, candidates: Iterable[str]) -> Diagnostic:
+    """An error on the name at `span`. It has a fix only if one candidate is nearest: a wrong guess changes results."""
+    nearest = nearest_names(name, candidates)
+    if nearest:
+        message += "; did you mean " + " or ".join(f"`{candidate}`" for candidate in nearest[:3]) + "?"
+    fixes = (Fix(f"Change to `{nearest[0]}`", (Edit(span, nearest[0]),)),) if len(nearest) == 1 else ()
+    return Diagnostic(code, message, span, fixes=fixes)
+
+
+def nearest_names(name: str, candidates: Iterable[str]) -> list[str]:
+    """The candidates at the least distance from `name`, if that is small enough to be a slip."""
+    if len(name) > _LONGEST_NAME:
+        return []
+    wanted = _bare(name)
+    letters, reach = set(wanted), min(len(wanted) // 2, 1 + len(wanted) // 6)
+    by_distance: dict[int, list[str]] = {}
+    for candidate in candidates:
+        other = _bare(candidate)
+        if abs(len(other) - len(wanted)) <= reach and len(letters.difference(other)) <= reach and candidate != name:
+            by_distance.setdefault(_distance(wanted, other), []).append(candidate)
+    least = min(by_distance, default=reach + 1)
+    nearest = sorted(set(by_distance[least])) if least <= reach else []
+    # A key struck twice, or once where twice was meant, is likelier than any other slip.
+    return [other for other in nearest if _undoubled(_bare(other)) == _undoubled(wanted)] or nearest
+
+
+def _undoubled(name: str) -> str:
+    return re.sub(r"(.)\1+", r"\1", name)
+
+
+@lru_cache(maxsize=4096)  # While a name is being typed, each keystroke compares it with all the others.
+def _bare(name: str) -> str:
+    """Without what other libraries spell differently: case, underscores, and `float32` for `f32`."""
+    return re.sub(r"(?<=[fi])(loat|nt)(?=\d)|_", "", name.lower())
+
+
+def _distance(left: str, right: str) -> int:
+    """Insertions, deletions, replacements and swaps of neighbours."""
+    before: list[int] = []
+    previous = list(range(len(right) + 1))
+    for i, letter in enumerate(left):
+        row = [i + 1]
+        for j, other in enumerate(right):
+            cost = min(previous[j + 1] + 1, row[j] + 1, previous[j] + (letter != other))
+            swapped = i and j and letter == right[j - 1] and other == left[i - 1]
+            row.append(min(cost, before[j - 1] + 1) if swapped else cost)
+        before, previous = previous, row
+    return previous[-1]
+
+
+def show(value: object) -> str:
+    """A Python value in a message, cut short."""
+    if isinstance(value, type):
+        return f"the class `{value.__name__}`"
+    return "a function" if callable(value) else f"`{reprlib.repr(value)}`"

@@ -1,0 +1,56 @@
+"""F-strings, `str.format` and `%`, which could otherwise make huge strings or read any attribute."""
+
+from __future__ import annotations
+
+import re
+import string
+from typing import Any
+
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.evaluation.machine import Machine
+from vpto_frontend.evaluation.sizes import check_size, measure
+from vpto_frontend.evaluation.values import Arguments, Keywords
+
+_CONVERSIONS = {"s": str, "r": repr, "a": ascii}
+_PERCENT = re.compile(r"%(?:\([^)]*\))?([-+ #\d.*]*)")
+
+
+def _check_widths(specification: str) -> None:
+    check_size(sum(int(digits.lstrip("0")[:9] or 0) for digits in re.findall(r"\d+", specification)))
+
+
+def format_value(machine: Machine, value: object, specification: object = "", conversion: str | None = None) -> Any:
+    if not machine.is_known(value, specification):
+        return UNKNOWN
+    _check_widths(str(specification))
+    converted = _CONVERSIONS[conversion](value) if conversion in _CONVERSIONS else value
+    return machine.made(machine.attempt(format, converted, specification))
+
+
+def percent(machine: Machine, template: str, values: object) -> object:
+    widths = _PERCENT.findall(template)
+    if any("*" in width for width in widths):
+        return UNKNOWN
+    _check_widths(" ".join(widths))
+    if isinstance(values, dict):  # A value may be named any number of times.
+        check_size(len(widths) * measure(values)[0])
+    return machine.made(machine.attempt(lambda: template % values))
+
+
+def format_template(machine: Machine, template: str, arguments: Arguments, keywords: Keywords) -> object:
+    result, automatic = "", 0
+    for literal, name, specification, conversion in string.Formatter().parse(template):
+        machine.spend(1)
+        result += literal
+        if name is None:
+            continue
+        if re.search(r"[.\[]", name) or "{" in (specification or ""):
+            return UNKNOWN
+        value = keywords[name] if name and not name.isdecimal() else arguments[int(name or automatic)]
+        automatic += not name
+        text = format_value(machine, value, specification, conversion)
+        if text is UNKNOWN:
+            return UNKNOWN
+        result += text
+        check_size(len(result))
+    return result

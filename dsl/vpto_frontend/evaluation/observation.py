@@ -1,0 +1,40 @@
+"""What constraints compare while they run, which tells a search for instances what to try next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from vpto_frontend.diagnostics import Diagnostic, Span
+
+
+class Comparison(NamedTuple):
+    left: object
+    operator: str
+    right: object
+    outcome: object
+    span: Span
+
+
+@dataclass
+class Observation:
+    comparisons: list[Comparison] = field(default_factory=list)
+    # What a constraint raised, or the limit that it passed.
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    steps: int = 0
+
+
+current: ContextVar[Observation | None] = ContextVar("observation", default=None)
+
+
+@contextmanager
+def observe() -> Iterator[Observation]:
+    """Record the calls of evaluated functions that are made inside this block."""
+    token = current.set(observation := Observation())
+    try:
+        yield observation
+    finally:
+        current.reset(token)

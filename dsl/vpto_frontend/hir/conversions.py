@@ -1,0 +1,145 @@
+"""Changes of a scalar's type: those that the author writes, and those that a use implies."""
+
+from __future__ import annotations
+
+import math
+
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir.descriptions import describe
+from vpto_frontend.hir.emitter import Emitter
+from vpto_frontend.hir.errors import Refusal
+from vpto_frontend.hir.nodes import Convert
+from vpto_frontend.hir.types import Type
+from vpto_frontend.hir.values import Constant, Number, Operand, Value, number_of, scalar_type
+from vpto_frontend.language import (
+    INDEX,
+    UNKNOWN_DTYPE,
+    ScalarType,
+    VRegType,
+    bit_width,
+    float_from_bits,
+    i1,
+    i32,
+    integer_range,
+    is_float,
+    is_integer,
+    is_storage,
+    round_float,
+    signless,
+    ui32,
+    wrap,
+)
+
+_SMALL = 1 << 31
+
+
+def convert(emitter: Emitter, value: Value, dtype: ScalarType, span: Span) -> Value:
+    """`value` as a `dtype`, wrapping or rounding as the device does."""
+    if value.type is dtype:
+        return value
+    if UNKNOWN_DTYPE in (value.type, dtype):
+        return emitter.hole(dtype, span, None if value.known is None else UNKNOWN)
+    number = number_of(value)
+    # Only a number that every integer type reads alike is folded: for the rest, the IR shows the conversion.
+    if isinstance(value, Constant) and type(number) is int and 0 <= number < _SMALL and fits(number, value.type, dtype):
+        return Constant(dtype, span, number)
+    result = Value(dtype, span, value.known if number is None else _as_held(number, dtype))
+    emitter.nodes.append(Convert(span, value, result))
+    return result
+
+
+def fits(number: Number, *types: Type) -> bool:
+    """Whether they are all integer types that hold the number, whichever way their top bit is read."""
+    return all(
+        isinstance(it, ScalarType) and is_integer(it) and int(number) in integer_range(signless(it)) for it in types
+    )
+
+
+def construct(emitter: Emitter, operand: Operand, dtype: ScalarType, span: Span) -> Value:
+    """A call of an element type, as in `pto.f16(x)`."""
+    if is_storage(dtype):
+        raise Refusal("element-type", f"there are no {dtype} scalars; convert a vector with `pto.vcvt`")
+    if dtype is not UNKNOWN_DTYPE and not bit_width(dtype):
+        raise Refusal("element-type", f"`{dtype}` is not an element type of the language")
+    source = scalar_type(operand)
+    if operand is UNKNOWN or (dtype is UNKNOWN_DTYPE and (source or type(operand) is str)):
+        return emitter.hole(dtype, span, None if isinstance(operand, Value) and operand.known is None else UNKNOWN)
+    if type(operand) is str:
+        return Constant(dtype, span, _parse(operand, dtype), literal=True)
+    if not isinstance(operand, Value) or source is None or is_storage(source):
+        is_vector = isinstance(operand, Value) and isinstance(operand.type, VRegType)
+        advice = "; convert a vector with `pto.vcvt`" if is_vector else ""
+        raise Refusal("argument-type", f"`{dtype}` converts a scalar or a string, found {describe(operand)}{advice}")
+    if isinstance(operand, Constant) and (operand.literal or source is dtype):
+        return Constant(dtype, span, exactly(operand.known, dtype), literal=operand.literal)
+    return convert(emitter, operand, dtype, span)
+
+
+def adapt(emitter: Emitter, value: Value, wanted: Type, span: Span) -> Value | None:
+    """`value` as the type that its use needs, if it gets there unasked: a plain number, or an index as an integer."""
+    if value.type == wanted:
+        return value
+    if not isinstance(wanted, ScalarType) or not isinstance(value.type, ScalarType):
+        return None
+    if UNKNOWN_DTYPE in (wanted, value.type) or (value.weak and value.known is UNKNOWN):
+        return emitter.hole(wanted, span, None if value.known is None else UNKNOWN)
+    if value.type is INDEX and is_integer(wanted):
+        if isinstance(value, Constant) and value.literal:
+            exactly(value.known, wanted)
+        return convert(emitter, value, wanted, span)
+    number = number_of(value)
+    if value.weak and number is not None and is_float(wanted):
+        return Constant(wanted, value.span, float(number))
+    return None
+
+
+def to_index(emitter: Emitter, operand: Operand, span: Span, *, on_chip: bool = False) -> Value | None:
+    """Any integer as an index; None for anything else. No offset on the chip needs the top bit of a `ui32`."""
+    dtype = scalar_type(operand)
+    if operand is UNKNOWN:
+        return emitter.hole(INDEX, span, UNKNOWN)
+    if not isinstance(operand, Value) or dtype is None or not (is_integer(dtype) or dtype is UNKNOWN_DTYPE):
+        return None
+    if isinstance(operand, Constant) and operand.literal and dtype is not INDEX:
+        return Constant(INDEX, span, operand.known)
+    return convert(emitter, convert(emitter, operand, i32, span) if on_chip and dtype is ui32 else operand, INDEX, span)
+
+
+def exactly(number: Number, dtype: ScalarType) -> Number:
+    """A literal as a `dtype`. Refuses an integer that does not fit."""
+    if dtype is i1 or is_float(dtype):
+        return bool(number) if dtype is i1 else float(number)
+    limits = integer_range(dtype)
+    if not math.isfinite(number) or int(number) not in limits:
+        advice = ""
+        if 0 < number < 1 << bit_width(dtype):
+            advice = f'; for these bits, write `{dtype}("0x{int(number):X}")`'
+        message = f"{number} does not fit in {dtype} ({limits[0]} to {limits[-1]}){advice}"
+        raise Refusal("literal-range", message, found=[number])
+    return int(number)
+
+
+def _as_held(number: Number, dtype: ScalarType) -> Number | None:
+    if is_float(dtype):
+        return round_float(float(number), dtype)
+    if dtype is i1:
+        return bool(number)
+    return wrap(int(number), dtype) if math.isfinite(number) else None
+
+
+def _parse(text: str, dtype: ScalarType) -> Number:
+    """Hexadecimal gives the bits. A float may also be spelt as Python reads it, as in "inf"."""
+    bare = text.strip().lower()
+    try:
+        if not bare.startswith("0x"):
+            if is_float(dtype):
+                return float(bare)
+            raise ValueError(text)
+        bits = int(bare, 16)
+    except ValueError:
+        forms = 'a number such as "inf", or bits' if is_float(dtype) else "bits"
+        raise Refusal("literal-range", f'expected {forms} such as "0x7F" for {dtype}, found {describe(text)}') from None
+    if bits >> bit_width(dtype):
+        raise Refusal("literal-range", f"{describe(text)} has more than the {bit_width(dtype)} bits of {dtype}")
+    return float_from_bits(bits, dtype) if is_float(dtype) else wrap(bits, dtype)

@@ -1,0 +1,34 @@
+"""The exception for an error in a kernel. Analysis catches it, and gives it a span."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from vpto_frontend.diagnostics import Diagnostic, Related, Span
+from vpto_frontend.hir.types import Type
+
+
+class Refusal(Exception):
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        parameter: str | None = None,
+        related: tuple[Related, ...] = (),
+        expected: Iterable[object] = (),
+        found: Iterable[object] = (),
+        expected_type: Type | None = None,
+        suggested_options: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.code, self.message, self.related = code, message, related
+        self.expected, self.found = tuple(expected), tuple(found)
+        # The parameter whose argument is wrong or missing.
+        self.parameter = parameter
+        # For quick fixes: the type that the argument needs, and the options that would be accepted, by parameter.
+        self.expected_type = expected_type
+        self.suggested_options = suggested_options or {}
+
+    def at(self, span: Span) -> Diagnostic:
+        return Diagnostic(self.code, self.message, span, "error", self.related, (), self.expected, self.found)

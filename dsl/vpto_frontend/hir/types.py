@@ -1,0 +1,82 @@
+"""The types of run-time values. Any part of one may be unknown."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from vpto_frontend.language import (
+    UNKNOWN_DTYPE,
+    UNKNOWN_MASK,
+    VIEW_RANK,
+    AlignType,
+    MaskType,
+    MemorySpace,
+    PointerType,
+    ScalarType,
+    TileConfig,
+    VectorType,
+    VRegType,
+)
+
+
+class TileType(NamedTuple):
+    """Where `shape` is None, the valid shape, memory space and configuration say nothing either."""
+
+    element_dtype: ScalarType
+    shape: tuple[int, ...] | None = None
+    valid_shape: tuple[int | None, ...] = ()
+    memory_space: MemorySpace | None = None
+    config: TileConfig = TileConfig()
+    # A strict vector scope receives a tile as its bare address.
+    by_address: bool = False
+
+    def __repr__(self) -> str:
+        if self.shape is None or self.memory_space is None:
+            return f"Tile({self.element_dtype})"
+        valid = f", valid {dimensions(self.valid_shape)}" if self.valid_shape != self.shape else ""
+        return f"Tile({dimensions(self.shape)}, {self.element_dtype}, {self.memory_space.name}{valid})"
+
+
+class ViewType(NamedTuple):
+    element_dtype: ScalarType
+    partition: bool
+    extents: tuple[int | None, ...] = (None,) * VIEW_RANK
+    # A slice of fewer dimensions shows only its last ones.
+    rank: int = VIEW_RANK
+
+    def __repr__(self) -> str:
+        return f"{'PartitionTensorView' if self.partition else 'TensorView'}({self.element_dtype})"
+
+
+class BufferType(NamedTuple):
+    """A tile's memory as loads and stores take it: all of it, or with no shape, the rest of one row."""
+
+    element_dtype: ScalarType
+    memory_space: MemorySpace | None
+    shape: tuple[int, ...] | None
+
+
+Type = ScalarType | VRegType | MaskType | PointerType | TileType | ViewType | BufferType | VectorType | AlignType
+
+
+def dimensions(shape: tuple[int | None, ...]) -> str:
+    return "x".join("?" if extent is None else str(extent) for extent in shape)
+
+
+def is_concrete(type_: Type) -> bool:
+    """Whether every part is known, so that IR can name it."""
+    if isinstance(type_, ScalarType):
+        return type_ is not UNKNOWN_DTYPE
+    if isinstance(type_, MaskType | AlignType):
+        return type_ != UNKNOWN_MASK
+    return type_.element_dtype is not UNKNOWN_DTYPE and getattr(type_, "memory_space", True) is not None
+
+
+def may_equal(left: Type, right: Type) -> bool:
+    """Whether some instance could make the two types the same."""
+    if left == right:
+        return True
+    if type(left) is not type(right) or (is_concrete(left) and is_concrete(right)):
+        return False
+    elements = [getattr(side, "element_dtype", UNKNOWN_DTYPE) for side in (left, right)]
+    return UNKNOWN_DTYPE in elements or elements[0] is elements[1]

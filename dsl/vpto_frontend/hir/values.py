@@ -1,0 +1,140 @@
+"""What an expression in a kernel stands for.
+
+An operand is a `Value`, one of the lazy forms below, a tuple of operands, `UNKNOWN`, or any other Python object,
+which exists at compile time only: a dtype, an option, a string, None, a procedure, or a bool that compares those.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from vpto_frontend.definitions import UNKNOWN, Absent
+from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir.types import Type, is_concrete
+from vpto_frontend.language import INDEX, MaskType, PadValue, PointerType, ScalarType, TileConfig, VRegType, f32, i1
+
+Operand = object
+Number = int | float
+
+
+class Value:
+    """A run-time value. One node defines it, or it is a parameter of a function or a region."""
+
+    __slots__ = ("known", "name", "span", "type", "weak")
+
+    def __init__(self, type_: Type, span: Span, known: Number | Absent | None = None, *, weak: bool = False) -> None:
+        self.type = type_
+        self.span = span
+        # Its number if every run gives the same; UNKNOWN if that holds, but the instance does not say which.
+        self.known = known
+        # Made of Python numbers with no stated type, so it may take the type that its use needs.
+        self.weak = weak
+        self.name = ""
+
+
+class Constant(Value):
+    """A number that needs no node: lowering places it."""
+
+    __slots__ = ("literal",)
+    known: Number
+    type: ScalarType
+
+    def __init__(self, dtype: ScalarType, span: Span, number: Number, *, weak: bool = False, literal: bool = False):
+        super().__init__(dtype, span, number, weak=weak)
+        # Written in place, and not read from a local or computed.
+        self.literal = literal
+
+
+class Decided(Constant):
+    """A number under `pto.constexpr`. As a condition, it chooses a branch at compile time."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, eq=False)
+class TileSlice:
+    """`tile[row, column:]`, `tile[start:]` (no row) or, down a column, `tile[row:, column]`."""
+
+    span: Span
+    tile: Value
+    row: Value | None
+    column: Value
+    down: bool = False
+    # Written `tile[row, column]`, which few ops take.
+    single: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Extents:
+    """A tuple of sizes whose members cost an op only when they are read."""
+
+    owner: Value
+    # "shape", "valid_shape" or "strides".
+    attribute: str
+
+
+@dataclass(frozen=True)
+class TileSetting:
+    """A tile's configuration or pad value, which remembers the element type for `eval()`."""
+
+    setting: TileConfig | PadValue
+    dtype: ScalarType
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """`receiver.name`, before it is called."""
+
+    name: str
+    receiver: Operand
+
+
+def literal(number: Number, span: Span) -> Constant:
+    """A Python number. Until its use says otherwise, an integer is an index and a float is an f32."""
+    if isinstance(number, bool):
+        return Constant(i1, span, number, literal=True)
+    return Constant(INDEX if isinstance(number, int) else f32, span, number, weak=True, literal=True)
+
+
+def scalar_type(operand: Operand) -> ScalarType | None:
+    return operand.type if isinstance(operand, Value) and isinstance(operand.type, ScalarType) else None
+
+
+def number_of(operand: Operand) -> Number | None:
+    """The operand's number, if it is known at compile time."""
+    return operand.known if isinstance(operand, Value) and isinstance(operand.known, int | float) else None
+
+
+def is_settled(operand: Operand) -> bool:
+    """Whether nothing in it is unknown."""
+    if isinstance(operand, Value):
+        return is_concrete(operand.type) and operand.known is not UNKNOWN
+    if isinstance(operand, tuple):
+        return all(map(is_settled, operand))
+    if isinstance(operand, TileSlice):
+        return is_concrete(operand.tile.type)
+    if isinstance(operand, ScalarType | MaskType | PointerType | VRegType):
+        return is_concrete(operand)
+    return operand is not UNKNOWN
+
+
+def map_values(operand: Operand, change: Callable[[Value], Value]) -> Operand:
+    """The operand with each run-time value in it replaced, in order."""
+    if isinstance(operand, Value):
+        return change(operand)
+    if isinstance(operand, tuple):
+        return tuple([map_values(member, change) for member in operand])
+    if isinstance(operand, TileSlice):
+        tile, row = change(operand.tile), operand.row and change(operand.row)
+        return replace(operand, tile=tile, row=row, column=change(operand.column))
+    return replace(operand, owner=change(operand.owner)) if isinstance(operand, Extents) else operand
+
+
+def values_in(operand: Operand) -> list[Value]:
+    """The run-time values of an operand, in the order of `map_values`."""
+    if isinstance(operand, tuple):
+        return [value for member in operand for value in values_in(member)]
+    if isinstance(operand, TileSlice):
+        return [value for value in (operand.tile, operand.row, operand.column) if value]
+    return [operand] if isinstance(operand, Value) else [operand.owner] if isinstance(operand, Extents) else []

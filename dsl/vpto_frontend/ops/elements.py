@@ -1,0 +1,75 @@
+"""Sets of element types, and the variables that tie an op's arguments to one of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from vpto_frontend.diagnostics import listed
+from vpto_frontend.language import DTYPES, ScalarType, bit_width, is_integer
+
+
+@dataclass(frozen=True)
+class DTypes:
+    members: frozenset[ScalarType]
+
+    def __or__(self, other: DTypes) -> DTypes:
+        return DTypes(self.members | other.members)
+
+    def __sub__(self, other: DTypes) -> DTypes:
+        return DTypes(self.members - other.members)
+
+    @property
+    def ordered(self) -> list[ScalarType]:
+        return [dtype for dtype in DTYPES.values() if dtype in self.members]
+
+    def __str__(self) -> str:
+        widths = [bits for bits in (8, 16, 32, 64) if integers(bits).members <= self.members]
+        rest = self.members - integers(*widths).members
+        words = [f"{'/'.join(map(str, widths))}-bit integers"] * bool(widths)
+        words += [name for name, dtype in DTYPES.items() if dtype in rest]
+        return listed(words, "or", quote="")
+
+
+def named(names: str) -> DTypes:
+    return DTypes(frozenset(DTYPES[name] for name in names.split()))
+
+
+def integers(*widths: int) -> DTypes:
+    return DTypes(frozenset(dtype for dtype in DTYPES.values() if is_integer(dtype) and bit_width(dtype) in widths))
+
+
+INTEGERS = integers(8, 16, 32)
+UNSIGNED = named("ui8 ui16 ui32 ui64")
+FLOATS = named("f16 bf16 f32")
+F16_F32 = named("f16 f32")
+FP8 = named("f8e4m3 f8e5m2")
+FP4 = named("f4e1m2x2 f4e2m1x2")
+NUMBERS = INTEGERS | FLOATS
+SCALARS = NUMBERS | integers(64)
+ELEMENTS = SCALARS | FP8 | FP4 | named("hif8")
+ANY = ELEMENTS | named("i1")
+
+
+@dataclass(frozen=True)
+class Element:
+    """A variable that the first argument to mention it binds; or, with a `source`, a function of another."""
+
+    name: str
+    allowed: DTypes
+    source: Element | None = None
+    derive: Callable[[ScalarType], ScalarType] | None = None
+
+    def mapped(self, name: str, derive: Callable[[ScalarType], ScalarType]) -> Element:
+        return Element(f"{name}({self.name})", self.allowed, self, derive)
+
+
+def resized(dtype: ScalarType, factor: float, sign: str | None = None) -> ScalarType:
+    """The integer type `factor` times as wide, with the prefix `sign` or its own."""
+    return DTYPES[f"{sign or dtype.name.rstrip('0123456789')}{int(bit_width(dtype) * factor)}"]
+
+
+def accumulator(dtype: ScalarType) -> ScalarType:
+    """What a sum of `dtype` lanes is held in."""
+    narrow = is_integer(dtype) and bit_width(dtype) < 32
+    return resized(dtype, 2) if narrow else dtype

@@ -1,0 +1,110 @@
+"""`pto.Tile(...)`, and the layouts that a tile can have."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from vpto_frontend.hir import (
+    Operand,
+    Refusal,
+    TileType,
+    Value,
+    is_settled,
+    number_of,
+)
+from vpto_frontend.language import BLayout, CompactMode, MemorySpace, PadValue, SLayout, TileConfig, bytewidth
+from vpto_frontend.ops.elements import ELEMENTS, Element
+from vpto_frontend.ops.operands.options import Choice, DType, Static
+from vpto_frontend.ops.operands.scalars import I64, INDEX_, Immediate, Shape
+from vpto_frontend.ops.records import form, option
+from vpto_frontend.ops.schema import Call, Op
+
+SIZE = Immediate(range(1, 1 << 31))
+_T = Element("T", ELEMENTS)
+_BLOCK_BYTES, _BOX_SIDE = 32, 16
+
+
+def check_config(config: TileConfig, *, of_call: bool = False) -> None:
+    """Refuse what VPTO's tile type cannot hold."""
+    if config.pad_value.name == "CUSTOM":
+        message = "VPTO's tile type cannot hold a custom pad value; store the value with `pto.vsts`"
+        raise Refusal("instruction-rule", message, parameter="pad_value" if of_call else None)
+    if config.s_fractal_size not in (32, 512, 1024):
+        message = f"a tile's fractal size is 32, 512 or 1024 bytes, found {config.s_fractal_size}"
+        raise Refusal(
+            "instruction-rule", message, parameter="fractal_size" if of_call else None, found=[config.s_fractal_size]
+        )
+
+
+def _check_layout(call: Call, tile: TileType) -> None:
+    (rows, columns), config, size = (*(tile.shape or ()), 1)[:2], tile.config, bytewidth(tile.element_dtype)
+    per_block = _BLOCK_BYTES // size
+    if config.s_layout is SLayout.NONE_BOX:
+        line, count = ("row", columns) if config.b_layout is BLayout.ROW_MAJOR else ("column", rows)
+        message = (
+            f"a {line} of {count} {tile.element_dtype} takes {count * size} bytes, not a multiple of {_BLOCK_BYTES}; "
+            f"make it {count + -count % per_block} long, and give the part in use as `valid_shape`"
+        )
+        call.require(count % per_block == 0, "shape", message, "tile-alignment", found=[count])
+        return
+    by_rows = config.s_layout is SLayout.ROW_MAJOR
+    blocks = (_BOX_SIDE, per_block) if by_rows else (per_block, _BOX_SIDE)
+    boxes = {32: (_BOX_SIDE, 2), 512: blocks, 1024: (_BOX_SIDE, _BOX_SIDE)}
+    height, width = boxes[config.s_fractal_size]
+    any_height = tile.memory_space is MemorySpace.UB or config.s_fractal_size == 32 or rows == 1
+    message = f"{rows}x{columns} does not divide into this layout's boxes of {height}x{width}"
+    holds = columns % width == 0 and (any_height or rows % height == 0)
+    call.require(holds, "shape", message, "tile-alignment", expected=[height, width], found=[rows, columns])
+
+
+def _tile(call: Call) -> Operand:
+    if not is_settled(tuple(call.arguments.values())):
+        return call.emitter.hole(TileType(call.dtype(_T)), call.span)
+    shape = tuple(int(extent.known) for extent in call["shape"])
+    given: tuple[Value, ...] = call["valid_shape"] or call["shape"]
+    call.require(len(given) == len(shape), "valid_shape", f"the valid shape needs the shape's rank, {len(shape)}")
+    valid = tuple(None if (number := number_of(extent)) is None else int(number) for extent in given)
+    fits = all(part is None or 0 < part <= whole for part, whole in zip(valid, shape, strict=True))
+    call.require(fits, "valid_shape", "each valid extent is from 1 to the shape's")
+    space = MemorySpace(call["memory_space"])
+    call.require(space is not MemorySpace.GM, "memory_space", "a tile lives on the chip, not in GM", "memory-space")
+    settings: dict[str, Any] = {
+        "b_layout": call["blayout"],
+        "s_layout": call["slayout"],
+        "s_fractal_size": number_of(call["fractal_size"]),
+        "pad_value": getattr(call["pad_value"], "setting", call["pad_value"]),
+        "compact_mode": call["compact_mode"],
+    }
+    if len(shape) == 1 and space is MemorySpace.UB:  # In VPTO it is one column, whose elements must be adjacent.
+        settings["b_layout"] = settings["b_layout"] or BLayout.COL_MAJOR
+    chosen = {name: setting for name, setting in settings.items() if setting is not None}
+    config = TileConfig.from_mapping(dict(TileConfig.for_memory_space(space).fields) | chosen)
+    check_config(config, of_call=True)
+    dynamic = [extent if part is None else None for extent, part in zip(given, valid, strict=True)]
+    tile = TileType(call["dtype"], shape, valid, space, config)
+    _check_layout(call, tile)
+    return call.emitter.instruction(call.span, "alloc_tile", [call["addr"], *dynamic, None][:3], {}, [tile])[0]
+
+
+TILE = Op(
+    "Tile",
+    "A local tile, at `addr` or wherever there is room.",
+    (
+        form(
+            {
+                "shape": Shape(SIZE),
+                "dtype": DType(_T),
+                "memory_space": Choice(MemorySpace, strings=False),
+                "valid_shape": option(Shape(INDEX_)),
+                "blayout": option(Choice(BLayout, strings=False)),
+                "slayout": option(Choice(SLayout, strings=False)),
+                "fractal_size": option(SIZE, doc="in bytes"),
+                "pad_value": option(Static("PadValue", PadValue)),
+                "compact_mode": option(Choice(CompactMode, strings=False)),
+                "addr": option(I64, doc="in bytes"),
+            },
+            evaluate=_tile,
+        ),
+    ),
+    pure=True,
+)

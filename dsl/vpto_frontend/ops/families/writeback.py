@@ -1,0 +1,191 @@
+"""Writing the cube core's accumulator back, with conversion and activation on the way."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from vpto_frontend.hir import Attribute, Constant, Keyword, Operand, OperandGroup, Value, number_of, scalar_type
+from vpto_frontend.language import FractalMode, MemorySpace, PointerType, f32, i64, signless
+from vpto_frontend.ops.elements import ELEMENTS, FLOATS, SCALARS, DTypes, Element, integers, named
+from vpto_frontend.ops.families.cube import cube_op
+from vpto_frontend.ops.operands.memory import Pointer
+from vpto_frontend.ops.operands.options import Choice, Nothing
+from vpto_frontend.ops.operands.scalars import I64, Group, Integer, OneOf, Repeated, Scalar
+from vpto_frontend.ops.records import argument, form, option
+from vpto_frontend.ops.rules import element_of
+from vpto_frontend.ops.schema import Call, Kind, Op, Param, Params
+
+_F32, _I32, _BYTES, _I16 = named("f32"), named("i32 si32"), integers(8), named("i16 si16")
+# Each has a `_scalar` form with one scale, and a `_vec` form with a scale for each column.
+_SCALED = {
+    **dict.fromkeys(("qf322hif8_pre", "qf322hif8_pre_hybrid"), (_F32, named("hif8"))),
+    **dict.fromkeys(("qf162b8_pre", "qf162s4_pre", "qf322b8_pre", "qf322s4_pre"), (_F32, _BYTES)),
+    **dict.fromkeys(("req8", "req4"), (_I32, _BYTES)),
+    **dict.fromkeys(("deqs16", "qf162s16_pre"), (_I32, _I16)),
+    "qf322fp8_pre": (_F32, named("f8e4m3")),
+    "qf322f32_pre": (_F32, _F32),
+    "qf322f16_pre": (_F32, named("f16")),
+    "qf322bf16_pre": (_F32, named("bf16")),
+    "deqs32_int": (_I32, named("i32")),
+    "deqf16": (_I32, named("f16")),
+    "qs322bf16_pre": (_I32, named("bf16")),
+}
+# The source and destination types of each conversion.
+_QUANTIZATIONS: dict[str, tuple[DTypes, DTypes]] = {
+    "f32_f16": (_F32, named("f16")),
+    "f32_bf16": (_F32, named("bf16")),
+    **{f"{stem}_{scales}": types for stem, types in _SCALED.items() for scales in ("scalar", "vec")},
+}
+# The types that a clip may have, by the type of the destination.
+_CLIPS = {
+    "f16": named("f16"),
+    "ui8": named("i16 ui16"),
+    **dict.fromkeys(("i8", "si8"), named("i8 si8")),
+    **dict.fromkeys(("i16", "si16"), _I16),
+}
+_NONE = Nothing()
+_SPLITS = {"split_m": ("m", 2), "split_n": ("n", 32)}
+
+
+def _scale(name: str, *more: Kind) -> Kind:
+    element = Element(name, FLOATS)
+    return OneOf(Scalar(element), Pointer(element, MemorySpace.SCALING), *more)
+
+
+_OPTIONS = {
+    "unit_flag": option(Choice(None, ("check_only", "check_and_clear"), keyword="unit_flag_ctrl")),
+    "pre_quant": option(Group(scale=_scale("Q"), mode=Choice(None, _QUANTIZATIONS))),
+    "pre_relu": option(
+        Group(
+            mode=Choice(None, ("no_relu", "normal_relu", "scalar_relu", "vector_relu")),
+            slope=_scale("R", _NONE),
+            clip=OneOf(Scalar(Element("C", SCALARS)), _NONE),
+        )
+    ),
+    "layout": option(
+        OneOf(Choice(FractalMode, ("nz2nd",)), Group(mode=Choice(FractalMode, ("nz2dn", "nz2nz")), stride_or_split=I64))
+    ),
+    "loop3": option(Repeated(Group(count=I64, src_stride=I64, dst_stride=I64), most=1)),
+    "sat": option(
+        Choice(
+            None,
+            ("sat", "nosat", "sat_preserve_nan"),
+            synonyms={"sat(preserve_nan)": "sat_preserve_nan"},
+            attribute="sat_mode",
+            keyword="acc_store_sat_mode",
+        )
+    ),
+}
+
+
+def _layout(call: Call) -> tuple[str | None, Value | None]:
+    layout: Any = call["layout"]
+    return layout if isinstance(layout, tuple) else (layout, None)
+
+
+def _check_scale(call: Call, parameter: str, mode: str, scale: Value | None, wanted: str | None) -> None:
+    found = None if scale is None else "a scalar" if scalar_type(scale) else "a pointer"
+    call.require(found == wanted, parameter, f'"{mode}" takes {wanted or "None"}, found {found}')
+
+
+def _check_quantization(call: Call) -> None:
+    if call["pre_quant"]:
+        scale, mode = call["pre_quant"]
+        _check_scale(call, "pre_quant", mode, scale, "a pointer" if mode.endswith("_vec") else "a scalar")
+        (sources, targets), source, target = _QUANTIZATIONS[mode], element_of(call, "src"), element_of(call, "dst")
+        message = f'"{mode}" converts {sources} to {targets}, not {source} to {target}'
+        holds = source in sources.members and target in targets.members
+        call.require(holds, "pre_quant", message, "conversion", expected=(sources | targets).ordered)
+
+
+def _check_activation(call: Call) -> None:
+    if call["pre_relu"]:
+        mode, slope, clip = call["pre_relu"]
+        _check_scale(call, "pre_relu", mode, slope, {"scalar_relu": "a scalar", "vector_relu": "a pointer"}.get(mode))
+        target = element_of(call, "dst")
+        clips = _CLIPS.get(target.name)
+        message = f"the clip of {target} is {clips}" if clips else f"{target} cannot be clipped"
+        call.require(clip is None or (clips and clip.type in clips.members), "pre_relu", message)
+
+
+def _check_layout(call: Call) -> None:
+    mode, stride = _layout(call)
+    call.require(not call["loop3"] or mode in ("nz2nd", "nz2dn"), "loop3", "`loop3` needs the layout nz2nd or nz2dn")
+    call.require(mode != "nz2nz" or element_of(call, "dst") is f32, "layout", "nz2nz writes only f32", expected=[f32])
+    holds = mode != "nz2dn" or not call["unit_flag"] or number_of(stride) == 1
+    call.require(holds, "layout", "with a unit flag, the stride of nz2dn is the constant 1")
+
+
+def _check_split(call: Call) -> None:
+    split = call.arguments.get("dst_mode")
+    if isinstance(split, str):
+        extent, multiple = _SPLITS[split]
+        call.require(not (number_of(call[extent]) or 0) % multiple, extent, f'"{split}" needs a multiple of {multiple}')
+        call.require(_layout(call)[0] in (None, "nz2nd"), "layout", f'"{split}" writes only nz2nd')
+        for name in _OPTIONS:
+            call.require(name == "layout" or not call[name], name, f'"{split}" takes no `{name}`')
+
+
+def _lower(call: Call) -> Operand:
+    source, *leading = call.operands("src", "dst", "m", "n", "src_stride", "dst_stride", "unit_flag", "sat")
+    (scale, quantization), (activation, slope, clip) = call["pre_quant"] or (None,) * 2, call["pre_relu"] or (None,) * 3
+    (layout, stride), (atomic_type, atomic_op) = _layout(call), call.arguments.get("atomic") or (None,) * 2
+    own: list[OperandGroup] = call.operands("sid", "l2_cache_ctrl") if "sid" in call.arguments else []
+    split = call.arguments.get("dst_mode")
+    if split is not None:
+        own.append(None if isinstance(split, str) else split)
+        split = split if isinstance(split, str) else "single"
+    dtype = element_of(call, "src")
+    if quantization and signless(dtype) is not dtype:
+        source = call.emitter.query(call.span, "castptr", [call["src"]], PointerType(signless(dtype), MemorySpace.ACC))
+    if stride and layout == "nz2dn" and call["unit_flag"]:
+        stride = Constant(i64, stride.span, 1)
+    attributes: dict[str, Attribute] = {
+        name: Keyword(enum, case)
+        for name, enum, case in (
+            ("dst_mode", "acc_store_ub_dst_mode", split),
+            ("mode", "acc_store_mode", layout),
+            ("pre_quant_mode", "quant_pre_mode", quantization),
+            ("pre_relu_mode", "relu_pre_mode", activation),
+            ("atomic_type", "acc_store_atomic_type", atomic_type),
+            ("atomic_op", "acc_store_atomic_op", atomic_op),
+        )
+        if case
+    }
+    strides = [stride, None] if layout == "nz2nz" else [None, stride]
+    return call.emit([source, *leading, scale, slope, clip, *own, *strides, *call.operands("loop3")], attributes)
+
+
+def _write_back(name: str, summary: str, target: MemorySpace, own: Params, **more: Param) -> Op:
+    params: Params = {
+        "src": Pointer(Element("T", ELEMENTS), MemorySpace.ACC),
+        "dst": Pointer(Element("U", ELEMENTS), target),
+        **dict.fromkeys("mn", argument(I64, doc="in elements")),
+        "src_stride": I64,
+        "dst_stride": I64,
+        **own,
+        **_OPTIONS,
+        **more,
+    }
+    rules = [_check_quantization, _check_activation, _check_layout, _check_split]
+    return cube_op(name, summary, "FIX", form(params, rules=rules, lower=_lower))
+
+
+WRITE_BACK = (
+    _write_back("mte_l0c_l1", "Write the accumulator to L1.", MemorySpace.MAT, {}),
+    _write_back(
+        "mte_l0c_gm",
+        "Write the accumulator to GM.",
+        MemorySpace.GM,
+        {"sid": Integer(i64, within=range(4)), "l2_cache_ctrl": Integer(i64, within=range(16))},
+        atomic=option(
+            Group(type=Choice(None, ("f32", "f16", "bf16", "s32", "s16", "s8")), op=Choice(None, ("add", "max", "min")))
+        ),
+    ),
+    _write_back(
+        "mte_l0c_ub",
+        "Write the accumulator to the UB of one vector core, or half to each.",
+        MemorySpace.UB,
+        {"dst_mode": argument(OneOf(Integer(i64, within=range(2)), Choice(None, _SPLITS)), doc="a core, or a split")},
+    ),
+)

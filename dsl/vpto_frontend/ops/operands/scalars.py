@@ -1,0 +1,275 @@
+"""Run-time scalars, and tuples of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Set
+from typing import Any
+
+from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.hir import (
+    Constant,
+    Operand,
+    OperandGroup,
+    Type,
+    Value,
+    adapt,
+    convert,
+    describe,
+    describe_type,
+    exactly,
+    number_of,
+    scalar_type,
+    to_index,
+)
+from vpto_frontend.language import (
+    INDEX,
+    UNKNOWN_DTYPE,
+    MemorySpace,
+    ScalarType,
+    f32,
+    i1,
+    i16,
+    i32,
+    i64,
+    is_integer,
+    signless,
+)
+from vpto_frontend.ops.elements import NUMBERS, Element
+from vpto_frontend.ops.operands.registers import element_text, element_type
+from vpto_frontend.ops.schema import Call, Kind
+
+UNBOUNDED = 1 << 63
+
+
+class Scalar(Kind):
+    """One element. A plain number takes the type of the other arguments, and an index alone is an i32."""
+
+    follows = True
+
+    def __init__(self, element: Element) -> None:
+        self.element = element
+
+    def text(self, call: Call | None = None) -> str:
+        return element_text(self.element, call)
+
+    def expected(self, call: Call) -> str:
+        return describe_type(self.type(call))
+
+    def resembles(self, operand: Operand) -> bool:
+        return scalar_type(operand) is not None
+
+    def accept(self, operand: Value, call: Call) -> Operand:
+        wanted = call.dtype(self.element)
+        if wanted is UNKNOWN_DTYPE and (operand.weak or operand.type is INDEX):
+            if not all(map(_is_typed, call.arguments.values())):
+                return UNKNOWN
+            wanted = _default_type(operand, self.element.allowed.members)
+        value = operand if wanted is UNKNOWN_DTYPE else adapt(call.emitter, operand, wanted, call.span) or operand
+        call.bind(self.element, scalar_type(value) or UNKNOWN_DTYPE, value, "scalar")
+        return value
+
+    def type(self, call: Call) -> Type:
+        return element_type(self.element, call)
+
+
+def _is_typed(argument: Operand) -> bool:
+    """False for an argument that could have bound the element type, had it been known."""
+    holder = getattr(argument, "tile", argument)
+    return holder is not UNKNOWN and getattr(getattr(holder, "type", None), "element_dtype", None) is not UNKNOWN_DTYPE
+
+
+def _default_type(operand: Value, allowed: Set[ScalarType]) -> ScalarType:
+    """For an index or a plain number, where no other argument gives the type."""
+    if operand.type is INDEX and i32 in allowed:
+        return i32
+    return f32 if operand.weak and f32 in allowed else UNKNOWN_DTYPE
+
+
+class Padding(Scalar):
+    """A scalar whose bits fill padding. The instruction takes them with no sign."""
+
+    def __init__(self) -> None:
+        super().__init__(Element("P", NUMBERS))
+
+    def lower(self, accepted: Value, call: Call) -> Sequence[OperandGroup]:
+        return (convert(call.emitter, accepted, signless(call.dtype(self.element)), call.span),)
+
+
+class Integer(Kind):
+    """An integer, converted to `dtype`: from an index, or from one of `sources`. By default, from any."""
+
+    def __init__(self, dtype: ScalarType, sources: Sequence[ScalarType] = (), within: range | None = None) -> None:
+        self.dtype = dtype
+        self.sources = sources
+        self.within = within
+
+    def text(self, call: Call | None = None) -> str:
+        return self.dtype.name
+
+    def expected(self, call: Call) -> str:
+        return f"an index or {' or '.join(map(repr, self.sources))}" if self.sources else "an integer"
+
+    def resembles(self, operand: Operand) -> bool:
+        dtype = scalar_type(operand)
+        return dtype is not None and (is_integer(dtype) or dtype is UNKNOWN_DTYPE)
+
+    def accept(self, operand: Value, call: Call) -> Operand:
+        if self.sources and operand.type not in (INDEX, UNKNOWN_DTYPE, *self.sources):
+            raise self.mismatch(operand, call)
+        number = number_of(operand)
+        if self.within and number is not None and int(number) not in self.within:
+            lowest, highest = self.within[0], self.within[-1]
+            bounds = f"at least {lowest}" if self.within.stop == UNBOUNDED else f"{lowest} to {highest}"
+            raise call.expected("instruction-rule", bounds, str(number), expected=[lowest, highest], found=[number])
+        if self.dtype is INDEX:
+            spaces = [getattr(getattr(it, "type", None), "memory_space", None) for it in call.arguments.values()]
+            return to_index(call.emitter, operand, call.span, on_chip=MemorySpace.GM not in spaces)
+        if isinstance(operand, Constant) and operand.literal and self.dtype is i16:
+            return Constant(i16, operand.span, exactly(operand.known, i16))
+        return convert(call.emitter, operand, self.dtype, call.span)
+
+    def type(self, call: Call) -> Type:
+        return self.dtype
+
+
+INDEX_ = Integer(INDEX)
+I16 = Integer(i16, (i16,))
+I32 = Integer(i32, (i32,))
+I64 = Integer(i64)
+NATURAL = Integer(i64, within=range(UNBOUNDED))
+
+
+class Immediate(Integer):
+    """An integer that the instruction holds, so it must be known at compile time. With `attribute`, as that."""
+
+    def __init__(self, within: range | None = None, attribute: str | None = None) -> None:
+        super().__init__(INDEX, within=within)
+        self.attribute = attribute
+
+    def text(self, call: Call | None = None) -> str:
+        return "int"
+
+    def accept(self, operand: Value, call: Call) -> Operand:
+        number = number_of(operand)
+        if operand.known is None:
+            raise call.expected("not-constant", "a compile-time integer", f"{describe(operand)} of run time")
+        if number is None:
+            return UNKNOWN
+        return super().accept(Constant(INDEX, operand.span, number), call)
+
+    def lower(self, accepted: Constant, call: Call) -> Sequence[OperandGroup]:
+        if self.attribute is None:
+            return (accepted,)
+        call.attributes[self.attribute] = int(accepted.known)
+        return ()
+
+
+class Bool(Kind):
+    def text(self, call: Call | None = None) -> str:
+        return "bool"
+
+    def expected(self, call: Call) -> str:
+        return "True, False or an i1"
+
+    def resembles(self, operand: Operand) -> bool:
+        return isinstance(operand, bool) or scalar_type(operand) in (i1, UNKNOWN_DTYPE)
+
+    def accept(self, operand: Value | bool, call: Call) -> Operand:
+        return Constant(i1, call.span, operand) if isinstance(operand, bool) else operand
+
+
+BOOL = Bool()
+
+
+class Group(Kind):
+    """A tuple of named members. `lengths` lets it end early."""
+
+    def __init__(self, lengths: Sequence[int] = (), /, **members: Kind) -> None:
+        self.members = members
+        self.lengths = lengths or (len(members),)
+
+    def text(self, call: Call | None = None) -> str:
+        names = [name if at < min(self.lengths) else f"[{name}]" for at, name in enumerate(self.members)]
+        return f"({', '.join(names)})"
+
+    def expected(self, call: Call) -> str:
+        return f"a tuple `{self.text(call)}`"
+
+    def resembles(self, operand: Operand) -> bool:
+        return isinstance(operand, tuple) and len(operand) in self.lengths
+
+    def accept(self, operand: tuple[Operand, ...], call: Call) -> Operand:
+        pairs = zip(self.members.values(), operand, strict=False)
+        return tuple(member if member is UNKNOWN else kind.check(member, call) for kind, member in pairs)
+
+    def lower(self, accepted: tuple[Operand, ...] | None, call: Call) -> Sequence[OperandGroup]:
+        """One group for each member, absent ones too."""
+        pairs = zip(self.members.values(), accepted or (), strict=False)
+        groups = [group for kind, member in pairs for group in kind.lower(member, call)]
+        return groups + [None] * (len(self.members) - len(accepted or ()))
+
+
+class Repeated(Kind):
+    """A list of groups, or one group alone. The instruction takes each member as a list of its own."""
+
+    def __init__(self, group: Group, most: int | None = None) -> None:
+        self.group = group
+        self.most = most
+
+    def text(self, call: Call | None = None) -> str:
+        return self.group.text(call) if self.most == 1 else f"[{self.group.text(call)}, ...]"
+
+    def resembles(self, operand: Operand) -> bool:
+        return isinstance(operand, tuple)
+
+    def accept(self, operand: tuple[Operand, ...], call: Call) -> Operand:
+        if all(member is UNKNOWN for member in operand) and operand:
+            return UNKNOWN
+        groups = operand if not operand or any(isinstance(member, tuple) for member in operand) else (operand,)
+        if self.most is not None and len(groups) > self.most:
+            raise self.mismatch(operand, call)
+        return tuple(group if group is UNKNOWN else self.group.check(group, call) for group in groups)
+
+    def lower(self, accepted: tuple[tuple[Value, ...], ...] | None, call: Call) -> Sequence[OperandGroup]:
+        columns = [tuple(group[at] for group in accepted or ()) for at in range(len(self.group.members))]
+        return [column[0] if column else None for column in columns] if self.most == 1 else columns
+
+
+class OneOf(Kind):
+    """The first of several kinds that the argument resembles."""
+
+    def __init__(self, *kinds: Kind) -> None:
+        self.kinds = kinds
+        self.follows = any(kind.follows for kind in kinds)
+
+    def text(self, call: Call | None = None) -> str:
+        return " | ".join(kind.text(call) for kind in self.kinds)
+
+    def expected(self, call: Call) -> str:
+        return " or ".join(kind.expected(call) for kind in self.kinds)
+
+    def resembles(self, operand: Operand) -> bool:
+        return any(kind.resembles(operand) for kind in self.kinds)
+
+    def accept(self, operand: Any, call: Call) -> Operand:
+        return next(kind for kind in self.kinds if kind.resembles(operand)).accept(operand, call)
+
+
+class Shape(Kind):
+    """A tuple of one extent or more."""
+
+    def __init__(self, extent: Kind, most: int = 2) -> None:
+        self.extent = extent
+        self.most = most
+
+    def text(self, call: Call | None = None) -> str:
+        return "(rows, [columns])" if self.most == 2 else "(extent, ...)"
+
+    def expected(self, call: Call) -> str:
+        return f"a tuple of 1 to {self.most} extents"
+
+    def resembles(self, operand: Operand) -> bool:
+        return isinstance(operand, tuple) and 0 < len(operand) <= self.most
+
+    def accept(self, operand: tuple[Operand, ...], call: Call) -> Operand:
+        return tuple(extent if extent is UNKNOWN else self.extent.check(extent, call) for extent in operand)

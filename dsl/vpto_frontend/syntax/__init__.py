@@ -1,0 +1,26 @@
+"""From the bytes of a file to syntax trees: one for each top-level statement, however broken the text is."""
+
+from vpto_frontend.syntax.chunks import Chunk, path_of
+from vpto_frontend.syntax.document import Document
+from vpto_frontend.syntax.files import FileProvider, Files, Unreadable, decode
+from vpto_frontend.syntax.lines import LineIndex, Position, Range, width
+from vpto_frontend.syntax.parsing import parse
+from vpto_frontend.syntax.trees import bound_name, nodes_in, walk_scope
+
+__all__ = [
+    "Chunk",
+    "Document",
+    "FileProvider",
+    "Files",
+    "LineIndex",
+    "Position",
+    "Range",
+    "Unreadable",
+    "bound_name",
+    "decode",
+    "nodes_in",
+    "parse",
+    "path_of",
+    "walk_scope",
+    "width",
+]
