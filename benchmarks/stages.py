@@ -47,7 +47,7 @@ def timed(work: Callable[..., Any], stage: str, spent: Counter[str]) -> Callable
 
 def keystroke(ide: Ide, path: str, text: str) -> None:
     ide.workspace.edit(path, text)
-    ide.problems(path)
+    ide.diagnostics(path)
     for kernel in ide.notice_new_results(path):
         preview.shown_preview(ide, kernel)
 

@@ -13,12 +13,12 @@ import re
 import textwrap
 from typing import NamedTuple
 
-from vpto_frontend.rules import FRAME, IMPORT, example_file
+from vpto_frontend.rules import EXAMPLE_KERNEL, IMPORT, example_file
 from vpto_lsp.cli.excerpts import report_of
 from vpto_lsp.cli.text import render
 from vpto_lsp.workspace.state import Workspace
 
-KERNEL = FRAME
+KERNEL = EXAMPLE_KERNEL
 FOLDER = "/nowhere"
 PATH = f"{FOLDER}/example.py"
 
@@ -36,7 +36,7 @@ class Marker(NamedTuple):
 
     def matches(self, problem):
         path, (start, end) = problem.location
-        texts = [each.text for repair in problem.repairs for each in repair.replacements]
+        texts = [each.text for fix in problem.fixes for each in fix.edits]
         return (
             (path, start.line, problem.severity, problem.code) == (self.path, self.line, self.severity, self.code)
             and self.columns in (None, (start.column, end.column))
@@ -61,7 +61,7 @@ def workspace_of(text, **siblings):
 
 def problems_in(text, **siblings):
     workspace = workspace_of(text, **siblings)
-    return [problem for path in _files(text, siblings) for problem in workspace.problems(path)]
+    return [problem for path in _files(text, siblings) for problem in workspace.diagnostics(path)]
 
 
 def check(text, **siblings):
@@ -69,7 +69,7 @@ def check(text, **siblings):
     files, workspace = _files(text, siblings), workspace_of(text, **siblings)
     missing = [marker for path, content in files.items() for marker in _markers(path, content)]
     marked = {marker.code for marker in missing}
-    problems = [problem for path in files for problem in workspace.problems(path)]
+    problems = [problem for path in files for problem in workspace.diagnostics(path)]
     complaints = []
     for report in (report_of(problem, workspace) for problem in problems):
         problem = report.problem

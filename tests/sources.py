@@ -4,7 +4,7 @@ import ast
 from textwrap import dedent
 
 from vpto_frontend.definitions.model import KernelDefinition, Namespace, Procedure
-from vpto_frontend.evaluation import Function, Project
+from vpto_frontend.evaluation import FunctionValue, Project
 
 IMPORT = "import tilelang_dsl as pto\n"
 
@@ -43,7 +43,7 @@ class Sources:
         definitions = (each.definition for each in self.module(name).declarations)
         return {each.name: each for each in definitions if isinstance(each, KernelDefinition)}
 
-    def faults(self, name="main"):
+    def diagnostics(self, name="main"):
         """Each as its code and the text that it underlines."""
         return [(fault.code, self.text_at(fault.span)) for fault in self.module(name).diagnostics]
 
@@ -66,7 +66,7 @@ class Sources:
 
     def describe(self, value, depth=3):
         """A value, with everything that its code can reach."""
-        if isinstance(value, KernelDefinition | Procedure | Function):
+        if isinstance(value, KernelDefinition | Procedure | FunctionValue):
             source = value.source
             names = sorted({node.id for node in ast.walk(source.node) if isinstance(node, ast.Name)})
             reached = [self.describe(source.namespace.lookup(name), depth - 1) for name in names if depth > 0]

@@ -100,7 +100,7 @@ def edited(chance, text):
 
 def check(workspace, text):
     workspace.edit(PATH, text)
-    problems = workspace.problems(PATH)
+    problems = workspace.diagnostics(PATH)
     lines = workspace.module(PATH).document.lines
     for problem in problems:
         start, end = problem.location.range

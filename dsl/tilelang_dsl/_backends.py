@@ -133,7 +133,7 @@ def analysed(kernel: SemanticKernel | Specialized) -> SemanticKernel:
 
 def require_ir(kernel: SemanticKernel) -> SemanticKernel:
     """The kernel, if all of it can be lowered."""
-    raise_errors(kernel.findings.diagnostics)
+    raise_errors(kernel.info.diagnostics)
     if kernel.entry is None or not kernel.complete:
         message = f"`{kernel.definition.name}` cannot be lowered: a part of it is left out, or unknown in this instance"
         raise KernelError([Diagnostic("invalid-instance", message, def_line(kernel.definition.source))])

@@ -9,7 +9,7 @@ from tilelang_dsl import _sources
 from tilelang_dsl._descriptors import VKernelDescriptor, describe
 from tilelang_dsl._procedures import InlineProcDescriptor, publish
 from tilelang_dsl._selection import DEFAULT_REGISTRY
-from vpto_frontend.analysis import check_surface
+from vpto_frontend.analysis import check_without_instance
 from vpto_frontend.decorators import declare_kernel, declare_procedure
 from vpto_frontend.definitions import DECORATORS, Unit
 from vpto_frontend.diagnostics import raise_errors
@@ -59,7 +59,7 @@ def _kernel(unit: Unit, py_fn: Function | None, **arguments: object) -> object:
         annotations = _sources.annotations_of(function, source)
         call = _sources.decorator_call(source, DECORATORS[unit])
         definition, faults = declare_kernel(source, unit, arguments, annotations, call)
-        raise_errors([*faults, *check_surface(definition)])
+        raise_errors([*faults, *check_without_instance(definition)])
         return DEFAULT_REGISTRY.register(describe(definition, decorated))
 
     return decorate if py_fn is None else decorate(py_fn)
@@ -75,7 +75,7 @@ def inline_proc(py_fn: Function | None = None) -> InlineProcDescriptor | Callabl
         return inline_proc
     function = _sources.plain_function(py_fn, "inline_proc")
     procedure, faults = declare_procedure(_sources.function_source(function), _sources.defaults_of(function))
-    raise_errors([*faults, *check_surface(procedure)])
+    raise_errors([*faults, *check_without_instance(procedure)])
     descriptor = InlineProcDescriptor(function.__name__, py_fn, procedure)
     publish(descriptor, function.__globals__)
     return descriptor

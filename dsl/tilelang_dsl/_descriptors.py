@@ -13,12 +13,12 @@ from tilelang_dsl._namespaces import FunctionNamespace
 from tilelang_dsl._procedures import InlineProcDescriptor
 from vpto_frontend.analysis import analyse
 from vpto_frontend.definitions import (
+    ConstraintResult,
     Instance,
     InstanceError,
     KernelDefinition,
     OperandType,
     TypePattern,
-    Verdict,
     check_constraints,
     def_line,
     positional_parameters,
@@ -239,6 +239,6 @@ def describe(definition: KernelDefinition, function: Callable[..., Any]) -> VKer
     return VKernelDescriptor(definition, instance, function)
 
 
-def raise_constraint_error(verdict: Verdict | None) -> None:
+def raise_constraint_error(verdict: ConstraintResult | None) -> None:
     if verdict and verdict.error:
         raise TypeError(verdict.reason) from verdict.error

@@ -12,7 +12,7 @@ from types import FunctionType, ModuleType, SimpleNamespace
 
 import tilelang_dsl
 from tilelang_dsl._procedures import InlineProcDescriptor, published
-from vpto_frontend.definitions import MISSING, KernelDefinition, Namespace
+from vpto_frontend.definitions import MISSING, Absent, KernelDefinition, Namespace
 from vpto_frontend.prelude import PTO, is_language_value
 
 
@@ -59,7 +59,7 @@ def for_analysis(value: object) -> object:
         return value.procedure
     if isinstance(value, ModuleType):
         return PTO if value is tilelang_dsl else _Attributes(value)
-    if isinstance(value, bool) or is_language_value(value):
+    if isinstance(value, bool | Absent) or is_language_value(value):
         return value
     if is_dataclass(value) and isinstance(kernel := getattr(value, "definition", None), KernelDefinition):
         return kernel

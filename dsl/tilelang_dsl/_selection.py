@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from tilelang_dsl._descriptors import VKernelDescriptor, raise_constraint_error
-from vpto_frontend.definitions import TARGETS, Candidate, OperandType, match_op, rank_candidates, spell
+from vpto_frontend.definitions import TARGETS, Candidate, OperandType, format_signature, match_op, rank_candidates
 
 if TYPE_CHECKING:
     from tilelang_dsl._report import KernelSelectionReport
@@ -137,7 +137,7 @@ def _tied(fates: Fates) -> list[VKernelDescriptor]:
 
 
 def _failure(fates: Fates, target: str, op: str, dtypes: Sequence[object]) -> str:
-    request = f"target={target!r}, op={op!r}, operand_types={spell(dtypes)}"
+    request = f"target={target!r}, op={op!r}, operand_types={format_signature(dtypes)}"
     if tied := _tied(fates):
         message = f"multiple highest-priority kernels (priority={tied[0].priority}) match {request}: "
         message += ", ".join(kernel.name for kernel in tied)

@@ -13,7 +13,7 @@ import tilelang_dsl
 from tilelang_dsl._exports import EXPORTS
 from vpto_frontend.definitions import MISSING
 from vpto_frontend.language import INDEX, AlignType, MaskType, ScalarType, WildcardType
-from vpto_frontend.ops import OPS, Form, Kind, Op, Param, memory, options, registers, scalars
+from vpto_frontend.ops import OPS, Op, OperandConstraint, Overload, Param, memory, options, registers, scalars
 from vpto_frontend.prelude import PREDICATES, VALUES
 
 STUB = Path(__file__).with_name("__init__.pyi")
@@ -42,7 +42,7 @@ def _union(*types: str) -> str:
     return " | ".join(dict.fromkeys(types))
 
 
-def _choice(kind: options.Choice) -> str:
+def _choice(kind: options.EnumOption) -> str:
     if kind.options is not None:
         return _union(kind.options.__name__, *["str"] * kind.strings)
     # A word that is kept in a variable is a plain `str` to most checkers.
@@ -60,8 +60,8 @@ def _static(kind: options.Static) -> str:
 
 # By the nearest base of a kind: the type of an argument, and of a result.
 _Spelling = str | Callable[[Any], str]
-_KINDS: dict[type[Kind], tuple[_Spelling, _Spelling]] = {
-    Kind: ("Any", "Any"),
+_KINDS: dict[type[OperandConstraint], tuple[_Spelling, _Spelling]] = {
+    OperandConstraint: ("Any", "Any"),
     registers.Vec: ("_v.Vector", "_v.Vector"),
     registers.Mask: ("_v.Mask", "_v.Mask"),
     registers.Align: ("_v.Align", "_v.Align"),
@@ -76,8 +76,8 @@ _KINDS: dict[type[Kind], tuple[_Spelling, _Spelling]] = {
     scalars.Repeated: (lambda kind: f"Sequence[{_group(kind.group)}] | {_group(kind.group)}", "Any"),
     scalars.OneOf: (lambda kind: _union(*map(_argument, kind.kinds)), "Any"),
     scalars.Shape: ("Sequence[_v.Index]", "Any"),
-    options.Choice: (_choice, "Any"),
-    options.Switch: ("bool | _v.Scalar", "Any"),
+    options.EnumOption: (_choice, "Any"),
+    options.BoolOption: ("bool | _v.Scalar", "Any"),
     options.DType: ("ScalarType", "Any"),
     options.Static: (_static, "Any"),
 }
@@ -110,22 +110,22 @@ def _decorators() -> Iterator[str]:
 
 def _tile() -> Iterator[str]:
     yield f"class Tile(_v.TileBase):\n    {_doc(tilelang_dsl.Tile.__doc__)}"
-    for form in OPS["Tile"].forms:
-        yield f"    def __init__(self, {_parameters(form.params)}) -> None:\n        {_doc(OPS['Tile'].summary)}"
+    for overload in OPS["Tile"].overloads:
+        yield f"    def __init__(self, {_parameters(overload.params)}) -> None:\n        {_doc(OPS['Tile'].summary)}"
 
 
 def _function(op: Op) -> Iterator[str]:
     signatures = dict.fromkeys(
-        f"({_parameters(params)}) -> {_RESULTS.get(op.name) or _result(form)}"
-        for form in op.forms
-        for params in _spellings(form)
+        f"({_parameters(params)}) -> {_RESULTS.get(op.name) or _result(overload)}"
+        for overload in op.overloads
+        for params in _spellings(overload)
     )
     for signature in signatures:
         yield "@overload\n" * (len(signatures) > 1) + f"def {op.name}{signature}:\n    {_doc(op.summary)}"
 
 
-def _spellings(form: Form) -> Iterator[tuple[Param, ...]]:
-    return product(*([param._replace(name=name) for name in (param.name, *param.aliases)] for param in form.params))
+def _spellings(overload: Overload) -> Iterator[tuple[Param, ...]]:
+    return product(*([param._replace(name=name) for name in (param.name, *param.aliases)] for param in overload.params))
 
 
 def _parameters(params: tuple[Param, ...]) -> str:
@@ -136,21 +136,21 @@ def _parameters(params: tuple[Param, ...]) -> str:
             parts.append("*")
         # Python has no way to require a positional parameter after an optional one.
         optional = param.default is not MISSING or (optional and not param.keyword_only)
-        annotation = _union(_argument(param.kind), *["None"] * (param.default is None))
+        annotation = _union(_argument(param.constraint), *["None"] * (param.default is None))
         parts.append(f"{'*' * param.variadic}{param.name}: {annotation}{' = ...' * optional}")
     return ", ".join(parts)
 
 
-def _result(form: Form) -> str:
-    types = [_spell(kind, 1) for kind in form.returns]
+def _result(overload: Overload) -> str:
+    types = [_spell(kind, 1) for kind in overload.returns]
     return f"tuple[{', '.join(types)}]" if len(types) > 1 else types[0] if types else "None"
 
 
-def _argument(kind: Kind) -> str:
+def _argument(kind: OperandConstraint) -> str:
     return _spell(kind, 0)
 
 
-def _spell(kind: Kind, column: int) -> str:
+def _spell(kind: OperandConstraint, column: int) -> str:
     spelling = next(_KINDS[base] for base in type(kind).__mro__ if base in _KINDS)[column]
     return spelling if isinstance(spelling, str) else spelling(kind)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import def_line
-from vpto_frontend.diagnostics import Diagnostic, Related, Span, raise_errors
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, raise_errors
 from vpto_lowering.authoring.header import header
 
 if TYPE_CHECKING:
@@ -45,5 +45,5 @@ def print_module(module: ir.Module, *, generic: bool = False) -> str:
 
 
 def _from_native(error: pipeline.Diagnostic, default_span: Span) -> Diagnostic:
-    related = tuple(Related(note.message, Span(*note.range)) for note in error.notes if note.range)
+    related = tuple(RelatedInfo(note.message, Span(*note.range)) for note in error.notes if note.range)
     return Diagnostic(error.code, error.message, Span(*error.range or default_span), error.severity, related)

@@ -10,7 +10,7 @@ from textwrap import indent
 import pytest
 
 from sources import IMPORT, kernel, procedure
-from tilelang_dsl import _limits as limits
+from vpto_frontend import limits as limits
 
 MEMORY, SECONDS = 2**30, 60
 
@@ -94,7 +94,7 @@ import json, sys
 from vpto_lsp.workspace.state import Workspace
 for path in sys.argv[1:]:
     workspace = Workspace()
-    messages = [each.message for each in workspace.problems(path, imported=True)]
+    messages = [each.message for each in workspace.diagnostics(path, imported=True)]
     if "imports" in path:
         messages += [each.message for module in workspace.project.loaded.values() for each in module.diagnostics]
     print(json.dumps([path, messages]), flush=True)

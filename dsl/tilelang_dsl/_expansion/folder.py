@@ -17,7 +17,7 @@ import tilelang_dsl._decorators  # noqa: F401
 from tilelang_dsl._descriptors import VKernelDescriptor
 from tilelang_dsl._expansion.scan import may_declare, outline
 from tilelang_dsl._selection import implementing, rank, winner
-from vpto_frontend.definitions import Request
+from vpto_frontend.definitions import ExpansionRequest
 
 # ruff: noqa: PTH100, PTH118, PTH120, PTH123, PTH116, PTH112 (importing pathlib would slow every request)
 
@@ -36,7 +36,7 @@ class TemplateFolder:
         self._modules: set[str] = set()
         self._all_loaded = True
 
-    def expand(self, request: Request) -> str:
+    def expand(self, request: ExpansionRequest) -> str:
         """The IR that answers a request. It alone belongs on stdout, so what templates print goes to stderr."""
         with redirect_stdout(sys.stderr):
             names = may_declare(self._outlines, request.op)
@@ -106,7 +106,7 @@ class TemplateFolder:
                     self._stamps.setdefault(file, _stamp(file))
 
 
-def _select(request: Request, kernels: Iterable[VKernelDescriptor]) -> VKernelDescriptor:
+def _select(request: ExpansionRequest, kernels: Iterable[VKernelDescriptor]) -> VKernelDescriptor:
     """The kernel that implements the request, specialized for its operands."""
     candidates = implementing(kernels, request.target, request.op)
     bound = [

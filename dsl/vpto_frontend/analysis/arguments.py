@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.definitions import MISSING, UNKNOWN
-from vpto_frontend.diagnostics import Diagnostic, listed, misspelt
+from vpto_frontend.diagnostics import Diagnostic, join_words, unknown_name_error
 from vpto_frontend.hir import Operand
 from vpto_frontend.ops import Param
 
@@ -68,7 +68,7 @@ def parameter_named(params: Sequence[Param], keyword: str | None) -> str | None:
 def mismatch(frame: Frame, callee: str, node: ast.Call, params: Sequence[Param], found: Match) -> Diagnostic:
     """The one fault to report of a call that does not match."""
     if not found.stray:
-        names = listed((param.name for param in found.missing), "and")
+        names = join_words((param.name for param in found.missing), "and")
         return Diagnostic("missing-argument", f"`{callee}` needs {names}", frame.span(node.func))
     first = found.stray[0]
     if first.keyword is None:
@@ -89,7 +89,7 @@ def mismatch(frame: Frame, callee: str, node: ast.Call, params: Sequence[Param],
 def unknown_keyword(frame: Frame, callee: str, keyword: ast.keyword, names: Sequence[str]) -> Diagnostic:
     word, span = keyword.arg or "", frame.span(keyword)
     span = span._replace(end_line=span.line, end_column=span.column + len(word.encode()))
-    return misspelt("unknown-keyword", f"`{callee}` has no parameter `{word}`", span, word, names)
+    return unknown_name_error("unknown-keyword", f"`{callee}` has no parameter `{word}`", span, word, names)
 
 
 def is_half_typed(arguments: Sequence[Argument]) -> bool:

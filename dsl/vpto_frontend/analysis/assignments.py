@@ -9,7 +9,7 @@ from vpto_frontend.analysis.frame import Binding, Frame, statement
 from vpto_frontend.analysis.host import as_run_time
 from vpto_frontend.analysis.operators import operate
 from vpto_frontend.analysis.outline import names_in
-from vpto_frontend.analysis.results import Meaning
+from vpto_frontend.analysis.results import ExprInfo
 from vpto_frontend.analysis.tuples import length, spread
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Span
@@ -17,12 +17,12 @@ from vpto_frontend.hir import (
     Constant,
     Extents,
     Operand,
-    Refusal,
+    SemanticError,
     TileSlice,
     TileType,
     Value,
     ViewType,
-    adapt,
+    coerce,
     describe,
     describe_type,
     may_equal,
@@ -41,7 +41,7 @@ from vpto_frontend.language import (
     VectorType,
     VRegType,
 )
-from vpto_frontend.ops import NOT_AN_ELEMENT, Call
+from vpto_frontend.ops import EXPECTED_SLICE, Call
 
 _TYPES = (ScalarType, PointerType, VRegType, VectorType, MaskType, AlignType)
 _CLASSES = ((Tile, TileType), (TensorView, ViewType), (PartitionTensorView, ViewType))
@@ -62,9 +62,9 @@ def bind(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
 def assign(frame: Frame, target: ast.expr, operand: Operand) -> None:
     if isinstance(target, ast.Name):
         if isinstance(operand, TileSlice) and operand.single:
-            operand = frame.report(Diagnostic("tile-index", NOT_AN_ELEMENT, operand.span))
-        frame.findings.meanings.append(
-            Meaning(frame.source, target, bind(frame, target.id, operand, frame.span(target)))
+            operand = frame.report(Diagnostic("tile-index", EXPECTED_SLICE, operand.span))
+        frame.info.expressions.append(
+            ExprInfo(frame.source, target, bind(frame, target.id, operand, frame.span(target)))
         )
         return
     if isinstance(target, ast.Tuple | ast.List) and not any(isinstance(it, ast.Starred) for it in target.elts):
@@ -83,8 +83,8 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, operand: Operand) -> Seq
         return [frame.emitter.hole(INDEX, span, UNKNOWN) for _ in range(count)]
     try:
         operand = spread(frame, operand, span)
-    except Refusal as refusal:
-        operand = frame.refuse(refusal, target)
+    except SemanticError as error:
+        operand = frame.refuse(error, target)
     if isinstance(operand, tuple) and len(operand) == count:
         return operand
     if operand is not UNKNOWN:
@@ -96,20 +96,20 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, operand: Operand) -> Seq
 
 def _assigned(frame: Frame, node: ast.expr) -> Operand:
     operand = frame.evaluate(node)
-    if operand is None and (call := _op_call(frame, node)) and not call.form.evaluate:
+    if operand is None and (call := _op_call(frame, node)) and not call.overload.evaluate:
         return frame.error("no-value", f"`{call.op.name}` gives no value to assign", node)
     return operand
 
 
 def _op_call(frame: Frame, node: ast.expr) -> Call | None:
     """The call of an op that was just evaluated, if `node` is one."""
-    applications = frame.findings.applications
-    return applications[-1].call if applications and applications[-1].node is node else None
+    resolved_calls = frame.info.resolved_calls
+    return resolved_calls[-1].call if resolved_calls and resolved_calls[-1].node is node else None
 
 
 def _refuse_results(frame: Frame, target: ast.Name, call: Call) -> Operand:
     """One name for several results is nearly always meant for the first, and is best reported here."""
-    results, span = [kind.text(call) for kind in call.form.returns], frame.span(target)
+    results, span = [kind.text(call) for kind in call.overload.returns], frame.span(target)
     names = target.id + ", _" * (len(results) - 1)
     message = f"`{call.op.name}` gives {len(results)} values ({', '.join(results)}), and each needs a name"
     return frame.report(Diagnostic("unpacking", message, span, fixes=(Fix(f"Write `{names}`", (Edit(span, names),)),)))
@@ -119,7 +119,7 @@ def _refuse_results(frame: Frame, target: ast.Name, call: Call) -> Operand:
 def _assign(frame: Frame, node: ast.Assign, rest: Sequence[ast.stmt]) -> None:
     operand = _assigned(frame, node.value)
     if isinstance(operand, tuple) and isinstance(node.targets[0], ast.Name) and (call := _op_call(frame, node.value)):
-        operand = _refuse_results(frame, node.targets[0], call) if call.form.returns else operand
+        operand = _refuse_results(frame, node.targets[0], call) if call.overload.returns else operand
     for target in node.targets:
         assign(frame, target, operand)
 
@@ -129,14 +129,14 @@ def _augment(frame: Frame, node: ast.AugAssign, rest: Sequence[ast.stmt]) -> Non
     current = frame.evaluate(node.target) if isinstance(node.target, ast.Name) else UNKNOWN
     try:
         operand = operate(frame, node.op, current, frame.evaluate(node.value), frame.span(node))
-    except Refusal as refusal:
-        operand = frame.refuse(refusal, node)
+    except SemanticError as error:
+        operand = frame.refuse(error, node)
     assign(frame, node.target, operand)
 
 
 @statement(ast.AnnAssign)
 def _annotate(frame: Frame, node: ast.AnnAssign, rest: Sequence[ast.stmt]) -> None:
-    diagnostics = frame.findings.diagnostics
+    diagnostics = frame.info.diagnostics
     earlier = len(diagnostics)
     annotation = frame.evaluate_enclosed(node.annotation)
     # Any kernel may name a pointer's type.
@@ -144,8 +144,8 @@ def _annotate(frame: Frame, node: ast.AnnAssign, rest: Sequence[ast.stmt]) -> No
     if node.value is not None:
         try:
             operand = _as_annotated(frame, _assigned(frame, node.value), annotation, frame.span(node.value))
-        except Refusal as refusal:
-            operand = frame.refuse(refusal, node.value)
+        except SemanticError as error:
+            operand = frame.refuse(error, node.value)
         assign(frame, node.target, operand)
 
 
@@ -153,7 +153,7 @@ def _as_annotated(frame: Frame, operand: Operand, annotation: Operand, span: Spa
     if isinstance(annotation, _TYPES):
         operand = frame.emitter.hole(annotation, span, UNKNOWN) if operand is UNKNOWN else as_run_time(operand, span)
         if isinstance(operand, Value):
-            adapted = adapt(frame.emitter, operand, annotation, span)
+            adapted = coerce(frame.emitter, operand, annotation, span)
             if isinstance(adapted, Constant):
                 return Constant(adapted.type, span, adapted.known)
             if adapted or may_equal(operand.type, annotation):
@@ -165,7 +165,7 @@ def _as_annotated(frame: Frame, operand: Operand, annotation: Operand, span: Spa
             return operand
         wanted = "a tile" if kind is TileType else "a view"
     message = f"the annotation says {wanted}, found {describe(operand)}"
-    raise Refusal("type-mismatch", message, expected=type_facts(annotation), found=type_facts(operand))
+    raise SemanticError("type-mismatch", message, expected=type_facts(annotation), found=type_facts(operand))
 
 
 @statement(ast.Expr)

@@ -10,19 +10,19 @@ from vpto_frontend.analysis.conditions import Condition, condition
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, expression, statement
 from vpto_frontend.analysis.host import as_run_time
 from vpto_frontend.analysis.joins import changes_type, common_type, same_object
-from vpto_frontend.analysis.results import Choice
+from vpto_frontend.analysis.results import StaticBranch
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import Related, Span
+from vpto_frontend.diagnostics import RelatedInfo, Span
 from vpto_frontend.hir import (
     Branch,
     Constant,
     Node,
     Operand,
-    Refusal,
     Region,
+    SemanticError,
     Value,
-    adapt,
-    contrast,
+    coerce,
+    describe_pair,
     is_concrete,
     map_values,
     mismatch_facts,
@@ -48,7 +48,7 @@ class _Merge:
         self.results: list[Value] = []
 
     def operands(self, first: Operand, second: Operand) -> Operand:
-        """Raises a `Refusal` if no one operand can stand for both."""
+        """Raises a `SemanticError` if no one operand can stand for both."""
         if first is UNKNOWN or second is UNKNOWN:
             return UNKNOWN
         if same_object(first, second):
@@ -58,14 +58,14 @@ class _Merge:
         first, second = as_run_time(first, self.span), as_run_time(second, self.span)
         type_ = common_type(first, second) if isinstance(first, Value) and isinstance(second, Value) else None
         if type_ is None or not (isinstance(first, Value) and isinstance(second, Value)):
-            message = "one side gives {}, and the other {}".format(*contrast(first, second))
-            raise Refusal("type-change", message, found=mismatch_facts(first, second))
+            message = "one side gives {}, and the other {}".format(*describe_pair(first, second))
+            raise SemanticError("type-change", message, found=mismatch_facts(first, second))
         result = Value(type_, self.span)
         if is_concrete(type_):
             pair = []
             for nodes, value in zip(self.arms, (first, second), strict=True):
                 with self.frame.emitter.into(nodes):
-                    pair.append(adapt(self.frame.emitter, value, type_, value.span) or value)
+                    pair.append(coerce(self.frame.emitter, value, type_, value.span) or value)
             for yielded, value in zip(self.yielded, pair, strict=True):
                 yielded.append(value)
             self.results.append(result)
@@ -79,7 +79,7 @@ class _Merge:
 def _test(frame: Frame, node: ast.If | ast.IfExp) -> Condition:
     test = condition(frame, node.test)
     if not isinstance(test, Value):
-        frame.findings.choices.append(Choice(frame.source, node, test if isinstance(test, bool) else None))
+        frame.info.static_branches.append(StaticBranch(frame.source, node, test if isinstance(test, bool) else None))
     return test
 
 
@@ -129,7 +129,7 @@ def _merge_binding(frame: Frame, merge: _Merge, name: str, first: Binding | None
     if first is None or second is None or len(present) < 2:
         if not present:
             return first or second or Binding(UNKNOWN, merge.span)
-        related = Related(f"`{name}` is bound here", present[0].typed_at)
+        related = RelatedInfo(f"`{name}` is bound here", present[0].typed_at)
         reason = "is bound in one branch only; give it a value before the `if`"
         return Binding(Unbound("unbound-name", reason, (related,)), present[0].typed_at)
     outer = frame.locals.get(name)
@@ -138,11 +138,11 @@ def _merge_binding(frame: Frame, merge: _Merge, name: str, first: Binding | None
         here, there = there, here
     try:
         merged = merge.operands(first.operand, second.operand)
-    except Refusal:
+    except SemanticError:
         if name == RESULT or values_in(first.operand) or values_in(second.operand):
             return Binding(frame.report(changes_type(name, here, there, "otherwise")), here.typed_at)
         reason = "is a compile-time value that a run-time branch changes; decide the branch with `pto.constexpr`"
-        return Binding(Unbound("unbound-name", reason, (Related("it changes here", here.typed_at),)), here.typed_at)
+        return Binding(Unbound("unbound-name", reason, (RelatedInfo("it changes here", here.typed_at),)), here.typed_at)
     if isinstance(merged, Value):
         merged.name = merged.name or name
     return Binding(merged, here.typed_at)

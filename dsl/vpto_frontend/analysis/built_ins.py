@@ -14,12 +14,12 @@ from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import (
     Extents,
     Operand,
-    Refusal,
+    SemanticError,
     Value,
     binary,
-    construct,
     convert,
     describe,
+    explicit_cast,
     literal,
     negate,
     require_scalar,
@@ -33,7 +33,7 @@ def extreme(frame: Frame, name: str, operands: Sequence[Operand], span: Span) ->
     if members is UNKNOWN:
         return UNKNOWN
     if not (isinstance(members, tuple) and members):
-        raise Refusal("operand-type", f"`{name}` takes two scalars or more, found {describe(members)}")
+        raise SemanticError("operand-type", f"`{name}` takes two scalars or more, found {describe(members)}")
     return reduce(lambda left, right: binary(frame.emitter, name, left, right, span), members)
 
 
@@ -47,7 +47,7 @@ def _absolute(frame: Frame, operand: Operand, span: Span) -> Operand:
 
 def _length(frame: Frame, operand: Operand, span: Span) -> Operand:
     if operand is not UNKNOWN and not isinstance(operand, tuple | Extents | Mapping):
-        raise Refusal("operand-type", f"`len` takes a tuple, found {describe(operand)}; a tile has `.shape`")
+        raise SemanticError("operand-type", f"`len` takes a tuple, found {describe(operand)}; a tile has `.shape`")
     count = length(operand) if isinstance(operand, tuple | Extents | Mapping) else None
     return frame.emitter.hole(INDEX, span, UNKNOWN) if count is None else literal(count, span)
 
@@ -55,14 +55,14 @@ def _length(frame: Frame, operand: Operand, span: Span) -> Operand:
 def _integer(frame: Frame, operand: Operand, span: Span) -> Operand:
     if isinstance(operand, Value) and scalar_type(operand) and not operand.weak:
         return convert(frame.emitter, operand, INDEX, span)
-    return construct(frame.emitter, as_run_time(operand, span), INDEX, span)
+    return explicit_cast(frame.emitter, as_run_time(operand, span), INDEX, span)
 
 
 def _float(frame: Frame, operand: Operand, span: Span) -> Operand:
     dtype = scalar_type(operand)
     if dtype is not None and is_float(dtype):
         return operand
-    value = construct(frame.emitter, as_run_time(operand, span), f32, span)
+    value = explicit_cast(frame.emitter, as_run_time(operand, span), f32, span)
     value.weak = value.known is not None
     return value
 

@@ -16,8 +16,8 @@ from vpto_frontend.analysis.op_calls import apply
 from vpto_frontend.analysis.outline import root_name
 from vpto_frontend.analysis.procedures import invoke
 from vpto_frontend.definitions import UNKNOWN, KernelDefinition, Namespace, Procedure
-from vpto_frontend.diagnostics import Diagnostic, misspelt
-from vpto_frontend.hir import Method, Operand, Refusal, construct, describe, values_in
+from vpto_frontend.diagnostics import Diagnostic, unknown_name_error
+from vpto_frontend.hir import BoundMethod, Operand, SemanticError, describe, explicit_cast, values_in
 from vpto_frontend.language import DTYPES, ScalarType
 from vpto_frontend.ops import ANYTHING, METHODS, OPS, Op, Param
 from vpto_frontend.prelude import VALUES
@@ -48,7 +48,7 @@ def _call(frame: Frame, node: ast.Call) -> Operand:
         if op.name == "constexpr" and not isinstance(result, tuple) and is_harmless(frame.emitter.nodes[first:]):
             del frame.emitter.nodes[first:]
         return result
-    if isinstance(callee, Method):
+    if isinstance(callee, BoundMethod):
         assert isinstance(node.func, ast.Attribute)
         return apply(frame, METHODS[callee.name], node, [Argument(node.func.value, callee.receiver), *arguments])
     if isinstance(callee, Procedure):
@@ -70,10 +70,10 @@ def _call_on_scalars(
         return UNKNOWN if is_half_typed(arguments) else frame.report(mismatch(frame, name, node, _ONE_VALUE, found))
     try:
         if isinstance(callee, ScalarType):
-            return construct(frame.emitter, as_run_time(operands[0], span), callee, span)
+            return explicit_cast(frame.emitter, as_run_time(operands[0], span), callee, span)
         return BUILT_INS[name](frame, operands[0], span)
-    except Refusal as refusal:
-        return frame.refuse(refusal, arguments[0].node)
+    except SemanticError as error:
+        return frame.refuse(error, arguments[0].node)
 
 
 def uncallable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic | None:
@@ -85,7 +85,7 @@ def uncallable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic | No
         message = f"`{name}` can stand only directly under {_ONLY_UNDER[name]}"
     elif op or name in BUILT_INS or isinstance(callee, ScalarType | Procedure | Macro):
         return None
-    elif isinstance(callee, Method):
+    elif isinstance(callee, BoundMethod):
         if isinstance(node.func, ast.Attribute):
             return None
         message = f"call `{callee.name}` directly on its value"
@@ -116,7 +116,7 @@ def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[Argument]) 
         return UNKNOWN
     if slot not in definition.templates:
         message, slots = f"the kernel's `templates` have no slot {slot[:40]!r}", map(repr, definition.templates)
-        return frame.report(misspelt("template-slot", message, frame.span(node.args[0]), repr(slot), slots))
+        return frame.report(unknown_name_error("template-slot", message, frame.span(node.args[0]), repr(slot), slots))
     declared = definition.ops or ()
     selected = frame.analysis.instance.op or (declared[0] if len(declared) == 1 else None)
     choices = definition.templates[slot]
@@ -124,6 +124,6 @@ def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[Argument]) 
         return frame.error("template-slot", f"the slot {slot!r} has no call for the op {selected!r}", node.args[0])
     name = (choices[selected] if selected else None) or ""
     if name in DTYPES and len(arguments) == 2:
-        return construct(frame.emitter, arguments[1].operand, DTYPES[name], frame.span(node))
+        return explicit_cast(frame.emitter, arguments[1].operand, DTYPES[name], frame.span(node))
     op = OPS.get(name)
     return UNKNOWN if op is None or op.name in (*_ONLY_UNDER, "tpl") else apply(frame, op, node, arguments[1:])

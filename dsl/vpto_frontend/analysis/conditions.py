@@ -15,19 +15,19 @@ from vpto_frontend.hir import (
     Binary,
     Branch,
     Constant,
-    Decided,
+    ConstexprValue,
     Instruction,
-    Invoke,
     Node,
     Operand,
-    Refusal,
+    ProcedureCall,
     Region,
+    SemanticError,
     Value,
     binary,
+    constant_value,
     describe,
-    number_of,
     scalar_type,
-    truth,
+    to_bool,
     walk,
 )
 from vpto_frontend.language import MaskType, Option, PadValue, ScalarType, i1, is_storage
@@ -58,24 +58,24 @@ def opposite(frame: Frame, test: Operand, span: Span) -> Operand:
 def condition(frame: Frame, node: ast.expr) -> Condition:
     try:
         return as_condition(frame, frame.evaluate_enclosed(node), frame.span(node))
-    except Refusal as refusal:
-        frame.refuse(refusal, node)
+    except SemanticError as error:
+        frame.refuse(error, node)
         return UNKNOWN
 
 
 def as_condition(frame: Frame, operand: Operand, span: Span) -> Condition:
-    if isinstance(operand, Decided):
+    if isinstance(operand, ConstexprValue):
         return bool(operand.known)
     dtype = scalar_type(operand)
     if isinstance(operand, Value) and dtype is not None and not is_storage(dtype):
-        return truth(frame.emitter, operand, span)
+        return to_bool(frame.emitter, operand, span)
     if operand is UNKNOWN:
         return UNKNOWN
     if operand is None or type(operand) in (bool, str, tuple):
         return bool(operand)
     is_mask = isinstance(operand, Value) and isinstance(operand.type, MaskType)
     advice = "; choose lanes with `pto.vsel`" if is_mask else ""
-    raise Refusal("operand-type", f"a condition is a scalar, found {describe(operand)}{advice}")
+    raise SemanticError("operand-type", f"a condition is a scalar, found {describe(operand)}{advice}")
 
 
 @expression(ast.Compare)
@@ -89,7 +89,7 @@ def _compare(frame: Frame, node: ast.Compare) -> Operand:
             test = _comparison(frame, operator, left, right, span)
         guarded = isinstance(result, Value) and not is_harmless(nodes)
         if guarded and comparator is not node.comparators[-1]:
-            raise Refusal("unsupported-syntax", "write this chain of comparisons with `and`")
+            raise SemanticError("unsupported-syntax", "write this chain of comparisons with `and`")
         result, left = _join(frame, "&", result, test, nodes, span), right
     return result
 
@@ -117,7 +117,7 @@ def _equality(frame: Frame, left: Operand, right: Operand, span: Span) -> Operan
     if first is UNKNOWN or second is UNKNOWN:
         return UNKNOWN
     if _are_unlike(first, second) or _are_unlike(second, first):
-        raise Refusal(
+        raise SemanticError(
             "type-mismatch", f"this compares {describe(left)} with {describe(right)}, a different kind of thing"
         )
     return bool(first == second)
@@ -147,7 +147,7 @@ def _membership(frame: Frame, item: Operand, holder: Any, span: Span) -> Operand
         or not isinstance(holder, Container)
         or (isinstance(holder, str) and not isinstance(key, str | Absent))
     ):
-        raise Refusal("operand-type", f"`in` searches a tuple or a table, found {describe(holder)}")
+        raise SemanticError("operand-type", f"`in` searches a tuple or a table, found {describe(holder)}")
     return key if key is UNKNOWN else key in (list(holder) if isinstance(holder, Mapping | set | frozenset) else holder)
 
 
@@ -160,11 +160,11 @@ def _logical(frame: Frame, node: ast.BoolOp) -> Operand:
         if result is decisive:
             break
         nodes: list[Node] = []
-        roll_back, faults = frame.analysis.checkpoint(), len(frame.findings.diagnostics)
+        roll_back, faults = frame.analysis.checkpoint(), len(frame.info.diagnostics)
         with frame.emitter.into(nodes):
             test = condition(frame, side)
-        if len(frame.findings.diagnostics) > faults:
-            if number_of(result) == decisive:
+        if len(frame.info.diagnostics) > faults:
+            if constant_value(result) == decisive:
                 roll_back()  # Python would never have reached it.
                 break
             is_faulty |= test is UNKNOWN
@@ -188,7 +188,7 @@ def _join(frame: Frame, symbol: str, left: Operand, right: Operand, nodes: list[
     if isinstance(right, bool):
         return left
     joined = binary(frame.emitter, symbol, left, right, span)
-    if decisive in (number_of(left), number_of(right)):
+    if decisive in (constant_value(left), constant_value(right)):
         if not isinstance(joined, Value):
             return decisive
         joined.known = decisive
@@ -198,10 +198,10 @@ def _join(frame: Frame, symbol: str, left: Operand, right: Operand, nodes: list[
 def is_harmless(nodes: Sequence[Node]) -> bool:
     """Whether they can run when Python would have skipped them: none can trap or has an effect."""
     for node in walk(nodes):
-        if isinstance(node, Binary) and node.operator in ("//", "%") and not number_of(node.right):
+        if isinstance(node, Binary) and node.operator in ("//", "%") and not constant_value(node.right):
             return False
         if isinstance(node, Instruction) and not (node.results and (node.name not in OPS or OPS[node.name].pure)):
             return False
-        if isinstance(node, Invoke) and not is_harmless(node.callee.body.nodes):
+        if isinstance(node, ProcedureCall) and not is_harmless(node.callee.body.nodes):
             return False
     return True

@@ -10,7 +10,7 @@ from vpto_frontend.analysis.frame import Abandoned, Analysis, Frame
 from vpto_frontend.analysis.outline import outline_of, parameters_of
 from vpto_frontend.analysis.parameters import parameter_operands
 from vpto_frontend.analysis.procedures import analyse_body
-from vpto_frontend.analysis.results import Findings, SemanticKernel
+from vpto_frontend.analysis.results import SemanticInfo, SemanticKernel
 from vpto_frontend.analysis.surface import scan
 from vpto_frontend.definitions import Instance, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
@@ -29,17 +29,17 @@ def analyse(
         entry = Function(span_of(source.node, source.anchor), definition.name, body)
     procedures = tuple(it.function for it in analysis.specializations.values() if it.function) if entry else ()
     complete = entry is not None and analysis.emitter.complete
-    return SemanticKernel(definition, instance, analysis.findings, entry, procedures, complete)
+    return SemanticKernel(definition, instance, analysis.info, entry, procedures, complete)
 
 
-def analyse_procedure(procedure: Procedure) -> Findings:
+def analyse_procedure(procedure: Procedure) -> SemanticInfo:
     """What holds for any arguments."""
     analysis = Analysis(procedure, Instance())
     _analyse(analysis, {})
-    return analysis.findings
+    return analysis.info
 
 
-def check_surface(root: KernelDefinition | Procedure) -> list[Diagnostic]:
+def check_without_instance(root: KernelDefinition | Procedure) -> list[Diagnostic]:
     analysis = Analysis(root, Instance())
     frame = Frame(analysis, root.source)
     try:
@@ -47,11 +47,11 @@ def check_surface(root: KernelDefinition | Procedure) -> list[Diagnostic]:
             scan(frame, statement)
     except RecursionError:
         frame.report(_too_deep(analysis))
-    return [diagnostic for diagnostic in analysis.findings.diagnostics if diagnostic.severity == "error"]
+    return [diagnostic for diagnostic in analysis.info.diagnostics if diagnostic.severity == "error"]
 
 
 def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | None:
-    body, source, diagnostics = None, analysis.root.source, analysis.findings.diagnostics
+    body, source, diagnostics = None, analysis.root.source, analysis.info.diagnostics
     try:
         body, _ = analyse_body(analysis, source, arguments)
         for statement in outline_of(source).unreachable:

@@ -12,7 +12,7 @@ from vpto_frontend.analysis.frame import RESULT, Binding, Frame
 from vpto_frontend.analysis.host import from_python
 from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, Namespace
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import Operand, Refusal
+from vpto_frontend.hir import Operand, SemanticError
 from vpto_frontend.ops import COMPOSED_SOURCE
 
 
@@ -57,7 +57,7 @@ class CallHost:
         return expand(self.frame, _macros()[name], arguments, span)
 
     def context_attribute(self, name: str, default: Operand, span: Span) -> Operand:
-        self.frame.findings.attributes.append((name, default))
+        self.frame.info.attributes.append((name, default))
         attributes = self.frame.analysis.instance.context_attrs
         if attributes is None:
             return UNKNOWN
@@ -65,5 +65,5 @@ class CallHost:
             return from_python(attributes[name], span)
         if default is MISSING:
             message = f"this instance has no attribute {name[:40]!r}, and the call gives no default"
-            raise Refusal("missing-attribute", message, parameter="name")
+            raise SemanticError("missing-attribute", message, parameter="name")
         return default

@@ -11,7 +11,7 @@ from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.diagnostics import Edit, Fix, Span, span_of
 from vpto_frontend.hir import Type, Value, is_concrete
 from vpto_frontend.language import MaskType
-from vpto_frontend.ops import Call, Choice
+from vpto_frontend.ops import Call, EnumOption
 
 _MOST_CHOICES = 3
 
@@ -68,7 +68,7 @@ def _sole_maker(frame: Frame, mask: Argument | None) -> ast.Call | None:
         if sum(name.id == mask.node.id for name in names) != 2:
             return None
     makers = (
-        it.node for it in frame.findings.applications if it.source is frame.source and it.call.op.name == "make_mask"
+        it.node for it in frame.info.resolved_calls if it.source is frame.source and it.call.op.name == "make_mask"
     )
     return next((node for node in makers if node.args and frame.span(node) == mask.operand.span), None)
 
@@ -76,11 +76,11 @@ def _sole_maker(frame: Frame, mask: Argument | None) -> ast.Call | None:
 def use_options(
     frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], words: Mapping[str, str]
 ) -> tuple[Fix, ...]:
-    kinds, prefix = {param.name: param.kind for param in call.form.params}, _prefix(node)
+    kinds, prefix = {param.name: param.constraint for param in call.overload.params}, _prefix(node)
     texts = {}
     for name, word in words.items():
         kind = kinds[name]
-        if not isinstance(kind, Choice) or not (prefix or kind.strings):
+        if not isinstance(kind, EnumOption) or not (prefix or kind.strings):
             return ()
         (spelling,) = kind.spellings([word])
         texts[name] = f'"{word}"' if not prefix or spelling[0] == '"' else prefix + spelling
@@ -94,7 +94,7 @@ def use_options(
 def _supply(frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], parameter: str, text: str) -> Edit:
     if parameter in given:
         return Edit(frame.span(given[parameter].node), text)
-    is_next = [param.name for param in call.form.params].index(parameter) == len(node.args) > 0
+    is_next = [param.name for param in call.overload.params].index(parameter) == len(node.args) > 0
     return append_argument(frame.source.anchor, node, text if is_next else f"{parameter}={text}", positional=is_next)
 
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from vpto_frontend.analysis.outline import outline_of
-from vpto_frontend.analysis.results import Findings, Meaning
+from vpto_frontend.analysis.results import ExprInfo, SemanticInfo
 from vpto_frontend.analysis.unsupported import unsupported
 from vpto_frontend.definitions import UNKNOWN, FunctionSource, Instance, KernelDefinition, Procedure
-from vpto_frontend.diagnostics import Diagnostic, Fix, Located, Related, Span
-from vpto_frontend.hir import Emitter, Function, Node, Operand, Refusal, Value
+from vpto_frontend.diagnostics import Diagnostic, Fix, Located, RelatedInfo, Span
+from vpto_frontend.hir import Emitter, Function, Node, Operand, SemanticError, Value
 from vpto_frontend.limits import ANALYSIS_STEPS, REGION_DEPTH, Limit
 
 
@@ -21,7 +21,7 @@ class Unbound(NamedTuple):
 
     code: str
     reason: str
-    related: tuple[Related, ...] = ()
+    related: tuple[RelatedInfo, ...] = ()
     fixes: tuple[Fix, ...] = ()
 
 
@@ -60,7 +60,7 @@ class Analysis:
         self.root = root
         self.definition = root if isinstance(root, KernelDefinition) else None
         self.instance = instance
-        self.findings = Findings()
+        self.info = SemanticInfo()
         self.emitter = Emitter()
         self.specializations: dict[Hashable, Specialization] = {}
         # The procedures being analysed, each with the call that entered it.
@@ -78,7 +78,7 @@ class Analysis:
 
     def checkpoint(self) -> Callable[[], None]:
         """Gives a way to forget all that is found from now on."""
-        logs: list[list[Any]] = [*vars(self.findings).values(), self.emitter.nodes]
+        logs: list[list[Any]] = [*vars(self.info).values(), self.emitter.nodes]
         lengths, complete, known = list(map(len, logs)), self.emitter.complete, len(self.specializations)
 
         def roll_back() -> None:
@@ -128,7 +128,7 @@ class Frame:
         self.outline = outline_of(source)
         # Code of our own stands at the call that it replaces, and the author sees nothing of its inside.
         self.expanded_at = expanded_at
-        self.findings = Findings(analysis.findings.diagnostics) if expanded_at else analysis.findings
+        self.info = SemanticInfo(analysis.info.diagnostics) if expanded_at else analysis.info
         self.locals: Locals = {}
         # The locals that were reported as used before they are assigned. Their lack of a first value is one fault.
         self.read_too_early: set[str] = set()
@@ -147,29 +147,29 @@ class Frame:
     def report(self, diagnostic: Diagnostic) -> Operand:
         """Gives what the faulty code stands for, so that nothing else complains of it."""
         calls = tuple(
-            Related(f"in this call of `{procedure.source.node.name}`", span)
+            RelatedInfo(f"in this call of `{procedure.source.node.name}`", span)
             for procedure, span in reversed(self.analysis.calls)
         )
-        self.findings.diagnostics.append(diagnostic._replace(related=diagnostic.related + calls))
+        self.info.diagnostics.append(diagnostic._replace(related=diagnostic.related + calls))
         if diagnostic.severity == "error":
             self.emitter.complete = False
         return UNKNOWN
 
-    def error(self, code: str, message: str, node: Located, *related: Related) -> Operand:
+    def error(self, code: str, message: str, node: Located, *related: RelatedInfo) -> Operand:
         return self.report(Diagnostic(code, message, self.span(node), related=related))
 
-    def refuse(self, refusal: Refusal, node: Located) -> Operand:
-        return self.report(refusal.at(self.span(node)))
+    def refuse(self, error: SemanticError, node: Located) -> Operand:
+        return self.report(error.at(self.span(node)))
 
     def evaluate(self, node: ast.expr) -> Operand:
         rule = _EXPRESSIONS.get(type(node))
         try:
             operand = rule(self, node) if rule else self.report(unsupported(node, self.span(node)))
-        except Refusal as refusal:
-            operand = self.refuse(refusal, node)
+        except SemanticError as error:
+            operand = self.refuse(error, node)
         if operand is UNKNOWN:
             self.emitter.complete = False
-        self.findings.meanings.append(Meaning(self.source, node, operand))
+        self.info.expressions.append(ExprInfo(self.source, node, operand))
         return operand
 
     def evaluate_enclosed(self, node: ast.expr) -> Operand:

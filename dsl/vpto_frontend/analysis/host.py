@@ -7,14 +7,14 @@ from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import (
     Constant,
     Operand,
-    Refusal,
-    TileSetting,
+    SemanticError,
+    TileAttribute,
     Value,
+    check_64_bits,
+    constant_value,
     describe,
-    is_settled,
+    is_fully_known,
     literal,
-    number_of,
-    within_64_bits,
 )
 from vpto_frontend.language import ScalarType, i1, is_malformed
 from vpto_frontend.limits import VALUE_DEPTH, VALUE_SIZE
@@ -35,14 +35,16 @@ class _Conversion:
         if isinstance(member, bool | float):
             return literal(member if isinstance(member, bool) else float(member), self._span)
         if isinstance(member, int):
-            return literal(within_64_bits(int(member)), self._span)
+            return literal(check_64_bits(int(member)), self._span)
         if not isinstance(member, ScalarType) and is_malformed(member):
-            raise Refusal("type-mismatch", "this is not a type of the language; make one with `pto.ptr` or its kin")
+            raise SemanticError(
+                "type-mismatch", "this is not a type of the language; make one with `pto.ptr` or its kin"
+            )
         if not isinstance(member, tuple | list):
             return member
         self._left -= len(member)
         if self._left < 0 or depth > VALUE_DEPTH.maximum:
-            raise Refusal("limit", (VALUE_SIZE if self._left < 0 else VALUE_DEPTH).message)
+            raise SemanticError("limit", (VALUE_SIZE if self._left < 0 else VALUE_DEPTH).message)
         if hasattr(member, "_fields"):
             return member
         return tuple([self.convert(inner, depth + 1) for inner in member])
@@ -55,11 +57,13 @@ def to_python(operand: Operand, use: str) -> object:
         return UNKNOWN if any(member is UNKNOWN for member in members) else members
     if isinstance(operand, Value):
         if operand.known is None:
-            raise Refusal("not-constant", f"{use} must be known at compile time, found {describe(operand)} of run time")
-        return UNKNOWN if number_of(operand) is None else operand.known
-    if not is_settled(operand):
+            raise SemanticError(
+                "not-constant", f"{use} must be known at compile time, found {describe(operand)} of run time"
+            )
+        return UNKNOWN if constant_value(operand) is None else operand.known
+    if not is_fully_known(operand):
         return UNKNOWN
-    return operand.setting if isinstance(operand, TileSetting) else operand
+    return operand.setting if isinstance(operand, TileAttribute) else operand
 
 
 def as_run_time(operand: Operand, span: Span) -> Operand:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from vpto_frontend.analysis.frame import RESULT, Binding
-from vpto_frontend.diagnostics import Diagnostic, Related
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo
 from vpto_frontend.hir import (
     Operand,
     Type,
     Value,
-    contrast,
+    constant_value,
+    describe_pair,
     is_concrete,
     may_equal,
     mismatch_facts,
-    number_of,
     values_in,
 )
 from vpto_frontend.language import INDEX, ScalarType, is_float, is_integer
@@ -24,7 +24,7 @@ def common_type(first: Value, second: Value) -> Type | None:
         return first.type if is_concrete(second.type) else second.type
     for loose, other in ((first, second.type), (second, first.type)):
         if isinstance(other, ScalarType) and isinstance(loose.type, ScalarType):
-            is_plain_float = loose.weak and number_of(loose) is not None and is_float(loose.type)
+            is_plain_float = loose.weak and constant_value(loose) is not None and is_float(loose.type)
             if (loose.type is INDEX and is_integer(other)) or (is_plain_float and is_float(other)):
                 return other
     return None
@@ -39,9 +39,9 @@ def same_object(first: Operand, second: Operand) -> bool:
 
 def changes_type(name: str, here: Binding, there: Binding, elsewhere: str) -> Diagnostic:
     subject = "the function returns" if name == RESULT else f"`{name}` is"
-    found, other = contrast(here.operand, there.operand)
+    found, other = describe_pair(here.operand, there.operand)
     message = f"{subject} {found} here, and {other} {elsewhere}"
-    related = Related(f"this is {other}", there.typed_at)
+    related = RelatedInfo(f"this is {other}", there.typed_at)
     return Diagnostic(
         "type-change", message, here.typed_at, related=(related,), found=mismatch_facts(here.operand, there.operand)
     )

@@ -16,20 +16,20 @@ from vpto_frontend.analysis.outline import names_in
 from vpto_frontend.analysis.returns import FirstResult, forget
 from vpto_frontend.analysis.subscripts import index_of
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import Diagnostic, Related, Span
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.hir import (
     Constant,
     Loop,
     Node,
     Operand,
-    Refusal,
     Region,
+    SemanticError,
     Type,
     Value,
-    adapt,
+    coerce,
+    constant_value,
     index_arithmetic,
     is_concrete,
-    number_of,
 )
 from vpto_frontend.language import INDEX, i1, i32
 
@@ -73,7 +73,7 @@ def _range(frame: Frame, node: ast.For) -> _Range:
     frame.enclosed -= 1
     start, stop = bounds[:2] if len(bounds) > 1 else (Constant(INDEX, span, 0), bounds[0])
     step = bounds[2] if len(bounds) > 2 else Constant(INDEX, span, 1)
-    stride = number_of(step)
+    stride = constant_value(step)
     if stride == 0:
         frame.error("loop-step", "the step of a loop cannot be zero", node.iter.args[2])
         step = frame.emitter.hole(INDEX, span)
@@ -201,7 +201,7 @@ class _Trip:
                 continue  # `finish` reports both of these as a change of type.
             else:
                 reason = "changes from trip to trip, and a loop carries only single run-time values"
-                plan[name] = Unbound("unbound-name", reason, (Related("it changes here", last.typed_at),))
+                plan[name] = Unbound("unbound-name", reason, (RelatedInfo("it changes here", last.typed_at),))
         return plan
 
     def finish(self) -> None:
@@ -255,15 +255,15 @@ class _Trip:
         if isinstance(last.operand, Unbound):
             return last.operand
         reason = "is bound only inside a loop, which may not run; give it a value before the loop"
-        return Unbound("unbound-name", reason, (Related(f"`{name}` is bound here", last.typed_at),))
+        return Unbound("unbound-name", reason, (RelatedInfo(f"`{name}` is bound here", last.typed_at),))
 
     def _as(self, operand: Operand, entry: Value) -> Value:
         emitter = self.frame.emitter
         try:
-            adapted = isinstance(operand, Value) and adapt(emitter, operand, entry.type, operand.span)
-        except Refusal as refusal:
+            adapted = isinstance(operand, Value) and coerce(emitter, operand, entry.type, operand.span)
+        except SemanticError as error:
             adapted = False
-            self.frame.report(Diagnostic(refusal.code, refusal.message, self.span))
+            self.frame.report(Diagnostic(error.code, error.message, self.span))
         is_inside = emitter.nodes is self.nodes
         return adapted or (entry if is_inside else emitter.hole(entry.type, self.span))
 

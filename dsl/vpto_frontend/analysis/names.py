@@ -11,13 +11,13 @@ from typing import Any
 from vpto_frontend.analysis.frame import Frame, Unbound, expression
 from vpto_frontend.analysis.host import from_python
 from vpto_frontend.definitions import MISSING, UNKNOWN, Namespace
-from vpto_frontend.diagnostics import Diagnostic, Span, listed, misspelt, nearest_names
+from vpto_frontend.diagnostics import Diagnostic, Span, closest_matches, join_words, unknown_name_error
 from vpto_frontend.hir import (
+    BoundMethod,
     Constant,
     Extents,
-    Method,
     Operand,
-    TileSetting,
+    TileAttribute,
     TileType,
     Value,
     ViewType,
@@ -77,16 +77,16 @@ def _name(frame: Frame, node: ast.Name) -> Operand:
     if name in frame.outline.locals:
         frame.read_too_early.add(name)
         return frame.error("unbound-name", f"`{name}` is used before it is assigned", node)
-    value = outer_value(frame.source.namespace, name)
+    value = lookup_nonlocal(frame.source.namespace, name)
     if value is PTO:
         return value
     if value is not MISSING:
         return from_python(value, frame.span(node))
     known = [*frame.locals, *frame.source.namespace.names()]
-    return frame.report(misspelt("undefined-name", f"`{name}` is not defined", frame.span(node), name, known))
+    return frame.report(unknown_name_error("undefined-name", f"`{name}` is not defined", frame.span(node), name, known))
 
 
-def outer_value(namespace: Namespace, name: str) -> object:
+def lookup_nonlocal(namespace: Namespace, name: str) -> object:
     value = namespace.lookup(name)
     if value is not MISSING:
         return value
@@ -117,9 +117,9 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Operand:
         return _member(frame, owner, name, frame.span(node))
     noun = f"`{ast.unparse(node.value)}`" if isinstance(owner, type | Namespace) else describe(owner)
     message, known = f"{noun} has no `{name}`", list(members(owner))
-    if known and not isinstance(owner, Namespace) and not nearest_names(name, known):
-        message += f"; it has {listed(known, 'and')}"
-    return frame.report(misspelt("unknown-name", message, _last_word(frame, node), name, known))
+    if known and not isinstance(owner, Namespace) and not closest_matches(name, known):
+        message += f"; it has {join_words(known, 'and')}"
+    return frame.report(unknown_name_error("unknown-name", message, _last_word(frame, node), name, known))
 
 
 def _of_package(frame: Frame, node: ast.Attribute) -> Operand:
@@ -130,7 +130,7 @@ def _of_package(frame: Frame, node: ast.Attribute) -> Operand:
     if name in UNAVAILABLE:
         return frame.report(Diagnostic("unavailable-op", f"ptoas has no `{name}`; {UNAVAILABLE[name]}", span))
     code = "unknown-op" if name[0].islower() else "unknown-name"
-    return frame.report(misspelt(code, f"`pto` has no `{name}`", span, name, pto_names()))
+    return frame.report(unknown_name_error(code, f"`pto` has no `{name}`", span, name, pto_names()))
 
 
 def _last_word(frame: Frame, node: ast.Attribute) -> Span:
@@ -148,7 +148,7 @@ def members(owner: Operand) -> Iterable[str]:
         return owner.names()
     if isinstance(owner, type):
         return owner.__members__ if issubclass(owner, Option) else _PAD_VALUES if owner is PadValue else ()
-    setting = owner.setting if isinstance(owner, TileSetting) else owner
+    setting = owner.setting if isinstance(owner, TileAttribute) else owner
     if isinstance(setting, TileConfig | PadValue):
         return _CONFIG_FIELDS if isinstance(setting, TileConfig) else ("eval",)
     if isinstance(owner, Option | ScalarType):
@@ -158,9 +158,9 @@ def members(owner: Operand) -> Iterable[str]:
 
 def _member(frame: Frame, owner: Any, name: str, span: Span) -> Operand:
     if name in METHODS and not isinstance(owner, tuple):
-        return Method(name, owner)
-    if isinstance(owner, TileSetting | TileConfig):
-        config, dtype = (owner.setting, owner.dtype) if isinstance(owner, TileSetting) else (owner, None)
+        return BoundMethod(name, owner)
+    if isinstance(owner, TileAttribute | TileConfig):
+        config, dtype = (owner.setting, owner.dtype) if isinstance(owner, TileAttribute) else (owner, None)
         return _setting(getattr(config, name), dtype, span)
     if not isinstance(owner, Value):
         return UNKNOWN if owner is UNKNOWN_DTYPE else from_python(getattr(owner, name), span)
@@ -183,4 +183,4 @@ def _member(frame: Frame, owner: Any, name: str, span: Span) -> Operand:
 def _setting(value: object, dtype: ScalarType | None, span: Span) -> Operand:
     if isinstance(value, int):
         return Constant(i32, span, value, literal=True)
-    return TileSetting(value, dtype) if dtype and isinstance(value, TileConfig | PadValue) else value
+    return TileAttribute(value, dtype) if dtype and isinstance(value, TileConfig | PadValue) else value

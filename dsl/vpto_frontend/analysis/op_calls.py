@@ -11,12 +11,12 @@ from vpto_frontend.analysis.arguments import Argument, Match, is_half_typed, mat
 from vpto_frontend.analysis.expansion import CallHost
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.analysis.host import from_python
-from vpto_frontend.analysis.results import Application
+from vpto_frontend.analysis.results import ResolvedCall
 from vpto_frontend.analysis.tuples import spread
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import Diagnostic, listed
-from vpto_frontend.hir import Extents, Operand, Refusal, is_settled
-from vpto_frontend.ops import Call, Form, Op, Param
+from vpto_frontend.diagnostics import Diagnostic, join_words
+from vpto_frontend.hir import Extents, Operand, SemanticError, is_fully_known
+from vpto_frontend.ops import Call, Op, Overload, Param
 
 _DECORATORS = {"vector": "vkernel", "cube": "ckernel"}
 
@@ -51,101 +51,107 @@ def apply(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[Argument]) -
     arguments = [
         it._replace(operand=spread(frame, it.operand, span)) if type(it.operand) is Extents else it for it in arguments
     ]
-    form, found, ambiguous = _choose(op, arguments)
-    call = Call(op, form, span, CallHost(frame))
-    frame.findings.applications.append(Application(frame.source, node, call))
+    overload, found, ambiguous = _choose(op, arguments)
+    call = Call(op, overload, span, CallHost(frame))
+    frame.info.resolved_calls.append(ResolvedCall(frame.source, node, call))
     if found.stray or found.missing:
         return _report_mismatch(frame, node, call, arguments, found)
     if ambiguous:
-        return UNKNOWN if any(len(other.returns) != len(form.returns) for other in op.forms) else _holes(call)
+        return UNKNOWN if any(len(other.returns) != len(overload.returns) for other in op.overloads) else _holes(call)
     try:
         _check_arguments(call, found)
-        if form.evaluate:
-            return form.evaluate(call)
-        if not all(map(is_settled, call.arguments.values())):
+        if overload.evaluate:
+            return overload.evaluate(call)
+        if not all(map(is_fully_known, call.arguments.values())):
             return _holes(call)
-        for rule in form.rules:
+        for rule in overload.rules:
             rule(call)
-        return form.lower(call) if form.lower else call.emit(call.operands())
-    except Refusal as refusal:
-        return frame.report(_placed(frame, node, call, found, refusal))
+        return overload.lower(call) if overload.lower else call.emit(call.operands())
+    except SemanticError as error:
+        return frame.report(_placed(frame, node, call, found, error))
 
 
-def _placed(frame: Frame, node: ast.Call, call: Call, found: Match, refusal: Refusal) -> Diagnostic:
+def _placed(frame: Frame, node: ast.Call, call: Call, found: Match, error: SemanticError) -> Diagnostic:
     """A refusal on the argument that it is about, with its repairs."""
-    argument, message = found.given.get(refusal.parameter or ""), refusal.message
-    repairs = fixes.use_options(frame, node, call, found.given, refusal.suggested_options)
-    if refusal.code == "mask-width" and refusal.parameter:
-        repairs = fixes.use_mask(frame, node, call, found.given, refusal.parameter, refusal.expected_type)
-    if refusal.code == "argument-type" and (others := _alternatives(call, refusal.parameter)):
-        message += f"; it also takes {listed(others, 'or', quote='')}"
+    argument, message = found.given.get(error.parameter or ""), error.message
+    repairs = fixes.use_options(frame, node, call, found.given, error.suggested_options)
+    if error.code == "mask-width" and error.parameter:
+        repairs = fixes.use_mask(frame, node, call, found.given, error.parameter, error.expected_type)
+    if error.code == "argument-type" and (others := _alternatives(call, error.parameter)):
+        message += f"; it also takes {join_words(others, 'or', quote='')}"
     at = frame.span(argument.node if argument else node.func)
-    return refusal.at(at)._replace(message=message, fixes=repairs)
+    return error.at(at)._replace(message=message, fixes=repairs)
 
 
 def _alternatives(call: Call, parameter: str | None) -> list[str]:
     """What the forms that differ from this one only in their kinds of argument take for a parameter."""
-    names = [param.name for param in call.form.params]
-    twins = [form for form in call.op.forms if [param.name for param in form.params] == names]
-    kinds = (param.kind for form in (call.form, *twins) for param in form.params if param.name == parameter)
+    names = [param.name for param in call.overload.params]
+    twins = [overload for overload in call.op.overloads if [param.name for param in overload.params] == names]
+    kinds = (
+        param.constraint for overload in (call.overload, *twins) for param in overload.params if param.name == parameter
+    )
     return list(dict.fromkeys(kind.expected(call) for kind in kinds))[1:]
 
 
-def _choose(op: Op, arguments: Sequence[Argument]) -> tuple[Form, Match, bool]:
+def _choose(op: Op, arguments: Sequence[Argument]) -> tuple[Overload, Match, bool]:
     """The form that fits, or else the nearest. Says too whether unknown arguments leave the choice open."""
-    if len(op.forms) == 1:
-        return op.forms[0], match(op.forms[0].params, arguments), False
+    if len(op.overloads) == 1:
+        return op.overloads[0], match(op.overloads[0].params, arguments), False
     decided = all(argument.operand is not UNKNOWN for argument in arguments)
     ranked = []
-    for form in op.forms:
-        found = match(form.params, arguments)
-        fits = [_may_take(param, found.given[param.name].operand) for param in form.params if param.name in found.given]
+    for overload in op.overloads:
+        found = match(overload.params, arguments)
+        fits = [
+            _may_take(param, found.given[param.name].operand) for param in overload.params if param.name in found.given
+        ]
         miscounted = len(found.stray) + len(found.missing)
         if decided and not miscounted and all(fits):
-            return form, found, False
+            return overload, found, False
         # The first arguments say most about which form was meant.
         leading = (*fits, False).index(False)
-        ranked.append(((fits.count(False) + miscounted, -leading, miscounted), form, found))
-    _, form, found = min(ranked, key=lambda candidate: candidate[0])
-    return form, found, sum(rank[0] == 0 for rank, _, _ in ranked) > 1
+        ranked.append(((fits.count(False) + miscounted, -leading, miscounted), overload, found))
+    _, overload, found = min(ranked, key=lambda candidate: candidate[0])
+    return overload, found, sum(rank[0] == 0 for rank, _, _ in ranked) > 1
 
 
 def _may_take(param: Param, operand: Operand) -> bool:
-    return operand is UNKNOWN or (operand is None and param.default is None) or param.kind.resembles(operand)
+    return operand is UNKNOWN or (operand is None and param.default is None) or param.constraint.resembles(operand)
 
 
 def _check_arguments(call: Call, found: Match) -> None:
-    params, given, accepted = call.form.params, found.given, call.arguments
+    params, given, accepted = call.overload.params, found.given, call.arguments
     for param in params:
         accepted[param.name] = (
             given[param.name].operand if param.name in given else from_python(param.default, call.span)
         )
     call.written = {name: (argument.operand, argument.nodes) for name, argument in given.items()}
-    for param in sorted(params, key=lambda param: param.kind.follows):
+    for param in sorted(params, key=lambda param: param.constraint.follows):
         operand = accepted[param.name]
         if operand is not UNKNOWN and not (operand is None and param.default is None):
             call.parameter = param.name
-            accepted[param.name] = param.kind.check(operand, call)
+            accepted[param.name] = param.constraint.check(operand, call)
 
 
 def _holes(call: Call) -> Operand:
     call.emitter.complete = False
     results = tuple([call.emitter.hole(type_, call.span) for type_ in call.result_types()])
-    return results[0] if len(results) == 1 else results or (UNKNOWN if call.form.evaluate else None)
+    return results[0] if len(results) == 1 else results or (UNKNOWN if call.overload.evaluate else None)
 
 
 def _report_mismatch(frame: Frame, node: ast.Call, call: Call, arguments: Sequence[Argument], found: Match) -> Operand:
     # The arguments that are there still bind types, for the fix and for signature help.
     absent = {param.name: Argument(node, UNKNOWN) for param in found.missing}
     sound = False
-    with suppress(Refusal):
+    with suppress(SemanticError):
         _check_arguments(call, found._replace(given=found.given | absent))
         sound = True
     if is_half_typed(arguments):
         return UNKNOWN
-    diagnostic = mismatch(frame, call.op.name, node, call.form.params, found)
+    diagnostic = mismatch(frame, call.op.name, node, call.overload.params, found)
     if sound and len(found.missing) == 1 and not found.stray:
         (param,) = found.missing
-        repairs = fixes.use_mask(frame, node, call, found.given, param.name, param.kind.type(call))
-        diagnostic = diagnostic._replace(message=f"{diagnostic.message}, {param.kind.expected(call)}", fixes=repairs)
+        repairs = fixes.use_mask(frame, node, call, found.given, param.name, param.constraint.type(call))
+        diagnostic = diagnostic._replace(
+            message=f"{diagnostic.message}, {param.constraint.expected(call)}", fixes=repairs
+        )
     return frame.report(diagnostic)

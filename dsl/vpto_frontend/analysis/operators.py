@@ -9,7 +9,7 @@ from vpto_frontend.analysis.frame import Frame, expression
 from vpto_frontend.analysis.host import as_run_time, from_python
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import Operand, Refusal, binary, invert, negate, scalar_type
+from vpto_frontend.hir import Operand, SemanticError, binary, invert, negate, scalar_type
 
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+",
@@ -30,7 +30,7 @@ _SYMBOLS: dict[type, str] = {
 @expression(ast.Constant)
 def _constant(frame: Frame, node: ast.Constant) -> Operand:
     if isinstance(node.value, bytes | complex):
-        raise Refusal("unsupported-syntax", f"a kernel cannot hold {type(node.value).__name__} values")
+        raise SemanticError("unsupported-syntax", f"a kernel cannot hold {type(node.value).__name__} values")
     # Recovery puts an ellipsis in place of broken code.
     return UNKNOWN if node.value is ... else from_python(node.value, frame.span(node))
 
@@ -48,7 +48,7 @@ def _binary(frame: Frame, node: ast.BinOp) -> Operand:
 
 def operate(frame: Frame, operator: ast.operator, left: Operand, right: Operand, span: Span) -> Operand:
     if isinstance(operator, ast.MatMult):
-        raise Refusal("operand-type", "a kernel has no `@`; in a cube kernel, use `pto.mad`")
+        raise SemanticError("operand-type", "a kernel has no `@`; in a cube kernel, use `pto.mad`")
     return binary(frame.emitter, _SYMBOLS[type(operator)], as_run_time(left, span), as_run_time(right, span), span)
 
 

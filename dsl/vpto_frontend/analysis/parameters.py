@@ -5,7 +5,7 @@ from __future__ import annotations
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.analysis.outline import parameters_of
 from vpto_frontend.definitions import UNKNOWN, Instance, KernelDefinition, OperandType, Parameter
-from vpto_frontend.hir import Operand, Refusal, TileType, Type, Value, ViewType
+from vpto_frontend.hir import Operand, SemanticError, TileType, Type, Value, ViewType
 from vpto_frontend.language import (
     UNKNOWN_DTYPE,
     UNKNOWN_MASK,
@@ -29,8 +29,8 @@ def parameter_operands(frame: Frame, definition: KernelDefinition, instance: Ins
         try:
             type_ = _type(parameter, bound, instance.tiles.get(parameter.name))
             operands[parameter.name] = UNKNOWN if type_ is None else Value(type_, frame.span(node))
-        except Refusal as refusal:
-            operands[parameter.name] = frame.refuse(refusal, node)
+        except SemanticError as error:
+            operands[parameter.name] = frame.refuse(error, node)
     return operands
 
 
@@ -50,7 +50,7 @@ def _type(parameter: Parameter, bound: OperandType | None, tile: TileSpecializat
         case "scalar":
             dtype = annotation if isinstance(annotation, ScalarType) else dtype
             if is_storage(dtype):
-                raise Refusal("element-type", f"there are no {dtype} scalars; pass a tile or a pointer")
+                raise SemanticError("element-type", f"there are no {dtype} scalars; pass a tile or a pointer")
             return dtype
     return None
 

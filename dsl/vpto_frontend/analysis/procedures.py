@@ -10,14 +10,14 @@ from vpto_frontend.analysis.arguments import Argument, is_half_typed, match, mis
 from vpto_frontend.analysis.frame import RESULT, Abandoned, Analysis, Binding, Frame, Specialization
 from vpto_frontend.analysis.host import from_python
 from vpto_frontend.analysis.outline import parameters_of
-from vpto_frontend.analysis.results import Meaning
+from vpto_frontend.analysis.results import ExprInfo
 from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, Procedure
 from vpto_frontend.hir import (
     Extents,
     Function,
-    Invoke,
     Node,
     Operand,
+    ProcedureCall,
     Region,
     TileSlice,
     Value,
@@ -38,7 +38,7 @@ def analyse_body(
     for node in parameters_of(source.node):
         operand = arguments.get(node.arg, UNKNOWN)
         frame.locals[node.arg] = Binding(operand, frame.span(node))
-        frame.findings.meanings.append(Meaning(source, node, operand))
+        frame.info.expressions.append(ExprInfo(source, node, operand))
         for value in values_in(operand):
             value.name, value.span = node.arg, frame.span(node)
             parameters.append(value)
@@ -99,7 +99,7 @@ def invoke(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequen
         )
     result = map_values(returned, lambda value: Value(value.type, span, value.known, weak=value.weak))
     results = tuple(value for value in values_in(result) if is_concrete(value.type))
-    frame.emitter.nodes.append(Invoke(span, callee, tuple(values_in(tuple(operands.values()))), results))
+    frame.emitter.nodes.append(ProcedureCall(span, callee, tuple(values_in(tuple(operands.values()))), results))
     return result
 
 

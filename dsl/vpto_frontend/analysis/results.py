@@ -12,7 +12,7 @@ from vpto_frontend.hir import Function, Operand
 from vpto_frontend.ops import Call
 
 
-class Meaning(NamedTuple):
+class ExprInfo(NamedTuple):
     """What an expression, an assigned name or a parameter stands for."""
 
     source: FunctionSource
@@ -20,7 +20,7 @@ class Meaning(NamedTuple):
     operand: Operand
 
 
-class Application(NamedTuple):
+class ResolvedCall(NamedTuple):
     """A call of an op, with the form that its arguments chose and the element types that they bound."""
 
     source: FunctionSource
@@ -28,7 +28,7 @@ class Application(NamedTuple):
     call: Call
 
 
-class Choice(NamedTuple):
+class StaticBranch(NamedTuple):
     """A branch that is chosen at compile time. `taken` is None if the instance leaves it open."""
 
     source: FunctionSource
@@ -37,13 +37,13 @@ class Choice(NamedTuple):
 
 
 @dataclass
-class Findings:
+class SemanticInfo:
     """What analysis reports, in the kernel and in the procedures that it reaches."""
 
     diagnostics: list[Diagnostic] = field(default_factory=list)
-    meanings: list[Meaning] = field(default_factory=list)
-    applications: list[Application] = field(default_factory=list)
-    choices: list[Choice] = field(default_factory=list)
+    expressions: list[ExprInfo] = field(default_factory=list)
+    resolved_calls: list[ResolvedCall] = field(default_factory=list)
+    static_branches: list[StaticBranch] = field(default_factory=list)
     # The name and default (or MISSING) of each `get_op_attr`.
     attributes: list[tuple[str, Operand]] = field(default_factory=list)
 
@@ -52,7 +52,7 @@ class Findings:
 class SemanticKernel:
     definition: KernelDefinition
     instance: Instance
-    findings: Findings
+    info: SemanticInfo
     # None where a parameter's type is not fully known, so that there is no IR.
     entry: Function | None
     procedures: tuple[Function, ...]
@@ -61,4 +61,4 @@ class SemanticKernel:
 
     @property
     def errors(self) -> list[Diagnostic]:
-        return [diagnostic for diagnostic in self.findings.diagnostics if diagnostic.severity == "error"]
+        return [diagnostic for diagnostic in self.info.diagnostics if diagnostic.severity == "error"]

@@ -13,18 +13,18 @@ from vpto_frontend.analysis.op_calls import check_placement
 from vpto_frontend.analysis.outline import names_in
 from vpto_frontend.analysis.returns import forget
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import Edit, Fix, Related, Span
+from vpto_frontend.diagnostics import Edit, Fix, RelatedInfo, Span
 from vpto_frontend.hir import (
     Constant,
     Node,
     Operand,
     Region,
-    Scope,
     TileType,
     Value,
+    VectorScope,
+    constant_value,
     is_concrete,
     map_values,
-    number_of,
     scalar_type,
     values_in,
 )
@@ -85,7 +85,7 @@ def _with(frame: Frame, node: ast.With, rest: Sequence[ast.stmt]) -> bool:
         for target, operand in zip(_names(node.items[0]), operands, strict=True):
             assign(frame, target, operand)
         has_returned = frame.run(node.body)
-    frame.emitter.nodes.append(Scope(span, tuple(captures) if strict else None, Region(tuple(parameters), nodes)))
+    frame.emitter.nodes.append(VectorScope(span, tuple(captures) if strict else None, Region(tuple(parameters), nodes)))
     _leave(frame, inner, span, strict=strict)
     if has_returned and isinstance(frame.locals[RESULT].operand, Unbound):
         result = frame.error("expired-value", "a value of this scope cannot be returned from it", call)
@@ -113,7 +113,7 @@ def _capture(frame: Frame, operand: Operand, captures: list[Value], parameters: 
 
 
 def _isolated(frame: Frame, call: ast.Call, item: ast.withitem) -> Locals:
-    related = (Related("this scope sees only its captures", frame.span(call)),)
+    related = (RelatedInfo("this scope sees only its captures", frame.span(call)),)
     return {
         name: it._replace(
             operand=Unbound("not-captured", "is not captured", related, _add_capture(frame, call, item, name))
@@ -142,7 +142,7 @@ def _leave(frame: Frame, inner: Locals, span: Span, *, strict: bool) -> None:
     outside = {value for binding in frame.locals.values() for value in values_in(binding.operand)}
 
     def surviving(value: Value) -> Value:
-        dtype, number = scalar_type(value), number_of(value)
+        dtype, number = scalar_type(value), constant_value(value)
         return value if value in outside or dtype is None or number is None else Constant(dtype, value.span, number)
 
     for name, binding in inner.items():
@@ -151,7 +151,7 @@ def _leave(frame: Frame, inner: Locals, span: Span, *, strict: bool) -> None:
         operand = binding.operand
         made_inside = [value.known for value in values_in(operand) if value not in outside]
         if None in made_inside:
-            related = Related(f"`{name}` is bound here", binding.typed_at), Related("inside this scope", span)
+            related = RelatedInfo(f"`{name}` is bound here", binding.typed_at), RelatedInfo("inside this scope", span)
             operand = Unbound("expired-value", "ended with its vector scope; compute or load it again", related)
         elif UNKNOWN in made_inside:
             operand = UNKNOWN

@@ -15,15 +15,15 @@ from vpto_frontend.hir import (
     Constant,
     Extents,
     Operand,
-    Refusal,
+    SemanticError,
     TileSlice,
     TileType,
     Value,
     ViewType,
+    constant_value,
     describe,
     index_arithmetic,
     is_concrete,
-    number_of,
     to_index,
 )
 from vpto_frontend.language import INDEX, VIEW_RANK, BLayout
@@ -47,7 +47,7 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Operand:
                 frame.evaluate(part)
     if owner is UNKNOWN:
         return UNKNOWN
-    raise Refusal("operand-type", f"only tiles, views and tuples can be indexed, found {describe(owner)}")
+    raise SemanticError("operand-type", f"only tiles, views and tuples can be indexed, found {describe(owner)}")
 
 
 def _parts(axis: ast.expr) -> Sequence[ast.expr | None]:
@@ -79,17 +79,17 @@ def _tile_slice(frame: Frame, tile: Value, type_: TileType, axes: Sequence[ast.e
     is_offset = len(axes) == 1 and not slices
     rank = len(type_.shape) if type_.shape and not is_offset else min(max(len(axes), 1), 2)
     if len(axes) != rank or len(slices) > 1:
-        raise Refusal("tile-index", f"index this tile as {_TILE_FORMS[rank]}")
+        raise SemanticError("tile-index", f"index this tile as {_TILE_FORMS[rank]}")
     down = rank == 2 and isinstance(axes[0], ast.Slice)
     if down and type_.shape and type_.config.b_layout is not BLayout.COL_MAJOR:
         message = f"only a column-major tile can be sliced down a column; write {_TILE_FORMS[2]}"
-        raise Refusal("tile-index", message, expected=[BLayout.COL_MAJOR])
+        raise SemanticError("tile-index", message, expected=[BLayout.COL_MAJOR])
     return TileSlice(span, tile, starts[0] if rank == 2 else None, starts[-1], down, single=not slices)
 
 
 def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.expr], span: Span) -> Operand:
     if not 0 < len(axes) <= type_.rank or not all(isinstance(axis, ast.Slice) for axis in axes):
-        raise Refusal("view-index", f"a view takes 1 to {type_.rank} slices, each written `start:stop`")
+        raise SemanticError("view-index", f"a view takes 1 to {type_.rank} slices, each written `start:stop`")
     # The slices are of the last dimensions.
     offsets: list[Value] = [Constant(INDEX, span, 0)] * (VIEW_RANK - len(axes))
     sizes: list[Value] = [Constant(INDEX, span, 1)] * len(offsets)
@@ -99,8 +99,8 @@ def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.e
         stop = index_of(frame, upper, 0, span) if upper else view_extent(frame, view, "dim", len(offsets), span)
         try:
             sizes.append(_size(frame, start, stop, index_of(frame, step, 1, span), frame.span(axis)))
-        except Refusal as refusal:
-            return frame.refuse(refusal, axis)
+        except SemanticError as error:
+            return frame.refuse(error, axis)
         offsets.append(start)
     extents = tuple(int(size.known) if isinstance(size, Constant) else None for size in sizes)
     result = ViewType(type_.element_dtype, True, extents, len(axes))
@@ -109,7 +109,7 @@ def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.e
     if type_.partition:  # VPTO slices only whole views.
         if view not in frame.partitions:
             message = "only a partition that was sliced here can be sliced again; use `.as_ptr()` and `.strides`"
-            raise Refusal("view-index", message)
+            raise SemanticError("view-index", message)
         view, origin = frame.partitions[view]
         offsets = [index_arithmetic(frame.emitter, "+", *pair, span) for pair in zip(origin, offsets, strict=True)]
     (partition,) = frame.emitter.instruction(span, "partition_view", [view, tuple(offsets), tuple(sizes)], {}, [result])
@@ -119,11 +119,11 @@ def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.e
 
 def _size(frame: Frame, start: Value, stop: Value, step: Value, span: Span) -> Value:
     stride: Any = to_python(step, "a view slice's step")
-    first, last = number_of(start), number_of(stop)
+    first, last = constant_value(start), constant_value(stop)
     if stride is UNKNOWN:
         return frame.emitter.hole(INDEX, span, UNKNOWN)
     if stride <= 0 or (first is not None and first < 0) or (last is not None and last <= (first or 0)):
-        raise Refusal("view-index", "a view slice starts at 0 or later, steps forward, and is not empty")
+        raise SemanticError("view-index", "a view slice starts at 0 or later, steps forward, and is not empty")
     if first is not None and last is not None:
         return Constant(INDEX, span, len(range(int(first), int(last), stride)))
     distance = index_arithmetic(frame.emitter, "-", stop, start, span)

@@ -8,7 +8,7 @@ from vpto_frontend.analysis.arguments import Argument, parameter_named, unknown_
 from vpto_frontend.analysis.calls import op_of, uncallable
 from vpto_frontend.analysis.frame import Frame, is_supported
 from vpto_frontend.analysis.loops import is_range
-from vpto_frontend.analysis.names import outer_value
+from vpto_frontend.analysis.names import lookup_nonlocal
 from vpto_frontend.analysis.op_calls import check_placement
 from vpto_frontend.analysis.outline import root_name
 from vpto_frontend.analysis.procedures import bind
@@ -57,7 +57,7 @@ def _is_local(frame: Frame, node: ast.expr) -> bool:
     if name is None or name in frame.outline.locals:
         return True
     namespace = frame.source.namespace
-    return outer_value(namespace, name) is MISSING and (not frame.analysis.definition or namespace.may_bind(name))
+    return lookup_nonlocal(namespace, name) is MISSING and (not frame.analysis.definition or namespace.may_bind(name))
 
 
 def _scan_call(frame: Frame, node: ast.Call) -> None:
@@ -76,7 +76,7 @@ def _scan_call(frame: Frame, node: ast.Call) -> None:
             ]
             bind(frame, callee, node, arguments)
     elif op is not None and op is not OPS["tpl"] and check_placement(frame, op, node):
-        params = [param for form in op.forms for param in form.params]
+        params = [param for overload in op.overloads for param in overload.params]
         for keyword in node.keywords:
             if keyword.arg and parameter_named(params, keyword.arg) is None:
                 frame.report(unknown_keyword(frame, op.name, keyword, [param.name for param in params]))

@@ -8,7 +8,7 @@ from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.analysis.host import from_python
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import Constant, Extents, Operand, Refusal, TileType, Value, ViewType
+from vpto_frontend.hir import Constant, Extents, Operand, SemanticError, TileType, Value, ViewType
 from vpto_frontend.language import INDEX, VIEW_RANK
 
 
@@ -43,7 +43,7 @@ def nth(frame: Frame, owner: tuple[Operand, ...] | Extents, at: int, span: Span)
     if extent is not None and (owner.attribute == "shape" or type_.by_address):
         return Constant(INDEX, span, extent, weak=True)
     if type_.by_address:
-        raise Refusal("not-captured", "a strict scope has only the tile's address; capture this extent too")
+        raise SemanticError("not-captured", "a strict scope has only the tile's address; capture this extent too")
     value = frame.emitter.query(span, ("tile_valid_rows", "tile_valid_cols")[at], [holder], INDEX)
     value.known = extent
     return value

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import Diagnostic, Located, Severity, Span, misspelt, show, span_of
+from vpto_frontend.diagnostics import Diagnostic, Located, Severity, Span, show_value, span_of, unknown_name_error
 
 
 class Written(NamedTuple):
@@ -63,10 +63,10 @@ class Faults:
 
     def expected(self, what: str, found: Written, code: str = "decorator-argument") -> None:
         if found.value is not UNKNOWN:
-            self.report(code, f"expected {what}, found {show(found.value)}", found)
+            self.report(code, f"expected {what}, found {show_value(found.value)}", found)
 
-    def misspelt(self, code: str, message: str, found: Written, candidates: Iterable[str]) -> None:
+    def unknown_name_error(self, code: str, message: str, found: Written, candidates: Iterable[str]) -> None:
         name = str(found.value)
         span = found.inside_quotes(0, len(name))
-        fault = misspelt(code, message, span or span_of(found.node, found.anchor), name, candidates)
+        fault = unknown_name_error(code, message, span or span_of(found.node, found.anchor), name, candidates)
         self.add(fault if span else fault._replace(fixes=()))

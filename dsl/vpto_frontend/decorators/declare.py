@@ -26,12 +26,20 @@ from vpto_frontend.definitions import (
     Signature,
     TypePattern,
     Unit,
-    choices,
     implied_pattern,
+    matching_types,
     op_name,
     positional_parameters,
 )
-from vpto_frontend.diagnostics import Diagnostic, Located, Related, misspelt, nearest_names, show, span_of
+from vpto_frontend.diagnostics import (
+    Diagnostic,
+    Located,
+    RelatedInfo,
+    closest_matches,
+    show_value,
+    span_of,
+    unknown_name_error,
+)
 from vpto_frontend.ops import OPS
 
 _SHARED = dict.fromkeys(("op", "ops", "dtypes", "templates", "name")) | {
@@ -122,9 +130,9 @@ class _Declaration:
             span = span_of(keyword or self.head, self.source.anchor)
             if keyword:
                 span = span._replace(end_line=span.line, end_column=span.column + len(name.encode()))
-            fault = misspelt("unknown-keyword", message, span, name, unused)
+            fault = unknown_name_error("unknown-keyword", message, span, name, unused)
             self.faults.add(fault if keyword else fault._replace(fixes=()))
-            unsure.update(nearest_names(name, unused) or ("op", "ops"))
+            unsure.update(closest_matches(name, unused) or ("op", "ops"))
         if "op" in given or "ops" in given:
             unsure -= {"op", "ops"}
         return _VECTOR_ONLY | {name: given.get(name, UNKNOWN if name in unsure else known[name]) for name in known}
@@ -164,7 +172,7 @@ class _Declaration:
         target = self._text(f'a target, such as "{TARGETS[0]}"', argument)
         if target and target not in TARGETS:
             message = f"there is no target `{target}` (known: {', '.join(TARGETS)})"
-            self.faults.misspelt("unknown-target", message, argument, TARGETS)
+            self.faults.unknown_name_error("unknown-target", message, argument, TARGETS)
         return target if target in TARGETS else TARGETS[0]
 
     def _ops(self) -> tuple[str, ...] | None:
@@ -216,7 +224,7 @@ class _Declaration:
             self.faults.report("dtype-count", message, row, "warning" if self.unit == "cube" else "error")
             return tuple(patterns) if self.unit == "cube" else None
         for index, item in enumerate(items):
-            if not choices(patterns[index], self.parameters[index]):
+            if not matching_types(patterns[index], self.parameters[index]):
                 # Beside other signatures, it only selects nothing.
                 fault = self._unmatchable(patterns[index], item, index)
                 self.faults.add(fault._replace(severity="error" if alone else "warning"))
@@ -227,12 +235,12 @@ class _Declaration:
     def _unmatchable(self, pattern: TypePattern, item: Written, index: int) -> Diagnostic:
         """Why no operand can match this entry of a signature."""
         parameter, span, name = self.parameters[index], span_of(item.node, item.anchor), repr(pattern)
-        if not choices(pattern, Parameter(parameter.name, "unknown", UNKNOWN)):
+        if not matching_types(pattern, Parameter(parameter.name, "unknown", UNKNOWN)):
             message = f"there is no type `{name}`, so no operand matches it"
-            return misspelt("dtype-mismatch", message, span, name, OPERAND_TYPES)._replace(fixes=())
+            return unknown_name_error("dtype-mismatch", message, span, name, OPERAND_TYPES)._replace(fixes=())
         node = positional_parameters(self.source)[index]
-        message = f"`{parameter.name}` is annotated with {show(parameter.annotation)}, so it cannot be `{name}`"
-        related = (Related("the annotation", span_of(node.annotation or node, item.anchor)),)
+        message = f"`{parameter.name}` is annotated with {show_value(parameter.annotation)}, so it cannot be `{name}`"
+        related = (RelatedInfo("the annotation", span_of(node.annotation or node, item.anchor)),)
         return Diagnostic("dtype-mismatch", message, span, related=related)
 
     def _pattern(self, item: Written) -> TypePattern:
@@ -274,7 +282,9 @@ class _Declaration:
         for key, value in entries or ():
             op, call = self._text("the name of an op", key, "template-entry"), self._call(value)
             if op and ops and op not in spellings:
-                self.faults.misspelt("template-entry", f"the kernel does not declare the op `{op}`", key, spellings)
+                self.faults.unknown_name_error(
+                    "template-entry", f"the kernel does not declare the op `{op}`", key, spellings
+                )
                 op = None
             if op:
                 calls[spellings.get(op, op)] = call
@@ -288,7 +298,7 @@ class _Declaration:
         if name in OPS:
             self.faults.report("template-entry", f"a slot cannot stand for `{name}`", written)
         else:
-            self.faults.misspelt("unknown-op", f"`pto` has no operation `{name}`", written, OPS)
+            self.faults.unknown_name_error("unknown-op", f"`pto` has no operation `{name}`", written, OPS)
         return None
 
 

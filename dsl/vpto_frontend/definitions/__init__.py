@@ -1,17 +1,17 @@
 """What a decorator declares: kernels, procedures, and the instances that bind them."""
 
 from vpto_frontend.definitions.constraints import (
+    ConstraintResult,
     Predicate,
-    Verdict,
     check_constraints,
     constraint_location,
     constraint_name,
 )
-from vpto_frontend.definitions.facts import READABLE, VIEW_KINDS
+from vpto_frontend.definitions.facts import CONSTRAINT_ARGUMENT_TYPES, VIEW_KINDS
 from vpto_frontend.definitions.instances import (
     InstanceError,
+    declared_arguments,
     read_instance,
-    stated_arguments,
     tile_specialization,
     write_instance,
 )
@@ -46,26 +46,26 @@ from vpto_frontend.definitions.predicates import (
     static_shape,
     tensor_rank,
 )
-from vpto_frontend.definitions.requests import Request, read_operand, read_request
+from vpto_frontend.definitions.requests import ExpansionRequest, read_operand, read_request
 from vpto_frontend.definitions.selection import Candidate, rank_candidates
 from vpto_frontend.definitions.signatures import (
     OPERAND_TYPES,
     UNKNOWN_PATTERN,
     Signature,
-    choices,
-    fits,
+    format_signature,
     implied_pattern,
     match_op,
+    matching_types,
     op_name,
-    spell,
+    signature_accepts,
     usable_signatures,
 )
 
 __all__ = [
+    "CONSTRAINT_ARGUMENT_TYPES",
     "DECORATORS",
     "MISSING",
     "OPERAND_TYPES",
-    "READABLE",
     "TARGETS",
     "UNKNOWN",
     "UNKNOWN_PATTERN",
@@ -74,6 +74,8 @@ __all__ = [
     "AllOf",
     "AnyOf",
     "Candidate",
+    "ConstraintResult",
+    "ExpansionRequest",
     "FunctionSource",
     "Instance",
     "InstanceError",
@@ -86,22 +88,21 @@ __all__ = [
     "ParameterKind",
     "Predicate",
     "Procedure",
-    "Request",
     "Signature",
     "TypePattern",
     "Unit",
-    "Verdict",
     "broadcastable",
     "check_constraints",
-    "choices",
     "constraint_location",
     "constraint_name",
     "continuous_memory",
+    "declared_arguments",
     "def_line",
-    "fits",
+    "format_signature",
     "implied_pattern",
     "k_dim_aligned_64",
     "match_op",
+    "matching_types",
     "op_name",
     "positional_parameters",
     "rank_candidates",
@@ -109,8 +110,7 @@ __all__ = [
     "read_operand",
     "read_request",
     "requires_ub_memory",
-    "spell",
-    "stated_arguments",
+    "signature_accepts",
     "static_shape",
     "tensor_rank",
     "tile_specialization",

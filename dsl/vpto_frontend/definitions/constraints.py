@@ -10,7 +10,7 @@ from vpto_frontend.definitions.facts import Facts
 from vpto_frontend.definitions.model import MISSING, UNKNOWN, Instance, KernelDefinition
 
 
-class Verdict(NamedTuple):
+class ConstraintResult(NamedTuple):
     outcome: Literal["passed", "failed", "unknown"]
     # The constraint that failed, or the first that could not tell.
     index: int | None = None  # type: ignore[assignment]
@@ -36,14 +36,14 @@ class Predicate(ABC):
         return self.__name__
 
 
-def check_constraints(definition: KernelDefinition, instance: Instance, *, partial: bool = False) -> Verdict:
+def check_constraints(definition: KernelDefinition, instance: Instance, *, partial: bool = False) -> ConstraintResult:
     """Try the constraints in order, up to the first that fails.
 
     With `partial`, a constraint that looks at what the instance leaves open is unknown. Without it, the constraint
     is judged on stand-ins, as selection must do before the tiles are specialised.
     """
     if not definition.constraints:
-        return Verdict("passed")
+        return ConstraintResult("passed")
     facts = Facts(definition, instance)
     undecided = None
     for index, constraint in enumerate(definition.constraints):
@@ -59,8 +59,8 @@ def check_constraints(definition: KernelDefinition, instance: Instance, *, parti
             name, place = constraint_name(constraint), constraint_location(constraint)
             reason = f"constraint {index} for kernel {definition.name!r} {how}"
             reason += f" ({name}, at {place})" if place else f" ({name})" if name else ""
-            return Verdict("failed", index, reason, error, frozenset(facts.read))
-    return Verdict("passed" if undecided is None else "unknown", undecided, read=frozenset(facts.read))
+            return ConstraintResult("failed", index, reason, error, frozenset(facts.read))
+    return ConstraintResult("passed" if undecided is None else "unknown", undecided, read=frozenset(facts.read))
 
 
 def judge(constraint: Any, facts: Facts) -> bool | None:

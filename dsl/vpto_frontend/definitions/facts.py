@@ -231,4 +231,4 @@ class ParameterFacts:
 
 
 # Static evaluation may read the public attributes of these, and use Python's operators on them.
-READABLE = (ParameterFacts, Sizes, Size, Dynamic)
+CONSTRAINT_ARGUMENT_TYPES = (ParameterFacts, Sizes, Size, Dynamic)

@@ -7,8 +7,14 @@ from collections.abc import Collection, Mapping
 from enum import Enum
 
 from vpto_frontend.definitions.model import Instance, KernelDefinition, OperandType, Origin
-from vpto_frontend.definitions.signatures import OPERAND_TYPES, match_op, match_signature, spell, usable_signatures
-from vpto_frontend.diagnostics import nearest_names, show
+from vpto_frontend.definitions.signatures import (
+    OPERAND_TYPES,
+    format_signature,
+    match_op,
+    match_signature,
+    usable_signatures,
+)
+from vpto_frontend.diagnostics import closest_matches, show_value
 from vpto_frontend.language import MemorySpace, PadValue, TileConfig, TileSpecialization, ViewConfig
 
 _FIELDS = ("op", "dtypes", "tiles", "context_attrs")
@@ -27,14 +33,14 @@ def tile_specialization(given: object) -> TileSpecialization:
     """A checked and normalised specialization, from one or from a dict of its fields."""
     fields = vars(given) if isinstance(given, TileSpecialization) else given
     if not isinstance(fields, Mapping):
-        raise InstanceError(f"expected a TileSpecialization or a dict of its fields, found {show(given)}")
+        raise InstanceError(f"expected a TileSpecialization or a dict of its fields, found {show_value(given)}")
     if missing := [name for name in ("shape", "memory_space") if name not in fields]:
         raise InstanceError(f"a tile needs a `{missing[0]}`")
     shape, space = fields["shape"], fields["memory_space"]
     if not isinstance(shape, list | tuple) or len(shape) not in (1, 2):
-        raise InstanceError(f"expected a shape of one or two extents, found {show(shape)}")
+        raise InstanceError(f"expected a shape of one or two extents, found {show_value(shape)}")
     if not all(_is_extent(extent, _LARGEST_EXTENT) for extent in shape):
-        raise InstanceError(f"expected a static shape of positive integers, found {show(shape)}")
+        raise InstanceError(f"expected a static shape of positive integers, found {show_value(shape)}")
     space = _one_of(_TILE_SPACES, space.strip().lower() if isinstance(space, str) else space, "a tile's memory space")
     valid_shape = _valid_shape(fields.get("valid_shape"), tuple(shape))
     return TileSpecialization(tuple(map(int, shape)), _TILE_SPACES[space], _config(fields.get("config")), valid_shape)
@@ -70,7 +76,7 @@ def write_instance(instance: Instance) -> dict[str, object]:
     return {name: _plain(value) for name, value in zip(_FIELDS, fields, strict=True) if value is not None}
 
 
-def stated_arguments(definition: KernelDefinition, instance: Instance) -> dict[str, object]:
+def declared_arguments(definition: KernelDefinition, instance: Instance) -> dict[str, object]:
     """By parameter: the shape of a tile, the attribute `NAME_shape` of a view, or `NAME_value` of a scalar."""
     stated: dict[str, object] = {name: tile.shape for name, tile in instance.tiles.items()}
     for name, kind in ((parameter.name, parameter.kind) for parameter in definition.parameters):
@@ -89,12 +95,16 @@ def _valid_shape(given: object, shape: tuple[int, ...]) -> tuple[int | None, ...
     if given is None:
         return None
     if not isinstance(given, list | tuple) or len(given) != len(shape):
-        raise InstanceError(f"expected a valid shape with as many extents as the shape {shape}, found {show(given)}")
+        raise InstanceError(
+            f"expected a valid shape with as many extents as the shape {shape}, found {show_value(given)}"
+        )
     # A string names an extent that is known only at run time.
     valid = [None if isinstance(extent, str) else extent for extent in given]
     for extent, largest in zip(valid, shape, strict=True):
         if extent is not None and not _is_extent(extent, largest):
-            raise InstanceError(f"expected a valid extent from 1 to {largest}, or a dynamic one, found {show(extent)}")
+            raise InstanceError(
+                f"expected a valid extent from 1 to {largest}, or a dynamic one, found {show_value(extent)}"
+            )
     return tuple(None if extent is None else int(extent) for extent in valid)
 
 
@@ -102,7 +112,7 @@ def _config(given: object) -> TileConfig | None:
     if given is None:
         return None
     if not isinstance(given, TileConfig | Mapping):
-        raise InstanceError(f"expected a TileConfig or a dict of its fields, found {show(given)}")
+        raise InstanceError(f"expected a TileConfig or a dict of its fields, found {show_value(given)}")
     try:
         return TileConfig.from_mapping(dict(given.fields) if isinstance(given, TileConfig) else given)
     except (TypeError, ValueError) as error:
@@ -111,16 +121,16 @@ def _config(given: object) -> TileConfig | None:
 
 def _object(value: object, what: str) -> dict[str, object]:
     if value is not None and not isinstance(value, Mapping):
-        raise InstanceError(f"expected a JSON object for {what}, found {show(value)}")
+        raise InstanceError(f"expected a JSON object for {what}, found {show_value(value)}")
     return dict(value or {})
 
 
 def _one_of(names: Collection[str], name: object, what: str) -> str:
     if isinstance(name, str) and name in names:
         return name
-    nearest = nearest_names(name, names) if isinstance(name, str) else []
+    nearest = closest_matches(name, names) if isinstance(name, str) else []
     advice = f"did you mean `{nearest[0]}`?" if len(nearest) == 1 else f"choose from: {', '.join(names) or 'nothing'}"
-    raise InstanceError(f"{show(name)} is not {what}; {advice}")
+    raise InstanceError(f"{show_value(name)} is not {what}; {advice}")
 
 
 def _read_op(definition: KernelDefinition, op: object) -> str | None:
@@ -135,11 +145,13 @@ def _read_dtypes(definition: KernelDefinition, names: object) -> tuple[OperandTy
         return ()
     if not isinstance(names, list | tuple) or len(names) != len(definition.parameters):
         parameters = ", ".join(parameter.name for parameter in definition.parameters)
-        raise InstanceError(f"expected in `dtypes` one type for each parameter ({parameters}), found {show(names)}")
+        raise InstanceError(
+            f"expected in `dtypes` one type for each parameter ({parameters}), found {show_value(names)}"
+        )
     dtypes = tuple(None if name is None else OPERAND_TYPES[_one_of(OPERAND_TYPES, name, "a type")] for name in names)
     if match_signature(definition, dtypes) is None:
-        signatures = ", ".join(map(spell, usable_signatures(definition))) or "nothing"
-        raise InstanceError(f"`{definition.name}` does not take {spell(dtypes)}; it takes {signatures}")
+        signatures = ", ".join(map(format_signature, usable_signatures(definition))) or "nothing"
+        raise InstanceError(f"`{definition.name}` does not take {format_signature(dtypes)}; it takes {signatures}")
     return dtypes
 
 

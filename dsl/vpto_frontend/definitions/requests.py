@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from vpto_frontend.definitions.instances import tile_specialization
 from vpto_frontend.definitions.model import Instance, KernelDefinition
-from vpto_frontend.diagnostics import show
+from vpto_frontend.diagnostics import show_value
 from vpto_frontend.language import DTYPES, MemorySpace, ScalarType, TileSpecialization, ViewConfig
 
 # The kinds of parameter that take each kind of operand.
@@ -19,7 +19,7 @@ _PARAMETERS = {
 }
 
 
-class Operand(NamedTuple):
+class OperandSpec(NamedTuple):
     kind: str
     dtype: ScalarType
     tile: TileSpecialization | None
@@ -27,10 +27,10 @@ class Operand(NamedTuple):
     facts: dict[str, object]
 
 
-class Request(NamedTuple):
+class ExpansionRequest(NamedTuple):
     target: str
     op: str
-    operands: list[Operand]
+    operands: list[OperandSpec]
     attributes: dict[str, object]
 
     def instance(self, definition: KernelDefinition) -> Instance | None:
@@ -50,20 +50,20 @@ class Request(NamedTuple):
         return Instance(self.op, tuple(operand.dtype for operand in self.operands), tiles, attributes)
 
 
-def read_request(target: str, op: str, operand_specs: str, context_attrs: str) -> Request:
+def read_request(target: str, op: str, operand_specs: str, context_attrs: str) -> ExpansionRequest:
     """A request from the text of its flags, or else a ValueError."""
     specs, attributes = _json(operand_specs, "--operand-specs"), _json(context_attrs or "{}", "--context-attrs")
     if not (isinstance(specs, list) and specs):
-        raise ValueError(f"expected a JSON array of one operand or more for --operand-specs, found {show(specs)}")
+        raise ValueError(f"expected a JSON array of one operand or more for --operand-specs, found {show_value(specs)}")
     if not isinstance(attributes, dict):
-        raise ValueError(f"expected a JSON object for --context-attrs, found {show(attributes)}")
+        raise ValueError(f"expected a JSON object for --context-attrs, found {show_value(attributes)}")
     operands = []
     for index, spec in enumerate(specs):
         try:
             operands.append(read_operand(spec))
         except (TypeError, ValueError) as error:
             raise ValueError(f"operand {index} of --operand-specs: {error}") from None
-    return Request(target, op, operands, attributes)
+    return ExpansionRequest(target, op, operands, attributes)
 
 
 def _json(text: str, flag: str) -> object:
@@ -73,15 +73,15 @@ def _json(text: str, flag: str) -> object:
         raise ValueError(f"{flag} is not JSON: {error}") from None
 
 
-def read_operand(spec: object) -> Operand:
+def read_operand(spec: object) -> OperandSpec:
     if not isinstance(spec, dict):
-        raise ValueError(f"expected an object, found {show(spec)}")
+        raise ValueError(f"expected an object, found {show_value(spec)}")
     for field, known in (("kind", _PARAMETERS), ("dtype", DTYPES)):
         if str(spec.get(field)) not in known:
-            raise ValueError(f"expected a {field} ({', '.join(known)}), found {show(spec.get(field))}")
+            raise ValueError(f"expected a {field} ({', '.join(known)}), found {show_value(spec.get(field))}")
     kind, dtype = spec["kind"], DTYPES[spec["dtype"]]
     if kind == "scalar":
-        return Operand(kind, dtype, None, {"value": None if spec.get("value") is None else int(spec["value"])})
+        return OperandSpec(kind, dtype, None, {"value": None if spec.get("value") is None else int(spec["value"])})
     shape = _extents(spec, "shape")
     facts: dict[str, object] = {"shape": shape, "rank": len(shape)}
     tile = tile_specialization(spec) if kind == "tile" else None
@@ -92,11 +92,11 @@ def read_operand(spec: object) -> Operand:
         facts["memory_space"] = MemorySpace(spec.get("memory_space", "gm")).value
         facts["strides"] = _extents(spec, "strides") if spec.get("strides") else None
         facts["config"] = None if spec.get("config") is None else ViewConfig.from_mapping(spec["config"])
-    return Operand(kind, dtype, tile, facts)
+    return OperandSpec(kind, dtype, tile, facts)
 
 
 def _extents(spec: dict[str, Any], field: str) -> tuple[int | None, ...]:
     extents = spec.get(field)
     if not (isinstance(extents, list) and extents and all(each is None or type(each) is int for each in extents)):
-        raise ValueError(f"expected integers or nulls for `{field}`, found {show(extents)}")
+        raise ValueError(f"expected integers or nulls for `{field}`, found {show_value(extents)}")
     return tuple(extents)

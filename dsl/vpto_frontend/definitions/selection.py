@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from vpto_frontend.definitions.constraints import Verdict, check_constraints
+from vpto_frontend.definitions.constraints import ConstraintResult, check_constraints
 from vpto_frontend.definitions.model import Instance, KernelDefinition
-from vpto_frontend.definitions.signatures import match_op, match_signature, spell
+from vpto_frontend.definitions.signatures import format_signature, match_op, match_signature
 
 Status = Literal[
     "op_mismatch",
@@ -28,7 +28,7 @@ class Candidate(NamedTuple):
     instance: Instance
     status: Status
     reason: str | None = None
-    verdict: Verdict | None = None
+    verdict: ConstraintResult | None = None
 
 
 def rank_candidates(requests: Iterable[tuple[KernelDefinition, Instance]], *, partial: bool = False) -> list[Candidate]:
@@ -49,7 +49,9 @@ def _qualify(definition: KernelDefinition, instance: Instance, partial: bool) ->
         instance = replace(instance, op=op)
     dtypes = instance.dtypes or (None,) * len(definition.parameters) if partial else instance.dtypes
     if match_signature(definition, dtypes) is None:
-        return Candidate(definition, instance, "dtype_mismatch", f"no dtype signature matched {spell(dtypes)}")
+        return Candidate(
+            definition, instance, "dtype_mismatch", f"no dtype signature matched {format_signature(dtypes)}"
+        )
     verdict = check_constraints(definition, instance, partial=partial)
     if verdict.outcome == "failed":
         status: Status = "constraint_error" if verdict.error else "constraint_failed"

@@ -64,7 +64,7 @@ def implied_pattern(parameter: Parameter) -> TypePattern:
     return UNKNOWN_PATTERN if parameter.kind == "unknown" else AnyType
 
 
-def choices(pattern: TypePattern, parameter: Parameter) -> tuple[OperandType, ...]:
+def matching_types(pattern: TypePattern, parameter: Parameter) -> tuple[OperandType, ...]:
     """Every type that both `pattern` and the parameter's annotation admit."""
     implied = _members(implied_pattern(parameter))
     return tuple(type_ for type_ in _members(pattern) if type_ in implied)
@@ -76,19 +76,19 @@ def usable_signatures(definition: KernelDefinition) -> list[Signature]:
     return [
         signature
         for signature in _signatures(definition)
-        if len(signature) == count and all(map(choices, signature, definition.parameters))
+        if len(signature) == count and all(map(matching_types, signature, definition.parameters))
     ]
 
 
 def match_signature(definition: KernelDefinition, dtypes: Sequence[OperandType | None]) -> Signature | None:
     """The first signature that admits `dtypes`, in which None is any type."""
     implied = tuple(map(implied_pattern, definition.parameters))
-    if not fits(implied, dtypes):
+    if not signature_accepts(implied, dtypes):
         return None
-    return next((signature for signature in _signatures(definition) if fits(signature, dtypes)), None)
+    return next((signature for signature in _signatures(definition) if signature_accepts(signature, dtypes)), None)
 
 
-def fits(signature: Signature, dtypes: Sequence[OperandType | None]) -> bool:
+def signature_accepts(signature: Signature, dtypes: Sequence[OperandType | None]) -> bool:
     variables: dict[TypeVariable, OperandType] = {}
     return len(signature) == len(dtypes) and all(
         variables.setdefault(pattern, dtype) == dtype
@@ -99,7 +99,7 @@ def fits(signature: Signature, dtypes: Sequence[OperandType | None]) -> bool:
     )
 
 
-def spell(signature: Sequence[object]) -> str:
+def format_signature(signature: Sequence[object]) -> str:
     return "(" + ", ".join("?" if entry is None else repr(entry) for entry in signature) + ")"
 
 

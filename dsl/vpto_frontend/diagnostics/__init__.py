@@ -1,8 +1,8 @@
 """Faults as plain values, and the rules that they break."""
 
 from vpto_frontend.diagnostics.errors import KernelError, TileLangFrontendError, raise_errors
-from vpto_frontend.diagnostics.messages import listed, misspelt, nearest_names, show
-from vpto_frontend.diagnostics.model import Diagnostic, Edit, Fix, Located, Related, Severity, Span, span_of
+from vpto_frontend.diagnostics.messages import closest_matches, join_words, show_value, unknown_name_error
+from vpto_frontend.diagnostics.model import Diagnostic, Edit, Fix, Located, RelatedInfo, Severity, Span, span_of
 
 __all__ = [
     "Diagnostic",
@@ -10,14 +10,14 @@ __all__ = [
     "Fix",
     "KernelError",
     "Located",
-    "Related",
+    "RelatedInfo",
     "Severity",
     "Span",
     "TileLangFrontendError",
-    "listed",
-    "misspelt",
-    "nearest_names",
+    "closest_matches",
+    "join_words",
     "raise_errors",
-    "show",
+    "show_value",
     "span_of",
+    "unknown_name_error",
 ]

@@ -12,22 +12,22 @@ from vpto_frontend.diagnostics.model import Diagnostic, Edit, Fix, Span
 _LONGEST_NAME = 64
 
 
-def listed(words: Iterable[str], conjunction: str, quote: str = "`") -> str:
+def join_words(words: Iterable[str], conjunction: str, quote: str = "`") -> str:
     """As in "`a`, `b` or `c`"."""
     *others, last = [f"{quote}{word}{quote}" for word in words] or [""]
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
-def misspelt(code: str, message: str, span: Span, name: str, candidates: Iterable[str]) -> Diagnostic:
+def unknown_name_error(code: str, message: str, span: Span, name: str, candidates: Iterable[str]) -> Diagnostic:
     """An error on the name at `span`. It has a fix only if one candidate is nearest: a wrong guess changes results."""
-    nearest = nearest_names(name, candidates)
+    nearest = closest_matches(name, candidates)
     if nearest:
         message += "; did you mean " + " or ".join(f"`{candidate}`" for candidate in nearest[:3]) + "?"
     fixes = (Fix(f"Change to `{nearest[0]}`", (Edit(span, nearest[0]),)),) if len(nearest) == 1 else ()
     return Diagnostic(code, message, span, fixes=fixes)
 
 
-def nearest_names(name: str, candidates: Iterable[str]) -> list[str]:
+def closest_matches(name: str, candidates: Iterable[str]) -> list[str]:
     """The candidates at the least distance from `name`, if that is small enough to be a slip."""
     if len(name) > _LONGEST_NAME:
         return []
@@ -68,7 +68,7 @@ def _distance(left: str, right: str) -> int:
     return previous[-1]
 
 
-def show(value: object) -> str:
+def show_value(value: object) -> str:
     """A Python value in a message, cut short."""
     if isinstance(value, type):
         return f"the class `{value.__name__}`"

@@ -27,7 +27,7 @@ def span_of(node: Located, anchor: str) -> Span:
     return Span(anchor, node.lineno, node.col_offset, node.end_lineno or node.lineno, node.end_col_offset or 0)
 
 
-class Related(NamedTuple):
+class RelatedInfo(NamedTuple):
     message: str
     span: Span
 
@@ -47,7 +47,7 @@ class Diagnostic(NamedTuple):
     message: str
     span: Span
     severity: Severity = "error"
-    related: tuple[Related, ...] = ()
+    related: tuple[RelatedInfo, ...] = ()
     fixes: tuple[Fix, ...] = ()
     # The facts behind the message, for code to read: the element types, memory spaces, options or numbers that would
     # be accepted, and those that were found. A number belongs here only if it is the reason for the diagnostic.

@@ -7,6 +7,6 @@ real module, and what it cannot follow is unknown.
 from vpto_frontend.evaluation.module import Module
 from vpto_frontend.evaluation.observation import Comparison, Observation, observe
 from vpto_frontend.evaluation.project import Project
-from vpto_frontend.evaluation.values import Declaration, Function, ModuleValue
+from vpto_frontend.evaluation.values import Declaration, FunctionValue, ModuleValue
 
-__all__ = ["Comparison", "Declaration", "Function", "Module", "ModuleValue", "Observation", "Project", "observe"]
+__all__ = ["Comparison", "Declaration", "FunctionValue", "Module", "ModuleValue", "Observation", "Project", "observe"]

@@ -5,11 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import Enum, EnumType
 
-from vpto_frontend.definitions import MISSING, READABLE, UNKNOWN
+from vpto_frontend.definitions import CONSTRAINT_ARGUMENT_TYPES, MISSING, UNKNOWN
 from vpto_frontend.evaluation.machine import Machine, Raised
 from vpto_frontend.evaluation.methods import METHODS, from_keys
 from vpto_frontend.evaluation.sizes import find
-from vpto_frontend.evaluation.values import Class, Decorator, Function, ModuleValue, Native, Object, Partial, Record
+from vpto_frontend.evaluation.values import (
+    Class,
+    Decorator,
+    FunctionValue,
+    ModuleValue,
+    Native,
+    Object,
+    Partial,
+    Record,
+)
 from vpto_frontend.prelude import (
     DECORATOR_NAMES,
     LIBRARY_NAMES,
@@ -20,7 +29,7 @@ from vpto_frontend.prelude import (
     pto_names,
 )
 
-_PLAIN = (type(None), *METHODS, *READABLE)
+_PLAIN = (type(None), *METHODS, *CONSTRAINT_ARGUMENT_TYPES)
 _METHODS = {type_: {name: Native(name, run) for name, run in table.items()} for type_, table in METHODS.items()}
 
 
@@ -42,7 +51,9 @@ def attribute(owner: object, name: str) -> object:
             return Partial(methods[name], (owner,))
     if owner is dict and name == "fromkeys":
         return Native(name, from_keys)
-    if isinstance(owner, READABLE) or is_language_class(owner if isinstance(owner, type) else type(owner)):
+    if isinstance(owner, CONSTRAINT_ARGUMENT_TYPES) or is_language_class(
+        owner if isinstance(owner, type) else type(owner)
+    ):
         value = getattr(owner, name, MISSING)
         return value if value is MISSING or isinstance(value, _PLAIN) or is_language_value(value) else UNKNOWN
     return MISSING if type(owner) in (*_PLAIN, bool) and not hasattr(type(owner), name) else UNKNOWN
@@ -61,7 +72,7 @@ def _of_instance(owner: Object | Record, name: str) -> object:
     if isinstance(owner, Object) and (value := find(owner.attributes, name)) is not MISSING:
         return value
     value = owner.type.get(name)
-    return Partial(value, (owner,)) if isinstance(value, Function) else UNKNOWN if value is MISSING else value
+    return Partial(value, (owner,)) if isinstance(value, FunctionValue) else UNKNOWN if value is MISSING else value
 
 
 def describe_owner(owner: object) -> str:

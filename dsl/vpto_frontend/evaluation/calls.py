@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from vpto_frontend.definitions import MISSING, UNKNOWN
 from vpto_frontend.evaluation.machine import Machine, Raised
-from vpto_frontend.evaluation.values import Arguments, Class, Function, Keywords, Object, Record
+from vpto_frontend.evaluation.values import Arguments, Class, FunctionValue, Keywords, Object, Record
 
 
 def is_open(keywords: Keywords) -> bool:
@@ -14,7 +14,9 @@ def is_open(keywords: Keywords) -> bool:
     return "*" in keywords or "**" in keywords
 
 
-def bind_arguments(machine: Machine, function: Function, arguments: Arguments, keywords: Keywords) -> dict[str, object]:
+def bind_arguments(
+    machine: Machine, function: FunctionValue, arguments: Arguments, keywords: Keywords
+) -> dict[str, object]:
     given, name = function.node.args, function.__name__
     positional = [node.arg for node in (*given.posonlyargs, *given.args)]
     named = positional[len(given.posonlyargs) :] + [node.arg for node in given.kwonlyargs]

@@ -9,7 +9,7 @@ from vpto_frontend.definitions import DECORATORS, UNKNOWN, KernelDefinition, Pro
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.evaluation.expressions import Expressions
 from vpto_frontend.evaluation.sizes import exported
-from vpto_frontend.evaluation.values import Arguments, Declaration, Decorator, Function, Keywords
+from vpto_frontend.evaluation.values import Arguments, Declaration, Decorator, FunctionValue, Keywords
 from vpto_frontend.limits import DEFINITIONS, LimitExceeded
 from vpto_frontend.syntax import parse
 
@@ -22,18 +22,18 @@ def call_decorator(machine: Expressions, decorator: Decorator, arguments: Argume
     """With a function it gives the definition, and without one a decorator that has these options."""
     function = arguments[0] if arguments else keywords.get("py_fn")
     call, scope = machine.site or (None, None)
-    if keywords or not isinstance(function, Function):
+    if keywords or not isinstance(function, FunctionValue):
         machine.is_known(*keywords.values())
         options = {name: exported(value) for name, value in keywords.items() if name != "*"}
-        if "*" in keywords or (arguments and not isinstance(function, Function | None)):
+        if "*" in keywords or (arguments and not isinstance(function, FunctionValue | None)):
             options["**"] = UNKNOWN
         decorator = Decorator(decorator.__name__, options, call, scope.chunk.anchor if scope else "")
-    if isinstance(function, Function):
+    if isinstance(function, FunctionValue):
         return _declare(machine, decorator, function)
     return UNKNOWN if function is UNKNOWN else decorator
 
 
-def _declare(machine: Expressions, decorator: Decorator, function: Function) -> object:
+def _declare(machine: Expressions, decorator: Decorator, function: FunctionValue) -> object:
     if function.__name__ == "<lambda>":
         machine.report(Diagnostic("unsupported-syntax", PLAIN_DEF, function.span))
         return UNKNOWN
@@ -59,7 +59,7 @@ def _declare(machine: Expressions, decorator: Decorator, function: Function) -> 
     return definition if is_sound else UNKNOWN
 
 
-def _annotation(machine: Expressions, node: ast.expr | None, function: Function) -> object:
+def _annotation(machine: Expressions, node: ast.expr | None, function: FunctionValue) -> object:
     value = machine.evaluate(node, function.birthplace) if node else UNKNOWN
     if isinstance(value, str) and isinstance(node, ast.Constant):
         match parse(value.strip()):

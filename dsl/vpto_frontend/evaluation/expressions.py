@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 from vpto_frontend.definitions import MISSING, UNKNOWN
-from vpto_frontend.diagnostics import Diagnostic, Span, misspelt, nearest_names, span_of
+from vpto_frontend.diagnostics import Diagnostic, Span, closest_matches, span_of, unknown_name_error
 from vpto_frontend.evaluation import operators
 from vpto_frontend.evaluation.attributes import attribute, attribute_names, describe_owner
 from vpto_frontend.evaluation.formatting import format_value
@@ -16,9 +16,9 @@ from vpto_frontend.evaluation.machine import Machine, Raised, truth
 from vpto_frontend.evaluation.natives import CONSTRUCTORS, decide, make_dict
 from vpto_frontend.evaluation.sizes import MUTABLE, check_size, is_spoilt
 from vpto_frontend.evaluation.standard import BUILTINS
-from vpto_frontend.evaluation.values import BUILTIN_NAMES, Function, Scope, Stream
+from vpto_frontend.evaluation.values import BUILTIN_NAMES, FunctionValue, Scope, Stream
 from vpto_frontend.prelude import DECORATOR_NAMES
-from vpto_frontend.syntax import width
+from vpto_frontend.syntax import utf8_width
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 # Among the results of a comprehension, it stands for any number of them.
@@ -39,7 +39,7 @@ class Expressions(Machine):
             return self.recover(raised, node, scope)
         return UNKNOWN if isinstance(value, MUTABLE) and is_spoilt(value) else value
 
-    def function(self, node: ast.FunctionDef, scope: Scope) -> Function:
+    def function(self, node: ast.FunctionDef, scope: Scope) -> FunctionValue:
         given = node.args
         positional = [*given.posonlyargs, *given.args]
         self.spend(len(positional) + len(given.kwonlyargs))
@@ -50,7 +50,9 @@ class Expressions(Machine):
         )
         if scope.encloses:
             self.made(scope.variables)
-        return Function(node, scope, {name.arg: self.evaluate(default, scope) for name, default in pairs if default})
+        return FunctionValue(
+            node, scope, {name.arg: self.evaluate(default, scope) for name, default in pairs if default}
+        )
 
     def _constant(self, node: ast.Constant, _: Scope) -> object:
         return UNKNOWN if node.value is ... else node.value if type(node.value) is str else self.made(node.value)
@@ -63,12 +65,14 @@ class Expressions(Machine):
         if value is not MISSING or self.doubts:
             return UNKNOWN if value is MISSING else value
         message, span = f"`{name}` is not defined", span_of(node, scope.chunk.anchor)
-        raise Raised(NameError(message), self.misspelt("undefined-name", message, span, name, list(scope.names())))
+        raise Raised(
+            NameError(message), self.unknown_name_error("undefined-name", message, span, name, list(scope.names()))
+        )
 
-    def misspelt(self, code: str, message: str, span: Span, name: str, candidates: list[str]) -> Diagnostic:
+    def unknown_name_error(self, code: str, message: str, span: Span, name: str, candidates: list[str]) -> Diagnostic:
         """Looking for the nearest name is slow, so it is paid for."""
         self.spend(min(len(candidates), 1000))
-        return misspelt(code, message, span, name, candidates)
+        return unknown_name_error(code, message, span, name, candidates)
 
     def _attribute(self, node: ast.Attribute, scope: Scope) -> object:
         owner = self.evaluate(node.value, scope)
@@ -76,12 +80,12 @@ class Expressions(Machine):
         if value is not MISSING or self.doubts:
             return UNKNOWN if value is MISSING else value
         span, names = span_of(node, scope.chunk.anchor), list(attribute_names(owner))
-        span = span._replace(line=span.end_line, column=max(span.end_column - width(node.attr), 0))
+        span = span._replace(line=span.end_line, column=max(span.end_column - utf8_width(node.attr), 0))
         message = f"{describe_owner(owner)} has no `{node.attr}`"
-        fault = self.misspelt("unknown-name", message, span, node.attr, names)
+        fault = self.unknown_name_error("unknown-name", message, span, node.attr, names)
         self.recover(Raised(AttributeError(message), fault), node, scope)
         # A kernel under a misspelt decorator is still checked.
-        nearest = nearest_names(node.attr, DECORATOR_NAMES)
+        nearest = closest_matches(node.attr, DECORATOR_NAMES)
         meant = attribute(owner, nearest[0]) if len(nearest) == 1 else MISSING
         return UNKNOWN if meant is MISSING else meant
 

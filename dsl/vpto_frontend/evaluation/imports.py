@@ -17,7 +17,7 @@ from vpto_frontend.evaluation.machine import Raised
 from vpto_frontend.evaluation.standard import MODULES
 from vpto_frontend.evaluation.values import ANY_NAME, ModuleValue, Scope
 from vpto_frontend.prelude import LIBRARY_NAMES, PACKAGE_NAME, PTO, VALUES
-from vpto_frontend.syntax import width
+from vpto_frontend.syntax import utf8_width
 
 _PACKAGE_FILE = "__init__.py"
 
@@ -104,9 +104,9 @@ class Importer:
             self._note_origin(alias.asname or name, source, name)
             return value
         span = span_of(alias, scope.chunk.anchor)
-        span = span._replace(end_line=span.line, end_column=span.column + width(name))
+        span = span._replace(end_line=span.line, end_column=span.column + utf8_width(name))
         message = f"{describe_owner(source)} has no `{name}`"
-        fault = machine.misspelt("unknown-name", message, span, name, list(attribute_names(source)))
+        fault = machine.unknown_name_error("unknown-name", message, span, name, list(attribute_names(source)))
         return machine.recover(Raised(ImportError(message), fault), alias, scope)
 
     def _note_origin(self, bound: str, source: object, name: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from vpto_frontend.definitions import UNKNOWN, KernelDefinition, Procedure
-from vpto_frontend.diagnostics import Diagnostic, Related, Span, span_of
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, span_of
 from vpto_frontend.evaluation import observation
 from vpto_frontend.evaluation.calls import bind_arguments, instantiate, is_open
 from vpto_frontend.evaluation.definitions import PLAIN_DEF, call_decorator
@@ -22,7 +22,7 @@ from vpto_frontend.evaluation.values import (
     Callee,
     Class,
     Decorator,
-    Function,
+    FunctionValue,
     Keywords,
     Native,
     Partial,
@@ -49,7 +49,7 @@ class Interpreter(Statements):
         super().__init__(allowance, may_change, limit)
         self.importer = importer or Importer(None)
         # The functions that are defined outside any other, and have no decorator of the language.
-        self.helpers: list[Function] = []
+        self.helpers: list[FunctionValue] = []
         self._depth = 0
 
     def run(self, scope: Scope) -> None:
@@ -76,7 +76,7 @@ class Interpreter(Statements):
 
     def call(self, callee: object, arguments: Arguments, keywords: Keywords) -> object:
         self.spend(1)
-        if isinstance(callee, Function):
+        if isinstance(callee, FunctionValue):
             return self._call_function(callee, arguments, keywords)
         if isinstance(callee, Partial):
             self.spend(len(callee.arguments) + len(callee.keywords))
@@ -104,7 +104,7 @@ class Interpreter(Statements):
                 self.change(argument, is_known=False)
         return UNKNOWN
 
-    def _call_function(self, function: Function, arguments: Arguments, keywords: Keywords) -> object:
+    def _call_function(self, function: FunctionValue, arguments: Arguments, keywords: Keywords) -> object:
         if self._depth >= CALL_DEPTH.maximum:
             if self.doubts:  # The unknown condition may be the one that ends a recursion.
                 return UNKNOWN
@@ -201,7 +201,7 @@ def call_from_outside(callee: Callee, arguments: Arguments, keywords: Keywords) 
         # `SystemExit` must not end the checker.
         raise (raised.error if isinstance(raised.error, Exception) else RuntimeError(raised.error)) from None
     except (LimitExceeded, RecursionError, Unknowable) as error:
-        if seen and isinstance(callee, Function) and not isinstance(error, Unknowable):
+        if seen and isinstance(callee, FunctionValue) and not isinstance(error, Unknowable):
             seen.diagnostics.append(_past_limit(error, callee.span))
         return UNKNOWN
     finally:
@@ -210,7 +210,7 @@ def call_from_outside(callee: Callee, arguments: Arguments, keywords: Keywords) 
             seen.steps += machine.steps
 
 
-def call_blindly(function: Function, allowance: int) -> Interpreter:
+def call_blindly(function: FunctionValue, allowance: int) -> Interpreter:
     """Run a function on unknown arguments, to find what it declares. Its effects are undone."""
     machine = Interpreter(allowance)
     try:
@@ -240,4 +240,6 @@ def _blame_caller(raised: Raised, call: Span) -> None:
     """A function that raises is usually refusing its arguments."""
     fault = raised.diagnostic
     if fault and fault.code == "evaluation":
-        raised.diagnostic = fault._replace(span=call, related=fault.related or (Related("raised here", fault.span),))
+        raised.diagnostic = fault._replace(
+            span=call, related=fault.related or (RelatedInfo("raised here", fault.span),)
+        )

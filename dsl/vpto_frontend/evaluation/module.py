@@ -23,7 +23,7 @@ from vpto_frontend.evaluation.values import (
     Declaration,
     Keywords,
 )
-from vpto_frontend.syntax import Chunk, Document, Unreadable, bound_name, walk_scope
+from vpto_frontend.syntax import Chunk, Document, UnreadableFileError, bound_name, walk_scope
 
 _KERNEL_FILE = re.compile(
     r"^[ \t]*(?:@[\w.]*\b(?:[vc]kernel|inline_proc)|(?:import|from) tilelang_dsl)\b", re.MULTILINE
@@ -32,7 +32,7 @@ _KERNEL_FILE = re.compile(
 
 class _Summary(NamedTuple):
     declarations: tuple[Declaration, ...]
-    faults: tuple[Diagnostic, ...]
+    diagnostics: tuple[Diagnostic, ...]
 
 
 class Module(Loaded):
@@ -43,10 +43,10 @@ class Module(Loaded):
         self.version = object()
         self._name = PurePath(path).stem
         self._state = State(self, project)
-        self._source: str | Unreadable = ""
+        self._source: str | UnreadableFileError = ""
         self._summary: _Summary | None = None
 
-    def update(self, source: str | Unreadable) -> None:
+    def update(self, source: str | UnreadableFileError) -> None:
         old = self.document
         document = old if source == self._source else Document(self.path, source, old)
         self._source = source
@@ -67,7 +67,7 @@ class Module(Loaded):
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Of syntax, of the top-level code and of declarations."""
-        return (*self.document.diagnostics, *self._summarise().faults)
+        return (*self.document.diagnostics, *self._summarise().diagnostics)
 
     @property
     def uses_dsl(self) -> bool:

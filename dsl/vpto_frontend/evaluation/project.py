@@ -8,7 +8,7 @@ from vpto_frontend.diagnostics import Span
 from vpto_frontend.evaluation.loading import Aspect, Refusal
 from vpto_frontend.evaluation.module import Module
 from vpto_frontend.limits import IMPORT_DEPTH
-from vpto_frontend.syntax import Document, FileProvider, Range, Unreadable, path_of
+from vpto_frontend.syntax import Document, FileProvider, Range, UnreadableFileError, path_of
 
 
 class Project:
@@ -18,7 +18,7 @@ class Project:
         self.files, self.roots = files, roots
         self.loaded: dict[str, Module] = {}
         # These last for one call of `module`, which so sees one state of the files.
-        self._sources: dict[str, str | Unreadable | None] = {}
+        self._sources: dict[str, str | UnreadableFileError | None] = {}
         self._fresh: set[str] = set()
         self._loading: list[str] = []
         self._met_cycle = False
@@ -72,7 +72,7 @@ class Project:
             self.loaded[path] = Module(path, self)
         self._loading.append(path)
         try:
-            self.loaded[path].update(Unreadable("there is no such file") if source is None else source)
+            self.loaded[path].update(UnreadableFileError("there is no such file") if source is None else source)
         except BaseException:
             self.forget(path)  # It may be half updated.
             raise
@@ -80,11 +80,11 @@ class Project:
             self._loading.pop()
         self._fresh.add(path)
 
-    def _source(self, path: str) -> str | Unreadable | None:
+    def _source(self, path: str) -> str | UnreadableFileError | None:
         if path not in self._sources:
             try:
                 self._sources[path] = self.files.read(path)
-            except Unreadable as error:
+            except UnreadableFileError as error:
                 self._sources[path] = error.with_traceback(None)
         return self._sources[path]
 

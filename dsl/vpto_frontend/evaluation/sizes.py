@@ -6,7 +6,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, Final
 
-from vpto_frontend.definitions import MISSING, READABLE, UNKNOWN
+from vpto_frontend.definitions import CONSTRAINT_ARGUMENT_TYPES, MISSING, UNKNOWN
 from vpto_frontend.limits import VALUE_DEPTH, VALUE_SIZE, LimitExceeded
 from vpto_frontend.prelude import is_language_class, is_language_value
 
@@ -19,7 +19,7 @@ class Atom:
 
 
 # With the language's own values and containers of them, these are all that Python's operators are applied to.
-_SIMPLE = (Atom, Enum, type, *READABLE)
+_SIMPLE = (Atom, Enum, type, *CONSTRAINT_ARGUMENT_TYPES)
 
 # The only member of a list, set or dict whose contents are unknown.
 _SPOILT: Final = object()
@@ -80,7 +80,8 @@ def measure(value: object) -> tuple[int, bool]:
             elif type_ is range:
                 size += len(part[: VALUE_SIZE.maximum + 1])
             elif _holds_values(type_):
-                inner += (fields := getattr(part, "__dict__", {})).values()
+                fields = [field for name, field in getattr(part, "__dict__", {}).items() if not name.startswith("_")]
+                inner += fields
                 size += len(fields)
             elif part is UNKNOWN or not (isinstance(part, _SIMPLE) or is_language_value(part)):
                 known = False

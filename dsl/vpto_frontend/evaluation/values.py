@@ -104,7 +104,7 @@ class Callee(Atom):
         return f"<function {self.__name__}>"
 
 
-class Function(Callee):
+class FunctionValue(Callee):
     """A `def` or a lambda, with the values of its default arguments."""
 
     def __init__(self, node: ast.FunctionDef, scope: Scope, defaults: dict[str, object]) -> None:

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import Related, Span
-from vpto_frontend.hir.conversions import adapt, convert, exactly, fits
+from vpto_frontend.diagnostics import RelatedInfo, Span
+from vpto_frontend.hir.conversions import checked_literal, coerce, convert, fits
 from vpto_frontend.hir.descriptions import describe, type_facts
 from vpto_frontend.hir.emitter import Emitter
-from vpto_frontend.hir.errors import Refusal
+from vpto_frontend.hir.errors import SemanticError
 from vpto_frontend.hir.nodes import Binary
-from vpto_frontend.hir.values import Constant, Number, Operand, Value, number_of, scalar_type
+from vpto_frontend.hir.values import Constant, Number, Operand, Value, constant_value, scalar_type
 from vpto_frontend.language import (
     INDEX,
     UNKNOWN_DTYPE,
@@ -101,7 +101,7 @@ def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: S
         return emitter.hole(i1 if symbol in COMPARISONS else UNKNOWN_DTYPE, span, known)
     is_zero = isinstance(right, Constant) and right.literal and right.known == 0
     if symbol in _DIVISIONS and is_zero and (symbol != "/" or not is_float(_dtype(right))):
-        raise Refusal("division-by-zero", "this divides by zero")
+        raise SemanticError("division-by-zero", "this divides by zero")
     if left.weak and right.weak and (folded := _fold_plain_numbers(symbol, left, right, span)):
         return folded
     left, right = _unify(emitter, symbol, left, right, span)
@@ -109,9 +109,13 @@ def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: S
     if symbol == "**":
         if left.known is UNKNOWN or right.known is UNKNOWN:
             return UNKNOWN
-        raise Refusal("operand-type", "`**` takes only plain numbers that are known at compile time; multiply instead")
+        raise SemanticError(
+            "operand-type", "`**` takes only plain numbers that are known at compile time; multiply instead"
+        )
     if symbol not in (_ON_FLOATS if is_float(dtype) else _ON_BOOLS if dtype is i1 else _OPERATORS):
-        raise Refusal("operand-type", f"`{symbol}` does not take {dtype} scalars; convert them, as in `pto.i32(x)`")
+        raise SemanticError(
+            "operand-type", f"`{symbol}` does not take {dtype} scalars; convert them, as in `pto.i32(x)`"
+        )
     return _compute(emitter, symbol, left, right, span)
 
 
@@ -133,12 +137,14 @@ def invert(emitter: Emitter, operand: Operand, span: Span) -> Operand:
         return UNKNOWN
     dtype = _dtype(operand)
     if dtype is not UNKNOWN_DTYPE and not is_integer(dtype):
-        raise Refusal("operand-type", f"`~` takes an integer, found {describe(operand)}; `not` negates a condition")
+        raise SemanticError(
+            "operand-type", f"`~` takes an integer, found {describe(operand)}; `not` negates a condition"
+        )
     ones = Constant(dtype, span, wrap(-1, dtype) if is_integer(dtype) else -1, weak=operand.weak)
     return binary(emitter, "^", operand, ones, span)
 
 
-def truth(emitter: Emitter, value: Value, span: Span) -> Value:
+def to_bool(emitter: Emitter, value: Value, span: Span) -> Value:
     """A scalar as an `i1`."""
     dtype = _dtype(value)
     if dtype is i1:
@@ -161,7 +167,7 @@ def require_scalar(symbol: str, operand: Operand, operation: str | None = None) 
         return
     instead = _INSTEAD.get(type(operand.type), {}).get(operation or symbol) if isinstance(operand, Value) else None
     advice = f"; use `pto.{instead}`" if instead else ""
-    raise Refusal("operand-type", f"`{symbol}` takes scalars, found {describe(operand)}{advice}")
+    raise SemanticError("operand-type", f"`{symbol}` takes scalars, found {describe(operand)}{advice}")
 
 
 def _dtype(value: Value) -> ScalarType:
@@ -173,28 +179,28 @@ def _fold_plain_numbers(symbol: str, left: Value, right: Value, span: Span) -> C
     on_floats = is_float(_dtype(left)) or is_float(_dtype(right))
     if symbol not in (("**", "//", "%") if on_floats else ("**", "/", "&", "|", "^", "<<", ">>")):
         return None
-    base, power = number_of(left), number_of(right)
+    base, power = constant_value(left), constant_value(right)
     number = _evaluate(symbol, base, power)
     if number is None:
         if symbol == "**" and not on_floats and abs(base or 0) > 1 and (power or 0) > _LARGEST_POWER:
-            raise Refusal("literal-range", _TOO_WIDE)
+            raise SemanticError("literal-range", _TOO_WIDE)
         return None
-    return Constant(f32 if isinstance(number, float) else INDEX, span, within_64_bits(number), weak=True, literal=True)
+    return Constant(f32 if isinstance(number, float) else INDEX, span, check_64_bits(number), weak=True, literal=True)
 
 
 def _unify(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span) -> tuple[Value, Value]:
     right = _retyped_literal(right, _dtype(left))
     left = _retyped_literal(left, _dtype(right))
     if left.type is not right.type:
-        if adapted := adapt(emitter, right, left.type, span):
+        if adapted := coerce(emitter, right, left.type, span):
             right = adapted
-        elif adapted := adapt(emitter, left, right.type, span):
+        elif adapted := coerce(emitter, left, right.type, span):
             left = adapted
         elif not any(side.weak and side.type is f32 for side in (left, right)):
             message = f"`{symbol}` needs one type on both sides, found {describe(left)} and {describe(right)}"
-            related = tuple(Related(f"this is {describe(side)}", side.span) for side in (left, right) if side.name)
+            related = tuple(RelatedInfo(f"this is {describe(side)}", side.span) for side in (left, right) if side.name)
             advice = f"convert one, as in `pto.{_roomier(_dtype(left), _dtype(right))}(x)`"
-            raise Refusal("type-mismatch", f"{message}; {advice}", related=related, found=type_facts(left, right))
+            raise SemanticError("type-mismatch", f"{message}; {advice}", related=related, found=type_facts(left, right))
     # As in Python, an integer becomes a float beside a plain float, and under `/`.
     if left.type is not right.type or (symbol == "/" and is_integer(_dtype(left))):
         return convert(emitter, left, f32, span), convert(emitter, right, f32, span)
@@ -210,24 +216,24 @@ def _retyped_literal(value: Value, dtype: ScalarType) -> Value:
     if not (isinstance(value, Constant) and value.literal) or value.type is dtype or dtype is INDEX:
         return value
     if (value.type is INDEX and is_integer(dtype)) or (is_float(dtype) and (value.weak or is_float(_dtype(value)))):
-        return Constant(dtype, value.span, exactly(value.known, dtype), weak=value.weak and dtype is f32)
+        return Constant(dtype, value.span, checked_literal(value.known, dtype), weak=value.weak and dtype is f32)
     return value
 
 
 def _compute(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span) -> Value:
     dtype, compares = _dtype(left), symbol in COMPARISONS
     weak = left.weak and right.weak and not compares
-    numbers = [number_of(left), number_of(right)]
+    numbers = [constant_value(left), constant_value(right)]
     if is_float(dtype) and not (left.weak and right.weak):
         numbers = [None if number is None else round_float(number, dtype) for number in numbers]
     number = _evaluate(symbol, *numbers)
     if number is not None and isinstance(left, Constant) and isinstance(right, Constant) and is_integer(dtype):
         is_plain = symbol in _FOLDED or (symbol in _DIVISIONS and left.known >= 0 and right.known > 0)
         if is_plain and (weak or _is_exact(dtype, left.known, right.known, number)):
-            return Constant(dtype, span, within_64_bits(number), weak=weak)
+            return Constant(dtype, span, check_64_bits(number), weak=weak)
     if number is not None and not compares and dtype is not i1:
         held = round_float(number, dtype) if is_float(dtype) else wrap(int(number), dtype)
-        number = within_64_bits(number) if weak else held
+        number = check_64_bits(number) if weak else held
     undecided = UNKNOWN in (left.known, right.known) and None not in (left.known, right.known)
     result = Value(i1 if compares else dtype, span, UNKNOWN if undecided else number, weak=weak)
     emitter.nodes.append(Binary(span, symbol, left, right, result))
@@ -249,7 +255,7 @@ def _evaluate(symbol: str, left: Number | None, right: Number | None) -> Number 
     return number if isinstance(number, int | float) else None
 
 
-def within_64_bits(number: Number) -> Number:
+def check_64_bits(number: Number) -> Number:
     if isinstance(number, int) and not -_WIDEST // 2 <= number < _WIDEST:
-        raise Refusal("literal-range", _TOO_WIDE)
+        raise SemanticError("literal-range", _TOO_WIDE)
     return number

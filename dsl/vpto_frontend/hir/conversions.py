@@ -8,10 +8,10 @@ from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir.descriptions import describe
 from vpto_frontend.hir.emitter import Emitter
-from vpto_frontend.hir.errors import Refusal
+from vpto_frontend.hir.errors import SemanticError
 from vpto_frontend.hir.nodes import Convert
 from vpto_frontend.hir.types import Type
-from vpto_frontend.hir.values import Constant, Number, Operand, Value, number_of, scalar_type
+from vpto_frontend.hir.values import Constant, Number, Operand, Value, constant_value, scalar_type
 from vpto_frontend.language import (
     INDEX,
     UNKNOWN_DTYPE,
@@ -40,7 +40,7 @@ def convert(emitter: Emitter, value: Value, dtype: ScalarType, span: Span) -> Va
         return value
     if UNKNOWN_DTYPE in (value.type, dtype):
         return emitter.hole(dtype, span, None if value.known is None else UNKNOWN)
-    number = number_of(value)
+    number = constant_value(value)
     # Only a number that every integer type reads alike is folded: for the rest, the IR shows the conversion.
     if isinstance(value, Constant) and type(number) is int and 0 <= number < _SMALL and fits(number, value.type, dtype):
         return Constant(dtype, span, number)
@@ -56,12 +56,12 @@ def fits(number: Number, *types: Type) -> bool:
     )
 
 
-def construct(emitter: Emitter, operand: Operand, dtype: ScalarType, span: Span) -> Value:
+def explicit_cast(emitter: Emitter, operand: Operand, dtype: ScalarType, span: Span) -> Value:
     """A call of an element type, as in `pto.f16(x)`."""
     if is_storage(dtype):
-        raise Refusal("element-type", f"there are no {dtype} scalars; convert a vector with `pto.vcvt`")
+        raise SemanticError("element-type", f"there are no {dtype} scalars; convert a vector with `pto.vcvt`")
     if dtype is not UNKNOWN_DTYPE and not bit_width(dtype):
-        raise Refusal("element-type", f"`{dtype}` is not an element type of the language")
+        raise SemanticError("element-type", f"`{dtype}` is not an element type of the language")
     source = scalar_type(operand)
     if operand is UNKNOWN or (dtype is UNKNOWN_DTYPE and (source or type(operand) is str)):
         return emitter.hole(dtype, span, None if isinstance(operand, Value) and operand.known is None else UNKNOWN)
@@ -70,13 +70,15 @@ def construct(emitter: Emitter, operand: Operand, dtype: ScalarType, span: Span)
     if not isinstance(operand, Value) or source is None or is_storage(source):
         is_vector = isinstance(operand, Value) and isinstance(operand.type, VRegType)
         advice = "; convert a vector with `pto.vcvt`" if is_vector else ""
-        raise Refusal("argument-type", f"`{dtype}` converts a scalar or a string, found {describe(operand)}{advice}")
+        raise SemanticError(
+            "argument-type", f"`{dtype}` converts a scalar or a string, found {describe(operand)}{advice}"
+        )
     if isinstance(operand, Constant) and (operand.literal or source is dtype):
-        return Constant(dtype, span, exactly(operand.known, dtype), literal=operand.literal)
+        return Constant(dtype, span, checked_literal(operand.known, dtype), literal=operand.literal)
     return convert(emitter, operand, dtype, span)
 
 
-def adapt(emitter: Emitter, value: Value, wanted: Type, span: Span) -> Value | None:
+def coerce(emitter: Emitter, value: Value, wanted: Type, span: Span) -> Value | None:
     """`value` as the type that its use needs, if it gets there unasked: a plain number, or an index as an integer."""
     if value.type == wanted:
         return value
@@ -86,9 +88,9 @@ def adapt(emitter: Emitter, value: Value, wanted: Type, span: Span) -> Value | N
         return emitter.hole(wanted, span, None if value.known is None else UNKNOWN)
     if value.type is INDEX and is_integer(wanted):
         if isinstance(value, Constant) and value.literal:
-            exactly(value.known, wanted)
+            checked_literal(value.known, wanted)
         return convert(emitter, value, wanted, span)
-    number = number_of(value)
+    number = constant_value(value)
     if value.weak and number is not None and is_float(wanted):
         return Constant(wanted, value.span, float(number))
     return None
@@ -106,7 +108,7 @@ def to_index(emitter: Emitter, operand: Operand, span: Span, *, on_chip: bool = 
     return convert(emitter, convert(emitter, operand, i32, span) if on_chip and dtype is ui32 else operand, INDEX, span)
 
 
-def exactly(number: Number, dtype: ScalarType) -> Number:
+def checked_literal(number: Number, dtype: ScalarType) -> Number:
     """A literal as a `dtype`. Refuses an integer that does not fit."""
     if dtype is i1 or is_float(dtype):
         return bool(number) if dtype is i1 else float(number)
@@ -116,7 +118,7 @@ def exactly(number: Number, dtype: ScalarType) -> Number:
         if 0 < number < 1 << bit_width(dtype):
             advice = f'; for these bits, write `{dtype}("0x{int(number):X}")`'
         message = f"{number} does not fit in {dtype} ({limits[0]} to {limits[-1]}){advice}"
-        raise Refusal("literal-range", message, found=[number])
+        raise SemanticError("literal-range", message, found=[number])
     return int(number)
 
 
@@ -139,7 +141,9 @@ def _parse(text: str, dtype: ScalarType) -> Number:
         bits = int(bare, 16)
     except ValueError:
         forms = 'a number such as "inf", or bits' if is_float(dtype) else "bits"
-        raise Refusal("literal-range", f'expected {forms} such as "0x7F" for {dtype}, found {describe(text)}') from None
+        raise SemanticError(
+            "literal-range", f'expected {forms} such as "0x7F" for {dtype}, found {describe(text)}'
+        ) from None
     if bits >> bit_width(dtype):
-        raise Refusal("literal-range", f"{describe(text)} has more than the {bit_width(dtype)} bits of {dtype}")
+        raise SemanticError("literal-range", f"{describe(text)} has more than the {bit_width(dtype)} bits of {dtype}")
     return float_from_bits(bits, dtype) if is_float(dtype) else wrap(bits, dtype)

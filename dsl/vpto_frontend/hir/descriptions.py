@@ -6,7 +6,7 @@ from enum import Enum
 
 from vpto_frontend.definitions import KernelDefinition, Procedure
 from vpto_frontend.hir.types import TileType, Type, ViewType
-from vpto_frontend.hir.values import Extents, Method, Operand, TileSetting, TileSlice, Value, number_of
+from vpto_frontend.hir.values import BoundMethod, Extents, Operand, TileAttribute, TileSlice, Value, constant_value
 from vpto_frontend.language import (
     INDEX,
     UNKNOWN_DTYPE,
@@ -56,9 +56,9 @@ def describe_type(type_: Type) -> str:
 def describe(operand: Operand) -> str:
     """An operand in the author's words, for the "found" part of a message."""
     if isinstance(operand, Value):
-        plain = operand.weak and number_of(operand) is not None
+        plain = operand.weak and constant_value(operand) is not None
         return f"the number {operand.known}" if plain else describe_type(operand.type)
-    if isinstance(operand, TileSetting):
+    if isinstance(operand, TileAttribute):
         operand = operand.setting
     if isinstance(operand, Option):
         return f"`{type(operand).__name__}.{operand.name}`"
@@ -70,12 +70,12 @@ def describe(operand: Operand) -> str:
         return f"the type `{operand}`"
     if operand is None or isinstance(operand, bool | PadValue | Enum):
         return f"`{operand!r}`"
-    if isinstance(operand, Method):
+    if isinstance(operand, BoundMethod):
         return f"the method `{operand.name}`"
     return _OBJECTS.get(type(operand), "a Python object")
 
 
-def contrast(first: Operand, second: Operand) -> tuple[str, str]:
+def describe_pair(first: Operand, second: Operand) -> tuple[str, str]:
     """Two operands that differ, in enough detail to show how."""
     words = describe(first), describe(second)
     if words[0] == words[1] and isinstance(first, Value) and isinstance(second, Value):

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from vpto_frontend.diagnostics import Diagnostic, Related, Span
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.hir.types import Type
 
 
-class Refusal(Exception):
+class SemanticError(Exception):
     def __init__(
         self,
         code: str,
         message: str,
         *,
         parameter: str | None = None,
-        related: tuple[Related, ...] = (),
+        related: tuple[RelatedInfo, ...] = (),
         expected: Iterable[object] = (),
         found: Iterable[object] = (),
         expected_type: Type | None = None,

@@ -9,7 +9,7 @@ from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir.values import Value
 
 
-class Keyword(NamedTuple):
+class EnumAttr(NamedTuple):
     """An enum attribute of the dialect: `#pto.pipe<PIPE_V>` is `Keyword("pipe", "PIPE_V")`."""
 
     enum: str
@@ -17,7 +17,7 @@ class Keyword(NamedTuple):
 
 
 # None is a flag, which means something by being present.
-Attribute = str | bool | int | Keyword | None
+Attribute = str | bool | int | EnumAttr | None
 # As the dialect groups operands: one, an optional one, or any number.
 OperandGroup = Value | tuple[Value, ...] | None
 
@@ -48,7 +48,7 @@ class Convert(NamedTuple):
     result: Value
 
 
-class Window(NamedTuple):
+class Subview(NamedTuple):
     """The rest of a tile's row, from a column on."""
 
     span: Span
@@ -89,7 +89,7 @@ class Branch(NamedTuple):
     results: tuple[Value, ...]
 
 
-class Scope(NamedTuple):
+class VectorScope(NamedTuple):
     """A vector scope. A strict one has `captures`, and its body sees nothing else."""
 
     span: Span
@@ -105,21 +105,21 @@ class Function(NamedTuple):
     body: Region
 
 
-class Invoke(NamedTuple):
+class ProcedureCall(NamedTuple):
     span: Span
     callee: Function
     arguments: tuple[Value, ...]
     results: tuple[Value, ...]
 
 
-Node = Instruction | Binary | Convert | Window | Hole | Loop | Branch | Scope | Invoke
+Node = Instruction | Binary | Convert | Subview | Hole | Loop | Branch | VectorScope | ProcedureCall
 
 
 def walk(nodes: Sequence[Node]) -> Iterator[Node]:
     """Every node, nested ones too, but not those of the procedures that are called."""
     for node in nodes:
         yield node
-        if isinstance(node, Loop | Scope):
+        if isinstance(node, Loop | VectorScope):
             yield from walk(node.body.nodes)
         elif isinstance(node, Branch):
             yield from walk(node.then.nodes)

@@ -33,8 +33,8 @@ class TileType(NamedTuple):
     def __repr__(self) -> str:
         if self.shape is None or self.memory_space is None:
             return f"Tile({self.element_dtype})"
-        valid = f", valid {dimensions(self.valid_shape)}" if self.valid_shape != self.shape else ""
-        return f"Tile({dimensions(self.shape)}, {self.element_dtype}, {self.memory_space.name}{valid})"
+        valid = f", valid {format_shape(self.valid_shape)}" if self.valid_shape != self.shape else ""
+        return f"Tile({format_shape(self.shape)}, {self.element_dtype}, {self.memory_space.name}{valid})"
 
 
 class ViewType(NamedTuple):
@@ -59,7 +59,7 @@ class BufferType(NamedTuple):
 Type = ScalarType | VRegType | MaskType | PointerType | TileType | ViewType | BufferType | VectorType | AlignType
 
 
-def dimensions(shape: tuple[int | None, ...]) -> str:
+def format_shape(shape: tuple[int | None, ...]) -> str:
     return "x".join("?" if extent is None else str(extent) for extent in shape)
 
 

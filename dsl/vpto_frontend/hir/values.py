@@ -46,7 +46,7 @@ class Constant(Value):
         self.literal = literal
 
 
-class Decided(Constant):
+class ConstexprValue(Constant):
     """A number under `pto.constexpr`. As a condition, it chooses a branch at compile time."""
 
     __slots__ = ()
@@ -75,7 +75,7 @@ class Extents:
 
 
 @dataclass(frozen=True)
-class TileSetting:
+class TileAttribute:
     """A tile's configuration or pad value, which remembers the element type for `eval()`."""
 
     setting: TileConfig | PadValue
@@ -83,7 +83,7 @@ class TileSetting:
 
 
 @dataclass(frozen=True, eq=False)
-class Method:
+class BoundMethod:
     """`receiver.name`, before it is called."""
 
     name: str
@@ -101,17 +101,17 @@ def scalar_type(operand: Operand) -> ScalarType | None:
     return operand.type if isinstance(operand, Value) and isinstance(operand.type, ScalarType) else None
 
 
-def number_of(operand: Operand) -> Number | None:
+def constant_value(operand: Operand) -> Number | None:
     """The operand's number, if it is known at compile time."""
     return operand.known if isinstance(operand, Value) and isinstance(operand.known, int | float) else None
 
 
-def is_settled(operand: Operand) -> bool:
+def is_fully_known(operand: Operand) -> bool:
     """Whether nothing in it is unknown."""
     if isinstance(operand, Value):
         return is_concrete(operand.type) and operand.known is not UNKNOWN
     if isinstance(operand, tuple):
-        return all(map(is_settled, operand))
+        return all(map(is_fully_known, operand))
     if isinstance(operand, TileSlice):
         return is_concrete(operand.tile.type)
     if isinstance(operand, ScalarType | MaskType | PointerType | VRegType):

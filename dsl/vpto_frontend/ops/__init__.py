@@ -20,30 +20,30 @@ from vpto_frontend.ops.families import (
 from vpto_frontend.ops.families.conversion import conversion_options
 from vpto_frontend.ops.families.tiles import check_config
 from vpto_frontend.ops.operands import memory, options, registers, scalars
-from vpto_frontend.ops.operands.memory import NOT_AN_ELEMENT, pointer_through_buffer
-from vpto_frontend.ops.operands.options import ANYTHING, Choice, DType, Switch
+from vpto_frontend.ops.operands.memory import EXPECTED_SLICE, pointer_through_buffer
+from vpto_frontend.ops.operands.options import ANYTHING, BoolOption, DType, EnumOption
 from vpto_frontend.ops.operands.scalars import Bool, OneOf
-from vpto_frontend.ops.schema import Call, Form, Kind, Op, Param, parameter_text, signature
+from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Param, parameter_text, signature
 from vpto_frontend.ops.unavailable import UNAVAILABLE
 
 __all__ = [
     "ANYTHING",
     "COMPOSED_SOURCE",
+    "EXPECTED_SLICE",
     "FAMILIES",
     "METHODS",
-    "NOT_AN_ELEMENT",
     "OPS",
     "UNAVAILABLE",
     "Bool",
+    "BoolOption",
     "Call",
-    "Choice",
     "DType",
-    "Form",
-    "Kind",
+    "EnumOption",
     "OneOf",
     "Op",
+    "OperandConstraint",
+    "Overload",
     "Param",
-    "Switch",
     "check_config",
     "conversion_options",
     "memory",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from vpto_frontend.diagnostics import listed
+from vpto_frontend.diagnostics import join_words
 from vpto_frontend.language import DTYPES, ScalarType, bit_width, is_integer
 
 
@@ -28,7 +28,7 @@ class DTypes:
         rest = self.members - integers(*widths).members
         words = [f"{'/'.join(map(str, widths))}-bit integers"] * bool(widths)
         words += [name for name, dtype in DTYPES.items() if dtype in rest]
-        return listed(words, "or", quote="")
+        return join_words(words, "or", quote="")
 
 
 def named(names: str) -> DTypes:

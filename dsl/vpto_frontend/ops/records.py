@@ -6,35 +6,42 @@ from collections.abc import Callable, Sequence
 
 from vpto_frontend.definitions import MISSING
 from vpto_frontend.hir import Operand
-from vpto_frontend.ops.schema import Call, Form, Kind, Op, Param, Params
+from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Param, Params
 
 
 def argument(
-    kind: Kind, default: object = MISSING, doc: str = "", *, keyword: bool = False, aliases: tuple[str, ...] = ()
+    kind: OperandConstraint,
+    default: object = MISSING,
+    doc: str = "",
+    *,
+    keyword: bool = False,
+    aliases: tuple[str, ...] = (),
 ) -> Param:
     """A parameter with more to it than its kind. `form` gives it its name."""
     return Param("", kind, default, doc, keyword, aliases)
 
 
-def option(kind: Kind, default: object = None, doc: str = "") -> Param:
+def option(kind: OperandConstraint, default: object = None, doc: str = "") -> Param:
     return argument(kind, default, doc, keyword=True)
 
 
-def form(
+def overload(
     params: Params,
-    *returns: Kind,
+    *returns: OperandConstraint,
     rules: Sequence[Callable[[Call], None]] = (),
     instruction: str | None = None,
     lower: Callable[[Call], Operand] | None = None,
     evaluate: Callable[[Call], Operand] | None = None,
-) -> Form:
-    named = [Param(name, it) if isinstance(it, Kind) else Param(name, *it[1:]) for name, it in params.items()]
-    return Form(tuple(named), returns, tuple(rules), instruction, lower, evaluate)
+) -> Overload:
+    named = [
+        Param(name, it) if isinstance(it, OperandConstraint) else Param(name, *it[1:]) for name, it in params.items()
+    ]
+    return Overload(tuple(named), returns, tuple(rules), instruction, lower, evaluate)
 
 
-def lane_op(name: str, summary: str, *forms: Form, advanced: bool = False) -> Op:
+def lane_op(name: str, summary: str, *overloads: Overload, advanced: bool = False) -> Op:
     """An op of the vector unit that touches no memory."""
-    return Op(name, summary, forms, "vector", advanced, "V", pure=True)
+    return Op(name, summary, overloads, "vector", advanced, "V", pure=True)
 
 
 def in_order(*names: str) -> Callable[[Call], Operand]:
@@ -46,6 +53,6 @@ def composed(name: str | None = None) -> Callable[[Call], Operand]:
     """Lowering for a call that no one instruction can express: the op's namesake in `composed.py`, or `name`."""
 
     def expand(call: Call) -> Operand:
-        return call.host.expand(name or call.op.name, [call[param.name] for param in call.form.params], call.span)
+        return call.host.expand(name or call.op.name, [call[param.name] for param in call.overload.params], call.span)
 
     return expand

@@ -39,13 +39,15 @@ def page() -> str:
 
 
 def _entry(op: Op) -> Iterator[str]:
-    signatures = "\n".join(signature(op, form) for form in op.forms)
+    signatures = "\n".join(signature(op, overload) for overload in op.overloads)
     tags = [op.unit and f"{op.unit} kernels", op.pipe and f"pipe {op.pipe}", op.advanced and "advanced"]
     traits = ", ".join(tag for tag in tags if tag)
     yield f"### `{op.name}`\n\n{op.summary}{traits and f' ({traits.capitalize()[:1]}{traits[1:]}.)'}\n"
     yield f"```\n{signatures}\n```\n"
-    params = [param for form in op.forms for param in form.params]
-    elements = [element for param in params if isinstance(element := getattr(param.kind, "element", None), Element)]
+    params = [param for overload in op.overloads for param in overload.params]
+    elements = [
+        element for param in params if isinstance(element := getattr(param.constraint, "element", None), Element)
+    ]
     notes = [f"- `{element.name}`: {_ELEMENT_SETS.get(element.allowed, element.allowed)}" for element in elements]
     notes += [f"- `{param.name}`: {param.doc}" for param in params if param.doc]
     if notes:

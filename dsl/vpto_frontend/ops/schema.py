@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from vpto_frontend.definitions import MISSING, Unit
-from vpto_frontend.diagnostics import Related, Span
-from vpto_frontend.hir import Attribute, Constant, Emitter, Operand, OperandGroup, Refusal, Type, Value, describe
+from vpto_frontend.diagnostics import RelatedInfo, Span
+from vpto_frontend.hir import Attribute, Constant, Emitter, Operand, OperandGroup, SemanticError, Type, Value, describe
 from vpto_frontend.language import UNKNOWN_DTYPE, Option, ScalarType
 from vpto_frontend.ops.elements import Element
 
 PipeName = Literal["S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"]
 
 
-class Kind:
+class OperandConstraint:
     """What an argument or a result may be."""
 
     # Checked after the others, since it follows the element type that they bind.
@@ -50,17 +50,17 @@ class Kind:
             raise self.mismatch(operand, call)
         return self.accept(operand, call)
 
-    def mismatch(self, operand: Operand, call: Call, code: str = "argument-type") -> Refusal:
-        related: tuple[Related, ...] = ()
+    def mismatch(self, operand: Operand, call: Call, code: str = "argument-type") -> SemanticError:
+        related: tuple[RelatedInfo, ...] = ()
         if isinstance(operand, Value) and operand.name:
-            related = (Related(f"`{operand.name}` comes from here", operand.span),)
+            related = (RelatedInfo(f"`{operand.name}` comes from here", operand.span),)
         wanted = self.type(call)
         return call.expected(code, self.expected(call), describe(operand), related=related, expected_type=wanted)
 
 
 class Param(NamedTuple):
     name: str
-    kind: Kind
+    constraint: OperandConstraint
     default: object = MISSING
     doc: str = ""
     keyword_only: bool = False
@@ -69,17 +69,17 @@ class Param(NamedTuple):
     variadic: bool = False
 
 
-Params = Mapping[str, Kind | Param]
+Params = Mapping[str, OperandConstraint | Param]
 
 
-class Form(NamedTuple):
+class Overload(NamedTuple):
     """One way to call an op.
 
     By default it becomes one instruction, whose operands and attributes are its arguments, in order.
     """
 
     params: tuple[Param, ...]
-    returns: tuple[Kind, ...] = ()
+    returns: tuple[OperandConstraint, ...] = ()
     # Checks across arguments. They run only when no argument is unknown.
     rules: tuple[Callable[[Call], None], ...] = ()
     # The instruction, where its name is not the op's.
@@ -93,7 +93,7 @@ class Form(NamedTuple):
 class Op(NamedTuple):
     name: str
     summary: str
-    forms: tuple[Form, ...]
+    overloads: tuple[Overload, ...]
     # The kind of kernel that may call it; None for both.
     unit: Unit | None = None
     # A vector kernel needs `advanced=True` to call it.
@@ -120,9 +120,9 @@ class Host(Protocol):
 class Call:
     """One call, while it is checked and lowered."""
 
-    def __init__(self, op: Op, form: Form, span: Span, host: Host) -> None:
+    def __init__(self, op: Op, overload: Overload, span: Span, host: Host) -> None:
         self.op = op
-        self.form = form
+        self.overload = overload
         self.span = span
         self.host = host
         self.emitter = host.emitter
@@ -153,27 +153,27 @@ class Call:
         if element.name not in self.elements:
             if dtype not in element.allowed.members:
                 message = f"`{self.op.name}` does not take {dtype} in `{self.parameter}`; it takes {element.allowed}"
-                raise Refusal("element-type", message, parameter=self.parameter, expected=element.allowed.ordered)
+                raise SemanticError("element-type", message, parameter=self.parameter, expected=element.allowed.ordered)
             self.elements[element.name] = (dtype, self.parameter, operand)
             return
         bound, parameter, origin = self.elements[element.name]
         if bound is not dtype:
-            related = (Related(f"{bound} comes from here", origin.span),) if isinstance(origin, Value) else ()
+            related = (RelatedInfo(f"{bound} comes from here", origin.span),) if isinstance(origin, Value) else ()
             wanted = f"a {noun} of {bound} to match `{parameter}`"
             raise self.expected(
                 "type-mismatch", wanted, describe(operand), related=related, expected=[bound], found=[dtype]
             )
 
-    def expected(self, code: str, wanted: str, found: str, /, **details: Any) -> Refusal:
+    def expected(self, code: str, wanted: str, found: str, /, **details: Any) -> SemanticError:
         message = f"`{self.op.name}`: expected {wanted} for `{self.parameter}`, found {found}"
-        return Refusal(code, message, parameter=self.parameter, **details)
+        return SemanticError(code, message, parameter=self.parameter, **details)
 
     def require(
         self, holds: object, parameter: str, message: str, code: str = "instruction-rule", **details: Any
     ) -> None:
         self.checks += 1
         if not holds:
-            raise Refusal(code, f"`{self.op.name}`: {message}", parameter=parameter, **details)
+            raise SemanticError(code, f"`{self.op.name}`: {message}", parameter=parameter, **details)
 
     def derive(self, parameter: str, name: str, result_type: Type) -> Value:
         """The instruction `name` on one argument, placed as if the author had written it there."""
@@ -190,18 +190,18 @@ class Call:
         nodes[first : own.stop] = nodes[own] + nodes[first : own.start]
 
     def result_types(self) -> list[Type]:
-        return [type_ for kind in self.form.returns if (type_ := kind.type(self)) is not None]
+        return [type_ for kind in self.overload.returns if (type_ := kind.type(self)) is not None]
 
     def operands(self, *names: str) -> list[OperandGroup]:
         """The IR operands of the named arguments, or of all."""
         groups: list[OperandGroup] = []
-        params: Sequence[Param] = self.form.params
+        params: Sequence[Param] = self.overload.params
         if names:
             by_name = {param.name: param for param in params}
             params = [by_name[name] for name in names]
         for param in params:
             self.parameter = param.name
-            groups += param.kind.lower(self.arguments[param.name], self)
+            groups += param.constraint.lower(self.arguments[param.name], self)
         return groups
 
     def emit(
@@ -211,26 +211,26 @@ class Call:
         name: str | None = None,
     ) -> Operand:
         """Emit the form's instruction, and give its result, its tuple of results, or None."""
-        name = name or self.form.instruction or self.op.name
+        name = name or self.overload.instruction or self.op.name
         results = self.emitter.instruction(
             self.span, name, operands, self.attributes | dict(attributes or {}), self.result_types()
         )
         return results[0] if len(results) == 1 else results or None
 
 
-def signature(op: Op, form: Form, call: Call | None = None) -> str:
+def signature(op: Op, overload: Overload, call: Call | None = None) -> str:
     """One form as an author would write it."""
-    parts = [parameter_text(param, call) for param in form.params]
-    first_keyword = next((at for at, param in enumerate(form.params) if param.keyword_only), None)
+    parts = [parameter_text(param, call) for param in overload.params]
+    first_keyword = next((at for at, param in enumerate(overload.params) if param.keyword_only), None)
     if first_keyword is not None:
         parts.insert(first_keyword, "*")
-    results = ", ".join(kind.text(call) for kind in form.returns)
-    arrow = f" -> ({results})" if len(form.returns) > 1 else results and f" -> {results}"
+    results = ", ".join(kind.text(call) for kind in overload.returns)
+    arrow = f" -> ({results})" if len(overload.returns) > 1 else results and f" -> {results}"
     return f"{op.name}({', '.join(parts)}){arrow}"
 
 
 def parameter_text(param: Param, call: Call | None = None) -> str:
-    text = f"{'*' * param.variadic}{param.name}: {param.kind.text(call)}"
+    text = f"{'*' * param.variadic}{param.name}: {param.constraint.text(call)}"
     if isinstance(param.default, Option):
         return f"{text} = {type(param.default).__name__}.{param.default.name}"
     return text if param.default is MISSING else f"{text} = {param.default!r}"

@@ -11,7 +11,7 @@ from vpto_frontend.diagnostics import Severity
 
 IMPORT = "import tilelang_dsl as pto\n"
 # An example that defines no function is the body of this kernel.
-FRAME = """\
+EXAMPLE_KERNEL = """\
 @pto.vkernel(op="example", dtypes=[(pto.f32, pto.f32, pto.i32)], advanced=True)
 def example(x: pto.Tile, y: pto.Tile, n: pto.i32):
 """
@@ -35,7 +35,7 @@ def example_file(example: str) -> str:
     if IMPORT in example:
         return example
     is_body = not any(line.startswith(("@", "def ")) for line in example.splitlines())
-    return f"{IMPORT}\n\n" + (FRAME + textwrap.indent(example, "    ") if is_body else example)
+    return f"{IMPORT}\n\n" + (EXAMPLE_KERNEL + textwrap.indent(example, "    ") if is_body else example)
 
 
 def _read(file: Path) -> dict[str, Rule]:

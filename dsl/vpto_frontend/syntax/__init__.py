@@ -2,8 +2,8 @@
 
 from vpto_frontend.syntax.chunks import Chunk, path_of
 from vpto_frontend.syntax.document import Document
-from vpto_frontend.syntax.files import FileProvider, Files, Unreadable, decode
-from vpto_frontend.syntax.lines import LineIndex, Position, Range, width
+from vpto_frontend.syntax.files import FileProvider, Files, UnreadableFileError, decode
+from vpto_frontend.syntax.lines import LineIndex, Position, Range, utf8_width
 from vpto_frontend.syntax.parsing import parse
 from vpto_frontend.syntax.trees import bound_name, nodes_in, walk_scope
 
@@ -15,12 +15,12 @@ __all__ = [
     "LineIndex",
     "Position",
     "Range",
-    "Unreadable",
+    "UnreadableFileError",
     "bound_name",
     "decode",
     "nodes_in",
     "parse",
     "path_of",
+    "utf8_width",
     "walk_scope",
-    "width",
 ]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_frontend.limits import SYNTAX_ERRORS
 from vpto_frontend.syntax.lexer import CLAUSES, HEADERS, UNCLOSED_TEXT, keyword_of, logical_lines
-from vpto_frontend.syntax.lines import LineIndex, width
+from vpto_frontend.syntax.lines import LineIndex, utf8_width
 from vpto_frontend.syntax.parsing import Flaw, parse
 
 if TYPE_CHECKING:
@@ -65,14 +65,14 @@ class Chunk:
         name = _DEFINED_NAME.match(self.lines.line(node.lineno - 1))
         if name is None or node.name == "<lambda>":
             return span_of(node, self.anchor)
-        return Span(self.anchor, node.lineno, width(name[1]), node.lineno, width(name[0]))
+        return Span(self.anchor, node.lineno, utf8_width(name[1]), node.lineno, utf8_width(name[0]))
 
     def head_span(self, node: ast.stmt) -> Span:
         """The statement's first line."""
         span = span_of(node, self.anchor)
         if span.end_line == span.line:
             return span
-        return span._replace(end_line=span.line, end_column=width(self.lines.line(span.line - 1)))
+        return span._replace(end_line=span.line, end_column=utf8_width(self.lines.line(span.line - 1)))
 
     @cached_property
     def _recovered(self) -> Recovered:

@@ -11,8 +11,8 @@ from operator import attrgetter
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.limits import FILE_SIZE, STATEMENTS, SYNTAX_ERRORS, Limit
 from vpto_frontend.syntax.chunks import Chunk, next_start, take_chunk
-from vpto_frontend.syntax.files import Unreadable
-from vpto_frontend.syntax.lines import LineIndex, Position, Range, normalised, width
+from vpto_frontend.syntax.files import UnreadableFileError
+from vpto_frontend.syntax.lines import LineIndex, Position, Range, normalised, utf8_width
 
 # Where a chunk ends depends on the first lines of this many chunks after it.
 _LOOKAHEAD = 2
@@ -22,7 +22,7 @@ _is_broken, _anchor = attrgetter("is_broken"), attrgetter("anchor")
 class Document:
     """Immutable. It shares with `previous` every chunk whose text is unchanged, and looks only at the rest."""
 
-    def __init__(self, path: str, source: str | Unreadable, previous: Document | None = None) -> None:
+    def __init__(self, path: str, source: str | UnreadableFileError, previous: Document | None = None) -> None:
         self.path = path
         self.text = normalised(source) if isinstance(source, str) else ""
         self.chunks: list[Chunk] = []
@@ -30,7 +30,7 @@ class Document:
         self._first_lines: list[int] = []
         # Why some or all of the text has no chunks.
         self._refusal: Diagnostic | None = None
-        if isinstance(source, Unreadable):
+        if isinstance(source, UnreadableFileError):
             self._refuse(source.code, str(source), source.position.line)
         elif len(self.text) > FILE_SIZE.maximum:
             self._refuse("limit", FILE_SIZE.message, 0)
@@ -91,8 +91,8 @@ class Document:
             return None
         _, line, column, end_line, end_column = span
         if chunk and chunk.is_broken:  # A stand-in may be longer than its line.
-            column = min(column, width(chunk.lines.line(line - 1)))
-            end_column = min(end_column, width(chunk.lines.line(end_line - 1)))
+            column = min(column, utf8_width(chunk.lines.line(line - 1)))
+            end_column = min(end_column, utf8_width(chunk.lines.line(end_line - 1)))
         above = (self.first_line(chunk) if chunk else 0) - 1
         return Range(Position(above + line, column), Position(above + end_line, end_column))
 

@@ -25,7 +25,7 @@ _LONGEST_CHARACTER = 4
 _SETTLING_NS = 2 * 10**9
 
 
-class Unreadable(Exception):
+class UnreadableFileError(Exception):
     """A file that exists, and whose text cannot be had."""
 
     def __init__(self, message: str, line: int = 0, code: str = "unreadable") -> None:
@@ -37,7 +37,9 @@ def decode(data: bytes) -> str:
     """The text that Python would see in these bytes, with its line ends as they are."""
     wide = next((name for mark, name in _WIDE_MARKS.items() if data.startswith(mark)), None)
     if wide or b"\0" in data[:4]:
-        raise Unreadable(f"cannot decode the file: Python does not read {wide or 'UTF-16 or binary'}; save it as UTF-8")
+        raise UnreadableFileError(
+            f"cannot decode the file: Python does not read {wide or 'UTF-16 or binary'}; save it as UTF-8"
+        )
     source = data.removeprefix(codecs.BOM_UTF8)
     declared = _CODING.match(source)
     encoding = declared[1].decode() if declared else "UTF-8"
@@ -45,20 +47,22 @@ def decode(data: bytes) -> str:
     codec = re.sub(r"(?i)^(utf[-_]8|latin[-_]1|iso[-_]8859[-_]1)[-_].*", r"\1", encoding)
     try:
         if len(source) < len(data) and codecs.lookup(codec).name != "utf-8":
-            raise Unreadable(f"cannot decode the file: it has UTF-8's byte order mark, but declares `{encoding}`")
+            raise UnreadableFileError(
+                f"cannot decode the file: it has UTF-8's byte order mark, but declares `{encoding}`"
+            )
         return source.decode(codec)
     except LookupError:
-        raise Unreadable(f"cannot decode the file: it declares the unknown encoding `{encoding}`") from None
+        raise UnreadableFileError(f"cannot decode the file: it declares the unknown encoding `{encoding}`") from None
     except UnicodeError as error:
         line = len(re.findall(rb"\r\n?|\n", source[: getattr(error, "start", 0)]))
         advice = "correct its `coding` line" if declared else "name its encoding at the top, as in `# coding: gbk`"
         message = f"cannot decode the file: line {line + 1} is not {encoding}; save it as UTF-8, or {advice}"
-        raise Unreadable(message, line) from None
+        raise UnreadableFileError(message, line) from None
 
 
 class FileProvider(Protocol):
     def read(self, path: str) -> str | None:
-        """The text, or None if there is no such file. Raises `Unreadable`."""
+        """The text, or None if there is no such file. Raises `UnreadableFileError`."""
 
 
 class _Saved(NamedTuple):
@@ -93,9 +97,9 @@ class Files:
 
 def _load(path: str, size: int) -> str:
     if size > FILE_SIZE.maximum * _LONGEST_CHARACTER:
-        raise Unreadable(FILE_SIZE.message, code="limit")
+        raise UnreadableFileError(FILE_SIZE.message, code="limit")
     try:
         with open(path, "rb") as file:  # noqa: PTH123
             return decode(file.read())
     except OSError as error:
-        raise Unreadable(f"cannot read the file: {error.strerror}") from None
+        raise UnreadableFileError(f"cannot read the file: {error.strerror}") from None

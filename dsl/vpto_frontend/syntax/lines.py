@@ -36,7 +36,7 @@ def normalised(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def width(text: str) -> int:
+def utf8_width(text: str) -> int:
     """How many columns it takes."""
     return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
 
@@ -66,4 +66,4 @@ class LineIndex:
 
     def position(self, offset: int) -> Position:
         line = bisect_right(self._starts, offset) - 1
-        return Position(line, width(self.text[self._starts[line] : offset]))
+        return Position(line, utf8_width(self.text[self._starts[line] : offset]))

@@ -11,7 +11,7 @@ from functools import lru_cache
 from keyword import iskeyword
 
 from vpto_frontend.syntax.lexer import HEADERS, blank_text, keyword_of
-from vpto_frontend.syntax.lines import width
+from vpto_frontend.syntax.lines import utf8_width
 from vpto_frontend.syntax.parsing import Flaw, parse
 
 # Binds names that nobody can list.
@@ -171,7 +171,7 @@ def _parameter_names(broken: str) -> str:
 
 
 def _blanked(code: str) -> str:
-    return "\n".join(" " * width(line) for line in code.split("\n"))
+    return "\n".join(" " * utf8_width(line) for line in code.split("\n"))
 
 
 def _outside_brackets(bare: str, pattern: str) -> Iterator[int]:

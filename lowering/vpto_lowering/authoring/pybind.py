@@ -7,7 +7,7 @@ from typing import Any
 
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import Attribute, Keyword
+from vpto_frontend.hir import Attribute, EnumAttr
 from vpto_frontend.language import is_float
 from vpto_lowering.authoring.plan import Block, Function, Number, Operation, Ssa, flatten
 from vpto_lowering.authoring.spelling import spell_keyword
@@ -84,7 +84,7 @@ class _Builder:
                 return ir.FloatAttr.get(self.type(dtype.name), number, ir.Location.unknown(context))
             case Number(number, dtype):
                 return ir.IntegerAttr.get(self.type(dtype.name), int(number))
-            case Keyword():
+            case EnumAttr():
                 return ir.Attribute.parse(spell_keyword(value), context)
             case str():
                 return ir.StringAttr.get(value.encode("utf-8", "replace"), context)

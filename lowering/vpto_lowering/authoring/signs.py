@@ -10,11 +10,11 @@ from vpto_frontend.hir import (
     Convert,
     Function,
     Instruction,
-    Invoke,
     Loop,
-    Scope,
+    ProcedureCall,
     Value,
-    number_of,
+    VectorScope,
+    constant_value,
     walk,
 )
 from vpto_frontend.language import INDEX, ScalarType, bit_width, is_unsigned
@@ -51,9 +51,9 @@ class Signs:
             self._flows(node.results, node.body.parameters[1:])
         elif isinstance(node, Branch):
             self._flows(node.results * 2, node.then.yielded + node.otherwise.yielded)
-        elif isinstance(node, Scope):
+        elif isinstance(node, VectorScope):
             self._flows(node.body.parameters, node.captures or ())
-        elif isinstance(node, Invoke):
+        elif isinstance(node, ProcedureCall):
             self._flows(node.callee.body.parameters, node.arguments)
             self._flows(node.results, node.callee.body.yielded)
 
@@ -61,7 +61,7 @@ class Signs:
         pending, seen = [value], {value}
         while pending:
             current = pending.pop()
-            number = number_of(current)
+            number = constant_value(current)
             answer = self.answers.get(current) if number is None else number >= 0
             if answer is False or (answer is None and current not in self.sources):
                 self.answers[value] = False

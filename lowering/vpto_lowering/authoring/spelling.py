@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from vpto_frontend.hir import BufferType, Keyword, TileType, Type, ViewType, dimensions
+from vpto_frontend.hir import BufferType, EnumAttr, TileType, Type, ViewType, format_shape
 from vpto_frontend.language import CompactMode, MaskType, MemorySpace, PointerType, ScalarType, VectorType, VRegType
 
 _ELEMENTS = {
@@ -36,15 +36,17 @@ def spell(type_: Type) -> str:
             return _tile(type_)
         case ViewType():
             kind = "partition_tensor_view" if type_.partition else "tensor_view"
-            return f"!pto.{kind}<{dimensions(type_.extents)}x{spell(type_.element_dtype)}>"
+            return f"!pto.{kind}<{format_shape(type_.extents)}x{spell(type_.element_dtype)}>"
         case BufferType():
             element, space = spell(type_.element_dtype), _space(type_.memory_space, _TILE_SPACES)
             layout = (
-                f"{dimensions(type_.shape)}x{element}" if type_.shape else f"?x?x{element}, strided<[?, ?], offset: ?>"
+                f"{format_shape(type_.shape)}x{element}"
+                if type_.shape
+                else f"?x?x{element}, strided<[?, ?], offset: ?>"
             )
             return f"memref<{layout}, #pto.address_space<{space}>>"
         case VectorType():
-            return f"vector<{dimensions(type_.shape)}x{spell(type_.element_dtype)}>"
+            return f"vector<{format_shape(type_.shape)}x{spell(type_.element_dtype)}>"
     return "!pto.align"
 
 
@@ -66,7 +68,7 @@ def _tile(tile: TileType) -> str:
     )
 
 
-def spell_keyword(keyword: Keyword) -> str:
+def spell_keyword(keyword: EnumAttr) -> str:
     enum, case = keyword
     return f"#pto.{enum}<{case}>" if enum in _ANGLED else f"#pto<{enum} {case}>"
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from vpto_frontend.hir import Attribute, Keyword
+from vpto_frontend.hir import Attribute, EnumAttr
 from vpto_frontend.language import bit_width, float_bits, i1, is_float, round_float
 from vpto_lowering.authoring.plan import Group, Number, Operation, Ssa, flatten
 from vpto_lowering.authoring.spelling import quoted, spell_keyword
@@ -32,7 +32,7 @@ def symbol(name: str) -> str:
 
 
 def attribute(value: Attribute | Number) -> str:
-    if isinstance(value, Keyword):
+    if isinstance(value, EnumAttr):
         return spell_keyword(value)
     return quoted(value) if isinstance(value, str) else str(value).lower()
 
@@ -61,7 +61,7 @@ def _template(text: str) -> Rule:
     """In `text`, a number is an operand group, and a word is an attribute's case or one of the names below."""
 
     def rule(op: Operation, names: Names) -> str:
-        fields = {name: value.case if isinstance(value, Keyword) else value for name, value in op.attributes.items()}
+        fields = {name: value.case if isinstance(value, EnumAttr) else value for name, value in op.attributes.items()}
         return text.format(
             *[values([group], names) for group in op.operands],
             **fields,
@@ -119,7 +119,7 @@ def _core_signal(op: Operation, names: Names) -> str:
 
 def _case(op: Operation, name: str) -> str:
     keyword = op.attributes.get(name)
-    return keyword.case if isinstance(keyword, Keyword) else ""
+    return keyword.case if isinstance(keyword, EnumAttr) else ""
 
 
 def _bursts(lead: int, order: Sequence[int] = ()) -> Rule:

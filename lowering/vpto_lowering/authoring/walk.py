@@ -24,7 +24,7 @@ def plan_module(kernel: SemanticKernel) -> Module:
     if kernel.entry is None:
         raise ValueError(f"{kernel.definition.name!r} has no IR, since its instance leaves a parameter's type open")
     walk = _Walk((kernel.entry, *kernel.procedures))
-    kind = hir.Keyword("kernel_kind", kernel.definition.unit)
+    kind = hir.EnumAttr("kernel_kind", kernel.definition.unit)
     functions = []
     for function in walk.functions:
         private = function is not kernel.entry
@@ -145,7 +145,7 @@ class _Walk:
             Operation(span, f"pto.{node.name}", operands, node.attributes, self.define(node.results))
         )
 
-    def window(self, node: hir.Window) -> None:
+    def window(self, node: hir.Subview) -> None:
         span, tile = node.span, node.tile.type
         assert isinstance(tile, TileType)
         assert tile.shape is not None
@@ -179,7 +179,7 @@ class _Walk:
             Operation(span, "scf.if", [condition], _NONE, self.define(node.results), [then, otherwise])
         )
 
-    def scope(self, node: hir.Scope) -> None:
+    def scope(self, node: hir.VectorScope) -> None:
         span = node.span
         if node.captures is None:
             self.operations.append(Operation(span, "pto.vecscope", (), _NONE, (), [self.block(node.body, span, None)]))
@@ -187,7 +187,7 @@ class _Walk:
         captures, body = self.uses(node.captures, span), self.isolated(node.body, span, None)
         self.operations.append(Operation(span, "pto.strict_vecscope", [captures], _NONE, (), [body]))
 
-    def invoke(self, node: hir.Invoke) -> None:
+    def invoke(self, node: hir.ProcedureCall) -> None:
         arguments, callee = self.uses(node.arguments, node.span), {"callee": node.callee.symbol}
         self.operations.append(Operation(node.span, "func.call", [arguments], callee, self.define(node.results)))
 
@@ -196,10 +196,10 @@ _RULES: dict[type, Callable[[_Walk, Any], None]] = {
     hir.Instruction: _Walk.instruction,
     hir.Binary: _Walk.scalar,
     hir.Convert: _Walk.scalar,
-    hir.Window: _Walk.window,
+    hir.Subview: _Walk.window,
     hir.Hole: _Walk.hole,
     hir.Loop: _Walk.loop,
     hir.Branch: _Walk.branch,
-    hir.Scope: _Walk.scope,
-    hir.Invoke: _Walk.invoke,
+    hir.VectorScope: _Walk.scope,
+    hir.ProcedureCall: _Walk.invoke,
 }

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vpto_frontend.diagnostics import Related
+from vpto_frontend.diagnostics import RelatedInfo
 from vpto_lowering.simulator.core import Core
 from vpto_lowering.simulator.findings import UNWRITTEN
 from vpto_lowering.simulator.formats import (
@@ -87,7 +87,7 @@ class BoundArray:
         stamps = self.memory.last_writes().reshape(self._origins.shape)[self._valid].max(1)
         for origin, first in zip(*np.unique(origins, return_index=True), strict=True):
             if origin not in (0, UNWRITTEN):
-                store = Related("stored here", core.pipes.stamped[stamps[first] - 1].span)
+                store = RelatedInfo("stored here", core.pipes.stamped[stamps[first] - 1].span)
                 core.findings.report_origin(int(origin), f"and the result reaches {self._element(int(first))}", store)
 
     def _content(self) -> Array:

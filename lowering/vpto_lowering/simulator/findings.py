@@ -6,7 +6,7 @@ row. So such a byte or lane only carries an *origin*: the number of a finding th
 
 from __future__ import annotations
 
-from vpto_frontend.diagnostics import Diagnostic, Related, Severity
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Severity
 from vpto_lowering.simulator.program import Op
 
 # 0 is the origin of a good value. Where origins meet the greater stays, so errors are numbered above warnings.
@@ -27,8 +27,8 @@ def not_simulated(what: str) -> Fault:
     return Fault("not-simulated", f"{what} is not simulated")
 
 
-def diagnostic(op: Op, code: str, message: str, severity: Severity = "error", *related: Related) -> Diagnostic:
-    calls = (Related("in this call", call) for call in op.calls)
+def diagnostic(op: Op, code: str, message: str, severity: Severity = "error", *related: RelatedInfo) -> Diagnostic:
+    calls = (RelatedInfo("in this call", call) for call in op.calls)
     return Diagnostic(code, message, op.span, severity, (*related, *calls))
 
 
@@ -56,7 +56,7 @@ class Findings:
                 self._next[severity] += 1
         return self._origins[op, code]
 
-    def report_origin(self, origin: int, consequence: str, *related: Related) -> None:
+    def report_origin(self, origin: int, consequence: str, *related: RelatedInfo) -> None:
         latent = self._latent[origin]
         related = tuple(note for note in related if note.span != latent.span)
         self.report(latent._replace(message=f"{latent.message}, {consequence}", related=related + latent.related))

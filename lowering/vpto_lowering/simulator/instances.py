@@ -15,9 +15,9 @@ from vpto_frontend.definitions import (
     Parameter,
     Signature,
     check_constraints,
-    choices,
-    fits,
-    spell,
+    format_signature,
+    matching_types,
+    signature_accepts,
     tile_specialization,
     usable_signatures,
 )
@@ -69,7 +69,7 @@ def _dtypes(
     definition: KernelDefinition, instance: Instance, given: Mapping[str, object]
 ) -> tuple[OperandType | None, ...]:
     bound = instance.dtypes or (None,) * len(definition.parameters)
-    signatures = [signature for signature in usable_signatures(definition) if fits(signature, bound)]
+    signatures = [signature for signature in usable_signatures(definition) if signature_accepts(signature, bound)]
     if None not in bound or not signatures:
         return bound
     for signature in signatures:
@@ -77,7 +77,7 @@ def _dtypes(
             return dtypes
     arrays = [given.get(each.name) if _is_array(each) else None for each in definition.parameters]
     found = ", ".join(str(array.dtype) if isinstance(array, np.ndarray) else "?" for array in arrays)
-    raise ArgumentError(f"`{definition.name}` takes {' or '.join(map(spell, signatures))}, found ({found})")
+    raise ArgumentError(f"`{definition.name}` takes {' or '.join(map(format_signature, signatures))}, found ({found})")
 
 
 def _is_array(parameter: Parameter) -> bool:
@@ -94,7 +94,11 @@ def _match(
     }
     open_places = [at for at, dtype in enumerate(dtypes) if dtype is None]
     for at in sorted(open_places, key=lambda at: at not in arrays):
-        allowed = [each for each in choices(signature[at], parameters[at]) if fits(signature, _with(dtypes, at, each))]
+        allowed = [
+            each
+            for each in matching_types(signature[at], parameters[at])
+            if signature_accepts(signature, _with(dtypes, at, each))
+        ]
         suited = [each for each in allowed if _suits(given.get(parameters[at].name), repr(each))]
         candidates = suited if at in arrays else suited or allowed
         if not candidates:

@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, read_instance, stated_arguments
+from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, declared_arguments, read_instance
 from vpto_frontend.diagnostics import KernelError
 from vpto_lowering.authoring.pybind import build_module
 from vpto_lowering.simulator.instances import instance_for, is_refused, paddings
@@ -47,7 +47,7 @@ def run_kernel(
     `shapes` are for tiles that are left out, where they are to be smaller than the instance says.
     """
     names = [parameter.name for parameter in kernel.definition.parameters]
-    stated = {**stated_arguments(kernel.definition, kernel.instance), **(shapes or {})}
+    stated = {**declared_arguments(kernel.definition, kernel.instance), **(shapes or {})}
     return run_module(build_module(kernel), arguments, options, names=names, stated=stated)
 
 

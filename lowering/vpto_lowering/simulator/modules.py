@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from vpto_frontend.diagnostics import Diagnostic, Related, Span
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.program import NOWHERE, Program, functions_in, name_of, read_program
 from vpto_native import ir, pipeline
@@ -65,7 +65,7 @@ def runnable(module: ir.Module, kernel: Any) -> Runnable:
 
 
 def translate(found: pipeline.Diagnostic) -> Diagnostic:
-    notes = tuple(Related(note.message, Span(*note.range)) for note in found.notes if note.range)
+    notes = tuple(RelatedInfo(note.message, Span(*note.range)) for note in found.notes if note.range)
     return Diagnostic(found.code, found.message, Span(*found.range) if found.range else NOWHERE, found.severity, notes)
 
 

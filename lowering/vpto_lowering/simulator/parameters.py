@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from vpto_frontend.diagnostics import nearest_names
+from vpto_frontend.diagnostics import closest_matches
 from vpto_lowering.simulator.formats import DTYPES, ENCODED, Array, array_dtype
 from vpto_lowering.simulator.fractals import FRACTAL_ROWS, ceil_div
 from vpto_lowering.simulator.memory import BLOCK
@@ -85,7 +85,7 @@ def _layout(tile: Any, element: str) -> Layout:
 def check_names(given: Collection[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            nearest = nearest_names(name, known)
+            nearest = closest_matches(name, known)
             advice = f"; did you mean `{nearest[0]}`?" if len(nearest) == 1 else ""
             raise ArgumentError(f"there is no parameter `{name}`: expected {', '.join(known) or 'none'}{advice}")
 

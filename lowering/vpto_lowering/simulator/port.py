@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from vpto_frontend.diagnostics import Related, Severity
+from vpto_frontend.diagnostics import RelatedInfo, Severity
 from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.core import Core
 from vpto_lowering.simulator.findings import FIRST_ERROR, UNWRITTEN, Fault, diagnostic
@@ -31,7 +31,7 @@ class Port:
         self._era = -1
         self._stamp = 0
 
-    def report(self, code: str, message: str, severity: Severity = "error", *related: Related) -> None:
+    def report(self, code: str, message: str, severity: Severity = "error", *related: RelatedInfo) -> None:
         self.core.findings.report(diagnostic(self.op, code, message, severity, *related))
 
     def leave_open(self, vector: Vector, lanes: Array, reason: str, code: str = "open-result") -> Vector:
@@ -169,7 +169,10 @@ class Port:
         # The scalar pipe issues the others' work and launches vector scopes, which may order more than is documented.
         certain = trail.pipe != "S" and (self.pipe, trail.pipe) != ("S", "V")
         self.report(
-            "pipe-race", message, "error" if certain else "warning", Related(f"{trail.pipe} {theirs} here", other.span)
+            "pipe-race",
+            message,
+            "error" if certain else "warning",
+            RelatedInfo(f"{trail.pipe} {theirs} here", other.span),
         )
 
 

@@ -24,7 +24,7 @@ TARGETS: Registry[Target] = Registry(
 )
 
 
-class Artefact(NamedTuple):
+class Artifact(NamedTuple):
     content: bytes
     warnings: tuple[Message, ...]
     cached: bool
@@ -54,7 +54,7 @@ class Builder:
         with self._blamed():
             self.tools = self.target.probe(self.options)
 
-    def build(self, vpto: str) -> Artefact:
+    def build(self, vpto: str) -> Artifact:
         """Raises `Refused` or `TargetError`. Threads may call it at once."""
         key = sha256(json.dumps([self.name, self.tools, self.options.emit, vpto]).encode()).hexdigest()
         if self._cache and (known := _unpack(self._cache.read(key))):
@@ -67,7 +67,7 @@ class Builder:
         if self._cache:
             with suppress(OSError):  # The build has succeeded, even if it cannot be kept.
                 self._cache.write(key, _pack(content, warnings))
-        return Artefact(content, warnings, cached=False)
+        return Artifact(content, warnings, cached=False)
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
@@ -88,9 +88,9 @@ def _pack(content: bytes, warnings: tuple[Message, ...]) -> bytes:
     return sha256(body).hexdigest().encode() + b"\n" + body
 
 
-def _unpack(entry: bytes | None) -> Artefact | None:
+def _unpack(entry: bytes | None) -> Artifact | None:
     digest, _, body = (entry or b"").partition(b"\n")
     if digest != sha256(body).hexdigest().encode():
         return None
     warnings, _, content = body.partition(b"\n")
-    return Artefact(content, tuple(Message(*fields) for fields in json.loads(warnings)), cached=True)
+    return Artifact(content, tuple(Message(*fields) for fields in json.loads(warnings)), cached=True)

@@ -11,7 +11,7 @@ from uuid import uuid4
 CACHE_BYTES = 256 << 20
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes) -> None:
     """If this raises `OSError`, whatever was at `path` is as it was."""
     if path.exists() and not path.is_file():
         path.write_bytes(content)  # A device or a pipe must not be replaced.
@@ -47,7 +47,7 @@ class Cache:
         return content
 
     def write(self, name: str, content: bytes) -> Path:
-        write_whole(self.folder / name, content)
+        write_atomically(self.folder / name, content)
         self._trim()
         return self.folder / name
 

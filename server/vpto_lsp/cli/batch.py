@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from vpto_lsp.cli.excerpts import Report, report_of
-from vpto_lsp.workspace.values import Problem, start_of
+from vpto_lsp.workspace.values import FileDiagnostic, start_of
 
 if TYPE_CHECKING:
     from vpto_lsp.workspace.state import Workspace
@@ -65,7 +65,7 @@ def _check(path: str) -> Checked:
     if _is_other_python(path):
         return Checked([])
     workspace = _workspace()
-    reports = [report_of(problem, workspace) for problem in workspace.problems(path, imported=True)]
+    reports = [report_of(problem, workspace) for problem in workspace.diagnostics(path, imported=True)]
     kernels = workspace.kernels(path, dormant=False)
     verified = sum(workspace.has_ir(kernel) for kernel in kernels)
     uses_dsl = workspace.module(path).uses_dsl
@@ -79,7 +79,7 @@ def _in_processes(paths: list[str], jobs: int) -> Iterator[Checked]:
         paths = yield from _until_one_dies(paths, jobs)
         for suspect in paths[: jobs + 1]:
             if (yield from _until_one_dies([suspect], 1)):
-                problem = Problem(
+                problem = FileDiagnostic(
                     start_of(suspect), "error", "internal-error", "the process that checked this file died"
                 )
                 yield Checked([Report(problem, {(suspect, 0): ""})])

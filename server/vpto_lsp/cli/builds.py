@@ -12,15 +12,15 @@ from pathlib import Path
 
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.targets import Options, Refused, TargetError
-from vpto_lowering.targets.builder import Artefact, Builder, find_target
+from vpto_lowering.targets.builder import Artifact, Builder, find_target
 from vpto_lowering.targets.files import Cache
 from vpto_lsp.cli import Failure, choice, text
 from vpto_lsp.cli.batch import available_cores
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
 from vpto_lsp.cli.plans import Plan, Step, make_plan
-from vpto_lsp.workspace.builds import Build, obstacles
-from vpto_lsp.workspace.compilation import NoIr
-from vpto_lsp.workspace.values import Problem
+from vpto_lsp.workspace.builds import Build, blocking_errors
+from vpto_lsp.workspace.compilation import NoIrError
+from vpto_lsp.workspace.values import FileDiagnostic
 
 
 def build(options: argparse.Namespace) -> int:
@@ -41,8 +41,8 @@ class _Builds:
         self._plan, self._options = plan, options
         self._pool = ThreadPoolExecutor(options.jobs or available_cores())
         self._builders: dict[str | None, Builder] = {}
-        self._pending: dict[Future[Artefact], tuple[Step, Build, Builder]] = {}
-        self._reported: set[Problem] = set()
+        self._pending: dict[Future[Artifact], tuple[Step, Build, Builder]] = {}
+        self._reported: set[FileDiagnostic] = set()
         self._built = self._cached = self._failed = 0
 
     def __enter__(self) -> _Builds:
@@ -75,13 +75,13 @@ class _Builds:
 
         workspace, kernel, compilation = step.chosen
         machine = find_target(self._options.target).machine
-        if problems := obstacles(workspace, kernel, compilation):
+        if problems := blocking_errors(workspace, kernel, compilation):
             self._print(step, problems)
             self._fail(step, "it has errors")
             return
         try:
             build = Build(compilation, machine, entry=not self._options.no_entry)
-        except NoIr as error:
+        except NoIrError as error:
             self._report(step, error.diagnostics)
             self._fail(step, str(error))
             return
@@ -97,7 +97,7 @@ class _Builds:
             self._builders[ptoas] = Builder(self._options.target, options, None if self._options.no_cache else Cache())
         return self._builders[ptoas]
 
-    def _finish(self, future: Future[Artefact]) -> None:
+    def _finish(self, future: Future[Artifact]) -> None:
 
         step, build, builder = self._pending.pop(future)
         try:
@@ -133,7 +133,7 @@ class _Builds:
     def _report(self, step: Step, diagnostics: list[Diagnostic]) -> None:
         self._print(step, filter(None, map(step.chosen.workspace.resolve, diagnostics)))
 
-    def _print(self, step: Step, problems: Iterable[Problem]) -> None:
+    def _print(self, step: Step, problems: Iterable[FileDiagnostic]) -> None:
         """Each once, however many instances share it."""
         new = [problem for problem in problems if problem not in self._reported]
         self._reported.update(new)

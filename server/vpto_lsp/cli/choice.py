@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from vpto_lsp.workspace.compilation import Compilation
     from vpto_lsp.workspace.kernels import Kernel
     from vpto_lsp.workspace.state import Workspace
-    from vpto_lsp.workspace.values import Problem
+    from vpto_lsp.workspace.values import FileDiagnostic
 
 
 class Chosen(NamedTuple):
@@ -69,7 +69,7 @@ def kernels_of(options: argparse.Namespace) -> tuple[Workspace, list[Kernel]]:
     path = existing(options.file)
     if not Path(path).is_file():
         raise Failure(f"cannot read {options.file!r}: it is not a regular file")
-    from vpto_frontend.diagnostics import nearest_names
+    from vpto_frontend.diagnostics import closest_matches
     from vpto_lsp.workspace.state import Workspace
 
     workspace, name = Workspace(), options.kernel
@@ -86,7 +86,7 @@ def kernels_of(options: argparse.Namespace) -> tuple[Workspace, list[Kernel]]:
         raise Rejected
     if not kernels:
         raise Failure(f"{options.file} has no kernel")
-    nearest = nearest_names(name, (each for kernel in kernels for each in (kernel.name, kernel.definition.name)))
+    nearest = closest_matches(name, (each for kernel in kernels for each in (kernel.name, kernel.definition.name)))
     advice = f"did you mean `{nearest[0]}`?" if nearest else f"it has {_names(kernels)}"
     raise Failure(f"{options.file} has no kernel {name!r}; {advice}")
 
@@ -110,7 +110,7 @@ def _taking(kernels: list[Kernel], instance: str | None) -> list[Kernel]:
 
 def compiled(workspace: Workspace, kernel: Kernel, instance: str | None) -> Chosen:
     compilation = kernel.shown() if instance is None else kernel.compile(instance)
-    obstacles = workspace.obstacles(kernel, compilation)
+    obstacles = workspace.blocking_errors(kernel, compilation)
     if compilation.has_ir and not obstacles:
         return Chosen(workspace, kernel, compilation)
     print_problems(obstacles, workspace)
@@ -124,6 +124,6 @@ def _names(kernels: list[Kernel]) -> str:
     return ", ".join(kernel.definition.name for kernel in kernels)
 
 
-def print_problems(problems: Iterable[Problem], workspace: Workspace) -> None:
+def print_problems(problems: Iterable[FileDiagnostic], workspace: Workspace) -> None:
     for problem in problems:
         print(text.render(report_of(problem, workspace), colour=text.wants_colour(sys.stderr)), file=sys.stderr)

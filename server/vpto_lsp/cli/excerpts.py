@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from vpto_lsp.workspace.values import Location, Position, Problem, Range
+from vpto_lsp.workspace.values import FileDiagnostic, Location, Position, Range
 
 if TYPE_CHECKING:
     from vpto_lsp.workspace.state import Workspace
@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 class Report(NamedTuple):
     # Its columns count characters, not bytes.
-    problem: Problem
+    problem: FileDiagnostic
     # By path and number.
     lines: dict[tuple[str, int], str]
 
 
-def report_of(problem: Problem, workspace: Workspace) -> Report:
+def report_of(problem: FileDiagnostic, workspace: Workspace) -> Report:
     lines: dict[tuple[str, int], str] = {}
 
     def in_characters(location: Location) -> Location:
@@ -30,9 +30,9 @@ def report_of(problem: Problem, workspace: Workspace) -> Report:
         return Location(location.path, Range(*positions))
 
     related = tuple(note._replace(location=in_characters(note.location)) for note in problem.related)
-    repairs = tuple(
-        repair._replace(replacements=tuple(each._replace(location=in_characters(each.location)) for each in edits))
-        for repair in problem.repairs
-        if (edits := repair.replacements)
+    fixes = tuple(
+        fix._replace(edits=tuple(each._replace(location=in_characters(each.location)) for each in edits))
+        for fix in problem.fixes
+        if (edits := fix.edits)
     )
-    return Report(problem._replace(location=in_characters(problem.location), related=related, repairs=repairs), lines)
+    return Report(problem._replace(location=in_characters(problem.location), related=related, fixes=fixes), lines)

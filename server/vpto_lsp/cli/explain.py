@@ -7,8 +7,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from vpto_frontend.diagnostics import nearest_names
-from vpto_frontend.rules import FRAME, IMPORT, RULES, Rule
+from vpto_frontend.diagnostics import closest_matches
+from vpto_frontend.rules import EXAMPLE_KERNEL, IMPORT, RULES, Rule
 from vpto_lsp.cli import Failure
 
 _INTRODUCTION = f"""\
@@ -22,7 +22,7 @@ or silence it on one line. An example that defines no function is the body of th
 ```python
 {IMPORT}
 
-{FRAME}    ...
+{EXAMPLE_KERNEL}    ...
 ```
 
 The simulator's examples are run with `n` = 0.
@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     if options.code is not None and options.code not in RULES:
-        nearest = nearest_names(options.code, RULES)
+        nearest = closest_matches(options.code, RULES)
         advice = f"did you mean `{nearest[0]}`?" if nearest else "`vpto-lsp explain` lists them"
         raise Failure(f"there is no code {options.code!r}; {advice}")
     rules = [RULES[options.code]] if options.code else list(RULES.values())

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from vpto_lsp.cli import version
 from vpto_lsp.cli.text import short_path
-from vpto_lsp.workspace.values import Location, Problem, Range, Repair
+from vpto_lsp.workspace.values import FileDiagnostic, Location, QuickFix, Range
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _SARIF_ROOT = "SRCROOT"
@@ -19,7 +19,7 @@ _GITHUB_PROPERTY = _GITHUB_DATA | str.maketrans({":": "%3A", ",": "%2C"})
 _SARIF_TEXT = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
 
 
-def as_json(problems: Sequence[Problem]) -> str:
+def as_json(problems: Sequence[FileDiagnostic]) -> str:
     items = [
         {
             "path": short_path(problem.location.path),
@@ -33,11 +33,11 @@ def as_json(problems: Sequence[Problem]) -> str:
     return json.dumps(items, indent=2) + "\n"
 
 
-def as_github(problems: Sequence[Problem]) -> str:
+def as_github(problems: Sequence[FileDiagnostic]) -> str:
     return "".join(map(_annotation, problems))
 
 
-def as_sarif(problems: Sequence[Problem]) -> str:
+def as_sarif(problems: Sequence[FileDiagnostic]) -> str:
     from vpto_frontend.rules import RULES
 
     rules = [
@@ -61,7 +61,11 @@ def as_sarif(problems: Sequence[Problem]) -> str:
     return json.dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-FORMATS: dict[str, Callable[[Sequence[Problem]], str]] = {"json": as_json, "github": as_github, "sarif": as_sarif}
+FORMATS: dict[str, Callable[[Sequence[FileDiagnostic]], str]] = {
+    "json": as_json,
+    "github": as_github,
+    "sarif": as_sarif,
+}
 
 
 def _counted_from_one(range_: Range, *keys: str) -> dict[str, int]:
@@ -72,7 +76,7 @@ def _level(severity: str, lesser: str) -> str:
     return severity if severity in ("error", "warning") else lesser
 
 
-def _annotation(problem: Problem) -> str:
+def _annotation(problem: FileDiagnostic) -> str:
     path, range_ = problem.location
     place = _counted_from_one(range_, "line", "col", "endLine", "endColumn")
     if range_.start.line != range_.end.line:  # GitHub takes columns only within one line.
@@ -84,7 +88,7 @@ def _annotation(problem: Problem) -> str:
     return f"::{_level(problem.severity, 'notice')} {head}::{body}\n"
 
 
-def _result(problem: Problem) -> dict[str, object]:
+def _result(problem: FileDiagnostic) -> dict[str, object]:
     return {
         "ruleId": problem.code,
         "level": _level(problem.severity, "note"),
@@ -94,16 +98,16 @@ def _result(problem: Problem) -> dict[str, object]:
             {"id": index, "message": _message(note.message), **_place(note.location)}
             for index, note in enumerate(problem.related)
         ],
-        "fixes": [_fix(repair) for repair in dict.fromkeys(problem.repairs)],
+        "fixes": [_fix(fix) for fix in dict.fromkeys(problem.fixes)],
     }
 
 
-def _fix(repair: Repair) -> dict[str, object]:
+def _fix(fix: QuickFix) -> dict[str, object]:
     by_file: dict[str, list[object]] = {}
-    for (path, range_), text in repair.replacements:
+    for (path, range_), text in fix.edits:
         by_file.setdefault(path, []).append({"deletedRegion": _region(range_), "insertedContent": {"text": text}})
     changes = [{"artifactLocation": _artifact(path), "replacements": edits} for path, edits in by_file.items()]
-    return {"description": _message(repair.title), "artifactChanges": changes}
+    return {"description": _message(fix.title), "artifactChanges": changes}
 
 
 def _message(text: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from vpto_lowering.targets.files import write_whole
+from vpto_lowering.targets.files import write_atomically
 from vpto_lsp.cli import Failure
 
 STDOUT = "-"
@@ -19,7 +19,7 @@ def protect_source(output: Path, source: str) -> None:
 
 def write_file(path: Path, content: bytes) -> None:
     try:
-        write_whole(path, content)
+        write_atomically(path, content)
     except BrokenPipeError:
         raise
     except OSError as error:

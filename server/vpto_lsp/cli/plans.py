@@ -91,10 +91,10 @@ def _report_faulty_pins(workspace: Workspace, kernel: Kernel) -> bool:
     """A guess must not stand in for a faulty pin unnoticed."""
     if kernel.pins:
         kernel.settle()
-    if not kernel.pin_faults:
+    if not kernel.pin_errors:
         return False
-    faults = [each for each in workspace.problems(kernel.path, settle=False) if each.code == "invalid-pin"]
-    choice.print_problems((each for each in faults if each.message in kernel.pin_faults.values()), workspace)
+    faults = [each for each in workspace.diagnostics(kernel.path, settle=False) if each.code == "invalid-pin"]
+    choice.print_problems((each for each in faults if each.message in kernel.pin_errors.values()), workspace)
     return True
 
 
@@ -103,10 +103,10 @@ def _declared(kernel: Kernel, instance: str | None) -> list[Compilation]:
 
     if instance is not None:
         return [kernel.compile(instance)]
-    if len(kernel.claims) > INSTANCES.maximum:
+    if len(kernel.signatures) > INSTANCES.maximum:
         raise Failure(f"`{kernel.name}`: {INSTANCES.message}; build them one by one with --instance")
     found: list[Compilation] = []
-    for claim in kernel.claims:
+    for claim in kernel.signatures:
         # Pins come first, and say better than a guess what the author wants.
         if claim.pin or not any(claim.covers(each.instance) for each in found):
             with suppress(InstanceError):  # Its constraints refuse this op with this signature.

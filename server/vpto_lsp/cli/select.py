@@ -8,7 +8,7 @@ import json
 from vpto_lsp.cli import Failure
 from vpto_lsp.cli.files import python_files
 from vpto_lsp.cli.text import printable, short_path
-from vpto_lsp.ide.model import Refusal
+from vpto_lsp.ide.model import RequestError
 from vpto_lsp.ide.selection import OPERAND_FORMS, explain_selection
 from vpto_lsp.workspace.state import Workspace
 
@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
         raise Failure(f"--context-attrs is not JSON: {error}") from None
     try:
         found = explain_selection(Workspace(), python_files([options.path]), options.op, options.operands, attributes)
-    except Refusal as refusal:
+    except RequestError as refusal:
         raise Failure(printable(str(refusal))) from None
     rows = [
         {

@@ -18,7 +18,7 @@ from vpto_lsp.cli import Failure, Rejected, choice, text
 from vpto_lsp.cli.excerpts import Report
 from vpto_lsp.cli.files import existing
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
-from vpto_lsp.workspace.values import Location, Note, Problem, Range
+from vpto_lsp.workspace.values import FileDiagnostic, Location, Note, Range
 from vpto_native.pipeline import ParseError, UnknownOpError
 
 _Arrays = Mapping[str, object]
@@ -45,7 +45,7 @@ def simulate(options: argparse.Namespace, *, is_ir: bool) -> int:
     return 0
 
 
-def _run_kernel(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, list[Problem]]:
+def _run_kernel(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, list[FileDiagnostic]]:
     if arrays:
         run, chosen = _run_fitted(options, arrays, settings)
     else:
@@ -75,7 +75,7 @@ def _run_fitted(options: argparse.Namespace, arrays: _Arrays, settings: Options)
     return run, tried[-1]
 
 
-def _run_ir(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, list[Problem]]:
+def _run_ir(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, list[FileDiagnostic]]:
     if options.instance:
         raise Failure("--instance is for a kernel in Python; a file of VPTO is one instance already")
     path = existing(options.file)
@@ -91,7 +91,7 @@ def _run_ir(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> 
     return run, _report_in_ir(run.diagnostics, path, source)
 
 
-def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, source: str) -> list[Problem]:
+def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, source: str) -> list[FileDiagnostic]:
     lines = source.split("\n")
 
     def locate(span: Span) -> Location:
@@ -102,7 +102,7 @@ def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, source: str) -> 
     problems = []
     for found in diagnostics:
         notes = tuple(Note(message, locate(span)) for message, span in found.related)
-        problem = Problem(locate(found.span), found.severity, found.code, found.message, notes)
+        problem = FileDiagnostic(locate(found.span), found.severity, found.code, found.message, notes)
         places = (problem.location, *(note.location for note in notes))
         shown = {(path, line): lines[line] for line in (place.range.start.line for place in places)}
         print(text.render(Report(problem, shown), colour=text.wants_colour(sys.stderr)), file=sys.stderr)

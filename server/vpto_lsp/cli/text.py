@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from vpto_lsp.cli.excerpts import Report
-from vpto_lsp.workspace.values import Location, Repair
+from vpto_lsp.workspace.values import Location, QuickFix
 
 _TAB_WIDTH = 4
 _WIDEST_EXCERPT = 160
@@ -23,8 +23,8 @@ def render(report: Report, *, colour: bool = False) -> str:
     lines += page.excerpt(problem.location, "^", problem.severity)
     for note in problem.related:
         lines += [page.heading("note", note.message), *page.excerpt(note.location, "-", "note")]
-    for repair in problem.repairs:
-        lines += [page.heading("help", repair.title), *page.repaired(repair)]
+    for fix in problem.fixes:
+        lines += [page.heading("help", fix.title), *page.repaired(fix)]
     return "\n".join(lines) + "\n"
 
 
@@ -83,9 +83,9 @@ class _Page:
             yield self._row("")
             yield from self._underlined(start.line, line, start.column, stop, mark, style)
 
-    def repaired(self, repair: Repair) -> Iterator[str]:
+    def repaired(self, fix: QuickFix) -> Iterator[str]:
         """Each changed line as it would read."""
-        for (path, (start, end)), text in repair.replacements:
+        for (path, (start, end)), text in fix.edits:
             before = self._lines[path, start.line][: start.column]
             after = self._lines[path, end.line][end.column :]
             if "\n" in text:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import Emitter, Operand, Refusal
-from vpto_frontend.ops import Call, Form, Op, Param, conversion_options
+from vpto_frontend.hir import Emitter, Operand, SemanticError
+from vpto_frontend.ops import Call, Op, Overload, Param, conversion_options
 
 NOWHERE = Span("", 1, 0, 1, 0)
 
@@ -41,9 +41,9 @@ class Binding(NamedTuple):
 
     def fit(self, operand: Operand) -> Fit:
         """As the argument at the cursor."""
-        if self.current is None or operand is UNKNOWN or not self.current.kind.resembles(operand):
+        if self.current is None or operand is UNKNOWN or not self.current.constraint.resembles(operand):
             return Fit.NONE
-        trial = _new_call(self.call.op, self.call.form)
+        trial = _new_call(self.call.op, self.call.overload)
         trial.arguments, trial.elements = dict(self.call.arguments), dict(self.call.elements)
         return Fit.RIGHT if _accept(trial, self.current, operand) and _has_route(trial) else Fit.SIMILAR
 
@@ -55,7 +55,7 @@ class Binding(NamedTuple):
 
 def bind(op: Op, given: Sequence[Given], current: int, hidden: int = 0) -> list[Binding]:
     """One for each form, in the table's order. The first `hidden` arguments are implied."""
-    return [_bind(op, form, given, current, hidden) for form in op.forms]
+    return [_bind(op, overload, given, current, hidden) for overload in op.overloads]
 
 
 def parameter_for(params: Sequence[Param], index: int, keyword: str | None) -> Param | None:
@@ -67,18 +67,18 @@ def parameter_for(params: Sequence[Param], index: int, keyword: str | None) -> P
     return positional[-1] if positional and positional[-1].variadic else None
 
 
-def _bind(op: Op, form: Form, given: Sequence[Given], current: int, hidden: int) -> Binding:
-    call = _new_call(op, form)
-    params = [parameter_for(form.params, index, argument.keyword) for index, argument in enumerate(given)]
+def _bind(op: Op, overload: Overload, given: Sequence[Given], current: int, hidden: int) -> Binding:
+    call = _new_call(op, overload)
+    params = [parameter_for(overload.params, index, argument.keyword) for index, argument in enumerate(given)]
     if not given[current].keyword and any(argument.keyword for argument in given[:current]):
         params[current] = None
     others = [(param, given[index].operand) for index, param in enumerate(params) if index != current]
     misfits = sum(param is None for param, _ in others) * 2 + (params[current] is None)
     known = [(param, operand) for param, operand in others if param and not param.variadic]
-    for param, operand in sorted(known, key=lambda pair: pair[0].kind.follows):
+    for param, operand in sorted(known, key=lambda pair: pair[0].constraint.follows):
         misfits += 2 * (not _accept(call, param, operand))
     filled = frozenset(param.name for param, _ in known)
-    return Binding(call, form.params[hidden:], params[current], filled, misfits, given[current].operand)
+    return Binding(call, overload.params[hidden:], params[current], filled, misfits, given[current].operand)
 
 
 def _accept(call: Call, param: Param, operand: Operand) -> bool:
@@ -86,8 +86,8 @@ def _accept(call: Call, param: Param, operand: Operand) -> bool:
     call.arguments[param.name] = UNKNOWN
     try:
         if operand is not UNKNOWN and operand is not param.default:
-            call.arguments[param.name] = param.kind.check(operand, call)
-    except Refusal:
+            call.arguments[param.name] = param.constraint.check(operand, call)
+    except SemanticError:
         return False
     return True
 
@@ -100,8 +100,8 @@ def _has_route(call: Call) -> bool:
     return conversion_options(dtypes["vec"], dtypes["to_type"]) is not None
 
 
-def _new_call(op: Op, form: Form) -> Call:
-    return Call(op, form, NOWHERE, _Host())
+def _new_call(op: Op, overload: Overload) -> Call:
+    return Call(op, overload, NOWHERE, _Host())
 
 
 class _Host:

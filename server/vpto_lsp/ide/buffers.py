@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING
 
-from vpto_lsp.ide.model import Splice
+from vpto_lsp.ide.model import LineChange
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser, Tree
@@ -26,7 +26,7 @@ class Buffer:
     def text(self) -> str:
         return "\n".join(self.lines)
 
-    def apply(self, splice: Splice) -> None:
+    def apply(self, splice: LineChange) -> None:
         if self._tree:
             self._edit(self._tree, splice)
         self.lines[splice.start : splice.stop] = splice.lines
@@ -43,7 +43,7 @@ class Buffer:
                 self._tree = _parser().parse(self._source, self._tree) if self._tree else _parser().parse(self._source)
         return self._tree.root_node if self._tree else None
 
-    def _edit(self, tree: Tree, splice: Splice) -> None:
+    def _edit(self, tree: Tree, splice: LineChange) -> None:
         start = len(_encode(self.lines[: splice.start]))
         old, new = _encode(self.lines[splice.start : splice.stop]), _encode(splice.lines)
         ends = (splice.stop, 0), (splice.start + len(splice.lines), 0)

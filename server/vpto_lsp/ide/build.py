@@ -5,34 +5,34 @@ from __future__ import annotations
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
-from vpto_lsp.ide.model import Blueprint, Cursor, Refusal, Stamp
+from vpto_lsp.ide.model import BuildInput, Cursor, Fingerprint, RequestError
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.workspace.compilation import NoIr
-from vpto_lsp.workspace.kernels import Kernel, Skipped
+from vpto_lsp.workspace.compilation import NoIrError
+from vpto_lsp.workspace.kernels import AnalysisSkipped, Kernel
 from vpto_lsp.workspace.values import start_of
 
 _IDENTITIES: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
 
-def blueprint(ide: Ide, cursor: Cursor, target: str) -> Blueprint | None:
+def blueprint(ide: Ide, cursor: Cursor, target: str) -> BuildInput | None:
     from vpto_frontend.targets import TargetError
     from vpto_lowering.targets.builder import find_target
-    from vpto_lsp.workspace.builds import Build, file_stem, obstacles
+    from vpto_lsp.workspace.builds import Build, blocking_errors, file_stem
 
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
     shown = kernel.shown()
     place = ide.locate(kernel.span) or start_of(kernel.path)
-    bare = Blueprint(kernel.name, file_stem(kernel.name), stamp_of(kernel), place)
-    if problems := obstacles(ide.workspace, kernel, shown):
+    bare = BuildInput(kernel.name, file_stem(kernel.name), stamp_of(kernel), place)
+    if problems := blocking_errors(ide.workspace, kernel, shown):
         return bare._replace(obstacle=problems[0].message)
     try:
         with ide.workspace.guard(kernel):
             build = Build(shown, find_target(target).machine)
     except TargetError as error:
-        raise Refusal(str(error)) from None
-    except (NoIr, Skipped) as error:
+        raise RequestError(str(error)) from None
+    except (NoIrError, AnalysisSkipped) as error:
         return bare._replace(obstacle=str(error))
     lines = range(1, build.vpto.count("\n") + 1)
     located = {span: ide.locate(span) for span in {span for line in lines for span in build.spans(line)}}
@@ -40,11 +40,11 @@ def blueprint(ide: Ide, cursor: Cursor, target: str) -> Blueprint | None:
     return bare._replace(vpto=build.vpto, places=places)
 
 
-def build_stamps(ide: Ide, path: str) -> dict[str, Stamp]:
+def build_stamps(ide: Ide, path: str) -> dict[str, Fingerprint]:
     """By kernel."""
     kernels = filter(None, map(ide.kernel_for, ide.functions(path)))
     return {kernel.name: stamp_of(kernel) for kernel in kernels}
 
 
-def stamp_of(kernel: Kernel) -> Stamp:
-    return Stamp(*(_IDENTITIES.setdefault(one, uuid4().hex) for one in (kernel.definition, kernel.shown())))
+def stamp_of(kernel: Kernel) -> Fingerprint:
+    return Fingerprint(*(_IDENTITIES.setdefault(one, uuid4().hex) for one in (kernel.definition, kernel.shown())))

@@ -23,12 +23,12 @@ from vpto_frontend.definitions import (
 )
 from vpto_frontend.hir import TileType, Value, literal
 from vpto_frontend.language import ScalarType
-from vpto_frontend.ops import METHODS, OPS, Choice, Op, parameter_text, signature
+from vpto_frontend.ops import METHODS, OPS, EnumOption, Op, parameter_text, signature
 from vpto_frontend.prelude import PTO, is_language_value
 from vpto_lsp.ide.binding import NOWHERE, Fit
 from vpto_lsp.ide.draft import Draft, draft_at
 from vpto_lsp.ide.expectation import Expectation, expectation_at, gives_value
-from vpto_lsp.ide.model import Completion, CompletionKind, Completions, Cursor, Replacement
+from vpto_lsp.ide.model import Completion, CompletionKind, Completions, Cursor, TextEdit
 from vpto_lsp.ide.names import is_predicate, member, member_names, spelling
 from vpto_lsp.ide.site import Bracket
 from vpto_lsp.ide.state import Ide
@@ -149,13 +149,13 @@ def _usual_name(enum: type) -> str:
     return min((item.label for item, value in _library_items() if value is enum), key=lambda name: (len(name), name))
 
 
-def _enable_advanced(draft: Draft) -> tuple[Replacement, ...]:
+def _enable_advanced(draft: Draft) -> tuple[TextEdit, ...]:
     """The edit that makes a vector kernel advanced, if it is not yet."""
     if not (draft.kernel and draft.kernel.unit == "vector" and draft.kernel.advanced is False):
         return ()
     fixes = enable_advanced(draft.kernel.source)
     located = [(draft.ide.locate(edit.span), edit.text) for fix in fixes for edit in fix.edits]
-    return tuple(Replacement(location, text) for location, text in located if location)
+    return tuple(TextEdit(location, text) for location, text in located if location)
 
 
 def _names(draft: Draft, expected: Expectation) -> _Offers:
@@ -200,8 +200,8 @@ def _keywords(draft: Draft, call: Bracket) -> _Offers:
     used = {argument.keyword for index, argument in enumerate(call.arguments) if index != call.current}
     suffix = "" if call.arguments[call.current].keyword else "="
     offered = [
-        Completion(name + suffix, "keyword", declared, meaning)
-        for name, declared, meaning in _named(draft, call)
+        Completion(name + suffix, "keyword", declared, expr_info)
+        for name, declared, expr_info in _named(draft, call)
         if name not in used
     ]
     if bindings := draft.likely_bindings:
@@ -215,7 +215,7 @@ def _named(draft: Draft, call: Bracket) -> Iterator[tuple[str, str, str]]:
     """The name, the declaration and the meaning of each parameter that is worth giving by keyword."""
     for binding in draft.likely_bindings:
         for param in binding.params:
-            unusable = isinstance(param.kind, Choice) and not param.kind.legal(binding.call)
+            unusable = isinstance(param.constraint, EnumOption) and not param.constraint.legal(binding.call)
             optional = param.keyword_only or param.default is not MISSING
             if optional and param.name not in binding.filled and not unusable:
                 yield param.name, parameter_text(param, binding.call), param.doc
@@ -257,7 +257,7 @@ def _outer(name: str, value: object, expected: Expectation) -> tuple[_Rank, Comp
 
 def _item(name: str, value: object) -> Completion:
     if op := op_of(value):
-        return Completion(name, "op", signature(op, op.forms[0]) if op.forms else "", op_summary(op))
+        return Completion(name, "op", signature(op, op.overloads[0]) if op.overloads else "", op_summary(op))
     if isinstance(value, Procedure):
         return Completion(name, "procedure", f"({', '.join(procedure_parameters(value).values())})", summary_of(value))
     if isinstance(value, Enum):

@@ -6,15 +6,15 @@ from collections.abc import Collection
 
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.inlays import ir_hints, source_hints
-from vpto_lsp.ide.model import Hint, HintKind, Location, Position, Token
+from vpto_lsp.ide.model import InlayHint, InlayHintKind, Location, Position, SemanticToken
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.tokens import function_tokens
 
 _LONGEST_HINT = 60
 
 
-def hints(ide: Ide, area: Location, kinds: Collection[HintKind]) -> list[Hint]:
-    found: set[Hint] = set()
+def hints(ide: Ide, area: Location, kinds: Collection[InlayHintKind]) -> list[InlayHint]:
+    found: set[InlayHint] = set()
     for function in _functions_in(ide, area):
         if {*kinds} - {"ir"}:
             knowledge, shift = ide.knowledge(function), function.place.first_line
@@ -26,9 +26,9 @@ def hints(ide: Ide, area: Location, kinds: Collection[HintKind]) -> list[Hint]:
     return [_clipped(hint) for hint in sorted(found) if hint.kind in kinds and area.range.holds(hint.position)]
 
 
-def tokens(ide: Ide, area: Location) -> list[Token]:
+def tokens(ide: Ide, area: Location) -> list[SemanticToken]:
     """In order, and never overlapping."""
-    found: dict[tuple[int, int], Token] = {}
+    found: dict[tuple[int, int], SemanticToken] = {}
     for function in _functions_in(ide, area):
         knowledge, shift = ide.knowledge(function), function.place.first_line
         if function.node not in knowledge.tokens:
@@ -36,7 +36,7 @@ def tokens(ide: Ide, area: Location) -> list[Token]:
             knowledge.tokens[function.node] = [token._replace(line=token.line - shift) for token in made]
         for line, column, end_column, kind, modifiers in knowledge.tokens[function.node]:
             if area.range.start.line <= line + shift <= area.range.end.line:
-                found[line + shift, column] = Token(line + shift, column, end_column, kind, modifiers)
+                found[line + shift, column] = SemanticToken(line + shift, column, end_column, kind, modifiers)
     return [found[key] for key in sorted(found)]
 
 
@@ -46,10 +46,10 @@ def _functions_in(ide: Ide, area: Location) -> list[Function]:
     return [one for one in near if one.range.start.line <= last and first <= one.range.end.line]
 
 
-def _moved(hint: Hint, lines: int) -> Hint:
+def _moved(hint: InlayHint, lines: int) -> InlayHint:
     (line, column), label, kind = hint
-    return Hint(Position(line + lines, column), label, kind)
+    return InlayHint(Position(line + lines, column), label, kind)
 
 
-def _clipped(hint: Hint) -> Hint:
+def _clipped(hint: InlayHint) -> InlayHint:
     return hint if len(hint.label) <= _LONGEST_HINT else hint._replace(label=hint.label[: _LONGEST_HINT - 3] + "...")

@@ -12,7 +12,7 @@ from vpto_frontend.analysis import op_of
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.hir import Operand, scalar_type
 from vpto_frontend.language import DTYPES, INDEX, ScalarType
-from vpto_frontend.ops import OPS, Bool, Choice, DType, Kind, OneOf, Op, Switch
+from vpto_frontend.ops import OPS, Bool, BoolOption, DType, EnumOption, OneOf, Op, OperandConstraint
 from vpto_lsp.ide.binding import Binding, Fit
 from vpto_lsp.ide.draft import Draft
 from vpto_lsp.ide.names import is_predicate
@@ -28,7 +28,7 @@ _DTYPE_PATTERNS = ("AnyFloat", "AnyInt", "AnyType", "AnyMask", "TypeVar")
 
 
 def gives_value(op: Op) -> bool:
-    return op is OPS["tpl"] or any(form.returns or form.evaluate for form in op.forms)
+    return op is OPS["tpl"] or any(overload.returns or overload.evaluate for overload in op.overloads)
 
 
 class Expectation(NamedTuple):
@@ -95,28 +95,28 @@ def _argument(bindings: Sequence[Binding]) -> Expectation:
     values: list[Enum | ScalarType | bool] = []
     words: list[str] = []
     bare_words: list[str] = []
-    sorts: set[type[Kind]] = set()
+    sorts: set[type[OperandConstraint]] = set()
     for binding in bindings:
         for kind in _alternatives(binding):
             sorts.add(type(kind))
-            if isinstance(kind, Choice):
+            if isinstance(kind, EnumOption):
                 legal, members = kind.legal(binding.call), {member.value: member for member in kind.options or ()}
                 values += [members[word] for word in legal if word in members]
                 words += legal if kind.strings else ()
                 bare_words += [word for word in legal if word not in members]
             elif isinstance(kind, DType):
                 values += [dtype for dtype in DTYPES.values() if binding.fit(dtype) is Fit.RIGHT]
-            elif isinstance(kind, Switch | Bool):
+            elif isinstance(kind, BoolOption | Bool):
                 values += (True, False)
 
     def gives_it(op: Op) -> bool:
-        return any(type(form.returns[0]) in sorts for form in op.forms if len(form.returns) == 1)
+        return any(type(overload.returns[0]) in sorts for overload in op.overloads if len(overload.returns) == 1)
 
     return Expectation(lambda operand: min(one.fit(operand) for one in bindings), values, words, bare_words, gives_it)
 
 
-def _alternatives(binding: Binding) -> tuple[Kind, ...]:
+def _alternatives(binding: Binding) -> tuple[OperandConstraint, ...]:
     if binding.current is None:
         return ()
-    kind = binding.current.kind
+    kind = binding.current.constraint
     return kind.kinds if isinstance(kind, OneOf) else (kind,)

@@ -43,7 +43,7 @@ def flag_calls(ide: Ide, cursor: Cursor) -> list[Occurrence]:
         return []
     found = [
         Occurrence(location, call.op.name == pair.opens)
-        for source, node, call in knowledge.findings.applications
+        for source, node, call in knowledge.info.resolved_calls
         if _PAIRS.get(call.op.name) is pair and pair.flag(call) == pair.flag(here)
         if (location := ide.locate(span_of(node.func, source.anchor)))
     ]

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from vpto_frontend.analysis import Findings
+from vpto_frontend.analysis import SemanticInfo
 from vpto_frontend.definitions import FunctionSource, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Located
 from vpto_frontend.hir import Operand
-from vpto_lsp.ide.model import Hint, Location, Position, Range, Token
+from vpto_lsp.ide.model import InlayHint, Location, Position, Range, SemanticToken
 
 if TYPE_CHECKING:
     from vpto_frontend.ops import Call
@@ -108,33 +108,33 @@ def _located_children(node: ast.AST) -> Iterator[Located]:
 class Knowledge:
     """The findings of one analysis, by node. A procedure's nodes have an entry for each way that it is called."""
 
-    def __init__(self, findings: Findings) -> None:
-        self.findings = findings
+    def __init__(self, info: SemanticInfo) -> None:
+        self.info = info
         # By function, with lines counted from its statement's first.
-        self.tokens: dict[ast.FunctionDef, list[Token]] = {}
-        self.hints: dict[ast.FunctionDef, list[Hint]] = {}
+        self.tokens: dict[ast.FunctionDef, list[SemanticToken]] = {}
+        self.hints: dict[ast.FunctionDef, list[InlayHint]] = {}
 
     @cached_property
     def operands(self) -> dict[ast.AST, list[Operand]]:
         operands: dict[ast.AST, list[Operand]] = {}
-        for _, node, operand in self.findings.meanings:
+        for _, node, operand in self.info.expressions:
             operands.setdefault(node, []).append(operand)
         return operands
 
     @cached_property
     def sources(self) -> set[FunctionSource]:
         """The kernel's, and those of the procedures that it reaches."""
-        return {meaning.source for meaning in self.findings.meanings}
+        return {expr_info.source for expr_info in self.info.expressions}
 
     @cached_property
     def calls(self) -> dict[ast.AST, Call]:
-        return {node: call for _, node, call in self.findings.applications}
+        return {node: call for _, node, call in self.info.resolved_calls}
 
     @cached_property
     def skipped(self) -> list[ast.stmt | ast.expr]:
         """The branches that are never taken."""
         outcomes: dict[ast.If | ast.IfExp, set[bool | None]] = {}
-        for _, node, taken in self.findings.choices:
+        for _, node, taken in self.info.static_branches:
             outcomes.setdefault(node, set()).add(taken)
         untaken = [
             node.orelse if True in taken else node.body

@@ -12,10 +12,10 @@ from vpto_frontend.definitions import DECORATORS, Absent, Procedure, op_name
 from vpto_frontend.diagnostics import Located, span_of
 from vpto_frontend.hir import Instruction, Operand, Value, walk
 from vpto_frontend.language import ScalarType
-from vpto_frontend.ops import Call, Form, Op, parameter_text, signature
+from vpto_frontend.ops import Call, Op, Overload, parameter_text, signature
 from vpto_lsp.ide.functions import Function, Knowledge
 from vpto_lsp.ide.listing import Listing
-from vpto_lsp.ide.model import Block, Cursor, Hover
+from vpto_lsp.ide.model import Cursor, Hover, MarkupBlock
 from vpto_lsp.ide.names import local_names, resolve
 from vpto_lsp.ide.preview import memory_of
 from vpto_lsp.ide.run import lanes_in_last_run
@@ -71,18 +71,18 @@ def hover(ide: Ide, cursor: Cursor) -> Hover | None:
     return Hover(function.place.name_range(node), blocks) if blocks else None
 
 
-def _expression(knowledge: Knowledge, node: Located, static: object, *, in_body: bool) -> Iterator[Block]:
+def _expression(knowledge: Knowledge, node: Located, static: object, *, in_body: bool) -> Iterator[MarkupBlock]:
     """`static` is what it names, or what it calls, if that is no local."""
     operands = knowledge.operands.get(node, [])
     results = [one for one in operands if one is not None] if isinstance(node, ast.Call) else []
     if call := knowledge.calls.get(node):
-        yield Block(_definition(call.op, call.form, call), "python")
-        yield Block(op_summary(call.op))
-        yield from _values("", [one for one in results if not (call.form.returns and _is_plain(one))])
+        yield MarkupBlock(_definition(call.op, call.overload, call), "python")
+        yield MarkupBlock(op_summary(call.op))
+        yield from _values("", [one for one in results if not (call.overload.returns and _is_plain(one))])
         yield from _paragraphs(*map(facts, results[:1]))
     elif (op := op_of(static)) and (in_body or isinstance(node, ast.Call)):
-        yield Block("\n".join(_definition(op, form) for form in op.forms), "python")
-        yield Block(op_summary(op))
+        yield MarkupBlock("\n".join(_definition(op, overload) for overload in op.overloads), "python")
+        yield MarkupBlock(op_summary(op))
     elif isinstance(static, Procedure):
         yield from _procedure(static)
         yield from _values("", results)
@@ -101,24 +101,30 @@ def _name(node: Located, static: object) -> str:
     return "" if isinstance(static, Enum | ScalarType) and name.rpartition(".")[2] == static.name else name
 
 
-def _keyword(function: Function, knowledge: Knowledge, node: ast.keyword, parent: Located | None) -> Iterator[Block]:
+def _keyword(
+    function: Function, knowledge: Knowledge, node: ast.keyword, parent: Located | None
+) -> Iterator[MarkupBlock]:
     if parent in function.node.decorator_list and node.arg in DECORATOR_OPTIONS:
-        yield Block(DECORATOR_OPTIONS[node.arg])
+        yield MarkupBlock(DECORATOR_OPTIONS[node.arg])
     elif not isinstance(parent, ast.Call):
         return
     elif isinstance(callee := resolve(parent.func, function.source.namespace), Procedure):
-        yield from (Block(text, "python") for name, text in procedure_parameters(callee).items() if name == node.arg)
+        yield from (
+            MarkupBlock(text, "python") for name, text in procedure_parameters(callee).items() if name == node.arg
+        )
     elif call := knowledge.calls.get(parent):
-        for param in call.form.params:
+        for param in call.overload.params:
             if node.arg in (param.name, *param.aliases):
-                yield Block(parameter_text(param, call), "python")
+                yield MarkupBlock(parameter_text(param, call), "python")
                 yield from _paragraphs(param.doc)
 
 
-def _slot(kernel: Kernel, name: str) -> list[Block]:
+def _slot(kernel: Kernel, name: str) -> list[MarkupBlock]:
     calls = (kernel.definition.templates or {}).get(name, {})
     lines = [f"{op}: {call}" for op, call in calls.items() if call]
-    return [Block("A template slot. For each op, it calls:"), Block(_clipped(lines), "text")] if lines else []
+    return (
+        [MarkupBlock("A template slot. For each op, it calls:"), MarkupBlock(_clipped(lines), "text")] if lines else []
+    )
 
 
 def _is_index(node: ast.AST, parent: ast.AST) -> bool:
@@ -135,40 +141,42 @@ def _is_plain(operand: Operand) -> bool:
     return all(isinstance(one, Value) and one.known is None for one in members)
 
 
-def _values(name: str, operands: list[Operand]) -> Iterator[Block]:
+def _values(name: str, operands: list[Operand]) -> Iterator[MarkupBlock]:
     lines = [line for line in dict.fromkeys(declaration(name, operand) for operand in operands) if line]
     if lines:
-        yield Block(_clipped(lines), "python")
+        yield MarkupBlock(_clipped(lines), "python")
 
 
-def _paragraphs(*texts: str) -> list[Block]:
-    return [Block(text) for text in texts if text]
+def _paragraphs(*texts: str) -> list[MarkupBlock]:
+    return [MarkupBlock(text) for text in texts if text]
 
 
-def _definition(op: Op, form: Form, call: Call | None = None) -> str:
+def _definition(op: Op, overload: Overload, call: Call | None = None) -> str:
     """A long one has a line for each parameter."""
-    text = f"def {signature(op, form, call)}"
+    text = f"def {signature(op, overload, call)}"
     if len(text) <= _WIDEST_SIGNATURE:
         return text
-    parts = [parameter_text(param, call) for param in form.params]
-    if (first_keyword := next((at for at, param in enumerate(form.params) if param.keyword_only), None)) is not None:
+    parts = [parameter_text(param, call) for param in overload.params]
+    if (
+        first_keyword := next((at for at, param in enumerate(overload.params) if param.keyword_only), None)
+    ) is not None:
         parts.insert(first_keyword, "*")
     return text.replace(", ".join(parts), "".join(f"\n    {part}," for part in parts) + "\n", 1)
 
 
-def _procedure(procedure: Procedure) -> Iterator[Block]:
-    yield Block(f"@inline_proc\ndef {procedure_signature(procedure)}", "python")
+def _procedure(procedure: Procedure) -> Iterator[MarkupBlock]:
+    yield MarkupBlock(f"@inline_proc\ndef {procedure_signature(procedure)}", "python")
     yield from _paragraphs(summary_of(procedure))
 
 
 def _on_instance(
     ide: Ide, function: Function, kernel: Kernel, node: Located, operands: list[Operand]
-) -> Iterator[Block]:
+) -> Iterator[MarkupBlock]:
     yield from lanes_in_last_run(ide, kernel, operands[-1])
     if lines := _became(function, kernel, node, operands[0]):
-        yield Block(_clipped([short_op(line) for line in lines]), "mlir")
+        yield MarkupBlock(_clipped([short_op(line) for line in lines]), "mlir")
     through = "" if kernel.definition is function.definition else f", as `{kernel.name}` calls it"
-    yield Block(f"Instance: `{kernel.label(kernel.shown().instance)}`{through}")
+    yield MarkupBlock(f"Instance: `{kernel.label(kernel.shown().instance)}`{through}")
 
 
 def _became(function: Function, kernel: Kernel, node: Located, operand: Operand) -> list[str]:
@@ -188,22 +196,24 @@ def _maker(kernel: SemanticKernel, value: Value) -> str | None:
     return next((node.name for node in nodes if isinstance(node, Instruction) and value in node.results), None)
 
 
-def _kernel(ide: Ide, kernel: Kernel) -> Iterator[Block]:
+def _kernel(ide: Ide, kernel: Kernel) -> Iterator[MarkupBlock]:
     definition, shown = kernel.definition, kernel.shown()
     ops = ", ".join(f'"{op_name(op)}"' for op in definition.ops or ())
-    yield Block(f"@{DECORATORS[definition.unit]}({ops})\ndef {kernel.name}", "python")
+    yield MarkupBlock(f"@{DECORATORS[definition.unit]}({ops})\ndef {kernel.name}", "python")
     yield from _paragraphs(summary_of(definition))
     label = kernel.label(shown.instance)
     others = [text for text in map(kernel.label, kernel.instances()) if text != label]
-    yield Block(f"Instance: `{label}`" + (". Also checked:" if others else ""))
+    yield MarkupBlock(f"Instance: `{label}`" + (". Also checked:" if others else ""))
     if others:
-        yield Block(_clipped(others), "text")
+        yield MarkupBlock(_clipped(others), "text")
     for memory in memory_of(ide, shown):
         share = f"{memory.used:,} of {memory.capacity:,} bytes ({memory.used / memory.capacity:.0%})"
-        yield Block(f"{memory.space}: {share}, in {len(memory.tiles)} tile{'s' * (len(memory.tiles) != 1)}.")
+        yield MarkupBlock(f"{memory.space}: {share}, in {len(memory.tiles)} tile{'s' * (len(memory.tiles) != 1)}.")
     if listing := Listing.of(shown):
         counts = Counter(listing.op_names())
-        yield Block("Ops: " + (", ".join(f"{count} `{name}`" for name, count in counts.most_common()) or "none") + ".")
+        yield MarkupBlock(
+            "Ops: " + (", ".join(f"{count} `{name}`" for name, count in counts.most_common()) or "none") + "."
+        )
 
 
 def _clipped(lines: list[str]) -> str:

@@ -13,13 +13,13 @@ from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.binding import parameter_for
 from vpto_lsp.ide.functions import Function, Knowledge
 from vpto_lsp.ide.listing import Listing
-from vpto_lsp.ide.model import Hint, Position
+from vpto_lsp.ide.model import InlayHint, Position
 from vpto_lsp.ide.names import resolve
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.wording import type_text, value_text
 
 
-def source_hints(function: Function, knowledge: Knowledge) -> Iterator[Hint]:
+def source_hints(function: Function, knowledge: Knowledge) -> Iterator[InlayHint]:
     place = function.place
     # Their type is written there, or is plain to see.
     obvious = set()
@@ -30,14 +30,14 @@ def source_hints(function: Function, knowledge: Knowledge) -> Iterator[Hint]:
             obvious.add(node.target)
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node not in obvious:
             if node.id != "_" and (type_ := _agreed(knowledge, node, type_text)) and "?" not in type_:
-                yield Hint(place.range(node).end, f": {type_}", "type")
+                yield InlayHint(place.range(node).end, f": {type_}", "type")
         elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value and not _is_literal(node.value):
             value = _agreed(knowledge, node.value, value_text)
             if value and not ast.unparse(node.value).endswith((value, f"({value})")):
-                yield Hint(place.range(node).end, f"= {value}", "constant")
+                yield InlayHint(place.range(node).end, f"= {value}", "constant")
         elif isinstance(node, ast.Call):
             for argument, name in _argument_names(function, knowledge, node):
-                yield Hint(place.range(argument).start, f"{name}=", "argument")
+                yield InlayHint(place.range(argument).start, f"{name}=", "argument")
 
 
 def _argument_names(function: Function, knowledge: Knowledge, node: ast.Call) -> Iterator[tuple[ast.expr, str]]:
@@ -54,12 +54,12 @@ def _argument_names(function: Function, knowledge: Knowledge, node: ast.Call) ->
         # A method has its object before the arguments, and a slot has its name among them.
         shift = 1 if written is None else 0 if written is call.op else -1
         for index, one in literals:
-            param = parameter_for(call.form.params, index + shift, None)
+            param = parameter_for(call.overload.params, index + shift, None)
             if param and not param.variadic and not isinstance(getattr(one, "value", None), str):
                 yield one, param.name
 
 
-def ir_hints(ide: Ide, function: Function) -> Iterator[Hint]:
+def ir_hints(ide: Ide, function: Function) -> Iterator[InlayHint]:
     kernel = ide.kernel_for(function)
     listing = Listing.of(kernel.shown()) if kernel else None
     for relative, names in listing.by_line(function.source.anchor).items() if listing else ():
@@ -69,7 +69,7 @@ def ir_hints(ide: Ide, function: Function) -> Iterator[Hint]:
             chief = [name for name in names if name.startswith("pto.") and name != "pto.tile_buf_addr"] or names
             runs = [(name, len(list(run))) for name, run in itertools.groupby(chief)]
             label = "; ".join(name if count == 1 else f"{count} x {name}" for name, count in runs)
-            yield Hint(Position(line, len(function.place.line(line))), label, "ir")
+            yield InlayHint(Position(line, len(function.place.line(line))), label, "ir")
 
 
 def _agreed(knowledge: Knowledge, node: ast.AST, word: Callable[[Operand], str]) -> str:

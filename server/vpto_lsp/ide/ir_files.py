@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from vpto_lsp.ide.model import Location, Problem, Range
+from vpto_lsp.ide.model import FileDiagnostic, Location, Range
 from vpto_lsp.workspace.values import Note
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ _SPLIT = "// -----"
 _WORD = re.compile(rb'"[^"]*"|[%@!#^]?[\w.$]+|.')
 
 
-def ir_problems(path: str, lines: list[str]) -> list[Problem]:
+def ir_problems(path: str, lines: list[str]) -> list[FileDiagnostic]:
     """As in MLIR's own tools, and in the output of `vpto-lsp ir`, a line `// -----` separates modules."""
     if not any("pto." in line for line in lines):
         return []  # The IR of some other dialect is not ours to judge.
@@ -24,7 +24,7 @@ def ir_problems(path: str, lines: list[str]) -> list[Problem]:
     return [problem for start, stop in pieces for problem in _module_problems(path, start, lines[start:stop])]
 
 
-def _module_problems(path: str, first: int, lines: list[str]) -> list[Problem]:
+def _module_problems(path: str, first: int, lines: list[str]) -> list[FileDiagnostic]:
     from vpto_native.pipeline import ParseError, UnknownOpError, parse
 
     def locate(source: SourceRange | None) -> Location:
@@ -37,10 +37,10 @@ def _module_problems(path: str, first: int, lines: list[str]) -> list[Problem]:
         parse("\n".join(lines).encode(errors="replace").decode(), path)
     except UnknownOpError as error:
         message = f"`{error.op}` is not an op that vpto-lsp knows, so this module is not checked"
-        return [Problem(locate(error.diagnostics[0].range), "hint", "unknown-ir-op", message)]
+        return [FileDiagnostic(locate(error.diagnostics[0].range), "hint", "unknown-ir-op", message)]
     except ParseError as error:
         return [
-            Problem(
+            FileDiagnostic(
                 locate(found.range),
                 found.severity,
                 found.code,

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from vpto_frontend.decorators import is_schema
 from vpto_frontend.definitions import KernelDefinition
 from vpto_lsp.ide.functions import Function
-from vpto_lsp.ide.model import Location, Range, Refusal
+from vpto_lsp.ide.model import Location, Range, RequestError
 from vpto_lsp.ide.references import Local, Use, outer_meaning, parameter_names, uses_in
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.workspace.comments import pins_above
@@ -27,7 +27,7 @@ def outside_mentions(ide: Ide, use: Use) -> list[Location]:
     for kernel in kernels:
         if kernel.constraints or any(map(is_schema, kernel.ops or ())):
             reader = "constraints" if kernel.constraints else "operand schema"
-            raise Refusal(f"the kernel's {reader} may depend on the name `{use.name}`")
+            raise RequestError(f"the kernel's {reader} may depend on the name `{use.name}`")
     function = ide.function(kernels[0]) if kernels else None
     return [*_in_pins(function, use.name), *_in_specialize(ide, function, use.name)] if function else []
 
@@ -65,7 +65,7 @@ def _in_specialize(ide: Ide, function: Function, name: str) -> Iterator[Location
                 if kernel.source.node is function.node:
                     yield use.location
             elif _has_namesake(ide, function, name):
-                raise Refusal(f"`specialize` at {use.where} may mean another kernel's `{name}`")
+                raise RequestError(f"`specialize` at {use.where} may mean another kernel's `{name}`")
             else:
                 yield use.location
 

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from vpto_lsp.workspace.values import FileDiagnostic as FileDiagnostic
 from vpto_lsp.workspace.values import Location as Location
 from vpto_lsp.workspace.values import Position as Position
-from vpto_lsp.workspace.values import Problem as Problem
 from vpto_lsp.workspace.values import Range as Range
-from vpto_lsp.workspace.values import Replacement as Replacement
 from vpto_lsp.workspace.values import Stage as Stage
+from vpto_lsp.workspace.values import TextEdit as TextEdit
 
 Json = dict[str, Any]
 # What a `Range` and a `Location` are, without the names, which make a long list slow to send.
@@ -22,7 +22,7 @@ PlainRange = tuple[tuple[int, int], tuple[int, int]]
 PlainLocation = tuple[str, PlainRange]
 
 
-class Refusal(Exception):
+class RequestError(Exception):
     """A request that cannot be met, with a message for the author."""
 
 
@@ -34,7 +34,7 @@ class Cursor(NamedTuple):
         return location.path == self.path and location.range.holds(self.position)
 
 
-class Splice(NamedTuple):
+class LineChange(NamedTuple):
     """Lines `start` to `stop` (exclusive) become `lines`, which have no line ends."""
 
     start: int
@@ -42,14 +42,14 @@ class Splice(NamedTuple):
     lines: list[str]
 
 
-class Action(NamedTuple):
+class CodeAction(NamedTuple):
     title: str
-    problem: Problem
-    edits: Sequence[Replacement]
+    problem: FileDiagnostic
+    edits: Sequence[TextEdit]
     preferred: bool
 
 
-class Block(NamedTuple):
+class MarkupBlock(NamedTuple):
     """Code in `language`; or with none, a paragraph whose only markup is `backticks`."""
 
     text: str
@@ -58,7 +58,7 @@ class Block(NamedTuple):
 
 class Hover(NamedTuple):
     range: Range
-    blocks: Sequence[Block]
+    blocks: Sequence[MarkupBlock]
 
 
 CompletionKind = Literal[
@@ -72,7 +72,7 @@ class Completion(NamedTuple):
     detail: str = ""
     summary: str = ""
     # Further edits that accepting it makes.
-    also: Sequence[Replacement] = ()
+    also: Sequence[TextEdit] = ()
 
 
 class Completions(NamedTuple):
@@ -89,18 +89,18 @@ class Signature(NamedTuple):
     active: int | None
 
 
-class Signatures(NamedTuple):
-    forms: Sequence[Signature]
+class SignatureHelp(NamedTuple):
+    overloads: Sequence[Signature]
     active: int
 
 
-HintKind = Literal["type", "constant", "argument", "ir"]
+InlayHintKind = Literal["type", "constant", "argument", "ir"]
 
 
-class Hint(NamedTuple):
+class InlayHint(NamedTuple):
     position: Position
     label: str
-    kind: HintKind
+    kind: InlayHintKind
 
 
 TOKEN_TYPES = (
@@ -109,7 +109,7 @@ TOKEN_TYPES = (
 TOKEN_MODIFIERS = ("readonly", "defaultLibrary", "skipped")
 
 
-class Token(NamedTuple):
+class SemanticToken(NamedTuple):
     line: int
     column: int
     end_column: int
@@ -156,23 +156,23 @@ class Instances(NamedTuple):
     choices: Sequence[InstanceChoice]
 
 
-class Lens(NamedTuple):
+class CodeLens(NamedTuple):
     kernel: KernelName
     shown: InstanceChoice | None
 
 
-class PlacedTile(NamedTuple):
+class TileAllocation(NamedTuple):
     name: str
     address: int
     size: int
     location: Location | None
 
 
-class Memory(NamedTuple):
+class MemoryUsage(NamedTuple):
     space: str
     capacity: int
     used: int
-    tiles: Sequence[PlacedTile]
+    tiles: Sequence[TileAllocation]
 
 
 class Preview(NamedTuple):
@@ -182,10 +182,10 @@ class Preview(NamedTuple):
     # Why the text is not that of the newest source, if it is not.
     problem: str | None
     sources: Mapping[int, PlainLocation]
-    memory: Sequence[Memory]
+    memory: Sequence[MemoryUsage]
 
 
-class Candidate(NamedTuple):
+class SelectionCandidate(NamedTuple):
     name: str
     location: Location
     priority: int
@@ -193,7 +193,7 @@ class Candidate(NamedTuple):
     reason: str
 
 
-class Stamp(NamedTuple):
+class Fingerprint(NamedTuple):
     """Tells whether a kernel is still what it was."""
 
     # Changes with its text, or with anything that it reads.
@@ -202,20 +202,20 @@ class Stamp(NamedTuple):
     compilation: str
 
 
-class RunOrder(NamedTuple):
+class RunInput(NamedTuple):
     """A kernel's shown instance, ready for the simulator's process."""
 
     name: str
-    stamp: Stamp
+    fingerprint: Fingerprint
     program: Json
 
 
-class Blueprint(NamedTuple):
+class BuildInput(NamedTuple):
     """A kernel's shown instance, ready for a target."""
 
     name: str
     stem: str
-    stamp: Stamp
+    fingerprint: Fingerprint
     place: Location
     # Empty if there is an obstacle.
     vpto: str = ""

@@ -9,7 +9,7 @@ from enum import Enum
 from functools import lru_cache
 
 import tilelang_dsl
-from vpto_frontend.analysis import Builtin, outer_value
+from vpto_frontend.analysis import Builtin, lookup_nonlocal
 from vpto_frontend.definitions import UNKNOWN, Namespace
 from vpto_frontend.language import PadValue
 from vpto_frontend.ops import OPS
@@ -25,7 +25,7 @@ def resolve(node: ast.AST | None, namespace: Namespace, local_names: Container[s
         return member(resolve(node.value, namespace, local_names), node.attr)
     if not isinstance(node, ast.Name) or node.id in local_names:
         return UNKNOWN
-    value = outer_value(namespace, node.id)
+    value = lookup_nonlocal(namespace, node.id)
     return UNKNOWN if isinstance(value, Builtin) else value
 
 

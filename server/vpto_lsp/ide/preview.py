@@ -11,19 +11,19 @@ from vpto_frontend.definitions import Instance, InstanceError, write_instance
 from vpto_frontend.diagnostics import Span, span_of
 from vpto_frontend.hir import Value
 from vpto_lsp.ide.model import (
+    CodeLens,
     Cursor,
+    FileDiagnostic,
     InstanceChoice,
     Instances,
     Json,
     KernelName,
-    Lens,
-    Memory,
-    PlacedTile,
+    MemoryUsage,
     PlainLocation,
     Preview,
-    Problem,
-    Refusal,
+    RequestError,
     Stage,
+    TileAllocation,
 )
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.wording import compact_ir
@@ -60,7 +60,7 @@ def _preview(
     ide: Ide, kernel: Kernel, compilation: Compilation, stage: Stage, compact: bool, fallback: Compilation | None
 ) -> Preview:
     name, choice = _name(ide, kernel), _choice(ide, kernel, compilation.instance)
-    obstacles = ide.workspace.obstacles(kernel, compilation)
+    obstacles = ide.workspace.blocking_errors(kernel, compilation)
     if obstacles or not compilation.has_ir:
         text = fallback.render(stage).text if fallback else ""
         return Preview(compact_ir(text) if compact else text, name, choice, _why(obstacles), {}, ())
@@ -79,7 +79,7 @@ def _sources(ide: Ide, lines: Sequence[Sequence[SourceRange]]) -> dict[int, Plai
     return {line: place for line, ranges in enumerate(lines) if ranges and (place := places.get(ranges[0]))}
 
 
-def memory_of(ide: Ide, compilation: Compilation) -> list[Memory]:
+def memory_of(ide: Ide, compilation: Compilation) -> list[MemoryUsage]:
     lowered = compilation.lowered
     if lowered is None:
         return []
@@ -87,7 +87,7 @@ def memory_of(ide: Ide, compilation: Compilation) -> list[Memory]:
     anchor = compilation.semantic.definition.source.anchor
     assigned = {
         operand.span: node.id
-        for _, node, operand in reversed(compilation.semantic.findings.meanings)
+        for _, node, operand in reversed(compilation.semantic.info.expressions)
         if isinstance(node, ast.Name) and isinstance(operand, Value)
     }
     memories = []
@@ -100,14 +100,14 @@ def memory_of(ide: Ide, compilation: Compilation) -> list[Memory]:
             else:
                 span = Span(*source) if source else span_of(compilation.semantic.definition.source.node, anchor)
                 name = assigned.get(span, "tile")
-            placed.append(PlacedTile(name, tile.address, tile.size, ide.locate(span)))
-        memories.append(Memory(space, capacity, used, placed))
+            placed.append(TileAllocation(name, tile.address, tile.size, ide.locate(span)))
+        memories.append(MemoryUsage(space, capacity, used, placed))
     return memories
 
 
-def lenses(ide: Ide, path: str) -> list[Lens]:
+def lenses(ide: Ide, path: str) -> list[CodeLens]:
     kernels = [function for function in map(ide.kernel_for, ide.functions(path)) if function]
-    return [Lens(_name(ide, one), _choice(ide, one, one.shown().instance)) for one in dict.fromkeys(kernels)]
+    return [CodeLens(_name(ide, one), _choice(ide, one, one.shown().instance)) for one in dict.fromkeys(kernels)]
 
 
 def instances(ide: Ide, cursor: Cursor) -> Instances | None:
@@ -131,7 +131,7 @@ def _refusing() -> Iterator[None]:
     try:
         yield
     except InstanceError as error:
-        raise Refusal(str(error)) from None
+        raise RequestError(str(error)) from None
 
 
 def _name(ide: Ide, kernel: Kernel) -> KernelName:
@@ -147,7 +147,7 @@ def _choice(ide: Ide, kernel: Kernel, instance: Instance) -> InstanceChoice:
     return InstanceChoice(kernel.label(instance), write_instance(instance), shown, pinned)
 
 
-def _why(obstacles: list[Problem]) -> str:
+def _why(obstacles: list[FileDiagnostic]) -> str:
     if not obstacles:
         return "some of the kernel's types or values are unknown"
     return f"line {obstacles[0].location.range.start.line + 1}: {obstacles[0].message}"

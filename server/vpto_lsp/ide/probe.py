@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from vpto_frontend.analysis import Findings, analyse, analyse_procedure
+from vpto_frontend.analysis import SemanticInfo, analyse, analyse_procedure
 from vpto_frontend.definitions import UNKNOWN, KernelDefinition, Namespace
 from vpto_frontend.hir import Operand
 from vpto_lsp.ide.functions import Function
@@ -31,22 +31,24 @@ def probe(ide: Ide, function: Function, statement: Position, expressions: Iterab
     probes = [ast.copy_location(ast.Expr(node), node) for node in nodes.values()]
     at = (function.place.node_line(statement.line), statement.column)
     shortened = _changed(function.node, body=_cut(function.node.body, at, probes))
-    found = {meaning.node: meaning.operand for meaning in reversed(_analyse(ide, function, shortened).meanings)}
+    found = {
+        expr_info.node: expr_info.operand for expr_info in reversed(_analyse(ide, function, shortened).expressions)
+    }
     return {text: found[node] for text, node in nodes.items() if found.get(node, UNKNOWN) is not UNKNOWN}
 
 
-def _analyse(ide: Ide, function: Function, node: ast.FunctionDef) -> Findings:
+def _analyse(ide: Ide, function: Function, node: ast.FunctionDef) -> SemanticInfo:
     cut = replace(function.definition, source=replace(function.source, node=node))
     kernel = ide.kernel_for(function)
     if isinstance(cut, KernelDefinition):
-        return analyse(cut, kernel.shown().instance).findings if kernel else Findings()
+        return analyse(cut, kernel.shown().instance).info if kernel else SemanticInfo()
     if kernel:
         # A procedure has the types that its caller gives it.
         source = kernel.definition.source
         source = replace(source, namespace=_Swapped(source.namespace, function.definition, cut))
-        findings = analyse(replace(kernel.definition, source=source), kernel.shown().instance).findings
-        if any(meaning.source is cut.source for meaning in findings.meanings):
-            return findings
+        info = analyse(replace(kernel.definition, source=source), kernel.shown().instance).info
+        if any(expr_info.source is cut.source for expr_info in info.expressions):
+            return info
     return analyse_procedure(cut)
 
 

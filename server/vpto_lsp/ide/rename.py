@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 from vpto_frontend.diagnostics import Span
 from vpto_lsp.ide.kernel_parameters import outside_mentions
-from vpto_lsp.ide.model import Cursor, Range, Refusal, Replacement
+from vpto_lsp.ide.model import Cursor, Range, RequestError, TextEdit
 from vpto_lsp.ide.references import Local, Use, namesakes, search_paths, use_at, uses_in, uses_of
 from vpto_lsp.ide.scopes import Scope
 from vpto_lsp.ide.state import Ide
@@ -22,21 +22,21 @@ def renamable(ide: Ide, cursor: Cursor) -> Range | None:
     return use.location.range if use and rename(ide, cursor, use.name) else None
 
 
-def rename(ide: Ide, cursor: Cursor, name: str) -> list[Replacement]:
+def rename(ide: Ide, cursor: Cursor, name: str) -> list[TextEdit]:
     use = use_at(ide, cursor)
     if use is None:
         return []
     if not name.isidentifier() or keyword.iskeyword(name) or unicodedata.normalize("NFKC", name) != name:
-        raise Refusal(f"`{name}` cannot be a name in Python")
+        raise RequestError(f"`{name}` cannot be a name in Python")
     # Of a name that is imported under another, only the spelling at the cursor changes.
     uses = [one for one in uses_of(ide, use) if one.name == use.name]
     if not any(one.declares or getattr(one.mention.node, "asname", None) == use.name for one in uses):
-        raise Refusal(f"`{use.name}` is defined outside the project")
+        raise RequestError(f"`{use.name}` is defined outside the project")
     outside = outside_mentions(ide, use)
     _check_nothing_hidden(ide, use, uses)
     if name != use.name:
         _check_free(ide, uses, name)
-    return [Replacement(location, name) for location in (*(one.location for one in uses), *outside)]
+    return [TextEdit(location, name) for location in (*(one.location for one in uses), *outside)]
 
 
 def _check_nothing_hidden(ide: Ide, use: Use, uses: list[Use]) -> None:
@@ -51,12 +51,12 @@ def _check_nothing_hidden(ide: Ide, use: Use, uses: list[Use]) -> None:
                 lines = chunk.text.split("\n")
                 hidden = [number for number in chunk.broken_lines if word.search("".join(lines[number - 1 : number]))]
                 if hidden:
-                    raise Refusal(f"mend the syntax error at {file_and_line(path, first + min(hidden) - 1)} first")
+                    raise RequestError(f"mend the syntax error at {file_and_line(path, first + min(hidden) - 1)} first")
                 if is_global and chunk.text.startswith("__all__") and word.search(chunk.text):
-                    raise Refusal(f"`{use.name}` is exported by `__all__`, at {file_and_line(path, first)}")
+                    raise RequestError(f"`{use.name}` is exported by `__all__`, at {file_and_line(path, first)}")
     for other in namesakes(ide, use) if is_global else ():
         if isinstance(other.mention.node, ast.alias) and isinstance(other.variable, Local):
-            raise Refusal(f"`{use.name}` is imported inside a function, at {other.where}")
+            raise RequestError(f"`{use.name}` is imported inside a function, at {other.where}")
 
 
 def _check_free(ide: Ide, uses: list[Use], name: str) -> None:
@@ -71,9 +71,9 @@ def _check_free(ide: Ide, uses: list[Use], name: str) -> None:
             captured = _sees(other.mention.scope, variable.owner if isinstance(variable, Local) else None, theirs)
             shadows = theirs and any(_sees(one.mention.scope, theirs, None) for one in plain)
             if captured or shadows:
-                raise Refusal(f"`{name}` is already used, at {other.where}")
+                raise RequestError(f"`{name}` is already used, at {other.where}")
         if isinstance(variable, Span) and ide.module(path).binding(name):
-            raise Refusal(f"{PurePath(path).name} already has a `{name}`")
+            raise RequestError(f"{PurePath(path).name} already has a `{name}`")
 
 
 def _sees(scope: Scope | None, wanted: ast.AST | None, stop: ast.AST | None) -> bool:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from vpto_frontend.analysis import SemanticKernel
-from vpto_frontend.definitions import stated_arguments
+from vpto_frontend.definitions import declared_arguments
 from vpto_frontend.diagnostics import Diagnostic, Span
-from vpto_frontend.hir import Instruction, Invoke, Loop, Operand, Value, walk
+from vpto_frontend.hir import Instruction, Loop, Operand, ProcedureCall, Value, walk
 from vpto_lsp.ide.build import stamp_of
-from vpto_lsp.ide.model import Block, Cursor, Problem, Refusal, RunOrder
+from vpto_lsp.ide.model import Cursor, FileDiagnostic, MarkupBlock, RequestError, RunInput
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.workspace.compilation import Compilation, NoIr
+from vpto_lsp.workspace.compilation import Compilation, NoIrError
 from vpto_lsp.workspace.kernels import Kernel
 
 # By an op's span and name, and the number of its result.
@@ -29,7 +29,7 @@ class _Trace(NamedTuple):
 _TRACES: WeakKeyDictionary[Compilation, _Trace] = WeakKeyDictionary()
 
 
-def run_order(ide: Ide, cursor: Cursor) -> RunOrder | None:
+def run_order(ide: Ide, cursor: Cursor) -> RunInput | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
@@ -37,14 +37,14 @@ def run_order(ide: Ide, cursor: Cursor) -> RunOrder | None:
     try:
         with ide.workspace.guard(kernel):
             vpto = shown.module().operation.get_asm(enable_debug_info=True)
-    except NoIr as error:
-        raise Refusal(f"{kernel.name} cannot be run: {error}") from None
+    except NoIrError as error:
+        raise RequestError(f"{kernel.name} cannot be run: {error}") from None
     names = [parameter.name for parameter in kernel.definition.parameters]
-    stated = stated_arguments(kernel.definition, shown.instance)
-    return RunOrder(kernel.name, stamp_of(kernel), {"vpto": vpto, "names": names, "stated": stated})
+    stated = declared_arguments(kernel.definition, shown.instance)
+    return RunInput(kernel.name, stamp_of(kernel), {"vpto": vpto, "names": names, "stated": stated})
 
 
-def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: Lanes) -> list[Problem]:
+def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: Lanes) -> list[FileDiagnostic]:
     """Keep the lanes for hover, and place the findings."""
     kernel = ide.kernel_at(cursor)
     if kernel is None:
@@ -54,13 +54,13 @@ def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: L
     return list(filter(None, map(ide.workspace.resolve, diagnostics)))
 
 
-def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[Block]:
+def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[MarkupBlock]:
     trace = _TRACES.get(kernel.shown())
     if trace and trace.text == ide.module(kernel.path).document.text:
         for value in operand if isinstance(operand, tuple) else (operand,):
             if isinstance(value, Value) and value in trace.lanes:
-                yield Block("Its last lanes in the run:")
-                yield Block(trace.lanes[value], "text")
+                yield MarkupBlock("Its last lanes in the run:")
+                yield MarkupBlock(trace.lanes[value], "text")
 
 
 def _by_value(kernel: SemanticKernel, lanes: Lanes) -> dict[Value, str]:
@@ -72,7 +72,7 @@ def _by_value(kernel: SemanticKernel, lanes: Lanes) -> dict[Value, str]:
             if isinstance(node, Instruction):
                 keys = ((node.span, node.name.removeprefix("pto."), index) for index in range(len(node.results)))
                 found |= {value: lanes[key] for value, key in zip(node.results, keys, strict=True) if key in lanes}
-            elif isinstance(node, Loop | Invoke):
+            elif isinstance(node, Loop | ProcedureCall):
                 body = node.body if isinstance(node, Loop) else node.callee.body
                 sources |= zip(node.results, body.yielded, strict=True)
     for value, source in sources.items():

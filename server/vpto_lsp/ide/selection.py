@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from vpto_frontend.definitions import (
     TARGETS,
+    ExpansionRequest,
     KernelDefinition,
-    Request,
     match_op,
     op_name,
     rank_candidates,
     read_operand,
 )
-from vpto_frontend.diagnostics import nearest_names
-from vpto_lsp.ide.model import Candidate, Json, Location, Refusal
+from vpto_frontend.diagnostics import closest_matches
+from vpto_lsp.ide.model import Json, Location, RequestError, SelectionCandidate
 from vpto_lsp.workspace.state import Workspace
 
 if TYPE_CHECKING:
@@ -33,29 +33,31 @@ _WINS = "its types and constraints fit, and no rival's priority is as high"
 _UNSURE = "it may apply, but that depends on something that cannot be known without running the file"
 
 
-def select(ide: Ide, beside: str | None, op: str, operands: Sequence[str], attributes: object) -> list[Candidate]:
+def select(
+    ide: Ide, beside: str | None, op: str, operands: Sequence[str], attributes: object
+) -> list[SelectionCandidate]:
     paths = [path for path in ide.files_with("tilelang_dsl", beside) if beside is None or _is_beside(path, beside)]
     return explain_selection(ide.workspace, paths, op, operands, attributes)
 
 
 def explain_selection(
     workspace: Workspace, paths: Iterable[str], op: str, operands: Sequence[str], attributes: object
-) -> list[Candidate]:
+) -> list[SelectionCandidate]:
     """One for each kernel of the op, the winner first."""
 
     kernels = _kernels(workspace, paths)
     declared = {op_name(name) for kernel in kernels for name in kernel.ops or ()}
     op = op if op in declared or f"pto.{op}" not in declared else f"pto.{op}"
     if op not in declared:
-        nearest = nearest_names(op, declared)
-        raise Refusal(f"no kernel implements `{op}`" + (f"; did you mean `{nearest[0]}`?" if nearest else ""))
+        nearest = closest_matches(op, declared)
+        raise RequestError(f"no kernel implements `{op}`" + (f"; did you mean `{nearest[0]}`?" if nearest else ""))
     request = _request(op, operands, attributes)
     instances = {kernel: request.instance(kernel) for kernel in kernels if kernel.ops and match_op(kernel, op)}
     fates = {kernel: (False, _other_operands(kernel)) for kernel in instances}
     for fate in rank_candidates((kernel, instance) for kernel, instance in instances.items() if instance):
         unsure = fate.verdict is not None and fate.verdict.outcome == "unknown"
         fates[fate.definition] = fate.status == "selected" and not unsure, fate.reason or (_UNSURE if unsure else _WINS)
-    candidates = [Candidate(one.name, kernels[one], one.priority, *fate) for one, fate in fates.items()]
+    candidates = [SelectionCandidate(one.name, kernels[one], one.priority, *fate) for one, fate in fates.items()]
     return sorted(candidates, key=lambda one: (not one.selected, -one.priority, one.location))
 
 
@@ -73,16 +75,16 @@ def _kernels(workspace: Workspace, paths: Iterable[str]) -> dict[KernelDefinitio
     }
 
 
-def _request(op: str, operands: Sequence[str], attributes: object) -> Request:
+def _request(op: str, operands: Sequence[str], attributes: object) -> ExpansionRequest:
     if not isinstance(attributes, dict | None):
-        raise Refusal("the op's attributes must be a JSON object")
+        raise RequestError("the op's attributes must be a JSON object")
     read = []
     for text in operands:
         try:
             read.append(read_operand(_specification(text)))
         except (TypeError, ValueError, RecursionError) as error:
-            raise Refusal(f"operand `{text[:80]}`: {error}") from None
-    return Request(TARGETS[0], op, read, attributes or {})
+            raise RequestError(f"operand `{text[:80]}`: {error}") from None
+    return ExpansionRequest(TARGETS[0], op, read, attributes or {})
 
 
 def _specification(text: str) -> Json:

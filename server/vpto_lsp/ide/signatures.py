@@ -10,31 +10,31 @@ from vpto_frontend.definitions import DECORATORS, Procedure, Unit
 from vpto_frontend.ops import parameter_text, signature
 from vpto_lsp.ide.binding import Binding
 from vpto_lsp.ide.draft import draft_at
-from vpto_lsp.ide.model import Cursor, Signature, Signatures
+from vpto_lsp.ide.model import Cursor, Signature, SignatureHelp
 from vpto_lsp.ide.site import Bracket
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.wording import DECORATOR_OPTIONS, op_summary, procedure_parameters, procedure_signature, summary_of
 
 
-def signatures(ide: Ide, cursor: Cursor) -> Signatures | None:
+def signatures(ide: Ide, cursor: Cursor) -> SignatureHelp | None:
     draft = draft_at(ide, cursor)
     if draft is None or (call := draft.site.call) is None:
         return None
     if bindings := draft.bindings:
         # In the table's order, so that the list does not jump about while the author types.
         likeliest = min(range(len(bindings)), key=lambda index: bindings[index].unlikeliness)
-        return Signatures([_of_op(one) for one in bindings], likeliest)
+        return SignatureHelp([_of_op(one) for one in bindings], likeliest)
     if isinstance(callee := draft.static(call.callee), Procedure):
-        return Signatures([_of_procedure(callee, call)], 0)
+        return SignatureHelp([_of_procedure(callee, call)], 0)
     if unit := draft.decorator_unit(call):
-        return Signatures([_of_decorator(unit, call)], 0)
+        return SignatureHelp([_of_decorator(unit, call)], 0)
     return None
 
 
 def _of_op(binding: Binding) -> Signature:
     call = binding.call
     return Signature(
-        signature(call.op, call.form._replace(params=binding.params), call),
+        signature(call.op, call.overload._replace(params=binding.params), call),
         [(parameter_text(param, call), param.doc) for param in binding.params],
         op_summary(call.op),
         _index([param.name for param in binding.params], binding.current.name if binding.current else None),

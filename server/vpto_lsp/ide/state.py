@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from vpto_frontend.analysis import Findings, analyse_procedure
+from vpto_frontend.analysis import SemanticInfo, analyse_procedure
 from vpto_frontend.definitions import KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.evaluation import Module
@@ -17,10 +17,10 @@ from vpto_frontend.syntax import Chunk, path_of
 from vpto_lsp.ide.buffers import Buffer
 from vpto_lsp.ide.functions import Function, Knowledge, Place
 from vpto_lsp.ide.ir_files import ir_problems
-from vpto_lsp.ide.model import Cursor, Json, Location, Preview, Problem, Splice, Stage
+from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Preview, Stage
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
-from vpto_lsp.workspace.search.runner import Overtaken
+from vpto_lsp.workspace.search.runner import ShouldYield
 from vpto_lsp.workspace.state import Workspace
 
 _LOG = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class Ide:
         # Those that have a pin, or had one.
         self._pinned_paths: set[str] = set()
         self._shown: dict[str, dict[Kernel, Compilation]] = {}
-        self._ir_problems: dict[str, list[Problem]] = {}
+        self._ir_problems: dict[str, list[FileDiagnostic]] = {}
         self._knowledge: WeakKeyDictionary[object, Knowledge] = WeakKeyDictionary()
 
     def open(self, path: str, lines: list[str], *, is_ir: bool = False) -> None:
@@ -52,7 +52,7 @@ class Ide:
         self.buffers[path] = Buffer(lines, is_ir=is_ir)
         self.change(path, ())
 
-    def change(self, path: str, splices: Sequence[Splice]) -> None:
+    def change(self, path: str, splices: Sequence[LineChange]) -> None:
         buffer = self.buffers[path]
         for splice in splices:
             buffer.apply(splice)
@@ -86,16 +86,16 @@ class Ide:
         if instance is not None:
             self.pins[kernel.path, kernel.name] = instance
 
-    def problems(self, path: str) -> list[Problem]:
+    def diagnostics(self, path: str) -> list[FileDiagnostic]:
         """Those known so far, with each kernel checked on the instance shown at least."""
         if self._is_ir(path):
             if path not in self._ir_problems:
                 self._ir_problems[path] = ir_problems(path, self.buffers[path].lines)
             return self._ir_problems[path]
-        return self.workspace.problems(path, settle=False)
+        return self.workspace.diagnostics(path, settle=False)
 
-    def step(self, paths: list[str], overtaken: Overtaken) -> set[str] | None:
-        return self.workspace.step([path for path in paths if not self._is_ir(path)], overtaken)
+    def step(self, paths: list[str], should_yield: ShouldYield) -> set[str] | None:
+        return self.workspace.step([path for path in paths if not self._is_ir(path)], should_yield)
 
     def notice_new_results(self, path: str) -> list[Kernel]:
         """Remember the good IR of a checked document, and give its kernels that show anything new."""
@@ -172,7 +172,7 @@ class Ide:
         if kernel := self.kernel_for(function):
             return self._known(kernel)
         definition = function.definition
-        return _uncalled(definition) if isinstance(definition, Procedure) else Knowledge(Findings())
+        return _uncalled(definition) if isinstance(definition, Procedure) else Knowledge(SemanticInfo())
 
     def files_with(self, word: str, beside: str | None = None) -> Iterator[str]:
         """The Python files whose text holds `word`: the open ones, those of the workspace, and those beside a file."""
@@ -202,7 +202,7 @@ class Ide:
     def _known(self, kernel: Kernel) -> Knowledge:
         semantic = kernel.shown().semantic
         if semantic not in self._knowledge:
-            self._knowledge[semantic] = Knowledge(semantic.findings)
+            self._knowledge[semantic] = Knowledge(semantic.info)
         return self._knowledge[semantic]
 
     def _is_ir(self, path: str) -> bool:

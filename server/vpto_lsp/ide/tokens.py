@@ -8,11 +8,11 @@ from enum import Enum
 
 from vpto_frontend.analysis import op_of
 from vpto_frontend.definitions import Absent, Namespace, Procedure
-from vpto_frontend.hir import Operand, number_of, values_in
+from vpto_frontend.hir import Operand, constant_value, values_in
 from vpto_frontend.prelude import PTO, is_language_value
 from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import Function, Knowledge, Place
-from vpto_lsp.ide.model import Range, Token
+from vpto_lsp.ide.model import Range, SemanticToken
 from vpto_lsp.ide.names import local_names, resolve
 
 _OURS = ("defaultLibrary",)
@@ -20,7 +20,7 @@ _OURS = ("defaultLibrary",)
 _Look = tuple[str, tuple[str, ...]]
 
 
-def function_tokens(function: Function, knowledge: Knowledge) -> Iterator[Token]:
+def function_tokens(function: Function, knowledge: Knowledge) -> Iterator[SemanticToken]:
     place, nodes = function.place, nodes_in(function.node)
     own = set(nodes)
     skipped = [place.range(node) for node in knowledge.skipped if node in own]
@@ -44,21 +44,21 @@ def function_tokens(function: Function, knowledge: Knowledge) -> Iterator[Token]
             look = "property", _readonly(operands)
         else:
             continue
-        yield Token(range_.start.line, range_.start.column, range_.end.column, *look)
+        yield SemanticToken(range_.start.line, range_.start.column, range_.end.column, *look)
 
 
-def _dimmed(place: Place, branch: Range) -> Iterator[Token]:
+def _dimmed(place: Place, branch: Range) -> Iterator[SemanticToken]:
     """One for each line, since few clients take a token over several."""
     start, end = branch
     for line in range(start.line, end.line + 1):
         text = place.line(line)
         first = start.column if line == start.line else len(text) - len(text.lstrip())
         if first < (last := end.column if line == end.line else len(text)):
-            yield Token(line, first, last, "comment", ("skipped",))
+            yield SemanticToken(line, first, last, "comment", ("skipped",))
 
 
 def _readonly(operands: Collection[Operand]) -> tuple[str, ...]:
-    known = all(number_of(value) is not None for operand in operands for value in values_in(operand))
+    known = all(constant_value(value) is not None for operand in operands for value in values_in(operand))
     return ("readonly",) if operands and known and not any(isinstance(one, Absent) for one in operands) else ()
 
 

@@ -10,8 +10,8 @@ from pathlib import PurePath
 
 import tilelang_dsl
 from vpto_frontend.definitions import Absent, KernelDefinition, Namespace, Procedure
-from vpto_frontend.diagnostics import show
-from vpto_frontend.hir import Extents, Operand, TileSetting, TileSlice, TileType, Value, dimensions, number_of
+from vpto_frontend.diagnostics import show_value
+from vpto_frontend.hir import Extents, Operand, TileAttribute, TileSlice, TileType, Value, constant_value, format_shape
 from vpto_frontend.language import (
     UNKNOWN_DTYPE,
     UNKNOWN_MASK,
@@ -61,20 +61,20 @@ def type_text(operand: Operand) -> str:
 def value_text(operand: Operand) -> str:
     """Empty for what is not known at compile time."""
     if isinstance(operand, Value):
-        return "" if number_of(operand) is None else repr(operand.known)
+        return "" if constant_value(operand) is None else repr(operand.known)
     if isinstance(operand, Extents):
         sizes = getattr(operand.owner.type, operand.attribute, None)
         return _tuple(["?" if size is None else str(size) for size in sizes]) if sizes and any(sizes) else ""
     if isinstance(operand, tuple) and not isinstance(operand, Op):
         texts = [value_text(member) for member in operand[:8]]
         return _tuple([text or "?" for text in texts] + ["..."] * (len(operand) > 8)) if any(texts) else ""
-    if isinstance(operand, TileSetting):
+    if isinstance(operand, TileAttribute):
         return repr(operand.setting)
     if isinstance(operand, Enum) and not isinstance(operand, Absent):
         return f"{type(operand).__name__}.{operand.name}"
     silent = Absent | TileSlice | Namespace | Procedure | Op
     nameless = operand is UNKNOWN_DTYPE or callable(operand) or inspect.ismodule(operand)
-    return "" if isinstance(operand, silent) or nameless else show(operand).strip("`")
+    return "" if isinstance(operand, silent) or nameless else show_value(operand).strip("`")
 
 
 def declaration(name: str, operand: Operand) -> str:
@@ -97,7 +97,7 @@ def facts(operand: Operand) -> str:
     if isinstance(type_, TileType) and type_.shape and type_.memory_space and bits:
         size = type_.shape[0] * (type_.shape[1:] or (1,))[0] * bits // 8
         layout = type_.config.b_layout.name.lower().replace("_", "-")
-        return f"{size:,} bytes in {type_.memory_space.name}, {layout}; {dimensions(type_.valid_shape)} is valid."
+        return f"{size:,} bytes in {type_.memory_space.name}, {layout}; {format_shape(type_.valid_shape)} is valid."
     if isinstance(type_, PointerType) and isinstance(type_.memory_space, MemorySpace) and bits >= 8:
         return f"Points into {type_.memory_space.name}, at elements of {bits} bits."
     if isinstance(operand, ScalarType) and bit_width(operand) >= 8:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
-from vpto_lsp.ide.model import Position, Splice
+from vpto_lsp.ide.model import LineChange, Position
 
 Encoding = Literal["utf-8", "utf-16", "utf-32"]
 ENCODINGS: tuple[Encoding, ...] = ("utf-8", "utf-16", "utf-32")
@@ -69,7 +69,7 @@ class Text:
             return column
         return width(_prefix(text, column, "utf-8"), self._encoding)
 
-    def replace(self, start: tuple[int, int], end: tuple[int, int], text: str) -> tuple[Text, Splice]:
+    def replace(self, start: tuple[int, int], end: tuple[int, int], text: str) -> tuple[Text, LineChange]:
         """Apply an edit in the client's positions. The splice says the same in whole lines."""
         (first, before), (last, gone) = self._locate(*min(start, end)), self._locate(*max(start, end))
         changed = before + text + self._lines[last][len(gone) :]
@@ -81,7 +81,7 @@ class Text:
             lines.pop()
         whole = self._lines.copy()
         whole[first : last + 1] = lines
-        return Text(whole, self._encoding), Splice(first, last + 1, _bare(lines))
+        return Text(whole, self._encoding), LineChange(first, last + 1, _bare(lines))
 
     def _locate(self, line: int, character: int) -> tuple[int, str]:
         if line >= len(self._lines):

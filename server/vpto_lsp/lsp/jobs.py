@@ -16,7 +16,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from vpto_lsp.ide.model import Json, Problem, Stamp
+from vpto_lsp.ide.model import FileDiagnostic, Fingerprint, Json
 from vpto_lsp.lsp.session import Session
 from vpto_lsp.workspace.values import Note
 
@@ -34,18 +34,18 @@ class Job(NamedTuple):
 class Jobs:
     def __init__(self) -> None:
         # Of each job that is under way, or whose findings are shown.
-        self.stamps: dict[Job, Stamp] = {}
+        self.stamps: dict[Job, Fingerprint] = {}
         self.running: dict[Job, asyncio.Future[Any]] = {}
         self.by_token: dict[object, asyncio.Task[object]] = {}
-        self._findings: dict[Job, list[Problem]] = {}
+        self._findings: dict[Job, list[FileDiagnostic]] = {}
         self._tokens = (f"vpto-job-{number}" for number in itertools.count())
 
-    async def perform(self, job: Job, stamp: Stamp, work: Awaitable[_Result]) -> _Result | None:
+    async def perform(self, job: Job, fingerprint: Fingerprint, work: Awaitable[_Result]) -> _Result | None:
         """None if the job is cancelled."""
         if job in self.running:
             self.running[job].cancel()
         task = asyncio.ensure_future(work)
-        self.running[job], self.stamps[job] = task, stamp
+        self.running[job], self.stamps[job] = task, fingerprint
         try:
             await asyncio.wait([task])
             return None if task.cancelled() else task.result()
@@ -56,7 +56,7 @@ class Jobs:
                 if not self._findings.get(job):
                     self.stamps.pop(job, None)
 
-    def report(self, session: Session, job: Job, problems: Iterable[Problem]) -> None:
+    def report(self, session: Session, job: Job, problems: Iterable[FileDiagnostic]) -> None:
         """Show these among the document's diagnostics, in place of the job's last."""
         self._findings[job] = [_in_file(problem, job.path) for problem in problems]
         self._publish(session, job.path)
@@ -118,7 +118,7 @@ async def delegate(module: str, order: object) -> bytes:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def _in_file(problem: Problem, path: str) -> Problem:
+def _in_file(problem: FileDiagnostic, path: str) -> FileDiagnostic:
     """A fault in an imported procedure is shown on the call that reaches it."""
     call = next((note.location for note in problem.related if note.location.path == path), None)
     if problem.location.path == path or call is None:

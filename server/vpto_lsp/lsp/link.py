@@ -13,9 +13,9 @@ import signal
 from collections.abc import Iterable
 from typing import Any, Protocol
 
-from vpto_lsp.ide.model import Refusal
+from vpto_lsp.ide.model import RequestError
 from vpto_lsp.worker import channel
-from vpto_lsp.worker.messages import Answer, Ask, Cancel, Diagnosed, Idle, Suspect, ToWorker
+from vpto_lsp.worker.messages import Cancel, Diagnosed, Idle, Request, Response, Suspect, ToWorker
 from vpto_lsp.worker.process import WorkerProcess
 
 _RESTARTS_IN_A_ROW = 3
@@ -62,7 +62,7 @@ class Link:
     async def ask(self, query: str | None, arguments: tuple[Any, ...] = ()) -> Any:
         if not self._process:
             raise WorkerLostError
-        question = Ask(next(self._ids), query, arguments)
+        question = Request(next(self._ids), query, arguments)
         future = self._waiting[question.id] = self._loop.create_future()
         self._write(question)
         try:
@@ -122,21 +122,21 @@ class Link:
             self._bury()
             return
         for message in self._decoder.feed(data):
-            if isinstance(message, Answer):
+            if isinstance(message, Response):
                 self._resolve(message)
                 continue
             if isinstance(message, Idle):
                 self._deaths = 0
             self._owner.hear(message)
 
-    def _resolve(self, answer: Answer) -> None:
+    def _resolve(self, answer: Response) -> None:
         future = self._waiting.pop(answer.id, None)
         if future is None or future.done():
             return
         if answer.outcome == "done":
             future.set_result(answer.value)
         else:
-            future.set_exception((Refusal if answer.outcome == "refused" else QueryError)(answer.value))
+            future.set_exception((RequestError if answer.outcome == "refused" else QueryError)(answer.value))
 
     def _bury(self) -> None:
         status, culprit = self.stop()

@@ -5,20 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from vpto_lsp.ide.model import Block, Json
+from vpto_lsp.ide.model import Json, MarkupBlock
 from vpto_lsp.lsp.client import Client
 
 _CODE_OR_MARKUP = re.compile(r"(?<!`)(`[^`\r\n]+`)(?!`)|[\\`*_\[\]<>#|~&!$@]|:(?=//)|^[-+=]|(?<=www)\.")
 
 
-def markup(blocks: Iterable[Block], client: Client, capability: str) -> Json:
+def markup(blocks: Iterable[MarkupBlock], client: Client, capability: str) -> Json:
     """In the format that the client lists under `capability`."""
     if "markdown" in client.offers(capability):
         return {"kind": "markdown", "value": "\n\n".join(map(_markdown, blocks))}
     return {"kind": "plaintext", "value": "\n\n".join(block.text for block in blocks)}
 
 
-def _markdown(block: Block) -> str:
+def _markdown(block: MarkupBlock) -> str:
     if block.language is None:
         return _CODE_OR_MARKUP.sub(lambda match: match[1] or "\\" + match[0], " ".join(block.text.split()))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])

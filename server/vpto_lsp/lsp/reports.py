@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pygls.protocol import JsonRPCProtocol
 
-from vpto_lsp.ide.model import Json, Problem
+from vpto_lsp.ide.model import FileDiagnostic, Json
 from vpto_lsp.lsp.client import Client
 from vpto_lsp.lsp.snapshot import Snapshot
 
@@ -16,7 +16,7 @@ _SEVERITIES = {"error": 1, "warning": 2, "info": 3, "hint": 4}
 _UNNECESSARY = 1
 
 
-def diagnostic(snapshot: Snapshot, problem: Problem) -> Json:
+def diagnostic(snapshot: Snapshot, problem: FileDiagnostic) -> Json:
     item = {
         "range": snapshot.range(*problem.location),
         "severity": _SEVERITIES[problem.severity],
@@ -56,11 +56,11 @@ class Reports:
         self._awaited.setdefault(path, asyncio.Event())
         self._items[path] = {}
 
-    def update(self, snapshot: Snapshot, path: str, problems: list[Problem]) -> None:
+    def update(self, snapshot: Snapshot, path: str, problems: list[FileDiagnostic]) -> None:
         self._items[path][""] = [diagnostic(snapshot, problem) for problem in problems]
         self._publish(snapshot, path, first=self._release(path))
 
-    def supplement(self, snapshot: Snapshot, path: str, finder: str, problems: list[Problem]) -> None:
+    def supplement(self, snapshot: Snapshot, path: str, finder: str, problems: list[FileDiagnostic]) -> None:
         """Show these beside the worker's until the next edit, in place of what `finder` gave before."""
         if path in self._items:
             self._items[path][finder] = [diagnostic(snapshot, problem) for problem in problems]

@@ -22,7 +22,7 @@ from pygls.exceptions import (
 )
 from pygls.server import JsonRPCServer
 
-from vpto_lsp.ide.model import Json, Refusal
+from vpto_lsp.ide.model import Json, RequestError
 from vpto_lsp.lsp import transport
 from vpto_lsp.lsp.client import Client, dig
 from vpto_lsp.lsp.feature import IDLE, Context, Feature
@@ -138,7 +138,7 @@ class Server(JsonRPCServer):
             return await result if inspect.isawaitable(result) else result
         except NotOpenError:
             return None
-        except Refusal as refusal:
+        except RequestError as refusal:
             raise JsonRpcInvalidParams(str(refusal)) from None
         except QueryError as error:
             raise JsonRpcInternalError(f"{feature.name} failed: {error}. The server's log has the details.") from None
@@ -161,7 +161,7 @@ def _logging_faults(method: str) -> Iterator[None]:
         yield
     except (NotOpenError, JsonRpcContentModified):
         pass
-    except (JsonRpcException, Refusal, QueryError) as error:
+    except (JsonRpcException, RequestError, QueryError) as error:
         _LOG.warning("%s: %s", method, error)
     except Exception:
         _LOG.exception("%s failed", method)

@@ -13,7 +13,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCProtocol
 
-from vpto_lsp.ide.model import Json, Splice
+from vpto_lsp.ide.model import Json, LineChange
 from vpto_lsp.lsp.client import Client, read_settings
 from vpto_lsp.lsp.documents import Document, Text
 from vpto_lsp.lsp.link import Link
@@ -73,7 +73,7 @@ class Session:
             _LOG.warning("%s changed, but is not open", uri)
             return
         text = self.documents[path].text
-        splices: list[Splice] = []
+        splices: list[LineChange] = []
         for edit in edits:
             if isinstance(edit, types.TextDocumentContentChangePartial):
                 start, end = edit.range.start, edit.range.end

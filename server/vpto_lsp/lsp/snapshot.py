@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 
-from vpto_lsp.ide.model import Cursor, Json, Location, PlainLocation, PlainRange, Position, Range, Replacement
+from vpto_lsp.ide.model import Cursor, Json, Location, PlainLocation, PlainRange, Position, Range, TextEdit
 from vpto_lsp.lsp.client import Client
 from vpto_lsp.lsp.documents import Document, Text
 
@@ -93,11 +93,11 @@ class Snapshot:
     def location(self, location: PlainLocation) -> Json:
         return {"uri": self.uri(location[0]), "range": self.range(*location)}
 
-    def text_edit(self, edit: Replacement) -> Json:
+    def text_edit(self, edit: TextEdit) -> Json:
         newline = self.text(edit.location.path).newline
         return {"range": self.range(*edit.location), "newText": edit.text.replace("\n", newline)}
 
-    def workspace_edit(self, edits: Iterable[Replacement]) -> Json:
+    def workspace_edit(self, edits: Iterable[TextEdit]) -> Json:
         by_path: dict[str, list[Json]] = {}
         for edit in edits:
             by_path.setdefault(edit.location.path, []).append(self.text_edit(edit))
@@ -113,9 +113,9 @@ class Snapshot:
 
 def _read(path: str) -> str:
     """A file that is not open, as the worker reads it."""
-    from vpto_frontend.syntax import Files, Unreadable
+    from vpto_frontend.syntax import Files, UnreadableFileError
 
     try:
         return Files().read(path) or ""
-    except Unreadable:
+    except UnreadableFileError:
         return ""

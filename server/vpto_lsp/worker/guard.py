@@ -11,7 +11,7 @@ from vpto_frontend.limits import WORKER_TIME
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.worker.breadcrumb import Breadcrumb
 from vpto_lsp.worker.messages import Suspect
-from vpto_lsp.workspace.kernels import Kernel, Skipped
+from vpto_lsp.workspace.kernels import AnalysisSkipped, Kernel
 
 
 class Guard:
@@ -37,7 +37,9 @@ class Guard:
         if suspect in self.culprits:
             subject = f"`{suspect.name}`" if suspect.name else "this file"
             cause = self.culprits[suspect]
-            raise Skipped(f"the analysis process was ended by {cause} while it checked {subject}; edit it to try again")
+            raise AnalysisSkipped(
+                f"the analysis process was ended by {cause} while it checked {subject}; edit it to try again"
+            )
         outer = self._current
         self._note(suspect)
         try:

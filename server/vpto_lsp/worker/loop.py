@@ -18,7 +18,7 @@ from collections import deque
 from typing import Any
 
 from vpto_lsp.ide import queries
-from vpto_lsp.ide.model import Cursor, Location, Problem, Refusal
+from vpto_lsp.ide.model import Cursor, FileDiagnostic, Location, RequestError
 from vpto_lsp.ide.preview import shown_preview
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.worker import channel
@@ -26,8 +26,6 @@ from vpto_lsp.worker.breadcrumb import Breadcrumb
 from vpto_lsp.worker.collector import Collector
 from vpto_lsp.worker.guard import Guard
 from vpto_lsp.worker.messages import (
-    Answer,
-    Ask,
     Cancel,
     Change,
     Close,
@@ -36,11 +34,13 @@ from vpto_lsp.worker.messages import (
     FromWorker,
     Idle,
     Open,
+    Request,
+    Response,
     Touch,
     ToWorker,
 )
 from vpto_lsp.worker.warmup import warm_up
-from vpto_lsp.workspace.kernels import Skipped
+from vpto_lsp.workspace.kernels import AnalysisSkipped
 from vpto_lsp.workspace.values import start_of
 
 _LOG = logging.getLogger(__name__)
@@ -113,10 +113,10 @@ class Worker:
 
     def _take(self, message: ToWorker) -> None:
         match message:
-            case Ask(identifier, None):
+            case Request(identifier, None):
                 self._settling.append(identifier)
                 self._busy = True
-            case Ask(identifier, str(query), arguments):
+            case Request(identifier, str(query), arguments):
                 if not any(isinstance(later, Cancel) and later.id == identifier for later in self._inbox):
                     self._send(self._answer(identifier, query, arguments))
             case Cancel():
@@ -149,35 +149,37 @@ class Worker:
         self._revisions.pop(path, None)
         self._revisions[path] = revision
 
-    def _answer(self, identifier: int, query: str, arguments: tuple[Any, ...]) -> Answer:
+    def _answer(self, identifier: int, query: str, arguments: tuple[Any, ...]) -> Response:
         subject = arguments[0] if arguments else None
         path = subject.path if isinstance(subject, Cursor | Location) else subject if isinstance(subject, str) else ""
         if self._busy and path in self._revisions:
             self._due.setdefault(path)  # The question may do the work of a step, which would then have no news.
         try:
             with self._guard.document(path, self._revisions.get(path)):
-                return Answer(identifier, "done", getattr(queries, query)(self._ide, *arguments))
-        except (Refusal, Skipped) as refusal:
-            return Answer(identifier, "refused", str(refusal))
+                return Response(identifier, "done", getattr(queries, query)(self._ide, *arguments))
+        except (RequestError, AnalysisSkipped) as refusal:
+            return Response(identifier, "refused", str(refusal))
         except Exception as error:
             _LOG.exception("%s failed on %.300r", query, arguments)
-            return Answer(identifier, "failed", repr(error))
+            return Response(identifier, "failed", repr(error))
 
     def _diagnose(self, path: str) -> None:
         revision = self._revisions[path]
         is_edit = path not in self._published or self._published[path].revision != revision
         try:
             with self._guard.document(path, revision):
-                self._publish(Diagnosed(path, revision, self._ide.problems(path)))
+                self._publish(Diagnosed(path, revision, self._ide.diagnostics(path)))
                 news = self._ide.notice_new_results(path)
                 self._stirred |= bool(news) and not is_edit
                 if is_edit and len(news) == 1 and news[0].shown().has_ir and not self._readable(0):
                     shown_preview(self._ide, news[0])
         except Exception as error:
-            if not isinstance(error, Skipped):
+            if not isinstance(error, AnalysisSkipped):
                 _LOG.exception("checking %s failed", path)
-            message = str(error) if isinstance(error, Skipped) else f"checking this file failed with {error!r}"
-            self._publish(Diagnosed(path, revision, [Problem(start_of(path), "error", "internal-error", message)]))
+            message = str(error) if isinstance(error, AnalysisSkipped) else f"checking this file failed with {error!r}"
+            self._publish(
+                Diagnosed(path, revision, [FileDiagnostic(start_of(path), "error", "internal-error", message)])
+            )
 
     def _publish(self, report: Diagnosed) -> None:
         if report != self._published.get(report.path):
@@ -196,7 +198,7 @@ class Worker:
     def _finish(self) -> None:
         self._send(Idle(self._stirred))
         for identifier in self._settling:
-            self._send(Answer(identifier, "done", None))
+            self._send(Response(identifier, "done", None))
         self._settling.clear()
         self._busy = self._stirred = False
 

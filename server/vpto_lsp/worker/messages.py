@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
-from vpto_lsp.ide.model import Json, Problem, Splice
+from vpto_lsp.ide.model import FileDiagnostic, Json, LineChange
 
 
 class Suspect(NamedTuple):
@@ -36,7 +36,7 @@ class Open(NamedTuple):
 class Change(NamedTuple):
     path: str
     revision: int
-    splices: list[Splice]
+    splices: list[LineChange]
 
 
 class Close(NamedTuple):
@@ -49,7 +49,7 @@ class Touch(NamedTuple):
     paths: list[str]
 
 
-class Ask(NamedTuple):
+class Request(NamedTuple):
     id: int
     # A name in `ide.queries`, or None to wait until no work is left.
     query: str | None
@@ -60,7 +60,7 @@ class Cancel(NamedTuple):
     id: int
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     id: int
     outcome: Literal["done", "refused", "failed"]
     value: Any
@@ -69,7 +69,7 @@ class Answer(NamedTuple):
 class Diagnosed(NamedTuple):
     path: str
     revision: int
-    problems: list[Problem]
+    problems: list[FileDiagnostic]
 
 
 class Idle(NamedTuple):
@@ -77,5 +77,5 @@ class Idle(NamedTuple):
     stirred: bool
 
 
-ToWorker = Configure | Open | Change | Close | Touch | Ask | Cancel
-FromWorker = Answer | Diagnosed | Idle
+ToWorker = Configure | Open | Change | Close | Touch | Request | Cancel
+FromWorker = Response | Diagnosed | Idle

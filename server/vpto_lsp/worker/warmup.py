@@ -25,7 +25,7 @@ def warm_up(until: Callable[[], bool]) -> None:
     ide, cursor = Ide(), Cursor(_PATH, Position(5, 12))
     ide.open(_PATH, _LINES.copy())
     steps = (
-        lambda: ide.problems(_PATH),
+        lambda: ide.diagnostics(_PATH),
         lambda: queries.hover(ide, cursor),
         lambda: queries.complete(ide, cursor),
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from vpto_frontend.diagnostics import nearest_names
+from vpto_frontend.diagnostics import closest_matches
 
 # Most files have neither, and are not looked at further.
 MARK = "vpto:"
@@ -52,7 +52,7 @@ def ignored_codes(line: str) -> set[str]:
     return {code.strip() for codes in _IGNORE.findall(comment) for code in codes.split(",")}
 
 
-def ignoring(line: str, code: str) -> tuple[int, str] | None:
+def add_ignore_comment(line: str, code: str) -> tuple[int, str] | None:
     """Where to insert what, so that the line ignores `code`. None if the line cannot take a comment."""
     comment = len(line) - len(_CODE.sub("", line, count=1))
     if listed := _IGNORE.search(line, comment):
@@ -86,7 +86,7 @@ def _why_ineffective(word: str, codes: str, *, is_attached: bool) -> str | None:
         return None if is_attached else "this pin belongs to no kernel; put it just above the decorator"
     if word != "ignore":
         # A word that is like neither is prose.
-        nearest = nearest_names(word, _WORDS)
+        nearest = closest_matches(word, _WORDS)
         return f"there is no `{MARK} {word}`; did you mean `{nearest[0]}`?" if nearest else None
     from vpto_frontend.rules import RULES  # Slow, and few files need it.
 
@@ -94,7 +94,7 @@ def _why_ineffective(word: str, codes: str, *, is_attached: bool) -> str | None:
         if not code:
             return f"name the codes to silence, as in `{MARK} ignore[unused-value]`"
         if code not in RULES:
-            nearest = nearest_names(code, RULES)
+            nearest = closest_matches(code, RULES)
             return f"there is no code `{code}`" + (f"; did you mean `{nearest[0]}`?" if nearest else "")
     return None
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from vpto_native.pipeline import Printed
 
 
-class NoIr(Exception):
+class NoIrError(Exception):
     """The instance has errors, or something in it is unknown."""
 
     def __init__(self, diagnostics: list[Diagnostic]) -> None:
@@ -67,7 +67,7 @@ class Compilation:
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
-        return self.semantic.findings.diagnostics + self.native_diagnostics
+        return self.semantic.info.diagnostics + self.native_diagnostics
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -80,7 +80,7 @@ class Compilation:
     def module(self, stage: Stage = "authoring") -> ir.Module:
         """A new module, which the caller may change."""
         if not self.has_ir:
-            raise NoIr(self.errors)
+            raise NoIrError(self.errors)
         spare, self._spare = self._spare, {}
         if stage in spare:
             return spare[stage]

@@ -14,7 +14,7 @@ from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.kernels import Guard, Kernel
 from vpto_lsp.workspace.places import extent_of
 from vpto_lsp.workspace.rivals import shadowed
-from vpto_lsp.workspace.search.runner import Overtaken
+from vpto_lsp.workspace.search.runner import ShouldYield
 
 _LOG = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class Function:
         self.declaration = declaration
 
     @cached_property
-    def faults(self) -> list[Diagnostic]:
+    def diagnostics(self) -> list[Diagnostic]:
         """A procedure's own, whatever its arguments are."""
         definition = self.declaration.definition
         try:
@@ -88,12 +88,12 @@ class File:
             return []
         return comments.pins_above(document.first_line(chunk) + extent_of(source).line - 1, document.line)
 
-    def step(self, overtaken: Overtaken | None = None) -> bool | None:
+    def step(self, should_yield: ShouldYield | None = None) -> bool | None:
         """Do a little of what is left, and say whether there is news. None if nothing was left."""
         while self._unsettled and self._unsettled[-1].settled:
             self._unsettled.pop()
         if self._unsettled:
-            return self._unsettled[-1].step(overtaken)
+            return self._unsettled[-1].step(should_yield)
         if self._rivals_judged:
             return None
         before, self._rivals_judged = list(self.shadowed.items()), True

@@ -9,18 +9,18 @@ from functools import cached_property, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from vpto_frontend.analysis import check_surface
+from vpto_frontend.analysis import check_without_instance
 from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, read_instance
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.limits import INSTANCES
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import extent_of
-from vpto_lsp.workspace.search.claims import Claim, claims_of
+from vpto_lsp.workspace.search.claims import DeclaredSignature, declared_signatures
 from vpto_lsp.workspace.search.explorer import Explorer, Search
 from vpto_lsp.workspace.search.guesses import Guess
 from vpto_lsp.workspace.search.labels import label, name_claims
 from vpto_lsp.workspace.search.outcomes import Outcome
-from vpto_lsp.workspace.search.runner import Overtaken, finish
+from vpto_lsp.workspace.search.runner import ShouldYield, finish
 from vpto_lsp.workspace.search.verdicts import judge
 
 _LOG = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ _STEPS_ON_KEYSTROKE = 8
 Guard = Callable[["Kernel"], AbstractContextManager[object]]
 
 
-class Skipped(Exception):
+class AnalysisSkipped(Exception):
     """A guard raises this to keep a kernel from being analysed."""
 
 
@@ -48,7 +48,7 @@ class Kernel:
         self.path, self.definition, self.span, self.pins = path, definition, span, pins
         self.name = definition.source.node.name
         # Why a pin, by its text, is of no use.
-        self.pin_faults: dict[str, str] = {}
+        self.pin_errors: dict[str, str] = {}
         self.settled = False
         # Checking it raised, and would again.
         self.has_failed = False
@@ -80,15 +80,15 @@ class Kernel:
         return extent_of(self.definition.source)
 
     @cached_property
-    def claims(self) -> list[Claim]:
+    def signatures(self) -> list[DeclaredSignature]:
         """The pinned ones first. One more than the limit tells that it is passed."""
-        pinned: list[Claim] = []
+        pinned: list[DeclaredSignature] = []
         for text in self.pins:
             try:
-                pinned += islice(claims_of(self.definition, read_instance(self.definition, text), text), 1)
+                pinned += islice(declared_signatures(self.definition, read_instance(self.definition, text), text), 1)
             except InstanceError as error:
-                self.pin_faults[text] = str(error)
-        return list(islice(chain(pinned, claims_of(self.definition, Instance())), INSTANCES.maximum + 1))
+                self.pin_errors[text] = str(error)
+        return list(islice(chain(pinned, declared_signatures(self.definition, Instance())), INSTANCES.maximum + 1))
 
     def diagnostics(self) -> list[Diagnostic]:
         """All of them once the kernel is settled; until then, the certain ones of the instance on screen."""
@@ -97,10 +97,10 @@ class Kernel:
         self._ensure_begun()
         return self._diagnostics or []
 
-    def step(self, overtaken: Overtaken | None = None) -> bool:
+    def step(self, should_yield: ShouldYield | None = None) -> bool:
         """Try about one more instance, and say whether there is anything new to show."""
         before, self._abandoned = (self._diagnostics, self._shown), None
-        self._attempt(self._begin if self._diagnostics is None else partial(self._go_on, overtaken))
+        self._attempt(self._begin if self._diagnostics is None else partial(self._go_on, should_yield))
         return before != (self._diagnostics, self._shown)
 
     def settle(self) -> None:
@@ -139,7 +139,9 @@ class Kernel:
         return label(instance)
 
     def _complete(self, given: Instance) -> Compilation:
-        explorer = Explorer(self.definition, list(islice(claims_of(self.definition, given), INSTANCES.maximum)))
+        explorer = Explorer(
+            self.definition, list(islice(declared_signatures(self.definition, given), INSTANCES.maximum))
+        )
         for _ in explorer.explore_claims():
             if _fit_to_show(explorer.outcomes):
                 break
@@ -152,15 +154,15 @@ class Kernel:
 
     def _searching(self) -> Search:
         if self._search is None:
-            self._search = Search(self.definition, self.claims[: INSTANCES.maximum])
+            self._search = Search(self.definition, self.signatures[: INSTANCES.maximum])
         return self._search
 
     def _ensure_begun(self) -> None:
         if self._diagnostics is None:
             self._attempt(self._begin)
 
-    def _go_on(self, overtaken: Overtaken | None) -> None:
-        if not self._searching().advance(overtaken):
+    def _go_on(self, should_yield: ShouldYield | None) -> None:
+        if not self._searching().advance(should_yield):
             self._conclude()
 
     def _begin(self) -> None:
@@ -168,7 +170,7 @@ class Kernel:
         explorer = search.explorer
         if seed and seed.declaration == self._declaration():
             accepted = seed.constraints == self.definition.constraints
-            glance = finish(explorer.glance(self.claims[seed.claim], seed.guess, accepted=accepted))
+            glance = finish(explorer.glance(self.signatures[seed.claim], seed.guess, accepted=accepted))
         steps = 0
         while not (outcome := _fit_to_show([glance, *explorer.outcomes] if glance else explorer.outcomes)):
             if glance and steps == _STEPS_ON_KEYSTROKE:
@@ -189,7 +191,7 @@ class Kernel:
             self._show(shown)
         for outcome in claimed:
             if outcome.claim.pin and outcome.refusal:
-                self.pin_faults[outcome.claim.pin] = f"the instance is refused: {outcome.refusal.verdict.reason}"
+                self.pin_errors[outcome.claim.pin] = f"the instance is refused: {outcome.refusal.verdict.reason}"
         self._instances = [each.best.instance for each in outcomes if each.best and not (each.arm and each.doubts)]
         found = judge(outcomes, final=True)
         self._finish([*found, *self._unreached(outcomes), *self._gaps(outcomes)])
@@ -198,16 +200,16 @@ class Kernel:
         """The faults that need no instance, in code that none has come to."""
         trials = [trial for outcome in outcomes if (trial := outcome.best or outcome.stated)]
         if not trials:
-            return Compilation(self.definition, Instance()).semantic.findings.diagnostics
+            return Compilation(self.definition, Instance()).semantic.info.diagnostics
         arms = {arm for trial in trials for arm in trial.arms}
         if all(taken is None or (branch, not taken) in arms for branch, taken in arms):
             return []
-        surface = check_surface(self.definition)
+        surface = check_without_instance(self.definition)
         return [each for each in surface if not any(trial.reaches(each.span, native=False) for trial in trials)]
 
     def _gaps(self, outcomes: list[Outcome]) -> Iterator[Diagnostic]:
         """What the search could not do."""
-        if len(self.claims) > INSTANCES.maximum:
+        if len(self.signatures) > INSTANCES.maximum:
             yield INSTANCES.diagnostic(self.span, "warning")
         yield from dict.fromkeys(each for outcome in outcomes for each in outcome.limits)
         declared = [outcome for outcome in outcomes if not (outcome.arm or outcome.claim.pin)]
@@ -220,7 +222,7 @@ class Kernel:
         tried = [outcome.best.instance for outcome in outcomes if outcome.best and outcome.is_decided]
         lost = [each for each in declared if not each.excluded and not any(map(each.claim.covers, tried))]
         if lost and not raised:
-            scope = f" for {name_claims([each.claim for each in lost], self.claims)}" * (len(lost) < len(declared))
+            scope = f" for {name_claims([each.claim for each in lost], self.signatures)}" * (len(lost) < len(declared))
             refusal = lost[0].refusal
             wanted = "meets its constraints" if refusal else "suits its body"
             message = f"found no instance of `{self.name}`{scope} that {wanted}, so some checks are left out"
@@ -231,7 +233,7 @@ class Kernel:
         if trial := outcome.best or outcome.stated:
             self._shown = trial.compilation
         if outcome.best:
-            claim = self.claims.index(outcome.claim)
+            claim = self.signatures.index(outcome.claim)
             self._seed = Seed(self._declaration(), self.definition.constraints, claim, outcome.best.guess)
 
     def _declaration(self) -> object:
@@ -247,7 +249,7 @@ class Kernel:
         try:
             with self._guard(self):
                 work()
-        except Skipped as skipped:
+        except AnalysisSkipped as skipped:
             self._fail(str(skipped))
         except Exception as error:
             _LOG.exception("checking `%s` in %s failed", self.name, self.path)

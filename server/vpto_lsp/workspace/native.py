@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import FunctionSource
-from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Related, Span, span_of
+from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, RelatedInfo, Span, span_of
 from vpto_frontend.syntax import nodes_in
 
 if TYPE_CHECKING:
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 def translate(fault: pipeline.Diagnostic, kernel: SemanticKernel) -> Diagnostic:
     source = kernel.definition.source
-    notes = [Related(note.message, Span(*note.range)) for note in fault.notes if note.range]
-    calls = [Related("in this call", Span(*call)) for call in fault.calls]
+    notes = [RelatedInfo(note.message, Span(*note.range)) for note in fault.notes if note.range]
+    calls = [RelatedInfo("in this call", Span(*call)) for call in fault.calls]
     span = Span(*fault.range) if fault.range else name_span(source)
     related, fixes = (*notes, *calls), _fixes(fault, kernel)
     return Diagnostic(
@@ -33,7 +33,7 @@ def name_span(source: FunctionSource) -> Span:
 
 def _statement_at(span: Span, kernel: SemanticKernel) -> ast.stmt | None:
     """The innermost one that holds the start of `span`."""
-    sources = {kernel.definition.source, *(meaning.source for meaning in kernel.findings.meanings)}
+    sources = {kernel.definition.source, *(expr_info.source for expr_info in kernel.info.expressions)}
     start = (span.line, span.column)
     holders = [
         node

@@ -7,7 +7,7 @@ from vpto_frontend.evaluation import Project
 from vpto_frontend.syntax import path_of
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.settings import Projects
-from vpto_lsp.workspace.values import Location, Note, Position, Problem, Range, Repair, Replacement
+from vpto_lsp.workspace.values import FileDiagnostic, Location, Note, Position, QuickFix, Range, TextEdit
 
 
 class Publisher:
@@ -18,23 +18,25 @@ class Publisher:
         found = self._project.locate(span)
         return found and Location(*found)
 
-    def resolve(self, diagnostic: Diagnostic) -> Problem | None:
+    def resolve(self, diagnostic: Diagnostic) -> FileDiagnostic | None:
         problem = self.place(diagnostic)
         return problem and self._unless_silenced(problem)
 
-    def place(self, diagnostic: Diagnostic) -> Problem | None:
+    def place(self, diagnostic: Diagnostic) -> FileDiagnostic | None:
         location = self.locate(diagnostic.span)
         if location is None or self._follows_from_syntax(diagnostic):
             return None
         notes = (Note(message, place) for message, span in diagnostic.related if (place := self.locate(span)))
-        repairs = tuple(filter(None, map(self._repair, diagnostic.fixes)))
-        return Problem(location, diagnostic.severity, diagnostic.code, diagnostic.message, tuple(notes), repairs)
+        fixes = tuple(filter(None, map(self._repair, diagnostic.fixes)))
+        return FileDiagnostic(location, diagnostic.severity, diagnostic.code, diagnostic.message, tuple(notes), fixes)
 
-    def on_line(self, path: str, line: int, code: str, message: str, severity: Severity = "error") -> Problem | None:
+    def on_line(
+        self, path: str, line: int, code: str, message: str, severity: Severity = "error"
+    ) -> FileDiagnostic | None:
         """A fault in a comment, which belongs to no definition and so has no span."""
         text = self._line(path, line).encode(errors="replace")
         start, end = Position(line, len(text) - len(text.lstrip())), Position(line, len(text.rstrip()))
-        return self._unless_silenced(Problem(Location(path, Range(start, end)), severity, code, message))
+        return self._unless_silenced(FileDiagnostic(Location(path, Range(start, end)), severity, code, message))
 
     def _follows_from_syntax(self, diagnostic: Diagnostic) -> bool:
         """Recovery has rewritten its line, so it may be about text that the author never wrote."""
@@ -43,23 +45,23 @@ class Publisher:
         is_rewritten = chunk is not None and diagnostic.span.line in chunk.broken_lines
         return is_rewritten and diagnostic.code not in ("syntax", "limit")
 
-    def _unless_silenced(self, problem: Problem) -> Problem | None:
+    def _unless_silenced(self, problem: FileDiagnostic) -> FileDiagnostic | None:
         path, (start, _) = problem.location
         severity = self._projects.settings(path).severity.get(problem.code, problem.severity)
         if severity == "off" or problem.code in comments.ignored_codes(self._line(path, start.line)):
             return None
         return problem._replace(severity=severity)
 
-    def _repair(self, fix: Fix) -> Repair | None:
-        replacements = tuple(filter(None, map(self._replacement, fix.edits)))
-        return Repair(fix.title, replacements) if len(replacements) == len(fix.edits) else None
+    def _repair(self, fix: Fix) -> QuickFix | None:
+        edits = tuple(filter(None, map(self._replacement, fix.edits)))
+        return QuickFix(fix.title, edits) if len(edits) == len(fix.edits) else None
 
-    def _replacement(self, edit: Edit) -> Replacement | None:
+    def _replacement(self, edit: Edit) -> TextEdit | None:
         location = self.locate(edit.span)
         if location is None or "\n" not in edit.text:
-            return location and Replacement(location, edit.text)
+            return location and TextEdit(location, edit.text)
         line = self._line(location.path, location.range.start.line)
-        return Replacement(location, edit.text.replace("\n", "\n" + line[: len(line) - len(line.lstrip())]))
+        return TextEdit(location, edit.text.replace("\n", "\n" + line[: len(line) - len(line.lstrip())]))
 
     def _line(self, path: str, number: int) -> str:
         document = self._project.document(path)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from vpto_frontend.definitions import UNKNOWN_PATTERN
-from vpto_frontend.diagnostics import Diagnostic, Related
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo
 from vpto_lsp.workspace.kernels import Kernel
-from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.claims import DeclaredSignature
 
 
 def shadowed(kernels: Sequence[Kernel]) -> Iterator[tuple[Kernel, Diagnostic]]:
@@ -19,26 +19,26 @@ def shadowed(kernels: Sequence[Kernel]) -> Iterator[tuple[Kernel, Diagnostic]]:
             unconstrained.setdefault(op, []).append(kernel)
     for kernel in known:
         winners = []
-        for claim in kernel.claims:
+        for claim in kernel.signatures:
             rivals = unconstrained.get(claim.given.op, ())
             winner = next((rival for rival in rivals if rival is not kernel and _beats(rival, claim)), None)
             if winner is None:
                 break
             winners.append(winner)
-        if winners and len(winners) == len(kernel.claims):
+        if winners and len(winners) == len(kernel.signatures):
             yield kernel, _report(kernel, winners[0])
 
 
-def _beats(rival: Kernel, claim: Claim) -> bool:
+def _beats(rival: Kernel, claim: DeclaredSignature) -> bool:
     # Operands of other kinds, such as a scalar and a tile swapped, select apart.
     definitions = rival.definition, claim.definition
     kinds = [[parameter.kind for parameter in each.parameters] for each in definitions]
     if rival.definition.priority < claim.definition.priority or kinds[0] != kinds[1]:
         return False
-    return any(_includes(wide, claim) for wide in rival.claims if wide.given.op == claim.given.op and not wide.pin)
+    return any(_includes(wide, claim) for wide in rival.signatures if wide.given.op == claim.given.op and not wide.pin)
 
 
-def _includes(wide: Claim, narrow: Claim) -> bool:
+def _includes(wide: DeclaredSignature, narrow: DeclaredSignature) -> bool:
     if UNKNOWN_PATTERN in wide.signature:
         return False
     for group, allowed in wide.groups.items():
@@ -53,4 +53,6 @@ def _report(kernel: Kernel, winner: Kernel) -> Diagnostic:
     higher = winner.definition.priority > kernel.definition.priority
     how = "a higher priority" if higher else "the same priority, which makes selection fail"
     message = f"`{kernel.definition.name}` can never be selected: `{winner.definition.name}` takes the same with {how}"
-    return Diagnostic("never-selected", message, kernel.span, "warning", (Related("the other kernel", winner.span),))
+    return Diagnostic(
+        "never-selected", message, kernel.span, "warning", (RelatedInfo("the other kernel", winner.span),)
+    )

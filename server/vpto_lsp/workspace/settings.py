@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from vpto_frontend.diagnostics import Severity, nearest_names
+from vpto_frontend.diagnostics import Severity, closest_matches
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -168,6 +168,6 @@ def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
 
 
 def _unknown(noun: str, name: str, known: Mapping[str, object]) -> str:
-    nearest = nearest_names(name, known)
+    nearest = closest_matches(name, known)
     advice = f"did you mean `{nearest[0]}`?" if nearest else f"the {noun}s are {', '.join(known)}"
     return f"there is no {noun} {name!r}" + (f"; {advice}" if nearest or len(known) < 10 else "")

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from vpto_frontend.diagnostics import Diagnostic, Related, Span
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.evaluation import Module, Project
 from vpto_frontend.syntax import Files, path_of
 from vpto_lsp.workspace import comments
@@ -18,10 +18,10 @@ from vpto_lsp.workspace.files import File, Function
 from vpto_lsp.workspace.kernels import Guard, Kernel
 from vpto_lsp.workspace.places import extent_of, place_in, touches
 from vpto_lsp.workspace.publisher import Publisher
-from vpto_lsp.workspace.search.runner import Overtaken
+from vpto_lsp.workspace.search.runner import ShouldYield
 from vpto_lsp.workspace.search.trials import fault_of
 from vpto_lsp.workspace.settings import PROJECT_FILE, Projects, Settings
-from vpto_lsp.workspace.values import Location, Problem
+from vpto_lsp.workspace.values import FileDiagnostic, Location
 
 
 class Workspace:
@@ -82,18 +82,18 @@ class Workspace:
     def locate(self, span: Span) -> Location | None:
         return self._publisher.locate(span)
 
-    def resolve(self, diagnostic: Diagnostic) -> Problem | None:
+    def resolve(self, diagnostic: Diagnostic) -> FileDiagnostic | None:
         """None if it is silenced, or its text is gone."""
         return self._publisher.resolve(diagnostic)
 
-    def step(self, paths: Sequence[str], overtaken: Overtaken | None = None) -> set[str] | None:
+    def step(self, paths: Sequence[str], should_yield: ShouldYield | None = None) -> set[str] | None:
         """Do a little of what is left for these files. Gives those with news, or None if nothing was left."""
         for path in paths:
-            if (news := self._file(path).step(overtaken)) is not None:
+            if (news := self._file(path).step(should_yield)) is not None:
                 return {path} if news else set()
         return None
 
-    def problems(self, path: str, *, settle: bool = True, imported: bool = False) -> list[Problem]:
+    def diagnostics(self, path: str, *, settle: bool = True, imported: bool = False) -> list[FileDiagnostic]:
         """Those in the file, in order. With `imported`, also those in other files that its kernels run into.
 
         Without `settle`, an edited kernel is tried on one instance, and `step` does the rest.
@@ -103,15 +103,15 @@ class Workspace:
             return []
         while settle and file.step() is not None:
             pass
-        found: dict[tuple[Location, str], Problem] = {}
+        found: dict[tuple[Location, str], FileDiagnostic] = {}
         for problem in (*map(self.resolve, self._diagnostics(file)), *self._comment_problems(file)):
             if problem and (imported or problem.location.path == path):
                 found.setdefault((problem.location, problem.code), problem)
         return sorted(found.values(), key=lambda problem: problem.location)
 
-    def obstacles(self, kernel: Kernel, compilation: Compilation) -> list[Problem]:
+    def blocking_errors(self, kernel: Kernel, compilation: Compilation) -> list[FileDiagnostic]:
         """Why an instance has no IR that can be relied on. No setting or comment silences these."""
-        sources = {kernel.definition.source, *(meaning.source for meaning in compilation.semantic.findings.meanings)}
+        sources = {kernel.definition.source, *(expr_info.source for expr_info in compilation.semantic.info.expressions)}
         extents = list(map(extent_of, sources))
         modules = (self.module(path) for path in {kernel.path, *(path_of(extent.anchor) for extent in extents)})
         outer = [each for module in modules for each in module.diagnostics if each.severity == "error"]
@@ -126,7 +126,7 @@ class Workspace:
         return sorted(set(filter(None, map(self._publisher.place, faults))))
 
     def has_ir(self, kernel: Kernel) -> bool:
-        return not kernel.has_failed and kernel.shown().has_ir and not self.obstacles(kernel, kernel.shown())
+        return not kernel.has_failed and kernel.shown().has_ir and not self.blocking_errors(kernel, kernel.shown())
 
     def _file(self, path: str) -> File:
         file = self._files.get(path)
@@ -143,9 +143,9 @@ class Workspace:
     def _diagnostics(self, file: File) -> Iterator[Diagnostic]:
         yield from file.module.diagnostics
         for function in file.functions.values():
-            yield from function.faults
+            yield from function.diagnostics
         for declaration, function in file.functions.items():
-            faults = function.faults
+            faults = function.diagnostics
             if kernel := file.kernels.get(declaration):
                 faults = kernel.diagnostics()
                 yield from (self._blame(kernel, fault) for fault in _name_products(kernel, file)) if faults else ()
@@ -157,24 +157,24 @@ class Workspace:
         home = path_of(fault.span.anchor)
         if home == path_of(kernel.span.anchor) or self.locate(fault.span) is None:
             return fault
-        own = (each for function in self._file(home).functions.values() for each in function.faults)
+        own = (each for function in self._file(home).functions.values() for each in function.diagnostics)
         if same := next((each for each in own if fault_of(each) == fault_of(fault)), None):
             return same
         call = place_in(kernel.definition.source, fault) or kernel.span
         notes = (
-            Related("the procedure fails here", fault.span),
+            RelatedInfo("the procedure fails here", fault.span),
             *(each for each in fault.related if each.span != call),
         )
         return fault._replace(span=call, related=notes, fixes=())
 
-    def _comment_problems(self, file: File) -> Iterator[Problem | None]:
+    def _comment_problems(self, file: File) -> Iterator[FileDiagnostic | None]:
         path, document = file.module.path, file.module.document
         if comments.MARK not in document.text:
             return
         pinned = (kernel for kernel in file.kernels.values() if kernel.pins)
         pins = [(kernel, pin) for kernel in pinned for pin in file.pins(kernel.definition)]
         for kernel, pin in pins:
-            if reason := kernel.pin_faults.get(pin.text):
+            if reason := kernel.pin_errors.get(pin.text):
                 yield self._publisher.on_line(path, pin.line, "invalid-pin", reason)
         if document.is_whole:
             for line, reason in comments.ineffective(document.text, {pin.line for _, pin in pins}):

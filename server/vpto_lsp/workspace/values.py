@@ -21,23 +21,23 @@ class Note(NamedTuple):
     location: Location
 
 
-class Replacement(NamedTuple):
+class TextEdit(NamedTuple):
     location: Location
     text: str
 
 
-class Repair(NamedTuple):
+class QuickFix(NamedTuple):
     title: str
-    replacements: tuple[Replacement, ...]
+    edits: tuple[TextEdit, ...]
 
 
-class Problem(NamedTuple):
+class FileDiagnostic(NamedTuple):
     location: Location
     severity: Severity
     code: str
     message: str
     related: tuple[Note, ...] = ()
-    repairs: tuple[Repair, ...] = ()
+    fixes: tuple[QuickFix, ...] = ()
 
 
 def start_of(path: str) -> Location:

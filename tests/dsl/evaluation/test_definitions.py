@@ -24,7 +24,7 @@ def test_any_spelling_of_the_import(statement, prefix):
     text = f'{statement}\n@{prefix}vkernel(op="a", dtypes=[({prefix}f32,)])\ndef k(x: {prefix}Tile): pass'
     sources = Sources(text, prelude=IMPORT)
     found = sources.kernels()["k"]
-    assert (found.dtypes, found.parameters[0].kind, sources.faults()) == (((pto.f32,),), "tile", [])
+    assert (found.dtypes, found.parameters[0].kind, sources.diagnostics()) == (((pto.f32,),), "tile", [])
     assert sources.module().uses_dsl
 
 
@@ -54,7 +54,7 @@ def test_factories_and_loops():
     """)
     found = sources.kernels()
     assert list(found) == ["scale_f16", "scale_f32", "add", "mul", "called", "direct", "partial"]
-    assert sources.faults() == []
+    assert sources.diagnostics() == []
     scale = found["scale_f32"]
     assert scale.parameters[0].annotation == pto.ptr(pto.f32, pto.MemorySpace.UB)
     assert [scale.source.namespace.lookup(name) for name in ("factor", "LATE", "use", "range")] == [
@@ -80,7 +80,7 @@ def test_kernels_survive_what_is_unknown_around_them():
             def looped(x: pto.Tile): pass
     """)
     assert [(name, found.ops) for name, found in sources.kernels().items()] == [("maybe", ("a",)), ("looped", None)]
-    assert sources.faults() == []
+    assert sources.diagnostics() == []
 
 
 def test_a_factory_that_nobody_calls_is_dormant():
@@ -95,7 +95,7 @@ def test_a_factory_that_nobody_calls_is_dormant():
     assert found.definition.source.namespace.lookup("dtype") is UNKNOWN
     sources.replace("pass\n", "pass\nmake(pto.f16)\nmake(pto.f32)\n")
     assert [each.dormant for each in sources.module().declarations] == [False, False]
-    assert sources.faults() == [("unknown-keyword", "advance")]
+    assert sources.diagnostics() == [("unknown-keyword", "advance")]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_a_factory_that_nobody_calls_is_dormant():
 )
 def test_one_mistake_in_a_declaration_is_one_error_and_the_kernel_survives(old, new, fault):
     sources = Sources(IMPORT + kernel("k", options="dtypes=[(pto.f32,)]").replace(old, new))
-    assert (list(sources.kernels()), sources.faults()) == (["k"], [fault])
+    assert (list(sources.kernels()), sources.diagnostics()) == (["k"], [fault])
 
 
 def test_procedures_have_their_defaults():
@@ -178,18 +178,18 @@ def test_a_half_typed_parameter_list_may_bind_any_name(header, expected):
 
 def test_a_kernel_file_that_lacks_its_import_is_still_one():
     sources = Sources(kernel("k"), other="undefined()")
-    assert sources.faults() == [("undefined-name", "pto")]
+    assert sources.diagnostics() == [("undefined-name", "pto")]
     assert (sources.module().uses_dsl, sources.module("other").uses_dsl) == (True, False)
 
 
 def test_a_half_typed_parameter_list_faults_no_caller():
     sources = Sources(IMPORT + "@pto.inline_proc\ndef p(a,\n    pass\ndef f(a,\n    return b\nR = f(1, 2)")
-    assert sources.faults() == [("syntax", "("), ("syntax", "(")]
+    assert sources.diagnostics() == [("syntax", "("), ("syntax", "(")]
     assert (sources.module().lookup("p"), len(sources.module().declarations)) == (UNKNOWN, 1)
 
 
 def test_a_bug_of_ours_costs_one_statement(monkeypatch, caplog):
     monkeypatch.setattr("vpto_frontend.evaluation.definitions.declare_procedure", None)
     sources = Sources(IMPORT + "@pto.inline_proc\ndef p(): pass\n" + kernel("k"))
-    assert (sources.faults(), list(sources.kernels())) == ([("internal-error", "def p(): pass")], ["k"])
+    assert (sources.diagnostics(), list(sources.kernels())) == ([("internal-error", "def p(): pass")], ["k"])
     assert "Traceback" in caplog.text

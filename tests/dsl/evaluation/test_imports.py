@@ -39,7 +39,7 @@ TREE = {
 def test_siblings_packages_and_roots(code, expected):
     sources = Sources(code, roots=["/p/root"], **TREE)
     assert sources.module().lookup("R") == expected
-    assert [sources.faults(name) for name in ("main", *TREE)] == [[]] * (len(TREE) + 1)
+    assert [sources.diagnostics(name) for name in ("main", *TREE)] == [[]] * (len(TREE) + 1)
 
 
 def test_a_sibling_named_like_a_standard_module_gives_both():
@@ -48,15 +48,15 @@ def test_a_sibling_named_like_a_standard_module_gives_both():
         math=IMPORT + "import math\nHALF = math.e / 2\n" + procedure("soft"),
     )
     module = sources.module()
-    assert (module.lookup("R"), sources.faults(), sources.faults("math")) == ((math.pi, UNKNOWN), [], [])
+    assert (module.lookup("R"), sources.diagnostics(), sources.diagnostics("math")) == ((math.pi, UNKNOWN), [], [])
     assert module.lookup("soft") is sources.module("math").declarations[0].definition
 
 
 def test_a_missing_name_is_an_error_unless_the_other_file_is_broken():
     sources = Sources("from lib import lanse", lib="lanes = 1")
-    assert sources.faults() == [("unknown-name", "lanse")]
+    assert sources.diagnostics() == [("unknown-name", "lanse")]
     sources.write("lib", "lanes = 1\ndef (")
-    assert sources.faults() == []
+    assert sources.diagnostics() == []
 
 
 def test_a_file_that_appears_or_goes_is_noticed():
@@ -73,7 +73,7 @@ def test_a_cycle_is_named_whichever_file_is_opened_first():
     files = {"a": "from b import B\nA = 1", "b": "from a import A\nB = 2"}
     for order in (["main", "a", "b"], ["b", "a", "main"]):
         sources = Sources("from a import A", **files)
-        assert {name: sources.faults(name) for name in order} == {
+        assert {name: sources.diagnostics(name) for name in order} == {
             "main": [],
             "a": [("limit", "B")],
             "b": [("limit", "A")],

@@ -13,7 +13,7 @@ from vpto_frontend.evaluation import Project
 from vpto_frontend.evaluation.attributes import attribute, attribute_names
 from vpto_frontend.evaluation.standard import BUILTINS, MODULES
 from vpto_frontend.evaluation.values import Callee
-from vpto_frontend.prelude import is_harmless
+from vpto_frontend.prelude import is_language_value
 from vpto_frontend.syntax import Files
 
 REACHING = [
@@ -90,7 +90,7 @@ def test_no_chain_of_attributes_leads_to_foreign_code():
     functions = [value for value in reached.values() if callable(value) and not isinstance(value, Callee)]
     assert len(functions) > 40
     # The record of an op refuses to be called outside a kernel, and evaluation does not try.
-    assert {type(each).__name__ for each in functions if not is_harmless(each)} <= {"Op"}
+    assert {type(each).__name__ for each in functions if not is_language_value(each)} <= {"Op"}
 
 
 @pytest.mark.parametrize("effect", ["open({!r}, 'w').close()", "import pathlib; pathlib.Path({!r}).touch()"])

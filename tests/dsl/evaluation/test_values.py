@@ -44,7 +44,7 @@ def test_it_computes_what_python_does(code):
     expected = {"__name__": __name__}
     exec(compile(IMPORT + code, "example", "exec", dont_inherit=True), expected)
     sources = Sources(IMPORT + code)
-    assert sources.faults() == []
+    assert sources.diagnostics() == []
     assert repr(sources.module().lookup("R")) == repr(expected["R"])
 
 
@@ -79,7 +79,7 @@ def test_it_computes_what_python_does(code):
 def test_what_cannot_be_known_is_unknown_and_silent(code, expected):
     sources = Sources("from nowhere import U\n" + code)
     assert sources.module().lookup("R") == expected
-    assert sources.faults() == []
+    assert sources.diagnostics() == []
 
 
 def test_every_mistake_is_placed_and_causes_no_other():
@@ -98,7 +98,7 @@ def test_every_mistake_is_placed_and_causes_no_other():
         E = x + y + later
         later = pto.ptr(f16)
     """)
-    assert sources.faults() == [
+    assert sources.diagnostics() == [
         ("unknown-name", "f33"),
         ("undefined-name", "LANSE"),
         ("unknown-name", "UBB"),
@@ -116,4 +116,4 @@ def test_every_mistake_is_placed_and_causes_no_other():
 
 def test_a_broken_helper_gives_unknown_results():
     sources = Sources(dedent("def f():\n    x = (\n    return 1\nR = f()\n"))
-    assert (sources.module().lookup("R"), sources.faults()) == (UNKNOWN, [("syntax", "(")])
+    assert (sources.module().lookup("R"), sources.diagnostics()) == (UNKNOWN, [("syntax", "(")])

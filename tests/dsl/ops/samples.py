@@ -22,16 +22,16 @@ def tile(dtype):
     return f"pto.Tile((4, 256), pto.{dtype}, UB)"
 
 
-def calls(op, form):
+def calls(op, overload):
     """Some break the op's rules. Those that analysis accepts must be sound."""
-    variables = {element.name: element for param in form.params for element in _elements(param.kind)}
+    variables = {element.name: element for param in overload.params for element in _elements(param.constraint)}
     choices = [sorted(element.allowed.members, key=str) for element in variables.values()]
     if len(choices) > 1 and op.name != "vcvt":
         choices = [[dtype for dtype in dtypes if dtype in _FEW] or dtypes for dtypes in choices]
     for dtypes in product(*choices[:2]):
         bound = dict.fromkeys(variables, f32) | dict(zip(variables, dtypes, strict=False))
-        texts = {param.name: _texts(param.kind, bound, op) for param in form.params}
-        required = {param.name: texts[param.name][0] for param in form.params if param.default is MISSING}
+        texts = {param.name: _texts(param.constraint, bound, op) for param in overload.params}
+        required = {param.name: texts[param.name][0] for param in overload.params if param.default is MISSING}
         if op.name == "vcvt":
             legal = {
                 name: [f'"{word}"' for word in words] for name, words in (conversion_options(*dtypes) or {}).items()
@@ -82,9 +82,9 @@ def _texts(kind, bound, op):
             return [f"pto.{dtype}(1)", *(f"pto.{other}(1)" for other in ("f16", "i8", "i16"))]
         case scalars.Integer():
             return ["1", "0", "32", "int(pto.get_block_idx())"]
-        case scalars.Bool() | options.Switch():
+        case scalars.Bool() | options.BoolOption():
             return ["False", "True"]
-        case options.Choice():
+        case options.EnumOption():
             return [f"pto.{word}" if word[0] != '"' else word for word in kind.spellings()]
         case options.DType():
             return [f"pto.{dtype}"]

@@ -30,14 +30,14 @@ def without_errors(op, lines):
     return [line for number, line in enumerate(lines) if number not in refused]
 
 
-def accepted(op, form):
-    sound = without_errors(op, list(dict.fromkeys(calls(op, form))))
+def accepted(op, overload):
+    sound = without_errors(op, list(dict.fromkeys(calls(op, overload))))
     return sound[:: len(sound) // MOST_CALLS + 1]
 
 
 @pytest.mark.parametrize("op", INSTRUCTIONS, ids=lambda op: op.name)
 def test_every_form_lowers_to_verified_ir_that_the_simulator_knows(op):
-    by_form = [accepted(op, form) for form in op.forms]
+    by_form = [accepted(op, overload) for overload in op.overloads]
     assert all(by_form)
     kernel = analyse_calls(op, [line for lines in by_form for line in lines])
     lower(kernel)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from vpto_frontend.syntax import Document, Files, LineIndex, Position, Unreadable, decode
+from vpto_frontend.syntax import Document, Files, LineIndex, Position, UnreadableFileError, decode
 
 TEXT = '# 加法\n长度 = 64\n\n\ndef 核(x):\n    s = "é"; y = 长度\n    return y\n'
 
@@ -52,7 +52,7 @@ def test_a_coding_line_counts_only_where_python_reads_it():
     ],
 )
 def test_a_file_that_cannot_be_decoded_says_why_and_where(data, words, line):
-    with pytest.raises(Unreadable, match=words) as refusal:
+    with pytest.raises(UnreadableFileError, match=words) as refusal:
         decode(data)
     document = Document("/p/a.py", refusal.value)
     (fault,) = document.diagnostics

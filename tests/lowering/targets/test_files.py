@@ -3,27 +3,27 @@ import os
 
 import pytest
 
-from vpto_lowering.targets.files import Cache, write_whole
+from vpto_lowering.targets.files import Cache, write_atomically
 
 
 def test_a_full_disk_leaves_the_old_file(tmp_path, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    write_whole(tmp_path / "out", b"old")
+    write_atomically(tmp_path / "out", b"old")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space"):
-        write_whole(tmp_path / "out", b"new")
+        write_atomically(tmp_path / "out", b"new")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"out": b"old"}
 
 
 def test_links_and_pipes_are_written_through(tmp_path):
     (tmp_path / "link").symlink_to("file")
-    write_whole(tmp_path / "link", b"new")
+    write_atomically(tmp_path / "link", b"new")
     assert (tmp_path / "file").read_bytes() == b"new"
     os.mkfifo(tmp_path / "pipe")
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
-    write_whole(tmp_path / "pipe", b"new")
+    write_atomically(tmp_path / "pipe", b"new")
     assert os.read(reader, 9) == b"new"
     os.close(reader)
 

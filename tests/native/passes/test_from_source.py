@@ -38,7 +38,7 @@ def kernel(*statements):
 
 
 def repaired(text, problem):
-    ((replacement,),) = (repair.replacements for repair in problem.repairs if repair.title.startswith("Insert"))
+    ((replacement,),) = (fix.edits for fix in problem.fixes if fix.title.startswith("Insert"))
     lines, (_, ((line, column), _)) = text.split("\n"), replacement.location
     lines[line] = lines[line][:column] + replacement.text + lines[line][column:]
     return "\n".join(lines)

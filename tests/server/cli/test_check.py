@@ -260,11 +260,19 @@ def test_a_full_disk_gives_one_line(write, tmp_path):
         assert check_in_a_process(tmp_path, stdout=full) == (2, "vpto-lsp: [Errno 28] No space left on device\n")
 
 
-def test_another_package_of_our_name_gives_one_line(write, tmp_path):
+def check_beside_an_empty_package(package, write, tmp_path):
     write("k.py", GOOD)
-    write("tilelang_dsl/__init__.py", "")
+    write(f"{package}/__init__.py", "")
     # Without `site`, since the import hook of an editable install outranks the path.
     path = os.pathsep.join([str(Path(vpto_lsp.__file__).parents[1]), *sys.path])
-    status, message = check_in_a_process(tmp_path, "-S", env=os.environ | {"PYTHONPATH": path})
+    return check_in_a_process(tmp_path, "-S", env=os.environ | {"PYTHONPATH": path})
+
+
+def test_upstreams_package_on_the_path_does_not_affect_check(write, tmp_path):
+    assert check_beside_an_empty_package("tilelang_dsl", write, tmp_path) == (0, "")
+
+
+def test_a_broken_installation_gives_one_line(write, tmp_path):
+    status, message = check_beside_an_empty_package("vpto_frontend", write, tmp_path)
     assert (status, message.count("\n")) == (2, 1)
     assert "run `vpto-lsp doctor`" in message

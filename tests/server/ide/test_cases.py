@@ -22,9 +22,9 @@ from typing import NamedTuple
 
 import pytest
 
-from vpto_frontend.rules import FRAME, IMPORT
+from vpto_frontend.rules import EXAMPLE_KERNEL, IMPORT
 from vpto_lsp.ide import queries
-from vpto_lsp.ide.model import Cursor, Location, Position, Range, Refusal
+from vpto_lsp.ide.model import Cursor, Location, Position, Range, RequestError
 from vpto_lsp.ide.state import Ide
 
 MARKER = re.compile(r"( *)\^ (\w+)(?:\((.*?)\))? (=|starts|has|says|lacks|omits) (.*)")
@@ -41,7 +41,7 @@ class Question(NamedTuple):
 
 def read_file(name, text):
     is_body = name == "kernel.py" and not re.search(r"^(def |@)", text, re.MULTILINE)
-    head = "" if not name.endswith(".py") else IMPORT + FRAME if is_body else IMPORT
+    head = "" if not name.endswith(".py") else IMPORT + EXAMPLE_KERNEL if is_body else IMPORT
     lines, questions = head.splitlines(), []
     for line in text.rstrip("\n").split("\n"):
         line = "    " * is_body + line
@@ -109,13 +109,13 @@ def accept(ide, cursor, label):
 def signature(ide, cursor):
     if not (found := queries.signatures(ide, cursor)):
         return []
-    form = found.forms[found.active]
-    if form.active not in range(len(form.parameters)):
-        return [form.label, form.summary]
-    text, explanation = form.parameters[form.active]
+    overload = found.overloads[found.active]
+    if overload.active not in range(len(overload.parameters)):
+        return [overload.label, overload.summary]
+    text, explanation = overload.parameters[overload.active]
     return [
-        re.sub(rf"(?<=[( ]){re.escape(text)}(?=[,)])", lambda at: f"«{at[0]}»", form.label),
-        form.summary,
+        re.sub(rf"(?<=[( ]){re.escape(text)}(?=[,)])", lambda at: f"«{at[0]}»", overload.label),
+        overload.summary,
         explanation,
     ]
 
@@ -138,7 +138,7 @@ def fix(ide, cursor, title):
     """Apply it, and require that its diagnostic goes and that no new one comes."""
 
     def problems():
-        return [(problem.code, problem.message) for problem in ide.workspace.problems(cursor.path)]
+        return [(problem.code, problem.message) for problem in ide.workspace.diagnostics(cursor.path)]
 
     before = problems()
     actions = queries.quick_fixes(ide, Location(cursor.path, Range(cursor.position, cursor.position)))
@@ -222,7 +222,7 @@ FEATURES = {
         for one in queries.select(ide, None, op, operands, None)
     ],
     "problems": lambda ide, at: [
-        f"{one.severity} {one.code} {place(ide, one.location)}" for one in ide.problems(at.path)
+        f"{one.severity} {one.code} {place(ide, one.location)}" for one in ide.diagnostics(at.path)
     ],
 }
 
@@ -249,7 +249,7 @@ def test_case(files, tmp_path):
     for name, position, feature, arguments, relation, expected in questions:
         try:
             answer = FEATURES[feature](ide, Cursor(str(tmp_path / name), position), *arguments)
-        except Refusal as refusal:
+        except RequestError as refusal:
             answer = [f"refused: {refusal}"]
         assert RELATIONS[relation](answer, expected), (
             f"{feature} at {position} {relation} {expected}, but: {answer[:40]}"

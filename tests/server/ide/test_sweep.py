@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from vpto_lsp.ide import queries
-from vpto_lsp.ide.model import Calls, Cursor, Location, Position, Range, Refusal, Splice
+from vpto_lsp.ide.model import Calls, Cursor, LineChange, Location, Position, Range, RequestError
 from vpto_lsp.ide.state import Ide
 
 EXAMPLES = sorted((Path(__file__).parents[3] / "examples").glob("*.py"))
@@ -39,7 +39,7 @@ ON_LINE = (
     lambda ide, cursor: queries.document_symbols(ide, cursor.path),
     lambda ide, cursor: queries.folds(ide, cursor.path),
     lambda ide, cursor: queries.lenses(ide, cursor.path),
-    lambda ide, cursor: ide.problems(cursor.path),
+    lambda ide, cursor: ide.diagnostics(cursor.path),
 )
 
 
@@ -65,7 +65,7 @@ def check_answer(ide, path, answer):
 def ask(ide, cursor, questions):
     for question in questions:
         try:
-            with suppress(Refusal):
+            with suppress(RequestError):
                 check_answer(ide, cursor.path, question(ide, cursor))
         except Exception as error:
             error.add_note(f"at {cursor}, on {ide.lines(cursor.path)[cursor.position.line]!r}")
@@ -85,7 +85,7 @@ def sweep(file, stride):
     for cursor in {cursor.position.line: cursor for cursor in cursors}.values():
         count += ask(ide, cursor, ON_LINE)
     for cursor, (line, before) in zip(cursors, places, strict=True):
-        ide.change(path, [Splice(0, len(ide.lines(path)), [*lines[:line], before])])
+        ide.change(path, [LineChange(0, len(ide.lines(path)), [*lines[:line], before])])
         count += ask(ide, cursor, AT_CURSOR + ON_LINE)
     return count
 

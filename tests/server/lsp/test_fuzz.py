@@ -107,7 +107,7 @@ async def compare_with_fresh(editor, documents):
         published = [
             (one["range"]["start"]["line"], one["code"], one["message"]) for one in await document.diagnostics()
         ]
-        assert published == [(one.location.range.start.line, one.code, one.message) for one in fresh.problems(path)]
+        assert published == [(one.location.range.start.line, one.code, one.message) for one in fresh.diagnostics(path)]
         assert "internal-error" not in [code for _, code, _ in published]
 
 

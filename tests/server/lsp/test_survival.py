@@ -12,9 +12,9 @@ SABOTAGE = """
 import os, sys
 
 if "vpto_lsp.worker" in sys.orig_argv:
-    from tilelang_dsl import _limits
+    from vpto_frontend import limits
 
-    _limits.WORKER_TIME = _limits.WORKER_TIME._replace(maximum=float(os.environ["WORKER_SECONDS"]))
+    limits.WORKER_TIME = limits.WORKER_TIME._replace(maximum=float(os.environ["WORKER_SECONDS"]))
     from vpto_lsp.ide import queries
     from vpto_lsp.workspace import compilation
 

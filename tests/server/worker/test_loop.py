@@ -6,11 +6,11 @@ import tempfile
 
 import pytest
 
-from vpto_lsp.ide.model import Cursor, Position, Splice
+from vpto_lsp.ide.model import Cursor, LineChange, Position
 from vpto_lsp.worker import channel
 from vpto_lsp.worker.breadcrumb import SIZE, Breadcrumb
 from vpto_lsp.worker.loop import Worker
-from vpto_lsp.worker.messages import Answer, Ask, Cancel, Change, Diagnosed, Idle, Open
+from vpto_lsp.worker.messages import Cancel, Change, Diagnosed, Idle, Open, Request, Response
 from vpto_lsp.workspace import compilation
 
 PATH = "untitled:kernels"
@@ -25,7 +25,7 @@ LAST = 12
 
 
 def edit(revision, row):
-    return Change(PATH, revision, [Splice(LAST, LAST + 1, [LINES[LAST].replace("x[1", f"x[{row}")])])
+    return Change(PATH, revision, [LineChange(LAST, LAST + 1, [LINES[LAST].replace("x[1", f"x[{row}")])])
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_an_edit_is_published_after_one_analysis_and_touches_no_other_kernel(del
 
 
 def test_moved_lines_are_no_change(deliver):
-    assert deliver(Change(PATH, 1, [Splice(1, 1, ["", "# A comment."])])) == [Diagnosed(PATH, 1, []), Idle(False)]
+    assert deliver(Change(PATH, 1, [LineChange(1, 1, ["", "# A comment."])])) == [Diagnosed(PATH, 1, []), Idle(False)]
 
 
 def test_a_burst_of_edits_is_checked_once(deliver):
@@ -84,10 +84,12 @@ def test_a_burst_of_edits_is_checked_once(deliver):
 
 def test_questions_come_before_other_instances_and_cancelled_ones_are_skipped(deliver):
     arguments = (Cursor(PATH, Position(LAST, 4)), "authoring", None, False)
-    first, answer, *rest = deliver(edit(1, 7), Ask(1, "preview", arguments), Ask(2, "preview", arguments), Cancel(1))
+    first, answer, *rest = deliver(
+        edit(1, 7), Request(1, "preview", arguments), Request(2, "preview", arguments), Cancel(1)
+    )
     assert (first, answer.id) == ("third", 2)
     assert "constant 7" in answer.value.text
-    assert not any(isinstance(event, Answer) for event in rest)
+    assert not any(isinstance(event, Response) for event in rest)
 
 
 def test_a_keystroke_does_not_wait_for_an_analysis_in_the_background(deliver, finished):
@@ -98,30 +100,34 @@ def test_a_keystroke_does_not_wait_for_an_analysis_in_the_background(deliver, fi
 
 def test_an_instance_that_gave_way_to_a_question_is_still_checked(deliver):
     typed = LINES[LAST].replace("pto.vlds(x[0, 0:])", "pto.vexp(pto.vlds(x[0, 0:]), every)")
-    question = Ask(1, "hover", (Cursor(PATH, Position(LAST, 4)),))
-    events = deliver(Change(PATH, 1, [Splice(LAST, LAST + 1, [typed])]), meanwhile=question)
+    question = Request(1, "hover", (Cursor(PATH, Position(LAST, 4)),))
+    events = deliver(Change(PATH, 1, [LineChange(LAST, LAST + 1, [typed])]), meanwhile=question)
     *_, report = (event for event in events if isinstance(event, Diagnosed))
     assert [problem.code for problem in report.problems] == ["element-type"]
 
 
 def test_the_ir_that_was_prepared_moves_with_its_lines(deliver):
     def lines_of_ir(line):
-        question = Ask(1, "preview", (Cursor(PATH, Position(line, 4)), "authoring", None, False))
-        return {start[0] for _, (start, _) in deliver(question, until=Answer)[-1].value.sources.values()}
+        question = Request(1, "preview", (Cursor(PATH, Position(line, 4)), "authoring", None, False))
+        return {start[0] for _, (start, _) in deliver(question, until=Response)[-1].value.sources.values()}
 
     deliver(edit(1, 2))
     before = lines_of_ir(LAST)
-    deliver(Change(PATH, 2, [Splice(1, 1, [""])]))
+    deliver(Change(PATH, 2, [LineChange(1, 1, [""])]))
     assert LAST in before
     assert lines_of_ir(LAST + 1) == {line + 1 for line in before}
 
 
 def test_a_fault_that_a_question_uncovers_in_a_dependant_is_published(deliver):
     deliver(
-        Change(PATH, 1, [Splice(1, 1, ["ROW = 1"]), Splice(LAST + 1, LAST + 2, [LINES[LAST].replace("x[1", "x[ROW")])])
+        Change(
+            PATH,
+            1,
+            [LineChange(1, 1, ["ROW = 1"]), LineChange(LAST + 1, LAST + 2, [LINES[LAST].replace("x[1", "x[ROW")])],
+        )
     )
-    deliver(Change(PATH, 2, [Splice(1, 2, ["OTHER = 1"])]), until=Diagnosed)
-    events = deliver(Ask(1, "hover", (Cursor(PATH, Position(LAST, 4)),)))
+    deliver(Change(PATH, 2, [LineChange(1, 2, ["OTHER = 1"])]), until=Diagnosed)
+    events = deliver(Request(1, "hover", (Cursor(PATH, Position(LAST, 4)),)))
     (report,) = (event for event in events if isinstance(event, Diagnosed))
     assert [problem.code for problem in report.problems] == ["undefined-name"]
 

@@ -9,7 +9,7 @@ import pytest
 
 from markers import FOLDER, PATH, check, workspace_of
 from vpto_lsp.workspace import compilation
-from vpto_lsp.workspace.kernels import Skipped
+from vpto_lsp.workspace.kernels import AnalysisSkipped
 from vpto_lsp.workspace.state import Workspace
 
 HELPERS_PATH = f"{FOLDER}/helpers.py"
@@ -60,7 +60,7 @@ def runs(monkeypatch):
 @pytest.fixture
 def workspace(runs):
     workspace = workspace_of(KERNELS, helpers=HELPERS)
-    assert workspace.problems(PATH) == []
+    assert workspace.diagnostics(PATH) == []
     runs.clear()
     return workspace
 
@@ -71,42 +71,42 @@ def codes(problems):
 
 def test_moved_lines_are_no_change(workspace, runs):
     workspace.edit(PATH, KERNELS.replace("vneg", "vnegg"))
-    [before] = workspace.problems(PATH)
+    [before] = workspace.diagnostics(PATH)
     runs.clear()
     workspace.edit(PATH, "\n# moved\n" + KERNELS.replace("vneg", "vnegg"))
-    [after] = workspace.problems(PATH)
+    [after] = workspace.diagnostics(PATH)
     assert (after.location.range.start.line, runs) == (before.location.range.start.line + 2, [])
 
 
 def test_a_keystroke_costs_one_run_although_the_instance_took_a_search(workspace, runs):
     workspace.edit(PATH, KERNELS.replace("i16(1)", "i16(2)"))
-    assert workspace.problems(PATH, settle=False) == []
+    assert workspace.diagnostics(PATH, settle=False) == []
     assert "arith.constant 2 : i16" in workspace.kernels(PATH)[1].shown().render().text
     assert runs == ["shift"]
 
 
 def test_a_certain_fault_shows_before_any_step(workspace):
     workspace.edit(PATH, KERNELS.replace("vshls", "vshlss"))
-    assert codes(workspace.problems(PATH, settle=False)) == ["unknown-op"]
+    assert codes(workspace.diagnostics(PATH, settle=False)) == ["unknown-op"]
 
 
 def test_other_instances_follow_in_steps_of_one_run(workspace, runs):
     workspace.edit(PATH, KERNELS.replace("make_mask(y.element_type", "make_mask(pto.f32", 1))
-    assert workspace.problems(PATH, settle=False) == []
+    assert workspace.diagnostics(PATH, settle=False) == []
     news = set()
     while (changed := workspace.step([PATH])) is not None:
         assert len(runs) <= 2
         news |= changed
         runs.clear()
     assert news == {PATH}
-    assert set(codes(workspace.problems(PATH, settle=False))) == {"mask-width"}
+    assert set(codes(workspace.diagnostics(PATH, settle=False))) == {"mask-width"}
 
 
 def test_newer_text_overtakes_what_is_left(workspace, runs):
     for number in range(2, 7):
         workspace.edit(PATH, KERNELS.replace("128", str(number * 128)))
-        workspace.problems(PATH, settle=False)
-    assert workspace.problems(PATH) == []
+        workspace.diagnostics(PATH, settle=False)
+    assert workspace.diagnostics(PATH) == []
     assert runs == ["twice"] * 6
 
 
@@ -125,16 +125,16 @@ def test_an_overtaken_search_is_freed_without_the_cycle_collector(workspace):
 
 def test_dependants_wait_their_turn(workspace, runs):
     workspace.edit(HELPERS_PATH, HELPERS.replace("STEP = 64", "STEP = 0"))
-    assert (workspace.problems(PATH, settle=False), runs) == ([], [])
-    assert len(workspace.problems(PATH)) == 1
+    assert (workspace.diagnostics(PATH, settle=False), runs) == ([], [])
+    assert len(workspace.diagnostics(PATH)) == 1
     assert set(runs) == {"twice"}
 
 
 def test_a_dependant_keeps_its_problems_while_it_waits(workspace):
     workspace.edit(PATH, KERNELS.replace("vsts(double", "vstss(double"))
-    before = workspace.problems(PATH)
+    before = workspace.diagnostics(PATH)
     workspace.edit(HELPERS_PATH, HELPERS.replace("STEP = 64", "STEP = 128"))
-    assert workspace.problems(PATH, settle=False) == before != []
+    assert workspace.diagnostics(PATH, settle=False) == before != []
 
 
 def test_the_editors_choice_outlives_edits_while_it_fits(workspace):
@@ -145,7 +145,7 @@ def test_the_editors_choice_outlives_edits_while_it_fits(workspace):
     assert "xf32" in workspace.kernels(PATH)[0].shown().render().text
 
 
-@pytest.mark.parametrize("failure", [Skipped("it ended a worker"), KeyError("ours")])
+@pytest.mark.parametrize("failure", [AnalysisSkipped("it ended a worker"), KeyError("ours")])
 def test_a_failure_costs_one_kernel(failure):
     def guard(kernel):
         if kernel.name == "twice":
@@ -154,7 +154,7 @@ def test_a_failure_costs_one_kernel(failure):
 
     workspace = workspace_of(KERNELS.replace("vneg", "vnegg"), helpers=HELPERS)
     workspace.guard = guard
-    assert codes(workspace.problems(PATH)) == ["internal-error", "unknown-op"]
+    assert codes(workspace.diagnostics(PATH)) == ["internal-error", "unknown-op"]
     assert not workspace.has_ir(workspace.kernels(PATH)[0])
 
 
@@ -197,7 +197,7 @@ def test_edits_give_what_a_fresh_start_gives(seed):
     texts, workspace = dict(originals), workspace_of(KERNELS, helpers=HELPERS)
 
     def results(workspace):
-        problems = [workspace.problems(path) for path in texts]
+        problems = [workspace.diagnostics(path) for path in texts]
         shown = [kernel.shown() for kernel in workspace.kernels(PATH)]
         return problems, [(each.instance, each.has_ir and each.render().text) for each in shown]
 
@@ -207,7 +207,7 @@ def test_edits_give_what_a_fresh_start_gives(seed):
         cut = chance.randrange(1, max(2, len(pieces)))
         texts[path] = old.join(pieces[:cut]) + (new + old.join(pieces[cut:])) * (len(pieces) > 1)
         workspace.edit(path, texts[path])
-        workspace.problems(path, settle=False)
+        workspace.diagnostics(path, settle=False)
         for _ in range(chance.randrange(12)):
             workspace.step(list(texts), lambda: chance.random() < 0.1)
         if chance.random() < 0.4:

@@ -101,4 +101,4 @@ def test_settings_are_taken_or_complained_of(options):
     complaints = workspace.configure(options)
     assert all("\n" not in complaint for complaint in complaints)
     level = workspace.settings(PATH).severity.get("unknown-op", "error")
-    assert [problem.severity for problem in workspace.problems(PATH)] == [level] * (level != "off")
+    assert [problem.severity for problem in workspace.diagnostics(PATH)] == [level] * (level != "off")

@@ -336,7 +336,7 @@ def test_a_fault_of_a_pinned_instance_is_an_error():
 )
 def test_a_bad_pin_is_reported_and_the_kernel_still_has_ir(pin, reason):
     workspace = workspace_of(kernel("constraints=[lambda x: x.shape[0] < 64]", "", above=f"# vpto: instance {pin}"))
-    [problem] = workspace.problems(PATH)
+    [problem] = workspace.diagnostics(PATH)
     assert (problem.code, problem.location.range.start.line) == ("invalid-pin", 3)
     assert reason in problem.message
     assert workspace.kernels(PATH)[0].shown().has_ir

@@ -16,7 +16,7 @@ from vpto_lsp.workspace.state import Workspace
 ROOT = Path(__file__).parents[3]
 EXAMPLES = [rule for rule in RULES.values() if rule.wrong]
 # The calls that take a code, before any other string.
-REPORTERS = {"Diagnostic", "Refusal", "Problem", "Fault", "report", "error", "refuse", "misspelt", "on_line"}
+REPORTERS = re.compile("diagnostic|error|report|fault|refuse|on_line", re.IGNORECASE)
 CODE = re.compile(r"[a-z]+(?:-[a-z]+)+")
 
 
@@ -25,7 +25,7 @@ def codes_in_python():
         for path in (ROOT / package).rglob("*.py"):
             text = path.read_text(encoding="utf-8")
             for node in ast.walk(ast.parse(text)) if re.search(f'"{CODE.pattern}"', text) else ():
-                if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2].lstrip("_") in REPORTERS:
+                if isinstance(node, ast.Call) and REPORTERS.search(ast.unparse(node.func).rpartition(".")[2]):
                     yield from (each.value for each in node.args if CODE.fullmatch(str(getattr(each, "value", ""))))
 
 
@@ -36,7 +36,7 @@ def codes_in_native():
 
 def by_check(example, path):
     path.write_text(example_file(example), encoding="utf-8")
-    return Workspace().problems(str(path))
+    return Workspace().diagnostics(str(path))
 
 
 def by_library(example, path):

@@ -9,11 +9,11 @@ from vpto_frontend.hir import OperandGroup
 from vpto_frontend.language import bit_width
 from vpto_frontend.ops.elements import Element
 from vpto_frontend.ops.operands.memory import Buffer, Slice
-from vpto_frontend.ops.operands.options import Choice
+from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.scalars import I16, I32, INDEX_
-from vpto_frontend.ops.records import argument, form
+from vpto_frontend.ops.records import argument, overload
 from vpto_frontend.ops.rules import element_of
-from vpto_frontend.ops.schema import Call, Form, Kind, Op, Params
+from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Params
 
 _OFFSET = argument(INDEX_, doc="in elements")
 BLOCK_STRIDES: Params = {
@@ -24,19 +24,21 @@ ACTIVE = argument(I32, doc="a count of leading lanes")
 WIDTHS = ("_B8", "_B16", "_B32")
 
 
-def access_op(name: str, summary: str, *forms: Form, advanced: bool = False) -> Op:
-    return Op(name, summary, forms, "vector", advanced, "V")
+def access_op(name: str, summary: str, *overloads: Overload, advanced: bool = False) -> Op:
+    return Op(name, summary, overloads, "vector", advanced, "V")
 
 
-def placed(before: Params, element: Element, after: Params, *returns: Kind, **details: Any) -> tuple[Form, Form]:
+def placed(
+    before: Params, element: Element, after: Params, *returns: OperandConstraint, **details: Any
+) -> tuple[Overload, Overload]:
     """The two ways to name a place: a tile slice, or a buffer and an offset."""
     return (
-        form({**before, "buf": Slice(element), **after}, *returns, **details),
-        form({**before, "buf": Buffer(element), "offset": _OFFSET, **after}, *returns, **details),
+        overload({**before, "buf": Slice(element), **after}, *returns, **details),
+        overload({**before, "buf": Buffer(element), "offset": _OFFSET, **after}, *returns, **details),
     )
 
 
-class Pairing(Choice):
+class Pairing(EnumOption):
     """A distribution of two vectors. The instruction names the width of the elements, which the author need not."""
 
     def lower(self, accepted: str | None, call: Call) -> Sequence[OperandGroup]:

@@ -18,11 +18,11 @@ from vpto_frontend.ops.elements import (
     integers,
     named,
 )
-from vpto_frontend.ops.operands.options import Choice
+from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.registers import Vec, fixed_mask, mask_over
 from vpto_frontend.ops.operands.scalars import I16, Scalar
-from vpto_frontend.ops.records import argument, composed, form, in_order, lane_op
-from vpto_frontend.ops.schema import Call, Form, Op, Params
+from vpto_frontend.ops.records import argument, composed, in_order, lane_op, overload
+from vpto_frontend.ops.schema import Call, Op, Overload, Params
 
 Lowering = Callable[[Call], Operand] | None
 COMPOSED = composed()
@@ -31,37 +31,37 @@ _WIDE = integers(16, 32) | F16_F32
 
 def _unary(name: str, summary: str, elements: DTypes, lower: Lowering = None) -> Op:
     t = Element("T", elements)
-    return lane_op(name, summary, form({"vec": Vec(t), "mask": mask_over(t)}, Vec(t), lower=lower))
+    return lane_op(name, summary, overload({"vec": Vec(t), "mask": mask_over(t)}, Vec(t), lower=lower))
 
 
 def _binary(name: str, summary: str, elements: DTypes, lower: Lowering = None, instruction: str | None = None) -> Op:
     t = Element("T", elements)
     params: Params = {"lhs": Vec(t), "rhs": Vec(t), "mask": mask_over(t)}
-    return lane_op(name, summary, form(params, Vec(t), lower=lower, instruction=instruction))
+    return lane_op(name, summary, overload(params, Vec(t), lower=lower, instruction=instruction))
 
 
 def _with_scalar(name: str, summary: str, elements: DTypes, lower: Lowering = None) -> Op:
     t = Element("T", elements)
     params: Params = {"vec": Vec(t), "scalar": Scalar(t), "mask": mask_over(t)}
-    return lane_op(name, summary, form(params, Vec(t), lower=lower))
+    return lane_op(name, summary, overload(params, Vec(t), lower=lower))
 
 
 def _shift(name: str, summary: str) -> Op:
     t = Element("T", INTEGERS)
     shift = argument(I16, doc="in bits")
-    return lane_op(name, summary, form({"vec": Vec(t), "shift": shift, "mask": mask_over(t)}, Vec(t)))
+    return lane_op(name, summary, overload({"vec": Vec(t), "shift": shift, "mask": mask_over(t)}, Vec(t)))
 
 
 def _carrying(name: str, summary: str, *, carry_in: bool) -> Op:
     vec, bits = Vec(Element("T", integers(32))), fixed_mask(mask_b32)
     params: Params = {"lhs": vec, "rhs": vec, **({"carry_in": bits} if carry_in else {}), "mask": bits}
-    return lane_op(name, summary, form(params, vec, bits), advanced=True)
+    return lane_op(name, summary, overload(params, vec, bits), advanced=True)
 
 
 def _comparison(name: str, summary: str, other: str, kind: type[Vec | Scalar]) -> Op:
     t = Element("T", SCALARS)
-    params: Params = {"vec": Vec(t), other: kind(t), "mask": mask_over(t), "cmp_mode": Choice(CmpMode)}
-    return lane_op(name, summary, form(params, mask_over(t)), advanced=True)
+    params: Params = {"vec": Vec(t), other: kind(t), "mask": mask_over(t), "cmp_mode": EnumOption(CmpMode)}
+    return lane_op(name, summary, overload(params, mask_over(t)), advanced=True)
 
 
 def _broadcasting(instruction: str) -> Lowering:
@@ -78,11 +78,11 @@ def _divide(call: Call) -> Operand:
     return COMPOSED(call) if is_integer(call["lhs"].type.element_dtype) else call.emit(call.operands())
 
 
-def _axpy() -> tuple[Form, ...]:
+def _axpy() -> tuple[Overload, ...]:
     t, u = Element("T", _WIDE), Element("T", F16_F32)
     return (
-        form({"alpha": Vec(t), "x": Vec(t), "y": Vec(t), "mask": mask_over(t)}, Vec(t), lower=COMPOSED),
-        form(
+        overload({"alpha": Vec(t), "x": Vec(t), "y": Vec(t), "mask": mask_over(t)}, Vec(t), lower=COMPOSED),
+        overload(
             {"alpha": Scalar(u), "x": Vec(u), "y": Vec(u), "mask": mask_over(u)},
             Vec(u),
             lower=in_order("x", "y", "alpha", "mask"),
@@ -92,9 +92,9 @@ def _axpy() -> tuple[Form, ...]:
 
 def _exp_of_difference(name: str, summary: str) -> Op:
     t = Element("T", F16_F32)
-    part = argument(Choice(VcvtPartMode, ("EVEN", "ODD")), doc="which f16 lanes to take")
+    part = argument(EnumOption(VcvtPartMode, ("EVEN", "ODD")), doc="which f16 lanes to take")
     params: Params = {"vec": Vec(t), "max_vec": Vec(t), "mask": mask_over(t), "part": part}
-    return lane_op(name, summary, form(params, Vec(f32), instruction="vexpdif"))
+    return lane_op(name, summary, overload(params, Vec(f32), instruction="vexpdif"))
 
 
 _SUMMED, _MULTIPLIED = Element("T", INTEGERS | F16_F32), Element("T", _WIDE)
@@ -149,12 +149,12 @@ ARITHMETIC = (
     lane_op(
         "vmull",
         "Multiply, to the low and the high halves of the full products.",
-        form({"lhs": Vec(_I32), "rhs": Vec(_I32), "mask": mask_over(_I32)}, Vec(_I32), Vec(_I32)),
+        overload({"lhs": Vec(_I32), "rhs": Vec(_I32), "mask": mask_over(_I32)}, Vec(_I32), Vec(_I32)),
     ),
     lane_op(
         "vmula",
         "`acc + lhs * rhs`, in the active lanes.",
-        form(
+        overload(
             {"acc": Vec(_MULTIPLIED), "lhs": Vec(_MULTIPLIED), "rhs": Vec(_MULTIPLIED), "mask": mask_over(_MULTIPLIED)},
             Vec(_MULTIPLIED),
         ),
@@ -170,7 +170,7 @@ COMPARISON = (
     lane_op(
         "vsel",
         "Take each lane from `true_vec` where the mask is set, and else from `false_vec`.",
-        form({"true_vec": Vec(_ANY), "false_vec": Vec(_ANY), "mask": mask_over(_ANY)}, Vec(_ANY)),
+        overload({"true_vec": Vec(_ANY), "false_vec": Vec(_ANY), "mask": mask_over(_ANY)}, Vec(_ANY)),
         advanced=True,
     ),
 )
@@ -179,7 +179,7 @@ REDUCTION = (
     lane_op(
         "vcadd",
         "Sum the active lanes into the first. Integers of under 32 bits widen.",
-        form({"vec": Vec(_SUMMED), "mask": mask_over(_SUMMED)}, Vec(_SUMMED.mapped("sum", accumulator))),
+        overload({"vec": Vec(_SUMMED), "mask": mask_over(_SUMMED)}, Vec(_SUMMED.mapped("sum", accumulator))),
     ),
     _unary("vcmax", "Put the greatest active lane first, and its index second.", NUMBERS),
     _unary("vcmin", "Put the least active lane first, and its index second.", NUMBERS),

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cache
 
-from vpto_frontend.diagnostics import listed
-from vpto_frontend.hir import Refusal
+from vpto_frontend.diagnostics import join_words
+from vpto_frontend.hir import SemanticError
 from vpto_frontend.language import (
     DTYPES,
     UNKNOWN_DTYPE,
@@ -17,9 +17,9 @@ from vpto_frontend.language import (
     bit_width,
 )
 from vpto_frontend.ops.elements import ELEMENTS, FLOATS, FP8, SCALARS, Element
-from vpto_frontend.ops.operands.options import Choice, DType
+from vpto_frontend.ops.operands.options import DType, EnumOption
 from vpto_frontend.ops.operands.registers import Vec, mask_over
-from vpto_frontend.ops.records import argument, form, lane_op
+from vpto_frontend.ops.records import argument, lane_op, overload
 from vpto_frontend.ops.schema import Call
 
 # By source, the targets with the options that each needs: r(ounding), s(aturation) and p(art).
@@ -69,7 +69,7 @@ def conversion_options(source: ScalarType, target: ScalarType) -> Mapping[str, t
     return {name: words for name, words in options.items() if name[0] in needed}
 
 
-class _Mode(Choice):
+class _Mode(EnumOption):
     def __init__(self, name: str, options: type[VcvtRoundMode | VcvtSatMode | VcvtPartMode], *more: str) -> None:
         super().__init__(options, (*(member.value for member in options), *more))
         self.name = name
@@ -88,13 +88,13 @@ def _check_route(call: Call) -> None:
     options, route = conversion_options(source, target), f"{source} to {target}"
     if options is None:
         message = f"`vcvt` cannot convert {route}{_detour(source, target)}"
-        raise Refusal("conversion", message, parameter="to_type", found=[source, target])
+        raise SemanticError("conversion", message, parameter="to_type", found=[source, target])
     missing = {name: words[0] for name, words in options.items() if call[name] is None}
     if missing:
-        message = f"`vcvt` from {route} needs {listed(missing, 'and')}"
-        raise Refusal("conversion", message, parameter=next(iter(missing)), suggested_options=missing)
+        message = f"`vcvt` from {route} needs {join_words(missing, 'and')}"
+        raise SemanticError("conversion", message, parameter=next(iter(missing)), suggested_options=missing)
     for mode in _MODES:
-        legal = listed(mode.spellings(options.get(mode.name, ())), "or")
+        legal = join_words(mode.spellings(options.get(mode.name, ())), "or")
         message = f"{route} takes {legal} for `{mode.name}`" if legal else f"{route} takes no `{mode.name}`"
         call.require(call[mode.name] in options.get(mode.name, (None,)), mode.name, message, "conversion")
 
@@ -112,7 +112,7 @@ CONVERSION = (
     lane_op(
         "vcvt",
         "Convert the active lanes to another type. The pair of types decides which options are needed.",
-        form(
+        overload(
             {
                 "vec": Vec(_SOURCE),
                 "to_type": DType(_TARGET),
@@ -126,11 +126,11 @@ CONVERSION = (
     lane_op(
         "vtrc",
         "Round the active lanes to whole numbers of the same type.",
-        form(
+        overload(
             {
                 "vec": Vec(_FLOAT),
                 "mask": mask_over(_FLOAT),
-                "rnd": argument(Choice(VcvtRoundMode, "RAFCZ", attribute="round_mode"), VcvtRoundMode.R),
+                "rnd": argument(EnumOption(VcvtRoundMode, "RAFCZ", attribute="round_mode"), VcvtRoundMode.R),
             },
             Vec(_FLOAT),
         ),
@@ -138,6 +138,6 @@ CONVERSION = (
     lane_op(
         "vbitcast",
         "The same bits, as lanes of another type.",
-        form({"vec": Vec(_FROM), "to_type": DType(_TO)}, Vec(_TO)),
+        overload({"vec": Vec(_FROM), "to_type": DType(_TO)}, Vec(_TO)),
     ),
 )

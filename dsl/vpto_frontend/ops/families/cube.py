@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from vpto_frontend.hir import Operand, number_of
+from vpto_frontend.hir import Operand, constant_value
 from vpto_frontend.language import FractalMode, MemorySpace, f32, i32, i64, is_integer
 from vpto_frontend.ops.elements import ELEMENTS, FLOATS, FP4, FP8, Element, named
 from vpto_frontend.ops.families.dma import BLOCK_BURSTS, BURSTS, GAPS, GM, between
 from vpto_frontend.ops.operands.memory import UB, Pointer
-from vpto_frontend.ops.operands.options import Choice, Switch
+from vpto_frontend.ops.operands.options import BoolOption, EnumOption
 from vpto_frontend.ops.operands.scalars import BOOL, I64, NATURAL, UNBOUNDED, Group, Integer
-from vpto_frontend.ops.records import argument, form, option
+from vpto_frontend.ops.records import argument, option, overload
 from vpto_frontend.ops.rules import element_of
-from vpto_frontend.ops.schema import Call, Form, Op, Params, PipeName
+from vpto_frontend.ops.schema import Call, Op, Overload, Params, PipeName
 
 L1, LEFT, RIGHT = MemorySpace.MAT, MemorySpace.LEFT, MemorySpace.RIGHT
 _EXTENT = argument(I64, doc="in elements")
 _SMALL_C0 = 4
 
 
-def cube_op(name: str, summary: str, pipe: PipeName, shape: Form) -> Op:
+def cube_op(name: str, summary: str, pipe: PipeName, shape: Overload) -> Op:
     return Op(name, summary, (shape,), "cube", pipe=pipe)
 
 
@@ -41,14 +41,16 @@ def _matmul(name: str, summary: str, *, bias: bool = False, scaled: bool = False
         **({"bias": Pointer(product, MemorySpace.BIAS)} if bias else {}),
         **dict.fromkeys("mnk", _EXTENT),
         "unit_flag": option(
-            Choice(None, ("check_only", "check_and_set"), attribute="unit_flag_mode", keyword="mad_unit_flag_mode")
+            EnumOption(None, ("check_only", "check_and_set"), attribute="unit_flag_mode", keyword="mad_unit_flag_mode")
         ),
-        "disable_gemv": option(Switch(), False),
-        "sat": option(Choice(None, ("sat", "nosat"), attribute="sat_mode", keyword="mad_sat_mode")),
-        **({} if scaled else {"tf32_mode": option(Choice(None, ("round_even", "round_away"), keyword="tf32_mode"))}),
-        "n_dir": option(Switch(), False),
+        "disable_gemv": option(BoolOption(), False),
+        "sat": option(EnumOption(None, ("sat", "nosat"), attribute="sat_mode", keyword="mad_sat_mode")),
+        **(
+            {} if scaled else {"tf32_mode": option(EnumOption(None, ("round_even", "round_away"), keyword="tf32_mode"))}
+        ),
+        "n_dir": option(BoolOption(), False),
     }
-    return cube_op(name, summary, "M", form(params, rules=[_check_factors]))
+    return cube_op(name, summary, "M", overload(params, rules=[_check_factors]))
 
 
 def _factor_load(name: str, summary: str, target: MemorySpace, *, scales: bool = False) -> Op:
@@ -56,9 +58,9 @@ def _factor_load(name: str, summary: str, target: MemorySpace, *, scales: bool =
         **between(L1, target),
         **dict.fromkeys("mk" if target is LEFT else "kn", _EXTENT),
         **dict.fromkeys(("start_row", "start_col"), option(NATURAL, 0)),
-        **({} if scales else {"transpose": option(Switch(always=True), False)}),
+        **({} if scales else {"transpose": option(BoolOption(always=True), False)}),
     }
-    return cube_op(name, summary, "MTE1", form(params))
+    return cube_op(name, summary, "MTE1", overload(params))
 
 
 def _check_bias(call: Call) -> None:
@@ -69,8 +71,8 @@ def _check_bias(call: Call) -> None:
 
 
 def _check_fractal(call: Call) -> None:
-    width = number_of(call["shape"][1]) or 0
-    fits = not number_of(call["ctrl"][1]) or 0 <= width <= _SMALL_C0
+    width = constant_value(call["shape"][1]) or 0
+    fits = not constant_value(call["ctrl"][1]) or 0 <= width <= _SMALL_C0
     call.require(fits, "shape", f"with `smallc0_en`, a row has at most {_SMALL_C0} elements")
 
 
@@ -83,16 +85,16 @@ _TABLE: Params = {"len_burst": I64, "nburst": argument(GAPS, keyword=True)}
 _BIASES = named("i32") | FLOATS
 
 CUBE = (
-    cube_op("mte_gm_l1", "Copy bursts from GM to L1.", "MTE2", form({**between(GM, L1), **BURSTS})),
-    cube_op("mte_l1_ub", "Copy bursts from L1 to UB.", "MTE1", form({**between(L1, UB), **BURSTS, **BLOCK_BURSTS})),
+    cube_op("mte_gm_l1", "Copy bursts from GM to L1.", "MTE2", overload({**between(GM, L1), **BURSTS})),
+    cube_op("mte_l1_ub", "Copy bursts from L1 to UB.", "MTE1", overload({**between(L1, UB), **BURSTS, **BLOCK_BURSTS})),
     cube_op(
         "mte_gm_l1_frac",
         "Copy matrices from GM to L1, into the fractal layout.",
         "MTE2",
-        form(
+        overload(
             {
                 **between(GM, L1),
-                "mode": Choice(FractalMode, ("nd2nz", "dn2nz"), strings=False, keyword="cube_load_frac_mode"),
+                "mode": EnumOption(FractalMode, ("nd2nz", "dn2nz"), strings=False, keyword="cube_load_frac_mode"),
                 "shape": argument(Group(n=I64, d=I64), doc="in elements", keyword=True),
                 "src_layout": argument(
                     Group((1, 2), inner_stride=NATURAL, outer_stride=NATURAL), doc="in bytes", keyword=True
@@ -121,7 +123,7 @@ CUBE = (
         "mte_l1_bt",
         "Load the bias table from L1.",
         "MTE1",
-        form(
+        overload(
             {
                 "src": Pointer(Element("T", _BIASES), L1),
                 "dst": Pointer(Element("U", _BIASES), MemorySpace.BIAS),
@@ -134,7 +136,7 @@ CUBE = (
         "mte_l1_fb",
         "Load the scales of a write-back from L1.",
         "FIX",
-        form({**between(L1, MemorySpace.SCALING, Element("U", ELEMENTS)), **_TABLE}),
+        overload({**between(L1, MemorySpace.SCALING, Element("U", ELEMENTS)), **_TABLE}),
     ),
     _matmul("mad", "`dst = lhs @ rhs`."),
     _matmul("mad_acc", "`dst += lhs @ rhs`."),

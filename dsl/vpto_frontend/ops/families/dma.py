@@ -9,9 +9,9 @@ from vpto_frontend.language import MemorySpace
 from vpto_frontend.ops.elements import ELEMENTS, Element
 from vpto_frontend.ops.operands.memory import UB, Pointer
 from vpto_frontend.ops.operands.scalars import BOOL, I64, Group, Padding, Repeated
-from vpto_frontend.ops.records import argument, form, option
+from vpto_frontend.ops.records import argument, option, overload
 from vpto_frontend.ops.rules import same_width
-from vpto_frontend.ops.schema import Call, Form, Kind, Op, Param, Params, PipeName
+from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Param, Params, PipeName
 
 GM = MemorySpace.GM
 _T, _U = Element("T", ELEMENTS), Element("U", ELEMENTS)
@@ -28,12 +28,12 @@ BURSTS: Mapping[str, Param] = {
 BLOCK_BURSTS: Params = {"len_burst": _BLOCKS, "nburst": argument(GAPS, doc="gaps in 32-byte blocks", keyword=True)}
 
 
-def between(source: MemorySpace, target: MemorySpace, to: Element = _T) -> dict[str, Kind]:
+def between(source: MemorySpace, target: MemorySpace, to: Element = _T) -> dict[str, OperandConstraint]:
     """The pointers of a copy. By default they hold one type."""
     return {"src": Pointer(_T, source), "dst": Pointer(to, target)}
 
 
-def _copy(name: str, summary: str, pipe: PipeName | None, shape: Form) -> Op:
+def _copy(name: str, summary: str, pipe: PipeName | None, shape: Overload) -> Op:
     return Op(name, summary, (shape,), "vector", True, pipe)
 
 
@@ -42,17 +42,17 @@ def _block_copy(name: str, summary: str, pipe: PipeName, target: MemorySpace) ->
         source, destination, length, count, *gaps = call.operands()
         return call.emit([source, destination, count, length, *gaps])
 
-    return _copy(name, summary, pipe, form({**between(UB, target), **BLOCK_BURSTS}, lower=lower))
+    return _copy(name, summary, pipe, overload({**between(UB, target), **BLOCK_BURSTS}, lower=lower))
 
 
 def _loop_settings(suffix: str, target: str) -> tuple[Op, ...]:
-    strides = form({"src_stride": _BYTES, "dst_stride": _BYTES})
+    strides = overload({"src_stride": _BYTES, "dst_stride": _BYTES})
     return (
         _copy(
             f"set_loop_size_{suffix}",
             f"Set the trips of the inner and outer loops of later copies to {target}.",
             None,
-            form({"loop1": I64, "loop2": I64}),
+            overload({"loop1": I64, "loop2": I64}),
         ),
         _copy(
             f"set_loop1_stride_{suffix}", f"Set the inner loop's strides for later copies to {target}.", None, strides
@@ -68,7 +68,7 @@ DMA = (
         "mte_gm_ub",
         "Copy bursts from GM to UB, with padding.",
         "MTE2",
-        form(
+        overload(
             {
                 **between(GM, UB),
                 "l2_cache_ctl": I64,
@@ -77,14 +77,14 @@ DMA = (
             }
         ),
     ),
-    _copy("mte_ub_gm", "Copy bursts from UB to GM.", "MTE3", form({**between(UB, GM), **BURSTS})),
+    _copy("mte_ub_gm", "Copy bursts from UB to GM.", "MTE3", overload({**between(UB, GM), **BURSTS})),
     _block_copy("mte_ub_ub", "Copy bursts within UB.", "V", UB),
     _block_copy("mte_ub_l1", "Copy bursts from UB to L1.", "MTE3", MemorySpace.MAT),
     _copy(
         "copy_gm_to_ubuf",
         "Copy bursts from GM to UB, in the loops last set.",
         "MTE2",
-        form(
+        overload(
             {
                 **between(GM, UB, _U),
                 "sid": _ZERO,
@@ -104,7 +104,7 @@ DMA = (
         "copy_ubuf_to_gm",
         "Copy bursts from UB to GM, in the loops last set.",
         "MTE3",
-        form(
+        overload(
             {
                 **between(UB, GM, _U),
                 "sid": _ZERO,
@@ -121,7 +121,7 @@ DMA = (
         "copy_ubuf_to_ubuf",
         "Copy bursts within UB.",
         "V",
-        form(
+        overload(
             {
                 **between(UB, UB, _U),
                 "sid": _ZERO,
@@ -132,5 +132,5 @@ DMA = (
     ),
     *_loop_settings("outtoub", "UB"),
     *_loop_settings("ubtoout", "GM"),
-    _copy("set_mov_pad_val", "Set what pads later copies to UB.", None, form({"pad_value": Padding()})),
+    _copy("set_mov_pad_val", "Set what pads later copies to UB.", None, overload({"pad_value": Padding()})),
 )

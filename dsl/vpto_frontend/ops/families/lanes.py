@@ -14,10 +14,10 @@ from vpto_frontend.ops.elements import (
     integers,
     resized,
 )
-from vpto_frontend.ops.operands.options import Choice
+from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.registers import Vec, mask_over
 from vpto_frontend.ops.operands.scalars import Integer, Scalar
-from vpto_frontend.ops.records import argument, composed, form, lane_op
+from vpto_frontend.ops.records import argument, composed, lane_op, overload
 from vpto_frontend.ops.rules import same_width
 from vpto_frontend.ops.schema import Op
 
@@ -25,40 +25,40 @@ _T, _NUMBER, _SCALAR = Element("T", ELEMENTS), Element("T", NUMBERS), Element("T
 _INTEGER, _SIGNED = Element("T", INTEGERS), Element("T", INTEGERS - UNSIGNED)
 _PACKABLE = Element("T", integers(16, 32))
 _INDICES = Vec(Element("I", INTEGERS | integers(64)))
-_HALF = Choice(PredicatePart)
+_HALF = EnumOption(PredicatePart)
 
 
 def _unpack(name: str, summary: str, elements: DTypes, sign: str | None) -> Op:
     t = Element("T", elements)
     part = argument(Integer(INDEX, within=range(2)), doc="0 for the lower half, 1 for the higher")
     wide = t.mapped("wide", lambda dtype: resized(dtype, 2, sign))
-    return lane_op(name, summary, form({"vec": Vec(t), "part": part}, Vec(wide)))
+    return lane_op(name, summary, overload({"vec": Vec(t), "part": part}, Vec(wide)))
 
 
 def _interleave(name: str, summary: str) -> Op:
-    return lane_op(name, summary, form({"lhs": Vec(_T), "rhs": Vec(_T)}, Vec(_T), Vec(_T)), advanced=True)
+    return lane_op(name, summary, overload({"lhs": Vec(_T), "rhs": Vec(_T)}, Vec(_T), Vec(_T)), advanced=True)
 
 
 def _half_interleave(name: str, summary: str) -> Op:
-    return lane_op(name, summary, form({"lhs": Vec(_T), "rhs": Vec(_T), "part": _HALF}, Vec(_T)), advanced=True)
+    return lane_op(name, summary, overload({"lhs": Vec(_T), "rhs": Vec(_T), "part": _HALF}, Vec(_T)), advanced=True)
 
 
 def _pick(name: str, summary: str) -> Op:
     params = {"vec": Vec(_T), "indices": _INDICES}
-    return lane_op(name, summary, form(params, Vec(_T), rules=[same_width("vec", "indices")]), advanced=True)
+    return lane_op(name, summary, overload(params, Vec(_T), rules=[same_width("vec", "indices")]), advanced=True)
 
 
 LANES = (
-    lane_op("vbr", "A scalar in every lane.", form({"value": Scalar(_SCALAR)}, Vec(_SCALAR))),
+    lane_op("vbr", "A scalar in every lane.", overload({"value": Scalar(_SCALAR)}, Vec(_SCALAR))),
     lane_op(
         "vdup",
         "A scalar, or one end of a vector, in the active lanes.",
-        form({"input": Scalar(_NUMBER), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
-        form(
+        overload({"input": Scalar(_NUMBER), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
+        overload(
             {
                 "input": Vec(_NUMBER),
                 "mask": mask_over(_NUMBER),
-                "position": argument(Choice(PositionMode, synonyms={"POS_LOWEST": "LOWEST"}), PositionMode.LOWEST),
+                "position": argument(EnumOption(PositionMode, synonyms={"POS_LOWEST": "LOWEST"}), PositionMode.LOWEST),
             },
             Vec(_NUMBER),
         ),
@@ -66,12 +66,12 @@ LANES = (
     lane_op(
         "vci",
         "Consecutive integers, from `index`.",
-        form({"index": Scalar(_INTEGER), "order": argument(Choice(OrderMode), OrderMode.ASC)}, Vec(_INTEGER)),
+        overload({"index": Scalar(_INTEGER), "order": argument(EnumOption(OrderMode), OrderMode.ASC)}, Vec(_INTEGER)),
     ),
     lane_op(
         "vpack",
         "Keep the low half of each lane's bits, in one half of a vector.",
-        form(
+        overload(
             {"vec": Vec(_PACKABLE), "part": _HALF},
             Vec(_PACKABLE.mapped("narrow", lambda dtype: resized(dtype, 0.5, "ui"))),
         ),
@@ -87,7 +87,7 @@ LANES = (
     lane_op(
         "vperm",
         "Pick the active lanes by index.",
-        form(
+        overload(
             {"vec": Vec(_NUMBER), "indices": _INDICES, "mask": mask_over(_NUMBER)},
             Vec(_NUMBER),
             rules=[same_width("vec", "indices")],
@@ -97,11 +97,11 @@ LANES = (
     lane_op(
         "vsqz",
         "Move the active lanes to the front.",
-        form({"vec": Vec(_NUMBER), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
+        overload({"vec": Vec(_NUMBER), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
     ),
     lane_op(
         "vusqz",
         "For each lane, the count of active lanes before it.",
-        form({"vec": Vec(_SIGNED), "mask": mask_over(_SIGNED)}, Vec(_SIGNED)),
+        overload({"vec": Vec(_SIGNED), "mask": mask_over(_SIGNED)}, Vec(_SIGNED)),
     ),
 )

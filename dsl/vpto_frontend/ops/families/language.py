@@ -7,14 +7,14 @@ from collections.abc import Callable
 from vpto_frontend.definitions import MISSING, UNKNOWN
 from vpto_frontend.hir import (
     Constant,
-    Decided,
+    ConstexprValue,
     Operand,
-    Refusal,
-    TileSetting,
+    SemanticError,
+    TileAttribute,
+    constant_value,
     describe,
-    is_settled,
+    is_fully_known,
     literal,
-    number_of,
     scalar_type,
     values_in,
 )
@@ -36,18 +36,18 @@ from vpto_frontend.ops.families.conversion import CONVERSION
 from vpto_frontend.ops.families.masks import MASKS
 from vpto_frontend.ops.families.tiles import SIZE, TILE
 from vpto_frontend.ops.operands.memory import Holder, address_of
-from vpto_frontend.ops.operands.options import ANYTHING, Choice, DType, Static
+from vpto_frontend.ops.operands.options import ANYTHING, DType, EnumOption, Static
 from vpto_frontend.ops.operands.scalars import Immediate, OneOf, Shape
-from vpto_frontend.ops.records import argument, form
-from vpto_frontend.ops.schema import Call, Form, Op, Param
+from vpto_frontend.ops.records import argument, overload
+from vpto_frontend.ops.schema import Call, Op, Overload, Param
 
 _DTYPE, _ELEMENT = DType(Element("T", ANY)), DType(Element("T", ELEMENTS))
-_SPACE = Choice(MemorySpace, strings=False)
+_SPACE = EnumOption(MemorySpace, strings=False)
 _STRING = Static("str", str)
 
 
-def _compile_time(name: str, summary: str, *forms: Form, advanced: bool = False) -> Op:
-    return Op(name, summary, forms, advanced=advanced, pure=True)
+def _compile_time(name: str, summary: str, *overloads: Overload, advanced: bool = False) -> Op:
+    return Op(name, summary, overloads, advanced=advanced, pure=True)
 
 
 def _dtype(call: Call) -> ScalarType:
@@ -63,20 +63,20 @@ def _measure(name: str, summary: str, of: Callable[[ScalarType], int]) -> Op:
             return unknown
         return literal(of(dtype), call.span)
 
-    return _compile_time(name, summary, form({"dtype": _ELEMENT}, Immediate(), evaluate=evaluate))
+    return _compile_time(name, summary, overload({"dtype": _ELEMENT}, Immediate(), evaluate=evaluate))
 
 
 def _constexpr(call: Call) -> Operand:
     value, inputs = call["value"], values_in(call["value"])
     if any(member.known is None for member in inputs):
         message = f"`constexpr` needs a value that is known at compile time, found {describe(value)} of run time"
-        raise Refusal("not-constant", f"{message}; a plain `if` decides at run time", parameter="value")
-    if not is_settled(value):
+        raise SemanticError("not-constant", f"{message}; a plain `if` decides at run time", parameter="value")
+    if not is_fully_known(value):
         return UNKNOWN
-    dtype, number = scalar_type(value), number_of(value)
+    dtype, number = scalar_type(value), constant_value(value)
     if dtype is None or number is None:
         return value
-    return bool(number) if dtype is i1 else Decided(dtype, call.span, number, weak=value.weak)
+    return bool(number) if dtype is i1 else ConstexprValue(dtype, call.span, number, weak=value.weak)
 
 
 def _pointer_type(call: Call) -> Operand:
@@ -85,12 +85,12 @@ def _pointer_type(call: Call) -> Operand:
 
 def _vector_type(call: Call) -> Operand:
     shape = call["shape"] if isinstance(call["shape"], tuple) else (call["shape"],)
-    if not is_settled((call["dtype"], shape)):
+    if not is_fully_known((call["dtype"], shape)):
         return UNKNOWN
     try:
         return vector(call["dtype"], [extent.known for extent in shape])
     except TypeError as error:
-        raise Refusal("element-type", str(error), parameter="dtype") from None
+        raise SemanticError("element-type", str(error), parameter="dtype") from None
 
 
 def _attribute(call: Call) -> Operand:
@@ -104,16 +104,16 @@ def _attribute(call: Call) -> Operand:
 
 def _pad_scalar(call: Call) -> Operand:
     pad, dtype = call["self"], call["dtype"]
-    if isinstance(pad, TileSetting):
+    if isinstance(pad, TileAttribute):
         dtype = dtype or pad.dtype
         pad = pad.setting
-    if not is_settled((pad, dtype)):
+    if not is_fully_known((pad, dtype)):
         return call.emitter.hole(dtype, call.span, UNKNOWN) if isinstance(dtype, ScalarType) else UNKNOWN
     call.require(dtype, "dtype", "this pad value belongs to no tile, so name the element type", "missing-argument")
     try:
         number = pad.eval(dtype)
     except TypeError as error:
-        raise Refusal("element-type", str(error)) from None
+        raise SemanticError("element-type", str(error)) from None
     call.require(number is not None, "self", "`PadValue.NULL` pads with nothing; test for it under `pto.constexpr`")
     return Constant(dtype, call.span, number, literal=True)
 
@@ -122,8 +122,8 @@ def _address(call: Call) -> Operand:
     return UNKNOWN if call["self"] is UNKNOWN else address_of(call.emitter, call["self"], call.span)
 
 
-def _as_method(name: str) -> Form:
-    (shape,) = next(op for op in (*CONVERSION, *MASKS) if op.name == name).forms
+def _as_method(name: str) -> Overload:
+    (shape,) = next(op for op in (*CONVERSION, *MASKS) if op.name == name).overloads
     return shape._replace(instruction=name)
 
 
@@ -135,7 +135,7 @@ LANGUAGE = (
     _compile_time(
         "constexpr",
         "Decide an `if` at compile time. Only the branch taken is compiled.",
-        form({"value": ANYTHING}, evaluate=_constexpr),
+        overload({"value": ANYTHING}, evaluate=_constexpr),
     ),
     _measure("bytewidth", "The size of an element, in bytes.", bytewidth),
     _measure("get_lanes", "How many elements fill a vector.", get_lanes),
@@ -143,33 +143,35 @@ LANGUAGE = (
     _compile_time(
         "get_op_attr",
         "An attribute of the op that this instance implements.",
-        form({"name": _STRING}, evaluate=_attribute),
-        form({"name": _STRING, "default": ANYTHING}, evaluate=_attribute),
+        overload({"name": _STRING}, evaluate=_attribute),
+        overload({"name": _STRING, "default": ANYTHING}, evaluate=_attribute),
     ),
     _compile_time(
         "ptr",
         "The type of a pointer.",
-        form({"dtype": _DTYPE, "memory_space": _SPACE}, evaluate=_pointer_type),
+        overload({"dtype": _DTYPE, "memory_space": _SPACE}, evaluate=_pointer_type),
         advanced=True,
     ),
-    _compile_time("vreg", "The type of a vector.", form({"dtype": _ELEMENT}, evaluate=lambda call: vreg(_dtype(call)))),
+    _compile_time(
+        "vreg", "The type of a vector.", overload({"dtype": _ELEMENT}, evaluate=lambda call: vreg(_dtype(call)))
+    ),
     _compile_time(
         "vector",
         "The type of a short fixed-size array.",
-        form({"dtype": _DTYPE, "shape": OneOf(SIZE, Shape(SIZE, 8))}, evaluate=_vector_type),
+        overload({"dtype": _DTYPE, "shape": OneOf(SIZE, Shape(SIZE, 8))}, evaluate=_vector_type),
     ),
     TILE,
     # Analysis gives these their meaning; the records are for the editor and the reference page.
     Op(
         "tpl",
         "Call the op that the kernel's `templates` give for a slot.",
-        (form({"slot": _STRING, "arguments": _any_number("arguments")}),),
+        (overload({"slot": _STRING, "arguments": _any_number("arguments")}),),
     ),
-    Op("vecscope", "Under `with`: one launch of the vector unit. Its values end with it.", (form({}),), "vector"),
+    Op("vecscope", "Under `with`: one launch of the vector unit. Its values end with it.", (overload({}),), "vector"),
     Op(
         "strict_vecscope",
         "Under `with`: a vector scope that sees only the values that it captures.",
-        (form({"captures": _any_number("captures")}),),
+        (overload({"captures": _any_number("captures")}),),
         "vector",
         advanced=True,
     ),
@@ -180,7 +182,7 @@ METHODS = (
     _compile_time(
         "as_ptr",
         "A pointer to the first element of a tile or a view.",
-        form({"self": Holder()}, evaluate=_address),
+        overload({"self": Holder()}, evaluate=_address),
         advanced=True,
     ),
     Op(
@@ -194,7 +196,7 @@ METHODS = (
     _compile_time(
         "eval",
         "The scalar that a pad value stands for.",
-        form(
+        overload(
             {"self": Static("PadValue", PadValue), "dtype": argument(DType(Element("T", SCALARS)), None)},
             evaluate=_pad_scalar,
         ),

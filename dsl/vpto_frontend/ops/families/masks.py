@@ -16,14 +16,14 @@ from vpto_frontend.language import (
     mask_for,
 )
 from vpto_frontend.ops.elements import ELEMENTS, Element
-from vpto_frontend.ops.operands.options import Choice, DType, Static
+from vpto_frontend.ops.operands.options import DType, EnumOption, Static
 from vpto_frontend.ops.operands.registers import Mask, fixed_mask, mask_like, mask_of, mask_over
 from vpto_frontend.ops.operands.scalars import I32
-from vpto_frontend.ops.records import argument, form, lane_op
+from vpto_frontend.ops.records import argument, lane_op, overload
 from vpto_frontend.ops.schema import Call, Op
 
 _T = Element("T", ELEMENTS)
-_PATTERN = Choice(MaskPattern, strings=False)
+_PATTERN = EnumOption(MaskPattern, strings=False)
 _REMAINING = argument(I32, doc="in lanes")
 # No instruction makes these: they are two plain masks, interleaved.
 _ALTERNATING = {"PAT_EVEN": ("PAT_ALL", "PAT_ALLF"), "PAT_ODD": ("PAT_ALLF", "PAT_ALL")}
@@ -33,7 +33,7 @@ _WIDER = {mask_b8: mask_b16, mask_b16: mask_b32, mask_b32: mask_b32, UNKNOWN_MAS
 def _from_pattern(call: Call) -> Operand:
     (mask,) = call.result_types()
     assert isinstance(mask, MaskType)
-    pattern, bits = call[call.form.params[-1].name], mask.granularity
+    pattern, bits = call[call.overload.params[-1].name], mask.granularity
     if pattern not in _ALTERNATING:
         return call.emit([], {"pattern": pattern}, f"pset_{bits}" if call.op.name == "make_mask" else None)
     emit = call.emitter.instruction
@@ -47,12 +47,16 @@ def _from_count(call: Call) -> Operand:
 
 def _of_width(mask_type: MaskType) -> Iterator[Op]:
     mask = fixed_mask(mask_type)
-    patterned = form({"pattern": _PATTERN}, mask, lower=_from_pattern)
-    paired = form({"lhs": mask, "rhs": mask}, mask, mask)
+    patterned = overload({"pattern": _PATTERN}, mask, lower=_from_pattern)
+    paired = overload({"lhs": mask, "rhs": mask}, mask, mask)
     for stem, summary, shape in (
         ("pset", "A mask of a fixed pattern.", patterned),
         ("pge", "A mask of a fixed number of leading lanes.", patterned),
-        ("plt", "A mask of as many lanes as remain, and the count then left.", form({"count": _REMAINING}, mask, I32)),
+        (
+            "plt",
+            "A mask of as many lanes as remain, and the count then left.",
+            overload({"count": _REMAINING}, mask, I32),
+        ),
         ("pintlv", "Interleave two masks, into a lower and a higher one.", paired),
         ("pdintlv", "Part the even lanes of two masks from the odd.", paired),
     ):
@@ -61,11 +65,11 @@ def _of_width(mask_type: MaskType) -> Iterator[Op]:
 
 def _logic(name: str, summary: str, first: str, *others: str) -> Op:
     params = {first: Mask(), **dict.fromkeys(others, mask_like(first))}
-    return lane_op(name, summary, form(params, mask_like(first)), advanced=True)
+    return lane_op(name, summary, overload(params, mask_like(first)), advanced=True)
 
 
 def _resize(name: str, summary: str, result: Mask) -> Op:
-    return lane_op(name, summary, form({"mask": Mask(), "part": Choice(PredicatePart)}, result), advanced=True)
+    return lane_op(name, summary, overload({"mask": Mask(), "part": EnumOption(PredicatePart)}, result), advanced=True)
 
 
 def _named_mask(call: Call) -> MaskType:
@@ -77,8 +81,8 @@ MASKS = (
     lane_op(
         "make_mask",
         "A mask for lanes of a type: of a fixed pattern, or of as many lanes as remain, with the count then left.",
-        form({"element_type": DType(_T), "value": _PATTERN}, mask_over(_T), lower=_from_pattern),
-        form({"element_type": DType(_T), "value": _REMAINING}, mask_over(_T), I32, lower=_from_count),
+        overload({"element_type": DType(_T), "value": _PATTERN}, mask_over(_T), lower=_from_pattern),
+        overload({"element_type": DType(_T), "value": _REMAINING}, mask_over(_T), I32, lower=_from_count),
     ),
     *(op for mask in (mask_b8, mask_b16, mask_b32) for op in _of_width(mask)),
     _logic("pnot", "Invert the active lanes of a mask.", "src", "mask"),
@@ -95,6 +99,6 @@ MASKS = (
     lane_op(
         "pbitcast",
         "The same bits, as a mask of another width.",
-        form({"mask": Mask(), "to_type": Static("mask type", MaskType)}, Mask("mask", _named_mask)),
+        overload({"mask": Mask(), "to_type": Static("mask type", MaskType)}, Mask("mask", _named_mask)),
     ),
 )

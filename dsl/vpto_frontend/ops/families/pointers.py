@@ -9,8 +9,8 @@ from vpto_frontend.ops.elements import ANY, SCALARS, Element, named
 from vpto_frontend.ops.operands.memory import Pointer, PointerLike
 from vpto_frontend.ops.operands.options import DType, Static
 from vpto_frontend.ops.operands.scalars import I64, INDEX_, Integer, Scalar
-from vpto_frontend.ops.records import argument, form
-from vpto_frontend.ops.schema import Call, Kind, Op, Params
+from vpto_frontend.ops.records import argument, overload
+from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Params
 
 # ptoas cannot emit a scalar of hif8 or of a pair of 4-bit floats.
 _T, _SCALAR = Element("T", ANY), Element("T", SCALARS | named("i1 f8e4m3 f8e5m2"))
@@ -19,7 +19,7 @@ _TARGET = Static("pointer type", PointerType)
 _AT: Params = {"ptr": Pointer(_SCALAR), "offset": _OFFSET}
 
 
-class _NamedPointer(Kind):
+class _NamedPointer(OperandConstraint):
     def text(self, call: Call | None = None) -> str:
         return "ptr"
 
@@ -41,14 +41,14 @@ def _store(call: Call) -> Operand:
 
 
 def _identity(name: str, summary: str) -> Op:
-    return Op(name, summary, (form({}, I64),), pure=True)
+    return Op(name, summary, (overload({}, I64),), pure=True)
 
 
 POINTERS = (
     Op(
         "addptr",
         "Advance a pointer.",
-        (form({"ptr": Pointer(_T), "offset": _OFFSET}, PointerLike(_T, "ptr")),),
+        (overload({"ptr": Pointer(_T), "offset": _OFFSET}, PointerLike(_T, "ptr")),),
         advanced=True,
         pure=True,
     ),
@@ -56,9 +56,9 @@ POINTERS = (
         "castptr",
         "A pointer from an address in bytes or from another pointer; or, with `pto.i64`, a pointer's address.",
         (
-            form({"value": Integer(i64, (i64,)), "to_type": _TARGET}, _NamedPointer()),
-            form({"value": Pointer(_T), "to_type": _TARGET}, _NamedPointer(), rules=[_same_memory]),
-            form({"value": Pointer(_T), "to_type": DType(Element("A", named("i64")))}, I64),
+            overload({"value": Integer(i64, (i64,)), "to_type": _TARGET}, _NamedPointer()),
+            overload({"value": Pointer(_T), "to_type": _TARGET}, _NamedPointer(), rules=[_same_memory]),
+            overload({"value": Pointer(_T), "to_type": DType(Element("A", named("i64")))}, I64),
         ),
         advanced=True,
         pure=True,
@@ -66,7 +66,7 @@ POINTERS = (
     Op(
         "load_scalar",
         "Read one element.",
-        (form(_AT, Scalar(_SCALAR)), form({"dtype": DType(_SCALAR), **_AT}, Scalar(_SCALAR))),
+        (overload(_AT, Scalar(_SCALAR)), overload({"dtype": DType(_SCALAR), **_AT}, Scalar(_SCALAR))),
         advanced=True,
         pipe="S",
     ),
@@ -74,8 +74,8 @@ POINTERS = (
         "store_scalar",
         "Write one element.",
         (
-            form({**_AT, "value": Scalar(_SCALAR)}, lower=_store),
-            form({"value": Scalar(_SCALAR), **_AT}, lower=_store),
+            overload({**_AT, "value": Scalar(_SCALAR)}, lower=_store),
+            overload({"value": Scalar(_SCALAR), **_AT}, lower=_store),
         ),
         advanced=True,
         pipe="S",

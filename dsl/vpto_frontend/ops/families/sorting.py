@@ -6,7 +6,7 @@ from vpto_frontend.ops.elements import ELEMENTS, F16_F32, Element
 from vpto_frontend.ops.families.access import access_op
 from vpto_frontend.ops.operands.memory import UB, Pointer
 from vpto_frontend.ops.operands.scalars import I16, I64, INDEX_
-from vpto_frontend.ops.records import argument, form
+from vpto_frontend.ops.records import argument, overload
 from vpto_frontend.ops.schema import Op
 
 _T, _U, _SORTED = Element("T", ELEMENTS), Element("U", ELEMENTS), Element("T", F16_F32)
@@ -15,7 +15,7 @@ SORTING = (
     access_op(
         "vbitsort",
         "Sort each group of 32 scores, with their indices.",
-        form(
+        overload(
             {
                 "dest": Pointer(_T, UB),
                 "src": Pointer(_U, UB),
@@ -28,7 +28,7 @@ SORTING = (
     access_op(
         "vmrgsort4",
         "Merge up to four sorted lists.",
-        form(
+        overload(
             {
                 **dict.fromkeys(("dest", "src0", "src1", "src2", "src3"), Pointer(_SORTED, UB)),
                 "count": argument(I64, doc="the four lengths, in 16 bits each"),
@@ -37,5 +37,11 @@ SORTING = (
         ),
         advanced=True,
     ),
-    Op("get_vms4_sr", "How much of each list the last merge used up.", (form({}, I16, I16, I16, I16),), "vector", True),
+    Op(
+        "get_vms4_sr",
+        "How much of each list the last merge used up.",
+        (overload({}, I16, I16, I16, I16),),
+        "vector",
+        True,
+    ),
 )

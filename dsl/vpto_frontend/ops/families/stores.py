@@ -18,12 +18,12 @@ from vpto_frontend.language import (
 from vpto_frontend.ops.elements import ELEMENTS, SCALARS, Element, integers, named
 from vpto_frontend.ops.families.access import ACTIVE, BLOCK_STRIDES, WIDTHS, Pairing, access_op, placed
 from vpto_frontend.ops.operands.memory import UB, Buffer, Pointer, Start
-from vpto_frontend.ops.operands.options import Choice
+from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.registers import ALIGN, Mask, Vec, mask_over
 from vpto_frontend.ops.operands.scalars import I32, INDEX_, Immediate, Scalar
-from vpto_frontend.ops.records import argument, composed, form
+from vpto_frontend.ops.records import argument, composed, overload
 from vpto_frontend.ops.rules import same_width
-from vpto_frontend.ops.schema import Call, Kind, Op, Params
+from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Params
 
 _T, _SCALAR, _MEMORY = Element("T", ELEMENTS), Element("T", SCALARS), Element("U", ELEMENTS)
 _PAIRED = Element("T", ELEMENTS - integers(64))
@@ -62,18 +62,18 @@ def _store_broadcast(call: Call) -> Operand:
 _BROADCAST_STORES = placed({"scalar": Scalar(_SCALAR)}, _SCALAR, {"mask": mask_over(_SCALAR)}, lower=_store_broadcast)
 
 
-def _mask_store(name: str, summary: str, offset: Kind, instruction: str, *, advanced: bool = True) -> Op:
+def _mask_store(name: str, summary: str, offset: OperandConstraint, instruction: str, *, advanced: bool = True) -> Op:
     params: Params = {
         "mask": Mask(),
         "buf": Buffer(_T),
         "offset": argument(offset, doc="in bytes" if offset is INDEX_ else "in masks"),
-        "dist": argument(Choice(PredicateDist, ("NORM", "PK"), strings=False), PredicateDist.NORM),
+        "dist": argument(EnumOption(PredicateDist, ("NORM", "PK"), strings=False), PredicateDist.NORM),
     }
-    return access_op(name, summary, form(params, instruction=instruction), advanced=advanced)
+    return access_op(name, summary, overload(params, instruction=instruction), advanced=advanced)
 
 
 _STREAM_END = Start(_T, needs_pointer=False)
-_FLUSH_AT = form(
+_FLUSH_AT = overload(
     {"align": ALIGN, "buf": _STREAM_END, "offset": argument(I32, 0, "in elements")},
     instruction="vstas",
 )
@@ -88,7 +88,7 @@ STORES = (
         *placed(
             {"vec": Vec(_T)},
             _T,
-            {"mask": Mask("mask(T)", _store_mask), "dist": argument(Choice(VStoreDist, strings=False), None)},
+            {"mask": Mask("mask(T)", _store_mask), "dist": argument(EnumOption(VStoreDist, strings=False), None)},
             rules=[_check_packing],
         ),
     ),
@@ -103,36 +103,36 @@ STORES = (
     access_op(
         "vsstb",
         "Store a vector's 32-byte blocks at a stride. With a scalar, it is `vsst`.",
-        form({"vec": Vec(_T), "buf": Start(_T), **BLOCK_STRIDES, "mask": mask_over(_T)}),
+        overload({"vec": Vec(_T), "buf": Start(_T), **BLOCK_STRIDES, "mask": mask_over(_T)}),
         *_BROADCAST_STORES,
     ),
     access_op(
         "vscatter",
         "Store each active lane at its own offset.",
-        form({**_SCATTERED, "mask": mask_over(_T)}, rules=[same_width("offsets", "vec")]),
-        form({**_SCATTERED, "active_lanes": ACTIVE}, rules=[same_width("offsets", "vec")], lower=composed()),
+        overload({**_SCATTERED, "mask": mask_over(_T)}, rules=[same_width("offsets", "vec")]),
+        overload({**_SCATTERED, "active_lanes": ACTIVE}, rules=[same_width("offsets", "vec")], lower=composed()),
         advanced=True,
     ),
     _mask_store("psts", "Store a mask.", INDEX_, "psts", advanced=False),
     _mask_store("pst", "Another name for `psts`.", INDEX_, "psts"),
     _mask_store("psti", "Store a mask at a compile-time offset.", Immediate(), "psti"),
-    access_op("init_align", "Start a stream of unaligned stores.", form({}, ALIGN)),
+    access_op("init_align", "Start a stream of unaligned stores.", overload({}, ALIGN)),
     access_op(
         "vstus",
         "Append leading lanes to a stream, and give its next state.",
-        form(
+        overload(
             {"align": ALIGN, "count": argument(I32, doc="in lanes"), "vec": Vec(_T), "buf": Pointer(_MEMORY, UB)}, ALIGN
         ),
     ),
     access_op(
         "vstur",
         "Append squeezed lanes to a stream, at the position that the hardware keeps.",
-        form(
+        overload(
             {
                 "align": ALIGN,
                 "vec": Vec(_T),
                 "buf": Pointer(_MEMORY, UB),
-                "mode": argument(Choice(PostUpdateMode, strings=False), PostUpdateMode.NO_POST_UPDATE),
+                "mode": argument(EnumOption(PostUpdateMode, strings=False), PostUpdateMode.NO_POST_UPDATE),
             },
             ALIGN,
         ),
@@ -140,7 +140,7 @@ STORES = (
     access_op(
         "pstu",
         "Append a mask to a stream, and give its next state and address.",
-        form(
+        overload(
             {"align": ALIGN, "mask": mask_over(_STREAM_WORD), "buf": Pointer(_STREAM_WORD, UB)},
             ALIGN,
             Pointer(_STREAM_WORD, UB),
@@ -151,6 +151,6 @@ STORES = (
     access_op(
         "vstar",
         "Write out what a stream of `vstur` still holds.",
-        form({"align": ALIGN, "buf": _STREAM_END}),
+        overload({"align": ALIGN, "buf": _STREAM_END}),
     ),
 )

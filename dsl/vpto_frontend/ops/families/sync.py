@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from vpto_frontend.hir import Attribute, Keyword, Operand, Value, number_of
+from vpto_frontend.hir import Attribute, EnumAttr, Operand, Value, constant_value
 from vpto_frontend.language import BarrierType, Event, Pipe
-from vpto_frontend.ops.operands.options import Choice
+from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.scalars import INDEX_, Immediate, OneOf
-from vpto_frontend.ops.records import argument, form
+from vpto_frontend.ops.records import argument, overload
 from vpto_frontend.ops.schema import Call, Op
 
 _FLAGS = tuple(event.value for event in list(Event)[:8])
 _PIPE_NUMBERS = {0: Pipe.S, 1: Pipe.V, 2: Pipe.M, 3: Pipe.MTE1, 4: Pipe.MTE2, 5: Pipe.MTE3, 6: Pipe.ALL, 10: Pipe.FIX}
-_BARRIER = form({"pipe": Choice(Pipe, keyword="pipe")}, instruction="barrier")
-_FLAG = form(
+_BARRIER = overload({"pipe": EnumOption(Pipe, keyword="pipe")}, instruction="barrier")
+_FLAG = overload(
     {
-        "pipe_from": Choice(Pipe, attribute="src_pipe", keyword="pipe"),
-        "pipe_to": Choice(Pipe, attribute="dst_pipe", keyword="pipe"),
-        "event": Choice(Event, _FLAGS, attribute="event_id", keyword="event"),
+        "pipe_from": EnumOption(Pipe, attribute="src_pipe", keyword="pipe"),
+        "pipe_to": EnumOption(Pipe, attribute="dst_pipe", keyword="pipe"),
+        "event": EnumOption(Event, _FLAGS, attribute="event_id", keyword="event"),
     }
 )
-_LOCK = form(
+_LOCK = overload(
     {
-        "pipe": Choice(
+        "pipe": EnumOption(
             Pipe, [pipe.value for pipe in Pipe if pipe is not Pipe.ALL], attribute="op_type", keyword="pipe"
         ),
         "buf_id": Immediate(range(32), "buf_id"),
@@ -31,7 +31,7 @@ _LOCK = form(
 
 
 def _between_cores(name: str, summary: str, instruction: str, *pipes: Pipe) -> Op:
-    pipe_kind = Choice(Pipe, [pipe.value for pipe in pipes])
+    pipe_kind = EnumOption(Pipe, [pipe.value for pipe in pipes])
 
     def pipe_of(call: Call) -> str:
         pipe = call["pipe"]
@@ -39,16 +39,16 @@ def _between_cores(name: str, summary: str, instruction: str, *pipes: Pipe) -> O
 
     def check(call: Call) -> None:
         call.require(pipe_of(call) in pipe_kind.words, "pipe", f"the pipe must be {pipe_kind.expected(call)}")
-        number = number_of(call["event"])
+        number = constant_value(call["event"])
         call.require(number is None or 0 <= number < len(Event), "event", f"events are 0 to {len(Event) - 1}")
 
     def lower(call: Call) -> Operand:
         event: str | Value = call["event"]
-        attributes: dict[str, Attribute] = {"pipe": Keyword("pipe", pipe_of(call))}
-        if isinstance(event, Value) and number_of(event) is None:
+        attributes: dict[str, Attribute] = {"pipe": EnumAttr("pipe", pipe_of(call))}
+        if isinstance(event, Value) and constant_value(event) is None:
             return call.emit([event], attributes, instruction)
         attributes["event_id"] = (
-            list(Event).index(Event(event)) if isinstance(event, str) else int(number_of(event) or 0)
+            list(Event).index(Event(event)) if isinstance(event, str) else int(constant_value(event) or 0)
         )
         return call.emit([None], attributes, instruction)
 
@@ -56,9 +56,9 @@ def _between_cores(name: str, summary: str, instruction: str, *pipes: Pipe) -> O
         "pipe": argument(
             OneOf(pipe_kind, Immediate()), doc="a pipe, or the hardware's number for it", aliases=("block_id",)
         ),
-        "event": argument(OneOf(Choice(Event), INDEX_), aliases=("event_id",)),
+        "event": argument(OneOf(EnumOption(Event), INDEX_), aliases=("event_id",)),
     }
-    return Op(name, summary, (form(params, rules=[check], lower=lower),))
+    return Op(name, summary, (overload(params, rules=[check], lower=lower),))
 
 
 SYNC = (
@@ -69,7 +69,7 @@ SYNC = (
     Op(
         "mem_bar",
         "Order earlier and later accesses to UB within the vector unit.",
-        (form({"barrier_type": Choice(BarrierType, attribute="kind", keyword="membar")}),),
+        (overload({"barrier_type": EnumOption(BarrierType, attribute="kind", keyword="membar")}),),
         pipe="V",
     ),
     Op("get_buf", "Hold a pipe until a numbered buffer is free, and take it.", (_LOCK,)),

@@ -6,17 +6,17 @@ from typing import Any
 
 from vpto_frontend.hir import (
     Operand,
-    Refusal,
+    SemanticError,
     TileType,
     Value,
-    is_settled,
-    number_of,
+    constant_value,
+    is_fully_known,
 )
 from vpto_frontend.language import BLayout, CompactMode, MemorySpace, PadValue, SLayout, TileConfig, bytewidth
 from vpto_frontend.ops.elements import ELEMENTS, Element
-from vpto_frontend.ops.operands.options import Choice, DType, Static
+from vpto_frontend.ops.operands.options import DType, EnumOption, Static
 from vpto_frontend.ops.operands.scalars import I64, INDEX_, Immediate, Shape
-from vpto_frontend.ops.records import form, option
+from vpto_frontend.ops.records import option, overload
 from vpto_frontend.ops.schema import Call, Op
 
 SIZE = Immediate(range(1, 1 << 31))
@@ -28,10 +28,10 @@ def check_config(config: TileConfig, *, of_call: bool = False) -> None:
     """Refuse what VPTO's tile type cannot hold."""
     if config.pad_value.name == "CUSTOM":
         message = "VPTO's tile type cannot hold a custom pad value; store the value with `pto.vsts`"
-        raise Refusal("instruction-rule", message, parameter="pad_value" if of_call else None)
+        raise SemanticError("instruction-rule", message, parameter="pad_value" if of_call else None)
     if config.s_fractal_size not in (32, 512, 1024):
         message = f"a tile's fractal size is 32, 512 or 1024 bytes, found {config.s_fractal_size}"
-        raise Refusal(
+        raise SemanticError(
             "instruction-rule", message, parameter="fractal_size" if of_call else None, found=[config.s_fractal_size]
         )
 
@@ -58,12 +58,12 @@ def _check_layout(call: Call, tile: TileType) -> None:
 
 
 def _tile(call: Call) -> Operand:
-    if not is_settled(tuple(call.arguments.values())):
+    if not is_fully_known(tuple(call.arguments.values())):
         return call.emitter.hole(TileType(call.dtype(_T)), call.span)
     shape = tuple(int(extent.known) for extent in call["shape"])
     given: tuple[Value, ...] = call["valid_shape"] or call["shape"]
     call.require(len(given) == len(shape), "valid_shape", f"the valid shape needs the shape's rank, {len(shape)}")
-    valid = tuple(None if (number := number_of(extent)) is None else int(number) for extent in given)
+    valid = tuple(None if (number := constant_value(extent)) is None else int(number) for extent in given)
     fits = all(part is None or 0 < part <= whole for part, whole in zip(valid, shape, strict=True))
     call.require(fits, "valid_shape", "each valid extent is from 1 to the shape's")
     space = MemorySpace(call["memory_space"])
@@ -71,7 +71,7 @@ def _tile(call: Call) -> Operand:
     settings: dict[str, Any] = {
         "b_layout": call["blayout"],
         "s_layout": call["slayout"],
-        "s_fractal_size": number_of(call["fractal_size"]),
+        "s_fractal_size": constant_value(call["fractal_size"]),
         "pad_value": getattr(call["pad_value"], "setting", call["pad_value"]),
         "compact_mode": call["compact_mode"],
     }
@@ -90,17 +90,17 @@ TILE = Op(
     "Tile",
     "A local tile, at `addr` or wherever there is room.",
     (
-        form(
+        overload(
             {
                 "shape": Shape(SIZE),
                 "dtype": DType(_T),
-                "memory_space": Choice(MemorySpace, strings=False),
+                "memory_space": EnumOption(MemorySpace, strings=False),
                 "valid_shape": option(Shape(INDEX_)),
-                "blayout": option(Choice(BLayout, strings=False)),
-                "slayout": option(Choice(SLayout, strings=False)),
+                "blayout": option(EnumOption(BLayout, strings=False)),
+                "slayout": option(EnumOption(SLayout, strings=False)),
                 "fractal_size": option(SIZE, doc="in bytes"),
                 "pad_value": option(Static("PadValue", PadValue)),
-                "compact_mode": option(Choice(CompactMode, strings=False)),
+                "compact_mode": option(EnumOption(CompactMode, strings=False)),
                 "addr": option(I64, doc="in bytes"),
             },
             evaluate=_tile,

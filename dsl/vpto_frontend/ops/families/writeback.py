@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from vpto_frontend.hir import Attribute, Constant, Keyword, Operand, OperandGroup, Value, number_of, scalar_type
+from vpto_frontend.hir import Attribute, Constant, EnumAttr, Operand, OperandGroup, Value, constant_value, scalar_type
 from vpto_frontend.language import FractalMode, MemorySpace, PointerType, f32, i64, signless
 from vpto_frontend.ops.elements import ELEMENTS, FLOATS, SCALARS, DTypes, Element, integers, named
 from vpto_frontend.ops.families.cube import cube_op
 from vpto_frontend.ops.operands.memory import Pointer
-from vpto_frontend.ops.operands.options import Choice, Nothing
+from vpto_frontend.ops.operands.options import EnumOption, Nothing
 from vpto_frontend.ops.operands.scalars import I64, Group, Integer, OneOf, Repeated, Scalar
-from vpto_frontend.ops.records import argument, form, option
+from vpto_frontend.ops.records import argument, option, overload
 from vpto_frontend.ops.rules import element_of
-from vpto_frontend.ops.schema import Call, Kind, Op, Param, Params
+from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Param, Params
 
 _F32, _I32, _BYTES, _I16 = named("f32"), named("i32 si32"), integers(8), named("i16 si16")
 # Each has a `_scalar` form with one scale, and a `_vec` form with a scale for each column.
@@ -47,27 +47,30 @@ _NONE = Nothing()
 _SPLITS = {"split_m": ("m", 2), "split_n": ("n", 32)}
 
 
-def _scale(name: str, *more: Kind) -> Kind:
+def _scale(name: str, *more: OperandConstraint) -> OperandConstraint:
     element = Element(name, FLOATS)
     return OneOf(Scalar(element), Pointer(element, MemorySpace.SCALING), *more)
 
 
 _OPTIONS = {
-    "unit_flag": option(Choice(None, ("check_only", "check_and_clear"), keyword="unit_flag_ctrl")),
-    "pre_quant": option(Group(scale=_scale("Q"), mode=Choice(None, _QUANTIZATIONS))),
+    "unit_flag": option(EnumOption(None, ("check_only", "check_and_clear"), keyword="unit_flag_ctrl")),
+    "pre_quant": option(Group(scale=_scale("Q"), mode=EnumOption(None, _QUANTIZATIONS))),
     "pre_relu": option(
         Group(
-            mode=Choice(None, ("no_relu", "normal_relu", "scalar_relu", "vector_relu")),
+            mode=EnumOption(None, ("no_relu", "normal_relu", "scalar_relu", "vector_relu")),
             slope=_scale("R", _NONE),
             clip=OneOf(Scalar(Element("C", SCALARS)), _NONE),
         )
     ),
     "layout": option(
-        OneOf(Choice(FractalMode, ("nz2nd",)), Group(mode=Choice(FractalMode, ("nz2dn", "nz2nz")), stride_or_split=I64))
+        OneOf(
+            EnumOption(FractalMode, ("nz2nd",)),
+            Group(mode=EnumOption(FractalMode, ("nz2dn", "nz2nz")), stride_or_split=I64),
+        )
     ),
     "loop3": option(Repeated(Group(count=I64, src_stride=I64, dst_stride=I64), most=1)),
     "sat": option(
-        Choice(
+        EnumOption(
             None,
             ("sat", "nosat", "sat_preserve_nan"),
             synonyms={"sat(preserve_nan)": "sat_preserve_nan"},
@@ -112,7 +115,7 @@ def _check_layout(call: Call) -> None:
     mode, stride = _layout(call)
     call.require(not call["loop3"] or mode in ("nz2nd", "nz2dn"), "loop3", "`loop3` needs the layout nz2nd or nz2dn")
     call.require(mode != "nz2nz" or element_of(call, "dst") is f32, "layout", "nz2nz writes only f32", expected=[f32])
-    holds = mode != "nz2dn" or not call["unit_flag"] or number_of(stride) == 1
+    holds = mode != "nz2dn" or not call["unit_flag"] or constant_value(stride) == 1
     call.require(holds, "layout", "with a unit flag, the stride of nz2dn is the constant 1")
 
 
@@ -120,7 +123,9 @@ def _check_split(call: Call) -> None:
     split = call.arguments.get("dst_mode")
     if isinstance(split, str):
         extent, multiple = _SPLITS[split]
-        call.require(not (number_of(call[extent]) or 0) % multiple, extent, f'"{split}" needs a multiple of {multiple}')
+        call.require(
+            not (constant_value(call[extent]) or 0) % multiple, extent, f'"{split}" needs a multiple of {multiple}'
+        )
         call.require(_layout(call)[0] in (None, "nz2nd"), "layout", f'"{split}" writes only nz2nd')
         for name in _OPTIONS:
             call.require(name == "layout" or not call[name], name, f'"{split}" takes no `{name}`')
@@ -141,7 +146,7 @@ def _lower(call: Call) -> Operand:
     if stride and layout == "nz2dn" and call["unit_flag"]:
         stride = Constant(i64, stride.span, 1)
     attributes: dict[str, Attribute] = {
-        name: Keyword(enum, case)
+        name: EnumAttr(enum, case)
         for name, enum, case in (
             ("dst_mode", "acc_store_ub_dst_mode", split),
             ("mode", "acc_store_mode", layout),
@@ -168,7 +173,7 @@ def _write_back(name: str, summary: str, target: MemorySpace, own: Params, **mor
         **more,
     }
     rules = [_check_quantization, _check_activation, _check_layout, _check_split]
-    return cube_op(name, summary, "FIX", form(params, rules=rules, lower=_lower))
+    return cube_op(name, summary, "FIX", overload(params, rules=rules, lower=_lower))
 
 
 WRITE_BACK = (
@@ -179,13 +184,20 @@ WRITE_BACK = (
         MemorySpace.GM,
         {"sid": Integer(i64, within=range(4)), "l2_cache_ctrl": Integer(i64, within=range(16))},
         atomic=option(
-            Group(type=Choice(None, ("f32", "f16", "bf16", "s32", "s16", "s8")), op=Choice(None, ("add", "max", "min")))
+            Group(
+                type=EnumOption(None, ("f32", "f16", "bf16", "s32", "s16", "s8")),
+                op=EnumOption(None, ("add", "max", "min")),
+            )
         ),
     ),
     _write_back(
         "mte_l0c_ub",
         "Write the accumulator to the UB of one vector core, or half to each.",
         MemorySpace.UB,
-        {"dst_mode": argument(OneOf(Integer(i64, within=range(2)), Choice(None, _SPLITS)), doc="a core, or a split")},
+        {
+            "dst_mode": argument(
+                OneOf(Integer(i64, within=range(2)), EnumOption(None, _SPLITS)), doc="a core, or a split"
+            )
+        },
     ),
 )

@@ -12,13 +12,13 @@ from vpto_frontend.hir import (
     Emitter,
     Operand,
     OperandGroup,
-    Refusal,
+    SemanticError,
+    Subview,
     TileSlice,
     TileType,
     Type,
     Value,
     ViewType,
-    Window,
     describe,
     index_arithmetic,
 )
@@ -26,13 +26,13 @@ from vpto_frontend.language import INDEX, MemorySpace, PointerType
 from vpto_frontend.ops.elements import Element
 from vpto_frontend.ops.operands.registers import element_text
 from vpto_frontend.ops.operands.scalars import Integer
-from vpto_frontend.ops.schema import Call, Kind
+from vpto_frontend.ops.schema import Call, OperandConstraint
 
 UB = MemorySpace.UB
-NOT_AN_ELEMENT = "a vector starts at an open slice, as in `tile[row, column:]`; `pto.load_scalar` reads one element"
+EXPECTED_SLICE = "a vector starts at an open slice, as in `tile[row, column:]`; `pto.load_scalar` reads one element"
 
 
-class Pointer(Kind):
+class Pointer(OperandConstraint):
     """A pointer into `space`, or into any memory."""
 
     noun = "pointer"
@@ -52,20 +52,20 @@ class Pointer(Kind):
     def resembles(self, operand: Operand) -> bool:
         return isinstance(operand, Value) and isinstance(operand.type, self.holders)
 
-    def mismatch(self, operand: Operand, call: Call, code: str = "argument-type") -> Refusal:
-        refusal = super().mismatch(operand, call, code)
+    def mismatch(self, operand: Operand, call: Call, code: str = "argument-type") -> SemanticError:
+        error = super().mismatch(operand, call, code)
         if code == "argument-type" and isinstance(operand, Value) and isinstance(operand.type, TileType | ViewType):
             if isinstance(operand.type, ViewType) and self.space is UB:
-                refusal.message += "; a view is in GM, so copy it to a tile first"
+                error.message += "; a view is in GM, so copy it to a tile first"
             else:
                 is_slice = self.noun == "tile slice"
-                refusal.message += "; index it, as in `tile[row, column:]`" if is_slice else "; use `.as_ptr()`"
-        return refusal
+                error.message += "; index it, as in `tile[row, column:]`" if is_slice else "; use `.as_ptr()`"
+        return error
 
     def accept(self, operand: Any, call: Call) -> Operand:
         holder: Any = operand.tile if isinstance(operand, TileSlice) else operand
         if isinstance(operand, TileSlice) and operand.single and not self.takes_element:
-            raise Refusal("tile-index", NOT_AN_ELEMENT, parameter=call.parameter)
+            raise SemanticError("tile-index", EXPECTED_SLICE, parameter=call.parameter)
         if self.space and holder.type.memory_space not in (self.space, None):
             raise call.expected("memory-space", self.expected(call), describe(holder), expected=[self.space])
         call.bind(self.element, holder.type.element_dtype, holder, "buffer" if len(self.holders) > 1 else self.noun)
@@ -179,7 +179,7 @@ class Coordinate(Integer):
         return ()
 
 
-class Holder(Kind):
+class Holder(OperandConstraint):
     def text(self, call: Call | None = None) -> str:
         return "Tile | TensorView"
 
@@ -224,7 +224,7 @@ def _locate(emitter: Emitter, place: TileSlice) -> tuple[Value, Value | None]:
         return _whole(emitter, place.tile, span), place.column
     if not (place.down or tile.by_address):
         window = Value(BufferType(tile.element_dtype, tile.memory_space, None), span)
-        emitter.nodes.append(Window(span, place.tile, place.row, place.column, window))
+        emitter.nodes.append(Subview(span, place.tile, place.row, place.column, window))
         return window, None
     major, minor = (place.column, place.row) if place.down else (place.row, place.column)
     line = index_arithmetic(emitter, "*", major, tile.shape[0 if place.down else 1], span)

@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import listed, nearest_names
-from vpto_frontend.hir import Keyword, Operand, OperandGroup, TileSetting, Value, describe, scalar_type
+from vpto_frontend.diagnostics import closest_matches, join_words
+from vpto_frontend.hir import EnumAttr, Operand, OperandGroup, TileAttribute, Value, describe, scalar_type
 from vpto_frontend.language import Option, ScalarType, i1
 from vpto_frontend.ops.elements import Element
 from vpto_frontend.ops.operands.registers import element_text
-from vpto_frontend.ops.schema import Call, Kind
+from vpto_frontend.ops.schema import Call, OperandConstraint
 
 _MOST_LISTED = 6
 
 
-class Choice(Kind):
+class EnumOption(OperandConstraint):
     """One of a set of words: the members of an enum, or plain strings. It is accepted as its spelling in VPTO.
 
     It lowers to the attribute that has the parameter's name, or `attribute`: a string, or a case of the
@@ -57,7 +57,7 @@ class Choice(Kind):
     def expected(self, call: Call) -> str:
         spellings = self.spellings()
         if len(spellings) <= _MOST_LISTED:
-            return listed(spellings, "or")
+            return join_words(spellings, "or")
         return f"one of `{spellings[0]}` ... `{spellings[-1]}`"
 
     def resembles(self, operand: Operand) -> bool:
@@ -67,7 +67,7 @@ class Choice(Kind):
         word = operand.value if isinstance(operand, Option) else self.synonyms.get(operand, operand)
         if word in self.words and (self.strings or isinstance(operand, Option)):
             return word
-        nearest = [word] if word in self.words else nearest_names(word, self.words)
+        nearest = [word] if word in self.words else closest_matches(word, self.words)
         words = {call.parameter: nearest[0]} if len(nearest) == 1 and not isinstance(operand, Option) else None
         raise call.expected(
             "invalid-option", self.expected(call), describe(operand), expected=self.words, suggested_options=words
@@ -75,12 +75,12 @@ class Choice(Kind):
 
     def lower(self, accepted: str | None, call: Call) -> Sequence[OperandGroup]:
         if accepted is not None:
-            attribute = accepted if self.keyword is None else Keyword(self.keyword, accepted)
+            attribute = accepted if self.keyword is None else EnumAttr(self.keyword, accepted)
             call.attributes[self.attribute or call.parameter] = attribute
         return ()
 
 
-class Switch(Kind):
+class BoolOption(OperandConstraint):
     """A compile-time bool. The instruction has it as an attribute: a bool if `always`, and else a flag."""
 
     def __init__(self, *, always: bool = False) -> None:
@@ -107,7 +107,7 @@ class Switch(Kind):
         return ()
 
 
-class DType(Kind):
+class DType(OperandConstraint):
     """An element type, written as `pto.f32` or read from a tile."""
 
     def __init__(self, element: Element) -> None:
@@ -130,7 +130,7 @@ class DType(Kind):
         return ()
 
 
-class Static(Kind):
+class Static(OperandConstraint):
     """A Python object of one of `classes`, which the instruction does not take."""
 
     def __init__(self, label: str, *classes: type) -> None:
@@ -144,7 +144,7 @@ class Static(Kind):
         return "a value" if self is ANYTHING else f"a {self.label}"
 
     def resembles(self, operand: Operand) -> bool:
-        return isinstance(operand.setting if isinstance(operand, TileSetting) else operand, self.classes)
+        return isinstance(operand.setting if isinstance(operand, TileAttribute) else operand, self.classes)
 
     def lower(self, accepted: Any, call: Call) -> Sequence[OperandGroup]:
         return ()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from vpto_frontend.diagnostics import Related
+from vpto_frontend.diagnostics import RelatedInfo
 from vpto_frontend.hir import Operand, Type, Value, describe, describe_type
 from vpto_frontend.language import (
     UNKNOWN_DTYPE,
@@ -18,7 +18,7 @@ from vpto_frontend.language import (
     vreg,
 )
 from vpto_frontend.ops.elements import Element
-from vpto_frontend.ops.schema import Call, Kind
+from vpto_frontend.ops.schema import Call, OperandConstraint
 
 
 def element_text(element: Element | ScalarType, call: Call | None) -> str:
@@ -32,7 +32,7 @@ def element_type(element: Element | ScalarType, call: Call | None) -> ScalarType
     return call.dtype(element) if call else UNKNOWN_DTYPE
 
 
-class Vec(Kind):
+class Vec(OperandConstraint):
     def __init__(self, element: Element | ScalarType) -> None:
         self.element = element
 
@@ -54,7 +54,7 @@ class Vec(Kind):
         return vreg(element_type(self.element, call))
 
 
-class Mask(Kind):
+class Mask(OperandConstraint):
     """A mask of the width that the other arguments call for. With no `width`, any mask."""
 
     follows = True
@@ -76,7 +76,7 @@ class Mask(Kind):
         wanted = self.type(call)
         if operand.type != wanted and UNKNOWN_MASK not in (wanted, operand.type):
             lanes = next((f" (the lanes are {dtype})" for dtype, _, _ in call.elements.values()), "")
-            related = (Related("the mask comes from here", operand.span),) if operand.name else ()
+            related = (RelatedInfo("the mask comes from here", operand.span),) if operand.name else ()
             raise call.expected(
                 "mask-width", describe_type(wanted) + lanes, describe(operand), related=related, expected_type=wanted
             )
@@ -102,7 +102,7 @@ def mask_like(parameter: str) -> Mask:
     return Mask("mask", lambda call: mask_of(call.arguments.get(parameter)))
 
 
-class Align(Kind):
+class Align(OperandConstraint):
     def text(self, call: Call | None = None) -> str:
         return "align"
 

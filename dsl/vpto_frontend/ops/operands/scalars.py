@@ -12,12 +12,12 @@ from vpto_frontend.hir import (
     OperandGroup,
     Type,
     Value,
-    adapt,
+    checked_literal,
+    coerce,
+    constant_value,
     convert,
     describe,
     describe_type,
-    exactly,
-    number_of,
     scalar_type,
     to_index,
 )
@@ -36,12 +36,12 @@ from vpto_frontend.language import (
 )
 from vpto_frontend.ops.elements import NUMBERS, Element
 from vpto_frontend.ops.operands.registers import element_text, element_type
-from vpto_frontend.ops.schema import Call, Kind
+from vpto_frontend.ops.schema import Call, OperandConstraint
 
 UNBOUNDED = 1 << 63
 
 
-class Scalar(Kind):
+class Scalar(OperandConstraint):
     """One element. A plain number takes the type of the other arguments, and an index alone is an i32."""
 
     follows = True
@@ -64,7 +64,7 @@ class Scalar(Kind):
             if not all(map(_is_typed, call.arguments.values())):
                 return UNKNOWN
             wanted = _default_type(operand, self.element.allowed.members)
-        value = operand if wanted is UNKNOWN_DTYPE else adapt(call.emitter, operand, wanted, call.span) or operand
+        value = operand if wanted is UNKNOWN_DTYPE else coerce(call.emitter, operand, wanted, call.span) or operand
         call.bind(self.element, scalar_type(value) or UNKNOWN_DTYPE, value, "scalar")
         return value
 
@@ -95,7 +95,7 @@ class Padding(Scalar):
         return (convert(call.emitter, accepted, signless(call.dtype(self.element)), call.span),)
 
 
-class Integer(Kind):
+class Integer(OperandConstraint):
     """An integer, converted to `dtype`: from an index, or from one of `sources`. By default, from any."""
 
     def __init__(self, dtype: ScalarType, sources: Sequence[ScalarType] = (), within: range | None = None) -> None:
@@ -116,7 +116,7 @@ class Integer(Kind):
     def accept(self, operand: Value, call: Call) -> Operand:
         if self.sources and operand.type not in (INDEX, UNKNOWN_DTYPE, *self.sources):
             raise self.mismatch(operand, call)
-        number = number_of(operand)
+        number = constant_value(operand)
         if self.within and number is not None and int(number) not in self.within:
             lowest, highest = self.within[0], self.within[-1]
             bounds = f"at least {lowest}" if self.within.stop == UNBOUNDED else f"{lowest} to {highest}"
@@ -125,7 +125,7 @@ class Integer(Kind):
             spaces = [getattr(getattr(it, "type", None), "memory_space", None) for it in call.arguments.values()]
             return to_index(call.emitter, operand, call.span, on_chip=MemorySpace.GM not in spaces)
         if isinstance(operand, Constant) and operand.literal and self.dtype is i16:
-            return Constant(i16, operand.span, exactly(operand.known, i16))
+            return Constant(i16, operand.span, checked_literal(operand.known, i16))
         return convert(call.emitter, operand, self.dtype, call.span)
 
     def type(self, call: Call) -> Type:
@@ -150,7 +150,7 @@ class Immediate(Integer):
         return "int"
 
     def accept(self, operand: Value, call: Call) -> Operand:
-        number = number_of(operand)
+        number = constant_value(operand)
         if operand.known is None:
             raise call.expected("not-constant", "a compile-time integer", f"{describe(operand)} of run time")
         if number is None:
@@ -164,7 +164,7 @@ class Immediate(Integer):
         return ()
 
 
-class Bool(Kind):
+class Bool(OperandConstraint):
     def text(self, call: Call | None = None) -> str:
         return "bool"
 
@@ -181,10 +181,10 @@ class Bool(Kind):
 BOOL = Bool()
 
 
-class Group(Kind):
+class Group(OperandConstraint):
     """A tuple of named members. `lengths` lets it end early."""
 
-    def __init__(self, lengths: Sequence[int] = (), /, **members: Kind) -> None:
+    def __init__(self, lengths: Sequence[int] = (), /, **members: OperandConstraint) -> None:
         self.members = members
         self.lengths = lengths or (len(members),)
 
@@ -209,7 +209,7 @@ class Group(Kind):
         return groups + [None] * (len(self.members) - len(accepted or ()))
 
 
-class Repeated(Kind):
+class Repeated(OperandConstraint):
     """A list of groups, or one group alone. The instruction takes each member as a list of its own."""
 
     def __init__(self, group: Group, most: int | None = None) -> None:
@@ -235,10 +235,10 @@ class Repeated(Kind):
         return [column[0] if column else None for column in columns] if self.most == 1 else columns
 
 
-class OneOf(Kind):
+class OneOf(OperandConstraint):
     """The first of several kinds that the argument resembles."""
 
-    def __init__(self, *kinds: Kind) -> None:
+    def __init__(self, *kinds: OperandConstraint) -> None:
         self.kinds = kinds
         self.follows = any(kind.follows for kind in kinds)
 
@@ -255,10 +255,10 @@ class OneOf(Kind):
         return next(kind for kind in self.kinds if kind.resembles(operand)).accept(operand, call)
 
 
-class Shape(Kind):
+class Shape(OperandConstraint):
     """A tuple of one extent or more."""
 
-    def __init__(self, extent: Kind, most: int = 2) -> None:
+    def __init__(self, extent: OperandConstraint, most: int = 2) -> None:
         self.extent = extent
         self.most = most
 

@@ -71,26 +71,28 @@ async def signature_help(context: Context, params: types.SignatureHelpParams) ->
     if found is None:
         return None
     return {
-        "signatures": [_signature(context, form) for form in found.forms],
+        "signatures": [_signature(context, overload) for overload in found.overloads],
         "activeSignature": found.active,
-        "activeParameter": _active(found.forms[found.active]),
+        "activeParameter": _active(found.overloads[found.active]),
     }
 
 
-def _active(form: Signature) -> int:
+def _active(overload: Signature) -> int:
     """Past the end, editors mark no parameter."""
-    return len(form.parameters) if form.active is None else form.active
+    return len(overload.parameters) if overload.active is None else overload.active
 
 
-def _signature(context: Context, form: Signature) -> Json:
+def _signature(context: Context, overload: Signature) -> Json:
     information = "textDocument.signatureHelp.signatureInformation"
     offsets = context.client.has(f"{information}.parameterInformation.labelOffsetSupport")
     parameters: list[Json] = []
-    end = form.label.index("(")
-    for text, explanation in form.parameters:
-        start = form.label.index(text, end)
+    end = overload.label.index("(")
+    for text, explanation in overload.parameters:
+        start = overload.label.index(text, end)
         end = start + len(text)
-        label = [width(form.label[:at], context.client.encoding) for at in (start, end)] if offsets else text
+        label = [width(overload.label[:at], context.client.encoding) for at in (start, end)] if offsets else text
         parameters.append({"label": label} | ({"documentation": explanation} if explanation else {}))
-    active = {"activeParameter": _active(form)} if context.client.has(f"{information}.activeParameterSupport") else {}
-    return {"label": form.label, "documentation": form.summary, "parameters": parameters, **active}
+    active = (
+        {"activeParameter": _active(overload)} if context.client.has(f"{information}.activeParameterSupport") else {}
+    )
+    return {"label": overload.label, "documentation": overload.summary, "parameters": parameters, **active}

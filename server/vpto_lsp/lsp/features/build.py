@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from lsprotocol import types
 from pygls.exceptions import JsonRpcContentModified
 
-from vpto_lsp.ide.model import Blueprint, Cursor, Json, Problem, Refusal, Stamp
+from vpto_lsp.ide.model import BuildInput, Cursor, FileDiagnostic, Fingerprint, Json, RequestError
 from vpto_lsp.lsp.feature import Context, command, feature, queries
 from vpto_lsp.lsp.features.instances import KernelParams
 from vpto_lsp.lsp.jobs import Job, Jobs, delegate
@@ -31,7 +31,7 @@ _TEXT_SUFFIXES = (".ll", ".mlir")
 
 class _Result(NamedTuple):
     state: Literal["building", "built", "refused", "failed", "cancelled"]
-    stamp: Stamp
+    fingerprint: Fingerprint
     # The artefact's path, or why there is none.
     detail: str = ""
 
@@ -51,7 +51,7 @@ async def build(context: Context, params: KernelParams) -> Json | None:
     cursor = context.cursor(params)
     try:
         blueprint = await context.ask(queries.blueprint, cursor, context.session.settings["build.target"])
-    except Refusal as refusal:
+    except RequestError as refusal:
         _tell(context, str(refusal), again=True)
         return {"state": "failed", "artefact": None, "message": str(refusal)}
     if blueprint is None:
@@ -73,7 +73,7 @@ async def build_on_save(context: Context, params: types.DidSaveTextDocumentParam
     for kernel, _ in await context.ask(queries.lenses, path):
         try:
             blueprint = await context.ask(queries.blueprint, Cursor(path, kernel.name_range.start), target)
-        except Refusal as refusal:
+        except RequestError as refusal:
             _tell(context, str(refusal))
             return
         if blueprint and blueprint.vpto:
@@ -112,7 +112,7 @@ async def build_lenses(context: Context, path: str) -> dict[str, list[tuple[str,
     return {
         name: _lenses(result)
         for name, result in results.items()
-        if result.state != "cancelled" and stamps.get(name) == result.stamp
+        if result.state != "cancelled" and stamps.get(name) == result.fingerprint
     }
 
 
@@ -122,32 +122,32 @@ def _lenses(result: _Result) -> list[tuple[str, str]]:
     return [("Building…" if result.state == "building" else "Build failed", BUILD)]
 
 
-async def _perform(context: Context, path: str, blueprint: Blueprint) -> _Result:
+async def _perform(context: Context, path: str, blueprint: BuildInput) -> _Result:
     if not context.is_current(path):
         raise JsonRpcContentModified("the text changed")
     job, jobs = Job("build", path, blueprint.name), context.session.store(Jobs)
-    _show(context, job, _Result("building", blueprint.stamp))
-    result = _Result("cancelled", blueprint.stamp)
+    _show(context, job, _Result("building", blueprint.fingerprint))
+    result = _Result("cancelled", blueprint.fingerprint)
     try:
-        result = await jobs.perform(job, blueprint.stamp, _build(context, job, blueprint)) or result
+        result = await jobs.perform(job, blueprint.fingerprint, _build(context, job, blueprint)) or result
         return result
     finally:
         if job not in jobs.running:  # Else a newer build has taken its place.
             _show(context, job, result)
 
 
-async def _build(context: Context, job: Job, blueprint: Blueprint) -> _Result:
+async def _build(context: Context, job: Job, blueprint: BuildInput) -> _Result:
     from vpto_lowering.targets.job import Order
 
-    session, settings, stamp = context.session, context.session.settings, blueprint.stamp
+    session, settings, fingerprint = context.session, context.session.settings, blueprint.fingerprint
     builds, jobs = session.store(_Builds), session.store(Jobs)
     jobs.report(session, job, ())
     if not blueprint.vpto:
-        return _Result("refused", stamp, f"{job.kernel} cannot be built: {blueprint.obstacle}")
+        return _Result("refused", fingerprint, f"{job.kernel} cannot be built: {blueprint.obstacle}")
     # Only the editor's own setting names the program: pyproject.toml comes with the workspace.
     ptoas = settings["build.ptoas"]
     if "/" in ptoas and not ptoas.startswith(("/", "~")):
-        return _Result("failed", stamp, f"vpto.build.ptoas must be an absolute path, not {ptoas}")
+        return _Result("failed", fingerprint, f"vpto.build.ptoas must be an absolute path, not {ptoas}")
     stem = f"{sha256(repr((job.path, job.kernel)).encode()).hexdigest()[:8]}/{blueprint.stem}"
     target, seconds = settings["build.target"], max(settings["build.timeLimit"], 1)
     async with jobs.progress(session, f"Building {job.kernel}"), builds.slots:
@@ -156,7 +156,7 @@ async def _build(context: Context, job: Job, blueprint: Blueprint) -> _Result:
         builds.told.clear()  # If the machine breaks again, that is news.
     jobs.report(session, job, (_problem(blueprint, target, message) for message in outcome.messages))
     refusal = "; ".join([f"{target} refused {job.kernel}", *(message.text for message in outcome.messages[:1])])
-    return _Result(outcome.state, stamp, outcome.detail or refusal)
+    return _Result(outcome.state, fingerprint, outcome.detail or refusal)
 
 
 async def _carry_out(order: Order) -> Outcome:
@@ -174,10 +174,10 @@ async def _carry_out(order: Order) -> Outcome:
         return job.Outcome("failed", "the build process crashed; the server's log has the details")
 
 
-def _problem(blueprint: Blueprint, target: str, message: Message) -> Problem:
+def _problem(blueprint: BuildInput, target: str, message: Message) -> FileDiagnostic:
     place, *calls = blueprint.places.get(message.line or 0) or (blueprint.place,)
     notes = tuple(Note("in this call", call) for call in calls)
-    return Problem(place, message.severity, "target-message", f"{target}: {message.text}", notes)
+    return FileDiagnostic(place, message.severity, "target-message", f"{target}: {message.text}", notes)
 
 
 def _show(context: Context, job: Job, result: _Result) -> None:

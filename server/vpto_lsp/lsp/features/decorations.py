@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from lsprotocol import types
 
-from vpto_lsp.ide.model import TOKEN_MODIFIERS, TOKEN_TYPES, HintKind, Json, Location, Position
+from vpto_lsp.ide.model import TOKEN_MODIFIERS, TOKEN_TYPES, InlayHintKind, Json, Location, Position
 from vpto_lsp.lsp.feature import Context, feature, queries
 
 # The setting that shows each kind, and how it is drawn.
-_HINTS: dict[HintKind, tuple[str, Json]] = {
+_HINTS: dict[InlayHintKind, tuple[str, Json]] = {
     "type": ("inlayHints.types", {"kind": types.InlayHintKind.Type}),
     "constant": ("inlayHints.constants", {"paddingLeft": True}),
     "argument": ("inlayHints.argumentNames", {"kind": types.InlayHintKind.Parameter, "paddingRight": True}),

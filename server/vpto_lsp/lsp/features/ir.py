@@ -7,7 +7,7 @@ from typing import Any, Literal
 import attrs
 from lsprotocol import types
 
-from vpto_lsp.ide.model import Json, Memory
+from vpto_lsp.ide.model import Json, MemoryUsage
 from vpto_lsp.lsp.feature import Context, feature, queries
 from vpto_lsp.lsp.features.instances import KernelParams, kernel_json
 
@@ -45,7 +45,7 @@ async def ir(context: Context, params: IrParams) -> Json | None:
     }
 
 
-def _memory(context: Context, memory: Memory) -> Json:
+def _memory(context: Context, memory: MemoryUsage) -> Json:
     tiles = [
         {**tile._asdict(), "location": context.location(tile.location) if tile.location else None}
         for tile in memory.tiles

@@ -25,8 +25,8 @@ async def withdraw_outdated(context: Context, _params: object) -> None:
     now = {path: await context.ask(queries.build_stamps, path) for path in {job.path for job in began}}
     outdated = {
         job
-        for job, stamp in began.items()
-        if job.kernel not in now[job.path] or now[job.path][job.kernel].definition != stamp.definition
+        for job, fingerprint in began.items()
+        if job.kernel not in now[job.path] or now[job.path][job.kernel].definition != fingerprint.definition
     }
     jobs.withdraw(context.session, lambda job: job in outdated and jobs.stamps[job] == began[job])
 

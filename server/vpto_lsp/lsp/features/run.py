@@ -7,7 +7,7 @@ import pickle
 from lsprotocol import types
 from pygls.exceptions import JsonRpcContentModified
 
-from vpto_lsp.ide.model import Cursor, Json, Refusal
+from vpto_lsp.ide.model import Cursor, Json, RequestError
 from vpto_lsp.lsp.feature import Context, command, queries
 from vpto_lsp.lsp.features.instances import KernelParams
 from vpto_lsp.lsp.jobs import Job, Jobs, delegate
@@ -21,14 +21,14 @@ async def run(context: Context, params: KernelParams) -> Json | None:
     cursor = context.cursor(params)
     try:
         order = await context.ask(queries.run_order, cursor)
-    except Refusal as refusal:
+    except RequestError as refusal:
         return _told(context, "refused", str(refusal))
     if order is None:
         return None
     if not context.is_current(cursor.path):
         return _CANCELLED
     job, jobs = Job("run", cursor.path, order.name), context.session.store(Jobs)
-    return await jobs.perform(job, order.stamp, _run(context, job, cursor, order.program)) or _CANCELLED
+    return await jobs.perform(job, order.fingerprint, _run(context, job, cursor, order.program)) or _CANCELLED
 
 
 async def _run(context: Context, job: Job, cursor: Cursor, program: Json) -> Json:

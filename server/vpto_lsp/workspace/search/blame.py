@@ -72,6 +72,6 @@ def _clues(runner: Runner, trial: Trial, doubt: Diagnostic, kinds: Set[str]) -> 
         if kinds & {"attribute", "shape"} and (faulty := trial.expression_at(doubt)):
             clues.add_all(runner.origins(faulty[0]).clues(faulty[1]).constants)
     # Another way through the branches may lead around the fault.
-    for choice in trial.findings.choices:
+    for choice in trial.info.static_branches:
         clues.add_all(runner.origins(choice.source).clues(choice.node.test).constants)
     return clues

@@ -13,9 +13,9 @@ from vpto_frontend.definitions import (
     Origin,
     Parameter,
     Signature,
-    choices,
-    fits,
     implied_pattern,
+    matching_types,
+    signature_accepts,
     usable_signatures,
 )
 from vpto_frontend.language import TypeVariable
@@ -24,7 +24,7 @@ Groups = Mapping[tuple[int, ...], tuple[OperandType, ...]]
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class DeclaredSignature:
     """One declared op with one declared signature, or a pinned instance. What it leaves open is ours to guess."""
 
     definition: KernelDefinition
@@ -52,10 +52,12 @@ class Claim:
         return None in self.stated.dtypes
 
     def covers(self, instance: Instance) -> bool:
-        return instance.op == self.given.op and fits(self.signature, instance.dtypes)
+        return instance.op == self.given.op and signature_accepts(self.signature, instance.dtypes)
 
 
-def claims_of(definition: KernelDefinition, given: Instance, pin: str | None = None) -> Iterator[Claim]:
+def declared_signatures(
+    definition: KernelDefinition, given: Instance, pin: str | None = None
+) -> Iterator[DeclaredSignature]:
     """Each declared op and signature that `given` leaves possible."""
     # A cube kernel's signatures may describe its op alone. Its parameters then say all that is known.
     signatures: Sequence[Signature] = usable_signatures(definition) or [
@@ -63,7 +65,7 @@ def claims_of(definition: KernelDefinition, given: Instance, pin: str | None = N
     ]
     for signature in dict.fromkeys(signatures):
         for op in (given.op,) if given.op else definition.ops or (None,):
-            claim = Claim(definition, signature, replace(given, op=op), pin)
+            claim = DeclaredSignature(definition, signature, replace(given, op=op), pin)
             if all(claim.groups.values()):
                 yield claim
 
@@ -75,7 +77,7 @@ def _groups(parameters: tuple[Parameter, ...], signature: Signature, given: tupl
     for index, (pattern, parameter) in enumerate(zip(signature, parameters, strict=True)):
         variables = [each for each in (pattern, parameter.annotation) if isinstance(each, TypeVariable)]
         members.setdefault(variables[0] if variables else index, []).append(index)
-        allowed.append(choices((given[index] if given else None) or pattern, parameter))
+        allowed.append(matching_types((given[index] if given else None) or pattern, parameter))
     return {
         tuple(group): tuple(dtype for dtype in allowed[group[0]] if all(dtype in allowed[index] for index in group))
         for group in members.values()

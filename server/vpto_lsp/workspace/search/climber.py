@@ -43,7 +43,7 @@ class Climber:
             brief = harmless or any(fault_of(doubt) in map(fault_of, each.front_errors) for each in self._others)
             # The native passes cost more to run, and their faults seldom rest on types or shapes.
             native = trial.is_native(doubt)
-            runs = FEW_RUNS if brief or (native and not trial.findings.attributes) else MANY_RUNS
+            runs = FEW_RUNS if brief or (native and not trial.info.attributes) else MANY_RUNS
             better = yield from self._get_past(trial, doubt, {doubt.code}, runs)
             if not (better or brief or native):
                 better = yield from self._retype(trial, doubt)
@@ -91,7 +91,7 @@ class Climber:
         arm = self._outcome.arm
         if arm is None or arm in trial.arms:
             return trial
-        choice = next((each for each in trial.findings.choices if arm_of(each)[0] == arm[0]), None)
+        choice = next((each for each in trial.info.static_branches if arm_of(each)[0] == arm[0]), None)
         if choice is None:
             return None
         clues = self._runner.origins(choice.source).clues(choice.node.test)
@@ -156,7 +156,7 @@ class Climber:
 
 def _has_too_many_causes(trial: Trial, doubt: Diagnostic, blamed: Set[Knob]) -> bool:
     """Whether the fault rests on knobs with too many values for the search to be sure that all of them fail."""
-    required = {name for name, default in trial.findings.attributes if default is MISSING}
+    required = {name for name, default in trial.info.attributes if default is MISSING}
     if any(knob.kind == "attribute" and knob.name in required for knob in blamed):
         return True
     if trial.is_native(doubt):

@@ -13,7 +13,7 @@ from itertools import chain, islice
 
 from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.language import Option, PadValue, ScalarType
-from vpto_frontend.ops import Call, Choice, Kind
+from vpto_frontend.ops import Call, EnumOption, OperandConstraint
 from vpto_lsp.workspace.search.guesses import Knob, Knobs
 
 _MOST_CONSTANTS = 48
@@ -69,12 +69,14 @@ def word_for(value: object) -> str:
 
 def options_of(call: Call) -> Iterator[str]:
     """The words that a call's options take, first those of the argument that it has refused."""
-    pending: list[object] = [each.kind for each in sorted(call.form.params, key=lambda it: it.name == call.parameter)]
+    pending: list[object] = [
+        each.constraint for each in sorted(call.overload.params, key=lambda it: it.name == call.parameter)
+    ]
     while pending:
         part = pending.pop()
-        if isinstance(part, Choice):
+        if isinstance(part, EnumOption):
             yield from part.legal(call)
-        elif isinstance(part, Kind | dict):
+        elif isinstance(part, OperandConstraint | dict):
             pending += (part if isinstance(part, dict) else vars(part)).values()
         elif isinstance(part, tuple):
             pending += part

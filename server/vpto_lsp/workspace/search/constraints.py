@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vpto_frontend.definitions import Verdict, check_constraints
+from vpto_frontend.definitions import ConstraintResult, check_constraints
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.evaluation import observe
-from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.claims import DeclaredSignature
 from vpto_lsp.workspace.search.clues import Clues
 from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Guess, fields_of, instance_of, knobs_of
 from vpto_lsp.workspace.search.moves import moves
@@ -32,7 +32,7 @@ class Progress(NamedTuple):
 
 class Attempt(NamedTuple):
     guess: Guess
-    verdict: Verdict
+    verdict: ConstraintResult
     # What the last comparisons were between.
     compared: list[object]
     progress: Progress
@@ -52,7 +52,7 @@ class Attempt(NamedTuple):
         return nearer._replace(diagnostics=[each for each in earlier.diagnostics if each.span in places])
 
 
-def attempt(claim: Claim, guess: Guess) -> Attempt:
+def attempt(claim: DeclaredSignature, guess: Guess) -> Attempt:
     with observe() as seen:
         verdict = check_constraints(claim.definition, instance_of(claim, guess))
     compared = [side for each in reversed(seen.comparisons[-_RECENT:]) for side in (each.right, each.left)]
@@ -60,7 +60,7 @@ def attempt(claim: Claim, guess: Guess) -> Attempt:
     return Attempt(guess, verdict, compared, progress, list(seen.diagnostics))
 
 
-def attempts(claim: Claim, start: Guess) -> Iterator[Attempt]:
+def attempts(claim: DeclaredSignature, start: Guess) -> Iterator[Attempt]:
     """Each guess tried. The last one is accepted, if any is."""
     # For each degree of progress, the moves that are left from the first guess that made it.
     frontier: dict[Progress, Iterator[Guess]] = {}
@@ -78,7 +78,7 @@ def attempts(claim: Claim, start: Guess) -> Iterator[Attempt]:
             del frontier[max(frontier)]
 
 
-def _moves_from(claim: Claim, failure: Attempt) -> Iterator[Guess]:
+def _moves_from(claim: DeclaredSignature, failure: Attempt) -> Iterator[Guess]:
     read = failure.verdict.read
     attributes = sorted(field.partition(".")[2] for field in read if field.startswith("context_attrs."))
     # Those that are named after a parameter describe a view or a scalar, which is best left dynamic.

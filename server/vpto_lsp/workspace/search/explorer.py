@@ -9,17 +9,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from vpto_frontend.analysis import Choice
+from vpto_frontend.analysis import StaticBranch
 from vpto_frontend.definitions import Instance, KernelDefinition, check_constraints
 from vpto_frontend.diagnostics import span_of
 from vpto_lsp.workspace.search import constraints
-from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.claims import DeclaredSignature
 from vpto_lsp.workspace.search.climber import Climber
 from vpto_lsp.workspace.search.clues import Clues, bearing_on
 from vpto_lsp.workspace.search.guesses import Guess, Knobs
 from vpto_lsp.workspace.search.moves import moves
 from vpto_lsp.workspace.search.outcomes import Outcome
-from vpto_lsp.workspace.search.runner import FEW_RUNS, Overtaken, Runner, Steps
+from vpto_lsp.workspace.search.runner import FEW_RUNS, Runner, ShouldYield, Steps
 from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of
 
 # How many guesses may be put to the constraints for one claim.
@@ -32,18 +32,18 @@ _SECOND_OPINIONS = 3
 class Search:
     """An explorer on its way. If it held its own steps, what it found would wait for a pause of the cycle collector."""
 
-    def __init__(self, definition: KernelDefinition, claims: Sequence[Claim]) -> None:
+    def __init__(self, definition: KernelDefinition, claims: Sequence[DeclaredSignature]) -> None:
         self.explorer = Explorer(definition, claims)
         self._steps = self.explorer.explore()
 
-    def advance(self, overtaken: Overtaken | None = None) -> bool:
+    def advance(self, should_yield: ShouldYield | None = None) -> bool:
         """Take the next step, and say whether more may follow."""
-        self.explorer.runner.overtaken = overtaken
+        self.explorer.runner.should_yield = should_yield
         return next(self._steps, False) is None
 
 
 class Explorer:
-    def __init__(self, definition: KernelDefinition, claims: Sequence[Claim]) -> None:
+    def __init__(self, definition: KernelDefinition, claims: Sequence[DeclaredSignature]) -> None:
         self.definition, self.claims = definition, claims
         self.outcomes: list[Outcome] = []
         self.runner = Runner(definition)
@@ -64,7 +64,7 @@ class Explorer:
             # What suits one signature mostly suits the next.
             start = _but_types(outcome.best.guess) if outcome.best and not claim.pin else start
 
-    def glance(self, claim: Claim, guess: Guess, *, accepted: bool) -> Steps[Outcome | None]:
+    def glance(self, claim: DeclaredSignature, guess: Guess, *, accepted: bool) -> Steps[Outcome | None]:
         """What one guess shows, with no search. None if the constraints refuse it, unless it counts as `accepted`."""
         if not (accepted or self.runner.accepts(claim, guess)):
             return None
@@ -73,7 +73,7 @@ class Explorer:
         yield from self._note_certain(outcome, trial)
         return outcome
 
-    def _explore_claim(self, claim: Claim, start: Guess) -> Steps[Outcome]:
+    def _explore_claim(self, claim: DeclaredSignature, start: Guess) -> Steps[Outcome]:
         outcome = Outcome(claim)
         if self.definition.constraints:
             outcome.excluded = check_constraints(self.definition, claim.stated, partial=True).outcome == "failed"
@@ -118,39 +118,39 @@ class Explorer:
 
     def _note_certain(self, outcome: Outcome, trial: Trial) -> Steps[None]:
         yield from self.runner.before_lowering(trial)
-        if not (trial.findings.diagnostics or trial.compilation.native_diagnostics):
+        if not (trial.info.diagnostics or trial.compilation.native_diagnostics):
             return
         outcome.blind |= yield from self._conditional_faults(trial)
         if not trial.knobs:
             outcome.certain |= trial.faults
-        elif trial.findings.diagnostics:
+        elif trial.info.diagnostics:
             stated = outcome.stated = yield from self.runner.run_stated(outcome.claim)
             # One claim may never take an arm that is meant for another.
             doubtful = (yield from self._conditional_faults(stated)) if len(self.claims) > 1 else set()
-            outcome.certain |= set(map(fault_of, stated.findings.diagnostics)) - doubtful
+            outcome.certain |= set(map(fault_of, stated.info.diagnostics)) - doubtful
 
     def _conditional_faults(self, trial: Trial) -> Steps[set[Fault]]:
         """Those that need an instance, and lie behind a branch that the trial leaves open."""
-        faults = {fault_of(each) for each in trial.findings.diagnostics if trial.is_conditional(each)}
+        faults = {fault_of(each) for each in trial.info.diagnostics if trial.is_conditional(each)}
         if faults:
             generic = yield from self.runner.compile(Instance())
-            faults -= set(map(fault_of, generic.semantic.findings.diagnostics))
+            faults -= set(map(fault_of, generic.semantic.info.diagnostics))
         return faults
 
     def _explore_arms(self) -> Steps[None]:
         tried: set[Arm] = set()
         # The list grows as arms are reached, and with it the branches that are known.
         for outcome in self.outcomes:
-            for choice in outcome.best.findings.choices if outcome.best else ():
+            for choice in outcome.best.info.static_branches if outcome.best else ():
                 arm = _other_arm(choice)
                 if choice.taken is not None and arm not in tried and not self._is_reached(arm):
                     tried.add(arm)
                     yield from self._explore_arm(arm, choice)
 
-    def _explore_arm(self, arm: Arm, choice: Choice) -> Steps[None]:
+    def _explore_arm(self, arm: Arm, choice: StaticBranch) -> Steps[None]:
         """An arm may be meant for some claims only, so a few are tried if the first fails in it."""
         visitors = [trial for trial in self._bests() if (arm[0], choice.taken) in trial.arms]
-        failed: list[Claim] = []
+        failed: list[DeclaredSignature] = []
         while visitors:
             passed = max(trial.decisive_part(choice)[0] for trial in visitors)
             flips = (flip for flip in self._flips(visitors, choice) if flip[0] not in failed)
@@ -176,7 +176,7 @@ class Explorer:
     def _bests(self) -> list[Trial]:
         return [outcome.best for outcome in self.outcomes if outcome.best]
 
-    def _flips(self, visitors: list[Trial], choice: Choice) -> Iterator[tuple[Claim, Guess]]:
+    def _flips(self, visitors: list[Trial], choice: StaticBranch) -> Iterator[tuple[DeclaredSignature, Guess]]:
         """Guesses that may take a branch the other way, from the trials that came to it."""
         # The outer branches may need one trial's guess, and this one another claim's types.
         unvisited = [each.best for each in self.outcomes if each.best and not each.arm and each.best not in visitors]
@@ -188,11 +188,11 @@ class Explorer:
                 sources.append(source)
                 yield flip
 
-    def _flips_of(self, trial: Trial, choice: Choice) -> Iterator[tuple[Claim, Guess]]:
+    def _flips_of(self, trial: Trial, choice: StaticBranch) -> Iterator[tuple[DeclaredSignature, Guess]]:
         clues, knobs = self._deciders(trial, choice)
         yield from ((trial.claim, guess) for guess in moves(trial.guess, knobs, clues))
 
-    def _deciders(self, trial: Trial, choice: Choice) -> tuple[Clues, Knobs]:
+    def _deciders(self, trial: Trial, choice: StaticBranch) -> tuple[Clues, Knobs]:
         clues = self.runner.origins(choice.source).clues(trial.decisive_part(choice)[1])
         if in_procedure := choice.source is not self.definition.source:
             clues.add_all(self.runner.origins(self.definition.source).attribute_values)
@@ -202,10 +202,12 @@ class Explorer:
         """Whether a guess kept this claim out of an arm that no other instance of it has taken."""
         own = (each.best for each in self.outcomes if each.claim is trial.claim and not each.doubts)
         taken = {arm for best in own if best for arm in best.arms}
-        return any(_other_arm(each) not in taken and self._deciders(trial, each)[1] for each in trial.findings.choices)
+        return any(
+            _other_arm(each) not in taken and self._deciders(trial, each)[1] for each in trial.info.static_branches
+        )
 
 
-def _other_arm(choice: Choice) -> Arm:
+def _other_arm(choice: StaticBranch) -> Arm:
     return span_of(choice.node, choice.source.anchor), not choice.taken
 
 

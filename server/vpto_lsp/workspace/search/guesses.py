@@ -18,7 +18,7 @@ from vpto_frontend.language import (
     TileSpecialization,
     ViewLayout,
 )
-from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.claims import DeclaredSignature
 
 
 class Knob(NamedTuple):
@@ -67,7 +67,7 @@ VIEW_KNOBS: Mapping[str, tuple[Any, ...]] = {"view": (None, *ViewLayout)}
 _ATTRIBUTE_VALUES = (None, 1, 64, True, 1.0, 0, False, "?")
 
 
-def knobs_of(claim: Claim, attributes: Iterable[str] = ()) -> dict[Knob, Sequence[Any]]:
+def knobs_of(claim: DeclaredSignature, attributes: Iterable[str] = ()) -> dict[Knob, Sequence[Any]]:
     """The open knobs with their values. Only running the kernel or its constraints tells its `attributes`."""
     parameters, given = claim.definition.parameters, claim.given
     knobs: dict[Knob, Sequence[Any]] = {
@@ -81,12 +81,12 @@ def knobs_of(claim: Claim, attributes: Iterable[str] = ()) -> dict[Knob, Sequenc
     return knobs | {Knob("attribute", name): _ATTRIBUTE_VALUES for name in attributes if name not in fixed}
 
 
-def open_tiles(claim: Claim) -> list[str]:
+def open_tiles(claim: DeclaredSignature) -> list[str]:
     tiles = (parameter.name for parameter in claim.definition.parameters if parameter.kind == "tile")
     return [name for name in tiles if name not in claim.given.tiles]
 
 
-def fields_of(claim: Claim, knob: Knob) -> set[str]:
+def fields_of(claim: DeclaredSignature, knob: Knob) -> set[str]:
     """What a knob sets, spelt as in `Instance.origins`."""
     if knob.kind == "dtype":
         names = [parameter.name for parameter in claim.definition.parameters]
@@ -97,7 +97,7 @@ def fields_of(claim: Claim, knob: Knob) -> set[str]:
     return {f"context_attrs.{knob.name}" + "_config" * (knob.kind in VIEW_KNOBS)}
 
 
-def instance_of(claim: Claim, guess: Guess) -> Instance:
+def instance_of(claim: DeclaredSignature, guess: Guess) -> Instance:
     parameters, stated = claim.definition.parameters, claim.stated
     dtypes = list(stated.dtypes)
     for group, types in claim.groups.items():
@@ -124,7 +124,7 @@ def instance_of(claim: Claim, guess: Guess) -> Instance:
     return Instance(stated.op, tuple(dtypes), {**tiles, **stated.tiles}, attributes, origins)
 
 
-def without(claim: Claim, instance: Instance, fields: set[str]) -> Instance:
+def without(claim: DeclaredSignature, instance: Instance, fields: set[str]) -> Instance:
     """`instance`, with these fields unknown."""
     names = (parameter.name for parameter in claim.definition.parameters)
     dtypes = (None if f"dtypes.{name}" in fields else dtype for name, dtype in zip(names, instance.dtypes, strict=True))

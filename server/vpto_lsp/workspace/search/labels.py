@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from vpto_frontend.definitions import Instance, op_name, spell
-from vpto_frontend.hir import dimensions
+from vpto_frontend.definitions import Instance, format_signature, op_name
+from vpto_frontend.hir import format_shape
 from vpto_frontend.language import MemorySpace, TileConfig, TileSpecialization
-from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.claims import DeclaredSignature
 
 _MOST_LISTED = 3
 
@@ -18,19 +18,23 @@ def label(instance: Instance) -> str:
     alike = len(set(tiles.values())) == 1
     details = list(tiles.values())[:1] if alike else [f"{name}: {tile}" for name, tile in tiles.items()]
     details += [f"{name}={value!r}" for name, value in (instance.context_attrs or {}).items()]
-    words = [op_name(instance.op or ""), spell(instance.dtypes) if instance.dtypes else "", ", ".join(details)]
+    words = [
+        op_name(instance.op or ""),
+        format_signature(instance.dtypes) if instance.dtypes else "",
+        ", ".join(details),
+    ]
     return " ".join(filter(None, words)) or "any instance"
 
 
-def name_claims(some: Sequence[Claim], every: Sequence[Claim]) -> str:
+def name_claims(some: Sequence[DeclaredSignature], every: Sequence[DeclaredSignature]) -> str:
     """`some`, by what sets them apart from the rest."""
     ops, signatures = {claim.given.op for claim in some}, {claim.signature for claim in some}
     declared = [claim for claim in every if not claim.pin]
     by_op = sum(claim.given.op in ops for claim in declared) == len(some)
     by_signature = sum(claim.signature in signatures for claim in declared) == len(some)
 
-    def name(claim: Claim) -> str:
-        op, signature = op_name(claim.given.op or ""), spell(claim.signature)
+    def name(claim: DeclaredSignature) -> str:
+        op, signature = op_name(claim.given.op or ""), format_signature(claim.signature)
         if claim.pin:
             return f"the pinned {label(claim.stated)}"
         return signature if by_signature else op if by_op else f"{op} {signature}"
@@ -41,9 +45,9 @@ def name_claims(some: Sequence[Claim], every: Sequence[Claim]) -> str:
 
 
 def _tile(tile: TileSpecialization) -> str:
-    words = [dimensions(tile.shape)]
+    words = [format_shape(tile.shape)]
     if tile.valid_shape not in (None, tile.shape):
-        words.append(f"valid {dimensions(tile.valid_shape or ())}")
+        words.append(f"valid {format_shape(tile.valid_shape or ())}")
     if tile.memory_space is not MemorySpace.UB:
         words.append(tile.memory_space.name)
     for name, usual in TileConfig.for_memory_space(tile.memory_space).fields:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from vpto_frontend.diagnostics import Diagnostic
-from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.claims import DeclaredSignature
 from vpto_lsp.workspace.search.constraints import Attempt
 from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of
 
@@ -14,7 +14,7 @@ from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of
 class Outcome:
     """How the search for a claim, or for an arm, ended."""
 
-    claim: Claim
+    claim: DeclaredSignature
     arm: Arm | None = None
     # None if the constraints accept no guess.
     best: Trial | None = None

@@ -11,7 +11,7 @@ from typing import TypeVar
 from vpto_frontend.definitions import Instance, KernelDefinition
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.search import constraints
-from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.claims import DeclaredSignature
 from vpto_lsp.workspace.search.clues import Origins
 from vpto_lsp.workspace.search.guesses import Guess, instance_of
 from vpto_lsp.workspace.search.trials import Trial
@@ -27,7 +27,7 @@ _REFUSALS_FOR_RUN = 4
 
 
 # Says whether something more urgent has come.
-Overtaken = Callable[[], bool]
+ShouldYield = Callable[[], bool]
 
 
 class _Interrupted(Exception):
@@ -39,17 +39,17 @@ class Runner:
         self.definition = definition
         self.origins = cache(Origins)
         # Set while the editor works in the background, which a keystroke must not have to wait for.
-        self.overtaken: Overtaken | None = None
+        self.should_yield: ShouldYield | None = None
         self._compilations: dict[object, Compilation] = {}
 
     @property
     def is_spent(self) -> bool:
         return len(self._compilations) >= _RUNS_FOR_KERNEL
 
-    def run(self, claim: Claim, guess: Guess) -> Steps[Trial]:
+    def run(self, claim: DeclaredSignature, guess: Guess) -> Steps[Trial]:
         return Trial(claim, guess, (yield from self.compile(instance_of(claim, guess))))
 
-    def run_stated(self, claim: Claim) -> Steps[Trial]:
+    def run_stated(self, claim: DeclaredSignature) -> Steps[Trial]:
         return Trial(claim, {}, (yield from self.compile(claim.stated)))
 
     def compile(self, instance: Instance) -> Steps[Compilation]:
@@ -57,7 +57,7 @@ class Runner:
         if key not in self._compilations:
             yield
             with suppress(_Interrupted):
-                self._compilations[key] = Compilation(self.definition, instance, self.overtaken and self._give_way)
+                self._compilations[key] = Compilation(self.definition, instance, self.should_yield and self._give_way)
         if key not in self._compilations:
             yield
             # This time to its end, so that a stream of questions cannot starve it.
@@ -66,15 +66,17 @@ class Runner:
 
     def before_lowering(self, trial: Trial) -> Steps[None]:
         """In the background, building a module and lowering it are steps of their own."""
-        if self.overtaken and trial.compilation.awaits_lowering:
+        if self.should_yield and trial.compilation.awaits_lowering:
             yield
             trial.compilation.build_ahead()
             yield
 
-    def accepts(self, claim: Claim, guess: Guess) -> bool:
+    def accepts(self, claim: DeclaredSignature, guess: Guess) -> bool:
         return not self.definition.constraints or constraints.attempt(claim, guess).accepted
 
-    def allowed(self, guesses: Iterable[tuple[Claim, Guess]], runs: int) -> Iterator[tuple[Claim, Guess]]:
+    def allowed(
+        self, guesses: Iterable[tuple[DeclaredSignature, Guess]], runs: int
+    ) -> Iterator[tuple[DeclaredSignature, Guess]]:
         """Those that the constraints accept, until so many new runs are spent."""
         last = len(self._compilations) + runs
         for claim, guess in islice(guesses, runs * _REFUSALS_FOR_RUN):
@@ -84,7 +86,7 @@ class Runner:
                 yield claim, guess
 
     def _give_way(self) -> None:
-        if self.overtaken and self.overtaken():
+        if self.should_yield and self.should_yield():
             raise _Interrupted
 
 

@@ -6,12 +6,12 @@ import ast
 from collections.abc import Iterable, Set
 from functools import cached_property
 
-from vpto_frontend.analysis import Application, Choice
+from vpto_frontend.analysis import ResolvedCall, StaticBranch
 from vpto_frontend.definitions import UNKNOWN, FunctionSource, Instance
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import holds, place_in
-from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.claims import DeclaredSignature
 from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs, knobs_of, open_tiles
 
 # The same fault has other words under other types.
@@ -24,14 +24,14 @@ def fault_of(diagnostic: Diagnostic) -> Fault:
     return diagnostic.span, diagnostic.code
 
 
-def arm_of(choice: Choice) -> Arm:
+def arm_of(choice: StaticBranch) -> Arm:
     return span_of(choice.node, choice.source.anchor), choice.taken
 
 
 class Trial:
-    def __init__(self, claim: Claim, guess: Guess, compilation: Compilation) -> None:
+    def __init__(self, claim: DeclaredSignature, guess: Guess, compilation: Compilation) -> None:
         self.claim, self.guess, self.compilation = claim, guess, compilation
-        self.findings = compilation.semantic.findings
+        self.info = compilation.semantic.info
 
     @property
     def instance(self) -> Instance:
@@ -48,7 +48,7 @@ class Trial:
 
     @cached_property
     def arms(self) -> dict[Arm, None]:
-        return dict.fromkeys(map(arm_of, self.findings.choices))
+        return dict.fromkeys(map(arm_of, self.info.static_branches))
 
     @property
     def faults(self) -> set[Fault]:
@@ -56,7 +56,7 @@ class Trial:
 
     @cached_property
     def knobs(self) -> Knobs:
-        return knobs_of(self.claim, (name for name, _ in self.findings.attributes))
+        return knobs_of(self.claim, (name for name, _ in self.info.attributes))
 
     def resized(self, shape: tuple[int, int]) -> Guess:
         """This guess, with every guessed tile at one size. Each keeps its rank."""
@@ -69,7 +69,7 @@ class Trial:
         return doubt or next((error for error in self.native_errors if fault_of(error) not in settled), None)
 
     def is_native(self, diagnostic: Diagnostic) -> bool:
-        return diagnostic not in self.findings.diagnostics
+        return diagnostic not in self.info.diagnostics
 
     def is_conditional(self, diagnostic: Diagnostic) -> bool:
         """Whether a branch that this run leaves open decides if the place is reached."""
@@ -89,25 +89,25 @@ class Trial:
         end = (refused.call.span if refused else diagnostic.span)[3:]
         return 0, *(end if place == diagnostic.span else place[3:]), *end, refused.call.checks if refused else 0
 
-    def call_at(self, diagnostic: Diagnostic) -> Application | None:
+    def call_at(self, diagnostic: Diagnostic) -> ResolvedCall | None:
         """The innermost call of an op of which the diagnostic marks a part; the native passes mark it whole."""
         span, whole = diagnostic.span, self.is_native(diagnostic)
-        calls = (each for each in self.findings.applications if holds(each.call.span, span))
+        calls = (each for each in self.info.resolved_calls if holds(each.call.span, span))
         return next((each for each in calls if whole or each.call.span != span), None)
 
     def expression_at(self, diagnostic: Diagnostic) -> tuple[FunctionSource, ast.expr] | None:
         """The outermost expression of which the diagnostic marks a part."""
         # An expression is recorded after its parts.
-        for source, node, _ in reversed(self.findings.meanings):
+        for source, node, _ in reversed(self.info.expressions):
             if isinstance(node, ast.expr) and holds(span_of(node, source.anchor), diagnostic.span):
                 return source, node
         return None
 
-    def decisive_part(self, choice: Choice) -> tuple[int, ast.expr]:
+    def decisive_part(self, choice: StaticBranch) -> tuple[int, ast.expr]:
         """The operand that cut a condition's `and` or `or` short, with its position; or else the whole condition."""
         logical = next((node for node in ast.walk(choice.node.test) if isinstance(node, ast.BoolOp)), None)
         if logical:
-            operands = {each.node: each.operand for each in self.findings.meanings}
+            operands = {each.node: each.operand for each in self.info.expressions}
             for position, part in enumerate(logical.values):
                 operand = operands.get(part)
                 if getattr(operand, "known", operand) is isinstance(logical.op, ast.Or):
@@ -116,7 +116,7 @@ class Trial:
 
     def accepts(self, span: Span) -> bool:
         """Whether the run came to this line, and knew all its values."""
-        line = (each.operand for each in self.findings.meanings if (each.source.anchor, each.node.lineno) == span[:2])
+        line = (each.operand for each in self.info.expressions if (each.source.anchor, each.node.lineno) == span[:2])
         return self.reaches(span, native=False) and not any(operand is UNKNOWN for operand in line)
 
     def reaches(self, span: Span, *, native: bool) -> bool:
@@ -131,7 +131,7 @@ class Trial:
     def is_escaped(self, diagnostic: Diagnostic, others: Iterable[Trial]) -> bool:
         """Whether one of the others comes to the line of this trial's diagnostic, and has no fault there."""
         native, mark, line = self.is_native(diagnostic), self.progress(diagnostic), diagnostic.span[:2]
-        shared = set(map(fault_of, self.findings.diagnostics + (self.native_errors if native else [])))
+        shared = set(map(fault_of, self.info.diagnostics + (self.native_errors if native else [])))
 
         def escapes(other: Trial) -> bool:
             # Another error on the way may have made a value unknown, and so have hidden this one.
@@ -143,17 +143,17 @@ class Trial:
 
         return any(map(escapes, others))
 
-    def _is_in_broken_argument(self, span: Span, application: Application) -> bool:
+    def _is_in_broken_argument(self, span: Span, resolved: ResolvedCall) -> bool:
         """Such a fault comes before the call's own checks, which an unknown argument passes."""
-        meanings = (each for each in self.findings.meanings if each.operand is UNKNOWN)
-        unknowns = (span_of(node, source.anchor) for source, node, _ in meanings if node is not application.node)
-        return any(holds(application.call.span, unknown) and holds(unknown, span) for unknown in unknowns)
+        expressions = (each for each in self.info.expressions if each.operand is UNKNOWN)
+        unknowns = (span_of(node, source.anchor) for source, node, _ in expressions if node is not resolved.node)
+        return any(holds(resolved.call.span, unknown) and holds(unknown, span) for unknown in unknowns)
 
     @cached_property
     def _open_branches(self) -> list[tuple[Span, Span]]:
         """For each branch that this run leaves open: all the code that it decides on, and its condition."""
         branches = []
-        for source, node, taken in self.findings.choices:
+        for source, node, taken in self.info.static_branches:
             if taken is None:
                 region = span_of(node, source.anchor)
                 if _may_return(node):
@@ -166,14 +166,14 @@ class Trial:
         """The arms of conditional expressions that were never taken. They share their line with code that was."""
         return [
             span_of(node.orelse if taken else node.body, source.anchor)
-            for source, node, taken in self.findings.choices
+            for source, node, taken in self.info.static_branches
             if isinstance(node, ast.IfExp) and taken is not None
             if (span_of(node, source.anchor), not taken) not in self.arms
         ]
 
     @cached_property
     def _lines(self) -> set[tuple[str, int]]:
-        return {(source.anchor, node.lineno) for source, node, _ in self.findings.meanings}
+        return {(source.anchor, node.lineno) for source, node, _ in self.info.expressions}
 
 
 def _may_return(node: ast.AST) -> bool:

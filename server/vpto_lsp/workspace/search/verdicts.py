@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, Severity
-from vpto_lsp.workspace.search.claims import Claim
+from vpto_lsp.workspace.search.claims import DeclaredSignature
 from vpto_lsp.workspace.search.labels import label, name_claims
 from vpto_lsp.workspace.search.outcomes import Outcome
 from vpto_lsp.workspace.search.trials import Fault, Trial, fault_of
@@ -21,7 +21,7 @@ _SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info", "hint")
 
 class _Verdict(NamedTuple):
     diagnostic: Diagnostic
-    claim: Claim
+    claim: DeclaredSignature
     # An instance that shows the fault, if it rests on a guess.
     example: Trial | None = None
 
@@ -43,7 +43,7 @@ def judge(outcomes: Sequence[Outcome], *, final: bool) -> list[Diagnostic]:
 
 def _certain(outcome: Outcome) -> Iterator[_Verdict]:
     # The run with no guess comes first, since its words hold for every instance.
-    found = outcome.stated.findings.diagnostics if outcome.stated else []
+    found = outcome.stated.info.diagnostics if outcome.stated else []
     for diagnostic in found + (outcome.best.compilation.diagnostics if outcome.best else []):
         if fault_of(diagnostic) in outcome.certain or outcome.best is None:
             yield _Verdict(diagnostic, outcome.claim)
@@ -55,7 +55,7 @@ def _verdicts(outcome: Outcome, trials: list[Trial]) -> Iterator[_Verdict]:
     yield from _certain(outcome)
     if best is None:
         return
-    for diagnostic in stated.findings.diagnostics if stated else ():
+    for diagnostic in stated.info.diagnostics if stated else ():
         if stated and fault_of(diagnostic) not in outcome.certain and not stated.is_escaped(diagnostic, own):
             yield _Verdict(_soften(diagnostic) if stated.is_escaped(diagnostic, trials) else diagnostic, claim)
     for error in best.front_errors + best.native_errors:
@@ -75,7 +75,7 @@ def _soften(diagnostic: Diagnostic) -> Diagnostic:
     return diagnostic._replace(severity="warning") if diagnostic.severity == "error" else diagnostic
 
 
-def _merge(verdicts: list[_Verdict], claims: list[Claim], trials: list[Trial]) -> Diagnostic:
+def _merge(verdicts: list[_Verdict], claims: list[DeclaredSignature], trials: list[Trial]) -> Diagnostic:
     """One diagnostic for one fault, which names its instances unless it holds for all."""
     diagnostic, _, example = min(verdicts, key=lambda verdict: _SEVERITIES.index(verdict.diagnostic.severity))
     affected = list(dict.fromkeys(verdict.claim for verdict in verdicts))
