@@ -29,41 +29,44 @@ vpto_add_library(VptoText
   LINK VptoDialect MLIRParser)
 
 vpto_add_library(VptoAnalysis
-  SOURCES Analysis/Accesses.cpp Analysis/Addresses.cpp Analysis/Describe.cpp Analysis/Overlap.cpp Analysis/Trips.cpp
+  SOURCES
+    Analysis/AddressAnalysis.cpp
+    Analysis/KernelFacts.cpp
+    Analysis/LoopUnrolling.cpp
+    Analysis/MemoryAccess.cpp
+    Analysis/Overlap.cpp
   LINK VptoDialect MLIRArithDialect MLIRFuncDialect)
 
 vpto_add_library(VptoChecks
   SOURCES
     Checks/CheckAccesses.cpp
-    Checks/CheckContents.cpp
     Checks/CheckFlags.cpp
     Checks/CheckHazards.cpp
+    Checks/CheckUninitializedReads.cpp
+    Checks/HappensBefore.cpp
     Checks/HazardReporter.cpp
-    Checks/Order.cpp
   LINK VptoAnalysis MLIRAnalysis MLIRPass)
 
 vpto_add_library(VptoTransforms
   SOURCES
+    Transforms/AllocateTiles.cpp
     Transforms/BufferParts.cpp
-    Transforms/ExportScalars.cpp
     Transforms/Fold.cpp
     Transforms/InferScopes.cpp
     Transforms/Inline.cpp
+    Transforms/LegalizeForPtoas.cpp
     Transforms/LowerBuffers.cpp
     Transforms/Pipeline.cpp
-    Transforms/PlaceTiles.cpp
-    Transforms/PrepareEmission.cpp
+    Transforms/RematerializeScalars.cpp
+    Transforms/SCFUtils.cpp
     Transforms/Simplify.cpp
-    Transforms/Structured.cpp
   LINK VptoChecks VptoText MLIRMemRefDialect MLIRTransforms)
 
-# Half the time of each of these files goes into the same headers, so they are compiled six at a time.
+# These files spend half their compile time on the same headers, so use a unity build.
 set_target_properties(VptoAnalysis VptoChecks VptoTransforms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 
 add_mlir_library(VptoBridge
-  Bridge/Lower.cpp
-  Bridge/Registration.cpp
-  Bridge/Text.cpp
+  Bridge/Bridge.cpp
   Bridge/Types.cpp
   PARTIAL_SOURCES_INTENDED DISABLE_INSTALL ENABLE_AGGREGATION
   DEPENDS VptoGenerated

@@ -17,6 +17,7 @@ declare_mlir_python_sources(VptoPython
     lowered.py
     pipeline/__init__.py
     pipeline/_lower.py
+    pipeline/_mlir_messages.py
     pipeline/_text.py
     pipeline/_values.py
     py.typed)

@@ -1,4 +1,5 @@
-// The module `_vpto`. It gives plain tuples, which `vpto_native.pipeline` names; its stub is _mlir_libs/_vpto.pyi.
+// The `_vpto` extension module. It returns plain tuples, which `vpto_native.pipeline` wraps in named types. Its type
+// stub is _mlir_libs/_vpto.pyi.
 
 #include "Types.h"
 
@@ -11,13 +12,15 @@ using namespace mlir::python::MLIR_BINDINGS_PYTHON_DOMAIN;
 
 namespace {
 
+using Capacities = std::vector<std::tuple<std::string, int64_t, int64_t>>;
+
 template <typename Work>
 auto withoutGil(Work work) {
   nb::gil_scoped_release release;
   return work();
 }
 
-/// Escapes in IR text can spell any bytes.
+/// Escapes in IR text can produce invalid UTF-8, so decode with replacement.
 nb::object toPython(const std::string &text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), text.size(), "replace"));
 }
@@ -42,7 +45,7 @@ nb::tuple toPython(const vpto::PlacedTile &tile) {
 }
 
 nb::tuple toPython(const vpto::Memory &memory) {
-  return nb::make_tuple(memory.space, memory.capacity, memory.used, toPython(memory.tiles));
+  return nb::make_tuple(toPython(memory.space), memory.capacity, memory.used, toPython(memory.tiles));
 }
 
 nb::tuple toPython(const vpto::Argument &argument) {
@@ -75,7 +78,7 @@ NB_MODULE(_vpto, m) {
   m.def("parse", [](PyMlirContext &context, const nb::bytes &text, const nb::bytes &name) {
     vpto::Parsed parsed = withoutGil([&] { return vpto::parse(context.get(), view(text), view(name)); });
     nb::object module = mlirModuleIsNull(parsed.module) ? nb::none() : PyModule::forModule(parsed.module).getObject();
-    return nb::make_tuple(module, toPython(parsed.diagnostics));
+    return nb::make_tuple(module, toPython(parsed.diagnostics), parsed.crashed);
   });
 
   m.def("clone", [](PyModule &module) {
@@ -85,12 +88,10 @@ NB_MODULE(_vpto, m) {
 
   m.def("verify", [](PyModule &module) { return toPython(withoutGil([&] { return vpto::verify(module.get()); })); });
 
-  m.def("lower", [](PyModule &module, const std::vector<std::pair<int64_t, int64_t>> &capacities, bool hazards) {
-    vpto::LoweringOptions options{{}, {}, hazards};
-    for (auto [size, alignment] : capacities) {
-      options.sizes.push_back(size);
-      options.alignments.push_back(alignment);
-    }
+  m.def("lower", [](PyModule &module, const Capacities &capacities, bool hazards) {
+    vpto::LoweringOptions options{{}, hazards};
+    for (const auto &[space, size, alignment] : capacities)
+      options.capacities.push_back({space, size, alignment});
     auto [diagnostics, facts] = withoutGil([&] { return vpto::lower(module.get(), options); });
     return nb::make_tuple(toPython(diagnostics), facts.complete, toPython(facts.memories), facts.pipes,
                           toPython(facts.arguments));

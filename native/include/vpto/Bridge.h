@@ -1,5 +1,5 @@
-// All that the Python extension may call. MLIR's C++ is hidden in the core library, so only C handles and plain values
-// cross this line. Nothing here touches Python, so callers release the GIL.
+// The interface between the Python extension and the core library. The core library hides MLIR's C++ symbols, so only C
+// API handles and plain data appear here. None of these functions uses Python, so callers can release the GIL.
 
 #ifndef VPTO_BRIDGE_H
 #define VPTO_BRIDGE_H
@@ -15,25 +15,22 @@
 
 namespace vpto {
 
-//===- Lower.cpp ----------------------------------------------------------===//
-
-VPTO_EXPORT Lowered lower(MlirModule module, const LoweringOptions &options);
-
-//===- Registration.cpp ---------------------------------------------------===//
+//===- Bridge.cpp ---------------------------------------------------------===//
 
 VPTO_EXPORT void registerDialects(MlirDialectRegistry registry);
 VPTO_EXPORT void registerPasses();
 
-//===- Text.cpp -----------------------------------------------------------===//
-
 struct Parsed {
-  /// The caller's to destroy; null if the text has errors.
+  /// Owned by the caller. Null if the text has errors.
   MlirModule module;
   std::vector<Diagnostic> diagnostics;
+  /// True if MLIR crashed or timed out on the text.
+  bool crashed;
 };
 
 VPTO_EXPORT Parsed parse(MlirContext context, std::string_view text, std::string_view name);
 VPTO_EXPORT std::vector<Diagnostic> verify(MlirModule module);
+VPTO_EXPORT Lowered lower(MlirModule module, const LoweringOptions &options);
 VPTO_EXPORT Printed render(MlirModule module, bool generic, bool verified);
 VPTO_EXPORT SourceRanges getSourceRanges(MlirLocation location);
 

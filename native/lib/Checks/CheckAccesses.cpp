@@ -1,7 +1,8 @@
-// Reports only what is certain: a fault on every run of an op, or on a trip of its loops that is sure to come.
+// Reports out-of-bounds and misaligned accesses, but only definite ones: those that are wrong on every execution of the
+// op, or on a loop iteration that is guaranteed to run.
 
-#include "vpto/Analysis/Accesses.h"
-#include "vpto/Analysis/Marks.h"
+#include "vpto/Analysis/LoweringAttrs.h"
+#include "vpto/Analysis/MemoryAccess.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
 
@@ -16,31 +17,31 @@ namespace mlir::pto {
 namespace {
 
 struct Bounds {
-  int64_t least, most;
+  int64_t min, max;
 };
 
-constexpr Bounds unbounded = {-largestNumber, largestNumber};
+constexpr Bounds unbounded = {-maxMagnitude, maxMagnitude};
 
 class AccessChecker {
 public:
   explicit AccessChecker(func::FuncOp kernel) : kernel(kernel) {}
 
   void check(Operation *op) {
-    SmallVector<Access, 2> accesses = getAccesses(op, analysis);
+    SmallVector<MemoryAccess, 2> accesses = getMemoryAccesses(op, analysis);
     if (accesses.empty())
       return;
-    // One report for an op is enough.
-    for (const Access &access : accesses)
-      if (neverRuns(op) || reportFault(access))
+    // Report each op at most once.
+    for (const MemoryAccess &access : accesses)
+      if (isUnreachable(op) || reportFirstViolation(access))
         break;
-    op->removeDiscardableAttr(marks::strayColumn);
+    op->removeDiscardableAttr(attrs::outOfBoundsColumn);
   }
 
 private:
-  //===- What an offset can be --------------------------------------------===//
+  //===- Offset bounds ----------------------------------------------------===//
 
   Bounds getRange(Value integer) {
-    // An argument can be anything, and most kernels have no other unknown: they never pay for the solver.
+    // Kernel arguments are unbounded. Most kernels have no other variables, so they never need the solver.
     if (isa<BlockArgument>(integer) && integer.getParentBlock()->getParentOp() == kernel)
       return unbounded;
     if (!solver) {
@@ -59,38 +60,39 @@ private:
     return {range.smin().getSExtValue(), range.smax().getSExtValue()};
   }
 
-  Bounds getBounds(const Linear &offset) {
-    Bounds total = {offset.constant, offset.constant};
+  Bounds getBounds(const LinearExpr &offset) {
+    Bounds bounds = {offset.constant, offset.constant};
     for (const Term &term : offset.terms) {
       Bounds range = term.loop
-                         ? Bounds{0, std::max<int64_t>(analysis.getTripCount(term.loop).value_or(largestNumber), 1) - 1}
+                         ? Bounds{0, std::max<int64_t>(analysis.getTripCount(term.loop).value_or(maxMagnitude), 1) - 1}
                          : getRange(term.value);
-      int64_t one = clampedProduct(range.least, term.factor), other = clampedProduct(range.most, term.factor);
-      total = {total.least + std::min(one, other), total.most + std::max(one, other)};
+      int64_t atMin = saturatingMul(range.min, term.coefficient), atMax = saturatingMul(range.max, term.coefficient);
+      bounds = {bounds.min + std::min(atMin, atMax), bounds.max + std::max(atMin, atMax)};
     }
-    return total;
+    return bounds;
   }
 
-  /// Whether `op` runs on every trip of `loop`, given that it runs on one.
-  bool runsOnEveryTrip(Operation *op, scf::ForOp loop) {
-    auto isSteady = [&](Value value) { return loop.isDefinedOutsideOfLoop(value); };
-    for (Operation *around = op->getParentOp(); around != loop; around = around->getParentOp()) {
-      if (auto inner = dyn_cast<scf::ForOp>(around)) {
-        if (!analysis.getTripCount(inner) && !(isSteady(inner.getLowerBound()) && isSteady(inner.getUpperBound())))
+  /// Returns true if `op` runs on every iteration of `loop`, assuming that it runs on some iteration.
+  bool runsOnEveryIteration(Operation *op, scf::ForOp loop) {
+    auto isInvariant = [&](Value value) { return loop.isDefinedOutsideOfLoop(value); };
+    for (Operation *parent = op->getParentOp(); parent != loop; parent = parent->getParentOp()) {
+      if (auto inner = dyn_cast<scf::ForOp>(parent)) {
+        if (!analysis.getTripCount(inner) &&
+            !(isInvariant(inner.getLowerBound()) && isInvariant(inner.getUpperBound())))
           return false;
-      } else if (!llvm::all_of(around->getOperands(), isSteady)) {
+      } else if (!llvm::all_of(parent->getOperands(), isInvariant)) {
         return false;
       }
     }
     return true;
   }
 
-  /// Whether the term takes each value from zero up to its loop's known count of trips.
+  /// Returns true if the term's loop has a constant trip count, and `op` runs on all of its iterations.
   bool takesEveryValue(const Term &term, Operation *op) {
-    return term.loop && analysis.getTripCount(term.loop) && runsOnEveryTrip(op, term.loop);
+    return term.loop && analysis.getTripCount(term.loop) && runsOnEveryIteration(op, term.loop);
   }
 
-  bool neverRuns(Operation *op) {
+  bool isUnreachable(Operation *op) {
     for (auto loop = op->getParentOfType<scf::ForOp>(); loop; loop = loop->getParentOfType<scf::ForOp>())
       if (analysis.getTripCount(loop) == 0)
         return true;
@@ -99,105 +101,108 @@ private:
 
   //===- Checks -----------------------------------------------------------===//
 
-  bool reportFault(const Access &access) {
-    if (reportStrayColumn(access) || reportOutside(access))
+  bool reportFirstViolation(const MemoryAccess &access) {
+    if (reportOutOfBoundsColumn(access) || reportOutOfBoundsStart(access))
       return true;
-    if (copiesBlocks(access.op))
+    if (isBlockCopy(access.op))
       return reportMisalignedStart(access) || reportMisalignedRows(access) || reportOverrun(access);
-    return movesWholeVectors(access.op) && reportMisalignedStart(access);
+    return isAlignedVectorAccess(access.op) && reportMisalignedStart(access);
   }
 
-  bool reportStrayColumn(const Access &access) {
-    auto stray = dyn_cast_if_present<DenseI64ArrayAttr>(access.op->getDiscardableAttr(marks::strayColumn));
-    if (!stray || stray.size() != 2 || access.start.root.kind != Root::LocalTile)
+  bool reportOutOfBoundsColumn(const MemoryAccess &access) {
+    auto column = dyn_cast_if_present<DenseI64ArrayAttr>(access.op->getDiscardableAttr(attrs::outOfBoundsColumn));
+    if (!column || column.size() != 2 || access.start.base.kind != BaseObject::LocalTile)
       return false;
     auto error = report(access.op, "outside-tile");
-    error << quoted(access.op) << " starts at column " << stray[0] << " of a tile that has " << stray[1];
-    error.attachNote(access.start.root.value.getLoc()) << "the tile is made here";
+    error << quoteOpName(access.op) << " starts at column " << column[0] << " of a tile that has " << column[1]
+          << " columns";
+    error.attachNote(access.start.base.value.getLoc()) << "the tile is allocated here";
     return true;
   }
 
-  bool reportOutside(const Access &access) {
-    const auto &[root, offset] = access.start;
-    bool isLocal = root.kind == Root::LocalTile;
-    // A caller's tile may be part of a larger one, so only a constant start is worth a word.
-    if (!root.bytes || !access.exact || (!isLocal && !offset.terms.empty()))
+  bool reportOutOfBoundsStart(const MemoryAccess &access) {
+    const auto &[base, offset] = access.start;
+    bool isLocal = base.kind == BaseObject::LocalTile;
+    // A tile parameter may be part of a larger tile, so warn only about a constant offset.
+    if (!base.bytes || !access.exact || (!isLocal && !offset.terms.empty()))
       return false;
-    auto [least, most] = getBounds(offset);
-    if (least >= 0 && most < *root.bytes)
+    auto [min, max] = getBounds(offset);
+    if (min >= 0 && max < *base.bytes)
       return false;
-    bool always = least >= *root.bytes || most < 0;
-    if (!always && !llvm::all_of(offset.terms, [&](const Term &term) { return takesEveryValue(term, access.op); }))
+    bool alwaysOutside = min >= *base.bytes || max < 0;
+    if (!alwaysOutside &&
+        !llvm::all_of(offset.terms, [&](const Term &term) { return takesEveryValue(term, access.op); }))
       return false;
 
-    auto fault = isLocal ? report(access.op, "outside-tile") : reportWarning(access.op, "outside-parameter");
-    int64_t byte = always ? (most < 0 ? most : least) : (least < 0 ? least : most);
-    fault << (always ? "" : "on one trip of its loop, ") << quoted(access.op) << " starts at byte " << byte
-          << (always && least != most ? (most < 0 ? " or before" : " or beyond") : "") << " of a tile that has "
-          << *root.bytes;
+    auto diagnostic = isLocal ? report(access.op, "outside-tile") : reportWarning(access.op, "outside-parameter");
+    int64_t byte = alwaysOutside ? (max < 0 ? max : min) : (min < 0 ? min : max);
+    diagnostic << (alwaysOutside ? "" : "on one iteration of its loop, ") << quoteOpName(access.op)
+               << " starts at byte " << byte
+               << (alwaysOutside && min != max ? (max < 0 ? " or before" : " or beyond") : "") << " of a tile that has "
+               << *base.bytes << " bytes";
     if (isLocal)
-      fault.attachNote(root.value.getLoc()) << "the tile is made here";
+      diagnostic.attachNote(base.value.getLoc()) << "the tile is allocated here";
     return true;
   }
 
-  bool reportOverrun(const Access &access) {
-    const auto &[root, offset] = access.start;
-    if (root.kind != Root::LocalTile || !access.writes || !offset.terms.empty())
+  bool reportOverrun(const MemoryAccess &access) {
+    const auto &[base, offset] = access.start;
+    if (base.kind != BaseObject::LocalTile || !access.writes || !offset.terms.empty())
       return false;
     int64_t end = offset.constant + access.length;
-    for (const Repeat &repeat : access.repeats)
-      end += std::max<int64_t>(0, clampedProduct(repeat.stride, repeat.count.value_or(1) - 1));
-    if (end <= *root.bytes)
+    for (const StridedDim &dim : access.dims)
+      end += std::max<int64_t>(0, saturatingMul(dim.stride, dim.count.value_or(1) - 1));
+    if (end <= *base.bytes)
       return false;
     auto warning = reportWarning(access.op, "copy-overrun");
-    warning << quoted(access.op) << " writes " << end - *root.bytes << " bytes past the end of a tile that has "
-            << *root.bytes;
-    warning.attachNote(root.value.getLoc()) << "the tile is made here";
+    warning << quoteOpName(access.op) << " writes " << end - *base.bytes << " bytes past the end of a tile that has "
+            << *base.bytes << " bytes";
+    warning.attachNote(base.value.getLoc()) << "the tile is allocated here";
     return true;
   }
 
-  /// A parameter whose rows are not whole blocks is laid out as its caller sees fit.
-  bool needsWholeBlocks(const Access &access) {
-    const Root &root = access.start.root;
+  /// A tile parameter whose row size is not block-aligned is exempt, because its caller chooses the layout.
+  bool requiresBlockAlignment(const MemoryAccess &access) {
+    const BaseObject &base = access.start.base;
     return access.space == AddressSpace::UB &&
-           (root.kind != Root::ParameterTile ||
-            !kernel.getArgAttr(cast<BlockArgument>(root.value).getArgNumber(), marks::ragged));
+           (base.kind != BaseObject::ParameterTile ||
+            !kernel.getArgAttr(cast<BlockArgument>(base.value).getArgNumber(), attrs::ragged));
   }
 
-  bool reportMisalignedStart(const Access &access) {
-    const auto &[root, offset] = access.start;
-    if ((!root.bytes && root.kind != Root::Absolute) || !needsWholeBlocks(access))
+  bool reportMisalignedStart(const MemoryAccess &access) {
+    const auto &[base, offset] = access.start;
+    if ((!base.bytes && base.kind != BaseObject::Absolute) || !requiresBlockAlignment(access))
       return false;
     int64_t start = offset.constant;
-    bool atFirst = start % blockBytes != 0;
+    bool onFirstIteration = start % blockBytes != 0;
     for (const Term &term : offset.terms) {
-      if (term.factor % blockBytes == 0)
+      if (term.coefficient % blockBytes == 0)
         continue;
       if (!takesEveryValue(term, access.op))
         return false;
       if (start % blockBytes == 0 && analysis.getTripCount(term.loop) > 1)
-        start += term.factor;
+        start += term.coefficient;
     }
     if (start % blockBytes == 0)
       return false;
 
-    // A vector's lanes may all be masked off, so that is no error.
-    auto fault =
-        copiesBlocks(access.op) ? report(access.op, "copy-alignment") : reportWarning(access.op, "misaligned-access");
-    fault << (atFirst ? "" : "on the second trip of its loop, ") << "the " << (access.writes ? "destination" : "source")
-          << " of " << quoted(access.op) << " is " << start << " bytes into " << (root.bytes ? "its tile" : "UB")
-          << ", which is not a multiple of " << blockBytes;
+    // A misaligned vector access is only a warning, because its mask may be empty.
+    auto diagnostic =
+        isBlockCopy(access.op) ? report(access.op, "copy-alignment") : reportWarning(access.op, "misaligned-access");
+    diagnostic << (onFirstIteration ? "" : "on the second iteration of its loop, ") << "the "
+               << (access.writes ? "destination" : "source") << " of " << quoteOpName(access.op) << " is " << start
+               << " bytes into " << (base.bytes ? "its tile" : "UB") << ", which is not a multiple of " << blockBytes;
     return true;
   }
 
-  bool reportMisalignedRows(const Access &access) {
-    auto uneven = llvm::find_if(access.repeats, [](const Repeat &repeat) { return repeat.stride % blockBytes != 0; });
-    if (uneven == access.repeats.end() || !needsWholeBlocks(access))
+  bool reportMisalignedRows(const MemoryAccess &access) {
+    auto misaligned = llvm::find_if(access.dims, [](const StridedDim &dim) { return dim.stride % blockBytes != 0; });
+    if (misaligned == access.dims.end() || !requiresBlockAlignment(access))
       return false;
-    // With a count that is not known there may be no second row.
-    report(access.op, "copy-alignment", uneven->count ? DiagnosticSeverity::Error : DiagnosticSeverity::Warning)
-        << "the rows that " << quoted(access.op) << (access.writes ? " writes to" : " reads from") << " UB are "
-        << uneven->stride << " bytes apart, and each must start at a multiple of " << blockBytes;
+    // If the row count is unknown, there may be only one row.
+    report(access.op, "copy-alignment", misaligned->count ? DiagnosticSeverity::Error : DiagnosticSeverity::Warning)
+        << "the rows that " << quoteOpName(access.op) << (access.writes ? " writes to" : " reads from") << " UB are "
+        << misaligned->stride << " bytes apart, and each must start at a multiple of " << blockBytes;
     return true;
   }
 

@@ -1,11 +1,12 @@
-// Counts the sets and waits of each flag over the kernel's structure.
+// Checks that the `set_flag` and `wait_flag` ops of each flag are balanced, by counting them over the structured
+// control flow.
 //
-// A pipelined loop often sets under one condition and waits under another, and the two make up for each other in ways
-// that no count shows. So an uneven branch or loop is reported only if it is the flag's only one. But the first
-// trips of such a loop can often be counted exactly, and show a wait that lacks its first set.
+// A software-pipelined loop often sets a flag under one condition and waits under another, and the two cancel out in
+// ways that counting cannot show. So an unbalanced branch or loop is reported only if it is the only one for that flag.
+// The first iterations of such a loop can often be counted exactly, which still finds a wait that has no initial set.
 
 #include "Flag.h"
-#include "vpto/Analysis/Addresses.h"
+#include "vpto/Analysis/AddressAnalysis.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
 
@@ -15,210 +16,212 @@ namespace mlir::pto {
 
 namespace {
 
-/// What a stretch of code does to one flag.
-struct Tally {
+/// The effect of a sequence of ops on one flag.
+struct FlagBalance {
   Operation *lastSet = nullptr, *lastWait = nullptr;
-  /// Sets less waits: at the end, and where that is least before anything leaves it in doubt.
-  int64_t net = 0, lowest = 0;
-  Operation *waitAtLowest = nullptr;
+  /// Sets minus waits: the final value, and its minimum up to the point where the count becomes unknown.
+  int64_t net = 0, minimum = 0;
+  Operation *waitAtMinimum = nullptr;
 
-  /// A loop or branch whose sets and waits differ in number, and one of those that are too many.
-  struct Uneven {
-    Operation *around = nullptr, *surplus = nullptr;
-  } uneven;
-  /// How many of them leave the count unknown.
-  unsigned doubts = 0;
+  /// A loop or branch with different numbers of sets and waits, and one of the excess ops in it.
+  struct Imbalance {
+    Operation *regionOp = nullptr, *excessOp = nullptr;
+  } imbalance;
+  /// The number of imbalances that make the count unknown.
+  unsigned unknowns = 0;
 
-  static Tally of(SetFlagOp set) { return {set, nullptr, 1, 0, nullptr, {}}; }
-  static Tally of(WaitFlagOp wait) { return {nullptr, wait, -1, -1, wait, {}}; }
+  static FlagBalance of(SetFlagOp set) { return {set, nullptr, 1, 0, nullptr, {}}; }
+  static FlagBalance of(WaitFlagOp wait) { return {nullptr, wait, -1, -1, wait, {}}; }
 
-  Operation *getSurplus() const { return net > 0 ? lastSet : lastWait; }
+  Operation *getExcessOp() const { return net > 0 ? lastSet : lastWait; }
 
-  void setLowest(int64_t count, Operation *wait) {
-    lowest = count;
-    waitAtLowest = wait;
+  void setMinimum(int64_t count, Operation *wait) {
+    minimum = count;
+    waitAtMinimum = wait;
   }
 
-  /// Takes in all of `other` but its counts.
-  void note(const Tally &other) {
+  /// Merges everything from `other` except `net` and `minimum`.
+  void mergeOps(const FlagBalance &other) {
     lastSet = other.lastSet ? other.lastSet : lastSet;
     lastWait = other.lastWait ? other.lastWait : lastWait;
-    if (other.doubts > doubts || !uneven.around)
-      uneven = other.uneven;
-    doubts += other.doubts;
+    if (other.unknowns > unknowns || !imbalance.regionOp)
+      imbalance = other.imbalance;
+    unknowns += other.unknowns;
   }
 
-  void append(const Tally &next) {
-    if (doubts == 0 && net + next.lowest < lowest)
-      setLowest(net + next.lowest, next.waitAtLowest);
-    note(next);
-    net = std::clamp(net + next.net, -largestNumber, largestNumber);
+  void append(const FlagBalance &next) {
+    if (unknowns == 0 && net + next.minimum < minimum)
+      setMinimum(net + next.minimum, next.waitAtMinimum);
+    mergeOps(next);
+    net = std::clamp(net + next.net, -maxMagnitude, maxMagnitude);
   }
 
-  void doubt(Uneven reason, unsigned weight) {
-    uneven = reason;
-    doubts += weight;
-    net = lowest = 0;
+  void markUnknown(Imbalance reason, unsigned weight) {
+    imbalance = reason;
+    unknowns += weight;
+    net = minimum = 0;
   }
 };
 
-using Tallies = std::map<Flag, Tally>;
+using FlagBalances = std::map<Flag, FlagBalance>;
 
-void appendAll(Tallies &all, const Tallies &next) {
-  for (auto &[flag, tally] : next)
-    all[flag].append(tally);
+void appendAll(FlagBalances &balances, const FlagBalances &next) {
+  for (auto &[flag, balance] : next)
+    balances[flag].append(balance);
 }
 
 class FlagCounter {
 public:
   explicit FlagCounter(AddressAnalysis &analysis) : analysis(analysis) {}
 
-  Tallies count(Region &region) {
-    Tallies all;
+  FlagBalances count(Region &region) {
+    FlagBalances balances;
     for (Operation &op : region.getOps()) {
       if (auto set = dyn_cast<SetFlagOp>(op))
-        all[Flag::of(set)].append(Tally::of(set));
+        balances[Flag::of(set)].append(FlagBalance::of(set));
       else if (auto wait = dyn_cast<WaitFlagOp>(op))
-        all[Flag::of(wait)].append(Tally::of(wait));
+        balances[Flag::of(wait)].append(FlagBalance::of(wait));
       else if (auto loop = dyn_cast<scf::ForOp>(op))
-        appendAll(all, countLoop(loop));
+        appendAll(balances, countLoop(loop));
       else if (auto branch = dyn_cast<scf::IfOp>(op))
-        appendAll(all, countBranch(branch));
+        appendAll(balances, countBranch(branch));
       else if (op.getNumRegions() != 0)
-        appendAll(all, count(op.getRegion(0)));
+        appendAll(balances, count(op.getRegion(0)));
     }
-    return all;
+    return balances;
   }
 
 private:
-  Tallies countLoop(scf::ForOp loop) {
-    std::optional<int64_t> trips = analysis.getTripCount(loop);
-    if (trips == 0 && analysis.isForOneTrip())
+  FlagBalances countLoop(scf::ForOp loop) {
+    std::optional<int64_t> tripCount = analysis.getTripCount(loop);
+    if (tripCount == 0 && analysis.isUnrolledIteration())
       return {};
-    Tallies all = count(loop.getRegion()), firstTrips;
-    if (!analysis.isForOneTrip() && llvm::any_of(all, [](const auto &entry) { return entry.second.doubts != 0; }))
-      analysis.forEachFirstTrip(
-          loop, [&](AddressAnalysis &trip) { appendAll(firstTrips, FlagCounter(trip).count(loop.getRegion())); });
+    FlagBalances balances = count(loop.getRegion()), unrolled;
+    if (!analysis.isUnrolledIteration() &&
+        llvm::any_of(balances, [](const auto &entry) { return entry.second.unknowns != 0; }))
+      analysis.forEachUnrolledIteration(loop, [&](AddressAnalysis &iteration) {
+        appendAll(unrolled, FlagCounter(iteration).count(loop.getRegion()));
+      });
 
-    for (auto &[flag, tally] : all) {
-      bool doubtful = tally.doubts != 0;
-      repeat(tally, loop, trips);
-      auto first = firstTrips.find(flag);
-      if (!doubtful || first == firstTrips.end())
+    for (auto &[flag, balance] : balances) {
+      bool hasUnknowns = balance.unknowns != 0;
+      applyTripCount(balance, loop, tripCount);
+      auto exact = unrolled.find(flag);
+      if (!hasUnknowns || exact == unrolled.end())
         continue;
-      if (trips && *trips <= AddressAnalysis::firstTrips && first->second.doubts == 0)
-        tally = first->second;
+      if (tripCount && *tripCount <= AddressAnalysis::maxUnrolledIterations && exact->second.unknowns == 0)
+        balance = exact->second;
       else
-        tally.setLowest(first->second.lowest, first->second.waitAtLowest);
+        balance.setMinimum(exact->second.minimum, exact->second.waitAtMinimum);
     }
-    return all;
+    return balances;
   }
 
-  static void repeat(Tally &body, scf::ForOp loop, std::optional<int64_t> trips) {
+  static void applyTripCount(FlagBalance &body, scf::ForOp loop, std::optional<int64_t> tripCount) {
     if (body.net == 0)
       return;
-    if (!trips || *trips == 0)
-      return body.doubt({loop, body.getSurplus()}, 1);
-    if (body.doubts == 0) {
-      body.uneven = {loop, body.getSurplus()};
-      body.lowest += std::min<int64_t>(0, clampedProduct(body.net, *trips - 1));
+    if (!tripCount || *tripCount == 0)
+      return body.markUnknown({loop, body.getExcessOp()}, 1);
+    if (body.unknowns == 0) {
+      body.imbalance = {loop, body.getExcessOp()};
+      body.minimum += std::min<int64_t>(0, saturatingMul(body.net, *tripCount - 1));
     }
-    body.net = clampedProduct(body.net, *trips);
+    body.net = saturatingMul(body.net, *tripCount);
   }
 
-  Tallies countBranch(scf::IfOp branch) {
-    if (Region *side = analysis.getSideTaken(branch))
-      return count(*side);
-    Tallies all = count(branch.getThenRegion()), otherwise = count(branch.getElseRegion());
-    for (auto &[flag, tally] : otherwise)
-      all.try_emplace(flag);
-    for (auto &[flag, tally] : all)
-      choose(tally, otherwise[flag], branch);
-    return all;
+  FlagBalances countBranch(scf::IfOp branch) {
+    if (Region *taken = analysis.getTakenRegion(branch))
+      return count(*taken);
+    FlagBalances balances = count(branch.getThenRegion()), elseBalances = count(branch.getElseRegion());
+    for (auto &[flag, balance] : elseBalances)
+      balances.try_emplace(flag);
+    for (auto &[flag, balance] : balances)
+      joinBranches(balance, elseBalances[flag], branch);
+    return balances;
   }
 
-  static void choose(Tally &one, const Tally &other, scf::IfOp branch) {
-    bool varies = variesByTrip(branch.getCondition());
-    Tally own = one;
-    one.note(other);
-    if (own.net != other.net) {
-      const Tally &further = std::abs(own.net) > std::abs(other.net) ? own : other;
-      // One that changes from trip to trip may make up for itself.
-      one.doubt({branch, further.getSurplus()}, varies ? 2 : 1);
-    } else if (varies ? other.lowest > own.lowest : other.lowest < own.lowest) {
-      one.setLowest(other.lowest, other.waitAtLowest);
+  static void joinBranches(FlagBalance &joined, const FlagBalance &other, scf::IfOp branch) {
+    bool isLoopVariant = isDefinedInLoop(branch.getCondition());
+    FlagBalance original = joined;
+    joined.mergeOps(other);
+    if (original.net != other.net) {
+      const FlagBalance &larger = std::abs(original.net) > std::abs(other.net) ? original : other;
+      // A loop-variant branch may balance out across iterations, so it counts twice and is never reported.
+      joined.markUnknown({branch, larger.getExcessOp()}, isLoopVariant ? 2 : 1);
+    } else if (isLoopVariant ? other.minimum > original.minimum : other.minimum < original.minimum) {
+      joined.setMinimum(other.minimum, other.waitAtMinimum);
     }
   }
 
   AddressAnalysis &analysis;
 };
 
-/// Whether the two differ by one slip: the event, one pipe, or the order of the pipes.
-bool areAlike(Flag one, Flag other) {
+/// Returns true if the flags differ only in the event, in one pipe, or in the order of the pipes.
+bool isLikelyTypo(Flag one, Flag other) {
   int differences = (one.from != other.from) + (one.to != other.to) + (one.event != other.event);
   return differences == 1 || (one.from == other.to && one.to == other.from && one.event == other.event);
 }
 
-void reportNeverSet(Flag flag, Operation *wait, Tallies &all) {
+void reportNeverSet(Flag flag, Operation *wait, FlagBalances &balances) {
   auto warning = reportWarning(wait, "unset-flag");
   warning << "nothing in this kernel sets " << flag.describe() << ", so " << getPipeName(flag.to)
-          << " waits for ever unless the caller does";
-  auto meant = llvm::find_if(all, [&](const auto &entry) {
-    return entry.second.lastSet && !entry.second.lastWait && areAlike(flag, entry.first);
+          << " waits forever unless the caller sets it";
+  auto intended = llvm::find_if(balances, [&](const auto &entry) {
+    return entry.second.lastSet && !entry.second.lastWait && isLikelyTypo(flag, entry.first);
   });
-  if (meant == all.end())
-    return proposeInsertion(warning, wait->getLoc(), /*after=*/false, {flag.call("set_flag")});
-  warning.attachNote(meant->second.lastSet->getLoc())
-      << "this sets " << meant->first.describe() << ", which nothing awaits";
-  // One slip, one warning.
-  meant->second = {};
+  if (intended == balances.end())
+    return attachFixIt(warning, wait->getLoc(), /*after=*/false, {flag.formatCall("set_flag")});
+  warning.attachNote(intended->second.lastSet->getLoc())
+      << "this sets " << intended->first.describe() << ", which is never awaited";
+  // Suppress the second warning for the same typo.
+  intended->second = {};
 }
 
 void reportNeverAwaited(Flag flag, Operation *set) {
   auto warning = reportWarning(set, "unawaited-flag");
   warning << "nothing in this kernel awaits " << flag.describe() << ", so it is still set when the kernel ends";
-  proposeInsertion(warning, set->getLoc(), /*after=*/true, {flag.call("wait_flag")});
+  attachFixIt(warning, set->getLoc(), /*after=*/true, {flag.formatCall("wait_flag")});
 }
 
-void reportUneven(Flag flag, const Tally &tally) {
-  auto [around, surplus] = tally.uneven;
-  bool isSet = isa<SetFlagOp>(surplus);
-  auto warning = reportWarning(surplus, "unbalanced-flag");
+void reportImbalance(Flag flag, const FlagBalance &balance) {
+  auto [regionOp, excessOp] = balance.imbalance;
+  bool isSet = isa<SetFlagOp>(excessOp);
+  auto warning = reportWarning(excessOp, "unbalanced-flag");
   warning << flag.describe() << " is " << (isSet ? "set" : "awaited");
-  if (isa<scf::ForOp>(around))
-    warning << " more often than it is " << (isSet ? "awaited" : "set") << " on each trip of this loop";
+  if (isa<scf::ForOp>(regionOp))
+    warning << " more often than it is " << (isSet ? "awaited" : "set") << " on each iteration of this loop";
   else
-    warning << " more often on this side of the branch than on the other";
-  warning.attachNote((isSet ? tally.lastWait : tally.lastSet)->getLoc())
+    warning << " more often in this branch than in the other";
+  warning.attachNote((isSet ? balance.lastWait : balance.lastSet)->getLoc())
       << "it is " << (isSet ? "awaited" : "set") << " here";
 }
 
-void reportMiscount(Flag flag, const Tally &tally) {
-  if (tally.doubts == 1 || (tally.doubts == 0 && tally.net != 0 && tally.uneven.around)) {
-    reportUneven(flag, tally);
-  } else if (tally.lowest < 0) {
-    auto warning = reportWarning(tally.waitAtLowest, "unset-flag");
+void reportCountMismatch(Flag flag, const FlagBalance &balance) {
+  if (balance.unknowns == 1 || (balance.unknowns == 0 && balance.net != 0 && balance.imbalance.regionOp)) {
+    reportImbalance(flag, balance);
+  } else if (balance.minimum < 0) {
+    auto warning = reportWarning(balance.waitAtMinimum, "unset-flag");
     warning << flag.describe() << " is not set when this wait is reached";
-    warning.attachNote(tally.lastSet->getLoc()) << "it is set here";
-  } else if (tally.doubts == 0 && tally.net > 0) {
-    auto warning = reportWarning(tally.lastSet, "unawaited-flag");
+    warning.attachNote(balance.lastSet->getLoc()) << "it is set here";
+  } else if (balance.unknowns == 0 && balance.net > 0) {
+    auto warning = reportWarning(balance.lastSet, "unawaited-flag");
     warning << flag.describe() << " is set more often than it is awaited, so it is still set when the kernel ends";
-    warning.attachNote(tally.lastWait->getLoc()) << "the last wait";
+    warning.attachNote(balance.lastWait->getLoc()) << "the last wait is here";
   }
 }
 
 struct CheckFlagsPass : impl::CheckFlagsBase<CheckFlagsPass> {
   void runOnOperation() override {
     AddressAnalysis analysis;
-    Tallies all = FlagCounter(analysis).count(getOperation().getBody());
-    for (auto &[flag, tally] : all)
-      if (tally.lastWait && !tally.lastSet)
-        reportNeverSet(flag, tally.lastWait, all);
-    for (auto &[flag, tally] : all) {
-      if (tally.lastSet && tally.lastWait)
-        reportMiscount(flag, tally);
-      else if (tally.lastSet)
-        reportNeverAwaited(flag, tally.lastSet);
+    FlagBalances balances = FlagCounter(analysis).count(getOperation().getBody());
+    for (auto &[flag, balance] : balances)
+      if (balance.lastWait && !balance.lastSet)
+        reportNeverSet(flag, balance.lastWait, balances);
+    for (auto &[flag, balance] : balances) {
+      if (balance.lastSet && balance.lastWait)
+        reportCountMismatch(flag, balance);
+      else if (balance.lastSet)
+        reportNeverAwaited(flag, balance.lastSet);
     }
     markAllAnalysesPreserved();
   }

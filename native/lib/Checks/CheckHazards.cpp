@@ -1,14 +1,15 @@
-// Finds accesses to one place that nothing orders, by a forward dataflow analysis over `Order`.
+// Finds data races between pipes, and missing `mem_bar`s within a vector scope, with a forward dataflow analysis over
+// `HappensBefore`.
 //
-// It errs towards silence. Two accesses must be sure to overlap; where paths join, an order on either counts; and
-// different parameters are taken to be different memory. A loop is gone through in up to three ways:
+// It prefers false negatives to false positives: two accesses must provably overlap, an ordering on either path counts
+// after a join, and different parameters are assumed not to alias. A loop body is visited in up to three ways:
 //
-//   - once, for any one trip;
-//   - a second time, to pair the accesses of that trip with those of the next;
-//   - if several pipes work in it, through its first trips one by one, on which it is known whose turn a buffer has.
+//   - once, for the hazards within an iteration;
+//   - a second time, for the loop-carried hazards between consecutive iterations;
+//   - if it uses several pipes, once for each unrolled iteration, where the current buffer of a ring is known.
 
+#include "HappensBefore.h"
 #include "HazardReporter.h"
-#include "Order.h"
 #include "vpto/Analysis/Overlap.h"
 #include "vpto/Transforms/Passes.h"
 
@@ -23,61 +24,63 @@ namespace mlir::pto {
 
 namespace {
 
-/// How many earlier accesses of one pipe to one root an access is compared with. This keeps the analysis linear.
-constexpr size_t lookBack = 32;
+/// An access is compared with at most this many earlier accesses of each `AccessList`, to keep the analysis linear.
+constexpr size_t maxLookBack = 32;
 
-/// Where in the kernel's structure an op stands.
-struct Position {
+/// The control flow that encloses an op.
+struct ControlContext {
   Operation *scope = nullptr;
-  /// The innermost side of a branch that holds it.
-  Region *guard = nullptr;
-  /// The innermost loop around it that synchronises.
-  Operation *synchronisingLoop = nullptr;
-  bool onEveryTrip = true;
-  /// From 1, in a loop that is gone through trip by trip.
-  unsigned trip = 0;
+  /// The innermost enclosing `scf.if` region.
+  Region *branchRegion = nullptr;
+  /// The innermost enclosing loop that contains synchronisation ops.
+  Operation *syncLoop = nullptr;
+  bool onEveryIteration = true;
+  /// The one-based iteration number in an unrolled loop, and 0 elsewhere.
+  unsigned iteration = 0;
 
-  /// An op that skips trips of a loop may skip the first and the last, and be ordered by what the other trips do.
-  bool isShieldedFrom(Operation *other) const {
-    return !onEveryTrip && synchronisingLoop && !synchronisingLoop->isAncestor(other);
+  /// A conditional op may skip the first and last iterations of its loop. The synchronisation in those iterations may
+  /// then order it with `other`, if that is outside the loop.
+  bool mayBeOrderedWith(Operation *other) const {
+    return !onEveryIteration && syncLoop && !syncLoop->isAncestor(other);
   }
 };
 
-struct Seen : Access, Position {
-  Time time;
+struct RecordedAccess : MemoryAccess, ControlContext {
+  Timestamp time;
 };
 
-/// The accesses so far, so that those that can meet are together.
-class History {
+/// The accesses visited so far, grouped so that those that can alias are together.
+class AccessHistory {
 public:
-  /// Accesses of one kind, oldest first.
-  using Trail = SmallVector<const Seen *>;
+  /// Accesses with the same `pipe`, `writes` and `scalar`, oldest first.
+  using AccessList = SmallVector<const RecordedAccess *>;
 
-  /// Those to the same memory and root as `access`. The trail of the latest comes last.
-  SmallVectorImpl<Trail> &getTrails(const Access &access) {
-    const Root &root = access.start.root;
-    return trails[{unsigned(access.space), root.address ? Value() : root.value}];
+  /// Returns the lists for the address space and base object of `access`. The most recently extended list is last.
+  SmallVectorImpl<AccessList> &getLists(const MemoryAccess &access) {
+    const BaseObject &base = access.start.base;
+    return lists[{unsigned(access.space), base.address ? Value() : base.value}];
   }
 
-  void add(Seen access) {
-    const Seen *kept = &accesses.emplace_back(std::move(access));
-    SmallVectorImpl<Trail> &all = getTrails(*kept);
-    auto kind = [](const Seen *each) { return std::tuple(each->pipe, each->writes, each->scalar); };
-    Trail *own = llvm::find_if(all, [&](const Trail &trail) { return kind(trail.back()) == kind(kept); });
-    if (own == all.end())
+  void add(RecordedAccess access) {
+    const RecordedAccess *recorded = &accesses.emplace_back(std::move(access));
+    SmallVectorImpl<AccessList> &all = getLists(*recorded);
+    auto kind = [](const RecordedAccess *entry) { return std::tuple(entry->pipe, entry->writes, entry->scalar); };
+    AccessList *matching =
+        llvm::find_if(all, [&](const AccessList &list) { return kind(list.back()) == kind(recorded); });
+    if (matching == all.end())
       all.emplace_back();
     else
-      std::rotate(own, own + 1, all.end());
-    all.back().push_back(kept);
+      std::rotate(matching, matching + 1, all.end());
+    all.back().push_back(recorded);
   }
 
 private:
-  std::deque<Seen> accesses;
-  DenseMap<std::pair<unsigned, Value>, SmallVector<Trail, 2>> trails;
+  std::deque<RecordedAccess> accesses;
+  DenseMap<std::pair<unsigned, Value>, SmallVector<AccessList, 2>> lists;
 };
 
-/// Whether the one is sure to run when the other does, or the other way round.
-bool runTogether(Region *one, Region *other) {
+/// Returns true if executing one of the two `scf.if` regions implies executing the other. Null means unconditional.
+bool haveCorrelatedConditions(Region *one, Region *other) {
   if (!one || !other || one->isAncestor(other) || other->isAncestor(one))
     return true;
   Operation *first = one->getParentOp(), *second = other->getParentOp();
@@ -85,8 +88,10 @@ bool runTogether(Region *one, Region *other) {
          first->getBlock() == second->getBlock();
 }
 
-/// The `mem_bar` that orders two accesses within a scope, and the wider one that does too; none if they need none.
-std::optional<std::pair<MemBarKind, MemBarKind>> getFences(const Access &first, const Access &second) {
+/// Returns the narrowest `mem_bar` kind that orders two accesses in a vector scope, and the `*_ALL` kind that also
+/// does. Returns nullopt if they need no barrier.
+std::optional<std::pair<MemBarKind, MemBarKind>> getRequiredFences(const MemoryAccess &first,
+                                                                   const MemoryAccess &second) {
   using Kind = MemBarKind;
   if (!first.scalar && !second.scalar && first.writes && !second.writes)
     return {{Kind::VST_VLD, Kind::VV_ALL}};
@@ -97,61 +102,61 @@ std::optional<std::pair<MemBarKind, MemBarKind>> getFences(const Access &first, 
   return std::nullopt;
 }
 
-/// With unit flags the hardware itself orders a product and its write-back.
-bool usesUnitFlags(const Access &access) {
+/// With unit flags, the hardware itself orders a matmul and its writeback.
+bool usesUnitFlags(const MemoryAccess &access) {
   return access.space == AddressSpace::L0C && (access.op->hasAttr("unit_flag_mode") || access.op->hasAttr("unit_flag"));
 }
 
-class HazardFinder {
+class HazardChecker {
 public:
-  explicit HazardFinder(func::FuncOp kernel) : reporter(kernel) {
-    survey(kernel);
+  explicit HazardChecker(func::FuncOp kernel) : reporter(kernel) {
+    summarize(kernel);
     visit(kernel.getBody());
   }
 
 private:
-  /// What an op holds.
-  struct Contents {
+  /// A summary of an op and the ops nested in it.
+  struct RegionSummary {
     std::bitset<getMaxEnumValForPipe() + 1> pipes;
-    bool synchronises = false;
+    bool hasSyncOps = false;
   };
 
-  /// The loop that is being gone through a second time, and when its first trip began.
-  struct NextTrip {
+  /// The loop whose body is being visited a second time, and the time at which its first visit began.
+  struct LoopCarriedVisit {
     scf::ForOp loop;
-    Time start = 0;
+    Timestamp start = 0;
   };
 
-  /// The same for a loop that is being gone through trip by trip.
-  struct Stepping {
+  /// The loop that is being unrolled, and the time at which its first visit began.
+  struct UnrolledVisit {
     scf::ForOp loop;
-    Time start;
-    AddressAnalysis *trip = nullptr;
-    /// Of these trips alone, and forgotten after them.
-    History history = {};
+    Timestamp start;
+    AddressAnalysis *iteration = nullptr;
+    /// The accesses of the unrolled iterations only.
+    AccessHistory history = {};
   };
 
-  Contents survey(Operation *op) {
-    Contents all;
-    all.synchronises = Order::isSynchronising(op);
+  RegionSummary summarize(Operation *op) {
+    RegionSummary summary;
+    summary.hasSyncOps = HappensBefore::isSyncOp(op);
     if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<PtrType>))
-      if (auto issued = dyn_cast<PipeOpInterface>(op))
-        all.pipes.set(unsigned(getPipe(issued)));
+      if (auto pipeOp = dyn_cast<PipeOpInterface>(op))
+        summary.pipes.set(unsigned(getPipe(pipeOp)));
     for (Region &region : op->getRegions()) {
       for (Operation &inner : region.getOps()) {
-        Contents part = survey(&inner);
-        all.pipes |= part.pipes;
-        all.synchronises |= part.synchronises;
+        RegionSummary nested = summarize(&inner);
+        summary.pipes |= nested.pipes;
+        summary.hasSyncOps |= nested.hasSyncOps;
       }
     }
     if (isa<scf::ForOp>(op))
-      loops[op] = all;
-    return all;
+      loopSummaries[op] = summary;
+    return summary;
   }
 
-  //===- Going through the kernel -----------------------------------------===//
+  //===- Traversal --------------------------------------------------------===//
 
-  AddressAnalysis &getCurrentAnalysis() { return stepping ? *stepping->trip : analysis; }
+  AddressAnalysis &getCurrentAnalysis() { return unrolled ? *unrolled->iteration : analysis; }
 
   void visit(Region &region) {
     for (Operation &op : region.getOps()) {
@@ -161,146 +166,148 @@ private:
       } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
         visitBranch(branch);
       } else if (op.getNumRegions() != 0) {
-        llvm::SaveAndRestore inside(position.scope, op.hasTrait<IsVectorScope>() ? &op : position.scope);
+        llvm::SaveAndRestore scopeGuard(context.scope, op.hasTrait<IsVectorScope>() ? &op : context.scope);
         visit(op.getRegion(0));
-      } else if (Order::isSynchronising(&op)) {
-        order.synchronise(&op, now);
+      } else if (HappensBefore::isSyncOp(&op)) {
+        order.applySyncOp(&op, now);
       } else {
-        for (Access &access : getAccesses(&op, getCurrentAnalysis()))
-          visitAccess({std::move(access), position, now});
+        for (MemoryAccess &access : getMemoryAccesses(&op, getCurrentAnalysis()))
+          visitAccess({std::move(access), context, now});
       }
     }
   }
 
   void visitLoop(scf::ForOp loop) {
-    int64_t trips = getCurrentAnalysis().getTripCount(loop).value_or(2);
-    if (trips == 0)
+    int64_t tripCount = getCurrentAnalysis().getTripCount(loop).value_or(2);
+    if (tripCount == 0)
       return;
-    Contents contents = loops.at(loop);
-    llvm::SaveAndRestore outside(position);
-    // As with `range(i)`: such a loop is empty on some trip of the loop around it.
-    if (std::optional<Linear> span = getCurrentAnalysis().getSpan(loop))
-      position.onEveryTrip &= llvm::none_of(span->terms, [](const Term &term) { return bool(term.loop); });
-    if (contents.synchronises)
-      position.synchronisingLoop = loop;
-    if (nextTrip.loop || stepping || trips == 1)
+    RegionSummary summary = loopSummaries.at(loop);
+    llvm::SaveAndRestore contextGuard(context);
+    // A loop such as `range(i)` is empty on some iteration of the enclosing loop.
+    if (std::optional<LinearExpr> difference = getCurrentAnalysis().getBoundsDifference(loop))
+      context.onEveryIteration &= llvm::none_of(difference->terms, [](const Term &term) { return bool(term.loop); });
+    if (summary.hasSyncOps)
+      context.syncLoop = loop;
+    if (loopCarried.loop || unrolled || tripCount == 1)
       return visit(loop.getRegion());
 
-    Time start = now;
-    std::optional<Order> atStart = contents.pipes.count() > 1 ? std::optional(order) : std::nullopt;
+    Timestamp start = now;
+    std::optional<HappensBefore> orderAtEntry = summary.pipes.count() > 1 ? std::optional(order) : std::nullopt;
     visit(loop.getRegion());
-    // The last trip has no next one, so what later visits order does not hold after the loop.
-    llvm::SaveAndRestore kept(order);
+    // The last iteration has no successor, so orderings from the extra visits must not hold after the loop.
+    llvm::SaveAndRestore orderGuard(order);
     {
-      llvm::SaveAndRestore again(nextTrip, NextTrip{loop, start});
+      llvm::SaveAndRestore visitGuard(loopCarried, LoopCarriedVisit{loop, start});
       visit(loop.getRegion());
     }
-    if (!atStart)
+    if (!orderAtEntry)
       return;
-    order = std::move(*atStart);
-    stepping = Stepping{loop, start};
-    analysis.forEachFirstTrip(loop, [&](AddressAnalysis &trip) {
-      stepping->trip = &trip;
-      ++position.trip;
+    order = std::move(*orderAtEntry);
+    unrolled = UnrolledVisit{loop, start};
+    analysis.forEachUnrolledIteration(loop, [&](AddressAnalysis &iteration) {
+      unrolled->iteration = &iteration;
+      ++context.iteration;
       visit(loop.getRegion());
     });
-    stepping.reset();
+    unrolled.reset();
   }
 
   void visitBranch(scf::IfOp branch) {
-    if (Region *side = getCurrentAnalysis().getSideTaken(branch))
-      return visit(*side);
-    llvm::SaveAndRestore outside(position);
-    position.onEveryTrip &= !variesByTrip(branch.getCondition());
-    Order other = order;
-    for (Region &side : branch->getRegions()) {
+    if (Region *region = getCurrentAnalysis().getTakenRegion(branch))
+      return visit(*region);
+    llvm::SaveAndRestore contextGuard(context);
+    context.onEveryIteration &= !isDefinedInLoop(branch.getCondition());
+    HappensBefore other = order;
+    for (Region &region : branch->getRegions()) {
       std::swap(order, other);
-      position.guard = &side;
-      visit(side);
+      context.branchRegion = &region;
+      visit(region);
     }
     order.join(other);
   }
 
-  void visitAccess(Seen access) {
-    if (stepping) {
-      compareWith(stepping->history, now, access);
-      compareWith(history, stepping->start, access);
-      stepping->history.add(std::move(access));
+  void visitAccess(RecordedAccess access) {
+    if (unrolled) {
+      compareWith(unrolled->history, now, access);
+      compareWith(history, unrolled->start, access);
+      unrolled->history.add(std::move(access));
     } else {
       compareWith(history, now, access);
-      if (!nextTrip.loop)
+      if (!loopCarried.loop)
         history.add(std::move(access));
     }
   }
 
-  //===- Accesses that nothing orders -------------------------------------===//
+  //===- Hazard detection -------------------------------------------------===//
 
-  void compareWith(History &earlier, Time until, const Seen &second) {
-    // Latest first: the flag that orders the last access often orders those before it too.
-    for (ArrayRef<const Seen *> trail : llvm::reverse(earlier.getTrails(second))) {
-      auto end = llvm::partition_point(trail, [&](const Seen *each) { return each->time <= until; });
-      for (const Seen *first : llvm::reverse(ArrayRef(trail.begin(), end).take_back(lookBack)))
-        if (settle(*first, second))
+  void compareWith(AccessHistory &earlier, Timestamp until, const RecordedAccess &second) {
+    // Most recent first: the flag that orders the last access often orders the earlier ones too.
+    for (ArrayRef<const RecordedAccess *> list : llvm::reverse(earlier.getLists(second))) {
+      auto end = llvm::partition_point(list, [&](const RecordedAccess *entry) { return entry->time <= until; });
+      for (const RecordedAccess *first : llvm::reverse(ArrayRef(list.begin(), end).take_back(maxLookBack)))
+        if (checkPair(*first, second))
           break;
     }
   }
 
-  /// Warns if the two race. True if they are in order now, as those before `first` in its trail then are too.
-  bool settle(const Seen &first, const Seen &second) {
-    // A load of the scalar pipe is done before the next op is issued.
+  /// Warns if the two accesses race. Returns true if they are now ordered, which implies that the accesses before
+  /// `first` in its list are too.
+  bool checkPair(const RecordedAccess &first, const RecordedAccess &second) {
+    // A load on the scalar pipe completes before the next op is issued.
     if (!first.writes && (!second.writes || first.pipe == Pipe::S))
       return true;
-    if (first.time <= std::max(nextTrip.start, order.getDoneBefore(first.pipe, second.pipe)))
+    if (first.time <= std::max(loopCarried.start, order.getCompletedTime(first.pipe, second.pipe)))
       return true;
 
-    Hazard hazard{first, second, nextTrip.loop, nextTrip.loop ? 1u : 0u};
-    if (first.trip != 0 && first.trip != second.trip) {
-      hazard.crossedLoop = stepping->loop;
-      hazard.trips = second.trip - first.trip;
+    Hazard hazard{first, second, loopCarried.loop, loopCarried.loop ? 1u : 0u};
+    if (first.iteration != 0 && first.iteration != second.iteration) {
+      hazard.carryingLoop = unrolled->loop;
+      hazard.distance = second.iteration - first.iteration;
     }
-    bool oneLaunch = second.scope && first.scope == second.scope &&
-                     (!hazard.crossedLoop || second.scope->isAncestor(hazard.crossedLoop));
-    auto fences = oneLaunch ? getFences(first, second) : std::nullopt;
+    bool inSameLaunch = second.scope && first.scope == second.scope &&
+                        (!hazard.carryingLoop || second.scope->isAncestor(hazard.carryingLoop));
+    auto fences = inSameLaunch ? getRequiredFences(first, second) : std::nullopt;
     if (fences ? std::max(order.getLastFence(fences->first), order.getLastFence(fences->second)) > first.time
                : first.pipe == second.pipe)
       return true;
-    if (!collide(first, second, hazard.crossedLoop))
+    if (!mustConflict(first, second, hazard.carryingLoop))
       return false;
 
-    // Go on as if the advice were taken, so that one omission gives one warning.
+    // Continue as if the fix-it had been applied, so that one missing statement gives one warning.
     if (fences) {
-      reporter.warnUnfenced(hazard, fences->first);
+      reporter.warnMissingMemBar(hazard, fences->first);
       order.fence(fences->first, now);
     } else {
-      reporter.warnUnordered(hazard);
-      order.handOver(first.pipe, second.pipe, now);
+      reporter.warnMissingFlag(hazard);
+      order.addEdge(first.pipe, second.pipe, now);
     }
     return true;
   }
 
-  bool collide(const Seen &first, const Seen &second, scf::ForOp crossedLoop) {
-    bool onEveryTrip = first.onEveryTrip && second.onEveryTrip;
-    if ((crossedLoop && !onEveryTrip) || first.isShieldedFrom(second.op) || second.isShieldedFrom(first.op))
+  bool mustConflict(const RecordedAccess &first, const RecordedAccess &second, scf::ForOp carryingLoop) {
+    bool onEveryIteration = first.onEveryIteration && second.onEveryIteration;
+    if ((carryingLoop && !onEveryIteration) || first.mayBeOrderedWith(second.op) || second.mayBeOrderedWith(first.op))
       return false;
-    return surelyOverlap(first, second, {crossedLoop, onEveryTrip}, analysis) &&
-           runTogether(first.guard, second.guard) && !usesUnitFlags(first) && !usesUnitFlags(second);
+    return mustOverlap(first, second, {carryingLoop, onEveryIteration}, analysis) &&
+           haveCorrelatedConditions(first.branchRegion, second.branchRegion) && !usesUnitFlags(first) &&
+           !usesUnitFlags(second);
   }
 
   AddressAnalysis analysis;
-  DenseMap<Operation *, Contents> loops;
+  DenseMap<Operation *, RegionSummary> loopSummaries;
   HazardReporter reporter;
 
-  Time now = 0;
-  Position position;
-  Order order;
-  History history;
-  NextTrip nextTrip;
-  std::optional<Stepping> stepping;
+  Timestamp now = 0;
+  ControlContext context;
+  HappensBefore order;
+  AccessHistory history;
+  LoopCarriedVisit loopCarried;
+  std::optional<UnrolledVisit> unrolled;
 };
 
 struct CheckHazardsPass : impl::CheckHazardsBase<CheckHazardsPass> {
   void runOnOperation() override {
-    HazardFinder finder(getOperation());
+    HazardChecker checker(getOperation());
     markAllAnalysesPreserved();
   }
 };

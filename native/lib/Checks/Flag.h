@@ -1,9 +1,9 @@
-// A flag between two pipes, and how messages and proposed statements spell it.
+// A synchronisation flag between two pipes, and its formatting for diagnostics and fix-its.
 
 #ifndef VPTO_LIB_CHECKS_FLAG_H
 #define VPTO_LIB_CHECKS_FLAG_H
 
-#include "vpto/Analysis/Kernel.h"
+#include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Sync.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -27,7 +27,7 @@ struct Flag {
     return llvm::formatv("flag ID{0} from {1} to {2}", unsigned(event), getPipeName(from), getPipeName(to));
   }
 
-  std::string call(StringRef function) const {
+  std::string formatCall(StringRef function) const {
     return llvm::formatv("pto.{0}(pto.PIPE.{1}, pto.PIPE.{2}, pto.EVENT.ID{3})", function, getPipeName(from),
                          getPipeName(to), unsigned(event));
   }

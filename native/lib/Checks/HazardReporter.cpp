@@ -4,68 +4,69 @@
 
 namespace mlir::pto {
 
-/// An op's own place, then the calls through which it was inlined.
-static SmallVector<Location> unfoldCalls(Location location) {
-  SmallVector<Location> places;
-  while (auto site = dyn_cast<CallSiteLoc>(location)) {
-    places.push_back(site.getCallee());
-    location = site.getCaller();
+/// Returns an op's own location, followed by the call sites it was inlined through.
+static SmallVector<Location> getCallStack(Location location) {
+  SmallVector<Location> stack;
+  while (auto callSite = dyn_cast<CallSiteLoc>(location)) {
+    stack.push_back(callSite.getCallee());
+    location = callSite.getCaller();
   }
-  places.push_back(location);
-  return places;
+  stack.push_back(location);
+  return stack;
 }
 
-/// Where `op` stands in the innermost procedure that holds `other` too.
-static Location getPlaceBeside(Operation *op, Operation *other) {
-  SmallVector<Location> own = unfoldCalls(op->getLoc()), others = unfoldCalls(other->getLoc());
-  while (own.size() > 1 && !others.empty() && own.back() == others.pop_back_val())
-    own.pop_back();
-  return own.back();
+/// Returns the location of `op`, or of the call that leads to it, in the innermost procedure that also contains
+/// `other`.
+static Location getLocationInCommonCaller(Operation *op, Operation *other) {
+  SmallVector<Location> stack = getCallStack(op->getLoc()), otherStack = getCallStack(other->getLoc());
+  while (stack.size() > 1 && !otherStack.empty() && stack.back() == otherStack.pop_back_val())
+    stack.pop_back();
+  return stack.back();
 }
 
-/// Proposes `calls` in the innermost block that holds both accesses, so that they run no more often than needed.
-static void propose(InFlightDiagnostic &warning, const Hazard &hazard, ArrayRef<std::string> calls) {
-  Operation *first = hazard.first.op, *second = hazard.second.op, *loop = hazard.crossedLoop;
+/// Inserts `calls` in the innermost block that contains both accesses, so that they run no more often than needed.
+static void attachSyncFixIt(InFlightDiagnostic &warning, const Hazard &hazard, ArrayRef<std::string> calls) {
+  Operation *first = hazard.first.op, *second = hazard.second.op, *loop = hazard.carryingLoop;
   Block *block = second->getBlock();
   while (!block->findAncestorOpInBlock(*first) || (loop && !block->getParentOp()->isAncestor(loop)))
     block = block->getParentOp()->getBlock();
   Operation *earlier = block->findAncestorOpInBlock(*first), *later = block->findAncestorOpInBlock(*second);
-  // Vectors may be live all through a scope, and an inferred one has no statement of its own.
+  // Never insert into a vector scope, where registers may be live. An inferred scope also has no source statement.
   if (!later->hasTrait<IsVectorScope>())
-    proposeInsertion(warning, getPlaceBeside(later, first), /*after=*/false, calls);
+    attachFixIt(warning, getLocationInCommonCaller(later, first), /*after=*/false, calls);
   else if (!earlier->hasTrait<IsVectorScope>())
-    proposeInsertion(warning, getPlaceBeside(earlier, second), /*after=*/true, calls);
+    attachFixIt(warning, getLocationInCommonCaller(earlier, second), /*after=*/true, calls);
 }
 
-static InFlightDiagnostic nameBoth(const Hazard &hazard, StringRef code) {
-  const Access &first = hazard.first, &second = hazard.second;
+static InFlightDiagnostic emitHazardWarning(const Hazard &hazard, StringRef code) {
+  const MemoryAccess &first = hazard.first, &second = hazard.second;
   InFlightDiagnostic warning = reportWarning(second.op, code);
-  warning << quoted(second.op) << (second.writes ? " overwrites" : " reads") << " what " << quoted(first.op)
+  warning << quoteOpName(second.op) << (second.writes ? " overwrites" : " reads") << " what " << quoteOpName(first.op)
           << (first.writes ? " writes" : " reads");
-  if (hazard.trips == 1)
-    warning << " on the trip before";
-  else if (hazard.trips > 1)
-    warning << " " << hazard.trips << " trips before";
+  if (hazard.distance == 1)
+    warning << " in the previous iteration";
+  else if (hazard.distance > 1)
+    warning << " " << hazard.distance << " iterations earlier";
   warning.attachNote(first.op->getLoc()) << "it is " << (first.writes ? "written" : "read") << " here";
   return warning;
 }
 
-void HazardReporter::warnUnfenced(const Hazard &hazard, MemBarKind kind) {
+void HazardReporter::warnMissingMemBar(const Hazard &hazard, MemBarKind kind) {
   if (!isNew(hazard))
     return;
-  InFlightDiagnostic warning = nameBoth(hazard, "missing-mem-bar");
+  InFlightDiagnostic warning = emitHazardWarning(hazard, "missing-mem-bar");
   warning << ", with no `mem_bar` of kind " << stringifyMemBarKind(kind) << " between them";
-  propose(warning, hazard, {llvm::formatv("pto.mem_bar(pto.BarrierType.{0})", stringifyMemBarKind(kind))});
+  attachSyncFixIt(warning, hazard, {llvm::formatv("pto.mem_bar(pto.BarrierType.{0})", stringifyMemBarKind(kind))});
 }
 
-void HazardReporter::warnUnordered(const Hazard &hazard) {
+void HazardReporter::warnMissingFlag(const Hazard &hazard) {
   if (!isNew(hazard))
     return;
   Pipe from = hazard.first.pipe, to = hazard.second.pipe;
-  InFlightDiagnostic warning = nameBoth(hazard, "pipe-hazard");
+  InFlightDiagnostic warning = emitHazardWarning(hazard, "pipe-hazard");
   warning << ", with no flag from " << getPipeName(from) << " to " << getPipeName(to) << " between them";
   if (std::optional<Flag> flag = findUnusedFlag(from, to))
-    propose(warning, hazard, {flag->call("set_flag"), flag->call("wait_flag")});
+    attachSyncFixIt(warning, hazard, {flag->formatCall("set_flag"), flag->formatCall("wait_flag")});
 }
 
 std::optional<Flag> HazardReporter::findUnusedFlag(Pipe from, Pipe to) {

@@ -11,13 +11,13 @@ InFlightDiagnostic report(Location location, StringRef code, DiagnosticSeverity 
   return diagnostic;
 }
 
-// It travels as a note, whose metadata are the side and then the calls.
-void proposeInsertion(InFlightDiagnostic &diagnostic, Location place, bool after, ArrayRef<std::string> calls) {
-  Diagnostic &note = diagnostic.attachNote(place);
+// The fix-it is encoded as a note, whose metadata is `after` followed by the calls.
+void attachFixIt(InFlightDiagnostic &diagnostic, Location location, bool after, ArrayRef<std::string> calls) {
+  Diagnostic &note = diagnostic.attachNote(location);
   note << "insert " << (after ? "after" : "before") << " this: " << llvm::join(calls, "; ");
-  note.getMetadata().emplace_back(BoolAttr::get(place.getContext(), after));
+  note.getMetadata().emplace_back(BoolAttr::get(location.getContext(), after));
   for (const std::string &call : calls)
-    note.getMetadata().emplace_back(StringAttr::get(place.getContext(), call));
+    note.getMetadata().emplace_back(StringAttr::get(location.getContext(), call));
 }
 
 static vpto::Insertion getInsertion(Diagnostic &note) {
@@ -30,26 +30,26 @@ static vpto::Insertion getInsertion(Diagnostic &note) {
 }
 
 vpto::SourceRanges getSourceRanges(Location location) {
-  // Text can share locations through aliases, and so describe a vast tree in a few lines.
+  // With location aliases, a few lines of text can describe an exponentially large tree.
   constexpr int maxSteps = 1024;
   vpto::SourceRanges ranges;
-  SmallVector<Location> pending{location};
-  for (int step = 0; step < maxSteps && !pending.empty(); ++step) {
-    Location next = pending.pop_back_val();
+  SmallVector<Location> worklist{location};
+  for (int step = 0; step < maxSteps && !worklist.empty(); ++step) {
+    Location next = worklist.pop_back_val();
     if (auto range = dyn_cast<FileLineColRange>(next))
       ranges.push_back({range.getFilename().str(), range.getStartLine(), range.getStartColumn(), range.getEndLine(),
                         range.getEndColumn()});
     else if (auto call = dyn_cast<CallSiteLoc>(next))
-      pending.append({call.getCaller(), call.getCallee()});
+      worklist.append({call.getCaller(), call.getCallee()});
     else if (auto named = dyn_cast<NameLoc>(next))
-      pending.push_back(named.getChildLoc());
+      worklist.push_back(named.getChildLoc());
     else if (auto fused = dyn_cast<FusedLoc>(next); fused && !fused.getLocations().empty())
-      pending.push_back(fused.getLocations().front());
+      worklist.push_back(fused.getLocations().front());
   }
   return ranges;
 }
 
-static const char *getName(DiagnosticSeverity severity) {
+static const char *getSeverityName(DiagnosticSeverity severity) {
   if (severity == DiagnosticSeverity::Error)
     return "error";
   return severity == DiagnosticSeverity::Warning ? "warning" : "info";
@@ -61,12 +61,12 @@ static StringRef getCode(Diagnostic &diagnostic) {
 }
 
 DiagnosticCollector::DiagnosticCollector(MLIRContext *context)
-    : context(context), printedOps(context->shouldPrintOpOnDiagnostic()),
+    : context(context), savedPrintOpOnDiagnostic(context->shouldPrintOpOnDiagnostic()),
       handler(context, [this](Diagnostic &diagnostic) { add(diagnostic); }) {
   context->printOpOnDiagnostic(false);
 }
 
-DiagnosticCollector::~DiagnosticCollector() { context->printOpOnDiagnostic(printedOps); }
+DiagnosticCollector::~DiagnosticCollector() { context->printOpOnDiagnostic(savedPrintOpOnDiagnostic); }
 
 void DiagnosticCollector::add(Diagnostic &diagnostic) {
   std::string message = diagnostic.str();
@@ -80,7 +80,7 @@ void DiagnosticCollector::add(Diagnostic &diagnostic) {
     else
       insertion = getInsertion(note);
   }
-  collected.push_back({getName(diagnostic.getSeverity()), getCode(diagnostic).str(), std::move(message),
+  collected.push_back({getSeverityName(diagnostic.getSeverity()), getCode(diagnostic).str(), std::move(message),
                        getSourceRanges(diagnostic.getLocation()), std::move(notes), std::move(insertion)});
 }
 

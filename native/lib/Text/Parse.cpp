@@ -1,6 +1,6 @@
-// MLIR's parser and verifier are not hardened: some malformed text, such as `array<index: 1>`, ends in an assertion, a
-// stray read or a full stack. We cannot mend those in a prebuilt MLIR, nor list them all. So text is first read in a
-// forked copy of the process, and is read here only if the copy came through.
+// MLIR's parser and verifier are not hardened: some malformed text, such as `array<index: 1>`, causes an assertion
+// failure, an invalid read or a stack overflow. We can neither fix these in a prebuilt MLIR nor list them all. So the
+// text is first parsed in a forked child process, and is parsed in this process only if that dry run completes.
 
 #include "vpto/Text/Parse.h"
 
@@ -17,10 +17,10 @@
 namespace mlir::pto {
 namespace {
 
-constexpr unsigned secondsForRehearsal = 60;
+constexpr unsigned dryRunTimeoutSeconds = 60;
 constexpr unsigned maxNesting = 256;
 
-/// Later walks recurse, some of them in Python.
+/// Limits the nesting depth, because later traversals are recursive and some are in Python.
 LogicalResult checkNesting(ModuleOp module) {
   DenseMap<Operation *, unsigned> depths;
   WalkResult walk = module->walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
@@ -33,51 +33,52 @@ LogicalResult checkNesting(ModuleOp module) {
   return failure(walk.wasInterrupted());
 }
 
-OwningOpRef<ModuleOp> read(MLIRContext *context, const std::string &text, StringRef name) {
+OwningOpRef<ModuleOp> parseAndVerify(MLIRContext *context, const std::string &text, StringRef name) {
   auto module = parseSourceString<ModuleOp>(text, ParserConfig(context, /*verifyAfterParse=*/false), name);
   if (!module || failed(checkNesting(*module)) || failed(verifyAll(*module)))
     return nullptr;
   return module;
 }
 
-/// Whether a copy of the process lives through `work`. Where the system refuses a copy, it is taken on trust.
-bool survives(function_ref<void()> work) {
-  // The exit status would be lost to a host program that ignores SIGCHLD, so the copy answers through shared memory.
+/// Returns true if `work` completes in a forked child. Also returns true if no child can be created.
+bool completesInChildProcess(function_ref<void()> work) {
+  // The exit status is unavailable if the host program ignores SIGCHLD, so the child reports through shared memory.
   void *shared = mmap(nullptr, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED)
     return true;
   bool *finished = new (shared) bool(false);
-  pid_t copy = fork();
-  if (copy == 0) {
+  pid_t child = fork();
+  if (child == 0) {
     for (int signal : {SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP})
       std::signal(signal, SIG_DFL);
     llvm::sys::Process::PreventCoreFiles();
     close(STDERR_FILENO);
-    alarm(secondsForRehearsal);
+    alarm(dryRunTimeoutSeconds);
     work();
     *finished = true;
     _exit(0);
   }
-  while (copy > 0 && waitpid(copy, nullptr, 0) < 0 && errno == EINTR) {
+  while (child > 0 && waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
   }
-  bool survived = copy < 0 || *finished;
+  bool completed = child < 0 || *finished;
   munmap(shared, sizeof(bool));
-  return survived;
+  return completed;
 }
 
 } // namespace
 
-OwningOpRef<ModuleOp> parseModule(MLIRContext *context, StringRef text, StringRef name) {
-  // The lexer needs a terminator after the text.
+OwningOpRef<ModuleOp> parseModule(MLIRContext *context, StringRef text, StringRef name, bool &crashed) {
+  // The lexer needs a null-terminated buffer.
   std::string terminated = text.str();
-  auto rehearse = [&] {
-    if (OwningOpRef<ModuleOp> module = read(context, terminated, name))
+  auto dryRun = [&] {
+    if (OwningOpRef<ModuleOp> module = parseAndVerify(context, terminated, name))
       module->print(llvm::nulls(), OpPrintingFlags().assumeVerified());
   };
-  if (survives(rehearse))
-    return read(context, terminated, name);
+  crashed = !completesInChildProcess(dryRun);
+  if (!crashed)
+    return parseAndVerify(context, terminated, name);
   emitError(FileLineColLoc::get(context, name, 1, 1),
-            "the text is too malformed, or too deeply nested, for MLIR to say where");
+            "the text is too malformed, or too deeply nested, for MLIR to locate the error");
   return nullptr;
 }
 

@@ -6,8 +6,8 @@
 
 namespace mlir::pto {
 
-/// ptoas is built on MLIR 19, whose `arith.trunci` has no flags. The generic form states them even when none is set.
-static void dropNewerDefaults(std::string &text) {
+/// ptoas is built on MLIR 19, whose `arith.trunci` has no overflow flags. The generic form prints them even if unset.
+static void removeTruncIOverflowFlags(std::string &text) {
   constexpr std::string_view name = "\"arith.trunci\"(", flags = " <{overflowFlags = #arith.overflow<none>}>";
   for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
     size_t after = text.find(')', at) + 1;
@@ -19,13 +19,13 @@ static void dropNewerDefaults(std::string &text) {
 vpto::Printed render(Operation *root, bool generic, bool verified) {
   vpto::Printed printed;
   AsmState::LocationMap starts;
-  // The local scope saves printing everything twice in search of aliases, of which the dialect has none.
+  // `useLocalScope` skips the extra printing pass that collects aliases. The dialect defines none.
   AsmState state(root, OpPrintingFlags().printGenericOpForm(generic).assumeVerified(verified).useLocalScope(), &starts);
   llvm::raw_string_ostream stream(printed.text);
   stream.SetBuffered();
   root->print(stream, state);
   (stream << '\n').flush();
-  dropNewerDefaults(printed.text);
+  removeTruncIOverflowFlags(printed.text);
 
   printed.lines.resize(llvm::count(printed.text, '\n'));
   for (auto [op, start] : starts)

@@ -6,21 +6,21 @@
 
 namespace mlir::pto {
 
-static bool isOurs(Operation *op) { return isa_and_present<PTODialect>(op->getDialect()); }
+static bool isPTOOp(Operation *op) { return isa_and_present<PTODialect>(op->getDialect()); }
 
-/// Checks each op by itself. MLIR's own ops assume that their parents and the ops before them are sound, so those for
-/// which that fails are passed over.
-static void verifyEach(Operation *root) {
-  DenseSet<Operation *> broken;
+/// Verifies each op individually. The verifiers of MLIR's own ops assume that their parents and the definitions of
+/// their operands are valid, so ops for which that is not true are skipped.
+static void verifyEachOp(Operation *root) {
+  DenseSet<Operation *> invalidOps;
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    auto isBroken = [&](Value operand) { return broken.contains(operand.getDefiningOp()); };
-    if (!op->isRegistered() || (!isOurs(op) && llvm::any_of(op->getOperands(), isBroken))) {
-      broken.insert(op);
+    auto isFromInvalidOp = [&](Value operand) { return invalidOps.contains(operand.getDefiningOp()); };
+    if (!op->isRegistered() || (!isPTOOp(op) && llvm::any_of(op->getOperands(), isFromInvalidOp))) {
+      invalidOps.insert(op);
       return WalkResult::skip();
     }
-    if (succeeded(op->getName().verifyInvariants(op)) || isOurs(op))
+    if (succeeded(op->getName().verifyInvariants(op)) || isPTOOp(op))
       return WalkResult::advance();
-    broken.insert(op);
+    invalidOps.insert(op);
     return WalkResult::skip();
   });
 }
@@ -31,8 +31,8 @@ LogicalResult verifyAll(Operation *root) {
     if (succeeded(verify(root)))
       return success();
   }
-  verifyEach(root);
-  // Only the whole verifier judges blocks, dominance and symbols. The collector drops what it says again.
+  verifyEachOp(root);
+  // Only the full verifier checks blocks, dominance and symbols. DiagnosticCollector drops the errors that it repeats.
   return verify(root);
 }
 

@@ -1,10 +1,10 @@
 #include "BufferParts.h"
 
-#include "vpto/Analysis/Marks.h"
+#include "vpto/Analysis/LoweringAttrs.h"
 
 namespace mlir::pto {
 
-// For the identity layout, which every tile has, MLIR goes through affine expressions. That was a tenth of lowering.
+// MLIR computes identity-layout strides through affine expressions, which is slow. Every tile has that layout.
 static SmallVector<int64_t, 5> getStrides(MemRefType memref) {
   if (!memref.getLayout().isIdentity())
     return llvm::to_vector<5>(memref.getStridesAndOffset().first);
@@ -12,8 +12,8 @@ static SmallVector<int64_t, 5> getStrides(MemRefType memref) {
   int64_t inner = 1;
   for (int64_t extent : llvm::reverse(memref.getShape())) {
     strides.insert(strides.begin(), inner);
-    bool open = ShapedType::isDynamic(inner) || ShapedType::isDynamic(extent);
-    inner = open ? ShapedType::kDynamic : clampedProduct(inner, extent);
+    bool isDynamicStride = ShapedType::isDynamic(inner) || ShapedType::isDynamic(extent);
+    inner = isDynamicStride ? ShapedType::kDynamic : saturatingMul(inner, extent);
   }
   return strides;
 }
@@ -23,8 +23,8 @@ bool isLowerable(Type type) {
   return memref ? memref.getLayout().isIdentity() || memref.isStrided() : !isa<BaseMemRefType>(type);
 }
 
-Layout getLayout(Type type) {
-  Layout layout{PtrType::get(getElementType(type), getAddressSpace(type).value_or(AddressSpace::GM)), {}, {}};
+BufferLayout getLayout(Type type) {
+  BufferLayout layout{PtrType::get(getElementType(type), getAddressSpace(type).value_or(AddressSpace::GM)), {}, {}};
   TypeSwitch<Type>(type)
       .Case([&](TileBufType tile) { layout.extents = {tile.getValidRows(), tile.getValidCols()}; })
       .Case<TensorViewType, PartitionViewType>([&](auto view) {
@@ -38,51 +38,51 @@ Layout getLayout(Type type) {
   return layout;
 }
 
-SmallVector<Part> getParts(Type type) {
+SmallVector<BufferPart> getParts(Type type) {
   if (!isBuffer(type))
-    return {{type, Part::whole}};
-  Layout layout = getLayout(type);
-  SmallVector<Part> parts = {{layout.pointer, Part::pointer}};
-  auto addOpen = [&](ArrayRef<int64_t> numbers, StringRef role) {
-    for (auto [axis, number] : llvm::enumerate(numbers))
-      if (ShapedType::isDynamic(number))
+    return {{type, BufferPart::whole}};
+  BufferLayout layout = getLayout(type);
+  SmallVector<BufferPart> parts = {{layout.pointer, BufferPart::pointer}};
+  auto addDynamic = [&](ArrayRef<int64_t> values, StringRef role) {
+    for (auto [axis, value] : llvm::enumerate(values))
+      if (ShapedType::isDynamic(value))
         parts.push_back({IndexType::get(type.getContext()), role, axis});
   };
-  addOpen(layout.extents, Part::extent);
-  addOpen(layout.strides, Part::stride);
+  addDynamic(layout.extents, BufferPart::extent);
+  addDynamic(layout.strides, BufferPart::stride);
   return parts;
 }
 
 SmallVector<Type> getPartTypes(TypeRange types) {
-  SmallVector<Type> flat;
+  SmallVector<Type> partTypes;
   for (Type type : types)
-    for (const Part &part : getParts(type))
-      flat.push_back(part.type);
-  return flat;
+    for (const BufferPart &part : getParts(type))
+      partTypes.push_back(part.type);
+  return partTypes;
 }
 
-SmallVector<DictionaryAttr> markArguments(func::FuncOp kernel) {
+SmallVector<DictionaryAttr> getLoweredArgAttrs(func::FuncOp kernel) {
   Builder builder(kernel.getContext());
-  SmallVector<DictionaryAttr> all;
+  SmallVector<DictionaryAttr> argAttrs;
   for (auto [parameter, type] : llvm::enumerate(kernel.getArgumentTypes())) {
-    for (const Part &part : getParts(type)) {
+    for (const BufferPart &part : getParts(type)) {
       NamedAttrList attributes(kernel.getArgAttrDict(parameter));
-      // A kernel that is already lowered keeps its marks.
-      if (part.role != Part::whole || !attributes.get(marks::role)) {
-        attributes.set(marks::parameter, builder.getI64IntegerAttr(parameter));
-        attributes.set(marks::role, builder.getStringAttr(part.role));
+      // Keep the attributes of a kernel that is already lowered.
+      if (part.role != BufferPart::whole || !attributes.get(attrs::role)) {
+        attributes.set(attrs::parameter, builder.getI64IntegerAttr(parameter));
+        attributes.set(attrs::role, builder.getStringAttr(part.role));
       }
       if (part.axis) {
-        attributes.set(marks::axis, builder.getI64IntegerAttr(*part.axis));
+        attributes.set(attrs::axis, builder.getI64IntegerAttr(*part.axis));
       } else if (auto tile = dyn_cast<TileBufType>(type)) {
-        attributes.set(marks::bytes, builder.getI64IntegerAttr(getTileBytes(tile)));
+        attributes.set(attrs::bytes, builder.getI64IntegerAttr(getTileBytes(tile)));
         if (getPitchBytes(tile) % blockBytes != 0)
-          attributes.set(marks::ragged, builder.getUnitAttr());
+          attributes.set(attrs::ragged, builder.getUnitAttr());
       }
-      all.push_back(attributes.getDictionary(kernel.getContext()));
+      argAttrs.push_back(attributes.getDictionary(kernel.getContext()));
     }
   }
-  return all;
+  return argAttrs;
 }
 
 } // namespace mlir::pto

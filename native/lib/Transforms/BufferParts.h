@@ -1,4 +1,4 @@
-// The values that stand for a tile, a view or a memref once it is lowered.
+// The 1:N type conversion of a buffer (a tile, view or memref) to a pointer, extents and strides.
 
 #ifndef VPTO_LIB_TRANSFORMS_BUFFERPARTS_H
 #define VPTO_LIB_TRANSFORMS_BUFFERPARTS_H
@@ -11,20 +11,20 @@ namespace mlir::pto {
 
 inline bool isBuffer(Type type) { return isa<TileBufType, TensorViewType, PartitionViewType, BaseMemRefType>(type); }
 
-/// False for a memref that strides cannot describe.
+/// Returns false for an unranked or non-strided memref.
 bool isLowerable(Type type);
 
-/// What a buffer's type says of it. A tile has its valid shape as extents, and no strides.
-struct Layout {
+/// The static layout of a buffer type. A tile has its valid shape as extents, and no strides.
+struct BufferLayout {
   PtrType pointer;
   SmallVector<int64_t, 5> extents, strides;
 };
 
-Layout getLayout(Type type);
+BufferLayout getLayout(Type type);
 
-/// One of the values that stand for another.
-struct Part {
-  /// The roles, as the lowered signature states them.
+/// One of the values that a value is expanded into.
+struct BufferPart {
+  /// The values of the `vpto.role` argument attribute.
   static constexpr StringLiteral whole = "value", pointer = "pointer", extent = "extent", stride = "stride";
 
   Type type;
@@ -32,12 +32,12 @@ struct Part {
   std::optional<unsigned> axis = std::nullopt;
 };
 
-/// For a buffer: its pointer, then the extents and strides that its type leaves open.
-SmallVector<Part> getParts(Type type);
+/// Expands a buffer type to its pointer, dynamic extents and dynamic strides. Any other type is a single part.
+SmallVector<BufferPart> getParts(Type type);
 SmallVector<Type> getPartTypes(TypeRange types);
 
-/// The attributes of each part of each argument, which say what it is.
-SmallVector<DictionaryAttr> markArguments(func::FuncOp kernel);
+/// Returns the argument attributes for the kernel's expanded signature.
+SmallVector<DictionaryAttr> getLoweredArgAttrs(func::FuncOp kernel);
 
 } // namespace mlir::pto
 

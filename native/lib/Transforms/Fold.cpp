@@ -1,5 +1,5 @@
-#include "Structured.h"
-#include "vpto/Analysis/Kernel.h"
+#include "SCFUtils.h"
+#include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
 #include "vpto/Transforms/Passes.h"
 
@@ -11,7 +11,7 @@ namespace mlir::pto {
 
 namespace {
 
-/// One walk in program order, which is enough since operands are folded before their users.
+/// Folds in a single walk in program order, which suffices because operands are folded before their users.
 class Folder {
 public:
   explicit Folder(MLIRContext *context) : folder(context) {}
@@ -32,7 +32,7 @@ private:
       foldLoop(loop);
     } else if (op->getNumRegions() != 0) {
       fold(op->getRegion(0));
-    } else if (movesNothing(op)) {
+    } else if (isNoOpPointerOp(op)) {
       replace(op, op->getOperand(0));
     } else if (isa_and_present<arith::ArithDialect>(op->getDialect()) ||
                (isa<UnrealizedConversionCastOp>(op) && !isHole(op))) {
@@ -40,9 +40,9 @@ private:
     }
   }
 
-  static bool movesNothing(Operation *op) {
-    if (auto advance = dyn_cast<AddPtrOp>(op))
-      return isZeroInteger(advance.getOffset());
+  static bool isNoOpPointerOp(Operation *op) {
+    if (auto addPtr = dyn_cast<AddPtrOp>(op))
+      return isZeroInteger(addPtr.getOffset());
     return isa<CastPtrOp>(op) && op->getOperand(0).getType() == op->getResult(0).getType();
   }
 
@@ -72,9 +72,9 @@ private:
   }
 
   void foldLoop(scf::ForOp loop) {
-    std::optional<int64_t> first = getConstantIntValue(loop.getLowerBound());
-    std::optional<int64_t> limit = getConstantIntValue(loop.getUpperBound());
-    if (first && limit && *first >= *limit && !loop.getUnsignedCmp())
+    std::optional<int64_t> lower = getConstantIntValue(loop.getLowerBound());
+    std::optional<int64_t> upper = getConstantIntValue(loop.getUpperBound());
+    if (lower && upper && *lower >= *upper && !loop.getUnsignedCmp())
       return replace(loop, loop.getInitArgs());
     fold(loop.getRegion());
     for (auto [initial, argument, yielded, result] :
@@ -92,7 +92,7 @@ private:
 struct FoldPass : impl::FoldBase<FoldPass> {
   void runOnOperation() override {
     Folder(&getContext()).fold(getOperation().getBody());
-    dropIdleSlots(getOperation());
+    eraseDeadResults(getOperation());
   }
 };
 

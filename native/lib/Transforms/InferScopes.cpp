@@ -1,10 +1,11 @@
-// A vector scope is one launch of the vector unit. Its registers end with it, and it gives no results.
+// Wraps vector ops in vector scopes. A scope is one launch of the vector unit: it has no results, and its registers do
+// not outlive it.
 //
-// Scopes are made as large as they can be: each runs from one op that the vector unit cannot do to the next. Then the
-// values that cross their edges are computed again on the other side, which only an op without effects allows.
+// Scopes are maximal: each extends from one boundary (an op that the vector unit cannot run) to the next. Values that
+// cross a boundary are then rematerialized on the other side, which is possible only for ops without side effects.
 
-#include "Scopes.h"
-#include "vpto/Analysis/Kernel.h"
+#include "VectorScopeUtils.h"
+#include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
 #include "vpto/Dialect/Ops/LoadStore.h"
 #include "vpto/Dialect/Ops/Sync.h"
@@ -19,11 +20,11 @@ namespace mlir::pto {
 
 namespace {
 
-StringRef getNoun(Value value) {
+StringRef getRegisterKindName(Value value) {
   return isa<VRegType>(value.getType()) ? "vector" : isa<MaskType>(value.getType()) ? "mask" : "align state";
 }
 
-/// Calls `visit` with each operand, of `op` or of an op within it, whose value comes from outside `op`.
+/// Calls `visit` on each operand, of `op` or of a nested op, whose value is defined outside `op`.
 void forEachCapture(Operation *op, function_ref<void(OpOperand &)> visit) {
   op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
     for (OpOperand &operand : inner->getOpOperands())
@@ -32,25 +33,25 @@ void forEachCapture(Operation *op, function_ref<void(OpOperand &)> visit) {
   });
 }
 
-/// What an op, with those within it, asks of a scope.
-struct Needs {
-  bool vectorUnit = false;
-  /// Reads or writes single elements, which a scope allows but does not need.
-  bool scalarAccess = false;
-  /// Orders such accesses with those of vectors, which means something only within one scope.
-  bool scalarFence = false;
-  /// The first op that no inferred scope can hold.
+/// The properties of an op, including its nested ops, that scope inference depends on.
+struct ScopeInfo {
+  bool needsVectorUnit = false;
+  /// Has a scalar load or store, which may be inside or outside a scope.
+  bool hasScalarAccess = false;
+  /// Has a `mem_bar` between scalar and vector accesses, which has an effect only if both are in the same scope.
+  bool hasScalarFence = false;
+  /// The first op that an inferred scope cannot contain.
   Operation *boundary = nullptr;
-  /// Its results may be computed again anywhere.
-  bool repeatable = true;
-  /// In program order.
+  /// Its results can be recomputed anywhere.
+  bool rematerializable = true;
+  /// The op's post-order number.
   unsigned position = 0;
 };
 
 class ScopeInference {
 public:
   LogicalResult run(func::FuncOp kernel) {
-    survey(kernel);
+    analyze(kernel);
     inferWithin(kernel);
     SmallVector<VecScopeOp> scopes;
     kernel.walk<WalkOrder::PreOrder>([&](VecScopeOp scope) {
@@ -59,67 +60,67 @@ public:
     });
 
     for (VecScopeOp scope : scopes)
-      importRegisters(scope);
-    if (refused.empty())
-      kernel.walk([&](Operation *op) { refuseCarried(op); });
-    if (!refused.empty())
+      rematerializeRegisters(scope);
+    if (reported.empty())
+      kernel.walk([&](Operation *op) { checkYieldedRegisters(op); });
+    if (!reported.empty())
       return failure();
-    // Not before now, so that every copy above was made from the ops that were surveyed.
-    for (auto [use, copy] : imports)
-      use->set(copy);
-    // Last first, since a copy made for one scope may need scalars from those before it.
+    // Deferred until now, so that every clone above was made from the original, analyzed ops.
+    for (auto [use, clone] : replacements)
+      use->set(clone);
+    // In reverse, because the ops cloned for one scope may use scalars from earlier scopes.
     for (VecScopeOp scope : llvm::reverse(scopes))
-      if (failed(exportScalars(scope)))
+      if (failed(rematerializeScalars(scope)))
         return failure();
     return success();
   }
 
 private:
-  //===- What each op needs -----------------------------------------------===//
+  //===- Analysis ---------------------------------------------------------===//
 
-  Needs survey(Operation *op) {
-    Needs all;
-    all.vectorUnit = op->hasTrait<NeedsVectorScope>() || makesRegisters(op);
-    all.scalarAccess = isa<LoadScalarOp, StoreScalarOp>(op);
+  ScopeInfo analyze(Operation *op) {
+    ScopeInfo info;
+    info.needsVectorUnit = op->hasTrait<NeedsVectorScope>() || definesRegisters(op);
+    info.hasScalarAccess = isa<LoadScalarOp, StoreScalarOp>(op);
     if (auto fence = dyn_cast<MemBarOp>(op))
-      all.scalarFence = fence.getKind() >= MemBarKind::VS_ALL;
+      info.hasScalarFence = fence.getKind() >= MemBarKind::VS_ALL;
     if (!isa<scf::ForOp, scf::IfOp>(op)) {
-      all.repeatable = op->getNumRegions() == 0 && (isMemoryEffectFree(op) || isa<InitAlignOp>(op));
-      if (!all.repeatable && !all.vectorUnit && !all.scalarAccess)
-        all.boundary = op;
+      info.rematerializable = op->getNumRegions() == 0 && (isMemoryEffectFree(op) || isa<InitAlignOp>(op));
+      if (!info.rematerializable && !info.needsVectorUnit && !info.hasScalarAccess)
+        info.boundary = op;
     }
 
     for (Region &region : op->getRegions()) {
       for (Operation &inner : region.getOps()) {
-        Needs part = survey(&inner);
-        all.vectorUnit |= part.vectorUnit;
-        all.scalarAccess |= part.scalarAccess;
-        all.scalarFence |= part.scalarFence;
-        all.repeatable &= part.repeatable || (inner.getNumRegions() == 0 && isMemoryEffectFree(&inner));
-        all.boundary = all.boundary ? all.boundary : part.boundary;
+        ScopeInfo nested = analyze(&inner);
+        info.needsVectorUnit |= nested.needsVectorUnit;
+        info.hasScalarAccess |= nested.hasScalarAccess;
+        info.hasScalarFence |= nested.hasScalarFence;
+        info.rematerializable &= nested.rematerializable || (inner.getNumRegions() == 0 && isMemoryEffectFree(&inner));
+        info.boundary = info.boundary ? info.boundary : nested.boundary;
       }
     }
-    if (all.repeatable && all.vectorUnit)
-      forEachCapture(op, [&](OpOperand &use) { all.repeatable &= !isPinned(use.get()); });
-    all.position = needs.size();
-    return needs[op] = all;
+    if (info.rematerializable && info.needsVectorUnit)
+      forEachCapture(op, [&](OpOperand &use) { info.rematerializable &= !isPinned(use.get()); });
+    info.position = infos.size();
+    return infos[op] = info;
   }
 
-  /// Whether the value is a register that cannot be computed again in another scope.
+  /// Returns true if `value` is a register that cannot be rematerialized in another scope.
   bool isPinned(Value value) const {
-    return isRegister(value) && (isa<BlockArgument>(value) || !needs.at(value.getDefiningOp()).repeatable);
+    return isRegister(value) && (isa<BlockArgument>(value) || !infos.at(value.getDefiningOp()).rematerializable);
   }
 
-  //===- Making scopes ----------------------------------------------------===//
+  //===- Scope creation ---------------------------------------------------===//
 
-  /// ptoas lets a written scope hold anything, but the vector unit runs all of it.
-  static void warnOfStrangers(Operation *scope) {
+  /// ptoas accepts any op in an explicit scope, but the whole scope runs on the vector unit.
+  static void warnAboutNonVectorOps(Operation *scope) {
     scope->walk([&](Operation *op) {
-      auto issued = dyn_cast<PipeOpInterface>(op);
-      if (issued ? !llvm::is_contained({Pipe::V, Pipe::S}, issued.getIssuePipe())
+      auto pipeOp = dyn_cast<PipeOpInterface>(op);
+      if (pipeOp ? !llvm::is_contained({Pipe::V, Pipe::S}, pipeOp.getIssuePipe())
                  : isa<SetFlagOp, WaitFlagOp, BarrierOp>(op)) {
         auto warning = reportWarning(op, "not-vector-work");
-        warning << quoted(op) << " is not an op of the vector unit; end the vector scope before it";
+        warning << quoteOpName(op) << " does not run on the vector unit; end the vector scope before it";
         warning.attachNote(scope->getLoc()) << "the scope starts here";
       }
     });
@@ -127,51 +128,52 @@ private:
 
   void inferWithin(Operation *op) {
     if (op->hasTrait<IsVectorScope>())
-      return warnOfStrangers(op);
+      return warnAboutNonVectorOps(op);
     for (Region &region : op->getRegions()) {
       for (Block &block : region) {
-        SmallVector<Operation *> stretch;
+        SmallVector<Operation *> segment;
         for (Operation &inner : llvm::make_early_inc_range(block)) {
-          if (!needs.at(&inner).boundary && !inner.hasTrait<OpTrait::IsTerminator>()) {
-            stretch.push_back(&inner);
+          if (!infos.at(&inner).boundary && !inner.hasTrait<OpTrait::IsTerminator>()) {
+            segment.push_back(&inner);
             continue;
           }
-          divide(std::exchange(stretch, {}), needs.at(&inner).boundary);
+          partition(std::exchange(segment, {}), infos.at(&inner).boundary);
           inferWithin(&inner);
         }
-        divide(stretch, nullptr);
+        partition(segment, nullptr);
       }
     }
   }
 
-  /// Makes scopes of ops that one scope could hold. Scalar accesses stay outside, unless a register is live across
-  /// them.
-  void divide(ArrayRef<Operation *> stretch, Operation *boundary) {
-    if (stretch.empty())
+  /// Partitions a boundary-free sequence of ops into scopes. Scalar accesses stay outside, unless a register is live
+  /// across them.
+  void partition(ArrayRef<Operation *> segment, Operation *boundary) {
+    if (segment.empty())
       return;
-    bool fenced = llvm::any_of(stretch, [&](Operation *op) { return needs.at(op).scalarFence; });
+    bool fenced = llvm::any_of(segment, [&](Operation *op) { return infos.at(op).hasScalarFence; });
     Operation *first = nullptr, *last = nullptr;
-    // Positions are given after an op's regions, so a use lies within or after an op if it is past the op before.
+    // Positions are in post-order, so a use is inside or after an op if its position exceeds that of the previous op.
     unsigned lastUse = 0, previous = 0;
-    for (Operation *op : stretch) {
-      const Needs need = needs.at(op);
-      bool joins = need.scalarAccess ? fenced || lastUse > previous || makesRegisters(op) : need.vectorUnit;
-      if (joins) {
+    for (Operation *op : segment) {
+      const ScopeInfo info = infos.at(op);
+      bool belongsInScope =
+          info.hasScalarAccess ? fenced || lastUse > previous || definesRegisters(op) : info.needsVectorUnit;
+      if (belongsInScope) {
         first = first ? first : op;
         last = op;
         for (OpOperand &use : op->getUses())
           if (isPinned(use.get()))
-            lastUse = std::max(lastUse, needs.at(use.getOwner()).position);
-      } else if (need.scalarAccess) {
-        wrap(std::exchange(first, nullptr), last, op);
+            lastUse = std::max(lastUse, infos.at(use.getOwner()).position);
+      } else if (info.hasScalarAccess) {
+        wrapInScope(std::exchange(first, nullptr), last, op);
         inferWithin(op);
       }
-      previous = need.position;
+      previous = info.position;
     }
-    wrap(first, last, boundary);
+    wrapInScope(first, last, boundary);
   }
 
-  void wrap(Operation *first, Operation *last, Operation *boundary) {
+  void wrapInScope(Operation *first, Operation *last, Operation *boundary) {
     if (!first)
       return;
     OpBuilder builder(first);
@@ -182,79 +184,80 @@ private:
     boundaries[scope] = boundary;
   }
 
-  //===- Registers that cross an edge -------------------------------------===//
+  //===- Registers that cross a boundary ----------------------------------===//
 
-  void importRegisters(VecScopeOp scope) {
+  void rematerializeRegisters(VecScopeOp scope) {
     SmallVector<OpOperand *> uses;
-    llvm::SetVector<Operation *> sources;
+    llvm::SetVector<Operation *> definingOps;
     forEachCapture(scope, [&](OpOperand &use) {
       if (isPinned(use.get())) {
-        refuse(use);
+        reportLiveAcrossScopes(use);
       } else if (isRegister(use.get())) {
         uses.push_back(&use);
-        sources.insert(use.get().getDefiningOp());
+        definingOps.insert(use.get().getDefiningOp());
       }
     });
-    for (size_t i = 0; i < sources.size(); ++i) {
-      forEachCapture(sources[i], [&](OpOperand &use) {
+    for (size_t i = 0; i < definingOps.size(); ++i) {
+      forEachCapture(definingOps[i], [&](OpOperand &use) {
         if (isRegister(use.get()))
-          sources.insert(use.get().getDefiningOp());
+          definingOps.insert(use.get().getDefiningOp());
       });
     }
 
-    auto ordered = sources.takeVector();
-    llvm::sort(ordered, [&](Operation *a, Operation *b) { return needs.at(a).position < needs.at(b).position; });
+    auto ordered = definingOps.takeVector();
+    llvm::sort(ordered, [&](Operation *a, Operation *b) { return infos.at(a).position < infos.at(b).position; });
     auto builder = OpBuilder::atBlockBegin(&scope.getBody().front());
     IRMapping mapping;
-    for (Operation *source : ordered)
-      builder.clone(*source, mapping);
+    for (Operation *definingOp : ordered)
+      builder.clone(*definingOp, mapping);
     for (OpOperand *use : uses)
-      imports.emplace_back(use, mapping.lookup(use->get()));
+      replacements.emplace_back(use, mapping.lookup(use->get()));
   }
 
-  /// A register that leaves the kernel, or that a loop carries past a boundary although no scope uses it.
-  void refuseCarried(Operation *op) {
-    if (op->hasTrait<OpTrait::IsTerminator>() && refused.empty() && !getEnclosingVectorScope(op))
+  /// Reports a register that is returned, or that a loop carries across a boundary even though no scope uses it.
+  void checkYieldedRegisters(Operation *op) {
+    if (op->hasTrait<OpTrait::IsTerminator>() && reported.empty() && !getEnclosingVectorScope(op))
       for (OpOperand &use : op->getOpOperands())
         if (isRegister(use.get()))
-          refuse(use);
+          reportLiveAcrossScopes(use);
   }
 
-  void refuse(OpOperand &use) {
+  void reportLiveAcrossScopes(OpOperand &use) {
     Value value = use.get();
-    // A loop's argument and its result are one variable to the author.
+    // An iter_arg and its loop result are the same source variable.
     auto argument = dyn_cast<BlockArgument>(value);
     auto loop = argument ? dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp()) : scf::ForOp();
     Value variable = loop ? loop.getTiedLoopResult(argument) : value;
-    if (!refused.insert(variable).second)
+    if (!reported.insert(variable).second)
       return;
 
-    Operation *maker = variable.getDefiningOp();
-    Operation *boundary = maker ? needs.at(maker).boundary : nullptr;
-    if (maker && !boundary)
-      boundary = boundaries.lookup(maker->getParentOp());
+    Operation *definingOp = variable.getDefiningOp();
+    Operation *boundary = definingOp ? infos.at(definingOp).boundary : nullptr;
+    if (definingOp && !boundary)
+      boundary = boundaries.lookup(definingOp->getParentOp());
     auto error = report(use.getOwner(), "register-lifetime");
-    error << "this " << getNoun(value);
+    error << "this " << getRegisterKindName(value);
     if (!boundary)
       error << " comes from outside its vector scope";
     else if (boundary->hasTrait<IsVectorScope>())
-      error << " is live across the start of a `vecscope`, and no register is kept from one scope to the next";
+      error << " is live across the start of a `vecscope`, and registers are not preserved between scopes";
     else
-      error << " is live across " << quoted(boundary) << ", which ends its vector scope";
-    error << "; store it and load it again, or make it after that point";
-    if (maker)
-      error.attachNote(maker->getLoc()) << "the " << getNoun(value)
-                                        << (maker->getNumRegions() ? " is carried by this" : " is made here");
+      error << " is live across " << quoteOpName(boundary) << ", which ends its vector scope";
+    error << "; store it and load it again, or compute it after that point";
+    if (definingOp)
+      error.attachNote(definingOp->getLoc())
+          << "the " << getRegisterKindName(value)
+          << (definingOp->getNumRegions() ? " is carried by this statement" : " is defined here");
     if (boundary)
       error.attachNote(boundary->getLoc()) << "its scope ends here";
   }
 
-  DenseMap<Operation *, Needs> needs;
+  DenseMap<Operation *, ScopeInfo> infos;
   /// For each inferred scope, the op that ends it.
   DenseMap<Operation *, Operation *> boundaries;
-  DenseSet<Value> refused;
-  /// Each use of a register from outside its scope, with the copy that is to serve it.
-  SmallVector<std::pair<OpOperand *, Value>> imports;
+  DenseSet<Value> reported;
+  /// Each use of a register from outside its scope, and the clone that will replace it.
+  SmallVector<std::pair<OpOperand *, Value>> replacements;
 };
 
 struct InferScopesPass : impl::InferScopesBase<InferScopesPass> {

@@ -1,4 +1,4 @@
-#include "vpto/Analysis/Kernel.h"
+#include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Scope.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
@@ -11,12 +11,12 @@ namespace mlir::pto {
 
 namespace {
 
-// A few procedures that each call the next twice would otherwise exhaust memory, or the stack.
-constexpr int64_t mostInlinedOps = 200'000;
-constexpr size_t deepestCalls = 200;
+// Without limits, a few procedures that each call the next twice would exhaust memory or the stack.
+constexpr int64_t maxInlinedOps = 200'000;
+constexpr size_t maxCallDepth = 200;
 
-/// The later passes know only these regions, and only integers that the machine has.
-bool isKnown(Operation *op, ModuleOp module) {
+/// The later passes support only these region ops, and integers of at most 64 bits.
+bool isSupported(Operation *op, ModuleOp module) {
   auto isTooWide = [](Type type) { return type.isInteger() && type.getIntOrFloatBitWidth() > 64; };
   if (llvm::any_of(op->getOperandTypes(), isTooWide) || llvm::any_of(op->getResultTypes(), isTooWide))
     return false;
@@ -26,17 +26,17 @@ bool isKnown(Operation *op, ModuleOp module) {
          isa<scf::ForOp, scf::IfOp, VecScopeOp, StrictVecScopeOp, SectionCubeOp, SectionVectorOp>(op);
 }
 
-LogicalResult checkKnown(ModuleOp module) {
+LogicalResult checkSupported(ModuleOp module) {
   auto check = [&](Operation *op) -> WalkResult {
-    if (isKnown(op, module))
+    if (isSupported(op, module))
       return WalkResult::advance();
     return report(op, "cannot-lower") << "this `" << op->getName().getStringRef() << "` cannot be lowered";
   };
   return failure(module.getBodyRegion().walk<WalkOrder::PreOrder>(check).wasInterrupted());
 }
 
-/// Isolation has done its work once the scope is verified. Without it, constants reach the ops inside.
-void open(StrictVecScopeOp strict) {
+/// Isolation is only needed for verification. Removing it lets constants propagate into the scope.
+void convertStrictScope(StrictVecScopeOp strict) {
   Block &body = strict.getBody().front();
   for (auto [argument, capture] : llvm::zip(body.getArguments(), strict.getCaptures()))
     argument.replaceAllUsesWith(capture);
@@ -46,14 +46,14 @@ void open(StrictVecScopeOp strict) {
   strict.erase();
 }
 
-/// Keeps a chain of calls flat, innermost first.
-Location calledFrom(Location callee, Location caller) {
-  if (auto site = dyn_cast<CallSiteLoc>(callee))
-    return CallSiteLoc::get(site.getCallee(), calledFrom(site.getCaller(), caller));
+/// Appends `caller` to a call stack, keeping the CallSiteLocs nested on the caller side only.
+Location appendCallSite(Location callee, Location caller) {
+  if (auto callSite = dyn_cast<CallSiteLoc>(callee))
+    return CallSiteLoc::get(callSite.getCallee(), appendCallSite(callSite.getCaller(), caller));
   return CallSiteLoc::get(callee, caller);
 }
 
-/// Scopes may nest once calls are gone.
+/// Inlining can create nested scopes, so they must be verified again.
 LogicalResult verifyScopes(ModuleOp module) {
   bool valid = true;
   module.walk([&](Operation *op) {
@@ -67,43 +67,43 @@ class Inliner {
 public:
   explicit Inliner(ModuleOp module) : symbols(module) {}
 
-  LogicalResult flatten(func::FuncOp function) {
-    if (flat.contains(function))
+  LogicalResult inlineAllCalls(func::FuncOp function) {
+    if (finished.contains(function))
       return success();
     SmallVector<func::CallOp> calls;
     function.walk([&](func::CallOp call) { calls.push_back(call); });
 
-    active.insert(function);
+    callStack.insert(function);
     for (func::CallOp call : calls) {
       auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
       if (!callee || callee.isExternal())
         return report(call, "cannot-lower") << "`" << call.getCallee() << "` has no body to inline";
-      if (active.contains(callee))
-        return report(call, "cannot-lower") << "a procedure that calls itself cannot be inlined";
-      if (active.size() > deepestCalls)
-        return report(call, "cannot-lower") << "procedures nest more than " << deepestCalls << " deep here";
-      if (failed(flatten(callee)) || failed(expand(call, callee)))
+      if (callStack.contains(callee))
+        return report(call, "cannot-lower") << "a recursive procedure cannot be inlined";
+      if (callStack.size() > maxCallDepth)
+        return report(call, "cannot-lower") << "procedures nest more than " << maxCallDepth << " deep here";
+      if (failed(inlineAllCalls(callee)) || failed(inlineCall(call, callee)))
         return failure();
     }
-    active.erase(function);
-    flat.insert(function);
+    callStack.erase(function);
+    finished.insert(function);
     return success();
   }
 
 private:
-  LogicalResult expand(func::CallOp call, func::FuncOp callee) {
+  LogicalResult inlineCall(func::CallOp call, func::FuncOp callee) {
     Block &body = callee.front();
     IRMapping mapping;
     mapping.map(body.getArguments(), call.getOperands());
     OpBuilder builder(call);
     for (Operation &op : body.without_terminator()) {
-      builder.clone(op, mapping)->walk([&](Operation *copy) {
-        copy->setLoc(calledFrom(copy->getLoc(), call.getLoc()));
+      builder.clone(op, mapping)->walk([&](Operation *clone) {
+        clone->setLoc(appendCallSite(clone->getLoc(), call.getLoc()));
         ++inlinedOps;
       });
     }
-    if (inlinedOps > mostInlinedOps)
-      return report(call, "cannot-lower") << "inlining makes the kernel larger than " << mostInlinedOps << " ops";
+    if (inlinedOps > maxInlinedOps)
+      return report(call, "cannot-lower") << "inlining makes the kernel larger than " << maxInlinedOps << " ops";
     for (auto [result, returned] : llvm::zip(call.getResults(), body.getTerminator()->getOperands()))
       result.replaceAllUsesWith(mapping.lookup(returned));
     call.erase();
@@ -111,22 +111,22 @@ private:
   }
 
   SymbolTable symbols;
-  DenseSet<Operation *> active, flat;
+  DenseSet<Operation *> callStack, finished;
   int64_t inlinedOps = 0;
 };
 
 struct InlinePass : impl::InlineBase<InlinePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (failed(checkKnown(module)))
+    if (failed(checkSupported(module)))
       return signalPassFailure();
-    module.walk(open);
-    // An older way to mark a scope. Inference finds it again.
+    module.walk(convertStrictScope);
+    // Drop the legacy attribute that makes a loop a vector scope. `pto-infer-scopes` recreates the scope.
     module.walk([](scf::ForOp loop) { loop->removeDiscardableAttr("llvm.loop.aivector_scope"); });
 
     Inliner inliner(module);
     for (auto function : module.getOps<func::FuncOp>())
-      if (function.isPublic() && failed(inliner.flatten(function)))
+      if (function.isPublic() && failed(inliner.inlineAllCalls(function)))
         return signalPassFailure();
     for (auto function : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
       if (!function.isPublic())

@@ -1,10 +1,10 @@
-// Each buffer becomes a `Descriptor` of lowered values, which the ops that use it read. Where one is passed on, it is
-// split into its parts.
+// Lowers tiles, views and memrefs. Each buffer is mapped to a `Descriptor` of lowered values, which its users read.
+// Where a buffer is a block argument, or is yielded or selected, it is expanded into its `BufferPart`s.
 
 #include "BufferParts.h"
-#include "Structured.h"
-#include "vpto/Analysis/Kernel.h"
-#include "vpto/Analysis/Marks.h"
+#include "SCFUtils.h"
+#include "vpto/Analysis/LoweringAttrs.h"
+#include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
 #include "vpto/Dialect/Ops/LoadStore.h"
 #include "vpto/Support/Diagnostics.h"
@@ -18,34 +18,34 @@ namespace mlir::pto {
 
 namespace {
 
-bool touchesBuffers(Operation *op) {
+bool hasBufferOperandOrResult(Operation *op) {
   return llvm::any_of(op->getOperandTypes(), isBuffer) || llvm::any_of(op->getResultTypes(), isBuffer);
 }
 
-/// A buffer in terms of lowered values. The offset and strides count elements.
+/// The lowered values that represent a buffer. The offset and strides are in elements.
 struct Descriptor {
   Value pointer;
   OpFoldResult offset;
   SmallVector<OpFoldResult, 2> extents, strides;
-  DenseI64ArrayAttr strayColumn = {};
+  DenseI64ArrayAttr outOfBoundsColumn = {};
 };
 
-/// Run before anything changes, so that the rewriting itself cannot fail.
+/// Checks the preconditions before any IR changes, so that the rewrite itself cannot fail.
 bool canLower(func::FuncOp kernel) {
-  bool possible =
+  bool lowerable =
       llvm::all_of(kernel.getArgumentTypes(), isLowerable) && llvm::none_of(kernel.getResultTypes(), isBuffer);
-  if (!possible)
-    report(kernel, "cannot-lower") << "this signature has no form with pointers";
+  if (!lowerable)
+    report(kernel, "cannot-lower") << "this signature cannot be lowered to pointers";
   kernel.getBody().walk([&](Operation *op) {
-    if (!possible || !touchesBuffers(op))
+    if (!lowerable || !hasBufferOperandOrResult(op))
       return;
-    bool known = isa_and_present<PTODialect>(op->getDialect()) || isHole(op) ||
-                 isa<memref::SubViewOp, memref::CastOp, arith::SelectOp, scf::ForOp, scf::IfOp, scf::YieldOp>(op);
-    possible = known && llvm::all_of(op->getResultTypes(), isLowerable);
-    if (!possible)
-      report(op, "cannot-lower") << "this `" << op->getName().getStringRef() << "` has no form with pointers";
+    bool supported = isa_and_present<PTODialect>(op->getDialect()) || isHole(op) ||
+                     isa<memref::SubViewOp, memref::CastOp, arith::SelectOp, scf::ForOp, scf::IfOp, scf::YieldOp>(op);
+    lowerable = supported && llvm::all_of(op->getResultTypes(), isLowerable);
+    if (!lowerable)
+      report(op, "cannot-lower") << "this `" << op->getName().getStringRef() << "` cannot be lowered to pointers";
   });
-  return possible;
+  return lowerable;
 }
 
 class BufferLowering {
@@ -56,11 +56,11 @@ public:
   void run() {
     SmallVector<Operation *> ops;
     kernel.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (touchesBuffers(op))
+      if (hasBufferOperandOrResult(op))
         ops.push_back(op);
     });
-    SmallVector<DictionaryAttr> marks = markArguments(kernel);
-    splitArguments(kernel.front());
+    SmallVector<DictionaryAttr> argAttrs = getLoweredArgAttrs(kernel);
+    expandArguments(kernel.front());
     for (Operation *op : ops) {
       builder.setInsertionPoint(op);
       builder.setLoc(op->getLoc());
@@ -71,26 +71,26 @@ public:
       op->dropAllReferences();
     for (Operation *op : replaced)
       op->erase();
-    for (Block *block : splitBlocks)
+    for (Block *block : expandedBlocks)
       block->eraseArguments([](BlockArgument argument) { return isBuffer(argument.getType()); });
     kernel.setFunctionType(builder.getFunctionType(kernel.front().getArgumentTypes(), kernel.getResultTypes()));
-    kernel.setAllArgAttrs(marks);
+    kernel.setAllArgAttrs(argAttrs);
   }
 
 private:
   void lower(Operation *op) {
     TypeSwitch<Operation *>(op)
-        .Case([&](AllocTileOp alloc) { describe(alloc); })
-        .Case<TileBufAddrOp, TensorViewAddrOp, memref::CastOp>([&](Operation *) { reinterpret(op); })
-        .Case([&](TileValidRowsOp) { replace(op, materialize(source(op).extents[0])); })
-        .Case([&](TileValidColsOp) { replace(op, materialize(source(op).extents[1])); })
-        .Case([&](GetTensorViewDimOp) { replace(op, pickAxis(op, source(op).extents)); })
-        .Case([&](GetTensorViewStrideOp) { replace(op, pickAxis(op, source(op).strides)); })
-        .Case([&](PartitionViewOp partition) { describe(partition); })
-        .Case([&](memref::SubViewOp subview) { describe(subview); })
+        .Case([&](AllocTileOp alloc) { lowerBufferOp(alloc); })
+        .Case<TileBufAddrOp, TensorViewAddrOp, memref::CastOp>([&](Operation *) { lowerCast(op); })
+        .Case([&](TileValidRowsOp) { replace(op, materialize(getSource(op).extents[0])); })
+        .Case([&](TileValidColsOp) { replace(op, materialize(getSource(op).extents[1])); })
+        .Case([&](GetTensorViewDimOp) { replace(op, selectByAxis(op, getSource(op).extents)); })
+        .Case([&](GetTensorViewStrideOp) { replace(op, selectByAxis(op, getSource(op).strides)); })
+        .Case([&](PartitionViewOp partition) { lowerBufferOp(partition); })
+        .Case([&](memref::SubViewOp subview) { lowerBufferOp(subview); })
         .Case([&](arith::SelectOp select) { lowerSelect(select); })
-        .Case([&](scf::YieldOp) { op->setOperands(split(op->getOperands())); })
-        .Case<scf::ForOp, scf::IfOp, UnrealizedConversionCastOp>([&](Operation *) { lowerCarrier(op); })
+        .Case([&](scf::YieldOp) { op->setOperands(expand(op->getOperands())); })
+        .Case<scf::ForOp, scf::IfOp, UnrealizedConversionCastOp>([&](Operation *) { lowerWithExpandedTypes(op); })
         .Case([&](VldsOp load) { lowerIndexed(load.getSourceMutable(), load.getOffsetMutable()); })
         .Case([&](Vldsx2Op load) { lowerIndexed(load.getSourceMutable(), load.getOffsetMutable()); })
         .Case([&](VstsOp store) { lowerIndexed(store.getDestinationMutable(), store.getOffsetMutable()); })
@@ -100,13 +100,13 @@ private:
 
   //===- Index arithmetic -------------------------------------------------===//
 
-  Value materialize(OpFoldResult number) {
-    if (auto value = dyn_cast<Value>(number))
+  Value materialize(OpFoldResult index) {
+    if (auto value = dyn_cast<Value>(index))
       return value;
-    Value &constant = constants[cast<Attribute>(number)];
+    Value &constant = constants[cast<Attribute>(index)];
     if (!constant) {
       auto entry = OpBuilder::atBlockBegin(&kernel.front());
-      constant = arith::ConstantIndexOp::create(entry, builder.getLoc(), *getConstantIntValue(number));
+      constant = arith::ConstantIndexOp::create(entry, builder.getLoc(), *getConstantIntValue(index));
     }
     return constant;
   }
@@ -125,27 +125,27 @@ private:
     return arith::MulIOp::create(builder, materialize(left), materialize(right)).getResult();
   }
 
-  Value pickAxis(Operation *query, ArrayRef<OpFoldResult> numbers) {
+  Value selectByAxis(Operation *query, ArrayRef<OpFoldResult> values) {
     Value axis = query->getOperand(1);
-    std::optional<int64_t> known = getConstantIntValue(axis);
-    if (numbers.empty() || (known && uint64_t(*known) >= numbers.size())) {
-      report(query, "cannot-lower") << "a view of " << numbers.size() << " dimensions has no such axis";
+    std::optional<int64_t> constantAxis = getConstantIntValue(axis);
+    if (values.empty() || (constantAxis && uint64_t(*constantAxis) >= values.size())) {
+      report(query, "cannot-lower") << "the axis is out of range for a view of rank " << values.size();
       return materialize(zero);
     }
-    if (known)
-      return materialize(numbers[*known]);
-    Value picked = materialize(numbers.front());
-    for (size_t other = 1; other < numbers.size(); ++other) {
-      Value isOther =
-          arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, axis, materialize(builder.getIndexAttr(other)));
-      picked = arith::SelectOp::create(builder, isOther, materialize(numbers[other]), picked);
+    if (constantAxis)
+      return materialize(values[*constantAxis]);
+    Value selected = materialize(values.front());
+    for (size_t i = 1; i < values.size(); ++i) {
+      Value matches =
+          arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, axis, materialize(builder.getIndexAttr(i)));
+      selected = arith::SelectOp::create(builder, matches, materialize(values[i]), selected);
     }
-    return picked;
+    return selected;
   }
 
   //===- Descriptors ------------------------------------------------------===//
 
-  Descriptor source(Operation *op) const { return descriptors.at(op->getOperand(0)); }
+  Descriptor getSource(Operation *op) const { return descriptors.at(op->getOperand(0)); }
 
   Value getStart(const Descriptor &buffer) {
     if (isZeroInteger(buffer.offset))
@@ -168,11 +168,11 @@ private:
     replaced.push_back(op);
   }
 
-  void describe(AllocTileOp alloc) {
+  void lowerBufferOp(AllocTileOp alloc) {
     TileBufType tile = alloc.getType();
-    auto extent = [&](Value given, int64_t valid, int64_t whole) -> OpFoldResult {
-      if (ShapedType::isDynamic(valid) && given)
-        return given;
+    auto extent = [&](Value operand, int64_t valid, int64_t whole) -> OpFoldResult {
+      if (ShapedType::isDynamic(valid) && operand)
+        return operand;
       return builder.getIndexAttr(ShapedType::isDynamic(valid) ? whole : valid);
     };
     builder.setInsertionPointAfter(alloc);
@@ -183,28 +183,28 @@ private:
                           {}};
   }
 
-  void describe(PartitionViewOp partition) {
-    Descriptor buffer = source(partition);
+  void lowerBufferOp(PartitionViewOp partition) {
+    Descriptor buffer = getSource(partition);
     advance(buffer, getAsOpFoldResult(partition.getOffsets()));
-    // The result may leave out leading dimensions.
+    // The result may be rank-reduced, dropping leading dimensions.
     size_t rank = partition.getType().getShape().size();
     buffer.extents = getAsOpFoldResult(partition.getSizes());
-    for (auto *numbers : {&buffer.extents, &buffer.strides}) {
-      numbers->insert(numbers->begin(), rank - std::min(rank, numbers->size()), builder.getIndexAttr(1));
-      numbers->erase(numbers->begin(), numbers->end() - rank);
+    for (auto *values : {&buffer.extents, &buffer.strides}) {
+      values->insert(values->begin(), rank - std::min(rank, values->size()), builder.getIndexAttr(1));
+      values->erase(values->begin(), values->end() - rank);
     }
     replace(partition, std::move(buffer));
   }
 
-  void describe(memref::SubViewOp subview) {
-    Descriptor whole = source(subview);
+  void lowerBufferOp(memref::SubViewOp subview) {
+    Descriptor whole = getSource(subview);
     advance(whole, subview.getMixedOffsets());
     Descriptor part{whole.pointer, whole.offset, {}, {}};
-    // A pointer and an offset no longer show that a start in the next row was meant for this one.
+    // After linearization an out-of-bounds column looks like an access to another row, so record it now.
     if (ArrayRef<int64_t> shape = subview.getSourceType().getShape(); shape.size() == 2) {
       std::optional<int64_t> column = getConstantIntValue(subview.getMixedOffsets()[1]);
       if (column && ShapedType::isStatic(shape[1]) && (*column < 0 || *column >= shape[1]))
-        part.strayColumn = builder.getDenseI64ArrayAttr({*column, shape[1]});
+        part.outOfBoundsColumn = builder.getDenseI64ArrayAttr({*column, shape[1]});
     }
     llvm::SmallBitVector dropped = subview.getDroppedDims();
     for (auto [axis, size, step] : llvm::enumerate(subview.getMixedSizes(), subview.getMixedStrides())) {
@@ -216,27 +216,27 @@ private:
     replace(subview, std::move(part));
   }
 
-  /// The same memory, as a pointer or a memref.
-  void reinterpret(Operation *op) {
-    Descriptor buffer = source(op);
+  /// Lowers an op that reinterprets a buffer as a pointer or a memref.
+  void lowerCast(Operation *op) {
+    Descriptor buffer = getSource(op);
     auto memref = dyn_cast<MemRefType>(op->getResult(0).getType());
     if (!memref)
       return replace(op, getStart(buffer));
 
     auto tile = dyn_cast<TileBufType>(op->getOperand(0).getType());
     if (tile) {
-      bool byColumn = tile.getBlockLayout() == BlockLayout::ColMajor;
+      bool isColMajor = tile.getBlockLayout() == BlockLayout::ColMajor;
       buffer.extents = {builder.getIndexAttr(tile.getRows()), builder.getIndexAttr(tile.getCols())};
-      buffer.strides = {builder.getIndexAttr(byColumn ? 1 : tile.getCols()),
-                        builder.getIndexAttr(byColumn ? tile.getRows() : 1)};
+      buffer.strides = {builder.getIndexAttr(isColMajor ? 1 : tile.getCols()),
+                        builder.getIndexAttr(isColMajor ? tile.getRows() : 1)};
     }
-    // What the memref's type states prevails.
-    Layout layout = getLayout(memref);
-    auto refine = [&](SmallVectorImpl<OpFoldResult> &numbers, ArrayRef<int64_t> stated) {
-      numbers.resize(stated.size(), builder.getIndexAttr(1));
-      for (auto [number, statedNumber] : llvm::zip(numbers, stated))
-        if (ShapedType::isStatic(statedNumber))
-          number = builder.getIndexAttr(statedNumber);
+    // Static sizes and strides in the memref type take precedence.
+    BufferLayout layout = getLayout(memref);
+    auto refine = [&](SmallVectorImpl<OpFoldResult> &values, ArrayRef<int64_t> staticValues) {
+      values.resize(staticValues.size(), builder.getIndexAttr(1));
+      for (auto [value, staticValue] : llvm::zip(values, staticValues))
+        if (ShapedType::isStatic(staticValue))
+          value = builder.getIndexAttr(staticValue);
     };
     refine(buffer.extents, layout.extents);
     refine(buffer.strides, layout.strides);
@@ -245,15 +245,15 @@ private:
 
   //===- Accesses ---------------------------------------------------------===//
 
-  /// An access whose own offset counts elements, and so can take in the buffer's.
+  /// Lowers an access whose offset operand is in elements, by folding the buffer's offset into that operand.
   void lowerIndexed(OpOperand &buffer, OpOperand &offset) {
     if (llvm::any_of(buffer.getOwner()->getResultTypes(), isBuffer))
       return lowerAccess(buffer.getOwner());
-    const Descriptor &described = descriptors.at(buffer.get());
-    offset.set(materialize(add(described.offset, offset.get())));
-    buffer.set(described.pointer);
-    if (described.strayColumn)
-      buffer.getOwner()->setDiscardableAttr(marks::strayColumn, described.strayColumn);
+    const Descriptor &descriptor = descriptors.at(buffer.get());
+    offset.set(materialize(add(descriptor.offset, offset.get())));
+    buffer.set(descriptor.pointer);
+    if (descriptor.outOfBoundsColumn)
+      buffer.getOwner()->setDiscardableAttr(attrs::outOfBoundsColumn, descriptor.outOfBoundsColumn);
   }
 
   void lowerAccess(Operation *op) {
@@ -267,80 +267,81 @@ private:
     if (llvm::none_of(op->getResultTypes(), isBuffer))
       return;
 
-    // The op gives back its buffer, advanced.
+    // A post-increment op returns its updated buffer.
     auto types = llvm::map_to_vector(op->getResultTypes(), [](Type type) { return getParts(type).front().type; });
-    for (auto [before, after] : llvm::zip(op->getResults(), rebuild(op, op->getOperands(), types)->getResults())) {
-      if (isBuffer(before.getType()))
-        descriptors[before] = {after, zero, last.extents, last.strides};
+    for (auto [oldResult, newResult] :
+         llvm::zip(op->getResults(), recreateOp(op, op->getOperands(), types)->getResults())) {
+      if (isBuffer(oldResult.getType()))
+        descriptors[oldResult] = {newResult, zero, last.extents, last.strides};
       else
-        before.replaceAllUsesWith(after);
+        oldResult.replaceAllUsesWith(newResult);
     }
     replaced.push_back(op);
   }
 
-  //===- Buffers that are passed on ---------------------------------------===//
+  //===- Block arguments, yields and selects ------------------------------===//
 
-  SmallVector<Value> split(ValueRange values) {
-    SmallVector<Value> flat;
+  SmallVector<Value> expand(ValueRange values) {
+    SmallVector<Value> expanded;
     for (Value value : values) {
-      for (const Part &part : getParts(value.getType())) {
-        if (part.role == Part::whole) {
-          flat.push_back(value);
+      for (const BufferPart &part : getParts(value.getType())) {
+        if (part.role == BufferPart::whole) {
+          expanded.push_back(value);
           continue;
         }
         const Descriptor &buffer = descriptors.at(value);
-        flat.push_back(!part.axis
-                           ? getStart(buffer)
-                           : materialize((part.role == Part::extent ? buffer.extents : buffer.strides)[*part.axis]));
+        expanded.push_back(
+            !part.axis ? getStart(buffer)
+                       : materialize((part.role == BufferPart::extent ? buffer.extents : buffer.strides)[*part.axis]));
       }
     }
-    return flat;
+    return expanded;
   }
 
-  /// The reverse of `split`: has `parts` stand for `values`.
-  void join(ValueRange values, ValueRange parts) {
+  /// The inverse of `expand`: maps each of `values` to its share of `parts`.
+  void bindParts(ValueRange values, ValueRange parts) {
     auto next = parts.begin();
-    auto fill = [&](ArrayRef<int64_t> stated) {
-      SmallVector<OpFoldResult, 2> numbers;
-      for (int64_t number : stated)
-        numbers.push_back(ShapedType::isDynamic(number) ? OpFoldResult(*next++) : builder.getIndexAttr(number));
-      return numbers;
+    auto fill = [&](ArrayRef<int64_t> staticValues) {
+      SmallVector<OpFoldResult, 2> mixed;
+      for (int64_t size : staticValues)
+        mixed.push_back(ShapedType::isDynamic(size) ? OpFoldResult(*next++) : builder.getIndexAttr(size));
+      return mixed;
     };
     for (Value value : values) {
       if (!isBuffer(value.getType())) {
         value.replaceAllUsesWith(*next++);
         continue;
       }
-      Layout layout = getLayout(value.getType());
+      BufferLayout layout = getLayout(value.getType());
       descriptors[value] = {*next++, zero, fill(layout.extents), fill(layout.strides)};
     }
   }
 
-  void splitArguments(Block &block) {
+  void expandArguments(Block &block) {
     for (BlockArgument argument : llvm::to_vector(block.getArguments())) {
       if (!isBuffer(argument.getType()))
         continue;
       SmallVector<Value> parts;
-      for (const Part &part : getParts(argument.getType()))
+      for (const BufferPart &part : getParts(argument.getType()))
         parts.push_back(block.insertArgument(argument.getArgNumber(), part.type, argument.getLoc()));
-      join(argument, parts);
+      bindParts(argument, parts);
     }
-    splitBlocks.push_back(&block);
+    expandedBlocks.push_back(&block);
   }
 
-  void lowerCarrier(Operation *op) {
-    Operation *lowered = rebuild(op, split(op->getOperands()), getPartTypes(op->getResultTypes()));
+  void lowerWithExpandedTypes(Operation *op) {
+    Operation *lowered = recreateOp(op, expand(op->getOperands()), getPartTypes(op->getResultTypes()));
     if (isa<scf::ForOp>(lowered))
-      splitArguments(lowered->getRegion(0).front());
-    join(op->getResults(), lowered->getResults());
+      expandArguments(lowered->getRegion(0).front());
+    bindParts(op->getResults(), lowered->getResults());
     replaced.push_back(op);
   }
 
   void lowerSelect(arith::SelectOp select) {
-    SmallVector<Value> chosen, ifTrue = split(select.getTrueValue()), ifFalse = split(select.getFalseValue());
-    for (auto [one, other] : llvm::zip(ifTrue, ifFalse))
-      chosen.push_back(arith::SelectOp::create(builder, select.getCondition(), one, other));
-    join(select.getResult(), chosen);
+    SmallVector<Value> selected, ifTrue = expand(select.getTrueValue()), ifFalse = expand(select.getFalseValue());
+    for (auto [trueValue, falseValue] : llvm::zip(ifTrue, ifFalse))
+      selected.push_back(arith::SelectOp::create(builder, select.getCondition(), trueValue, falseValue));
+    bindParts(select.getResult(), selected);
     replaced.push_back(select);
   }
 
@@ -350,7 +351,7 @@ private:
   DenseMap<Value, Descriptor> descriptors;
   DenseMap<Attribute, Value> constants;
   SmallVector<Operation *> replaced;
-  SmallVector<Block *> splitBlocks;
+  SmallVector<Block *> expandedBlocks;
 };
 
 struct LowerBuffersPass : impl::LowerBuffersBase<LowerBuffersPass> {

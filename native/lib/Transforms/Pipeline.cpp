@@ -1,5 +1,5 @@
-#include "vpto/Analysis/Describe.h"
-#include "vpto/Analysis/Kernel.h"
+#include "vpto/Analysis/KernelFacts.h"
+#include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Interfaces.h"
 #include "vpto/Text/Verify.h"
 #include "vpto/Transforms/Passes.h"
@@ -18,25 +18,36 @@ bool hasHoles(ModuleOp module) {
       .wasInterrupted();
 }
 
-/// Puts holes in the place of our ops that break a rule, so that the rest of the kernel can still be checked.
-LogicalResult exciseFaults(ModuleOp module) {
+/// Replaces invalid `pto` ops with holes, so that the rest of the kernel can still be checked.
+LogicalResult replaceInvalidOps(ModuleOp module) {
   ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
-  SmallVector<Operation *> faulty;
+  SmallVector<Operation *> invalidOps;
   module.walk([&](Operation *op) {
     if (isa_and_present<PTODialect>(op->getDialect()) && failed(op->getName().verifyInvariants(op)))
-      faulty.push_back(op);
+      invalidOps.push_back(op);
   });
-  for (Operation *op : faulty) {
-    // The body of a scope that only stands in the wrong place is still worth checking.
+  for (Operation *op : invalidOps) {
+    // Keep the body of a scope that is merely misplaced, so that it is checked too.
     if (op->hasTrait<IsVectorScope>() && op->getNumRegions() == 1 && op->getRegion(0).hasOneBlock() &&
         llvm::equal(op->getOperandTypes(), op->getRegion(0).getArgumentTypes()))
       IRRewriter(op).inlineBlockBefore(&op->getRegion(0).front(), op, op->getOperands());
     for (OpResult result : op->getResults())
-      replaceByHole(result);
+      replaceWithHole(result);
     op->dropAllDefinedValueUses();
     op->erase();
   }
   return verify(module);
+}
+
+AllocateTilesOptions getAllocationOptions(ArrayRef<vpto::MemoryCapacity> capacities) {
+  AllocateTilesOptions options;
+  for (unsigned space = 0; space <= getMaxEnumValForAddressSpace(); ++space) {
+    auto found =
+        llvm::find_if(capacities, [&](auto &each) { return each.space == getMemoryName(AddressSpace(space)); });
+    options.sizes.push_back(found == capacities.end() ? 0 : found->size);
+    options.alignments.push_back(found == capacities.end() ? 1 : found->alignment);
+  }
+  return options;
 }
 
 } // namespace
@@ -45,36 +56,35 @@ void registerLoweringPasses() { registerPasses(); }
 
 vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options) {
   vpto::Facts facts;
-  bool whole = succeeded(verifyAll(module));
-  if (!whole && failed(exciseFaults(module)))
+  bool isComplete = succeeded(verifyAll(module));
+  if (!isComplete && failed(replaceInvalidOps(module)))
     return facts;
-  whole = whole && !hasHoles(module);
+  isComplete = isComplete && !hasHoles(module);
 
   PassManager passes(module.getContext());
-  // The last pass verifies, and reports every fault where the manager would stop at the first.
+  // The last pass verifies instead. It reports every error, whereas the pass manager stops at the first.
   passes.enableVerifier(false);
   passes.addPass(createInline());
-  OpPassManager &onKernel = passes.nest<func::FuncOp>();
-  onKernel.addPass(createLowerBuffers());
-  onKernel.addPass(createFold());
-  onKernel.addPass(
-      createPlaceTiles({llvm::to_vector(options.sizes), llvm::to_vector(options.alignments)}, facts.memories));
-  onKernel.addPass(createCheckAccesses());
-  onKernel.addPass(createInferScopes());
-  onKernel.addPass(createSimplify());
-  // Broken source may have held the flag or the store that seems to be missing.
-  if (options.hazards && whole) {
-    onKernel.addPass(createCheckFlags());
-    onKernel.addPass(createCheckHazards());
-    onKernel.addPass(createCheckContents());
+  OpPassManager &kernelPasses = passes.nest<func::FuncOp>();
+  kernelPasses.addPass(createLowerBuffers());
+  kernelPasses.addPass(createFold());
+  kernelPasses.addPass(createAllocateTiles(getAllocationOptions(options.capacities), facts.memories));
+  kernelPasses.addPass(createCheckAccesses());
+  kernelPasses.addPass(createInferScopes());
+  kernelPasses.addPass(createSimplify());
+  // Source code with errors may have contained the flag or store that appears to be missing.
+  if (options.hazards && isComplete) {
+    kernelPasses.addPass(createCheckFlags());
+    kernelPasses.addPass(createCheckHazards());
+    kernelPasses.addPass(createCheckUninitializedReads());
   }
-  passes.addPass(createPrepareEmission());
+  passes.addPass(createLegalizeForPtoas());
   if (failed(passes.run(module)))
     return facts;
 
-  facts.complete = whole;
+  facts.complete = isComplete;
   if (auto kernels = module.getOps<func::FuncOp>(); !kernels.empty())
-    describeKernel(*kernels.begin(), facts);
+    collectKernelFacts(*kernels.begin(), facts);
   return facts;
 }
 

@@ -1,5 +1,5 @@
-#include "Structured.h"
-#include "vpto/Analysis/Marks.h"
+#include "SCFUtils.h"
+#include "vpto/Analysis/LoweringAttrs.h"
 #include "vpto/Transforms/Passes.h"
 
 #include "mlir/IR/Dominance.h"
@@ -22,23 +22,23 @@ struct SimplifyPass : impl::SimplifyBase<SimplifyPass> {
     func::FuncOp kernel = getOperation();
     if (kernel.isExternal())
       return;
-    // Sharing first leaves the patterns fewer ops to visit, and more operands that are equal.
+    // Run CSE first: the patterns then have fewer ops to visit, and see more equal operands.
     IRRewriter rewriter(&getContext());
     DominanceInfo dominance;
     eliminateCommonSubExpressions(rewriter, dominance, kernel);
 
-    // Those of `scf.if` are left out: they make a `select` of pointers and vectors.
+    // The patterns of `scf.if` are left out because they create a `select` of pointers or vectors.
     RewritePatternSet patterns(&getContext());
     addCanonicalizations<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::CmpIOp>(patterns);
     GreedyRewriteConfig config;
     config.setUseTopDownTraversal().setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled);
     config.setMaxIterations(1);
     (void)applyPatternsGreedily(kernel, std::move(patterns), config);
-    dropIdleSlots(kernel);
+    eraseDeadResults(kernel);
 
     llvm::BitVector unused;
     for (BlockArgument argument : kernel.getArguments())
-      unused.push_back(argument.use_empty() && kernel.getArgAttr(argument.getArgNumber(), marks::axis));
+      unused.push_back(argument.use_empty() && kernel.getArgAttr(argument.getArgNumber(), attrs::axis));
     (void)kernel.eraseArguments(unused);
   }
 };

@@ -1,4 +1,4 @@
-"""What lowering takes and gives besides IR. These are plain values, and importing them loads no MLIR.
+"""The options and results of lowering, as plain data. Importing this module does not load MLIR.
 
 Sizes and addresses are in bytes.
 """
@@ -21,10 +21,10 @@ class Capacity(NamedTuple):
 
 class Machine(NamedTuple):
     memories: Mapping[str, Capacity]
-    """By name. One that is left out has no room."""
+    """Keyed by memory space name. A missing memory has a capacity of zero."""
 
 
-# The figures by which ptoas plans.
+# The capacities that ptoas uses for memory planning.
 A5 = Machine(
     {
         "UB": Capacity(248 * _KIB, 32),
@@ -39,14 +39,14 @@ A5 = Machine(
 
 
 class PlacedTile(NamedTuple):
-    """A local tile; or a parameter, at an address clear of the others, where its caller may choose to put it."""
+    """The address of a local tile, or a suggested address for a tile parameter that overlaps no other tile."""
 
     address: int
     size: int
     location: SourceRange | None
     parameter: int | None
     written: bool = True
-    """False for a parameter that the kernel is sure to leave as it is."""
+    """False for a parameter that the kernel provably never writes."""
 
 
 class Memory(NamedTuple):
@@ -57,7 +57,7 @@ class Memory(NamedTuple):
 
 
 class Argument(NamedTuple):
-    """An argument of the lowered kernel: which part of which parameter it is."""
+    """An argument of the lowered kernel, and the part of a source parameter that it represents."""
 
     parameter: int
     role: Literal["value", "pointer", "extent", "stride"]
@@ -66,9 +66,9 @@ class Argument(NamedTuple):
 
 class Facts(NamedTuple):
     memories: tuple[Memory, ...]
-    """Those that hold a tile."""
+    """The memories that contain at least one tile."""
     pipes: dict[str, int]
-    """How many ops of the lowered kernel each pipe runs, however often it runs them."""
+    """The static number of ops on each pipe: a loop body counts once."""
     arguments: tuple[Argument, ...]
 
 
@@ -76,4 +76,4 @@ class Lowered(NamedTuple):
     diagnostics: tuple[Diagnostic, ...]
     facts: Facts
     ok: bool
-    """False after an error, or if the module has holes. It is then of no further use."""
+    """False after an error, or if the module has holes. The module cannot be used further in that case."""

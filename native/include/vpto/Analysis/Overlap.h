@@ -1,22 +1,22 @@
 #ifndef VPTO_ANALYSIS_OVERLAP_H
 #define VPTO_ANALYSIS_OVERLAP_H
 
-#include "vpto/Analysis/Accesses.h"
+#include "vpto/Analysis/MemoryAccess.h"
 
 namespace mlir::pto {
 
-/// How the runs of two accesses are related. The loops around both are on the same trip, but for `crossedLoop`.
-struct Pairing {
-  /// The loop that has gone on between the first access and the second. Where their addresses count its trips, it has
-  /// gone on by one.
-  scf::ForOp crossedLoop;
-  /// False if either access may be skipped on some trips, so that no trip can serve as an example.
-  bool onEveryTrip = true;
+/// Which executions of two accesses to compare. Their common loops are on the same iteration, except `carryingLoop`.
+struct IterationRelation {
+  /// The loop that carries the dependence, if any. Addresses that use its iteration number are compared at distance 1.
+  scf::ForOp carryingLoop;
+  /// False if either access may be skipped on some iterations, so that no iteration is guaranteed to run both.
+  bool onEveryIteration = true;
 };
 
-/// True only if some run of the two is sure to touch a common byte. They must have one root, or roots whose addresses
-/// are known.
-bool surelyOverlap(const Access &first, const Access &second, Pairing pairing, AddressAnalysis &analysis);
+/// Returns true only if some execution of the two accesses must touch a common byte. They must have the same base
+/// object, or base objects with known addresses.
+bool mustOverlap(const MemoryAccess &first, const MemoryAccess &second, IterationRelation relation,
+                 AddressAnalysis &analysis);
 
 } // namespace mlir::pto
 

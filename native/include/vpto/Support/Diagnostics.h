@@ -1,9 +1,9 @@
-// Diagnostics that carry a code, and their collection as plain values.
+// Emitting diagnostics that have a code, and collecting them as plain data.
 
 #ifndef VPTO_SUPPORT_DIAGNOSTICS_H
 #define VPTO_SUPPORT_DIAGNOSTICS_H
 
-#include "vpto/Support/Values.h"
+#include "vpto/Support/PlainData.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Operation.h"
@@ -11,7 +11,7 @@
 
 namespace mlir::pto {
 
-/// Starts a diagnostic with a code of the rule registry. One that MLIR or `emitOpError` starts is `invalid-ir`.
+/// Emits a diagnostic with a code from the rule registry. Those emitted in any other way get the code `invalid-ir`.
 InFlightDiagnostic report(Location location, StringRef code, DiagnosticSeverity severity = DiagnosticSeverity::Error);
 
 inline InFlightDiagnostic report(Operation *op, StringRef code,
@@ -23,12 +23,12 @@ inline InFlightDiagnostic reportWarning(Operation *op, StringRef code) {
   return report(op, code, DiagnosticSeverity::Warning);
 }
 
-/// Proposes, as the repair of a fault, to put `calls` before or after the statement at `place`.
-void proposeInsertion(InFlightDiagnostic &diagnostic, Location place, bool after, ArrayRef<std::string> calls);
+/// Attaches a fix-it that inserts `calls` before or after the statement at `location`.
+void attachFixIt(InFlightDiagnostic &diagnostic, Location location, bool after, ArrayRef<std::string> calls);
 
 vpto::SourceRanges getSourceRanges(Location location);
 
-/// Takes every diagnostic of a context while it lives. The same words at the same place are kept once.
+/// Collects the diagnostics of a context during its lifetime, dropping exact duplicates.
 class DiagnosticCollector {
 public:
   explicit DiagnosticCollector(MLIRContext *context);
@@ -40,7 +40,7 @@ private:
   void add(Diagnostic &diagnostic);
 
   MLIRContext *context;
-  bool printedOps;
+  bool savedPrintOpOnDiagnostic;
   DenseSet<std::pair<Attribute, Attribute>> seen;
   std::vector<vpto::Diagnostic> collected;
   ScopedDiagnosticHandler handler;

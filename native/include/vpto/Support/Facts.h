@@ -1,20 +1,21 @@
-// What lowering takes and gives besides IR, as plain values. Sizes and addresses are in bytes.
+// The options and results of lowering, as plain data. Sizes and addresses are in bytes.
 
 #ifndef VPTO_SUPPORT_FACTS_H
 #define VPTO_SUPPORT_FACTS_H
 
-#include "vpto/Support/Values.h"
+#include "vpto/Support/PlainData.h"
 
 #include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
 
 namespace vpto {
 
+struct MemoryCapacity {
+  std::string space;
+  int64_t size, alignment;
+};
+
 struct LoweringOptions {
-  /// Of each memory, by the number of its address space.
-  std::vector<int64_t> sizes, alignments;
+  std::vector<MemoryCapacity> capacities;
   bool hazards = true;
 };
 
@@ -22,12 +23,12 @@ struct PlacedTile {
   int64_t address, size;
   SourceRanges ranges;
   std::optional<int64_t> parameter;
-  /// False for a parameter that the kernel is sure to leave as it is.
+  /// False for a parameter that the kernel provably never writes.
   bool written = true;
 };
 
 struct Memory {
-  unsigned space;
+  std::string space;
   int64_t capacity, used;
   std::vector<PlacedTile> tiles;
 };
@@ -39,7 +40,7 @@ struct Argument {
 };
 
 struct Facts {
-  /// Whether every pass ran, and no hole is left.
+  /// True if every pass ran and the module has no holes.
   bool complete = false;
   std::vector<Memory> memories;
   std::vector<std::pair<std::string, int64_t>> pipes;

@@ -5,8 +5,9 @@
 
 namespace mlir::pto {
 
-/// The verified module that the text holds, or null after emitting what is wrong. `name` is the file of its locations.
-OwningOpRef<ModuleOp> parseModule(MLIRContext *context, StringRef text, StringRef name);
+/// Parses and verifies `text`, using `name` as the file name in locations. On failure, emits diagnostics and returns
+/// null. Sets `crashed` if the failure was that MLIR crashed or timed out on the text.
+OwningOpRef<ModuleOp> parseModule(MLIRContext *context, StringRef text, StringRef name, bool &crashed);
 
 } // namespace mlir::pto
 

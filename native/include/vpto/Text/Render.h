@@ -1,14 +1,14 @@
 #ifndef VPTO_TEXT_RENDER_H
 #define VPTO_TEXT_RENDER_H
 
-#include "vpto/Support/Values.h"
+#include "vpto/Support/PlainData.h"
 
 #include "mlir/IR/Operation.h"
 
 namespace mlir::pto {
 
-/// Prints an op as text that ptoas reads. An op that fails verification comes out in generic form, unless the caller
-/// vouches that it is `verified`.
+/// Prints `root` as text that ptoas can parse. Invalid IR is printed in generic form, unless `verified` is set, which
+/// skips verification.
 vpto::Printed render(Operation *root, bool generic, bool verified);
 
 } // namespace mlir::pto

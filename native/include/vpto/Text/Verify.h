@@ -5,7 +5,7 @@
 
 namespace mlir::pto {
 
-/// Verifies an op and all that it holds. Unlike MLIR's verifier it goes on after a fault, and so emits them all.
+/// Verifies `root` recursively. Unlike `mlir::verify`, continues after an error and reports all of them.
 LogicalResult verifyAll(Operation *root);
 
 } // namespace mlir::pto

@@ -14,12 +14,12 @@ namespace mlir::pto {
 #define GEN_PASS_DECL
 #include "vpto/Transforms/Passes.h.inc"
 
-/// Also appends the plan of each memory to `memories`.
-std::unique_ptr<Pass> createPlaceTiles(PlaceTilesOptions options, std::vector<vpto::Memory> &memories);
+/// Creates a `pto-allocate-tiles` pass that also appends the layout of each memory to `memories`.
+std::unique_ptr<Pass> createAllocateTiles(AllocateTilesOptions options, std::vector<vpto::Memory> &memories);
 
 void registerLoweringPasses();
 
-/// Verifies `module` and runs all the passes on it. Faults go to the context's diagnostic handler.
+/// Verifies `module` and runs the lowering pipeline on it. Diagnostics go to the context's handler.
 vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options);
 
 } // namespace mlir::pto

@@ -1,63 +1,64 @@
-// The passes from authoring VPTO to a kernel that ptoas takes to LLVM, in the order in which they run.
+// The passes that lower authoring VPTO to a kernel that ptoas can compile to LLVM IR, in pipeline order.
 //
-// A pass fails only if it leaves IR that the next cannot take. One that merely finds errors succeeds, so that the
-// author sees the errors of the later passes too.
+// A pass signals failure only if it leaves IR that the next pass cannot handle. A pass that merely reports errors
+// succeeds, so that the user also sees the errors from later passes.
 
 #ifndef VPTO_TRANSFORMS_PASSES_TD
 #define VPTO_TRANSFORMS_PASSES_TD
 
 include "mlir/Pass/PassBase.td"
 
-class KernelPass<string name, string meaning> : Pass<name, "::mlir::func::FuncOp"> {
-  let summary = meaning;
+class KernelPass<string name, string passSummary> : Pass<name, "::mlir::func::FuncOp"> {
+  let summary = passSummary;
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::pto::PTODialect"];
 }
 
 def Inline : Pass<"pto-inline", "::mlir::ModuleOp"> {
-  let summary = "Inline procedures, and open strict vector scopes";
+  let summary = "Inline all procedures, and convert strict_vecscope to vecscope";
   let description = [{
-    Leaves only kernels, whose regions are `scf.for`, `scf.if`, `pto.vecscope` and sections. An inlined op's location
-    names the call too.
+    Only kernels remain, and their only region ops are `scf.for`, `scf.if`, `pto.vecscope` and sections. Inlined ops get
+    call-site locations.
   }];
 }
 
-def LowerBuffers : KernelPass<"pto-lower-buffers", "Turn tiles, views and memrefs into pointers and indices"> {
+def LowerBuffers : KernelPass<"pto-lower-buffers", "Lower tiles, views and memrefs to pointers and indices"> {
   let description = [{
-    Each becomes a pointer, followed by the extents and strides that its type leaves open, in the signature and
-    wherever a loop or branch carries it. A local tile stays, with one `pto.tile_buf_addr` as its only user.
+    Expands each buffer into a pointer followed by its dynamic extents and strides, in the signature and in the operands
+    and results of `scf` ops. `pto.alloc_tile` remains, with one `pto.tile_buf_addr` as its only user.
   }];
 }
 
-def Fold : KernelPass<"pto-fold", "Fold constants, and drop the code that never runs and the values carried in vain"> {
-  let description = "Unused ops stay, so that the checks that follow see all that the author wrote.";
+def Fold : KernelPass<"pto-fold", "Fold constants, and remove unreachable code and dead results of scf ops"> {
+  let description = "Keeps unused ops, so that the later checks see everything that the user wrote.";
 }
 
-def PlaceTiles : KernelPass<"pto-place-tiles", "Give each local tile an address"> {
+def AllocateTiles : KernelPass<"pto-allocate-tiles", "Assign an address to each local tile"> {
   let options = [
-    ListOption<"sizes", "sizes", "int64_t", "The bytes of each memory, by the number of its address space">,
-    ListOption<"alignments", "alignments", "int64_t", "The alignment of tiles in each, likewise">];
+    ListOption<"sizes", "sizes", "int64_t", "The size of each memory in bytes, indexed by address space">,
+    ListOption<"alignments", "alignments", "int64_t", "The tile alignment in bytes, indexed by address space">];
 }
 
-def CheckAccesses : KernelPass<"pto-check-accesses", "Find accesses outside tiles, and misaligned copies">;
+def CheckAccesses : KernelPass<"pto-check-accesses", "Report out-of-bounds and misaligned accesses">;
 
-def InferScopes : KernelPass<"pto-infer-scopes", "Put every vector op in a vector scope"> {
+def InferScopes : KernelPass<"pto-infer-scopes", "Wrap every vector op in a vector scope"> {
   let description = [{
-    A scope gives no results. What a later op needs from it is computed again, or is an error if it cannot be.
+    A scope has no results. A value that is used after its scope is rematerialized, or reported if that is impossible.
   }];
 }
 
-def Simplify : KernelPass<"pto-simplify", "Canonicalize, share and drop ops, and drop unused extents and strides"> {
-  let description = "Only with patterns whose results ptoas can emit.";
+def Simplify : KernelPass<"pto-simplify", "Run CSE and canonicalization, and remove unused extent and stride arguments"> {
+  let description = "Uses only the canonicalization patterns whose results ptoas can compile.";
 }
 
-def CheckFlags : KernelPass<"pto-check-flags", "Warn of flags whose sets and waits do not pair up">;
+def CheckFlags : KernelPass<"pto-check-flags", "Warn about unmatched set_flag and wait_flag ops">;
 
-def CheckHazards : KernelPass<"pto-check-hazards", "Warn of accesses to one place that nothing orders">;
+def CheckHazards : KernelPass<"pto-check-hazards", "Warn about conflicting accesses that are not synchronised">;
 
-def CheckContents : KernelPass<"pto-check-contents", "Warn of reads of local tiles that nothing has written">;
+def CheckUninitializedReads
+    : KernelPass<"pto-check-uninitialized-reads", "Warn about reads of local tiles that were never written">;
 
-def PrepareEmission : Pass<"pto-prepare-emission", "::mlir::ModuleOp"> {
-  let summary = "Mark kernels as ptoas expects, avoid the forms that its emitter lacks, and check that the rest is legal";
+def LegalizeForPtoas : Pass<"pto-legalize-for-ptoas", "::mlir::ModuleOp"> {
+  let summary = "Rewrite ops that ptoas cannot compile, set the attributes that it expects, and verify the result";
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect", "::mlir::pto::PTODialect"];
 }
 

@@ -1,7 +1,7 @@
-"""What is done to a whole module. The work is in C++ and releases the GIL; the answers are plain values."""
+"""Parse, verify, lower and print modules. These functions run in C++, release the GIL and return plain data."""
 
 from ._lower import clone, lower
-from ._text import ParseError, UnknownOpError, parse, render, source_ranges, verify
+from ._text import ParseError, ParserCrashError, UnknownOpError, parse, render, source_ranges, verify
 from ._values import Diagnostic, Insertion, Note, Printed, SourceRange
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "Insertion",
     "Note",
     "ParseError",
+    "ParserCrashError",
     "Printed",
     "SourceRange",
     "UnknownOpError",

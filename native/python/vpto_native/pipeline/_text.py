@@ -1,17 +1,10 @@
-"""Reading, verifying and printing modules."""
-
-import re
+"""Parsing, verifying and printing modules."""
 
 from vpto_native import ir
 from vpto_native._mlir_libs import _vpto
 
-from ._values import Diagnostic, Printed, SourceRange, diagnostics, ranges
-
-# How MLIR refuses an op that it lacks, in custom and in generic form.
-_UNKNOWN_OP = re.compile(r"(?:custom op|unregistered operation) '(\w+\.[\w.]+)'(?: is unknown| found|\s*$)")
-# For a generic op of a dialect that it lacks it gives no name, but points just past it.
-_UNKNOWN_DIALECT = "operation being parsed with an unregistered dialect"
-_GENERIC_NAME = re.compile(rb'"(\w+\.[\w.]+)"\s*$')
+from ._mlir_messages import find_unknown_op
+from ._values import Diagnostic, Printed, SourceRange, to_diagnostics, to_ranges
 
 
 class ParseError(ValueError):
@@ -29,7 +22,7 @@ class ParseError(ValueError):
 
 
 class UnknownOpError(ParseError):
-    """The text uses an op that we lack. It may be right all the same: ptoas has tile and SIMT ops too."""
+    """The text uses an op that this dialect does not define. It may still be valid for ptoas, which has more ops."""
 
     def __init__(self, diagnostics: list[Diagnostic], op: str) -> None:
         super().__init__(diagnostics)
@@ -37,40 +30,39 @@ class UnknownOpError(ParseError):
         self.op = op
 
 
-def _unknown_op(fault: Diagnostic, source: bytes) -> str | None:
-    if fault.range and fault.message.startswith(_UNKNOWN_DIALECT):
-        before = source.split(b"\n")[fault.range.line - 1][: fault.range.column - 1]
-        return name[1].decode() if (name := _GENERIC_NAME.search(before)) else None
-    return found[1] if (found := _UNKNOWN_OP.search(fault.message)) else None
+class ParserCrashError(ParseError):
+    """MLIR crashed or timed out on the text, so the error has no precise location."""
 
 
 def parse(text: str, name: str = "<text>") -> ir.Module:
-    """The verified module that `text` holds, in a context of its own. `name` is the file of its locations."""
+    """Parse and verify `text` in a new context. `name` is the file name that its locations get."""
     source = text.encode(errors="replace")
-    module, raw = _vpto.parse(ir.Context(), source, name.encode(errors="replace"))
+    module, raw, crashed = _vpto.parse(ir.Context(), source, name.encode(errors="replace"))
     if module is not None:
         return module
-    faults = diagnostics(raw)
-    for fault in faults:
-        if op := _unknown_op(fault, source):
-            raise UnknownOpError(faults, op)
-    raise ParseError(faults)
+    diagnostics = to_diagnostics(raw)
+    if crashed:
+        raise ParserCrashError(diagnostics)
+    for diagnostic in diagnostics:
+        if op := find_unknown_op(diagnostic, source):
+            raise UnknownOpError(diagnostics, op)
+    raise ParseError(diagnostics)
 
 
 def verify(module: ir.Module) -> list[Diagnostic]:
-    """Every fault of the module, where `Operation.verify` stops at a function's first."""
-    return diagnostics(_vpto.verify(module))
+    """Return every verifier error in `module`. `Operation.verify` reports only the first in each function."""
+    return to_diagnostics(_vpto.verify(module))
 
 
 def render(module: ir.Module, generic: bool = False, *, assume_verified: bool = False) -> Printed:
-    """Text that ptoas reads, and where each line came from. An invalid module comes out in generic form.
+    """Print `module` as text that ptoas can parse, with a source map. An invalid module is printed in generic form.
 
-    `assume_verified` saves a third of the time, but an invalid module may then end the process.
+    `assume_verified` saves a third of the time, but an invalid module may then abort the process.
     """
     text, lines = _vpto.render(module, generic, assume_verified)
-    return Printed(text, tuple(map(ranges, lines)))
+    return Printed(text, tuple(map(to_ranges, lines)))
 
 
 def source_ranges(location: ir.Location) -> tuple[SourceRange, ...]:
-    """A location's range, then the calls through which it was inlined. Empty for an unknown location."""
-    return ranges(_vpto.source_ranges(location))
+    """Return a location's range, followed by the call sites it was inlined through. An unknown location has none."""
+    return to_ranges(_vpto.source_ranges(location))

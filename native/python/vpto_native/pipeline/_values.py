@@ -1,4 +1,4 @@
-"""Names for the tuples that the extension returns."""
+"""Named types for the plain tuples that the extension returns."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class SourceRange(NamedTuple):
-    """The five values of a file location. In parsed text, lines and columns count from 1, and columns count bytes."""
+    """A file location. In parsed text, lines and columns count from 1, and columns count bytes."""
 
     file: str
     line: int
@@ -25,7 +25,7 @@ class Note(NamedTuple):
 
 
 class Insertion(NamedTuple):
-    """Statements, written with `pto.`, to put before or after the innermost one that holds the start of `location`."""
+    """A fix-it: `pto.` calls to insert before or after the innermost statement that contains `location`'s start."""
 
     location: SourceRange
     after: bool
@@ -38,7 +38,7 @@ class Diagnostic(NamedTuple):
     message: str
     range: SourceRange | None
     calls: tuple[SourceRange, ...]
-    """The calls through which the op was inlined, innermost first."""
+    """The call sites that the op was inlined through, innermost first."""
     notes: tuple[Note, ...]
     insertion: Insertion | None = None
 
@@ -46,14 +46,14 @@ class Diagnostic(NamedTuple):
 class Printed(NamedTuple):
     text: str
     lines: tuple[tuple[SourceRange, ...], ...]
-    """For each line, the range of the op that starts on it and then its calls; empty where no op with a range does."""
+    """For each line, the range and call sites of the op that starts on it. Empty if no op with a location does."""
 
 
 # `SourceRange._make` without its Python frame: this runs for each line of a module.
 _range = partial(tuple.__new__, SourceRange)
 
 
-def ranges(raw: _Ranges) -> tuple[SourceRange, ...]:
+def to_ranges(raw: _Ranges) -> tuple[SourceRange, ...]:
     return tuple(map(_range, raw))
 
 
@@ -61,21 +61,21 @@ def first_range(raw: _Ranges) -> SourceRange | None:
     return _range(raw[0]) if raw else None
 
 
-def _insertion(places: _Ranges, after: bool, calls: list[str]) -> Insertion | None:
-    location = first_range(places)
+def _to_insertion(ranges: _Ranges, after: bool, calls: list[str]) -> Insertion | None:
+    location = first_range(ranges)
     return location and Insertion(location, after, tuple(calls))
 
 
-def diagnostics(raw: list[_Diagnostic]) -> list[Diagnostic]:
+def to_diagnostics(raw: list[_Diagnostic]) -> list[Diagnostic]:
     return [
         Diagnostic(
             severity,
             code,
             message,
-            first_range(places),
-            ranges(places[1:]),
-            tuple(Note(note, first_range(note_places)) for note, note_places in notes),
-            insertion and _insertion(*insertion),
+            first_range(ranges),
+            to_ranges(ranges[1:]),
+            tuple(Note(note, first_range(note_ranges)) for note, note_ranges in notes),
+            insertion and _to_insertion(*insertion),
         )
-        for severity, code, message, places, notes, insertion in raw
+        for severity, code, message, ranges, notes, insertion in raw
     ]

@@ -1,7 +1,7 @@
-// The plain values that leave C++. They outlive the context that they came from.
+// The data that C++ returns to Python. It holds no MLIR objects, so it can outlive the MLIRContext.
 
-#ifndef VPTO_SUPPORT_VALUES_H
-#define VPTO_SUPPORT_VALUES_H
+#ifndef VPTO_SUPPORT_PLAINDATA_H
+#define VPTO_SUPPORT_PLAINDATA_H
 
 #include <optional>
 #include <string>
@@ -14,7 +14,8 @@ struct SourceRange {
   unsigned line, column, endLine, endColumn;
 };
 
-/// A place, then the calls through which it was inlined, innermost first. Empty if the place is unknown.
+/// An op's own range, followed by the call sites it was inlined through, innermost first. Empty for an unknown
+/// location.
 using SourceRanges = std::vector<SourceRange>;
 
 struct Note {
@@ -22,7 +23,7 @@ struct Note {
   SourceRanges ranges;
 };
 
-/// Statements to put before or after the one at a place.
+/// A fix-it: statements to insert before or after the statement at `ranges`.
 struct Insertion {
   SourceRanges ranges;
   bool after;
@@ -40,10 +41,10 @@ struct Diagnostic {
 
 struct Printed {
   std::string text;
-  /// For each line of the text, where the op that starts on it came from.
+  /// For each line of `text`, the source ranges of the op that starts on it.
   std::vector<SourceRanges> lines;
 };
 
 } // namespace vpto
 
-#endif // VPTO_SUPPORT_VALUES_H
+#endif // VPTO_SUPPORT_PLAINDATA_H

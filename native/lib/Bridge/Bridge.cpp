@@ -1,0 +1,52 @@
+#include "vpto/Bridge.h"
+#include "vpto/Dialect/Dialect.h"
+#include "vpto/Support/Diagnostics.h"
+#include "vpto/Text/Parse.h"
+#include "vpto/Text/Render.h"
+#include "vpto/Text/Verify.h"
+#include "vpto/Transforms/Passes.h"
+
+#include "mlir/CAPI/IR.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace vpto {
+
+void registerDialects(MlirDialectRegistry registry) {
+  using namespace mlir;
+  unwrap(registry)
+      ->insert<arith::ArithDialect, func::FuncDialect, memref::MemRefDialect, pto::PTODialect, scf::SCFDialect>();
+}
+
+void registerPasses() {
+  mlir::registerCanonicalizer();
+  mlir::registerCSE();
+  mlir::pto::registerLoweringPasses();
+}
+
+Parsed parse(MlirContext context, std::string_view text, std::string_view name) {
+  mlir::pto::DiagnosticCollector collector(unwrap(context));
+  bool crashed = false;
+  mlir::ModuleOp module = mlir::pto::parseModule(unwrap(context), text, name, crashed).release();
+  return {wrap(module), collector.take(), crashed};
+}
+
+std::vector<Diagnostic> verify(MlirModule module) {
+  mlir::pto::DiagnosticCollector collector(unwrap(module).getContext());
+  (void)mlir::pto::verifyAll(unwrap(module));
+  return collector.take();
+}
+
+Lowered lower(MlirModule module, const LoweringOptions &options) {
+  mlir::pto::DiagnosticCollector collector(unwrap(module).getContext());
+  Facts facts = mlir::pto::lowerModule(unwrap(module), options);
+  return {collector.take(), std::move(facts)};
+}
+
+Printed render(MlirModule module, bool generic, bool verified) {
+  return mlir::pto::render(unwrap(module), generic, verified);
+}
+
+SourceRanges getSourceRanges(MlirLocation location) { return mlir::pto::getSourceRanges(unwrap(location)); }
+
+} // namespace vpto

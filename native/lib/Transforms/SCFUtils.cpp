@@ -1,0 +1,84 @@
+#include "SCFUtils.h"
+
+namespace mlir::pto {
+
+Operation *recreateOp(Operation *op, ValueRange operands, TypeRange results) {
+  OperationState state(op->getLoc(), op->getName(), operands, results, op->getAttrs());
+  for (Region &region : op->getRegions())
+    state.addRegion()->takeBody(region);
+  return OpBuilder(op).create(state);
+}
+
+void eraseResults(Operation *op, const llvm::BitVector &indices) {
+  for (Region &region : op->getRegions())
+    if (!region.empty())
+      region.front().getTerminator()->eraseOperands(indices);
+
+  if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    for (int index = indices.find_last(); index >= 0; index = indices.find_prev(index)) {
+      loop.getBody()->getArgument(index + 1).dropAllUses();
+      loop.getBody()->eraseArgument(index + 1);
+      op->eraseOperand(loop.getNumControlOperands() + index);
+    }
+  }
+
+  SmallVector<Value> kept;
+  for (OpResult result : op->getResults())
+    if (!indices.test(result.getResultNumber()))
+      kept.push_back(result);
+  Operation *newOp = recreateOp(op, op->getOperands(), ValueRange(kept).getTypes());
+  for (auto [oldResult, newResult] : llvm::zip(kept, newOp->getResults()))
+    oldResult.replaceAllUsesWith(newResult);
+  op->dropAllUses();
+  op->erase();
+}
+
+/// Returns the `scf` result that a yield operand or init value flows into, or null for any other use.
+static Value getTiedResult(OpOperand &use) {
+  if (isa<scf::YieldOp>(use.getOwner()))
+    return use.getOwner()->getParentOp()->getResult(use.getOperandNumber());
+  auto loop = dyn_cast<scf::ForOp>(use.getOwner());
+  return loop ? loop.getTiedLoopResult(&use) : Value();
+}
+
+void eraseDeadResults(Operation *kernel) {
+  SmallVector<Operation *> regionOps;
+  SmallVector<Value> worklist;
+  DenseMap<Value, SmallVector<Value, 2>> incoming;
+  auto visitUses = [&](Value value, Value result) {
+    for (OpOperand &use : value.getUses()) {
+      Value tied = getTiedResult(use);
+      if (!tied)
+        return worklist.push_back(result);
+      incoming[tied].push_back(result);
+    }
+  };
+  kernel->walk([&](Operation *op) {
+    if (op->getNumResults() == 0 || !isa<scf::ForOp, scf::IfOp>(op))
+      return;
+    regionOps.push_back(op);
+    for (OpResult result : op->getResults()) {
+      visitUses(result, result);
+      if (auto loop = dyn_cast<scf::ForOp>(op))
+        visitUses(loop.getRegionIterArg(result.getResultNumber()), result);
+    }
+  });
+
+  DenseSet<Value> live;
+  while (!worklist.empty())
+    if (Value result = worklist.pop_back_val(); live.insert(result).second)
+      llvm::append_range(worklist, incoming.lookup(result));
+
+  SmallVector<std::pair<Operation *, llvm::BitVector>> dead;
+  for (Operation *op : regionOps) {
+    llvm::BitVector indices;
+    for (Value result : op->getResults())
+      indices.push_back(!live.contains(result));
+    if (indices.any())
+      dead.emplace_back(op, std::move(indices));
+  }
+  for (auto &[op, indices] : dead)
+    eraseResults(op, indices);
+}
+
+} // namespace mlir::pto

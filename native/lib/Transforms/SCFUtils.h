@@ -1,0 +1,24 @@
+// Helpers that change the results of `scf.for` and `scf.if` ops.
+
+#ifndef VPTO_LIB_TRANSFORMS_SCFUTILS_H
+#define VPTO_LIB_TRANSFORMS_SCFUTILS_H
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace mlir::pto {
+
+/// Creates a copy of `op` before it with new operands and result types, and moves the regions to it. The caller must
+/// erase `op`.
+Operation *recreateOp(Operation *op, ValueRange operands, TypeRange results);
+
+/// Erases the given results, with their yield operands and, in a loop, their init values and iter_args. The caller must
+/// erase any remaining users.
+void eraseResults(Operation *op, const llvm::BitVector &indices);
+
+/// Erases results that are only used by each other. A dead loop-carried vector would otherwise appear live across a
+/// copy.
+void eraseDeadResults(Operation *kernel);
+
+} // namespace mlir::pto
+
+#endif // VPTO_LIB_TRANSFORMS_SCFUTILS_H

@@ -1,0 +1,26 @@
+// Helpers for values that cross the boundary of a vector scope.
+
+#ifndef VPTO_LIB_TRANSFORMS_VECTORSCOPEUTILS_H
+#define VPTO_LIB_TRANSFORMS_VECTORSCOPEUTILS_H
+
+#include "vpto/Dialect/Ops/Scope.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::pto {
+
+/// Returns true if `value` cannot outlive its scope. A mask that is a kernel argument is available in every scope.
+inline bool isRegister(Value value) {
+  return isVectorUnitType(value.getType()) &&
+         !(isa<BlockArgument>(value) && isa<func::FuncOp>(value.getParentBlock()->getParentOp()));
+}
+
+inline bool definesRegisters(Operation *op) { return llvm::any_of(op->getResults(), isRegister); }
+
+/// A scope has no results, so this recomputes the scalars that are used after `scope`, with scalar ops placed before
+/// it. Emits an error and fails if a value cannot be recomputed.
+LogicalResult rematerializeScalars(VecScopeOp scope);
+
+} // namespace mlir::pto
+
+#endif // VPTO_LIB_TRANSFORMS_VECTORSCOPEUTILS_H
