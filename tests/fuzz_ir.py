@@ -1,6 +1,6 @@
-"""Mutates IR text, and sends it through parse, render and lower. Give `--seconds 600` for a long run.
+"""Mutation fuzzer for `parse`, `render` and `lower`. Pass `--seconds 600` for a long run.
 
-Trials run in forked children, so that an abort costs only its own trial. A trial is fixed by its number.
+Trials run in forked children, so that an abort ends only that trial. The trial number is the random seed.
 """
 
 import argparse
@@ -24,10 +24,10 @@ _ODD_TEXT = """0 -1 2147483648 9223372036854775807 -9223372036854775808 99999999
     memref<4xf32,3> vector<2xf16> tensor<?xi1> tuple<> complex<f32> array<i32> array<i64:-1> dense<1> ^bb1 @k %0#1"""
 _ODD_TOKENS = _ODD_TEXT.split()
 _BATCH = 200
-_SECONDS_FOR_A_TRIAL = 120
+_TRIAL_TIMEOUT_SECONDS = 120
 
 
-def _class_of(token):
+def _token_class(token):
     return re.sub(r"[A-Za-z_][\w.]*", "a", re.sub(r"^-?\d+$", "0", token))[:2]
 
 
@@ -38,25 +38,25 @@ class Fuzzer:
         kernels = [structure, *extra_texts]
         kernels += [pipeline.render(pipeline.parse(text), generic=True).text for text in kernels]
         self.groups = [[_TOKEN.findall(text) for text in group] for group in (ops, kernels)]
-        self.alike = {}
+        self.tokens_by_class = {}
         for token in sorted({token for group in self.groups for tokens in group for token in tokens}):
-            self.alike.setdefault(_class_of(token), []).append(token)
+            self.tokens_by_class.setdefault(_token_class(token), []).append(token)
 
     def text(self, trial):
-        chance = random.Random(trial)
-        tokens = list(chance.choice(chance.choice(self.groups)))
-        for _ in range(chance.choice([1, 1, 1, 2, 4])):
-            tokens = self._mutated(tokens, chance) or ["{"]
+        rng = random.Random(trial)
+        tokens = list(rng.choice(rng.choice(self.groups)))
+        for _ in range(rng.choice([1, 1, 1, 2, 4])):
+            tokens = self._mutated(tokens, rng) or ["{"]
         return "".join(tokens)
 
-    def _mutated(self, tokens, chance):
-        at = chance.choice([at for at, token in enumerate(tokens) if not token.isspace()] or [0])
-        old, end = tokens[at], at + chance.randint(1, 8)
-        same_class = self.alike.get(_class_of(old), [old])
-        new = chance.choice(chance.choice([_ODD_TOKENS, same_class, [t for t in tokens if t[0] == old[0]]]))
+    def _mutated(self, tokens, rng):
+        at = rng.choice([at for at, token in enumerate(tokens) if not token.isspace()] or [0])
+        old, end = tokens[at], at + rng.randint(1, 8)
+        same_class = self.tokens_by_class.get(_token_class(old), [old])
+        new = rng.choice(rng.choice([_ODD_TOKENS, same_class, [t for t in tokens if t[0] == old[0]]]))
         lines = "".join(tokens).splitlines(keepends=True)
-        line = chance.randrange(len(lines))
-        match chance.randrange(9):
+        line = rng.randrange(len(lines))
+        match rng.randrange(9):
             case 0 | 1 | 2:
                 tokens[at] = new
             case 3:
@@ -67,20 +67,20 @@ class Fuzzer:
             case 5:
                 tokens[at:at] = tokens[at:end]
             case 6:
-                lines[line] = re.sub(r"<\{.*?\}>|\w+ = [^,{}]*(, )?", lambda m: chance.choice(["", m[0]]), lines[line])
+                lines[line] = re.sub(r"<\{.*?\}>|\w+ = [^,{}]*(, )?", lambda m: rng.choice(["", m[0]]), lines[line])
                 tokens = _TOKEN.findall("".join(lines))
             case 7:
                 moved = lines.pop(line)
-                lines.insert(chance.randint(0, len(lines)), chance.choice([moved, ""]))
+                lines.insert(rng.randint(0, len(lines)), rng.choice([moved, ""]))
                 tokens = _TOKEN.findall("".join(lines))
             case _:
-                names = [token for token in self.alike['"a'] if "." in token]
-                lines[line] = re.sub(r'"\w+\.[\w.]+"(?=\()', chance.choice(names), lines[line])
+                names = [token for token in self.tokens_by_class['"a'] if "." in token]
+                lines[line] = re.sub(r'"\w+\.[\w.]+"(?=\()', rng.choice(names), lines[line])
                 tokens = _TOKEN.findall("".join(lines))
         return tokens
 
     def failures(self, trials):
-        """The trials of a range that end their process or raise."""
+        """Yield the trials in the range that crash or raise an exception."""
         progress = mmap.mmap(-1, 8)
         start = trials.start
         while start < trials.stop:
@@ -96,7 +96,7 @@ class Fuzzer:
         try:
             for trial in trials:
                 progress[:] = trial.to_bytes(8)
-                signal.alarm(_SECONDS_FOR_A_TRIAL)
+                signal.alarm(_TRIAL_TIMEOUT_SECONDS)
                 check(self.text(trial), trial)
         except BaseException:
             traceback.print_exc()
@@ -107,21 +107,22 @@ class Fuzzer:
 def check(text, trial):
     try:
         module = pipeline.parse(text)
-    except pipeline.ParseError as error:
-        if "too malformed" in error.diagnostics[0].message:
-            # No failure, but worth a debugger: the fault may be ours rather than MLIR's.
-            print(f"caught by the rehearsal: trial {trial}", flush=True)
+    except pipeline.ParserCrashError:
+        # Not a failure, but worth debugging: the crash may be in our code rather than MLIR's.
+        print(f"the parser's dry run crashed: trial {trial}", flush=True)
+        return
+    except pipeline.ParseError:
         return
     for generic in (False, True):
         pipeline.parse(pipeline.render(module, generic).text)
-    assert all(fault.code != "internal-error" for fault in pipeline.lower(module).diagnostics)
+    assert all(diagnostic.code != "internal-error" for diagnostic in pipeline.lower(module).diagnostics)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seeds", nargs="*", type=Path, help="more modules to start from")
+    parser.add_argument("seeds", nargs="*", type=Path, help="extra modules for the seed corpus")
     parser.add_argument("--first", type=int, default=0, help="the first trial's number")
-    parser.add_argument("--seconds", type=float, default=0, help="how long to go on after the first batch")
+    parser.add_argument("--seconds", type=float, default=0, help="how long to continue after the first batch")
     parser.add_argument("--batch", type=int, default=_BATCH)
     parser.add_argument("--keep", type=Path, default=Path(), help="the folder for failing texts")
     options = parser.parse_args()

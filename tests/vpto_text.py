@@ -1,4 +1,4 @@
-"""Small functions of VPTO for the simulator's tests, written from the operands that they are given."""
+"""Helpers for the simulator's tests: build a small VPTO function from Python operands, and run it."""
 
 import re
 from typing import NamedTuple
@@ -34,7 +34,7 @@ def i64s(count):
 
 
 def noise(dtype, *shape, seed=0):
-    """A vector, unless a shape is given. Integers span their whole range."""
+    """Return random data: one vector, unless a shape is given. Integers cover their whole range."""
     generator, dtype = np.random.default_rng(seed), np.dtype(dtype)
     shape = shape or 256 // dtype.itemsize
     if dtype.kind in "iu":
@@ -66,14 +66,14 @@ def run_text(body, options=None, **arguments):
     body = re.sub(r"(?<!\w)#(-?[\d.]+)(?::(\w+))?", constant, body)
     body = re.sub(r"\$(\w+)", lambda match: _type_of(arguments[match[1]]), body)
     header = ", ".join(f"%{name}: {_type_of(value)}" for name, value in arguments.items())
-    # All on the first line, so that the lines of `body` keep their numbers.
+    # Put the constants on the first line, so that `body` keeps its line numbers.
     text = f"func.func @test({header}) {{ {' '.join(constants.values())} {body}\nreturn }}"
     plain = {name: value.array if isinstance(value, In) else value for name, value in arguments.items()}
     return run_module(text, plain, Options(**options or {}))
 
 
 def run_op(name, *operands, gives=(), **attributes):
-    """Run one op of the vector unit. An array is a vector, or of bools a mask; `gives` has dtypes or IR types."""
+    """Run one vector op. Bool arrays are masks and other arrays are vectors. `gives` has result dtypes or IR types."""
     arguments, lines, names, types = {}, [], [], []
     for number, operand in enumerate(operands):
         if isinstance(operand, np.ndarray) and operand.dtype != bool:
@@ -86,9 +86,9 @@ def run_op(name, *operands, gives=(), **attributes):
             names.append(f"%a{number}")
             types.append(f"$a{number}")
     results = [each if isinstance(each, str) else vreg(each) for each in gives]
-    stated = ", ".join(f'{key} = "{value}"' for key, value in attributes.items())
+    attribute_text = ", ".join(f'{key} = "{value}"' for key, value in attributes.items())
     lines.append(
-        f'{f"%r:{len(results)} = " * bool(results)}"pto.{name}"({", ".join(names)}) {{{stated}}}'
+        f'{f"%r:{len(results)} = " * bool(results)}"pto.{name}"({", ".join(names)}) {{{attribute_text}}}'
         f" : ({', '.join(types)}) -> ({', '.join(results)})"
     )
     for number, dtype in enumerate(gives):
@@ -102,7 +102,7 @@ def run_op(name, *operands, gives=(), **attributes):
 
 
 def apply(name, *operands, gives=(), **attributes):
-    """The results of an op that gives no finding: one alone, or a list. A mask comes as one bool for each lane."""
+    """Run an op, assert no diagnostics, and return its result, or a list of several. A mask has one bool per lane."""
     run = run_op(name, *operands, gives=gives, **attributes)
     assert run.diagnostics == []
     masks = {index: value.data for (op, index), value in run.registers.items() if op.mnemonic == name}
@@ -114,11 +114,11 @@ def apply(name, *operands, gives=(), **attributes):
 
 
 def codes(run):
-    return [(found.code, found.span.line) for found in run.diagnostics]
+    return [(diagnostic.code, diagnostic.span.line) for diagnostic in run.diagnostics]
 
 
 def assert_same(actual, expected):
-    """In type and value. A NaN equals a NaN."""
+    """Assert equal dtypes and values, treating NaNs as equal."""
     assert actual.dtype == expected.dtype
     wide = (each if each.dtype.kind in "iub" else each.astype(np.float64) for each in (actual, expected))
     np.testing.assert_array_equal(*wide)

@@ -1,4 +1,4 @@
-"""No text ends the process."""
+"""Malformed IR text never crashes the process."""
 
 import subprocess
 import sys
@@ -16,17 +16,18 @@ def test_mutated_text(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "line", "words"),
+    ("text", "line", "words", "crashed"),
     [
-        ("module attributes {pto.a = array<index: 1>} {}", 1, "too malformed"),
-        ("module attributes {pto.a = " + "[" * 200_000, 1, "too deeply nested"),
-        ("module {\n" * 300 + "}" * 300, 257, "at most 256 deep"),
+        ("module attributes {pto.a = array<index: 1>} {}", 1, "too malformed", True),
+        ("module attributes {pto.a = " + "[" * 200_000, 1, "too deeply nested", True),
+        ("module {\n" * 300 + "}" * 300, 257, "at most 256 deep", False),
     ],
     ids=["the parser asserts", "the stack overflows", "regions nest"],
 )
-def test_text_that_mlir_cannot_bear_is_an_error(text, line, words, capfd):
+def test_text_that_would_crash_mlir_is_an_error(text, line, words, crashed, capfd):
     with pytest.raises(pipeline.ParseError) as caught:
         pipeline.parse(text)
     [error] = caught.value.diagnostics
     assert (error.range.line, capfd.readouterr().err) == (line, "")
     assert words in error.message
+    assert isinstance(caught.value, pipeline.ParserCrashError) == crashed

@@ -17,7 +17,7 @@ INNER, CALL, OUTER_CALL = (SourceRange(name, 2, 4, 3, 9) for name in ("procedure
 
 
 def inlined_op(result_type):
-    """A module with one `pset_b32` that was inlined twice, and nothing else that has a place."""
+    """Return a module whose only op with a location is a `pset_b32` that was inlined twice."""
     with ir.Context(), ir.Location.unknown():
         module = ir.Module.create()
         function = func.FuncOp("k", ([], []), ip=ir.InsertionPoint(module.body))
@@ -40,7 +40,7 @@ def test_a_diagnostic_has_its_range_and_calls():
     assert (error.range, error.calls, error.notes) == (INNER, (CALL, OUTER_CALL), ())
 
 
-def test_all_faults_are_found_at_once():
+def test_all_verifier_errors_are_reported_at_once():
     found = errors("""func.func @k(%v: !pto.vreg<64xf32>, %m: !pto.mask<b8>, %x: f32, %c: i1) {
       %a = pto.vabs %v, %m : !pto.vreg<64xf32>, !pto.mask<b8> -> !pto.vreg<64xf32>
       scf.if %c {
@@ -61,7 +61,7 @@ def test_all_faults_are_found_at_once():
         ("func.call @missing() : () -> () return", "does not reference a valid function"),
     ],
 )
-def test_faults_of_structure_are_found(body, words):
+def test_structural_errors_are_reported(body, words):
     [error] = errors(f"func.func @k() {{ {body} }}").diagnostics
     assert words in error.message
 
@@ -69,8 +69,8 @@ def test_faults_of_structure_are_found(body, words):
 @pytest.mark.parametrize("generic", [False, True])
 def test_printed_lines_map_to_source_ranges(generic):
     text, lines = pipeline.render(inlined_op("!pto.mask<b32>"), generic)
-    placed = [(line, ranges) for line, ranges in zip(text.splitlines(), lines, strict=True) if ranges]
-    [(line, ranges)] = placed
+    located = [(line, ranges) for line, ranges in zip(text.splitlines(), lines, strict=True) if ranges]
+    [(line, ranges)] = located
     assert "pto.pset_b32" in line
     assert ranges == (INNER, CALL, OUTER_CALL)
     assert "loc(" not in text
@@ -107,7 +107,7 @@ def test_the_generic_form_has_no_flag_that_mlir_19_lacks():
         ('"llvm.br"() : () -> ()', "llvm.br"),
     ],
 )
-def test_an_op_that_we_lack_is_told_from_a_syntax_error(op, name):
+def test_an_unknown_op_is_distinguished_from_a_syntax_error(op, name):
     error = errors(f"func.func @k() {{\n{op}\nreturn }}")
     assert isinstance(error, pipeline.UnknownOpError)
     assert (error.op, error.diagnostics[0].range.line) == (name, 2)
@@ -115,7 +115,7 @@ def test_an_op_that_we_lack_is_told_from_a_syntax_error(op, name):
 
 
 @pytest.mark.parametrize("text", ["pto.vadd %a %b", "hello world", "func.func @k(", "\ud800", '"\\FF"() : () -> ()'])
-def test_a_syntax_error_is_no_unknown_op(text):
+def test_a_syntax_error_is_not_an_unknown_op(text):
     assert type(errors(text)) is pipeline.ParseError
 
 
@@ -131,7 +131,7 @@ def test_numpy_is_imported_only_for_the_attributes_that_need_it():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "dense<[1, 2]> : tensor<2xi32>\n"
 
 
-def test_the_stub_names_all_that_the_extension_has():
+def test_the_stub_declares_everything_in_the_extension():
     stub = ast.parse(Path(_vpto.__file__).with_name("_vpto.pyi").read_text())
     declared = {node.name for node in stub.body if hasattr(node, "name") and not node.name.startswith("_")}
     assert declared == {name for name in vars(_vpto) if not name.startswith("_")}

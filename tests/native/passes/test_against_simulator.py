@@ -1,4 +1,4 @@
-"""Random pipelined loops, with the simulator as the judge: each warning of a race must be a race that it finds."""
+"""Differential test on random pipelined loops: every hazard warning must be a race that the simulator finds."""
 
 import random
 
@@ -18,8 +18,8 @@ copy_in %ping
 copy_in %pong
 barrier ALL
 """
-# What a trip knows of itself. `%this` and `%that` swap from trip to trip.
-TRIP = """
+# Values that depend on the iteration. `%this` and `%that` swap on each iteration.
+LOOP_PROLOGUE = """
 %next = arith.addi %k, %c1 : index
 %half = arith.remsi %k, %c2 : index
 %even = arith.cmpi eq, %half, %c0 : index
@@ -37,44 +37,44 @@ BUFFERS = [*OUTER_BUFFERS, "%this", "%that", "%chosen", "%second", "%following",
 PIPES = ["MTE2", "V", "MTE3"]
 
 
-def statements(chance, buffers, conditions, count):
+def statements(rng, buffers, conditions, count):
     lines = []
     for _ in range(count):
-        buffer, (first, then) = chance.choice(buffers), chance.sample(PIPES, 2)
+        buffer, (first, then) = rng.choice(buffers), rng.sample(PIPES, 2)
         update = f"pto.vecscope {{\n%v = load {buffer}[%c0]\nstore %v, {buffer}[%c0]\n}}"
-        hand_over = f"set {first} {then} 0\nwait {first} {then} 0"
-        text = chance.choice([f"copy_in {buffer}", f"copy_out {buffer}", update, *[hand_over] * 4])
-        if conditions and chance.random() < 0.3:
-            text = f"scf.if {chance.choice(conditions)} {{\n{text}\n}}"
+        set_and_wait = f"set {first} {then} 0\nwait {first} {then} 0"
+        text = rng.choice([f"copy_in {buffer}", f"copy_out {buffer}", update, *[set_and_wait] * 4])
+        if conditions and rng.random() < 0.3:
+            text = f"scf.if {rng.choice(conditions)} {{\n{text}\n}}"
         lines.append(text)
     return "\n".join(lines)
 
 
 def random_pipeline(seed):
-    chance = random.Random(seed)
-    limit = chance.choice(["%n", "%n", "%c2", "%c3", "%c8"])
-    body = statements(chance, chance.sample(BUFFERS, 2), ["%even", "%later", "%more"], chance.randint(3, 9))
-    before, after = (statements(chance, OUTER_BUFFERS, [], chance.randint(0, 2)) for _ in range(2))
+    rng = random.Random(seed)
+    limit = rng.choice(["%n", "%n", "%c2", "%c3", "%c8"])
+    body = statements(rng, rng.sample(BUFFERS, 2), ["%even", "%later", "%more"], rng.randint(3, 9))
+    before, after = (statements(rng, OUTER_BUFFERS, [], rng.randint(0, 2)) for _ in range(2))
     loop = (
         f"%last:2 = for %k < {limit} iter_args(%this = %ping, %that = %pong) -> (!ub, !ub) {{"
-        f"{TRIP.replace('%limit', limit)}{body}\nscf.yield %that, %this : !ub, !ub\n}}"
+        f"{LOOP_PROLOGUE.replace('%limit', limit)}{body}\nscf.yield %that, %this : !ub, !ub\n}}"
     )
     return module_text(f"{HEAD}{before}\n{loop}\n{after}", PARAMETERS)
 
 
-def verdicts(seed):
-    """Whether the passes warn of a race, and whether the simulator finds one."""
+def compare_with_simulator(seed):
+    """Return whether the passes warn about a race, and whether the simulator finds one."""
     text = random_pipeline(seed)
     codes = {each.code for each in pipeline.lower(pipeline.parse(text)).diagnostics}
     assert codes <= {"pipe-hazard"}, text
-    runs = (run_module(text, {"n": trips}) for trips in (7, 8, 1, 2, 0))
+    runs = (run_module(text, {"n": trip_count}) for trip_count in (7, 8, 1, 2, 0))
     return bool(codes), any(each.code == "pipe-race" for run in runs for each in run.diagnostics)
 
 
 @pytest.mark.parametrize("first", [0, 40])
-def test_warnings_are_true_and_few_races_escape(first):
-    judged = {seed: verdicts(seed) for seed in range(first, first + 40)}
-    assert [seed for seed, (warned, races) in judged.items() if warned and not races] == []
-    warned, racing = map(sum, zip(*judged.values(), strict=True))
+def test_no_false_positives_and_few_false_negatives(first):
+    outcomes = {seed: compare_with_simulator(seed) for seed in range(first, first + 40)}
+    assert [seed for seed, (warned, races) in outcomes.items() if warned and not races] == []
+    warned, racing = map(sum, zip(*outcomes.values(), strict=True))
     assert 10 < racing < 35
     assert warned >= 0.8 * racing

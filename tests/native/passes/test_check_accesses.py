@@ -3,7 +3,7 @@ import pytest
 from small_kernels import check
 
 TILE = "%t = tile 4x64  // note\n"
-FINE = "%t = tile 4x64\n"
+TILE_WITHOUT_NOTE = "%t = tile 4x64\n"
 STORE = "%v = load %x[%c0]\nstore %v, %t[%at]"
 
 
@@ -29,7 +29,7 @@ def test_a_start_that_is_always_outside(offset):
     ],
 )
 def test_a_start_that_may_be_inside(offset):
-    assert check(f"{FINE}{offset}\n{STORE}").ok
+    assert check(f"{TILE_WITHOUT_NOTE}{offset}\n{STORE}").ok
 
 
 def test_an_unused_load_is_checked_too():
@@ -40,10 +40,10 @@ def test_a_loop_that_runs_one_row_too_far():
     rows = "for %r < %c{} {{\n%at = arith.muli %r, %c64 : index\n" + STORE
     result = check(TILE + rows.format(5) + "  // outside-tile\n}")
     assert "byte 1024 of a tile that has 1024" in result.diagnostics[0].message
-    assert check(FINE + rows.format(4) + "\n}").ok
+    assert check(TILE_WITHOUT_NOTE + rows.format(4) + "\n}").ok
 
 
-def test_a_counter_that_a_loop_carries():
+def test_a_loop_carried_offset():
     loop = "%end = for %r < %c5 iter_args(%at = %c0) -> index {\n%next = arith.addi %at, %c64 : index\n"
     check(TILE + loop + STORE + "  // outside-tile\nscf.yield %next : index\n}")
 
@@ -51,12 +51,12 @@ def test_a_counter_that_a_loop_carries():
 @pytest.mark.parametrize(
     "guard", ["%in = arith.cmpi slt, %r, %c4 : index\nscf.if %in {", "scf.for %k = %r to %c4 step %c1 {"]
 )
-def test_the_last_trip_may_be_guarded(guard):
-    assert check(f"{FINE}for %r < %c5 {{\n%at = arith.muli %r, %c64 : index\n{guard}\n{STORE}\n}}\n}}").ok
+def test_the_last_iteration_may_be_guarded(guard):
+    assert check(f"{TILE_WITHOUT_NOTE}for %r < %c5 {{\n%at = arith.muli %r, %c64 : index\n{guard}\n{STORE}\n}}\n}}").ok
 
 
 def test_code_that_never_runs_is_not_checked():
-    assert check(FINE + "scf.if %false {\n%v = load %t[%c256]\n}").ok
+    assert check(TILE_WITHOUT_NOTE + "scf.if %false {\n%v = load %t[%c256]\n}").ok
 
 
 def test_a_parameter_gets_a_warning_at_most():
@@ -76,7 +76,7 @@ def test_a_parameter_gets_a_warning_at_most():
     ],
 )
 def test_a_misaligned_copy(copy):
-    assert not check(f"{FINE}{copy}  // copy-alignment", hazards=False).ok
+    assert not check(f"{TILE_WITHOUT_NOTE}{copy}  // copy-alignment", hazards=False).ok
 
 
 @pytest.mark.parametrize(
@@ -92,11 +92,11 @@ def test_a_misaligned_copy(copy):
     ],
 )
 def test_a_copy_that_may_be_aligned(copy):
-    assert check(FINE + copy).ok
+    assert check(TILE_WITHOUT_NOTE + copy).ok
 
 
-def test_a_copy_that_a_loop_moves_off_its_blocks():
-    loop = FINE + "for %r < %c4 {{\n%by = arith.muli %r, %c{} : index\n%at = %t + %by\ncopy_in %at {}\n}}"
+def test_a_copy_that_a_loop_makes_misaligned():
+    loop = TILE_WITHOUT_NOTE + "for %r < %c4 {{\n%by = arith.muli %r, %c{} : index\n%at = %t + %by\ncopy_in %at {}\n}}"
     assert not check(loop.format(10, "// copy-alignment")).ok
     assert check(loop.format(16, "")).ok
 
@@ -112,13 +112,14 @@ def test_a_copy_that_a_loop_moves_off_its_blocks():
         '%v = pto.vlds %t[%c3] {dist = "BRC_B32"} : !ub -> !v',
     ],
 )
-def test_a_vector_that_surely_starts_off_a_block_gets_a_warning(body):
-    assert check(FINE + body, hazards=False).ok
+def test_a_provably_misaligned_vector_access_gets_a_warning(body):
+    assert check(TILE_WITHOUT_NOTE + body, hazards=False).ok
 
 
-def test_rows_that_may_not_exist_get_a_warning():
+def test_misaligned_rows_with_an_unknown_count_get_a_warning():
     assert check(
-        FINE + "%rows = arith.index_cast %n : index to i64\ncopy_in %t, %rows, %l40, %l40  // copy-alignment"
+        TILE_WITHOUT_NOTE
+        + "%rows = arith.index_cast %n : index to i64\ncopy_in %t, %rows, %l40, %l40  // copy-alignment"
     ).ok
 
 
@@ -130,25 +131,25 @@ def test_a_parameter_may_have_rows_of_any_length():
 
 def test_a_copy_that_writes_past_the_end():
     assert check(TILE + "copy_in %t, %l5, %l256, %l256  // copy-overrun").ok
-    assert check(FINE + "copy_in %t, %l4, %l256, %l256").ok
+    assert check(TILE_WITHOUT_NOTE + "copy_in %t, %l4, %l256, %l256").ok
 
 
 @pytest.mark.parametrize(
-    ("tile", "column", "mark"), [("local", 64, "// outside-tile"), ("local", 56, ""), ("given", 64, "")]
+    ("tile", "column", "marker"), [("local", 64, "// outside-tile"), ("local", 56, ""), ("given", 64, "")]
 )
-def test_a_column_past_the_end_of_its_row(tile, column, mark):
+def test_a_column_past_the_end_of_its_row(tile, column, marker):
     body = f"""
         %local = pto.alloc_tile : !tile
         %whole = pto.tile_buf_addr %{tile} : !tile -> !whole
         %row = memref.subview %whole[%c0, %c{column}] [%c1, %c8] [%c1, %c1] : !whole to !row
         %v = load %x[%c0]
-        pto.vsts %v, %row[%c0], %all : !v, !row, !m  {mark}
+        pto.vsts %v, %row[%c0], %all : !v, !row, !m  {marker}
     """
-    assert check(body, "%given: !tile, %x: !ub").ok == (not mark)
+    assert check(body, "%given: !tile, %x: !ub").ok == (not marker)
 
 
-def test_numbers_at_the_ends_of_64_bits_do_not_wrap():
-    least, most = -(2**63), 2**63 - 1
-    check(f"{TILE}%v = load %t[%c{least}]  // outside-tile\n%w = load %t[%c{most}]  // outside-tile")
+def test_extreme_64_bit_values_do_not_overflow():
+    int64_min, int64_max = -(2**63), 2**63 - 1
+    check(f"{TILE}%v = load %t[%c{int64_min}]  // outside-tile\n%w = load %t[%c{int64_max}]  // outside-tile")
     check(f"{TILE}copy_in %t, %l{2**48 - 1}, %l{2**48 - 1}, %l{2**48 - 32}  // copy-overrun")
-    assert check(f"{FINE}copy_in %t, %l{most}, %l-1, %l{least}").ok
+    assert check(f"{TILE_WITHOUT_NOTE}copy_in %t, %l{int64_max}, %l-1, %l{int64_min}").ok

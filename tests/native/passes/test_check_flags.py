@@ -2,7 +2,7 @@ import pytest
 
 from small_kernels import check
 
-FIRST_TRIP = "%later = arith.cmpi sgt, %k, %c0 : index"
+IS_LATER = "%later = arith.cmpi sgt, %k, %c0 : index"
 
 
 @pytest.mark.parametrize(
@@ -20,11 +20,11 @@ FIRST_TRIP = "%later = arith.cmpi sgt, %k, %c0 : index"
         "for %k < %c4 {\nset V S 0  // unbalanced-flag\n}\nwait V S 0  // note",
         "scf.if %p {\nset V S 0  // unbalanced-flag\n}\nwait V S 0  // note",
         "set V S 0  // note\nscf.if %p {\n} else {\nwait V S 0  // unbalanced-flag\n}",
-        # The first trip waits, and only the later ones set.
-        f"for %k < %n {{\nwait V S 0  // unset-flag\n{FIRST_TRIP}\nscf.if %later {{\nset V S 0  // note\n}}\n}}",
+        # The first iteration waits, and only the later ones set.
+        f"for %k < %n {{\nwait V S 0  // unset-flag\n{IS_LATER}\nscf.if %later {{\nset V S 0  // note\n}}\n}}",
     ],
 )
-def test_flags_that_do_not_pair_up(body):
+def test_unbalanced_flags(body):
     result = check(body)
     assert result.ok
     assert [each.severity for each in result.diagnostics] == ["warning"]
@@ -39,15 +39,15 @@ def test_flags_that_do_not_pair_up(body):
         "scf.if %p {\nset V S 0\n}\nbarrier V\nscf.if %p {\nwait V S 0\n}",
         "for %k < %n {\nset V S 0\n}\nfor %k < %n {\nwait V S 0\n}",
         "set V S 0\nfor %k < %c1 {\nwait V S 0\n}",
-        f"for %k < %n {{\n{FIRST_TRIP}\nscf.if %later {{\nwait V S 0\n}}\nset V S 0\n}}\nwait V S 0",
+        f"for %k < %n {{\n{IS_LATER}\nscf.if %later {{\nwait V S 0\n}}\nset V S 0\n}}\nwait V S 0",
         "scf.if %false {\nwait V S 0\n}",
     ],
 )
-def test_flags_that_may_pair_up(body):
+def test_flags_that_may_be_balanced(body):
     assert check(body).diagnostics == ()
 
 
-def test_the_missing_half_is_proposed():
+def test_the_fix_inserts_the_missing_set_or_wait():
     (unset,) = check("wait MTE2 V 3  // unset-flag").diagnostics
     assert unset.insertion == (unset.range, False, ("pto.set_flag(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID3)",))
     (unawaited,) = check("set MTE2 V 3  // unawaited-flag").diagnostics

@@ -8,7 +8,7 @@ RACY_USE = MOVE.format("  // pipe-hazard", "")
 ROW = "%at = arith.muli %k, %c64 : index\n"
 
 
-def pair(source, destination, event=0):
+def sync(source, destination, event=0):
     return f"set {source} {destination} {event}\nwait {source} {destination} {event}\n"
 
 
@@ -22,20 +22,20 @@ def lock(pipe, body):
         "copy_in %x  // note\n" + RACY_USE,
         MOVE.format("", "  // note") + "copy_out %y  // pipe-hazard",
         MOVE.format("  // note", "") + "copy_in %x  // pipe-hazard",
-        "copy_in %x\n" + pair("MTE2", "MTE3") + RACY_USE,
-        "copy_in %x\n" + pair("V", "MTE2") + RACY_USE,
+        "copy_in %x\n" + sync("MTE2", "MTE3") + RACY_USE,
+        "copy_in %x\n" + sync("V", "MTE2") + RACY_USE,
         "set MTE2 V 0\ncopy_in %x\nwait MTE2 V 0\n" + RACY_USE,
         "copy_in %x\nbarrier V\n" + RACY_USE,
         "copy_in %x\nscf.if %p {\n" + RACY_USE + "}",
         "%g = arith.constant 1.0 : f32\ncopy_in %x\npto.store_scalar %g, %x[%c63] : !ub, f32  // pipe-hazard",
-        # The last row of a copy, and a row that a later trip reaches.
+        # The last row of a copy, and a row that a later iteration reaches.
         "copy_in %x, %l4, %l256, %l512\n%v = load %x[%c384]  // pipe-hazard\nstore %v, %y[%c0]",
         f"%q = %x + %c128\ncopy_in %q\nfor %k < %c4 {{\n{ROW}%v = load %x[%at]  // pipe-hazard\nstore %v, %y[%at]\n}}",
-        # The next trip's copy overwrites what this trip still reads.
-        "for %k < %n {\ncopy_in %x  // pipe-hazard\n" + pair("MTE2", "V") + MOVE.format("  // note", "") + "}",
-        # Two names for one address.
+        # The next iteration's copy overwrites what this iteration still reads.
+        "for %k < %n {\ncopy_in %x  // pipe-hazard\n" + sync("MTE2", "V") + MOVE.format("  // note", "") + "}",
+        # Two pointers that alias.
         "%t = tile 1x64 addr = %l512\n%q = pto.castptr %l512 : i64 -> !ub\ncopy_in %t\ncopy_out %q  // pipe-hazard",
-        # One omission, one warning.
+        # One missing flag gives one warning.
         "copy_in %x\n" + RACY_USE + "%w = load %x[%c8]\nstore %w, %y[%c64]",
     ],
 )
@@ -46,62 +46,62 @@ def test_pipes_that_race(body):
 @pytest.mark.parametrize(
     "body",
     [
-        "copy_in %x\n" + pair("MTE2", "V") + USE + pair("V", "MTE3") + "copy_out %y",
+        "copy_in %x\n" + sync("MTE2", "V") + USE + sync("V", "MTE3") + "copy_out %y",
         "copy_in %x\nbarrier ALL\n" + USE,
-        "copy_in %x\n" + pair("MTE2", "MTE3") + pair("MTE3", "V") + USE,
-        "copy_in %x\n" + pair("MTE2", "S") + USE,
+        "copy_in %x\n" + sync("MTE2", "MTE3") + sync("MTE3", "V") + USE,
+        "copy_in %x\n" + sync("MTE2", "S") + USE,
         lock("MTE2", "copy_in %x") + lock("V", USE),
-        "copy_in %x\nscf.if %p {\n" + pair("MTE2", "V") + "}\n" + USE,
+        "copy_in %x\nscf.if %p {\n" + sync("MTE2", "V") + "}\n" + USE,
         "scf.if %p {\ncopy_in %x\n} else {\n" + USE + "}",
         "copy_out %x\n" + USE,
         "%q = %x + %c64\ncopy_in %q\n" + USE,
         "%q = %x + %n\ncopy_in %q\n" + USE,
         "copy_in %x, %l4, %l256, %l512\n%v = load %x[%c320]\nstore %v, %y[%c0]",
-        "for %k < %n {\ncopy_in %x\n" + pair("MTE2", "V") + USE + pair("V", "MTE2") + "}",
-        f"for %k < %n {{\n{ROW}%q = %x + %at\ncopy_in %q\n{pair('MTE2', 'V')}%v = load %q[%c0]\nstore %v, %y[%at]\n}}",
-        "for %k < %c1 {\ncopy_in %x\n" + pair("MTE2", "V") + USE + "}",
-        # Only the first trip copies.
+        "for %k < %n {\ncopy_in %x\n" + sync("MTE2", "V") + USE + sync("V", "MTE2") + "}",
+        f"for %k < %n {{\n{ROW}%q = %x + %at\ncopy_in %q\n{sync('MTE2', 'V')}%v = load %q[%c0]\nstore %v, %y[%at]\n}}",
+        "for %k < %c1 {\ncopy_in %x\n" + sync("MTE2", "V") + USE + "}",
+        # Only the first iteration copies.
         "for %k < %n {\n%first = arith.cmpi eq, %k, %c0 : index\nscf.if %first {\ncopy_in %x\n"
-        + (pair("MTE2", "V") + "}\n" + USE + "}"),
+        + (sync("MTE2", "V") + "}\n" + USE + "}"),
     ],
 )
 def test_pipes_that_may_not_race(body):
     assert check(body).diagnostics == ()
 
 
-@pytest.mark.parametrize(("buffers", "trips", "races"), [(2, "%n", True), (4, "%n", True), (2, "%c2", False)])
-def test_a_ring_of_buffers_that_comes_round_too_soon(buffers, trips, races):
+@pytest.mark.parametrize(("buffers", "trip_count", "races"), [(2, "%n", True), (4, "%n", True), (2, "%c2", False)])
+def test_a_ring_buffer_that_wraps_around_too_soon(buffers, trip_count, races):
     body = f"""
-        for %k < {trips} {{
+        for %k < {trip_count} {{
         %turn = arith.remsi %k, %c{buffers} : index
         %at = arith.muli %turn, %c64 : index
         %slot = %x + %at
         copy_in %slot  {"// pipe-hazard" * races}
-        {pair("MTE2", "MTE3")}copy_out %slot  {"// note" * races}
+        {sync("MTE2", "MTE3")}copy_out %slot  {"// note" * races}
         }}
     """
-    assert all(f"reads {buffers} trips before" in each.message for each in check(body).diagnostics)
+    assert all(f"reads {buffers} iterations earlier" in each.message for each in check(body).diagnostics)
 
 
-def test_a_free_flag_is_proposed_outside_the_vector_code():
-    (warning,) = check(pair("MTE2", "V") + "copy_in %x  // note\nfor %k < %n {\n" + RACY_USE + "}").diagnostics
+def test_the_fix_inserts_an_unused_flag_outside_the_vector_scope():
+    (warning,) = check(sync("MTE2", "V") + "copy_in %x  // note\nfor %k < %n {\n" + RACY_USE + "}").diagnostics
     flag = "(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID1)"
     assert warning.insertion == (warning.notes[0].range, True, (f"pto.set_flag{flag}", f"pto.wait_flag{flag}"))
 
 
-def test_a_flag_is_proposed_before_a_copy_out():
+def test_the_fix_inserts_a_flag_before_a_copy_out():
     (warning,) = check("for %k < %n {\n" + USE + "}\ncopy_out %y  // pipe-hazard").diagnostics
     assert warning.insertion[:2] == (warning.range, False)
 
 
-def test_the_flag_proposed_is_from_the_last_pipe_to_write():
+def test_the_missing_flag_is_from_the_last_pipe_to_write():
     body = "copy_in %x\n%v = load %x[%c0]  // pipe-hazard\nstore %v, %x[%c0]\ncopy_out %x  // pipe-hazard"
     assert "from V to MTE3" in check(body).diagnostics[1].message
 
 
-def test_a_scalar_access_belongs_to_the_vector_pipe_within_a_scope_alone():
+def test_a_scalar_access_is_on_the_vector_pipe_only_inside_a_scope():
     update = "%g = pto.load_scalar %x[%c0] : !ub -> f32  {}\npto.store_scalar %g, %y[%c0] : !ub, f32"
-    loaded = "copy_in %x\n" + pair("MTE2", "V")
+    loaded = "copy_in %x\n" + sync("MTE2", "V")
     assert check(loaded + "pto.vecscope {\n" + update.format("") + "\n}").facts.pipes == {"V": 2, "MTE2": 1}
     assert check(loaded + update.format("// pipe-hazard")).facts.pipes == {"S": 2, "MTE2": 1}
 
@@ -132,7 +132,7 @@ def test_a_load_that_needs_no_fence(between, offset):
 def test_a_sum_kept_in_memory_needs_a_fence_but_an_update_in_place_does_not():
     loop = "for %k < %n {{\n" + ROW + "%v = load %x[{0}]  {1}\nstore %v, %x[{0}]\n}}"
     (warning,) = check(loop.format("%c0", "// missing-mem-bar")).diagnostics
-    assert "on the trip before" in warning.message
+    assert "in the previous iteration" in warning.message
     assert check(loop.format("%at", "")).diagnostics == ()
 
 
@@ -151,7 +151,7 @@ def test_a_scalar_load_within_a_scope_needs_its_own_kind_of_fence():
         "for %k < %n {\ncopy_out %t  // unwritten-tile\nbarrier ALL\ncopy_in %t\nbarrier ALL\n}",
     ],
 )
-def test_a_tile_that_nothing_wrote(body):
+def test_a_read_of_an_uninitialized_tile(body):
     assert check("%t = tile 1x64  // note\n" + body).ok
 
 
@@ -174,5 +174,5 @@ def test_a_tile_that_nothing_wrote(body):
         """,
     ],
 )
-def test_a_tile_that_something_may_have_written(body):
+def test_a_read_of_a_tile_that_may_be_initialized(body):
     assert check("%t = tile 1x64\n" + body).diagnostics == ()

@@ -1,4 +1,4 @@
-"""The passes' diagnostics and repairs, as they reach the author of a kernel."""
+"""The passes' diagnostics and fixes, as reported on a kernel's Python source."""
 
 import pytest
 
@@ -37,15 +37,15 @@ def kernel(*statements):
     return HEAD.lstrip() + "".join(f"    {statement}\n" for statement in statements)
 
 
-def repaired(text, problem):
-    ((replacement,),) = (fix.edits for fix in problem.fixes if fix.title.startswith("Insert"))
+def apply_fix(text, diagnostic):
+    ((replacement,),) = (fix.edits for fix in diagnostic.fixes if fix.title.startswith("Insert"))
     lines, (_, ((line, column), _)) = text.split("\n"), replacement.location
     lines[line] = lines[line][:column] + replacement.text + lines[line][column:]
     return "\n".join(lines)
 
 
 @pytest.mark.parametrize(
-    ("statements", "omissions"),
+    ("statements", "missing_syncs"),
     [
         (["fetch(far, t)", "negate(t)"], 1),
         (["both(far, t)"], 1),
@@ -55,12 +55,12 @@ def repaired(text, problem):
         (["fetch(far, t)", "with pto.vecscope():", "    negate(t)", "    negate(t)"], 2),
     ],
 )
-def test_each_repair_removes_its_warning_and_adds_none(statements, omissions):
+def test_each_fix_removes_its_warning_and_adds_none(statements, missing_syncs):
     text = kernel(*statements)
-    for left in range(omissions, 0, -1):
-        problems = problems_in(text)
-        assert [problem.severity for problem in problems] == ["warning"] * left
-        text = repaired(text, problems[0])
+    for remaining in range(missing_syncs, 0, -1):
+        diagnostics = problems_in(text)
+        assert [diagnostic.severity for diagnostic in diagnostics] == ["warning"] * remaining
+        text = apply_fix(text, diagnostics[0])
     assert problems_in(text) == []
 
 
@@ -70,11 +70,13 @@ def test_an_error_in_a_procedure_names_the_call():
         "@pto.inline_proc\ndef second_row(t):\n"
         "    pto.store_scalar(t.as_ptr(), 64, 0.0)  # error[outside-tile]\n\n@pto.vkernel",
     )
-    (problem,) = check(text)
-    assert text.split("\n").index("    second_row(t)") in [each.location.range.start.line for each in problem.related]
+    (diagnostic,) = check(text)
+    assert text.split("\n").index("    second_row(t)") in [
+        each.location.range.start.line for each in diagnostic.related
+    ]
 
 
-def test_every_fault_of_a_kernel_is_reported_at_once():
+def test_all_errors_in_a_kernel_are_reported_at_once():
     check("""
         large = pto.Tile([400, 256], pto.f32, pto.MemorySpace.UB)  # error[memory-capacity]
         small = pto.Tile([4, 64], pto.f32, pto.MemorySpace.UB)
@@ -100,8 +102,8 @@ def stored(vector, dtype):
 
 LOADED = f"pto.vlds({pointer('{0}', 'UB')}, 0)"
 TO_L1 = f"pto.mte_gm_l1({pointer('{0}', 'GM')}, {pointer('{0}', 'MAT')}, 32, nburst=(1, 32, 32)"
-# A statement, an element type for which ptoas has no instruction, and one for which it has.
-LACKS = [
+# A statement, an element type that ptoas does not support in it, and one that it does.
+UNSUPPORTED_TYPES = [
     (
         f"pto.mad({pointer('{0}', 'LEFT')}, {pointer('{0}', 'RIGHT')}, {pointer('f32', 'ACC')}, 16, 16, 16)",
         "i8",
@@ -124,15 +126,15 @@ def lower_statement(statement):
     return codes, pipeline.render(module).text
 
 
-@pytest.mark.parametrize(("statement", "lacking", "present"), LACKS)
-def test_element_types_that_ptoas_lacks_get_a_warning(statement, lacking, present):
-    assert lower_statement(statement.format(lacking))[0] == ["ptoas-lacks"]
-    assert lower_statement(statement.format(present))[0] == []
+@pytest.mark.parametrize(("statement", "unsupported", "supported"), UNSUPPORTED_TYPES)
+def test_element_types_that_ptoas_does_not_support_get_a_warning(statement, unsupported, supported):
+    assert lower_statement(statement.format(unsupported))[0] == ["ptoas-lacks"]
+    assert lower_statement(statement.format(supported))[0] == []
 
 
 @needs_ptoas
-@pytest.mark.parametrize(("statement", "lacking", "present"), LACKS)
-def test_ptoas_agrees(statement, lacking, present):
-    assert "call void @llvm.hivm" in to_llvm(lower_statement(statement.format(present))[1])
+@pytest.mark.parametrize(("statement", "unsupported", "supported"), UNSUPPORTED_TYPES)
+def test_ptoas_agrees(statement, unsupported, supported):
+    assert "call void @llvm.hivm" in to_llvm(lower_statement(statement.format(supported))[1])
     with pytest.raises(AssertionError, match="failed to legalize"):
-        to_llvm(lower_statement(statement.format(lacking))[1])
+        to_llvm(lower_statement(statement.format(unsupported))[1])

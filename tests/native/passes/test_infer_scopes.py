@@ -9,7 +9,7 @@ def scopes(body):
     return outline(lowered(body, hazards=False)[1])
 
 
-def test_a_scope_takes_in_whole_loops():
+def test_a_scope_encloses_whole_loops():
     text = after("func.func(pto-infer-scopes)", "for %k < %n {\n" + MOVE.format("v") + "}")
     assert outline(text) == "vecscope { pset_b32 for { vlds vsts } }"
 
@@ -17,12 +17,12 @@ def test_a_scope_takes_in_whole_loops():
 @pytest.mark.parametrize(
     ("boundary", "op"), [("barrier ALL", "barrier"), ("copy_in %x", "copy_gm_to_ubuf"), ("set V S 0", "set_flag")]
 )
-def test_a_mask_is_made_again_after_a_boundary(boundary, op):
+def test_a_mask_is_rematerialized_after_a_boundary(boundary, op):
     scope = "vecscope { pset_b32 vlds vsts }"
     assert scopes(f"{MOVE.format('v')}{boundary}\n{MOVE.format('w')}") == f"{scope} {op} {scope}"
 
 
-def test_a_chain_of_pure_ops_is_made_again_inside_a_loop():
+def test_a_chain_of_pure_ops_is_rematerialized_inside_a_loop():
     body = """
         %one = arith.constant 1.0 : f32
         %ones = pto.vbr %one : f32 -> !v
@@ -48,7 +48,7 @@ def test_a_loaded_vector_cannot_cross_a_boundary(boundary):
     )
 
 
-def test_a_loaded_vector_cannot_enter_a_written_scope():
+def test_a_loaded_vector_cannot_enter_an_explicit_scope():
     check("%v = load %x[%c0]  // note\npto.vecscope {\nstore %v, %y[%c0]  // register-lifetime\n}")
 
 
@@ -91,7 +91,7 @@ def test_a_scalar_access_joins_the_scope_of_its_fence():
     assert scopes(body + MOVE.format("v")) == "vecscope { pset_b32 store_scalar mem_bar vlds vsts }"
 
 
-def test_a_count_that_leaves_a_scope_is_computed_without_it():
+def test_a_count_used_after_its_scope_is_recomputed_with_scalar_ops():
     _, text = lowered(
         """
         %count = arith.index_cast %n : index to i32
@@ -127,20 +127,20 @@ SCALAR_AFTER = """
     %g = pto.load_scalar %y[%c0] : !ub -> f32
     store %v, %y[%c64]
     barrier ALL
-    pto.store_scalar %g, %gm[%c0] : !gm, f32  {mark}
+    pto.store_scalar %g, %gm[%c0] : !gm, f32  {marker}
 """
 
 
-def test_a_scalar_that_leaves_a_scope_is_loaded_before_it():
+def test_a_scalar_load_used_after_its_scope_is_hoisted():
     expected = "load_scalar vecscope { pset_b32 vlds vsts } barrier store_scalar"
-    assert scopes(SCALAR_AFTER.format(before="", mark="")) == expected
+    assert scopes(SCALAR_AFTER.format(before="", marker="")) == expected
 
 
-def test_but_never_ahead_of_a_store():
-    assert not check(SCALAR_AFTER.format(before="store %v, %y[%c0]", mark="// register-lifetime")).ok
+def test_a_scalar_load_is_not_hoisted_above_a_store():
+    assert not check(SCALAR_AFTER.format(before="store %v, %y[%c0]", marker="// register-lifetime")).ok
 
 
-def test_a_mask_that_the_kernel_takes_is_there_in_every_scope():
+def test_a_mask_argument_is_available_in_every_scope():
     move = "%{0} = load %x[%c0]\nstore %{0}, %x[%c64], %live\n"
     _, text = lowered(move.format("v") + "barrier ALL\n" + move.format("w"), "%x: !ub, %live: !m, %k: vector<4xi16>")
     assert outline(text) == "vecscope { vlds vsts } barrier vecscope { vlds vsts }"
@@ -160,5 +160,5 @@ def test_a_stream_may_start_before_a_boundary_only_if_it_is_empty():
 
 
 @pytest.mark.parametrize("op", ["barrier ALL", "copy_in %x"])
-def test_other_work_in_a_written_scope(op):
+def test_a_non_vector_op_in_an_explicit_scope(op):
     assert check(f"pto.vecscope {{  // note\n{op}  // not-vector-work\n}}").ok

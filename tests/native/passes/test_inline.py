@@ -19,7 +19,7 @@ CALLER = """
 """
 
 
-def test_calls_become_their_bodies():
+def test_calls_are_inlined():
     text = after("pto-inline", CALLER, procedures=DOUBLE)
     assert_lines(text, "$v = pto.vlds\n$two = pto.vadd $v, $v\n$four = pto.vadd $two, $two\npto.vsts $four")
     assert text.count("func.func") == 1
@@ -34,7 +34,7 @@ def test_an_inlined_line_maps_to_its_op_and_each_call():
     assert [source.splitlines()[at.line - 1].split()[0] for at in printed.lines[first]] == ["%sum", "%two", "%w"]
 
 
-def test_a_strict_scope_is_opened():
+def test_a_strict_scope_becomes_a_plain_scope():
     text = after(
         "pto-inline",
         """
@@ -73,16 +73,16 @@ def test_a_procedure_with_a_scope_may_be_called_outside_one():
     assert outline(text) == "vecscope { pset_b32 vlds vsts }"
 
 
-def test_recursion_is_refused():
+def test_recursion_is_rejected():
     again = "func.func private @again() {\nfunc.call @again() : () -> ()  // cannot-lower\nreturn\n}"
     assert not check("func.call @again() : () -> ()", procedures=again).ok
 
 
-def test_a_declaration_is_refused():
+def test_a_call_to_a_declaration_is_rejected():
     assert not check("func.call @far() : () -> ()  // cannot-lower", procedures="func.func private @far()").ok
 
 
-def test_a_kernel_that_doubles_with_each_procedure_is_refused():
+def test_exponential_inlining_is_rejected():
     procedures = "func.func private @p0() {\nbarrier ALL\nreturn\n}\n" + "".join(
         f"func.func private @p{i + 1}() {{\n" + f"func.call @p{i}() : () -> ()\n" * 16 + "return\n}\n" for i in range(9)
     )
@@ -90,11 +90,11 @@ def test_a_kernel_that_doubles_with_each_procedure_is_refused():
     assert [each.code for each in result.diagnostics] == ["cannot-lower"]
 
 
-def test_regions_of_other_kinds_are_refused():
+def test_unsupported_region_ops_are_rejected():
     assert not check("scf.execute_region {  // cannot-lower\nscf.yield\n}").ok
 
 
-def test_integers_wider_than_the_machine_are_refused():
+def test_integers_wider_than_64_bits_are_rejected():
     body = (
         f"%n128 = arith.constant {2**100} : i128  // cannot-lower\nscf.for %k = %n128 to %n128 step %n128 : i128 {{}}"
     )

@@ -13,7 +13,7 @@ START = """
 """
 
 
-def test_a_vector_access_takes_the_offset():
+def test_the_buffer_offset_is_folded_into_a_vector_access():
     body = ROW + "%v = pto.vlds %row[%c0] : !row -> !v\npto.vsts %v, %whole[%c64], %all : !v, !whole, !m"
     text = after(PASSES, body, "%t: !tile, %r: index")
     assert_lines(text, START + "$v = pto.vlds %arg0[$start] : !pto.ptr<f32, ub>\npto.vsts $v, %arg0[%c64]")
@@ -58,7 +58,7 @@ def test_a_partition_starts_at_its_offsets_times_the_strides():
     )
 
 
-def test_only_extents_that_are_open_and_used_become_arguments():
+def test_only_dynamic_extents_that_are_used_become_arguments():
     result, text = lowered(
         """
         %fixed = pto.tile_valid_rows %a : !tile -> index
@@ -104,11 +104,11 @@ def test_an_axis_may_be_chosen_at_run_time():
     assert_lines(text, "$is = arith.cmpi eq, %arg6, %c4\n$d = arith.select $is, %arg5\n$v = pto.vlds %arg7[$d]")
 
 
-def test_a_memref_op_without_a_pointer_form_is_refused():
+def test_an_unsupported_memref_op_is_rejected():
     assert not check("%m = memref.alloc() : memref<4xf32>  // cannot-lower").ok
 
 
-def test_a_hole_is_silent_but_leaves_no_kernel():
+def test_a_hole_fails_lowering_without_a_diagnostic():
     result = check(
         """
         %t = builtin.unrealized_conversion_cast to !open

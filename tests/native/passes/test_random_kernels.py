@@ -1,4 +1,4 @@
-"""Whatever the shape of a kernel, lowering refuses it with a reason or gives one that does the same."""
+"""Property test on random kernels: lowering either reports an error or preserves the kernel's side effects."""
 
 import operator
 import random
@@ -11,7 +11,7 @@ from vpto_native import ir, pipeline
 
 PARAMETERS = "%x: !ub, %gm: !gm, %out: !gm, %n: index, %p: i1, %t: !tile, %u: !tile"
 ARGUMENTS = [1 << 20, 2 << 20, 3 << 20, 2, True, 4 << 20, 5 << 20]
-# The type that each statement makes, and its text. `{type}` stands for any value of that type.
+# The result types and text of each statement. `{type}` is a placeholder for any value of that type.
 STATEMENTS = [
     ("index", "arith.addi {index}, {index} : index"),
     ("index", "arith.muli {index}, %c8 : index"),
@@ -35,10 +35,10 @@ STATEMENTS = [
     ("", "wait MTE2 V 0"),
     ("", 'pto.mem_bar "VST_VLD"'),
 ]
-GIVEN = {"index": "%n %c0 %c1", "i1": "%p %false", "i32": "%i100", "m": "%all", "ub": "%x", "tile": "%t %u"}
+INITIAL_VALUES = {"index": "%n %c0 %c1", "i1": "%p %false", "i32": "%i100", "m": "%all", "ub": "%x", "tile": "%t %u"}
 
 
-class Writer:
+class KernelGenerator:
     def __init__(self, seed):
         self.random, self.count = random.Random(seed), 0
 
@@ -86,16 +86,16 @@ class Writer:
 
 
 def random_kernel(seed):
-    values = {kind: names.split() for kind, names in GIVEN.items()}
-    return module_text(Writer(seed).block(values, 0), PARAMETERS)
+    values = {kind: names.split() for kind, names in INITIAL_VALUES.items()}
+    return module_text(KernelGenerator(seed).block(values, 0), PARAMETERS)
 
 
 def wrapped(number, bits):
     return (number + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
 
 
-# A buffer is the number of its first element.
-MEANINGS = {
+# A buffer is modelled as the index of its first element.
+SEMANTICS = {
     **dict.fromkeys(("arith.addi", "pto.addptr"), operator.add),
     **dict.fromkeys(("arith.index_cast", "pto.tile_buf_addr", "pto.vbitcast", "pto.pbitcast"), lambda same: same),
     "arith.subi": operator.sub,
@@ -108,8 +108,8 @@ MEANINGS = {
 COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge]
 
 
-class Tracer:
-    """Lists a kernel's effects, with each value as the expression that made it."""
+class SymbolicInterpreter:
+    """Interprets a kernel symbolically, and records its side effects."""
 
     def __init__(self, module):
         self.values, self.effects, self.writes = {}, [], 0
@@ -143,8 +143,8 @@ class Tracer:
                 return [(op.name, base + offset, self.writes)]
             case "pto.vsts", [value, base, offset, mask]:
                 operands = [value, base + offset, mask]
-            case name, _ if name in MEANINGS:
-                result = MEANINGS[name](*operands)
+            case name, _ if name in SEMANTICS:
+                result = SEMANTICS[name](*operands)
                 return [wrapped(result, 64) if type(result) is int else result]
         if op.results:
             return [hash((op.name, *operands))]
@@ -156,23 +156,23 @@ class Tracer:
 def lowered_texts(seeds):
     for seed in seeds:
         module = pipeline.parse(random_kernel(seed))
-        effects = Tracer(module).effects
+        effects = SymbolicInterpreter(module).effects
         result = pipeline.lower(module)
         errors = {each.code for each in result.diagnostics if each.severity == "error"}
         assert errors <= {"register-lifetime", "copy-alignment"}, (seed, result.diagnostics)
         assert result.ok == (not errors), seed
         if result.ok:
             text = pipeline.render(module).text
-            assert Tracer(pipeline.parse(text)).effects == effects, seed
+            assert SymbolicInterpreter(pipeline.parse(text)).effects == effects, seed
             yield text
 
 
 @pytest.mark.parametrize("first", range(0, 400, 100))
-def test_effects_are_kept(first):
+def test_side_effects_are_preserved(first):
     assert len(list(lowered_texts(range(first, first + 100)))) > 50
 
 
 @needs_ptoas
-def test_ptoas_takes_them():
+def test_ptoas_compiles_the_lowered_kernels():
     for text in lowered_texts(range(30)):
         assert "define void @kernel" in to_llvm(text)

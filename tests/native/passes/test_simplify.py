@@ -4,7 +4,7 @@ FOLD = "func.func(pto-fold)"
 SIMPLIFY = "func.func(pto-simplify)"
 
 
-def test_a_branch_on_constants_leaves_the_side_taken():
+def test_a_constant_branch_is_replaced_by_the_taken_region():
     text = after(
         FOLD,
         """
@@ -23,7 +23,7 @@ def test_a_branch_on_constants_leaves_the_side_taken():
     assert_lines(text, "$v = pto.vlds %arg0[%c6]")
 
 
-def test_a_loop_without_trips_gives_its_initial_values():
+def test_a_zero_trip_loop_folds_to_its_initial_values():
     body = """
         %at = scf.for %k = %c4 to %c4 step %c1 iter_args(%a = %n) -> index {
           barrier V
@@ -36,7 +36,7 @@ def test_a_loop_without_trips_gives_its_initial_values():
     assert_lines(text, "$v = pto.vlds %arg0[%arg4]")
 
 
-def test_values_that_only_feed_each_other_are_not_carried():
+def test_dead_iter_args_are_removed():
     body = """
         %v = load %x[%c0]
         %outer = for %j < %n iter_args(%a = %v) -> !v {
@@ -56,7 +56,7 @@ def test_a_division_stays_behind_its_guard():
     assert_lines(after("func.func(pto-fold, pto-simplify)", body), "scf.if\n$q = arith.divsi")
 
 
-def test_sums_are_merged_and_equal_ops_shared():
+def test_additions_are_combined_and_common_subexpressions_eliminated():
     text = after(
         SIMPLIFY,
         """
@@ -73,6 +73,6 @@ def test_sums_are_merged_and_equal_ops_shared():
     assert text.count("pto.vlds") == 1
 
 
-def test_loads_are_not_shared_across_a_wait():
+def test_loads_are_not_merged_across_a_wait():
     body = "%v = load %x[%c0]\nwait MTE2 V 0\n%w = load %x[%c0]\nstore %v, %y[%c0]\nstore %w, %y[%c64]"
     assert after(SIMPLIFY, body).count("pto.vlds") == 2

@@ -13,18 +13,18 @@ def addresses(result):
 
 def test_a_tile_becomes_an_aligned_address():
     ub = "0,0,0,0,0,0,"
-    passes = f"func.func(pto-place-tiles{{sizes={ub}4096 alignments={ub}512}})"
+    passes = f"func.func(pto-allocate-tiles{{sizes={ub}4096 alignments={ub}512}})"
     assert_lines(
         after(passes, "%a = tile 1x8\n%b = tile 2x8\ncopy_in %b"),
         "$a = pto.castptr %c0_i64_0 {vpto.bytes = 32 : i64}\n$b = pto.castptr %c512_i64 {vpto.bytes = 64 : i64}",
     )
 
 
-def test_tiles_keep_clear_of_a_fixed_one_and_fill_the_gap_before_it():
+def test_tiles_avoid_a_fixed_tile_and_fill_the_gap_before_it():
     assert addresses(check("%a = tile 4x64\n%b = tile 1x64 addr = %l512\n%c = tile 1x64")) == [768, 512, 0]
 
 
-def test_tiles_keep_away_from_addresses_written_by_hand():
+def test_tiles_are_allocated_from_the_top_if_the_kernel_uses_raw_addresses():
     result = check("%raw = pto.castptr %l0 : i64 -> !ub\n%a = tile 1x64\n%b = tile 2x64", machine=SMALL)
     assert addresses(result) == [1792, 1280]
 
@@ -51,16 +51,22 @@ def test_facts_count_parameters_and_local_tiles():
     assert result.facts.pipes == {"V": 4}
 
 
+def test_a_memory_that_the_machine_omits_has_no_capacity():
+    machine = Machine({"MAT": Capacity(2048, 32)})
+    (memory,) = check("%a = tile 1x64  // memory-capacity", machine=machine).facts.memories
+    assert (memory.space, memory.capacity) == ("UB", 0)
+
+
 def test_a_tile_may_fill_its_memory():
     assert check("%a = tile 8x64", machine=SMALL).ok
 
 
-def test_a_tile_that_is_too_large_is_blamed_alone():
+def test_only_the_oversized_tile_is_reported():
     result = check("%a = tile 9x64  // memory-capacity\n%b = tile 1x64\ncopy_in %a\ncopy_in %b", machine=SMALL)
     assert result.facts.memories[0].used == 2560
 
 
-def test_the_first_tile_without_room_is_blamed():
+def test_only_the_first_tile_that_does_not_fit_is_reported():
     check(
         """
         %a = tile 5x64  // note
@@ -85,11 +91,11 @@ def test_a_tile_lives_through_the_whole_loop_that_uses_it():
 
 
 @pytest.mark.parametrize(
-    ("address", "mark"),
+    ("address", "marker"),
     [(1792, ""), (1824, "// memory-capacity"), (-32, "// memory-capacity"), (48, "// tile-alignment")],
 )
-def test_a_fixed_address(address, mark):
-    assert check(f"%a = tile 1x64 addr = %l{address} {mark}", machine=SMALL).ok == (not mark)
+def test_a_fixed_address(address, marker):
+    assert check(f"%a = tile 1x64 addr = %l{address} {marker}", machine=SMALL).ok == (not marker)
 
 
 def test_sizes_past_64_bits_do_not_wrap():

@@ -5,7 +5,7 @@ from small_kernels import PARAMETERS, after, assert_lines, check, lowered, modul
 from vpto_native import ir, pipeline
 
 
-def test_the_kernel_is_marked_as_ptoas_expects():
+def test_the_kernel_gets_the_attributes_that_ptoas_expects():
     module = pipeline.parse("func.func @k() attributes {pto.kernel_kind = #pto.kernel_kind<cube>} { return }")
     assert pipeline.lower(module).ok
     head, function, *_ = pipeline.render(module).text.splitlines()
@@ -14,8 +14,8 @@ def test_the_kernel_is_marked_as_ptoas_expects():
 
 
 def test_a_vector_op_outside_a_scope_is_not_legal():
-    with pytest.raises(ir.MLIRError, match="no vector scope"):
-        after("pto-prepare-emission", "%v = load %x[%c0]")
+    with pytest.raises(ir.MLIRError, match="not inside a vector scope"):
+        after("pto-legalize-for-ptoas", "%v = load %x[%c0]")
 
 
 WIDE = "%x: !pto.ptr<i64, ub>"
@@ -24,7 +24,7 @@ WIDE_STORE = """
     %v = pto.vlds %x[%c0] : !pto.ptr<i64, ub> -> !pto.vreg<32xi64>
     pto.vsts %v, %x[%c64], {} : !pto.vreg<32xi64>, !pto.ptr<i64, ub>, !m {}
 """
-CHOICES = """
+SELECTS = """
     %at = scf.if %p -> !ub {
       scf.yield %x : !ub
     } else {
@@ -45,8 +45,8 @@ def test_a_store_of_64_bit_lanes_needs_a_full_mask_or_a_distribution():
     assert 'dist = "NORM_B32"' in lowered(WIDE_STORE.format("%all", ""), WIDE)[1]
 
 
-def test_choices_between_pointers_and_registers_stay_branches():
-    _, text = lowered(CHOICES)
+def test_selects_of_pointers_and_registers_become_branches():
+    _, text = lowered(SELECTS)
     assert_lines(
         text,
         """
@@ -65,12 +65,12 @@ def test_choices_between_pointers_and_registers_stay_branches():
 
 
 @needs_ptoas
-@pytest.mark.parametrize(("body", "parameters"), [(CHOICES, PARAMETERS), (WIDE_STORE.format("%all", ""), WIDE)])
-def test_ptoas_takes_the_forms_put_in_place_of_those_it_lacks(body, parameters):
+@pytest.mark.parametrize(("body", "parameters"), [(SELECTS, PARAMETERS), (WIDE_STORE.format("%all", ""), WIDE)])
+def test_ptoas_compiles_the_legalized_ops(body, parameters):
     assert "@llvm.hivm.vstsx1" in to_llvm(lowered(body, parameters)[1])
 
 
-def test_lowering_again_changes_nothing():
+def test_lowering_is_idempotent():
     body = "%a = tile 1x64\n%at = pto.tile_buf_addr %t : !open -> !ub\n%n = pto.tile_valid_rows %t : !open -> index\n"
     first, text = lowered(body + "%v = load %at[%n]\nstore %v, %a[%c0]", "%t: !open")
     module = pipeline.parse(text)
@@ -78,14 +78,14 @@ def test_lowering_again_changes_nothing():
     assert sorted(pipeline.render(module).text.splitlines()) == sorted(text.splitlines())
 
 
-def test_an_op_that_breaks_a_rule_hides_no_other_error():
+def test_an_invalid_op_hides_no_other_error():
     module = pipeline.parse(module_text("pto.sync.set <PIPE_FIX>, 0\n%t = tile 1x64\n%v = load %t[%c64]"))
     signal = next(op for op in module.body.operations[0].regions[0].blocks[0] if op.name == "pto.sync.set")
     del signal.attributes["event_id"]
     assert [each.code for each in pipeline.lower(module).diagnostics] == ["invalid-ir", "outside-tile"]
 
 
-@pytest.mark.parametrize(("less", "mark"), [(4, "// loop-step"), (5, "// loop-step"), (3, "")])
-def test_a_step_that_folds_to_a_constant_must_be_positive(less, mark):
-    body = f"%step = arith.subi %c4, %c{less} : index\nscf.for %k = %c0 to %n step %step {{ {mark}\nbarrier V\n}}"
-    assert check(body).ok == (not mark)
+@pytest.mark.parametrize(("less", "marker"), [(4, "// loop-step"), (5, "// loop-step"), (3, "")])
+def test_a_step_that_folds_to_a_constant_must_be_positive(less, marker):
+    body = f"%step = arith.subi %c4, %c{less} : index\nscf.for %k = %c0 to %n step %step {{ {marker}\nbarrier V\n}}"
+    assert check(body).ok == (not marker)
