@@ -13,6 +13,7 @@ from vpto_frontend.analysis import SemanticInfo, analyse_procedure
 from vpto_frontend.definitions import KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.evaluation import Module
+from vpto_frontend.search import ShouldYield
 from vpto_frontend.syntax import Chunk, path_of
 from vpto_lsp.ide.buffers import Buffer
 from vpto_lsp.ide.functions import Function, Knowledge, Place
@@ -20,7 +21,6 @@ from vpto_lsp.ide.ir_files import ir_problems
 from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Preview, Stage
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
-from vpto_lsp.workspace.search.runner import ShouldYield
 from vpto_lsp.workspace.state import Workspace
 
 _LOG = logging.getLogger(__name__)

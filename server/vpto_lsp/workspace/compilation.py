@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from vpto_frontend.analysis import SemanticKernel, analyse
 from vpto_frontend.definitions import Instance, KernelDefinition
-from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.diagnostics import Diagnostic, Span
+from vpto_frontend.search import CompiledInstance
 from vpto_lsp.workspace.values import Stage
 
 if TYPE_CHECKING:
@@ -25,25 +26,21 @@ class NoIrError(Exception):
         self.diagnostics = diagnostics
 
 
-class Compilation:
+class Compilation(CompiledInstance):
     """The front end runs at once, and the rest when it is asked for. No module is kept for long, only its text."""
 
     def __init__(
         self, definition: KernelDefinition, instance: Instance, pause: Callable[[], None] | None = None
     ) -> None:
-        self.instance = instance
-        self.semantic = analyse(definition, instance, pause)
-        # Its text is about to be asked for, so lowering keeps the modules until then.
-        self.on_screen = False
+        super().__init__(analyse(definition, instance, pause))
         self._printed: dict[tuple[Stage, bool], Printed] = {}
         self._spare: dict[Stage, ir.Module] = {}
 
     @property
-    def awaits_lowering(self) -> bool:
+    def needs_lowering(self) -> bool:
         return self.semantic.entry is not None and "lowered" not in vars(self)
 
     def build_ahead(self) -> None:
-        """Do the first half of lowering."""
         self._spare["authoring"] = _builder()(self.semantic)
 
     @cached_property
@@ -53,7 +50,7 @@ class Compilation:
         if not self._spare:
             self.build_ahead()
         module = self._spare.pop("authoring")
-        if self.on_screen and self.semantic.complete:
+        if self.keep_ir and self.semantic.complete:
             from vpto_native.pipeline import clone
 
             self._spare = {"authoring": clone(module), "lowered": module}
@@ -65,17 +62,9 @@ class Compilation:
 
         return [translate(each, self.semantic) for each in self.lowered.diagnostics] if self.lowered else []
 
-    @property
-    def diagnostics(self) -> list[Diagnostic]:
-        return self.semantic.info.diagnostics + self.native_diagnostics
-
-    @property
-    def errors(self) -> list[Diagnostic]:
-        return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
-
-    @property
-    def has_ir(self) -> bool:
-        return self.semantic.entry is not None and self.semantic.complete and not self.errors
+    def survives_lowering(self, span: Span) -> bool:
+        ranges = (each for line in self.render("lowered").lines for each in line)
+        return any(each.file == span.anchor and span.line <= each.line <= span.end_line for each in ranges)
 
     def module(self, stage: Stage = "authoring") -> ir.Module:
         """A new module, which the caller may change."""

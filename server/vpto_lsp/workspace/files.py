@@ -10,11 +10,11 @@ from vpto_frontend.analysis import analyse_procedure, unused_names
 from vpto_frontend.definitions import KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.evaluation import Declaration, Module
+from vpto_frontend.search import ShouldYield
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.kernels import Guard, Kernel
 from vpto_lsp.workspace.places import extent_of
 from vpto_lsp.workspace.rivals import shadowed
-from vpto_lsp.workspace.search.runner import ShouldYield
 
 _LOG = logging.getLogger(__name__)
 

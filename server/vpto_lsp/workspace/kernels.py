@@ -7,21 +7,27 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from vpto_frontend.analysis import check_without_instance
 from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, read_instance
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.limits import INSTANCES
+from vpto_frontend.search import (
+    DeclaredSignature,
+    Explorer,
+    Guess,
+    Outcome,
+    Search,
+    ShouldYield,
+    declared_signatures,
+    finish,
+    judge,
+    label,
+    name_claims,
+)
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.places import extent_of
-from vpto_lsp.workspace.search.claims import DeclaredSignature, declared_signatures
-from vpto_lsp.workspace.search.explorer import Explorer, Search
-from vpto_lsp.workspace.search.guesses import Guess
-from vpto_lsp.workspace.search.labels import label, name_claims
-from vpto_lsp.workspace.search.outcomes import Outcome
-from vpto_lsp.workspace.search.runner import ShouldYield, finish
-from vpto_lsp.workspace.search.verdicts import judge
 
 _LOG = logging.getLogger(__name__)
 # How long a keystroke waits for the search, if the guess from before the edit leaves a doubt.
@@ -140,7 +146,7 @@ class Kernel:
 
     def _complete(self, given: Instance) -> Compilation:
         explorer = Explorer(
-            self.definition, list(islice(declared_signatures(self.definition, given), INSTANCES.maximum))
+            self.definition, list(islice(declared_signatures(self.definition, given), INSTANCES.maximum)), Compilation
         )
         for _ in explorer.explore_claims():
             if _fit_to_show(explorer.outcomes):
@@ -150,11 +156,11 @@ class Kernel:
         if best is None:
             reason = next((each.refusal.verdict.reason for each in outcomes if each.refusal), "its types disagree")
             raise InstanceError(f"found no such instance of `{self.name}`: {reason}")
-        return best.compilation
+        return cast(Compilation, best.compilation)
 
     def _searching(self) -> Search:
         if self._search is None:
-            self._search = Search(self.definition, self.signatures[: INSTANCES.maximum])
+            self._search = Search(self.definition, self.signatures[: INSTANCES.maximum], Compilation)
         return self._search
 
     def _ensure_begun(self) -> None:
@@ -231,7 +237,7 @@ class Kernel:
 
     def _show(self, outcome: Outcome) -> None:
         if trial := outcome.best or outcome.stated:
-            self._shown = trial.compilation
+            self._shown = cast(Compilation, trial.compilation)
         if outcome.best:
             claim = self.signatures.index(outcome.claim)
             self._seed = Seed(self._declaration(), self.definition.constraints, claim, outcome.best.guess)

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from vpto_frontend.definitions import UNKNOWN_PATTERN
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo
+from vpto_frontend.search import DeclaredSignature
 from vpto_lsp.workspace.kernels import Kernel
-from vpto_lsp.workspace.search.claims import DeclaredSignature
 
 
 def shadowed(kernels: Sequence[Kernel]) -> Iterator[tuple[Kernel, Diagnostic]]:

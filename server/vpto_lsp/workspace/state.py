@@ -11,15 +11,14 @@ from contextlib import AbstractContextManager, nullcontext
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.evaluation import Module, Project
+from vpto_frontend.search import ShouldYield, fault_of, place_in
 from vpto_frontend.syntax import Files, path_of
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.files import File, Function
 from vpto_lsp.workspace.kernels import Guard, Kernel
-from vpto_lsp.workspace.places import extent_of, place_in, touches
+from vpto_lsp.workspace.places import extent_of, touches
 from vpto_lsp.workspace.publisher import Publisher
-from vpto_lsp.workspace.search.runner import ShouldYield
-from vpto_lsp.workspace.search.trials import fault_of
 from vpto_lsp.workspace.settings import PROJECT_FILE, Projects, Settings
 from vpto_lsp.workspace.values import FileDiagnostic, Location
 

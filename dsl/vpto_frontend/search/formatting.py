@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from vpto_frontend.definitions import Instance, format_signature, op_name
 from vpto_frontend.hir import format_shape
 from vpto_frontend.language import MemorySpace, TileConfig, TileSpecialization
-from vpto_lsp.workspace.search.claims import DeclaredSignature
+from vpto_frontend.search.signatures import DeclaredSignature
 
 _MOST_LISTED = 3
 

@@ -14,7 +14,7 @@ from itertools import chain, islice
 from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.language import Option, PadValue, ScalarType
 from vpto_frontend.ops import Call, EnumOption, OperandConstraint
-from vpto_lsp.workspace.search.guesses import Knob, Knobs
+from vpto_frontend.search.space import Knob, Knobs
 
 _MOST_CONSTANTS = 48
 

@@ -9,12 +9,12 @@ from itertools import islice
 from typing import TypeVar
 
 from vpto_frontend.definitions import Instance, KernelDefinition
-from vpto_lsp.workspace.compilation import Compilation
-from vpto_lsp.workspace.search import constraints
-from vpto_lsp.workspace.search.claims import DeclaredSignature
-from vpto_lsp.workspace.search.clues import Origins
-from vpto_lsp.workspace.search.guesses import Guess, instance_of
-from vpto_lsp.workspace.search.trials import Trial
+from vpto_frontend.search import constraints
+from vpto_frontend.search.backend import Backend, CompiledInstance
+from vpto_frontend.search.hints import Origins
+from vpto_frontend.search.runs import Trial
+from vpto_frontend.search.signatures import DeclaredSignature
+from vpto_frontend.search.space import Guess, instance_of
 
 _T = TypeVar("_T")
 # Work that yields before each run, so that the editor can put newer text first.
@@ -35,12 +35,12 @@ class _Interrupted(Exception):
 
 
 class Runner:
-    def __init__(self, definition: KernelDefinition) -> None:
-        self.definition = definition
+    def __init__(self, definition: KernelDefinition, backend: Backend) -> None:
+        self.definition, self._backend = definition, backend
         self.origins = cache(Origins)
         # Set while the editor works in the background, which a keystroke must not have to wait for.
         self.should_yield: ShouldYield | None = None
-        self._compilations: dict[object, Compilation] = {}
+        self._compilations: dict[object, CompiledInstance] = {}
 
     @property
     def is_spent(self) -> bool:
@@ -52,21 +52,21 @@ class Runner:
     def run_stated(self, claim: DeclaredSignature) -> Steps[Trial]:
         return Trial(claim, {}, (yield from self.compile(claim.stated)))
 
-    def compile(self, instance: Instance) -> Steps[Compilation]:
+    def compile(self, instance: Instance) -> Steps[CompiledInstance]:
         key = instance.op, instance.dtypes, frozenset(instance.tiles.items()), repr(instance.context_attrs)
         if key not in self._compilations:
             yield
             with suppress(_Interrupted):
-                self._compilations[key] = Compilation(self.definition, instance, self.should_yield and self._give_way)
+                self._compilations[key] = self._backend(self.definition, instance, self.should_yield and self._give_way)
         if key not in self._compilations:
             yield
             # This time to its end, so that a stream of questions cannot starve it.
-            self._compilations[key] = Compilation(self.definition, instance)
+            self._compilations[key] = self._backend(self.definition, instance, None)
         return self._compilations[key]
 
     def before_lowering(self, trial: Trial) -> Steps[None]:
         """In the background, building a module and lowering it are steps of their own."""
-        if self.should_yield and trial.compilation.awaits_lowering:
+        if self.should_yield and trial.compilation.needs_lowering:
             yield
             trial.compilation.build_ahead()
             yield

@@ -18,7 +18,7 @@ from vpto_frontend.language import (
     TileSpecialization,
     ViewLayout,
 )
-from vpto_lsp.workspace.search.claims import DeclaredSignature
+from vpto_frontend.search.signatures import DeclaredSignature
 
 
 class Knob(NamedTuple):

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic
-from vpto_lsp.workspace.search.clues import Clues, options_of, word_for
-from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Knob, Knobs, fields_of, without
-from vpto_lsp.workspace.search.runner import Runner, Steps
-from vpto_lsp.workspace.search.trials import Trial, fault_of
+from vpto_frontend.search.hints import Clues, options_of, word_for
+from vpto_frontend.search.runner import Runner, Steps
+from vpto_frontend.search.runs import Trial, fault_of
+from vpto_frontend.search.space import TILE_KNOBS, Knob, Knobs, fields_of, without
 
 # These rest on the branches that were taken before the line, and not on what it holds.
 ON_NAMES = ("unbound-name", "undefined-name")

@@ -12,15 +12,16 @@ from itertools import islice
 from vpto_frontend.analysis import StaticBranch
 from vpto_frontend.definitions import Instance, KernelDefinition, check_constraints
 from vpto_frontend.diagnostics import span_of
-from vpto_lsp.workspace.search import constraints
-from vpto_lsp.workspace.search.claims import DeclaredSignature
-from vpto_lsp.workspace.search.climber import Climber
-from vpto_lsp.workspace.search.clues import Clues, bearing_on
-from vpto_lsp.workspace.search.guesses import Guess, Knobs
-from vpto_lsp.workspace.search.moves import moves
-from vpto_lsp.workspace.search.outcomes import Outcome
-from vpto_lsp.workspace.search.runner import FEW_RUNS, Runner, ShouldYield, Steps
-from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of
+from vpto_frontend.search import constraints
+from vpto_frontend.search.backend import Backend
+from vpto_frontend.search.goals import Outcome
+from vpto_frontend.search.hill_climbing import Climber
+from vpto_frontend.search.hints import Clues, bearing_on
+from vpto_frontend.search.neighbours import moves
+from vpto_frontend.search.runner import FEW_RUNS, Runner, ShouldYield, Steps
+from vpto_frontend.search.runs import Arm, Fault, Trial, fault_of
+from vpto_frontend.search.signatures import DeclaredSignature
+from vpto_frontend.search.space import Guess, Knobs
 
 # How many guesses may be put to the constraints for one claim.
 _FEW_ATTEMPTS, _MANY_ATTEMPTS = 40, 600
@@ -32,8 +33,8 @@ _SECOND_OPINIONS = 3
 class Search:
     """An explorer on its way. If it held its own steps, what it found would wait for a pause of the cycle collector."""
 
-    def __init__(self, definition: KernelDefinition, claims: Sequence[DeclaredSignature]) -> None:
-        self.explorer = Explorer(definition, claims)
+    def __init__(self, definition: KernelDefinition, claims: Sequence[DeclaredSignature], backend: Backend) -> None:
+        self.explorer = Explorer(definition, claims, backend)
         self._steps = self.explorer.explore()
 
     def advance(self, should_yield: ShouldYield | None = None) -> bool:
@@ -43,10 +44,10 @@ class Search:
 
 
 class Explorer:
-    def __init__(self, definition: KernelDefinition, claims: Sequence[DeclaredSignature]) -> None:
+    def __init__(self, definition: KernelDefinition, claims: Sequence[DeclaredSignature], backend: Backend) -> None:
         self.definition, self.claims = definition, claims
         self.outcomes: list[Outcome] = []
-        self.runner = Runner(definition)
+        self.runner = Runner(definition, backend)
 
     def explore(self) -> Steps[None]:
         yield from self.explore_claims()
@@ -69,7 +70,7 @@ class Explorer:
         if not (accepted or self.runner.accepts(claim, guess)):
             return None
         outcome = Outcome(claim, best=(trial := (yield from self.runner.run(claim, guess))))
-        trial.compilation.on_screen = True
+        trial.compilation.keep_ir = True
         yield from self._note_certain(outcome, trial)
         return outcome
 

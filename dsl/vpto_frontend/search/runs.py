@@ -9,10 +9,10 @@ from functools import cached_property
 from vpto_frontend.analysis import ResolvedCall, StaticBranch
 from vpto_frontend.definitions import UNKNOWN, FunctionSource, Instance
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
-from vpto_lsp.workspace.compilation import Compilation
-from vpto_lsp.workspace.places import holds, place_in
-from vpto_lsp.workspace.search.claims import DeclaredSignature
-from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs, knobs_of, open_tiles
+from vpto_frontend.search.backend import CompiledInstance
+from vpto_frontend.search.signatures import DeclaredSignature
+from vpto_frontend.search.space import Guess, Knob, Knobs, knobs_of, open_tiles
+from vpto_frontend.search.spans import holds, place_in
 
 # The same fault has other words under other types.
 Fault = tuple[Span, str]
@@ -29,7 +29,7 @@ def arm_of(choice: StaticBranch) -> Arm:
 
 
 class Trial:
-    def __init__(self, claim: DeclaredSignature, guess: Guess, compilation: Compilation) -> None:
+    def __init__(self, claim: DeclaredSignature, guess: Guess, compilation: CompiledInstance) -> None:
         self.claim, self.guess, self.compilation = claim, guess, compilation
         self.info = compilation.semantic.info
 
@@ -123,10 +123,7 @@ class Trial:
         """Whether the run looked at this place. The native passes see no code that a guessed shape makes dead."""
         if (span.anchor, span.line) not in self._lines or any(holds(arm, span) for arm in self._skipped):
             return False
-        if not (native and self.compilation.has_ir):
-            return True
-        ranges = (each for line in self.compilation.render("lowered").lines for each in line)
-        return any(each.file == span.anchor and span.line <= each.line <= span.end_line for each in ranges)
+        return not (native and self.compilation.has_ir) or self.compilation.survives_lowering(span)
 
     def is_escaped(self, diagnostic: Diagnostic, others: Iterable[Trial]) -> bool:
         """Whether one of the others comes to the line of this trial's diagnostic, and has no fault there."""

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from vpto_frontend.definitions import ConstraintResult, check_constraints
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.evaluation import observe
-from vpto_lsp.workspace.search.claims import DeclaredSignature
-from vpto_lsp.workspace.search.clues import Clues
-from vpto_lsp.workspace.search.guesses import TILE_KNOBS, Guess, fields_of, instance_of, knobs_of
-from vpto_lsp.workspace.search.moves import moves
+from vpto_frontend.search.hints import Clues
+from vpto_frontend.search.neighbours import moves
+from vpto_frontend.search.signatures import DeclaredSignature
+from vpto_frontend.search.space import TILE_KNOBS, Guess, fields_of, instance_of, knobs_of
 
 # How many of the last comparisons give clues.
 _RECENT = 3

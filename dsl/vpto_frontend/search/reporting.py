@@ -11,10 +11,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, Severity
-from vpto_lsp.workspace.search.claims import DeclaredSignature
-from vpto_lsp.workspace.search.labels import label, name_claims
-from vpto_lsp.workspace.search.outcomes import Outcome
-from vpto_lsp.workspace.search.trials import Fault, Trial, fault_of
+from vpto_frontend.search.formatting import label, name_claims
+from vpto_frontend.search.goals import Outcome
+from vpto_frontend.search.runs import Fault, Trial, fault_of
+from vpto_frontend.search.signatures import DeclaredSignature
 
 _SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info", "hint")
 

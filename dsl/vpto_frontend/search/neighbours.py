@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, product
 from typing import Any
 
-from vpto_lsp.workspace.search.clues import Clues
-from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs
+from vpto_frontend.search.hints import Clues
+from vpto_frontend.search.space import Guess, Knob, Knobs
 
 _LARGEST_EXTENT = 1 << 17
 # How many values of each knob are tried in combination, and how many such combinations.

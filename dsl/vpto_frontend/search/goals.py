@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from vpto_frontend.diagnostics import Diagnostic
-from vpto_lsp.workspace.search.claims import DeclaredSignature
-from vpto_lsp.workspace.search.constraints import Attempt
-from vpto_lsp.workspace.search.trials import Arm, Fault, Trial, fault_of
+from vpto_frontend.search.constraints import Attempt
+from vpto_frontend.search.runs import Arm, Fault, Trial, fault_of
+from vpto_frontend.search.signatures import DeclaredSignature
 
 
 @dataclass

@@ -11,13 +11,13 @@ from itertools import chain
 
 from vpto_frontend.definitions import MISSING
 from vpto_frontend.diagnostics import Diagnostic
-from vpto_lsp.workspace.search.blame import ON_NAMES, Suspects, suspects_of
-from vpto_lsp.workspace.search.clues import bearing_on
-from vpto_lsp.workspace.search.guesses import Guess, Knob, Knobs, fields_of, instance_of, without
-from vpto_lsp.workspace.search.moves import assignments, moves
-from vpto_lsp.workspace.search.outcomes import Outcome
-from vpto_lsp.workspace.search.runner import FEW_RUNS, MANY_RUNS, Runner, Steps
-from vpto_lsp.workspace.search.trials import Fault, Trial, arm_of, fault_of
+from vpto_frontend.search.causes import ON_NAMES, Suspects, suspects_of
+from vpto_frontend.search.goals import Outcome
+from vpto_frontend.search.hints import bearing_on
+from vpto_frontend.search.neighbours import assignments, moves
+from vpto_frontend.search.runner import FEW_RUNS, MANY_RUNS, Runner, Steps
+from vpto_frontend.search.runs import Fault, Trial, arm_of, fault_of
+from vpto_frontend.search.space import Guess, Knob, Knobs, fields_of, instance_of, without
 
 _SIZE_KINDS = ("shape", "valid")
 _OTHER_SIZES = ((32, 256), (8, 32))
