@@ -18,7 +18,7 @@ from typing import Any
 from editor import LOOP, SECONDS_BETWEEN_KEYS
 
 from vpto_frontend.evaluation import Project
-from vpto_lsp.ide import preview
+from vpto_lsp.ide.features import ir_preview
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.workspace import compilation, files
 from vpto_native import pipeline
@@ -29,7 +29,7 @@ STAGES: dict[str, tuple[object, str]] = {
     "find_unused": (files, "unused_names"),
     "build_module": (compilation.Compilation, "build_ahead"),
     "verify_and_lower": (pipeline, "lower"),
-    "print_and_map": (preview, "shown_preview"),
+    "print_and_map": (ir_preview, "shown_preview"),
 }
 EDITS = 100
 
@@ -49,7 +49,7 @@ def keystroke(ide: Ide, path: str, text: str) -> None:
     ide.workspace.edit(path, text)
     ide.diagnostics(path)
     for kernel in ide.notice_new_results(path):
-        preview.shown_preview(ide, kernel)
+        ir_preview.shown_preview(ide, kernel)
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ import json
 from vpto_lsp.cli import Failure
 from vpto_lsp.cli.files import python_files
 from vpto_lsp.cli.text import printable, short_path
+from vpto_lsp.ide.features.kernel_selection import OPERAND_FORMS, explain_selection
 from vpto_lsp.ide.model import RequestError
-from vpto_lsp.ide.selection import OPERAND_FORMS, explain_selection
 from vpto_lsp.workspace.state import Workspace
 
 

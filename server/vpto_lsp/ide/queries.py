@@ -1,18 +1,18 @@
 """Every question that the server can put to the worker. Each takes the `Ide`, and then plain values."""
 
-from vpto_lsp.ide.build import blueprint, build_stamps
-from vpto_lsp.ide.completion import complete
-from vpto_lsp.ide.decorations import hints, tokens
-from vpto_lsp.ide.fixes import quick_fixes
-from vpto_lsp.ide.hover import hover
-from vpto_lsp.ide.navigation import definition, highlights, references
-from vpto_lsp.ide.outline import callees, callers, document_symbols, function_symbol, workspace_symbols
-from vpto_lsp.ide.preview import instances, lenses, pin, preview
-from vpto_lsp.ide.rename import renamable, rename
-from vpto_lsp.ide.run import record_run, run_order
-from vpto_lsp.ide.selection import select
-from vpto_lsp.ide.signatures import signatures
-from vpto_lsp.ide.structure import folds, selections
+from vpto_lsp.ide.features.build import blueprint, build_stamps
+from vpto_lsp.ide.features.code_actions import quick_fixes
+from vpto_lsp.ide.features.completion import complete
+from vpto_lsp.ide.features.decorations import hints, tokens
+from vpto_lsp.ide.features.folding_range import folds, selections
+from vpto_lsp.ide.features.hover import hover
+from vpto_lsp.ide.features.ir_preview import instances, lenses, pin, preview
+from vpto_lsp.ide.features.kernel_selection import select
+from vpto_lsp.ide.features.references import definition, highlights, references
+from vpto_lsp.ide.features.rename import renamable, rename
+from vpto_lsp.ide.features.run import record_run, run_order
+from vpto_lsp.ide.features.signature_help import signatures
+from vpto_lsp.ide.features.symbols import callees, callers, document_symbols, function_symbol, workspace_symbols
 
 __all__ = [
     "blueprint",

@@ -18,8 +18,8 @@ from collections import deque
 from typing import Any
 
 from vpto_lsp.ide import queries
+from vpto_lsp.ide.features.ir_preview import shown_preview
 from vpto_lsp.ide.model import Cursor, FileDiagnostic, Location, RequestError
-from vpto_lsp.ide.preview import shown_preview
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.worker import channel
 from vpto_lsp.worker.breadcrumb import Breadcrumb

@@ -1,4 +1,4 @@
-from vpto_lsp.ide.names import parse_expression
+from vpto_lsp.ide.support.name_resolution import parse_expression
 
 
 def test_an_expression_that_python_frowns_on_leaves_the_log_clean(recwarn):

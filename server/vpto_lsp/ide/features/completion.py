@@ -25,14 +25,11 @@ from vpto_frontend.hir import TileType, Value, literal
 from vpto_frontend.language import ScalarType
 from vpto_frontend.ops import METHODS, OPS, EnumOption, Op, parameter_text, signature
 from vpto_frontend.prelude import PTO, is_language_value
-from vpto_lsp.ide.binding import NOWHERE, Fit
-from vpto_lsp.ide.draft import Draft, draft_at
-from vpto_lsp.ide.expectation import Expectation, expectation_at, gives_value
 from vpto_lsp.ide.model import Completion, CompletionKind, Completions, Cursor, TextEdit
-from vpto_lsp.ide.names import is_predicate, member, member_names, spelling
-from vpto_lsp.ide.site import Bracket
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.wording import (
+from vpto_lsp.ide.support.completion_context import Draft, draft_at
+from vpto_lsp.ide.support.cursor_context import Bracket
+from vpto_lsp.ide.support.display import (
     DECORATOR_OPTIONS,
     declaration,
     op_summary,
@@ -40,6 +37,9 @@ from vpto_lsp.ide.wording import (
     summary_of,
     value_text,
 )
+from vpto_lsp.ide.support.expected import Expectation, expectation_at, gives_value
+from vpto_lsp.ide.support.name_resolution import is_predicate, member, member_names, spelling
+from vpto_lsp.ide.support.overloads import NOWHERE, Fit
 
 
 class _Rank(IntEnum):

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 
 from vpto_frontend.diagnostics import Span
-from vpto_lsp.ide.flags import counterpart, flag_calls
 from vpto_lsp.ide.model import Cursor, Location, Occurrence
-from vpto_lsp.ide.references import use_at, uses_of
-from vpto_lsp.ide.slots import slot_at
 from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.support.sync_pairs import counterpart, flag_calls
+from vpto_lsp.ide.support.template_slots import slot_at
+from vpto_lsp.ide.support.variables import use_at, uses_of
 
 
 def definition(ide: Ide, cursor: Cursor) -> list[Location]:

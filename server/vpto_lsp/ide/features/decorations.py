@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from vpto_lsp.ide.features.inlay_hints import ir_hints, source_hints
+from vpto_lsp.ide.features.semantic_tokens import function_tokens
 from vpto_lsp.ide.functions import Function
-from vpto_lsp.ide.inlays import ir_hints, source_hints
 from vpto_lsp.ide.model import InlayHint, InlayHintKind, Location, Position, SemanticToken
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.tokens import function_tokens
 
 _LONGEST_HINT = 60
 

@@ -10,7 +10,7 @@ from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import declared_arguments
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.hir import Instruction, Loop, Operand, ProcedureCall, Value, walk
-from vpto_lsp.ide.build import stamp_of
+from vpto_lsp.ide.features.build import stamp_of
 from vpto_lsp.ide.model import Cursor, FileDiagnostic, MarkupBlock, RequestError, RunInput
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.workspace.compilation import Compilation, NoIrError

@@ -13,15 +13,12 @@ from vpto_frontend.diagnostics import Located, span_of
 from vpto_frontend.hir import Instruction, Operand, Value, walk
 from vpto_frontend.language import ScalarType
 from vpto_frontend.ops import Call, Op, Overload, parameter_text, signature
+from vpto_lsp.ide.features.ir_preview import memory_of
+from vpto_lsp.ide.features.run import lanes_in_last_run
 from vpto_lsp.ide.functions import Function, Knowledge
-from vpto_lsp.ide.listing import Listing
 from vpto_lsp.ide.model import Cursor, Hover, MarkupBlock
-from vpto_lsp.ide.names import local_names, resolve
-from vpto_lsp.ide.preview import memory_of
-from vpto_lsp.ide.run import lanes_in_last_run
-from vpto_lsp.ide.slots import slot_at
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.wording import (
+from vpto_lsp.ide.support.display import (
     DECORATOR_OPTIONS,
     declaration,
     facts,
@@ -31,6 +28,9 @@ from vpto_lsp.ide.wording import (
     short_op,
     summary_of,
 )
+from vpto_lsp.ide.support.ir_index import Listing
+from vpto_lsp.ide.support.name_resolution import local_names, resolve
+from vpto_lsp.ide.support.template_slots import slot_at
 from vpto_lsp.workspace.kernels import Kernel
 
 _MOST_LINES = 8

@@ -13,9 +13,9 @@ from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.hir import Operand, scalar_type
 from vpto_frontend.language import DTYPES, INDEX, ScalarType
 from vpto_frontend.ops import OPS, Bool, BoolOption, DType, EnumOption, OneOf, Op, OperandConstraint
-from vpto_lsp.ide.binding import Binding, Fit
-from vpto_lsp.ide.draft import Draft
-from vpto_lsp.ide.names import is_predicate
+from vpto_lsp.ide.support.completion_context import Draft
+from vpto_lsp.ide.support.name_resolution import is_predicate
+from vpto_lsp.ide.support.overloads import Binding, Fit
 
 # Each is the statement up to the dotted name at the cursor.
 _COMPARISON = re.compile(r"(?<![\w.])([\w.]+)\s*[=!]=\s*[\w.]*\Z")

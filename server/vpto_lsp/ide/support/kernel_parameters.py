@@ -10,8 +10,8 @@ from vpto_frontend.decorators import is_schema
 from vpto_frontend.definitions import KernelDefinition
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Location, Range, RequestError
-from vpto_lsp.ide.references import Local, Use, outer_meaning, parameter_names, uses_in
 from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.support.variables import Local, Use, outer_meaning, parameter_names, uses_in
 from vpto_lsp.workspace.comments import pins_above
 
 _JSON_TOKEN = re.compile(rb'"((?:[^"\\]|\\.)*)"(\s*:)?|[{}]')

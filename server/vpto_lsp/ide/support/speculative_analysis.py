@@ -17,8 +17,8 @@ from vpto_frontend.definitions import UNKNOWN, KernelDefinition, Namespace
 from vpto_frontend.hir import Operand
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Position
-from vpto_lsp.ide.names import parse_expression
 from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.support.name_resolution import parse_expression
 
 _Node = TypeVar("_Node", bound=ast.AST)
 

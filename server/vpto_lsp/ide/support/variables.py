@@ -14,10 +14,10 @@ from vpto_frontend.evaluation import Module, ModuleValue
 from vpto_frontend.syntax import nodes_in, path_of
 from vpto_lsp.ide.functions import Place
 from vpto_lsp.ide.model import Cursor, Location, Position, Range
-from vpto_lsp.ide.names import resolve
-from vpto_lsp.ide.scopes import Mention, Scope, mentions
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.wording import file_and_line
+from vpto_lsp.ide.support.display import file_and_line
+from vpto_lsp.ide.support.name_resolution import resolve
+from vpto_lsp.ide.support.scopes import Mention, Scope, mentions
 
 
 class Local(NamedTuple):

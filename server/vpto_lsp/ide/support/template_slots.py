@@ -12,8 +12,8 @@ from vpto_frontend.ops import OPS
 from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Cursor, Location
-from vpto_lsp.ide.names import resolve
 from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.support.name_resolution import resolve
 
 
 class Slot(NamedTuple):

@@ -10,13 +10,13 @@ from vpto_frontend.analysis import op_of
 from vpto_frontend.definitions import Procedure
 from vpto_frontend.hir import Operand
 from vpto_frontend.syntax import nodes_in
-from vpto_lsp.ide.binding import parameter_for
 from vpto_lsp.ide.functions import Function, Knowledge
-from vpto_lsp.ide.listing import Listing
 from vpto_lsp.ide.model import InlayHint, Position
-from vpto_lsp.ide.names import resolve
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.wording import type_text, value_text
+from vpto_lsp.ide.support.display import type_text, value_text
+from vpto_lsp.ide.support.ir_index import Listing
+from vpto_lsp.ide.support.name_resolution import resolve
+from vpto_lsp.ide.support.overloads import parameter_for
 
 
 def source_hints(function: Function, knowledge: Knowledge) -> Iterator[InlayHint]:

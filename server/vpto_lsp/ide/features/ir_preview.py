@@ -26,7 +26,7 @@ from vpto_lsp.ide.model import (
     TileAllocation,
 )
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.wording import compact_ir
+from vpto_lsp.ide.support.display import compact_ir
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
 

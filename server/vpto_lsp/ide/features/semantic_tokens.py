@@ -13,7 +13,7 @@ from vpto_frontend.prelude import PTO, is_language_value
 from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import Function, Knowledge, Place
 from vpto_lsp.ide.model import Range, SemanticToken
-from vpto_lsp.ide.names import local_names, resolve
+from vpto_lsp.ide.support.name_resolution import local_names, resolve
 
 _OURS = ("defaultLibrary",)
 # A token's type and modifiers.

@@ -9,12 +9,12 @@ import unicodedata
 from pathlib import PurePath
 
 from vpto_frontend.diagnostics import Span
-from vpto_lsp.ide.kernel_parameters import outside_mentions
 from vpto_lsp.ide.model import Cursor, Range, RequestError, TextEdit
-from vpto_lsp.ide.references import Local, Use, namesakes, search_paths, use_at, uses_in, uses_of
-from vpto_lsp.ide.scopes import Scope
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.wording import file_and_line
+from vpto_lsp.ide.support.display import file_and_line
+from vpto_lsp.ide.support.kernel_parameters import outside_mentions
+from vpto_lsp.ide.support.scopes import Scope
+from vpto_lsp.ide.support.variables import Local, Use, namesakes, search_paths, use_at, uses_in, uses_of
 
 
 def renamable(ide: Ide, cursor: Cursor) -> Range | None:

@@ -10,9 +10,9 @@ from vpto_frontend.definitions import KernelDefinition, Procedure, op_name
 from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Calls, Cursor, Range, Symbol
-from vpto_lsp.ide.names import local_names, resolve
-from vpto_lsp.ide.slots import slot_keys
 from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.support.name_resolution import local_names, resolve
+from vpto_lsp.ide.support.template_slots import slot_keys
 
 _MOST_SYMBOLS = 500
 

@@ -8,12 +8,18 @@ import tilelang_dsl
 from vpto_frontend.decorators import KEYWORDS
 from vpto_frontend.definitions import DECORATORS, Procedure, Unit
 from vpto_frontend.ops import parameter_text, signature
-from vpto_lsp.ide.binding import Binding
-from vpto_lsp.ide.draft import draft_at
 from vpto_lsp.ide.model import Cursor, Signature, SignatureHelp
-from vpto_lsp.ide.site import Bracket
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.wording import DECORATOR_OPTIONS, op_summary, procedure_parameters, procedure_signature, summary_of
+from vpto_lsp.ide.support.completion_context import draft_at
+from vpto_lsp.ide.support.cursor_context import Bracket
+from vpto_lsp.ide.support.display import (
+    DECORATOR_OPTIONS,
+    op_summary,
+    procedure_parameters,
+    procedure_signature,
+    summary_of,
+)
+from vpto_lsp.ide.support.overloads import Binding
 
 
 def signatures(ide: Ide, cursor: Cursor) -> SignatureHelp | None:

@@ -12,13 +12,13 @@ from vpto_frontend.analysis import op_of
 from vpto_frontend.definitions import DECORATORS, UNKNOWN, KernelDefinition, Namespace, Unit
 from vpto_frontend.hir import Operand
 from vpto_frontend.ops import METHODS, OPS, Op
-from vpto_lsp.ide.binding import Binding, Given, bind
 from vpto_lsp.ide.functions import Function
 from vpto_lsp.ide.model import Cursor
-from vpto_lsp.ide.names import local_names, parse_expression, resolve
-from vpto_lsp.ide.probe import probe
-from vpto_lsp.ide.site import Bracket, Site, read_site
 from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.support.cursor_context import Bracket, Site, read_site
+from vpto_lsp.ide.support.name_resolution import local_names, parse_expression, resolve
+from vpto_lsp.ide.support.overloads import Binding, Given, bind
+from vpto_lsp.ide.support.speculative_analysis import probe
 
 _TOP_LEVEL = re.compile(r"[^\s#)\]}]")
 _DEF = re.compile(r"(async\s+)?def\b")

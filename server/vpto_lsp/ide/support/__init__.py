@@ -1,0 +1,1 @@
+"""Analyses and formatting that the features share. Nothing here imports a feature."""
