@@ -1,4 +1,4 @@
-"""Every bound on the work that a source file can cause. Each lies well above what real kernels need."""
+"""Limits on the work that a source file can cause. Each is well above what real kernels need."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ class Limit(NamedTuple):
 
     @property
     def message(self) -> str:
-        return f"this passes the limit on {self.name} ({self.maximum:,} {self.unit})"
+        return f"this exceeds the limit on {self.name} ({self.maximum:,} {self.unit})"
 
     def diagnostic(self, span: Span, severity: Severity = "error") -> Diagnostic:
         return Diagnostic("limit", self.message, span, severity)
 
 
 class LimitExceeded(Exception):
-    """Abandons a piece of work. Whoever catches it reports `limit.diagnostic(...)`."""
+    """Aborts the current work. The code that catches it reports `limit.diagnostic(...)`."""
 
     def __init__(self, limit: Limit) -> None:
         super().__init__(limit.message)

@@ -110,7 +110,7 @@ class Interpreter(Statements):
                 return UNKNOWN
             raise LimitExceeded(CALL_DEPTH)
         outer, site, doubts = function.scope, self.site, self.doubts
-        if outer.chunk.lacks_names:
+        if outer.chunk.has_unknown_bindings:
             arguments, keywords = (), {"*": UNKNOWN}
         scope = Scope(outer.home, outer.chunk, bind_arguments(self, function, arguments, keywords), outer)
         if function.is_generator:

@@ -152,10 +152,10 @@ class State:
         return self._mentions
 
     def _place(self, run: Run) -> int:
-        return self.document.places[run.chunk.anchor]
+        return self.document.chunk_indices[run.chunk.anchor]
 
     def _bound_names(self, chunks: set[Chunk], document: Document) -> list[tuple[int, set[str]]]:
-        return sorted((document.places[chunk.anchor], _bound(self.runs[chunk])) for chunk in chunks)
+        return sorted((document.chunk_indices[chunk.anchor], _bound(self.runs[chunk])) for chunk in chunks)
 
     def _owners_of(self, run: Run) -> list[Chunk]:
         return [self._owners[key].chunk for key in run.journal.entries if key in self._owners]
@@ -198,7 +198,7 @@ class State:
 
     def _evaluate(self, chunks: set[Chunk]) -> None:
         """Each chunk must see containers as they were at its place, so later changes are undone and then redone."""
-        places = self.document.places
+        places = self.document.chunk_indices
         first = min((places[chunk.anchor] for chunk in chunks), default=len(places))
         later = sorted((run for run in self._changers if self._place(run) > first), key=self._place)
         for run in reversed(later):
@@ -218,7 +218,7 @@ class State:
             EVALUATION_STEPS if left >= EVALUATION_STEPS.maximum else FILE_STEPS,
         )
         writes: dict[str, object] = {}
-        self._running = (self.document.places[chunk.anchor], writes)
+        self._running = (self.document.chunk_indices[chunk.anchor], writes)
         try:
             machine.run(Scope(self._home, chunk, writes, encloses=False))
         finally:

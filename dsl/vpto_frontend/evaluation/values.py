@@ -81,7 +81,7 @@ class Scope(Namespace):
 
     def undefined(self) -> object:
         """What a name is that nothing seems to bind."""
-        return UNKNOWN if self.chunk.lacks_names else self.home.get(ANY_NAME)
+        return UNKNOWN if self.chunk.has_unknown_bindings else self.home.get(ANY_NAME)
 
     def names(self) -> Iterable[str]:
         return [*_names(self.variables), *(self.parent.names() if self.parent else self.home.suggestions(self.chunk))]

@@ -1,4 +1,4 @@
-"""From the bytes of a file to syntax trees: one for each top-level statement, however broken the text is."""
+"""Reading and parsing source files: one syntax tree for each top-level statement, with error recovery."""
 
 from vpto_frontend.syntax.chunks import Chunk, path_of
 from vpto_frontend.syntax.document import Document

@@ -1,4 +1,4 @@
-"""A file as a sequence of top-level statements, each parsed alone so that an edit or a mistake stays inside one."""
+"""Splits a file into chunks: top-level statements, parsed separately so that an edit or an error affects only one."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_frontend.limits import SYNTAX_ERRORS
-from vpto_frontend.syntax.lexer import CLAUSES, HEADERS, UNCLOSED_TEXT, keyword_of, logical_lines
+from vpto_frontend.syntax.lexer import CLAUSES, HEADERS, keyword_of, logical_lines
 from vpto_frontend.syntax.lines import LineIndex, utf8_width
-from vpto_frontend.syntax.parsing import Flaw, parse
+from vpto_frontend.syntax.parsing import ErrorKind, SyntaxDiagnostic, parse
 
 if TYPE_CHECKING:
-    from vpto_frontend.syntax.recovery import Recovered
+    from vpto_frontend.syntax.recovery import RecoveredTree
 
-_CODE = re.compile(r"^[ \t\f]*[^ \t\f\n#]", re.MULTILINE)
+_CODE_LINE = re.compile(r"^[ \t\f]*[^ \t\f\n#]", re.MULTILINE)
 _BOUNDARY = re.compile(rf"\n(?=\f*(?!(?:{'|'.join(sorted(CLAUSES))})\b)[^ \t\f\n#)\]}}])")
 _DEFINITION = re.compile(r"\n(?=\f*(?:async[ \t]+)?(?:def|class)\b)")
 _DECORATED = re.compile(r"\f*(?:@|(?:async[ \t]+)?(?:def|class)\b)")
@@ -32,12 +32,12 @@ def path_of(anchor: str) -> str:
 
 
 class Chunk:
-    """One top-level statement with its decorators, without the comments around it. Its spans count from its start."""
+    """One top-level statement with its decorators, excluding surrounding comments. Its spans are relative to it."""
 
     def __init__(self, path: str, text: str) -> None:
         self.anchor, self.text = f"{path}#{next(_serials)}", text
         self._parsed = parse(text)
-        self.is_broken = isinstance(self._parsed, Flaw)
+        self.is_broken = isinstance(self._parsed, SyntaxDiagnostic)
 
     @cached_property
     def lines(self) -> LineIndex:
@@ -45,21 +45,21 @@ class Chunk:
 
     @property
     def body(self) -> list[ast.stmt]:
-        return self._recovered.body if isinstance(self._parsed, Flaw) else self._parsed
+        return self._recovered.body if isinstance(self._parsed, SyntaxDiagnostic) else self._parsed
 
     @property
     def broken_lines(self) -> frozenset[int]:
-        """The lines that recovery rewrote, counted as in a span."""
+        """The lines that error recovery rewrote, numbered from 1 as in a `Span`."""
         return self._recovered.broken_lines if self.is_broken else frozenset()
 
     @property
-    def lacks_names(self) -> bool:
-        """Whether a name that it seems not to bind may be bound by a broken line."""
-        return self.is_broken and self._recovered.lacks_names
+    def has_unknown_bindings(self) -> bool:
+        """Whether a line with a syntax error may bind names that the recovered tree does not."""
+        return self.is_broken and self._recovered.has_unknown_bindings
 
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return tuple(map(self._diagnostic, self._recovered.flaws)) if self.is_broken else ()
+        return tuple(map(self._diagnostic, self._recovered.errors)) if self.is_broken else ()
 
     def name_span(self, node: ast.FunctionDef | ast.ClassDef) -> Span:
         name = _DEFINED_NAME.match(self.lines.line(node.lineno - 1))
@@ -68,48 +68,47 @@ class Chunk:
         return Span(self.anchor, node.lineno, utf8_width(name[1]), node.lineno, utf8_width(name[0]))
 
     def head_span(self, node: ast.stmt) -> Span:
-        """The statement's first line."""
+        """Return the span of the statement's first line."""
         span = span_of(node, self.anchor)
         if span.end_line == span.line:
             return span
         return span._replace(end_line=span.line, end_column=utf8_width(self.lines.line(span.line - 1)))
 
     @cached_property
-    def _recovered(self) -> Recovered:
-        from vpto_frontend.syntax.recovery import recover  # Sound files never need it.
+    def _recovered(self) -> RecoveredTree:
+        from vpto_frontend.syntax.recovery import recover  # Valid files never need it.
 
-        assert isinstance(self._parsed, Flaw)
+        assert isinstance(self._parsed, SyntaxDiagnostic)
         return recover(self.text, self._parsed)
 
-    def _diagnostic(self, flaw: Flaw) -> Diagnostic:
+    def _diagnostic(self, error: SyntaxDiagnostic) -> Diagnostic:
         last = len(self.text) - 1
-        start, end = self.lines.position(min(flaw.start, last)), self.lines.position(min(flaw.end, last))
+        start, end = self.lines.position(min(error.start, last)), self.lines.position(min(error.end, last))
         span = Span(self.anchor, start.line + 1, start.column, end.line + 1, end.column)
-        return Diagnostic(flaw.code, flaw.message, span)
+        return Diagnostic("limit" if error.kind is ErrorKind.LIMIT else "syntax", error.message, span)
 
 
 def next_start(text: str, offset: int) -> int | None:
-    """Where the first line of code at or after `offset` begins."""
-    found = _CODE.search(text, offset)
+    """Return the offset of the first line of code at or after `offset`."""
+    found = _CODE_LINE.search(text, offset)
     return found.start() if found else None
 
 
-def take_chunk(text: str, start: int, chunk_for: Callable[[str], Chunk]) -> Chunk:
-    """The chunk that begins at `start`. No text before that matters.
+def chunk_at(text: str, start: int, chunk_for: Callable[[str], Chunk]) -> Chunk:
+    """Return the chunk that begins at `start`. The result does not depend on earlier text.
 
-    A line that begins in column 0 usually begins a statement, and a piece that parses proves it. Only the rest
-    needs the lexer.
+    The fast path cuts at the next unindented line. The lexer runs only if the text up to there does not parse.
     """
-    tried = _code_end(text, start, _piece_end(text, start))
-    chunk = chunk_for(_terminated(text[start:tried]))
+    tried = _code_end(text, start, _guess_end(text, start))
+    chunk = chunk_for(_with_newline(text[start:tried]))
     ends = _statement_ends(text, start)
     while chunk.is_broken and (end := next(ends, None)):
         if end != tried:
-            tried, chunk = end, chunk_for(_terminated(text[start:end]))
+            tried, chunk = end, chunk_for(_with_newline(text[start:end]))
     return chunk
 
 
-def _terminated(text: str) -> str:
+def _with_newline(text: str) -> str:
     return text if text.endswith("\n") else text + "\n"
 
 
@@ -118,30 +117,30 @@ def _after(pattern: re.Pattern[str], text: str, offset: int) -> int:
     return found.end() if found else len(text)
 
 
-def _piece_end(text: str, start: int) -> int:
+def _guess_end(text: str, start: int) -> int:
     if not (decorated := _DECORATED.match(text, start)):
         return _after(_BOUNDARY, text, start)
     end = _after(_BOUNDARY, text, _after(_DEFINITION, text, start) if decorated[0][-1] == "@" else start)
-    while _is_stray(text, end):
+    while _is_dedented_body_line(text, end):
         end = _after(_BOUNDARY, text, end)
     return end
 
 
-def _is_stray(text: str, start: int) -> bool:
-    """Whether this is a line of the function above that has lost its indentation."""
+def _is_dedented_body_line(text: str, start: int) -> bool:
+    """Whether the unindented line at `start` seems to belong to the body of the function above it."""
     if start == len(text) or _DECORATED.match(text, start) or text.endswith("\n\n\n", 0, start):
         return False
     lines = logical_lines(text, start)
     line = next(lines, None)
-    if line is None or line.bare.endswith(":") or keyword_of(line.code) in HEADERS:
+    if line is None or line.masked.endswith(":") or keyword_of(line.code) in HEADERS:
         return False
-    following = _CODE.search(text, line.end)
+    following = _CODE_LINE.search(text, line.end)
     return following is not None and following[0].rpartition("\f")[2][0] in " \t"
 
 
 def _code_end(text: str, start: int, end: int) -> int:
-    """Without the blank lines and comments before `end`."""
-    while (line := text.rfind("\n", start, end - 1) + 1) > start and not _CODE.match(text, line):
+    """Move `end` back over trailing blank lines and comments."""
+    while (line := text.rfind("\n", start, end - 1) + 1) > start and not _CODE_LINE.match(text, line):
         end = line
     return end
 
@@ -151,24 +150,28 @@ def _line_end(text: str, offset: int) -> int:
 
 
 def _statement_ends(text: str, start: int) -> Iterator[int]:
-    """Where the lexer ends the statement; then, if that does not parse, where it would end without a runaway string."""
+    """Yield candidate ends for a statement: the lexer's, then the first definition that an unclosed string hides."""
     is_definition = _DECORATED.match(text, start) is not None
-    end, runaway, awaits_definition = start, None, True
-    errors = itertools.count(1)
+    end, hidden_definition, awaits_definition = start, None, True
+    error_count = itertools.count(1)
     for line in logical_lines(text, start):
         begin = line.start - len(line.indent)
         if line.depth == 0:
-            is_boundary = _BOUNDARY.match(text, begin - 1) and not (is_definition and _is_stray(text, begin))
+            is_boundary = _BOUNDARY.match(text, begin - 1) and not (
+                is_definition and _is_dedented_body_line(text, begin)
+            )
             if end > start and is_boundary and not awaits_definition:
                 break
         if begin == start or (line.depth == 0 and line.code[0] not in ")]}"):
             awaits_definition = line.code.startswith("@")
         end = _line_end(text, line.end)
-        if line.flaw and (line.flaw.message == UNCLOSED_TEXT or next(errors) > SYNTAX_ERRORS.maximum):
+        if line.error and (
+            line.error.kind is ErrorKind.UNCLOSED_TRIPLE_QUOTE or next(error_count) > SYNTAX_ERRORS.maximum
+        ):
             end = _code_end(text, start, _after(_NEXT_DECORATED, text, line.start))
             break
-        if runaway is None and (swallowed := _NEXT_DECORATED.search(text, line.start, line.end)):
-            runaway = _code_end(text, start, swallowed.end())
+        if hidden_definition is None and (inside := _NEXT_DECORATED.search(text, line.start, line.end)):
+            hidden_definition = _code_end(text, start, inside.end())
     yield end
-    if runaway:
-        yield runaway
+    if hidden_definition:
+        yield hidden_definition

@@ -1,86 +1,63 @@
-"""Where text comes from: an editor's unsaved buffers first, and then the disk."""
+"""Reads source text from the editor's unsaved buffers, or else from disk."""
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import stat
 import time
+from importlib.util import decode_source
 from typing import NamedTuple, Protocol
 
 from vpto_frontend.limits import FILE_SIZE
-from vpto_frontend.syntax.lines import Position
 
-# PEP 263: a comment on the first line, or on the second after a comment or a blank.
-_CODING = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
-_WIDE_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-}
-_LONGEST_CHARACTER = 4
-# A file written this recently may change again within the same tick of the file system's clock.
-_SETTLING_NS = 2 * 10**9
+_ADVICE = "save it as UTF-8, or declare its encoding on a first line of its own, such as `# coding: gbk`"
+_MAX_BYTES_PER_CHARACTER = 4
+# A file modified this recently may change again without getting a new timestamp, so it is not cached.
+_TIMESTAMP_RESOLUTION_NS = 2 * 10**9
 
 
 class UnreadableFileError(Exception):
-    """A file that exists, and whose text cannot be had."""
+    """A file exists, but cannot be read or decoded."""
 
     def __init__(self, message: str, line: int = 0, code: str = "unreadable") -> None:
         super().__init__(message)
-        self.position, self.code = Position(line, 0), code
+        self.line, self.code = line, code
 
 
 def decode(data: bytes) -> str:
-    """The text that Python would see in these bytes, with its line ends as they are."""
-    wide = next((name for mark, name in _WIDE_MARKS.items() if data.startswith(mark)), None)
-    if wide or b"\0" in data[:4]:
-        raise UnreadableFileError(
-            f"cannot decode the file: Python does not read {wide or 'UTF-16 or binary'}; save it as UTF-8"
-        )
-    source = data.removeprefix(codecs.BOM_UTF8)
-    declared = _CODING.match(source)
-    encoding = declared[1].decode() if declared else "UTF-8"
-    # Emacs adds the kind of line end to the name.
-    codec = re.sub(r"(?i)^(utf[-_]8|latin[-_]1|iso[-_]8859[-_]1)[-_].*", r"\1", encoding)
+    """Decode a source file as Python does. The result has LF line ends and no byte order mark."""
+    if b"\0" in data:  # Python rejects these too, but they are valid UTF-8.
+        raise UnreadableFileError("cannot decode the file: it contains null bytes, as UTF-16 does; save it as UTF-8")
     try:
-        if len(source) < len(data) and codecs.lookup(codec).name != "utf-8":
-            raise UnreadableFileError(
-                f"cannot decode the file: it has UTF-8's byte order mark, but declares `{encoding}`"
-            )
-        return source.decode(codec)
-    except LookupError:
-        raise UnreadableFileError(f"cannot decode the file: it declares the unknown encoding `{encoding}`") from None
-    except UnicodeError as error:
-        line = len(re.findall(rb"\r\n?|\n", source[: getattr(error, "start", 0)]))
-        advice = "correct its `coding` line" if declared else "name its encoding at the top, as in `# coding: gbk`"
-        message = f"cannot decode the file: line {line + 1} is not {encoding}; save it as UTF-8, or {advice}"
-        raise UnreadableFileError(message, line) from None
+        # When it looks for a `coding` line, `decode_source` does not take a lone CR for a line end.
+        return decode_source(re.sub(rb"\r\n?", b"\n", data))
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        line = error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+        raise UnreadableFileError(f"cannot decode the file: {error}; {_ADVICE}", line) from None
 
 
 class FileProvider(Protocol):
     def read(self, path: str) -> str | None:
-        """The text, or None if there is no such file. Raises `UnreadableFileError`."""
+        """Return the text, or None if there is no such file. May raise `UnreadableFileError`."""
 
 
-class _Saved(NamedTuple):
+class _CachedFile(NamedTuple):
     stamp: tuple[int, ...]
     text: str
 
 
 class Files:
-    """The disk under the unsaved buffers. A file is read again only when it has changed."""
+    """The file system, overlaid with unsaved buffers. A file is read again only when it has changed."""
 
     def __init__(self) -> None:
         self.buffers: dict[str, str] = {}
-        self._saved: dict[str, _Saved] = {}
+        self._cache: dict[str, _CachedFile] = {}
 
     def read(self, path: str) -> str | None:
         if path in self.buffers:
             return self.buffers[path]
-        saved = self._saved.pop(path, None)
+        cached = self._cache.pop(path, None)
         try:
             status = os.stat(path)  # noqa: PTH116 (a keystroke costs several of these, and `Path` is slow)
         except (OSError, ValueError):
@@ -88,15 +65,15 @@ class Files:
         if not stat.S_ISREG(status.st_mode):
             return None
         stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
-        if saved is None or saved.stamp != stamp:
-            settled = abs(time.time_ns() - status.st_ctime_ns) > _SETTLING_NS
-            saved = _Saved(stamp if settled else (), _load(path, status.st_size))
-        self._saved[path] = saved
-        return saved.text
+        if cached is None or cached.stamp != stamp:
+            is_cacheable = abs(time.time_ns() - status.st_ctime_ns) > _TIMESTAMP_RESOLUTION_NS
+            cached = _CachedFile(stamp if is_cacheable else (), _load(path, status.st_size))
+        self._cache[path] = cached
+        return cached.text
 
 
 def _load(path: str, size: int) -> str:
-    if size > FILE_SIZE.maximum * _LONGEST_CHARACTER:
+    if size > FILE_SIZE.maximum * _MAX_BYTES_PER_CHARACTER:
         raise UnreadableFileError(FILE_SIZE.message, code="limit")
     try:
         with open(path, "rb") as file:  # noqa: PTH123

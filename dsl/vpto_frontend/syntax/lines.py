@@ -1,4 +1,4 @@
-"""Places in a text. Only CR, LF and CRLF end a line: a form feed or U+2028 does not."""
+"""Positions and ranges in text. Only CR, LF and CRLF end a line; a form feed or U+2028 does not."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class Position(NamedTuple):
-    """Both count from 0, and columns count UTF-8 bytes, as `ast` does."""
+    """A zero-based line and column. Columns count UTF-8 bytes, as in `ast`."""
 
     line: int
     column: int
@@ -23,26 +23,26 @@ class Range(NamedTuple):
         return cls(Position(line, column), Position(end_line, end_column))
 
     def holds(self, position: Position) -> bool:
-        """A cursor at either end counts."""
+        """Whether the range contains the position, including both ends."""
         return self.start <= position <= self.end
 
     def covers(self, other: Range) -> bool:
         return self.start <= other.start and other.end <= self.end
 
 
-def normalised(text: str) -> str:
-    """With LF line ends, and no byte order mark."""
+def normalize_text(text: str) -> str:
+    """Convert line ends to LF, and remove any byte order mark."""
     text = text.removeprefix("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def utf8_width(text: str) -> int:
-    """How many columns it takes."""
+    """Return the length of the text in UTF-8 bytes."""
     return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
 
 
 class LineIndex:
-    """Converts between positions and offsets in characters. What lies outside the text is moved to its edge."""
+    """Converts between positions and character offsets. A position outside the text is clamped."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -52,7 +52,7 @@ class LineIndex:
         return len(self._starts)
 
     def line(self, number: int) -> str:
-        """Without its line end."""
+        """Return a line, without its line end."""
         if not 0 <= number < len(self):
             return ""
         end = self._starts[number + 1] if number + 1 < len(self) else None

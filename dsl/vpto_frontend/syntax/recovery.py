@@ -1,4 +1,4 @@
-"""A tree for text that does not parse: each mistake gets one error, and every sound line keeps its place."""
+"""Error recovery: builds a tree for text that does not parse, with one error per mistake and positions unchanged."""
 
 from __future__ import annotations
 
@@ -12,242 +12,242 @@ from typing import NamedTuple
 from vpto_frontend.limits import SYNTAX_ERRORS
 from vpto_frontend.syntax.lexer import (
     CLAUSES,
-    UNCLOSED_TEXT,
-    UNOPENED,
-    UNOPENED_HERE,
-    Line,
-    blank_text,
+    MISSING_OPENER_MESSAGE,
+    LogicalLine,
     keyword_of,
     logical_lines,
+    mask_literals,
 )
 from vpto_frontend.syntax.lines import LineIndex
-from vpto_frontend.syntax.parsing import Flaw, parse
-from vpto_frontend.syntax.repairs import UNKNOWN_IMPORT, judge, stand_in
+from vpto_frontend.syntax.parsing import ErrorKind, SyntaxDiagnostic, parse
+from vpto_frontend.syntax.placeholders import UNKNOWN_IMPORT, check_line, placeholder_for
 
-# What each clause may follow.
-_LEADERS = {
+# The clauses that may come directly before each clause.
+_PREDECESSORS = {
     "elif": ("if", "elif"),
     "else": ("if", "elif", "for", "while", "except"),
     "except": ("try", "except"),
     "finally": ("try", "except", "else"),
 }
-# A header that binds nothing, or that has been typed past all that it binds.
-_WHOLE_TARGETS = re.compile(r"(?:if|elif|else|while|try)\b|for\b.*\bin\b|(?:def|with)\b.*\)\s*:?\Z", re.DOTALL)
+# Matches a header that binds no names, or in which all the bound names have been typed.
+_COMPLETE_BINDINGS = re.compile(r"(?:if|elif|else|while|try)\b|for\b.*\bin\b|(?:def|with)\b.*\)\s*:?\Z", re.DOTALL)
 
 
-class Recovered(NamedTuple):
+class RecoveredTree(NamedTuple):
     body: list[ast.stmt]
-    flaws: list[Flaw]
+    errors: list[SyntaxDiagnostic]
     broken_lines: frozenset[int]
-    # A broken header may have bound names that the tree lacks.
-    lacks_names: bool = False
+    # Whether a broken header may bind names that are missing from the tree.
+    has_unknown_bindings: bool = False
 
 
 @dataclass
 class _Entry:
-    """A logical line as it will be parsed."""
+    """A logical line, with the code and indentation that will be parsed in its place."""
 
-    line: Line
+    line: LogicalLine
     code: str
     indent: str = ""
-    # Its code is a stand-in.
+    # Whether `code` is a placeholder.
     broken: bool = False
-    flaw: Flaw | None = None
+    error: SyntaxDiagnostic | None = None
 
     @property
-    def opens(self) -> bool:
+    def opens_block(self) -> bool:
         return self.code.endswith(":")
 
-    def blame(self, message: str) -> None:
-        if not (self.broken or self.flaw):
-            self.flaw = Flaw(message, self.line.start, self.line.start + len(self.line.code.partition("\n")[0]))
+    def report(self, message: str) -> None:
+        if not (self.broken or self.error):
+            self.error = SyntaxDiagnostic(
+                message, self.line.start, self.line.start + len(self.line.code.partition("\n")[0])
+            )
 
     def replace(self, code: str) -> None:
         self.code, self.broken = code, True
 
 
 @dataclass
-class _Block:
+class _IndentedBlock:
     indent: str
-    # The depths of indentation that count as this block: more than one after a mistake.
+    # The indentation widths that belong to this block. There are several only after an indentation error.
     depths: set[int]
     entries: list[_Entry] = field(default_factory=list)
 
 
-def recover(text: str, first: Flaw) -> Recovered:
-    """`first` is Python's own complaint, which is reported if no better one is found."""
-    entries = _read(text)
-    for block in _arrange(entries):
-        _check_neighbours(block.entries)
+def recover(text: str, cpython_error: SyntaxDiagnostic) -> RecoveredTree:
+    """Recover from the errors in `text`. `cpython_error` is reported only if recovery finds no more precise error."""
+    entries = _check_lines(text)
+    for block in _group_into_blocks(entries):
+        _check_clause_order(block.entries)
     lines = LineIndex(text)
-    flaws = [entry.flaw for entry in entries if entry.flaw] or [first]
-    body = _assemble(entries, lines)
-    if isinstance(body, Flaw):
-        # Nothing is known of what it binds.
-        return Recovered(ast.parse(UNKNOWN_IMPORT).body, flaws, frozenset(range(1, len(lines))))
+    errors = [entry.error for entry in entries if entry.error] or [cpython_error]
+    body = _parse_entries(entries, lines)
+    if isinstance(body, SyntaxDiagnostic):
+        # Recovery failed, so the statement may bind any name.
+        return RecoveredTree(ast.parse(UNKNOWN_IMPORT).body, errors, frozenset(range(1, len(lines))))
     broken = {
         number + 1
         for entry in entries
         if entry.broken
         for number in range(lines.position(entry.line.start).line, lines.position(entry.line.end).line + 1)
     }
-    broken |= {lines.position(flaw.start).line + 1 for flaw in flaws}
-    return Recovered(body, flaws, frozenset(broken), any(map(_lacks_names, entries)))
+    broken |= {lines.position(error.start).line + 1 for error in errors}
+    return RecoveredTree(body, errors, frozenset(broken), any(map(_has_unknown_bindings, entries)))
 
 
-def _lacks_names(entry: _Entry) -> bool:
-    return entry.broken and entry.opens and not _WHOLE_TARGETS.match(entry.line.bare)
+def _has_unknown_bindings(entry: _Entry) -> bool:
+    return entry.broken and entry.opens_block and not _COMPLETE_BINDINGS.match(entry.line.masked)
 
 
-def _with_lost_brackets(text: str) -> Iterator[Line]:
-    """The logical lines, but a call over several lines is one even if its first line has no `(` yet."""
-    lines = list(_until_hopeless(logical_lines(text)))
+def _join_unopened_calls(text: str) -> Iterator[LogicalLine]:
+    """Yield the logical lines, joining the lines of a multi-line call whose `(` has not been typed yet."""
+    lines = list(_until_error_limit(logical_lines(text)))
     index = 0
     while index < len(lines):
         first, end = lines[index], index + 1
-        if not first.bare.endswith(":"):
-            while end < len(lines) and lines[end].depth > first.depth and not _is_unopened(lines[end - 1]):
+        if not first.masked.endswith(":"):
+            while end < len(lines) and lines[end].depth > first.depth and not _has_unmatched_closer(lines[end - 1]):
                 end += 1
             end += index + 1 < end < len(lines) and lines[end].code[0] in ")]}"
         last = lines[end - 1]
-        if last is not first and _is_unopened(last):
+        if last is not first and _has_unmatched_closer(last):
             code, head = text[first.start : last.end], first.code.partition("\n")[0]
-            flaw = Flaw(UNOPENED_HERE, first.start, first.start + len(head))
-            first, index = first._replace(code=code, bare=blank_text(code), flaw=flaw), end - 1
+            error = SyntaxDiagnostic(MISSING_OPENER_MESSAGE, first.start, first.start + len(head))
+            first, index = first._replace(code=code, masked=mask_literals(code), error=error), end - 1
         yield first
         index += 1
 
 
-def _until_hopeless(lines: Iterator[Line]) -> Iterator[Line]:
-    """An unclosed bracket makes the lexer look far ahead."""
-    errors = 0
-    while errors <= SYNTAX_ERRORS.maximum and (line := next(lines, None)):
-        errors += line.flaw is not None
+def _until_error_limit(lines: Iterator[LogicalLine]) -> Iterator[LogicalLine]:
+    """Stop at the limit on syntax errors, since each unclosed bracket makes the lexer scan far ahead."""
+    error_count = 0
+    while error_count <= SYNTAX_ERRORS.maximum and (line := next(lines, None)):
+        error_count += line.error is not None
         yield line
 
 
-def _is_unopened(line: Line) -> bool:
-    return line.flaw is not None and line.flaw.message.endswith(UNOPENED)
+def _has_unmatched_closer(line: LogicalLine) -> bool:
+    return line.error is not None and line.error.kind is ErrorKind.UNMATCHED_CLOSER
 
 
-def _read(text: str) -> list[_Entry]:
+def _check_lines(text: str) -> list[_Entry]:
     entries: list[_Entry] = []
-    in_prose, errors = False, 0
-    for line in _with_lost_brackets(text):
-        flaw = line.flaw
-        if flaw is None and (flaw := judge(line.code)):
-            flaw = flaw._replace(start=line.start + flaw.start, end=line.start + flaw.end)
-        # What follows an unclosed docstring is its text, up to the first line that is plainly code.
-        if in_prose and (flaw or not re.search(r"[=(]|^(import|from|return)\b", line.bare)):
+    in_docstring, error_count = False, 0
+    for line in _join_unopened_calls(text):
+        error = line.error
+        if error is None and (error := check_line(line.code)):
+            error = error._replace(start=line.start + error.start, end=line.start + error.end)
+        # Treat the lines after an unclosed docstring as its text, up to the first line that is clearly code.
+        if in_docstring and (error or not re.search(r"[=(]|^(import|from|return)\b", line.masked)):
             continue
-        in_prose = flaw is not None and flaw.message == UNCLOSED_TEXT
-        entries.append(entry := _Entry(line, line.code, flaw=flaw))
-        if flaw:
+        in_docstring = error is not None and error.kind is ErrorKind.UNCLOSED_TRIPLE_QUOTE
+        entries.append(entry := _Entry(line, line.code, error=error))
+        if error:
             before = text[: line.start]
-            entry.replace(stand_in(line.code, lambda name: not re.search(rf"\b{name}\b", before)))  # noqa: B023
-            errors += 1
-            if errors > SYNTAX_ERRORS.maximum:
+            entry.replace(placeholder_for(line.code, lambda name: not re.search(rf"\b{name}\b", before)))  # noqa: B023
+            error_count += 1
+            if error_count > SYNTAX_ERRORS.maximum:
                 break
     return entries
 
 
-def _arrange(entries: list[_Entry]) -> list[_Block]:
-    """Put each entry into a block, by its indentation or by what that was meant to be."""
-    stack = [_Block("", {0})]
+def _group_into_blocks(entries: list[_Entry]) -> list[_IndentedBlock]:
+    """Group the entries into blocks by indentation, correcting indentation errors."""
+    stack = [_IndentedBlock("", {0})]
     blocks = stack.copy()
     for index, entry in enumerate(entries):
         depth = entry.line.depth
         previous = entries[index - 1] if index else None
         following = entries[index + 1].line.depth if index + 1 < len(entries) else 0
-        if _fell_out(entry, previous, following, stack):
-            entry.blame("this line is indented less than the lines around it")
+        if _is_under_indented(entry, previous, following, stack):
+            entry.report("this line is indented less than the lines around it")
             depth = following
-        if previous and depth > previous.line.depth and _takes_body(previous, depth, stack):
+        if previous and depth > previous.line.depth and _starts_block(previous, depth, stack):
             outer, own = stack[-1].indent, entry.line.indent
             fits = own.startswith(outer) and own != outer and "\f" not in own and depth == entry.line.depth
-            stack.append(_Block(own if fits else outer + " ", {depth}))
+            stack.append(_IndentedBlock(own if fits else outer + " ", {depth}))
             blocks.append(stack[-1])
         else:
-            _close_empty(previous)
-            del stack[_level(entry, depth, stack) + 1 :]
+            _fill_empty_block(previous)
+            del stack[_block_level(entry, depth, stack) + 1 :]
         entry.indent = stack[-1].indent
         stack[-1].entries.append(entry)
-    _close_empty(entries[-1] if entries else None)
+    _fill_empty_block(entries[-1] if entries else None)
     return blocks
 
 
-def _fell_out(entry: _Entry, previous: _Entry | None, following: int, stack: list[_Block]) -> bool:
-    """Whether this one line is too far left, in the middle of a block that goes on."""
+def _is_under_indented(entry: _Entry, previous: _Entry | None, following: int, stack: list[_IndentedBlock]) -> bool:
+    """Whether this single line is indented too little, in the middle of a block that continues after it."""
     depth = entry.line.depth
-    may_be_header = entry.opens or (depth and (entry.broken or entry.code.isidentifier()))
+    may_be_header = entry.opens_block or (depth and (entry.broken or entry.code.isidentifier()))
     if previous is None or may_be_header or following <= depth:
         return False
-    if previous.opens and following > previous.line.depth >= depth:
+    if previous.opens_block and following > previous.line.depth >= depth:
         return True
     return depth < previous.line.depth and any(following in block.depths for block in stack)
 
 
-def _takes_body(entry: _Entry, depth: int, stack: list[_Block]) -> bool:
-    """A broken line with deeper lines after it is a header that is not recognisable yet."""
+def _starts_block(entry: _Entry, depth: int, stack: list[_IndentedBlock]) -> bool:
+    """Whether the entry starts a block. A broken line followed by indented lines is taken for a half-typed header."""
     is_new_depth = depth not in stack[-1].depths
     if is_new_depth and entry.code.isidentifier() and not iskeyword(entry.code):
-        entry.blame("expected a statement such as `for` or `if`, since the next line is indented")
+        entry.report("expected a statement such as `for` or `if`, since the next line is indented")
         entry.broken = True
-    if entry.broken and not entry.opens and is_new_depth and keyword_of(entry.code) != "@":
-        # At the top, its body may be a function's, which must not be evaluated.
+    if entry.broken and not entry.opens_block and is_new_depth and keyword_of(entry.code) != "@":
+        # At top level the block may be a function's body, which must not be evaluated.
         entry.replace("if ...:" if len(stack) > 1 else "def _():")
-    return entry.opens
+    return entry.opens_block
 
 
-def _close_empty(entry: _Entry | None) -> None:
-    if entry and entry.opens:
-        entry.blame(f"expected an indented block after this `{keyword_of(entry.code)}`")
+def _fill_empty_block(entry: _Entry | None) -> None:
+    if entry and entry.opens_block:
+        entry.report(f"expected an indented block after this `{keyword_of(entry.code)}`")
         entry.code += " ..."
 
 
-def _level(entry: _Entry, depth: int, stack: list[_Block]) -> int:
+def _block_level(entry: _Entry, depth: int, stack: list[_IndentedBlock]) -> int:
     for level in reversed(range(len(stack))):
         if depth in stack[level].depths:
             return level
     deeper = depth > max(stack[-1].depths)
-    entry.blame("unexpected indentation" if deeper else "this indentation matches no enclosing block")
+    entry.report("unexpected indentation" if deeper else "this indentation matches no enclosing block")
     inner = range(len(stack) - 1, 0, -1)
     level = min(inner, key=lambda level: min(abs(depth - known) for known in stack[level].depths), default=0)
     stack[level].depths.add(depth)
     return level
 
 
-def _check_neighbours(block: list[_Entry]) -> None:
-    """Mend the lines that are sound alone, and lack the line that must come before or after them."""
+def _check_clause_order(block: list[_Entry]) -> None:
+    """Fix clauses and decorators that are valid alone, but lack the line that must precede or follow them."""
     for previous, entry in zip([None, *block], block, strict=False):
         keyword = keyword_of(entry.code)
-        if keyword in CLAUSES and not (previous and keyword_of(previous.code) in _LEADERS[keyword]):
+        if keyword in CLAUSES and not (previous and keyword_of(previous.code) in _PREDECESSORS[keyword]):
             if not (previous and previous.broken):
-                entry.blame(f"this `{keyword}` follows no `{_LEADERS[keyword][0]}`")
+                entry.report(f"this `{keyword}` follows no `{_PREDECESSORS[keyword][0]}`")
             _make_unknown_branch(entry)
     decorated: _Entry | None = None
     for entry, following in zip(reversed(block), [None, *reversed(block)], strict=False):
-        keyword, excused = keyword_of(entry.code), following is not None and following.broken
+        keyword, next_is_broken = keyword_of(entry.code), following is not None and following.broken
         if keyword == "try" and not (following and keyword_of(following.code) in ("except", "finally")):
-            if not excused:
-                entry.blame("this `try` has no `except` or `finally`")
+            if not next_is_broken:
+                entry.report("this `try` has no `except` or `finally`")
             _make_unknown_branch(entry)
         if keyword != "@":
             decorated = entry if keyword in ("def", "class") else None
         elif decorated is None:
-            if not excused:
-                entry.blame("expected a `def` after this decorator")
+            if not next_is_broken:
+                entry.report("expected a `def` after this decorator")
             entry.replace("...")
         elif decorated.broken and not re.match(r"def\s+\w+\s*\(", decorated.line.code):
-            # Its parameters are lost, so its body cannot be checked.
+            # The parameters are missing, so the body cannot be checked as a kernel.
             entry.replace("@...")
 
 
 def _make_unknown_branch(entry: _Entry) -> None:
-    entry.replace("if ...:" if entry.opens else "if ...: ...")
+    entry.replace("if ...:" if entry.opens_block else "if ...: ...")
 
 
-def _assemble(entries: list[_Entry], lines: LineIndex) -> list[ast.stmt] | Flaw:
+def _parse_entries(entries: list[_Entry], lines: LineIndex) -> list[ast.stmt] | SyntaxDiagnostic:
     output: list[str] = []
     shifts: dict[int, int] = {}
     for entry in entries:
@@ -257,7 +257,7 @@ def _assemble(entries: list[_Entry], lines: LineIndex) -> list[ast.stmt] | Flaw:
         if len(entry.indent) != len(entry.line.indent):
             shifts[number + 1] = len(entry.line.indent) - len(entry.indent)
     body = parse("\n".join(output) + "\n")
-    if shifts and not isinstance(body, Flaw):
+    if shifts and not isinstance(body, SyntaxDiagnostic):
         for node in ast.walk(ast.Module(body, [])):
             if isinstance(node, ast.stmt | ast.expr | ast.arg | ast.keyword | ast.alias):
                 node.col_offset += shifts.get(node.lineno, 0)

@@ -1,4 +1,4 @@
-"""Walking syntax trees."""
+"""Helpers for walking syntax trees."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 
 def nodes_in(*roots: ast.AST) -> list[ast.AST]:
-    """What `ast.walk` gives, but for `Load` and `Store`, in a third of its time."""
+    """Return the same nodes as `ast.walk`, except `Load` and `Store` contexts, in a third of the time."""
     found = list(roots)
     for node in found:
         if type(node) is ast.Name or type(node) is ast.Constant:
@@ -22,7 +22,7 @@ def nodes_in(*roots: ast.AST) -> list[ast.AST]:
 
 
 def walk_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """Every node but those inside nested functions, classes and comprehensions' targets."""
+    """Yield the nodes of one scope, without entering nested functions, classes or comprehension clauses."""
     pending = list(nodes)
     while pending:
         yield (node := pending.pop())

@@ -21,7 +21,7 @@ def meaning(data):
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.replace("\n", "\r").encode(),
         codecs.BOM_UTF8 + TEXT.encode(),
-        TEXT.replace("# 加法", "# -*- coding: gbk -*- 加法").encode("gbk"),
+        TEXT.replace("# 加法", "# -*- coding: gbk -*-").encode("gbk"),
         TEXT.replace("# 加法", "# coding=gb18030").replace("\n", "\r").encode("gb18030"),
         TEXT.replace("# 加法", "# -*- coding: utf-8-unix -*-").encode(),
         TEXT.replace("    ", "\t").encode(),
@@ -37,18 +37,24 @@ def test_files_as_people_save_them_mean_the_same(data):
 def test_a_coding_line_counts_only_where_python_reads_it():
     assert decode(b"#!/bin/python\n# coding: latin-1\n# \xe9").endswith("é")
     assert decode("x = 1\n# coding: latin-1 é".encode()).endswith("é")
+    assert decode("# title\rx = 1\r# coding: latin-1 é\r".encode()).endswith("é\n")
 
 
 @pytest.mark.parametrize(
     ("data", "words", "line"),
     [
-        ("x = 1\r\n# 加法\n".encode("gbk"), "line 2 is not UTF-8", 1),
-        (b"# coding: ascii\n\n# \xe9", "line 3 is not ascii", 2),
-        (b"# coding: klingon\n", "unknown encoding `klingon`", 0),
-        (b"# coding: hex\n", "unknown encoding `hex`", 0),
-        (codecs.BOM_UTF8 + b"# coding: gbk\n", "byte order mark", 0),
+        ("x = 1\r\n# 加法\n".encode("gbk"), "'utf-8' codec can't decode byte 0xbc", 1),
+        ("x = 1\r\r# 加法\r".encode("gbk"), "'utf-8' codec can't decode", 2),
+        (codecs.BOM_UTF8 + b"x = 1\n\xff", "'utf-8' codec can't decode", 1),
+        ("# 加法\nx = 1\n".encode("gbk"), "invalid or missing encoding declaration", 0),
+        (b"# coding: ascii\n\n# \xe9", "'ascii' codec can't decode", 2),
+        (b"# coding: klingon\n", "unknown encoding: klingon", 0),
+        (b"# coding: hex\n", "'hex' is not a text encoding", 0),
+        (codecs.BOM_UTF8 + b"# coding: gbk\n", "encoding problem", 0),
         (TEXT.encode("utf-16"), "UTF-16", 0),
         (TEXT.encode("utf-16-le"), "UTF-16", 0),
+        ("x = 1\n".encode("utf-16-le"), "UTF-16", 0),
+        ("x = 1\n".encode("utf-16-be"), "UTF-16", 0),
     ],
 )
 def test_a_file_that_cannot_be_decoded_says_why_and_where(data, words, line):
@@ -57,6 +63,7 @@ def test_a_file_that_cannot_be_decoded_says_why_and_where(data, words, line):
     document = Document("/p/a.py", refusal.value)
     (fault,) = document.diagnostics
     assert (fault.code, document.range(fault.span).start.line) == ("unreadable", line)
+    assert "save it as UTF-8" in fault.message
 
 
 def test_a_buffer_wins_over_the_disk_which_is_read_again_when_it_changes(tmp_path):

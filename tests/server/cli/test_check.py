@@ -61,7 +61,7 @@ def test_columns_count_characters_and_carets_count_cells(vpto, write):
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.encode("utf-8-sig"),
-        lambda text: text.replace("# 注", "# coding: gbk 注").encode("gbk"),
+        lambda text: text.replace("# 注", "# coding: gbk").encode("gbk"),
         lambda text: text.replace("\n\n\n", "\n\f\n\n").encode(),
         lambda text: text.rstrip().encode(),
     ],
