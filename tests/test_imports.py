@@ -1,30 +1,30 @@
-"""Imports run one way."""
+"""The import rules of docs/architecture.md. Every import counts: local ones, and those for type checking too."""
 
 import ast
 import graphlib
+import importlib
+import re
+from functools import cache
 from pathlib import Path
 
 import pytest
 
+import vpto_frontend
+
 ROOT = Path(__file__).parents[1]
+# Each package's folder, and the other packages of ours that it may import.
 PACKAGES = {
-    "tilelang_dsl": ("dsl", set()),
+    "vpto_frontend": ("dsl", set()),
+    "tilelang_dsl": ("dsl", {"vpto_frontend"}),
     "vpto_native": ("native/python", set()),
-    "vpto_lowering": ("lowering", {"tilelang_dsl", "vpto_native"}),
-    "vpto_lsp": ("server", {"tilelang_dsl", "vpto_native", "vpto_lowering"}),
+    "vpto_lowering": ("lowering", {"vpto_frontend", "vpto_native"}),
+    "vpto_lsp": ("server", {"vpto_frontend", "tilelang_dsl", "vpto_native", "vpto_lowering"}),
 }
-# A part may import those of its own layer, and of the layers before it.
+# A part of a package may import only the parts before it. The front end's docstring lists its own.
 LAYERS = {
-    "tilelang_dsl": [
-        "_language _diagnostics _limits _exports targets",
-        "_syntax",
-        "_declarations _semantic _ops",
-        "_analysis _evaluation _stubs",
-        "_library _registry",
-        "_expansion",
-    ],
-    "vpto_lowering": ["authoring", "backends parser simulator", "targets"],
-    "vpto_lsp": ["workspace", "ide", "worker", "lsp", "cli"],
+    "vpto_frontend": re.findall(r"^    (\w+)  ", vpto_frontend.__doc__, re.MULTILINE),
+    "vpto_lowering": ["authoring", "backends", "simulator", "targets"],
+    "vpto_lsp": ["workspace", "ide", "worker", "lsp", "cli", "__main__"],
 }
 # Libraries that only one part may import.
 CONFINED = {
@@ -35,47 +35,90 @@ CONFINED = {
 }
 
 
-def imports_of(package, nodes_of=ast.walk):
-    """Each module of the package with each name that it imports, by default anywhere in its text."""
+@cache
+def modules_of(package):
     folder = ROOT / PACKAGES[package][0]
-    for path in sorted((folder / package).rglob("*.py")):
-        module = ".".join(path.relative_to(folder).with_suffix("").parts)
-        for node in nodes_of(ast.parse(path.read_text(encoding="utf-8"))):
+    return {
+        ".".join(path.relative_to(folder).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in sorted((folder / package).rglob("*.py"))
+    }
+
+
+@cache
+def imports_of(package):
+    """Pairs of a module and the full name of something that it imports."""
+    pairs = []
+    for module, path in modules_of(package).items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
-                yield from ((module, alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield from ((module, f"{node.module}.{alias.name}") for alias in node.names)
+                pairs += [(module, alias.name) for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
+                pairs += [(module, f"{base}.{alias.name}") for alias in node.names]
+    return pairs
 
 
-def layer_of(name):
-    package, part, *_ = [*name.split("."), ""]
-    return next((at for at, layer in enumerate(LAYERS[package]) if part in layer.split()), None)
+def prefix(name, depth):
+    return ".".join(name.split(".")[:depth])
+
+
+def interface_of(part):
+    module = importlib.import_module(part)
+    is_package = hasattr(module, "__path__")
+    return module.__all__ if is_package else [name for name in vars(module) if not name.startswith("_")]
+
+
+def imports_from_other_packages(package):
+    return [(module, name) for module, name in imports_of(package) if prefix(name, 1) in PACKAGES.keys() - {package}]
 
 
 @pytest.mark.parametrize("package", PACKAGES)
 def test_a_package_imports_only_those_below_it(package):
-    forbidden = PACKAGES.keys() - PACKAGES[package][1] - {package}
-    assert [pair for pair in imports_of(package) if pair[1].partition(".")[0] in forbidden] == []
+    imported = {prefix(name, 1) for _, name in imports_from_other_packages(package)}
+    assert imported == PACKAGES[package][1]
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_no_package_imports_a_private_name_of_another(package):
+    assert [pair for pair in imports_from_other_packages(package) if re.search(r"\._(?!_)", pair[1])] == []
+
+
+@pytest.mark.parametrize("package", sorted(PACKAGES.keys() - {"vpto_native"}))
+def test_the_front_end_is_imported_only_through_its_interface(package):
+    parts = [f"vpto_frontend.{part}" for part in LAYERS["vpto_frontend"]]
+    interface = {*parts, *(f"{part}.{name}" for part in parts for name in interface_of(part))}
+    crossing = [
+        (module, name)
+        for module, name in imports_of(package)
+        if prefix(name, 1) == "vpto_frontend" and prefix(name, 2) != prefix(module, 2)
+    ]
+    assert crossing
+    assert [(module, name) for module, name in crossing if name not in interface] == []
 
 
 @pytest.mark.parametrize("package", LAYERS)
-def test_a_part_imports_no_later_layer(package):
-    inner = [(module, name) for module, name in imports_of(package) if name.startswith(package + ".")]
-    layered = [pair for pair in inner if None not in map(layer_of, pair)]
-    assert layered
-    assert [(module, name) for module, name in layered if layer_of(name) > layer_of(module)] == []
+def test_a_part_imports_only_earlier_parts(package):
+    order = {f"{package}.{part}": index for index, part in enumerate(LAYERS[package])}
+    assert {prefix(module, 2) for module in modules_of(package)} == {package, *order}
+    inner = [(module, name) for module, name in imports_of(package) if prefix(name, 2) in order]
+    assert [(module, name) for module, name in inner if order[prefix(name, 2)] > order[prefix(module, 2)]] == []
 
 
-@pytest.mark.parametrize("package", LAYERS)
-def test_no_modules_import_each_other_as_they_load(package):
-    pairs = [(module.removesuffix(".__init__"), name) for module, name in imports_of(package, ast.iter_child_nodes)]
-    needs = {module: set() for module, _ in pairs}
-    for module, name in pairs:
-        needs[module].add(name if name in needs else name.rpartition(".")[0])
-    assert set(graphlib.TopologicalSorter(needs).static_order()) >= needs.keys()
+@pytest.mark.parametrize("depth", [2, 3, 4, None], ids=["parts", "their parts", "theirs", "modules"])
+@pytest.mark.parametrize("package", PACKAGES)
+def test_there_are_no_import_cycles(package, depth):
+    modules, graph = modules_of(package), graphlib.TopologicalSorter()
+    for module, name in imports_of(package):
+        importer, imported = prefix(module, depth), prefix(name if name in modules else name.rpartition(".")[0], depth)
+        if imported in modules and imported != importer:
+            graph.add(importer, imported)
+    try:
+        graph.prepare()
+    except graphlib.CycleError as error:
+        pytest.fail(" <- ".join(error.args[1]))
 
 
 @pytest.mark.parametrize("package", PACKAGES)
 def test_heavy_libraries_stay_in_their_part(package):
-    pairs = [(module, name.partition(".")[0]) for module, name in imports_of(package)]
+    pairs = [(module, prefix(name, 1)) for module, name in imports_of(package)]
     assert [(module, name) for module, name in pairs if not module.startswith(CONFINED.get(name, ""))] == []

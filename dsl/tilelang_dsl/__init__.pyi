@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from typing import Any, overload
 
 from tilelang_dsl import _values as _v
-from tilelang_dsl._decorators import Function, Templates
+from tilelang_dsl._decorators import PyFunction, Templates
 
 from vpto_frontend.language import ScalarType as ScalarType
 from vpto_frontend.language import WildcardType as WildcardType
@@ -253,14 +253,14 @@ def vkernel(
     name: str | None = None,
     verify: bool = True,
     advanced: bool = False,
-    constraints: Sequence[Function] = (),
+    constraints: Sequence[PyFunction] = (),
     priority: int = 0,
-) -> Callable[[Function], VKernelDescriptor]:
+) -> Callable[[PyFunction], VKernelDescriptor]:
     """Declare a kernel for the vector unit, and add it to the default registry."""
 
 @overload
 def vkernel(
-    py_fn: Function,
+    py_fn: PyFunction,
     *,
     target: str = "a5",
     op: str | None = None,
@@ -270,7 +270,7 @@ def vkernel(
     name: str | None = None,
     verify: bool = True,
     advanced: bool = False,
-    constraints: Sequence[Function] = (),
+    constraints: Sequence[PyFunction] = (),
     priority: int = 0,
 ) -> VKernelDescriptor:
     """Declare a kernel for the vector unit, and add it to the default registry."""
@@ -285,14 +285,14 @@ def ckernel(
     templates: Templates | None = None,
     dtypes: Sequence[Sequence[object]] | None = None,
     name: str | None = None,
-    constraints: Sequence[Function] = (),
+    constraints: Sequence[PyFunction] = (),
     priority: int = 0,
-) -> Callable[[Function], VKernelDescriptor]:
+) -> Callable[[PyFunction], VKernelDescriptor]:
     """Declare a kernel for the cube unit, and add it to the default registry."""
 
 @overload
 def ckernel(
-    py_fn: Function,
+    py_fn: PyFunction,
     *,
     target: str = "a5",
     op: str | None = None,
@@ -300,7 +300,7 @@ def ckernel(
     templates: Templates | None = None,
     dtypes: Sequence[Sequence[object]] | None = None,
     name: str | None = None,
-    constraints: Sequence[Function] = (),
+    constraints: Sequence[PyFunction] = (),
     priority: int = 0,
 ) -> VKernelDescriptor:
     """Declare a kernel for the cube unit, and add it to the default registry."""

@@ -1,4 +1,4 @@
-"""What a backend is, and what it gives."""
+"""The backend interface, the two built-in backends, and their results."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Module = Any
 
 
 class Specialized(Protocol):
-    """A kernel's descriptor, as a backend sees it."""
+    """What a backend needs of a kernel descriptor."""
 
     def semantic_kernel(self) -> SemanticKernel: ...
 
@@ -34,7 +34,7 @@ class LoweringResult:
         return lowering().print_module(self.as_module()) if self.text is None else self.text
 
     def as_module(self, context: Any = None) -> Module:
-        """The module, or the text parsed and verified: in `context`, or else in a fresh one."""
+        """The module; or else the text, parsed and verified in `context` or a new context."""
         if self.module is not None:
             return self.module
         if self.text is None:
@@ -50,7 +50,7 @@ class LoweringResult:
 
 @dataclass(frozen=True)
 class MaterializedMLIRModule:
-    """What `mlir_module()` gives."""
+    """The result of `mlir_module()`."""
 
     text: str
     target: str = "a5"
@@ -132,7 +132,7 @@ def analysed(kernel: SemanticKernel | Specialized) -> SemanticKernel:
 
 
 def require_ir(kernel: SemanticKernel) -> SemanticKernel:
-    """The kernel, if all of it can be lowered."""
+    """Return the kernel, or raise unless all of it can be lowered."""
     raise_errors(kernel.info.diagnostics)
     if kernel.entry is None or not kernel.complete:
         message = f"`{kernel.definition.name}` cannot be lowered: a part of it is left out, or unknown in this instance"

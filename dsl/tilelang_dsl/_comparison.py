@@ -1,4 +1,4 @@
-"""Whether the two backends give one kernel the same IR."""
+"""Checks that the two backends give a kernel the same IR."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class VerifyResult:
 
 @dataclass(frozen=True)
 class BackendComparisonResult:
-    """The normalized outputs are in MLIR's generic form, which shows all the structure and none of the spelling."""
+    """The normalized outputs are in MLIR's generic form, so they differ only if the IR does."""
 
     kernel_name: str
     text_output: str
@@ -47,7 +47,7 @@ class BackendComparisonResult:
         return bool(self.differences)
 
 
-class _Outcome(NamedTuple):
+class _BackendOutput(NamedTuple):
     output: str
     generic: str
     verified: VerifyResult
@@ -89,14 +89,14 @@ def compare_backends(
     )
 
 
-def _lower(kernel: SemanticKernel, backend: str) -> _Outcome:
+def _lower(kernel: SemanticKernel, backend: str) -> _BackendOutput:
     output = ""
     try:
         result = get_backend(backend).lower(kernel)
         output = result.as_text()
-        return _Outcome(output, lowering().print_module(result.as_module(), generic=True), VerifyResult(True))
+        return _BackendOutput(output, lowering().print_module(result.as_module(), generic=True), VerifyResult(True))
     except (ValueError, ImportError) as error:
-        return _Outcome(output, "", VerifyResult(False, str(error)))
+        return _BackendOutput(output, "", VerifyResult(False, str(error)))
 
 
 def run_backend_validation_suite(

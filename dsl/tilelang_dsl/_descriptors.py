@@ -1,4 +1,4 @@
-"""A declared kernel, with as much of an instance as has been bound."""
+"""`VKernelDescriptor`: a declared kernel, with the part of its instance that has been bound so far."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class BoundKernelParameter:
 
 @dataclass(frozen=True, repr=False)
 class VKernelDescriptor:
-    """A kernel. It is immutable: `select_kernel` and `specialize` give new ones with more bound."""
+    """A kernel. It is immutable: `select_kernel` and `specialize` return new descriptors."""
 
     definition: KernelDefinition
     instance: Instance = field(hash=False)
@@ -166,28 +166,28 @@ class VKernelDescriptor:
         for name, given in bindings.items():
             if name not in known:
                 message = f"`{name}` is not a tile parameter of `{self.name}` (its tiles: {', '.join(known) or 'none'})"
-                raise self._fault(name, message)
+                raise self._instance_error(name, message)
             try:
                 tiles[name] = tile_specialization(given)
             except InstanceError as error:
-                raise self._fault(name, f"tile `{name}`: {error}") from None
+                raise self._instance_error(name, f"tile `{name}`: {error}") from None
         return self._bind(tiles=dict(sorted(tiles.items())))
 
     def _bind(self, **fields: Any) -> VKernelDescriptor:
-        """The kernel with these fields of its instance; this very one if it has them already."""
+        """Return the kernel with these instance fields set, or `self` if they already are."""
         instance = replace(self.instance, **fields)
         return self if instance == self.instance and not instance.context_attrs else replace(self, instance=instance)
 
     def semantic_kernel(self) -> SemanticKernel:
-        """What a backend lowers. It raises unless the instance is whole, meets the constraints and has no fault."""
-        _ = self.dtype_signature, self.op  # Each raises if it is still to be selected.
+        """The input of a backend. Raises unless the instance is complete, allowed and free of errors."""
+        _ = self.dtype_signature, self.op  # Each raises if it has not been selected yet.
         if missing := [name for name in self._tile_names() if name not in self.instance.tiles]:
             message = f"lowering requires specialize() bindings for the tiles: {', '.join(missing)}"
-            raise self._fault(missing[0], message)
-        verdict = check_constraints(self.definition, self.instance)
-        raise_constraint_error(verdict)
-        if verdict.outcome == "failed":
-            raise LookupError(f"constraint evaluation rejected this specialization: {verdict.reason}")
+            raise self._instance_error(missing[0], message)
+        result = check_constraints(self.definition, self.instance)
+        raise_constraint_error(result)
+        if result.outcome == "failed":
+            raise LookupError(f"constraint evaluation rejected this specialization: {result.reason}")
         return require_ir(analyse(self.definition, self.instance))
 
     def mlir_text(self, backend: str = "text") -> str:
@@ -209,7 +209,7 @@ class VKernelDescriptor:
         return import_module("vpto_lowering.simulator").simulate(self, arguments)
 
     def emit(self, path: str | os.PathLike[str]) -> None:
-        """Write `mlir_text()` to a file, which a fault in the kernel leaves as it was."""
+        """Write `mlir_text()` to a file. An error in the kernel leaves the file unchanged."""
         from pathlib import Path
 
         Path(path).write_text(self.mlir_text(), encoding="utf-8")
@@ -223,7 +223,7 @@ class VKernelDescriptor:
     def _tile_names(self) -> list[str]:
         return [parameter.name for parameter in self.definition.parameters if parameter.kind == "tile"]
 
-    def _fault(self, parameter: str, message: str) -> KernelError:
+    def _instance_error(self, parameter: str, message: str) -> KernelError:
         source = self.definition.source
         nodes = positional_parameters(source)
         span = next((span_of(node, source.anchor) for node in nodes if node.arg == parameter), def_line(source))
@@ -231,7 +231,7 @@ class VKernelDescriptor:
 
 
 def describe(definition: KernelDefinition, function: Callable[..., Any]) -> VKernelDescriptor:
-    """A descriptor with the op and the dtypes bound, each if the declaration leaves no choice."""
+    """Make a descriptor, binding the op and the dtypes if the declaration allows only one of each."""
     ops, signatures = definition.ops or (), definition.dtypes or ()
     dtypes = tuple(pattern for pattern in signatures[0] if isinstance(pattern, OperandType))
     fixed = len(signatures) == 1 and len(dtypes) == len(signatures[0]) == len(definition.parameters)
@@ -239,6 +239,6 @@ def describe(definition: KernelDefinition, function: Callable[..., Any]) -> VKer
     return VKernelDescriptor(definition, instance, function)
 
 
-def raise_constraint_error(verdict: ConstraintResult | None) -> None:
-    if verdict and verdict.error:
-        raise TypeError(verdict.reason) from verdict.error
+def raise_constraint_error(result: ConstraintResult | None) -> None:
+    if result and result.error:
+        raise TypeError(result.reason) from result.error

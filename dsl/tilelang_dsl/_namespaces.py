@@ -1,4 +1,4 @@
-"""The live values of the names around an imported function, as analysis reads them."""
+"""A `Namespace` over the live closure and globals of an imported function."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from vpto_frontend.prelude import PTO, is_language_value
 
 
 class FunctionNamespace(Namespace):
-    """A function's closure and then its globals, read when they are asked for, as Python does."""
+    """Looks up the closure and then the globals, at the time of use, as Python does."""
 
     def __init__(self, function: FunctionType, text: str) -> None:
         self._text = text
@@ -38,7 +38,7 @@ class FunctionNamespace(Namespace):
         return [*self._cells, *self._globals, *published(self._globals)]
 
     def may_bind(self, name: str) -> bool:
-        """Unless the file only ever calls it."""
+        """True unless the file mentions the name only to call it."""
         return re.search(rf"\bdef\s+{name}\b|\b{name}\b(?!\s*\()|import\s*\*", self._text) is not None
 
 
@@ -54,7 +54,7 @@ class _Attributes(Namespace):
 
 
 def for_analysis(value: object) -> object:
-    """A value in one of the forms that `Namespace.lookup` gives."""
+    """Convert a live Python value to what `Namespace.lookup` returns."""
     if isinstance(value, InlineProcDescriptor):
         return value.procedure
     if isinstance(value, ModuleType):

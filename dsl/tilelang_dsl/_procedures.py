@@ -1,4 +1,4 @@
-"""A declared procedure."""
+"""`InlineProcDescriptor`: a declared procedure."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class InlineProcDescriptor:
 
 
 def publish(descriptor: InlineProcDescriptor, module: dict[str, Any]) -> None:
-    """As in upstream, a procedure is known throughout its module, even if a class or a function defines it."""
+    """As in upstream, a procedure is visible throughout its module, even if a class or a function defines it."""
     module.setdefault(_PUBLISHED, {})[descriptor.name] = descriptor
 
 

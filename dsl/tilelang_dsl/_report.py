@@ -1,4 +1,4 @@
-"""What `select_kernel(..., return_metadata=True)` gives."""
+"""The report that `select_kernel(..., return_metadata=True)` returns."""
 
 from __future__ import annotations
 
@@ -10,26 +10,26 @@ from tilelang_dsl._descriptors import VKernelDescriptor
 from vpto_frontend.definitions import Candidate, OperandType, TypePattern, constraint_location, constraint_name
 
 
-class _Refused(NamedTuple):
+class _FailedConstraint(NamedTuple):
     constraint: int
-    # The class of what it raised, if it failed in that way.
+    # The name of the exception's class, if the constraint raised one.
     raised: str | None
 
 
-class _Lowered(NamedTuple):
+class _LoweringAttempt(NamedTuple):
     text: str | None = None
-    obstacle: str | None = None
+    error: str | None = None
 
 
 @dataclass(frozen=True)
 class KernelSelectionCandidateMetadata:
-    """How one kernel of the requested op fared. The other attributes follow from these fields."""
+    """The outcome of selection for one kernel. The other attributes derive from these fields."""
 
     descriptor: VKernelDescriptor
     status: str
     reason: str | None
-    # How far it came: a constraint refused it, or it was lowered, or neither.
-    _end: _Refused | _Lowered | None = None
+    # The constraint that rejected it, or the result of lowering it; None if neither step was reached.
+    _details: _FailedConstraint | _LoweringAttempt | None = None
 
     @property
     def name(self) -> str:
@@ -57,7 +57,7 @@ class KernelSelectionCandidateMetadata:
 
     @property
     def failed_constraint_index(self) -> int | None:
-        return self._end.constraint if isinstance(self._end, _Refused) else None
+        return self._details.constraint if isinstance(self._details, _FailedConstraint) else None
 
     @property
     def failed_constraint_name(self) -> str | None:
@@ -69,19 +69,19 @@ class KernelSelectionCandidateMetadata:
 
     @property
     def error_message(self) -> str | None:
-        return self.reason if isinstance(self._end, _Refused) else None
+        return self.reason if isinstance(self._details, _FailedConstraint) else None
 
     @property
     def error_type(self) -> str | None:
-        return self._end.raised if isinstance(self._end, _Refused) else None
+        return self._details.raised if isinstance(self._details, _FailedConstraint) else None
 
     @property
     def mlir_text(self) -> str | None:
-        return self._end.text if isinstance(self._end, _Lowered) else None
+        return self._details.text if isinstance(self._details, _LoweringAttempt) else None
 
     @property
     def mlir_error(self) -> str | None:
-        return self._end.obstacle if isinstance(self._end, _Lowered) else None
+        return self._details.error if isinstance(self._details, _LoweringAttempt) else None
 
     def _of_failed_constraint(self, describe: Callable[[Any], str | None]) -> str | None:
         index = self.failed_constraint_index
@@ -106,20 +106,22 @@ class KernelSelectionReport:
         return self.selected is not None
 
 
-def describe_fate(kernel: VKernelDescriptor, fate: Candidate, include_mlir: bool) -> KernelSelectionCandidateMetadata:
-    verdict = fate.verdict
-    end: _Refused | _Lowered | None = None
+def candidate_metadata(
+    kernel: VKernelDescriptor, candidate: Candidate, include_mlir: bool
+) -> KernelSelectionCandidateMetadata:
+    verdict = candidate.verdict
+    details: _FailedConstraint | _LoweringAttempt | None = None
     if verdict is None:  # The requested types do not fit, so it is not bound to them.
         kernel = kernel._bind(dtypes=())
     elif verdict.outcome == "failed" and verdict.index is not None:
-        end = _Refused(verdict.index, type(verdict.error).__name__ if verdict.error else None)
+        details = _FailedConstraint(verdict.index, type(verdict.error).__name__ if verdict.error else None)
     elif include_mlir:
-        end = _lower(kernel)
-    return KernelSelectionCandidateMetadata(kernel, fate.status, fate.reason, end)
+        details = _lower(kernel)
+    return KernelSelectionCandidateMetadata(kernel, candidate.status, candidate.reason, details)
 
 
-def _lower(kernel: VKernelDescriptor) -> _Lowered:
+def _lower(kernel: VKernelDescriptor) -> _LoweringAttempt:
     try:
-        return _Lowered(kernel.mlir_text())
+        return _LoweringAttempt(kernel.mlir_text())
     except (ValueError, TypeError, LookupError) as error:
-        return _Lowered(obstacle=str(error))
+        return _LoweringAttempt(error=str(error))

@@ -94,55 +94,55 @@ def select_kernel(
         kernel._bind(op=declared, dtypes=dtypes, context_attrs=attributes)
         for kernel, declared in implementing(DEFAULT_REGISTRY if registry is None else registry, target, op)
     ]
-    fates = rank(requests)
+    ranking = rank(requests)
     if not return_metadata:
-        return winner(fates, target, op, dtypes)
-    from tilelang_dsl._report import KernelSelectionReport, describe_fate  # ptoas's requests need none.
+        return winner(ranking, target, op, dtypes)
+    from tilelang_dsl._report import KernelSelectionReport, candidate_metadata  # ptoas's requests need none.
 
-    selected = next((kernel for kernel, fate in fates if fate.status == "selected"), None)
-    status = "selected" if selected else "priority_tie" if _tied(fates) else "no_candidate"
-    candidates = tuple(describe_fate(kernel, fate, include_mlir) for kernel, fate in fates)
-    error = None if selected else _failure(fates, target, op, dtypes)
+    selected = next((kernel for kernel, candidate in ranking if candidate.status == "selected"), None)
+    status = "selected" if selected else "priority_tie" if _tied(ranking) else "no_candidate"
+    candidates = tuple(candidate_metadata(kernel, candidate, include_mlir) for kernel, candidate in ranking)
+    error = None if selected else _failure_message(ranking, target, op, dtypes)
     return KernelSelectionReport(target, op, dtypes, selected, candidates, status, error, dict(attributes))
 
 
-Fates = Sequence[tuple[VKernelDescriptor, Candidate]]
+Ranking = Sequence[tuple[VKernelDescriptor, Candidate]]
 
 
 def implementing(kernels: Iterable[VKernelDescriptor], target: str, op: str) -> list[tuple[VKernelDescriptor, str]]:
-    """The kernels of an op, each with its own spelling of it."""
+    """The kernels that implement an op, each with the op as that kernel declares it."""
     if target not in TARGETS:
         raise ValueError(f"there is no target {target!r} (known: {', '.join(TARGETS)})")
     matches = ((kernel, match_op(kernel.definition, op)) for kernel in kernels if kernel.target == target)
     return [(kernel, declared) for kernel, declared in matches if declared]
 
 
-def rank(requests: Sequence[VKernelDescriptor]) -> Fates:
+def rank(requests: Sequence[VKernelDescriptor]) -> Ranking:
     return list(
         zip(requests, rank_candidates((kernel.definition, kernel.instance) for kernel in requests), strict=True)
     )
 
 
-def winner(fates: Fates, target: str, op: str, dtypes: Sequence[object]) -> VKernelDescriptor:
-    for _, fate in fates:
-        raise_constraint_error(fate.verdict)
-    for kernel, fate in fates:
-        if fate.status == "selected":
+def winner(ranking: Ranking, target: str, op: str, dtypes: Sequence[object]) -> VKernelDescriptor:
+    for _, candidate in ranking:
+        raise_constraint_error(candidate.verdict)
+    for kernel, candidate in ranking:
+        if candidate.status == "selected":
             return kernel
-    raise LookupError(_failure(fates, target, op, dtypes))
+    raise LookupError(_failure_message(ranking, target, op, dtypes))
 
 
-def _tied(fates: Fates) -> list[VKernelDescriptor]:
-    return [kernel for kernel, fate in fates if fate.status == "priority_tie"]
+def _tied(ranking: Ranking) -> list[VKernelDescriptor]:
+    return [kernel for kernel, candidate in ranking if candidate.status == "priority_tie"]
 
 
-def _failure(fates: Fates, target: str, op: str, dtypes: Sequence[object]) -> str:
+def _failure_message(ranking: Ranking, target: str, op: str, dtypes: Sequence[object]) -> str:
     request = f"target={target!r}, op={op!r}, operand_types={format_signature(dtypes)}"
-    if tied := _tied(fates):
+    if tied := _tied(ranking):
         message = f"multiple highest-priority kernels (priority={tied[0].priority}) match {request}: "
         message += ", ".join(kernel.name for kernel in tied)
-        # A module that is reloaded, or a cell that is run again, ties with itself. The places show that.
+        # A reloaded module or a re-run notebook cell ties with itself, which the locations make clear.
         sources = (kernel.definition.source for kernel in tied)
         return message + "".join(f"\n  {each.anchor}:{each.node.lineno}: {each.node.name}" for each in sources)
-    reasons = [f"\n  {kernel.name}: {fate.reason}" for kernel, fate in fates]
+    reasons = [f"\n  {kernel.name}: {candidate.reason}" for kernel, candidate in ranking]
     return f"found no registered kernel for {request}" + "".join(reasons)

@@ -1,4 +1,4 @@
-"""From an imported function to what its declaration is read from: its syntax tree, annotations and defaults."""
+"""Reads the syntax tree, annotations and default arguments of an imported function."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def plain_function(decorated: object, decorator: str) -> FunctionType:
 def function_source(function: FunctionType) -> FunctionSource:
     code = function.__code__
     path, line = code.co_filename, code.co_firstlineno
-    text = _text_around(function)
+    text = _source_text(function)
     node = _functions(text).get((line, code.co_name))
     if node is None:
         if code.co_name == "<lambda>" or code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
@@ -36,12 +36,12 @@ def function_source(function: FunctionType) -> FunctionSource:
     return FunctionSource(node, path, FunctionNamespace(function, text))
 
 
-def _text_around(function: FunctionType) -> str:
-    """That of its file, its notebook's cell or its entry at the prompt; or else nothing."""
+def _source_text(function: FunctionType) -> str:
+    """The source of the function's file, notebook cell or interactive input; or else the empty string."""
     path = function.__code__.co_filename
     linecache.checkcache(path)
     try:
-        # Python keeps what was typed at its own prompt apart from files, where only `inspect` finds it.
+        # Only `inspect` finds what was typed at Python's interactive prompt.
         return "".join(linecache.getlines(path, function.__globals__) or inspect.findsource(function)[0])
     except OSError:
         return ""
@@ -51,7 +51,7 @@ def _text_around(function: FunctionType) -> str:
 def _functions(text: str) -> dict[tuple[int, str], ast.FunctionDef]:
     """A file's functions, by their first line and name. The decorators of one file share one parse."""
     try:
-        with warnings.catch_warnings(action="ignore"):  # Python gave them when it compiled the file.
+        with warnings.catch_warnings(action="ignore"):  # Python already showed them when it compiled the file.
             pending: list[ast.AST] = [*ast.parse(text).body]
     except SyntaxError:  # It was edited after it was imported.
         return {}
@@ -66,7 +66,7 @@ def _functions(text: str) -> dict[tuple[int, str], ast.FunctionDef]:
 
 
 def decorator_call(source: FunctionSource, name: str) -> ast.Call | None:
-    """Where the decorator's arguments are written, if it stands above the function under its own name."""
+    """The decorator's call expression, if it is written above the function under its own name."""
     calls = (node for node in source.node.decorator_list if isinstance(node, ast.Call))
     return next(
         (call for call in calls if name in (getattr(call.func, "attr", ""), getattr(call.func, "id", ""))), None

@@ -28,7 +28,7 @@ from contextlib import AbstractContextManager
 from typing import Any, overload
 
 from tilelang_dsl import _values as _v
-from tilelang_dsl._decorators import Function, Templates
+from tilelang_dsl._decorators import PyFunction, Templates
 """
 # These may stand as annotations, so each is a class to a type checker.
 _CLASSES = {ScalarType: "Scalar", WildcardType: "AnyScalar", MaskType: "Mask", AlignType: "Align"}
@@ -102,8 +102,8 @@ def _decorators() -> Iterator[str]:
         _, *keywords = inspect.signature(decorator).parameters.values()
         rest = ", ".join(f"{each.name}: {each.annotation} = {each.default!r}" for each in keywords)
         for first, result in (
-            ("py_fn: None = None", "Callable[[Function], VKernelDescriptor]"),
-            ("py_fn: Function", "VKernelDescriptor"),
+            ("py_fn: None = None", "Callable[[PyFunction], VKernelDescriptor]"),
+            ("py_fn: PyFunction", "VKernelDescriptor"),
         ):
             yield f"@overload\ndef {decorator.__name__}({first}, *, {rest}) -> {result}:\n    {_doc(decorator.__doc__)}"
 

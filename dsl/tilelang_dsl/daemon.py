@@ -18,7 +18,7 @@ _REQUEST_SECONDS = 5
 
 
 class _Stop(KeyboardInterrupt):
-    """Not the base class itself: if that passes through an `exec`, Python exits by SIGINT even once it is caught."""
+    """A subclass, since a KeyboardInterrupt that has passed through `exec` ends Python by SIGINT even if caught."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -61,9 +61,9 @@ def _serve(options: argparse.Namespace) -> str:
                 connection.settimeout(_REQUEST_SECONDS)
                 try:
                     flags = sockets.receive(connection)
-                    answer = service.answer(flags)
-                    sockets.send(connection, answer)
-                    outcome = f"{flags}: {answer.get('error', 'answered')}"
+                    response = service.respond(flags)
+                    sockets.send(connection, response)
+                    outcome = f"{flags}: {response.get('error', 'answered')}"
                 except (OSError, ValueError, RecursionError) as error:
                     outcome = f"dropped a connection: {error}"
             if options.verbose:

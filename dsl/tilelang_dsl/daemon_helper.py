@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from tilelang_dsl._expansion.command import add_request_flags, run
-from tilelang_dsl._expansion.sockets import ask
+from tilelang_dsl._expansion.sockets import request
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add_request_flags(parser, specs_required=True)
     options = parser.parse_args(argv)
     flags = [options.target, options.op, options.operand_specs, options.context_attrs]
-    return run("daemon_helper", lambda: ask(options.socket, flags))
+    return run("daemon_helper", lambda: request(options.socket, flags))
 
 
 if __name__ == "__main__":

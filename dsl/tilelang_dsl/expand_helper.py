@@ -41,7 +41,7 @@ def _operand_specs(options: argparse.Namespace) -> str:
 
 
 if __name__ == "__main__":
-    # Nearly all that this short process makes lives to its end, so collecting, then or before, only costs time.
+    # Nearly every object lives until this short process ends, so garbage collection only costs time.
     gc.disable()
     status = main()
     gc.freeze()

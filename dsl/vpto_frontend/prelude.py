@@ -11,21 +11,6 @@ from vpto_frontend import definitions, language
 from vpto_frontend.definitions import DECORATORS, MISSING
 from vpto_frontend.ops import OPS
 
-__all__ = [
-    "DECORATOR_NAMES",
-    "ENUMS",
-    "LIBRARY_NAMES",
-    "PACKAGE_NAME",
-    "PREDICATES",
-    "PTO",
-    "VALUES",
-    "LibraryName",
-    "is_language_class",
-    "is_language_value",
-    "pto_member",
-    "pto_names",
-]
-
 PACKAGE_NAME = "tilelang_dsl"
 
 

@@ -6,17 +6,15 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
-__all__ = ["Registry", "RegistryError"]
-
 _T = TypeVar("_T")
 
 
 class RegistryError(ValueError):
-    """Nothing has that name, or what has it cannot be loaded."""
+    """There is nothing of that name, or it cannot be loaded."""
 
 
 class Registry(Generic[_T]):
-    """Built-ins by `module:attribute`, and plug-ins by the entry points of `group`, which cannot replace a built-in."""
+    """Loads built-ins by `module:attribute`, and plug-ins by their entry points. No plug-in replaces a built-in."""
 
     def __init__(self, noun: str, group: str, built_in: Mapping[str, str], base: type) -> None:
         self._noun, self._group, self._built_in, self._base = noun, group, built_in, base
@@ -26,7 +24,7 @@ class Registry(Generic[_T]):
         return list(dict.fromkeys([*self._built_in, *sorted(self._plug_ins())]))
 
     def get(self, name: str) -> _T:
-        """The object of that name. A class stands for its one instance."""
+        """The object of that name. A class is instantiated once."""
         if name not in self._loaded:
             reference = self._built_in.get(name) or self._plug_ins().get(name)
             if reference is None:

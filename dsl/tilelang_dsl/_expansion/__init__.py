@@ -1,1 +1,1 @@
-"""Answers to ptoas, which asks for the IR of a template for each tile op that it expands."""
+"""Template expansion for ptoas, which requests the IR of a template for each tile op."""

@@ -1,4 +1,4 @@
-"""What the three commands share. It imports little, since ptoas starts one of them for each tile op."""
+"""Shared by the three commands. It imports little, since ptoas starts one of them for each tile op."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import argparse
 import sys
 from collections.abc import Callable
 
-# What a bad request, a faulty template or the machine may raise. Anything else is our own fault, and keeps its trace.
+# Raised by a bad request, an invalid template or the system. Anything else is our bug, and keeps its traceback.
 FAILURES = (ValueError, TypeError, LookupError, OSError)
 
 
@@ -18,7 +18,7 @@ def add_request_flags(parser: argparse.ArgumentParser, *, specs_required: bool) 
 
 
 def run(program: str, work: Callable[[], str]) -> int:
-    """Print what `work` gives, or else why it failed; return the exit status."""
+    """Print the result of `work`, or else its error, and return the exit status."""
     try:
         sys.stdout.buffer.write(work().encode())
         sys.stdout.flush()

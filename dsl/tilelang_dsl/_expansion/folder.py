@@ -15,7 +15,7 @@ from types import ModuleType
 # Imported before the folder joins `sys.path`, where its files could hide the standard modules that these use.
 import tilelang_dsl._decorators  # noqa: F401
 from tilelang_dsl._descriptors import VKernelDescriptor
-from tilelang_dsl._expansion.scan import may_declare, outline
+from tilelang_dsl._expansion.scan import may_declare, summarize
 from tilelang_dsl._selection import implementing, rank, winner
 from vpto_frontend.definitions import ExpansionRequest
 
@@ -23,23 +23,23 @@ from vpto_frontend.definitions import ExpansionRequest
 
 
 class TemplateFolder:
-    """The folder as it was when this object was made."""
+    """A snapshot of the folder."""
 
     def __init__(self, path: str) -> None:
         self._path = os.path.abspath(path)
         if not os.path.isdir(path):
             raise ValueError(f"{path} is not a folder")
         self._files = _templates(self._path)
-        self._stamps = {file: _stamp(file) for file in self._files.values()}
-        self._outlines = {name: outline(_read(file)) for name, file in self._files.items()}
+        self._versions = {file: _file_version(file) for file in self._files.values()}
+        self._summaries = {name: summarize(_read(file)) for name, file in self._files.items()}
         self._kernels: dict[str, list[VKernelDescriptor]] = {}
         self._modules: set[str] = set()
         self._all_loaded = True
 
     def expand(self, request: ExpansionRequest) -> str:
-        """The IR that answers a request. It alone belongs on stdout, so what templates print goes to stderr."""
+        """The IR for a request. Only IR belongs on stdout, so whatever templates print goes to stderr."""
         with redirect_stdout(sys.stderr):
-            names = may_declare(self._outlines, request.op)
+            names = may_declare(self._summaries, request.op)
             # One kernel may be imported into several files.
             kernels = {id(kernel): kernel for name in names for kernel in self._kernels_of(name)}
             return _select(request, kernels.values()).mlir_text()
@@ -47,9 +47,9 @@ class TemplateFolder:
     def is_current(self) -> bool:
         """Whether the folder has the same templates, and they and the modules that they import are unchanged."""
         with suppress(OSError):
-            # What a failed import would have read is not known, so its repair could not be seen.
+            # The dependencies of a failed import are not known, so a fix to one of them could go unnoticed.
             same_files = self._all_loaded and _templates(self._path) == self._files
-            return same_files and all(_stamp(file) == stamp for file, stamp in self._stamps.items())
+            return same_files and all(_file_version(file) == version for file, version in self._versions.items())
         return False
 
     def unload(self) -> None:
@@ -69,7 +69,7 @@ class TemplateFolder:
         return self._kernels[name]
 
     def _load(self, name: str) -> ModuleType:
-        """Run a file once, as the module that its siblings import unless that name means another."""
+        """Run a file once, under the name that its siblings import, unless another module has that name."""
         file = self._files[name]
         if name in sys.modules and getattr(sys.modules[name], "__file__", None) == file:
             return sys.modules[name]
@@ -88,11 +88,11 @@ class TemplateFolder:
 
     @contextmanager
     def _importable(self) -> Iterator[None]:
-        """Let templates import their siblings, by name or through the folder's package, and note what they do."""
+        """Let templates import their siblings, by name or through the folder's package, and record them."""
         roots = [self._path, os.path.dirname(self._path)]
         path, writes, before = sys.path[:], sys.dont_write_bytecode, set(sys.modules)
         sys.path[:0] = roots
-        # Cached bytecode is dated to the second, so it could hide a quick edit.
+        # Cached bytecode has a timestamp in whole seconds, so it could hide a quick edit.
         sys.dont_write_bytecode = True
         try:
             yield
@@ -101,9 +101,9 @@ class TemplateFolder:
             for name in sys.modules.keys() - before:
                 file = getattr(sys.modules[name], "__file__", None) or ""
                 top = name.partition(".")[0]
-                if file in self._stamps or file.startswith(tuple(os.path.join(root, top) for root in roots)):
+                if file in self._versions or file.startswith(tuple(os.path.join(root, top) for root in roots)):
                     self._modules.add(name)
-                    self._stamps.setdefault(file, _stamp(file))
+                    self._versions.setdefault(file, _file_version(file))
 
 
 def _select(request: ExpansionRequest, kernels: Iterable[VKernelDescriptor]) -> VKernelDescriptor:
@@ -130,6 +130,6 @@ def _read(file: str) -> bytes:
         return stream.read()
 
 
-def _stamp(file: str) -> tuple[int, ...]:
+def _file_version(file: str) -> tuple[int, ...]:
     status = os.stat(file)
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

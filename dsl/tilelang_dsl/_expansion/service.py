@@ -1,4 +1,4 @@
-"""The daemon's answers, which it remembers until a template changes."""
+"""Handles the daemon's requests, and caches the responses until a template changes."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from vpto_frontend.definitions import read_request
 
 
 class Service:
-    def __init__(self, path: str, remembered: int) -> None:
+    def __init__(self, path: str, cache_size: int) -> None:
         self._path, self._folder = path, TemplateFolder(path)
-        self._expand = lru_cache(remembered)(lambda *flags: self._folder.expand(read_request(*flags)))
+        self._expand = lru_cache(cache_size)(lambda *flags: self._folder.expand(read_request(*flags)))
 
-    def answer(self, flags: object) -> dict[str, str]:
+    def respond(self, flags: object) -> dict[str, str]:
         if not (isinstance(flags, list) and len(flags) == 4 and all(isinstance(flag, str) for flag in flags)):
             return {"error": "expected [target, op, operand specs, context attributes]"}
         try:

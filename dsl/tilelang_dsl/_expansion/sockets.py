@@ -1,4 +1,4 @@
-"""The daemon's socket. A connection carries one JSON value each way, and each ends when its writer stops."""
+"""The daemon's socket. A connection carries one JSON value each way, ended by shutting down the write side."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any
 
 # ruff: noqa: PTH108, PTH116 (importing pathlib would slow every request)
 
-ANSWER_SECONDS = 120
+RESPONSE_SECONDS = 120
 
 
 def send(connection: socket.socket, message: object) -> None:
@@ -25,28 +25,28 @@ def receive(connection: socket.socket) -> Any:
         return json.loads(stream.read())
 
 
-def ask(path: str, flags: list[str]) -> str:
-    """The daemon's IR for the values of a request's flags."""
+def request(path: str, flags: list[str]) -> str:
+    """Send the flags of a request to the daemon, and return its IR."""
     try:
         # ptoas puts the socket in a folder that all users share, under a name that they can guess.
         if os.stat(path).st_uid != os.geteuid():
             raise PermissionError("it belongs to another user")
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(ANSWER_SECONDS)
+            connection.settimeout(RESPONSE_SECONDS)
             connection.connect(path)
             send(connection, flags)
-            answer = receive(connection)
+            response = receive(connection)
     except (OSError, ValueError) as error:
         raise OSError(f"no answer from the daemon at {path}: {error}") from None
-    if "error" in answer:
-        raise ValueError(answer["error"])
-    return str(answer["text"])
+    if "error" in response:
+        raise ValueError(response["error"])
+    return str(response["text"])
 
 
 @contextmanager
 def listening(path: str) -> Iterator[socket.socket]:
     """A socket that only its owner can open, and that is removed afterwards."""
-    _clear(path)
+    _remove_stale(path)
     with socket.socket(socket.AF_UNIX) as listener:
         mask = os.umask(0o177)
         try:
@@ -63,8 +63,8 @@ def listening(path: str) -> Iterator[socket.socket]:
                 os.unlink(path)
 
 
-def _clear(path: str) -> None:
-    """Remove what a killed daemon left behind, and nothing else."""
+def _remove_stale(path: str) -> None:
+    """Remove a socket that a killed daemon left behind, and nothing else."""
     if not os.path.lexists(path):
         return
     if not stat.S_ISSOCK(os.lstat(path).st_mode):

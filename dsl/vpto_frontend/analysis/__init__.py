@@ -4,8 +4,8 @@ from vpto_frontend.analysis.calls import op_of
 from vpto_frontend.analysis.driver import analyse, analyse_procedure, check_without_instance
 from vpto_frontend.analysis.fixes import enable_advanced
 from vpto_frontend.analysis.names import Builtin, lookup_nonlocal, members
-from vpto_frontend.analysis.outline import root_name
 from vpto_frontend.analysis.results import ResolvedCall, SemanticInfo, SemanticKernel, StaticBranch
+from vpto_frontend.analysis.summary import root_name
 from vpto_frontend.analysis.unused import unused_names
 
 __all__ = [

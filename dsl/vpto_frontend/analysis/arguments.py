@@ -1,4 +1,4 @@
-"""Matching a call's arguments to parameters, as Python does."""
+"""Matches a call's arguments to parameters, as Python does."""
 
 from __future__ import annotations
 
@@ -17,19 +17,19 @@ class Argument(NamedTuple):
     node: ast.expr
     operand: Operand
     keyword: ast.keyword | None = None
-    # The nodes of the region that compute it.
+    # The range of nodes in the current region that compute this argument.
     nodes: slice = slice(0, 0)
 
 
 class Match(NamedTuple):
     given: dict[str, Argument]
     # Arguments that no parameter takes, and required parameters that no argument fills.
-    stray: list[Argument]
+    unexpected: list[Argument]
     missing: list[Param]
 
 
 def evaluate_arguments(frame: Frame, node: ast.Call) -> list[Argument] | None:
-    """In source order. None if unpacking hides how many there are."""
+    """Evaluate the arguments in source order. Returns None if `*` or `**` hides how many there are."""
     nodes, arguments = frame.emitter.nodes, []
     frame.enclosed += 1
     try:
@@ -40,25 +40,25 @@ def evaluate_arguments(frame: Frame, node: ast.Call) -> list[Argument] | None:
         frame.enclosed -= 1
     for keyword in node.keywords:
         if keyword.arg is None:
-            frame.error("unsupported-syntax", "a kernel cannot hold `**` unpacking; name each argument", keyword)
+            frame.error("unsupported-syntax", "a kernel cannot contain `**` unpacking; name each argument", keyword)
             return None
     return None if any(type(value) is ast.Starred for value in node.args) else arguments
 
 
 def match(params: Sequence[Param], arguments: Sequence[Argument]) -> Match:
     given: dict[str, Argument] = {}
-    stray = []
+    unexpected = []
     for at, argument in enumerate(arguments):
         if argument.keyword is None:
             name = params[at].name if at < len(params) and not params[at].keyword_only else None
         else:
             name = parameter_named(params, argument.keyword.arg)
         if name is None or name in given:
-            stray.append(argument)
+            unexpected.append(argument)
         else:
             given[name] = argument
     missing = [param for param in params if param.default is MISSING and param.name not in given]
-    return Match(given, stray, missing)
+    return Match(given, unexpected, missing)
 
 
 def parameter_named(params: Sequence[Param], keyword: str | None) -> str | None:
@@ -66,14 +66,14 @@ def parameter_named(params: Sequence[Param], keyword: str | None) -> str | None:
 
 
 def mismatch(frame: Frame, callee: str, node: ast.Call, params: Sequence[Param], found: Match) -> Diagnostic:
-    """The one fault to report of a call that does not match."""
-    if not found.stray:
+    """The one diagnostic to report for arguments that do not match the parameters."""
+    if not found.unexpected:
         names = join_words((param.name for param in found.missing), "and")
         return Diagnostic("missing-argument", f"`{callee}` needs {names}", frame.span(node.func))
-    first = found.stray[0]
+    first = found.unexpected[0]
     if first.keyword is None:
         most = sum(not param.keyword_only for param in params)
-        last = [argument for argument in found.stray if argument.keyword is None][-1]
+        last = [argument for argument in found.unexpected if argument.keyword is None][-1]
         end = frame.span(last.node)
         span = frame.span(first.node)._replace(end_line=end.end_line, end_column=end.end_column)
         message = f"`{callee}` takes {most} positional argument{'s' * (most != 1)}, found {len(node.args)}"
@@ -92,6 +92,6 @@ def unknown_keyword(frame: Frame, callee: str, keyword: ast.keyword, names: Sequ
     return unknown_name_error("unknown-keyword", f"`{callee}` has no parameter `{word}`", span, word, names)
 
 
-def is_half_typed(arguments: Sequence[Argument]) -> bool:
-    """Whether recovery stands in for part of the list, so that its length says nothing."""
+def has_recovered_argument(arguments: Sequence[Argument]) -> bool:
+    """Whether error recovery replaced part of the argument list, so that its length is not reliable."""
     return any(it.operand is UNKNOWN and isinstance(it.node, ast.Constant) for it in arguments)

@@ -1,4 +1,4 @@
-"""Assignments, and the expressions whose values are dropped."""
+"""Assignments and expression statements."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import ast
 from collections.abc import Sequence
 
 from vpto_frontend.analysis.frame import Binding, Frame, statement
-from vpto_frontend.analysis.host import as_run_time
-from vpto_frontend.analysis.operators import operate
-from vpto_frontend.analysis.outline import names_in
+from vpto_frontend.analysis.operators import binary_operator
+from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.results import ExprInfo
-from vpto_frontend.analysis.tuples import length, spread
+from vpto_frontend.analysis.summary import names_in
+from vpto_frontend.analysis.tuples import expand_extents, length
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Span
 from vpto_frontend.hir import (
@@ -82,9 +82,9 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, operand: Operand) -> Seq
     if isinstance(operand, Extents) and length(operand) is None:
         return [frame.emitter.hole(INDEX, span, UNKNOWN) for _ in range(count)]
     try:
-        operand = spread(frame, operand, span)
+        operand = expand_extents(frame, operand, span)
     except SemanticError as error:
-        operand = frame.refuse(error, target)
+        operand = frame.report_error(error, target)
     if isinstance(operand, tuple) and len(operand) == count:
         return operand
     if operand is not UNKNOWN:
@@ -94,7 +94,7 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, operand: Operand) -> Seq
     return [UNKNOWN] * count
 
 
-def _assigned(frame: Frame, node: ast.expr) -> Operand:
+def _evaluate_assigned_value(frame: Frame, node: ast.expr) -> Operand:
     operand = frame.evaluate(node)
     if operand is None and (call := _op_call(frame, node)) and not call.overload.evaluate:
         return frame.error("no-value", f"`{call.op.name}` gives no value to assign", node)
@@ -102,13 +102,13 @@ def _assigned(frame: Frame, node: ast.expr) -> Operand:
 
 
 def _op_call(frame: Frame, node: ast.expr) -> Call | None:
-    """The call of an op that was just evaluated, if `node` is one."""
+    """The op call that was just evaluated, if `node` is one."""
     resolved_calls = frame.info.resolved_calls
     return resolved_calls[-1].call if resolved_calls and resolved_calls[-1].node is node else None
 
 
-def _refuse_results(frame: Frame, target: ast.Name, call: Call) -> Operand:
-    """One name for several results is nearly always meant for the first, and is best reported here."""
+def _report_missing_unpack(frame: Frame, target: ast.Name, call: Call) -> Operand:
+    """Report several results assigned to one name. The user nearly always meant the first result."""
     results, span = [kind.text(call) for kind in call.overload.returns], frame.span(target)
     names = target.id + ", _" * (len(results) - 1)
     message = f"`{call.op.name}` gives {len(results)} values ({', '.join(results)}), and each needs a name"
@@ -117,47 +117,49 @@ def _refuse_results(frame: Frame, target: ast.Name, call: Call) -> Operand:
 
 @statement(ast.Assign)
 def _assign(frame: Frame, node: ast.Assign, rest: Sequence[ast.stmt]) -> None:
-    operand = _assigned(frame, node.value)
+    operand = _evaluate_assigned_value(frame, node.value)
     if isinstance(operand, tuple) and isinstance(node.targets[0], ast.Name) and (call := _op_call(frame, node.value)):
-        operand = _refuse_results(frame, node.targets[0], call) if call.overload.returns else operand
+        operand = _report_missing_unpack(frame, node.targets[0], call) if call.overload.returns else operand
     for target in node.targets:
         assign(frame, target, operand)
 
 
 @statement(ast.AugAssign)
-def _augment(frame: Frame, node: ast.AugAssign, rest: Sequence[ast.stmt]) -> None:
+def _augmented_assign(frame: Frame, node: ast.AugAssign, rest: Sequence[ast.stmt]) -> None:
     current = frame.evaluate(node.target) if isinstance(node.target, ast.Name) else UNKNOWN
     try:
-        operand = operate(frame, node.op, current, frame.evaluate(node.value), frame.span(node))
+        operand = binary_operator(frame, node.op, current, frame.evaluate(node.value), frame.span(node))
     except SemanticError as error:
-        operand = frame.refuse(error, node)
+        operand = frame.report_error(error, node)
     assign(frame, node.target, operand)
 
 
 @statement(ast.AnnAssign)
-def _annotate(frame: Frame, node: ast.AnnAssign, rest: Sequence[ast.stmt]) -> None:
+def _annotated_assign(frame: Frame, node: ast.AnnAssign, rest: Sequence[ast.stmt]) -> None:
     diagnostics = frame.info.diagnostics
     earlier = len(diagnostics)
     annotation = frame.evaluate_enclosed(node.annotation)
-    # Any kernel may name a pointer's type.
+    # A pointer type in an annotation does not need `advanced=True`.
     diagnostics[earlier:] = [it for it in diagnostics[earlier:] if it.code != "needs-advanced"]
     if node.value is not None:
         try:
-            operand = _as_annotated(frame, _assigned(frame, node.value), annotation, frame.span(node.value))
+            operand = _coerce_to_annotation(
+                frame, _evaluate_assigned_value(frame, node.value), annotation, frame.span(node.value)
+            )
         except SemanticError as error:
-            operand = frame.refuse(error, node.value)
+            operand = frame.report_error(error, node.value)
         assign(frame, node.target, operand)
 
 
-def _as_annotated(frame: Frame, operand: Operand, annotation: Operand, span: Span) -> Operand:
+def _coerce_to_annotation(frame: Frame, operand: Operand, annotation: Operand, span: Span) -> Operand:
     if isinstance(annotation, _TYPES):
         operand = frame.emitter.hole(annotation, span, UNKNOWN) if operand is UNKNOWN else as_run_time(operand, span)
         if isinstance(operand, Value):
-            adapted = coerce(frame.emitter, operand, annotation, span)
-            if isinstance(adapted, Constant):
-                return Constant(adapted.type, span, adapted.known)
-            if adapted or may_equal(operand.type, annotation):
-                return adapted or operand
+            coerced = coerce(frame.emitter, operand, annotation, span)
+            if isinstance(coerced, Constant):
+                return Constant(coerced.type, span, coerced.known)
+            if coerced or may_equal(operand.type, annotation):
+                return coerced or operand
         wanted = describe_type(annotation)
     else:
         kind = next((kind for public, kind in _CLASSES if annotation is public), None)
@@ -169,7 +171,7 @@ def _as_annotated(frame: Frame, operand: Operand, annotation: Operand, span: Spa
 
 
 @statement(ast.Expr)
-def _discard(frame: Frame, node: ast.Expr, rest: Sequence[ast.stmt]) -> None:
+def _expression_statement(frame: Frame, node: ast.Expr, rest: Sequence[ast.stmt]) -> None:
     operand, call = frame.evaluate(node.value), _op_call(frame, node.value)
     if call and call.op.pure and values_in(operand):
         message = f"the result of `{call.op.name}` is not used; the call changes none of its arguments"

@@ -1,4 +1,4 @@
-"""`if`, and the merging of what its arms bind."""
+"""`if` statements and conditional expressions, and the merging of the locals that their arms assign."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from vpto_frontend.analysis.conditions import Condition, condition
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, expression, statement
-from vpto_frontend.analysis.host import as_run_time
-from vpto_frontend.analysis.joins import changes_type, common_type, same_object
+from vpto_frontend.analysis.joins import common_type, same_object, type_change_error
+from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.results import StaticBranch
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import RelatedInfo, Span
@@ -38,7 +38,7 @@ class Arm(NamedTuple):
 
 
 class _Merge:
-    """Builds a run-time branch, with one result for each value that its arms leave different."""
+    """Builds a run-time branch, with one result for each value that differs between its arms."""
 
     def __init__(self, frame: Frame, span: Span, arms: Sequence[list[Node]]) -> None:
         self.frame = frame
@@ -48,7 +48,7 @@ class _Merge:
         self.results: list[Value] = []
 
     def operands(self, first: Operand, second: Operand) -> Operand:
-        """Raises a `SemanticError` if no one operand can stand for both."""
+        """Merge the two arms' operands into one. Raises `SemanticError` if they have no common type."""
         if first is UNKNOWN or second is UNKNOWN:
             return UNKNOWN
         if same_object(first, second):
@@ -88,12 +88,14 @@ def _if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt]) -> bool:
     test = _test(frame, node)
     if isinstance(test, bool):
         return frame.run([*(node.body if test else node.orelse), *rest])
-    # What follows an `if` that may return goes into each arm, and runs in those that do not.
-    return fork(frame, node, test, [*node.body, *rest], [*node.orelse, *rest])
+    # If the `if` may return, the statements after it are analysed at the end of each arm that does not.
+    return analyse_arms(frame, node, test, [*node.body, *rest], [*node.orelse, *rest])
 
 
-def fork(frame: Frame, node: ast.stmt, test: Operand, then: Sequence[ast.stmt], otherwise: Sequence[ast.stmt]) -> bool:
-    """Analyse two arms, and merge what they bind. A test that is no `Value` is left open by the instance."""
+def analyse_arms(
+    frame: Frame, node: ast.stmt, test: Operand, then: Sequence[ast.stmt], otherwise: Sequence[ast.stmt]
+) -> bool:
+    """Analyse two arms and merge their locals. `test` is a run-time `Value`, or UNKNOWN if the instance cannot tell."""
     arms = []
     for statements in (then, otherwise):
         nodes: list[Node] = []
@@ -101,7 +103,7 @@ def fork(frame: Frame, node: ast.stmt, test: Operand, then: Sequence[ast.stmt], 
         with frame.region(nodes, locals_, node):
             arms.append(Arm(nodes, locals_, frame.run(statements)))
     span, returns = frame.span(node), any(arm.returns for arm in arms)
-    sides = [_outcome(frame, arm, span, returns) for arm in arms]
+    sides = [_visible_locals(frame, arm, span, returns) for arm in arms]
     names = [name for name in sides[0] | sides[1] if sides[0].get(name) is not sides[1].get(name)]
     if isinstance(test, Value):
         merge = _Merge(frame, span, [arm.nodes for arm in arms])
@@ -109,13 +111,13 @@ def fork(frame: Frame, node: ast.stmt, test: Operand, then: Sequence[ast.stmt], 
         merge.finish(test)
     else:
         frame.emitter.complete = False
-        merged = {name: _either_binding(frame, [side[name] for side in sides if name in side]) for name in names}
+        merged = {name: _merge_unknown_binding(frame, [side[name] for side in sides if name in side]) for name in names}
     frame.locals.update(merged)
     return all(arm.returns for arm in arms) or (returns and RETURNED not in frame.locals)
 
 
-def _outcome(frame: Frame, arm: Arm, span: Span, some_arm_returns: bool) -> Locals:
-    """The bindings of an arm that anything later can see."""
+def _visible_locals(frame: Frame, arm: Arm, span: Span, some_arm_returns: bool) -> Locals:
+    """The bindings of an arm that are visible after the branch."""
     if RETURNED in frame.locals:
         hidden = {name: arm.locals[name] for name in (RESULT, RETURNED) if name in arm.locals}
         return frame.locals | hidden if arm.returns else arm.locals
@@ -140,7 +142,7 @@ def _merge_binding(frame: Frame, merge: _Merge, name: str, first: Binding | None
         merged = merge.operands(first.operand, second.operand)
     except SemanticError:
         if name == RESULT or values_in(first.operand) or values_in(second.operand):
-            return Binding(frame.report(changes_type(name, here, there, "otherwise")), here.typed_at)
+            return Binding(frame.report(type_change_error(name, here, there, "otherwise")), here.typed_at)
         reason = "is a compile-time value that a run-time branch changes; decide the branch with `pto.constexpr`"
         return Binding(Unbound("unbound-name", reason, (RelatedInfo("it changes here", here.typed_at),)), here.typed_at)
     if isinstance(merged, Value):
@@ -148,23 +150,23 @@ def _merge_binding(frame: Frame, merge: _Merge, name: str, first: Binding | None
     return Binding(merged, here.typed_at)
 
 
-def _either_binding(frame: Frame, bindings: Sequence[Binding]) -> Binding:
-    """A later branch may repeat the open test, so a name that one arm binds counts as bound."""
+def _merge_unknown_binding(frame: Frame, bindings: Sequence[Binding]) -> Binding:
+    """Merge under an unknown condition. A later branch may repeat it, so a name bound in one arm counts as bound."""
     present = [it for it in bindings if not isinstance(it.operand, Unbound)] or bindings[:1]
-    return Binding(_either(frame, present[0].operand, present[-1].operand), present[-1].typed_at)
+    return Binding(_merge_unknown(frame, present[0].operand, present[-1].operand), present[-1].typed_at)
 
 
-def _either(frame: Frame, first: Operand, second: Operand) -> Operand:
-    def stand_in(value: Value) -> Value:
+def _merge_unknown(frame: Frame, first: Operand, second: Operand) -> Operand:
+    def placeholder(value: Value) -> Value:
         return frame.emitter.hole(value.type, value.span, UNKNOWN if isinstance(value.type, ScalarType) else None)
 
     if isinstance(first, Unbound) or (first is second and isinstance(first, Constant)):
         return first
     if isinstance(first, Value) and isinstance(second, Value) and first.type == second.type:
-        either = stand_in(first)
+        either = placeholder(first)
         either.weak = first.weak or second.weak
         return either
-    return map_values(first, stand_in) if same_object(first, second) else UNKNOWN
+    return map_values(first, placeholder) if same_object(first, second) else UNKNOWN
 
 
 @expression(ast.IfExp)
@@ -178,7 +180,7 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Operand:
         with frame.region(nodes, frame.locals, node):
             sides.append(frame.evaluate(side))
     if not isinstance(test, Value):
-        return _either(frame, *sides)
+        return _merge_unknown(frame, *sides)
     merge = _Merge(frame, frame.span(node), arms)
     result = merge.operands(*sides)
     merge.finish(test)

@@ -1,4 +1,4 @@
-"""The functions of Python's own that a kernel can call."""
+"""The Python built-in functions that a kernel can call."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from functools import reduce
 
 from vpto_frontend.analysis.conditions import as_condition
 from vpto_frontend.analysis.frame import Frame
-from vpto_frontend.analysis.host import as_run_time
-from vpto_frontend.analysis.tuples import length, spread
+from vpto_frontend.analysis.python_values import as_run_time
+from vpto_frontend.analysis.tuples import expand_extents, length
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import (
@@ -28,8 +28,8 @@ from vpto_frontend.hir import (
 from vpto_frontend.language import INDEX, f32, is_float, is_unsigned
 
 
-def extreme(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Operand:
-    members = spread(frame, operands[0], span) if len(operands) == 1 else tuple(operands)
+def min_or_max(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Operand:
+    members = expand_extents(frame, operands[0], span) if len(operands) == 1 else tuple(operands)
     if members is UNKNOWN:
         return UNKNOWN
     if not (isinstance(members, tuple) and members):
@@ -73,6 +73,6 @@ BUILT_INS: dict[str, Callable[[Frame, Operand, Span], Operand]] = {
     "float": _float,
     "int": _integer,
     "len": _length,
-    "max": lambda frame, operand, span: extreme(frame, "max", [operand], span),
-    "min": lambda frame, operand, span: extreme(frame, "min", [operand], span),
+    "max": lambda frame, operand, span: min_or_max(frame, "max", [operand], span),
+    "min": lambda frame, operand, span: min_or_max(frame, "min", [operand], span),
 }

@@ -1,20 +1,20 @@
-"""Calls, by what is called: an op, a type, a procedure or one of Python's built-ins."""
+"""Dispatches a call by its callee: an op, a method, a procedure, an element type or a Python built-in."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
 
-from vpto_frontend.analysis.arguments import Argument, evaluate_arguments, is_half_typed, match, mismatch
-from vpto_frontend.analysis.built_ins import BUILT_INS, extreme
-from vpto_frontend.analysis.conditions import is_harmless
-from vpto_frontend.analysis.expansion import Macro, expand
+from vpto_frontend.analysis.arguments import Argument, evaluate_arguments, has_recovered_argument, match, mismatch
+from vpto_frontend.analysis.built_ins import BUILT_INS, min_or_max
+from vpto_frontend.analysis.conditions import is_speculatable
 from vpto_frontend.analysis.frame import Frame, expression
-from vpto_frontend.analysis.host import as_run_time
+from vpto_frontend.analysis.macros import Macro, expand
 from vpto_frontend.analysis.names import Builtin
-from vpto_frontend.analysis.op_calls import apply
-from vpto_frontend.analysis.outline import root_name
-from vpto_frontend.analysis.procedures import invoke
+from vpto_frontend.analysis.op_calls import call_op
+from vpto_frontend.analysis.procedures import call_procedure
+from vpto_frontend.analysis.python_values import as_run_time
+from vpto_frontend.analysis.summary import root_name
 from vpto_frontend.definitions import UNKNOWN, KernelDefinition, Namespace, Procedure
 from vpto_frontend.diagnostics import Diagnostic, unknown_name_error
 from vpto_frontend.hir import BoundMethod, Operand, SemanticError, describe, explicit_cast, values_in
@@ -23,7 +23,7 @@ from vpto_frontend.ops import ANYTHING, METHODS, OPS, Op, Param
 from vpto_frontend.prelude import VALUES
 
 _ONE_VALUE = (Param("value", ANYTHING),)
-_ONLY_UNDER = {"vecscope": "`with`", "strict_vecscope": "`with`", "range": "`for`"}
+_REQUIRED_STATEMENT = {"vecscope": "a `with`", "strict_vecscope": "a `with`", "range": "a `for`"}
 # Some ops are also real functions and classes, which work outside a kernel too.
 _OPS_BY_VALUE = {id(VALUES[name]): op for name, op in OPS.items() if name in VALUES}
 
@@ -37,22 +37,22 @@ def _call(frame: Frame, node: ast.Call) -> Operand:
     callee, first = frame.evaluate(node.func), len(frame.emitter.nodes)
     op = op_of(callee)
     arguments = evaluate_arguments(frame, node)
-    if fault := uncallable(frame, callee, node):
-        return frame.report(fault)
+    if error := check_callable(frame, callee, node):
+        return frame.report(error)
     if arguments is None or callee is UNKNOWN:
         return UNKNOWN
     if op is OPS["tpl"]:
         return _from_template(frame, node, arguments)
     if op is not None:
-        result = apply(frame, op, node, arguments)
-        if op.name == "constexpr" and not isinstance(result, tuple) and is_harmless(frame.emitter.nodes[first:]):
+        result = call_op(frame, op, node, arguments)
+        if op.name == "constexpr" and not isinstance(result, tuple) and is_speculatable(frame.emitter.nodes[first:]):
             del frame.emitter.nodes[first:]
         return result
     if isinstance(callee, BoundMethod):
         assert isinstance(node.func, ast.Attribute)
-        return apply(frame, METHODS[callee.name], node, [Argument(node.func.value, callee.receiver), *arguments])
+        return call_op(frame, METHODS[callee.name], node, [Argument(node.func.value, callee.receiver), *arguments])
     if isinstance(callee, Procedure):
-        return invoke(frame, callee, node, arguments)
+        return call_procedure(frame, callee, node, arguments)
     if isinstance(callee, Macro):
         return expand(frame, callee, [argument.operand for argument in arguments], frame.span(node))
     assert isinstance(callee, ScalarType | Builtin)
@@ -64,25 +64,29 @@ def _call_on_scalars(
 ) -> Operand:
     name, operands, span = callee.name, [argument.operand for argument in arguments], frame.span(node)
     if name in ("min", "max") and operands and not node.keywords:
-        return extreme(frame, name, operands, span)
+        return min_or_max(frame, name, operands, span)
     found = match(_ONE_VALUE, arguments)
-    if found.stray or found.missing:
-        return UNKNOWN if is_half_typed(arguments) else frame.report(mismatch(frame, name, node, _ONE_VALUE, found))
+    if found.unexpected or found.missing:
+        return (
+            UNKNOWN
+            if has_recovered_argument(arguments)
+            else frame.report(mismatch(frame, name, node, _ONE_VALUE, found))
+        )
     try:
         if isinstance(callee, ScalarType):
             return explicit_cast(frame.emitter, as_run_time(operands[0], span), callee, span)
         return BUILT_INS[name](frame, operands[0], span)
     except SemanticError as error:
-        return frame.refuse(error, arguments[0].node)
+        return frame.report_error(error, arguments[0].node)
 
 
-def uncallable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic | None:
+def check_callable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic | None:
     if callee is UNKNOWN and not _is_host_library(frame, node.func):
         return None
     op = op_of(callee)
     name = op.name if op else callee.name if isinstance(callee, Builtin) else ""
-    if name in _ONLY_UNDER:
-        message = f"`{name}` can stand only directly under {_ONLY_UNDER[name]}"
+    if name in _REQUIRED_STATEMENT:
+        message = f"`{name}` can be used only directly in {_REQUIRED_STATEMENT[name]}"
     elif op or name in BUILT_INS or isinstance(callee, ScalarType | Procedure | Macro):
         return None
     elif isinstance(callee, BoundMethod):
@@ -101,9 +105,9 @@ def uncallable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic | No
 
 
 def _is_host_library(frame: Frame, callee: ast.expr) -> bool:
-    """Whether it is a member of a module such as numpy, of which nothing is known but that it holds no procedure."""
+    """Whether the callee belongs to a module such as numpy, which is unknown but cannot contain procedures."""
     name = root_name(callee)
-    module = None if name is None or name in frame.outline.locals else frame.source.namespace.lookup(name)
+    module = None if name is None or name in frame.summary.locals else frame.source.namespace.lookup(name)
     return isinstance(module, Namespace) and not module.may_hold_procedures()
 
 
@@ -119,11 +123,13 @@ def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[Argument]) 
         return frame.report(unknown_name_error("template-slot", message, frame.span(node.args[0]), repr(slot), slots))
     declared = definition.ops or ()
     selected = frame.analysis.instance.op or (declared[0] if len(declared) == 1 else None)
-    choices = definition.templates[slot]
-    if selected is not None and selected not in choices:
+    calls_by_op = definition.templates[slot]
+    if selected is not None and selected not in calls_by_op:
         return frame.error("template-slot", f"the slot {slot!r} has no call for the op {selected!r}", node.args[0])
-    name = (choices[selected] if selected else None) or ""
+    name = (calls_by_op[selected] if selected else None) or ""
     if name in DTYPES and len(arguments) == 2:
         return explicit_cast(frame.emitter, arguments[1].operand, DTYPES[name], frame.span(node))
     op = OPS.get(name)
-    return UNKNOWN if op is None or op.name in (*_ONLY_UNDER, "tpl") else apply(frame, op, node, arguments[1:])
+    return (
+        UNKNOWN if op is None or op.name in (*_REQUIRED_STATEMENT, "tpl") else call_op(frame, op, node, arguments[1:])
+    )

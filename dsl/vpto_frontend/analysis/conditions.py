@@ -1,4 +1,4 @@
-"""Conditions: comparisons, `in`, and `and` and `or`, which skip their second operand as Python does."""
+"""Conditions: comparisons, `in`, and short-circuiting `and` and `or`."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from vpto_frontend.analysis.frame import Frame, expression
-from vpto_frontend.analysis.host import as_run_time, to_python
-from vpto_frontend.analysis.tuples import spread
+from vpto_frontend.analysis.python_values import as_run_time, to_python
+from vpto_frontend.analysis.tuples import expand_extents
 from vpto_frontend.definitions import UNKNOWN, Absent
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import (
@@ -45,11 +45,11 @@ _SYMBOLS: dict[type, str] = {
 }
 _EQUALITIES = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
 
-# Decided at compile time, left open by the instance, or an `i1` of run time.
+# A bool if it is known at compile time, UNKNOWN if the instance cannot tell, or else a run-time `i1`.
 Condition = bool | Absent | Value
 
 
-def opposite(frame: Frame, test: Operand, span: Span) -> Operand:
+def logical_not(frame: Frame, test: Operand, span: Span) -> Operand:
     if isinstance(test, Value):
         return binary(frame.emitter, "^", test, Constant(i1, span, True), span)
     return test if test is UNKNOWN else not test
@@ -59,7 +59,7 @@ def condition(frame: Frame, node: ast.expr) -> Condition:
     try:
         return as_condition(frame, frame.evaluate_enclosed(node), frame.span(node))
     except SemanticError as error:
-        frame.refuse(error, node)
+        frame.report_error(error, node)
         return UNKNOWN
 
 
@@ -87,24 +87,24 @@ def _compare(frame: Frame, node: ast.Compare) -> Operand:
         with frame.emitter.into(nodes):
             right = frame.evaluate(comparator)
             test = _comparison(frame, operator, left, right, span)
-        guarded = isinstance(result, Value) and not is_harmless(nodes)
+        guarded = isinstance(result, Value) and not is_speculatable(nodes)
         if guarded and comparator is not node.comparators[-1]:
             raise SemanticError("unsupported-syntax", "write this chain of comparisons with `and`")
-        result, left = _join(frame, "&", result, test, nodes, span), right
+        result, left = _short_circuit(frame, "&", result, test, nodes, span), right
     return result
 
 
 def _comparison(frame: Frame, operator: ast.cmpop, left: Operand, right: Operand, span: Span) -> Operand:
-    left, right = spread(frame, left, span), spread(frame, right, span)
+    left, right = expand_extents(frame, left, span), expand_extents(frame, right, span)
     if isinstance(operator, ast.In | ast.NotIn):
         found = _membership(frame, left, right, span)
-        return found if isinstance(operator, ast.In) else opposite(frame, found, span)
+        return found if isinstance(operator, ast.In) else logical_not(frame, found, span)
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
     if not isinstance(operator, _EQUALITIES) or (isinstance(left, Value) and isinstance(right, Value)):
         return binary(frame.emitter, _SYMBOLS[type(operator)], as_run_time(left, span), as_run_time(right, span), span)
     equal = _equality(frame, left, right, span)
-    return equal if isinstance(operator, ast.Eq | ast.Is) else opposite(frame, equal, span)
+    return equal if isinstance(operator, ast.Eq | ast.Is) else logical_not(frame, equal, span)
 
 
 def _equality(frame: Frame, left: Operand, right: Operand, span: Span) -> Operand:
@@ -116,15 +116,18 @@ def _equality(frame: Frame, left: Operand, right: Operand, span: Span) -> Operan
     first, second = (to_python(side, "each side of this comparison") for side in (left, right))
     if first is UNKNOWN or second is UNKNOWN:
         return UNKNOWN
-    if _are_unlike(first, second) or _are_unlike(second, first):
+    if _are_incomparable(first, second) or _are_incomparable(second, first):
         raise SemanticError(
-            "type-mismatch", f"this compares {describe(left)} with {describe(right)}, a different kind of thing"
+            "type-mismatch", f"this compares {describe(left)} with {describe(right)}, which can never be equal"
         )
     return bool(first == second)
 
 
-def _are_unlike(first: object, second: object) -> bool:
-    """Python would answer, and a branch would then be dropped in silence. An option may equal its spelling."""
+def _are_incomparable(first: object, second: object) -> bool:
+    """Whether the two can never be equal, so that comparing them is a mistake that would silently drop a branch.
+
+    An option may equal its string value.
+    """
     if isinstance(first, Option):
         return type(second) not in (type(first), str)
     if isinstance(first, tuple):
@@ -132,76 +135,80 @@ def _are_unlike(first: object, second: object) -> bool:
     return isinstance(first, ScalarType | PadValue) and not isinstance(second, type(first))
 
 
-def _membership(frame: Frame, item: Operand, holder: Any, span: Span) -> Operand:
-    if item is UNKNOWN or holder is UNKNOWN:
+def _membership(frame: Frame, item: Operand, container: Any, span: Span) -> Operand:
+    if item is UNKNOWN or container is UNKNOWN:
         return UNKNOWN
-    if isinstance(holder, tuple):
+    if isinstance(container, tuple):
         found: Operand = False
-        for member in holder:
+        for member in container:
             equal = UNKNOWN if member is UNKNOWN else _equality(frame, item, member, span)
-            found = _join(frame, "|", found, equal, [], span)
+            found = _short_circuit(frame, "|", found, equal, [], span)
         return found
     key = to_python(item, "the left side of `in`")
     if (
-        isinstance(holder, type)
-        or not isinstance(holder, Container)
-        or (isinstance(holder, str) and not isinstance(key, str | Absent))
+        isinstance(container, type)
+        or not isinstance(container, Container)
+        or (isinstance(container, str) and not isinstance(key, str | Absent))
     ):
-        raise SemanticError("operand-type", f"`in` searches a tuple or a table, found {describe(holder)}")
-    return key if key is UNKNOWN else key in (list(holder) if isinstance(holder, Mapping | set | frozenset) else holder)
+        raise SemanticError("operand-type", f"`in` searches a tuple or a table, found {describe(container)}")
+    return (
+        key
+        if key is UNKNOWN
+        else key in (list(container) if isinstance(container, Mapping | set | frozenset) else container)
+    )
 
 
 @expression(ast.BoolOp)
 def _logical(frame: Frame, node: ast.BoolOp) -> Operand:
-    symbol, decisive = ("&", False) if isinstance(node.op, ast.And) else ("|", True)
-    result: Operand = not decisive
-    is_faulty = False
+    symbol, short_circuit_on = ("&", False) if isinstance(node.op, ast.And) else ("|", True)
+    result: Operand = not short_circuit_on
+    has_error = False
     for side in node.values:
-        if result is decisive:
+        if result is short_circuit_on:
             break
         nodes: list[Node] = []
-        roll_back, faults = frame.analysis.checkpoint(), len(frame.info.diagnostics)
+        roll_back, reported = frame.analysis.checkpoint(), len(frame.info.diagnostics)
         with frame.emitter.into(nodes):
             test = condition(frame, side)
-        if len(frame.info.diagnostics) > faults:
-            if constant_value(result) == decisive:
-                roll_back()  # Python would never have reached it.
+        if len(frame.info.diagnostics) > reported:
+            if constant_value(result) == short_circuit_on:
+                roll_back()  # Python would have short-circuited before this operand.
                 break
-            is_faulty |= test is UNKNOWN
-        result = _join(frame, symbol, result, test, nodes, frame.span(node))
-    return UNKNOWN if is_faulty else result
+            has_error |= test is UNKNOWN
+        result = _short_circuit(frame, symbol, result, test, nodes, frame.span(node))
+    return UNKNOWN if has_error else result
 
 
-def _join(frame: Frame, symbol: str, left: Operand, right: Operand, nodes: list[Node], span: Span) -> Operand:
-    """`left and right` or `left or right`, where `nodes` compute the second and may run only if it is needed."""
-    decisive = symbol == "|"
-    if left is decisive:
+def _short_circuit(frame: Frame, symbol: str, left: Operand, right: Operand, nodes: list[Node], span: Span) -> Operand:
+    """Emit `left and right` or `left or right`. `nodes` compute `right`, and are guarded if they are not pure."""
+    short_circuit_on = symbol == "|"
+    if left is short_circuit_on:
         return left
-    if isinstance(left, Value) and not is_harmless(nodes) and isinstance(right := as_run_time(right, span), Value):
-        result = Value(i1, span, left.known if left.known == decisive else None)
-        arms = Region((), nodes, (right,)), Region((), (), (Constant(i1, span, decisive),))
-        frame.emitter.nodes.append(Branch(span, left, arms[decisive], arms[not decisive], (result,)))
+    if isinstance(left, Value) and not is_speculatable(nodes) and isinstance(right := as_run_time(right, span), Value):
+        result = Value(i1, span, left.known if left.known == short_circuit_on else None)
+        arms = Region((), nodes, (right,)), Region((), (), (Constant(i1, span, short_circuit_on),))
+        frame.emitter.nodes.append(Branch(span, left, arms[short_circuit_on], arms[not short_circuit_on], (result,)))
         return result
     frame.emitter.nodes.extend(nodes)
-    if isinstance(left, bool) or right is decisive:
+    if isinstance(left, bool) or right is short_circuit_on:
         return right
     if isinstance(right, bool):
         return left
     joined = binary(frame.emitter, symbol, left, right, span)
-    if decisive in (constant_value(left), constant_value(right)):
+    if short_circuit_on in (constant_value(left), constant_value(right)):
         if not isinstance(joined, Value):
-            return decisive
-        joined.known = decisive
+            return short_circuit_on
+        joined.known = short_circuit_on
     return joined
 
 
-def is_harmless(nodes: Sequence[Node]) -> bool:
-    """Whether they can run when Python would have skipped them: none can trap or has an effect."""
+def is_speculatable(nodes: Sequence[Node]) -> bool:
+    """Whether the nodes can be executed speculatively: none can trap or has a side effect."""
     for node in walk(nodes):
         if isinstance(node, Binary) and node.operator in ("//", "%") and not constant_value(node.right):
             return False
         if isinstance(node, Instruction) and not (node.results and (node.name not in OPS or OPS[node.name].pure)):
             return False
-        if isinstance(node, ProcedureCall) and not is_harmless(node.callee.body.nodes):
+        if isinstance(node, ProcedureCall) and not is_speculatable(node.callee.body.nodes):
             return False
     return True

@@ -1,4 +1,4 @@
-"""From a kernel's definition and an instance to its `SemanticKernel`. Faults are reported, and never raised."""
+"""The entry points of semantic analysis."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 
 # Importing these registers their rules for statements and expressions.
 from vpto_frontend.analysis import assignments, branches, calls, loops, operators, returns, scopes, subscripts  # noqa: F401
-from vpto_frontend.analysis.frame import Abandoned, Analysis, Frame
-from vpto_frontend.analysis.outline import outline_of, parameters_of
+from vpto_frontend.analysis.frame import Analysis, AnalysisAborted, Frame
 from vpto_frontend.analysis.parameters import parameter_operands
+from vpto_frontend.analysis.precheck import scan
 from vpto_frontend.analysis.procedures import analyse_body
 from vpto_frontend.analysis.results import SemanticInfo, SemanticKernel
-from vpto_frontend.analysis.surface import scan
+from vpto_frontend.analysis.summary import parameters_of, summarize
 from vpto_frontend.definitions import Instance, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_frontend.hir import Function, Operand, Region, is_concrete
@@ -21,7 +21,7 @@ from vpto_frontend.limits import REGION_DEPTH
 def analyse(
     definition: KernelDefinition, instance: Instance, pause: Callable[[], None] | None = None
 ) -> SemanticKernel:
-    """`pause` is called before each statement, and may raise to give up."""
+    """Analyse one instance of a kernel. `pause` is called before each statement, and may raise to cancel."""
     analysis, source = Analysis(definition, instance, pause), definition.source
     body = _analyse(analysis, parameter_operands(Frame(analysis, source), definition, instance))
     entry = None
@@ -33,13 +33,14 @@ def analyse(
 
 
 def analyse_procedure(procedure: Procedure) -> SemanticInfo:
-    """What holds for any arguments."""
+    """Analyse a procedure with unknown arguments, to find what holds for every call."""
     analysis = Analysis(procedure, Instance())
     _analyse(analysis, {})
     return analysis.info
 
 
 def check_without_instance(root: KernelDefinition | Procedure) -> list[Diagnostic]:
+    """The errors that need no types or values, which the library raises at decoration."""
     analysis = Analysis(root, Instance())
     frame = Frame(analysis, root.source)
     try:
@@ -54,13 +55,14 @@ def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | N
     body, source, diagnostics = None, analysis.root.source, analysis.info.diagnostics
     try:
         body, _ = analyse_body(analysis, source, arguments)
-        for statement in outline_of(source).unreachable:
+        for statement in summarize(source).unreachable:
             scan(Frame(analysis, source), statement)
-    except Abandoned as abandoned:
+    except AnalysisAborted as abandoned:
         diagnostics.append(abandoned.diagnostic)
     except RecursionError:
         diagnostics.append(_too_deep(analysis))
-    # Code is analysed again for each call of its procedure, and in each arm before it that may return.
+    # The same code is analysed once for each specialization of its procedure, and for each arm that may return before
+    # it.
     first_of_each: dict[tuple[str, str, Span], Diagnostic] = {}
     for diagnostic in diagnostics:
         first_of_each.setdefault((diagnostic.code, diagnostic.message, diagnostic.span), diagnostic)

@@ -1,4 +1,4 @@
-"""The edits that repair faults of calls."""
+"""Quick fixes for errors in calls."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from vpto_frontend.hir import Type, Value, is_concrete
 from vpto_frontend.language import MaskType
 from vpto_frontend.ops import Call, EnumOption
 
-_MOST_CHOICES = 3
+_MAX_FIXES = 3
 
 
 def end_of(span: Span) -> Span:
@@ -21,7 +21,7 @@ def end_of(span: Span) -> Span:
 
 
 def append_argument(anchor: str, node: ast.Call, text: str, *, positional: bool = False) -> Edit:
-    """A positional argument goes after the last positional one, and a keyword after all."""
+    """Add a positional argument after the last positional one, or a keyword argument at the end."""
     before: Sequence[ast.expr | ast.keyword] = node.args if positional else [*node.args, *node.keywords]
     if before:
         return Edit(end_of(span_of(before[-1], anchor)), f", {text}")
@@ -45,44 +45,46 @@ def enable_advanced(source: FunctionSource) -> tuple[Fix, ...]:
 def use_mask(
     frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], parameter: str, wanted: Type | None
 ) -> tuple[Fix, ...]:
-    """One fix for each mask at hand that fits. With none, one that makes a mask of all lanes."""
+    """One fix for each local mask of the right type. If there is none, a fix that makes a suitable mask."""
     if not isinstance(wanted, MaskType) or not is_concrete(wanted):
         return ()
     fitting = [name for name, it in frame.locals.items() if isinstance(it.operand, Value) and it.operand.type == wanted]
-    titles = {name: f"Use the mask `{name}`" for name in reversed(fitting[-_MOST_CHOICES:])}
+    titles = {name: f"Use the mask `{name}`" for name in reversed(fitting[-_MAX_FIXES:])}
     if not titles and (prefix := _prefix(node)):
         lanes = next((dtype.name for dtype, _, _ in call.elements.values()), "")
         lanes = lanes if lanes.endswith(wanted.granularity[1:]) else f"i{wanted.granularity[1:]}"
-        if remade := _sole_maker(frame, given.get(parameter)):
-            return (Fix(f"Make the mask for {lanes}", (Edit(frame.span(remade.args[0]), prefix + lanes),)),)
+        if make_mask := _single_use_make_mask(frame, given.get(parameter)):
+            return (Fix(f"Make the mask for {lanes}", (Edit(frame.span(make_mask.args[0]), prefix + lanes),)),)
         titles = {f"{prefix}make_mask({prefix}{lanes}, {prefix}PAT.ALL)": "Use a mask of all lanes"}
-    return tuple(Fix(title, (_supply(frame, node, call, given, parameter, text),)) for text, title in titles.items())
+    return tuple(
+        Fix(title, (_set_argument(frame, node, call, given, parameter, text),)) for text, title in titles.items()
+    )
 
 
-def _sole_maker(frame: Frame, mask: Argument | None) -> ast.Call | None:
-    """The `make_mask` that serves this argument alone. Mending that keeps the lanes that it selects."""
+def _single_use_make_mask(frame: Frame, mask: Argument | None) -> ast.Call | None:
+    """The `make_mask` call whose result only this argument uses. Changing its type keeps the active lanes."""
     if mask is None or not isinstance(mask.operand, Value):
         return None
     if isinstance(mask.node, ast.Name):
         names = (node for node in ast.walk(frame.source.node) if isinstance(node, ast.Name))
         if sum(name.id == mask.node.id for name in names) != 2:
             return None
-    makers = (
+    calls = (
         it.node for it in frame.info.resolved_calls if it.source is frame.source and it.call.op.name == "make_mask"
     )
-    return next((node for node in makers if node.args and frame.span(node) == mask.operand.span), None)
+    return next((node for node in calls if node.args and frame.span(node) == mask.operand.span), None)
 
 
 def use_options(
     frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], words: Mapping[str, str]
 ) -> tuple[Fix, ...]:
-    kinds, prefix = {param.name: param.constraint for param in call.overload.params}, _prefix(node)
+    constraints, prefix = {param.name: param.constraint for param in call.overload.params}, _prefix(node)
     texts = {}
     for name, word in words.items():
-        kind = kinds[name]
-        if not isinstance(kind, EnumOption) or not (prefix or kind.strings):
+        constraint = constraints[name]
+        if not isinstance(constraint, EnumOption) or not (prefix or constraint.strings):
             return ()
-        (spelling,) = kind.spellings([word])
+        (spelling,) = constraint.spellings([word])
         texts[name] = f'"{word}"' if not prefix or spelling[0] == '"' else prefix + spelling
     edits = [Edit(frame.span(given[name].node), text) for name, text in texts.items() if name in given]
     if added := ", ".join(f"{name}={text}" for name, text in texts.items() if name not in given):
@@ -91,7 +93,9 @@ def use_options(
     return (Fix(title, tuple(edits)),) if edits else ()
 
 
-def _supply(frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], parameter: str, text: str) -> Edit:
+def _set_argument(
+    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], parameter: str, text: str
+) -> Edit:
     if parameter in given:
         return Edit(frame.span(given[parameter].node), text)
     is_next = [param.name for param in call.overload.params].index(parameter) == len(node.args) > 0
@@ -99,7 +103,7 @@ def _supply(frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argume
 
 
 def _prefix(node: ast.Call) -> str:
-    """How this call spells the package, with its dot."""
+    """The qualifier that this call uses for the package, such as `pto.`."""
     match node.func:
         case ast.Attribute(ast.Name(package)):
             return f"{package}."

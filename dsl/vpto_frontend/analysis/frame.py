@@ -7,8 +7,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
-from vpto_frontend.analysis.outline import outline_of
 from vpto_frontend.analysis.results import ExprInfo, SemanticInfo
+from vpto_frontend.analysis.summary import summarize
 from vpto_frontend.analysis.unsupported import unsupported
 from vpto_frontend.definitions import UNKNOWN, FunctionSource, Instance, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, Fix, Located, RelatedInfo, Span
@@ -17,7 +17,7 @@ from vpto_frontend.limits import ANALYSIS_STEPS, REGION_DEPTH, Limit
 
 
 class Unbound(NamedTuple):
-    """In place of a local's value: why it has none here. `reason` follows the name in a message."""
+    """The value of a local that cannot be read here. In the message, `reason` follows the local's name."""
 
     code: str
     reason: str
@@ -32,21 +32,21 @@ class Binding(NamedTuple):
 
 
 Locals = dict[str, Binding]
-# Hidden locals: what the function returns, and inside a loop, whether it has.
+# Hidden locals: the function's return value, and inside a loop, whether it has already returned.
 RESULT, RETURNED = "return value", "has returned"
 
 
 class Specialization(NamedTuple):
-    """A procedure, analysed for some arguments. With no function, it has no IR."""
+    """A procedure, analysed for specific argument types and constants. `function` is None if it has no IR."""
 
     function: Function | None
     result: Operand
-    # The statements that it comes to once its own calls are inlined.
+    # Its number of statements, with its own calls inlined.
     steps: int = 0
 
 
-class Abandoned(Exception):
-    """A limit was passed, so the rest of the kernel is not analysed."""
+class AnalysisAborted(Exception):
+    """A limit was exceeded, so the rest of the kernel is not analysed."""
 
     def __init__(self, limit: Limit, span: Span) -> None:
         super().__init__(limit.message)
@@ -63,7 +63,7 @@ class Analysis:
         self.info = SemanticInfo()
         self.emitter = Emitter()
         self.specializations: dict[Hashable, Specialization] = {}
-        # The procedures being analysed, each with the call that entered it.
+        # The call stack: each procedure being analysed, with the span of its call.
         self.calls: list[tuple[Procedure, Span]] = []
         self.steps = 0
         self.depth = 0
@@ -74,10 +74,10 @@ class Analysis:
             self._pause()
         self.steps += steps
         if self.steps > ANALYSIS_STEPS.maximum:
-            raise Abandoned(ANALYSIS_STEPS, span)
+            raise AnalysisAborted(ANALYSIS_STEPS, span)
 
     def checkpoint(self) -> Callable[[], None]:
-        """Gives a way to forget all that is found from now on."""
+        """Return a function that rolls the analysis back to its present state."""
         logs: list[list[Any]] = [*vars(self.info).values(), self.emitter.nodes]
         lengths, complete, known = list(map(len, logs)), self.emitter.complete, len(self.specializations)
 
@@ -92,7 +92,7 @@ class Analysis:
 
 
 ExpressionRule = Callable[["Frame", Any], Operand]
-# A statement that may return also takes over the statements that follow it. It says whether every path returns.
+# A rule for a statement that may return also analyses the statements after it, and says whether every path returns.
 StatementRule = Callable[["Frame", Any, Sequence[ast.stmt]], bool | None]
 _EXPRESSIONS: dict[type, ExpressionRule] = {}
 _STATEMENTS: dict[type, StatementRule] = {}
@@ -125,18 +125,18 @@ class Frame:
         self.analysis = analysis
         self.emitter = analysis.emitter
         self.source = source
-        self.outline = outline_of(source)
-        # Code of our own stands at the call that it replaces, and the author sees nothing of its inside.
+        self.summary = summarize(source)
+        # Set inside a macro expansion: all its spans are the call's, and it records only diagnostics.
         self.expanded_at = expanded_at
         self.info = SemanticInfo(analysis.info.diagnostics) if expanded_at else analysis.info
         self.locals: Locals = {}
-        # The locals that were reported as used before they are assigned. Their lack of a first value is one fault.
+        # Locals that were already reported as used before assignment, to avoid a second error.
         self.read_too_early: set[str] = set()
-        # How many calls, conditions or annotations enclose the expression at hand.
+        # How many calls, conditions or annotations enclose the current expression.
         self.enclosed = 0
         # The view that each partition is a slice of, and its offsets there.
         self.partitions: dict[Value, tuple[Value, Sequence[Value]]] = {}
-        # What each loop carried when it was last analysed.
+        # The loop-carried types from the last analysis of each loop, as a starting point for the next.
         self.carried: dict[ast.For, dict[str, Any]] = {}
 
     def span(self, node: Located) -> Span:
@@ -145,7 +145,7 @@ class Frame:
         )
 
     def report(self, diagnostic: Diagnostic) -> Operand:
-        """Gives what the faulty code stands for, so that nothing else complains of it."""
+        """Record a diagnostic. Returns UNKNOWN as the erroneous code's value, which suppresses follow-on errors."""
         calls = tuple(
             RelatedInfo(f"in this call of `{procedure.source.node.name}`", span)
             for procedure, span in reversed(self.analysis.calls)
@@ -158,7 +158,7 @@ class Frame:
     def error(self, code: str, message: str, node: Located, *related: RelatedInfo) -> Operand:
         return self.report(Diagnostic(code, message, self.span(node), related=related))
 
-    def refuse(self, error: SemanticError, node: Located) -> Operand:
+    def report_error(self, error: SemanticError, node: Located) -> Operand:
         return self.report(error.at(self.span(node)))
 
     def evaluate(self, node: ast.expr) -> Operand:
@@ -166,7 +166,7 @@ class Frame:
         try:
             operand = rule(self, node) if rule else self.report(unsupported(node, self.span(node)))
         except SemanticError as error:
-            operand = self.refuse(error, node)
+            operand = self.report_error(error, node)
         if operand is UNKNOWN:
             self.emitter.complete = False
         self.info.expressions.append(ExprInfo(self.source, node, operand))
@@ -180,11 +180,11 @@ class Frame:
             self.enclosed -= 1
 
     def run(self, statements: Sequence[ast.stmt]) -> bool:
-        """Analyse statements into the current region. Says whether every path through them returns."""
+        """Analyse statements into the current region. Returns whether every path through them returns."""
         for at, node in enumerate(statements):
             self.analysis.spend(1, self.span(node))
             rule = _STATEMENTS.get(type(node)) or _STATEMENTS[ast.stmt]
-            if node in self.outline.returning:
+            if node in self.summary.returning:
                 return bool(rule(self, node, statements[at + 1 :]))
             rule(self, node, ())
         return False
@@ -193,7 +193,7 @@ class Frame:
     def region(self, nodes: list[Node], locals_: Locals, at: Located) -> Iterator[None]:
         """Analyse into `nodes`, binding names in `locals_`."""
         if self.analysis.depth >= REGION_DEPTH.maximum:
-            raise Abandoned(REGION_DEPTH, self.span(at))
+            raise AnalysisAborted(REGION_DEPTH, self.span(at))
         outer = self.locals, self.emitter.nodes
         self.locals, self.emitter.nodes = locals_, nodes
         self.analysis.depth += 1

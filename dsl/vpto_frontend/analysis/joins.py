@@ -1,4 +1,4 @@
-"""Where two paths of control meet: what a name can be after either, and the fault where it can be nothing."""
+"""Control-flow joins: the type of a local after two paths meet, and the error if there is none."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from vpto_frontend.language import INDEX, ScalarType, is_float, is_integer
 
 
 def common_type(first: Value, second: Value) -> Type | None:
-    """The type of a value that may be either. An index widens to an integer, and a plain float to any float."""
+    """The type of a value that may be either one. An index converts to an integer, and a float literal to any float."""
     if may_equal(first.type, second.type):
         return first.type if is_concrete(second.type) else second.type
     for loose, other in ((first, second.type), (second, first.type)):
@@ -31,13 +31,13 @@ def common_type(first: Value, second: Value) -> Type | None:
 
 
 def same_object(first: Operand, second: Operand) -> bool:
-    """For what exists at compile time only."""
+    """Whether two operands are the same run-time value, or equal compile-time values."""
     if isinstance(first, tuple) and isinstance(second, tuple):
         return len(first) == len(second) and all(map(same_object, first, second))
     return first is second or (type(first) is type(second) and not values_in(first) and first == second)
 
 
-def changes_type(name: str, here: Binding, there: Binding, elsewhere: str) -> Diagnostic:
+def type_change_error(name: str, here: Binding, there: Binding, elsewhere: str) -> Diagnostic:
     subject = "the function returns" if name == RESULT else f"`{name}` is"
     found, other = describe_pair(here.operand, there.operand)
     message = f"{subject} {found} here, and {other} {elsewhere}"

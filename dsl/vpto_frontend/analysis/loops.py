@@ -1,4 +1,4 @@
-"""`for` over a `range`, and the values that it carries from trip to trip."""
+"""`for` loops over a `range`, and their loop-carried values."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vpto_frontend.analysis.assignments import assign
-from vpto_frontend.analysis.branches import fork
+from vpto_frontend.analysis.branches import analyse_arms
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
-from vpto_frontend.analysis.host import as_run_time
-from vpto_frontend.analysis.joins import changes_type, common_type, same_object
+from vpto_frontend.analysis.joins import common_type, same_object, type_change_error
 from vpto_frontend.analysis.names import Builtin
-from vpto_frontend.analysis.outline import names_in
-from vpto_frontend.analysis.returns import FirstResult, forget
+from vpto_frontend.analysis.python_values import as_run_time
+from vpto_frontend.analysis.returns import LoopReturnsValue, skip_statement
 from vpto_frontend.analysis.subscripts import index_of
+from vpto_frontend.analysis.summary import names_in
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
+from vpto_frontend.diagnostics import RelatedInfo, Span
 from vpto_frontend.hir import (
     Constant,
     Loop,
@@ -33,21 +33,21 @@ from vpto_frontend.hir import (
 )
 from vpto_frontend.language import INDEX, i1, i32
 
-# For each name that changes: the type that it is carried as, or why it has no value at the top of a trip.
-Plan = dict[str, Type | Unbound]
-_MOST_ATTEMPTS = 8
+# For each local that the body assigns: its loop-carried type, or why it has no value at the start of an iteration.
+CarriedTypes = dict[str, Type | Unbound]
+_MAX_PASSES = 8
 
 
 class _Range(NamedTuple):
-    # As the loop counts, which is upward.
+    # The bounds of the emitted loop, which always counts upward.
     bounds: tuple[Value, Value, Value]
-    # For a falling range, the loop's variable is this less the counter.
-    mirror: Value | None = None
-    broken: bool = False
+    # For a descending range, the loop variable is this value minus the induction variable.
+    reflect_at: Value | None = None
+    has_error: bool = False
 
 
 def is_range(frame: Frame, node: ast.For) -> bool:
-    """Reports a loop of any other form."""
+    """Whether the loop is over a `range`. Any other loop is reported."""
     callee = frame.evaluate(node.iter.func) if isinstance(node.iter, ast.Call) else None
     if callee is UNKNOWN or (isinstance(node.iter, ast.Constant) and node.iter.value is ...):
         return False
@@ -66,7 +66,7 @@ def _range(frame: Frame, node: ast.For) -> _Range:
     span = frame.span(node.iter)
     if not is_range(frame, node):
         unknown = frame.emitter.hole(INDEX, span)
-        return _Range((unknown, unknown, Constant(INDEX, span, 1)), broken=True)
+        return _Range((unknown, unknown, Constant(INDEX, span, 1)), has_error=True)
     assert isinstance(node.iter, ast.Call)
     frame.enclosed += 1
     bounds = [index_of(frame, bound, 0, span, "a bound of `range`") for bound in node.iter.args]
@@ -86,84 +86,84 @@ def _range(frame: Frame, node: ast.For) -> _Range:
 
 @statement(ast.For)
 def _for(frame: Frame, node: ast.For, rest: Sequence[ast.stmt]) -> bool:
-    steps, span = _range(frame, node), frame.span(node)
-    if frame.outline.returning.isdisjoint(node.body):
-        _loop(frame, node, steps)
+    range_, span = _range(frame, node), frame.span(node)
+    if frame.summary.returning.isdisjoint(node.body):
+        _loop(frame, node, range_)
         return frame.run([*node.orelse, *rest])
-    # A trip cannot leave the loop, so a flag skips the later trips and then what follows.
+    # The IR has no early exit, so a flag skips the remaining iterations and the code after the loop.
     if RETURNED in frame.locals:
-        _loop(frame, node, steps)
-        return fork(frame, node, frame.locals[RETURNED].operand, (), [*node.orelse, *rest])
+        _loop(frame, node, range_)
+        return analyse_arms(frame, node, frame.locals[RETURNED].operand, (), [*node.orelse, *rest])
     frame.locals[RETURNED] = Binding(Constant(i1, span, False), span)
     roll_back = frame.analysis.checkpoint()
     try:
-        _loop(frame, node, steps)
-    except FirstResult as first:
+        _loop(frame, node, range_)
+    except LoopReturnsValue as first:
         roll_back()
         frame.carried.clear()
         frame.locals[RESULT] = Binding(Constant(first.dtype, span, 0), span)
-        _loop(frame, node, steps)
+        _loop(frame, node, range_)
     returned = frame.locals.pop(RETURNED).operand
     if not isinstance(returned, Value):
-        return forget(frame, node, rest)
+        return skip_statement(frame, node, rest)
     if isinstance(returned, Constant):
         return frame.run([*node.orelse, *rest])
     result = ast.copy_location(ast.Name(RESULT), node) if RESULT in frame.locals else None
     leave = ast.copy_location(ast.Return(result), node)
-    frame.outline.returning.add(leave)
+    frame.summary.returning.add(leave)
     try:
-        return fork(frame, node, returned, [leave], [*node.orelse, *rest])
+        return analyse_arms(frame, node, returned, [leave], [*node.orelse, *rest])
     finally:
-        frame.outline.returning.remove(leave)
+        frame.summary.returning.remove(leave)
 
 
-def _loop(frame: Frame, node: ast.For, steps: _Range) -> None:
-    """Guess what is carried, analyse the body, and try again until the guess is what the body shows."""
-    hidden = (RESULT, RETURNED) if node in frame.outline.returning else ()
+def _loop(frame: Frame, node: ast.For, range_: _Range) -> None:
+    """Analyse the body repeatedly, until the loop-carried types reach a fixed point."""
+    hidden = (RESULT, RETURNED) if node in frame.summary.returning else ()
     outer = {
         name: it._replace(operand=as_run_time(it.operand, it.typed_at) if name in hidden else it.operand)
-        for name in (*frame.outline.bound[node], *hidden)
+        for name in (*frame.summary.bound[node], *hidden)
         if (it := frame.locals.get(name)) and not isinstance(it.operand, Unbound)
     }
-    plan = _first_guess(frame, node, outer)
-    for attempt in range(_MOST_ATTEMPTS):
+    carried_types = _initial_types(frame, node, outer)
+    for attempt in range(_MAX_PASSES):
         roll_back = frame.analysis.checkpoint()
-        trip = _Trip(frame, node, steps, outer, plan)
-        plan = trip.revised_plan()
-        if plan == trip.plan or attempt == _MOST_ATTEMPTS - 1:
+        analysed = _BodyAnalysis(frame, node, range_, outer, carried_types)
+        carried_types = analysed.revised_types()
+        if carried_types == analysed.carried_types or attempt == _MAX_PASSES - 1:
             break
         roll_back()
-    frame.carried[node] = {name: (_type_of(outer[name].operand), plan.get(name)) for name in outer}
-    trip.finish()
+    frame.carried[node] = {name: (_type_of(outer[name].operand), carried_types.get(name)) for name in outer}
+    analysed.finish()
 
 
 def _type_of(operand: Operand) -> Type | None:
     return operand.type if isinstance(operand, Value) else None
 
 
-def _first_guess(frame: Frame, node: ast.For, outer: Locals) -> Plan:
-    plan: Plan = {}
+def _initial_types(frame: Frame, node: ast.For, outer: Locals) -> CarriedTypes:
+    carried_types: CarriedTypes = {}
     earlier = frame.carried.get(node, {})
     for name, binding in outer.items():
         type_ = _type_of(binding.operand)
         entered_as, carried_as = earlier.get(name, (UNKNOWN, None))
         if entered_as != type_ or isinstance(carried_as, Unbound):
-            carried_as = i32 if type_ is INDEX and name in frame.outline.counts else type_
+            carried_as = i32 if type_ is INDEX and name in frame.summary.counts else type_
         if carried_as is not None:
-            plan[name] = carried_as
-    return plan
+            carried_types[name] = carried_as
+    return carried_types
 
 
-class _Trip:
-    """One attempt at a loop's body."""
+class _BodyAnalysis:
+    """One analysis of a loop's body, under assumed loop-carried types."""
 
-    def __init__(self, frame: Frame, node: ast.For, steps: _Range, outer: Locals, plan: Plan) -> None:
-        self.frame, self.node, self.steps, self.outer, self.plan = frame, node, steps, outer, plan
+    def __init__(self, frame: Frame, node: ast.For, range_: _Range, outer: Locals, carried_types: CarriedTypes) -> None:
+        self.frame, self.node, self.range_, self.outer, self.carried_types = frame, node, range_, outer, carried_types
         self.span = frame.span(node)
         self.counter = Value(INDEX, frame.span(node.target))
         self.entry: dict[str, Operand] = {}
         self.locals = dict(frame.locals)
-        for name, carried in plan.items():
+        for name, carried in carried_types.items():
             self.entry[name] = carried if isinstance(carried, Unbound) else _named(carried, name, outer[name].typed_at)
             self.locals[name] = Binding(self.entry[name], outer[name].typed_at)
         self.nodes: list[Node] = []
@@ -171,41 +171,43 @@ class _Trip:
             self._run_body()
 
     def _run_body(self) -> None:
-        frame, node, mirror = self.frame, self.node, self.steps.mirror
+        frame, node, reflect_at = self.frame, self.node, self.range_.reflect_at
         variable = (
-            index_arithmetic(frame.emitter, "-", mirror, self.counter, self.counter.span) if mirror else self.counter
+            index_arithmetic(frame.emitter, "-", reflect_at, self.counter, self.counter.span)
+            if reflect_at
+            else self.counter
         )
         for name in names_in(node.target):
-            assign(frame, name, UNKNOWN if self.steps.broken else variable)
-        if RETURNED in self.locals and node in frame.outline.returning:
-            fork(frame, node, self.locals[RETURNED].operand, (), node.body)
+            assign(frame, name, UNKNOWN if self.range_.has_error else variable)
+        if RETURNED in self.locals and node in frame.summary.returning:
+            analyse_arms(frame, node, self.locals[RETURNED].operand, (), node.body)
         else:
             frame.run(node.body)
 
-    def revised_plan(self) -> Plan:
-        plan: Plan = {}
+    def revised_types(self) -> CarriedTypes:
+        carried_types: CarriedTypes = {}
         for name, binding in self.outer.items():
             entry, last = self.entry.get(name, binding.operand), self.locals[name]
             first, final = as_run_time(binding.operand, self.span), as_run_time(last.operand, self.span)
-            if isinstance(entry, Unbound) or (final is UNKNOWN and name in self.plan):
-                plan[name] = self.plan[name]
+            if isinstance(entry, Unbound) or (final is UNKNOWN and name in self.carried_types):
+                carried_types[name] = self.carried_types[name]
             elif isinstance(final, Unbound):
-                plan[name] = final
+                carried_types[name] = final
             elif same_object(last.operand, entry) or first is UNKNOWN or final is UNKNOWN:
                 continue
             elif isinstance(first, Value) and isinstance(final, Value):
-                plan[name] = common_type(first, final) or self.plan.get(name, first.type)
+                carried_types[name] = common_type(first, final) or self.carried_types.get(name, first.type)
             elif isinstance(first, Value):
-                plan[name] = first.type
+                carried_types[name] = first.type
             elif isinstance(final, Value):
                 continue  # `finish` reports both of these as a change of type.
             else:
-                reason = "changes from trip to trip, and a loop carries only single run-time values"
-                plan[name] = Unbound("unbound-name", reason, (RelatedInfo("it changes here", last.typed_at),))
-        return plan
+                reason = "changes between iterations, and a loop carries only single run-time values"
+                carried_types[name] = Unbound("unbound-name", reason, (RelatedInfo("it changes here", last.typed_at),))
+        return carried_types
 
     def finish(self) -> None:
-        """Emit the loop, and bind what each name is after it."""
+        """Emit the loop, and bind each local to its value after the loop."""
         frame = self.frame
         initial, parameters, yielded, results = [], [self.counter], [], []
         for name, binding in self.locals.items():
@@ -213,9 +215,9 @@ class _Trip:
             if isinstance(entry, Value):
                 result = self._carry(name, entry, binding)
                 if is_concrete(entry.type):
-                    initial.append(self._as(as_run_time(self.outer[name].operand, self.span), entry))
+                    initial.append(self._coerce_to(as_run_time(self.outer[name].operand, self.span), entry))
                     with frame.emitter.into(self.nodes):
-                        yielded.append(self._as(as_run_time(binding.operand, self.span), entry))
+                        yielded.append(self._coerce_to(as_run_time(binding.operand, self.span), entry))
                     parameters.append(entry)
                     results.append(result if isinstance(result, Value) else Value(entry.type, self.span))
                 frame.locals[name] = Binding(result, self.outer[name].typed_at)
@@ -223,11 +225,11 @@ class _Trip:
                 frame.locals[name] = Binding(entry or UNKNOWN, binding.typed_at)
             elif name in self.outer:
                 if self._becomes_a_value(name):
-                    frame.locals[name] = Binding(self._changed(name, binding), binding.typed_at)
+                    frame.locals[name] = Binding(self._report_type_change(name, binding), binding.typed_at)
             elif binding is not frame.locals.get(name):
-                frame.locals[name] = Binding(self._only_inside(name, binding), binding.typed_at)
+                frame.locals[name] = Binding(self._bound_only_inside(name, binding), binding.typed_at)
         body = Region(tuple(parameters), self.nodes, tuple(yielded))
-        frame.emitter.nodes.append(Loop(self.span, self.steps.bounds, tuple(initial), body, tuple(results)))
+        frame.emitter.nodes.append(Loop(self.span, self.range_.bounds, tuple(initial), body, tuple(results)))
 
     def _becomes_a_value(self, name: str) -> bool:
         """Whether the name holds a compile-time object, such as None, until the body gives it a run-time value."""
@@ -235,21 +237,21 @@ class _Trip:
         return first is not UNKNOWN and not isinstance(first, Value | bool) and isinstance(final, Value | bool)
 
     def _carry(self, name: str, entry: Value, last: Binding) -> Operand:
-        """What the name is after the loop."""
+        """The value of a loop-carried local after the loop."""
         final = as_run_time(last.operand, self.span)
         if final is UNKNOWN:
-            # A plain number gets its type from the code that is unknown.
+            # An untyped number would have taken its type from the unknown code.
             return UNKNOWN if getattr(self.outer[name].operand, "weak", False) else _named(entry.type, name, self.span)
         if isinstance(final, Value) and common_type(entry, final) is not None:
             return _named(entry.type, name, self.span)
-        return self._changed(name, last)
+        return self._report_type_change(name, last)
 
-    def _changed(self, name: str, last: Binding) -> Operand:
+    def _report_type_change(self, name: str, last: Binding) -> Operand:
         if any(name == target.id for target in names_in(self.node.target)):
-            return self._only_inside(name, last)
-        return self.frame.report(changes_type(name, last, self.outer[name], "when the loop starts"))
+            return self._bound_only_inside(name, last)
+        return self.frame.report(type_change_error(name, last, self.outer[name], "when the loop starts"))
 
-    def _only_inside(self, name: str, last: Binding) -> Operand:
+    def _bound_only_inside(self, name: str, last: Binding) -> Operand:
         if last.operand is UNKNOWN or name in self.frame.read_too_early:
             return UNKNOWN
         if isinstance(last.operand, Unbound):
@@ -257,15 +259,15 @@ class _Trip:
         reason = "is bound only inside a loop, which may not run; give it a value before the loop"
         return Unbound("unbound-name", reason, (RelatedInfo(f"`{name}` is bound here", last.typed_at),))
 
-    def _as(self, operand: Operand, entry: Value) -> Value:
+    def _coerce_to(self, operand: Operand, entry: Value) -> Value:
         emitter = self.frame.emitter
         try:
-            adapted = isinstance(operand, Value) and coerce(emitter, operand, entry.type, operand.span)
+            coerced = isinstance(operand, Value) and coerce(emitter, operand, entry.type, operand.span)
         except SemanticError as error:
-            adapted = False
-            self.frame.report(Diagnostic(error.code, error.message, self.span))
+            coerced = False
+            self.frame.report(error.at(self.span))
         is_inside = emitter.nodes is self.nodes
-        return adapted or (entry if is_inside else emitter.hole(entry.type, self.span))
+        return coerced or (entry if is_inside else emitter.hole(entry.type, self.span))
 
 
 def _named(type_: Type, name: str, span: Span) -> Value:

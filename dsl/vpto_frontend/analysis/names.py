@@ -1,4 +1,4 @@
-"""Names and attributes. A name is a local, else the module's or a closure's, else a built-in, else one of `pto`."""
+"""Name resolution and attribute access. Lookup order: local, closure or module, built-in, implicit `pto` name."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vpto_frontend.analysis.frame import Frame, Unbound, expression
-from vpto_frontend.analysis.host import from_python
+from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.definitions import MISSING, UNKNOWN, Namespace
 from vpto_frontend.diagnostics import Diagnostic, Span, closest_matches, join_words, unknown_name_error
 from vpto_frontend.hir import (
@@ -50,12 +50,12 @@ class Builtin:
 
 _CONFIG_FIELDS = ("b_layout", "s_layout", "s_fractal_size", "pad_value", "compact_mode")
 _PAD_VALUES = ("NULL", "ZERO", "MAX", "MIN")
-_OF_MEMORY = ("element_type", "memory_space")
-_OF_TENSOR = (*_OF_MEMORY, "rank", "shape", "valid_shape", "as_ptr")
+_POINTER_MEMBERS = ("element_type", "memory_space")
+_TENSOR_MEMBERS = (*_POINTER_MEMBERS, "rank", "shape", "valid_shape", "as_ptr")
 _MEMBERS: dict[type, tuple[str, ...]] = {
-    TileType: (*_OF_TENSOR, "config", "pad_value", "compact_mode"),
-    ViewType: (*_OF_TENSOR, "strides"),
-    PointerType: _OF_MEMORY,
+    TileType: (*_TENSOR_MEMBERS, "config", "pad_value", "compact_mode"),
+    ViewType: (*_TENSOR_MEMBERS, "strides"),
+    PointerType: _POINTER_MEMBERS,
     VRegType: ("element_type", "astype"),
     VectorType: ("element_type",),
     MaskType: ("astype",),
@@ -74,7 +74,7 @@ def _name(frame: Frame, node: ast.Name) -> Operand:
         return frame.report(
             Diagnostic(operand.code, message, frame.span(node), "error", operand.related, operand.fixes)
         )
-    if name in frame.outline.locals:
+    if name in frame.summary.locals:
         frame.read_too_early.add(name)
         return frame.error("unbound-name", f"`{name}` is used before it is assigned", node)
     value = lookup_nonlocal(frame.source.namespace, name)
@@ -102,7 +102,7 @@ def lookup_nonlocal(namespace: Namespace, name: str) -> object:
 def _attribute(frame: Frame, node: ast.Attribute) -> Operand:
     owner, name = frame.evaluate(node.value), node.attr
     if owner is PTO:
-        return _of_package(frame, node)
+        return _pto_attribute(frame, node)
     if owner is UNKNOWN:
         return UNKNOWN
     if isinstance(owner, Namespace):
@@ -119,27 +119,27 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Operand:
     message, known = f"{noun} has no `{name}`", list(members(owner))
     if known and not isinstance(owner, Namespace) and not closest_matches(name, known):
         message += f"; it has {join_words(known, 'and')}"
-    return frame.report(unknown_name_error("unknown-name", message, _last_word(frame, node), name, known))
+    return frame.report(unknown_name_error("unknown-name", message, _attribute_span(frame, node), name, known))
 
 
-def _of_package(frame: Frame, node: ast.Attribute) -> Operand:
+def _pto_attribute(frame: Frame, node: ast.Attribute) -> Operand:
     name = node.attr
     if (value := pto_member(name)) is not MISSING:
         return value
-    span = _last_word(frame, node)
+    span = _attribute_span(frame, node)
     if name in UNAVAILABLE:
         return frame.report(Diagnostic("unavailable-op", f"ptoas has no `{name}`; {UNAVAILABLE[name]}", span))
     code = "unknown-op" if name[0].islower() else "unknown-name"
     return frame.report(unknown_name_error(code, f"`pto` has no `{name}`", span, name, pto_names()))
 
 
-def _last_word(frame: Frame, node: ast.Attribute) -> Span:
+def _attribute_span(frame: Frame, node: ast.Attribute) -> Span:
     span = frame.span(node)
     return span._replace(line=span.end_line, column=max(0, span.end_column - len(node.attr.encode())))
 
 
 def members(owner: Operand) -> Iterable[str]:
-    """What may follow a dot."""
+    """The attribute names that `owner` has in a kernel."""
     if isinstance(owner, Value):
         return _MEMBERS.get(type(owner.type), ())
     if owner is PTO:
@@ -161,7 +161,7 @@ def _member(frame: Frame, owner: Any, name: str, span: Span) -> Operand:
         return BoundMethod(name, owner)
     if isinstance(owner, TileAttribute | TileConfig):
         config, dtype = (owner.setting, owner.dtype) if isinstance(owner, TileAttribute) else (owner, None)
-        return _setting(getattr(config, name), dtype, span)
+        return _tile_attribute(getattr(config, name), dtype, span)
     if not isinstance(owner, Value):
         return UNKNOWN if owner is UNKNOWN_DTYPE else from_python(getattr(owner, name), span)
     type_: Any = owner.type
@@ -177,10 +177,10 @@ def _member(frame: Frame, owner: Any, name: str, span: Span) -> Operand:
         return frame.emitter.hole(INDEX, span, UNKNOWN) if name == "rank" else UNKNOWN
     if name == "rank":
         return literal(len(type_.shape), span)
-    return _setting(type_.config if name == "config" else getattr(type_.config, name), type_.element_dtype, span)
+    return _tile_attribute(type_.config if name == "config" else getattr(type_.config, name), type_.element_dtype, span)
 
 
-def _setting(value: object, dtype: ScalarType | None, span: Span) -> Operand:
+def _tile_attribute(value: object, dtype: ScalarType | None, span: Span) -> Operand:
     if isinstance(value, int):
         return Constant(i32, span, value, literal=True)
     return TileAttribute(value, dtype) if dtype and isinstance(value, TileConfig | PadValue) else value

@@ -1,4 +1,4 @@
-"""Checking a call against its op's record, and lowering it."""
+"""Resolves the overload of an op call, checks its arguments, and emits its instructions."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from vpto_frontend.analysis import fixes
-from vpto_frontend.analysis.arguments import Argument, Match, is_half_typed, match, mismatch
-from vpto_frontend.analysis.expansion import CallHost
+from vpto_frontend.analysis.arguments import Argument, Match, has_recovered_argument, match, mismatch
 from vpto_frontend.analysis.frame import Frame
-from vpto_frontend.analysis.host import from_python
+from vpto_frontend.analysis.macros import CallHost
+from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.analysis.results import ResolvedCall
-from vpto_frontend.analysis.tuples import spread
+from vpto_frontend.analysis.tuples import expand_extents
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, join_words
 from vpto_frontend.hir import Extents, Operand, SemanticError, is_fully_known
@@ -22,7 +22,7 @@ _DECORATORS = {"vector": "vkernel", "cube": "ckernel"}
 
 
 def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
-    """Report a call that this kernel may not make. Says whether it is still worth checking."""
+    """Report an op that this kind of kernel may not call. Returns whether to go on checking the call."""
     definition = frame.analysis.definition
     if definition is None or frame.expanded_at:
         return True
@@ -31,7 +31,7 @@ def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
         frame.error("wrong-unit", f"{message}, and this is a {definition.unit} kernel", node.func)
         return False
     if op.advanced and definition.advanced is False and definition.unit == "vector" and not frame.analysis.calls:
-        # Inside another call or a condition this was never refused, and such kernels must keep working.
+        # Upstream accepts this inside another call or a condition, and such kernels must keep working.
         frame.report(
             Diagnostic(
                 "needs-advanced",
@@ -44,17 +44,18 @@ def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
     return True
 
 
-def apply(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
+def call_op(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
     if not check_placement(frame, op, node):
         return UNKNOWN
     span = frame.span(node)
     arguments = [
-        it._replace(operand=spread(frame, it.operand, span)) if type(it.operand) is Extents else it for it in arguments
+        it._replace(operand=expand_extents(frame, it.operand, span)) if type(it.operand) is Extents else it
+        for it in arguments
     ]
-    overload, found, ambiguous = _choose(op, arguments)
+    overload, found, ambiguous = _resolve_overload(op, arguments)
     call = Call(op, overload, span, CallHost(frame))
     frame.info.resolved_calls.append(ResolvedCall(frame.source, node, call))
-    if found.stray or found.missing:
+    if found.unexpected or found.missing:
         return _report_mismatch(frame, node, call, arguments, found)
     if ambiguous:
         return UNKNOWN if any(len(other.returns) != len(overload.returns) for other in op.overloads) else _holes(call)
@@ -68,33 +69,36 @@ def apply(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[Argument]) -
             rule(call)
         return overload.lower(call) if overload.lower else call.emit(call.operands())
     except SemanticError as error:
-        return frame.report(_placed(frame, node, call, found, error))
+        return frame.report(_diagnose(frame, node, call, found, error))
 
 
-def _placed(frame: Frame, node: ast.Call, call: Call, found: Match, error: SemanticError) -> Diagnostic:
-    """A refusal on the argument that it is about, with its repairs."""
+def _diagnose(frame: Frame, node: ast.Call, call: Call, found: Match, error: SemanticError) -> Diagnostic:
+    """Turn an error into a diagnostic on the argument that it is about, with quick fixes."""
     argument, message = found.given.get(error.parameter or ""), error.message
-    repairs = fixes.use_options(frame, node, call, found.given, error.suggested_options)
+    quick_fixes = fixes.use_options(frame, node, call, found.given, error.suggested_options)
     if error.code == "mask-width" and error.parameter:
-        repairs = fixes.use_mask(frame, node, call, found.given, error.parameter, error.expected_type)
+        quick_fixes = fixes.use_mask(frame, node, call, found.given, error.parameter, error.expected_type)
     if error.code == "argument-type" and (others := _alternatives(call, error.parameter)):
         message += f"; it also takes {join_words(others, 'or', quote='')}"
     at = frame.span(argument.node if argument else node.func)
-    return error.at(at)._replace(message=message, fixes=repairs)
+    return error.at(at)._replace(message=message, fixes=quick_fixes)
 
 
 def _alternatives(call: Call, parameter: str | None) -> list[str]:
-    """What the forms that differ from this one only in their kinds of argument take for a parameter."""
+    """What the other overloads with the same parameter names accept for `parameter`."""
     names = [param.name for param in call.overload.params]
-    twins = [overload for overload in call.op.overloads if [param.name for param in overload.params] == names]
-    kinds = (
-        param.constraint for overload in (call.overload, *twins) for param in overload.params if param.name == parameter
+    siblings = [overload for overload in call.op.overloads if [param.name for param in overload.params] == names]
+    constraints = (
+        param.constraint
+        for overload in (call.overload, *siblings)
+        for param in overload.params
+        if param.name == parameter
     )
-    return list(dict.fromkeys(kind.expected(call) for kind in kinds))[1:]
+    return list(dict.fromkeys(constraint.expected(call) for constraint in constraints))[1:]
 
 
-def _choose(op: Op, arguments: Sequence[Argument]) -> tuple[Overload, Match, bool]:
-    """The form that fits, or else the nearest. Says too whether unknown arguments leave the choice open."""
+def _resolve_overload(op: Op, arguments: Sequence[Argument]) -> tuple[Overload, Match, bool]:
+    """The overload that matches, or else the closest; and whether unknown arguments make the choice ambiguous."""
     if len(op.overloads) == 1:
         return op.overloads[0], match(op.overloads[0].params, arguments), False
     decided = all(argument.operand is not UNKNOWN for argument in arguments)
@@ -104,10 +108,10 @@ def _choose(op: Op, arguments: Sequence[Argument]) -> tuple[Overload, Match, boo
         fits = [
             _may_take(param, found.given[param.name].operand) for param in overload.params if param.name in found.given
         ]
-        miscounted = len(found.stray) + len(found.missing)
+        miscounted = len(found.unexpected) + len(found.missing)
         if decided and not miscounted and all(fits):
             return overload, found, False
-        # The first arguments say most about which form was meant.
+        # The leading arguments are the best sign of which overload was meant.
         leading = (*fits, False).index(False)
         ranked.append(((fits.count(False) + miscounted, -leading, miscounted), overload, found))
     _, overload, found = min(ranked, key=lambda candidate: candidate[0])
@@ -139,19 +143,19 @@ def _holes(call: Call) -> Operand:
 
 
 def _report_mismatch(frame: Frame, node: ast.Call, call: Call, arguments: Sequence[Argument], found: Match) -> Operand:
-    # The arguments that are there still bind types, for the fix and for signature help.
+    # The arguments that are present still bind types, for the quick fix and for signature help.
     absent = {param.name: Argument(node, UNKNOWN) for param in found.missing}
-    sound = False
+    valid = False
     with suppress(SemanticError):
         _check_arguments(call, found._replace(given=found.given | absent))
-        sound = True
-    if is_half_typed(arguments):
+        valid = True
+    if has_recovered_argument(arguments):
         return UNKNOWN
     diagnostic = mismatch(frame, call.op.name, node, call.overload.params, found)
-    if sound and len(found.missing) == 1 and not found.stray:
+    if valid and len(found.missing) == 1 and not found.unexpected:
         (param,) = found.missing
-        repairs = fixes.use_mask(frame, node, call, found.given, param.name, param.constraint.type(call))
+        quick_fixes = fixes.use_mask(frame, node, call, found.given, param.name, param.constraint.type(call))
         diagnostic = diagnostic._replace(
-            message=f"{diagnostic.message}, {param.constraint.expected(call)}", fixes=repairs
+            message=f"{diagnostic.message}, {param.constraint.expected(call)}", fixes=quick_fixes
         )
     return frame.report(diagnostic)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 
-from vpto_frontend.analysis.conditions import as_condition, opposite
+from vpto_frontend.analysis.conditions import as_condition, logical_not
 from vpto_frontend.analysis.frame import Frame, expression
-from vpto_frontend.analysis.host import as_run_time, from_python
+from vpto_frontend.analysis.python_values import as_run_time, from_python
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import Operand, SemanticError, binary, invert, negate, scalar_type
@@ -30,8 +30,8 @@ _SYMBOLS: dict[type, str] = {
 @expression(ast.Constant)
 def _constant(frame: Frame, node: ast.Constant) -> Operand:
     if isinstance(node.value, bytes | complex):
-        raise SemanticError("unsupported-syntax", f"a kernel cannot hold {type(node.value).__name__} values")
-    # Recovery puts an ellipsis in place of broken code.
+        raise SemanticError("unsupported-syntax", f"a kernel cannot contain {type(node.value).__name__} values")
+    # Error recovery replaces broken code with an ellipsis.
     return UNKNOWN if node.value is ... else from_python(node.value, frame.span(node))
 
 
@@ -43,10 +43,10 @@ def _tuple(frame: Frame, node: ast.Tuple | ast.List) -> Operand:
 
 @expression(ast.BinOp)
 def _binary(frame: Frame, node: ast.BinOp) -> Operand:
-    return operate(frame, node.op, frame.evaluate(node.left), frame.evaluate(node.right), frame.span(node))
+    return binary_operator(frame, node.op, frame.evaluate(node.left), frame.evaluate(node.right), frame.span(node))
 
 
-def operate(frame: Frame, operator: ast.operator, left: Operand, right: Operand, span: Span) -> Operand:
+def binary_operator(frame: Frame, operator: ast.operator, left: Operand, right: Operand, span: Span) -> Operand:
     if isinstance(operator, ast.MatMult):
         raise SemanticError("operand-type", "a kernel has no `@`; in a cube kernel, use `pto.mad`")
     return binary(frame.emitter, _SYMBOLS[type(operator)], as_run_time(left, span), as_run_time(right, span), span)
@@ -56,7 +56,7 @@ def operate(frame: Frame, operator: ast.operator, left: Operand, right: Operand,
 def _unary(frame: Frame, node: ast.UnaryOp) -> Operand:
     operand, span = frame.evaluate(node.operand), frame.span(node)
     if isinstance(node.op, ast.Not):
-        return opposite(frame, as_condition(frame, operand, span), span)
+        return logical_not(frame, as_condition(frame, operand, span), span)
     if isinstance(node.op, ast.UAdd):
         return operand if scalar_type(operand) else negate(frame.emitter, operand, span)
     return (negate if isinstance(node.op, ast.USub) else invert)(frame.emitter, operand, span)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from vpto_frontend.analysis.frame import Frame
-from vpto_frontend.analysis.outline import parameters_of
+from vpto_frontend.analysis.summary import parameters_of
 from vpto_frontend.definitions import UNKNOWN, Instance, KernelDefinition, OperandType, Parameter
 from vpto_frontend.hir import Operand, SemanticError, TileType, Type, Value, ViewType
 from vpto_frontend.language import (
@@ -30,7 +30,7 @@ def parameter_operands(frame: Frame, definition: KernelDefinition, instance: Ins
             type_ = _type(parameter, bound, instance.tiles.get(parameter.name))
             operands[parameter.name] = UNKNOWN if type_ is None else Value(type_, frame.span(node))
         except SemanticError as error:
-            operands[parameter.name] = frame.refuse(error, node)
+            operands[parameter.name] = frame.report_error(error, node)
     return operands
 
 

@@ -1,4 +1,4 @@
-"""Functions: a kernel's body, and a procedure, which is analysed anew for each kind of arguments."""
+"""Analyses function bodies and procedure calls. A procedure is specialized for each set of argument types."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import ast
 import re
 from collections.abc import Hashable, Mapping, Sequence
 
-from vpto_frontend.analysis.arguments import Argument, is_half_typed, match, mismatch
-from vpto_frontend.analysis.frame import RESULT, Abandoned, Analysis, Binding, Frame, Specialization
-from vpto_frontend.analysis.host import from_python
-from vpto_frontend.analysis.outline import parameters_of
+from vpto_frontend.analysis.arguments import Argument, has_recovered_argument, match, mismatch
+from vpto_frontend.analysis.frame import RESULT, Analysis, AnalysisAborted, Binding, Frame, Specialization
+from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.analysis.results import ExprInfo
+from vpto_frontend.analysis.summary import parameters_of
 from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, Procedure
 from vpto_frontend.hir import (
     Extents,
@@ -32,7 +32,7 @@ from vpto_frontend.ops import ANYTHING, Param
 def analyse_body(
     analysis: Analysis, source: FunctionSource, arguments: Mapping[str, Operand]
 ) -> tuple[Region, Operand]:
-    """The body, whose parameters are the values in `arguments`, and what it returns."""
+    """Return the function's body as a region, whose parameters are the values in `arguments`, and its result."""
     frame, parameters = Frame(analysis, source), []
     nodes: list[Node] = []
     for node in parameters_of(source.node):
@@ -48,25 +48,25 @@ def analyse_body(
     return Region(tuple(parameters), nodes, yielded), result
 
 
-def bind(
+def bind_arguments(
     frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]
 ) -> dict[str, Argument] | None:
-    """The argument for each parameter, in their order, if the call fits."""
+    """The argument for each parameter, in parameter order, or None if the call does not match."""
     function, span = procedure.source.node, frame.span(node)
     params = [Param(it.arg, ANYTHING, procedure.defaults.get(it.arg, MISSING)) for it in function.args.args]
     if len(params) != len(parameters_of(function)):
-        return None  # Its declaration has the error.
+        return None  # Already reported at its declaration.
     found = match(params, arguments)
-    if found.stray or found.missing:
-        if not is_half_typed(arguments):
+    if found.unexpected or found.missing:
+        if not has_recovered_argument(arguments):
             frame.report(mismatch(frame, function.name, node, params, found))
         return None
     return {it.name: found.given.get(it.name) or Argument(node, from_python(it.default, span)) for it in params}
 
 
-def invoke(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
+def call_procedure(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
     function, span, analysis = procedure.source.node, frame.span(node), frame.analysis
-    bound = bind(frame, procedure, node, arguments)
+    bound = bind_arguments(frame, procedure, node, arguments)
     if bound is None:
         return UNKNOWN
     operands = {name: argument.operand for name, argument in bound.items()}
@@ -79,8 +79,8 @@ def invoke(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequen
             "recursion", f"`{function.name}` calls itself, so it cannot be inlined; write a loop", node.func
         )
     if len(analysis.calls) >= INLINE_DEPTH.maximum:
-        raise Abandoned(INLINE_DEPTH, span)
-    key = (procedure, _identity(tuple(operands.values())))
+        raise AnalysisAborted(INLINE_DEPTH, span)
+    key = (procedure, _specialization_key(tuple(operands.values())))
     if key in analysis.specializations:
         # Lowering inlines every call, so each one counts.
         analysis.spend(analysis.specializations[key].steps, span)
@@ -116,14 +116,14 @@ def _specialize(analysis: Analysis, procedure: Procedure, operands: Mapping[str,
     return Specialization(Function(Frame(analysis, source).span(source.node), symbol, body), result)
 
 
-def _identity(operand: Operand) -> Hashable:
-    """All that analysis can tell of an argument."""
+def _specialization_key(operand: Operand) -> Hashable:
+    """A key that is equal for two arguments exactly when analysis cannot tell them apart."""
     if isinstance(operand, Value):
         return operand.type, repr(operand.known), operand.weak
     if isinstance(operand, tuple):
-        return tuple(map(_identity, operand))
+        return tuple(map(_specialization_key, operand))
     if isinstance(operand, TileSlice):
-        return _identity(tuple(values_in(operand))), operand.down, operand.single
+        return _specialization_key(tuple(values_in(operand))), operand.down, operand.single
     if isinstance(operand, Extents):
         return operand.owner.type, operand.attribute
     try:

@@ -1,4 +1,4 @@
-"""Everything that analysis learns of one instance of a kernel."""
+"""The results of analysing one instance of a kernel."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from vpto_frontend.ops import Call
 
 
 class ExprInfo(NamedTuple):
-    """What an expression, an assigned name or a parameter stands for."""
+    """The value of an expression, an assigned name or a parameter."""
 
     source: FunctionSource
     node: ast.expr | ast.arg
@@ -21,7 +21,7 @@ class ExprInfo(NamedTuple):
 
 
 class ResolvedCall(NamedTuple):
-    """A call of an op, with the form that its arguments chose and the element types that they bound."""
+    """A call of an op, with its resolved overload and the element types that its arguments bound."""
 
     source: FunctionSource
     node: ast.Call
@@ -29,7 +29,7 @@ class ResolvedCall(NamedTuple):
 
 
 class StaticBranch(NamedTuple):
-    """A branch that is chosen at compile time. `taken` is None if the instance leaves it open."""
+    """A branch that is decided at compile time. `taken` is None if the instance cannot tell."""
 
     source: FunctionSource
     node: ast.If | ast.IfExp
@@ -38,7 +38,7 @@ class StaticBranch(NamedTuple):
 
 @dataclass
 class SemanticInfo:
-    """What analysis reports, in the kernel and in the procedures that it reaches."""
+    """What analysis recorded about the kernel and the procedures that it calls."""
 
     diagnostics: list[Diagnostic] = field(default_factory=list)
     expressions: list[ExprInfo] = field(default_factory=list)
@@ -53,10 +53,10 @@ class SemanticKernel:
     definition: KernelDefinition
     instance: Instance
     info: SemanticInfo
-    # None where a parameter's type is not fully known, so that there is no IR.
+    # None if a parameter's type is not fully known, in which case there is no IR.
     entry: Function | None
     procedures: tuple[Function, ...]
-    # False if broken or unknown code was left out of the functions.
+    # False if erroneous or unknown code was left out of the functions.
     complete: bool
 
     @property

@@ -1,4 +1,4 @@
-"""`return`, and the statements that are refused, any of which may hold one."""
+"""`return`, and unsupported statements, which may contain one."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ from collections.abc import Sequence
 
 from vpto_frontend.analysis.assignments import bind
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, statement
-from vpto_frontend.analysis.host import as_run_time
-from vpto_frontend.analysis.outline import bound_by
+from vpto_frontend.analysis.python_values import as_run_time
+from vpto_frontend.analysis.summary import bound_by
 from vpto_frontend.analysis.unsupported import unsupported
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.hir import Constant, describe, scalar_type, values_in
 from vpto_frontend.language import AlignType, MaskType, ScalarType, VRegType, i1
 
 
-class FirstResult(Exception):
-    """A loop returns a scalar. It is analysed again, carrying one of this type."""
+class LoopReturnsValue(Exception):
+    """A loop returns a scalar, so it must be analysed again with a loop-carried result of this type."""
 
     def __init__(self, dtype: ScalarType) -> None:
         super().__init__(dtype)
@@ -41,23 +41,23 @@ def _return(frame: Frame, node: ast.Return, rest: Sequence[ast.stmt]) -> bool:
                 frame.error("unsupported-syntax", message, node)
             return True
         if RESULT not in frame.locals:
-            raise FirstResult(dtype)
+            raise LoopReturnsValue(dtype)
     frame.locals[RESULT] = Binding(operand, span)
     return True
 
 
 @statement(ast.stmt)
-def _refuse(frame: Frame, node: ast.stmt, rest: Sequence[ast.stmt]) -> bool:
+def _unsupported_statement(frame: Frame, node: ast.stmt, rest: Sequence[ast.stmt]) -> bool:
     frame.report(unsupported(node, frame.span(node)))
-    return forget(frame, node, rest)
+    return skip_statement(frame, node, rest)
 
 
-def forget(frame: Frame, node: ast.stmt, rest: Sequence[ast.stmt]) -> bool:
-    """Pass over a statement that cannot be analysed. What it binds or returns is unknown."""
-    for name in bound_by(node, frame.outline):
+def skip_statement(frame: Frame, node: ast.stmt, rest: Sequence[ast.stmt]) -> bool:
+    """Skip a statement that cannot be analysed. Whatever it binds or returns becomes unknown."""
+    for name in bound_by(node, frame.summary):
         bind(frame, name, UNKNOWN, frame.span(node))
     returns = frame.run(rest)
-    if node in frame.outline.returning and RETURNED not in frame.locals:
+    if node in frame.summary.returning and RETURNED not in frame.locals:
         frame.locals[RESULT] = Binding(UNKNOWN, frame.span(node))
         return True
     return returns

@@ -10,8 +10,8 @@ from vpto_frontend.analysis.calls import op_of
 from vpto_frontend.analysis.fixes import append_argument, end_of
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
 from vpto_frontend.analysis.op_calls import check_placement
-from vpto_frontend.analysis.outline import names_in
-from vpto_frontend.analysis.returns import forget
+from vpto_frontend.analysis.returns import skip_statement
+from vpto_frontend.analysis.summary import names_in
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Edit, Fix, RelatedInfo, Span
 from vpto_frontend.hir import (
@@ -32,7 +32,7 @@ from vpto_frontend.ops import pointer_through_buffer
 
 
 def scope_call(frame: Frame, node: ast.With) -> tuple[ast.Call, bool] | None:
-    """The call that opens a scope, and whether it is strict. Reports a `with` of any other form."""
+    """The call that opens a vector scope, and whether the scope is strict. Any other `with` is reported."""
     item = node.items[0]
     call = item.context_expr
     callee = frame.evaluate(call.func if isinstance(call, ast.Call) else call)
@@ -71,11 +71,11 @@ def _with(frame: Frame, node: ast.With, rest: Sequence[ast.stmt]) -> bool:
                 assign(frame, name, UNKNOWN)
         return frame.run([*node.body, *rest])
     (call, strict), span = opened, frame.span(opened[0])
-    returns = node in frame.outline.returning
+    returns = node in frame.summary.returning
     if returns and (RETURNED in frame.locals or not all(map(_is_bare_return, rest))):
         message = "a `return` cannot leave a vector scope that has code after it; move the test out of the scope"
         frame.error("unsupported-syntax", message, call)
-        return forget(frame, node, rest)
+        return skip_statement(frame, node, rest)
     captures: list[Value] = []
     parameters: list[Value] = []
     operands = [_capture(frame, frame.evaluate_enclosed(it), captures, parameters) for it in call.args]
@@ -138,7 +138,7 @@ def _add_capture(frame: Frame, call: ast.Call, item: ast.withitem, name: str) ->
 
 
 def _leave(frame: Frame, inner: Locals, span: Span, *, strict: bool) -> None:
-    """A scope has no results, so only constants and what came from outside outlive it."""
+    """A scope has no results, so only constants and values defined outside it remain valid after it."""
     outside = {value for binding in frame.locals.values() for value in values_in(binding.operand)}
 
     def surviving(value: Value) -> Value:

@@ -1,4 +1,4 @@
-"""Square brackets: slices of tiles and views, and members of tuples and tables."""
+"""Subscripts: slices of tiles and views, and indexing of tuples and dictionaries."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vpto_frontend.analysis.frame import Frame, expression
-from vpto_frontend.analysis.host import from_python, to_python
+from vpto_frontend.analysis.python_values import from_python, to_python
 from vpto_frontend.analysis.tuples import length, nth, view_extent
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Span
@@ -28,7 +28,7 @@ from vpto_frontend.hir import (
 )
 from vpto_frontend.language import INDEX, VIEW_RANK, BLayout
 
-_TILE_FORMS = {1: "`tile[start:]`", 2: "`tile[row, column:]`"}
+_TILE_SYNTAX = {1: "`tile[start:]`", 2: "`tile[row, column:]`"}
 
 
 @expression(ast.Subscript)
@@ -57,7 +57,7 @@ def _parts(axis: ast.expr) -> Sequence[ast.expr | None]:
 def index_of(
     frame: Frame, node: ast.expr | None, default: int, span: Span, noun: str = "an index", *, on_chip: bool = False
 ) -> Value:
-    """An integer expression as an index. A faulty one is reported, and stands as a hole."""
+    """Evaluate an integer expression as an index. An invalid one is reported, and replaced by a hole."""
     if node is None:
         return Constant(INDEX, span, default)
     operand, span = frame.evaluate(node), frame.span(node)
@@ -75,14 +75,14 @@ def _tile_slice(frame: Frame, tile: Value, type_: TileType, axes: Sequence[ast.e
             if part is not None:
                 message = f"a tile slice cannot have {noun}: a vector is whole and contiguous, and a mask shortens it"
                 return frame.error("tile-index", message, part)
-    # One plain index is an offset into a tile of any rank, so the few ops that take an element judge it.
+    # A single index is a linear offset into a tile of any rank. The ops that accept one check it.
     is_offset = len(axes) == 1 and not slices
     rank = len(type_.shape) if type_.shape and not is_offset else min(max(len(axes), 1), 2)
     if len(axes) != rank or len(slices) > 1:
-        raise SemanticError("tile-index", f"index this tile as {_TILE_FORMS[rank]}")
+        raise SemanticError("tile-index", f"index this tile as {_TILE_SYNTAX[rank]}")
     down = rank == 2 and isinstance(axes[0], ast.Slice)
     if down and type_.shape and type_.config.b_layout is not BLayout.COL_MAJOR:
-        message = f"only a column-major tile can be sliced down a column; write {_TILE_FORMS[2]}"
+        message = f"only a column-major tile can be sliced down a column; write {_TILE_SYNTAX[2]}"
         raise SemanticError("tile-index", message, expected=[BLayout.COL_MAJOR])
     return TileSlice(span, tile, starts[0] if rank == 2 else None, starts[-1], down, single=not slices)
 
@@ -90,7 +90,7 @@ def _tile_slice(frame: Frame, tile: Value, type_: TileType, axes: Sequence[ast.e
 def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.expr], span: Span) -> Operand:
     if not 0 < len(axes) <= type_.rank or not all(isinstance(axis, ast.Slice) for axis in axes):
         raise SemanticError("view-index", f"a view takes 1 to {type_.rank} slices, each written `start:stop`")
-    # The slices are of the last dimensions.
+    # The slices apply to the trailing dimensions.
     offsets: list[Value] = [Constant(INDEX, span, 0)] * (VIEW_RANK - len(axes))
     sizes: list[Value] = [Constant(INDEX, span, 1)] * len(offsets)
     for axis in axes:
@@ -100,7 +100,7 @@ def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.e
         try:
             sizes.append(_size(frame, start, stop, index_of(frame, step, 1, span), frame.span(axis)))
         except SemanticError as error:
-            return frame.refuse(error, axis)
+            return frame.report_error(error, axis)
         offsets.append(start)
     extents = tuple(int(size.known) if isinstance(size, Constant) else None for size in sizes)
     result = ViewType(type_.element_dtype, True, extents, len(axes))

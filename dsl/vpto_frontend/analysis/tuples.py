@@ -1,11 +1,11 @@
-"""The members of tuples, and of the sizes of tiles and views, which cost an op only when they are read."""
+"""Members of tuples, and of the lazy shape tuples of tiles and views, which emit an op only when they are read."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
 from vpto_frontend.analysis.frame import Frame
-from vpto_frontend.analysis.host import from_python
+from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import Constant, Extents, Operand, SemanticError, TileType, Value, ViewType
@@ -22,8 +22,8 @@ def length(operand: tuple[Operand, ...] | Extents | Mapping[object, object]) -> 
     return type_.rank
 
 
-def spread(frame: Frame, operand: Operand, span: Span) -> Operand:
-    """Lazy sizes as a tuple, and anything else as it is."""
+def expand_extents(frame: Frame, operand: Operand, span: Span) -> Operand:
+    """Expand lazy `Extents` into a tuple. Any other operand is returned unchanged."""
     if not isinstance(operand, Extents):
         return operand
     count = length(operand)

@@ -1,4 +1,4 @@
-"""The Python that a kernel cannot hold, with what to write instead."""
+"""The Python syntax that kernels do not support, with what to write instead."""
 
 from __future__ import annotations
 
@@ -34,11 +34,11 @@ _ADVICE = {kind: words for kinds, words in _CONSTRUCTS.items() for kind in kinds
 def unsupported(node: ast.expr | ast.stmt, span: Span) -> Diagnostic:
     noun, advice = _ADVICE.get(type(node), ("this Python", _OUTSIDE))
     if hasattr(node, "body") and isinstance(node, ast.stmt):
-        span = _heading(node, span)
-    return Diagnostic("unsupported-syntax", f"a kernel cannot hold {noun}; {advice}", span)
+        span = _keyword_span(node, span)
+    return Diagnostic("unsupported-syntax", f"a kernel cannot contain {noun}; {advice}", span)
 
 
-def _heading(node: ast.stmt, span: Span) -> Span:
-    """The first word of a compound statement."""
+def _keyword_span(node: ast.stmt, span: Span) -> Span:
+    """The span of a compound statement's first keyword."""
     word = {ast.FunctionDef: "def", ast.ClassDef: "class", ast.TryStar: "try"}.get(type(node), type(node).__name__)
     return span._replace(end_line=span.line, end_column=span.column + (5 if word.startswith("Async") else len(word)))

@@ -1,7 +1,7 @@
-"""From a decorator's arguments to a definition, for the library and the editor alike.
+"""Builds a definition from a decorator's arguments, for the library and the editor alike.
 
-Any value, or any part of one, may be UNKNOWN, which silences its checks. What is refused becomes unknown too,
-so that one mistake gives one error.
+Any value, or any part of one, may be UNKNOWN, which skips its checks. An invalid value becomes unknown too, so that one
+mistake gives one error.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import ast
 from collections.abc import Mapping
 from typing import TypeVar
 
-from vpto_frontend.decorators.arguments import Faults, Written
+from vpto_frontend.decorators.arguments import DiagnosticSink, Spanned
 from vpto_frontend.decorators.parameters import check_procedure_parameters, has_regular_parameters, kernel_parameters
 from vpto_frontend.decorators.schemas import check_schema, is_schema
 from vpto_frontend.definitions import (
@@ -51,7 +51,7 @@ _VECTOR_ONLY = {"advanced": False, "verify": True}
 # Each decorator's keywords, with their defaults.
 KEYWORDS: Mapping[Unit, Mapping[str, object]] = {"vector": _SHARED | _VECTOR_ONLY, "cube": _SHARED}
 
-# These shape a kernel's text, so no template slot can stand for them.
+# These are part of a kernel's syntax, so a template slot cannot name them.
 _NOT_IN_SLOTS = ("tpl", "vecscope", "strict_vecscope")
 
 _T = TypeVar("_T")
@@ -64,21 +64,21 @@ def declare_kernel(
     annotations: Mapping[str, object],
     decorator: ast.Call | None,
 ) -> tuple[KernelDefinition, list[Diagnostic]]:
-    """A usable definition, however wrong the declaration is, and all its faults."""
+    """Return a usable definition, however wrong the declaration is, with all its diagnostics."""
     declaration = _Declaration(source, unit, arguments, annotations, decorator)
     definition = declaration.definition()
-    return definition, sorted(declaration.faults.diagnostics, key=lambda fault: fault.span)
+    return definition, sorted(declaration.sink.diagnostics, key=lambda diagnostic: diagnostic.span)
 
 
 def declare_procedure(
     source: FunctionSource, defaults: Mapping[str, object], decorator: ast.Call | None = None
 ) -> tuple[Procedure, list[Diagnostic]]:
-    faults = Faults()
+    sink = DiagnosticSink()
     for keyword in decorator.keywords if decorator else ():
         if keyword.arg not in (None, "py_fn"):
-            faults.report("unknown-keyword", "`inline_proc` takes no options", Written(None, keyword, source.anchor))
-    check_procedure_parameters(source, faults)
-    return Procedure(source, defaults), faults.diagnostics
+            sink.report("unknown-keyword", "`inline_proc` takes no options", Spanned(None, keyword, source.anchor))
+    check_procedure_parameters(source, sink)
+    return Procedure(source, defaults), sink.diagnostics
 
 
 class _Declaration:
@@ -90,10 +90,10 @@ class _Declaration:
         annotations: Mapping[str, object],
         decorator: ast.Call | None,
     ) -> None:
-        self.source, self.unit, self.faults = source, unit, Faults()
-        self.parameters = kernel_parameters(source, annotations, self.faults)
+        self.source, self.unit, self.sink = source, unit, DiagnosticSink()
+        self.parameters = kernel_parameters(source, annotations, self.sink)
         self.keywords = {keyword.arg: keyword for keyword in decorator.keywords} if decorator else {}
-        # Where a fault goes that has no node of its own.
+        # The node for a diagnostic that has none of its own.
         self.head = decorator.func if decorator else _head(source.node)
         self.arguments = self._complete(arguments, decorator.args if decorator else [])
 
@@ -122,7 +122,7 @@ class _Declaration:
         unsure = set(known) if "**" in given else set()
         for node in positional:
             if isinstance(node, ast.Constant) and node.value is not None:
-                self.faults.report("decorator-argument", f"`{decorator}` takes its options by keyword", self._at(node))
+                self.sink.report("decorator-argument", f"`{decorator}` takes its options by keyword", self._at(node))
                 unsure.update(known)
         unused = [name for name in known if name not in given]
         for name in (name for name in given if name not in known and name not in ("**", "py_fn")):
@@ -130,17 +130,17 @@ class _Declaration:
             span = span_of(keyword or self.head, self.source.anchor)
             if keyword:
                 span = span._replace(end_line=span.line, end_column=span.column + len(name.encode()))
-            fault = unknown_name_error("unknown-keyword", message, span, name, unused)
-            self.faults.add(fault if keyword else fault._replace(fixes=()))
+            diagnostic = unknown_name_error("unknown-keyword", message, span, name, unused)
+            self.sink.add(diagnostic if keyword else diagnostic._replace(fixes=()))
             unsure.update(closest_matches(name, unused) or ("op", "ops"))
         if "op" in given or "ops" in given:
             unsure -= {"op", "ops"}
         return _VECTOR_ONLY | {name: given.get(name, UNKNOWN if name in unsure else known[name]) for name in known}
 
-    def _at(self, node: Located, value: object = None) -> Written:
-        return Written(value, node, self.source.anchor)
+    def _at(self, node: Located, value: object = None) -> Spanned:
+        return Spanned(value, node, self.source.anchor)
 
-    def _argument(self, name: str) -> Written:
+    def _argument(self, name: str) -> Spanned:
         keyword = self.keywords.get(name) or self.keywords.get(None)
         return self._at(keyword.value if keyword else self.head, self.arguments[name])
 
@@ -148,19 +148,19 @@ class _Declaration:
         argument = self._argument(name)
         if isinstance(argument.value, type_) and isinstance(argument.value, bool) == (type_ is bool):
             return argument.value
-        self.faults.expected(f"{what} for `{name}`", argument)
+        self.sink.expected(f"{what} for `{name}`", argument)
         return None
 
-    def _text(self, what: str, written: Written, code: str = "decorator-argument") -> str | None:
-        if isinstance(written.value, str) and written.value:
-            return written.value
-        self.faults.expected(what, written, code)
+    def _text(self, what: str, entry: Spanned, code: str = "decorator-argument") -> str | None:
+        if isinstance(entry.value, str) and entry.value:
+            return entry.value
+        self.sink.expected(what, entry, code)
         return None
 
-    def _list(self, what: str, written: Written) -> list[Written] | None:
-        items = written.items()
+    def _list(self, what: str, entry: Spanned) -> list[Spanned] | None:
+        items = entry.items()
         if not items:
-            self.faults.expected(what, written)
+            self.sink.expected(what, entry)
         return items or None
 
     def _name(self) -> str:
@@ -172,7 +172,7 @@ class _Declaration:
         target = self._text(f'a target, such as "{TARGETS[0]}"', argument)
         if target and target not in TARGETS:
             message = f"there is no target `{target}` (known: {', '.join(TARGETS)})"
-            self.faults.unknown_name_error("unknown-target", message, argument, TARGETS)
+            self.sink.unknown_name_error("unknown-target", message, argument, TARGETS)
         return target if target in TARGETS else TARGETS[0]
 
     def _ops(self) -> tuple[str, ...] | None:
@@ -180,20 +180,20 @@ class _Declaration:
         if (one.value is None) == (many.value is None):
             if UNKNOWN is not one.value and UNKNOWN is not many.value:
                 message = "give the op that the kernel implements, with either `op=` or `ops=`"
-                self.faults.report("decorator-argument", message + ("" if one.value is None else ", not both"), many)
+                self.sink.report("decorator-argument", message + ("" if one.value is None else ", not both"), many)
             return None
         items = [one] if many.value is None else self._list("a list of one op or more", many)
         ops: list[str | None] = []
         for item in items or ():
             op = self._text('the name of an op, such as "pto.tadd"', item)
             if op and op in ops:
-                self.faults.report("decorator-argument", f"`{op}` is listed twice", item)
+                self.sink.report("decorator-argument", f"`{op}` is listed twice", item)
                 continue
             ops.append(op)
             if op and is_schema(op) and self.unit == "cube":
-                self.faults.report("operand-schema", f'a cube kernel takes no schema: write "{op_name(op)}"', item)
+                self.sink.report("operand-schema", f'a cube kernel takes no schema: write "{op_name(op)}"', item)
             elif op and is_schema(op) and has_regular_parameters(self.source):
-                check_schema(item, [parameter.name for parameter in self.parameters], self.faults)
+                check_schema(item, [parameter.name for parameter in self.parameters], self.sink)
         return tuple(filter(None, ops)) if ops and all(ops) else None
 
     def _dtypes(self) -> tuple[Signature, ...] | None:
@@ -203,16 +203,16 @@ class _Declaration:
         rows = self._list("a list of one signature or more, such as `[(pto.f32, pto.f32)]`", argument)
         if rows and all(isinstance(row.value, TypePattern) for row in rows):
             message = "`dtypes` is a list of signatures, each a tuple with one type for each parameter"
-            self.faults.report("decorator-argument", f"{message}: `[(pto.f32,)]`, not `[pto.f32]`", argument)
+            self.sink.report("decorator-argument", f"{message}: `[(pto.f32,)]`, not `[pto.f32]`", argument)
             return None
         signatures = [self._signature(row, alone=len(rows) == 1) for row in rows] if rows else []
-        # The sound signatures are checked alone: one of unknown types would add guesses to them.
+        # Invalid signatures are dropped. Keeping one with unknown types would make search guess instances for it.
         return tuple(signature for signature in signatures if signature is not None) or None
 
-    def _signature(self, row: Written, *, alone: bool) -> Signature | None:
+    def _signature(self, row: Spanned, *, alone: bool) -> Signature | None:
         items, count = row.items(), len(self.parameters)
         if items is None:
-            self.faults.expected("a tuple with one type for each parameter", row)
+            self.sink.expected("a tuple with one type for each parameter", row)
             return (UNKNOWN_PATTERN,) * count if row.value is UNKNOWN else None
         patterns = [self._pattern(item) for item in items]
         if not has_regular_parameters(self.source):
@@ -220,19 +220,19 @@ class _Declaration:
         if len(patterns) != count:
             names = ", ".join(parameter.name for parameter in self.parameters)
             message = f"expected one type for each parameter ({names}), found {len(patterns)} for {count}"
-            # A cube kernel's signature may describe its op and not its parameters, though it then selects nothing.
-            self.faults.report("dtype-count", message, row, "warning" if self.unit == "cube" else "error")
+            # A cube kernel's signature may describe its op instead of its parameters, though it then never matches.
+            self.sink.report("dtype-count", message, row, "warning" if self.unit == "cube" else "error")
             return tuple(patterns) if self.unit == "cube" else None
         for index, item in enumerate(items):
             if not matching_types(patterns[index], self.parameters[index]):
-                # Beside other signatures, it only selects nothing.
-                fault = self._unmatchable(patterns[index], item, index)
-                self.faults.add(fault._replace(severity="error" if alone else "warning"))
+                # If there are other signatures, the kernel is still usable, so this is only a warning.
+                diagnostic = self._unmatchable(patterns[index], item, index)
+                self.sink.add(diagnostic._replace(severity="error" if alone else "warning"))
                 if alone:
                     patterns[index] = UNKNOWN_PATTERN
         return tuple(patterns)
 
-    def _unmatchable(self, pattern: TypePattern, item: Written, index: int) -> Diagnostic:
+    def _unmatchable(self, pattern: TypePattern, item: Spanned, index: int) -> Diagnostic:
         """Why no operand can match this entry of a signature."""
         parameter, span, name = self.parameters[index], span_of(item.node, item.anchor), repr(pattern)
         if not matching_types(pattern, Parameter(parameter.name, "unknown", UNKNOWN)):
@@ -243,62 +243,62 @@ class _Declaration:
         related = (RelatedInfo("the annotation", span_of(node.annotation or node, item.anchor)),)
         return Diagnostic("dtype-mismatch", message, span, related=related)
 
-    def _pattern(self, item: Written) -> TypePattern:
+    def _pattern(self, item: Spanned) -> TypePattern:
         if isinstance(item.value, TypePattern):
             return item.value
-        self.faults.expected("a type, such as `pto.f32`, `pto.mask_b32`, `pto.AnyInt` or a `pto.TypeVar`", item)
+        self.sink.expected("a type, such as `pto.f32`, `pto.mask_b32`, `pto.AnyInt` or a `pto.TypeVar`", item)
         return UNKNOWN_PATTERN
 
     def _constraints(self) -> tuple[object, ...]:
         argument = self._argument("constraints")
         items = argument.items()
         if items is None:
-            self.faults.expected("a list of functions for `constraints`", argument)
+            self.sink.expected("a list of functions for `constraints`", argument)
             return (UNKNOWN,)
         return tuple(map(self._constraint, items))
 
-    def _constraint(self, item: Written) -> object:
+    def _constraint(self, item: Spanned) -> object:
         if callable(item.value):
             return item.value
-        self.faults.expected("a function that says whether the kernel applies", item)
+        self.sink.expected("a function that says whether the kernel applies", item)
         return UNKNOWN
 
     def _templates(self, ops: tuple[str, ...] | None) -> dict[str, dict[str, str | None]] | None:
         argument = self._argument("templates")
         entries = [] if argument.value is None else argument.entries()
         if entries is None:
-            self.faults.expected('a dict of slots, such as `{"core": {"pto.tadd": "vadd"}}`', argument)
+            self.sink.expected('a dict of slots, such as `{"core": {"pto.tadd": "vadd"}}`', argument)
             return None
         slots = {self._text("a slot's name", key, "template-entry"): self._slot(slot, ops) for key, slot in entries}
         return None if None in slots else {name: calls for name, calls in slots.items() if name}
 
-    def _slot(self, slot: Written, ops: tuple[str, ...] | None) -> dict[str, str | None]:
+    def _slot(self, slot: Spanned, ops: tuple[str, ...] | None) -> dict[str, str | None]:
         entries = slot.entries()
         if not entries:
-            self.faults.expected("a dict from the kernel's ops to names of calls", slot, "template-entry")
+            self.sink.expected("a dict from the kernel's ops to names of calls", slot, "template-entry")
         spellings = {spelling: op for op in ops or () for spelling in (op_name(op), op)}
         calls: dict[str, str | None] = {}
-        whole = bool(entries)
+        complete = bool(entries)
         for key, value in entries or ():
             op, call = self._text("the name of an op", key, "template-entry"), self._call(value)
             if op and ops and op not in spellings:
-                self.faults.unknown_name_error(
+                self.sink.unknown_name_error(
                     "template-entry", f"the kernel does not declare the op `{op}`", key, spellings
                 )
                 op = None
             if op:
                 calls[spellings.get(op, op)] = call
-            whole &= op is not None
-        return calls if whole else dict.fromkeys(ops or ()) | calls
+            complete &= op is not None
+        return calls if complete else dict.fromkeys(ops or ()) | calls
 
-    def _call(self, written: Written) -> str | None:
-        name = self._text('the name of a call, such as "vadd"', written, "template-entry")
+    def _call(self, entry: Spanned) -> str | None:
+        name = self._text('the name of a call, such as "vadd"', entry, "template-entry")
         if name is None or (name in OPS and name not in _NOT_IN_SLOTS):
             return name
         if name in OPS:
-            self.faults.report("template-entry", f"a slot cannot stand for `{name}`", written)
+            self.sink.report("template-entry", f"a slot cannot name `{name}`", entry)
         else:
-            self.faults.unknown_name_error("unknown-op", f"`pto` has no operation `{name}`", written, OPS)
+            self.sink.unknown_name_error("unknown-op", f"`pto` has no operation `{name}`", entry, OPS)
         return None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping
 
-from vpto_frontend.decorators.arguments import Faults, Written
+from vpto_frontend.decorators.arguments import DiagnosticSink, Spanned
 from vpto_frontend.definitions import UNKNOWN, FunctionSource, Parameter, ParameterKind, positional_parameters
 from vpto_frontend.language import (
     AnyMask,
@@ -38,34 +38,34 @@ _EXAMPLES = "such as `pto.Tile`, `pto.TensorView`, `pto.ptr(...)` or `pto.i32`"
 
 
 def kernel_parameters(
-    source: FunctionSource, annotations: Mapping[str, object], faults: Faults
+    source: FunctionSource, annotations: Mapping[str, object], sink: DiagnosticSink
 ) -> tuple[Parameter, ...]:
-    """One for each name that the body can see, refused ones too."""
+    """One parameter for each name that the body can see, including invalid ones."""
     signature = source.node.args
     irregular = _irregular(signature)
-    for node, form in irregular.items():
-        faults.report("parameter-kind", f"a kernel cannot take {form}", Written(None, node, source.anchor))
+    for node, description in irregular.items():
+        sink.report("parameter-kind", f"a kernel cannot take {description}", Spanned(None, node, source.anchor))
     for default in signature.defaults:
         message = "a kernel's parameter cannot have a default; for an option, use `pto.get_op_attr(name, default)`"
-        faults.report("parameter-kind", message, Written(None, default, source.anchor))
+        sink.report("parameter-kind", message, Spanned(None, default, source.anchor))
 
     parameters = []
     for node in positional_parameters(source):
-        annotation = Written(annotations.get(node.arg, UNKNOWN), node.annotation or node, source.anchor)
+        annotation = Spanned(annotations.get(node.arg, UNKNOWN), node.annotation or node, source.anchor)
         kind = _kind(annotation.value)
         if node.annotation is None:
-            faults.report("parameter-annotation", f"`{node.arg}` needs a type, {_EXAMPLES}", annotation)
+            sink.report("parameter-annotation", f"`{node.arg}` needs a type, {_EXAMPLES}", annotation)
         elif kind == "unknown":
-            faults.expected(f"a parameter type, {_EXAMPLES}", annotation, "parameter-annotation")
+            sink.expected(f"a parameter type, {_EXAMPLES}", annotation, "parameter-annotation")
         parameters.append(Parameter(node.arg, kind, UNKNOWN if kind == "unknown" else annotation.value))
     return (*parameters, *(Parameter(node.arg, "unknown", UNKNOWN) for node in irregular))
 
 
-def check_procedure_parameters(source: FunctionSource, faults: Faults) -> None:
+def check_procedure_parameters(source: FunctionSource, sink: DiagnosticSink) -> None:
     signature = source.node.args
-    refused = dict.fromkeys(signature.posonlyargs[:1], "positional-only parameters") | _irregular(signature)
-    for node, form in refused.items():
-        faults.report("parameter-kind", f"a procedure cannot take {form}", Written(None, node, source.anchor))
+    unsupported = dict.fromkeys(signature.posonlyargs[:1], "positional-only parameters") | _irregular(signature)
+    for node, description in unsupported.items():
+        sink.report("parameter-kind", f"a procedure cannot take {description}", Spanned(None, node, source.anchor))
 
 
 def has_regular_parameters(source: FunctionSource) -> bool:
@@ -73,9 +73,9 @@ def has_regular_parameters(source: FunctionSource) -> bool:
 
 
 def _irregular(signature: ast.arguments) -> dict[ast.arg, str]:
-    forms = [(signature.vararg, "`*args`"), (signature.kwarg, "`**kwargs`")]
-    forms += [(node, "keyword-only parameters") for node in signature.kwonlyargs]
-    return {node: form for node, form in forms if node}
+    described = [(signature.vararg, "`*args`"), (signature.kwarg, "`**kwargs`")]
+    described += [(node, "keyword-only parameters") for node in signature.kwonlyargs]
+    return {node: description for node, description in described if node}
 
 
 def _kind(annotation: object) -> ParameterKind:

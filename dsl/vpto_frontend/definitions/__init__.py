@@ -1,5 +1,6 @@
-"""What a decorator declares: kernels, procedures, and the instances that bind them."""
+"""Kernel and procedure definitions, their instances and constraints, and the selection of a kernel for an op."""
 
+from vpto_frontend.definitions.constraint_context import CONSTRAINT_ARGUMENT_TYPES, VIEW_KINDS
 from vpto_frontend.definitions.constraints import (
     ConstraintResult,
     Predicate,
@@ -7,7 +8,6 @@ from vpto_frontend.definitions.constraints import (
     constraint_location,
     constraint_name,
 )
-from vpto_frontend.definitions.facts import CONSTRAINT_ARGUMENT_TYPES, VIEW_KINDS
 from vpto_frontend.definitions.instances import (
     InstanceError,
     declared_arguments,

@@ -18,7 +18,7 @@ from vpto_frontend.diagnostics import closest_matches, show_value
 from vpto_frontend.language import MemorySpace, PadValue, TileConfig, TileSpecialization, ViewConfig
 
 _FIELDS = ("op", "dtypes", "tiles", "context_attrs")
-# A list of instances says with these which kernel each is for.
+# In a list of instances, these fields say which kernel each is for.
 _LABELS = ("name", "kernel")
 _TILE_FIELDS = ("shape", "memory_space", "config", "valid_shape")
 _TILE_SPACES = {space.value: space for space in MemorySpace if space is not MemorySpace.GM}
@@ -30,7 +30,7 @@ class InstanceError(ValueError):
 
 
 def tile_specialization(given: object) -> TileSpecialization:
-    """A checked and normalised specialization, from one or from a dict of its fields."""
+    """Validate and normalise a `TileSpecialization`, or a dict of its fields."""
     fields = vars(given) if isinstance(given, TileSpecialization) else given
     if not isinstance(fields, Mapping):
         raise InstanceError(f"expected a TileSpecialization or a dict of its fields, found {show_value(given)}")
@@ -47,7 +47,7 @@ def tile_specialization(given: object) -> TileSpecialization:
 
 
 def read_instance(definition: KernelDefinition, data: object, origin: Origin = "pinned") -> Instance:
-    """An instance of `definition`, from JSON text or what it parses to. Any part may be left out."""
+    """Read an instance of `definition` from JSON text or parsed JSON. Any field may be left out."""
     if isinstance(data, str):
         try:
             data = json.loads(data)
@@ -71,20 +71,22 @@ def read_instance(definition: KernelDefinition, data: object, origin: Origin = "
 
 
 def write_instance(instance: Instance) -> dict[str, object]:
-    """What `read_instance` reads, ready for `json.dumps`."""
+    """The inverse of `read_instance`, ready for `json.dumps`."""
     fields = (instance.op, instance.dtypes or None, instance.tiles or None, instance.context_attrs)
-    return {name: _plain(value) for name, value in zip(_FIELDS, fields, strict=True) if value is not None}
+    return {name: _to_json(value) for name, value in zip(_FIELDS, fields, strict=True) if value is not None}
 
 
 def declared_arguments(definition: KernelDefinition, instance: Instance) -> dict[str, object]:
-    """By parameter: the shape of a tile, the attribute `NAME_shape` of a view, or `NAME_value` of a scalar."""
-    stated: dict[str, object] = {name: tile.shape for name, tile in instance.tiles.items()}
+    """For each parameter, what the instance says: a tile's or a view's shape, or a scalar's value."""
+    declared: dict[str, object] = {name: tile.shape for name, tile in instance.tiles.items()}
     for name, kind in ((parameter.name, parameter.kind) for parameter in definition.parameters):
-        fact = (instance.context_attrs or {}).get(f"{name}_value" if kind == "scalar" else f"{name}_shape")
-        is_shape = isinstance(fact, list | tuple) and all(_is_extent(extent, _LARGEST_EXTENT) for extent in fact)
-        if isinstance(fact, int | float) if kind == "scalar" else is_shape:
-            stated.setdefault(name, fact)
-    return stated
+        attribute = (instance.context_attrs or {}).get(f"{name}_value" if kind == "scalar" else f"{name}_shape")
+        is_shape = isinstance(attribute, list | tuple) and all(
+            _is_extent(extent, _LARGEST_EXTENT) for extent in attribute
+        )
+        if isinstance(attribute, int | float) if kind == "scalar" else is_shape:
+            declared.setdefault(name, attribute)
+    return declared
 
 
 def _is_extent(value: object, largest: int) -> bool:
@@ -170,15 +172,15 @@ def _read_tile(definition: KernelDefinition, name: str, tile: object) -> TileSpe
     return specialization
 
 
-def _plain(value: object) -> object:
+def _to_json(value: object) -> object:
     if isinstance(value, TileSpecialization):
         value = {name: field for name, field in vars(value).items() if field is not None}
     if isinstance(value, TileConfig | ViewConfig):
         value = dict(value.fields)
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
+        return list(map(_to_json, value))
     if isinstance(value, Enum | PadValue):
         return value.value if isinstance(value, Enum) else value.text
     return value if value is None or isinstance(value, str | int | float) else repr(value)

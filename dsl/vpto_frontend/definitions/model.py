@@ -1,4 +1,4 @@
-"""The input of analysis. The library and the editor build the same objects, and differ only in the namespace."""
+"""The input of analysis. The library and the editor build the same objects, and differ only in the `Namespace`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from vpto_frontend.language import MaskType, ScalarType, TileSpecialization, Typ
 
 
 class Absent(Enum):
-    UNKNOWN = "unknown"  # it has a value that cannot be told, or its fault is already reported; checks on it are silent
+    UNKNOWN = "unknown"  # its value cannot be determined, or its error is already reported; checks skip it
     MISSING = "missing"  # there is no such name
 
     def __repr__(self) -> str:
@@ -26,22 +26,22 @@ MISSING: Final = Absent.MISSING
 
 
 class Namespace(ABC):
-    """The names that a function sees outside itself, without the built-ins; or the attributes of a module or class."""
+    """The non-local names that a function sees, without the built-ins; or the attributes of a module or class."""
 
     @abstractmethod
     def lookup(self, name: str) -> object:
-        """A plain Python value, a value or the module of `tilelang_dsl`, a `Procedure`, a `Namespace`, or `Absent`."""
+        """A plain Python value, a value of the language, `PTO`, a `Procedure`, a `Namespace`, or `Absent`."""
 
     @abstractmethod
     def names(self) -> Iterable[str]:
-        """What `lookup` knows, for suggestions."""
+        """The names that `lookup` knows, for suggestions."""
 
     def may_bind(self, name: str) -> bool:
-        """Whether a name that is missing now could be there by the time of lowering."""
+        """Whether a name that is missing now could be bound before the kernel is lowered."""
         return True
 
     def may_hold_procedures(self) -> bool:
-        """Whether an attribute that is unknown could be a procedure."""
+        """Whether an unknown attribute could be a procedure."""
         return True
 
 
@@ -78,7 +78,7 @@ class Parameter:
 
 @dataclass(frozen=True, eq=False)
 class KernelDefinition:
-    """A function under `@pto.vkernel` or `@pto.ckernel`. What is None could not be evaluated, or was refused."""
+    """A function under `@pto.vkernel` or `@pto.ckernel`. A field that is None was invalid or not evaluable."""
 
     source: FunctionSource
     name: str
@@ -86,7 +86,7 @@ class KernelDefinition:
     parameters: tuple[Parameter, ...]
     ops: tuple[str, ...] | None
     dtypes: tuple[tuple[TypePattern, ...], ...] | None
-    # Slot, then op, then the name of the call. None in place of a name silences the calls of that slot.
+    # By slot and op, the name of the call. None is an unknown name, whose calls are not checked.
     templates: Mapping[str, Mapping[str, str | None]] | None = field(default_factory=dict)
     advanced: bool | None = False
     constraints: tuple[object, ...] = ()
@@ -100,15 +100,15 @@ Origin = Literal["declared", "pinned", "guessed"]
 
 @dataclass(frozen=True)
 class Instance:
-    """What binds a generic kernel. Whatever it leaves out is unknown, so `Instance()` fits every kernel."""
+    """The op, types, tiles and attributes that specialize a generic kernel. Whatever is left out is unknown."""
 
     op: str | None = None
     # One for each parameter.
     dtypes: tuple[OperandType | None, ...] = ()
     tiles: Mapping[str, TileSpecialization] = field(default_factory=dict)
-    # With a mapping, an attribute that it lacks takes its default.
+    # None if the attributes are unknown. Otherwise an attribute that is not listed takes its default.
     context_attrs: Mapping[str, object] | None = None
-    # By field: "op", "dtypes.PARAMETER", "tiles.PARAMETER" or "context_attrs.NAME".
+    # Where each field came from. The keys are "op", "dtypes.PARAMETER", "tiles.PARAMETER" and "context_attrs.NAME".
     origins: Mapping[str, Origin] = field(default_factory=dict, compare=False)
 
 
@@ -117,5 +117,5 @@ def positional_parameters(source: FunctionSource) -> list[ast.arg]:
 
 
 def def_line(source: FunctionSource) -> Span:
-    """Where a fault of the whole function goes."""
+    """The span for a diagnostic about the whole function."""
     return Span(source.anchor, source.node.lineno, source.node.col_offset, source.node.lineno + 1, 0)

@@ -23,8 +23,8 @@ class OperandSpec(NamedTuple):
     kind: str
     dtype: ScalarType
     tile: TileSpecialization | None
-    # What constraints may read, by the name that follows `argN_`.
-    facts: dict[str, object]
+    # The attributes that constraints can read, without their `argN_` prefix.
+    properties: dict[str, object]
 
 
 class ExpansionRequest(NamedTuple):
@@ -34,7 +34,7 @@ class ExpansionRequest(NamedTuple):
     attributes: dict[str, object]
 
     def instance(self, definition: KernelDefinition) -> Instance | None:
-        """Operands meet parameters by position. None if they differ in number or kind."""
+        """Bind the operands to the parameters by position. Returns None if their number or kinds differ."""
         if len(definition.parameters) != len(self.operands):
             return None
         pairs = list(zip(definition.parameters, self.operands, strict=True))
@@ -44,14 +44,14 @@ class ExpansionRequest(NamedTuple):
         attributes = {
             f"arg{index}_{name}": value
             for index, operand in enumerate(self.operands)
-            for name, value in {"kind": operand.kind, "dtype": operand.dtype, **operand.facts}.items()
+            for name, value in {"kind": operand.kind, "dtype": operand.dtype, **operand.properties}.items()
             if value is not None
         } | self.attributes
         return Instance(self.op, tuple(operand.dtype for operand in self.operands), tiles, attributes)
 
 
 def read_request(target: str, op: str, operand_specs: str, context_attrs: str) -> ExpansionRequest:
-    """A request from the text of its flags, or else a ValueError."""
+    """Parse a request from the text of its command-line flags. Raises ValueError if it is malformed."""
     specs, attributes = _json(operand_specs, "--operand-specs"), _json(context_attrs or "{}", "--context-attrs")
     if not (isinstance(specs, list) and specs):
         raise ValueError(f"expected a JSON array of one operand or more for --operand-specs, found {show_value(specs)}")
@@ -83,16 +83,16 @@ def read_operand(spec: object) -> OperandSpec:
     if kind == "scalar":
         return OperandSpec(kind, dtype, None, {"value": None if spec.get("value") is None else int(spec["value"])})
     shape = _extents(spec, "shape")
-    facts: dict[str, object] = {"shape": shape, "rank": len(shape)}
+    properties: dict[str, object] = {"shape": shape, "rank": len(shape)}
     tile = tile_specialization(spec) if kind == "tile" else None
     if tile:
-        facts |= {"memory_space": tile.memory_space.value, "valid_shape": tile.valid_shape or shape}
-        facts["config"] = tile.config
+        properties |= {"memory_space": tile.memory_space.value, "valid_shape": tile.valid_shape or shape}
+        properties["config"] = tile.config
     elif kind == "view":
-        facts["memory_space"] = MemorySpace(spec.get("memory_space", "gm")).value
-        facts["strides"] = _extents(spec, "strides") if spec.get("strides") else None
-        facts["config"] = None if spec.get("config") is None else ViewConfig.from_mapping(spec["config"])
-    return OperandSpec(kind, dtype, tile, facts)
+        properties["memory_space"] = MemorySpace(spec.get("memory_space", "gm")).value
+        properties["strides"] = _extents(spec, "strides") if spec.get("strides") else None
+        properties["config"] = None if spec.get("config") is None else ViewConfig.from_mapping(spec["config"])
+    return OperandSpec(kind, dtype, tile, properties)
 
 
 def _extents(spec: dict[str, Any], field: str) -> tuple[int | None, ...]:

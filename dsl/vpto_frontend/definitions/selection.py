@@ -1,4 +1,4 @@
-"""Which of several kernels answers a request, and why each of the others does not."""
+"""Selects the kernel that implements a request, and says why each of the others does not."""
 
 from __future__ import annotations
 
@@ -32,13 +32,13 @@ class Candidate(NamedTuple):
 
 
 def rank_candidates(requests: Iterable[tuple[KernelDefinition, Instance]], *, partial: bool = False) -> list[Candidate]:
-    """The fate of each kernel. Each has its own instance, since kernels name their tiles differently.
+    """Give each kernel its selection status. Each has its own instance, since kernels name tiles differently.
 
-    With `partial`, a kernel that may or may not apply is "unknown", and so is any that it might beat.
+    With `partial`, a kernel that may or may not apply is "unknown", and so is any kernel that it might outrank.
     """
     candidates = [_qualify(definition, instance, partial) for definition, instance in requests]
-    rivals = [candidate for candidate in candidates if candidate.status in ("selected", "unknown")]
-    return [_rank(each, rivals) if each.status in ("selected", "unknown") else each for each in candidates]
+    competitors = [candidate for candidate in candidates if candidate.status in ("selected", "unknown")]
+    return [_rank(each, competitors) if each.status in ("selected", "unknown") else each for each in candidates]
 
 
 def _qualify(definition: KernelDefinition, instance: Instance, partial: bool) -> Candidate:
@@ -56,15 +56,19 @@ def _qualify(definition: KernelDefinition, instance: Instance, partial: bool) ->
     if verdict.outcome == "failed":
         status: Status = "constraint_error" if verdict.error else "constraint_failed"
         return Candidate(definition, instance, status, verdict.reason, verdict)
-    unsure = verdict.outcome == "unknown" or definition.ops is None or definition.dtypes is None
-    return Candidate(definition, instance, "unknown" if partial and unsure else "selected", None, verdict)
+    uncertain = verdict.outcome == "unknown" or definition.ops is None or definition.dtypes is None
+    return Candidate(definition, instance, "unknown" if partial and uncertain else "selected", None, verdict)
 
 
-def _rank(candidate: Candidate, rivals: list[Candidate]) -> Candidate:
+def _rank(candidate: Candidate, competitors: list[Candidate]) -> Candidate:
     priority = candidate.definition.priority
-    ahead = [rival for rival in rivals if rival is not candidate and rival.definition.priority >= priority]
-    sure = [rival.definition for rival in ahead if rival.status == "selected"]
-    best = max(sure, key=lambda definition: definition.priority, default=None)
+    ahead = [
+        competitor
+        for competitor in competitors
+        if competitor is not candidate and competitor.definition.priority >= priority
+    ]
+    applicable = [competitor.definition for competitor in ahead if competitor.status == "selected"]
+    best = max(applicable, key=lambda definition: definition.priority, default=None)
     if candidate.status == "unknown" or not ahead:
         return candidate
     if best and best.priority > priority:

@@ -1,4 +1,4 @@
-"""Which ops and operand types a kernel's declaration admits."""
+"""Matches ops and operand types against a kernel's declared signatures."""
 
 from __future__ import annotations
 
@@ -26,10 +26,10 @@ from vpto_frontend.language import (
 
 Signature = tuple[TypePattern, ...]
 
-# Stands for an entry of `dtypes` that could not be evaluated, or was refused.
+# Replaces an entry of `dtypes` that was invalid or not evaluable.
 UNKNOWN_PATTERN = WildcardType("?")
 
-# Commonest first, since the editor tries them in this order.
+# Most common first, since instance search tries them in this order.
 _SCALARS = tuple(DTYPES[name] for name in dict.fromkeys(("f32", "f16", "i32", "i16", "i8", "bf16", "i64", *DTYPES)))
 _MASKS = (mask_b32, mask_b16, mask_b8)
 WILDCARDS: dict[WildcardType, tuple[OperandType, ...]] = {
@@ -55,7 +55,7 @@ def match_op(definition: KernelDefinition, op: str) -> str | None:
 
 
 def implied_pattern(parameter: Parameter) -> TypePattern:
-    """What the annotation alone says of a parameter's entry in `dtypes`."""
+    """The entry in `dtypes` that a parameter's annotation implies."""
     annotation = parameter.annotation
     if isinstance(annotation, PointerType | VectorType):
         return annotation.element_dtype
@@ -65,7 +65,7 @@ def implied_pattern(parameter: Parameter) -> TypePattern:
 
 
 def matching_types(pattern: TypePattern, parameter: Parameter) -> tuple[OperandType, ...]:
-    """Every type that both `pattern` and the parameter's annotation admit."""
+    """Every type that matches both `pattern` and the parameter's annotation."""
     implied = _members(implied_pattern(parameter))
     return tuple(type_ for type_ in _members(pattern) if type_ in implied)
 
@@ -81,7 +81,7 @@ def usable_signatures(definition: KernelDefinition) -> list[Signature]:
 
 
 def match_signature(definition: KernelDefinition, dtypes: Sequence[OperandType | None]) -> Signature | None:
-    """The first signature that admits `dtypes`, in which None is any type."""
+    """The first signature that accepts `dtypes`, in which None matches any type."""
     implied = tuple(map(implied_pattern, definition.parameters))
     if not signature_accepts(implied, dtypes):
         return None

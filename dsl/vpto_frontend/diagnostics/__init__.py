@@ -1,4 +1,4 @@
-"""Faults as plain values, and the rules that they break."""
+"""Diagnostics as plain values, helpers for their messages, and the exceptions that carry them."""
 
 from vpto_frontend.diagnostics.errors import KernelError, TileLangFrontendError, raise_errors
 from vpto_frontend.diagnostics.messages import closest_matches, join_words, show_value, unknown_name_error

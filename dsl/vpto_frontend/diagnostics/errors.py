@@ -9,7 +9,7 @@ from vpto_frontend.diagnostics.model import Diagnostic, Span
 
 
 class TileLangFrontendError(ValueError):
-    """A fault at a place in a kernel's source. `line` and `column` count characters from 1."""
+    """An error at a location in a kernel's source. `line` and `column` count characters from 1."""
 
     def __init__(self, path: str, line: int, column: int, message: str) -> None:
         super().__init__(f"{path}:{line}:{column}: {message}")
@@ -20,9 +20,9 @@ class TileLangFrontendError(ValueError):
 
 
 class KernelError(TileLangFrontendError, TypeError, NotImplementedError):
-    """Every fault that one step found; the attributes describe the first.
+    """All the errors that one step found. The attributes describe the first.
 
-    Upstream reports a kernel's fault with any of these three bases, so a handler for each must catch it.
+    Upstream raises any of these three base classes for an error in a kernel, so a handler for each must catch it.
     """
 
     def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
@@ -60,7 +60,8 @@ def _excerpt(span: Span, message: str) -> str:
         return head
     end = _characters_before(span.end_column, line) if span.end_line == span.line else len(line)
     indent = len(line) - len(line.lstrip())
-    return f"{head}\n    {line[indent:]}\n    {' ' * _cells(line[indent:start])}{'^' * max(1, _cells(line[start:end]))}"
+    carets = " " * _display_width(line[indent:start]) + "^" * max(1, _display_width(line[start:end]))
+    return f"{head}\n    {line[indent:]}\n    {carets}"
 
 
 def _line(span: Span) -> str:
@@ -72,7 +73,7 @@ def _characters_before(column: int, line: str) -> int:
     return len(line.encode()[:column].decode(errors="ignore")) if line else column
 
 
-def _cells(text: str) -> int:
+def _display_width(text: str) -> int:
     from unicodedata import east_asian_width
 
     return sum(1 + (east_asian_width(character) in "WF") for character in text)

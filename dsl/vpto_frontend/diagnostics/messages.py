@@ -1,4 +1,4 @@
-"""Lists of names in messages, and suggestions for a name that does not exist."""
+"""Helpers for messages: lists of words, values, and "did you mean" suggestions."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ _LONGEST_NAME = 64
 
 
 def join_words(words: Iterable[str], conjunction: str, quote: str = "`") -> str:
-    """As in "`a`, `b` or `c`"."""
+    """Join words as in "`a`, `b` or `c`"."""
     *others, last = [f"{quote}{word}{quote}" for word in words] or [""]
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def unknown_name_error(code: str, message: str, span: Span, name: str, candidates: Iterable[str]) -> Diagnostic:
-    """An error on the name at `span`. It has a fix only if one candidate is nearest: a wrong guess changes results."""
+    """An error for a misspelt name. It has a fix only if one candidate is closest, since a wrong fix is harmful."""
     nearest = closest_matches(name, candidates)
     if nearest:
         message += "; did you mean " + " or ".join(f"`{candidate}`" for candidate in nearest[:3]) + "?"
@@ -28,20 +28,24 @@ def unknown_name_error(code: str, message: str, span: Span, name: str, candidate
 
 
 def closest_matches(name: str, candidates: Iterable[str]) -> list[str]:
-    """The candidates at the least distance from `name`, if that is small enough to be a slip."""
+    """The candidates at the least edit distance from `name`, if that is small enough to be a typo."""
     if len(name) > _LONGEST_NAME:
         return []
-    wanted = _bare(name)
-    letters, reach = set(wanted), min(len(wanted) // 2, 1 + len(wanted) // 6)
+    wanted = _normalized(name)
+    letters, max_distance = set(wanted), min(len(wanted) // 2, 1 + len(wanted) // 6)
     by_distance: dict[int, list[str]] = {}
     for candidate in candidates:
-        other = _bare(candidate)
-        if abs(len(other) - len(wanted)) <= reach and len(letters.difference(other)) <= reach and candidate != name:
+        other = _normalized(candidate)
+        if (
+            abs(len(other) - len(wanted)) <= max_distance
+            and len(letters.difference(other)) <= max_distance
+            and candidate != name
+        ):
             by_distance.setdefault(_distance(wanted, other), []).append(candidate)
-    least = min(by_distance, default=reach + 1)
-    nearest = sorted(set(by_distance[least])) if least <= reach else []
-    # A key struck twice, or once where twice was meant, is likelier than any other slip.
-    return [other for other in nearest if _undoubled(_bare(other)) == _undoubled(wanted)] or nearest
+    least = min(by_distance, default=max_distance + 1)
+    nearest = sorted(set(by_distance[least])) if least <= max_distance else []
+    # A doubled or undoubled letter is more likely than any other typo.
+    return [other for other in nearest if _undoubled(_normalized(other)) == _undoubled(wanted)] or nearest
 
 
 def _undoubled(name: str) -> str:
@@ -49,13 +53,13 @@ def _undoubled(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)  # While a name is being typed, each keystroke compares it with all the others.
-def _bare(name: str) -> str:
-    """Without what other libraries spell differently: case, underscores, and `float32` for `f32`."""
+def _normalized(name: str) -> str:
+    """Remove what other libraries write differently: case, underscores, and `float32` for `f32`."""
     return re.sub(r"(?<=[fi])(loat|nt)(?=\d)|_", "", name.lower())
 
 
 def _distance(left: str, right: str) -> int:
-    """Insertions, deletions, replacements and swaps of neighbours."""
+    """The edit distance, counting insertions, deletions, substitutions and transpositions."""
     before: list[int] = []
     previous = list(range(len(right) + 1))
     for i, letter in enumerate(left):
@@ -69,7 +73,7 @@ def _distance(left: str, right: str) -> int:
 
 
 def show_value(value: object) -> str:
-    """A Python value in a message, cut short."""
+    """A Python value for a message, truncated."""
     if isinstance(value, type):
         return f"the class `{value.__name__}`"
     return "a function" if callable(value) else f"`{reprlib.repr(value)}`"

@@ -1,4 +1,4 @@
-"""A fault, its place and its repair."""
+"""A diagnostic, its span and its quick fixes."""
 
 from __future__ import annotations
 

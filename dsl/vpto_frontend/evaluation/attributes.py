@@ -82,7 +82,7 @@ def describe_owner(owner: object) -> str:
         return f"the module `{owner.name}`"
     if isinstance(owner, type | Class):
         return f"`{owner.__name__}`"
-    return "`None`" if owner is None else f"this `{type(owner).__name__.replace('ParameterFacts', 'parameter')}`"
+    return "`None`" if owner is None else f"this `{type(owner).__name__.replace('ParameterInfo', 'parameter')}`"
 
 
 def attribute_names(owner: object) -> Iterable[str]:

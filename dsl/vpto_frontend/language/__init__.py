@@ -1,4 +1,4 @@
-"""The values that authors name: element types, annotations, enums and tile descriptions."""
+"""The values that kernels name: element types, annotations, enums and tile descriptions."""
 
 from vpto_frontend.language.annotations import (
     UNKNOWN_MASK,

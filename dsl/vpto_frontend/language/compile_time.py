@@ -1,4 +1,4 @@
-"""Calls of the language that are harmless outside a kernel, so that helpers shared with kernels can make them."""
+"""The functions of the language that also work outside a kernel, so that shared helpers can call them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Element types, and the patterns that stand for them in a kernel's signature."""
+"""Element types, and the patterns that match them in a kernel's signature."""
 
 from __future__ import annotations
 

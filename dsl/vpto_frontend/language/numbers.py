@@ -1,4 +1,4 @@
-"""Python numbers as the device holds them."""
+"""Converts Python numbers to and from the device's representation."""
 
 from __future__ import annotations
 

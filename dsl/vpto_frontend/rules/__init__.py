@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 from vpto_frontend.diagnostics import Severity
 
+__all__ = ["EXAMPLE_KERNEL", "IMPORT", "RULES", "Rule", "example_file"]
+
 IMPORT = "import tilelang_dsl as pto\n"
 # An example that defines no function is the body of this kernel.
 EXAMPLE_KERNEL = """\
@@ -23,15 +25,15 @@ class Rule(NamedTuple):
     summary: str
     reason: str
     severity: Severity = "error"
-    # What finds the fault: analysis, importing the file, the simulator, or the parser of a file of VPTO.
+    # What reports it: analysis, importing the file, the simulator, or the VPTO parser.
     source: Literal["check", "library", "run", "ir"] = "check"
-    # Empty where no source text shows the fault.
+    # Empty if no source text can cause the diagnostic.
     wrong: str = ""
     right: str = ""
 
 
 def example_file(example: str) -> str:
-    """The whole file that an example stands for."""
+    """Expand an example into a whole file."""
     if IMPORT in example:
         return example
     is_body = not any(line.startswith(("@", "def ")) for line in example.splitlines())

@@ -1,10 +1,10 @@
 import pytest
 
-from tilelang_dsl._expansion.scan import may_declare, outline
+from tilelang_dsl._expansion.scan import may_declare, summarize
 
 
 def loaded(**files):
-    return may_declare({name: outline(text.encode()) for name, text in files.items()}, "pto.tadd")
+    return may_declare({name: summarize(text.encode()) for name, text in files.items()}, "pto.tadd")
 
 
 @pytest.mark.parametrize(

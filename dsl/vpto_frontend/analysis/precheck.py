@@ -1,18 +1,18 @@
-"""The faults that show in the text alone. The library raises these at decoration, and the rest at lowering."""
+"""Finds the errors that need no instance. The library raises these at decoration, and all others at lowering."""
 
 from __future__ import annotations
 
 import ast
 
 from vpto_frontend.analysis.arguments import Argument, parameter_named, unknown_keyword
-from vpto_frontend.analysis.calls import op_of, uncallable
+from vpto_frontend.analysis.calls import check_callable, op_of
 from vpto_frontend.analysis.frame import Frame, is_supported
 from vpto_frontend.analysis.loops import is_range
 from vpto_frontend.analysis.names import lookup_nonlocal
 from vpto_frontend.analysis.op_calls import check_placement
-from vpto_frontend.analysis.outline import root_name
-from vpto_frontend.analysis.procedures import bind
+from vpto_frontend.analysis.procedures import bind_arguments
 from vpto_frontend.analysis.scopes import scope_call
+from vpto_frontend.analysis.summary import root_name
 from vpto_frontend.analysis.unsupported import unsupported
 from vpto_frontend.definitions import MISSING, Procedure
 from vpto_frontend.ops import METHODS, OPS
@@ -25,14 +25,14 @@ def scan(frame: Frame, node: ast.AST) -> None:
         frame.report(unsupported(node, frame.span(node)))
     elif isinstance(node, ast.Call):
         _scan_call(frame, node)
-        # Upstream leaves keywords' values to lowering, and one of its template files loads only because it does.
+        # Upstream checks keyword arguments only at lowering, and one of its template files relies on that to load.
         enclosed = node.args
     elif isinstance(node, ast.For):
-        if not (isinstance(node.iter, ast.Call) and _is_local(frame, node.iter)):
+        if not (isinstance(node.iter, ast.Call) and _is_unresolved(frame, node.iter)):
             is_range(frame, node)
         enclosed, inner = getattr(node.iter, "args", []), [*node.body, *node.orelse]
     elif isinstance(node, ast.With):
-        if not _is_local(frame, node.items[0].context_expr):
+        if not _is_unresolved(frame, node.items[0].context_expr):
             scope_call(frame, node)
         enclosed, inner = getattr(node.items[0].context_expr, "args", []), [*node.body]
     elif isinstance(node, ast.If | ast.IfExp):
@@ -51,30 +51,30 @@ def scan(frame: Frame, node: ast.AST) -> None:
         scan(frame, part)
 
 
-def _is_local(frame: Frame, node: ast.expr) -> bool:
-    """Whether a callee cannot be told yet: it starts at a local, or at a name that the module may bind later."""
+def _is_unresolved(frame: Frame, node: ast.expr) -> bool:
+    """Whether a callee cannot be resolved yet: it starts with a local, or a name that the module may bind later."""
     name = root_name(node.func if isinstance(node, ast.Call) else node)
-    if name is None or name in frame.outline.locals:
+    if name is None or name in frame.summary.locals:
         return True
     namespace = frame.source.namespace
     return lookup_nonlocal(namespace, name) is MISSING and (not frame.analysis.definition or namespace.may_bind(name))
 
 
 def _scan_call(frame: Frame, node: ast.Call) -> None:
-    if _is_local(frame, node):
+    if _is_unresolved(frame, node):
         if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Name) and node.func.attr in METHODS:
             check_placement(frame, METHODS[node.func.attr], node)
         return
     callee = frame.evaluate(node.func)
     op = op_of(callee)
-    if fault := uncallable(frame, callee, node):
-        frame.report(fault)
+    if error := check_callable(frame, callee, node):
+        frame.report(error)
     elif isinstance(callee, Procedure):
         if not any(isinstance(it, ast.Starred) for it in node.args) and all(it.arg for it in node.keywords):
             arguments = [Argument(it, None) for it in node.args] + [
                 Argument(it.value, None, it) for it in node.keywords
             ]
-            bind(frame, callee, node, arguments)
+            bind_arguments(frame, callee, node, arguments)
     elif op is not None and op is not OPS["tpl"] and check_placement(frame, op, node):
         params = [param for overload in op.overloads for param in overload.params]
         for keyword in node.keywords:

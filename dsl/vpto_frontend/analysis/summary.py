@@ -1,4 +1,4 @@
-"""What the statements of a function say before any is analysed: the names that they bind, and where they return."""
+"""A syntactic summary of a function, made before analysis: the names that it binds, and where it returns."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ from vpto_frontend.definitions import FunctionSource
 _COUNTING_CALLS = ("make_mask", "plt_b8", "plt_b16", "plt_b32")
 
 
-class Outline:
+class FunctionSummary:
     def __init__(self, function: ast.FunctionDef) -> None:
         # The names that each loop binds, in order.
         self.bound: dict[ast.stmt, tuple[str, ...]] = {}
-        # The statements that are or hold a `return`.
+        # The statements that are or contain a `return`.
         self.returning: set[ast.stmt] = set()
-        # Those that follow a `return` in its own block.
+        # The statements that follow a `return` in the same block.
         self.unreachable: list[ast.stmt] = []
-        # Names that take the count that is left after a tail mask.
+        # The names that receive the remaining count from a tail mask op.
         self.counts: set[str] = set()
         self.locals = {*self._scan(function.body), *(node.arg for node in parameters_of(function))}
 
@@ -48,12 +48,12 @@ class Outline:
                     self.counts.add(name)
 
 
-_OUTLINES: WeakKeyDictionary[ast.FunctionDef, Outline] = WeakKeyDictionary()
+_OUTLINES: WeakKeyDictionary[ast.FunctionDef, FunctionSummary] = WeakKeyDictionary()
 
 
-def outline_of(source: FunctionSource) -> Outline:
+def summarize(source: FunctionSource) -> FunctionSummary:
     if source.node not in _OUTLINES:
-        _OUTLINES[source.node] = Outline(source.node)
+        _OUTLINES[source.node] = FunctionSummary(source.node)
     return _OUTLINES[source.node]
 
 
@@ -102,5 +102,5 @@ def _targets(statement: ast.stmt) -> Sequence[ast.expr]:
     return ()
 
 
-def bound_by(statement: ast.stmt, outline: Outline) -> Sequence[str]:
-    return outline.bound.get(statement) or [name.id for target in _targets(statement) for name in names_in(target)]
+def bound_by(statement: ast.stmt, summary: FunctionSummary) -> Sequence[str]:
+    return summary.bound.get(statement) or [name.id for target in _targets(statement) for name in names_in(target)]

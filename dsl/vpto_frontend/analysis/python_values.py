@@ -1,4 +1,4 @@
-"""Crossing between Python's values and operands."""
+"""Converts between Python values and operands."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ from vpto_frontend.limits import VALUE_DEPTH, VALUE_SIZE
 
 
 def from_python(value: object, span: Span) -> Operand:
-    """A constant of the module, an attribute of the op, or a default argument."""
+    """The operand for a module constant, an op attribute or a default argument."""
     return _Conversion(span).convert(value, 0)
 
 
 class _Conversion:
-    """Not a closure: one that calls itself is a cycle, which only the garbage collector frees."""
+    """A class because a recursive closure is a reference cycle, which only the garbage collector frees."""
 
     def __init__(self, span: Span) -> None:
         self._span, self._left = span, VALUE_SIZE.maximum
@@ -38,7 +38,7 @@ class _Conversion:
             return literal(check_64_bits(int(member)), self._span)
         if not isinstance(member, ScalarType) and is_malformed(member):
             raise SemanticError(
-                "type-mismatch", "this is not a type of the language; make one with `pto.ptr` or its kin"
+                "type-mismatch", "this is not a type of the language; make one with a function such as `pto.ptr`"
             )
         if not isinstance(member, tuple | list):
             return member
@@ -51,14 +51,14 @@ class _Conversion:
 
 
 def to_python(operand: Operand, use: str) -> object:
-    """What an operand is at compile time, or UNKNOWN. `use` names what needs it, for the message."""
+    """The compile-time value of an operand, or UNKNOWN. `use` says what needs it, for the error message."""
     if isinstance(operand, tuple):
         members = tuple(to_python(member, use) for member in operand)
         return UNKNOWN if any(member is UNKNOWN for member in members) else members
     if isinstance(operand, Value):
         if operand.known is None:
             raise SemanticError(
-                "not-constant", f"{use} must be known at compile time, found {describe(operand)} of run time"
+                "not-constant", f"{use} must be known at compile time, but is {describe(operand)} computed at run time"
             )
         return UNKNOWN if constant_value(operand) is None else operand.known
     if not is_fully_known(operand):
@@ -67,5 +67,5 @@ def to_python(operand: Operand, use: str) -> object:
 
 
 def as_run_time(operand: Operand, span: Span) -> Operand:
-    """A compile-time bool as an `i1`, and anything else as it is."""
+    """Convert a compile-time bool to an `i1` constant. Any other operand is returned unchanged."""
     return Constant(i1, span, operand) if isinstance(operand, bool) else operand

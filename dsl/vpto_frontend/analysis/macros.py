@@ -1,4 +1,4 @@
-"""What an op's record may ask of analysis: an attribute of the instance, or code of our own in place of the call."""
+"""The services that op definitions get from analysis: the instance's attributes, and macro expansion."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from vpto_frontend.analysis.frame import RESULT, Binding, Frame
-from vpto_frontend.analysis.host import from_python
+from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, Namespace
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import Operand, SemanticError
@@ -18,7 +18,7 @@ from vpto_frontend.ops import COMPOSED_SOURCE
 
 @dataclass(frozen=True, eq=False)
 class Macro:
-    """A function of `composed.py`."""
+    """A function of `composed.py`, which is expanded in place of a call."""
 
     source: FunctionSource
 
@@ -49,7 +49,7 @@ def expand(caller: Frame, macro: Macro, arguments: Sequence[Operand], span: Span
 
 class CallHost:
     def __init__(self, frame: Frame) -> None:
-        # The findings keep the call, and the frame keeps them. With no cycle, they are freed without a pause.
+        # The frame owns the semantic info, which owns this call. A weak reference avoids a reference cycle.
         self.frame: Frame = weakref.proxy(frame)
         self.emitter = frame.emitter
 

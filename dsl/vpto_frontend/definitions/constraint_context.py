@@ -1,4 +1,4 @@
-"""What a `constraints` function sees of an instance."""
+"""The view of an instance that a `constraints` function is given."""
 
 from __future__ import annotations
 
@@ -16,20 +16,20 @@ _AXES = {1: ("extent",), 2: ("rows", "cols")}
 
 
 class Dynamic:
-    """A number that is known only at run time. It rules nothing out, so every comparison with it holds."""
+    """A number that is known only at run time. It rules nothing out, so every comparison with it is true."""
 
     value = None
 
-    def _itself(self, *_: object) -> Dynamic:
+    def _self(self, *_: object) -> Dynamic:
         return self
 
-    def _holds(self, *_: object) -> bool:
+    def _true(self, *_: object) -> bool:
         return True
 
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = __abs__ = _itself
-    __floordiv__ = __rfloordiv__ = __truediv__ = __rtruediv__ = __mod__ = __rmod__ = _itself
-    __and__ = __rand__ = __or__ = __ror__ = __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = _itself
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = _holds
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = __abs__ = _self
+    __floordiv__ = __rfloordiv__ = __truediv__ = __rtruediv__ = __mod__ = __rmod__ = _self
+    __and__ = __rand__ = __or__ = __ror__ = __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = _self
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = _true
 
     def __hash__(self) -> int:
         return 0
@@ -49,7 +49,7 @@ def _keeping_size(apply: Callable[[int, int], int]) -> tuple[Callable[..., Any],
 
 
 class Size(int):
-    """A known number. It has `value` as a dynamic one does, so that a constraint can tell them apart."""
+    """A known number. Like `Dynamic` it has a `value`, by which a constraint can tell the two apart."""
 
     @property
     def value(self) -> int:
@@ -63,7 +63,7 @@ class Size(int):
 
 
 class Sizes(tuple[Any, ...]):
-    """A shape or its strides. Where even the rank is open it is empty, equals any shape, and is dynamic throughout."""
+    """A shape or its strides. If the rank is unknown, it is empty, equals any shape, and has only dynamic members."""
 
     def __getitem__(self, index: SupportsIndex | slice) -> Any:
         try:
@@ -73,8 +73,8 @@ class Sizes(tuple[Any, ...]):
         return Sizes(found) if isinstance(index, slice) and not self else found
 
     def __eq__(self, other: object) -> bool:
-        is_open = not self or (isinstance(other, Sizes) and not other)
-        return isinstance(other, tuple) and (is_open or tuple(self) == tuple(other))
+        rank_unknown = not self or (isinstance(other, Sizes) and not other)
+        return isinstance(other, tuple) and (rank_unknown or tuple(self) == tuple(other))
 
     __hash__ = tuple.__hash__
 
@@ -83,23 +83,23 @@ def _number(value: object) -> object:
     return DYNAMIC if value is None else Size(value) if isinstance(value, int) else value
 
 
-class Facts:
-    """The values that constraints may name as parameters, and a record of which they looked at."""
+class ConstraintContext:
+    """The values that constraints can name as parameters, and a record of which ones they read."""
 
     def __init__(self, definition: KernelDefinition, instance: Instance) -> None:
         self.definition, self.instance = definition, instance
         self.attributes = instance.context_attrs or {}
-        # Fields of the instance, spelt as in `Instance.origins`.
+        # Fields of the instance, named as in `Instance.origins`.
         self.read: set[str] = set()
-        # How often a constraint has been given a stand-in for what the instance leaves open.
+        # How often a constraint was given a placeholder for an unspecified part of the instance.
         self.assumptions = 0
 
     @property
-    def parameters(self) -> dict[str, ParameterFacts]:
-        """Not kept, since they refer back: a cycle would keep the definition alive."""
-        return {each.name: ParameterFacts(self, each, index) for index, each in enumerate(self.definition.parameters)}
+    def parameters(self) -> dict[str, ParameterInfo]:
+        """Not cached: they refer back to this object, and a reference cycle would keep the definition alive."""
+        return {each.name: ParameterInfo(self, each, index) for index, each in enumerate(self.definition.parameters)}
 
-    def note(self, field: str, *, given: bool) -> None:
+    def record_read(self, field: str, *, given: bool) -> None:
         self.read.add(field)
         self.assumptions += not given
 
@@ -109,17 +109,17 @@ class Facts:
         if name in parameters:
             return parameters[name]
         if name in ("op", "selected_op") and name not in self.attributes:
-            self.note("op", given=self.instance.op is not None)
+            self.record_read("op", given=self.instance.op is not None)
             return self.instance.op
         if name == "target" and name not in self.attributes:
             return self.definition.target
         for prefix, parameter in parameters.items():
             if name.startswith(f"{prefix}_") and (value := parameter._flat(name[len(prefix) + 1 :])) is not MISSING:
                 return value
-        self.note(f"context_attrs.{name}", given=self.instance.context_attrs is not None)
+        self.record_read(f"context_attrs.{name}", given=self.instance.context_attrs is not None)
         return self.attributes.get(name, MISSING)
 
-    def everything(self) -> dict[str, object]:
+    def all_arguments(self) -> dict[str, object]:
         """The arguments for a constraint's `**keywords`."""
         axes = [f"{valid}{axis}" for names in _AXES.values() for axis in names for valid in ("", "valid_")]
         values: dict[str, object] = {name: self.lookup(name) for name in ("target", "op", "selected_op")}
@@ -129,11 +129,11 @@ class Facts:
         return {name: value for name, value in values.items() if value is not MISSING} | self.parameters
 
 
-class ParameterFacts:
-    """One operand. What is not known yet is dynamic; a tile then lies in UB with the default configuration."""
+class ParameterInfo:
+    """One kernel parameter. Unknown sizes are dynamic; an unknown tile is in UB, with the default configuration."""
 
-    def __init__(self, facts: Facts, parameter: Parameter, index: int) -> None:
-        self._facts, self._parameter, self._index = facts, parameter, index
+    def __init__(self, context: ConstraintContext, parameter: Parameter, index: int) -> None:
+        self._context, self._parameter, self._index = context, parameter, index
 
     @property
     def kind(self) -> str:
@@ -184,7 +184,7 @@ class ParameterFacts:
         return Sizes(map(_number, (None,) * (self._get("rank") or 0) if sizes is None else sizes))
 
     def _flat(self, name: str) -> object:
-        """A fact as a plain value, which a constraint names as in `src_shape` or `dst_valid_rows`."""
+        """The plain value for a constraint parameter such as `src_shape` or `dst_valid_rows`."""
         axis = name.removeprefix("valid_")
         for rank, axes in _AXES.items():
             if self.kind == "tile" and axis in axes:
@@ -194,28 +194,28 @@ class ParameterFacts:
         return MISSING if value is None else value.value if isinstance(value, MemorySpace) else value
 
     def _get(self, name: str) -> Any:
-        """From the instance, or else from the caller's attributes, or else from the annotation."""
-        facts, parameter = self._facts, self._parameter.name
-        tile, dtypes = facts.instance.tiles.get(parameter), facts.instance.dtypes
+        """Look in the instance, then in the caller's attributes, and then in the annotation."""
+        context, parameter = self._context, self._parameter.name
+        tile, dtypes = context.instance.tiles.get(parameter), context.instance.dtypes
         if name == "dtype":
             value = dtypes[self._index] if dtypes else self._attribute(name)
-            facts.note(f"dtypes.{parameter}", given=value is not None)
+            context.record_read(f"dtypes.{parameter}", given=value is not None)
             return value
         if tile and name not in ("strides", "value"):
-            facts.note(f"tiles.{parameter}", given=True)
+            context.record_read(f"tiles.{parameter}", given=True)
             derived = {"rank": len(tile.shape), "valid_shape": tile.valid_shape or tile.shape}
             return derived[name] if name in derived else getattr(tile, name)
         value = self._attribute(name)
         if value is None and name == "rank" and (shape := self._attribute("shape")) is not None:
             value = len(shape)
         if self.kind in ("tile", "unknown"):
-            facts.note(f"tiles.{parameter}", given=value is not None or tile is not None)
+            context.record_read(f"tiles.{parameter}", given=value is not None or tile is not None)
         else:
-            facts.note(f"context_attrs.{parameter}_{name}", given=facts.instance.context_attrs is not None)
+            context.record_read(f"context_attrs.{parameter}_{name}", given=context.instance.context_attrs is not None)
         return self._annotated().get(name) if value is None else value
 
     def _attribute(self, name: str) -> Any:
-        attributes, parameter = self._facts.attributes, self._parameter.name
+        attributes, parameter = self._context.attributes, self._parameter.name
         grouped = attributes.get(parameter)
         if isinstance(grouped, Mapping) and name in grouped:
             return grouped[name]
@@ -230,5 +230,5 @@ class ParameterFacts:
         return {"memory_space": annotation.memory_space} if isinstance(annotation, PointerType) else {}
 
 
-# Static evaluation may read the public attributes of these, and use Python's operators on them.
-CONSTRAINT_ARGUMENT_TYPES = (ParameterFacts, Sizes, Size, Dynamic)
+# The constant evaluator may read the public attributes of these, and apply Python's operators to them.
+CONSTRAINT_ARGUMENT_TYPES = (ParameterInfo, Sizes, Size, Dynamic)
