@@ -70,11 +70,11 @@ class Typist:
             contentChanges=[change | {"text": self._typed}],
         )
 
-    def type_loop(self, *, faulty: bool) -> str:
+    def type_loop(self, *, invalid: bool) -> str:
         """Type what was never typed before, and wait for its diagnostics. Gives a word that its IR must have."""
         bound = str(100_000 + self.version)
-        self.type(f"for _typed in range(0, {'undefined_' * faulty}{bound}, 1): pass")
-        while faulty != any(map(self._is_new_error, self._client.diagnostics(self.document, self.version))):
+        self.type(f"for _typed in range(0, {'undefined_' * invalid}{bound}, 1): pass")
+        while invalid != any(map(self._is_new_error, self._client.diagnostics(self.document, self.version))):
             pass
         return bound
 
@@ -107,10 +107,10 @@ def type_in(command: Sequence[str], file: Path, text: str, edits: int) -> dict[s
         for _ in range(edits // 2):
             time.sleep(SECONDS_BETWEEN_KEYS)
             with watch.timing("error"):
-                typist.type_loop(faulty=True)
+                typist.type_loop(invalid=True)
             time.sleep(SECONDS_BETWEEN_KEYS)
             with watch.timing("ir" if command is SERVER else "repair"):
-                word = typist.type_loop(faulty=False)
+                word = typist.type_loop(invalid=False)
                 if command is SERVER:
                     ir = client.ask("vpto/ir", textDocument=typist.document, position=typist.cursor)
                     if word not in ir["text"]:
@@ -189,7 +189,7 @@ def memory(options: argparse.Namespace) -> Iterator[Json]:
         typist = Typist(client, options.small, options.small.read_text(encoding="utf-8"))
         figures = {"files": len(others) + 1, "opened": resident()}
         for edit in range(1, options.long_edits + 1):
-            typist.type_loop(faulty=edit % 2 == 1)
+            typist.type_loop(invalid=edit % 2 == 1)
             client.ask("vpto/ir", textDocument=typist.document, position=typist.cursor)
             if edit in (options.long_edits // 10, options.long_edits):
                 figures[f"after_{edit}_edits"] = resident()

@@ -53,7 +53,7 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     data = np.random.default_rng(0).standard_normal(SHAPE, np.float32)
     print(f"{'kernel':8} {'vector ops':>10} {'ms':>7} {'ops a second':>13}")
-    # With the vector ops in one trip of the inner loop.
+    # With the vector ops in one iteration of the inner loop.
     for kernel, ops in ((affine, 5), (masked, 9), (convert, 6)):
         seconds = []
         for _ in range(rounds):

@@ -29,7 +29,7 @@ def test_it_has_every_name_and_every_name_exists():
     assert names - {None, "_v", "__all__"} == {name for name in dir(pto) if getattr(pto, name) is not None}
 
 
-def test_a_type_checker_accepts_a_kernel_and_sees_its_faults(tmp_path):
+def test_a_type_checker_accepts_a_kernel_and_sees_its_errors(tmp_path):
     (tmp_path / "kernel.py").write_text("""import tilelang_dsl as pto
 @pto.vkernel(op="a", dtypes=[(pto.f32, pto.AnyFloat, pto.i32)])
 def kernel(x: pto.Tile, gain: pto.f32, count: pto.i32) -> None:

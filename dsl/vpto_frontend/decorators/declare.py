@@ -117,7 +117,7 @@ class _Declaration:
         )
 
     def _complete(self, given: Mapping[str, object], positional: list[ast.expr]) -> dict[str, object]:
-        """Every option's value. One that the author may have meant to give, and failed to, is unknown."""
+        """Every option's value. One that the user may have meant to give, but got wrong, is unknown."""
         known, decorator = KEYWORDS[self.unit], DECORATORS[self.unit]
         unsure = set(known) if "**" in given else set()
         for node in positional:

@@ -1,4 +1,4 @@
-"""Faults of calls. `x` and `y` are f32 tiles, and `n` is an i32."""
+"""Errors in calls. `x` and `y` are f32 tiles, and `n` is an i32."""
 
 import pytest
 
@@ -39,7 +39,7 @@ v = pto.vlds(x[0, 0:])
         "done = pto.vsts(v, y[0, 0:], every)  # error[no-value]",
         "live = pto.make_mask(pto.f32, n)  # error[unpacking] (mask_b32, i32) fix: live, _",
         "print(v)  # error[not-callable]",
-        "pto.vecscope()  # error[not-callable] under `with`",
+        "pto.vecscope()  # error[not-callable] in a `with`",
         "pto.i8(200)  # error[literal-range] 0xC8",
         "pto.f32(v)  # error[argument-type] `pto.vcvt`",
         "v + v  # error[operand-type] `pto.vadd`",
@@ -68,11 +68,11 @@ v = pto.vlds(x[0, 0:])
         "pto.Tile((2, 64), pto.f32, pto.MemorySpace.UB, valid_shape=(3, 64))  # error[instruction-rule]",
     ],
 )
-def test_a_faulty_call_gets_one_error(line):
+def test_an_invalid_call_gets_one_error(line):
     check(SETUP + line)
 
 
-def test_what_a_faulty_call_gives_sets_off_nothing_more():
+def test_what_an_invalid_call_gives_causes_no_further_error():
     check("""
         live, left = pto.make_mask(pto.f32, 64)
         total = pto.vaddd(pto.vlds(x[0, 0:]), pto.vlds(x[1, 0:]), live)
@@ -95,19 +95,19 @@ def test_what_a_faulty_call_gives_sets_off_nothing_more():
         "x.shape == 16",
     ],
 )
-def test_unlike_things_cannot_be_compared(test):
-    check(f"if pto.constexpr({test}):  # error[type-mismatch] a different kind\n    pass")
+def test_values_of_different_kinds_cannot_be_compared(test):
+    check(f"if pto.constexpr({test}):  # error[type-mismatch] can never be equal\n    pass")
 
 
 @pytest.mark.parametrize(
     "test",
     ["x.element_type is None", "x.memory_space == 'ub'", "x.shape != y.shape", "pto.get_op_attr('a', 0) == 'b'"],
 )
-def test_like_things_can_be_compared(test):
+def test_values_of_one_kind_can_be_compared(test):
     check(f"if pto.constexpr({test}):\n    pass")
 
 
-def test_a_library_of_the_host_cannot_be_called_but_an_unseen_one_may_hold_procedures():
+def test_numpy_cannot_be_called_but_an_unknown_module_may_have_procedures():
     check("""
         import numpy as np
         import tilelang_dsl as pto
@@ -120,7 +120,7 @@ def test_a_library_of_the_host_cannot_be_called_but_an_unseen_one_may_hold_proce
     """)
 
 
-def test_64_bit_elements_are_parted_by_word_or_by_block():
+def test_64_bit_elements_are_deinterleaved_by_word_or_by_block():
     check("""
         wide = pto.castptr(x.as_ptr(), pto.ptr(pto.i64, pto.MemorySpace.UB))
         low, high = pto.vldsx2(wide, 0, "DINTLV_B32")
@@ -138,7 +138,7 @@ def test_a_packing_store_takes_only_the_lanes_that_it_packs():
     """)
 
 
-def test_a_faulty_operand_leaves_or_unknown():
+def test_an_invalid_operand_leaves_or_unknown():
     check(SETUP + "either = v or 1  # error[operand-type]\npto.vsts(either, y[0, 0:], every)")
 
 

@@ -49,7 +49,7 @@ def test_tiles_that_differ_only_in_shape_are_told_apart():
     """)
 
 
-def test_code_after_a_return_is_still_held_to_the_language():
+def test_code_after_a_return_is_still_checked_for_unsupported_syntax():
     check("return\npto.vlogg(x)  # error[unknown-op]")
 
 
@@ -143,7 +143,7 @@ def test_python_skips_the_second_operand_and_so_does_checking():
         "with pto.strict_vecscope(n, y) as (total,):  # error[unpacking]",
     ],
 )
-def test_a_refused_block_gets_one_error(line):
+def test_an_unsupported_block_gets_one_error(line):
     check(f"{line}\n    total = 1\n")
 
 
@@ -160,7 +160,7 @@ def test_returns_must_agree():
     """)
 
 
-def test_a_fault_in_a_procedure_is_reported_once_and_names_a_call():
+def test_an_error_in_a_procedure_is_reported_once_and_names_a_call():
     (problem,) = [
         problem
         for problem in check("""
@@ -179,7 +179,7 @@ def test_a_fault_in_a_procedure_is_reported_once_and_names_a_call():
     assert "in this call of `root`" in repr(problem)
 
 
-def test_procedures_cannot_call_each_other_in_a_ring():
+def test_procedures_cannot_call_each_other_in_a_cycle():
     kernel = analysed(
         kernel_text(
             "ping(1)",

@@ -59,7 +59,7 @@ def test_a_wrong_instance_says_what_is_wrong(data, words):
         read_instance(kernel.definition, data)
 
 
-def test_a_constraint_on_an_open_field_is_unknown():
+def test_a_constraint_on_an_unspecified_field_is_unknown():
     def verdict(data):
         found = check_constraints(kernel.definition, read_instance(kernel.definition, data), partial=True)
         return found.outcome, found.index

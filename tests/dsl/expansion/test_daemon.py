@@ -78,7 +78,7 @@ def test_it_follows_the_folder(folder, ask):
 
 
 @pytest.mark.usefixtures("daemon")
-def test_it_sees_a_helper_in_a_subfolder_repaired_and_edited(folder, ask):
+def test_it_sees_a_helper_in_a_subfolder_fixed_and_edited(folder, ask):
     (folder.path / "common").mkdir()
     folder.write("common/calls", "half typed")
     folder.template("first", "op='pto.a', templates={'core': {'pto.a': CALL}}", head="from common.calls import CALL")

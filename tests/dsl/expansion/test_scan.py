@@ -48,7 +48,7 @@ def test_a_file_that_cannot_is_not(text):
     assert loaded(file=text) == []
 
 
-def test_imports_pass_the_doubt_on():
+def test_an_importer_of_such_a_file_is_loaded_too():
     assert loaded(
         factory="def make(op): return pto.vkernel(op=op)",
         middle="from factory import make",

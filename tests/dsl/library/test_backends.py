@@ -98,7 +98,7 @@ def test_only_the_native_verifier_sees_across_ops(load):
 def test_backends_are_compared_by_structure(monkeypatch, capsys, old, new, agree, parses):
     text = KERNEL.mlir_text()
     assert old in text
-    monkeypatch.setattr(backends.TextAuthoringBackend, "lower", lambda *_: pto.LoweringResult(text.replace(old, new)))
+    monkeypatch.setattr(backends, "lower_to_text", lambda _: text.replace(old, new))
     (result,) = pto.run_backend_validation_suite([KERNEL], verbose=True)
     assert (result.ok, result.has_differences, result.text_verify_passed) == (agree, not agree, parses)
     printed = capsys.readouterr().out
@@ -109,7 +109,7 @@ def test_backends_are_compared_by_structure(monkeypatch, capsys, old, new, agree
             pto.run_backend_validation_suite([KERNEL], require_all_match=True)
 
 
-def test_the_environment_is_sound(capsys):
+def test_the_environment_works(capsys):
     assert pto.check_mlir_bindings_available()
     assert pto.PybindBackend().is_available()
     assert pto.verify_environment()

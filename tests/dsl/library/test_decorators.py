@@ -1,4 +1,4 @@
-"""What the decorators read, and what they refuse at once."""
+"""What the decorators read, and what they reject at once."""
 
 import sys
 from pathlib import Path
@@ -83,7 +83,7 @@ def test_a_declaration_that_leaves_no_choice_is_bound():
         ("op='a'", "*x: pto.Tile", "parameter-kind", 3),
     ],
 )
-def test_a_faulty_declaration_raises_at_decoration(load, arguments, parameters, code, line):
+def test_an_invalid_declaration_raises_at_decoration(load, arguments, parameters, code, line):
     with pytest.raises(pto.TileLangFrontendError) as caught:
         load(f"\n@pto.vkernel({arguments})\ndef kernel({parameters}):\n    return\n")
     assert (caught.value.code, caught.value.line) == (code, line)
@@ -107,7 +107,7 @@ def test_what_is_not_of_the_language_raises_at_decoration(load, decorator, state
         ("step(x, lane=0)", "unknown-keyword"),
     ],
 )
-def test_a_call_that_cannot_come_right_raises_at_decoration(load, call, code):
+def test_a_call_that_can_never_be_valid_raises_at_decoration(load, call, code):
     with pytest.raises(pto.TileLangFrontendError) as caught:
         load(f"""
             @pto.inline_proc
@@ -138,7 +138,7 @@ def test_a_procedure_may_come_later_or_from_another_scope_of_the_module(load):
     assert module.kernel.mlir_text().count("func.call") == 2
 
 
-def test_a_fault_in_a_keywords_value_waits_for_lowering(load):
+def test_an_error_in_a_keywords_value_waits_for_lowering(load):
     module = load("""
         def plain():
             return 0
@@ -151,12 +151,12 @@ def test_a_fault_in_a_keywords_value_waits_for_lowering(load):
         module.kernel.mlir_text()
 
 
-def test_a_made_up_type_is_named(load):
+def test_a_malformed_type_is_named(load):
     with pytest.raises(pto.TileLangFrontendError, match=r"no type `f8E5M2`.*`f8e5m2`"):
         load("\n@pto.vkernel(op='a', dtypes=[(pto.ScalarType('f8E5M2'),)])\ndef kernel(x: pto.Tile):\n    return\n")
 
 
-def test_what_has_no_source_is_refused():
+def test_what_has_no_source_is_rejected():
     with pytest.raises(pto.TileLangFrontendError, match="source of `kernel` cannot be read"):
         exec("@pto.vkernel(op='a')\ndef kernel(x: pto.Tile):\n    return", {"pto": pto})
     with pytest.raises(pto.TileLangFrontendError, match="plain `def`"):

@@ -5,7 +5,7 @@ import pytest
 import tilelang_dsl as pto
 
 TILE = {"shape": (8, 64), "memory_space": "ub"}
-FAULTY = """
+INVALID = """
     @pto.vkernel(op="a", dtypes=[(pto.f32,)])
     def kernel(x: pto.Tile):
         向量 = pto.vlds(x[0, 0:])
@@ -16,13 +16,13 @@ FAULTY = """
 
 @pytest.fixture
 def error(load):
-    kernel = load(FAULTY).kernel.specialize(x=TILE)
+    kernel = load(INVALID).kernel.specialize(x=TILE)
     with pytest.raises(pto.TileLangFrontendError) as caught:
         kernel.mlir_text()
     return caught.value
 
 
-def test_a_fault_of_types_waits_for_lowering_and_has_its_place(error):
+def test_a_type_error_waits_for_lowering_and_has_its_location(error):
     assert error.path.endswith("kernels_0.py")
     assert (error.line, error.column) == (5, error.source_line.index("12345") + 1)
     assert str(error).splitlines()[:3] == [
@@ -32,8 +32,8 @@ def test_a_fault_of_types_waits_for_lowering_and_has_its_place(error):
     ]
 
 
-def test_every_fault_is_told_at_once(error):
-    assert [fault.span.line for fault in error.diagnostics] == [5, 6]
+def test_every_error_is_reported_at_once(error):
+    assert [diagnostic.span.line for diagnostic in error.diagnostics] == [5, 6]
     assert f"{error.path}:6:" in str(error)
 
 
@@ -60,9 +60,9 @@ def test_errors_cross_processes(error):
         (TILE | {"config": {"b_layout": "diagonal"}}, "BLayout"),
     ],
 )
-def test_a_bad_specialization_is_placed_on_its_parameter(load, tile, words):
+def test_a_bad_specialization_is_reported_on_its_parameter(load, tile, words):
     with pytest.raises(pto.TileLangFrontendError, match=words) as caught:
-        load(FAULTY).kernel.specialize(x=tile)
+        load(INVALID).kernel.specialize(x=tile)
     assert (caught.value.line, caught.value.column) == (3, 12)
 
 
@@ -83,21 +83,21 @@ def test_these_wait_for_lowering(load, statement, config, words):
 
 
 def test_every_tile_and_no_other_name_is_specialized(load):
-    kernel = load(FAULTY).kernel
+    kernel = load(INVALID).kernel
     with pytest.raises(pto.TileLangFrontendError, match=r"specialize\(\) bindings for the tiles: x"):
         kernel.mlir_text()
     with pytest.raises(TypeError, match="`y` is not a tile parameter"):
         kernel.specialize(y=TILE)
 
 
-def test_a_fault_leaves_the_output_file_alone(load, tmp_path):
+def test_an_error_leaves_the_output_file_alone(load, tmp_path):
     output = tmp_path / "kernel.mlir"
     output.write_text("earlier")
     with pytest.raises(pto.TileLangFrontendError):
-        load(FAULTY).kernel.specialize(x=TILE).emit(output)
+        load(INVALID).kernel.specialize(x=TILE).emit(output)
     assert output.read_text() == "earlier"
 
 
-def test_the_first_argument_is_the_message_with_its_place():
+def test_the_first_argument_is_the_message_with_its_location():
     error = pickle.loads(pickle.dumps(pto.TileLangFrontendError("k.py", 3, 5, "wrong")))
     assert (error.args, str(error), error.line) == (("k.py:3:5: wrong",), "k.py:3:5: wrong", 3)

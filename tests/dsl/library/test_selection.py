@@ -24,7 +24,7 @@ def tiles(**fields):
 
 
 @pytest.mark.parametrize(
-    ("signature", "taken", "refused"),
+    ("signature", "accepted", "rejected"),
     [
         ((T, T), (pto.i8, pto.i8), (pto.i8, pto.ui8)),
         ((pto.AnyFloat, pto.AnyFloat), (pto.f16, pto.bf16), (pto.f16, pto.i16)),
@@ -33,11 +33,11 @@ def tiles(**fields):
     ],
     ids=str,
 )
-def test_signatures(signature, taken, refused):
+def test_signatures(signature, accepted, rejected):
     generic = kernel("generic", dtypes=[signature])
-    assert select(generic, dtypes=taken).dtype_signature == taken
+    assert select(generic, dtypes=accepted).dtype_signature == taken
     with pytest.raises(LookupError, match="no dtype signature matched"):
-        select(generic, dtypes=refused)
+        select(generic, dtypes=rejected)
 
 
 def test_decorated_kernels_join_the_default_registry():
@@ -101,7 +101,7 @@ def test_constraints_are_tried_again_with_the_tiles():
 
 
 @pytest.mark.parametrize(
-    ("constraint", "taken", "refused"),
+    ("constraint", "accepted", "rejected"),
     [
         (pto.static_shape, {}, {"valid_shape": (None, 64)}),
         (pto.requires_ub_memory, {}, {"memory_space": "mat"}),
@@ -114,11 +114,11 @@ def test_constraints_are_tried_again_with_the_tiles():
     ],
     ids=str,
 )
-def test_ready_made_constraints(constraint, taken, refused):
+def test_predefined_constraints(constraint, accepted, rejected):
     guarded = kernel("guarded", constraints=[constraint])
-    assert select(guarded).name == select(guarded.specialize(**tiles(**taken))).name == "guarded"
+    assert select(guarded).name == select(guarded.specialize(**tiles(**accepted))).name == "guarded"
     with pytest.raises(LookupError):
-        select(guarded.specialize(**tiles(**refused)))
+        select(guarded.specialize(**tiles(**rejected)))
 
 
 def test_binding_changes_no_descriptor():
@@ -162,7 +162,7 @@ def test_a_whole_shape_is_compared_once_it_is_known(constraint):
         selected.specialize(**tiles(shape=(8, 128), valid_shape=(8, 100))).mlir_text()
 
 
-def test_facts_are_the_languages_constants_or_plain_values():
+def test_constraint_arguments_are_the_languages_constants_or_plain_values():
     def constraint(src, src_memory_space):
         return src.config.pad_value is pto.PadValue.MAX and f"{src_memory_space}" == "ub"
 

@@ -1,4 +1,4 @@
-"""The classes of types are public, so an author can make a type that the language does not have."""
+"""The classes of types are public, so a user can make a type that the language does not have."""
 
 import pytest
 
