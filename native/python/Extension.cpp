@@ -6,13 +6,12 @@
 #include "vpto/Bridge.h"
 
 #include "mlir/Bindings/Python/IRCore.h"
+#include "nanobind/stl/map.h"
 
 namespace nb = nanobind;
 using namespace mlir::python::MLIR_BINDINGS_PYTHON_DOMAIN;
 
 namespace {
-
-using Capacities = std::vector<std::tuple<std::string, int64_t, int64_t>>;
 
 template <typename Work>
 auto withoutGil(Work work) {
@@ -88,11 +87,8 @@ NB_MODULE(_vpto, m) {
 
   m.def("verify", [](PyModule &module) { return toPython(withoutGil([&] { return vpto::verify(module.get()); })); });
 
-  m.def("lower", [](PyModule &module, const Capacities &capacities, bool hazards) {
-    vpto::LoweringOptions options{{}, hazards};
-    for (const auto &[space, size, alignment] : capacities)
-      options.capacities.push_back({space, size, alignment});
-    auto [diagnostics, facts] = withoutGil([&] { return vpto::lower(module.get(), options); });
+  m.def("lower", [](PyModule &module, const decltype(vpto::LoweringOptions::capacities) &capacities, bool hazards) {
+    auto [diagnostics, facts] = withoutGil([&] { return vpto::lower(module.get(), {capacities, hazards}); });
     return nb::make_tuple(toPython(diagnostics), facts.complete, toPython(facts.memories), facts.pipes,
                           toPython(facts.arguments));
   });

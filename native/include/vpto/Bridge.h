@@ -4,7 +4,7 @@
 #ifndef VPTO_BRIDGE_H
 #define VPTO_BRIDGE_H
 
-#include "vpto/Support/Facts.h"
+#include "vpto/Support/PlainData.h"
 
 #include "mlir-c/IR.h"
 

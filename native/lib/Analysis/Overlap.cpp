@@ -1,4 +1,4 @@
-#include "vpto/Analysis/Overlap.h"
+#include "vpto/Analysis/MemoryAccess.h"
 
 namespace mlir::pto {
 namespace {

@@ -1,9 +1,7 @@
 #include "vpto/Bridge.h"
 #include "vpto/Dialect/Dialect.h"
 #include "vpto/Support/Diagnostics.h"
-#include "vpto/Text/Parse.h"
-#include "vpto/Text/Render.h"
-#include "vpto/Text/Verify.h"
+#include "vpto/Text/Text.h"
 #include "vpto/Transforms/Passes.h"
 
 #include "mlir/CAPI/IR.h"

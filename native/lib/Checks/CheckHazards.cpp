@@ -10,7 +10,7 @@
 
 #include "HappensBefore.h"
 #include "HazardReporter.h"
-#include "vpto/Analysis/Overlap.h"
+#include "vpto/Analysis/MemoryAccess.h"
 #include "vpto/Transforms/Passes.h"
 
 #include "llvm/Support/SaveAndRestore.h"

@@ -5,9 +5,9 @@
 
 namespace mlir::pto {
 
-InFlightDiagnostic report(Location location, StringRef code, DiagnosticSeverity severity) {
-  InFlightDiagnostic diagnostic = location.getContext()->getDiagEngine().emit(location, severity);
-  diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(StringAttr::get(location.getContext(), code));
+InFlightDiagnostic report(Operation *op, StringRef code, DiagnosticSeverity severity) {
+  InFlightDiagnostic diagnostic = op->getContext()->getDiagEngine().emit(op->getLoc(), severity);
+  diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(StringAttr::get(op->getContext(), code));
   return diagnostic;
 }
 

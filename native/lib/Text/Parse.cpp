@@ -2,9 +2,7 @@
 // failure, an invalid read or a stack overflow. We can neither fix these in a prebuilt MLIR nor list them all. So the
 // text is first parsed in a forked child process, and is parsed in this process only if that dry run completes.
 
-#include "vpto/Text/Parse.h"
-
-#include "vpto/Text/Verify.h"
+#include "vpto/Text/Text.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/Process.h"

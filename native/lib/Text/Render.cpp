@@ -1,4 +1,4 @@
-#include "vpto/Text/Render.h"
+#include "vpto/Text/Text.h"
 
 #include "vpto/Support/Diagnostics.h"
 

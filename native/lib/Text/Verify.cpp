@@ -1,4 +1,4 @@
-#include "vpto/Text/Verify.h"
+#include "vpto/Text/Text.h"
 
 #include "vpto/Dialect/Dialect.h"
 

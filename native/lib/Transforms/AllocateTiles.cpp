@@ -105,9 +105,8 @@ public:
       if (tile.address)
         memory.tiles.push_back({*tile.address, tile.bytes, getSourceRanges(tile.alloc.getLoc()), std::nullopt});
     for (BlockArgument argument : kernel.getArguments()) {
-      std::optional<int64_t> bytes = attrs::getInteger(kernel.getArgAttr(argument.getArgNumber(), attrs::bytes));
-      std::optional<int64_t> parameter =
-          attrs::getInteger(kernel.getArgAttr(argument.getArgNumber(), attrs::parameter));
+      auto bytes = attrs::getInteger(kernel.getArgAttr(argument.getArgNumber(), attrs::bytes));
+      auto parameter = attrs::getInteger(kernel.getArgAttr(argument.getArgNumber(), attrs::parameter));
       if (!bytes || !parameter || getAddressSpace(argument.getType()) != space)
         continue;
       int64_t address = findFreeAddress(*bytes, wholeKernel);

@@ -6,7 +6,7 @@
 #include "vpto/Dialect/Ops/LoadStore.h"
 #include "vpto/Dialect/Ops/Predicate.h"
 #include "vpto/Support/Diagnostics.h"
-#include "vpto/Text/Verify.h"
+#include "vpto/Text/Text.h"
 #include "vpto/Transforms/Passes.h"
 
 namespace mlir::pto {

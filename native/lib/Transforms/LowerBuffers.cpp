@@ -2,7 +2,6 @@
 // Where a buffer is a block argument, or is yielded or selected, it is expanded into its `BufferPart`s.
 
 #include "BufferParts.h"
-#include "SCFUtils.h"
 #include "vpto/Analysis/LoweringAttrs.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
@@ -20,6 +19,15 @@ namespace {
 
 bool hasBufferOperandOrResult(Operation *op) {
   return llvm::any_of(op->getOperandTypes(), isBuffer) || llvm::any_of(op->getResultTypes(), isBuffer);
+}
+
+/// Creates a copy of `op` before it with new operands and result types, and moves the regions to it. The caller must
+/// erase `op`.
+Operation *recreateOp(Operation *op, ValueRange operands, TypeRange results) {
+  OperationState state(op->getLoc(), op->getName(), operands, results, op->getAttrs());
+  for (Region &region : op->getRegions())
+    state.addRegion()->takeBody(region);
+  return OpBuilder(op).create(state);
 }
 
 /// The lowered values that represent a buffer. The offset and strides are in elements.

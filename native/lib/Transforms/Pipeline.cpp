@@ -1,7 +1,7 @@
 #include "vpto/Analysis/KernelFacts.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Interfaces.h"
-#include "vpto/Text/Verify.h"
+#include "vpto/Text/Text.h"
 #include "vpto/Transforms/Passes.h"
 
 #include "mlir/IR/Verifier.h"
@@ -39,13 +39,13 @@ LogicalResult replaceInvalidOps(ModuleOp module) {
   return verify(module);
 }
 
-AllocateTilesOptions getAllocationOptions(ArrayRef<vpto::MemoryCapacity> capacities) {
+AllocateTilesOptions getAllocationOptions(const vpto::LoweringOptions &lowering) {
   AllocateTilesOptions options;
   for (unsigned space = 0; space <= getMaxEnumValForAddressSpace(); ++space) {
-    auto found =
-        llvm::find_if(capacities, [&](auto &each) { return each.space == getMemoryName(AddressSpace(space)); });
-    options.sizes.push_back(found == capacities.end() ? 0 : found->size);
-    options.alignments.push_back(found == capacities.end() ? 1 : found->alignment);
+    auto found = lowering.capacities.find(getMemoryName(AddressSpace(space)).str());
+    auto [size, alignment] = found != lowering.capacities.end() ? found->second : std::pair<int64_t, int64_t>(0, 1);
+    options.sizes.push_back(size);
+    options.alignments.push_back(alignment);
   }
   return options;
 }
@@ -68,7 +68,7 @@ vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options) {
   OpPassManager &kernelPasses = passes.nest<func::FuncOp>();
   kernelPasses.addPass(createLowerBuffers());
   kernelPasses.addPass(createFold());
-  kernelPasses.addPass(createAllocateTiles(getAllocationOptions(options.capacities), facts.memories));
+  kernelPasses.addPass(createAllocateTiles(getAllocationOptions(options), facts.memories));
   kernelPasses.addPass(createCheckAccesses());
   kernelPasses.addPass(createInferScopes());
   kernelPasses.addPass(createSimplify());

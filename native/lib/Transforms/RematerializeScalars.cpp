@@ -13,11 +13,11 @@ namespace {
 
 class ScalarRematerializer {
 public:
-  explicit ScalarRematerializer(VecScopeOp scope) : scope(scope), body(scope.getBody().front()) {}
+  explicit ScalarRematerializer(VecScopeOp scope) : scope(scope) {}
 
   LogicalResult run() {
     SmallVector<OpOperand *> uses;
-    for (Operation &op : body)
+    for (Operation &op : scope.getBody().front())
       for (OpOperand &use : op.getUses())
         if (!isRegister(use.get()) && !scope->isAncestor(use.getOwner()))
           uses.push_back(&use);
@@ -108,7 +108,6 @@ private:
   }
 
   VecScopeOp scope;
-  Block &body;
   /// The holes that replace values that cannot be rematerialized, and whether each is still used.
   llvm::MapVector<Operation *, bool> holes;
 };

@@ -2,13 +2,6 @@
 
 namespace mlir::pto {
 
-Operation *recreateOp(Operation *op, ValueRange operands, TypeRange results) {
-  OperationState state(op->getLoc(), op->getName(), operands, results, op->getAttrs());
-  for (Region &region : op->getRegions())
-    state.addRegion()->takeBody(region);
-  return OpBuilder(op).create(state);
-}
-
 void eraseResults(Operation *op, const llvm::BitVector &indices) {
   for (Region &region : op->getRegions())
     if (!region.empty())
@@ -22,15 +15,9 @@ void eraseResults(Operation *op, const llvm::BitVector &indices) {
     }
   }
 
-  SmallVector<Value> kept;
-  for (OpResult result : op->getResults())
-    if (!indices.test(result.getResultNumber()))
-      kept.push_back(result);
-  Operation *newOp = recreateOp(op, op->getOperands(), ValueRange(kept).getTypes());
-  for (auto [oldResult, newResult] : llvm::zip(kept, newOp->getResults()))
-    oldResult.replaceAllUsesWith(newResult);
-  op->dropAllUses();
-  op->erase();
+  for (unsigned index : indices.set_bits())
+    op->getResult(index).dropAllUses();
+  IRRewriter(op).eraseOpResults(op, indices);
 }
 
 /// Returns the `scf` result that a yield operand or init value flows into, or null for any other use.

@@ -7,10 +7,6 @@
 
 namespace mlir::pto {
 
-/// Creates a copy of `op` before it with new operands and result types, and moves the regions to it. The caller must
-/// erase `op`.
-Operation *recreateOp(Operation *op, ValueRange operands, TypeRange results);
-
 /// Erases the given results, with their yield operands and, in a loop, their init values and iter_args. The caller must
 /// erase any remaining users.
 void eraseResults(Operation *op, const llvm::BitVector &indices);

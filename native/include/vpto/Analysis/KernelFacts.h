@@ -3,7 +3,7 @@
 #ifndef VPTO_ANALYSIS_KERNELFACTS_H
 #define VPTO_ANALYSIS_KERNELFACTS_H
 
-#include "vpto/Support/Facts.h"
+#include "vpto/Support/PlainData.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

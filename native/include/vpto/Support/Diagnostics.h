@@ -12,12 +12,7 @@
 namespace mlir::pto {
 
 /// Emits a diagnostic with a code from the rule registry. Those emitted in any other way get the code `invalid-ir`.
-InFlightDiagnostic report(Location location, StringRef code, DiagnosticSeverity severity = DiagnosticSeverity::Error);
-
-inline InFlightDiagnostic report(Operation *op, StringRef code,
-                                 DiagnosticSeverity severity = DiagnosticSeverity::Error) {
-  return report(op->getLoc(), code, severity);
-}
+InFlightDiagnostic report(Operation *op, StringRef code, DiagnosticSeverity severity = DiagnosticSeverity::Error);
 
 inline InFlightDiagnostic reportWarning(Operation *op, StringRef code) {
   return report(op, code, DiagnosticSeverity::Warning);

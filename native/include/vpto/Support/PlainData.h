@@ -1,8 +1,11 @@
-// The data that C++ returns to Python. It holds no MLIR objects, so it can outlive the MLIRContext.
+// The data that crosses between C++ and Python. It holds no MLIR objects, so it can outlive the MLIRContext. Sizes and
+// addresses are in bytes.
 
 #ifndef VPTO_SUPPORT_PLAINDATA_H
 #define VPTO_SUPPORT_PLAINDATA_H
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +46,45 @@ struct Printed {
   std::string text;
   /// For each line of `text`, the source ranges of the op that starts on it.
   std::vector<SourceRanges> lines;
+};
+
+struct LoweringOptions {
+  /// The size and tile alignment of each memory, by name.
+  std::map<std::string, std::pair<int64_t, int64_t>> capacities;
+  bool hazards = true;
+};
+
+struct PlacedTile {
+  int64_t address, size;
+  SourceRanges ranges;
+  std::optional<int64_t> parameter;
+  /// False for a parameter that the kernel provably never writes.
+  bool written = true;
+};
+
+struct Memory {
+  std::string space;
+  int64_t capacity, used;
+  std::vector<PlacedTile> tiles;
+};
+
+struct Argument {
+  int64_t parameter;
+  std::string role;
+  std::optional<int64_t> axis;
+};
+
+struct Facts {
+  /// True if every pass ran and the module has no holes.
+  bool complete = false;
+  std::vector<Memory> memories;
+  std::vector<std::pair<std::string, int64_t>> pipes;
+  std::vector<Argument> arguments;
+};
+
+struct Lowered {
+  std::vector<Diagnostic> diagnostics;
+  Facts facts;
 };
 
 } // namespace vpto

@@ -2,7 +2,7 @@
 #define VPTO_TRANSFORMS_PASSES_H
 
 #include "vpto/Dialect/Dialect.h"
-#include "vpto/Support/Facts.h"
+#include "vpto/Support/PlainData.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

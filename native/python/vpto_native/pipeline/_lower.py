@@ -17,8 +17,7 @@ def lower(module: ir.Module, machine: Machine = A5, *, hazards: bool = True) -> 
 
     Pass `hazards=False` if statements were omitted from the kernel, since they may have included synchronisation.
     """
-    capacities = [(space, size, alignment) for space, (size, alignment) in machine.memories.items()]
-    raw, complete, memories, pipes, arguments = _vpto.lower(module, capacities, hazards)
+    raw, complete, memories, pipes, arguments = _vpto.lower(module, machine.memories, hazards)
     diagnostics = tuple(to_diagnostics(raw))
     layouts = tuple(
         Memory(
