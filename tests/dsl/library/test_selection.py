@@ -35,7 +35,7 @@ def tiles(**fields):
 )
 def test_signatures(signature, accepted, rejected):
     generic = kernel("generic", dtypes=[signature])
-    assert select(generic, dtypes=accepted).dtype_signature == taken
+    assert select(generic, dtypes=accepted).dtype_signature == accepted
     with pytest.raises(LookupError, match="no dtype signature matched"):
         select(generic, dtypes=rejected)
 
