@@ -18,7 +18,7 @@ _ALIASES = """\
 !v = !pto.vreg<64xf32>
 !m = !pto.mask<b32>
 !tile = !pto.tile_buf<vec, 4x64xf32>
-!open = !pto.tile_buf<vec, 4x64xf32, valid=?x?>
+!dynamic_tile = !pto.tile_buf<vec, 4x64xf32, valid=?x?>
 !view = !pto.tensor_view<?x?x?x?x?xf32>
 !whole = memref<4x64xf32, #pto.address_space<vec>>
 !row = memref<?x?xf32, strided<[?, ?], offset: ?>, #pto.address_space<vec>>
@@ -59,7 +59,7 @@ def module_text(body, parameters=PARAMETERS, procedures=""):
 
 
 def lowered(body, parameters=PARAMETERS, procedures="", **options):
-    """Lowers a kernel and checks its markers. Gives the result, and the lowered text if there is any."""
+    """Lower a kernel and check its markers. Return the result, and the lowered text if there is any."""
     text = module_text(body, parameters, procedures)
     module = pipeline.parse(text)
     result = pipeline.lower(module, **options)
@@ -81,8 +81,8 @@ def check(body, *arguments, **options):
     return lowered(body, *arguments, **options)[0]
 
 
-def after(passes, body, parameters=PARAMETERS, procedures=""):
-    """The text that some passes make of a kernel."""
+def run_passes(passes, body, parameters=PARAMETERS, procedures=""):
+    """A kernel's text after running some passes."""
     module = pipeline.parse(module_text(body, parameters, procedures))
     passmanager.PassManager.parse(f"builtin.module({passes})", module.context).run(module.operation)
     return pipeline.render(module).text

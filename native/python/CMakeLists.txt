@@ -13,13 +13,13 @@ declare_mlir_python_sources(VptoPython
     __init__.py
     _mlir_libs/_site_initialize_0.py
     _mlir_libs/_vpto.pyi
+    _values.py
     ir.pyi
     lowered.py
     pipeline/__init__.py
     pipeline/_lower.py
     pipeline/_mlir_messages.py
     pipeline/_text.py
-    pipeline/_values.py
     py.typed)
 
 vpto_defer_numpy(VptoPython)

@@ -53,7 +53,8 @@ nb::tuple toPython(const vpto::Argument &argument) {
 
 nb::tuple toPython(const vpto::Diagnostic &diagnostic) {
   return nb::make_tuple(toPython(diagnostic.severity), toPython(diagnostic.code), toPython(diagnostic.message),
-                        toPython(diagnostic.ranges), toPython(diagnostic.notes), toPython(diagnostic.insertion));
+                        toPython(diagnostic.ranges), toPython(diagnostic.notes), toPython(diagnostic.insertion),
+                        toPython(diagnostic.arguments));
 }
 
 template <typename Item>

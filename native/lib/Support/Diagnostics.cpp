@@ -2,6 +2,7 @@
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 namespace mlir::pto {
 
@@ -60,6 +61,14 @@ static StringRef getCode(Diagnostic &diagnostic) {
   return metadata.empty() ? "invalid-ir" : cast<StringAttr>(metadata.front().getAsAttribute()).getValue();
 }
 
+static std::vector<std::string> getArguments(Diagnostic &diagnostic) {
+  std::vector<std::string> arguments;
+  for (const DiagnosticArgument &argument : diagnostic.getArguments())
+    if (argument.getKind() != DiagnosticArgument::DiagnosticArgumentKind::String)
+      arguments.push_back(llvm::to_string(argument));
+  return arguments;
+}
+
 DiagnosticCollector::DiagnosticCollector(MLIRContext *context)
     : context(context), savedPrintOpOnDiagnostic(context->shouldPrintOpOnDiagnostic()),
       handler(context, [this](Diagnostic &diagnostic) { add(diagnostic); }) {
@@ -81,7 +90,8 @@ void DiagnosticCollector::add(Diagnostic &diagnostic) {
       insertion = getInsertion(note);
   }
   collected.push_back({getSeverityName(diagnostic.getSeverity()), getCode(diagnostic).str(), std::move(message),
-                       getSourceRanges(diagnostic.getLocation()), std::move(notes), std::move(insertion)});
+                       getSourceRanges(diagnostic.getLocation()), std::move(notes), std::move(insertion),
+                       getArguments(diagnostic)});
 }
 
 } // namespace mlir::pto

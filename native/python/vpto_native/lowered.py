@@ -6,10 +6,9 @@ Sizes and addresses are in bytes.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from vpto_native.pipeline import Diagnostic, SourceRange
+from vpto_native._values import Diagnostic, SourceRange
 
 _KIB = 1024
 

@@ -1,6 +1,6 @@
 import pytest
 
-from small_kernels import after, assert_lines, check
+from small_kernels import assert_lines, check, run_passes
 from vpto_native.lowered import Capacity, Machine
 
 SMALL = Machine({"UB": Capacity(2048, 32)})
@@ -13,11 +13,16 @@ def addresses(result):
 
 def test_a_tile_becomes_an_aligned_address():
     ub = "0,0,0,0,0,0,"
-    passes = f"func.func(pto-allocate-tiles{{sizes={ub}4096 alignments={ub}512}})"
+    passes = f"func.func(pto-place-tiles{{sizes={ub}4096 alignments={ub}512}})"
     assert_lines(
-        after(passes, "%a = tile 1x8\n%b = tile 2x8\ncopy_in %b"),
+        run_passes(passes, "%a = tile 1x8\n%b = tile 2x8\ncopy_in %b"),
         "$a = pto.castptr %c0_i64_0 {vpto.bytes = 32 : i64}\n$b = pto.castptr %c512_i64 {vpto.bytes = 64 : i64}",
     )
+
+
+def test_a_diagnostic_carries_its_numbers_as_data():
+    (error,) = check("%a = tile 16x64  // memory-capacity", machine=SMALL).diagnostics
+    assert error.arguments == ("4096", "2048")
 
 
 def test_tiles_avoid_a_fixed_tile_and_fill_the_gap_before_it():

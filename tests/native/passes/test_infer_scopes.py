@@ -1,6 +1,6 @@
 import pytest
 
-from small_kernels import after, assert_lines, check, lowered, outline
+from small_kernels import assert_lines, check, lowered, outline, run_passes
 
 MOVE = "%{0} = load %x[%c0]\nstore %{0}, %y[%c0]\n"
 
@@ -10,7 +10,7 @@ def scopes(body):
 
 
 def test_a_scope_encloses_whole_loops():
-    text = after("func.func(pto-infer-scopes)", "for %k < %n {\n" + MOVE.format("v") + "}")
+    text = run_passes("func.func(pto-infer-scopes)", "for %k < %n {\n" + MOVE.format("v") + "}")
     assert outline(text) == "vecscope { pset_b32 for { vlds vsts } }"
 
 

@@ -1,4 +1,4 @@
-from small_kernels import after, assert_lines, check, lowered, module_text, outline
+from small_kernels import assert_lines, check, lowered, module_text, outline, run_passes
 from vpto_native import pipeline
 
 DOUBLE = """
@@ -20,7 +20,7 @@ CALLER = """
 
 
 def test_calls_are_inlined():
-    text = after("pto-inline", CALLER, procedures=DOUBLE)
+    text = run_passes("pto-inline", CALLER, procedures=DOUBLE)
     assert_lines(text, "$v = pto.vlds\n$two = pto.vadd $v, $v\n$four = pto.vadd $two, $two\npto.vsts $four")
     assert text.count("func.func") == 1
 
@@ -35,7 +35,7 @@ def test_an_inlined_line_maps_to_its_op_and_each_call():
 
 
 def test_a_strict_scope_becomes_a_plain_scope():
-    text = after(
+    text = run_passes(
         "pto-inline",
         """
         pto.strict_vecscope(%y, %c8) {

@@ -1,7 +1,7 @@
 import pytest
 
 from ptoas_stand_in import needs_ptoas
-from small_kernels import PARAMETERS, after, assert_lines, check, lowered, module_text, to_llvm
+from small_kernels import PARAMETERS, assert_lines, check, lowered, module_text, run_passes, to_llvm
 from vpto_native import ir, pipeline
 
 
@@ -15,7 +15,7 @@ def test_the_kernel_gets_the_attributes_that_ptoas_expects():
 
 def test_a_vector_op_outside_a_scope_is_not_legal():
     with pytest.raises(ir.MLIRError, match="not inside a vector scope"):
-        after("pto-legalize-for-ptoas", "%v = load %x[%c0]")
+        run_passes("pto-prepare-emission", "%v = load %x[%c0]")
 
 
 WIDE = "%x: !pto.ptr<i64, ub>"
@@ -71,8 +71,9 @@ def test_ptoas_compiles_the_legalized_ops(body, parameters):
 
 
 def test_lowering_is_idempotent():
-    body = "%a = tile 1x64\n%at = pto.tile_buf_addr %t : !open -> !ub\n%n = pto.tile_valid_rows %t : !open -> index\n"
-    first, text = lowered(body + "%v = load %at[%n]\nstore %v, %a[%c0]", "%t: !open")
+    body = "%a = tile 1x64\n%at = pto.tile_buf_addr %t : !dynamic_tile -> !ub\n"
+    body += "%n = pto.tile_valid_rows %t : !dynamic_tile -> index\n"
+    first, text = lowered(body + "%v = load %at[%n]\nstore %v, %a[%c0]", "%t: !dynamic_tile")
     module = pipeline.parse(text)
     assert pipeline.lower(module).facts.arguments == first.facts.arguments
     assert sorted(pipeline.render(module).text.splitlines()) == sorted(text.splitlines())

@@ -1,6 +1,6 @@
 import pytest
 
-from small_kernels import after, assert_lines, check, lowered
+from small_kernels import assert_lines, check, lowered, run_passes
 
 PASSES = "func.func(pto-lower-buffers, pto-fold, pto-simplify)"
 ROW = """
@@ -15,7 +15,7 @@ START = """
 
 def test_the_buffer_offset_is_folded_into_a_vector_access():
     body = ROW + "%v = pto.vlds %row[%c0] : !row -> !v\npto.vsts %v, %whole[%c64], %all : !v, !whole, !m"
-    text = after(PASSES, body, "%t: !tile, %r: index")
+    text = run_passes(PASSES, body, "%t: !tile, %r: index")
     assert_lines(text, START + "$v = pto.vlds %arg0[$start] : !pto.ptr<f32, ub>\npto.vsts $v, %arg0[%c64]")
     assert "memref" not in text
 
@@ -29,7 +29,7 @@ def test_the_buffer_offset_is_folded_into_a_vector_access():
     ],
 )
 def test_other_accesses_take_an_advanced_pointer(access, expected):
-    text = after(PASSES, ROW + access, "%t: !tile, %r: index, %out: !gm")
+    text = run_passes(PASSES, ROW + access, "%t: !tile, %r: index, %out: !gm")
     assert_lines(text, START + "$at = pto.addptr %arg0, $start\n" + expected)
 
 
@@ -62,30 +62,30 @@ def test_only_dynamic_extents_that_are_used_become_arguments():
     result, text = lowered(
         """
         %fixed = pto.tile_valid_rows %a : !tile -> index
-        %open = pto.tile_valid_cols %b : !open -> index
-        %unused = pto.tile_valid_rows %b : !open -> index
+        %open = pto.tile_valid_cols %b : !dynamic_tile -> index
+        %unused = pto.tile_valid_rows %b : !dynamic_tile -> index
         %v = load %x[%fixed]
         store %v, %x[%open]
         """,
-        "%a: !tile, %b: !open, %x: !ub",
+        "%a: !tile, %b: !dynamic_tile, %x: !ub",
     )
     assert result.facts.arguments == ((0, "pointer", None), (1, "pointer", None), (1, "extent", 1), (2, "value", None))
     assert_lines(text, "$v = pto.vlds %arg3[%c4]\npto.vsts $v, %arg3[%arg2]")
 
 
 def test_a_loop_carries_a_tile_as_its_parts():
-    text = after(
+    text = run_passes(
         PASSES,
         """
-        %last:2 = for %k < %n iter_args(%from = %a, %to = %b) -> (!open, !open) {
-          %at = pto.tile_buf_addr %from : !open -> !ub
-          %cols = pto.tile_valid_cols %from : !open -> index
+        %last:2 = for %k < %n iter_args(%from = %a, %to = %b) -> (!dynamic_tile, !dynamic_tile) {
+          %at = pto.tile_buf_addr %from : !dynamic_tile -> !ub
+          %cols = pto.tile_valid_cols %from : !dynamic_tile -> index
           %v = load %at[%c0]
           store %v, %at[%cols]
-          scf.yield %to, %from : !open, !open
+          scf.yield %to, %from : !dynamic_tile, !dynamic_tile
         }
         """,
-        "%a: !open, %b: !open, %n: index",
+        "%a: !dynamic_tile, %b: !dynamic_tile, %n: index",
     )
     assert_lines(
         text,
@@ -111,8 +111,8 @@ def test_an_unsupported_memref_op_is_rejected():
 def test_a_hole_fails_lowering_without_a_diagnostic():
     result = check(
         """
-        %t = builtin.unrealized_conversion_cast to !open
-        %at = pto.tile_buf_addr %t : !open -> !ub
+        %t = builtin.unrealized_conversion_cast to !dynamic_tile
+        %at = pto.tile_buf_addr %t : !dynamic_tile -> !ub
         %v = builtin.unrealized_conversion_cast to !v
         wait MTE2 V 0
         store %v, %at[%c0]

@@ -1,11 +1,11 @@
-from small_kernels import after, assert_lines, outline
+from small_kernels import assert_lines, outline, run_passes
 
 FOLD = "func.func(pto-fold)"
 SIMPLIFY = "func.func(pto-simplify)"
 
 
 def test_a_constant_branch_is_replaced_by_the_taken_region():
-    text = after(
+    text = run_passes(
         FOLD,
         """
         %less = arith.cmpi slt, %c4, %c2 : index
@@ -31,7 +31,7 @@ def test_a_zero_trip_loop_folds_to_its_initial_values():
         }
         %v = load %x[%at]
     """
-    text = after(FOLD, body)
+    text = run_passes(FOLD, body)
     assert outline(text) == "vlds"
     assert_lines(text, "$v = pto.vlds %arg0[%arg4]")
 
@@ -47,17 +47,17 @@ def test_dead_iter_args_are_removed():
           scf.yield %inner : !v
         }
     """
-    assert "iter_args" not in after(FOLD, body)
-    assert after(FOLD, body + "store %outer, %y[%c0]").count("iter_args") == 2
+    assert "iter_args" not in run_passes(FOLD, body)
+    assert run_passes(FOLD, body + "store %outer, %y[%c0]").count("iter_args") == 2
 
 
 def test_a_division_stays_behind_its_guard():
     body = "scf.if %p {\n%q = arith.divsi %c64, %n : index\n%v = load %x[%q]\nstore %v, %y[%c0]\n}"
-    assert_lines(after("func.func(pto-fold, pto-simplify)", body), "scf.if\n$q = arith.divsi")
+    assert_lines(run_passes("func.func(pto-fold, pto-simplify)", body), "scf.if\n$q = arith.divsi")
 
 
 def test_additions_are_combined_and_common_subexpressions_eliminated():
-    text = after(
+    text = run_passes(
         SIMPLIFY,
         """
         %a = arith.addi %n, %c2 : index
@@ -75,4 +75,4 @@ def test_additions_are_combined_and_common_subexpressions_eliminated():
 
 def test_loads_are_not_merged_across_a_wait():
     body = "%v = load %x[%c0]\nwait MTE2 V 0\n%w = load %x[%c0]\nstore %v, %y[%c0]\nstore %w, %y[%c64]"
-    assert after(SIMPLIFY, body).count("pto.vlds") == 2
+    assert run_passes(SIMPLIFY, body).count("pto.vlds") == 2

@@ -40,6 +40,8 @@ struct Diagnostic {
   SourceRanges ranges;
   std::vector<Note> notes;
   std::optional<Insertion> insertion;
+  /// The numbers, types and attributes that the message mentions.
+  std::vector<std::string> arguments;
 };
 
 struct Printed {

@@ -14,7 +14,7 @@ namespace mlir::pto {
 #define GEN_PASS_DECL
 #include "vpto/Transforms/Passes.h.inc"
 
-/// Creates a `pto-allocate-tiles` pass that also appends the layout of each memory to `memories`.
+/// Creates a `pto-place-tiles` pass that also appends the layout of each memory to `memories`.
 std::unique_ptr<Pass> createAllocateTiles(AllocateTilesOptions options, std::vector<vpto::Memory> &memories);
 
 void registerLoweringPasses();

@@ -32,7 +32,7 @@ def Fold : KernelPass<"pto-fold", "Fold constants, and remove unreachable code a
   let description = "Keeps unused ops, so that the later checks see everything that the user wrote.";
 }
 
-def AllocateTiles : KernelPass<"pto-allocate-tiles", "Assign an address to each local tile"> {
+def AllocateTiles : KernelPass<"pto-place-tiles", "Assign an address to each local tile"> {
   let options = [
     ListOption<"sizes", "sizes", "int64_t", "The size of each memory in bytes, indexed by address space">,
     ListOption<"alignments", "alignments", "int64_t", "The tile alignment in bytes, indexed by address space">];
@@ -55,9 +55,9 @@ def CheckFlags : KernelPass<"pto-check-flags", "Warn about unmatched set_flag an
 def CheckHazards : KernelPass<"pto-check-hazards", "Warn about conflicting accesses that are not synchronised">;
 
 def CheckUninitializedReads
-    : KernelPass<"pto-check-uninitialized-reads", "Warn about reads of local tiles that were never written">;
+    : KernelPass<"pto-check-contents", "Warn about reads of local tiles that were never written">;
 
-def LegalizeForPtoas : Pass<"pto-legalize-for-ptoas", "::mlir::ModuleOp"> {
+def LegalizeForPtoas : Pass<"pto-prepare-emission", "::mlir::ModuleOp"> {
   let summary = "Rewrite ops that ptoas cannot compile, set the attributes that it expects, and verify the result";
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect", "::mlir::pto::PTODialect"];
 }

@@ -1,8 +1,9 @@
 """Parse, verify, lower and print modules. These functions run in C++, release the GIL and return plain data."""
 
+from vpto_native._values import Diagnostic, Insertion, Note, Printed, SourceRange
+
 from ._lower import clone, lower
 from ._text import ParseError, ParserCrashError, UnknownOpError, parse, render, source_ranges, verify
-from ._values import Diagnostic, Insertion, Note, Printed, SourceRange
 
 __all__ = [
     "Diagnostic",

@@ -2,9 +2,8 @@
 
 from vpto_native import ir
 from vpto_native._mlir_libs import _vpto
+from vpto_native._values import first_range, to_diagnostics
 from vpto_native.lowered import A5, Argument, Facts, Lowered, Machine, Memory, PlacedTile
-
-from ._values import first_range, to_diagnostics
 
 
 def clone(module: ir.Module) -> ir.Module:

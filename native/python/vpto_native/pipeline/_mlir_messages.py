@@ -2,7 +2,7 @@
 
 import re
 
-from ._values import Diagnostic
+from vpto_native._values import Diagnostic
 
 _OP_NAME = r"(\w+\.[\w.]+)"
 _UNKNOWN_OP_MESSAGES = (

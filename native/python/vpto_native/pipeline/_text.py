@@ -2,9 +2,9 @@
 
 from vpto_native import ir
 from vpto_native._mlir_libs import _vpto
+from vpto_native._values import Diagnostic, Printed, SourceRange, to_diagnostics, to_ranges
 
 from ._mlir_messages import find_unknown_op
-from ._values import Diagnostic, Printed, SourceRange, to_diagnostics, to_ranges
 
 
 class ParseError(ValueError):

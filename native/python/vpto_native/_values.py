@@ -41,6 +41,8 @@ class Diagnostic(NamedTuple):
     """The call sites that the op was inlined through, innermost first."""
     notes: tuple[Note, ...]
     insertion: Insertion | None = None
+    arguments: tuple[str, ...] = ()
+    """The numbers, types and attributes that the message mentions, for code that must not depend on its wording."""
 
 
 class Printed(NamedTuple):
@@ -76,6 +78,7 @@ def to_diagnostics(raw: list[_Diagnostic]) -> list[Diagnostic]:
             to_ranges(ranges[1:]),
             tuple(Note(note, first_range(note_ranges)) for note, note_ranges in notes),
             insertion and _to_insertion(*insertion),
+            tuple(arguments),
         )
-        for severity, code, message, ranges, notes, insertion in raw
+        for severity, code, message, ranges, notes, insertion, arguments in raw
     ]
