@@ -1,4 +1,4 @@
-"""Source files in memory, and what static evaluation makes of them."""
+"""An in-memory project for testing constant evaluation."""
 
 import ast
 from textwrap import dedent
@@ -44,19 +44,19 @@ class Sources:
         return {each.name: each for each in definitions if isinstance(each, KernelDefinition)}
 
     def diagnostics(self, name="main"):
-        """Each as its code and the text that it underlines."""
-        return [(fault.code, self.text_at(fault.span)) for fault in self.module(name).diagnostics]
+        """Return each diagnostic's code and the text that it underlines."""
+        return [(diagnostic.code, self.text_at(diagnostic.span)) for diagnostic in self.module(name).diagnostics]
 
     def text_at(self, span):
-        path, place = self.project.locate(span)
+        path, position = self.project.locate(span)
         lines = self.project.document(path).lines
-        return lines.text[lines.offset(place.start) : lines.offset(place.end)]
+        return lines.text[lines.offset(position.start) : lines.offset(position.end)]
 
-    def picture(self, name):
-        """All that a module means, as plain values that do not depend on how it came about."""
+    def snapshot(self, name):
+        """Return a module's diagnostics, declarations and globals as plain values that can be compared."""
         module = self.module(name)
         return {
-            "faults": [(each.code, each.message, self.project.locate(each.span)) for each in module.diagnostics],
+            "diagnostics": [(each.code, each.message, self.project.locate(each.span)) for each in module.diagnostics],
             "declarations": [
                 (self.project.locate(each.span), each.dormant, self.describe(each.definition))
                 for each in module.declarations
@@ -65,7 +65,7 @@ class Sources:
         }
 
     def describe(self, value, depth=3):
-        """A value, with everything that its code can reach."""
+        """Describe a value and, recursively, the values that its code refers to."""
         if isinstance(value, KernelDefinition | Procedure | FunctionValue):
             source = value.source
             names = sorted({node.id for node in ast.walk(source.node) if isinstance(node, ast.Name)})

@@ -45,8 +45,8 @@ STATEMENTS = ["return", "return {}", "{} = {}", "{}, {} = {}", "{} += {}", "{}: 
 CHARACTERS = [*"()[]{}:,.=@#'\"\\\t\f\r\n \0*", '"""', "长", "\ud800", "\u2028"]
 
 
-def pieces(text):
-    """Each kernel of a file, with all that is not a kernel."""
+def single_kernel_files(text):
+    """Return one copy of the file for each of its kernels, with the other kernels removed."""
     chunks = [chunk.text for chunk in Document(PATH, text).chunks]
     kernels = [chunk for chunk in chunks if re.match(r"@[\w.]*kernel", chunk)]
     return ["".join(chunk for chunk in chunks if chunk is kernel or chunk not in kernels) for kernel in kernels]
@@ -56,69 +56,69 @@ def corpus():
     folders = [Path(__file__).parents[1] / "examples", *filter(None, [os.environ.get("FUZZ_FOLDER")])]
     texts = [file.read_text() for folder in folders for file in sorted(Path(folder).glob("*.py"))]
     texts += [example_file(rule.right) for rule in RULES.values() if rule.right]
-    return [piece for text in texts for piece in pieces(text)]
+    return [file_text for text in texts for file_text in single_kernel_files(text)]
 
 
-def edited(chance, text):
+def edited(rng, text):
     tokens = list(TOKEN.finditer(text))
     if not tokens:
         return text
-    token, lines = chance.choice(tokens), text.split("\n")
+    token, lines = rng.choice(tokens), text.split("\n")
     number = text.count("\n", 0, token.start())
-    line, margin = lines[number], re.match(r" *", lines[number])[0]
+    line, indent = lines[number], re.match(r" *", lines[number])[0]
 
     def value():
-        return chance.choice(
-            VALUES if chance.random() < 0.3 else [each[0] for each in tokens if each[0][0].isalnum()] or VALUES
+        return rng.choice(
+            VALUES if rng.random() < 0.3 else [each[0] for each in tokens if each[0][0].isalnum()] or VALUES
         )
 
-    def alike():
-        return chance.choice([each[0] for each in tokens if each[0][:4].count(".") == token[0][:4].count(".")])
+    def similar_token():
+        return rng.choice([each[0] for each in tokens if each[0][:4].count(".") == token[0][:4].count(".")])
 
     replacements = [
         value,
-        alike,
-        lambda: chance.choice(VALUES),
-        lambda: chance.choice(NAMES),
-        lambda: chance.choice([name for name in NAMES if name[:5] == token[0][:5]] or VALUES),
-        lambda: f"({token[0]}{chance.choice(OPERATORS)}{value()})",
+        similar_token,
+        lambda: rng.choice(VALUES),
+        lambda: rng.choice(NAMES),
+        lambda: rng.choice([name for name in NAMES if name[:5] == token[0][:5]] or VALUES),
+        lambda: f"({token[0]}{rng.choice(OPERATORS)}{value()})",
         lambda: f"({token[0]} if {value()} else {value()})",
-        lambda: f"{chance.choice(NAMES)}({token[0]})",
-        lambda: token[0][: chance.randrange(len(token[0]))] + chance.choice(CHARACTERS),
+        lambda: f"{rng.choice(NAMES)}({token[0]})",
+        lambda: token[0][: rng.randrange(len(token[0]))] + rng.choice(CHARACTERS),
     ]
     rewrites = [
         list,
-        lambda: [line, chance.choice(lines)],
-        lambda: [line[: chance.randrange(len(line))]],
-        lambda: [margin + chance.choice(HEADERS).format(value()), "    " + line],
-        lambda: [margin + chance.choice(STATEMENTS).format(value(), value(), value()), line],
+        lambda: [line, rng.choice(lines)],
+        lambda: [line[: rng.randrange(len(line))]],
+        lambda: [indent + rng.choice(HEADERS).format(value()), "    " + line],
+        lambda: [indent + rng.choice(STATEMENTS).format(value(), value(), value()), line],
     ]
-    if chance.random() < 0.7:
-        return text[: token.start()] + chance.choice(replacements)() + text[token.end() :]
-    return "\n".join([*lines[:number], *chance.choice(rewrites)(), *lines[number + 1 :]])
+    if rng.random() < 0.7:
+        return text[: token.start()] + rng.choice(replacements)() + text[token.end() :]
+    return "\n".join([*lines[:number], *rng.choice(rewrites)(), *lines[number + 1 :]])
 
 
 def check(workspace, text):
     workspace.edit(PATH, text)
-    problems = workspace.diagnostics(PATH)
+    diagnostics = workspace.diagnostics(PATH)
     lines = workspace.module(PATH).document.lines
-    for problem in problems:
-        start, end = problem.location.range
-        assert problem.code in RULES
-        assert problem.code != "internal-error", problem.message
-        assert (0, 0) <= start <= end < (len(lines), 0), problem
+    for diagnostic in diagnostics:
+        start, end = diagnostic.location.range
+        assert diagnostic.code in RULES
+        assert diagnostic.code != "internal-error", diagnostic.message
+        assert (0, 0) <= start <= end < (len(lines), 0), diagnostic
     for kernel in workspace.kernels(PATH):
         if workspace.has_ir(kernel):
             kernel.shown().render("lowered")
             parse(write_text(kernel.shown().semantic))
-    return problems
+    return diagnostics
 
 
 @fuzz(40)
 @given(st.sampled_from(corpus()), st.randoms(use_true_random=True), st.integers(1, 3))
-def test_any_text_gets_an_answer_and_the_same_one_as_when_it_is_opened(text, chance, edits):
+def test_random_edits_give_the_same_diagnostics_as_a_fresh_analysis(text, rng, edits):
     workspace = Workspace()
     for _ in range(edits):
-        note(text := edited(chance, text))
-        problems = check(workspace, text)
-    assert problems == check(Workspace(), text)
+        note(text := edited(rng, text))
+        diagnostics = check(workspace, text)
+    assert diagnostics == check(Workspace(), text)

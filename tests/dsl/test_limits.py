@@ -1,4 +1,4 @@
-"""Past each limit comes a message that names it. The whole checker runs, under a cap on memory and processor time."""
+"""Exceeding a limit gives a message that names it. The whole checker runs, with capped memory and processor time."""
 
 import json
 import resource

@@ -1,7 +1,7 @@
-"""From source text to kernel definitions and procedures, without running it.
+"""Constant evaluation: finds the kernels and procedures that a file defines, without running it.
 
-A small interpreter evaluates the top-level code within a budget. It has no way to reach a file, a process or a
-real module, and what it cannot follow is unknown.
+An abstract interpreter evaluates the top-level code within a step budget. It cannot reach a file, a process or a real
+module. Each result is either Python's value or UNKNOWN.
 """
 
 from vpto_frontend.evaluation.module import Module

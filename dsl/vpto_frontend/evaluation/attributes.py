@@ -1,23 +1,25 @@
-"""Reading attributes. Only the public data of the language's own objects is ever asked of Python."""
+"""Attribute access. The real `getattr` is used only for public attributes of the language's own objects."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum, EnumType
+from types import FunctionType
 
 from vpto_frontend.definitions import CONSTRAINT_ARGUMENT_TYPES, MISSING, UNKNOWN
-from vpto_frontend.evaluation.machine import Machine, Raised
+from vpto_frontend.evaluation.builtin_functions import pure
+from vpto_frontend.evaluation.context import EvalContext, UserException
 from vpto_frontend.evaluation.methods import METHODS, from_keys
-from vpto_frontend.evaluation.sizes import find
+from vpto_frontend.evaluation.sizes import get_variable
 from vpto_frontend.evaluation.values import (
-    Class,
+    BuiltinFunction,
+    ClassValue,
     Decorator,
     FunctionValue,
+    InstanceValue,
     ModuleValue,
-    Native,
-    Object,
+    NamedTupleValue,
     Partial,
-    Record,
 )
 from vpto_frontend.prelude import (
     DECORATOR_NAMES,
@@ -30,46 +32,50 @@ from vpto_frontend.prelude import (
 )
 
 _PLAIN = (type(None), *METHODS, *CONSTRAINT_ARGUMENT_TYPES)
-_METHODS = {type_: {name: Native(name, run) for name, run in table.items()} for type_, table in METHODS.items()}
+_METHODS = {
+    type_: {name: BuiltinFunction(name, implementation) for name, implementation in table.items()}
+    for type_, table in METHODS.items()
+}
 
 
 def attribute(owner: object, name: str) -> object:
-    """Its value, UNKNOWN, or MISSING if there is certainly none."""
+    """Return the attribute's value, UNKNOWN, or MISSING if it certainly does not exist."""
     if owner is UNKNOWN or (name.startswith("__") and name.endswith("__")):
         return UNKNOWN
     if owner is PTO:
-        return _of_library(name)
-    if isinstance(owner, ModuleValue | Class):
+        return _pto_attribute(name)
+    if isinstance(owner, ModuleValue | ClassValue):
         value = owner.get(name)
-        return UNKNOWN if value is MISSING and isinstance(owner, Class) and owner.is_tuple else value
-    if isinstance(owner, Object | Record):
-        return _of_instance(owner, name)
+        return UNKNOWN if value is MISSING and isinstance(owner, ClassValue) and owner.is_tuple else value
+    if isinstance(owner, InstanceValue | NamedTupleValue):
+        return _instance_attribute(owner, name)
     if name.startswith("_"):
         return UNKNOWN
     for type_, methods in _METHODS.items():
         if isinstance(owner, type_) and name in methods:
             return Partial(methods[name], (owner,))
     if owner is dict and name == "fromkeys":
-        return Native(name, from_keys)
-    if isinstance(owner, CONSTRAINT_ARGUMENT_TYPES) or is_language_class(
-        owner if isinstance(owner, type) else type(owner)
-    ):
+        return BuiltinFunction(name, from_keys)
+    class_ = owner if isinstance(owner, type) else type(owner)
+    if isinstance(owner, CONSTRAINT_ARGUMENT_TYPES) or is_language_class(class_):
         value = getattr(owner, name, MISSING)
+        if owner is class_ and isinstance(value, FunctionType):  # An unbound method, such as `PadValue.eval`.
+            return BuiltinFunction(name, pure(value))
         return value if value is MISSING or isinstance(value, _PLAIN) or is_language_value(value) else UNKNOWN
     return MISSING if type(owner) in (*_PLAIN, bool) and not hasattr(type(owner), name) else UNKNOWN
 
 
-def _of_library(name: str) -> object:
+def _pto_attribute(name: str) -> object:
     if name in DECORATOR_NAMES:
         return Decorator(name)
     return UNKNOWN if name.startswith("_") or name in LIBRARY_NAMES else pto_member(name)
 
 
-def _of_instance(owner: Object | Record, name: str) -> object:
+def _instance_attribute(owner: InstanceValue | NamedTupleValue, name: str) -> object:
     fields = owner.type.fields or []
-    if isinstance(owner, Record) and name in fields:
+    if isinstance(owner, NamedTupleValue) and name in fields:
         return owner[fields.index(name)]
-    if isinstance(owner, Object) and (value := find(owner.attributes, name)) is not MISSING:
+    if isinstance(owner, InstanceValue) and (value := get_variable(owner.attributes, name)) is not MISSING:
         return value
     value = owner.type.get(name)
     return Partial(value, (owner,)) if isinstance(value, FunctionValue) else UNKNOWN if value is MISSING else value
@@ -80,14 +86,14 @@ def describe_owner(owner: object) -> str:
         return "`pto`"
     if isinstance(owner, ModuleValue):
         return f"the module `{owner.name}`"
-    if isinstance(owner, type | Class):
+    if isinstance(owner, type | ClassValue):
         return f"`{owner.__name__}`"
     return "`None`" if owner is None else f"this `{type(owner).__name__.replace('ParameterInfo', 'parameter')}`"
 
 
 def attribute_names(owner: object) -> Iterable[str]:
-    """For suggestions."""
-    if isinstance(owner, ModuleValue | Class):
+    """Return the candidates for a "did you mean" suggestion."""
+    if isinstance(owner, ModuleValue | ClassValue):
         return owner.names()
     if owner is PTO:
         return pto_names()
@@ -97,23 +103,23 @@ def attribute_names(owner: object) -> Iterable[str]:
     return [name for name in dir(owner) if not name.startswith("_")]
 
 
-def get_attribute(_: Machine, owner: object, name: object, default: object = MISSING, /) -> object:
+def get_attribute(_: EvalContext, owner: object, name: object, default: object = MISSING, /) -> object:
     value = attribute(owner, name) if isinstance(name, str) else UNKNOWN
     if value is MISSING and default is MISSING:
-        raise Raised(AttributeError(f"{describe_owner(owner)} has no attribute `{name}`"))
+        raise UserException(AttributeError(f"{describe_owner(owner)} has no attribute `{name}`"))
     return default if value is MISSING else value
 
 
-def has_attribute(_: Machine, owner: object, name: object, /) -> object:
+def has_attribute(_: EvalContext, owner: object, name: object, /) -> object:
     value = attribute(owner, name) if isinstance(name, str) else UNKNOWN
     return UNKNOWN if value is UNKNOWN else value is not MISSING
 
 
-def set_attribute(machine: Machine, owner: object, name: object, value: object, /) -> None:
-    if not isinstance(owner, Class | Object):
+def set_attribute(ctx: EvalContext, owner: object, name: object, value: object, /) -> None:
+    if not isinstance(owner, ClassValue | InstanceValue):
         return
     if isinstance(name, str):
-        machine.prepare_change(owner.attributes)
-        owner.attributes[name] = UNKNOWN if machine.doubts else value
+        ctx.log_mutation(owner.attributes)
+        owner.attributes[name] = UNKNOWN if ctx.speculation_depth else value
     else:
-        machine.change(owner.attributes, is_known=False)
+        ctx.try_mutate(owner.attributes, is_known=False)

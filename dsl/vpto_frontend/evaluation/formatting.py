@@ -1,4 +1,4 @@
-"""F-strings, `str.format` and `%`, which could otherwise make huge strings or read any attribute."""
+"""Safe f-strings, `str.format` and `%`. Python's own could build huge strings or read any attribute."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import string
 from typing import Any
 
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.evaluation.machine import Machine
+from vpto_frontend.evaluation.context import EvalContext
 from vpto_frontend.evaluation.sizes import check_size, measure
 from vpto_frontend.evaluation.values import Arguments, Keywords
 
@@ -19,28 +19,28 @@ def _check_widths(specification: str) -> None:
     check_size(sum(int(digits.lstrip("0")[:9] or 0) for digits in re.findall(r"\d+", specification)))
 
 
-def format_value(machine: Machine, value: object, specification: object = "", conversion: str | None = None) -> Any:
-    if not machine.is_known(value, specification):
+def format_value(ctx: EvalContext, value: object, specification: object = "", conversion: str | None = None) -> Any:
+    if not ctx.is_known(value, specification):
         return UNKNOWN
     _check_widths(str(specification))
     converted = _CONVERSIONS[conversion](value) if conversion in _CONVERSIONS else value
-    return machine.made(machine.attempt(format, converted, specification))
+    return ctx.track(ctx.call_python(format, converted, specification))
 
 
-def percent(machine: Machine, template: str, values: object) -> object:
+def percent(ctx: EvalContext, template: str, values: object) -> object:
     widths = _PERCENT.findall(template)
     if any("*" in width for width in widths):
         return UNKNOWN
     _check_widths(" ".join(widths))
-    if isinstance(values, dict):  # A value may be named any number of times.
+    if isinstance(values, dict):  # The template may use each value any number of times.
         check_size(len(widths) * measure(values)[0])
-    return machine.made(machine.attempt(lambda: template % values))
+    return ctx.track(ctx.call_python(lambda: template % values))
 
 
-def format_template(machine: Machine, template: str, arguments: Arguments, keywords: Keywords) -> object:
+def format_template(ctx: EvalContext, template: str, arguments: Arguments, keywords: Keywords) -> object:
     result, automatic = "", 0
     for literal, name, specification, conversion in string.Formatter().parse(template):
-        machine.spend(1)
+        ctx.charge(1)
         result += literal
         if name is None:
             continue
@@ -48,7 +48,7 @@ def format_template(machine: Machine, template: str, arguments: Arguments, keywo
             return UNKNOWN
         value = keywords[name] if name and not name.isdecimal() else arguments[int(name or automatic)]
         automatic += not name
-        text = format_value(machine, value, specification, conversion)
+        text = format_value(ctx, value, specification, conversion)
         if text is UNKNOWN:
             return UNKNOWN
         result += text

@@ -1,4 +1,4 @@
-"""Import statements: which file they mean, and what they bind. Nothing is ever really imported."""
+"""Resolves import statements to files, and computes the names that they bind. Nothing is really imported."""
 
 # ruff: noqa: PTH117, PTH118, PTH120 (paths are plain keys here, and need not be files)
 from __future__ import annotations
@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from vpto_frontend.definitions import MISSING, UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, span_of
 from vpto_frontend.evaluation.attributes import attribute, attribute_names, describe_owner
-from vpto_frontend.evaluation.expressions import Expressions
-from vpto_frontend.evaluation.loading import Aspect, Loader, Question, Refusal
-from vpto_frontend.evaluation.machine import Raised
-from vpto_frontend.evaluation.standard import MODULES
+from vpto_frontend.evaluation.context import UserException
+from vpto_frontend.evaluation.expressions import ExprEvaluator
+from vpto_frontend.evaluation.loading import Dependency, DependencyKind, ImportFailure, ModuleLoader
+from vpto_frontend.evaluation.stdlib import MODULES
 from vpto_frontend.evaluation.values import ANY_NAME, ModuleValue, Scope
 from vpto_frontend.prelude import LIBRARY_NAMES, PACKAGE_NAME, PTO, VALUES
 from vpto_frontend.syntax import utf8_width
@@ -23,46 +23,47 @@ _PACKAGE_FILE = "__init__.py"
 
 
 class Importer:
-    """The imports of one statement, and the answers that they rest on. With no project, it finds no files."""
+    """Resolves the imports of one chunk, and records their dependencies. Without a project, it finds no files."""
 
-    def __init__(self, project: Loader | None) -> None:
+    def __init__(self, project: ModuleLoader | None) -> None:
         self._project = project
-        self.answers: dict[Question, object] = {}
-        # The file and the name there, for each name that `from` imports.
+        # Each dependency's fingerprint at the time of the import.
+        self.dependencies: dict[Dependency, object] = {}
+        # The source file and original name of each name that a `from` import binds.
         self.origins: dict[str, tuple[str, str]] = {}
         self.uses_dsl = False
         self._roots: dict[str, tuple[str, ...]] = {}
 
     @property
-    def may_change(self) -> bool:
-        return bool(self.answers or self._roots)
+    def has_dependencies(self) -> bool:
+        return bool(self.dependencies or self._roots)
 
     def is_current(self) -> bool:
         if self._project and any(tuple(self._project.roots(path)) != roots for path, roots in self._roots.items()):
             return False
-        return all(self._answer(question) is answer for question, answer in self.answers.items())
+        return all(self._fingerprint(dependency) is old for dependency, old in self.dependencies.items())
 
     def bindings(
-        self, machine: Expressions, node: ast.Import | ast.ImportFrom, scope: Scope
+        self, ctx: ExprEvaluator, node: ast.Import | ast.ImportFrom, scope: Scope
     ) -> Iterator[tuple[str, object]]:
-        if isinstance(node, ast.ImportFrom) and node.module and scope.home.path.endswith(_PACKAGE_FILE):
-            # A package gains the submodules that it imports from.
+        if isinstance(node, ast.ImportFrom) and node.module and scope.module.path.endswith(_PACKAGE_FILE):
+            # Importing from a submodule also binds the submodule's name in its package.
             yield from ((part, UNKNOWN) for part in _parts(node) if scope.get(part) is MISSING)
         for alias in node.names:
-            machine.spend(10)
+            ctx.charge(10)
             if isinstance(node, ast.Import):
-                yield self._import(machine, alias, scope)
+                yield self._import(ctx, alias, scope)
             elif alias.name == "*":
-                yield from self._import_all(machine, node, alias, scope)
+                yield from self._import_all(ctx, node, alias, scope)
             else:
-                yield alias.asname or alias.name, self._import_from(machine, node, alias, scope)
+                yield alias.asname or alias.name, self._import_from(ctx, node, alias, scope)
 
-    def _import(self, machine: Expressions, alias: ast.alias, scope: Scope) -> tuple[str, object]:
+    def _import(self, ctx: ExprEvaluator, alias: ast.alias, scope: Scope) -> tuple[str, object]:
         parts = alias.name.split(".")
         if alias.asname:
-            return alias.asname, self._module(machine, parts, 0, alias, scope)
+            return alias.asname, self._module(ctx, parts, 0, alias, scope)
         # `import a.b` binds `a`, and keeps the submodules that earlier imports gave it.
-        chain = [self._module(machine, parts[: count + 1], 0, alias, scope) for count in range(len(parts))]
+        chain = [self._module(ctx, parts[: count + 1], 0, alias, scope) for count in range(len(parts))]
         earlier = scope.get(parts[0])
         for part, package, member in zip([*parts[1:], ""], chain, [*chain[1:], None], strict=True):
             if not isinstance(package, ModuleValue):
@@ -73,86 +74,84 @@ class Importer:
         return parts[0], chain[0]
 
     def _import_all(
-        self, machine: Expressions, node: ast.ImportFrom, alias: ast.alias, scope: Scope
+        self, ctx: ExprEvaluator, node: ast.ImportFrom, alias: ast.alias, scope: Scope
     ) -> Iterator[tuple[str, object]]:
-        source = self._module(machine, _parts(node), node.level, alias, scope)
+        source = self._module(ctx, _parts(node), node.level, alias, scope)
         listed: object = [*VALUES, *LIBRARY_NAMES] if source is PTO else UNKNOWN
         if isinstance(source, ModuleValue) and source.module:
             listed = source.module.get("__all__")
-        names = None if listed is MISSING else machine.items(listed)
+        names = None if listed is MISSING else ctx.items(listed)
         if names is None and isinstance(source, ModuleValue):
             names = [name for name in source.names() if not name.startswith("_")]
         if source is not PTO and not (isinstance(source, ModuleValue) and source.is_complete):
             yield ANY_NAME, UNKNOWN
         for name in names or ():
-            machine.spend(1)
+            ctx.charge(1)
             if isinstance(name, str) and (value := attribute(source, name)) is not MISSING:
-                self._note_origin(name, source, name)
+                self._record_origin(name, source, name)
                 yield name, value
 
-    def _import_from(self, machine: Expressions, node: ast.ImportFrom, alias: ast.alias, scope: Scope) -> object:
+    def _import_from(self, ctx: ExprEvaluator, node: ast.ImportFrom, alias: ast.alias, scope: Scope) -> object:
         parts, name = _parts(node), alias.name
-        submodule = self._find([*parts, name], node.level, scope.home.path)
-        # Inside a package, its `__init__.py` is usually what is importing this file.
-        if submodule and (not parts or scope.home.path.startswith(_folder_of(submodule) + os.sep)):
-            return self._module(machine, [*parts, name], node.level, alias, scope)
-        source = self._module(machine, parts, node.level, alias, scope, name)
+        submodule = self._find([*parts, name], node.level, scope.module.path)
+        # Prefer the submodule inside a package: its `__init__.py` usually imports this file, which is a cycle.
+        if submodule and (not parts or scope.module.path.startswith(_folder_of(submodule) + os.sep)):
+            return self._module(ctx, [*parts, name], node.level, alias, scope)
+        source = self._module(ctx, parts, node.level, alias, scope, name)
         value = attribute(source, name)
         if submodule and (value is MISSING or value is UNKNOWN):
-            return self._module(machine, [*parts, name], node.level, alias, scope)
+            return self._module(ctx, [*parts, name], node.level, alias, scope)
         if value is not MISSING:
-            self._note_origin(alias.asname or name, source, name)
+            self._record_origin(alias.asname or name, source, name)
             return value
         span = span_of(alias, scope.chunk.anchor)
         span = span._replace(end_line=span.line, end_column=span.column + utf8_width(name))
         message = f"{describe_owner(source)} has no `{name}`"
-        fault = machine.unknown_name_error("unknown-name", message, span, name, list(attribute_names(source)))
-        return machine.recover(Raised(ImportError(message), fault), alias, scope)
+        diagnostic = ctx.unknown_name_error("unknown-name", message, span, name, list(attribute_names(source)))
+        return ctx.recover(UserException(ImportError(message), diagnostic), alias, scope)
 
-    def _note_origin(self, bound: str, source: object, name: str) -> None:
+    def _record_origin(self, bound: str, source: object, name: str) -> None:
         if isinstance(source, ModuleValue) and source.module:
             self.origins[bound] = (source.module.path, name)
 
     def _module(
         self,
-        machine: Expressions,
+        ctx: ExprEvaluator,
         parts: list[str],
         level: int,
         alias: ast.alias,
         scope: Scope,
-        wanted: str | Aspect = Aspect.EVERYTHING,
+        needed: str | DependencyKind = DependencyKind.WHOLE_MODULE,
     ) -> object:
         name = ".".join(parts)
         if not level and parts[0] == PACKAGE_NAME:
             self.uses_dsl = True
             return PTO if len(parts) == 1 else UNKNOWN
         known = {} if level else MODULES.get(name, {})
-        path = self._find(parts, level, scope.home.path)
-        answer = self._ask((path, wanted)) if path else None
-        if isinstance(answer, Refusal):
-            message = f"{answer.value}, so what it imports is unknown"
-            machine.report(Diagnostic("limit", message, span_of(alias, scope.chunk.anchor), "warning"))
-        if not (path and self._project) or isinstance(answer, Refusal):
+        path = self._find(parts, level, scope.module.path)
+        fingerprint = self._depend_on((path, needed)) if path else None
+        if isinstance(fingerprint, ImportFailure):
+            message = f"{fingerprint.value}, so the imported names are unknown"
+            ctx.report(Diagnostic("limit", message, span_of(alias, scope.chunk.anchor), "warning"))
+        if not (path and self._project) or isinstance(fingerprint, ImportFailure):
             return ModuleValue(name, None, known, is_complete=False)
         module = self._project.loaded[path]
         is_complete = module.is_complete and not path.endswith(_PACKAGE_FILE)
         return ModuleValue(name, module, known, is_complete=is_complete and (bool(level) or not _is_standard(name)))
 
     def _find(self, parts: list[str], level: int, origin: str) -> str | None:
-        if not os.path.isabs(origin) and level:
+        if (level and not os.path.isabs(origin)) or (not level and parts[0] == PACKAGE_NAME):
             return None
-        if not level and parts[0] == PACKAGE_NAME:
-            return None
-        for folder in self._folders(level, origin):
+        for folder in self._search_path(level, origin):
             stem = os.sep.join((folder.rstrip(os.sep), *parts))
             for path in (f"{stem}{os.sep}{_PACKAGE_FILE}", f"{stem}.py")[: 2 if parts else 1]:
                 # A `math.py` that imports `math` means the standard one.
-                if path != origin and self._ask((path, Aspect.PRESENCE)):
+                if path != origin and self._depend_on((path, DependencyKind.EXISTENCE)):
                     return path
         return None
 
-    def _folders(self, level: int, origin: str) -> Iterator[str]:
-        """The file's own folder, the one that holds its outermost package, and then the project's roots."""
+    def _search_path(self, level: int, origin: str) -> Iterator[str]:
+        """Yield the search path: the file's folder, the parent of its outermost package, and the import roots."""
         folder = os.path.dirname(origin)
         for _ in range(level - 1):
             folder = os.path.dirname(folder)
@@ -167,23 +166,22 @@ class Importer:
             yield from self._roots[origin]
 
     def _is_package(self, folder: str) -> bool:
-        return folder != os.path.dirname(folder) and bool(
-            self._ask((f"{folder}{os.sep}{_PACKAGE_FILE}", Aspect.PRESENCE))
-        )
+        init_file = f"{folder}{os.sep}{_PACKAGE_FILE}"
+        return folder != os.path.dirname(folder) and bool(self._depend_on((init_file, DependencyKind.EXISTENCE)))
 
-    def _ask(self, question: Question) -> object:
-        answer = self.answers[question] = self._answer(question)
-        return answer
+    def _depend_on(self, dependency: Dependency) -> object:
+        fingerprint = self.dependencies[dependency] = self._fingerprint(dependency)
+        return fingerprint
 
-    def _answer(self, question: Question) -> object:
-        """An object whose identity changes whenever that aspect of the file does."""
-        path, wanted = question
-        if self._project is None or wanted is Aspect.PRESENCE:
+    def _fingerprint(self, dependency: Dependency) -> object:
+        """Return an object whose identity changes whenever the dependency does."""
+        path, needed = dependency
+        if self._project is None or needed is DependencyKind.EXISTENCE:
             return self._project is not None and self._project.exists(path)
         module = self._project.load(path)
-        if isinstance(module, Refusal):
+        if isinstance(module, ImportFailure):
             return module
-        value = module.get(wanted) if isinstance(wanted, str) else MISSING
+        value = module.get(needed) if isinstance(needed, str) else MISSING
         return module.version if value is MISSING else value
 
 

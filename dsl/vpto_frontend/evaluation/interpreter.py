@@ -1,4 +1,4 @@
-"""Calls and definitions, and the three ways in: a top-level statement, a constraint, and a function nobody calls."""
+"""Evaluates calls and definitions. The entry points run a chunk, a constraint, or a function that is never called."""
 
 from __future__ import annotations
 
@@ -9,134 +9,134 @@ from contextlib import suppress
 from vpto_frontend.definitions import UNKNOWN, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, span_of
 from vpto_frontend.evaluation import observation
-from vpto_frontend.evaluation.calls import bind_arguments, instantiate, is_open
-from vpto_frontend.evaluation.definitions import PLAIN_DEF, call_decorator
+from vpto_frontend.evaluation.builtin_functions import CONSTRUCTORS
+from vpto_frontend.evaluation.calls import bind_arguments, has_unknown_arguments, instantiate
+from vpto_frontend.evaluation.context import NotEvaluable, UserException
+from vpto_frontend.evaluation.definitions import PLAIN_DEF_MESSAGE, call_decorator
 from vpto_frontend.evaluation.imports import Importer
-from vpto_frontend.evaluation.machine import Raised, Unknowable
-from vpto_frontend.evaluation.natives import CONSTRUCTORS
-from vpto_frontend.evaluation.sizes import MUTABLE, exported, spoil
-from vpto_frontend.evaluation.statements import Definition, Returned, Statements
+from vpto_frontend.evaluation.sizes import MUTABLE, export_value, mark_unknown
+from vpto_frontend.evaluation.statements import Definition, Returned, StmtEvaluator
 from vpto_frontend.evaluation.values import (
     ANY_NAME,
     Arguments,
+    BuiltinFunction,
     Callee,
-    Class,
+    ClassValue,
     Decorator,
+    EagerIterator,
     FunctionValue,
     Keywords,
-    Native,
     Partial,
     Scope,
-    Stream,
 )
 from vpto_frontend.limits import CALL_DEPTH, CONSTRAINT_STEPS, EVALUATION_STEPS, Limit, LimitExceeded
 from vpto_frontend.ops import Op
 from vpto_frontend.prelude import is_language_value
 from vpto_frontend.syntax import bound_name, walk_scope
 
-# With any other special method, what its instances do cannot be told.
-_HARMLESS_METHODS = ("__init__", "__slots__", "__repr__", "__str__", "__doc__")
+# A class with any other special method is unknown, since its instances' behaviour is not modelled.
+_SUPPORTED_DUNDERS = ("__init__", "__slots__", "__repr__", "__str__", "__doc__")
 
 
-class Interpreter(Statements):
+class Evaluator(StmtEvaluator):
     def __init__(
         self,
-        allowance: int,
-        may_change: Callable[[object], bool] = lambda _: True,
+        budget: int,
+        may_mutate: Callable[[object], bool] = lambda _: True,
         importer: Importer | None = None,
         limit: Limit = EVALUATION_STEPS,
     ) -> None:
-        super().__init__(allowance, may_change, limit)
+        super().__init__(budget, may_mutate, limit)
         self.importer = importer or Importer(None)
-        # The functions that are defined outside any other, and have no decorator of the language.
+        # The outermost functions that are not kernels or procedures. They may be kernel factories.
         self.helpers: list[FunctionValue] = []
         self._depth = 0
 
     def run(self, scope: Scope) -> None:
-        """Evaluate a chunk. What a statement leaves unfinished is unknown, and the next one still runs."""
+        """Evaluate a chunk. If a statement fails, the names that it binds become unknown and evaluation continues."""
         self.top = scope
         for node in scope.chunk.body:
-            self.doubts, scope.unsure = 0, False
+            self.speculation_depth, scope.may_have_exited = 0, False
             try:
                 self.execute([node], scope)
                 continue
-            except Raised as raised:
-                if not self.doubts:
+            except UserException as raised:
+                if not self.speculation_depth:
                     self.report(raised.locate(scope.chunk.head_span(node)))
             except (LimitExceeded, RecursionError) as error:
-                self.report(_past_limit(error, scope.chunk.head_span(node)))
+                self.report(_limit_warning(error, scope.chunk.head_span(node)))
             except Exception as error:
-                self.report(_own_fault(error, scope.chunk.head_span(node)))
-            # It was cut short, so what it was filling is incomplete.
-            for container, _ in self.journal.entries.values():
-                spoil(container)
+                self.report(_internal_error(error, scope.chunk.head_span(node)))
+            # The statement was aborted, so the containers that it mutated may be incomplete.
+            for container, _ in self.undo_log.entries.values():
+                mark_unknown(container)
             for name in filter(None, map(bound_name, walk_scope([node]))):
                 if not isinstance(scope.variables.get(name), KernelDefinition | Procedure):
                     scope.variables[name] = UNKNOWN
 
     def call(self, callee: object, arguments: Arguments, keywords: Keywords) -> object:
-        self.spend(1)
+        self.charge(1)
         if isinstance(callee, FunctionValue):
             return self._call_function(callee, arguments, keywords)
         if isinstance(callee, Partial):
-            self.spend(len(callee.arguments) + len(callee.keywords))
+            self.charge(len(callee.arguments) + len(callee.keywords))
             return self.call(callee.callee, (*callee.arguments, *arguments), {**callee.keywords, **keywords})
         if isinstance(callee, Decorator):
             return call_decorator(self, callee, arguments, keywords)
-        if is_open(keywords):
+        if has_unknown_arguments(keywords):
             return UNKNOWN
-        if isinstance(callee, Native):
-            return self.attempt(lambda: callee.run(self, *arguments, **keywords))
-        if isinstance(callee, Class):
+        if isinstance(callee, BuiltinFunction):
+            return self.call_python(lambda: callee.implementation(self, *arguments, **keywords))
+        if isinstance(callee, ClassValue):
             return instantiate(self, callee, arguments, keywords)
         if isinstance(callee, type) and callee in CONSTRUCTORS:
-            return self.attempt(lambda: CONSTRUCTORS[callee](self, *arguments, **keywords))
+            return self.call_python(lambda: CONSTRUCTORS[callee](self, *arguments, **keywords))
         if callable(callee) and is_language_value(callee) and self.is_known(*arguments, *keywords.values()):
-            return self.attempt(lambda: callee(*arguments, **keywords))
+            return self.call_python(lambda: callee(*arguments, **keywords))
         if isinstance(callee, Op | Procedure):
             name = f"pto.{callee.name}" if isinstance(callee, Op) else callee.source.node.name
-            raise Raised(TypeError(f"`{name}` can only be called inside a kernel or an inline procedure"))
+            raise UserException(TypeError(f"`{name}` can only be called inside a kernel or an inline procedure"))
         if callee is None or isinstance(callee, int | float | str | tuple | list | dict):
-            raise Raised(TypeError(f"{type(callee).__name__!r} object is not callable"))
-        # An unknown function is taken to leave its arguments alone, but an empty one is there to be filled.
+            raise UserException(TypeError(f"{type(callee).__name__!r} object is not callable"))
+        # Assume that an unknown function mutates no argument, except that it fills empty containers.
         for argument in (*arguments, *keywords.values()):
             if isinstance(argument, MUTABLE) and not argument:
-                self.change(argument, is_known=False)
+                self.try_mutate(argument, is_known=False)
         return UNKNOWN
 
     def _call_function(self, function: FunctionValue, arguments: Arguments, keywords: Keywords) -> object:
         if self._depth >= CALL_DEPTH.maximum:
-            if self.doubts:  # The unknown condition may be the one that ends a recursion.
+            if self.speculation_depth:  # The unknown condition may be the recursion's base case.
                 return UNKNOWN
             raise LimitExceeded(CALL_DEPTH)
-        outer, site, doubts = function.scope, self.site, self.doubts
+        outer, call_site, speculation = function.scope, self.call_site, self.speculation_depth
         if outer.chunk.has_unknown_bindings:
             arguments, keywords = (), {"*": UNKNOWN}
-        scope = Scope(outer.home, outer.chunk, bind_arguments(self, function, arguments, keywords), outer)
+        scope = Scope(outer.module, outer.chunk, bind_arguments(self, function, arguments, keywords), outer)
         if function.is_generator:
-            scope.yielded = self.made(Stream())
+            scope.yielded = self.track(EagerIterator())
         self._depth += 1
         try:
             exit_ = self.execute(function.node.body, scope)
-        except Unknowable:
-            self.has_lost_effects = True
+        except NotEvaluable:
+            self.has_skipped_code = True
             return UNKNOWN
-        except Raised as raised:
-            if scope.unsure:
+        except UserException as raised:
+            if scope.may_have_exited:
                 return UNKNOWN
-            if site and site[0] and self.top:
-                _blame_caller(raised, span_of(site[0], site[1].chunk.anchor))
+            if call_site and call_site[0] and self.top:
+                _move_to_call_site(raised, span_of(call_site[0], call_site[1].chunk.anchor))
             raise
         finally:
-            self._depth, self.doubts = self._depth - 1, doubts
-        # A function whose lines were lost may have returned anything.
-        if scope.unsure or outer.chunk.is_broken:
+            self._depth, self.speculation_depth = self._depth - 1, speculation
+        # A function with a syntax error, or an uncertain `return`, may have returned anything.
+        if scope.may_have_exited or outer.chunk.is_broken:
             return UNKNOWN
         if scope.yielded is not None:
             return scope.yielded
         return exit_.value if isinstance(exit_, Returned) else None
 
-    def admit_any_name(self) -> None:
+    def allow_any_global(self) -> None:
         if self.top:
             self.top.variables[ANY_NAME] = UNKNOWN
 
@@ -153,29 +153,29 @@ class Interpreter(Statements):
             if not is_declared and not self._depth:
                 self.helpers.append(function)
         elif is_declared:
-            self.report(Diagnostic("unsupported-syntax", PLAIN_DEF, scope.chunk.head_span(node)))
+            self.report(Diagnostic("unsupported-syntax", PLAIN_DEF_MESSAGE, scope.chunk.head_span(node)))
         elif isinstance(node, ast.ClassDef):
             original = self._class(node, scope)
         value = original
-        for written, decorator in reversed(decorators):
-            # An unknown decorator under the language's is taken to wrap the function, which the library unwraps.
+        for expression, decorator in reversed(decorators):
+            # Assume that an unknown inner decorator only wraps the function. The library would unwrap it.
             argument = original if isinstance(decorator, Decorator) and value is UNKNOWN else value
-            self.site = (None, scope)
+            self.call_site = (None, scope)
             try:
                 value = self.call(decorator, (argument,), {})
-            except Raised as raised:
-                value = self.recover(raised, written, scope)
+            except UserException as raised:
+                value = self.recover(raised, expression, scope)
         self.bind(node.name, value, scope)
 
     def _class(self, node: ast.ClassDef, scope: Scope) -> object:
         bases = [base for each in node.bases if (base := self.evaluate(each, scope)) is not object]
-        body = Scope(scope.home, scope.chunk, self.made({}), scope.closure(), encloses=False)
+        body = Scope(scope.module, scope.chunk, self.track({}), scope.closure(), is_capturable=False)
         self.execute(node.body, body)
-        is_special = any(name[:2] == name[-2:] == "__" and name not in _HARMLESS_METHODS for name in body.variables)
-        if is_special or node.keywords or not all(isinstance(base, Class) for base in bases):
+        is_special = any(name[:2] == name[-2:] == "__" and name not in _SUPPORTED_DUNDERS for name in body.variables)
+        if is_special or node.keywords or not all(isinstance(base, ClassValue) for base in bases):
             return UNKNOWN
-        type_ = Class(node.name, body.variables, bases)
-        self.spend(len(type_.lineage))
+        type_ = ClassValue(node.name, body.variables, bases)
+        self.charge(len(type_.ancestors))
         type_.annotated = [
             each.target.id
             for each in node.body
@@ -188,58 +188,57 @@ class Interpreter(Statements):
         return type_
 
 
-def call_from_outside(callee: Callee, arguments: Arguments, keywords: Keywords) -> object:
-    """Call a constraint. Its exceptions are raised, and its effects are undone."""
-    machine = Interpreter(CONSTRAINT_STEPS.maximum, limit=CONSTRAINT_STEPS)
-    machine.caught = (BaseException,)
-    seen = machine.observation = observation.current.get()
+def call_constraint(callee: Callee, arguments: Arguments, keywords: Keywords) -> object:
+    """Call a constraint from Python. Its exceptions propagate, and its side effects are undone."""
+    evaluator = Evaluator(CONSTRAINT_STEPS.maximum, limit=CONSTRAINT_STEPS)
+    evaluator.caught = (BaseException,)
+    observed = evaluator.observation = observation.current.get()
     try:
-        return exported(machine.call(callee, arguments, keywords))
-    except Raised as raised:
-        if seen and raised.diagnostic:
-            seen.diagnostics.append(raised.diagnostic)
+        return export_value(evaluator.call(callee, arguments, keywords))
+    except UserException as raised:
+        if observed and raised.diagnostic:
+            observed.diagnostics.append(raised.diagnostic)
         # `SystemExit` must not end the checker.
         raise (raised.error if isinstance(raised.error, Exception) else RuntimeError(raised.error)) from None
-    except (LimitExceeded, RecursionError, Unknowable) as error:
-        if seen and isinstance(callee, FunctionValue) and not isinstance(error, Unknowable):
-            seen.diagnostics.append(_past_limit(error, callee.span))
+    except (LimitExceeded, RecursionError, NotEvaluable) as error:
+        if observed and isinstance(callee, FunctionValue) and not isinstance(error, NotEvaluable):
+            observed.diagnostics.append(_limit_warning(error, callee.span))
         return UNKNOWN
     finally:
-        machine.journal.toggle()
-        if seen:
-            seen.steps += machine.steps
+        evaluator.undo_log.swap()
+        if observed:
+            observed.steps += evaluator.steps
 
 
-def call_blindly(function: FunctionValue, allowance: int) -> Interpreter:
-    """Run a function on unknown arguments, to find what it declares. Its effects are undone."""
-    machine = Interpreter(allowance)
+def call_with_unknown_arguments(function: FunctionValue, budget: int) -> Evaluator:
+    """Call a function with unknown arguments to find the kernels that it declares. Its side effects are undone."""
+    evaluator = Evaluator(budget)
     try:
-        with suppress(Raised, LimitExceeded, RecursionError):
-            machine.call(function, (), {"*": UNKNOWN})
+        with suppress(UserException, LimitExceeded, RecursionError):
+            evaluator.call(function, (), {"*": UNKNOWN})
     except Exception as error:
-        machine.report(_own_fault(error, function.span))
-    machine.journal.toggle()
-    return machine
+        evaluator.report(_internal_error(error, function.span))
+    evaluator.undo_log.swap()
+    return evaluator
 
 
-def _past_limit(error: LimitExceeded | RecursionError, span: Span) -> Diagnostic:
-    """Only a warning: Python may well run the code."""
-    fault = (error.limit if isinstance(error, LimitExceeded) else CALL_DEPTH).diagnostic(span, "warning")
-    return fault._replace(message=f"{fault.message}, so what it computes is unknown")
+def _limit_warning(error: LimitExceeded | RecursionError, span: Span) -> Diagnostic:
+    """Report an exceeded limit. It is only a warning, since Python may run the code without trouble."""
+    diagnostic = (error.limit if isinstance(error, LimitExceeded) else CALL_DEPTH).diagnostic(span, "warning")
+    return diagnostic._replace(message=f"{diagnostic.message}, so its result is unknown")
 
 
-def _own_fault(error: Exception, span: Span) -> Diagnostic:
-    """A bug here costs one statement."""
+def _internal_error(error: Exception, span: Span) -> Diagnostic:
+    """Log and report a bug in the evaluator. Only the current statement is lost."""
     import logging
 
     logging.getLogger(__name__).error("evaluating %s failed", span, exc_info=error)
     return Diagnostic("internal-error", f"evaluating this failed with {error!r}", span)
 
 
-def _blame_caller(raised: Raised, call: Span) -> None:
-    """A function that raises is usually refusing its arguments."""
-    fault = raised.diagnostic
-    if fault and fault.code == "evaluation":
-        raised.diagnostic = fault._replace(
-            span=call, related=fault.related or (RelatedInfo("raised here", fault.span),)
-        )
+def _move_to_call_site(raised: UserException, call: Span) -> None:
+    """Move an exception's diagnostic to the call, since a function usually raises to reject its arguments."""
+    diagnostic = raised.diagnostic
+    if diagnostic and diagnostic.code == "evaluation":
+        related = diagnostic.related or (RelatedInfo("raised here", diagnostic.span),)
+        raised.diagnostic = diagnostic._replace(span=call, related=related)

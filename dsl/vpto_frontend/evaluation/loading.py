@@ -1,4 +1,4 @@
-"""What evaluating one file may ask about the others."""
+"""The interface through which evaluating one file depends on other files."""
 
 from __future__ import annotations
 
@@ -8,48 +8,48 @@ from enum import Enum, auto
 from typing import Protocol
 
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.evaluation.values import Home
+from vpto_frontend.evaluation.values import ModuleScope
 from vpto_frontend.limits import IMPORT_DEPTH
 
 
-class Aspect(Enum):
-    """What an import depends on in a file, where that is not one name."""
+class DependencyKind(Enum):
+    """What an import depends on in a file, when that is not a single name."""
 
-    PRESENCE = auto()
-    EVERYTHING = auto()
+    EXISTENCE = auto()
+    WHOLE_MODULE = auto()
 
 
-class Refusal(Enum):
-    CYCLE = "this import is part of a cycle, which is past the limit of static evaluation"
+class ImportFailure(Enum):
+    CYCLE = "this import is part of a cycle, which static evaluation does not follow"
     DEPTH = IMPORT_DEPTH.message
 
 
-Question = tuple[str, str | Aspect]
+Dependency = tuple[str, str | DependencyKind]
 
 
-class Loaded(Home):
-    """A module, as the files that import it see it."""
+class LoadedModule(ModuleScope):
+    """A module, as seen by the files that import it."""
 
-    # Another object after each change to what the file means.
+    # Replaced by a new object whenever any of the module's values may have changed.
     version: object
 
     @property
     @abstractmethod
     def is_complete(self) -> bool:
-        """Whether a name that it seems to lack is certainly missing."""
+        """Whether all of the module's global names are known, so that any other name is an error."""
 
     @abstractmethod
     def binding(self, name: str) -> Span | None:
-        """Where a global is bound last, in this file or in the one that it is imported from."""
+        """Return the span of a global's last binding, following `from` imports to other files."""
 
 
-class Loader(Protocol):
-    # Gives the further folders in which a file's imports are sought.
+class ModuleLoader(Protocol):
+    # Returns the extra folders in which to resolve a file's imports.
     roots: Callable[[str], Iterable[str]]
 
     @property
-    def loaded(self) -> Mapping[str, Loaded]: ...
+    def loaded(self) -> Mapping[str, LoadedModule]: ...
 
     def exists(self, path: str) -> bool: ...
 
-    def load(self, path: str) -> Loaded | Refusal: ...
+    def load(self, path: str) -> LoadedModule | ImportFailure: ...

@@ -1,4 +1,4 @@
-"""The methods of strings, numbers and containers that evaluation knows."""
+"""The supported methods of strings, numbers and containers."""
 
 from __future__ import annotations
 
@@ -6,25 +6,25 @@ from functools import partial
 from typing import Any
 
 from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.evaluation.builtin_functions import Implementation, make_dict, over_iterables, pure, sort
+from vpto_frontend.evaluation.context import EvalContext
 from vpto_frontend.evaluation.formatting import format_template
-from vpto_frontend.evaluation.machine import Machine
-from vpto_frontend.evaluation.natives import Run, make_dict, over_iterables, pure, sort
-from vpto_frontend.evaluation.sizes import check_size, refill
-from vpto_frontend.evaluation.values import Stream
+from vpto_frontend.evaluation.sizes import check_size, replace_contents
+from vpto_frontend.evaluation.values import EagerIterator
 
 
-def _pure(type_: type, names: str) -> dict[str, Run]:
-    return {name: pure(partial(_send, name)) for name in names.split() if hasattr(type_, name)}
+def _pure(type_: type, names: str) -> dict[str, Implementation]:
+    return {name: pure(partial(_call_method, name)) for name in names.split() if hasattr(type_, name)}
 
 
-def _send(name: str, receiver: object, /, *arguments: object, **keywords: object) -> Any:
+def _call_method(name: str, receiver: object, /, *arguments: object, **keywords: object) -> Any:
     return getattr(receiver, name)(*arguments, **keywords)
 
 
-def _padding(name: str) -> Run:
+def _padding(name: str) -> Implementation:
     def pad(text: str, width: int, /, *fill: str) -> Any:
         check_size(width)
-        return _send(name, text, width, *fill)
+        return _call_method(name, text, width, *fill)
 
     return pure(pad)
 
@@ -34,95 +34,93 @@ def _replace(text: str, old: str, new: str, /, count: int = -1) -> str:
     return text.replace(old, new, count)
 
 
-def _join(machine: Machine, separator: str, iterable: object, /) -> object:
-    parts = machine.items(iterable)
-    if parts is None or not machine.is_known(parts):
+def _join(ctx: EvalContext, separator: str, iterable: object, /) -> object:
+    parts = ctx.items(iterable)
+    if parts is None or not ctx.is_known(parts):
         return UNKNOWN
     check_size(len(separator) * len(parts))
-    return machine.made(separator.join(parts))
+    return ctx.track(separator.join(parts))
 
 
-def _affix(name: str) -> Run:
-    test = pure(partial(_send, name))
-    return lambda machine, text, affix, /, *bounds: machine.compared(
-        text, name, affix, test(machine, text, affix, *bounds)
-    )
+def _affix_test(name: str) -> Implementation:
+    test = pure(partial(_call_method, name))
+    return lambda ctx, text, affix, /, *bounds: ctx.trace_compare(text, name, affix, test(ctx, text, affix, *bounds))
 
 
-def _changing(name: str, looks_at: slice = slice(0), *, searches: bool = False) -> Run:
-    """A method that changes its receiver. It must know the arguments that it `looks_at`."""
+def _mutating(name: str, inspected: slice = slice(0), *, searches: bool = False) -> Implementation:
+    """Wrap a method that mutates its receiver. The arguments selected by `inspected` must be known."""
 
-    def run(machine: Machine, receiver: Any, /, *arguments: object) -> object:
-        is_known = machine.is_known(*arguments[looks_at]) and (not searches or machine.is_known(receiver))
-        machine.spend(0 if name == "append" or not isinstance(receiver, list) else len(receiver) // 1000)
-        return _send(name, receiver, *arguments) if machine.change(receiver, is_known=is_known) else UNKNOWN
+    def run(ctx: EvalContext, receiver: Any, /, *arguments: object) -> object:
+        is_known = ctx.is_known(*arguments[inspected]) and (not searches or ctx.is_known(receiver))
+        ctx.charge(0 if name == "append" or not isinstance(receiver, list) else len(receiver) // 1000)
+        return _call_method(name, receiver, *arguments) if ctx.try_mutate(receiver, is_known=is_known) else UNKNOWN
 
     return run
 
 
-def _absorbing(name: str) -> Run:
-    """A method that takes in the members of iterables."""
+def _extending(name: str) -> Implementation:
+    """Wrap a method that mutates its receiver with the items of iterables."""
 
-    def run(machine: Machine, receiver: Any, /, *iterables: object) -> None:
-        groups = [machine.items(iterable) for iterable in iterables]
-        is_known = all(group is not None for group in groups) and (name == "extend" or machine.is_known(groups))
-        if machine.change(receiver, is_known=is_known):
-            _send(name, receiver, *groups)
+    def run(ctx: EvalContext, receiver: Any, /, *iterables: object) -> None:
+        groups = [ctx.items(iterable) for iterable in iterables]
+        is_known = all(group is not None for group in groups) and (name == "extend" or ctx.is_known(groups))
+        if ctx.try_mutate(receiver, is_known=is_known):
+            _call_method(name, receiver, *groups)
             check_size(len(receiver))
 
     return run
 
 
-def _sort(machine: Machine, receiver: list[Any], /, **options: object) -> None:
-    ordered = sort(machine, receiver, **options)
-    if machine.change(receiver, is_known=ordered is not UNKNOWN):
-        refill(receiver, ordered)
+def _sort(ctx: EvalContext, receiver: list[Any], /, **options: object) -> None:
+    ordered = sort(ctx, receiver, **options)
+    if ctx.try_mutate(receiver, is_known=ordered is not UNKNOWN):
+        replace_contents(receiver, ordered)
 
 
-def _update(machine: Machine, receiver: dict[Any, Any], /, *entries: object, **keywords: object) -> None:
-    more = make_dict(machine, *entries, **keywords)
-    if machine.change(receiver, is_known=more is not UNKNOWN):
+def _update(ctx: EvalContext, receiver: dict[Any, Any], /, *entries: object, **keywords: object) -> None:
+    more = make_dict(ctx, *entries, **keywords)
+    if ctx.try_mutate(receiver, is_known=more is not UNKNOWN):
         receiver.update(more)
 
 
-def _get(machine: Machine, table: dict[Any, Any], key: object, default: object = None, /) -> object:
-    if not machine.is_known(key):
+def _get(ctx: EvalContext, table: dict[Any, Any], key: object, default: object = None, /) -> object:
+    if not ctx.is_known(key):
         return UNKNOWN
-    machine.compared(key, "in", table, key in table)
+    ctx.trace_compare(key, "in", table, key in table)
     return table.get(key, default)
 
 
-def _view(name: str) -> Run:
-    return lambda machine, table, /: machine.made(Stream(_send(name, table)))
+def _view(name: str) -> Implementation:
+    return lambda ctx, table, /: ctx.track(EagerIterator(_call_method(name, table)))
 
 
-def _copy(machine: Machine, receiver: Any, /) -> object:
-    return machine.made(receiver.copy())
+def _copy(ctx: EvalContext, receiver: Any, /) -> object:
+    return ctx.track(receiver.copy())
 
 
-def _pop_any(machine: Machine, receiver: set[Any], /) -> object:
-    """Which member it takes differs from run to run."""
-    machine.change(receiver, is_known=False)
+def _pop_any(ctx: EvalContext, receiver: set[Any], /) -> object:
+    """`set.pop` is not deterministic, so both the result and the set become unknown."""
+    ctx.try_mutate(receiver, is_known=False)
     return UNKNOWN
 
 
-def from_keys(machine: Machine, keys: object, value: object = None, /) -> object:
-    return make_dict(machine, over_iterables(lambda members: ((key, value) for key in members))(machine, keys))
+def from_keys(ctx: EvalContext, keys: object, value: object = None, /) -> object:
+    return make_dict(ctx, over_iterables(lambda members: ((key, value) for key in members))(ctx, keys))
 
 
 _FIRST = slice(1)
 _SET = "union intersection difference symmetric_difference issubset issuperset isdisjoint copy"
 
-METHODS: dict[type, dict[str, Run]] = {
+METHODS: dict[type, dict[str, Implementation]] = {
     str: {
         **_pure(str, "lower upper title capitalize casefold swapcase strip lstrip rstrip removeprefix removesuffix"),
         **_pure(str, "split rsplit splitlines partition rpartition find rfind index rindex count"),
         **_pure(str, "isalnum isalpha isascii isdecimal isdigit isidentifier islower isnumeric isspace isupper"),
         **{name: _padding(name) for name in ("ljust", "rjust", "center", "zfill")},
-        **{name: _affix(name) for name in ("startswith", "endswith")},
+        **{name: _affix_test(name) for name in ("startswith", "endswith")},
         "replace": pure(_replace),
         "join": _join,
-        "format": lambda machine, text, /, *values, **named: format_template(machine, text, values, named),
+        "format": lambda ctx, text, /, *values, **named: format_template(ctx, text, values, named),
     },
     int: _pure(int, "bit_length bit_count"),
     float: _pure(float, "is_integer hex"),
@@ -130,24 +128,24 @@ METHODS: dict[type, dict[str, Run]] = {
     range: _pure(range, "index count"),
     list: {
         **_pure(list, "index count"),
-        **{name: _changing(name) for name in ("append", "clear", "reverse")},
-        **{name: _changing(name, _FIRST) for name in ("insert", "pop")},
-        "remove": _changing("remove", _FIRST, searches=True),
-        "extend": _absorbing("extend"),
+        **{name: _mutating(name) for name in ("append", "clear", "reverse")},
+        **{name: _mutating(name, _FIRST) for name in ("insert", "pop")},
+        "remove": _mutating("remove", _FIRST, searches=True),
+        "extend": _extending("extend"),
         "sort": _sort,
         "copy": _copy,
     },
     dict: {
         **{name: _view(name) for name in ("keys", "values", "items")},
-        **{name: _changing(name, _FIRST) for name in ("pop", "popitem", "setdefault", "clear")},
+        **{name: _mutating(name, _FIRST) for name in ("pop", "popitem", "setdefault", "clear")},
         "get": _get,
         "update": _update,
         "copy": _copy,
     },
     set: {
         **_pure(set, _SET),
-        **{name: _changing(name, _FIRST) for name in ("add", "discard", "remove", "clear")},
-        **{f"{kind}update": _absorbing(f"{kind}update") for kind in ("", "difference_", "intersection_")},
+        **{name: _mutating(name, _FIRST) for name in ("add", "discard", "remove", "clear")},
+        **{f"{kind}update": _extending(f"{kind}update") for kind in ("", "difference_", "intersection_")},
         "pop": _pop_any,
     },
     frozenset: _pure(frozenset, _SET),

@@ -1,4 +1,4 @@
-"""One file as importing it would leave it."""
+"""The result of evaluating one file: its globals, declarations and diagnostics."""
 
 from __future__ import annotations
 
@@ -12,22 +12,14 @@ from typing import NamedTuple
 
 from vpto_frontend.definitions import MISSING
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
-from vpto_frontend.evaluation.interpreter import call_from_outside
-from vpto_frontend.evaluation.loading import Loaded, Loader
-from vpto_frontend.evaluation.sizes import exported
-from vpto_frontend.evaluation.state import State
-from vpto_frontend.evaluation.values import (
-    ANY_NAME,
-    Arguments,
-    Callee,
-    Declaration,
-    Keywords,
-)
+from vpto_frontend.evaluation.incremental import IncrementalEvaluator
+from vpto_frontend.evaluation.interpreter import call_constraint
+from vpto_frontend.evaluation.loading import LoadedModule, ModuleLoader
+from vpto_frontend.evaluation.values import ANY_NAME, Arguments, Callee, Declaration, Keywords
+from vpto_frontend.prelude import DECORATOR_NAMES, PACKAGE_NAME
 from vpto_frontend.syntax import Chunk, Document, UnreadableFileError, bound_name, walk_scope
 
-_KERNEL_FILE = re.compile(
-    r"^[ \t]*(?:@[\w.]*\b(?:[vc]kernel|inline_proc)|(?:import|from) tilelang_dsl)\b", re.MULTILINE
-)
+_KERNEL_FILE = re.compile(rf"(?m)^[ \t]*(?:@[\w.]*\b(?:{'|'.join(DECORATOR_NAMES)})|(?:import|from) {PACKAGE_NAME})\b")
 
 
 class _Summary(NamedTuple):
@@ -35,14 +27,14 @@ class _Summary(NamedTuple):
     diagnostics: tuple[Diagnostic, ...]
 
 
-class Module(Loaded):
-    """It stays the same object as its file changes."""
+class Module(LoadedModule):
+    """An evaluated file. It is updated in place when the file changes."""
 
-    def __init__(self, path: str, project: Loader) -> None:
+    def __init__(self, path: str, project: ModuleLoader) -> None:
         self.path, self._project = path, project
         self.version = object()
         self._name = PurePath(path).stem
-        self._state = State(self, project)
+        self._evaluator = IncrementalEvaluator(self, project)
         self._source: str | UnreadableFileError = ""
         self._summary: _Summary | None = None
 
@@ -50,29 +42,29 @@ class Module(Loaded):
         old = self.document
         document = old if source == self._source else Document(self.path, source, old)
         self._source = source
-        if self._state.update(document) or document.is_whole != old.is_whole:
+        if self._evaluator.update(document) or document.is_whole != old.is_whole:
             self.version, self._summary = object(), None
         elif document.chunks != old.chunks:
             self._summary = None
 
     @property
     def document(self) -> Document:
-        return self._state.document
+        return self._evaluator.document
 
     @property
     def declarations(self) -> tuple[Declaration, ...]:
-        """In the order in which importing would make them, and then the dormant ones."""
+        """The declarations in execution order, followed by those in functions that are never called."""
         return self._summarise().declarations
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        """Of syntax, of the top-level code and of declarations."""
+        """The errors and warnings from parsing, top-level code and declarations."""
         return (*self.document.diagnostics, *self._summarise().diagnostics)
 
     @property
     def uses_dsl(self) -> bool:
-        """Whether it is a kernel file, perhaps one whose import is missing or half typed."""
-        if self.declarations or any(run.importer.uses_dsl for run in self._state.runs.values()):
+        """Whether this is a kernel file, even if its import of the DSL is missing or half typed."""
+        if self.declarations or any(result.importer.uses_dsl for result in self._evaluator.results.values()):
             return True
         return bool(self.diagnostics and _KERNEL_FILE.search(self.document.text))
 
@@ -81,55 +73,52 @@ class Module(Loaded):
         return not self.document.diagnostics and all(self.get(name) is MISSING for name in (ANY_NAME, "__getattr__"))
 
     @property
-    def questions(self) -> Iterable[tuple[str, object]]:
-        """What its imports have asked about other files."""
-        return chain.from_iterable(run.importer.answers for run in self._state.importing)
+    def dependencies(self) -> Iterable[tuple[str, object]]:
+        """The dependencies of its imports on other files."""
+        return chain.from_iterable(result.importer.dependencies for result in self._evaluator.importing)
 
     def binding(self, name: str) -> Span | None:
-        if name not in self._state.writers:
+        if name not in self._evaluator.writers:
             return None
-        run = self._state.writers[name][-1]
-        path, original = run.importer.origins.get(name, ("", name))
+        result = self._evaluator.writers[name][-1]
+        path, original = result.importer.origins.get(name, ("", name))
         if (module := self._project.loaded.get(path)) and (span := module.binding(original)):
             return span
         spans = (
-            run.chunk.name_span(node)
+            result.chunk.name_span(node)
             if isinstance(node, ast.FunctionDef | ast.ClassDef)
-            else span_of(node, run.chunk.anchor)
-            for node in walk_scope(run.chunk.body)
+            else span_of(node, result.chunk.anchor)
+            for node in walk_scope(result.chunk.body)
             if isinstance(node, ast.stmt | ast.expr | ast.alias) and bound_name(node) == name
         )
         return max(spans, default=None)
 
     def get(self, name: str) -> object:
-        value = self._state.get(name)
+        value = self._evaluator.get(name)
         return self._name if value is MISSING and name == "__name__" else value
 
-    def lookup(self, name: str) -> object:
-        return exported(self.get(name))
-
     def names(self) -> Iterable[str]:
-        return self._state.names()
+        return self._evaluator.names()
 
-    def suggestions(self, asker: Chunk) -> Iterable[str]:
-        self._state.note_curious(asker)
+    def suggestions(self, requester: Chunk) -> Iterable[str]:
+        self._evaluator.note_name_lister(requester)
         return self.names()
 
     def invoke(self, callee: Callee, arguments: Arguments, keywords: Keywords) -> object:
-        return call_from_outside(callee, arguments, keywords)
+        return call_constraint(callee, arguments, keywords)
 
     def _summarise(self) -> _Summary:
         if self._summary is None:
-            runs = list(map(self._state.runs.__getitem__, self.document.chunks))
-            declarations = list(chain.from_iterable(map(attrgetter("declarations"), runs)))
-            faults = list(chain.from_iterable(map(attrgetter("diagnostics"), runs)))
-            if factories := [run for run in filter(attrgetter("helpers"), runs) if run.dormant[0]]:
+            results = list(map(self._evaluator.results.__getitem__, self.document.chunks))
+            declarations = list(chain.from_iterable(map(attrgetter("declarations"), results)))
+            diagnostics = list(chain.from_iterable(map(attrgetter("diagnostics"), results)))
+            if factories := [result for result in filter(attrgetter("helpers"), results) if result.uncalled[0]]:
                 called = {each.span.anchor for each in declarations}
-                for run in factories:
-                    if run.chunk.anchor not in called:
-                        declarations += run.dormant[0]
-                        faults += run.dormant[1]
-            # A factory repeats its mistakes.
-            distinct = {(fault.code, fault.span): fault for fault in reversed(faults)}
+                for result in factories:
+                    if result.chunk.anchor not in called:
+                        declarations += result.uncalled[0]
+                        diagnostics += result.uncalled[1]
+            # A factory that is called several times repeats its diagnostics.
+            distinct = {(diagnostic.code, diagnostic.span): diagnostic for diagnostic in reversed(diagnostics)}
             self._summary = _Summary(tuple(declarations), tuple(reversed(distinct.values())))
         return self._summary

@@ -1,4 +1,4 @@
-"""What constraints compare while they run, which tells a search for instances what to try next."""
+"""Records the comparisons that constraints make. Instance search uses them as hints."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Comparison(NamedTuple):
 @dataclass
 class Observation:
     comparisons: list[Comparison] = field(default_factory=list)
-    # What a constraint raised, or the limit that it passed.
+    # The exceptions that constraints raised, and the limits that they exceeded.
     diagnostics: list[Diagnostic] = field(default_factory=list)
     steps: int = 0
 
@@ -32,7 +32,7 @@ current: ContextVar[Observation | None] = ContextVar("observation", default=None
 
 @contextmanager
 def observe() -> Iterator[Observation]:
-    """Record the calls of evaluated functions that are made inside this block."""
+    """Record what evaluated functions do when they are called inside this block."""
     token = current.set(observation := Observation())
     try:
         yield observation

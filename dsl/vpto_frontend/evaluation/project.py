@@ -1,32 +1,32 @@
-"""The files that have been looked at, each evaluated after those that it imports."""
+"""The set of loaded files. Each is evaluated after the files that it imports."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.evaluation.loading import Aspect, Refusal
+from vpto_frontend.evaluation.loading import DependencyKind, ImportFailure
 from vpto_frontend.evaluation.module import Module
 from vpto_frontend.limits import IMPORT_DEPTH
 from vpto_frontend.syntax import Document, FileProvider, Range, UnreadableFileError, path_of
 
 
 class Project:
-    """Nobody tells it of changes: each call of `module` asks the provider again for the files that matter."""
+    """Loads and caches modules. It needs no change notifications: `module` reads the relevant files again."""
 
     def __init__(self, files: FileProvider, roots: Callable[[str], Iterable[str]] = lambda _: ()) -> None:
         self.files, self.roots = files, roots
         self.loaded: dict[str, Module] = {}
-        # These last for one call of `module`, which so sees one state of the files.
+        # Caches for one call of `module`, which therefore sees a consistent snapshot of the files.
         self._sources: dict[str, str | UnreadableFileError | None] = {}
-        self._fresh: set[str] = set()
+        self._up_to_date: set[str] = set()
         self._loading: list[str] = []
-        self._met_cycle = False
+        self._found_cycle = False
 
     def module(self, path: str) -> Module:
-        """The file, brought up to date with all that it imports."""
-        self._fresh.clear()
-        self._met_cycle = False
+        """Return the file's module, after bringing it and its imports up to date."""
+        self._up_to_date.clear()
+        self._found_cycle = False
         try:
             self.load(path)
         finally:
@@ -38,14 +38,14 @@ class Project:
 
     def locate(self, span: Span) -> tuple[str, Range] | None:
         document = self.document(path_of(span.anchor))
-        place = document.range(span) if document else None
-        return (document.path, place) if document and place else None
+        range_ = document.range(span) if document else None
+        return (document.path, range_) if document and range_ else None
 
     def importers(self, path: str) -> set[str]:
-        """The loaded files that import it, at any depth, or that would if it existed."""
-        asked = {module.path: {file for file, _ in module.questions} for module in self.loaded.values()}
+        """Return the loaded files that import `path`, directly or not, or that would if it existed."""
+        imports = {module.path: {file for file, _ in module.dependencies} for module in self.loaded.values()}
         found, level = set[str](), {path}
-        while level := {importer for importer, files in asked.items() if not files.isdisjoint(level)} - found:
+        while level := {importer for importer, files in imports.items() if not files.isdisjoint(level)} - found:
             found |= level
         return found - {path}
 
@@ -55,16 +55,16 @@ class Project:
     def exists(self, path: str) -> bool:
         return self._source(path) is not None
 
-    def load(self, path: str) -> Module | Refusal:
-        """Every import on a cycle is refused, so that no result depends on which file was asked for first."""
+    def load(self, path: str) -> Module | ImportFailure:
+        """Load a module. Every import on a cycle fails, so that results do not depend on which file is loaded first."""
         if path in self._loading:
-            self._met_cycle = True
-            return Refusal.CYCLE
-        if path not in self._fresh:
+            self._found_cycle = True
+            return ImportFailure.CYCLE
+        if path not in self._up_to_date:
             if len(self._loading) > IMPORT_DEPTH.maximum:
-                return Refusal.DEPTH
+                return ImportFailure.DEPTH
             self._update(path)
-        return Refusal.CYCLE if self._met_cycle and self._leads_back(path) else self.loaded[path]
+        return ImportFailure.CYCLE if self._found_cycle and self._is_on_cycle(path) else self.loaded[path]
 
     def _update(self, path: str) -> None:
         source = self._source(path)
@@ -78,7 +78,7 @@ class Project:
             raise
         finally:
             self._loading.pop()
-        self._fresh.add(path)
+        self._up_to_date.add(path)
 
     def _source(self, path: str) -> str | UnreadableFileError | None:
         if path not in self._sources:
@@ -88,11 +88,15 @@ class Project:
                 self._sources[path] = error.with_traceback(None)
         return self._sources[path]
 
-    def _leads_back(self, path: str) -> bool:
+    def _is_on_cycle(self, path: str) -> bool:
         seen, pending = {path}, [path]
         while pending:
             module = self.loaded.get(pending.pop())
-            imported = {file for file, wanted in (module.questions if module else ()) if wanted is not Aspect.PRESENCE}
+            imported = {
+                file
+                for file, needed in (module.dependencies if module else ())
+                if needed is not DependencyKind.EXISTENCE
+            }
             if not imported.isdisjoint(self._loading):
                 return True
             pending += imported - seen

@@ -1,4 +1,7 @@
-"""How large a value is. Python may hash, compare or print a value only after it has been measured."""
+"""Measures values, and marks containers whose contents are unknown.
+
+A value must be measured before Python hashes, compares or prints it, since that work cannot be interrupted.
+"""
 
 from __future__ import annotations
 
@@ -10,46 +13,46 @@ from vpto_frontend.definitions import CONSTRAINT_ARGUMENT_TYPES, MISSING, UNKNOW
 from vpto_frontend.limits import VALUE_DEPTH, VALUE_SIZE, LimitExceeded
 from vpto_frontend.prelude import is_language_class, is_language_value
 
-_ATOMS = frozenset((bool, float, type(None)))
+_FIXED_SIZE_TYPES = frozenset((bool, float, type(None)))
 MUTABLE = (list, dict, set)
 
 
-class Atom:
-    """A value that is equal only to itself, and prints in a few words."""
+class OpaqueValue:
+    """A value that compares by identity and has a short `repr`."""
 
 
-# With the language's own values and containers of them, these are all that Python's operators are applied to.
-_SIMPLE = (Atom, Enum, type, *CONSTRAINT_ARGUMENT_TYPES)
+# Python's operators are applied only to these, primitives, the language's values, and containers of them.
+_OPAQUE_TYPES = (OpaqueValue, Enum, type, *CONSTRAINT_ARGUMENT_TYPES)
 
-# The only member of a list, set or dict whose contents are unknown.
-_SPOILT: Final = object()
-
-
-def spoil(container: Any) -> None:
-    refill(container, {_SPOILT: _SPOILT})
+# A list, set or dict whose contents are unknown has this as its only item.
+_UNKNOWN_CONTENTS: Final = object()
 
 
-def is_spoilt(container: Any) -> bool:
-    return len(container) == 1 and next(iter(container)) is _SPOILT
+def mark_unknown(container: Any) -> None:
+    replace_contents(container, {_UNKNOWN_CONTENTS: _UNKNOWN_CONTENTS})
 
 
-def find(variables: dict[Any, object], name: str) -> object:
-    """A variable or an attribute, or MISSING."""
-    return variables.get(name, UNKNOWN if _SPOILT in variables else MISSING)
+def is_marked_unknown(container: Any) -> bool:
+    return len(container) == 1 and next(iter(container)) is _UNKNOWN_CONTENTS
 
 
-def refill(container: Any, contents: Any) -> None:
+def get_variable(variables: dict[Any, object], name: str) -> object:
+    """Return a variable or an attribute from its table, or MISSING."""
+    return variables.get(name, UNKNOWN if _UNKNOWN_CONTENTS in variables else MISSING)
+
+
+def replace_contents(container: Any, contents: Any) -> None:
     container.clear()
     (container.extend if isinstance(container, list) else container.update)(contents)
 
 
 @cache
-def _holds_values(type_: type) -> bool:
+def _has_fields(type_: type) -> bool:
     return is_language_class(type_) and not issubclass(type_, Enum)
 
 
 def _is_container(value: object) -> bool:
-    """The record of an op is a tuple too."""
+    """An op definition is a named tuple, but is callable and does not count."""
     return isinstance(value, tuple | list | set | frozenset | dict) and not callable(value)
 
 
@@ -59,14 +62,14 @@ def check_size(size: int) -> None:
 
 
 def measure(value: object) -> tuple[int, bool]:
-    """Its size, counting shared parts each time, and whether all of it is known."""
+    """Return the value's size, counting shared parts each time, and whether it is fully known."""
     size, known = 0, True
     level: list[Any] = [value]
     for _ in range(VALUE_DEPTH.maximum):
         inner: list[Any] = []
         for part in level:
             type_: type = type(part)
-            if type_ in _ATOMS:
+            if type_ in _FIXED_SIZE_TYPES:
                 continue
             if type_ is str:
                 size += len(part)
@@ -79,11 +82,11 @@ def measure(value: object) -> tuple[int, bool]:
                     inner += part.values()
             elif type_ is range:
                 size += len(part[: VALUE_SIZE.maximum + 1])
-            elif _holds_values(type_):
+            elif _has_fields(type_):
                 fields = [field for name, field in getattr(part, "__dict__", {}).items() if not name.startswith("_")]
                 inner += fields
                 size += len(fields)
-            elif part is UNKNOWN or not (isinstance(part, _SIMPLE) or is_language_value(part)):
+            elif part is UNKNOWN or not (isinstance(part, _OPAQUE_TYPES) or is_language_value(part)):
                 known = False
             check_size(size)
         if not inner:
@@ -92,19 +95,19 @@ def measure(value: object) -> tuple[int, bool]:
     raise LimitExceeded(VALUE_DEPTH)
 
 
-def exported(value: object) -> object:
-    """A value as analysis may have it: of a bounded size, with UNKNOWN for what is spoilt."""
+def export_value(value: object) -> object:
+    """Prepare a value for semantic analysis: replace it with UNKNOWN if too large, and likewise unknown containers."""
     try:
-        return value if measure(value)[1] else _cleaned(value)
+        return value if measure(value)[1] else _replace_unknown_contents(value)
     except LimitExceeded:
         return UNKNOWN
 
 
-def _cleaned(value: Any) -> object:
-    if isinstance(value, MUTABLE) and is_spoilt(value):
+def _replace_unknown_contents(value: Any) -> object:
+    if isinstance(value, MUTABLE) and is_marked_unknown(value):
         return UNKNOWN
     if isinstance(value, dict):
-        return {key: _cleaned(member) for key, member in value.items()}
+        return {key: _replace_unknown_contents(member) for key, member in value.items()}
     if isinstance(value, tuple | list) and _is_container(value):
-        return (tuple if isinstance(value, tuple) else list)(map(_cleaned, value))
+        return (tuple if isinstance(value, tuple) else list)(map(_replace_unknown_contents, value))
     return value

@@ -1,4 +1,4 @@
-"""The effects of statements."""
+"""Executes statements."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from typing import Any, ClassVar, NamedTuple
 from vpto_frontend.definitions import MISSING, UNKNOWN
 from vpto_frontend.evaluation import operators
 from vpto_frontend.evaluation.attributes import set_attribute
-from vpto_frontend.evaluation.expressions import Expressions
-from vpto_frontend.evaluation.machine import Raised, Unknowable, truth
+from vpto_frontend.evaluation.context import NotEvaluable, UserException, truth
+from vpto_frontend.evaluation.expressions import ExprEvaluator
 from vpto_frontend.evaluation.values import Scope
 from vpto_frontend.syntax import bound_name, walk_scope
 
@@ -30,14 +30,14 @@ class Returned(NamedTuple):
     value: object
 
 
-# How a statement ends. None goes on to the next one.
+# How control leaves a statement. None falls through to the next one.
 Exit = Jump | Returned | None
 
 
-class Statements(Expressions):
+class StmtEvaluator(ExprEvaluator):
     # The scope of the top-level statement that is being evaluated.
     top: Scope | None = None
-    _handling: Raised | None = None
+    _handling: UserException | None = None
 
     @abstractmethod
     def define(self, node: Definition, scope: Scope) -> None: ...
@@ -47,33 +47,33 @@ class Statements(Expressions):
 
     def execute(self, block: Sequence[ast.stmt], scope: Scope) -> Exit:
         for node in block:
-            self.spend(1)
+            self.charge(1)
             try:
-                exit_ = self._STATEMENTS.get(type(node), Statements._unknown)(self, node, scope)
-            except Raised as raised:
+                exit_ = self._STATEMENTS.get(type(node), StmtEvaluator._unsupported)(self, node, scope)
+            except UserException as raised:
                 raised.locate(scope.chunk.head_span(node))
                 raise
-            except Unknowable as unknowable:
+            except NotEvaluable as error:
                 if scope is not self.top:
                     raise
-                self._give_up(node, scope, unknowable.container)
+                self._skip_statement(node, scope, error.container)
                 continue
             if exit_ is not None:
                 return exit_
         return None
 
-    def forget(self, block: Iterable[ast.AST], scope: Scope) -> None:
-        """Make unknown whatever these statements bind."""
+    def bind_unknown(self, block: Iterable[ast.AST], scope: Scope) -> None:
+        """Set every name that these statements bind to UNKNOWN."""
         for node in walk_scope(block):
             if name := bound_name(node):
                 scope.variables[name] = UNKNOWN
 
-    def _unknown(self, node: ast.stmt, scope: Scope) -> None:
-        self.forget([node], scope)
+    def _unsupported(self, node: ast.stmt, scope: Scope) -> None:
+        self.bind_unknown([node], scope)
 
-    def _give_up(self, statement: ast.stmt, scope: Scope, container: object) -> None:
-        self.has_lost_effects = True
-        self.forget([statement], scope)
+    def _skip_statement(self, statement: ast.stmt, scope: Scope, container: object) -> None:
+        self.has_skipped_code = True
+        self.bind_unknown([statement], scope)
         for node in walk_scope([statement]) if container is not None else ():
             if isinstance(node, ast.Name) and scope.get(node.id) is container:
                 scope.variables[node.id] = UNKNOWN
@@ -89,13 +89,13 @@ class Statements(Expressions):
             while owner and name not in owner.variables and owner.parent:
                 owner = owner.parent
         if owner is None:
-            raise Unknowable
+            raise NotEvaluable
         if owner is not self.top:
-            self.prepare_change(owner.variables)
-        owner.variables[name] = UNKNOWN if self.doubts else value
+            self.log_mutation(owner.variables)
+        owner.variables[name] = UNKNOWN if self.speculation_depth else value
 
     def assign(self, target: ast.expr, value: object, scope: Scope) -> None:
-        self.spend(1)
+        self.charge(1)
         if isinstance(target, ast.Name):
             self.bind(target.id, value, scope)
         elif isinstance(target, ast.Subscript):
@@ -115,9 +115,9 @@ class Statements(Expressions):
         star = next((index for index, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
         if star is not None and len(members) >= len(targets) - 1:
             end = len(members) - len(targets) + star + 1
-            members[star:end] = [self.made(members[star:end])]
+            members[star:end] = [self.track(members[star:end])]
         if len(members) != len(targets):
-            raise Raised(ValueError(f"expected {len(targets)} values to unpack, found {len(members)}"))
+            raise UserException(ValueError(f"expected {len(targets)} values to unpack, found {len(members)}"))
         return members
 
     def _expression(self, node: ast.Expr, scope: Scope) -> None:
@@ -141,8 +141,8 @@ class Statements(Expressions):
                 self.assign(target, MISSING if isinstance(target, ast.Name) else UNKNOWN, scope)
 
     def _declare(self, node: ast.Global | ast.Nonlocal, scope: Scope) -> None:
-        if isinstance(node, ast.Global) and not (self.top and self.top.home is scope.home):
-            raise Unknowable  # Only a module's own statements can change its globals.
+        if isinstance(node, ast.Global) and not (self.top and self.top.module is scope.module):
+            raise NotEvaluable  # Only a module's own statements can change its globals.
         if scope is not self.top:
             scope.declared |= dict.fromkeys(node.names, isinstance(node, ast.Global))
 
@@ -155,25 +155,25 @@ class Statements(Expressions):
         error = self.evaluate(node.exc, scope) if node.exc else UNKNOWN
         if isinstance(error, type):
             error = self.call(error, (), {})
-        raise Raised(error) if isinstance(error, BaseException) else Unknowable
+        raise UserException(error) if isinstance(error, BaseException) else NotEvaluable
 
     def _assert(self, node: ast.Assert, scope: Scope) -> None:
         if truth(self.evaluate(node.test, scope)) is False:
-            raise Raised(self.call(AssertionError, [self.evaluate(node.msg, scope)] if node.msg else [], {}))
+            raise UserException(self.call(AssertionError, [self.evaluate(node.msg, scope)] if node.msg else [], {}))
 
     def _if(self, node: ast.If, scope: Scope) -> Exit:
-        holds = truth(self.evaluate(node.test, scope))
-        if holds is None:
+        condition = truth(self.evaluate(node.test, scope))
+        if condition is None:
             return self._speculate([partial(self.execute, block, scope) for block in (node.body, node.orelse)], scope)
-        return self.execute(node.body if holds else node.orelse, scope)
+        return self.execute(node.body if condition else node.orelse, scope)
 
     def _speculate(self, branches: Sequence[Callable[[], Exit]], scope: Scope) -> Exit:
-        """Run each of several branches, of which one is taken. A name keeps its value only if they agree on it."""
+        """Execute every branch speculatively and merge the results. A name stays known only if the branches agree."""
         before, outcomes, exits = scope.variables.copy(), [], []
         for branch in branches:
-            self.spend(len(before))
+            self.charge(len(before))
             exit_: Exit = Returned(UNKNOWN)
-            with self.in_doubt(), suppress(Raised, Unknowable):
+            with self.speculating(), suppress(UserException, NotEvaluable):
                 exit_ = branch()
             exits.append(exit_)
             # A closure made in a branch that returns still needs that branch's names.
@@ -182,15 +182,15 @@ class Statements(Expressions):
             scope.variables.update(before)
         continuing = [variables for left, variables in outcomes if not left]
         for name in dict.fromkeys(name for _, variables in outcomes for name in variables):
-            self.spend(len(branches))
+            self.charge(len(branches))
             old = scope.get(name) if name in before or scope is self.top else MISSING
             values = [value for variables in continuing if (value := variables.get(name, old)) is not MISSING]
             values = values or [variables[name] for _, variables in outcomes if name in variables]
             scope.variables[name] = values[0] if all(value is values[0] for value in values) else UNKNOWN
         if any(exit_ is not None for exit_ in exits):
-            scope.unsure = True
-        # It lasts until the call, or the top-level statement, ends.
-        self.doubts += scope.unsure
+            scope.may_have_exited = True
+        # After a possible early exit, the rest of the call or top-level statement is speculative.
+        self.speculation_depth += scope.may_have_exited
         return None if continuing else Returned(UNKNOWN)
 
     def _for(self, node: ast.For, scope: Scope) -> Exit:
@@ -205,46 +205,46 @@ class Statements(Expressions):
     def _while(self, node: ast.While, scope: Scope) -> Exit:
         return self._loop(node, iter(lambda: truth(self.evaluate(node.test, scope)), False), scope)
 
-    def _loop(self, node: ast.For | ast.While, rounds: Iterable[bool | None], scope: Scope) -> Exit:
-        """`rounds` gives True for each round, and None once it cannot tell whether there are more."""
-        was_unsure, scope.unsure = scope.unsure, False
+    def _loop(self, node: ast.For | ast.While, iterations: Iterable[bool | None], scope: Scope) -> Exit:
+        """Execute a loop. `iterations` yields True for each iteration, and None once their number is unknown."""
+        exited_earlier, scope.may_have_exited = scope.may_have_exited, False
         exit_: Exit = None
-        for goes_on in rounds:
-            # A `while` that may have been left must not run on until the budget is spent.
-            if goes_on is None or (scope.unsure and isinstance(node, ast.While)):
-                self._speculate([partial(self._unknown_round, node, scope), lambda: None], scope)
+        for continues in iterations:
+            # Stop a `while` that may have exited, or it would use up the budget.
+            if continues is None or (scope.may_have_exited and isinstance(node, ast.While)):
+                self._speculate([partial(self._unknown_iteration, node, scope), lambda: None], scope)
                 break
             exit_ = self.execute(node.body, scope)
             if exit_ is not None and exit_ is not Jump.CONTINUE:
                 break
         else:
             exit_ = None
-        if scope.unsure:
-            self._forget_assigned(node, scope)
-        is_unsure, scope.unsure = scope.unsure, scope.unsure or was_unsure
+        if scope.may_have_exited:
+            self._widen_assigned(node, scope)
+        exited_here, scope.may_have_exited = scope.may_have_exited, scope.may_have_exited or exited_earlier
         if exit_ is Jump.BREAK or isinstance(exit_, Returned):
             return None if exit_ is Jump.BREAK else exit_
-        if is_unsure and node.orelse:
+        if exited_here and node.orelse:
             return self._speculate([partial(self.execute, node.orelse, scope), lambda: None], scope)
         return self.execute(node.orelse, scope)
 
-    def _unknown_round(self, node: ast.For | ast.While, scope: Scope) -> Exit:
-        self._forget_assigned(node, scope)
+    def _unknown_iteration(self, node: ast.For | ast.While, scope: Scope) -> Exit:
+        self._widen_assigned(node, scope)
         return self.execute(node.body, scope)
 
-    def _forget_assigned(self, loop: ast.stmt, scope: Scope) -> None:
+    def _widen_assigned(self, loop: ast.stmt, scope: Scope) -> None:
         for node in walk_scope([loop]):
-            self.spend(1)
+            self.charge(1)
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 self.bind(node.id, UNKNOWN, scope)
 
     def _match(self, node: ast.Match, scope: Scope) -> Exit:
         self.evaluate(node.subject, scope)
-        self.forget([case.pattern for case in node.cases], scope)
+        self.bind_unknown([case.pattern for case in node.cases], scope)
         return self._speculate([*(partial(self.execute, case.body, scope) for case in node.cases), lambda: None], scope)
 
     def _with(self, node: ast.With, scope: Scope) -> Exit:
-        """No context manager is known, and one may swallow any exception."""
+        """Context managers are not modelled, so assume that one may suppress any exception."""
         for item in node.items:
             self.evaluate(item.context_expr, scope)
             if item.optional_vars:
@@ -253,10 +253,10 @@ class Statements(Expressions):
             try:
                 if (exit_ := self._catching((BaseException,), [statement], scope)) is not None:
                     return exit_
-            except Raised as raised:
+            except UserException as raised:
                 if raised.diagnostic and raised.diagnostic.code != "evaluation":
                     self.recover(raised, statement, scope)
-                self.forget([statement], scope)
+                self.bind_unknown([statement], scope)
         return None
 
     def _catching(self, errors: tuple[type, ...], block: list[ast.stmt], scope: Scope) -> Exit:
@@ -267,10 +267,10 @@ class Statements(Expressions):
             self.caught = caught
 
     def _try(self, node: ast.Try, scope: Scope) -> Exit:
-        """What is unknown is taken not to raise."""
+        """Unknown operations are assumed not to raise."""
         try:
             exit_ = self._handle(node, scope)
-        except Raised:
+        except UserException:
             if (last := self.execute(node.finalbody, scope)) is None:
                 raise
             return last
@@ -280,7 +280,7 @@ class Statements(Expressions):
         handlers = [(handler, self._errors(handler, scope)) for handler in node.handlers]
         try:
             exit_ = self._catching(tuple(error for _, errors in handlers for error in errors), node.body, scope)
-        except Raised as raised:
+        except UserException as raised:
             handler = next((handler for handler, errors in handlers if isinstance(raised.error, errors)), None)
             if handler is None:
                 raise
@@ -294,10 +294,10 @@ class Statements(Expressions):
         return self.execute(node.orelse, scope) if exit_ is None else exit_
 
     def _errors(self, handler: ast.ExceptHandler, scope: Scope) -> tuple[type, ...]:
-        with self.in_doubt():
+        with self.speculating():
             named = self.evaluate(handler.type, scope) if handler.type else BaseException
         errors = named if isinstance(named, tuple) else (named,)
-        self.spend(len(errors))
+        self.charge(len(errors))
         return tuple(error if isinstance(error, type) else BaseException for error in errors)
 
     _STATEMENTS: ClassVar[dict[type, Callable[[Any, Any, Scope], Exit]]] = {

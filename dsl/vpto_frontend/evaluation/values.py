@@ -1,4 +1,4 @@
-"""What evaluation makes beyond plain Python values: scopes, functions, classes and modules."""
+"""The interpreter's representations of scopes, functions, classes and modules. Other values are Python's own."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from typing import Any
 
 from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, KernelDefinition, Namespace, Procedure
 from vpto_frontend.diagnostics import Diagnostic, Span
-from vpto_frontend.evaluation.sizes import Atom, exported, find
+from vpto_frontend.evaluation.sizes import OpaqueValue, export_value, get_variable
 from vpto_frontend.prelude import PTO
 from vpto_frontend.syntax import Chunk, walk_scope
 
-# Bound in a module that may have any other name too, as after `from unknown import *`.
+# A module binds this pseudo-name if it may define any name, as after `from unknown import *`.
 ANY_NAME = "*"
 BUILTIN_NAMES = frozenset(dir(builtins)) | {"__file__", "__path__", "__builtins__", "__cached__", "__annotations__"}
 _FOREIGN_PACKAGES = sys.stdlib_module_names | {"ml_dtypes", "numpy", "scipy", "torch"}
@@ -28,77 +28,82 @@ Arguments = Sequence[Any]
 Keywords = Mapping[str, Any]
 
 
-class Home(Namespace):
-    """A module, as the functions defined in it see it."""
+class _EvalNamespace(Namespace):
+    @abstractmethod
+    def get(self, name: str) -> object:
+        """Return a name's value at the current point of evaluation, or MISSING."""
+
+    def lookup(self, name: str) -> object:
+        return export_value(self.get(name))
+
+
+class ModuleScope(_EvalNamespace):
+    """A module's global scope, as seen by the functions defined in it."""
 
     path: str
 
     @abstractmethod
-    def get(self, name: str) -> object:
-        """A global as it is at this point of evaluation, or MISSING."""
-
-    @abstractmethod
-    def suggestions(self, asker: Chunk) -> Iterable[str]:
-        """All the globals. Whatever `asker` defines is made again when that list changes."""
+    def suggestions(self, requester: Chunk) -> Iterable[str]:
+        """Return all global names, and record that `requester` must be re-evaluated when the list changes."""
 
     @abstractmethod
     def invoke(self, callee: Callee, arguments: Arguments, keywords: Keywords) -> object:
-        """Call a function from outside evaluation."""
+        """Call an evaluated function from Python code."""
 
 
 @dataclass(eq=False)
 class Scope(Namespace):
     """The variables of one call, class body, comprehension or top-level statement."""
 
-    home: Home
+    module: ModuleScope
     chunk: Chunk
     variables: dict[str, Any]
     parent: Scope | None = None
-    # The functions defined in a class body or at the top do not close over its variables.
-    encloses: bool = True
+    # False for a class body and the top level, whose variables nested functions do not close over.
+    is_capturable: bool = True
     # Names declared `global` (True) or `nonlocal` (False).
     declared: dict[str, bool] = field(default_factory=dict)
-    # A `return`, `break` or `raise` may or may not have happened.
-    unsure: bool = False
+    # A speculative branch may have executed `return`, `break`, `continue` or `raise`.
+    may_have_exited: bool = False
     yielded: list[object] | None = None
-    # For a comprehension, the scope that it stands in.
-    comprehends: Scope | None = None
+    # For a comprehension, the nearest enclosing scope that is not one.
+    enclosing: Scope | None = None
 
     def get(self, name: str) -> object:
         scope: Scope | None = self
         while scope and not scope.declared.get(name):
-            if (value := find(scope.variables, name)) is not MISSING:
+            if (value := get_variable(scope.variables, name)) is not MISSING:
                 return value
             scope = scope.parent
-        return self.home.get(name)
+        return self.module.get(name)
 
     def lookup(self, name: str) -> object:
         value = self.get(name)
         if value is not MISSING or name in BUILTIN_NAMES:
-            return exported(value)
-        # The library knows the package by this name, imported or not.
+            return export_value(value)
+        # The library resolves `pto` to the package even if it is not imported.
         return PTO if name == "pto" else self.undefined()
 
     def undefined(self) -> object:
-        """What a name is that nothing seems to bind."""
-        return UNKNOWN if self.chunk.has_unknown_bindings else self.home.get(ANY_NAME)
+        """Return the value of an unbound name: UNKNOWN if unmodelled code may bind it, otherwise MISSING."""
+        return UNKNOWN if self.chunk.has_unknown_bindings else self.module.get(ANY_NAME)
 
     def names(self) -> Iterable[str]:
-        return [*_names(self.variables), *(self.parent.names() if self.parent else self.home.suggestions(self.chunk))]
+        return [*_names(self.variables), *(self.parent.names() if self.parent else self.module.suggestions(self.chunk))]
 
     def closure(self) -> Scope:
-        """What a function defined here sees."""
-        return self if self.encloses else self.parent or Scope(self.home, self.chunk, {})
+        """Return the scope that a function defined here closes over."""
+        return self if self.is_capturable else self.parent or Scope(self.module, self.chunk, {})
 
 
-class Callee(Atom):
-    """Something that evaluation can call. From Python, it is called as a constraint is."""
+class Callee(OpaqueValue):
+    """A value that the interpreter can call. Calling it from Python evaluates it as a constraint."""
 
     __name__: str = "function"
-    home: Home | None = None
+    module: ModuleScope | None = None
 
     def __call__(self, /, *arguments: object, **keywords: object) -> object:
-        return self.home.invoke(self, arguments, keywords) if self.home else UNKNOWN
+        return self.module.invoke(self, arguments, keywords) if self.module else UNKNOWN
 
     def __repr__(self) -> str:
         return f"<function {self.__name__}>"
@@ -109,9 +114,9 @@ class FunctionValue(Callee):
 
     def __init__(self, node: ast.FunctionDef, scope: Scope, defaults: dict[str, object]) -> None:
         self.node, self.defaults, self.scope = node, defaults, scope.closure()
-        self.__name__, self.home = node.name, scope.home
-        # Its annotations see a class body's names too. At the top, the module has them all.
-        self.birthplace = scope if scope.parent else self.scope
+        self.__name__, self.module = node.name, scope.module
+        # Annotations are evaluated here, because they also see the names of an enclosing class body.
+        self.defining_scope = scope if scope.parent else self.scope
 
     @cached_property
     def source(self) -> FunctionSource:
@@ -148,12 +153,12 @@ class FunctionValue(Callee):
 
 
 class Partial(Callee):
-    """A callee with some of its arguments: `functools.partial`, or a bound method."""
+    """A callable with some arguments bound: a `functools.partial` or a bound method."""
 
     def __init__(self, callee: object, arguments: Arguments = (), keywords: Keywords | None = None) -> None:
         self.callee, self.arguments, self.keywords = callee, arguments, keywords or {}
         if isinstance(callee, Callee):
-            self.__name__, self.home = callee.__name__, callee.home
+            self.__name__, self.module = callee.__name__, callee.module
 
     @cached_property
     def __signature__(self) -> inspect.Signature:
@@ -161,56 +166,49 @@ class Partial(Callee):
         return inspect.signature(functools.partial(callee, *self.arguments, **self.keywords))
 
 
-class Native(Callee):
-    """A function of Python or of its library, written so as to keep within the limits."""
+class BuiltinFunction(Callee):
+    """A built-in or standard library function. Its implementation takes the `EvalContext`, then the arguments."""
 
-    def __init__(self, name: str, run: Callable[..., object]) -> None:
+    def __init__(self, name: str, implementation: Callable[..., object]) -> None:
         self.__name__ = name
-        # It takes the `Machine`, and then the arguments.
-        self.run = run
+        self.implementation = implementation
 
 
 class Decorator(Callee):
-    """`vkernel`, `ckernel` or `inline_proc`, with the options that it has been given so far."""
+    """`vkernel`, `ckernel` or `inline_proc`, with any options that were passed to it."""
 
     def __init__(self, name: str, options: Keywords | None = None, call: ast.Call | None = None, anchor: str = ""):
         self.__name__, self.options, self.call, self.anchor = name, options or {}, call, anchor
 
 
-class Class(Callee, Namespace):
+class ClassValue(Callee, _EvalNamespace):
     """A class with no special methods. A dataclass or a named tuple has `fields`."""
 
-    def __init__(self, name: str, attributes: dict[str, Any], bases: Sequence[Class] = ()) -> None:
+    def __init__(self, name: str, attributes: dict[str, Any], bases: Sequence[ClassValue] = ()) -> None:
         self.__name__, self.attributes = name, attributes
-        self.lineage: list[Class] = [self, *dict.fromkeys(ancestor for base in bases for ancestor in base.lineage)]
+        self.ancestors: list[ClassValue] = [self, *dict.fromkeys(each for base in bases for each in base.ancestors)]
         self.annotated: list[str] = []
         self.fields: list[str] | None = next((base.fields for base in bases if base.fields is not None), None)
         self.is_tuple: bool = any(base.is_tuple for base in bases)
 
     def get(self, name: str) -> object:
-        values = (find(owner.attributes, name) for owner in self.lineage)
+        values = (get_variable(owner.attributes, name) for owner in self.ancestors)
         return next((value for value in values if value is not MISSING), MISSING)
 
-    def lookup(self, name: str) -> object:
-        return exported(self.get(name))
-
     def names(self) -> Iterable[str]:
-        return [name for owner in self.lineage for name in _names(owner.attributes)]
+        return [name for owner in self.ancestors for name in _names(owner.attributes)]
 
 
-class Object(Namespace):
-    """An instance of a `Class`. Only its attributes are known: not how it compares or prints."""
+class InstanceValue(_EvalNamespace):
+    """An instance of a `ClassValue`. Only its attributes are modelled, not how it compares or prints."""
 
-    def __init__(self, type_: Class, attributes: dict[str, Any]) -> None:
+    def __init__(self, type_: ClassValue, attributes: dict[str, Any]) -> None:
         self.type, self.attributes = type_, attributes
 
     def get(self, name: str) -> object:
-        """Code that was not followed may have given it any other attribute."""
-        values = (find(self.attributes, name), self.type.get(name), UNKNOWN)
+        """Return an attribute. A missing one is unknown, since unmodelled code may have set it."""
+        values = (get_variable(self.attributes, name), self.type.get(name), UNKNOWN)
         return next(value for value in values if value is not MISSING)
-
-    def lookup(self, name: str) -> object:
-        return exported(self.get(name))
 
     def names(self) -> Iterable[str]:
         return [*_names(self.attributes), *self.type.names()]
@@ -219,22 +217,24 @@ class Object(Namespace):
         return f"<{self.type.__name__} object>"
 
 
-class Record(tuple[Any, ...]):
+class NamedTupleValue(tuple[Any, ...]):
     """An instance of a named tuple."""
 
-    type: Class
+    type: ClassValue
 
 
-class Stream(list[Any]):
-    """What a generator, an iterator or a view of a dict would give, computed at once."""
+class EagerIterator(list[Any]):
+    """A generator, iterator or dict view, with all its items computed in advance."""
 
 
-class ModuleValue(Namespace):
-    """What `import name` binds. A file may share its name with a standard module, and then either may be meant."""
+class ModuleValue(_EvalNamespace):
+    """The value of an imported module. If a file shadows a standard module, it has the names of both."""
 
-    def __init__(self, name: str, module: Home | None, members: Mapping[str, object], *, is_complete: bool) -> None:
+    def __init__(
+        self, name: str, module: ModuleScope | None, members: Mapping[str, object], *, is_complete: bool
+    ) -> None:
         self.name, self.module, self.members = name, module, members
-        # It has no names but those that are known.
+        # Whether all of its names are known.
         self.is_complete = is_complete
 
     def get(self, name: str) -> object:
@@ -242,9 +242,6 @@ class ModuleValue(Namespace):
         if value is MISSING or value is UNKNOWN:
             value = self.members.get(name, value)
         return UNKNOWN if value is MISSING and not self.is_complete else value
-
-    def lookup(self, name: str) -> object:
-        return exported(self.get(name))
 
     def names(self) -> Iterable[str]:
         return [*(self.module.names() if self.module else ()), *self.members]
@@ -258,13 +255,13 @@ class ModuleValue(Namespace):
 
 @dataclass(eq=False)
 class Declaration:
-    """One application of a decorator. It is the same object until something that it can reach changes."""
+    """One application of a DSL decorator. It keeps its identity until something that it depends on changes."""
 
     definition: KernelDefinition | Procedure
     diagnostics: tuple[Diagnostic, ...]
     # The function's name in its `def`.
     span: Span
-    # In a function that importing the file never calls, so evaluated with unknown arguments.
+    # Declared in a function that the file never calls, which was evaluated with unknown arguments.
     dormant: bool = False
 
 

@@ -27,11 +27,13 @@ class UnreadableFileError(Exception):
 
 def decode(data: bytes) -> str:
     """Decode a source file as Python does. The result has LF line ends and no byte order mark."""
-    if b"\0" in data:  # Python rejects these too, but they are valid UTF-8.
-        raise UnreadableFileError("cannot decode the file: it contains null bytes, as UTF-16 does; save it as UTF-8")
+    # When it looks for a `coding` line, `decode_source` does not treat a lone CR as a line end.
+    data = re.sub(rb"\r\n?", b"\n", data)
+    if (null := data.find(b"\0")) >= 0:  # Valid UTF-8, but Python rejects it.
+        message = "cannot decode the file: it contains a null byte; remove it, or if this is UTF-16, save it as UTF-8"
+        raise UnreadableFileError(message, data.count(b"\n", 0, null))
     try:
-        # When it looks for a `coding` line, `decode_source` does not take a lone CR for a line end.
-        return decode_source(re.sub(rb"\r\n?", b"\n", data))
+        return decode_source(data)
     except (SyntaxError, UnicodeError, LookupError) as error:
         line = error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
         raise UnreadableFileError(f"cannot decode the file: {error}; {_ADVICE}", line) from None

@@ -20,7 +20,7 @@ from vpto_frontend.evaluation import observe
         ("from prelude import pto", "pto."),
     ],
 )
-def test_any_spelling_of_the_import(statement, prefix):
+def test_every_style_of_import(statement, prefix):
     text = f'{statement}\n@{prefix}vkernel(op="a", dtypes=[({prefix}f32,)])\ndef k(x: {prefix}Tile): pass'
     sources = Sources(text, prelude=IMPORT)
     found = sources.kernels()["k"]
@@ -66,7 +66,7 @@ def test_factories_and_loops():
     assert (found["mul"].unit, found["mul"].parameters[0].kind) == ("cube", "tile")
 
 
-def test_kernels_survive_what_is_unknown_around_them():
+def test_kernels_are_found_under_unknown_conditions_and_decorators():
     sources = Sources("""
         import tilelang_dsl as pto
         from nowhere import U
@@ -83,7 +83,7 @@ def test_kernels_survive_what_is_unknown_around_them():
     assert sources.diagnostics() == []
 
 
-def test_a_factory_that_nobody_calls_is_dormant():
+def test_kernels_in_an_uncalled_factory_are_found():
     sources = Sources("""
         import tilelang_dsl as pto
         def make(dtype):
@@ -99,7 +99,7 @@ def test_a_factory_that_nobody_calls_is_dormant():
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "fault"),
+    ("old", "new", "diagnostic"),
     [
         ("pto.vkernel", "pto.vkernal", ("unknown-name", "vkernal")),
         ("pto.f32", "pto.f33", ("unknown-name", "f33")),
@@ -109,9 +109,9 @@ def test_a_factory_that_nobody_calls_is_dormant():
         ('op="k"', 'op="k", op="k"', ("evaluation", 'op="k"')),
     ],
 )
-def test_one_mistake_in_a_declaration_is_one_error_and_the_kernel_survives(old, new, fault):
+def test_one_mistake_in_a_declaration_is_one_error_and_the_kernel_survives(old, new, diagnostic):
     sources = Sources(IMPORT + kernel("k", options="dtypes=[(pto.f32,)]").replace(old, new))
-    assert (list(sources.kernels()), sources.diagnostics()) == (["k"], [fault])
+    assert (list(sources.kernels()), sources.diagnostics()) == (["k"], [diagnostic])
 
 
 def test_procedures_have_their_defaults():
@@ -121,13 +121,13 @@ def test_procedures_have_their_defaults():
     assert sources.module().lookup("p") is found.definition
 
 
-def judged(constraint, shape=(8, 64), helpers=""):
+def check_constraint(constraint, shape=(8, 64), helpers=""):
     sources = Sources(IMPORT + helpers + "\n" + kernel("k", options=f"constraints=[{constraint}]"))
     found = sources.kernels()["k"]
     instance = read_instance(found, {"dtypes": ["f32"], "tiles": {"x": {"shape": shape, "memory_space": "ub"}}})
-    with observe() as seen:
-        verdict = check_constraints(found, instance)
-    return verdict, seen, sources
+    with observe() as observed:
+        result = check_constraints(found, instance)
+    return result, observed, sources
 
 
 @pytest.mark.parametrize(
@@ -145,29 +145,29 @@ def judged(constraint, shape=(8, 64), helpers=""):
     ],
 )
 def test_constraints_are_called_on_instances(constraint, outcome):
-    assert judged(constraint, helpers="import functools, os")[0].outcome == outcome
+    assert check_constraint(constraint, helpers="import functools, os")[0].outcome == outcome
 
 
-def test_a_search_sees_what_a_constraint_compares():
+def test_the_comparisons_of_a_constraint_are_recorded():
     helper = "def wide(tile): return tile.shape[1] >= 128"
-    verdict, seen, sources = judged("lambda x: x.dtype in {pto.f32} and wide(x)", helpers=helper)
-    assert verdict.outcome == "failed"
-    assert [each[:4] for each in seen.comparisons] == [(pto.f32, "in", {pto.f32}, True), (64, ">=", 128, False)]
-    assert sources.text_at(seen.comparisons[1].span) == "tile.shape[1] >= 128"
-    assert seen.steps > judged("lambda x: x.dtype in {pto.f16} and wide(x)", helpers=helper)[1].steps
+    result, observed, sources = check_constraint("lambda x: x.dtype in {pto.f32} and wide(x)", helpers=helper)
+    assert result.outcome == "failed"
+    assert [each[:4] for each in observed.comparisons] == [(pto.f32, "in", {pto.f32}, True), (64, ">=", 128, False)]
+    assert sources.text_at(observed.comparisons[1].span) == "tile.shape[1] >= 128"
+    assert observed.steps > check_constraint("lambda x: x.dtype in {pto.f16} and wide(x)", helpers=helper)[1].steps
 
 
-def test_what_a_constraint_raises_is_placed():
-    verdict, seen, sources = judged("lambda x: x.shap[0] == 1")
-    assert isinstance(verdict.error, AttributeError)
-    (fault,) = seen.diagnostics
-    assert (sources.text_at(fault.span), fault.fixes[0].edits[0].text) == ("shap", "shape")
-    assert judged("leave", helpers="def leave(): raise SystemExit")[0].outcome == "failed"
+def test_an_exception_in_a_constraint_has_a_location():
+    result, observed, sources = check_constraint("lambda x: x.shap[0] == 1")
+    assert isinstance(result.error, AttributeError)
+    (diagnostic,) = observed.diagnostics
+    assert (sources.text_at(diagnostic.span), diagnostic.fixes[0].edits[0].text) == ("shap", "shape")
+    assert check_constraint("leave", helpers="def leave(): raise SystemExit")[0].outcome == "failed"
 
 
-def test_a_constraint_leaves_no_trace():
-    verdict, _, sources = judged("lambda x: SEEN.append(1) or len(SEEN) == 2", helpers="SEEN = [0]")
-    assert (verdict.outcome, sources.module().lookup("SEEN")) == ("passed", [0])
+def test_the_side_effects_of_a_constraint_are_undone():
+    result, _, sources = check_constraint("lambda x: SEEN.append(1) or len(SEEN) == 2", helpers="SEEN = [0]")
+    assert (result.outcome, sources.module().lookup("SEEN")) == ("passed", [0])
 
 
 @pytest.mark.parametrize(("header", "expected"), [("def k(x: pto.Tile,", UNKNOWN), ("def k(x: pto.Tile)", MISSING)])
@@ -176,19 +176,19 @@ def test_a_half_typed_parameter_list_may_bind_any_name(header, expected):
     assert sources.kernels()["k"].source.namespace.lookup("y") is expected
 
 
-def test_a_kernel_file_that_lacks_its_import_is_still_one():
+def test_a_kernel_file_is_recognised_without_its_import():
     sources = Sources(kernel("k"), other="undefined()")
     assert sources.diagnostics() == [("undefined-name", "pto")]
     assert (sources.module().uses_dsl, sources.module("other").uses_dsl) == (True, False)
 
 
-def test_a_half_typed_parameter_list_faults_no_caller():
+def test_a_half_typed_parameter_list_causes_no_error_in_callers():
     sources = Sources(IMPORT + "@pto.inline_proc\ndef p(a,\n    pass\ndef f(a,\n    return b\nR = f(1, 2)")
     assert sources.diagnostics() == [("syntax", "("), ("syntax", "(")]
     assert (sources.module().lookup("p"), len(sources.module().declarations)) == (UNKNOWN, 1)
 
 
-def test_a_bug_of_ours_costs_one_statement(monkeypatch, caplog):
+def test_an_internal_error_affects_only_one_statement(monkeypatch, caplog):
     monkeypatch.setattr("vpto_frontend.evaluation.definitions.declare_procedure", None)
     sources = Sources(IMPORT + "@pto.inline_proc\ndef p(): pass\n" + kernel("k"))
     assert (sources.diagnostics(), list(sources.kernels())) == ([("internal-error", "def p(): pass")], ["k"])

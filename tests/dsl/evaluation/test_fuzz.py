@@ -1,4 +1,4 @@
-"""Random programs, against Python itself."""
+"""Differential testing: evaluates random programs, and compares the results with CPython's."""
 
 import re
 import warnings
@@ -10,8 +10,8 @@ from fuzzing import fuzz
 from sources import IMPORT, Sources
 from vpto_frontend.evaluation.methods import METHODS
 from vpto_frontend.evaluation.sizes import measure
-from vpto_frontend.evaluation.standard import MODULES
-from vpto_frontend.evaluation.values import Stream
+from vpto_frontend.evaluation.stdlib import MODULES
+from vpto_frontend.evaluation.values import EagerIterator
 
 START = f"""{IMPORT}
 import functools, itertools, math, operator
@@ -104,29 +104,29 @@ STATEMENTS = [
 ]
 
 
-def expression(chance, depth):
-    if depth <= 0 or chance.random() < 0.3:
-        return chance.choice(ATOMS)
-    arguments = ", ".join("$" * chance.choice((0, 1, 1, 1, 2, 2)))
-    calls = [f"{chance.choice(CALLEES)}({arguments})", f"list({chance.choice(LAZY)}({arguments}))"]
-    form = chance.choice([*chance.choices(EXPRESSIONS, k=4), *calls, f"($).{chance.choice(METHOD_NAMES)}({arguments})"])
-    return re.sub(r"\$", lambda _: expression(chance, depth - 1), form)
+def expression(rng, depth):
+    if depth <= 0 or rng.random() < 0.3:
+        return rng.choice(ATOMS)
+    arguments = ", ".join("$" * rng.choice((0, 1, 1, 1, 2, 2)))
+    calls = [f"{rng.choice(CALLEES)}({arguments})", f"list({rng.choice(LAZY)}({arguments}))"]
+    template = rng.choice([*rng.choices(EXPRESSIONS, k=4), *calls, f"($).{rng.choice(METHOD_NAMES)}({arguments})"])
+    return re.sub(r"\$", lambda _: expression(rng, depth - 1), template)
 
 
-def statement(chance, depth=2):
+def statement(rng, depth=2):
     parts = {
-        "$": lambda: expression(chance, 2),
-        "?": lambda: chance.choice("abc"),
-        "@": lambda: re.sub("(?m)^", " ", statement(chance, depth - 1)),
+        "$": lambda: expression(rng, 2),
+        "?": lambda: rng.choice("abc"),
+        "@": lambda: re.sub("(?m)^", " ", statement(rng, depth - 1)),
     }
-    form = chance.choice([form for form in STATEMENTS if depth or "\n" not in form])
-    return re.sub(r"[$?@]", lambda hole: parts[hole[0]](), form)
+    template = rng.choice([template for template in STATEMENTS if depth or "\n" not in template])
+    return re.sub(r"[$?@]", lambda hole: parts[hole[0]](), template)
 
 
 def python_values(text):
-    """None if it raises. Python has no budget, so it gets only what stays within ours when nothing is unknown."""
+    """Return the globals after running `text`, or None if it raises or would exceed the evaluator's limits."""
     module = Sources(text.replace("from os import SEEK_CUR as U", "U = 1")).module()
-    if any(fault.code == "limit" for fault in module.diagnostics):
+    if any(diagnostic.code == "limit" for diagnostic in module.diagnostics):
         return None
     variables = {}
     try:
@@ -137,21 +137,23 @@ def python_values(text):
     return variables
 
 
-def spelling(value):
-    """A member stands for its string: CPython gives it back from a method that changes nothing, such as `format`."""
+def comparable_repr(value):
+    """Print enum members as strings, since CPython returns the member itself from a no-op such as `format`."""
     return re.sub(r"<Pipe\.\w+: ('\w+')>", r"\1", repr(value))
 
 
-def grow(chance):
-    """Add statements that Python accepts. Evaluation must then find no fault, and no other value than Python's."""
+def grow(rng):
+    """Build a program that Python accepts. Evaluation must report no error, and known values must equal Python's."""
     text, sources = START, Sources()
     for _ in range(12):
-        sources.write("main", longer := f"{text}{statement(chance)}\n")
+        sources.write("main", longer := f"{text}{statement(rng)}\n")
         module = sources.module()
-        assert all(fault.code != "internal-error" for fault in module.diagnostics), longer
-        if any(fault.code == "limit" for fault in module.diagnostics) or not (expected := python_values(longer)):
+        assert all(diagnostic.code != "internal-error" for diagnostic in module.diagnostics), longer
+        if any(diagnostic.code == "limit" for diagnostic in module.diagnostics) or not (
+            expected := python_values(longer)
+        ):
             continue
-        if "try" in longer:  # What is unknown is taken not to raise, which may be wrong.
+        if "try" in longer:  # Unknown operations are assumed not to raise, which may be wrong.
             continue
         text = longer
         assert not module.diagnostics, text
@@ -159,14 +161,14 @@ def grow(chance):
             value = module.lookup(name)
             if (
                 measure(value)[1]
-                and not isinstance(value, Stream)
+                and not isinstance(value, EagerIterator)
                 and "<" not in repr(expected[name]).replace("<Pi", "")
             ):
-                assert spelling(value) == spelling(expected[name]), text
+                assert comparable_repr(value) == comparable_repr(expected[name]), text
     return text
 
 
 @fuzz(60)
 @given(st.randoms(use_true_random=True))
-def test_evaluation_agrees_with_python(chance):
-    note(grow(chance))
+def test_evaluation_agrees_with_python(rng):
+    note(grow(rng))

@@ -42,7 +42,7 @@ def test_siblings_packages_and_roots(code, expected):
     assert [sources.diagnostics(name) for name in ("main", *TREE)] == [[]] * (len(TREE) + 1)
 
 
-def test_a_sibling_named_like_a_standard_module_gives_both():
+def test_a_file_that_shadows_a_standard_module_has_the_names_of_both():
     sources = Sources(
         "import math\nfrom math import soft, erfc\nR = math.pi, erfc",
         math=IMPORT + "import math\nHALF = math.e / 2\n" + procedure("soft"),
@@ -59,7 +59,7 @@ def test_a_missing_name_is_an_error_unless_the_other_file_is_broken():
     assert sources.diagnostics() == []
 
 
-def test_a_file_that_appears_or_goes_is_noticed():
+def test_creating_or_deleting_an_imported_file_is_noticed():
     sources = Sources("from lib import N")
     assert sources.module().lookup("N") is UNKNOWN
     assert sources.project.importers("/p/lib.py") == {"/p/main.py"}
@@ -69,7 +69,7 @@ def test_a_file_that_appears_or_goes_is_noticed():
     assert sources.module().lookup("N") is UNKNOWN
 
 
-def test_a_cycle_is_named_whichever_file_is_opened_first():
+def test_a_cycle_is_reported_whichever_file_is_opened_first():
     files = {"a": "from b import B\nA = 1", "b": "from a import A\nB = 2"}
     for order in (["main", "a", "b"], ["b", "a", "main"]):
         sources = Sources("from a import A", **files)
@@ -81,7 +81,7 @@ def test_a_cycle_is_named_whichever_file_is_opened_first():
         assert sources.module().lookup("A") == 1
 
 
-def test_an_importer_cannot_change_what_others_see():
+def test_an_importer_cannot_mutate_another_module():
     sources = Sources("from lib import TABLE\nTABLE.append(2)", lib="TABLE = [1]")
     assert (sources.module().lookup("TABLE"), sources.module("lib").lookup("TABLE")) == (UNKNOWN, [1])
 
@@ -93,12 +93,12 @@ def test_a_binding_is_followed_to_its_file():
     assert sources.project.importers("/p/lib.py") == {"/p/main.py", "/p/middle.py"}
 
 
-def test_unsaved_buffers_win_and_an_undecodable_file_harms_no_other(tmp_path):
+def test_buffers_override_the_disk_and_an_undecodable_file_affects_no_other(tmp_path):
     (tmp_path / "main.py").write_text("from lib import N")
     (tmp_path / "lib.py").write_bytes(b"N = 1 # \xff")
     project = Project(files := Files())
     main, lib = str(tmp_path / "main.py"), str(tmp_path / "lib.py")
     assert (project.module(main).lookup("N"), project.module(main).diagnostics) == (UNKNOWN, ())
-    assert [fault.code for fault in project.module(lib).diagnostics] == ["unreadable"]
+    assert [diagnostic.code for diagnostic in project.module(lib).diagnostics] == ["unreadable"]
     files.buffers[lib] = "N = 2"
     assert project.module(main).lookup("N") == 2

@@ -23,7 +23,7 @@ MAIN = (
 LIB = IMPORT + "DEEP = 1\n" + procedure("far", "return DEEP") + procedure("other", "return 2")
 
 
-def remade(edit):
+def rebuilt(edit):
     sources = Sources(MAIN, lib=LIB)
     before = sources.module().declarations
     edit(sources)
@@ -46,22 +46,22 @@ def remade(edit):
         ("lib", "DEEP = 1", "\n\nDEEP = 1", set()),
     ],
 )
-def test_an_edit_remakes_only_what_it_touches_and_its_dependants(file, old, new, expected):
-    assert remade(lambda sources: sources.replace(old, new, file)) == expected
+def test_an_edit_rebuilds_only_the_edited_definition_and_its_dependants(file, old, new, expected):
+    assert rebuilt(lambda sources: sources.replace(old, new, file)) == expected
 
 
-def test_swapping_kernels_remakes_nothing():
+def test_swapping_kernels_rebuilds_nothing():
     one, two = kernel("by_import", "far(x)"), kernel("by_other_import", "other(x)")
-    assert remade(lambda sources: sources.replace(one + two, two + one)) == set()
+    assert rebuilt(lambda sources: sources.replace(one + two, two + one)) == set()
 
 
-def test_a_kernel_that_was_offered_suggestions_is_remade_when_a_name_appears():
+def test_a_kernel_that_was_offered_suggestions_is_rebuilt_when_a_name_appears():
     def edit(sources, old, new):
         sources.kernels()["alone"].source.namespace.names()
         sources.replace(old, new)
 
-    assert remade(lambda sources: edit(sources, "WIDTH = 8", "WIDTH = 8\nNEW = 1")) == {"alone"}
-    assert remade(lambda sources: edit(sources, "N = 1", "N = 2")) == {"by_constant"}
+    assert rebuilt(lambda sources: edit(sources, "WIDTH = 8", "WIDTH = 8\nNEW = 1")) == {"alone"}
+    assert rebuilt(lambda sources: edit(sources, "N = 1", "N = 2")) == {"by_constant"}
 
 
 def calls_for_an_edit(copies):
@@ -81,13 +81,13 @@ def test_the_work_of_an_edit_does_not_grow_with_the_file():
     assert calls_for_an_edit(400) < 1.1 * calls_for_an_edit(40)
 
 
-def random_statement(chance):
-    """Few names, so that statements often meet."""
-    a, b = chance.choices("ABC", k=2)
-    f, g = chance.choices("fgh", k=2)
-    t, u = chance.choices("TU", k=2)
-    file, n = chance.choice(["main", "one", "two"]), chance.randrange(4)
-    return chance.choice(
+def random_statement(rng):
+    """Return a random statement. It uses few names, so that statements often depend on each other."""
+    a, b = rng.choices("ABC", k=2)
+    f, g = rng.choices("fgh", k=2)
+    t, u = rng.choices("TU", k=2)
+    file, n = rng.choice(["main", "one", "two"]), rng.randrange(4)
+    return rng.choice(
         [
             IMPORT,
             f"{a} = {n}\n",
@@ -100,12 +100,12 @@ def random_statement(chance):
             f"{t} = []\n",
             f"{t} = [{n}, {u}]\n",
             f"{t} = {u}\n",
-            f"{t}.append({chance.choice([a, f, n, u])})\n",
+            f"{t}.append({rng.choice([a, f, n, u])})\n",
             f"{t}[-1] += [{n}]\n",
             f"for {a} in range({n}):\n    {t}.append({a})\n",
             f"if {a}:\n    {b} = {n}\nelse:\n    def {f}(v): return {n}\n",
             f"if open:\n    {b} = {n}\n",
-            f"def {f}(v):\n    return {chance.choice([a, f'{g}(v)', f'{t}.append(v)', f'len({t})'])}\n",
+            f"def {f}(v):\n    return {rng.choice([a, f'{g}(v)', f'{t}.append(v)', f'len({t})'])}\n",
             f"def {f}(v):\n    global {a}\n    {a} = v\n",
             f"def {f}(v):\n    @pto.vkernel(op=f'op{{v}}')\n    def made(x: pto.Tile): {g}({a})\n    return made\n",
             f"from {file} import {a}, {f}, {t}\n",
@@ -114,36 +114,36 @@ def random_statement(chance):
             f"import {file}\n",
             procedure(f, f"{g}({a})"),
             kernel(f"k{n}", f"{f}({a}, {t}, {file})", f"name=f'k{{{b}}}{{len({u})}}'"),
-            chance.choice(["# note\n", "\n", f"{a} = (\n", '"""\n', "    pass\n", "@pto.\n"]),
+            rng.choice(["# note\n", "\n", f"{a} = (\n", '"""\n', "    pass\n", "@pto.\n"]),
         ]
     )
 
 
-def random_edit(chance, statements):
-    place, action = chance.randrange(len(statements) + 1), chance.random()
+def random_edit(rng, statements):
+    position, action = rng.randrange(len(statements) + 1), rng.random()
     if action < 0.2 and statements:
-        statements.insert(place, statements.pop(chance.randrange(len(statements))))
+        statements.insert(position, statements.pop(rng.randrange(len(statements))))
     else:
         removes, adds = len(statements) > 14 or action < 0.6, action > 0.35
-        statements[place : place + removes] = [random_statement(chance)] * adds
+        statements[position : position + removes] = [random_statement(rng)] * adds
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_SEEDS", "12"))))
-def test_after_random_edits_across_files_the_result_is_a_fresh_ones(seed):
-    chance, sources = random.Random(seed), Sources()
+def test_incremental_evaluation_matches_a_fresh_one_after_random_edits(seed):
+    rng, sources = random.Random(seed), Sources()
     start = [IMPORT, "A = B = C = 1\n", "T = [[]]\n", "U = []\n"]
-    files = {name: start + [random_statement(chance) for _ in range(7)] for name in ("main", "one", "two")}
-    meanings = {}
+    files = {name: start + [random_statement(rng) for _ in range(7)] for name in ("main", "one", "two")}
+    descriptions = {}
     for _ in range(30):
-        for name in chance.choices(list(files), k=chance.choice((1, 1, 3))):
-            random_edit(chance, files[name])
+        for name in rng.choices(list(files), k=rng.choice((1, 1, 3))):
+            random_edit(rng, files[name])
         for name, statements in files.items():
             sources.write(name, "".join(statements))
         fresh = Sources()
         fresh.texts = sources.texts
-        name = chance.choice(list(files))
-        assert sources.picture(name) == fresh.picture(name), sources.texts
-        # Whoever caches by identity must never be handed the same object with another meaning.
+        name = rng.choice(list(files))
+        assert sources.snapshot(name) == fresh.snapshot(name), sources.texts
+        # Caches are keyed by identity, so the same declaration object must always have the same contents.
         for declaration in sources.module(name).declarations:
-            meaning = sources.describe(declaration.definition)
-            assert meanings.setdefault(declaration, meaning) == meaning, sources.texts
+            description = sources.describe(declaration.definition)
+            assert descriptions.setdefault(declaration, description) == description, sources.texts

@@ -11,12 +11,12 @@ from vpto_frontend.definitions.constraints import check_constraints
 from vpto_frontend.definitions.model import UNKNOWN, Instance
 from vpto_frontend.evaluation import Project
 from vpto_frontend.evaluation.attributes import attribute, attribute_names
-from vpto_frontend.evaluation.standard import BUILTINS, MODULES
+from vpto_frontend.evaluation.stdlib import BUILTINS, MODULES
 from vpto_frontend.evaluation.values import Callee
 from vpto_frontend.prelude import is_language_value
 from vpto_frontend.syntax import Files
 
-REACHING = [
+ESCAPE_ATTEMPTS = [
     "open('written', 'w')",
     "__import__('wave')",
     "eval('1')",
@@ -51,7 +51,7 @@ REACHING = [
 
 @contextmanager
 def audited():
-    """What Python's audit hook sees, but for parsing and for reading objects' identities. A hook stays for good."""
+    """Collect audit events, except for parsing and `id`. A hook cannot be removed, so it is disabled afterwards."""
     events, quiet = [], ("compile", "builtins.id")
     listening = [events]
     sys.addaudithook(lambda event, arguments: listening and event not in quiet and events.append((event, arguments)))
@@ -61,7 +61,7 @@ def audited():
         listening.clear()
 
 
-def test_what_would_reach_outside_is_unknown():
+def test_attempts_to_escape_the_sandbox_are_unknown():
     def evaluate(expression):
         constraint = kernel("k", options=f"constraints=[lambda: {expression}]")
         sources = Sources(f"{IMPORT}import operator, os, wave\nR = {expression}\n{constraint}")
@@ -69,13 +69,13 @@ def test_what_would_reach_outside_is_unknown():
 
     evaluate("pto.Pipe, pto.get_lanes, pto.vadd")  # The library loads its own parts on first use.
     with audited() as events:
-        results = {expression: evaluate(expression) for expression in REACHING}
-    assert results == dict.fromkeys(REACHING, (UNKNOWN, "unknown"))
+        results = {expression: evaluate(expression) for expression in ESCAPE_ATTEMPTS}
+    assert results == dict.fromkeys(ESCAPE_ATTEMPTS, (UNKNOWN, "unknown"))
     assert events == []
 
 
 def read(owner, name):
-    with suppress(ValueError):  # A property may refuse.
+    with suppress(ValueError):  # A property may raise.
         return attribute(owner, name)
 
 
@@ -89,7 +89,7 @@ def test_no_chain_of_attributes_leads_to_foreign_code():
         level = [reached.setdefault(id(value), value) for value in values if id(value) not in reached]
     functions = [value for value in reached.values() if callable(value) and not isinstance(value, Callee)]
     assert len(functions) > 40
-    # The record of an op refuses to be called outside a kernel, and evaluation does not try.
+    # An op definition raises if it is called outside a kernel, and the evaluator never calls it.
     assert {type(each).__name__ for each in functions if not is_language_value(each)} <= {"Op"}
 
 
@@ -99,16 +99,16 @@ def test_a_file_with_side_effects_and_an_endless_loop_does_neither(tmp_path, cap
     file.write_text(f"{IMPORT}{effect.format(str(trace))}\nprint('hello')\nwhile True:\n    pass\n{kernel('after')}")
     module = Project(Files()).module(str(file))
     assert [each.definition.name for each in module.declarations] == ["after"]
-    assert [(fault.code, fault.severity) for fault in module.diagnostics] == [("limit", "warning")]
+    assert [(diagnostic.code, diagnostic.severity) for diagnostic in module.diagnostics] == [("limit", "warning")]
     assert (trace.exists(), capsys.readouterr().out) == (False, "")
 
 
-def test_analysis_of_a_kernel_reaches_no_further():
+def test_kernel_analysis_stays_inside_the_sandbox():
     def checked(expression):
         sources = Sources(f"{IMPORT}import operator, os, wave\n{kernel('k', f'r = {expression}')}")
         return analyse(sources.kernels()["k"], Instance())
 
-    expressions = [*REACHING, "pto._importlib.import_module('wave')", "pto.__loader__.get_data('a')"]
+    expressions = [*ESCAPE_ATTEMPTS, "pto._importlib.import_module('wave')", "pto.__loader__.get_data('a')"]
     checked("pto.Pipe.V, pto.get_lanes, pto.verify_environment, pto.vadd()")
     with audited() as events:
         assert [expression for expression in expressions if checked(expression).complete] == []

@@ -14,6 +14,7 @@ LIKE_PYTHON = [
     "R = f'{pto.f32}_{3:03d}_{\"x\"!r:>{2 + 3}}', '%s-%02x' % ('a', 10), '{}{n}'.format(1, n=2), '_'.join('ab')",
     "R = pto.MemorySpace('ub').value, str(pto.BLayout.ROW_MAJOR).lower(), [p.name for p in pto.Pipe], pto.PAT['ALL']",
     "R = pto.ptr(pto.f32, pto.MemorySpace.UB), pto.PadValue.MAX.eval(pto.i8), pto.TileConfig().b_layout",
+    "R = pto.PadValue.eval(pto.PadValue.MAX, pto.i8), pto.AllOf(pto.static_shape).constraints[0] is pto.static_shape",
     "a, *b, (c, d) = 1, 2, 3, (4, 5)\nR = a, b, c, d, b[::-1], (n := 3) + n",
     "R = []\nfor i in range(9):\n if i % 2: continue\n if i > 5: break\n R.append(i)\nelse:\n R = None",
     "R = 1\nwhile R < 100: R *= 3\nelse: R += 1",
@@ -40,7 +41,7 @@ LIKE_PYTHON = [
 
 
 @pytest.mark.parametrize("code", LIKE_PYTHON)
-def test_it_computes_what_python_does(code):
+def test_values_match_python(code):
     expected = {"__name__": __name__}
     exec(compile(IMPORT + code, "example", "exec", dont_inherit=True), expected)
     sources = Sources(IMPORT + code)
@@ -76,13 +77,13 @@ def test_it_computes_what_python_does(code):
         ("class E(U): A = 1\nR = E.A", UNKNOWN),
     ],
 )
-def test_what_cannot_be_known_is_unknown_and_silent(code, expected):
+def test_unknown_values_propagate_without_diagnostics(code, expected):
     sources = Sources("from nowhere import U\n" + code)
     assert sources.module().lookup("R") == expected
     assert sources.diagnostics() == []
 
 
-def test_every_mistake_is_placed_and_causes_no_other():
+def test_each_mistake_gives_one_error_at_its_location():
     sources = Sources("""
         import tilelang_dsl as pto
         from tilelang_dsl import f33, f16
@@ -108,10 +109,16 @@ def test_every_mistake_is_placed_and_causes_no_other():
         ("undefined-name", "later"),
         ("evaluation", "pto.ptr(f16)"),
     ]
-    faults = sources.module().diagnostics
-    assert [fault.fixes[0].edits[0].text for fault in faults[1:3]] == ["LANES", "UB"]
-    assert faults[4].message == "this raises ValueError: negative"
-    assert sources.text_at(faults[4].related[0].span) == 'raise ValueError("negative")'
+    diagnostics = sources.module().diagnostics
+    assert [diagnostic.fixes[0].edits[0].text for diagnostic in diagnostics[1:3]] == ["LANES", "UB"]
+    assert diagnostics[4].message == "this raises ValueError: negative"
+    assert sources.text_at(diagnostics[4].related[0].span) == 'raise ValueError("negative")'
+
+
+def test_each_undefined_name_is_reported_once_in_a_statement():
+    sources = Sources("R = first + second + first + (lambda firsts: first)(1)")
+    assert sources.diagnostics() == [("undefined-name", "first"), ("undefined-name", "second")]
+    assert [diagnostic.found for diagnostic in sources.module().diagnostics] == [("first",), ("second",)]
 
 
 def test_a_broken_helper_gives_unknown_results():

@@ -9,7 +9,7 @@ from vpto_frontend.syntax import Document, Files, LineIndex, Position, Unreadabl
 TEXT = '# 加法\n长度 = 64\n\n\ndef 核(x):\n    s = "é"; y = 长度\n    return y\n'
 
 
-def meaning(data):
+def parsed(data):
     document = Document("/p/a.py", decode(data))
     assert document.diagnostics == ()
     return [(document.first_line(chunk), ast.dump(chunk.body[0])) for chunk in document.chunks]
@@ -30,8 +30,8 @@ def meaning(data):
         TEXT.rstrip().encode(),
     ],
 )
-def test_files_as_people_save_them_mean_the_same(data):
-    assert meaning(data) == meaning(TEXT.encode())
+def test_encodings_and_line_ends_do_not_change_the_tree(data):
+    assert parsed(data) == parsed(TEXT.encode())
 
 
 def test_a_coding_line_counts_only_where_python_reads_it():
@@ -51,6 +51,7 @@ def test_a_coding_line_counts_only_where_python_reads_it():
         (b"# coding: klingon\n", "unknown encoding: klingon", 0),
         (b"# coding: hex\n", "'hex' is not a text encoding", 0),
         (codecs.BOM_UTF8 + b"# coding: gbk\n", "encoding problem", 0),
+        (b"x = 1\r\ny = 2\0\r\n", "null byte", 1),
         (TEXT.encode("utf-16"), "UTF-16", 0),
         (TEXT.encode("utf-16-le"), "UTF-16", 0),
         ("x = 1\n".encode("utf-16-le"), "UTF-16", 0),
@@ -58,12 +59,12 @@ def test_a_coding_line_counts_only_where_python_reads_it():
     ],
 )
 def test_a_file_that_cannot_be_decoded_says_why_and_where(data, words, line):
-    with pytest.raises(UnreadableFileError, match=words) as refusal:
+    with pytest.raises(UnreadableFileError, match=words) as raised:
         decode(data)
-    document = Document("/p/a.py", refusal.value)
-    (fault,) = document.diagnostics
-    assert (fault.code, document.range(fault.span).start.line) == ("unreadable", line)
-    assert "save it as UTF-8" in fault.message
+    document = Document("/p/a.py", raised.value)
+    (diagnostic,) = document.diagnostics
+    assert (diagnostic.code, document.range(diagnostic.span).start.line) == ("unreadable", line)
+    assert "save it as UTF-8" in diagnostic.message
 
 
 def test_a_buffer_wins_over_the_disk_which_is_read_again_when_it_changes(tmp_path):
@@ -85,4 +86,4 @@ def test_positions_count_bytes_and_only_real_line_ends():
     lines = LineIndex("a\f\u2028b\r\n长😀x\ry")
     assert [lines.line(number) for number in range(len(lines))] == ["a\f\u2028b", "长😀x", "y"]
     assert lines.position(8) == Position(1, 7)
-    assert [lines.offset(Position(*place)) for place in [(1, 7), (1, 99), (9, 0)]] == [8, 9, 11]
+    assert [lines.offset(Position(*position)) for position in [(1, 7), (1, 99), (9, 0)]] == [8, 9, 11]

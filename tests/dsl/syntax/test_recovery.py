@@ -6,15 +6,17 @@ import pytest
 from vpto_frontend.diagnostics.model import span_of
 from vpto_frontend.syntax import Document
 
-NEIGHBOUR = '\n@pto.vkernel(op="next")\ndef neighbour(x):\n    """Sound."""\n    return\n'
+NEIGHBOUR = '\n@pto.vkernel(op="next")\ndef neighbour(x):\n    """Valid."""\n    return\n'
 
 
 def recovered(text):
-    """`!` marks each line that gets an error. The names in the tree must stand where they are written."""
+    """Return the recovered code. Check that exactly the lines marked `# !` get errors, and that names keep their
+    positions.
+    """
     text = dedent(text).lstrip("\n")
     document = Document("/p/a.py", text.replace("  # !", "") + NEIGHBOUR)
     marked = [number for number, line in enumerate(text.split("\n")) if line.endswith("# !")]
-    assert [document.range(fault.span).start.line for fault in document.diagnostics] == marked
+    assert [document.range(diagnostic.span).start.line for diagnostic in document.diagnostics] == marked
     *chunks, neighbour = document.chunks
     assert neighbour.text == NEIGHBOUR.lstrip()
     for chunk in chunks:
@@ -30,7 +32,7 @@ def same(code):
 
 
 @pytest.mark.parametrize(
-    ("typed", "stand_in"),
+    ("typed", "placeholder"),
     [
         ("v = pto.", "v = ..."),
         ("v =", "v = ..."),
@@ -60,13 +62,13 @@ def same(code):
         ("    v = 1", "v = 1"),
     ],
 )
-def test_a_half_typed_statement(typed, stand_in):
+def test_a_half_typed_statement(typed, placeholder):
     frame = "def k(x):\n    before = 1\n    {}\n    after(before)\n"
-    assert recovered(frame.format(typed + "  # !" * ("# !" not in typed))) == same(frame.format(stand_in))
+    assert recovered(frame.format(typed + "  # !" * ("# !" not in typed))) == same(frame.format(placeholder))
 
 
 @pytest.mark.parametrize(
-    ("typed", "stand_in"),
+    ("typed", "placeholder"),
     [
         ("for i in range(0, n, 1)", "for i in range(0, n, 1):"),
         ("for i in range(0, n,", "for i in ...:"),
@@ -83,13 +85,13 @@ def test_a_half_typed_statement(typed, stand_in):
         ("try:", "if ...:"),
     ],
 )
-def test_a_half_typed_header_keeps_its_body(typed, stand_in):
+def test_a_half_typed_header_keeps_its_body(typed, placeholder):
     frame = "def k(x):\n    {}\n        inside = f(x)\n        if inside:\n            g(x)\n    after(x)\n"
-    assert recovered(frame.format(f"{typed}  # !")) == same(frame.format(stand_in))
+    assert recovered(frame.format(f"{typed}  # !")) == same(frame.format(placeholder))
 
 
 @pytest.mark.parametrize(
-    ("typed", "stand_in"),
+    ("typed", "placeholder"),
     [
         ("def k(x: T, y: T)  # !", "def k(x: T, y: T):"),
         ("def k(x: T, y: T  # !", "def k(x: T, y: T):"),
@@ -110,8 +112,8 @@ def test_a_half_typed_header_keeps_its_body(typed, stand_in):
         ("@d\ndf k(x):  # !", "@...\ndef _():"),
     ],
 )
-def test_a_half_typed_definition_keeps_its_sound_parts(typed, stand_in):
-    assert recovered(f"{typed}\n    body(x)\n") == same(f"{stand_in}\n    body(x)\n")
+def test_a_half_typed_definition_keeps_its_valid_parts(typed, placeholder):
+    assert recovered(f"{typed}\n    body(x)\n") == same(f"{placeholder}\n    body(x)\n")
 
 
 def test_every_mistake_is_reported_at_once():
@@ -175,4 +177,4 @@ def test_top_level_mistakes_leave_the_statements_around_them():
     ],
 )
 def test_messages(typed, message):
-    assert [fault.message for fault in Document("/p/a.py", typed).diagnostics] == [message]
+    assert [diagnostic.message for diagnostic in Document("/p/a.py", typed).diagnostics] == [message]

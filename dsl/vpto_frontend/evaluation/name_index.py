@@ -1,4 +1,7 @@
-"""Which chunks use a name. Splitting text into words is quick, so a tree is walked only when a word matches."""
+"""An index from names to the chunks that use them.
+
+It indexes the words in the text, which is fast, and walks a chunk's tree only to confirm a match.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from vpto_frontend.syntax import Chunk, bound_name, nodes_in, walk_scope
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
-class Mentions:
+class NameIndex:
     def __init__(self, chunks: Iterable[Chunk]) -> None:
         self._by_word: dict[str, set[Chunk]] = {}
         self._names: dict[Chunk, frozenset[str]] = {}
@@ -37,9 +40,9 @@ class Mentions:
                     del self._by_word[word]
         self._names.pop(chunk, None)
 
-    def users(self, name: str, but: set[Chunk]) -> list[Chunk]:
+    def chunks_using(self, name: str, exclude: set[Chunk]) -> list[Chunk]:
         chunks = self._by_word.get(name, set()) | ({self._latest} if self._latest else set())
-        return [chunk for chunk in chunks - but if name == ANY_NAME or name in self._names_in(chunk)]
+        return [chunk for chunk in chunks - exclude if name == ANY_NAME or name in self._names_in(chunk)]
 
     def _words(self, chunk: Chunk) -> set[str]:
         # Python normalises names that are not ASCII.
@@ -63,5 +66,5 @@ def _used_names(chunk: Chunk) -> Iterator[str]:
             yield from _WORD.findall(str(node.annotation.value))
     for statement in chunk.body:
         if isinstance(statement, ast.If | ast.For | ast.While | ast.Match | ast.Try | ast.With):
-            # Under an unknown condition, what it binds is compared with the earlier value.
+            # Merging speculative branches reads the previous value of each name that they bind.
             yield from filter(None, map(bound_name, walk_scope([statement])))
