@@ -7,7 +7,7 @@ from enum import Enum, EnumType
 from types import FunctionType
 
 from vpto_frontend.definitions import CONSTRAINT_ARGUMENT_TYPES, MISSING, UNKNOWN
-from vpto_frontend.evaluation.builtin_functions import pure
+from vpto_frontend.evaluation.builtins import pure
 from vpto_frontend.evaluation.context import EvalContext, UserException
 from vpto_frontend.evaluation.methods import METHODS, from_keys
 from vpto_frontend.evaluation.sizes import get_variable
@@ -21,15 +21,7 @@ from vpto_frontend.evaluation.values import (
     NamedTupleValue,
     Partial,
 )
-from vpto_frontend.prelude import (
-    DECORATOR_NAMES,
-    LIBRARY_NAMES,
-    PTO,
-    is_language_class,
-    is_language_value,
-    pto_member,
-    pto_names,
-)
+from vpto_frontend.prelude import DECORATOR_NAMES, LIBRARY_NAMES, PTO, is_language_value, pto_member, pto_names
 
 _PLAIN = (type(None), *METHODS, *CONSTRAINT_ARGUMENT_TYPES)
 _METHODS = {
@@ -57,7 +49,7 @@ def attribute(owner: object, name: str) -> object:
     if owner is dict and name == "fromkeys":
         return BuiltinFunction(name, from_keys)
     class_ = owner if isinstance(owner, type) else type(owner)
-    if isinstance(owner, CONSTRAINT_ARGUMENT_TYPES) or is_language_class(class_):
+    if isinstance(owner, CONSTRAINT_ARGUMENT_TYPES) or is_language_value(class_):
         value = getattr(owner, name, MISSING)
         if owner is class_ and isinstance(value, FunctionType):  # An unbound method, such as `PadValue.eval`.
             return BuiltinFunction(name, pure(value))

@@ -12,14 +12,7 @@ from typing import Any, TypeVar
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Located, Span, span_of
 from vpto_frontend.evaluation.observation import Comparison, Observation
-from vpto_frontend.evaluation.sizes import (
-    MUTABLE,
-    check_size,
-    is_marked_unknown,
-    mark_unknown,
-    measure,
-    replace_contents,
-)
+from vpto_frontend.evaluation.sizes import MUTABLE, check_size, is_marked_unknown, mark_unknown, measure, set_contents
 from vpto_frontend.evaluation.values import Arguments, Declaration, Keywords, Scope
 from vpto_frontend.limits import EVALUATION_STEPS, INTEGER_SIZE, Limit, LimitExceeded
 
@@ -60,7 +53,7 @@ class UndoLog:
     def swap(self) -> None:
         for key, (container, contents) in self.entries.items():
             self.entries[key] = (container, container.copy())
-            replace_contents(container, contents)
+            set_contents(container, contents)
 
 
 class EvalContext(ABC):

@@ -11,7 +11,7 @@ from vpto_frontend.definitions import MISSING, UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Span, closest_matches, span_of, unknown_name_error
 from vpto_frontend.evaluation import operators
 from vpto_frontend.evaluation.attributes import attribute, attribute_names, describe_owner
-from vpto_frontend.evaluation.builtin_functions import CONSTRUCTORS, any_or_all, make_dict
+from vpto_frontend.evaluation.builtins import CONSTRUCTORS, any_or_all, make_dict
 from vpto_frontend.evaluation.context import EvalContext, UserException, truth
 from vpto_frontend.evaluation.formatting import format_value
 from vpto_frontend.evaluation.sizes import MUTABLE, check_size, is_marked_unknown

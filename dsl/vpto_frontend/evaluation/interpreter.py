@@ -9,7 +9,7 @@ from contextlib import suppress
 from vpto_frontend.definitions import UNKNOWN, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, span_of
 from vpto_frontend.evaluation import observation
-from vpto_frontend.evaluation.builtin_functions import CONSTRUCTORS
+from vpto_frontend.evaluation.builtins import CONSTRUCTORS
 from vpto_frontend.evaluation.calls import bind_arguments, has_unknown_arguments, instantiate
 from vpto_frontend.evaluation.context import NotEvaluable, UserException
 from vpto_frontend.evaluation.definitions import PLAIN_DEF_MESSAGE, call_decorator

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.evaluation.builtin_functions import Implementation, make_dict, over_iterables, pure, sort
+from vpto_frontend.evaluation.builtins import Implementation, make_dict, over_iterables, pure, sort
 from vpto_frontend.evaluation.context import EvalContext
 from vpto_frontend.evaluation.formatting import format_template
-from vpto_frontend.evaluation.sizes import check_size, replace_contents
+from vpto_frontend.evaluation.sizes import check_size, set_contents
 from vpto_frontend.evaluation.values import EagerIterator
 
 
@@ -74,7 +74,7 @@ def _extending(name: str) -> Implementation:
 def _sort(ctx: EvalContext, receiver: list[Any], /, **options: object) -> None:
     ordered = sort(ctx, receiver, **options)
     if ctx.try_mutate(receiver, is_known=ordered is not UNKNOWN):
-        replace_contents(receiver, ordered)
+        set_contents(receiver, ordered)
 
 
 def _update(ctx: EvalContext, receiver: dict[Any, Any], /, *entries: object, **keywords: object) -> None:

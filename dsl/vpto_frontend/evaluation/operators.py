@@ -11,7 +11,7 @@ from typing import Any
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.evaluation.context import EvalContext
 from vpto_frontend.evaluation.formatting import percent
-from vpto_frontend.evaluation.sizes import MUTABLE, check_size, replace_contents
+from vpto_frontend.evaluation.sizes import MUTABLE, check_size, set_contents
 from vpto_frontend.evaluation.values import Callee, EagerIterator, InstanceValue
 from vpto_frontend.limits import INTEGER_SIZE, LimitExceeded
 
@@ -81,7 +81,7 @@ def augmented(ctx: EvalContext, kind: type, left: Any, right: Any) -> Any:
         return left
     result = binary(ctx, kind, left, right)
     if ctx.try_mutate(left, is_known=isinstance(result, MUTABLE)):
-        replace_contents(left, result)
+        set_contents(left, result)
     return left
 
 

@@ -29,7 +29,7 @@ _UNKNOWN_CONTENTS: Final = object()
 
 
 def mark_unknown(container: Any) -> None:
-    replace_contents(container, {_UNKNOWN_CONTENTS: _UNKNOWN_CONTENTS})
+    set_contents(container, {_UNKNOWN_CONTENTS: _UNKNOWN_CONTENTS})
 
 
 def is_marked_unknown(container: Any) -> bool:
@@ -41,7 +41,7 @@ def get_variable(variables: dict[Any, object], name: str) -> object:
     return variables.get(name, UNKNOWN if _UNKNOWN_CONTENTS in variables else MISSING)
 
 
-def replace_contents(container: Any, contents: Any) -> None:
+def set_contents(container: Any, contents: Any) -> None:
     container.clear()
     (container.extend if isinstance(container, list) else container.update)(contents)
 

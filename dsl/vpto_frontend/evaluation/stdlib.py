@@ -10,21 +10,18 @@ from typing import Any
 
 from vpto_frontend.definitions import MISSING, UNKNOWN
 from vpto_frontend.evaluation.attributes import get_attribute, has_attribute, set_attribute
-from vpto_frontend.evaluation.builtin_functions import (
-    CONSTRUCTORS,
-    FUNCTIONS,
-    Implementation,
-    as_builtins,
-    fold,
-    over_iterables,
-    pure,
-)
+from vpto_frontend.evaluation.builtins import CONSTRUCTORS, FUNCTIONS, Implementation, fold, over_iterables, pure
 from vpto_frontend.evaluation.context import EvalContext
 from vpto_frontend.evaluation.operators import binary
 from vpto_frontend.evaluation.sizes import check_size
 from vpto_frontend.evaluation.values import BuiltinFunction, Callee, ClassValue, InstanceValue, Partial
 
-BUILTINS: dict[str, object] = {type_.__name__: type_ for type_ in CONSTRUCTORS} | as_builtins(
+
+def _wrap(table: dict[str, Implementation]) -> dict[str, object]:
+    return {name: BuiltinFunction(name, run) for name, run in table.items()}
+
+
+BUILTINS: dict[str, object] = {type_.__name__: type_ for type_ in CONSTRUCTORS} | _wrap(
     FUNCTIONS | {"getattr": get_attribute, "hasattr": has_attribute, "setattr": set_attribute}
 )
 
@@ -87,9 +84,9 @@ _PROTOCOLS = {"Mapping": abc.Mapping, "Sequence": abc.Sequence}
 
 MODULES: dict[str, dict[str, object]] = {
     "math": {name: getattr(math, name) for name in ("e", "inf", "nan", "pi", "tau")}
-    | as_builtins({name: pure(getattr(math, name)) for name in _MATH.split()})
-    | as_builtins({"prod": lambda ctx, iterable, /, start=1: fold(ctx, iterable, start, ast.Mult)}),
-    "itertools": as_builtins(
+    | _wrap({name: pure(getattr(math, name)) for name in _MATH.split()})
+    | _wrap({"prod": lambda ctx, iterable, /, start=1: fold(ctx, iterable, start, ast.Mult)}),
+    "itertools": _wrap(
         {
             "chain": over_iterables(itertools.chain),
             "combinations": _combinatoric(itertools.combinations),
@@ -99,7 +96,7 @@ MODULES: dict[str, dict[str, object]] = {
             "zip_longest": over_iterables(itertools.zip_longest),
         }
     ),
-    "functools": as_builtins(
+    "functools": _wrap(
         {
             "cache": _cached,
             "lru_cache": _cached,
@@ -107,13 +104,11 @@ MODULES: dict[str, dict[str, object]] = {
             "reduce": _reduce,
         }
     ),
-    "operator": as_builtins({name: _arithmetic(kind) for name, kind in _ARITHMETIC.items()}),
-    "collections": as_builtins({"namedtuple": _namedtuple}) | {"OrderedDict": dict},
+    "operator": _wrap({name: _arithmetic(kind) for name, kind in _ARITHMETIC.items()}),
+    "collections": _wrap({"namedtuple": _namedtuple}) | {"OrderedDict": dict},
     "collections.abc": {**_PROTOCOLS},
-    "dataclasses": as_builtins({"dataclass": _dataclass}),
-    "types": as_builtins(
-        {"SimpleNamespace": lambda ctx, /, **fields: InstanceValue(_SIMPLE_NAMESPACE, ctx.track(fields))}
-    ),
+    "dataclasses": _wrap({"dataclass": _dataclass}),
+    "types": _wrap({"SimpleNamespace": lambda ctx, /, **fields: InstanceValue(_SIMPLE_NAMESPACE, ctx.track(fields))}),
     "typing": {"TYPE_CHECKING": False, "NamedTuple": NAMED_TUPLE, **_PROTOCOLS}
-    | as_builtins({"cast": lambda _, __, value, /: value}),
+    | _wrap({"cast": lambda _, __, value, /: value}),
 }

@@ -12,15 +12,7 @@ from vpto_frontend.evaluation.context import EvalContext, UserException, truth
 from vpto_frontend.evaluation.formatting import format_value
 from vpto_frontend.evaluation.operators import binary
 from vpto_frontend.evaluation.sizes import check_size
-from vpto_frontend.evaluation.values import (
-    BuiltinFunction,
-    Callee,
-    ClassValue,
-    EagerIterator,
-    InstanceValue,
-    NamedTupleValue,
-    Partial,
-)
+from vpto_frontend.evaluation.values import Callee, ClassValue, EagerIterator, InstanceValue, NamedTupleValue, Partial
 from vpto_frontend.limits import INTEGER_SIZE
 from vpto_frontend.prelude import is_language_value
 
@@ -229,7 +221,3 @@ FUNCTIONS: dict[str, Implementation] = {
     "sum": lambda ctx, iterable, /, start=0: fold(ctx, iterable, start, ast.Add),
     "zip": over_iterables(zip),
 }
-
-
-def as_builtins(table: dict[str, Implementation]) -> dict[str, object]:
-    return {name: BuiltinFunction(name, run) for name, run in table.items()}
