@@ -10,7 +10,7 @@ ITEM_BYTES = pto.bytewidth(pto.f32)
 
 @pto.inline_proc
 def pass_through(source, target, buffer, start, length, event):
-    """Move the chunk at `start`, if there is one. `event` belongs to this buffer."""
+    """Copy the chunk at `start`, if there is one. Each buffer has its own `event`."""
     if start < length:
         size = min(length - start, CHUNK) * ITEM_BYTES
         pto.wait_flag(PIPE.MTE3, PIPE.MTE2, event)  # The buffer is free.
@@ -38,7 +38,7 @@ def copy(source: GM_F32, target: GM_F32, length: pto.i32):
     for start in range(0, length, 2 * CHUNK):
         pass_through(source, target, ping, start, length, EVENT.ID0)
         pass_through(source, target, pong, start + CHUNK, length, EVENT.ID1)
-    # A flag that stayed raised would mislead the next kernel.
+    # Consume the last flags, or the next kernel's waits would pass too early.
     pto.wait_flag(PIPE.MTE3, PIPE.MTE2, EVENT.ID0)
     pto.wait_flag(PIPE.MTE3, PIPE.MTE2, EVENT.ID1)
     return

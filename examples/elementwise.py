@@ -1,4 +1,4 @@
-"""One body for several ops and element types. The op that is asked for fills the slot `combine`."""
+"""One body for several ops and element types. The selected op decides which call fills the slot `combine`."""
 
 import tilelang_dsl as pto
 

@@ -8,7 +8,7 @@ EPSILON = 1e-5
 
 @pto.inline_proc
 def mean_of_lanes(sums, count):
-    """The total of all lanes over `count`, in every lane."""
+    """Return the sum of all lanes divided by `count`, broadcast to every lane."""
     every = pto.make_mask(pto.f32, pto.PAT.ALL)
     total = pto.vdup(pto.vcadd(sums, every), every)
     return pto.vdiv(total, pto.vbr(count), every)

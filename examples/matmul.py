@@ -1,4 +1,4 @@
-"""c = a @ b on the cube unit, for row-major matrices in GM. It walks along K, one step at a time."""
+"""c = a @ b on the cube unit, for row-major matrices in GM. It accumulates over K, STEP columns at a time."""
 
 import tilelang_dsl as pto
 from tilelang_dsl import EVENT, PIPE, MemorySpace
@@ -12,14 +12,14 @@ GM_F32 = pto.ptr(pto.f32, MemorySpace.GM)
 
 @pto.inline_proc
 def hand_over(first, then):
-    """Hold the pipe `then` until `first` has done its work so far."""
+    """Make the pipe `then` wait until `first` has finished the work issued so far."""
     pto.set_flag(first, then, EVENT.ID0)
     pto.wait_flag(first, then, EVENT.ID0)
 
 
 @pto.inline_proc
 def stage(source, row_length, tile):
-    """Fill a tile in L1 from rows in GM, rearranged into the blocks that the cube reads."""
+    """Load a tile in L1 from rows in GM, converting to the fractal layout that the cube unit reads."""
     rows, columns = tile.shape
     pto.mte_gm_l1_frac(
         source,
@@ -46,16 +46,16 @@ def matmul(a: GM_F16, b: GM_F16, c: GM_F32):
         hand_over(PIPE.MTE2, PIPE.MTE1)
 
         pto.mte_l1_l0a(staged_a.as_ptr(), left.as_ptr(), M, STEP)
-        # The right operand's blocks lie column by column.
+        # The cube unit expects the right operand transposed.
         pto.mte_l1_l0b(staged_b.as_ptr(), right.as_ptr(), STEP, N, transpose=True)
         hand_over(PIPE.MTE1, PIPE.M)
-        hand_over(PIPE.MTE1, PIPE.MTE2)  # The next step may fill L1 again.
+        hand_over(PIPE.MTE1, PIPE.MTE2)  # The next iteration may now overwrite L1.
 
         if k == 0:
             pto.mad(left.as_ptr(), right.as_ptr(), sums.as_ptr(), M, N, STEP)
         else:
             pto.mad_acc(left.as_ptr(), right.as_ptr(), sums.as_ptr(), M, N, STEP)
-        hand_over(PIPE.M, PIPE.MTE1)  # And the operands.
+        hand_over(PIPE.M, PIPE.MTE1)  # It may now overwrite `left` and `right` too.
 
     hand_over(PIPE.M, PIPE.FIX)
     pto.mte_l0c_gm(sums.as_ptr(), c, M, N, M, N, 0, 0, layout="nz2nd")

@@ -10,16 +10,16 @@ def softmax(x: pto.Tile, y: pto.Tile):
     rows, columns = y.valid_shape
     every = pto.make_mask(pto.f32, pto.PAT.ALL)
     for row in range(0, rows, 1):
-        # Each lane keeps a maximum of its own. Lanes past the row's end hold anything, so `vsel` leaves them out.
+        # Keep a running maximum in each lane. Lanes past the row's end are undefined, so `vsel` skips them.
         peaks = pto.vbr(pto.f32("-inf"))
         remaining = columns
         for column in range(0, columns, LANES):
             live, remaining = pto.make_mask(pto.f32, remaining)
             peaks = pto.vsel(pto.vmax(peaks, pto.vlds(x[row, column:]), live), peaks, live)
-        # A reduction leaves its result in the first lane, and `vdup` spreads that.
+        # A reduction leaves its result in the first lane, and `vdup` broadcasts it.
         peak = pto.vdup(pto.vcmax(peaks, every), every)
 
-        # With the maximum taken off, no power can overflow.
+        # Subtracting the maximum keeps the exponentials from overflowing.
         sums = pto.vbr(pto.f32(0.0))
         remaining = columns
         for column in range(0, columns, LANES):

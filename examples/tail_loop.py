@@ -10,7 +10,7 @@ def affine(x: pto.Tile, gain: pto.AnyFloat, offset: pto.AnyFloat, y: pto.Tile):
     for row in range(0, rows, 1):
         remaining = columns
         for column in range(0, columns, pto.get_lanes(dtype)):
-            # The mask has a lane for each element that remains, so the last store stops at the row's end.
+            # The mask enables only the elements that remain, so the last store stops at the row's end.
             live, remaining = pto.make_mask(dtype, remaining)
             scaled = pto.vmuls(pto.vlds(x[row, column:]), gain, live)
             pto.vsts(pto.vadds(scaled, offset, live), y[row, column:], live)

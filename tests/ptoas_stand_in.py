@@ -1,4 +1,4 @@
-"""Stand-ins for ptoas and CANN. They assemble nothing: they let a test see our side of a call."""
+"""Fakes of ptoas and CANN. They assemble nothing, and only record how they were called."""
 
 import json
 import os
@@ -44,7 +44,7 @@ with open(output, "a") as stream:
 
 
 class StandIn:
-    """It writes half of its output, runs `behaviour`, and then writes the rest: the IR that it was given."""
+    """A fake ptoas. It writes a header to its output, runs the code `behaviour`, and then appends its input IR."""
 
     def __init__(self, folder, behaviour="", version="0.49", usage="--pto-arch --pto-backend --emit-vpto-llvm-ir"):
         folder.mkdir(parents=True, exist_ok=True)
@@ -63,7 +63,7 @@ class StandIn:
 
     @property
     def running(self):
-        """Which of its processes, and of their children, are alive."""
+        """The IDs of its processes, and of their children, that are still alive."""
         return [pid for call in self.calls for pid in (call["pid"], call.get("child")) if pid and _is_alive(pid)]
 
 

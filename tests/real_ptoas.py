@@ -1,4 +1,4 @@
-"""Asks the real ptoas what it makes of a text, before any of its passes."""
+"""Runs only the parser and verifier of the real ptoas on a text."""
 
 import re
 import subprocess
@@ -14,13 +14,13 @@ def _run(text, folder, *flags):
 
 
 def refusal(text, folder):
-    """What it says if its parser or verifier refuses the text; else None."""
-    said = _run(text, folder)
-    return said if "Failed to parse MLIR" in said else None
+    """Return the errors of ptoas if its parser or verifier rejects the text, and None otherwise."""
+    log = _run(text, folder)
+    return log if "Failed to parse MLIR" in log else None
 
 
 def reprinted(text, folder, level):
-    """Each function as it prints it, by name."""
-    said = _run(text, folder, f"--pto-level={level}", "--mlir-print-ir-before=pto-assign-default-frontend-pipe-id")
-    assert "IR Dump" in said, said
-    return {found[1]: found[0] for found in re.finditer(r"(?ms)^func\.func [^@]*@(\w+).*?^\}$", said)}
+    """Return each function as ptoas prints it, by name."""
+    log = _run(text, folder, f"--pto-level={level}", "--mlir-print-ir-before=pto-assign-default-frontend-pipe-id")
+    assert "IR Dump" in log, log
+    return {match[1]: match[0] for match in re.finditer(r"(?ms)^func\.func [^@]*@(\w+).*?^\}$", log)}

@@ -11,7 +11,7 @@ from ptoas_stand_in import REAL_PTOAS, needs_ptoas
 from vpto_lsp.cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-# Less than a vector, a whole number of them, and a tail.
+# Less than one vector, a whole number of vectors, and several with a remainder.
 WIDTHS = [8, 128, 200]
 
 
@@ -59,7 +59,7 @@ def test_layer_norm(width):
     np.testing.assert_allclose(run["y"], normal * weight + bias, atol=1e-4)
 
 
-def test_lanes_outside_the_valid_shape_count_for_nothing():
+def test_lanes_outside_the_valid_shape_are_ignored():
     tile = pto.TileSpecialization((4, 128), pto.MemorySpace.UB, valid_shape=(None, None))
     x = noise(3, 70)
     run = simulate(example("softmax.py", "softmax").specialize(x=tile, y=tile), x=x, y=np.zeros_like(x))

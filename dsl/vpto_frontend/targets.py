@@ -1,4 +1,4 @@
-"""What a target is: the last step, from lowered VPTO to a file. Name one under the entry point `vpto_lsp.targets`."""
+"""The interface of a target, which turns lowered VPTO into a file. Targets use the entry point `vpto_lsp.targets`."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ __all__ = ["Machine", "Memory", "Message", "Options", "Refused", "Target", "Targ
 
 
 class Memory(NamedTuple):
-    """An on-chip memory. Both are in bytes."""
+    """The size and alignment of an on-chip memory, in bytes."""
 
     size: int
     alignment: int
 
 
 class Machine(NamedTuple):
-    """Tiles are planned into `memories`, which are named as in `MemorySpace`."""
+    """A target's hardware. Tiles are allocated in `memories`, whose keys are the names in `MemorySpace`."""
 
     name: str
     memories: Mapping[str, Memory]
@@ -28,7 +28,7 @@ class Machine(NamedTuple):
 
 
 class Message(NamedTuple):
-    """Something said of the IR that a target was given. Its `line` counts from 1, and leads to the author's line."""
+    """A diagnostic about a target's input IR. `line` counts from 1, and is mapped back to the user's source."""
 
     text: str
     line: int | None = None
@@ -39,20 +39,20 @@ class Message(NamedTuple):
 class Options:
     # One of the target's `formats`.
     emit: str
-    # The user's choice of ptoas, if they made one.
+    # The path of ptoas, if the user gave one.
     ptoas: str | None = None
-    # In seconds, for each program that is run.
+    # The limit in seconds for each program that the target runs.
     time_limit: float = 120.0
     # Set from another thread when the result is no longer wanted.
     cancelled: Event = field(default_factory=Event, compare=False)
 
 
 class TargetError(Exception):
-    """The target cannot do its work here, whatever the kernel. The message is one line, and says what to do."""
+    """The target cannot run in this environment, whatever the kernel. The message is one line and says what to do."""
 
 
 class Refused(Exception):
-    """The target cannot build this kernel."""
+    """The target rejected this kernel."""
 
     def __init__(self, *messages: Message) -> None:
         super().__init__("; ".join(message.text for message in messages))
@@ -60,24 +60,24 @@ class Refused(Exception):
 
 
 class Target(ABC):
-    """One object serves every build of a process, from several threads at once."""
+    """The base class of targets. A process has one object for each target, which several threads may call at once."""
 
     # One line, for `vpto-lsp targets`.
     summary: str
     machine: Machine
-    # The file suffix of each thing that it can emit, by name. The first is the default.
+    # Maps each output format to its file suffix. The first format is the default.
     formats: Mapping[str, str]
 
     @abstractmethod
     def probe(self, options: Options) -> str:
-        """Raise `TargetError` if `options.emit` cannot be built here. Otherwise say in one line what would build it.
+        """Describe, in one line, the tools that would build `options.emit`. Raise `TargetError` if they are missing.
 
-        That line is part of the cache key, so it must change whenever the same IR could give another file.
+        That line is part of the cache key, so it must change whenever the same IR could give a different file.
         """
 
     @abstractmethod
     def build(self, vpto: str, output: Path, options: Options) -> Sequence[Message]:
         """Write `output` and return any warnings, or raise `Refused` or `TargetError`.
 
-        `output` lies in a folder of its own, which is free for scratch files and is removed afterwards.
+        `output` is in a temporary folder, which may also be used for scratch files and is removed afterwards.
         """

@@ -1,4 +1,4 @@
-"""A target that draws the data flow between a kernel's `pto` ops, in Graphviz's language or as a picture."""
+"""A target that draws the data flow between a kernel's `pto` ops, as Graphviz source or as an SVG image."""
 
 from __future__ import annotations
 
@@ -28,18 +28,18 @@ class Graph(Target):
         module = ir.Module.parse(vpto, ir.Context())
         source.write_text("\n".join(["digraph {", *_statements(module), "}", ""]))
         if options.emit == "svg":
-            status, said = run(["dot", "-Tsvg", str(source), "-o", str(output)], options, output.parent)
+            status, log = run(["dot", "-Tsvg", str(source), "-o", str(output)], options, output.parent)
             if status != 0:
-                raise TargetError(f"dot failed: {said.strip()}")
+                raise TargetError(f"dot failed: {log.strip()}")
         return []
 
 
 def _statements(module: ir.Module) -> Iterator[str]:
-    makers: dict[object, int] = {}
+    producers: dict[object, int] = {}
     for number, op in enumerate(op for op in _walk(module.operation) if op.name.startswith("pto.")):
         yield f'  {number} [label="{op.name}"]'
-        yield from (f"  {makers[operand]} -> {number}" for operand in op.operands if operand in makers)
-        makers.update(dict.fromkeys(op.results, number))
+        yield from (f"  {producers[operand]} -> {number}" for operand in op.operands if operand in producers)
+        producers.update(dict.fromkeys(op.results, number))
 
 
 def _walk(parent: ir.Operation) -> Iterator[ir.Operation]:

@@ -1,4 +1,4 @@
-"""Runs VPTO on the CPU, and checks it as it goes. Importing this loads NumPy and MLIR."""
+"""The simulator: runs VPTO on the CPU, with run-time checks. Importing it loads NumPy and MLIR."""
 
 from vpto_lowering.simulator.files import pack_arrays, read_arrays
 from vpto_lowering.simulator.interpreter import SIMULATED

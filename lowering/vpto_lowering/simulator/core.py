@@ -5,38 +5,38 @@ from __future__ import annotations
 from collections import Counter, defaultdict, deque
 from typing import Literal, NamedTuple
 
-from vpto_lowering.simulator.findings import Fault, Findings
-from vpto_lowering.simulator.memory import Buffer, Memory, Pointer, whole
+from vpto_lowering.simulator.diagnostics import DiagnosticLog, Trap
+from vpto_lowering.simulator.memory import Pointer, SimBuffer, SimMemory, whole_buffer
 from vpto_lowering.simulator.pipes import Pipes, Signal
 from vpto_lowering.simulator.registers import Vector
 from vpto_native.lowered import A5
 
-# The planner of local tiles leaves the end of UB free, but a pointer may reach it. GM is only what the arguments bring.
+# Memory planning leaves the end of UB unused, but a pointer may still access it. GM holds only the arguments.
 _SIZES = {space: memory.size for space, memory in A5.memories.items()} | {"UB": 256 << 10, "GM": 0}
-# Each argument has a memory to itself, at an address past the core's own and far from the next.
+# Each argument gets its own memory, at an address above the on-chip memories and far from the other arguments.
 _GM_SPACING = 1 << 36
 _CHIP_SPACING = 1 << 24
 
 
-class Loop(NamedTuple):
-    """One level of a copy. Strides are in bytes."""
+class DmaLoop(NamedTuple):
+    """One loop level of a DMA copy. Strides are in bytes."""
 
-    trips: int = 1
+    iterations: int = 1
     source_stride: int = 0
     destination_stride: int = 0
 
 
-class Settings(NamedTuple):
-    """The registers that the scalar pipe sets, and that an op reads as it is issued."""
+class ConfigRegisters(NamedTuple):
+    """The configuration registers. The scalar pipe sets them, and an op reads them when it is issued."""
 
-    loops_in: tuple[Loop, Loop] = (Loop(), Loop())
-    loops_out: tuple[Loop, Loop] = (Loop(), Loop())
+    loops_in: tuple[DmaLoop, DmaLoop] = (DmaLoop(), DmaLoop())
+    loops_out: tuple[DmaLoop, DmaLoop] = (DmaLoop(), DmaLoop())
     padding: bytes = b"\0"
     control: int = 0
 
 
-class Place(NamedTuple):
-    """Which core of which block. Only a kernel with cube and vector sections has more than one core in a block."""
+class CoreId(NamedTuple):
+    """Identifies a core of the launch. A block has several only if the kernel has cube and vector sections."""
 
     block: int = 0
     blocks: int = 1
@@ -46,59 +46,59 @@ class Place(NamedTuple):
 
 
 class Core:
-    """It plays each core of the run in turn."""
+    """The machine state. Cores run one after another, and `start` resets this object for the next one."""
 
     def __init__(self, step_limit: int) -> None:
         self.step_limit = step_limit
         self.steps = 0
-        self.findings = Findings()
+        self.diagnostics = DiagnosticLog()
         self.pipes = Pipes()
-        self.place = Place()
-        self.misaligned: set[Memory] = set()
-        self._arguments: list[Buffer] = []
-        self._memories: dict[tuple[str, int], Memory] = {}
-        # Signals between the cores of a block that no wait has taken yet.
+        self.core_id = CoreId()
+        self.misaligned: set[SimMemory] = set()
+        self._arguments: list[SimBuffer] = []
+        self._memories: dict[tuple[str, int], SimMemory] = {}
+        # The signals between a block's cores that no wait has consumed yet.
         self.semaphores: Counter[tuple[str, int]] = Counter()
-        self.start(self.place)
+        self.start(self.core_id)
 
-    def start(self, place: Place) -> None:
-        if place.block != self.place.block:
+    def start(self, core_id: CoreId) -> None:
+        if core_id.block != self.core_id.block:
             self._memories.clear()
             self.semaphores.clear()
-        self.place = place
-        self.settings = Settings()
-        # For each flag, its raisings that no wait has been paired with, and its waits that no raising has.
-        self.raised: dict[object, deque[Signal]] = defaultdict(deque)
-        self.awaited: dict[object, deque[Signal]] = defaultdict(deque)
-        # For each numbered buffer, the release that the next to take it waits for.
+        self.core_id = core_id
+        self.config = ConfigRegisters()
+        # For each flag, the `set_flag`s and the `wait_flag`s that are still unmatched.
+        self.flag_sets: dict[object, deque[Signal]] = defaultdict(deque)
+        self.flag_waits: dict[object, deque[Signal]] = defaultdict(deque)
+        # For each buffer ID, the release that the next `get_buf` must wait for.
         self.releases: dict[int, Signal] = {}
         self.held: dict[tuple[str, int], Signal] = {}
-        # The scales of block-scaled factors, by the place of the factor.
-        self.scales: dict[tuple[Memory, int], Vector] = {}
+        # The MX block scales of each matrix operand, keyed by the operand's address.
+        self.scales: dict[tuple[SimMemory, int], Vector] = {}
         self.stream_offset = 0
-        self.squeezed_bytes = 0
+        self.compressed_bytes = 0
         self.merged_counts = (0, 0, 0, 0)
 
-    def spend(self, steps: int) -> None:
+    def count_steps(self, steps: int) -> None:
         self.steps += steps
         if self.steps > self.step_limit:
-            raise Fault("step-limit", f"the run was stopped here, at its limit of {self.step_limit:,} steps")
+            raise Trap("step-limit", f"the run was stopped here, after reaching its limit of {self.step_limit:,} steps")
 
-    def memory(self, space: str, subblock: int | None = None) -> Memory:
-        key = space, (self.place.subblock if subblock is None else subblock) if space == "UB" else 0
+    def memory(self, space: str, subblock: int | None = None) -> SimMemory:
+        key = space, (self.core_id.subblock if subblock is None else subblock) if space == "UB" else 0
         if key not in self._memories:
-            self._memories[key] = Memory(space, _SIZES[space])
-            self._memories[key].forget()
+            self._memories[key] = SimMemory(space, _SIZES[space])
+            self._memories[key].invalidate()
         return self._memories[key]
 
-    def allocate(self, name: str, space: str, size: int) -> Buffer:
+    def allocate(self, name: str, space: str, size: int) -> SimBuffer:
         address = (len(self._arguments) + 1) * (_GM_SPACING if space == "GM" else _CHIP_SPACING)
-        self._arguments.append(whole(f"`{name}`", Memory(space, size, address)))
+        self._arguments.append(whole_buffer(f"`{name}`", SimMemory(space, size, address)))
         return self._arguments[-1]
 
     def pointer_to(self, space: str, address: int) -> Pointer:
-        reach = (_GM_SPACING if space == "GM" else _CHIP_SPACING) // 2
+        radius = (_GM_SPACING if space == "GM" else _CHIP_SPACING) // 2
         for buffer in self._arguments:
-            if buffer.memory.space == space and -reach <= address - buffer.memory.address < reach:
+            if buffer.memory.space == space and -radius <= address - buffer.memory.address < radius:
                 return Pointer(buffer, address - buffer.memory.address)
-        return Pointer(whole(space, self.memory(space)), address)
+        return Pointer(whole_buffer(space, self.memory(space)), address)

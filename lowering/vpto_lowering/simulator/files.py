@@ -1,4 +1,4 @@
-"""Arrays in .npz files."""
+"""Reads and writes arrays in .npz files."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from vpto_lowering.simulator.parameters import ArgumentError
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
-    """Nothing in the file is ever unpickled. Raises `OSError` or `ArgumentError`."""
+    """Read the arrays of an .npz file, without ever unpickling. Raises `OSError` or `ArgumentError`."""
     content = io.BytesIO(path.read_bytes())
     if not is_zipfile(content):
         raise ArgumentError(f"{path} is not an .npz file, as `numpy.savez` writes")
@@ -24,13 +24,13 @@ def read_arrays(path: Path) -> dict[str, Array]:
             for name in archive.namelist():
                 with archive.open(name) as member:
                     arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
-    except Exception as error:  # A damaged archive fails in as many ways as it has layers.
+    except Exception as error:  # zipfile, zlib and NumPy each raise their own errors for a corrupt file.
         raise ArgumentError(f"{path}: `{name.removesuffix('.npy')}` is not a plain array ({error})") from None
     return arrays
 
 
 def pack_arrays(arrays: Mapping[str, Array]) -> bytes:
-    """Unlike `numpy.savez`, this takes any name. The types that NumPy lacks are kept as raw bytes."""
+    """Return an .npz file. Unlike `numpy.savez`, this allows any name. Types that NumPy lacks become raw bytes."""
     content = io.BytesIO()
     with ZipFile(content, "w") as archive:
         for name, array in arrays.items():

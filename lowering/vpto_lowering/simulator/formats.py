@@ -1,4 +1,4 @@
-"""Element types as NumPy holds them, and conversion between them in every rounding mode."""
+"""The NumPy representation of each element type, and conversion between types in every rounding mode."""
 
 from __future__ import annotations
 
@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-class _Float(NamedTuple):
+class _FloatFormat(NamedTuple):
     fraction_bits: int
-    least_exponent: int
+    min_exponent: int
     largest: float
     dtype: Any
 
 
-def _float(dtype: Any) -> _Float:
-    facts = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
-    return _Float(int(facts.nmant), int(facts.minexp), float(facts.max), dtype)
+def _float(dtype: Any) -> _FloatFormat:
+    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    return _FloatFormat(int(info.nmant), int(info.minexp), float(info.max), dtype)
 
 
 _FLOATS = {
@@ -33,15 +33,15 @@ _FLOATS = {
     "f8e4m3": _float(ml_dtypes.float8_e4m3fn),
     "f8e5m2": _float(ml_dtypes.float8_e5m2),
 }
-# Two numbers in a byte, the first in its low half.
+# These pack two numbers into a byte, the first in the low four bits.
 PAIRED = ("f4e1m2x2", "f4e2m1x2")
-# Registers and memories hold these as bare bytes.
+# Registers and memories store these as raw bytes.
 ENCODED = ("f8e4m3", "f8e5m2", "f8e8m0", "hif8", *PAIRED)
 
 DTYPES: dict[str, np.dtype[Any]] = {
     **{f"{sign}{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64) for sign in ("i", "si")},
     **{f"ui{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
-    **{name: np.dtype(facts.dtype) for name, facts in _FLOATS.items()},
+    **{name: np.dtype(info.dtype) for name, info in _FLOATS.items()},
     **dict.fromkeys(ENCODED, np.dtype(np.uint8)),
     "index": np.dtype(np.int64),
     "i1": np.dtype(np.bool_),
@@ -51,8 +51,8 @@ UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 def _to_odd(values: Array) -> Array:
-    whole = np.trunc(values)
-    return np.where((whole != values) & (whole % 2 == 0), whole + np.sign(values), whole)
+    integral = np.trunc(values)
+    return np.where((integral != values) & (integral % 2 == 0), integral + np.sign(values), integral)
 
 
 ROUNDINGS: dict[str, Callable[[Array], Array]] = {
@@ -70,22 +70,22 @@ def is_integer(element: str) -> bool:
 
 
 def array_dtype(element: str) -> np.dtype[Any]:
-    """The dtype of a caller's array of such elements."""
+    """Return the dtype that a caller's array must have for this element type."""
     return np.dtype(_FLOATS[element].dtype) if element in _FLOATS else DTYPES[element]
 
 
 def largest(element: str) -> float:
-    return _FLOATS[element].largest if element in _FLOATS else float(_ladder(element)[0][-1])
+    return _FLOATS[element].largest if element in _FLOATS else float(_sorted_magnitudes(element)[0][-1])
 
 
 def decode(data: Array, element: str) -> Array:
-    """The numbers in `data`, as float64. A paired type gives two for each byte."""
+    """Convert `data` to float64. A packed 4-bit type yields two numbers for each byte."""
     if element in PAIRED:
-        return _table(element)[split_pairs(data)]
+        return _decode_table(element)[split_pairs(data)]
     if element in ENCODED:
-        return _table(element)[data]
+        return _decode_table(element)[data]
     if data.dtype.kind == "i" and data.itemsize == 8:
-        # What float64 cannot hold goes into one sticky bit, so that a second rounding is still right.
+        # Fold the bits that float64 cannot hold into a sticky bit, to avoid double rounding.
         sticky = (data & ~0x7FF) | np.where(data & 0x7FF, 0x800, 0)
         data = np.where(np.abs(data) >> 53, sticky, data)
     return data.astype(np.float64)
@@ -95,14 +95,14 @@ def split_pairs(data: Array) -> Array:
     return np.stack([data & 15, data >> 4], axis=-1).reshape(*data.shape[:-1], -1)
 
 
-def join_pairs(halves: Array) -> Array:
-    joined: Array = halves[..., 0::2] | halves[..., 1::2] << 4
-    return joined
+def join_pairs(nibbles: Array) -> Array:
+    packed: Array = nibbles[..., 0::2] | nibbles[..., 1::2] << 4
+    return packed
 
 
-def round_fraction(values: Array, fraction_bits: int, least_exponent: int, rounding: str) -> Array:
-    """`values` at the precision of a float type, with no upper limit."""
-    exponent = np.maximum(np.frexp(values)[1] - 1, least_exponent) - fraction_bits
+def round_fraction(values: Array, fraction_bits: int, min_exponent: int, rounding: str) -> Array:
+    """Round `values` to the precision of a float type, ignoring overflow."""
+    exponent = np.maximum(np.frexp(values)[1] - 1, min_exponent) - fraction_bits
     rounded: Array = np.ldexp(ROUNDINGS[rounding](np.ldexp(values, -exponent)), exponent)
     return rounded
 
@@ -113,33 +113,33 @@ def saturate(values: Array, element: str) -> Array:
 
 
 def encode_float(values: Array, element: str, rounding: str = "R") -> Array:
-    """Round float64 values to a float type. What is too large becomes infinite, where the rounding allows."""
+    """Round float64 values to a float type. Overflow gives infinity, unless the mode rounds towards zero there."""
     if element not in _FLOATS:
         codes = _nearest_codes(values, element, rounding)
         return join_pairs(codes) if element in PAIRED else codes
-    facts = _FLOATS[element]
+    info = _FLOATS[element]
     if rounding != "R" or element not in ("f32", "f16"):
-        rounded = round_fraction(values, facts.fraction_bits, facts.least_exponent, rounding)
-        low = -facts.largest if rounding in "CZO" else -np.inf
-        high = facts.largest if rounding in "FZO" else np.inf
+        rounded = round_fraction(values, info.fraction_bits, info.min_exponent, rounding)
+        low = -info.largest if rounding in "CZO" else -np.inf
+        high = info.largest if rounding in "FZO" else np.inf
         values = np.where(np.isfinite(values), np.clip(rounded, low, high), values)
-    return values.astype(facts.dtype).view(DTYPES[element])
+    return values.astype(info.dtype).view(DTYPES[element])
 
 
 def encode_integer(values: Array, element: str, rounding: str, saturating: bool) -> tuple[Array, Array]:
-    """Round float64 values to an integer type, and tell which did not fit. Those wrap unless `saturating`."""
+    """Round float64 values to an integer type, and flag those that overflow. They wrap unless `saturating`."""
     dtype = DTYPES[element]
     limits = np.iinfo(dtype)
-    whole = ROUNDINGS[rounding](values)
-    above, below = whole >= float(limits.max + 1), whole < limits.min
-    result = np.where(np.abs(whole) < 2.0**63, whole, 0).astype(np.int64).astype(dtype)
+    integral = ROUNDINGS[rounding](values)
+    above, below = integral >= float(limits.max + 1), integral < limits.min
+    result = np.where(np.abs(integral) < 2.0**63, integral, 0).astype(np.int64).astype(dtype)
     if saturating:
         result[above], result[below] = limits.max, limits.min
     return result, above | below | np.isnan(values)
 
 
 def _hif8(code: int) -> float:
-    """A sign, a prefix that gives the width of the exponent, the exponent as sign and magnitude, and a fraction."""
+    """Decode HiF8: a sign, a prefix that gives the exponent's width, a sign-magnitude exponent, and a fraction."""
     sign, bits = (-1 if code & 0x80 else 1), format(code & 0x7F, "07b")
     if code & 0x7F in (0, 0x6F):
         return sign * np.inf if code & 0x7F else np.nan if code else 0.0
@@ -152,8 +152,8 @@ def _hif8(code: int) -> float:
 
 
 @cache
-def _table(element: str) -> Array:
-    """The number for each code."""
+def _decode_table(element: str) -> Array:
+    """Return the value of each bit pattern."""
     if element == "hif8":
         return np.array([_hif8(code) for code in range(256)])
     if element == "f4e1m2x2":
@@ -165,20 +165,20 @@ def _table(element: str) -> Array:
 
 
 @cache
-def _ladder(element: str) -> tuple[Array, Array]:
-    """The finite magnitudes of a tabled type in rising order, and their codes."""
-    positive = _table(element)[: len(_table(element)) // 2]
+def _sorted_magnitudes(element: str) -> tuple[Array, Array]:
+    """Return the finite magnitudes of a table-decoded type in ascending order, and their bit patterns."""
+    positive = _decode_table(element)[: len(_decode_table(element)) // 2]
     codes = np.argsort(positive)[: np.isfinite(positive).sum()]
     return positive[codes], codes.astype(np.uint8)
 
 
 def _nearest_codes(values: Array, element: str, rounding: str) -> Array:
-    magnitudes, codes = _ladder(element)
+    magnitudes, codes = _sorted_magnitudes(element)
     if element == "hif8":
-        # Its infinity takes the place of the number after the largest.
+        # HiF8's infinity is encoded where the next number after the largest would be.
         magnitudes, codes = np.append(magnitudes, 1.5 * magnitudes[-1]), np.append(codes, np.uint8(0x6F))
-    rung = np.interp(np.abs(np.nan_to_num(values)), magnitudes, np.arange(len(codes)))
-    result = codes[np.abs(ROUNDINGS[rounding](np.copysign(rung, values))).astype(np.intp)]
+    rank = np.interp(np.abs(np.nan_to_num(values)), magnitudes, np.arange(len(codes)))
+    result = codes[np.abs(ROUNDINGS[rounding](np.copysign(rank, values))).astype(np.intp)]
     if element == "hif8":
         negative = np.signbit(values) & (result != 0) | np.isnan(values)
         return np.where(negative, result | 0x80, result)

@@ -1,14 +1,14 @@
-"""How matrices lie on the chip.
+"""The fractal (NZ) layout of matrices in on-chip memory.
 
-A matrix is cut into columns one block wide, which follow one another; within a column, rows are adjacent.
-Sixteen rows of a column are a *fractal*. The right factor is held transposed, so both factors have K along their rows.
+A matrix is cut into column strips one block wide, stored one after another; within a strip, rows are contiguous.
+Sixteen rows of a strip are a *fractal*. The right operand is stored transposed, so K runs along the rows of both.
 """
 
 from __future__ import annotations
 
+from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.memory import BLOCK
-from vpto_lowering.simulator.port import Port
 
 FRACTAL_ROWS = 16
 FRACTAL = FRACTAL_ROWS * BLOCK
@@ -23,13 +23,13 @@ def round_up(count: int, unit: int) -> int:
     return ceil_div(count, unit) * unit
 
 
-def columns(port: Port, rows: int, row_bytes: int, column_rows: int, width: int = BLOCK) -> Array:
-    """The offset of each byte of each row, where a column is `width` bytes wide and has room for `column_rows`."""
+def fractal_offsets(ctx: OpContext, rows: int, row_bytes: int, strip_rows: int, width: int = BLOCK) -> Array:
+    """Return the offset of each byte of each row, for strips `width` bytes wide and `strip_rows` rows high."""
     count = ceil_div(row_bytes, width) if row_bytes >= 0 else row_bytes
-    offsets = port.grid((rows, width), (count, column_rows * width), (width, 1))
+    offsets = ctx.grid((rows, width), (count, strip_rows * width), (width, 1))
     return offsets.reshape(rows, count * width)[:, :row_bytes]
 
 
-def accumulator(port: Port, rows: int, width: int, column_rows: int, size: int) -> Array:
-    """As `columns`, where a column is sixteen elements of `size` bytes wide."""
-    return columns(port, rows, width * size, column_rows, FRACTAL_ROWS * size)
+def accumulator_offsets(ctx: OpContext, rows: int, width: int, strip_rows: int, size: int) -> Array:
+    """Like `fractal_offsets`, for the accumulator, whose strips are sixteen elements of `size` bytes wide."""
+    return fractal_offsets(ctx, rows, width * size, strip_rows, FRACTAL_ROWS * size)

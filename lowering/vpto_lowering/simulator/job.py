@@ -11,7 +11,7 @@ import pickle
 import sys
 import threading
 
-from vpto_lowering.simulator.findings import FIRST_ERROR
+from vpto_lowering.simulator.diagnostics import FIRST_ERROR
 from vpto_lowering.simulator.formats import ENCODED, PAIRED, decode
 from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.program import Type

@@ -1,4 +1,4 @@
-"""Running a kernel of the language."""
+"""Runs a TileLang kernel on the simulator."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, declared_arguments, read_instance
 from vpto_frontend.diagnostics import KernelError
 from vpto_lowering.authoring.pybind import build_module
-from vpto_lowering.simulator.instances import instance_for, is_refused, paddings
+from vpto_lowering.simulator.instances import fails_constraints, infer_instance, padded_tiles
 from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.running import Options, Run, run_module
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Descriptor(Protocol):
-    """What `simulate` needs of a `tilelang_dsl.VKernelDescriptor`."""
+    """The part of `tilelang_dsl.VKernelDescriptor` that `simulate` uses."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
     definition: KernelDefinition
@@ -29,7 +29,7 @@ class Descriptor(Protocol):
 
 
 class SimulationError(KernelError):
-    """A check failed while a kernel ran. `run` holds what it had computed."""
+    """A run-time check failed. `run` holds the results up to that point."""
 
     def __init__(self, run: Run) -> None:
         super().__init__(run.errors)
@@ -42,9 +42,9 @@ def run_kernel(
     options: Options | None = None,
     shapes: Mapping[str, tuple[int, ...]] | None = None,
 ) -> Run:
-    """Run an analysed kernel that has no errors. A fault of the kernel is in the result.
+    """Run an analysed kernel that has no errors. Run-time errors are returned in the result, not raised.
 
-    `shapes` are for tiles that are left out, where they are to be smaller than the instance says.
+    `shapes` gives omitted tiles a smaller shape than the instance does.
     """
     names = [parameter.name for parameter in kernel.definition.parameters]
     stated = {**declared_arguments(kernel.definition, kernel.instance), **(shapes or {})}
@@ -59,26 +59,26 @@ def fit_and_run(
     analyse: Callable[[Instance], SemanticKernel],
     guess: Instance | None = None,
 ) -> Run:
-    """Run the instance that the arguments call for, where `stated` leaves it open. `guess` is as for `instance_for`."""
-    instance = instance_for(definition, stated, arguments, guess)
+    """Complete the `stated` instance from the arguments, and run it. See `infer_instance` for `guess`."""
+    instance = infer_instance(definition, stated, arguments, guess)
     kernel = analyse(instance)
-    # An array does not tell how far apart its tile's rows are. They are adjacent, unless that misaligns the kernel.
-    padded = {name: tile for name, tile in paddings(definition, instance).items() if name not in stated.tiles}
+    # An array does not give its tile's row stride. Assume contiguous rows, and pad them if that misaligns an access.
+    padded = {name: tile for name, tile in padded_tiles(definition, instance).items() if name not in stated.tiles}
     if padded:
         trial = run_kernel(kernel, deepcopy(arguments), options)
         padded = {name: tile for name, tile in padded.items() if name in trial.misaligned}
-    roomier = replace(instance, tiles={**instance.tiles, **padded})
-    if not padded or is_refused(definition, roomier):
+    widened = replace(instance, tiles={**instance.tiles, **padded})
+    if not padded or fails_constraints(definition, widened):
         return run_kernel(kernel, arguments, options)
-    return run_kernel(analyse(roomier), arguments, options, {name: instance.tiles[name].shape for name in padded})
+    return run_kernel(analyse(widened), arguments, options, {name: instance.tiles[name].shape for name in padded})
 
 
 def simulate(kernel: Descriptor, keywords: Mapping[str, Any]) -> Run:
-    """What `kernel.simulate` does. A keyword that names no parameter may be an option, or `op`."""
+    """Implement `kernel.simulate`. A keyword that is not a parameter may be an option, or `op`."""
     definition, stated, arguments = kernel.definition, kernel.instance, dict(keywords)
-    spare = arguments.keys() - {parameter.name for parameter in definition.parameters}
-    options = Options(**{each.name: arguments.pop(each.name) for each in fields(Options) if each.name in spare})
-    if "op" in spare:
+    extra = arguments.keys() - {parameter.name for parameter in definition.parameters}
+    options = Options(**{each.name: arguments.pop(each.name) for each in fields(Options) if each.name in extra})
+    if "op" in extra:
         stated = replace(stated, op=_op(definition, arguments.pop("op")))
 
     def analyse(instance: Instance) -> SemanticKernel:
@@ -101,7 +101,7 @@ def _op(definition: KernelDefinition, name: object) -> str | None:
 def _require_complete(definition: KernelDefinition, instance: Instance) -> None:
     if instance.op is None:
         ops = ", ".join(definition.ops or ())
-        raise ArgumentError(f"`{definition.name}` serves several ops; pass one as `op`: {ops}")
+        raise ArgumentError(f"`{definition.name}` implements several ops; pass one as `op`: {ops}")
     for each in definition.parameters:
         if each.kind == "tile" and each.name not in instance.tiles:
-            raise ArgumentError(f"nothing gives the shape of `{each.name}`: pass an array for it, or call `specialize`")
+            raise ArgumentError(f"the shape of `{each.name}` is unknown: pass an array for it, or call `specialize`")

@@ -1,4 +1,4 @@
-"""Byte-addressed memories, and pointers that know what they point into."""
+"""Byte-addressed memories, and pointers that carry their bounds."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vpto_frontend.language import VREG_BYTES
-from vpto_lowering.simulator.findings import UNWRITTEN
+from vpto_lowering.simulator.diagnostics import UNWRITTEN
 from vpto_lowering.simulator.formats import Array
 
 BLOCK = 32
@@ -16,54 +16,54 @@ VECTOR_BLOCKS = VREG_BYTES // BLOCK
 Selection = slice | Array
 
 
-class Trail:
-    """For each byte of a memory, the stamp of the last time that one pipe read it, or wrote it."""
+class ShadowMemory:
+    """Race detection state for one pipe and access kind: the timestamp of the last read, or write, of each byte."""
 
-    __slots__ = ("latest", "pipe", "stamps", "writes")
+    __slots__ = ("latest", "pipe", "timestamps", "writes")
 
     def __init__(self, pipe: str, writes: bool, size: int) -> None:
         self.pipe = pipe
         self.writes = writes
-        self.stamps = np.zeros(size, np.int32)
+        self.timestamps = np.zeros(size, np.int32)
         self.latest = 0
 
 
-class Memory:
-    """One of the core's own memories, or the room of one argument."""
+class SimMemory:
+    """An on-chip memory, or the storage of one argument."""
 
-    __slots__ = ("address", "before_reading", "data", "origin_bytes", "origins", "space", "trails")
+    __slots__ = ("address", "data", "on_first_read", "origin_bytes", "origins", "shadows", "space")
 
     def __init__(self, space: str, size: int, address: int = 0) -> None:
         self.space = space
         self.address = address
         self.data = np.zeros(size, np.uint8)
-        # The same bytes twice, since a bytearray is much quicker to test for zeros.
+        # Two views of the same origins: a bytearray is much faster to test for zeros.
         self.origin_bytes = bytearray(2 * size)
         self.origins = np.frombuffer(self.origin_bytes, np.uint16)
-        self.trails: dict[tuple[str, bool], Trail] = {}
-        self.before_reading: Callable[[], None] | None = None
+        self.shadows: dict[tuple[str, bool], ShadowMemory] = {}
+        self.on_first_read: Callable[[], None] | None = None
 
-    def forget(self) -> None:
+    def invalidate(self) -> None:
         self.data[:] = 0
         self.origins[:] = UNWRITTEN
 
     def last_writes(self) -> Array:
-        """For each byte, the stamp of its last write, or 0."""
-        written = [trail.stamps for trail in self.trails.values() if trail.writes]
+        """Return the timestamp of each byte's last write, or 0."""
+        written = [shadow.timestamps for shadow in self.shadows.values() if shadow.writes]
         return np.max(written, axis=0) if written else np.zeros(len(self.data), np.int32)
 
 
-class Buffer(NamedTuple):
-    """The bytes that a pointer may reach. `name` is as a message says it."""
+class SimBuffer(NamedTuple):
+    """The range of bytes that a pointer may access. `name` is for messages."""
 
     name: str
-    memory: Memory
+    memory: SimMemory
     start: int
     stop: int
 
 
 class Pointer(NamedTuple):
-    buffer: Buffer
+    buffer: SimBuffer
     # In bytes, from the start of the memory.
     offset: int
 
@@ -75,5 +75,5 @@ class Pointer(NamedTuple):
         return self.buffer.memory.address + self.offset
 
 
-def whole(name: str, memory: Memory) -> Buffer:
-    return Buffer(name, memory, 0, len(memory.data))
+def whole_buffer(name: str, memory: SimMemory) -> SimBuffer:
+    return SimBuffer(name, memory, 0, len(memory.data))

@@ -1,4 +1,4 @@
-"""Finding the kernel in a module of VPTO, and bringing it into pointer form."""
+"""Finds the kernel in a VPTO module, and lowers it to pointer form."""
 
 from __future__ import annotations
 
@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_lowering.simulator.parameters import ArgumentError
-from vpto_lowering.simulator.program import NOWHERE, Program, functions_in, name_of, read_program
+from vpto_lowering.simulator.program import UNKNOWN_SPAN, Program, functions_in, name_of, read_program
 from vpto_native import ir, pipeline
 from vpto_native.lowered import Argument
 
-_ENTRY_MARKS = ("pto.kernel", "pto.aicore", "pto.entry")
+_ENTRY_ATTRIBUTES = ("pto.kernel", "pto.aicore", "pto.entry")
 
 
 class Runnable(NamedTuple):
     program: Program
-    # Which part of which parameter each argument of the kernel is.
+    # Maps each argument of the lowered function to a source parameter.
     arguments: Sequence[Argument]
 
 
-class NotLowered(Exception):
+class LoweringFailed(Exception):
     def __init__(self, errors: list[Diagnostic]) -> None:
         super().__init__(errors)
         self.errors = errors
@@ -32,11 +32,11 @@ def find_kernel(module: ir.Module, name: str | None) -> Any:
     if name in functions:
         return functions[name]
     public = [each for each, function in functions.items() if _is_public(function)]
-    marked = [each for each in public if any(mark in functions[each].attributes for mark in _ENTRY_MARKS)]
+    marked = [each for each in public if any(mark in functions[each].attributes for mark in _ENTRY_ATTRIBUTES)]
     kernels = marked or public
     if name or len(kernels) != 1:
-        problem = f"there is no kernel `{name}`" if name else "name the kernel to run"
-        raise ArgumentError(f"{problem}: the module has {', '.join(kernels) or 'none'}")
+        reason = f"there is no kernel `{name}`" if name else "specify which kernel to run"
+        raise ArgumentError(f"{reason}: the module has {', '.join(kernels) or 'none'}")
     return functions[kernels[0]]
 
 
@@ -45,28 +45,29 @@ def parameter_types(function: Any) -> list[ir.Type]:
 
 
 def parameter_names(function: Any, text: str) -> list[str]:
-    """As the text of the function spells them, which MLIR does not keep."""
+    """Recover the argument names from the module's text, since MLIR discards them."""
     count = len(parameter_types(function))
     header = re.search(rf"func\.func [a-z ]*@{re.escape(name_of(function))}\s*\(", text)
-    spelt = re.findall(r"%([\w.$-]+)\s*:", re.sub("//.*", "", text[header.end() :]))[:count] if header else []
-    return spelt or [f"arg{number}" for number in range(count)]
+    names = re.findall(r"%([\w.$-]+)\s*:", re.sub("//.*", "", text[header.end() :]))[:count] if header else []
+    return names or [f"arg{number}" for number in range(count)]
 
 
 def runnable(module: ir.Module, kernel: Any) -> Runnable:
-    """Pointer form runs as it stands, unless it is fresh from the front end and has its checks still to come."""
-    is_fresh = "pto.tilelang.instance" in kernel.attributes and "pto.kernel" not in kernel.attributes
-    if not is_fresh and _is_pointer_form(program := read_program(module)):
+    """Lower the kernel unless it is in pointer form already. Front-end output is always lowered, to run the checks."""
+    from_front_end = "pto.tilelang.instance" in kernel.attributes and "pto.kernel" not in kernel.attributes
+    if not from_front_end and _is_pointer_form(program := read_program(module)):
         return Runnable(program, [Argument(number, "value", None) for number in range(len(parameter_types(kernel)))])
-    copy = _alone(kernel)
+    copy = _clone_kernel(kernel)
     lowered = pipeline.lower(copy, hazards=False)
     if not lowered.ok:
-        raise NotLowered([translate(found) for found in lowered.diagnostics if found.severity == "error"])
+        raise LoweringFailed([translate(found) for found in lowered.diagnostics if found.severity == "error"])
     return Runnable(read_program(copy), lowered.facts.arguments)
 
 
 def translate(found: pipeline.Diagnostic) -> Diagnostic:
     notes = tuple(RelatedInfo(note.message, Span(*note.range)) for note in found.notes if note.range)
-    return Diagnostic(found.code, found.message, Span(*found.range) if found.range else NOWHERE, found.severity, notes)
+    span = Span(*found.range) if found.range else UNKNOWN_SPAN
+    return Diagnostic(found.code, found.message, span, found.severity, notes)
 
 
 def _is_public(function: Any) -> bool:
@@ -77,8 +78,8 @@ def _is_pointer_form(program: Program) -> bool:
     return all(type_.kind != "other" for op in program.walk() for type_ in op.operand_types + op.result_types)
 
 
-def _alone(kernel: Any) -> ir.Module:
-    """A copy of a kernel with its procedures, since lowering takes one kernel and changes it."""
+def _clone_kernel(kernel: Any) -> ir.Module:
+    """Copy the kernel and its procedures to a new module, since lowering takes one kernel and modifies it."""
     module = ir.Module.create(kernel.location)
     for function in functions_in(kernel.parent):
         if function == kernel or not _is_public(function):

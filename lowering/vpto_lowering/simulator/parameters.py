@@ -1,4 +1,4 @@
-"""What a function takes, and which arrays and numbers fit."""
+"""A function's parameters, and the arrays and scalars that they accept."""
 
 from __future__ import annotations
 
@@ -11,11 +11,10 @@ from vpto_frontend.diagnostics import closest_matches
 from vpto_lowering.simulator.formats import DTYPES, ENCODED, Array, array_dtype
 from vpto_lowering.simulator.fractals import FRACTAL_ROWS, ceil_div
 from vpto_lowering.simulator.memory import BLOCK
-from vpto_lowering.simulator.program import element_name, read_type
+from vpto_lowering.simulator.program import MEMORY_SPACES, element_name, read_type
 from vpto_native.dialects import pto
 
-_TILE_SPACES = {"vec": "UB"}
-# The elements in a row of a box, by the bytes in the box, where a row is not one block: for scales and accumulators.
+# Box width in elements, by box size in bytes, for scales and accumulators. Other boxes are one block wide.
 _BOX_WIDTHS = {32: 2, 1024: FRACTAL_ROWS}
 
 
@@ -24,23 +23,23 @@ class ArgumentError(ValueError):
 
 
 class Layout(NamedTuple):
-    """A tile as boxes of `box` elements. Both the boxes and their elements go by rows, or else by columns."""
+    """A tile's layout: a grid of boxes of shape `box`. Grid and boxes are each row-major or column-major."""
 
     box: tuple[int, int] = (1, 1)
-    boxes_by_rows: bool = True
-    elements_by_rows: bool = True
+    grid_row_major: bool = True
+    box_row_major: bool = True
 
-    def places(self, rows: int, columns: int) -> Array:
-        """The index in memory of each element."""
+    def positions(self, rows: int, columns: int) -> Array:
+        """Return each element's index in memory."""
         height, width = self.box
         down, across = ceil_div(rows, height), ceil_div(columns, width)
-        boxes = np.arange(down * across).reshape((down, across), order="C" if self.boxes_by_rows else "F")
-        within = np.arange(height * width).reshape(self.box, order="C" if self.elements_by_rows else "F")
-        places = boxes[:, None, :, None] * (height * width) + within[:, None]
-        return places.reshape(down * height, across * width)[:rows, :columns]
+        boxes = np.arange(down * across).reshape((down, across), order="C" if self.grid_row_major else "F")
+        within = np.arange(height * width).reshape(self.box, order="C" if self.box_row_major else "F")
+        positions = boxes[:, None, :, None] * (height * width) + within[:, None]
+        return positions.reshape(down * height, across * width)[:rows, :columns]
 
 
-class Parameter(NamedTuple):
+class ParameterSpec(NamedTuple):
     name: str
     kind: Literal["scalar", "mask", "tile", "view", "pointer", "other"]
     element: str
@@ -51,47 +50,45 @@ class Parameter(NamedTuple):
     layout: Layout = Layout()
 
     def as_tile(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        """A tile of one row or one column may be given with one dimension."""
+        """Return `shape` in two dimensions. A single-row or single-column tile accepts a 1-D array."""
         if len(shape) == 1 and 1 in self.shape:
             return (*shape, 1) if self.shape[1] == 1 else (1, *shape)
         return shape
 
-    def is_like(self, other: Parameter) -> bool:
+    def same_type_as(self, other: ParameterSpec) -> bool:
         return self._replace(name=other.name) == other
 
 
-def read_parameter(name: str, type_: Any) -> Parameter:
+def read_parameter(name: str, type_: Any) -> ParameterSpec:
     if isinstance(type_, pto.TileBufType):
-        element, space = element_name(str(type_.element_type)), str(pto.AddressSpace(type_.space))
+        element, space = element_name(type_.element_type), MEMORY_SPACES[type_.space]
         shapes = tuple(type_.shape), tuple(type_.valid_shape)
-        return Parameter(
-            name, "tile", element, _TILE_SPACES.get(space, space.upper()), *shapes, _layout(type_, element)
-        )
+        return ParameterSpec(name, "tile", element, space, *shapes, _layout(type_, element))
     if isinstance(type_, pto.TensorViewType | pto.PartitionViewType):
-        return Parameter(name, "view", element_name(str(type_.element_type)), shape=tuple(type_.shape))
-    kind, element, space = read_type(str(type_))
+        return ParameterSpec(name, "view", element_name(type_.element_type), shape=tuple(type_.shape))
+    kind, element, space = read_type(type_)
     if kind == "mask" or (kind in ("scalar", "pointer") and element in DTYPES):
-        return Parameter(name, kind, element, space)
-    return Parameter(name, "other", str(type_))
+        return ParameterSpec(name, kind, element, space)
+    return ParameterSpec(name, "other", str(type_))
 
 
 def _layout(tile: Any, element: str) -> Layout:
-    outer, inner = str(pto.BlockLayout(tile.block_layout)), str(pto.BoxLayout(tile.box_layout))
     width = _BOX_WIDTHS.get(tile.fractal_bytes, BLOCK // DTYPES[element].itemsize)
-    box = {"none_box": (1, 1), "row_major": (FRACTAL_ROWS, width), "col_major": (width, FRACTAL_ROWS)}[inner]
-    return Layout(box, outer == "row_major", inner == "row_major")
+    boxes = {pto.BoxLayout.RowMajor: (FRACTAL_ROWS, width), pto.BoxLayout.ColMajor: (width, FRACTAL_ROWS)}
+    box = boxes.get(tile.box_layout, (1, 1))
+    return Layout(box, tile.block_layout == pto.BlockLayout.RowMajor, tile.box_layout == pto.BoxLayout.RowMajor)
 
 
 def check_names(given: Collection[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
             nearest = closest_matches(name, known)
-            advice = f"; did you mean `{nearest[0]}`?" if len(nearest) == 1 else ""
-            raise ArgumentError(f"there is no parameter `{name}`: expected {', '.join(known) or 'none'}{advice}")
+            suggestion = f"; did you mean `{nearest[0]}`?" if len(nearest) == 1 else ""
+            raise ArgumentError(f"there is no parameter `{name}`: expected {', '.join(known) or 'none'}{suggestion}")
 
 
-def holds(dtype: np.dtype[Any], element: str) -> bool:
-    """Whether an array of `dtype` can stand for such elements. An .npz has raw bytes for the types NumPy lacks."""
+def can_hold(dtype: np.dtype[Any], element: str) -> bool:
+    """Whether an array of `dtype` can hold this element type. An .npz stores the types NumPy lacks as raw bytes."""
     if element not in DTYPES:
         return False
     raw = dtype == np.dtype(f"V{DTYPES[element].itemsize}") and element in (*ENCODED, "bf16")
@@ -104,5 +101,5 @@ def _describe(value: object) -> str:
     return repr(value) if isinstance(value, int | float | np.generic) else f"a `{type(value).__name__}`"
 
 
-def refuse(name: str, expected: str, found: object) -> ArgumentError:
-    return ArgumentError(f"`{name}`: expected {expected}, found {_describe(found)}")
+def bad_argument(name: str, expected: str, actual: object) -> ArgumentError:
+    return ArgumentError(f"`{name}`: expected {expected}, found {_describe(actual)}")

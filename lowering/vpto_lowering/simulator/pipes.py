@@ -1,7 +1,7 @@
-"""The order among a core's pipes.
+"""Models the ordering between a core's pipes.
 
-Work is done as it is issued, unless its pipe stands at a wait; then it queues until the signal comes. What a pipe
-*knows* is tracked apart from that, with vector clocks: so a race is found even though this order gave the right result.
+Work runs as soon as it is issued, unless its pipe is stalled at a wait; then it is queued until the signal arrives.
+Vector clocks track happens-before separately, so a race is found even if this schedule gave the right result.
 """
 
 from __future__ import annotations
@@ -10,32 +10,32 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from vpto_lowering.simulator.findings import Fault
-from vpto_lowering.simulator.program import Op
+from vpto_lowering.simulator.diagnostics import Trap
+from vpto_lowering.simulator.program import SimOp
 
 PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "MTE4", "MTE5", "V2", "FIX")
-# For each pipe, the last stamp of it that is known to be done.
+# A vector clock: for each pipe, the latest timestamp that is known to have completed.
 Clock = dict[str, int]
 
 
 class Signal:
-    """One raising of a flag, or one release of a buffer."""
+    """One `set_flag`, or one release of a buffer. `clock` is None until it happens."""
 
     clock: Clock | None = None
 
 
 class Wait(NamedTuple):
     signal: Signal
-    op: Op
-    lacking: str
+    op: SimOp
+    reason: str
 
 
 class Pipes:
     def __init__(self) -> None:
-        # The op of each stamp, from 1. An op takes a new one after each signal, which `era` counts.
-        self.stamped: list[Op] = []
-        self.era = 0
-        self.known: dict[str, Clock] = {pipe: dict.fromkeys(PIPES, 0) for pipe in PIPES}
+        # The op of each timestamp, counting from 1. Every signal starts an epoch, in which ops get new timestamps.
+        self.timestamp_ops: list[SimOp] = []
+        self.epoch = 0
+        self.clocks: dict[str, Clock] = {pipe: dict.fromkeys(PIPES, 0) for pipe in PIPES}
         # A stalled pipe's queue starts with its wait.
         self.stalled: dict[str, deque[Wait | Callable[[], object]]] = {}
 
@@ -46,7 +46,7 @@ class Pipes:
             work()
 
     def signal(self, pipe: str, signal: Signal) -> None:
-        """Raise `signal` once `pipe` has done its work so far."""
+        """Set `signal` once `pipe` has finished the work issued so far."""
 
         def work() -> None:
             signal.clock = self._clock(pipe)
@@ -58,31 +58,31 @@ class Pipes:
         self.stalled.setdefault(pipe, deque()).append(wait)
         self._resume()
         if "S" in self.stalled:
-            raise self._endless(wait)
+            raise self._deadlock(wait)
 
     def order(self, first: str, then: str) -> None:
-        """Put the work of `then` from now on after that of `first` so far."""
-        self._learn(then, self._clock(first))
+        """Make the future work of `then` happen after the past work of `first`."""
+        self._join(then, self._clock(first))
 
     def drain(self) -> None:
-        """Let every pipe finish."""
+        """Wait for all pipes to finish."""
         for queue in self.stalled.values():
             if isinstance(queue[0], Wait):
-                raise self._endless(queue[0])
-        self.era += 1
-        self._learn("S", dict.fromkeys(PIPES, len(self.stamped)))
+                raise self._deadlock(queue[0])
+        self.epoch += 1
+        self._join("S", dict.fromkeys(PIPES, len(self.timestamp_ops)))
 
     def _clock(self, pipe: str) -> Clock:
-        self.era += 1
-        return {**self.known[pipe], pipe: len(self.stamped)}
+        self.epoch += 1
+        return {**self.clocks[pipe], pipe: len(self.timestamp_ops)}
 
-    def _learn(self, pipe: str, clock: Clock) -> None:
+    def _join(self, pipe: str, clock: Clock) -> None:
         # The scalar pipe issues the work of all the others.
-        for learner in PIPES if pipe == "S" else (pipe,):
-            known = self.known[learner]
-            for other, stamp in clock.items():
-                if stamp > known[other]:
-                    known[other] = stamp
+        for affected in PIPES if pipe == "S" else (pipe,):
+            own = self.clocks[affected]
+            for other, timestamp in clock.items():
+                if timestamp > own[other]:
+                    own[other] = timestamp
 
     def _resume(self) -> None:
         while ready := [pipe for pipe, queue in self.stalled.items() if not _is_blocked(queue[0])]:
@@ -91,15 +91,15 @@ class Pipes:
             while queue and not _is_blocked(queue[0]):
                 item = queue.popleft()
                 if isinstance(item, Wait):
-                    self._learn(pipe, item.signal.clock or {})
+                    self._join(pipe, item.signal.clock or {})
                 else:
                     item()
             if queue:
                 self.stalled[pipe] = queue
 
     @staticmethod
-    def _endless(wait: Wait) -> Fault:
-        return Fault("endless-wait", f"this wait never ends: {wait.lacking}", wait.op)
+    def _deadlock(wait: Wait) -> Trap:
+        return Trap("endless-wait", f"this wait never ends: {wait.reason}", wait.op)
 
 
 def _is_blocked(item: object) -> bool:

@@ -1,4 +1,4 @@
-"""A function of VPTO as plain data, so that running it never calls MLIR."""
+"""A VPTO module decoded to plain data, so that running it never calls MLIR."""
 
 from __future__ import annotations
 
@@ -14,26 +14,27 @@ from vpto_frontend.diagnostics import Span
 from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.formats import DTYPES
 from vpto_native import ir
+from vpto_native.dialects import pto
 from vpto_native.pipeline import source_ranges
 
-# A pointer's memory as the IR spells it, and as the language does.
-_SPACES = {
-    "gm": "GM",
-    "ub": "UB",
-    "l1": "MAT",
-    "l0a": "LEFT",
-    "l0b": "RIGHT",
-    "l0c": "ACC",
-    "bt": "BIAS",
-    "fb": "SCALING",
+# The language's name for each address space.
+MEMORY_SPACES: dict[int, str] = {
+    pto.AddressSpace.Zero: "GM",
+    pto.AddressSpace.GM: "GM",
+    pto.AddressSpace.UB: "UB",
+    pto.AddressSpace.L1: "MAT",
+    pto.AddressSpace.L0A: "LEFT",
+    pto.AddressSpace.L0B: "RIGHT",
+    pto.AddressSpace.L0C: "ACC",
+    pto.AddressSpace.Bias: "BIAS",
+    pto.AddressSpace.Scaling: "SCALING",
 }
-_ELEMENTS = {"f8E4M3FN": "f8e4m3"}
-NOWHERE = Span("", 1, 0, 1, 0)
+UNKNOWN_SPAN = Span("", 1, 0, 1, 0)
 
 
 class Type(NamedTuple):
     kind: Literal["scalar", "vector", "mask", "pointer", "align", "other"]
-    # As the language names it: "f32", "index". For a mask, "b32".
+    # The language's name for it, such as "f32" or "index". For a mask, the integer type as wide as its lanes.
     element: str = ""
     space: str = ""
 
@@ -43,8 +44,8 @@ class Type(NamedTuple):
 
     @property
     def size(self) -> int:
-        """The bytes in one element, or in one lane of a mask."""
-        return int(self.element[1:]) // 8 if self.kind == "mask" else self.dtype.itemsize
+        """The size of one element in bytes."""
+        return self.dtype.itemsize
 
     @property
     def lanes(self) -> int:
@@ -52,17 +53,17 @@ class Type(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Op:
+class SimOp:
     name: str
-    # Values are numbered as they are defined, so an op's results, and a block's arguments, are consecutive.
+    # Values are numbered in order of definition, so an op's results and a region's arguments are consecutive.
     operands: tuple[int, ...]
     results: tuple[int, ...]
     operand_types: tuple[Type, ...]
     result_types: tuple[Type, ...]
     attributes: dict[str, Any]
-    regions: tuple[Block, ...]
+    regions: tuple[Region, ...]
     span: Span
-    # The calls through which it was inlined, innermost first.
+    # The call sites that it was inlined through, innermost first.
     calls: tuple[Span, ...]
 
     @property
@@ -70,13 +71,13 @@ class Op:
         return self.name.removeprefix("pto.")
 
 
-class Block(NamedTuple):
+class Region(NamedTuple):
     arguments: tuple[int, ...]
-    ops: tuple[Op, ...]
+    ops: tuple[SimOp, ...]
     # The operands of its terminator.
     yields: tuple[int, ...]
 
-    def walk(self) -> Iterator[Op]:
+    def walk(self) -> Iterator[SimOp]:
         for op in self.ops:
             yield op
             for region in op.regions:
@@ -84,16 +85,16 @@ class Block(NamedTuple):
 
 
 class Program(NamedTuple):
-    functions: dict[str, Block]
+    functions: dict[str, Region]
     value_count: int
 
-    def walk(self) -> Iterator[Op]:
+    def walk(self) -> Iterator[SimOp]:
         for body in self.functions.values():
             yield from body.walk()
 
 
 def functions_in(container: Any) -> Iterator[Any]:
-    """The functions of a module that have a body, those of nested modules too."""
+    """Yield each function that has a body, including those in nested modules."""
     for op in container.regions[0].blocks[0].operations:
         if op.operation.name == "builtin.module":
             yield from functions_in(op.operation)
@@ -107,28 +108,29 @@ def name_of(function: Any) -> str:
 
 def read_program(module: ir.Module) -> Program:
     numbers: dict[Any, int] = {}
+    type_of = cache(read_type)  # Not a global cache, which would keep every MLIR context alive.
 
     def define(values: Any) -> tuple[int, ...]:
         return tuple(numbers.setdefault(value, len(numbers)) for value in values)
 
-    def read_region(region: Any) -> Block:
+    def read_region(region: Any) -> Region:
         if not len(region.blocks):
-            return Block((), (), ())
+            return Region((), (), ())
         block = region.blocks[0]
         arguments = define(block.arguments)
         ops = [read_op(op.operation) for op in block.operations]
         terminated = ops and ops[-1].name in ("scf.yield", "scf.condition", "func.return")
         yields = ops.pop().operands if terminated else ()
-        return Block(arguments, tuple(ops), yields)
+        return Region(arguments, tuple(ops), yields)
 
-    def read_op(op: Any) -> Op:
-        span, *calls = [Span(*place) for place in source_ranges(op.location)] or [NOWHERE]
-        return Op(
+    def read_op(op: Any) -> SimOp:
+        span, *calls = [Span(*location) for location in source_ranges(op.location)] or [UNKNOWN_SPAN]
+        return SimOp(
             op.name,
             define(op.operands),
             define(op.results),
-            tuple(read_type(str(value.type)) for value in op.operands),
-            tuple(read_type(str(value.type)) for value in op.results),
+            tuple(type_of(value.type) for value in op.operands),
+            tuple(type_of(value.type) for value in op.results),
             {name: _read_attribute(op.attributes[name]) for name in op.attributes},
             tuple(map(read_region, op.regions)),
             span,
@@ -139,21 +141,22 @@ def read_program(module: ir.Module) -> Program:
     return Program(functions, len(numbers))
 
 
-def element_name(spelling: str) -> str:
-    return _ELEMENTS.get(spelling) or spelling.removeprefix("!pto.").lower()
+def element_name(type_: ir.Type) -> str:
+    """Return the language's name for an element type, which is also its key in `DTYPES`."""
+    return "f8e4m3" if isinstance(type_, ir.Float8E4M3FNType) else str(type_).removeprefix("!pto.").lower()
 
 
-@cache
-def read_type(text: str) -> Type:
-    if match := re.fullmatch(r"!pto\.vreg<\d+x(.+)>", text):
-        return Type("vector", element_name(match[1]))
-    if match := re.fullmatch(r"!pto\.mask<(.+)>", text):
-        return Type("mask", match[1])
-    if match := re.fullmatch(r"!pto\.ptr<(.+?)(?:, (\w+))?>", text):
-        return Type("pointer", element_name(match[1]), _SPACES.get(match[2], "GM"))
-    if text == "!pto.align":
+def read_type(type_: ir.Type) -> Type:
+    if isinstance(type_, pto.VRegType):
+        return Type("vector", element_name(type_.element_type))
+    if isinstance(type_, pto.MaskType):
+        return Type("mask", f"i{type_.lane_bits}")
+    if isinstance(type_, pto.PtrType):
+        return Type("pointer", element_name(type_.element_type), MEMORY_SPACES[type_.space])
+    if isinstance(type_, pto.AlignType):
         return Type("align")
-    return Type("other", text) if "<" in text else Type("scalar", element_name(text))
+    is_scalar = isinstance(type_, ir.IntegerType | ir.FloatType) or element_name(type_) in DTYPES
+    return Type("scalar", element_name(type_)) if is_scalar else Type("other", str(type_))
 
 
 def _read_attribute(attribute: Any) -> object:
@@ -161,6 +164,6 @@ def _read_attribute(attribute: Any) -> object:
         return list(attribute)
     if isinstance(attribute, ir.BoolAttr | ir.IntegerAttr | ir.FloatAttr | ir.StringAttr | ir.FlatSymbolRefAttr):
         return attribute.value
-    # An enumeration ends with its case, and a unit attribute is there or not.
+    # The bindings do not expose an enum attribute's case, so take it from the text. A unit attribute has none.
     case = re.search(r"(\w+)>$", str(attribute))
     return case[1] if case else True

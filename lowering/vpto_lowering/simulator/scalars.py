@@ -1,4 +1,4 @@
-"""Scalars as the simulator holds them: integers are Python's, and signed; floats are NumPy's."""
+"""Scalar values: integers are signed Python ints, and floats are NumPy scalars."""
 
 from __future__ import annotations
 
@@ -16,19 +16,19 @@ def bit_width(type_: Type) -> int:
 
 
 def wrapping(type_: Type) -> Callable[[int], int]:
-    """What keeps the low bits of an integer, as a signed number."""
+    """Return a function that wraps an integer to the type's width, as a signed number."""
     half = 1 << bit_width(type_) - 1
     ones = 2 * half - 1
     return lambda value: (value + half & ones) - half
 
 
 def scalar_of(element: Any, type_: Type) -> Any:
-    """One element of an array, as a scalar value."""
+    """Convert an array element to a scalar value."""
     return wrapping(type_)(int(element)) if is_integer(type_.element) else element
 
 
 def as_element(scalar: Any, dtype: np.dtype[Any]) -> Any:
-    """A scalar as one lane. An integer keeps its low bits."""
+    """Convert a scalar value to an array element. An integer is truncated to its low bits."""
     if type(scalar) is int:
         return UNSIGNED[dtype.itemsize].type(scalar & (1 << 8 * dtype.itemsize) - 1).view(dtype)
     return scalar

@@ -1,4 +1,4 @@
-"""From a lowered kernel to a file. Public, for plug-ins: the machine `A5`, and `run`, which runs a program."""
+"""Builds a file from a lowered kernel. Plug-ins may use the machine description `A5`, and `run` to start programs."""
 
 from vpto_lowering.targets.machines import A5
 from vpto_lowering.targets.process import run

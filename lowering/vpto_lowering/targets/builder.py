@@ -1,4 +1,4 @@
-"""Runs a target's build step in a scratch folder, unless its result is known already. Loads no MLIR."""
+"""Runs a target's build step in a temporary folder, and caches the result. Does not load MLIR."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def find_target(name: str) -> Target:
 
 
 class Builder:
-    """A target that was found to work with these options. An empty `options.emit` takes its default."""
+    """A target that has been probed with these options. An empty `options.emit` selects its default format."""
 
     def __init__(self, name: str, options: Options, cache: Cache | None = None) -> None:
         self.name = name
@@ -51,34 +51,34 @@ class Builder:
             raise TargetError(f"the target {name!r} emits {', '.join(self.target.formats)}, not {options.emit!r}")
         self.suffix = self.target.formats[self.options.emit]
         self._cache = cache
-        with self._blamed():
+        with self._wrap_errors():
             self.tools = self.target.probe(self.options)
 
     def build(self, vpto: str) -> Artifact:
-        """Raises `Refused` or `TargetError`. Threads may call it at once."""
+        """Build `vpto`, or return the cached result. Raises `Refused` or `TargetError`. Thread-safe."""
         key = sha256(json.dumps([self.name, self.tools, self.options.emit, vpto]).encode()).hexdigest()
-        if self._cache and (known := _unpack(self._cache.read(key))):
-            return known
-        with self._blamed(), tempfile.TemporaryDirectory(prefix="vpto-", ignore_cleanup_errors=True) as scratch:
+        if self._cache and (cached := _unpack(self._cache.read(key))):
+            return cached
+        with self._wrap_errors(), tempfile.TemporaryDirectory(prefix="vpto-", ignore_cleanup_errors=True) as scratch:
             output = Path(scratch, f"output{self.suffix}").absolute()
             warnings = tuple(self.target.build(vpto, output, self.options))
             if not output.is_file() or not (content := output.read_bytes()):
                 raise TargetError(f"the target {self.name!r} reported success, but wrote nothing")
         if self._cache:
-            with suppress(OSError):  # The build has succeeded, even if it cannot be kept.
+            with suppress(OSError):  # A failure to cache must not fail the build.
                 self._cache.write(key, _pack(content, warnings))
         return Artifact(content, warnings, cached=False)
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def _wrap_errors(self) -> Iterator[None]:
         try:
             yield
         except (Refused, TargetError):
             raise
         except OSError as error:
-            where = error.filename or (tempfile.tempdir if error.errno in (errno.ENOSPC, errno.EDQUOT) else None)
-            place = f" ({where})" if where else ""
-            raise TargetError(f"the target {self.name!r} failed: {error.strerror or error}{place}") from error
+            path = error.filename or (tempfile.tempdir if error.errno in (errno.ENOSPC, errno.EDQUOT) else None)
+            detail = f" ({path})" if path else ""
+            raise TargetError(f"the target {self.name!r} failed: {error.strerror or error}{detail}") from error
         except Exception as error:
             raise TargetError(f"the target {self.name!r} failed: {type(error).__name__}: {error}") from error
 

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, and the bounded folder that keeps built ones."""
+"""Atomic file writes, and the size-limited cache of build results."""
 
 from __future__ import annotations
 
@@ -12,25 +12,25 @@ CACHE_BYTES = 256 << 20
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """If this raises `OSError`, whatever was at `path` is as it was."""
+    """Write `content` to `path`. If this raises `OSError`, any existing file is unchanged."""
     if path.exists() and not path.is_file():
         path.write_bytes(content)  # A device or a pipe must not be replaced.
         return
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}.part")
+    temporary = path.with_name(f".{uuid4().hex}.part")
     try:
-        with draft.open("xb") as stream:
+        with temporary.open("xb") as stream:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 class Cache:
-    """Past its size, it drops the files that were used least recently. Processes may share it."""
+    """A folder that evicts the least recently used files when it exceeds `size`. Processes may share it."""
 
     def __init__(self, folder: Path | None = None, size: int = CACHE_BYTES) -> None:
         home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
@@ -48,13 +48,13 @@ class Cache:
 
     def write(self, name: str, content: bytes) -> Path:
         write_atomically(self.folder / name, content)
-        self._trim()
+        self._evict()
         return self.folder / name
 
-    def _trim(self) -> None:
+    def _evict(self) -> None:
         files = []
         for path in self.folder.rglob("*"):
-            with suppress(OSError):  # Another process is trimming too.
+            with suppress(OSError):  # Another process may be evicting too.
                 if S_ISREG((status := path.lstat()).st_mode):
                     files.append((status.st_mtime_ns, status.st_size, path))
         kept = 0
@@ -63,4 +63,4 @@ class Cache:
             if kept > self._size:
                 with suppress(OSError):
                     path.unlink()
-                    path.parent.rmdir()  # Only if that was its last file.
+                    path.parent.rmdir()  # Fails unless the folder is now empty.

@@ -1,4 +1,4 @@
-"""Machine descriptions, as targets state them and as the planner takes them."""
+"""Machine descriptions, and their conversion for the memory planner."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs another program so that neither it nor its children outlive their use."""
+"""Runs an external program, and makes sure that neither it nor its children are left running."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from pathlib import Path
 from vpto_frontend.targets import Options, TargetError
 
 _POLL_SECONDS = 0.05
-# A shell script that wraps a program reports its death by signal N as this plus N.
+# If signal N kills a program, a wrapper shell script exits with this plus N.
 _SIGNAL_STATUS = 128
 
 
 def run(arguments: Sequence[str], options: Options, folder: Path | None = None) -> tuple[int, str]:
-    """The exit status and all the output. The program runs in `folder`, and keeps its temporary files there.
+    """Return the exit status, and stdout and stderr combined. `folder` is the working and temporary directory.
 
-    Raises `TargetError` if it cannot start, crashes, passes the time limit or is cancelled.
+    Raises `TargetError` if the program cannot start, crashes, exceeds the time limit or is cancelled.
     """
     name = Path(arguments[0]).name
     try:
@@ -39,18 +39,18 @@ def run(arguments: Sequence[str], options: Options, folder: Path | None = None) 
         try:
             output = _wait(process, name, options).decode(errors="replace")
         finally:
-            _end_group(process)
+            _kill_group(process)
     status = process.returncode
     number = -status if status < 0 else status - _SIGNAL_STATUS
     if 0 < number < signal.NSIG:
-        raise TargetError(f"{name} crashed ({signal.strsignal(number)}): {gist(output)}")
+        raise TargetError(f"{name} crashed ({signal.strsignal(number)}): {summarise(output)}")
     return status, output
 
 
-def gist(said: str) -> str:
-    """What a program said of its failure, on one line."""
-    lines = [line.strip() for line in said.splitlines() if line.strip()]
-    return "; ".join([line for line in lines if "error" in line.lower()][:3] or lines[-1:])[:600] or "it said nothing"
+def summarise(output: str) -> str:
+    """Summarise a failed program's output in one line."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    return "; ".join([line for line in lines if "error" in line.lower()][:3] or lines[-1:])[:600] or "no output"
 
 
 def _wait(process: subprocess.Popen[bytes], name: str, options: Options) -> bytes:
@@ -59,12 +59,12 @@ def _wait(process: subprocess.Popen[bytes], name: str, options: Options) -> byte
         with suppress(subprocess.TimeoutExpired):
             return process.communicate(timeout=_POLL_SECONDS)[0]
         if process.poll() is not None:
-            _end_group(process)  # A child that it left behind holds the pipe open.
+            _kill_group(process)  # An orphaned child is holding the pipe open.
         if time.monotonic() > deadline:
             raise TargetError(f"{name} was stopped at the time limit of {options.time_limit:g} s")
     raise TargetError("the build was cancelled")
 
 
-def _end_group(process: subprocess.Popen[bytes]) -> None:
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)

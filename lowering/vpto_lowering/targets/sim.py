@@ -1,4 +1,4 @@
-"""The simulator as a target. It loads NumPy only when it runs something."""
+"""The simulator as a build target. NumPy is imported only when a kernel is run."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ class Sim(Target):
 
         run = run_module(vpto)
         messages = [
-            Message(found.message, found.span.line, "error" if found.severity == "error" else "warning")
-            for found in run.diagnostics
+            Message(each.message, each.span.line, "error" if each.severity == "error" else "warning")
+            for each in run.diagnostics
         ]
         if run.errors:
             raise Refused(*messages)

@@ -1,4 +1,4 @@
-"""Rounding, saturation, and the places of converted lanes."""
+"""Rounding, saturation, and which lanes a conversion reads and writes."""
 
 import numpy as np
 import pytest
@@ -34,21 +34,21 @@ def test_rounding_to_whole_numbers(mode):
 def test_every_gap_between_floats_rounds_by_its_mode(mode, element, dtype):
     size = np.dtype(dtype).itemsize
     with np.errstate(invalid="ignore"):
-        ladder = np.arange(1 << 8 * size - 1, dtype=f"u{size}").view(dtype).astype(float)
-    ladder = ladder[np.isfinite(ladder)]
-    low, high, odd = ladder[:-1], ladder[1:], np.arange(len(ladder) - 1) % 2 == 1
+        values = np.arange(1 << 8 * size - 1, dtype=f"u{size}").view(dtype).astype(float)
+    values = values[np.isfinite(values)]
+    low, high, odd = values[:-1], values[1:], np.arange(len(values) - 1) % 2 == 1
     for sign in (1, -1):
-        for share in (0, 0.25, 0.5, 0.75):
-            rises = {
-                "R": odd if share == 0.5 else share > 0.5,
-                "A": share >= 0.5,
-                "F": sign < 0 < share,
-                "C": sign > 0 < share,
+        for fraction in (0, 0.25, 0.5, 0.75):
+            rounds_up = {
+                "R": odd if fraction == 0.5 else fraction > 0.5,
+                "A": fraction >= 0.5,
+                "F": sign < 0 < fraction,
+                "C": sign > 0 < fraction,
                 "Z": False,
-                "O": ~odd & (share > 0),
+                "O": ~odd & (fraction > 0),
             }[mode]
-            rounded = encode_float(sign * (low + share * (high - low)), element, mode)
-            np.testing.assert_array_equal(decode(rounded, element), sign * np.where(rises, high, low))
+            rounded = encode_float(sign * (low + fraction * (high - low)), element, mode)
+            np.testing.assert_array_equal(decode(rounded, element), sign * np.where(rounds_up, high, low))
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_wide_integer_is_rounded_once():
 
 
 @pytest.mark.parametrize(("part", "first"), [("EVEN", 0), ("ODD", 1)])
-def test_parts_of_two(part, first):
+def test_even_and_odd_parts(part, first):
     wide, narrow, mask, fine = noise(f32), noise(f16), bits(64), bits(128)
     expected = np.zeros(128, BF16)
     expected[first::2] = (wide * mask).astype(BF16)
@@ -95,19 +95,19 @@ def test_parts_of_two(part, first):
 
 
 @pytest.mark.parametrize("first", range(4))
-def test_parts_of_four(first):
+def test_quarter_parts(first):
     x, tiny, every = noise(i8), noise(F8E4M3), np.ones(256, bool)
     assert_same(apply("vcvt", x, every, gives=[i32], part=f"P{first}"), x[first::4].astype(i32))
     assert_same(apply("vcvt", tiny, every, gives=[f32], part=f"P{first}"), tiny[first::4].astype(f32))
 
 
 @pytest.mark.parametrize("element", ["hif8", "f4e1m2x2", "f4e2m1x2"])
-def test_each_code_of_a_tabled_type_survives_a_round_trip(element):
+def test_table_decoded_types_round_trip(element):
     every_code = np.arange(256, dtype=u8)
     assert_same(encode_float(decode(every_code, element), element), every_code)
 
 
-def test_the_numbers_of_tabled_types():
+def test_values_of_table_decoded_types():
     finite = np.unique(abs(decode(np.arange(1, 0x6F, dtype=u8), "hif8")))
     assert (finite[0], finite[-1]) == (2.0**-22, 2.0**15)
     assert finite[(finite >= 1) & (finite < 2)].tolist() == [1 + eighths / 8 for eighths in range(8)]

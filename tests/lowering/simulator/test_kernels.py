@@ -1,4 +1,4 @@
-"""`kernel.simulate`: from the language, through lowering, to numbers."""
+"""`kernel.simulate` end to end: from source, through lowering, to results."""
 
 import inspect
 from pathlib import Path
@@ -57,7 +57,7 @@ def test_a_smaller_array_sets_a_dynamic_valid_shape():
     assert run["x"] is x
 
 
-def test_as_much_of_an_output_is_valid_as_of_an_input_like_it():
+def test_an_omitted_tile_takes_the_valid_shape_of_a_given_one():
     dynamic = tile((8, 128), (None, None))
     x = noise(f32, 3, 70)
     run = add_to.specialize(x=dynamic, y=dynamic).simulate(x=x)
@@ -67,12 +67,12 @@ def test_as_much_of_an_output_is_valid_as_of_an_input_like_it():
 
 @pytest.mark.parametrize("dtype", [f32, f16])
 @pytest.mark.parametrize("shape", [(4, 100), (5, 7), (3, 1)])
-def test_rows_of_any_length_get_room_in_their_tiles(shape, dtype):
+def test_unaligned_rows_are_padded(shape, dtype):
     x = noise(dtype, *shape)
     assert_same(scale.simulate(x=x, gain=2)["y"], x + x)
 
 
-def test_finding_room_for_the_rows_writes_to_no_array():
+def test_the_trial_run_for_padding_modifies_no_array():
     x, y = noise(f32, 4, 100), noise(f32, 4, 100, seed=1)
     total = x + y
     assert_same(add_to.simulate(x=x, y=y)["y"], total)
@@ -86,17 +86,17 @@ def firsts(x: pto.Tile, y: pto.Tile):
         pto.vsts(pto.vlds(x[row, 0:]), y, row, one, dist=pto.VStoreDist.ONE_POINT_B32)
 
 
-def test_tiles_that_get_the_same_room_keep_their_own_widths():
+def test_padded_tiles_keep_their_own_valid_widths():
     x = noise(f32, 4, 100)
     assert_same(add_to.simulate(x=x, y=np.zeros((4, 98), f32))["y"], x[:, :98])
 
 
-def test_rows_that_the_kernel_takes_to_be_adjacent_stay_so():
+def test_rows_are_not_padded_unless_an_access_is_misaligned():
     x = noise(f32, 5, 7)
     assert_same(firsts.simulate(x=x, y=np.zeros((5, 1), f32))["y"], x[:, :1])
 
 
-def test_what_is_left_out_is_random_if_read_and_else_zero():
+def test_an_omitted_array_is_random_if_read_and_otherwise_zero():
     kernel = scale.specialize(x=tile((2, 64), (1, 64)), y=tile((2, 64)))
     first, again, other = (kernel.simulate(gain=3.0, seed=seed) for seed in (1, 1, 2))
     assert np.unique(first["x"]).size == 128
@@ -130,7 +130,7 @@ FIXED = scale.specialize(x=tile((4, 64), (None, 64)), y=tile((4, 64)))
         (scale, {"x": X.astype(i32), "gain": 2**31}, "from -2147483648 to 2147483647"),
         (scale, {"x": X.astype(f16), "gain": 1e5}, "from -65504 to 65504"),
         (scale, {"x": X, "gain": 10**400}, "expected one number"),
-        (add_to, {}, "nothing gives the shape of `x`"),
+        (add_to, {}, "the shape of `x` is unknown"),
         (adders, {"x": X}, "pass one as `op`: add, add_too"),
         (adders, {"x": X, "op": "sub"}, "choose from: add, add_too"),
         (scale, {"x": X, "blocks": 0}, "at least 1"),
@@ -142,10 +142,10 @@ FIXED = scale.specialize(x=tile((4, 64), (None, 64)), y=tile((4, 64)))
         (FIXED, {"x": X, "y": X[:2]}, "`y`: expected the shape (4, 64), found"),
     ],
 )
-def test_a_wrong_argument_is_refused(kernel, arguments, message):
-    with pytest.raises(ArgumentError) as refusal:
+def test_a_wrong_argument_is_rejected(kernel, arguments, message):
+    with pytest.raises(ArgumentError) as caught:
         kernel.simulate(**arguments)
-    assert message in str(refusal.value)
+    assert message in str(caught.value)
 
 
 @pto.vkernel(op="rows", dtypes=[(pto.f32, pto.f32)], advanced=True)
@@ -168,7 +168,7 @@ def test_blocks_share_the_views():
 
 
 @pto.vkernel(op="flatten", dtypes=[(pto.f32, pto.f32)], advanced=True)
-def as_it_lies(x: pto.Tile, y: pto.Tile):
+def raw_copy(x: pto.Tile, y: pto.Tile):
     pto.copy_ubuf_to_ubuf(x.as_ptr(), y.as_ptr(), 0, 1, 64, 0, 0)
 
 
@@ -181,7 +181,7 @@ def as_it_lies(x: pto.Tile, y: pto.Tile):
 )
 def test_an_array_is_laid_out_as_its_tile_says(config, reference):
     x = noise(f32, 32, 16)
-    run = as_it_lies.specialize(x=tile((32, 16), **config), y=tile((1, 512))).simulate(x=x)
+    run = raw_copy.specialize(x=tile((32, 16), **config), y=tile((1, 512))).simulate(x=x)
     assert_same(run["y"][0], reference(x).ravel())
 
 
@@ -244,7 +244,7 @@ def pick(x: pto.Tile, row: pto.i32, y: pto.Tile):
 
 
 @pytest.mark.parametrize(
-    ("kernel", "arguments", "code", "place"),
+    ("kernel", "arguments", "code", "location"),
     [
         (quotient, {"a": 1, "b": 0, "careful": False, "y": X.astype(i32)}, "zero-divisor", (quotient, "# divides")),
         (mirror, {"x": X + 2, "first": 2, "count": 3}, "out-of-bounds-access", (mirror, "vlds")),
@@ -255,12 +255,12 @@ def pick(x: pto.Tile, row: pto.i32, y: pto.Tile):
         (pick, {"x": X, "row": 2}, "out-of-bounds-access", (fetch, "vlds")),
     ],
 )
-def test_a_fault_is_raised_on_its_line(kernel, arguments, code, place):
-    with pytest.raises(SimulationError) as fault:
+def test_an_error_is_raised_with_its_line(kernel, arguments, code, location):
+    with pytest.raises(SimulationError) as caught:
         kernel.simulate(**arguments)
-    assert (fault.value.code, Path(fault.value.path)) == (code, Path(__file__))
-    assert place is None or fault.value.line == line_of(*place)
-    assert fault.value.run["y"].shape[0] == 4
+    assert (caught.value.code, Path(caught.value.path)) == (code, Path(__file__))
+    assert location is None or caught.value.line == line_of(*location)
+    assert caught.value.run["y"].shape[0] == 4
 
 
 @pto.vkernel(op="isolated", dtypes=[(pto.f32, pto.f32)], advanced=True)
@@ -277,6 +277,6 @@ def test_one_array_given_twice_is_one_tile():
     assert_same(isolated.simulate(x=x, y=x)["y"], expected)
 
 
-def test_tiles_may_be_larger_than_the_chip_has_room_for():
+def test_tile_arguments_may_exceed_the_size_of_ub():
     x = noise(f32, 128, 256)
     assert_same(scale.simulate(x=x, gain=2.0)["y"], 2 * x)

@@ -52,7 +52,7 @@ def test_floats(name, expected):
     assert evaluate(f"%r = arith.{name} %a, %b : f16", np.float16, a=np.float16(3), b=np.float16(1)) == expected
 
 
-# For the pairs (-1, 1), (1, 1), (1, -1) and, of floats, (NaN, 1).
+# Each row gives the results for (-1, 1), (1, 1), (1, -1) and, for floats, (NaN, 1).
 @pytest.mark.parametrize(
     "row",
     [
@@ -117,11 +117,11 @@ def test_loops_and_branches_carry_values():
 
 
 @pytest.mark.parametrize(("count", "left"), [(100, 36), (64, 0), (5, 0), (-5, 0)])
-def test_the_count_that_a_mask_leaves(count, left):
+def test_a_tail_mask_returns_the_remaining_count(count, left):
     assert evaluate("%m, %r = pto.plt_b32 %a : i32 -> !pto.mask<b32>, i32", np.int32, a=np.int32(count)) == left
 
 
-def test_a_pointer_survives_as_an_address():
+def test_a_pointer_round_trips_through_an_integer():
     body = """%0 = pto.castptr %x : $x -> i64
         %1 = arith.addi %0, #8 : i64
         %2 = pto.castptr %1 : i64 -> $x
@@ -149,6 +149,6 @@ def test_the_control_register():
         ("%r:2 = arith.mulsi_extended #1, #2 : i64", "not-simulated"),
     ],
 )
-def test_what_stops_a_run(body, code):
+def test_errors_that_stop_a_run(body, code):
     run = run_text(f"\n{body}", {"step_limit": 1000}, zero=0)
     assert (codes(run), run.finished) == ([(code, 2)], False)

@@ -29,9 +29,9 @@ def double(x: pto.Tile, y: pto.Tile):
             pto.vsts(pto.vmuls(pto.vlds(x[row, column:]), 2.0, live), y[row, column:], live)
 
 
-# Less than one burst, exactly two, and some with a rest.
+# Less than one burst, exactly two bursts, and several with a remainder.
 @pytest.mark.parametrize("shape", [(1, 3), (2, 64), (16, 1024), (25, 1000)])
-def test_tiles_travel_through_gm(shape):
+def test_tiles_are_passed_through_gm(shape):
     x = np.arange(np.prod(shape), dtype=np.float32)
     y = np.zeros_like(x)
     launch(program(double, shape), x, y)
@@ -79,7 +79,7 @@ def test_the_scalar_pipe_waits_too():
     assert prepared.printed.text.count("PIPE_S") == 4
 
 
-def test_the_kernels_own_flags_and_copy_loops_do_not_disturb_it():
+def test_the_entry_is_unaffected_by_the_kernels_flags_and_loop_registers():
     @pto.vkernel(op="untidy", dtypes=[(pto.f32, pto.f32)], advanced=True)
     def untidy(x: pto.Tile, y: pto.Tile):
         pto.set_flag(pto.PIPE.V, pto.PIPE.MTE3, pto.EVENT.ID0)

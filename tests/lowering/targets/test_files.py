@@ -28,7 +28,7 @@ def test_links_and_pipes_are_written_through(tmp_path):
     os.close(reader)
 
 
-def test_the_least_recently_used_go_first(tmp_path):
+def test_the_least_recently_used_file_is_evicted(tmp_path):
     cache = Cache(tmp_path, size=30)
     for age, name in enumerate(["a", "folder/b", "c"]):
         os.utime(cache.write(name, bytes(10)), (age, age))

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import pytest
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
-FAULTY = """
+BROKEN = """
 from tilelang_dsl.targets import Memory, Target
 from vpto_lowering.targets import A5
 
@@ -20,23 +20,23 @@ class Tiny(Target):
     def probe(self, options): return "1"
     def build(self, vpto, output, options): return 1 / 0
 
-class Clumsy(Tiny):
+class Raising(Tiny):
     machine = A5
 """
 
 
 @pytest.fixture(scope="module")
 def vpto_lsp(tmp_path_factory):
-    """Runs the command with the example's wheel installed, beside some faulty plug-ins."""
+    """Run the command with the example's wheel and some broken plug-ins installed."""
     site = tmp_path_factory.mktemp("site")
     build = f"from flit_core import buildapi; buildapi.build_wheel({str(site)!r})"
     subprocess.run([sys.executable, "-c", build], cwd=EXAMPLES / "graph_target", check=True)
     with ZipFile(next(site.glob("*.whl"))) as wheel:
         wheel.extractall(site)
-    (site / "faulty.py").write_text(FAULTY)
-    (information := site / "faulty-1.dist-info").mkdir()
-    (information / "METADATA").write_text("Name: faulty\nVersion: 1\n")
-    points = "[vpto_lsp.targets]\ntiny = faulty:Tiny\nclumsy = faulty:Clumsy\nlost = no_such_module:Target\n"
+    (site / "broken.py").write_text(BROKEN)
+    (information := site / "broken-1.dist-info").mkdir()
+    (information / "METADATA").write_text("Name: broken\nVersion: 1\n")
+    points = "[vpto_lsp.targets]\ntiny = broken:Tiny\nraising = broken:Raising\nlost = no_such_module:Target\n"
     (information / "entry_points.txt").write_text(points)
     environment = {**os.environ, "PYTHONPATH": str(site), "XDG_CACHE_HOME": str(site)}
 
@@ -54,7 +54,7 @@ def test_the_example_builds(vpto_lsp):
     assert f"  {numbers['pto.vdiv']} -> {numbers['pto.vsts']}\n" in done.stdout
 
 
-def test_one_that_cannot_load_hides_no_other(vpto_lsp):
+def test_a_plug_in_that_fails_to_load_does_not_hide_the_others(vpto_lsp):
     targets = {each["name"]: each for each in json.loads(vpto_lsp("targets", "--format", "json").stdout)}
     assert targets["graph"]["formats"]["dot"]["usable"]
     assert "no_such_module" in targets["lost"]["summary"]
@@ -67,8 +67,8 @@ def test_tiles_are_planned_for_the_targets_machine(vpto_lsp):
 
 
 def test_an_exception_is_one_message(vpto_lsp):
-    done = vpto_lsp("build", "softmax.py", "--target", "clumsy", "-o", "-")
+    done = vpto_lsp("build", "softmax.py", "--target", "raising", "-o", "-")
     assert (done.returncode, done.stderr) == (
         2,
-        "vpto-lsp: the target 'clumsy' failed: ZeroDivisionError: division by zero\n",
+        "vpto-lsp: the target 'raising' failed: ZeroDivisionError: division by zero\n",
     )

@@ -1,4 +1,4 @@
-"""Our side of the call to ptoas. All but the last tests use a stand-in."""
+"""How we call ptoas. All but the last test use a fake one."""
 
 import tempfile
 import threading
@@ -90,7 +90,7 @@ def test_a_failure_is_one_line_and_is_not_cached(tmp_path, behaviour, message):
     assert not (tmp_path / "cache").exists()
 
 
-def test_a_hang_ends_with_its_children(tmp_path):
+def test_the_time_limit_kills_the_children_too(tmp_path):
     ptoas = StandIn(tmp_path, "hang()")
     builder = Builder("ptoas", Options("llvm", ptoas.path))
     with pytest.raises(TargetError, match="time limit of 2 s"):
@@ -98,7 +98,7 @@ def test_a_hang_ends_with_its_children(tmp_path):
     eventually(lambda: not ptoas.running)
 
 
-def test_cancelling_ends_the_group(tmp_path):
+def test_cancelling_kills_the_process_group(tmp_path):
     ptoas, cancelled = StandIn(tmp_path, "hang()"), threading.Event()
     threading.Thread(target=lambda: (eventually(lambda: len(ptoas.running) == 2), cancelled.set())).start()
     with pytest.raises(TargetError, match="cancelled"):
@@ -129,7 +129,7 @@ def test_cache_key_is_ir_flags_and_version(tmp_path):
     assert not build(StandIn(tmp_path, version="0.50"), cache=cache).cached
 
 
-def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path):
+def test_a_corrupt_or_unwritable_cache_is_ignored(tmp_path):
     ptoas, cache = StandIn(tmp_path), Cache(tmp_path / "cache")
     good = build(ptoas, cache=cache)
     [entry] = cache.folder.iterdir()
@@ -139,9 +139,9 @@ def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path):
 
 
 @needs_ptoas
-@pytest.mark.parametrize("fault", ["pto.nonsense", "%x = arith.addi %v, %v : f32"])
-def test_real_errors_have_lines(fault):
-    text = f"module {{\n  func.func @f(%v: f32) {{\n    {fault}\n    return\n  }}\n}}\n"
+@pytest.mark.parametrize("invalid_op", ["pto.nonsense", "%x = arith.addi %v, %v : f32"])
+def test_real_errors_have_lines(invalid_op):
+    text = f"module {{\n  func.func @f(%v: f32) {{\n    {invalid_op}\n    return\n  }}\n}}\n"
     with pytest.raises(Refused) as caught:
         Builder("ptoas", Options("llvm", REAL_PTOAS)).build(text)
     assert [message.line for message in caught.value.messages] == [3]

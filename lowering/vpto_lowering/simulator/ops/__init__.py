@@ -1,21 +1,23 @@
-"""What each op does, by family. Importing a family enters its ops in the table."""
+"""The semantics of each op, in one module for each family. Importing a module registers its ops."""
 
 from vpto_lowering.simulator.ops import (  # noqa: F401
-    accesses,
-    arith,
-    conversions,
-    copies,
-    factors,
-    lanewise,
-    masks,
-    products,
-    rearrangements,
-    reductions,
-    sorting,
-    streams,
+    arith_dialect,
+    arithmetic,
+    buffer,
+    conversion,
+    cube_load,
+    dma,
+    load,
+    mask,
+    matmul,
+    permute,
+    reduction,
+    sort,
+    store,
     sync,
     system,
-    write_back,
+    unaligned,
+    writeback,
 )
 from vpto_lowering.simulator.ops.table import SEMANTICS
 

@@ -1,7 +1,7 @@
 """The table of simulated ops.
 
-An entry is a *builder*. It looks once at an op's types and attributes, and returns the op's *action*: a function from
-the operands to the result, or to a tuple of several.
+Each op has an *action factory*, which inspects the op's types and attributes once and returns its *action*: a function
+from the operand values to the result, or to a sequence of results.
 """
 
 from __future__ import annotations
@@ -11,39 +11,39 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vpto_lowering.simulator.findings import not_simulated
+from vpto_lowering.simulator.context import OpContext
+from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import DTYPES, ENCODED
-from vpto_lowering.simulator.port import Port
-from vpto_lowering.simulator.program import Op
+from vpto_lowering.simulator.program import SimOp
 
 Action = Callable[..., Any]
-Builder = Callable[[Op, Port], Action]
+ActionFactory = Callable[[SimOp, OpContext], Action]
 
 
 class Semantics(NamedTuple):
-    build: Builder
+    build: ActionFactory
     pipe: str
-    # Whether it is issued to its pipe by itself, and not as part of a vector scope.
+    # Whether the op is issued to its pipe on its own, rather than as part of a vector scope.
     queued: bool
 
 
 SEMANTICS: dict[str, Semantics] = {}
 
 
-def simulates(*names: str, pipe: str = "V", queued: bool = False) -> Callable[[Builder], Builder]:
-    """Enter a builder for these ops. A name with no dialect is `pto`'s."""
+def simulates(*names: str, pipe: str = "V", queued: bool = False) -> Callable[[ActionFactory], ActionFactory]:
+    """Register an action factory for these ops. A name with no dialect prefix is in `pto`."""
 
-    def enter(build: Builder) -> Builder:
+    def register(build: ActionFactory) -> ActionFactory:
         for name in names:
             full_name = name if name.startswith(("arith.", "builtin.")) else f"pto.{name}"
             SEMANTICS[full_name] = Semantics(build, pipe, queued)
         return build
 
-    return enter
+    return register
 
 
-def numeric_dtype(op: Op) -> np.dtype[Any]:
-    """The lane type of an op that computes on its first operand."""
+def numeric_dtype(op: SimOp) -> np.dtype[Any]:
+    """Return the dtype of the op's first operand. Traps if NumPy cannot compute in that type."""
     element = op.operand_types[0].element
     if element in ENCODED:
         raise not_simulated(f"`{op.name}` on `{element}`")

@@ -1,4 +1,4 @@
-"""Conversion of lanes between types."""
+"""Conversions between element types."""
 
 from __future__ import annotations
 
@@ -7,42 +7,43 @@ from collections.abc import Callable
 import numpy as np
 
 from vpto_lowering.simulator import formats
-from vpto_lowering.simulator.findings import not_simulated
+from vpto_lowering.simulator.context import OpContext
+from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import DTYPES, PAIRED, ROUNDINGS, decode, encode_float, encode_integer, is_integer
 from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.port import Port
-from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, masked, merge, spread
+from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, masked, merge_origins, spread
 
 _CAST_BY_NUMPY = {"f32", "f16", "bf16", "i32", "si32", "i16", "si16"}
 _PARTS = {"EVEN": 0, "ODD": 1, "P0": 0, "P1": 1, "P2": 2, "P3": 3}
 
 
-def _word(op: Op, attribute: str, default: str) -> str:
-    """A mode, whether it is spelt `Z` or `ROUND_Z`, `ODD` or `PART_ODD`."""
+def _mode(op: SimOp, attribute: str, default: str) -> str:
+    """Return a mode attribute without its optional prefix: `Z` for `ROUND_Z`, and `ODD` for `PART_ODD`."""
     return str(op.attributes.get(attribute, default)).rpartition("_")[2]
 
 
-def _rounding(op: Op, attribute: str) -> str:
-    if (mode := _word(op, attribute, "R")) not in ROUNDINGS:
+def _rounding(op: SimOp, attribute: str) -> str:
+    if (mode := _mode(op, attribute, "R")) not in ROUNDINGS:
         raise not_simulated(f"rounding mode `{mode}`")
     return mode
 
 
-def _converter(op: Op, port: Port) -> Callable[[Vector], Vector]:
-    """What converts a run of lanes, whatever their places in the vectors."""
+def _converter(op: SimOp, ctx: OpContext) -> Callable[[Vector], Vector]:
+    """Return a function that converts lane values. The caller selects the source lanes and places the results."""
     source, target = op.operand_types[0].element, op.result_types[0].element
-    rounding, saturating = _rounding(op, "rnd"), _word(op, "sat", "SAT") in ("SAT", "ENABLE")
+    rounding, saturating = _rounding(op, "rnd"), _mode(op, "sat", "SAT") in ("SAT", "ENABLE")
 
     def between_integers(value: Vector) -> Vector:
         limits = np.iinfo(DTYPES[target])
-        whole = value.data.astype(np.int64).clip(limits.min, limits.max) if saturating else value.data
-        return Vector(whole.astype(DTYPES[target]), value.origins)
+        values = value.data.astype(np.int64).clip(limits.min, limits.max) if saturating else value.data
+        return Vector(values.astype(DTYPES[target]), value.origins)
 
     def to_integer(value: Vector) -> Vector:
-        data, unfit = encode_integer(decode(value.data, source), target, rounding, saturating)
+        data, overflowed = encode_integer(decode(value.data, source), target, rounding, saturating)
         result = Vector(data, value.origins)
-        return result if saturating else port.leave_open(result, unfit, f"overflows `{target}` without saturating")
+        reason = f"overflows `{target}` without saturating"
+        return result if saturating else ctx.mark_unspecified(result, overflowed, reason)
 
     def to_float(value: Vector) -> Vector:
         numbers, origins = decode(value.data, source), value.origins
@@ -54,8 +55,8 @@ def _converter(op: Op, port: Port) -> Callable[[Vector], Vector]:
 
     def to_nearest_float(value: Vector) -> Vector:
         data = value.data.astype(DTYPES[target])
-        plain = "sat" not in op.attributes or np.count_nonzero(np.isfinite(data)) == len(data)
-        return Vector(data, value.origins) if plain else to_float(value)
+        in_range = "sat" not in op.attributes or np.count_nonzero(np.isfinite(data)) == len(data)
+        return Vector(data, value.origins) if in_range else to_float(value)
 
     if rounding == "R" and {source, target} <= _CAST_BY_NUMPY and not is_integer(target):
         return to_nearest_float
@@ -65,9 +66,9 @@ def _converter(op: Op, port: Port) -> Callable[[Vector], Vector]:
 
 
 @simulates("vcvt")
-def _convert(op: Op, port: Port) -> Action:
+def _convert(op: SimOp, ctx: OpContext) -> Action:
     source, target = op.operand_types[0], op.result_types[0]
-    convert, part = _converter(op, port), _PARTS[_word(op, "part", "EVEN")]
+    convert, part = _converter(op, ctx), _PARTS[_mode(op, "part", "EVEN")]
     narrowing, widening = target.lanes // source.lanes, source.lanes // target.lanes
     narrowing *= 2 if target.element in PAIRED else 1
     widening *= 2 if source.element in PAIRED else 1
@@ -75,32 +76,33 @@ def _convert(op: Op, port: Port) -> Action:
     def action(value: Vector, mask: Mask) -> Vector:
         active = active_lanes(value, mask)
         if narrowing > 1:
-            return convert(active).moved(lambda lanes: spread(lanes, narrowing, part))
-        return convert(active.moved(lambda lanes: lanes[part::widening]) if widening > 1 else active)
+            return convert(active).rearrange(lambda lanes: spread(lanes, narrowing, part))
+        return convert(active.rearrange(lambda lanes: lanes[part::widening]) if widening > 1 else active)
 
     return action
 
 
 @simulates("vtrc")
-def _round(op: Op, _: Port) -> Action:
+def _round(op: SimOp, _: OpContext) -> Action:
     dtype, rounded = op.result_types[0].dtype, ROUNDINGS[_rounding(op, "round_mode")]
     return lambda value, mask: masked(rounded(value.data.astype(np.float32)).astype(dtype), value.origins, mask)
 
 
 @simulates("vexpdif")
-def _exponential_of_difference(op: Op, _: Port) -> Action:
-    part = _PARTS[_word(op, "part", "EVEN")]
+def _exponential_of_difference(op: SimOp, _: OpContext) -> Action:
+    part = _PARTS[_mode(op, "part", "EVEN")]
     chosen = slice(part, None, 2) if op.operand_types[0].element == "f16" else slice(None)
 
-    def action(value: Vector, greatest: Vector, mask: Mask) -> Vector:
-        difference = value.data.astype(np.float32) - greatest.data.astype(np.float32)
+    def action(value: Vector, maximum: Vector, mask: Mask) -> Vector:
+        difference = value.data.astype(np.float32) - maximum.data.astype(np.float32)
         powers = np.exp(difference, dtype=np.float64).astype(np.float32)
-        return masked(powers, merge([value.origins, greatest.origins]), mask).moved(lambda lanes: lanes[chosen].copy())
+        result = masked(powers, merge_origins([value.origins, maximum.origins]), mask)
+        return result.rearrange(lambda lanes: lanes[chosen].copy())
 
     return action
 
 
 @simulates("vbitcast")
-def _bitcast(op: Op, _: Port) -> Action:
+def _bitcast(op: SimOp, _: OpContext) -> Action:
     dtype = op.result_types[0].dtype
-    return lambda value: value.viewed(dtype)
+    return lambda value: value.bitcast(dtype)

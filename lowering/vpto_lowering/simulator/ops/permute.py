@@ -1,4 +1,4 @@
-"""Filling a vector, and moving lanes within and between vectors."""
+"""Ops that fill a vector, or move lanes within and between vectors."""
 
 from __future__ import annotations
 
@@ -6,54 +6,54 @@ from typing import Any
 
 import numpy as np
 
-from vpto_lowering.simulator.findings import Fault
+from vpto_lowering.simulator.context import OpContext
+from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import UNSIGNED
 from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.port import Port
-from vpto_lowering.simulator.program import Op
+from vpto_lowering.simulator.program import SimOp
 from vpto_lowering.simulator.registers import (
     Mask,
     Vector,
     concatenate,
-    even_and_odd,
+    deinterleave,
     halves,
     interleave,
     masked,
-    merge,
+    merge_origins,
     padded,
 )
 from vpto_lowering.simulator.scalars import as_element
 
 
-def shuffle(op: Op, left: Vector, right: Vector) -> tuple[Vector, Vector]:
-    """Interleave two runs of lanes, or undo that, as the op's name says."""
-    return even_and_odd(concatenate(left, right)) if "dintlv" in op.name else halves(interleave(left, right))
+def shuffle(op: SimOp, left: Vector, right: Vector) -> tuple[Vector, Vector]:
+    """Interleave or deinterleave two vectors, according to the op's name."""
+    return deinterleave(concatenate(left, right)) if "dintlv" in op.name else halves(interleave(left, right))
 
 
 @simulates("vintlv", "vdintlv")
-def _shuffle(op: Op, _: Port) -> Action:
+def _shuffle(op: SimOp, _: OpContext) -> Action:
     return lambda left, right: shuffle(op, left, right)
 
 
 @simulates("vintlvv2", "vdintlvv2")
-def _half_shuffle(op: Op, _: Port) -> Action:
+def _half_shuffle(op: SimOp, _: OpContext) -> Action:
     return lambda left, right: shuffle(op, left, right)[op.attributes["part"] == "HIGHER"]
 
 
 @simulates("vbr")
-def _broadcast(op: Op, _: Port) -> Action:
+def _broadcast(op: SimOp, _: OpContext) -> Action:
     dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
     return lambda scalar: Vector(np.full(lanes, as_element(scalar, dtype), dtype))
 
 
 @simulates("vdup")
-def _duplicate(op: Op, port: Port) -> Action:
-    broadcast = _broadcast(op, port)
+def _duplicate(op: SimOp, ctx: OpContext) -> Action:
+    broadcast = _broadcast(op, ctx)
     lanes = op.result_types[0].lanes
     end = slice(-1, None) if op.attributes.get("position") == "HIGHEST" else slice(1)
 
     def from_end(source: Vector) -> Vector:
-        return source.moved(lambda data: data[end].repeat(lanes))
+        return source.rearrange(lambda data: data[end].repeat(lanes))
 
     fill = from_end if op.operand_types[0].kind == "vector" else broadcast
 
@@ -65,48 +65,48 @@ def _duplicate(op: Op, port: Port) -> Action:
 
 
 @simulates("vci")
-def _count(op: Op, _: Port) -> Action:
+def _iota(op: SimOp, _: OpContext) -> Action:
     dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
     steps = (np.arange(lanes) * (-1 if "DE" in op.attributes.get("order", "") else 1)).astype(dtype)
     return lambda start: Vector(steps + as_element(start, dtype))
 
 
 @simulates("vselr", "vselrv2")
-def _pick(op: Op, port: Port) -> Action:
+def _select_by_index(op: SimOp, ctx: OpContext) -> Action:
     lanes, unsigned = op.result_types[0].lanes, UNSIGNED[op.result_types[0].size]
 
     def action(value: Vector, indices: Vector) -> Vector:
-        wanted = indices.data.view(unsigned).astype(np.intp)
-        picked = value.moved(lambda source: source.take(wanted % lanes))
-        result = Vector(picked.data, merge([picked.origins, indices.origins]))
-        return port.leave_open(result, wanted >= lanes, f"is given an index outside 0 to {lanes - 1}")
+        sources = indices.data.view(unsigned).astype(np.intp)
+        selected = value.rearrange(lambda source: source.take(sources % lanes))
+        result = Vector(selected.data, merge_origins([selected.origins, indices.origins]))
+        return ctx.mark_unspecified(result, sources >= lanes, f"is given an index outside 0 to {lanes - 1}")
 
     return action
 
 
 @simulates("vsqz")
-def _squeeze(op: Op, port: Port) -> Action:
+def _compress(op: SimOp, ctx: OpContext) -> Action:
     lanes, size = op.result_types[0].lanes, op.result_types[0].size
 
     def action(value: Vector, mask: Mask) -> Vector:
         active = mask.lanes(lanes)
-        port.core.squeezed_bytes = size * int(np.count_nonzero(active.data))
-        result = value.moved(lambda source: padded(source[active.data], lanes))
+        ctx.core.compressed_bytes = size * int(np.count_nonzero(active.data))
+        result = value.rearrange(lambda source: padded(source[active.data], lanes))
         if active.origins is None:
             return result
-        # A lane that may or may not be kept moves all that follow it.
-        doubts = np.maximum.accumulate(active.origins)
-        return Vector(result.data, merge([result.origins, padded(doubts[active.data], lanes)]))
+        # An undefined mask bit makes the position of every later lane undefined.
+        undefined = np.maximum.accumulate(active.origins)
+        return Vector(result.data, merge_origins([result.origins, padded(undefined[active.data], lanes)]))
 
     return action
 
 
 @simulates("vusqz")
-def _count_active(op: Op, _: Port) -> Action:
+def _count_active(op: SimOp, _: OpContext) -> Action:
     dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
 
     def action(_unused: Vector, mask: Mask) -> Vector:
-        before = mask.lanes(lanes).moved(lambda active: padded(active[:-1], lanes, 1))
+        before = mask.lanes(lanes).rearrange(lambda active: padded(active[:-1], lanes, 1))
         origins = None if before.origins is None else np.maximum.accumulate(before.origins)
         return Vector(np.cumsum(before.data).astype(dtype), origins)
 
@@ -114,20 +114,22 @@ def _count_active(op: Op, _: Port) -> Action:
 
 
 @simulates("vpack")
-def _pack(op: Op, _: Port) -> Action:
+def _pack(op: SimOp, _: OpContext) -> Action:
     dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
     first = lanes // 2 if op.attributes["part"] == "HIGHER" else 0
-    return lambda value: Vector(value.data.astype(dtype), value.origins).moved(lambda half: padded(half, lanes, first))
+    return lambda value: Vector(value.data.astype(dtype), value.origins).rearrange(
+        lambda half: padded(half, lanes, first)
+    )
 
 
 @simulates("vsunpack", "vzunpack")
-def _unpack(op: Op, _: Port) -> Action:
+def _unpack(op: SimOp, _: OpContext) -> Action:
     narrow = np.dtype(f"{'i' if op.mnemonic == 'vsunpack' else 'u'}{op.operand_types[0].size}")
     wide = op.result_types[0].dtype
 
     def action(value: Vector, part: int) -> Vector:
         if part not in (0, 1):
-            raise Fault("invalid-operand", f"the part of `{op.mnemonic}` must be 0 or 1, and is {part}")
+            raise Trap("invalid-operand", f"the part of `{op.mnemonic}` must be 0 or 1, but is {part}")
         half = halves(value)[part]
         return Vector(half.data.view(narrow).astype(wide), half.origins)
 

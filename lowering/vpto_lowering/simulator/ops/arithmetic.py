@@ -1,4 +1,4 @@
-"""Arithmetic, comparison and selection, lane by lane."""
+"""Elementwise vector arithmetic, comparison and selection."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from vpto_lowering.simulator.findings import not_simulated
+from vpto_lowering.simulator.context import OpContext
+from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import UNSIGNED, Array
 from vpto_lowering.simulator.ops.table import Action, numeric_dtype, simulates
-from vpto_lowering.simulator.port import Port
-from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Mask, Vector, masked, merge, select
+from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.registers import Mask, Vector, masked, merge_origins, select
 from vpto_lowering.simulator.scalars import as_element
 
 Compute = Callable[..., Array]
 
 
-def _precisely(compute: Compute) -> Compute:
-    """Compute in a wider type, and round once."""
+def _widened(compute: Compute) -> Compute:
+    """Wrap `compute` to work in 64 bits and round once."""
 
     def rounded(first: Array, *others: Array) -> Array:
         wide = np.int64 if first.dtype.kind in "iu" else np.float64
@@ -47,12 +47,17 @@ _ARITHMETIC: dict[str, Compute] = {
     "vmins": np.minimum,
     "vlrelu": _leaky,
     "vprelu": _leaky,
-    "vmula": _precisely(lambda total, left, right: total + left * right),
-    "vmadd": _precisely(lambda total, factor, addend: total * factor + addend),
-    "vaxpy": _precisely(lambda scaled, addend, alpha: alpha * scaled + addend),
+    "vmula": _widened(lambda total, left, right: total + left * right),
+    "vmadd": _widened(lambda total, factor, addend: total * factor + addend),
+    "vaxpy": _widened(lambda scaled, addend, alpha: alpha * scaled + addend),
 }
-_OF_FLOATS: dict[str, Compute] = {"vexp": _precisely(np.exp), "vln": _precisely(np.log), "vsqrt": np.sqrt}
-_OF_BITS: dict[str, Compute] = {"vnot": np.invert, "vand": np.bitwise_and, "vor": np.bitwise_or, "vxor": np.bitwise_xor}
+_FLOAT_OPS: dict[str, Compute] = {"vexp": _widened(np.exp), "vln": _widened(np.log), "vsqrt": np.sqrt}
+_BITWISE_OPS: dict[str, Compute] = {
+    "vnot": np.invert,
+    "vand": np.bitwise_and,
+    "vor": np.bitwise_or,
+    "vxor": np.bitwise_xor,
+}
 _COMPARISONS: dict[str, Compute] = {
     "eq": np.equal,
     "ne": np.not_equal,
@@ -63,79 +68,79 @@ _COMPARISONS: dict[str, Compute] = {
 }
 
 
-def _under_mask(op: Op, compute: Compute) -> Action:
-    """The action of an op whose operands are vectors, perhaps a scalar, and a mask."""
+def _masked_action(op: SimOp, compute: Compute) -> Action:
+    """Return the action of a masked op whose other operands are vectors and, optionally, a final scalar."""
     dtype = op.operand_types[0].dtype
 
-    def of_one(value: Vector, mask: Mask) -> Vector:
+    def unary(value: Vector, mask: Mask) -> Vector:
         return masked(compute(value.data), value.origins, mask)
 
-    def of_two(left: Vector, right: Vector, mask: Mask) -> Vector:
-        origins = left.origins if right.origins is None else merge([left.origins, right.origins])
+    def binary(left: Vector, right: Vector, mask: Mask) -> Vector:
+        origins = left.origins if right.origins is None else merge_origins([left.origins, right.origins])
         return masked(compute(left.data, right.data), origins, mask)
 
     def with_scalar(value: Vector, scalar: Any, mask: Mask) -> Vector:
         return masked(compute(value.data, as_element(scalar, dtype)), value.origins, mask)
 
-    def of_three(first: Vector, second: Vector, third: Any, mask: Mask) -> Vector:
+    def ternary(first: Vector, second: Vector, third: Any, mask: Mask) -> Vector:
         last = third if isinstance(third, Vector) else Vector(as_element(third, dtype))
-        origins = merge([first.origins, second.origins, last.origins])
+        origins = merge_origins([first.origins, second.origins, last.origins])
         return masked(compute(first.data, second.data, last.data), origins, mask)
 
     if len(op.operands) == 3:
-        return with_scalar if op.operand_types[1].kind == "scalar" else of_two
-    return of_one if len(op.operands) == 2 else of_three
+        return with_scalar if op.operand_types[1].kind == "scalar" else binary
+    return unary if len(op.operands) == 2 else ternary
 
 
-def _require_floats(op: Op) -> None:
+def _require_floats(op: SimOp) -> None:
     if numeric_dtype(op).kind in "iu":
         raise not_simulated(f"`{op.name}` on integers, which the hardware lacks,")
 
 
 @simulates(*_ARITHMETIC)
-def _arithmetic(op: Op, _: Port) -> Action:
+def _arithmetic(op: SimOp, _: OpContext) -> Action:
     numeric_dtype(op)
-    return _under_mask(op, _ARITHMETIC[op.mnemonic])
+    return _masked_action(op, _ARITHMETIC[op.mnemonic])
 
 
-@simulates(*_OF_FLOATS)
-def _function(op: Op, _: Port) -> Action:
+@simulates(*_FLOAT_OPS)
+def _function(op: SimOp, _: OpContext) -> Action:
     _require_floats(op)
-    return _under_mask(op, _OF_FLOATS[op.mnemonic])
+    return _masked_action(op, _FLOAT_OPS[op.mnemonic])
 
 
 @simulates("vdiv")
-def _divide(op: Op, port: Port) -> Action:
+def _divide(op: SimOp, ctx: OpContext) -> Action:
     _require_floats(op)
 
     def action(dividend: Vector, divisor: Vector, mask: Mask) -> Vector:
-        result = masked(dividend.data / divisor.data, merge([dividend.origins, divisor.origins]), mask)
+        result = masked(dividend.data / divisor.data, merge_origins([dividend.origins, divisor.origins]), mask)
         if np.count_nonzero(divisor.data) == len(divisor.data):
             return result
         zeros = masked(divisor.data == 0, None, mask).data
-        return port.leave_open(result, zeros, "divides by zero", "zero-divisor")
+        return ctx.mark_unspecified(result, zeros, "divides by zero", "zero-divisor")
 
     return action
 
 
-@simulates(*_OF_BITS)
-def _bitwise(op: Op, _: Port) -> Action:
-    dtype, compute = op.result_types[0].dtype, _OF_BITS[op.mnemonic]
+@simulates(*_BITWISE_OPS)
+def _bitwise(op: SimOp, _: OpContext) -> Action:
+    dtype, compute = op.result_types[0].dtype, _BITWISE_OPS[op.mnemonic]
     if dtype.kind in "iu":
-        return _under_mask(op, compute)
+        return _masked_action(op, compute)
     bits = UNSIGNED[dtype.itemsize]
-    return _under_mask(op, lambda *operands: compute(*(lanes.view(bits) for lanes in operands)).view(dtype))
+    return _masked_action(op, lambda *operands: compute(*(lanes.view(bits) for lanes in operands)).view(dtype))
 
 
 @simulates("vshl", "vshr", "vshls", "vshrs")
-def _shift(op: Op, port: Port) -> Action:
+def _shift(op: SimOp, ctx: OpContext) -> Action:
     dtype = op.result_types[0].dtype
     shift, width = np.left_shift if op.mnemonic.startswith("vshl") else np.right_shift, 8 * dtype.itemsize
 
     def by_lanes(value: Vector, counts: Vector, mask: Mask) -> Vector:
-        result = Vector(shift(value.data, counts.data.astype(dtype)), merge([value.origins, counts.origins]))
-        wild = counts.data.view(UNSIGNED[counts.data.itemsize]) >= width
-        result = port.leave_open(result, wild, f"shifts by a count outside 0 to {width - 1}")
+        result = Vector(shift(value.data, counts.data.astype(dtype)), merge_origins([value.origins, counts.origins]))
+        out_of_range = counts.data.view(UNSIGNED[counts.data.itemsize]) >= width
+        result = ctx.mark_unspecified(result, out_of_range, f"shifts by a count outside 0 to {width - 1}")
         return masked(result.data, result.origins, mask)
 
     def by_scalar(value: Vector, count: int, mask: Mask) -> Vector:
@@ -147,39 +152,40 @@ def _shift(op: Op, port: Port) -> Action:
 
 
 @simulates("vmull")
-def _full_product(op: Op, _: Port) -> Action:
+def _widening_multiply(op: SimOp, _: OpContext) -> Action:
     dtype = op.result_types[0].dtype
 
     def action(left: Vector, right: Vector, mask: Mask) -> tuple[Vector, ...]:
         product = left.data.astype(np.int64) * right.data.astype(np.int64)
-        origins = merge([left.origins, right.origins])
+        origins = merge_origins([left.origins, right.origins])
         return tuple(masked(half.astype(dtype), origins, mask) for half in (product, product >> 32))
 
     return action
 
 
 @simulates("vaddc", "vsubc", "vaddcs", "vsubcs")
-def _with_carry(op: Op, _: Port) -> Action:
+def _with_carry(op: SimOp, _: OpContext) -> Action:
     dtype, subtracts = op.result_types[0].dtype, op.mnemonic.startswith("vsub")
 
     def action(left: Vector, right: Vector, *masks: Mask) -> tuple[Vector, Mask]:
-        # Subtraction adds the complement, so its carry is set where nothing is borrowed.
+        # Subtraction adds the complement, so a set carry means that there was no borrow.
         carry = masks[0].lanes(len(left.data)) if len(masks) == 2 else Vector(np.array(subtracts))
         addend = ~right.data if subtracts else right.data
         total = left.data.view(np.uint32).astype(np.int64) + addend.view(np.uint32) + carry.data
-        origins = merge([left.origins, right.origins, carry.origins])
-        return masked(total.astype(dtype), origins, masks[-1]), Mask.of(masked(total >> 32 > 0, origins, masks[-1]))
+        origins = merge_origins([left.origins, right.origins, carry.origins])
+        carry_out = Mask.from_lanes(masked(total >> 32 > 0, origins, masks[-1]))
+        return masked(total.astype(dtype), origins, masks[-1]), carry_out
 
     return action
 
 
 @simulates("vcmp", "vcmps")
-def _compare(op: Op, _: Port) -> Action:
+def _compare(op: SimOp, _: OpContext) -> Action:
     numeric_dtype(op)
-    compare = _under_mask(op, _COMPARISONS[op.attributes["cmp_mode"]])
-    return lambda left, right, mask: Mask.of(compare(left, right, mask))
+    compare = _masked_action(op, _COMPARISONS[op.attributes["cmp_mode"]])
+    return lambda left, right, mask: Mask.from_lanes(compare(left, right, mask))
 
 
 @simulates("vsel")
-def _select(_op: Op, _: Port) -> Action:
+def _select(_op: SimOp, _: OpContext) -> Action:
     return select

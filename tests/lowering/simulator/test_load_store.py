@@ -1,4 +1,4 @@
-"""Loads, stores, streams and sorting, against NumPy."""
+"""Loads, stores, unaligned streams and sorting, compared with NumPy."""
 
 import numpy as np
 import pytest
@@ -30,7 +30,7 @@ def test_load_distributions(dist, dtype, reference):
 
 
 @pytest.mark.parametrize(("dist", "narrow"), [("NORM_B32", u32), ("PK_B32", u16), ("PK4_B32", u8)])
-def test_a_store_leaves_the_places_of_inactive_lanes(dist, narrow):
+def test_a_store_skips_inactive_lanes(dist, narrow):
     value, mask, before = noise(u32), bits(64), noise(narrow, 256, seed=1)
     after, expected = before.copy(), before.copy()
     expected[32:96][mask] = value.astype(narrow)[mask]
@@ -55,7 +55,7 @@ def test_an_access_may_advance_its_pointer():
     assert_same(run_text(body, x=In(x), y=In(y), all=np.ones(64, bool))["y"], np.roll(x, 64))
 
 
-def test_pairs():
+def test_dual_loads_and_stores():
     x, after = noise(f32, 128), np.zeros(128, f32)
     assert_same(np.stack(apply("vldsx2", In(x), 0, gives=[f32, f32], dist="DINTLV_B32")), x.reshape(64, 2).T)
     blocks = x.reshape(8, 2, 8).swapaxes(0, 1).reshape(2, 64)
@@ -86,17 +86,17 @@ def test_strided_blocks():
 
 def test_gathers_and_scatters():
     x, mask, after = noise(f32, 200), bits(64), np.zeros(200, f32)
-    places = np.random.default_rng(0).permutation(200)[:64].astype(i32)
-    wild = np.where(mask, places, 10**6).astype(i32)
+    indices = np.random.default_rng(0).permutation(200)[:64].astype(i32)
+    out_of_bounds = np.where(mask, indices, 10**6).astype(i32)
     for name in ("vgather2", "vgather2_bc"):
-        assert_same(apply(name, In(x), wild, mask, gives=[f32]), x[places] * mask)
-    apply("vscatter", x[places], In(after), wild, mask)
-    assert_same(after, x * np.isin(np.arange(200), places[mask]))
-    blocks = (x.reshape(25, 8)[places[:8] % 25] * mask[:8, None]).ravel()
-    assert_same(apply("vgatherb", In(x), places % 25 * 32, mask, gives=[f32]), blocks)
+        assert_same(apply(name, In(x), out_of_bounds, mask, gives=[f32]), x[indices] * mask)
+    apply("vscatter", x[indices], In(after), out_of_bounds, mask)
+    assert_same(after, x * np.isin(np.arange(200), indices[mask]))
+    blocks = (x.reshape(25, 8)[indices[:8] % 25] * mask[:8, None]).ravel()
+    assert_same(apply("vgatherb", In(x), indices % 25 * 32, mask, gives=[f32]), blocks)
 
 
-def test_lanes_that_are_scattered_to_one_place_are_open():
+def test_scattering_to_one_address_is_unspecified():
     run = run_op("vscatter", noise(f32), In(np.zeros(8, f32)), np.zeros(64, i32), np.ones(64, bool))
     assert codes(run) == [("open-result", 4)]
 
@@ -117,19 +117,19 @@ STREAM = f"""pto.vecscope {{{{
 
 
 @pytest.mark.parametrize(("flush", "written"), [("pto.vstas %2, %second, #10:i32 : !pto.align, $y, i32", 74), ("", 71)])
-def test_a_stream_holds_its_tail_until_it_is_flushed(flush, written):
+def test_a_stream_buffers_its_last_block_until_flushed(flush, written):
     x = noise(f32, 192)
     run = run_text(STREAM.format(flush), x=In(x), y=In(np.zeros(96, f32)))
     assert_same(run["y"], np.pad(x[3 : 3 + written], (1, 95 - written)))
     assert not run.diagnostics
 
 
-def test_a_flush_at_another_place_is_open():
+def test_a_flush_at_another_address_is_unspecified():
     body = STREAM.format("pto.vstas %2, %second, #0:i32 : !pto.align, $y, i32")
     assert codes(run_text(body, x=In(noise(f32, 192)), y=In(np.zeros(96, f32)))) == [("open-result", 12)]
 
 
-def test_squeezed_lanes_follow_one_another():
+def test_compressed_stores_are_contiguous():
     x, mask = noise(f32, 192), bits(64)
     body = f"""pto.vecscope {{
         pto.sprclr "AR"
@@ -146,7 +146,7 @@ def test_squeezed_lanes_follow_one_another():
     assert_same(run_text(body, x=In(x), y=In(np.zeros_like(x)), m=mask)["y"], np.pad(kept, (0, 192 - len(kept))))
 
 
-def test_masks_follow_one_another():
+def test_unaligned_mask_stores_are_contiguous():
     first, second = bits(64), bits(64, 1)
     body = """pto.vecscope {
         %0 = pto.init_align : !pto.align

@@ -1,4 +1,4 @@
-"""Sorting in UB. A record has 8 bytes: a score in the first four, and its index in the rest."""
+"""Sorting in UB. Each record has 8 bytes: a score in the first four, and its index in the last four."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.memory import Pointer
 from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.port import Port
-from vpto_lowering.simulator.program import Op
-from vpto_lowering.simulator.registers import Vector, concatenate, joined
+from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.registers import Vector, combine, concatenate
 from vpto_lowering.simulator.scalars import wrapping
 
 _RECORD = 8
@@ -19,8 +19,8 @@ _GROUP = 32
 _LISTS = 4
 
 
-def _order(op: Op, records: Vector) -> Array:
-    """Best score first, and the earlier of two that tie."""
+def _order(op: SimOp, records: Vector) -> Array:
+    """Return the stable order of the records by descending score."""
     scores = records.data.view(op.operand_types[1].dtype)[..., 0]
     return np.argsort(-scores.astype(np.float64), kind="stable")
 
@@ -31,27 +31,27 @@ def _record(score: Array, index: Array) -> Array:
 
 
 @simulates("vbitsort", queued=True)
-def _sort_groups(op: Op, port: Port) -> Action:
+def _sort_groups(op: SimOp, ctx: OpContext) -> Action:
     size = op.operand_types[1].dtype.itemsize
 
     def action(destination: Pointer, scores: Pointer, indices: Pointer, groups: int) -> None:
         def grid(width: int) -> Array:
-            return port.grid((groups, _GROUP * width), (_GROUP, width), (width, 1))
+            return ctx.grid((groups, _GROUP * width), (_GROUP, width), (width, 1))
 
         for pointer in (destination, scores, indices):
-            port.require_aligned(pointer)
-        records = joined(_record, port.gather(scores, grid(size)), port.gather(indices, grid(_RECORD // 2)))
+            ctx.require_aligned(pointer)
+        records = combine(_record, ctx.gather(scores, grid(size)), ctx.gather(indices, grid(_RECORD // 2)))
         order = _order(op, records)[..., None]
-        port.scatter(destination, grid(_RECORD), records.moved(lambda data: np.take_along_axis(data, order, 1)))
+        ctx.scatter(destination, grid(_RECORD), records.rearrange(lambda data: np.take_along_axis(data, order, 1)))
 
     return action
 
 
 @simulates("vmrgsort4", queued=True)
-def _merge(op: Op, port: Port) -> Action:
+def _merge(op: SimOp, ctx: OpContext) -> Action:
     def merge_once(destination: Pointer, sources: list[Pointer], lengths: list[int], stops_early: bool) -> None:
         lists = [
-            port.gather(source, port.grid((length, _RECORD), (_RECORD, 1)))
+            ctx.gather(source, ctx.grid((length, _RECORD), (_RECORD, 1)))
             for source, length in zip(sources, lengths, strict=True)
         ]
         records = concatenate(*lists)
@@ -60,15 +60,15 @@ def _merge(op: Op, port: Port) -> Action:
         if stops_early and len(order):
             end = 1 + min(np.flatnonzero(owners == number)[-1] for number in range(_LISTS) if lengths[number])
             order, owners = order[:end], owners[:end]
-        port.write(destination, 0, records.moved(lambda data: data[order].ravel()))
-        port.core.merged_counts = tuple(np.bincount(owners, minlength=_LISTS).tolist())
+        ctx.write(destination, 0, records.rearrange(lambda data: data[order].ravel()))
+        ctx.core.merged_counts = tuple(np.bincount(owners, minlength=_LISTS).tolist())
 
     def action(destination: Pointer, *operands: Any) -> None:
         *sources, counts, control = operands
-        # The control word has the repeats in its low byte, then a bit for each list in use, then one to stop early.
+        # Control word: the repeat count in the low byte, an enable bit for each list, then the early-stop bit.
         repeats, in_use, stops_early = control & 0xFF, control >> 8, bool(control >> 12 & 1)
         lengths = [counts >> 16 * number & 0xFFFF if in_use >> number & 1 else 0 for number in range(_LISTS)]
-        port.require_aligned(destination)
+        ctx.require_aligned(destination)
         for repeat in range(repeats):
             done = repeat * sum(lengths) * _RECORD
             merge_once(destination.plus(done), [source.plus(done) for source in sources], lengths, stops_early)
@@ -77,6 +77,6 @@ def _merge(op: Op, port: Port) -> Action:
 
 
 @simulates("get_vms4_sr")
-def _merged_counts(op: Op, port: Port) -> Action:
+def _merged_counts(op: SimOp, ctx: OpContext) -> Action:
     wrap = wrapping(op.result_types[0])
-    return lambda: list(map(wrap, port.core.merged_counts))
+    return lambda: list(map(wrap, ctx.core.merged_counts))

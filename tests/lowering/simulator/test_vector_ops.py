@@ -1,4 +1,4 @@
-"""Ops on registers, against NumPy."""
+"""Ops on vectors and masks, compared with NumPy."""
 
 import operator
 
@@ -17,7 +17,7 @@ MASKS = {256: B8, 128: B16, 64: B32}
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
-def under(mask, values, dtype):
+def masked(mask, values, dtype):
     return np.where(mask, values, np.zeros_like(values)).astype(dtype)
 
 
@@ -44,7 +44,7 @@ def cases(*rows):
 def test_one_vector(name, reference, dtype):
     x = noise(dtype)
     mask = bits(len(x))
-    assert_same(apply(name, x, mask, gives=[dtype]), under(mask, reference(x), dtype))
+    assert_same(apply(name, x, mask, gives=[dtype]), masked(mask, reference(x), dtype))
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_one_vector(name, reference, dtype):
 def test_two_vectors(name, reference, dtype):
     x, y = noise(dtype), noise(dtype, seed=1)
     mask = bits(len(x))
-    assert_same(apply(name, x, y, mask, gives=[dtype]), under(mask, reference(x, y), dtype))
+    assert_same(apply(name, x, y, mask, gives=[dtype]), masked(mask, reference(x, y), dtype))
 
 
 @pytest.mark.parametrize(
@@ -81,12 +81,12 @@ def test_two_vectors(name, reference, dtype):
 def test_a_vector_and_a_scalar(name, reference, dtype):
     x, scalar = noise(dtype), noise(dtype, seed=1).max()
     mask = bits(len(x))
-    assert_same(apply(name, x, scalar, mask, gives=[dtype]), under(mask, reference(x, scalar), dtype))
+    assert_same(apply(name, x, scalar, mask, gives=[dtype]), masked(mask, reference(x, scalar), dtype))
 
 
-def test_floats_combine_by_their_bits():
+def test_bitwise_ops_on_floats():
     x = noise(f16)
-    even, odd = under(np.arange(128) % 2 == 0, x, f16), under(np.arange(128) % 2 == 1, x, f16)
+    even, odd = masked(np.arange(128) % 2 == 0, x, f16), masked(np.arange(128) % 2 == 1, x, f16)
     assert_same(apply("vor", even, odd, np.ones(128, bool), gives=[f16]), x)
 
 
@@ -101,7 +101,7 @@ def test_shifts(dtype):
 
 
 @pytest.mark.parametrize("count", [32, -1, 256])
-def test_a_shift_past_the_width_is_open(count):
+def test_a_shift_past_the_width_is_unspecified(count):
     run = run_op("vshls", noise(i32), i16(count), bits(64), gives=[i32])
     assert [(found.code, found.severity) for found in run.diagnostics] == [("open-result", "warning")]
 
@@ -115,7 +115,7 @@ def test_fused_ops_round_once():
 
 
 @pytest.mark.parametrize("dtype", [i32, u32])
-def test_the_full_product(dtype):
+def test_widening_multiply(dtype):
     x, y = noise(dtype), noise(dtype, seed=1)
     low, high = apply("vmull", x, y, np.ones(64, bool), gives=[dtype, dtype])
     joined = [(top << 32) + bottom for top, bottom in zip(high.tolist(), low.view(u32).tolist(), strict=True)]
@@ -151,7 +151,7 @@ def test_selection():
     assert_same(apply("vsel", x, y, mask, gives=[f16]), np.where(mask, x, y))
 
 
-def leading(values, dtype):
+def zero_padded(values, dtype):
     return np.pad(np.asarray(values).astype(dtype), (0, 256 // np.dtype(dtype).itemsize - len(values)))
 
 
@@ -159,12 +159,12 @@ def leading(values, dtype):
 def test_the_sum_widens_small_integers(dtype, wide):
     x = noise(dtype)
     mask = bits(len(x))
-    assert_same(apply("vcadd", x, mask, gives=[wide]), leading([sum(x[mask].tolist())], wide))
+    assert_same(apply("vcadd", x, mask, gives=[wide]), zero_padded([sum(x[mask].tolist())], wide))
 
 
 @pytest.mark.parametrize(("name", "pick"), [("vcmax", max), ("vcmin", min)])
 @pytest.mark.parametrize(("dtype", "index_type"), [(f32, u32), (f16, u16), (i16, u16)])
-def test_an_extreme_comes_with_its_first_index(name, pick, dtype, index_type):
+def test_max_and_min_return_the_first_index(name, pick, dtype, index_type):
     x = np.tile(noise(dtype, 16), 16 // np.dtype(dtype).itemsize)
     mask = bits(len(x))
     result = apply(name, x, mask, gives=[dtype])
@@ -173,26 +173,26 @@ def test_an_extreme_comes_with_its_first_index(name, pick, dtype, index_type):
     assert not result[2:].any()
 
 
-def test_the_extreme_of_no_lanes():
+def test_max_and_min_with_no_active_lanes():
     none = np.zeros(64, bool)
     assert apply("vcmax", noise(f32), none, gives=[f32])[0] == -np.inf
     assert apply("vcmin", noise(i32), none, gives=[i32])[0] == 2**31 - 1
 
 
 @pytest.mark.parametrize(
-    ("name", "reduce", "neutral", "group"),
+    ("name", "reduce", "identity", "group"),
     [("vcgadd", np.sum, 0, 8), ("vcgmax", np.max, -np.inf, 8), ("vcgmin", np.min, np.inf, 8), ("vcpadd", np.sum, 0, 2)],
 )
-def test_groups_reduce_into_the_first_lanes(name, reduce, neutral, group):
+def test_groups_reduce_into_the_first_lanes(name, reduce, identity, group):
     x, mask = noise(f32), bits(64)
-    expected = reduce(np.where(mask, x.astype(float), neutral).reshape(-1, group), axis=1)
-    assert_same(apply(name, x, mask, gives=[f32]), leading(expected, f32))
+    expected = reduce(np.where(mask, x.astype(float), identity).reshape(-1, group), axis=1)
+    assert_same(apply(name, x, mask, gives=[f32]), zero_padded(expected, f32))
 
 
 def test_filling():
     x, mask = noise(i16), bits(128)
     assert_same(apply("vbr", u8(200), gives=[u8]), np.full(256, 200, u8))
-    assert_same(apply("vdup", f16(1.5), mask, gives=[f16]), under(mask, np.full(128, 1.5), f16))
+    assert_same(apply("vdup", f16(1.5), mask, gives=[f16]), masked(mask, np.full(128, 1.5), f16))
     assert_same(apply("vdup", x, mask, gives=[i16]), mask * x[0])
     assert_same(apply("vdup", x, mask, gives=[i16], position="HIGHEST"), mask * x[-1])
     assert_same(apply("vci", i8(100), gives=[i8], order="ASC"), (100 + np.arange(256)).astype(i8))
@@ -201,34 +201,34 @@ def test_filling():
 
 def test_interleaving():
     x, y = noise(i16), noise(i16, seed=1)
-    woven = np.stack([x, y], 1).reshape(2, 128)
-    assert_same(np.stack(apply("vintlv", x, y, gives=[i16, i16])), woven)
-    assert_same(np.stack(apply("vdintlv", *woven, gives=[i16, i16])), np.stack([x, y]))
-    assert_same(apply("vintlvv2", x, y, gives=[i16], part="HIGHER"), woven[1])
-    assert_same(apply("vdintlvv2", *woven, gives=[i16], part="LOWER"), x)
+    interleaved = np.stack([x, y], 1).reshape(2, 128)
+    assert_same(np.stack(apply("vintlv", x, y, gives=[i16, i16])), interleaved)
+    assert_same(np.stack(apply("vdintlv", *interleaved, gives=[i16, i16])), np.stack([x, y]))
+    assert_same(apply("vintlvv2", x, y, gives=[i16], part="HIGHER"), interleaved[1])
+    assert_same(apply("vdintlvv2", *interleaved, gives=[i16], part="LOWER"), x)
 
 
 @pytest.mark.parametrize(("dtype", "index_type"), [(f32, i32), (u8, i8)])
-def test_picking_lanes(dtype, index_type):
+def test_selecting_lanes_by_index(dtype, index_type):
     x = noise(dtype)
     order = np.random.default_rng(0).permutation(len(x))
     assert_same(apply("vselr", x, order.astype(index_type), gives=[dtype]), x[order])
 
 
-def test_an_index_past_the_vector_is_open():
+def test_an_index_past_the_vector_is_unspecified():
     assert codes(run_op("vselr", noise(f32), np.arange(1, 65, dtype=i32), gives=[f32])) == [("open-result", 4)]
 
 
-def test_squeezing():
+def test_compression():
     x, mask = noise(i32), bits(64)
-    assert_same(apply("vsqz", x, mask, gives=[i32]), leading(x[mask], i32))
+    assert_same(apply("vsqz", x, mask, gives=[i32]), zero_padded(x[mask], i32))
     assert_same(apply("vusqz", x, mask, gives=[i32]), np.array([mask[:lane].sum() for lane in range(64)], i32))
 
 
 def test_packing():
     wide, narrow = noise(i32), noise(i16)
-    assert_same(apply("vpack", wide, gives=[u16], part="LOWER"), leading(wide, u16))
-    assert_same(apply("vpack", wide, gives=[u16], part="HIGHER"), np.roll(leading(wide, u16), 64))
+    assert_same(apply("vpack", wide, gives=[u16], part="LOWER"), zero_padded(wide, u16))
+    assert_same(apply("vpack", wide, gives=[u16], part="HIGHER"), np.roll(zero_padded(wide, u16), 64))
     assert_same(apply("vsunpack", narrow, 1, gives=[i32]), narrow[64:].astype(i32))
     assert_same(apply("vzunpack", narrow, 0, gives=[i32]), narrow[:64].astype(i32) & 0xFFFF)
     assert_same(apply("vbitcast", wide, gives=[i16]), wide.view(i16))
@@ -264,6 +264,6 @@ def test_masks_change_width():
     assert_same(apply("pbitcast", narrow, gives=[B32]), narrow[::2])
     assert_same(apply("ppack", a, gives=[B16], part="HIGHER"), np.pad(a, (64, 0)))
     assert_same(apply("punpack", narrow, gives=[B32], part="HIGHER"), narrow[64:])
-    woven = np.stack([a, b], 1).reshape(2, 64)
-    assert_same(np.stack(apply("pintlv_b32", a, b, gives=[B32, B32])), woven)
-    assert_same(np.stack(apply("pdintlv_b32", *woven, gives=[B32, B32])), np.stack([a, b]))
+    interleaved = np.stack([a, b], 1).reshape(2, 64)
+    assert_same(np.stack(apply("pintlv_b32", a, b, gives=[B32, B32])), interleaved)
+    assert_same(np.stack(apply("pdintlv_b32", *interleaved, gives=[B32, B32])), np.stack([a, b]))

@@ -1,4 +1,4 @@
-"""Copies with strides, loops and padding."""
+"""DMA copies with strides, loops and padding."""
 
 import numpy as np
 import pytest
@@ -14,14 +14,14 @@ def copied(body, source, destination, **arguments):
     return run["y"]
 
 
-def test_a_box_of_a_larger_array():
+def test_a_slice_of_a_larger_array():
     x = noise(f32, 3, 4, 5, 20)
     body = f"""pto.mte_gm_ub %x, %y, #0, #32 nburst(#4, #80, #32) loop(#2, #400, #128) loop(#3, #1600, #256)
         : $x, $y, {i64s(5)}, loop {i64s(3)}, loop {i64s(3)}"""
     assert_same(copied(body, In(x, "gm"), In(np.zeros((3, 2, 4, 8), f32))), x[:, :2, :4, :8])
 
 
-def test_loops_set_beforehand():
+def test_loop_registers():
     x = noise(f32, 3, 4, 5, 20)
     body = f"""
         pto.set_loop_size_outtoub #2, #3 : i64, i64
@@ -52,7 +52,7 @@ def test_padding_fills_the_last_block(counts, types, sides):
     assert_same(copied(body, In(x, "gm"), In(np.zeros((4, 16), f32))), np.pad(x, ((0, 0), sides), constant_values=7))
 
 
-def test_padding_past_the_last_block_is_open():
+def test_padding_past_the_last_block_is_unspecified():
     x = noise(f32, 2, 3)
     body = f"""pto.set_mov_pad_val #7.0:f32 : f32
         pto.copy_gm_to_ubuf %x, %y, #0, #2, #12, #0, #0, #1:i1, #0, #12, #64 : $x, $y, {i64s(5)}, i1, {i64s(3)}"""
@@ -78,7 +78,7 @@ def test_blocks_with_gaps(body, spaces):
 
 
 @pytest.mark.parametrize(
-    ("length", "bursts", "found"),
+    ("length", "bursts", "expected"),
     [
         (20, "#4, #20, #20", []),
         (20, "#4, #20, #24", ["misaligned-access"]),
@@ -90,7 +90,7 @@ def test_blocks_with_gaps(body, spaces):
         (32, f"#3, #{2**62}, #32", ["out-of-bounds-access"]),
     ],
 )
-def test_the_counts_of_a_copy_are_checked(length, bursts, found):
+def test_the_counts_of_a_copy_are_checked(length, bursts, expected):
     body = f"pto.mte_gm_ub %x, %y, #0, #{length} nburst({bursts}) : $x, $y, {i64s(5)}"
     run = run_text(body, x=In(noise(f32, 64), "gm"), y=In(np.zeros(128, f32)))
-    assert [each.code for each in run.diagnostics] == found
+    assert [each.code for each in run.diagnostics] == expected

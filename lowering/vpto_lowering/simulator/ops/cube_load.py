@@ -1,4 +1,4 @@
-"""Bringing matrices, and their scales and biases, to the cube unit."""
+"""Loads of matrix operands, scales and biases for the cube unit."""
 
 from __future__ import annotations
 
@@ -6,91 +6,90 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vpto_lowering.simulator.findings import Fault
+from vpto_lowering.simulator.context import OpContext
+from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import BYTES, DTYPES, PAIRED, Array, join_pairs, split_pairs
-from vpto_lowering.simulator.fractals import FRACTAL, FRACTAL_ROWS, SCALE_GROUP, ceil_div, columns, round_up
+from vpto_lowering.simulator.fractals import FRACTAL, FRACTAL_ROWS, SCALE_GROUP, ceil_div, fractal_offsets, round_up
 from vpto_lowering.simulator.memory import BLOCK, Pointer
-from vpto_lowering.simulator.ops.copies import copy, gapped
+from vpto_lowering.simulator.ops.dma import copy, gapped
 from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.port import Port
-from vpto_lowering.simulator.program import Op
+from vpto_lowering.simulator.program import SimOp
 from vpto_lowering.simulator.registers import Vector
 
 _SCALING_UNIT = 64
 _SMALL_ROW = 4
 
 
-def _filled(matrices: Array, row_bytes: int) -> Array:
+def _pad_rows(matrices: Array, row_bytes: int) -> Array:
     return np.pad(matrices, ((0, 0), (0, 0), (0, row_bytes - matrices.shape[-1])))
 
 
 @simulates("mte_gm_l1_frac", pipe="MTE2", queued=True)
-def _load_matrices(op: Op, port: Port) -> Action:
+def _load_matrices(op: SimOp, ctx: OpContext) -> Action:
     size = op.operand_types[0].size
 
     def action(source: Pointer, destination: Pointer, rows: int, width: int, pitch: int, *rest: int) -> None:
         count, row_step, column_step, matrix_step, _, small_blocks, *source_step = rest
         shape = ((rows, pitch), (width, size)) if op.attributes["mode"] == "nd2nz" else ((rows, size), (width, pitch))
-        found = port.gather(source, port.grid((count, sum(source_step)), *shape, (size, 1)), strict=True)
-        found = found.moved(lambda data: data.reshape(count, rows, width * size))
+        loaded = ctx.gather(source, ctx.grid((count, sum(source_step)), *shape, (size, 1)), strict=True)
+        loaded = loaded.rearrange(lambda data: data.reshape(count, rows, width * size))
         if small_blocks:
             if width > _SMALL_ROW:
-                raise Fault(
-                    "invalid-operand", f"small C0 takes rows of up to {_SMALL_ROW} elements, and these have {width}"
-                )
+                raise Trap("invalid-operand", f"small C0 mode allows {_SMALL_ROW} elements in a row, not {width}")
             # The rows are packed into one.
-            found = found.moved(
-                lambda data: _filled(data, _SMALL_ROW * size).reshape(count, 1, rows * _SMALL_ROW * size)
-            )
+            row_bytes = _SMALL_ROW * size
+            loaded = loaded.rearrange(lambda data: _pad_rows(data, row_bytes).reshape(count, 1, rows * row_bytes))
             rows, column_step = 1, 1
-        blocks = ceil_div(found.data.shape[-1], BLOCK)
+        blocks = ceil_div(loaded.data.shape[-1], BLOCK)
         steps = (count, matrix_step * BLOCK), (rows, row_step * BLOCK), (blocks, column_step * BLOCK)
-        places = port.grid(*steps, (BLOCK, 1))
-        port.require_aligned(destination)
-        port.scatter(destination, places, found.moved(lambda data: _filled(data, blocks * BLOCK).reshape(places.shape)))
+        offsets = ctx.grid(*steps, (BLOCK, 1))
+        ctx.require_aligned(destination)
+        loaded = loaded.rearrange(lambda data: _pad_rows(data, blocks * BLOCK).reshape(offsets.shape))
+        ctx.scatter(destination, offsets, loaded)
 
     return action
 
 
 def _transposed(matrix: Vector, element: str) -> Vector:
     if element not in PAIRED:
-        return matrix.viewed(DTYPES[element]).moved(lambda data: data.T.copy()).viewed(BYTES)
+        return matrix.bitcast(DTYPES[element]).rearrange(lambda data: data.T.copy()).bitcast(BYTES)
     origins = matrix.every_origin().repeat(2, axis=1).T
     return Vector(join_pairs(split_pairs(matrix.data).T), np.maximum(origins[:, 0::2], origins[:, 1::2]))
 
 
-def _fractal_mover(op: Op, port: Port) -> Callable[..., None]:
-    """What moves a box of fractals. All its counts are in fractals."""
+def _copy_fractals(op: SimOp, ctx: OpContext) -> Callable[..., None]:
+    """Return a function that copies a rectangle of fractals. All its positions and sizes are in fractals."""
 
     def move(source: Pointer, destination: Pointer, *counts: int) -> None:
         top, left, height, width, source_height, destination_height = counts
         for pointer, alignment in ((source, BLOCK), (destination, FRACTAL)):
-            port.require_aligned(pointer, 0, alignment)
+            ctx.require_aligned(pointer, 0, alignment)
         corner = source.plus((left * source_height + top) * FRACTAL)
-        box = port.gather(corner, columns(port, height * FRACTAL_ROWS, width * BLOCK, source_height * FRACTAL_ROWS))
+        offsets = fractal_offsets(ctx, height * FRACTAL_ROWS, width * BLOCK, source_height * FRACTAL_ROWS)
+        box = ctx.gather(corner, offsets)
         if not box.data.size:
             return
         if op.attributes.get("transpose"):
             box = _transposed(box, op.operand_types[0].element)
         rows, row_bytes = box.data.shape
-        port.scatter(destination, columns(port, rows, row_bytes, destination_height * FRACTAL_ROWS), box)
+        ctx.scatter(destination, fractal_offsets(ctx, rows, row_bytes, destination_height * FRACTAL_ROWS), box)
 
     return move
 
 
-simulates("load_cbuf_to_ca", "load_cbuf_to_cb", pipe="MTE1", queued=True)(_fractal_mover)
+simulates("load_cbuf_to_ca", "load_cbuf_to_cb", pipe="MTE1", queued=True)(_copy_fractals)
 
 
 @simulates("mte_l1_l0a", "mte_l1_l0b", pipe="MTE1", queued=True)
-def _load_factor(op: Op, port: Port) -> Action:
-    move, pairs = _fractal_mover(op, port), 2 if op.operand_types[0].element in PAIRED else 1
+def _load_operand(op: SimOp, ctx: OpContext) -> Action:
+    move, pairs = _copy_fractals(op, ctx), 2 if op.operand_types[0].element in PAIRED else 1
     per_block = pairs * BLOCK // op.operand_types[0].size
 
     def action(source: Pointer, destination: Pointer, first: int, second: int, top: int, left: int) -> None:
         outer, depth = (first, second) if op.mnemonic == "mte_l1_l0a" else (second, first)
         rows, width = outer, depth
         if op.attributes.get("transpose"):
-            # It turns whole squares of fractals.
+            # The hardware transposes whole squares of fractals.
             side = max(FRACTAL_ROWS, per_block)
             outer = round_up(outer, side)
             rows, width = round_up(depth, side), outer
@@ -101,35 +100,35 @@ def _load_factor(op: Op, port: Port) -> Action:
 
 
 @simulates("mte_l1_l0a_mx", "mte_l1_l0b_mx", pipe="MTE1", queued=True)
-def _load_scales(op: Op, port: Port) -> Action:
+def _load_scales(op: SimOp, ctx: OpContext) -> Action:
     def action(source: Pointer, destination: Pointer, first: int, second: int, top: int, left: int) -> None:
         outer, depth = (first, second) if op.mnemonic == "mte_l1_l0a_mx" else (second, first)
         height, pairs = ceil_div(outer, FRACTAL_ROWS), ceil_div(depth, 2 * SCALE_GROUP)
-        port.require_aligned(source)
-        scales = port.gather(source.plus((top * pairs + left) * BLOCK), port.grid((height * pairs * BLOCK, 1)))
-        port.core.scales[destination.buffer.memory, destination.offset] = scales
+        ctx.require_aligned(source)
+        scales = ctx.gather(source.plus((top * pairs + left) * BLOCK), ctx.grid((height * pairs * BLOCK, 1)))
+        ctx.core.scales[destination.buffer.memory, destination.offset] = scales
 
     return action
 
 
 @simulates("mte_l1_bt", pipe="MTE1", queued=True)
-def _load_bias(op: Op, port: Port) -> Action:
+def _load_bias(op: SimOp, ctx: OpContext) -> Action:
     narrow, wide = (DTYPES[type_.element] for type_ in op.operand_types[:2])
 
     def action(source: Pointer, destination: Pointer, length: int, count: int, source_gap: int, gap: int) -> None:
-        port.require_aligned(source)
-        found = port.gather(source, port.grid((count, (length + source_gap) * BLOCK), (length * BLOCK, 1)))
-        if found.data.size:
-            values = found.viewed(narrow)
-            bias = Vector(values.data.astype(wide), values.origins).viewed(BYTES)
+        ctx.require_aligned(source)
+        loaded = ctx.gather(source, ctx.grid((count, (length + source_gap) * BLOCK), (length * BLOCK, 1)))
+        if loaded.data.size:
+            values = loaded.bitcast(narrow)
+            bias = Vector(values.data.astype(wide), values.origins).bitcast(BYTES)
             row = bias.data.shape[1]
-            port.scatter(destination, port.grid((count, row + gap * BLOCK), (row, 1)), bias)
+            ctx.scatter(destination, ctx.grid((count, row + gap * BLOCK), (row, 1)), bias)
 
     return action
 
 
 @simulates("mte_l1_fb", pipe="FIX", queued=True)
-def _load_scaling(_: Op, port: Port) -> Action:
+def _load_scaling(_: SimOp, ctx: OpContext) -> Action:
     return lambda source, destination, length, count, source_gap, gap: copy(
-        port, source, destination, *gapped(count, length, source_gap, gap, _SCALING_UNIT)
+        ctx, source, destination, *gapped(count, length, source_gap, gap, _SCALING_UNIT)
     )

@@ -1,4 +1,4 @@
-"""The scalar arithmetic of `arith`."""
+"""Scalar ops of MLIR's `arith` dialect."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from vpto_lowering.simulator.findings import Fault
+from vpto_lowering.simulator.context import OpContext
+from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import UNSIGNED, decode, encode_float, is_integer
 from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.port import Port
-from vpto_lowering.simulator.program import Op, Type
+from vpto_lowering.simulator.program import SimOp, Type
 from vpto_lowering.simulator.scalars import as_element, bit_width, scalar_of, wrapping
 
 TRUE = -1
@@ -33,11 +33,11 @@ def _ceiling(dividend: int, divisor: int) -> int:
 
 
 def _shift(shift: Callable[[int, int], int]) -> Callable[[int, int], int]:
-    # A count past the width gives poison, and any value will do for that.
+    # A count beyond the width gives poison, so any result is correct.
     return lambda value, count: shift(value, count if 0 <= count < 64 else 64)
 
 
-_ON_SIGNED: dict[str, Callable[[int, int], int]] = {
+_SIGNED_OPS: dict[str, Callable[[int, int], int]] = {
     "addi": operator.add,
     "subi": operator.sub,
     "muli": operator.mul,
@@ -53,7 +53,7 @@ _ON_SIGNED: dict[str, Callable[[int, int], int]] = {
     "shli": _shift(operator.lshift),
     "shrsi": _shift(operator.rshift),
 }
-_ON_UNSIGNED: dict[str, Callable[[int, int], int]] = {
+_UNSIGNED_OPS: dict[str, Callable[[int, int], int]] = {
     "maxui": max,
     "minui": min,
     "divui": operator.floordiv,
@@ -61,7 +61,7 @@ _ON_UNSIGNED: dict[str, Callable[[int, int], int]] = {
     "ceildivui": _ceiling,
     "shrui": _shift(operator.rshift),
 }
-_ON_FLOATS: dict[str, Action] = {
+_FLOAT_OPS: dict[str, Action] = {
     "addf": operator.add,
     "subf": operator.sub,
     "mulf": operator.mul,
@@ -76,7 +76,7 @@ _ON_FLOATS: dict[str, Action] = {
 # In the order of MLIR's predicates.
 _INTEGER_TESTS = (operator.eq, operator.ne, *(operator.lt, operator.le, operator.gt, operator.ge) * 2)
 _RELATIONS = (operator.eq, operator.gt, operator.ge, operator.lt, operator.le, operator.ne)
-# For two numbers. With a NaN, the second eight hold and the first eight do not.
+# These apply if neither operand is NaN. Otherwise the first eight are false and the last eight true.
 _FLOAT_TESTS: tuple[Action, ...] = (
     lambda *_: False,
     *_RELATIONS,
@@ -92,7 +92,7 @@ def _names(*names: str) -> list[str]:
 
 
 @simulates("arith.constant")
-def _constant(op: Op, _: Port) -> Action:
+def _constant(op: SimOp, _: OpContext) -> Action:
     (type_,), value = op.result_types, op.attributes["value"]
     constant = wrapping(type_)(int(value)) if is_integer(type_.element) else _float(value, type_)
     return lambda: constant
@@ -102,32 +102,32 @@ def _float(number: Any, type_: Type) -> Any:
     return encode_float(decode(np.array([number]), "f64"), type_.element)[0]
 
 
-@simulates(*_names(*_ON_SIGNED, *_ON_UNSIGNED))
-def _integer(op: Op, _: Port) -> Action:
+@simulates(*_names(*_SIGNED_OPS, *_UNSIGNED_OPS))
+def _integer(op: SimOp, _: OpContext) -> Action:
     name, wrap, unsigned = op.name.removeprefix("arith."), wrapping(op.result_types[0]), _unsigned(op.result_types[0])
-    compute = _ON_SIGNED.get(name) or (lambda left, right: _ON_UNSIGNED[name](unsigned(left), unsigned(right)))
+    compute = _SIGNED_OPS.get(name) or (lambda left, right: _UNSIGNED_OPS[name](unsigned(left), unsigned(right)))
 
     def action(left: int, right: int) -> int:
         try:
             return wrap(compute(left, right))
         except ZeroDivisionError:
-            raise Fault("zero-divisor", "an integer is divided by zero") from None
+            raise Trap("zero-divisor", "an integer is divided by zero") from None
 
     return action
 
 
-@simulates(*_names(*_ON_FLOATS))
-def _floating(op: Op, port: Port) -> Action:
+@simulates(*_names(*_FLOAT_OPS))
+def _floating(op: SimOp, ctx: OpContext) -> Action:
     def divide(dividend: Any, divisor: Any) -> Any:
         if divisor == 0:
-            port.report("zero-divisor", "a float is divided by zero", "warning")
+            ctx.report("zero-divisor", "a float is divided by zero", "warning")
         return dividend / divisor
 
-    return divide if op.name == "arith.divf" else _ON_FLOATS[op.name.removeprefix("arith.")]
+    return divide if op.name == "arith.divf" else _FLOAT_OPS[op.name.removeprefix("arith.")]
 
 
 @simulates("arith.cmpi")
-def _compare_integers(op: Op, _: Port) -> Action:
+def _compare_integers(op: SimOp, _: OpContext) -> Action:
     predicate, unsigned = op.attributes["predicate"], _unsigned(op.operand_types[0])
     test = _INTEGER_TESTS[predicate]
     if predicate < 6:
@@ -136,7 +136,7 @@ def _compare_integers(op: Op, _: Port) -> Action:
 
 
 @simulates("arith.cmpf")
-def _compare_floats(op: Op, _: Port) -> Action:
+def _compare_floats(op: SimOp, _: OpContext) -> Action:
     test, unordered = _FLOAT_TESTS[op.attributes["predicate"]], op.attributes["predicate"] >= 8
 
     def action(left: Any, right: Any) -> int:
@@ -146,51 +146,51 @@ def _compare_floats(op: Op, _: Port) -> Action:
 
 
 @simulates("arith.select")
-def _select(_op: Op, _: Port) -> Action:
+def _select(_op: SimOp, _: OpContext) -> Action:
     return lambda condition, chosen, other: chosen if condition else other
 
 
 @simulates(*_names("index_cast", "extsi", "trunci"))
-def _resize_signed(op: Op, _: Port) -> Action:
+def _resize_signed(op: SimOp, _: OpContext) -> Action:
     return wrapping(op.result_types[0])
 
 
 @simulates(*_names("index_castui", "extui"))
-def _resize_unsigned(op: Op, _: Port) -> Action:
+def _resize_unsigned(op: SimOp, _: OpContext) -> Action:
     unsigned, wrap = _unsigned(op.operand_types[0]), wrapping(op.result_types[0])
     return lambda value: wrap(unsigned(value))
 
 
 @simulates(*_names("sitofp", "extf", "truncf"))
-def _to_float(op: Op, _: Port) -> Action:
+def _to_float(op: SimOp, _: OpContext) -> Action:
     return lambda value: _float(value, op.result_types[0])
 
 
 @simulates("arith.uitofp")
-def _unsigned_to_float(op: Op, _: Port) -> Action:
+def _unsigned_to_float(op: SimOp, _: OpContext) -> Action:
     unsigned = _unsigned(op.operand_types[0])
     return lambda value: _float(unsigned(value), op.result_types[0])
 
 
 @simulates(*_names("fptosi", "fptoui"))
-def _to_integer(op: Op, port: Port) -> Action:
+def _to_integer(op: SimOp, ctx: OpContext) -> Action:
     (type_,) = op.result_types
     wrap, width = wrapping(type_), bit_width(type_)
-    least = -(1 << width - 1) if op.name == "arith.fptosi" else 0
+    minimum = -(1 << width - 1) if op.name == "arith.fptosi" else 0
 
     def action(value: Any) -> int:
-        if math.isfinite(value) and 0 <= int(value) - least < 1 << width:
+        if math.isfinite(value) and 0 <= int(value) - minimum < 1 << width:
             return wrap(int(value))
-        port.report("open-result", f"{float(value):g} does not fit the integer that it is converted to", "warning")
+        ctx.report("open-result", f"{float(value):g} is out of range for the integer type", "warning")
         return 0
 
     return action
 
 
 @simulates("arith.bitcast", "builtin.unrealized_conversion_cast")
-def _bitcast(op: Op, _: Port) -> Action:
+def _bitcast(op: SimOp, _: OpContext) -> Action:
     if len(op.operands) != 1 or len(op.results) != 1:
-        raise Fault("not-simulated", "this stands for code that has errors, and cannot be run")
+        raise Trap("not-simulated", "this is a placeholder for code with errors, and cannot be run")
     (source,), (result,) = op.operand_types, op.result_types
     if result.kind != "scalar":
         return lambda value: value

@@ -1,0 +1,171 @@
+"""Aligned loads and gathers of vectors and masks, and the addressing that stores share with them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from vpto_frontend.language import VREG_BYTES
+from vpto_lowering.simulator.context import OpContext
+from vpto_lowering.simulator.diagnostics import not_simulated
+from vpto_lowering.simulator.formats import UNSIGNED, Array
+from vpto_lowering.simulator.memory import BLOCK, VECTOR_BLOCKS, Pointer
+from vpto_lowering.simulator.ops.table import Action, simulates
+from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.registers import Mask, Vector, deinterleave
+
+
+class _Load(NamedTuple):
+    """A load distribution: the bytes that it reads, and how it expands their elements (one per row) to a vector."""
+
+    footprint: int
+    element_size: int = 1
+    spread: Callable[[Array], Array] | None = None
+
+
+def _repeated(times: int) -> Callable[[Array], Array]:
+    return lambda elements: elements.repeat(times, axis=0)
+
+
+def _widened(times: int) -> Callable[[Array], Array]:
+    return lambda elements: np.concatenate([elements, *[np.zeros_like(elements)] * (times - 1)], axis=1)
+
+
+_SIZES = {"B8": 1, "B16": 2, "B32": 4, "B64": 8}
+_LOADS = {
+    "NORM": _Load(VREG_BYTES),
+    "BRC_BLK": _Load(BLOCK, BLOCK, _repeated(VECTOR_BLOCKS)),
+    "UNPK4": _Load(VREG_BYTES // 4, 1, _widened(4)),
+    **{
+        f"{family}_{width}": load
+        for width, size in _SIZES.items()
+        for family, load in {
+            "BRC": _Load(size, size, _repeated(VREG_BYTES // size)),
+            "US": _Load(VREG_BYTES // 2, size, _repeated(2)),
+            "DS": _Load(VREG_BYTES * 2, size, lambda elements: elements[::2]),
+            "UNPK": _Load(VREG_BYTES // 2, size, _widened(2)),
+            "E2B": _Load(VECTOR_BLOCKS * size, size, _repeated(BLOCK // size)),
+        }.items()
+    },
+}
+
+
+def distribution_of(op: SimOp, default_size: int) -> tuple[str, int]:
+    """Return the family of the op's distribution, such as `PK`, and its element size in bytes."""
+    family, _, width = op.attributes.get("dist", "NORM").partition("_")
+    return family, _SIZES.get(width, default_size)
+
+
+@simulates("vlds")
+def _load(op: SimOp, ctx: OpContext) -> Action:
+    distribution = op.attributes.get("dist", "NORM")
+    if distribution not in _LOADS:
+        raise not_simulated(f"`{op.name}` with `{distribution}`, whose layout the manual does not specify,")
+    footprint, element_size, spread = _LOADS[distribution]
+    size, dtype, alignment = op.operand_types[0].size, op.result_types[0].dtype, min(footprint, BLOCK)
+
+    def load(pointer: Pointer, index: int, use_mask: Mask | None = None) -> Vector:
+        ctx.require_aligned(pointer, index * size, alignment)
+        used = footprint * use_mask.active_bytes() // VREG_BYTES if use_mask and footprint > BLOCK else footprint
+        loaded = ctx.read(pointer, index * size, footprint, used=used)
+        if spread is not None:
+            loaded = loaded.rearrange(lambda data: spread(data.reshape(-1, element_size)).flatten())
+        return loaded.bitcast(dtype)
+
+    if len(op.results) == 1:
+        return load
+    return lambda pointer, index, *mask: (load(pointer, 0, *mask), pointer.plus(index * size))
+
+
+@simulates("vldsx2")
+def _load_pair(op: SimOp, ctx: OpContext) -> Action:
+    _, element_size = distribution_of(op, BLOCK)
+    size, dtype = op.operand_types[0].size, op.result_types[0].dtype
+
+    def action(pointer: Pointer, index: int) -> list[Vector]:
+        ctx.require_aligned(pointer, index * size)
+        both = ctx.read(pointer, index * size, 2 * VREG_BYTES).rearrange(lambda data: data.reshape(-1, element_size))
+        return [half.rearrange(np.ravel).bitcast(dtype) for half in deinterleave(both)]
+
+    return action
+
+
+def mask_footprint(op: SimOp) -> int:
+    return {"NORM": BLOCK, "US": BLOCK // 2, "PK": BLOCK // 2, "DS": BLOCK * 2}[op.attributes["dist"]]
+
+
+def mask_offset(op: SimOp, ctx: OpContext, pointer: Pointer, offset: int) -> int:
+    """Return the offset in bytes, and check its alignment. An immediate offset is in units of that alignment."""
+    alignment = min(mask_footprint(op), BLOCK)
+    offset *= alignment if op.name.endswith("i") else 1
+    ctx.require_aligned(pointer, offset, alignment)
+    return offset
+
+
+@simulates("plds", "pldi")
+def _load_mask(op: SimOp, ctx: OpContext) -> Action:
+    footprint = mask_footprint(op)
+    chosen = np.arange(VREG_BYTES) * footprint // BLOCK
+
+    def action(pointer: Pointer, offset: int) -> Mask:
+        loaded = ctx.read(pointer, mask_offset(op, ctx, pointer, offset), footprint)
+        origins = None if loaded.origins is None else loaded.origins[chosen // 8]
+        return Mask(np.unpackbits(loaded.data, bitorder="little").view(np.bool_)[chosen], origins)
+
+    return action
+
+
+def _load_pieces(ctx: OpContext, pointer: Pointer, starts: Vector, active: Vector) -> Vector:
+    """Load a vector in equal-sized pieces, each from its own offset. Inactive pieces are zero."""
+    size = VREG_BYTES // len(starts.data)
+    loaded = ctx.gather(pointer, starts.data[active.data, None] + np.arange(size))
+    data, origins = np.zeros((len(starts.data), size), np.uint8), np.zeros((len(starts.data), size), np.uint16)
+    data[active.data] = loaded.data
+    origins[active.data] = np.maximum(loaded.every_origin(), starts.every_origin()[active.data, None])
+    origins = np.maximum(origins, active.every_origin()[:, None])
+    return Vector(data.ravel(), origins.ravel() if origins.any() else None)
+
+
+def strided_blocks(ctx: OpContext, pointer: Pointer, stride: int, first: int, mask: Mask) -> tuple[Vector, Vector]:
+    """Return the offset of each block, and whether it is accessed. It is if any of its lanes is active."""
+    ctx.require_aligned(pointer)
+    starts = ((first & 0xFFFF) + np.arange(VECTOR_BLOCKS) * (stride & 0xFFFF)) * BLOCK
+    return Vector(starts), mask.rearrange(lambda bits: bits.reshape(VECTOR_BLOCKS, BLOCK).max(1))
+
+
+@simulates("vsldb")
+def _load_blocks(op: SimOp, ctx: OpContext) -> Action:
+    dtype = op.result_types[0].dtype
+    return lambda pointer, *rest: _load_pieces(ctx, pointer, *strided_blocks(ctx, pointer, *rest)).bitcast(dtype)
+
+
+def byte_offsets(indices: Vector, size: int) -> Vector:
+    return Vector(indices.data.view(UNSIGNED[indices.data.itemsize]).astype(np.int64) * size, indices.origins)
+
+
+@simulates("vgather2", "vgather2_bc")
+def _gather(op: SimOp, ctx: OpContext) -> Action:
+    (result,) = op.result_types
+    dtype, lanes = result.dtype, result.lanes
+
+    def action(pointer: Pointer, indices: Vector, mask: Mask) -> Vector:
+        ctx.require_aligned(pointer, 0, dtype.itemsize)
+        return _load_pieces(ctx, pointer, byte_offsets(indices, dtype.itemsize), mask.lanes(lanes)).bitcast(dtype)
+
+    return action
+
+
+@simulates("vgatherb")
+def _gather_blocks(op: SimOp, ctx: OpContext) -> Action:
+    dtype = op.result_types[0].dtype
+
+    def action(pointer: Pointer, offsets: Vector, mask: Mask) -> Vector:
+        starts = byte_offsets(offsets, 1).rearrange(lambda lanes: lanes[:VECTOR_BLOCKS])
+        active = mask.lanes(len(offsets.data)).rearrange(lambda lanes: lanes[:VECTOR_BLOCKS])
+        for start in (0, *starts.data[active.data].tolist()):
+            ctx.require_aligned(pointer, start)
+        return _load_pieces(ctx, pointer, starts, active).bitcast(dtype)
+
+    return action
