@@ -3,6 +3,7 @@
 from vpto_frontend.syntax.chunks import Chunk, path_of
 from vpto_frontend.syntax.document import Document
 from vpto_frontend.syntax.files import FileProvider, Files, UnreadableFileError, decode
+from vpto_frontend.syntax.lexer import keyword_of, logical_lines
 from vpto_frontend.syntax.lines import LineIndex, Position, Range, utf8_width
 from vpto_frontend.syntax.parsing import parse
 from vpto_frontend.syntax.trees import bound_name, nodes_in, walk_scope
@@ -18,6 +19,8 @@ __all__ = [
     "UnreadableFileError",
     "bound_name",
     "decode",
+    "keyword_of",
+    "logical_lines",
     "nodes_in",
     "parse",
     "path_of",

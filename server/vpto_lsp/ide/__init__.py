@@ -1,1 +1,4 @@
-"""Editor features, with plain values in and out. They run in the worker; `queries` lists them."""
+"""Editor features, which run in the worker process and take and return plain values.
+
+`queries` lists the entry points. They are implemented in `features`, on top of `support`, on top of `state`.
+"""

@@ -1,4 +1,4 @@
-"""An open document's lines, and its tree-sitter tree. Edits reach the tree at once; it is reparsed when it is read."""
+"""The lines of an open document and its tree-sitter tree, which is reparsed incrementally on demand."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from vpto_lsp.ide.model import LineChange
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser, Tree
 
-# tree-sitter's Python scanner crashes at 511 levels of indentation, and Python itself refuses 100.
-_MOST_INDENTS = 250
+# tree-sitter's Python scanner crashes at 511 levels of indentation, and Python itself rejects 100.
+_MAX_INDENTS = 250
 
 
 class Buffer:
@@ -26,28 +26,28 @@ class Buffer:
     def text(self) -> str:
         return "\n".join(self.lines)
 
-    def apply(self, splice: LineChange) -> None:
+    def apply(self, change: LineChange) -> None:
         if self._tree:
-            self._edit(self._tree, splice)
-        self.lines[splice.start : splice.stop] = splice.lines
+            self._edit(self._tree, change)
+        self.lines[change.start : change.stop] = change.lines
         self._parsed = False
 
     def root(self) -> Node | None:
-        """None for text that is not safe to parse."""
+        """Return the root of the syntax tree, or None if the text could crash the parser."""
         if not self._parsed:
             self._parsed = True
-            if len({line[: len(line) - len(line.lstrip())] for line in self.lines}) > _MOST_INDENTS:
+            if len({line[: len(line) - len(line.lstrip())] for line in self.lines}) > _MAX_INDENTS:
                 self._tree = None
             else:
                 self._source = _encode(self.lines)
                 self._tree = _parser().parse(self._source, self._tree) if self._tree else _parser().parse(self._source)
         return self._tree.root_node if self._tree else None
 
-    def _edit(self, tree: Tree, splice: LineChange) -> None:
-        start = len(_encode(self.lines[: splice.start]))
-        old, new = _encode(self.lines[splice.start : splice.stop]), _encode(splice.lines)
-        ends = (splice.stop, 0), (splice.start + len(splice.lines), 0)
-        tree.edit(start, start + len(old), start + len(new), (splice.start, 0), *ends)
+    def _edit(self, tree: Tree, change: LineChange) -> None:
+        start = len(_encode(self.lines[: change.start]))
+        old, new = _encode(self.lines[change.start : change.stop]), _encode(change.lines)
+        ends = (change.stop, 0), (change.start + len(change.lines), 0)
+        tree.edit(start, start + len(old), start + len(new), (change.start, 0), *ends)
 
 
 def _encode(lines: list[str]) -> bytes:

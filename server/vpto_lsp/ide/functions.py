@@ -1,9 +1,8 @@
-"""A kernel or a procedure where it now stands in its file, and what analysis found in it."""
+"""Kernels and procedures at their current position in a file, and their analysis results indexed by AST node."""
 
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,29 +11,28 @@ from vpto_frontend.analysis import SemanticInfo
 from vpto_frontend.definitions import FunctionSource, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Located
 from vpto_frontend.hir import Operand
+from vpto_frontend.syntax import Chunk
 from vpto_lsp.ide.model import InlayHint, Location, Position, Range, SemanticToken
 
 if TYPE_CHECKING:
     from vpto_frontend.ops import Call
 
-_DEF = re.compile(rb"def\s+(\S+?)\s*[(\[:]")
 
-
-class Place(NamedTuple):
-    """Where the text of one top-level statement starts, for nodes and spans that count from there."""
+class Locator(NamedTuple):
+    """Converts positions in a chunk (a top-level statement), which count from its first line, to file positions."""
 
     path: str
     first_line: int
-    # Of the whole file.
+    # All lines of the file.
     lines: list[str]
-    # Where syntax errors were mended, as nodes count lines. The nodes there need not match the text.
-    broken_lines: frozenset[int]
+    chunk: Chunk
 
     def is_broken(self, node: ast.AST) -> bool:
-        return getattr(node, "lineno", 0) in self.broken_lines
+        """Return whether error recovery rewrote the node's line, so that the node may not match the text."""
+        return getattr(node, "lineno", 0) in self.chunk.broken_lines
 
     def node_line(self, line: int) -> int:
-        """A line of the file, as nodes count."""
+        """Convert a line of the file to an AST line number."""
         return line - self.first_line + 1
 
     def range(self, node: Located) -> Range:
@@ -49,51 +47,52 @@ class Place(NamedTuple):
         return self.lines[number].encode(errors="surrogatepass") if number < len(self.lines) else b""
 
     def text(self, range_: Range) -> str:
-        """Of a range on one line."""
+        """Return the text of a single-line range."""
         return self.line(range_.start.line)[range_.start.column : range_.end.column].decode(errors="replace")
 
     def name_range(self, node: Located) -> Range:
-        """Of the name alone, in an attribute, a parameter, a keyword or a `def`."""
+        """Return the range of just the name in an attribute, a parameter, a keyword argument or a `def`."""
         start, end = self.range(node)
         if isinstance(node, ast.Attribute):
             return Range(Position(end.line, max(0, end.column - len(node.attr.encode()))), end)
         if isinstance(node, ast.arg | ast.keyword):
             return Range(start, Position(start.line, start.column + len((node.arg or "").encode())))
-        if isinstance(node, ast.FunctionDef) and (match := _DEF.match(self.line(start.line), start.column)):
-            return Range.of(start.line, match.start(1), start.line, match.end(1))
+        if isinstance(node, ast.FunctionDef):
+            name = self.chunk.name_span(node)
+            return Range.of(start.line, name.column, start.line, name.end_column)
         return Range(start, end)
 
 
-class Function:
-    def __init__(self, definition: KernelDefinition | Procedure, place: Place) -> None:
+class SourceFunction:
+    def __init__(self, definition: KernelDefinition | Procedure, locator: Locator) -> None:
         self.definition = definition
         self.source = definition.source
         self.node = definition.source.node
-        self.place = place
-        self.path = place.path
-        start, end = place.range(self.node)
+        self.locator = locator
+        self.path = locator.path
+        start, end = locator.range(self.node)
         above = self.node.lineno - self.node.decorator_list[0].lineno if self.node.decorator_list else 0
         self.range = Range(Position(start.line - above, start.column), end)
 
     @property
     def name_range(self) -> Range:
-        return self.place.name_range(self.node)
+        return self.locator.name_range(self.node)
 
     def holds(self, position: Position) -> bool:
-        """Also on indented lines below its last statement, where the next one is being typed."""
+        """Return whether the position is in the function, or on an indented line after its last statement."""
         if position.line <= self.range.end.line:
             return position.line >= self.range.start.line
         depth = self.node.col_offset
-        lines = self.place.lines[self.range.end.line + 1 : position.line + 1]
+        lines = self.locator.lines[self.range.end.line + 1 : position.line + 1]
         return position.column > depth and not any(line[: depth + 1].strip() not in ("", "#") for line in lines)
 
     def nodes_at(self, position: Position) -> list[Located]:
-        """The nodes that hold a position, innermost first."""
+        """Return the nodes that contain the position, innermost first."""
         found: list[Located] = []
         children = list(_located_children(self.node))
-        while holding := [child for child in children if self.place.range(child).holds(position)]:
-            found.insert(0, holding[-1])
-            children = list(_located_children(holding[-1]))
+        while containing := [child for child in children if self.locator.range(child).holds(position)]:
+            found.insert(0, containing[-1])
+            children = list(_located_children(containing[-1]))
         return found
 
 
@@ -105,12 +104,12 @@ def _located_children(node: ast.AST) -> Iterator[Located]:
             yield from _located_children(child)
 
 
-class Knowledge:
-    """The findings of one analysis, by node. A procedure's nodes have an entry for each way that it is called."""
+class SemanticModel:
+    """The results of one analysis, indexed by AST node. A procedure's nodes have one entry per specialisation."""
 
     def __init__(self, info: SemanticInfo) -> None:
         self.info = info
-        # By function, with lines counted from its statement's first.
+        # Caches for each function. Lines are relative to the chunk, so that moving it invalidates nothing.
         self.tokens: dict[ast.FunctionDef, list[SemanticToken]] = {}
         self.hints: dict[ast.FunctionDef, list[InlayHint]] = {}
 
@@ -123,7 +122,7 @@ class Knowledge:
 
     @cached_property
     def sources(self) -> set[FunctionSource]:
-        """The kernel's, and those of the procedures that it reaches."""
+        """The sources of the kernel and of the procedures that it calls."""
         return {expr_info.source for expr_info in self.info.expressions}
 
     @cached_property
@@ -131,8 +130,8 @@ class Knowledge:
         return {node: call for _, node, call in self.info.resolved_calls}
 
     @cached_property
-    def skipped(self) -> list[ast.stmt | ast.expr]:
-        """The branches that are never taken."""
+    def skipped_branches(self) -> list[ast.stmt | ast.expr]:
+        """The static branches that are never taken."""
         outcomes: dict[ast.If | ast.IfExp, set[bool | None]] = {}
         for _, node, taken in self.info.static_branches:
             outcomes.setdefault(node, set()).add(taken)

@@ -1,4 +1,4 @@
-"""Diagnostics for a document that is VPTO itself."""
+"""Diagnostics for documents that contain VPTO text."""
 
 from __future__ import annotations
 
@@ -11,20 +11,20 @@ from vpto_lsp.workspace.values import Note
 if TYPE_CHECKING:
     from vpto_native.pipeline import SourceRange
 
-_SPLIT = "// -----"
+_MODULE_SEPARATOR = "// -----"
 _WORD = re.compile(rb'"[^"]*"|[%@!#^]?[\w.$]+|.')
 
 
 def ir_problems(path: str, lines: list[str]) -> list[FileDiagnostic]:
-    """As in MLIR's own tools, and in the output of `vpto-lsp ir`, a line `// -----` separates modules."""
+    """Verify each module. As in MLIR's tools and the output of `vpto-lsp ir`, a `// -----` line separates modules."""
     if not any("pto." in line for line in lines):
-        return []  # The IR of some other dialect is not ours to judge.
-    starts = [0, *(number for number, line in enumerate(lines) if line.startswith(_SPLIT))]
+        return []  # The file is written in some other dialect.
+    starts = [0, *(number for number, line in enumerate(lines) if line.startswith(_MODULE_SEPARATOR))]
     pieces = zip(starts, [*starts[1:], len(lines)], strict=True)
-    return [problem for start, stop in pieces for problem in _module_problems(path, start, lines[start:stop])]
+    return [diagnostic for start, stop in pieces for diagnostic in _module_diagnostics(path, start, lines[start:stop])]
 
 
-def _module_problems(path: str, first: int, lines: list[str]) -> list[FileDiagnostic]:
+def _module_diagnostics(path: str, first: int, lines: list[str]) -> list[FileDiagnostic]:
     from vpto_native.pipeline import ParseError, UnknownOpError, parse
 
     def locate(source: SourceRange | None) -> Location:

@@ -1,4 +1,4 @@
-"""What features take and give. Both processes import this, so it imports nothing of the analysis.
+"""The arguments and results of IDE features. Both processes import this module, so it must not import the analysis.
 
 Lines count from 0, and columns count UTF-8 bytes from 0, as `ast` and tree-sitter do. A `path` is a file's absolute
 path, or the URI of a buffer that has none.
@@ -17,13 +17,13 @@ from vpto_lsp.workspace.values import Stage as Stage
 from vpto_lsp.workspace.values import TextEdit as TextEdit
 
 Json = dict[str, Any]
-# What a `Range` and a `Location` are, without the names, which make a long list slow to send.
+# `Range` and `Location` as plain tuples, which are much faster to serialise in long lists.
 PlainRange = tuple[tuple[int, int], tuple[int, int]]
 PlainLocation = tuple[str, PlainRange]
 
 
 class RequestError(Exception):
-    """A request that cannot be met, with a message for the author."""
+    """A request cannot be carried out. The message is shown to the user."""
 
 
 class Cursor(NamedTuple):
@@ -35,7 +35,7 @@ class Cursor(NamedTuple):
 
 
 class LineChange(NamedTuple):
-    """Lines `start` to `stop` (exclusive) become `lines`, which have no line ends."""
+    """An edit that replaces lines `start` to `stop` (exclusive) with `lines`, which have no line terminators."""
 
     start: int
     stop: int
@@ -50,7 +50,7 @@ class CodeAction(NamedTuple):
 
 
 class MarkupBlock(NamedTuple):
-    """Code in `language`; or with none, a paragraph whose only markup is `backticks`."""
+    """A code block in `language`, or if that is None, a paragraph whose only markup is `backticks`."""
 
     text: str
     language: str | None = None
@@ -71,19 +71,19 @@ class Completion(NamedTuple):
     kind: CompletionKind
     detail: str = ""
     summary: str = ""
-    # Further edits that accepting it makes.
+    # Additional edits to apply when the item is accepted.
     also: Sequence[TextEdit] = ()
 
 
 class Completions(NamedTuple):
     replaces: Range
-    # The best first.
+    # Most relevant first.
     items: Sequence[Completion]
 
 
 class Signature(NamedTuple):
     label: str
-    # The piece of the label, and the explanation, of each.
+    # For each parameter, its substring of the label and its documentation.
     parameters: Sequence[tuple[str, str]]
     summary: str
     active: int | None
@@ -132,7 +132,7 @@ class Symbol(NamedTuple):
 
 
 class Calls(NamedTuple):
-    """A caller or a callee, and where in the caller the calls are."""
+    """A caller or callee in the call hierarchy, with the call sites in the caller."""
 
     symbol: Symbol
     sites: Sequence[Range]
@@ -179,7 +179,7 @@ class Preview(NamedTuple):
     text: str
     kernel: KernelName
     instance: InstanceChoice
-    # Why the text is not that of the newest source, if it is not.
+    # Why `text` is out of date, or None if it is current.
     problem: str | None
     sources: Mapping[int, PlainLocation]
     memory: Sequence[MemoryUsage]
@@ -194,16 +194,16 @@ class SelectionCandidate(NamedTuple):
 
 
 class Fingerprint(NamedTuple):
-    """Tells whether a kernel is still what it was."""
+    """Identifies a version of a kernel, so that stale results can be detected."""
 
-    # Changes with its text, or with anything that it reads.
+    # Changes with the kernel's source, or with anything that it depends on.
     definition: str
-    # Changes with the instance shown, too.
+    # Also changes with the shown instance.
     compilation: str
 
 
 class RunInput(NamedTuple):
-    """A kernel's shown instance, ready for the simulator's process."""
+    """The shown instance of a kernel, ready to send to the simulator process."""
 
     name: str
     fingerprint: Fingerprint
@@ -211,14 +211,14 @@ class RunInput(NamedTuple):
 
 
 class BuildInput(NamedTuple):
-    """A kernel's shown instance, ready for a target."""
+    """The shown instance of a kernel, ready to pass to a build target."""
 
     name: str
     stem: str
     fingerprint: Fingerprint
     place: Location
-    # Empty if there is an obstacle.
+    # Empty if the kernel cannot be built; `obstacle` then says why.
     vpto: str = ""
     obstacle: str = ""
-    # For each line of `vpto`, from 1: its source, then the calls that led there.
+    # For each line of `vpto` (from 1): its source location, then the call sites that it was inlined through.
     places: Mapping[int, tuple[Location, ...]] = {}

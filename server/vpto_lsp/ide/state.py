@@ -1,4 +1,4 @@
-"""What features are given: the workspace, the open documents, and the ways from a cursor to what analysis found."""
+"""The state that every feature receives: the workspace, the open documents, and lookups from cursor to analysis."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from vpto_frontend.evaluation import Module
 from vpto_frontend.search import ShouldYield
 from vpto_frontend.syntax import Chunk, path_of
 from vpto_lsp.ide.buffers import Buffer
-from vpto_lsp.ide.functions import Function, Knowledge, Place
+from vpto_lsp.ide.functions import Locator, SemanticModel, SourceFunction
 from vpto_lsp.ide.ir_files import ir_problems
 from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Preview, Stage
 from vpto_lsp.workspace.compilation import Compilation
@@ -35,36 +35,36 @@ class Ide:
         self.pins: dict[tuple[str, str], Json] = {}
         # By path, then kernel name: the latest compilation that had IR.
         self.last_good: dict[str, dict[str, Compilation]] = {}
-        # The stage and form of IR that the editor asked for last.
-        self.preview_form: tuple[Stage, bool] = "authoring", False
-        # The latest preview, with all that it depends on.
+        # The IR stage and the `compact` flag of the latest preview request.
+        self.preview_options: tuple[Stage, bool] = "authoring", False
+        # The latest preview and its cache key.
         self.last_preview: tuple[object, Preview] | None = None
         self._options: Json = {}
-        self._indexed: tuple[list[Kernel], dict[KernelDefinition, Kernel]] = [], {}
-        # Those that have a pin, or had one.
+        self._kernel_index: tuple[list[Kernel], dict[KernelDefinition, Kernel]] = [], {}
+        # The files that have, or once had, a pinned instance.
         self._pinned_paths: set[str] = set()
         self._shown: dict[str, dict[Kernel, Compilation]] = {}
-        self._ir_problems: dict[str, list[FileDiagnostic]] = {}
-        self._knowledge: WeakKeyDictionary[object, Knowledge] = WeakKeyDictionary()
+        self._ir_diagnostics: dict[str, list[FileDiagnostic]] = {}
+        self._models: WeakKeyDictionary[object, SemanticModel] = WeakKeyDictionary()
 
     def open(self, path: str, lines: list[str], *, is_ir: bool = False) -> None:
         self.close(path)
         self.buffers[path] = Buffer(lines, is_ir=is_ir)
         self.change(path, ())
 
-    def change(self, path: str, splices: Sequence[LineChange]) -> None:
+    def change(self, path: str, changes: Sequence[LineChange]) -> None:
         buffer = self.buffers[path]
-        for splice in splices:
-            buffer.apply(splice)
+        for change in changes:
+            buffer.apply(change)
         if buffer.is_ir:
-            self._ir_problems.pop(path, None)
+            self._ir_diagnostics.pop(path, None)
         else:
             self.workspace.edit(path, buffer.text)
 
     def close(self, path: str) -> None:
         if self.buffers.pop(path, None):
             self.workspace.close(path)
-        for table in (self.last_good, self._shown, self._ir_problems):
+        for table in (self.last_good, self._shown, self._ir_diagnostics):
             table.pop(path, None)
 
     def touch(self, paths: list[str]) -> None:
@@ -76,8 +76,8 @@ class Ide:
         self.pins = pins
         if options != self._options:
             self._options = options
-            for complaint in self.workspace.configure(options):
-                _LOG.warning("%s", complaint)
+            for warning in self.workspace.configure(options):
+                _LOG.warning("%s", warning)
 
     def pin(self, kernel: Kernel, instance: Json | None) -> None:
         self.workspace.pin(kernel, instance)
@@ -87,26 +87,26 @@ class Ide:
             self.pins[kernel.path, kernel.name] = instance
 
     def diagnostics(self, path: str) -> list[FileDiagnostic]:
-        """Those known so far, with each kernel checked on the instance shown at least."""
+        """Return the diagnostics known so far. Every kernel has been checked on at least its shown instance."""
         if self._is_ir(path):
-            if path not in self._ir_problems:
-                self._ir_problems[path] = ir_problems(path, self.buffers[path].lines)
-            return self._ir_problems[path]
+            if path not in self._ir_diagnostics:
+                self._ir_diagnostics[path] = ir_problems(path, self.buffers[path].lines)
+            return self._ir_diagnostics[path]
         return self.workspace.diagnostics(path, settle=False)
 
     def step(self, paths: list[str], should_yield: ShouldYield) -> set[str] | None:
         return self.workspace.step([path for path in paths if not self._is_ir(path)], should_yield)
 
     def notice_new_results(self, path: str) -> list[Kernel]:
-        """Remember the good IR of a checked document, and give its kernels that show anything new."""
+        """Record the last good IR of a checked document, and return the kernels whose shown compilation changed."""
         kernels, before = self.kernels(path), self._shown.get(path, {})
         shown = self._shown[path] = {one: one.shown() for one in kernels if not one.is_waiting and _can_show(one)}
-        news = [kernel for kernel, compilation in shown.items() if before.get(kernel) is not compilation]
-        if news:
+        changed = [kernel for kernel, compilation in shown.items() if before.get(kernel) is not compilation]
+        if changed:
             good = self.last_good.get(path, {})
             good = self.last_good[path] = {kernel.name: good[kernel.name] for kernel in kernels if kernel.name in good}
-            good |= {kernel.name: shown[kernel] for kernel in news if self.workspace.has_ir(kernel)}
-        return news
+            good |= {kernel.name: shown[kernel] for kernel in changed if self.workspace.has_ir(kernel)}
+        return changed
 
     def module(self, path: str) -> Module:
         return self.workspace.module(path)
@@ -121,12 +121,12 @@ class Ide:
         document = self.workspace.project.document(path_of(anchor))
         return document.chunk(anchor) if document else None
 
-    def place(self, anchor: str) -> Place | None:
+    def locator(self, anchor: str) -> Locator | None:
         document = self.workspace.project.document(path_of(anchor))
         chunk = document.chunk(anchor) if document else None
         if document is None or chunk is None:
             return None
-        return Place(document.path, document.first_line(chunk), self.lines(document.path), chunk.broken_lines)
+        return Locator(document.path, document.first_line(chunk), self.lines(document.path), chunk)
 
     def kernels(self, path: str) -> list[Kernel]:
         kernels = [] if self._is_ir(path) else self.workspace.kernels(path)
@@ -138,23 +138,23 @@ class Ide:
         function = self.function_at(cursor)
         return self.kernel_for(function) if function else None
 
-    def kernel_for(self, function: Function) -> Kernel | None:
-        """The kernel itself, or for a procedure, the file's first kernel that calls it."""
-        kernels = self._by_definition(function.path)
+    def kernel_for(self, function: SourceFunction) -> Kernel | None:
+        """Return the function's kernel. For a procedure, that is the first kernel in the file that calls it."""
+        kernels = self._kernels_by_definition(function.path)
         if isinstance(function.definition, KernelDefinition):
             kernel = kernels.get(function.definition)
             return kernel if kernel and _can_show(kernel) else None
-        callers = (one for one in kernels.values() if _can_show(one) and function.source in self._known(one).sources)
+        callers = (one for one in kernels.values() if _can_show(one) and function.source in self._model_of(one).sources)
         return next(callers, None)
 
-    def function(self, definition: KernelDefinition | Procedure) -> Function | None:
-        place = self.place(definition.source.anchor)
-        return Function(definition, place) if place else None
+    def function(self, definition: KernelDefinition | Procedure) -> SourceFunction | None:
+        locator = self.locator(definition.source.anchor)
+        return SourceFunction(definition, locator) if locator else None
 
-    def functions(self, path: str, first: int = 0, last: int = 1 << 31) -> list[Function]:
-        """Those that are written in the file's statements on these lines, in order.
+    def functions(self, path: str, first: int = 0, last: int = 1 << 31) -> list[SourceFunction]:
+        """Return the kernels and procedures of the top-level statements on these lines, in source order.
 
-        Of the several that a factory makes from one text, the first stands for all.
+        If a factory creates several from one `def`, only the first is returned.
         """
         if self._is_ir(path):
             return []
@@ -164,18 +164,23 @@ class Ide:
         functions = map(self.function, {definition.source.node: definition for definition in reversed(near)}.values())
         return sorted(filter(None, functions), key=lambda one: one.range)
 
-    def function_at(self, cursor: Cursor) -> Function | None:
+    def functions_in(self, area: Location) -> list[SourceFunction]:
+        first, last = area.range.start.line, area.range.end.line
+        near = self.functions(area.path, first, last)
+        return [one for one in near if one.range.start.line <= last and first <= one.range.end.line]
+
+    def function_at(self, cursor: Cursor) -> SourceFunction | None:
         near = self.functions(cursor.path, cursor.position.line, cursor.position.line)
         return next((one for one in reversed(near) if one.holds(cursor.position)), None)
 
-    def knowledge(self, function: Function) -> Knowledge:
+    def semantic_model(self, function: SourceFunction) -> SemanticModel:
         if kernel := self.kernel_for(function):
-            return self._known(kernel)
+            return self._model_of(kernel)
         definition = function.definition
-        return _uncalled(definition) if isinstance(definition, Procedure) else Knowledge(SemanticInfo())
+        return _model_without_caller(definition) if isinstance(definition, Procedure) else SemanticModel(SemanticInfo())
 
     def files_with(self, word: str, beside: str | None = None) -> Iterator[str]:
-        """The Python files whose text holds `word`: the open ones, those of the workspace, and those beside a file."""
+        """Yield the Python files that contain `word`, from the open documents, the workspace and `beside`'s folder."""
         yield from (path for path, buffer in self.buffers.items() if not buffer.is_ir and word in buffer.text)
         folders = [root for root in self.roots if root.startswith("/")]
         if beside and beside.startswith("/") and not any(Path(beside).is_relative_to(root) for root in folders):
@@ -185,37 +190,40 @@ class Ide:
                 if path not in self.buffers and word.encode() in Path(path).read_bytes():
                     yield path
 
-    def users_of(self, home: str, name: str, beside: str) -> list[str]:
-        """The file that defines a name, and those that have the name and may import that file, at any depth."""
+    def users_of(self, defining_path: str, name: str, beside: str) -> list[str]:
+        """Return `defining_path`, and the files that contain `name` and may import it directly or indirectly."""
         texts = {path: self.module(path).document.text for path in self.files_with(name, beside)}
-        importers = self.workspace.project.importers(home)
-        # An import inside a function is never evaluated, so only the text tells of it.
-        return [home, *(path for path, text in texts.items() if path in importers or Path(home).stem in text)]
+        importers = self.workspace.project.importers(defining_path)
+        # Imports inside functions are not evaluated, so fall back on searching the text.
+        return [
+            defining_path,
+            *(path for path, text in texts.items() if path in importers or Path(defining_path).stem in text),
+        ]
 
-    def _by_definition(self, path: str) -> dict[KernelDefinition, Kernel]:
-        """Made once for each request, which may ask for every kernel of a long file."""
+    def _kernels_by_definition(self, path: str) -> dict[KernelDefinition, Kernel]:
+        """Return a cached index, since one request may look up every kernel of a long file."""
         kernels = self.kernels(path)
-        if kernels != self._indexed[0]:
-            self._indexed = kernels, {kernel.definition: kernel for kernel in kernels}
-        return self._indexed[1]
+        if kernels != self._kernel_index[0]:
+            self._kernel_index = kernels, {kernel.definition: kernel for kernel in kernels}
+        return self._kernel_index[1]
 
-    def _known(self, kernel: Kernel) -> Knowledge:
+    def _model_of(self, kernel: Kernel) -> SemanticModel:
         semantic = kernel.shown().semantic
-        if semantic not in self._knowledge:
-            self._knowledge[semantic] = Knowledge(semantic.info)
-        return self._knowledge[semantic]
+        if semantic not in self._models:
+            self._models[semantic] = SemanticModel(semantic.info)
+        return self._models[semantic]
 
     def _is_ir(self, path: str) -> bool:
         return path in self.buffers and self.buffers[path].is_ir
 
 
 @lru_cache(maxsize=64)
-def _uncalled(procedure: Procedure) -> Knowledge:
-    return Knowledge(analyse_procedure(procedure))
+def _model_without_caller(procedure: Procedure) -> SemanticModel:
+    return SemanticModel(analyse_procedure(procedure))
 
 
 def _can_show(kernel: Kernel) -> bool:
-    """False if analysing it fails, or has ended a worker. Its diagnostic says so, and its neighbours carry on."""
+    """Return False if analysing the kernel raises or has crashed a worker. A diagnostic already reports that."""
     try:
         kernel.shown()
     except Exception:

@@ -29,7 +29,7 @@ def test_it_names_the_winner_and_says_why_the_others_lose(vpto):
     assert (done.status, done.err) == (0, "")
     assert done.out.splitlines() == [
         "selected  general  kernels/negate.py:4",
-        "          its types and constraints fit, and no rival's priority is as high",
+        "          its types and constraints fit, and no other matching kernel has as high a priority",
         "rejected  halves  kernels/negate.py:8",
         "          no dtype signature matched (f32, f32)",
     ]

@@ -3,16 +3,16 @@
 `=== title` starts a case, and `--- name.py` another file of it. The first file is `kernel.py`. Text with no `def` is
 the body of `example(x: Tile, y: Tile, n: i32)` on f32 tiles. Every file gets `import tilelang_dsl as pto` first.
 
-A line that starts with a caret asks a feature at that column of the source line above it, and is no part of the source:
+A line that starts with a caret is a marker, not source. It runs a feature at that column of the source line above:
 
-    ^ definition = [...]            the whole answer
+    ^ definition = [...]            the whole result
     ^ complete starts "a", "b"      its first items
     ^ complete has "a", "b"         these items, in this order
     ^ hover says "a", "b"           these pieces of its text, in this order
     ^ complete lacks "a"            no such item; and `omits`, no such piece of text
     ^ rename("b") = [...]           a feature may take arguments
 
-`FEATURES` turns each answer into lines. A place is its source line, with the range between « and ».
+`FEATURES` formats each result as lines. A location is shown as its source line, with the range between « and ».
 """
 
 import ast
@@ -30,7 +30,7 @@ from vpto_lsp.ide.state import Ide
 MARKER = re.compile(r"( *)\^ (\w+)(?:\((.*?)\))? (=|starts|has|says|lacks|omits) (.*)")
 
 
-class Question(NamedTuple):
+class Marker(NamedTuple):
     name: str
     position: Position
     feature: str
@@ -42,7 +42,7 @@ class Question(NamedTuple):
 def read_file(name, text):
     is_body = name == "kernel.py" and not re.search(r"^(def |@)", text, re.MULTILINE)
     head = "" if not name.endswith(".py") else IMPORT + EXAMPLE_KERNEL if is_body else IMPORT
-    lines, questions = head.splitlines(), []
+    lines, markers = head.splitlines(), []
     for line in text.rstrip("\n").split("\n"):
         line = "    " * is_body + line
         if match := MARKER.fullmatch(line):
@@ -50,10 +50,10 @@ def read_file(name, text):
             position = Position(len(lines) - 1, len(lines[-1][: len(match[1])].encode()))
             arguments = ast.literal_eval(f"({match[3]},)") if match[3] else ()
             expected = ast.literal_eval(match[5] if match[4] == "=" else f"[{match[5]}]")
-            questions.append(Question(name, position, match[2], arguments, match[4], expected))
+            markers.append(Marker(name, position, match[2], arguments, match[4], expected))
         else:
             lines.append(line.rstrip())
-    return [*lines, ""], questions
+    return [*lines, ""], markers
 
 
 def read_cases():
@@ -65,7 +65,7 @@ def read_cases():
             yield pytest.param(files, id=f"{file.stem}: {title}")
 
 
-def place(ide, location):
+def format_location(ide, location):
     path, (start, end) = location
     lines = [line.encode() for line in ide.lines(path)]
     rest = lines[end.line][end.column :] if start.line == end.line else b""
@@ -79,7 +79,7 @@ def place(ide, location):
 
 
 def edited(ide, edits):
-    """Each changed file's new lines."""
+    """Return the new lines of each file that the edits change."""
     texts = {}
     for (path, (start, end)), new in sorted(edits, reverse=True):
         lines = texts.setdefault(path, list(ide.lines(path)))
@@ -135,20 +135,20 @@ def tokens(ide, cursor):
 
 
 def fix(ide, cursor, title):
-    """Apply it, and require that its diagnostic goes and that no new one comes."""
+    """Apply the quick fix, and check that it removes its diagnostic and adds no other."""
 
-    def problems():
-        return [(problem.code, problem.message) for problem in ide.workspace.diagnostics(cursor.path)]
+    def diagnostics():
+        return [(one.code, one.message) for one in ide.workspace.diagnostics(cursor.path)]
 
-    before = problems()
+    before = diagnostics()
     actions = queries.quick_fixes(ide, Location(cursor.path, Range(cursor.position, cursor.position)))
     action = next((action for action in actions if title in action.title), None)
     assert action, (actions, before)
     changed, old = changes(ide, action.edits), ide.lines(cursor.path)
     ide.open(cursor.path, edited(ide, action.edits)[cursor.path])
     before.remove((action.problem.code, action.problem.message))
-    after = problems()
-    assert [problem for problem in after if problem not in before] == []
+    after = diagnostics()
+    assert [one for one in after if one not in before] == []
     ide.open(cursor.path, old)
     return changed
 
@@ -162,12 +162,12 @@ def symbols(found, indent=""):
 
 
 def calls(query):
-    def ask(ide, cursor):
+    def run(ide, cursor):
         start = queries.function_symbol(ide, cursor)
         found = query(ide, Cursor(start.location.path, start.name_range.start))
         return [f"{symbol.name} x{len(sites)}" for symbol, sites in found]
 
-    return ask
+    return run
 
 
 def preview(ide, cursor, stage="authoring", instance=None):
@@ -180,12 +180,12 @@ def ir_of_line(ide, cursor):
     lines = found.text.split("\n")
     sources = {at: Location(path, Range.of(*start, *end)) for at, (path, (start, end)) in found.sources.items()}
     mine = [(at, source) for at, source in sources.items() if source.range.start.line == cursor.position.line]
-    return [f"{re.search(r'[a-z]+[.][a-z_0-9]+', lines[at])[0]} {place(ide, source)}" for at, source in mine]
+    return [f"{re.search(r'[a-z]+[.][a-z_0-9]+', lines[at])[0]} {format_location(ide, source)}" for at, source in mine]
 
 
 def selections(ide, cursor):
     (ranges,) = queries.selections(ide, cursor.path, [cursor.position])
-    return [re.search("«(.*)»", place(ide, Location(cursor.path, one)))[1] for one in ranges]
+    return [re.search("«(.*)»", format_location(ide, Location(cursor.path, one)))[1] for one in ranges]
 
 
 def folds(ide, cursor):
@@ -201,9 +201,11 @@ FEATURES = {
     "signature": signature,
     "hints": hints,
     "tokens": tokens,
-    "definition": lambda ide, at: [place(ide, one) for one in queries.definition(ide, at)],
-    "references": lambda ide, at, *only: [place(ide, one) for one in queries.references(ide, at, not only)],
-    "highlights": lambda ide, at: [place(ide, one) + " (write)" * write for one, write in queries.highlights(ide, at)],
+    "definition": lambda ide, at: [format_location(ide, one) for one in queries.definition(ide, at)],
+    "references": lambda ide, at, *only: [format_location(ide, one) for one in queries.references(ide, at, not only)],
+    "highlights": lambda ide, at: [
+        format_location(ide, one) + " (write)" * write for one, write in queries.highlights(ide, at)
+    ],
     "rename": lambda ide, at, name: changes(ide, queries.rename(ide, at, name)),
     "fix": fix,
     "fixes": lambda ide, at: [action.title for action in queries.quick_fixes(ide, line_of(at))],
@@ -221,18 +223,18 @@ FEATURES = {
         f"{'+' if one.selected else '-'} {one.name}: {one.reason}"
         for one in queries.select(ide, None, op, operands, None)
     ],
-    "problems": lambda ide, at: [
-        f"{one.severity} {one.code} {place(ide, one.location)}" for one in ide.diagnostics(at.path)
+    "diagnostics": lambda ide, at: [
+        f"{one.severity} {one.code} {format_location(ide, one.location)}" for one in ide.diagnostics(at.path)
     ],
 }
 
 RELATIONS = {
-    "=": lambda answer, expected: answer == expected,
-    "starts": lambda answer, expected: answer[: len(expected)] == expected,
-    "has": lambda answer, expected: [item for item in answer if item in expected] == expected,
-    "lacks": lambda answer, expected: answer and not set(answer) & set(expected),
-    "says": lambda answer, expected: re.search(".*".join(map(re.escape, expected)), "\n".join(answer), re.DOTALL),
-    "omits": lambda answer, expected: answer and not any(piece in "\n".join(answer) for piece in expected),
+    "=": lambda result, expected: result == expected,
+    "starts": lambda result, expected: result[: len(expected)] == expected,
+    "has": lambda result, expected: [item for item in result if item in expected] == expected,
+    "lacks": lambda result, expected: result and not set(result) & set(expected),
+    "says": lambda result, expected: re.search(".*".join(map(re.escape, expected)), "\n".join(result), re.DOTALL),
+    "omits": lambda result, expected: result and not any(piece in "\n".join(result) for piece in expected),
 }
 
 
@@ -240,17 +242,17 @@ RELATIONS = {
 def test_case(files, tmp_path):
     ide = Ide()
     ide.configure((str(tmp_path),), {}, {})
-    for name, (lines, questions) in files.items():
+    for name, (lines, markers) in files.items():
         (tmp_path / name).write_text("\n".join(lines), encoding="utf-8")
-        if questions:
+        if markers:
             ide.open(str(tmp_path / name), lines, is_ir=name.endswith(".pto"))
-    questions = [question for _, asked in files.values() for question in asked]
-    assert questions
-    for name, position, feature, arguments, relation, expected in questions:
+    markers = [marker for _, in_file in files.values() for marker in in_file]
+    assert markers
+    for name, position, feature, arguments, relation, expected in markers:
         try:
-            answer = FEATURES[feature](ide, Cursor(str(tmp_path / name), position), *arguments)
-        except RequestError as refusal:
-            answer = [f"refused: {refusal}"]
-        assert RELATIONS[relation](answer, expected), (
-            f"{feature} at {position} {relation} {expected}, but: {answer[:40]}"
+            result = FEATURES[feature](ide, Cursor(str(tmp_path / name), position), *arguments)
+        except RequestError as error:
+            result = [f"rejected: {error}"]
+        assert RELATIONS[relation](result, expected), (
+            f"{feature} at {position} {relation} {expected}, but: {result[:40]}"
         )

@@ -1,4 +1,4 @@
-"""Every request at every position of kernels, and of their truncations, raises nothing and stays inside the text.
+"""At every position of a kernel, whole or truncated there, no request raises or returns a range outside the text.
 
 As a program, it sweeps the files that it is given: `python tests/server/ide/test_sweep.py [--stride N] FILE...`.
 """
@@ -47,46 +47,46 @@ def line_of(cursor):
     return Location(cursor.path, Range.of(cursor.position.line, 0, cursor.position.line + 1, 0))
 
 
-def check_answer(ide, path, answer):
-    if isinstance(answer, Calls):
-        answer = answer.symbol
-    if isinstance(answer, Location):
-        path = answer.path
-    if isinstance(answer, Range):
-        assert Position(0, 0) <= answer.start <= answer.end
-        assert answer.end.line < len(ide.lines(path))
-    elif isinstance(answer, tuple | list):
-        assert getattr(answer, "code", None) != "internal-error", answer
-        path = getattr(getattr(answer, "location", None), "path", path)
-        for part in answer[:30]:
-            check_answer(ide, path, part)
+def check_result(ide, path, result):
+    if isinstance(result, Calls):
+        result = result.symbol
+    if isinstance(result, Location):
+        path = result.path
+    if isinstance(result, Range):
+        assert Position(0, 0) <= result.start <= result.end
+        assert result.end.line < len(ide.lines(path))
+    elif isinstance(result, tuple | list):
+        assert getattr(result, "code", None) != "internal-error", result
+        path = getattr(getattr(result, "location", None), "path", path)
+        for part in result[:30]:
+            check_result(ide, path, part)
 
 
-def ask(ide, cursor, questions):
-    for question in questions:
+def run_requests(ide, cursor, requests):
+    for request in requests:
         try:
             with suppress(RequestError):
-                check_answer(ide, cursor.path, question(ide, cursor))
+                check_result(ide, cursor.path, request(ide, cursor))
         except Exception as error:
             error.add_note(f"at {cursor}, on {ide.lines(cursor.path)[cursor.position.line]!r}")
             raise
-    return len(questions)
+    return len(requests)
 
 
 def sweep(file, stride):
-    """Gives the number of requests. With a stride, it takes every so many positions."""
+    """Run the requests at every `stride`-th position, and return how many were run."""
     path, lines = str(file.resolve()), file.read_text(encoding="utf-8").split("\n")
-    places = [(line, text[:end]) for line, text in enumerate(lines) for end in range(len(text) + 1)][::stride]
-    cursors = [Cursor(path, Position(line, len(before.encode()))) for line, before in places]
+    prefixes = [(line, text[:end]) for line, text in enumerate(lines) for end in range(len(text) + 1)][::stride]
+    cursors = [Cursor(path, Position(line, len(before.encode()))) for line, before in prefixes]
     ide, count = Ide(), 0
     ide.open(path, lines.copy())
     for cursor in cursors:
-        count += ask(ide, cursor, AT_CURSOR)
+        count += run_requests(ide, cursor, AT_CURSOR)
     for cursor in {cursor.position.line: cursor for cursor in cursors}.values():
-        count += ask(ide, cursor, ON_LINE)
-    for cursor, (line, before) in zip(cursors, places, strict=True):
+        count += run_requests(ide, cursor, ON_LINE)
+    for cursor, (line, before) in zip(cursors, prefixes, strict=True):
         ide.change(path, [LineChange(0, len(ide.lines(path)), [*lines[:line], before])])
-        count += ask(ide, cursor, AT_CURSOR + ON_LINE)
+        count += run_requests(ide, cursor, AT_CURSOR + ON_LINE)
     return count
 
 

@@ -1,4 +1,4 @@
-"""What the editor needs to build a kernel's shown instance in another process."""
+"""Prepares the shown instance of a kernel for a build, which runs in another process."""
 
 from __future__ import annotations
 
@@ -23,28 +23,27 @@ def blueprint(ide: Ide, cursor: Cursor, target: str) -> BuildInput | None:
     if kernel is None:
         return None
     shown = kernel.shown()
-    place = ide.locate(kernel.span) or start_of(kernel.path)
-    bare = BuildInput(kernel.name, file_stem(kernel.name), stamp_of(kernel), place)
-    if problems := blocking_errors(ide.workspace, kernel, shown):
-        return bare._replace(obstacle=problems[0].message)
+    location = ide.locate(kernel.span) or start_of(kernel.path)
+    base = BuildInput(kernel.name, file_stem(kernel.name), fingerprint_of(kernel), location)
+    if errors := blocking_errors(ide.workspace, kernel, shown):
+        return base._replace(obstacle=errors[0].message)
     try:
         with ide.workspace.guard(kernel):
             build = Build(shown, find_target(target).machine)
     except TargetError as error:
         raise RequestError(str(error)) from None
     except (NoIrError, AnalysisSkipped) as error:
-        return bare._replace(obstacle=str(error))
+        return base._replace(obstacle=str(error))
     lines = range(1, build.vpto.count("\n") + 1)
     located = {span: ide.locate(span) for span in {span for line in lines for span in build.spans(line)}}
-    places = {line: tuple(filter(None, map(located.get, build.spans(line)))) for line in lines}
-    return bare._replace(vpto=build.vpto, places=places)
+    locations = {line: tuple(filter(None, map(located.get, build.spans(line)))) for line in lines}
+    return base._replace(vpto=build.vpto, places=locations)
 
 
 def build_stamps(ide: Ide, path: str) -> dict[str, Fingerprint]:
-    """By kernel."""
     kernels = filter(None, map(ide.kernel_for, ide.functions(path)))
-    return {kernel.name: stamp_of(kernel) for kernel in kernels}
+    return {kernel.name: fingerprint_of(kernel) for kernel in kernels}
 
 
-def stamp_of(kernel: Kernel) -> Fingerprint:
+def fingerprint_of(kernel: Kernel) -> Fingerprint:
     return Fingerprint(*(_IDENTITIES.setdefault(one, uuid4().hex) for one in (kernel.definition, kernel.shown())))

@@ -1,4 +1,4 @@
-"""Completion. What fits the place at the cursor comes first."""
+"""Code completion, ranked by how well each item matches what is expected at the cursor."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from vpto_frontend.ops import METHODS, OPS, EnumOption, Op, parameter_text, sign
 from vpto_frontend.prelude import PTO, is_language_value
 from vpto_lsp.ide.model import Completion, CompletionKind, Completions, Cursor, TextEdit
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.support.completion_context import Draft, draft_at
+from vpto_lsp.ide.support.completion_context import CompletionContext, completion_context
 from vpto_lsp.ide.support.cursor_context import Bracket
 from vpto_lsp.ide.support.display import (
     DECORATOR_OPTIONS,
@@ -37,222 +37,223 @@ from vpto_lsp.ide.support.display import (
     summary_of,
     value_text,
 )
-from vpto_lsp.ide.support.expected import Expectation, expectation_at, gives_value
-from vpto_lsp.ide.support.name_resolution import is_predicate, member, member_names, spelling
-from vpto_lsp.ide.support.overloads import NOWHERE, Fit
+from vpto_lsp.ide.support.expected import Expectation, expectation_at, returns_value
+from vpto_lsp.ide.support.name_resolution import is_predicate, member, member_names, name_qualifier
+from vpto_lsp.ide.support.overloads import NO_SPAN, Relevance
 
 
 class _Rank(IntEnum):
-    """Offers of one rank stay in the order in which they were made."""
+    """The sort order of items, best first. Items of equal rank keep the order in which they were generated."""
 
-    FITTING = auto()
-    WANTED = auto()
-    WANTED_IF_ADVANCED = auto()
+    EXACT_MATCH = auto()
+    PREFERRED = auto()
+    PREFERRED_IF_ADVANCED = auto()
     SIMILAR = auto()
     LOCAL = auto()
-    LATER_KEYWORD = auto()
+    OPTIONAL_KEYWORD = auto()
     OP = auto()
     OP_IF_ADVANCED = auto()
     OP_WITHOUT_VALUE = auto()
     OTHER = auto()
 
 
-_Offers = Iterator[tuple[_Rank, Completion]]
+_RankedItems = Iterator[tuple[_Rank, Completion]]
 
-_BY_FIT = {Fit.RIGHT: _Rank.FITTING, Fit.SIMILAR: _Rank.SIMILAR}
-# Ops that also make types, for a parameter or a decorator.
-_TYPE_MAKERS = ("Tile", "ptr", "vreg", "vector")
-# A statement up to where the author names a loop's variable or a scope's capture.
+_RANKS = {Relevance.EXACT: _Rank.EXACT_MATCH, Relevance.SIMILAR: _Rank.SIMILAR}
+# Ops that also construct types, and so are valid in annotations and decorators.
+_TYPE_CONSTRUCTORS = ("Tile", "ptr", "vreg", "vector")
+# Matches a statement up to where it declares a loop variable or a scope's capture.
 _NEW_VARIABLE = re.compile(r"for\s+\w*|with\s.*\bas\s[\w\s,(]*", re.DOTALL)
 
 
 def complete(ide: Ide, cursor: Cursor) -> Completions | None:
-    draft = draft_at(ide, cursor)
-    if draft is None:
+    context = completion_context(ide, cursor)
+    if context is None or context.syntax.word is None:
         return None
-    expected = expectation_at(draft)
-    if draft.site.in_string:
-        offers: _Offers = ((_Rank.WANTED, item) for item in _strings(draft, expected))
-    elif draft.site.receiver is not None:
-        offers = _members(draft, expected, draft.site.receiver)
+    expected = expectation_at(context)
+    if context.syntax.in_string:
+        ranked: _RankedItems = ((_Rank.PREFERRED, item) for item in _strings(context, expected))
+    elif context.syntax.receiver is not None:
+        ranked = _members(context, expected, context.syntax.receiver)
     else:
-        offers = _names(draft, expected)
+        ranked = _names(context, expected)
     best: dict[str, Completion] = {}
-    for _, item in sorted(offers, key=lambda offer: offer[0]):
+    for _, item in sorted(ranked, key=lambda pair: pair[0]):
         best.setdefault(item.label, item)
-    return Completions(draft.site.word, list(best.values())) if best else None
+    return Completions(context.syntax.word, list(best.values())) if best else None
 
 
-def _members(draft: Draft, expected: Expectation, receiver: str) -> _Offers:
-    owner = draft.static(receiver)
+def _members(context: CompletionContext, expected: Expectation, receiver: str) -> _RankedItems:
+    owner = context.resolve(receiver)
     if owner is PTO:
-        yield from _library(draft, expected)
+        yield from _library(context, expected)
     elif names := member_names(owner):
         legal = [value for value in expected.values if type(value) is owner]
         for name, value in ((name, member(owner, name)) for name in names if not name.startswith("_")):
             if not legal or value in legal:
-                yield _outer(name, value, expected)
+                yield _global_item(name, value, expected)
     else:
-        yield from _attributes(draft, expected, receiver)
+        yield from _attributes(context, expected, receiver)
 
 
-def _attributes(draft: Draft, expected: Expectation, receiver: str) -> _Offers:
-    names = sorted(members(draft.operand(receiver)))
-    operands = draft.probe(f"{receiver}.{name}" for name in names if name not in METHODS)
+def _attributes(context: CompletionContext, expected: Expectation, receiver: str) -> _RankedItems:
+    names = sorted(members(context.operand(receiver)))
+    operands = context.evaluate(f"{receiver}.{name}" for name in names if name not in METHODS)
     for name in names:
         if name in METHODS:
-            also = _enable_advanced(draft) if METHODS[name].advanced else ()
+            also = _enable_advanced(context) if METHODS[name].advanced else ()
             yield _Rank.OP, _item(name, METHODS[name])._replace(also=also)
         else:
             operand = operands.get(f"{receiver}.{name}", UNKNOWN)
-            yield _BY_FIT.get(expected.fit(operand), _Rank.OP), Completion(name, "attribute", declaration("", operand))
+            rank = _RANKS.get(expected.relevance(operand), _Rank.OP)
+            yield rank, Completion(name, "attribute", declaration("", operand))
 
 
-def _library(draft: Draft, expected: Expectation) -> _Offers:
-    if draft.in_decorator and not draft.site.brackets:
+def _library(context: CompletionContext, expected: Expectation) -> _RankedItems:
+    if context.in_decorator and not context.syntax.brackets:
         for name in (*DECORATORS.values(), "inline_proc"):
-            yield _Rank.WANTED, _item(name, member(PTO, name))
+            yield _Rank.PREFERRED, _item(name, member(PTO, name))
         return
     enums = {type(value) for value in expected.values if isinstance(value, Enum)}
-    enable = _enable_advanced(draft)
+    enable = _enable_advanced(context)
     for item, value in _library_items():
         if not isinstance(value, Op):
-            if draft.in_decorator or not is_predicate(value):
-                fits = value in enums or expected.fit(value) is Fit.RIGHT
-                yield _Rank.FITTING if fits else _Rank.OTHER, item
-        elif not draft.in_body:
-            if value.name in _TYPE_MAKERS:
-                yield _Rank.FITTING if expected.wants(value) else _Rank.OTHER, item
-        elif draft.kernel is None or value.unit in (None, draft.kernel.unit):
+            if context.in_decorator or not is_predicate(value):
+                matches = value in enums or expected.relevance(value) is Relevance.EXACT
+                yield _Rank.EXACT_MATCH if matches else _Rank.OTHER, item
+        elif not context.in_body:
+            if value.name in _TYPE_CONSTRUCTORS:
+                yield _Rank.EXACT_MATCH if expected.prefers_op(value) else _Rank.OTHER, item
+        elif context.kernel is None or value.unit in (None, context.kernel.unit):
             also = enable if value.advanced else ()
             yield _op_rank(value, expected, makes_advanced=bool(also)), item._replace(also=also) if also else item
 
 
 def _op_rank(op: Op, expected: Expectation, *, makes_advanced: bool) -> _Rank:
-    if expected.wants(op):
-        return _Rank.WANTED_IF_ADVANCED if makes_advanced else _Rank.WANTED
-    if not gives_value(op):
+    if expected.prefers_op(op):
+        return _Rank.PREFERRED_IF_ADVANCED if makes_advanced else _Rank.PREFERRED
+    if not returns_value(op):
         return _Rank.OP_WITHOUT_VALUE
     return _Rank.OP_IF_ADVANCED if makes_advanced else _Rank.OP
 
 
 @cache
 def _library_items() -> list[tuple[Completion, object]]:
-    """Each with its value, or with its record if it is an op."""
+    """Return an item for each member of `pto`, with its value, or with its definition if it is an op."""
     values = {name: member(PTO, name) for name in sorted(member_names(PTO))}
     return [(_item(name, value), op_of(value) or value) for name, value in values.items()]
 
 
 @cache
-def _usual_name(enum: type) -> str:
-    """`PAT` for `MaskPattern`."""
+def _shortest_alias(enum: type) -> str:
+    """Return the enum's shortest name, such as `PAT` for `MaskPattern`."""
     return min((item.label for item, value in _library_items() if value is enum), key=lambda name: (len(name), name))
 
 
-def _enable_advanced(draft: Draft) -> tuple[TextEdit, ...]:
-    """The edit that makes a vector kernel advanced, if it is not yet."""
-    if not (draft.kernel and draft.kernel.unit == "vector" and draft.kernel.advanced is False):
+def _enable_advanced(context: CompletionContext) -> tuple[TextEdit, ...]:
+    """Return the edits that add `advanced=True` to a vector kernel that lacks it."""
+    if not (context.kernel and context.kernel.unit == "vector" and context.kernel.advanced is False):
         return ()
-    fixes = enable_advanced(draft.kernel.source)
-    located = [(draft.ide.locate(edit.span), edit.text) for fix in fixes for edit in fix.edits]
+    fixes = enable_advanced(context.kernel.source)
+    located = [(context.ide.locate(edit.span), edit.text) for fix in fixes for edit in fix.edits]
     return tuple(TextEdit(location, text) for location, text in located if location)
 
 
-def _names(draft: Draft, expected: Expectation) -> _Offers:
-    if _makes_up_name(draft):
+def _names(context: CompletionContext, expected: Expectation) -> _RankedItems:
+    if _is_declaring_name(context):
         return
-    if (call := draft.site.direct_call) and call.keyword is None:
-        yield from _keywords(draft, call)
-    for name, operand in draft.visible_locals().items():
-        yield _BY_FIT.get(expected.fit(operand), _Rank.LOCAL), Completion(name, "variable", declaration("", operand))
+    if (call := context.syntax.direct_call) and call.keyword is None:
+        yield from _keywords(context, call)
+    for name, operand in context.visible_locals().items():
+        rank = _RANKS.get(expected.relevance(operand), _Rank.LOCAL)
+        yield rank, Completion(name, "variable", declaration("", operand))
         type_ = operand.type if isinstance(operand, Value) else None
         if isinstance(type_, TileType) and type_.element_dtype in expected.values:
-            yield _Rank.WANTED, Completion(f"{name}.element_type", "attribute", value_text(type_.element_dtype))
-    yield from ((_Rank.WANTED, item) for item in _spelt_out(expected, draft.namespace))
-    for name in sorted(draft.namespace.names()):
-        value = draft.namespace.lookup(name)
+            yield _Rank.PREFERRED, Completion(f"{name}.element_type", "attribute", value_text(type_.element_dtype))
+    yield from ((_Rank.PREFERRED, item) for item in _expected_values(expected, context.namespace))
+    for name in sorted(context.namespace.names()):
+        value = context.namespace.lookup(name)
         if not (name.startswith("__") or isinstance(value, Absent | KernelDefinition)):
-            yield _outer(name, value, expected)
+            yield _global_item(name, value, expected)
 
 
-def _makes_up_name(draft: Draft) -> bool:
-    brackets = draft.site.brackets
-    if draft.in_header:
+def _is_declaring_name(context: CompletionContext) -> bool:
+    brackets = context.syntax.brackets
+    if context.in_header:
         return not brackets or not {":", "="} & set(brackets[0].typed)
-    return bool(_NEW_VARIABLE.fullmatch(draft.site.statement))
+    return bool(_NEW_VARIABLE.fullmatch(context.syntax.statement))
 
 
-def _spelt_out(expected: Expectation, namespace: Namespace) -> Iterator[Completion]:
-    """The values that the place takes, as this file would write them."""
-    spell = spelling(namespace)
+def _expected_values(expected: Expectation, namespace: Namespace) -> Iterator[Completion]:
+    """Yield the legal values at the cursor, qualified as this file would write them."""
+    qualify = name_qualifier(namespace)
     for value in expected.values:
         if isinstance(value, Enum):
-            yield _item(f"{spell(type(value), _usual_name(type(value)))}.{value.name}", value)
+            yield _item(f"{qualify(type(value), _shortest_alias(type(value)))}.{value.name}", value)
         elif isinstance(value, ScalarType):
-            yield Completion(spell(value, value.name), "type")
+            yield Completion(qualify(value, value.name), "type")
         else:
             yield Completion(str(value), "constant")
-    yield from (Completion(f'"{word}"', "member") for word in expected.bare_words)
+    yield from (Completion(f'"{word}"', "member") for word in expected.plain_strings)
 
 
-def _keywords(draft: Draft, call: Bracket) -> _Offers:
-    """They come first once the call needs no more arguments by position."""
+def _keywords(context: CompletionContext, call: Bracket) -> _RankedItems:
+    """Yield the unused keywords. They rank first once the call needs no more positional arguments."""
     used = {argument.keyword for index, argument in enumerate(call.arguments) if index != call.current}
     suffix = "" if call.arguments[call.current].keyword else "="
     offered = [
-        Completion(name + suffix, "keyword", declared, expr_info)
-        for name, declared, expr_info in _named(draft, call)
+        Completion(name + suffix, "keyword", declared, doc)
+        for name, declared, doc in _keyword_parameters(context, call)
         if name not in used
     ]
-    if bindings := draft.likely_bindings:
-        is_due = any(one.current is None or one.current.default is not MISSING for one in bindings)
+    if candidates := context.best_candidates:
+        keywords_first = any(one.current is None or one.current.default is not MISSING for one in candidates)
     else:
-        is_due = draft.in_decorator or any(used)
-    return ((_Rank.WANTED if is_due else _Rank.LATER_KEYWORD, item) for item in offered)
+        keywords_first = context.in_decorator or any(used)
+    return ((_Rank.PREFERRED if keywords_first else _Rank.OPTIONAL_KEYWORD, item) for item in offered)
 
 
-def _named(draft: Draft, call: Bracket) -> Iterator[tuple[str, str, str]]:
-    """The name, the declaration and the meaning of each parameter that is worth giving by keyword."""
-    for binding in draft.likely_bindings:
-        for param in binding.params:
-            unusable = isinstance(param.constraint, EnumOption) and not param.constraint.legal(binding.call)
+def _keyword_parameters(context: CompletionContext, call: Bracket) -> Iterator[tuple[str, str, str]]:
+    """Yield the name, declaration and documentation of each parameter that is worth passing by keyword."""
+    for candidate in context.best_candidates:
+        for param in candidate.params:
+            unusable = isinstance(param.constraint, EnumOption) and not param.constraint.legal(candidate.call)
             optional = param.keyword_only or param.default is not MISSING
-            if optional and param.name not in binding.filled and not unusable:
-                yield param.name, parameter_text(param, binding.call), param.doc
-    if isinstance(callee := draft.static(call.callee), Procedure):
+            if optional and param.name not in candidate.filled and not unusable:
+                yield param.name, parameter_text(param, candidate.call), param.doc
+    if isinstance(callee := context.resolve(call.callee), Procedure):
         by_position = sum(argument.keyword is None for argument in call.arguments[: call.current])
         yield from ((name, text, "") for name, text in list(procedure_parameters(callee).items())[by_position:])
-    elif unit := draft.decorator_unit(call):
+    elif unit := context.decorated_unit(call):
         yield from ((name, f"{name}={value!r}", DECORATOR_OPTIONS[name]) for name, value in KEYWORDS[unit].items())
 
 
-def _strings(draft: Draft, expected: Expectation) -> Iterable[Completion]:
-    call = draft.site.call
-    if call and (unit := draft.decorator_unit(call)):
-        return _decorator_strings(draft, call, unit)
-    if call and call.current == 0 and draft.kernel and op_of(draft.static(call.callee)) is OPS["tpl"]:
+def _strings(context: CompletionContext, expected: Expectation) -> Iterable[Completion]:
+    call = context.syntax.call
+    if call and (unit := context.decorated_unit(call)):
+        return _decorator_strings(context, call, unit)
+    if call and call.current == 0 and context.kernel and op_of(context.resolve(call.callee)) is OPS["tpl"]:
         return [
             Completion(slot, "attribute", " | ".join(dict.fromkeys(filter(None, calls.values()))))
-            for slot, calls in (draft.kernel.templates or {}).items()
+            for slot, calls in (context.kernel.templates or {}).items()
         ]
-    return [Completion(word, "member") for word in expected.words]
+    return [Completion(word, "member") for word in expected.strings]
 
 
-def _decorator_strings(draft: Draft, call: Bracket, unit: Unit) -> Iterable[Completion]:
+def _decorator_strings(context: CompletionContext, call: Bracket, unit: Unit) -> Iterable[Completion]:
     if call.keyword == "target":
         return [Completion(target, "member") for target in TARGETS]
-    if call.keyword != "templates" or [bracket.opener for bracket in draft.site.brackets[-2:]] != ["{", "{"]:
+    if call.keyword != "templates" or [bracket.opener for bracket in context.syntax.brackets[-2:]] != ["{", "{"]:
         return []
-    if ":" in draft.site.brackets[-1].typed:
+    if ":" in context.syntax.brackets[-1].typed:
         return [item for item, op in _library_items() if isinstance(op, Op) and op.unit in (None, unit)]
-    return [Completion(op_name(op), "constant") for op in (draft.kernel and draft.kernel.ops) or ()]
+    return [Completion(op_name(op), "constant") for op in (context.kernel and context.kernel.ops) or ()]
 
 
-def _outer(name: str, value: object, expected: Expectation) -> tuple[_Rank, Completion]:
-    """Something of a module, or of an enum."""
-    operand = literal(value, NOWHERE) if isinstance(value, int | float) else value
+def _global_item(name: str, value: object, expected: Expectation) -> tuple[_Rank, Completion]:
+    operand = literal(value, NO_SPAN) if isinstance(value, int | float) else value
     usual = _Rank.OP if isinstance(value, Procedure | Op) else _Rank.OTHER
-    return _Rank.FITTING if expected.fit(operand) is Fit.RIGHT else usual, _item(name, value)
+    return _Rank.EXACT_MATCH if expected.relevance(operand) is Relevance.EXACT else usual, _item(name, value)
 
 
 def _item(name: str, value: object) -> Completion:

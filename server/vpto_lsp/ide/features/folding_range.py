@@ -1,11 +1,10 @@
-"""Folding and selection, from the tree-sitter tree, which has a node for every part of broken code too."""
+"""Folding ranges, from the tree-sitter tree, which also covers broken code."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from vpto_lsp.ide.model import Cursor, Position, Range
 from vpto_lsp.ide.state import Ide
 
 if TYPE_CHECKING:
@@ -15,7 +14,7 @@ _BRACKETED = frozenset({"argument_list", "parameters", "list", "tuple", "diction
 
 
 def folds(ide: Ide, path: str) -> list[tuple[int, int]]:
-    """The first and last line of each, in kernels and procedures only."""
+    """Return the first and last line of each folding range, in kernels and procedures only."""
     functions = ide.functions(path)
     root = ide.buffers[path].root() if functions else None
     if root is None:
@@ -23,16 +22,11 @@ def folds(ide: Ide, path: str) -> list[tuple[int, int]]:
     found: dict[int, int] = {}
     for function in functions:
         first, last = function.range.start.line, function.range.end.line
-        # Our own parser is the better judge of where a broken function ends.
+        # The front end finds the end of a broken function more reliably than tree-sitter does.
         found[function.name_range.start.line] = last
         for start, end in _folds(root, first, last):
             found.setdefault(start, min(end, last))
     return sorted((start, end) for start, end in found.items() if start < end)
-
-
-def selections(ide: Ide, path: str, positions: list[Position]) -> list[list[Range]]:
-    """For each position, ever wider ranges around it."""
-    return [_selection(ide, Cursor(path, position)) for position in positions]
 
 
 def _folds(root: Node, first: int, last: int) -> Iterator[tuple[int, int]]:
@@ -51,19 +45,3 @@ def _folds(root: Node, first: int, last: int) -> Iterator[tuple[int, int]]:
             yield start, end
         elif body := node.child_by_field_name("body") or node.child_by_field_name("consequence"):
             yield start, body.end_point.row
-
-
-def _selection(ide: Ide, cursor: Cursor) -> list[Range]:
-    function = ide.function_at(cursor)
-    root = ide.buffers[cursor.path].root() if function else None
-    ranges = [Range(cursor.position, cursor.position)]
-    if function is None or root is None:
-        return ranges
-    node = root.named_descendant_for_point_range(cursor.position, cursor.position)
-    while node and function.range.covers(range_ := Range.of(*node.start_point, *node.end_point)):
-        if range_.covers(ranges[-1]):
-            ranges.append(range_)
-        node = node.parent
-    if function.range.covers(ranges[-1]):
-        ranges.append(function.range)
-    return list(dict.fromkeys(ranges[1:])) or ranges

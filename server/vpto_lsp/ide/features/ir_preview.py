@@ -1,4 +1,4 @@
-"""A kernel's instances, and the IR of one of them."""
+"""The IR preview, and the code lens and picker that choose which instance of a kernel it shows."""
 
 from __future__ import annotations
 
@@ -39,31 +39,31 @@ def preview(ide: Ide, cursor: Cursor, stage: Stage, instance: object, compact: b
     if kernel is None:
         return None
     if instance is None:
-        ide.preview_form = stage, compact
+        ide.preview_options = stage, compact
         return shown_preview(ide, kernel)
-    with _refusing():
+    with _as_request_error():
         compilation = kernel.compile(instance)
     return _preview(ide, kernel, compilation, stage, compact, None)
 
 
 def shown_preview(ide: Ide, kernel: Kernel) -> Preview:
-    """In the form asked for last. The worker calls this ahead, while the editor's question is still on its way."""
+    """Return the preview with the last requested options. The worker precomputes it before the editor asks."""
     compilation = kernel.shown()
-    key = ide.workspace.revision, compilation, kernel.settled, ide.preview_form
+    key = ide.workspace.revision, compilation, kernel.settled, ide.preview_options
     if ide.last_preview is None or ide.last_preview[0] != key:
         last_good = ide.last_good.get(kernel.path, {}).get(kernel.name)
-        ide.last_preview = key, _preview(ide, kernel, compilation, *ide.preview_form, last_good)
+        ide.last_preview = key, _preview(ide, kernel, compilation, *ide.preview_options, last_good)
     return ide.last_preview[1]
 
 
 def _preview(
     ide: Ide, kernel: Kernel, compilation: Compilation, stage: Stage, compact: bool, fallback: Compilation | None
 ) -> Preview:
-    name, choice = _name(ide, kernel), _choice(ide, kernel, compilation.instance)
-    obstacles = ide.workspace.blocking_errors(kernel, compilation)
-    if obstacles or not compilation.has_ir:
+    name, choice = _kernel_name(ide, kernel), _instance_choice(ide, kernel, compilation.instance)
+    errors = ide.workspace.blocking_errors(kernel, compilation)
+    if errors or not compilation.has_ir:
         text = fallback.render(stage).text if fallback else ""
-        return Preview(compact_ir(text) if compact else text, name, choice, _why(obstacles), {}, ())
+        return Preview(compact_ir(text) if compact else text, name, choice, _why_no_ir(errors), {}, ())
     printed = compilation.render(stage)
     located = _sources(ide, printed.lines)
     memory = memory_of(ide, compilation) if stage == "lowered" else ()
@@ -71,12 +71,12 @@ def _preview(
 
 
 def _sources(ide: Ide, lines: Sequence[Sequence[SourceRange]]) -> dict[int, PlainLocation]:
-    """Many lines share a source. As one object, it is resolved, sent and encoded once."""
-    places: dict[SourceRange, PlainLocation] = {}
+    """Map IR lines to source locations. Lines with the same source share one object, which is serialised once."""
+    locations: dict[SourceRange, PlainLocation] = {}
     for source in {ranges[0] for ranges in lines if ranges}:
         if found := ide.locate(Span(*source)):
-            places[source] = found.path, (found.range.start[:], found.range.end[:])
-    return {line: place for line, ranges in enumerate(lines) if ranges and (place := places.get(ranges[0]))}
+            locations[source] = found.path, (found.range.start[:], found.range.end[:])
+    return {line: location for line, ranges in enumerate(lines) if ranges and (location := locations.get(ranges[0]))}
 
 
 def memory_of(ide: Ide, compilation: Compilation) -> list[MemoryUsage]:
@@ -92,7 +92,7 @@ def memory_of(ide: Ide, compilation: Compilation) -> list[MemoryUsage]:
     }
     memories = []
     for space, capacity, used, tiles in lowered.facts.memories:
-        placed = []
+        allocations = []
         for tile in tiles:
             source, parameter = tile.location, tile.parameter
             if parameter is not None:
@@ -100,14 +100,14 @@ def memory_of(ide: Ide, compilation: Compilation) -> list[MemoryUsage]:
             else:
                 span = Span(*source) if source else span_of(compilation.semantic.definition.source.node, anchor)
                 name = assigned.get(span, "tile")
-            placed.append(TileAllocation(name, tile.address, tile.size, ide.locate(span)))
-        memories.append(MemoryUsage(space, capacity, used, placed))
+            allocations.append(TileAllocation(name, tile.address, tile.size, ide.locate(span)))
+        memories.append(MemoryUsage(space, capacity, used, allocations))
     return memories
 
 
 def lenses(ide: Ide, path: str) -> list[CodeLens]:
-    kernels = [function for function in map(ide.kernel_for, ide.functions(path)) if function]
-    return [CodeLens(_name(ide, one), _choice(ide, one, one.shown().instance)) for one in dict.fromkeys(kernels)]
+    kernels = dict.fromkeys(filter(None, map(ide.kernel_for, ide.functions(path))))
+    return [CodeLens(_kernel_name(ide, one), _instance_choice(ide, one, one.shown().instance)) for one in kernels]
 
 
 def instances(ide: Ide, cursor: Cursor) -> Instances | None:
@@ -116,38 +116,38 @@ def instances(ide: Ide, cursor: Cursor) -> Instances | None:
         return None
     checked, shown = kernel.instances(), kernel.shown().instance
     listed = checked if shown in checked else [shown, *checked]
-    return Instances(_name(ide, kernel), [_choice(ide, kernel, instance) for instance in listed])
+    return Instances(_kernel_name(ide, kernel), [_instance_choice(ide, kernel, instance) for instance in listed])
 
 
 def pin(ide: Ide, cursor: Cursor, instance: Json | None) -> Instances | None:
     if kernel := ide.kernel_at(cursor):
-        with _refusing():
+        with _as_request_error():
             ide.pin(kernel, instance)
     return instances(ide, cursor)
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def _as_request_error() -> Iterator[None]:
     try:
         yield
     except InstanceError as error:
         raise RequestError(str(error)) from None
 
 
-def _name(ide: Ide, kernel: Kernel) -> KernelName:
+def _kernel_name(ide: Ide, kernel: Kernel) -> KernelName:
     extent, name = ide.locate(kernel.extent), ide.locate(kernel.span)
     assert extent
     assert name
     return KernelName(kernel.name, extent.range, name.range)
 
 
-def _choice(ide: Ide, kernel: Kernel, instance: Instance) -> InstanceChoice:
+def _instance_choice(ide: Ide, kernel: Kernel, instance: Instance) -> InstanceChoice:
     shown = instance == kernel.shown().instance
     pinned = shown and "pinned" in instance.origins.values()
     return InstanceChoice(kernel.label(instance), write_instance(instance), shown, pinned)
 
 
-def _why(obstacles: list[FileDiagnostic]) -> str:
-    if not obstacles:
+def _why_no_ir(errors: list[FileDiagnostic]) -> str:
+    if not errors:
         return "some of the kernel's types or values are unknown"
-    return f"line {obstacles[0].location.range.start.line + 1}: {obstacles[0].message}"
+    return f"line {errors[0].location.range.start.line + 1}: {errors[0].message}"

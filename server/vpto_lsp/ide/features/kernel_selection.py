@@ -1,10 +1,11 @@
-"""Which kernel ptoas would get for an op and its operands, and why each other one loses."""
+"""Explains which kernel ptoas would select for an op and its operands, and why the others are rejected."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Iterable, Sequence
+from posixpath import dirname
 from typing import TYPE_CHECKING
 
 from vpto_frontend.definitions import (
@@ -17,6 +18,7 @@ from vpto_frontend.definitions import (
     read_operand,
 )
 from vpto_frontend.diagnostics import closest_matches
+from vpto_frontend.prelude import PACKAGE_NAME
 from vpto_lsp.ide.model import Json, Location, RequestError, SelectionCandidate
 from vpto_lsp.workspace.state import Workspace
 
@@ -29,22 +31,21 @@ OPERAND_FORMS = (
     "f32 or i32=4 for a scalar; f32:16x64, f32:16x64/16x48 (with a valid shape) or f16:16x16:mat for a tile; "
     "f32:1x1x1x16x64:gm for a view; or one JSON object as ptoas writes it"
 )
-_WINS = "its types and constraints fit, and no rival's priority is as high"
-_UNSURE = "it may apply, but that depends on something that cannot be known without running the file"
+_SELECTED = "its types and constraints fit, and no other matching kernel has as high a priority"
+_UNDECIDED = "it may apply, but that depends on something that cannot be known without running the file"
 
 
 def select(
     ide: Ide, beside: str | None, op: str, operands: Sequence[str], attributes: object
 ) -> list[SelectionCandidate]:
-    paths = [path for path in ide.files_with("tilelang_dsl", beside) if beside is None or _is_beside(path, beside)]
+    paths = (one for one in ide.files_with(PACKAGE_NAME, beside) if beside is None or dirname(one) == dirname(beside))
     return explain_selection(ide.workspace, paths, op, operands, attributes)
 
 
 def explain_selection(
     workspace: Workspace, paths: Iterable[str], op: str, operands: Sequence[str], attributes: object
 ) -> list[SelectionCandidate]:
-    """One for each kernel of the op, the winner first."""
-
+    """Return a candidate for each kernel that implements the op, the selected one first."""
     kernels = _kernels(workspace, paths)
     declared = {op_name(name) for kernel in kernels for name in kernel.ops or ()}
     op = op if op in declared or f"pto.{op}" not in declared else f"pto.{op}"
@@ -53,15 +54,16 @@ def explain_selection(
         raise RequestError(f"no kernel implements `{op}`" + (f"; did you mean `{nearest[0]}`?" if nearest else ""))
     request = _request(op, operands, attributes)
     instances = {kernel: request.instance(kernel) for kernel in kernels if kernel.ops and match_op(kernel, op)}
-    fates = {kernel: (False, _other_operands(kernel)) for kernel in instances}
-    for fate in rank_candidates((kernel, instance) for kernel, instance in instances.items() if instance):
-        unsure = fate.verdict is not None and fate.verdict.outcome == "unknown"
-        fates[fate.definition] = fate.status == "selected" and not unsure, fate.reason or (_UNSURE if unsure else _WINS)
-    candidates = [SelectionCandidate(one.name, kernels[one], one.priority, *fate) for one, fate in fates.items()]
+    outcomes = {kernel: (False, _operand_mismatch(kernel)) for kernel in instances}
+    for outcome in rank_candidates((kernel, instance) for kernel, instance in instances.items() if instance):
+        undecided = outcome.verdict is not None and outcome.verdict.outcome == "unknown"
+        reason = outcome.reason or (_UNDECIDED if undecided else _SELECTED)
+        outcomes[outcome.definition] = outcome.status == "selected" and not undecided, reason
+    candidates = [SelectionCandidate(one.name, kernels[one], one.priority, *outcomes[one]) for one in outcomes]
     return sorted(candidates, key=lambda one: (not one.selected, -one.priority, one.location))
 
 
-def _other_operands(kernel: KernelDefinition) -> str:
+def _operand_mismatch(kernel: KernelDefinition) -> str:
     return f"it takes ({', '.join(f'{one.name}: {one.kind}' for one in kernel.parameters)})"
 
 
@@ -103,7 +105,3 @@ def _specification(text: str) -> Json:
 
 def _extents(text: str) -> list[int | None]:
     return [None if extent == "?" else int(extent) for extent in text.split("x")]
-
-
-def _is_beside(path: str, other: str) -> bool:
-    return path.rpartition("/")[0] == other.rpartition("/")[0]

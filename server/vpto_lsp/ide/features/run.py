@@ -1,4 +1,4 @@
-"""The worker's part in a run on the simulator, which happens in another process."""
+"""Prepares a kernel for the simulator, which runs in another process, and records the results for hover."""
 
 from __future__ import annotations
 
@@ -10,23 +10,23 @@ from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import declared_arguments
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.hir import Instruction, Loop, Operand, ProcedureCall, Value, walk
-from vpto_lsp.ide.features.build import stamp_of
+from vpto_lsp.ide.features.build import fingerprint_of
 from vpto_lsp.ide.model import Cursor, FileDiagnostic, MarkupBlock, RequestError, RunInput
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.workspace.compilation import Compilation, NoIrError
 from vpto_lsp.workspace.kernels import Kernel
 
-# By an op's span and name, and the number of its result.
+# Formatted lane values, keyed by an op's span, its name and the index of the result.
 Lanes = Mapping[tuple[Span, str, int], str]
 
 
-class _Trace(NamedTuple):
-    # The document as it was.
+class _RunRecord(NamedTuple):
+    # The document's text at the time of the run.
     text: str
     lanes: dict[Value, str]
 
 
-_TRACES: WeakKeyDictionary[Compilation, _Trace] = WeakKeyDictionary()
+_LAST_RUNS: WeakKeyDictionary[Compilation, _RunRecord] = WeakKeyDictionary()
 
 
 def run_order(ide: Ide, cursor: Cursor) -> RunInput | None:
@@ -41,31 +41,31 @@ def run_order(ide: Ide, cursor: Cursor) -> RunInput | None:
         raise RequestError(f"{kernel.name} cannot be run: {error}") from None
     names = [parameter.name for parameter in kernel.definition.parameters]
     stated = declared_arguments(kernel.definition, shown.instance)
-    return RunInput(kernel.name, stamp_of(kernel), {"vpto": vpto, "names": names, "stated": stated})
+    return RunInput(kernel.name, fingerprint_of(kernel), {"vpto": vpto, "names": names, "stated": stated})
 
 
 def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: Lanes) -> list[FileDiagnostic]:
-    """Keep the lanes for hover, and place the findings."""
+    """Store the lane values for hover, and resolve the run's diagnostics to file locations."""
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return []
     shown = kernel.shown()
-    _TRACES[shown] = _Trace(ide.module(kernel.path).document.text, _by_value(shown.semantic, lanes))
+    _LAST_RUNS[shown] = _RunRecord(ide.module(kernel.path).document.text, _by_value(shown.semantic, lanes))
     return list(filter(None, map(ide.workspace.resolve, diagnostics)))
 
 
 def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[MarkupBlock]:
-    trace = _TRACES.get(kernel.shown())
-    if trace and trace.text == ide.module(kernel.path).document.text:
+    record = _LAST_RUNS.get(kernel.shown())
+    if record and record.text == ide.module(kernel.path).document.text:
         for value in operand if isinstance(operand, tuple) else (operand,):
-            if isinstance(value, Value) and value in trace.lanes:
-                yield MarkupBlock("Its last lanes in the run:")
-                yield MarkupBlock(trace.lanes[value], "text")
+            if isinstance(value, Value) and value in record.lanes:
+                yield MarkupBlock("Lane values at the end of the last run:")
+                yield MarkupBlock(record.lanes[value], "text")
 
 
 def _by_value(kernel: SemanticKernel, lanes: Lanes) -> dict[Value, str]:
     found: dict[Value, str] = {}
-    # A result of a loop or a call is a value from inside it.
+    # Maps each result of a loop or call to the value that its body yields.
     sources: dict[Value, Value] = {}
     for function in filter(None, (kernel.entry, *kernel.procedures)):
         for node in walk(function.body.nodes):

@@ -1,4 +1,4 @@
-"""Signature help, for ops, procedures and the decorators."""
+"""Signature help for ops, procedures and the kernel decorators."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from vpto_frontend.definitions import DECORATORS, Procedure, Unit
 from vpto_frontend.ops import parameter_text, signature
 from vpto_lsp.ide.model import Cursor, Signature, SignatureHelp
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.support.completion_context import draft_at
+from vpto_lsp.ide.support.completion_context import completion_context
 from vpto_lsp.ide.support.cursor_context import Bracket
 from vpto_lsp.ide.support.display import (
     DECORATOR_OPTIONS,
@@ -19,42 +19,42 @@ from vpto_lsp.ide.support.display import (
     procedure_signature,
     summary_of,
 )
-from vpto_lsp.ide.support.overloads import Binding
+from vpto_lsp.ide.support.overloads import OverloadCandidate
 
 
 def signatures(ide: Ide, cursor: Cursor) -> SignatureHelp | None:
-    draft = draft_at(ide, cursor)
-    if draft is None or (call := draft.site.call) is None:
+    context = completion_context(ide, cursor)
+    if context is None or (call := context.syntax.call) is None:
         return None
-    if bindings := draft.bindings:
-        # In the table's order, so that the list does not jump about while the author types.
-        likeliest = min(range(len(bindings)), key=lambda index: bindings[index].unlikeliness)
-        return SignatureHelp([_of_op(one) for one in bindings], likeliest)
-    if isinstance(callee := draft.static(call.callee), Procedure):
-        return SignatureHelp([_of_procedure(callee, call)], 0)
-    if unit := draft.decorator_unit(call):
-        return SignatureHelp([_of_decorator(unit, call)], 0)
+    if candidates := context.candidates:
+        # Keep the table's order, so that the list stays stable while the user types.
+        best = min(range(len(candidates)), key=lambda index: candidates[index].penalty)
+        return SignatureHelp([_op_signature(one) for one in candidates], best)
+    if isinstance(callee := context.resolve(call.callee), Procedure):
+        return SignatureHelp([_procedure_signature(callee, call)], 0)
+    if unit := context.decorated_unit(call):
+        return SignatureHelp([_decorator_signature(unit, call)], 0)
     return None
 
 
-def _of_op(binding: Binding) -> Signature:
-    call = binding.call
+def _op_signature(candidate: OverloadCandidate) -> Signature:
+    call = candidate.call
     return Signature(
-        signature(call.op, call.overload._replace(params=binding.params), call),
-        [(parameter_text(param, call), param.doc) for param in binding.params],
+        signature(call.op, call.overload._replace(params=candidate.params), call),
+        [(parameter_text(param, call), param.doc) for param in candidate.params],
         op_summary(call.op),
-        _index([param.name for param in binding.params], binding.current.name if binding.current else None),
+        _index([param.name for param in candidate.params], candidate.current.name if candidate.current else None),
     )
 
 
-def _of_procedure(procedure: Procedure, call: Bracket) -> Signature:
+def _procedure_signature(procedure: Procedure, call: Bracket) -> Signature:
     parameters = procedure_parameters(procedure)
     active = _index(list(parameters), call.keyword) if call.keyword else call.current
     labels = [(label, "") for label in parameters.values()]
     return Signature(procedure_signature(procedure), labels, summary_of(procedure), active)
 
 
-def _of_decorator(unit: Unit, call: Bracket) -> Signature:
+def _decorator_signature(unit: Unit, call: Bracket) -> Signature:
     options = [(f"{name}={default!r}", DECORATOR_OPTIONS[name]) for name, default in KEYWORDS[unit].items()]
     label = f"{DECORATORS[unit]}(*, {', '.join(text for text, _ in options)})"
     summary = summary_of(getattr(tilelang_dsl, DECORATORS[unit]))

@@ -1,200 +1,163 @@
-"""What is being typed at the cursor: the word, what stands before its dot, and the brackets around it.
+"""The syntax around the cursor: the word being typed, its receiver, and the enclosing brackets with their arguments.
 
-This reads tokens and no tree, since parsers guess wrongly at just the text that matters here, such as `v = pto.`.
+It is read from the front end's lexer rather than from a tree, because parsers recover badly from exactly the text that
+matters here, such as `v = pto.` or an unclosed call.
 """
 
 from __future__ import annotations
 
-import itertools
 import keyword
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from vpto_frontend.syntax import LineIndex, logical_lines
 from vpto_lsp.ide.model import Position, Range
 
-_TOKEN = re.compile(
-    r"""(?P<comment>\#[^\n]*)
-    |(?P<string>[rRbBuUfF]{0,2}(?:(?P<long>\"\"\"|''')(?:\\.|.)*?(?:(?P<long_end>(?P=long))|\Z)
-        |(?P<short>["'])(?:\\.|(?!(?P=short))[^\n])*(?P<short_end>(?P=short))?))
-    |(?P<number>\d[\w.]*|\.\d\w*)
-    |(?P<name>\w+)
-    |(?P<line>\n(?P<indent>[ \t]*))
-    |(?P<mark>\.\.\.|[^\s\\])
-    |\\\n""",
-    re.VERBOSE | re.DOTALL,
-)
-_KEYWORD = re.compile(r"\s*(\w+)\s*=(?!=)(.*)", re.DOTALL)
-_WORD = re.compile(r"\w+")
-_CLOSERS = (")", "]", "}")
+# These patterns match masked code, in which comments are spaces, strings are quotes, and closed brackets are `$`.
+_ARGUMENT = re.compile(r"\s*(?:(?P<keyword>\w+)\s*=(?!=)\s*)?(?P<value>(?:.*\S)?)", re.DOTALL)
+# An expression such as `a.b(c)[0].d`. It is matched against reversed text, since only its end is known.
+_REVERSED_PRIMARY = re.compile(r'\s*([\w"$]+(?:\s*\.\s*[\w"$]+)*)?')
+_WORD = re.compile(r"\w*")
+# A decorator, a statement keyword or an assignment. The space after `=` tells an assignment from a keyword argument.
+_STATEMENT_START = re.compile(r"@|(?:def|class|if|elif|else|for|while|with|return|pass|assert)\b|[\w.,: ]+ \S{,2}=\s")
+_CONNECTORS = ",([{=.+-*/%&|^<>"
 
 
-class Argument(NamedTuple):
+class ArgumentText(NamedTuple):
     keyword: str | None
     text: str
 
 
-@dataclass(eq=False)
-class Bracket:
-    opener: str
-    # The expression that it calls or indexes, if any.
-    callee: str = ""
-    # Between its commas, without comments. Those behind the cursor are here too.
-    parts: list[str] = field(default_factory=lambda: [""])
-    # The part that holds the cursor, and how much of it is before the cursor.
-    current: int = 0
-    typed: str = ""
-    # Where the chain of attributes, calls and indices that is being read starts.
-    chain: int = 0
+class Bracket(NamedTuple):
+    """A bracket that is open at the cursor."""
 
-    @property
-    def arguments(self) -> list[Argument]:
-        return [_argument(part) for part in self.parts]
+    opener: str
+    # The expression that is called or subscripted, or "".
+    callee: str
+    # Includes the arguments after the cursor.
+    arguments: list[ArgumentText]
+    # The index of the argument at the cursor, and its masked text up to the cursor.
+    current: int
+    typed: str
 
     @property
     def keyword(self) -> str | None:
-        """The keyword whose value holds the cursor."""
-        return _argument(self.typed).keyword
+        """The keyword of the argument whose value contains the cursor."""
+        return _argument(self.typed, self.typed).keyword
 
 
-def _argument(text: str) -> Argument:
-    match = _KEYWORD.match(text)
-    return Argument(match[1], match[2].strip()) if match else Argument(None, text.strip())
-
-
-class Site(NamedTuple):
-    # The name, or the content of the string, at the cursor.
-    word: Range
+class CursorContext(NamedTuple):
+    # The name or string content that a completion replaces. None in a number or a triple-quoted string.
+    word: Range | None
     in_string: bool
-    # The expression before the word's dot.
+    # The expression before the dot, if the word follows one.
     receiver: str | None
     # Outermost first.
     brackets: list[Bracket]
-    # Where the statement starts, and its text up to the cursor.
+    # The start of the statement, and its text up to the cursor with strings and comments masked.
     start: Position
     statement: str
 
     @property
     def call(self) -> Bracket | None:
-        """The innermost."""
+        """The innermost enclosing call."""
         return next((one for one in reversed(self.brackets) if one.opener == "(" and one.callee), None)
 
     @property
     def direct_call(self) -> Bracket | None:
-        """The innermost call, unless the cursor is in further brackets there."""
+        """The innermost enclosing call, unless the cursor is inside another bracket within it."""
         return self.call if self.brackets and self.call is self.brackets[-1] else None
 
 
-def read_site(lines: list[str], first: int, last: int, cursor: Position) -> Site | None:
-    """The site of a cursor in the definition on lines `first` to `last`. There is none in a comment or a number."""
-    before = lines[cursor.line].encode(errors="surrogatepass")[: cursor.column].decode(errors="surrogatepass")
-    text = "\n" + "\n".join(lines[first : max(last, cursor.line) + 1])
-    offset = 1 + sum(len(line) + 1 for line in lines[first : cursor.line]) + len(before)
-    found = _Reader(text, offset).read()
-    if found is None:
+def cursor_context(lines: list[str], first: int, last: int, cursor: Position) -> CursorContext | None:
+    """Read lines `first` to `last`, which must start with a statement. Return None if the cursor is in a comment."""
+    index = LineIndex("\n".join(lines[first : last + 1]))
+    offset = index.offset(Position(cursor.line - first, cursor.column))
+    # A placeholder name at the cursor makes even a blank line part of a statement, and shows how the lexer reads it.
+    statements = _statements(f"{index.text[:offset]}_{index.text[offset:]}")
+    start, masked = next(((start, code) for start, code in statements if start + len(code) > offset), (0, ""))
+    at = offset - start
+    if at < 0 or not masked[at : at + 1].strip():
         return None
+    text, before, after = index.text[start:], _mask_closed(masked[:at]), _mask_closed(masked[at + 1 :])
 
-    def position(at: int) -> Position:
-        line_start = text.rfind("\n", 0, at) + 1
-        return Position(first + text.count("\n", 1, at), len(text[line_start:at].encode(errors="surrogatepass")))
+    def position(column: int) -> Position:
+        line, column = index.position(start + column)
+        return Position(first + line, column)
 
-    word = Range(position(found.start), position(found.end))
-    start = position(min(found.statement, offset))
-    return Site(word, found.in_string, found.receiver, found.brackets, start, text[found.statement : offset])
+    in_string, receiver = masked[at] == '"', None
+    if in_string:
+        begin = len(before.rstrip('"')) + 1
+        quote, typed = text[begin - 1], text[begin:at]
+        end = max(at, text.find(quote, at, len(before + after) - len(after.lstrip('"'))))
+        has_word = quote not in typed and "\n" not in typed
+    else:
+        begin, end = at - _word_length(before[::-1]), at + _word_length(after)
+        if (head := before[:begin].rstrip()).endswith("."):
+            receiver = _primary_before(text, head[:-1]) or None
+        has_word = not (receiver or text[begin:at])[:1].isdigit()
+    word = Range(position(begin), position(end)) if has_word else None
+    return CursorContext(word, in_string, receiver, _brackets(text, before, after), position(0), masked[:at])
 
 
-class _Found(NamedTuple):
-    """A site, in offsets."""
+def _statements(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the offset and masked code of each statement.
 
-    start: int
-    end: int
-    in_string: bool
-    receiver: str | None
-    brackets: list[Bracket]
-    statement: int
-
-
-class _Reader:
-    def __init__(self, text: str, cursor: int) -> None:
-        self.text, self.cursor = text, cursor
-        # The open brackets, on top of one that stands for the statement.
-        self._stack = [Bracket("")]
-        self._statement = self._indent = 0
-        # "operand" after anything that a dot or a bracket could continue, "dot" after such a dot.
-        self._after = ""
-        self._receiver = ""
-        # How much of the text has been taken.
-        self._done = 0
-
-    def read(self) -> _Found | None:
-        tokens = _TOKEN.finditer(self.text)
-        for token in tokens:
-            if self._holds_cursor(token):
-                break
-            self._take(token)
+    The lexer ends a statement with an unclosed bracket where the indentation suggests. The next line is joined back on
+    if a comma or an operator connects the two, and it does not look like a new statement.
+    """
+    start, code = 0, ""
+    for line in logical_lines(text):
+        is_open = sum(map(code.count, "([{")) > sum(map(code.count, ")]}"))
+        if is_open and (code[-1] in _CONNECTORS or line.bare[0] in ",.)]}") and not _STATEMENT_START.match(line.bare):
+            code = code.ljust(line.start - start) + line.bare
         else:
-            return self._site(None)
-        found = self._site(token)
-        # The arguments behind the cursor count too, so go on until the outermost bracket ends.
-        for later in itertools.chain([token], tokens):
-            if not (found and found.brackets and found.brackets[0] in self._stack):
-                break
-            self._take(later)
-        return found
+            yield start, code.replace("\\", " ")
+            start, code = line.start, line.bare
+    yield start, code.replace("\\", " ")
 
-    def _holds_cursor(self, token: re.Match[str]) -> bool:
-        closed = token.lastgroup in ("mark", "line", None) or token["short_end"] or token["long_end"]
-        if token.lastgroup == "line" and token.start() < self.cursor < token.end():
-            self._break_line(token, self.cursor)
-        return self.cursor < token.end() or (self.cursor == token.end() and not closed)
 
-    def _site(self, token: re.Match[str] | None) -> _Found | None:
-        """`token` is the first that does not end before the cursor."""
-        inside = token.lastgroup if token and token.start() < self.cursor else None
-        if inside in ("comment", "number"):
-            return None
-        brackets = self._stack[1:]
-        for bracket in brackets:
-            bracket.current = len(bracket.parts) - 1
-            bracket.typed = bracket.parts[-1] + self.text[self._done : self.cursor]
-        if token and inside == "string":
-            start = token.end("short")
-            end = token.start("short_end") if token["short_end"] else self.cursor
-            is_one_line = 0 <= start <= self.cursor and "\n" not in token[0]
-            return _Found(start, end, True, None, brackets, self._statement) if is_one_line else None
-        start = token.start() if token and inside == "name" else self.cursor
-        end = rest.end() if (rest := _WORD.match(self.text, self.cursor)) else self.cursor
-        return _Found(start, end, False, self._receiver if self._after == "dot" else None, brackets, self._statement)
+def _mask_closed(code: str) -> str:
+    """Replace each closed pair of brackets and its contents with `$` signs, keeping all offsets."""
+    opened: list[int] = []
+    for bracket in re.finditer(r"[][(){}]", code):
+        if bracket[0] in "([{":
+            opened.append(bracket.start())
+        elif opened:
+            code = code[: opened.pop()].ljust(bracket.end(), "$") + code[bracket.end() :]
+    return code
 
-    def _break_line(self, token: re.Match[str], end: int) -> None:
-        """A line that is indented no more than its statement ends it, so that one open bracket spoils no more."""
-        indent, following = end - token.start() - 1, self.text[end : end + 1]
-        holds_cursor = token.start() < self.cursor <= token.end()
-        is_code = following not in ("\n", "#", "") or (holds_cursor and end == self.cursor)
-        if len(self._stack) == 1 or (is_code and indent <= self._indent and following not in _CLOSERS):
-            self._stack, self._statement, self._indent, self._after = [Bracket("")], end, indent, ""
 
-    def _take(self, token: re.Match[str]) -> None:
-        kind, top, after = token.lastgroup, self._stack[-1], self._after
-        text = self.text[self._done : token.start() if kind == "comment" else token.end()]
-        self._done = token.end()
-        if token[0] in _CLOSERS and top.opener:
-            self._stack.pop()
-        for bracket in self._stack[1:]:
-            if bracket is top and token[0] == ",":
-                bracket.parts.append("")
-            else:
-                bracket.parts[-1] += text
-        if kind == "line":
-            self._break_line(token, token.end())
-        elif kind in ("name", "string", "number"):
-            top.chain = top.chain if after == "dot" else token.start()
-            self._after = "" if keyword.iskeyword(token[0]) and after != "dot" else "operand"
-        elif token[0] == "." and after == "operand":
-            self._after, self._receiver = "dot", self.text[top.chain : token.start()].strip()
-        elif token[0] in ("(", "[", "{"):
-            top.chain = top.chain if after == "operand" else token.start()
-            self._stack.append(Bracket(token[0], self.text[top.chain : token.start()].strip()))
-            self._after = ""
-        elif kind == "mark":
-            self._after = "operand" if token[0] in _CLOSERS else ""
+def _brackets(text: str, before: str, after: str) -> list[Bracket]:
+    """Return the open brackets. `before` and `after` are the masked code on either side of the cursor."""
+    cursor, code, brackets = len(before), before + after, []
+    closers = (cursor + closer.start() for closer in re.finditer(r"[])}]", after))
+    for opener in reversed(list(re.finditer(r"[([{]", before))):
+        start, end = opener.end(), next(closers, len(code))
+        commas = [start + comma.start() for comma in re.finditer(",", code[start:end])]
+        parts = list(zip([start, *(comma + 1 for comma in commas)], [*commas, end], strict=True))
+        current = sum(stop < cursor for _, stop in parts)
+        arguments = [_argument(text[begin:stop], code[begin:stop]) for begin, stop in parts]
+        callee = _primary_before(text, before[: opener.start()])
+        brackets.append(Bracket(opener[0], callee, arguments, current, before[parts[current][0] :]))
+        # To the next bracket out, this one is a part of one argument.
+        code = code[: opener.start()].ljust(end, "$") + code[end:]
+    return brackets[::-1]
+
+
+def _argument(text: str, masked: str) -> ArgumentText:
+    match = _ARGUMENT.match(masked)
+    assert match
+    return ArgumentText(match["keyword"], text[slice(*match.span("value"))])
+
+
+def _primary_before(text: str, masked: str) -> str:
+    """Return the source of the chain of attributes, calls and subscripts with which `masked` ends, or ""."""
+    match = _REVERSED_PRIMARY.match(masked[::-1])
+    primary = text[len(masked) - match.end(1) : len(masked) - match.start(1)] if match and match[1] else ""
+    return "" if keyword.iskeyword(primary) else primary
+
+
+def _word_length(text: str) -> int:
+    return len(text) - len(_WORD.sub("", text, count=1))

@@ -1,4 +1,4 @@
-"""Operands, ops and IR in few words, for hovers, hints and completion."""
+"""Formats operands, ops and IR for hover, inlay hints and completion."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ _RESULT = re.compile(r" (?:->|to) (?!.* (?:->|to) )")
 
 
 def type_text(operand: Operand) -> str:
-    """Empty for what has no run-time type."""
+    """Format the operand's run-time type, or return "" if it has none."""
     if isinstance(operand, Value):
         return "" if operand.type is UNKNOWN_DTYPE else repr(operand.type)
     if isinstance(operand, TileSlice):
@@ -59,7 +59,7 @@ def type_text(operand: Operand) -> str:
 
 
 def value_text(operand: Operand) -> str:
-    """Empty for what is not known at compile time."""
+    """Format the operand's compile-time value, or return "" if it is unknown."""
     if isinstance(operand, Value):
         return "" if constant_value(operand) is None else repr(operand.known)
     if isinstance(operand, Extents):
@@ -72,21 +72,21 @@ def value_text(operand: Operand) -> str:
         return repr(operand.setting)
     if isinstance(operand, Enum) and not isinstance(operand, Absent):
         return f"{type(operand).__name__}.{operand.name}"
-    silent = Absent | TileSlice | Namespace | Procedure | Op
+    has_no_text = Absent | TileSlice | Namespace | Procedure | Op
     nameless = operand is UNKNOWN_DTYPE or callable(operand) or inspect.ismodule(operand)
-    return "" if isinstance(operand, silent) or nameless else show_value(operand).strip("`")
+    return "" if isinstance(operand, has_no_text) or nameless else show_value(operand).strip("`")
 
 
 def declaration(name: str, operand: Operand) -> str:
-    """Such as `lanes: index = 64`. Empty if nothing is known."""
+    """Format a declaration such as `lanes: index = 64`, or return "" if neither type nor value is known."""
     type_, value = type_text(operand), value_text(operand)
     if not name:
         return " = ".join(filter(None, (type_, value)))
     return f"{name}{type_ and ': ' + type_}{value and ' = ' + value}" if type_ or value else ""
 
 
-def facts(operand: Operand) -> str:
-    """What the type means on the machine."""
+def hardware_details(operand: Operand) -> str:
+    """Describe the operand's type in hardware terms: lanes, bits, bytes and memory space."""
     operand = operand.tile if isinstance(operand, TileSlice) else operand
     type_ = operand.type if isinstance(operand, Value) else operand
     bits = bit_width(getattr(type_, "element_dtype", UNKNOWN_DTYPE))
@@ -113,12 +113,12 @@ def op_summary(op: Op) -> str:
 
 
 def summary_of(value: object) -> str:
-    """The first paragraph of the docstring of a kernel, of a procedure, or of something of the library's."""
+    """Return the first paragraph of the docstring of a kernel, a procedure or a library object."""
     if isinstance(value, KernelDefinition | Procedure):
         text = ast.get_docstring(value.source.node)
     else:
-        ours = is_language_value(value) or _is_library_object(value)
-        text = value.__doc__ if ours and (inspect.isclass(value) or inspect.isfunction(value)) else None
+        is_library = is_language_value(value) or _is_library_object(value)
+        text = value.__doc__ if is_library and (inspect.isclass(value) or inspect.isfunction(value)) else None
     return " ".join((text or "").split("\n\n")[0].split())
 
 
@@ -128,7 +128,7 @@ def _is_library_object(value: object) -> bool:
 
 
 def procedure_parameters(procedure: Procedure) -> dict[str, str]:
-    """Each as it is declared, by name."""
+    """Map each parameter's name to its declaration."""
     declared = procedure.source.node.args
     defaults = dict(zip(reversed(declared.args), reversed(declared.defaults), strict=False))
     return {
@@ -146,14 +146,14 @@ def file_and_line(path: str, line: int) -> str:
 
 
 def compact_ir(text: str) -> str:
-    """The same lines, with the types of tiles and buffers cut to their shape and element."""
+    """Abbreviate tile and buffer types to their shape and element type. Line numbers are preserved."""
     for pattern, short in _SHORT_TYPES:
         text = pattern.sub(short, text)
     return text
 
 
 def short_op(line: str) -> str:
-    """One line of IR, without the types of its operands."""
+    """Abbreviate one line of IR by dropping its operand types."""
     head, colon, types = compact_ir(line.strip().removesuffix(" {")).rpartition(" : ")
     if not colon:
         return types

@@ -1,4 +1,4 @@
-"""The authoring IR of an instance, looked up by the source that it came from."""
+"""An index from source spans to the printed authoring IR of one instance."""
 
 from __future__ import annotations
 
@@ -13,40 +13,40 @@ if TYPE_CHECKING:
     from vpto_native.pipeline import Printed
 
 _OP_NAME = re.compile(r'\s*(?:%[^=]*= )?"?([\w.]+)')
-# They say nothing that the source does not.
-_SCAFFOLDING = ("module", "func.func", "return", "func.return", "scf.yield", "arith.constant")
+# These ops add nothing to what the source shows, so they are left out.
+_STRUCTURAL_OPS = ("module", "func.func", "return", "func.return", "scf.yield", "arith.constant")
 
 
-class _Op(NamedTuple):
+class _PrintedOp(NamedTuple):
     source: Span
     name: str
     text: str
-    # A procedure becomes one function for each way that it is called.
+    # The index of the enclosing IR function. A procedure has one for each specialisation.
     function: int
 
 
-class Listing:
+class IrIndex:
     def __init__(self, printed: Printed) -> None:
-        self._ops: list[_Op] = []
+        self._ops: list[_PrintedOp] = []
         function = 0
         for line, sources in zip(printed.text.split("\n"), printed.lines, strict=False):
             name = match[1] if (match := _OP_NAME.match(line)) else ""
             function += name == "func.func"
-            if sources and name not in _SCAFFOLDING:
-                self._ops.append(_Op(Span(*sources[0]), name, line, function))
+            if sources and name not in _STRUCTURAL_OPS:
+                self._ops.append(_PrintedOp(Span(*sources[0]), name, line, function))
 
     @classmethod
-    def of(cls, compilation: Compilation) -> Listing | None:
+    def of(cls, compilation: Compilation) -> IrIndex | None:
         return cls(compilation.render()) if compilation.has_ir else None
 
     def lines_of(self, span: Span, instruction: str | None = None) -> list[str]:
-        """The ops of the expression at a span, without those of its parts; with `instruction`, only those so named."""
+        """Return the IR of the expression at `span`, without its subexpressions. `instruction` filters by op name."""
         ops = _first_function([op for op in self._ops if op.source == span])
         return [op.text for op in ops if instruction is None or op.name == f"pto.{instruction.removeprefix('pto.')}"]
 
     def by_line(self, anchor: str) -> dict[int, list[str]]:
-        """The names of the ops that start on each line of a top-level statement."""
-        lines: dict[int, list[_Op]] = {}
+        """Map each line of a chunk to the names of the ops that start on it."""
+        lines: dict[int, list[_PrintedOp]] = {}
         for op in self._ops:
             if op.source.anchor == anchor:
                 lines.setdefault(op.source.line, []).append(op)
@@ -56,5 +56,5 @@ class Listing:
         return (op.name.removeprefix("pto.") for op in self._ops if op.name.startswith("pto."))
 
 
-def _first_function(ops: list[_Op]) -> list[_Op]:
+def _first_function(ops: list[_PrintedOp]) -> list[_PrintedOp]:
     return [op for op in ops if op.function == ops[0].function]

@@ -1,4 +1,4 @@
-"""Fits the arguments written so far to each form of an op, with the table's own checks."""
+"""Matches the arguments typed so far against each overload of an op, using the op table's own checks."""
 
 from __future__ import annotations
 
@@ -11,51 +11,52 @@ from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import Emitter, Operand, SemanticError
 from vpto_frontend.ops import Call, Op, Overload, Param, conversion_options
 
-NOWHERE = Span("", 1, 0, 1, 0)
+NO_SPAN = Span("", 1, 0, 1, 0)
 
 
-class Fit(IntEnum):
-    """How well an operand suits a place. Lower is better."""
+class Relevance(IntEnum):
+    """How well a value suits the position of the cursor. Lower is better."""
 
-    RIGHT = auto()
-    # Of the right sort, such as a mask of another width.
+    EXACT = auto()
+    # The right kind of value but the wrong type, such as a mask of another width.
     SIMILAR = auto()
     NONE = auto()
 
 
-class Given(NamedTuple):
+class TypedArgument(NamedTuple):
     keyword: str | None
     operand: Operand
 
 
-class Binding(NamedTuple):
+class OverloadCandidate(NamedTuple):
     call: Call
-    # The parameters that the author writes: not a method's `self`.
+    # The parameters that the user writes, which excludes a method's `self`.
     params: tuple[Param, ...]
-    # The one at the cursor, and those that other arguments fill.
+    # The parameter at the cursor, and the names of those that other arguments fill.
     current: Param | None
     filled: frozenset[str]
-    misfits: int
+    mismatches: int
     # The argument at the cursor.
     operand: Operand
 
-    def fit(self, operand: Operand) -> Fit:
-        """As the argument at the cursor."""
+    def relevance(self, operand: Operand) -> Relevance:
+        """Rate `operand` as the argument at the cursor."""
         if self.current is None or operand is UNKNOWN or not self.current.constraint.resembles(operand):
-            return Fit.NONE
+            return Relevance.NONE
         trial = _new_call(self.call.op, self.call.overload)
         trial.arguments, trial.elements = dict(self.call.arguments), dict(self.call.elements)
-        return Fit.RIGHT if _accept(trial, self.current, operand) and _has_route(trial) else Fit.SIMILAR
+        is_valid = _check_argument(trial, self.current, operand) and _has_route(trial)
+        return Relevance.EXACT if is_valid else Relevance.SIMILAR
 
     @property
-    def unlikeliness(self) -> tuple[int, Fit]:
-        """The argument at the cursor may be about to change, so it only breaks ties."""
-        return self.misfits, self.fit(self.operand)
+    def penalty(self) -> tuple[int, Relevance]:
+        """The sort key. The argument at the cursor may be about to change, so it only breaks ties."""
+        return self.mismatches, self.relevance(self.operand)
 
 
-def bind(op: Op, given: Sequence[Given], current: int, hidden: int = 0) -> list[Binding]:
-    """One for each form, in the table's order. The first `hidden` arguments are implied."""
-    return [_bind(op, overload, given, current, hidden) for overload in op.overloads]
+def match_overloads(op: Op, args: Sequence[TypedArgument], current: int, hidden: int = 0) -> list[OverloadCandidate]:
+    """Return a candidate for each overload, in table order. The first `hidden` arguments are implicit."""
+    return [_match(op, overload, args, current, hidden) for overload in op.overloads]
 
 
 def parameter_for(params: Sequence[Param], index: int, keyword: str | None) -> Param | None:
@@ -67,21 +68,21 @@ def parameter_for(params: Sequence[Param], index: int, keyword: str | None) -> P
     return positional[-1] if positional and positional[-1].variadic else None
 
 
-def _bind(op: Op, overload: Overload, given: Sequence[Given], current: int, hidden: int) -> Binding:
+def _match(op: Op, overload: Overload, args: Sequence[TypedArgument], current: int, hidden: int) -> OverloadCandidate:
     call = _new_call(op, overload)
-    params = [parameter_for(overload.params, index, argument.keyword) for index, argument in enumerate(given)]
-    if not given[current].keyword and any(argument.keyword for argument in given[:current]):
+    params = [parameter_for(overload.params, index, argument.keyword) for index, argument in enumerate(args)]
+    if not args[current].keyword and any(argument.keyword for argument in args[:current]):
         params[current] = None
-    others = [(param, given[index].operand) for index, param in enumerate(params) if index != current]
-    misfits = sum(param is None for param, _ in others) * 2 + (params[current] is None)
+    others = [(param, args[index].operand) for index, param in enumerate(params) if index != current]
+    mismatches = sum(param is None for param, _ in others) * 2 + (params[current] is None)
     known = [(param, operand) for param, operand in others if param and not param.variadic]
     for param, operand in sorted(known, key=lambda pair: pair[0].constraint.follows):
-        misfits += 2 * (not _accept(call, param, operand))
+        mismatches += 2 * (not _check_argument(call, param, operand))
     filled = frozenset(param.name for param, _ in known)
-    return Binding(call, overload.params[hidden:], params[current], filled, misfits, given[current].operand)
+    return OverloadCandidate(call, overload.params[hidden:], params[current], filled, mismatches, args[current].operand)
 
 
-def _accept(call: Call, param: Param, operand: Operand) -> bool:
+def _check_argument(call: Call, param: Param, operand: Operand) -> bool:
     call.parameter = param.name
     call.arguments[param.name] = UNKNOWN
     try:
@@ -101,16 +102,16 @@ def _has_route(call: Call) -> bool:
 
 
 def _new_call(op: Op, overload: Overload) -> Call:
-    return Call(op, overload, NOWHERE, _Host())
+    return Call(op, overload, NO_SPAN, _NullHost())
 
 
-class _Host:
-    """Checking an argument may convert it. What that emits is thrown away."""
+class _NullHost:
+    """A call host that discards the instructions emitted when checking an argument converts it."""
 
     def __init__(self) -> None:
         self.emitter = Emitter()
 
-    def expand(self, name: str, arguments: Sequence[Operand], span: Span) -> Operand:
+    def expand(self, name: str, args: Sequence[Operand], span: Span) -> Operand:
         return UNKNOWN
 
     def context_attribute(self, name: str, default: Operand, span: Span) -> Operand:

@@ -1,4 +1,4 @@
-"""Python's scoping, within one top-level statement: every mention of a name, and whose name it is."""
+"""Python's scoping rules within one top-level statement: every occurrence of a name, and the scope that binds it."""
 
 from __future__ import annotations
 
@@ -16,16 +16,16 @@ _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 @dataclass(eq=False)
-class Scope:
+class LexicalScope:
     node: ast.AST
-    parent: Scope | None
+    parent: LexicalScope | None
     bound: set[str] = field(default_factory=set)
-    # By `global` or `nonlocal`.
+    # The names in `global` and `nonlocal` statements.
     declared: dict[str, Literal["global", "nonlocal"]] = field(default_factory=dict)
 
-    def owner(self, name: str) -> Scope | None:
-        """The scope that a name here belongs to. None is the module."""
-        scope: Scope | None = self
+    def owner(self, name: str) -> LexicalScope | None:
+        """Return the scope that `name` resolves to from this one, or None for the module scope."""
+        scope: LexicalScope | None = self
         while scope and scope.declared.get(name) != "global":
             visible = scope is self or not isinstance(scope.node, ast.ClassDef)
             if visible and name in scope.bound and name not in scope.declared:
@@ -34,50 +34,51 @@ class Scope:
         return None
 
 
-class Mention(NamedTuple):
-    """A name, a parameter, a `def`, an import; an attribute or keyword; or, with no node of its own, a statement."""
+class NameRef(NamedTuple):
+    """An occurrence of a name. For a name with no node of its own, as in `global x`, `node` is the statement."""
 
     name: str
     node: Located
-    scope: Scope | None
+    scope: LexicalScope | None
     writes: bool = False
-    # For a keyword.
+    # The enclosing call, if this is the name of a keyword argument.
     call: ast.Call | None = None
 
     @property
-    def owner(self) -> Scope | None:
+    def owner(self) -> LexicalScope | None:
         return self.scope.owner(self.name) if self.scope else None
 
 
 @lru_cache(maxsize=16)
-def mentions(chunk: Chunk) -> list[Mention]:
-    found = [mention for statement in chunk.body for mention in _visit(statement, None)]
-    for mention in found:
-        if mention.writes and mention.scope:
-            mention.scope.bound.add(mention.name)
+def name_refs(chunk: Chunk) -> list[NameRef]:
+    found = [ref for statement in chunk.body for ref in _visit(statement, None)]
+    for ref in found:
+        if ref.writes and ref.scope:
+            ref.scope.bound.add(ref.name)
     return found
 
 
-def _visit(node: ast.AST, scope: Scope | None) -> Iterator[Mention]:
+def _visit(node: ast.AST, scope: LexicalScope | None) -> Iterator[NameRef]:
     outer: list[ast.AST] = list(ast.iter_child_nodes(node))
     inner: list[ast.AST] = []
-    own = Scope(node, scope) if isinstance(node, _Function | ast.ClassDef | _Comprehension) else None
+    nested = LexicalScope(node, scope) if isinstance(node, _Function | ast.ClassDef | _Comprehension) else None
     if isinstance(node, ast.Name):
-        yield Mention(node.id, node, scope, not isinstance(node.ctx, ast.Load))
+        yield NameRef(node.id, node, scope, not isinstance(node.ctx, ast.Load))
     elif isinstance(node, ast.Attribute):
-        yield Mention(node.attr, node, scope)
+        yield NameRef(node.attr, node, scope)
     elif isinstance(node, ast.Call):
-        yield from (Mention(keyword.arg, keyword, scope, call=node) for keyword in node.keywords if keyword.arg)
+        yield from (NameRef(keyword.arg, keyword, scope, call=node) for keyword in node.keywords if keyword.arg)
     elif isinstance(node, ast.alias):
-        yield Mention(node.asname or node.name.partition(".")[0], node, scope, True)
+        yield NameRef(node.asname or node.name.partition(".")[0], node, scope, True)
     elif isinstance(node, ast.Global | ast.Nonlocal) and scope:
         scope.declared |= dict.fromkeys(node.names, "global" if isinstance(node, ast.Global) else "nonlocal")
-        yield from (Mention(name, node, scope) for name in node.names)
+        yield from (NameRef(name, node, scope) for name in node.names)
     elif isinstance(node, _Function | ast.ClassDef):
         if not isinstance(node, ast.Lambda):
-            yield Mention(node.name, node, scope, True)
+            yield NameRef(node.name, node, scope, True)
         if not isinstance(node, ast.ClassDef):
-            yield from (Mention(parameter.arg, parameter, own, True) for parameter in _parameters(node.args))
+            parameters = (child for child in ast.iter_child_nodes(node.args) if isinstance(child, ast.arg))
+            yield from (NameRef(parameter.arg, parameter, nested, True) for parameter in parameters)
         inner = [*node.body] if isinstance(node.body, list) else [node.body]
         outer = [child for child in outer if child not in inner]
     elif isinstance(node, _Comprehension):
@@ -86,8 +87,4 @@ def _visit(node: ast.AST, scope: Scope | None) -> Iterator[Mention]:
     for child in outer:
         yield from _visit(child, scope)
     for child in inner:
-        yield from _visit(child, own)
-
-
-def _parameters(arguments: ast.arguments) -> list[ast.arg]:
-    return [child for child in ast.iter_child_nodes(arguments) if isinstance(child, ast.arg)]
+        yield from _visit(child, nested)

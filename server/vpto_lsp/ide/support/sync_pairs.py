@@ -1,4 +1,4 @@
-"""The calls that signal and wait on one flag, or that take and release one buffer."""
+"""Pairs synchronisation calls: `set_flag` and `wait_flag` on one event, `get_buf` and `rls_buf` on one buffer."""
 
 from __future__ import annotations
 
@@ -11,48 +11,48 @@ from vpto_lsp.ide.model import Cursor, Location, Occurrence
 from vpto_lsp.ide.state import Ide
 
 
-class _Pair(NamedTuple):
-    opens: str
-    closes: str
-    # The arguments that must agree.
-    identity: tuple[str, ...]
+class _SyncPair(NamedTuple):
+    opener: str
+    closer: str
+    # The parameters that identify the event or buffer.
+    key_parameters: tuple[str, ...]
 
-    def flag(self, call: Call) -> list[object]:
-        return [getattr(argument, "known", argument) for argument in map(call.arguments.get, self.identity)]
+    def key(self, call: Call) -> list[object]:
+        return [getattr(argument, "known", argument) for argument in map(call.arguments.get, self.key_parameters)]
 
 
 _PAIRS = {
     name: pair
     for pair in (
-        _Pair("set_flag", "wait_flag", ("pipe_from", "pipe_to", "event")),
-        _Pair("get_buf", "rls_buf", ("buf_id",)),
+        _SyncPair("set_flag", "wait_flag", ("pipe_from", "pipe_to", "event")),
+        _SyncPair("get_buf", "rls_buf", ("buf_id",)),
     )
-    for name in (pair.opens, pair.closes)
+    for name in (pair.opener, pair.closer)
 }
 
 
-def flag_calls(ide: Ide, cursor: Cursor) -> list[Occurrence]:
-    """On the name of such a call: all calls on the same flag, in the order that they run. Those that open it write."""
+def paired_calls(ide: Ide, cursor: Cursor) -> list[Occurrence]:
+    """Return the calls on the same event or buffer as the call at the cursor, in program order. Openers are writes."""
     function = ide.function_at(cursor)
     nodes = function.nodes_at(cursor.position) if function else []
     if not (function and len(nodes) > 1 and isinstance(nodes[1], ast.Call) and nodes[1].func is nodes[0]):
         return []
-    knowledge = ide.knowledge(function)
-    here = knowledge.calls.get(nodes[1])
+    model = ide.semantic_model(function)
+    here = model.calls.get(nodes[1])
     if here is None or (pair := _PAIRS.get(here.op.name)) is None:
         return []
     found = [
-        Occurrence(location, call.op.name == pair.opens)
-        for source, node, call in knowledge.info.resolved_calls
-        if _PAIRS.get(call.op.name) is pair and pair.flag(call) == pair.flag(here)
+        Occurrence(location, call.op.name == pair.opener)
+        for source, node, call in model.info.resolved_calls
+        if _PAIRS.get(call.op.name) is pair and pair.key(call) == pair.key(here)
         if (location := ide.locate(span_of(node.func, source.anchor)))
     ]
     return list(dict.fromkeys(found)) if any(cursor.is_in(one.location) for one in found) else []
 
 
 def counterpart(calls: list[Occurrence], cursor: Cursor) -> list[Location]:
-    """A signal leads to the next wait, and a wait to the signal before it. A loop may wrap either around."""
+    """Return the next closer for an opener, or the previous opener for a closer, wrapping around as a loop does."""
     at, here = next((at, one) for at, one in enumerate(calls) if cursor.is_in(one.location))
-    ring = calls[at + 1 :] + calls[:at]
-    others = [one.location for one in ring if one.writes != here.writes]
+    rotated = calls[at + 1 :] + calls[:at]
+    others = [one.location for one in rotated if one.writes != here.writes]
     return others[:1] if here.writes else others[-1:]

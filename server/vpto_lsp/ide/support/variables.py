@@ -1,4 +1,4 @@
-"""Which variable a name is, and where else it is written, across files."""
+"""Resolves a name to its variable, and finds the variable's uses across files."""
 
 from __future__ import annotations
 
@@ -12,96 +12,97 @@ from vpto_frontend.definitions import UNKNOWN, Procedure
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.evaluation import Module, ModuleValue
 from vpto_frontend.syntax import nodes_in, path_of
-from vpto_lsp.ide.functions import Place
+from vpto_lsp.ide.functions import Locator
 from vpto_lsp.ide.model import Cursor, Location, Position, Range
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.display import file_and_line
 from vpto_lsp.ide.support.name_resolution import resolve
-from vpto_lsp.ide.support.scopes import Mention, Scope, mentions
+from vpto_lsp.ide.support.scopes import LexicalScope, NameRef, name_refs
 
 
-class Local(NamedTuple):
+class LocalVariable(NamedTuple):
     """A variable of a function, a class or a comprehension."""
 
     owner: ast.AST
     name: str
 
 
-# A module's variable is told by where it is bound, at the end of any chain of imports.
-Variable = Local | Span
+# A module-level variable is identified by the span of its definition, after following imports.
+Variable = LocalVariable | Span
 
 
 class Use(NamedTuple):
     variable: Variable | None
-    # As it is spelt here, which an `as` may have changed.
+    # The name as written here, which may be an import alias.
     name: str
     location: Location
-    mention: Mention
-    place: Place
+    ref: NameRef
+    locator: Locator
 
     @property
     def declares(self) -> bool:
-        return self.mention.writes and not isinstance(self.mention.node, ast.alias)
+        return self.ref.writes and not isinstance(self.ref.node, ast.alias)
 
     @property
-    def where(self) -> str:
+    def file_and_line(self) -> str:
         return file_and_line(self.location.path, self.location.range.start.line)
 
 
 def use_at(ide: Ide, cursor: Cursor) -> Use | None:
-    """Only in a kernel or a procedure: elsewhere, a general Python server answers."""
+    """Return the use at the cursor, in a kernel or procedure only. A general Python server handles other code."""
     function = ide.function_at(cursor)
     chunk = ide.module(cursor.path).document.chunk(function.source.anchor) if function else None
     if function is None or chunk is None:
         return None
-    line = function.place.node_line(cursor.position.line)
-    near = (one for one in mentions(chunk) if one.node.lineno <= line <= (one.node.end_lineno or line))
-    uses = (use for mention in near for use in _uses(ide.module(cursor.path), function.place, mention))
+    line = function.locator.node_line(cursor.position.line)
+    near = (one for one in name_refs(chunk) if one.node.lineno <= line <= (one.node.end_lineno or line))
+    uses = (use for ref in near for use in _uses(ide.module(cursor.path), function.locator, ref))
     return next((use for use in uses if use.variable and use.location.range.holds(cursor.position)), None)
 
 
 def uses_of(ide: Ide, use: Use, *, everywhere: bool = True) -> list[Use]:
-    found = {one.location: one for one in namesakes(ide, use, everywhere=everywhere) if one.variable == use.variable}
+    candidates = same_name_uses(ide, use, everywhere=everywhere)
+    found = {one.location: one for one in candidates if one.variable == use.variable}
     return [found[location] for location in sorted(found)]
 
 
-def namesakes(ide: Ide, use: Use, *, everywhere: bool = True) -> Iterator[Use]:
-    """The uses of every variable that has this one's name, or an alias of it, wherever this one could be reached."""
-    home = ide.locate(use.variable) if isinstance(use.variable, Span) else None
+def same_name_uses(ide: Ide, use: Use, *, everywhere: bool = True) -> Iterator[Use]:
+    """Yield every use of this name or an alias of it, in the files that can see the variable."""
+    origin = ide.locate(use.variable) if isinstance(use.variable, Span) else None
     names = {use.name}
-    if isinstance(use.variable, Span) and (place := ide.place(use.variable.anchor)) and home:
-        names.add(place.text(home.range))
+    if isinstance(use.variable, Span) and (locator := ide.locator(use.variable.anchor)) and origin:
+        names.add(locator.text(origin.range))
     for path in search_paths(ide, use, names) if everywhere else [use.location.path]:
         yield from uses_in(ide, path, names)
 
 
 def search_paths(ide: Ide, use: Use, names: set[str]) -> list[str]:
-    """The files that could reach the variable, and that have one of its names."""
+    """Return the files that can see the variable and contain one of `names`."""
     here = use.location.path
     if isinstance(use.variable, Span):
-        home = path_of(use.variable.anchor)
-    elif use.variable and use.name in parameter_names(use.variable.owner) and use.mention.call is None:
-        home = here  # Other files reach a procedure's parameters, as keywords.
-    elif use.mention.call:
+        origin = path_of(use.variable.anchor)
+    elif use.variable and use.name in parameter_names(use.variable.owner) and use.ref.call is None:
+        origin = here  # Other files can name a procedure's parameters in keyword arguments.
+    elif use.ref.call:
         return list(dict.fromkeys([here, *ide.files_with(use.name, beside=here)]))
     else:
         return [here]
-    return list(dict.fromkeys([here, *(path for name in sorted(names) for path in ide.users_of(home, name, here))]))
+    return list(dict.fromkeys([here, *(path for name in sorted(names) for path in ide.users_of(origin, name, here))]))
 
 
 def uses_in(ide: Ide, path: str, names: set[str]) -> Iterator[Use]:
     module, names = ide.module(path), set(names)
     for chunk in module.document.chunks:
-        if any(name in chunk.text for name in names) and (place := ide.place(chunk.anchor)):
-            for mention in mentions(chunk):
-                if isinstance(mention.node, ast.alias) and mention.node.name in names:
-                    names.add(mention.name)
-                if mention.name in names:
-                    yield from _uses(module, place, mention)
+        if any(name in chunk.text for name in names) and (locator := ide.locator(chunk.anchor)):
+            for ref in name_refs(chunk):
+                if isinstance(ref.node, ast.alias) and ref.node.name in names:
+                    names.add(ref.name)
+                if ref.name in names:
+                    yield from _uses(module, locator, ref)
 
 
-def outer_meaning(module: Module, node: ast.expr, scope: Scope | None) -> object:
-    """The value of `a.b.c`, where `a` is the module's and no local of `scope`."""
+def resolve_global(module: Module, node: ast.expr, scope: LexicalScope | None) -> object:
+    """Return the value of `a.b.c` if `a` is a module-level name that `scope` does not shadow."""
     root = root_name(node)
     return UNKNOWN if root and scope and scope.owner(root) else resolve(node, module)
 
@@ -110,45 +111,45 @@ def parameter_names(function: ast.AST) -> list[str]:
     return [parameter.arg for parameter in function.args.args] if isinstance(function, ast.FunctionDef) else []
 
 
-def _uses(module: Module, place: Place, mention: Mention) -> Iterator[Use]:
-    variable = _variable(module, mention)
-    for name, range_ in _spellings(place, mention):
-        if place.text(range_) == name:
-            yield Use(variable, name, Location(place.path, range_), mention, place)
+def _uses(module: Module, locator: Locator, ref: NameRef) -> Iterator[Use]:
+    variable = _variable(module, ref)
+    for name, range_ in _name_ranges(locator, ref):
+        if locator.text(range_) == name:
+            yield Use(variable, name, Location(locator.path, range_), ref, locator)
 
 
-def _variable(module: Module, mention: Mention) -> Variable | None:
-    if mention.call:
-        callee = _callee(module, mention.call.func, mention.scope)
-        return Local(callee, mention.name) if callee and mention.name in parameter_names(callee) else None
-    if isinstance(mention.node, ast.Attribute):
-        value = outer_meaning(module, mention.node.value, mention.scope)
-        home = value.module if isinstance(value, ModuleValue) else None
-        return home.binding(mention.name) if isinstance(home, Module) else None
-    return Local(mention.owner.node, mention.name) if mention.owner else module.binding(mention.name)
+def _variable(module: Module, ref: NameRef) -> Variable | None:
+    if ref.call:
+        callee = _callee(module, ref.call.func, ref.scope)
+        return LocalVariable(callee, ref.name) if callee and ref.name in parameter_names(callee) else None
+    if isinstance(ref.node, ast.Attribute):
+        value = resolve_global(module, ref.node.value, ref.scope)
+        origin = value.module if isinstance(value, ModuleValue) else None
+        return origin.binding(ref.name) if isinstance(origin, Module) else None
+    return LocalVariable(ref.owner.node, ref.name) if ref.owner else module.binding(ref.name)
 
 
-def _callee(module: Module, node: ast.expr, scope: Scope | None) -> ast.AST | None:
-    """The `def` of a procedure or a plain function."""
+def _callee(module: Module, node: ast.expr, scope: LexicalScope | None) -> ast.AST | None:
+    """Return the `def` of the procedure or plain function that `node` names."""
     if isinstance(node, ast.Name) and scope and (owner := scope.owner(node.id)):
         nested = (one for one in nodes_in(owner.node) if isinstance(one, ast.FunctionDef) and one.name == node.id)
         return next(nested, None)
-    value = outer_meaning(module, node, scope)
+    value = resolve_global(module, node, scope)
     source = getattr(value, "source", None) if isinstance(value, Procedure) or callable(value) else None
     return source.node if source else None
 
 
-def _spellings(place: Place, mention: Mention) -> Iterator[tuple[str, Range]]:
-    node, name = mention.node, mention.name
+def _name_ranges(locator: Locator, ref: NameRef) -> Iterator[tuple[str, Range]]:
+    node, name = ref.node, ref.name
     if isinstance(node, ast.alias):
-        start, end = place.range(node)
+        start, end = locator.range(node)
         first = node.name if node.asname else name
         yield first, Range(start, Position(start.line, start.column + len(first.encode())))
         if node.asname:
             yield name, Range(Position(end.line, end.column - len(name.encode())), end)
     elif isinstance(node, ast.stmt):
-        line, column = place.range(node).start
-        if match := re.compile(rb"(?<=[\s,])%s(?!\w)" % re.escape(name.encode())).search(place.line(line), column):
+        line, column = locator.range(node).start
+        if match := re.compile(rb"(?<=[\s,])%s(?!\w)" % re.escape(name.encode())).search(locator.line(line), column):
             yield name, Range.of(line, match.start(), line, match.end())
     else:
-        yield name, place.name_range(node)
+        yield name, locator.name_range(node)

@@ -1,0 +1,54 @@
+"""The call hierarchy of kernels and procedures."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from vpto_frontend.definitions import Procedure
+from vpto_frontend.syntax import nodes_in
+from vpto_lsp.ide.features.document_symbols import symbol_of
+from vpto_lsp.ide.functions import SourceFunction
+from vpto_lsp.ide.model import Calls, Cursor, Range, Symbol
+from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.support.name_resolution import local_names, resolve
+
+
+def function_symbol(ide: Ide, cursor: Cursor) -> Symbol | None:
+    """Return the procedure that is called at the cursor, or the function whose `def` name is there."""
+    function = ide.function_at(cursor)
+    if function is None or function.name_range.holds(cursor.position):
+        return symbol_of(function) if function else None
+    named = (callee for callee, range_ in _calls(function) if range_.holds(cursor.position))
+    callee = next(map(ide.function, named), None)
+    return symbol_of(callee) if callee else None
+
+
+def callees(ide: Ide, cursor: Cursor) -> list[Calls]:
+    function = ide.function_at(cursor)
+    sites: dict[Procedure, list[Range]] = {}
+    for callee, range_ in _calls(function) if function else ():
+        sites.setdefault(callee, []).append(range_)
+    return [Calls(symbol_of(one), sorted(sites[callee])) for callee in sites if (one := ide.function(callee))]
+
+
+def callers(ide: Ide, cursor: Cursor) -> list[Calls]:
+    function = ide.function_at(cursor)
+    if function is None:
+        return []
+    paths = dict.fromkeys(ide.users_of(cursor.path, function.node.name, cursor.path))
+    return [
+        Calls(symbol_of(caller), sorted(sites))
+        for path in paths
+        for caller in ide.functions(path)
+        if (sites := [range_ for callee, range_ in _calls(caller) if callee.source.node is function.node])
+    ]
+
+
+def _calls(function: SourceFunction) -> Iterator[tuple[Procedure, Range]]:
+    shadowing = local_names(function.node)
+    for node in nodes_in(function.node):
+        if isinstance(node, ast.Call):
+            callee = resolve(node.func, function.source.namespace, shadowing)
+            if isinstance(callee, Procedure):
+                yield callee, function.locator.name_range(node.func)
