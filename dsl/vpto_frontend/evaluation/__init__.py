@@ -7,6 +7,16 @@ module. Each result is either Python's value or UNKNOWN.
 from vpto_frontend.evaluation.module import Module
 from vpto_frontend.evaluation.observation import Comparison, Observation, observe
 from vpto_frontend.evaluation.project import Project
-from vpto_frontend.evaluation.values import Declaration, FunctionValue, ModuleValue
+from vpto_frontend.evaluation.values import Declaration, Decorator, FunctionValue, ModuleValue
 
-__all__ = ["Comparison", "Declaration", "FunctionValue", "Module", "ModuleValue", "Observation", "Project", "observe"]
+__all__ = [
+    "Comparison",
+    "Declaration",
+    "Decorator",
+    "FunctionValue",
+    "Module",
+    "ModuleValue",
+    "Observation",
+    "Project",
+    "observe",
+]

@@ -25,6 +25,8 @@ ARGUMENTS = {
     "comments": "v,  # it's (not, code\n># nor ), this\n>v,\n>|",
     "string": 'v,\n>pto.vlds(x[0, 0:], dist="a, ) # ("),\n>|',
     "multi-line string": 'v,\n>pto.vlds(x[0, 0:], dist="""a, )\nb = ("""),\n>|',
+    "operators": "v,\n>pto.vlds(x[row +\n>1\n>- (row == 0), 0:]),\n>|",
+    "comparison": "v,\n>v if 1 == 1 else v,\n>|",
     "backslash": "v, \\\n>v, \\\n>|",
 }
 CLOSERS = {"unclosed": "", "closed": ")", "closed on the next line": "\n>)"}

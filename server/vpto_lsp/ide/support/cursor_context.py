@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vpto_frontend.syntax import LineIndex, logical_lines
+from vpto_frontend.syntax import LineIndex, logical_lines, utf8_width
 from vpto_lsp.ide.model import Position, Range
 
 # These patterns match masked code, in which comments are spaces, strings are quotes, and closed brackets are `$`.
@@ -20,8 +20,8 @@ _ARGUMENT = re.compile(r"\s*(?:(?P<keyword>\w+)\s*=(?!=)\s*)?(?P<value>(?:.*\S)?
 _REVERSED_PRIMARY = re.compile(r'\s*([\w"$]+(?:\s*\.\s*[\w"$]+)*)?')
 _WORD = re.compile(r"\w*")
 # A decorator, a statement keyword or an assignment. The space after `=` tells an assignment from a keyword argument.
-_STATEMENT_START = re.compile(r"@|(?:def|class|if|elif|else|for|while|with|return|pass|assert)\b|[\w.,: ]+ \S{,2}=\s")
-_CONNECTORS = ",([{=.+-*/%&|^<>"
+_STATEMENT_START = re.compile(r"@|(?:def|class|if|elif|else|for|while|with|return|pass|assert)\b|[\w.,: ]+ [-+*/%]*=\s")
+_OPERATORS = ",.=+-*/%&|^<>"
 
 
 class ArgumentText(NamedTuple):
@@ -72,19 +72,20 @@ class CursorContext(NamedTuple):
 
 def cursor_context(lines: list[str], first: int, last: int, cursor: Position) -> CursorContext | None:
     """Read lines `first` to `last`, which must start with a statement. Return None if the cursor is in a comment."""
-    index = LineIndex("\n".join(lines[first : last + 1]))
-    offset = index.offset(Position(cursor.line - first, cursor.column))
+    source = "\n".join(lines[first : last + 1])
+    offset = sum(len(line) + 1 for line in lines[first : cursor.line])
+    offset += LineIndex(lines[cursor.line]).offset(Position(0, cursor.column))
     # A placeholder name at the cursor makes even a blank line part of a statement, and shows how the lexer reads it.
-    statements = _statements(f"{index.text[:offset]}_{index.text[offset:]}")
+    statements = _statements(f"{source[:offset]}_{source[offset:]}")
     start, masked = next(((start, code) for start, code in statements if start + len(code) > offset), (0, ""))
     at = offset - start
     if at < 0 or not masked[at : at + 1].strip():
         return None
-    text, before, after = index.text[start:], _mask_closed(masked[:at]), _mask_closed(masked[at + 1 :])
+    text, before, after = source[start:], _mask_closed(masked[:at]), _mask_closed(masked[at + 1 :])
 
-    def position(column: int) -> Position:
-        line, column = index.position(start + column)
-        return Position(first + line, column)
+    def position(index: int) -> Position:
+        *above, line = source[: start + index].split("\n")
+        return Position(first + len(above), utf8_width(line))
 
     in_string, receiver = masked[at] == '"', None
     if in_string:
@@ -110,11 +111,12 @@ def _statements(text: str) -> Iterator[tuple[int, str]]:
     start, code = 0, ""
     for line in logical_lines(text):
         is_open = sum(map(code.count, "([{")) > sum(map(code.count, ")]}"))
-        if is_open and (code[-1] in _CONNECTORS or line.bare[0] in ",.)]}") and not _STATEMENT_START.match(line.bare):
-            code = code.ljust(line.start - start) + line.bare
+        is_connected = is_open and (code[-1] in _OPERATORS + "([{" or line.masked[0] in _OPERATORS + ")]}")
+        if is_connected and not _STATEMENT_START.match(line.masked):
+            code = code.ljust(line.start - start) + line.masked
         else:
             yield start, code.replace("\\", " ")
-            start, code = line.start, line.bare
+            start, code = line.start, line.masked
     yield start, code.replace("\\", " ")
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 import tilelang_dsl
 from vpto_frontend.analysis import Builtin, lookup_nonlocal, members
 from vpto_frontend.definitions import UNKNOWN, Namespace
+from vpto_frontend.evaluation import Decorator
 from vpto_frontend.prelude import LIBRARY_NAMES, PREDICATES, PTO, LibraryName, pto_member
 from vpto_frontend.syntax import nodes_in, parse
 
@@ -40,6 +41,8 @@ def member_names(owner: object) -> Iterable[str]:
 
 def _library_object(value: object) -> object:
     """Replace the front end's placeholder for a name such as `vkernel` with the real object, which has a docstring."""
+    if isinstance(value, Decorator) and value.call is None:
+        return getattr(tilelang_dsl, value.__name__)
     return getattr(tilelang_dsl, value.name) if isinstance(value, LibraryName) else value
 
 
