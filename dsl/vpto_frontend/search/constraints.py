@@ -1,7 +1,8 @@
-"""Finds a guess that a kernel's `constraints` accept.
+"""Finds an assignment that a kernel's `constraints` accept.
 
-A constraint is a black box that says yes or no. But the more comparisons it makes before it says no, the nearer the
-guess was, and the last ones tell what it wanted. So this is a best-first search on that count.
+A constraint is an arbitrary predicate, but the evaluator records the comparisons that it makes. The more it makes
+before it returns False, the closer the assignment was, and the last few show which values it wanted. So this is a
+best-first search, scored by that count.
 """
 
 from __future__ import annotations
@@ -12,85 +13,89 @@ from typing import NamedTuple
 from vpto_frontend.definitions import ConstraintResult, check_constraints
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.evaluation import observe
-from vpto_frontend.search.hints import Clues
-from vpto_frontend.search.neighbours import moves
+from vpto_frontend.search.hints import Hints
+from vpto_frontend.search.neighbours import neighbours
 from vpto_frontend.search.signatures import DeclaredSignature
-from vpto_frontend.search.space import TILE_KNOBS, Guess, fields_of, instance_of, knobs_of
+from vpto_frontend.search.space import TILE_DOMAINS, Assignment, domains_of, fields_of, instance_of
 
-# How many of the last comparisons give clues.
-_RECENT = 3
+# How many of the last comparisons are used as hints.
+_RECENT_COMPARISONS = 3
 
 
-class Progress(NamedTuple):
-    constraint: int
+class _Score(NamedTuple):
+    """How far the constraints got before one failed. Higher is better."""
+
+    constraint_index: int
     comparisons: int
-    # How many fields of the instance it looked at.
-    fields: int
-    # It got past its last comparison, if only to raise.
+    fields_read: int
+    # A constraint that raises has at least got past its last comparison.
     raised: bool
 
 
-class Attempt(NamedTuple):
-    guess: Guess
-    verdict: ConstraintResult
-    # What the last comparisons were between.
+class ConstraintAttempt(NamedTuple):
+    """The result of evaluating the constraints on one assignment."""
+
+    assignment: Assignment
+    result: ConstraintResult
+    # The operands of the last comparisons.
     compared: list[object]
-    progress: Progress
-    # What the constraints raised, at their own lines.
+    score: _Score
+    # The exceptions that the constraints raised, located in their source.
     diagnostics: list[Diagnostic]
 
     @property
     def accepted(self) -> bool:
-        return self.verdict.outcome != "failed"
+        return self.result.outcome != "failed"
 
-    def after(self, earlier: Attempt | None) -> Attempt:
-        """The nearer of two refusals. What only one of them raised may be due to its guess, and is dropped."""
+    def merge(self, earlier: ConstraintAttempt | None) -> ConstraintAttempt:
+        """Keep the better of two rejected attempts. Drop what only one raised, as its assignment may be the cause."""
         if earlier is None:
             return self
-        places = {each.span for each in self.diagnostics}
-        nearer = max(earlier, self, key=lambda each: each.progress)
-        return nearer._replace(diagnostics=[each for each in earlier.diagnostics if each.span in places])
+        spans = {each.span for each in self.diagnostics}
+        better = max(earlier, self, key=lambda each: each.score)
+        return better._replace(diagnostics=[each for each in earlier.diagnostics if each.span in spans])
 
 
-def attempt(claim: DeclaredSignature, guess: Guess) -> Attempt:
+def try_constraints(signature: DeclaredSignature, assignment: Assignment) -> ConstraintAttempt:
     with observe() as seen:
-        verdict = check_constraints(claim.definition, instance_of(claim, guess))
-    compared = [side for each in reversed(seen.comparisons[-_RECENT:]) for side in (each.right, each.left)]
-    progress = Progress(verdict.index or 0, len(seen.comparisons), len(verdict.read), verdict.error is not None)
-    return Attempt(guess, verdict, compared, progress, list(seen.diagnostics))
+        result = check_constraints(signature.definition, instance_of(signature, assignment))
+    compared = [side for each in reversed(seen.comparisons[-_RECENT_COMPARISONS:]) for side in (each.right, each.left)]
+    score = _Score(result.index or 0, len(seen.comparisons), len(result.read), result.error is not None)
+    return ConstraintAttempt(assignment, result, compared, score, list(seen.diagnostics))
 
 
-def attempts(claim: DeclaredSignature, start: Guess) -> Iterator[Attempt]:
-    """Each guess tried. The last one is accepted, if any is."""
-    # For each degree of progress, the moves that are left from the first guess that made it.
-    frontier: dict[Progress, Iterator[Guess]] = {}
+def solve_constraints(signature: DeclaredSignature, start: Assignment) -> Iterator[ConstraintAttempt]:
+    """Yield each attempt, until one is accepted or there is nothing left to try."""
+    # For each score, the untried neighbours of the first assignment that reached it.
+    frontier: dict[_Score, Iterator[Assignment]] = {}
     explored = set()
-    guess: Guess | None = start
-    while guess is not None:
-        yield (latest := attempt(claim, guess))
+    assignment: Assignment | None = start
+    while assignment is not None:
+        yield (latest := try_constraints(signature, assignment))
         if latest.accepted:
             return
-        if latest.progress not in explored:
-            explored.add(latest.progress)
-            frontier[latest.progress] = _moves_from(claim, latest)
-        guess = None
-        while frontier and (guess := next(frontier[max(frontier)], None)) is None:
+        if latest.score not in explored:
+            explored.add(latest.score)
+            frontier[latest.score] = _neighbours_of(signature, latest)
+        assignment = None
+        while frontier and (assignment := next(frontier[max(frontier)], None)) is None:
             del frontier[max(frontier)]
 
 
-def _moves_from(claim: DeclaredSignature, failure: Attempt) -> Iterator[Guess]:
-    read = failure.verdict.read
+def _neighbours_of(signature: DeclaredSignature, failure: ConstraintAttempt) -> Iterator[Assignment]:
+    """Vary only what the constraints read."""
+    read = failure.result.read
     attributes = sorted(field.partition(".")[2] for field in read if field.startswith("context_attrs."))
-    # Those that are named after a parameter describe a view or a scalar, which is best left dynamic.
-    prefixes = tuple(f"{parameter.name}_" for parameter in claim.definition.parameters if parameter.kind != "tile")
-    knobs = knobs_of(claim, (name for name in attributes if not name.startswith(prefixes)))
-    relevant = {knob: values for knob, values in knobs.items() if not read.isdisjoint(fields_of(claim, knob))}
-    clues = Clues()
-    clues.add_all(failure.compared)
-    # A ready-made constraint shows no comparisons.
-    may_test_rank = {"1", "2"} <= clues.words or not failure.compared
+    # An attribute that is named after a parameter describes a view or a scalar, which is best left dynamic.
+    prefixes = tuple(f"{parameter.name}_" for parameter in signature.definition.parameters if parameter.kind != "tile")
+    domains = domains_of(signature, (name for name in attributes if not name.startswith(prefixes)))
+    relevant = {each: values for each, values in domains.items() if not read.isdisjoint(fields_of(signature, each))}
+    hints = Hints()
+    hints.add_all(failure.compared)
+    # Built-in constraints, such as `tensor_rank`, record no comparisons.
+    may_test_rank = {"1", "2"} <= hints.names or not failure.compared
     if not may_test_rank:
-        # One dimension would pass any test of the second, which does not exist.
-        shapes = [shape for shape in TILE_KNOBS["shape"] if len(shape) == 2]
-        relevant |= {knob: shapes for knob in relevant if knob.kind == "shape"}
-    return moves(failure.guess, relevant, clues)
+        # A one-dimensional shape would vacuously pass any test of the second extent.
+        shapes = [shape for shape in TILE_DOMAINS["shape"] if len(shape) == 2]
+        relevant |= {variable: shapes for variable in relevant if variable.kind == "shape"}
+    return neighbours(failure.assignment, relevant, hints)

@@ -1,8 +1,4 @@
-"""The search for the instances that show most about a kernel.
-
-For each claim it looks for one instance that works. Then it looks for one that takes each arm of each compile-time
-branch. It is deterministic: its result never depends on earlier versions of the kernel.
-"""
+"""The outer loop of the search: one instance for each signature, then one for each arm of each compile-time branch."""
 
 from __future__ import annotations
 
@@ -10,207 +6,192 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from vpto_frontend.analysis import StaticBranch
-from vpto_frontend.definitions import Instance, KernelDefinition, check_constraints
+from vpto_frontend.definitions import Instance, check_constraints
 from vpto_frontend.diagnostics import span_of
-from vpto_frontend.search import constraints
-from vpto_frontend.search.backend import Backend
-from vpto_frontend.search.goals import Outcome
-from vpto_frontend.search.hill_climbing import Climber
-from vpto_frontend.search.hints import Clues, bearing_on
-from vpto_frontend.search.neighbours import moves
-from vpto_frontend.search.runner import FEW_RUNS, Runner, ShouldYield, Steps
-from vpto_frontend.search.runs import Arm, Fault, Trial, fault_of
+from vpto_frontend.search.constraints import solve_constraints
+from vpto_frontend.search.goals import Goal
+from vpto_frontend.search.hill_climbing import HillClimbing
+from vpto_frontend.search.hints import Hints, relevant_domains
+from vpto_frontend.search.neighbours import neighbours
+from vpto_frontend.search.runner import SMALL_BUDGET, InstanceRunner, SignatureAssignment, Steps
+from vpto_frontend.search.runs import BranchArm, DiagnosticKey, InstanceRun, key_of
 from vpto_frontend.search.signatures import DeclaredSignature
-from vpto_frontend.search.space import Guess, Knobs
+from vpto_frontend.search.space import Assignment, Domains
 
-# How many guesses may be put to the constraints for one claim.
+# How many assignments may be checked against the constraints for one signature.
 _FEW_ATTEMPTS, _MANY_ATTEMPTS = 40, 600
-_ROOMY = (1024, 4096)
-# How many other types must have a warning too.
-_SECOND_OPINIONS = 3
+# A native warning is reported only if it persists with tiles of this shape, and with this many other choices of types.
+_LARGE_SHAPE, _OTHER_TYPES = (1024, 4096), 3
 
 
-class Search:
-    """An explorer on its way. If it held its own steps, what it found would wait for a pause of the cycle collector."""
+class CoverageSearch:
+    def __init__(self, runner: InstanceRunner, signatures: Sequence[DeclaredSignature]) -> None:
+        self._runner, self._definition, self._signatures = runner, runner.definition, signatures
+        # The goals whose search has finished.
+        self.goals: list[Goal] = []
 
-    def __init__(self, definition: KernelDefinition, claims: Sequence[DeclaredSignature], backend: Backend) -> None:
-        self.explorer = Explorer(definition, claims, backend)
-        self._steps = self.explorer.explore()
+    def cover_all(self) -> Steps[None]:
+        yield from self.cover_signatures()
+        yield from self._cover_arms()
+        for goal in self.goals:
+            if goal.arm is None and goal.best and self._may_hide_errors(goal.best):
+                goal.stated = yield from self._runner.run_stated(goal.signature)
 
-    def advance(self, should_yield: ShouldYield | None = None) -> bool:
-        """Take the next step, and say whether more may follow."""
-        self.explorer.runner.should_yield = should_yield
-        return next(self._steps, False) is None
-
-
-class Explorer:
-    def __init__(self, definition: KernelDefinition, claims: Sequence[DeclaredSignature], backend: Backend) -> None:
-        self.definition, self.claims = definition, claims
-        self.outcomes: list[Outcome] = []
-        self.runner = Runner(definition, backend)
-
-    def explore(self) -> Steps[None]:
-        yield from self.explore_claims()
-        yield from self._explore_arms()
-        for outcome in self.outcomes:
-            if outcome.arm is None and outcome.best and self._may_hide_faults(outcome.best):
-                outcome.stated = yield from self.runner.run_stated(outcome.claim)
-
-    def explore_claims(self) -> Steps[None]:
-        start: Guess = {}
-        for claim in self.claims:
-            outcome = yield from self._explore_claim(claim, start)
-            self.outcomes.append(outcome)
+    def cover_signatures(self) -> Steps[None]:
+        start: Assignment = {}
+        for signature in self._signatures:
+            goal = yield from self._cover_signature(signature, start)
+            self.goals.append(goal)
             yield
-            # What suits one signature mostly suits the next.
-            start = _but_types(outcome.best.guess) if outcome.best and not claim.pin else start
+            # The tiles and attributes that suit one signature usually suit the next.
+            start = _without_types(goal.best.assignment) if goal.best and not signature.pin else start
 
-    def glance(self, claim: DeclaredSignature, guess: Guess, *, accepted: bool) -> Steps[Outcome | None]:
-        """What one guess shows, with no search. None if the constraints refuse it, unless it counts as `accepted`."""
-        if not (accepted or self.runner.accepts(claim, guess)):
-            return None
-        outcome = Outcome(claim, best=(trial := (yield from self.runner.run(claim, guess))))
-        trial.compilation.keep_ir = True
-        yield from self._note_certain(outcome, trial)
-        return outcome
+    def try_assignment(self, signature: DeclaredSignature, assignment: Assignment) -> Steps[Goal]:
+        """Compile one assignment, without searching. The result is not added to `goals`."""
+        run = yield from self._runner.run(signature, assignment)
+        run.compiled.keep_ir = True
+        goal = Goal(signature, best=run)
+        yield from self._record_definite(goal, run)
+        return goal
 
-    def _explore_claim(self, claim: DeclaredSignature, start: Guess) -> Steps[Outcome]:
-        outcome = Outcome(claim)
-        if self.definition.constraints:
-            outcome.excluded = check_constraints(self.definition, claim.stated, partial=True).outcome == "failed"
-            # Where a long search has failed for one signature, it mostly fails for the next.
-            failed = any(each.refusal and not each.excluded and not each.claim.pin for each in self.outcomes)
-            most = 1 if outcome.excluded else _FEW_ATTEMPTS if failed else _MANY_ATTEMPTS
-            for attempt in islice(constraints.attempts(claim, start), most):
-                outcome.refusal = None if attempt.accepted else attempt.after(outcome.refusal)
-                outcome.limits = [each for each in attempt.diagnostics if each.code == "limit"]
-                start = attempt.guess
+    def _cover_signature(self, signature: DeclaredSignature, start: Assignment) -> Steps[Goal]:
+        goal = Goal(signature)
+        if self._definition.constraints:
+            goal.excluded = check_constraints(self._definition, signature.stated, partial=True).outcome == "failed"
+            # If a long search has failed for one signature, it usually fails for the next.
+            failed = any(each.rejection and not each.excluded and not each.signature.pin for each in self.goals)
+            limit = 1 if goal.excluded else _FEW_ATTEMPTS if failed else _MANY_ATTEMPTS
+            for attempt in islice(solve_constraints(signature, start), limit):
+                goal.rejection = None if attempt.accepted else attempt.merge(goal.rejection)
+                goal.exceeded_limits = [each for each in attempt.diagnostics if each.code == "limit"]
+                start = attempt.assignment
                 if not attempt.accepted:
                     yield
-        if outcome.refusal:
-            outcome.stated = None if outcome.excluded else (yield from self.runner.run_stated(claim))
+        if goal.rejection:
+            goal.stated = None if goal.excluded else (yield from self._runner.run_stated(signature))
         else:
-            yield from self._improve(outcome, (yield from self.runner.run(claim, start)))
-        return outcome
+            yield from self._improve(goal, (yield from self._runner.run(signature, start)))
+        return goal
 
-    def _improve(self, outcome: Outcome, start: Trial) -> Steps[None]:
-        yield from self._note_certain(outcome, start)
-        best = outcome.best = yield from Climber(self.runner, outcome, outcome.certain, self._bests()).climb(start)
-        yield from self._note_certain(outcome, best)
-        yield from self._note_shaky(outcome, best)
+    def _improve(self, goal: Goal, start: InstanceRun) -> Steps[None]:
+        yield from self._record_definite(goal, start)
+        best = goal.best = yield from HillClimbing(self._runner, goal, goal.definite, self._best_runs()).climb(start)
+        yield from self._record_definite(goal, best)
+        yield from self._record_avoidable_warnings(goal, best)
 
-    def _note_shaky(self, outcome: Outcome, best: Trial) -> Steps[None]:
-        warnings = {fault_of(each) for each in best.compilation.native_diagnostics if each.severity != "error"}
+    def _record_avoidable_warnings(self, goal: Goal, best: InstanceRun) -> Steps[None]:
+        """Try larger tiles and other types. A run with strictly fewer diagnostics replaces the best one."""
+        warnings = {key_of(each) for each in best.compiled.native_diagnostics if each.severity != "error"}
         if not warnings:
             return
-        others = [(yield from self.runner.run(best.claim, best.resized(_ROOMY)))]
-        types = {knob: values for knob, values in best.knobs.items() if knob.kind == "dtype"}
-        retyped = ((best.claim, guess) for guess in moves(best.guess, types, Clues()))
-        for claim, guess in self.runner.allowed(retyped, FEW_RUNS):
-            other = yield from self.runner.run(claim, guess)
-            if other.arms == best.arms and other.compilation.has_ir:
-                if other.faults < best.faults:
-                    outcome.best = other
-                    return (yield from self._note_shaky(outcome, other))
+        others = [(yield from self._runner.run(best.signature, best.resized(_LARGE_SHAPE)))]
+        types = {variable: values for variable, values in best.domains.items() if variable.kind == "dtype"}
+        retyped = ((best.signature, assignment) for assignment in neighbours(best.assignment, types, Hints()))
+        for signature, assignment in self._runner.feasible(retyped, SMALL_BUDGET):
+            other = yield from self._runner.run(signature, assignment)
+            if other.arms == best.arms and other.compiled.has_ir:
+                if other.diagnostic_keys < best.diagnostic_keys:
+                    goal.best = other
+                    return (yield from self._record_avoidable_warnings(goal, other))
                 others.append(other)
-            if len(others) > _SECOND_OPINIONS:
+            if len(others) > _OTHER_TYPES:
                 break
-        outcome.shaky = {each for other in others for each in warnings.difference(other.faults)}
+        goal.avoidable_warnings = {each for other in others for each in warnings.difference(other.diagnostic_keys)}
 
-    def _note_certain(self, outcome: Outcome, trial: Trial) -> Steps[None]:
-        yield from self.runner.before_lowering(trial)
-        if not (trial.info.diagnostics or trial.compilation.native_diagnostics):
+    def _record_definite(self, goal: Goal, run: InstanceRun) -> Steps[None]:
+        """If the run has diagnostics, find out which of them remain when nothing is guessed."""
+        yield from self._runner.before_lowering(run)
+        if not (run.info.diagnostics or run.compiled.native_diagnostics):
             return
-        outcome.blind |= yield from self._conditional_faults(trial)
-        if not trial.knobs:
-            outcome.certain |= trial.faults
-        elif trial.info.diagnostics:
-            stated = outcome.stated = yield from self.runner.run_stated(outcome.claim)
-            # One claim may never take an arm that is meant for another.
-            doubtful = (yield from self._conditional_faults(stated)) if len(self.claims) > 1 else set()
-            outcome.certain |= set(map(fault_of, stated.info.diagnostics)) - doubtful
+        goal.under_unresolved_branch |= yield from self._under_unresolved_branch(run)
+        if not run.domains:
+            goal.definite |= run.diagnostic_keys
+        elif run.info.diagnostics:
+            stated = goal.stated = yield from self._runner.run_stated(goal.signature)
+            # An arm may be meant for another signature, so that this one never takes it.
+            uncertain = (yield from self._under_unresolved_branch(stated)) if len(self._signatures) > 1 else set()
+            goal.definite |= set(map(key_of, stated.info.diagnostics)) - uncertain
 
-    def _conditional_faults(self, trial: Trial) -> Steps[set[Fault]]:
-        """Those that need an instance, and lie behind a branch that the trial leaves open."""
-        faults = {fault_of(each) for each in trial.info.diagnostics if trial.is_conditional(each)}
-        if faults:
-            generic = yield from self.runner.compile(Instance())
-            faults -= set(map(fault_of, generic.semantic.info.diagnostics))
-        return faults
+    def _under_unresolved_branch(self, run: InstanceRun) -> Steps[set[DiagnosticKey]]:
+        """Return the diagnostics under an unresolved branch, except those that the kernel has with no instance."""
+        keys = {key_of(each) for each in run.info.diagnostics if run.is_under_unresolved_branch(each)}
+        if keys:
+            generic = yield from self._runner.compile(Instance())
+            keys -= set(map(key_of, generic.semantic.info.diagnostics))
+        return keys
 
-    def _explore_arms(self) -> Steps[None]:
-        tried: set[Arm] = set()
-        # The list grows as arms are reached, and with it the branches that are known.
-        for outcome in self.outcomes:
-            for choice in outcome.best.info.static_branches if outcome.best else ():
-                arm = _other_arm(choice)
-                if choice.taken is not None and arm not in tried and not self._is_reached(arm):
+    def _cover_arms(self) -> Steps[None]:
+        tried: set[BranchArm] = set()
+        # This is a worklist: reaching an arm appends a goal, whose run may reveal nested branches.
+        for goal in self.goals:
+            for branch in goal.best.info.static_branches if goal.best else ():
+                arm = _other_arm(branch)
+                if branch.taken is not None and arm not in tried and not self._is_covered(arm):
                     tried.add(arm)
-                    yield from self._explore_arm(arm, choice)
+                    yield from self._cover_arm(arm, branch)
 
-    def _explore_arm(self, arm: Arm, choice: StaticBranch) -> Steps[None]:
-        """An arm may be meant for some claims only, so a few are tried if the first fails in it."""
-        visitors = [trial for trial in self._bests() if (arm[0], choice.taken) in trial.arms]
+    def _cover_arm(self, arm: BranchArm, branch: StaticBranch) -> Steps[None]:
+        """An arm may be meant for only some signatures, so others are tried if the first has an error in it."""
+        starts = [run for run in self._best_runs() if (arm[0], branch.taken) in run.arms]
         failed: list[DeclaredSignature] = []
-        while visitors:
-            passed = max(trial.decisive_part(choice)[0] for trial in visitors)
-            flips = (flip for flip in self._flips(visitors, choice) if flip[0] not in failed)
-            nearer = []
-            for claim, guess in self.runner.allowed(flips, FEW_RUNS):
-                trial = yield from self.runner.run(claim, guess)
-                if arm in trial.arms:
-                    outcome = Outcome(claim, arm)
-                    yield from self._improve(outcome, trial)
-                    self.outcomes.append(outcome)
-                    if not outcome.doubts:
+        while starts:
+            operands_passed = max(run.deciding_operand(branch)[0] for run in starts)
+            candidates = (each for each in self._flip_candidates(starts, branch) if each[0] not in failed)
+            closer = []
+            for signature, assignment in self._runner.feasible(candidates, SMALL_BUDGET):
+                run = yield from self._runner.run(signature, assignment)
+                if arm in run.arms:
+                    goal = Goal(signature, arm)
+                    yield from self._improve(goal, run)
+                    self.goals.append(goal)
+                    if not goal.has_uncertain_error:
                         return
-                    failed.append(claim)
-                elif trial.decisive_part(choice)[0] > passed:
-                    # A condition of several parts is met one part at a time.
-                    nearer.append(trial)
+                    failed.append(signature)
+                elif run.deciding_operand(branch)[0] > operands_passed:
+                    # A condition with `and` or `or` is satisfied one operand at a time.
+                    closer.append(run)
                     break
-            visitors = nearer
+            starts = closer
 
-    def _is_reached(self, arm: Arm) -> bool:
-        return any(arm in trial.arms for trial in self._bests())
+    def _is_covered(self, arm: BranchArm) -> bool:
+        return any(arm in run.arms for run in self._best_runs())
 
-    def _bests(self) -> list[Trial]:
-        return [outcome.best for outcome in self.outcomes if outcome.best]
+    def _best_runs(self) -> list[InstanceRun]:
+        return [goal.best for goal in self.goals if goal.best]
 
-    def _flips(self, visitors: list[Trial], choice: StaticBranch) -> Iterator[tuple[DeclaredSignature, Guess]]:
-        """Guesses that may take a branch the other way, from the trials that came to it."""
-        # The outer branches may need one trial's guess, and this one another claim's types.
-        unvisited = [each.best for each in self.outcomes if each.best and not each.arm and each.best not in visitors]
-        yield from ((other.claim, {**other.guess, **_but_types(visitors[0].guess)}) for other in unvisited)
-        sources = [self._flips_of(trial, choice) for trial in visitors]
-        while sources:
-            source = sources.pop(0)
-            if flip := next(source, None):
-                sources.append(source)
-                yield flip
+    def _flip_candidates(self, starts: list[InstanceRun], branch: StaticBranch) -> Iterator[SignatureAssignment]:
+        """Yield assignments that may take the branch the other way, drawing in turn on each run that reached it."""
+        # The enclosing branches may need one run's tiles and attributes, and this branch another signature's types.
+        others = [goal.best for goal in self.goals if goal.best and not goal.arm and goal.best not in starts]
+        yield from ((run.signature, {**run.assignment, **_without_types(starts[0].assignment)}) for run in others)
+        queue = [self._vary_condition(run, branch) for run in starts]
+        while queue:
+            candidates = queue.pop(0)
+            if candidate := next(candidates, None):
+                queue.append(candidates)
+                yield candidate
 
-    def _flips_of(self, trial: Trial, choice: StaticBranch) -> Iterator[tuple[DeclaredSignature, Guess]]:
-        clues, knobs = self._deciders(trial, choice)
-        yield from ((trial.claim, guess) for guess in moves(trial.guess, knobs, clues))
+    def _vary_condition(self, run: InstanceRun, branch: StaticBranch) -> Iterator[SignatureAssignment]:
+        hints, domains = self._condition_inputs(run, branch)
+        yield from ((run.signature, assignment) for assignment in neighbours(run.assignment, domains, hints))
 
-    def _deciders(self, trial: Trial, choice: StaticBranch) -> tuple[Clues, Knobs]:
-        clues = self.runner.origins(choice.source).clues(trial.decisive_part(choice)[1])
-        if in_procedure := choice.source is not self.definition.source:
-            clues.add_all(self.runner.origins(self.definition.source).attribute_values)
-        return clues, bearing_on(clues, trial.knobs, in_procedure=in_procedure)
+    def _condition_inputs(self, run: InstanceRun, branch: StaticBranch) -> tuple[Hints, Domains]:
+        hints = self._runner.dependences(branch.source).hints_for(run.deciding_operand(branch)[1])
+        if in_procedure := branch.source is not self._definition.source:
+            hints.add_all(self._runner.dependences(self._definition.source).attribute_values)
+        return hints, relevant_domains(hints, run.domains, in_procedure=in_procedure)
 
-    def _may_hide_faults(self, trial: Trial) -> bool:
-        """Whether a guess kept this claim out of an arm that no other instance of it has taken."""
-        own = (each.best for each in self.outcomes if each.claim is trial.claim and not each.doubts)
+    def _may_hide_errors(self, run: InstanceRun) -> bool:
+        """Whether a guess kept this run out of an arm that no other instance of its signature has taken."""
+        own = (goal.best for goal in self.goals if goal.signature is run.signature and not goal.has_uncertain_error)
         taken = {arm for best in own if best for arm in best.arms}
-        return any(
-            _other_arm(each) not in taken and self._deciders(trial, each)[1] for each in trial.info.static_branches
-        )
+        branches = run.info.static_branches
+        return any(_other_arm(each) not in taken and self._condition_inputs(run, each)[1] for each in branches)
 
 
-def _other_arm(choice: StaticBranch) -> Arm:
-    return span_of(choice.node, choice.source.anchor), not choice.taken
+def _other_arm(branch: StaticBranch) -> BranchArm:
+    return span_of(branch.node, branch.source.anchor), not branch.taken
 
 
-def _but_types(guess: Guess) -> Guess:
-    return {knob: value for knob, value in guess.items() if knob.kind != "dtype"}
+def _without_types(assignment: Assignment) -> Assignment:
+    return {variable: value for variable, value in assignment.items() if variable.kind != "dtype"}

@@ -1,4 +1,4 @@
-"""Instances in a few words."""
+"""Short descriptions of instances and signatures, for messages."""
 
 from __future__ import annotations
 
@@ -9,49 +9,49 @@ from vpto_frontend.hir import format_shape
 from vpto_frontend.language import MemorySpace, TileConfig, TileSpecialization
 from vpto_frontend.search.signatures import DeclaredSignature
 
-_MOST_LISTED = 3
+_MAX_LISTED = 3
 
 
-def label(instance: Instance) -> str:
-    """Such as `pto.tadd (f32, f32, f32) 16x128`."""
-    tiles = {name: _tile(tile) for name, tile in instance.tiles.items()}
-    alike = len(set(tiles.values())) == 1
-    details = list(tiles.values())[:1] if alike else [f"{name}: {tile}" for name, tile in tiles.items()]
+def format_instance(instance: Instance) -> str:
+    """Describe an instance, as in `pto.tadd (f32, f32, f32) 16x128`."""
+    tiles = {name: _format_tile(tile) for name, tile in instance.tiles.items()}
+    all_equal = len(set(tiles.values())) == 1
+    details = list(tiles.values())[:1] if all_equal else [f"{name}: {tile}" for name, tile in tiles.items()]
     details += [f"{name}={value!r}" for name, value in (instance.context_attrs or {}).items()]
-    words = [
+    parts = [
         op_name(instance.op or ""),
         format_signature(instance.dtypes) if instance.dtypes else "",
         ", ".join(details),
     ]
-    return " ".join(filter(None, words)) or "any instance"
+    return " ".join(filter(None, parts)) or "any instance"
 
 
-def name_claims(some: Sequence[DeclaredSignature], every: Sequence[DeclaredSignature]) -> str:
-    """`some`, by what sets them apart from the rest."""
-    ops, signatures = {claim.given.op for claim in some}, {claim.signature for claim in some}
-    declared = [claim for claim in every if not claim.pin]
-    by_op = sum(claim.given.op in ops for claim in declared) == len(some)
-    by_signature = sum(claim.signature in signatures for claim in declared) == len(some)
+def format_signatures(subset: Sequence[DeclaredSignature], signatures: Sequence[DeclaredSignature]) -> str:
+    """Describe subset of a kernel's signatures. The op, or the types, are omitted where that is unambiguous."""
+    ops, patterns = {signature.given.op for signature in subset}, {signature.patterns for signature in subset}
+    declared = [signature for signature in signatures if not signature.pin]
+    by_op = sum(signature.given.op in ops for signature in declared) == len(subset)
+    by_types = sum(signature.patterns in patterns for signature in declared) == len(subset)
 
-    def name(claim: DeclaredSignature) -> str:
-        op, signature = op_name(claim.given.op or ""), format_signature(claim.signature)
-        if claim.pin:
-            return f"the pinned {label(claim.stated)}"
-        return signature if by_signature else op if by_op else f"{op} {signature}"
+    def name(signature: DeclaredSignature) -> str:
+        op, types = op_name(signature.given.op or ""), format_signature(signature.patterns)
+        if signature.pin:
+            return f"the pinned {format_instance(signature.stated)}"
+        return types if by_types else op if by_op else f"{op} {types}"
 
-    names = list(dict.fromkeys(map(name, some)))
-    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(names[:_MOST_LISTED]) + more
+    names = list(dict.fromkeys(map(name, subset)))
+    more = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
+    return ", ".join(names[:_MAX_LISTED]) + more
 
 
-def _tile(tile: TileSpecialization) -> str:
-    words = [format_shape(tile.shape)]
+def _format_tile(tile: TileSpecialization) -> str:
+    parts = [format_shape(tile.shape)]
     if tile.valid_shape not in (None, tile.shape):
-        words.append(f"valid {format_shape(tile.valid_shape or ())}")
+        parts.append(f"valid {format_shape(tile.valid_shape or ())}")
     if tile.memory_space is not MemorySpace.UB:
-        words.append(tile.memory_space.name)
-    for name, usual in TileConfig.for_memory_space(tile.memory_space).fields:
+        parts.append(tile.memory_space.name)
+    for name, default in TileConfig.for_memory_space(tile.memory_space).fields:
         value = getattr(tile.config or TileConfig(), name)
-        if value != usual:
-            words.append(f"{name}={getattr(value, 'name', value)}")
-    return " ".join(words)
+        if value != default:
+            parts.append(f"{name}={getattr(value, 'name', value)}")
+    return " ".join(parts)

@@ -1,47 +1,47 @@
-"""What the search hands to the verdicts."""
+"""What the search is trying to reach, and what it has found out on the way."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
 from vpto_frontend.diagnostics import Diagnostic
-from vpto_frontend.search.constraints import Attempt
-from vpto_frontend.search.runs import Arm, Fault, Trial, fault_of
+from vpto_frontend.search.constraints import ConstraintAttempt
+from vpto_frontend.search.runs import BranchArm, DiagnosticKey, InstanceRun, key_of
 from vpto_frontend.search.signatures import DeclaredSignature
 
 
 @dataclass
-class Outcome:
-    """How the search for a claim, or for an arm, ended."""
+class Goal:
+    """The search for an error-free instance of one signature, which must take `arm` if that is given."""
 
-    claim: DeclaredSignature
-    arm: Arm | None = None
-    # None if the constraints accept no guess.
-    best: Trial | None = None
-    # The run of the claim with nothing guessed, if there was a reason for one.
-    stated: Trial | None = None
-    # Faults that rest on no guess.
-    certain: set[Fault] = field(default_factory=set)
-    # Faults that rest on attributes which have defaults.
-    on_defaults: set[Fault] = field(default_factory=set)
-    # Faults that the search did not get past, though it has reason to think that some instance does.
-    undecided: set[Fault] = field(default_factory=set)
-    # Faults in both arms of a branch whose condition is broken. An arm may be meant for other types.
-    blind: set[Fault] = field(default_factory=set)
-    # Warnings of the native passes that go when the guessed tiles are larger, or the guessed types others.
-    shaky: set[Fault] = field(default_factory=set)
-    # The constraints' answer to the nearest guess, if they accept none.
-    refusal: Attempt | None = None
-    # The limits that the constraints passed, and so could not answer.
-    limits: list[Diagnostic] = field(default_factory=list)
-    # They refuse what the claim states, whatever is guessed.
+    signature: DeclaredSignature
+    arm: BranchArm | None = None
+    # The run that the search ended with. None if the constraints accept no assignment.
+    best: InstanceRun | None = None
+    # The run with nothing guessed, if one was needed.
+    stated: InstanceRun | None = None
+    # Diagnostics that depend on no guess.
+    definite: set[DiagnosticKey] = field(default_factory=set)
+    # Errors that depend on an attribute that has a default.
+    attribute_dependent: set[DiagnosticKey] = field(default_factory=set)
+    # Errors that the search failed to avoid, although an instance that it did not try might.
+    inconclusive: set[DiagnosticKey] = field(default_factory=set)
+    # Diagnostics under a branch whose condition has an error. Both arms were checked, but one may be for other types.
+    under_unresolved_branch: set[DiagnosticKey] = field(default_factory=set)
+    # Warnings of the native passes that disappear with larger tiles or with other element types.
+    avoidable_warnings: set[DiagnosticKey] = field(default_factory=set)
+    # The closest attempt, if the constraints accept none.
+    rejection: ConstraintAttempt | None = None
+    # The evaluation limits that the constraints exceeded.
+    exceeded_limits: list[Diagnostic] = field(default_factory=list)
+    # The constraints reject the signature itself, whatever is guessed.
     excluded: bool = False
 
     @property
-    def is_decided(self) -> bool:
-        return self.best is not None and self.undecided.isdisjoint(map(fault_of, self.best.compilation.errors))
+    def is_conclusive(self) -> bool:
+        return self.best is not None and self.inconclusive.isdisjoint(map(key_of, self.best.compiled.errors))
 
     @property
-    def doubts(self) -> bool:
-        """Whether the best trial has an error that another guess might not have."""
-        return self.best is not None and self.best.first_doubt(self.certain) is not None
+    def has_uncertain_error(self) -> bool:
+        """Whether the best run has an error that another assignment might not have."""
+        return self.best is not None and self.best.first_error(ignoring=self.definite) is not None

@@ -1,190 +1,206 @@
-"""From a guess that fails to the best one near it.
+"""Hill climbing from an assignment that gives errors to the best one near it.
 
-It takes the first fault, finds the knobs that it rests on, and turns them until a run gets further. A fault that no
-turn gets past is confirmed, and the next is taken.
+It takes the first error, finds the variables that it depends on, and varies them until a run gets further into the
+kernel. An error that no neighbour gets past is confirmed, and the search moves on to the next error.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import chain
 
 from vpto_frontend.definitions import MISSING
 from vpto_frontend.diagnostics import Diagnostic
-from vpto_frontend.search.causes import ON_NAMES, Suspects, suspects_of
-from vpto_frontend.search.goals import Outcome
-from vpto_frontend.search.hints import bearing_on
-from vpto_frontend.search.neighbours import assignments, moves
-from vpto_frontend.search.runner import FEW_RUNS, MANY_RUNS, Runner, Steps
-from vpto_frontend.search.runs import Fault, Trial, arm_of, fault_of
-from vpto_frontend.search.space import Guess, Knob, Knobs, fields_of, instance_of, without
+from vpto_frontend.search.causes import NAME_ERRORS, ErrorCauses, find_causes
+from vpto_frontend.search.goals import Goal
+from vpto_frontend.search.hints import relevant_domains
+from vpto_frontend.search.neighbours import all_assignments, neighbours
+from vpto_frontend.search.runner import LARGE_BUDGET, SMALL_BUDGET, InstanceRunner, Steps
+from vpto_frontend.search.runs import CompileProgress, DiagnosticKey, InstanceRun, arm_of, key_of
+from vpto_frontend.search.space import Assignment, Domains, SearchVariable, fields_of, instance_of, with_unknown
 
 _SIZE_KINDS = ("shape", "valid")
-_OTHER_SIZES = ((32, 256), (8, 32))
-# Enough for every pair of types.
-_RUNS_FOR_TYPES = 400
-_MOST_LEADS = 3
+# A larger and a smaller tile, which are tried first on a native error.
+_OTHER_SHAPES = ((32, 256), (8, 32))
+# Enough for every pair of element types.
+_TYPE_BUDGET = 400
+# How many choices of types get a nested search for the remaining types.
+_MAX_NESTED_SEARCHES = 3
 
 
-class Climber:
-    def __init__(self, runner: Runner, outcome: Outcome, certain: Set[Fault], others: Sequence[Trial]) -> None:
-        """`others` are the best trials of other searches."""
-        self._runner, self._outcome, self._others = runner, outcome, others
-        self._settled = set(certain)
-        self._frozen: frozenset[Knob] = frozenset()
-        self._visited: list[Trial] = []
+class HillClimbing:
+    def __init__(
+        self, runner: InstanceRunner, goal: Goal, definite: Set[DiagnosticKey], others: Sequence[InstanceRun]
+    ) -> None:
+        """No attempt is made to avoid the `definite` errors. `others` are the best runs of the other goals."""
+        self._runner, self._goal, self._others = runner, goal, others
+        self._confirmed = set(definite)
+        self._fixed: frozenset[SearchVariable] = frozenset()
+        self._visited: list[InstanceRun] = []
 
-    def climb(self, start: Trial) -> Steps[Trial]:
-        path, certain = [start], set(self._settled)
-        while doubt := (trial := path[-1]).first_doubt(self._settled):
-            # An arm's fault that other instances escape is not reported. Getting past it only adds coverage.
-            harmless = self._outcome.arm is not None and trial.is_escaped(doubt, self._others)
-            # A fault that another search has confirmed is reported anyway.
-            brief = harmless or any(fault_of(doubt) in map(fault_of, each.front_errors) for each in self._others)
-            # The native passes cost more to run, and their faults seldom rest on types or shapes.
-            native = trial.is_native(doubt)
-            runs = FEW_RUNS if brief or (native and not trial.info.attributes) else MANY_RUNS
-            better = yield from self._get_past(trial, doubt, {doubt.code}, runs)
-            if not (better or brief or native):
-                better = yield from self._retype(trial, doubt)
+    def climb(self, start: InstanceRun) -> Steps[InstanceRun]:
+        """Return the best run found. What is learnt about its errors is recorded in the goal."""
+        path, definite = [start], set(self._confirmed)
+        while error := (run := path[-1]).first_error(ignoring=self._confirmed):
+            # An arm's error is not reported if another instance avoids it. Getting past it only adds coverage.
+            unreported = self._goal.arm is not None and run.is_avoided_by(error, self._others)
+            # An error that another goal has confirmed is reported in any case.
+            low_priority = unreported or any(key_of(error) in map(key_of, it.semantic_errors) for it in self._others)
+            # The native passes are slower, and their errors seldom depend on types or shapes.
+            native = run.is_native(error)
+            budget = SMALL_BUDGET if low_priority or (native and not run.info.attributes) else LARGE_BUDGET
+            better = yield from self._try_neighbours(run, error, {error.code}, budget)
+            if not (better or low_priority or native):
+                better = yield from self._try_all_types(run, error)
             if better:
                 path.append(better)
-            elif harmless:
-                return trial
+            elif unreported:
+                return run
             else:
-                self._settled.add(fault_of(doubt))
-                if self._runner.is_spent:
-                    self._outcome.undecided.add(fault_of(doubt))
-        # If some instance may be free of all faults, no other has to take the blame.
-        return _least_wrong(path, () if self._outcome.undecided else self._visited, certain)
+                self._confirmed.add(key_of(error))
+                if self._runner.is_out_of_budget:
+                    self._goal.inconclusive.add(key_of(error))
+        # After an inconclusive error a valid instance may still exist, so do not prefer a run with other errors.
+        return _with_fewest_errors(path, () if self._goal.inconclusive else self._visited, definite)
 
-    def _get_past(self, trial: Trial, doubt: Diagnostic, heard: set[str], runs: int) -> Steps[Trial | None]:
-        """A trial near this one that gets further than `doubt`."""
-        native, mark = trial.is_native(doubt), trial.progress(doubt)
-        _, knobs, clues = yield from self._suspects(trial, doubt)
-        if any(knob.kind == "dtype" for knob in knobs):
-            # Earlier lines may tie the other types to those at fault.
-            knobs = {**self._free(trial, "dtype"), **knobs}
-        resized = [trial.resized(shape) for shape in _OTHER_SIZES] if native else []
-        for _, guess in self._allowed(trial, chain(resized, moves(trial.guess, knobs, clues)), runs):
-            candidate = yield from self._within_arm((yield from self._runner.run(trial.claim, guess)))
+    def _try_neighbours(
+        self, run: InstanceRun, error: Diagnostic, seen_codes: set[str], budget: int
+    ) -> Steps[InstanceRun | None]:
+        """Return a neighbouring run that gets further than `error`."""
+        native, progress = run.is_native(error), run.progress(error)
+        _, domains, hints = yield from self._causes(run, error)
+        if any(variable.kind == "dtype" for variable in domains):
+            # Earlier lines may require the other element types to change along with these.
+            domains = {**self._free(run, "dtype"), **domains}
+        resized = [run.resized(shape) for shape in _OTHER_SHAPES] if native else []
+        for assignment in self._feasible(run, chain(resized, neighbours(run.assignment, domains, hints)), budget):
+            candidate = yield from self._keep_in_arm((yield from self._runner.run(run.signature, assignment)))
             if candidate is None:
                 continue
             self._visited.append(candidate)
-            following = candidate.first_doubt(self._settled)
-            if following is None or candidate.progress(following) > mark:
-                if not native or candidate.reaches(doubt.span, native=True):
+            next_error = candidate.first_error(ignoring=self._confirmed)
+            if next_error is None or candidate.progress(next_error) > progress:
+                if not native or candidate.reaches(error.span, native=True):
                     return candidate
-            elif fault_of(following) == fault_of(doubt) and (native or _differ_only_in_size(trial, candidate)):
-                # Numbers that change with the size show that some other size may do.
-                if following.found != doubt.found and candidate.instance.dtypes == trial.instance.dtypes:
-                    self._outcome.undecided.add(fault_of(doubt))
-            elif candidate.progress(following) == mark and following.code not in heard:
-                # Another complaint at the same place may be a step forward, and it has clues of its own.
-                heard.add(following.code)
-                if found := (yield from self._get_past(candidate, following, heard, runs // 2)):
-                    return found
+            elif key_of(next_error) == key_of(error) and (native or _differ_only_in_size(run, candidate)):
+                # If the offending numbers change with the size, some other size may avoid the error.
+                if next_error.found != error.found and candidate.instance.dtypes == run.instance.dtypes:
+                    self._goal.inconclusive.add(key_of(error))
+            elif candidate.progress(next_error) == progress and next_error.code not in seen_codes:
+                # A different error at the same point may be a step forward, and it has its own hints.
+                seen_codes.add(next_error.code)
+                if better := (yield from self._try_neighbours(candidate, next_error, seen_codes, budget // 2)):
+                    return better
         return None
 
-    def _within_arm(self, trial: Trial) -> Steps[Trial | None]:
-        """The trial, if it takes the arm that is being explored. If its types lead it away, a size may lead it back."""
-        arm = self._outcome.arm
-        if arm is None or arm in trial.arms:
-            return trial
-        choice = next((each for each in trial.info.static_branches if arm_of(each)[0] == arm[0]), None)
-        if choice is None:
+    def _keep_in_arm(self, run: InstanceRun) -> Steps[InstanceRun | None]:
+        """Return the run if it takes the goal's arm. If new types made it miss the arm, look for a size that does."""
+        arm = self._goal.arm
+        if arm is None or arm in run.arms:
+            return run
+        branch = next((each for each in run.info.static_branches if arm_of(each)[0] == arm[0]), None)
+        if branch is None:
             return None
-        clues = self._runner.origins(choice.source).clues(choice.node.test)
-        deciders = bearing_on(clues, self._free(trial), in_procedure=False)
-        sizes = {knob: values for knob, values in deciders.items() if knob.kind in _SIZE_KINDS}
-        if len(sizes) < len(deciders):
-            for _, guess in self._allowed(trial, moves(trial.guess, sizes, clues), FEW_RUNS):
-                resized = yield from self._runner.run(trial.claim, guess)
-                if arm in resized.arms and _differ_only_in_size(trial, resized):
+        hints = self._runner.dependences(branch.source).hints_for(branch.node.test)
+        relevant = relevant_domains(hints, self._free(run), in_procedure=False)
+        sizes = {variable: values for variable, values in relevant.items() if variable.kind in _SIZE_KINDS}
+        if len(sizes) < len(relevant):
+            for assignment in self._feasible(run, neighbours(run.assignment, sizes, hints), SMALL_BUDGET):
+                resized = yield from self._runner.run(run.signature, assignment)
+                if arm in resized.arms and _differ_only_in_size(run, resized):
                     return resized
         return None
 
-    def _retype(self, trial: Trial, doubt: Diagnostic) -> Steps[Trial | None]:
-        """Find types that mend the fault while the other types are unknown, and then fit the others to them."""
-        claim, mark, leads = trial.claim, trial.progress(doubt), 0
-        _, suspects, clues = yield from self._suspects(trial, doubt)
-        types = {knob: values for knob, values in suspects.items() if knob.kind == "dtype"}
-        rest = {field for knob in self._free(trial, "dtype") if knob not in types for field in fields_of(claim, knob)}
-        guesses = ({**trial.guess, **each} for each in assignments(types, clues))
-        for _, guess in self._allowed(trial, guesses, _RUNS_FOR_TYPES) if types else ():
-            compilation = yield from self._runner.compile(without(claim, instance_of(claim, guess), rest))
-            vague = Trial(claim, guess, compilation)
-            if not self._passes(vague, mark) or not vague.reaches(doubt.span, native=False):
+    def _try_all_types(self, run: InstanceRun, error: Diagnostic) -> Steps[InstanceRun | None]:
+        """Enumerate the element types that cause the error, with the other types unknown; then search for the rest."""
+        signature, progress, nested_searches = run.signature, run.progress(error), 0
+        _, domains, hints = yield from self._causes(run, error)
+        types = {variable: values for variable, values in domains.items() if variable.kind == "dtype"}
+        rest = {field for each in self._free(run, "dtype") if each not in types for field in fields_of(signature, each)}
+        assignments = ({**run.assignment, **each} for each in all_assignments(types, hints))
+        for assignment in self._feasible(run, assignments, _TYPE_BUDGET) if types else ():
+            compiled = yield from self._runner.compile(
+                with_unknown(signature, instance_of(signature, assignment), rest)
+            )
+            partial = InstanceRun(signature, assignment, compiled)
+            if not self._is_past(partial, progress) or not partial.reaches(error.span, native=False):
                 continue
-            self._outcome.undecided.add(fault_of(doubt))
-            inner = Climber(self._runner, Outcome(claim, self._outcome.arm), self._settled, ())
-            inner._frozen = self._frozen | set(types)
-            if found := (yield from inner._climb_past((yield from self._runner.run(claim, guess)), mark)):
-                return found
-            if (leads := leads + 1) == _MOST_LEADS:
+            self._goal.inconclusive.add(key_of(error))
+            nested = HillClimbing(self._runner, Goal(signature, self._goal.arm), self._confirmed, ())
+            nested._fixed = self._fixed | set(types)
+            if better := (
+                yield from nested._climb_past((yield from self._runner.run(signature, assignment)), progress)
+            ):
+                return better
+            if (nested_searches := nested_searches + 1) == _MAX_NESTED_SEARCHES:
                 break
         return None
 
-    def _climb_past(self, start: Trial, mark: tuple[int, ...]) -> Steps[Trial | None]:
-        trial: Trial | None = start
-        while trial and not self._passes(trial, mark):
-            doubt = trial.first_doubt(self._settled)
-            assert doubt is not None
-            nearby = yield from self._get_past(trial, doubt, {doubt.code}, FEW_RUNS)
-            trial = nearby or (yield from self._retype(trial, doubt))
-        return trial if trial and self._outcome.arm in (None, *trial.arms) else None
+    def _climb_past(self, start: InstanceRun, progress: CompileProgress) -> Steps[InstanceRun | None]:
+        run: InstanceRun | None = start
+        while run and not self._is_past(run, progress):
+            error = run.first_error(ignoring=self._confirmed)
+            assert error is not None
+            neighbour = yield from self._try_neighbours(run, error, {error.code}, SMALL_BUDGET)
+            run = neighbour or (yield from self._try_all_types(run, error))
+        return run if run and self._goal.arm in (None, *run.arms) else None
 
-    def _passes(self, trial: Trial, mark: tuple[int, ...]) -> bool:
-        """Whether the front end has no doubt up to a point."""
-        return all(trial.progress(each) > mark for each in trial.front_errors if fault_of(each) not in self._settled)
+    def _is_past(self, run: InstanceRun, progress: CompileProgress) -> bool:
+        """Whether the front end reports only confirmed errors up to this point."""
+        return all(run.progress(each) > progress for each in run.semantic_errors if key_of(each) not in self._confirmed)
 
-    def _suspects(self, trial: Trial, doubt: Diagnostic) -> Steps[Suspects]:
-        suspects = yield from suspects_of(self._runner, trial, doubt, self._free(trial))
-        if _has_too_many_causes(trial, doubt, suspects.blamed):
-            self._outcome.undecided.add(fault_of(doubt))
-        elif any(knob.kind == "attribute" for knob in suspects.blamed):
-            self._outcome.on_defaults.add(fault_of(doubt))
-        return suspects
+    def _causes(self, run: InstanceRun, error: Diagnostic) -> Steps[ErrorCauses]:
+        causes = yield from find_causes(self._runner, run, error, self._free(run))
+        if _has_unbounded_causes(run, error, causes.variables):
+            self._goal.inconclusive.add(key_of(error))
+        elif any(variable.kind == "attribute" for variable in causes.variables):
+            self._goal.attribute_dependent.add(key_of(error))
+        return causes
 
-    def _free(self, trial: Trial, kind: str | None = None) -> Knobs:
-        knobs = trial.knobs.items()
-        return {knob: values for knob, values in knobs if knob not in self._frozen and kind in (None, knob.kind)}
+    def _free(self, run: InstanceRun, kind: str | None = None) -> Domains:
+        """Return the variables that this search may change, optionally only those of one kind."""
+        domains = run.domains.items()
+        return {each: values for each, values in domains if each not in self._fixed and kind in (None, each.kind)}
 
-    def _allowed(self, trial: Trial, guesses: Iterable[Guess], runs: int) -> Iterable[tuple[object, Guess]]:
-        return self._runner.allowed(((trial.claim, guess) for guess in guesses), runs)
+    def _feasible(self, run: InstanceRun, assignments: Iterable[Assignment], budget: int) -> Iterator[Assignment]:
+        candidates = ((run.signature, assignment) for assignment in assignments)
+        return (assignment for _, assignment in self._runner.feasible(candidates, budget))
 
 
-def _has_too_many_causes(trial: Trial, doubt: Diagnostic, blamed: Set[Knob]) -> bool:
-    """Whether the fault rests on knobs with too many values for the search to be sure that all of them fail."""
-    required = {name for name, default in trial.info.attributes if default is MISSING}
-    if any(knob.kind == "attribute" and knob.name in required for knob in blamed):
+def _has_unbounded_causes(run: InstanceRun, error: Diagnostic, causes: Set[SearchVariable]) -> bool:
+    """Whether the error depends on variables with too many values for the search to show that all of them fail."""
+    required = {name for name, default in run.info.attributes if default is MISSING}
+    if any(variable.kind == "attribute" and variable.name in required for variable in causes):
         return True
-    if trial.is_native(doubt):
+    if run.is_native(error):
         return False
-    if doubt.code in ON_NAMES:
-        # The branch that binds the name may need a size or a value that we never think of.
-        return any(knob.kind in (*_SIZE_KINDS, "attribute") for knob in blamed)
-    fitted = any(knob.kind in _SIZE_KINDS and knob in trial.guess for knob in blamed)
-    return fitted and bool(trial.claim.definition.constraints)
+    if error.code in NAME_ERRORS:
+        # The branch that binds the name may need a size or an attribute value that the search never tries.
+        return any(variable.kind in (*_SIZE_KINDS, "attribute") for variable in causes)
+    # A size that was chosen to meet the constraints is only one of many that would meet them.
+    resized = any(variable.kind in _SIZE_KINDS and variable in run.assignment for variable in causes)
+    return resized and bool(run.signature.definition.constraints)
 
 
-def _differ_only_in_size(trial: Trial, other: Trial) -> bool:
-    turned = (knob for knob, value in other.guess.items() if trial.guess.get(knob) != value)
-    tiles = zip(trial.instance.tiles.values(), other.instance.tiles.values(), strict=True)
-    return all(knob.kind in _SIZE_KINDS for knob in turned) and all(len(a.shape) == len(b.shape) for a, b in tiles)
+def _differ_only_in_size(run: InstanceRun, other: InstanceRun) -> bool:
+    changed = (variable for variable, value in other.assignment.items() if run.assignment.get(variable) != value)
+    tiles = zip(run.instance.tiles.values(), other.instance.tiles.values(), strict=True)
+    return all(each.kind in _SIZE_KINDS for each in changed) and all(len(a.shape) == len(b.shape) for a, b in tiles)
 
 
-def _least_wrong(path: Sequence[Trial], visited: Sequence[Trial], certain: Set[Fault]) -> Trial:
-    """Where lines contradict each other, the odd one out is at fault, and not the many that agree."""
+def _with_fewest_errors(
+    path: Sequence[InstanceRun], visited: Sequence[InstanceRun], definite: Set[DiagnosticKey]
+) -> InstanceRun:
+    """If lines need contradictory instances, pick the run that suits most of them, so that the outlier is reported."""
     last = path[-1]
 
-    def doubts(trial: Trial) -> list[Diagnostic]:
-        return [each for each in trial.front_errors if fault_of(each) not in certain]
+    def errors(run: InstanceRun) -> list[Diagnostic]:
+        return [each for each in run.semantic_errors if key_of(each) not in definite]
 
-    def understands_as_much(trial: Trial) -> bool:
-        own = set(map(fault_of, trial.front_errors))
-        return all(fault_of(each) in own or trial.accepts(each.span) for each in doubts(last))
+    def hides_no_error(run: InstanceRun) -> bool:
+        own = set(map(key_of, run.semantic_errors))
+        return all(key_of(each) in own or run.fully_analysed(each.span) for each in errors(last))
 
-    most = len(doubts(last))
-    rivals = (trial for trial in (*path, *visited) if 0 < len(doubts(trial)) <= most and understands_as_much(trial))
-    return min(rivals, key=lambda trial: len(doubts(trial)), default=last)
+    most = len(errors(last))
+    candidates = (run for run in (*path, *visited) if 0 < len(errors(run)) <= most and hides_no_error(run))
+    return min(candidates, key=lambda run: len(errors(run)), default=last)

@@ -1,6 +1,6 @@
-"""Hints at which guess to try next, from a diagnostic, a condition or what a constraint compared.
+"""Hints at which values to try next, taken from a diagnostic's data, a branch condition or a constraint's comparisons.
 
-Clues only add and order candidates. Whether one is right is always decided by running it.
+Hints only choose and order candidates. A candidate is accepted only after the kernel has been compiled with it.
 """
 
 from __future__ import annotations
@@ -14,12 +14,12 @@ from itertools import chain, islice
 from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.language import Option, PadValue, ScalarType
 from vpto_frontend.ops import Call, EnumOption, OperandConstraint
-from vpto_frontend.search.space import Knob, Knobs
+from vpto_frontend.search.space import Domains, SearchVariable
 
-_MOST_CONSTANTS = 48
+_MAX_CONSTANTS = 48
 
-# What a condition must mention for a knob of each kind to matter to it.
-_TRIGGERS = {
+# A condition can depend on a variable of each kind only if it reads one of these properties.
+_PROPERTIES = {
     "dtype": {"element_type", "dtype"},
     "space": {"memory_space"},
     "layout": {"b_layout", "s_layout"},
@@ -32,9 +32,9 @@ _TRIGGERS = {
 
 
 @dataclass
-class Clues:
-    # In lower case.
-    words: set[str] = field(default_factory=set)
+class Hints:
+    # The identifiers and values that were seen, as `name_of` gives them.
+    names: set[str] = field(default_factory=set)
     constants: list[str | int | float] = field(default_factory=list)
     # The tuples that could be a tile's shape.
     shapes: list[tuple[int, ...]] = field(default_factory=list)
@@ -44,31 +44,31 @@ class Clues:
             self.shapes.append(value)
         if isinstance(value, tuple | list | set | frozenset | Mapping):
             # Sorted, since a set's order differs from run to run.
-            self.add_all(sorted(islice(value, 4 * _MOST_CONSTANTS), key=repr))
+            self.add_all(sorted(islice(value, 4 * _MAX_CONSTANTS), key=repr))
         elif isinstance(value, Option | PadValue | ScalarType):
-            self.words.add(value.name.lower())
+            self.names.add(value.name.lower())
         elif isinstance(value, str | int | float):
             plain = int(value) if isinstance(value, int) and not isinstance(value, bool) else value
-            self.words.add(str(plain).lower())
-            if plain not in self.constants and len(self.constants) < _MOST_CONSTANTS:
+            self.names.add(str(plain).lower())
+            if plain not in self.constants and len(self.constants) < _MAX_CONSTANTS:
                 self.constants.append(plain)
 
     def add_all(self, values: Iterable[object]) -> None:
         for value in values:
             self.add(value)
 
-    def names(self, value: object) -> bool:
+    def mentions(self, value: object) -> bool:
         if isinstance(value, tuple):
-            return any(map(self.names, value))
-        return word_for(value) in self.words
+            return any(map(self.mentions, value))
+        return name_of(value) in self.names
 
 
-def word_for(value: object) -> str:
+def name_of(value: object) -> str:
     return str(getattr(value, "name", value)).lower()
 
 
 def options_of(call: Call) -> Iterator[str]:
-    """The words that a call's options take, first those of the argument that it has refused."""
+    """Yield the legal values of a call's options, starting with those of the argument that was rejected."""
     pending: list[object] = [
         each.constraint for each in sorted(call.overload.params, key=lambda it: it.name == call.parameter)
     ]
@@ -82,35 +82,36 @@ def options_of(call: Call) -> Iterator[str]:
             pending += part
 
 
-class Origins:
-    """What the expressions in one function are computed from."""
+class Dependences:
+    """The data and control dependences of one function's locals, found from its syntax alone."""
 
     def __init__(self, source: FunctionSource) -> None:
         self._source = source
-        # For each local, the expressions that decide its value: what is assigned, and the tests around that.
+        # For each local, the expressions that decide its value: those assigned to it, and enclosing conditions.
         self._inputs: dict[str, list[ast.expr]] = {}
         self._collect(source.node.body, [])
 
-    def clues(self, root: ast.expr) -> Clues:
-        clues, seen, pending = Clues(), set(), [root]
+    def hints_for(self, root: ast.expr) -> Hints:
+        """Collect the names and constants in an expression, and in everything that it depends on."""
+        hints, seen, pending = Hints(), set(), [root]
         for expression in pending:
             for node in ast.walk(expression):
                 if isinstance(node, ast.Constant):
-                    clues.add(node.value)
+                    hints.add(node.value)
                 elif isinstance(node, ast.Attribute):
-                    clues.words.add(node.attr.lower())
+                    hints.names.add(node.attr.lower())
                 elif isinstance(node, ast.Name) and node.id not in seen:
                     seen.add(node.id)
-                    clues.words.add(node.id.lower())
+                    hints.names.add(node.id.lower())
                     pending += self._inputs.get(node.id, ())
-                    clues.add(None if node.id in self._inputs else self._source.namespace.lookup(node.id))
-        return clues
+                    hints.add(None if node.id in self._inputs else self._source.namespace.lookup(node.id))
+        return hints
 
     @cached_property
     def attribute_values(self) -> list[str | int | float]:
-        """What the function compares its attributes with. It may hand the answer to a procedure that branches on it."""
-        comparisons = (self.clues(node) for node in ast.walk(self._source.node) if isinstance(node, ast.Compare))
-        return [constant for clues in comparisons if "get_op_attr" in clues.words for constant in clues.constants]
+        """The constants that the function compares attributes with. A procedure may branch on the result."""
+        comparisons = (self.hints_for(node) for node in ast.walk(self._source.node) if isinstance(node, ast.Compare))
+        return [constant for hints in comparisons if "get_op_attr" in hints.names for constant in hints.constants]
 
     def _collect(self, body: list[ast.stmt], tests: list[ast.expr]) -> None:
         for statement in body:
@@ -125,14 +126,16 @@ class Origins:
                 self._collect(statement.body, tests)
 
 
-def bearing_on(clues: Clues, knobs: Knobs, *, in_procedure: bool) -> Knobs:
-    """The knobs that may decide a condition. A procedure's arguments can bring it any type or attribute."""
-    tiles = {knob.name for knob in knobs if knob.name.lower() in clues.words and not in_procedure}
+def relevant_domains(hints: Hints, domains: Domains, *, in_procedure: bool) -> Domains:
+    """Select the variables that a condition may depend on. A procedure may be passed any type or attribute."""
+    tiles = {variable.name for variable in domains if variable.name.lower() in hints.names and not in_procedure}
 
-    def bears(knob: Knob) -> bool:
-        if knob.kind == "attribute":
-            return in_procedure or knob.name.lower() in clues.words
-        mentioned = not clues.words.isdisjoint(_TRIGGERS.get(knob.kind, ()))
-        return mentioned or in_procedure if knob.kind == "dtype" else mentioned and (knob.name in tiles or not tiles)
+    def is_relevant(variable: SearchVariable) -> bool:
+        if variable.kind == "attribute":
+            return in_procedure or variable.name.lower() in hints.names
+        mentioned = not hints.names.isdisjoint(_PROPERTIES.get(variable.kind, ()))
+        if variable.kind == "dtype":
+            return mentioned or in_procedure
+        return mentioned and (variable.name in tiles or not tiles)
 
-    return {knob: values for knob, values in knobs.items() if bears(knob)}
+    return {variable: values for variable, values in domains.items() if is_relevant(variable)}

@@ -1,8 +1,8 @@
-"""Which faults of the instances tried are the author's, and not our guesses'.
+"""Decides which diagnostics are caused by the user's code, and not by a guess.
 
-A fault that rests on no guess is reported as it is. One that does is an error only if no instance escapes it, that is,
-comes to its line by the same way and has no fault there. If only other claims escape it, the author has declared more
-than the kernel can do, which is a warning.
+A diagnostic that depends on no guess is reported as it is. Any other is an error only if no instance avoids it, that
+is, reaches its line and reports nothing there. If only instances of other signatures avoid it, the kernel declares more
+than it supports, which is a warning.
 """
 
 from __future__ import annotations
@@ -11,81 +11,84 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, Severity
-from vpto_frontend.search.formatting import label, name_claims
-from vpto_frontend.search.goals import Outcome
-from vpto_frontend.search.runs import Fault, Trial, fault_of
+from vpto_frontend.search.formatting import format_instance, format_signatures
+from vpto_frontend.search.goals import Goal
+from vpto_frontend.search.runs import DiagnosticKey, InstanceRun, key_of
 from vpto_frontend.search.signatures import DeclaredSignature
 
 _SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info", "hint")
 
 
-class _Verdict(NamedTuple):
+class _SignatureDiagnostic(NamedTuple):
     diagnostic: Diagnostic
-    claim: DeclaredSignature
-    # An instance that shows the fault, if it rests on a guess.
-    example: Trial | None = None
+    signature: DeclaredSignature
+    # A run that has the diagnostic, if it depends on a guess.
+    example: InstanceRun | None = None
 
 
-def judge(outcomes: Sequence[Outcome], *, final: bool) -> list[Diagnostic]:
-    """Until the search is `final`, only what no further instance could take back."""
-    trials = [outcome.best for outcome in outcomes if outcome.best]
-    by_fault: dict[Fault, list[_Verdict]] = {}
-    for outcome in outcomes:
-        for verdict in _verdicts(outcome, trials) if final else _certain(outcome):
-            by_fault.setdefault(fault_of(verdict.diagnostic), []).append(verdict)
-    claims = [outcome.claim for outcome in outcomes if outcome.arm is None and not outcome.excluded]
-    for fault in {fault for outcome in outcomes for fault in outcome.blind if fault in by_fault}:
-        affected = {verdict.claim for verdict in by_fault[fault] if not verdict.claim.is_generic}
-        if not (final and affected.issuperset(claims)):
-            del by_fault[fault]
-    return [_merge(verdicts, claims, trials) for verdicts in by_fault.values()]
+def reportable_diagnostics(goals: Sequence[Goal], *, final: bool) -> list[Diagnostic]:
+    """Return the diagnostics to report. Until the search is `final`, omit any that a later instance could retract."""
+    runs = [goal.best for goal in goals if goal.best]
+    by_key: dict[DiagnosticKey, list[_SignatureDiagnostic]] = {}
+    for goal in goals:
+        for each in _unavoidable(goal, runs) if final else _definite(goal):
+            by_key.setdefault(key_of(each.diagnostic), []).append(each)
+    signatures = [goal.signature for goal in goals if goal.arm is None and not goal.excluded]
+    # It is unknown which signatures take an unresolved branch, so a diagnostic under one must hold for all of them.
+    for key in {key for goal in goals for key in goal.under_unresolved_branch if key in by_key}:
+        affected = {each.signature for each in by_key[key] if not each.signature.is_generic}
+        if not (final and affected.issuperset(signatures)):
+            del by_key[key]
+    return [_merge(duplicates, signatures, runs) for duplicates in by_key.values()]
 
 
-def _certain(outcome: Outcome) -> Iterator[_Verdict]:
-    # The run with no guess comes first, since its words hold for every instance.
-    found = outcome.stated.info.diagnostics if outcome.stated else []
-    for diagnostic in found + (outcome.best.compilation.diagnostics if outcome.best else []):
-        if fault_of(diagnostic) in outcome.certain or outcome.best is None:
-            yield _Verdict(diagnostic, outcome.claim)
+def _definite(goal: Goal) -> Iterator[_SignatureDiagnostic]:
+    # The run with nothing guessed comes first, since its messages are true of every instance.
+    stated = goal.stated.info.diagnostics if goal.stated else []
+    for diagnostic in stated + (goal.best.compiled.diagnostics if goal.best else []):
+        if key_of(diagnostic) in goal.definite or goal.best is None:
+            yield _SignatureDiagnostic(diagnostic, goal.signature)
 
 
-def _verdicts(outcome: Outcome, trials: list[Trial]) -> Iterator[_Verdict]:
-    claim, best, stated = outcome.claim, outcome.best, outcome.stated
-    own = [trial for trial in trials if claim.covers(trial.instance)]
-    yield from _certain(outcome)
+def _unavoidable(goal: Goal, runs: list[InstanceRun]) -> Iterator[_SignatureDiagnostic]:
+    signature, best, stated = goal.signature, goal.best, goal.stated
+    own = [run for run in runs if signature.covers(run.instance)]
+    yield from _definite(goal)
     if best is None:
         return
-    for diagnostic in stated.info.diagnostics if stated else ():
-        if stated and fault_of(diagnostic) not in outcome.certain and not stated.is_escaped(diagnostic, own):
-            yield _Verdict(_soften(diagnostic) if stated.is_escaped(diagnostic, trials) else diagnostic, claim)
-    for error in best.front_errors + best.native_errors:
-        if fault_of(error) in outcome.certain:
+    for each in stated.info.diagnostics if stated else ():
+        if stated and key_of(each) not in goal.definite and not stated.is_avoided_by(each, own):
+            yield _SignatureDiagnostic(_downgrade(each) if stated.is_avoided_by(each, runs) else each, signature)
+    for error in best.semantic_errors + best.native_errors:
+        if key_of(error) in goal.definite:
             continue
-        escaped = best.is_escaped(error, trials)
-        if fault_of(error) in outcome.undecided or (escaped and (outcome.arm or best.is_escaped(error, own))):
-            return  # The guess was bad, so what follows proves nothing.
-        loose = claim.is_generic or fault_of(error) in outcome.on_defaults
-        yield _Verdict(_soften(error) if escaped and loose else error, claim, best)
-    for warning in best.compilation.native_diagnostics:
-        if warning.severity != "error" and fault_of(warning) not in outcome.shaky:
-            yield _Verdict(warning, claim, best if claim.is_generic else None)
+        avoided = best.is_avoided_by(error, runs)
+        if key_of(error) in goal.inconclusive or (avoided and (goal.arm or best.is_avoided_by(error, own))):
+            return  # The guess was bad, so the later diagnostics prove nothing.
+        underspecified = signature.is_generic or key_of(error) in goal.attribute_dependent
+        yield _SignatureDiagnostic(_downgrade(error) if avoided and underspecified else error, signature, best)
+    for warning in best.compiled.native_diagnostics:
+        if warning.severity != "error" and key_of(warning) not in goal.avoidable_warnings:
+            yield _SignatureDiagnostic(warning, signature, best if signature.is_generic else None)
 
 
-def _soften(diagnostic: Diagnostic) -> Diagnostic:
+def _downgrade(diagnostic: Diagnostic) -> Diagnostic:
     return diagnostic._replace(severity="warning") if diagnostic.severity == "error" else diagnostic
 
 
-def _merge(verdicts: list[_Verdict], claims: list[DeclaredSignature], trials: list[Trial]) -> Diagnostic:
-    """One diagnostic for one fault, which names its instances unless it holds for all."""
-    diagnostic, _, example = min(verdicts, key=lambda verdict: _SEVERITIES.index(verdict.diagnostic.severity))
-    affected = list(dict.fromkeys(verdict.claim for verdict in verdicts))
-    scope = [] if len(affected) >= len(claims) else [f"for {name_claims(affected, claims)}"]
-    if example and (example.claim.is_generic or example.guess):
-        scope.append(f"in every instance tried, such as {label(example.instance)}")
+def _merge(
+    duplicates: list[_SignatureDiagnostic], signatures: list[DeclaredSignature], runs: list[InstanceRun]
+) -> Diagnostic:
+    """Merge the copies of one diagnostic. Unless it holds for every instance, its message says for which it does."""
+    diagnostic, _, example = min(duplicates, key=lambda each: _SEVERITIES.index(each.diagnostic.severity))
+    affected = list(dict.fromkeys(each.signature for each in duplicates))
+    scope = [] if len(affected) >= len(signatures) else [f"for {format_signatures(affected, signatures)}"]
+    if example and (example.signature.is_generic or example.assignment):
+        scope.append(f"in every instance tried, such as {format_instance(example.instance)}")
     if not scope:
         return diagnostic
-    # A repair for some instances could break the others that come to the same line.
-    others = (trial for trial in trials if trial.claim not in affected)
-    shared = any(trial.reaches(diagnostic.span, native=False) for trial in others)
+    # A fix for some instances could break the others that reach the same line.
+    others = (run for run in runs if run.signature not in affected)
+    shared = any(run.reaches(diagnostic.span, native=False) for run in others)
     message = f"{diagnostic.message} [{'; '.join(scope)}]"
     return diagnostic._replace(message=message, fixes=() if shared else diagnostic.fixes)

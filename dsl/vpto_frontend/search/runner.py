@@ -1,4 +1,4 @@
-"""Runs guesses for one kernel: each instance once, within a budget, and as steps that can be interrupted."""
+"""Compiles the instances of one kernel: with a cache, within a budget, and in steps that can be interrupted."""
 
 from __future__ import annotations
 
@@ -9,88 +9,86 @@ from itertools import islice
 from typing import TypeVar
 
 from vpto_frontend.definitions import Instance, KernelDefinition
-from vpto_frontend.search import constraints
 from vpto_frontend.search.backend import Backend, CompiledInstance
-from vpto_frontend.search.hints import Origins
-from vpto_frontend.search.runs import Trial
+from vpto_frontend.search.constraints import try_constraints
+from vpto_frontend.search.hints import Dependences
+from vpto_frontend.search.runs import InstanceRun
 from vpto_frontend.search.signatures import DeclaredSignature
-from vpto_frontend.search.space import Guess, instance_of
+from vpto_frontend.search.space import Assignment, instance_of
 
 _T = TypeVar("_T")
-# Work that yields before each run, so that the editor can put newer text first.
+# A coroutine that yields before each compilation, so that the caller can handle a newer edit first.
 Steps = Generator[None, None, _T]
-
-# How many runs may go to one question, and to all the guesses for one kernel.
-FEW_RUNS, MANY_RUNS, _RUNS_FOR_KERNEL = 16, 80, 1500
-# How many guesses the constraints may refuse, for each run that is allowed.
-_REFUSALS_FOR_RUN = 4
-
-
-# Says whether something more urgent has come.
+# Returns True when the caller has more urgent work.
 ShouldYield = Callable[[], bool]
+SignatureAssignment = tuple[DeclaredSignature, Assignment]
+
+# Budgets, in compilations: for avoiding one error or reaching one arm, and for a whole kernel.
+SMALL_BUDGET, LARGE_BUDGET, _KERNEL_BUDGET = 16, 80, 1500
+# How many candidates may be checked against the constraints, per compilation in the budget.
+_CANDIDATES_PER_COMPILATION = 4
 
 
-class _Interrupted(Exception):
+class _Preempted(Exception):
     pass
 
 
-class Runner:
+class InstanceRunner:
     def __init__(self, definition: KernelDefinition, backend: Backend) -> None:
-        self.definition, self._backend = definition, backend
-        self.origins = cache(Origins)
-        # Set while the editor works in the background, which a keystroke must not have to wait for.
+        self.definition, self.backend = definition, backend
+        self.dependences = cache(Dependences)
+        # Set during background work, which must not delay a keystroke.
         self.should_yield: ShouldYield | None = None
-        self._compilations: dict[object, CompiledInstance] = {}
+        self._compiled: dict[object, CompiledInstance] = {}
 
     @property
-    def is_spent(self) -> bool:
-        return len(self._compilations) >= _RUNS_FOR_KERNEL
+    def is_out_of_budget(self) -> bool:
+        return len(self._compiled) >= _KERNEL_BUDGET
 
-    def run(self, claim: DeclaredSignature, guess: Guess) -> Steps[Trial]:
-        return Trial(claim, guess, (yield from self.compile(instance_of(claim, guess))))
+    def run(self, signature: DeclaredSignature, assignment: Assignment) -> Steps[InstanceRun]:
+        return InstanceRun(signature, assignment, (yield from self.compile(instance_of(signature, assignment))))
 
-    def run_stated(self, claim: DeclaredSignature) -> Steps[Trial]:
-        return Trial(claim, {}, (yield from self.compile(claim.stated)))
+    def run_stated(self, signature: DeclaredSignature) -> Steps[InstanceRun]:
+        """Run with nothing guessed: whatever the signature leaves unspecified stays unknown."""
+        return InstanceRun(signature, {}, (yield from self.compile(signature.stated)))
 
     def compile(self, instance: Instance) -> Steps[CompiledInstance]:
         key = instance.op, instance.dtypes, frozenset(instance.tiles.items()), repr(instance.context_attrs)
-        if key not in self._compilations:
+        if key not in self._compiled:
             yield
-            with suppress(_Interrupted):
-                self._compilations[key] = self._backend(self.definition, instance, self.should_yield and self._give_way)
-        if key not in self._compilations:
+            with suppress(_Preempted):
+                self._compiled[key] = self.backend(self.definition, instance, self.should_yield and self._preempt)
+        if key not in self._compiled:
             yield
-            # This time to its end, so that a stream of questions cannot starve it.
-            self._compilations[key] = self._backend(self.definition, instance, None)
-        return self._compilations[key]
+            # The retry cannot be preempted, so that a stream of requests does not starve the search.
+            self._compiled[key] = self.backend(self.definition, instance, None)
+        return self._compiled[key]
 
-    def before_lowering(self, trial: Trial) -> Steps[None]:
-        """In the background, building a module and lowering it are steps of their own."""
-        if self.should_yield and trial.compilation.needs_lowering:
+    def before_lowering(self, run: InstanceRun) -> Steps[None]:
+        """In the background, make building the IR and lowering it separate steps."""
+        if self.should_yield and run.compiled.needs_lowering:
             yield
-            trial.compilation.build_ahead()
+            run.compiled.build_ahead()
             yield
 
-    def accepts(self, claim: DeclaredSignature, guess: Guess) -> bool:
-        return not self.definition.constraints or constraints.attempt(claim, guess).accepted
+    def meets_constraints(self, signature: DeclaredSignature, assignment: Assignment) -> bool:
+        return not self.definition.constraints or try_constraints(signature, assignment).accepted
 
-    def allowed(
-        self, guesses: Iterable[tuple[DeclaredSignature, Guess]], runs: int
-    ) -> Iterator[tuple[DeclaredSignature, Guess]]:
-        """Those that the constraints accept, until so many new runs are spent."""
-        last = len(self._compilations) + runs
-        for claim, guess in islice(guesses, runs * _REFUSALS_FOR_RUN):
-            if len(self._compilations) >= last or self.is_spent:
+    def feasible(self, candidates: Iterable[SignatureAssignment], budget: int) -> Iterator[SignatureAssignment]:
+        """Yield the candidates that meet the constraints, until the caller has compiled `budget` new instances."""
+        limit = len(self._compiled) + budget
+        for signature, assignment in islice(candidates, budget * _CANDIDATES_PER_COMPILATION):
+            if len(self._compiled) >= limit or self.is_out_of_budget:
                 return
-            if self.accepts(claim, guess):
-                yield claim, guess
+            if self.meets_constraints(signature, assignment):
+                yield signature, assignment
 
-    def _give_way(self) -> None:
+    def _preempt(self) -> None:
         if self.should_yield and self.should_yield():
-            raise _Interrupted
+            raise _Preempted
 
 
-def finish(steps: Steps[_T]) -> _T:
+def run_to_completion(steps: Steps[_T]) -> _T:
     try:
         while True:
             next(steps)

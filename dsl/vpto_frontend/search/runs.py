@@ -1,4 +1,4 @@
-"""What one run of a kernel shows."""
+"""The result of compiling a kernel with one assignment: its errors, and the code that it reached."""
 
 from __future__ import annotations
 
@@ -7,148 +7,152 @@ from collections.abc import Iterable, Set
 from functools import cached_property
 
 from vpto_frontend.analysis import ResolvedCall, StaticBranch
-from vpto_frontend.definitions import UNKNOWN, FunctionSource, Instance
+from vpto_frontend.definitions import UNKNOWN, FunctionSource
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_frontend.search.backend import CompiledInstance
 from vpto_frontend.search.signatures import DeclaredSignature
-from vpto_frontend.search.space import Guess, Knob, Knobs, knobs_of, open_tiles
-from vpto_frontend.search.spans import holds, place_in
+from vpto_frontend.search.space import Assignment, Domains, SearchVariable, domains_of, unspecified_tiles
+from vpto_frontend.search.spans import contains, span_within
 
-# The same fault has other words under other types.
-Fault = tuple[Span, str]
-# A compile-time branch, and which way it goes. None is either way.
-Arm = tuple[Span, bool | None]
+DiagnosticKey = tuple[Span, str]
+# A compile-time branch and the value of its condition. None means unresolved, so that both arms were analysed.
+BranchArm = tuple[Span, bool | None]
+# How far compilation got before a diagnostic. A greater tuple is further.
+CompileProgress = tuple[int, ...]
 
 
-def fault_of(diagnostic: Diagnostic) -> Fault:
+def key_of(diagnostic: Diagnostic) -> DiagnosticKey:
+    """Return what identifies a diagnostic across instances. Its message varies with the types."""
     return diagnostic.span, diagnostic.code
 
 
-def arm_of(choice: StaticBranch) -> Arm:
-    return span_of(choice.node, choice.source.anchor), choice.taken
+def arm_of(branch: StaticBranch) -> BranchArm:
+    return span_of(branch.node, branch.source.anchor), branch.taken
 
 
-class Trial:
-    def __init__(self, claim: DeclaredSignature, guess: Guess, compilation: CompiledInstance) -> None:
-        self.claim, self.guess, self.compilation = claim, guess, compilation
-        self.info = compilation.semantic.info
-
-    @property
-    def instance(self) -> Instance:
-        return self.compilation.instance
+class InstanceRun:
+    def __init__(self, signature: DeclaredSignature, assignment: Assignment, compiled: CompiledInstance) -> None:
+        self.signature, self.assignment, self.compiled = signature, assignment, compiled
+        self.instance, self.info = compiled.instance, compiled.semantic.info
 
     @cached_property
-    def front_errors(self) -> list[Diagnostic]:
-        return sorted(self.compilation.semantic.errors, key=self.progress)
+    def semantic_errors(self) -> list[Diagnostic]:
+        return sorted(self.compiled.semantic.errors, key=self.progress)
 
     @cached_property
     def native_errors(self) -> list[Diagnostic]:
-        errors = (each for each in self.compilation.native_diagnostics if each.severity == "error")
+        errors = (each for each in self.compiled.native_diagnostics if each.severity == "error")
         return sorted(errors, key=self.progress)
 
     @cached_property
-    def arms(self) -> dict[Arm, None]:
+    def arms(self) -> dict[BranchArm, None]:
+        """The arms that were taken, as an ordered set."""
         return dict.fromkeys(map(arm_of, self.info.static_branches))
 
     @property
-    def faults(self) -> set[Fault]:
-        return set(map(fault_of, self.compilation.diagnostics))
+    def diagnostic_keys(self) -> set[DiagnosticKey]:
+        return set(map(key_of, self.compiled.diagnostics))
 
     @cached_property
-    def knobs(self) -> Knobs:
-        return knobs_of(self.claim, (name for name, _ in self.info.attributes))
+    def domains(self) -> Domains:
+        return domains_of(self.signature, (name for name, _ in self.info.attributes))
 
-    def resized(self, shape: tuple[int, int]) -> Guess:
-        """This guess, with every guessed tile at one size. Each keeps its rank."""
-        ranks = {name: len(self.instance.tiles[name].shape) for name in open_tiles(self.claim)}
-        return {**self.guess, **{Knob("shape", name): shape[-rank:] for name, rank in ranks.items()}}
+    def resized(self, shape: tuple[int, int]) -> Assignment:
+        """Return this run's assignment with every guessed tile set to one shape. Each tile keeps its rank."""
+        ranks = {name: len(self.instance.tiles[name].shape) for name in unspecified_tiles(self.signature)}
+        return {**self.assignment, **{SearchVariable("shape", name): shape[-rank:] for name, rank in ranks.items()}}
 
-    def first_doubt(self, settled: Set[Fault]) -> Diagnostic | None:
-        """The first error that is not settled. The native passes run only if the front end leaves none."""
-        doubt = next((error for error in self.front_errors if fault_of(error) not in settled), None)
-        return doubt or next((error for error in self.native_errors if fault_of(error) not in settled), None)
+    def first_error(self, ignoring: Set[DiagnosticKey]) -> Diagnostic | None:
+        """Return the first error that is not ignored. The native passes run only if the front end has none."""
+        error = next((each for each in self.semantic_errors if key_of(each) not in ignoring), None)
+        return error or next((each for each in self.native_errors if key_of(each) not in ignoring), None)
 
     def is_native(self, diagnostic: Diagnostic) -> bool:
         return diagnostic not in self.info.diagnostics
 
-    def is_conditional(self, diagnostic: Diagnostic) -> bool:
-        """Whether a branch that this run leaves open decides if the place is reached."""
-        places = (diagnostic.span, place_in(self.claim.definition.source, diagnostic) or diagnostic.span)
-        return any(
-            holds(region, place) and not holds(test, place) for region, test in self._open_branches for place in places
-        )
+    def is_under_unresolved_branch(self, diagnostic: Diagnostic) -> bool:
+        """Whether reaching the diagnostic depends on a compile-time branch that this run could not resolve."""
+        spans = (diagnostic.span, self._span_in_kernel(diagnostic))
+        branches = self._unresolved_branches
+        return any(contains(region, span) and not contains(test, span) for region, test in branches for span in spans)
 
-    def progress(self, diagnostic: Diagnostic) -> tuple[int, ...]:
-        """How far the run got before this fault. A call is judged after its arguments, so ends count."""
-        place = place_in(self.claim.definition.source, diagnostic) or diagnostic.span
+    def progress(self, diagnostic: Diagnostic) -> CompileProgress:
+        """Order diagnostics by stage, position in the kernel, position in a procedure, and checks of the call passed.
+
+        A call is checked after its arguments, so the positions are the ends of spans.
+        """
+        outer = self._span_in_kernel(diagnostic)
         if self.is_native(diagnostic):
-            return 1, *place[3:], *diagnostic.span[3:]
-        refused = self.call_at(diagnostic)
-        if refused and self._is_in_broken_argument(diagnostic.span, refused):
-            refused = None
-        end = (refused.call.span if refused else diagnostic.span)[3:]
-        return 0, *(end if place == diagnostic.span else place[3:]), *end, refused.call.checks if refused else 0
+            return 1, *outer[3:], *diagnostic.span[3:]
+        rejected = self.call_at(diagnostic)
+        if rejected and self._is_in_invalid_argument(diagnostic.span, rejected):
+            rejected = None
+        end = (rejected.call.span if rejected else diagnostic.span)[3:]
+        return 0, *(end if outer == diagnostic.span else outer[3:]), *end, rejected.call.checks if rejected else 0
 
     def call_at(self, diagnostic: Diagnostic) -> ResolvedCall | None:
-        """The innermost call of an op of which the diagnostic marks a part; the native passes mark it whole."""
-        span, whole = diagnostic.span, self.is_native(diagnostic)
-        calls = (each for each in self.info.resolved_calls if holds(each.call.span, span))
-        return next((each for each in calls if whole or each.call.span != span), None)
+        """Return the innermost op call around a diagnostic. Only the native passes underline a whole call."""
+        span, native = diagnostic.span, self.is_native(diagnostic)
+        calls = (each for each in self.info.resolved_calls if contains(each.call.span, span))
+        return next((each for each in calls if native or each.call.span != span), None)
 
     def expression_at(self, diagnostic: Diagnostic) -> tuple[FunctionSource, ast.expr] | None:
-        """The outermost expression of which the diagnostic marks a part."""
-        # An expression is recorded after its parts.
+        """Return the outermost expression around a diagnostic."""
+        # An expression is recorded after its subexpressions.
         for source, node, _ in reversed(self.info.expressions):
-            if isinstance(node, ast.expr) and holds(span_of(node, source.anchor), diagnostic.span):
+            if isinstance(node, ast.expr) and contains(span_of(node, source.anchor), diagnostic.span):
                 return source, node
         return None
 
-    def decisive_part(self, choice: StaticBranch) -> tuple[int, ast.expr]:
-        """The operand that cut a condition's `and` or `or` short, with its position; or else the whole condition."""
-        logical = next((node for node in ast.walk(choice.node.test) if isinstance(node, ast.BoolOp)), None)
+    def deciding_operand(self, branch: StaticBranch) -> tuple[int, ast.expr]:
+        """Return the index and node of the operand that short-circuited a condition, or else the whole condition."""
+        logical = next((node for node in ast.walk(branch.node.test) if isinstance(node, ast.BoolOp)), None)
         if logical:
             operands = {each.node: each.operand for each in self.info.expressions}
-            for position, part in enumerate(logical.values):
-                operand = operands.get(part)
+            for index, node in enumerate(logical.values):
+                operand = operands.get(node)
                 if getattr(operand, "known", operand) is isinstance(logical.op, ast.Or):
-                    return position, part
-        return 0, choice.node.test
+                    return index, node
+        return 0, branch.node.test
 
-    def accepts(self, span: Span) -> bool:
-        """Whether the run came to this line, and knew all its values."""
+    def fully_analysed(self, span: Span) -> bool:
+        """Whether the run reached this line, and no value on it was unknown."""
         line = (each.operand for each in self.info.expressions if (each.source.anchor, each.node.lineno) == span[:2])
         return self.reaches(span, native=False) and not any(operand is UNKNOWN for operand in line)
 
     def reaches(self, span: Span, *, native: bool) -> bool:
-        """Whether the run looked at this place. The native passes see no code that a guessed shape makes dead."""
-        if (span.anchor, span.line) not in self._lines or any(holds(arm, span) for arm in self._skipped):
+        """Whether the run checked this span. The native passes do not check code that a guessed shape makes dead."""
+        if (span.anchor, span.line) not in self._lines or any(contains(arm, span) for arm in self._skipped_arms):
             return False
-        return not (native and self.compilation.has_ir) or self.compilation.survives_lowering(span)
+        return not (native and self.compiled.has_ir) or self.compiled.survives_lowering(span)
 
-    def is_escaped(self, diagnostic: Diagnostic, others: Iterable[Trial]) -> bool:
-        """Whether one of the others comes to the line of this trial's diagnostic, and has no fault there."""
-        native, mark, line = self.is_native(diagnostic), self.progress(diagnostic), diagnostic.span[:2]
-        shared = set(map(fault_of, self.info.diagnostics + (self.native_errors if native else [])))
+    def is_avoided_by(self, diagnostic: Diagnostic, others: Iterable[InstanceRun]) -> bool:
+        """Whether another run reaches the line of this run's diagnostic, and reports nothing there."""
+        native, progress, line = self.is_native(diagnostic), self.progress(diagnostic), diagnostic.span[:2]
+        own = set(map(key_of, self.info.diagnostics + (self.native_errors if native else [])))
 
-        def escapes(other: Trial) -> bool:
-            # Another error on the way may have made a value unknown, and so have hidden this one.
+        def avoids(other: InstanceRun) -> bool:
+            # An earlier error that only the other run has may have made a value unknown, and so hidden this one.
             return other.reaches(diagnostic.span, native=native) and not any(
-                each.span[:2] == line or (other.progress(each) < mark and fault_of(each) not in shared)
-                for each in other.compilation.diagnostics
+                each.span[:2] == line or (other.progress(each) < progress and key_of(each) not in own)
+                for each in other.compiled.diagnostics
                 if each.severity in ("error", diagnostic.severity)
             )
 
-        return any(map(escapes, others))
+        return any(map(avoids, others))
 
-    def _is_in_broken_argument(self, span: Span, resolved: ResolvedCall) -> bool:
-        """Such a fault comes before the call's own checks, which an unknown argument passes."""
+    def _span_in_kernel(self, diagnostic: Diagnostic) -> Span:
+        return span_within(self.signature.definition.source, diagnostic) or diagnostic.span
+
+    def _is_in_invalid_argument(self, span: Span, resolved: ResolvedCall) -> bool:
+        """An error inside an argument precedes the call's own checks, which an unknown argument always passes."""
         expressions = (each for each in self.info.expressions if each.operand is UNKNOWN)
         unknowns = (span_of(node, source.anchor) for source, node, _ in expressions if node is not resolved.node)
-        return any(holds(resolved.call.span, unknown) and holds(unknown, span) for unknown in unknowns)
+        return any(contains(resolved.call.span, unknown) and contains(unknown, span) for unknown in unknowns)
 
     @cached_property
-    def _open_branches(self) -> list[tuple[Span, Span]]:
-        """For each branch that this run leaves open: all the code that it decides on, and its condition."""
+    def _unresolved_branches(self) -> list[tuple[Span, Span]]:
+        """For each unresolved branch, the span of all the code that it controls and the span of its condition."""
         branches = []
         for source, node, taken in self.info.static_branches:
             if taken is None:
@@ -159,8 +163,8 @@ class Trial:
         return branches
 
     @cached_property
-    def _skipped(self) -> list[Span]:
-        """The arms of conditional expressions that were never taken. They share their line with code that was."""
+    def _skipped_arms(self) -> list[Span]:
+        """The arms of conditional expressions that were never taken. Line numbers alone would count them as reached."""
         return [
             span_of(node.orelse if taken else node.body, source.anchor)
             for source, node, taken in self.info.static_branches

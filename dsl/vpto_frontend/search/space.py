@@ -1,4 +1,4 @@
-"""What a claim leaves open, as knobs with a few telling values each, and the instance that a setting of them makes."""
+"""The search space: the types, tiles and attributes that a signature leaves unspecified, and the values to try."""
 
 from __future__ import annotations
 
@@ -21,20 +21,21 @@ from vpto_frontend.language import (
 from vpto_frontend.search.signatures import DeclaredSignature
 
 
-class Knob(NamedTuple):
-    # "dtype", "attribute", or a key of `TILE_KNOBS` or `VIEW_KNOBS`.
+class SearchVariable(NamedTuple):
+    # "dtype", "attribute", "view" (the layout of a view), or a key of `TILE_DOMAINS`.
     kind: str
-    # Of the parameter or the attribute.
+    # The name of the parameter or the attribute.
     name: str
 
 
-# The knobs that are turned. The others stand at their first value.
-Guess = Mapping[Knob, Any]
-Knobs = Mapping[Knob, Sequence[Any]]
+# Values for some variables. A variable that is left out has the first value of its domain.
+Assignment = Mapping[SearchVariable, Any]
+# The values to try for each variable.
+Domains = Mapping[SearchVariable, Sequence[Any]]
 
-ROWS, COLUMNS = 16, 128
-# The first of each is what most kernels expect. None stands for what goes with the other knobs.
-TILE_KNOBS: Mapping[str, tuple[Any, ...]] = {
+_ROWS, _COLUMNS = 16, 128
+# The first value of each is what most kernels expect. None means the default for the tile's memory space.
+TILE_DOMAINS: Mapping[str, tuple[Any, ...]] = {
     "space": (MemorySpace.UB, *(space for space in MemorySpace if space not in (MemorySpace.UB, MemorySpace.GM))),
     "layout": (
         None,
@@ -45,15 +46,15 @@ TILE_KNOBS: Mapping[str, tuple[Any, ...]] = {
         (BLayout.ROW_MAJOR, SLayout.ROW_MAJOR),
     ),
     "shape": (
-        (ROWS, COLUMNS),
-        (1, COLUMNS),
-        (COLUMNS,),
-        (ROWS, 64),
-        (ROWS, 256),
-        (ROWS, 32),
+        (_ROWS, _COLUMNS),
+        (1, _COLUMNS),
+        (_COLUMNS,),
+        (_ROWS, 64),
+        (_ROWS, 256),
+        (_ROWS, 32),
         (64, 64),
         (8, 8),
-        (ROWS, 1),
+        (_ROWS, 1),
         (1, 1),
         (1, 2048),
     ),
@@ -62,58 +63,59 @@ TILE_KNOBS: Mapping[str, tuple[Any, ...]] = {
     "compact": tuple(CompactMode),
     "fractal": (None, 1024, 512, 32),
 }
-VIEW_KNOBS: Mapping[str, tuple[Any, ...]] = {"view": (None, *ViewLayout)}
-# For an attribute of which nothing is known.
+_VIEW_LAYOUTS = (None, *ViewLayout)
+# The domain of an attribute, before hints extend it. None leaves the attribute out.
 _ATTRIBUTE_VALUES = (None, 1, 64, True, 1.0, 0, False, "?")
 
 
-def knobs_of(claim: DeclaredSignature, attributes: Iterable[str] = ()) -> dict[Knob, Sequence[Any]]:
-    """The open knobs with their values. Only running the kernel or its constraints tells its `attributes`."""
-    parameters, given = claim.definition.parameters, claim.given
-    knobs: dict[Knob, Sequence[Any]] = {
-        Knob("dtype", parameters[group[0]].name): types for group, types in claim.groups.items() if len(types) > 1
-    }
-    for kind, values in TILE_KNOBS.items():
-        knobs |= {Knob(kind, name): values for name in open_tiles(claim)}
-    for kind, values in VIEW_KNOBS.items():
-        knobs |= {Knob(kind, parameter.name): values for parameter in parameters if parameter.kind in VIEW_KINDS}
+def domains_of(signature: DeclaredSignature, attributes: Iterable[str] = ()) -> dict[SearchVariable, Sequence[Any]]:
+    """Return the signature's variables and their domains. `attributes` are those that a run was seen to read."""
+    parameters, given = signature.definition.parameters, signature.given
+    views = [parameter.name for parameter in parameters if parameter.kind in VIEW_KINDS]
+    domains: dict[SearchVariable, Sequence[Any]] = {}
+    for group, types in signature.type_groups.items():
+        if len(types) > 1:
+            domains[SearchVariable("dtype", parameters[group[0]].name)] = types
+    for kind, values in TILE_DOMAINS.items():
+        domains |= {SearchVariable(kind, name): values for name in unspecified_tiles(signature)}
+    domains |= {SearchVariable("view", name): _VIEW_LAYOUTS for name in views}
     fixed = given.context_attrs or {}
-    return knobs | {Knob("attribute", name): _ATTRIBUTE_VALUES for name in attributes if name not in fixed}
+    return domains | {SearchVariable("attribute", name): _ATTRIBUTE_VALUES for name in attributes if name not in fixed}
 
 
-def open_tiles(claim: DeclaredSignature) -> list[str]:
-    tiles = (parameter.name for parameter in claim.definition.parameters if parameter.kind == "tile")
-    return [name for name in tiles if name not in claim.given.tiles]
+def unspecified_tiles(signature: DeclaredSignature) -> list[str]:
+    tiles = (parameter.name for parameter in signature.definition.parameters if parameter.kind == "tile")
+    return [name for name in tiles if name not in signature.given.tiles]
 
 
-def fields_of(claim: DeclaredSignature, knob: Knob) -> set[str]:
-    """What a knob sets, spelt as in `Instance.origins`."""
-    if knob.kind == "dtype":
-        names = [parameter.name for parameter in claim.definition.parameters]
-        group = next(group for group in claim.groups if names[group[0]] == knob.name)
+def fields_of(signature: DeclaredSignature, variable: SearchVariable) -> set[str]:
+    """Return the fields of an instance that a variable sets, named as in `Instance.origins`."""
+    if variable.kind == "dtype":
+        names = [parameter.name for parameter in signature.definition.parameters]
+        group = next(group for group in signature.type_groups if names[group[0]] == variable.name)
         return {f"dtypes.{names[index]}" for index in group}
-    if knob.kind in TILE_KNOBS:
-        return {f"tiles.{knob.name}"}
-    return {f"context_attrs.{knob.name}" + "_config" * (knob.kind in VIEW_KNOBS)}
+    if variable.kind in TILE_DOMAINS:
+        return {f"tiles.{variable.name}"}
+    return {f"context_attrs.{variable.name}" + ("_config" if variable.kind == "view" else "")}
 
 
-def instance_of(claim: DeclaredSignature, guess: Guess) -> Instance:
-    parameters, stated = claim.definition.parameters, claim.stated
+def instance_of(signature: DeclaredSignature, assignment: Assignment) -> Instance:
+    parameters, stated = signature.definition.parameters, signature.stated
     dtypes = list(stated.dtypes)
-    for group, types in claim.groups.items():
+    for group, types in signature.type_groups.items():
         for index in group:
-            dtypes[index] = guess.get(Knob("dtype", parameters[group[0]].name), types[0])
-    # ptoas always states the layout, and constraints count on that.
-    explicit = bool(claim.definition.constraints)
-    tiles = {
-        name: _tile(explicit, *(guess.get(Knob(kind, name), values[0]) for kind, values in TILE_KNOBS.items()))
-        for name in open_tiles(claim)
-    }
-    attributes = {
-        knob.name + "_config" * (knob.kind == "view"): {"layout": value.value} if knob.kind == "view" else value
-        for knob, value in guess.items()
-        if knob.kind in ("attribute", "view") and value is not None
-    }
+            dtypes[index] = assignment.get(SearchVariable("dtype", parameters[group[0]].name), types[0])
+    # ptoas always passes a tile's layout explicitly, and constraints rely on that.
+    explicit_layout = bool(signature.definition.constraints)
+    tiles, attributes = {}, {}
+    for name in unspecified_tiles(signature):
+        values = (assignment.get(SearchVariable(kind, name), domain[0]) for kind, domain in TILE_DOMAINS.items())
+        tiles[name] = _tile(explicit_layout, *values)
+    for (kind, name), value in assignment.items():
+        if kind == "attribute" and value is not None:
+            attributes[name] = value
+        elif kind == "view" and value is not None:
+            attributes[f"{name}_config"] = {"layout": value.value}
     guessed = [
         *(f"dtypes.{parameter.name}" for parameter in parameters),
         *(f"tiles.{name}" for name in tiles),
@@ -124,9 +126,9 @@ def instance_of(claim: DeclaredSignature, guess: Guess) -> Instance:
     return Instance(stated.op, tuple(dtypes), {**tiles, **stated.tiles}, attributes, origins)
 
 
-def without(claim: DeclaredSignature, instance: Instance, fields: set[str]) -> Instance:
-    """`instance`, with these fields unknown."""
-    names = (parameter.name for parameter in claim.definition.parameters)
+def with_unknown(signature: DeclaredSignature, instance: Instance, fields: set[str]) -> Instance:
+    """Return a copy of `instance` in which these fields are unknown."""
+    names = (parameter.name for parameter in signature.definition.parameters)
     dtypes = (None if f"dtypes.{name}" in fields else dtype for name, dtype in zip(names, instance.dtypes, strict=True))
     tiles = {name: tile for name, tile in instance.tiles.items() if f"tiles.{name}" not in fields}
     attributes = None if any(field.startswith("context_attrs.") for field in fields) else instance.context_attrs
@@ -135,7 +137,7 @@ def without(claim: DeclaredSignature, instance: Instance, fields: set[str]) -> I
 
 @lru_cache(maxsize=1024)
 def _tile(
-    explicit: bool,
+    explicit_layout: bool,
     space: MemorySpace,
     layout: tuple[BLayout, SLayout] | None,
     shape: tuple[int, ...],
@@ -147,8 +149,9 @@ def _tile(
     fields = dict(TileConfig.for_memory_space(space).fields) | {"pad_value": pad, "compact_mode": compact}
     fields |= {"b_layout": layout[0], "s_layout": layout[1]} if layout else {}
     fields |= {"s_fractal_size": fractal} if fractal else {}
-    usual = TileConfig.for_memory_space(MemorySpace.UB).fields
-    stated = {name: fields[name] for name, value in usual if fields[name] != value or (explicit and "layout" in name)}
+    defaults = TileConfig.for_memory_space(MemorySpace.UB).fields
+    required = ("b_layout", "s_layout") if explicit_layout else ()
+    config = {name: fields[name] for name, default in defaults if fields[name] != default or name in required}
     valid_shapes: dict[str, tuple[int | None, ...]] = {
         "ragged": tuple(max(1, extent - 3) for extent in shape),
         "dynamic": (None,) * len(shape),
@@ -157,5 +160,5 @@ def _tile(
         "cell": (1,) * len(shape),
     }
     return TileSpecialization(
-        shape, space, TileConfig.from_mapping(stated) if stated else None, valid_shapes.get(valid)
+        shape, space, TileConfig.from_mapping(config) if config else None, valid_shapes.get(valid)
     )

@@ -91,11 +91,8 @@ def _report_faulty_pins(workspace: Workspace, kernel: Kernel) -> bool:
     """A guess must not stand in for a faulty pin unnoticed."""
     if kernel.pins:
         kernel.settle()
-    if not kernel.pin_errors:
-        return False
-    faults = [each for each in workspace.diagnostics(kernel.path, settle=False) if each.code == "invalid-pin"]
-    choice.print_problems((each for each in faults if each.message in kernel.pin_errors.values()), workspace)
-    return True
+    choice.print_problems(workspace.pin_diagnostics(kernel), workspace)
+    return bool(kernel.pin_errors)
 
 
 def _declared(kernel: Kernel, instance: str | None) -> list[Compilation]:

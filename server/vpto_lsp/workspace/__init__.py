@@ -1,1 +1,1 @@
-"""The one analysis that the commands and the server share. It takes text and answers in plain values."""
+"""The analysis that the commands and the language server share. It takes text and returns plain values."""

@@ -1,4 +1,4 @@
-"""An instance made ready for a target, and the target's messages in the front end's terms."""
+"""Prepares an instance for a target, and maps the target's messages back to the source."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from vpto_lsp.workspace.native import name_span, translate
 from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import FileDiagnostic
 
-_STEM_LENGTH = 160
+_MAX_STEM_LENGTH = 160
 
 
 class Build:
@@ -25,14 +25,14 @@ class Build:
             raise NoIrError(kernel.errors)
         self.program = prepare(kernel, machine, entry=entry)
         if self.program.printed is None:
-            found = (translate(fault, kernel) for fault in self.program.diagnostics)
-            raise NoIrError([diagnostic for diagnostic in found if diagnostic.severity == "error"])
+            diagnostics = (translate(each, kernel) for each in self.program.diagnostics)
+            raise NoIrError([diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"])
         self.vpto, self._lines = self.program.printed
         self.name = name_span(kernel.definition.source)
         self._function = kernel.entry.span
 
     def spans(self, line: int | None) -> list[Span]:
-        """The source of an IR line, counted from 1, then the calls that led there. Failing that, the kernel's name."""
+        """Return the source span of a 1-based IR line and then its call sites, or else the kernel's name."""
         ranges = self._lines[line - 1] if line and 0 < line <= len(self._lines) else ()
         spans = [Span(*each) for each in ranges]
         return spans if spans and spans[0] != self._function else [self.name]
@@ -44,10 +44,12 @@ class Build:
 
 
 def blocking_errors(workspace: Workspace, kernel: Kernel, compilation: Compilation) -> list[FileDiagnostic]:
-    """What rules out a build for any target. Whether the tiles fit is for its machine to say."""
-    return [problem for problem in workspace.blocking_errors(kernel, compilation) if problem.code != "memory-capacity"]
+    """Return the errors that prevent a build for any target. `Build` checks memory against the target's machine."""
+    return [error for error in workspace.blocking_errors(kernel, compilation) if error.code != "memory-capacity"]
 
 
-def file_stem(*words: str) -> str:
-    """Kernels and ops may be named anything, and files may not."""
-    return "-".join(re.sub(r"[^\w.]+", "_", word, flags=re.ASCII).strip(".") or "_" for word in words)[:_STEM_LENGTH]
+def file_stem(*names: str) -> str:
+    """Join names, which may hold any character, into a safe file name."""
+    return "-".join(re.sub(r"[^\w.]+", "_", name, flags=re.ASCII).strip(".") or "_" for name in names)[
+        :_MAX_STEM_LENGTH
+    ]

@@ -1,4 +1,4 @@
-"""One instance of a kernel on its way through the front end, the backend and the native passes."""
+"""Compiles one instance of a kernel: semantic analysis, IR construction and the native passes."""
 
 from __future__ import annotations
 
@@ -27,33 +27,34 @@ class NoIrError(Exception):
 
 
 class Compilation(CompiledInstance):
-    """The front end runs at once, and the rest when it is asked for. No module is kept for long, only its text."""
+    """The front end runs at once, and the later stages on demand. Printed IR is cached, but MLIR modules are not."""
 
     def __init__(
         self, definition: KernelDefinition, instance: Instance, pause: Callable[[], None] | None = None
     ) -> None:
         super().__init__(analyse(definition, instance, pause))
         self._printed: dict[tuple[Stage, bool], Printed] = {}
-        self._spare: dict[Stage, ir.Module] = {}
+        # Modules that are already built, and that the next call of `module` can hand out.
+        self._prebuilt: dict[Stage, ir.Module] = {}
 
     @property
     def needs_lowering(self) -> bool:
         return self.semantic.entry is not None and "lowered" not in vars(self)
 
     def build_ahead(self) -> None:
-        self._spare["authoring"] = _builder()(self.semantic)
+        self._prebuilt["authoring"] = _builder()(self.semantic)
 
     @cached_property
     def lowered(self) -> Lowered | None:
         if self.semantic.entry is None:
             return None
-        if not self._spare:
+        if not self._prebuilt:
             self.build_ahead()
-        module = self._spare.pop("authoring")
+        module = self._prebuilt.pop("authoring")
         if self.keep_ir and self.semantic.complete:
             from vpto_native.pipeline import clone
 
-            self._spare = {"authoring": clone(module), "lowered": module}
+            self._prebuilt = {"authoring": clone(module), "lowered": module}
         return self._lower(module)
 
     @cached_property
@@ -67,12 +68,12 @@ class Compilation(CompiledInstance):
         return any(each.file == span.anchor and span.line <= each.line <= span.end_line for each in ranges)
 
     def module(self, stage: Stage = "authoring") -> ir.Module:
-        """A new module, which the caller may change."""
+        """Return a new module, which the caller may change."""
         if not self.has_ir:
             raise NoIrError(self.errors)
-        spare, self._spare = self._spare, {}
-        if stage in spare:
-            return spare[stage]
+        prebuilt, self._prebuilt = self._prebuilt, {}
+        if stage in prebuilt:
+            return prebuilt[stage]
         module = _builder()(self.semantic)
         if stage == "lowered":
             self._lower(module)
@@ -89,7 +90,7 @@ class Compilation(CompiledInstance):
     def _lower(self, module: ir.Module) -> Lowered:
         from vpto_native.pipeline import lower
 
-        # A statement that was left out may have been the flag that a hazard lacks.
+        # A statement that was dropped for an error may be the flag that would prevent a hazard.
         return lower(module, hazards=self.semantic.complete)
 
 

@@ -1,4 +1,4 @@
-"""What is known of one file's kernels and procedures, carried from each version of the file to the next."""
+"""The analysis results for one file's kernels and procedures, which are reused from one version to the next."""
 
 from __future__ import annotations
 
@@ -10,24 +10,23 @@ from vpto_frontend.analysis import analyse_procedure, unused_names
 from vpto_frontend.definitions import KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.evaluation import Declaration, Module
-from vpto_frontend.search import ShouldYield
+from vpto_frontend.search import ShouldYield, shadowed_kernels
 from vpto_lsp.workspace import comments
-from vpto_lsp.workspace.kernels import Guard, Kernel
-from vpto_lsp.workspace.places import extent_of
-from vpto_lsp.workspace.rivals import shadowed
+from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel
+from vpto_lsp.workspace.spans import definition_span
 
 _LOG = logging.getLogger(__name__)
 
 
-class Function:
-    """The findings on a kernel or a procedure that need no instance."""
+class FunctionChecks:
+    """The diagnostics of a kernel or a procedure that need no instance."""
 
     def __init__(self, declaration: Declaration) -> None:
         self.declaration = declaration
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
-        """A procedure's own, whatever its arguments are."""
+        """The diagnostics that a procedure has for any arguments. Empty for a kernel."""
         definition = self.declaration.definition
         try:
             return analyse_procedure(definition).diagnostics if isinstance(definition, Procedure) else []
@@ -41,65 +40,65 @@ class Function:
         return unused_names(self.declaration.definition.source)
 
 
-class File:
-    def __init__(self, module: Module, guard: Guard) -> None:
+class FileState:
+    def __init__(self, module: Module, guard: AnalysisGuard) -> None:
         self.module, self._guard = module, guard
-        self.functions: dict[Declaration, Function] = {}
+        self.functions: dict[Declaration, FunctionChecks] = {}
         self.kernels: dict[Declaration, Kernel] = {}
-        # The workspace's count of changes when this was last brought up to date.
+        # The workspace's revision at the last update.
         self.revision = -1
         self.shadowed: dict[Kernel, Diagnostic] = {}
-        # The last is next.
-        self._unsettled: list[Kernel] = []
-        self._rivals_judged = False
+        # A stack of the kernels whose search has not finished.
+        self._pending: list[Kernel] = []
+        self._shadowing_checked = False
 
     def update(self, module: Module) -> None:
-        """Keep whatever belongs to a declaration that is still the same object."""
+        """Switch to a new version of the file. A declaration that is still the same object keeps its results."""
         self.module, old, functions = module, self.kernels, self.functions
-        self.functions = {each: functions.get(each) or Function(each) for each in module.declarations}
-        marked = comments.MARK in module.document.text
-        self.kernels, fresh = {}, []
+        self.functions = {each: functions.get(each) or FunctionChecks(each) for each in module.declarations}
+        has_directives = comments.PREFIX in module.document.text
+        self.kernels, added = {}, []
         for declaration in module.declarations:
             if isinstance(definition := declaration.definition, KernelDefinition):
-                pins = tuple(pin.text for pin in self.pins(definition)) if marked else ()
+                pins = tuple(pin.text for pin in self.pins(definition)) if has_directives else ()
                 kernel = old.get(declaration)
                 if kernel and kernel.pins == pins:
                     del old[declaration]
                 else:
-                    fresh.append(kernel := Kernel(module.path, definition, declaration.span, pins, self._guard))
+                    added.append(kernel := Kernel(module.path, definition, declaration.span, pins, self._guard))
                 self.kernels[declaration] = kernel
-        gone: dict[str, list[Kernel]] = {}
+        removed: dict[str, list[Kernel]] = {}
         for kernel in reversed(old.values()):
-            gone.setdefault(kernel.name, []).append(kernel)
-        for kernel in fresh:
-            if gone.get(kernel.name):
-                kernel.succeed(gone[kernel.name].pop())
-        if fresh or old:
+            removed.setdefault(kernel.name, []).append(kernel)
+        for kernel in added:
+            if removed.get(kernel.name):
+                kernel.inherit(removed[kernel.name].pop())
+        if added or old:
             outdated = set(old.values())
-            self._unsettled = [kernel for kernel in self._unsettled if kernel not in outdated]
-            fresh.sort(key=lambda kernel: kernel.is_waiting)
-            self._unsettled += reversed(fresh)
-            self._rivals_judged = False
+            self._pending = [kernel for kernel in self._pending if kernel not in outdated]
+            added.sort(key=lambda kernel: kernel.is_waiting)
+            self._pending += reversed(added)
+            self._shadowing_checked = False
 
     def pins(self, definition: KernelDefinition) -> list[comments.Pin]:
         source, document = definition.source, self.module.document
         chunk = document.chunk(source.anchor)
-        if chunk is None or not document.has_near(comments.MARK, chunk):
+        if chunk is None or not document.has_near(comments.PREFIX, chunk):
             return []
-        return comments.pins_above(document.first_line(chunk) + extent_of(source).line - 1, document.line)
+        return comments.pins_above(document.first_line(chunk) + definition_span(source).line - 1, document.line)
 
     def step(self, should_yield: ShouldYield | None = None) -> bool | None:
-        """Do a little of what is left, and say whether there is news. None if nothing was left."""
-        while self._unsettled and self._unsettled[-1].settled:
-            self._unsettled.pop()
-        if self._unsettled:
-            return self._unsettled[-1].step(should_yield)
-        if self._rivals_judged:
+        """Do one step of the pending work, and return whether any result changed. None if nothing was pending."""
+        while self._pending and self._pending[-1].settled:
+            self._pending.pop()
+        if self._pending:
+            return self._pending[-1].step(should_yield)
+        if self._shadowing_checked:
             return None
-        before, self._rivals_judged = list(self.shadowed.items()), True
-        self.shadowed = dict(shadowed(list(self.live_kernels())))
+        before, self._shadowing_checked = list(self.shadowed.items()), True
+        self.shadowed = dict(shadowed_kernels(list(self.live_kernels())))
         return before != list(self.shadowed.items())
 
     def live_kernels(self) -> Iterator[Kernel]:
-        """Those that importing the file would make."""
+        """Return the kernels that importing the file would create."""
         return (kernel for declaration, kernel in self.kernels.items() if not declaration.dormant)

@@ -19,19 +19,19 @@ _Ignores = tuple[tuple[Path, "GitIgnoreSpec"], ...]
 _NEVER_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
 
 
-def python_files(paths: Iterable[str], projects: Projects) -> list[str]:
-    """Each file once. One that is named outright is left out only by the `exclude` setting."""
+def python_files(paths: Iterable[str], settings_cache: Projects) -> list[str]:
+    """Return each file once. A file that is named explicitly is skipped only by the `exclude` setting."""
     found: dict[str, None] = {}
     for path in map(Path, paths):
         if path.is_dir():
-            found |= dict.fromkeys(_walk(path, projects, _ignores_above(path)))
-        elif not projects.settings(str(path)).excludes(str(path)):
+            found |= dict.fromkeys(_walk(path, settings_cache, _ignores_above(path)))
+        elif not settings_cache.settings(str(path)).excludes(str(path)):
             found[str(path)] = None
     return list(found)
 
 
-def _walk(folder: Path, projects: Projects, ignores: _Ignores) -> Iterator[str]:
-    settings = projects.of_folder(folder)
+def _walk(folder: Path, settings_cache: Projects, ignores: _Ignores) -> Iterator[str]:
+    settings = settings_cache.of_folder(folder)
     ignores += _ignores_in(folder)
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -40,26 +40,26 @@ def _walk(folder: Path, projects: Projects, ignores: _Ignores) -> Iterator[str]:
         return
     for entry in entries:
         path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-        wanted = _may_hold_source(path) if is_folder else path.suffix == ".py" and path.is_file()
+        wanted = _may_contain_source(path) if is_folder else path.suffix == ".py" and path.is_file()
         if wanted and not settings.excludes(entry.path, folder=is_folder) and not _ignored(path, is_folder, ignores):
-            yield from _walk(path, projects, ignores) if is_folder else [entry.path]
+            yield from _walk(path, settings_cache, ignores) if is_folder else [entry.path]
 
 
-def _may_hold_source(folder: Path) -> bool:
-    is_environment = os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110 (`Path.exists` raises where it may not look)
+def _may_contain_source(folder: Path) -> bool:
+    is_environment = os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110 (`Path.exists` can raise PermissionError)
     return not (folder.name.startswith(".") or folder.name in _NEVER_SOURCE or is_environment)
 
 
 def _ignored(path: Path, is_folder: bool, ignores: _Ignores) -> bool:
     for base, patterns in reversed(ignores):
-        verdict = patterns.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
-        if verdict is not None:
-            return verdict
+        ignored = patterns.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
+        if ignored is not None:
+            return ignored
     return False
 
 
 def _ignores_above(folder: Path) -> _Ignores:
-    """Those of the enclosing repository, unless they ignore `folder` itself, which was asked for all the same."""
+    """Return the enclosing repository's patterns, unless they ignore `folder`, which the user named explicitly."""
     ignores: _Ignores = ()
     for parent in () if (folder / ".git").exists() else folder.parents:
         ignores = _ignores_in(parent) + ignores
@@ -77,6 +77,6 @@ def _ignores_in(folder: Path) -> _Ignores:
 
     patterns = GitIgnoreSpec.from_lines([])
     for line in lines:
-        with suppress(ValueError):  # Git too passes over a pattern that means nothing.
+        with suppress(ValueError):  # Git also skips a malformed pattern.
             patterns += GitIgnoreSpec.from_lines([line])
     return ((folder, patterns),)

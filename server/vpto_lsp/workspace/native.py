@@ -1,4 +1,4 @@
-"""The native passes' diagnostics in the front end's terms."""
+"""Converts the diagnostics of the native passes to the front end's `Diagnostic`."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def translate(fault: pipeline.Diagnostic, kernel: SemanticKernel) -> Diagnostic:
     span = Span(*fault.range) if fault.range else name_span(source)
     related, fixes = (*notes, *calls), _fixes(fault, kernel)
     return Diagnostic(
-        fault.code, fault.message, _head(span, kernel), fault.severity, related, fixes, found=(fault.message,)
+        fault.code, fault.message, _header_span(span, kernel), fault.severity, related, fixes, found=(fault.message,)
     )
 
 
@@ -32,21 +32,21 @@ def name_span(source: FunctionSource) -> Span:
 
 
 def _statement_at(span: Span, kernel: SemanticKernel) -> ast.stmt | None:
-    """The innermost one that holds the start of `span`."""
+    """Return the innermost statement that contains the start of `span`."""
     sources = {kernel.definition.source, *(expr_info.source for expr_info in kernel.info.expressions)}
     start = (span.line, span.column)
-    holders = [
+    enclosing = [
         node
         for source in sources
         if source.anchor == span.anchor
         for node in nodes_in(source.node)
         if isinstance(node, ast.stmt) and (whole := span_of(node, span.anchor))[1:3] <= start < whole[3:]
     ]
-    return max(holders, key=lambda node: (node.lineno, node.col_offset), default=None)
+    return max(enclosing, key=lambda node: (node.lineno, node.col_offset), default=None)
 
 
-def _head(span: Span, kernel: SemanticKernel) -> Span:
-    """An op with a region spans its whole body, of which only the first line is at fault."""
+def _header_span(span: Span, kernel: SemanticKernel) -> Span:
+    """Narrow the span of an op with a region, which covers its whole body, to the header of its statement."""
     statement = _statement_at(span, kernel) if span.end_line > span.line else None
     if statement is None or (statement.lineno, statement.col_offset) != (span.line, span.column):
         return span
@@ -64,7 +64,7 @@ def _fixes(fault: pipeline.Diagnostic, kernel: SemanticKernel) -> tuple[Fix, ...
     if insertion is None or (statement := _statement_at(Span(*insertion.location), kernel)) is None:
         return ()
     whole = span_of(statement, insertion.location.file)
-    # The workspace gives new lines the indent of the one that they are put in.
+    # `DiagnosticResolver` indents the new lines to match the line that they are inserted at.
     text = "\n".join(insertion.calls)
     point = whole[3:] if insertion.after else whole[1:3]
     edit = Edit(Span(whole.anchor, *point, *point), f"\n{text}" if insertion.after else f"{text}\n")

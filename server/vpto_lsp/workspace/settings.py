@@ -29,7 +29,7 @@ class Settings:
     exclude: tuple[str, ...] = ()
     import_roots: tuple[str, ...] = ()
     ptoas: str | None = None
-    # One line for each setting that was refused, and so keeps its default.
+    # An error message for each invalid setting. Such a setting keeps its default.
     complaints: tuple[str, ...] = ()
 
     def excludes(self, path: str, *, folder: bool = False) -> bool:
@@ -45,23 +45,23 @@ class Settings:
 
 
 def overlay(base: Settings, table: object, source: str) -> Settings:
-    """`base`, changed by each valid entry of `table`. `source` names the table in complaints."""
+    """Return `base` with each valid entry of `table` applied. `source` names the table in error messages."""
     if not isinstance(table, Mapping):
         return replace(base, complaints=(*base.complaints, f"{source}: expected a table, found {table!r}"))
     changes: dict[str, Any] = {}
-    complaints = []
+    errors = []
     for key, value in table.items():
         try:
             if key not in _READERS:
-                raise ValueError(_unknown("setting", str(key), _READERS))
+                raise ValueError(_unknown_name_message("setting", str(key), _READERS))
             changes[key.replace("-", "_")] = _READERS[key](value, base)
         except ValueError as error:
-            complaints.append(f"{source}: `{key}`: {error}" if key in _READERS else f"{source}: {error}")
-    return replace(base, **changes, complaints=(*base.complaints, *complaints))
+            errors.append(f"{source}: `{key}`: {error}" if key in _READERS else f"{source}: {error}")
+    return replace(base, **changes, complaints=(*base.complaints, *errors))
 
 
 class Projects:
-    """Finds the settings of any file: those of the nearest pyproject.toml with our table, under the editor's."""
+    """Finds and caches a file's settings: the nearest pyproject.toml with our table, overridden by the editor's."""
 
     def __init__(self) -> None:
         self._editor: Mapping[str, object] = {}
@@ -83,7 +83,7 @@ class Projects:
         return self._by_folder[folder]
 
     def configure(self, options: object) -> list[str]:
-        """Take the editor's settings, and return what is wrong with them."""
+        """Apply the editor's settings, and return an error message for each invalid one."""
         self._editor = options if isinstance(options, Mapping) else {}
         self.forget()
         return list(overlay(Settings(), {} if options is None else options, "editor settings").complaints)
@@ -119,14 +119,14 @@ def _severity(value: object, base: Settings) -> Mapping[str, object]:
         raise ValueError(f'expected a table such as {{ unused-value = "off" }}, found {value!r}')
     for code, level in value.items():
         if code not in RULES:
-            raise ValueError(_unknown("code", str(code), RULES))
+            raise ValueError(_unknown_name_message("code", str(code), RULES))
         if level not in _LEVELS:
             raise ValueError(f"`{code}` must be one of {', '.join(_LEVELS)}, found {level!r}")
     return {**base.severity, **value}
 
 
 def _exclude(value: object, base: Settings) -> tuple[str, ...]:
-    # In git's patterns `./` matches nothing, and `/` says what was meant.
+    # In git's patterns a leading `./` matches nothing. The user means `/`.
     patterns = (*base.exclude, *(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in _strings(value)))
     _compile(patterns)
     return patterns
@@ -167,7 +167,7 @@ def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(patterns)
 
 
-def _unknown(noun: str, name: str, known: Mapping[str, object]) -> str:
+def _unknown_name_message(noun: str, name: str, known: Mapping[str, object]) -> str:
     nearest = closest_matches(name, known)
     advice = f"did you mean `{nearest[0]}`?" if nearest else f"the {noun}s are {', '.join(known)}"
     return f"there is no {noun} {name!r}" + (f"; {advice}" if nearest or len(known) < 10 else "")

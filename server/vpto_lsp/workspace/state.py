@@ -1,7 +1,7 @@
-"""The workspace: buffers and settings go in, and kernels and problems come out.
+"""The workspace: it takes buffers and settings, and returns kernels and diagnostics.
 
-Nothing is invalidated here. Static evaluation gives back the same declaration for as long as nothing that it can
-reach has changed, and all results hang on that object. Work is done when it is asked for, or in steps.
+There is no explicit invalidation. Constant evaluation returns the same declaration object until something that the
+declaration depends on changes, and all results are cached under that object. Work is done on demand, or in steps.
 """
 
 from __future__ import annotations
@@ -11,26 +11,26 @@ from contextlib import AbstractContextManager, nullcontext
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.evaluation import Module, Project
-from vpto_frontend.search import ShouldYield, fault_of, place_in
+from vpto_frontend.search import ShouldYield, key_of, span_within
 from vpto_frontend.syntax import Files, path_of
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.compilation import Compilation
-from vpto_lsp.workspace.files import File, Function
-from vpto_lsp.workspace.kernels import Guard, Kernel
-from vpto_lsp.workspace.places import extent_of, touches
-from vpto_lsp.workspace.publisher import Publisher
+from vpto_lsp.workspace.files import FileState, FunctionChecks
+from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel
+from vpto_lsp.workspace.resolver import DiagnosticResolver
 from vpto_lsp.workspace.settings import PROJECT_FILE, Projects, Settings
+from vpto_lsp.workspace.spans import definition_span, starts_within
 from vpto_lsp.workspace.values import FileDiagnostic, Location
 
 
 class Workspace:
     def __init__(self) -> None:
         self._sources = Files()
-        self._projects = Projects()
+        self._settings_cache = Projects()
         self.project = Project(self._sources, lambda path: self.settings(path).import_roots)
-        self.guard: Guard = lambda _: nullcontext()
-        self._publisher = Publisher(self.project, self._projects)
-        self._files: dict[str, File] = {}
+        self.guard: AnalysisGuard = lambda _: nullcontext()
+        self._resolver = DiagnosticResolver(self.project, self._settings_cache)
+        self._files: dict[str, FileState] = {}
         # Counts the changes to files and settings.
         self.revision = 0
 
@@ -46,92 +46,99 @@ class Workspace:
         self.revision += 1
 
     def touch(self, paths: Iterable[str]) -> None:
-        """These files have changed on disk."""
+        """Record that these files have changed on disk."""
         if any(path.endswith(PROJECT_FILE) for path in paths):
-            self._projects.forget()
+            self._settings_cache.forget()
         self.revision += 1
 
     def configure(self, options: object) -> list[str]:
-        """Take the editor's settings, and return what is wrong with them."""
+        """Apply the editor's settings, and return an error message for each invalid one."""
         self.revision += 1
-        return self._projects.configure(options)
+        return self._settings_cache.configure(options)
 
     def settings(self, path: str) -> Settings:
-        return self._projects.settings(path)
+        return self._settings_cache.settings(path)
 
     def python_files(self, paths: Iterable[str]) -> list[str]:
         from vpto_lsp.workspace.folders import python_files
 
-        return python_files(paths, self._projects)
+        return python_files(paths, self._settings_cache)
 
     def module(self, path: str) -> Module:
         return self._file(path).module
 
     def kernels(self, path: str, *, dormant: bool = True) -> list[Kernel]:
-        """A dormant kernel stands in a function that importing the file never calls."""
+        """Return the file's kernels. A dormant one is defined in a function that importing the file never calls."""
         file = self._file(path)
         return list(file.kernels.values() if dormant else file.live_kernels())
 
     def pin(self, kernel: Kernel, data: object) -> None:
-        """Show this instance of the kernel from now on; with None, the default."""
+        """Validate this instance of the kernel, and show it from now on. None restores the default."""
         if data is not None:
             kernel.compile(data)
         kernel.choose(data)
 
     def locate(self, span: Span) -> Location | None:
-        return self._publisher.locate(span)
+        return self._resolver.locate(span)
 
     def resolve(self, diagnostic: Diagnostic) -> FileDiagnostic | None:
-        """None if it is silenced, or its text is gone."""
-        return self._publisher.resolve(diagnostic)
+        """Return the diagnostic with absolute locations, or None if it is suppressed or its text no longer exists."""
+        return self._resolver.resolve(diagnostic)
 
     def step(self, paths: Sequence[str], should_yield: ShouldYield | None = None) -> set[str] | None:
-        """Do a little of what is left for these files. Gives those with news, or None if nothing was left."""
+        """Do one step of these files' pending work. Return those whose results changed, or None if none was pending."""
         for path in paths:
-            if (news := self._file(path).step(should_yield)) is not None:
-                return {path} if news else set()
+            if (changed := self._file(path).step(should_yield)) is not None:
+                return {path} if changed else set()
         return None
 
     def diagnostics(self, path: str, *, settle: bool = True, imported: bool = False) -> list[FileDiagnostic]:
-        """Those in the file, in order. With `imported`, also those in other files that its kernels run into.
+        """Return the file's diagnostics in order. With `imported`, include those that its kernels cause in other files.
 
-        Without `settle`, an edited kernel is tried on one instance, and `step` does the rest.
+        Without `settle`, an edited kernel is checked with one instance, and `step` does the rest.
         """
         file = self._file(path)
         if not file.module.uses_dsl and file.module.document.is_whole:
             return []
         while settle and file.step() is not None:
             pass
-        found: dict[tuple[Location, str], FileDiagnostic] = {}
-        for problem in (*map(self.resolve, self._diagnostics(file)), *self._comment_problems(file)):
-            if problem and (imported or problem.location.path == path):
-                found.setdefault((problem.location, problem.code), problem)
-        return sorted(found.values(), key=lambda problem: problem.location)
+        unique: dict[tuple[Location, str], FileDiagnostic] = {}
+        for diagnostic in (*map(self.resolve, self._diagnostics(file)), *self._comment_diagnostics(file)):
+            if diagnostic and (imported or diagnostic.location.path == path):
+                unique.setdefault((diagnostic.location, diagnostic.code), diagnostic)
+        return sorted(unique.values(), key=lambda each: each.location)
 
     def blocking_errors(self, kernel: Kernel, compilation: Compilation) -> list[FileDiagnostic]:
-        """Why an instance has no IR that can be relied on. No setting or comment silences these."""
+        """Return the errors that leave an instance without reliable IR. No setting or comment suppresses these."""
         sources = {kernel.definition.source, *(expr_info.source for expr_info in compilation.semantic.info.expressions)}
-        extents = list(map(extent_of, sources))
-        modules = (self.module(path) for path in {kernel.path, *(path_of(extent.anchor) for extent in extents)})
+        functions = list(map(definition_span, sources))
+        modules = (self.module(path) for path in {kernel.path, *(path_of(function.anchor) for function in functions)})
         outer = [each for module in modules for each in module.diagnostics if each.severity == "error"]
         # An error elsewhere in the file matters only if it has left something unknown.
-        outer = [each for each in outer if any(touches(extent, each.span) for extent in extents)] or (
+        outer = [each for each in outer if any(starts_within(function, each.span) for function in functions)] or (
             [] if compilation.has_ir or compilation.errors else outer
         )
-        faults = [*outer, *compilation.errors]
-        if not (faults or compilation.has_ir):
+        errors = [*outer, *compilation.errors]
+        if not (errors or compilation.has_ir):
             kernel.settle()
-            faults = [each for each in kernel.diagnostics() if each.span == kernel.span or each.severity == "error"]
-        return sorted(set(filter(None, map(self._publisher.place, faults))))
+            errors = [each for each in kernel.diagnostics() if each.span == kernel.span or each.severity == "error"]
+        return sorted(set(filter(None, map(self._resolver.resolve_unfiltered, errors))))
+
+    def pin_diagnostics(self, kernel: Kernel) -> Iterator[FileDiagnostic]:
+        """Yield the errors in a kernel's pins. They are complete once its search has finished."""
+        for pin in self._file(kernel.path).pins(kernel.definition) if kernel.pin_errors else ():
+            message = kernel.pin_errors.get(pin.text)
+            if message and (error := self._resolver.on_line(kernel.path, pin.line, "invalid-pin", message)):
+                yield error
 
     def has_ir(self, kernel: Kernel) -> bool:
         return not kernel.has_failed and kernel.shown().has_ir and not self.blocking_errors(kernel, kernel.shown())
 
-    def _file(self, path: str) -> File:
+    def _file(self, path: str) -> FileState:
         file = self._files.get(path)
         if file is None or file.revision != self.revision:
             module = self.project.module(path)
-            file = self._files[path] = file or File(module, self._guarded)
+            file = self._files[path] = file or FileState(module, self._guarded)
             file.update(module)
             file.revision = self.revision
         return file
@@ -139,60 +146,61 @@ class Workspace:
     def _guarded(self, kernel: Kernel) -> AbstractContextManager[object]:
         return self.guard(kernel)
 
-    def _diagnostics(self, file: File) -> Iterator[Diagnostic]:
+    def _diagnostics(self, file: FileState) -> Iterator[Diagnostic]:
         yield from file.module.diagnostics
         for function in file.functions.values():
             yield from function.diagnostics
         for declaration, function in file.functions.items():
-            faults = function.diagnostics
+            diagnostics = function.diagnostics
             if kernel := file.kernels.get(declaration):
-                faults = kernel.diagnostics()
-                yield from (self._blame(kernel, fault) for fault in _name_products(kernel, file)) if faults else ()
+                diagnostics = kernel.diagnostics()
+                for diagnostic in _with_kernel_name(kernel, file) if diagnostics else ():
+                    yield self._move_to_call(kernel, diagnostic)
                 yield from [file.shadowed[kernel]] if kernel in file.shadowed else ()
-            yield from _unused(function, faults, file) if function.unused else ()
+            yield from _unused(function, diagnostics, file) if function.unused else ()
 
-    def _blame(self, kernel: Kernel, fault: Diagnostic) -> Diagnostic:
-        """An imported procedure may be right for other callers. Unless it is wrong for all, the call is at fault."""
-        home = path_of(fault.span.anchor)
-        if home == path_of(kernel.span.anchor) or self.locate(fault.span) is None:
-            return fault
-        own = (each for function in self._file(home).functions.values() for each in function.diagnostics)
-        if same := next((each for each in own if fault_of(each) == fault_of(fault)), None):
+    def _move_to_call(self, kernel: Kernel, diagnostic: Diagnostic) -> Diagnostic:
+        """Move a diagnostic in an imported procedure to the call, unless the procedure has it for any arguments."""
+        path = path_of(diagnostic.span.anchor)
+        if path == path_of(kernel.span.anchor) or self.locate(diagnostic.span) is None:
+            return diagnostic
+        own = (each for function in self._file(path).functions.values() for each in function.diagnostics)
+        if same := next((each for each in own if key_of(each) == key_of(diagnostic)), None):
             return same
-        call = place_in(kernel.definition.source, fault) or kernel.span
+        call = span_within(kernel.definition.source, diagnostic) or kernel.span
         notes = (
-            RelatedInfo("the procedure fails here", fault.span),
-            *(each for each in fault.related if each.span != call),
+            RelatedInfo("the procedure fails here", diagnostic.span),
+            *(each for each in diagnostic.related if each.span != call),
         )
-        return fault._replace(span=call, related=notes, fixes=())
+        return diagnostic._replace(span=call, related=notes, fixes=())
 
-    def _comment_problems(self, file: File) -> Iterator[FileDiagnostic | None]:
+    def _comment_diagnostics(self, file: FileState) -> Iterator[FileDiagnostic | None]:
         path, document = file.module.path, file.module.document
-        if comments.MARK not in document.text:
+        if comments.PREFIX not in document.text:
             return
-        pinned = (kernel for kernel in file.kernels.values() if kernel.pins)
-        pins = [(kernel, pin) for kernel in pinned for pin in file.pins(kernel.definition)]
-        for kernel, pin in pins:
-            if reason := kernel.pin_errors.get(pin.text):
-                yield self._publisher.on_line(path, pin.line, "invalid-pin", reason)
+        pin_lines: set[int] = set()
+        for kernel in file.kernels.values():
+            if kernel.pins:
+                pin_lines.update(pin.line for pin in file.pins(kernel.definition))
+                yield from self.pin_diagnostics(kernel)
         if document.is_whole:
-            for line, reason in comments.ineffective(document.text, {pin.line for _, pin in pins}):
-                yield self._publisher.on_line(path, line, "ineffective-comment", reason, "warning")
+            for line, reason in comments.ineffective(document.text, pin_lines):
+                yield self._resolver.on_line(path, line, "ineffective-comment", reason, "warning")
 
 
-def _name_products(kernel: Kernel, file: File) -> Iterator[Diagnostic]:
-    """A factory makes several kernels from one text. A fault that only some of them have says whose it is."""
-    products = (each for each in file.kernels.values() if each.span == kernel.span)
-    common = set.intersection(*(set(map(fault_of, each.diagnostics())) for each in products))
-    for fault in kernel.diagnostics():
-        message = f"{fault.message} [in the kernel `{kernel.definition.name}`]"
-        yield fault if fault_of(fault) in common else fault._replace(message=message, fixes=())
+def _with_kernel_name(kernel: Kernel, file: FileState) -> Iterator[Diagnostic]:
+    """A factory makes several kernels from one definition. Name the kernel in a diagnostic that only some have."""
+    siblings = (each for each in file.kernels.values() if each.span == kernel.span)
+    common = set.intersection(*(set(map(key_of, each.diagnostics())) for each in siblings))
+    for diagnostic in kernel.diagnostics():
+        message = f"{diagnostic.message} [in the kernel `{kernel.definition.name}`]"
+        yield diagnostic if key_of(diagnostic) in common else diagnostic._replace(message=message, fixes=())
 
 
-def _unused(function: Function, faults: list[Diagnostic], file: File) -> list[Diagnostic]:
-    """One mistake gives one report: a misspelt or broken line may hold the use, and a faulty one gives no value."""
+def _unused(function: FunctionChecks, diagnostics: list[Diagnostic], file: FileState) -> list[Diagnostic]:
+    """Return the unused-value warnings that do not follow from an error, such as a misspelt use of the name."""
     chunk = file.module.document.chunk(function.declaration.span.anchor)
-    if chunk is None or chunk.broken_lines or any(fault.code == "undefined-name" for fault in faults):
+    if chunk is None or chunk.broken_lines or any(each.code == "undefined-name" for each in diagnostics):
         return []
-    faulty = {fault.span[:2] for fault in faults if fault.severity == "error"}
-    return [each for each in function.unused if each.span[:2] not in faulty]
+    error_lines = {each.span[:2] for each in diagnostics if each.severity == "error"}
+    return [each for each in function.unused if each.span[:2] not in error_lines]

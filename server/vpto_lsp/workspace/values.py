@@ -1,4 +1,4 @@
-"""What the workspace answers in: places in files as they are now, and the problems found there."""
+"""The values that the workspace returns: absolute locations in the current text, and diagnostics that use them."""
 
 from __future__ import annotations
 
@@ -41,5 +41,5 @@ class FileDiagnostic(NamedTuple):
 
 
 def start_of(path: str) -> Location:
-    """The place for a problem of a whole file."""
+    """Return the location for a diagnostic about a whole file."""
     return Location(path, Range(Position(0, 0), Position(0, 0)))

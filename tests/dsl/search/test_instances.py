@@ -1,9 +1,9 @@
-"""Which instances are found, and which of their faults are reported."""
+"""Which instances are found, and which of their diagnostics are reported."""
 
 import pytest
 
 from markers import PATH, check, workspace_of
-from vpto_frontend.definitions.instances import write_instance
+from vpto_frontend.definitions import write_instance
 from vpto_frontend.limits import INSTANCES
 
 
@@ -25,7 +25,7 @@ def only_kernel(text):
 
 
 def shown(text):
-    """The instance on screen, which must have IR and no problem."""
+    """Return the default instance, which must have IR and no diagnostics."""
     assert check(text) == []
     found = only_kernel(text)
     assert found.shown().has_ir
@@ -40,7 +40,7 @@ def test_types_are_searched_until_the_body_accepts_them():
     assert shown(kernel("", "v = pto.vshls(v, pto.i16(1), every)")) == "demo (i32, i32) 16x128"
 
 
-def test_types_are_searched_apart():
+def test_types_are_searched_independently():
     assert shown(kernel("", "v = pto.vbitcast(pto.vexp(v, every), pto.ui32)")) == "demo (f32, ui32) 16x128"
 
 
@@ -77,7 +77,7 @@ def test_constraints_are_met(constraint, expected):
     assert expected in shown(kernel(f"constraints=[{constraint}]", ""))
 
 
-def test_a_signature_that_the_constraints_refuse_is_not_checked():
+def test_a_signature_that_the_constraints_reject_is_not_checked():
     options = "dtypes=[(pto.i32, pto.i32), (pto.f32, pto.f32)], constraints=[lambda x: x.dtype == pto.f32]"
     assert "(f32, f32)" in shown(kernel(options, "v = pto.vexp(v, every)"))
 
@@ -92,22 +92,22 @@ def test_a_constraint_that_always_raises_is_reported_where_it_does():
     check(kernel("constraints=[wide]", "", above=above))
 
 
-def test_a_constraint_that_raises_only_for_our_guess_is_no_fault():
+def test_a_constraint_that_raises_only_for_a_guess_is_not_an_error():
     text = kernel("constraints=[lambda x: 1 // (x.shape[0] - 16) > 1000]", "")
-    assert [problem.code for problem in check(text)] == ["no-instance"]
+    assert [diagnostic.code for diagnostic in check(text)] == ["no-instance"]
 
 
-def test_a_fault_of_one_signature_names_it():
+def test_an_error_in_one_signature_names_it():
     options = "dtypes=[(pto.f32, pto.f32), (pto.i32, pto.i32)]"
     check(kernel(options, "v = pto.vexp(v, every)  # error[element-type] [for (i32, i32)]"))
 
 
-def test_a_fault_of_one_op_names_it():
+def test_an_error_in_one_op_names_it():
     options = 'ops=["a", "b"], dtypes=[(pto.i32, pto.i32)], templates={"f": {"a": "vabs", "b": "vexp"}}'
     check(kernel(options, 'v = pto.tpl("f", v, every)  # error[element-type] [for b]'))
 
 
-def test_a_fault_of_one_product_of_a_factory_names_it():
+def test_an_error_in_one_kernel_of_a_factory_names_it():
     _, second = check("""
         def make(dtype):
             @pto.vkernel(op="demo", dtypes=[(dtype,)], name=f"exp_{dtype}")
@@ -126,19 +126,19 @@ def test_a_result_that_is_thrown_away_is_a_warning():
     check(kernel("", "pto.vabs(v, every)  # warning[unused-value] changes none of its arguments"))
 
 
-def test_a_fault_of_every_signature_is_reported_once_and_names_none():
-    [problem] = check(
+def test_an_error_in_every_signature_is_reported_once_and_names_none():
+    [diagnostic] = check(
         kernel("dtypes=[(pto.i32, pto.i32), (pto.i16, pto.i16)]", "v = pto.vexp(v, every)  # error[element-type]")
     )
-    assert "[" not in problem.message
+    assert "[" not in diagnostic.message
 
 
-def test_a_fault_that_no_guess_escapes_is_an_error():
+def test_an_error_that_no_guess_avoids_is_reported():
     options = "dtypes=[(pto.AnyInt, pto.AnyInt)]"
     check(kernel(options, "v = pto.vexp(v, every)  # error[element-type] in every instance tried"))
 
 
-def test_a_bad_guess_does_not_hide_a_real_fault():
+def test_a_bad_guess_does_not_hide_a_real_error():
     body = "v = pto.vshls(v, pto.i16(1), every)\nv = pto.vexp(v, every)  # error[element-type]"
     check(kernel("", body))
 
@@ -170,7 +170,7 @@ def test_each_arm_is_reached_by_an_instance_with_ir(condition):
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
-def test_a_native_fault_in_an_arm_is_found(condition):
+def test_a_native_error_in_an_arm_is_found(condition):
     body = f"""
 if pto.constexpr({condition}):
     huge = pto.Tile([512, 1024], x.element_type, pto.MemorySpace.UB)  # error[memory-capacity]
@@ -179,7 +179,7 @@ if pto.constexpr({condition}):
     check(kernel("", body))
 
 
-def test_a_fault_in_the_arm_for_one_type_is_an_error():
+def test_an_error_in_the_arm_for_one_type_is_reported():
     body = """
 if pto.constexpr(x.element_type == pto.f16):
     v = pto.vabs(v, pto.make_mask(pto.f32, pto.PAT.ALL))  # error[mask-width]
@@ -187,7 +187,7 @@ if pto.constexpr(x.element_type == pto.f16):
     check(kernel("", body))
 
 
-def test_a_name_that_only_some_types_bind_is_no_fault():
+def test_a_name_that_only_some_types_bind_is_not_an_error():
     body = """
 if pto.constexpr(x.element_type == pto.f16):
     step = pto.f16(1.0)
@@ -211,7 +211,7 @@ def test_an_arm_that_nothing_reaches_gets_the_checks_that_need_no_instance():
     check(kernel("dtypes=[(pto.f32, pto.f32)]", body))
 
 
-def test_a_broken_condition_does_not_set_each_arm_against_the_others_types():
+def test_an_invalid_condition_does_not_check_an_arm_with_the_other_arms_types():
     body = """
 if pto.constexpr(x.element_type == pto.f33):  # error[unknown-op]
     v = pto.vexp(v, every)
@@ -233,7 +233,7 @@ v = pto.vexp(v, every)  # warning[element-type] for (i32, i32)
     check(kernel("dtypes=[(pto.f32, pto.f32), (pto.i32, pto.i32)]", body))
 
 
-def test_an_attribute_is_guessed_that_leads_around_a_fault():
+def test_an_attribute_is_guessed_that_avoids_an_error():
     body = 'if pto.constexpr(pto.get_op_attr("mode") == "negate"):\n    w = pto.vneg(v, every)\nv = w'
     assert "mode='negate'" in shown(kernel("", body))
 
@@ -262,7 +262,7 @@ def test_a_late_line_can_decide_the_types_of_earlier_ones():
     assert "i32, i32, f16)" in found.label(found.shown().instance)
 
 
-def test_a_fault_that_each_of_several_types_causes_is_got_past():
+def test_an_error_that_each_of_several_types_causes_is_avoided():
     body = """
 if pto.constexpr(y.element_type != pto.f32):
     v = pto.vsel(pto.vlds(a[0, 0:]), pto.vlds(b[0, 0:]), pto.make_mask(pto.i8, pto.PAT.VL8))
@@ -275,7 +275,7 @@ def test_layouts_are_searched():
     assert shown(text).endswith("z: 16x128 b_layout=COL_MAJOR")
 
 
-def test_of_lines_that_contradict_each_other_the_odd_one_is_at_fault():
+def test_the_outlier_among_contradictory_lines_is_reported():
     body = "v = pto.vlds(y[0:])  # error[tile-index]\npto.vsts(v, y[1, 0:], every)"
     check(kernel("dtypes=[(pto.f32, pto.f32)]", body))
 
@@ -290,7 +290,7 @@ def test_an_attribute_with_no_default_is_guessed():
     assert "test=" in shown(kernel("advanced=True", body))
 
 
-def test_a_warning_that_another_type_escapes_is_not_given():
+def test_a_warning_that_another_type_avoids_is_not_reported():
     text = """
         @pto.ckernel(op="demo", dtypes=[(pto.i8, pto.i8, pto.%s)])
         def demo(a: pto.Tile, b: pto.Tile, c: pto.Tile):
@@ -304,12 +304,12 @@ def test_a_guessed_shape_causes_no_warning():
     assert check(kernel("", "v = pto.vlds(x[100, 0:])")) == []
 
 
-def test_a_fault_that_some_larger_shape_would_mend_is_no_error():
+def test_an_error_that_a_larger_shape_would_avoid_is_not_reported():
     body = "copy = pto.Tile(x.shape, x.element_type, pto.MemorySpace.UB)\npto.vsts(v, copy[40, 512:], every)"
-    assert [problem.code for problem in check(kernel("", body))] == ["no-instance"]
+    assert [diagnostic.code for diagnostic in check(kernel("", body))] == ["no-instance"]
 
 
-def test_a_guess_that_makes_a_loop_dead_is_no_escape():
+def test_a_guess_that_makes_a_loop_dead_does_not_hide_its_error():
     body = """
 scratch = pto.Tile([4, 64], x.element_type, pto.MemorySpace.UB)
 for _ in range(1, x.shape[0], 1):
@@ -318,31 +318,31 @@ for _ in range(1, x.shape[0], 1):
     check(kernel("", body))
 
 
-def test_a_pin_is_shown_and_may_run_over_lines():
+def test_a_pin_is_shown_and_may_span_lines():
     above = (
         '# A remark.\n# vpto: instance {"dtypes": ["f16", "f16"],\n#   "tiles": {"x": {"shape": [2, 256]}}}\n# Another.'
     )
     assert shown(kernel("", "", above=above)) == "demo (f16, f16) y: 16x128, x: 2x256"
 
 
-def test_a_fault_of_a_pinned_instance_is_an_error():
+def test_an_error_in_a_pinned_instance_is_reported():
     above = '# vpto: instance {"dtypes": ["i32", "i32"]}'
     check(kernel("", "v = pto.vexp(v, every)  # error[element-type] the pinned demo (i32, i32)", above=above))
 
 
 @pytest.mark.parametrize(
     ("pin", "reason"),
-    [("{", "not JSON"), ('{"op": "other"}', "not an op"), ('{"tiles": {"x": {"shape": [64, 64]}}}', "refused")],
+    [("{", "not JSON"), ('{"op": "other"}', "not an op"), ('{"tiles": {"x": {"shape": [64, 64]}}}', "rejected")],
 )
 def test_a_bad_pin_is_reported_and_the_kernel_still_has_ir(pin, reason):
     workspace = workspace_of(kernel("constraints=[lambda x: x.shape[0] < 64]", "", above=f"# vpto: instance {pin}"))
-    [problem] = workspace.diagnostics(PATH)
-    assert (problem.code, problem.location.range.start.line) == ("invalid-pin", 3)
-    assert reason in problem.message
+    [diagnostic] = workspace.diagnostics(PATH)
+    assert (diagnostic.code, diagnostic.location.range.start.line) == ("invalid-pin", 3)
+    assert reason in diagnostic.message
     assert workspace.kernels(PATH)[0].shown().has_ir
 
 
-def test_each_instance_found_can_be_asked_for_again():
+def test_each_instance_found_can_be_requested_again():
     found = only_kernel(kernel("", f"if pto.constexpr({CONDITIONS[2]}):\n    v = pto.vneg(v, every)"))
     for instance in found.instances():
         assert found.compile(write_instance(instance)).instance == instance
@@ -355,7 +355,7 @@ def test_too_many_instances_name_the_limit():
 
 
 @pytest.mark.parametrize(
-    ("rival", "own", "reason"),
+    ("other", "own", "reason"),
     [
         ("priority=1", "dtypes=[(pto.f16, pto.f32)]", "higher priority"),
         ("dtypes=[(T, T)], priority=1", "dtypes=[(pto.f16, pto.f16), (T, T)]", "higher priority"),
@@ -364,14 +364,14 @@ def test_too_many_instances_name_the_limit():
         ("dtypes=[(pto.f16, pto.f16)], priority=1", "", None),
         ("priority=1, constraints=[lambda x: x.rank == 2]", "", None),
         ("", "priority=1, dtypes=[(T, T)]", None),
-        ("dtypes=[(T, T)]", "dtypes=[(pto.f16, pto.i8)], constraints=[lambda x: x.dtype == pto.f32]", "refuse every"),
+        ("dtypes=[(T, T)]", "dtypes=[(pto.f16, pto.i8)], constraints=[lambda x: x.dtype == pto.f32]", "reject every"),
     ],
 )
-def test_a_kernel_that_can_never_be_selected(rival, own, reason):
+def test_a_kernel_that_can_never_be_selected(other, own, reason):
     check(f"""
         T = pto.TypeVar("T")
-        @pto.vkernel(op="demo", {rival})
-        def rival(x: pto.Tile, y: pto.Tile):
+        @pto.vkernel(op="demo", {other})
+        def other(x: pto.Tile, y: pto.Tile):
             pass
         @pto.vkernel(op="demo", {own})
         def own(x: pto.Tile, y: pto.Tile):  {f"# warning[never-selected] {reason}" if reason else ""}
@@ -400,7 +400,7 @@ def shift(v, live, dtype, exact):
     check(kernel("dtypes=[(pto.AnyFloat, pto.AnyFloat)]", body, above=above))
 
 
-def test_the_other_arm_of_a_conditional_expression_is_no_escape():
+def test_the_other_arm_of_a_conditional_expression_does_not_hide_an_error():
     check(kernel("", "v = pto.vexp(v, every) if x.element_type == pto.i32 else v  # error[element-type]"))
 
 
@@ -412,7 +412,7 @@ def test_the_other_arm_of_a_conditional_expression_is_no_escape():
         ("", "rest = pto.Tile([4, x.shape[1] - 128], pto.f32, pto.MemorySpace.UB)\npto.vsts(v, rest[0, 0:], every)"),
     ],
 )
-def test_the_expression_at_fault_hints_at_a_better_guess(above, body):
+def test_the_failing_expression_hints_at_a_better_guess(above, body):
     shown(kernel("", body, above=above))
 
 
@@ -423,15 +423,15 @@ def test_the_expression_at_fault_hints_at_a_better_guess(above, body):
         "_ = pto.Tile([4, x.shape[0] * x.shape[1] - 999999999], pto.f32, pto.MemorySpace.UB)",
     ],
 )
-def test_a_fault_that_a_size_we_never_tried_would_mend_is_no_error(body):
-    assert [problem.code for problem in check(kernel("", body))] == ["no-instance"]
+def test_an_error_that_an_untried_size_would_avoid_is_not_reported(body):
+    assert [diagnostic.code for diagnostic in check(kernel("", body))] == ["no-instance"]
 
 
-def test_a_fault_that_reads_a_size_and_that_no_size_mends_is_an_error():
+def test_an_error_that_reads_a_size_but_occurs_for_every_size_is_reported():
     check(kernel("", "v = pto.vlds(x[x.shape[2], 0:])  # error[tuple-index]"))
 
 
-def test_a_ready_made_constraint_is_met_on_every_tile():
+def test_a_built_in_constraint_is_met_on_every_tile():
     text = kernel("constraints=[pto.tensor_rank(1)]", "").replace("0, 0:", "0:")
     assert shown(text) == "demo (f32, f32) 128"
 
@@ -446,7 +446,7 @@ def test_a_ready_made_constraint_is_met_on_every_tile():
 )
 def test_a_constraint_on_a_view_or_a_scalar_does_not_rule_the_kernel_out(constraint, codes):
     parameters = "x: pto.Tile, y: pto.Tile, source: pto.TensorView, count: pto.i32"
-    assert [problem.code for problem in check(kernel(f"constraints=[{constraint}]", "", parameters))] == codes
+    assert [diagnostic.code for diagnostic in check(kernel(f"constraints=[{constraint}]", "", parameters))] == codes
 
 
 @pytest.mark.parametrize(
@@ -457,7 +457,7 @@ def test_an_arm_that_one_type_fails_in_is_tried_with_a_size_that_leads_there(con
     assert check(kernel("", f"if pto.constexpr({condition}):\n    v = pto.vexp(v, every)")) == []
 
 
-def test_the_odd_line_out_is_at_fault_even_if_the_first_guess_passes_it():
+def test_the_outlier_is_reported_even_if_the_first_guess_suits_it():
     body = """
 v = pto.vadds(v, 1.5, every)  # error[type-mismatch]
 pto.vsts(pto.vnot(pto.vlds(x[1, 0:]), every), y[1, 0:], every)

@@ -1,4 +1,4 @@
-"""Comments that are meant for us and do nothing."""
+"""Directive comments that have no effect."""
 
 import pytest
 
@@ -16,12 +16,12 @@ def demo(x: pto.Tile):
 PIN = '# vpto: instance {"dtypes": ["f16"]}'
 
 
-def problems(**places):
-    return problems_in(KERNEL.format_map(dict.fromkeys(("above", "between", "inside", "beside"), "") | places))
+def diagnostics(**slots):
+    return problems_in(KERNEL.format_map(dict.fromkeys(("above", "between", "inside", "beside"), "") | slots))
 
 
 @pytest.mark.parametrize(
-    ("place", "comment", "reason"),
+    ("slot", "comment", "reason"),
     [
         ("above", PIN + "\n", "belongs to no kernel"),
         ("between", PIN, "belongs to no kernel"),
@@ -31,14 +31,14 @@ def problems(**places):
         ("beside", "# noqa  # vpto: ignore[unused-value, pipe-hazzard]", "did you mean `pipe-hazard`?"),
     ],
 )
-def test_one_that_does_nothing_is_a_warning(place, comment, reason):
-    [problem] = problems(**{place: comment})
-    assert (problem.code, problem.severity) == ("ineffective-comment", "warning")
-    assert reason in problem.message
+def test_an_ineffective_directive_is_a_warning(slot, comment, reason):
+    [diagnostic] = diagnostics(**{slot: comment})
+    assert (diagnostic.code, diagnostic.severity) == ("ineffective-comment", "warning")
+    assert reason in diagnostic.message
 
 
 @pytest.mark.parametrize(
-    ("place", "text"),
+    ("slot", "text"),
     [
         ("above", PIN),
         ("above", "# vpto: the dialect that this lowers to"),
@@ -47,19 +47,19 @@ def test_one_that_does_nothing_is_a_warning(place, comment, reason):
         ("inside", '"# vpto: ignore"'),
     ],
 )
-def test_sound_ones_prose_and_strings_are_left_alone(place, text):
-    assert problems(**{place: text}) == []
+def test_valid_directives_ordinary_comments_and_strings_are_not_reported(slot, text):
+    assert diagnostics(**{slot: text}) == []
 
 
-@pytest.mark.parametrize(("sound", "broken"), [("vkernel", "vkern"), ("def ", "de ")])
-def test_a_broken_kernel_keeps_its_pin(sound, broken):
-    text = KERNEL.format(above=PIN, between="", inside="", beside="").replace(sound, broken)
-    assert [problem.severity for problem in problems_in(text)] == ["error"]
+@pytest.mark.parametrize(("valid", "broken"), [("vkernel", "vkern"), ("def ", "de ")])
+def test_a_broken_kernel_keeps_its_pin(valid, broken):
+    text = KERNEL.format(above=PIN, between="", inside="", beside="").replace(valid, broken)
+    assert [diagnostic.severity for diagnostic in problems_in(text)] == ["error"]
 
 
-def test_sound_comments_cost_no_reading_of_the_whole_file(monkeypatch):
-    monkeypatch.delattr(comments, "_PROSE")
-    assert problems(above=PIN, beside="# vpto: ignore[pipe-hazard]") == []
+def test_valid_directives_need_no_scan_of_the_whole_file(monkeypatch):
+    monkeypatch.delattr(comments, "_COMMENT_OR_STRING")
+    assert diagnostics(above=PIN, beside="# vpto: ignore[pipe-hazard]") == []
 
 
 def test_each_kernel_finds_its_own_pin_among_many():

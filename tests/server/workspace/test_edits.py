@@ -1,4 +1,4 @@
-"""What an edit costs, and that it gives what a fresh start would."""
+"""Incremental analysis: how much work an edit causes, and that its results equal those of a fresh workspace."""
 
 import gc
 import random
@@ -65,8 +65,8 @@ def workspace(runs):
     return workspace
 
 
-def codes(problems):
-    return [problem.code for problem in problems]
+def codes(diagnostics):
+    return [diagnostic.code for diagnostic in diagnostics]
 
 
 def test_moved_lines_are_no_change(workspace, runs):
@@ -85,7 +85,7 @@ def test_a_keystroke_costs_one_run_although_the_instance_took_a_search(workspace
     assert runs == ["shift"]
 
 
-def test_a_certain_fault_shows_before_any_step(workspace):
+def test_a_definite_error_shows_before_any_step(workspace):
     workspace.edit(PATH, KERNELS.replace("vshls", "vshlss"))
     assert codes(workspace.diagnostics(PATH, settle=False)) == ["unknown-op"]
 
@@ -93,16 +93,16 @@ def test_a_certain_fault_shows_before_any_step(workspace):
 def test_other_instances_follow_in_steps_of_one_run(workspace, runs):
     workspace.edit(PATH, KERNELS.replace("make_mask(y.element_type", "make_mask(pto.f32", 1))
     assert workspace.diagnostics(PATH, settle=False) == []
-    news = set()
+    all_changed = set()
     while (changed := workspace.step([PATH])) is not None:
         assert len(runs) <= 2
-        news |= changed
+        all_changed |= changed
         runs.clear()
-    assert news == {PATH}
+    assert all_changed == {PATH}
     assert set(codes(workspace.diagnostics(PATH, settle=False))) == {"mask-width"}
 
 
-def test_newer_text_overtakes_what_is_left(workspace, runs):
+def test_newer_text_supersedes_pending_work(workspace, runs):
     for number in range(2, 7):
         workspace.edit(PATH, KERNELS.replace("128", str(number * 128)))
         workspace.diagnostics(PATH, settle=False)
@@ -110,7 +110,7 @@ def test_newer_text_overtakes_what_is_left(workspace, runs):
     assert runs == ["twice"] * 6
 
 
-def test_an_overtaken_search_is_freed_without_the_cycle_collector(workspace):
+def test_a_superseded_search_is_freed_without_the_cycle_collector(workspace):
     shown = []
     gc.disable()
     try:
@@ -130,7 +130,7 @@ def test_dependants_wait_their_turn(workspace, runs):
     assert set(runs) == {"twice"}
 
 
-def test_a_dependant_keeps_its_problems_while_it_waits(workspace):
+def test_a_dependant_keeps_its_diagnostics_while_it_waits(workspace):
     workspace.edit(PATH, KERNELS.replace("vsts(double", "vstss(double"))
     before = workspace.diagnostics(PATH)
     workspace.edit(HELPERS_PATH, HELPERS.replace("STEP = 64", "STEP = 128"))
@@ -146,7 +146,7 @@ def test_the_editors_choice_outlives_edits_while_it_fits(workspace):
 
 
 @pytest.mark.parametrize("failure", [AnalysisSkipped("it ended a worker"), KeyError("ours")])
-def test_a_failure_costs_one_kernel(failure):
+def test_an_internal_error_affects_one_kernel(failure):
     def guard(kernel):
         if kernel.name == "twice":
             raise failure
@@ -158,9 +158,9 @@ def test_a_failure_costs_one_kernel(failure):
     assert not workspace.has_ir(workspace.kernels(PATH)[0])
 
 
-def test_a_procedure_that_fails_for_one_caller_blames_the_call_in_another_file():
+def test_a_procedure_that_fails_for_one_caller_is_reported_at_the_call_in_another_file():
     helpers = "@pto.inline_proc\ndef grow(v, live):\n    return pto.vexp(v, live)\n"
-    [problem] = check(
+    [diagnostic] = check(
         """
         from helpers import grow
 
@@ -171,7 +171,7 @@ def test_a_procedure_that_fails_for_one_caller_blames_the_call_in_another_file()
         """,
         helpers=helpers,
     )
-    assert problem.related[0].location.path == HELPERS_PATH
+    assert diagnostic.related[0].location.path == HELPERS_PATH
 
 
 def test_a_comment_silences_its_codes_on_its_line():
@@ -191,26 +191,26 @@ SWAPS = [
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_edits_give_what_a_fresh_start_gives(seed):
-    chance = random.Random(seed)
+def test_edits_give_the_same_results_as_a_fresh_workspace(seed):
+    rng = random.Random(seed)
     originals = {PATH: KERNELS, HELPERS_PATH: HELPERS}
     texts, workspace = dict(originals), workspace_of(KERNELS, helpers=HELPERS)
 
     def results(workspace):
-        problems = [workspace.diagnostics(path) for path in texts]
+        diagnostics = [workspace.diagnostics(path) for path in texts]
         shown = [kernel.shown() for kernel in workspace.kernels(PATH)]
-        return problems, [(each.instance, each.has_ir and each.render().text) for each in shown]
+        return diagnostics, [(each.instance, each.has_ir and each.render().text) for each in shown]
 
     for _ in range(20):
-        path, (old, new) = chance.choice(list(texts)), chance.choice(SWAPS)
-        pieces = (originals if chance.random() < 0.4 else texts)[path].split(old)
-        cut = chance.randrange(1, max(2, len(pieces)))
+        path, (old, new) = rng.choice(list(texts)), rng.choice(SWAPS)
+        pieces = (originals if rng.random() < 0.4 else texts)[path].split(old)
+        cut = rng.randrange(1, max(2, len(pieces)))
         texts[path] = old.join(pieces[:cut]) + (new + old.join(pieces[cut:])) * (len(pieces) > 1)
         workspace.edit(path, texts[path])
         workspace.diagnostics(path, settle=False)
-        for _ in range(chance.randrange(12)):
-            workspace.step(list(texts), lambda: chance.random() < 0.1)
-        if chance.random() < 0.4:
+        for _ in range(rng.randrange(12)):
+            workspace.step(list(texts), lambda: rng.random() < 0.1)
+        if rng.random() < 0.4:
             fresh = Workspace()
             for each in texts.items():
                 fresh.edit(*each)

@@ -1,4 +1,4 @@
-"""Instances and settings are input too."""
+"""Fuzzes instances and settings."""
 
 from pathlib import Path
 
@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from fuzzing import fuzz
 from markers import PATH, workspace_of
-from vpto_frontend.definitions.instances import InstanceError
-from vpto_frontend.definitions.signatures import OPERAND_TYPES
+from vpto_frontend.definitions import OPERAND_TYPES, InstanceError
 from vpto_frontend.rules import RULES
 from vpto_lsp.workspace.settings import Settings, overlay
 from vpto_native.pipeline import parse
@@ -69,7 +68,7 @@ instances = table(
 
 @fuzz(60)
 @given(instances)
-def test_an_instance_is_refused_or_has_errors_or_has_ir_that_parses(data):
+def test_an_instance_is_rejected_or_has_errors_or_has_ir_that_parses(data):
     [kernel] = workspace_of(KERNEL).kernels(PATH)
     try:
         compilation = kernel.compile(data)
@@ -95,10 +94,10 @@ levels = mostly(st.sampled_from(["error", "hint", "off"]))
         **{"import-roots": patterns},
     )
 )
-def test_settings_are_taken_or_complained_of(options):
+def test_settings_are_applied_or_reported(options):
     assert overlay(Settings(Path("/nowhere")), options, "test").excludes(PATH) in (True, False)
     workspace = workspace_of("from sibling import fence\n@pto.vkernel(op='a')\ndef demo():\n    pto.vabss()\n")
-    complaints = workspace.configure(options)
-    assert all("\n" not in complaint for complaint in complaints)
+    errors = workspace.configure(options)
+    assert all("\n" not in error for error in errors)
     level = workspace.settings(PATH).severity.get("unknown-op", "error")
-    assert [problem.severity for problem in workspace.diagnostics(PATH)] == [level] * (level != "off")
+    assert [diagnostic.severity for diagnostic in workspace.diagnostics(PATH)] == [level] * (level != "off")

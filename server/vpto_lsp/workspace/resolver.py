@@ -1,4 +1,4 @@
-"""From a diagnostic, whose spans are relative, to the problem that the author is shown now."""
+"""Resolves a diagnostic's relative spans against the current text, and applies the settings and `ignore` comments."""
 
 from __future__ import annotations
 
@@ -10,53 +10,54 @@ from vpto_lsp.workspace.settings import Projects
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Note, Position, QuickFix, Range, TextEdit
 
 
-class Publisher:
-    def __init__(self, project: Project, projects: Projects) -> None:
-        self._project, self._projects = project, projects
+class DiagnosticResolver:
+    def __init__(self, project: Project, settings_cache: Projects) -> None:
+        self._project, self._settings_cache = project, settings_cache
 
     def locate(self, span: Span) -> Location | None:
         found = self._project.locate(span)
         return found and Location(*found)
 
     def resolve(self, diagnostic: Diagnostic) -> FileDiagnostic | None:
-        problem = self.place(diagnostic)
-        return problem and self._unless_silenced(problem)
+        resolved = self.resolve_unfiltered(diagnostic)
+        return resolved and self._apply_settings(resolved)
 
-    def place(self, diagnostic: Diagnostic) -> FileDiagnostic | None:
+    def resolve_unfiltered(self, diagnostic: Diagnostic) -> FileDiagnostic | None:
+        """Like `resolve`, but no setting or comment can suppress the diagnostic or change its severity."""
         location = self.locate(diagnostic.span)
-        if location is None or self._follows_from_syntax(diagnostic):
+        if location is None or self._is_on_recovered_line(diagnostic):
             return None
-        notes = (Note(message, place) for message, span in diagnostic.related if (place := self.locate(span)))
-        fixes = tuple(filter(None, map(self._repair, diagnostic.fixes)))
+        notes = (Note(message, target) for message, span in diagnostic.related if (target := self.locate(span)))
+        fixes = tuple(filter(None, map(self._resolve_fix, diagnostic.fixes)))
         return FileDiagnostic(location, diagnostic.severity, diagnostic.code, diagnostic.message, tuple(notes), fixes)
 
     def on_line(
         self, path: str, line: int, code: str, message: str, severity: Severity = "error"
     ) -> FileDiagnostic | None:
-        """A fault in a comment, which belongs to no definition and so has no span."""
+        """Make a diagnostic for a whole line. A comment belongs to no definition, and so has no span."""
         text = self._line(path, line).encode(errors="replace")
         start, end = Position(line, len(text) - len(text.lstrip())), Position(line, len(text.rstrip()))
-        return self._unless_silenced(FileDiagnostic(Location(path, Range(start, end)), severity, code, message))
+        return self._apply_settings(FileDiagnostic(Location(path, Range(start, end)), severity, code, message))
 
-    def _follows_from_syntax(self, diagnostic: Diagnostic) -> bool:
-        """Recovery has rewritten its line, so it may be about text that the author never wrote."""
+    def _is_on_recovered_line(self, diagnostic: Diagnostic) -> bool:
+        """Whether error recovery rewrote the line, so that the diagnostic may be about text the user never wrote."""
         document = self._project.document(path_of(diagnostic.span.anchor))
         chunk = document.chunk(diagnostic.span.anchor) if document else None
         is_rewritten = chunk is not None and diagnostic.span.line in chunk.broken_lines
         return is_rewritten and diagnostic.code not in ("syntax", "limit")
 
-    def _unless_silenced(self, problem: FileDiagnostic) -> FileDiagnostic | None:
-        path, (start, _) = problem.location
-        severity = self._projects.settings(path).severity.get(problem.code, problem.severity)
-        if severity == "off" or problem.code in comments.ignored_codes(self._line(path, start.line)):
+    def _apply_settings(self, diagnostic: FileDiagnostic) -> FileDiagnostic | None:
+        path, (start, _) = diagnostic.location
+        severity = self._settings_cache.settings(path).severity.get(diagnostic.code, diagnostic.severity)
+        if severity == "off" or diagnostic.code in comments.ignored_codes(self._line(path, start.line)):
             return None
-        return problem._replace(severity=severity)
+        return diagnostic._replace(severity=severity)
 
-    def _repair(self, fix: Fix) -> QuickFix | None:
-        edits = tuple(filter(None, map(self._replacement, fix.edits)))
+    def _resolve_fix(self, fix: Fix) -> QuickFix | None:
+        edits = tuple(filter(None, map(self._resolve_edit, fix.edits)))
         return QuickFix(fix.title, edits) if len(edits) == len(fix.edits) else None
 
-    def _replacement(self, edit: Edit) -> TextEdit | None:
+    def _resolve_edit(self, edit: Edit) -> TextEdit | None:
         location = self.locate(edit.span)
         if location is None or "\n" not in edit.text:
             return location and TextEdit(location, edit.text)
