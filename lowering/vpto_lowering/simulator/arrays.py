@@ -107,8 +107,7 @@ class BoundArray:
 
 
 def _top_left(positions: Array, shape: tuple[int, ...]) -> Array:
-    rows, columns = shape
-    return positions[:rows, :columns].ravel()
+    return positions[: shape[0], : shape[1]].ravel()
 
 
 def _random(generator: np.random.Generator, element: str, count: int) -> Array:

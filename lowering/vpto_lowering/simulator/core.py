@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict, deque
 from typing import Literal, NamedTuple
 
-from vpto_lowering.simulator.diagnostics import DiagnosticLog, Trap
+from vpto_lowering.simulator.diagnostics import UNWRITTEN, DiagnosticLog, Trap
 from vpto_lowering.simulator.memory import Pointer, SimBuffer, SimMemory, whole_buffer
 from vpto_lowering.simulator.pipes import Pipes, Signal
 from vpto_lowering.simulator.registers import Vector
@@ -88,7 +88,7 @@ class Core:
         key = space, (self.core_id.subblock if subblock is None else subblock) if space == "UB" else 0
         if key not in self._memories:
             self._memories[key] = SimMemory(space, _SIZES[space])
-            self._memories[key].invalidate()
+            self._memories[key].origins[:] = UNWRITTEN
         return self._memories[key]
 
     def allocate(self, name: str, space: str, size: int) -> SimBuffer:

@@ -17,7 +17,7 @@ from vpto_lowering.simulator.formats import DTYPES, ENCODED, is_integer
 from vpto_lowering.simulator.load_masks import attach_load_masks
 from vpto_lowering.simulator.ops import SEMANTICS
 from vpto_lowering.simulator.ops.table import Action
-from vpto_lowering.simulator.program import Program, Region, SimOp, Type
+from vpto_lowering.simulator.program import Program, SimOp, SimRegion, Type
 from vpto_lowering.simulator.registers import Vector
 
 Values = list[Any]
@@ -47,7 +47,7 @@ class VptoInterpreter:
             self._functions[function](self.values, arguments)
             self.core.pipes.drain()
 
-    def _body(self, region: Region) -> Body:
+    def _body(self, region: SimRegion) -> Body:
         steps: list[Step] = []
         count_steps, cost = self.core.count_steps, len(region.ops) + 1
 

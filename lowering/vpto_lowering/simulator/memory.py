@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from vpto_frontend.language import VREG_BYTES
-from vpto_lowering.simulator.diagnostics import UNWRITTEN
 from vpto_lowering.simulator.formats import Array
 
 BLOCK = 32
@@ -42,10 +41,6 @@ class SimMemory:
         self.origins = np.frombuffer(self.origin_bytes, np.uint16)
         self.shadows: dict[tuple[str, bool], ShadowMemory] = {}
         self.on_first_read: Callable[[], None] | None = None
-
-    def invalidate(self) -> None:
-        self.data[:] = 0
-        self.origins[:] = UNWRITTEN
 
     def last_writes(self) -> Array:
         """Return the timestamp of each byte's last write, or 0."""

@@ -29,6 +29,9 @@ class Wait(NamedTuple):
     op: SimOp
     reason: str
 
+    def deadlock(self) -> Trap:
+        return Trap("endless-wait", f"this wait never ends: {self.reason}", self.op)
+
 
 class Pipes:
     def __init__(self) -> None:
@@ -58,7 +61,7 @@ class Pipes:
         self.stalled.setdefault(pipe, deque()).append(wait)
         self._resume()
         if "S" in self.stalled:
-            raise self._deadlock(wait)
+            raise wait.deadlock()
 
     def order(self, first: str, then: str) -> None:
         """Make the future work of `then` happen after the past work of `first`."""
@@ -68,7 +71,7 @@ class Pipes:
         """Wait for all pipes to finish."""
         for queue in self.stalled.values():
             if isinstance(queue[0], Wait):
-                raise self._deadlock(queue[0])
+                raise queue[0].deadlock()
         self.epoch += 1
         self._join("S", dict.fromkeys(PIPES, len(self.timestamp_ops)))
 
@@ -96,10 +99,6 @@ class Pipes:
                     item()
             if queue:
                 self.stalled[pipe] = queue
-
-    @staticmethod
-    def _deadlock(wait: Wait) -> Trap:
-        return Trap("endless-wait", f"this wait never ends: {wait.reason}", wait.op)
 
 
 def _is_blocked(item: object) -> bool:

@@ -61,7 +61,7 @@ class SimOp:
     operand_types: tuple[Type, ...]
     result_types: tuple[Type, ...]
     attributes: dict[str, Any]
-    regions: tuple[Region, ...]
+    regions: tuple[SimRegion, ...]
     span: Span
     # The call sites that it was inlined through, innermost first.
     calls: tuple[Span, ...]
@@ -71,7 +71,7 @@ class SimOp:
         return self.name.removeprefix("pto.")
 
 
-class Region(NamedTuple):
+class SimRegion(NamedTuple):
     arguments: tuple[int, ...]
     ops: tuple[SimOp, ...]
     # The operands of its terminator.
@@ -85,7 +85,7 @@ class Region(NamedTuple):
 
 
 class Program(NamedTuple):
-    functions: dict[str, Region]
+    functions: dict[str, SimRegion]
     value_count: int
 
     def walk(self) -> Iterator[SimOp]:
@@ -113,15 +113,15 @@ def read_program(module: ir.Module) -> Program:
     def define(values: Any) -> tuple[int, ...]:
         return tuple(numbers.setdefault(value, len(numbers)) for value in values)
 
-    def read_region(region: Any) -> Region:
+    def read_region(region: Any) -> SimRegion:
         if not len(region.blocks):
-            return Region((), (), ())
+            return SimRegion((), (), ())
         block = region.blocks[0]
         arguments = define(block.arguments)
         ops = [read_op(op.operation) for op in block.operations]
         terminated = ops and ops[-1].name in ("scf.yield", "scf.condition", "func.return")
         yields = ops.pop().operands if terminated else ()
-        return Region(arguments, tuple(ops), yields)
+        return SimRegion(arguments, tuple(ops), yields)
 
     def read_op(op: Any) -> SimOp:
         span, *calls = [Span(*location) for location in source_ranges(op.location)] or [UNKNOWN_SPAN]

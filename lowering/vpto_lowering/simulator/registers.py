@@ -29,10 +29,8 @@ class Vector:
         """Reinterpret the bytes as lanes of another type."""
         data, origins = self.data.view(dtype), self.origins
         if origins is not None and data.shape != origins.shape:
-            ratio = origins.shape[-1] // data.shape[-1]
-            origins = (
-                origins.reshape(*data.shape, ratio).max(-1) if ratio else origins.repeat(data.size // origins.size, -1)
-            )
+            ratio, repeats = origins.shape[-1] // data.shape[-1], data.shape[-1] // origins.shape[-1]
+            origins = origins.reshape(*data.shape, ratio).max(-1) if ratio else origins.repeat(repeats, -1)
         return Vector(data, origins)
 
     def with_origin(self, lanes: Array, origin: int) -> Vector:
@@ -136,6 +134,11 @@ def halves(both: Vector) -> tuple[Vector, Vector]:
 
 def deinterleave(both: Vector) -> tuple[Vector, Vector]:
     return both.rearrange(lambda lanes: lanes[0::2].copy()), both.rearrange(lambda lanes: lanes[1::2].copy())
+
+
+def shuffle(left: Vector, right: Vector, inverse: bool) -> tuple[Vector, Vector]:
+    """Interleave two vectors into two, or deinterleave them if `inverse`."""
+    return deinterleave(concatenate(left, right)) if inverse else halves(interleave(left, right))
 
 
 def masked(data: Array, origins: Array | None, mask: Mask) -> Vector:

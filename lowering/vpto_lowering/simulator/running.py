@@ -17,7 +17,7 @@ from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.interpreter import VptoInterpreter
 from vpto_lowering.simulator.modules import LoweringFailed, find_kernel, parameter_names, parameter_types, runnable
 from vpto_lowering.simulator.parameters import ArgumentError, check_names, read_parameter
-from vpto_lowering.simulator.program import UNKNOWN_SPAN, Program, Region, SimOp, name_of
+from vpto_lowering.simulator.program import UNKNOWN_SPAN, Program, SimOp, SimRegion, name_of
 from vpto_lowering.simulator.registers import Vector
 from vpto_native import ir, pipeline
 from vpto_native.lowered import Argument
@@ -137,7 +137,7 @@ def _argument_value(bound: Any, argument: Argument) -> Any:
     return (bound.extents if argument.role == "extent" else bound.strides)[argument.axis]
 
 
-def _core_ids(entry: Region, blocks: int) -> Iterator[CoreId]:
+def _core_ids(entry: SimRegion, blocks: int) -> Iterator[CoreId]:
     mixed = any(op.name.startswith("pto.section.") for op in entry.walk())
     for block in range(blocks):
         if mixed:

@@ -12,6 +12,7 @@ import numpy as np
 from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import UNSIGNED, decode, encode_float, is_integer
+from vpto_lowering.simulator.fractals import ceil_div
 from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.program import SimOp, Type
 from vpto_lowering.simulator.scalars import as_element, bit_width, scalar_of, wrapping
@@ -26,10 +27,6 @@ def _unsigned(type_: Type) -> Callable[[int], int]:
 def _truncating(dividend: int, divisor: int) -> int:
     quotient = abs(dividend) // abs(divisor)
     return quotient if (dividend < 0) == (divisor < 0) else -quotient
-
-
-def _ceiling(dividend: int, divisor: int) -> int:
-    return -(-dividend // divisor)
 
 
 def _shift(shift: Callable[[int, int], int]) -> Callable[[int, int], int]:
@@ -49,7 +46,7 @@ _SIGNED_OPS: dict[str, Callable[[int, int], int]] = {
     "divsi": _truncating,
     "remsi": lambda dividend, divisor: dividend - _truncating(dividend, divisor) * divisor,
     "floordivsi": operator.floordiv,
-    "ceildivsi": _ceiling,
+    "ceildivsi": ceil_div,
     "shli": _shift(operator.lshift),
     "shrsi": _shift(operator.rshift),
 }
@@ -58,7 +55,7 @@ _UNSIGNED_OPS: dict[str, Callable[[int, int], int]] = {
     "minui": min,
     "divui": operator.floordiv,
     "remui": operator.mod,
-    "ceildivui": _ceiling,
+    "ceildivui": ceil_div,
     "shrui": _shift(operator.rshift),
 }
 _FLOAT_OPS: dict[str, Action] = {

@@ -10,10 +10,19 @@ import numpy as np
 from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.formats import Array
-from vpto_lowering.simulator.ops.permute import shuffle
 from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.program import SimOp
-from vpto_lowering.simulator.registers import Mask, Vector, halves, masked, merge_origins, padded, select, spread
+from vpto_lowering.simulator.registers import (
+    Mask,
+    Vector,
+    halves,
+    masked,
+    merge_origins,
+    padded,
+    select,
+    shuffle,
+    spread,
+)
 
 _PATTERNS: dict[str, Callable[[Array], Array]] = {
     "ALL": lambda lane: lane >= 0,
@@ -95,6 +104,6 @@ def _shuffle(op: SimOp, _: OpContext) -> Action:
     def action(*masks: Mask) -> list[Mask]:
         # All the bits of a lane move together.
         left, right = (mask.rearrange(lambda bits: bits.reshape(-1, size)) for mask in masks)
-        return [Mask.from_lanes(half.rearrange(np.ravel)) for half in shuffle(op, left, right)]
+        return [Mask.from_lanes(half.rearrange(np.ravel)) for half in shuffle(left, right, "dintlv" in op.name)]
 
     return action

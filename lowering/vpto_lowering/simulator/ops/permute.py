@@ -11,33 +11,18 @@ from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import UNSIGNED
 from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.program import SimOp
-from vpto_lowering.simulator.registers import (
-    Mask,
-    Vector,
-    concatenate,
-    deinterleave,
-    halves,
-    interleave,
-    masked,
-    merge_origins,
-    padded,
-)
+from vpto_lowering.simulator.registers import Mask, Vector, halves, masked, merge_origins, padded, shuffle
 from vpto_lowering.simulator.scalars import as_element
-
-
-def shuffle(op: SimOp, left: Vector, right: Vector) -> tuple[Vector, Vector]:
-    """Interleave or deinterleave two vectors, according to the op's name."""
-    return deinterleave(concatenate(left, right)) if "dintlv" in op.name else halves(interleave(left, right))
 
 
 @simulates("vintlv", "vdintlv")
 def _shuffle(op: SimOp, _: OpContext) -> Action:
-    return lambda left, right: shuffle(op, left, right)
+    return lambda left, right: shuffle(left, right, "dintlv" in op.name)
 
 
 @simulates("vintlvv2", "vdintlvv2")
 def _half_shuffle(op: SimOp, _: OpContext) -> Action:
-    return lambda left, right: shuffle(op, left, right)[op.attributes["part"] == "HIGHER"]
+    return lambda left, right: shuffle(left, right, "dintlv" in op.name)[op.attributes["part"] == "HIGHER"]
 
 
 @simulates("vbr")
