@@ -1,4 +1,4 @@
-"""Machine descriptions, and their conversion for the memory planner."""
+"""The descriptions of the machines that our targets build for."""
 
 from __future__ import annotations
 
@@ -7,7 +7,3 @@ from vpto_frontend.targets import Machine, Memory
 from vpto_native import lowered
 
 A5 = Machine("Ascend A5", {space: Memory(*memory) for space, memory in lowered.A5.memories.items()}, VREG_BYTES)
-
-
-def for_planner(machine: Machine) -> lowered.Machine:
-    return lowered.Machine({space: lowered.Capacity(*memory) for space, memory in machine.memories.items()})

@@ -8,10 +8,8 @@ from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.targets import Machine
 from vpto_lowering.authoring.pybind import build_module
 from vpto_lowering.targets.entry import add_entry, check_capacity
-from vpto_lowering.targets.machines import for_planner
-from vpto_native import ir
+from vpto_native import ir, lowered
 from vpto_native.dialects import pto
-from vpto_native.lowered import Argument
 from vpto_native.pipeline import Diagnostic, Printed, lower, render
 
 
@@ -28,25 +26,26 @@ class PreparedKernel(NamedTuple):
 def prepare(kernel: SemanticKernel, machine: Machine, *, entry: bool = True) -> PreparedKernel:
     """Lower and print `kernel`, which must be a complete instance with no errors."""
     module = build_module(kernel)
-    lowered = lower(module, for_planner(machine))
-    if not lowered.ok:
-        return PreparedKernel(None, lowered.diagnostics)
+    capacities = {space: lowered.Capacity(*memory) for space, memory in machine.memories.items()}
+    result = lower(module, lowered.Machine(capacities))
+    if not result.ok:
+        return PreparedKernel(None, result.diagnostics)
     function = module.body.operations[0]
     if entry and kernel.definition.unit == "vector":
-        if error := check_capacity(lowered.facts):
-            return PreparedKernel(None, (*lowered.diagnostics, error))
-        add_entry(function, lowered.facts)
+        if error := check_capacity(result.facts):
+            return PreparedKernel(None, (*result.diagnostics, error))
+        add_entry(function, result.facts)
     types = function.regions[0].blocks[0].arguments.types
     arguments = [
-        (_argument_name(kernel, fact), type_) for fact, type_ in zip(lowered.facts.arguments, types, strict=True)
+        (_argument_name(kernel, fact), type_) for fact, type_ in zip(result.facts.arguments, types, strict=True)
     ]
     symbol = ir.StringAttr(function.attributes["sym_name"]).value
     signature = f"{symbol}({', '.join(f'{name}: {_format_type(type_)}' for name, type_ in arguments)})"
     on_chip = tuple(name for name, type_ in arguments if _is_on_chip(type_))
-    return PreparedKernel(render(module), lowered.diagnostics, signature, on_chip)
+    return PreparedKernel(render(module), result.diagnostics, signature, on_chip)
 
 
-def _argument_name(kernel: SemanticKernel, argument: Argument) -> str:
+def _argument_name(kernel: SemanticKernel, argument: lowered.Argument) -> str:
     parameter = kernel.definition.parameters[argument.parameter]
     if argument.role in ("value", "pointer"):
         return parameter.name

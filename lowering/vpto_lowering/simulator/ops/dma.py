@@ -144,9 +144,7 @@ def _blocks(_: SimOp, ctx: OpContext) -> Action:
 
 @simulates("copy_gm_to_cbuf", pipe="MTE2", queued=True)
 def _bursts(_: SimOp, ctx: OpContext) -> Action:
-    return lambda source, destination, count, length, *strides: copy(
-        ctx, source, destination, length, [DmaLoop(count, *strides)]
-    )
+    return lambda src, dst, count, length, *strides: copy(ctx, src, dst, length, [DmaLoop(count, *strides)])
 
 
 @simulates("copy_gm_to_ubuf", pipe="MTE2", queued=True)

@@ -102,9 +102,7 @@ def _count_active(op: SimOp, _: OpContext) -> Action:
 def _pack(op: SimOp, _: OpContext) -> Action:
     dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
     first = lanes // 2 if op.attributes["part"] == "HIGHER" else 0
-    return lambda value: Vector(value.data.astype(dtype), value.origins).rearrange(
-        lambda half: padded(half, lanes, first)
-    )
+    return lambda value: Vector(value.data.astype(dtype), value.origins).rearrange(lambda x: padded(x, lanes, first))
 
 
 @simulates("vsunpack", "vzunpack")
