@@ -3,7 +3,7 @@
 from vpto_frontend.syntax.chunks import Chunk, path_of
 from vpto_frontend.syntax.document import Document
 from vpto_frontend.syntax.files import FileProvider, Files, UnreadableFileError, decode
-from vpto_frontend.syntax.lexer import keyword_of, logical_lines
+from vpto_frontend.syntax.lexer import keyword_of, logical_lines, mask_literals
 from vpto_frontend.syntax.lines import LineIndex, Position, Range, utf8_width
 from vpto_frontend.syntax.parsing import parse
 from vpto_frontend.syntax.trees import bound_name, nodes_in, walk_scope
@@ -21,6 +21,7 @@ __all__ = [
     "decode",
     "keyword_of",
     "logical_lines",
+    "mask_literals",
     "nodes_in",
     "parse",
     "path_of",

@@ -9,7 +9,8 @@ from vpto_frontend.targets import Machine, Message
 from vpto_lowering.targets.program import prepare
 from vpto_lsp.workspace.compilation import Compilation, NoIrError
 from vpto_lsp.workspace.kernels import Kernel
-from vpto_lsp.workspace.native import name_span, translate
+from vpto_lsp.workspace.native import translate
+from vpto_lsp.workspace.spans import name_span
 from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import FileDiagnostic
 

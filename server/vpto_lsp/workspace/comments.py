@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from vpto_frontend.diagnostics import closest_matches
+from vpto_frontend.syntax import mask_literals
 
 # Most files do not contain this, and need no further scanning.
 PREFIX = "vpto:"
@@ -16,8 +17,6 @@ _PIN = re.compile(r"\s*#\s*vpto:\s*instance\b(.*)")
 _IGNORE = re.compile(r"#\s*vpto:\s*ignore\[([^\]]*)\]")
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _CODE = re.compile(rf"(?:{_STRING.pattern}|[^#])*+")
-_LONG_STRING = r""""{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}"""
-_COMMENT_OR_STRING = re.compile(rf"#[^\n]*|{_LONG_STRING}|{_STRING.pattern}", re.DOTALL)
 _DIRECTIVE = re.compile(r"#\s*vpto:\s*(\w+)(?:\[([^\]]*)\])?")
 _PREFIX_TO_END = re.compile(f"{PREFIX}.*")
 _UP_TO_DECORATOR = re.compile(r"(?:\n[ \t]*#[^\n]*)*+\n[ \t]*@")
@@ -63,22 +62,19 @@ def add_ignore_comment(line: str, code: str) -> tuple[int, str] | None:
 
 def ineffective(text: str, pinned: Container[int]) -> Iterator[tuple[int, str]]:
     """Yield the line and a message for each directive that has no effect. `pinned` has the lines of kernels' pins."""
-    # Telling comments from strings takes a scan of the whole file, so do that only if some line looks wrong.
-    lines = ((text.rfind("\n", 0, match.start()) + 1, match.end()) for match in _PREFIX_TO_END.finditer(text))
-    if any(any(_check_directives(text, *line, pinned)) for line in lines):
-        for comment in _COMMENT_OR_STRING.finditer(text):
-            if comment[0][0] == "#" and PREFIX in comment[0]:
-                yield from _check_directives(text, *comment.span(), pinned)
-
-
-def _check_directives(text: str, start: int, end: int, pinned: Container[int]) -> Iterator[tuple[int, str]]:
-    """Check the directives in `text[start:end]`, which is assumed to be a comment."""
-    line = partial(text.count, "\n", 0, start)
-    for word, codes in _DIRECTIVE.findall(text, start, end):
-        # A pin above any decorator counts: its kernel may have a syntax error, or be in a factory that is never called.
-        is_attached = word == "instance" and bool(_UP_TO_DECORATOR.match(text, end) or line() in pinned)
-        if reason := _why_ineffective(word, codes, is_attached=is_attached):
-            yield line(), reason
+    masked = ""
+    for prefix in _PREFIX_TO_END.finditer(text):
+        start, end = text.rfind("\n", 0, prefix.start()) + 1, prefix.end()
+        line = partial(text.count, "\n", 0, start)
+        for directive in _DIRECTIVE.finditer(text, start, end):
+            word, codes = directive.groups("")
+            # A pin above any decorator counts: its kernel may have a syntax error, or be in an uncalled factory.
+            is_attached = word == "instance" and bool(_UP_TO_DECORATOR.match(text, end) or line() in pinned)
+            if reason := _why_ineffective(word, codes, is_attached=is_attached):
+                # Telling comments from strings takes a scan of the whole file, so it is done last.
+                masked = masked or mask_literals(text)
+                if masked[directive.start()] == " ":
+                    yield line(), reason
 
 
 def _why_ineffective(word: str, codes: str, *, is_attached: bool) -> str | None:

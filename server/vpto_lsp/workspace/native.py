@@ -9,6 +9,7 @@ from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, RelatedInfo, Span, span_of
 from vpto_frontend.syntax import nodes_in
+from vpto_lsp.workspace.spans import name_span
 
 if TYPE_CHECKING:
     from vpto_native import pipeline
@@ -19,16 +20,10 @@ def translate(fault: pipeline.Diagnostic, kernel: SemanticKernel) -> Diagnostic:
     notes = [RelatedInfo(note.message, Span(*note.range)) for note in fault.notes if note.range]
     calls = [RelatedInfo("in this call", Span(*call)) for call in fault.calls]
     span = Span(*fault.range) if fault.range else name_span(source)
-    related, fixes = (*notes, *calls), _fixes(fault, kernel)
+    related, fixes = (*notes, *calls), _fixes(fault.insertion, kernel)
     return Diagnostic(
         fault.code, fault.message, _header_span(span, kernel), fault.severity, related, fixes, found=(fault.message,)
     )
-
-
-def name_span(source: FunctionSource) -> Span:
-    node = source.node
-    start = node.col_offset + len("def ")
-    return Span(source.anchor, node.lineno, start, node.lineno, start + len(node.name.encode()))
 
 
 def _statement_at(span: Span, kernel: SemanticKernel) -> ast.stmt | None:
@@ -59,8 +54,7 @@ def _header_span(span: Span, kernel: SemanticKernel) -> Span:
     return span
 
 
-def _fixes(fault: pipeline.Diagnostic, kernel: SemanticKernel) -> tuple[Fix, ...]:
-    insertion = fault.insertion
+def _fixes(insertion: pipeline.Insertion | None, kernel: SemanticKernel) -> tuple[Fix, ...]:
     if insertion is None or (statement := _statement_at(Span(*insertion.location), kernel)) is None:
         return ()
     whole = span_of(statement, insertion.location.file)

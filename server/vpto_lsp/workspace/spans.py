@@ -13,6 +13,12 @@ def definition_span(source: FunctionSource) -> Span:
     return span_of(node, source.anchor)._replace(line=first_line)
 
 
+def name_span(source: FunctionSource) -> Span:
+    node = source.node
+    start = node.col_offset + len("def ")
+    return Span(source.anchor, node.lineno, start, node.lineno, start + len(node.name.encode()))
+
+
 def starts_within(outer: Span, span: Span) -> bool:
     """Whether `span` starts on a line of `outer`."""
     return outer.anchor == span.anchor and outer.line <= span.line <= outer.end_line

@@ -58,7 +58,7 @@ def test_a_broken_kernel_keeps_its_pin(valid, broken):
 
 
 def test_valid_directives_need_no_scan_of_the_whole_file(monkeypatch):
-    monkeypatch.delattr(comments, "_COMMENT_OR_STRING")
+    monkeypatch.delattr(comments, "mask_literals")
     assert diagnostics(above=PIN, beside="# vpto: ignore[pipe-hazard]") == []
 
 
