@@ -18,7 +18,7 @@ from vpto_lsp.ide.model import Position, Range
 _ARGUMENT = re.compile(r"\s*(?:(?P<keyword>\w+)\s*=(?!=)\s*)?(?P<value>(?:.*\S)?)", re.DOTALL)
 # An expression such as `a.b(c)[0].d`. It is matched against reversed text, since only its end is known.
 _REVERSED_PRIMARY = re.compile(r'\s*([\w"$]+(?:\s*\.\s*[\w"$]+)*)?')
-_WORD = re.compile(r"\w*")
+_NON_WORD = re.compile(r"\W")
 # A decorator, a statement keyword or an assignment. The space after `=` tells an assignment from a keyword argument.
 _STATEMENT_START = re.compile(r"@|(?:def|class|if|elif|else|for|while|with|return|pass|assert)\b|[\w.,: ]+ [-+*/%]*=\s")
 _OPERATORS = ",.=+-*/%&|^<>"
@@ -90,11 +90,11 @@ def cursor_context(lines: list[str], first: int, last: int, cursor: Position) ->
     in_string, receiver = masked[at] == '"', None
     if in_string:
         begin = len(before.rstrip('"')) + 1
-        quote, typed = text[begin - 1], text[begin:at]
+        quote = text[begin - 1]
         end = max(at, text.find(quote, at, len(before + after) - len(after.lstrip('"'))))
-        has_word = quote not in typed and "\n" not in typed
+        has_word = quote not in text[begin:at] and "\n" not in text[begin:end]
     else:
-        begin, end = at - _word_length(before[::-1]), at + _word_length(after)
+        begin, end = at - len(_NON_WORD.split(before[::-1], 1)[0]), at + len(_NON_WORD.split(after, 1)[0])
         if (head := before[:begin].rstrip()).endswith("."):
             receiver = _primary_before(text, head[:-1]) or None
         has_word = not (receiver or text[begin:at])[:1].isdigit()
@@ -159,7 +159,3 @@ def _primary_before(text: str, masked: str) -> str:
     match = _REVERSED_PRIMARY.match(masked[::-1])
     primary = text[len(masked) - match.end(1) : len(masked) - match.start(1)] if match and match[1] else ""
     return "" if keyword.iskeyword(primary) else primary
-
-
-def _word_length(text: str) -> int:
-    return len(text) - len(_WORD.sub("", text, count=1))

@@ -51,6 +51,7 @@ def is_predicate(value: object) -> bool:
     return any(value is predicate for predicate in PREDICATES.values())
 
 
+@lru_cache(maxsize=256)  # Every completion parses the name of each local.
 def parse_expression(text: str) -> ast.expr | None:
     """Return None if the text does not parse, or is too long to be worth analysing."""
     match parse(f"({text}\n)") if 0 < len(text) < _MAX_EXPRESSION_LENGTH else None:
