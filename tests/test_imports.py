@@ -24,7 +24,7 @@ PACKAGES = {
 LAYERS = {
     "vpto_frontend": re.findall(r"^    (\w+)  ", vpto_frontend.__doc__, re.MULTILINE),
     "vpto_lowering": ["authoring", "backends", "simulator", "targets"],
-    "vpto_lsp": ["workspace", "ide", "worker", "lsp", "cli", "__main__"],
+    "vpto_lsp": ["ipc", "workspace", "ide", "worker", "lsp", "cli", "__main__"],
 }
 # Libraries that only one part may import.
 CONFINED = {

@@ -1,4 +1,4 @@
-// From the server's values to the editor's.
+// Converts the server's values to the editor's.
 
 import * as vscode from "vscode";
 import type { Range } from "vscode-languageclient";

@@ -1,4 +1,4 @@
-// The kernel that the author is working on: the one under the cursor in the last Python editor used.
+// The kernel that the user is working on: the one under the cursor in the last Python editor used.
 
 import * as vscode from "vscode";
 import type { KernelParams } from "./protocol";
@@ -17,13 +17,13 @@ export class Cursor {
     this.follow(vscode.window.activeTextEditor);
   }
 
-  get place(): KernelParams | undefined {
+  get params(): KernelParams | undefined {
     return this.latest;
   }
 
   /** For a lens, which names its kernel wherever the cursor is. */
-  moveTo(place: KernelParams): void {
-    this.latest = place;
+  moveTo(params: KernelParams): void {
+    this.latest = params;
     this.moved.fire();
   }
 

@@ -15,7 +15,7 @@ interface PythonApi {
   };
 }
 
-/** The command, or the places where it is not. */
+/** Returns the command, or a description of the locations that were searched. */
 export async function findServer(): Promise<{ command: string } | { searched: string }> {
   // An untrusted workspace's own value of this setting is withheld by the editor.
   const configured = vscode.workspace.getConfiguration("vpto").get("server.path", "");
@@ -41,7 +41,7 @@ function named(configured: string, folders: readonly vscode.WorkspaceFolder[]): 
 }
 
 function onPath(name: string): string[] {
-  // A relative entry would be a place in the workspace.
+  // A relative entry would resolve inside the workspace.
   const folders = (process.env.PATH ?? "").split(path.delimiter).filter((folder) => path.isAbsolute(folder));
   return folders.map((folder) => path.join(folder, name));
 }

@@ -1,4 +1,4 @@
-// All that loads for a Python user who has no kernel open. The rest is a second bundle, loaded on first need.
+// The only code that loads while no kernel is open. The rest is a second bundle, which is loaded on demand.
 
 import * as vscode from "vscode";
 import type { CommandName, KernelParams } from "./protocol";
@@ -28,7 +28,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const commands: { command: CommandName }[] = context.extension.packageJSON.contributes.commands;
   context.subscriptions.push(
     ...commands.map(({ command }) =>
-      // A lens gives its kernel. A button in the title bar gives the file's URI, which says no more than the cursor.
+      // A code lens passes its kernel. A title bar button passes only the file's URI, so the cursor decides.
       vscode.commands.registerCommand(command, (argument?: KernelParams | vscode.Uri) =>
         start().run(command, argument instanceof vscode.Uri ? undefined : argument),
       ),

@@ -1,4 +1,4 @@
-// The ops that each line becomes, at its end.
+// Shows the ops that each source line lowers to, at the end of the line.
 
 import * as vscode from "vscode";
 import { coalesced } from "./coalesced";
@@ -40,7 +40,7 @@ export class InlineIr {
     if (document.languageId !== "python") return;
     const textDocument = { uri: document.uri.toString() };
     const result = this.isOn ? await this.server.request("vpto/inlineIr", { textDocument }) : null;
-    // An answer for older text would stand on the wrong lines, and a newer one will follow.
+    // A response for older text would be drawn on the wrong lines, and a newer one will follow.
     if (result && result.version !== document.version) return;
     const decorations = (result?.lines ?? []).map(({ line, text }) => {
       const { end } = document.lineAt(line).range;

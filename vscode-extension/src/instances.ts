@@ -24,16 +24,16 @@ export class Instances {
     );
   }
 
-  async pick(place: KernelParams, found: KernelInstances): Promise<void> {
+  async pick(params: KernelParams, found: KernelInstances): Promise<void> {
     const items = found.instances.map((instance) => ({ ...item(instance), value: instance.value as object | null }));
     const reset = found.instances.some(({ pinned }) => pinned) ? [{ label: "Back to the default", value: null }] : [];
     const picked = await vscode.window.showQuickPick([...items, ...reset], {
       title: `Instance of ${found.kernel.name}`,
     });
-    if (picked) await this.server.request("vpto/pinInstance", { ...place, instance: picked.value });
+    if (picked) await this.server.request("vpto/pinInstance", { ...params, instance: picked.value });
   }
 
-  async compare(place: KernelParams, found: KernelInstances, stage: Stage): Promise<void> {
+  async compare(params: KernelParams, found: KernelInstances, stage: Stage): Promise<void> {
     const shown = found.instances.find((instance) => instance.shown);
     const others = found.instances.filter((instance) => instance !== shown).map(item);
     if (!shown || others.length === 0) {
@@ -42,13 +42,13 @@ export class Instances {
     const other =
       others.length === 1 ? others[0] : await vscode.window.showQuickPick(others, { title: "Compare with" });
     if (!other) return;
-    const sides = await Promise.all([shown, other.instance].map((instance) => this.snapshot(place, stage, instance)));
+    const sides = await Promise.all([shown, other.instance].map((instance) => this.snapshot(params, stage, instance)));
     await vscode.commands.executeCommand("vscode.diff", ...sides, `${shown.label} ↔ ${other.instance.label}`);
   }
 
-  private async snapshot(place: KernelParams, stage: Stage, instance: Instance): Promise<vscode.Uri> {
+  private async snapshot(params: KernelParams, stage: Stage, instance: Instance): Promise<vscode.Uri> {
     const ir = await this.server.request("vpto/ir", {
-      ...place,
+      ...params,
       stage,
       instance: instance.value,
       compact: isCompact(),

@@ -1,4 +1,4 @@
-// The cursor on either side lights the matching lines on the other.
+// Highlights the IR lines that match the cursor in the source, and the reverse.
 
 import * as vscode from "vscode";
 import { isUriOf, toRange } from "./convert";
@@ -14,7 +14,7 @@ export class LinkedLines {
   });
   private readonly inSource = vscode.window.createTextEditorDecorationType({ backgroundColor: BACKGROUND });
   private map: IrResult["map"] = [];
-  /** Only a cursor that the author moves to another line scrolls the other side, so that typing never does. */
+  /** The other editor scrolls only when the user moves to another line, so that typing never scrolls it. */
   private revealed = "";
 
   constructor(
@@ -54,7 +54,7 @@ export class LinkedLines {
         ? lit.map((entry) => new vscode.Range(entry.line, 0, entry.line, 0))
         : lit.filter((entry) => isShown && fromIr && isUriOf(entry.uri, editor)).map((entry) => toRange(entry.range));
       editor.setDecorations(isIr ? this.inIr : this.inSource, ranges);
-      // The last line is the op itself; constants that it needs stand far above.
+      // The last line is the op itself; constants that it needs are far above it.
       const last = ranges.at(-1);
       if (last && editor !== active && cursor !== this.revealed) editor.revealRange(last);
     }

@@ -1,4 +1,4 @@
-// The panel that shows where a kernel's tiles lie. The page gets data as messages, and no name becomes HTML.
+// The panel that shows the addresses of a kernel's tiles. Data reaches the page as messages, never as HTML.
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
@@ -14,13 +14,13 @@ export interface MapModel {
   memories: Memory[];
 }
 
-/** From the page: that it has loaded, or the tile that was clicked, by position. */
+/** A message from the page: it has loaded, or the tile at these indices was clicked. */
 export type MapEvent = "ready" | { memory: number; tile: number };
 
 export class MemoryMap {
   private panel: vscode.WebviewPanel | undefined;
   private model: MapModel = { title: "Put the cursor in a kernel", note: "", memories: [] };
-  private readonly refresh = coalesced(() => this.ask());
+  private readonly refresh = coalesced(() => this.update());
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -51,9 +51,9 @@ export class MemoryMap {
     this.panel = panel;
   }
 
-  private async ask(): Promise<void> {
-    const place = this.cursor.place;
-    const ir = place && (await this.server.request("vpto/ir", { ...place, stage: "lowered" }));
+  private async update(): Promise<void> {
+    const params = this.cursor.params;
+    const ir = params && (await this.server.request("vpto/ir", { ...params, stage: "lowered" }));
     if (ir) {
       const isEmpty = ir.memory.every(({ tiles }) => tiles.length === 0);
       const note = ir.stale ? `Out of date: ${ir.problem}` : isEmpty ? "This kernel has no tiles." : "";

@@ -1,4 +1,4 @@
-// The IR beside the source. It is one virtual document, which the editor updates by the least edits.
+// The IR beside the source. It is one virtual document, which the editor updates with minimal edits.
 
 import * as vscode from "vscode";
 import { coalesced } from "./coalesced";
@@ -20,10 +20,10 @@ export class Preview implements vscode.TextDocumentContentProvider, vscode.CodeL
   readonly onDidChange = this.textChanged.event;
   private readonly headingChanged = new vscode.EventEmitter<void>();
   readonly onDidChangeCodeLenses = this.headingChanged.event;
-  private readonly refresh = coalesced(() => this.ask());
+  private readonly refresh = coalesced(() => this.update());
   private readonly links: LinkedLines;
   private shown: IrResult | undefined;
-  /** The cursor's last place in a kernel, and whether it has since gone to where there is none. */
+  /** The cursor's last position inside a kernel, and whether it has since moved outside every kernel. */
   private visited: KernelParams | undefined;
   private hasLeft = false;
   stage: Stage = "authoring";
@@ -65,9 +65,9 @@ export class Preview implements vscode.TextDocumentContentProvider, vscode.CodeL
     return this.show();
   }
 
-  /** The cursor's place or, while that is between kernels, that of the kernel still shown. */
-  kernelOr(place: KernelParams): KernelParams {
-    return this.editor && this.hasLeft && this.visited ? this.visited : place;
+  /** Returns `params`, or the kernel that is still shown if the cursor is between kernels. */
+  kernelOr(params: KernelParams): KernelParams {
+    return this.editor && this.hasLeft && this.visited ? this.visited : params;
   }
 
   provideTextDocumentContent(): string {
@@ -79,13 +79,13 @@ export class Preview implements vscode.TextDocumentContentProvider, vscode.CodeL
     return heading(this.shown).map((command) => new vscode.CodeLens(top, command));
   }
 
-  private async ask(): Promise<void> {
-    const place = this.cursor.place;
+  private async update(): Promise<void> {
+    const params = this.cursor.params;
     const irAt = (at: KernelParams | undefined) =>
       at && this.server.request("vpto/ir", { ...at, stage: this.stage, compact: isCompact() });
-    const atCursor = await irAt(place);
-    // Between kernels, the last one stays.
-    if (atCursor) this.visited = place;
+    const atCursor = await irAt(params);
+    // Between kernels, keep showing the last one.
+    if (atCursor) this.visited = params;
     this.hasLeft = !atCursor;
     const result = atCursor ?? (await irAt(this.visited));
     if (!result) return this.links.update(undefined);

@@ -20,7 +20,7 @@ export class Server {
   readonly log = vscode.window.createOutputChannel("VPTO", { log: true });
   private readonly item = vscode.window.createStatusBarItem("vpto.status", vscode.StatusBarAlignment.Right);
   private readonly settled = new vscode.EventEmitter<void>();
-  /** Fires when the consequences of a change are known, so that views can ask again. */
+  /** Fires when the server has finished analysing a change, so that views can refresh. */
   readonly onDidSettle = this.settled.event;
   private client: LanguageClient | undefined;
   private command: string | undefined;

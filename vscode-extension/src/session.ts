@@ -25,10 +25,10 @@ export class Session {
     const memoryMap = new MemoryMap(context, server, cursor);
     const inlineIr = new InlineIr(context, server);
     /** Acts on the kernel under the cursor, or says why it cannot. */
-    const onKernel = (action: (place: KernelParams, found: KernelInstances) => unknown) => async () => {
-      const place = cursor.place && preview.kernelOr(cursor.place);
-      const found = place && (await server.request("vpto/instances", place));
-      if (place && found) return action(place, found);
+    const onKernel = (action: (params: KernelParams, found: KernelInstances) => unknown) => async () => {
+      const params = cursor.params && preview.kernelOr(cursor.params);
+      const found = params && (await server.request("vpto/instances", params));
+      if (params && found) return action(params, found);
       void vscode.window.showInformationMessage(server.isRunning ? NO_KERNEL : NO_SERVER);
     };
 
@@ -37,19 +37,19 @@ export class Session {
     this.commands = {
       "vpto.showIr": () => preview.show(),
       "vpto.switchStage": () => preview.switchStage(),
-      "vpto.pickInstance": onKernel((place, found) => instances.pick(place, found)),
-      "vpto.diffInstances": onKernel((place, found) => instances.compare(place, found, preview.stage)),
+      "vpto.pickInstance": onKernel((params, found) => instances.pick(params, found)),
+      "vpto.diffInstances": onKernel((params, found) => instances.compare(params, found, preview.stage)),
       "vpto.showMemoryMap": () => memoryMap.show(),
       "vpto.toggleInlineIr": () => inlineIr.toggle(),
-      "vpto.build": onKernel((place) => vscode.commands.executeCommand(BUILD, place)),
-      "vpto.run": onKernel((place) => vscode.commands.executeCommand(RUN, place)),
+      "vpto.build": onKernel((params) => vscode.commands.executeCommand(BUILD, params)),
+      "vpto.run": onKernel((params) => vscode.commands.executeCommand(RUN, params)),
       "vpto.restart": () => server.restart(),
       "vpto.showLog": () => server.log.show(true),
     };
   }
 
-  run(command: CommandName, place: KernelParams | undefined): unknown {
-    if (place) this.cursor.moveTo(place);
+  run(command: CommandName, params: KernelParams | undefined): unknown {
+    if (params) this.cursor.moveTo(params);
     return this.commands[command]();
   }
 

@@ -1,85 +1,53 @@
-"""One build in a process of its own, for the server: an `Order` on standard input, an `Outcome` on standard output.
-
-Each is one line of JSON. Closing the input cancels the build, so it also ends when the server is killed.
-"""
+"""A build for the server, which calls `build` in a subprocess."""
 
 from __future__ import annotations
 
-import json
-import os
-import signal
-import sys
-import threading
-import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from threading import Event
 from typing import Literal, NamedTuple
 
 from vpto_frontend.targets import Message, Options, Refused, TargetError
-from vpto_lowering.targets.builder import Builder
+from vpto_lowering.targets.builder import Builder, find_target
 from vpto_lowering.targets.files import Cache
 
-# How long a cancelled target has to end its programs and remove its files.
-GRACE_SECONDS = 2.0
-_NICENESS = 10
 
-
-class Order(NamedTuple):
-    target: str
-    emit: str
-    ptoas: str | None
-    time_limit: float
-    vpto: str
-    # The artefact's name in the cache, without a suffix.
-    stem: str
-
-
-class Outcome(NamedTuple):
+class BuildOutcome(NamedTuple):
     state: Literal["built", "refused", "failed"]
     # The artefact's path, or why the build failed.
     detail: str = ""
     messages: tuple[Message, ...] = ()
-
-    @classmethod
-    def read(cls, line: bytes) -> Outcome:
-        state, detail, messages = json.loads(line)
-        return cls(state, detail, tuple(Message(*fields) for fields in messages))
+    # If the requested format cannot be built on this machine, the formats that can.
+    usable_formats: tuple[str, ...] = ()
 
 
-def _carry_out(order: Order, options: Options) -> Outcome:
-    cache = Cache()
+def build(
+    target: str, emit: str, ptoas: str | None, time_limit: float, vpto: str, stem: str, cancelled: Event
+) -> BuildOutcome:
+    """Build `vpto` into the cache, as the file `stem` plus the format's suffix."""
+    options, cache, builder = Options(emit, ptoas, time_limit, cancelled), Cache(), None
     try:
-        builder = Builder(order.target, options, cache)
-        artefact = builder.build(order.vpto)
-        return Outcome("built", str(cache.write(order.stem + builder.suffix, artefact.content)), artefact.warnings)
-    except Refused as refusal:
-        return Outcome("refused", messages=refusal.messages)
+        builder = Builder(target, options, cache)
+        artefact = builder.build(vpto)
+        path = cache.write(stem + builder.suffix, artefact.content)
+        return BuildOutcome("built", str(path), _plain(artefact.warnings))
+    except Refused as error:
+        return BuildOutcome("refused", messages=_plain(error.messages))
     except TargetError as error:
-        return Outcome("failed", str(error))
+        return BuildOutcome("failed", str(error), (), () if builder else tuple(_usable_formats(target, options)))
     except OSError as error:
-        return Outcome("failed", f"cannot write in {cache.folder}: {error.strerror}")
+        return BuildOutcome("failed", f"cannot write in {cache.folder}: {error.strerror}")
 
 
-def _cancel_when_abandoned(options: Options) -> None:
-    os.read(sys.stdin.fileno(), 1)
-    options.cancelled.set()
-    time.sleep(GRACE_SECONDS)
-    os.killpg(os.getpid(), signal.SIGKILL)
+def _plain(messages: Iterable[Message]) -> tuple[Message, ...]:
+    """Drop any subclasses, since unpickling those would import the plug-in in the server."""
+    return tuple(Message(str(message.text), message.line, message.severity) for message in messages)
 
 
-def _main() -> None:
-    os.nice(_NICENESS)
-    # A plug-in may print.
-    answer = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    line = sys.stdin.readline()
-    if not line.endswith("\n"):
-        return
-    order = Order(*json.loads(line))
-    options = Options(order.emit, order.ptoas, order.time_limit)
-    threading.Thread(target=_cancel_when_abandoned, args=(options,), daemon=True).start()
-    outcome = _carry_out(order, options)
-    if not options.cancelled.is_set():
-        print(json.dumps(outcome), file=answer, flush=True)
-
-
-if __name__ == "__main__":
-    _main()
+def _usable_formats(target: str, options: Options) -> Iterator[str]:
+    with suppress(TargetError):
+        for emit in find_target(target).formats:
+            with suppress(TargetError):
+                Builder(target, replace(options, emit=emit))
+                yield emit

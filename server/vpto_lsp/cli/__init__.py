@@ -1,4 +1,4 @@
-"""The `vpto-lsp` command. Exit status 0: fine; 1: the input has errors; 2: the command could not do its work."""
+"""The `vpto-lsp` command. Exit status 0: success; 1: the input has errors; 2: the command could not do its work."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-# Each command is the module of its name, with `configure(parser)` and `run(options)`. Only the one that runs is loaded.
+# Each command is a module with `configure(parser)` and `run(options)`. Only the one that runs is imported.
 COMMANDS = {
-    "check": "report the problems in kernel files",
+    "check": "report the errors and warnings in kernel files",
     "explain": "give the reason for a diagnostic code, with examples",
     "ir": "print the VPTO of a kernel",
     "select": "explain which kernel serves an op",
@@ -21,25 +21,25 @@ COMMANDS = {
     "build": "compile kernels with ptoas or another target",
     "targets": "list the targets, and what each can build here",
     "serve": "run the language server on stdio",
-    "doctor": "examine this installation and the tools that it uses",
+    "doctor": "check this installation and the tools that it uses",
 }
 
 _INTERRUPTED = 130
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
-class Failure(Exception):
+class CommandError(Exception):
     """The command cannot do its work. The message is one line."""
 
 
-class Rejected(Exception):
+class InputError(Exception):
     """The input has errors, which have been printed."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         arguments = sys.argv[1:]
-        # Importing and analysis make many small objects and little garbage, and at exit none is worth looking for.
+        # Imports and analysis allocate many small objects but little garbage, and collecting at exit is wasted time.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
@@ -48,16 +48,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status = _run(arguments)
         sys.stdout.flush()
-    except Failure as failure:
-        print(f"vpto-lsp: {failure}", file=sys.stderr)
+    except CommandError as error:
+        print(f"vpto-lsp: {error}", file=sys.stderr)
         return 2
-    except Rejected:
+    except InputError:
         return 1
     except OSError as error:
-        # If the reader has gone, nobody is to be told.
+        # A closed pipe is not worth a message.
         if not isinstance(error, BrokenPipeError):
             print(f"vpto-lsp: {error}", file=sys.stderr)
-        _abandon_output()
+        _discard_output()
         return 2
     except ImportError as error:
         print(f"vpto-lsp: the installation is broken ({error}); run `vpto-lsp doctor`", file=sys.stderr)
@@ -65,7 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except Exception:
-        # Python's own status would be 1, which blames the input.
+        # Python would exit with status 1, which means that the input has errors.
         sys.excepthook(*sys.exc_info())
         print("vpto-lsp: internal error; please report it with the traceback above", file=sys.stderr)
         return 2
@@ -85,7 +85,7 @@ def _run(arguments: Sequence[str]) -> int:
     command, summary = import_module(f"{__name__}.{name}"), COMMANDS[name]
     parser = argparse.ArgumentParser(f"vpto-lsp {name}", description=summary[0].upper() + summary[1:] + ".")
     command.configure(parser)
-    # Only the second takes paths on both sides of an option, and only the first honours `--`.
+    # `parse_intermixed_args` accepts paths on both sides of an option, but does not honour `--`.
     parse = parser.parse_args if "--" in rest else parser.parse_intermixed_args
     return int(command.run(parse(rest)))
 
@@ -102,8 +102,8 @@ def _run_without_command(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _abandon_output() -> None:
-    """Python flushes once more at exit, which must not fail again."""
+def _discard_output() -> None:
+    """Discard output that cannot be written, or Python's flush at exit would fail again."""
     try:
         sys.stdout.flush()
     except OSError:

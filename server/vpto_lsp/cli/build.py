@@ -5,15 +5,15 @@ from __future__ import annotations
 import argparse
 import math
 
-from vpto_lsp.cli import choice
-from vpto_lsp.cli.check import positive
+from vpto_lsp.cli import kernel_options
+from vpto_lsp.cli.check import positive_int
 from vpto_lsp.cli.targets import add_ptoas_option
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="files and folders")
-    choice.add_selectors(parser)
+    kernel_options.add_selectors(parser)
     add("--all", action="store_true", help="every declared instance, as for a folder or a file of several kernels")
     add("--emit", default="", metavar="FORMAT", help="for ptoas: object (the default), llvm or vpto")
     add("-o", "--output", metavar="PATH", help="for one instance a file, or - for stdout; for all, a folder")
@@ -22,20 +22,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--no-entry", action="store_true", help="leave tile parameters as pointers into UB")
     add("--no-cache", action="store_true", help="neither use nor keep earlier results")
     add("--time-limit", type=_seconds, default=120.0, metavar="SECONDS", help="for each tool run; default: %(default)g")
-    add("-j", "--jobs", type=positive, metavar="N", help="builds at once; default: one for each core")
+    add("-j", "--jobs", type=positive_int, metavar="N", help="builds at once; default: one for each core")
 
 
 def run(options: argparse.Namespace) -> int:
-    from vpto_lsp.cli.builds import build
+    from vpto_lsp.cli.build_driver import build
 
     return build(options)
 
 
-def _seconds(word: str) -> float:
+def _seconds(argument: str) -> float:
     try:
-        seconds = float(word)
+        seconds = float(argument)
     except ValueError:
         seconds = math.nan
     if not seconds > 0:
-        raise argparse.ArgumentTypeError(f"expected a positive number of seconds, found {word!r}")
+        raise argparse.ArgumentTypeError(f"expected a positive number of seconds, found {argument!r}")
     return seconds

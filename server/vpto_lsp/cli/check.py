@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from vpto_lsp.cli import text
-from vpto_lsp.cli.batch import Checked, available_cores, check_files
-from vpto_lsp.cli.excerpts import Report
+from vpto_lsp.cli.check_driver import CheckResult, available_cores, check_files
+from vpto_lsp.cli.excerpts import DiagnosticWithSource
 from vpto_lsp.cli.files import python_files
 from vpto_lsp.cli.formats import FORMATS
 
@@ -19,13 +19,13 @@ _ERASE_LINE = "\r\x1b[K"
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", default=["."], metavar="PATH", help="files and folders; default: .")
     parser.add_argument("--format", choices=("text", *FORMATS), default="text", help="default: %(default)s")
-    parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="processes; default: one for each core")
+    parser.add_argument("-j", "--jobs", type=positive_int, metavar="N", help="processes; default: one for each core")
 
 
 def run(options: argparse.Namespace) -> int:
     paths = python_files(options.paths)
     results = list(_with_progress(check_files(paths, options.jobs or available_cores()), len(paths)))
-    # Each file that calls a faulty procedure brings its fault again.
+    # An error in a shared procedure is reported by every file that calls it.
     unique = {(each.problem.location, each.problem.code): each for result in results for each in result.reports}
     reports = [unique[key] for key in sorted(unique)]
     if options.format == "text":
@@ -38,13 +38,13 @@ def run(options: argparse.Namespace) -> int:
     return int(any(report.problem.severity == "error" for report in reports))
 
 
-def positive(word: str) -> int:
-    if not (word.isdecimal() and int(word)):
-        raise argparse.ArgumentTypeError(f"expected a positive number, found {word!r}")
-    return int(word)
+def positive_int(argument: str) -> int:
+    if not (argument.isdecimal() and int(argument)):
+        raise argparse.ArgumentTypeError(f"expected a positive number, found {argument!r}")
+    return int(argument)
 
 
-def _with_progress(results: Iterable[Checked], total: int) -> Iterator[Checked]:
+def _with_progress(results: Iterable[CheckResult], total: int) -> Iterator[CheckResult]:
     if total < 2 or not text.is_terminal(sys.stderr):
         yield from results
         return
@@ -56,9 +56,11 @@ def _with_progress(results: Iterable[Checked], total: int) -> Iterator[Checked]:
         print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
 
 
-def _summary(results: list[Checked], reports: list[Report]) -> str:
+def _summary(results: list[CheckResult], reports: list[DiagnosticWithSource]) -> str:
     kernels, verified = sum(each.kernels for each in results), sum(each.verified for each in results)
-    files = text.counted(sum(each.uses_dsl for each in results), "file")
+    files = text.pluralize(sum(each.uses_dsl for each in results), "file")
     counts = Counter(report.problem.severity for report in reports)
-    found = ", ".join(text.counted(counts[level], level) for level in ("error", "warning") if counts[level])
-    return f"Checked {text.counted(kernels, 'kernel')} in {files}, {verified} with verified IR: {found or 'no errors'}."
+    found = ", ".join(text.pluralize(counts[level], level) for level in ("error", "warning") if counts[level])
+    return (
+        f"Checked {text.pluralize(kernels, 'kernel')} in {files}, {verified} with verified IR: {found or 'no errors'}."
+    )

@@ -3,54 +3,50 @@
 from __future__ import annotations
 
 import argparse
+import ast
 import platform
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from vpto_lsp.cli import version
 
-_SECONDS = 30.0
+_TIMEOUT_SECONDS = 30.0
+# Not imported from the front end, which may be what is broken.
 _PACKAGE = "tilelang_dsl"
-# Upstream's package has no module of this name.
-_OUR_MARK = "_exports.py"
 _USE_NATIVE = """
 import vpto_native
 from vpto_native.pipeline import parse, render
 render(parse("func.func @f(%v: !pto.vreg<64xf32>) { return }"))
 print(vpto_native.__path__[0])
 """
-_FIND_PACKAGE = f"import importlib.util as u; s = u.find_spec({_PACKAGE!r}); print(s and s.origin or '')"
+_FIND_PACKAGE = "import sys, importlib.util as u; s = u.find_spec(sys.argv[1]); print(s and s.origin or '')"
 
-
-class _Finding(Exception):
-    def __init__(self, state: str, text: str) -> None:
-        super().__init__(text)
-        self.state = state
+# A state, such as "ok" or "broken", and its explanation.
+_Status = tuple[str, str]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    # Nothing of ours is imported before it is examined, since any of it may be what is broken.
+    # None of our packages is imported before it is checked, since any of them may be broken.
     parser.add_argument("--ptoas", metavar="PATH", help="the ptoas to examine, in place of the one that `build` finds")
 
 
 def run(options: argparse.Namespace) -> int:
-    checks: dict[str, Callable[[], str]] = {
-        "vpto-lsp": lambda: f"{version()}, on Python {platform.python_version()} ({sys.executable})",
-        _PACKAGE: _language,
+    checks: dict[str, Callable[[], _Status]] = {
+        "vpto-lsp": lambda: ("ok", f"{version()}, on Python {platform.python_version()} ({sys.executable})"),
+        _PACKAGE: _package,
         "native module": _native,
         "ptoas": lambda: _ptoas(options),
         "CANN": _cann,
-        "tile ops": _language_behind_ptoas,
+        "tile ops": _package_for_ptoas,
     }
     broken = False
     for subject, check in checks.items():
         try:
-            state, text = "ok", check()
-        except _Finding as finding:
-            state, text = finding.state, str(finding)
+            state, text = check()
         except Exception as error:
             state, text = "unknown" if broken else "broken", f"cannot be examined: {error}"
         broken |= state == "broken"
@@ -58,64 +54,75 @@ def run(options: argparse.Namespace) -> int:
     return 2 if broken else 0
 
 
-def _language() -> str:
-    folder = _package_folder(sys.executable, "-P")
+def _package() -> _Status:
+    folder = _package_folder(_PACKAGE, sys.executable, "-P")
     if folder is None:
-        raise _Finding("broken", "cannot be imported; install vpto-lsp again")
-    if not (folder / _OUR_MARK).exists():
-        raise _Finding("broken", f"the one in {folder} shadows ours; take it off PYTHONPATH, or uninstall it")
-    # Two distributions may also have been installed into the one folder.
-    if f"{_PACKAGE}._exports" not in (folder / "__init__.py").read_text(errors="replace"):
-        raise _Finding("broken", f"another package has overwritten ours in {folder}; remove it and install ours again")
+        return "broken", "cannot be imported; install vpto-lsp again"
+    if not _is_ours(folder):
+        # Our package is installed beside the front end, so another distribution in that place has replaced it.
+        frontend = _package_folder("vpto_frontend", sys.executable, "-P")
+        if frontend and frontend.parent.samefile(folder.parent):
+            return "broken", f"another package has overwritten ours in {folder}; remove it and install ours again"
+        return "broken", f"the one in {folder} shadows ours; take it off PYTHONPATH, or uninstall it"
     if (local := Path.cwd() / _PACKAGE) != folder and (local / "__init__.py").exists():
-        raise _Finding("note", f"ours is in {folder}, but {local} shadows it for scripts in this folder")
-    return f"ours, in {folder}"
+        return "note", f"ours is in {folder}, but {local} shadows it for scripts in this folder"
+    return "ok", f"ours, in {folder}"
 
 
-def _native() -> str:
-    """In another process, since a module that does not fit the machine may abort."""
+def _is_ours(folder: Path) -> bool:
+    """Read the package's `__distribution__` from its source, since importing a foreign package would run its code."""
+    with suppress(OSError, SyntaxError, ValueError):
+        for statement in ast.parse((folder / "__init__.py").read_bytes()).body:
+            match statement:
+                case ast.Assign([ast.Name("__distribution__")], ast.Constant(name)):
+                    return name == "vpto-lsp"
+    return False
+
+
+def _native() -> _Status:
+    """Load the native module in a subprocess, since one that was built for another machine may abort."""
     done = _python(sys.executable, "-P", "-c", _USE_NATIVE)
     if done.returncode != 0:
         reason = done.stderr.strip().rpartition("\n")[2] or f"it ended with status {done.returncode}"
-        raise _Finding("broken", f"{reason}; install vpto-lsp again")
-    return f"reads and prints VPTO, in {done.stdout.strip()}"
+        return "broken", f"{reason}; install vpto-lsp again"
+    return "ok", f"reads and prints VPTO, in {done.stdout.strip()}"
 
 
-def _ptoas(options: argparse.Namespace) -> str:
+def _ptoas(options: argparse.Namespace) -> _Status:
     from vpto_lowering.targets.ptoas import describe
-    from vpto_lsp.cli.targets import probing
+    from vpto_lsp.cli.targets import probe_options
 
-    return _optional(lambda: describe(probing(options, "llvm")))
+    return _optional(lambda: describe(probe_options(options, "llvm")))
 
 
-def _cann() -> str:
+def _cann() -> _Status:
     from vpto_lowering.targets.ptoas import describe_cann
 
     return _optional(describe_cann)
 
 
-def _optional(describe: Callable[[], str]) -> str:
+def _optional(describe: Callable[[], str]) -> _Status:
     from vpto_frontend.targets import TargetError
 
     try:
-        return describe()
+        return "ok", describe()
     except TargetError as error:
-        raise _Finding("missing", str(error)) from None
+        return "missing", str(error)
 
 
-def _language_behind_ptoas() -> str:
+def _package_for_ptoas() -> _Status:
     python = shutil.which("python3")
-    folder = _package_folder(python) if python else None
+    folder = _package_folder(_PACKAGE, python) if python else None
     subject = f"ptoas expands them with {python or 'python3'}, which"
     if folder is None:
-        raise _Finding("note", f"{subject} has no {_PACKAGE}; put {Path(sys.executable).parent} first on PATH")
-    if not (folder / _OUR_MARK).exists():
-        raise _Finding("note", f"{subject} finds another {_PACKAGE}, in {folder}")
-    return f"{subject} finds ours; pass it --tilelang-pkg-path={folder.parent}"
+        return "note", f"{subject} has no {_PACKAGE}; put {Path(sys.executable).parent} first on PATH"
+    if not _is_ours(folder):
+        return "note", f"{subject} finds another {_PACKAGE}, in {folder}"
+    return "ok", f"{subject} finds ours; pass it --tilelang-pkg-path={folder.parent}"
 
 
-def _package_folder(*python: str) -> Path | None:
-    origin = _python(*python, "-c", _FIND_PACKAGE).stdout.strip()
+def _package_folder(name: str, *python: str) -> Path | None:
+    origin = _python(*python, "-c", _FIND_PACKAGE, name).stdout.strip()
     return Path(origin).parent if origin else None
 
 
@@ -126,6 +133,6 @@ def _python(*command: str) -> subprocess.CompletedProcess[str]:
         capture_output=True,
         text=True,
         errors="replace",
-        timeout=_SECONDS,
+        timeout=_TIMEOUT_SECONDS,
         check=False,
     )

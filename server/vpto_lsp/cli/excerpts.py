@@ -1,4 +1,4 @@
-"""A problem with the lines that it speaks of, so that it can be printed in another process and in any format."""
+"""A diagnostic with the source lines that it refers to, so that another process can print it in any format."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ if TYPE_CHECKING:
     from vpto_lsp.workspace.state import Workspace
 
 
-class Report(NamedTuple):
+class DiagnosticWithSource(NamedTuple):
     # Its columns count characters, not bytes.
     problem: FileDiagnostic
-    # By path and number.
+    # By path and line number.
     lines: dict[tuple[str, int], str]
 
 
-def report_of(problem: FileDiagnostic, workspace: Workspace) -> Report:
+def report_of(diagnostic: FileDiagnostic, workspace: Workspace) -> DiagnosticWithSource:
     lines: dict[tuple[str, int], str] = {}
 
     def in_characters(location: Location) -> Location:
@@ -29,10 +29,12 @@ def report_of(problem: FileDiagnostic, workspace: Workspace) -> Report:
             positions.append(Position(number, len(before.decode(errors="ignore"))))
         return Location(location.path, Range(*positions))
 
-    related = tuple(note._replace(location=in_characters(note.location)) for note in problem.related)
+    related = tuple(note._replace(location=in_characters(note.location)) for note in diagnostic.related)
     fixes = tuple(
         fix._replace(edits=tuple(each._replace(location=in_characters(each.location)) for each in edits))
-        for fix in problem.fixes
+        for fix in diagnostic.fixes
         if (edits := fix.edits)
     )
-    return Report(problem._replace(location=in_characters(problem.location), related=related, fixes=fixes), lines)
+    return DiagnosticWithSource(
+        diagnostic._replace(location=in_characters(diagnostic.location), related=related, fixes=fixes), lines
+    )

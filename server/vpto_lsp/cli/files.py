@@ -1,4 +1,4 @@
-"""The paths that a command is given."""
+"""Validates and expands the paths on the command line."""
 
 from __future__ import annotations
 
@@ -6,37 +6,37 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from vpto_lsp.cli import Failure
+from vpto_lsp.cli import CommandError
 from vpto_lsp.workspace import folders
 from vpto_lsp.workspace.settings import Projects, Settings
 
 
-def existing(name: str) -> str:
-    """The absolute path of a file or folder. Links stay as they are, so that messages show the name that was given."""
+def existing_path(name: str) -> str:
+    """Return the absolute path of a file or folder. Symbolic links are kept, so messages show the name as given."""
     try:
         path = os.path.abspath(name)  # noqa: PTH100
         Path(path).stat()
     except (OSError, ValueError) as error:
-        raise Failure(f"cannot read {name!r}: {getattr(error, 'strerror', error)}") from None
+        raise CommandError(f"cannot read {name!r}: {getattr(error, 'strerror', error)}") from None
     return path
 
 
-def valid(settings: Settings) -> Settings:
+def require_valid(settings: Settings) -> Settings:
     if settings.complaints:
-        raise Failure("; ".join(settings.complaints))
+        raise CommandError("; ".join(settings.complaints))
     return settings
 
 
 def python_files(names: Iterable[str]) -> list[str]:
-    """Those under these paths that the settings and .gitignore files leave in."""
+    """Return the Python files under these paths, except those that the settings or .gitignore files exclude."""
     projects = Projects()
-    named = list(map(existing, names))
-    # Wrong settings may leave out every file, and must not go unseen for that.
+    named = list(map(existing_path, names))
+    # Invalid settings may exclude every file, so validate them before listing any.
     for path in named:
-        valid(projects.of_folder(Path(path)) if Path(path).is_dir() else projects.settings(path))
+        require_valid(projects.of_folder(Path(path)) if Path(path).is_dir() else projects.settings(path))
     paths = folders.python_files(named, projects)
     for path in paths:
-        valid(projects.settings(path))
+        require_valid(projects.settings(path))
         if not Path(path).is_file():
-            raise Failure(f"cannot read {path!r}: it is neither a regular file nor a folder that can be listed")
+            raise CommandError(f"cannot read {path!r}: it is neither a regular file nor a folder that can be listed")
     return paths

@@ -1,4 +1,4 @@
-"""Problems as programs read them. Lines and columns count from 1, and columns count characters."""
+"""Machine-readable formats for diagnostics. Lines and columns count from 1, and columns count characters."""
 
 from __future__ import annotations
 
@@ -19,25 +19,25 @@ _GITHUB_PROPERTY = _GITHUB_DATA | str.maketrans({":": "%3A", ",": "%2C"})
 _SARIF_TEXT = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
 
 
-def as_json(problems: Sequence[FileDiagnostic]) -> str:
+def as_json(diagnostics: Sequence[FileDiagnostic]) -> str:
     items = [
         {
-            "path": short_path(problem.location.path),
-            **_counted_from_one(problem.location.range, "line", "column", "end_line", "end_column"),
-            "severity": problem.severity,
-            "code": problem.code,
-            "message": problem.message,
+            "path": short_path(diagnostic.location.path),
+            **_one_based(diagnostic.location.range, "line", "column", "end_line", "end_column"),
+            "severity": diagnostic.severity,
+            "code": diagnostic.code,
+            "message": diagnostic.message,
         }
-        for problem in problems
+        for diagnostic in diagnostics
     ]
     return json.dumps(items, indent=2) + "\n"
 
 
-def as_github(problems: Sequence[FileDiagnostic]) -> str:
-    return "".join(map(_annotation, problems))
+def as_github(diagnostics: Sequence[FileDiagnostic]) -> str:
+    return "".join(map(_annotation, diagnostics))
 
 
-def as_sarif(problems: Sequence[FileDiagnostic]) -> str:
+def as_sarif(diagnostics: Sequence[FileDiagnostic]) -> str:
     from vpto_frontend.rules import RULES
 
     rules = [
@@ -48,7 +48,7 @@ def as_sarif(problems: Sequence[FileDiagnostic]) -> str:
             "help": {"text": f"Run `vpto-lsp explain {rule.code}` for examples."},
             "defaultConfiguration": {"level": _level(rule.severity, "note")},
         }
-        for code in sorted({problem.code for problem in problems})
+        for code in sorted({diagnostic.code for diagnostic in diagnostics})
         if (rule := RULES.get(code))
     ]
     run = {
@@ -56,7 +56,7 @@ def as_sarif(problems: Sequence[FileDiagnostic]) -> str:
         "originalUriBaseIds": {_SARIF_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
         "columnKind": "unicodeCodePoints",
         "newlineSequences": ["\r\n", "\n", "\r"],
-        "results": [_result(problem) for problem in problems],
+        "results": [_result(diagnostic) for diagnostic in diagnostics],
     }
     return json.dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
@@ -68,37 +68,40 @@ FORMATS: dict[str, Callable[[Sequence[FileDiagnostic]], str]] = {
 }
 
 
-def _counted_from_one(range_: Range, *keys: str) -> dict[str, int]:
+def _one_based(range_: Range, *keys: str) -> dict[str, int]:
     return {key: number + 1 for key, number in zip(keys, (*range_.start, *range_.end), strict=True)}
 
 
-def _level(severity: str, lesser: str) -> str:
-    return severity if severity in ("error", "warning") else lesser
+def _level(severity: str, fallback: str) -> str:
+    return severity if severity in ("error", "warning") else fallback
 
 
-def _annotation(problem: FileDiagnostic) -> str:
-    path, range_ = problem.location
-    place = _counted_from_one(range_, "line", "col", "endLine", "endColumn")
+def _annotation(diagnostic: FileDiagnostic) -> str:
+    path, range_ = diagnostic.location
+    position = _one_based(range_, "line", "col", "endLine", "endColumn")
     if range_.start.line != range_.end.line:  # GitHub takes columns only within one line.
-        del place["col"], place["endColumn"]
-    properties = {"title": problem.code, "file": short_path(path), **place}
-    notes = [f"{short_path(at.path)}:{at.range.start.line + 1}: {message}" for message, at in problem.related]
+        del position["col"], position["endColumn"]
+    properties = {"title": diagnostic.code, "file": short_path(path), **position}
+    notes = [
+        f"{short_path(location.path)}:{location.range.start.line + 1}: {message}"
+        for message, location in diagnostic.related
+    ]
     head = ",".join(f"{key}={str(value).translate(_GITHUB_PROPERTY)}" for key, value in properties.items())
-    body = "\n".join([problem.message, *notes]).translate(_GITHUB_DATA)
-    return f"::{_level(problem.severity, 'notice')} {head}::{body}\n"
+    body = "\n".join([diagnostic.message, *notes]).translate(_GITHUB_DATA)
+    return f"::{_level(diagnostic.severity, 'notice')} {head}::{body}\n"
 
 
-def _result(problem: FileDiagnostic) -> dict[str, object]:
+def _result(diagnostic: FileDiagnostic) -> dict[str, object]:
     return {
-        "ruleId": problem.code,
-        "level": _level(problem.severity, "note"),
-        "message": _message(problem.message),
-        "locations": [_place(problem.location)],
+        "ruleId": diagnostic.code,
+        "level": _level(diagnostic.severity, "note"),
+        "message": _message(diagnostic.message),
+        "locations": [_physical_location(diagnostic.location)],
         "relatedLocations": [
-            {"id": index, "message": _message(note.message), **_place(note.location)}
-            for index, note in enumerate(problem.related)
+            {"id": index, "message": _message(note.message), **_physical_location(note.location)}
+            for index, note in enumerate(diagnostic.related)
         ],
-        "fixes": [_fix(fix) for fix in dict.fromkeys(problem.fixes)],
+        "fixes": [_fix(fix) for fix in dict.fromkeys(diagnostic.fixes)],
     }
 
 
@@ -114,7 +117,7 @@ def _message(text: str) -> dict[str, str]:
     return {"text": text.translate(_SARIF_TEXT)}
 
 
-def _place(location: Location) -> dict[str, object]:
+def _physical_location(location: Location) -> dict[str, object]:
     return {"physicalLocation": {"artifactLocation": _artifact(location.path), "region": _region(location.range)}}
 
 
@@ -124,4 +127,4 @@ def _artifact(path: str) -> dict[str, str]:
 
 
 def _region(range_: Range) -> dict[str, int]:
-    return _counted_from_one(range_, "startLine", "startColumn", "endLine", "endColumn")
+    return _one_based(range_, "startLine", "startColumn", "endLine", "endColumn")

@@ -1,11 +1,11 @@
-"""`vpto-lsp ir`: the VPTO of kernels, verified, with no code of theirs run."""
+"""`vpto-lsp ir`: the VPTO of kernels, verified, without running the file."""
 
 from __future__ import annotations
 
 import argparse
 from typing import TYPE_CHECKING, get_args
 
-from vpto_lsp.cli import choice
+from vpto_lsp.cli import kernel_options
 from vpto_lsp.workspace.values import Stage
 
 if TYPE_CHECKING:
@@ -15,16 +15,16 @@ _SEPARATOR = "// -----\n"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    choice.configure(parser)
+    kernel_options.configure(parser)
     parser.add_argument("--stage", choices=get_args(Stage), default="authoring", help="default: %(default)s")
     parser.add_argument("--backend", choices=("text", "pybind"), default="pybind", help="default: %(default)s")
     parser.add_argument("--generic", action="store_true", help="print MLIR's generic form")
 
 
 def run(options: argparse.Namespace) -> int:
-    every = choice.every(options)
-    print(_SEPARATOR.join(_text(chosen.compilation, options) for chosen in every if chosen), end="")
-    return 0 if all(every) else 1
+    results = kernel_options.compile_selected(options)
+    print(_SEPARATOR.join(_text(selected.compilation, options) for selected in results if selected), end="")
+    return 0 if all(results) else 1
 
 
 def _text(compilation: Compilation, options: argparse.Namespace) -> str:
@@ -33,11 +33,11 @@ def _text(compilation: Compilation, options: argparse.Namespace) -> str:
     if options.backend == "pybind":
         body = compilation.render(options.stage, options.generic).text
     else:
-        body = _through_text(compilation, options.stage, options.generic)
+        body = _from_text_backend(compilation, options.stage, options.generic)
     return "".join(part.rstrip("\n") + "\n" for part in (header(compilation.semantic), body))
 
 
-def _through_text(compilation: Compilation, stage: Stage, generic: bool) -> str:
+def _from_text_backend(compilation: Compilation, stage: Stage, generic: bool) -> str:
     from vpto_lowering.authoring.text import write_text
     from vpto_native.pipeline import lower, parse, render
 

@@ -1,4 +1,4 @@
-"""Where a command puts what it has made."""
+"""Writes a command's output to a file or to stdout."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ import sys
 from pathlib import Path
 
 from vpto_lowering.targets.files import write_atomically
-from vpto_lsp.cli import Failure
+from vpto_lsp.cli import CommandError
 
 STDOUT = "-"
 
 
 def protect_source(output: Path, source: str) -> None:
     if os.path.exists(output) and output.samefile(source):  # noqa: PTH110
-        raise Failure(f"-o {output} would overwrite the source")
+        raise CommandError(f"-o {output} would overwrite the source")
 
 
 def write_file(path: Path, content: bytes) -> None:
@@ -23,17 +23,17 @@ def write_file(path: Path, content: bytes) -> None:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise Failure(f"cannot write {path}: {error.strerror}") from None
+        raise CommandError(f"cannot write {path}: {error.strerror}") from None
 
 
 def write_stdout(content: bytes) -> None:
     if sys.stdout.isatty() and b"\0" in content:
-        raise Failure("the output is binary; name a file with -o, or redirect stdout")
+        raise CommandError("the output is binary; name a file with -o, or redirect stdout")
     try:
-        # Unbuffered, so that nothing is left to fail again at exit.
+        # Unbuffered, so that a failed write does not fail again when Python flushes at exit.
         while content:
             content = content[os.write(sys.stdout.fileno(), content) :]
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise Failure(f"cannot write stdout: {error.strerror}") from None
+        raise CommandError(f"cannot write stdout: {error.strerror}") from None

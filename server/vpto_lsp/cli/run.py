@@ -5,24 +5,24 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from vpto_lsp.cli import choice
-from vpto_lsp.cli.check import positive
+from vpto_lsp.cli import kernel_options
+from vpto_lsp.cli.check import positive_int
 
 IR_SUFFIXES = (".pto", ".mlir")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    choice.configure(parser)
+    kernel_options.configure(parser)
     add = parser.add_argument
     add("--input", metavar="IN.npz", help="arrays named after the parameters; scalars are 0-d arrays")
     add("-o", "--output", metavar="OUT.npz", help="for every tile, view and pointer; by default they are printed")
-    add("--blocks", type=positive, metavar="N", help="how many blocks run the kernel; default: 1")
+    add("--blocks", type=positive_int, metavar="N", help="how many blocks run the kernel; default: 1")
     add("--seed", type=int, metavar="N", help="for the inputs that are left out; default: 0")
-    add("--step-limit", type=positive, metavar="N", help="stop after this many ops")
+    add("--step-limit", type=positive_int, metavar="N", help="stop after this many ops")
     add("--check-finite", action="store_true", help="report the first NaN or infinity")
 
 
 def run(options: argparse.Namespace) -> int:
-    from vpto_lsp.cli.simulations import simulate
+    from vpto_lsp.cli.run_driver import simulate
 
     return simulate(options, is_ir=Path(options.file).suffix in IR_SUFFIXES)

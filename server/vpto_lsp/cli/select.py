@@ -1,11 +1,11 @@
-"""`vpto-lsp select`: which kernel serves an op, and why each other one does not."""
+"""`vpto-lsp select`: which kernel implements an op for given operands, and why the others are rejected."""
 
 from __future__ import annotations
 
 import argparse
 import json
 
-from vpto_lsp.cli import Failure
+from vpto_lsp.cli import CommandError
 from vpto_lsp.cli.files import python_files
 from vpto_lsp.cli.text import printable, short_path
 from vpto_lsp.ide.features.kernel_selection import OPERAND_FORMS, explain_selection
@@ -25,11 +25,11 @@ def run(options: argparse.Namespace) -> int:
     try:
         attributes = json.loads(options.context_attrs)
     except (ValueError, RecursionError) as error:
-        raise Failure(f"--context-attrs is not JSON: {error}") from None
+        raise CommandError(f"--context-attrs is not JSON: {error}") from None
     try:
         found = explain_selection(Workspace(), python_files([options.path]), options.op, options.operands, attributes)
-    except RequestError as refusal:
-        raise Failure(printable(str(refusal))) from None
+    except RequestError as error:
+        raise CommandError(printable(str(error))) from None
     rows = [
         {
             "name": name,

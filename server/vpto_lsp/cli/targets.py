@@ -1,4 +1,4 @@
-"""`vpto-lsp targets`: what each target can emit here, and why not the rest."""
+"""`vpto-lsp targets`: the formats that each target can emit on this machine, and why any are unavailable."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.targets.builder import TARGETS, Builder, find_target
-from vpto_lsp.cli.files import valid
+from vpto_lsp.cli.files import require_valid
 from vpto_lsp.workspace.settings import Projects
 
 _PROBE_SECONDS = 20.0
@@ -24,17 +24,17 @@ def add_ptoas_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ptoas", metavar="PATH", help="the default is the setting `ptoas`, then $PTOAS, then PATH")
 
 
-def probing(options: argparse.Namespace, emit: str) -> Options:
-    return Options(emit, options.ptoas or valid(Projects().of_folder(Path.cwd())).ptoas, _PROBE_SECONDS)
+def probe_options(options: argparse.Namespace, emit: str) -> Options:
+    return Options(emit, options.ptoas or require_valid(Projects().of_folder(Path.cwd())).ptoas, _PROBE_SECONDS)
 
 
 def run(options: argparse.Namespace) -> int:
-    reports = [_examine(name, options) for name in TARGETS.names()]
+    reports = [_probe(name, options) for name in TARGETS.names()]
     print(json.dumps(reports, indent=2) if options.format == "json" else "\n\n".join(map(_as_text, reports)))
     return 0
 
 
-def _examine(name: str, options: argparse.Namespace) -> dict[str, Any]:
+def _probe(name: str, options: argparse.Namespace) -> dict[str, Any]:
     try:
         target = find_target(name)
     except TargetError as error:
@@ -42,7 +42,7 @@ def _examine(name: str, options: argparse.Namespace) -> dict[str, Any]:
     formats = {}
     for emit in target.formats:
         try:
-            formats[emit] = {"usable": True, "detail": Builder(name, probing(options, emit)).tools}
+            formats[emit] = {"usable": True, "detail": Builder(name, probe_options(options, emit)).tools}
         except TargetError as error:
             formats[emit] = {"usable": False, "detail": str(error)}
     memories = {space: memory._asdict() for space, memory in target.machine.memories.items()}

@@ -1,4 +1,4 @@
-"""Problems as people read them in a terminal: an excerpt with carets, then related places and fixes."""
+"""Formats diagnostics for a terminal: a source snippet with carets, then related locations and fixes."""
 
 from __future__ import annotations
 
@@ -8,23 +8,23 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TextIO
 
-from vpto_lsp.cli.excerpts import Report
+from vpto_lsp.cli.excerpts import DiagnosticWithSource
 from vpto_lsp.workspace.values import Location, QuickFix
 
 _TAB_WIDTH = 4
-_WIDEST_EXCERPT = 160
+_MAX_SNIPPET_WIDTH = 160
 _STYLES = {"error": "1;31", "warning": "1;33", "info": "1;36", "hint": "1;36", "note": "1;32", "margin": "1;34"}
 
 
-def render(report: Report, *, colour: bool = False) -> str:
-    problem = report.problem
-    page = _Page(report.lines, len(str(max(line for _, line in report.lines) + 1)), colour)
-    lines = [page.heading(problem.severity, problem.message, f"[{problem.code}]")]
-    lines += page.excerpt(problem.location, "^", problem.severity)
-    for note in problem.related:
-        lines += [page.heading("note", note.message), *page.excerpt(note.location, "-", "note")]
-    for fix in problem.fixes:
-        lines += [page.heading("help", fix.title), *page.repaired(fix)]
+def render(report: DiagnosticWithSource, *, colour: bool = False) -> str:
+    diagnostic = report.problem
+    printer = _SnippetPrinter(report.lines, len(str(max(line for _, line in report.lines) + 1)), colour)
+    lines = [printer.heading(diagnostic.severity, diagnostic.message, f"[{diagnostic.code}]")]
+    lines += printer.snippet(diagnostic.location, "^", diagnostic.severity)
+    for note in diagnostic.related:
+        lines += [printer.heading("note", note.message), *printer.snippet(note.location, "-", "note")]
+    for fix in diagnostic.fixes:
+        lines += [printer.heading("help", fix.title), *printer.fixed_lines(fix)]
     return "\n".join(lines) + "\n"
 
 
@@ -37,33 +37,31 @@ def wants_colour(stream: TextIO) -> bool:
 
 
 def short_path(path: str) -> str:
-    """Relative to the working folder, if it lies there."""
+    """Return the path relative to the working folder, if it is inside that."""
     here = Path.cwd()
     return str(Path(path).relative_to(here)) if Path(path).is_relative_to(here) else path
 
 
-def counted(count: int, noun: str) -> str:
+def pluralize(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def printable(text: str) -> str:
-    """With a visible stand-in for each character that would move the cursor or command the terminal."""
+    """Replace control characters, which could move the cursor or command the terminal, with a visible placeholder."""
     text = text.replace("\t", " " * _TAB_WIDTH)
     if text.isprintable():
         return text
-    return "".join(
-        letter if letter.isprintable() or unicodedata.category(letter) == "Zs" else "\ufffd" for letter in text
-    )
+    return "".join(char if char.isprintable() or unicodedata.category(char) == "Zs" else "\ufffd" for char in text)
 
 
 def _width(text: str) -> int:
     return sum(
-        0 if unicodedata.category(letter) in ("Mn", "Me") else 1 + (unicodedata.east_asian_width(letter) in "WF")
-        for letter in printable(text)
+        0 if unicodedata.category(char) in ("Mn", "Me") else 1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in printable(text)
     )
 
 
-class _Page:
+class _SnippetPrinter:
     def __init__(self, lines: Mapping[tuple[str, int], str], margin: int, colour: bool) -> None:
         self._lines = lines
         self._margin = margin
@@ -72,19 +70,19 @@ class _Page:
     def heading(self, kind: str, message: str, suffix: str = "") -> str:
         return f"{self._paint(kind + suffix, kind)}: {printable(message)}"
 
-    def excerpt(self, location: Location, mark: str, style: str) -> Iterator[str]:
-        """The first line of the place, underlined."""
+    def snippet(self, location: Location, mark: str, style: str) -> Iterator[str]:
+        """Yield the first line of the location, underlined."""
         start, end = location.range
-        place = f"{printable(short_path(location.path))}:{start.line + 1}:{start.column + 1}"
-        yield f"{' ' * self._margin}{self._paint('-->', 'margin')} {place}"
+        position = f"{printable(short_path(location.path))}:{start.line + 1}:{start.column + 1}"
+        yield f"{' ' * self._margin}{self._paint('-->', 'margin')} {position}"
         line = self._lines[location.path, start.line]
         if line.strip():
             stop = end.column if end.line == start.line else len(line.rstrip())
             yield self._row("")
             yield from self._underlined(start.line, line, start.column, stop, mark, style)
 
-    def repaired(self, fix: QuickFix) -> Iterator[str]:
-        """Each changed line as it would read."""
+    def fixed_lines(self, fix: QuickFix) -> Iterator[str]:
+        """Yield each line that the fix changes, as it would read afterwards."""
         for (path, (start, end)), text in fix.edits:
             before = self._lines[path, start.line][: start.column]
             after = self._lines[path, end.line][end.column :]
@@ -98,9 +96,9 @@ class _Page:
                 yield from self._underlined(start.line, before + text + after, start.column, stop, mark, "note")
 
     def _underlined(self, number: int, line: str, start: int, stop: int, mark: str, style: str) -> Iterator[str]:
-        if len(line) > _WIDEST_EXCERPT:
-            first = max(0, start - _WIDEST_EXCERPT // 3)
-            last = first + _WIDEST_EXCERPT
+        if len(line) > _MAX_SNIPPET_WIDTH:
+            first = max(0, start - _MAX_SNIPPET_WIDTH // 3)
+            last = first + _MAX_SNIPPET_WIDTH
             lead = "..." * (first > 0)
             line = lead + line[first:last] + "..." * (last < len(line))
             start, stop = start - first + len(lead), min(stop, last) - first + len(lead)

@@ -1,1 +1,1 @@
-"""The only layer that speaks LSP. It owns the documents, and loads neither the analysis nor MLIR."""
+"""The only layer that uses LSP types. It owns the documents, and loads neither the analysis nor MLIR."""

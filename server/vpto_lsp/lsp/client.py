@@ -1,4 +1,4 @@
-"""What the client says that it can do, and the author's settings."""
+"""The client's capabilities and the user's settings."""
 
 from __future__ import annotations
 
@@ -27,18 +27,18 @@ DEFAULT_SETTINGS: Json = {
 }
 
 
-def dig(value: Any, path: str) -> Any:
-    """The member at a dotted path of any JSON value, or None."""
+def lookup(value: Any, path: str) -> Any:
+    """Return the member at a dotted path in any JSON value, or None if there is none."""
     for key in path.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def read_settings(section: Any) -> Json:
-    """Every setting by its dotted name. Some clients nest the names, and some do not."""
+    """Return every setting by its dotted name. Clients may send the names nested or dotted."""
     settings = dict(DEFAULT_SETTINGS)
     for name, default in DEFAULT_SETTINGS.items():
-        value = section.get(name, dig(section, name)) if isinstance(section, dict) else None
+        value = section.get(name, lookup(section, name)) if isinstance(section, dict) else None
         if type(value) is type(default):
             settings[name] = value
         elif value is not None:
@@ -46,30 +46,30 @@ def read_settings(section: Any) -> Json:
     return settings
 
 
-class Client:
-    """Reads `initialize` as plain JSON: it is forgiving, and lsprotocol's converters for it take long to make."""
+class ClientInfo:
+    """The params of `initialize`, read as plain JSON: lsprotocol's converters for them are strict and slow to build."""
 
     def __init__(self, initialize: Any) -> None:
-        self._capabilities = dig(initialize, "capabilities")
-        self._options = dig(initialize, "initializationOptions")
-        offered = self.offers("general.positionEncodings")
+        self._capabilities = lookup(initialize, "capabilities")
+        self._options = lookup(initialize, "initializationOptions")
+        offered = self.get_list("general.positionEncodings")
         self.encoding: Encoding = next((name for name in offered if name in ENCODINGS), "utf-16")
-        self.pulls = self.has("textDocument.diagnostic") and self.option("diagnostics") != "push"
+        self.pulls_diagnostics = self.has("textDocument.diagnostic") and self.option("diagnostics") != "push"
 
     def has(self, capability: str) -> bool:
-        value = dig(self._capabilities, capability)
+        value = lookup(self._capabilities, capability)
         return value is not None and value is not False
 
-    def offers(self, capability: str) -> list[Any]:
-        value = dig(self._capabilities, capability)
+    def get_list(self, capability: str) -> list[Any]:
+        value = lookup(self._capabilities, capability)
         return value if isinstance(value, list) else []
 
-    def limit(self, capability: str) -> int | None:
-        value = dig(self._capabilities, capability)
+    def get_int(self, capability: str) -> int | None:
+        value = lookup(self._capabilities, capability)
         return value if type(value) is int and value >= 0 else None
 
     def option(self, name: str) -> Any:
-        return dig(self._options, name)
+        return lookup(self._options, name)
 
     def implements(self, command: str) -> bool:
         commands = self.option("commands")

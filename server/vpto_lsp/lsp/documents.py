@@ -10,7 +10,7 @@ from vpto_lsp.ide.model import LineChange, Position
 Encoding = Literal["utf-8", "utf-16", "utf-32"]
 ENCODINGS: tuple[Encoding, ...] = ("utf-8", "utf-16", "utf-32")
 
-# `str.splitlines` also splits at form feeds and at Unicode separators, which end no line in LSP or in Python.
+# `str.splitlines` also splits at form feeds and Unicode separators, which do not end a line in LSP or Python.
 _AFTER_LINE = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
@@ -21,7 +21,7 @@ def width(text: str, encoding: Encoding) -> int:
 
 
 def _prefix(line: str, column: int, encoding: Encoding) -> str:
-    """The text before a column. One past the end means the end, and one inside a character means its start."""
+    """Return the text before a column, which is clamped to the line and rounded down to a character boundary."""
     line = line.rstrip("\r\n")
     if line.isascii():
         return line[:column]
@@ -32,8 +32,8 @@ def _prefix(line: str, column: int, encoding: Encoding) -> str:
     return line[:low]
 
 
-class Text:
-    """One version of a document. It never changes, so an answer is read against the text that was asked about."""
+class DocumentText:
+    """One immutable version of a document, so that a response is converted against the text of its request."""
 
     __slots__ = ("_encoding", "_lines")
 
@@ -42,7 +42,7 @@ class Text:
         self._encoding = encoding
 
     @classmethod
-    def of(cls, text: str, encoding: Encoding) -> Text:
+    def of(cls, text: str, encoding: Encoding) -> DocumentText:
         return cls(_AFTER_LINE.split(text), encoding)
 
     def __str__(self) -> str:
@@ -52,36 +52,36 @@ class Text:
     def newline(self) -> str:
         return self._lines[0][len(self._lines[0].rstrip("\r\n")) :] or "\n"
 
-    def bare_lines(self) -> list[str]:
-        return _bare(self._lines)
+    def lines_without_ends(self) -> list[str]:
+        return _strip_line_ends(self._lines)
 
     def decode(self, line: int, character: int) -> Position:
         line, before = self._locate(line, character)
         return Position(line, width(before, "utf-8"))
 
     def encode(self, position: tuple[int, int]) -> int:
-        """The client's column."""
+        """Return the column of a position in the client's encoding."""
         line, column = position
         if line >= len(self._lines):
             return 0
         text = self._lines[line]
-        if column < len(text) - 1 and text.isascii():  # Short of any line end.
+        if column < len(text) - 1 and text.isascii():  # The column is before any line ending.
             return column
         return width(_prefix(text, column, "utf-8"), self._encoding)
 
-    def replace(self, start: tuple[int, int], end: tuple[int, int], text: str) -> tuple[Text, LineChange]:
-        """Apply an edit in the client's positions. The splice says the same in whole lines."""
-        (first, before), (last, gone) = self._locate(*min(start, end)), self._locate(*max(start, end))
-        changed = before + text + self._lines[last][len(gone) :]
+    def replace(self, start: tuple[int, int], end: tuple[int, int], text: str) -> tuple[DocumentText, LineChange]:
+        """Apply an edit in the client's positions. Return the new text, and the same edit in whole lines."""
+        (first, before), (last, replaced) = self._locate(*min(start, end)), self._locate(*max(start, end))
+        changed = before + text + self._lines[last][len(replaced) :]
         if first and self._lines[first - 1].endswith("\r") and changed.startswith("\n"):
             first -= 1
             changed = self._lines[first] + changed
         lines = _AFTER_LINE.split(changed)
         if last + 1 < len(self._lines):
             lines.pop()
-        whole = self._lines.copy()
-        whole[first : last + 1] = lines
-        return Text(whole, self._encoding), LineChange(first, last + 1, _bare(lines))
+        all_lines = self._lines.copy()
+        all_lines[first : last + 1] = lines
+        return DocumentText(all_lines, self._encoding), LineChange(first, last + 1, _strip_line_ends(lines))
 
     def _locate(self, line: int, character: int) -> tuple[int, str]:
         if line >= len(self._lines):
@@ -89,13 +89,13 @@ class Text:
         return line, _prefix(self._lines[line], character, self._encoding)
 
 
-def _bare(lines: list[str]) -> list[str]:
+def _strip_line_ends(lines: list[str]) -> list[str]:
     return [line.rstrip("\r\n") for line in lines]
 
 
-class Document(NamedTuple):
-    # As the client spells it: editors differ in their percent escapes.
+class ClientDocument(NamedTuple):
+    # Exactly as the client sent it, since editors differ in their percent escapes.
     uri: str
     version: int
-    text: Text
+    text: DocumentText
     is_ir: bool

@@ -1,4 +1,4 @@
-"""Blocks as Markdown or plain text. Whatever the author wrote stays text."""
+"""Formats blocks as Markdown or plain text. Text from the user's source is escaped."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterable
 
 from vpto_lsp.ide.model import Json, MarkupBlock
-from vpto_lsp.lsp.client import Client
+from vpto_lsp.lsp.client import ClientInfo
 
 _CODE_OR_MARKUP = re.compile(r"(?<!`)(`[^`\r\n]+`)(?!`)|[\\`*_\[\]<>#|~&!$@]|:(?=//)|^[-+=]|(?<=www)\.")
 
 
-def markup(blocks: Iterable[MarkupBlock], client: Client, capability: str) -> Json:
-    """In the format that the client lists under `capability`."""
-    if "markdown" in client.offers(capability):
+def markup(blocks: Iterable[MarkupBlock], client: ClientInfo, capability: str) -> Json:
+    """Return `MarkupContent` in the best format that the client lists under `capability`."""
+    if "markdown" in client.get_list(capability):
         return {"kind": "markdown", "value": "\n\n".join(map(_markdown, blocks))}
     return {"kind": "plaintext", "value": "\n\n".join(block.text for block in blocks)}
 

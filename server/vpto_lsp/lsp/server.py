@@ -1,4 +1,4 @@
-"""Puts the table of features on a pygls server, and runs it until the editor is done or gone."""
+"""Registers the features with pygls, and serves until the editor exits or disconnects."""
 
 from __future__ import annotations
 
@@ -8,121 +8,89 @@ import inspect
 import logging
 import os
 import selectors
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from lsprotocol import converters, types
-from pygls.exceptions import (
-    FeatureRequestError,
-    JsonRpcContentModified,
-    JsonRpcException,
-    JsonRpcInternalError,
-    JsonRpcInvalidParams,
-)
-from pygls.server import JsonRPCServer
+from lsprotocol import types
+from pygls.exceptions import JsonRpcContentModified, JsonRpcException, JsonRpcInternalError, JsonRpcInvalidParams
 
 from vpto_lsp.ide.model import Json, RequestError
-from vpto_lsp.lsp import transport
-from vpto_lsp.lsp.client import Client, dig
-from vpto_lsp.lsp.feature import IDLE, Context, Feature
+from vpto_lsp.lsp.client import ClientInfo, lookup
 from vpto_lsp.lsp.features import FEATURES
-from vpto_lsp.lsp.link import QueryError
-from vpto_lsp.lsp.protocol import Protocol
+from vpto_lsp.lsp.handlers import IDLE, Feature, RequestContext
+from vpto_lsp.lsp.pygls_adapter import StdioServer
 from vpto_lsp.lsp.session import Session
 from vpto_lsp.lsp.snapshot import NotOpenError, path_of
+from vpto_lsp.lsp.worker_client import QueryError
 from vpto_lsp.worker.process import WorkerProcess
 
 _LOG = logging.getLogger(__name__)
 _EDITOR_POLL_SECONDS = 1.0
 
 
-class Server(JsonRPCServer):
-    protocol: Protocol
-
-    def __init__(self, worker: WorkerProcess, version: str) -> None:
-        self._converter = converters.get_converter()
-        super().__init__(Protocol, lambda: self._converter)
+class Server:
+    def __init__(self, worker: WorkerProcess, version: str, sink: int) -> None:
+        self._rpc = StdioServer(sink, self._notify)
         self._first_worker = worker
         self._version = version
         self._session: Session | None = None
         self._commands = {feature.name: feature for feature in FEATURES if feature.is_command}
-        self._listeners: dict[str, list[Feature]] = {}
-        for feature in FEATURES:
-            self._listeners.setdefault(feature.name, []).append(feature)
+        self._handlers: dict[str, list[Feature]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self.protocol.on_notification = self._notify
-        handlers = self.protocol.fm.features
-        handlers.update({feature.name: self._handler(feature) for feature in FEATURES if not feature.is_command})
-        handlers.update({"initialize": self._initialize, "workspace/executeCommand": self._execute})
+        for feature in FEATURES:
+            if not feature.is_command:
+                self._handlers.setdefault(feature.name, []).append(feature)
+        for method, features in self._handlers.items():
+            self._rpc.feature(method)(partial(self._respond, features[-1]))
+        # pygls sets attributes on a handler, which a bound method does not allow.
+        self._rpc.feature("initialize")(partial(self._initialize))
+        self._rpc.feature("workspace/executeCommand")(partial(self._execute))
 
-    def run(self, source: int, sink: int) -> int:
-        """Serve on two descriptors, and give the exit status."""
-        self.protocol.set_writer(transport.Writer(sink))
-        # Unlike epoll, select also takes an ordinary file as input.
+    def run(self, source: int) -> int:
+        """Serve the messages on a descriptor, and return the exit status."""
+        # Unlike epoll, select also accepts a regular file as input.
         with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector())) as runner:
             runner.run(self._serve(source))
-        return 0 if self.protocol.shut_down else 1
-
-    def report_server_error(self, error: Exception, source: type[Exception]) -> None:
-        if source is not FeatureRequestError:  # Those are logged already, and the client has an answer.
-            _LOG.error("%s\n%s", error, "".join(dig(getattr(error, "data", None), "traceback") or ()))
+        return 0 if self._rpc.is_shut_down else 1
 
     async def _serve(self, source: int) -> None:
-        self._reader = transport.Reader(source, self._receive)
+        self._serving = asyncio.create_task(self._rpc.serve(source))
         try:
-            await self._reader.stopped.wait()
+            await asyncio.wait([self._serving])
         finally:
-            (self._session.link if self._session else self._first_worker).stop()
-
-    def _receive(self, body: bytes) -> bool:
-        """Says whether it was a request, whose handler must reach the worker before any edit that came behind it."""
-        is_request = False
-        try:
-            is_request = self.protocol.receive(body)
-        except Exception:
-            _LOG.exception("a message could not be handled")
-        if self.protocol.exited:
-            self._reader.stop()
-        return is_request
+            (self._session.worker if self._session else self._first_worker).stop()
 
     def _initialize(self, params: Any) -> Json:
-        client = Client(params)
-        session = self._session = Session(self.protocol, client, self._first_worker, lambda: self._notify(IDLE, None))
-        folders = dig(params, "workspaceFolders")
-        uris = [dig(folder, "uri") for folder in folders] if isinstance(folders, list) else [dig(params, "rootUri")]
+        client, on_idle = ClientInfo(params), partial(self._notify, IDLE, None)
+        session = self._session = Session(self._rpc.protocol, client, self._first_worker, on_idle)
+        folders = lookup(params, "workspaceFolders")
+        uris = [lookup(one, "uri") for one in folders] if isinstance(folders, list) else [lookup(params, "rootUri")]
         session.roots = tuple(path_of(uri) for uri in uris if isinstance(uri, str))
         session.configure()
-        self.protocol.initialized = True
-        # An editor in another container has an id that means nothing here.
-        if _is_running(editor := dig(params, "processId")):
-            self._watch(editor)
+        self._rpc.is_initialized = True
+        # If the editor runs in another container, its process id is not valid here.
+        if _is_running(editor := lookup(params, "processId")):
+            self._exit_with_editor(editor)
         gc.freeze()
 
         capabilities = {"positionEncoding": client.encoding, "executeCommandProvider": {"commands": [*self._commands]}}
         for feature in FEATURES:
-            capabilities |= feature.provides(client) if callable(feature.provides) else feature.provides
+            capabilities |= feature.capabilities(client) if callable(feature.capabilities) else feature.capabilities
         return {"capabilities": capabilities, "serverInfo": {"name": "vpto-lsp", "version": self._version}}
 
-    def _watch(self, editor: int) -> None:
+    def _exit_with_editor(self, editor: int) -> None:
         if _is_running(editor):
-            asyncio.get_running_loop().call_later(_EDITOR_POLL_SECONDS, self._watch, editor)
+            asyncio.get_running_loop().call_later(_EDITOR_POLL_SECONDS, self._exit_with_editor, editor)
         else:
-            self._reader.stop()
-
-    def _handler(self, feature: Feature) -> Callable[[Any], Any]:
-        async def cancellable(params: Any) -> Any:
-            return await self._answer(feature, params)
-
-        if inspect.iscoroutinefunction(feature.handler):
-            return cancellable
-        return lambda params: self._call(feature, params)
+            self._serving.cancel()
 
     def _notify(self, method: str, params: Any) -> None:
-        for feature in self._listeners.get(method, ()):
-            with _logging_faults(method):
+        for feature in self._handlers.get(method, ()):
+            with _logging_errors(method):
                 if inspect.isawaitable(result := self._call(feature, params)):
-                    task = asyncio.create_task(_finish(method, result))
+                    task = asyncio.create_task(_await_handler(method, result))
                     self._tasks.add(task)
                     task.add_done_callback(self._tasks.discard)
 
@@ -130,33 +98,33 @@ class Server(JsonRPCServer):
         request = self._structure(params, types.ExecuteCommandParams)
         if request.command not in self._commands or len(request.arguments or ()) != 1:
             raise JsonRpcInvalidParams(f"expected one of the commands {', '.join(self._commands)}, with one argument")
-        return await self._answer(self._commands[request.command], request.arguments[0])
+        return await self._respond(self._commands[request.command], request.arguments[0])
 
-    async def _answer(self, feature: Feature, params: Any) -> Any:
+    async def _respond(self, feature: Feature, params: Any) -> Any:
         try:
             result = self._call(feature, params)
             return await result if inspect.isawaitable(result) else result
         except NotOpenError:
             return None
-        except RequestError as refusal:
-            raise JsonRpcInvalidParams(str(refusal)) from None
+        except RequestError as error:
+            raise JsonRpcInvalidParams(str(error)) from None
         except QueryError as error:
             raise JsonRpcInternalError(f"{feature.name} failed: {error}. The server's log has the details.") from None
 
     def _call(self, feature: Feature, params: Any) -> Any:
         assert self._session
-        return feature.handler(Context(self._session), self._structure(params, feature.params))
+        return feature.handler(RequestContext(self._session), self._structure(params, feature.params))
 
-    def _structure(self, params: Any, kind: type[Any]) -> Any:
+    def _structure(self, params: Any, type_: type[Any]) -> Any:
         try:
-            return params if kind is object else self._converter.structure(params, kind)
-        except Exception as error:  # The converter's hooks raise whatever the value makes them raise.
-            raise JsonRpcInvalidParams(f"expected {kind.__name__}") from error
+            return params if type_ is object else self._rpc.converter.structure(params, type_)
+        except Exception as error:  # The converter's hooks can raise any exception on a malformed value.
+            raise JsonRpcInvalidParams(f"expected {type_.__name__}") from error
 
 
 @contextmanager
-def _logging_faults(method: str) -> Iterator[None]:
-    """A notification has no answer that could carry an error."""
+def _logging_errors(method: str) -> Iterator[None]:
+    """Log the errors of a notification's handler, since there is no response to carry them."""
     try:
         yield
     except (NotOpenError, JsonRpcContentModified):
@@ -167,9 +135,9 @@ def _logging_faults(method: str) -> Iterator[None]:
         _LOG.exception("%s failed", method)
 
 
-async def _finish(method: str, handling: Awaitable[object]) -> None:
-    with _logging_faults(method):
-        await handling
+async def _await_handler(method: str, result: Awaitable[object]) -> None:
+    with _logging_errors(method):
+        await result
 
 
 def _is_running(pid: Any) -> bool:
@@ -182,11 +150,3 @@ def _is_running(pid: Any) -> bool:
     except PermissionError:
         pass
     return True
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """False for pygls's traceback of an error that we raised as an answer."""
-    return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
-
-
-logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_news)

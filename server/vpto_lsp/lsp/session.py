@@ -1,4 +1,4 @@
-"""All that the server knows between `initialize` and `exit`. A new worker is told it again, and loses nothing."""
+"""The server's state between `initialize` and `exit`. Each new worker is sent it, so a restart loses nothing."""
 
 from __future__ import annotations
 
@@ -14,12 +14,21 @@ from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCProtocol
 
 from vpto_lsp.ide.model import Json, LineChange
-from vpto_lsp.lsp.client import Client, read_settings
-from vpto_lsp.lsp.documents import Document, Text
-from vpto_lsp.lsp.link import Link
-from vpto_lsp.lsp.reports import Reports
+from vpto_lsp.lsp.client import ClientInfo, read_settings
+from vpto_lsp.lsp.diagnostics import DiagnosticStore
+from vpto_lsp.lsp.documents import ClientDocument, DocumentText
 from vpto_lsp.lsp.snapshot import Snapshot, path_of
-from vpto_lsp.worker.messages import Change, Close, Configure, Diagnosed, Idle, Open, Suspect, ToWorker
+from vpto_lsp.lsp.worker_client import WorkerClient
+from vpto_lsp.worker.messages import (
+    ChangeDocument,
+    CloseDocument,
+    Configure,
+    Idle,
+    OpenDocument,
+    PublishDiagnostics,
+    ToWorker,
+    WorkUnit,
+)
 from vpto_lsp.worker.process import WorkerProcess
 
 _LOG = logging.getLogger(__name__)
@@ -34,29 +43,29 @@ _REFRESHES = {
 
 class Session:
     def __init__(
-        self, protocol: JsonRPCProtocol, client: Client, process: WorkerProcess, on_idle: Callable[[], None]
+        self, protocol: JsonRPCProtocol, client: ClientInfo, process: WorkerProcess, on_idle: Callable[[], None]
     ) -> None:
         self.protocol = protocol
         self.client = client
         self.settings = read_settings(client.option("settings"))
-        self.reports = Reports(protocol, client)
-        self.link = Link(process, self)
+        self.diagnostics = DiagnosticStore(protocol, client)
+        self.worker = WorkerClient(process, self)
         self.roots: tuple[str, ...] = ()
         self.pins: dict[tuple[str, str], Json] = {}
-        # Replaced and never changed, so that a snapshot is free.
-        self.documents: dict[str, Document] = {}
-        self._culprits: dict[Suspect, str] = {}
+        # Copied on write, so that taking a snapshot costs nothing.
+        self.documents: dict[str, ClientDocument] = {}
+        self._quarantined: dict[WorkUnit, str] = {}
         self._revisions: dict[str, int] = {}
         self._counter = itertools.count()
         self._gave_up = False
         self._on_idle = on_idle
-        self._stores: dict[type, Any] = {}
+        self._feature_states: dict[type, Any] = {}
 
-    def store(self, kind: type[_T]) -> _T:
-        """A feature's own state: the session's one object of that class."""
-        if kind not in self._stores:
-            self._stores[kind] = kind()
-        return cast(_T, self._stores[kind])
+    def feature_state(self, kind: type[_T]) -> _T:
+        """Return the session's single instance of a class, in which a feature keeps its state."""
+        if kind not in self._feature_states:
+            self._feature_states[kind] = kind()
+        return cast(_T, self._feature_states[kind])
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.client, self.documents)
@@ -64,8 +73,10 @@ class Session:
     def open(self, item: types.TextDocumentItem) -> None:
         path = path_of(item.uri)
         is_ir = item.language_id in ("vpto", "mlir") or PurePath(path).suffix in (".pto", ".mlir")
-        self._store(path, Document(item.uri, item.version, Text.of(item.text, self.client.encoding), is_ir))
-        self.link.send(self._opening(path))
+        self._set_document(
+            path, ClientDocument(item.uri, item.version, DocumentText.of(item.text, self.client.encoding), is_ir)
+        )
+        self.worker.send(self._open_message(path))
 
     def change(self, uri: str, version: int, edits: Sequence[types.TextDocumentContentChangeEvent]) -> None:
         path = path_of(uri)
@@ -73,87 +84,90 @@ class Session:
             _LOG.warning("%s changed, but is not open", uri)
             return
         text = self.documents[path].text
-        splices: list[LineChange] = []
+        changes: list[LineChange] = []
         for edit in edits:
             if isinstance(edit, types.TextDocumentContentChangePartial):
                 start, end = edit.range.start, edit.range.end
-                text, splice = text.replace((start.line, start.character), (end.line, end.character), edit.text)
+                text, change = text.replace((start.line, start.character), (end.line, end.character), edit.text)
             else:
-                text, splice = text.replace((0, 0), (1 << 31, 0), edit.text)
-            splices.append(splice)
-        self._store(path, self.documents[path]._replace(version=version, text=text))
-        self.link.send(Change(path, self._revisions[path], splices))
+                text, change = text.replace((0, 0), (1 << 31, 0), edit.text)
+            changes.append(change)
+        self._set_document(path, self.documents[path]._replace(version=version, text=text))
+        self.worker.send(ChangeDocument(path, self._revisions[path], changes))
 
     def close(self, uri: str) -> None:
         path = path_of(uri)
         if path in self.documents:
             self.documents = {key: document for key, document in self.documents.items() if key != path}
             del self._revisions[path]
-            self.reports.close(path, uri)
-            self.link.send(Close(path))
+            self.diagnostics.close(path, uri)
+            self.worker.send(CloseDocument(path))
 
     def configure(self) -> None:
-        """Tell the worker of new `roots`, `pins` or `settings`."""
-        self.link.send(self._configuration())
+        """Send the current `roots`, `pins` and `settings` to the worker."""
+        self.worker.send(self._configure_message())
 
     def refresh(self) -> None:
-        """Have the client ask again for what it shows."""
+        """Ask the client to request its inlay hints, code lenses and semantic tokens again."""
         for method, capability in _REFRESHES.items():
             if self.client.has(capability):
                 self.protocol.send_request(method)
 
     async def request(self, method: str, params: Json) -> Any:
-        """Ask the client. If it refuses, that is logged and gives None."""
+        """Send a request to the client. An error response is logged and returns None."""
         try:
             return await asyncio.shield(self.protocol.send_request_async(method, params))
         except JsonRpcException as error:
-            _LOG.warning("the client refused %s: %s", method, error)
+            _LOG.warning("the client rejected %s: %s", method, error)
             return None
 
-    def state(self) -> Iterator[ToWorker]:
-        yield self._configuration()
-        yield from map(self._opening, self.documents)
+    def show_message(self, kind: types.MessageType, message: str) -> None:
+        self.protocol.notify("window/showMessage", {"type": kind, "message": message})
 
-    def hear(self, news: Diagnosed | Idle) -> None:
-        if isinstance(news, Diagnosed):
-            if self._revisions.get(news.path) == news.revision:
-                self.reports.update(self.snapshot(), news.path, news.problems)
+    def initial_messages(self) -> Iterator[ToWorker]:
+        yield self._configure_message()
+        yield from map(self._open_message, self.documents)
+
+    def on_worker_message(self, message: PublishDiagnostics | Idle) -> None:
+        if isinstance(message, PublishDiagnostics):
+            if self._revisions.get(message.path) == message.revision:
+                self.diagnostics.update(self.snapshot(), message.path, message.diagnostics)
             return
         self._gave_up = False
-        self.reports.announce()
-        if news.stirred:
+        self.diagnostics.request_refresh()
+        if message.needs_refresh:
             self.refresh()
-        self._status({"state": "idle"})
+        self._send_status({"state": "idle"})
         self._on_idle()
 
-    def mourn(self, cause: str, culprit: Suspect | None, *, restarting: bool) -> None:
+    def on_worker_exit(self, cause: str, crashed_on: WorkUnit | None, *, restarting: bool) -> None:
         message = f"The analysis process was ended by {cause}"
-        if culprit:
-            self._culprits[culprit] = cause
-            subject = f"kernel {culprit.name!r} of " if culprit.name else ""
-            message += f" while it checked {subject}{PurePath(culprit.path).name}, which it skips until that changes"
+        if crashed_on:
+            self._quarantined[crashed_on] = cause
+            subject = f"kernel {crashed_on.name!r} of " if crashed_on.name else ""
+            message += f" while it checked {subject}{PurePath(crashed_on.path).name}, which it skips until that changes"
         _LOG.error("%s", message)
-        self._status({"state": "restarting", "message": message + "."})
+        self._send_status({"state": "restarting", "message": message + "."})
         if not restarting:
             message += ", and keeps failing. The server's log says why; the next edit tries again"
             for path in self.documents:
-                self.reports.update(self.snapshot(), path, [])
-        if culprit or not (restarting or self._gave_up):
-            self.protocol.notify("window/showMessage", {"type": types.MessageType.Error, "message": message + "."})
+                self.diagnostics.update(self.snapshot(), path, [])
+        if crashed_on or not (restarting or self._gave_up):
+            self.show_message(types.MessageType.Error, message + ".")
         self._gave_up = not restarting
 
-    def _store(self, path: str, document: Document) -> None:
+    def _set_document(self, path: str, document: ClientDocument) -> None:
         self.documents = {**self.documents, path: document}
         self._revisions[path] = next(self._counter)
-        self.reports.expect(path)
+        self.diagnostics.invalidate(path)
 
-    def _opening(self, path: str) -> Open:
+    def _open_message(self, path: str) -> OpenDocument:
         document = self.documents[path]
-        return Open(path, self._revisions[path], document.text.bare_lines(), document.is_ir)
+        return OpenDocument(path, self._revisions[path], document.text.lines_without_ends(), document.is_ir)
 
-    def _configuration(self) -> Configure:
-        return Configure(self.roots, self.pins, self.settings["project"], self._culprits)
+    def _configure_message(self) -> Configure:
+        return Configure(self.roots, self.pins, self.settings["project"], self._quarantined)
 
-    def _status(self, params: Json) -> None:
+    def _send_status(self, params: Json) -> None:
         if self.client.option("status"):
             self.protocol.notify("vpto/status", params)

@@ -1,4 +1,4 @@
-"""The documents at one moment, and the translation between their LSP positions and ours."""
+"""The documents at one moment, and the conversion between LSP positions in them and ours."""
 
 from __future__ import annotations
 
@@ -12,22 +12,22 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import types
 
 from vpto_lsp.ide.model import Cursor, Json, Location, PlainLocation, PlainRange, Position, Range, TextEdit
-from vpto_lsp.lsp.client import Client
-from vpto_lsp.lsp.documents import Document, Text
+from vpto_lsp.lsp.client import ClientInfo
+from vpto_lsp.lsp.documents import ClientDocument, DocumentText
 
 
 class NotOpenError(Exception):
-    """The request is about a document that the client has not opened, so its answer is null."""
+    """The request is about a document that the client has not opened, so its result is null."""
 
 
-class Positioned(Protocol):
+class PositionParams(Protocol):
     text_document: types.TextDocumentIdentifier
     position: types.Position
 
 
 @lru_cache(maxsize=1024)
 def path_of(uri: str) -> str:
-    """The file's path, or the URI itself if it names no local file."""
+    """Return the file's path, or the URI itself if it does not name a local file."""
     try:
         parts = urlsplit(uri)
         path = unquote(parts.path, errors="surrogateescape")
@@ -40,10 +40,10 @@ def path_of(uri: str) -> str:
 
 
 class Snapshot:
-    def __init__(self, client: Client, documents: Mapping[str, Document]) -> None:
+    def __init__(self, client: ClientInfo, documents: Mapping[str, ClientDocument]) -> None:
         self.client = client
         self._documents = documents
-        self._closed: dict[str, Text] = {}
+        self._closed: dict[str, DocumentText] = {}
 
     def path(self, document: types.TextDocumentIdentifier) -> str:
         path = path_of(document.uri)
@@ -54,12 +54,12 @@ class Snapshot:
     def version(self, path: str) -> int | None:
         return self._documents[path].version if path in self._documents else None
 
-    def cursor(self, params: Positioned) -> Cursor:
+    def cursor(self, params: PositionParams) -> Cursor:
         path = self.path(params.text_document)
         return Cursor(path, self.decode(path, params.position))
 
-    def area(self, document: types.TextDocumentIdentifier, range_: types.Range | None) -> Location:
-        """The given part of a document, or all of it."""
+    def decode_range(self, document: types.TextDocumentIdentifier, range_: types.Range | None) -> Location:
+        """Return the location of a range in a document, or of the whole document."""
         path = self.path(document)
         if range_ is None:
             return Location(path, Range.of(0, 0, 1 << 31, 0))
@@ -68,11 +68,11 @@ class Snapshot:
     def decode(self, path: str, position: types.Position) -> Position:
         return self.text(path).decode(position.line, position.character)
 
-    def text(self, path: str) -> Text:
+    def text(self, path: str) -> DocumentText:
         if path in self._documents:
             return self._documents[path].text
         if path not in self._closed:
-            self._closed[path] = Text.of(_read(path), self.client.encoding)
+            self._closed[path] = DocumentText.of(_read(path), self.client.encoding)
         return self._closed[path]
 
     def uri(self, path: str) -> str:
@@ -112,7 +112,7 @@ class Snapshot:
 
 
 def _read(path: str) -> str:
-    """A file that is not open, as the worker reads it."""
+    """Read a file that is not open, in the same way as the worker."""
     from vpto_frontend.syntax import Files, UnreadableFileError
 
     try:

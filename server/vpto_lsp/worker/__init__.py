@@ -1,1 +1,1 @@
-"""The process that holds the analysis and MLIR, and the means to start it and talk to it."""
+"""The worker process, which holds the analysis and MLIR, and the messages that it exchanges with the server."""

@@ -1,4 +1,4 @@
-"""The worker's entry point: `python -m vpto_lsp.worker SOCKET BREADCRUMB`, with two inherited descriptors."""
+"""The worker's entry point: `python -m vpto_lsp.worker SOCKET CRASH_CONTEXT`, with two inherited descriptors."""
 
 from __future__ import annotations
 
@@ -7,14 +7,13 @@ import fcntl
 import logging
 import os
 import signal
-import socket
 import sys
 
 
-def _end_with_the_server() -> None:
-    """Have the kernel end us when stdin closes, which works even while native code holds the interpreter.
+def _exit_with_server() -> None:
+    """Have the OS kill this process when stdin closes, which works even while native code holds the interpreter lock.
 
-    Where SIGIO is not fatal, the end of the socket stops the loop instead.
+    On systems where SIGIO is not fatal, the main loop stops at the end of the socket instead.
     """
     signal.signal(signal.SIGIO, signal.SIG_DFL)
     fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
@@ -22,16 +21,16 @@ def _end_with_the_server() -> None:
 
 
 def main() -> None:
-    _end_with_the_server()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _exit_with_server()
     faulthandler.enable()
     logging.basicConfig(format="vpto-lsp worker: %(levelname)s: %(message)s")
 
-    from vpto_lsp.worker.breadcrumb import Breadcrumb
+    from vpto_lsp.ipc.channel import Channel
+    from vpto_lsp.worker.crash_context import CrashContext
     from vpto_lsp.worker.loop import Worker
 
     connection, page = map(int, sys.argv[1:])
-    Worker(socket.socket(fileno=connection), Breadcrumb(page)).run()
+    Worker(Channel(connection), CrashContext(page)).run()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Notes what the worker is about to do, bounds its time, and refuses what has ended a worker before."""
+"""Records each unit of work, limits its CPU time, and skips any that has crashed an earlier worker."""
 
 from __future__ import annotations
 
@@ -9,46 +9,46 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from vpto_frontend.limits import WORKER_TIME
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.worker.breadcrumb import Breadcrumb
-from vpto_lsp.worker.messages import Suspect
+from vpto_lsp.worker.crash_context import CrashContext
+from vpto_lsp.worker.messages import WorkUnit
 from vpto_lsp.workspace.kernels import AnalysisSkipped, Kernel
 
 
-class Guard:
-    def __init__(self, breadcrumb: Breadcrumb, ide: Ide) -> None:
-        self.culprits: Mapping[Suspect, str] = {}
-        self._breadcrumb = breadcrumb
+class CrashGuard:
+    def __init__(self, crash_context: CrashContext, ide: Ide) -> None:
+        self.quarantined: Mapping[WorkUnit, str] = {}
+        self._crash_context = crash_context
         self._ide = ide
-        self._current: Suspect | None = None
+        self._current: WorkUnit | None = None
 
     def kernel(self, kernel: Kernel) -> AbstractContextManager[None]:
         chunk = self._ide.chunk(kernel.definition.source.anchor)
         fingerprint = zlib.crc32(chunk.text.encode(errors="replace")) if chunk else 0
-        return self._watch(Suspect(kernel.path, kernel.name, fingerprint))
+        return self._guard(WorkUnit(kernel.path, kernel.name, fingerprint))
 
     def document(self, path: str, revision: int | None) -> AbstractContextManager[None]:
-        return nullcontext() if revision is None else self._watch(Suspect(path, "", revision))
+        return nullcontext() if revision is None else self._guard(WorkUnit(path, "", revision))
 
-    def trusts(self, path: str, revision: int) -> bool:
-        return Suspect(path, "", revision) not in self.culprits
+    def is_quarantined(self, path: str, revision: int) -> bool:
+        return WorkUnit(path, "", revision) in self.quarantined
 
     @contextmanager
-    def _watch(self, suspect: Suspect) -> Iterator[None]:
-        if suspect in self.culprits:
-            subject = f"`{suspect.name}`" if suspect.name else "this file"
-            cause = self.culprits[suspect]
+    def _guard(self, unit: WorkUnit) -> Iterator[None]:
+        if unit in self.quarantined:
+            subject = f"`{unit.name}`" if unit.name else "this file"
+            cause = self.quarantined[unit]
             raise AnalysisSkipped(
                 f"the analysis process was ended by {cause} while it checked {subject}; edit it to try again"
             )
         outer = self._current
-        self._note(suspect)
+        self._enter(unit)
         try:
             yield
         finally:
-            self._note(outer)
+            self._enter(outer)
 
-    def _note(self, suspect: Suspect | None) -> None:
-        self._current = suspect
-        self._breadcrumb.write(suspect)
-        # Nothing handles the signal, so it ends even a loop in native code. Only processor time counts.
-        signal.setitimer(signal.ITIMER_PROF, WORKER_TIME.maximum if suspect else 0)
+    def _enter(self, unit: WorkUnit | None) -> None:
+        self._current = unit
+        self._crash_context.write(unit)
+        # SIGPROF has no handler, so it kills the process even inside native code. Only CPU time counts.
+        signal.setitimer(signal.ITIMER_PROF, WORKER_TIME.maximum if unit else 0)

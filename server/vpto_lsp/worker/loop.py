@@ -1,19 +1,17 @@
-"""The worker's one thread. It does the most urgent small thing, and then looks for new messages.
+"""The worker's main loop. It has one thread, which does one small task and then checks for messages. By priority:
 
-1. Messages, in order. So a question is answered for the text before it, and a burst of edits is checked once.
-2. Edited documents, the latest first, on the instances shown.
+1. Messages, in order. A request therefore sees the edits sent before it, and a burst of edits is checked once.
+2. Edited documents, most recent first, on the instances that the editor shows.
 3. The other open documents, which may import what changed.
 4. The remaining instances, one at a time.
 
-No edit waits on a timer: newer text overtakes 3 and 4 because they are cut small, and an analysis in 4 gives way to any
-message. Editors answer news with questions, so after 2 we prepare the edited kernel's IR, and 4 holds back briefly.
+Edits are not debounced: the tasks of 3 and 4 are short, and an analysis in 4 yields to any message. Editors tend to
+follow new diagnostics with requests, so after 2 the edited kernel's IR is prepared, and 4 starts after a short delay.
 """
 
 from __future__ import annotations
 
 import logging
-import select
-import socket
 from collections import deque
 from typing import Any
 
@@ -21,187 +19,182 @@ from vpto_lsp.ide import queries
 from vpto_lsp.ide.features.ir_preview import shown_preview
 from vpto_lsp.ide.model import Cursor, FileDiagnostic, Location, RequestError
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.worker import channel
-from vpto_lsp.worker.breadcrumb import Breadcrumb
-from vpto_lsp.worker.collector import Collector
-from vpto_lsp.worker.guard import Guard
+from vpto_lsp.ipc.channel import Channel
+from vpto_lsp.worker.crash_context import CrashContext
+from vpto_lsp.worker.gc_scheduler import GcScheduler
+from vpto_lsp.worker.guard import CrashGuard
 from vpto_lsp.worker.messages import (
-    Cancel,
-    Change,
-    Close,
+    CancelRequest,
+    ChangeDocument,
+    CloseDocument,
     Configure,
-    Diagnosed,
+    FilesChanged,
     FromWorker,
     Idle,
-    Open,
-    Request,
-    Response,
-    Touch,
+    OpenDocument,
+    PublishDiagnostics,
     ToWorker,
+    WorkerRequest,
+    WorkerResponse,
 )
 from vpto_lsp.worker.warmup import warm_up
 from vpto_lsp.workspace.kernels import AnalysisSkipped
 from vpto_lsp.workspace.values import start_of
 
 _LOG = logging.getLogger(__name__)
-_REPLY_SECONDS = 0.003
+_FOLLOW_UP_SECONDS = 0.003
 
 
 class Worker:
-    def __init__(self, connection: socket.socket, breadcrumb: Breadcrumb) -> None:
-        self._connection = connection
-        self._decoder = channel.Decoder()
+    def __init__(self, channel: Channel, crash_context: CrashContext) -> None:
+        self._channel = channel
         self._inbox: deque[ToWorker] = deque()
         self._ide = Ide()
-        self._guard = Guard(breadcrumb, self._ide)
+        self._guard = CrashGuard(crash_context, self._ide)
         self._ide.workspace.guard = self._guard.kernel
-        self._collector = Collector()
-        # Of the open documents, the latest edited last.
+        self._gc = GcScheduler()
+        # The revision of each open document, ordered by the time of its last edit.
         self._revisions: dict[str, int] = {}
-        self._published: dict[str, Diagnosed] = {}
+        self._published: dict[str, PublishDiagnostics] = {}
         # Documents to check, the most urgent last.
-        self._due: dict[str, None] = {}
-        self._settling: list[int] = []
+        self._pending: dict[str, None] = {}
+        self._idle_waiters: list[int] = []
         self._busy = False
-        self._stirred = False
-        self._has_spoken = False
+        self._needs_refresh = False
+        self._just_sent = False
 
     def run(self) -> None:
-        """Work until the server has gone."""
-        warm_up(until=lambda: self._readable(0) and self._opened_something())
-        self._collector.start()
+        """Run until the server closes the socket."""
+        warm_up(until=self._has_open_message)
+        self._gc.start()
         try:
             while True:
-                self.turn()
+                self.run_once()
         except (EOFError, ConnectionError):
             return
 
-    def _opened_something(self) -> bool:
-        self._read()
-        return any(isinstance(message, Open) for message in self._inbox)
+    def _has_open_message(self) -> bool:
+        self._read_available()
+        return any(isinstance(message, OpenDocument) for message in self._inbox)
 
-    def _readable(self, seconds: float | None) -> bool:
-        return bool(select.select([self._connection], [], [], seconds)[0])
+    def _read_available(self) -> None:
+        while self._channel.poll():
+            self._inbox.append(self._channel.receive())
 
-    def _read(self) -> None:
-        data = self._connection.recv(channel.READ_SIZE)
-        if not data:
-            raise EOFError
-        self._inbox += self._decoder.feed(data)
-
-    def _receive(self) -> None:
-        while self._readable(0):
-            self._read()
-        while not (self._inbox or self._busy):
-            self._collector.rest(self._readable)
-            self._read()
-
-    def turn(self) -> None:
-        """Wait until there is work, and do one piece of it."""
-        self._receive()
+    def run_once(self) -> None:
+        """Wait until there is work, and do one task."""
+        self._read_available()
+        if not (self._inbox or self._busy):
+            self._gc.collect_while_idle(self._channel.poll)
+            self._inbox.append(self._channel.receive())
         if self._inbox:
-            self._take(self._inbox.popleft())
-        elif self._due:
-            self._diagnose(self._due.popitem()[0])
-        elif self._has_spoken and self._readable(_REPLY_SECONDS):
-            self._read()
-        elif (changed := self._step()) is not None:
-            self._due = dict.fromkeys(path for path in self._revisions if path in changed)
+            self._handle(self._inbox.popleft())
+        elif self._pending:
+            self._check(self._pending.popitem()[0])
+        elif self._just_sent and self._channel.poll(_FOLLOW_UP_SECONDS):
+            self._read_available()
+        elif (changed := self._check_next_instance()) is not None:
+            self._pending = dict.fromkeys(path for path in self._revisions if path in changed)
         else:
-            self._finish()
-        self._collector.keep_up()
+            self._become_idle()
+        self._gc.collect_if_overdue()
 
-    def _take(self, message: ToWorker) -> None:
+    def _handle(self, message: ToWorker) -> None:
         match message:
-            case Request(identifier, None):
-                self._settling.append(identifier)
+            case WorkerRequest(identifier, None):
+                self._idle_waiters.append(identifier)
                 self._busy = True
-            case Request(identifier, str(query), arguments):
-                if not any(isinstance(later, Cancel) and later.id == identifier for later in self._inbox):
-                    self._send(self._answer(identifier, query, arguments))
-            case Cancel():
+            case WorkerRequest(identifier, str(query), arguments):
+                if not any(isinstance(later, CancelRequest) and later.id == identifier for later in self._inbox):
+                    self._send(self._run_query(identifier, query, arguments))
+            case CancelRequest():
                 pass
             case _:
                 self._apply(message)
-                self._due = dict.fromkeys(self._revisions)
+                self._pending = dict.fromkeys(self._revisions)
                 self._busy = True
 
     def _apply(self, message: ToWorker) -> None:
         match message:
-            case Open(path, revision, lines, is_ir):
+            case OpenDocument(path, revision, lines, is_ir):
                 self._ide.open(path, lines, is_ir=is_ir)
-                self._revise(path, revision)
-            case Change(path, revision, splices):
-                self._ide.change(path, splices)
-                self._revise(path, revision)
-            case Close(path):
+                self._set_revision(path, revision)
+            case ChangeDocument(path, revision, changes):
+                self._ide.change(path, changes)
+                self._set_revision(path, revision)
+            case CloseDocument(path):
                 self._ide.close(path)
                 del self._revisions[path]
                 self._published.pop(path, None)
-            case Touch(paths):
+            case FilesChanged(paths):
                 self._ide.touch(paths)
-            case Configure(roots, pins, options, culprits):
-                self._guard.culprits = culprits
+            case Configure(roots, pins, options, quarantined):
+                self._guard.quarantined = quarantined
                 self._ide.configure(roots, pins, options)
-                self._stirred |= bool(self._published)
+                self._needs_refresh |= bool(self._published)
 
-    def _revise(self, path: str, revision: int) -> None:
+    def _set_revision(self, path: str, revision: int) -> None:
         self._revisions.pop(path, None)
         self._revisions[path] = revision
 
-    def _answer(self, identifier: int, query: str, arguments: tuple[Any, ...]) -> Response:
-        subject = arguments[0] if arguments else None
-        path = subject.path if isinstance(subject, Cursor | Location) else subject if isinstance(subject, str) else ""
+    def _run_query(self, identifier: int, query: str, arguments: tuple[Any, ...]) -> WorkerResponse:
+        first = arguments[0] if arguments else None
+        path = first.path if isinstance(first, Cursor | Location) else first if isinstance(first, str) else ""
         if self._busy and path in self._revisions:
-            self._due.setdefault(path)  # The question may do the work of a step, which would then have no news.
+            # The query may do a background step's work, and that step would then report no change.
+            self._pending.setdefault(path)
         try:
             with self._guard.document(path, self._revisions.get(path)):
-                return Response(identifier, "done", getattr(queries, query)(self._ide, *arguments))
-        except (RequestError, AnalysisSkipped) as refusal:
-            return Response(identifier, "refused", str(refusal))
+                return WorkerResponse(identifier, "ok", getattr(queries, query)(self._ide, *arguments))
+        except (RequestError, AnalysisSkipped) as error:
+            return WorkerResponse(identifier, "rejected", str(error))
         except Exception as error:
             _LOG.exception("%s failed on %.300r", query, arguments)
-            return Response(identifier, "failed", repr(error))
+            return WorkerResponse(identifier, "failed", repr(error))
 
-    def _diagnose(self, path: str) -> None:
+    def _check(self, path: str) -> None:
         revision = self._revisions[path]
         is_edit = path not in self._published or self._published[path].revision != revision
         try:
             with self._guard.document(path, revision):
-                self._publish(Diagnosed(path, revision, self._ide.diagnostics(path)))
-                news = self._ide.notice_new_results(path)
-                self._stirred |= bool(news) and not is_edit
-                if is_edit and len(news) == 1 and news[0].shown().has_ir and not self._readable(0):
-                    shown_preview(self._ide, news[0])
+                self._publish(PublishDiagnostics(path, revision, self._ide.diagnostics(path)))
+                changed = self._ide.notice_new_results(path)
+                self._needs_refresh |= bool(changed) and not is_edit
+                if is_edit and len(changed) == 1 and changed[0].shown().has_ir and not self._channel.poll():
+                    shown_preview(self._ide, changed[0])
         except Exception as error:
             if not isinstance(error, AnalysisSkipped):
                 _LOG.exception("checking %s failed", path)
             message = str(error) if isinstance(error, AnalysisSkipped) else f"checking this file failed with {error!r}"
             self._publish(
-                Diagnosed(path, revision, [FileDiagnostic(start_of(path), "error", "internal-error", message)])
+                PublishDiagnostics(path, revision, [FileDiagnostic(start_of(path), "error", "internal-error", message)])
             )
 
-    def _publish(self, report: Diagnosed) -> None:
+    def _publish(self, report: PublishDiagnostics) -> None:
         if report != self._published.get(report.path):
             self._published[report.path] = report
             self._send(report)
 
-    def _step(self) -> set[str] | None:
-        self._has_spoken = False
-        sound = [path for path, revision in reversed(self._revisions.items()) if self._guard.trusts(path, revision)]
+    def _check_next_instance(self) -> set[str] | None:
+        self._just_sent = False
+        paths = [
+            path
+            for path, revision in reversed(self._revisions.items())
+            if not self._guard.is_quarantined(path, revision)
+        ]
         try:
-            return self._ide.step(sound, lambda: self._readable(0))
+            return self._ide.step(paths, self._channel.poll)
         except Exception:
             _LOG.exception("checking further instances failed")
             return None
 
-    def _finish(self) -> None:
-        self._send(Idle(self._stirred))
-        for identifier in self._settling:
-            self._send(Response(identifier, "done", None))
-        self._settling.clear()
-        self._busy = self._stirred = False
+    def _become_idle(self) -> None:
+        self._send(Idle(self._needs_refresh))
+        for identifier in self._idle_waiters:
+            self._send(WorkerResponse(identifier, "ok", None))
+        self._idle_waiters.clear()
+        self._busy = self._needs_refresh = False
 
     def _send(self, message: FromWorker) -> None:
-        self._connection.sendall(channel.encode(message))
-        self._has_spoken = True
+        self._channel.send(message)
+        self._just_sent = True

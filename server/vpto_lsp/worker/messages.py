@@ -1,4 +1,4 @@
-"""What the two processes say to each other."""
+"""The messages between the server and the worker."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 from vpto_lsp.ide.model import FileDiagnostic, Json, LineChange
 
 
-class Suspect(NamedTuple):
-    """Work that could end the worker: a kernel, or with no name a whole document, in one state of its text."""
+class WorkUnit(NamedTuple):
+    """One version of a kernel, or of a whole document if `name` is empty. A crash is attributed to one of these."""
 
     path: str
     name: str
@@ -19,63 +19,61 @@ class Configure(NamedTuple):
     roots: tuple[str, ...]
     # By path and kernel name.
     pins: dict[tuple[str, str], Json]
-    # The editor's overlay on the project's settings.
+    # The editor's overrides of the project's settings.
     options: Json
-    # What has ended a worker before, and how.
-    culprits: dict[Suspect, str]
+    # The work that has crashed a worker, with the cause of each crash.
+    quarantined: dict[WorkUnit, str]
 
 
-class Open(NamedTuple):
+class OpenDocument(NamedTuple):
     path: str
-    # Numbers every text that the server has seen. A client's versions start again when it reopens a document.
+    # Unique among all texts that the server has seen, unlike the client's version, which restarts on reopening.
     revision: int
     lines: list[str]
     is_ir: bool
 
 
-class Change(NamedTuple):
+class ChangeDocument(NamedTuple):
     path: str
     revision: int
-    splices: list[LineChange]
+    changes: list[LineChange]
 
 
-class Close(NamedTuple):
+class CloseDocument(NamedTuple):
     path: str
 
 
-class Touch(NamedTuple):
-    """These files changed on disk."""
-
+class FilesChanged(NamedTuple):
     paths: list[str]
 
 
-class Request(NamedTuple):
+class WorkerRequest(NamedTuple):
     id: int
-    # A name in `ide.queries`, or None to wait until no work is left.
+    # The name of a function in `ide.queries`, or None to wait until the worker is idle.
     query: str | None
     arguments: tuple[Any, ...] = ()
 
 
-class Cancel(NamedTuple):
+class CancelRequest(NamedTuple):
     id: int
 
 
-class Response(NamedTuple):
+class WorkerResponse(NamedTuple):
     id: int
-    outcome: Literal["done", "refused", "failed"]
+    outcome: Literal["ok", "rejected", "failed"]
     value: Any
 
 
-class Diagnosed(NamedTuple):
+class PublishDiagnostics(NamedTuple):
     path: str
     revision: int
-    problems: list[FileDiagnostic]
+    diagnostics: list[FileDiagnostic]
 
 
 class Idle(NamedTuple):
     # Whether the results for some document changed although its text did not.
-    stirred: bool
+    needs_refresh: bool
 
 
-ToWorker = Configure | Open | Change | Close | Touch | Request | Cancel
-FromWorker = Response | Diagnosed | Idle
+ToWorker = Configure | OpenDocument | ChangeDocument | CloseDocument | FilesChanged | WorkerRequest | CancelRequest
+FromWorker = WorkerResponse | PublishDiagnostics | Idle

@@ -1,10 +1,11 @@
-"""Loads what the first document will need, while the server is still loading pygls."""
+"""Analyses a small kernel to load what the first document will need, while the server is still loading pygls."""
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Callable
 
+from vpto_frontend.prelude import PACKAGE_NAME
 from vpto_lsp.ide import queries
 from vpto_lsp.ide.model import Cursor, Position
 from vpto_lsp.ide.state import Ide
@@ -12,7 +13,7 @@ from vpto_lsp.ide.state import Ide
 _LOG = logging.getLogger(__name__)
 _PATH = "warm-up:"
 _LINES = [
-    "import tilelang_dsl as pto",
+    f"import {PACKAGE_NAME} as pto",
     '@pto.vkernel(op="copy")',
     "def copy(x: pto.Tile, y: pto.Tile):",
     "    for row in range(0, x.valid_shape[0], 1):",
@@ -34,7 +35,7 @@ def warm_up(until: Callable[[], bool]) -> None:
             if until():
                 return
             step()
-    except EOFError:
+    except (EOFError, ConnectionError):
         return
     except Exception:
         _LOG.exception("warming up failed")

@@ -6,7 +6,7 @@ import pytest
 from vpto_lsp.cli import main
 
 
-class Done(NamedTuple):
+class CommandResult(NamedTuple):
     status: int
     out: str
     err: str
@@ -19,7 +19,7 @@ def vpto(tmp_path, monkeypatch, capsys):
 
     def run(*arguments):
         status = main(arguments)
-        return Done(status, *capsys.readouterr())
+        return CommandResult(status, *capsys.readouterr())
 
     return run
 

@@ -1,4 +1,4 @@
-"""`vpto-lsp build`, `targets` and `doctor`, with a stand-in for ptoas unless a test says otherwise."""
+"""`vpto-lsp build`, `targets` and `doctor`, with a fake ptoas unless a test says otherwise."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import vpto_frontend
 from ptoas_stand_in import REAL_PTOAS, StandIn, eventually, needs_ptoas, stand_in_cann
 from vpto_lsp.cli import main
 
@@ -102,7 +103,7 @@ def test_builds_run_at_once(use, run):
 
 
 @pytest.mark.parametrize("broken", [KERNEL.replace("vabs", "vabss"), KERNEL.replace("def ", "de f")])
-def test_a_faulty_kernel_does_not_stop_the_others(use, run, broken):
+def test_a_broken_kernel_does_not_stop_the_others(use, run, broken):
     use()
     Path("bad.py").write_text(broken)
     status, _, err = run("build", ".", "--emit", "llvm")
@@ -110,7 +111,7 @@ def test_a_faulty_kernel_does_not_stop_the_others(use, run, broken):
     assert err.count("bad.py:") == 1
 
 
-def test_a_faulty_pin_is_not_replaced_by_a_guess(use, run):
+def test_a_broken_pin_is_not_replaced_by_a_guess(use, run):
     use()
     Path("k.py").write_text(KERNEL.replace("@", '# vpto: instance {"op": "c"}\n@'))
     status, _, err = run("build", "k.py", "--emit", "llvm")
@@ -152,7 +153,7 @@ def test_errors_land_on_the_python_line(use, run):
 
 
 @pytest.mark.parametrize(
-    ("stand_in", "arguments", "message"),
+    ("fake_ptoas", "arguments", "message"),
     [
         (None, [], "cannot find ptoas"),
         ({"usage": "--pto-arch"}, [], "too old"),
@@ -170,9 +171,9 @@ def test_errors_land_on_the_python_line(use, run):
         ({}, ["--instance", "{"], "--instance"),
     ],
 )
-def test_one_message_and_no_partial_file(use, run, stand_in, arguments, message):
-    if stand_in is not None:
-        use(**stand_in)
+def test_one_message_and_no_partial_file(use, run, fake_ptoas, arguments, message):
+    if fake_ptoas is not None:
+        use(**fake_ptoas)
     Path("out").write_text("old")
     status, _, err = run("build", "k.py", "--emit", "llvm", "-o", "out", *arguments)
     assert (status, err.count("\n")) == (2, 1)
@@ -221,18 +222,54 @@ def test_doctor(use, run):
     )
 
 
-def test_doctor_finds_a_package_that_shadows_ours(tmp_path):
-    (tmp_path / "other/tilelang_dsl").mkdir(parents=True)
-    (tmp_path / "other/tilelang_dsl/__init__.py").touch()
+def doctor_with_path(folder):
     # The import hook of an editable install goes last, or it would find our package whatever the path says.
-    (tmp_path / "other/sitecustomize.py").write_text(
+    (folder / "sitecustomize.py").write_text(
         "import sys\nsys.meta_path.sort(key=lambda finder: not isinstance(finder, type))\n"
     )
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "other")}
+    environment = {**os.environ, "PYTHONPATH": str(folder)}
     command = [sys.executable, "-m", "vpto_lsp", "doctor"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr) == (2, "")
-    assert f"{tmp_path / 'other/tilelang_dsl'} shadows ours" in done.stdout
+    assert done.stderr == ""
+    return done.returncode, done.stdout
+
+
+def make_package(folder, source=""):
+    (package := folder / "tilelang_dsl").mkdir(parents=True)
+    (package / "__init__.py").write_text(source)
+    return package
+
+
+@pytest.mark.parametrize("source", ["", "def (", '__distribution__ = "other"', '# __distribution__ = "vpto-lsp"'])
+def test_doctor_finds_a_package_that_shadows_ours(tmp_path, source):
+    package = make_package(tmp_path / "other", source)
+    status, report = doctor_with_path(package.parent)
+    assert status == 2
+    assert f"{package} shadows ours" in report
+
+
+def test_doctor_finds_a_package_that_has_overwritten_ours(tmp_path):
+    package = make_package(tmp_path / "site")
+    (package.parent / "vpto_frontend").symlink_to(vpto_frontend.__path__[0])
+    status, report = doctor_with_path(package.parent)
+    assert status == 2
+    assert f"has overwritten ours in {package}" in report
+
+
+def test_doctor_recognises_our_package_by_its_marker_alone(tmp_path):
+    package = make_package(tmp_path / "site", '__distribution__ = "vpto-lsp"')
+    status, report = doctor_with_path(package.parent)
+    assert status == 0
+    assert f"ours, in {package}" in report
+
+
+def test_doctor_notes_a_package_in_the_working_folder_without_running_it(run, monkeypatch):
+    package = make_package(Path.cwd(), "open('ran', 'w')")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    status, report, _ = run("doctor")
+    assert (status, states(report)["tilelang_dsl"]) == (0, "note")
+    assert f"{package} shadows it for scripts in this folder" in report
+    assert not Path("ran").exists()
 
 
 @needs_ptoas

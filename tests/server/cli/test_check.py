@@ -10,7 +10,7 @@ import pytest
 
 import vpto_lsp
 from markers import source
-from vpto_lsp.cli import batch
+from vpto_lsp.cli import check_driver
 
 GOOD = source("""
     every = pto.make_mask(pto.f32, pto.PAT.ALL)
@@ -92,7 +92,7 @@ def test_the_file_is_not_run(vpto, write, tmp_path):
     assert not (tmp_path / "trace").exists()
 
 
-def test_folders_leave_out_what_is_ignored_or_no_kernel(vpto, write):
+def test_folders_skip_ignored_files_and_those_without_kernels(vpto, write):
     for name in ("a/k.py", "a/kept_out.py", "a/x_out.py", ".hidden/k.py", "env/k.py", "generated/k.py", "a/k.txt"):
         write(name, BAD)
     write("env/pyvenv.cfg", "")
@@ -125,7 +125,7 @@ def test_severity_comes_from_the_nearest_project(vpto, write, level, status, cou
 
 
 @pytest.mark.parametrize(
-    ("table", "complaint"),
+    ("table", "message"),
     [
         ("exclud = []", "did you mean `exclude`?"),
         ('exclude = "a"', "expected a list of strings"),
@@ -134,12 +134,12 @@ def test_severity_comes_from_the_nearest_project(vpto, write, level, status, cou
         ("exclude = [", "pyproject.toml"),
     ],
 )
-def test_bad_settings_stop_the_command(vpto, write, table, complaint):
+def test_bad_settings_stop_the_command(vpto, write, table, message):
     write("pyproject.toml", f"[tool.vpto-lsp]\n{table}\n")
     write("k.py", GOOD)
     done = vpto("check")
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
-    assert complaint in done.err
+    assert message in done.err
 
 
 def test_annotations_keep_text_as_text(vpto, write):
@@ -161,7 +161,7 @@ def sarif(vpto, write):
     return json.loads(vpto("check", "--format", "sarif").out)
 
 
-def test_sarif_has_rules_places_and_fixes(sarif):
+def test_sarif_has_rules_locations_and_fixes(sarif):
     [run] = sarif["runs"]
     misspelt, odd, _ = run["results"]
     assert {rule["id"] for rule in run["tool"]["driver"]["rules"]} == {each["ruleId"] for each in run["results"]}
@@ -188,12 +188,12 @@ def test_several_processes_agree_with_one(vpto, write):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_process_that_dies_costs_one_file(vpto, write, monkeypatch):
+def test_a_process_that_dies_fails_one_file(vpto, write, monkeypatch):
     for number in range(6):
         write(f"k{number}.py", BAD + PADDING)
-    report_of = batch.report_of
+    report_of = check_driver.report_of
     monkeypatch.setattr(
-        batch,
+        check_driver,
         "report_of",
         lambda each, at: os._exit(1) if each.location.path.endswith("k1.py") else report_of(each, at),
     )
@@ -234,18 +234,18 @@ def test_a_pattern_may_start_from_the_projects_folder(vpto, write):
 
 
 @pytest.mark.parametrize(
-    ("settings", "complaint"),
+    ("settings", "message"),
     [
         ("[tool.vpto_lsp]", "write [tool.vpto-lsp], not [tool.vpto_lsp]"),
         ('[tool.vpto-lsp]\nexclude = ["*.py"]\nexclud = []', "did you mean `exclude`?"),
     ],
 )
-def test_wrong_settings_do_not_go_unseen(vpto, write, settings, complaint):
+def test_wrong_settings_are_reported(vpto, write, settings, message):
     write("pyproject.toml", settings)
     write("k.py", GOOD)
     done = vpto("check")
     assert (done.status, done.out) == (2, "")
-    assert complaint in done.err
+    assert message in done.err
 
 
 def check_in_a_process(folder, *flags, **options):

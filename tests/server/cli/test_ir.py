@@ -85,7 +85,7 @@ def test_a_value_that_needs_running_gives_no_ir(vpto, write):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "complaint"),
+    ("arguments", "message"),
     [
         (["gone.py"], "cannot read 'gone.py'"),
         (["."], "not a regular file"),
@@ -95,10 +95,10 @@ def test_a_value_that_needs_running_gives_no_ir(vpto, write):
         (["k.py", "--kernel", "second", "--instance", '{"tiles": {"y": {"shape": [64, 64]}}}'], "returned False"),
     ],
 )
-def test_bad_arguments_give_one_line(vpto, arguments, complaint):
+def test_bad_arguments_give_one_line(vpto, arguments, message):
     done = vpto("ir", *arguments)
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
-    assert complaint in done.err
+    assert message in done.err
 
 
 @pytest.mark.parametrize("command", ["ir", "check"])

@@ -100,7 +100,7 @@ def test_with_no_input_the_data_is_seeded(run, vpto):
         ({"file": 4, "x": X * 0 + 3e38}, ("--check-finite",), "non-finite-value"),
     ],
 )
-def test_a_fault_is_shown_on_its_line_and_the_output_is_kept(run, write, arrays, options, code):
+def test_an_error_is_shown_on_its_line_and_the_output_is_kept(run, write, arrays, options, code):
     write("out.npz", "earlier")
     done = run(*options, *save(**{"x": X, **arrays}))
     assert done.status == 1
@@ -117,7 +117,7 @@ def test_a_fault_is_shown_on_its_line_and_the_output_is_kept(run, write, arrays,
         ({"x": X, "file": [1, 2]}, "expected one integer"),
     ],
 )
-def test_a_wrong_array_is_refused(run, arrays, message):
+def test_a_wrong_array_is_rejected(run, arrays, message):
     done = run(*save(**arrays))
     assert (done.status, message in done.err) == (2, True)
 
@@ -134,7 +134,7 @@ def test_an_input_is_never_unpickled(run):
 
 
 @pytest.mark.parametrize("damage", [lambda _: b"", lambda data: data[:-30], lambda data: data[:200] + data[300:]])
-def test_a_damaged_input_is_refused(run, damage):
+def test_a_damaged_input_is_rejected(run, damage):
     options = save(x=X)
     Path("in.npz").write_bytes(damage(Path("in.npz").read_bytes()))
     done = run(*options)
@@ -149,7 +149,7 @@ def test_a_damaged_input_is_refused(run, damage):
         (("-o", "k.py/y"), "cannot write"),
     ],
 )
-def test_files_that_will_not_do(run, options, message):
+def test_unusable_files_are_rejected(run, options, message):
     done = run(*options)
     assert (done.status, message in done.err) == (2, True)
 
@@ -186,7 +186,7 @@ def test_the_simulator_is_a_target(vpto, write):
     assert_same(y[:64], 2 * x[:64])
 
 
-def test_a_scalar_that_is_left_out_is_stated_or_else_drawn_and_told(run):
+def test_a_scalar_that_is_left_out_is_stated_or_else_random_and_reported(run):
     assert ", with file = " in run().err
     done = run("--instance", '{"context_attrs": {"file_value": 0}}')
     assert (done.status, "zero-divisor" in done.err, "file = " in done.err) == (1, True, False)

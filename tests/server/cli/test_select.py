@@ -24,7 +24,7 @@ def kernels(write):
     write("kernels/negate.py", KERNELS)
 
 
-def test_it_names_the_winner_and_says_why_the_others_lose(vpto):
+def test_it_names_the_selected_kernel_and_says_why_the_others_are_rejected(vpto):
     done = vpto("select", "kernels", "pto.tneg", "f32:8x8", "f32:8x8")
     assert (done.status, done.err) == (0, "")
     assert done.out.splitlines() == [

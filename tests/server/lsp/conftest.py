@@ -15,7 +15,7 @@ from pytest_lsp import LanguageClient, client_capabilities
 from pytest_lsp.client import DEFAULT_CLIENT_FEATURES, register_lsp_features
 from pytest_lsp.protocol import LanguageClientProtocol
 
-PATIENCE = 120
+TIMEOUT_SECONDS = 120
 CONVERTER = default_converter()
 UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 ACKNOWLEDGED = [
@@ -28,16 +28,16 @@ ACKNOWLEDGED = [
 
 
 class Recorder(LanguageClientProtocol):
-    """Keeps the server's messages as JSON, since `wait_for_notification` misses earlier ones."""
+    """Records the server's messages as JSON, since `wait_for_notification` misses those that came earlier."""
 
     def __init__(self, *args, **kwargs):
         super().__init__(*args, **kwargs)
-        self.results, self.heard, self.news = {}, [], asyncio.Event()
+        self.results, self.received, self.arrived = {}, [], asyncio.Event()
 
     def structure_message(self, data):
         if "jsonrpc" in data and "method" in data:
-            self.heard.append(dict(data))
-            self.news.set()
+            self.received.append(dict(data))
+            self.arrived.set()
         elif "jsonrpc" in data:
             self.results[data["id"]] = data.get("result")
         return super().structure_message(data)
@@ -57,7 +57,7 @@ class Editor:
     async def start(self, capabilities="visual-studio-code", *, encoding="utf-16", folders=None, **options):
         await BaseClient.start_io(self.client, sys.executable, "-m", "vpto_lsp", "serve")
         self.process = self.client._server
-        self._logging = asyncio.create_task(self._keep_log())
+        self._logging = asyncio.create_task(self._collect_log())
         if isinstance(capabilities, str):
             capabilities = CONVERTER.unstructure(client_capabilities(capabilities))
             capabilities["textDocument"].pop("diagnostic", None)
@@ -74,44 +74,46 @@ class Editor:
         return self
 
     async def stop(self):
-        await asyncio.wait_for(self.client.shutdown_session(), PATIENCE)
+        await asyncio.wait_for(self.client.shutdown_session(), TIMEOUT_SECONDS)
         await self._logging
         await self.client.stop()
         sys.stderr.write(self.log)
 
-    async def _keep_log(self):
+    async def _collect_log(self):
         while line := await self.process.stderr.readline():
             self.log += line.decode(errors="replace")
 
-    async def ask(self, method, params=None):
+    async def request(self, method, params=None):
         identifier = f"test-{next(self._ids)}"
         if kind := types.METHOD_TO_TYPES.get(method):
             params = CONVERTER.structure(params, kind[2])
-        await asyncio.wait_for(self.client.protocol.send_request_async(method, params, identifier), PATIENCE)
+        await asyncio.wait_for(self.client.protocol.send_request_async(method, params, identifier), TIMEOUT_SECONDS)
         return self.client.protocol.results.pop(identifier)
 
-    def tell(self, method, params):
+    def notify(self, method, params):
         self.client.protocol.notify(method, CONVERTER.structure(params, types.METHOD_TO_TYPES[method][2]))
 
     async def settle(self):
-        """Wait until all is checked, and give the worker's process id."""
-        return (await self.ask("vpto/settle"))["worker"]
+        """Wait until everything has been checked, and return the worker's process id."""
+        return (await self.request("vpto/settle"))["worker"]
 
-    def heard(self, method):
-        return [message.get("params") for message in self.client.protocol.heard if message["method"] == method]
+    def received(self, method):
+        return [message.get("params") for message in self.client.protocol.received if message["method"] == method]
 
-    async def hear(self, method, wanted=lambda _params: True):
-        """The parameters of the latest such message, once there is one."""
-        while not (found := [params for params in self.heard(method) if wanted(params)]):
-            self.client.protocol.news.clear()
-            await asyncio.wait_for(self.client.protocol.news.wait(), PATIENCE)
+    async def wait_for_message(self, method, wanted=lambda _params: True):
+        """Wait for a matching message, and return the params of the latest one."""
+        while not (found := [params for params in self.received(method) if wanted(params)]):
+            self.client.protocol.arrived.clear()
+            await asyncio.wait_for(self.client.protocol.arrived.wait(), TIMEOUT_SECONDS)
         return found[-1]
 
     async def configure(self, settings):
         self.client.set_configuration(settings, section="vpto")
-        before = len(self.heard("workspace/configuration"))
-        self.tell("workspace/didChangeConfiguration", {"settings": None})
-        await self.hear("workspace/configuration", lambda _: len(self.heard("workspace/configuration")) > before)
+        before = len(self.received("workspace/configuration"))
+        self.notify("workspace/didChangeConfiguration", {"settings": None})
+        await self.wait_for_message(
+            "workspace/configuration", lambda _: len(self.received("workspace/configuration")) > before
+        )
         await self.settle()
         await self.settle()
 
@@ -124,7 +126,7 @@ class Editor:
     async def open(self, text, name="kernel.py", *, uri=None, language="python"):
         document = Document(self, uri or self.write(name, text), textwrap.dedent(text))
         item = {"uri": document.uri, "languageId": language, "version": 1, "text": document.text}
-        self.tell("textDocument/didOpen", {"textDocument": item})
+        self.notify("textDocument/didOpen", {"textDocument": item})
         return document
 
 
@@ -139,7 +141,7 @@ class Document:
         return {"line": len(lines) - 1, "character": len(lines[-1].encode(codec)) // unit}
 
     def at(self, needle):
-        """Where `needle` starts, or where its `$` stands."""
+        """Return the position of `needle`, or of the `$` in it."""
         return self.position(self.text.index(needle.replace("$", "")) + max(needle.find("$"), 0))
 
     def range(self, needle, within=None):
@@ -162,22 +164,22 @@ class Document:
             changes.append({"range": edit["range"], "text": edit["newText"]})
         self.version += 1
         params = {"textDocument": self.id | {"version": self.version}, "contentChanges": changes}
-        self.editor.tell("textDocument/didChange", params)
+        self.editor.notify("textDocument/didChange", params)
 
     def _offset(self, starts, line, character):
         codec, unit = UNITS[self.editor.encoding]
         return starts[line] + len(self.text[starts[line] :].encode(codec)[: character * unit].decode(codec))
 
     async def save(self):
-        self.editor.tell("textDocument/didSave", {"textDocument": self.id})
+        self.editor.notify("textDocument/didSave", {"textDocument": self.id})
 
     async def close(self):
-        self.editor.tell("textDocument/didClose", {"textDocument": self.id})
+        self.editor.notify("textDocument/didClose", {"textDocument": self.id})
 
     async def diagnostics(self):
-        """Those of this version, with every instance checked."""
+        """Return the diagnostics of this version, once every instance has been checked."""
         await self.editor.settle()
-        published = await self.editor.hear(
+        published = await self.editor.wait_for_message(
             "textDocument/publishDiagnostics",
             lambda params: (params["uri"], params.get("version")) == (self.uri, self.version),
         )
@@ -186,9 +188,9 @@ class Document:
     async def errors(self):
         return [(item["code"], item["range"]) for item in await self.diagnostics() if item["severity"] == 1]
 
-    async def ask(self, method, at=None, **params):
+    async def request(self, method, at=None, **params):
         position = {} if at is None else {"position": self.at(at)}
-        return await self.editor.ask(method, {"textDocument": self.id, **position, **params})
+        return await self.editor.request(method, {"textDocument": self.id, **position, **params})
 
 
 @pytest.fixture

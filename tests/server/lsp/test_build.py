@@ -1,7 +1,6 @@
-"""Background builds through the real server, with a stand-in for ptoas."""
+"""Background builds through the real server, with a fake ptoas."""
 
 import asyncio
-import sys
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -39,11 +38,13 @@ def start(launch, tmp_path, monkeypatch):
 
 def command(document, name="build"):
     argument = {"textDocument": document.id, "position": document.at("def magnitude")}
-    return document.editor.ask("workspace/executeCommand", {"command": f"vpto.server.{name}", "arguments": [argument]})
+    return document.editor.request(
+        "workspace/executeCommand", {"command": f"vpto.server.{name}", "arguments": [argument]}
+    )
 
 
 async def lenses(document):
-    titles = [lens["command"]["title"] for lens in await document.ask("textDocument/codeLens")]
+    titles = [lens["command"]["title"] for lens in await document.request("textDocument/codeLens")]
     return [title for title in titles if title.startswith("Buil")]
 
 
@@ -57,10 +58,10 @@ async def test_a_command_builds_the_unsaved_text(start):
     await document.replace("vabs", "vexp")
     result = await command(document)
     assert "pto.vexp" in Path(unquote(urlparse(result["artefact"]).path)).read_text()
-    assert [each["value"]["kind"] for each in editor.heard("$/progress")] == ["begin", "end"]
+    assert [each["value"]["kind"] for each in editor.received("$/progress")] == ["begin", "end"]
     assert await lenses(document) == ["Build", "Built: magnitude.ll"]
     await command(document, "openArtefact")
-    assert editor.heard("window/showDocument")[0]["uri"] == result["artefact"]
+    assert editor.received("window/showDocument")[0]["uri"] == result["artefact"]
 
     await document.replace("as pto\n", "as pto\n\n# moved\n")
     assert await lenses(document) == ["Build", "Built: magnitude.ll"]
@@ -83,7 +84,7 @@ async def test_an_error_in_an_imported_procedure_lands_on_its_call_until_that_ch
     await command(document)
     assert await document.errors() == [("target-message", document.range("size(pto.vlds(x[0, 0:]), every)"))]
     uri = editor.write("helpers.py", HELPERS.replace("vabs", "vexp"))
-    editor.tell("workspace/didChangeWatchedFiles", {"changes": [{"uri": uri, "type": 2}]})
+    editor.notify("workspace/didChangeWatchedFiles", {"changes": [{"uri": uri, "type": 2}]})
     await editor.settle()
     assert await document.errors() == []
 
@@ -108,26 +109,32 @@ async def test_cancelling_ends_the_process_group(start, way):
     building = asyncio.create_task(command(document))
     await until(lambda: len(ptoas.running) == 2)
     assert await lenses(document) == ["Building…"]
-    assert await document.ask("textDocument/hover", at="vabs")
+    assert await document.request("textDocument/hover", at="vabs")
     if way == "progress":
-        editor.tell("window/workDoneProgress/cancel", {"token": editor.heard("$/progress")[0]["token"]})
+        editor.notify("window/workDoneProgress/cancel", {"token": editor.received("$/progress")[0]["token"]})
     else:
         await (document.close() if way == "close" else document.replace("vabs", "vexp"))
     assert (await building)["state"] == "cancelled"
     await until(lambda: not ptoas.running)
-    assert not editor.heard("window/showMessage")
+    assert not editor.received("window/showMessage")
 
 
-async def test_a_build_ends_when_its_server_is_gone(tmp_path):
-    ptoas = StandIn(tmp_path, "hang()")
-    job = await asyncio.create_subprocess_exec(
-        sys.executable, "-m", "vpto_lowering.targets.job", stdin=asyncio.subprocess.PIPE
+async def test_the_lsp_process_loads_neither_the_analysis_nor_mlir(start, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("hook")
+    (folder / "sitecustomize.py").write_text(
+        "import sys\n"
+        "if 'serve' in sys.orig_argv:\n"
+        "    log = open(__file__ + '.log', 'w', buffering=1)\n"
+        "    sys.addaudithook(lambda event, arguments: event == 'import' and print(arguments[0], file=log))\n"
     )
-    job.stdin.write(f'["ptoas", "llvm", "{ptoas.path}", 600, "{tmp_path.name}", "k"]\n'.encode())
-    await until(lambda: len(ptoas.running) == 2)
-    job.stdin.close()
-    await job.wait()
-    await until(lambda: not ptoas.running)
+    monkeypatch.setenv("PYTHONPATH", str(folder))
+    _, _, document = await start("complain('pto.vabs', 'warning')")
+    assert (await command(document))["state"] == "built"
+    await document.replace("y[0, 0:]", "y[pto.get_block_idx() - 1, 0:]")
+    assert (await command(document, "run"))["state"] == "failed"
+    loaded = set((folder / "sitecustomize.py.log").read_text().split())
+    assert "vpto_lowering.targets.job" in loaded
+    assert not loaded & {"vpto_native._mlir_libs", "numpy", "vpto_frontend.ops", "vpto_frontend.analysis"}
 
 
 async def test_time_limit(start):
@@ -143,19 +150,21 @@ async def test_saving_builds_only_if_asked_to(start):
     assert await lenses(document) == ["Build"]
     await editor.configure({"build": {"ptoas": ptoas.path, "emit": "llvm", "onSave": True}})
     await document.save()
-    await editor.hear("$/progress", lambda params: params["value"]["kind"] == "end")
+    await editor.wait_for_message("$/progress", lambda params: params["value"]["kind"] == "end")
     assert len(ptoas.calls) == 1
 
 
-async def test_a_bad_machine_is_reported_once(start):
+async def test_a_missing_toolchain_is_reported_once(start):
     _, editor, document = await start(emit="object", onSave=True)
     for saves in (1, 2):
         await document.save()
-        await editor.hear("$/progress", lambda _, saves=saves: len(editor.heard("$/progress")) == 2 * saves)
+        await editor.wait_for_message(
+            "$/progress", lambda _, saves=saves: len(editor.received("$/progress")) == 2 * saves
+        )
         assert await document.errors() == []
-    [said] = editor.heard("window/showMessage")
-    assert "ASCEND_HOME_PATH" in said["message"]
-    assert "vpto.build.emit" in said["message"]
+    [shown] = editor.received("window/showMessage")
+    assert "ASCEND_HOME_PATH" in shown["message"]
+    assert "vpto.build.emit can be llvm or vpto" in shown["message"]
 
 
 @pytest.mark.parametrize("setting", ["", ".tools/ptoas-stand-in"])

@@ -21,14 +21,14 @@ async def codes(document):
     return [code for code, _ in await document.errors()]
 
 
-async def test_a_fault_comes_and_goes(editor, source):
+async def test_an_error_comes_and_goes(editor, source):
     document = await editor.open(source)
     assert await document.diagnostics() == []
     await document.replace("vlds", "vldz")
     assert await document.errors() == [("unknown-op", document.range("vldz"))]
     await document.replace("vldz", "vlds")
     assert await document.diagnostics() == []
-    hover = await document.ask("textDocument/hover", "chunk =")
+    hover = await document.request("textDocument/hover", "chunk =")
     assert "vreg(f32)" in hover["contents"]["value"]
     assert "pto.vlds" in hover["contents"]["value"]
 
@@ -37,7 +37,7 @@ async def test_a_fault_comes_and_goes(editor, source):
     assert (code, where["start"]["line"]) == ("syntax", document.at("chunk =")["line"])
     await document.close()
     await editor.settle()
-    assert editor.heard("textDocument/publishDiagnostics")[-1] == {"uri": document.uri, "diagnostics": []}
+    assert editor.received("textDocument/publishDiagnostics")[-1] == {"uri": document.uri, "diagnostics": []}
 
 
 async def test_an_error_that_only_the_native_verifier_finds(editor):
@@ -67,25 +67,25 @@ async def test_an_error_that_only_the_native_verifier_finds(editor):
 async def test_ir_follows_edits_and_goes_stale_while_the_kernel_is_broken(editor, source):
     document = await editor.open(source)
     await document.replace("ROWS = 4", "ROWS = 3")
-    good = await document.ask("vpto/ir", "chunk")
+    good = await document.request("vpto/ir", "chunk")
     assert "arith.constant 3 : index" in good["text"]
     assert (good["stale"], good["version"], good["kernel"]["name"]) == (False, 2, "doubled")
     load = next(number for number, line in enumerate(good["text"].split("\n")) if "pto.vlds" in line)
     assert {"line": load, "uri": document.uri, "range": document.range("pto.vlds(x[row, 0:])")} in good["map"]
 
-    lowered = await document.ask("vpto/ir", "return pto.vadd", stage="lowered")
+    lowered = await document.request("vpto/ir", "return pto.vadd", stage="lowered")
     assert "func.call" not in lowered["text"]
     assert [tile["name"] for tile in lowered["memory"][0]["tiles"]] == ["x", "y"]
-    lines = (await document.ask("vpto/inlineIr"))["lines"]
+    lines = (await document.request("vpto/inlineIr"))["lines"]
     assert {"line": document.at("chunk =")["line"], "text": "pto.vlds"} in lines
 
     await document.replace("pto.vlds(x[row, 0:])", "pto.")
-    stale = await document.ask("vpto/ir", "chunk")
+    stale = await document.request("vpto/ir", "chunk")
     assert (stale["stale"], stale["text"], stale["map"]) == (True, good["text"], [])
     assert stale["problem"].startswith("line 15")
-    assert await document.ask("vpto/ir", "ROWS =") is None
+    assert await document.request("vpto/ir", "ROWS =") is None
     with pytest.raises(JsonRpcInvalidParams, match="does not take"):
-        await document.ask("vpto/ir", "chunk", instance={"dtypes": ["i8", "i8"]})
+        await document.request("vpto/ir", "chunk", instance={"dtypes": ["i8", "i8"]})
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("utf-32", "\r")])
@@ -97,8 +97,8 @@ async def test_columns_count_in_the_negotiated_encoding(launch, source, encoding
     await document.replace("vlds", "vldz")
     assert await document.errors() == [("unknown-op", document.range("vldz"))]
     await document.replace("vldz", "vlds")
-    assert (await document.ask("textDocument/hover", "块"))["range"] == document.range("块")
-    completions = await document.ask("textDocument/completion", "vl$ds")
+    assert (await document.request("textDocument/hover", "块"))["range"] == document.range("块")
+    completions = await document.request("textDocument/completion", "vl$ds")
     assert completions["items"][0]["textEdit"]["range"] == document.range("vlds")
 
 
@@ -112,10 +112,10 @@ async def test_importers_follow_buffers_and_files(editor):
     await shared.close()
     assert await codes(importer) == []
 
-    registered = await editor.hear("client/registerCapability")
+    registered = await editor.wait_for_message("client/registerCapability")
     assert "workspace/didChangeWatchedFiles" in [one["method"] for one in registered["registrations"]]
     editor.write("shared.py", SHARED.replace("f32", "bf16"))
-    editor.tell("workspace/didChangeWatchedFiles", {"changes": [{"uri": shared_uri, "type": 2}]})
+    editor.notify("workspace/didChangeWatchedFiles", {"changes": [{"uri": shared_uri, "type": 2}]})
     assert await codes(importer) == ["mask-width"]
 
 
@@ -124,12 +124,12 @@ async def test_settings_change_while_running(editor, source):
     (unused,) = await document.diagnostics()
     await editor.configure({"project": {"severity": {unused["code"]: "error"}}, "codeLens": {"enable": False}})
     assert await codes(document) == [unused["code"]]
-    assert await document.ask("textDocument/codeLens") == []
+    assert await document.request("textDocument/codeLens") == []
 
     await editor.configure({"inlayHints": 7, "project": {"severity": 3}})
     assert await document.diagnostics() == [unused]
     project = editor.write("pyproject.toml", f'[tool.vpto-lsp.severity]\n{unused["code"]} = "off"\n')
-    editor.tell("workspace/didChangeWatchedFiles", {"changes": [{"uri": project, "type": 1}]})
+    editor.notify("workspace/didChangeWatchedFiles", {"changes": [{"uri": project, "type": 1}]})
     assert await document.diagnostics() == []
 
 
@@ -142,24 +142,26 @@ async def test_untitled_buffers_ir_files_and_ordinary_python(editor, source):
     assert await ir.errors() == [("invalid-ir", ir.range("pto.pset_b32"))]
     await ir.replace("b16", "b32")
     assert await ir.diagnostics() == []
-    assert await ir.ask("textDocument/hover", "pset") is None
+    assert await ir.request("textDocument/hover", "pset") is None
 
 
 async def test_a_client_that_pulls_is_sent_nothing(launch, source):
     editor = await launch(PULLS)
     assert "diagnosticProvider" in editor.provides
     document = await editor.open(source.replace("vlds", "vldz"))
-    report = await document.ask("textDocument/diagnostic")
+    report = await document.request("textDocument/diagnostic")
     assert [item["code"] for item in report["items"]] == ["unknown-op"]
     await editor.settle()
-    assert (await document.ask("textDocument/diagnostic", previousResultId=report["resultId"]))["kind"] == "unchanged"
+    assert (await document.request("textDocument/diagnostic", previousResultId=report["resultId"]))[
+        "kind"
+    ] == "unchanged"
     await document.replace("vldz", "vlds")
-    assert (await document.ask("textDocument/diagnostic", previousResultId=report["resultId"]))["items"] == []
-    assert editor.heard("textDocument/publishDiagnostics") == []
+    assert (await document.request("textDocument/diagnostic", previousResultId=report["resultId"]))["items"] == []
+    assert editor.received("textDocument/publishDiagnostics") == []
 
     editor.write("shared.py", SHARED)
     importer = await editor.open(IMPORTER, "importer.py")
-    assert (await importer.ask("textDocument/diagnostic"))["items"] == []
+    assert (await importer.request("textDocument/diagnostic"))["items"] == []
     before = editor.client.diagnostic_refresh_count
     await editor.open(SHARED.replace("f32", "f16"), "shared.py")
     await editor.settle()
@@ -170,20 +172,20 @@ async def test_a_bare_client_is_sent_only_what_every_client_takes(launch, source
     editor = await launch({})
     assert not {"diagnosticProvider", "codeActionProvider"} & editor.provides.keys()
     document = await editor.open(source)
-    assert (await document.ask("textDocument/hover", "chunk ="))["contents"]["kind"] == "plaintext"
-    assert "textEdit" in (await document.ask("textDocument/completion", "vlds"))["items"][0]
-    assert "location" in (await document.ask("textDocument/documentSymbol"))[0]
-    assert "changes" in await document.ask("textDocument/rename", "chunk", newName="v")
-    await document.ask("vpto/pinInstance", "chunk", instance={"dtypes": ["f16", "f16"]})
+    assert (await document.request("textDocument/hover", "chunk ="))["contents"]["kind"] == "plaintext"
+    assert "textEdit" in (await document.request("textDocument/completion", "vlds"))["items"][0]
+    assert "location" in (await document.request("textDocument/documentSymbol"))[0]
+    assert "changes" in await document.request("textDocument/rename", "chunk", newName="v")
+    await document.request("vpto/pinInstance", "chunk", instance={"dtypes": ["f16", "f16"]})
     await editor.settle()
-    assert {message["method"] for message in editor.client.protocol.heard} == {"textDocument/publishDiagnostics"}
+    assert {message["method"] for message in editor.client.protocol.received} == {"textDocument/publishDiagnostics"}
 
 
 async def test_a_request_is_answered_for_the_text_before_it(editor, source):
     document = await editor.open(source)
     asked = []
     for rows in range(4, 8):
-        asked.append(asyncio.create_task(document.ask("textDocument/hover", "0, $ROWS")))
+        asked.append(asyncio.create_task(document.request("textDocument/hover", "0, $ROWS")))
         await asyncio.sleep(0)
         await asyncio.sleep(0)
         await document.replace(f"ROWS = {rows}", f"ROWS = {rows + 1}")

@@ -15,27 +15,27 @@ def located(document, needle, within=None):
 
 async def test_completion_and_signature_help(document):
     await document.replace("pto.vlds(x[row, 0:])", "pto.castp")
-    items = (await document.ask("textDocument/completion", "castp$"))["items"]
+    items = (await document.request("textDocument/completion", "castp$"))["items"]
     (edit,) = next(item for item in items if item["label"] == "castptr")["additionalTextEdits"]
     assert "advanced=True" in edit["newText"]
 
     await document.replace("castp", "vabs(pto.vlds(x[row, 0:]), ")
-    help_ = await document.ask("textDocument/signatureHelp", "0:]), $")
+    help_ = await document.request("textDocument/signatureHelp", "0:]), $")
     form = help_["signatures"][help_["activeSignature"]]
     start, end = form["parameters"][help_["activeParameter"]]["label"]
     assert form["label"][start:end] == "mask: mask_b32"
 
 
-async def test_hover_keeps_the_authors_text_as_text(document):
+async def test_hover_keeps_the_users_text_as_text(document):
     await document.replace("    return pto", '    """See [this](command:x) <b>now</b>."""\n    return pto')
-    contents = (await document.ask("textDocument/hover", "double(chunk"))["contents"]
+    contents = (await document.request("textDocument/hover", "double(chunk"))["contents"]
     assert contents["kind"] == "markdown"
     assert r"See \[this\](command:x) \<b\>now\</b\>." in contents["value"]
 
 
 async def test_inlay_hints_and_semantic_tokens(editor, document):
     async def labels():
-        return [hint["label"] for hint in await document.ask("textDocument/inlayHint", range=document.whole)]
+        return [hint["label"] for hint in await document.request("textDocument/inlayHint", range=document.whole)]
 
     assert ": vreg(f32)" in await labels()
     await editor.configure({"inlayHints": {"types": False, "ir": True}})
@@ -44,40 +44,40 @@ async def test_inlay_hints_and_semantic_tokens(editor, document):
 
     await document.replace("    every =", "    if pto.constexpr(ROWS > 9):\n        return\n    every =")
     legend = editor.provides["semanticTokensProvider"]["legend"]
-    data = (await document.ask("textDocument/semanticTokens/range", range=document.range("return\n")))["data"]
+    data = (await document.request("textDocument/semanticTokens/range", range=document.range("return\n")))["data"]
     line, column = document.at("return\n").values()
     skipped = [legend["tokenTypes"].index("comment"), 1 << legend["tokenModifiers"].index("skipped")]
     assert data[:5] == [line, column, len("return"), *skipped]
-    assert len((await document.ask("textDocument/semanticTokens/full"))["data"]) > len(data)
+    assert len((await document.request("textDocument/semanticTokens/full"))["data"]) > len(data)
 
 
 async def test_navigation_and_rename(document):
-    assert await document.ask("textDocument/definition", "double(chunk") == [located(document, "double")]
-    references = await document.ask("textDocument/references", "0, $ROWS", context={"includeDeclaration": True})
+    assert await document.request("textDocument/definition", "double(chunk") == [located(document, "double")]
+    references = await document.request("textDocument/references", "0, $ROWS", context={"includeDeclaration": True})
     assert references == [located(document, "ROWS"), located(document, "ROWS", "range(")]
-    assert [one["kind"] for one in await document.ask("textDocument/documentHighlight", "chunk")] == [3, 2]
+    assert [one["kind"] for one in await document.request("textDocument/documentHighlight", "chunk")] == [3, 2]
 
-    assert await document.ask("textDocument/prepareRename", "chunk") == document.range("chunk")
-    (change,) = (await document.ask("textDocument/rename", "chunk", newName="piece"))["documentChanges"]
+    assert await document.request("textDocument/prepareRename", "chunk") == document.range("chunk")
+    (change,) = (await document.request("textDocument/rename", "chunk", newName="piece"))["documentChanges"]
     await document.edit(change["edits"])
     assert document.text.count("piece") == 2
     assert await document.diagnostics() == []
     with pytest.raises(JsonRpcInvalidParams, match="`every` is already used"):
-        await document.ask("textDocument/rename", "piece", newName="every")
+        await document.request("textDocument/rename", "piece", newName="every")
 
 
 async def test_outline(editor, document):
-    assert [one["name"] for one in await document.ask("textDocument/documentSymbol")] == ["double", "doubled"]
-    (item,) = await document.ask("textDocument/prepareCallHierarchy", "double(chunk")
-    (incoming,) = await editor.ask("callHierarchy/incomingCalls", {"item": item})
+    assert [one["name"] for one in await document.request("textDocument/documentSymbol")] == ["double", "doubled"]
+    (item,) = await document.request("textDocument/prepareCallHierarchy", "double(chunk")
+    (incoming,) = await editor.request("callHierarchy/incomingCalls", {"item": item})
     assert incoming["fromRanges"] == [document.range("double", "pto.vsts")]
-    (outgoing,) = await editor.ask("callHierarchy/outgoingCalls", {"item": incoming["from"]})
+    (outgoing,) = await editor.request("callHierarchy/outgoingCalls", {"item": incoming["from"]})
     assert outgoing["to"] == item
 
-    assert {"startLine": 13, "endLine": 15} in await document.ask("textDocument/foldingRange")
+    assert {"startLine": 13, "endLine": 15} in await document.request("textDocument/foldingRange")
     await document.replace("        chunk =", "        pass\n        chunk =")
-    assert {"startLine": 13, "endLine": 16} in await document.ask("textDocument/foldingRange")
-    (selection,) = await document.ask("textDocument/selectionRange", positions=[document.at("x[row")])
+    assert {"startLine": 13, "endLine": 16} in await document.request("textDocument/foldingRange")
+    (selection,) = await document.request("textDocument/selectionRange", positions=[document.at("x[row")])
     assert selection["parent"]["range"] == document.range("x[row, 0:]")
 
 
@@ -87,20 +87,20 @@ async def test_symbols_and_selection_span_the_workspace_folders(launch, source, 
     editor.write("two/b.py", source.replace("doubled", "faster").replace('", dtypes', '", priority=1, dtypes'))
 
     async def found():
-        return [one["name"] for one in await editor.ask("workspace/symbol", {"query": "pto.tdouble"})]
+        return [one["name"] for one in await editor.request("workspace/symbol", {"query": "pto.tdouble"})]
 
     assert await found() == ["pto.tdouble (doubled)"]
     added = [{"uri": (tmp_path / "two").as_uri(), "name": "two"}]
-    editor.tell("workspace/didChangeWorkspaceFolders", {"event": {"added": added, "removed": []}})
+    editor.notify("workspace/didChangeWorkspaceFolders", {"event": {"added": added, "removed": []}})
     assert await found() == ["pto.tdouble (doubled)", "pto.tdouble (faster)"]
-    answer = await editor.ask("vpto/select", {"op": "pto.tdouble", "operands": ["f16:8x128", "f16:8x128"]})
+    answer = await editor.request("vpto/select", {"op": "pto.tdouble", "operands": ["f16:8x128", "f16:8x128"]})
     assert [(one["name"], one["selected"]) for one in answer["candidates"]] == [("faster", True), ("doubled", False)]
 
 
 async def test_quick_fix(document):
     await document.replace("vlds(", "Vlds(")
     (diagnostic,) = await document.diagnostics()
-    actions = await document.ask("textDocument/codeAction", range=diagnostic["range"], context={"diagnostics": []})
+    actions = await document.request("textDocument/codeAction", range=diagnostic["range"], context={"diagnostics": []})
     assert actions[0]["diagnostics"] == [diagnostic]
     assert "Silence" in actions[-1]["title"]
     await document.edit(actions[0]["edit"]["documentChanges"][0]["edits"])
@@ -112,23 +112,23 @@ async def test_the_lens_switches_the_instance(launch, source):
     document = await editor.open(source)
 
     async def shown():
-        return (await document.ask("textDocument/hover", "chunk ="))["contents"]["value"]
+        return (await document.request("textDocument/hover", "chunk ="))["contents"]["value"]
 
     async def lenses():
-        return {lens["command"]["command"]: lens["command"] for lens in await document.ask("textDocument/codeLens")}
+        return {lens["command"]["command"]: lens["command"] for lens in await document.request("textDocument/codeLens")}
 
     assert "vpto.showIr" in await lenses()
     switch = (await lenses())["vpto.server.chooseInstance"]
     assert "f32" in switch["title"]
     editor.choose = lambda actions: next(action for action in actions if "f16" in action.title)
-    await editor.ask("workspace/executeCommand", {"command": switch["command"], "arguments": switch["arguments"]})
-    await editor.hear("workspace/codeLens/refresh")
+    await editor.request("workspace/executeCommand", {"command": switch["command"], "arguments": switch["arguments"]})
+    await editor.wait_for_message("workspace/codeLens/refresh")
     await document.replace("ROWS = 4", "ROWS = 2")
     assert "vreg(f16)" in await shown()
     assert (await lenses())[switch["command"]]["title"].startswith("Pinned")
 
-    listed = await document.ask("vpto/pinInstance", "chunk", instance=None)
+    listed = await document.request("vpto/pinInstance", "chunk", instance=None)
     assert [(one["shown"], one["pinned"]) for one in listed["instances"]] == [(True, False), (False, False)]
-    assert listed == await document.ask("vpto/instances", "chunk")
+    assert listed == await document.request("vpto/instances", "chunk")
     assert "vreg(f32)" in await shown()
-    assert await editor.hear("vpto/status") == {"state": "idle"}
+    assert await editor.wait_for_message("vpto/status") == {"state": "idle"}

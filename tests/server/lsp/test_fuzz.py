@@ -78,7 +78,7 @@ async def mutate(rng, document, original):
     return min(start + len(new), len(document.text))
 
 
-async def request(rng, document, offset):
+async def random_request(rng, document, offset):
     position = document.position(offset if rng.random() < 0.5 else any_offset(rng, document.text))
     if rng.random() < 0.1:
         position = {"line": rng.choice([position["line"], 10**6]), "character": rng.randrange(300)}
@@ -94,7 +94,7 @@ async def request(rng, document, offset):
         "operands": rng.choices(["f32:8x64", "f16:0x1/?x?:mat", "i32=1", "{", "f32:1x2:gm"], k=2),
     }
     with suppress(JsonRpcInvalidParams):
-        await document.ask(rng.choice(AT_POSITION), **params)
+        await document.request(rng.choice(AT_POSITION), **params)
 
 
 async def compare_with_fresh(editor, documents):
@@ -111,7 +111,7 @@ async def compare_with_fresh(editor, documents):
         assert "internal-error" not in [code for _, code, _ in published]
 
 
-async def play(editor, seed, source):
+async def run_session(editor, seed, source):
     rng = random.Random(seed)
     importer = source.replace("ROWS = 4", "from shared import ROWS, triple").replace("(double(", "(triple(")
     originals = {"shared.py": SHARED, "kernel.py": importer, "example.py": rng.choice(EXAMPLES).read_text("utf-8")}
@@ -121,7 +121,7 @@ async def play(editor, seed, source):
             document = rng.choice(list(documents))
             offset = await mutate(rng, document, documents[document])
             for _ in range(rng.randrange(4)):
-                await request(rng, document, offset)
+                await random_request(rng, document, offset)
             if rng.random() < 0.03:
                 await editor.configure(any_json(rng))
             if step % 10 == 0:
@@ -132,7 +132,7 @@ async def play(editor, seed, source):
     for document in documents:
         await document.close()
     await editor.settle()
-    editor.client.protocol.heard.clear()
+    editor.client.protocol.received.clear()
 
 
 async def test_random_sessions(editor, source):
@@ -141,6 +141,6 @@ async def test_random_sessions(editor, source):
     more = itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.count(time.time_ns()))
     worker = await editor.settle()
     for count, seed in enumerate(itertools.chain(seeds, more), 1):
-        await play(editor, seed, source)
+        await run_session(editor, seed, source)
         assert await editor.settle() == worker, f"seed {seed}, session {count}"
     print(f"{count} sessions")

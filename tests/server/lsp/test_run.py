@@ -9,7 +9,7 @@ import tilelang_dsl as pto
 def ramp(y: pto.Tile):
     live, _ = pto.make_mask(pto.f32, 3)
     total = pto.vbr(pto.f32(0.0))
-    for trip in range(4):
+    for step in range(4):
         total = pto.vadd(total, pto.vcvt(pto.vci(pto.i32(5)), pto.f32, live, rnd=pto.VcvtRoundMode.R), live)
     pto.vsts(total, y[0, 0:], live)
 """
@@ -18,16 +18,16 @@ ENDLESS = KERNEL.replace("range(4)", "range(1000000000)")
 
 def run(document):
     argument = {"textDocument": document.id, "position": document.at("def ramp")}
-    return document.editor.ask("workspace/executeCommand", {"command": "vpto.server.run", "arguments": [argument]})
+    return document.editor.request("workspace/executeCommand", {"command": "vpto.server.run", "arguments": [argument]})
 
 
 async def hover(document, at):
-    return " ".join((await document.ask("textDocument/hover", at=at))["contents"]["value"].split())
+    return " ".join((await document.request("textDocument/hover", at=at))["contents"]["value"].split())
 
 
 async def test_hover_shows_the_lanes_until_the_next_edit(editor):
     document = await editor.open(KERNEL)
-    assert "Run" in [lens["command"]["title"] for lens in await document.ask("textDocument/codeLens")]
+    assert "Run" in [lens["command"]["title"] for lens in await document.request("textDocument/codeLens")]
     assert (await run(document))["state"] == "passed"
     assert "0: 20 24 28 0 0" in await hover(document, "total, y[")
     assert "0: 1 1 1 0 0" in await hover(document, "live, _")
@@ -35,7 +35,7 @@ async def test_hover_shows_the_lanes_until_the_next_edit(editor):
     assert "0: 20 24" not in await hover(document, "total, y[")
 
 
-async def test_findings_are_diagnostics_until_the_next_edit(editor):
+async def test_a_runs_diagnostics_last_until_the_next_edit(editor):
     document = await editor.open(KERNEL.replace("y[0, 0:]", "y[pto.get_block_idx() - 1, 0:]"))
     assert await document.errors() == []
     assert (await run(document))["state"] == "failed"
@@ -57,18 +57,20 @@ async def test_a_run_is_cancelled_by_its_progress_or_by_an_edit(editor):
     await editor.configure({"run": {"stepLimit": 10**12}})
     document = await editor.open(ENDLESS)
     running = asyncio.create_task(run(document))
-    first = await editor.hear("$/progress", lambda params: params["value"].get("title") == "Running ramp")
+    first = await editor.wait_for_message("$/progress", lambda params: params["value"].get("title") == "Running ramp")
     assert "vadd" in await hover(document, "vadd")
-    editor.tell("window/workDoneProgress/cancel", {"token": first["token"]})
+    editor.notify("window/workDoneProgress/cancel", {"token": first["token"]})
     assert (await running)["state"] == "cancelled"
     running = asyncio.create_task(run(document))
-    await editor.hear("$/progress", lambda params: params["value"].get("title") == "Running ramp" and params != first)
+    await editor.wait_for_message(
+        "$/progress", lambda params: params["value"].get("title") == "Running ramp" and params != first
+    )
     await document.replace("i32(5)", "i32(6)")
     assert (await running)["state"] == "cancelled"
 
 
-async def test_a_kernel_with_errors_is_refused(editor):
+async def test_a_kernel_with_errors_is_rejected(editor):
     document = await editor.open(KERNEL.replace("vadd", "vaddd"))
     outcome = await run(document)
     assert outcome["state"] == "refused"
-    assert outcome["message"] == (await editor.hear("window/showMessage"))["message"]
+    assert outcome["message"] == (await editor.wait_for_message("window/showMessage"))["message"]

@@ -1,4 +1,4 @@
-"""What no well-behaved client library would send, and the ways that a server ends."""
+"""Messages that no well-behaved client library would send, and the ways in which a server exits."""
 
 import json
 import os
@@ -25,23 +25,26 @@ class Wire:
         self.process.stdin.write(b"".join(b"%s: %d\r\n\r\n%s" % (header, len(body), body) for body in bodies))
         self.process.stdin.flush()
 
-    def answer(self):
-        """The next response. All that comes before it must be well framed too."""
-        while True:
-            name, length = self.process.stdout.readline().split(b": ")
-            assert name == b"Content-Length"
-            while self.process.stdout.readline().strip():
-                pass
-            if "method" not in (message := json.loads(self.process.stdout.read(int(length)))):
-                return message
+    def read(self):
+        name, length = self.process.stdout.readline().split(b": ")
+        assert name == b"Content-Length"
+        while self.process.stdout.readline().strip():
+            pass
+        return json.loads(self.process.stdout.read(int(length)))
 
-    def ask(self, method, params=None):
+    def response(self):
+        """Return the next response. Every message before it must be well framed too."""
+        while "method" in (message := self.read()):
+            pass
+        return message
+
+    def request(self, method, params=None):
         self.write({"id": 1, "method": method, "params": params})
-        return self.answer()
+        return self.response()
 
     def start(self, editor=None):
-        self.ask("initialize", {"processId": editor, "capabilities": {}})
-        return self.ask("vpto/settle")["result"]["worker"]
+        self.request("initialize", {"processId": editor, "capabilities": {}})
+        return self.request("vpto/settle")["result"]["worker"]
 
     def open(self, text):
         item = {"uri": URI, "languageId": "python", "version": 1, "text": text}
@@ -69,10 +72,10 @@ def has_ended(pid):
     return False
 
 
-def test_every_request_gets_an_answer(wire, source):
-    assert wire.ask("textDocument/hover", {})["error"]["code"] == -32002
+def test_every_request_gets_a_response(wire, source):
+    assert wire.request("textDocument/hover", {})["error"]["code"] == -32002
     wire.start()
-    assert wire.ask("initialize", {})["error"]["code"] == -32600
+    assert wire.request("initialize", {})["error"]["code"] == -32600
     for body, code in [
         (b"{", -32700),
         (b"\xff", -32700),
@@ -81,21 +84,48 @@ def test_every_request_gets_an_answer(wire, source):
         (b'{"id": 2}', -32600),
     ]:
         wire.write(body)
-        assert wire.answer()["error"]["code"] == code
-    assert wire.ask("no/suchMethod")["error"]["code"] == -32601
-    assert wire.ask("textDocument/hover", {"position": "here"})["error"]["code"] == -32602
+        assert wire.response()["error"]["code"] == code
+    assert wire.request("no/suchMethod")["error"]["code"] == -32601
+    assert wire.request("textDocument/hover", {"position": "here"})["error"]["code"] == -32602
     wire.write({"method": "textDocument/didChange", "params": 7}, {"method": "no/suchNotification"})
 
     where = {"textDocument": {"uri": URI}, "position": {"line": 14, "character": 9}}
-    assert wire.ask("textDocument/hover", where) == {"jsonrpc": "2.0", "id": 1, "result": None}
+    assert wire.request("textDocument/hover", where) == {"jsonrpc": "2.0", "id": 1, "result": None}
     wire.open(source)
     wire.write({"id": "lower", "method": "textDocument/hover", "params": where}, header=b"content-length")
-    assert "vreg(f32)" in wire.answer()["result"]["contents"]["value"]
+    assert "vreg(f32)" in wire.response()["result"]["contents"]["value"]
 
-    assert wire.ask("shutdown")["result"] is None
-    assert wire.ask("textDocument/hover", where)["error"]["code"] == -32600
+    assert wire.request("shutdown")["result"] is None
+    assert wire.request("textDocument/hover", where)["error"]["code"] == -32600
     wire.write({"method": "exit"})
     assert wire.process.wait(30) == 0
+
+
+def test_stray_messages_are_ignored_quietly(capfd):
+    wire = Wire()
+    with wire.process:
+        worker = wire.start()
+        wire.process.stdin.write(b"\r\n")
+        wire.write(
+            {"method": "$/cancelRequest", "params": {"id": 1}},
+            {"method": "$/cancelRequest", "params": {"id": []}},
+            {"id": "unknown", "result": 1},
+            {"id": None, "error": "malformed"},
+        )
+        assert wire.request("vpto/settle")["result"] == {"worker": worker}
+    assert capfd.readouterr().err == ""
+
+
+def test_an_error_response_from_the_client_ends_the_wait_for_it(wire, source):
+    wire.start()
+    wire.open(source)
+    argument = {"textDocument": {"uri": URI}, "position": {"line": 14, "character": 9}}
+    params = {"command": "vpto.server.chooseInstance", "arguments": [argument]}
+    wire.write({"id": 2, "method": "workspace/executeCommand", "params": params})
+    while (message := wire.read()).get("method") != "window/showMessageRequest":
+        pass
+    wire.write({"id": message["id"], "error": {"code": "wrong type"}})
+    assert wire.response() == {"jsonrpc": "2.0", "id": 2, "result": None}
 
 
 def test_a_request_can_be_cancelled(wire, source):
@@ -105,19 +135,25 @@ def test_a_request_can_be_cancelled(wire, source):
     try:
         request = {"id": 5, "method": "textDocument/documentSymbol", "params": {"textDocument": {"uri": URI}}}
         wire.write(request, {"method": "$/cancelRequest", "params": {"id": 5}})
-        assert wire.answer()["error"]["code"] == -32800
+        assert wire.response()["error"]["code"] == -32800
     finally:
         os.kill(worker, signal.SIGCONT)
-    assert wire.ask("vpto/settle")["result"] == {"worker": worker}
+    assert wire.request("vpto/settle")["result"] == {"worker": worker}
 
 
-@pytest.mark.parametrize("how", ["exit without shutdown", "end of input", "server killed", "editor killed"])
+@pytest.mark.parametrize(
+    "how", ["exit without shutdown", "end of input", "server killed", "editor killed", "client gone"]
+)
 def test_no_process_is_left_behind(wire, how):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as editor:
         worker = wire.start(editor.pid)
         if how == "exit without shutdown":
             wire.write({"method": "exit"})
         elif how == "end of input":
+            wire.process.stdin.close()
+        elif how == "client gone":
+            wire.process.stdout.close()
+            wire.write({"id": 2, "method": "no/suchMethod"}, {"id": 3, "method": "initialize"})
             wire.process.stdin.close()
         elif how == "server killed":
             wire.process.kill()

@@ -1,4 +1,4 @@
-"""The worker's order of work, and how much of it an edit causes. The loop runs in this process."""
+"""The order of the worker's tasks, and how much work an edit causes. The loop runs in this process."""
 
 import gc
 import socket
@@ -7,10 +7,18 @@ import tempfile
 import pytest
 
 from vpto_lsp.ide.model import Cursor, LineChange, Position
-from vpto_lsp.worker import channel
-from vpto_lsp.worker.breadcrumb import SIZE, Breadcrumb
+from vpto_lsp.ipc.channel import Channel, encode
+from vpto_lsp.worker.crash_context import SIZE, CrashContext
 from vpto_lsp.worker.loop import Worker
-from vpto_lsp.worker.messages import Cancel, Change, Diagnosed, Idle, Open, Request, Response
+from vpto_lsp.worker.messages import (
+    CancelRequest,
+    ChangeDocument,
+    Idle,
+    OpenDocument,
+    PublishDiagnostics,
+    WorkerRequest,
+    WorkerResponse,
+)
 from vpto_lsp.workspace import compilation
 
 PATH = "untitled:kernels"
@@ -25,24 +33,24 @@ LAST = 12
 
 
 def edit(revision, row):
-    return Change(PATH, revision, [LineChange(LAST, LAST + 1, [LINES[LAST].replace("x[1", f"x[{row}")])])
+    return ChangeDocument(PATH, revision, [LineChange(LAST, LAST + 1, [LINES[LAST].replace("x[1", f"x[{row}")])])
 
 
 @pytest.fixture
 def finished():
-    """For each analysis that ran to its end, how many events there were by then."""
+    """For each analysis that completed, the number of events at that moment."""
     return []
 
 
 @pytest.fixture
 def deliver(monkeypatch, finished):
-    """Sends messages all at once. Gives what the worker analyses and says, in order, until it is idle."""
-    events, interjections = [], []
+    """Send messages all at once, and return the worker's analyses and messages, in order, until it is idle."""
+    events, interruptions = [], []
 
     def analyse(definition, instance, pause, real=compilation.analyse):
         events.append(definition.name)
-        if pause and interjections:
-            ours.sendall(channel.encode(interjections.pop()))
+        if pause and interruptions:
+            ours.sendall(encode(interruptions.pop()))
         kernel = real(definition, instance, pause)
         finished.append(len(events))
         return kernel
@@ -50,7 +58,7 @@ def deliver(monkeypatch, finished):
     ours, theirs = socket.socketpair()
     with ours, theirs, tempfile.TemporaryFile() as page:
         page.truncate(SIZE)
-        worker = Worker(theirs, Breadcrumb(page.fileno()))
+        worker = Worker(Channel(theirs.detach()), CrashContext(page.fileno()))
         monkeypatch.setattr(compilation, "analyse", analyse)
         monkeypatch.setattr(worker, "_send", events.append)
 
@@ -58,78 +66,81 @@ def deliver(monkeypatch, finished):
             """`meanwhile` is sent once an analysis has begun in the background."""
             events.clear()
             finished.clear()
-            interjections.extend([meanwhile] if meanwhile else [])
-            ours.sendall(b"".join(map(channel.encode, messages)))
+            interruptions.extend([meanwhile] if meanwhile else [])
+            ours.sendall(b"".join(map(encode, messages)))
             while not (events and isinstance(events[-1], until)):
-                worker.turn()
+                worker.run_once()
             return events.copy()
 
-        deliver(Open(PATH, 0, LINES.copy(), False))
+        deliver(OpenDocument(PATH, 0, LINES.copy(), False))
         yield deliver
 
 
 def test_an_edit_is_published_after_one_analysis_and_touches_no_other_kernel(deliver):
     first, published, *rest, _ = deliver(edit(1, 2))
-    assert (first, published) == ("third", Diagnosed(PATH, 1, []))
+    assert (first, published) == ("third", PublishDiagnostics(PATH, 1, []))
     assert set(rest) == {"third"}
 
 
 def test_moved_lines_are_no_change(deliver):
-    assert deliver(Change(PATH, 1, [LineChange(1, 1, ["", "# A comment."])])) == [Diagnosed(PATH, 1, []), Idle(False)]
+    assert deliver(ChangeDocument(PATH, 1, [LineChange(1, 1, ["", "# A comment."])])) == [
+        PublishDiagnostics(PATH, 1, []),
+        Idle(False),
+    ]
 
 
 def test_a_burst_of_edits_is_checked_once(deliver):
-    assert deliver(edit(1, 2), edit(2, 3), edit(3, 4))[:2] == ["third", Diagnosed(PATH, 3, [])]
+    assert deliver(edit(1, 2), edit(2, 3), edit(3, 4))[:2] == ["third", PublishDiagnostics(PATH, 3, [])]
 
 
-def test_questions_come_before_other_instances_and_cancelled_ones_are_skipped(deliver):
+def test_requests_come_before_other_instances_and_cancelled_ones_are_skipped(deliver):
     arguments = (Cursor(PATH, Position(LAST, 4)), "authoring", None, False)
-    first, answer, *rest = deliver(
-        edit(1, 7), Request(1, "preview", arguments), Request(2, "preview", arguments), Cancel(1)
+    first, response, *rest = deliver(
+        edit(1, 7), WorkerRequest(1, "preview", arguments), WorkerRequest(2, "preview", arguments), CancelRequest(1)
     )
-    assert (first, answer.id) == ("third", 2)
-    assert "constant 7" in answer.value.text
-    assert not any(isinstance(event, Response) for event in rest)
+    assert (first, response.id) == ("third", 2)
+    assert "constant 7" in response.value.text
+    assert not any(isinstance(event, WorkerResponse) for event in rest)
 
 
 def test_a_keystroke_does_not_wait_for_an_analysis_in_the_background(deliver, finished):
     events = deliver(edit(1, 2), meanwhile=edit(2, 3))
-    assert events[:5] == ["third", Diagnosed(PATH, 1, []), "third", "third", Diagnosed(PATH, 2, [])]
+    assert events[:5] == ["third", PublishDiagnostics(PATH, 1, []), "third", "third", PublishDiagnostics(PATH, 2, [])]
     assert finished[:2] == [1, 4]
 
 
-def test_an_instance_that_gave_way_to_a_question_is_still_checked(deliver):
+def test_an_instance_that_yielded_to_a_request_is_still_checked(deliver):
     typed = LINES[LAST].replace("pto.vlds(x[0, 0:])", "pto.vexp(pto.vlds(x[0, 0:]), every)")
-    question = Request(1, "hover", (Cursor(PATH, Position(LAST, 4)),))
-    events = deliver(Change(PATH, 1, [LineChange(LAST, LAST + 1, [typed])]), meanwhile=question)
-    *_, report = (event for event in events if isinstance(event, Diagnosed))
-    assert [problem.code for problem in report.problems] == ["element-type"]
+    request = WorkerRequest(1, "hover", (Cursor(PATH, Position(LAST, 4)),))
+    events = deliver(ChangeDocument(PATH, 1, [LineChange(LAST, LAST + 1, [typed])]), meanwhile=request)
+    *_, report = (event for event in events if isinstance(event, PublishDiagnostics))
+    assert [diagnostic.code for diagnostic in report.diagnostics] == ["element-type"]
 
 
 def test_the_ir_that_was_prepared_moves_with_its_lines(deliver):
     def lines_of_ir(line):
-        question = Request(1, "preview", (Cursor(PATH, Position(line, 4)), "authoring", None, False))
-        return {start[0] for _, (start, _) in deliver(question, until=Response)[-1].value.sources.values()}
+        request = WorkerRequest(1, "preview", (Cursor(PATH, Position(line, 4)), "authoring", None, False))
+        return {start[0] for _, (start, _) in deliver(request, until=WorkerResponse)[-1].value.sources.values()}
 
     deliver(edit(1, 2))
     before = lines_of_ir(LAST)
-    deliver(Change(PATH, 2, [LineChange(1, 1, [""])]))
+    deliver(ChangeDocument(PATH, 2, [LineChange(1, 1, [""])]))
     assert LAST in before
     assert lines_of_ir(LAST + 1) == {line + 1 for line in before}
 
 
-def test_a_fault_that_a_question_uncovers_in_a_dependant_is_published(deliver):
+def test_an_error_that_a_request_uncovers_in_a_dependant_is_published(deliver):
     deliver(
-        Change(
+        ChangeDocument(
             PATH,
             1,
             [LineChange(1, 1, ["ROW = 1"]), LineChange(LAST + 1, LAST + 2, [LINES[LAST].replace("x[1", "x[ROW")])],
         )
     )
-    deliver(Change(PATH, 2, [LineChange(1, 2, ["OTHER = 1"])]), until=Diagnosed)
-    events = deliver(Request(1, "hover", (Cursor(PATH, Position(LAST, 4)),)))
-    (report,) = (event for event in events if isinstance(event, Diagnosed))
-    assert [problem.code for problem in report.problems] == ["undefined-name"]
+    deliver(ChangeDocument(PATH, 2, [LineChange(1, 2, ["OTHER = 1"])]), until=PublishDiagnostics)
+    events = deliver(WorkerRequest(1, "hover", (Cursor(PATH, Position(LAST, 4)),)))
+    (report,) = (event for event in events if isinstance(event, PublishDiagnostics))
+    assert [diagnostic.code for diagnostic in report.diagnostics] == ["undefined-name"]
 
 
 def test_edits_leave_nothing_behind_and_no_work_for_the_collector(deliver):

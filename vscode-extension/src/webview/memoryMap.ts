@@ -29,8 +29,8 @@ function section({ space, used, capacity, tiles }: Memory, memory: number): HTML
     block.style.left = `${(100 * address) / scale}%`;
     block.style.width = `${(100 * size) / scale}%`;
     block.title = block.ariaLabel = `${name}: ${bytes(size)} at ${address}`;
-    const place = element("span", "muted", `${bytes(size)} at 0x${address.toString(16)}`);
-    const entry = element("button", "entry", element("span", "swatch"), element("code", "", name), place);
+    const extent = element("span", "muted", `${bytes(size)} at 0x${address.toString(16)}`);
+    const entry = element("button", "entry", element("span", "swatch"), element("code", "", name), extent);
     for (const button of [block, entry]) {
       button.style.setProperty("--colour", `var(--vscode-charts-${COLOURS[tile % COLOURS.length]})`);
       button.onclick = () => editor.postMessage({ memory, tile });

@@ -1,35 +1,18 @@
-"""The table of what the server handles. To add a request or a command, write its module and list it here."""
+"""Everything that the server handles. To add a request or a command, write its module and list it here."""
 
-from vpto_lsp.lsp.feature import Feature
-from vpto_lsp.lsp.features import (
-    assistance,
-    build,
-    decorations,
-    diagnostics,
-    instances,
-    ir,
-    jobs,
-    lenses,
-    navigation,
-    outline,
-    run,
-    synchronisation,
-)
+from importlib import import_module
 
-# Several may hear one notification, in this order. Each must find the documents up to date.
+from vpto_lsp.lsp.handlers import Feature
+
+# The handlers of one notification run in this order. `text_sync` is first, so that the rest see the new text.
 _MODULES = (
-    synchronisation,
-    diagnostics,
-    assistance,
-    decorations,
-    navigation,
-    outline,
-    instances,
-    lenses,
-    ir,
-    jobs,
-    build,
-    run,
-)
+    "text_sync", "diagnostic", "code_action", "hover", "completion", "signature_help", "inlay_hint", "semantic_tokens",
+    "references", "rename", "symbols", "ranges", "instances", "code_lens", "ir", "jobs", "build", "run",
+)  # fmt: skip
 
-FEATURES = tuple(value for module in _MODULES for value in vars(module).values() if isinstance(value, Feature))
+FEATURES = tuple(
+    value
+    for name in _MODULES
+    for value in vars(import_module(f"{__name__}.{name}")).values()
+    if isinstance(value, Feature)
+)

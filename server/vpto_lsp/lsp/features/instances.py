@@ -1,4 +1,4 @@
-"""The instance that each kernel shows: listing and switching it, and which kernel an op selects."""
+"""Lists and pins the instance that the editor shows for each kernel, and explains which kernel an op selects."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import attrs
 from lsprotocol import types
 
 from vpto_lsp.ide.model import Cursor, Instances, Json, KernelName
-from vpto_lsp.lsp.client import dig
-from vpto_lsp.lsp.feature import Context, command, feature, queries
+from vpto_lsp.lsp.client import lookup
+from vpto_lsp.lsp.handlers import RequestContext, command, feature, queries
 
 CHOOSE_INSTANCE = "vpto.server.chooseInstance"
 _DEFAULT = "The default"
@@ -34,52 +34,52 @@ class SelectParams:
     context_attrs: Any = None
 
 
-def kernel_json(context: Context, path: str, kernel: KernelName) -> Json:
+def kernel_json(context: RequestContext, path: str, kernel: KernelName) -> Json:
     ranges = {"range": context.range(path, kernel.range), "selectionRange": context.range(path, kernel.name_range)}
     return {"name": kernel.name, **ranges}
 
 
-def _listing(context: Context, path: str, found: Instances | None) -> Json | None:
+def _instances_json(context: RequestContext, path: str, found: Instances | None) -> Json | None:
     if found is None:
         return None
-    return {"kernel": kernel_json(context, path, found.kernel), "instances": [one._asdict() for one in found.choices]}
+    return {"kernel": kernel_json(context, path, found.kernel), "instances": [each._asdict() for each in found.choices]}
 
 
 @feature("vpto/instances", KernelParams)
-async def instances(context: Context, params: KernelParams) -> Json | None:
+async def instances(context: RequestContext, params: KernelParams) -> Json | None:
     cursor = context.cursor(params)
-    return _listing(context, cursor.path, await context.ask(queries.instances, cursor))
+    return _instances_json(context, cursor.path, await context.query(queries.instances, cursor))
 
 
 @feature("vpto/pinInstance", PinParams)
-async def pin_instance(context: Context, params: PinParams) -> Json | None:
+async def pin_instance(context: RequestContext, params: PinParams) -> Json | None:
     cursor = context.cursor(params)
-    found = await context.ask(queries.pin, cursor, params.instance)
+    found = await context.query(queries.pin, cursor, params.instance)
     if found:
-        _remember(context, cursor, found.kernel, params.instance)
-    return _listing(context, cursor.path, found)
+        _set_pin(context, cursor, found.kernel, params.instance)
+    return _instances_json(context, cursor.path, found)
 
 
 @command(CHOOSE_INSTANCE, KernelParams)
-async def choose_instance(context: Context, params: KernelParams) -> None:
+async def choose_instance(context: RequestContext, params: KernelParams) -> None:
     cursor = context.cursor(params)
-    found = await context.ask(queries.instances, cursor)
+    found = await context.query(queries.instances, cursor)
     if found is None:
         return
     values: Json = {choice.label: choice.value for choice in found.choices}
     if (cursor.path, found.kernel.name) in context.session.pins:
         values[_DEFAULT] = None
-    question = {
+    prompt = {
         "type": types.MessageType.Info,
         "message": f"Instance of {found.kernel.name} to show",
         "actions": [{"title": title} for title in values],
     }
-    title = dig(await context.session.request("window/showMessageRequest", question), "title")
+    title = lookup(await context.session.request("window/showMessageRequest", prompt), "title")
     if isinstance(title, str) and title in values:
-        _remember(context, cursor, found.kernel, values[title])
+        _set_pin(context, cursor, found.kernel, values[title])
 
 
-def _remember(context: Context, cursor: Cursor, kernel: KernelName, value: Json | None) -> None:
+def _set_pin(context: RequestContext, cursor: Cursor, kernel: KernelName, value: Json | None) -> None:
     if value is None:
         context.session.pins.pop((cursor.path, kernel.name), None)
     else:
@@ -88,7 +88,7 @@ def _remember(context: Context, cursor: Cursor, kernel: KernelName, value: Json 
 
 
 @feature("vpto/select", SelectParams)
-async def select(context: Context, params: SelectParams) -> Json:
-    beside = context.path(params.text_document) if params.text_document else None
-    candidates = await context.ask(queries.select, beside, params.op, params.operands, params.context_attrs)
-    return {"candidates": [{**one._asdict(), "location": context.location(one.location)} for one in candidates]}
+async def select(context: RequestContext, params: SelectParams) -> Json:
+    path = context.path(params.text_document) if params.text_document else None
+    candidates = await context.query(queries.select, path, params.op, params.operands, params.context_attrs)
+    return {"candidates": [{**each._asdict(), "location": context.location(each.location)} for each in candidates]}

@@ -1,4 +1,4 @@
-"""The VPTO of a kernel: as a whole, and line by line."""
+"""`vpto/ir` and `vpto/inlineIr`: the VPTO of a whole kernel, and of each of its lines."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import attrs
 from lsprotocol import types
 
 from vpto_lsp.ide.model import Json, MemoryUsage
-from vpto_lsp.lsp.feature import Context, feature, queries
 from vpto_lsp.lsp.features.instances import KernelParams, kernel_json
+from vpto_lsp.lsp.handlers import RequestContext, feature, queries
 
 
 @attrs.define
@@ -26,12 +26,12 @@ class InlineIrParams:
 
 
 @feature("vpto/ir", IrParams)
-async def ir(context: Context, params: IrParams) -> Json | None:
+async def ir(context: RequestContext, params: IrParams) -> Json | None:
     cursor, stage = context.cursor(params), params.stage or "authoring"
-    preview = await context.ask(queries.preview, cursor, stage, params.instance, params.compact)
+    preview = await context.query(queries.preview, cursor, stage, params.instance, params.compact)
     if preview is None:
         return None
-    places = {source: context.location(source) for source in set(preview.sources.values())}
+    locations = {source: context.location(source) for source in set(preview.sources.values())}
     return {
         "text": preview.text,
         "stage": stage,
@@ -40,12 +40,12 @@ async def ir(context: Context, params: IrParams) -> Json | None:
         "instance": preview.instance._asdict(),
         "stale": preview.problem is not None,
         "problem": preview.problem,
-        "map": [{"line": line, **places[source]} for line, source in preview.sources.items()],
+        "map": [{"line": line, **locations[source]} for line, source in preview.sources.items()],
         "memory": [_memory(context, memory) for memory in preview.memory],
     }
 
 
-def _memory(context: Context, memory: MemoryUsage) -> Json:
+def _memory(context: RequestContext, memory: MemoryUsage) -> Json:
     tiles = [
         {**tile._asdict(), "location": context.location(tile.location) if tile.location else None}
         for tile in memory.tiles
@@ -54,8 +54,8 @@ def _memory(context: Context, memory: MemoryUsage) -> Json:
 
 
 @feature("vpto/inlineIr", InlineIrParams)
-async def inline_ir(context: Context, params: InlineIrParams) -> Json:
-    area = context.area(params.text_document, params.range)
-    hints = await context.ask(queries.hints, area, {"ir"})
+async def inline_ir(context: RequestContext, params: InlineIrParams) -> Json:
+    location = context.decode_range(params.text_document, params.range)
+    hints = await context.query(queries.hints, location, {"ir"})
     lines = [{"line": hint.position.line, "text": hint.label} for hint in hints]
-    return {"version": context.version(area.path), "lines": lines}
+    return {"version": context.version(location.path), "lines": lines}

@@ -1,4 +1,4 @@
-"""Faults in the worker, which are real here: it is killed, or a `sitecustomize` makes it abort, raise or spin."""
+"""Real failures of the worker: it is killed, or a `sitecustomize` makes it abort, raise or loop forever."""
 
 import asyncio
 import os
@@ -7,8 +7,8 @@ import signal
 import pytest
 from pygls.exceptions import JsonRpcInternalError
 
-# Runs in the server's processes. A kernel meets the fate that its first local is named after.
-SABOTAGE = """
+# Runs in the server's processes. The name of a kernel's first local selects the failure to inject.
+FAULT_INJECTION = """
 import os, sys
 
 if "vpto_lsp.worker" in sys.orig_argv:
@@ -19,12 +19,12 @@ if "vpto_lsp.worker" in sys.orig_argv:
     from vpto_lsp.workspace import compilation
 
     def analyse(definition, instance, pause, real=compilation.analyse):
-        fate = definition.name == "other" and definition.source.node.body[0].targets[0].id
-        if fate == "_abort":
+        failure = definition.name == "other" and definition.source.node.body[0].targets[0].id
+        if failure == "_abort":
             os.abort()
-        while fate == "_spin":
+        while failure == "_spin":
             pass
-        assert fate != "_raise"
+        assert failure != "_raise"
         return real(definition, instance, pause)
 
     compilation.analyse = analyse
@@ -34,14 +34,14 @@ NEIGHBOUR = """
 
 @pto.vkernel(op="other")
 def other(x: pto.Tile):
-    FATE = 1
+    FAILURE = 1
 """
 
 
 @pytest.fixture
-def sabotage(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("sabotage")
-    (folder / "sitecustomize.py").write_text(SABOTAGE)
+def fault_injection(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("fault_injection")
+    (folder / "sitecustomize.py").write_text(FAULT_INJECTION)
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(filter(None, (str(folder), os.environ.get("PYTHONPATH")))))
     monkeypatch.setenv("WORKER_SECONDS", "60")
 
@@ -49,50 +49,50 @@ def sabotage(tmp_path_factory, monkeypatch):
 async def test_a_killed_worker_comes_back_with_the_documents_and_pins(editor, source):
     document = await editor.open(source)
     await document.replace("ROWS = 4", "ROWS = 7")
-    await document.ask("vpto/pinInstance", "chunk", instance={"dtypes": ["f16", "f16"]})
+    await document.request("vpto/pinInstance", "chunk", instance={"dtypes": ["f16", "f16"]})
     for _ in range(5):
         worker = await editor.settle()
         os.kill(worker, signal.SIGKILL)
-        text = (await document.ask("vpto/ir", "chunk"))["text"]
+        text = (await document.request("vpto/ir", "chunk"))["text"]
         assert "arith.constant 7 : index" in text
         assert "128xf16" in text
         assert await editor.settle() != worker
     await document.replace("vlds", "vldz")
     assert len(await document.errors()) == 1
-    assert editor.heard("window/showMessage") == []
+    assert editor.received("window/showMessage") == []
 
 
-@pytest.mark.usefixtures("sabotage")
-@pytest.mark.parametrize(("fate", "cause"), [("_abort", "signal 6"), ("_spin", "time limit")])
-async def test_the_kernel_that_ends_the_worker_is_named_and_left_alone(launch, source, monkeypatch, fate, cause):
+@pytest.mark.usefixtures("fault_injection")
+@pytest.mark.parametrize(("failure", "cause"), [("_abort", "signal 6"), ("_spin", "time limit")])
+async def test_the_kernel_that_crashes_the_worker_is_named_and_skipped(launch, source, monkeypatch, failure, cause):
     monkeypatch.setenv("WORKER_SECONDS", "2")
     editor = await launch()
-    document = await editor.open(source + NEIGHBOUR.replace("FATE", fate))
+    document = await editor.open(source + NEIGHBOUR.replace("FAILURE", failure))
     (diagnostic,) = await document.diagnostics()
     assert diagnostic["range"] == document.range("other", "def other")
     assert cause in diagnostic["message"]
-    (message,) = editor.heard("window/showMessage")
+    (message,) = editor.received("window/showMessage")
     assert "'other' of kernel.py" in message["message"]
 
     worker = await editor.settle()
     await document.replace("ROWS = 4", "\nROWS = 5")
-    assert "vreg(f32)" in (await document.ask("textDocument/hover", "chunk ="))["contents"]["value"]
-    assert await document.ask("textDocument/inlayHint", range=document.whole)
-    assert await document.ask("textDocument/codeLens")
-    await document.replace(fate, "_mended")
+    assert "vreg(f32)" in (await document.request("textDocument/hover", "chunk ="))["contents"]["value"]
+    assert await document.request("textDocument/inlayHint", range=document.whole)
+    assert await document.request("textDocument/codeLens")
+    await document.replace(failure, "_fixed")
     assert await document.diagnostics() == []
     assert await editor.settle() == worker
 
 
-@pytest.mark.usefixtures("sabotage")
-async def test_an_exception_costs_only_its_answer(launch, source):
+@pytest.mark.usefixtures("fault_injection")
+async def test_an_exception_fails_only_its_request(launch, source):
     editor = await launch()
-    document = await editor.open(source + NEIGHBOUR.replace("FATE", "_raise"))
+    document = await editor.open(source + NEIGHBOUR.replace("FAILURE", "_raise"))
     worker = await editor.settle()
     assert await document.errors() == [("internal-error", document.range("other", "def other"))]
     with pytest.raises(JsonRpcInternalError, match="ZeroDivisionError"):
-        await document.ask("textDocument/foldingRange")
-    assert "pto.vlds" in (await document.ask("vpto/ir", "chunk"))["text"]
+        await document.request("textDocument/foldingRange")
+    assert "pto.vlds" in (await document.request("vpto/ir", "chunk"))["text"]
     assert await editor.settle() == worker
 
     while "ZeroDivisionError: division by zero" not in editor.log:

@@ -1,36 +1,36 @@
-"""The links above each kernel."""
+"""The code lenses above each kernel."""
 
 from __future__ import annotations
 
 from lsprotocol import types
 
 from vpto_lsp.ide.model import Json, Range
-from vpto_lsp.lsp.feature import Context, feature, queries
 from vpto_lsp.lsp.features.build import BUILD, build_lenses
 from vpto_lsp.lsp.features.instances import CHOOSE_INSTANCE
 from vpto_lsp.lsp.features.run import RUN
+from vpto_lsp.lsp.handlers import RequestContext, feature, queries
 
-# A client may implement these.
+# Commands that a client may implement.
 _SHOW_IR = "vpto.showIr"
 _PICK_INSTANCE = "vpto.pickInstance"
 
 
 @feature("textDocument/codeLens", types.CodeLensParams, {"codeLensProvider": {"resolveProvider": False}})
-async def code_lenses(context: Context, params: types.CodeLensParams) -> list[Json]:
+async def code_lenses(context: RequestContext, params: types.CodeLensParams) -> list[Json]:
     if not context.session.settings["codeLens.enable"]:
         return []
     path = context.path(params.text_document)
     show_ir = [("Show IR", _SHOW_IR)] if context.client.implements(_SHOW_IR) else []
     picker = _PICK_INSTANCE if context.client.implements(_PICK_INSTANCE) else CHOOSE_INSTANCE
     lenses, built = [], await build_lenses(context, path)
-    for kernel, shown in await context.ask(queries.lenses, path):
+    for kernel, shown in await context.query(queries.lenses, path):
         commands = [*show_ir, ("Run", RUN), *built.get(kernel.name, [("Build", BUILD)])]
         if shown:
             commands.append((f"{'Pinned' if shown.pinned else 'Instance'}: {shown.label}", picker))
-        place = context.range(path, Range(kernel.range.start, kernel.range.start))
-        argument = {"textDocument": {"uri": context.uri(path)}, "position": place["start"]}
+        range_ = context.range(path, Range(kernel.range.start, kernel.range.start))
+        argument = {"textDocument": {"uri": context.uri(path)}, "position": range_["start"]}
         lenses += [
-            {"range": place, "command": {"title": title, "command": name, "arguments": [argument]}}
+            {"range": range_, "command": {"title": title, "command": name, "arguments": [argument]}}
             for title, name in commands
         ]
     return lenses

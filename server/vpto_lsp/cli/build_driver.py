@@ -1,4 +1,4 @@
-"""Carries out the plan of `vpto-lsp build`."""
+"""Runs the builds of `vpto-lsp build`."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.targets import Options, Refused, TargetError
 from vpto_lowering.targets.builder import Artifact, Builder, find_target
 from vpto_lowering.targets.files import Cache
-from vpto_lsp.cli import Failure, choice, text
-from vpto_lsp.cli.batch import available_cores
+from vpto_lsp.cli import CommandError, kernel_options, text
+from vpto_lsp.cli.build_plan import BuildPlan, BuildStep, make_plan
+from vpto_lsp.cli.check_driver import available_cores
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
-from vpto_lsp.cli.plans import Plan, Step, make_plan
 from vpto_lsp.workspace.builds import Build, blocking_errors
 from vpto_lsp.workspace.compilation import NoIrError
 from vpto_lsp.workspace.values import FileDiagnostic
@@ -26,27 +26,27 @@ from vpto_lsp.workspace.values import FileDiagnostic
 def build(options: argparse.Namespace) -> int:
     plan = make_plan(options)
     if plan.is_batch and options.output == STDOUT:
-        raise Failure("only one instance can go to stdout; choose it with --kernel, or name a folder with -o")
+        raise CommandError("only one instance can go to stdout; choose it with --kernel, or name a folder with -o")
     try:
-        with _Builds(plan, options) as builds:
-            return builds.carry_out()
+        with _BuildDriver(plan, options) as driver:
+            return driver.run()
     except TargetError as error:
-        raise Failure(text.printable(str(error))) from None
+        raise CommandError(text.printable(str(error))) from None
 
 
-class _Builds:
-    """This thread lowers, reports and writes. Others only wait for the target."""
+class _BuildDriver:
+    """The main thread lowers, reports and writes. The pool's threads only wait for the target."""
 
-    def __init__(self, plan: Plan, options: argparse.Namespace) -> None:
+    def __init__(self, plan: BuildPlan, options: argparse.Namespace) -> None:
         self._plan, self._options = plan, options
         self._pool = ThreadPoolExecutor(options.jobs or available_cores())
         self._builders: dict[str | None, Builder] = {}
-        self._pending: dict[Future[Artifact], tuple[Step, Build, Builder]] = {}
+        self._pending: dict[Future[Artifact], tuple[BuildStep, Build, Builder]] = {}
         self._reported: set[FileDiagnostic] = set()
         self._built = self._cached = self._failed = 0
 
-    def __enter__(self) -> _Builds:
-        # Tools have process groups of their own, which these signals would not reach.
+    def __enter__(self) -> _BuildDriver:
+        # Tools run in their own process groups, which these signals would not reach.
         self._handlers = {number: signal.signal(number, _interrupt) for number in (signal.SIGTERM, signal.SIGHUP)}
         return self
 
@@ -57,7 +57,7 @@ class _Builds:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
-    def carry_out(self) -> int:
+    def run(self) -> int:
         for step in self._plan.steps:
             self._start(step)
             for future in [future for future in self._pending if future.done()]:
@@ -66,17 +66,16 @@ class _Builds:
             self._finish(future)
         if self._plan.is_batch:
             failed = f"; {self._failed} failed" if self._failed else ""
-            _say(f"Built {text.counted(self._built, 'instance')}, {self._cached} from the cache{failed}.")
-        if any(problem.code == "internal-error" for problem in self._reported):
+            _log(f"Built {text.pluralize(self._built, 'instance')}, {self._cached} from the cache{failed}.")
+        if any(diagnostic.code == "internal-error" for diagnostic in self._reported):
             return 2
         return int(bool(self._failed or self._plan.has_errors))
 
-    def _start(self, step: Step) -> None:
-
-        workspace, kernel, compilation = step.chosen
+    def _start(self, step: BuildStep) -> None:
+        workspace, kernel, compilation = step.selected
         machine = find_target(self._options.target).machine
-        if problems := blocking_errors(workspace, kernel, compilation):
-            self._print(step, problems)
+        if diagnostics := blocking_errors(workspace, kernel, compilation):
+            self._print(step, diagnostics)
             self._fail(step, "it has errors")
             return
         try:
@@ -91,34 +90,32 @@ class _Builds:
         self._pending[self._pool.submit(builder.build, build.vpto)] = step, build, builder
 
     def _builder(self, ptoas: str | None) -> Builder:
-
         if ptoas not in self._builders:
             options = Options(self._options.emit, ptoas, self._options.time_limit)
             self._builders[ptoas] = Builder(self._options.target, options, None if self._options.no_cache else Cache())
         return self._builders[ptoas]
 
     def _finish(self, future: Future[Artifact]) -> None:
-
         step, build, builder = self._pending.pop(future)
         try:
             artefact = future.result()
-        except Refused as refusal:
-            self._report(step, [build.diagnostic(builder.name, message) for message in refusal.messages])
-            self._fail(step, f"{builder.name} refused it")
+        except Refused as error:
+            self._report(step, [build.diagnostic(builder.name, message) for message in error.messages])
+            self._fail(step, f"{builder.name} rejected it")
             return
         self._report(step, [build.diagnostic(builder.name, message) for message in artefact.warnings])
-        place = self._deliver(step, builder.suffix, artefact.content)
+        destination = self._write_output(step, builder.suffix, artefact.content)
         self._built += 1
         self._cached += artefact.cached
-        _say(f"{self._progress()}{step.label} -> {place}{' (cached)' * artefact.cached}")
+        _log(f"{self._progress()}{step.label} -> {destination}{' (cached)' * artefact.cached}")
         if step.guesses:
-            _say(f"  guessed: {', '.join(step.guesses)}; state them with --instance or `# vpto: instance`")
+            _log(f"  guessed: {', '.join(step.guesses)}; state them with --instance or `# vpto: instance`")
         if build.program.on_chip:
-            _say(f"  the host cannot launch it, for lack of a way to pass {', '.join(build.program.on_chip)}")
+            _log(f"  the host cannot launch it, for lack of a way to pass {', '.join(build.program.on_chip)}")
         else:
-            _say(f"  launch as {build.program.signature}")
+            _log(f"  launch as {build.program.signature}")
 
-    def _deliver(self, step: Step, suffix: str, content: bytes) -> str:
+    def _write_output(self, step: BuildStep, suffix: str, content: bytes) -> str:
         output = self._options.output
         if output == STDOUT:
             write_stdout(content)
@@ -126,28 +123,28 @@ class _Builds:
         path = Path(output or ("build" if self._plan.is_batch else "."))
         if self._plan.is_batch or os.path.isdir(path) or output.endswith(os.sep):  # noqa: PTH112
             path /= step.stem + suffix
-        protect_source(path, step.chosen.kernel.path)
+        protect_source(path, step.selected.kernel.path)
         write_file(path, content)
         return str(path)
 
-    def _report(self, step: Step, diagnostics: list[Diagnostic]) -> None:
-        self._print(step, filter(None, map(step.chosen.workspace.resolve, diagnostics)))
+    def _report(self, step: BuildStep, diagnostics: list[Diagnostic]) -> None:
+        self._print(step, filter(None, map(step.selected.workspace.resolve, diagnostics)))
 
-    def _print(self, step: Step, problems: Iterable[FileDiagnostic]) -> None:
-        """Each once, however many instances share it."""
-        new = [problem for problem in problems if problem not in self._reported]
+    def _print(self, step: BuildStep, diagnostics: Iterable[FileDiagnostic]) -> None:
+        """Print each diagnostic once, however many instances have it."""
+        new = [diagnostic for diagnostic in diagnostics if diagnostic not in self._reported]
         self._reported.update(new)
-        choice.print_problems(new, step.chosen.workspace)
+        kernel_options.print_diagnostics(new, step.selected.workspace)
 
-    def _fail(self, step: Step, reason: str) -> None:
+    def _fail(self, step: BuildStep, reason: str) -> None:
         self._failed += 1
-        _say(f"{self._progress()}cannot build {step.label}: {reason}")
+        _log(f"{self._progress()}cannot build {step.label}: {reason}")
 
     def _progress(self) -> str:
         return f"[{self._built + self._failed}/{len(self._plan.steps)}] " if self._plan.is_batch else ""
 
 
-def _say(line: str) -> None:
+def _log(line: str) -> None:
     print(text.printable(line), file=sys.stderr)
 
 

@@ -1,4 +1,4 @@
-"""Carries out `vpto-lsp run`."""
+"""Runs the simulation of `vpto-lsp run`."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from vpto_frontend.definitions import Instance, InstanceError, read_instance, wr
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_lowering import simulator
 from vpto_lowering.simulator import ArgumentError, Options, Run
-from vpto_lsp.cli import Failure, Rejected, choice, text
-from vpto_lsp.cli.excerpts import Report
-from vpto_lsp.cli.files import existing
+from vpto_lsp.cli import CommandError, InputError, kernel_options, text
+from vpto_lsp.cli.excerpts import DiagnosticWithSource
+from vpto_lsp.cli.files import existing_path
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Note, Range
 from vpto_native.pipeline import ParseError, UnknownOpError
@@ -25,69 +25,71 @@ _Arrays = Mapping[str, object]
 
 
 def simulate(options: argparse.Namespace, *, is_ir: bool) -> int:
-    path = existing(options.file)
+    path = existing_path(options.file)
     if options.output:
         protect_source(Path(options.output), path)
-    chosen = {each.name: getattr(options, each.name) for each in fields(Options)}
+    given = {each.name: getattr(options, each.name) for each in fields(Options)}
     try:
-        settings = Options(**{name: value for name, value in chosen.items() if value is not None})
+        settings = Options(**{name: value for name, value in given.items() if value is not None})
         arrays = simulator.read_arrays(Path(options.input)) if options.input else {}
-        run, problems = (_run_ir if is_ir else _run_kernel)(options, arrays, settings)
+        run, diagnostics = (_run_ir if is_ir else _run_kernel)(options, arrays, settings)
     except ArgumentError as error:
-        raise Failure(text.printable(str(error))) from None
+        raise CommandError(text.printable(str(error))) from None
     except OSError as error:
-        raise Failure(f"cannot read {error.filename}: {error.strerror}") from None
+        raise CommandError(f"cannot read {error.filename}: {error.strerror}") from None
     if any(found.code == "not-simulated" for found in run.errors):
         return 2
-    if not run.finished or any(problem.severity == "error" for problem in problems):
+    if not run.finished or any(diagnostic.severity == "error" for diagnostic in diagnostics):
         return 1
-    _deliver(run, options.output)
+    _write_output(run, options.output)
     return 0
 
 
 def _run_kernel(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, list[FileDiagnostic]]:
     if arrays:
-        run, chosen = _run_fitted(options, arrays, settings)
+        run, selected = _run_on_arrays(options, arrays, settings)
     else:
-        chosen = choice.one(options)
-        run = simulator.run_kernel(chosen.compilation.semantic, arrays, settings)
-    workspace, kernel, compilation = chosen
-    problems = list(filter(None, map(workspace.resolve, run.diagnostics)))
-    choice.print_problems(problems, workspace)
+        selected = kernel_options.compile_kernel(*kernel_options.select_one_kernel(options), options.instance)
+        run = simulator.run_kernel(selected.compilation.semantic, arrays, settings)
+    workspace, kernel, compilation = selected
+    diagnostics = list(filter(None, map(workspace.resolve, run.diagnostics)))
+    kernel_options.print_diagnostics(diagnostics, workspace)
     print(text.printable(f"`{kernel.name}`, as {kernel.label(compilation.instance)}, {run.summary}."), file=sys.stderr)
-    return run, problems
+    return run, diagnostics
 
 
-def _run_fitted(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, choice.Chosen]:
-    workspace, kernel = choice.only_kernel(options)
+def _run_on_arrays(
+    options: argparse.Namespace, arrays: _Arrays, settings: Options
+) -> tuple[Run, kernel_options.KernelInstance]:
+    workspace, kernel = kernel_options.select_one_kernel(options)
     stated = options.instance or next(iter(kernel.pins), "{}")
-    tried: list[choice.Chosen] = []
+    tried: list[kernel_options.KernelInstance] = []
 
     def analyse(instance: Instance) -> SemanticKernel:
-        tried.append(choice.compiled(workspace, kernel, json.dumps(write_instance(instance))))
+        tried.append(kernel_options.compile_kernel(workspace, kernel, json.dumps(write_instance(instance))))
         return tried[-1].compilation.semantic
 
     try:
         pinned, guess = read_instance(kernel.definition, stated), kernel.compile(stated).instance
         run = simulator.fit_and_run(kernel.definition, pinned, arrays, settings, analyse, guess)
     except InstanceError as error:
-        raise Failure(text.printable(f"{options.input}: {error}")) from None
+        raise CommandError(text.printable(f"{options.input}: {error}")) from None
     return run, tried[-1]
 
 
 def _run_ir(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, list[FileDiagnostic]]:
     if options.instance:
-        raise Failure("--instance is for a kernel in Python; a file of VPTO is one instance already")
-    path = existing(options.file)
+        raise CommandError("--instance is for a kernel in Python; a file of VPTO is one instance already")
+    path = existing_path(options.file)
     source = Path(path).read_text(encoding="utf-8-sig", errors="replace")
     try:
         run = simulator.run_module(source, arrays, settings, entry=options.kernel)
     except UnknownOpError as error:
         line = simulator.translate(error.diagnostics[0]).span.line
-        raise Failure(text.printable(f"{options.file}:{line}: `{error.op}` is not simulated")) from None
+        raise CommandError(text.printable(f"{options.file}:{line}: `{error.op}` is not simulated")) from None
     except ParseError as error:
         _report_in_ir(map(simulator.translate, error.diagnostics), path, source)
-        raise Rejected from None
+        raise InputError from None
     return run, _report_in_ir(run.diagnostics, path, source)
 
 
@@ -95,22 +97,24 @@ def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, source: str) -> 
     lines = source.split("\n")
 
     def locate(span: Span) -> Location:
-        """From the start of an op to the end of its line."""
+        """Return the location from the start of an op to the end of its line."""
         line = min(max(span.line, 1), len(lines)) - 1
         return Location(path, Range.of(line, max(span.column - 1, 0), line, len(lines[line].rstrip())))
 
-    problems = []
+    resolved = []
     for found in diagnostics:
         notes = tuple(Note(message, locate(span)) for message, span in found.related)
-        problem = FileDiagnostic(locate(found.span), found.severity, found.code, found.message, notes)
-        places = (problem.location, *(note.location for note in notes))
-        shown = {(path, line): lines[line] for line in (place.range.start.line for place in places)}
-        print(text.render(Report(problem, shown), colour=text.wants_colour(sys.stderr)), file=sys.stderr)
-        problems.append(problem)
-    return problems
+        diagnostic = FileDiagnostic(locate(found.span), found.severity, found.code, found.message, notes)
+        locations = (diagnostic.location, *(note.location for note in notes))
+        shown = {(path, line): lines[line] for line in (location.range.start.line for location in locations)}
+        print(
+            text.render(DiagnosticWithSource(diagnostic, shown), colour=text.wants_colour(sys.stderr)), file=sys.stderr
+        )
+        resolved.append(diagnostic)
+    return resolved
 
 
-def _deliver(run: Run, output: str | None) -> None:
+def _write_output(run: Run, output: str | None) -> None:
     if output is None:
         for name, array in run.arrays.items():
             print(f"{name}: {array.dtype} {array.shape}\n{array}")

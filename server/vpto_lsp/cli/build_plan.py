@@ -1,0 +1,128 @@
+"""Decides which instances `vpto-lsp build` builds, and names their output files."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from vpto_frontend.definitions import InstanceError, op_name
+from vpto_frontend.limits import INSTANCES
+from vpto_frontend.prelude import PACKAGE_NAME
+from vpto_lsp.cli import CommandError, InputError, kernel_options
+from vpto_lsp.cli.files import existing_path, python_files
+from vpto_lsp.cli.run import IR_SUFFIXES
+from vpto_lsp.workspace.builds import file_stem
+from vpto_lsp.workspace.compilation import Compilation
+from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.state import Workspace
+
+
+class BuildStep(NamedTuple):
+    selected: kernel_options.KernelInstance
+    # The output's path without its suffix, relative to the output folder.
+    stem: str
+
+    @property
+    def label(self) -> str:
+        _, kernel, compilation = self.selected
+        return f"{kernel.definition.name}: {kernel.label(compilation.instance)}"
+
+    @property
+    def guesses(self) -> list[str]:
+        return [field for field, origin in self.selected.compilation.instance.origins.items() if origin == "guessed"]
+
+
+class BuildPlan(NamedTuple):
+    steps: list[BuildStep]
+    is_batch: bool
+    # Whether errors were printed that may have hidden a kernel or an instance.
+    has_errors: bool = False
+
+
+def make_plan(options: argparse.Namespace) -> BuildPlan:
+    first, *others = options.paths
+    if others or Path(existing_path(first)).is_dir():
+        if options.instance is not None:
+            raise CommandError("--instance needs a single file")
+        workspace, paths = Workspace(), python_files(options.paths)
+        candidates = [kernel for path in paths for kernel in workspace.kernels(path, dormant=False)]
+        kernels = [kernel for kernel in candidates if options.kernel in (None, kernel.name, kernel.definition.name)]
+        return _plan_batch(workspace, paths, kernels, options)
+    if Path(first).suffix in IR_SUFFIXES:
+        raise CommandError(f"`build` takes kernels in Python; {first} is VPTO, which ptoas takes as it is")
+    workspace, kernels = kernel_options.select_kernels(argparse.Namespace(**vars(options), file=first))
+    if options.all or len(kernels) > 1:
+        return _plan_batch(workspace, [kernels[0].path], kernels, options)
+    return _plan_single(workspace, kernels[0], options.instance)
+
+
+def _plan_single(workspace: Workspace, kernel: Kernel, instance: str | None) -> BuildPlan:
+    if instance is None and _report_pin_errors(workspace, kernel):
+        raise InputError
+    compilation = kernel.shown() if instance is None else kernel.compile(instance)
+    step = BuildStep(kernel_options.KernelInstance(workspace, kernel, compilation), file_stem(kernel.definition.name))
+    return BuildPlan([step], is_batch=False)
+
+
+def _plan_batch(
+    workspace: Workspace, paths: list[str], kernels: list[Kernel], options: argparse.Namespace
+) -> BuildPlan:
+    has_errors = _report_unreadable(workspace, paths)
+    for kernel in kernels if options.instance is None else ():
+        has_errors |= _report_pin_errors(workspace, kernel)
+    if not kernels and not has_errors:
+        named = f" {options.kernel!r}" if options.kernel else ""
+        raise CommandError(f"found no kernel{named} in {', '.join(options.paths)}")
+    selected = [
+        kernel_options.KernelInstance(workspace, one, each)
+        for one in kernels
+        for each in _declared_instances(one, options.instance)
+    ]
+    folders = [path if Path(path).is_dir() else Path(path).parent for path in map(existing_path, options.paths)]
+    return BuildPlan(list(_name_outputs(selected, os.path.commonpath(folders))), is_batch=True, has_errors=has_errors)
+
+
+def _report_unreadable(workspace: Workspace, paths: list[str]) -> bool:
+    modules = [module for module in map(workspace.module, paths) if PACKAGE_NAME in module.document.text]
+    errors = [each for module in modules for each in module.diagnostics if each.code in ("syntax", "limit")]
+    kernel_options.print_diagnostics(filter(None, map(workspace.resolve, errors)), workspace)
+    return bool(errors)
+
+
+def _report_pin_errors(workspace: Workspace, kernel: Kernel) -> bool:
+    """Print any errors in the kernel's pins and return whether it has some. A guess must not hide them."""
+    if kernel.pins:
+        kernel.settle()
+    kernel_options.print_diagnostics(workspace.pin_diagnostics(kernel), workspace)
+    return bool(kernel.pin_errors)
+
+
+def _declared_instances(kernel: Kernel, instance: str | None) -> list[Compilation]:
+    """Compile each declared instance. The result is never empty, so that no kernel is silently skipped."""
+    if instance is not None:
+        return [kernel.compile(instance)]
+    if len(kernel.signatures) > INSTANCES.maximum:
+        raise CommandError(f"`{kernel.name}`: {INSTANCES.message}; build them one by one with --instance")
+    found: list[Compilation] = []
+    for signature in kernel.signatures:
+        # Pins come first, and take precedence over a guessed instance of the same signature.
+        if signature.pin or not any(signature.covers(each.instance) for each in found):
+            with suppress(InstanceError):  # The kernel's constraints reject this op with this signature.
+                found.append(kernel.compile(signature.stated))
+    return found or [kernel.shown()]
+
+
+def _name_outputs(candidates: list[kernel_options.KernelInstance], root: str) -> Iterator[BuildStep]:
+    seen: Counter[str] = Counter()
+    for selected in candidates:
+        _, kernel, compilation = selected
+        op, dtypes = op_name(compilation.instance.op or ""), "_".join(map(str, compilation.instance.dtypes))
+        name = file_stem(*filter(None, (kernel.definition.name, op, dtypes)))
+        stem = str(Path(kernel.path).relative_to(root).with_suffix("") / name)
+        seen[key := stem.lower()] += 1  # Some file systems ignore case.
+        yield BuildStep(selected, stem if seen[key] == 1 else f"{stem}+{seen[key]}")
