@@ -21,7 +21,8 @@ include(cmake/AddVptoLibrary.cmake)
 include(cmake/DeferNumPy.cmake)
 include_directories("${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include")
 
-set(VPTO_OP_FAMILIES Arithmetic Buffer Cube Dma Lane LoadStore Predicate Scope Sync System)
+set(VPTO_OP_FAMILIES Arithmetic Buffer Conversion CubeLoad Dma LoadStore Mask Matmul Permute Reduction
+                     Scope Sort Sync System Unaligned Writeback)
 
 # Everything that TableGen writes for C++.
 add_custom_target(VptoGenerated)

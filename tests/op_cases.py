@@ -1,7 +1,7 @@
 """Reads native/dialect/ops.txt, and builds each of its cases through the generated op classes.
 
-A line is `OP|OP OPERAND... -> RESULT... {ATTRIBUTES} ! WORDS`. With `!` the op is refused, in those words. `!!` is
-the same, but ptoas refuses it only in a later pass. An operand is a type, a constant such as `2:index`, `_` for none,
+A line is `OP|OP OPERAND... -> RESULT... {ATTRIBUTES} ! WORDS`. With `!`, the op is rejected with those words. `!!` is
+the same, but ptoas rejects it only in a later pass. An operand is a type, a constant such as `2:index`, `_` for none,
 `[...]` for a list, or `loads` or `stores` for a fresh align state. `X*3` repeats. `_TYPES` shortens types.
 """
 
@@ -31,12 +31,12 @@ class Case(NamedTuple):
     operands: list[str]
     results: list[str]
     attributes: str
-    refusal: str | None
-    refused_late: bool
+    error: str | None
+    rejected_late: bool
     line: int
 
     def build(self):
-        """A module whose one function holds the op."""
+        """Return a module whose only function holds the op."""
         with ir.Context(), ir.Location.file("ops.txt", self.line, 1):
             module = ir.Module.create()
             module.operation.attributes["pto.target_arch"] = ir.StringAttr.get("a5")
@@ -58,7 +58,7 @@ class Case(NamedTuple):
 
 
 def _type(word):
-    return next(ir.Type.parse(spell(m)) for pattern, spell in _TYPES.items() if (m := re.fullmatch(pattern, word)))
+    return next(ir.Type.parse(expand(m)) for pattern, expand in _TYPES.items() if (m := re.fullmatch(pattern, word)))
 
 
 def _operand(word, block):
@@ -84,11 +84,11 @@ def _read():
     lines = (Path(__file__).parent / "native/dialect/ops.txt").read_text().splitlines()
     for number, line in enumerate(lines, 1):
         if line and not line.startswith("#"):
-            ops, operands, results, attributes, mark, refusal = _LINE.fullmatch(line).groups()
+            ops, operands, results, attributes, mark, error = _LINE.fullmatch(line).groups()
             for op in ops.split("|"):
-                yield Case(op, _words(operands), _words(results), attributes or "{}", refusal, mark == "!!", number)
+                yield Case(op, _words(operands), _words(results), attributes or "{}", error, mark == "!!", number)
 
 
 CASES = list(_read())
-ACCEPTED = [case for case in CASES if not case.refusal]
-REFUSED = [case for case in CASES if case.refusal]
+ACCEPTED = [case for case in CASES if not case.error]
+REJECTED = [case for case in CASES if case.error]

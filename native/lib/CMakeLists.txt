@@ -2,8 +2,10 @@ vpto_add_library(VptoSupport
   SOURCES Support/Diagnostics.cpp
   LINK MLIRIR)
 
-set(op_sources ${VPTO_OP_FAMILIES})
-list(TRANSFORM op_sources REPLACE ".+" "Dialect/Ops/\\0.cpp")
+foreach(family IN LISTS VPTO_OP_FAMILIES)
+  configure_file(Dialect/Family.cpp.in Dialect/${family}Ops.cpp @ONLY)
+  list(APPEND op_sources "${CMAKE_CURRENT_BINARY_DIR}/Dialect/${family}Ops.cpp")
+endforeach()
 if(VPTO_SANITIZE)
   # These hold only what TableGen wrote, and would take longer to instrument than all the rest.
   set_source_files_properties(${op_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-g0;-Wno-invalid-pch")
@@ -21,8 +23,9 @@ vpto_add_library(VptoDialect
     Dialect/Syntax/Directives.cpp
     Dialect/Syntax/PartitionView.cpp
     Dialect/Syntax/Types.cpp
-    Dialect/Syntax/WriteBack.cpp
+    Dialect/Syntax/Writeback.cpp
   LINK VptoSupport MLIRInferTypeOpInterface MLIRSCFDialect MLIRSideEffectInterfaces MLIRViewLikeInterface)
+target_include_directories(VptoDialect PRIVATE Dialect)
 
 vpto_add_library(VptoText
   SOURCES Text/Parse.cpp Text/Render.cpp Text/Verify.cpp

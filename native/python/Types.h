@@ -5,7 +5,7 @@
 
 namespace vpto {
 
-/// Adds a subclass of `ir.Type` for each type of the dialect that has parameters or lives in a register.
+/// Adds a subclass of `ir.Type` for each `TypeKind`, and the constructor of enum attributes.
 void bindTypes(nanobind::module_ &m);
 
 } // namespace vpto

@@ -36,7 +36,7 @@ VPTO_EXPORT SourceRanges getSourceRanges(MlirLocation location);
 
 //===- Types.cpp ----------------------------------------------------------===//
 
-enum class TypeKind { VReg, Mask, Align, Ptr, TensorView, PartitionView, TileBuf };
+enum class TypeKind { VReg, Mask, Align, Ptr, TensorView, PartitionView, TileBuf, HiF8, F4E1M2x2, F4E2M1x2 };
 
 /// The parameters of a type of any kind. Those that it lacks are empty or zero.
 struct TypeFields {
@@ -46,11 +46,15 @@ struct TypeFields {
   MlirType elementType{};
   Shape shape, validShape;
   int64_t lanes = 0, laneBits = 0, fractalBytes = 0;
-  uint32_t space = 0, blockLayout = 0, boxLayout = 0, pad = 0;
+  uint32_t space = 0, blockLayout = 0, boxLayout = 0, pad = 0, compact = 0;
 };
 
 VPTO_EXPORT MlirTypeID getTypeId(TypeKind kind);
 VPTO_EXPORT TypeFields getFields(MlirType type);
+/// Emits an error and returns null if the fields are invalid.
+VPTO_EXPORT MlirType getType(MlirContext context, TypeKind kind, const TypeFields &fields);
+/// Returns null if the dialect has no such enum attribute or case.
+VPTO_EXPORT MlirAttribute getEnumAttr(MlirContext context, std::string_view mnemonic, std::string_view keyword);
 
 } // namespace vpto
 

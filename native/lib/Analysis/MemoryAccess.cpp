@@ -1,10 +1,11 @@
 #include "vpto/Analysis/MemoryAccess.h"
 
 #include "vpto/Dialect/Ops/Buffer.h"
-#include "vpto/Dialect/Ops/Cube.h"
+#include "vpto/Dialect/Ops/CubeLoad.h"
 #include "vpto/Dialect/Ops/Dma.h"
 #include "vpto/Dialect/Ops/LoadStore.h"
-#include "vpto/Dialect/Ops/Predicate.h"
+#include "vpto/Dialect/Ops/Mask.h"
+#include "vpto/Dialect/Ops/Unaligned.h"
 
 namespace mlir::pto {
 namespace {

@@ -39,13 +39,13 @@ LogicalResult detail::verifyOutsideVectorScope(Operation *op) {
   Operation *scope = getEnclosingVectorScope(op);
   if (!scope)
     return success();
-  InFlightDiagnostic fault = report(op, "nested-scope");
+  InFlightDiagnostic error = report(op, "nested-scope");
   if (op->hasTrait<IsVectorScope>())
-    fault << "a vector scope cannot lie inside another";
+    error << "a vector scope cannot lie inside another";
   else
-    fault << "`" << op->getName().getStringRef() << "` cannot lie inside a vector scope";
-  fault.attachNote(scope->getLoc()) << "the enclosing scope starts here";
-  return fault;
+    error << "`" << op->getName().getStringRef() << "` cannot lie inside a vector scope";
+  error.attachNote(scope->getLoc()) << "the enclosing scope starts here";
+  return error;
 }
 
 } // namespace mlir::pto

@@ -7,8 +7,8 @@
 #include "VectorScopeUtils.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
-#include "vpto/Dialect/Ops/LoadStore.h"
 #include "vpto/Dialect/Ops/Sync.h"
+#include "vpto/Dialect/Ops/Unaligned.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
 

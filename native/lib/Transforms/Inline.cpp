@@ -57,7 +57,7 @@ Location appendCallSite(Location callee, Location caller) {
 LogicalResult verifyScopes(ModuleOp module) {
   bool valid = true;
   module.walk([&](Operation *op) {
-    if (op->hasTrait<IsVectorScope>() || op->hasTrait<RefusesVectorScope>())
+    if (op->hasTrait<IsVectorScope>() || op->hasTrait<ForbiddenInVectorScope>())
       valid &= succeeded(op->getName().verifyInvariants(op));
   });
   return success(valid);

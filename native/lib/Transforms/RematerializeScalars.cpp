@@ -2,7 +2,7 @@
 #include "VectorScopeUtils.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
-#include "vpto/Dialect/Ops/Predicate.h"
+#include "vpto/Dialect/Ops/Mask.h"
 #include "vpto/Support/Diagnostics.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

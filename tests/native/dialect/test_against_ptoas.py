@@ -1,10 +1,10 @@
-"""Text moves both ways between our dialect and ptoas's, and the two refuse the same ops."""
+"""Text moves both ways between our dialect and ptoas's, and the two reject the same ops."""
 
 import re
 
 import pytest
 
-from op_cases import ACCEPTED, REFUSED
+from op_cases import ACCEPTED, REJECTED
 from ptoas_stand_in import needs_ptoas
 from real_ptoas import refusal, reprinted
 from vpto_native import pipeline
@@ -18,7 +18,7 @@ def function_text(case, number, generic):
     return "\n".join(text.replace("@case", f"@case{number}").replace('"case"', f'"case{number}"').splitlines()[1:-1])
 
 
-def meaning(functions):
+def normalized(functions):
     """The generic form, without the kind of kernel, which ptoas adds."""
     generic = pipeline.render(pipeline.parse("\n".join(functions)), generic=True).text
     return re.sub(r" \{pto.kernel_kind = [^}]*\}", "", generic).splitlines()
@@ -34,11 +34,11 @@ def level_for(case):
 def test_every_op_comes_back_unchanged(generic, level, tmp_path):
     ours = [function_text(case, at, generic) for at, case in enumerate(c for c in ACCEPTED if level_for(c) == level)]
     theirs = reprinted("\n".join(ours), tmp_path, level)
-    assert meaning(theirs[f"case{at}"] for at in range(len(ours))) == meaning(ours)
+    assert normalized(theirs[f"case{at}"] for at in range(len(ours))) == normalized(ours)
 
 
-@pytest.mark.parametrize("case", [case for case in REFUSED if not case.refused_late], ids=str)
-def test_ptoas_refuses_what_we_refuse(case, tmp_path):
+@pytest.mark.parametrize("case", [case for case in REJECTED if not case.rejected_late], ids=str)
+def test_ptoas_rejects_what_we_reject(case, tmp_path):
     assert f"'pto.{case.op}' op" in refusal(pipeline.render(case.build(), generic=True).text, tmp_path)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from op_cases import ACCEPTED, REFUSED
+from op_cases import ACCEPTED, REJECTED
 from vpto_native import ir, pipeline
 from vpto_native.dialects import pto
 from vpto_native.passmanager import PassManager
@@ -24,10 +24,10 @@ def test_an_op_verifies_and_survives_both_forms_of_text(case):
         assert pipeline.render(pipeline.parse(text), generic=True).text == generic
 
 
-@pytest.mark.parametrize("case", REFUSED, ids=str)
+@pytest.mark.parametrize("case", REJECTED, ids=str)
 def test_a_broken_rule_gives_one_error(case):
     [error] = pipeline.verify(case.build())
-    assert case.refusal in error.message
+    assert case.error in error.message
     assert (error.severity, error.code, error.range.line) == ("error", "invalid-ir", case.line)
 
 
@@ -37,7 +37,7 @@ def test_generated_constructors_take_enumerations():
         assert str(flag).strip() == "pto.set_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID3>]"
 
 
-def test_cleaning_keeps_effects_and_drops_the_rest():
+def test_canonicalization_keeps_effects_and_drops_the_rest():
     module = pipeline.parse("""
         func.func @k(%p: !pto.ptr<f32, ub>, %i: index, %x: i64) {
           %m = pto.pset_b32 "PAT_ALL" : !pto.mask<b32>

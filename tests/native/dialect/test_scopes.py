@@ -22,7 +22,7 @@ SHORTHANDS = {
 HEAD = """!p = !pto.ptr<f32, ub> !v = !pto.vreg<64xf32> !a = !pto.align
 func.func @k(%p: !p, %v: !v, %given: !a, %i: index, %n: i32, %c: i1) {"""
 
-SOUND = {
+VALID = {
     "scopes": """
         pto.section.cube {}
         pto.section.vector {
@@ -46,14 +46,14 @@ SOUND = {
           give %y
         }
         flush %b""",
-    "a stream for each trip": """
+    "a stream for each iteration": """
         repeat {
           %a = loads
           %b = load %a
           %d = load %b
         }""",
 }
-FAULTY = {
+INVALID = {
     "a sort in a scope": """
         pto.vecscope {  // note
           pto.vbitsort %p, %p, %p, %i : !p, !p, !p, index  // nested-scope: cannot lie inside a vector scope
@@ -63,16 +63,16 @@ FAULTY = {
     "a state used twice": """
         %a = loads
         %b = load %a  // note
-        %d = load %a  // align-chain: already used up
+        %d = load %a  // align-chain: already consumed
         %e = load %d""",
     "a state that is not carried": """
         %a = loads  // note
         repeat {
-          %b = load %a  // align-chain: every trip
+          %b = load %a  // align-chain: every iteration
         }""",
     "a carried state that is not advanced": """
         %a = stores
-        %b = carry %x = %a {  // align-chain: already used up
+        %b = carry %x = %a {  // align-chain: already consumed
           %y = store %x  // note
           give %x
         }""",
@@ -135,13 +135,13 @@ def expand(body):
     return f"{HEAD}{body}\nreturn\n}}"
 
 
-@pytest.mark.parametrize("body", (SOUND | BROKEN).values(), ids=SOUND | BROKEN)
-def test_sound_code_and_holes_are_accepted(body):
+@pytest.mark.parametrize("body", (VALID | BROKEN).values(), ids=VALID | BROKEN)
+def test_valid_code_and_holes_are_accepted(body):
     text = pipeline.render(pipeline.parse(expand(body))).text
     assert pipeline.render(pipeline.parse(text)).text == text
 
 
-@pytest.mark.parametrize("body", [*FAULTY.values(), NESTED], ids=[*FAULTY, "nested scopes"])
+@pytest.mark.parametrize("body", [*INVALID.values(), NESTED], ids=[*INVALID, "nested scopes"])
 def test_one_mistake_gives_one_error(body):
     text = expand(body)
     with pytest.raises(pipeline.ParseError) as caught:
@@ -155,6 +155,6 @@ def test_one_mistake_gives_one_error(body):
 
 
 @needs_ptoas
-@pytest.mark.parametrize("name", [*SOUND, *FAULTY])
+@pytest.mark.parametrize("name", [*VALID, *INVALID])
 def test_ptoas_agrees(name, tmp_path):
-    assert bool(refusal(expand((SOUND | FAULTY)[name]), tmp_path)) == (name in FAULTY)
+    assert bool(refusal(expand((VALID | INVALID)[name]), tmp_path)) == (name in INVALID)

@@ -1,4 +1,4 @@
-"""Types, and the spellings that ptoas reads beside those that it prints."""
+"""Types, and the alternative syntax that ptoas parses but does not print."""
 
 import pytest
 
@@ -50,7 +50,7 @@ def test_a_type_has_one_printed_form(written, printed):
         ("tile_buf<vec, 8x8xf32, colour=1>", "no field 'colour'"),
     ],
 )
-def test_a_wrong_type_is_refused(written, words):
+def test_a_wrong_type_is_rejected(written, words):
     with pytest.raises(pipeline.ParseError, match=words):
         read_type(f"!pto.{written}")
 
@@ -114,6 +114,6 @@ def test_an_op_has_one_printed_form(written, printed):
         ("pto.mte_l0c_gm %c, %p, %n, %n, %n, %n, %n, %n, sat, nz2nd : i64", "their order is"),
     ],
 )
-def test_wrong_syntax_is_refused(written, words):
+def test_wrong_syntax_is_rejected(written, words):
     with pytest.raises(pipeline.ParseError, match=words):
         reprint(written)

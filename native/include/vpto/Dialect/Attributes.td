@@ -1,4 +1,4 @@
-// Enumerations, and the attributes that hold them. Their spellings and numbers are ptoas's.
+// Enumerations, and the attributes that hold them. Their keywords and numbers are ptoas's.
 
 #ifndef VPTO_DIALECT_ATTRIBUTES_TD
 #define VPTO_DIALECT_ATTRIBUTES_TD
@@ -6,7 +6,7 @@
 include "mlir/IR/EnumAttr.td"
 include "vpto/Dialect/Dialect.td"
 
-class Case<string symbol, int value, string spelling = symbol> : I32EnumAttrCase<symbol, value, spelling>;
+class Case<string symbol, int value, string keyword = symbol> : I32EnumAttrCase<symbol, value, keyword>;
 
 class PTO_Enum<string name, string summary, list<I32EnumAttrCase> cases> : I32EnumAttr<name, summary, cases> {
   let cppNamespace = "::mlir::pto";
@@ -20,10 +20,10 @@ class CamelCase<string name> {
                          !subst("_" # !substr(letters, i, 1), !toupper(!substr(letters, i, 1)), text));
 }
 
-// An enumeration numbered from `first`, whose symbols are its spellings in camel case.
-class PTO_Keywords<string name, string summary, list<string> spellings, int first = 0>
-    : PTO_Enum<name, summary, !foreach(i, !range(spellings),
-                                       Case<CamelCase<spellings[i]>.result, !add(i, first), spellings[i]>)>;
+// An enumeration numbered from `first`, whose symbols are its keywords in camel case.
+class PTO_Keywords<string name, string summary, list<string> keywords, int first = 0>
+    : PTO_Enum<name, summary, !foreach(i, !range(keywords),
+                                       Case<CamelCase<keywords[i]>.result, !add(i, first), keywords[i]>)>;
 
 // Printed `#pto<mnemonic case>`.
 class PTO_SpacedAttr<EnumInfo enum, string mnemonic> : EnumAttr<PTO_Dialect, enum, mnemonic>;
@@ -71,29 +71,29 @@ def PTO_MemBarKindAttr : PTO_AngledAttr<PTO_MemBarKind, "membar">;
 def PTO_FractalMode : PTO_Keywords<"FractalMode", "the layout that a fractal load reads", ["nd2nz", "dn2nz"]>;
 def PTO_FractalModeAttr : PTO_SpacedAttr<PTO_FractalMode, "cube_load_frac_mode">;
 
-def PTO_MadUnitFlag : PTO_Keywords<"MadUnitFlag", "a product's use of unit flags", ["check_only", "check_and_set"]>;
+def PTO_MadUnitFlag : PTO_Keywords<"MadUnitFlag", "a matmul's use of unit flags", ["check_only", "check_and_set"]>;
 def PTO_MadUnitFlagAttr : PTO_SpacedAttr<PTO_MadUnitFlag, "mad_unit_flag_mode">;
 
-def PTO_MadSatMode : PTO_Keywords<"MadSatMode", "whether a product saturates", ["sat", "nosat"]>;
+def PTO_MadSatMode : PTO_Keywords<"MadSatMode", "whether a matmul saturates", ["sat", "nosat"]>;
 def PTO_MadSatModeAttr : PTO_SpacedAttr<PTO_MadSatMode, "mad_sat_mode">;
 
-def PTO_Tf32Mode : PTO_Keywords<"Tf32Mode", "how f32 factors round to TF32", ["round_even", "round_away"]>;
+def PTO_Tf32Mode : PTO_Keywords<"Tf32Mode", "how f32 operands round to TF32", ["round_even", "round_away"]>;
 def PTO_Tf32ModeAttr : PTO_SpacedAttr<PTO_Tf32Mode, "tf32_mode">;
 
-//===- Write-back from the accumulator ------------------------------------===//
+//===- Writeback from the accumulator -------------------------------------===//
 
-def PTO_StoreLayout : PTO_Keywords<"StoreLayout", "the layout that a write-back gives", ["nz2nd", "nz2dn", "nz2nz"]>;
+def PTO_StoreLayout : PTO_Keywords<"StoreLayout", "the layout that a writeback produces", ["nz2nd", "nz2dn", "nz2nz"]>;
 def PTO_StoreLayoutAttr : PTO_SpacedAttr<PTO_StoreLayout, "acc_store_mode">;
 
-def PTO_StoreUnitFlag : PTO_Enum<"StoreUnitFlag", "a write-back's use of unit flags", [
+def PTO_StoreUnitFlag : PTO_Enum<"StoreUnitFlag", "a writeback's use of unit flags", [
   Case<"Off", 0, "off">, Case<"CheckOnly", 2, "check_only">, Case<"CheckAndClear", 3, "check_and_clear">]>;
 def PTO_StoreUnitFlagAttr : PTO_SpacedAttr<PTO_StoreUnitFlag, "unit_flag_ctrl">;
 
-// The modes that come in two forms: with a scale for each column, and with one scale.
+// The modes that have two variants: `_vec` with a scale for each column, and `_scalar` with one scale.
 class ScaledModes<list<string> stems> {
   list<string> result = !listflatten(!foreach(stem, stems, [stem # "_vec", stem # "_scalar"]));
 }
-def PTO_QuantMode : PTO_Keywords<"QuantMode", "a write-back's conversion", !listconcat(
+def PTO_QuantMode : PTO_Keywords<"QuantMode", "a writeback's conversion", !listconcat(
   ["no_convert", "f32_f16"],
   ScaledModes<["qf322hif8_pre", "qf322hif8_pre_hybrid", "deqs32_int", "req8", "deqf16", "qf322fp8_pre",
                "qf322f32_pre"]>.result,
@@ -102,22 +102,22 @@ def PTO_QuantMode : PTO_Keywords<"QuantMode", "a write-back's conversion", !list
                "qf322f16_pre", "qf322bf16_pre", "qs322bf16_pre"]>.result)>;
 def PTO_QuantModeAttr : PTO_SpacedAttr<PTO_QuantMode, "quant_pre_mode">;
 
-def PTO_ReluMode : PTO_Keywords<"ReluMode", "a write-back's activation",
+def PTO_ReluMode : PTO_Keywords<"ReluMode", "a writeback's activation",
                                 ["no_relu", "normal_relu", "scalar_relu", "vector_relu", "pwl"]>;
 def PTO_ReluModeAttr : PTO_SpacedAttr<PTO_ReluMode, "relu_pre_mode">;
 
-def PTO_StoreSatMode : PTO_Keywords<"StoreSatMode", "whether a write-back saturates",
+def PTO_StoreSatMode : PTO_Keywords<"StoreSatMode", "whether a writeback saturates",
                                     ["sat", "nosat", "sat_preserve_nan"]>;
 def PTO_StoreSatModeAttr : PTO_SpacedAttr<PTO_StoreSatMode, "acc_store_sat_mode">;
 
-def PTO_AtomicType : PTO_Keywords<"AtomicType", "the type of an atomic write-back",
+def PTO_AtomicType : PTO_Keywords<"AtomicType", "the type of an atomic writeback",
                                   ["f32", "f16", "s16", "s32", "s8", "bf16"], 1>;
 def PTO_AtomicTypeAttr : PTO_SpacedAttr<PTO_AtomicType, "acc_store_atomic_type">;
 
-def PTO_AtomicKind : PTO_Keywords<"AtomicKind", "how an atomic write-back combines", ["add", "max", "min"]>;
+def PTO_AtomicKind : PTO_Keywords<"AtomicKind", "how an atomic writeback combines", ["add", "max", "min"]>;
 def PTO_AtomicKindAttr : PTO_SpacedAttr<PTO_AtomicKind, "acc_store_atomic_op">;
 
-def PTO_UbSplit : PTO_Keywords<"UbSplit", "how a write-back is shared between the two vector cores",
+def PTO_UbSplit : PTO_Keywords<"UbSplit", "how a writeback is shared between the two vector cores",
                                ["single", "split_m", "split_n"]>;
 def PTO_UbSplitAttr : PTO_SpacedAttr<PTO_UbSplit, "acc_store_ub_dst_mode">;
 

@@ -14,8 +14,8 @@ vpto_tablegen(Attributes.td Attributes.h.inc attrdef-decls Attributes.cpp.inc at
 vpto_tablegen(Types.td Types.h.inc typedef-decls Types.cpp.inc typedef-defs)
 vpto_tablegen(Interfaces.td Interfaces.h.inc op-interface-decls Interfaces.cpp.inc op-interface-defs)
 
-file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/Ops")
 foreach(family IN LISTS VPTO_OP_FAMILIES)
+  configure_file(Ops/Family.h.in Ops/${family}.h @ONLY)
   vpto_tablegen(Ops/${family}.td Ops/${family}.h.inc op-decls Ops/${family}.cpp.inc op-defs)
 endforeach()
 

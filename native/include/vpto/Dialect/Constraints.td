@@ -12,14 +12,14 @@ class Elements<list<Type> types, string summary> : AnyTypeOf<types, summary>;
 
 def AnyElement : Type<TruePred, "any type">;
 def LowPrecision : Type<CPred<"::mlir::pto::isLowPrecision($_self)">, "an 8- or 4-bit float">;
-def Computable : Type<Neg<LowPrecision.predicate>, "integers, or floats of 16 bits or more">;
+def ArithmeticElement : Type<Neg<LowPrecision.predicate>, "integers, or floats of 16 bits or more">;
 def IntsOrFloats : Elements<[AnyInteger, AnyFloat], "integers, or floats other than hif8 and the 4-bit ones">;
 def Ints : Elements<[AnyInteger], "integers">;
 def Ints32 : Elements<[AnyI32], "32-bit integers">;
 def Ints8To32 : Elements<[AnyI8, AnyI16, AnyI32], "8-, 16- or 32-bit integers">;
 def F16OrF32 : Elements<[F16, F32], "f16 or f32">;
 def Floats : Elements<[F16, BF16, F32], "f16, bf16 or f32">;
-def Countable : Elements<[Ints8To32, F16OrF32], "f16, f32, or integers of 8 to 32 bits">;
+def IntsOrF16F32 : Elements<[Ints8To32, F16OrF32], "f16, f32, or integers of 8 to 32 bits">;
 
 def AnyScalar : AnyTypeOf<[AnyInteger, AnyFloat], "an integer or a float">;
 def PadScalar : AnyTypeOf<[I8, I16, I32, F16, BF16, F32], "i8, i16, i32, f16, bf16 or f32">;
@@ -41,8 +41,8 @@ class MaskOf<int width> : Type<
 
 //===- Buffers ------------------------------------------------------------===//
 
-class Memory<Pred holds, string name> {
-  Pred predicate = holds;
+class Memory<Pred condition, string name> {
+  Pred predicate = condition;
   string summary = name;
 }
 
@@ -58,20 +58,21 @@ def L0C : Exactly<"L0C">;
 def BiasTable : Exactly<"Bias", "the bias table">;
 def ScalingBuffer : Exactly<"Scaling", "the scaling buffer">;
 
-// For many ops ptoas refuses only the likely mistake, and so do we. The summary still names the memory that is meant.
-class NotGM<string meant> : Memory<Neg<GM.predicate>, meant>;
-def LooseGM : Memory<Neg<UB.predicate>, "GM">;
-def LooseUB : NotGM<"UB">;
-def LooseL1 : Memory<And<[CPred<"::mlir::pto::getAddressSpace($_self).has_value()">,
+// For many ops, ptoas rejects only the most likely wrong memory, and so do we. The summary names the intended one.
+class NotGM<string intended> : Memory<Neg<GM.predicate>, intended>;
+def LenientGM : Memory<Neg<UB.predicate>, "GM">;
+def LenientUB : NotGM<"UB">;
+def LenientL1 : Memory<And<[CPred<"::mlir::pto::getAddressSpace($_self).has_value()">,
                           Neg<Or<[GM.predicate, UB.predicate]>>]>, "L1">;
 
 defvar Ptr = PTO_PtrType;
 def Buffer : AnyTypeOf<[Ptr, AnyMemRef], "a pointer or memref">;
 
-class PtrIn<Memory memory> : Type<And<[Ptr.predicate, memory.predicate]>, "a pointer into " # memory.summary, Ptr.cppType>;
+class PtrIn<Memory memory>
+    : Type<And<[Ptr.predicate, memory.predicate]>, "a pointer into " # memory.summary, Ptr.cppType>;
 class BufferIn<Memory memory> : Type<And<[Buffer.predicate, memory.predicate]>, "a buffer in " # memory.summary>;
 
-class Holding<Type buffer, Type elements> : Type<
+class BufferOf<Type buffer, Type elements> : Type<
   And<[buffer.predicate, SubstLeaves<"$_self", "::mlir::pto::getElementType($_self)", elements.predicate>]>,
   buffer.summary # " that holds " # elements.summary, buffer.cppType>;
 

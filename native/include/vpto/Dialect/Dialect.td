@@ -1,4 +1,4 @@
-// The `pto` dialect: the micro instructions of VPTO, spelt as ptoas spells them.
+// The `pto` dialect: the micro instructions of VPTO, with the names and syntax of ptoas.
 
 #ifndef VPTO_DIALECT_DIALECT_TD
 #define VPTO_DIALECT_DIALECT_TD
@@ -12,9 +12,10 @@ def PTO_Dialect : Dialect {
   let useDefaultTypePrinterParser = 1;
   let useDefaultAttributePrinterParser = 1;
 
-  // Each is defined beside the generated code that it registers, so that families compile apart.
-  defvar parts = ["Attributes", "Types", "ArithmeticOps", "BufferOps", "CubeOps", "DmaOps", "LaneOps", "LoadStoreOps",
-                  "PredicateOps", "ScopeOps", "SyncOps", "SystemOps"];
+  // Each function is defined beside the generated code that it registers, so that the families compile separately.
+  defvar families = ["Arithmetic", "Buffer", "Conversion", "CubeLoad", "Dma", "LoadStore", "Mask", "Matmul",
+                     "Permute", "Reduction", "Scope", "Sort", "Sync", "System", "Unaligned", "Writeback"];
+  defvar parts = !listconcat(["Attributes", "Types"], !foreach(family, families, family # "Ops"));
   let extraClassDeclaration = "private:\n" # !interleave(!foreach(part, parts, "void register" # part # "();"), "\n") #
     "\nvoid registerParts() {" # !interleave(!foreach(part, parts, "register" # part # "();"), " ") # "}";
 }

@@ -1,4 +1,4 @@
-// What passes need to know of an op, and everything that the generated op classes need.
+// Op traits, resources and interfaces, and the headers that the generated op classes need.
 
 #ifndef VPTO_DIALECT_INTERFACES_H
 #define VPTO_DIALECT_INTERFACES_H
@@ -36,7 +36,7 @@ struct NeedsVectorScope : OpTrait::TraitBase<ConcreteOp, NeedsVectorScope> {};
 
 /// An op that launches the vector unit by itself, and so may not lie in a vector scope.
 template <typename ConcreteOp>
-struct RefusesVectorScope : OpTrait::TraitBase<ConcreteOp, RefusesVectorScope> {
+struct ForbiddenInVectorScope : OpTrait::TraitBase<ConcreteOp, ForbiddenInVectorScope> {
   static LogicalResult verifyTrait(Operation *op) { return detail::verifyOutsideVectorScope(op); }
 };
 

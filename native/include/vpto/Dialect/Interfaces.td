@@ -1,4 +1,4 @@
-// What passes and the simulator need to know of an op. The operands that it reads and writes are its memory effects.
+// Op traits and interfaces for passes and the simulator. Reads and writes of operands are declared as memory effects.
 
 #ifndef VPTO_DIALECT_INTERFACES_TD
 #define VPTO_DIALECT_INTERFACES_TD
@@ -12,25 +12,28 @@ class PTO_Interface<string name> : OpInterface<name> { let cppNamespace = "::mli
 // These are described in Interfaces.h.
 def IsVectorScope : PTO_Trait<"IsVectorScope">;
 def NeedsVectorScope : PTO_Trait<"NeedsVectorScope">;
-def RefusesVectorScope : PTO_Trait<"RefusesVectorScope">;
+def ForbiddenInVectorScope : PTO_Trait<"ForbiddenInVectorScope">;
 def ControlRegisters : Resource<"::mlir::pto::ControlRegisters">;
 def AlignRegisters : Resource<"::mlir::pto::AlignRegisters">;
 
 def PipeOpInterface : PTO_Interface<"PipeOpInterface"> {
-  let description = "An op that does its work on one pipe, in order with the other ops of that pipe alone.";
-  let methods = [InterfaceMethod<"That pipe.", "::mlir::pto::Pipe", "getIssuePipe", (ins), "return ConcreteOp::pipe;">];
+  let description = "An op that runs on one pipe, and is ordered only with the other ops of that pipe.";
+  let methods = [
+    InterfaceMethod<"Return the pipe.", "::mlir::pto::Pipe", "getIssuePipe", (ins), "return ConcreteOp::pipe;">];
 }
 
 class HasPipe<string pipe> : ParamNativeOpTrait<"HasPipe", "::mlir::pto::Pipe::" # pipe> {
+  string pipeName = pipe;
   let cppNamespace = "::mlir::pto";
 }
 class RunsOn<string pipe> : TraitList<[HasPipe<pipe>, PipeOpInterface]>;
 
 class OperandGetter<string name> : InterfaceMethod<"", "::mlir::Value", "get" # name>;
-class ModeGetter<string name, string enum> : InterfaceMethod<"", "std::optional<::mlir::pto::" # enum # ">", "get" # name>;
+class ModeGetter<string name, string enum>
+    : InterfaceMethod<"", "std::optional<::mlir::pto::" # enum # ">", "get" # name>;
 
-def WriteBackOpInterface : PTO_Interface<"WriteBackOpInterface"> {
-  let description = "A copy out of the accumulator. An operand that was left out is null.";
+def WritebackOpInterface : PTO_Interface<"WritebackOpInterface"> {
+  let description = "A copy out of the accumulator. An omitted operand is null.";
   let methods = !listconcat(
     !foreach(name, ["Source", "Destination", "M", "N", "SrcStride", "DstStride", "PreQuant", "PreRelu", "ClipValue",
                     "Split", "Loop0SrcStride", "Loop3Count", "Loop3SrcStride", "Loop3DstStride"], OperandGetter<name>),

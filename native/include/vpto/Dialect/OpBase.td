@@ -1,4 +1,5 @@
-// What the ops of every family share: their usual syntax, and a verifier made from a list of rules.
+// Base classes for all op families: a default assembly format, and a verifier built from a list of rules.
+// scripts/generate derives the Python front end's view of each op from these records.
 
 #ifndef VPTO_DIALECT_OPBASE_TD
 #define VPTO_DIALECT_OPBASE_TD
@@ -27,9 +28,10 @@ class Rule<string function, list<string> arguments = []> {
 
 class Get<string name> { string cpp = "get" # CamelCase<name>.result # "()"; }
 class Named<string name> { string cpp = "{\"" # name # "\", " # Get<name>.cpp # "}"; }
+class Listed<list<string> words> { string cpp = "\"" # !interleave(words, ", ") # "\""; }
 class Braced<list<string> items> { string cpp = "{" # !interleave(items, ", ") # "}"; }
 
-// Rules that take the values of the given names, one by one or as a list.
+// Rules that take named operands or results, as separate arguments or as one list.
 class RuleOn<string function, list<string> names> : Rule<function, !foreach(name, names, Named<name>.cpp)>;
 class RuleOnAll<string function, list<string> names>
     : Rule<function, [Braced<!foreach(name, names, Named<name>.cpp)>.cpp]>;
@@ -43,8 +45,13 @@ class ScalarFits<string scalar, string vector> : RuleOn<"scalarFits", [scalar, v
 class ElementOf<string scalar, string container> : RuleOn<"elementOf", [scalar, container]>;
 class IsConstant<string name> : RuleOn<"isConstant", [name]>;
 class NotNegative<list<string> names> : RuleOnAll<"notNegative", names>;
-class OneOf<string attribute, list<string> words>
-    : Rule<"oneOf", ["\"" # attribute # "\"", Get<attribute>.cpp, "\"" # !interleave(words, ", ") # "\""]>;
+
+// The values that a string or enum attribute may have. `value` is a C++ expression for the attribute as a string.
+class OneOf<string name, list<string> allowed, string value = Get<name>.cpp>
+    : Rule<"oneOf", ["\"" # name # "\"", value, Listed<allowed>.cpp]> {
+  string attribute = name;
+  list<string> words = allowed;
+}
 
 //===- Syntax -------------------------------------------------------------===//
 
@@ -62,7 +69,7 @@ class NamesIn<dag values> {
 }
 
 // `%a, %b, "required" {optional = ...} : A, B -> R`, or `: R` where there is no operand.
-class UsualSyntax<dag inputs, dag outputs> {
+class DefaultSyntax<dag inputs, dag outputs> {
   defvar typeLists = !filter(types, [Types<NamesIn<inputs>.operands>.format, Types<NamesIn<outputs>.all>.format],
                              !not(!empty(types)));
   string signature = !if(!empty(typeLists), "", " `:` " # !interleave(typeLists, " `->` "));
@@ -71,13 +78,14 @@ class UsualSyntax<dag inputs, dag outputs> {
 
 //===- Ops ----------------------------------------------------------------===//
 
-class PTO_Op<string mnemonic, string meaning, list<Trait> traits, dag inputs, dag outputs = (outs),
+class PTO_Op<string mnemonic, string doc, list<Trait> traits, dag inputs, dag outputs = (outs),
              list<Rule> rules = []> : Op<PTO_Dialect, mnemonic, traits> {
-  let summary = meaning;
+  let summary = doc;
   let arguments = inputs;
   let results = outputs;
-  let assemblyFormat = UsualSyntax<inputs, outputs>.format;
+  let assemblyFormat = DefaultSyntax<inputs, outputs>.format;
 
+  list<Rule> verifierRules = rules;
   let hasVerifier = !not(!empty(rules));
   let extraClassDefinition = !if(!empty(rules), "",
     "::llvm::LogicalResult $cppClass::verify() { return ::llvm::success(" #
@@ -85,13 +93,29 @@ class PTO_Op<string mnemonic, string meaning, list<Trait> traits, dag inputs, da
 }
 
 // An instruction of the vector unit.
-class PTO_VectorUnitOp<string mnemonic, string meaning, list<Trait> traits, dag inputs, dag outputs = (outs),
+class PTO_VectorUnitOp<string mnemonic, string doc, list<Trait> traits, dag inputs, dag outputs = (outs),
                        list<Rule> rules = []>
-    : PTO_Op<mnemonic, meaning, [RunsOn<"V">, NeedsVectorScope] # traits, inputs, outputs, rules>;
+    : PTO_Op<mnemonic, doc, [RunsOn<"V">, NeedsVectorScope] # traits, inputs, outputs, rules>;
 
-// One that touches registers alone.
-class PTO_RegisterOp<string mnemonic, string meaning, dag inputs, dag outputs, list<Rule> rules = []>
-    : PTO_VectorUnitOp<mnemonic, meaning, [Pure], inputs, outputs, rules>;
+// A vector instruction that only reads and writes registers.
+class PTO_RegisterOp<string mnemonic, string doc, dag inputs, dag outputs, list<Rule> rules = []>
+    : PTO_VectorUnitOp<mnemonic, doc, [Pure], inputs, outputs, rules>;
+
+// ptoas lets some ops take a mask of any width. They pass this in place of `MaskFits`.
+defvar AnyMask = []<Rule>;
+
+class UnaryOp<string mnemonic, string doc, Type elements = ArithmeticElement, list<Rule> masking = [MaskFits<"input">]>
+    : PTO_RegisterOp<mnemonic, doc, (ins VRegOf<elements>:$input, Mask:$mask), (outs VReg:$result),
+                     !listconcat([SameType<["input", "result"]>], masking)>;
+
+// A load or a store of the vector unit.
+class AccessOp<string mnemonic, string doc, dag inputs, dag outputs = (outs), list<Rule> rules = []>
+    : PTO_VectorUnitOp<mnemonic, doc, [], inputs, outputs, rules>;
+
+defvar Source = Reads<BufferIn<LenientUB>>;
+defvar SourcePtr = Reads<PtrIn<LenientUB>>;
+defvar Destination = Writes<BufferIn<LenientUB>>;
+defvar DestinationPtr = Writes<PtrIn<LenientUB>>;
 
 defvar Halves = ["LOWER", "HIGHER"];
 

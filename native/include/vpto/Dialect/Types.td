@@ -5,16 +5,16 @@ include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/BuiltinTypeInterfaces.td"
 include "vpto/Dialect/Dialect.td"
 
-class PTO_Type<string name, string keyword, string meaning, list<Trait> traits = []>
+class PTO_Type<string name, string keyword, string doc, list<Trait> traits = []>
     : TypeDef<PTO_Dialect, name, traits> {
   let mnemonic = keyword;
-  let summary = meaning;
+  let summary = doc;
 }
 
 //===- Elements that MLIR lacks; each takes one byte ----------------------===//
 
-class PTO_ElementType<string name, string keyword, string meaning>
-    : PTO_Type<name, keyword, meaning, [MemRefElementTypeInterface]>;
+class PTO_ElementType<string name, string keyword, string doc>
+    : PTO_Type<name, keyword, doc, [MemRefElementTypeInterface]>;
 
 def PTO_HiF8Type : PTO_ElementType<"HiF8", "hif8", "an 8-bit float of tapered precision">;
 def PTO_F8E8M0Type : PTO_ElementType<"F8E8M0", "f8E8M0", "an 8-bit power of two">;
@@ -51,7 +51,7 @@ def PTO_PtrType : PTO_Type<"Ptr", "ptr", "a pointer"> {
   let hasCustomAssemblyFormat = 1;
 }
 
-class PTO_ViewType<string name, string keyword, string meaning> : PTO_Type<name, keyword, meaning> {
+class PTO_ViewType<string name, string keyword, string doc> : PTO_Type<name, keyword, doc> {
   let parameters = (ins ArrayRefParameter<"int64_t">:$shape, "::mlir::Type":$elementType);
   let assemblyFormat = "`<` custom<Shaped>($shape, $elementType) `>`";
 }

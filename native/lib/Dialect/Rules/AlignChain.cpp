@@ -5,7 +5,7 @@
 
 #include "Rules.h"
 
-#include "vpto/Dialect/Ops/LoadStore.h"
+#include "vpto/Dialect/Ops/Unaligned.h"
 #include "vpto/Support/Diagnostics.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -21,7 +21,7 @@ bool isLoad(Operation *op) { return isa<VldasOp, VldusOp>(op); }
 bool isStore(Operation *op) { return isa<InitAlignOp, VstusOp, VsturOp, PstuOp, VstasOp, VstarOp>(op); }
 bool isAccess(Operation *op) { return isLoad(op) || isStore(op); }
 
-InFlightDiagnostic fault(Operation *op) { return report(op, "align-chain"); }
+InFlightDiagnostic chainError(Operation *op) { return report(op, "align-chain"); }
 
 Value at(ValueRange values, unsigned position) { return position < values.size() ? values[position] : Value(); }
 
@@ -35,18 +35,18 @@ bool isYieldOf(Operation *op, function_ref<bool(Operation *)> isParent) {
   return isa<scf::YieldOp>(op) && op->getParentOp() && isParent(op->getParentOp());
 }
 
-/// What a region's last op gives at a position, or null.
+/// The value that a region's terminator yields at a position, or null.
 Value getYielded(Region &region, unsigned position) {
   return region.empty() || region.front().empty() ? Value() : at(region.front().back().getOperands(), position);
 }
 
-/// A value that stands for broken code. Its fault has been reported, so it may join or start any stream.
+/// Whether the value is a placeholder for code with an error. That error has been reported, so any stream may use it.
 bool isHole(Value value) {
   auto cast = value ? value.getDefiningOp<UnrealizedConversionCastOp>() : nullptr;
   return cast && cast->getNumOperands() == 0;
 }
 
-/// What the state becomes through this use; null where the stream ends.
+/// The state that follows from this use, or null where the stream ends.
 FailureOr<Value> follow(OpOperand &use) {
   Operation *user = use.getOwner();
   if (isAccess(user))
@@ -59,11 +59,11 @@ FailureOr<Value> follow(OpOperand &use) {
     for (Region &branch : user->getParentOp()->getRegions())
       if (isHole(getYielded(branch, use.getOperandNumber())))
         return Value();
-    return fault(user->getParentOp())
+    return chainError(user->getParentOp())
            << "an align state can leave an `if` only when each branch makes an access with the state from before it";
   }
-  return fault(user) << "an align state cannot be passed to `" << user->getName().getStringRef()
-                     << "`; only unaligned accesses and loops take one";
+  return chainError(user) << "an align state cannot be passed to `" << user->getName().getStringRef()
+                          << "`; only unaligned accesses and loops take one";
 }
 
 /// The state after an `if` whose branches each advance `state` once, or null if its uses are anything else.
@@ -76,7 +76,7 @@ Value getMergedState(Value state) {
 }
 
 LogicalResult reportFork(Value state) {
-  // Use lists are in no set order, and the second use in the text is the one to blame.
+  // Use lists are unordered, and the error belongs on the second use in the text.
   SmallVector<Operation *> uses;
   llvm::SmallDenseMap<Operation *, unsigned> counts;
   for (Operation *user : state.getUsers())
@@ -84,8 +84,8 @@ LogicalResult reportFork(Value state) {
   state.getParentRegion()->walk<WalkOrder::PreOrder>([&](Operation *op) { uses.append(counts.lookup(op), op); });
   if (uses.size() < 2)
     return success(); // The other uses are out of the value's scope, which MLIR reports.
-  InFlightDiagnostic error = fault(isa<scf::YieldOp>(uses[1]) ? uses[1]->getParentOp() : uses[1]);
-  error << "this align state is already used up; go on with the one that its first use returned";
+  InFlightDiagnostic error = chainError(isa<scf::YieldOp>(uses[1]) ? uses[1]->getParentOp() : uses[1]);
+  error << "this align state is already consumed; use the state that its first use returned";
   error.attachNote(uses[0]->getLoc()) << "it is first used here";
   return error;
 }
@@ -132,7 +132,7 @@ LogicalResult continuesAlignChain(Operation *op, Named state) {
   if (last && !isAccess(last))
     return success();
   if (!last || isLoad(last) != isLoad(op)) {
-    InFlightDiagnostic error = fault(op);
+    InFlightDiagnostic error = chainError(op);
     error << "`" << op->getName().getStringRef() << "` needs the state of a stream that `"
           << (isLoad(op) ? VldasOp::getOperationName() : InitAlignOp::getOperationName())
           << "` started in the same function and vector scope";
@@ -144,10 +144,11 @@ LogicalResult continuesAlignChain(Operation *op, Named state) {
   if (!loop || state.value.getParentRegion()->getParentOp() == loop)
     return success();
   if (loop->isAncestor(state.value.getParentRegion()->getParentOp()))
-    return fault(op) << "within a loop, an align state must come from the loop's own body, not from a block inside it";
-  InFlightDiagnostic error = fault(op);
-  error << "every trip of the loop would use the same align state; carry the new state into the next trip";
-  error.attachNote(last->getLoc()) << "the state is made here, outside the loop";
+    return chainError(op)
+           << "within a loop, an align state must come from the loop's own body, not from a block inside it";
+  InFlightDiagnostic error = chainError(op);
+  error << "every iteration would use the same align state; carry the new state into the next iteration";
+  error.attachNote(last->getLoc()) << "the state is defined here, outside the loop";
   return error;
 }
 

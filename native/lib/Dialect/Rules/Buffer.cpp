@@ -73,7 +73,7 @@ LogicalResult validExtents(AllocTileOp op) {
   auto check = [&](StringRef name, Value given, int64_t stated) -> LogicalResult {
     if (ShapedType::isDynamic(stated) == bool(given))
       return success();
-    return op.emitOpError() << "takes " << name << " if, and only if, the tile's type leaves it open";
+    return op.emitOpError() << "takes " << name << " if, and only if, it is dynamic in the tile's type";
   };
   return failure(failed(check("valid_row", op.getValidRow(), op.getType().getValidRows())) ||
                  failed(check("valid_col", op.getValidCol(), op.getType().getValidCols())));
@@ -89,17 +89,17 @@ LogicalResult partitionBounds(PartitionViewOp op) {
   for (auto [axis, extent] : llvm::enumerate(whole)) {
     int64_t offset = getConstant(op.getOffsets()[axis]).value_or(0);
     std::optional<int64_t> size = getConstant(op.getSizes()[axis]);
-    auto fault = [&, axis = axis] { return op.emitOpError() << "in dimension " << axis << " "; };
+    auto error = [&, axis = axis] { return op.emitOpError() << "in dimension " << axis << " "; };
     if (offset < 0)
-      return fault() << "starts at " << offset << ", before the view";
+      return error() << "starts at " << offset << ", before the view";
     if (!size)
       continue;
     if (*size < 1)
-      return fault() << "needs a size of 1 or more, not " << *size;
+      return error() << "needs a size of 1 or more, not " << *size;
     if (ShapedType::isStatic(extent) && *size > extent - offset)
-      return fault() << "takes " << *size << " from " << offset << ", past the view's end at " << extent;
+      return error() << "takes " << *size << " from " << offset << ", past the view's end at " << extent;
     if (part.size() == whole.size() && ShapedType::isStatic(part[axis]) && part[axis] != *size)
-      return fault() << "takes " << *size << ", but its result type says " << part[axis];
+      return error() << "takes " << *size << ", but its result type says " << part[axis];
   }
   return success();
 }

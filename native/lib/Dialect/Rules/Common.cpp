@@ -1,4 +1,4 @@
-// Rules that need no op's class.
+// Generic rules, which do not depend on an op class.
 
 #include "Rules.h"
 
@@ -95,13 +95,13 @@ LogicalResult inRange(Operation *op, StringRef name, IntegerAttr number, int64_t
 
 //===- Copies -------------------------------------------------------------===//
 
-LogicalResult wholeLoops(Operation *op, ValueRange counts, ValueRange sourceSteps, ValueRange destinationSteps) {
+LogicalResult completeLoops(Operation *op, ValueRange counts, ValueRange sourceSteps, ValueRange destinationSteps) {
   if (counts.size() != sourceSteps.size() || counts.size() != destinationSteps.size())
     return op->emitOpError("needs a count and two strides for each loop");
   return success();
 }
 
-LogicalResult wholePadding(Operation *op, Named value, Named left, Named right) {
+LogicalResult completePadding(Operation *op, Named value, Named left, Named right) {
   if (left.value && !value.value)
     return op->emitOpError("needs a value to pad with");
   return allOrNone(op, {left, right});
@@ -115,7 +115,7 @@ LogicalResult bodyTakesOperands(Operation *op) {
   return success();
 }
 
-LogicalResult inWrittenScope(Operation *op) {
+LogicalResult inExplicitScope(Operation *op) {
   if (!op->getParentWithTrait<IsVectorScope>())
     return op->emitOpError("must lie in a `vecscope` or `strict_vecscope`; none is inferred for it");
   return success();

@@ -2,11 +2,12 @@
 
 #include "Rules.h"
 
-#include "vpto/Dialect/Ops/Cube.h"
+#include "vpto/Dialect/Ops/CubeLoad.h"
+#include "vpto/Dialect/Ops/Writeback.h"
 
 namespace mlir::pto::rules {
 
-static Type heldBy(Value buffer) { return getElementType(buffer.getType()); }
+static Type elementTypeOf(Value buffer) { return getElementType(buffer.getType()); }
 
 LogicalResult fractalLoad(MteGmL1FracOp op) {
   if (getConstant(op.getGroupCount()) == 0)
@@ -18,24 +19,25 @@ LogicalResult fractalLoad(MteGmL1FracOp op) {
 }
 
 LogicalResult biasElements(MteL1BtOp op) {
-  Type from = heldBy(op.getSource()), to = heldBy(op.getDestination());
+  Type from = elementTypeOf(op.getSource()), to = elementTypeOf(op.getDestination());
   if (to.isF32() ? isa<Float16Type, BFloat16Type, Float32Type>(from) : from.isInteger(32) && to.isInteger(32))
     return success();
   return op.emitOpError() << "loads f16, bf16 or f32 as f32, and i32 as i32, but not " << from << " as " << to;
 }
 
-LogicalResult product(Operation *op, Value lhs, Value rhs, Value accumulator, Attribute saturation, Attribute tf32) {
-  Type elements[] = {heldBy(lhs), heldBy(rhs), heldBy(accumulator)};
+LogicalResult matmulTypes(Operation *op, Value lhs, Value rhs, Value accumulator, Attribute saturation,
+                          Attribute tf32) {
+  Type elements[] = {elementTypeOf(lhs), elementTypeOf(rhs), elementTypeOf(accumulator)};
   if (isa<HiF8Type>(elements[0]) != isa<HiF8Type>(elements[1]))
     return op->emitOpError("multiplies hif8 only by hif8");
   if (tf32 && !llvm::all_of(elements, llvm::IsaPred<Float32Type>))
-    return op->emitOpError("takes tf32_mode only when both factors and the product are f32");
+    return op->emitOpError("takes tf32_mode only when both matrices and the accumulator are f32");
   if (saturation && !llvm::all_of(elements, [](Type type) { return isa<FloatType>(type) || isLowPrecision(type); }))
     return op->emitOpError("takes sat or nosat only for floats");
   return success();
 }
 
-//===- Write-back ---------------------------------------------------------===//
+//===- Writeback ----------------------------------------------------------===//
 
 /// A mode scales by one number, or by a table with one for each column.
 static LogicalResult scaleFits(Operation *op, StringRef mode, Value scale, bool byTable) {
@@ -45,7 +47,7 @@ static LogicalResult scaleFits(Operation *op, StringRef mode, Value scale, bool 
                            << mode;
 }
 
-LogicalResult quantization(WriteBackOpInterface op) {
+LogicalResult quantization(WritebackOpInterface op) {
   if (!op.getPreQuantMode())
     return op.getPreQuant() ? op->emitOpError("needs a mode for pre_quant") : success();
 
@@ -55,7 +57,7 @@ LogicalResult quantization(WriteBackOpInterface op) {
   if (failed(scaleFits(op, mode, op.getPreQuant(), byTable)))
     return failure();
 
-  Type source = heldBy(op.getSource());
+  Type source = elementTypeOf(op.getSource());
   bool readsIntegers = isListed(stem, "deqs32_int, req8, deqf16, deqs16, qf162s16_pre, qs322bf16_pre");
   bool unusable = isListed(stem, "no_convert, req4");
   if (unusable || !(readsIntegers ? source.isSignlessInteger(32) : source.isF32()))
@@ -63,7 +65,7 @@ LogicalResult quantization(WriteBackOpInterface op) {
   return success();
 }
 
-LogicalResult activation(WriteBackOpInterface op) {
+LogicalResult activation(WritebackOpInterface op) {
   ReluMode mode = op.getPreReluMode().value_or(ReluMode::NoRelu);
   if (mode == ReluMode::Pwl)
     return op->emitOpError("cannot apply pwl on the A5");
@@ -72,7 +74,7 @@ LogicalResult activation(WriteBackOpInterface op) {
   return op.getPreRelu() ? op->emitOpError("takes a slope only for scalar_relu and vector_relu") : success();
 }
 
-LogicalResult clipping(WriteBackOpInterface op) {
+LogicalResult clipping(WritebackOpInterface op) {
   if (!op.getClipValue())
     return success();
   if (!op.getPreReluMode())
@@ -81,7 +83,7 @@ LogicalResult clipping(WriteBackOpInterface op) {
   auto isSmallSigned = [](Type type) {
     return type.isInteger() && !type.isUnsignedInteger() && llvm::is_contained({4u, 8u, 16u}, getBitWidth(type));
   };
-  Type stored = heldBy(op.getDestination()), limit = op.getClipValue().getType();
+  Type stored = elementTypeOf(op.getDestination()), limit = op.getClipValue().getType();
   if ((stored.isF16() && limit.isF16()) || (isSmallSigned(stored) && isSmallSigned(limit)) ||
       (stored.isUnsignedInteger(8) && limit.isInteger(16) && !limit.isSignedInteger()))
     return success();
@@ -89,7 +91,7 @@ LogicalResult clipping(WriteBackOpInterface op) {
                            << "; it clips f16 at f16, ui8 at ui16, and signed integers of 4 to 16 bits at the same";
 }
 
-LogicalResult storeLayout(WriteBackOpInterface op) {
+LogicalResult storeLayout(WritebackOpInterface op) {
   if (failed(allOrNone(op, {{"loop3_count", op.getLoop3Count()},
                             {"loop3_src_stride", op.getLoop3SrcStride()},
                             {"loop3_dst_stride", op.getLoop3DstStride()}})))
@@ -102,7 +104,7 @@ LogicalResult storeLayout(WriteBackOpInterface op) {
     return op->emitOpError("takes loop0_src_stride with nz2dn, and only then");
   if (op.getLoop3Count() && (!op.getMode() || keepsFractals))
     return op->emitOpError("takes loop3 only with nz2nd or nz2dn");
-  if (keepsFractals && !heldBy(op.getDestination()).isF32())
+  if (keepsFractals && !elementTypeOf(op.getDestination()).isF32())
     return op->emitOpError("writes only f32 with nz2nz");
   if (transposes && op.getUnitFlag().value_or(StoreUnitFlag::Off) != StoreUnitFlag::Off &&
       getConstant(op.getLoop0SrcStride()) != 1)
@@ -110,7 +112,7 @@ LogicalResult storeLayout(WriteBackOpInterface op) {
   return success();
 }
 
-LogicalResult wholeAtomic(MteL0cGmOp op) {
+LogicalResult completeAtomic(MteL0cGmOp op) {
   if (op.getAtomicType().has_value() != op.getAtomicOp().has_value())
     return op.emitOpError("needs both atomic_type and atomic_op, or neither");
   return success();

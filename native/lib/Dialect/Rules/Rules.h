@@ -1,7 +1,7 @@
-// The rules that the ODS names. Each emits its own error.
+// The verifier rules that the ODS refers to. Each emits its own error.
 //
 // A rule runs after its op's operands and attributes have met their constraints. It may assume nothing of any other op,
-// since verification goes on after a fault. An optional value that was left out is null, and breaks no general rule.
+// since verification continues after an error. An omitted optional value is null, and satisfies every generic rule.
 
 #ifndef VPTO_LIB_DIALECT_RULES_RULES_H
 #define VPTO_LIB_DIALECT_RULES_RULES_H
@@ -34,6 +34,11 @@ struct Named {
 };
 using NamedList = std::initializer_list<Named>;
 
+/// A row of the table in Conversion.td. Each field is a list for `isListed`.
+struct Conversion {
+  StringLiteral sources, targets, rnd, sat, part;
+};
+
 /// The value of an integer constant.
 std::optional<int64_t> getConstant(Value value);
 
@@ -54,10 +59,10 @@ LogicalResult allOrNone(Operation *op, NamedList values);
 LogicalResult oneOf(Operation *op, StringRef name, std::optional<StringRef> word, StringRef list);
 LogicalResult inRange(Operation *op, StringRef name, IntegerAttr number, int64_t last);
 
-LogicalResult wholeLoops(Operation *op, ValueRange counts, ValueRange sourceSteps, ValueRange destinationSteps);
-LogicalResult wholePadding(Operation *op, Named value, Named left, Named right);
+LogicalResult completeLoops(Operation *op, ValueRange counts, ValueRange sourceSteps, ValueRange destinationSteps);
+LogicalResult completePadding(Operation *op, Named value, Named left, Named right);
 LogicalResult bodyTakesOperands(Operation *op);
-LogicalResult inWrittenScope(Operation *op);
+LogicalResult inExplicitScope(Operation *op);
 LogicalResult onePipe(Operation *op, Pipe pipe);
 LogicalResult oneEventId(Operation *op, IntegerAttr number, Value value);
 
@@ -65,10 +70,10 @@ LogicalResult oneEventId(Operation *op, IntegerAttr number, Value value);
 
 LogicalResult maskFits(Operation *op, Named mask, Named vector);
 LogicalResult scalarFits(Operation *op, Named scalar, Named vector);
-LogicalResult holdsSum(Operation *op, Named sum, Named input);
+LogicalResult sumType(Operation *op, Named sum, Named input);
 LogicalResult sameOrTwiceAsWide(Operation *op, Named wide, Named narrow);
 LogicalResult duplication(VdupOp op);
-LogicalResult conversion(VcvtOp op);
+LogicalResult conversion(VcvtOp op, std::initializer_list<Conversion> table);
 LogicalResult maskFitsDistribution(VstsOp op);
 LogicalResult maskFitsWords(PstuOp op);
 
@@ -90,12 +95,12 @@ LogicalResult pointerCast(CastPtrOp op);
 
 LogicalResult fractalLoad(MteGmL1FracOp op);
 LogicalResult biasElements(MteL1BtOp op);
-LogicalResult product(Operation *op, Value lhs, Value rhs, Value accumulator, Attribute saturation, Attribute tf32);
-LogicalResult quantization(WriteBackOpInterface op);
-LogicalResult activation(WriteBackOpInterface op);
-LogicalResult clipping(WriteBackOpInterface op);
-LogicalResult storeLayout(WriteBackOpInterface op);
-LogicalResult wholeAtomic(MteL0cGmOp op);
+LogicalResult matmulTypes(Operation *op, Value lhs, Value rhs, Value accumulator, Attribute saturation, Attribute tf32);
+LogicalResult quantization(WritebackOpInterface op);
+LogicalResult activation(WritebackOpInterface op);
+LogicalResult clipping(WritebackOpInterface op);
+LogicalResult storeLayout(WritebackOpInterface op);
+LogicalResult completeAtomic(MteL0cGmOp op);
 LogicalResult ubSplit(MteL0cUbOp op);
 
 } // namespace rules

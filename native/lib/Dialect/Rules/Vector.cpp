@@ -3,8 +3,10 @@
 #include "../Syntax/Syntax.h"
 #include "Rules.h"
 
-#include "vpto/Dialect/Ops/Lane.h"
+#include "vpto/Dialect/Ops/Conversion.h"
 #include "vpto/Dialect/Ops/LoadStore.h"
+#include "vpto/Dialect/Ops/Permute.h"
+#include "vpto/Dialect/Ops/Unaligned.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -32,7 +34,7 @@ LogicalResult scalarFits(Operation *op, Named scalar, Named vector) {
   return elementOf(op, scalar, vector);
 }
 
-LogicalResult holdsSum(Operation *op, Named sum, Named input) {
+LogicalResult sumType(Operation *op, Named sum, Named input) {
   Type expected = input.element();
   if (auto integer = dyn_cast<IntegerType>(expected); integer && integer.getWidth() < 32)
     expected = integer.scaleElementBitwidth(2);
@@ -90,82 +92,28 @@ LogicalResult maskFitsWords(PstuOp op) {
 
 //===- Conversion ---------------------------------------------------------===//
 
-namespace {
-
-/// Each of the types in `from` converts to each of those in `to`.
-struct Conversion {
-  StringLiteral from, to;
-  /// Empty for an exact conversion.
-  StringLiteral roundings;
-  bool saturates;
-};
-
-constexpr StringLiteral anyRounding = "R, A, F, C, Z, O, H", plainRounding = "R, A, F, C, Z", exact = "";
-
-constexpr Conversion conversions[] = {
-    // Between floats.
-    {"f16, bf16, f8, hif8", "f32", exact, false},
-    {"f4", "bf16", exact, false},
-    {"f32", "f16, bf16", anyRounding, true},
-    {"bf16", "f16", anyRounding, true},
-    {"f32", "f8", "R", true},
-    {"f16, bf16", "f8", plainRounding, true},
-    {"f32, f16", "hif8", "A, H", true},
-    {"bf16", "f4", plainRounding, false},
-    // From floats to integers.
-    {"f32", "s16, s32, s64", anyRounding, true},
-    {"f16", "s8, u8, s16", anyRounding, true},
-    {"f16", "s32", anyRounding, false},
-    {"bf16", "s32", anyRounding, true},
-    // From integers to floats.
-    {"s8, u8", "f16", exact, false},
-    {"s16", "f32", exact, false},
-    {"s16", "f16", anyRounding, false},
-    {"s32, s64", "f32", anyRounding, false},
-    // To wider integers.
-    {"s8", "s16, s32", exact, false},
-    {"u8", "u16, u32", exact, false},
-    {"s16", "s32, u32", exact, false},
-    {"u16", "u32", exact, false},
-    {"s32", "s64", exact, false},
-    // To narrower integers.
-    {"s16, u16", "u8", exact, true},
-    {"s32, u32", "u8, s16, u16", exact, true},
-    {"s64", "s32", exact, true},
-};
-
-/// A type's name in the table.
-std::string getKind(Type element) {
+/// The name of an element type in the conversion table.
+static std::string getTableName(Type element) {
   if (auto integer = dyn_cast<IntegerType>(element))
-    return (integer.isUnsigned() ? "u" : "s") + std::to_string(integer.getWidth());
+    return (integer.isUnsigned() ? "ui" : "si") + std::to_string(integer.getWidth());
   return TypeSwitch<Type, const char *>(element)
       .Case<Float32Type>([](Type) { return "f32"; })
       .Case<Float16Type>([](Type) { return "f16"; })
       .Case<BFloat16Type>([](Type) { return "bf16"; })
-      .Case<Float8E4M3Type, Float8E4M3FNType, Float8E4M3FNUZType, Float8E4M3B11FNUZType, Float8E5M2Type,
-            Float8E5M2FNUZType>([](Type) { return "f8"; })
+      .Case<Float8E4M3Type, Float8E4M3FNType, Float8E4M3FNUZType, Float8E4M3B11FNUZType>([](Type) { return "f8e4m3"; })
+      .Case<Float8E5M2Type, Float8E5M2FNUZType>([](Type) { return "f8e5m2"; })
       .Case<HiF8Type>([](Type) { return "hif8"; })
-      .Case<F4E1M2x2Type, F4E2M1x2Type>([](Type) { return "f4"; })
+      .Case<F4E1M2x2Type>([](Type) { return "f4e1m2x2"; })
+      .Case<F4E2M1x2Type>([](Type) { return "f4e2m1x2"; })
       .Default("other");
 }
 
-/// Where widths differ, the part says which of the narrow lanes pair with the wide ones.
-StringRef getParts(Type from, Type to) {
-  auto getBits = [](Type element) { return getKind(element) == "f4" ? 4 : getBitWidth(element); };
-  unsigned ratio = std::max(getBits(from), getBits(to)) / std::min(getBits(from), getBits(to));
-  if (ratio == 1)
-    return "";
-  return ratio == 2 ? "EVEN, ODD" : "P0, P1, P2, P3";
-}
-
-} // namespace
-
-LogicalResult conversion(VcvtOp op) {
+LogicalResult conversion(VcvtOp op, std::initializer_list<Conversion> table) {
   Type from = getElementType(op.getInput().getType()), to = getElementType(op.getResult().getType());
-  std::string fromKind = getKind(from), toKind = getKind(to);
+  std::string source = getTableName(from), target = getTableName(to);
   const Conversion *found = llvm::find_if(
-      conversions, [&](const Conversion &row) { return isListed(fromKind, row.from) && isListed(toKind, row.to); });
-  if (found == std::end(conversions))
+      table, [&](const Conversion &row) { return isListed(source, row.sources) && isListed(target, row.targets); });
+  if (found == table.end())
     return op.emitOpError() << "cannot convert " << from << " to " << to;
 
   auto option = [&](StringRef name, std::optional<StringRef> given, StringRef choices) -> LogicalResult {
@@ -174,9 +122,8 @@ LogicalResult conversion(VcvtOp op) {
     return given ? oneOf(op, name, getShortMode(*given), choices) : success();
   };
   return failure(failed(maskHas(op, op.getMask(), std::min(getBitWidth(from), 32u), op.getInput().getType())) ||
-                 failed(option("rnd", op.getRnd(), found->roundings)) ||
-                 failed(option("sat", op.getSat(), found->saturates ? "SAT, NOSAT" : "")) ||
-                 failed(option("part", op.getPart(), getParts(from, to))));
+                 failed(option("rnd", op.getRnd(), found->rnd)) || failed(option("sat", op.getSat(), found->sat)) ||
+                 failed(option("part", op.getPart(), found->part)));
 }
 
 } // namespace mlir::pto::rules

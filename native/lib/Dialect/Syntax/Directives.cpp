@@ -1,4 +1,4 @@
-// The parts of ops that a declarative format cannot spell.
+// Custom directives, for syntax that a declarative assembly format cannot express.
 
 #include "Syntax.h"
 
@@ -29,10 +29,10 @@ StringRef getShortMode(StringRef mode) {
 }
 
 ParseResult parseMode(AsmParser &parser, StringAttr &mode) {
-  std::string spelling;
-  if (parser.parseKeywordOrString(&spelling))
+  std::string keyword;
+  if (parser.parseKeywordOrString(&keyword))
     return failure();
-  mode = parser.getBuilder().getStringAttr(getShortMode(spelling));
+  mode = parser.getBuilder().getStringAttr(getShortMode(keyword));
   return success();
 }
 
@@ -147,6 +147,16 @@ void printLoopAndPaddingTypes(AsmPrinter &printer, Operation *op, TypeRange coun
 }
 
 //===- Synchronisation ----------------------------------------------------===//
+
+ParseResult parseFlag(AsmParser &parser, PipeAttr &source, PipeAttr &destination, EventAttr &event) {
+  return failure(parseAngled(parser, source) || parser.parseComma() || parseAngled(parser, destination) ||
+                 parser.parseComma() || parseAngled(parser, event));
+}
+
+void printFlag(AsmPrinter &printer, Operation *, PipeAttr source, PipeAttr destination, EventAttr event) {
+  printer << '<' << stringifyEnum(source.getValue()) << ">, <" << stringifyEnum(destination.getValue()) << ">, <"
+          << stringifyEnum(event.getValue()) << '>';
+}
 
 static ParseResult parseI32(AsmParser &parser, IntegerAttr &attribute) {
   int32_t number;

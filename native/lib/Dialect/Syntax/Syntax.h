@@ -1,4 +1,4 @@
-// The pieces of syntax that the ODS names as `custom<...>`.
+// The `custom<...>` directives of the ODS assembly formats. vpto_lowering/authoring/syntax.py prints them in Python.
 
 #ifndef VPTO_LIB_DIALECT_SYNTAX_SYNTAX_H
 #define VPTO_LIB_DIALECT_SYNTAX_SYNTAX_H
@@ -22,12 +22,12 @@ using EnumOf = decltype(std::declval<EnumAttr>().getValue());
 template <typename Enum>
 ParseResult parseCase(AsmParser &parser, Enum &value) {
   SMLoc start = parser.getCurrentLocation();
-  std::string spelling;
-  if (parser.parseKeywordOrString(&spelling))
+  std::string keyword;
+  if (parser.parseKeywordOrString(&keyword))
     return failure();
-  std::optional<Enum> found = symbolizeEnum<Enum>(spelling);
+  std::optional<Enum> found = symbolizeEnum<Enum>(keyword);
   if (!found)
-    return parser.emitError(start) << "'" << spelling << "' is not one of the choices here";
+    return parser.emitError(start) << "'" << keyword << "' is not one of the choices here";
   value = *found;
   return success();
 }
@@ -46,7 +46,7 @@ void printKeyword(AsmPrinter &printer, Operation *, EnumAttr attribute) {
   printer << stringifyEnum(attribute.getValue());
 }
 
-/// A case that was given earlier, once more.
+/// Repeats a case that was parsed earlier.
 template <typename EnumAttr>
 ParseResult parseSameKeyword(AsmParser &parser, EnumAttr attribute) {
   return parser.parseKeyword(stringifyEnum(attribute.getValue()));
@@ -105,7 +105,7 @@ void printPointer(AsmPrinter &printer, Operation *, Type type);
 
 //===- Conversion modes ---------------------------------------------------===//
 
-/// `R` for `ROUND_R`, and so on. Both spellings are read; the short one is kept.
+/// `R` for `ROUND_R`, and so on. Both forms are parsed, and the short one is stored.
 StringRef getShortMode(StringRef mode);
 
 ParseResult parseMode(AsmParser &parser, StringAttr &mode);
@@ -134,6 +134,10 @@ void printLoopAndPaddingTypes(AsmPrinter &printer, Operation *op, TypeRange coun
                               TypeRange destinationSteps, Type value, Type left, Type right);
 
 //===- Synchronisation ----------------------------------------------------===//
+
+/// Two pipes and an event, each in any form that `parseAngled` reads.
+ParseResult parseFlag(AsmParser &parser, PipeAttr &source, PipeAttr &destination, EventAttr &event);
+void printFlag(AsmPrinter &printer, Operation *, PipeAttr source, PipeAttr destination, EventAttr event);
 
 /// `"PIPE_V", 3, 0` or `[#pto.pipe<PIPE_V>, 3, 0]`. The mode may be left out.
 ParseResult parseBufferLock(AsmParser &parser, PipeAttr &pipe, IntegerAttr &buffer, IntegerAttr &mode);

@@ -104,9 +104,9 @@ void printPointer(AsmPrinter &printer, Operation *, Type type) { printer << type
 
 namespace {
 
-constexpr int64_t usualFractalBytes = 512;
+constexpr int64_t defaultFractalBytes = 512;
 
-/// Reads both forms of a tile: they differ in how they start, and go on as `key=value` fields.
+/// Reads both forms of a tile: they differ in how they start, and continue with `key=value` fields.
 class TileParser {
 public:
   explicit TileParser(AsmParser &parser) : parser(parser) {}
@@ -131,9 +131,7 @@ public:
     }
     if (parser.parseGreater())
       return {};
-    // The A5 keeps the left factor in this order alone, so ptoas disregards what the text says.
-    if (space == AddressSpace::L0A)
-      blockLayout = BlockLayout::ColMajor;
+    blockLayout = getEffectiveLayout(space, blockLayout);
     return parser.getChecked<TileBufType>(parser.getContext(), space, rows, cols, element, validRows, validCols,
                                           blockLayout, boxLayout, fractalBytes, pad, compact);
   }
@@ -192,7 +190,7 @@ private:
   AsmParser &parser;
   AddressSpace space = AddressSpace::UB;
   Type element;
-  int64_t rows = 0, cols = 0, validRows = 0, validCols = 0, fractalBytes = usualFractalBytes;
+  int64_t rows = 0, cols = 0, validRows = 0, validCols = 0, fractalBytes = defaultFractalBytes;
   BlockLayout blockLayout = BlockLayout::RowMajor;
   BoxLayout boxLayout = BoxLayout::NoneBox;
   PadValue pad = PadValue::Null;
@@ -216,7 +214,7 @@ void TileBufType::print(AsmPrinter &printer) const {
     printer << ", blayout=" << stringifyEnum(getBlockLayout());
   if (getBoxLayout() != BoxLayout::NoneBox)
     printer << ", slayout=" << stringifyEnum(getBoxLayout());
-  if (getFractalBytes() != usualFractalBytes)
+  if (getFractalBytes() != defaultFractalBytes)
     printer << ", fractal=" << getFractalBytes();
   if (getPad() != PadValue::Null)
     printer << ", pad=" << static_cast<unsigned>(getPad());

@@ -1,5 +1,5 @@
-from collections.abc import Mapping
-from typing import Literal, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Final, Literal, TypeAlias
 
 from vpto_native import ir
 
@@ -20,42 +20,62 @@ def lower(
 ) -> tuple[list[_Diagnostic], bool, list[_Memory], list[tuple[str, int]], list[_Argument]]: ...
 def render(module: ir.Module, generic: bool, verified: bool, /) -> tuple[str, list[_Ranges]]: ...
 def source_ranges(location: ir.Location, /) -> _Ranges: ...
+def enum_attr(mnemonic: str, keyword: str, context: ir.Context) -> ir.Attribute: ...
 
-class _Container(ir.Type):
-    @property
-    def element_type(self) -> ir.Type: ...
+class _Singleton(ir.Type):
+    @staticmethod
+    def get(context: ir.Context) -> ir.Type: ...
 
-class _Shaped(_Container):
-    @property
-    def shape(self) -> list[int | None]: ...
+class AlignType(_Singleton): ...
+class HiF8Type(_Singleton): ...
+class F4E1M2x2Type(_Singleton): ...
+class F4E2M1x2Type(_Singleton): ...
 
-class VRegType(_Container):
-    @property
-    def lanes(self) -> int: ...
+class VRegType(ir.Type):
+    lanes: Final[int]
+    element_type: Final[ir.Type]
+    @staticmethod
+    def get(lanes: int, element_type: ir.Type) -> VRegType: ...
 
 class MaskType(ir.Type):
-    @property
-    def lane_bits(self) -> int: ...
+    lane_bits: Final[int]
+    @staticmethod
+    def get(lane_bits: int, context: ir.Context) -> MaskType: ...
 
-class AlignType(ir.Type): ...
+class PtrType(ir.Type):
+    element_type: Final[ir.Type]
+    space: Final[int]
+    @staticmethod
+    def get(element_type: ir.Type, space: int) -> PtrType: ...
 
-class PtrType(_Container):
-    @property
-    def space(self) -> int: ...
+class _View(ir.Type):
+    shape: Final[list[int | None]]
+    element_type: Final[ir.Type]
+    @staticmethod
+    def get(shape: Sequence[int | None], element_type: ir.Type) -> ir.Type: ...
 
-class TensorViewType(_Shaped): ...
-class PartitionViewType(_Shaped): ...
+class TensorViewType(_View): ...
+class PartitionViewType(_View): ...
 
-class TileBufType(_Shaped):
-    @property
-    def space(self) -> int: ...
-    @property
-    def valid_shape(self) -> list[int | None]: ...
-    @property
-    def block_layout(self) -> int: ...
-    @property
-    def box_layout(self) -> int: ...
-    @property
-    def fractal_bytes(self) -> int: ...
-    @property
-    def pad(self) -> int: ...
+class TileBufType(ir.Type):
+    shape: Final[list[int | None]]
+    element_type: Final[ir.Type]
+    valid_shape: Final[list[int | None]]
+    space: Final[int]
+    block_layout: Final[int]
+    box_layout: Final[int]
+    fractal_bytes: Final[int]
+    pad: Final[int]
+    compact: Final[int]
+    @staticmethod
+    def get(
+        shape: Sequence[int | None],
+        element_type: ir.Type,
+        valid_shape: Sequence[int | None],
+        space: int,
+        block_layout: int,
+        box_layout: int,
+        fractal_bytes: int,
+        pad: int,
+        compact: int,
+    ) -> TileBufType: ...

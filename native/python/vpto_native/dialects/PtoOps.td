@@ -1,12 +1,18 @@
-// Every op, for the Python bindings. C++ is generated one family at a time.
+// Every op, for the Python bindings and scripts/generate. C++ is generated one family at a time.
 
 include "vpto/Dialect/Ops/Arithmetic.td"
 include "vpto/Dialect/Ops/Buffer.td"
-include "vpto/Dialect/Ops/Cube.td"
+include "vpto/Dialect/Ops/Conversion.td"
+include "vpto/Dialect/Ops/CubeLoad.td"
 include "vpto/Dialect/Ops/Dma.td"
-include "vpto/Dialect/Ops/Lane.td"
 include "vpto/Dialect/Ops/LoadStore.td"
-include "vpto/Dialect/Ops/Predicate.td"
+include "vpto/Dialect/Ops/Mask.td"
+include "vpto/Dialect/Ops/Matmul.td"
+include "vpto/Dialect/Ops/Permute.td"
+include "vpto/Dialect/Ops/Reduction.td"
 include "vpto/Dialect/Ops/Scope.td"
+include "vpto/Dialect/Ops/Sort.td"
 include "vpto/Dialect/Ops/Sync.td"
 include "vpto/Dialect/Ops/System.td"
+include "vpto/Dialect/Ops/Unaligned.td"
+include "vpto/Dialect/Ops/Writeback.td"

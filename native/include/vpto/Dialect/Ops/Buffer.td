@@ -6,9 +6,9 @@
 include "mlir/Interfaces/ViewLikeInterface.td"
 include "vpto/Dialect/OpBase.td"
 
-// One whose result is another way to reach the memory of its first operand.
-class AliasOp<string mnemonic, string meaning, dag inputs, dag outputs, list<Rule> rules, list<Trait> traits = []>
-    : PTO_Op<mnemonic, meaning, [Pure, ViewLikeOpInterface] # traits, inputs, outputs, rules> {
+// An op whose result aliases the memory of its first operand.
+class AliasOp<string mnemonic, string doc, dag inputs, dag outputs, list<Rule> rules, list<Trait> traits = []>
+    : PTO_Op<mnemonic, doc, [Pure, ViewLikeOpInterface] # traits, inputs, outputs, rules> {
   let extraClassDeclaration = "::mlir::Value getViewSource() { return (*this)->getOperand(0); }";
 }
 
@@ -27,8 +27,8 @@ def TileBufAddrOp : AliasOp<"tile_buf_addr", "The memory of a tile",
   (ins AnyTypeOf<[PTO_TileBufType, AnyMemRef], "a tile or memref">:$src), (outs Buffer:$dst),
   [SameElements<["src", "dst"]>, RuleOn<"sameRank", ["src", "dst"]>, RuleOn<"sameMemory", ["src", "dst"]>]>;
 
-class ValidExtentOp<string mnemonic, string meaning>
-    : PTO_Op<mnemonic, meaning, [Pure], (ins PTO_TileBufType:$src), (outs Index:$result)>;
+class ValidExtentOp<string mnemonic, string doc>
+    : PTO_Op<mnemonic, doc, [Pure], (ins PTO_TileBufType:$src), (outs Index:$result)>;
 
 def TileValidRowsOp : ValidExtentOp<"tile_valid_rows", "How many rows of a tile hold data">;
 def TileValidColsOp : ValidExtentOp<"tile_valid_cols", "How many columns of a tile hold data">;
@@ -52,8 +52,8 @@ def PartitionViewOp : AliasOp<"partition_view", "A box within a tensor view",
   let hasCustomAssemblyFormat = 1;
 }
 
-class ViewQueryOp<string mnemonic, string meaning>
-    : PTO_Op<mnemonic, meaning, [Pure], (ins AnyView:$tensor_view, Index:$dim_index), (outs Index:$result)> {
+class ViewQueryOp<string mnemonic, string doc>
+    : PTO_Op<mnemonic, doc, [Pure], (ins AnyView:$tensor_view, Index:$dim_index), (outs Index:$result)> {
   let assemblyFormat = "$tensor_view `,` $dim_index `:` type($tensor_view) `->` type($result) attr-dict";
 }
 

@@ -5,14 +5,14 @@
 
 include "vpto/Dialect/Ops/DmaBase.td"
 
-//===- Copies that state all their loops ----------------------------------===//
+//===- Copies with explicit loop operands ---------------------------------===//
 
 def MteGmUbOp : CopyOp<"mte_gm_ub", "Copy bursts from GM to UB, with padding", "MTE2",
-  BufferIn<LooseGM>, BufferIn<LooseUB>,
-  !con(Counts<["l2_cache_ctl", "len_burst"] # BurstStrides>.values, Loops,
+  BufferIn<LenientGM>, BufferIn<LenientUB>,
+  !con(I64Operands<["l2_cache_ctl", "len_burst"] # BurstStrides>.values, Loops,
        (ins Optional<PadScalar>:$pad_value, Optional<I64>:$left_padding_count, Optional<I64>:$right_padding_count)),
-  [SameBytes, WholeLoops,
-   RuleOn<"wholePadding", ["pad_value", "left_padding_count", "right_padding_count"]>], [AttrSizedOperandSegments]> {
+  [SameBytes, CompleteLoops,
+   RuleOn<"completePadding", ["pad_value", "left_padding_count", "right_padding_count"]>], [AttrSizedOperandSegments]> {
   defvar syntax = LoopSyntax<["l2_cache_ctl", "len_burst"]>;
   let assemblyFormat = syntax.values # syntax.loops #
     "`` custom<Padding>($pad_value, $left_padding_count, $right_padding_count)" # syntax.types #
@@ -21,51 +21,53 @@ def MteGmUbOp : CopyOp<"mte_gm_ub", "Copy bursts from GM to UB, with padding", "
 }
 
 def MteUbGmOp : LoopedCopyOp<"mte_ub_gm", "Copy bursts from UB to GM", "MTE3", BufferIn<UB>, BufferIn<GM>>;
-def MteL1UbOp : LoopedCopyOp<"mte_l1_ub", "Copy bursts from L1 to UB", "MTE1", BufferIn<LooseL1>, BufferIn<UB>>;
+def MteL1UbOp : LoopedCopyOp<"mte_l1_ub", "Copy bursts from L1 to UB", "MTE1", BufferIn<LenientL1>, BufferIn<UB>>;
 
 defvar Blocks = ["n_burst", "len_burst", "src_stride", "dst_stride"];
 
-class BlockCopyOp<string mnemonic, string meaning, string pipe, Memory to>
-    : CopyOp<mnemonic, meaning, pipe, PtrIn<UB>, PtrIn<to>, Counts<Blocks>.values> {
+class BlockCopyOp<string mnemonic, string doc, string pipe, Memory to>
+    : CopyOp<mnemonic, doc, pipe, PtrIn<UB>, PtrIn<to>, I64Operands<Blocks>.values> {
   defvar syntax = BurstSyntax<["len_burst"], ["n_burst", "src_stride", "dst_stride"]>;
   let assemblyFormat = syntax.values # syntax.types;
 }
 
 def MteUbUbOp : BlockCopyOp<"mte_ub_ub", "Copy 32-byte blocks within UB", "V", UB>;
-def MteUbL1Op : BlockCopyOp<"mte_ub_l1", "Copy 32-byte blocks from UB to L1", "MTE3", LooseL1>;
+def MteUbL1Op : BlockCopyOp<"mte_ub_l1", "Copy 32-byte blocks from UB to L1", "MTE3", LenientL1>;
 
 //===- Single instructions ------------------------------------------------===//
 
-def CopyGmToUbufOp : CopyOp<"copy_gm_to_ubuf", "Copy bursts from GM to UB, in the loops last set", "MTE2",
-  BufferIn<LooseGM>, BufferIn<LooseUB>,
-  !con(Counts<["sid", "n_burst", "len_burst", "left_padding_count", "right_padding_count"]>.values,
-       (ins I1:$data_select_bit), Counts<["l2_cache_ctl", "gm_stride", "ub_stride"]>.values),
+def CopyGmToUbufOp : CopyOp<"copy_gm_to_ubuf", "Copy bursts from GM to UB, with the loop settings last set", "MTE2",
+  BufferIn<LenientGM>, BufferIn<LenientUB>,
+  !con(I64Operands<["sid", "n_burst", "len_burst", "left_padding_count", "right_padding_count"]>.values,
+       (ins I1:$data_select_bit), I64Operands<["l2_cache_ctl", "gm_stride", "ub_stride"]>.values),
   [SameBytes], [ReadsControl]>;
 
-def CopyUbufToGmOp : CopyOp<"copy_ubuf_to_gm", "Copy bursts from UB to GM, in the loops last set", "MTE3",
-  BufferIn<LooseUB>, BufferIn<LooseGM>,
-  Counts<["sid", "n_burst", "len_burst", "reserved", "burst_dst_stride", "burst_src_stride"]>.values,
+def CopyUbufToGmOp : CopyOp<"copy_ubuf_to_gm", "Copy bursts from UB to GM, with the loop settings last set", "MTE3",
+  BufferIn<LenientUB>, BufferIn<LenientGM>,
+  I64Operands<["sid", "n_burst", "len_burst", "reserved", "burst_dst_stride", "burst_src_stride"]>.values,
   [SameBytes], [ReadsControl]>;
 
-class RawBlockCopyOp<string mnemonic, string meaning, string pipe, Memory from, Memory to, list<Rule> rules = []>
-    : CopyOp<mnemonic, meaning, pipe, PtrIn<from>, PtrIn<to>, Counts<["sid"] # Blocks>.values, rules>;
+class RawBlockCopyOp<string mnemonic, string doc, string pipe, Memory from, Memory to, list<Rule> rules = []>
+    : CopyOp<mnemonic, doc, pipe, PtrIn<from>, PtrIn<to>, I64Operands<["sid"] # Blocks>.values, rules>;
 
 def CopyUbufToUbufOp : RawBlockCopyOp<"copy_ubuf_to_ubuf", "Copy 32-byte blocks within UB", "V", UB, UB>;
-def CopyUbufToCbufOp : RawBlockCopyOp<"copy_ubuf_to_cbuf", "Copy 32-byte blocks from UB to L1", "MTE3", UB, LooseL1>;
-def CopyCbufToUbufOp : RawBlockCopyOp<"copy_cbuf_to_ubuf", "Copy blocks from L1 to UB", "MTE1", LooseL1, UB, [SameBytes]>;
+def CopyUbufToCbufOp : RawBlockCopyOp<"copy_ubuf_to_cbuf", "Copy 32-byte blocks from UB to L1", "MTE3", UB, LenientL1>;
+def CopyCbufToUbufOp : RawBlockCopyOp<"copy_cbuf_to_ubuf", "Copy blocks from L1 to UB", "MTE1",
+                                      LenientL1, UB, [SameBytes]>;
 
-//===- Their settings -----------------------------------------------------===//
+//===- Loop settings ------------------------------------------------------===//
 
-class LoopSettingOp<string mnemonic, string meaning>
-    : PTO_Op<mnemonic, meaning, [WritesControl], (ins I64:$first, I64:$second)>;
+class LoopSettingOp<string mnemonic, string doc>
+    : PTO_Op<mnemonic, doc, [WritesControl], (ins I64:$first, I64:$second)>;
 
-def SetLoopSizeOutToUbOp : LoopSettingOp<"set_loop_size_outtoub", "Set the trips of both loops of copies to UB">;
+def SetLoopSizeOutToUbOp : LoopSettingOp<"set_loop_size_outtoub", "Set the loop counts of copies to UB">;
 def SetLoop1StrideOutToUbOp : LoopSettingOp<"set_loop1_stride_outtoub", "Set the inner strides of copies to UB">;
 def SetLoop2StrideOutToUbOp : LoopSettingOp<"set_loop2_stride_outtoub", "Set the outer strides of copies to UB">;
-def SetLoopSizeUbToOutOp : LoopSettingOp<"set_loop_size_ubtoout", "Set the trips of both loops of copies to GM">;
+def SetLoopSizeUbToOutOp : LoopSettingOp<"set_loop_size_ubtoout", "Set the loop counts of copies to GM">;
 def SetLoop1StrideUbToOutOp : LoopSettingOp<"set_loop1_stride_ubtoout", "Set the inner strides of copies to GM">;
 def SetLoop2StrideUbToOutOp : LoopSettingOp<"set_loop2_stride_ubtoout", "Set the outer strides of copies to GM">;
 
-def SetMovPadValOp : PTO_Op<"set_mov_pad_val", "Set what pads copies to UB", [WritesControl], (ins PadScalar:$value)>;
+def SetMovPadValOp : PTO_Op<"set_mov_pad_val", "Set the padding value of copies to UB", [WritesControl],
+                            (ins PadScalar:$value)>;
 
 #endif // VPTO_DIALECT_OPS_DMA_TD

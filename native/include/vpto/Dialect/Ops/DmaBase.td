@@ -1,18 +1,18 @@
-// What the copies of the vector and cube cores share.
+// Base classes for the copy ops of the vector and cube cores.
 
 #ifndef VPTO_DIALECT_OPS_DMABASE_TD
 #define VPTO_DIALECT_OPS_DMABASE_TD
 
 include "vpto/Dialect/OpBase.td"
 
-class Counts<list<string> names> { dag values = !dag(ins, !listsplat(I64, !size(names)), names); }
-class Between<Type from, Type to> { dag values = (ins Reads<from>:$source, Writes<to>:$destination); }
+class I64Operands<list<string> names> { dag values = !dag(ins, !listsplat(I64, !size(names)), names); }
+class CopyEnds<Type from, Type to> { dag values = (ins Reads<from>:$source, Writes<to>:$destination); }
 
 def SameBytes : RuleOn<"sameBytes", ["source", "destination"]>;
 
-class CopyOp<string mnemonic, string meaning, string pipe, Type from, Type to, dag options, list<Rule> rules = [],
+class CopyOp<string mnemonic, string doc, string pipe, Type from, Type to, dag options, list<Rule> rules = [],
              list<Trait> traits = []>
-    : PTO_Op<mnemonic, meaning, [RunsOn<pipe>] # traits, !con(Between<from, to>.values, options), (outs), rules>;
+    : PTO_Op<mnemonic, doc, [RunsOn<pipe>] # traits, !con(CopyEnds<from, to>.values, options), (outs), rules>;
 
 // `%source, %destination, %length nburst(%count, %step, %step)`, where `lead` ends with the length.
 class BurstSyntax<list<string> lead, list<string> burst> {
@@ -26,12 +26,12 @@ class LoopSyntax<list<string> lead> : BurstSyntax<lead, BurstStrides> {
   string loops = " `` custom<Loops>($loop_counts, $loop_src_strides, $loop_dst_strides) ";
   string loopTypes = "type($loop_counts), type($loop_src_strides), type($loop_dst_strides)";
 }
-def WholeLoops : Rule<"wholeLoops", ["getLoopCounts()", "getLoopSrcStrides()", "getLoopDstStrides()"]>;
+def CompleteLoops : Rule<"completeLoops", ["getLoopCounts()", "getLoopSrcStrides()", "getLoopDstStrides()"]>;
 
 // Bursts, repeated by any number of `loop(%count, %step, %step)`, innermost first.
-class LoopedCopyOp<string mnemonic, string meaning, string pipe, Type from, Type to>
-    : CopyOp<mnemonic, meaning, pipe, from, to, !con(Counts<["len_burst"] # BurstStrides>.values, Loops),
-             [SameBytes, WholeLoops], [AttrSizedOperandSegments]> {
+class LoopedCopyOp<string mnemonic, string doc, string pipe, Type from, Type to>
+    : CopyOp<mnemonic, doc, pipe, from, to, !con(I64Operands<["len_burst"] # BurstStrides>.values, Loops),
+             [SameBytes, CompleteLoops], [AttrSizedOperandSegments]> {
   defvar syntax = LoopSyntax<["len_burst"]>;
   let assemblyFormat = syntax.values # syntax.loops # syntax.types # " `` custom<LoopTypes>(" # syntax.loopTypes # ")";
 }

@@ -1,13 +1,13 @@
-// Regions that say which unit runs their ops.
+// Ops whose region runs on a particular unit or core.
 
 #ifndef VPTO_DIALECT_OPS_SCOPE_TD
 #define VPTO_DIALECT_OPS_SCOPE_TD
 
 include "vpto/Dialect/OpBase.td"
 
-// Its one block runs once, and gives no result.
-class ScopeOp<string mnemonic, string meaning, list<Trait> traits = [], dag inputs = (ins)>
-    : PTO_Op<mnemonic, meaning, [SingleBlock, NoTerminator, RecursiveMemoryEffects] # traits, inputs, (outs),
+// An op whose single block runs once and has no results.
+class ScopeOp<string mnemonic, string doc, list<Trait> traits = [], dag inputs = (ins)>
+    : PTO_Op<mnemonic, doc, [SingleBlock, NoTerminator, RecursiveMemoryEffects] # traits, inputs, (outs),
              [Rule<"bodyTakesOperands">]> {
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = "$body attr-dict";

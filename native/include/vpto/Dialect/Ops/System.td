@@ -5,7 +5,7 @@
 
 include "vpto/Dialect/OpBase.td"
 
-class IdentityOp<string mnemonic, string meaning> : PTO_Op<mnemonic, meaning, [Pure], (ins), (outs I64:$result)> {
+class IdentityOp<string mnemonic, string doc> : PTO_Op<mnemonic, doc, [Pure], (ins), (outs I64:$result)> {
   let assemblyFormat = "attr-dict";
 }
 
@@ -17,13 +17,10 @@ def GetSubblockNumOp : IdentityOp<"get_subblock_num", "How many vector cores a b
 def GetCtrlOp : PTO_Op<"get_ctrl", "Read the control register", [ReadsControl], (ins), (outs I64:$result)>;
 def SetCtrlOp : PTO_Op<"set_ctrl", "Write the control register", [WritesControl], (ins I64:$value)>;
 
-def GetVms4SrOp : PTO_Op<"get_vms4_sr", "How much of each list the last merge used up", [ReadsControl],
-                         (ins), (outs I16:$list0, I16:$list1, I16:$list2, I16:$list3)>;
+class BitOp<string mnemonic, string doc>
+    : PTO_Op<mnemonic, doc, [Pure], (ins I64:$first, I64:$second), (outs I64:$result)>;
 
-class BitOp<string mnemonic, string meaning>
-    : PTO_Op<mnemonic, meaning, [Pure], (ins I64:$first, I64:$second), (outs I64:$result)>;
-
-def Sbitset0Op : BitOp<"sbitset0", "The first operand with the bit that the second numbers cleared">;
-def Sbitset1Op : BitOp<"sbitset1", "The first operand with the bit that the second numbers set">;
+def Sbitset0Op : BitOp<"sbitset0", "Clear bit `second` of `first`">;
+def Sbitset1Op : BitOp<"sbitset1", "Set bit `second` of `first`">;
 
 #endif // VPTO_DIALECT_OPS_SYSTEM_TD

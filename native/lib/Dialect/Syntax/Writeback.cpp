@@ -1,4 +1,4 @@
-// The copies out of the accumulator: six operands, what the destination adds, then any of these clauses, in this order.
+// The copies out of the accumulator: six operands, the destination's own operands, then these optional clauses.
 //
 //   unit_flag(check_only)
 //   pre_quant(%scale, mode = f32_f16)
@@ -12,12 +12,12 @@
 
 #include "Syntax.h"
 
-#include "vpto/Dialect/Ops/Cube.h"
+#include "vpto/Dialect/Ops/Writeback.h"
 
 namespace mlir::pto {
 namespace {
 
-/// An operand's place in the ODS, were all three destinations' own operands there at once.
+/// The operands of all three ops, in ODS order. Each op has a subset of them.
 enum Slot : unsigned {
   Source,
   Destination,
@@ -39,9 +39,9 @@ enum Slot : unsigned {
   SlotCount
 };
 
-class WriteBackParser {
+class WritebackParser {
 public:
-  WriteBackParser(OpAsmParser &parser, OperationState &state, AddressSpace to) : parser(parser), state(state), to(to) {}
+  WritebackParser(OpAsmParser &parser, OperationState &state, AddressSpace to) : parser(parser), state(state), to(to) {}
 
   ParseResult parse() {
     return failure(operands(Source, DestinationStride) || ownOperands() || clauses() ||
@@ -64,7 +64,7 @@ private:
     return success();
   }
 
-  /// Empty if no operand comes next.
+  /// Returns std::nullopt if no operand comes next.
   OptionalParseResult optionalOperand(unsigned slot) {
     Operand value;
     OptionalParseResult parsed = parser.parseOptionalOperand(value);
@@ -104,7 +104,7 @@ private:
     return failure(*subBlock || parser.parseRParen());
   }
 
-  // Each clause is empty if it does not come next.
+  // Each of these returns std::nullopt if its clause does not come next.
 
   OptionalParseResult unitFlag() {
     if (!accept("unit_flag"))
@@ -163,7 +163,7 @@ private:
   }
 
   ParseResult clauses() {
-    using Self = WriteBackParser;
+    using Self = WritebackParser;
     bool more = succeeded(parser.parseOptionalComma());
     for (auto clause : {&Self::unitFlag, &Self::quantization, &Self::activation, &Self::layout, &Self::loop,
                         &Self::saturation, &Self::atomic}) {
@@ -205,9 +205,9 @@ private:
   SmallVector<std::pair<unsigned, Operand>> written;
 };
 
-class WriteBackPrinter {
+class WritebackPrinter {
 public:
-  WriteBackPrinter(OpAsmPrinter &printer, WriteBackOpInterface op) : printer(printer), op(op) {
+  WritebackPrinter(OpAsmPrinter &printer, WritebackOpInterface op) : printer(printer), op(op) {
     printer << ' ';
     operands({op.getSource(), op.getDestination(), op.getM(), op.getN(), op.getSrcStride(), op.getDstStride()});
   }
@@ -262,32 +262,32 @@ public:
 
 private:
   OpAsmPrinter &printer;
-  WriteBackOpInterface op;
+  WritebackOpInterface op;
   SmallVector<Type> types;
 };
 
 } // namespace
 
 ParseResult MteL0cL1Op::parse(OpAsmParser &parser, OperationState &state) {
-  return WriteBackParser(parser, state, AddressSpace::L1).parse();
+  return WritebackParser(parser, state, AddressSpace::L1).parse();
 }
 
 ParseResult MteL0cGmOp::parse(OpAsmParser &parser, OperationState &state) {
-  return WriteBackParser(parser, state, AddressSpace::GM).parse();
+  return WritebackParser(parser, state, AddressSpace::GM).parse();
 }
 
 ParseResult MteL0cUbOp::parse(OpAsmParser &parser, OperationState &state) {
-  return WriteBackParser(parser, state, AddressSpace::UB).parse();
+  return WritebackParser(parser, state, AddressSpace::UB).parse();
 }
 
 void MteL0cL1Op::print(OpAsmPrinter &printer) {
-  WriteBackPrinter text(printer, *this);
+  WritebackPrinter text(printer, *this);
   text.sharedClauses();
   text.finish();
 }
 
 void MteL0cGmOp::print(OpAsmPrinter &printer) {
-  WriteBackPrinter text(printer, *this);
+  WritebackPrinter text(printer, *this);
   printer << ", ";
   text.operands({getSid(), getL2CacheCtrl()});
   text.sharedClauses();
@@ -298,7 +298,7 @@ void MteL0cGmOp::print(OpAsmPrinter &printer) {
 }
 
 void MteL0cUbOp::print(OpAsmPrinter &printer) {
-  WriteBackPrinter text(printer, *this);
+  WritebackPrinter text(printer, *this);
   if (getSubBlockid())
     text.between(", dst_mode(", getSubBlockid(), ")");
   else
