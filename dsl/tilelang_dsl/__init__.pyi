@@ -1,4 +1,4 @@
-# Generated from the op table by `python -m tilelang_dsl._stubs`.
+# Generated from the op table by scripts/generate. Do not edit.
 # mypy: disable-error-code="overload-overlap, overload-cannot-match"
 # pyright: reportOverlappingOverload=false
 # ruff: noqa: I001, N802, RUF022
@@ -328,20 +328,20 @@ def tpl(slot: str, *arguments: object) -> Any:
     """Call the op that the kernel's `templates` give for a slot."""
 
 def vecscope() -> AbstractContextManager[None]:
-    """Under `with`: one launch of the vector unit. Its values end with it."""
+    """In a `with` statement: one launch of the vector unit. Its values are local to it."""
 
 def strict_vecscope(*captures: object) -> AbstractContextManager[Any]:
-    """Under `with`: a vector scope that sees only the values that it captures."""
+    """In a `with` statement: a vector scope that can use only the values that it captures."""
 
 @overload
 def make_mask(element_type: ScalarType, value: MaskPattern) -> _v.Mask:
-    """A mask for lanes of a type: of a fixed pattern, or of as many lanes as remain, with the count then
-    left."""
+    """A mask for lanes of a type: either a fixed pattern, or a tail mask together with the remaining
+    count."""
 
 @overload
 def make_mask(element_type: ScalarType, value: _v.Index) -> tuple[_v.Mask, _v.Scalar]:
-    """A mask for lanes of a type: of a fixed pattern, or of as many lanes as remain, with the count then
-    left."""
+    """A mask for lanes of a type: either a fixed pattern, or a tail mask together with the remaining
+    count."""
 
 def pset_b8(pattern: MaskPattern) -> _v.Mask:
     """A mask of a fixed pattern."""
@@ -350,13 +350,13 @@ def pge_b8(pattern: MaskPattern) -> _v.Mask:
     """A mask of a fixed number of leading lanes."""
 
 def plt_b8(count: _v.Index) -> tuple[_v.Mask, _v.Scalar]:
-    """A mask of as many lanes as remain, and the count then left."""
+    """A tail mask for `count` lanes, and the remaining count."""
 
 def pintlv_b8(lhs: _v.Mask, rhs: _v.Mask) -> tuple[_v.Mask, _v.Mask]:
     """Interleave two masks, into a lower and a higher one."""
 
 def pdintlv_b8(lhs: _v.Mask, rhs: _v.Mask) -> tuple[_v.Mask, _v.Mask]:
-    """Part the even lanes of two masks from the odd."""
+    """Deinterleave two masks into their even lanes and their odd lanes."""
 
 def pset_b16(pattern: MaskPattern) -> _v.Mask:
     """A mask of a fixed pattern."""
@@ -365,13 +365,13 @@ def pge_b16(pattern: MaskPattern) -> _v.Mask:
     """A mask of a fixed number of leading lanes."""
 
 def plt_b16(count: _v.Index) -> tuple[_v.Mask, _v.Scalar]:
-    """A mask of as many lanes as remain, and the count then left."""
+    """A tail mask for `count` lanes, and the remaining count."""
 
 def pintlv_b16(lhs: _v.Mask, rhs: _v.Mask) -> tuple[_v.Mask, _v.Mask]:
     """Interleave two masks, into a lower and a higher one."""
 
 def pdintlv_b16(lhs: _v.Mask, rhs: _v.Mask) -> tuple[_v.Mask, _v.Mask]:
-    """Part the even lanes of two masks from the odd."""
+    """Deinterleave two masks into their even lanes and their odd lanes."""
 
 def pset_b32(pattern: MaskPattern) -> _v.Mask:
     """A mask of a fixed pattern."""
@@ -380,13 +380,13 @@ def pge_b32(pattern: MaskPattern) -> _v.Mask:
     """A mask of a fixed number of leading lanes."""
 
 def plt_b32(count: _v.Index) -> tuple[_v.Mask, _v.Scalar]:
-    """A mask of as many lanes as remain, and the count then left."""
+    """A tail mask for `count` lanes, and the remaining count."""
 
 def pintlv_b32(lhs: _v.Mask, rhs: _v.Mask) -> tuple[_v.Mask, _v.Mask]:
     """Interleave two masks, into a lower and a higher one."""
 
 def pdintlv_b32(lhs: _v.Mask, rhs: _v.Mask) -> tuple[_v.Mask, _v.Mask]:
-    """Part the even lanes of two masks from the odd."""
+    """Deinterleave two masks into their even lanes and their odd lanes."""
 
 def pnot(src: _v.Mask, mask: _v.Mask) -> _v.Mask:
     """Invert the active lanes of a mask."""
@@ -426,41 +426,17 @@ def vlds(buf: _v.Pointer | Tile, row: _v.Index, column: _v.Index, dist: VLoadDis
 
 @overload
 def vldsx2(buf: _v.TileSlice, dist: DeinterleaveDist | str) -> tuple[_v.Vector, _v.Vector]:
-    """Load two vectors, parting the even elements from the odd."""
+    """Load two vectors, deinterleaving the even and the odd elements."""
 
 @overload
 def vldsx2(buf: _v.Pointer | Tile, offset: _v.Index, dist: DeinterleaveDist | str) -> tuple[_v.Vector, _v.Vector]:
-    """Load two vectors, parting the even elements from the odd."""
+    """Load two vectors, deinterleaving the even and the odd elements."""
 
 @overload
 def vldsx2(
     buf: _v.Pointer | Tile, row: _v.Index, column: _v.Index, dist: DeinterleaveDist | str
 ) -> tuple[_v.Vector, _v.Vector]:
-    """Load two vectors, parting the even elements from the odd."""
-
-@overload
-def vldas(buf: _v.Pointer | Tile | _v.TileSlice) -> _v.Align:
-    """Start a stream of unaligned loads."""
-
-@overload
-def vldas(buf: _v.Pointer | Tile, row: _v.Index, column: _v.Index) -> _v.Align:
-    """Start a stream of unaligned loads."""
-
-@overload
-def vldas(buf: _v.Pointer | Tile, column: _v.Index) -> _v.Align:
-    """Start a stream of unaligned loads."""
-
-@overload
-def vldus(buf: _v.Pointer | Tile | _v.TileSlice, align: _v.Align) -> tuple[_v.Vector, _v.Align]:
-    """Load a vector from an unaligned address, and give the stream's next state."""
-
-@overload
-def vldus(buf: _v.Pointer | Tile, row: _v.Index, column: _v.Index, align: _v.Align) -> tuple[_v.Vector, _v.Align]:
-    """Load a vector from an unaligned address, and give the stream's next state."""
-
-@overload
-def vldus(buf: _v.Pointer | Tile, column: _v.Index, align: _v.Align) -> tuple[_v.Vector, _v.Align]:
-    """Load a vector from an unaligned address, and give the stream's next state."""
+    """Load two vectors, deinterleaving the even and the odd elements."""
 
 @overload
 def vsldb(
@@ -563,26 +539,50 @@ def pst(mask: _v.Mask, buf: _v.Pointer | Tile, offset: _v.Index, dist: Predicate
 def psti(mask: _v.Mask, buf: _v.Pointer | Tile, offset: _v.Index, dist: PredicateDist = ...) -> None:
     """Store a mask at a compile-time offset."""
 
+@overload
+def vldas(buf: _v.Pointer | Tile | _v.TileSlice) -> _v.Align:
+    """Start a stream of unaligned loads."""
+
+@overload
+def vldas(buf: _v.Pointer | Tile, row: _v.Index, column: _v.Index) -> _v.Align:
+    """Start a stream of unaligned loads."""
+
+@overload
+def vldas(buf: _v.Pointer | Tile, column: _v.Index) -> _v.Align:
+    """Start a stream of unaligned loads."""
+
+@overload
+def vldus(buf: _v.Pointer | Tile | _v.TileSlice, align: _v.Align) -> tuple[_v.Vector, _v.Align]:
+    """Load a vector from an unaligned address, and return the stream's next state."""
+
+@overload
+def vldus(buf: _v.Pointer | Tile, row: _v.Index, column: _v.Index, align: _v.Align) -> tuple[_v.Vector, _v.Align]:
+    """Load a vector from an unaligned address, and return the stream's next state."""
+
+@overload
+def vldus(buf: _v.Pointer | Tile, column: _v.Index, align: _v.Align) -> tuple[_v.Vector, _v.Align]:
+    """Load a vector from an unaligned address, and return the stream's next state."""
+
 def init_align() -> _v.Align:
     """Start a stream of unaligned stores."""
 
 def vstus(align: _v.Align, count: _v.Index, vec: _v.Vector, buf: _v.Pointer) -> _v.Align:
-    """Append leading lanes to a stream, and give its next state."""
+    """Append leading lanes to a stream, and return its next state."""
 
 def vstur(align: _v.Align, vec: _v.Vector, buf: _v.Pointer, mode: PostUpdateMode = ...) -> _v.Align:
-    """Append squeezed lanes to a stream, at the position that the hardware keeps."""
+    """Append squeezed lanes to a stream, at the position that the hardware tracks."""
 
 def pstu(align: _v.Align, mask: _v.Mask, buf: _v.Pointer) -> tuple[_v.Align, _v.Pointer]:
-    """Append a mask to a stream, and give its next state and address."""
+    """Append a mask to a stream, and return its next state and address."""
 
 def vstas(align: _v.Align, buf: _v.Pointer | Tile | _v.TileSlice, offset: _v.Index = ...) -> None:
-    """Write out what a stream of stores still holds."""
+    """Flush the buffered bytes of a stream of stores."""
 
 def vsta(align: _v.Align, buf: _v.Pointer | Tile | _v.TileSlice, offset: _v.Index = ...) -> None:
     """Another name for `vstas`."""
 
 def vstar(align: _v.Align, buf: _v.Pointer | Tile | _v.TileSlice) -> None:
-    """Write out what a stream of `vstur` still holds."""
+    """Flush the buffered bytes of a stream of `vstur`."""
 
 def vabs(vec: _v.Vector, mask: _v.Mask) -> _v.Vector:
     """The absolute value of each active lane."""
@@ -708,10 +708,10 @@ def vshrs(vec: _v.Vector, shift: _v.Index, mask: _v.Mask) -> _v.Vector:
     """Shift the active lanes right. Signed lanes keep their sign."""
 
 def vaddc(lhs: _v.Vector, rhs: _v.Vector, mask: _v.Mask) -> tuple[_v.Vector, _v.Mask]:
-    """Add, and give the carries as a mask."""
+    """Add, and return the carries as a mask."""
 
 def vsubc(lhs: _v.Vector, rhs: _v.Vector, mask: _v.Mask) -> tuple[_v.Vector, _v.Mask]:
-    """Subtract, and give the carries as a mask."""
+    """Subtract, and return the carries as a mask."""
 
 def vaddcs(lhs: _v.Vector, rhs: _v.Vector, carry_in: _v.Mask, mask: _v.Mask) -> tuple[_v.Vector, _v.Mask]:
     """Add, with carries in and out."""
@@ -812,7 +812,7 @@ def vintlv(lhs: _v.Vector, rhs: _v.Vector) -> tuple[_v.Vector, _v.Vector]:
     """Interleave two vectors, into a lower and a higher one."""
 
 def vdintlv(lhs: _v.Vector, rhs: _v.Vector) -> tuple[_v.Vector, _v.Vector]:
-    """Part the even lanes of two vectors from the odd."""
+    """Deinterleave two vectors into their even lanes and their odd lanes."""
 
 def vintlvv2(lhs: _v.Vector, rhs: _v.Vector, part: PredicatePart | str) -> _v.Vector:
     """One of the results of `vintlv`."""
@@ -850,7 +850,7 @@ def vmrgsort4(
     """Merge up to four sorted lists."""
 
 def get_vms4_sr() -> tuple[_v.Scalar, _v.Scalar, _v.Scalar, _v.Scalar]:
-    """How much of each list the last merge used up."""
+    """The elements that the last merge consumed from each list."""
 
 def addptr(ptr: _v.Pointer, offset: _v.Index) -> _v.Pointer:
     """Advance a pointer."""
@@ -883,18 +883,6 @@ def store_scalar(ptr: _v.Pointer, offset: _v.Index, value: _v.Number) -> None:
 def store_scalar(value: _v.Number, ptr: _v.Pointer, offset: _v.Index) -> None:
     """Write one element."""
 
-def get_block_idx() -> _v.Scalar:
-    """The number of this block."""
-
-def get_block_num() -> _v.Scalar:
-    """How many blocks run the kernel."""
-
-def get_subblock_idx() -> _v.Scalar:
-    """The number of this vector core within its block."""
-
-def get_subblock_num() -> _v.Scalar:
-    """How many vector cores a block has."""
-
 def mte_gm_ub(
     src: _v.Pointer,
     dst: _v.Pointer,
@@ -923,6 +911,19 @@ def mte_ub_gm(
 ) -> None:
     """Copy bursts from UB to GM."""
 
+def mte_l1_ub(
+    src: _v.Pointer,
+    dst: _v.Pointer,
+    len_burst: _v.Index,
+    *,
+    nburst: tuple[_v.Index, _v.Index, _v.Index] | list[Any],
+    loops: Sequence[tuple[_v.Index, _v.Index, _v.Index] | list[Any]]
+    | tuple[_v.Index, _v.Index, _v.Index]
+    | list[Any]
+    | None = ...,
+) -> None:
+    """Copy bursts from L1 to UB."""
+
 def mte_ub_ub(
     src: _v.Pointer, dst: _v.Pointer, len_burst: _v.Index, *, nburst: tuple[_v.Index, _v.Index, _v.Index] | list[Any]
 ) -> None:
@@ -947,7 +948,7 @@ def copy_gm_to_ubuf(
     gm_stride: _v.Index = ...,
     ub_stride: _v.Index = ...,
 ) -> None:
-    """Copy bursts from GM to UB, in the loops last set."""
+    """Copy bursts from GM to UB, with the current loop settings."""
 
 @overload
 def copy_gm_to_ubuf(
@@ -963,7 +964,7 @@ def copy_gm_to_ubuf(
     gm_stride: _v.Index = ...,
     ub_stride: _v.Index = ...,
 ) -> None:
-    """Copy bursts from GM to UB, in the loops last set."""
+    """Copy bursts from GM to UB, with the current loop settings."""
 
 @overload
 def copy_ubuf_to_gm(
@@ -976,7 +977,7 @@ def copy_ubuf_to_gm(
     gm_stride: _v.Index = ...,
     ub_stride: _v.Index = ...,
 ) -> None:
-    """Copy bursts from UB to GM, in the loops last set."""
+    """Copy bursts from UB to GM, with the current loop settings."""
 
 @overload
 def copy_ubuf_to_gm(
@@ -989,7 +990,7 @@ def copy_ubuf_to_gm(
     gm_stride: _v.Index = ...,
     burst_src_stride: _v.Index = ...,
 ) -> None:
-    """Copy bursts from UB to GM, in the loops last set."""
+    """Copy bursts from UB to GM, with the current loop settings."""
 
 @overload
 def copy_ubuf_to_gm(
@@ -1002,7 +1003,7 @@ def copy_ubuf_to_gm(
     burst_dst_stride: _v.Index = ...,
     ub_stride: _v.Index = ...,
 ) -> None:
-    """Copy bursts from UB to GM, in the loops last set."""
+    """Copy bursts from UB to GM, with the current loop settings."""
 
 @overload
 def copy_ubuf_to_gm(
@@ -1015,7 +1016,7 @@ def copy_ubuf_to_gm(
     burst_dst_stride: _v.Index = ...,
     burst_src_stride: _v.Index = ...,
 ) -> None:
-    """Copy bursts from UB to GM, in the loops last set."""
+    """Copy bursts from UB to GM, with the current loop settings."""
 
 def copy_ubuf_to_ubuf(
     src: _v.Pointer,
@@ -1029,7 +1030,7 @@ def copy_ubuf_to_ubuf(
     """Copy bursts within UB."""
 
 def set_loop_size_outtoub(loop1: _v.Index, loop2: _v.Index) -> None:
-    """Set the trips of the inner and outer loops of later copies to UB."""
+    """Set the iteration counts of the inner and outer loops of later copies to UB."""
 
 def set_loop1_stride_outtoub(src_stride: _v.Index, dst_stride: _v.Index) -> None:
     """Set the inner loop's strides for later copies to UB."""
@@ -1038,7 +1039,7 @@ def set_loop2_stride_outtoub(src_stride: _v.Index, dst_stride: _v.Index) -> None
     """Set the outer loop's strides for later copies to UB."""
 
 def set_loop_size_ubtoout(loop1: _v.Index, loop2: _v.Index) -> None:
-    """Set the trips of the inner and outer loops of later copies to GM."""
+    """Set the iteration counts of the inner and outer loops of later copies to GM."""
 
 def set_loop1_stride_ubtoout(src_stride: _v.Index, dst_stride: _v.Index) -> None:
     """Set the inner loop's strides for later copies to GM."""
@@ -1047,60 +1048,7 @@ def set_loop2_stride_ubtoout(src_stride: _v.Index, dst_stride: _v.Index) -> None
     """Set the outer loop's strides for later copies to GM."""
 
 def set_mov_pad_val(pad_value: _v.Number) -> None:
-    """Set what pads later copies to UB."""
-
-def set_flag(pipe_from: Pipe | str, pipe_to: Pipe | str, event: Event | str) -> None:
-    """Raise a flag once `pipe_from` has done its work so far."""
-
-def wait_flag(pipe_from: Pipe | str, pipe_to: Pipe | str, event: Event | str) -> None:
-    """Hold `pipe_to` until the flag is raised, and lower it."""
-
-def pipe_barrier(pipe: Pipe | str) -> None:
-    """Let a pipe finish its work so far."""
-
-def barrier(pipe: Pipe | str) -> None:
-    """Another name for `pipe_barrier`."""
-
-def mem_bar(barrier_type: BarrierType | str) -> None:
-    """Order earlier and later accesses to UB within the vector unit."""
-
-def get_buf(pipe: Pipe | str, buf_id: _v.Index, mode: _v.Index = ...) -> None:
-    """Hold a pipe until a numbered buffer is free, and take it."""
-
-def rls_buf(pipe: Pipe | str, buf_id: _v.Index, mode: _v.Index = ...) -> None:
-    """Free a numbered buffer once a pipe has done with it."""
-
-@overload
-def set_intra_block(pipe: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
-    """Signal the block's other core."""
-
-@overload
-def set_intra_block(pipe: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
-    """Signal the block's other core."""
-
-@overload
-def set_intra_block(block_id: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
-    """Signal the block's other core."""
-
-@overload
-def set_intra_block(block_id: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
-    """Signal the block's other core."""
-
-@overload
-def wait_intra_core(pipe: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
-    """Hold a pipe until the block's other core signals."""
-
-@overload
-def wait_intra_core(pipe: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
-    """Hold a pipe until the block's other core signals."""
-
-@overload
-def wait_intra_core(block_id: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
-    """Hold a pipe until the block's other core signals."""
-
-@overload
-def wait_intra_core(block_id: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
-    """Hold a pipe until the block's other core signals."""
+    """Set the padding value of later copies to UB."""
 
 def mte_gm_l1(
     src: _v.Pointer,
@@ -1114,19 +1062,6 @@ def mte_gm_l1(
     | None = ...,
 ) -> None:
     """Copy bursts from GM to L1."""
-
-def mte_l1_ub(
-    src: _v.Pointer,
-    dst: _v.Pointer,
-    len_burst: _v.Index,
-    *,
-    nburst: tuple[_v.Index, _v.Index, _v.Index] | list[Any],
-    loops: Sequence[tuple[_v.Index, _v.Index, _v.Index] | list[Any]]
-    | tuple[_v.Index, _v.Index, _v.Index]
-    | list[Any]
-    | None = ...,
-) -> None:
-    """Copy bursts from L1 to UB."""
 
 def mte_gm_l1_frac(
     src: _v.Pointer,
@@ -1150,7 +1085,7 @@ def mte_l1_l0a(
     start_col: _v.Index = ...,
     transpose: bool | _v.Scalar = ...,
 ) -> None:
-    """Load the left factor from L1."""
+    """Load the left matrix from L1."""
 
 def mte_l1_l0b(
     src: _v.Pointer,
@@ -1162,17 +1097,17 @@ def mte_l1_l0b(
     start_col: _v.Index = ...,
     transpose: bool | _v.Scalar = ...,
 ) -> None:
-    """Load the right factor from L1."""
+    """Load the right matrix from L1."""
 
 def mte_l1_l0a_mx(
     src: _v.Pointer, dst: _v.Pointer, m: _v.Index, k: _v.Index, *, start_row: _v.Index = ..., start_col: _v.Index = ...
 ) -> None:
-    """Load the block scales of the left factor."""
+    """Load the block scales of the left matrix."""
 
 def mte_l1_l0b_mx(
     src: _v.Pointer, dst: _v.Pointer, k: _v.Index, n: _v.Index, *, start_row: _v.Index = ..., start_col: _v.Index = ...
 ) -> None:
-    """Load the block scales of the right factor."""
+    """Load the block scales of the right matrix."""
 
 def mte_l1_bt(
     src: _v.Pointer, dst: _v.Pointer, len_burst: _v.Index, *, nburst: tuple[_v.Index, _v.Index, _v.Index] | list[Any]
@@ -1182,7 +1117,7 @@ def mte_l1_bt(
 def mte_l1_fb(
     src: _v.Pointer, dst: _v.Pointer, len_burst: _v.Index, *, nburst: tuple[_v.Index, _v.Index, _v.Index] | list[Any]
 ) -> None:
-    """Load the scales of a write-back from L1."""
+    """Load the scales of a writeback from L1."""
 
 def mad(
     lhs: _v.Pointer,
@@ -1246,7 +1181,7 @@ def mad_mx(
     sat: str | None = ...,
     n_dir: bool | _v.Scalar = ...,
 ) -> None:
-    """`mad`, for block-scaled factors."""
+    """`mad`, for block-scaled matrices."""
 
 def mad_mx_acc(
     lhs: _v.Pointer,
@@ -1261,7 +1196,7 @@ def mad_mx_acc(
     sat: str | None = ...,
     n_dir: bool | _v.Scalar = ...,
 ) -> None:
-    """`mad_acc`, for block-scaled factors."""
+    """`mad_acc`, for block-scaled matrices."""
 
 def mad_mx_bias(
     lhs: _v.Pointer,
@@ -1277,7 +1212,7 @@ def mad_mx_bias(
     sat: str | None = ...,
     n_dir: bool | _v.Scalar = ...,
 ) -> None:
-    """`mad_bias`, for block-scaled factors."""
+    """`mad_bias`, for block-scaled matrices."""
 
 def mte_l0c_l1(
     src: _v.Pointer,
@@ -1342,3 +1277,68 @@ def mte_l0c_ub(
     sat: str | None = ...,
 ) -> None:
     """Write the accumulator to the UB of one vector core, or half to each."""
+
+def set_flag(pipe_from: Pipe | str, pipe_to: Pipe | str, event: Event | str) -> None:
+    """Set a flag once `pipe_from` has finished its earlier ops."""
+
+def wait_flag(pipe_from: Pipe | str, pipe_to: Pipe | str, event: Event | str) -> None:
+    """Block `pipe_to` until the flag is set, then clear the flag."""
+
+def pipe_barrier(pipe: Pipe | str) -> None:
+    """Wait until a pipe has finished its earlier ops."""
+
+def barrier(pipe: Pipe | str) -> None:
+    """Another name for `pipe_barrier`."""
+
+def mem_bar(barrier_type: BarrierType | str) -> None:
+    """Order earlier and later accesses to UB within the vector unit."""
+
+def get_buf(pipe: Pipe | str, buf_id: _v.Index, mode: _v.Index = ...) -> None:
+    """Block a pipe until a numbered buffer is free, then acquire the buffer."""
+
+def rls_buf(pipe: Pipe | str, buf_id: _v.Index, mode: _v.Index = ...) -> None:
+    """Release a numbered buffer once a pipe has finished using it."""
+
+@overload
+def set_intra_block(pipe: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
+    """Signal the block's other core."""
+
+@overload
+def set_intra_block(pipe: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
+    """Signal the block's other core."""
+
+@overload
+def set_intra_block(block_id: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
+    """Signal the block's other core."""
+
+@overload
+def set_intra_block(block_id: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
+    """Signal the block's other core."""
+
+@overload
+def wait_intra_core(pipe: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
+    """Block a pipe until the block's other core signals."""
+
+@overload
+def wait_intra_core(pipe: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
+    """Block a pipe until the block's other core signals."""
+
+@overload
+def wait_intra_core(block_id: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
+    """Block a pipe until the block's other core signals."""
+
+@overload
+def wait_intra_core(block_id: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
+    """Block a pipe until the block's other core signals."""
+
+def get_block_idx() -> _v.Scalar:
+    """The number of this block."""
+
+def get_block_num() -> _v.Scalar:
+    """How many blocks run the kernel."""
+
+def get_subblock_idx() -> _v.Scalar:
+    """The number of this vector core within its block."""
+
+def get_subblock_num() -> _v.Scalar:
+    """How many vector cores a block has."""

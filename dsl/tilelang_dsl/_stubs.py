@@ -1,4 +1,4 @@
-"""Writes `__init__.pyi` from the op table: `python -m tilelang_dsl._stubs`, and then `ruff format`."""
+"""Generates `__init__.pyi` from the op table. Run it through scripts/generate."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from vpto_frontend.prelude import PREDICATES, VALUES
 STUB = Path(__file__).with_name("__init__.pyi")
 
 _HEAD = """\
-# Generated from the op table by `python -m tilelang_dsl._stubs`.
+# Generated from the op table by scripts/generate. Do not edit.
 # mypy: disable-error-code="overload-overlap, overload-cannot-match"
 # pyright: reportOverlappingOverload=false
 # ruff: noqa: I001, N802, RUF022
@@ -30,11 +30,11 @@ from typing import Any, overload
 from tilelang_dsl import _values as _v
 from tilelang_dsl._decorators import PyFunction, Templates
 """
-# These may stand as annotations, so each is a class to a type checker.
+# Instances of these are used as annotations, so a type checker must see each instance as a class.
 _CLASSES = {ScalarType: "Scalar", WildcardType: "AnyScalar", MaskType: "Mask", AlignType: "Align"}
 # These have more attributes in a kernel than their real classes do.
-_RESTATED = ("TensorView", "PartitionTensorView", "PadValue")
-# What the calls give whose records name no result.
+_REDECLARED = ("TensorView", "PartitionTensorView", "PadValue")
+# The return types of the ops whose definitions declare no result.
 _RESULTS = {"tpl": "Any", "vecscope": "AbstractContextManager[None]", "strict_vecscope": "AbstractContextManager[Any]"}
 
 
@@ -42,25 +42,25 @@ def _union(*types: str) -> str:
     return " | ".join(dict.fromkeys(types))
 
 
-def _choice(kind: options.EnumOption) -> str:
-    if kind.options is not None:
-        return _union(kind.options.__name__, *["str"] * kind.strings)
-    # A word that is kept in a variable is a plain `str` to most checkers.
+def _enum_option(constraint: options.EnumOption) -> str:
+    if constraint.options is not None:
+        return _union(constraint.options.__name__, *["str"] * constraint.strings)
+    # Not `Literal`, because most type checkers infer `str` for a word that is stored in a variable.
     return "str"
 
 
-def _group(kind: scalars.Group) -> str:
-    members = [_argument(member) for member in kind.members.values()]
-    return _union(*(f"tuple[{', '.join(members[:length])}]" for length in kind.lengths), "list[Any]")
+def _group(constraint: scalars.Group) -> str:
+    members = [_argument(member) for member in constraint.members.values()]
+    return _union(*(f"tuple[{', '.join(members[:length])}]" for length in constraint.lengths), "list[Any]")
 
 
-def _static(kind: options.Static) -> str:
-    return _union(*(cls.__name__.replace("NoneType", "None") for cls in kind.classes))
+def _static(constraint: options.Static) -> str:
+    return _union(*(cls.__name__.replace("NoneType", "None") for cls in constraint.classes))
 
 
-# By the nearest base of a kind: the type of an argument, and of a result.
-_Spelling = str | Callable[[Any], str]
-_KINDS: dict[type[OperandConstraint], tuple[_Spelling, _Spelling]] = {
+# The annotation of an argument and of a result, for each class of constraint. The nearest base class applies.
+_Annotation = str | Callable[[Any], str]
+_ANNOTATIONS: dict[type[OperandConstraint], tuple[_Annotation, _Annotation]] = {
     OperandConstraint: ("Any", "Any"),
     registers.Vec: ("_v.Vector", "_v.Vector"),
     registers.Mask: ("_v.Mask", "_v.Mask"),
@@ -68,15 +68,15 @@ _KINDS: dict[type[OperandConstraint], tuple[_Spelling, _Spelling]] = {
     memory.Pointer: ("_v.Pointer", "_v.Pointer"),
     memory.Buffer: ("_v.Pointer | Tile", "Any"),
     memory.Slice: ("_v.TileSlice", "Any"),
-    memory.Start: ("_v.Pointer | Tile | _v.TileSlice", "Any"),
+    memory.BaseAddress: ("_v.Pointer | Tile | _v.TileSlice", "Any"),
     scalars.Scalar: ("_v.Number", "_v.Scalar"),
-    scalars.Integer: ("_v.Index", lambda kind: "int" if kind.dtype is INDEX else "_v.Scalar"),
+    scalars.Integer: ("_v.Index", lambda constraint: "int" if constraint.dtype is INDEX else "_v.Scalar"),
     scalars.Bool: ("bool | _v.Scalar", "Any"),
     scalars.Group: (_group, "Any"),
-    scalars.Repeated: (lambda kind: f"Sequence[{_group(kind.group)}] | {_group(kind.group)}", "Any"),
-    scalars.OneOf: (lambda kind: _union(*map(_argument, kind.kinds)), "Any"),
+    scalars.Repeated: (lambda constraint: f"Sequence[{_group(constraint.group)}] | {_group(constraint.group)}", "Any"),
+    scalars.OneOf: (lambda constraint: _union(*map(_argument, constraint.kinds)), "Any"),
     scalars.Shape: ("Sequence[_v.Index]", "Any"),
-    options.EnumOption: (_choice, "Any"),
+    options.EnumOption: (_enum_option, "Any"),
     options.BoolOption: ("bool | _v.Scalar", "Any"),
     options.DType: ("ScalarType", "Any"),
     options.Static: (_static, "Any"),
@@ -93,7 +93,7 @@ def stub() -> str:
         if cls := _CLASSES.get(MaskType if name == "AnyMask" else type(value)):
             aliases.append(f"{name} = _v.{cls}")
         elif name not in ("vkernel", "ckernel", "Tile", "TypeVar"):
-            imports.append(f"from {'tilelang_dsl._values' if name in _RESTATED else module} import {name} as {name}")
+            imports.append(f"from {'tilelang_dsl._values' if name in _REDECLARED else module} import {name} as {name}")
     return "\n".join([_HEAD, *imports, "", f"__all__ = {sorted(tilelang_dsl.__all__)}", *aliases, *definitions, ""])
 
 
@@ -118,13 +118,13 @@ def _function(op: Op) -> Iterator[str]:
     signatures = dict.fromkeys(
         f"({_parameters(params)}) -> {_RESULTS.get(op.name) or _result(overload)}"
         for overload in op.overloads
-        for params in _spellings(overload)
+        for params in _with_aliases(overload)
     )
     for signature in signatures:
         yield "@overload\n" * (len(signatures) > 1) + f"def {op.name}{signature}:\n    {_doc(op.summary)}"
 
 
-def _spellings(overload: Overload) -> Iterator[tuple[Param, ...]]:
+def _with_aliases(overload: Overload) -> Iterator[tuple[Param, ...]]:
     return product(*([param._replace(name=name) for name in (param.name, *param.aliases)] for param in overload.params))
 
 
@@ -142,17 +142,17 @@ def _parameters(params: tuple[Param, ...]) -> str:
 
 
 def _result(overload: Overload) -> str:
-    types = [_spell(kind, 1) for kind in overload.returns]
+    types = [_annotation(constraint, 1) for constraint in overload.returns]
     return f"tuple[{', '.join(types)}]" if len(types) > 1 else types[0] if types else "None"
 
 
-def _argument(kind: OperandConstraint) -> str:
-    return _spell(kind, 0)
+def _argument(constraint: OperandConstraint) -> str:
+    return _annotation(constraint, 0)
 
 
-def _spell(kind: OperandConstraint, column: int) -> str:
-    spelling = next(_KINDS[base] for base in type(kind).__mro__ if base in _KINDS)[column]
-    return spelling if isinstance(spelling, str) else spelling(kind)
+def _annotation(constraint: OperandConstraint, column: int) -> str:
+    annotation = next(_ANNOTATIONS[base] for base in type(constraint).__mro__ if base in _ANNOTATIONS)[column]
+    return annotation if isinstance(annotation, str) else annotation(constraint)
 
 
 def _doc(text: str | None) -> str:

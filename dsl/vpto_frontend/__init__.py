@@ -12,6 +12,7 @@ A part imports only the parts listed before it.
     language      element types, annotations, enums and tile descriptions
     syntax        files, incremental parsing and error recovery
     definitions   kernels, procedures, instances, constraints and kernel selection
+    dialect       the instructions of the `pto` dialect, generated from ODS
     hir           the typed IR that analysis produces
     ops           the op table: overloads, operand constraints, and the instructions that each op emits
     prelude       what the name `pto` binds

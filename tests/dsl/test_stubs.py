@@ -17,7 +17,7 @@ def meaning(text):
 
 
 def test_the_stub_is_current():
-    advice = "run `python -m tilelang_dsl._stubs`, and then `ruff format`"
+    advice = "run scripts/generate"
     assert meaning(_stubs.STUB.read_text(encoding="utf-8")) == meaning(_stubs.stub()), advice
 
 

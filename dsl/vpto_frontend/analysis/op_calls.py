@@ -67,7 +67,7 @@ def call_op(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[Argument])
             return _holes(call)
         for rule in overload.rules:
             rule(call)
-        return overload.lower(call) if overload.lower else call.emit(call.operands())
+        return overload.lower(call) if overload.lower else call.emit()
     except SemanticError as error:
         return frame.report(_diagnose(frame, node, call, found, error))
 

@@ -112,7 +112,8 @@ def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.e
             raise SemanticError("view-index", message)
         view, origin = frame.partitions[view]
         offsets = [index_arithmetic(frame.emitter, "+", *pair, span) for pair in zip(origin, offsets, strict=True)]
-    (partition,) = frame.emitter.instruction(span, "partition_view", [view, tuple(offsets), tuple(sizes)], {}, [result])
+    operands = {"source": view, "offsets": tuple(offsets), "sizes": tuple(sizes)}
+    (partition,) = frame.emitter.instruction(span, "partition_view", [result], operands)
     frame.partitions[partition] = view, offsets
     return partition
 

@@ -44,10 +44,12 @@ def nth(frame: Frame, owner: tuple[Operand, ...] | Extents, at: int, span: Span)
         return Constant(INDEX, span, extent, weak=True)
     if type_.by_address:
         raise SemanticError("not-captured", "a strict scope has only the tile's address; capture this extent too")
-    value = frame.emitter.query(span, ("tile_valid_rows", "tile_valid_cols")[at], [holder], INDEX)
+    value = frame.emitter.single_result(span, ("tile_valid_rows", "tile_valid_cols")[at], INDEX, src=holder)
     value.known = extent
     return value
 
 
 def view_extent(frame: Frame, view: Value, query: str, axis: int, span: Span) -> Value:
-    return frame.emitter.query(span, f"get_tensor_view_{query}", [view, Constant(INDEX, span, axis)], INDEX)
+    return frame.emitter.single_result(
+        span, f"get_tensor_view_{query}", INDEX, tensor_view=view, dim_index=Constant(INDEX, span, axis)
+    )

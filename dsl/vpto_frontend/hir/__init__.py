@@ -1,4 +1,4 @@
-"""The result of analysis: typed values in single-assignment form, and the steps that compute them."""
+"""The typed IR that analysis produces: values in SSA form, and the nodes that compute them."""
 
 from vpto_frontend.hir.arithmetic import (
     binary,
@@ -24,7 +24,6 @@ from vpto_frontend.hir.nodes import (
     Instruction,
     Loop,
     Node,
-    OperandGroup,
     ProcedureCall,
     Region,
     Subview,
@@ -67,7 +66,6 @@ __all__ = [
     "Loop",
     "Node",
     "Operand",
-    "OperandGroup",
     "ProcedureCall",
     "Region",
     "SemanticError",

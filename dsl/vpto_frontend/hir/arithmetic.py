@@ -1,4 +1,4 @@
-"""Python's operators on scalars: the types that they take, and their value where the operands are known."""
+"""Type checking and constant folding of Python's operators on scalars."""
 
 from __future__ import annotations
 
@@ -80,8 +80,8 @@ _VECTOR_OPS = {
     "abs": "vabs",
     "negate": "vneg",
 }
-# What does an operator's work on values that are no scalars.
-_INSTEAD: dict[type, dict[str, str]] = {
+# The op to suggest when an operator is applied to a value that is not a scalar.
+_SUGGESTED_OPS: dict[type, dict[str, str]] = {
     VRegType: _VECTOR_OPS,
     MaskType: {"&": "pand", "|": "por", "^": "pxor", "~": "pnot"},
     PointerType: dict.fromkeys("+-", "addptr"),
@@ -102,7 +102,7 @@ def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: S
     is_zero = isinstance(right, Constant) and right.literal and right.known == 0
     if symbol in _DIVISIONS and is_zero and (symbol != "/" or not is_float(_dtype(right))):
         raise SemanticError("division-by-zero", "this divides by zero")
-    if left.weak and right.weak and (folded := _fold_plain_numbers(symbol, left, right, span)):
+    if left.weak and right.weak and (folded := _fold_weak_operands(symbol, left, right, span)):
         return folded
     left, right = _unify(emitter, symbol, left, right, span)
     dtype = _dtype(left)
@@ -145,7 +145,7 @@ def invert(emitter: Emitter, operand: Operand, span: Span) -> Operand:
 
 
 def to_bool(emitter: Emitter, value: Value, span: Span) -> Value:
-    """A scalar as an `i1`."""
+    """Return a scalar's truth value as an `i1`."""
     dtype = _dtype(value)
     if dtype is i1:
         return value
@@ -155,18 +155,20 @@ def to_bool(emitter: Emitter, value: Value, span: Span) -> Value:
 
 
 def index_arithmetic(emitter: Emitter, symbol: str, left: Value | int, right: Value | int, span: Span) -> Value:
-    """Arithmetic of the compiler's own, on indices."""
+    """Emit index arithmetic that the compiler itself needs, such as for an offset."""
     sides = [Constant(INDEX, span, side) if isinstance(side, int) else side for side in (left, right)]
     return _compute(emitter, symbol, sides[0], sides[1], span)
 
 
 def require_scalar(symbol: str, operand: Operand, operation: str | None = None) -> None:
-    """`operation` tells a sign from the operator that is written alike."""
+    """Raise an error unless the operand is a scalar. `operation` distinguishes unary from binary minus."""
     dtype = scalar_type(operand)
     if operand is UNKNOWN or (dtype is not None and not is_storage(dtype)):
         return
-    instead = _INSTEAD.get(type(operand.type), {}).get(operation or symbol) if isinstance(operand, Value) else None
-    advice = f"; use `pto.{instead}`" if instead else ""
+    suggested = (
+        _SUGGESTED_OPS.get(type(operand.type), {}).get(operation or symbol) if isinstance(operand, Value) else None
+    )
+    advice = f"; use `pto.{suggested}`" if suggested else ""
     raise SemanticError("operand-type", f"`{symbol}` takes scalars, found {describe(operand)}{advice}")
 
 
@@ -174,8 +176,8 @@ def _dtype(value: Value) -> ScalarType:
     return scalar_type(value) or UNKNOWN_DTYPE
 
 
-def _fold_plain_numbers(symbol: str, left: Value, right: Value, span: Span) -> Constant | None:
-    """What only Python's unbounded numbers can say: powers, true division, and bits of an index."""
+def _fold_weak_operands(symbol: str, left: Value, right: Value, span: Span) -> Constant | None:
+    """Fold the operators that need Python's arbitrary precision, such as `**`, on two weakly typed numbers."""
     on_floats = is_float(_dtype(left)) or is_float(_dtype(right))
     if symbol not in (("**", "//", "%") if on_floats else ("**", "/", "&", "|", "^", "<<", ">>")):
         return None
@@ -199,16 +201,16 @@ def _unify(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span)
         elif not any(side.weak and side.type is f32 for side in (left, right)):
             message = f"`{symbol}` needs one type on both sides, found {describe(left)} and {describe(right)}"
             related = tuple(RelatedInfo(f"this is {describe(side)}", side.span) for side in (left, right) if side.name)
-            advice = f"convert one, as in `pto.{_roomier(_dtype(left), _dtype(right))}(x)`"
+            advice = f"convert one, as in `pto.{_wider(_dtype(left), _dtype(right))}(x)`"
             raise SemanticError("type-mismatch", f"{message}; {advice}", related=related, found=type_facts(left, right))
-    # As in Python, an integer becomes a float beside a plain float, and under `/`.
+    # As in Python, an integer is promoted to float when the other operand is an untyped float, and for `/`.
     if left.type is not right.type or (symbol == "/" and is_integer(_dtype(left))):
         return convert(emitter, left, f32, span), convert(emitter, right, f32, span)
     return left, right
 
 
-def _roomier(*dtypes: ScalarType) -> ScalarType:
-    """The one that loses less, among those that an author can name."""
+def _wider(*dtypes: ScalarType) -> ScalarType:
+    """Return the type that loses the least precision. `index` counts as i32, since users cannot name it."""
     return max((i32 if it is INDEX else it for it in dtypes), key=lambda it: (is_float(it), bit_width(it)))
 
 
@@ -232,16 +234,16 @@ def _compute(emitter: Emitter, symbol: str, left: Value, right: Value, span: Spa
         if is_plain and (weak or _is_exact(dtype, left.known, right.known, number)):
             return Constant(dtype, span, check_64_bits(number), weak=weak)
     if number is not None and not compares and dtype is not i1:
-        held = round_float(number, dtype) if is_float(dtype) else wrap(int(number), dtype)
-        number = check_64_bits(number) if weak else held
-    undecided = UNKNOWN in (left.known, right.known) and None not in (left.known, right.known)
-    result = Value(i1 if compares else dtype, span, UNKNOWN if undecided else number, weak=weak)
+        stored = round_float(number, dtype) if is_float(dtype) else wrap(int(number), dtype)
+        number = check_64_bits(number) if weak else stored
+    unspecified = UNKNOWN in (left.known, right.known) and None not in (left.known, right.known)
+    result = Value(i1 if compares else dtype, span, UNKNOWN if unspecified else number, weak=weak)
     emitter.nodes.append(Binary(span, symbol, left, right, result))
     return result
 
 
 def _is_exact(dtype: ScalarType, *numbers: Number) -> bool:
-    """Arithmetic that wraps is left for the IR to show."""
+    """Return whether all the numbers fit the type. Arithmetic that overflows is not folded."""
     return all(fits(number, dtype) and number == wrap(int(number), dtype) for number in numbers)
 
 

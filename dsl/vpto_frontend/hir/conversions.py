@@ -1,4 +1,4 @@
-"""Changes of a scalar's type: those that the author writes, and those that a use implies."""
+"""Explicit and implicit conversions between scalar types."""
 
 from __future__ import annotations
 
@@ -31,33 +31,38 @@ from vpto_frontend.language import (
     wrap,
 )
 
-_SMALL = 1 << 31
+_FOLDING_LIMIT = 1 << 31
 
 
 def convert(emitter: Emitter, value: Value, dtype: ScalarType, span: Span) -> Value:
-    """`value` as a `dtype`, wrapping or rounding as the device does."""
+    """Convert `value` to `dtype`, wrapping or rounding as the device does."""
     if value.type is dtype:
         return value
     if UNKNOWN_DTYPE in (value.type, dtype):
         return emitter.hole(dtype, span, None if value.known is None else UNKNOWN)
     number = constant_value(value)
-    # Only a number that every integer type reads alike is folded: for the rest, the IR shows the conversion.
-    if isinstance(value, Constant) and type(number) is int and 0 <= number < _SMALL and fits(number, value.type, dtype):
+    # Fold only a number that is the same whether signed or unsigned. Other conversions stay in the IR.
+    if (
+        isinstance(value, Constant)
+        and type(number) is int
+        and 0 <= number < _FOLDING_LIMIT
+        and fits(number, value.type, dtype)
+    ):
         return Constant(dtype, span, number)
-    result = Value(dtype, span, value.known if number is None else _as_held(number, dtype))
+    result = Value(dtype, span, value.known if number is None else _as_stored(number, dtype))
     emitter.nodes.append(Convert(span, value, result))
     return result
 
 
 def fits(number: Number, *types: Type) -> bool:
-    """Whether they are all integer types that hold the number, whichever way their top bit is read."""
+    """Return whether every type is an integer type whose signed range contains the number."""
     return all(
         isinstance(it, ScalarType) and is_integer(it) and int(number) in integer_range(signless(it)) for it in types
     )
 
 
 def explicit_cast(emitter: Emitter, operand: Operand, dtype: ScalarType, span: Span) -> Value:
-    """A call of an element type, as in `pto.f16(x)`."""
+    """Analyse a call of an element type, such as `pto.f16(x)`."""
     if is_storage(dtype):
         raise SemanticError("element-type", f"there are no {dtype} scalars; convert a vector with `pto.vcvt`")
     if dtype is not UNKNOWN_DTYPE and not bit_width(dtype):
@@ -79,7 +84,7 @@ def explicit_cast(emitter: Emitter, operand: Operand, dtype: ScalarType, span: S
 
 
 def coerce(emitter: Emitter, value: Value, wanted: Type, span: Span) -> Value | None:
-    """`value` as the type that its use needs, if it gets there unasked: a plain number, or an index as an integer."""
+    """Convert a weakly typed number, or an index, implicitly to `wanted`. Return None if that is not allowed."""
     if value.type == wanted:
         return value
     if not isinstance(wanted, ScalarType) or not isinstance(value.type, ScalarType):
@@ -97,7 +102,7 @@ def coerce(emitter: Emitter, value: Value, wanted: Type, span: Span) -> Value | 
 
 
 def to_index(emitter: Emitter, operand: Operand, span: Span, *, on_chip: bool = False) -> Value | None:
-    """Any integer as an index; None for anything else. No offset on the chip needs the top bit of a `ui32`."""
+    """Convert an integer to an index, or return None. With `on_chip`, a `ui32` is assumed to fit in 31 bits."""
     dtype = scalar_type(operand)
     if operand is UNKNOWN:
         return emitter.hole(INDEX, span, UNKNOWN)
@@ -109,7 +114,7 @@ def to_index(emitter: Emitter, operand: Operand, span: Span, *, on_chip: bool = 
 
 
 def checked_literal(number: Number, dtype: ScalarType) -> Number:
-    """A literal as a `dtype`. Refuses an integer that does not fit."""
+    """Return a literal's value as a `dtype`, or raise an error if it is out of range."""
     if dtype is i1 or is_float(dtype):
         return bool(number) if dtype is i1 else float(number)
     limits = integer_range(dtype)
@@ -122,7 +127,7 @@ def checked_literal(number: Number, dtype: ScalarType) -> Number:
     return int(number)
 
 
-def _as_held(number: Number, dtype: ScalarType) -> Number | None:
+def _as_stored(number: Number, dtype: ScalarType) -> Number | None:
     if is_float(dtype):
         return round_float(float(number), dtype)
     if dtype is i1:
@@ -131,7 +136,7 @@ def _as_held(number: Number, dtype: ScalarType) -> Number | None:
 
 
 def _parse(text: str, dtype: ScalarType) -> Number:
-    """Hexadecimal gives the bits. A float may also be spelt as Python reads it, as in "inf"."""
+    """Parse a hexadecimal bit pattern or, for a float type, anything that `float` accepts, such as "inf"."""
     bare = text.strip().lower()
     try:
         if not bare.startswith("0x"):

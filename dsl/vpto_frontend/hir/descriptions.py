@@ -1,4 +1,4 @@
-"""Types and operands in the author's words, for messages."""
+"""Descriptions of types and operands, for diagnostic messages."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ _OBJECTS: dict[type, str] = {
 
 
 def describe_type(type_: Type) -> str:
-    """A type in the author's words, such as "an f32 vector"."""
+    """Return a phrase for a type, such as "an f32 vector"."""
     if type_ is INDEX:
         return "an index"
     dtype = type_ if isinstance(type_, ScalarType) else getattr(type_, "element_dtype", UNKNOWN_DTYPE)
@@ -54,7 +54,7 @@ def describe_type(type_: Type) -> str:
 
 
 def describe(operand: Operand) -> str:
-    """An operand in the author's words, for the "found" part of a message."""
+    """Return a phrase for an operand, for the "found" part of a message."""
     if isinstance(operand, Value):
         plain = operand.weak and constant_value(operand) is not None
         return f"the number {operand.known}" if plain else describe_type(operand.type)
@@ -76,7 +76,7 @@ def describe(operand: Operand) -> str:
 
 
 def describe_pair(first: Operand, second: Operand) -> tuple[str, str]:
-    """Two operands that differ, in enough detail to show how."""
+    """Describe two operands in enough detail to show how they differ."""
     words = describe(first), describe(second)
     if words[0] == words[1] and isinstance(first, Value) and isinstance(second, Value):
         return f"a `{first.type!r}`", f"a `{second.type!r}`"
@@ -84,7 +84,7 @@ def describe_pair(first: Operand, second: Operand) -> tuple[str, str]:
 
 
 def type_facts(*operands: Operand) -> tuple[object, ...]:
-    """The element types and memory spaces of some operands or types, as data for a diagnostic."""
+    """Return the element types and memory spaces of some operands or types, as data for a diagnostic."""
     types = [operand.type if isinstance(operand, Value) else operand for operand in operands]
     parts = [getattr(type_, part, type_) for type_ in types for part in ("element_dtype", "memory_space")]
     return tuple(dict.fromkeys(part for part in parts if isinstance(part, ScalarType | MemorySpace)))

@@ -1,4 +1,4 @@
-"""The exception for an error in a kernel. Analysis catches it, and gives it a span."""
+"""The exception for an error in a kernel. Analysis catches it, and reports it at a span."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The steps of an analysed kernel, in execution order. Every value in them has a concrete type."""
+"""The nodes of the typed IR, in execution order. Every value in them has a concrete type."""
 
 from __future__ import annotations
 
@@ -10,30 +10,28 @@ from vpto_frontend.hir.values import Value
 
 
 class EnumAttr(NamedTuple):
-    """An enum attribute of the dialect: `#pto.pipe<PIPE_V>` is `Keyword("pipe", "PIPE_V")`."""
+    """An enum attribute of the dialect: `#pto.pipe<PIPE_V>` is `EnumAttr("pipe", "PIPE_V")`."""
 
     enum: str
     case: str
 
 
-# None is a flag, which means something by being present.
+# None is a unit attribute.
 Attribute = str | bool | int | EnumAttr | None
-# As the dialect groups operands: one, an optional one, or any number.
-OperandGroup = Value | tuple[Value, ...] | None
 
 
 class Instruction(NamedTuple):
-    """One op of the `pto` dialect."""
+    """One op of the `pto` dialect. Its operands and attributes have their ODS names, and omitted ones are absent."""
 
     span: Span
     name: str
-    operands: tuple[OperandGroup, ...]
+    operands: Mapping[str, Value | tuple[Value, ...]]
     attributes: Mapping[str, Attribute]
     results: tuple[Value, ...]
 
 
 class Binary(NamedTuple):
-    """Python's `operator`, as it is written, or `min` or `max`, on two scalars of one type."""
+    """A binary operation on two scalars of one type. `operator` is Python's symbol for it, or `min` or `max`."""
 
     span: Span
     operator: str
@@ -49,7 +47,7 @@ class Convert(NamedTuple):
 
 
 class Subview(NamedTuple):
-    """The rest of a tile's row, from a column on."""
+    """A view of one row of a tile, from `column` to the row's end."""
 
     span: Span
     tile: Value
@@ -59,7 +57,7 @@ class Subview(NamedTuple):
 
 
 class Hole(NamedTuple):
-    """Stands for a value whose code is broken, so that the rest of the kernel still has IR."""
+    """A placeholder for a value whose code has an error, so that the rest of the kernel still has IR."""
 
     span: Span
     result: Value
@@ -72,7 +70,7 @@ class Region(NamedTuple):
 
 
 class Loop(NamedTuple):
-    """Counts up. The body takes the counter and then the carried values."""
+    """A loop with a positive step. The body's parameters are the induction variable and the loop-carried values."""
 
     span: Span
     bounds: tuple[Value, Value, Value]
@@ -90,7 +88,7 @@ class Branch(NamedTuple):
 
 
 class VectorScope(NamedTuple):
-    """A vector scope. A strict one has `captures`, and its body sees nothing else."""
+    """A vector scope. A strict one has `captures`, and its body can use no other outer value."""
 
     span: Span
     captures: tuple[Value, ...] | None
@@ -116,7 +114,7 @@ Node = Instruction | Binary | Convert | Subview | Hole | Loop | Branch | VectorS
 
 
 def walk(nodes: Sequence[Node]) -> Iterator[Node]:
-    """Every node, nested ones too, but not those of the procedures that are called."""
+    """Yield every node, including nested ones, without entering called procedures."""
     for node in nodes:
         yield node
         if isinstance(node, Loop | VectorScope):

@@ -20,14 +20,14 @@ from vpto_frontend.language import (
 
 
 class TileType(NamedTuple):
-    """Where `shape` is None, the valid shape, memory space and configuration say nothing either."""
+    """A tile's type. If `shape` is None, the valid shape, memory space and configuration are unknown too."""
 
     element_dtype: ScalarType
     shape: tuple[int, ...] | None = None
     valid_shape: tuple[int | None, ...] = ()
     memory_space: MemorySpace | None = None
     config: TileConfig = TileConfig()
-    # A strict vector scope receives a tile as its bare address.
+    # A strict vector scope receives a tile as a plain pointer.
     by_address: bool = False
 
     def __repr__(self) -> str:
@@ -41,7 +41,7 @@ class ViewType(NamedTuple):
     element_dtype: ScalarType
     partition: bool
     extents: tuple[int | None, ...] = (None,) * VIEW_RANK
-    # A slice of fewer dimensions shows only its last ones.
+    # A slice of lower rank exposes only the last `rank` dimensions.
     rank: int = VIEW_RANK
 
     def __repr__(self) -> str:
@@ -49,7 +49,7 @@ class ViewType(NamedTuple):
 
 
 class BufferType(NamedTuple):
-    """A tile's memory as loads and stores take it: all of it, or with no shape, the rest of one row."""
+    """A memref of a tile's memory: the whole tile, or a `Subview` of it if `shape` is None."""
 
     element_dtype: ScalarType
     memory_space: MemorySpace | None
@@ -64,7 +64,7 @@ def format_shape(shape: tuple[int | None, ...]) -> str:
 
 
 def is_concrete(type_: Type) -> bool:
-    """Whether every part is known, so that IR can name it."""
+    """Return whether every part of the type is known, so that it can appear in IR."""
     if isinstance(type_, ScalarType):
         return type_ is not UNKNOWN_DTYPE
     if isinstance(type_, MaskType | AlignType):
@@ -73,7 +73,7 @@ def is_concrete(type_: Type) -> bool:
 
 
 def may_equal(left: Type, right: Type) -> bool:
-    """Whether some instance could make the two types the same."""
+    """Return whether some instance could make the two types the same."""
     if left == right:
         return True
     if type(left) is not type(right) or (is_concrete(left) and is_concrete(right)):

@@ -1,7 +1,7 @@
-"""What an expression in a kernel stands for.
+"""The values that expressions in a kernel evaluate to during analysis.
 
-An operand is a `Value`, one of the lazy forms below, a tuple of operands, `UNKNOWN`, or any other Python object,
-which exists at compile time only: a dtype, an option, a string, None, a procedure, or a bool that compares those.
+An operand is a `Value`, an instance of another class below, a tuple of operands, `UNKNOWN`, or a Python object that
+exists only at compile time: a dtype, an option, a string, None, a procedure, or a bool from comparing those.
 """
 
 from __future__ import annotations
@@ -26,15 +26,15 @@ class Value:
     def __init__(self, type_: Type, span: Span, known: Number | Absent | None = None, *, weak: bool = False) -> None:
         self.type = type_
         self.span = span
-        # Its number if every run gives the same; UNKNOWN if that holds, but the instance does not say which.
+        # The value if it is a compile-time constant, or UNKNOWN for a constant that the instance leaves unspecified.
         self.known = known
-        # Made of Python numbers with no stated type, so it may take the type that its use needs.
+        # Weakly typed: computed from untyped Python numbers, so it converts to the type that its use requires.
         self.weak = weak
         self.name = ""
 
 
 class Constant(Value):
-    """A number that needs no node: lowering places it."""
+    """A constant. It has no node, because lowering hoists constants to the start of the function."""
 
     __slots__ = ("literal",)
     known: Number
@@ -42,7 +42,7 @@ class Constant(Value):
 
     def __init__(self, dtype: ScalarType, span: Span, number: Number, *, weak: bool = False, literal: bool = False):
         super().__init__(dtype, span, number, weak=weak)
-        # Written in place, and not read from a local or computed.
+        # True for a literal in the source, as opposed to a variable or a computed constant.
         self.literal = literal
 
 
@@ -67,7 +67,7 @@ class TileSlice:
 
 @dataclass(frozen=True, eq=False)
 class Extents:
-    """A tuple of sizes whose members cost an op only when they are read."""
+    """A tuple of sizes. The op that computes a member is emitted only when the member is read."""
 
     owner: Value
     # "shape", "valid_shape" or "strides".
@@ -76,7 +76,7 @@ class Extents:
 
 @dataclass(frozen=True)
 class TileAttribute:
-    """A tile's configuration or pad value, which remembers the element type for `eval()`."""
+    """A tile's configuration or pad value, with the tile's element type for `eval()`."""
 
     setting: TileConfig | PadValue
     dtype: ScalarType
@@ -91,7 +91,7 @@ class BoundMethod:
 
 
 def literal(number: Number, span: Span) -> Constant:
-    """A Python number. Until its use says otherwise, an integer is an index and a float is an f32."""
+    """Return the constant for a Python number. An integer defaults to `index`, and a float to `f32`."""
     if isinstance(number, bool):
         return Constant(i1, span, number, literal=True)
     return Constant(INDEX if isinstance(number, int) else f32, span, number, weak=True, literal=True)
@@ -102,12 +102,12 @@ def scalar_type(operand: Operand) -> ScalarType | None:
 
 
 def constant_value(operand: Operand) -> Number | None:
-    """The operand's number, if it is known at compile time."""
+    """Return the operand's value if it is a compile-time constant."""
     return operand.known if isinstance(operand, Value) and isinstance(operand.known, int | float) else None
 
 
 def is_fully_known(operand: Operand) -> bool:
-    """Whether nothing in it is unknown."""
+    """Return whether no part of the operand is unknown."""
     if isinstance(operand, Value):
         return is_concrete(operand.type) and operand.known is not UNKNOWN
     if isinstance(operand, tuple):
@@ -120,7 +120,7 @@ def is_fully_known(operand: Operand) -> bool:
 
 
 def map_values(operand: Operand, change: Callable[[Value], Value]) -> Operand:
-    """The operand with each run-time value in it replaced, in order."""
+    """Return the operand with each run-time value in it replaced, in order."""
     if isinstance(operand, Value):
         return change(operand)
     if isinstance(operand, tuple):
@@ -132,7 +132,7 @@ def map_values(operand: Operand, change: Callable[[Value], Value]) -> Operand:
 
 
 def values_in(operand: Operand) -> list[Value]:
-    """The run-time values of an operand, in the order of `map_values`."""
+    """Return the run-time values of an operand, in the order of `map_values`."""
     if isinstance(operand, tuple):
         return [value for member in operand for value in values_in(member)]
     if isinstance(operand, TileSlice):

@@ -4,26 +4,30 @@ from pathlib import Path
 
 from vpto_frontend.ops.families import (
     arithmetic,
+    buffer,
+    compile_time,
     conversion,
-    cube,
+    cube_load,
     dma,
-    lanes,
-    language,
-    loads,
-    masks,
-    pointers,
-    sorting,
-    stores,
+    load,
+    mask,
+    matmul,
+    permute,
+    reduction,
+    scope,
+    sort,
+    store,
     sync,
+    system,
+    unaligned,
     writeback,
 )
-from vpto_frontend.ops.families.conversion import conversion_options
-from vpto_frontend.ops.families.tiles import check_config
 from vpto_frontend.ops.operands import memory, options, registers, scalars
 from vpto_frontend.ops.operands.memory import EXPECTED_SLICE, pointer_through_buffer
 from vpto_frontend.ops.operands.options import ANYTHING, BoolOption, DType, EnumOption
 from vpto_frontend.ops.operands.scalars import Bool, OneOf
 from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Param, parameter_text, signature
+from vpto_frontend.ops.tiles import check_config
 from vpto_frontend.ops.unavailable import UNAVAILABLE
 
 __all__ = [
@@ -45,7 +49,6 @@ __all__ = [
     "Overload",
     "Param",
     "check_config",
-    "conversion_options",
     "memory",
     "options",
     "parameter_text",
@@ -56,22 +59,25 @@ __all__ = [
 ]
 
 FAMILIES = {
-    "Compile time and structure": language.LANGUAGE,
-    "Masks": masks.MASKS,
-    "Loads": loads.LOADS,
-    "Stores": stores.STORES,
-    "Arithmetic": arithmetic.ARITHMETIC,
-    "Comparison": arithmetic.COMPARISON,
-    "Reduction": arithmetic.REDUCTION,
+    "Compile time": compile_time.COMPILE_TIME,
+    "Scopes": scope.SCOPE,
+    "Masks": mask.MASK,
+    "Loads": load.LOAD,
+    "Stores": store.STORE,
+    "Unaligned loads and stores": unaligned.UNALIGNED,
+    "Arithmetic and comparison": arithmetic.ARITHMETIC,
+    "Reduction": reduction.REDUCTION,
     "Conversion": conversion.CONVERSION,
-    "Filling and rearranging": lanes.LANES,
-    "Sorting": sorting.SORTING,
-    "Pointers and scalars": pointers.POINTERS,
-    "Copies": dma.DMA,
+    "Filling and permuting": permute.PERMUTE,
+    "Sorting": sort.SORT,
+    "Tiles, pointers and scalar accesses": buffer.BUFFER,
+    "DMA": dma.DMA,
+    "Cube loads": cube_load.CUBE_LOAD,
+    "Matrix multiplication": matmul.MATMUL,
+    "Cube writeback": writeback.WRITEBACK,
     "Synchronisation": sync.SYNC,
-    "Cube": cube.CUBE,
-    "Cube write-back": writeback.WRITE_BACK,
+    "System": system.SYSTEM,
 }
 OPS = {op.name: op for family in FAMILIES.values() for op in family}
-METHODS = {op.name: op for op in language.METHODS}
+METHODS = {op.name: op for op in compile_time.METHODS}
 COMPOSED_SOURCE = Path(__file__).with_name("composed.py")

@@ -1,6 +1,6 @@
-"""Calls that ptoas lacks, written in the language itself.
+"""Ops that have no instruction, implemented in the language itself.
 
-Python never runs this file: analysis parses it, and expands a function in place of the call.
+Python never runs this file: analysis parses it, and inlines a function at each call.
 """
 
 from typing import Any
@@ -80,7 +80,7 @@ def vbcnt(vec: Any, mask: Any) -> Any:
 
 
 def vcls(vec: Any, mask: Any) -> Any:
-    # The highest bit that differs from the one below it ends the run. Smeared downward, it leaves the run as zeros.
+    # The highest bit that differs from the bit below it ends the run. Copy it to all lower bits, and count the zeros.
     word = as_unsigned(vec)
     changes = pto.vors(pto.vxor(word, pto.vshls(word, 1, mask), mask), 1, mask)
     for power in range(3 + pto.bytewidth(vec.element_type) // 2):
@@ -89,7 +89,7 @@ def vcls(vec: Any, mask: Any) -> Any:
 
 
 def long_division(dividend: Any, divisor: Any, mask: Any) -> Any:
-    """Of unsigned lanes, one bit a trip. The dividend's bits leave `quotient` at the top as its own come in below."""
+    """Unsigned shift-and-subtract division. The dividend is shifted out of `quotient` as the result is shifted in."""
     bits = bits_of(dividend)
     quotient = dividend
     remainder = pto.vbr(dividend.element_type(0))
@@ -107,12 +107,17 @@ def negated_where(vec: Any, where: Any) -> Any:
 
 
 def divide_magnitudes(lhs: Any, rhs: Any, mask: Any) -> Any:
-    """Also gives where the dividend is negative, and where the signs differ."""
-    below = pto.vcmps(lhs, 0, mask, pto.CmpMode.LT)
-    under = pto.vcmps(rhs, 0, mask, pto.CmpMode.LT)
-    dividend, divisor = as_unsigned(negated_where(lhs, below)), as_unsigned(negated_where(rhs, under))
+    """Return the quotient, the remainder, and masks of the negative dividends and of the differing signs."""
+    lhs_negative = pto.vcmps(lhs, 0, mask, pto.CmpMode.LT)
+    rhs_negative = pto.vcmps(rhs, 0, mask, pto.CmpMode.LT)
+    dividend, divisor = as_unsigned(negated_where(lhs, lhs_negative)), as_unsigned(negated_where(rhs, rhs_negative))
     quotient, remainder = long_division(dividend, divisor, mask)
-    return quotient.astype(lhs.element_type), remainder.astype(lhs.element_type), below, pto.pxor(below, under, mask)
+    return (
+        quotient.astype(lhs.element_type),
+        remainder.astype(lhs.element_type),
+        lhs_negative,
+        pto.pxor(lhs_negative, rhs_negative, mask),
+    )
 
 
 def ones_where_zero(result: Any, divisor: Any, mask: Any) -> Any:
@@ -123,14 +128,14 @@ def ones_where_zero(result: Any, divisor: Any, mask: Any) -> Any:
 def vdiv(lhs: Any, rhs: Any, mask: Any) -> Any:
     if pto.constexpr(is_unsigned(lhs)):
         return long_division(lhs, rhs, mask)[0]
-    quotient, _, _, opposed = divide_magnitudes(lhs, rhs, mask)
-    return ones_where_zero(negated_where(quotient, opposed), rhs, mask)
+    quotient, _, _, signs_differ = divide_magnitudes(lhs, rhs, mask)
+    return ones_where_zero(negated_where(quotient, signs_differ), rhs, mask)
 
 
 def vmod(lhs: Any, rhs: Any, mask: Any) -> Any:
     if pto.constexpr(is_unsigned(lhs)):
         return ones_where_zero(long_division(lhs, rhs, mask)[1], rhs, mask)
-    _, remainder, below, opposed = divide_magnitudes(lhs, rhs, mask)
-    remainder = negated_where(remainder, below)
-    wraps = pto.vcmps(remainder, 0, opposed, pto.CmpMode.NE)
+    _, remainder, lhs_negative, signs_differ = divide_magnitudes(lhs, rhs, mask)
+    remainder = negated_where(remainder, lhs_negative)
+    wraps = pto.vcmps(remainder, 0, signs_differ, pto.CmpMode.NE)
     return ones_where_zero(pto.vsel(pto.vadd(remainder, rhs, wraps), remainder, wraps), rhs, mask)

@@ -1,4 +1,4 @@
-"""Sets of element types, and the variables that tie an op's arguments to one of them."""
+"""Sets of element types, and the type variables that range over them."""
 
 from __future__ import annotations
 
@@ -52,24 +52,24 @@ ANY = ELEMENTS | named("i1")
 
 
 @dataclass(frozen=True)
-class Element:
-    """A variable that the first argument to mention it binds; or, with a `source`, a function of another."""
+class ElementVar:
+    """An element type variable. The first argument that uses it binds it, unless it is derived from `source`."""
 
     name: str
     allowed: DTypes
-    source: Element | None = None
+    source: ElementVar | None = None
     derive: Callable[[ScalarType], ScalarType] | None = None
 
-    def mapped(self, name: str, derive: Callable[[ScalarType], ScalarType]) -> Element:
-        return Element(f"{name}({self.name})", self.allowed, self, derive)
+    def mapped(self, name: str, derive: Callable[[ScalarType], ScalarType]) -> ElementVar:
+        return ElementVar(f"{name}({self.name})", self.allowed, self, derive)
 
 
 def resized(dtype: ScalarType, factor: float, sign: str | None = None) -> ScalarType:
-    """The integer type `factor` times as wide, with the prefix `sign` or its own."""
+    """Return the integer type `factor` times as wide, with the prefix `sign` or the same signedness."""
     return DTYPES[f"{sign or dtype.name.rstrip('0123456789')}{int(bit_width(dtype) * factor)}"]
 
 
 def accumulator(dtype: ScalarType) -> ScalarType:
-    """What a sum of `dtype` lanes is held in."""
+    """Return the type of a sum of `dtype` lanes."""
     narrow = is_integer(dtype) and bit_width(dtype) < 32
     return resized(dtype, 2) if narrow else dtype

@@ -10,7 +10,7 @@ from vpto_frontend.ops.schema import Call
 
 
 def element_of(call: Call, parameter: str) -> ScalarType:
-    """The element type of a vector, a pointer, a tile or a tile slice."""
+    """Return the element type of a vector, a pointer, a tile or a tile slice."""
     argument = call[parameter]
     if isinstance(argument, TileSlice):
         argument = argument.tile

@@ -1,47 +1,46 @@
-"""The shape of an op's record. Checking, lowering, editor features, stubs and the reference page all read it."""
+"""The classes of an op definition. Checking, lowering, editor features, stubs and the reference page all use them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from vpto_frontend.definitions import MISSING, Unit
 from vpto_frontend.diagnostics import RelatedInfo, Span
-from vpto_frontend.hir import Attribute, Constant, Emitter, Operand, OperandGroup, SemanticError, Type, Value, describe
+from vpto_frontend.dialect import PipeName
+from vpto_frontend.hir import Constant, Emitter, Operand, SemanticError, Type, Value, describe
 from vpto_frontend.language import UNKNOWN_DTYPE, Option, ScalarType
-from vpto_frontend.ops.elements import Element
-
-PipeName = Literal["S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"]
+from vpto_frontend.ops.elements import ElementVar
 
 
 class OperandConstraint:
-    """What an argument or a result may be."""
+    """A constraint on an argument or a result of an op."""
 
-    # Checked after the others, since it follows the element type that they bind.
+    # True if it depends on an element type that other arguments bind, so that it must be checked after them.
     follows = False
 
     def text(self, call: Call | None = None) -> str:
-        """As a signature shows it, with the types that `call` has bound."""
+        """Return the text for a signature, with the types that `call` has bound."""
         raise NotImplementedError
 
     def resembles(self, operand: Operand) -> bool:
-        """Whether the operand is of the right sort. It chooses among forms; `accept` checks the details."""
+        """Return whether the operand is in the right category, for overload resolution. `accept` checks the details."""
         raise NotImplementedError
 
     def expected(self, call: Call) -> str:
-        """For "expected ..., found ..."."""
+        """Return the phrase for the "expected" part of a message."""
         return f"`{self.text(call)}`"
 
     def accept(self, operand: Any, call: Call) -> Operand:
-        """Check an operand that `resembles`, and give it as lowering takes it."""
+        """Check an operand of the right category, and return it converted as `lower` needs it."""
         return operand
 
-    def lower(self, accepted: Any, call: Call) -> Sequence[OperandGroup]:
-        """The IR operands for an accepted argument. An attribute goes into `call.attributes` instead."""
+    def lower(self, accepted: Any, call: Call) -> Sequence[object]:
+        """Return the operands or attributes for an accepted argument: one for each of `Param.targets`, or none."""
         return (accepted,)
 
     def type(self, call: Call) -> Type | None:
-        """The one type that fits in `call`, if there is one. Every kind of result has it."""
+        """Return the only type that satisfies the constraint in `call`, if there is one. A result always has one."""
         return None
 
     def check(self, operand: Operand, call: Call) -> Operand:
@@ -65,29 +64,30 @@ class Param(NamedTuple):
     doc: str = ""
     keyword_only: bool = False
     aliases: tuple[str, ...] = ()
-    # It takes all the remaining positional arguments, as a tuple.
+    # True if it takes all the remaining positional arguments, as a tuple.
     variadic: bool = False
+    # The ODS names of the operands and attributes that it lowers to. `overload` defaults them to its own name.
+    targets: tuple[str, ...] | None = None
 
 
 Params = Mapping[str, OperandConstraint | Param]
 
 
 class Overload(NamedTuple):
-    """One way to call an op.
-
-    By default it becomes one instruction, whose operands and attributes are its arguments, in order.
-    """
+    """One signature of an op. By default, a call lowers to one instruction."""
 
     params: tuple[Param, ...]
     returns: tuple[OperandConstraint, ...] = ()
     # Checks across arguments. They run only when no argument is unknown.
     rules: tuple[Callable[[Call], None], ...] = ()
-    # The instruction, where its name is not the op's.
+    # The instruction's name, if it differs from the op's.
     instruction: str | None = None
-    # What the call becomes instead.
+    # Replaces the default lowering.
     lower: Callable[[Call], Operand] | None = None
-    # For a call that may be answered at compile time. It also runs when arguments are unknown.
+    # Evaluates the call at compile time. Unlike `lower`, it also runs when arguments are unknown.
     evaluate: Callable[[Call], Operand] | None = None
+    # For completion: whether the element types that an incomplete call has bound so far can be used together.
+    is_viable: Callable[[Call], bool] = lambda call: True
 
 
 class Op(NamedTuple):
@@ -98,8 +98,8 @@ class Op(NamedTuple):
     unit: Unit | None = None
     # A vector kernel needs `advanced=True` to call it.
     advanced: bool = False
+    # `define_op` takes these two from ODS. A pure op has no side effects and cannot trap.
     pipe: PipeName | None = None
-    # It only computes its result: it touches no memory or state, and cannot trap.
     pure: bool = False
 
     def __call__(self, *arguments: object, **keywords: object) -> None:
@@ -107,18 +107,18 @@ class Op(NamedTuple):
 
 
 class Host(Protocol):
-    """What a call may ask of the analysis that it is part of."""
+    """The services that semantic analysis provides to a call."""
 
     emitter: Emitter
 
     def expand(self, name: str, arguments: Sequence[Operand], span: Span) -> Operand:
-        """Analyse the function `name` of `composed.py` in place."""
+        """Inline the function `name` of `composed.py` at the call."""
 
     def context_attribute(self, name: str, default: Operand, span: Span) -> Operand: ...
 
 
 class Call:
-    """One call, while it is checked and lowered."""
+    """The state of one call while it is checked and lowered."""
 
     def __init__(self, op: Op, overload: Overload, span: Span, host: Host) -> None:
         self.op = op
@@ -127,27 +127,26 @@ class Call:
         self.host = host
         self.emitter = host.emitter
         self.arguments: dict[str, Any] = {}
-        self.attributes: dict[str, Attribute] = {}
         # Each element variable's type, and the parameter and operand that bound it.
         self.elements: dict[str, tuple[ScalarType, str, Operand]] = {}
         # For each argument given: its operand before any conversion, and the nodes that compute it.
         self.written: dict[str, tuple[Operand, slice]] = {}
-        # The one that is being checked or lowered.
+        # The parameter that is being checked or lowered.
         self.parameter = ""
-        # How many checks it has come to. The search for instances prefers the guess that gets further.
+        # The number of checks run so far. Instance search prefers the instance that passes more of them.
         self.checks = 0
 
     def __getitem__(self, name: str) -> Any:
         return self.arguments[name]
 
-    def dtype(self, element: Element) -> ScalarType:
+    def dtype(self, element: ElementVar) -> ScalarType:
         if element.source is not None and element.derive is not None:
             source = self.dtype(element.source)
             return source if source is UNKNOWN_DTYPE else element.derive(source)
         return self.elements[element.name][0] if element.name in self.elements else UNKNOWN_DTYPE
 
-    def bind(self, element: Element, dtype: ScalarType, operand: Operand, noun: str) -> None:
-        """Give `element` the type that this argument has, or check that it has it already."""
+    def bind(self, element: ElementVar, dtype: ScalarType, operand: Operand, noun: str) -> None:
+        """Bind `element` to this argument's type, or check that it is already bound to that type."""
         if dtype is UNKNOWN_DTYPE:
             return
         if element.name not in self.elements:
@@ -169,62 +168,52 @@ class Call:
         return SemanticError(code, message, parameter=self.parameter, **details)
 
     def require(
-        self, holds: object, parameter: str, message: str, code: str = "instruction-rule", **details: Any
+        self, condition: object, parameter: str, message: str, code: str = "instruction-rule", **details: Any
     ) -> None:
         self.checks += 1
-        if not holds:
+        if not condition:
             raise SemanticError(code, f"`{self.op.name}`: {message}", parameter=parameter, **details)
 
-    def derive(self, parameter: str, name: str, result_type: Type) -> Value:
-        """The instruction `name` on one argument, placed as if the author had written it there."""
+    def broadcast(self, parameter: str, result_type: Type) -> Value:
+        """Emit `vbr` for a scalar argument, in the position that it would have if the user had written it there."""
         value, (written, own) = self.arguments[parameter], self.written[parameter]
-        result = self.emitter.query(self.span, name, [value], result_type)
+        result = self.emitter.single_result(self.span, "vbr", result_type, value=value)
         if value is written or isinstance(value, Constant):
             self.emitter.nodes.insert(own.stop, self.emitter.nodes.pop())
         return result
 
     def evaluate_first(self, parameter: str) -> None:
-        """Move what computes one argument ahead of what computes the others."""
+        """Move the nodes that compute one argument before those of the other arguments."""
         nodes, own = self.emitter.nodes, self.written[parameter][1]
         first = min(other.start for _, other in self.written.values())
         nodes[first : own.stop] = nodes[own] + nodes[first : own.start]
 
     def result_types(self) -> list[Type]:
-        return [type_ for kind in self.overload.returns if (type_ := kind.type(self)) is not None]
+        return [type_ for result in self.overload.returns if (type_ := result.type(self)) is not None]
 
-    def operands(self, *names: str) -> list[OperandGroup]:
-        """The IR operands of the named arguments, or of all."""
-        groups: list[OperandGroup] = []
-        params: Sequence[Param] = self.overload.params
-        if names:
-            by_name = {param.name: param for param in params}
-            params = [by_name[name] for name in names]
-        for param in params:
+    def emit(self, name: str | None = None, /, **overrides: object) -> Operand:
+        """Emit the overload's instruction, or `name`, and return its result, its tuple of results, or None.
+
+        Each argument becomes the operands and attributes that its parameter names. `overrides` adds or replaces some.
+        """
+        arguments: dict[str, object] = {}
+        for param in self.overload.params:
             self.parameter = param.name
-            groups += param.constraint.lower(self.arguments[param.name], self)
-        return groups
-
-    def emit(
-        self,
-        operands: Sequence[OperandGroup],
-        attributes: Mapping[str, Attribute] | None = None,
-        name: str | None = None,
-    ) -> Operand:
-        """Emit the form's instruction, and give its result, its tuple of results, or None."""
+            if param.targets and (lowered := param.constraint.lower(self.arguments[param.name], self)):
+                arguments.update(zip(param.targets, lowered, strict=True))
+        arguments.update(overrides)
         name = name or self.overload.instruction or self.op.name
-        results = self.emitter.instruction(
-            self.span, name, operands, self.attributes | dict(attributes or {}), self.result_types()
-        )
+        results = self.emitter.instruction(self.span, name, self.result_types(), arguments)
         return results[0] if len(results) == 1 else results or None
 
 
 def signature(op: Op, overload: Overload, call: Call | None = None) -> str:
-    """One form as an author would write it."""
+    """Return an overload's signature as Python-like text."""
     parts = [parameter_text(param, call) for param in overload.params]
     first_keyword = next((at for at, param in enumerate(overload.params) if param.keyword_only), None)
     if first_keyword is not None:
         parts.insert(first_keyword, "*")
-    results = ", ".join(kind.text(call) for kind in overload.returns)
+    results = ", ".join(result.text(call) for result in overload.returns)
     arrow = f" -> ({results})" if len(overload.returns) > 1 else results and f" -> {results}"
     return f"{op.name}({', '.join(parts)}){arrow}"
 

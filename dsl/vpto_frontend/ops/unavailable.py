@@ -1,7 +1,7 @@
-"""Calls that have been documented for the language and that ptoas cannot express, with what to write instead."""
+"""Calls that upstream has documented but ptoas cannot express, each with its replacement."""
 
-# The cube's copies were once named for what they carry, and now for their route.
-_ROUTES = {
+# The cube's copy ops used to be named after their data, and are now named after their source and destination.
+_RENAMED_COPIES = {
     "cube_load": "gm_l1",
     "cube_load_frac": "gm_l1_frac",
     "cube_store": "l1_ub",
@@ -11,7 +11,7 @@ _ROUTES = {
 }
 
 UNAVAILABLE = {
-    **{old: f"use `pto.mte_{route}`" for old, route in _ROUTES.items()},
+    **{old: f"use `pto.mte_{route}`" for old, route in _RENAMED_COPIES.items()},
     "vshift": "shift bits with `pto.vshls` or `pto.vshrs`, or move lanes with `pto.vselr`",
     "vslide": "move lanes with `pto.vselr`, or load at an offset with `pto.vldas` and `pto.vldus`",
     "vsort32": "store the vector and sort it with `pto.vbitsort`",

@@ -1,1 +1,1 @@
-"""From a `SemanticKernel` to authoring VPTO. `walk` decides what to emit; `text` and `pybind` each build it."""
+"""Lowering from a `SemanticKernel` to authoring VPTO. `walk` plans the ops; `text` and `pybind` each build them."""

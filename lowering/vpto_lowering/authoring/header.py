@@ -1,4 +1,4 @@
-"""The comment lines above a kernel's IR, which say what it is an instance of."""
+"""The comment lines above a kernel's IR, which identify the kernel and the instance."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ def header(kernel: SemanticKernel) -> str:
         lines.append(
             f"specialize {name} shape={tile.shape} memory_space={tile.memory_space.value} config={tile.config}{valid}"
         )
-    return "".join(f"// tilelang.{_on_one_line(line)}\n" for line in lines)
+    return "".join(f"// tilelang.{_escape_unprintable(line)}\n" for line in lines)
 
 
-def _on_one_line(text: str) -> str:
+def _escape_unprintable(text: str) -> str:
     return text if text.isprintable() else "".join(it if it.isprintable() else repr(it)[1:-1] for it in text)

@@ -1,17 +1,19 @@
-"""The builder that creates ops through MLIR's generated Python classes. Each op carries its source range."""
+"""The builder that creates ops through their generated Python constructors. Each op carries its source range."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import Attribute, EnumAttr
-from vpto_frontend.language import is_float
-from vpto_lowering.authoring.plan import Block, Function, Number, Operation, Ssa, flatten
-from vpto_lowering.authoring.spelling import spell_keyword
-from vpto_lowering.authoring.walk import plan_module
+from vpto_frontend.dialect import INSTRUCTIONS
+from vpto_frontend.hir import Attribute
+from vpto_frontend.language import i64, is_float
+from vpto_lowering.authoring.mlir_types import TypeCache, build_attribute
+from vpto_lowering.authoring.plan import NumberAttr, PlannedBlock, PlannedFunction, PlannedModule, PlannedOp, SsaValue
+from vpto_lowering.authoring.walk import CAST, plan_module
 from vpto_native import ir
 from vpto_native.dialects import arith, builtin, func, memref, pto, scf
 
@@ -21,6 +23,8 @@ _CLASSES: dict[str, Any] = {
     for member in vars(dialect).values()
     if isinstance(member, type) and hasattr(member, "OPERATION_NAME")
 }
+# The constructor's parameter for the list of result types, in those of MLIR's own ops that have variadic results.
+_VARIADIC_RESULTS = {CAST: "outputs", "func.call": "result", "scf.for": "results_", "scf.if": "results_"}
 _PREDICATES: dict[str, dict[str, int]] = {
     name: {str(member): int(member) for member in predicates}
     for name, predicates in (("arith.cmpi", arith.CmpIPredicate), ("arith.cmpf", arith.CmpFPredicate))
@@ -28,41 +32,53 @@ _PREDICATES: dict[str, dict[str, int]] = {
 _SUBVIEW_BOUNDS = ("static_offsets", "static_sizes", "static_strides")
 
 
-class SharedContext:
-    """For one thread that builds many modules: making and freeing a context costs as much as building a small one.
+@cache
+def _constructor(name: str) -> tuple[Any, str | tuple[str, ...]]:
+    """Return an op's generated class, and its parameter for a list of result types or its parameter for each."""
+    # MLIR hides some generated classes behind hand-written subclasses that take other parameters.
+    generated = next(base for base in _CLASSES[name].__mro__ if base.__base__ is ir.OpView)
+    if "results" in generated.__init__.__kwdefaults__:  # The op can infer its result types.
+        return generated, "results"
+    if name.startswith("pto."):
+        return generated, INSTRUCTIONS[name.removeprefix("pto.")].results
+    if name.startswith("arith."):
+        return generated, ("out",)
+    return generated, ("result",) if name == "memref.subview" else _VARIADIC_RESULTS.get(name, ())
 
-    A context keeps every location that it has seen, so it is replaced now and then.
+
+class SharedContext:
+    """A context for one thread that builds many modules, since creating one costs as much as building a small module.
+
+    A context keeps every location that it has seen, so it is replaced after a fixed number of modules.
     """
 
     _MODULES = 64
 
     def __init__(self) -> None:
         self._uses = 0
-        self._current: tuple[ir.Context, dict[str, ir.Type]] | None = None
+        self._builder: _Builder | None = None
 
-    def take(self) -> tuple[ir.Context, dict[str, ir.Type]]:
-        """The context, and its types by their spelling."""
-        if self._current is None or self._uses % self._MODULES == 0:
-            self._current = ir.Context(), {}
+    def builder(self) -> _Builder:
+        if self._builder is None or self._uses % self._MODULES == 0:
+            self._builder = _Builder()
         self._uses += 1
-        return self._current
+        return self._builder
 
 
 def build_module(kernel: SemanticKernel, shared: SharedContext | None = None) -> ir.Module:
-    """By default, in a context of its own."""
-    plan, builder = plan_module(kernel), _Builder(shared or SharedContext())
-    module = ir.Module.create(builder.location(plan.functions[0].span))
-    module.operation.attributes["pto.target_arch"] = builder.attribute(plan.target)
-    for function in plan.functions:
-        builder.function(function, ir.InsertionPoint(module.body))
-    return module
+    """Build a kernel's module, by default in a new context."""
+    return (shared.builder() if shared else _Builder()).module(plan_module(kernel))
 
 
 class _Builder:
-    def __init__(self, shared: SharedContext) -> None:
-        self.context, self.types = shared.take()
-        self.values: dict[Ssa, ir.Value[Any]] = {}
+    """Builds modules in one context, and caches the types, attributes and locations that it has created there."""
+
+    def __init__(self) -> None:
+        self.context = ir.Context()
+        self.types = TypeCache(self.context)
+        self.attributes: dict[object, ir.Attribute] = {}
         self.locations: dict[Span, ir.Location] = {}
+        self.values: dict[SsaValue, ir.Value[Any]] = {}
 
     def location(self, span: Span) -> ir.Location:
         location = self.locations.get(span)
@@ -71,80 +87,78 @@ class _Builder:
             location = self.locations[span] = ir.Location.file(anchor, *span[1:], context=self.context)
         return location
 
-    def type(self, spelling: str) -> ir.Type:
-        type_ = self.types.get(spelling)
-        if type_ is None:
-            type_ = self.types[spelling] = ir.Type.parse(spelling, self.context)
-        return type_
+    def attribute(self, value: Attribute | NumberAttr) -> ir.Attribute:
+        # The key must tell 0.0 from -0.0, and True from 1.
+        key = repr(value) if type(value) is NumberAttr and is_float(value.dtype) else (type(value), value)
+        attribute = self.attributes.get(key)
+        if attribute is None:
+            attribute = self.attributes[key] = build_attribute(value, self.types)
+        return attribute
 
-    def attribute(self, value: Attribute | Number) -> ir.Attribute:
-        context = self.context
-        match value:
-            case Number(number, dtype) if is_float(dtype):
-                return ir.FloatAttr.get(self.type(dtype.name), number, ir.Location.unknown(context))
-            case Number(number, dtype):
-                return ir.IntegerAttr.get(self.type(dtype.name), int(number))
-            case EnumAttr():
-                return ir.Attribute.parse(spell_keyword(value), context)
-            case str():
-                return ir.StringAttr.get(value.encode("utf-8", "replace"), context)
-            case bool():
-                return ir.BoolAttr.get(value, context)
-            case int():
-                return ir.IntegerAttr.get(self.type("i32"), value)
-        return ir.UnitAttr.get(context)
-
-    def attributes(self, op: Operation) -> dict[str, ir.Attribute]:
+    def op_attributes(self, op: PlannedOp) -> dict[str, ir.Attribute]:
         if op.name == "memref.subview":
             dynamic = ir.DenseI64ArrayAttr.get([ir.ShapedType.get_dynamic_size()] * 2, self.context)
             return dict.fromkeys(_SUBVIEW_BOUNDS, dynamic)
         if op.name == "func.call":
             return {"callee": ir.FlatSymbolRefAttr.get(str(op.attributes["callee"]), self.context)}
         if op.name in _PREDICATES:
-            return {
-                "predicate": ir.IntegerAttr.get(self.type("i64"), _PREDICATES[op.name][str(op.attributes["predicate"])])
-            }
+            return {"predicate": self.attribute(NumberAttr(_PREDICATES[op.name][str(op.attributes["predicate"])], i64))}
         return {name: self.attribute(value) for name, value in op.attributes.items()}
 
-    def function(self, function: Function, at: ir.InsertionPoint) -> None:
-        inputs = [self.type(argument.type) for argument in function.body.arguments]
-        signature = ir.FunctionType.get(inputs, [self.type(result) for result in function.result_types], self.context)
-        named = {"sym_name": function.symbol, **function.attributes} | (
-            {"sym_visibility": "private"} if function.private else {}
-        )
-        attributes = {name: self.attribute(value) for name, value in named.items()}
-        attributes["function_type"] = ir.TypeAttr.get(signature, self.context)
+    def module(self, plan: PlannedModule) -> ir.Module:
+        module = ir.Module.create(self.location(plan.functions[0].span))
+        module.operation.attributes["pto.target_arch"] = self.attribute(plan.target)
+        try:
+            for function in plan.functions:
+                self.function(function, ir.InsertionPoint(module.body))
+        finally:
+            self.values.clear()
+        return module
+
+    def function(self, function: PlannedFunction, at: ir.InsertionPoint) -> None:
+        inputs = [self.types[argument.type] for argument in function.body.arguments]
+        signature = ir.FunctionType.get(inputs, [self.types[result] for result in function.result_types], self.context)
         location = self.location(function.span)
-        built = _CLASSES["func.func"].build_generic([], [], attributes, loc=location, ip=at)
+        built = _constructor("func.func")[0](
+            sym_name=self.attribute(function.symbol),
+            function_type=ir.TypeAttr.get(signature, self.context),
+            sym_visibility=self.attribute("private") if function.private else None,
+            loc=location,
+            ip=at,
+        )
+        for name, value in function.attributes.items():
+            built.attributes[name] = self.attribute(value)
         self.block(function.body, built.regions[0], location)
 
-    def block(self, block: Block, region: ir.Region, location: ir.Location) -> None:
-        argument_types = [self.type(argument.type) for argument in block.arguments]
+    def block(self, block: PlannedBlock, region: ir.Region, location: ir.Location) -> None:
+        argument_types = [self.types[argument.type] for argument in block.arguments]
         built = ir.Block.create_at_start(region, argument_types, [location] * len(argument_types))
         self.bind(block.arguments, built.arguments)
         at = ir.InsertionPoint(built)
         for op in block.operations:
             self.operation(op, at)
 
-    def operation(self, op: Operation, at: ir.InsertionPoint) -> None:
-        generated, values, location = _CLASSES[op.name], self.values, self.location(op.span)
-        operands: list[Any]
-        if generated._ODS_OPERAND_SEGMENTS is None:
-            operands = [values[value] for value in flatten(op.operands)]
+    def operation(self, op: PlannedOp, at: ir.InsertionPoint) -> None:
+        span, name, operands, results, attributes, blocks = op
+        (constructor, result_names), values, types = _constructor(name), self.values, self.types
+        arguments: dict[str, Any] = self.op_attributes(op) if attributes or name == "memref.subview" else {}
+        for key, operand in operands.items():
+            arguments[key] = [values[it] for it in operand] if isinstance(operand, tuple) else values[operand]
+        if isinstance(result_names, str):
+            arguments[result_names] = [types[result.type] for result in results]
         else:
-            operands = [
-                [values[it] for it in group] if isinstance(group, tuple) else group and values[group]
-                for group in op.operands
-            ]
-        results = [self.type(result.type) for result in op.results]
-        built = generated.build_generic(results, operands, self.attributes(op), loc=location, ip=at)
-        if results:
-            self.bind(op.results, built.results)
-        for at_region, block in enumerate(op.regions):
-            if block is not None:
-                self.block(block, built.regions[at_region], location)
+            for index, key in enumerate(result_names):
+                arguments[key] = types[results[index].type] if index < len(results) else None
+        location = self.location(span)
+        built = constructor(loc=location, ip=at, **arguments)
+        if len(results) == 1:
+            values[results[0]] = built.operation.result
+        elif results:
+            self.bind(results, built.results)
+        for index, block in enumerate(blocks):
+            self.block(block, built.regions[index], location)
 
-    def bind(self, planned: Sequence[Ssa], built: Any) -> None:
-        # By index: iterating over MLIR's lists ends with a C++ exception, which costs more than building an op.
-        for at, value in enumerate(planned):
-            self.values[value] = built[at]
+    def bind(self, planned: Sequence[SsaValue], built: Any) -> None:
+        # By index, because iterating over MLIR's lists ends with a C++ exception, which costs more than building an op.
+        for index, value in enumerate(planned):
+            self.values[value] = built[index]

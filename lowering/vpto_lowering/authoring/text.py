@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 
 from vpto_frontend.analysis import SemanticKernel
-from vpto_lowering.authoring.plan import Block, Function, Number, Operation, Ssa, flatten
-from vpto_lowering.authoring.spelling import quoted
-from vpto_lowering.authoring.syntax import dictionary, rule_for, symbol, types, values
+from vpto_lowering.authoring.formatting import format_dictionary, format_symbol, format_type, quoted
+from vpto_lowering.authoring.plan import NumberAttr, PlannedBlock, PlannedFunction, SsaValue
+from vpto_lowering.authoring.syntax import printer_for
 from vpto_lowering.authoring.walk import plan_module
 
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_]")
@@ -17,30 +17,27 @@ _SHORT_NAMES = {"func.return": "return"}
 
 def write_text(kernel: SemanticKernel) -> str:
     module = plan_module(kernel)
-    lines = [f"module attributes {{pto.target_arch = {quoted(module.target)}}} {{"]
-    for function in module.functions:
-        _FunctionWriter(lines).write(function)
-    return "\n".join([*lines, "}", ""])
+    functions = "".join(_FunctionWriter().write(function) for function in module.functions)
+    return f"module attributes {{pto.target_arch = {quoted(module.target)}}} {{\n{functions}}}\n"
 
 
 class _FunctionWriter:
-    def __init__(self, lines: list[str]) -> None:
-        self.lines = lines
-        self.names: dict[Ssa, str] = {}
+    def __init__(self) -> None:
+        self.names: dict[SsaValue, str] = {}
         self.taken: set[str] = set()
+        self.indent = "  "
 
-    def write(self, function: Function) -> None:
-        for at, argument in enumerate(function.body.arguments):
-            self.name(argument, f"arg{at}")
-        returns = f" -> ({', '.join(function.result_types)})" if function.result_types else ""
-        self.lines.append(
-            f"  func.func {'private ' * function.private}{symbol(function.symbol)}"
-            f"({self.declared(function.body.arguments)}){returns} attributes{dictionary(function.attributes)} {{"
+    def write(self, function: PlannedFunction) -> str:
+        arguments = function.body.arguments
+        names = [self.name(argument, f"arg{index}") for index, argument in enumerate(arguments)]
+        results = ", ".join(map(format_type, function.result_types))
+        return (
+            f"  func.func {'private ' * function.private}{format_symbol(function.symbol)}"
+            f"({_typed(names, arguments)}){results and f' -> ({results})'}"
+            f" attributes{format_dictionary(function.attributes)} {self.region(function.body)}\n"
         )
-        self.block(function.body, "    ")
-        self.lines.append("  }")
 
-    def name(self, value: Ssa, stem: str = "") -> str:
+    def name(self, value: SsaValue, stem: str = "") -> str:
         stem = stem or (value.hint and _NOT_IN_A_NAME.sub("_", value.hint))
         name = stem or str(len(self.names))
         while name in self.taken:
@@ -49,43 +46,31 @@ class _FunctionWriter:
         self.names[value] = name = f"%{name}"
         return name
 
-    def declared(self, arguments: Sequence[Ssa]) -> str:
-        return ", ".join(f"{self.names.get(it) or self.name(it)}: {it.type}" for it in arguments)
+    def declare(self, values: Sequence[SsaValue]) -> list[str]:
+        return [self.name(value) for value in values]
 
-    def block(self, block: Block, indent: str) -> None:
+    def region(self, block: PlannedBlock, *, label: bool = False) -> str:
+        outer, self.indent = self.indent, self.indent + "  "
+        lines = ["{"]
+        if label:
+            lines.append(f"{outer}^bb0({_typed(self.declare(block.arguments), block.arguments)}):")
         for op in block.operations:
+            if op.name == "scf.yield" and not op.operands["results_"]:
+                continue
             number = op.attributes.get("value")
-            stem = _constant_name(number) if isinstance(number, Number) else ""
+            stem = _constant_name(number) if isinstance(number, NumberAttr) else ""
             results = ", ".join([self.name(result, stem) for result in op.results])
-            head = f"{indent}{results} = {op.name}" if results else indent + _SHORT_NAMES.get(op.name, op.name)
-            if op.regions:
-                self.regions(op, head, indent)
-            elif op.name != "scf.yield" or op.operands[0]:
-                self.lines.append(head + rule_for(op.name)(op, self.names))
-
-    def regions(self, op: Operation, head: str, indent: str) -> None:
-        first, *others = op.regions
-        assert first is not None
-        arrow, tail = f" -> ({types(op.results)})" if op.results else "", ""
-        if op.name == "scf.for":
-            counter, *carried = [self.name(argument) for argument in first.arguments]
-            start, stop, step, *initial = [self.names[value] for value in flatten(op.operands)]
-            pairs = ", ".join(f"{name} = {value}" for name, value in zip(carried, initial, strict=True))
-            head += f" {counter} = {start} to {stop} step {step}{pairs and f' iter_args({pairs})'}{arrow} {{"
-        elif op.name == "pto.strict_vecscope":
-            head += f"({values(op.operands, self.names)}) {{\n{indent}^bb0({self.declared(first.arguments)}):"
-            tail = f" : ({types(op.operands)}) -> ()"
-        else:
-            head = " ".join(filter(None, (head, values(op.operands, self.names) + arrow, "{")))
-        self.lines.append(head)
-        self.block(first, indent + "  ")
-        for block in filter(None, others):
-            self.lines.append(indent + "} else {")
-            self.block(block, indent + "  ")
-        self.lines.append(f"{indent}}}{tail}")
+            head = f"{results} = {op.name}" if results else _SHORT_NAMES.get(op.name, op.name)
+            lines.append(self.indent + head + printer_for(op.name)(op, self))
+        self.indent = outer
+        return "\n".join([*lines, outer + "}"])
 
 
-def _constant_name(number: Number) -> str:
+def _typed(names: Sequence[str], values: Sequence[SsaValue]) -> str:
+    return ", ".join(f"{name}: {format_type(value.type)}" for name, value in zip(names, values, strict=True))
+
+
+def _constant_name(number: NumberAttr) -> str:
     if isinstance(number.value, bool):
         return str(number.value).lower()
     digits = _NOT_IN_A_NAME.sub("_", repr(number.value))

@@ -1,11 +1,11 @@
-"""Calls of every form of an op, made up from its record: for each element type, and with each option."""
+"""Generates calls of an op's overloads from its definition, for each element type and with each option."""
 
 from itertools import product
 
 from vpto_frontend.definitions.model import MISSING
+from vpto_frontend.dialect import vcvt_options
 from vpto_frontend.language.dtypes import DTYPES, f16, f32, i8
-from vpto_frontend.ops.elements import Element
-from vpto_frontend.ops.families.conversion import conversion_options
+from vpto_frontend.ops.elements import ElementVar
 from vpto_frontend.ops.operands import memory, options, registers, scalars
 
 MASKS = [f"pto.pset_b{bits}(pto.PAT.ALL)" for bits in (8, 16, 32)]
@@ -23,7 +23,7 @@ def tile(dtype):
 
 
 def calls(op, overload):
-    """Some break the op's rules. Those that analysis accepts must be sound."""
+    """Yield calls as source text. Some break the op's rules; those that analysis accepts must lower to valid IR."""
     variables = {element.name: element for param in overload.params for element in _elements(param.constraint)}
     choices = [sorted(element.allowed.members, key=str) for element in variables.values()]
     if len(choices) > 1 and op.name != "vcvt":
@@ -34,14 +34,14 @@ def calls(op, overload):
         required = {param.name: texts[param.name][0] for param in overload.params if param.default is MISSING}
         if op.name == "vcvt":
             legal = {
-                name: [f'"{word}"' for word in words] for name, words in (conversion_options(*dtypes) or {}).items()
+                name: [f'"{word}"' for word in words] for name, words in (vcvt_options(*map(str, dtypes)) or {}).items()
             }
             required |= {name: words[0] for name, words in legal.items()}
             texts = {"mask": MASKS} | legal
         varied = op.name == "vcvt" or set(dtypes) <= _VARIED or not _VARIED.intersection(*choices[:1])
         for base in _with_masks(required, texts):
-            yield _spell(op, base)
-            yield from (_spell(op, base | {name: text}) for name in texts if varied for text in texts[name])
+            yield _format_call(op, base)
+            yield from (_format_call(op, base | {name: text}) for name in texts if varied for text in texts[name])
 
 
 def _with_masks(required, texts):
@@ -49,35 +49,35 @@ def _with_masks(required, texts):
     return [required | dict.fromkeys(masks, mask) for mask in MASKS] if masks else [required]
 
 
-def _spell(op, arguments):
+def _format_call(op, arguments):
     return f"pto.{op.name}({', '.join(f'{name}={text}' for name, text in arguments.items())})"
 
 
-def _elements(kind):
-    element = getattr(kind, "element", None)
-    if isinstance(element, Element) and element.source is None:
+def _elements(constraint):
+    element = getattr(constraint, "element", None)
+    if isinstance(element, ElementVar) and element.source is None:
         yield element
 
 
-def _texts(kind, bound, op):
-    dtype = bound.get(getattr(getattr(kind, "element", None), "name", ""), f32)
-    match kind:
+def _texts(constraint, bound, op):
+    dtype = bound.get(getattr(getattr(constraint, "element", None), "name", ""), f32)
+    match constraint:
         case registers.Vec():
             return [f"pto.vlds({pointer(dtype)}, 0)"]
         case registers.Mask():
             return MASKS
         case registers.Align():
             return [f"pto.vldas({pointer('f32')})" if op.name == "vldus" else "pto.init_align()"]
-        case memory.Grid():
+        case memory.IndexedTile():
             return [tile(dtype)]
-        case memory.Start():
+        case memory.BaseAddress():
             return [pointer(dtype), tile(dtype), f"{tile(dtype)}[1, 32:]"]
         case memory.Slice():
             return [f"{tile(dtype)}[1, 32:]"]
         case memory.Buffer():
             return [pointer(dtype), tile(dtype)]
         case memory.Pointer():
-            return [pointer(dtype, kind.space.name if kind.space else "GM")]
+            return [pointer(dtype, constraint.space.name if constraint.space else "GM")]
         case scalars.Scalar():
             return [f"pto.{dtype}(1)", *(f"pto.{other}(1)" for other in ("f16", "i8", "i16"))]
         case scalars.Integer():
@@ -85,17 +85,19 @@ def _texts(kind, bound, op):
         case scalars.Bool() | options.BoolOption():
             return ["False", "True"]
         case options.EnumOption():
-            return [f"pto.{word}" if word[0] != '"' else word for word in kind.spellings()]
+            return [f"pto.{word}" if word[0] != '"' else word for word in constraint.spellings()]
         case options.DType():
             return [f"pto.{dtype}"]
         case scalars.OneOf():
-            return [text for member in kind.kinds for text in _texts(member, bound, op)]
+            return [text for member in constraint.kinds for text in _texts(member, bound, op)]
         case scalars.Repeated():
-            (group, *_) = _texts(kind.group, bound, op)
+            (group, *_) = _texts(constraint.group, bound, op)
             return [group, f"[{group}, {group}]"]
         case scalars.Group():
-            members = [_texts(member, bound, op) for member in kind.members.values()]
-            if all(isinstance(member, scalars.Integer) for member in kind.members.values()):
+            members = [_texts(member, bound, op) for member in constraint.members.values()]
+            if all(isinstance(member, scalars.Integer) for member in constraint.members.values()):
                 members = [texts[:1] for texts in members]
-            return [f"({', '.join(it)},)" for length in kind.lengths for it in product(*members[:length])]
-    return {"mask type": ["pto.mask_b8", "pto.mask_b32"], "None": ["None"]}.get(kind.text(), ["pto.ptr(pto.i8, GM)"])
+            return [f"({', '.join(it)},)" for length in constraint.lengths for it in product(*members[:length])]
+    return {"mask type": ["pto.mask_b8", "pto.mask_b32"], "None": ["None"]}.get(
+        constraint.text(), ["pto.ptr(pto.i8, GM)"]
+    )

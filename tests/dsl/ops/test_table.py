@@ -1,6 +1,7 @@
 """The op table, the dialect and the simulator describe the same ops, and agree on their rules."""
 
 import ast
+import runpy
 from itertools import product
 from pathlib import Path
 
@@ -8,15 +9,22 @@ import pytest
 
 from dsl.ops.samples import calls
 from kernels import analysed, kernel_text, lower
+from vpto_frontend.dialect import INSTRUCTIONS, allowed_words
 from vpto_frontend.hir.nodes import Instruction, walk
-from vpto_frontend.ops import FAMILIES, OPS, UNAVAILABLE, reference
+from vpto_frontend.ops import FAMILIES, OPS, UNAVAILABLE, EnumOption, reference
 from vpto_lowering.simulator import SIMULATED
 from vpto_native.dialects import pto as dialect
 
-INSTRUCTIONS = [op for family, ops in FAMILIES.items() if not family.startswith("Compile time") for op in ops]
+ROOT = Path(__file__).parents[3]
+LOWERED_OPS = [
+    op
+    for family, ops in FAMILIES.items()
+    for op in ops
+    if family not in ("Compile time", "Scopes") and op.name != "Tile"
+]
 # Lowering turns these into pointers before anything runs.
 ABSTRACT = {"alloc_tile", "tile_buf_addr"}
-MOST_CALLS = 120
+MAX_CALLS = 120
 
 
 def analyse_calls(op, lines):
@@ -26,20 +34,20 @@ def analyse_calls(op, lines):
 def without_errors(op, lines):
     kernel = analyse_calls(op, lines)
     first = kernel.definition.source.node.body[0].lineno
-    refused = {error.span.line - first for error in kernel.errors}
-    return [line for number, line in enumerate(lines) if number not in refused]
+    rejected = {error.span.line - first for error in kernel.errors}
+    return [line for number, line in enumerate(lines) if number not in rejected]
 
 
 def accepted(op, overload):
-    sound = without_errors(op, list(dict.fromkeys(calls(op, overload))))
-    return sound[:: len(sound) // MOST_CALLS + 1]
+    valid = without_errors(op, list(dict.fromkeys(calls(op, overload))))
+    return valid[:: len(valid) // MAX_CALLS + 1]
 
 
-@pytest.mark.parametrize("op", INSTRUCTIONS, ids=lambda op: op.name)
-def test_every_form_lowers_to_verified_ir_that_the_simulator_knows(op):
-    by_form = [accepted(op, overload) for overload in op.overloads]
-    assert all(by_form)
-    kernel = analyse_calls(op, [line for lines in by_form for line in lines])
+@pytest.mark.parametrize("op", LOWERED_OPS, ids=lambda op: op.name)
+def test_every_overload_lowers_to_verified_ir_that_the_simulator_knows(op):
+    by_overload = [accepted(op, overload) for overload in op.overloads]
+    assert all(by_overload)
+    kernel = analyse_calls(op, [line for lines in by_overload for line in lines])
     lower(kernel)
     names = {node.name for node in walk(kernel.entry.body.nodes) if isinstance(node, Instruction)}
     assert {f"pto.{name}" for name in names} <= dialect.OPS.keys()
@@ -53,9 +61,9 @@ def test_local_tiles_have_the_layouts_that_the_verifier_allows():
         f"pto.Tile({shape}, pto.{dtype}, MemorySpace.{space}, {setting})"
         for shape, dtype, space, setting in product(shapes, ["i8", "f16", "f32"], spaces, settings)
     ]
-    sound = without_errors(OPS["Tile"], lines)
-    assert 0 < len(sound) < len(lines)
-    lower(analyse_calls(OPS["Tile"], sound))
+    valid = without_errors(OPS["Tile"], lines)
+    assert 0 < len(valid) < len(lines)
+    lower(analyse_calls(OPS["Tile"], valid))
 
 
 def test_a_name_is_an_op_or_unavailable_and_never_both():
@@ -75,5 +83,28 @@ def test_each_composed_function_is_used():
 
 
 def test_the_reference_page_is_current():
-    page = Path(__file__).parents[3] / "docs/ops.md"
-    assert page.read_text() == reference.page(), "run `python -m vpto_frontend.ops.reference > docs/ops.md`"
+    page = ROOT / "docs/ops.md"
+    assert page.read_text() == reference.page(), "run scripts/generate"
+
+
+def test_the_generated_dialect_module_is_current():
+    generator = runpy.run_path(str(ROOT / "scripts/generate_dialect.py"))
+    assert generator["OUTPUT"].read_text() == generator["generate"](), "run scripts/generate"
+
+
+def test_the_generated_module_lists_the_ops_of_the_native_dialect():
+    assert {f"pto.{name}" for name in INSTRUCTIONS} == dialect.OPS.keys()
+
+
+def test_the_members_of_the_public_enums_are_words_that_ods_allows():
+    checked = set()
+    for op in LOWERED_OPS:
+        for overload in (it for it in op.overloads if not it.lower):
+            instruction = overload.instruction or op.name
+            for param in (it for it in overload.params if type(it.constraint) is EnumOption):
+                [target] = param.targets
+                attribute = INSTRUCTIONS[instruction].attributes[target]
+                if attribute.words or attribute.enum:
+                    assert set(param.constraint.words) <= set(allowed_words(instruction, target)), op.name
+                    checked.add(op.name)
+    assert {"vlds", "vsts", "vcmp", "mem_bar", "set_flag"} <= checked

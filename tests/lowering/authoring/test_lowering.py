@@ -1,4 +1,4 @@
-"""What particular constructs become."""
+"""The IR that particular constructs lower to."""
 
 import re
 import subprocess
@@ -68,7 +68,7 @@ def test_and_guards_only_what_can_trap_or_has_an_effect(second, guarded):
     assert ("scf.if" in text) == guarded
 
 
-def test_a_scalar_store_computes_its_value_before_its_place():
+def test_a_scalar_store_computes_its_value_before_its_address():
     text = ir_of("pto.store_scalar(p, pto.get_block_idx(), pto.get_block_num())", "p: pto.ptr(pto.i64, GM)")
     assert ops_of(text) == ["get_block_num", "get_block_idx", "index_cast", "store_scalar"]
 
@@ -121,11 +121,11 @@ def test_a_local_tile_may_have_an_address_and_a_run_time_extent():
     assert re.search(r"alloc_tile addr = %c512_i64 valid_row = %\w+ : .*v_row=\?, v_col=60", text)
 
 
-def test_a_procedure_takes_and_gives_tuples_slices_and_types():
+def test_a_procedure_takes_and_returns_tuples_slices_and_types():
     before = """
         @pto.inline_proc
-        def split(place, kinds):
-            return pto.vlds(place).astype(kinds[0]), (kinds[1], place)
+        def split(start, kinds):
+            return pto.vlds(start).astype(kinds[0]), (kinds[1], start)
     """
     body = """
         bits, (kind, again) = split(x[1, 0:], (pto.i32, pto.f32))
@@ -135,7 +135,7 @@ def test_a_procedure_takes_and_gives_tuples_slices_and_types():
     assert text.count("func.func private") == 1
 
 
-def test_the_author_s_text_stays_text():
+def test_a_kernel_name_is_escaped_in_ir():
     text = kernel_text("值 = 数 + 1", "数: pto.i32").replace("advanced=True", r'name="a\"b\\ 核"')
     assert '@"a\\22b\\5C \\E6\\A0\\B8"' in lower(analysed(text))
 

@@ -1,1 +1,1 @@
-"""The op records, by family."""
+"""The op definitions, one module for each family."""

@@ -1,143 +1,111 @@
-"""Changing the type of a vector's lanes."""
+"""Conversions between element types."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
 
 from vpto_frontend.diagnostics import join_words
+from vpto_frontend.dialect import CONVERSIONS, allowed_words, conversions_from, vcvt_options
 from vpto_frontend.hir import SemanticError
 from vpto_frontend.language import (
-    DTYPES,
     UNKNOWN_DTYPE,
+    Option,
     ScalarType,
     VcvtPartMode,
     VcvtRoundMode,
     VcvtSatMode,
     bit_width,
 )
-from vpto_frontend.ops.elements import ELEMENTS, FLOATS, FP8, SCALARS, Element
+from vpto_frontend.ops.constructors import argument, overload, to, vector_op
+from vpto_frontend.ops.elements import ELEMENTS, FLOATS, FP8, SCALARS, ElementVar
 from vpto_frontend.ops.operands.options import DType, EnumOption
 from vpto_frontend.ops.operands.registers import Vec, mask_over
-from vpto_frontend.ops.records import argument, lane_op, overload
 from vpto_frontend.ops.schema import Call
 
-# By source, the targets with the options that each needs: r(ounding), s(aturation) and p(art).
-# A signless integer converts as the signed one does.
-_ROUTES = {
-    "f32": "f16:rsp bf16:rsp si16:rsp si64:rsp si32:rs f8e4m3:rsp f8e5m2:rsp hif8:rsp",
-    "f16": "f32:p si32:rp si16:rs si8:rsp ui8:rsp f8e4m3:rsp f8e5m2:rsp hif8:rsp",
-    "bf16": "f32:p f16:rs si32:rsp f8e4m3:rsp f8e5m2:rsp f4e1m2x2:rp f4e2m1x2:rp",
-    "ui8": "f16:p ui16:p ui32:p",
-    "si8": "f16:p si16:p si32:p",
-    "ui16": "ui8:sp ui32:p",
-    "si16": "f16:r f32:p ui32:p si32:p ui8:sp",
-    "ui32": "ui8:sp ui16:sp si16:sp",
-    "si32": "f32:r ui8:sp ui16:sp si16:sp si64:p",
-    "si64": "f32:rp si32:sp",
-    **dict.fromkeys(("f8e4m3", "f8e5m2", "hif8"), "f32:p"),
-    **dict.fromkeys(("f4e1m2x2", "f4e2m1x2"), "bf16:p"),
-}
-SOURCES = tuple(DTYPES[name] for name in _ROUTES)
-_SOURCE, _TARGET = Element("T", ELEMENTS), Element("U", ELEMENTS)
+_SOURCE, _TARGET = ElementVar("T", ELEMENTS), ElementVar("U", ELEMENTS)
 
 
-def _signed(dtype: ScalarType) -> ScalarType:
-    return DTYPES.get(f"s{dtype}", dtype)
+def _options(call: Call) -> Mapping[str, tuple[str, ...]] | None:
+    return vcvt_options(call.dtype(_SOURCE).name, call.dtype(_TARGET).name)
 
 
-def targets_of(source: ScalarType) -> dict[ScalarType, str]:
-    routes = (route.split(":") for route in _ROUTES.get(_signed(source).name, "").split())
-    return {DTYPES[target]: needed for target, needed in routes}
-
-
-@cache
-def conversion_options(source: ScalarType, target: ScalarType) -> Mapping[str, tuple[str, ...]] | None:
-    """The options that `vcvt` needs, each with its legal words; None if there is no such conversion."""
-    needed = targets_of(source).get(_signed(target))
-    if needed is None:
-        return None
-    narrow, wide = sorted(4 if dtype.name.startswith("f4") else bit_width(dtype) for dtype in (source, target))
-    rounding = "RAFCZO"
-    if target.name.startswith(("f8", "f4", "hif8")):
-        rounding = "AH" if target.name == "hif8" else "R" if source.name == "f32" else "RAFCZ"
-    options = {
-        "rnd": tuple(rounding),
-        "sat": ("SAT", "NOSAT"),
-        "part": ("P0", "P1", "P2", "P3") if wide == 4 * narrow else ("EVEN", "ODD"),
-    }
-    return {name: words for name, words in options.items() if name[0] in needed}
+def _has_both_types(call: Call) -> bool:
+    return UNKNOWN_DTYPE not in (call.dtype(_SOURCE), call.dtype(_TARGET))
 
 
 class _Mode(EnumOption):
-    def __init__(self, name: str, options: type[VcvtRoundMode | VcvtSatMode | VcvtPartMode], *more: str) -> None:
-        super().__init__(options, (*(member.value for member in options), *more))
+    """An option of `vcvt`, whose valid words depend on the source and target types."""
+
+    def __init__(self, name: str, options: type[Option]) -> None:
+        words = [word for targets in CONVERSIONS.values() for row in targets.values() for word in row.get(name, ())]
+        super().__init__(options, dict.fromkeys(words))
         self.name = name
 
     def legal(self, call: Call | None = None) -> tuple[str, ...]:
-        if call is None or UNKNOWN_DTYPE in (call.dtype(_SOURCE), call.dtype(_TARGET)):
-            return self.words
-        return (conversion_options(call.dtype(_SOURCE), call.dtype(_TARGET)) or {}).get(self.name, ())
+        return (_options(call) or {}).get(self.name, ()) if call and _has_both_types(call) else self.words
 
 
-_MODES = (_Mode("rnd", VcvtRoundMode, "H"), _Mode("sat", VcvtSatMode), _Mode("part", VcvtPartMode))
+_MODES = (_Mode("rnd", VcvtRoundMode), _Mode("sat", VcvtSatMode), _Mode("part", VcvtPartMode))
 
 
-def _check_route(call: Call) -> None:
+def _check_conversion(call: Call) -> None:
     source, target = call.dtype(_SOURCE), call.dtype(_TARGET)
-    options, route = conversion_options(source, target), f"{source} to {target}"
+    options, pair = _options(call), f"{source} to {target}"
     if options is None:
-        message = f"`vcvt` cannot convert {route}{_detour(source, target)}"
+        message = f"`vcvt` cannot convert {pair}{_advice(source, target)}"
         raise SemanticError("conversion", message, parameter="to_type", found=[source, target])
     missing = {name: words[0] for name, words in options.items() if call[name] is None}
     if missing:
-        message = f"`vcvt` from {route} needs {join_words(missing, 'and')}"
+        message = f"`vcvt` from {pair} needs {join_words(missing, 'and')}"
         raise SemanticError("conversion", message, parameter=next(iter(missing)), suggested_options=missing)
     for mode in _MODES:
         legal = join_words(mode.spellings(options.get(mode.name, ())), "or")
-        message = f"{route} takes {legal} for `{mode.name}`" if legal else f"{route} takes no `{mode.name}`"
+        message = f"{pair} takes {legal} for `{mode.name}`" if legal else f"{pair} takes no `{mode.name}`"
         call.require(call[mode.name] in options.get(mode.name, (None,)), mode.name, message, "conversion")
 
 
-def _detour(source: ScalarType, target: ScalarType) -> str:
+def _advice(source: ScalarType, target: ScalarType) -> str:
+    """Return a suggestion for a conversion that does not exist."""
     if bit_width(source) == bit_width(target) and not FLOATS.members & {source, target}:
         return "; `pto.vbitcast` keeps the bits"
-    step = next((middle for middle in targets_of(source) if _signed(target) in targets_of(middle)), None)
+    step = next((middle for middle in conversions_from(source.name) if vcvt_options(middle, target.name)), None)
     return f"; convert to {step} first" if step and source is not target else ""
 
 
-_FLOAT, _FROM, _TO = Element("T", FLOATS), Element("T", SCALARS | FP8), Element("U", SCALARS | FP8)
+_FLOAT, _FROM, _TO = ElementVar("T", FLOATS), ElementVar("T", SCALARS | FP8), ElementVar("U", SCALARS | FP8)
+_ROUNDING = EnumOption(VcvtRoundMode, allowed_words("vtrc", "round_mode"))
 
 CONVERSION = (
-    lane_op(
+    vector_op(
         "vcvt",
         "Convert the active lanes to another type. The pair of types decides which options are needed.",
         overload(
             {
-                "vec": Vec(_SOURCE),
+                "vec": to("input", Vec(_SOURCE)),
                 "to_type": DType(_TARGET),
                 "mask": mask_over(_SOURCE),
                 **{mode.name: argument(mode, None) for mode in _MODES},
             },
             Vec(_TARGET),
-            rules=[_check_route],
+            rules=[_check_conversion],
+            is_viable=lambda call: not _has_both_types(call) or _options(call) is not None,
         ),
     ),
-    lane_op(
+    vector_op(
         "vtrc",
         "Round the active lanes to whole numbers of the same type.",
         overload(
             {
-                "vec": Vec(_FLOAT),
+                "vec": to("input", Vec(_FLOAT)),
                 "mask": mask_over(_FLOAT),
-                "rnd": argument(EnumOption(VcvtRoundMode, "RAFCZ", attribute="round_mode"), VcvtRoundMode.R),
+                "rnd": to("round_mode", argument(_ROUNDING, VcvtRoundMode.R)),
             },
             Vec(_FLOAT),
         ),
     ),
-    lane_op(
+    vector_op(
         "vbitcast",
         "The same bits, as lanes of another type.",
-        overload({"vec": Vec(_FROM), "to_type": DType(_TO)}, Vec(_TO)),
+        overload({"vec": to("input", Vec(_FROM)), "to_type": DType(_TO)}, Vec(_TO)),
     ),
 )

@@ -2,64 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
-from vpto_frontend.hir import Operand
 from vpto_frontend.language import MemorySpace
-from vpto_frontend.ops.elements import ELEMENTS, Element
+from vpto_frontend.ops.constructors import argument, cube_op, option, overload, to, vector_op
+from vpto_frontend.ops.elements import ELEMENTS, ElementVar
 from vpto_frontend.ops.operands.memory import UB, Pointer
 from vpto_frontend.ops.operands.scalars import BOOL, I64, Group, Padding, Repeated
-from vpto_frontend.ops.records import argument, option, overload
 from vpto_frontend.ops.rules import same_width
-from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Param, Params, PipeName
+from vpto_frontend.ops.schema import Op, Overload, Param, Params
 
 GM = MemorySpace.GM
-_T, _U = Element("T", ELEMENTS), Element("U", ELEMENTS)
+_T, _U = ElementVar("T", ELEMENTS), ElementVar("U", ELEMENTS)
 _BYTES, _BLOCKS = argument(I64, doc="in bytes"), argument(I64, doc="in 32-byte blocks")
 _ZERO = argument(I64, 0)
+_PADDING = option(Group((1, 3), value=Padding(), left=I64, right=I64), doc="counts in elements")
 _STRIDES = Group(count=I64, src_stride=I64, dst_stride=I64)
-GAPS = Group(count=I64, src_gap=I64, dst_gap=I64)
-# What follows the pointers in a copy that states all its loops.
-BURSTS: Mapping[str, Param] = {
+_BURST_OPERANDS = "n_burst nburst_src_stride nburst_dst_stride"
+_LOOPS = option(Repeated(_STRIDES), doc="outer loops, innermost first; strides in bytes")
+# The parameters after the pointers, in a copy with explicit loops.
+BURSTS: Params = {
     "len_burst": _BYTES,
-    "nburst": argument(_STRIDES, doc="strides in bytes", keyword=True),
-    "loops": option(Repeated(_STRIDES), doc="outer loops, innermost first; strides in bytes"),
+    "nburst": to(_BURST_OPERANDS, argument(_STRIDES, doc="strides in bytes", keyword=True)),
+    "loops": to("loop_counts loop_src_strides loop_dst_strides", _LOOPS),
 }
-BLOCK_BURSTS: Params = {"len_burst": _BLOCKS, "nburst": argument(GAPS, doc="gaps in 32-byte blocks", keyword=True)}
 
 
-def between(source: MemorySpace, target: MemorySpace, to: Element = _T) -> dict[str, OperandConstraint]:
-    """The pointers of a copy. By default they hold one type."""
-    return {"src": Pointer(_T, source), "dst": Pointer(to, target)}
+def gapped_bursts(targets: str, doc: str = "") -> Param:
+    """Return the `nburst` parameter of a copy that takes gaps between bursts, not strides."""
+    return to(targets, argument(Group(count=I64, src_gap=I64, dst_gap=I64), doc=doc, keyword=True))
 
 
-def _copy(name: str, summary: str, pipe: PipeName | None, shape: Overload) -> Op:
-    return Op(name, summary, (shape,), "vector", True, pipe)
+def _block_bursts(targets: str) -> Params:
+    return {"len_burst": _BLOCKS, "nburst": gapped_bursts(targets, "gaps in 32-byte blocks")}
 
 
-def _block_copy(name: str, summary: str, pipe: PipeName, target: MemorySpace) -> Op:
-    def lower(call: Call) -> Operand:
-        source, destination, length, count, *gaps = call.operands()
-        return call.emit([source, destination, count, length, *gaps])
+def between(source: MemorySpace, target: MemorySpace, target_element: ElementVar = _T) -> Params:
+    """Return the two pointers of a copy. By default, they have the same element type."""
+    return {"src": to("source", Pointer(_T, source)), "dst": to("destination", Pointer(target_element, target))}
 
-    return _copy(name, summary, pipe, overload({**between(UB, target), **BLOCK_BURSTS}, lower=lower))
+
+def _copy(name: str, summary: str, signature: Overload) -> Op:
+    return vector_op(name, summary, signature, advanced=True)
+
+
+def _block_copy(name: str, summary: str, target: MemorySpace) -> Op:
+    return _copy(name, summary, overload({**between(UB, target), **_block_bursts("n_burst src_stride dst_stride")}))
 
 
 def _loop_settings(suffix: str, target: str) -> tuple[Op, ...]:
-    strides = overload({"src_stride": _BYTES, "dst_stride": _BYTES})
+    strides = overload({"src_stride": to("first", _BYTES), "dst_stride": to("second", _BYTES)})
     return (
         _copy(
             f"set_loop_size_{suffix}",
-            f"Set the trips of the inner and outer loops of later copies to {target}.",
-            None,
-            overload({"loop1": I64, "loop2": I64}),
+            f"Set the iteration counts of the inner and outer loops of later copies to {target}.",
+            overload({"loop1": to("first", I64), "loop2": to("second", I64)}),
         ),
-        _copy(
-            f"set_loop1_stride_{suffix}", f"Set the inner loop's strides for later copies to {target}.", None, strides
-        ),
-        _copy(
-            f"set_loop2_stride_{suffix}", f"Set the outer loop's strides for later copies to {target}.", None, strides
-        ),
+        _copy(f"set_loop1_stride_{suffix}", f"Set the inner loop's strides for later copies to {target}.", strides),
+        _copy(f"set_loop2_stride_{suffix}", f"Set the outer loop's strides for later copies to {target}.", strides),
     )
 
 
@@ -67,23 +65,26 @@ DMA = (
     _copy(
         "mte_gm_ub",
         "Copy bursts from GM to UB, with padding.",
-        "MTE2",
         overload(
             {
                 **between(GM, UB),
                 "l2_cache_ctl": I64,
                 **BURSTS,
-                "pad": option(Group((1, 3), value=Padding(), left=I64, right=I64), doc="counts in elements"),
+                "pad": to("pad_value left_padding_count right_padding_count", _PADDING),
             }
         ),
     ),
-    _copy("mte_ub_gm", "Copy bursts from UB to GM.", "MTE3", overload({**between(UB, GM), **BURSTS})),
-    _block_copy("mte_ub_ub", "Copy bursts within UB.", "V", UB),
-    _block_copy("mte_ub_l1", "Copy bursts from UB to L1.", "MTE3", MemorySpace.MAT),
+    _copy("mte_ub_gm", "Copy bursts from UB to GM.", overload({**between(UB, GM), **BURSTS})),
+    cube_op(
+        "mte_l1_ub",
+        "Copy bursts from L1 to UB.",
+        overload({**between(MemorySpace.MAT, UB), **BURSTS, **_block_bursts(_BURST_OPERANDS)}),
+    ),
+    _block_copy("mte_ub_ub", "Copy bursts within UB.", UB),
+    _block_copy("mte_ub_l1", "Copy bursts from UB to L1.", MemorySpace.MAT),
     _copy(
         "copy_gm_to_ubuf",
-        "Copy bursts from GM to UB, in the loops last set.",
-        "MTE2",
+        "Copy bursts from GM to UB, with the current loop settings.",
         overload(
             {
                 **between(GM, UB, _U),
@@ -102,8 +103,7 @@ DMA = (
     ),
     _copy(
         "copy_ubuf_to_gm",
-        "Copy bursts from UB to GM, in the loops last set.",
-        "MTE3",
+        "Copy bursts from UB to GM, with the current loop settings.",
         overload(
             {
                 **between(UB, GM, _U),
@@ -111,8 +111,8 @@ DMA = (
                 "n_burst": I64,
                 "len_burst": _BYTES,
                 "reserved": _ZERO,
-                "gm_stride": argument(I64, doc="in bytes", aliases=("burst_dst_stride",)),
-                "ub_stride": argument(I64, doc="in bytes", aliases=("burst_src_stride",)),
+                "gm_stride": to("burst_dst_stride", _BYTES._replace(aliases=("burst_dst_stride",))),
+                "ub_stride": to("burst_src_stride", _BYTES._replace(aliases=("burst_src_stride",))),
             },
             rules=[same_width("src", "dst")],
         ),
@@ -120,7 +120,6 @@ DMA = (
     _copy(
         "copy_ubuf_to_ubuf",
         "Copy bursts within UB.",
-        "V",
         overload(
             {
                 **between(UB, UB, _U),
@@ -132,5 +131,9 @@ DMA = (
     ),
     *_loop_settings("outtoub", "UB"),
     *_loop_settings("ubtoout", "GM"),
-    _copy("set_mov_pad_val", "Set what pads later copies to UB.", None, overload({"pad_value": Padding()})),
+    _copy(
+        "set_mov_pad_val",
+        "Set the padding value of later copies to UB.",
+        overload({"pad_value": to("value", Padding())}),
+    ),
 )

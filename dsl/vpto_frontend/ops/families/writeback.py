@@ -1,22 +1,22 @@
-"""Writing the cube core's accumulator back, with conversion and activation on the way."""
+"""Writing the cube core's accumulator back, with optional conversion and activation."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from vpto_frontend.hir import Attribute, Constant, EnumAttr, Operand, OperandGroup, Value, constant_value, scalar_type
+from vpto_frontend.dialect import allowed_words
+from vpto_frontend.hir import Constant, Operand, Value, constant_value, scalar_type
 from vpto_frontend.language import FractalMode, MemorySpace, PointerType, f32, i64, signless
-from vpto_frontend.ops.elements import ELEMENTS, FLOATS, SCALARS, DTypes, Element, integers, named
-from vpto_frontend.ops.families.cube import cube_op
+from vpto_frontend.ops.constructors import argument, cube_op, option, overload, to
+from vpto_frontend.ops.elements import ELEMENTS, FLOATS, SCALARS, DTypes, ElementVar, integers, named
 from vpto_frontend.ops.operands.memory import Pointer
-from vpto_frontend.ops.operands.options import EnumOption, Nothing
+from vpto_frontend.ops.operands.options import EnumOption, Omitted
 from vpto_frontend.ops.operands.scalars import I64, Group, Integer, OneOf, Repeated, Scalar
-from vpto_frontend.ops.records import argument, option, overload
 from vpto_frontend.ops.rules import element_of
 from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Param, Params
 
 _F32, _I32, _BYTES, _I16 = named("f32"), named("i32 si32"), integers(8), named("i16 si16")
-# Each has a `_scalar` form with one scale, and a `_vec` form with a scale for each column.
+# Each has a `_scalar` variant with one scale, and a `_vec` variant with a scale for each column.
 _SCALED = {
     **dict.fromkeys(("qf322hif8_pre", "qf322hif8_pre_hybrid"), (_F32, named("hif8"))),
     **dict.fromkeys(("qf162b8_pre", "qf162s4_pre", "qf322b8_pre", "qf322s4_pre"), (_F32, _BYTES)),
@@ -43,41 +43,38 @@ _CLIPS = {
     **dict.fromkeys(("i8", "si8"), named("i8 si8")),
     **dict.fromkeys(("i16", "si16"), _I16),
 }
-_NONE = Nothing()
+_NONE = Omitted()
 _SPLITS = {"split_m": ("m", 2), "split_n": ("n", 32)}
 
 
 def _scale(name: str, *more: OperandConstraint) -> OperandConstraint:
-    element = Element(name, FLOATS)
+    element = ElementVar(name, FLOATS)
     return OneOf(Scalar(element), Pointer(element, MemorySpace.SCALING), *more)
 
 
+def _words(attribute: str, *excluded: str) -> tuple[str, ...]:
+    return allowed_words("mte_l0c_gm", attribute, *excluded)
+
+
+_ACTIVATION = Group(
+    mode=EnumOption(None, _words("pre_relu_mode", "pwl")),
+    slope=_scale("R", _NONE),
+    clip=OneOf(Scalar(ElementVar("C", SCALARS)), _NONE),
+)
+_STRIDED_LAYOUT = Group(mode=EnumOption(FractalMode, _words("mode", "nz2nd")), stride_or_split=I64)
+_LOOP = Repeated(Group(count=I64, src_stride=I64, dst_stride=I64), max_length=1)
+_SATURATION = EnumOption(None, _words("sat_mode"), synonyms={"sat(preserve_nan)": "sat_preserve_nan"})
+_ATOMIC = Group(type=EnumOption(None, _words("atomic_type")), op=EnumOption(None, _words("atomic_op")))
+_DESTINATION_CORE = OneOf(Integer(i64, within=range(2)), EnumOption(None, _SPLITS))
 _OPTIONS = {
-    "unit_flag": option(EnumOption(None, ("check_only", "check_and_clear"), keyword="unit_flag_ctrl")),
-    "pre_quant": option(Group(scale=_scale("Q"), mode=EnumOption(None, _QUANTIZATIONS))),
-    "pre_relu": option(
-        Group(
-            mode=EnumOption(None, ("no_relu", "normal_relu", "scalar_relu", "vector_relu")),
-            slope=_scale("R", _NONE),
-            clip=OneOf(Scalar(Element("C", SCALARS)), _NONE),
-        )
+    "unit_flag": option(EnumOption(None, _words("unit_flag", "off"))),
+    "pre_quant": to(
+        "pre_quant pre_quant_mode", option(Group(scale=_scale("Q"), mode=EnumOption(None, _QUANTIZATIONS)))
     ),
-    "layout": option(
-        OneOf(
-            EnumOption(FractalMode, ("nz2nd",)),
-            Group(mode=EnumOption(FractalMode, ("nz2dn", "nz2nz")), stride_or_split=I64),
-        )
-    ),
-    "loop3": option(Repeated(Group(count=I64, src_stride=I64, dst_stride=I64), most=1)),
-    "sat": option(
-        EnumOption(
-            None,
-            ("sat", "nosat", "sat_preserve_nan"),
-            synonyms={"sat(preserve_nan)": "sat_preserve_nan"},
-            attribute="sat_mode",
-            keyword="acc_store_sat_mode",
-        )
-    ),
+    "pre_relu": to("pre_relu_mode pre_relu clip_value", option(_ACTIVATION)),
+    "layout": to("", option(OneOf(EnumOption(FractalMode, ("nz2nd",)), _STRIDED_LAYOUT))),
+    "loop3": to("loop3_count loop3_src_stride loop3_dst_stride", option(_LOOP)),
+    "sat": to("sat_mode", option(_SATURATION)),
 }
 
 
@@ -97,8 +94,8 @@ def _check_quantization(call: Call) -> None:
         _check_scale(call, "pre_quant", mode, scale, "a pointer" if mode.endswith("_vec") else "a scalar")
         (sources, targets), source, target = _QUANTIZATIONS[mode], element_of(call, "src"), element_of(call, "dst")
         message = f'"{mode}" converts {sources} to {targets}, not {source} to {target}'
-        holds = source in sources.members and target in targets.members
-        call.require(holds, "pre_quant", message, "conversion", expected=(sources | targets).ordered)
+        is_valid = source in sources.members and target in targets.members
+        call.require(is_valid, "pre_quant", message, "conversion", expected=(sources | targets).ordered)
 
 
 def _check_activation(call: Call) -> None:
@@ -115,8 +112,8 @@ def _check_layout(call: Call) -> None:
     mode, stride = _layout(call)
     call.require(not call["loop3"] or mode in ("nz2nd", "nz2dn"), "loop3", "`loop3` needs the layout nz2nd or nz2dn")
     call.require(mode != "nz2nz" or element_of(call, "dst") is f32, "layout", "nz2nz writes only f32", expected=[f32])
-    holds = mode != "nz2dn" or not call["unit_flag"] or constant_value(stride) == 1
-    call.require(holds, "layout", "with a unit flag, the stride of nz2dn is the constant 1")
+    is_valid = mode != "nz2dn" or not call["unit_flag"] or constant_value(stride) == 1
+    call.require(is_valid, "layout", "with a unit flag, the stride of nz2dn is the constant 1")
 
 
 def _check_split(call: Call) -> None:
@@ -132,39 +129,23 @@ def _check_split(call: Call) -> None:
 
 
 def _lower(call: Call) -> Operand:
-    source, *leading = call.operands("src", "dst", "m", "n", "src_stride", "dst_stride", "unit_flag", "sat")
-    (scale, quantization), (activation, slope, clip) = call["pre_quant"] or (None,) * 2, call["pre_relu"] or (None,) * 3
-    (layout, stride), (atomic_type, atomic_op) = _layout(call), call.arguments.get("atomic") or (None,) * 2
-    own: list[OperandGroup] = call.operands("sid", "l2_cache_ctrl") if "sid" in call.arguments else []
-    split = call.arguments.get("dst_mode")
-    if split is not None:
-        own.append(None if isinstance(split, str) else split)
-        split = split if isinstance(split, str) else "single"
-    dtype = element_of(call, "src")
-    if quantization and signless(dtype) is not dtype:
-        source = call.emitter.query(call.span, "castptr", [call["src"]], PointerType(signless(dtype), MemorySpace.ACC))
+    layout, stride = _layout(call)
     if stride and layout == "nz2dn" and call["unit_flag"]:
         stride = Constant(i64, stride.span, 1)
-    attributes: dict[str, Attribute] = {
-        name: EnumAttr(enum, case)
-        for name, enum, case in (
-            ("dst_mode", "acc_store_ub_dst_mode", split),
-            ("mode", "acc_store_mode", layout),
-            ("pre_quant_mode", "quant_pre_mode", quantization),
-            ("pre_relu_mode", "relu_pre_mode", activation),
-            ("atomic_type", "acc_store_atomic_type", atomic_type),
-            ("atomic_op", "acc_store_atomic_op", atomic_op),
-        )
-        if case
-    }
-    strides = [stride, None] if layout == "nz2nz" else [None, stride]
-    return call.emit([source, *leading, scale, slope, clip, *own, *strides, *call.operands("loop3")], attributes)
+    arguments: dict[str, object] = {"mode": layout, "split" if layout == "nz2nz" else "loop0_src_stride": stride}
+    if core := call.arguments.get("dst_mode"):
+        arguments |= {"dst_mode": core} if isinstance(core, str) else {"dst_mode": "single", "sub_blockid": core}
+    dtype = element_of(call, "src")
+    if call["pre_quant"] and signless(dtype) is not dtype:
+        pointer = PointerType(signless(dtype), MemorySpace.ACC)
+        arguments["source"] = call.emitter.single_result(call.span, "castptr", pointer, input=call["src"])
+    return call.emit(**arguments)
 
 
-def _write_back(name: str, summary: str, target: MemorySpace, own: Params, **more: Param) -> Op:
+def _writeback(name: str, summary: str, target: MemorySpace, own: Params, **more: Param) -> Op:
     params: Params = {
-        "src": Pointer(Element("T", ELEMENTS), MemorySpace.ACC),
-        "dst": Pointer(Element("U", ELEMENTS), target),
+        "src": to("source", Pointer(ElementVar("T", ELEMENTS), MemorySpace.ACC)),
+        "dst": to("destination", Pointer(ElementVar("U", ELEMENTS), target)),
         **dict.fromkeys("mn", argument(I64, doc="in elements")),
         "src_stride": I64,
         "dst_stride": I64,
@@ -173,31 +154,22 @@ def _write_back(name: str, summary: str, target: MemorySpace, own: Params, **mor
         **more,
     }
     rules = [_check_quantization, _check_activation, _check_layout, _check_split]
-    return cube_op(name, summary, "FIX", overload(params, rules=rules, lower=_lower))
+    return cube_op(name, summary, overload(params, rules=rules, lower=_lower))
 
 
-WRITE_BACK = (
-    _write_back("mte_l0c_l1", "Write the accumulator to L1.", MemorySpace.MAT, {}),
-    _write_back(
+WRITEBACK = (
+    _writeback("mte_l0c_l1", "Write the accumulator to L1.", MemorySpace.MAT, {}),
+    _writeback(
         "mte_l0c_gm",
         "Write the accumulator to GM.",
         MemorySpace.GM,
         {"sid": Integer(i64, within=range(4)), "l2_cache_ctrl": Integer(i64, within=range(16))},
-        atomic=option(
-            Group(
-                type=EnumOption(None, ("f32", "f16", "bf16", "s32", "s16", "s8")),
-                op=EnumOption(None, ("add", "max", "min")),
-            )
-        ),
+        atomic=to("atomic_type atomic_op", option(_ATOMIC)),
     ),
-    _write_back(
+    _writeback(
         "mte_l0c_ub",
         "Write the accumulator to the UB of one vector core, or half to each.",
         MemorySpace.UB,
-        {
-            "dst_mode": argument(
-                OneOf(Integer(i64, within=range(2)), EnumOption(None, _SPLITS)), doc="a core, or a split"
-            )
-        },
+        {"dst_mode": to("", argument(_DESTINATION_CORE, doc="a core, or a split"))},
     ),
 )

@@ -1,1 +1,1 @@
-"""The kinds of argument and result that op records are written in."""
+"""The constraints on the arguments and results of ops."""

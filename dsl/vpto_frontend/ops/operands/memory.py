@@ -1,4 +1,4 @@
-"""Places in memory: pointers, tiles and slices of tiles."""
+"""Constraints for memory operands: pointers, tiles and tile slices."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from vpto_frontend.hir import (
     Constant,
     Emitter,
     Operand,
-    OperandGroup,
     SemanticError,
     Subview,
     TileSlice,
@@ -23,7 +22,7 @@ from vpto_frontend.hir import (
     index_arithmetic,
 )
 from vpto_frontend.language import INDEX, MemorySpace, PointerType
-from vpto_frontend.ops.elements import Element
+from vpto_frontend.ops.elements import ElementVar
 from vpto_frontend.ops.operands.registers import element_text
 from vpto_frontend.ops.operands.scalars import Integer
 from vpto_frontend.ops.schema import Call, OperandConstraint
@@ -37,9 +36,9 @@ class Pointer(OperandConstraint):
 
     noun = "pointer"
     takes_element = False
-    holders: tuple[type, ...] = (PointerType,)
+    accepted_types: tuple[type, ...] = (PointerType,)
 
-    def __init__(self, element: Element, space: MemorySpace | None = None) -> None:
+    def __init__(self, element: ElementVar, space: MemorySpace | None = None) -> None:
         self.element = element
         self.space = space
 
@@ -50,7 +49,7 @@ class Pointer(OperandConstraint):
         return f"a {self.noun}" + (f" in {self.space.name}" if self.space else "")
 
     def resembles(self, operand: Operand) -> bool:
-        return isinstance(operand, Value) and isinstance(operand.type, self.holders)
+        return isinstance(operand, Value) and isinstance(operand.type, self.accepted_types)
 
     def mismatch(self, operand: Operand, call: Call, code: str = "argument-type") -> SemanticError:
         error = super().mismatch(operand, call, code)
@@ -63,12 +62,14 @@ class Pointer(OperandConstraint):
         return error
 
     def accept(self, operand: Any, call: Call) -> Operand:
-        holder: Any = operand.tile if isinstance(operand, TileSlice) else operand
+        buffer: Any = operand.tile if isinstance(operand, TileSlice) else operand
         if isinstance(operand, TileSlice) and operand.single and not self.takes_element:
             raise SemanticError("tile-index", EXPECTED_SLICE, parameter=call.parameter)
-        if self.space and holder.type.memory_space not in (self.space, None):
-            raise call.expected("memory-space", self.expected(call), describe(holder), expected=[self.space])
-        call.bind(self.element, holder.type.element_dtype, holder, "buffer" if len(self.holders) > 1 else self.noun)
+        if self.space and buffer.type.memory_space not in (self.space, None):
+            raise call.expected("memory-space", self.expected(call), describe(buffer), expected=[self.space])
+        call.bind(
+            self.element, buffer.type.element_dtype, buffer, "buffer" if len(self.accepted_types) > 1 else self.noun
+        )
         return operand
 
     def type(self, call: Call) -> Type:
@@ -76,9 +77,9 @@ class Pointer(OperandConstraint):
 
 
 class PointerLike(Pointer):
-    """A result that points where the argument `parameter` does."""
+    """A pointer result in the same memory as the argument `parameter`."""
 
-    def __init__(self, element: Element, parameter: str) -> None:
+    def __init__(self, element: ElementVar, parameter: str) -> None:
         super().__init__(element)
         self.parameter = parameter
 
@@ -91,24 +92,24 @@ class Buffer(Pointer):
     """A pointer or a whole tile in UB. An offset in elements follows it."""
 
     noun = "pointer or tile"
-    holders: tuple[type, ...] = (PointerType, TileType)
+    accepted_types: tuple[type, ...] = (PointerType, TileType)
 
-    def __init__(self, element: Element) -> None:
+    def __init__(self, element: ElementVar) -> None:
         super().__init__(element, UB)
 
     def text(self, call: Call | None = None) -> str:
         return f"{super().text(call)} | Tile"
 
-    def lower(self, accepted: Value, call: Call) -> Sequence[OperandGroup]:
-        return (_whole(call.emitter, accepted, call.span),)
+    def lower(self, accepted: Value, call: Call) -> Sequence[object]:
+        return (_as_buffer(call.emitter, accepted, call.span),)
 
 
 class Slice(Pointer):
-    """Where a vector starts in a tile in UB. The instruction takes it as a buffer and an offset."""
+    """A slice of a tile in UB, at which a vector starts. The instruction takes it as a buffer and an offset."""
 
     noun = "tile slice"
 
-    def __init__(self, element: Element) -> None:
+    def __init__(self, element: ElementVar) -> None:
         super().__init__(element, UB)
 
     def text(self, call: Call | None = None) -> str:
@@ -117,17 +118,17 @@ class Slice(Pointer):
     def resembles(self, operand: Operand) -> bool:
         return isinstance(operand, TileSlice)
 
-    def lower(self, accepted: TileSlice, call: Call) -> Sequence[OperandGroup]:
+    def lower(self, accepted: TileSlice, call: Call) -> Sequence[object]:
         base, offset = _locate(call.emitter, accepted)
         return base, offset or Constant(INDEX, accepted.span, 0)
 
 
-class Start(Buffer):
+class BaseAddress(Buffer):
     """A pointer, a tile or a tile slice, for an instruction that has no offset."""
 
     noun = "pointer or tile slice"
 
-    def __init__(self, element: Element, *, needs_pointer: bool = True, takes_element: bool = False) -> None:
+    def __init__(self, element: ElementVar, *, needs_pointer: bool = True, takes_element: bool = False) -> None:
         super().__init__(element)
         self.takes_element = takes_element
         self.needs_pointer = needs_pointer
@@ -138,20 +139,20 @@ class Start(Buffer):
     def resembles(self, operand: Operand) -> bool:
         return isinstance(operand, TileSlice) or super().resembles(operand)
 
-    def lower(self, accepted: Value | TileSlice, call: Call) -> Sequence[OperandGroup]:
+    def lower(self, accepted: Value | TileSlice, call: Call) -> Sequence[object]:
         emitter, span = call.emitter, call.span
         base, offset = _locate(emitter, accepted) if isinstance(accepted, TileSlice) else (accepted, None)
-        base = _whole(emitter, base, span)
+        base = _as_buffer(emitter, base, span)
         if isinstance(base.type, BufferType) and (self.needs_pointer or offset):
-            base = emitter.query(span, "castptr", [base], self.type(call))
-        return (emitter.query(span, "addptr", [base, offset], self.type(call)) if offset else base,)
+            base = emitter.single_result(span, "castptr", self.type(call), input=base)
+        return (emitter.single_result(span, "addptr", self.type(call), ptr=base, offset=offset) if offset else base,)
 
 
-class Grid(Buffer):
-    """A tile whose `row` and `column` are further arguments. It lowers as `sliced` does for that slice."""
+class IndexedTile(Buffer):
+    """A tile whose `row` and `column` are further arguments. It lowers as that slice does under `sliced`."""
 
     noun = "tile"
-    holders = (TileType,)
+    accepted_types = (TileType,)
 
     def __init__(self, sliced: Pointer) -> None:
         super().__init__(sliced.element)
@@ -165,21 +166,21 @@ class Grid(Buffer):
         call.require(not (is_flat and "row" in call.arguments), "row", "this tile has no rows", "tile-index")
         return super().accept(operand, call)
 
-    def lower(self, accepted: Value, call: Call) -> Sequence[OperandGroup]:
+    def lower(self, accepted: Value, call: Call) -> Sequence[object]:
         return self.sliced.lower(TileSlice(call.span, accepted, call.arguments.get("row"), call["column"]), call)
 
 
 class Coordinate(Integer):
-    """A row or a column of the `Grid` before it."""
+    """A row or a column of the `IndexedTile` before it."""
 
     def __init__(self) -> None:
         super().__init__(INDEX)
 
-    def lower(self, accepted: Value, call: Call) -> Sequence[OperandGroup]:
+    def lower(self, accepted: Value, call: Call) -> Sequence[object]:
         return ()
 
 
-class Holder(OperandConstraint):
+class TileOrView(OperandConstraint):
     def text(self, call: Call | None = None) -> str:
         return "Tile | TensorView"
 
@@ -190,42 +191,49 @@ class Holder(OperandConstraint):
         return isinstance(operand, Value) and isinstance(operand.type, TileType | ViewType)
 
 
-def address_of(emitter: Emitter, holder: Value, span: Span) -> Value:
-    """A pointer to the first element of a tile or a view."""
-    if isinstance(holder.type, ViewType):
-        return emitter.query(span, "tensor_view_addr", [holder], PointerType(holder.type.element_dtype, MemorySpace.GM))
-    assert isinstance(holder.type, TileType)
-    pointer = PointerType(holder.type.element_dtype, holder.type.memory_space)
-    return emitter.query(span, "castptr" if holder.type.by_address else "tile_buf_addr", [holder], pointer)
+def address_of(emitter: Emitter, buffer: Value, span: Span) -> Value:
+    """Return a pointer to the first element of a tile or a view."""
+    type_ = buffer.type
+    if isinstance(type_, ViewType):
+        return emitter.single_result(
+            span, "tensor_view_addr", PointerType(type_.element_dtype, MemorySpace.GM), src=buffer
+        )
+    assert isinstance(type_, TileType)
+    pointer = PointerType(type_.element_dtype, type_.memory_space)
+    if type_.by_address:
+        return emitter.single_result(span, "castptr", pointer, input=buffer)
+    return emitter.single_result(span, "tile_buf_addr", pointer, src=buffer)
 
 
 def pointer_through_buffer(emitter: Emitter, tile: Value, span: Span) -> Value:
-    """The address that a strict scope receives for a tile."""
+    """Return the pointer that a strict scope receives for a tile."""
     assert isinstance(tile.type, TileType)
     pointer = PointerType(tile.type.element_dtype, tile.type.memory_space)
-    return emitter.query(span, "castptr", [_whole(emitter, tile, span)], pointer)
+    return emitter.single_result(span, "castptr", pointer, input=_as_buffer(emitter, tile, span))
 
 
-def _whole(emitter: Emitter, holder: Value, span: Span) -> Value:
-    tile = holder.type
+def _as_buffer(emitter: Emitter, buffer: Value, span: Span) -> Value:
+    tile = buffer.type
     if not isinstance(tile, TileType) or tile.by_address:
-        return holder
+        return buffer
     if len(tile.shape or ()) == 1:  # VPTO's tiles have two dimensions, and a tile's memref must too.
-        return address_of(emitter, holder, span)
-    return emitter.query(span, "tile_buf_addr", [holder], BufferType(tile.element_dtype, tile.memory_space, tile.shape))
+        return address_of(emitter, buffer, span)
+    return emitter.single_result(
+        span, "tile_buf_addr", BufferType(tile.element_dtype, tile.memory_space, tile.shape), src=buffer
+    )
 
 
-def _locate(emitter: Emitter, place: TileSlice) -> tuple[Value, Value | None]:
-    """A buffer or pointer, and the offset into it if there is one."""
-    tile, span = place.tile.type, place.span
+def _locate(emitter: Emitter, tile_slice: TileSlice) -> tuple[Value, Value | None]:
+    """Return the buffer or pointer for a slice, and the offset into it if there is one."""
+    tile, span = tile_slice.tile.type, tile_slice.span
     assert isinstance(tile, TileType)
     assert tile.shape is not None
-    if place.row is None:
-        return _whole(emitter, place.tile, span), place.column
-    if not (place.down or tile.by_address):
-        window = Value(BufferType(tile.element_dtype, tile.memory_space, None), span)
-        emitter.nodes.append(Subview(span, place.tile, place.row, place.column, window))
-        return window, None
-    major, minor = (place.column, place.row) if place.down else (place.row, place.column)
-    line = index_arithmetic(emitter, "*", major, tile.shape[0 if place.down else 1], span)
-    return address_of(emitter, place.tile, span), index_arithmetic(emitter, "+", line, minor, span)
+    if tile_slice.row is None:
+        return _as_buffer(emitter, tile_slice.tile, span), tile_slice.column
+    if not (tile_slice.down or tile.by_address):
+        subview = Value(BufferType(tile.element_dtype, tile.memory_space, None), span)
+        emitter.nodes.append(Subview(span, tile_slice.tile, tile_slice.row, tile_slice.column, subview))
+        return subview, None
+    major, minor = (tile_slice.column, tile_slice.row) if tile_slice.down else (tile_slice.row, tile_slice.column)
+    line = index_arithmetic(emitter, "*", major, tile.shape[0 if tile_slice.down else 1], span)
+    return address_of(emitter, tile_slice.tile, span), index_arithmetic(emitter, "+", line, minor, span)

@@ -1,4 +1,4 @@
-"""Arguments that exist at compile time only."""
+"""Constraints for arguments that exist only at compile time."""
 
 from __future__ import annotations
 
@@ -7,21 +7,17 @@ from typing import Any
 
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import closest_matches, join_words
-from vpto_frontend.hir import EnumAttr, Operand, OperandGroup, TileAttribute, Value, describe, scalar_type
+from vpto_frontend.hir import Operand, TileAttribute, Value, describe, scalar_type
 from vpto_frontend.language import Option, ScalarType, i1
-from vpto_frontend.ops.elements import Element
+from vpto_frontend.ops.elements import ElementVar
 from vpto_frontend.ops.operands.registers import element_text
-from vpto_frontend.ops.schema import Call, OperandConstraint
+from vpto_frontend.ops.schema import Call, OperandConstraint, Param
 
-_MOST_LISTED = 6
+_MAX_LISTED = 6
 
 
 class EnumOption(OperandConstraint):
-    """One of a set of words: the members of an enum, or plain strings. It is accepted as its spelling in VPTO.
-
-    It lowers to the attribute that has the parameter's name, or `attribute`: a string, or a case of the
-    dialect's enum `keyword`.
-    """
+    """One of a set of words, given as an enum member or a string. `accept` returns the word as VPTO writes it."""
 
     def __init__(
         self,
@@ -30,33 +26,29 @@ class EnumOption(OperandConstraint):
         *,
         strings: bool = True,
         synonyms: Mapping[str, str] | None = None,
-        attribute: str | None = None,
-        keyword: str | None = None,
     ) -> None:
         self.options = options
         self.words = tuple(words or (member.value for member in options or ()))
         self.strings = strings
         self.synonyms = synonyms or {}
-        self.attribute = attribute
-        self.keyword = keyword
 
     def spellings(self, words: Iterable[str] | None = None) -> tuple[str, ...]:
-        """The words as an author writes them: `Enum.MEMBER`, or in quotes."""
+        """Return the words as they are written in a kernel: as `Enum.MEMBER`, or in quotes."""
         members = {member.value: f"{type(member).__name__}.{member.name}" for member in self.options or ()}
         return tuple(members.get(word, f'"{word}"') for word in (self.words if words is None else words))
 
     def legal(self, call: Call | None = None) -> tuple[str, ...]:
-        """The words that suit the types that `call` has bound."""
+        """Return the words that are valid for the types that `call` has bound."""
         return self.words
 
     def text(self, call: Call | None = None) -> str:
         if self.options is not None:
             return self.options.__name__
-        return " | ".join(self.spellings()) if len(self.words) <= _MOST_LISTED else "str"
+        return " | ".join(self.spellings()) if len(self.words) <= _MAX_LISTED else "str"
 
     def expected(self, call: Call) -> str:
         spellings = self.spellings()
-        if len(spellings) <= _MOST_LISTED:
+        if len(spellings) <= _MAX_LISTED:
             return join_words(spellings, "or")
         return f"one of `{spellings[0]}` ... `{spellings[-1]}`"
 
@@ -73,18 +65,9 @@ class EnumOption(OperandConstraint):
             "invalid-option", self.expected(call), describe(operand), expected=self.words, suggested_options=words
         )
 
-    def lower(self, accepted: str | None, call: Call) -> Sequence[OperandGroup]:
-        if accepted is not None:
-            attribute = accepted if self.keyword is None else EnumAttr(self.keyword, accepted)
-            call.attributes[self.attribute or call.parameter] = attribute
-        return ()
-
 
 class BoolOption(OperandConstraint):
-    """A compile-time bool. The instruction has it as an attribute: a bool if `always`, and else a flag."""
-
-    def __init__(self, *, always: bool = False) -> None:
-        self.always = always
+    """A compile-time bool, which lowers to a bool or unit attribute."""
 
     def text(self, call: Call | None = None) -> str:
         return "bool"
@@ -98,19 +81,14 @@ class BoolOption(OperandConstraint):
     def accept(self, operand: Value | bool, call: Call) -> Operand:
         known = operand if isinstance(operand, bool) else operand.known
         if known is None:
-            raise call.expected("not-constant", "a compile-time bool", "one of run time")
+            raise call.expected("not-constant", "a compile-time bool", "a run-time value")
         return known if known is UNKNOWN else bool(known)
-
-    def lower(self, accepted: bool, call: Call) -> Sequence[OperandGroup]:
-        if self.always or accepted:
-            call.attributes[call.parameter] = accepted if self.always else None
-        return ()
 
 
 class DType(OperandConstraint):
     """An element type, written as `pto.f32` or read from a tile."""
 
-    def __init__(self, element: Element) -> None:
+    def __init__(self, element: ElementVar) -> None:
         self.element = element
 
     def text(self, call: Call | None = None) -> str:
@@ -126,7 +104,7 @@ class DType(OperandConstraint):
         call.bind(self.element, operand, operand, "type")
         return operand
 
-    def lower(self, accepted: object, call: Call) -> Sequence[OperandGroup]:
+    def lower(self, accepted: object, call: Call) -> Sequence[object]:
         return ()
 
 
@@ -146,12 +124,12 @@ class Static(OperandConstraint):
     def resembles(self, operand: Operand) -> bool:
         return isinstance(operand.setting if isinstance(operand, TileAttribute) else operand, self.classes)
 
-    def lower(self, accepted: Any, call: Call) -> Sequence[OperandGroup]:
+    def lower(self, accepted: Any, call: Call) -> Sequence[object]:
         return ()
 
 
-class Nothing(Static):
-    """The `None` that leaves out a member of a tuple."""
+class Omitted(Static):
+    """`None`, for an omitted member of a tuple."""
 
     def __init__(self) -> None:
         super().__init__("None", type(None))
@@ -161,3 +139,4 @@ class Nothing(Static):
 
 
 ANYTHING = Static("object", object)
+VARIADIC = Param("", ANYTHING, variadic=True)

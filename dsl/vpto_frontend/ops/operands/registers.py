@@ -1,4 +1,4 @@
-"""Vectors, masks and alignment states."""
+"""Constraints for vectors, masks and alignment states."""
 
 from __future__ import annotations
 
@@ -17,23 +17,23 @@ from vpto_frontend.language import (
     mask_for,
     vreg,
 )
-from vpto_frontend.ops.elements import Element
+from vpto_frontend.ops.elements import ElementVar
 from vpto_frontend.ops.schema import Call, OperandConstraint
 
 
-def element_text(element: Element | ScalarType, call: Call | None) -> str:
+def element_text(element: ElementVar | ScalarType, call: Call | None) -> str:
     dtype = element_type(element, call)
     return element.name if dtype is UNKNOWN_DTYPE else dtype.name
 
 
-def element_type(element: Element | ScalarType, call: Call | None) -> ScalarType:
+def element_type(element: ElementVar | ScalarType, call: Call | None) -> ScalarType:
     if isinstance(element, ScalarType):
         return element
     return call.dtype(element) if call else UNKNOWN_DTYPE
 
 
 class Vec(OperandConstraint):
-    def __init__(self, element: Element | ScalarType) -> None:
+    def __init__(self, element: ElementVar | ScalarType) -> None:
         self.element = element
 
     def text(self, call: Call | None = None) -> str:
@@ -46,7 +46,7 @@ class Vec(OperandConstraint):
         return isinstance(operand, Value) and isinstance(operand.type, VRegType)
 
     def accept(self, operand: Value, call: Call) -> Operand:
-        if isinstance(self.element, Element) and isinstance(operand.type, VRegType):
+        if isinstance(self.element, ElementVar) and isinstance(operand.type, VRegType):
             call.bind(self.element, operand.type.element_dtype, operand, "vector")
         return operand
 
@@ -55,7 +55,7 @@ class Vec(OperandConstraint):
 
 
 class Mask(OperandConstraint):
-    """A mask of the width that the other arguments call for. With no `width`, any mask."""
+    """A mask of the width that `width` computes from the other arguments. By default, any mask."""
 
     follows = True
 
@@ -86,7 +86,7 @@ class Mask(OperandConstraint):
         return self.width(call)
 
 
-def mask_over(element: Element) -> Mask:
+def mask_over(element: ElementVar) -> Mask:
     return Mask(f"mask({element.name})", lambda call: mask_for(call.dtype(element)))
 
 

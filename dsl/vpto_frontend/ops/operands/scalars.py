@@ -1,4 +1,4 @@
-"""Run-time scalars, and tuples of them."""
+"""Constraints for run-time scalars, and for tuples of them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.hir import (
     Constant,
     Operand,
-    OperandGroup,
     Type,
     Value,
     checked_literal,
@@ -34,7 +33,7 @@ from vpto_frontend.language import (
     is_integer,
     signless,
 )
-from vpto_frontend.ops.elements import NUMBERS, Element
+from vpto_frontend.ops.elements import NUMBERS, ElementVar
 from vpto_frontend.ops.operands.registers import element_text, element_type
 from vpto_frontend.ops.schema import Call, OperandConstraint
 
@@ -42,11 +41,11 @@ UNBOUNDED = 1 << 63
 
 
 class Scalar(OperandConstraint):
-    """One element. A plain number takes the type of the other arguments, and an index alone is an i32."""
+    """A scalar of an element type. A weakly typed number takes its type from the other arguments."""
 
     follows = True
 
-    def __init__(self, element: Element) -> None:
+    def __init__(self, element: ElementVar) -> None:
         self.element = element
 
     def text(self, call: Call | None = None) -> str:
@@ -73,30 +72,30 @@ class Scalar(OperandConstraint):
 
 
 def _is_typed(argument: Operand) -> bool:
-    """False for an argument that could have bound the element type, had it been known."""
-    holder = getattr(argument, "tile", argument)
-    return holder is not UNKNOWN and getattr(getattr(holder, "type", None), "element_dtype", None) is not UNKNOWN_DTYPE
+    """Return False for an argument that might bind the element type but is unknown."""
+    value = getattr(argument, "tile", argument)
+    return value is not UNKNOWN and getattr(getattr(value, "type", None), "element_dtype", None) is not UNKNOWN_DTYPE
 
 
 def _default_type(operand: Value, allowed: Set[ScalarType]) -> ScalarType:
-    """For an index or a plain number, where no other argument gives the type."""
+    """Return the type for an index or a weakly typed number when no other argument determines it."""
     if operand.type is INDEX and i32 in allowed:
         return i32
     return f32 if operand.weak and f32 in allowed else UNKNOWN_DTYPE
 
 
 class Padding(Scalar):
-    """A scalar whose bits fill padding. The instruction takes them with no sign."""
+    """A padding value. The instruction takes it as a signless type."""
 
     def __init__(self) -> None:
-        super().__init__(Element("P", NUMBERS))
+        super().__init__(ElementVar("P", NUMBERS))
 
-    def lower(self, accepted: Value, call: Call) -> Sequence[OperandGroup]:
+    def lower(self, accepted: Value, call: Call) -> Sequence[object]:
         return (convert(call.emitter, accepted, signless(call.dtype(self.element)), call.span),)
 
 
 class Integer(OperandConstraint):
-    """An integer, converted to `dtype`: from an index, or from one of `sources`. By default, from any."""
+    """An integer, converted to `dtype`. If `sources` is given, it must be an index or of one of those types."""
 
     def __init__(self, dtype: ScalarType, sources: Sequence[ScalarType] = (), within: range | None = None) -> None:
         self.dtype = dtype
@@ -136,15 +135,14 @@ INDEX_ = Integer(INDEX)
 I16 = Integer(i16, (i16,))
 I32 = Integer(i32, (i32,))
 I64 = Integer(i64)
-NATURAL = Integer(i64, within=range(UNBOUNDED))
+NON_NEGATIVE = Integer(i64, within=range(UNBOUNDED))
 
 
 class Immediate(Integer):
-    """An integer that the instruction holds, so it must be known at compile time. With `attribute`, as that."""
+    """An integer that is encoded in the instruction, so it must be a compile-time constant."""
 
-    def __init__(self, within: range | None = None, attribute: str | None = None) -> None:
+    def __init__(self, within: range | None = None) -> None:
         super().__init__(INDEX, within=within)
-        self.attribute = attribute
 
     def text(self, call: Call | None = None) -> str:
         return "int"
@@ -152,16 +150,10 @@ class Immediate(Integer):
     def accept(self, operand: Value, call: Call) -> Operand:
         number = constant_value(operand)
         if operand.known is None:
-            raise call.expected("not-constant", "a compile-time integer", f"{describe(operand)} of run time")
+            raise call.expected("not-constant", "a compile-time integer", f"{describe(operand)} known only at run time")
         if number is None:
             return UNKNOWN
         return super().accept(Constant(INDEX, operand.span, number), call)
-
-    def lower(self, accepted: Constant, call: Call) -> Sequence[OperandGroup]:
-        if self.attribute is None:
-            return (accepted,)
-        call.attributes[self.attribute] = int(accepted.known)
-        return ()
 
 
 class Bool(OperandConstraint):
@@ -182,7 +174,7 @@ BOOL = Bool()
 
 
 class Group(OperandConstraint):
-    """A tuple of named members. `lengths` lets it end early."""
+    """A tuple of named members. `lengths` lists the allowed lengths, if trailing members may be omitted."""
 
     def __init__(self, lengths: Sequence[int] = (), /, **members: OperandConstraint) -> None:
         self.members = members
@@ -200,24 +192,24 @@ class Group(OperandConstraint):
 
     def accept(self, operand: tuple[Operand, ...], call: Call) -> Operand:
         pairs = zip(self.members.values(), operand, strict=False)
-        return tuple(member if member is UNKNOWN else kind.check(member, call) for kind, member in pairs)
+        return tuple(member if member is UNKNOWN else constraint.check(member, call) for constraint, member in pairs)
 
-    def lower(self, accepted: tuple[Operand, ...] | None, call: Call) -> Sequence[OperandGroup]:
-        """One group for each member, absent ones too."""
+    def lower(self, accepted: tuple[Operand, ...] | None, call: Call) -> Sequence[object]:
+        """Return one value for each member, with None for the omitted ones."""
         pairs = zip(self.members.values(), accepted or (), strict=False)
-        groups = [group for kind, member in pairs for group in kind.lower(member, call)]
-        return groups + [None] * (len(self.members) - len(accepted or ()))
+        values = [value for constraint, member in pairs for value in constraint.lower(member, call)]
+        return values + [None] * (len(self.members) - len(accepted or ()))
 
 
 class Repeated(OperandConstraint):
-    """A list of groups, or one group alone. The instruction takes each member as a list of its own."""
+    """A list of groups, or a single group. Each member lowers to a variadic operand."""
 
-    def __init__(self, group: Group, most: int | None = None) -> None:
+    def __init__(self, group: Group, max_length: int | None = None) -> None:
         self.group = group
-        self.most = most
+        self.max_length = max_length
 
     def text(self, call: Call | None = None) -> str:
-        return self.group.text(call) if self.most == 1 else f"[{self.group.text(call)}, ...]"
+        return self.group.text(call) if self.max_length == 1 else f"[{self.group.text(call)}, ...]"
 
     def resembles(self, operand: Operand) -> bool:
         return isinstance(operand, tuple)
@@ -226,50 +218,50 @@ class Repeated(OperandConstraint):
         if all(member is UNKNOWN for member in operand) and operand:
             return UNKNOWN
         groups = operand if not operand or any(isinstance(member, tuple) for member in operand) else (operand,)
-        if self.most is not None and len(groups) > self.most:
+        if self.max_length is not None and len(groups) > self.max_length:
             raise self.mismatch(operand, call)
         return tuple(group if group is UNKNOWN else self.group.check(group, call) for group in groups)
 
-    def lower(self, accepted: tuple[tuple[Value, ...], ...] | None, call: Call) -> Sequence[OperandGroup]:
+    def lower(self, accepted: tuple[tuple[Value, ...], ...] | None, call: Call) -> Sequence[object]:
         columns = [tuple(group[at] for group in accepted or ()) for at in range(len(self.group.members))]
-        return [column[0] if column else None for column in columns] if self.most == 1 else columns
+        return [column[0] if column else None for column in columns] if self.max_length == 1 else columns
 
 
 class OneOf(OperandConstraint):
-    """The first of several kinds that the argument resembles."""
+    """A union of constraints. The first whose category matches the argument applies."""
 
-    def __init__(self, *kinds: OperandConstraint) -> None:
-        self.kinds = kinds
-        self.follows = any(kind.follows for kind in kinds)
+    def __init__(self, *alternatives: OperandConstraint) -> None:
+        self.kinds = alternatives
+        self.follows = any(option.follows for option in alternatives)
 
     def text(self, call: Call | None = None) -> str:
-        return " | ".join(kind.text(call) for kind in self.kinds)
+        return " | ".join(option.text(call) for option in self.kinds)
 
     def expected(self, call: Call) -> str:
-        return " or ".join(kind.expected(call) for kind in self.kinds)
+        return " or ".join(option.expected(call) for option in self.kinds)
 
     def resembles(self, operand: Operand) -> bool:
-        return any(kind.resembles(operand) for kind in self.kinds)
+        return any(option.resembles(operand) for option in self.kinds)
 
     def accept(self, operand: Any, call: Call) -> Operand:
-        return next(kind for kind in self.kinds if kind.resembles(operand)).accept(operand, call)
+        return next(option for option in self.kinds if option.resembles(operand)).accept(operand, call)
 
 
 class Shape(OperandConstraint):
     """A tuple of one extent or more."""
 
-    def __init__(self, extent: OperandConstraint, most: int = 2) -> None:
+    def __init__(self, extent: OperandConstraint, max_length: int = 2) -> None:
         self.extent = extent
-        self.most = most
+        self.max_length = max_length
 
     def text(self, call: Call | None = None) -> str:
-        return "(rows, [columns])" if self.most == 2 else "(extent, ...)"
+        return "(rows, [columns])" if self.max_length == 2 else "(extent, ...)"
 
     def expected(self, call: Call) -> str:
-        return f"a tuple of 1 to {self.most} extents"
+        return f"a tuple of 1 to {self.max_length} extents"
 
     def resembles(self, operand: Operand) -> bool:
-        return isinstance(operand, tuple) and 0 < len(operand) <= self.most
+        return isinstance(operand, tuple) and 0 < len(operand) <= self.max_length
 
     def accept(self, operand: tuple[Operand, ...], call: Call) -> Operand:
         return tuple(extent if extent is UNKNOWN else self.extent.check(extent, call) for extent in operand)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from vpto_frontend.dialect import allowed_words, vcvt_options
 from vpto_lowering.simulator import formats
 from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import not_simulated
@@ -15,7 +16,6 @@ from vpto_lowering.simulator.program import SimOp
 from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, masked, merge_origins, spread
 
 _CAST_BY_NUMPY = {"f32", "f16", "bf16", "i32", "si32", "i16", "si16"}
-_PARTS = {"EVEN": 0, "ODD": 1, "P0": 0, "P1": 1, "P2": 2, "P3": 3}
 
 
 def _mode(op: SimOp, attribute: str, default: str) -> str:
@@ -68,16 +68,20 @@ def _converter(op: SimOp, ctx: OpContext) -> Callable[[Vector], Vector]:
 @simulates("vcvt")
 def _convert(op: SimOp, ctx: OpContext) -> Action:
     source, target = op.operand_types[0], op.result_types[0]
-    convert, part = _converter(op, ctx), _PARTS[_mode(op, "part", "EVEN")]
-    narrowing, widening = target.lanes // source.lanes, source.lanes // target.lanes
-    narrowing *= 2 if target.element in PAIRED else 1
-    widening *= 2 if source.element in PAIRED else 1
+    convert, options = _converter(op, ctx), vcvt_options(source.element, target.element)
+    if options is None:
+        raise not_simulated(f"a conversion from `{source.element}` to `{target.element}`")
+    if "part" not in options:
+        return lambda value, mask: convert(active_lanes(value, mask))
+    # There is one part for each of the narrow lanes that correspond to a wide lane.
+    part, ratio = options["part"].index(_mode(op, "part", "EVEN")), len(options["part"])
+    narrows = target.lanes > source.lanes
 
     def action(value: Vector, mask: Mask) -> Vector:
         active = active_lanes(value, mask)
-        if narrowing > 1:
-            return convert(active).rearrange(lambda lanes: spread(lanes, narrowing, part))
-        return convert(active.rearrange(lambda lanes: lanes[part::widening]) if widening > 1 else active)
+        if narrows:
+            return convert(active).rearrange(lambda lanes: spread(lanes, ratio, part))
+        return convert(active.rearrange(lambda lanes: lanes[part::ratio]))
 
     return action
 
@@ -90,7 +94,7 @@ def _round(op: SimOp, _: OpContext) -> Action:
 
 @simulates("vexpdif")
 def _exponential_of_difference(op: SimOp, _: OpContext) -> Action:
-    part = _PARTS[_mode(op, "part", "EVEN")]
+    part = allowed_words("vexpdif", "part").index(_mode(op, "part", "EVEN"))
     chosen = slice(part, None, 2) if op.operand_types[0].element == "f16" else slice(None)
 
     def action(value: Vector, maximum: Vector, mask: Mask) -> Vector:

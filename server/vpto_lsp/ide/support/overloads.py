@@ -9,7 +9,7 @@ from typing import NamedTuple
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import Emitter, Operand, SemanticError
-from vpto_frontend.ops import Call, Op, Overload, Param, conversion_options
+from vpto_frontend.ops import Call, Op, Overload, Param
 
 NO_SPAN = Span("", 1, 0, 1, 0)
 
@@ -45,7 +45,7 @@ class OverloadCandidate(NamedTuple):
             return Relevance.NONE
         trial = _new_call(self.call.op, self.call.overload)
         trial.arguments, trial.elements = dict(self.call.arguments), dict(self.call.elements)
-        is_valid = _check_argument(trial, self.current, operand) and _has_route(trial)
+        is_valid = _check_argument(trial, self.current, operand) and trial.overload.is_viable(trial)
         return Relevance.EXACT if is_valid else Relevance.SIMILAR
 
     @property
@@ -91,14 +91,6 @@ def _check_argument(call: Call, param: Param, operand: Operand) -> bool:
     except SemanticError:
         return False
     return True
-
-
-def _has_route(call: Call) -> bool:
-    """False for a `vcvt` between two types that have no conversion. No one argument's check sees that."""
-    dtypes = {parameter: dtype for dtype, parameter, _ in call.elements.values()}
-    if call.op.name != "vcvt" or not {"vec", "to_type"} <= dtypes.keys():
-        return True
-    return conversion_options(dtypes["vec"], dtypes["to_type"]) is not None
 
 
 def _new_call(op: Op, overload: Overload) -> Call:

@@ -1,4 +1,4 @@
-"""Calls that belong to the language and are answered at compile time: types, sizes, tiles, attributes and methods."""
+"""Calls that are evaluated at compile time, and the methods of values."""
 
 from __future__ import annotations
 
@@ -31,17 +31,17 @@ from vpto_frontend.language import (
     vector,
     vreg,
 )
-from vpto_frontend.ops.elements import ANY, ELEMENTS, SCALARS, Element
+from vpto_frontend.ops.constructors import argument, overload, vector_op
+from vpto_frontend.ops.elements import ANY, ELEMENTS, SCALARS, ElementVar
 from vpto_frontend.ops.families.conversion import CONVERSION
-from vpto_frontend.ops.families.masks import MASKS
-from vpto_frontend.ops.families.tiles import SIZE, TILE
-from vpto_frontend.ops.operands.memory import Holder, address_of
-from vpto_frontend.ops.operands.options import ANYTHING, DType, EnumOption, Static
+from vpto_frontend.ops.families.mask import MASK
+from vpto_frontend.ops.operands.memory import TileOrView, address_of
+from vpto_frontend.ops.operands.options import ANYTHING, VARIADIC, DType, EnumOption, Static
 from vpto_frontend.ops.operands.scalars import Immediate, OneOf, Shape
-from vpto_frontend.ops.records import argument, overload
-from vpto_frontend.ops.schema import Call, Op, Overload, Param
+from vpto_frontend.ops.schema import Call, Op, Overload
+from vpto_frontend.ops.tiles import SIZE
 
-_DTYPE, _ELEMENT = DType(Element("T", ANY)), DType(Element("T", ELEMENTS))
+_DTYPE, _ELEMENT = DType(ElementVar("T", ANY)), DType(ElementVar("T", ELEMENTS))
 _SPACE = EnumOption(MemorySpace, strings=False)
 _STRING = Static("str", str)
 
@@ -69,7 +69,9 @@ def _measure(name: str, summary: str, of: Callable[[ScalarType], int]) -> Op:
 def _constexpr(call: Call) -> Operand:
     value, inputs = call["value"], values_in(call["value"])
     if any(member.known is None for member in inputs):
-        message = f"`constexpr` needs a value that is known at compile time, found {describe(value)} of run time"
+        message = (
+            f"`constexpr` needs a value that is known at compile time, found {describe(value)} known only at run time"
+        )
         raise SemanticError("not-constant", f"{message}; a plain `if` decides at run time", parameter="value")
     if not is_fully_known(value):
         return UNKNOWN
@@ -123,15 +125,11 @@ def _address(call: Call) -> Operand:
 
 
 def _as_method(name: str) -> Overload:
-    (shape,) = next(op for op in (*CONVERSION, *MASKS) if op.name == name).overloads
-    return shape._replace(instruction=name)
+    (signature,) = next(op for op in (*CONVERSION, *MASK) if op.name == name).overloads
+    return signature._replace(instruction=name)
 
 
-def _any_number(name: str) -> Param:
-    return Param(name, ANYTHING, variadic=True)
-
-
-LANGUAGE = (
+COMPILE_TIME = (
     _compile_time(
         "constexpr",
         "Decide an `if` at compile time. Only the branch taken is compiled.",
@@ -160,44 +158,33 @@ LANGUAGE = (
         "The type of a short fixed-size array.",
         overload({"dtype": _DTYPE, "shape": OneOf(SIZE, Shape(SIZE, 8))}, evaluate=_vector_type),
     ),
-    TILE,
-    # Analysis gives these their meaning; the records are for the editor and the reference page.
+    # Analysis handles this call itself; the definition is for the editor and the reference page.
     Op(
         "tpl",
         "Call the op that the kernel's `templates` give for a slot.",
-        (overload({"slot": _STRING, "arguments": _any_number("arguments")}),),
-    ),
-    Op("vecscope", "Under `with`: one launch of the vector unit. Its values end with it.", (overload({}),), "vector"),
-    Op(
-        "strict_vecscope",
-        "Under `with`: a vector scope that sees only the values that it captures.",
-        (overload({"captures": _any_number("captures")}),),
-        "vector",
-        advanced=True,
+        (overload({"slot": _STRING, "arguments": VARIADIC}),),
     ),
 )
 
-# The first argument of each is the value before the dot.
+# The first argument of each is the receiver.
 METHODS = (
     _compile_time(
         "as_ptr",
         "A pointer to the first element of a tile or a view.",
-        overload({"self": Holder()}, evaluate=_address),
+        overload({"self": TileOrView()}, evaluate=_address),
         advanced=True,
     ),
-    Op(
+    vector_op(
         "astype",
         "The same bits, as a vector or a mask of another type.",
-        (_as_method("vbitcast"), _as_method("pbitcast")),
-        "vector",
-        pipe="V",
-        pure=True,
+        _as_method("vbitcast"),
+        _as_method("pbitcast"),
     ),
     _compile_time(
         "eval",
-        "The scalar that a pad value stands for.",
+        "The pad value as a scalar.",
         overload(
-            {"self": Static("PadValue", PadValue), "dtype": argument(DType(Element("T", SCALARS)), None)},
+            {"self": Static("PadValue", PadValue), "dtype": argument(DType(ElementVar("T", SCALARS)), None)},
             evaluate=_pad_scalar,
         ),
     ),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from vpto_frontend.language import INDEX, OrderMode, PositionMode, PredicatePart
+from vpto_frontend.ops.constructors import argument, composed, overload, to, vector_op
 from vpto_frontend.ops.elements import (
     ELEMENTS,
     INTEGERS,
@@ -10,47 +11,46 @@ from vpto_frontend.ops.elements import (
     SCALARS,
     UNSIGNED,
     DTypes,
-    Element,
+    ElementVar,
     integers,
     resized,
 )
 from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.registers import Vec, mask_over
 from vpto_frontend.ops.operands.scalars import Integer, Scalar
-from vpto_frontend.ops.records import argument, composed, lane_op, overload
 from vpto_frontend.ops.rules import same_width
 from vpto_frontend.ops.schema import Op
 
-_T, _NUMBER, _SCALAR = Element("T", ELEMENTS), Element("T", NUMBERS), Element("T", SCALARS)
-_INTEGER, _SIGNED = Element("T", INTEGERS), Element("T", INTEGERS - UNSIGNED)
-_PACKABLE = Element("T", integers(16, 32))
-_INDICES = Vec(Element("I", INTEGERS | integers(64)))
+_T, _NUMBER, _SCALAR = ElementVar("T", ELEMENTS), ElementVar("T", NUMBERS), ElementVar("T", SCALARS)
+_INTEGER, _SIGNED = ElementVar("T", INTEGERS), ElementVar("T", INTEGERS - UNSIGNED)
+_PACKABLE = ElementVar("T", integers(16, 32))
+_INDICES = Vec(ElementVar("I", INTEGERS | integers(64)))
 _HALF = EnumOption(PredicatePart)
 
 
 def _unpack(name: str, summary: str, elements: DTypes, sign: str | None) -> Op:
-    t = Element("T", elements)
+    t = ElementVar("T", elements)
     part = argument(Integer(INDEX, within=range(2)), doc="0 for the lower half, 1 for the higher")
     wide = t.mapped("wide", lambda dtype: resized(dtype, 2, sign))
-    return lane_op(name, summary, overload({"vec": Vec(t), "part": part}, Vec(wide)))
+    return vector_op(name, summary, overload({"vec": to("src", Vec(t)), "part": part}, Vec(wide)))
 
 
 def _interleave(name: str, summary: str) -> Op:
-    return lane_op(name, summary, overload({"lhs": Vec(_T), "rhs": Vec(_T)}, Vec(_T), Vec(_T)), advanced=True)
+    return vector_op(name, summary, overload({"lhs": Vec(_T), "rhs": Vec(_T)}, Vec(_T), Vec(_T)), advanced=True)
 
 
 def _half_interleave(name: str, summary: str) -> Op:
-    return lane_op(name, summary, overload({"lhs": Vec(_T), "rhs": Vec(_T), "part": _HALF}, Vec(_T)), advanced=True)
+    return vector_op(name, summary, overload({"lhs": Vec(_T), "rhs": Vec(_T), "part": _HALF}, Vec(_T)), advanced=True)
 
 
 def _pick(name: str, summary: str) -> Op:
-    params = {"vec": Vec(_T), "indices": _INDICES}
-    return lane_op(name, summary, overload(params, Vec(_T), rules=[same_width("vec", "indices")]), advanced=True)
+    params = {"vec": to("src0", Vec(_T)), "indices": to("src1", _INDICES)}
+    return vector_op(name, summary, overload(params, Vec(_T), rules=[same_width("vec", "indices")]), advanced=True)
 
 
-LANES = (
-    lane_op("vbr", "A scalar in every lane.", overload({"value": Scalar(_SCALAR)}, Vec(_SCALAR))),
-    lane_op(
+PERMUTE = (
+    vector_op("vbr", "A scalar in every lane.", overload({"value": Scalar(_SCALAR)}, Vec(_SCALAR))),
+    vector_op(
         "vdup",
         "A scalar, or one end of a vector, in the active lanes.",
         overload({"input": Scalar(_NUMBER), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
@@ -63,28 +63,28 @@ LANES = (
             Vec(_NUMBER),
         ),
     ),
-    lane_op(
+    vector_op(
         "vci",
         "Consecutive integers, from `index`.",
         overload({"index": Scalar(_INTEGER), "order": argument(EnumOption(OrderMode), OrderMode.ASC)}, Vec(_INTEGER)),
     ),
-    lane_op(
+    vector_op(
         "vpack",
         "Keep the low half of each lane's bits, in one half of a vector.",
         overload(
-            {"vec": Vec(_PACKABLE), "part": _HALF},
+            {"vec": to("src", Vec(_PACKABLE)), "part": _HALF},
             Vec(_PACKABLE.mapped("narrow", lambda dtype: resized(dtype, 0.5, "ui"))),
         ),
     ),
     _unpack("vsunpack", "Sign-extend the lanes of one half.", INTEGERS - UNSIGNED, None),
     _unpack("vzunpack", "Zero-extend the lanes of one half.", INTEGERS, "ui"),
     _interleave("vintlv", "Interleave two vectors, into a lower and a higher one."),
-    _interleave("vdintlv", "Part the even lanes of two vectors from the odd."),
+    _interleave("vdintlv", "Deinterleave two vectors into their even lanes and their odd lanes."),
     _half_interleave("vintlvv2", "One of the results of `vintlv`."),
     _half_interleave("vdintlvv2", "One of the results of `vdintlv`."),
     _pick("vselr", "Pick lanes by index."),
     _pick("vselrv2", "Pick lanes by index, in the second encoding."),
-    lane_op(
+    vector_op(
         "vperm",
         "Pick the active lanes by index.",
         overload(
@@ -94,14 +94,14 @@ LANES = (
             lower=composed(),
         ),
     ),
-    lane_op(
+    vector_op(
         "vsqz",
         "Move the active lanes to the front.",
-        overload({"vec": Vec(_NUMBER), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
+        overload({"vec": to("input", Vec(_NUMBER)), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
     ),
-    lane_op(
+    vector_op(
         "vusqz",
         "For each lane, the count of active lanes before it.",
-        overload({"vec": Vec(_SIGNED), "mask": mask_over(_SIGNED)}, Vec(_SIGNED)),
+        overload({"vec": to("src", Vec(_SIGNED)), "mask": mask_over(_SIGNED)}, Vec(_SIGNED)),
     ),
 )

@@ -13,19 +13,19 @@ from vpto_frontend.hir import (
     is_fully_known,
 )
 from vpto_frontend.language import BLayout, CompactMode, MemorySpace, PadValue, SLayout, TileConfig, bytewidth
-from vpto_frontend.ops.elements import ELEMENTS, Element
+from vpto_frontend.ops.constructors import option, overload
+from vpto_frontend.ops.elements import ELEMENTS, ElementVar
 from vpto_frontend.ops.operands.options import DType, EnumOption, Static
 from vpto_frontend.ops.operands.scalars import I64, INDEX_, Immediate, Shape
-from vpto_frontend.ops.records import option, overload
 from vpto_frontend.ops.schema import Call, Op
 
 SIZE = Immediate(range(1, 1 << 31))
-_T = Element("T", ELEMENTS)
+_T = ElementVar("T", ELEMENTS)
 _BLOCK_BYTES, _BOX_SIDE = 32, 16
 
 
 def check_config(config: TileConfig, *, of_call: bool = False) -> None:
-    """Refuse what VPTO's tile type cannot hold."""
+    """Raise an error for a configuration that VPTO's tile type cannot represent."""
     if config.pad_value.name == "CUSTOM":
         message = "VPTO's tile type cannot hold a custom pad value; store the value with `pto.vsts`"
         raise SemanticError("instruction-rule", message, parameter="pad_value" if of_call else None)
@@ -80,10 +80,11 @@ def _tile(call: Call) -> Operand:
     chosen = {name: setting for name, setting in settings.items() if setting is not None}
     config = TileConfig.from_mapping(dict(TileConfig.for_memory_space(space).fields) | chosen)
     check_config(config, of_call=True)
-    dynamic = [extent if part is None else None for extent, part in zip(given, valid, strict=True)]
+    extents = zip(("valid_row", "valid_col"), given, valid, strict=False)
+    dynamic = {name: extent for name, extent, static in extents if static is None}
     tile = TileType(call["dtype"], shape, valid, space, config)
     _check_layout(call, tile)
-    return call.emitter.instruction(call.span, "alloc_tile", [call["addr"], *dynamic, None][:3], {}, [tile])[0]
+    return call.emitter.instruction(call.span, "alloc_tile", [tile], {"addr": call["addr"], **dynamic})[0]
 
 
 TILE = Op(

@@ -1,0 +1,79 @@
+"""Constructors for the entries of the op table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from vpto_frontend.definitions import MISSING, Unit
+from vpto_frontend.dialect import INSTRUCTIONS
+from vpto_frontend.hir import Operand
+from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Param, Params
+
+
+def argument(
+    constraint: OperandConstraint,
+    default: object = MISSING,
+    doc: str = "",
+    *,
+    keyword: bool = False,
+    aliases: tuple[str, ...] = (),
+) -> Param:
+    """Return a parameter with a default, documentation or aliases. `overload` gives it its name."""
+    return Param("", constraint, default, doc, keyword, aliases)
+
+
+def option(constraint: OperandConstraint, default: object = None, doc: str = "") -> Param:
+    return argument(constraint, default, doc, keyword=True)
+
+
+def to(targets: str, parameter: OperandConstraint | Param) -> Param:
+    """Return a parameter that lowers to the ODS operands or attributes in `targets`, which are separated by spaces.
+
+    With no targets, the overload's `lower` function must handle the argument.
+    """
+    return _as_param(parameter)._replace(targets=tuple(targets.split()))
+
+
+def _as_param(parameter: OperandConstraint | Param) -> Param:
+    return Param("", parameter) if isinstance(parameter, OperandConstraint) else parameter
+
+
+def overload(
+    params: Params, *returns: OperandConstraint, rules: Sequence[Callable[[Call], None]] = (), **details: Any
+) -> Overload:
+    """Return an overload. `details` are its other fields."""
+    named = []
+    for name, parameter in params.items():
+        _, constraint, default, doc, keyword_only, aliases, variadic, targets = _as_param(parameter)
+        targets = (name,) if targets is None else targets
+        named.append(Param(name, constraint, default, doc, keyword_only, aliases, variadic, targets))
+    return Overload(tuple(named), returns, tuple(rules), **details)
+
+
+def define_op(name: str, summary: str, *overloads: Overload, unit: Unit | None = None, advanced: bool = False) -> Op:
+    """Return an op with the pipe and purity that ODS gives its instruction."""
+    first = overloads[0]
+    instruction = first.instruction or name
+    if first.lower and instruction not in INSTRUCTIONS:
+        # The op is composed of several register ops, which all have the pipe and purity of this one.
+        instruction = "vadd"
+    definition = INSTRUCTIONS[instruction]
+    return Op(name, summary, overloads, unit, advanced, definition.pipe, definition.pure)
+
+
+def vector_op(name: str, summary: str, *overloads: Overload, advanced: bool = False) -> Op:
+    return define_op(name, summary, *overloads, unit="vector", advanced=advanced)
+
+
+def cube_op(name: str, summary: str, *overloads: Overload) -> Op:
+    return define_op(name, summary, *overloads, unit="cube")
+
+
+def composed(name: str | None = None) -> Callable[[Call], Operand]:
+    """Return a lowering that inlines a function of `composed.py`: `name`, or the one with the op's name."""
+
+    def expand(call: Call) -> Operand:
+        return call.host.expand(name or call.op.name, [call[param.name] for param in call.overload.params], call.span)
+
+    return expand
