@@ -35,7 +35,9 @@ def find_instances(folder: Path) -> Plan:
             plan[source.stem] = json.loads(source.with_suffix(".json").read_text(encoding="utf-8"))
         else:
             kernels = workspace.kernels(str(source))
-            plan[source.stem] = [{"kernel": each.name, **write_instance(each.shown().instance)} for each in kernels]
+            plan[source.stem] = [
+                {"kernel": each.name, **write_instance(each.active_compilation().instance)} for each in kernels
+            ]
     return {name: instances for name, instances in plan.items() if instances}
 
 

@@ -48,7 +48,7 @@ def timed(work: Callable[..., Any], stage: str, spent: Counter[str]) -> Callable
 def keystroke(ide: Ide, path: str, text: str) -> None:
     ide.workspace.edit(path, text)
     ide.diagnostics(path)
-    for kernel in ide.notice_new_results(path):
+    for kernel in ide.collect_changed_kernels(path):
         ir_preview.shown_preview(ide, kernel)
 
 

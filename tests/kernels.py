@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 import tilelang_dsl as pto
-from ptoas_stand_in import REAL_PTOAS
+from fake_ptoas import REAL_PTOAS
 from real_ptoas import refusal
 from vpto_frontend.analysis import analyse
 from vpto_frontend.definitions.model import Instance

@@ -14,7 +14,7 @@ import textwrap
 from typing import NamedTuple
 
 from vpto_frontend.rules import EXAMPLE_KERNEL, IMPORT, example_file
-from vpto_lsp.cli.excerpts import report_of
+from vpto_lsp.cli.snippets import with_source
 from vpto_lsp.cli.text import render
 from vpto_lsp.workspace.state import Workspace
 
@@ -59,7 +59,7 @@ def workspace_of(text, **siblings):
     return workspace
 
 
-def problems_in(text, **siblings):
+def diagnostics_in(text, **siblings):
     workspace = workspace_of(text, **siblings)
     return [problem for path in _files(text, siblings) for problem in workspace.diagnostics(path)]
 
@@ -70,16 +70,16 @@ def check(text, **siblings):
     missing = [marker for path, content in files.items() for marker in _markers(path, content)]
     marked = {marker.code for marker in missing}
     problems = [problem for path in files for problem in workspace.diagnostics(path)]
-    complaints = []
-    for report in (report_of(problem, workspace) for problem in problems):
-        problem = report.problem
+    errors = []
+    for report in (with_source(problem, workspace) for problem in problems):
+        problem = report.diagnostic
         if marker := next((marker for marker in missing if marker.matches(problem)), None):
             missing.remove(marker)
         elif problem.code in marked or not (problem.severity == "hint" or problem.code.startswith("unused-")):
-            complaints.append(f"unexpected {render(report)}")
-    complaints += [f"missing {marker._replace(line=marker.line + 1)}" for marker in missing]
-    if complaints:
-        raise AssertionError("\n".join(complaints))
+            errors.append(f"unexpected {render(report)}")
+    errors += [f"missing {marker._replace(line=marker.line + 1)}" for marker in missing]
+    if errors:
+        raise AssertionError("\n".join(errors))
     return problems
 
 

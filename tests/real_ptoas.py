@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from ptoas_stand_in import REAL_PTOAS
+from fake_ptoas import REAL_PTOAS
 
 
 def _run(text, folder, *flags):

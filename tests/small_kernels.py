@@ -9,7 +9,7 @@ import re
 import subprocess
 import textwrap
 
-from ptoas_stand_in import REAL_PTOAS
+from fake_ptoas import REAL_PTOAS
 from vpto_native import passmanager, pipeline
 
 _ALIASES = """\

@@ -58,7 +58,7 @@ class Sources:
         return {
             "diagnostics": [(each.code, each.message, self.project.locate(each.span)) for each in module.diagnostics],
             "declarations": [
-                (self.project.locate(each.span), each.dormant, self.describe(each.definition))
+                (self.project.locate(each.span), each.in_uncalled_function, self.describe(each.definition))
                 for each in module.declarations
             ],
             "globals": {name: self.describe(module.lookup(name)) for name in module.names()},

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tilelang_dsl as pto
-from ptoas_stand_in import REAL_PTOAS, needs_ptoas
+from fake_ptoas import REAL_PTOAS, needs_ptoas
 from vpto_lsp.cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -109,8 +109,8 @@ def check(workspace, text):
         assert (0, 0) <= start <= end < (len(lines), 0), diagnostic
     for kernel in workspace.kernels(PATH):
         if workspace.has_ir(kernel):
-            kernel.shown().render("lowered")
-            parse(write_text(kernel.shown().semantic))
+            kernel.active_compilation().render("lowered")
+            parse(write_text(kernel.active_compilation().semantic))
     return diagnostics
 
 

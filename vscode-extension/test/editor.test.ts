@@ -227,7 +227,7 @@ describe("in a trusted editor", () => {
     await plain.page.keyboard.type("l");
     await toast(plain, /vpto-lsp was not found.*pip install/).waitFor();
     await plain.screenshot("missing");
-    await plain.command("Stand-in: Select Interpreter");
+    await plain.command("Fake Python: Select Interpreter");
     await plain.page.locator(".statusbar-item", { hasText: "VPTO" }).locator(".codicon-check").waitFor();
   });
 });

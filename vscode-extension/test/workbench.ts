@@ -60,13 +60,13 @@ export class Workbench {
     const root = mkdtempSync(path.join(tmpdir(), "vpto-editor-"));
     mkdirSync(path.join(root, "data/User"), { recursive: true });
     writeFileSync(path.join(root, "data/User/settings.json"), JSON.stringify(USER_SETTINGS));
-    cpSync("test/pythonStandIn", path.join(root, "ext/ms-python.python-0.0.0"), { recursive: true });
+    cpSync("test/fakePython", path.join(root, "ext/ms-python.python-0.0.0"), { recursive: true });
     const program = find("code-server");
     // code-server needs its own Node first, and the extension must not come upon a server by chance.
     const others = PATH.filter((folder) => !existsSync(path.join(folder, "vpto-lsp")));
     const env = {
       ...process.env,
-      STAND_IN_INTERPRETER: path.resolve("../.venv/bin/python"),
+      FAKE_PYTHON_INTERPRETER: path.resolve("../.venv/bin/python"),
       XDG_CACHE_HOME: `${root}/cache`,
       PATH: [path.dirname(program), ...others].join(path.delimiter),
     };

@@ -1,6 +1,6 @@
 """Kernel and procedure definitions, their instances and constraints, and the selection of a kernel for an op."""
 
-from vpto_frontend.definitions.constraint_context import CONSTRAINT_ARGUMENT_TYPES, VIEW_KINDS
+from vpto_frontend.definitions.constraint_context import CONSTRAINT_ARGUMENT_TYPES, VIEW_KINDS, ParameterInfo
 from vpto_frontend.definitions.constraints import (
     ConstraintResult,
     Predicate,
@@ -85,6 +85,7 @@ __all__ = [
     "OperandType",
     "Origin",
     "Parameter",
+    "ParameterInfo",
     "ParameterKind",
     "Predicate",
     "Procedure",

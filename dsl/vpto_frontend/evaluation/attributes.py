@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from enum import Enum, EnumType
 from types import FunctionType
 
-from vpto_frontend.definitions import CONSTRAINT_ARGUMENT_TYPES, MISSING, UNKNOWN
+from vpto_frontend.definitions import CONSTRAINT_ARGUMENT_TYPES, MISSING, UNKNOWN, ParameterInfo
 from vpto_frontend.evaluation.builtins import pure
 from vpto_frontend.evaluation.context import EvalContext, UserException
 from vpto_frontend.evaluation.methods import METHODS, from_keys
@@ -80,7 +80,9 @@ def describe_owner(owner: object) -> str:
         return f"the module `{owner.name}`"
     if isinstance(owner, type | ClassValue):
         return f"`{owner.__name__}`"
-    return "`None`" if owner is None else f"this `{type(owner).__name__.replace('ParameterInfo', 'parameter')}`"
+    if isinstance(owner, ParameterInfo):
+        return "this parameter"
+    return "`None`" if owner is None else f"this `{type(owner).__name__}`"
 
 
 def attribute_names(owner: object) -> Iterable[str]:

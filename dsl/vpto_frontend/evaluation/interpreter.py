@@ -62,11 +62,11 @@ class Evaluator(StmtEvaluator):
                 continue
             except UserException as raised:
                 if not self.speculation_depth:
-                    self.report(raised.locate(scope.chunk.head_span(node)))
+                    self.report(raised.locate(scope.chunk.first_line_span(node)))
             except (LimitExceeded, RecursionError) as error:
-                self.report(_limit_warning(error, scope.chunk.head_span(node)))
+                self.report(_limit_warning(error, scope.chunk.first_line_span(node)))
             except Exception as error:
-                self.report(_internal_error(error, scope.chunk.head_span(node)))
+                self.report(_internal_error(error, scope.chunk.first_line_span(node)))
             # The statement was aborted, so the containers that it mutated may be incomplete.
             for container, _ in self.undo_log.entries.values():
                 mark_unknown(container)
@@ -153,7 +153,7 @@ class Evaluator(StmtEvaluator):
             if not is_declared and not self._depth:
                 self.helpers.append(function)
         elif is_declared:
-            self.report(Diagnostic("unsupported-syntax", PLAIN_DEF_MESSAGE, scope.chunk.head_span(node)))
+            self.report(Diagnostic("unsupported-syntax", PLAIN_DEF_MESSAGE, scope.chunk.first_line_span(node)))
         elif isinstance(node, ast.ClassDef):
             original = self._class(node, scope)
         value = original

@@ -42,7 +42,7 @@ class Module(LoadedModule):
         old = self.document
         document = old if source == self._source else Document(self.path, source, old)
         self._source = source
-        if self._evaluator.update(document) or document.is_whole != old.is_whole:
+        if self._evaluator.update(document) or document.is_fully_parsed != old.is_fully_parsed:
             self.version, self._summary = object(), None
         elif document.chunks != old.chunks:
             self._summary = None

@@ -40,7 +40,7 @@ class ChunkResult:
             evaluator = call_with_unknown_arguments(helper, budget)
             budget -= evaluator.steps
             own = [each for each in evaluator.declarations if each.span.anchor == self.chunk.anchor]
-            found = {each.definition.source.node: replace(each, dormant=True) for each in own} | found
+            found = {each.definition.source.node: replace(each, in_uncalled_function=True) for each in own} | found
             # Raising may be the function's purpose, so report only other errors, such as a misspelt name.
             diagnostics += (each for each in evaluator.diagnostics.values() if own and each.code != "evaluation")
         declarations = sorted(found.values(), key=lambda each: each.span)

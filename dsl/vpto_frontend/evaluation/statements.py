@@ -51,7 +51,7 @@ class StmtEvaluator(ExprEvaluator):
             try:
                 exit_ = self._STATEMENTS.get(type(node), StmtEvaluator._unsupported)(self, node, scope)
             except UserException as raised:
-                raised.locate(scope.chunk.head_span(node))
+                raised.locate(scope.chunk.first_line_span(node))
                 raise
             except NotEvaluable as error:
                 if scope is not self.top:

@@ -262,7 +262,7 @@ class Declaration:
     # The function's name in its `def`.
     span: Span
     # Declared in a function that the file never calls, which was evaluated with unknown arguments.
-    dormant: bool = False
+    in_uncalled_function: bool = False
 
 
 def _names(variables: Mapping[Any, object]) -> list[str]:

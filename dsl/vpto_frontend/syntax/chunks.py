@@ -67,7 +67,7 @@ class Chunk:
             return span_of(node, self.anchor)
         return Span(self.anchor, node.lineno, utf8_width(name[1]), node.lineno, utf8_width(name[0]))
 
-    def head_span(self, node: ast.stmt) -> Span:
+    def first_line_span(self, node: ast.stmt) -> Span:
         """Return the span of the statement's first line."""
         span = span_of(node, self.anchor)
         if span.end_line == span.line:

@@ -35,10 +35,10 @@ class Document:
         elif len(self.text) > FILE_SIZE.maximum:
             self._set_fatal_error("limit", FILE_SIZE.message, 0)
         else:
-            self._split(previous if previous and previous.is_whole else None)
+            self._split(previous if previous and previous.is_fully_parsed else None)
 
     @property
-    def is_whole(self) -> bool:
+    def is_fully_parsed(self) -> bool:
         return self._fatal_error is None
 
     @cached_property
@@ -74,7 +74,7 @@ class Document:
     def first_line(self, chunk: Chunk) -> int:
         return self._first_lines[self.chunk_indices[chunk.anchor]]
 
-    def has_near(self, word: str, chunk: Chunk) -> bool:
+    def has_word_near(self, word: str, chunk: Chunk) -> bool:
         """Whether `word` occurs between the start of the previous chunk and the next, so in the comments too."""
         index = self.chunk_indices[chunk.anchor]
         start = self._starts[index - 1] if index > 1 else 0

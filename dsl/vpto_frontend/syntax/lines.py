@@ -22,11 +22,11 @@ class Range(NamedTuple):
     def of(cls, line: int, column: int, end_line: int, end_column: int) -> Range:
         return cls(Position(line, column), Position(end_line, end_column))
 
-    def holds(self, position: Position) -> bool:
+    def contains(self, position: Position) -> bool:
         """Whether the range contains the position, including both ends."""
         return self.start <= position <= self.end
 
-    def covers(self, other: Range) -> bool:
+    def contains_range(self, other: Range) -> bool:
         return self.start <= other.start and other.end <= self.end
 
 

@@ -43,7 +43,7 @@ class OpContext:
 
     def report_non_finite(self, result: Vector, *operands: Vector) -> None:
         """Report the run's first NaN or infinity, unless it came from an operand."""
-        defined = result.every_origin() < FIRST_ERROR
+        defined = result.origins_or_zeros() < FIRST_ERROR
         for test, name in ((np.isnan, "NaN"), (lambda data: ~np.isfinite(data), "infinity")):
             produced = test(result.data) & defined
             for operand in operands:
@@ -102,7 +102,7 @@ class OpContext:
         loaded = self.gather(pointer, offsets[inside], used=used)
         origin = self.core.diagnostics.defer(self.op, "out-of-bounds-access", message, "error")
         data, origins = np.zeros(where.shape, np.uint8), np.full(where.shape, origin, np.uint16)
-        data[inside], origins[inside] = loaded.data, loaded.every_origin()
+        data[inside], origins[inside] = loaded.data, loaded.origins_or_zeros()
         return Vector(data, origins)
 
     def write(self, pointer: Pointer, offset: int, value: Vector) -> None:

@@ -17,7 +17,7 @@ def format_lanes(value: Vector, type_: Type) -> str:
     data = decode(lanes.data, type_.element) if type_.element in set(ENCODED) - set(PAIRED) else lanes.data
     cells = [
         "?" if origin >= FIRST_ERROR else f"{number:.5g}" if isinstance(number, float) else str(int(number))
-        for number, origin in zip(data.tolist(), lanes.every_origin(), strict=True)
+        for number, origin in zip(data.tolist(), lanes.origins_or_zeros(), strict=True)
     ]
     width = max(map(len, cells))
     count = 32 if width == 1 else 16 if width < 5 else 8

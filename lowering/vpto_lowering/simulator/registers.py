@@ -36,7 +36,7 @@ class Vector:
     def with_origin(self, lanes: Array, origin: int) -> Vector:
         return Vector(self.data, merge_origins([self.origins, lanes * np.uint16(origin)]))
 
-    def every_origin(self) -> Array:
+    def origins_or_zeros(self) -> Array:
         return np.zeros(self.data.shape, np.uint16) if self.origins is None else self.origins
 
 
@@ -109,7 +109,7 @@ def merge_origins(all_origins: Iterable[Array | None]) -> Array | None:
 def combine(join: Callable[..., Array], *vectors: Vector) -> Vector:
     """Apply `join` to the data of several vectors, and likewise to their origins."""
     defined = all(vector.origins is None for vector in vectors)
-    origins = None if defined else join(*(vector.every_origin() for vector in vectors))
+    origins = None if defined else join(*(vector.origins_or_zeros() for vector in vectors))
     return Vector(join(*(vector.data for vector in vectors)), origins)
 
 
@@ -166,7 +166,7 @@ def select(chosen: Vector, other: Vector, mask: Mask) -> Vector:
     active = mask.lanes(len(chosen.data))
     data, origins = np.where(active.data, chosen.data, other.data), None
     if chosen.origins is not None or other.origins is not None:
-        origins = np.where(active.data, chosen.every_origin(), other.every_origin())
+        origins = np.where(active.data, chosen.origins_or_zeros(), other.origins_or_zeros())
     return Vector(data, merge_origins([origins, active.origins]))
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from vpto_frontend.definitions import InstanceError, op_name
 from vpto_frontend.limits import INSTANCES
 from vpto_frontend.prelude import PACKAGE_NAME
+from vpto_frontend.search import format_instance
 from vpto_lsp.cli import CommandError, InputError, kernel_options
 from vpto_lsp.cli.files import existing_path, python_files
 from vpto_lsp.cli.run import IR_SUFFIXES
@@ -30,7 +31,7 @@ class BuildStep(NamedTuple):
     @property
     def label(self) -> str:
         _, kernel, compilation = self.selected
-        return f"{kernel.definition.name}: {kernel.label(compilation.instance)}"
+        return f"{kernel.definition.name}: {format_instance(compilation.instance)}"
 
     @property
     def guesses(self) -> list[str]:
@@ -50,7 +51,7 @@ def make_plan(options: argparse.Namespace) -> BuildPlan:
         if options.instance is not None:
             raise CommandError("--instance needs a single file")
         workspace, paths = Workspace(), python_files(options.paths)
-        candidates = [kernel for path in paths for kernel in workspace.kernels(path, dormant=False)]
+        candidates = [kernel for path in paths for kernel in workspace.kernels(path, in_uncalled_function=False)]
         kernels = [kernel for kernel in candidates if options.kernel in (None, kernel.name, kernel.definition.name)]
         return _plan_batch(workspace, paths, kernels, options)
     if Path(first).suffix in IR_SUFFIXES:
@@ -64,7 +65,7 @@ def make_plan(options: argparse.Namespace) -> BuildPlan:
 def _plan_single(workspace: Workspace, kernel: Kernel, instance: str | None) -> BuildPlan:
     if instance is None and _report_pin_errors(workspace, kernel):
         raise InputError
-    compilation = kernel.shown() if instance is None else kernel.compile(instance)
+    compilation = kernel.active_compilation() if instance is None else kernel.compile(instance)
     step = BuildStep(kernel_options.KernelInstance(workspace, kernel, compilation), file_stem(kernel.definition.name))
     return BuildPlan([step], is_batch=False)
 
@@ -97,7 +98,7 @@ def _report_unreadable(workspace: Workspace, paths: list[str]) -> bool:
 def _report_pin_errors(workspace: Workspace, kernel: Kernel) -> bool:
     """Print any errors in the kernel's pins and return whether it has some. A guess must not hide them."""
     if kernel.pins:
-        kernel.settle()
+        kernel.finish_search()
     kernel_options.print_diagnostics(workspace.pin_diagnostics(kernel), workspace)
     return bool(kernel.pin_errors)
 
@@ -114,7 +115,7 @@ def _declared_instances(kernel: Kernel, instance: str | None) -> list[Compilatio
         if signature.pin or not any(signature.covers(each.instance) for each in found):
             with suppress(InstanceError):  # The kernel's constraints reject this op with this signature.
                 found.append(kernel.compile(signature.stated))
-    return found or [kernel.shown()]
+    return found or [kernel.active_compilation()]
 
 
 def _name_outputs(candidates: list[kernel_options.KernelInstance], root: str) -> Iterator[BuildStep]:

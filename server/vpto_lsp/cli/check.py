@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 
 from vpto_lsp.cli import text
 from vpto_lsp.cli.check_driver import CheckResult, available_cores, check_files
-from vpto_lsp.cli.excerpts import DiagnosticWithSource
 from vpto_lsp.cli.files import python_files
 from vpto_lsp.cli.formats import FORMATS
+from vpto_lsp.cli.snippets import DiagnosticWithSource
 
 _ERASE_LINE = "\r\x1b[K"
 
@@ -26,16 +26,16 @@ def run(options: argparse.Namespace) -> int:
     paths = python_files(options.paths)
     results = list(_with_progress(check_files(paths, options.jobs or available_cores()), len(paths)))
     # An error in a shared procedure is reported by every file that calls it.
-    unique = {(each.problem.location, each.problem.code): each for result in results for each in result.reports}
+    unique = {(each.diagnostic.location, each.diagnostic.code): each for result in results for each in result.reports}
     reports = [unique[key] for key in sorted(unique)]
     if options.format == "text":
         colour = text.wants_colour(sys.stdout)
         print("".join(text.render(report, colour=colour) + "\n" for report in reports) + _summary(results, reports))
     else:
-        print(FORMATS[options.format]([report.problem for report in reports]), end="")
-    if any(report.problem.code == "internal-error" for report in reports):
+        print(FORMATS[options.format]([report.diagnostic for report in reports]), end="")
+    if any(report.diagnostic.code == "internal-error" for report in reports):
         return 2
-    return int(any(report.problem.severity == "error" for report in reports))
+    return int(any(report.diagnostic.severity == "error" for report in reports))
 
 
 def positive_int(argument: str) -> int:
@@ -59,7 +59,7 @@ def _with_progress(results: Iterable[CheckResult], total: int) -> Iterator[Check
 def _summary(results: list[CheckResult], reports: list[DiagnosticWithSource]) -> str:
     kernels, verified = sum(each.kernels for each in results), sum(each.verified for each in results)
     files = text.pluralize(sum(each.uses_dsl for each in results), "file")
-    counts = Counter(report.problem.severity for report in reports)
+    counts = Counter(report.diagnostic.severity for report in reports)
     found = ", ".join(text.pluralize(counts[level], level) for level in ("error", "warning") if counts[level])
     return (
         f"Checked {text.pluralize(kernels, 'kernel')} in {files}, {verified} with verified IR: {found or 'no errors'}."

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from vpto_lsp.cli.excerpts import DiagnosticWithSource, report_of
+from vpto_lsp.cli.snippets import DiagnosticWithSource, with_source
 from vpto_lsp.workspace.values import FileDiagnostic, start_of
 
 if TYPE_CHECKING:
@@ -68,8 +68,8 @@ def _check(path: str) -> CheckResult:
     if _has_no_kernels(path):
         return CheckResult([])
     workspace = _workspace()
-    reports = [report_of(diagnostic, workspace) for diagnostic in workspace.diagnostics(path, imported=True)]
-    kernels = workspace.kernels(path, dormant=False)
+    reports = [with_source(diagnostic, workspace) for diagnostic in workspace.diagnostics(path, imported=True)]
+    kernels = workspace.kernels(path, in_uncalled_function=False)
     verified = sum(workspace.has_ir(kernel) for kernel in kernels)
     uses_dsl = workspace.module(path).uses_dsl
     workspace.close(path)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vpto_lsp.cli import CommandError
 from vpto_lsp.workspace import folders
-from vpto_lsp.workspace.settings import Projects, Settings
+from vpto_lsp.workspace.settings import Settings, SettingsCache
 
 
 def existing_path(name: str) -> str:
@@ -22,14 +22,14 @@ def existing_path(name: str) -> str:
 
 
 def require_valid(settings: Settings) -> Settings:
-    if settings.complaints:
-        raise CommandError("; ".join(settings.complaints))
+    if settings.errors:
+        raise CommandError("; ".join(settings.errors))
     return settings
 
 
 def python_files(names: Iterable[str]) -> list[str]:
     """Return the Python files under these paths, except those that the settings or .gitignore files exclude."""
-    projects = Projects()
+    projects = SettingsCache()
     named = list(map(existing_path, names))
     # Invalid settings may exclude every file, so validate them before listing any.
     for path in named:

@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from vpto_frontend.search import format_instance
 from vpto_lsp.cli import CommandError, InputError, text
-from vpto_lsp.cli.excerpts import report_of
 from vpto_lsp.cli.files import existing_path, require_valid
+from vpto_lsp.cli.snippets import with_source
 
 if TYPE_CHECKING:
     from vpto_lsp.workspace.compilation import Compilation
@@ -65,7 +66,7 @@ def select_kernels(options: argparse.Namespace) -> tuple[Workspace, list[Kernel]
 
     workspace, name = Workspace(), options.kernel
     require_valid(workspace.settings(path))
-    kernels = workspace.kernels(path, dormant=False)
+    kernels = workspace.kernels(path, in_uncalled_function=False)
     named = [kernel for kernel in kernels if name in (None, kernel.definition.name)]
     named = named or [kernel for kernel in kernels if kernel.name == name]
     if named:
@@ -100,13 +101,13 @@ def _accepting(kernels: list[Kernel], instance: str | None) -> list[Kernel]:
 
 
 def compile_kernel(workspace: Workspace, kernel: Kernel, instance: str | None) -> KernelInstance:
-    compilation = kernel.shown() if instance is None else kernel.compile(instance)
+    compilation = kernel.active_compilation() if instance is None else kernel.compile(instance)
     errors = workspace.blocking_errors(kernel, compilation)
     if compilation.has_ir and not errors:
         return KernelInstance(workspace, kernel, compilation)
     print_diagnostics(errors, workspace)
     reason = "" if errors else ": some of its types or values cannot be determined without running the file"
-    message = f"vpto-lsp: no IR for `{kernel.definition.name}`, as {kernel.label(compilation.instance)}{reason}"
+    message = f"vpto-lsp: no IR for `{kernel.definition.name}`, as {format_instance(compilation.instance)}{reason}"
     print(text.printable(message), file=sys.stderr)
     raise InputError
 
@@ -117,4 +118,4 @@ def _names(kernels: list[Kernel]) -> str:
 
 def print_diagnostics(diagnostics: Iterable[FileDiagnostic], workspace: Workspace) -> None:
     for diagnostic in diagnostics:
-        print(text.render(report_of(diagnostic, workspace), colour=text.wants_colour(sys.stderr)), file=sys.stderr)
+        print(text.render(with_source(diagnostic, workspace), colour=text.wants_colour(sys.stderr)), file=sys.stderr)

@@ -12,13 +12,14 @@ from pathlib import Path
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import Instance, InstanceError, read_instance, write_instance
 from vpto_frontend.diagnostics import Diagnostic, Span
+from vpto_frontend.search import format_instance
 from vpto_lowering import simulator
 from vpto_lowering.simulator import ArgumentError, Options, Run
 from vpto_lsp.cli import CommandError, InputError, kernel_options, text
-from vpto_lsp.cli.excerpts import DiagnosticWithSource
 from vpto_lsp.cli.files import existing_path
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
-from vpto_lsp.workspace.values import FileDiagnostic, Location, Note, Range
+from vpto_lsp.cli.snippets import DiagnosticWithSource
+from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
 from vpto_native.pipeline import ParseError, UnknownOpError
 
 _Arrays = Mapping[str, object]
@@ -54,7 +55,9 @@ def _run_kernel(options: argparse.Namespace, arrays: _Arrays, settings: Options)
     workspace, kernel, compilation = selected
     diagnostics = list(filter(None, map(workspace.resolve, run.diagnostics)))
     kernel_options.print_diagnostics(diagnostics, workspace)
-    print(text.printable(f"`{kernel.name}`, as {kernel.label(compilation.instance)}, {run.summary}."), file=sys.stderr)
+    print(
+        text.printable(f"`{kernel.name}`, as {format_instance(compilation.instance)}, {run.summary}."), file=sys.stderr
+    )
     return run, diagnostics
 
 
@@ -103,7 +106,7 @@ def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, source: str) -> 
 
     resolved = []
     for found in diagnostics:
-        notes = tuple(Note(message, locate(span)) for message, span in found.related)
+        notes = tuple(RelatedLocation(message, locate(span)) for message, span in found.related)
         diagnostic = FileDiagnostic(locate(found.span), found.severity, found.code, found.message, notes)
         locations = (diagnostic.location, *(note.location for note in notes))
         shown = {(path, line): lines[line] for line in (location.range.start.line for location in locations)}

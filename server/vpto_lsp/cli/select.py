@@ -8,7 +8,7 @@ import json
 from vpto_lsp.cli import CommandError
 from vpto_lsp.cli.files import python_files
 from vpto_lsp.cli.text import printable, short_path
-from vpto_lsp.ide.features.kernel_selection import OPERAND_FORMS, explain_selection
+from vpto_lsp.ide.features.kernel_selection import OPERAND_SYNTAX, explain_selection
 from vpto_lsp.ide.model import RequestError
 from vpto_lsp.workspace.state import Workspace
 
@@ -16,7 +16,7 @@ from vpto_lsp.workspace.state import Workspace
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help="a file or a folder of kernels")
     parser.add_argument("op", metavar="OP", help="such as pto.tadd")
-    parser.add_argument("operands", metavar="OPERAND", nargs="*", help=OPERAND_FORMS)
+    parser.add_argument("operands", metavar="OPERAND", nargs="*", help=OPERAND_SYNTAX)
     parser.add_argument("--context-attrs", metavar="JSON", default="{}", help="the op's attributes")
     parser.add_argument("--format", choices=("text", "json"), default="text", help="default: %(default)s")
 

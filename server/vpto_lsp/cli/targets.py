@@ -10,7 +10,7 @@ from typing import Any
 from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.targets.builder import TARGETS, Builder, find_target
 from vpto_lsp.cli.files import require_valid
-from vpto_lsp.workspace.settings import Projects
+from vpto_lsp.workspace.settings import SettingsCache
 
 _PROBE_SECONDS = 20.0
 
@@ -25,7 +25,7 @@ def add_ptoas_option(parser: argparse.ArgumentParser) -> None:
 
 
 def probe_options(options: argparse.Namespace, emit: str) -> Options:
-    return Options(emit, options.ptoas or require_valid(Projects().of_folder(Path.cwd())).ptoas, _PROBE_SECONDS)
+    return Options(emit, options.ptoas or require_valid(SettingsCache().of_folder(Path.cwd())).ptoas, _PROBE_SECONDS)
 
 
 def run(options: argparse.Namespace) -> int:

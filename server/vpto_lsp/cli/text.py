@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TextIO
 
-from vpto_lsp.cli.excerpts import DiagnosticWithSource
+from vpto_lsp.cli.snippets import DiagnosticWithSource
 from vpto_lsp.workspace.values import Location, QuickFix
 
 _TAB_WIDTH = 4
@@ -17,7 +17,7 @@ _STYLES = {"error": "1;31", "warning": "1;33", "info": "1;36", "hint": "1;36", "
 
 
 def render(report: DiagnosticWithSource, *, colour: bool = False) -> str:
-    diagnostic = report.problem
+    diagnostic = report.diagnostic
     printer = _SnippetPrinter(report.lines, len(str(max(line for _, line in report.lines) + 1)), colour)
     lines = [printer.heading(diagnostic.severity, diagnostic.message, f"[{diagnostic.code}]")]
     lines += printer.snippet(diagnostic.location, "^", diagnostic.severity)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _MAX_INDENTS = 250
 
 
-class Buffer:
+class TextBuffer:
     def __init__(self, lines: list[str], *, is_ir: bool = False) -> None:
         self.lines = lines
         self.is_ir = is_ir

@@ -78,7 +78,7 @@ class SourceFunction:
     def name_range(self) -> Range:
         return self.locator.name_range(self.node)
 
-    def holds(self, position: Position) -> bool:
+    def contains(self, position: Position) -> bool:
         """Return whether the position is in the function, or on an indented line after its last statement."""
         if position.line <= self.range.end.line:
             return position.line >= self.range.start.line
@@ -90,7 +90,7 @@ class SourceFunction:
         """Return the nodes that contain the position, innermost first."""
         found: list[Located] = []
         children = list(_located_children(self.node))
-        while containing := [child for child in children if self.locator.range(child).holds(position)]:
+        while containing := [child for child in children if self.locator.range(child).contains(position)]:
             found.insert(0, containing[-1])
             children = list(_located_children(containing[-1]))
         return found

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from vpto_lsp.ide.model import FileDiagnostic, Location, Range
-from vpto_lsp.workspace.values import Note
+from vpto_lsp.workspace.values import RelatedLocation
 
 if TYPE_CHECKING:
     from vpto_native.pipeline import SourceRange
@@ -15,7 +15,7 @@ _MODULE_SEPARATOR = "// -----"
 _WORD = re.compile(rb'"[^"]*"|[%@!#^]?[\w.$]+|.')
 
 
-def ir_problems(path: str, lines: list[str]) -> list[FileDiagnostic]:
+def ir_diagnostics(path: str, lines: list[str]) -> list[FileDiagnostic]:
     """Verify each module. As in MLIR's tools and the output of `vpto-lsp ir`, a `// -----` line separates modules."""
     if not any("pto." in line for line in lines):
         return []  # The file is written in some other dialect.
@@ -45,7 +45,7 @@ def _module_diagnostics(path: str, first: int, lines: list[str]) -> list[FileDia
                 found.severity,
                 found.code,
                 found.message,
-                tuple(Note(note.message, locate(note.range)) for note in found.notes),
+                tuple(RelatedLocation(note.message, locate(note.range)) for note in found.notes),
             )
             for found in error.diagnostics
         ]

@@ -31,7 +31,7 @@ class Cursor(NamedTuple):
     position: Position
 
     def is_in(self, location: Location) -> bool:
-        return location.path == self.path and location.range.holds(self.position)
+        return location.path == self.path and location.range.contains(self.position)
 
 
 class LineChange(NamedTuple):
@@ -44,7 +44,7 @@ class LineChange(NamedTuple):
 
 class CodeAction(NamedTuple):
     title: str
-    problem: FileDiagnostic
+    diagnostic: FileDiagnostic
     edits: Sequence[TextEdit]
     preferred: bool
 
@@ -72,7 +72,7 @@ class Completion(NamedTuple):
     detail: str = ""
     summary: str = ""
     # Additional edits to apply when the item is accepted.
-    also: Sequence[TextEdit] = ()
+    additional_edits: Sequence[TextEdit] = ()
 
 
 class Completions(NamedTuple):
@@ -180,7 +180,7 @@ class Preview(NamedTuple):
     kernel: KernelName
     instance: InstanceChoice
     # Why `text` is out of date, or None if it is current.
-    problem: str | None
+    stale_reason: str | None
     sources: Mapping[int, PlainLocation]
     memory: Sequence[MemoryUsage]
 
@@ -216,9 +216,9 @@ class BuildInput(NamedTuple):
     name: str
     stem: str
     fingerprint: Fingerprint
-    place: Location
+    location: Location
     # Empty if the kernel cannot be built; `obstacle` then says why.
     vpto: str = ""
-    obstacle: str = ""
+    error: str = ""
     # For each line of `vpto` (from 1): its source location, then the call sites that it was inlined through.
-    places: Mapping[int, tuple[Location, ...]] = {}
+    line_locations: Mapping[int, tuple[Location, ...]] = {}

@@ -15,9 +15,9 @@ from vpto_frontend.diagnostics import Span
 from vpto_frontend.evaluation import Module
 from vpto_frontend.search import ShouldYield
 from vpto_frontend.syntax import Chunk, path_of
-from vpto_lsp.ide.buffers import Buffer
+from vpto_lsp.ide.buffers import TextBuffer
 from vpto_lsp.ide.functions import Locator, SemanticModel, SourceFunction
-from vpto_lsp.ide.ir_files import ir_problems
+from vpto_lsp.ide.ir_files import ir_diagnostics
 from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Preview, Stage
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
@@ -30,7 +30,7 @@ class Ide:
     def __init__(self) -> None:
         self.workspace = Workspace()
         self.roots: tuple[str, ...] = ()
-        self.buffers: dict[str, Buffer] = {}
+        self.buffers: dict[str, TextBuffer] = {}
         # By path and kernel name.
         self.pins: dict[tuple[str, str], Json] = {}
         # By path, then kernel name: the latest compilation that had IR.
@@ -49,7 +49,7 @@ class Ide:
 
     def open(self, path: str, lines: list[str], *, is_ir: bool = False) -> None:
         self.close(path)
-        self.buffers[path] = Buffer(lines, is_ir=is_ir)
+        self.buffers[path] = TextBuffer(lines, is_ir=is_ir)
         self.change(path, ())
 
     def change(self, path: str, changes: Sequence[LineChange]) -> None:
@@ -67,8 +67,8 @@ class Ide:
         for table in (self.last_good, self._shown, self._ir_diagnostics):
             table.pop(path, None)
 
-    def touch(self, paths: list[str]) -> None:
-        self.workspace.touch(paths)
+    def files_changed(self, paths: list[str]) -> None:
+        self.workspace.files_changed(paths)
 
     def configure(self, roots: tuple[str, ...], pins: dict[tuple[str, str], Json], options: Json) -> None:
         self.roots = roots
@@ -90,17 +90,19 @@ class Ide:
         """Return the diagnostics known so far. Every kernel has been checked on at least its shown instance."""
         if self._is_ir(path):
             if path not in self._ir_diagnostics:
-                self._ir_diagnostics[path] = ir_problems(path, self.buffers[path].lines)
+                self._ir_diagnostics[path] = ir_diagnostics(path, self.buffers[path].lines)
             return self._ir_diagnostics[path]
-        return self.workspace.diagnostics(path, settle=False)
+        return self.workspace.diagnostics(path, finish_search=False)
 
     def step(self, paths: list[str], should_yield: ShouldYield) -> set[str] | None:
         return self.workspace.step([path for path in paths if not self._is_ir(path)], should_yield)
 
-    def notice_new_results(self, path: str) -> list[Kernel]:
+    def collect_changed_kernels(self, path: str) -> list[Kernel]:
         """Record the last good IR of a checked document, and return the kernels whose shown compilation changed."""
         kernels, before = self.kernels(path), self._shown.get(path, {})
-        shown = self._shown[path] = {one: one.shown() for one in kernels if not one.is_waiting and _can_show(one)}
+        shown = self._shown[path] = {
+            one: one.active_compilation() for one in kernels if not one.is_stale and _can_show(one)
+        }
         changed = [kernel for kernel, compilation in shown.items() if before.get(kernel) is not compilation]
         if changed:
             good = self.last_good.get(path, {})
@@ -171,7 +173,7 @@ class Ide:
 
     def function_at(self, cursor: Cursor) -> SourceFunction | None:
         near = self.functions(cursor.path, cursor.position.line, cursor.position.line)
-        return next((one for one in reversed(near) if one.holds(cursor.position)), None)
+        return next((one for one in reversed(near) if one.contains(cursor.position)), None)
 
     def semantic_model(self, function: SourceFunction) -> SemanticModel:
         if kernel := self.kernel_for(function):
@@ -208,7 +210,7 @@ class Ide:
         return self._kernel_index[1]
 
     def _model_of(self, kernel: Kernel) -> SemanticModel:
-        semantic = kernel.shown().semantic
+        semantic = kernel.active_compilation().semantic
         if semantic not in self._models:
             self._models[semantic] = SemanticModel(semantic.info)
         return self._models[semantic]
@@ -225,7 +227,7 @@ def _model_without_caller(procedure: Procedure) -> SemanticModel:
 def _can_show(kernel: Kernel) -> bool:
     """Return False if analysing the kernel raises or has crashed a worker. A diagnostic already reports that."""
     try:
-        kernel.shown()
+        kernel.active_compilation()
     except Exception:
         return False
     return True

@@ -127,7 +127,7 @@ class Worker:
                 del self._revisions[path]
                 self._published.pop(path, None)
             case FilesChanged(paths):
-                self._ide.touch(paths)
+                self._ide.files_changed(paths)
             case Configure(roots, pins, options, quarantined):
                 self._guard.quarantined = quarantined
                 self._ide.configure(roots, pins, options)
@@ -158,9 +158,14 @@ class Worker:
         try:
             with self._guard.document(path, revision):
                 self._publish(PublishDiagnostics(path, revision, self._ide.diagnostics(path)))
-                changed = self._ide.notice_new_results(path)
+                changed = self._ide.collect_changed_kernels(path)
                 self._needs_refresh |= bool(changed) and not is_edit
-                if is_edit and len(changed) == 1 and changed[0].shown().has_ir and not self._channel.poll():
+                if (
+                    is_edit
+                    and len(changed) == 1
+                    and changed[0].active_compilation().has_ir
+                    and not self._channel.poll()
+                ):
                     shown_preview(self._ide, changed[0])
         except Exception as error:
             if not isinstance(error, AnalysisSkipped):

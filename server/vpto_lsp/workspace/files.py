@@ -76,20 +76,20 @@ class FileState:
         if added or old:
             outdated = set(old.values())
             self._pending = [kernel for kernel in self._pending if kernel not in outdated]
-            added.sort(key=lambda kernel: kernel.is_waiting)
+            added.sort(key=lambda kernel: kernel.is_stale)
             self._pending += reversed(added)
             self._shadowing_checked = False
 
     def pins(self, definition: KernelDefinition) -> list[comments.Pin]:
         source, document = definition.source, self.module.document
         chunk = document.chunk(source.anchor)
-        if chunk is None or not document.has_near(comments.PREFIX, chunk):
+        if chunk is None or not document.has_word_near(comments.PREFIX, chunk):
             return []
         return comments.pins_above(document.first_line(chunk) + definition_span(source).line - 1, document.line)
 
     def step(self, should_yield: ShouldYield | None = None) -> bool | None:
         """Do one step of the pending work, and return whether any result changed. None if nothing was pending."""
-        while self._pending and self._pending[-1].settled:
+        while self._pending and self._pending[-1].search_finished:
             self._pending.pop()
         if self._pending:
             return self._pending[-1].step(should_yield)
@@ -101,4 +101,4 @@ class FileState:
 
     def live_kernels(self) -> Iterator[Kernel]:
         """Return the kernels that importing the file would create."""
-        return (kernel for declaration, kernel in self.kernels.items() if not declaration.dormant)
+        return (kernel for declaration, kernel in self.kernels.items() if not declaration.in_uncalled_function)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vpto_lsp.workspace.settings import Projects
+from vpto_lsp.workspace.settings import SettingsCache
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -19,7 +19,7 @@ _Ignores = tuple[tuple[Path, "GitIgnoreSpec"], ...]
 _NEVER_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
 
 
-def python_files(paths: Iterable[str], settings_cache: Projects) -> list[str]:
+def python_files(paths: Iterable[str], settings_cache: SettingsCache) -> list[str]:
     """Return each file once. A file that is named explicitly is skipped only by the `exclude` setting."""
     found: dict[str, None] = {}
     for path in map(Path, paths):
@@ -30,7 +30,7 @@ def python_files(paths: Iterable[str], settings_cache: Projects) -> list[str]:
     return list(found)
 
 
-def _walk(folder: Path, settings_cache: Projects, ignores: _Ignores) -> Iterator[str]:
+def _walk(folder: Path, settings_cache: SettingsCache, ignores: _Ignores) -> Iterator[str]:
     settings = settings_cache.of_folder(folder)
     ignores += _ignores_in(folder)
     try:

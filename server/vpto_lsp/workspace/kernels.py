@@ -17,7 +17,6 @@ from vpto_frontend.search import (
     ShouldYield,
     WarmStart,
     complete_instance,
-    format_instance,
     signatures_to_check,
 )
 from vpto_lsp.workspace.compilation import Compilation
@@ -42,7 +41,7 @@ class Kernel:
         # The error message for each invalid pin, keyed by the pin's text.
         self.pin_errors: dict[str, str] = {}
         # Whether the search has finished, so that the diagnostics are final.
-        self.settled = False
+        self.search_finished = False
         # Whether the analysis raised an exception. It is not retried.
         self.has_failed = False
         self._guard = guard
@@ -67,12 +66,12 @@ class Kernel:
             self._stale_diagnostics = previous._stale_diagnostics if known is None else known
 
     @property
-    def is_waiting(self) -> bool:
-        """Whether a dependency has changed and this kernel is yet to be analysed again. `shown` forces that."""
-        return self._stale_diagnostics is not None and self._representative is None and not self.settled
+    def is_stale(self) -> bool:
+        """Whether a dependency changed since the last analysis. `active_compilation` analyses it again."""
+        return self._stale_diagnostics is not None and self._representative is None and not self.search_finished
 
     @property
-    def extent(self) -> Span:
+    def full_span(self) -> Span:
         return definition_span(self.definition.source)
 
     @cached_property
@@ -93,12 +92,12 @@ class Kernel:
         self._advance(should_yield)
         return before != (self._diagnostics, self._representative)
 
-    def settle(self) -> None:
+    def finish_search(self) -> None:
         """Run the search to its end."""
-        while not self.settled:
+        while not self.search_finished:
             self.step()
 
-    def shown(self) -> Compilation:
+    def active_compilation(self) -> Compilation:
         """Return the instance that the editor and the commands use: the user's choice, or else the search's."""
         if self._chosen is not None:
             try:
@@ -116,7 +115,7 @@ class Kernel:
         self._chosen = data
 
     def instances(self) -> list[Instance]:
-        self.settle()
+        self.finish_search()
         return self._instances
 
     def compile(self, data: object) -> Compilation:
@@ -127,9 +126,6 @@ class Kernel:
                 compiled = complete_instance(self.definition, given, Compilation)
             self._last_compiled = repr(data), cast(Compilation, compiled)
         return self._last_compiled[1]
-
-    def label(self, instance: Instance) -> str:
-        return format_instance(instance)
 
     def _ensure_started(self) -> None:
         if self._diagnostics is None:
@@ -156,7 +152,7 @@ class Kernel:
         self._warm_start = result.warm_start or self._warm_start
         if result.is_final:
             self.pin_errors |= result.pin_errors
-            self._diagnostics, self._instances, self.settled = result.diagnostics, result.instances, True
+            self._diagnostics, self._instances, self.search_finished = result.diagnostics, result.instances, True
             self._search = self._previous_search = None
         else:
             # The stale diagnostics are probably still right, and should not flicker.

@@ -15,15 +15,14 @@ if TYPE_CHECKING:
     from vpto_native import pipeline
 
 
-def translate(fault: pipeline.Diagnostic, kernel: SemanticKernel) -> Diagnostic:
+def translate(diagnostic: pipeline.Diagnostic, kernel: SemanticKernel) -> Diagnostic:
     source = kernel.definition.source
-    notes = [RelatedInfo(note.message, Span(*note.range)) for note in fault.notes if note.range]
-    calls = [RelatedInfo("in this call", Span(*call)) for call in fault.calls]
-    span = Span(*fault.range) if fault.range else name_span(source)
-    related, fixes = (*notes, *calls), _fixes(fault.insertion, kernel)
-    return Diagnostic(
-        fault.code, fault.message, _header_span(span, kernel), fault.severity, related, fixes, found=(fault.message,)
-    )
+    notes = [RelatedInfo(note.message, Span(*note.range)) for note in diagnostic.notes if note.range]
+    calls = [RelatedInfo("in this call", Span(*call)) for call in diagnostic.calls]
+    span = Span(*diagnostic.range) if diagnostic.range else name_span(source)
+    related, fixes = (*notes, *calls), _fixes(diagnostic.insertion, kernel)
+    code, message, severity = diagnostic.code, diagnostic.message, diagnostic.severity
+    return Diagnostic(code, message, _header_span(span, kernel), severity, related, fixes, found=diagnostic.arguments)
 
 
 def _statement_at(span: Span, kernel: SemanticKernel) -> ast.stmt | None:

@@ -6,12 +6,12 @@ from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Severity, Span
 from vpto_frontend.evaluation import Project
 from vpto_frontend.syntax import path_of
 from vpto_lsp.workspace import comments
-from vpto_lsp.workspace.settings import Projects
-from vpto_lsp.workspace.values import FileDiagnostic, Location, Note, Position, QuickFix, Range, TextEdit
+from vpto_lsp.workspace.settings import SettingsCache
+from vpto_lsp.workspace.values import FileDiagnostic, Location, Position, QuickFix, Range, RelatedLocation, TextEdit
 
 
 class DiagnosticResolver:
-    def __init__(self, project: Project, settings_cache: Projects) -> None:
+    def __init__(self, project: Project, settings_cache: SettingsCache) -> None:
         self._project, self._settings_cache = project, settings_cache
 
     def locate(self, span: Span) -> Location | None:
@@ -27,7 +27,9 @@ class DiagnosticResolver:
         location = self.locate(diagnostic.span)
         if location is None or self._is_on_recovered_line(diagnostic):
             return None
-        notes = (Note(message, target) for message, span in diagnostic.related if (target := self.locate(span)))
+        notes = (
+            RelatedLocation(message, target) for message, span in diagnostic.related if (target := self.locate(span))
+        )
         fixes = tuple(filter(None, map(self._resolve_fix, diagnostic.fixes)))
         return FileDiagnostic(location, diagnostic.severity, diagnostic.code, diagnostic.message, tuple(notes), fixes)
 

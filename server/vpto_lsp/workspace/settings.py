@@ -30,7 +30,7 @@ class Settings:
     import_roots: tuple[str, ...] = ()
     ptoas: str | None = None
     # An error message for each invalid setting. Such a setting keeps its default.
-    complaints: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
 
     def excludes(self, path: str, *, folder: bool = False) -> bool:
         if not self.exclude:
@@ -47,7 +47,7 @@ class Settings:
 def overlay(base: Settings, table: object, source: str) -> Settings:
     """Return `base` with each valid entry of `table` applied. `source` names the table in error messages."""
     if not isinstance(table, Mapping):
-        return replace(base, complaints=(*base.complaints, f"{source}: expected a table, found {table!r}"))
+        return replace(base, errors=(*base.errors, f"{source}: expected a table, found {table!r}"))
     changes: dict[str, Any] = {}
     errors = []
     for key, value in table.items():
@@ -57,10 +57,10 @@ def overlay(base: Settings, table: object, source: str) -> Settings:
             changes[key.replace("-", "_")] = _READERS[key](value, base)
         except ValueError as error:
             errors.append(f"{source}: `{key}`: {error}" if key in _READERS else f"{source}: {error}")
-    return replace(base, **changes, complaints=(*base.complaints, *errors))
+    return replace(base, **changes, errors=(*base.errors, *errors))
 
 
-class Projects:
+class SettingsCache:
     """Finds and caches a file's settings: the nearest pyproject.toml with our table, overridden by the editor's."""
 
     def __init__(self) -> None:
@@ -77,7 +77,7 @@ class Projects:
         if folder not in self._by_folder:
             own = _read_project(folder / PROJECT_FILE) if folder else Settings()
             if own is not None:
-                self._by_folder[folder] = replace(overlay(own, self._editor, ""), complaints=own.complaints)
+                self._by_folder[folder] = replace(overlay(own, self._editor, ""), errors=own.errors)
             else:
                 self._by_folder[folder] = self.of_folder(folder.parent if folder and folder.name else None)
         return self._by_folder[folder]
@@ -86,7 +86,7 @@ class Projects:
         """Apply the editor's settings, and return an error message for each invalid one."""
         self._editor = options if isinstance(options, Mapping) else {}
         self.forget()
-        return list(overlay(Settings(), {} if options is None else options, "editor settings").complaints)
+        return list(overlay(Settings(), {} if options is None else options, "editor settings").errors)
 
     def forget(self) -> None:
         self._by_folder.clear()
@@ -102,13 +102,13 @@ def _read_project(file: Path) -> Settings | None:
 
         tools = tomllib.loads(content.decode("utf-8-sig")).get("tool")
     except (OSError, ValueError, RecursionError) as error:
-        return Settings(file.parent, complaints=(f"{file}: {error}",))
+        return Settings(file.parent, errors=(f"{file}: {error}",))
     if not isinstance(tools, dict):
         return None
     if _TABLE in tools:
         return overlay(Settings(file.parent), tools[_TABLE], f"{file}: [tool.{_TABLE}]")
     if misspelt := next((name for name in _MISSPELT_TABLES if name in tools), None):
-        return Settings(file.parent, complaints=(f"{file}: write [tool.{_TABLE}], not [tool.{misspelt}]",))
+        return Settings(file.parent, errors=(f"{file}: write [tool.{_TABLE}], not [tool.{misspelt}]",))
     return None
 
 

@@ -18,7 +18,7 @@ from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.files import FileState, FunctionChecks
 from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel
 from vpto_lsp.workspace.resolver import DiagnosticResolver
-from vpto_lsp.workspace.settings import PROJECT_FILE, Projects, Settings
+from vpto_lsp.workspace.settings import PROJECT_FILE, Settings, SettingsCache
 from vpto_lsp.workspace.spans import definition_span, starts_within
 from vpto_lsp.workspace.values import FileDiagnostic, Location
 
@@ -26,7 +26,7 @@ from vpto_lsp.workspace.values import FileDiagnostic, Location
 class Workspace:
     def __init__(self) -> None:
         self._sources = Files()
-        self._settings_cache = Projects()
+        self._settings_cache = SettingsCache()
         self.project = Project(self._sources, lambda path: self.settings(path).import_roots)
         self.guard: AnalysisGuard = lambda _: nullcontext()
         self._resolver = DiagnosticResolver(self.project, self._settings_cache)
@@ -45,7 +45,7 @@ class Workspace:
         self.project.forget(path)
         self.revision += 1
 
-    def touch(self, paths: Iterable[str]) -> None:
+    def files_changed(self, paths: Iterable[str]) -> None:
         """Record that these files have changed on disk."""
         if any(path.endswith(PROJECT_FILE) for path in paths):
             self._settings_cache.forget()
@@ -67,10 +67,10 @@ class Workspace:
     def module(self, path: str) -> Module:
         return self._file(path).module
 
-    def kernels(self, path: str, *, dormant: bool = True) -> list[Kernel]:
+    def kernels(self, path: str, *, in_uncalled_function: bool = True) -> list[Kernel]:
         """Return the file's kernels. A dormant one is defined in a function that importing the file never calls."""
         file = self._file(path)
-        return list(file.kernels.values() if dormant else file.live_kernels())
+        return list(file.kernels.values() if in_uncalled_function else file.live_kernels())
 
     def pin(self, kernel: Kernel, data: object) -> None:
         """Validate this instance of the kernel, and show it from now on. None restores the default."""
@@ -92,15 +92,15 @@ class Workspace:
                 return {path} if changed else set()
         return None
 
-    def diagnostics(self, path: str, *, settle: bool = True, imported: bool = False) -> list[FileDiagnostic]:
+    def diagnostics(self, path: str, *, finish_search: bool = True, imported: bool = False) -> list[FileDiagnostic]:
         """Return the file's diagnostics in order. With `imported`, include those that its kernels cause in other files.
 
         Without `settle`, an edited kernel is checked with one instance, and `step` does the rest.
         """
         file = self._file(path)
-        if not file.module.uses_dsl and file.module.document.is_whole:
+        if not file.module.uses_dsl and file.module.document.is_fully_parsed:
             return []
-        while settle and file.step() is not None:
+        while finish_search and file.step() is not None:
             pass
         unique: dict[tuple[Location, str], FileDiagnostic] = {}
         for diagnostic in (*map(self.resolve, self._diagnostics(file)), *self._comment_diagnostics(file)):
@@ -120,7 +120,7 @@ class Workspace:
         )
         errors = [*outer, *compilation.errors]
         if not (errors or compilation.has_ir):
-            kernel.settle()
+            kernel.finish_search()
             errors = [each for each in kernel.diagnostics() if each.span == kernel.span or each.severity == "error"]
         return sorted(set(filter(None, map(self._resolver.resolve_unfiltered, errors))))
 
@@ -132,7 +132,11 @@ class Workspace:
                 yield error
 
     def has_ir(self, kernel: Kernel) -> bool:
-        return not kernel.has_failed and kernel.shown().has_ir and not self.blocking_errors(kernel, kernel.shown())
+        return (
+            not kernel.has_failed
+            and kernel.active_compilation().has_ir
+            and not self.blocking_errors(kernel, kernel.active_compilation())
+        )
 
     def _file(self, path: str) -> FileState:
         file = self._files.get(path)
@@ -183,7 +187,7 @@ class Workspace:
             if kernel.pins:
                 pin_lines.update(pin.line for pin in file.pins(kernel.definition))
                 yield from self.pin_diagnostics(kernel)
-        if document.is_whole:
+        if document.is_fully_parsed:
             for line, reason in comments.ineffective(document.text, pin_lines):
                 yield self._resolver.on_line(path, line, "ineffective-comment", reason, "warning")
 

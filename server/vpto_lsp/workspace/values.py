@@ -16,7 +16,7 @@ class Location(NamedTuple):
     range: Range
 
 
-class Note(NamedTuple):
+class RelatedLocation(NamedTuple):
     message: str
     location: Location
 
@@ -36,7 +36,7 @@ class FileDiagnostic(NamedTuple):
     severity: Severity
     code: str
     message: str
-    related: tuple[Note, ...] = ()
+    related: tuple[RelatedLocation, ...] = ()
     fixes: tuple[QuickFix, ...] = ()
 
 

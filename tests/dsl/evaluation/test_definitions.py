@@ -91,10 +91,10 @@ def test_kernels_in_an_uncalled_factory_are_found():
             def inner(x: pto.Tile): pass
     """)
     (found,) = sources.module().declarations
-    assert found.dormant
+    assert found.in_uncalled_function
     assert found.definition.source.namespace.lookup("dtype") is UNKNOWN
     sources.replace("pass\n", "pass\nmake(pto.f16)\nmake(pto.f32)\n")
-    assert [each.dormant for each in sources.module().declarations] == [False, False]
+    assert [each.in_uncalled_function for each in sources.module().declarations] == [False, False]
     assert sources.diagnostics() == [("unknown-keyword", "advance")]
 
 

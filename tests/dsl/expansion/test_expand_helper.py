@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tilelang_dsl as pto
-from ptoas_stand_in import REAL_PTOAS, needs_ptoas
+from fake_ptoas import REAL_PTOAS, needs_ptoas
 from tilelang_dsl import expand_helper
 
 

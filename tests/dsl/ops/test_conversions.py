@@ -6,8 +6,8 @@ from itertools import product
 
 import pytest
 
+from fake_ptoas import REAL_PTOAS, needs_ptoas
 from kernels import analysed, kernel_text, lower
-from ptoas_stand_in import REAL_PTOAS, needs_ptoas
 from vpto_frontend.dialect import CONVERSIONS, vcvt_options
 from vpto_frontend.language import DTYPES, bit_width, mask_for, vreg
 from vpto_lowering.authoring.formatting import format_type

@@ -5,6 +5,7 @@ import pytest
 from markers import PATH, check, workspace_of
 from vpto_frontend.definitions import write_instance
 from vpto_frontend.limits import INSTANCES
+from vpto_frontend.search import format_instance
 
 
 def kernel(options, body, parameters="x: pto.Tile, y: pto.Tile", above=""):
@@ -28,8 +29,8 @@ def shown(text):
     """Return the default instance, which must have IR and no diagnostics."""
     assert check(text) == []
     found = only_kernel(text)
-    assert found.shown().has_ir
-    return found.label(found.shown().instance)
+    assert found.active_compilation().has_ir
+    return format_instance(found.active_compilation().instance)
 
 
 def test_a_kernel_that_declares_nothing_gets_a_plain_instance():
@@ -258,8 +259,8 @@ def test_a_late_line_can_decide_the_types_of_earlier_ones():
             pto.mte_l0c_gm(c.as_ptr(), out.as_ptr(), 16, 16, 16, 16, 0, 0, pre_quant=(pto.f32(1.0), "deqf16_scalar"))
     """
     found = only_kernel(text)
-    assert found.shown().has_ir
-    assert "i32, i32, f16)" in found.label(found.shown().instance)
+    assert found.active_compilation().has_ir
+    assert "i32, i32, f16)" in format_instance(found.active_compilation().instance)
 
 
 def test_an_error_that_each_of_several_types_causes_is_avoided():
@@ -339,7 +340,7 @@ def test_a_bad_pin_is_reported_and_the_kernel_still_has_ir(pin, reason):
     [diagnostic] = workspace.diagnostics(PATH)
     assert (diagnostic.code, diagnostic.location.range.start.line) == ("invalid-pin", 3)
     assert reason in diagnostic.message
-    assert workspace.kernels(PATH)[0].shown().has_ir
+    assert workspace.kernels(PATH)[0].active_compilation().has_ir
 
 
 def test_each_instance_found_can_be_requested_again():

@@ -4,6 +4,7 @@ import pytest
 
 from markers import PATH, workspace_of
 from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.search import format_instance
 
 VECTOR_KERNEL = """
 @pto.vkernel(op="demo", advanced=True)
@@ -35,7 +36,7 @@ CASES = {
 def search(text):
     workspace = workspace_of(text)
     diagnostics, [kernel] = workspace.diagnostics(PATH), workspace.kernels(PATH)
-    return diagnostics, kernel.instances(), kernel.label(kernel.shown().instance)
+    return diagnostics, kernel.instances(), format_instance(kernel.active_compilation().instance)
 
 
 def override_fields(monkeypatch, **fields):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ptoas_stand_in import REAL_PTOAS, StandIn, eventually, needs_ptoas, stand_in_cann
+from fake_ptoas import REAL_PTOAS, FakePtoas, eventually, fake_cann, needs_ptoas
 from tilelang_dsl.targets import Message, Options, Refused, TargetError
 from vpto_lowering.targets.builder import Builder
 from vpto_lowering.targets.files import Cache
@@ -32,14 +32,14 @@ def build(ptoas, emit="llvm", text=IR, cache=None, **options):
 
 @pytest.mark.parametrize(("emit", "flags"), [("", []), ("llvm", ["--emit-vpto-llvm-ir"]), ("vpto", ["--emit-vpto"])])
 def test_flags(tmp_path, monkeypatch, emit, flags):
-    monkeypatch.setenv("ASCEND_HOME_PATH", stand_in_cann(tmp_path / "cann"))
-    ptoas = StandIn(tmp_path / "a b; echo $HOME")
+    monkeypatch.setenv("ASCEND_HOME_PATH", fake_cann(tmp_path / "cann"))
+    ptoas = FakePtoas(tmp_path / "a b; echo $HOME")
     assert build(ptoas, emit).content.decode().endswith(IR)
     assert ptoas.calls[0]["arguments"][:-3] == ["--pto-arch=a5", "--pto-backend=vpto", *flags]
 
 
 def test_search_order(tmp_path, monkeypatch):
-    chosen, named, on_path = (StandIn(tmp_path / name) for name in "abc")
+    chosen, named, on_path = (FakePtoas(tmp_path / name) for name in "abc")
     Path(on_path.path).with_name("ptoas").symlink_to(on_path.path)
     monkeypatch.setenv("PATH", str(tmp_path / "c"))
     build(None)
@@ -53,7 +53,7 @@ def test_search_order(tmp_path, monkeypatch):
 
 
 def test_the_current_folder_is_not_searched(tmp_path, monkeypatch):
-    Path(StandIn(tmp_path).path).rename(tmp_path / "ptoas")
+    Path(FakePtoas(tmp_path).path).rename(tmp_path / "ptoas")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", ":.")
     with pytest.raises(TargetError, match="cannot find ptoas"):
@@ -62,20 +62,20 @@ def test_the_current_folder_is_not_searched(tmp_path, monkeypatch):
 
 def test_too_old(tmp_path):
     with pytest.raises(TargetError, match=r"ptoas 0\.1 at .* is too old for VPTO"):
-        build(StandIn(tmp_path, version="0.1", usage="--pto-arch"))
+        build(FakePtoas(tmp_path, version="0.1", usage="--pto-arch"))
 
 
 @pytest.mark.parametrize("home", ["", "/no/such/cann", "relative"])
 def test_no_cann(tmp_path, monkeypatch, home):
     monkeypatch.setenv("ASCEND_HOME_PATH", home)
     with pytest.raises(TargetError, match=r"ASCEND_HOME_PATH.*--emit llvm"):
-        build(StandIn(tmp_path), "object")
+        build(FakePtoas(tmp_path), "object")
 
 
 @pytest.mark.parametrize(
     ("behaviour", "message"),
     [
-        ("complain('first'); os.kill(os.getpid(), signal.SIGSEGV)", r"crashed \(Segmentation"),
+        ("report('first'); os.kill(os.getpid(), signal.SIGSEGV)", r"crashed \(Segmentation"),
         ("sys.exit(134)", r"crashed \(Abort"),
         ("sys.exit('error: cannot write: No space left on device')", "No space left on device"),
         ("sys.exit('Error: unable to locate ld.lld.')", "status 1: Error: unable to locate ld.lld"),
@@ -85,13 +85,13 @@ def test_no_cann(tmp_path, monkeypatch, home):
 )
 def test_a_failure_is_one_line_and_is_not_cached(tmp_path, behaviour, message):
     with pytest.raises(TargetError, match=message) as caught:
-        build(StandIn(tmp_path, behaviour), cache=Cache(tmp_path / "cache"))
+        build(FakePtoas(tmp_path, behaviour), cache=Cache(tmp_path / "cache"))
     assert "\n" not in str(caught.value)
     assert not (tmp_path / "cache").exists()
 
 
 def test_the_time_limit_kills_the_children_too(tmp_path):
-    ptoas = StandIn(tmp_path, "hang()")
+    ptoas = FakePtoas(tmp_path, "hang()")
     builder = Builder("ptoas", Options("llvm", ptoas.path))
     with pytest.raises(TargetError, match="time limit of 2 s"):
         builder.target.build(IR, tmp_path / "out", Options("llvm", ptoas.path, time_limit=2))
@@ -99,7 +99,7 @@ def test_the_time_limit_kills_the_children_too(tmp_path):
 
 
 def test_cancelling_kills_the_process_group(tmp_path):
-    ptoas, cancelled = StandIn(tmp_path, "hang()"), threading.Event()
+    ptoas, cancelled = FakePtoas(tmp_path, "hang()"), threading.Event()
     threading.Thread(target=lambda: (eventually(lambda: len(ptoas.running) == 2), cancelled.set())).start()
     with pytest.raises(TargetError, match="cancelled"):
         build(ptoas, cancelled=cancelled)
@@ -107,30 +107,30 @@ def test_cancelling_kills_the_process_group(tmp_path):
 
 
 def test_a_child_that_is_left_behind_is_not_waited_for(tmp_path):
-    ptoas = StandIn(tmp_path, "record(child=subprocess.Popen(['sleep', '600']).pid)")
+    ptoas = FakePtoas(tmp_path, "record(child=subprocess.Popen(['sleep', '600']).pid)")
     assert build(ptoas).content
     eventually(lambda: not ptoas.running)
 
 
 def test_errors_have_lines(tmp_path):
     with pytest.raises(Refused) as caught:
-        build(StandIn(tmp_path, "complain('second'); complain('second'); sys.exit('Error: a pass failed')"))
-    assert caught.value.messages == (Message("the stand-in objects to second", 3),)
+        build(FakePtoas(tmp_path, "report('second'); report('second'); sys.exit('Error: a pass failed')"))
+    assert caught.value.messages == (Message("the fake ptoas objects to second", 3),)
 
 
 def test_cache_key_is_ir_flags_and_version(tmp_path):
-    cache, ptoas = Cache(tmp_path / "cache"), StandIn(tmp_path, "complain('first', 'warning')")
+    cache, ptoas = Cache(tmp_path / "cache"), FakePtoas(tmp_path, "report('first', 'warning')")
     first, again = build(ptoas, cache=cache), build(ptoas, cache=cache)
     assert again == first._replace(cached=True)
-    assert again.warnings == (Message("the stand-in objects to first", 2, "warning"),)
+    assert again.warnings == (Message("the fake ptoas objects to first", 2, "warning"),)
     assert len(ptoas.calls) == 1
     assert not build(ptoas, text=IR + "\n", cache=cache).cached
     assert not build(ptoas, "vpto", cache=cache).cached
-    assert not build(StandIn(tmp_path, version="0.50"), cache=cache).cached
+    assert not build(FakePtoas(tmp_path, version="0.50"), cache=cache).cached
 
 
 def test_a_corrupt_or_unwritable_cache_is_ignored(tmp_path):
-    ptoas, cache = StandIn(tmp_path), Cache(tmp_path / "cache")
+    ptoas, cache = FakePtoas(tmp_path), Cache(tmp_path / "cache")
     good = build(ptoas, cache=cache)
     [entry] = cache.folder.iterdir()
     entry.write_bytes(entry.read_bytes()[:-3])

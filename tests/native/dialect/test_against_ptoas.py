@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from fake_ptoas import needs_ptoas
 from op_cases import ACCEPTED, REJECTED
-from ptoas_stand_in import needs_ptoas
 from real_ptoas import refusal, reprinted
 from vpto_native import pipeline
 

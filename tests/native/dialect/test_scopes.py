@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ptoas_stand_in import needs_ptoas
+from fake_ptoas import needs_ptoas
 from real_ptoas import refusal
 from vpto_native import pipeline
 

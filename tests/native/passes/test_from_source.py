@@ -2,9 +2,9 @@
 
 import pytest
 
+from fake_ptoas import needs_ptoas
 from kernels import analysed, kernel_text
-from markers import check, problems_in
-from ptoas_stand_in import needs_ptoas
+from markers import check, diagnostics_in
 from small_kernels import to_llvm
 from vpto_lowering.authoring.pybind import build_module
 from vpto_native import pipeline
@@ -58,10 +58,10 @@ def apply_fix(text, diagnostic):
 def test_each_fix_removes_its_warning_and_adds_none(statements, missing_syncs):
     text = kernel(*statements)
     for remaining in range(missing_syncs, 0, -1):
-        diagnostics = problems_in(text)
+        diagnostics = diagnostics_in(text)
         assert [diagnostic.severity for diagnostic in diagnostics] == ["warning"] * remaining
         text = apply_fix(text, diagnostics[0])
-    assert problems_in(text) == []
+    assert diagnostics_in(text) == []
 
 
 def test_an_error_in_a_procedure_names_the_call():

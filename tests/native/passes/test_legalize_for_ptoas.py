@@ -1,6 +1,6 @@
 import pytest
 
-from ptoas_stand_in import needs_ptoas
+from fake_ptoas import needs_ptoas
 from small_kernels import PARAMETERS, assert_lines, check, lowered, module_text, run_passes, to_llvm
 from vpto_native import ir, pipeline
 

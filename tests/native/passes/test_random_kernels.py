@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from ptoas_stand_in import needs_ptoas
+from fake_ptoas import needs_ptoas
 from small_kernels import module_text, to_llvm
 from vpto_native import ir, pipeline
 

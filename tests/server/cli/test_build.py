@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import vpto_frontend
-from ptoas_stand_in import REAL_PTOAS, StandIn, eventually, needs_ptoas, stand_in_cann
+from fake_ptoas import REAL_PTOAS, FakePtoas, eventually, fake_cann, needs_ptoas
 from vpto_lsp.cli import main
 
 KERNEL = """\
@@ -38,7 +38,7 @@ def project(tmp_path, monkeypatch):
 @pytest.fixture
 def use(tmp_path, monkeypatch):
     def use(behaviour="", **options):
-        ptoas = StandIn(tmp_path / "tools", behaviour, **options)
+        ptoas = FakePtoas(tmp_path / "tools", behaviour, **options)
         monkeypatch.setenv("PTOAS", ptoas.path)
         return ptoas
 
@@ -56,7 +56,7 @@ def files(folder="."):
 
 def test_one_object(use, run, tmp_path, monkeypatch):
     use()
-    monkeypatch.setenv("ASCEND_HOME_PATH", stand_in_cann(tmp_path / "cann"))
+    monkeypatch.setenv("ASCEND_HOME_PATH", fake_cann(tmp_path / "cann"))
     status, out, err = run("build", "k.py")
     assert (status, out, files()) == (0, "", ["k.py", "magnitude.o"])
     assert "launch as magnitude(x: f32*, y: f32*)" in err
@@ -66,7 +66,7 @@ def test_one_object(use, run, tmp_path, monkeypatch):
 def test_stdout_has_only_the_output(use, run):
     ptoas = use()
     status, out, _ = run("build", "k.py", "--emit", "llvm", "-o", "-", "--instance", '{"dtypes": ["f16", "f16"]}')
-    assert (status, out) == (0, "made by the stand-in\n" + ptoas.calls[0]["text"])
+    assert (status, out) == (0, "made by the fake ptoas\n" + ptoas.calls[0]["text"])
     assert "!pto.ptr<f16, gm>" in out
 
 
@@ -97,7 +97,7 @@ def test_every_declared_instance_and_the_cache(use, run):
 
 def test_builds_run_at_once(use, run):
     # Each waits for another to start.
-    log = "sys.argv[0].replace('ptoas-stand-in', 'calls.jsonl')"
+    log = "sys.argv[0].replace('fake-ptoas', 'calls.jsonl')"
     use(f"record()\nwhile len(open({log}).readlines()) < 2: time.sleep(0.01)")
     assert run("build", "k.py", "--all", "--emit", "llvm", "-j", "2", "--time-limit", "60")[0] == 0
 
@@ -145,11 +145,11 @@ def test_a_file_of_vpto_is_not_taken_for_python(run):
 
 
 def test_errors_land_on_the_python_line(use, run):
-    use("complain('pto.vabs'); sys.exit(1)")
+    use("report('pto.vabs'); sys.exit(1)")
     status, _, err = run("build", "k.py", "--emit", "llvm")
     assert (status, files()) == (1, ["k.py"])
     assert "k.py:6:9" in err
-    assert "ptoas: the stand-in objects to pto.vabs" in err
+    assert "ptoas: the fake ptoas objects to pto.vabs" in err
 
 
 @pytest.mark.parametrize(
@@ -194,8 +194,8 @@ def test_a_signal_ends_the_tools(use, number):
 
 
 def test_the_project_setting_names_ptoas(use, run, tmp_path):
-    named, chosen = use(), StandIn(tmp_path / "chosen")
-    Path("pyproject.toml").write_text('[tool.vpto-lsp]\nptoas = "../chosen/ptoas-stand-in"\n')
+    named, chosen = use(), FakePtoas(tmp_path / "chosen")
+    Path("pyproject.toml").write_text('[tool.vpto-lsp]\nptoas = "../chosen/fake-ptoas"\n')
     run("build", "k.py", "--emit", "llvm")
     assert (len(named.calls), len(chosen.calls)) == (0, 1)
 

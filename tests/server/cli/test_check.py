@@ -191,11 +191,11 @@ def test_several_processes_agree_with_one(vpto, write):
 def test_a_process_that_dies_fails_one_file(vpto, write, monkeypatch):
     for number in range(6):
         write(f"k{number}.py", BAD + PADDING)
-    report_of = check_driver.report_of
+    with_source = check_driver.with_source
     monkeypatch.setattr(
         check_driver,
-        "report_of",
-        lambda each, at: os._exit(1) if each.location.path.endswith("k1.py") else report_of(each, at),
+        "with_source",
+        lambda each, at: os._exit(1) if each.location.path.endswith("k1.py") else with_source(each, at),
     )
     done = vpto("check", "--jobs", "2", "--format", "json")
     assert done.status == 2

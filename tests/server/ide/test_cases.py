@@ -103,11 +103,13 @@ def completions(ide, cursor):
 
 def accept(ide, cursor, label):
     item = next(item for item in completions(ide, cursor) if item.label == label)
-    return changes(ide, [(Location(cursor.path, queries.complete(ide, cursor).replaces), label), *item.also])
+    return changes(
+        ide, [(Location(cursor.path, queries.complete(ide, cursor).replaces), label), *item.additional_edits]
+    )
 
 
 def signature(ide, cursor):
-    if not (found := queries.signatures(ide, cursor)):
+    if not (found := queries.signature_help(ide, cursor)):
         return []
     overload = found.overloads[found.active]
     if overload.active not in range(len(overload.parameters)):
@@ -121,7 +123,7 @@ def signature(ide, cursor):
 
 
 def hints(ide, cursor, *kinds):
-    found = queries.hints(ide, line_of(cursor), kinds)
+    found = queries.inlay_hints(ide, line_of(cursor), kinds)
     line = ide.lines(cursor.path)[cursor.position.line].encode()
     for (_, column), label, _ in reversed(found):
         line = line[:column] + f"«{label}»".encode() + line[column:]
@@ -130,7 +132,7 @@ def hints(ide, cursor, *kinds):
 
 def tokens(ide, cursor):
     line = ide.lines(cursor.path)[cursor.position.line].encode()
-    found = queries.tokens(ide, line_of(cursor))
+    found = queries.semantic_tokens(ide, line_of(cursor))
     return [" ".join((line[start:end].decode(), kind, *modifiers)) for _, start, end, kind, modifiers in found]
 
 
@@ -141,12 +143,12 @@ def fix(ide, cursor, title):
         return [(one.code, one.message) for one in ide.workspace.diagnostics(cursor.path)]
 
     before = diagnostics()
-    actions = queries.quick_fixes(ide, Location(cursor.path, Range(cursor.position, cursor.position)))
+    actions = queries.code_actions(ide, Location(cursor.path, Range(cursor.position, cursor.position)))
     action = next((action for action in actions if title in action.title), None)
     assert action, (actions, before)
     changed, old = changes(ide, action.edits), ide.lines(cursor.path)
     ide.open(cursor.path, edited(ide, action.edits)[cursor.path])
-    before.remove((action.problem.code, action.problem.message))
+    before.remove((action.diagnostic.code, action.diagnostic.message))
     after = diagnostics()
     assert [one for one in after if one not in before] == []
     ide.open(cursor.path, old)
@@ -172,7 +174,7 @@ def calls(query):
 
 def preview(ide, cursor, stage="authoring", instance=None):
     found = queries.preview(ide, cursor, stage, instance, True)
-    return [] if found is None else [f"stale: {found.problem}"] if found.problem else found.text.split("\n")
+    return [] if found is None else [f"stale: {found.stale_reason}"] if found.stale_reason else found.text.split("\n")
 
 
 def ir_of_line(ide, cursor):
@@ -184,13 +186,15 @@ def ir_of_line(ide, cursor):
 
 
 def selections(ide, cursor):
-    (ranges,) = queries.selections(ide, cursor.path, [cursor.position])
+    (ranges,) = queries.selection_ranges(ide, cursor.path, [cursor.position])
     return [re.search("«(.*)»", format_location(ide, Location(cursor.path, one)))[1] for one in ranges]
 
 
 def folds(ide, cursor):
     lines = ide.lines(cursor.path)
-    return [f"{lines[first].strip()} ... {lines[last].strip()}" for first, last in queries.folds(ide, cursor.path)]
+    return [
+        f"{lines[first].strip()} ... {lines[last].strip()}" for first, last in queries.folding_ranges(ide, cursor.path)
+    ]
 
 
 FEATURES = {
@@ -208,14 +212,14 @@ FEATURES = {
     ],
     "rename": lambda ide, at, name: changes(ide, queries.rename(ide, at, name)),
     "fix": fix,
-    "fixes": lambda ide, at: [action.title for action in queries.quick_fixes(ide, line_of(at))],
+    "fixes": lambda ide, at: [action.title for action in queries.code_actions(ide, line_of(at))],
     "symbols": lambda ide, at: symbols(queries.document_symbols(ide, at.path)),
     "search": lambda ide, at, query: [one.name for one in queries.workspace_symbols(ide, query)],
     "callers": calls(queries.callers),
     "callees": calls(queries.callees),
     "folds": folds,
     "selections": selections,
-    "lenses": lambda ide, at: [f"{kernel.name}: {shown.label}" for kernel, shown in queries.lenses(ide, at.path)],
+    "lenses": lambda ide, at: [f"{kernel.name}: {shown.label}" for kernel, shown in queries.code_lenses(ide, at.path)],
     "instances": lambda ide, at: ["* " * one.shown + one.label for one in queries.instances(ide, at).choices],
     "ir": preview,
     "map": ir_of_line,

@@ -48,7 +48,7 @@ def test_the_call_is_found(arguments, closer, indent, tmp_path):
         ide = Ide()
         ide.open(path, (before + after).split("\n"))
 
-        signatures = queries.signatures(ide, cursor)
+        signatures = queries.signature_help(ide, cursor)
         assert signatures, name
         overload = signatures.overloads[signatures.active]
         assert overload.label.startswith("vadd("), name

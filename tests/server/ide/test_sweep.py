@@ -17,15 +17,15 @@ EXAMPLES = sorted((Path(__file__).parents[3] / "examples").glob("*.py"))
 AT_CURSOR = (
     queries.hover,
     queries.complete,
-    queries.signatures,
+    queries.signature_help,
     queries.definition,
     queries.highlights,
-    queries.renamable,
+    queries.prepare_rename,
     queries.function_symbol,
     lambda ide, cursor: queries.references(ide, cursor, True),
     lambda ide, cursor: queries.rename(ide, cursor, "renamed"),
-    lambda ide, cursor: queries.selections(ide, cursor.path, [cursor.position]),
-    lambda ide, cursor: queries.quick_fixes(ide, Location(cursor.path, Range(cursor.position, cursor.position))),
+    lambda ide, cursor: queries.selection_ranges(ide, cursor.path, [cursor.position]),
+    lambda ide, cursor: queries.code_actions(ide, Location(cursor.path, Range(cursor.position, cursor.position))),
 )
 # These depend on the line alone.
 ON_LINE = (
@@ -34,11 +34,11 @@ ON_LINE = (
     queries.instances,
     lambda ide, cursor: queries.preview(ide, cursor, "authoring", None, True),
     lambda ide, cursor: queries.preview(ide, cursor, "lowered", None, False),
-    lambda ide, cursor: queries.hints(ide, line_of(cursor), {"type", "constant", "argument", "ir"}),
-    lambda ide, cursor: queries.tokens(ide, line_of(cursor)),
+    lambda ide, cursor: queries.inlay_hints(ide, line_of(cursor), {"type", "constant", "argument", "ir"}),
+    lambda ide, cursor: queries.semantic_tokens(ide, line_of(cursor)),
     lambda ide, cursor: queries.document_symbols(ide, cursor.path),
-    lambda ide, cursor: queries.folds(ide, cursor.path),
-    lambda ide, cursor: queries.lenses(ide, cursor.path),
+    lambda ide, cursor: queries.folding_ranges(ide, cursor.path),
+    lambda ide, cursor: queries.code_lenses(ide, cursor.path),
     lambda ide, cursor: ide.diagnostics(cursor.path),
 )
 

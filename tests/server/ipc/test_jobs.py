@@ -8,7 +8,7 @@ import textwrap
 
 import pytest
 
-from ptoas_stand_in import StandIn, eventually
+from fake_ptoas import FakePtoas, eventually
 from vpto_lsp.ipc.parent import run_job
 
 
@@ -92,7 +92,7 @@ async def test_a_cancelled_job_is_killed_even_if_it_holds_the_interpreter_lock(d
 
 def test_a_build_ends_when_its_server_is_killed(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    ptoas = StandIn(tmp_path, "hang()")
+    ptoas = FakePtoas(tmp_path, "hang()")
     arguments = {"target": "ptoas", "emit": "llvm", "ptoas": ptoas.path, "time_limit": 600, "vpto": "", "stem": "k"}
     program = (
         "import asyncio; from vpto_lsp.ipc.parent import run_job;"

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlparse
 
 import pytest
 
-from ptoas_stand_in import StandIn, eventually
+from fake_ptoas import FakePtoas, eventually
 
 KERNEL = """\
 import tilelang_dsl as pto
@@ -29,7 +29,7 @@ def start(launch, tmp_path, monkeypatch):
     monkeypatch.delenv("ASCEND_HOME_PATH", raising=False)
 
     async def start(behaviour="", text=KERNEL, **settings):
-        ptoas, editor = StandIn(tmp_path / ".tools", behaviour), await launch()
+        ptoas, editor = FakePtoas(tmp_path / ".tools", behaviour), await launch()
         await editor.configure({"build": {"ptoas": ptoas.path, "emit": "llvm", **settings}})
         return ptoas, editor, await editor.open(text)
 
@@ -70,7 +70,7 @@ async def test_a_command_builds_the_unsaved_text(start):
 
 
 async def test_errors_land_on_the_python_line(start):
-    _, _, document = await start("complain('pto.vabs'); sys.exit(1)")
+    _, _, document = await start("report('pto.vabs'); sys.exit(1)")
     assert (await command(document))["state"] == "refused"
     assert await document.errors() == [("target-message", document.range("pto.vabs(pto.vlds(x[0, 0:]), every)"))]
     assert await lenses(document) == ["Build failed"]
@@ -80,7 +80,7 @@ async def test_errors_land_on_the_python_line(start):
 
 async def test_an_error_in_an_imported_procedure_lands_on_its_call_until_that_changes(start, tmp_path):
     (tmp_path / "helpers.py").write_text(HELPERS)
-    _, editor, document = await start("complain('pto.vabs'); sys.exit(1)", IMPORTER)
+    _, editor, document = await start("report('pto.vabs'); sys.exit(1)", IMPORTER)
     await command(document)
     assert await document.errors() == [("target-message", document.range("size(pto.vlds(x[0, 0:]), every)"))]
     uri = editor.write("helpers.py", HELPERS.replace("vabs", "vexp"))
@@ -128,7 +128,7 @@ async def test_the_lsp_process_loads_neither_the_analysis_nor_mlir(start, tmp_pa
         "    sys.addaudithook(lambda event, arguments: event == 'import' and print(arguments[0], file=log))\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(folder))
-    _, _, document = await start("complain('pto.vabs', 'warning')")
+    _, _, document = await start("report('pto.vabs', 'warning')")
     assert (await command(document))["state"] == "built"
     await document.replace("y[0, 0:]", "y[pto.get_block_idx() - 1, 0:]")
     assert (await command(document, "run"))["state"] == "failed"
@@ -167,10 +167,10 @@ async def test_a_missing_toolchain_is_reported_once(start):
     assert "vpto.build.emit can be llvm or vpto" in shown["message"]
 
 
-@pytest.mark.parametrize("setting", ["", ".tools/ptoas-stand-in"])
+@pytest.mark.parametrize("setting", ["", ".tools/fake-ptoas"])
 async def test_the_workspace_cannot_name_the_program(start, tmp_path, monkeypatch, setting):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "pyproject.toml").write_text('[tool.vpto-lsp]\nptoas = ".tools/ptoas-stand-in"\n')
+    (tmp_path / "pyproject.toml").write_text('[tool.vpto-lsp]\nptoas = ".tools/fake-ptoas"\n')
     ptoas, _, document = await start(ptoas=setting)
     assert (await command(document))["state"] == "failed"
     assert not ptoas.calls

@@ -5,7 +5,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vpto_lsp.ide.buffers import Buffer
+from vpto_lsp.ide.buffers import TextBuffer
 from vpto_lsp.lsp.documents import ENCODINGS, DocumentText, width
 
 TEXT = st.text("ab \r\n\x0c\x85\u2028é😀", max_size=12)
@@ -21,7 +21,7 @@ def position(text, offset, encoding):
 @given(TEXT, st.sampled_from(ENCODINGS), st.data())
 def test_edits_give_the_clients_text(content, encoding, data):
     text = DocumentText.of(content, encoding)
-    buffer = Buffer(text.lines_without_ends())
+    buffer = TextBuffer(text.lines_without_ends())
     for _ in range(4):
         offsets = st.sampled_from(
             [at for at in range(len(content) + 1) if content[max(at - 1, 0) : at + 1] != "\r\n" or not at]
@@ -41,14 +41,14 @@ def test_the_edited_tree_equals_a_fresh_one(versions):
         return node.type, node.start_point, node.end_point, [shape(child) for child in node.children]
 
     text, old = DocumentText.of("", "utf-8"), []
-    buffer = Buffer(text.lines_without_ends())
+    buffer = TextBuffer(text.lines_without_ends())
     for pieces in versions:
         kept = "".join(old[: len(old) // 2])
         text, change = text.replace((kept.count("\n"), 0), (1000, 0), "".join(pieces))
         old = old[: len(old) // 2] + pieces
         buffer.apply(change)
-        assert shape(buffer.root()) == shape(Buffer(text.lines_without_ends()).root())
+        assert shape(buffer.root()) == shape(TextBuffer(text.lines_without_ends()).root())
 
 
 def test_text_that_would_crash_tree_sitter_gets_no_tree():
-    assert Buffer([" " * depth + "if a:" for depth in range(600)]).root() is None
+    assert TextBuffer([" " * depth + "if a:" for depth in range(600)]).root() is None

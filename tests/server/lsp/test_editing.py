@@ -61,7 +61,7 @@ async def test_an_error_that_only_the_native_verifier_finds(editor):
     assert where["start"]["line"] in (document.at("state =")["line"], document.at("second, _")["line"])
 
     (kernel,) = Workspace().kernels(str(editor.folder / "kernel.py"))
-    assert analyse(kernel.definition, kernel.shown().instance).errors == []
+    assert analyse(kernel.definition, kernel.active_compilation().instance).errors == []
 
 
 async def test_ir_follows_edits_and_goes_stale_while_the_kernel_is_broken(editor, source):

@@ -28,7 +28,7 @@ if "vpto_lsp.worker" in sys.orig_argv:
         return real(definition, instance, pause)
 
     compilation.analyse = analyse
-    queries.folds = lambda ide, path: 1 / 0
+    queries.folding_ranges = lambda ide, path: 1 / 0
 """
 NEIGHBOUR = """
 
@@ -97,6 +97,6 @@ async def test_an_exception_fails_only_its_request(launch, source):
 
     while "ZeroDivisionError: division by zero" not in editor.log:
         await asyncio.sleep(0.01)
-    assert "folds failed on" in editor.log
+    assert "folding_ranges failed on" in editor.log
     assert "checking `other` in" in editor.log
     editor.log = ""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from markers import PATH, problems_in, workspace_of
+from markers import PATH, diagnostics_in, workspace_of
 from vpto_lsp.workspace import comments
 
 KERNEL = """
@@ -17,7 +17,7 @@ PIN = '# vpto: instance {"dtypes": ["f16"]}'
 
 
 def diagnostics(**slots):
-    return problems_in(KERNEL.format_map(dict.fromkeys(("above", "between", "inside", "beside"), "") | slots))
+    return diagnostics_in(KERNEL.format_map(dict.fromkeys(("above", "between", "inside", "beside"), "") | slots))
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_valid_directives_ordinary_comments_and_strings_are_not_reported(slot, t
 @pytest.mark.parametrize(("valid", "broken"), [("vkernel", "vkern"), ("def ", "de ")])
 def test_a_broken_kernel_keeps_its_pin(valid, broken):
     text = KERNEL.format(above=PIN, between="", inside="", beside="").replace(valid, broken)
-    assert [diagnostic.severity for diagnostic in problems_in(text)] == ["error"]
+    assert [diagnostic.severity for diagnostic in diagnostics_in(text)] == ["error"]
 
 
 def test_valid_directives_need_no_scan_of_the_whole_file(monkeypatch):

@@ -80,32 +80,32 @@ def test_moved_lines_are_no_change(workspace, runs):
 
 def test_a_keystroke_costs_one_run_although_the_instance_took_a_search(workspace, runs):
     workspace.edit(PATH, KERNELS.replace("i16(1)", "i16(2)"))
-    assert workspace.diagnostics(PATH, settle=False) == []
-    assert "arith.constant 2 : i16" in workspace.kernels(PATH)[1].shown().render().text
+    assert workspace.diagnostics(PATH, finish_search=False) == []
+    assert "arith.constant 2 : i16" in workspace.kernels(PATH)[1].active_compilation().render().text
     assert runs == ["shift"]
 
 
 def test_a_definite_error_shows_before_any_step(workspace):
     workspace.edit(PATH, KERNELS.replace("vshls", "vshlss"))
-    assert codes(workspace.diagnostics(PATH, settle=False)) == ["unknown-op"]
+    assert codes(workspace.diagnostics(PATH, finish_search=False)) == ["unknown-op"]
 
 
 def test_other_instances_follow_in_steps_of_one_run(workspace, runs):
     workspace.edit(PATH, KERNELS.replace("make_mask(y.element_type", "make_mask(pto.f32", 1))
-    assert workspace.diagnostics(PATH, settle=False) == []
+    assert workspace.diagnostics(PATH, finish_search=False) == []
     all_changed = set()
     while (changed := workspace.step([PATH])) is not None:
         assert len(runs) <= 2
         all_changed |= changed
         runs.clear()
     assert all_changed == {PATH}
-    assert set(codes(workspace.diagnostics(PATH, settle=False))) == {"mask-width"}
+    assert set(codes(workspace.diagnostics(PATH, finish_search=False))) == {"mask-width"}
 
 
 def test_newer_text_supersedes_pending_work(workspace, runs):
     for number in range(2, 7):
         workspace.edit(PATH, KERNELS.replace("128", str(number * 128)))
-        workspace.diagnostics(PATH, settle=False)
+        workspace.diagnostics(PATH, finish_search=False)
     assert workspace.diagnostics(PATH) == []
     assert runs == ["twice"] * 6
 
@@ -116,7 +116,7 @@ def test_a_superseded_search_is_freed_without_the_cycle_collector(workspace):
     try:
         for number in range(2, 5):
             workspace.edit(PATH, KERNELS.replace("128", str(number * 128)))
-            shown.append(weakref.ref(workspace.kernels(PATH)[0].shown()))
+            shown.append(weakref.ref(workspace.kernels(PATH)[0].active_compilation()))
             assert [workspace.step([PATH]) for _ in range(3)] == [set()] * 3
         assert [each() is None for each in shown] == [True, True, False]
     finally:
@@ -125,7 +125,7 @@ def test_a_superseded_search_is_freed_without_the_cycle_collector(workspace):
 
 def test_dependants_wait_their_turn(workspace, runs):
     workspace.edit(HELPERS_PATH, HELPERS.replace("STEP = 64", "STEP = 0"))
-    assert (workspace.diagnostics(PATH, settle=False), runs) == ([], [])
+    assert (workspace.diagnostics(PATH, finish_search=False), runs) == ([], [])
     assert len(workspace.diagnostics(PATH)) == 1
     assert set(runs) == {"twice"}
 
@@ -134,15 +134,15 @@ def test_a_dependant_keeps_its_diagnostics_while_it_waits(workspace):
     workspace.edit(PATH, KERNELS.replace("vsts(double", "vstss(double"))
     before = workspace.diagnostics(PATH)
     workspace.edit(HELPERS_PATH, HELPERS.replace("STEP = 64", "STEP = 128"))
-    assert workspace.diagnostics(PATH, settle=False) == before != []
+    assert workspace.diagnostics(PATH, finish_search=False) == before != []
 
 
 def test_the_editors_choice_outlives_edits_while_it_fits(workspace):
     workspace.pin(workspace.kernels(PATH)[0], {"dtypes": ["f16", "f16"]})
     workspace.edit(PATH, KERNELS.replace("128", "256"))
-    assert "xf16" in workspace.kernels(PATH)[0].shown().render().text
+    assert "xf16" in workspace.kernels(PATH)[0].active_compilation().render().text
     workspace.edit(HELPERS_PATH, HELPERS.replace("f16", "i32"))
-    assert "xf32" in workspace.kernels(PATH)[0].shown().render().text
+    assert "xf32" in workspace.kernels(PATH)[0].active_compilation().render().text
 
 
 @pytest.mark.parametrize("failure", [AnalysisSkipped("it ended a worker"), KeyError("ours")])
@@ -198,7 +198,7 @@ def test_edits_give_the_same_results_as_a_fresh_workspace(seed):
 
     def results(workspace):
         diagnostics = [workspace.diagnostics(path) for path in texts]
-        shown = [kernel.shown() for kernel in workspace.kernels(PATH)]
+        shown = [kernel.active_compilation() for kernel in workspace.kernels(PATH)]
         return diagnostics, [(each.instance, each.has_ir and each.render().text) for each in shown]
 
     for _ in range(20):
@@ -207,7 +207,7 @@ def test_edits_give_the_same_results_as_a_fresh_workspace(seed):
         cut = rng.randrange(1, max(2, len(pieces)))
         texts[path] = old.join(pieces[:cut]) + (new + old.join(pieces[cut:])) * (len(pieces) > 1)
         workspace.edit(path, texts[path])
-        workspace.diagnostics(path, settle=False)
+        workspace.diagnostics(path, finish_search=False)
         for _ in range(rng.randrange(12)):
             workspace.step(list(texts), lambda: rng.random() < 0.1)
         if rng.random() < 0.4:

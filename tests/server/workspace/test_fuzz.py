@@ -9,6 +9,7 @@ from fuzzing import fuzz
 from markers import PATH, workspace_of
 from vpto_frontend.definitions import OPERAND_TYPES, InstanceError
 from vpto_frontend.rules import RULES
+from vpto_frontend.search import format_instance
 from vpto_lsp.workspace.settings import Settings, overlay
 from vpto_native.pipeline import parse
 
@@ -75,7 +76,7 @@ def test_an_instance_is_rejected_or_has_errors_or_has_ir_that_parses(data):
     except InstanceError as error:
         assert str(error)  # noqa: PT017
         return
-    assert kernel.label(compilation.instance)
+    assert format_instance(compilation.instance)
     if not compilation.errors:
         for stage in ("authoring", "lowered"):
             parse(compilation.render(stage).text)

@@ -10,7 +10,7 @@ import pytest
 from tilelang_dsl import TileLangFrontendError
 from vpto_frontend.rules import RULES, example_file
 from vpto_lowering.simulator import Options, run_kernel
-from vpto_lsp.ide.ir_files import ir_problems
+from vpto_lsp.ide.ir_files import ir_diagnostics
 from vpto_lsp.workspace.state import Workspace
 
 ROOT = Path(__file__).parents[3]
@@ -49,13 +49,15 @@ def by_library(example, path):
 
 
 def by_parser(example, path):
-    return ir_problems(str(path), example.splitlines())
+    return ir_diagnostics(str(path), example.splitlines())
 
 
 def by_simulator(example, path):
     path.write_text(example_file(example), encoding="utf-8")
     [kernel] = Workspace().kernels(str(path))
-    return run_kernel(kernel.shown().semantic, {"n": 0}, Options(check_finite=True, step_limit=1000)).diagnostics
+    return run_kernel(
+        kernel.active_compilation().semantic, {"n": 0}, Options(check_finite=True, step_limit=1000)
+    ).diagnostics
 
 
 FINDERS = {"run": by_simulator, "check": by_check, "library": by_library, "ir": by_parser}

@@ -53,7 +53,7 @@ def _load_matrices(op: SimOp, ctx: OpContext) -> Action:
 def _transposed(matrix: Vector, element: str) -> Vector:
     if element not in PAIRED:
         return matrix.bitcast(DTYPES[element]).rearrange(lambda data: data.T.copy()).bitcast(BYTES)
-    origins = matrix.every_origin().repeat(2, axis=1).T
+    origins = matrix.origins_or_zeros().repeat(2, axis=1).T
     return Vector(join_pairs(split_pairs(matrix.data).T), np.maximum(origins[:, 0::2], origins[:, 1::2]))
 
 

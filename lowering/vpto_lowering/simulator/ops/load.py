@@ -123,8 +123,8 @@ def _load_pieces(ctx: OpContext, pointer: Pointer, starts: Vector, active: Vecto
     loaded = ctx.gather(pointer, starts.data[active.data, None] + np.arange(size))
     data, origins = np.zeros((len(starts.data), size), np.uint8), np.zeros((len(starts.data), size), np.uint16)
     data[active.data] = loaded.data
-    origins[active.data] = np.maximum(loaded.every_origin(), starts.every_origin()[active.data, None])
-    origins = np.maximum(origins, active.every_origin()[:, None])
+    origins[active.data] = np.maximum(loaded.origins_or_zeros(), starts.origins_or_zeros()[active.data, None])
+    origins = np.maximum(origins, active.origins_or_zeros()[:, None])
     return Vector(data.ravel(), origins.ravel() if origins.any() else None)
 
 

@@ -38,7 +38,7 @@ def _read_operand(ctx: OpContext, pointer: Pointer, element: str, rows: int, dep
     row_bytes = ceil_div(depth, 2) if element in PAIRED else depth * DTYPES[element].itemsize
     loaded = ctx.gather(pointer, fractals.fractal_offsets(ctx, rows, row_bytes, strip_rows))
     numbers = decode(np.ascontiguousarray(loaded.data).view(DTYPES[element]), element)[:, :depth]
-    origins = loaded.every_origin().max(1)
+    origins = loaded.origins_or_zeros().max(1)
     if attributes.get("sat_mode") == "sat":
         numbers = np.where(np.isfinite(numbers), numbers, formats.saturate(numbers, element))
     if "tf32_mode" in attributes:
@@ -47,7 +47,7 @@ def _read_operand(ctx: OpContext, pointer: Pointer, element: str, rows: int, dep
     if "mx" in ctx.op.name:
         scales = _scales(ctx, pointer, rows, ceil_div(depth, SCALE_GROUP), contiguous=strip_rows == 1)
         numbers = numbers * decode(scales.data, "f8e8m0").repeat(SCALE_GROUP, axis=1)[:, :depth]
-        origins = np.maximum(origins, scales.every_origin().max(1))
+        origins = np.maximum(origins, scales.origins_or_zeros().max(1))
     return Vector(numbers, origins)
 
 
@@ -76,7 +76,9 @@ def _multiply(op: SimOp, ctx: OpContext) -> Action:
         total = left_rows.data @ right_rows.data.T + addend.data.astype(np.float64)
         if op.attributes.get("sat_mode") == "sat":
             total = formats.saturate(total, element)
-        origins = merge_origins([np.maximum.outer(left_rows.every_origin(), right_rows.every_origin()), addend.origins])
+        origins = merge_origins(
+            [np.maximum.outer(left_rows.origins_or_zeros(), right_rows.origins_or_zeros()), addend.origins]
+        )
         result = Vector((total.astype(np.int64) if is_integer(element) else total).astype(dtype), origins)
         if ctx.check_finite:
             ctx.report_non_finite(result)

@@ -14,7 +14,7 @@ from vpto_lsp.workspace.values import start_of
 _IDENTITIES: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
 
-def blueprint(ide: Ide, cursor: Cursor, target: str) -> BuildInput | None:
+def build_input(ide: Ide, cursor: Cursor, target: str) -> BuildInput | None:
     from vpto_frontend.targets import TargetError
     from vpto_lowering.targets.builder import find_target
     from vpto_lsp.workspace.builds import Build, blocking_errors, file_stem
@@ -22,28 +22,30 @@ def blueprint(ide: Ide, cursor: Cursor, target: str) -> BuildInput | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
-    shown = kernel.shown()
+    shown = kernel.active_compilation()
     location = ide.locate(kernel.span) or start_of(kernel.path)
     base = BuildInput(kernel.name, file_stem(kernel.name), fingerprint_of(kernel), location)
     if errors := blocking_errors(ide.workspace, kernel, shown):
-        return base._replace(obstacle=errors[0].message)
+        return base._replace(error=errors[0].message)
     try:
         with ide.workspace.guard(kernel):
             build = Build(shown, find_target(target).machine)
     except TargetError as error:
         raise RequestError(str(error)) from None
     except (NoIrError, AnalysisSkipped) as error:
-        return base._replace(obstacle=str(error))
+        return base._replace(error=str(error))
     lines = range(1, build.vpto.count("\n") + 1)
     located = {span: ide.locate(span) for span in {span for line in lines for span in build.spans(line)}}
     locations = {line: tuple(filter(None, map(located.get, build.spans(line)))) for line in lines}
-    return base._replace(vpto=build.vpto, places=locations)
+    return base._replace(vpto=build.vpto, line_locations=locations)
 
 
-def build_stamps(ide: Ide, path: str) -> dict[str, Fingerprint]:
+def build_fingerprints(ide: Ide, path: str) -> dict[str, Fingerprint]:
     kernels = filter(None, map(ide.kernel_for, ide.functions(path)))
     return {kernel.name: fingerprint_of(kernel) for kernel in kernels}
 
 
 def fingerprint_of(kernel: Kernel) -> Fingerprint:
-    return Fingerprint(*(_IDENTITIES.setdefault(one, uuid4().hex) for one in (kernel.definition, kernel.shown())))
+    return Fingerprint(
+        *(_IDENTITIES.setdefault(one, uuid4().hex) for one in (kernel.definition, kernel.active_compilation()))
+    )

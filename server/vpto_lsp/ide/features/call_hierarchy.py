@@ -17,9 +17,9 @@ from vpto_lsp.ide.support.name_resolution import local_names, resolve
 def function_symbol(ide: Ide, cursor: Cursor) -> Symbol | None:
     """Return the procedure that is called at the cursor, or the function whose `def` name is there."""
     function = ide.function_at(cursor)
-    if function is None or function.name_range.holds(cursor.position):
+    if function is None or function.name_range.contains(cursor.position):
         return symbol_of(function) if function else None
-    named = (callee for callee, range_ in _calls(function) if range_.holds(cursor.position))
+    named = (callee for callee, range_ in _calls(function) if range_.contains(cursor.position))
     callee = next(map(ide.function, named), None)
     return symbol_of(callee) if callee else None
 

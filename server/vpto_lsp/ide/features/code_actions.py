@@ -12,7 +12,7 @@ from vpto_lsp.workspace.comments import add_ignore_comment
 _NOT_SUPPRESSIBLE = ("syntax", "unreadable", "internal-error", "invalid-pin")
 
 
-def quick_fixes(ide: Ide, area: Location) -> list[CodeAction]:
+def code_actions(ide: Ide, area: Location) -> list[CodeAction]:
     if ide.buffers[area.path].is_ir:
         return []
     diagnostics = [one for one in ide.diagnostics(area.path) if _overlap(one.location.range, area.range)]

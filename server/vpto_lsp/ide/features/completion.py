@@ -101,8 +101,8 @@ def _attributes(context: CompletionContext, expected: Expectation, receiver: str
     operands = context.evaluate(f"{receiver}.{name}" for name in names if name not in METHODS)
     for name in names:
         if name in METHODS:
-            also = _enable_advanced(context) if METHODS[name].advanced else ()
-            yield _Rank.OP, _item(name, METHODS[name])._replace(also=also)
+            additional_edits = _enable_advanced(context) if METHODS[name].advanced else ()
+            yield _Rank.OP, _item(name, METHODS[name])._replace(additional_edits=additional_edits)
         else:
             operand = operands.get(f"{receiver}.{name}", UNKNOWN)
             rank = _RANKS.get(expected.relevance(operand), _Rank.OP)
@@ -125,8 +125,11 @@ def _library(context: CompletionContext, expected: Expectation) -> _RankedItems:
             if value.name in _TYPE_CONSTRUCTORS:
                 yield _Rank.EXACT_MATCH if expected.prefers_op(value) else _Rank.OTHER, item
         elif context.kernel is None or value.unit in (None, context.kernel.unit):
-            also = enable if value.advanced else ()
-            yield _op_rank(value, expected, makes_advanced=bool(also)), item._replace(also=also) if also else item
+            additional_edits = enable if value.advanced else ()
+            yield (
+                _op_rank(value, expected, makes_advanced=bool(additional_edits)),
+                item._replace(additional_edits=additional_edits) if additional_edits else item,
+            )
 
 
 def _op_rank(op: Op, expected: Expectation, *, makes_advanced: bool) -> _Rank:

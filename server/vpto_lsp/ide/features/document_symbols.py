@@ -50,7 +50,7 @@ def symbol_of(function: SourceFunction) -> Symbol:
 
 def _children(ide: Ide, function: SourceFunction) -> Iterator[Symbol]:
     for slot, location in slot_keys(ide, function):
-        if location.path == function.path and function.range.covers(location.range):
+        if location.path == function.path and function.range.contains_range(location.range):
             yield Symbol(slot, "slot", "template slot", location, location.range)
     for node in nodes_in(function.node):
         match node:

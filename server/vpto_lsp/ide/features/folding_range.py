@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _BRACKETED = frozenset({"argument_list", "parameters", "list", "tuple", "dictionary"})
 
 
-def folds(ide: Ide, path: str) -> list[tuple[int, int]]:
+def folding_ranges(ide: Ide, path: str) -> list[tuple[int, int]]:
     """Return the first and last line of each folding range, in kernels and procedures only."""
     functions = ide.functions(path)
     root = ide.buffers[path].root() if functions else None

@@ -13,6 +13,7 @@ from vpto_frontend.diagnostics import Located, span_of
 from vpto_frontend.hir import Instruction, Operand, Value, walk
 from vpto_frontend.language import ScalarType
 from vpto_frontend.ops import Call, Op, Overload, parameter_text, signature
+from vpto_frontend.search import format_instance
 from vpto_lsp.ide.features.ir_preview import memory_of
 from vpto_lsp.ide.features.run import lanes_in_last_run
 from vpto_lsp.ide.functions import SemanticModel, SourceFunction
@@ -42,7 +43,7 @@ def hover(ide: Ide, cursor: Cursor) -> Hover | None:
     if function is None:
         return None
     kernel = ide.kernel_for(function)
-    if function.name_range.holds(cursor.position):
+    if function.name_range.contains(cursor.position):
         if isinstance(function.definition, Procedure):
             return Hover(function.name_range, list(_procedure(function.definition)))
         return Hover(function.name_range, list(_kernel(ide, kernel))) if kernel else None
@@ -168,17 +169,17 @@ def _instance_details(
     if lines := _generated_ir(function, kernel, node, operands[0]):
         yield MarkupBlock(_truncated([short_op(line) for line in lines]), "mlir")
     through = "" if kernel.definition is function.definition else f", as `{kernel.name}` calls it"
-    yield MarkupBlock(f"Instance: `{kernel.label(kernel.shown().instance)}`{through}")
+    yield MarkupBlock(f"Instance: `{format_instance(kernel.active_compilation().instance)}`{through}")
 
 
 def _generated_ir(function: SourceFunction, kernel: Kernel, node: Located, operand: Operand) -> list[str]:
     """Return the IR of the expression. For a name, return the IR of the expression that defined its value."""
-    index = IrIndex.of(kernel.shown())
+    index = IrIndex.of(kernel.active_compilation())
     if index is None:
         return []
     if isinstance(node, ast.Name) and isinstance(operand, Value):
         # Filter by name: an expression may produce several values, and casts at later uses share its span.
-        return index.lines_of(operand.span, _defining_instruction(kernel.shown().semantic, operand))
+        return index.lines_of(operand.span, _defining_instruction(kernel.active_compilation().semantic, operand))
     return index.lines_of(span_of(node, function.source.anchor))
 
 
@@ -189,12 +190,12 @@ def _defining_instruction(kernel: SemanticKernel, value: Value) -> str | None:
 
 
 def _kernel(ide: Ide, kernel: Kernel) -> Iterator[MarkupBlock]:
-    definition, shown = kernel.definition, kernel.shown()
+    definition, shown = kernel.definition, kernel.active_compilation()
     ops = ", ".join(f'"{op_name(op)}"' for op in definition.ops or ())
     yield MarkupBlock(f"@{DECORATORS[definition.unit]}({ops})\ndef {kernel.name}", "python")
     yield from _paragraphs(summary_of(definition))
-    label = kernel.label(shown.instance)
-    others = [text for text in map(kernel.label, kernel.instances()) if text != label]
+    label = format_instance(shown.instance)
+    others = [text for text in map(format_instance, kernel.instances()) if text != label]
     yield MarkupBlock(f"Instance: `{label}`" + (". Also checked:" if others else ""))
     if others:
         yield MarkupBlock(_truncated(others), "text")

@@ -21,7 +21,7 @@ from vpto_lsp.ide.support.overloads import parameter_for
 _MAX_LENGTH = 60
 
 
-def hints(ide: Ide, area: Location, kinds: Collection[InlayHintKind]) -> list[InlayHint]:
+def inlay_hints(ide: Ide, area: Location, kinds: Collection[InlayHintKind]) -> list[InlayHint]:
     """Return the hints in `area`. Source hints are cached for each function and analysis."""
     found: set[InlayHint] = set()
     for function in ide.functions_in(area):
@@ -32,7 +32,7 @@ def hints(ide: Ide, area: Location, kinds: Collection[InlayHintKind]) -> list[In
             found.update(_shifted(hint, shift) for hint in model.hints[function.node])
         if "ir" in kinds:
             found.update(_ir_hints(ide, function))
-    return [_truncated(hint) for hint in sorted(found) if hint.kind in kinds and area.range.holds(hint.position)]
+    return [_truncated(hint) for hint in sorted(found) if hint.kind in kinds and area.range.contains(hint.position)]
 
 
 def _shifted(hint: InlayHint, lines: int) -> InlayHint:
@@ -86,7 +86,7 @@ def _argument_names(function: SourceFunction, model: SemanticModel, node: ast.Ca
 
 def _ir_hints(ide: Ide, function: SourceFunction) -> Iterator[InlayHint]:
     kernel = ide.kernel_for(function)
-    index = IrIndex.of(kernel.shown()) if kernel else None
+    index = IrIndex.of(kernel.active_compilation()) if kernel else None
     for relative, names in index.by_line(function.source.anchor).items() if index else ():
         line = function.locator.first_line + relative - 1
         if function.range.start.line <= line <= function.range.end.line:

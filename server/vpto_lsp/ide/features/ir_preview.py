@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from vpto_frontend.definitions import Instance, InstanceError, write_instance
 from vpto_frontend.diagnostics import Span, span_of
 from vpto_frontend.hir import Value
+from vpto_frontend.search import format_instance
 from vpto_lsp.ide.model import (
     CodeLens,
     Cursor,
@@ -48,8 +49,8 @@ def preview(ide: Ide, cursor: Cursor, stage: Stage, instance: object, compact: b
 
 def shown_preview(ide: Ide, kernel: Kernel) -> Preview:
     """Return the preview with the last requested options. The worker precomputes it before the editor asks."""
-    compilation = kernel.shown()
-    key = ide.workspace.revision, compilation, kernel.settled, ide.preview_options
+    compilation = kernel.active_compilation()
+    key = ide.workspace.revision, compilation, kernel.search_finished, ide.preview_options
     if ide.last_preview is None or ide.last_preview[0] != key:
         last_good = ide.last_good.get(kernel.path, {}).get(kernel.name)
         ide.last_preview = key, _preview(ide, kernel, compilation, *ide.preview_options, last_good)
@@ -105,16 +106,19 @@ def memory_of(ide: Ide, compilation: Compilation) -> list[MemoryUsage]:
     return memories
 
 
-def lenses(ide: Ide, path: str) -> list[CodeLens]:
+def code_lenses(ide: Ide, path: str) -> list[CodeLens]:
     kernels = dict.fromkeys(filter(None, map(ide.kernel_for, ide.functions(path))))
-    return [CodeLens(_kernel_name(ide, one), _instance_choice(ide, one, one.shown().instance)) for one in kernels]
+    return [
+        CodeLens(_kernel_name(ide, one), _instance_choice(ide, one, one.active_compilation().instance))
+        for one in kernels
+    ]
 
 
 def instances(ide: Ide, cursor: Cursor) -> Instances | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
-    checked, shown = kernel.instances(), kernel.shown().instance
+    checked, shown = kernel.instances(), kernel.active_compilation().instance
     listed = checked if shown in checked else [shown, *checked]
     return Instances(_kernel_name(ide, kernel), [_instance_choice(ide, kernel, instance) for instance in listed])
 
@@ -135,16 +139,16 @@ def _as_request_error() -> Iterator[None]:
 
 
 def _kernel_name(ide: Ide, kernel: Kernel) -> KernelName:
-    extent, name = ide.locate(kernel.extent), ide.locate(kernel.span)
+    extent, name = ide.locate(kernel.full_span), ide.locate(kernel.span)
     assert extent
     assert name
     return KernelName(kernel.name, extent.range, name.range)
 
 
 def _instance_choice(ide: Ide, kernel: Kernel, instance: Instance) -> InstanceChoice:
-    shown = instance == kernel.shown().instance
+    shown = instance == kernel.active_compilation().instance
     pinned = shown and "pinned" in instance.origins.values()
-    return InstanceChoice(kernel.label(instance), write_instance(instance), shown, pinned)
+    return InstanceChoice(format_instance(instance), write_instance(instance), shown, pinned)
 
 
 def _why_no_ir(errors: list[FileDiagnostic]) -> str:

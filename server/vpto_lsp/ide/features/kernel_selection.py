@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _SHAPE = r"(?:\d+|\?)(?:x(?:\d+|\?))*"
 _OPERAND = re.compile(rf"(\w+)(?:=(-?\d+)|:({_SHAPE})(?:/({_SHAPE}))?(?::(\w+))?)?", re.ASCII)
-OPERAND_FORMS = (
+OPERAND_SYNTAX = (
     "f32 or i32=4 for a scalar; f32:16x64, f32:16x64/16x48 (with a valid shape) or f16:16x16:mat for a tile; "
     "f32:1x1x1x16x64:gm for a view; or one JSON object as ptoas writes it"
 )
@@ -72,7 +72,7 @@ def _kernels(workspace: Workspace, paths: Iterable[str]) -> dict[KernelDefinitio
         declaration.definition: location
         for path in paths
         for declaration in workspace.module(path).declarations
-        if isinstance(declaration.definition, KernelDefinition) and not declaration.dormant
+        if isinstance(declaration.definition, KernelDefinition) and not declaration.in_uncalled_function
         if (location := workspace.locate(declaration.span))
     }
 
@@ -94,7 +94,7 @@ def _specification(text: str) -> Json:
         return dict(json.loads(text))
     match = _OPERAND.fullmatch(text)
     if match is None:
-        raise ValueError(f"expected {OPERAND_FORMS}")
+        raise ValueError(f"expected {OPERAND_SYNTAX}")
     dtype, value, shape, valid, space = match.groups()
     if shape is None:
         return {"kind": "scalar", "dtype": dtype, "value": value}

@@ -17,7 +17,7 @@ from vpto_lsp.ide.support.scopes import LexicalScope
 from vpto_lsp.ide.support.variables import LocalVariable, Use, same_name_uses, search_paths, use_at, uses_in, uses_of
 
 
-def renamable(ide: Ide, cursor: Cursor) -> Range | None:
+def prepare_rename(ide: Ide, cursor: Cursor) -> Range | None:
     use = use_at(ide, cursor)
     return use.location.range if use and rename(ide, cursor, use.name) else None
 

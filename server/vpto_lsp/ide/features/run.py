@@ -29,11 +29,11 @@ class _RunRecord(NamedTuple):
 _LAST_RUNS: WeakKeyDictionary[Compilation, _RunRecord] = WeakKeyDictionary()
 
 
-def run_order(ide: Ide, cursor: Cursor) -> RunInput | None:
+def run_input(ide: Ide, cursor: Cursor) -> RunInput | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
-    shown = kernel.shown()
+    shown = kernel.active_compilation()
     try:
         with ide.workspace.guard(kernel):
             vpto = shown.module().operation.get_asm(enable_debug_info=True)
@@ -49,13 +49,13 @@ def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: L
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return []
-    shown = kernel.shown()
+    shown = kernel.active_compilation()
     _LAST_RUNS[shown] = _RunRecord(ide.module(kernel.path).document.text, _by_value(shown.semantic, lanes))
     return list(filter(None, map(ide.workspace.resolve, diagnostics)))
 
 
 def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[MarkupBlock]:
-    record = _LAST_RUNS.get(kernel.shown())
+    record = _LAST_RUNS.get(kernel.active_compilation())
     if record and record.text == ide.module(kernel.path).document.text:
         for value in operand if isinstance(operand, tuple) else (operand,):
             if isinstance(value, Value) and value in record.lanes:

@@ -6,7 +6,7 @@ from vpto_lsp.ide.model import Cursor, Position, Range
 from vpto_lsp.ide.state import Ide
 
 
-def selections(ide: Ide, path: str, positions: list[Position]) -> list[list[Range]]:
+def selection_ranges(ide: Ide, path: str, positions: list[Position]) -> list[list[Range]]:
     """Return, for each position, the ranges that enclose it, innermost first."""
     return [_selection(ide, Cursor(path, position)) for position in positions]
 
@@ -18,10 +18,10 @@ def _selection(ide: Ide, cursor: Cursor) -> list[Range]:
     if function is None or root is None:
         return ranges
     node = root.named_descendant_for_point_range(cursor.position, cursor.position)
-    while node and function.range.covers(range_ := Range.of(*node.start_point, *node.end_point)):
-        if range_.covers(ranges[-1]):
+    while node and function.range.contains_range(range_ := Range.of(*node.start_point, *node.end_point)):
+        if range_.contains_range(ranges[-1]):
             ranges.append(range_)
         node = node.parent
-    if function.range.covers(ranges[-1]):
+    if function.range.contains_range(ranges[-1]):
         ranges.append(function.range)
     return list(dict.fromkeys(ranges[1:])) or ranges

@@ -21,7 +21,7 @@ _LIBRARY = ("defaultLibrary",)
 _Classification = tuple[str, tuple[str, ...]]
 
 
-def tokens(ide: Ide, area: Location) -> list[SemanticToken]:
+def semantic_tokens(ide: Ide, area: Location) -> list[SemanticToken]:
     """Return the tokens in `area`, sorted and without overlaps. They are cached for each function and analysis."""
     found: dict[tuple[int, int], SemanticToken] = {}
     for function in ide.functions_in(area):
@@ -39,7 +39,7 @@ def _function_tokens(function: SourceFunction, model: SemanticModel) -> Iterator
     locator, nodes = function.locator, nodes_in(function.node)
     own = set(nodes)
     skipped = [locator.range(node) for node in model.skipped_branches if node in own]
-    skipped = [one for one in skipped if not any(other != one and other.covers(one) for other in skipped)]
+    skipped = [one for one in skipped if not any(other != one and other.contains_range(one) for other in skipped)]
     for branch in skipped:
         yield from _dimmed(locator, branch)
     names, parameters = local_names(function.node), {node.arg for node in nodes if isinstance(node, ast.arg)}
@@ -48,7 +48,7 @@ def _function_tokens(function: SourceFunction, model: SemanticModel) -> Iterator
             continue
         name = node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else node.arg
         range_ = locator.name_range(node)
-        if locator.text(range_) != name or any(one.covers(range_) for one in skipped):
+        if locator.text(range_) != name or any(one.contains_range(range_) for one in skipped):
             continue
         operands = model.operands.get(node, ())
         if name in names and not isinstance(node, ast.Attribute):

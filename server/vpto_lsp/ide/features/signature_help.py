@@ -22,7 +22,7 @@ from vpto_lsp.ide.support.display import (
 from vpto_lsp.ide.support.overloads import OverloadCandidate
 
 
-def signatures(ide: Ide, cursor: Cursor) -> SignatureHelp | None:
+def signature_help(ide: Ide, cursor: Cursor) -> SignatureHelp | None:
     context = completion_context(ide, cursor)
     if context is None or (call := context.syntax.call) is None:
         return None

@@ -104,7 +104,7 @@ class CompletionContext:
         if kernel is None:
             return None
         calls = (kernel.definition.templates or {}).get(call.arguments[0].text.strip("\"'"), {})
-        return OPS.get(calls.get(kernel.shown().instance.op or "") or "")
+        return OPS.get(calls.get(kernel.active_compilation().instance.op or "") or "")
 
 
 def completion_context(ide: Ide, cursor: Cursor) -> CompletionContext | None:

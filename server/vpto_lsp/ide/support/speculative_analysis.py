@@ -41,12 +41,12 @@ def _analyse(ide: Ide, function: SourceFunction, node: ast.FunctionDef) -> Seman
     truncated = replace(function.definition, source=replace(function.source, node=node))
     kernel = ide.kernel_for(function)
     if isinstance(truncated, KernelDefinition):
-        return analyse(truncated, kernel.shown().instance).info if kernel else SemanticInfo()
+        return analyse(truncated, kernel.active_compilation().instance).info if kernel else SemanticInfo()
     if kernel:
         # A procedure's parameter types come from its caller, so analyse the calling kernel.
         source = kernel.definition.source
         source = replace(source, namespace=_SubstitutedNamespace(source.namespace, function.definition, truncated))
-        info = analyse(replace(kernel.definition, source=source), kernel.shown().instance).info
+        info = analyse(replace(kernel.definition, source=source), kernel.active_compilation().instance).info
         if any(expr_info.source is truncated.source for expr_info in info.expressions):
             return info
     return analyse_procedure(truncated)

@@ -57,7 +57,7 @@ def use_at(ide: Ide, cursor: Cursor) -> Use | None:
     line = function.locator.node_line(cursor.position.line)
     near = (one for one in name_refs(chunk) if one.node.lineno <= line <= (one.node.end_lineno or line))
     uses = (use for ref in near for use in _uses(ide.module(cursor.path), function.locator, ref))
-    return next((use for use in uses if use.variable and use.location.range.holds(cursor.position)), None)
+    return next((use for use in uses if use.variable and use.location.range.contains(cursor.position)), None)
 
 
 def uses_of(ide: Ide, use: Use, *, everywhere: bool = True) -> list[Use]:

@@ -17,7 +17,7 @@ from vpto_lsp.ipc.parent import run_job
 from vpto_lsp.lsp.features.instances import KernelParams
 from vpto_lsp.lsp.features.jobs import Job, Jobs
 from vpto_lsp.lsp.handlers import RequestContext, command, feature, queries
-from vpto_lsp.workspace.values import Note
+from vpto_lsp.workspace.values import RelatedLocation
 
 if TYPE_CHECKING:
     from vpto_frontend.targets import Message
@@ -53,7 +53,7 @@ class _BuildStore:
 async def build(context: RequestContext, params: KernelParams) -> Json | None:
     cursor = context.cursor(params)
     try:
-        source = await context.query(queries.blueprint, cursor, context.session.settings["build.target"])
+        source = await context.query(queries.build_input, cursor, context.session.settings["build.target"])
     except RequestError as error:
         _warn(context, str(error), always=True)
         return {"state": "failed", "artefact": None, "message": str(error)}
@@ -73,9 +73,9 @@ async def build_on_save(context: RequestContext, params: types.DidSaveTextDocume
         return
     path, target = context.path(params.text_document), context.session.settings["build.target"]
     # One kernel at a time, so that the worker stays responsive.
-    for kernel, _ in await context.query(queries.lenses, path):
+    for kernel, _ in await context.query(queries.code_lenses, path):
         try:
-            source = await context.query(queries.blueprint, Cursor(path, kernel.name_range.start), target)
+            source = await context.query(queries.build_input, Cursor(path, kernel.name_range.start), target)
         except RequestError as error:
             _warn(context, str(error))
             return
@@ -111,7 +111,7 @@ async def open_artefact(context: RequestContext, params: KernelParams) -> None:
 async def build_lenses(context: RequestContext, path: str) -> dict[str, list[tuple[str, str]]]:
     """Return the lens titles and commands for each kernel whose build result is still current."""
     results = context.session.feature_state(_BuildStore).results.get(path, {})
-    fingerprints = await context.query(queries.build_stamps, path) if results else {}
+    fingerprints = await context.query(queries.build_fingerprints, path) if results else {}
     return {
         name: _lenses(result)
         for name, result in results.items()
@@ -144,7 +144,7 @@ async def _build(context: RequestContext, job: Job, source: BuildInput) -> _Buil
     builds, jobs = session.feature_state(_BuildStore), session.feature_state(Jobs)
     jobs.report(session, job, ())
     if not source.vpto:
-        return _BuildStatus("refused", fingerprint, f"{job.kernel} cannot be built: {source.obstacle}")
+        return _BuildStatus("refused", fingerprint, f"{job.kernel} cannot be built: {source.error}")
     # Only the editor's setting may name the program: pyproject.toml is part of the untrusted workspace.
     ptoas = settings["build.ptoas"]
     if "/" in ptoas and not ptoas.startswith(("/", "~")):
@@ -181,8 +181,8 @@ async def _run_target(time_limit: float, **arguments: object) -> BuildOutcome:
 
 
 def _diagnostic(source: BuildInput, target: str, message: Message) -> FileDiagnostic:
-    location, *calls = source.places.get(message.line or 0) or (source.place,)
-    notes = tuple(Note("in this call", call) for call in calls)
+    location, *calls = source.line_locations.get(message.line or 0) or (source.location,)
+    notes = tuple(RelatedLocation("in this call", call) for call in calls)
     return FileDiagnostic(location, message.severity, "target-message", f"{target}: {message.text}", notes)
 
 

@@ -25,9 +25,9 @@ async def code_actions(context: RequestContext, params: types.CodeActionParams) 
         {
             "title": action.title,
             "kind": "quickfix",
-            "diagnostics": [diagnostic_json(context, action.problem)],
+            "diagnostics": [diagnostic_json(context, action.diagnostic)],
             "edit": context.workspace_edit(action.edits),
             **({"isPreferred": True} if action.preferred and supports_preferred else {}),
         }
-        for action in await context.query(queries.quick_fixes, location)
+        for action in await context.query(queries.code_actions, location)
     ]

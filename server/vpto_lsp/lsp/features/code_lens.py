@@ -23,7 +23,7 @@ async def code_lenses(context: RequestContext, params: types.CodeLensParams) -> 
     show_ir = [("Show IR", _SHOW_IR)] if context.client.implements(_SHOW_IR) else []
     picker = _PICK_INSTANCE if context.client.implements(_PICK_INSTANCE) else CHOOSE_INSTANCE
     lenses, built = [], await build_lenses(context, path)
-    for kernel, shown in await context.query(queries.lenses, path):
+    for kernel, shown in await context.query(queries.code_lenses, path):
         commands = [*show_ir, ("Run", RUN), *built.get(kernel.name, [("Build", BUILD)])]
         if shown:
             commands.append((f"{'Pinned' if shown.pinned else 'Instance'}: {shown.label}", picker))

@@ -42,8 +42,8 @@ async def completion(context: RequestContext, params: types.CompletionParams) ->
             result["detail"] = item.detail
         if item.summary:
             result["documentation"] = item.summary
-        if item.also:
-            result["additionalTextEdits"] = [context.text_edit(edit) for edit in item.also]
+        if item.additional_edits:
+            result["additionalTextEdits"] = [context.text_edit(edit) for edit in item.additional_edits]
         if not shares_range:
             result["textEdit"] = {"range": replaces, "newText": item.label}
         return result

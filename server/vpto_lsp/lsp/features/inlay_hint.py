@@ -22,5 +22,5 @@ async def inlay_hints(context: RequestContext, params: types.InlayHintParams) ->
     kinds = {kind for kind, (setting, _) in _HINTS.items() if context.session.settings[setting]}
     return [
         {"position": context.position(location.path, hint.position), "label": hint.label, **_HINTS[hint.kind][1]}
-        for hint in await context.query(queries.hints, location, kinds)
+        for hint in await context.query(queries.inlay_hints, location, kinds)
     ]

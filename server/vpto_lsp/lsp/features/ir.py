@@ -38,8 +38,8 @@ async def ir(context: RequestContext, params: IrParams) -> Json | None:
         "version": context.version(cursor.path),
         "kernel": kernel_json(context, cursor.path, preview.kernel),
         "instance": preview.instance._asdict(),
-        "stale": preview.problem is not None,
-        "problem": preview.problem,
+        "stale": preview.stale_reason is not None,
+        "problem": preview.stale_reason,
         "map": [{"line": line, **locations[source]} for line, source in preview.sources.items()],
         "memory": [_memory(context, memory) for memory in preview.memory],
     }
@@ -56,6 +56,6 @@ def _memory(context: RequestContext, memory: MemoryUsage) -> Json:
 @feature("vpto/inlineIr", InlineIrParams)
 async def inline_ir(context: RequestContext, params: InlineIrParams) -> Json:
     location = context.decode_range(params.text_document, params.range)
-    hints = await context.query(queries.hints, location, {"ir"})
+    hints = await context.query(queries.inlay_hints, location, {"ir"})
     lines = [{"line": hint.position.line, "text": hint.label} for hint in hints]
     return {"version": context.version(location.path), "lines": lines}

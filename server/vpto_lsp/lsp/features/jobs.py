@@ -17,7 +17,7 @@ from vpto_lsp.lsp.client import lookup
 from vpto_lsp.lsp.handlers import IDLE, RequestContext, feature, queries
 from vpto_lsp.lsp.session import Session
 from vpto_lsp.lsp.snapshot import path_of
-from vpto_lsp.workspace.values import Note
+from vpto_lsp.workspace.values import RelatedLocation
 
 _Result = TypeVar("_Result")
 
@@ -106,7 +106,7 @@ async def invalidate_outdated(context: RequestContext, _params: object) -> None:
     """Invalidate the jobs whose kernel reads a file that has changed, which only the worker can tell."""
     jobs = context.session.feature_state(Jobs)
     started = dict(jobs.fingerprints)
-    current = {path: await context.query(queries.build_stamps, path) for path in {job.path for job in started}}
+    current = {path: await context.query(queries.build_fingerprints, path) for path in {job.path for job in started}}
     outdated = {
         job
         for job, fingerprint in started.items()
@@ -126,4 +126,4 @@ def _in_file(diagnostic: FileDiagnostic, path: str) -> FileDiagnostic:
     call = next((note.location for note in diagnostic.related if note.location.path == path), None)
     if diagnostic.location.path == path or call is None:
         return diagnostic
-    return diagnostic._replace(location=call, related=(Note("in this procedure", diagnostic.location),))
+    return diagnostic._replace(location=call, related=(RelatedLocation("in this procedure", diagnostic.location),))

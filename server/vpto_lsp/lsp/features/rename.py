@@ -16,7 +16,7 @@ def _rename_provider(client: ClientInfo) -> Json:
 @feature("textDocument/prepareRename", types.PrepareRenameParams)
 async def prepare_rename(context: RequestContext, params: types.PrepareRenameParams) -> Json | None:
     cursor = context.cursor(params)
-    found = await context.query(queries.renamable, cursor)
+    found = await context.query(queries.prepare_rename, cursor)
     return context.range(cursor.path, found) if found else None
 
 

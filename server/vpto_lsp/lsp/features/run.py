@@ -19,7 +19,7 @@ _CANCELLED: Json = {"state": "cancelled", "message": "the run was cancelled"}
 async def run(context: RequestContext, params: KernelParams) -> Json | None:
     cursor = context.cursor(params)
     try:
-        run_input = await context.query(queries.run_order, cursor)
+        run_input = await context.query(queries.run_input, cursor)
     except RequestError as error:
         return _show_result(context, "refused", str(error))
     if run_input is None:

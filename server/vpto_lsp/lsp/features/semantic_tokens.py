@@ -28,7 +28,7 @@ async def _tokens(context: RequestContext, location: Location) -> Json:
     text = context.text(location.path)
     data: list[int] = []
     last_line = last_start = 0
-    for line, column, end_column, kind, modifiers in await context.query(queries.tokens, location):
+    for line, column, end_column, kind, modifiers in await context.query(queries.semantic_tokens, location):
         start = text.encode(Position(line, column))
         length = text.encode(Position(line, end_column)) - start
         bits = sum(1 << TOKEN_MODIFIERS.index(modifier) for modifier in modifiers)

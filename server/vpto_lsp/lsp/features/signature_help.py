@@ -14,7 +14,7 @@ _SIGNATURES = {"signatureHelpProvider": {"triggerCharacters": ["(", ","], "retri
 
 @feature("textDocument/signatureHelp", types.SignatureHelpParams, _SIGNATURES)
 async def signature_help(context: RequestContext, params: types.SignatureHelpParams) -> Json | None:
-    found = await context.query(queries.signatures, context.cursor(params))
+    found = await context.query(queries.signature_help, context.cursor(params))
     if found is None:
         return None
     return {

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 class DiagnosticWithSource(NamedTuple):
     # Its columns count characters, not bytes.
-    problem: FileDiagnostic
+    diagnostic: FileDiagnostic
     # By path and line number.
     lines: dict[tuple[str, int], str]
 
 
-def report_of(diagnostic: FileDiagnostic, workspace: Workspace) -> DiagnosticWithSource:
+def with_source(diagnostic: FileDiagnostic, workspace: Workspace) -> DiagnosticWithSource:
     lines: dict[tuple[str, int], str] = {}
 
     def in_characters(location: Location) -> Location:

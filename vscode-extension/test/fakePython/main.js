@@ -5,8 +5,8 @@ const vscode = require("vscode");
 exports.activate = () => {
   const changed = new vscode.EventEmitter();
   let selected = { path: "python" };
-  vscode.commands.registerCommand("standIn.select", () => {
-    selected = { path: process.env.STAND_IN_INTERPRETER };
+  vscode.commands.registerCommand("fakePython.select", () => {
+    selected = { path: process.env.FAKE_PYTHON_INTERPRETER };
     changed.fire(selected);
   });
   return {

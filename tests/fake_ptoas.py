@@ -26,16 +26,16 @@ def record(**facts):
     with open({log!r}, "a") as log:
         print(json.dumps(dict(arguments=arguments, text=text, pid=os.getpid(), **facts)), file=log)
 
-def complain(word, severity="error"):
+def report(word, severity="error"):
     line = next(number for number, each in enumerate(text.splitlines(), 1) if word in each)
-    print(f'loc("{{source}}":{{line}}:5): {{severity}}: the stand-in objects to {{word}}', file=sys.stderr)
+    print(f'loc("{{source}}":{{line}}:5): {{severity}}: the fake ptoas objects to {{word}}', file=sys.stderr)
 
 def hang():
     record(child=subprocess.Popen(["sleep", "600"]).pid)
     time.sleep(600)
 
 with open(output, "w") as stream:
-    stream.write("made by the stand-in\\n")
+    stream.write("made by the fake ptoas\\n")
 {behaviour}
 record()
 with open(output, "a") as stream:
@@ -43,12 +43,12 @@ with open(output, "a") as stream:
 """
 
 
-class StandIn:
+class FakePtoas:
     """A fake ptoas. It writes a header to its output, runs the code `behaviour`, and then appends its input IR."""
 
     def __init__(self, folder, behaviour="", version="0.49", usage="--pto-arch --pto-backend --emit-vpto-llvm-ir"):
         folder.mkdir(parents=True, exist_ok=True)
-        self.path = str(folder / "ptoas-stand-in")
+        self.path = str(folder / "fake-ptoas")
         self._log = folder / "calls.jsonl"
         script = _SCRIPT.format(
             python=sys.executable, log=str(self._log), behaviour=behaviour, version=version, usage=usage
@@ -67,7 +67,7 @@ class StandIn:
         return [pid for call in self.calls for pid in (call["pid"], call.get("child")) if pid and _is_alive(pid)]
 
 
-def stand_in_cann(folder):
+def fake_cann(folder):
     for name in ("bin/bisheng", "bin/cce-ld", "tools/bisheng_compiler/bin/bisheng"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch(0o755)
