@@ -44,17 +44,24 @@ def accepted_by_the_front_end(conversions):
 def function(number, source, target, options):
     """Return a function, on one line, that loads a vector, converts it and stores the result."""
     vector, result = (format_type(vreg(DTYPES[name])) for name in (source, target))
-    loaded, stored = (f"!pto.ptr<{format_type(DTYPES[name])}, ub>" for name in (source, target))
-    mask, store_mask = (format_type(mask_for(DTYPES[name])) for name in (source, target))
+    pointer, mask = f"!pto.ptr<{format_type(DTYPES[source])}, ub>", mask_for(DTYPES[source])
     attributes = ", ".join(f'{name} = "{word}"' for name, word in options.items())
-    return (
-        f"func.func @f{number}(%p: {loaded}, %q: {stored}, %i: index) {{ pto.vecscope {{"
-        f' %m = pto.pset_b{min(bit_width(DTYPES[source]), 32)} "PAT_ALL" : {mask}'
-        f' %n = pto.pset_b{min(bit_width(DTYPES[target]), 32)} "PAT_ALL" : {store_mask}'
-        f" %v = pto.vlds %p[%i] : {loaded} -> {vector}"
-        f" %r = pto.vcvt %v, %m {{{attributes}}} : {vector}, {mask} -> {result}"
-        f" pto.vsts %r, %q[%i], %n : {result}, {stored}, {store_mask} }} return }}"
-    )
+    # ptoas cannot emit a store of 64-bit lanes, so those are stored as 32-bit ones.
+    is_wide = bit_width(DTYPES[target]) == 64
+    stored = DTYPES["i32" if is_wide else target]
+    value, store_mask = format_type(vreg(stored)), mask_for(stored)
+    destination = f"!pto.ptr<{format_type(stored)}, ub>"
+    lines = [
+        f"func.func @f{number}(%p: {pointer}, %q: {destination}, %i: index) {{ pto.vecscope {{",
+        f'%m = pto.pset_{mask.granularity} "PAT_ALL" : {format_type(mask)}',
+        f'%n = pto.pset_{store_mask.granularity} "PAT_ALL" : {format_type(store_mask)}',
+        f"%v = pto.vlds %p[%i] : {pointer} -> {vector}",
+        f"%r = pto.vcvt %v, %m {{{attributes}}} : {vector}, {format_type(mask)} -> {result}",
+        f"%w = pto.vbitcast %r : {result} -> {value}" if is_wide else "",
+        f"pto.vsts %{'w' if is_wide else 'r'}, %q[%i], %n : {value}, {destination}, {format_type(store_mask)}",
+        "} return }",
+    ]
+    return " ".join(lines)
 
 
 def module(conversions):
@@ -86,10 +93,13 @@ def test_the_front_end_and_the_verifier_accept_the_same_conversions():
 
 @needs_ptoas
 def test_ptoas_accepts_the_same_conversions(tmp_path):
-    conversions = list(cases())
-    output = run_ptoas(conversions, tmp_path, "--emit-vpto").stderr
-    rejected = {int(line) - 2 for line in re.findall(r"in.mlir\"?:(\d+):\d+\)?: error", output)}
-    assert accepted_by_the_front_end(conversions) == [number not in rejected for number in range(len(conversions))]
+    # ptoas stops at its first error, so each rejected case needs a run. Signless integers only repeat the signed ones.
+    conversions = [case for case in cases() if not any(name.startswith("i") for name in case[:2])]
+    verdicts = list(zip(conversions, accepted_by_the_front_end(conversions), strict=True))
+    result = run_ptoas([case for case, accepted in verdicts if accepted], tmp_path, "--emit-vpto")
+    assert result.returncode == 0, result.stderr[:2000]
+    rejected = [case for case, accepted in verdicts if not accepted]
+    assert [case for case in rejected if "'pto.vcvt' op" not in run_ptoas([case], tmp_path, "--emit-vpto").stderr] == []
 
 
 @needs_ptoas
