@@ -32,23 +32,22 @@ def to(targets: str, parameter: OperandConstraint | Param) -> Param:
 
     With no targets, the overload's `lower` function must handle the argument.
     """
-    return _as_param(parameter)._replace(targets=tuple(targets.split()))
+    if isinstance(parameter, OperandConstraint):
+        return Param("", parameter, targets=tuple(targets.split()))
+    return parameter._replace(targets=tuple(targets.split()))
 
 
-def _as_param(parameter: OperandConstraint | Param) -> Param:
-    return Param("", parameter) if isinstance(parameter, OperandConstraint) else parameter
+def _named(name: str, parameter: OperandConstraint | Param) -> Param:
+    if isinstance(parameter, OperandConstraint):
+        return Param(name, parameter, targets=(name,))
+    return parameter._replace(name=name, targets=(name,) if parameter.targets is None else parameter.targets)
 
 
 def overload(
     params: Params, *returns: OperandConstraint, rules: Sequence[Callable[[Call], None]] = (), **details: Any
 ) -> Overload:
     """Return an overload. `details` are its other fields."""
-    named = []
-    for name, parameter in params.items():
-        _, constraint, default, doc, keyword_only, aliases, variadic, targets = _as_param(parameter)
-        targets = (name,) if targets is None else targets
-        named.append(Param(name, constraint, default, doc, keyword_only, aliases, variadic, targets))
-    return Overload(tuple(named), returns, tuple(rules), **details)
+    return Overload(tuple(map(_named, params, params.values())), returns, tuple(rules), **details)
 
 
 def define_op(name: str, summary: str, *overloads: Overload, unit: Unit | None = None, advanced: bool = False) -> Op:

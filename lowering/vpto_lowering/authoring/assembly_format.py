@@ -93,7 +93,16 @@ class FormatCompiler:
             # A unit attribute is only the anchor of its group.
             is_unit = self.definition.attributes[name].kind == "unit"
             return lambda op, writer: "" if is_unit else format_attribute(first(op, writer))
+        if name in self.definition.operands and name not in (*self.definition.optional, *self.definition.variadic):
+            return self.single_operand(name, as_type=element.startswith("type("))
         return lambda op, writer: ", ".join(first(op, writer))
+
+    @staticmethod
+    def single_operand(name: str, *, as_type: bool) -> Callable[[Any, Writer], str]:
+        """The fast path for most elements. It raises `KeyError` if the operand is missing."""
+        if as_type:
+            return lambda op, writer: format_type(op.operands[name].type)
+        return lambda op, writer: writer.names[op.operands[name]]
 
     def variable(self, variable: str) -> Callable[[PlannedOp, Writer], Any]:
         """Compile `$name`, `type($name` or `attr-dict` into a function that returns what a directive receives."""

@@ -17,7 +17,7 @@ from vpto_lowering.authoring.assembly_format import (
     format_values,
     operands,
 )
-from vpto_lowering.authoring.formatting import format_symbol, quoted
+from vpto_lowering.authoring.formatting import format_symbol, format_type, quoted
 from vpto_lowering.authoring.plan import NumberAttr, PlannedOp
 
 
@@ -53,13 +53,13 @@ _DIRECTIVES: dict[str, Directive] = {
 
 
 def _template(text: str) -> Printer:
-    """In `text`, `{name}` is an operand or attribute, `{types[name]}` its type, and `{results}` the result types."""
+    """In `text`, `{name}` is an operand, `{types[name]}` its type, and `{results}` the result types."""
 
     def print_op(op: PlannedOp, writer: Writer) -> str:
         groups = {name: operands(op, name) for name in op.operands}
         values = {name: format_values(group, writer) for name, group in groups.items()}
         types = {name: format_types(group) for name, group in groups.items()}
-        return text.format(**values, **op.attributes, types=types, results=format_types(op.results))
+        return text.format(**values, types=types, results=format_types(op.results))
 
     return print_op
 
@@ -142,13 +142,19 @@ def _if(op: PlannedOp, writer: Writer) -> str:
     )
 
 
-_CAST, _BINARY = _template(" {in_} : {types[in_]} to {results}"), _template(" {lhs}, {rhs} : {types[lhs]}")
+def _arithmetic(op: PlannedOp, writer: Writer) -> str:
+    if source := operands(op, "in_"):
+        return f" {format_values(source, writer)} : {format_types(source)} to {format_types(op.results)}"
+    lhs, rhs = operands(op, "lhs", "rhs")
+    predicate = f" {op.attributes['predicate']}," if op.attributes else ""
+    return f"{predicate} {writer.names[lhs]}, {writer.names[rhs]} : {format_type(lhs.type)}"
+
+
 _PRINTERS: dict[str, Printer] = {
     **dict.fromkeys(("pto.mte_l0c_l1", "pto.mte_l0c_gm", "pto.mte_l0c_ub"), _writeback),
     "pto.partition_view": _template(
         " {source}, offsets = [{offsets}], sizes = [{sizes}] : {types[source]} -> {results}"
     ),
-    **dict.fromkeys(("arith.cmpi", "arith.cmpf"), _template(" {predicate}, {lhs}, {rhs} : {types[lhs]}")),
     "arith.constant": _constant,
     "builtin.unrealized_conversion_cast": lambda op, writer: f"{_with_types(op, writer)} to {format_types(op.results)}",
     "func.call": _call,
@@ -165,7 +171,7 @@ def printer_for(name: str) -> Printer:
     if name in _PRINTERS:
         return _PRINTERS[name]
     if name.startswith("arith."):
-        return lambda op, writer: (_CAST if "in_" in op.operands else _BINARY)(op, writer)
+        return _arithmetic
     definition = INSTRUCTIONS[name.removeprefix("pto.")]
     assert definition.format is not None, f"{name} has a custom parser, so it needs an entry in `_PRINTERS`"
     return FormatCompiler(definition, _DIRECTIVES).compile()

@@ -45,9 +45,10 @@ def test_the_generated_constructor_rejects_a_wrong_operand_name(monkeypatch):
         pybind.build_module(analysed(kernel_text(BODY)))
 
 
-def test_a_wrong_operand_name_does_not_print_as_valid_ir(monkeypatch):
+def test_the_text_builder_rejects_a_wrong_operand_name(monkeypatch):
     rename_operands(monkeypatch, text, {"lhs": "left"})
-    assert not pto.compare_backends(analysed(kernel_text(BODY))).text_verify_passed
+    with pytest.raises(KeyError, match="lhs"):
+        text.write_text(analysed(kernel_text(BODY)))
 
 
 @pytest.mark.parametrize(
