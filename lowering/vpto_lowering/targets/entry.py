@@ -94,7 +94,7 @@ def _move_to_gm(argument: ir.BlockArgument[Any], tile: PlacedTile) -> _Value:
     in_ub = _OPS.CastPtrOp(argument.type, _i64(tile.address))
     in_ub.attributes["vpto.bytes"] = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), tile.size)
     argument.replace_all_uses_with(in_ub.result)
-    argument.set_type(ir.Type.parse(f"!pto.ptr<{pto.PtrType(argument.type).element_type}, gm>"))
+    argument.set_type(pto.PtrType.get(pto.PtrType(argument.type).element_type, pto.AddressSpace.GM))
     return in_ub.result
 
 

@@ -117,3 +117,29 @@ def test_an_op_has_one_printed_form(written, printed):
 def test_wrong_syntax_is_rejected(written, words):
     with pytest.raises(pipeline.ParseError, match=words):
         reprint(written)
+
+
+def test_constructors_create_the_same_types_and_attributes_as_the_parser():
+    with ir.Context() as context:
+        f16, layout = ir.F16Type.get(), {"box_layout": 1, "fractal_bytes": 512, "pad": 2, "compact": 1}
+        constructed = {
+            "!pto.vreg<256x!pto.hif8>": pto.VRegType.get(256, pto.HiF8Type.get(context)),
+            "!pto.mask<b16>": pto.MaskType.get(16, context),
+            "!pto.ptr<f16, l1>": pto.PtrType.get(f16, pto.AddressSpace.L1),
+            "!pto.partition_tensor_view<2x?xf16>": pto.PartitionViewType.get([2, None], f16),
+            "!pto.tile_buf<left, 16x32xf16, valid=?x8, slayout=row_major, pad=2, compact=1>": pto.TileBufType.get(
+                [16, 32], f16, [None, 8], pto.AddressSpace.L0A, pto.BlockLayout.RowMajor, **layout
+            ),
+        }
+        assert list(constructed.values()) == [ir.Type.parse(text) for text in constructed]
+        assert pto.enum_attr("pipe", "PIPE_V", context) == ir.Attribute.parse("#pto.pipe<PIPE_V>")
+
+
+def test_constructors_raise_for_invalid_parameters():
+    with ir.Context() as context:
+        with pytest.raises(ir.MLIRError, match="has 128 lanes, not 64"):
+            pto.VRegType.get(64, ir.F16Type.get())
+        with pytest.raises(ir.MLIRError, match="out of range"):
+            pto.PtrType.get(ir.F16Type.get(), 99)
+        with pytest.raises(ValueError, match="PIPE_X"):
+            pto.enum_attr("pipe", "PIPE_X", context)
