@@ -1,7 +1,5 @@
 """The records that describe the `pto` dialect to Python. `generated.py` fills them in from ODS."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 

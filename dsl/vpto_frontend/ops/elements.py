@@ -9,8 +9,10 @@ from vpto_frontend.diagnostics import join_words
 from vpto_frontend.language import DTYPES, ScalarType, bit_width, is_integer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class DTypes:
+    """A set of element types."""
+
     members: frozenset[ScalarType]
 
     def __or__(self, other: DTypes) -> DTypes:
@@ -51,7 +53,7 @@ ELEMENTS = SCALARS | FP8 | FP4 | named("hif8")
 ANY = ELEMENTS | named("i1")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class ElementVar:
     """An element type variable. The first argument that uses it binds it, unless it is derived from `source`."""
 

@@ -198,9 +198,12 @@ class Call:
         """
         arguments: dict[str, object] = {}
         for param in self.overload.params:
-            self.parameter = param.name
-            if param.targets and (lowered := param.constraint.lower(self.arguments[param.name], self)):
-                arguments.update(zip(param.targets, lowered, strict=True))
+            self.parameter, targets = param.name, param.targets
+            if targets and (lowered := param.constraint.lower(self.arguments[param.name], self)):
+                if len(targets) == 1:  # The common case, which is much faster without `zip`.
+                    (arguments[targets[0]],) = lowered
+                else:
+                    arguments.update(zip(targets, lowered, strict=True))
         arguments.update(overrides)
         name = name or self.overload.instruction or self.op.name
         results = self.emitter.instruction(self.span, name, self.result_types(), arguments)

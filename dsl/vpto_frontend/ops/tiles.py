@@ -24,15 +24,15 @@ _T = ElementVar("T", ELEMENTS)
 _BLOCK_BYTES, _BOX_SIDE = 32, 16
 
 
-def check_config(config: TileConfig, *, of_call: bool = False) -> None:
+def check_config(config: TileConfig, *, in_call: bool = False) -> None:
     """Raise an error for a configuration that VPTO's tile type cannot represent."""
     if config.pad_value.name == "CUSTOM":
         message = "VPTO's tile type cannot hold a custom pad value; store the value with `pto.vsts`"
-        raise SemanticError("instruction-rule", message, parameter="pad_value" if of_call else None)
+        raise SemanticError("instruction-rule", message, parameter="pad_value" if in_call else None)
     if config.s_fractal_size not in (32, 512, 1024):
         message = f"a tile's fractal size is 32, 512 or 1024 bytes, found {config.s_fractal_size}"
         raise SemanticError(
-            "instruction-rule", message, parameter="fractal_size" if of_call else None, found=[config.s_fractal_size]
+            "instruction-rule", message, parameter="fractal_size" if in_call else None, found=[config.s_fractal_size]
         )
 
 
@@ -79,7 +79,7 @@ def _tile(call: Call) -> Operand:
         settings["b_layout"] = settings["b_layout"] or BLayout.COL_MAJOR
     chosen = {name: setting for name, setting in settings.items() if setting is not None}
     config = TileConfig.from_mapping(dict(TileConfig.for_memory_space(space).fields) | chosen)
-    check_config(config, of_call=True)
+    check_config(config, in_call=True)
     extents = zip(("valid_row", "valid_col"), given, valid, strict=False)
     dynamic = {name: extent for name, extent, static in extents if static is None}
     tile = TileType(call["dtype"], shape, valid, space, config)

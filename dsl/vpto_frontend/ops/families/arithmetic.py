@@ -59,12 +59,9 @@ def _with_broadcast(name: str, summary: str, elements: DTypes, instruction: str)
 
 def _shift(name: str, summary: str) -> Op:
     t = ElementVar("T", INTEGERS)
-    shift = argument(I16, doc="in bits")
-    return vector_op(
-        name,
-        summary,
-        overload({"vec": to("input", Vec(t)), "shift": to("scalar", shift), "mask": mask_over(t)}, Vec(t)),
-    )
+    shift = to("scalar", argument(I16, doc="in bits"))
+    params: Params = {"vec": to("input", Vec(t)), "shift": shift, "mask": mask_over(t)}
+    return vector_op(name, summary, overload(params, Vec(t)))
 
 
 def _with_carry(name: str, summary: str, *, carry_in: bool) -> Op:
