@@ -53,7 +53,7 @@ def is_a(record: Record, class_name: str) -> bool:
     return class_name in record["!superclasses"]
 
 
-class Call:
+class RecordText:
     """Prints as a call of a record's constructor. Empty keyword arguments are left to their defaults."""
 
     def __init__(self, name: str, *arguments: object, **keywords: object) -> None:
@@ -64,22 +64,22 @@ class Call:
         return self.text
 
 
-def attribute(records: Records, constraint: Record, words: list[str]) -> Call:
+def attribute(records: Records, constraint: Record, words: list[str]) -> RecordText:
     if is_a(constraint, "OptionalAttr") or is_a(constraint, "DefaultValuedAttr"):
         constraint = records[constraint["baseAttr"]]
     if is_a(constraint, "EnumAttr"):
-        return Call("AttributeDef", "enum", words=tuple(words), enum=constraint["mnemonic"])
-    return Call("AttributeDef", ATTRIBUTE_KINDS[constraint["!name"]], words=tuple(words))
+        return RecordText("AttributeDef", "enum", words=tuple(words), enum=constraint["mnemonic"])
+    return RecordText("AttributeDef", ATTRIBUTE_KINDS[constraint["!name"]], words=tuple(words))
 
 
-def instruction(records: Records, op: Record) -> Call:
+def instruction(records: Records, op: Record) -> RecordText:
     arguments, results = records.constraints(op["arguments"]), records.constraints(op["results"])
     rules, traits = [records[rule] for rule in op["verifierRules"]], list(records.traits(op))
     words = {rule["attribute"]: rule["words"] for rule in rules if is_a(rule, "OneOf")}
     attributes = {name: it for name, it in arguments.items() if is_a(it, "Attr")}
     # Python always prints types in full, so `qualified` makes no difference to it.
     syntax = op["assemblyFormat"] and re.sub(r"qualified\((.*?\))\)", r"\1", " ".join(op["assemblyFormat"].split()))
-    return Call(
+    return RecordText(
         "InstructionDef",
         syntax,
         operands=tuple(name for name in arguments if name not in attributes),
@@ -96,9 +96,9 @@ def instruction(records: Records, op: Record) -> Call:
     )
 
 
-def enum(records: Records, definition: Record) -> Call:
+def enum(records: Records, definition: Record) -> RecordText:
     cases = [records[case] for case in records[definition["enum"]]["enumerants"]]
-    return Call("EnumDef", is_a(definition, "PTO_AngledAttr"), {case["str"]: case["value"] for case in cases})
+    return RecordText("EnumDef", is_a(definition, "PTO_AngledAttr"), {case["str"]: case["value"] for case in cases})
 
 
 def conversions(records: Records) -> dict[str, dict[str, object]]:

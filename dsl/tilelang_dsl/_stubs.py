@@ -63,9 +63,9 @@ _Annotation = str | Callable[[Any], str]
 _ANNOTATIONS: dict[type[OperandConstraint], tuple[_Annotation, _Annotation]] = {
     OperandConstraint: ("Any", "Any"),
     registers.Vec: ("_v.Vector", "_v.Vector"),
-    registers.Mask: ("_v.Mask", "_v.Mask"),
+    registers.MaskOperand: ("_v.Mask", "_v.Mask"),
     registers.Align: ("_v.Align", "_v.Align"),
-    memory.Pointer: ("_v.Pointer", "_v.Pointer"),
+    memory.Ptr: ("_v.Pointer", "_v.Pointer"),
     memory.Buffer: ("_v.Pointer | Tile", "Any"),
     memory.Slice: ("_v.TileSlice", "Any"),
     memory.BaseAddress: ("_v.Pointer | Tile | _v.TileSlice", "Any"),

@@ -64,7 +64,7 @@ def _texts(constraint, bound, op):
     match constraint:
         case registers.Vec():
             return [f"pto.vlds({pointer(dtype)}, 0)"]
-        case registers.Mask():
+        case registers.MaskOperand():
             return MASKS
         case registers.Align():
             return [f"pto.vldas({pointer('f32')})" if op.name == "vldus" else "pto.init_align()"]
@@ -76,7 +76,7 @@ def _texts(constraint, bound, op):
             return [f"{tile(dtype)}[1, 32:]"]
         case memory.Buffer():
             return [pointer(dtype), tile(dtype)]
-        case memory.Pointer():
+        case memory.Ptr():
             return [pointer(dtype, constraint.space.name if constraint.space else "GM")]
         case scalars.Scalar():
             return [f"pto.{dtype}(1)", *(f"pto.{other}(1)" for other in ("f16", "i8", "i16"))]

@@ -8,7 +8,7 @@ from typing import Any
 from vpto_frontend.language import bit_width
 from vpto_frontend.ops.constructors import argument, overload, to
 from vpto_frontend.ops.elements import ElementVar
-from vpto_frontend.ops.operands.memory import Buffer, Coordinate, IndexedTile, Pointer, Slice
+from vpto_frontend.ops.operands.memory import Buffer, Coordinate, IndexedTile, Ptr, Slice
 from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.scalars import I16, I32, INDEX_
 from vpto_frontend.ops.rules import element_of
@@ -34,7 +34,7 @@ def at_slice_or_offset(
 
 
 def at_coordinates(
-    targets: str, sliced: Pointer, coordinates: Sequence[str], after: Params, *returns: OperandConstraint
+    targets: str, sliced: Ptr, coordinates: Sequence[str], after: Params, *returns: OperandConstraint
 ) -> Overload:
     """Return the overload of a load that takes a tile and its coordinates as separate arguments."""
     return overload(

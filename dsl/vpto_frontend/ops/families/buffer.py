@@ -7,7 +7,7 @@ from vpto_frontend.hir import Operand, Type
 from vpto_frontend.language import UNKNOWN_DTYPE, PointerType, i64
 from vpto_frontend.ops.constructors import argument, define_op, overload, to
 from vpto_frontend.ops.elements import ANY, SCALARS, ElementVar, named
-from vpto_frontend.ops.operands.memory import Pointer, PointerLike
+from vpto_frontend.ops.operands.memory import Ptr, PtrLike
 from vpto_frontend.ops.operands.options import DType, Static
 from vpto_frontend.ops.operands.scalars import I64, INDEX_, Integer, Scalar
 from vpto_frontend.ops.schema import Call, OperandConstraint, Params
@@ -17,7 +17,7 @@ from vpto_frontend.ops.tiles import TILE
 _T, _SCALAR = ElementVar("T", ANY), ElementVar("T", SCALARS | named("i1 f8e4m3 f8e5m2"))
 _OFFSET = argument(INDEX_, doc="in elements")
 _TARGET = Static("pointer type", PointerType)
-_AT: Params = {"ptr": Pointer(_SCALAR), "offset": _OFFSET}
+_AT: Params = {"ptr": Ptr(_SCALAR), "offset": _OFFSET}
 
 
 class _TargetPointer(OperandConstraint):
@@ -48,15 +48,15 @@ BUFFER = (
     define_op(
         "addptr",
         "Advance a pointer.",
-        overload({"ptr": Pointer(_T), "offset": _OFFSET}, PointerLike(_T, "ptr")),
+        overload({"ptr": Ptr(_T), "offset": _OFFSET}, PtrLike(_T, "ptr")),
         advanced=True,
     ),
     define_op(
         "castptr",
         "A pointer from an address in bytes or from another pointer; or, with `pto.i64`, a pointer's address.",
         overload({"value": to("input", Integer(i64, (i64,))), "to_type": _TARGET}, _TargetPointer()),
-        overload({"value": to("input", Pointer(_T)), "to_type": _TARGET}, _TargetPointer(), rules=[_same_memory]),
-        overload({"value": to("input", Pointer(_T)), "to_type": DType(ElementVar("A", named("i64")))}, I64),
+        overload({"value": to("input", Ptr(_T)), "to_type": _TARGET}, _TargetPointer(), rules=[_same_memory]),
+        overload({"value": to("input", Ptr(_T)), "to_type": DType(ElementVar("A", named("i64")))}, I64),
         advanced=True,
     ),
     define_op(

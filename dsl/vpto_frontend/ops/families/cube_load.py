@@ -8,7 +8,7 @@ from vpto_frontend.language import FractalMode, MemorySpace, f32, i32, i64
 from vpto_frontend.ops.constructors import argument, cube_op, option, overload, to
 from vpto_frontend.ops.elements import ELEMENTS, FLOATS, ElementVar, named
 from vpto_frontend.ops.families.dma import BURSTS, GM, between, gapped_bursts
-from vpto_frontend.ops.operands.memory import Pointer
+from vpto_frontend.ops.operands.memory import Ptr
 from vpto_frontend.ops.operands.options import BoolOption, EnumOption
 from vpto_frontend.ops.operands.scalars import BOOL, I64, NON_NEGATIVE, UNBOUNDED, Group, Integer
 from vpto_frontend.ops.rules import element_of
@@ -82,8 +82,8 @@ CUBE_LOAD = (
         "Load the bias table from L1.",
         overload(
             {
-                "src": to("source", Pointer(ElementVar("T", _BIASES), L1)),
-                "dst": to("destination", Pointer(ElementVar("U", _BIASES), MemorySpace.BIAS)),
+                "src": to("source", Ptr(ElementVar("T", _BIASES), L1)),
+                "dst": to("destination", Ptr(ElementVar("U", _BIASES), MemorySpace.BIAS)),
                 **_TABLE,
             },
             rules=[_check_bias],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from vpto_frontend.language import MemorySpace
 from vpto_frontend.ops.constructors import argument, cube_op, option, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, ElementVar
-from vpto_frontend.ops.operands.memory import UB, Pointer
+from vpto_frontend.ops.operands.memory import UB, Ptr
 from vpto_frontend.ops.operands.scalars import BOOL, I64, Group, Padding, Repeated
 from vpto_frontend.ops.rules import same_width
 from vpto_frontend.ops.schema import Op, Overload, Param, Params
@@ -37,7 +37,7 @@ def _block_bursts(targets: str) -> Params:
 
 def between(source: MemorySpace, target: MemorySpace, target_element: ElementVar = _T) -> Params:
     """Return the two pointers of a copy. By default, they have the same element type."""
-    return {"src": to("source", Pointer(_T, source)), "dst": to("destination", Pointer(target_element, target))}
+    return {"src": to("source", Ptr(_T, source)), "dst": to("destination", Ptr(target_element, target))}
 
 
 def _copy(name: str, summary: str, signature: Overload) -> Op:

@@ -17,7 +17,7 @@ from vpto_frontend.ops.families.access import (
     at_coordinates,
     at_slice_or_offset,
 )
-from vpto_frontend.ops.operands.memory import UB, BaseAddress, Pointer, Slice
+from vpto_frontend.ops.operands.memory import UB, BaseAddress, Ptr, Slice
 from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.registers import Vec, mask_over
 from vpto_frontend.ops.operands.scalars import I32, INDEX_, Immediate
@@ -28,7 +28,7 @@ _T, _WORD = ElementVar("T", ELEMENTS), ElementVar("T", named("ui8 ui16 ui32"))
 _INDEX, _INDEX32 = ElementVar("I", INTEGERS), ElementVar("I", integers(32))
 
 
-_POINTER, _BLOCKS = to("source", Pointer(_T, UB)), to("source", BaseAddress(_T, takes_element=True))
+_POINTER, _BLOCKS = to("source", Ptr(_T, UB)), to("source", BaseAddress(_T, takes_element=True))
 
 
 def _aligned_load(after: Params, *returns: OperandConstraint) -> tuple[Overload, ...]:
@@ -43,7 +43,7 @@ _DEINTERLEAVE = PairDistribution(
 
 def _mask_load(name: str, summary: str, offset: OperandConstraint, instruction: str, *, advanced: bool = True) -> Op:
     params: Params = {
-        "buf": to("source", Pointer(_WORD, UB)),
+        "buf": to("source", Ptr(_WORD, UB)),
         "offset": argument(offset, doc="in bytes" if offset is INDEX_ else "in masks"),
         "dist": argument(
             EnumOption(PredicateDist, allowed_words(instruction, "dist"), strings=False), PredicateDist.NORM

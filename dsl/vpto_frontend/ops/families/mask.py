@@ -18,7 +18,7 @@ from vpto_frontend.language import (
 from vpto_frontend.ops.constructors import argument, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, ElementVar
 from vpto_frontend.ops.operands.options import DType, EnumOption, Static
-from vpto_frontend.ops.operands.registers import Mask, fixed_mask, mask_like, mask_of, mask_over
+from vpto_frontend.ops.operands.registers import MaskOperand, fixed_mask, mask_like, mask_of, mask_over
 from vpto_frontend.ops.operands.scalars import I32
 from vpto_frontend.ops.schema import Call, Op
 
@@ -61,12 +61,15 @@ def _of_width(mask_type: MaskType) -> Iterator[Op]:
 
 def _logic(name: str, summary: str) -> Op:
     like = mask_like("src0")
-    return vector_op(name, summary, overload({"src0": Mask(), "src1": like, "mask": like}, like), advanced=True)
+    return vector_op(name, summary, overload({"src0": MaskOperand(), "src1": like, "mask": like}, like), advanced=True)
 
 
-def _resize(name: str, summary: str, result: Mask) -> Op:
+def _resize(name: str, summary: str, result: MaskOperand) -> Op:
     return vector_op(
-        name, summary, overload({"mask": to("input", Mask()), "part": EnumOption(PredicatePart)}, result), advanced=True
+        name,
+        summary,
+        overload({"mask": to("input", MaskOperand()), "part": EnumOption(PredicatePart)}, result),
+        advanced=True,
     )
 
 
@@ -86,7 +89,7 @@ MASK = (
     vector_op(
         "pnot",
         "Invert the active lanes of a mask.",
-        overload({"src": to("input", Mask()), "mask": mask_like("src")}, mask_like("src")),
+        overload({"src": to("input", MaskOperand()), "mask": mask_like("src")}, mask_like("src")),
         advanced=True,
     ),
     _logic("pand", "AND of two masks, in the active lanes."),
@@ -97,11 +100,14 @@ MASK = (
     _resize(
         "punpack",
         "Spread one half of a mask over lanes twice as wide.",
-        Mask("wider mask", lambda call: _WIDER[mask_of(call.arguments.get("mask"))]),
+        MaskOperand("wider mask", lambda call: _WIDER[mask_of(call.arguments.get("mask"))]),
     ),
     vector_op(
         "pbitcast",
         "The same bits, as a mask of another width.",
-        overload({"mask": to("input", Mask()), "to_type": Static("mask type", MaskType)}, Mask("mask", _target_mask)),
+        overload(
+            {"mask": to("input", MaskOperand()), "to_type": Static("mask type", MaskType)},
+            MaskOperand("mask", _target_mask),
+        ),
     ),
 )

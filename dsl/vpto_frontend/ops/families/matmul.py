@@ -6,7 +6,7 @@ from vpto_frontend.dialect import allowed_words
 from vpto_frontend.language import MemorySpace, f32, is_integer
 from vpto_frontend.ops.constructors import argument, cube_op, option, overload, to
 from vpto_frontend.ops.elements import ELEMENTS, FP4, FP8, ElementVar
-from vpto_frontend.ops.operands.memory import Pointer
+from vpto_frontend.ops.operands.memory import Ptr
 from vpto_frontend.ops.operands.options import BoolOption, EnumOption
 from vpto_frontend.ops.operands.scalars import I64
 from vpto_frontend.ops.rules import element_of
@@ -30,10 +30,10 @@ def _check_types(call: Call) -> None:
 def _matmul(name: str, summary: str, *, bias: bool = False, scaled: bool = False) -> Op:
     elements, result = FP8 | FP4 if scaled else ELEMENTS, ElementVar("C", ELEMENTS)
     params: Params = {
-        "lhs": Pointer(ElementVar("A", elements), MemorySpace.LEFT),
-        "rhs": Pointer(ElementVar("B", elements), MemorySpace.RIGHT),
-        "dst": Pointer(result, MemorySpace.ACC),
-        **({"bias": Pointer(result, MemorySpace.BIAS)} if bias else {}),
+        "lhs": Ptr(ElementVar("A", elements), MemorySpace.LEFT),
+        "rhs": Ptr(ElementVar("B", elements), MemorySpace.RIGHT),
+        "dst": Ptr(result, MemorySpace.ACC),
+        **({"bias": Ptr(result, MemorySpace.BIAS)} if bias else {}),
         **dict.fromkeys("mnk", argument(I64, doc="in elements")),
         "unit_flag": _mode("unit_flag_mode"),
         "disable_gemv": option(BoolOption(), False),

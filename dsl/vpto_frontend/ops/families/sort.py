@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from vpto_frontend.ops.constructors import argument, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, F16_F32, ElementVar
-from vpto_frontend.ops.operands.memory import UB, Pointer
+from vpto_frontend.ops.operands.memory import UB, Ptr
 from vpto_frontend.ops.operands.scalars import I16, I64, INDEX_
 
 _T, _U, _SORTED = ElementVar("T", ELEMENTS), ElementVar("U", ELEMENTS), ElementVar("T", F16_F32)
@@ -15,9 +15,9 @@ SORT = (
         "Sort each group of 32 scores, with their indices.",
         overload(
             {
-                "dest": to("destination", Pointer(_T, UB)),
-                "src": to("source", Pointer(_U, UB)),
-                "indices": Pointer(ElementVar("I", ELEMENTS), UB),
+                "dest": to("destination", Ptr(_T, UB)),
+                "src": to("source", Ptr(_U, UB)),
+                "indices": Ptr(ElementVar("I", ELEMENTS), UB),
                 "repeat_times": argument(INDEX_, doc="in groups"),
             }
         ),
@@ -28,8 +28,8 @@ SORT = (
         "Merge up to four sorted lists.",
         overload(
             {
-                "dest": to("destination", Pointer(_SORTED, UB)),
-                **{f"src{index}": to(f"source{index}", Pointer(_SORTED, UB)) for index in range(4)},
+                "dest": to("destination", Ptr(_SORTED, UB)),
+                **{f"src{index}": to(f"source{index}", Ptr(_SORTED, UB)) for index in range(4)},
                 "count": argument(I64, doc="the four lengths, in 16 bits each"),
                 "config": I64,
             }

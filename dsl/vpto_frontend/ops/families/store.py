@@ -18,9 +18,9 @@ from vpto_frontend.language import (
 from vpto_frontend.ops.constructors import argument, composed, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, SCALARS, ElementVar, integers
 from vpto_frontend.ops.families.access import ACTIVE_LANES, BLOCK_STRIDES, WIDTHS, PairDistribution, at_slice_or_offset
-from vpto_frontend.ops.operands.memory import UB, BaseAddress, Buffer, Pointer
+from vpto_frontend.ops.operands.memory import UB, BaseAddress, Buffer, Ptr
 from vpto_frontend.ops.operands.options import EnumOption
-from vpto_frontend.ops.operands.registers import Mask, Vec, mask_over
+from vpto_frontend.ops.operands.registers import MaskOperand, Vec, mask_over
 from vpto_frontend.ops.operands.scalars import INDEX_, Immediate, Scalar
 from vpto_frontend.ops.rules import same_width
 from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Params
@@ -70,7 +70,7 @@ _BROADCAST_STORES = at_slice_or_offset(
 
 def _mask_store(name: str, summary: str, offset: OperandConstraint, instruction: str, *, advanced: bool = True) -> Op:
     params: Params = {
-        "mask": to("value", Mask()),
+        "mask": to("value", MaskOperand()),
         "buf": to("destination", Buffer(_T)),
         "offset": argument(offset, doc="in bytes" if offset is INDEX_ else "in masks"),
         "dist": argument(
@@ -82,7 +82,7 @@ def _mask_store(name: str, summary: str, offset: OperandConstraint, instruction:
 
 _SCATTERED: Params = {
     "vec": _VALUE,
-    "buf": to("destination", Pointer(_T, UB)),
+    "buf": to("destination", Ptr(_T, UB)),
     "offsets": argument(Vec(_INDEX32), doc="in elements"),
 }
 
@@ -94,7 +94,10 @@ STORE = (
             "destination",
             {"vec": _VALUE},
             _T,
-            {"mask": Mask("mask(T)", _store_mask), "dist": argument(EnumOption(VStoreDist, strings=False), None)},
+            {
+                "mask": MaskOperand("mask(T)", _store_mask),
+                "dist": argument(EnumOption(VStoreDist, strings=False), None),
+            },
             rules=[_check_packing],
         ),
     ),

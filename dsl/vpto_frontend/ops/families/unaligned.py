@@ -6,7 +6,7 @@ from vpto_frontend.language import PostUpdateMode
 from vpto_frontend.ops.constructors import argument, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, ElementVar, named
 from vpto_frontend.ops.families.access import at_coordinates
-from vpto_frontend.ops.operands.memory import UB, BaseAddress, Pointer
+from vpto_frontend.ops.operands.memory import UB, BaseAddress, Ptr
 from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.registers import ALIGN, Vec, mask_over
 from vpto_frontend.ops.operands.scalars import I32
@@ -14,7 +14,7 @@ from vpto_frontend.ops.schema import OperandConstraint, Overload, Params
 
 _T, _WORD = ElementVar("T", ELEMENTS), ElementVar("T", named("ui16 ui32"))
 _STATE = to("align_in", ALIGN)
-_APPENDED: Params = {"vec": to("value", Vec(_T)), "buf": to("base", Pointer(ElementVar("U", ELEMENTS), UB))}
+_APPENDED: Params = {"vec": to("value", Vec(_T)), "buf": to("base", Ptr(ElementVar("U", ELEMENTS), UB))}
 _FLUSHED: Params = {"align": to("value", ALIGN), "buf": to("destination", BaseAddress(_T, needs_pointer=False))}
 _FLUSH_AT = overload({**_FLUSHED, "offset": argument(I32, 0, "in elements")}, instruction="vstas")
 _UPDATE_MODE = argument(EnumOption(PostUpdateMode, strings=False), PostUpdateMode.NO_POST_UPDATE)
@@ -48,9 +48,9 @@ UNALIGNED = (
         "pstu",
         "Append a mask to a stream, and return its next state and address.",
         overload(
-            {"align": _STATE, "mask": to("value", mask_over(_WORD)), "buf": to("base", Pointer(_WORD, UB))},
+            {"align": _STATE, "mask": to("value", mask_over(_WORD)), "buf": to("base", Ptr(_WORD, UB))},
             ALIGN,
-            Pointer(_WORD, UB),
+            Ptr(_WORD, UB),
         ),
     ),
     vector_op("vstas", "Flush the buffered bytes of a stream of stores.", _FLUSH_AT),

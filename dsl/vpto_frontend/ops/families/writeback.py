@@ -9,7 +9,7 @@ from vpto_frontend.hir import Constant, Operand, Value, constant_value, scalar_t
 from vpto_frontend.language import FractalMode, MemorySpace, PointerType, f32, i64, signless
 from vpto_frontend.ops.constructors import argument, cube_op, option, overload, to
 from vpto_frontend.ops.elements import ELEMENTS, FLOATS, SCALARS, DTypes, ElementVar, integers, named
-from vpto_frontend.ops.operands.memory import Pointer
+from vpto_frontend.ops.operands.memory import Ptr
 from vpto_frontend.ops.operands.options import EnumOption, Omitted
 from vpto_frontend.ops.operands.scalars import I64, Group, Integer, OneOf, Repeated, Scalar
 from vpto_frontend.ops.rules import element_of
@@ -49,7 +49,7 @@ _SPLITS = {"split_m": ("m", 2), "split_n": ("n", 32)}
 
 def _scale(name: str, *more: OperandConstraint) -> OperandConstraint:
     element = ElementVar(name, FLOATS)
-    return OneOf(Scalar(element), Pointer(element, MemorySpace.SCALING), *more)
+    return OneOf(Scalar(element), Ptr(element, MemorySpace.SCALING), *more)
 
 
 def _words(attribute: str, *excluded: str) -> tuple[str, ...]:
@@ -144,8 +144,8 @@ def _lower(call: Call) -> Operand:
 
 def _writeback(name: str, summary: str, target: MemorySpace, own: Params, **more: Param) -> Op:
     params: Params = {
-        "src": to("source", Pointer(ElementVar("T", ELEMENTS), MemorySpace.ACC)),
-        "dst": to("destination", Pointer(ElementVar("U", ELEMENTS), target)),
+        "src": to("source", Ptr(ElementVar("T", ELEMENTS), MemorySpace.ACC)),
+        "dst": to("destination", Ptr(ElementVar("U", ELEMENTS), target)),
         **dict.fromkeys("mn", argument(I64, doc="in elements")),
         "src_stride": I64,
         "dst_stride": I64,

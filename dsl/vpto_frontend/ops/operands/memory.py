@@ -31,7 +31,7 @@ UB = MemorySpace.UB
 EXPECTED_SLICE = "a vector starts at an open slice, as in `tile[row, column:]`; `pto.load_scalar` reads one element"
 
 
-class Pointer(OperandConstraint):
+class Ptr(OperandConstraint):
     """A pointer into `space`, or into any memory."""
 
     noun = "pointer"
@@ -76,7 +76,7 @@ class Pointer(OperandConstraint):
         return PointerType(call.dtype(self.element), self.space)
 
 
-class PointerLike(Pointer):
+class PtrLike(Ptr):
     """A pointer result in the same memory as the argument `parameter`."""
 
     def __init__(self, element: ElementVar, parameter: str) -> None:
@@ -88,7 +88,7 @@ class PointerLike(Pointer):
         return PointerType(call.dtype(self.element), space)
 
 
-class Buffer(Pointer):
+class Buffer(Ptr):
     """A pointer or a whole tile in UB. An offset in elements follows it."""
 
     noun = "pointer or tile"
@@ -104,7 +104,7 @@ class Buffer(Pointer):
         return (_as_buffer(call.emitter, accepted, call.span),)
 
 
-class Slice(Pointer):
+class Slice(Ptr):
     """A slice of a tile in UB, at which a vector starts. The instruction takes it as a buffer and an offset."""
 
     noun = "tile slice"
@@ -154,7 +154,7 @@ class IndexedTile(Buffer):
     noun = "tile"
     accepted_types = (TileType,)
 
-    def __init__(self, sliced: Pointer) -> None:
+    def __init__(self, sliced: Ptr) -> None:
         super().__init__(sliced.element)
         self.sliced = sliced
 

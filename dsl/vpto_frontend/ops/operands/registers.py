@@ -54,7 +54,7 @@ class Vec(OperandConstraint):
         return vreg(element_type(self.element, call))
 
 
-class Mask(OperandConstraint):
+class MaskOperand(OperandConstraint):
     """A mask of the width that `width` computes from the other arguments. By default, any mask."""
 
     follows = True
@@ -86,20 +86,20 @@ class Mask(OperandConstraint):
         return self.width(call)
 
 
-def mask_over(element: ElementVar) -> Mask:
-    return Mask(f"mask({element.name})", lambda call: mask_for(call.dtype(element)))
+def mask_over(element: ElementVar) -> MaskOperand:
+    return MaskOperand(f"mask({element.name})", lambda call: mask_for(call.dtype(element)))
 
 
-def fixed_mask(mask: MaskType) -> Mask:
-    return Mask(repr(mask), lambda call: mask)
+def fixed_mask(mask: MaskType) -> MaskOperand:
+    return MaskOperand(repr(mask), lambda call: mask)
 
 
 def mask_of(operand: Operand) -> MaskType:
     return operand.type if isinstance(operand, Value) and isinstance(operand.type, MaskType) else UNKNOWN_MASK
 
 
-def mask_like(parameter: str) -> Mask:
-    return Mask("mask", lambda call: mask_of(call.arguments.get(parameter)))
+def mask_like(parameter: str) -> MaskOperand:
+    return MaskOperand("mask", lambda call: mask_of(call.arguments.get(parameter)))
 
 
 class Align(OperandConstraint):
