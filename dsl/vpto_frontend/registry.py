@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
 _T = TypeVar("_T")
@@ -40,18 +40,10 @@ class Registry(Generic[_T]):
     def _load(self, name: str, reference: str) -> Any:
         what = f"the {self._noun} {name!r} ({reference})"
         try:
-            found = _resolve(reference)
+            found = resolve_name(reference)
             found = found() if isinstance(found, type) else found
         except Exception as error:
             raise RegistryError(f"{what} cannot be loaded: {type(error).__name__}: {error}") from error
         if not isinstance(found, self._base):
             raise RegistryError(f"{what} is not a {self._base.__name__}")
         return found
-
-
-def _resolve(reference: str) -> Any:
-    module, _, attributes = reference.partition(":")
-    found = import_module(module)
-    for attribute in filter(None, attributes.split(".")):
-        found = getattr(found, attribute)
-    return found

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import def_line
-from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, raise_errors
+from vpto_frontend.diagnostics import raise_errors
 from vpto_lowering.authoring.header import header
+from vpto_lowering.diagnostics import translate_diagnostic
 
 if TYPE_CHECKING:
-    from vpto_native import ir, pipeline
+    from vpto_native import ir
 
 
 def lower_to_text(kernel: SemanticKernel) -> str:
@@ -25,7 +26,7 @@ def lower_to_module(kernel: SemanticKernel) -> tuple[str, ir.Module]:
     from vpto_native import pipeline
 
     module = build_module(kernel)
-    raise_errors(_from_native(error, def_line(kernel.definition.source)) for error in pipeline.verify(module))
+    raise_errors(translate_diagnostic(error, def_line(kernel.definition.source)) for error in pipeline.verify(module))
     return header(kernel) + print_module(module), module
 
 
@@ -42,8 +43,3 @@ def print_module(module: ir.Module, *, generic: bool = False) -> str:
     from vpto_native import pipeline
 
     return pipeline.render(module, generic=generic).text
-
-
-def _from_native(error: pipeline.Diagnostic, default_span: Span) -> Diagnostic:
-    related = tuple(RelatedInfo(note.message, Span(*note.range)) for note in error.notes if note.range)
-    return Diagnostic(error.code, error.message, Span(*error.range or default_span), error.severity, related)

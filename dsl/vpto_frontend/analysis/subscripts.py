@@ -124,7 +124,8 @@ def _size(frame: Frame, start: Value, stop: Value, step: Value, span: Span) -> V
     if stride is UNKNOWN:
         return frame.emitter.hole(INDEX, span, UNKNOWN)
     if stride <= 0 or (first is not None and first < 0) or (last is not None and last <= (first or 0)):
-        raise SemanticError("view-index", "a view slice starts at 0 or later, steps forward, and is not empty")
+        message = "a view slice starts at 0 or later, steps forward, and is not empty"
+        raise SemanticError("view-index", message, found=[stride] if stride <= 0 else [first, last])
     if first is not None and last is not None:
         return Constant(INDEX, span, len(range(int(first), int(last), stride)))
     distance = index_arithmetic(frame.emitter, "-", stop, start, span)

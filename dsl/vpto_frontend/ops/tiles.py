@@ -64,8 +64,10 @@ def _tile(call: Call) -> Operand:
     given: tuple[Value, ...] = call["valid_shape"] or call["shape"]
     call.require(len(given) == len(shape), "valid_shape", f"the valid shape needs the shape's rank, {len(shape)}")
     valid = tuple(None if (number := constant_value(extent)) is None else int(number) for extent in given)
-    fits = all(part is None or 0 < part <= whole for part, whole in zip(valid, shape, strict=True))
-    call.require(fits, "valid_shape", "each valid extent is from 1 to the shape's")
+    for part, whole in zip(valid, shape, strict=True):
+        if part is not None:
+            message = "each valid extent is from 1 to the shape's"
+            call.require(0 < part <= whole, "valid_shape", message, found=[part, whole] if part > 0 else [part])
     space = MemorySpace(call["memory_space"])
     call.require(space is not MemorySpace.GM, "memory_space", "a tile lives on the chip, not in GM", "memory-space")
     settings: dict[str, Any] = {

@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
+from vpto_frontend.diagnostics import Diagnostic
+from vpto_lowering.diagnostics import translate_diagnostic
 from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.program import UNKNOWN_SPAN, Program, functions_in, name_of, read_program
 from vpto_native import ir, pipeline
@@ -65,9 +66,7 @@ def runnable(module: ir.Module, kernel: Any) -> Runnable:
 
 
 def translate(found: pipeline.Diagnostic) -> Diagnostic:
-    notes = tuple(RelatedInfo(note.message, Span(*note.range)) for note in found.notes if note.range)
-    span = Span(*found.range) if found.range else UNKNOWN_SPAN
-    return Diagnostic(found.code, found.message, span, found.severity, notes)
+    return translate_diagnostic(found, UNKNOWN_SPAN)
 
 
 def _is_public(function: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Converts the diagnostics of the native passes to the front end's `Diagnostic`."""
+"""Prepares a native diagnostic for the editor: a narrow span, its call sites, and its quick fix."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, RelatedInfo, Span, span_of
 from vpto_frontend.syntax import nodes_in
+from vpto_lowering.diagnostics import translate_diagnostic
 from vpto_lsp.workspace.spans import name_span
 
 if TYPE_CHECKING:
@@ -16,13 +17,10 @@ if TYPE_CHECKING:
 
 
 def translate(diagnostic: pipeline.Diagnostic, kernel: SemanticKernel) -> Diagnostic:
-    source = kernel.definition.source
-    notes = [RelatedInfo(note.message, Span(*note.range)) for note in diagnostic.notes if note.range]
-    calls = [RelatedInfo("in this call", Span(*call)) for call in diagnostic.calls]
-    span = Span(*diagnostic.range) if diagnostic.range else name_span(source)
-    related, fixes = (*notes, *calls), _fixes(diagnostic.insertion, kernel)
-    code, message, severity = diagnostic.code, diagnostic.message, diagnostic.severity
-    return Diagnostic(code, message, _header_span(span, kernel), severity, related, fixes, found=diagnostic.arguments)
+    plain = translate_diagnostic(diagnostic, name_span(kernel.definition.source))
+    related = (*plain.related, *(RelatedInfo("in this call", Span(*call)) for call in diagnostic.calls))
+    fixes = _fixes(diagnostic.insertion, kernel)
+    return plain._replace(span=_header_span(plain.span, kernel), related=related, fixes=fixes)
 
 
 def _statement_at(span: Span, kernel: SemanticKernel) -> ast.stmt | None:

@@ -20,6 +20,12 @@ def demo(a: pto.Tile, b: pto.Tile, c: pto.Tile):
     pto.mad(a.as_ptr(), b.as_ptr(), c.as_ptr(), 16, 16, 16)
 """
 NEEDS_HUGE_TILE = "_ = pto.Tile([4, x.shape[0] * x.shape[1] - 10**9], pto.f32, pto.MemorySpace.UB)"
+NEEDS_WIDE_TILE = "_ = pto.Tile(x.shape, pto.f32, pto.MemorySpace.UB, valid_shape=[40, 5120])"
+VIEW_SLICE = """
+@pto.vkernel(op="demo", dtypes=[(pto.f32, pto.f32)])
+def demo(x: pto.Tile, source: pto.TensorView):
+    _ = source[0 : x.shape[0] * x.shape[1] - 10**9]
+"""
 
 # Each kernel, with its diagnostics' codes and a part of the instance that is shown.
 CASES = {
@@ -28,6 +34,9 @@ CASES = {
     "no element type": (VECTOR_KERNEL.format("v = pto.vnot(pto.vexp(v, every), every)"), ["element-type"], ""),
     "size": ("ROW = {48: 1, 96: 2}" + VECTOR_KERNEL.format("v = pto.vlds(x[ROW[x.shape[1]], 0:])"), [], "x: 16x48"),
     "size not tried": (VECTOR_KERNEL.format(NEEDS_HUGE_TILE), ["no-instance"], ""),
+    "valid shape": (VECTOR_KERNEL.format(NEEDS_WIDE_TILE), ["no-instance"], ""),
+    "no valid shape": (VECTOR_KERNEL.format(NEEDS_WIDE_TILE.replace("40", "0")), ["instruction-rule"], ""),
+    "view slice": (VIEW_SLICE, ["no-instance"], ""),
     "no size": (VECTOR_KERNEL.format("v = pto.vlds(x[x.shape[2], 0:])"), ["tuple-index"], ""),
     "option": (VECTOR_KERNEL.format('every = pto.vcmp(v, v, every, pto.get_op_attr("test"))'), [], "test='eq'"),
 }

@@ -39,7 +39,7 @@ def _check_bias(call: Call) -> None:
 def _check_fractal(call: Call) -> None:
     width = constant_value(call["shape"][1]) or 0
     fits = not constant_value(call["ctrl"][1]) or 0 <= width <= _SMALL_C0
-    call.require(fits, "shape", f"with `smallc0_en`, a row has at most {_SMALL_C0} elements")
+    call.require(fits, "shape", f"with `smallc0_en`, a row has at most {_SMALL_C0} elements", found=[width])
 
 
 _TABLE: Params = {"len_burst": I64, "nburst": gapped_bursts("n_burst nburst_src_gap nburst_dst_gap")}

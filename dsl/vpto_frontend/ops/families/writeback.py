@@ -120,9 +120,8 @@ def _check_split(call: Call) -> None:
     split = call.arguments.get("dst_mode")
     if isinstance(split, str):
         extent, multiple = _SPLITS[split]
-        call.require(
-            not (constant_value(call[extent]) or 0) % multiple, extent, f'"{split}" needs a multiple of {multiple}'
-        )
+        size = constant_value(call[extent]) or 0
+        call.require(size % multiple == 0, extent, f'"{split}" needs a multiple of {multiple}', found=[size])
         call.require(_layout(call)[0] in (None, "nz2nd"), "layout", f'"{split}" writes only nz2nd')
         for name in _OPTIONS:
             call.require(name == "layout" or not call[name], name, f'"{split}" takes no `{name}`')
