@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tilelang_dsl as pto
 from fake_ptoas import REAL_PTOAS
-from real_ptoas import refusal
+from real_ptoas import parse_errors
 from vpto_frontend.analysis import analyse
 from vpto_frontend.definitions.model import Instance
 from vpto_frontend.evaluation import Project
@@ -46,5 +46,5 @@ def lower(kernel):
     pto.LoweringResult(text=compared.pybind_output).as_module()
     for text in (compared.text_output, compared.pybind_output) if REAL_PTOAS else ():
         with tempfile.TemporaryDirectory() as folder:
-            assert refusal(text, Path(folder)) is None
+            assert parse_errors(text, Path(folder)) is None
     return compared.text_output

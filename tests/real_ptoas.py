@@ -13,7 +13,7 @@ def _run(text, folder, *flags):
     return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False).stderr
 
 
-def refusal(text, folder):
+def parse_errors(text, folder):
     """Return the errors of ptoas if its parser or verifier rejects the text, and None otherwise."""
     log = _run(text, folder)
     return log if "Failed to parse MLIR" in log else None

@@ -74,7 +74,7 @@ _ANNOTATIONS: dict[type[OperandConstraint], tuple[_Annotation, _Annotation]] = {
     scalars.Bool: ("bool | _v.Scalar", "Any"),
     scalars.Group: (_group, "Any"),
     scalars.Repeated: (lambda constraint: f"Sequence[{_group(constraint.group)}] | {_group(constraint.group)}", "Any"),
-    scalars.OneOf: (lambda constraint: _union(*map(_argument, constraint.kinds)), "Any"),
+    scalars.OneOf: (lambda constraint: _union(*map(_argument, constraint.alternatives)), "Any"),
     scalars.Shape: ("Sequence[_v.Index]", "Any"),
     options.EnumOption: (_enum_option, "Any"),
     options.BoolOption: ("bool | _v.Scalar", "Any"),

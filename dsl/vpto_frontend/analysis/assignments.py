@@ -61,7 +61,7 @@ def bind(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
 
 def assign(frame: Frame, target: ast.expr, operand: Operand) -> None:
     if isinstance(target, ast.Name):
-        if isinstance(operand, TileSlice) and operand.single:
+        if isinstance(operand, TileSlice) and operand.is_element:
             operand = frame.report(Diagnostic("tile-index", EXPECTED_SLICE, operand.span))
         frame.info.expressions.append(
             ExprInfo(frame.source, target, bind(frame, target.id, operand, frame.span(target)))

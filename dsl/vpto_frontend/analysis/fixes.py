@@ -84,7 +84,7 @@ def use_options(
         constraint = constraints[name]
         if not isinstance(constraint, EnumOption) or not (prefix or constraint.strings):
             return ()
-        (spelling,) = constraint.spellings([word])
+        (spelling,) = constraint.source_texts([word])
         texts[name] = f'"{word}"' if not prefix or spelling[0] == '"' else prefix + spelling
     edits = [Edit(frame.span(given[name].node), text) for name, text in texts.items() if name in given]
     if added := ", ".join(f"{name}={text}" for name, text in texts.items() if name not in given):

@@ -119,7 +119,9 @@ def _resolve_overload(op: Op, arguments: Sequence[Argument]) -> tuple[Overload, 
 
 
 def _may_take(param: Param, operand: Operand) -> bool:
-    return operand is UNKNOWN or (operand is None and param.default is None) or param.constraint.resembles(operand)
+    return (
+        operand is UNKNOWN or (operand is None and param.default is None) or param.constraint.matches_category(operand)
+    )
 
 
 def _check_arguments(call: Call, found: Match) -> None:
@@ -128,8 +130,8 @@ def _check_arguments(call: Call, found: Match) -> None:
         accepted[param.name] = (
             given[param.name].operand if param.name in given else from_python(param.default, call.span)
         )
-    call.written = {name: (argument.operand, argument.nodes) for name, argument in given.items()}
-    for param in sorted(params, key=lambda param: param.constraint.follows):
+    call.source_arguments = {name: (argument.operand, argument.nodes) for name, argument in given.items()}
+    for param in sorted(params, key=lambda param: param.constraint.checked_last):
         operand = accepted[param.name]
         if operand is not UNKNOWN and not (operand is None and param.default is None):
             call.parameter = param.name

@@ -123,7 +123,7 @@ def _specialization_key(operand: Operand) -> Hashable:
     if isinstance(operand, tuple):
         return tuple(map(_specialization_key, operand))
     if isinstance(operand, TileSlice):
-        return _specialization_key(tuple(values_in(operand))), operand.down, operand.single
+        return _specialization_key(tuple(values_in(operand))), operand.is_column, operand.is_element
     if isinstance(operand, Extents):
         return operand.owner.type, operand.attribute
     try:

@@ -84,7 +84,7 @@ def _tile_slice(frame: Frame, tile: Value, type_: TileType, axes: Sequence[ast.e
     if down and type_.shape and type_.config.b_layout is not BLayout.COL_MAJOR:
         message = f"only a column-major tile can be sliced down a column; write {_TILE_SYNTAX[2]}"
         raise SemanticError("tile-index", message, expected=[BLayout.COL_MAJOR])
-    return TileSlice(span, tile, starts[0] if rank == 2 else None, starts[-1], down, single=not slices)
+    return TileSlice(span, tile, starts[0] if rank == 2 else None, starts[-1], down, is_element=not slices)
 
 
 def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.expr], span: Span) -> Operand:

@@ -60,9 +60,9 @@ class TileSlice:
     tile: Value
     row: Value | None
     column: Value
-    down: bool = False
+    is_column: bool = False
     # Written `tile[row, column]`, which few ops take.
-    single: bool = False
+    is_element: bool = False
 
 
 @dataclass(frozen=True, eq=False)

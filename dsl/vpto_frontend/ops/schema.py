@@ -17,13 +17,13 @@ class OperandConstraint:
     """A constraint on an argument or a result of an op."""
 
     # True if it depends on an element type that other arguments bind, so that it must be checked after them.
-    follows = False
+    checked_last = False
 
     def text(self, call: Call | None = None) -> str:
         """Return the text for a signature, with the types that `call` has bound."""
         raise NotImplementedError
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         """Return whether the operand is in the right category, for overload resolution. `accept` checks the details."""
         raise NotImplementedError
 
@@ -45,7 +45,7 @@ class OperandConstraint:
 
     def check(self, operand: Operand, call: Call) -> Operand:
         call.checks += 1
-        if not self.resembles(operand):
+        if not self.matches_category(operand):
             raise self.mismatch(operand, call)
         return self.accept(operand, call)
 
@@ -130,7 +130,7 @@ class Call:
         # Each element variable's type, and the parameter and operand that bound it.
         self.elements: dict[str, tuple[ScalarType, str, Operand]] = {}
         # For each argument given: its operand before any conversion, and the nodes that compute it.
-        self.written: dict[str, tuple[Operand, slice]] = {}
+        self.source_arguments: dict[str, tuple[Operand, slice]] = {}
         # The parameter that is being checked or lowered.
         self.parameter = ""
         # The number of checks run so far. Instance search prefers the instance that passes more of them.
@@ -176,7 +176,7 @@ class Call:
 
     def broadcast(self, parameter: str, result_type: Type) -> Value:
         """Emit `vbr` for a scalar argument, in the position that it would have if the user had written it there."""
-        value, (written, own) = self.arguments[parameter], self.written[parameter]
+        value, (written, own) = self.arguments[parameter], self.source_arguments[parameter]
         result = self.emitter.single_result(self.span, "vbr", result_type, value=value)
         if value is written or isinstance(value, Constant):
             self.emitter.nodes.insert(own.stop, self.emitter.nodes.pop())
@@ -184,8 +184,8 @@ class Call:
 
     def evaluate_first(self, parameter: str) -> None:
         """Move the nodes that compute one argument before those of the other arguments."""
-        nodes, own = self.emitter.nodes, self.written[parameter][1]
-        first = min(other.start for _, other in self.written.values())
+        nodes, own = self.emitter.nodes, self.source_arguments[parameter][1]
+        first = min(other.start for _, other in self.source_arguments.values())
         nodes[first : own.stop] = nodes[own] + nodes[first : own.start]
 
     def result_types(self) -> list[Type]:

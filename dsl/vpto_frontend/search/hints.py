@@ -75,7 +75,7 @@ def options_of(call: Call) -> Iterator[str]:
     while pending:
         part = pending.pop()
         if isinstance(part, EnumOption):
-            yield from part.legal(call)
+            yield from part.valid_words(call)
         elif isinstance(part, OperandConstraint | dict):
             pending += (part if isinstance(part, dict) else vars(part)).values()
         elif isinstance(part, tuple):

@@ -85,11 +85,11 @@ def _texts(constraint, bound, op):
         case scalars.Bool() | options.BoolOption():
             return ["False", "True"]
         case options.EnumOption():
-            return [f"pto.{word}" if word[0] != '"' else word for word in constraint.spellings()]
+            return [f"pto.{word}" if word[0] != '"' else word for word in constraint.source_texts()]
         case options.DType():
             return [f"pto.{dtype}"]
         case scalars.OneOf():
-            return [text for member in constraint.kinds for text in _texts(member, bound, op)]
+            return [text for member in constraint.alternatives for text in _texts(member, bound, op)]
         case scalars.Repeated():
             (group, *_) = _texts(constraint.group, bound, op)
             return [group, f"[{group}, {group}]"]

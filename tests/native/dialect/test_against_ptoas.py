@@ -6,7 +6,7 @@ import pytest
 
 from fake_ptoas import needs_ptoas
 from op_cases import ACCEPTED, REJECTED
-from real_ptoas import refusal, reprinted
+from real_ptoas import parse_errors, reprinted
 from vpto_native import pipeline
 
 pytestmark = needs_ptoas
@@ -39,9 +39,9 @@ def test_every_op_comes_back_unchanged(generic, level, tmp_path):
 
 @pytest.mark.parametrize("case", [case for case in REJECTED if not case.rejected_late], ids=str)
 def test_ptoas_rejects_what_we_reject(case, tmp_path):
-    assert f"'pto.{case.op}' op" in refusal(pipeline.render(case.build(), generic=True).text, tmp_path)
+    assert f"'pto.{case.op}' op" in parse_errors(pipeline.render(case.build(), generic=True).text, tmp_path)
 
 
 def test_a_truncation_in_generic_form(tmp_path):
     module = pipeline.parse("func.func @k(%x: i64) { %y = arith.trunci %x : i64 to i32 return }")
-    assert refusal(pipeline.render(module, generic=True).text, tmp_path) is None
+    assert parse_errors(pipeline.render(module, generic=True).text, tmp_path) is None

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from fake_ptoas import needs_ptoas
-from real_ptoas import refusal
+from real_ptoas import parse_errors
 from vpto_native import pipeline
 
 SHORTHANDS = {
@@ -157,4 +157,4 @@ def test_one_mistake_gives_one_error(body):
 @needs_ptoas
 @pytest.mark.parametrize("name", [*VALID, *INVALID])
 def test_ptoas_agrees(name, tmp_path):
-    assert bool(refusal(expand((VALID | INVALID)[name]), tmp_path)) == (name in INVALID)
+    assert bool(parse_errors(expand((VALID | INVALID)[name]), tmp_path)) == (name in INVALID)

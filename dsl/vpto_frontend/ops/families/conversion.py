@@ -41,7 +41,7 @@ class _Mode(EnumOption):
         super().__init__(options, dict.fromkeys(words))
         self.name = name
 
-    def legal(self, call: Call | None = None) -> tuple[str, ...]:
+    def valid_words(self, call: Call | None = None) -> tuple[str, ...]:
         return (_options(call) or {}).get(self.name, ()) if call and _has_both_types(call) else self.words
 
 
@@ -59,7 +59,7 @@ def _check_conversion(call: Call) -> None:
         message = f"`vcvt` from {pair} needs {join_words(missing, 'and')}"
         raise SemanticError("conversion", message, parameter=next(iter(missing)), suggested_options=missing)
     for mode in _MODES:
-        legal = join_words(mode.spellings(options.get(mode.name, ())), "or")
+        legal = join_words(mode.source_texts(options.get(mode.name, ())), "or")
         message = f"{pair} takes {legal} for `{mode.name}`" if legal else f"{pair} takes no `{mode.name}`"
         call.require(call[mode.name] in options.get(mode.name, (None,)), mode.name, message, "conversion")
 

@@ -48,7 +48,7 @@ class Ptr(OperandConstraint):
     def expected(self, call: Call) -> str:
         return f"a {self.noun}" + (f" in {self.space.name}" if self.space else "")
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, Value) and isinstance(operand.type, self.accepted_types)
 
     def mismatch(self, operand: Operand, call: Call, code: str = "argument-type") -> SemanticError:
@@ -63,7 +63,7 @@ class Ptr(OperandConstraint):
 
     def accept(self, operand: Any, call: Call) -> Operand:
         buffer: Any = operand.tile if isinstance(operand, TileSlice) else operand
-        if isinstance(operand, TileSlice) and operand.single and not self.takes_element:
+        if isinstance(operand, TileSlice) and operand.is_element and not self.takes_element:
             raise SemanticError("tile-index", EXPECTED_SLICE, parameter=call.parameter)
         if self.space and buffer.type.memory_space not in (self.space, None):
             raise call.expected("memory-space", self.expected(call), describe(buffer), expected=[self.space])
@@ -115,7 +115,7 @@ class Slice(Ptr):
     def text(self, call: Call | None = None) -> str:
         return f"Tile({element_text(self.element, call)})[row, column:]"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, TileSlice)
 
     def lower(self, accepted: TileSlice, call: Call) -> Sequence[object]:
@@ -136,8 +136,8 @@ class BaseAddress(Buffer):
     def text(self, call: Call | None = None) -> str:
         return f"{super().text(call)}[row, column:]"
 
-    def resembles(self, operand: Operand) -> bool:
-        return isinstance(operand, TileSlice) or super().resembles(operand)
+    def matches_category(self, operand: Operand) -> bool:
+        return isinstance(operand, TileSlice) or super().matches_category(operand)
 
     def lower(self, accepted: Value | TileSlice, call: Call) -> Sequence[object]:
         emitter, span = call.emitter, call.span
@@ -187,7 +187,7 @@ class TileOrView(OperandConstraint):
     def expected(self, call: Call) -> str:
         return "a tile or a view"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, Value) and isinstance(operand.type, TileType | ViewType)
 
 
@@ -230,10 +230,10 @@ def _locate(emitter: Emitter, tile_slice: TileSlice) -> tuple[Value, Value | Non
     assert tile.shape is not None
     if tile_slice.row is None:
         return _as_buffer(emitter, tile_slice.tile, span), tile_slice.column
-    if not (tile_slice.down or tile.by_address):
+    if not (tile_slice.is_column or tile.by_address):
         subview = Value(BufferType(tile.element_dtype, tile.memory_space, None), span)
         emitter.nodes.append(Subview(span, tile_slice.tile, tile_slice.row, tile_slice.column, subview))
         return subview, None
-    major, minor = (tile_slice.column, tile_slice.row) if tile_slice.down else (tile_slice.row, tile_slice.column)
-    line = index_arithmetic(emitter, "*", major, tile.shape[0 if tile_slice.down else 1], span)
+    major, minor = (tile_slice.column, tile_slice.row) if tile_slice.is_column else (tile_slice.row, tile_slice.column)
+    line = index_arithmetic(emitter, "*", major, tile.shape[0 if tile_slice.is_column else 1], span)
     return address_of(emitter, tile_slice.tile, span), index_arithmetic(emitter, "+", line, minor, span)

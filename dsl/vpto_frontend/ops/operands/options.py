@@ -32,27 +32,27 @@ class EnumOption(OperandConstraint):
         self.strings = strings
         self.synonyms = synonyms or {}
 
-    def spellings(self, words: Iterable[str] | None = None) -> tuple[str, ...]:
+    def source_texts(self, words: Iterable[str] | None = None) -> tuple[str, ...]:
         """Return the words as they are written in a kernel: as `Enum.MEMBER`, or in quotes."""
         members = {member.value: f"{type(member).__name__}.{member.name}" for member in self.options or ()}
         return tuple(members.get(word, f'"{word}"') for word in (self.words if words is None else words))
 
-    def legal(self, call: Call | None = None) -> tuple[str, ...]:
+    def valid_words(self, call: Call | None = None) -> tuple[str, ...]:
         """Return the words that are valid for the types that `call` has bound."""
         return self.words
 
     def text(self, call: Call | None = None) -> str:
         if self.options is not None:
             return self.options.__name__
-        return " | ".join(self.spellings()) if len(self.words) <= _MAX_LISTED else "str"
+        return " | ".join(self.source_texts()) if len(self.words) <= _MAX_LISTED else "str"
 
     def expected(self, call: Call) -> str:
-        spellings = self.spellings()
+        spellings = self.source_texts()
         if len(spellings) <= _MAX_LISTED:
             return join_words(spellings, "or")
         return f"one of `{spellings[0]}` ... `{spellings[-1]}`"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return type(operand) is str or type(operand) is self.options
 
     def accept(self, operand: str, call: Call) -> Operand:
@@ -75,7 +75,7 @@ class BoolOption(OperandConstraint):
     def expected(self, call: Call) -> str:
         return "True or False"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, bool) or scalar_type(operand) is i1
 
     def accept(self, operand: Value | bool, call: Call) -> Operand:
@@ -97,7 +97,7 @@ class DType(OperandConstraint):
     def expected(self, call: Call) -> str:
         return "an element type, such as `pto.f32`"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, ScalarType)
 
     def accept(self, operand: ScalarType, call: Call) -> Operand:
@@ -121,7 +121,7 @@ class Static(OperandConstraint):
     def expected(self, call: Call) -> str:
         return "a value" if self is ANYTHING else f"a {self.label}"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand.setting if isinstance(operand, TileAttribute) else operand, self.classes)
 
     def lower(self, accepted: Any, call: Call) -> Sequence[object]:

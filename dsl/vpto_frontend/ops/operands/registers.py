@@ -42,7 +42,7 @@ class Vec(OperandConstraint):
     def expected(self, call: Call) -> str:
         return describe_type(self.type(call))
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, Value) and isinstance(operand.type, VRegType)
 
     def accept(self, operand: Value, call: Call) -> Operand:
@@ -57,7 +57,7 @@ class Vec(OperandConstraint):
 class MaskOperand(OperandConstraint):
     """A mask of the width that `width` computes from the other arguments. By default, any mask."""
 
-    follows = True
+    checked_last = True
 
     def __init__(self, label: str = "mask", width: Callable[[Call], MaskType] = lambda call: UNKNOWN_MASK) -> None:
         self.label = label
@@ -69,7 +69,7 @@ class MaskOperand(OperandConstraint):
     def expected(self, call: Call) -> str:
         return describe_type(self.type(call))
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, Value) and isinstance(operand.type, MaskType)
 
     def accept(self, operand: Value, call: Call) -> Operand:
@@ -109,7 +109,7 @@ class Align(OperandConstraint):
     def expected(self, call: Call) -> str:
         return describe_type(align)
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, Value) and isinstance(operand.type, AlignType)
 
     def type(self, call: Call) -> Type:

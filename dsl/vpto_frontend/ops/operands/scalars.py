@@ -43,7 +43,7 @@ UNBOUNDED = 1 << 63
 class Scalar(OperandConstraint):
     """A scalar of an element type. A weakly typed number takes its type from the other arguments."""
 
-    follows = True
+    checked_last = True
 
     def __init__(self, element: ElementVar) -> None:
         self.element = element
@@ -54,7 +54,7 @@ class Scalar(OperandConstraint):
     def expected(self, call: Call) -> str:
         return describe_type(self.type(call))
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return scalar_type(operand) is not None
 
     def accept(self, operand: Value, call: Call) -> Operand:
@@ -108,7 +108,7 @@ class Integer(OperandConstraint):
     def expected(self, call: Call) -> str:
         return f"an index or {' or '.join(map(repr, self.sources))}" if self.sources else "an integer"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         dtype = scalar_type(operand)
         return dtype is not None and (is_integer(dtype) or dtype is UNKNOWN_DTYPE)
 
@@ -163,7 +163,7 @@ class Bool(OperandConstraint):
     def expected(self, call: Call) -> str:
         return "True, False or an i1"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, bool) or scalar_type(operand) in (i1, UNKNOWN_DTYPE)
 
     def accept(self, operand: Value | bool, call: Call) -> Operand:
@@ -187,7 +187,7 @@ class Group(OperandConstraint):
     def expected(self, call: Call) -> str:
         return f"a tuple `{self.text(call)}`"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, tuple) and len(operand) in self.lengths
 
     def accept(self, operand: tuple[Operand, ...], call: Call) -> Operand:
@@ -211,7 +211,7 @@ class Repeated(OperandConstraint):
     def text(self, call: Call | None = None) -> str:
         return self.group.text(call) if self.max_length == 1 else f"[{self.group.text(call)}, ...]"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, tuple)
 
     def accept(self, operand: tuple[Operand, ...], call: Call) -> Operand:
@@ -231,20 +231,20 @@ class OneOf(OperandConstraint):
     """A union of constraints. The first whose category matches the argument applies."""
 
     def __init__(self, *alternatives: OperandConstraint) -> None:
-        self.kinds = alternatives
-        self.follows = any(option.follows for option in alternatives)
+        self.alternatives = alternatives
+        self.checked_last = any(option.checked_last for option in alternatives)
 
     def text(self, call: Call | None = None) -> str:
-        return " | ".join(option.text(call) for option in self.kinds)
+        return " | ".join(option.text(call) for option in self.alternatives)
 
     def expected(self, call: Call) -> str:
-        return " or ".join(option.expected(call) for option in self.kinds)
+        return " or ".join(option.expected(call) for option in self.alternatives)
 
-    def resembles(self, operand: Operand) -> bool:
-        return any(option.resembles(operand) for option in self.kinds)
+    def matches_category(self, operand: Operand) -> bool:
+        return any(option.matches_category(operand) for option in self.alternatives)
 
     def accept(self, operand: Any, call: Call) -> Operand:
-        return next(option for option in self.kinds if option.resembles(operand)).accept(operand, call)
+        return next(option for option in self.alternatives if option.matches_category(operand)).accept(operand, call)
 
 
 class Shape(OperandConstraint):
@@ -260,7 +260,7 @@ class Shape(OperandConstraint):
     def expected(self, call: Call) -> str:
         return f"a tuple of 1 to {self.max_length} extents"
 
-    def resembles(self, operand: Operand) -> bool:
+    def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, tuple) and 0 < len(operand) <= self.max_length
 
     def accept(self, operand: tuple[Operand, ...], call: Call) -> Operand:

@@ -220,7 +220,7 @@ def _keyword_parameters(context: CompletionContext, call: Bracket) -> Iterator[t
     """Yield the name, declaration and documentation of each parameter that is worth passing by keyword."""
     for candidate in context.best_candidates:
         for param in candidate.params:
-            unusable = isinstance(param.constraint, EnumOption) and not param.constraint.legal(candidate.call)
+            unusable = isinstance(param.constraint, EnumOption) and not param.constraint.valid_words(candidate.call)
             optional = param.keyword_only or param.default is not MISSING
             if optional and param.name not in candidate.filled and not unusable:
                 yield param.name, parameter_text(param, candidate.call), param.doc

@@ -99,7 +99,7 @@ def _for_argument(candidates: Sequence[OverloadCandidate]) -> Expectation:
         for constraint in _alternatives(candidate):
             constraint_types.add(type(constraint))
             if isinstance(constraint, EnumOption):
-                legal = constraint.legal(candidate.call)
+                legal = constraint.valid_words(candidate.call)
                 members = {member.value: member for member in constraint.options or ()}
                 values += [members[string] for string in legal if string in members]
                 strings += legal if constraint.strings else ()
@@ -122,4 +122,4 @@ def _alternatives(candidate: OverloadCandidate) -> tuple[OperandConstraint, ...]
     if candidate.current is None:
         return ()
     constraint = candidate.current.constraint
-    return constraint.kinds if isinstance(constraint, OneOf) else (constraint,)
+    return constraint.alternatives if isinstance(constraint, OneOf) else (constraint,)

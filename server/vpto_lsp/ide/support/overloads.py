@@ -41,7 +41,7 @@ class OverloadCandidate(NamedTuple):
 
     def relevance(self, operand: Operand) -> Relevance:
         """Rate `operand` as the argument at the cursor."""
-        if self.current is None or operand is UNKNOWN or not self.current.constraint.resembles(operand):
+        if self.current is None or operand is UNKNOWN or not self.current.constraint.matches_category(operand):
             return Relevance.NONE
         trial = _new_call(self.call.op, self.call.overload)
         trial.arguments, trial.elements = dict(self.call.arguments), dict(self.call.elements)
@@ -76,7 +76,7 @@ def _match(op: Op, overload: Overload, args: Sequence[TypedArgument], current: i
     others = [(param, args[index].operand) for index, param in enumerate(params) if index != current]
     mismatches = sum(param is None for param, _ in others) * 2 + (params[current] is None)
     known = [(param, operand) for param, operand in others if param and not param.variadic]
-    for param, operand in sorted(known, key=lambda pair: pair[0].constraint.follows):
+    for param, operand in sorted(known, key=lambda pair: pair[0].constraint.checked_last):
         mismatches += 2 * (not _check_argument(call, param, operand))
     filled = frozenset(param.name for param, _ in known)
     return OverloadCandidate(call, overload.params[hidden:], params[current], filled, mismatches, args[current].operand)
