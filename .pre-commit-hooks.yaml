@@ -4,5 +4,5 @@
   entry: vpto-lsp check
   language: python
   types: [python]
-  # One run already uses all cores, and reports the fault of a shared procedure once.
+  # One run already uses all cores, and reports an error in a shared procedure once.
   require_serial: true

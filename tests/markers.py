@@ -1,11 +1,11 @@
-"""Kernels with their expected problems written beside them.
+"""Kernels with their expected diagnostics written beside them.
 
     total = pto.vaddd(v, v, every)
     #           ^^^^^ error[unknown-op] fix: vadd
     pto.vsts(total, y[0, 0:], 3)  # error[type-mismatch] expected a mask
 
 Carets fix the range, and a marker at the end of a line only the line. Words after the code must occur in the message,
-and the text after `fix:` in some repair. Markers and problems must match one to one, except that hints and unused
+and the text after `fix:` in some quick fix. Markers and diagnostics must match one to one, except that hints and unused
 values need no marker unless their code is marked somewhere.
 """
 
@@ -34,13 +34,13 @@ class Marker(NamedTuple):
     words: str
     fix: str | None
 
-    def matches(self, problem):
-        path, (start, end) = problem.location
-        texts = [each.text for fix in problem.fixes for each in fix.edits]
+    def matches(self, diagnostic):
+        path, (start, end) = diagnostic.location
+        texts = [each.text for fix in diagnostic.fixes for each in fix.edits]
         return (
-            (path, start.line, problem.severity, problem.code) == (self.path, self.line, self.severity, self.code)
+            (path, start.line, diagnostic.severity, diagnostic.code) == (self.path, self.line, self.severity, self.code)
             and self.columns in (None, (start.column, end.column))
-            and self.words in problem.message
+            and self.words in diagnostic.message
             and (self.fix is None or any(self.fix in text for text in texts))
         )
 
@@ -61,7 +61,7 @@ def workspace_of(text, **siblings):
 
 def diagnostics_in(text, **siblings):
     workspace = workspace_of(text, **siblings)
-    return [problem for path in _files(text, siblings) for problem in workspace.diagnostics(path)]
+    return [diagnostic for path in _files(text, siblings) for diagnostic in workspace.diagnostics(path)]
 
 
 def check(text, **siblings):
@@ -69,18 +69,18 @@ def check(text, **siblings):
     files, workspace = _files(text, siblings), workspace_of(text, **siblings)
     missing = [marker for path, content in files.items() for marker in _markers(path, content)]
     marked = {marker.code for marker in missing}
-    problems = [problem for path in files for problem in workspace.diagnostics(path)]
+    diagnostics = [diagnostic for path in files for diagnostic in workspace.diagnostics(path)]
     errors = []
-    for report in (with_source(problem, workspace) for problem in problems):
-        problem = report.diagnostic
-        if marker := next((marker for marker in missing if marker.matches(problem)), None):
+    for report in (with_source(diagnostic, workspace) for diagnostic in diagnostics):
+        diagnostic = report.diagnostic
+        if marker := next((marker for marker in missing if marker.matches(diagnostic)), None):
             missing.remove(marker)
-        elif problem.code in marked or not (problem.severity == "hint" or problem.code.startswith("unused-")):
+        elif diagnostic.code in marked or not (diagnostic.severity == "hint" or diagnostic.code.startswith("unused-")):
             errors.append(f"unexpected {render(report)}")
     errors += [f"missing {marker._replace(line=marker.line + 1)}" for marker in missing]
     if errors:
         raise AssertionError("\n".join(errors))
-    return problems
+    return diagnostics
 
 
 def _files(text, siblings):

@@ -1,7 +1,5 @@
 """The backend interface, the two built-in backends, and their results."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Checks that the two backends give a kernel the same IR."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import unified_diff

@@ -1,7 +1,5 @@
 """Whether the native module works here. It is part of the distribution, so only a broken install lacks it."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from types import ModuleType
 

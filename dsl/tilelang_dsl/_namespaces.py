@@ -1,7 +1,5 @@
 """A `Namespace` over the live closure and globals of an imported function."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """`InlineProcDescriptor`: a declared procedure."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The report that `select_kernel(..., return_metadata=True)` returns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Reads the syntax tree, annotations and default arguments of an imported function."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 import linecache

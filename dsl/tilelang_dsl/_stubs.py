@@ -1,9 +1,6 @@
 """Generates `__init__.pyi` from the op table. Run it through scripts/generate."""
 
-from __future__ import annotations
-
 import inspect
-import textwrap
 from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
@@ -22,7 +19,6 @@ _HEAD = """\
 # Generated from the op table by scripts/generate. Do not edit.
 # mypy: disable-error-code="overload-overlap, overload-cannot-match"
 # pyright: reportOverlappingOverload=false
-# ruff: noqa: I001, N802, RUF022
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, overload
@@ -156,7 +152,7 @@ def _annotation(constraint: OperandConstraint, column: int) -> str:
 
 
 def _doc(text: str | None) -> str:
-    return '"""' + "\n    ".join(textwrap.wrap(text or "", 100)) + '"""'
+    return '"""' + " ".join((text or "").split()) + '"""'
 
 
 if __name__ == "__main__":

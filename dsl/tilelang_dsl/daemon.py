@@ -1,7 +1,5 @@
 """Keep a folder of templates loaded, and answer `tilelang_dsl.daemon_helper`. It ends when its parent does."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import signal

@@ -1,7 +1,5 @@
 """Ask a running `tilelang_dsl.daemon` for the IR of a tile op, and print it."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections.abc import Sequence

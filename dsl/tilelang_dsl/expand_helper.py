@@ -1,7 +1,5 @@
 """Print the IR of the template that implements a tile op. ptoas runs this when it has no daemon."""
 
-from __future__ import annotations
-
 import argparse
 import gc
 import json

@@ -1,7 +1,5 @@
 """Limits on the work that a source file can cause. Each is well above what real kernels need."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, Severity, Span

@@ -1,7 +1,5 @@
 """What `import tilelang_dsl as pto` binds, as the front end sees it without importing that package."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 from types import MethodType, ModuleType

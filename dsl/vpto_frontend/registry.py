@@ -1,7 +1,5 @@
 """Finds backends and targets by name. Each is imported on first use."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar

@@ -1,7 +1,5 @@
 """The interface of a target, which turns lowered VPTO into a file. Targets use the entry point `vpto_lsp.targets`."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -7,18 +7,8 @@ import tilelang_dsl as pto
 from tilelang_dsl import _stubs
 
 
-def meaning(text):
-    """A stub without what the formatter may change."""
-    tree = ast.parse(text)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            node.value = " ".join(node.value.split())
-    return ast.unparse(tree)
-
-
 def test_the_stub_is_current():
-    advice = "run scripts/generate"
-    assert meaning(_stubs.STUB.read_text(encoding="utf-8")) == meaning(_stubs.stub()), advice
+    assert _stubs.STUB.read_text(encoding="utf-8") == _stubs.stub(), "run scripts/generate"
 
 
 def test_it_has_every_name_and_every_name_exists():

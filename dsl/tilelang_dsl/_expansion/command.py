@@ -1,7 +1,5 @@
 """Shared by the three commands. It imports little, since ptoas starts one of them for each tile op."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """A folder of templates, of which only the files that a request needs are run."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import sys

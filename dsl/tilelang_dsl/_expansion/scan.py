@@ -4,8 +4,6 @@ A file is ruled out only if every kernel in it names its ops with string literal
 is true of everything that it imports. Any other file is loaded, which costs time but never changes the result.
 """
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Mapping

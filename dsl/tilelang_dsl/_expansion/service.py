@@ -1,7 +1,5 @@
 """Handles the daemon's requests, and caches the responses until a template changes."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 from tilelang_dsl._expansion.command import FAILURES

@@ -1,7 +1,5 @@
 """The daemon's socket. A connection carries one JSON value each way, ended by shutting down the write side."""
 
-from __future__ import annotations
-
 import json
 import os
 import socket

@@ -9,18 +9,6 @@ from vpto_frontend.analysis.summary import root_name
 from vpto_frontend.analysis.unused import unused_names
 
 __all__ = [
-    "Builtin",
-    "ResolvedCall",
-    "SemanticInfo",
-    "SemanticKernel",
-    "StaticBranch",
-    "analyse",
-    "analyse_procedure",
-    "check_without_instance",
-    "enable_advanced",
-    "lookup_nonlocal",
-    "members",
-    "op_of",
-    "root_name",
-    "unused_names",
-]
+    "Builtin", "ResolvedCall", "SemanticInfo", "SemanticKernel", "StaticBranch", "analyse", "analyse_procedure",
+    "check_without_instance", "enable_advanced", "lookup_nonlocal", "members", "op_of", "root_name", "unused_names",
+]  # fmt: skip

@@ -1,7 +1,5 @@
 """Matches a call's arguments to parameters, as Python does."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +11,7 @@ from vpto_frontend.hir import Operand
 from vpto_frontend.ops import Param
 
 
-class Argument(NamedTuple):
+class CallArgument(NamedTuple):
     node: ast.expr
     operand: Operand
     keyword: ast.keyword | None = None
@@ -22,20 +20,20 @@ class Argument(NamedTuple):
 
 
 class Match(NamedTuple):
-    given: dict[str, Argument]
+    given: dict[str, CallArgument]
     # Arguments that no parameter takes, and required parameters that no argument fills.
-    unexpected: list[Argument]
+    unexpected: list[CallArgument]
     missing: list[Param]
 
 
-def evaluate_arguments(frame: Frame, node: ast.Call) -> list[Argument] | None:
+def evaluate_arguments(frame: Frame, node: ast.Call) -> list[CallArgument] | None:
     """Evaluate the arguments in source order. Returns None if `*` or `**` hides how many there are."""
     nodes, arguments = frame.emitter.nodes, []
     frame.enclosed += 1
     try:
         for value, keyword in [*((it, None) for it in node.args), *((it.value, it) for it in node.keywords)]:
             start = len(nodes)
-            arguments.append(Argument(value, frame.evaluate(value), keyword, slice(start, len(nodes))))
+            arguments.append(CallArgument(value, frame.evaluate(value), keyword, slice(start, len(nodes))))
     finally:
         frame.enclosed -= 1
     for keyword in node.keywords:
@@ -45,8 +43,8 @@ def evaluate_arguments(frame: Frame, node: ast.Call) -> list[Argument] | None:
     return None if any(type(value) is ast.Starred for value in node.args) else arguments
 
 
-def match(params: Sequence[Param], arguments: Sequence[Argument]) -> Match:
-    given: dict[str, Argument] = {}
+def match(params: Sequence[Param], arguments: Sequence[CallArgument]) -> Match:
+    given: dict[str, CallArgument] = {}
     unexpected = []
     for at, argument in enumerate(arguments):
         if argument.keyword is None:
@@ -92,6 +90,6 @@ def unknown_keyword(frame: Frame, callee: str, keyword: ast.keyword, names: Sequ
     return unknown_name_error("unknown-keyword", f"`{callee}` has no parameter `{word}`", span, word, names)
 
 
-def has_recovered_argument(arguments: Sequence[Argument]) -> bool:
+def has_recovered_argument(arguments: Sequence[CallArgument]) -> bool:
     """Whether error recovery replaced part of the argument list, so that its length is not reliable."""
     return any(it.operand is UNKNOWN and isinstance(it.node, ast.Constant) for it in arguments)

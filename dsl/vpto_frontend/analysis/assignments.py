@@ -1,7 +1,5 @@
 """Assignments and expression statements."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 

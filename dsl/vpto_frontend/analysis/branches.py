@@ -1,7 +1,5 @@
 """`if` statements and conditional expressions, and the merging of the locals that their arms assign."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The Python built-in functions that a kernel can call."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 

@@ -1,11 +1,9 @@
 """Dispatches a call by its callee: an op, a method, a procedure, an element type or a Python built-in."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 
-from vpto_frontend.analysis.arguments import Argument, evaluate_arguments, has_recovered_argument, match, mismatch
+from vpto_frontend.analysis.arguments import CallArgument, evaluate_arguments, has_recovered_argument, match, mismatch
 from vpto_frontend.analysis.built_ins import BUILT_INS, min_or_max
 from vpto_frontend.analysis.conditions import is_speculatable
 from vpto_frontend.analysis.frame import Frame, expression
@@ -50,7 +48,7 @@ def _call(frame: Frame, node: ast.Call) -> Operand:
         return result
     if isinstance(callee, BoundMethod):
         assert isinstance(node.func, ast.Attribute)
-        return call_op(frame, METHODS[callee.name], node, [Argument(node.func.value, callee.receiver), *arguments])
+        return call_op(frame, METHODS[callee.name], node, [CallArgument(node.func.value, callee.receiver), *arguments])
     if isinstance(callee, Procedure):
         return call_procedure(frame, callee, node, arguments)
     if isinstance(callee, Macro):
@@ -60,7 +58,7 @@ def _call(frame: Frame, node: ast.Call) -> Operand:
 
 
 def _call_on_scalars(
-    frame: Frame, callee: ScalarType | Builtin, node: ast.Call, arguments: Sequence[Argument]
+    frame: Frame, callee: ScalarType | Builtin, node: ast.Call, arguments: Sequence[CallArgument]
 ) -> Operand:
     name, operands, span = callee.name, [argument.operand for argument in arguments], frame.span(node)
     if name in ("min", "max") and operands and not node.keywords:
@@ -111,7 +109,7 @@ def _is_host_library(frame: Frame, callee: ast.expr) -> bool:
     return isinstance(module, Namespace) and not module.may_hold_procedures()
 
 
-def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
+def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[CallArgument]) -> Operand:
     slot = arguments[0].operand if node.args else None
     definition = frame.analysis.definition
     if slot is not UNKNOWN and type(slot) is not str:

@@ -1,7 +1,5 @@
 """Conditions: comparisons, `in`, and short-circuiting `and` and `or`."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Container, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The entry points of semantic analysis."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 
 # Importing these registers their rules for statements and expressions.

@@ -1,11 +1,9 @@
 """Quick fixes for errors in calls."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Mapping, Sequence
 
-from vpto_frontend.analysis.arguments import Argument
+from vpto_frontend.analysis.arguments import CallArgument
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.diagnostics import Edit, Fix, Span, span_of
@@ -43,7 +41,7 @@ def enable_advanced(source: FunctionSource) -> tuple[Fix, ...]:
 
 
 def use_mask(
-    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], parameter: str, wanted: Type | None
+    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, CallArgument], parameter: str, wanted: Type | None
 ) -> tuple[Fix, ...]:
     """One fix for each local mask of the right type. If there is none, a fix that makes a suitable mask."""
     if not isinstance(wanted, MaskType) or not is_concrete(wanted):
@@ -61,7 +59,7 @@ def use_mask(
     )
 
 
-def _single_use_make_mask(frame: Frame, mask: Argument | None) -> ast.Call | None:
+def _single_use_make_mask(frame: Frame, mask: CallArgument | None) -> ast.Call | None:
     """The `make_mask` call whose result only this argument uses. Changing its type keeps the active lanes."""
     if mask is None or not isinstance(mask.operand, Value):
         return None
@@ -76,7 +74,7 @@ def _single_use_make_mask(frame: Frame, mask: Argument | None) -> ast.Call | Non
 
 
 def use_options(
-    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], words: Mapping[str, str]
+    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, CallArgument], words: Mapping[str, str]
 ) -> tuple[Fix, ...]:
     constraints, prefix = {param.name: param.constraint for param in call.overload.params}, _prefix(node)
     texts = {}
@@ -94,7 +92,7 @@ def use_options(
 
 
 def _set_argument(
-    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, Argument], parameter: str, text: str
+    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, CallArgument], parameter: str, text: str
 ) -> Edit:
     if parameter in given:
         return Edit(frame.span(given[parameter].node), text)

@@ -1,7 +1,5 @@
 """The state of analysis: one `Analysis` for an instance, and one `Frame` for each function that it enters."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager

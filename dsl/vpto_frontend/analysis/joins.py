@@ -1,7 +1,5 @@
 """Control-flow joins: the type of a local after two paths meet, and the error if there is none."""
 
-from __future__ import annotations
-
 from vpto_frontend.analysis.frame import RESULT, Binding
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo
 from vpto_frontend.hir import (

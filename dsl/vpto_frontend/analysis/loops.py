@@ -1,7 +1,5 @@
 """`for` loops over a `range`, and their loop-carried values."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The services that op definitions get from analysis: the instance's attributes, and macro expansion."""
 
-from __future__ import annotations
-
 import ast
 import weakref
 from collections.abc import Iterable, Sequence

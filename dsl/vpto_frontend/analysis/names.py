@@ -1,7 +1,5 @@
 """Name resolution and attribute access. Lookup order: local, closure or module, built-in, implicit `pto` name."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 from collections.abc import Iterable

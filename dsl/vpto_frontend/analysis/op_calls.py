@@ -1,13 +1,11 @@
 """Resolves the overload of an op call, checks its arguments, and emits its instructions."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 from contextlib import suppress
 
 from vpto_frontend.analysis import fixes
-from vpto_frontend.analysis.arguments import Argument, Match, has_recovered_argument, match, mismatch
+from vpto_frontend.analysis.arguments import CallArgument, Match, has_recovered_argument, match, mismatch
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.analysis.macros import CallHost
 from vpto_frontend.analysis.python_values import from_python
@@ -44,7 +42,7 @@ def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
     return True
 
 
-def call_op(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
+def call_op(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[CallArgument]) -> Operand:
     if not check_placement(frame, op, node):
         return UNKNOWN
     span = frame.span(node)
@@ -97,7 +95,7 @@ def _alternatives(call: Call, parameter: str | None) -> list[str]:
     return list(dict.fromkeys(constraint.expected(call) for constraint in constraints))[1:]
 
 
-def _resolve_overload(op: Op, arguments: Sequence[Argument]) -> tuple[Overload, Match, bool]:
+def _resolve_overload(op: Op, arguments: Sequence[CallArgument]) -> tuple[Overload, Match, bool]:
     """The overload that matches, or else the closest; and whether unknown arguments make the choice ambiguous."""
     if len(op.overloads) == 1:
         return op.overloads[0], match(op.overloads[0].params, arguments), False
@@ -144,9 +142,11 @@ def _holes(call: Call) -> Operand:
     return results[0] if len(results) == 1 else results or (UNKNOWN if call.overload.evaluate else None)
 
 
-def _report_mismatch(frame: Frame, node: ast.Call, call: Call, arguments: Sequence[Argument], found: Match) -> Operand:
+def _report_mismatch(
+    frame: Frame, node: ast.Call, call: Call, arguments: Sequence[CallArgument], found: Match
+) -> Operand:
     # The arguments that are present still bind types, for the quick fix and for signature help.
-    absent = {param.name: Argument(node, UNKNOWN) for param in found.missing}
+    absent = {param.name: CallArgument(node, UNKNOWN) for param in found.missing}
     valid = False
     with suppress(SemanticError):
         _check_arguments(call, found._replace(given=found.given | absent))

@@ -1,7 +1,5 @@
 """Literals and arithmetic operators."""
 
-from __future__ import annotations
-
 import ast
 
 from vpto_frontend.analysis.conditions import as_condition, logical_not

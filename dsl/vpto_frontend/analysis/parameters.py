@@ -1,7 +1,5 @@
 """The types that an instance gives to a kernel's parameters."""
 
-from __future__ import annotations
-
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.analysis.summary import parameters_of
 from vpto_frontend.definitions import UNKNOWN, Instance, KernelDefinition, OperandType, Parameter

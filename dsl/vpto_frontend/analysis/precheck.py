@@ -1,10 +1,8 @@
 """Finds the errors that need no instance. The library raises these at decoration, and all others at lowering."""
 
-from __future__ import annotations
-
 import ast
 
-from vpto_frontend.analysis.arguments import Argument, parameter_named, unknown_keyword
+from vpto_frontend.analysis.arguments import CallArgument, parameter_named, unknown_keyword
 from vpto_frontend.analysis.calls import check_callable, op_of
 from vpto_frontend.analysis.frame import Frame, is_supported
 from vpto_frontend.analysis.loops import is_range
@@ -71,8 +69,8 @@ def _scan_call(frame: Frame, node: ast.Call) -> None:
         frame.report(error)
     elif isinstance(callee, Procedure):
         if not any(isinstance(it, ast.Starred) for it in node.args) and all(it.arg for it in node.keywords):
-            arguments = [Argument(it, None) for it in node.args] + [
-                Argument(it.value, None, it) for it in node.keywords
+            arguments = [CallArgument(it, None) for it in node.args] + [
+                CallArgument(it.value, None, it) for it in node.keywords
             ]
             bind_arguments(frame, callee, node, arguments)
     elif op is not None and op is not OPS["tpl"] and check_placement(frame, op, node):

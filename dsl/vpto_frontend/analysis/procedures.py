@@ -1,12 +1,10 @@
 """Analyses function bodies and procedure calls. A procedure is specialized for each set of argument types."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Hashable, Mapping, Sequence
 
-from vpto_frontend.analysis.arguments import Argument, has_recovered_argument, match, mismatch
+from vpto_frontend.analysis.arguments import CallArgument, has_recovered_argument, match, mismatch
 from vpto_frontend.analysis.frame import RESULT, Analysis, AnalysisAborted, Binding, Frame, Specialization
 from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.analysis.results import ExprInfo
@@ -49,8 +47,8 @@ def analyse_body(
 
 
 def bind_arguments(
-    frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]
-) -> dict[str, Argument] | None:
+    frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[CallArgument]
+) -> dict[str, CallArgument] | None:
     """The argument for each parameter, in parameter order, or None if the call does not match."""
     function, span = procedure.source.node, frame.span(node)
     params = [Param(it.arg, ANYTHING, procedure.defaults.get(it.arg, MISSING)) for it in function.args.args]
@@ -61,10 +59,10 @@ def bind_arguments(
         if not has_recovered_argument(arguments):
             frame.report(mismatch(frame, function.name, node, params, found))
         return None
-    return {it.name: found.given.get(it.name) or Argument(node, from_python(it.default, span)) for it in params}
+    return {it.name: found.given.get(it.name) or CallArgument(node, from_python(it.default, span)) for it in params}
 
 
-def call_procedure(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[Argument]) -> Operand:
+def call_procedure(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[CallArgument]) -> Operand:
     function, span, analysis = procedure.source.node, frame.span(node), frame.analysis
     bound = bind_arguments(frame, procedure, node, arguments)
     if bound is None:

@@ -1,7 +1,5 @@
 """Converts between Python values and operands."""
 
-from __future__ import annotations
-
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import (

@@ -1,7 +1,5 @@
 """The results of analysing one instance of a kernel."""
 
-from __future__ import annotations
-
 import ast
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """`return`, and unsupported statements, which may contain one."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """`with pto.vecscope()` and `with pto.strict_vecscope(...)`."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 

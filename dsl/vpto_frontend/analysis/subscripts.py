@@ -1,7 +1,5 @@
 """Subscripts: slices of tiles and views, and indexing of tuples and dictionaries."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """A syntactic summary of a function, made before analysis: the names that it binds, and where it returns."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary

@@ -1,7 +1,5 @@
 """Members of tuples, and of the lazy shape tuples of tiles and views, which emit an op only when they are read."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from vpto_frontend.analysis.frame import Frame

@@ -1,7 +1,5 @@
 """The Python syntax that kernels do not support, with what to write instead."""
 
-from __future__ import annotations
-
 import ast
 
 from vpto_frontend.diagnostics import Diagnostic, Span

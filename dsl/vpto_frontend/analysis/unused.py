@@ -1,7 +1,5 @@
 """Locals that are assigned and never read."""
 
-from __future__ import annotations
-
 import ast
 
 from vpto_frontend.definitions import FunctionSource

@@ -4,8 +4,6 @@ Any value, or any part of one, may be UNKNOWN, which skips its checks. An invali
 mistake gives one error.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Mapping
 from typing import TypeVar

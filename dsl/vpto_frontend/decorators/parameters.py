@@ -1,7 +1,5 @@
 """The parameter lists of kernels and procedures."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Mapping
 

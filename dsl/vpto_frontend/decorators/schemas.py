@@ -1,7 +1,5 @@
 """Operand schemas: `op="NAME ins(a, b) -> outs(c)"`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Whether an instance meets a kernel's `constraints`."""
 
-from __future__ import annotations
-
 import inspect
 from abc import ABC, abstractmethod
 from typing import Any, Literal, NamedTuple

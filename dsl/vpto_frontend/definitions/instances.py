@@ -1,7 +1,5 @@
 """Instances as users give them: tile specializations, and the JSON form `{op, dtypes, tiles, context_attrs}`."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Mapping
 from enum import Enum

@@ -1,7 +1,5 @@
 """The input of analysis. The library and the editor build the same objects, and differ only in the `Namespace`."""
 
-from __future__ import annotations
-
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping

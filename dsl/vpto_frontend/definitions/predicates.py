@@ -3,8 +3,6 @@
 A predefined constraint passes while what it needs is unknown. Lowering evaluates it again with the tiles.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from itertools import zip_longest
 

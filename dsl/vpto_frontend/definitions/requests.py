@@ -1,7 +1,5 @@
 """A request from ptoas to expand a tile op, and the instance that it implies for a kernel."""
 
-from __future__ import annotations
-
 import json
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Selects the kernel that implements a request, and says why each of the others does not."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal, NamedTuple

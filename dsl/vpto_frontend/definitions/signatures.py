@@ -1,7 +1,5 @@
 """Matches ops and operand types against a kernel's declared signatures."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from vpto_frontend.definitions.model import KernelDefinition, OperandType, Parameter, TypePattern

@@ -5,19 +5,6 @@ from vpto_frontend.diagnostics.messages import closest_matches, join_words, show
 from vpto_frontend.diagnostics.model import Diagnostic, Edit, Fix, Located, RelatedInfo, Severity, Span, span_of
 
 __all__ = [
-    "Diagnostic",
-    "Edit",
-    "Fix",
-    "KernelError",
-    "Located",
-    "RelatedInfo",
-    "Severity",
-    "Span",
-    "TileLangFrontendError",
-    "closest_matches",
-    "join_words",
-    "raise_errors",
-    "show_value",
-    "span_of",
-    "unknown_name_error",
-]
+    "Diagnostic", "Edit", "Fix", "KernelError", "Located", "RelatedInfo", "Severity", "Span", "TileLangFrontendError",
+    "closest_matches", "join_words", "raise_errors", "show_value", "span_of", "unknown_name_error",
+]  # fmt: skip

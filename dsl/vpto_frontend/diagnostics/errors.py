@@ -1,7 +1,5 @@
 """Diagnostics as exceptions."""
 
-from __future__ import annotations
-
 import linecache
 from collections.abc import Iterable, Sequence
 

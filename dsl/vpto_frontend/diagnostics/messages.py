@@ -1,7 +1,5 @@
 """Helpers for messages: lists of words, values, and "did you mean" suggestions."""
 
-from __future__ import annotations
-
 import re
 import reprlib
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """A diagnostic, its span and its quick fixes."""
 
-from __future__ import annotations
-
 import ast
 from typing import Literal, NamedTuple
 

@@ -1,24 +1,14 @@
 """The `pto` dialect as ODS defines it, available without loading MLIR."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from vpto_frontend.dialect.generated import CONVERSIONS, ENUMS, INSTRUCTIONS
-from vpto_frontend.dialect.schema import AttributeDef, EnumDef, InstructionDef, PipeName
+from vpto_frontend.dialect.schema import InstructionDef, PipeName
 
 __all__ = [
-    "CONVERSIONS",
-    "ENUMS",
-    "INSTRUCTIONS",
-    "AttributeDef",
-    "EnumDef",
-    "InstructionDef",
-    "PipeName",
-    "allowed_words",
-    "conversions_from",
+    "CONVERSIONS", "ENUMS", "INSTRUCTIONS", "InstructionDef", "PipeName", "allowed_words", "conversions_from",
     "vcvt_options",
-]
+]  # fmt: skip
 
 
 def allowed_words(instruction: str, attribute: str, *excluded: str) -> tuple[str, ...]:

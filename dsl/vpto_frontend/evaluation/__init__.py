@@ -10,13 +10,6 @@ from vpto_frontend.evaluation.project import Project
 from vpto_frontend.evaluation.values import Declaration, Decorator, FunctionValue, ModuleValue
 
 __all__ = [
-    "Comparison",
-    "Declaration",
-    "Decorator",
-    "FunctionValue",
-    "Module",
-    "ModuleValue",
-    "Observation",
-    "Project",
+    "Comparison", "Declaration", "Decorator", "FunctionValue", "Module", "ModuleValue", "Observation", "Project",
     "observe",
-]
+]  # fmt: skip

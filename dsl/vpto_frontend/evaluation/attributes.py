@@ -1,7 +1,5 @@
 """Attribute access. The real `getattr` is used only for public attributes of the language's own objects."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from enum import Enum, EnumType
 from types import FunctionType

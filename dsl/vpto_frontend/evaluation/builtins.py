@@ -1,7 +1,5 @@
 """The supported built-in functions. All others, such as `open` and `eval`, are unknown."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 from collections.abc import Callable, Iterable

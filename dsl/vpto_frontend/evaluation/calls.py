@@ -1,7 +1,5 @@
 """Binds arguments to parameters, and instantiates classes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from vpto_frontend.definitions import MISSING, UNKNOWN

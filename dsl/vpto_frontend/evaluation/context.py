@@ -1,7 +1,5 @@
 """The state of one evaluation: its step budget, side effects and diagnostics."""
 
-from __future__ import annotations
-
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator

@@ -1,7 +1,5 @@
 """Applies the language's decorators to evaluated functions."""
 
-from __future__ import annotations
-
 import ast
 
 from vpto_frontend.decorators import declare_kernel, declare_procedure

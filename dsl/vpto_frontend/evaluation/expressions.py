@@ -1,7 +1,5 @@
 """Evaluates expressions."""
 
-from __future__ import annotations
-
 import ast
 from abc import abstractmethod
 from collections.abc import Callable, Iterator

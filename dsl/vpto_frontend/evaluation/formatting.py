@@ -1,7 +1,5 @@
 """Safe f-strings, `str.format` and `%`. Python's own could build huge strings or read any attribute."""
 
-from __future__ import annotations
-
 import re
 import string
 from typing import Any

@@ -1,8 +1,6 @@
 """Resolves import statements to files, and computes the names that they bind. Nothing is really imported."""
 
 # ruff: noqa: PTH117, PTH118, PTH120 (paths are plain keys here, and need not be files)
-from __future__ import annotations
-
 import ast
 import os.path
 import sys

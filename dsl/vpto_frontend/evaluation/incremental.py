@@ -5,8 +5,6 @@ when anything that it can reach changes, and otherwise keeps its identity. A chu
 invalidates the chunk that created it.
 """
 
-from __future__ import annotations
-
 import ast
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable

@@ -1,7 +1,5 @@
 """Evaluates calls and definitions. The entry points run a chunk, a constraint, or a function that is never called."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable
 from contextlib import suppress

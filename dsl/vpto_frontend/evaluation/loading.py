@@ -1,7 +1,5 @@
 """The interface through which evaluating one file depends on other files."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, auto

@@ -1,7 +1,5 @@
 """The supported methods of strings, numbers and containers."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The result of evaluating one file: its globals, declarations and diagnostics."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterable

@@ -3,8 +3,6 @@
 It indexes the words in the text, which is fast, and walks a chunk's tree only to confirm a match.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Records the comparisons that constraints make. Instance search uses them as hints."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

@@ -1,7 +1,5 @@
 """Python's operators. Each rejects a result that would be too large before computing it."""
 
-from __future__ import annotations
-
 import ast
 import operator
 from collections.abc import Callable

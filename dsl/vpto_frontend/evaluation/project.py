@@ -1,7 +1,5 @@
 """The set of loaded files. Each is evaluated after the files that it imports."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 from vpto_frontend.diagnostics import Span

@@ -1,7 +1,5 @@
 """The cached result of evaluating one chunk."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterable

@@ -3,8 +3,6 @@
 A value must be measured before Python hashes, compares or prints it, since that work cannot be interrupted.
 """
 
-from __future__ import annotations
-
 from enum import Enum
 from functools import cache
 from typing import Any, Final

@@ -1,7 +1,5 @@
 """Executes statements."""
 
-from __future__ import annotations
-
 import ast
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence

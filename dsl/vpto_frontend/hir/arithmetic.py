@@ -1,7 +1,5 @@
 """Type checking and constant folding of Python's operators on scalars."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any

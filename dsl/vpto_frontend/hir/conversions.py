@@ -1,7 +1,5 @@
 """Explicit and implicit conversions between scalar types."""
 
-from __future__ import annotations
-
 import math
 
 from vpto_frontend.definitions import UNKNOWN

@@ -1,7 +1,5 @@
 """Descriptions of types and operands, for diagnostic messages."""
 
-from __future__ import annotations
-
 from enum import Enum
 
 from vpto_frontend.definitions import KernelDefinition, Procedure

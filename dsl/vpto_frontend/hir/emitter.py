@@ -1,7 +1,5 @@
 """Collects the nodes of a region, omitting those whose types are not fully known."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache

@@ -1,7 +1,5 @@
 """The exception for an error in a kernel. Analysis catches it, and reports it at a span."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span

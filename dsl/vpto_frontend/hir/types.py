@@ -1,7 +1,5 @@
 """The types of run-time values. Any part of one may be unknown."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from vpto_frontend.language import (

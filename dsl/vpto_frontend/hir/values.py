@@ -4,8 +4,6 @@ An operand is a `Value`, an instance of another class below, a tuple of operands
 exists only at compile time: a dtype, an option, a string, None, a procedure, or a bool from comparing those.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """The types that annotate parameters and locals. Analysis gives the same objects to its values."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 

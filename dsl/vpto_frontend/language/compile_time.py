@@ -1,7 +1,5 @@
 """The functions of the language that also work outside a kernel, so that shared helpers can call them."""
 
-from __future__ import annotations
-
 from typing import Any, TypeVar
 
 _T = TypeVar("_T")

@@ -1,7 +1,5 @@
 """Converts Python numbers to and from the device's representation."""
 
-from __future__ import annotations
-
 import math
 import struct
 

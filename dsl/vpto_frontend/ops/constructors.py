@@ -1,7 +1,5 @@
 """Constructors for the entries of the op table."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Generates docs/ops.md from the op table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from vpto_frontend.dialect import CONVERSIONS

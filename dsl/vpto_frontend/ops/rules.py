@@ -1,7 +1,5 @@
 """Checks across arguments that several families share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from vpto_frontend.hir import TileSlice

@@ -1,7 +1,5 @@
 """`pto.Tile(...)`, and the layouts that a tile can have."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from vpto_frontend.hir import (

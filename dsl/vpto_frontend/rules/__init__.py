@@ -1,7 +1,5 @@
 """Every diagnostic code, with its reason and examples. Each TOML file beside this one holds the rules of one topic."""
 
-from __future__ import annotations
-
 import textwrap
 import tomllib
 from pathlib import Path

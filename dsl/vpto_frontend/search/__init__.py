@@ -29,16 +29,6 @@ from vpto_frontend.search.signatures import DeclaredSignature, signatures_to_che
 from vpto_frontend.search.spans import span_within
 
 __all__ = [
-    "CompiledInstance",
-    "DeclaredSignature",
-    "InstanceSearch",
-    "SearchResult",
-    "ShouldYield",
-    "WarmStart",
-    "complete_instance",
-    "format_instance",
-    "key_of",
-    "shadowed_kernels",
-    "signatures_to_check",
-    "span_within",
-]
+    "CompiledInstance", "DeclaredSignature", "InstanceSearch", "SearchResult", "ShouldYield", "WarmStart",
+    "complete_instance", "format_instance", "key_of", "shadowed_kernels", "signatures_to_check", "span_within",
+]  # fmt: skip

@@ -1,7 +1,5 @@
 """What the search needs from the backend. The caller supplies it, so the front end never imports MLIR."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 

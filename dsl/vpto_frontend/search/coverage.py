@@ -1,7 +1,5 @@
 """The outer loop of the search: one instance for each signature, then one for each arm of each compile-time branch."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import islice
 

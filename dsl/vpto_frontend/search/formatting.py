@@ -1,7 +1,5 @@
 """Short descriptions of instances and signatures, for messages."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from vpto_frontend.definitions import Instance, format_signature, op_name

@@ -1,7 +1,5 @@
 """What the search is trying to reach, and what it has found out on the way."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from vpto_frontend.diagnostics import Diagnostic

@@ -3,8 +3,6 @@
 Hints only choose and order candidates. A candidate is accepted only after the kernel has been compiled with it.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The assignments to try after one has failed, and their order."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, product
 from typing import Any

@@ -5,8 +5,6 @@ is, reaches its line and reports nothing there. If only instances of other signa
 than it supports, which is a warning.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

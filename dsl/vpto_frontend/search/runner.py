@@ -1,7 +1,5 @@
 """Compiles the instances of one kernel: with a cache, within a budget, and in steps that can be interrupted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from functools import cache

@@ -1,7 +1,5 @@
 """Finds kernels that can never be selected, because another kernel matches every call that they match."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Protocol, TypeVar
 

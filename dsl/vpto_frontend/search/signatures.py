@@ -1,7 +1,5 @@
 """The combinations of op and element types that a kernel is declared to support."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache

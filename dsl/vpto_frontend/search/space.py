@@ -1,7 +1,5 @@
 """The search space: the types, tiles and attributes that a signature leaves unspecified, and the values to try."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache

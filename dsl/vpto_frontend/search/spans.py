@@ -1,7 +1,5 @@
 """Containment of spans."""
 
-from __future__ import annotations
-
 from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 

@@ -9,22 +9,7 @@ from vpto_frontend.syntax.parsing import parse
 from vpto_frontend.syntax.trees import bound_name, nodes_in, walk_scope
 
 __all__ = [
-    "Chunk",
-    "Document",
-    "FileProvider",
-    "Files",
-    "LineIndex",
-    "Position",
-    "Range",
-    "UnreadableFileError",
-    "bound_name",
-    "decode",
-    "keyword_of",
-    "logical_lines",
-    "mask_literals",
-    "nodes_in",
-    "parse",
-    "path_of",
-    "utf8_width",
+    "Chunk", "Document", "FileProvider", "Files", "LineIndex", "Position", "Range", "UnreadableFileError", "bound_name",
+    "decode", "keyword_of", "logical_lines", "mask_literals", "nodes_in", "parse", "path_of", "utf8_width",
     "walk_scope",
-]
+]  # fmt: skip

@@ -1,7 +1,5 @@
 """Reads source text from the editor's unsaved buffers, or else from disk."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat

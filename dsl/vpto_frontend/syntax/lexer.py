@@ -1,7 +1,5 @@
 """An error-tolerant lexer that splits text into logical lines. (`tokenize` stops at an unclosed bracket or quote.)"""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Parses with CPython's parser, and enforces the limits on nesting."""
 
-from __future__ import annotations
-
 import ast
 import re
 import warnings

@@ -3,8 +3,6 @@
 A placeholder has `...` instead of the broken part. The names that the line binds stay in their columns.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Error recovery: builds a tree for text that does not parse, with one error per mistake and positions unchanged."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator

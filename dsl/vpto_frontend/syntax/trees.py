@@ -1,7 +1,5 @@
 """Helpers for walking syntax trees."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable, Iterator
 

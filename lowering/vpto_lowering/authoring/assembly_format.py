@@ -1,7 +1,5 @@
 """Compiles an ODS assembly format into a function that prints an op of the `pto` dialect."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol

@@ -1,7 +1,5 @@
 """Formatting of types, attributes and strings as VPTO text."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """The comment lines above a kernel's IR, which identify the kernel and the instance."""
 
-from __future__ import annotations
-
 from vpto_frontend.analysis import SemanticKernel
 
 

@@ -1,7 +1,5 @@
 """Construction of MLIR types and attributes from the front end's objects."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from enum import IntEnum
 

@@ -1,7 +1,5 @@
 """Finds the indices that are never negative. Their division and conversion use the cheaper unsigned instructions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from vpto_frontend.hir import (

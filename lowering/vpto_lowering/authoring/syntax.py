@@ -1,7 +1,5 @@
 """The syntax that ODS does not describe: `custom<...>` directives, ops with a custom parser, and MLIR's own ops."""
 
-from __future__ import annotations
-
 import math
 from functools import cache
 

@@ -1,7 +1,5 @@
 """The builder that writes VPTO as text. It never loads MLIR."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The walk over an analysed kernel, which plans every op for both builders."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any

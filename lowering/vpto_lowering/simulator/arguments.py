@@ -1,7 +1,5 @@
 """Validates the caller's arrays and scalars, and generates values for the arguments that are omitted."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Callable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Binds a tile, view or pointer argument to a simulated memory of its own."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

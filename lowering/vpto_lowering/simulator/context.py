@@ -1,7 +1,5 @@
 """The execution context of an op. Every memory access goes through it, and is checked here."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The state of the simulated core."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict, deque
 from typing import Literal, NamedTuple
 

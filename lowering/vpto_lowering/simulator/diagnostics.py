@@ -5,8 +5,6 @@ in MemorySanitizer, each byte and lane carries an *origin*: the ID of a deferred
 the value reaches an output.
 """
 
-from __future__ import annotations
-
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Severity
 from vpto_lowering.simulator.program import SimOp
 

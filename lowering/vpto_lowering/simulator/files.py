@@ -1,7 +1,5 @@
 """Reads and writes arrays in .npz files."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Mapping
 from pathlib import Path

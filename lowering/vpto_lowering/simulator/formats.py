@@ -1,7 +1,5 @@
 """The NumPy representation of each element type, and conversion between types in every rounding mode."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple

@@ -4,8 +4,6 @@ A matrix is cut into column strips one block wide, stored one after another; wit
 Sixteen rows of a strip are a *fractal*. The right operand is stored transposed, so K runs along the rows of both.
 """
 
-from __future__ import annotations
-
 from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.memory import BLOCK

@@ -1,7 +1,5 @@
 """Infers a kernel's instance from the caller's arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A simulator run for the server, which calls `run` in a subprocess."""
 
-from __future__ import annotations
-
 from vpto_lowering.simulator.diagnostics import FIRST_ERROR
 from vpto_lowering.simulator.formats import ENCODED, PAIRED, decode
 from vpto_lowering.simulator.parameters import ArgumentError

@@ -4,8 +4,6 @@ Loads are unmasked, so the last load of a row reads past the row's end, where an
 race if every user of the vector masks those lanes off.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from vpto_lowering.simulator.program import Program, SimOp

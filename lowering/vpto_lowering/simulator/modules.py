@@ -1,7 +1,5 @@
 """Finds the kernel in a VPTO module, and lowers it to pointer form."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -4,8 +4,6 @@ Work runs as soon as it is issued, unless its pipe is stalled at a wait; then it
 Vector clocks track happens-before separately, so a race is found even if this schedule gave the right result.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Scalar values: integers are signed Python ints, and floats are NumPy scalars."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

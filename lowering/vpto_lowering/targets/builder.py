@@ -1,7 +1,5 @@
 """Runs a target's build step in a temporary folder, and caches the result. Does not load MLIR."""
 
-from __future__ import annotations
-
 import errno
 import json
 import tempfile

@@ -1,7 +1,5 @@
 """Makes a lowered vector kernel launchable. The host cannot access UB, so tile arguments are passed through GM."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 

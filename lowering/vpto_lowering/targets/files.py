@@ -1,7 +1,5 @@
 """Atomic file writes, and the size-limited cache of build results."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from pathlib import Path

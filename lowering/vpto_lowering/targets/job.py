@@ -1,7 +1,5 @@
 """A build for the server, which calls `build` in a subprocess."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace

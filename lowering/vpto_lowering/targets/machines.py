@@ -1,7 +1,5 @@
 """The descriptions of the machines that our targets build for."""
 
-from __future__ import annotations
-
 from vpto_frontend.language import VREG_BYTES
 from vpto_frontend.targets import Machine, Memory
 from vpto_native import lowered

@@ -1,7 +1,5 @@
 """Runs an external program, and makes sure that neither it nor its children are left running."""
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess

@@ -1,7 +1,5 @@
 """Prepares a target's input: one instance, lowered for the target's machine, as text with a source map."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from vpto_frontend.analysis import SemanticKernel

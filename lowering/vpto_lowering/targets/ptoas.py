@@ -1,7 +1,5 @@
 """The target that runs ptoas, the assembler of the PTO toolchain."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re

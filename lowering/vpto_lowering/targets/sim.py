@@ -1,7 +1,5 @@
 """The simulator as a build target. NumPy is imported only when a kernel is run."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path

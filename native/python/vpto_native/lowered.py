@@ -3,8 +3,6 @@
 Sizes and addresses are in bytes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 

@@ -1,7 +1,5 @@
 """The `vpto-lsp` command. Exit status 0: success; 1: the input has errors; 2: the command could not do its work."""
 
-from __future__ import annotations
-
 import argparse
 import atexit
 import gc

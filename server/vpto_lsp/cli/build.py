@@ -1,7 +1,5 @@
 """`vpto-lsp build`: one instance into a file, or every declared instance into a folder."""
 
-from __future__ import annotations
-
 import argparse
 import math
 

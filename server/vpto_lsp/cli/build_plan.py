@@ -1,7 +1,5 @@
 """Decides which instances `vpto-lsp build` builds, and names their output files."""
 
-from __future__ import annotations
-
 import argparse
 import os
 from collections import Counter

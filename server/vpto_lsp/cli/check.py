@@ -1,7 +1,5 @@
 """`vpto-lsp check`: the editor's diagnostics for files and folders."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections import Counter

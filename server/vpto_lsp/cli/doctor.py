@@ -1,7 +1,5 @@
 """`vpto-lsp doctor`: the state of this installation. Status 2 means that it is broken; ptoas and CANN are optional."""
 
-from __future__ import annotations
-
 import argparse
 import ast
 import platform

@@ -1,7 +1,5 @@
 """`vpto-lsp explain`: the rule behind a diagnostic code. With `--markdown` it writes docs/diagnostics.md."""
 
-from __future__ import annotations
-
 import argparse
 import textwrap
 from collections.abc import Iterator, Sequence

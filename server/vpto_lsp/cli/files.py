@@ -1,7 +1,5 @@
 """Validates and expands the paths on the command line."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Machine-readable formats for diagnostics. Lines and columns count from 1, and columns count characters."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Writes a command's output to a file or to stdout."""
 
-from __future__ import annotations
-
 import os
 import sys
 from pathlib import Path

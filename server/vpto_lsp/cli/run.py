@@ -1,7 +1,5 @@
 """`vpto-lsp run`: a kernel, or a file of VPTO, on the simulator."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Runs the simulation of `vpto-lsp run`."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import sys

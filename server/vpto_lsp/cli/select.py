@@ -1,7 +1,5 @@
 """`vpto-lsp select`: which kernel implements an op for given operands, and why the others are rejected."""
 
-from __future__ import annotations
-
 import argparse
 import json
 

@@ -1,7 +1,5 @@
 """`vpto-lsp serve`: the language server, on stdio."""
 
-from __future__ import annotations
-
 import argparse
 import gc
 import os

@@ -1,7 +1,5 @@
 """`vpto-lsp targets`: the formats that each target can emit on this machine, and why any are unavailable."""
 
-from __future__ import annotations
-
 import argparse
 import json
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Formats diagnostics for a terminal: a source snippet with carets, then related locations and fixes."""
 
-from __future__ import annotations
-
 import os
 import unicodedata
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """The state that every feature receives: the workspace, the open documents, and lookups from cursor to analysis."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The client's capabilities and the user's settings."""
 
-from __future__ import annotations
-
 import logging
 from typing import Any
 

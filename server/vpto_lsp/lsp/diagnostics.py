@@ -1,7 +1,5 @@
 """The latest diagnostics of each document, which are pushed to the client or kept for it to pull."""
 
-from __future__ import annotations
-
 import asyncio
 import itertools
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Formats blocks as Markdown or plain text. Text from the user's source is escaped."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

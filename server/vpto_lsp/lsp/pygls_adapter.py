@@ -5,8 +5,6 @@ which switches threads for every line, hangs on a lower-case header, does not re
 does not enforce LSP's lifecycle. `LanguageServer` is not used because its document store corrupts some texts.
 """
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging

@@ -1,7 +1,5 @@
 """Registers the features with pygls, and serves until the editor exits or disconnects."""
 
-from __future__ import annotations
-
 import asyncio
 import gc
 import inspect

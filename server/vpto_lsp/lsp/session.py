@@ -1,7 +1,5 @@
 """The server's state between `initialize` and `exit`. Each new worker is sent it, so a restart loses nothing."""
 
-from __future__ import annotations
-
 import asyncio
 import itertools
 import logging

@@ -1,7 +1,5 @@
 """The documents at one moment, and the conversion between LSP positions in them and ours."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from functools import lru_cache

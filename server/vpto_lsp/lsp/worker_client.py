@@ -5,8 +5,6 @@ known cause the worker restarts at once. After several of those in a row it rest
 broken installation does not cause a restart loop.
 """
 
-from __future__ import annotations
-
 import asyncio
 import itertools
 import logging

@@ -1,7 +1,5 @@
 """The worker's entry point: `python -m vpto_lsp.worker SOCKET CRASH_CONTEXT`, with two inherited descriptors."""
 
-from __future__ import annotations
-
 import faulthandler
 import fcntl
 import logging

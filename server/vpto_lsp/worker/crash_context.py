@@ -1,7 +1,5 @@
 """Shared memory in which the worker records its current work, so that the server can tell what caused a crash."""
 
-from __future__ import annotations
-
 import mmap
 import pickle
 

@@ -1,7 +1,5 @@
 """Runs Python's cyclic garbage collector between keystrokes, never in the middle of one."""
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Records each unit of work, limits its CPU time, and skips any that has crashed an earlier worker."""
 
-from __future__ import annotations
-
 import signal
 import zlib
 from collections.abc import Iterator, Mapping

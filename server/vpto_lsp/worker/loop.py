@@ -9,8 +9,6 @@ Edits are not debounced: the tasks of 3 and 4 are short, and an analysis in 4 yi
 follow new diagnostics with requests, so after 2 the edited kernel's IR is prepared, and 4 starts after a short delay.
 """
 
-from __future__ import annotations
-
 import logging
 from collections import deque
 from typing import Any

@@ -1,7 +1,5 @@
 """The messages between the server and the worker."""
 
-from __future__ import annotations
-
 from typing import Any, Literal, NamedTuple
 
 from vpto_lsp.ide.model import FileDiagnostic, Json, LineChange

@@ -1,7 +1,5 @@
 """Analyses a small kernel to load what the first document will need, while the server is still loading pygls."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Prepares an instance for a target, and maps the target's messages back to the source."""
 
-from __future__ import annotations
-
 import re
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span

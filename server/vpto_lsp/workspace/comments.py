@@ -1,7 +1,5 @@
 """Directive comments: `# vpto: instance {...}` above a kernel, and `# vpto: ignore[code]` at the end of a line."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Container, Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """The analysis results for one file's kernels and procedures, which are reused from one version to the next."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator
 from functools import cached_property

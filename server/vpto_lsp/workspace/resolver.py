@@ -1,7 +1,5 @@
 """Resolves a diagnostic's relative spans against the current text, and applies the settings and `ignore` comments."""
 
-from __future__ import annotations
-
 from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Severity, Span
 from vpto_frontend.evaluation import Project
 from vpto_frontend.syntax import path_of

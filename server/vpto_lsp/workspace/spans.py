@@ -1,7 +1,5 @@
 """The spans of a function's parts."""
 
-from __future__ import annotations
-
 from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.diagnostics import Span, span_of
 

@@ -4,8 +4,6 @@ There is no explicit invalidation. Constant evaluation returns the same declarat
 declaration depends on changes, and all results are cached under that object. Work is done on demand, or in steps.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 

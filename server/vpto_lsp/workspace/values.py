@@ -1,7 +1,5 @@
 """The values that the workspace returns: absolute locations in the current text, and diagnostics that use them."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 from vpto_frontend.diagnostics import Severity

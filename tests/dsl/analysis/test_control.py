@@ -31,12 +31,12 @@ def test_a_loop_cannot_change_none_and_a_value_into_each_other(before, inside):
     """)
 
 
-@pytest.mark.parametrize(("before", "problem"), [("total = 0", "error[type-mismatch]"), ("", "error[unbound-name]")])
-def test_a_sum_with_a_wrong_first_value_gets_one_error(before, problem):
+@pytest.mark.parametrize(("before", "diagnostic"), [("total = 0", "error[type-mismatch]"), ("", "error[unbound-name]")])
+def test_a_sum_with_a_wrong_first_value_gets_one_error(before, diagnostic):
     check(f"""
         {before}
         for r in range(4):
-            total = total + pto.load_scalar(x.as_ptr(), r)  # {problem}
+            total = total + pto.load_scalar(x.as_ptr(), r)  # {diagnostic}
         pto.store_scalar(y.as_ptr(), 0, total)
     """)
 
@@ -71,18 +71,18 @@ def test_a_count_may_widen_and_a_name_may_change_in_straight_code():
 
 
 @pytest.mark.parametrize(
-    ("opening", "problem"),
+    ("opening", "diagnostic"),
     [
         ("if n > 0:", "error[unbound-name] one branch"),
         ("for _ in range(n):", "error[unbound-name] inside a loop"),
         ("with pto.vecscope():", "error[expired-value]"),
     ],
 )
-def test_a_value_does_not_always_outlive_its_block(opening, problem):
+def test_a_value_does_not_always_outlive_its_block(opening, diagnostic):
     check(f"""
         {opening}
             inner = n + 1
-        pto.store_scalar(y.as_ptr(), inner, 1.0)  # {problem}
+        pto.store_scalar(y.as_ptr(), inner, 1.0)  # {diagnostic}
     """)
 
 
@@ -161,9 +161,9 @@ def test_returns_must_agree():
 
 
 def test_an_error_in_a_procedure_is_reported_once_and_names_a_call():
-    (problem,) = [
-        problem
-        for problem in check("""
+    (diagnostic,) = [
+        diagnostic
+        for diagnostic in check("""
             @pto.inline_proc
             def root(value, live):
                 return pto.vsqrt(value, live)  # error[element-type]
@@ -174,9 +174,9 @@ def test_an_error_in_a_procedure_is_reported_once_and_names_a_call():
                 pto.vsts(root(pto.vlds(x[0, 0:]), every), x[0, 0:], every)
                 pto.vsts(root(pto.vlds(x[1, 0:]), every), x[1, 0:], every)
         """)
-        if problem.severity == "error"
+        if diagnostic.severity == "error"
     ]
-    assert "in this call of `root`" in repr(problem)
+    assert "in this call of `root`" in repr(diagnostic)
 
 
 def test_procedures_cannot_call_each_other_in_a_cycle():

@@ -1,7 +1,5 @@
 """Parameters and overloads that the load, store and unaligned families share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

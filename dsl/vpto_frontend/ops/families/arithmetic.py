@@ -1,7 +1,5 @@
 """Lane-wise arithmetic and comparison of vectors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from vpto_frontend.dialect import allowed_words

@@ -1,7 +1,5 @@
 """Local tiles, pointers, and scalar loads and stores."""
 
-from __future__ import annotations
-
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.hir import Operand, Type
 from vpto_frontend.language import UNKNOWN_DTYPE, PointerType, i64

@@ -1,7 +1,5 @@
 """Calls that are evaluated at compile time, and the methods of values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from vpto_frontend.definitions import MISSING, UNKNOWN

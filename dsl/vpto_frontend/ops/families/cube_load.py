@@ -1,7 +1,5 @@
 """Loading the cube core's operands: from GM to L1, and from L1 to the L0 buffers and tables."""
 
-from __future__ import annotations
-
 from vpto_frontend.dialect import allowed_words
 from vpto_frontend.hir import constant_value
 from vpto_frontend.language import FractalMode, MemorySpace, f32, i32, i64

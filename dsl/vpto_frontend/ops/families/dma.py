@@ -1,7 +1,5 @@
 """Copies into and out of UB."""
 
-from __future__ import annotations
-
 from vpto_frontend.language import MemorySpace
 from vpto_frontend.ops.constructors import argument, cube_op, option, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, ElementVar

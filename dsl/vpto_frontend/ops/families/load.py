@@ -1,7 +1,5 @@
 """The vector unit's loads from UB."""
 
-from __future__ import annotations
-
 from vpto_frontend.dialect import allowed_words
 from vpto_frontend.language import (
     DeinterleaveDist,

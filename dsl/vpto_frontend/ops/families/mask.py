@@ -1,7 +1,5 @@
 """Creating and combining masks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from vpto_frontend.hir import Operand

@@ -1,7 +1,5 @@
 """Matrix multiplication on the cube core."""
 
-from __future__ import annotations
-
 from vpto_frontend.dialect import allowed_words
 from vpto_frontend.language import MemorySpace, f32, is_integer
 from vpto_frontend.ops.constructors import argument, cube_op, option, overload, to

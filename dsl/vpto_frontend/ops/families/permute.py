@@ -1,7 +1,5 @@
 """Filling and rearranging the lanes of vectors."""
 
-from __future__ import annotations
-
 from vpto_frontend.language import INDEX, OrderMode, PositionMode, PredicatePart
 from vpto_frontend.ops.constructors import argument, composed, overload, to, vector_op
 from vpto_frontend.ops.elements import (

@@ -1,7 +1,5 @@
 """Reductions across the lanes of a vector."""
 
-from __future__ import annotations
-
 from vpto_frontend.ops.constructors import overload, to, vector_op
 from vpto_frontend.ops.elements import F16_F32, INTEGERS, NUMBERS, ElementVar, accumulator
 from vpto_frontend.ops.families.arithmetic import WIDE, unary

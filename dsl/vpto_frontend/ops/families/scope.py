@@ -1,7 +1,5 @@
 """Vector scopes. Analysis handles them itself; these definitions are for the editor and the reference page."""
 
-from __future__ import annotations
-
 from vpto_frontend.ops.constructors import overload
 from vpto_frontend.ops.operands.options import VARIADIC
 from vpto_frontend.ops.schema import Op

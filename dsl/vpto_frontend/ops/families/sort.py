@@ -1,7 +1,5 @@
 """Sorting and merging lists in UB."""
 
-from __future__ import annotations
-
 from vpto_frontend.ops.constructors import argument, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, F16_F32, ElementVar
 from vpto_frontend.ops.operands.memory import UB, Ptr

@@ -1,7 +1,5 @@
 """Synchronisation of pipes, and of cores."""
 
-from __future__ import annotations
-
 from vpto_frontend.dialect import ENUMS, allowed_words
 from vpto_frontend.hir import Operand, constant_value
 from vpto_frontend.language import BarrierType, Event, Pipe

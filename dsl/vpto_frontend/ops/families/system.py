@@ -1,7 +1,5 @@
 """The identity of the core that runs a kernel."""
 
-from __future__ import annotations
-
 from vpto_frontend.ops.constructors import define_op, overload
 from vpto_frontend.ops.operands.scalars import I64
 

@@ -1,7 +1,5 @@
 """Streams of unaligned loads and stores."""
 
-from __future__ import annotations
-
 from vpto_frontend.language import PostUpdateMode
 from vpto_frontend.ops.constructors import argument, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, ElementVar, named

@@ -1,7 +1,5 @@
 """Writing the cube core's accumulator back, with optional conversion and activation."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from vpto_frontend.dialect import allowed_words

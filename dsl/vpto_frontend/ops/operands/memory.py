@@ -1,7 +1,5 @@
 """Constraints for memory operands: pointers, tiles and tile slices."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

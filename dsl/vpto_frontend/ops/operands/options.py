@@ -1,7 +1,5 @@
 """Constraints for arguments that exist only at compile time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 

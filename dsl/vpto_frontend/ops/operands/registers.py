@@ -1,7 +1,5 @@
 """Constraints for vectors, masks and alignment states."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from vpto_frontend.diagnostics import RelatedInfo

@@ -1,7 +1,5 @@
 """Constraints for run-time scalars, and for tuples of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence, Set
 from typing import Any
 

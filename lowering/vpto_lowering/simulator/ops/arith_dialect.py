@@ -1,7 +1,5 @@
 """Scalar ops of MLIR's `arith` dialect."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable

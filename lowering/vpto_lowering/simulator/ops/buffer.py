@@ -1,7 +1,5 @@
 """Pointer arithmetic, and scalar loads and stores."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

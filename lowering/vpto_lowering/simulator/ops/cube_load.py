@@ -1,7 +1,5 @@
 """Loads of matrix operands, scales and biases for the cube unit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

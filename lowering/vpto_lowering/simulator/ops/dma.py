@@ -1,7 +1,5 @@
 """DMA copies between memories, and the registers that configure them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Ops that fill a vector, or move lanes within and between vectors."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

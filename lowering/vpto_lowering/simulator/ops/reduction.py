@@ -1,7 +1,5 @@
 """Sum, maximum and minimum across a vector's lanes. The results fill the first lanes, and the rest are zero."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

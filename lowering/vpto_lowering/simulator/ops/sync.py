@@ -1,7 +1,5 @@
 """Synchronisation: flags, barriers, buffer locks and semaphores."""
 
-from __future__ import annotations
-
 from collections import deque
 
 from vpto_lowering.simulator.context import OpContext

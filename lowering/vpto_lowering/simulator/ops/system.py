@@ -1,7 +1,5 @@
 """Ops that read the core's ID, and access its control register."""
 
-from __future__ import annotations
-
 from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.ops.table import Action, simulates
 from vpto_lowering.simulator.program import SimOp

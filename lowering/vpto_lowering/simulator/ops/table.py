@@ -4,8 +4,6 @@ Each op has an *action factory*, which inspects the op's types and attributes on
 from the operand values to the result, or to a sequence of results.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Prepares the shown instance of a kernel for a build, which runs in another process."""
 
-from __future__ import annotations
-
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 

@@ -1,7 +1,5 @@
 """The call hierarchy of kernels and procedures."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

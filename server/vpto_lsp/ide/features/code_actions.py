@@ -1,7 +1,5 @@
 """Code actions: the fixes attached to a diagnostic, followed by an action that suppresses it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from vpto_lsp.ide.model import CodeAction, FileDiagnostic, Location, Range, TextEdit

@@ -1,7 +1,5 @@
 """Code completion, ranked by how well each item matches what is expected at the cursor."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, IntEnum, auto

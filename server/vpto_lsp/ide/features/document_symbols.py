@@ -1,7 +1,5 @@
 """Document symbols and workspace symbols."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

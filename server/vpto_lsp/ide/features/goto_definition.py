@@ -1,7 +1,5 @@
 """Go to definition, for variables, synchronisation calls and template slots."""
 
-from __future__ import annotations
-
 import ast
 
 from vpto_frontend.diagnostics import Span

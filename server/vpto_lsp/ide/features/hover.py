@@ -1,7 +1,5 @@
 """Hover: the type and value of an expression, the documentation of its op, and the VPTO generated for it."""
 
-from __future__ import annotations
-
 import ast
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Inlay hints: types, constant values, parameter names, and the IR of each line."""
 
-from __future__ import annotations
-
 import ast
 import itertools
 from collections.abc import Callable, Collection, Iterator

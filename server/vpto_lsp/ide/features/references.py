@@ -1,7 +1,5 @@
 """Find references and document highlights, for variables, synchronisation calls and template slots."""
 
-from __future__ import annotations
-
 from vpto_lsp.ide.model import Cursor, Location, Occurrence
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.sync_pairs import paired_calls

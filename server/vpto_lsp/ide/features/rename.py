@@ -1,7 +1,5 @@
 """Rename. It is rejected wherever it could change the meaning of the code."""
 
-from __future__ import annotations
-
 import ast
 import keyword
 import re

@@ -1,7 +1,5 @@
 """Prepares a kernel for the simulator, which runs in another process, and records the results for hover."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from weakref import WeakKeyDictionary

@@ -1,7 +1,5 @@
 """Selection ranges, from the tree-sitter tree, which also covers broken code."""
 
-from __future__ import annotations
-
 from vpto_lsp.ide.model import Cursor, Position, Range
 from vpto_lsp.ide.state import Ide
 

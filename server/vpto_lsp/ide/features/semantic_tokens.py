@@ -1,7 +1,5 @@
 """Semantic tokens, which also dim the static branches that the shown instance skips."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Collection, Iterator
 from enum import Enum

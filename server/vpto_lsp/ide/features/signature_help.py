@@ -1,7 +1,5 @@
 """Signature help for ops, procedures and the kernel decorators."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import tilelang_dsl

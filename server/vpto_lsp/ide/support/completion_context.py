@@ -1,7 +1,5 @@
 """The statement being typed, with the types and values of its parts. Completion and signature help start from it."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable
 from functools import cached_property

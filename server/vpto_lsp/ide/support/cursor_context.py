@@ -4,8 +4,6 @@ It is read from the front end's lexer rather than from a tree, because parsers r
 matters here, such as `v = pto.` or an unclosed call.
 """
 
-from __future__ import annotations
-
 import keyword
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Formats operands, ops and IR for hover, inlay hints and completion."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 import re

@@ -1,7 +1,5 @@
 """What is expected at the cursor, inferred from the op table and the preceding text. It ranks completions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from enum import Enum

@@ -1,7 +1,5 @@
 """References to a kernel's parameter from outside the kernel: in pin comments, and as a keyword of `specialize`."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator

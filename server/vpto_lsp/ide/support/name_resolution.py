@@ -1,7 +1,5 @@
 """Resolves dotted names that are not local variables: ops, types, enum members, constants and procedures."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import lru_cache

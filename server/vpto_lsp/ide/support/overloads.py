@@ -1,7 +1,5 @@
 """Matches the arguments typed so far against each overload of an op, using the op table's own checks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple

@@ -4,8 +4,6 @@ It analyses a copy of the function that is truncated at the cursor and ends with
 rules therefore decide scopes and types, including in a branch that the shown instance does not take.
 """
 
-from __future__ import annotations
-
 import ast
 import copy
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Pairs synchronisation calls: `set_flag` and `wait_flag` on one event, `get_buf` and `rls_buf` on one buffer."""
 
-from __future__ import annotations
-
 import ast
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Template slots: their entries in `templates`, and their uses in `pto.tpl`."""
 
-from __future__ import annotations
-
 import ast
 from typing import NamedTuple
 

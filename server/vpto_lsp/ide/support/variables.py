@@ -1,7 +1,5 @@
 """Resolves a name to its variable, and finds the variable's uses across files."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator

@@ -35,7 +35,7 @@ _GRACE_SECONDS = 2.0
 class _BuildStatus(NamedTuple):
     state: Literal["building", "built", "refused", "failed", "cancelled"]
     fingerprint: Fingerprint
-    # The artefact's path, or why there is none.
+    # The artifact's path, or why there is none.
     detail: str = ""
 
 
@@ -98,13 +98,13 @@ async def open_artefact(context: RequestContext, params: KernelParams) -> None:
     cursor = context.cursor(params)
     found = await context.query(queries.instances, cursor)
     result = found and context.session.feature_state(_BuildStore).results.get(cursor.path, {}).get(found.kernel.name)
-    if not result or result.state != "built" or not (artefact := Path(result.detail)).exists():
-        message = "There is no artefact. Build the kernel again."
-    elif artefact.suffix in _TEXT_SUFFIXES and context.client.has("window.showDocument.support"):
-        await context.session.request("window/showDocument", {"uri": artefact.as_uri(), "takeFocus": True})
+    if not result or result.state != "built" or not (artifact := Path(result.detail)).exists():
+        message = "There is no artifact. Build the kernel again."
+    elif artifact.suffix in _TEXT_SUFFIXES and context.client.has("window.showDocument.support"):
+        await context.session.request("window/showDocument", {"uri": artifact.as_uri(), "takeFocus": True})
         return
     else:
-        message = f"The artefact is {artefact}"
+        message = f"The artifact is {artifact}"
     context.session.show_message(types.MessageType.Info, message)
 
 

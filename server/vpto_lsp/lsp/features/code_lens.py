@@ -1,7 +1,5 @@
 """The code lenses above each kernel."""
 
-from __future__ import annotations
-
 from lsprotocol import types
 
 from vpto_lsp.ide.model import Json, Range

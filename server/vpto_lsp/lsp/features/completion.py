@@ -1,7 +1,5 @@
 """Completion."""
 
-from __future__ import annotations
-
 from lsprotocol import types
 
 from vpto_lsp.ide.model import Completion, CompletionKind, Json

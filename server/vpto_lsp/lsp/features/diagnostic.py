@@ -1,7 +1,5 @@
 """Pull diagnostics, and `vpto/settle`."""
 
-from __future__ import annotations
-
 from lsprotocol import types
 
 from vpto_lsp.ide.model import Json

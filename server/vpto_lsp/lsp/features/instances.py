@@ -1,7 +1,5 @@
 """Lists and pins the instance that the editor shows for each kernel, and explains which kernel an op selects."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import attrs

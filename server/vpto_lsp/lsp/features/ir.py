@@ -1,7 +1,5 @@
 """`vpto/ir` and `vpto/inlineIr`: the VPTO of a whole kernel, and of each of its lines."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 import attrs

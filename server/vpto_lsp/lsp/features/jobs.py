@@ -4,8 +4,6 @@ Editing the kernel's document, or anything that the kernel reads, cancels the jo
 job replaces one of the same kind on the same kernel.
 """
 
-from __future__ import annotations
-
 import asyncio
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable

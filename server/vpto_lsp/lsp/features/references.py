@@ -1,7 +1,5 @@
 """Go to definition, references and document highlights."""
 
-from __future__ import annotations
-
 from lsprotocol import types
 
 from vpto_lsp.ide.model import Json

@@ -1,7 +1,5 @@
 """The command that runs a kernel on the simulator, as a job."""
 
-from __future__ import annotations
-
 from lsprotocol import types
 from pygls.exceptions import JsonRpcContentModified
 

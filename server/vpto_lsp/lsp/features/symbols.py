@@ -1,7 +1,5 @@
 """Document symbols, workspace symbols and the call hierarchy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from lsprotocol import types

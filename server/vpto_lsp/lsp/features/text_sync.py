@@ -1,7 +1,5 @@
 """Keeps the session in sync with the editor: documents, files on disk, workspace folders and settings."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from lsprotocol import types
