@@ -15,12 +15,13 @@ Constraint = Callable[..., object]
 
 
 def _all(results: Iterable[bool | None]) -> bool | None:
-    result: bool | None = True
+    """Three-valued `and`, in which None is unknown. It stops at the first False."""
+    combined: bool | None = True
     for result in results:
         if result is False:
             return False
-        result = result and result
-    return result
+        combined = combined and result
+    return combined
 
 
 def _not(result: bool | None) -> bool | None:

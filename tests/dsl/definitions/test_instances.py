@@ -1,13 +1,15 @@
-"""Instances as JSON, and what constraints make of one that is partly open."""
+"""Instances as JSON, and what constraints make of one that is partly unspecified."""
 
 import json
+from dataclasses import replace
+from itertools import product
 
 import pytest
 
 import tilelang_dsl as pto
 from vpto_frontend.definitions.constraints import check_constraints
 from vpto_frontend.definitions.instances import InstanceError, read_instance, write_instance
-from vpto_frontend.definitions.model import Instance
+from vpto_frontend.definitions.model import UNKNOWN, Instance
 
 
 @pto.vkernel(
@@ -68,3 +70,12 @@ def test_a_constraint_on_an_unspecified_field_is_unknown():
     assert verdict({"op": "fill"}) == ("unknown", 1)
     assert verdict({"tiles": {"dst": {"shape": [8, 63]}}}) == ("failed", 1)
     assert verdict(WHOLE) == ("passed", None)
+
+
+@pytest.mark.parametrize("outcomes", list(product(["passed", "unknown", "failed"], repeat=2)), ids="-".join)
+def test_combinators_use_three_valued_logic_in_either_order(outcomes):
+    constraints = {"failed": lambda: False, "unknown": UNKNOWN, "passed": lambda: True}
+    rank = list(constraints).index
+    for combinator, expected in ((pto.AllOf, min(outcomes, key=rank)), (pto.AnyOf, max(outcomes, key=rank))):
+        definition = replace(kernel.definition, constraints=(combinator(*map(constraints.get, outcomes)),))
+        assert check_constraints(definition, Instance()).outcome == expected
