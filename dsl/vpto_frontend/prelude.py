@@ -6,7 +6,7 @@ from types import MethodType, ModuleType
 from typing import Any, Final
 
 from vpto_frontend import definitions, language
-from vpto_frontend.definitions import DECORATORS, MISSING
+from vpto_frontend.definitions import DECORATORS, MISSING, UNKNOWN
 from vpto_frontend.ops import OPS
 
 PACKAGE_NAME = "tilelang_dsl"
@@ -52,6 +52,8 @@ LIBRARY_NAMES = (
     check_mlir_bindings_available check_pto_dialect_available verify_environment print_environment_help
     """.split(),  # noqa: SIM905
 )
+# A program can import these from the package. The front end does not know what they contain.
+_SUBMODULES = ("daemon", "daemon_helper", "expand_helper", "targets")
 
 
 class _PtoModule:
@@ -74,8 +76,8 @@ _MEMBERS: dict[str, object] = OPS | VALUES | {name: LibraryName(name) for name i
 
 
 def pto_member(name: str) -> object:
-    """The value of `pto.NAME`, or MISSING."""
-    return _MEMBERS.get(name, MISSING)
+    """The value of `pto.NAME`: UNKNOWN for a submodule, and MISSING if there is no such name."""
+    return _MEMBERS.get(name, UNKNOWN if name in _SUBMODULES else MISSING)
 
 
 def pto_names() -> list[str]:

@@ -122,7 +122,7 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Operand:
 
 def _pto_attribute(frame: Frame, node: ast.Attribute) -> Operand:
     name = node.attr
-    if (value := pto_member(name)) is not MISSING:
+    if (value := pto_member(name)) is not MISSING and value is not UNKNOWN:  # A kernel cannot use a submodule.
         return value
     span = _attribute_span(frame, node)
     if name in UNAVAILABLE:
