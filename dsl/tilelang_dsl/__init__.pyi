@@ -81,15 +81,15 @@ from tilelang_dsl._backends import TextBackend as TextBackend
 from tilelang_dsl._backends import PybindBackend as PybindBackend
 from tilelang_dsl._backends import get_backend as get_backend
 from tilelang_dsl._backends import lower_with_backend as lower_with_backend
+from tilelang_dsl._backends import check_mlir_bindings_available as check_mlir_bindings_available
+from tilelang_dsl._backends import check_pto_dialect_available as check_pto_dialect_available
+from tilelang_dsl._backends import verify_environment as verify_environment
+from tilelang_dsl._backends import print_environment_help as print_environment_help
 from tilelang_dsl._comparison import BackendComparisonResult as BackendComparisonResult
 from tilelang_dsl._comparison import VerifyResult as VerifyResult
 from tilelang_dsl._comparison import compare_backends as compare_backends
 from tilelang_dsl._comparison import run_backend_validation_suite as run_backend_validation_suite
 from tilelang_dsl._comparison import print_comparison_summary as print_comparison_summary
-from tilelang_dsl._environment import check_mlir_bindings_available as check_mlir_bindings_available
-from tilelang_dsl._environment import check_pto_dialect_available as check_pto_dialect_available
-from tilelang_dsl._environment import verify_environment as verify_environment
-from tilelang_dsl._environment import print_environment_help as print_environment_help
 from vpto_frontend.diagnostics import TileLangFrontendError as TileLangFrontendError
 
 __all__ = ['AlignType', 'AllOf', 'AnyFloat', 'AnyInt', 'AnyMask', 'AnyOf', 'AnyType', 'BLayout', 'BackendComparisonResult', 'BarrierType', 'BoundKernelParameter', 'CmpMode', 'CompactMode', 'DeinterleaveDist', 'EVENT', 'Event', 'FractalMode', 'InlineProcDescriptor', 'InterleaveDist', 'KernelRegistry', 'KernelSelectionCandidateMetadata', 'KernelSelectionReport', 'LoweringBackend', 'LoweringResult', 'MaskPattern', 'MaskType', 'MaterializedMLIRModule', 'MemorySpace', 'Not', 'OrderMode', 'PAT', 'PIPE', 'PadMode', 'PadValue', 'PartitionTensorView', 'Pipe', 'PointerType', 'PositionMode', 'PostUpdateMode', 'PredicateDist', 'PredicatePart', 'PybindBackend', 'SLayout', 'ScalarType', 'TensorView', 'TextBackend', 'Tile', 'TileConfig', 'TileLangFrontendError', 'TileSpecialization', 'TypeVar', 'TypeVariable', 'VKernelDescriptor', 'VLoadDist', 'VRegType', 'VStoreDist', 'VcvtPartMode', 'VcvtRoundMode', 'VcvtSatMode', 'VectorType', 'VerifyResult', 'ViewConfig', 'ViewLayout', 'WildcardType', 'align', 'bf16', 'broadcastable', 'bytewidth', 'check_mlir_bindings_available', 'check_pto_dialect_available', 'ckernel', 'compare_backends', 'constexpr', 'continuous_memory', 'elements_per_vreg', 'f16', 'f32', 'f4e1m2x2', 'f4e2m1x2', 'f8e4m3', 'f8e5m2', 'get_backend', 'get_lanes', 'get_op_attr', 'hif8', 'i1', 'i16', 'i32', 'i64', 'i8', 'inline_proc', 'k_dim_aligned_64', 'lower_with_backend', 'mask_b16', 'mask_b32', 'mask_b8', 'print_comparison_summary', 'print_environment_help', 'ptr', 'requires_ub_memory', 'run_backend_validation_suite', 'select_kernel', 'si16', 'si32', 'si64', 'si8', 'static_shape', 'tensor_rank', 'ui16', 'ui32', 'ui64', 'ui8', 'vector', 'verify_environment', 'vkernel', 'vreg']

@@ -1,11 +1,12 @@
-"""The backend interface, the two built-in backends, and their results."""
+"""The backend interface, the two built-in backends, their results, and checks that they can run."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
+from types import ModuleType
 from typing import Any, Protocol
 
-from tilelang_dsl._environment import check_pto_dialect_available, lowering
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import def_line
 from vpto_frontend.diagnostics import Diagnostic, KernelError, raise_errors
@@ -103,12 +104,8 @@ class PybindBackend(LoweringBackend):
         return check_pto_dialect_available()
 
 
-BACKENDS: Registry[LoweringBackend] = Registry(
-    "backend",
-    "vpto_lsp.backends",
-    {"text": "tilelang_dsl:TextBackend", "pybind": "tilelang_dsl:PybindBackend"},
-    LoweringBackend,
-)
+_BUILT_IN = {"text": "tilelang_dsl:TextBackend", "pybind": "tilelang_dsl:PybindBackend"}
+BACKENDS: Registry[LoweringBackend] = Registry("backend", "vpto_lsp.backends", _BUILT_IN, LoweringBackend)
 
 
 def get_backend(name: str = "text") -> LoweringBackend:
@@ -136,3 +133,41 @@ def require_ir(kernel: SemanticKernel) -> SemanticKernel:
         message = f"`{kernel.definition.name}` cannot be lowered: a part of it is left out, or unknown in this instance"
         raise KernelError([Diagnostic("invalid-instance", message, def_line(kernel.definition.source))])
     return kernel
+
+
+def lowering() -> ModuleType:
+    """The built-in backends. They are found by name, since this package depends only on the front end."""
+    return import_module("vpto_lowering.backends")
+
+
+def check_mlir_bindings_available() -> bool:
+    """Whether MLIR's Python bindings load. They are part of the distribution, so only a broken install lacks them."""
+    return _native_error("module {}") is None
+
+
+def check_pto_dialect_available() -> bool:
+    """Whether they load, and know the `pto` dialect."""
+    return _native_error() is None
+
+
+def verify_environment() -> bool:
+    """Whether both backends can run. If they cannot, it prints why."""
+    if not (available := check_pto_dialect_available()):
+        print_environment_help()
+    return available
+
+
+def print_environment_help() -> None:
+    """Say whether anything is missing, and what to do about it."""
+    if error := _native_error():
+        print(f"The native module does not work: {error}\nReinstall vpto-lsp. The text backend works without it.")
+    else:
+        print("MLIR's bindings and the pto dialect are built into vpto-lsp, and work. There is nothing to set up.")
+
+
+def _native_error(text: str = "func.func private @probe(!pto.align)") -> str | None:
+    try:
+        lowering().parse_module(text)
+    except (ValueError, ImportError) as error:
+        return str(error)
+    return None

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from typing import NamedTuple
 
-from tilelang_dsl._backends import Specialized, analysed, get_backend
-from tilelang_dsl._environment import check_pto_dialect_available, lowering
+from tilelang_dsl._backends import Specialized, analysed, check_pto_dialect_available, get_backend, lowering
 from vpto_frontend.analysis import SemanticKernel
 
 
@@ -67,9 +66,8 @@ def compare_backends(
     text, pybind = _lower(semantic, "text"), _lower(semantic, "pybind")
     same = text.verified.passed and text.generic == pybind.generic
     lines = text.generic.splitlines(), pybind.generic.splitlines()
-    failures = [
-        f"{name}: {side.verified.error}" for name, side in (("text", text), ("pybind", pybind)) if not side.generic
-    ]
+    sides = {"text": text, "pybind": pybind}
+    failures = [f"{name}: {side.verified.error}" for name, side in sides.items() if not side.generic]
     return BackendComparisonResult(
         kernel_name=semantic.definition.name,
         text_output=text.output,

@@ -6,29 +6,16 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 from tilelang_dsl._backends import MaterializedMLIRModule, get_backend, require_ir
 from tilelang_dsl._namespaces import FunctionNamespace
 from tilelang_dsl._procedures import InlineProcDescriptor
-from vpto_frontend.analysis import analyse
-from vpto_frontend.definitions import (
-    ConstraintResult,
-    Instance,
-    InstanceError,
-    KernelDefinition,
-    OperandType,
-    TypePattern,
-    check_constraints,
-    def_line,
-    positional_parameters,
-    tile_specialization,
-)
+from vpto_frontend import definitions
+from vpto_frontend.analysis import SemanticKernel, analyse
+from vpto_frontend.definitions import ConstraintResult, Instance, KernelDefinition, OperandType, TypePattern
 from vpto_frontend.diagnostics import Diagnostic, KernelError, span_of
 from vpto_frontend.language import ScalarType, TileSpecialization
-
-if TYPE_CHECKING:
-    from vpto_frontend.analysis import SemanticKernel
 
 
 @dataclass(frozen=True)
@@ -168,8 +155,8 @@ class VKernelDescriptor:
                 message = f"`{name}` is not a tile parameter of `{self.name}` (its tiles: {', '.join(known) or 'none'})"
                 raise self._instance_error(name, message)
             try:
-                tiles[name] = tile_specialization(given)
-            except InstanceError as error:
+                tiles[name] = definitions.tile_specialization(given)
+            except definitions.InstanceError as error:
                 raise self._instance_error(name, f"tile `{name}`: {error}") from None
         return self._bind(tiles=dict(sorted(tiles.items())))
 
@@ -184,7 +171,7 @@ class VKernelDescriptor:
         if missing := [name for name in self._tile_names() if name not in self.instance.tiles]:
             message = f"lowering requires specialize() bindings for the tiles: {', '.join(missing)}"
             raise self._instance_error(missing[0], message)
-        result = check_constraints(self.definition, self.instance)
+        result = definitions.check_constraints(self.definition, self.instance)
         raise_constraint_error(result)
         if result.outcome == "failed":
             raise LookupError(f"constraint evaluation rejected this specialization: {result.reason}")
@@ -201,7 +188,7 @@ class VKernelDescriptor:
         return MaterializedMLIRModule(text, self.target, module)
 
     def simulate(self, /, **arguments: Any) -> Any:
-        """Run the kernel on the CPU, on NumPy arrays and numbers named after its parameters, and give the `Run`.
+        """Run the kernel on the CPU, on NumPy arrays and numbers named after its parameters, and return the `Run`.
 
         Results are written into the arrays. These also give the dtypes and tile shapes that are not bound yet.
         Other keywords: `op`, `blocks`, `seed`, `step_limit` and `check_finite`. It raises if a check fails.
@@ -225,8 +212,8 @@ class VKernelDescriptor:
 
     def _instance_error(self, parameter: str, message: str) -> KernelError:
         source = self.definition.source
-        nodes = positional_parameters(source)
-        span = next((span_of(node, source.anchor) for node in nodes if node.arg == parameter), def_line(source))
+        node = next((node for node in definitions.positional_parameters(source) if node.arg == parameter), None)
+        span = span_of(node, source.anchor) if node else definitions.def_line(source)
         return KernelError([Diagnostic("invalid-instance", message, span)])
 
 

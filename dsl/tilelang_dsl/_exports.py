@@ -11,12 +11,10 @@ EXPORTS = {
         "_backends": """
             LoweringBackend LoweringResult MaterializedMLIRModule TextBackend PybindBackend
             get_backend lower_with_backend
+            check_mlir_bindings_available check_pto_dialect_available verify_environment print_environment_help
         """,
         "_comparison": """
             BackendComparisonResult VerifyResult compare_backends run_backend_validation_suite print_comparison_summary
-        """,
-        "_environment": """
-            check_mlir_bindings_available check_pto_dialect_available verify_environment print_environment_help
         """,
     }.items()
     for name in names.split()

@@ -1,33 +1,28 @@
 """The report that `select_kernel(..., return_metadata=True)` returns."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from tilelang_dsl._descriptors import VKernelDescriptor
 from vpto_frontend.definitions import Candidate, OperandType, TypePattern, constraint_location, constraint_name
 
 
-class _FailedConstraint(NamedTuple):
-    constraint: int
-    # The name of the exception's class, if the constraint raised one.
-    raised: str | None
-
-
-class _LoweringAttempt(NamedTuple):
-    text: str | None = None
-    error: str | None = None
-
-
 @dataclass(frozen=True)
 class KernelSelectionCandidateMetadata:
-    """The outcome of selection for one kernel. The other attributes derive from these fields."""
+    """The outcome of selection for one kernel."""
 
     descriptor: VKernelDescriptor
     status: str
     reason: str | None
-    # The constraint that rejected it, or the result of lowering it; None if neither step was reached.
-    _details: _FailedConstraint | _LoweringAttempt | None = None
+    # Set if a constraint rejected the kernel. `error_type` names the exception's class, if the constraint raised one.
+    failed_constraint_index: int | None = None
+    failed_constraint_name: str | None = None
+    failed_constraint_location: str | None = None
+    error_type: str | None = None
+    error_message: str | None = None
+    # One of these is set if the kernel qualified and was lowered.
+    mlir_text: str | None = None
+    mlir_error: str | None = None
 
     @property
     def name(self) -> str:
@@ -53,38 +48,6 @@ class KernelSelectionCandidateMetadata:
     def matched_dtype_signature(self) -> tuple[OperandType, ...] | None:
         return None if self.status == "dtype_mismatch" else self.descriptor.dtype_signature
 
-    @property
-    def failed_constraint_index(self) -> int | None:
-        return self._details.constraint if isinstance(self._details, _FailedConstraint) else None
-
-    @property
-    def failed_constraint_name(self) -> str | None:
-        return self._of_failed_constraint(constraint_name)
-
-    @property
-    def failed_constraint_location(self) -> str | None:
-        return self._of_failed_constraint(constraint_location)
-
-    @property
-    def error_message(self) -> str | None:
-        return self.reason if isinstance(self._details, _FailedConstraint) else None
-
-    @property
-    def error_type(self) -> str | None:
-        return self._details.raised if isinstance(self._details, _FailedConstraint) else None
-
-    @property
-    def mlir_text(self) -> str | None:
-        return self._details.text if isinstance(self._details, _LoweringAttempt) else None
-
-    @property
-    def mlir_error(self) -> str | None:
-        return self._details.error if isinstance(self._details, _LoweringAttempt) else None
-
-    def _of_failed_constraint(self, describe: Callable[[Any], str | None]) -> str | None:
-        index = self.failed_constraint_index
-        return None if index is None else describe(self.descriptor.constraints[index])
-
 
 @dataclass(frozen=True)
 class KernelSelectionReport:
@@ -107,19 +70,19 @@ class KernelSelectionReport:
 def candidate_metadata(
     kernel: VKernelDescriptor, candidate: Candidate, include_mlir: bool
 ) -> KernelSelectionCandidateMetadata:
-    verdict = candidate.verdict
-    details: _FailedConstraint | _LoweringAttempt | None = None
-    if verdict is None:  # The requested types do not fit, so it is not bound to them.
-        kernel = kernel._bind(dtypes=())
-    elif verdict.outcome == "failed" and verdict.index is not None:
-        details = _FailedConstraint(verdict.index, type(verdict.error).__name__ if verdict.error else None)
-    elif include_mlir:
-        details = _lower(kernel)
-    return KernelSelectionCandidateMetadata(kernel, candidate.status, candidate.reason, details)
-
-
-def _lower(kernel: VKernelDescriptor) -> _LoweringAttempt:
+    metadata, result = KernelSelectionCandidateMetadata(kernel, candidate.status, candidate.reason), candidate.verdict
+    if result is None:  # The requested types do not fit, so it is not bound to them.
+        return replace(metadata, descriptor=kernel._bind(dtypes=()))
+    if result.outcome == "failed" and result.index is not None:
+        return replace(
+            metadata,
+            failed_constraint_index=result.index,
+            failed_constraint_name=constraint_name(kernel.constraints[result.index]),
+            failed_constraint_location=constraint_location(kernel.constraints[result.index]),
+            error_type=type(result.error).__name__ if result.error else None,
+            error_message=candidate.reason,
+        )
     try:
-        return _LoweringAttempt(kernel.mlir_text())
+        return replace(metadata, mlir_text=kernel.mlir_text()) if include_mlir else metadata
     except (ValueError, TypeError, LookupError) as error:
-        return _LoweringAttempt(error=str(error))
+        return replace(metadata, mlir_error=str(error))

@@ -74,7 +74,7 @@ def select_kernel(
 ) -> VKernelDescriptor | KernelSelectionReport:
     """The kernel of highest priority that takes the op and the types and whose constraints hold, bound to them.
 
-    It raises LookupError if there is none, or a tie. With `return_metadata` it gives a report of every candidate
+    It raises LookupError if there is none, or a tie. With `return_metadata` it returns a report of every candidate
     instead, with the IR of those that qualify if `include_mlir`.
     """
     typed = isinstance(operand_types, list | tuple) and all(isinstance(each, OperandType) for each in operand_types)
@@ -118,9 +118,8 @@ def implementing(kernels: Iterable[VKernelDescriptor], target: str, op: str) -> 
 
 
 def rank(requests: Sequence[VKernelDescriptor]) -> Ranking:
-    return list(
-        zip(requests, rank_candidates((kernel.definition, kernel.instance) for kernel in requests), strict=True)
-    )
+    candidates = rank_candidates((kernel.definition, kernel.instance) for kernel in requests)
+    return list(zip(requests, candidates, strict=True))
 
 
 def winner(ranking: Ranking, target: str, op: str, dtypes: Sequence[object]) -> VKernelDescriptor:

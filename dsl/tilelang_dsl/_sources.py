@@ -65,10 +65,10 @@ def _functions(text: str) -> dict[tuple[int, str], ast.FunctionDef]:
 
 def decorator_call(source: FunctionSource, name: str) -> ast.Call | None:
     """The decorator's call expression, if it is written above the function under its own name."""
-    calls = (node for node in source.node.decorator_list if isinstance(node, ast.Call))
-    return next(
-        (call for call in calls if name in (getattr(call.func, "attr", ""), getattr(call.func, "id", ""))), None
-    )
+    for node in source.node.decorator_list:
+        if isinstance(node, ast.Call) and name in (getattr(node.func, "attr", ""), getattr(node.func, "id", "")):
+            return node
+    return None
 
 
 def annotations_of(function: FunctionType, source: FunctionSource) -> dict[str, object]:

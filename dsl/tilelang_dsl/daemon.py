@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _serve(options: argparse.Namespace) -> str:
     with sockets.listening(options.socket) as listener:
         # ptoas waits one second for the socket, so the front end loads after it is there.
-        from tilelang_dsl._expansion.service import Service
+        from tilelang_dsl._expansion.folder import Service
 
         service = Service(options.template_dir, options.max_entries)
         while True:

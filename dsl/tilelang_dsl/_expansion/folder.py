@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec
 from types import ModuleType
@@ -13,9 +14,10 @@ from types import ModuleType
 # Imported before the folder joins `sys.path`, where its files could hide the standard modules that these use.
 import tilelang_dsl._decorators  # noqa: F401
 from tilelang_dsl._descriptors import VKernelDescriptor
+from tilelang_dsl._expansion.command import FAILURES
 from tilelang_dsl._expansion.scan import may_declare, summarize
 from tilelang_dsl._selection import implementing, rank, winner
-from vpto_frontend.definitions import ExpansionRequest
+from vpto_frontend.definitions import ExpansionRequest, read_request
 
 # ruff: noqa: PTH100, PTH118, PTH120, PTH123, PTH116, PTH112 (importing pathlib would slow every request)
 
@@ -102,6 +104,26 @@ class TemplateFolder:
                 if file in self._versions or file.startswith(tuple(os.path.join(root, top) for root in roots)):
                     self._modules.add(name)
                     self._versions.setdefault(file, _file_version(file))
+
+
+class Service:
+    """Handles the daemon's requests, and caches the responses until a template changes."""
+
+    def __init__(self, path: str, cache_size: int) -> None:
+        self._path, self._folder = path, TemplateFolder(path)
+        self._expand = lru_cache(cache_size)(lambda *flags: self._folder.expand(read_request(*flags)))
+
+    def respond(self, flags: object) -> dict[str, str]:
+        if not (isinstance(flags, list) and len(flags) == 4 and all(isinstance(flag, str) for flag in flags)):
+            return {"error": "expected [target, op, operand specs, context attributes]"}
+        try:
+            if not self._folder.is_current():
+                self._folder.unload()
+                self._expand.cache_clear()
+                self._folder = TemplateFolder(self._path)
+            return {"text": self._expand(*flags)}
+        except FAILURES as error:
+            return {"error": str(error)}
 
 
 def _select(request: ExpansionRequest, kernels: Iterable[VKernelDescriptor]) -> VKernelDescriptor:

@@ -36,8 +36,8 @@ def summarize(source: bytes) -> FileSummary:
     ops = _ops(text)
     if ops is None:  # Removing comments and docstrings is slow, and seldom needed.
         ops = _ops(b"".join(filter(None, re.split(_COMMENTS_AND_STRINGS, text))))
-    places = (found.start() for found in _IMPORT.finditer(text))
-    lines = (text[text.rfind(b"\n", 0, place) + 1 : text.find(b"\n", place)] for place in places)
+    offsets = (found.start() for found in _IMPORT.finditer(text))
+    lines = (text[text.rfind(b"\n", 0, offset) + 1 : text.find(b"\n", offset)] for offset in offsets)
     listed = (module or names for line in lines for module, names in _IMPORTED.findall(line))
     modules = (name.split()[0] for names in listed for name in names.split(b",") if name.strip())
     return FileSummary(ops, frozenset(module.partition(b".")[0].decode(errors="replace") for module in modules))
@@ -61,7 +61,7 @@ def _literal_ops(text: bytes, start: int) -> bytes | None:
 
 
 def may_declare(summaries: Mapping[str, FileSummary], op: str) -> list[str]:
-    """The modules, among `outlines`, that must be loaded to find every kernel of `op`."""
+    """The modules, among `summaries`, that must be loaded to find every kernel of `op`."""
     # The op ends where its string or its name does; an operand schema may follow.
     pattern = re.compile(rb"""["']\s*%s["'\s]""" % re.escape(op.encode(errors="replace")))
     # A module from outside the folder may declare kernels that this scan cannot see.

@@ -67,9 +67,9 @@ def _remove_stale(path: str) -> None:
         return
     if not stat.S_ISSOCK(os.lstat(path).st_mode):
         raise OSError(f"{path} exists, and is not a socket")
-    with socket.socket(socket.AF_UNIX) as probe:
+    with socket.socket(socket.AF_UNIX) as client:
         try:
-            probe.connect(path)
+            client.connect(path)
         except ConnectionRefusedError:
             os.unlink(path)
             return

@@ -5,8 +5,7 @@ from vpto_frontend.analysis.driver import analyse, analyse_procedure, check_with
 from vpto_frontend.analysis.fixes import enable_advanced
 from vpto_frontend.analysis.names import Builtin, lookup_nonlocal, members
 from vpto_frontend.analysis.results import ResolvedCall, SemanticInfo, SemanticKernel, StaticBranch
-from vpto_frontend.analysis.summary import root_name
-from vpto_frontend.analysis.unused import unused_names
+from vpto_frontend.analysis.summary import root_name, unused_names
 
 __all__ = [
     "Builtin", "ResolvedCall", "SemanticInfo", "SemanticKernel", "StaticBranch", "analyse", "analyse_procedure",

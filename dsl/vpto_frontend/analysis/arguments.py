@@ -79,9 +79,8 @@ def mismatch(frame: Frame, callee: str, node: ast.Call, params: Sequence[Param],
     name = parameter_named(params, first.keyword.arg)
     if name is not None:
         return Diagnostic("surplus-argument", f"`{callee}` is given `{name}` twice", frame.span(first.keyword))
-    return unknown_keyword(
-        frame, callee, first.keyword, [param.name for param in params if param.name not in found.given]
-    )
+    unused = [param.name for param in params if param.name not in found.given]
+    return unknown_keyword(frame, callee, first.keyword, unused)
 
 
 def unknown_keyword(frame: Frame, callee: str, keyword: ast.keyword, names: Sequence[str]) -> Diagnostic:

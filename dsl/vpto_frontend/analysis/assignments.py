@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Sequence
 
+from vpto_frontend import hir, language
 from vpto_frontend.analysis.frame import Binding, Frame, statement
 from vpto_frontend.analysis.operators import binary_operator
 from vpto_frontend.analysis.python_values import as_run_time
@@ -11,38 +12,12 @@ from vpto_frontend.analysis.summary import names_in
 from vpto_frontend.analysis.tuples import expand_extents, length
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Span
-from vpto_frontend.hir import (
-    Constant,
-    Extents,
-    Operand,
-    SemanticError,
-    TileSlice,
-    TileType,
-    Value,
-    ViewType,
-    coerce,
-    describe,
-    describe_type,
-    may_equal,
-    type_facts,
-    values_in,
-)
-from vpto_frontend.language import (
-    INDEX,
-    AlignType,
-    MaskType,
-    PartitionTensorView,
-    PointerType,
-    ScalarType,
-    TensorView,
-    Tile,
-    VectorType,
-    VRegType,
-)
+from vpto_frontend.hir import Constant, Extents, Operand, SemanticError, TileSlice, TileType, Value, ViewType
+from vpto_frontend.language import INDEX, AlignType, MaskType, PointerType, ScalarType, VectorType, VRegType
 from vpto_frontend.ops import EXPECTED_SLICE, Call
 
 _TYPES = (ScalarType, PointerType, VRegType, VectorType, MaskType, AlignType)
-_CLASSES = ((Tile, TileType), (TensorView, ViewType), (PartitionTensorView, ViewType))
+_CLASSES = ((language.Tile, TileType), (language.TensorView, ViewType), (language.PartitionTensorView, ViewType))
 
 
 def bind(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
@@ -61,9 +36,8 @@ def assign(frame: Frame, target: ast.expr, operand: Operand) -> None:
     if isinstance(target, ast.Name):
         if isinstance(operand, TileSlice) and operand.is_element:
             operand = frame.report(Diagnostic("tile-index", EXPECTED_SLICE, operand.span))
-        frame.info.expressions.append(
-            ExprInfo(frame.source, target, bind(frame, target.id, operand, frame.span(target)))
-        )
+        operand = bind(frame, target.id, operand, frame.span(target))
+        frame.info.expressions.append(ExprInfo(frame.source, target, operand))
         return
     if isinstance(target, ast.Tuple | ast.List) and not any(isinstance(it, ast.Starred) for it in target.elts):
         for member, part in zip(target.elts, _unpack(frame, target, operand), strict=True):
@@ -86,9 +60,8 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, operand: Operand) -> Seq
     if isinstance(operand, tuple) and len(operand) == count:
         return operand
     if operand is not UNKNOWN:
-        frame.error(
-            "unpacking", f"expected {count} value{'s' * (count != 1)} to unpack, found {describe(operand)}", target
-        )
+        message = f"expected {count} value{'s' * (count != 1)} to unpack, found {hir.describe(operand)}"
+        frame.error("unpacking", message, target)
     return [UNKNOWN] * count
 
 
@@ -107,7 +80,7 @@ def _op_call(frame: Frame, node: ast.expr) -> Call | None:
 
 def _report_missing_unpack(frame: Frame, target: ast.Name, call: Call) -> Operand:
     """Report several results assigned to one name. The user nearly always meant the first result."""
-    results, span = [kind.text(call) for kind in call.overload.returns], frame.span(target)
+    results, span = [result.text(call) for result in call.overload.returns], frame.span(target)
     names = target.id + ", _" * (len(results) - 1)
     message = f"`{call.op.name}` gives {len(results)} values ({', '.join(results)}), and each needs a name"
     return frame.report(Diagnostic("unpacking", message, span, fixes=(Fix(f"Write `{names}`", (Edit(span, names),)),)))
@@ -141,9 +114,8 @@ def _annotated_assign(frame: Frame, node: ast.AnnAssign, rest: Sequence[ast.stmt
     diagnostics[earlier:] = [it for it in diagnostics[earlier:] if it.code != "needs-advanced"]
     if node.value is not None:
         try:
-            operand = _coerce_to_annotation(
-                frame, _evaluate_assigned_value(frame, node.value), annotation, frame.span(node.value)
-            )
+            value = _evaluate_assigned_value(frame, node.value)
+            operand = _coerce_to_annotation(frame, value, annotation, frame.span(node.value))
         except SemanticError as error:
             operand = frame.report_error(error, node.value)
         assign(frame, node.target, operand)
@@ -153,25 +125,25 @@ def _coerce_to_annotation(frame: Frame, operand: Operand, annotation: Operand, s
     if isinstance(annotation, _TYPES):
         operand = frame.emitter.hole(annotation, span, UNKNOWN) if operand is UNKNOWN else as_run_time(operand, span)
         if isinstance(operand, Value):
-            coerced = coerce(frame.emitter, operand, annotation, span)
+            coerced = hir.coerce(frame.emitter, operand, annotation, span)
             if isinstance(coerced, Constant):
                 return Constant(coerced.type, span, coerced.known)
-            if coerced or may_equal(operand.type, annotation):
+            if coerced or hir.may_equal(operand.type, annotation):
                 return coerced or operand
-        wanted = describe_type(annotation)
+        wanted = hir.describe_type(annotation)
     else:
         kind = next((kind for public, kind in _CLASSES if annotation is public), None)
         if kind is None or operand is UNKNOWN or isinstance(getattr(operand, "type", None), kind):
             return operand
         wanted = "a tile" if kind is TileType else "a view"
-    message = f"the annotation says {wanted}, found {describe(operand)}"
-    raise SemanticError("type-mismatch", message, expected=type_facts(annotation), found=type_facts(operand))
+    message = f"the annotation says {wanted}, found {hir.describe(operand)}"
+    raise SemanticError("type-mismatch", message, expected=hir.type_facts(annotation), found=hir.type_facts(operand))
 
 
 @statement(ast.Expr)
 def _expression_statement(frame: Frame, node: ast.Expr, rest: Sequence[ast.stmt]) -> None:
     operand, call = frame.evaluate(node.value), _op_call(frame, node.value)
-    if call and call.op.pure and values_in(operand):
+    if call and call.op.pure and hir.values_in(operand):
         message = f"the result of `{call.op.name}` is not used; the call changes none of its arguments"
         frame.report(Diagnostic("unused-value", message, frame.span(node.value), "warning"))
 

@@ -1,32 +1,18 @@
-"""`if` statements and conditional expressions, and the merging of the locals that their arms assign."""
+"""`if` statements and conditional expressions, and the merging of locals where two paths of control flow join."""
 
 import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vpto_frontend import hir
 from vpto_frontend.analysis.conditions import Condition, condition
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, expression, statement
-from vpto_frontend.analysis.joins import common_type, same_object, type_change_error
 from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.results import StaticBranch
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import RelatedInfo, Span
-from vpto_frontend.hir import (
-    Branch,
-    Constant,
-    Node,
-    Operand,
-    Region,
-    SemanticError,
-    Value,
-    coerce,
-    describe_pair,
-    is_concrete,
-    map_values,
-    mismatch_facts,
-    values_in,
-)
-from vpto_frontend.language import ScalarType
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
+from vpto_frontend.hir import Constant, Node, Operand, Region, SemanticError, Type, Value
+from vpto_frontend.language import INDEX, ScalarType, is_float, is_integer
 
 
 class Arm(NamedTuple):
@@ -56,14 +42,14 @@ class _Merge:
         first, second = as_run_time(first, self.span), as_run_time(second, self.span)
         type_ = common_type(first, second) if isinstance(first, Value) and isinstance(second, Value) else None
         if type_ is None or not (isinstance(first, Value) and isinstance(second, Value)):
-            message = "one side gives {}, and the other {}".format(*describe_pair(first, second))
-            raise SemanticError("type-change", message, found=mismatch_facts(first, second))
+            message = "one side gives {}, and the other {}".format(*hir.describe_pair(first, second))
+            raise SemanticError("type-change", message, found=hir.mismatch_facts(first, second))
         result = Value(type_, self.span)
-        if is_concrete(type_):
+        if hir.is_concrete(type_):
             pair = []
             for nodes, value in zip(self.arms, (first, second), strict=True):
                 with self.frame.emitter.into(nodes):
-                    pair.append(coerce(self.frame.emitter, value, type_, value.span) or value)
+                    pair.append(hir.coerce(self.frame.emitter, value, type_, value.span) or value)
             for yielded, value in zip(self.yielded, pair, strict=True):
                 yielded.append(value)
             self.results.append(result)
@@ -71,7 +57,7 @@ class _Merge:
 
     def finish(self, test: Value) -> None:
         then, otherwise = (Region((), nodes, tuple(it)) for nodes, it in zip(self.arms, self.yielded, strict=True))
-        self.frame.emitter.nodes.append(Branch(self.span, test, then, otherwise, tuple(self.results)))
+        self.frame.emitter.nodes.append(hir.Branch(self.span, test, then, otherwise, tuple(self.results)))
 
 
 def _test(frame: Frame, node: ast.If | ast.IfExp) -> Condition:
@@ -139,7 +125,7 @@ def _merge_binding(frame: Frame, merge: _Merge, name: str, first: Binding | None
     try:
         merged = merge.operands(first.operand, second.operand)
     except SemanticError:
-        if name == RESULT or values_in(first.operand) or values_in(second.operand):
+        if name == RESULT or hir.values_in(first.operand) or hir.values_in(second.operand):
             return Binding(frame.report(type_change_error(name, here, there, "otherwise")), here.typed_at)
         reason = "is a compile-time value that a run-time branch changes; decide the branch with `pto.constexpr`"
         return Binding(Unbound("unbound-name", reason, (RelatedInfo("it changes here", here.typed_at),)), here.typed_at)
@@ -164,7 +150,7 @@ def _merge_unknown(frame: Frame, first: Operand, second: Operand) -> Operand:
         either = placeholder(first)
         either.weak = first.weak or second.weak
         return either
-    return map_values(first, placeholder) if same_object(first, second) else UNKNOWN
+    return hir.map_values(first, placeholder) if same_object(first, second) else UNKNOWN
 
 
 @expression(ast.IfExp)
@@ -183,3 +169,31 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Operand:
     result = merge.operands(*sides)
     merge.finish(test)
     return result
+
+
+def common_type(first: Value, second: Value) -> Type | None:
+    """The type of a value that may be either one. An index converts to an integer, and a float literal to any float."""
+    if hir.may_equal(first.type, second.type):
+        return first.type if hir.is_concrete(second.type) else second.type
+    for loose, other in ((first, second.type), (second, first.type)):
+        if isinstance(other, ScalarType) and isinstance(loose.type, ScalarType):
+            is_plain_float = loose.weak and hir.constant_value(loose) is not None and is_float(loose.type)
+            if (loose.type is INDEX and is_integer(other)) or (is_plain_float and is_float(other)):
+                return other
+    return None
+
+
+def same_object(first: Operand, second: Operand) -> bool:
+    """Whether two operands are the same run-time value, or equal compile-time values."""
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(same_object, first, second))
+    return first is second or (type(first) is type(second) and not hir.values_in(first) and first == second)
+
+
+def type_change_error(name: str, here: Binding, there: Binding, elsewhere: str) -> Diagnostic:
+    subject = "the function returns" if name == RESULT else f"`{name}` is"
+    found, other = hir.describe_pair(here.operand, there.operand)
+    message = f"{subject} {found} here, and {other} {elsewhere}"
+    related = RelatedInfo(f"this is {other}", there.typed_at)
+    facts = hir.mismatch_facts(here.operand, there.operand)
+    return Diagnostic("type-change", message, here.typed_at, related=(related,), found=facts)

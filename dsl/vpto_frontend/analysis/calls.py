@@ -65,11 +65,9 @@ def _call_on_scalars(
         return min_or_max(frame, name, operands, span)
     found = match(_ONE_VALUE, arguments)
     if found.unexpected or found.missing:
-        return (
-            UNKNOWN
-            if has_recovered_argument(arguments)
-            else frame.report(mismatch(frame, name, node, _ONE_VALUE, found))
-        )
+        if not has_recovered_argument(arguments):
+            frame.report(mismatch(frame, name, node, _ONE_VALUE, found))
+        return UNKNOWN
     try:
         if isinstance(callee, ScalarType):
             return explicit_cast(frame.emitter, as_run_time(operands[0], span), callee, span)
@@ -96,9 +94,8 @@ def check_callable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic 
     elif isinstance(callee, KernelDefinition) or values_in(callee) or isinstance(callee, str | tuple | None):
         message = f"{describe(callee)} cannot be called"
     else:
-        message = (
-            f"a kernel cannot call `{ast.unparse(node.func)[:60]}`; it calls `pto` and `@pto.inline_proc` functions"
-        )
+        text = ast.unparse(node.func)[:60]
+        message = f"a kernel cannot call `{text}`; it calls `pto` and `@pto.inline_proc` functions"
     return Diagnostic("not-callable", message, frame.span(node.func))
 
 
@@ -127,7 +124,6 @@ def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[CallArgumen
     name = (calls_by_op[selected] if selected else None) or ""
     if name in DTYPES and len(arguments) == 2:
         return explicit_cast(frame.emitter, arguments[1].operand, DTYPES[name], frame.span(node))
-    op = OPS.get(name)
-    return (
-        UNKNOWN if op is None or op.name in (*_REQUIRED_STATEMENT, "tpl") else call_op(frame, op, node, arguments[1:])
-    )
+    if name not in OPS or name in (*_REQUIRED_STATEMENT, "tpl"):
+        return UNKNOWN
+    return call_op(frame, OPS[name], node, arguments[1:])

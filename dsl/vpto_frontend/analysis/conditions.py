@@ -4,30 +4,13 @@ import ast
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
+from vpto_frontend import hir
 from vpto_frontend.analysis.frame import Frame, expression
 from vpto_frontend.analysis.python_values import as_run_time, to_python
 from vpto_frontend.analysis.tuples import expand_extents
 from vpto_frontend.definitions import UNKNOWN, Absent
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import (
-    Binary,
-    Branch,
-    Constant,
-    ConstexprValue,
-    Instruction,
-    Node,
-    Operand,
-    ProcedureCall,
-    Region,
-    SemanticError,
-    Value,
-    binary,
-    constant_value,
-    describe,
-    scalar_type,
-    to_bool,
-    walk,
-)
+from vpto_frontend.hir import Constant, Node, Operand, Region, SemanticError, Value
 from vpto_frontend.language import MaskType, Option, PadValue, ScalarType, i1, is_storage
 from vpto_frontend.ops import OPS
 
@@ -49,7 +32,7 @@ Condition = bool | Absent | Value
 
 def logical_not(frame: Frame, test: Operand, span: Span) -> Operand:
     if isinstance(test, Value):
-        return binary(frame.emitter, "^", test, Constant(i1, span, True), span)
+        return hir.binary(frame.emitter, "^", test, Constant(i1, span, True), span)
     return test if test is UNKNOWN else not test
 
 
@@ -62,18 +45,18 @@ def condition(frame: Frame, node: ast.expr) -> Condition:
 
 
 def as_condition(frame: Frame, operand: Operand, span: Span) -> Condition:
-    if isinstance(operand, ConstexprValue):
+    if isinstance(operand, hir.ConstexprValue):
         return bool(operand.known)
-    dtype = scalar_type(operand)
+    dtype = hir.scalar_type(operand)
     if isinstance(operand, Value) and dtype is not None and not is_storage(dtype):
-        return to_bool(frame.emitter, operand, span)
+        return hir.to_bool(frame.emitter, operand, span)
     if operand is UNKNOWN:
         return UNKNOWN
     if operand is None or type(operand) in (bool, str, tuple):
         return bool(operand)
     is_mask = isinstance(operand, Value) and isinstance(operand.type, MaskType)
     advice = "; choose lanes with `pto.vsel`" if is_mask else ""
-    raise SemanticError("operand-type", f"a condition is a scalar, found {describe(operand)}{advice}")
+    raise SemanticError("operand-type", f"a condition is a scalar, found {hir.describe(operand)}{advice}")
 
 
 @expression(ast.Compare)
@@ -100,7 +83,8 @@ def _comparison(frame: Frame, operator: ast.cmpop, left: Operand, right: Operand
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
     if not isinstance(operator, _EQUALITIES) or (isinstance(left, Value) and isinstance(right, Value)):
-        return binary(frame.emitter, _SYMBOLS[type(operator)], as_run_time(left, span), as_run_time(right, span), span)
+        symbol = _SYMBOLS[type(operator)]
+        return hir.binary(frame.emitter, symbol, as_run_time(left, span), as_run_time(right, span), span)
     equal = _equality(frame, left, right, span)
     return equal if isinstance(operator, ast.Eq | ast.Is) else logical_not(frame, equal, span)
 
@@ -110,14 +94,13 @@ def _equality(frame: Frame, left: Operand, right: Operand, span: Span) -> Operan
         return left is right
     for value, other in ((left, right), (right, left)):
         if isinstance(value, Value) and (isinstance(other, Value | bool) or value.known is None):
-            return binary(frame.emitter, "==", as_run_time(left, span), as_run_time(right, span), span)
+            return hir.binary(frame.emitter, "==", as_run_time(left, span), as_run_time(right, span), span)
     first, second = (to_python(side, "each side of this comparison") for side in (left, right))
     if first is UNKNOWN or second is UNKNOWN:
         return UNKNOWN
     if _are_incomparable(first, second) or _are_incomparable(second, first):
-        raise SemanticError(
-            "type-mismatch", f"this compares {describe(left)} with {describe(right)}, which can never be equal"
-        )
+        message = f"this compares {hir.describe(left)} with {hir.describe(right)}, which can never be equal"
+        raise SemanticError("type-mismatch", message)
     return bool(first == second)
 
 
@@ -143,17 +126,12 @@ def _membership(frame: Frame, item: Operand, container: Any, span: Span) -> Oper
             found = _short_circuit(frame, "|", found, equal, [], span)
         return found
     key = to_python(item, "the left side of `in`")
-    if (
-        isinstance(container, type)
-        or not isinstance(container, Container)
-        or (isinstance(container, str) and not isinstance(key, str | Absent))
-    ):
-        raise SemanticError("operand-type", f"`in` searches a tuple or a table, found {describe(container)}")
-    return (
-        key
-        if key is UNKNOWN
-        else key in (list(container) if isinstance(container, Mapping | set | frozenset) else container)
-    )
+    is_container = isinstance(container, Container) and not isinstance(container, type)
+    if not is_container or (isinstance(container, str) and not isinstance(key, str | Absent)):
+        raise SemanticError("operand-type", f"`in` searches a tuple or a table, found {hir.describe(container)}")
+    if key is UNKNOWN:
+        return UNKNOWN
+    return key in (list(container) if isinstance(container, Mapping | set | frozenset) else container)
 
 
 @expression(ast.BoolOp)
@@ -169,7 +147,7 @@ def _logical(frame: Frame, node: ast.BoolOp) -> Operand:
         with frame.emitter.into(nodes):
             test = condition(frame, side)
         if len(frame.info.diagnostics) > reported:
-            if constant_value(result) == short_circuit_on:
+            if hir.constant_value(result) == short_circuit_on:
                 roll_back()  # Python would have short-circuited before this operand.
                 break
             has_error |= test is UNKNOWN
@@ -185,15 +163,16 @@ def _short_circuit(frame: Frame, symbol: str, left: Operand, right: Operand, nod
     if isinstance(left, Value) and not is_speculatable(nodes) and isinstance(right := as_run_time(right, span), Value):
         result = Value(i1, span, left.known if left.known == short_circuit_on else None)
         arms = Region((), nodes, (right,)), Region((), (), (Constant(i1, span, short_circuit_on),))
-        frame.emitter.nodes.append(Branch(span, left, arms[short_circuit_on], arms[not short_circuit_on], (result,)))
+        then, otherwise = reversed(arms) if short_circuit_on else arms
+        frame.emitter.nodes.append(hir.Branch(span, left, then, otherwise, (result,)))
         return result
     frame.emitter.nodes.extend(nodes)
     if isinstance(left, bool) or right is short_circuit_on:
         return right
     if isinstance(right, bool):
         return left
-    joined = binary(frame.emitter, symbol, left, right, span)
-    if short_circuit_on in (constant_value(left), constant_value(right)):
+    joined = hir.binary(frame.emitter, symbol, left, right, span)
+    if short_circuit_on in (hir.constant_value(left), hir.constant_value(right)):
         if not isinstance(joined, Value):
             return short_circuit_on
         joined.known = short_circuit_on
@@ -202,11 +181,11 @@ def _short_circuit(frame: Frame, symbol: str, left: Operand, right: Operand, nod
 
 def is_speculatable(nodes: Sequence[Node]) -> bool:
     """Whether the nodes can be executed speculatively: none can trap or has a side effect."""
-    for node in walk(nodes):
-        if isinstance(node, Binary) and node.operator in ("//", "%") and not constant_value(node.right):
+    for node in hir.walk(nodes):
+        if isinstance(node, hir.Binary) and node.operator in ("//", "%") and not hir.constant_value(node.right):
             return False
-        if isinstance(node, Instruction) and not (node.results and (node.name not in OPS or OPS[node.name].pure)):
+        if isinstance(node, hir.Instruction) and not (node.results and (node.name not in OPS or OPS[node.name].pure)):
             return False
-        if isinstance(node, ProcedureCall) and not is_speculatable(node.callee.body.nodes):
+        if isinstance(node, hir.ProcedureCall) and not is_speculatable(node.callee.body.nodes):
             return False
     return True

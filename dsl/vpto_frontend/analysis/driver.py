@@ -55,12 +55,11 @@ def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | N
         body, _ = analyse_body(analysis, source, arguments)
         for statement in summarize(source).unreachable:
             scan(Frame(analysis, source), statement)
-    except AnalysisAborted as abandoned:
-        diagnostics.append(abandoned.diagnostic)
+    except AnalysisAborted as aborted:
+        diagnostics.append(aborted.diagnostic)
     except RecursionError:
         diagnostics.append(_too_deep(analysis))
-    # The same code is analysed once for each specialization of its procedure, and for each arm that may return before
-    # it.
+    # Remove duplicates: code is analysed once per specialization, and once per arm of an `if` that may return.
     first_of_each: dict[tuple[str, str, Span], Diagnostic] = {}
     for diagnostic in diagnostics:
         first_of_each.setdefault((diagnostic.code, diagnostic.message, diagnostic.span), diagnostic)

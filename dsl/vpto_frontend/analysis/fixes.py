@@ -32,11 +32,10 @@ def enable_advanced(source: FunctionSource) -> tuple[Fix, ...]:
     if not isinstance(decorator, ast.Call) or any(keyword.arg is None for keyword in decorator.keywords):
         return ()
     stated = next((keyword.value for keyword in decorator.keywords if keyword.arg == "advanced"), None)
-    edit = (
-        Edit(span_of(stated, source.anchor), "True")
-        if stated
-        else append_argument(source.anchor, decorator, "advanced=True")
-    )
+    if stated:
+        edit = Edit(span_of(stated, source.anchor), "True")
+    else:
+        edit = append_argument(source.anchor, decorator, "advanced=True")
     return (Fix("Set `advanced=True`", (edit,)),)
 
 
@@ -54,9 +53,8 @@ def use_mask(
         if make_mask := _single_use_make_mask(frame, given.get(parameter)):
             return (Fix(f"Make the mask for {lanes}", (Edit(frame.span(make_mask.args[0]), prefix + lanes),)),)
         titles = {f"{prefix}make_mask({prefix}{lanes}, {prefix}PAT.ALL)": "Use a mask of all lanes"}
-    return tuple(
-        Fix(title, (_set_argument(frame, node, call, given, parameter, text),)) for text, title in titles.items()
-    )
+    edits = {title: _set_argument(frame, node, call, given, parameter, text) for text, title in titles.items()}
+    return tuple(Fix(title, (edit,)) for title, edit in edits.items())
 
 
 def _single_use_make_mask(frame: Frame, mask: CallArgument | None) -> ast.Call | None:
@@ -67,10 +65,8 @@ def _single_use_make_mask(frame: Frame, mask: CallArgument | None) -> ast.Call |
         names = (node for node in ast.walk(frame.source.node) if isinstance(node, ast.Name))
         if sum(name.id == mask.node.id for name in names) != 2:
             return None
-    calls = (
-        it.node for it in frame.info.resolved_calls if it.source is frame.source and it.call.op.name == "make_mask"
-    )
-    return next((node for node in calls if node.args and frame.span(node) == mask.operand.span), None)
+    calls = (it for it in frame.info.resolved_calls if it.source is frame.source and it.call.op.name == "make_mask")
+    return next((it.node for it in calls if it.node.args and frame.span(it.node) == mask.operand.span), None)
 
 
 def use_options(
@@ -82,8 +78,8 @@ def use_options(
         constraint = constraints[name]
         if not isinstance(constraint, EnumOption) or not (prefix or constraint.strings):
             return ()
-        (spelling,) = constraint.source_texts([word])
-        texts[name] = f'"{word}"' if not prefix or spelling[0] == '"' else prefix + spelling
+        (text,) = constraint.source_texts([word])
+        texts[name] = f'"{word}"' if not prefix or text[0] == '"' else prefix + text
     edits = [Edit(frame.span(given[name].node), text) for name, text in texts.items() if name in given]
     if added := ", ".join(f"{name}={text}" for name, text in texts.items() if name not in given):
         edits.append(append_argument(frame.source.anchor, node, added))

@@ -144,10 +144,8 @@ class Frame:
 
     def report(self, diagnostic: Diagnostic) -> Operand:
         """Record a diagnostic. Returns UNKNOWN as the erroneous code's value, which suppresses follow-on errors."""
-        calls = tuple(
-            RelatedInfo(f"in this call of `{procedure.source.node.name}`", span)
-            for procedure, span in reversed(self.analysis.calls)
-        )
+        stack = reversed(self.analysis.calls)
+        calls = tuple(RelatedInfo(f"in this call of `{callee.source.node.name}`", span) for callee, span in stack)
         self.info.diagnostics.append(diagnostic._replace(related=diagnostic.related + calls))
         if diagnostic.severity == "error":
             self.emitter.complete = False

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vpto_frontend import hir
 from vpto_frontend.analysis.assignments import assign
-from vpto_frontend.analysis.branches import analyse_arms
+from vpto_frontend.analysis.branches import analyse_arms, common_type, same_object, type_change_error
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
-from vpto_frontend.analysis.joins import common_type, same_object, type_change_error
 from vpto_frontend.analysis.names import Builtin
 from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.returns import LoopReturnsValue, skip_statement
@@ -15,20 +15,7 @@ from vpto_frontend.analysis.subscripts import index_of
 from vpto_frontend.analysis.summary import names_in
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import RelatedInfo, Span
-from vpto_frontend.hir import (
-    Constant,
-    Loop,
-    Node,
-    Operand,
-    Region,
-    SemanticError,
-    Type,
-    Value,
-    coerce,
-    constant_value,
-    index_arithmetic,
-    is_concrete,
-)
+from vpto_frontend.hir import Constant, Node, Operand, Region, SemanticError, Type, Value
 from vpto_frontend.language import INDEX, i1, i32
 
 # For each local that the body assigns: its loop-carried type, or why it has no value at the start of an iteration.
@@ -71,15 +58,14 @@ def _range(frame: Frame, node: ast.For) -> _Range:
     frame.enclosed -= 1
     start, stop = bounds[:2] if len(bounds) > 1 else (Constant(INDEX, span, 0), bounds[0])
     step = bounds[2] if len(bounds) > 2 else Constant(INDEX, span, 1)
-    stride = constant_value(step)
+    stride = hir.constant_value(step)
     if stride == 0:
         frame.error("loop-step", "the step of a loop cannot be zero", node.iter.args[2])
         step = frame.emitter.hole(INDEX, span)
     if stride is None or stride >= 0:
         return _Range((start, stop, step))
-    return _Range(
-        (stop, start, Constant(INDEX, span, -stride)), index_arithmetic(frame.emitter, "+", start, stop, span)
-    )
+    reflect_at = hir.index_arithmetic(frame.emitter, "+", start, stop, span)
+    return _Range((stop, start, Constant(INDEX, span, -stride)), reflect_at)
 
 
 @statement(ast.For)
@@ -169,12 +155,9 @@ class _BodyAnalysis:
             self._run_body()
 
     def _run_body(self) -> None:
-        frame, node, reflect_at = self.frame, self.node, self.range_.reflect_at
-        variable = (
-            index_arithmetic(frame.emitter, "-", reflect_at, self.counter, self.counter.span)
-            if reflect_at
-            else self.counter
-        )
+        frame, node, variable = self.frame, self.node, self.counter
+        if self.range_.reflect_at:
+            variable = hir.index_arithmetic(frame.emitter, "-", self.range_.reflect_at, variable, variable.span)
         for name in names_in(node.target):
             assign(frame, name, UNKNOWN if self.range_.has_error else variable)
         if RETURNED in self.locals and node in frame.summary.returning:
@@ -212,7 +195,7 @@ class _BodyAnalysis:
             entry = self.entry.get(name)
             if isinstance(entry, Value):
                 result = self._carry(name, entry, binding)
-                if is_concrete(entry.type):
+                if hir.is_concrete(entry.type):
                     initial.append(self._coerce_to(as_run_time(self.outer[name].operand, self.span), entry))
                     with frame.emitter.into(self.nodes):
                         yielded.append(self._coerce_to(as_run_time(binding.operand, self.span), entry))
@@ -227,7 +210,7 @@ class _BodyAnalysis:
             elif binding is not frame.locals.get(name):
                 frame.locals[name] = Binding(self._bound_only_inside(name, binding), binding.typed_at)
         body = Region(tuple(parameters), self.nodes, tuple(yielded))
-        frame.emitter.nodes.append(Loop(self.span, self.range_.bounds, tuple(initial), body, tuple(results)))
+        frame.emitter.nodes.append(hir.Loop(self.span, self.range_.bounds, tuple(initial), body, tuple(results)))
 
     def _becomes_a_value(self, name: str) -> bool:
         """Whether the name holds a compile-time object, such as None, until the body gives it a run-time value."""
@@ -260,10 +243,10 @@ class _BodyAnalysis:
     def _coerce_to(self, operand: Operand, entry: Value) -> Value:
         emitter = self.frame.emitter
         try:
-            coerced = isinstance(operand, Value) and coerce(emitter, operand, entry.type, operand.span)
+            coerced = isinstance(operand, Value) and hir.coerce(emitter, operand, entry.type, operand.span)
         except SemanticError as error:
             coerced = False
-            self.frame.report(error.at(self.span))
+            self.frame.report_error(error, self.node)
         is_inside = emitter.nodes is self.nodes
         return coerced or (entry if is_inside else emitter.hole(entry.type, self.span))
 

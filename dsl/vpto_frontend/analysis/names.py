@@ -6,37 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from vpto_frontend import hir, language
 from vpto_frontend.analysis.frame import Frame, Unbound, expression
 from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.definitions import MISSING, UNKNOWN, Namespace
 from vpto_frontend.diagnostics import Diagnostic, Span, closest_matches, join_words, unknown_name_error
-from vpto_frontend.hir import (
-    BoundMethod,
-    Constant,
-    Extents,
-    Operand,
-    TileAttribute,
-    TileType,
-    Value,
-    ViewType,
-    describe,
-    literal,
-)
-from vpto_frontend.language import (
-    INDEX,
-    UNKNOWN_DTYPE,
-    MaskPattern,
-    MaskType,
-    MemorySpace,
-    Option,
-    PadValue,
-    PointerType,
-    ScalarType,
-    TileConfig,
-    VectorType,
-    VRegType,
-    i32,
-)
+from vpto_frontend.hir import Constant, Extents, Operand, TileType, Value, ViewType
+from vpto_frontend.language import INDEX, Option, PadValue, ScalarType, TileConfig, i32
 from vpto_frontend.ops import METHODS, UNAVAILABLE
 from vpto_frontend.prelude import ENUMS, PTO, pto_member, pto_names
 
@@ -53,10 +29,10 @@ _TENSOR_MEMBERS = (*_POINTER_MEMBERS, "rank", "shape", "valid_shape", "as_ptr")
 _MEMBERS: dict[type, tuple[str, ...]] = {
     TileType: (*_TENSOR_MEMBERS, "config", "pad_value", "compact_mode"),
     ViewType: (*_TENSOR_MEMBERS, "strides"),
-    PointerType: _POINTER_MEMBERS,
-    VRegType: ("element_type", "astype"),
-    VectorType: ("element_type",),
-    MaskType: ("astype",),
+    language.PointerType: _POINTER_MEMBERS,
+    language.VRegType: ("element_type", "astype"),
+    language.VectorType: ("element_type",),
+    language.MaskType: ("astype",),
 }
 
 
@@ -68,18 +44,14 @@ def _name(frame: Frame, node: ast.Name) -> Operand:
         operand = binding.operand
         if type(operand) is not Unbound:
             return operand
-        message = f"`{name}` {operand.reason}"
-        return frame.report(
-            Diagnostic(operand.code, message, frame.span(node), "error", operand.related, operand.fixes)
-        )
+        code, reason, related, fixes = operand
+        return frame.report(Diagnostic(code, f"`{name}` {reason}", frame.span(node), related=related, fixes=fixes))
     if name in frame.summary.locals:
         frame.read_too_early.add(name)
         return frame.error("unbound-name", f"`{name}` is used before it is assigned", node)
     value = lookup_nonlocal(frame.source.namespace, name)
-    if value is PTO:
-        return value
     if value is not MISSING:
-        return from_python(value, frame.span(node))
+        return value if value is PTO else from_python(value, frame.span(node))
     known = [*frame.locals, *frame.source.namespace.names()]
     return frame.report(unknown_name_error("undefined-name", f"`{name}` is not defined", frame.span(node), name, known))
 
@@ -108,12 +80,12 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Operand:
         if value is not MISSING:
             return from_python(value, frame.span(node))
     elif isinstance(owner, type) and issubclass(owner, Option):
-        member = owner.__members__.get(name.removeprefix("PAT_") if owner is MaskPattern else name)
+        member = owner.__members__.get(name.removeprefix("PAT_") if owner is language.MaskPattern else name)
         if member is not None:
             return member
     elif name in members(owner):
         return _member(frame, owner, name, frame.span(node))
-    noun = f"`{ast.unparse(node.value)}`" if isinstance(owner, type | Namespace) else describe(owner)
+    noun = f"`{ast.unparse(node.value)}`" if isinstance(owner, type | Namespace) else hir.describe(owner)
     message, known = f"{noun} has no `{name}`", list(members(owner))
     if known and not isinstance(owner, Namespace) and not closest_matches(name, known):
         message += f"; it has {join_words(known, 'and')}"
@@ -146,7 +118,7 @@ def members(owner: Operand) -> Iterable[str]:
         return owner.names()
     if isinstance(owner, type):
         return owner.__members__ if issubclass(owner, Option) else _PAD_VALUES if owner is PadValue else ()
-    setting = owner.setting if isinstance(owner, TileAttribute) else owner
+    setting = owner.setting if isinstance(owner, hir.TileAttribute) else owner
     if isinstance(setting, TileConfig | PadValue):
         return _CONFIG_FIELDS if isinstance(setting, TileConfig) else ("eval",)
     if isinstance(owner, Option | ScalarType):
@@ -156,29 +128,29 @@ def members(owner: Operand) -> Iterable[str]:
 
 def _member(frame: Frame, owner: Any, name: str, span: Span) -> Operand:
     if name in METHODS and not isinstance(owner, tuple):
-        return BoundMethod(name, owner)
-    if isinstance(owner, TileAttribute | TileConfig):
-        config, dtype = (owner.setting, owner.dtype) if isinstance(owner, TileAttribute) else (owner, None)
+        return hir.BoundMethod(name, owner)
+    if isinstance(owner, hir.TileAttribute | TileConfig):
+        config, dtype = (owner.setting, owner.dtype) if isinstance(owner, hir.TileAttribute) else (owner, None)
         return _tile_attribute(getattr(config, name), dtype, span)
     if not isinstance(owner, Value):
-        return UNKNOWN if owner is UNKNOWN_DTYPE else from_python(getattr(owner, name), span)
+        return UNKNOWN if owner is language.UNKNOWN_DTYPE else from_python(getattr(owner, name), span)
     type_: Any = owner.type
     if name == "element_type":
         return type_.element_dtype
     if name == "memory_space":
-        return MemorySpace.GM if isinstance(type_, ViewType) else type_.memory_space or UNKNOWN
+        return language.MemorySpace.GM if isinstance(type_, ViewType) else type_.memory_space or UNKNOWN
     if name in ("shape", "valid_shape", "strides"):
         return Extents(owner, name)
     if isinstance(type_, ViewType):
-        return literal(type_.rank, span)
+        return hir.literal(type_.rank, span)
     if type_.shape is None:
         return frame.emitter.hole(INDEX, span, UNKNOWN) if name == "rank" else UNKNOWN
     if name == "rank":
-        return literal(len(type_.shape), span)
+        return hir.literal(len(type_.shape), span)
     return _tile_attribute(type_.config if name == "config" else getattr(type_.config, name), type_.element_dtype, span)
 
 
 def _tile_attribute(value: object, dtype: ScalarType | None, span: Span) -> Operand:
     if isinstance(value, int):
         return Constant(i32, span, value, literal=True)
-    return TileAttribute(value, dtype) if dtype and isinstance(value, TileConfig | PadValue) else value
+    return hir.TileAttribute(value, dtype) if dtype and isinstance(value, TileConfig | PadValue) else value

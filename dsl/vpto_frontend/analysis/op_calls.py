@@ -11,12 +11,10 @@ from vpto_frontend.analysis.macros import CallHost
 from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.analysis.results import ResolvedCall
 from vpto_frontend.analysis.tuples import expand_extents
-from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import Diagnostic, join_words
+from vpto_frontend.definitions import DECORATORS, UNKNOWN
+from vpto_frontend.diagnostics import Diagnostic, Severity, join_words
 from vpto_frontend.hir import Extents, Operand, SemanticError, is_fully_known
 from vpto_frontend.ops import Call, Op, Overload, Param
-
-_DECORATORS = {"vector": "vkernel", "cube": "ckernel"}
 
 
 def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
@@ -25,20 +23,14 @@ def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
     if definition is None or frame.expanded_at:
         return True
     if op.unit and op.unit != definition.unit:
-        message = f"`{op.name}` belongs in a {op.unit} kernel (`@pto.{_DECORATORS[op.unit]}`)"
+        message = f"`{op.name}` belongs in a {op.unit} kernel (`@pto.{DECORATORS[op.unit]}`)"
         frame.error("wrong-unit", f"{message}, and this is a {definition.unit} kernel", node.func)
         return False
     if op.advanced and definition.advanced is False and definition.unit == "vector" and not frame.analysis.calls:
         # Upstream accepts this inside another call or a condition, and such kernels must keep working.
-        frame.report(
-            Diagnostic(
-                "needs-advanced",
-                f"`{op.name}` needs `advanced=True` in the kernel's decorator",
-                frame.span(node.func),
-                "warning" if frame.enclosed else "error",
-                fixes=fixes.enable_advanced(frame.source),
-            )
-        )
+        severity: Severity = "warning" if frame.enclosed else "error"
+        message, span = f"`{op.name}` needs `advanced=True` in the kernel's decorator", frame.span(node.func)
+        frame.report(Diagnostic("needs-advanced", message, span, severity, fixes=fixes.enable_advanced(frame.source)))
     return True
 
 
@@ -86,13 +78,8 @@ def _alternatives(call: Call, parameter: str | None) -> list[str]:
     """What the other overloads with the same parameter names accept for `parameter`."""
     names = [param.name for param in call.overload.params]
     siblings = [overload for overload in call.op.overloads if [param.name for param in overload.params] == names]
-    constraints = (
-        param.constraint
-        for overload in (call.overload, *siblings)
-        for param in overload.params
-        if param.name == parameter
-    )
-    return list(dict.fromkeys(constraint.expected(call) for constraint in constraints))[1:]
+    params = (param for overload in (call.overload, *siblings) for param in overload.params if param.name == parameter)
+    return list(dict.fromkeys(param.constraint.expected(call) for param in params))[1:]
 
 
 def _resolve_overload(op: Op, arguments: Sequence[CallArgument]) -> tuple[Overload, Match, bool]:
@@ -103,9 +90,7 @@ def _resolve_overload(op: Op, arguments: Sequence[CallArgument]) -> tuple[Overlo
     ranked = []
     for overload in op.overloads:
         found = match(overload.params, arguments)
-        fits = [
-            _may_take(param, found.given[param.name].operand) for param in overload.params if param.name in found.given
-        ]
+        fits = [_may_take(it, found.given[it.name].operand) for it in overload.params if it.name in found.given]
         miscounted = len(found.unexpected) + len(found.missing)
         if decided and not miscounted and all(fits):
             return overload, found, False
@@ -117,17 +102,15 @@ def _resolve_overload(op: Op, arguments: Sequence[CallArgument]) -> tuple[Overlo
 
 
 def _may_take(param: Param, operand: Operand) -> bool:
-    return (
-        operand is UNKNOWN or (operand is None and param.default is None) or param.constraint.matches_category(operand)
-    )
+    is_omitted = operand is None and param.default is None
+    return operand is UNKNOWN or is_omitted or param.constraint.matches_category(operand)
 
 
 def _check_arguments(call: Call, found: Match) -> None:
     params, given, accepted = call.overload.params, found.given, call.arguments
     for param in params:
-        accepted[param.name] = (
-            given[param.name].operand if param.name in given else from_python(param.default, call.span)
-        )
+        argument = given.get(param.name)
+        accepted[param.name] = argument.operand if argument else from_python(param.default, call.span)
     call.source_arguments = {name: (argument.operand, argument.nodes) for name, argument in given.items()}
     for param in sorted(params, key=lambda param: param.constraint.checked_last):
         operand = accepted[param.name]
@@ -157,7 +140,6 @@ def _report_mismatch(
     if valid and len(found.missing) == 1 and not found.unexpected:
         (param,) = found.missing
         quick_fixes = fixes.use_mask(frame, node, call, found.given, param.name, param.constraint.type(call))
-        diagnostic = diagnostic._replace(
-            message=f"{diagnostic.message}, {param.constraint.expected(call)}", fixes=quick_fixes
-        )
+        message = f"{diagnostic.message}, {param.constraint.expected(call)}"
+        diagnostic = diagnostic._replace(message=message, fixes=quick_fixes)
     return frame.report(diagnostic)

@@ -1,21 +1,11 @@
 """The types that an instance gives to a kernel's parameters."""
 
+from vpto_frontend import language
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.analysis.summary import parameters_of
 from vpto_frontend.definitions import UNKNOWN, Instance, KernelDefinition, OperandType, Parameter
 from vpto_frontend.hir import Operand, SemanticError, TileType, Type, Value, ViewType
-from vpto_frontend.language import (
-    UNKNOWN_DTYPE,
-    UNKNOWN_MASK,
-    MaskType,
-    MemorySpace,
-    PointerType,
-    ScalarType,
-    TileConfig,
-    TileSpecialization,
-    VectorType,
-    is_storage,
-)
+from vpto_frontend.language import MaskType, PointerType, ScalarType, TileSpecialization, VectorType
 from vpto_frontend.ops import check_config
 
 
@@ -33,7 +23,7 @@ def parameter_operands(frame: Frame, definition: KernelDefinition, instance: Ins
 
 
 def _type(parameter: Parameter, bound: OperandType | None, tile: TileSpecialization | None) -> Type | None:
-    annotation, dtype = parameter.annotation, bound if isinstance(bound, ScalarType) else UNKNOWN_DTYPE
+    annotation, dtype = parameter.annotation, bound if isinstance(bound, ScalarType) else language.UNKNOWN_DTYPE
     if isinstance(annotation, PointerType | VectorType | MaskType):
         return annotation
     match parameter.kind:
@@ -42,18 +32,18 @@ def _type(parameter: Parameter, bound: OperandType | None, tile: TileSpecializat
         case "tensorview" | "partition_tensor_view":
             return ViewType(dtype, parameter.kind == "partition_tensor_view")
         case "mask":
-            return bound if isinstance(bound, MaskType) else UNKNOWN_MASK
+            return bound if isinstance(bound, MaskType) else language.UNKNOWN_MASK
         case "scalar" if isinstance(bound, MaskType):
             return bound
         case "scalar":
             dtype = annotation if isinstance(annotation, ScalarType) else dtype
-            if is_storage(dtype):
+            if language.is_storage(dtype):
                 raise SemanticError("element-type", f"there are no {dtype} scalars; pass a tile or a pointer")
             return dtype
     return None
 
 
 def _tile(dtype: ScalarType, tile: TileSpecialization) -> TileType:
-    config = tile.config or TileConfig()
+    config = tile.config or language.TileConfig()
     check_config(config)
-    return TileType(dtype, tile.shape, tile.valid_shape or tile.shape, MemorySpace(tile.memory_space), config)
+    return TileType(dtype, tile.shape, tile.valid_shape or tile.shape, language.MemorySpace(tile.memory_space), config)

@@ -69,9 +69,8 @@ def _scan_call(frame: Frame, node: ast.Call) -> None:
         frame.report(error)
     elif isinstance(callee, Procedure):
         if not any(isinstance(it, ast.Starred) for it in node.args) and all(it.arg for it in node.keywords):
-            arguments = [CallArgument(it, None) for it in node.args] + [
-                CallArgument(it.value, None, it) for it in node.keywords
-            ]
+            arguments = [CallArgument(it, None) for it in node.args]
+            arguments += [CallArgument(it.value, None, it) for it in node.keywords]
             bind_arguments(frame, callee, node, arguments)
     elif op is not None and op is not OPS["tpl"] and check_placement(frame, op, node):
         params = [param for overload in op.overloads for param in overload.params]

@@ -4,25 +4,15 @@ import ast
 import re
 from collections.abc import Hashable, Mapping, Sequence
 
+from vpto_frontend import hir
 from vpto_frontend.analysis.arguments import CallArgument, has_recovered_argument, match, mismatch
 from vpto_frontend.analysis.frame import RESULT, Analysis, AnalysisAborted, Binding, Frame, Specialization
 from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.analysis.results import ExprInfo
 from vpto_frontend.analysis.summary import parameters_of
 from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, Procedure
-from vpto_frontend.hir import (
-    Extents,
-    Function,
-    Node,
-    Operand,
-    ProcedureCall,
-    Region,
-    TileSlice,
-    Value,
-    is_concrete,
-    map_values,
-    values_in,
-)
+from vpto_frontend.diagnostics import span_of
+from vpto_frontend.hir import Extents, Node, Operand, Region, TileSlice, Value
 from vpto_frontend.limits import INLINE_DEPTH
 from vpto_frontend.ops import ANYTHING, Param
 
@@ -37,12 +27,12 @@ def analyse_body(
         operand = arguments.get(node.arg, UNKNOWN)
         frame.locals[node.arg] = Binding(operand, frame.span(node))
         frame.info.expressions.append(ExprInfo(source, node, operand))
-        for value in values_in(operand):
+        for value in hir.values_in(operand):
             value.name, value.span = node.arg, frame.span(node)
             parameters.append(value)
     with analysis.emitter.into(nodes):
         result = frame.locals[RESULT].operand if frame.run(source.node.body) else None
-    yielded = tuple(value for value in values_in(result) if is_concrete(value.type))
+    yielded = tuple(value for value in hir.values_in(result) if hir.is_concrete(value.type))
     return Region(tuple(parameters), nodes, yielded), result
 
 
@@ -73,9 +63,8 @@ def call_procedure(frame: Frame, procedure: Procedure, node: ast.Call, arguments
         nodes = frame.emitter.nodes
         nodes[arguments[0].nodes.start :] = [step for argument in bound.values() for step in nodes[argument.nodes]]
     if any(entered is procedure for entered, _ in analysis.calls) or procedure is analysis.root:
-        return frame.error(
-            "recursion", f"`{function.name}` calls itself, so it cannot be inlined; write a loop", node.func
-        )
+        message = f"`{function.name}` calls itself, so it cannot be inlined; write a loop"
+        return frame.error("recursion", message, node.func)
     if len(analysis.calls) >= INLINE_DEPTH.maximum:
         raise AnalysisAborted(INLINE_DEPTH, span)
     key = (procedure, _specialization_key(tuple(operands.values())))
@@ -92,12 +81,11 @@ def call_procedure(frame: Frame, procedure: Procedure, node: ast.Call, arguments
         analysis.specializations[key] = specialization._replace(steps=analysis.steps - before)
     callee, returned, _ = analysis.specializations[key]
     if callee is None:
-        return map_values(
-            returned, lambda value: frame.emitter.hole(value.type, span, None if value.known is None else UNKNOWN)
-        )
-    result = map_values(returned, lambda value: Value(value.type, span, value.known, weak=value.weak))
-    results = tuple(value for value in values_in(result) if is_concrete(value.type))
-    frame.emitter.nodes.append(ProcedureCall(span, callee, tuple(values_in(tuple(operands.values()))), results))
+        hole = frame.emitter.hole
+        return hir.map_values(returned, lambda value: hole(value.type, span, None if value.known is None else UNKNOWN))
+    result = hir.map_values(returned, lambda value: Value(value.type, span, value.known, weak=value.weak))
+    results = tuple(value for value in hir.values_in(result) if hir.is_concrete(value.type))
+    frame.emitter.nodes.append(hir.ProcedureCall(span, callee, tuple(hir.values_in(tuple(operands.values()))), results))
     return result
 
 
@@ -105,13 +93,13 @@ def _specialize(analysis: Analysis, procedure: Procedure, operands: Mapping[str,
     def parameter(value: Value) -> Value:
         return Value(value.type, value.span, value.known, weak=value.weak)
 
-    source = procedure.source
-    body, result = analyse_body(analysis, source, {name: map_values(it, parameter) for name, it in operands.items()})
-    if not all(is_concrete(value.type) for value in body.parameters):
+    source, parameters = procedure.source, {name: hir.map_values(it, parameter) for name, it in operands.items()}
+    body, result = analyse_body(analysis, source, parameters)
+    if not all(hir.is_concrete(value.type) for value in body.parameters):
         analysis.emitter.complete = False
         return Specialization(None, result)
     symbol = f"__tl_inline_{re.sub(r'[^A-Za-z0-9]', '_', source.node.name)}_{len(analysis.specializations)}"
-    return Specialization(Function(Frame(analysis, source).span(source.node), symbol, body), result)
+    return Specialization(hir.Function(span_of(source.node, source.anchor), symbol, body), result)
 
 
 def _specialization_key(operand: Operand) -> Hashable:
@@ -121,7 +109,7 @@ def _specialization_key(operand: Operand) -> Hashable:
     if isinstance(operand, tuple):
         return tuple(map(_specialization_key, operand))
     if isinstance(operand, TileSlice):
-        return _specialization_key(tuple(values_in(operand))), operand.is_column, operand.is_element
+        return _specialization_key(tuple(hir.values_in(operand))), operand.is_column, operand.is_element
     if isinstance(operand, Extents):
         return operand.owner.type, operand.attribute
     try:

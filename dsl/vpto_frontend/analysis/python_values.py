@@ -1,19 +1,9 @@
 """Converts between Python values and operands."""
 
+from vpto_frontend import hir
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import (
-    Constant,
-    Operand,
-    SemanticError,
-    TileAttribute,
-    Value,
-    check_64_bits,
-    constant_value,
-    describe,
-    is_fully_known,
-    literal,
-)
+from vpto_frontend.hir import Constant, Operand, SemanticError, Value
 from vpto_frontend.language import ScalarType, i1, is_malformed
 from vpto_frontend.limits import VALUE_DEPTH, VALUE_SIZE
 
@@ -31,13 +21,12 @@ class _Conversion:
 
     def convert(self, member: object, depth: int) -> Operand:
         if isinstance(member, bool | float):
-            return literal(member if isinstance(member, bool) else float(member), self._span)
+            return hir.literal(member if isinstance(member, bool) else float(member), self._span)
         if isinstance(member, int):
-            return literal(check_64_bits(int(member)), self._span)
+            return hir.literal(hir.check_64_bits(int(member)), self._span)
         if not isinstance(member, ScalarType) and is_malformed(member):
-            raise SemanticError(
-                "type-mismatch", "this is not a type of the language; make one with a function such as `pto.ptr`"
-            )
+            message = "this is not a type of the language; make one with a function such as `pto.ptr`"
+            raise SemanticError("type-mismatch", message)
         if not isinstance(member, tuple | list):
             return member
         self._left -= len(member)
@@ -55,13 +44,12 @@ def to_python(operand: Operand, use: str) -> object:
         return UNKNOWN if any(member is UNKNOWN for member in members) else members
     if isinstance(operand, Value):
         if operand.known is None:
-            raise SemanticError(
-                "not-constant", f"{use} must be known at compile time, but is {describe(operand)} computed at run time"
-            )
-        return UNKNOWN if constant_value(operand) is None else operand.known
-    if not is_fully_known(operand):
+            message = f"{use} must be known at compile time, but is {hir.describe(operand)} computed at run time"
+            raise SemanticError("not-constant", message)
+        return UNKNOWN if hir.constant_value(operand) is None else operand.known
+    if not hir.is_fully_known(operand):
         return UNKNOWN
-    return operand.setting if isinstance(operand, TileAttribute) else operand
+    return operand.setting if isinstance(operand, hir.TileAttribute) else operand
 
 
 def as_run_time(operand: Operand, span: Span) -> Operand:

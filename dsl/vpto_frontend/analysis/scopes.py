@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Sequence
 
+from vpto_frontend import hir
 from vpto_frontend.analysis.assignments import assign
 from vpto_frontend.analysis.calls import op_of
 from vpto_frontend.analysis.fixes import append_argument, end_of
@@ -12,20 +13,7 @@ from vpto_frontend.analysis.returns import skip_statement
 from vpto_frontend.analysis.summary import names_in
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Edit, Fix, RelatedInfo, Span
-from vpto_frontend.hir import (
-    Constant,
-    Node,
-    Operand,
-    Region,
-    TileType,
-    Value,
-    VectorScope,
-    constant_value,
-    is_concrete,
-    map_values,
-    scalar_type,
-    values_in,
-)
+from vpto_frontend.hir import Constant, Node, Operand, Region, TileType, Value
 from vpto_frontend.ops import pointer_through_buffer
 
 
@@ -83,7 +71,8 @@ def _with(frame: Frame, node: ast.With, rest: Sequence[ast.stmt]) -> bool:
         for target, operand in zip(_names(node.items[0]), operands, strict=True):
             assign(frame, target, operand)
         has_returned = frame.run(node.body)
-    frame.emitter.nodes.append(VectorScope(span, tuple(captures) if strict else None, Region(tuple(parameters), nodes)))
+    body = Region(tuple(parameters), nodes)
+    frame.emitter.nodes.append(hir.VectorScope(span, tuple(captures) if strict else None, body))
     _leave(frame, inner, span, strict=strict)
     if has_returned and isinstance(frame.locals[RESULT].operand, Unbound):
         result = frame.error("expired-value", "a value of this scope cannot be returned from it", call)
@@ -102,24 +91,22 @@ def _capture(frame: Frame, operand: Operand, captures: list[Value], parameters: 
     def receive(value: Value) -> Value:
         type_ = value.type._replace(by_address=True) if isinstance(value.type, TileType) else value.type
         parameter = Value(type_, value.span, value.known, weak=value.weak)
-        if is_concrete(type_):
+        if hir.is_concrete(type_):
             captures.append(value if type_ == value.type else pointer_through_buffer(frame.emitter, value, value.span))
             parameters.append(parameter)
         return parameter
 
-    return map_values(operand, receive)
+    return hir.map_values(operand, receive)
 
 
 def _isolated(frame: Frame, call: ast.Call, item: ast.withitem) -> Locals:
     related = (RelatedInfo("this scope sees only its captures", frame.span(call)),)
-    return {
-        name: it._replace(
-            operand=Unbound("not-captured", "is not captured", related, _add_capture(frame, call, item, name))
-        )
-        if values_in(it.operand)
-        else it
-        for name, it in frame.locals.items()
-    }
+    inner = dict(frame.locals)
+    for name, binding in frame.locals.items():
+        if hir.values_in(binding.operand):
+            unbound = Unbound("not-captured", "is not captured", related, _add_capture(frame, call, item, name))
+            inner[name] = Binding(unbound, binding.typed_at)
+    return inner
 
 
 def _add_capture(frame: Frame, call: ast.Call, item: ast.withitem, name: str) -> tuple[Fix, ...]:
@@ -137,22 +124,22 @@ def _add_capture(frame: Frame, call: ast.Call, item: ast.withitem, name: str) ->
 
 def _leave(frame: Frame, inner: Locals, span: Span, *, strict: bool) -> None:
     """A scope has no results, so only constants and values defined outside it remain valid after it."""
-    outside = {value for binding in frame.locals.values() for value in values_in(binding.operand)}
+    outside = {value for binding in frame.locals.values() for value in hir.values_in(binding.operand)}
 
     def surviving(value: Value) -> Value:
-        dtype, number = scalar_type(value), constant_value(value)
+        dtype, number = hir.scalar_type(value), hir.constant_value(value)
         return value if value in outside or dtype is None or number is None else Constant(dtype, value.span, number)
 
     for name, binding in inner.items():
         if binding is frame.locals.get(name) or (strict and name in frame.locals):
             continue
         operand = binding.operand
-        made_inside = [value.known for value in values_in(operand) if value not in outside]
+        made_inside = [value.known for value in hir.values_in(operand) if value not in outside]
         if None in made_inside:
             related = RelatedInfo(f"`{name}` is bound here", binding.typed_at), RelatedInfo("inside this scope", span)
             operand = Unbound("expired-value", "ended with its vector scope; compute or load it again", related)
         elif UNKNOWN in made_inside:
             operand = UNKNOWN
         elif not isinstance(operand, Constant | Unbound):
-            operand = map_values(operand, surviving)
+            operand = hir.map_values(operand, surviving)
         frame.locals[name] = Binding(operand, binding.typed_at)

@@ -4,26 +4,13 @@ import ast
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from vpto_frontend import hir
 from vpto_frontend.analysis.frame import Frame, expression
 from vpto_frontend.analysis.python_values import from_python, to_python
 from vpto_frontend.analysis.tuples import length, nth, view_extent
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Span
-from vpto_frontend.hir import (
-    Constant,
-    Extents,
-    Operand,
-    SemanticError,
-    TileSlice,
-    TileType,
-    Value,
-    ViewType,
-    constant_value,
-    describe,
-    index_arithmetic,
-    is_concrete,
-    to_index,
-)
+from vpto_frontend.hir import Constant, Extents, Operand, SemanticError, TileSlice, TileType, Value, ViewType
 from vpto_frontend.language import INDEX, VIEW_RANK, BLayout
 
 _TILE_SYNTAX = {1: "`tile[start:]`", 2: "`tile[row, column:]`"}
@@ -45,7 +32,7 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Operand:
                 frame.evaluate(part)
     if owner is UNKNOWN:
         return UNKNOWN
-    raise SemanticError("operand-type", f"only tiles, views and tuples can be indexed, found {describe(owner)}")
+    raise SemanticError("operand-type", f"only tiles, views and tuples can be indexed, found {hir.describe(owner)}")
 
 
 def _parts(axis: ast.expr) -> Sequence[ast.expr | None]:
@@ -59,9 +46,9 @@ def index_of(
     if node is None:
         return Constant(INDEX, span, default)
     operand, span = frame.evaluate(node), frame.span(node)
-    index = to_index(frame.emitter, operand, span, on_chip=on_chip)
+    index = hir.to_index(frame.emitter, operand, span, on_chip=on_chip)
     if index is None:
-        frame.error("index-type", f"{noun} must be an integer, found {describe(operand)}", node)
+        frame.error("index-type", f"{noun} must be an integer, found {hir.describe(operand)}", node)
     return index or frame.emitter.hole(INDEX, span, UNKNOWN)
 
 
@@ -102,14 +89,14 @@ def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.e
         offsets.append(start)
     extents = tuple(int(size.known) if isinstance(size, Constant) else None for size in sizes)
     result = ViewType(type_.element_dtype, True, extents, len(axes))
-    if not is_concrete(type_):
+    if not hir.is_concrete(type_):
         return frame.emitter.hole(result, span)
     if type_.partition:  # VPTO slices only whole views.
         if view not in frame.partitions:
             message = "only a partition that was sliced here can be sliced again; use `.as_ptr()` and `.strides`"
             raise SemanticError("view-index", message)
         view, origin = frame.partitions[view]
-        offsets = [index_arithmetic(frame.emitter, "+", *pair, span) for pair in zip(origin, offsets, strict=True)]
+        offsets = [hir.index_arithmetic(frame.emitter, "+", *pair, span) for pair in zip(origin, offsets, strict=True)]
     operands = {"source": view, "offsets": tuple(offsets), "sizes": tuple(sizes)}
     (partition,) = frame.emitter.instruction(span, "partition_view", [result], operands)
     frame.partitions[partition] = view, offsets
@@ -118,7 +105,7 @@ def _view_slice(frame: Frame, view: Value, type_: ViewType, axes: Sequence[ast.e
 
 def _size(frame: Frame, start: Value, stop: Value, step: Value, span: Span) -> Value:
     stride: Any = to_python(step, "a view slice's step")
-    first, last = constant_value(start), constant_value(stop)
+    first, last = hir.constant_value(start), hir.constant_value(stop)
     if stride is UNKNOWN:
         return frame.emitter.hole(INDEX, span, UNKNOWN)
     if stride <= 0 or (first is not None and first < 0) or (last is not None and last <= (first or 0)):
@@ -126,11 +113,11 @@ def _size(frame: Frame, start: Value, stop: Value, step: Value, span: Span) -> V
         raise SemanticError("view-index", message, found=[stride] if stride <= 0 else [first, last])
     if first is not None and last is not None:
         return Constant(INDEX, span, len(range(int(first), int(last), stride)))
-    distance = index_arithmetic(frame.emitter, "-", stop, start, span)
+    distance = hir.index_arithmetic(frame.emitter, "-", stop, start, span)
     if stride == 1:
         return distance
-    rounded = index_arithmetic(frame.emitter, "+", distance, stride - 1, span)
-    return index_arithmetic(frame.emitter, "//", rounded, stride, span)
+    rounded = hir.index_arithmetic(frame.emitter, "+", distance, stride - 1, span)
+    return hir.index_arithmetic(frame.emitter, "//", rounded, stride, span)
 
 
 def _member(frame: Frame, owner: Any, index: ast.expr, span: Span) -> Operand:

@@ -1,10 +1,12 @@
-"""A syntactic summary of a function, made before analysis: the names that it binds, and where it returns."""
+"""What a function's syntax alone shows: the names that it binds, those that it never reads, and where it returns."""
 
 import ast
 from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from vpto_frontend.definitions import FunctionSource
+from vpto_frontend.diagnostics import Diagnostic, span_of
+from vpto_frontend.syntax import nodes_in
 
 _COUNTING_CALLS = ("make_mask", "plt_b8", "plt_b16", "plt_b32")
 
@@ -31,7 +33,7 @@ class FunctionSummary:
                 self.returning.add(statement)
                 self.unreachable += statements[at + 1 :]
             elif not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-                inner = children(statement)
+                inner = _children(statement)
                 own |= self._scan(inner)
                 self.bound[statement] = tuple(own)
                 if not self.returning.isdisjoint(inner):
@@ -46,13 +48,13 @@ class FunctionSummary:
                     self.counts.add(name)
 
 
-_OUTLINES: WeakKeyDictionary[ast.FunctionDef, FunctionSummary] = WeakKeyDictionary()
+_SUMMARIES: WeakKeyDictionary[ast.FunctionDef, FunctionSummary] = WeakKeyDictionary()
 
 
 def summarize(source: FunctionSource) -> FunctionSummary:
-    if source.node not in _OUTLINES:
-        _OUTLINES[source.node] = FunctionSummary(source.node)
-    return _OUTLINES[source.node]
+    if source.node not in _SUMMARIES:
+        _SUMMARIES[source.node] = FunctionSummary(source.node)
+    return _SUMMARIES[source.node]
 
 
 def parameters_of(function: ast.FunctionDef) -> list[ast.arg]:
@@ -61,12 +63,10 @@ def parameters_of(function: ast.FunctionDef) -> list[ast.arg]:
     return [*signature.posonlyargs, *signature.args, *irregular, *signature.kwonlyargs]
 
 
-def children(statement: ast.stmt) -> list[ast.stmt]:
-    """The statements directly inside one."""
-    holders = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
-    return [
-        child for holder in holders for part in ("body", "orelse", "finalbody") for child in getattr(holder, part, ())
-    ]
+def _children(statement: ast.stmt) -> list[ast.stmt]:
+    """Return the statements that are directly nested in a compound statement."""
+    nodes = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
+    return [child for node in nodes for block in ("body", "orelse", "finalbody") for child in getattr(node, block, ())]
 
 
 def names_in(target: ast.expr) -> Iterator[ast.Name]:
@@ -102,3 +102,21 @@ def _targets(statement: ast.stmt) -> Sequence[ast.expr]:
 
 def bound_by(statement: ast.stmt, summary: FunctionSummary) -> Sequence[str]:
     return summary.bound.get(statement) or [name.id for target in _targets(statement) for name in names_in(target)]
+
+
+def unused_names(source: FunctionSource) -> list[Diagnostic]:
+    """Warn of locals that are never read, except members of an unpacked tuple and names that start with `_`."""
+    read: set[str] = set()
+    assigned: list[ast.expr] = []
+    for node in nodes_in(source.node):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            read.add(node.id)
+        elif isinstance(node, ast.Assign):
+            assigned += node.targets
+        elif isinstance(node, ast.AnnAssign) and node.value:
+            assigned.append(node.target)
+    return [
+        Diagnostic("unused-value", f"`{target.id}` is never used", span_of(target, source.anchor), "warning")
+        for target in assigned
+        if isinstance(target, ast.Name) and target.id not in read and not target.id.startswith("_")
+    ]

@@ -48,6 +48,5 @@ def nth(frame: Frame, owner: tuple[Operand, ...] | Extents, at: int, span: Span)
 
 
 def view_extent(frame: Frame, view: Value, query: str, axis: int, span: Span) -> Value:
-    return frame.emitter.single_result(
-        span, f"get_tensor_view_{query}", INDEX, tensor_view=view, dim_index=Constant(INDEX, span, axis)
-    )
+    index = Constant(INDEX, span, axis)
+    return frame.emitter.single_result(span, f"get_tensor_view_{query}", INDEX, tensor_view=view, dim_index=index)

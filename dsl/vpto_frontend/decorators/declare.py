@@ -8,27 +8,11 @@ import ast
 from collections.abc import Mapping
 from typing import TypeVar
 
+from vpto_frontend import definitions
 from vpto_frontend.decorators.arguments import DiagnosticSink, Spanned
 from vpto_frontend.decorators.parameters import check_procedure_parameters, has_regular_parameters, kernel_parameters
 from vpto_frontend.decorators.schemas import check_schema, is_schema
-from vpto_frontend.definitions import (
-    DECORATORS,
-    OPERAND_TYPES,
-    TARGETS,
-    UNKNOWN,
-    UNKNOWN_PATTERN,
-    FunctionSource,
-    KernelDefinition,
-    Parameter,
-    Procedure,
-    Signature,
-    TypePattern,
-    Unit,
-    implied_pattern,
-    matching_types,
-    op_name,
-    positional_parameters,
-)
+from vpto_frontend.definitions import TARGETS, UNKNOWN, UNKNOWN_PATTERN, FunctionSource, Signature, TypePattern, Unit
 from vpto_frontend.diagnostics import (
     Diagnostic,
     Located,
@@ -40,11 +24,8 @@ from vpto_frontend.diagnostics import (
 )
 from vpto_frontend.ops import OPS
 
-_SHARED = dict.fromkeys(("op", "ops", "dtypes", "templates", "name")) | {
-    "target": TARGETS[0],
-    "constraints": (),
-    "priority": 0,
-}
+_OPTIONAL = dict.fromkeys(("op", "ops", "dtypes", "templates", "name"))
+_SHARED = _OPTIONAL | {"target": TARGETS[0], "constraints": (), "priority": 0}
 _VECTOR_ONLY = {"advanced": False, "verify": True}
 # Each decorator's keywords, with their defaults.
 KEYWORDS: Mapping[Unit, Mapping[str, object]] = {"vector": _SHARED | _VECTOR_ONLY, "cube": _SHARED}
@@ -53,15 +34,12 @@ KEYWORDS: Mapping[Unit, Mapping[str, object]] = {"vector": _SHARED | _VECTOR_ONL
 _NOT_IN_SLOTS = ("tpl", "vecscope", "strict_vecscope")
 
 _T = TypeVar("_T")
+_Values = Mapping[str, object]
 
 
 def declare_kernel(
-    source: FunctionSource,
-    unit: Unit,
-    arguments: Mapping[str, object],
-    annotations: Mapping[str, object],
-    decorator: ast.Call | None,
-) -> tuple[KernelDefinition, list[Diagnostic]]:
+    source: FunctionSource, unit: Unit, arguments: _Values, annotations: _Values, decorator: ast.Call | None
+) -> tuple[definitions.KernelDefinition, list[Diagnostic]]:
     """Return a usable definition, however wrong the declaration is, with all its diagnostics."""
     declaration = _Declaration(source, unit, arguments, annotations, decorator)
     definition = declaration.definition()
@@ -69,24 +47,19 @@ def declare_kernel(
 
 
 def declare_procedure(
-    source: FunctionSource, defaults: Mapping[str, object], decorator: ast.Call | None = None
-) -> tuple[Procedure, list[Diagnostic]]:
+    source: FunctionSource, defaults: _Values, decorator: ast.Call | None = None
+) -> tuple[definitions.Procedure, list[Diagnostic]]:
     sink = DiagnosticSink()
     for keyword in decorator.keywords if decorator else ():
         if keyword.arg not in (None, "py_fn"):
             sink.report("unknown-keyword", "`inline_proc` takes no options", Spanned(None, keyword, source.anchor))
     check_procedure_parameters(source, sink)
-    return Procedure(source, defaults), sink.diagnostics
+    return definitions.Procedure(source, defaults), sink.diagnostics
 
 
 class _Declaration:
     def __init__(
-        self,
-        source: FunctionSource,
-        unit: Unit,
-        arguments: Mapping[str, object],
-        annotations: Mapping[str, object],
-        decorator: ast.Call | None,
+        self, source: FunctionSource, unit: Unit, arguments: _Values, annotations: _Values, decorator: ast.Call | None
     ) -> None:
         self.source, self.unit, self.sink = source, unit, DiagnosticSink()
         self.parameters = kernel_parameters(source, annotations, self.sink)
@@ -95,10 +68,10 @@ class _Declaration:
         self.head = decorator.func if decorator else _head(source.node)
         self.arguments = self._complete(arguments, decorator.args if decorator else [])
 
-    def definition(self) -> KernelDefinition:
+    def definition(self) -> definitions.KernelDefinition:
         ops = self._ops()
         priority = self._scalar("priority", int, "an integer")
-        return KernelDefinition(
+        return definitions.KernelDefinition(
             source=self.source,
             name=self._name(),
             unit=self.unit,
@@ -114,9 +87,9 @@ class _Declaration:
             verify=self._scalar("verify", bool, "True or False") is not False,
         )
 
-    def _complete(self, given: Mapping[str, object], positional: list[ast.expr]) -> dict[str, object]:
+    def _complete(self, given: _Values, positional: list[ast.expr]) -> dict[str, object]:
         """Every option's value. One that the user may have meant to give, but got wrong, is unknown."""
-        known, decorator = KEYWORDS[self.unit], DECORATORS[self.unit]
+        known, decorator = KEYWORDS[self.unit], definitions.DECORATORS[self.unit]
         unsure = set(known) if "**" in given else set()
         for node in positional:
             if isinstance(node, ast.Constant) and node.value is not None:
@@ -189,7 +162,8 @@ class _Declaration:
                 continue
             ops.append(op)
             if op and is_schema(op) and self.unit == "cube":
-                self.sink.report("operand-schema", f'a cube kernel takes no schema: write "{op_name(op)}"', item)
+                message = f'a cube kernel takes no schema: write "{definitions.op_name(op)}"'
+                self.sink.report("operand-schema", message, item)
             elif op and is_schema(op) and has_regular_parameters(self.source):
                 check_schema(item, [parameter.name for parameter in self.parameters], self.sink)
         return tuple(filter(None, ops)) if ops and all(ops) else None
@@ -197,7 +171,7 @@ class _Declaration:
     def _dtypes(self) -> tuple[Signature, ...] | None:
         argument = self._argument("dtypes")
         if argument.value is None:
-            return (tuple(map(implied_pattern, self.parameters)),)
+            return (tuple(map(definitions.implied_pattern, self.parameters)),)
         rows = self._list("a list of one signature or more, such as `[(pto.f32, pto.f32)]`", argument)
         if rows and all(isinstance(row.value, TypePattern) for row in rows):
             message = "`dtypes` is a list of signatures, each a tuple with one type for each parameter"
@@ -222,7 +196,7 @@ class _Declaration:
             self.sink.report("dtype-count", message, row, "warning" if self.unit == "cube" else "error")
             return tuple(patterns) if self.unit == "cube" else None
         for index, item in enumerate(items):
-            if not matching_types(patterns[index], self.parameters[index]):
+            if not definitions.matching_types(patterns[index], self.parameters[index]):
                 # If there are other signatures, the kernel is still usable, so this is only a warning.
                 diagnostic = self._unmatchable(patterns[index], item, index)
                 self.sink.add(diagnostic._replace(severity="error" if alone else "warning"))
@@ -233,10 +207,11 @@ class _Declaration:
     def _unmatchable(self, pattern: TypePattern, item: Spanned, index: int) -> Diagnostic:
         """Why no operand can match this entry of a signature."""
         parameter, span, name = self.parameters[index], span_of(item.node, item.anchor), repr(pattern)
-        if not matching_types(pattern, Parameter(parameter.name, "unknown", UNKNOWN)):
+        if not definitions.matching_types(pattern, definitions.Parameter(parameter.name, "unknown", UNKNOWN)):
             message = f"there is no type `{name}`, so no operand matches it"
-            return unknown_name_error("dtype-mismatch", message, span, name, OPERAND_TYPES)._replace(fixes=())
-        node = positional_parameters(self.source)[index]
+            diagnostic = unknown_name_error("dtype-mismatch", message, span, name, definitions.OPERAND_TYPES)
+            return diagnostic._replace(fixes=())
+        node = definitions.positional_parameters(self.source)[index]
         message = f"`{parameter.name}` is annotated with {show_value(parameter.annotation)}, so it cannot be `{name}`"
         related = (RelatedInfo("the annotation", span_of(node.annotation or node, item.anchor)),)
         return Diagnostic("dtype-mismatch", message, span, related=related)
@@ -274,18 +249,17 @@ class _Declaration:
         entries = slot.entries()
         if not entries:
             self.sink.expected("a dict from the kernel's ops to names of calls", slot, "template-entry")
-        spellings = {spelling: op for op in ops or () for spelling in (op_name(op), op)}
+        ops_by_name = {name: op for op in ops or () for name in (definitions.op_name(op), op)}
         calls: dict[str, str | None] = {}
         complete = bool(entries)
         for key, value in entries or ():
             op, call = self._text("the name of an op", key, "template-entry"), self._call(value)
-            if op and ops and op not in spellings:
-                self.sink.unknown_name_error(
-                    "template-entry", f"the kernel does not declare the op `{op}`", key, spellings
-                )
+            if op and ops and op not in ops_by_name:
+                message = f"the kernel does not declare the op `{op}`"
+                self.sink.unknown_name_error("template-entry", message, key, ops_by_name)
                 op = None
             if op:
-                calls[spellings.get(op, op)] = call
+                calls[ops_by_name.get(op, op)] = call
             complete &= op is not None
         return calls if complete else dict.fromkeys(ops or ()) | calls
 

@@ -3,34 +3,22 @@
 import ast
 from collections.abc import Mapping
 
+from vpto_frontend import language
 from vpto_frontend.decorators.arguments import DiagnosticSink, Spanned
 from vpto_frontend.definitions import UNKNOWN, FunctionSource, Parameter, ParameterKind, positional_parameters
-from vpto_frontend.language import (
-    AnyMask,
-    MaskType,
-    PartitionTensorView,
-    PointerType,
-    ScalarType,
-    TensorView,
-    Tile,
-    TypeVariable,
-    VectorType,
-    WildcardType,
-    is_malformed,
-)
 
 _BARE_KINDS: dict[type, ParameterKind] = {
-    Tile: "tile",
-    TensorView: "tensorview",
-    PartitionTensorView: "partition_tensor_view",
+    language.Tile: "tile",
+    language.TensorView: "tensorview",
+    language.PartitionTensorView: "partition_tensor_view",
 }
 _KINDS: dict[type, ParameterKind] = {
-    PointerType: "ptr",
-    VectorType: "vector",
-    MaskType: "mask",
-    ScalarType: "scalar",
-    WildcardType: "scalar",
-    TypeVariable: "scalar",
+    language.PointerType: "ptr",
+    language.VectorType: "vector",
+    language.MaskType: "mask",
+    language.ScalarType: "scalar",
+    language.WildcardType: "scalar",
+    language.TypeVariable: "scalar",
 }
 _EXAMPLES = "such as `pto.Tile`, `pto.TensorView`, `pto.ptr(...)` or `pto.i32`"
 
@@ -79,5 +67,5 @@ def _irregular(signature: ast.arguments) -> dict[ast.arg, str]:
 def _kind(annotation: object) -> ParameterKind:
     if isinstance(annotation, type):
         return _BARE_KINDS.get(annotation, "unknown")
-    kind = "unknown" if is_malformed(annotation) else _KINDS.get(type(annotation), "unknown")
-    return "mask" if kind == "scalar" and annotation == AnyMask else kind
+    kind = "unknown" if language.is_malformed(annotation) else _KINDS.get(type(annotation), "unknown")
+    return "mask" if kind == "scalar" and annotation == language.AnyMask else kind

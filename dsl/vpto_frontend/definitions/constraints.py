@@ -54,9 +54,9 @@ def check_constraints(definition: KernelDefinition, instance: Instance, *, parti
             undecided = index if undecided is None else undecided
         elif not holds:
             how = f"raised {type(error).__name__}: {error}" if error else "returned False"
-            name, place = constraint_name(constraint), constraint_location(constraint)
+            name, location = constraint_name(constraint), constraint_location(constraint)
             reason = f"constraint {index} for kernel {definition.name!r} {how}"
-            reason += f" ({name}, at {place})" if place else f" ({name})" if name else ""
+            reason += f" ({name}, at {location})" if location else f" ({name})" if name else ""
             return ConstraintResult("failed", index, reason, error, frozenset(context.read))
     return ConstraintResult("passed" if undecided is None else "unknown", undecided, read=frozenset(context.read))
 
@@ -67,12 +67,12 @@ def evaluate(constraint: Any, context: ConstraintContext) -> bool | None:
         return None
     if isinstance(constraint, Predicate):
         return constraint.judge(context)
-    positional, keywords = arguments_for(constraint, context)
+    positional, keywords = _arguments_for(constraint, context)
     result = constraint(*positional, **keywords)
     return None if result is UNKNOWN else bool(result)
 
 
-def arguments_for(constraint: Any, context: ConstraintContext) -> tuple[list[object], dict[str, object]]:
+def _arguments_for(constraint: Any, context: ConstraintContext) -> tuple[list[object], dict[str, object]]:
     """The arguments for a constraint, which are looked up by the names of its parameters."""
     positional: list[object] = []
     keywords: dict[str, object] = {}

@@ -37,7 +37,7 @@ def tile_specialization(given: object) -> TileSpecialization:
     shape, space = fields["shape"], fields["memory_space"]
     if not isinstance(shape, list | tuple) or len(shape) not in (1, 2):
         raise InstanceError(f"expected a shape of one or two extents, found {show_value(shape)}")
-    if not all(_is_extent(extent, _LARGEST_EXTENT) for extent in shape):
+    if not all(map(_is_extent, shape)):
         raise InstanceError(f"expected a static shape of positive integers, found {show_value(shape)}")
     space = _one_of(_TILE_SPACES, space.strip().lower() if isinstance(space, str) else space, "a tile's memory space")
     valid_shape = _valid_shape(fields.get("valid_shape"), tuple(shape))
@@ -46,12 +46,7 @@ def tile_specialization(given: object) -> TileSpecialization:
 
 def read_instance(definition: KernelDefinition, data: object, origin: Origin = "pinned") -> Instance:
     """Read an instance of `definition` from JSON text or parsed JSON. Any field may be left out."""
-    if isinstance(data, str):
-        try:
-            data = json.loads(data)
-        except (ValueError, RecursionError) as error:
-            raise InstanceError(f"the instance is not JSON: {error}") from None
-    fields = _object(data, "an instance")
+    fields = _object(parse_json(data, "the instance") if isinstance(data, str) else data, "an instance")
     for name in fields.keys() - _LABELS:
         _one_of(_FIELDS, name, "a field of an instance")
     op = _read_op(definition, fields.get("op"))
@@ -79,15 +74,20 @@ def declared_arguments(definition: KernelDefinition, instance: Instance) -> dict
     declared: dict[str, object] = {name: tile.shape for name, tile in instance.tiles.items()}
     for name, kind in ((parameter.name, parameter.kind) for parameter in definition.parameters):
         attribute = (instance.context_attrs or {}).get(f"{name}_value" if kind == "scalar" else f"{name}_shape")
-        is_shape = isinstance(attribute, list | tuple) and all(
-            _is_extent(extent, _LARGEST_EXTENT) for extent in attribute
-        )
+        is_shape = isinstance(attribute, list | tuple) and all(map(_is_extent, attribute))
         if isinstance(attribute, int | float) if kind == "scalar" else is_shape:
             declared.setdefault(name, attribute)
     return declared
 
 
-def _is_extent(value: object, largest: int) -> bool:
+def parse_json(text: str, what: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InstanceError(f"{what} is not JSON: {error}") from None
+
+
+def _is_extent(value: object, largest: int = _LARGEST_EXTENT) -> bool:
     return isinstance(value, int) and not isinstance(value, bool) and 0 < value <= largest
 
 
@@ -95,16 +95,14 @@ def _valid_shape(given: object, shape: tuple[int, ...]) -> tuple[int | None, ...
     if given is None:
         return None
     if not isinstance(given, list | tuple) or len(given) != len(shape):
-        raise InstanceError(
-            f"expected a valid shape with as many extents as the shape {shape}, found {show_value(given)}"
-        )
+        expected = f"a valid shape with as many extents as the shape {shape}"
+        raise InstanceError(f"expected {expected}, found {show_value(given)}")
     # A string names an extent that is known only at run time.
     valid = [None if isinstance(extent, str) else extent for extent in given]
     for extent, largest in zip(valid, shape, strict=True):
         if extent is not None and not _is_extent(extent, largest):
-            raise InstanceError(
-                f"expected a valid extent from 1 to {largest}, or a dynamic one, found {show_value(extent)}"
-            )
+            expected = f"a valid extent from 1 to {largest}, or a dynamic one"
+            raise InstanceError(f"expected {expected}, found {show_value(extent)}")
     return tuple(None if extent is None else int(extent) for extent in valid)
 
 
@@ -144,10 +142,8 @@ def _read_dtypes(definition: KernelDefinition, names: object) -> tuple[OperandTy
     if names is None:
         return ()
     if not isinstance(names, list | tuple) or len(names) != len(definition.parameters):
-        parameters = ", ".join(parameter.name for parameter in definition.parameters)
-        raise InstanceError(
-            f"expected in `dtypes` one type for each parameter ({parameters}), found {show_value(names)}"
-        )
+        listed = ", ".join(parameter.name for parameter in definition.parameters)
+        raise InstanceError(f"expected in `dtypes` one type for each parameter ({listed}), found {show_value(names)}")
     dtypes = tuple(None if name is None else OPERAND_TYPES[_one_of(OPERAND_TYPES, name, "a type")] for name in names)
     if match_signature(definition, dtypes) is None:
         signatures = ", ".join(map(format_signature, usable_signatures(definition))) or "nothing"

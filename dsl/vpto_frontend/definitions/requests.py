@@ -1,9 +1,8 @@
 """A request from ptoas to expand a tile op, and the instance that it implies for a kernel."""
 
-import json
 from typing import Any, NamedTuple
 
-from vpto_frontend.definitions.instances import tile_specialization
+from vpto_frontend.definitions.instances import parse_json, tile_specialization
 from vpto_frontend.definitions.model import Instance, KernelDefinition
 from vpto_frontend.diagnostics import show_value
 from vpto_frontend.language import DTYPES, MemorySpace, ScalarType, TileSpecialization, ViewConfig
@@ -50,7 +49,8 @@ class ExpansionRequest(NamedTuple):
 
 def read_request(target: str, op: str, operand_specs: str, context_attrs: str) -> ExpansionRequest:
     """Parse a request from the text of its command-line flags. Raises ValueError if it is malformed."""
-    specs, attributes = _json(operand_specs, "--operand-specs"), _json(context_attrs or "{}", "--context-attrs")
+    specs = parse_json(operand_specs, "--operand-specs")
+    attributes = parse_json(context_attrs or "{}", "--context-attrs")
     if not (isinstance(specs, list) and specs):
         raise ValueError(f"expected a JSON array of one operand or more for --operand-specs, found {show_value(specs)}")
     if not isinstance(attributes, dict):
@@ -62,13 +62,6 @@ def read_request(target: str, op: str, operand_specs: str, context_attrs: str) -
         except (TypeError, ValueError) as error:
             raise ValueError(f"operand {index} of --operand-specs: {error}") from None
     return ExpansionRequest(target, op, operands, attributes)
-
-
-def _json(text: str, flag: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{flag} is not JSON: {error}") from None
 
 
 def read_operand(spec: object) -> OperandSpec:

@@ -47,9 +47,8 @@ def _qualify(definition: KernelDefinition, instance: Instance, partial: bool) ->
         instance = replace(instance, op=op)
     dtypes = instance.dtypes or (None,) * len(definition.parameters) if partial else instance.dtypes
     if match_signature(definition, dtypes) is None:
-        return Candidate(
-            definition, instance, "dtype_mismatch", f"no dtype signature matched {format_signature(dtypes)}"
-        )
+        reason = f"no dtype signature matched {format_signature(dtypes)}"
+        return Candidate(definition, instance, "dtype_mismatch", reason)
     verdict = check_constraints(definition, instance, partial=partial)
     if verdict.outcome == "failed":
         status: Status = "constraint_error" if verdict.error else "constraint_failed"
@@ -60,12 +59,8 @@ def _qualify(definition: KernelDefinition, instance: Instance, partial: bool) ->
 
 def _rank(candidate: Candidate, competitors: list[Candidate]) -> Candidate:
     priority = candidate.definition.priority
-    ahead = [
-        competitor
-        for competitor in competitors
-        if competitor is not candidate and competitor.definition.priority >= priority
-    ]
-    applicable = [competitor.definition for competitor in ahead if competitor.status == "selected"]
+    ahead = [other for other in competitors if other is not candidate and other.definition.priority >= priority]
+    applicable = [other.definition for other in ahead if other.status == "selected"]
     best = max(applicable, key=lambda definition: definition.priority, default=None)
     if candidate.status == "unknown" or not ahead:
         return candidate

@@ -2,25 +2,9 @@
 
 from collections.abc import Sequence
 
+from vpto_frontend import language
 from vpto_frontend.definitions.model import KernelDefinition, OperandType, Parameter, TypePattern
-from vpto_frontend.language import (
-    DTYPES,
-    AnyFloat,
-    AnyInt,
-    AnyMask,
-    AnyType,
-    MaskType,
-    PointerType,
-    ScalarType,
-    TypeVariable,
-    VectorType,
-    WildcardType,
-    is_float,
-    is_integer,
-    mask_b8,
-    mask_b16,
-    mask_b32,
-)
+from vpto_frontend.language import DTYPES, MaskType, ScalarType, TypeVariable, WildcardType
 
 Signature = tuple[TypePattern, ...]
 
@@ -29,12 +13,12 @@ UNKNOWN_PATTERN = WildcardType("?")
 
 # Most common first, since instance search tries them in this order.
 _SCALARS = tuple(DTYPES[name] for name in dict.fromkeys(("f32", "f16", "i32", "i16", "i8", "bf16", "i64", *DTYPES)))
-_MASKS = (mask_b32, mask_b16, mask_b8)
+_MASKS = (language.mask_b32, language.mask_b16, language.mask_b8)
 WILDCARDS: dict[WildcardType, tuple[OperandType, ...]] = {
-    AnyType: _SCALARS,
-    AnyFloat: tuple(dtype for dtype in _SCALARS if is_float(dtype)),
-    AnyInt: tuple(dtype for dtype in _SCALARS if is_integer(dtype)),
-    AnyMask: _MASKS,
+    language.AnyType: _SCALARS,
+    language.AnyFloat: tuple(dtype for dtype in _SCALARS if language.is_float(dtype)),
+    language.AnyInt: tuple(dtype for dtype in _SCALARS if language.is_integer(dtype)),
+    language.AnyMask: _MASKS,
     UNKNOWN_PATTERN: (*_SCALARS, *_MASKS),
 }
 OPERAND_TYPES = {repr(type_): type_ for type_ in WILDCARDS[UNKNOWN_PATTERN]}
@@ -55,11 +39,11 @@ def match_op(definition: KernelDefinition, op: str) -> str | None:
 def implied_pattern(parameter: Parameter) -> TypePattern:
     """The entry in `dtypes` that a parameter's annotation implies."""
     annotation = parameter.annotation
-    if isinstance(annotation, PointerType | VectorType):
+    if isinstance(annotation, language.PointerType | language.VectorType):
         return annotation.element_dtype
     if isinstance(annotation, ScalarType | MaskType | WildcardType):
         return annotation
-    return UNKNOWN_PATTERN if parameter.kind == "unknown" else AnyType
+    return UNKNOWN_PATTERN if parameter.kind == "unknown" else language.AnyType
 
 
 def matching_types(pattern: TypePattern, parameter: Parameter) -> tuple[OperandType, ...]:

@@ -34,11 +34,8 @@ def closest_matches(name: str, candidates: Iterable[str]) -> list[str]:
     by_distance: dict[int, list[str]] = {}
     for candidate in candidates:
         other = _normalized(candidate)
-        if (
-            abs(len(other) - len(wanted)) <= max_distance
-            and len(letters.difference(other)) <= max_distance
-            and candidate != name
-        ):
+        may_be_close = abs(len(other) - len(wanted)) <= max_distance and len(letters.difference(other)) <= max_distance
+        if may_be_close and candidate != name:
             by_distance.setdefault(_distance(wanted, other), []).append(candidate)
     least = min(by_distance, default=max_distance + 1)
     nearest = sorted(set(by_distance[least])) if least <= max_distance else []

@@ -1,4 +1,4 @@
-"""The language's named options. A member's value is its spelling in VPTO."""
+"""The language's named options. A member's value is how VPTO writes it."""
 
 from enum import Enum
 
@@ -110,7 +110,7 @@ class MaskPattern(Option):
 
 
 class PredicateDist(Option):
-    """How a mask's bits lie in memory."""
+    """How a mask's bits are laid out in memory."""
 
     NORM = "NORM"
     US = "US"
@@ -160,7 +160,7 @@ class VStoreDist(Option):
 
 
 class DeinterleaveDist(Option):
-    """How `vldsx2` deals memory into two vectors: by element, or by 32-byte block."""
+    """How `vldsx2` splits memory into two vectors: by element, or by 32-byte block."""
 
     DINTLV = "DINTLV"
     BDINTLV = "BDINTLV"

@@ -1,4 +1,4 @@
-"""What describes a tile or a view beyond its element type."""
+"""Pad values, the configurations of tiles and views, and tile specializations."""
 
 from __future__ import annotations
 
@@ -235,7 +235,7 @@ class ViewConfig(_Config):
 
 @dataclass(frozen=True)
 class TileSpecialization:
-    """What an instance says of one tile parameter. A `None` in `valid_shape` is known only at run time."""
+    """The shape, memory space and layout of a tile parameter. A `None` in `valid_shape` is dynamic."""
 
     shape: tuple[int, ...]
     memory_space: MemorySpace
