@@ -31,7 +31,11 @@ def decode(data: bytes) -> str:
         message = "cannot decode the file: it contains a null byte; remove it, or if this is UTF-16, save it as UTF-8"
         raise UnreadableFileError(message, data.count(b"\n", 0, null))
     try:
-        return decode_source(data)
+        text = decode_source(data)
+        # An encoding that does not extend ASCII, such as UTF-16, garbles even the line that declares it.
+        if b"coding" in data and "coding" not in text:
+            raise UnicodeError("the encoding that it declares is not compatible with ASCII")
+        return text
     except (SyntaxError, UnicodeError, LookupError) as error:
         line = error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
         raise UnreadableFileError(f"cannot decode the file: {error}; {_ADVICE}", line) from None
