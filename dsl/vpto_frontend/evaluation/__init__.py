@@ -4,12 +4,9 @@ An abstract interpreter evaluates the top-level code within a step budget. It ca
 module. Each result is either Python's value or UNKNOWN.
 """
 
+from vpto_frontend.evaluation.context import observe
 from vpto_frontend.evaluation.module import Module
-from vpto_frontend.evaluation.observation import Comparison, Observation, observe
 from vpto_frontend.evaluation.project import Project
 from vpto_frontend.evaluation.values import Declaration, Decorator, FunctionValue, ModuleValue
 
-__all__ = [
-    "Comparison", "Declaration", "Decorator", "FunctionValue", "Module", "ModuleValue", "Observation", "Project",
-    "observe",
-]  # fmt: skip
+__all__ = ["Declaration", "Decorator", "FunctionValue", "Module", "ModuleValue", "Project", "observe"]

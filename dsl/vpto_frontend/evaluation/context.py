@@ -4,12 +4,13 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from enum import EnumType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Located, Span, span_of
-from vpto_frontend.evaluation.observation import Comparison, Observation
 from vpto_frontend.evaluation.sizes import MUTABLE, check_size, is_marked_unknown, mark_unknown, measure, set_contents
 from vpto_frontend.evaluation.values import Arguments, Declaration, Keywords, Scope
 from vpto_frontend.limits import EVALUATION_STEPS, INTEGER_SIZE, Limit, LimitExceeded
@@ -52,6 +53,37 @@ class UndoLog:
         for key, (container, contents) in self.entries.items():
             self.entries[key] = (container, container.copy())
             set_contents(container, contents)
+
+
+class Comparison(NamedTuple):
+    left: object
+    operator: str
+    right: object
+    outcome: object
+    span: Span
+
+
+@dataclass
+class Observation:
+    """What constraints did when they were called. Instance search uses their comparisons as hints."""
+
+    comparisons: list[Comparison] = field(default_factory=list)
+    # The exceptions that constraints raised, and the limits that they exceeded.
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    steps: int = 0
+
+
+current_observation: ContextVar[Observation | None] = ContextVar("observation", default=None)
+
+
+@contextmanager
+def observe() -> Iterator[Observation]:
+    """Record what evaluated functions do when they are called inside this block."""
+    token = current_observation.set(observation := Observation())
+    try:
+        yield observation
+    finally:
+        current_observation.reset(token)
 
 
 class EvalContext(ABC):

@@ -3,7 +3,7 @@
 import ast
 
 from vpto_frontend.decorators import declare_kernel, declare_procedure
-from vpto_frontend.definitions import DECORATORS, UNKNOWN, KernelDefinition, Procedure
+from vpto_frontend.definitions import DECORATORS, UNKNOWN, KernelDefinition, Procedure, positional_parameters
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.evaluation.expressions import ExprEvaluator
 from vpto_frontend.evaluation.sizes import export_value
@@ -44,8 +44,7 @@ def _declare(ctx: ExprEvaluator, decorator: Decorator, function: FunctionValue) 
     call = decorator.call if decorator.anchor == source.anchor else None
     definition: KernelDefinition | Procedure
     if unit := _UNITS.get(decorator.__name__):
-        parameters = (*node.args.posonlyargs, *node.args.args)
-        annotations = {each.arg: _annotation(ctx, each.annotation, function) for each in parameters}
+        annotations = {each.arg: _annotation(ctx, each.annotation, function) for each in positional_parameters(source)}
         definition, diagnostics = declare_kernel(source, unit, decorator.options, annotations, call)
     else:
         defaults = {name: export_value(value) for name, value in function.defaults.items()}

@@ -41,11 +41,8 @@ class ExprEvaluator(EvalContext):
         given = node.args
         positional = [*given.posonlyargs, *given.args]
         self.charge(len(positional) + len(given.kwonlyargs))
-        pairs = zip(
-            [*positional[len(positional) - len(given.defaults) :], *given.kwonlyargs],
-            [*given.defaults, *given.kw_defaults],
-            strict=True,
-        )
+        optional = [*positional[len(positional) - len(given.defaults) :], *given.kwonlyargs]
+        pairs = zip(optional, [*given.defaults, *given.kw_defaults], strict=True)
         if scope.is_capturable:
             self.track(scope.variables)
         defaults = {name.arg: self.evaluate(default, scope) for name, default in pairs if default}

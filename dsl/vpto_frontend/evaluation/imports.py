@@ -4,20 +4,68 @@
 import ast
 import os.path
 import sys
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import Enum, auto
+from typing import Protocol
 
 from vpto_frontend.definitions import MISSING, UNKNOWN
-from vpto_frontend.diagnostics import Diagnostic, span_of
+from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_frontend.evaluation.attributes import attribute, attribute_names, describe_owner
 from vpto_frontend.evaluation.context import UserException
 from vpto_frontend.evaluation.expressions import ExprEvaluator
-from vpto_frontend.evaluation.loading import Dependency, DependencyKind, ImportFailure, ModuleLoader
 from vpto_frontend.evaluation.stdlib import MODULES
-from vpto_frontend.evaluation.values import ANY_NAME, ModuleValue, Scope
+from vpto_frontend.evaluation.values import ANY_NAME, ModuleScope, ModuleValue, Scope
+from vpto_frontend.limits import IMPORT_DEPTH
 from vpto_frontend.prelude import LIBRARY_NAMES, PACKAGE_NAME, PTO, VALUES
 from vpto_frontend.syntax import utf8_width
 
 _PACKAGE_FILE = "__init__.py"
+
+
+class DependencyKind(Enum):
+    """What an import depends on in a file, when that is not a single name."""
+
+    EXISTENCE = auto()
+    WHOLE_MODULE = auto()
+
+
+class ImportFailure(Enum):
+    CYCLE = "this import is part of a cycle, which static evaluation does not follow"
+    DEPTH = IMPORT_DEPTH.message
+
+
+Dependency = tuple[str, str | DependencyKind]
+
+
+class LoadedModule(ModuleScope):
+    """A module, as seen by the files that import it."""
+
+    # Replaced by a new object whenever any of the module's values may have changed.
+    version: object
+
+    @property
+    @abstractmethod
+    def is_complete(self) -> bool:
+        """Whether all of the module's global names are known, so that any other name is an error."""
+
+    @abstractmethod
+    def binding(self, name: str) -> Span | None:
+        """Return the span of a global's last binding, following `from` imports to other files."""
+
+
+class ModuleLoader(Protocol):
+    """The interface through which evaluating one file depends on other files."""
+
+    # Returns the extra folders in which to resolve a file's imports.
+    roots: Callable[[str], Iterable[str]]
+
+    @property
+    def loaded(self) -> Mapping[str, LoadedModule]: ...
+
+    def exists(self, path: str) -> bool: ...
+
+    def load(self, path: str) -> LoadedModule | ImportFailure: ...
 
 
 class Importer:

@@ -6,17 +6,19 @@ invalidates the chunk that created it.
 """
 
 import ast
+import re
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
 from itertools import filterfalse
 
 from vpto_frontend.definitions import MISSING
-from vpto_frontend.evaluation.imports import Importer
-from vpto_frontend.evaluation.interpreter import Evaluator
-from vpto_frontend.evaluation.loading import ModuleLoader
+from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.evaluation.imports import Importer, ModuleLoader
+from vpto_frontend.evaluation.interpreter import Evaluator, call_with_unknown_arguments
 from vpto_frontend.evaluation.name_index import NameIndex
-from vpto_frontend.evaluation.results import ChunkResult
-from vpto_frontend.evaluation.values import ModuleScope, Scope
+from vpto_frontend.evaluation.values import Declaration, ModuleScope, Scope
 from vpto_frontend.limits import EVALUATION_STEPS, FILE_STEPS
 from vpto_frontend.syntax import Chunk, Document
 
@@ -24,6 +26,44 @@ from vpto_frontend.syntax import Chunk, Document
 _MIN_STEPS_PER_CHARACTER = 4
 # Re-evaluation may reveal more dependants. After this many rounds, the whole file is evaluated instead.
 _MAX_ROUNDS = 4
+_NESTED_DECLARATION = re.compile(r"^[ \t]+@|kernel\(|inline_proc\(", re.MULTILINE)
+_UNCALLED_STEPS_PER_CHARACTER = 10
+
+
+class ChunkResult:
+    """The cached result of evaluating one chunk."""
+
+    def __init__(self, chunk: Chunk, writes: dict[str, object], evaluator: Evaluator) -> None:
+        self.chunk, self.writes = chunk, writes
+        self.steps = min(evaluator.steps, evaluator.budget)
+        self.declarations, self.importer = evaluator.declarations, evaluator.importer
+        # The containers that this chunk created, and its mutations of those that other chunks created.
+        self.owned, self.undo_log = evaluator.owned, evaluator.undo_log
+        self.helpers = evaluator.helpers
+        self.diagnostics = _collect_diagnostics(chunk, evaluator.diagnostics.values(), self.declarations)
+
+    @cached_property
+    def uncalled(self) -> tuple[list[Declaration], list[Diagnostic]]:
+        """The declarations and diagnostics that the chunk's functions would produce if they were called."""
+        if not _NESTED_DECLARATION.search(self.chunk.text):
+            return [], []
+        budget = min(len(self.chunk.text) * _UNCALLED_STEPS_PER_CHARACTER, EVALUATION_STEPS.maximum)
+        found: dict[ast.AST, Declaration] = {}
+        diagnostics: list[Diagnostic] = []
+        for helper in self.helpers:
+            evaluator = call_with_unknown_arguments(helper, budget)
+            budget -= evaluator.steps
+            own = [each for each in evaluator.declarations if each.span.anchor == self.chunk.anchor]
+            found = {each.definition.source.node: replace(each, in_uncalled_function=True) for each in own} | found
+            # Raising may be the function's purpose, so report only other errors, such as a misspelt name.
+            diagnostics += (each for each in evaluator.diagnostics.values() if own and each.code != "evaluation")
+        declarations = sorted(found.values(), key=lambda each: each.span)
+        return declarations, _collect_diagnostics(self.chunk, diagnostics, declarations)
+
+
+def _collect_diagnostics(chunk: Chunk, own: Iterable[Diagnostic], declarations: list[Declaration]) -> list[Diagnostic]:
+    found = [*own, *(diagnostic for each in declarations for diagnostic in each.diagnostics)]
+    return [each for each in found if each.span.anchor != chunk.anchor or each.span.line not in chunk.broken_lines]
 
 
 class IncrementalEvaluator:

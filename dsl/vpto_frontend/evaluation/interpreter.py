@@ -4,29 +4,16 @@ import ast
 from collections.abc import Callable
 from contextlib import suppress
 
-from vpto_frontend.definitions import UNKNOWN, KernelDefinition, Procedure
+from vpto_frontend.definitions import MISSING, UNKNOWN, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, span_of
-from vpto_frontend.evaluation import observation
+from vpto_frontend.evaluation import values
 from vpto_frontend.evaluation.builtins import CONSTRUCTORS
-from vpto_frontend.evaluation.calls import bind_arguments, has_unknown_arguments, instantiate
-from vpto_frontend.evaluation.context import NotEvaluable, UserException
+from vpto_frontend.evaluation.context import EvalContext, NotEvaluable, UserException, current_observation
 from vpto_frontend.evaluation.definitions import PLAIN_DEF_MESSAGE, call_decorator
 from vpto_frontend.evaluation.imports import Importer
 from vpto_frontend.evaluation.sizes import MUTABLE, export_value, mark_unknown
 from vpto_frontend.evaluation.statements import Definition, Returned, StmtEvaluator
-from vpto_frontend.evaluation.values import (
-    ANY_NAME,
-    Arguments,
-    BuiltinFunction,
-    Callee,
-    ClassValue,
-    Decorator,
-    EagerIterator,
-    FunctionValue,
-    Keywords,
-    Partial,
-    Scope,
-)
+from vpto_frontend.evaluation.values import Arguments, ClassValue, FunctionValue, Keywords, Scope
 from vpto_frontend.limits import CALL_DEPTH, CONSTRAINT_STEPS, EVALUATION_STEPS, Limit, LimitExceeded
 from vpto_frontend.ops import Op
 from vpto_frontend.prelude import is_language_value
@@ -76,17 +63,17 @@ class Evaluator(StmtEvaluator):
         self.charge(1)
         if isinstance(callee, FunctionValue):
             return self._call_function(callee, arguments, keywords)
-        if isinstance(callee, Partial):
+        if isinstance(callee, values.Partial):
             self.charge(len(callee.arguments) + len(callee.keywords))
             return self.call(callee.callee, (*callee.arguments, *arguments), {**callee.keywords, **keywords})
-        if isinstance(callee, Decorator):
+        if isinstance(callee, values.Decorator):
             return call_decorator(self, callee, arguments, keywords)
-        if has_unknown_arguments(keywords):
+        if _has_unknown_arguments(keywords):
             return UNKNOWN
-        if isinstance(callee, BuiltinFunction):
+        if isinstance(callee, values.BuiltinFunction):
             return self.call_python(lambda: callee.implementation(self, *arguments, **keywords))
         if isinstance(callee, ClassValue):
-            return instantiate(self, callee, arguments, keywords)
+            return _instantiate(self, callee, arguments, keywords)
         if isinstance(callee, type) and callee in CONSTRUCTORS:
             return self.call_python(lambda: CONSTRUCTORS[callee](self, *arguments, **keywords))
         if callable(callee) and is_language_value(callee) and self.is_known(*arguments, *keywords.values()):
@@ -110,9 +97,9 @@ class Evaluator(StmtEvaluator):
         outer, call_site, speculation = function.scope, self.call_site, self.speculation_depth
         if outer.chunk.has_unknown_bindings:
             arguments, keywords = (), {"*": UNKNOWN}
-        scope = Scope(outer.module, outer.chunk, bind_arguments(self, function, arguments, keywords), outer)
+        scope = Scope(outer.module, outer.chunk, _bind_arguments(self, function, arguments, keywords), outer)
         if function.is_generator:
-            scope.yielded = self.track(EagerIterator())
+            scope.yielded = self.track(values.EagerIterator())
         self._depth += 1
         try:
             exit_ = self.execute(function.node.body, scope)
@@ -136,7 +123,7 @@ class Evaluator(StmtEvaluator):
 
     def allow_any_global(self) -> None:
         if self.top:
-            self.top.variables[ANY_NAME] = UNKNOWN
+            self.top.variables[values.ANY_NAME] = UNKNOWN
 
     def import_(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
         for name, value in self.importer.bindings(self, node, scope):
@@ -144,7 +131,7 @@ class Evaluator(StmtEvaluator):
 
     def define(self, node: Definition, scope: Scope) -> None:
         decorators = [(each, self.evaluate(each, scope)) for each in node.decorator_list]
-        is_declared = any(isinstance(decorator, Decorator) for _, decorator in decorators)
+        is_declared = any(isinstance(decorator, values.Decorator) for _, decorator in decorators)
         original: object = UNKNOWN
         if isinstance(node, ast.FunctionDef):
             original = function = self.function(node, scope)
@@ -157,7 +144,7 @@ class Evaluator(StmtEvaluator):
         value = original
         for expression, decorator in reversed(decorators):
             # Assume that an unknown inner decorator only wraps the function. The library would unwrap it.
-            argument = original if isinstance(decorator, Decorator) and value is UNKNOWN else value
+            argument = original if isinstance(decorator, values.Decorator) and value is UNKNOWN else value
             self.call_site = (None, scope)
             try:
                 value = self.call(decorator, (argument,), {})
@@ -174,23 +161,79 @@ class Evaluator(StmtEvaluator):
             return UNKNOWN
         type_ = ClassValue(node.name, body.variables, bases)
         self.charge(len(type_.ancestors))
-        type_.annotated = [
-            each.target.id
-            for each in node.body
-            if isinstance(each, ast.AnnAssign)
-            and isinstance(each.target, ast.Name)
-            and "ClassVar" not in ast.dump(each.annotation)
-        ]
+        annotated = (each for each in node.body if isinstance(each, ast.AnnAssign))
+        targets = (each.target for each in annotated if "ClassVar" not in ast.dump(each.annotation))
+        type_.annotated = [target.id for target in targets if isinstance(target, ast.Name)]
         if type_.is_tuple and type_.fields is None:
             type_.fields = type_.annotated
         return type_
 
 
-def call_constraint(callee: Callee, arguments: Arguments, keywords: Keywords) -> object:
+def _has_unknown_arguments(keywords: Keywords) -> bool:
+    """Whether the call unpacks an unknown `*args` or `**kwargs`, which the keys `*` and `**` mark."""
+    return "*" in keywords or "**" in keywords
+
+
+def _bind_arguments(
+    ctx: EvalContext, function: FunctionValue, arguments: Arguments, keywords: Keywords
+) -> dict[str, object]:
+    parameters, name = function.node.args, function.__name__
+    positional = [node.arg for node in (*parameters.posonlyargs, *parameters.args)]
+    named = positional[len(parameters.posonlyargs) :] + [node.arg for node in parameters.kwonlyargs]
+    ctx.charge(len(named) + len(keywords))
+    if len(arguments) > len(positional) and not parameters.vararg:
+        raise UserException(TypeError(f"`{name}` takes {len(positional)} arguments, but got {len(arguments)}"))
+    variables: dict[str, object] = dict(zip(positional, arguments, strict=False))
+    extra: dict[str, object] = {}
+    for keyword, value in keywords.items():
+        if keyword in named and keyword in variables:
+            raise UserException(TypeError(f"`{name}` got multiple values for `{keyword}`"))
+        (variables if keyword in named else extra)[keyword] = value
+    is_unpacked = _has_unknown_arguments(keywords)
+    if extra and not parameters.kwarg and not is_unpacked:
+        raise UserException(TypeError(f"`{name}` has no parameter `{next(iter(extra))}`"))
+    for parameter in (*positional, *named):
+        if parameter not in variables:
+            if not is_unpacked and parameter not in function.defaults:
+                raise UserException(TypeError(f"`{name}` needs an argument for `{parameter}`"))
+            variables[parameter] = UNKNOWN if is_unpacked else function.defaults[parameter]
+    if parameters.vararg:
+        variables[parameters.vararg.arg] = UNKNOWN if is_unpacked else ctx.track(tuple(arguments[len(positional) :]))
+    if parameters.kwarg:
+        variables[parameters.kwarg.arg] = UNKNOWN if is_unpacked else ctx.track(extra)
+    return variables
+
+
+def _instantiate(ctx: EvalContext, type_: ClassValue, arguments: Arguments, keywords: Keywords) -> object:
+    initialiser = type_.get("__init__")
+    if type_.fields is not None and initialiser is MISSING:
+        return _instantiate_fields(ctx, type_, arguments, keywords)
+    if type_.is_tuple:
+        return UNKNOWN
+    instance = values.InstanceValue(type_, ctx.track({}))
+    if initialiser is not MISSING and ctx.call(initialiser, (instance, *arguments), keywords) is UNKNOWN:
+        return UNKNOWN
+    return instance
+
+
+def _instantiate_fields(ctx: EvalContext, type_: ClassValue, arguments: Arguments, keywords: Keywords) -> object:
+    fields = type_.fields or ()
+    ctx.charge(len(fields))
+    given = {name: type_.get(name) for name in fields} | dict(zip(fields, arguments, strict=False)) | dict(keywords)
+    if len(given) > len(fields) or len(arguments) > len(fields) or any(each is MISSING for each in given.values()):
+        return UNKNOWN
+    if not type_.is_tuple:
+        return values.InstanceValue(type_, ctx.track(given))
+    record = values.NamedTupleValue(given.values())
+    record.type = type_
+    return record
+
+
+def call_constraint(callee: values.Callee, arguments: Arguments, keywords: Keywords) -> object:
     """Call a constraint from Python. Its exceptions propagate, and its side effects are undone."""
     evaluator = Evaluator(CONSTRAINT_STEPS.maximum, limit=CONSTRAINT_STEPS)
     evaluator.caught = (BaseException,)
-    observed = evaluator.observation = observation.current.get()
+    observed = evaluator.observation = current_observation.get()
     try:
         return export_value(evaluator.call(callee, arguments, keywords))
     except UserException as raised:

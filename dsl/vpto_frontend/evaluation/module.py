@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from vpto_frontend.definitions import MISSING
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
+from vpto_frontend.evaluation.imports import LoadedModule, ModuleLoader
 from vpto_frontend.evaluation.incremental import IncrementalEvaluator
 from vpto_frontend.evaluation.interpreter import call_constraint
-from vpto_frontend.evaluation.loading import LoadedModule, ModuleLoader
 from vpto_frontend.evaluation.values import ANY_NAME, Arguments, Callee, Declaration, Keywords
 from vpto_frontend.prelude import DECORATOR_NAMES, PACKAGE_NAME
 from vpto_frontend.syntax import Chunk, Document, UnreadableFileError, bound_name, walk_scope

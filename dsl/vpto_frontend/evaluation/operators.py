@@ -88,13 +88,11 @@ def compare(ctx: EvalContext, kind: type, left: Any, right: Any) -> Any:
         return UNKNOWN
     if kind in (ast.In, ast.NotIn):
         is_constant_time = isinstance(right, dict | set | frozenset) or (type(right) is range and type(left) is int)
-        if not ctx.is_known(left) or not (is_constant_time or ctx.is_known(right)):
-            return UNKNOWN
-    elif kind not in (ast.Is, ast.IsNot) and (
-        EagerIterator in (type(left), type(right)) or not ctx.is_known(left, right)
-    ):
-        return UNKNOWN
-    return ctx.call_python(COMPARISONS[kind][1], left, right)
+        known = ctx.is_known(left) and (is_constant_time or ctx.is_known(right))
+    else:
+        is_identity = kind in (ast.Is, ast.IsNot)
+        known = is_identity or (EagerIterator not in (type(left), type(right)) and ctx.is_known(left, right))
+    return ctx.call_python(COMPARISONS[kind][1], left, right) if known else UNKNOWN
 
 
 def _is_known_key(ctx: EvalContext, key: object) -> bool:

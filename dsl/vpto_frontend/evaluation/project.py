@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.evaluation.loading import DependencyKind, ImportFailure
+from vpto_frontend.evaluation.imports import DependencyKind, ImportFailure
 from vpto_frontend.evaluation.module import Module
 from vpto_frontend.limits import IMPORT_DEPTH
 from vpto_frontend.syntax import Document, FileProvider, Range, UnreadableFileError, path_of
@@ -90,11 +90,8 @@ class Project:
         seen, pending = {path}, [path]
         while pending:
             module = self.loaded.get(pending.pop())
-            imported = {
-                file
-                for file, needed in (module.dependencies if module else ())
-                if needed is not DependencyKind.EXISTENCE
-            }
+            dependencies = module.dependencies if module else ()
+            imported = {file for file, needed in dependencies if needed is not DependencyKind.EXISTENCE}
             if not imported.isdisjoint(self._loading):
                 return True
             pending += imported - seen

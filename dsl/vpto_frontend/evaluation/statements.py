@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, get_args
 
 from vpto_frontend.definitions import MISSING, UNKNOWN
 from vpto_frontend.evaluation import operators
@@ -80,12 +80,9 @@ class StmtEvaluator(ExprEvaluator):
         if name not in scope.declared or scope is self.top:
             scope.variables[name] = value
             return
-        owner = scope.parent
-        if scope.declared[name]:
-            owner = self.top
-        else:
-            while owner and name not in owner.variables and owner.parent:
-                owner = owner.parent
+        owner = self.top if scope.declared[name] else scope.parent
+        while owner and name not in owner.variables and owner.parent:
+            owner = owner.parent
         if owner is None:
             raise NotEvaluable
         if owner is not self.top:
@@ -317,7 +314,5 @@ class StmtEvaluator(ExprEvaluator):
         **dict.fromkeys((ast.Assign, ast.AnnAssign), _assign),
         **dict.fromkeys((ast.Global, ast.Nonlocal), _declare),
         **dict.fromkeys((ast.Import, ast.ImportFrom), lambda self, node, scope: self.import_(node, scope)),
-        **dict.fromkeys(
-            (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), lambda self, node, scope: self.define(node, scope)
-        ),
+        **dict.fromkeys(get_args(Definition), lambda self, node, scope: self.define(node, scope)),
     }

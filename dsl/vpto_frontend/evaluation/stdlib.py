@@ -1,7 +1,5 @@
 """The supported built-ins and standard library modules. None of them has side effects."""
 
-from __future__ import annotations
-
 import ast
 import itertools
 import math
@@ -17,13 +15,12 @@ from vpto_frontend.evaluation.sizes import check_size
 from vpto_frontend.evaluation.values import BuiltinFunction, Callee, ClassValue, InstanceValue, Partial
 
 
-def _wrap(table: dict[str, Implementation]) -> dict[str, object]:
+def _wrap(**table: Implementation) -> dict[str, object]:
     return {name: BuiltinFunction(name, run) for name, run in table.items()}
 
 
-BUILTINS: dict[str, object] = {type_.__name__: type_ for type_ in CONSTRUCTORS} | _wrap(
-    FUNCTIONS | {"getattr": get_attribute, "hasattr": has_attribute, "setattr": set_attribute}
-)
+BUILTINS: dict[str, object] = {type_.__name__: type_ for type_ in CONSTRUCTORS}
+BUILTINS |= _wrap(**FUNCTIONS, getattr=get_attribute, hasattr=has_attribute, setattr=set_attribute)
 
 _MATH = """
     acos asin atan atan2 ceil copysign cos cosh degrees erf exp exp2 expm1 fabs floor fmod frexp gcd hypot isclose
@@ -84,31 +81,26 @@ _PROTOCOLS = {"Mapping": abc.Mapping, "Sequence": abc.Sequence}
 
 MODULES: dict[str, dict[str, object]] = {
     "math": {name: getattr(math, name) for name in ("e", "inf", "nan", "pi", "tau")}
-    | _wrap({name: pure(getattr(math, name)) for name in _MATH.split()})
-    | _wrap({"prod": lambda ctx, iterable, /, start=1: fold(ctx, iterable, start, ast.Mult)}),
+    | _wrap(**{name: pure(getattr(math, name)) for name in _MATH.split()})
+    | _wrap(prod=lambda ctx, iterable, /, start=1: fold(ctx, iterable, start, ast.Mult)),
     "itertools": _wrap(
-        {
-            "chain": over_iterables(itertools.chain),
-            "combinations": _combinatoric(itertools.combinations),
-            "combinations_with_replacement": _combinatoric(itertools.combinations_with_replacement),
-            "permutations": _combinatoric(itertools.permutations),
-            "product": over_iterables(_product),
-            "zip_longest": over_iterables(itertools.zip_longest),
-        }
+        chain=over_iterables(itertools.chain),
+        combinations=_combinatoric(itertools.combinations),
+        combinations_with_replacement=_combinatoric(itertools.combinations_with_replacement),
+        permutations=_combinatoric(itertools.permutations),
+        product=over_iterables(_product),
+        zip_longest=over_iterables(itertools.zip_longest),
     ),
     "functools": _wrap(
-        {
-            "cache": _cached,
-            "lru_cache": _cached,
-            "partial": lambda _, function, /, *arguments, **keywords: Partial(function, arguments, keywords),
-            "reduce": _reduce,
-        }
+        cache=_cached,
+        lru_cache=_cached,
+        partial=lambda _, function, /, *arguments, **keywords: Partial(function, arguments, keywords),
+        reduce=_reduce,
     ),
-    "operator": _wrap({name: _arithmetic(kind) for name, kind in _ARITHMETIC.items()}),
-    "collections": _wrap({"namedtuple": _namedtuple}) | {"OrderedDict": dict},
+    "operator": _wrap(**{name: _arithmetic(kind) for name, kind in _ARITHMETIC.items()}),
+    "collections": _wrap(namedtuple=_namedtuple) | {"OrderedDict": dict},
     "collections.abc": {**_PROTOCOLS},
-    "dataclasses": _wrap({"dataclass": _dataclass}),
-    "types": _wrap({"SimpleNamespace": lambda ctx, /, **fields: InstanceValue(_SIMPLE_NAMESPACE, ctx.track(fields))}),
-    "typing": {"TYPE_CHECKING": False, "NamedTuple": NAMED_TUPLE, **_PROTOCOLS}
-    | _wrap({"cast": lambda _, __, value, /: value}),
+    "dataclasses": _wrap(dataclass=_dataclass),
+    "types": _wrap(SimpleNamespace=lambda ctx, /, **fields: InstanceValue(_SIMPLE_NAMESPACE, ctx.track(fields))),
+    "typing": {"TYPE_CHECKING": False, "NamedTuple": NAMED_TUPLE, **_PROTOCOLS} | _wrap(cast=lambda _, __, it, /: it),
 }

@@ -136,14 +136,9 @@ class FunctionValue(Callee):
             (kind.KEYWORD_ONLY, given.kwonlyargs),
             (kind.VAR_KEYWORD, [given.kwarg]),
         )
-        return inspect.Signature(
-            [
-                kind(node.arg, group, default=self.defaults.get(node.arg, kind.empty))
-                for group, nodes in groups
-                for node in nodes
-                if node
-            ]
-        )
+        names = [(node.arg, group) for group, nodes in groups for node in nodes if node]
+        parameters = [kind(name, group, default=self.defaults.get(name, kind.empty)) for name, group in names]
+        return inspect.Signature(parameters)
 
     @cached_property
     def is_generator(self) -> bool:
@@ -170,8 +165,7 @@ class BuiltinFunction(Callee):
     """A built-in or standard library function. Its implementation takes the `EvalContext`, then the arguments."""
 
     def __init__(self, name: str, implementation: Callable[..., object]) -> None:
-        self.__name__ = name
-        self.implementation = implementation
+        self.__name__, self.implementation = name, implementation
 
 
 class Decorator(Callee):

@@ -21,12 +21,11 @@ It reaches the verifier and the lowering passes only through the caller's subcla
 
 from vpto_frontend.search.backend import CompiledInstance
 from vpto_frontend.search.driver import InstanceSearch, SearchResult, WarmStart, complete_instance
-from vpto_frontend.search.formatting import format_instance
+from vpto_frontend.search.reporting import format_instance
 from vpto_frontend.search.runner import ShouldYield
-from vpto_frontend.search.runs import key_of
+from vpto_frontend.search.runs import key_of, span_within
 from vpto_frontend.search.shadowing import shadowed_kernels
 from vpto_frontend.search.signatures import DeclaredSignature, signatures_to_check
-from vpto_frontend.search.spans import span_within
 
 __all__ = [
     "CompiledInstance", "DeclaredSignature", "InstanceSearch", "SearchResult", "ShouldYield", "WarmStart",

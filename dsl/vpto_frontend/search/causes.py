@@ -1,7 +1,5 @@
 """Finds the search variables that an error depends on, and hints at better values for them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Set
 from typing import NamedTuple
 

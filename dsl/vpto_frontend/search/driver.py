@@ -11,9 +11,8 @@ from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.limits import INSTANCES
 from vpto_frontend.search.backend import Backend, CompiledInstance
 from vpto_frontend.search.coverage import CoverageSearch
-from vpto_frontend.search.formatting import format_signatures
 from vpto_frontend.search.goals import Goal
-from vpto_frontend.search.reporting import reportable_diagnostics
+from vpto_frontend.search.reporting import format_signatures, reportable_diagnostics
 from vpto_frontend.search.runner import InstanceRunner, ShouldYield, run_to_completion
 from vpto_frontend.search.signatures import DeclaredSignature, declared_signatures
 from vpto_frontend.search.space import Assignment
@@ -78,10 +77,8 @@ class InstanceSearch:
     def _try_warm_start(self, start: WarmStart) -> Goal | None:
         if start.declaration != self._declaration():
             return None
-        signature, unchanged = (
-            self._signatures[start.signature_index],
-            start.constraints == self._definition.constraints,
-        )
+        signature = self._signatures[start.signature_index]
+        unchanged = start.constraints == self._definition.constraints
         if not (unchanged or self._runner.meets_constraints(signature, start.assignment)):
             return None
         return run_to_completion(self._coverage.try_assignment(signature, start.assignment))
@@ -95,10 +92,8 @@ class InstanceSearch:
         if goal and (run := goal.best or goal.stated):
             result.representative = run.compiled
         if goal and goal.best:
-            index = self._signatures.index(goal.signature)
-            result.warm_start = WarmStart(
-                self._declaration(), self._definition.constraints, index, goal.best.assignment
-            )
+            index, constraints = self._signatures.index(goal.signature), self._definition.constraints
+            result.warm_start = WarmStart(self._declaration(), constraints, index, goal.best.assignment)
         return result
 
     def _final_result(self) -> SearchResult:
@@ -146,9 +141,8 @@ class InstanceSearch:
             scope, rejection = f" for {names}" if len(missed) < len(declared) else "", missed[0].rejection
             wanted = "meets its constraints" if rejection else "compiles"
             message = f"found no instance of `{name}`{scope} that {wanted}, so some checks are skipped"
-            message += (
-                f" (in the closest attempt, {rejection.result.reason})" if rejection and rejection.result.error else ""
-            )
+            if rejection and rejection.result.error:
+                message += f" (in the closest attempt, {rejection.result.reason})"
             yield Diagnostic("no-instance", f"{message}; pin one with `# vpto: instance {{...}}`", self._span, "hint")
 
 

@@ -4,8 +4,6 @@ It takes the first error, finds the variables that it depends on, and varies the
 kernel. An error that no neighbour gets past is confirmed, and the search moves on to the next error.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import chain
 
@@ -119,18 +117,15 @@ class HillClimbing:
         rest = {field for each in self._free(run, "dtype") if each not in types for field in fields_of(signature, each)}
         assignments = ({**run.assignment, **each} for each in all_assignments(types, hints))
         for assignment in self._feasible(run, assignments, _TYPE_BUDGET) if types else ():
-            compiled = yield from self._runner.compile(
-                with_unknown(signature, instance_of(signature, assignment), rest)
-            )
-            partial = InstanceRun(signature, assignment, compiled)
+            instance = with_unknown(signature, instance_of(signature, assignment), rest)
+            partial = InstanceRun(signature, assignment, (yield from self._runner.compile(instance)))
             if not self._is_past(partial, progress) or not partial.reaches(error.span, native=False):
                 continue
             self._goal.inconclusive.add(key_of(error))
             nested = HillClimbing(self._runner, Goal(signature, self._goal.arm), self._confirmed, ())
             nested._fixed = self._fixed | set(types)
-            if better := (
-                yield from nested._climb_past((yield from self._runner.run(signature, assignment)), progress)
-            ):
+            start = yield from self._runner.run(signature, assignment)
+            if better := (yield from nested._climb_past(start, progress)):
                 return better
             if (nested_searches := nested_searches + 1) == _MAX_NESTED_SEARCHES:
                 break

@@ -67,9 +67,8 @@ def name_of(value: object) -> str:
 
 def options_of(call: Call) -> Iterator[str]:
     """Yield the legal values of a call's options, starting with those of the argument that was rejected."""
-    pending: list[object] = [
-        each.constraint for each in sorted(call.overload.params, key=lambda it: it.name == call.parameter)
-    ]
+    params = sorted(call.overload.params, key=lambda each: each.name == call.parameter)
+    pending: list[object] = [each.constraint for each in params]
     while pending:
         part = pending.pop()
         if isinstance(part, EnumOption):

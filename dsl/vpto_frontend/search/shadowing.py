@@ -64,8 +64,5 @@ def _warning(kernel: DeclaredKernel, other: DeclaredKernel) -> Diagnostic:
     higher = other.definition.priority > kernel.definition.priority
     priority = "a higher priority" if higher else "the same priority, which makes selection fail"
     reason = f"`{other.definition.name}` matches the same calls with {priority}"
-    message, related = (
-        f"`{kernel.definition.name}` can never be selected: {reason}",
-        RelatedInfo("the other kernel", other.span),
-    )
-    return Diagnostic("never-selected", message, kernel.span, "warning", (related,))
+    message = f"`{kernel.definition.name}` can never be selected: {reason}"
+    return Diagnostic("never-selected", message, kernel.span, "warning", (RelatedInfo("the other kernel", other.span),))

@@ -1,24 +1,12 @@
 """The combinations of op and element types that a kernel is declared to support."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 
-from vpto_frontend.definitions import (
-    Instance,
-    InstanceError,
-    KernelDefinition,
-    OperandType,
-    Origin,
-    Parameter,
-    Signature,
-    implied_pattern,
-    matching_types,
-    read_instance,
-    signature_accepts,
-    usable_signatures,
-)
+from vpto_frontend import definitions
+from vpto_frontend.definitions import Instance, KernelDefinition, OperandType, Origin, Parameter, Signature
 from vpto_frontend.language import TypeVariable
 from vpto_frontend.limits import INSTANCES
 
@@ -55,7 +43,7 @@ class DeclaredSignature:
         return None in self.stated.dtypes
 
     def covers(self, instance: Instance) -> bool:
-        return instance.op == self.given.op and signature_accepts(self.patterns, instance.dtypes)
+        return instance.op == self.given.op and definitions.signature_accepts(self.patterns, instance.dtypes)
 
 
 def signatures_to_check(
@@ -69,8 +57,8 @@ def signatures_to_check(
     errors = {}
     for pin in pins:
         try:
-            pinned += islice(declared_signatures(definition, read_instance(definition, pin), pin), 1)
-        except InstanceError as error:
+            pinned += islice(declared_signatures(definition, definitions.read_instance(definition, pin), pin), 1)
+        except definitions.InstanceError as error:
             errors[pin] = str(error)
     return list(islice(chain(pinned, declared_signatures(definition, Instance())), INSTANCES.maximum + 1)), errors
 
@@ -80,8 +68,8 @@ def declared_signatures(
 ) -> Iterator[DeclaredSignature]:
     """Yield each combination of a declared op and an entry of `dtypes` that is compatible with `given`."""
     # A cube kernel's `dtypes` may describe its op and not its parameters. Then only the annotations constrain them.
-    entries: Sequence[Signature] = usable_signatures(definition) or [tuple(map(implied_pattern, definition.parameters))]
-    for patterns in dict.fromkeys(entries):
+    usable = definitions.usable_signatures(definition)
+    for patterns in dict.fromkeys(usable or [tuple(map(definitions.implied_pattern, definition.parameters))]):
         for op in (given.op,) if given.op else definition.ops or (None,):
             signature = DeclaredSignature(definition, patterns, replace(given, op=op), pin)
             if all(signature.type_groups.values()):
@@ -97,7 +85,7 @@ def _type_groups(
     for index, (pattern, parameter) in enumerate(zip(patterns, parameters, strict=True)):
         variables = [each for each in (pattern, parameter.annotation) if isinstance(each, TypeVariable)]
         members.setdefault(variables[0] if variables else index, []).append(index)
-        allowed.append(matching_types((given[index] if given else None) or pattern, parameter))
+        allowed.append(definitions.matching_types((given[index] if given else None) or pattern, parameter))
     return {
         tuple(group): tuple(dtype for dtype in allowed[group[0]] if all(dtype in allowed[index] for index in group))
         for group in members.values()

@@ -5,17 +5,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from vpto_frontend import language
 from vpto_frontend.definitions import VIEW_KINDS, Instance, Origin
-from vpto_frontend.language import (
-    BLayout,
-    CompactMode,
-    MemorySpace,
-    PadValue,
-    SLayout,
-    TileConfig,
-    TileSpecialization,
-    ViewLayout,
-)
+from vpto_frontend.language import BLayout, MemorySpace, PadValue, SLayout, TileConfig, TileSpecialization
 from vpto_frontend.search.signatures import DeclaredSignature
 
 
@@ -31,7 +23,7 @@ Assignment = Mapping[SearchVariable, Any]
 # The values to try for each variable.
 Domains = Mapping[SearchVariable, Sequence[Any]]
 
-_ROWS, _COLUMNS = 16, 128
+_SHAPES = (16, 128), (1, 128), (128,), (16, 64), (16, 256), (16, 32), (64, 64), (8, 8), (16, 1), (1, 1), (1, 2048)
 # The first value of each is what most kernels expect. None means the default for the tile's memory space.
 TILE_DOMAINS: Mapping[str, tuple[Any, ...]] = {
     "space": (MemorySpace.UB, *(space for space in MemorySpace if space not in (MemorySpace.UB, MemorySpace.GM))),
@@ -43,25 +35,13 @@ TILE_DOMAINS: Mapping[str, tuple[Any, ...]] = {
         (BLayout.ROW_MAJOR, SLayout.NONE_BOX),
         (BLayout.ROW_MAJOR, SLayout.ROW_MAJOR),
     ),
-    "shape": (
-        (_ROWS, _COLUMNS),
-        (1, _COLUMNS),
-        (_COLUMNS,),
-        (_ROWS, 64),
-        (_ROWS, 256),
-        (_ROWS, 32),
-        (64, 64),
-        (8, 8),
-        (_ROWS, 1),
-        (1, 1),
-        (1, 2048),
-    ),
+    "shape": _SHAPES,
     "valid": ("full", "ragged", "dynamic", "row", "column", "cell"),
     "pad": (PadValue.NULL, PadValue.ZERO, PadValue.MAX, PadValue.MIN),
-    "compact": tuple(CompactMode),
+    "compact": tuple(language.CompactMode),
     "fractal": (None, 1024, 512, 32),
 }
-_VIEW_LAYOUTS = (None, *ViewLayout)
+_VIEW_LAYOUTS = (None, *language.ViewLayout)
 # The domain of an attribute, before hints extend it. None leaves the attribute out.
 _ATTRIBUTE_VALUES = (None, 1, 64, True, 1.0, 0, False, "?")
 
@@ -141,7 +121,7 @@ def _tile(
     shape: tuple[int, ...],
     valid: str,
     pad: PadValue,
-    compact: CompactMode,
+    compact: language.CompactMode,
     fractal: int | None,
 ) -> TileSpecialization:
     fields = dict(TileConfig.for_memory_space(space).fields) | {"pad_value": pad, "compact_mode": compact}
@@ -157,6 +137,5 @@ def _tile(
         "column": (*shape[:-1], 1),
         "cell": (1,) * len(shape),
     }
-    return TileSpecialization(
-        shape, space, TileConfig.from_mapping(config) if config else None, valid_shapes.get(valid)
-    )
+    tile_config = TileConfig.from_mapping(config) if config else None
+    return TileSpecialization(shape, space, tile_config, valid_shapes.get(valid))

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING
 
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_frontend.limits import SYNTAX_ERRORS
-from vpto_frontend.syntax.lexer import CLAUSES, HEADERS, keyword_of, logical_lines
+from vpto_frontend.syntax.lexer import CLAUSES, CODE_LINE, HEADERS, keyword_of, logical_lines
 from vpto_frontend.syntax.lines import LineIndex, utf8_width
 from vpto_frontend.syntax.parsing import ErrorKind, SyntaxDiagnostic, parse
 
 if TYPE_CHECKING:
     from vpto_frontend.syntax.recovery import RecoveredTree
 
-_CODE_LINE = re.compile(r"^[ \t\f]*[^ \t\f\n#]", re.MULTILINE)
 _BOUNDARY = re.compile(rf"\n(?=\f*(?!(?:{'|'.join(sorted(CLAUSES))})\b)[^ \t\f\n#)\]}}])")
 _DEFINITION = re.compile(r"\n(?=\f*(?:async[ \t]+)?(?:def|class)\b)")
 _DECORATED = re.compile(r"\f*(?:@|(?:async[ \t]+)?(?:def|class)\b)")
@@ -88,12 +87,6 @@ class Chunk:
         return Diagnostic("limit" if error.kind is ErrorKind.LIMIT else "syntax", error.message, span)
 
 
-def next_start(text: str, offset: int) -> int | None:
-    """Return the offset of the first line of code at or after `offset`."""
-    found = _CODE_LINE.search(text, offset)
-    return found.start() if found else None
-
-
 def chunk_at(text: str, start: int, chunk_for: Callable[[str], Chunk]) -> Chunk:
     """Return the chunk that begins at `start`. The result does not depend on earlier text.
 
@@ -134,13 +127,13 @@ def _is_dedented_body_line(text: str, start: int) -> bool:
     line = next(lines, None)
     if line is None or line.masked.endswith(":") or keyword_of(line.code) in HEADERS:
         return False
-    following = _CODE_LINE.search(text, line.end)
+    following = CODE_LINE.search(text, line.end)
     return following is not None and following[0].rpartition("\f")[2][0] in " \t"
 
 
 def _code_end(text: str, start: int, end: int) -> int:
     """Move `end` back over trailing blank lines and comments."""
-    while (line := text.rfind("\n", start, end - 1) + 1) > start and not _CODE_LINE.match(text, line):
+    while (line := text.rfind("\n", start, end - 1) + 1) > start and not CODE_LINE.match(text, line):
         end = line
     return end
 
@@ -156,18 +149,14 @@ def _statement_ends(text: str, start: int) -> Iterator[int]:
     error_count = itertools.count(1)
     for line in logical_lines(text, start):
         begin = line.start - len(line.indent)
-        if line.depth == 0:
-            is_boundary = _BOUNDARY.match(text, begin - 1) and not (
-                is_definition and _is_dedented_body_line(text, begin)
-            )
-            if end > start and is_boundary and not awaits_definition:
-                break
+        is_boundary = line.depth == 0 and end > start and not awaits_definition and _BOUNDARY.match(text, begin - 1)
+        if is_boundary and not (is_definition and _is_dedented_body_line(text, begin)):
+            break
         if begin == start or (line.depth == 0 and line.code[0] not in ")]}"):
             awaits_definition = line.code.startswith("@")
         end = _line_end(text, line.end)
-        if line.error and (
-            line.error.kind is ErrorKind.UNCLOSED_TRIPLE_QUOTE or next(error_count) > SYNTAX_ERRORS.maximum
-        ):
+        error = line.error
+        if error and (error.kind is ErrorKind.UNCLOSED_TRIPLE_QUOTE or next(error_count) > SYNTAX_ERRORS.maximum):
             end = _code_end(text, start, _after(_NEXT_DECORATED, text, line.start))
             break
         if hidden_definition is None and (inside := _NEXT_DECORATED.search(text, line.start, line.end)):

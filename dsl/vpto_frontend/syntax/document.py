@@ -10,8 +10,9 @@ from operator import attrgetter
 
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.limits import FILE_SIZE, STATEMENTS, SYNTAX_ERRORS, Limit
-from vpto_frontend.syntax.chunks import Chunk, chunk_at, next_start
+from vpto_frontend.syntax.chunks import Chunk, chunk_at
 from vpto_frontend.syntax.files import UnreadableFileError
+from vpto_frontend.syntax.lexer import CODE_LINE
 from vpto_frontend.syntax.lines import LineIndex, Position, Range, normalize_text, utf8_width
 
 # The end of a chunk can depend on the first lines of this many following chunks.
@@ -115,9 +116,9 @@ class Document:
             return reusable[piece].pop() if reusable.get(piece) else Chunk(self.path, piece)
 
         error_count, end = 0, offset
-        while (start := next_start(text, end)) is not None:
-            line += text.count("\n", offset, start)
-            offset = start
+        while found := CODE_LINE.search(text, end):
+            line += text.count("\n", offset, found.start())
+            offset = start = found.start()
             if old and start >= suffix_start and self._reuse_suffix(old, start - delta, delta, line, error_count):
                 return
             self.chunks.append(chunk := chunk_at(text, start, chunk_for))

@@ -8,7 +8,7 @@ from vpto_frontend.syntax.parsing import ErrorKind, SyntaxDiagnostic
 
 HEADERS = frozenset(("if", "elif", "else", "for", "while", "with", "try", "except", "finally", "def", "class"))
 CLAUSES = frozenset(("elif", "else", "except", "finally"))
-MISSING_OPENER_MESSAGE = "the lines below close a bracket that this one does not open"
+MISSING_OPENER = "the lines below close a bracket that this one does not open"
 
 _STRING = "|".join(
     rf"{q}{q}{q}[^{q}\\]*(?:(?:\\.|{q}(?!{q}{q}))[^{q}\\]*)*{q}{q}{q}|{q}(?!{q}{q})[^{q}\\\n]*(?:\\.[^{q}\\\n]*)*{q}"
@@ -16,7 +16,7 @@ _STRING = "|".join(
 )
 _STRING_OR_COMMENT = re.compile(rf"""(?P<string>{_STRING})|(?P<unclosed>["'][^\n]*)|#[^\n]*""", re.DOTALL)
 _TOKEN = re.compile(rf"{_STRING_OR_COMMENT.pattern}|\\\n|[()\[\]{{}}\n]", re.DOTALL)
-_CODE_LINE = re.compile(r"^([ \t\f]*)[^ \t\f\n#]", re.MULTILINE)
+CODE_LINE = re.compile(r"^([ \t\f]*)[^ \t\f\n#]", re.MULTILINE)
 _KEYWORD = re.compile(r"@|(?:async[ \t]+)?(\w*)")
 # These keywords cannot occur inside brackets, so a line that starts with one ends any unclosed statement.
 _STATEMENT_KEYWORD = re.compile(r"[ \t\f]*(?:def|class|return|with|while|elif|try|pass|import|assert|raise)\b")
@@ -57,7 +57,7 @@ def mask_literals(code: str) -> str:
 
 
 def logical_lines(text: str, offset: int = 0) -> Iterator[LogicalLine]:
-    while found := _CODE_LINE.search(text, offset):
+    while found := CODE_LINE.search(text, offset):
         start = found.end(1)
         offset, error = _scan(text, start, _indent_width(found[1]))
         masked = mask_literals(text[start:offset]).rstrip(" \t\f\n")
@@ -109,7 +109,7 @@ def _close_bracket(text: str, opened: list[int], offset: int) -> list[SyntaxDiag
         skipped, _ = opened.pop(), opened.pop()
         return [_never_closed(text, skipped)]
     if head := _aligned_line(text, opened[-1], offset):
-        return [SyntaxDiagnostic(MISSING_OPENER_MESSAGE, *head.span(1))]
+        return [SyntaxDiagnostic(MISSING_OPENER, *head.span(1))]
     return [SyntaxDiagnostic(f"`{text[offset]}` does not match `{text[opened.pop()]}`", offset, offset + 1)]
 
 
@@ -135,7 +135,7 @@ def _guess_end(text: str, start: int, depth: int, newlines: list[tuple[int, int]
         if is_header and line.endswith(":"):
             # The colon ends this header, unless it belongs to a nested statement's header.
             return (end, bracket) if begin == start or keyword_of(line) not in HEADERS else newlines[0]
-        following = _CODE_LINE.search(text, end)
+        following = CODE_LINE.search(text, end)
         if following is None:
             break
         if following[0][-1] in _OPENERS and _indent_width(following[1]) == depth:

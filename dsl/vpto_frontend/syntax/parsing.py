@@ -58,9 +58,8 @@ def _translate_cpython_error(error: SyntaxError | ValueError, text: str) -> Synt
     start = min(max((error.offset or 1) - 1, 0), length)
     end = (error.end_offset or 0) - 1 if error.end_lineno in (line, None) else length
     kind = ErrorKind.INVALID_SYNTAX if error.msg == "invalid syntax" else None
-    return SyntaxDiagnostic(
-        _LINE_NUMBER.sub("", error.msg), base + start, base + min(max(end, start + 1), length), kind
-    )
+    message = _LINE_NUMBER.sub("", error.msg)
+    return SyntaxDiagnostic(message, base + start, base + min(max(end, start + 1), length), kind)
 
 
 def _limit_error(limit: Limit, text: str, line: int) -> SyntaxDiagnostic:
@@ -101,9 +100,8 @@ def _is_short(node: ast.AST, remaining_depth: int = EXPRESSION_DEPTH.maximum) ->
 
 def _is_shallow(level: list[ast.AST]) -> bool:
     for remaining_depth in range(EXPRESSION_DEPTH.maximum, 0, -1):
-        level = [
-            child for node in level if not _is_short(node, remaining_depth) for child in ast.iter_child_nodes(node)
-        ]
+        long = (node for node in level if not _is_short(node, remaining_depth))
+        level = [child for node in long for child in ast.iter_child_nodes(node)]
         if not level:
             return True
     return False

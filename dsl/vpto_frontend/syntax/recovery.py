@@ -8,14 +8,7 @@ from keyword import iskeyword
 from typing import NamedTuple
 
 from vpto_frontend.limits import SYNTAX_ERRORS
-from vpto_frontend.syntax.lexer import (
-    CLAUSES,
-    MISSING_OPENER_MESSAGE,
-    LogicalLine,
-    keyword_of,
-    logical_lines,
-    mask_literals,
-)
+from vpto_frontend.syntax.lexer import CLAUSES, MISSING_OPENER, LogicalLine, keyword_of, logical_lines, mask_literals
 from vpto_frontend.syntax.lines import LineIndex
 from vpto_frontend.syntax.parsing import ErrorKind, SyntaxDiagnostic, parse
 from vpto_frontend.syntax.placeholders import UNKNOWN_IMPORT, check_line, placeholder_for
@@ -56,9 +49,7 @@ class _Entry:
 
     def report(self, message: str) -> None:
         if not (self.broken or self.error):
-            self.error = SyntaxDiagnostic(
-                message, self.line.start, self.line.start + len(self.line.code.partition("\n")[0])
-            )
+            self.error = _first_line_error(self.line, message)
 
     def replace(self, code: str) -> None:
         self.code, self.broken = code, True
@@ -83,14 +74,14 @@ def recover(text: str, cpython_error: SyntaxDiagnostic) -> RecoveredTree:
     if isinstance(body, SyntaxDiagnostic):
         # Recovery failed, so the statement may bind any name.
         return RecoveredTree(ast.parse(UNKNOWN_IMPORT).body, errors, frozenset(range(1, len(lines))))
-    broken = {
-        number + 1
-        for entry in entries
-        if entry.broken
-        for number in range(lines.position(entry.line.start).line, lines.position(entry.line.end).line + 1)
-    }
-    broken |= {lines.position(error.start).line + 1 for error in errors}
+    broken = {lines.position(error.start).line + 1 for error in errors}
+    for line in (entry.line for entry in entries if entry.broken):
+        broken.update(range(lines.position(line.start).line + 1, lines.position(line.end).line + 2))
     return RecoveredTree(body, errors, frozenset(broken), any(map(_has_unknown_bindings, entries)))
+
+
+def _first_line_error(line: LogicalLine, message: str) -> SyntaxDiagnostic:
+    return SyntaxDiagnostic(message, line.start, line.start + len(line.code.partition("\n")[0]))
 
 
 def _has_unknown_bindings(entry: _Entry) -> bool:
@@ -109,8 +100,7 @@ def _join_unopened_calls(text: str) -> Iterator[LogicalLine]:
             end += index + 1 < end < len(lines) and lines[end].code[0] in ")]}"
         last = lines[end - 1]
         if last is not first and _has_unmatched_closer(last):
-            code, head = text[first.start : last.end], first.code.partition("\n")[0]
-            error = SyntaxDiagnostic(MISSING_OPENER_MESSAGE, first.start, first.start + len(head))
+            code, error = text[first.start : last.end], _first_line_error(first, MISSING_OPENER)
             first, index = first._replace(code=code, masked=mask_literals(code), error=error), end - 1
         yield first
         index += 1

@@ -7,8 +7,7 @@ from vpto_frontend.targets import Machine, Message
 from vpto_lowering.targets.program import prepare
 from vpto_lsp.workspace.compilation import Compilation, NoIrError
 from vpto_lsp.workspace.kernels import Kernel
-from vpto_lsp.workspace.native import translate
-from vpto_lsp.workspace.spans import name_span
+from vpto_lsp.workspace.native import name_span, translate
 from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import FileDiagnostic
 
@@ -16,9 +15,10 @@ _MAX_STEM_LENGTH = 160
 
 
 class Build:
-    """Raises `NoIrError`. Memory is checked against this machine, which may differ from the one `check` assumes."""
+    """An instance's VPTO for one target machine, whose memory may differ from what `check` assumes."""
 
     def __init__(self, compilation: Compilation, machine: Machine, *, entry: bool = True) -> None:
+        """Raises `NoIrError`."""
         kernel = compilation.semantic
         if kernel.errors or kernel.entry is None or not kernel.complete:
             raise NoIrError(kernel.errors)
@@ -49,6 +49,5 @@ def blocking_errors(workspace: Workspace, kernel: Kernel, compilation: Compilati
 
 def file_stem(*names: str) -> str:
     """Join names, which may hold any character, into a safe file name."""
-    return "-".join(re.sub(r"[^\w.]+", "_", name, flags=re.ASCII).strip(".") or "_" for name in names)[
-        :_MAX_STEM_LENGTH
-    ]
+    parts = (re.sub(r"[^\w.]+", "_", name, flags=re.ASCII).strip(".") or "_" for name in names)
+    return "-".join(parts)[:_MAX_STEM_LENGTH]

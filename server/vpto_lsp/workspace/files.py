@@ -10,8 +10,7 @@ from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.evaluation import Declaration, Module
 from vpto_frontend.search import ShouldYield, shadowed_kernels
 from vpto_lsp.workspace import comments
-from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel
-from vpto_lsp.workspace.spans import definition_span
+from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel, definition_span
 
 _LOG = logging.getLogger(__name__)
 

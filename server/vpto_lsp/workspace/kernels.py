@@ -8,19 +8,10 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import cast
 
-from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, read_instance
-from vpto_frontend.diagnostics import Diagnostic, Span
-from vpto_frontend.search import (
-    DeclaredSignature,
-    InstanceSearch,
-    SearchResult,
-    ShouldYield,
-    WarmStart,
-    complete_instance,
-    signatures_to_check,
-)
+from vpto_frontend import search
+from vpto_frontend.definitions import FunctionSource, Instance, InstanceError, KernelDefinition, read_instance
+from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_lsp.workspace.compilation import Compilation
-from vpto_lsp.workspace.spans import definition_span
 
 _LOG = logging.getLogger(__name__)
 
@@ -30,6 +21,13 @@ AnalysisGuard = Callable[["Kernel"], AbstractContextManager[object]]
 
 class AnalysisSkipped(Exception):
     """Raised by an `AnalysisGuard` to prevent a kernel from being analysed."""
+
+
+def definition_span(source: FunctionSource) -> Span:
+    """Return the span of a function, including its decorators."""
+    node = source.node
+    first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
+    return span_of(node, source.anchor)._replace(line=first_line)
 
 
 class Kernel:
@@ -51,10 +49,10 @@ class Kernel:
         # The last argument of `compile`, as its repr, and the result.
         self._last_compiled: tuple[str, Compilation] | None = None
         self._chosen: object = None
-        self._search: InstanceSearch | None = None
+        self._search: search.InstanceSearch | None = None
         # Kept until the next background step, so that a keystroke does not wait for it to be freed.
-        self._previous_search: InstanceSearch | None = None
-        self._warm_start: WarmStart | None = None
+        self._previous_search: search.InstanceSearch | None = None
+        self._warm_start: search.WarmStart | None = None
         # The previous version's diagnostics, if only a dependency has changed. They are shown until this is analysed.
         self._stale_diagnostics: list[Diagnostic] | None = None
 
@@ -75,8 +73,8 @@ class Kernel:
         return definition_span(self.definition.source)
 
     @cached_property
-    def signatures(self) -> list[DeclaredSignature]:
-        signatures, self.pin_errors = signatures_to_check(self.definition, self.pins)
+    def signatures(self) -> list[search.DeclaredSignature]:
+        signatures, self.pin_errors = search.signatures_to_check(self.definition, self.pins)
         return signatures
 
     def diagnostics(self) -> list[Diagnostic]:
@@ -86,7 +84,7 @@ class Kernel:
         self._ensure_started()
         return self._diagnostics or []
 
-    def step(self, should_yield: ShouldYield | None = None) -> bool:
+    def step(self, should_yield: search.ShouldYield | None = None) -> bool:
         """Advance the search by about one instance, and return whether there is anything new to show."""
         before, self._previous_search = (self._diagnostics, self._representative), None
         self._advance(should_yield)
@@ -123,7 +121,7 @@ class Kernel:
         if self._last_compiled is None or self._last_compiled[0] != repr(data):
             given = data if isinstance(data, Instance) else read_instance(self.definition, data)
             with self._guard(self):
-                compiled = complete_instance(self.definition, given, Compilation)
+                compiled = search.complete_instance(self.definition, given, Compilation)
             self._last_compiled = repr(data), cast(Compilation, compiled)
         return self._last_compiled[1]
 
@@ -131,12 +129,12 @@ class Kernel:
         if self._diagnostics is None:
             self._advance()
 
-    def _advance(self, should_yield: ShouldYield | None = None) -> None:
+    def _advance(self, should_yield: search.ShouldYield | None = None) -> None:
         """Start or continue the search. An internal error affects only this kernel."""
         try:
             with self._guard(self):
                 if self._search is None:
-                    self._search = InstanceSearch(self.definition, self.span, self.signatures, Compilation)
+                    self._search = search.InstanceSearch(self.definition, self.span, self.signatures, Compilation)
                 if self._diagnostics is None:
                     self._store(self._search.first_result(self._warm_start))
                 elif result := self._search.step(should_yield):
@@ -147,7 +145,7 @@ class Kernel:
             _LOG.exception("checking `%s` in %s failed", self.name, self.path)
             self._fail(f"checking `{self.name}` failed with {error!r}")
 
-    def _store(self, result: SearchResult) -> None:
+    def _store(self, result: search.SearchResult) -> None:
         self._representative = cast(Compilation | None, result.representative) or self._representative
         self._warm_start = result.warm_start or self._warm_start
         if result.is_final:
@@ -160,4 +158,4 @@ class Kernel:
 
     def _fail(self, message: str) -> None:
         self.has_failed = True
-        self._store(SearchResult([Diagnostic("internal-error", message, self.span)], is_final=True))
+        self._store(search.SearchResult([Diagnostic("internal-error", message, self.span)], is_final=True))

@@ -10,7 +10,6 @@ from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, RelatedInfo, Span, span_of
 from vpto_frontend.syntax import nodes_in
 from vpto_lowering.diagnostics import translate_diagnostic
-from vpto_lsp.workspace.spans import name_span
 
 if TYPE_CHECKING:
     from vpto_native import pipeline
@@ -21,6 +20,12 @@ def translate(diagnostic: pipeline.Diagnostic, kernel: SemanticKernel) -> Diagno
     related = (*plain.related, *(RelatedInfo("in this call", Span(*call)) for call in diagnostic.calls))
     fixes = _fixes(diagnostic.insertion, kernel)
     return plain._replace(span=_header_span(plain.span, kernel), related=related, fixes=fixes)
+
+
+def name_span(source: FunctionSource) -> Span:
+    node = source.node
+    start = node.col_offset + len("def ")
+    return Span(source.anchor, node.lineno, start, node.lineno, start + len(node.name.encode()))
 
 
 def _statement_at(span: Span, kernel: SemanticKernel) -> ast.stmt | None:

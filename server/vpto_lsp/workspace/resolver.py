@@ -17,6 +17,7 @@ class DiagnosticResolver:
         return found and Location(*found)
 
     def resolve(self, diagnostic: Diagnostic) -> FileDiagnostic | None:
+        """Return the diagnostic with absolute locations, or None if it is suppressed or its text no longer exists."""
         resolved = self.resolve_unfiltered(diagnostic)
         return resolved and self._apply_settings(resolved)
 
@@ -25,9 +26,7 @@ class DiagnosticResolver:
         location = self.locate(diagnostic.span)
         if location is None or self._is_on_recovered_line(diagnostic):
             return None
-        notes = (
-            RelatedLocation(message, target) for message, span in diagnostic.related if (target := self.locate(span))
-        )
+        notes = (RelatedLocation(text, target) for text, span in diagnostic.related if (target := self.locate(span)))
         fixes = tuple(filter(None, map(self._resolve_fix, diagnostic.fixes)))
         return FileDiagnostic(location, diagnostic.severity, diagnostic.code, diagnostic.message, tuple(notes), fixes)
 

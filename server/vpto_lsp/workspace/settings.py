@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -37,11 +37,7 @@ class Settings:
             return False
         inside = self.root and Path(path).is_relative_to(self.root)
         relative = Path(path).relative_to(self.root) if self.root and inside else Path(path)
-        return self._patterns.match_file(relative.as_posix() + "/" * folder)
-
-    @cached_property
-    def _patterns(self) -> GitIgnoreSpec:
-        return _compile(self.exclude)
+        return _compile(self.exclude).match_file(relative.as_posix() + "/" * folder)
 
 
 def overlay(base: Settings, table: object, source: str) -> Settings:
@@ -161,6 +157,7 @@ def _absolute(path: str, base: Settings) -> str:
     return str((base.root or Path()).joinpath(expanded).resolve())
 
 
+@cache
 def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     from pathspec import GitIgnoreSpec
 

@@ -14,10 +14,9 @@ from vpto_frontend.syntax import Files, path_of
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.files import FileState, FunctionChecks
-from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel
+from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel, definition_span
 from vpto_lsp.workspace.resolver import DiagnosticResolver
 from vpto_lsp.workspace.settings import PROJECT_FILE, Settings, SettingsCache
-from vpto_lsp.workspace.spans import definition_span, starts_within
 from vpto_lsp.workspace.values import FileDiagnostic, Location
 
 
@@ -28,6 +27,7 @@ class Workspace:
         self.project = Project(self._sources, lambda path: self.settings(path).import_roots)
         self.guard: AnalysisGuard = lambda _: nullcontext()
         self._resolver = DiagnosticResolver(self.project, self._settings_cache)
+        self.locate, self.resolve = self._resolver.locate, self._resolver.resolve
         self._files: dict[str, FileState] = {}
         # Counts the changes to files and settings.
         self.revision = 0
@@ -66,7 +66,7 @@ class Workspace:
         return self._file(path).module
 
     def kernels(self, path: str, *, in_uncalled_function: bool = True) -> list[Kernel]:
-        """Return the file's kernels. A dormant one is defined in a function that importing the file never calls."""
+        """Return the file's kernels, by default including those in functions that importing the file never calls."""
         file = self._file(path)
         return list(file.kernels.values() if in_uncalled_function else file.live_kernels())
 
@@ -75,13 +75,6 @@ class Workspace:
         if data is not None:
             kernel.compile(data)
         kernel.choose(data)
-
-    def locate(self, span: Span) -> Location | None:
-        return self._resolver.locate(span)
-
-    def resolve(self, diagnostic: Diagnostic) -> FileDiagnostic | None:
-        """Return the diagnostic with absolute locations, or None if it is suppressed or its text no longer exists."""
-        return self._resolver.resolve(diagnostic)
 
     def step(self, paths: Sequence[str], should_yield: ShouldYield | None = None) -> set[str] | None:
         """Do one step of these files' pending work. Return those whose results changed, or None if none was pending."""
@@ -93,7 +86,7 @@ class Workspace:
     def diagnostics(self, path: str, *, finish_search: bool = True, imported: bool = False) -> list[FileDiagnostic]:
         """Return the file's diagnostics in order. With `imported`, include those that its kernels cause in other files.
 
-        Without `settle`, an edited kernel is checked with one instance, and `step` does the rest.
+        Without `finish_search`, an edited kernel is checked with one instance, and `step` does the rest.
         """
         file = self._file(path)
         if not file.module.uses_dsl and file.module.document.is_fully_parsed:
@@ -113,10 +106,8 @@ class Workspace:
         modules = (self.module(path) for path in {kernel.path, *(path_of(function.anchor) for function in functions)})
         outer = [each for module in modules for each in module.diagnostics if each.severity == "error"]
         # An error elsewhere in the file matters only if it has left something unknown.
-        outer = [each for each in outer if any(starts_within(function, each.span) for function in functions)] or (
-            [] if compilation.has_ir or compilation.errors else outer
-        )
-        errors = [*outer, *compilation.errors]
+        inside = [each for each in outer if any(_starts_within(function, each.span) for function in functions)]
+        errors = [*inside, *compilation.errors] or ([] if compilation.has_ir else outer)
         if not (errors or compilation.has_ir):
             kernel.finish_search()
             errors = [each for each in kernel.diagnostics() if each.span == kernel.span or each.severity == "error"]
@@ -130,11 +121,8 @@ class Workspace:
                 yield error
 
     def has_ir(self, kernel: Kernel) -> bool:
-        return (
-            not kernel.has_failed
-            and kernel.active_compilation().has_ir
-            and not self.blocking_errors(kernel, kernel.active_compilation())
-        )
+        compilation = None if kernel.has_failed else kernel.active_compilation()
+        return compilation is not None and compilation.has_ir and not self.blocking_errors(kernel, compilation)
 
     def _file(self, path: str) -> FileState:
         file = self._files.get(path)
@@ -170,11 +158,9 @@ class Workspace:
         if same := next((each for each in own if key_of(each) == key_of(diagnostic)), None):
             return same
         call = span_within(kernel.definition.source, diagnostic) or kernel.span
-        notes = (
-            RelatedInfo("the procedure fails here", diagnostic.span),
-            *(each for each in diagnostic.related if each.span != call),
-        )
-        return diagnostic._replace(span=call, related=notes, fixes=())
+        origin = RelatedInfo("the procedure fails here", diagnostic.span)
+        others = (each for each in diagnostic.related if each.span != call)
+        return diagnostic._replace(span=call, related=(origin, *others), fixes=())
 
     def _comment_diagnostics(self, file: FileState) -> Iterator[FileDiagnostic | None]:
         path, document = file.module.path, file.module.document
@@ -206,3 +192,8 @@ def _unused(function: FunctionChecks, diagnostics: list[Diagnostic], file: FileS
         return []
     error_lines = {each.span[:2] for each in diagnostics if each.severity == "error"}
     return [each for each in function.unused if each.span[:2] not in error_lines]
+
+
+def _starts_within(outer: Span, span: Span) -> bool:
+    """Whether `span` starts on a line of `outer`."""
+    return outer.anchor == span.anchor and outer.line <= span.line <= outer.end_line

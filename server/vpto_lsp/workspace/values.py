@@ -40,4 +40,4 @@ class FileDiagnostic(NamedTuple):
 
 def start_of(path: str) -> Location:
     """Return the location for a diagnostic about a whole file."""
-    return Location(path, Range(Position(0, 0), Position(0, 0)))
+    return Location(path, Range.of(0, 0, 0, 0))
