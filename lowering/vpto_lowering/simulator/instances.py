@@ -5,20 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from vpto_frontend.definitions import (
-    Instance,
-    InstanceError,
-    KernelDefinition,
-    OperandType,
-    Parameter,
-    Signature,
-    check_constraints,
-    format_signature,
-    matching_types,
-    signature_accepts,
-    tile_specialization,
-    usable_signatures,
-)
+from vpto_frontend import definitions
+from vpto_frontend.definitions import Instance, KernelDefinition, OperandType, Parameter, Signature, signature_accepts
 from vpto_frontend.language import MemorySpace, ScalarType, TileSpecialization
 from vpto_lowering.simulator.formats import DTYPES, is_integer
 from vpto_lowering.simulator.fractals import round_up
@@ -59,14 +47,14 @@ def padded_tiles(definition: KernelDefinition, instance: Instance) -> dict[str, 
 
 
 def fails_constraints(definition: KernelDefinition, instance: Instance) -> bool:
-    return check_constraints(definition, instance, partial=True).outcome == "failed"
+    return definitions.check_constraints(definition, instance, partial=True).outcome == "failed"
 
 
 def _infer_dtypes(
     definition: KernelDefinition, instance: Instance, given: Mapping[str, object]
 ) -> tuple[OperandType | None, ...]:
     bound = instance.dtypes or (None,) * len(definition.parameters)
-    signatures = [signature for signature in usable_signatures(definition) if signature_accepts(signature, bound)]
+    signatures = [each for each in definitions.usable_signatures(definition) if signature_accepts(each, bound)]
     if None not in bound or not signatures:
         return bound
     for signature in signatures:
@@ -74,7 +62,8 @@ def _infer_dtypes(
             return dtypes
     arrays = [given.get(each.name) if _is_array(each) else None for each in definition.parameters]
     actual = ", ".join(str(array.dtype) if isinstance(array, np.ndarray) else "?" for array in arrays)
-    raise ArgumentError(f"`{definition.name}` takes {' or '.join(map(format_signature, signatures))}, found ({actual})")
+    expected = " or ".join(map(definitions.format_signature, signatures))
+    raise ArgumentError(f"`{definition.name}` takes {expected}, found ({actual})")
 
 
 def _is_array(parameter: Parameter) -> bool:
@@ -91,7 +80,7 @@ def _match(
     }
     unspecified = [at for at, dtype in enumerate(dtypes) if dtype is None]
     for at in sorted(unspecified, key=lambda at: at not in arrays):
-        types = matching_types(signature[at], parameters[at])
+        types = definitions.matching_types(signature[at], parameters[at])
         allowed = [each for each in types if signature_accepts(signature, [*dtypes[:at], each, *dtypes[at + 1 :]])]
         compatible = [each for each in allowed if _is_compatible(given.get(parameters[at].name), each)]
         candidates = compatible if at in arrays else compatible or allowed
@@ -136,6 +125,6 @@ def _shape(name: str, array: object) -> tuple[int, ...]:
 def _tile(name: str, shape: tuple[int, ...], template: TileSpecialization | None) -> TileSpecialization:
     tile = replace(template, shape=shape, valid_shape=None) if template else TileSpecialization(shape, MemorySpace.UB)
     try:
-        return tile_specialization(tile)
-    except InstanceError as error:
+        return definitions.tile_specialization(tile)
+    except definitions.InstanceError as error:
         raise ArgumentError(f"`{name}`: {error}") from None

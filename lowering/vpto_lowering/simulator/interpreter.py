@@ -1,7 +1,5 @@
 """A closure-based interpreter: when a region first runs, each op is compiled to a closure over the value list."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
@@ -10,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from vpto_frontend.dialect import INSTRUCTIONS, InstructionDef
 from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.core import Core
 from vpto_lowering.simulator.diagnostics import Trap, not_simulated
@@ -27,6 +26,8 @@ Body = Callable[[Values, Sequence[Any]], Sequence[Any]]
 _MAX_CALL_DEPTH = 64
 # These only forward a number that the user wrote, which may be an intentional infinity.
 _FORWARDING_OPS = ("arith.constant", "arith.select", "builtin.unrealized_conversion_cast")
+# The vector pipe's other ops are not issued one by one, but as part of a vector scope.
+_STANDALONE_VECTOR_OPS = ("mte_ub_ub", "copy_ubuf_to_ubuf", "vbitsort", "vmrgsort4")
 
 
 class VptoInterpreter:
@@ -81,13 +82,15 @@ class VptoInterpreter:
         for type_ in op.operand_types + op.result_types:
             if type_.kind != "align" and type_.element not in DTYPES:
                 raise not_simulated(f"`{op.name}` on `{type_.element}`")
-        build, pipe, queued = SEMANTICS[op.name]
+        definition = INSTRUCTIONS.get(op.mnemonic)
+        pipe = (definition and definition.pipe) or "S"
         ctx = OpContext(self.core, op, "V" if pipe == "S" and op in self._in_scopes else pipe, self._check_finite)
-        action = build(op, ctx)
-        if "operandSegmentSizes" in op.attributes:
-            action = _group_operands(action, op.attributes["operandSegmentSizes"])
+        action = SEMANTICS[op.name](op, ctx)
+        if definition and "operandSegmentSizes" in op.attributes:
+            action = _with_named_operands(action, definition, op.attributes["operandSegmentSizes"])
         if self._check_finite and op.name not in _FORWARDING_OPS and any(map(_is_float, op.result_types)):
             action = _check_results_finite(action, ctx)
+        queued = pipe not in ("S", "V") or op.mnemonic in _STANDALONE_VECTOR_OPS
         return _bind(self._queued(action, op, pipe) if queued else action, op)
 
     def _queued(self, action: Action, op: SimOp, pipe: str) -> Action:
@@ -212,10 +215,14 @@ def _bind(action: Action, op: SimOp) -> Step:
     return step
 
 
-def _group_operands(action: Action, sizes: list[int]) -> Action:
-    """Wrap the action of an op with optional or variadic operands, so that each operand group arrives as a tuple."""
-    groups = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-    return lambda *operands: action(*(operands[group] for group in groups))
+def _with_named_operands(action: Action, definition: InstructionDef, sizes: list[int]) -> Action:
+    """Pass the operands by keyword. A variadic operand is a tuple, and an absent optional operand is left out."""
+    indices = {
+        name: slice(start, stop) if name in definition.variadic else start
+        for name, (start, stop) in zip(definition.operands, pairwise(accumulate(sizes, initial=0)), strict=True)
+        if name in definition.variadic or stop > start
+    }
+    return lambda *operands: action(**{name: operands[index] for name, index in indices.items()})
 
 
 def _is_float(type_: Type) -> bool:

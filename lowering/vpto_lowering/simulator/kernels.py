@@ -1,21 +1,17 @@
 """Runs a TileLang kernel on the simulator."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
+from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, declared_arguments, read_instance
 from vpto_frontend.diagnostics import KernelError
 from vpto_lowering.authoring.pybind import build_module
 from vpto_lowering.simulator.instances import fails_constraints, infer_instance, padded_tiles
 from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.running import Options, Run, run_module
-
-if TYPE_CHECKING:
-    from vpto_frontend.analysis import SemanticKernel
 
 
 class Descriptor(Protocol):

@@ -6,10 +6,11 @@ race if every user of the vector masks those lanes off.
 
 from collections import defaultdict
 
+from vpto_frontend.dialect import INSTRUCTIONS
 from vpto_lowering.simulator.program import Program, SimOp
 
-# For each op, the indices of the operands that it reads even in inactive lanes.
-_UNMASKED = {"vsel": (1,), "vdup": (0,), "vstsx2": (0, 1), "vgatherb": (1,)}
+# For each op, the operands that it reads even in inactive lanes.
+_UNMASKED = {"vsel": ("src1",), "vdup": ("input",), "vstsx2": ("low", "high"), "vgatherb": ("offsets",)}
 
 
 def attach_load_masks(program: Program) -> None:
@@ -30,7 +31,8 @@ def attach_load_masks(program: Program) -> None:
 
 
 def _governing_mask(op: SimOp, index: int) -> int | None:
-    if not op.name.startswith("pto.v") or index in _UNMASKED.get(op.mnemonic, ()):
+    reads_all_lanes = op.mnemonic in _UNMASKED and INSTRUCTIONS[op.mnemonic].operands[index] in _UNMASKED[op.mnemonic]
+    if reads_all_lanes or not op.name.startswith("pto.v"):
         return None
     masks = [value for value, type_ in zip(op.operands, op.operand_types, strict=True) if type_.kind == "mask"]
     return masks[-1] if masks else None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_lowering.diagnostics import translate_diagnostic
@@ -12,12 +12,6 @@ from vpto_native import ir, pipeline
 from vpto_native.lowered import Argument
 
 _ENTRY_ATTRIBUTES = ("pto.kernel", "pto.aicore", "pto.entry")
-
-
-class Runnable(NamedTuple):
-    program: Program
-    # Maps each argument of the lowered function to a source parameter.
-    arguments: Sequence[Argument]
 
 
 class LoweringFailed(Exception):
@@ -51,16 +45,17 @@ def parameter_names(function: Any, text: str) -> list[str]:
     return names or [f"arg{number}" for number in range(count)]
 
 
-def runnable(module: ir.Module, kernel: Any) -> Runnable:
-    """Lower the kernel unless it is in pointer form already. Front-end output is always lowered, to run the checks."""
+def runnable(module: ir.Module, kernel: Any) -> tuple[Program, Sequence[Argument]]:
+    """Return the program in pointer form, and the source parameter of each of the kernel's arguments in that form."""
+    # Front-end output is always lowered, to run the checks.
     from_front_end = "pto.tilelang.instance" in kernel.attributes and "pto.kernel" not in kernel.attributes
     if not from_front_end and _is_pointer_form(program := read_program(module)):
-        return Runnable(program, [Argument(number, "value", None) for number in range(len(parameter_types(kernel)))])
+        return program, [Argument(number, "value", None) for number in range(len(parameter_types(kernel)))]
     copy = _clone_kernel(kernel)
     lowered = pipeline.lower(copy, hazards=False)
     if not lowered.ok:
         raise LoweringFailed([translate(found) for found in lowered.diagnostics if found.severity == "error"])
-    return Runnable(read_program(copy), lowered.facts.arguments)
+    return read_program(copy), lowered.facts.arguments
 
 
 def translate(found: pipeline.Diagnostic) -> Diagnostic:

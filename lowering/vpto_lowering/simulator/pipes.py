@@ -8,10 +8,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from vpto_frontend.dialect import ENUMS
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.program import SimOp
 
-PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "MTE4", "MTE5", "V2", "FIX")
+PIPES = tuple(case.removeprefix("PIPE_") for case in ENUMS["pipe"].cases if case != "PIPE_ALL")
 # A vector clock: for each pipe, the latest timestamp that is known to have completed.
 Clock = dict[str, int]
 

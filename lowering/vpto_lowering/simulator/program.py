@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -11,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from vpto_frontend.diagnostics import Span
+from vpto_frontend.dialect import ENUMS
 from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.formats import DTYPES
 from vpto_native import ir
@@ -28,6 +28,20 @@ MEMORY_SPACES: dict[int, str] = {
     pto.AddressSpace.L0C: "ACC",
     pto.AddressSpace.Bias: "BIAS",
     pto.AddressSpace.Scaling: "SCALING",
+}
+# The language's name for each element type other than the integers.
+_ELEMENT_NAMES: dict[type, str] = {
+    ir.IndexType: "index",
+    ir.F16Type: "f16",
+    ir.BF16Type: "bf16",
+    ir.F32Type: "f32",
+    ir.F64Type: "f64",
+    ir.Float8E4M3Type: "f8e4m3",
+    ir.Float8E4M3FNType: "f8e4m3",
+    ir.Float8E5M2Type: "f8e5m2",
+    pto.HiF8Type: "hif8",
+    pto.F4E1M2x2Type: "f4e1m2x2",
+    pto.F4E2M1x2Type: "f4e2m1x2",
 }
 UNKNOWN_SPAN = Span("", 1, 0, 1, 0)
 
@@ -109,6 +123,7 @@ def name_of(function: Any) -> str:
 def read_program(module: ir.Module) -> Program:
     numbers: dict[Any, int] = {}
     type_of = cache(read_type)  # Not a global cache, which would keep every MLIR context alive.
+    cases = {pto.enum_attr(name, case, module.context): case for name, enum in ENUMS.items() for case in enum.cases}
 
     def define(values: Any) -> tuple[int, ...]:
         return tuple(numbers.setdefault(value, len(numbers)) for value in values)
@@ -131,7 +146,7 @@ def read_program(module: ir.Module) -> Program:
             define(op.results),
             tuple(type_of(value.type) for value in op.operands),
             tuple(type_of(value.type) for value in op.results),
-            {name: _read_attribute(op.attributes[name]) for name in op.attributes},
+            {name: _read_attribute(op.attributes[name], cases) for name in op.attributes},
             tuple(map(read_region, op.regions)),
             span,
             tuple(calls),
@@ -143,7 +158,10 @@ def read_program(module: ir.Module) -> Program:
 
 def element_name(type_: ir.Type) -> str:
     """Return the language's name for an element type, which is also its key in `DTYPES`."""
-    return "f8e4m3" if isinstance(type_, ir.Float8E4M3FNType) else str(type_).removeprefix("!pto.").lower()
+    if isinstance(type_, ir.IntegerType):
+        return f"{'si' if type_.is_signed else 'ui' if type_.is_unsigned else 'i'}{type_.width}"
+    # The rest are `!pto.f8E8M0`, which has no class in the bindings, and types that are not simulated.
+    return _ELEMENT_NAMES.get(type(type_)) or str(type_).removeprefix("!pto.").lower()
 
 
 def read_type(type_: ir.Type) -> Type:
@@ -159,11 +177,9 @@ def read_type(type_: ir.Type) -> Type:
     return Type("scalar", element_name(type_)) if is_scalar else Type("other", str(type_))
 
 
-def _read_attribute(attribute: Any) -> object:
+def _read_attribute(attribute: Any, enum_cases: Mapping[ir.Attribute, str]) -> object:
     if isinstance(attribute, ir.DenseI32ArrayAttr):
         return list(attribute)
     if isinstance(attribute, ir.BoolAttr | ir.IntegerAttr | ir.FloatAttr | ir.StringAttr | ir.FlatSymbolRefAttr):
         return attribute.value
-    # The bindings do not expose an enum attribute's case, so take it from the text. A unit attribute has none.
-    case = re.search(r"(\w+)>$", str(attribute))
-    return case[1] if case else True
+    return enum_cases.get(attribute, True)  # A unit attribute is true by being present.

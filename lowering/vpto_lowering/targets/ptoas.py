@@ -6,10 +6,9 @@ import re
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
 
 from vpto_frontend.targets import Message, Options, Refused, Target, TargetError
-from vpto_lowering.targets.machines import A5
+from vpto_lowering.targets import A5
 from vpto_lowering.targets.process import run, summarise
 
 _COMMON_FLAGS = ("--pto-arch=a5", "--pto-backend=vpto")
@@ -31,7 +30,7 @@ _FULL_DISK = tuple(os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT
 class Ptoas(Target):
     summary = "device objects, LLVM IR or VPTO, through the PTO toolchain's assembler"
     machine = A5
-    formats: Mapping[str, str] = MappingProxyType({"object": ".o", "llvm": ".ll", "vpto": ".mlir"})
+    formats: Mapping[str, str] = {"object": ".o", "llvm": ".ll", "vpto": ".mlir"}
 
     def probe(self, options: Options) -> str:
         tools = describe(options)

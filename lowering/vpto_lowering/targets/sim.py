@@ -5,7 +5,7 @@ from importlib import metadata
 from pathlib import Path
 
 from vpto_frontend.targets import Message, Options, Refused, Target
-from vpto_lowering.targets.machines import A5
+from vpto_lowering.targets import A5
 
 
 class Sim(Target):

@@ -11,6 +11,9 @@ from vpto_native import ir
     [
         ("index", ("scalar", "index", "")),
         ("i128", ("scalar", "i128", "")),
+        ("ui16", ("scalar", "ui16", "")),
+        ("f8E4M3", ("scalar", "f8e4m3", "")),
+        ("!pto.f8E8M0", ("scalar", "f8e8m0", "")),
         ("!pto.hif8", ("scalar", "hif8", "")),
         ("!pto.vreg<256xf8E4M3FN>", ("vector", "f8e4m3", "")),
         ("!pto.vreg<256x!pto.f4E2M1x2>", ("vector", "f4e2m1x2", "")),

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import UNSIGNED, decode, encode_float, is_integer
 from vpto_lowering.simulator.fractals import ceil_div
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp, Type
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, simulates
+from vpto_lowering.simulator.program import Type
 from vpto_lowering.simulator.scalars import as_element, bit_width, scalar_of, wrapping
 
 TRUE = -1

@@ -1,17 +1,13 @@
 """Elementwise vector arithmetic, comparison and selection."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import UNSIGNED, Array
-from vpto_lowering.simulator.ops.table import Action, numeric_dtype, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, numeric_dtype, simulates
 from vpto_lowering.simulator.registers import Mask, Vector, masked, merge_origins, select
 from vpto_lowering.simulator.scalars import as_element
 
@@ -151,32 +147,24 @@ def _shift(op: SimOp, ctx: OpContext) -> Action:
     return by_scalar if op.name.endswith("s") else by_lanes
 
 
-@simulates("vmull")
-def _widening_multiply(op: SimOp, _: OpContext) -> Action:
-    dtype = op.result_types[0].dtype
-
-    def action(left: Vector, right: Vector, mask: Mask) -> tuple[Vector, ...]:
-        product = left.data.astype(np.int64) * right.data.astype(np.int64)
-        origins = merge_origins([left.origins, right.origins])
-        return tuple(masked(half.astype(dtype), origins, mask) for half in (product, product >> 32))
-
-    return action
+@action_for("vmull")
+def _widening_multiply(ctx: OpContext, left: Vector, right: Vector, mask: Mask) -> tuple[Vector, ...]:
+    dtype = ctx.op.result_types[0].dtype
+    product = left.data.astype(np.int64) * right.data.astype(np.int64)
+    origins = merge_origins([left.origins, right.origins])
+    return tuple(masked(half.astype(dtype), origins, mask) for half in (product, product >> 32))
 
 
-@simulates("vaddc", "vsubc", "vaddcs", "vsubcs")
-def _with_carry(op: SimOp, _: OpContext) -> Action:
-    dtype, subtracts = op.result_types[0].dtype, op.mnemonic.startswith("vsub")
-
-    def action(left: Vector, right: Vector, *masks: Mask) -> tuple[Vector, Mask]:
-        # Subtraction adds the complement, so a set carry means that there was no borrow.
-        carry = masks[0].lanes(len(left.data)) if len(masks) == 2 else Vector(np.array(subtracts))
-        addend = ~right.data if subtracts else right.data
-        total = left.data.view(np.uint32).astype(np.int64) + addend.view(np.uint32) + carry.data
-        origins = merge_origins([left.origins, right.origins, carry.origins])
-        carry_out = Mask.from_lanes(masked(total >> 32 > 0, origins, masks[-1]))
-        return masked(total.astype(dtype), origins, masks[-1]), carry_out
-
-    return action
+@action_for("vaddc", "vsubc", "vaddcs", "vsubcs")
+def _with_carry(ctx: OpContext, left: Vector, right: Vector, *masks: Mask) -> tuple[Vector, Mask]:
+    dtype, subtracts = ctx.op.result_types[0].dtype, ctx.op.mnemonic.startswith("vsub")
+    # Subtraction adds the complement, so a set carry means that there was no borrow.
+    carry = masks[0].lanes(len(left.data)) if len(masks) == 2 else Vector(np.array(subtracts))
+    addend = ~right.data if subtracts else right.data
+    total = left.data.view(np.uint32).astype(np.int64) + addend.view(np.uint32) + carry.data
+    origins = merge_origins([left.origins, right.origins, carry.origins])
+    carry_out = Mask.from_lanes(masked(total >> 32 > 0, origins, masks[-1]))
+    return masked(total.astype(dtype), origins, masks[-1]), carry_out
 
 
 @simulates("vcmp", "vcmps")

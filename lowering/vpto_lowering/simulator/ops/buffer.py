@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.formats import BYTES
 from vpto_lowering.simulator.memory import Pointer, SimBuffer
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, simulates
 from vpto_lowering.simulator.registers import Vector
 from vpto_lowering.simulator.scalars import bytes_of, scalar_of, wrapping
 
@@ -40,7 +38,7 @@ def _cast(op: SimOp, ctx: OpContext) -> Action:
     return lambda pointer: wrap(pointer.address)
 
 
-@simulates("load_scalar", pipe="S")
+@simulates("load_scalar")
 def _load(op: SimOp, ctx: OpContext) -> Action:
     (type_,) = op.result_types
     size = type_.size
@@ -56,7 +54,7 @@ def _load(op: SimOp, ctx: OpContext) -> Action:
     return action
 
 
-@simulates("store_scalar", pipe="S")
+@simulates("store_scalar")
 def _store(op: SimOp, ctx: OpContext) -> Action:
     type_ = op.operand_types[2]
     size = type_.size

@@ -6,11 +6,9 @@ import numpy as np
 
 from vpto_frontend.dialect import allowed_words, vcvt_options
 from vpto_lowering.simulator import formats
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import DTYPES, PAIRED, ROUNDINGS, decode, encode_float, encode_integer, is_integer
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, simulates
 from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, masked, merge_origins, spread
 
 _CAST_BY_NUMPY = {"f32", "f16", "bf16", "i32", "si32", "i16", "si16"}

@@ -1,17 +1,13 @@
 """Loads of matrix operands, scales and biases for the cube unit."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import BYTES, DTYPES, PAIRED, Array, join_pairs, split_pairs
 from vpto_lowering.simulator.fractals import FRACTAL, FRACTAL_ROWS, SCALE_GROUP, ceil_div, fractal_offsets, round_up
 from vpto_lowering.simulator.memory import BLOCK, Pointer
 from vpto_lowering.simulator.ops.dma import copy, gapped
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import OpContext, action_for
 from vpto_lowering.simulator.registers import Vector
 
 _SCALING_UNIT = 64
@@ -22,30 +18,26 @@ def _pad_rows(matrices: Array, row_bytes: int) -> Array:
     return np.pad(matrices, ((0, 0), (0, 0), (0, row_bytes - matrices.shape[-1])))
 
 
-@simulates("mte_gm_l1_frac", pipe="MTE2", queued=True)
-def _load_matrices(op: SimOp, ctx: OpContext) -> Action:
-    size = op.operand_types[0].size
-
-    def action(source: Pointer, destination: Pointer, rows: int, width: int, pitch: int, *rest: int) -> None:
-        count, row_step, column_step, matrix_step, _, small_blocks, *source_step = rest
-        shape = ((rows, pitch), (width, size)) if op.attributes["mode"] == "nd2nz" else ((rows, size), (width, pitch))
-        loaded = ctx.gather(source, ctx.grid((count, sum(source_step)), *shape, (size, 1)), strict=True)
-        loaded = loaded.rearrange(lambda data: data.reshape(count, rows, width * size))
-        if small_blocks:
-            if width > _SMALL_ROW:
-                raise Trap("invalid-operand", f"small C0 mode allows {_SMALL_ROW} elements in a row, not {width}")
-            # The rows are packed into one.
-            row_bytes = _SMALL_ROW * size
-            loaded = loaded.rearrange(lambda data: _pad_rows(data, row_bytes).reshape(count, 1, rows * row_bytes))
-            rows, column_step = 1, 1
-        blocks = ceil_div(loaded.data.shape[-1], BLOCK)
-        steps = (count, matrix_step * BLOCK), (rows, row_step * BLOCK), (blocks, column_step * BLOCK)
-        offsets = ctx.grid(*steps, (BLOCK, 1))
-        ctx.require_aligned(destination)
-        loaded = loaded.rearrange(lambda data: _pad_rows(data, blocks * BLOCK).reshape(offsets.shape))
-        ctx.scatter(destination, offsets, loaded)
-
-    return action
+@action_for("mte_gm_l1_frac")
+def _load_matrices(ctx: OpContext, source: Pointer, destination: Pointer, rows: int, width: int, *rest: int) -> None:
+    size = ctx.op.operand_types[0].size
+    pitch, count, row_step, column_step, matrix_step, _, small_blocks, *source_step = rest
+    shape = ((rows, pitch), (width, size)) if ctx.op.attributes["mode"] == "nd2nz" else ((rows, size), (width, pitch))
+    loaded = ctx.gather(source, ctx.grid((count, sum(source_step)), *shape, (size, 1)), strict=True)
+    loaded = loaded.rearrange(lambda data: data.reshape(count, rows, width * size))
+    if small_blocks:
+        if width > _SMALL_ROW:
+            raise Trap("invalid-operand", f"small C0 mode allows {_SMALL_ROW} elements in a row, not {width}")
+        # The rows are packed into one.
+        row_bytes = _SMALL_ROW * size
+        loaded = loaded.rearrange(lambda data: _pad_rows(data, row_bytes).reshape(count, 1, rows * row_bytes))
+        rows, column_step = 1, 1
+    blocks = ceil_div(loaded.data.shape[-1], BLOCK)
+    steps = (count, matrix_step * BLOCK), (rows, row_step * BLOCK), (blocks, column_step * BLOCK)
+    offsets = ctx.grid(*steps, (BLOCK, 1))
+    ctx.require_aligned(destination)
+    loaded = loaded.rearrange(lambda data: _pad_rows(data, blocks * BLOCK).reshape(offsets.shape))
+    ctx.scatter(destination, offsets, loaded)
 
 
 def _transposed(matrix: Vector, element: str) -> Vector:
@@ -55,78 +47,64 @@ def _transposed(matrix: Vector, element: str) -> Vector:
     return Vector(join_pairs(split_pairs(matrix.data).T), np.maximum(origins[:, 0::2], origins[:, 1::2]))
 
 
-def _copy_fractals(op: SimOp, ctx: OpContext) -> Callable[..., None]:
-    """Return a function that copies a rectangle of fractals. All its positions and sizes are in fractals."""
-
-    def move(source: Pointer, destination: Pointer, *counts: int) -> None:
-        top, left, height, width, source_height, destination_height = counts
-        for pointer, alignment in ((source, BLOCK), (destination, FRACTAL)):
-            ctx.require_aligned(pointer, 0, alignment)
-        corner = source.plus((left * source_height + top) * FRACTAL)
-        offsets = fractal_offsets(ctx, height * FRACTAL_ROWS, width * BLOCK, source_height * FRACTAL_ROWS)
-        box = ctx.gather(corner, offsets)
-        if not box.data.size:
-            return
-        if op.attributes.get("transpose"):
-            box = _transposed(box, op.operand_types[0].element)
-        rows, row_bytes = box.data.shape
-        ctx.scatter(destination, fractal_offsets(ctx, rows, row_bytes, destination_height * FRACTAL_ROWS), box)
-
-    return move
+@action_for("load_cbuf_to_ca", "load_cbuf_to_cb")
+def _copy_fractals(ctx: OpContext, source: Pointer, destination: Pointer, *counts: int) -> None:
+    """Copy a rectangle of fractals. All positions and sizes are in fractals."""
+    top, left, height, width, source_height, destination_height = counts
+    for pointer, alignment in ((source, BLOCK), (destination, FRACTAL)):
+        ctx.require_aligned(pointer, 0, alignment)
+    corner = source.plus((left * source_height + top) * FRACTAL)
+    offsets = fractal_offsets(ctx, height * FRACTAL_ROWS, width * BLOCK, source_height * FRACTAL_ROWS)
+    box = ctx.gather(corner, offsets)
+    if not box.data.size:
+        return
+    if ctx.op.attributes.get("transpose"):
+        box = _transposed(box, ctx.op.operand_types[0].element)
+    rows, row_bytes = box.data.shape
+    ctx.scatter(destination, fractal_offsets(ctx, rows, row_bytes, destination_height * FRACTAL_ROWS), box)
 
 
-simulates("load_cbuf_to_ca", "load_cbuf_to_cb", pipe="MTE1", queued=True)(_copy_fractals)
+@action_for("mte_l1_l0a", "mte_l1_l0b")
+def _load_operand(ctx: OpContext, source: Pointer, destination: Pointer, *counts: int) -> None:
+    first, second, top, left = counts
+    pairs = 2 if ctx.op.operand_types[0].element in PAIRED else 1
+    per_block = pairs * BLOCK // ctx.op.operand_types[0].size
+    outer, depth = (first, second) if ctx.op.mnemonic == "mte_l1_l0a" else (second, first)
+    rows, width = outer, depth
+    if ctx.op.attributes.get("transpose"):
+        # The hardware transposes whole squares of fractals.
+        side = max(FRACTAL_ROWS, per_block)
+        outer = round_up(outer, side)
+        rows, width = round_up(depth, side), outer
+    height, outer_height = ceil_div(rows, FRACTAL_ROWS), ceil_div(outer, FRACTAL_ROWS)
+    rectangle = top, left // pairs, height, ceil_div(width, per_block)
+    _copy_fractals(ctx, source, destination, *rectangle, height, outer_height)
 
 
-@simulates("mte_l1_l0a", "mte_l1_l0b", pipe="MTE1", queued=True)
-def _load_operand(op: SimOp, ctx: OpContext) -> Action:
-    move, pairs = _copy_fractals(op, ctx), 2 if op.operand_types[0].element in PAIRED else 1
-    per_block = pairs * BLOCK // op.operand_types[0].size
-
-    def action(source: Pointer, destination: Pointer, first: int, second: int, top: int, left: int) -> None:
-        outer, depth = (first, second) if op.mnemonic == "mte_l1_l0a" else (second, first)
-        rows, width = outer, depth
-        if op.attributes.get("transpose"):
-            # The hardware transposes whole squares of fractals.
-            side = max(FRACTAL_ROWS, per_block)
-            outer = round_up(outer, side)
-            rows, width = round_up(depth, side), outer
-        height, outer_height = ceil_div(rows, FRACTAL_ROWS), ceil_div(outer, FRACTAL_ROWS)
-        move(source, destination, top, left // pairs, height, ceil_div(width, per_block), height, outer_height)
-
-    return action
+@action_for("mte_l1_l0a_mx", "mte_l1_l0b_mx")
+def _load_scales(ctx: OpContext, source: Pointer, destination: Pointer, *counts: int) -> None:
+    first, second, top, left = counts
+    outer, depth = (first, second) if ctx.op.mnemonic == "mte_l1_l0a_mx" else (second, first)
+    height, pairs = ceil_div(outer, FRACTAL_ROWS), ceil_div(depth, 2 * SCALE_GROUP)
+    ctx.require_aligned(source)
+    scales = ctx.gather(source.plus((top * pairs + left) * BLOCK), ctx.grid((height * pairs * BLOCK, 1)))
+    ctx.core.scales[destination.buffer.memory, destination.offset] = scales
 
 
-@simulates("mte_l1_l0a_mx", "mte_l1_l0b_mx", pipe="MTE1", queued=True)
-def _load_scales(op: SimOp, ctx: OpContext) -> Action:
-    def action(source: Pointer, destination: Pointer, first: int, second: int, top: int, left: int) -> None:
-        outer, depth = (first, second) if op.mnemonic == "mte_l1_l0a_mx" else (second, first)
-        height, pairs = ceil_div(outer, FRACTAL_ROWS), ceil_div(depth, 2 * SCALE_GROUP)
-        ctx.require_aligned(source)
-        scales = ctx.gather(source.plus((top * pairs + left) * BLOCK), ctx.grid((height * pairs * BLOCK, 1)))
-        ctx.core.scales[destination.buffer.memory, destination.offset] = scales
-
-    return action
-
-
-@simulates("mte_l1_bt", pipe="MTE1", queued=True)
-def _load_bias(op: SimOp, ctx: OpContext) -> Action:
-    narrow, wide = (DTYPES[type_.element] for type_ in op.operand_types[:2])
-
-    def action(source: Pointer, destination: Pointer, length: int, count: int, source_gap: int, gap: int) -> None:
-        ctx.require_aligned(source)
-        loaded = ctx.gather(source, ctx.grid((count, (length + source_gap) * BLOCK), (length * BLOCK, 1)))
-        if loaded.data.size:
-            values = loaded.bitcast(narrow)
-            bias = Vector(values.data.astype(wide), values.origins).bitcast(BYTES)
-            row = bias.data.shape[1]
-            ctx.scatter(destination, ctx.grid((count, row + gap * BLOCK), (row, 1)), bias)
-
-    return action
+@action_for("mte_l1_bt")
+def _load_bias(ctx: OpContext, source: Pointer, destination: Pointer, length: int, count: int, *gaps: int) -> None:
+    source_gap, gap = gaps
+    narrow, wide = (type_.dtype for type_ in ctx.op.operand_types[:2])
+    ctx.require_aligned(source)
+    loaded = ctx.gather(source, ctx.grid((count, (length + source_gap) * BLOCK), (length * BLOCK, 1)))
+    if loaded.data.size:
+        values = loaded.bitcast(narrow)
+        bias = Vector(values.data.astype(wide), values.origins).bitcast(BYTES)
+        row = bias.data.shape[1]
+        ctx.scatter(destination, ctx.grid((count, row + gap * BLOCK), (row, 1)), bias)
 
 
-@simulates("mte_l1_fb", pipe="FIX", queued=True)
-def _load_scaling(_: SimOp, ctx: OpContext) -> Action:
-    return lambda source, destination, length, count, source_gap, gap: copy(
-        ctx, source, destination, *gapped(count, length, source_gap, gap, _SCALING_UNIT)
-    )
+@action_for("mte_l1_fb")
+def _load_scaling(ctx: OpContext, source: Pointer, destination: Pointer, length: int, count: int, *gaps: int) -> None:
+    source_gap, destination_gap = gaps
+    copy(ctx, source, destination, *gapped(count, length, source_gap, destination_gap, _SCALING_UNIT))

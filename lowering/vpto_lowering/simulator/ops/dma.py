@@ -1,16 +1,14 @@
 """DMA copies between memories, and the registers that configure them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.core import DmaLoop
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.memory import BLOCK, Pointer
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import OpContext, action_for
 from vpto_lowering.simulator.registers import Vector, combine
 from vpto_lowering.simulator.scalars import bytes_of
 
@@ -86,10 +84,10 @@ def _pad_gaps(ctx: OpContext, destination: Pointer, axes: list[tuple[int, int]],
         ctx.scatter(destination, offsets[inside], ctx.mark_unspecified(Vector(filler[inside]), inside[inside], reason))
 
 
-def _loops(groups: Sequence[Sequence[int]]) -> list[DmaLoop]:
+def _loops(operands: Mapping[str, Any]) -> list[DmaLoop]:
     """Build the loops from the operands of `nburst(...)` and of any `loop(...)` clauses."""
-    (count,), (source_stride,), (destination_stride,), *outer = groups
-    return [DmaLoop(count, source_stride, destination_stride), *map(DmaLoop, *outer)]
+    bursts = DmaLoop(operands["n_burst"], operands["nburst_src_stride"], operands["nburst_dst_stride"])
+    return [bursts, *map(DmaLoop, operands["loop_counts"], operands["loop_src_strides"], operands["loop_dst_strides"])]
 
 
 def gapped(
@@ -99,95 +97,65 @@ def gapped(
     return length * unit, [DmaLoop(count, (length + source_gap) * unit, (length + destination_gap) * unit)]
 
 
-@simulates("mte_gm_ub", pipe="MTE2", queued=True)
-def _grouped_load(op: SimOp, ctx: OpContext) -> Action:
-    size = op.operand_types[1].size
-
-    def action(*groups: Any) -> None:
-        (source,), (destination,), _, (length,), *loops, value, left, right = groups
-        padding = None
-        if value:
-            pattern = bytes_of(value[0], op.operand_types[-1 - len(left + right)])
-            padding = _Padding(pattern, size * sum(left), size * sum(right))
-            ctx.core.config = ctx.core.config._replace(padding=pattern)
-        copy(ctx, source, destination, length, _loops(loops), padding)
-
-    return action
+@action_for("mte_gm_ub", "mte_ub_gm", "mte_gm_l1")
+def _copy_nested(ctx: OpContext, source: Pointer, destination: Pointer, len_burst: int, **operands: Any) -> None:
+    padding = None
+    if "pad_value" in operands:
+        size, counts = ctx.op.operand_types[1].size, ("left_padding_count", "right_padding_count")
+        # The value is the last operand, apart from these counts.
+        pattern = bytes_of(operands["pad_value"], ctx.op.operand_types[-1 - len(operands.keys() & counts)])
+        padding = _Padding(pattern, *(size * operands.get(name, 0) for name in counts))
+        ctx.core.config = ctx.core.config._replace(padding=pattern)
+    copy(ctx, source, destination, len_burst, _loops(operands), padding)
 
 
-@simulates("mte_ub_gm", pipe="MTE3", queued=True)
-@simulates("mte_gm_l1", pipe="MTE2", queued=True)
-def _grouped(_: SimOp, ctx: OpContext) -> Action:
-    return lambda source, destination, length, *loops: copy(ctx, source[0], destination[0], length[0], _loops(loops))
-
-
-@simulates("mte_l1_ub", pipe="MTE1", queued=True)
-def _grouped_blocks(_: SimOp, ctx: OpContext) -> Action:
+@action_for("mte_l1_ub")
+def _copy_nested_blocks(ctx: OpContext, source: Pointer, destination: Pointer, len_burst: int, **operands: Any) -> None:
     # The manual says bytes and strides, but the op counts blocks and gaps, as `copy_cbuf_to_ubuf` does.
-    def action(*groups: Any) -> None:
-        (source,), (destination,), (blocks,), *loops = groups
-        (count, *gaps), *outer = _loops(loops)
-        length, bursts = gapped(count, blocks, *gaps)
-        copy(ctx, source, destination, length, bursts + outer)
-
-    return action
+    (count, *gaps), *outer = _loops(operands)
+    length, bursts = gapped(count, len_burst, *gaps)
+    copy(ctx, source, destination, length, bursts + outer)
 
 
-@simulates("mte_ub_ub", "copy_ubuf_to_ubuf", pipe="V", queued=True)
-@simulates("mte_ub_l1", "copy_ubuf_to_cbuf", pipe="MTE3", queued=True)
-@simulates("copy_cbuf_to_ubuf", pipe="MTE1", queued=True)
-def _blocks(_: SimOp, ctx: OpContext) -> Action:
-    return lambda source, destination, *counts: copy(ctx, source, destination, *gapped(*counts[-4:]))
+@action_for("mte_ub_ub", "mte_ub_l1", "copy_ubuf_to_ubuf", "copy_ubuf_to_cbuf", "copy_cbuf_to_ubuf")
+def _copy_blocks(ctx: OpContext, source: Pointer, destination: Pointer, *counts: int) -> None:
+    copy(ctx, source, destination, *gapped(*counts[-4:]))
 
 
-@simulates("copy_gm_to_cbuf", pipe="MTE2", queued=True)
-def _bursts(_: SimOp, ctx: OpContext) -> Action:
-    return lambda src, dst, count, length, *strides: copy(ctx, src, dst, length, [DmaLoop(count, *strides)])
+@action_for("copy_gm_to_cbuf")
+def _copy_bursts(ctx: OpContext, source: Pointer, destination: Pointer, count: int, length: int, *strides: int) -> None:
+    copy(ctx, source, destination, length, [DmaLoop(count, *strides)])
 
 
-@simulates("copy_gm_to_ubuf", pipe="MTE2", queued=True)
-def _load(op: SimOp, ctx: OpContext) -> Action:
-    size = op.operand_types[1].size
-
-    def action(source: Pointer, destination: Pointer, *counts: int) -> None:
-        _, count, length, left, right, pads, _, gm_stride, ub_stride = counts
-        config = ctx.core.config
-        padding = _Padding(config.padding, left * size, right * size) if pads or left or right else None
-        copy(ctx, source, destination, length, [DmaLoop(count, gm_stride, ub_stride), *config.loops_in], padding)
-
-    return action
+@action_for("copy_gm_to_ubuf")
+def _load(ctx: OpContext, source: Pointer, destination: Pointer, *counts: int) -> None:
+    size = ctx.op.operand_types[1].size
+    _, count, length, left, right, pads, _, gm_stride, ub_stride = counts
+    config = ctx.core.config
+    padding = _Padding(config.padding, left * size, right * size) if pads or left or right else None
+    copy(ctx, source, destination, length, [DmaLoop(count, gm_stride, ub_stride), *config.loops_in], padding)
 
 
-@simulates("copy_ubuf_to_gm", pipe="MTE3", queued=True)
-def _store(_: SimOp, ctx: OpContext) -> Action:
-    def action(source: Pointer, destination: Pointer, *counts: int) -> None:
-        _, count, length, _, gm_stride, ub_stride = counts
-        copy(ctx, source, destination, length, [DmaLoop(count, ub_stride, gm_stride), *ctx.core.config.loops_out])
-
-    return action
+@action_for("copy_ubuf_to_gm")
+def _store(ctx: OpContext, source: Pointer, destination: Pointer, *counts: int) -> None:
+    _, count, length, _, gm_stride, ub_stride = counts
+    copy(ctx, source, destination, length, [DmaLoop(count, ub_stride, gm_stride), *ctx.core.config.loops_out])
 
 
-@simulates(*(f"set_loop{reg}_{path}" for reg in ("_size", "1_stride", "2_stride") for path in ("outtoub", "ubtoout")))
-def _set_loops(op: SimOp, ctx: OpContext) -> Action:
-    core, inward = ctx.core, op.name.endswith("outtoub")
-
-    def action(first: int, second: int) -> None:
-        inner, outer = core.config.loops_in if inward else core.config.loops_out
-        if "size" in op.name:
-            inner, outer = inner._replace(iterations=first), outer._replace(iterations=second)
-        elif "loop1" in op.name:
-            inner = DmaLoop(inner.iterations, first, second)
-        else:
-            outer = DmaLoop(outer.iterations, first, second)
-        loops = inner, outer
-        core.config = core.config._replace(loops_in=loops) if inward else core.config._replace(loops_out=loops)
-
-    return action
+@action_for(*(f"set_loop{reg}_{path}" for reg in ("_size", "1_stride", "2_stride") for path in ("outtoub", "ubtoout")))
+def _set_loops(ctx: OpContext, first: int, second: int) -> None:
+    core, inward = ctx.core, ctx.op.name.endswith("outtoub")
+    inner, outer = core.config.loops_in if inward else core.config.loops_out
+    if "size" in ctx.op.name:
+        inner, outer = inner._replace(iterations=first), outer._replace(iterations=second)
+    elif "loop1" in ctx.op.name:
+        inner = DmaLoop(inner.iterations, first, second)
+    else:
+        outer = DmaLoop(outer.iterations, first, second)
+    loops = inner, outer
+    core.config = core.config._replace(loops_in=loops) if inward else core.config._replace(loops_out=loops)
 
 
-@simulates("set_mov_pad_val")
-def _set_padding(op: SimOp, ctx: OpContext) -> Action:
-    def action(value: Any) -> None:
-        ctx.core.config = ctx.core.config._replace(padding=bytes_of(value, op.operand_types[0]))
-
-    return action
+@action_for("set_mov_pad_val")
+def _set_padding(ctx: OpContext, value: Any) -> None:
+    ctx.core.config = ctx.core.config._replace(padding=bytes_of(value, ctx.op.operand_types[0]))

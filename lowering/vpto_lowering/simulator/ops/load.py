@@ -1,19 +1,15 @@
 """Aligned loads and gathers of vectors and masks, and the addressing that stores share with them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from vpto_frontend.language import VREG_BYTES
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import UNSIGNED, Array
 from vpto_lowering.simulator.memory import BLOCK, VECTOR_BLOCKS, Pointer
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
 from vpto_lowering.simulator.registers import Mask, Vector, deinterleave
 
 
@@ -145,27 +141,18 @@ def byte_offsets(indices: Vector, size: int) -> Vector:
     return Vector(indices.data.view(UNSIGNED[indices.data.itemsize]).astype(np.int64) * size, indices.origins)
 
 
-@simulates("vgather2", "vgather2_bc")
-def _gather(op: SimOp, ctx: OpContext) -> Action:
-    (result,) = op.result_types
-    dtype, lanes = result.dtype, result.lanes
-
-    def action(pointer: Pointer, indices: Vector, mask: Mask) -> Vector:
-        ctx.require_aligned(pointer, 0, dtype.itemsize)
-        return _load_pieces(ctx, pointer, byte_offsets(indices, dtype.itemsize), mask.lanes(lanes)).bitcast(dtype)
-
-    return action
+@action_for("vgather2", "vgather2_bc")
+def _gather(ctx: OpContext, pointer: Pointer, indices: Vector, mask: Mask) -> Vector:
+    dtype, lanes = ctx.op.result_types[0].dtype, ctx.op.result_types[0].lanes
+    ctx.require_aligned(pointer, 0, dtype.itemsize)
+    return _load_pieces(ctx, pointer, byte_offsets(indices, dtype.itemsize), mask.lanes(lanes)).bitcast(dtype)
 
 
-@simulates("vgatherb")
-def _gather_blocks(op: SimOp, ctx: OpContext) -> Action:
-    dtype = op.result_types[0].dtype
-
-    def action(pointer: Pointer, offsets: Vector, mask: Mask) -> Vector:
-        starts = byte_offsets(offsets, 1).rearrange(lambda lanes: lanes[:VECTOR_BLOCKS])
-        active = mask.lanes(len(offsets.data)).rearrange(lambda lanes: lanes[:VECTOR_BLOCKS])
-        for start in (0, *starts.data[active.data].tolist()):
-            ctx.require_aligned(pointer, start)
-        return _load_pieces(ctx, pointer, starts, active).bitcast(dtype)
-
-    return action
+@action_for("vgatherb")
+def _gather_blocks(ctx: OpContext, pointer: Pointer, offsets: Vector, mask: Mask) -> Vector:
+    dtype = ctx.op.result_types[0].dtype
+    starts = byte_offsets(offsets, 1).rearrange(lambda lanes: lanes[:VECTOR_BLOCKS])
+    active = mask.lanes(len(offsets.data)).rearrange(lambda lanes: lanes[:VECTOR_BLOCKS])
+    for start in (0, *starts.data[active.data].tolist()):
+        ctx.require_aligned(pointer, start)
+    return _load_pieces(ctx, pointer, starts, active).bitcast(dtype)

@@ -1,28 +1,15 @@
 """Ops that create and combine masks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from vpto_frontend.language import VREG_BYTES
-from vpto_lowering.simulator.context import OpContext
+from vpto_lowering.simulator import registers
 from vpto_lowering.simulator.formats import Array
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
-from vpto_lowering.simulator.registers import (
-    Mask,
-    Vector,
-    halves,
-    masked,
-    merge_origins,
-    padded,
-    select,
-    shuffle,
-    spread,
-)
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, simulates
+from vpto_lowering.simulator.registers import Mask, Vector, masked, merge_origins
 
 _PATTERNS: dict[str, Callable[[Array], Array]] = {
     "ALL": lambda lane: lane >= 0,
@@ -77,7 +64,7 @@ def _logic(op: SimOp, _: OpContext) -> Action:
 
 @simulates("psel")
 def _select(_op: SimOp, _: OpContext) -> Action:
-    return lambda chosen, other, mask: Mask.from_lanes(select(chosen, other, mask))
+    return lambda chosen, other, mask: Mask.from_lanes(registers.select(chosen, other, mask))
 
 
 @simulates("pbitcast")
@@ -88,13 +75,14 @@ def _bitcast(_op: SimOp, _: OpContext) -> Action:
 @simulates("ppack")
 def _pack(op: SimOp, _: OpContext) -> Action:
     first = VREG_BYTES // 2 if op.attributes["part"] == "HIGHER" else 0
-    return lambda mask: Mask.from_lanes(mask.rearrange(lambda bits: padded(bits[::2], VREG_BYTES, first)))
+    return lambda mask: Mask.from_lanes(mask.rearrange(lambda bits: registers.padded(bits[::2], VREG_BYTES, first)))
 
 
 @simulates("punpack")
 def _unpack(op: SimOp, _: OpContext) -> Action:
-    higher = op.attributes["part"] == "HIGHER"
-    return lambda mask: Mask.from_lanes(halves(mask)[higher].rearrange(lambda bits: spread(bits, 2)))
+    first = VREG_BYTES // 2 if op.attributes["part"] == "HIGHER" else 0
+    half = slice(first, first + VREG_BYTES // 2)
+    return lambda mask: Mask.from_lanes(mask.rearrange(lambda bits: registers.spread(bits[half], 2)))
 
 
 @simulates(*_all_widths("pintlv", "pdintlv"))
@@ -104,6 +92,7 @@ def _shuffle(op: SimOp, _: OpContext) -> Action:
     def action(*masks: Mask) -> list[Mask]:
         # All the bits of a lane move together.
         left, right = (mask.rearrange(lambda bits: bits.reshape(-1, size)) for mask in masks)
-        return [Mask.from_lanes(half.rearrange(np.ravel)) for half in shuffle(left, right, "dintlv" in op.name)]
+        halves = registers.shuffle(left, right, "dintlv" in op.name)
+        return [Mask.from_lanes(half.rearrange(np.ravel)) for half in halves]
 
     return action

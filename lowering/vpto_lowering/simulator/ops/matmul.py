@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 
 from vpto_lowering.simulator import formats, fractals
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import BYTES, DTYPES, PAIRED, decode, is_integer, round_fraction
 from vpto_lowering.simulator.fractals import FRACTAL_ROWS, SCALE_GROUP, ceil_div, round_up
 from vpto_lowering.simulator.memory import BLOCK, Pointer
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import OpContext, action_for
 from vpto_lowering.simulator.registers import Vector, merge_origins
 
 _TF32_ROUNDINGS = {"round_even": "R", "round_away": "A"}
@@ -49,37 +47,33 @@ def _read_operand(ctx: OpContext, pointer: Pointer, element: str, rows: int, dep
     return Vector(numbers, origins)
 
 
-@simulates("mad", "mad_acc", "mad_bias", "mad_mx", "mad_mx_acc", "mad_mx_bias", pipe="M", queued=True)
-def _multiply(op: SimOp, ctx: OpContext) -> Action:
-    left_element, right_element, element = (type_.element for type_ in op.operand_types[:3])
+@action_for("mad", "mad_acc", "mad_bias", "mad_mx", "mad_mx_acc", "mad_mx_bias")
+def _multiply(ctx: OpContext, left: Pointer, right: Pointer, destination: Pointer, *rest: Any) -> None:
+    *bias, m, n, k = rest
+    left_element, right_element, element = (type_.element for type_ in ctx.op.operand_types[:3])
     dtype = DTYPES[element]
-
-    def action(left: Pointer, right: Pointer, destination: Pointer, *rest: Any) -> None:
-        *bias, m, n, k = rest
-        if min(m, n, k) <= 0:
-            raise Trap("invalid-operand", f"M, N and K must be positive, but are {m}, {n} and {k}")
-        if "unit_flag_mode" in op.attributes:
-            ctx.core.pipes.order("FIX", "M")
-        height = round_up(m, FRACTAL_ROWS)
-        # In GEMV mode, which is the default for M = 1, the left operand is contiguous.
-        contiguous = m == 1 and "disable_gemv" not in op.attributes
-        left_rows = _read_operand(ctx, left, left_element, m, k, 1 if contiguous else height)
-        right_rows = _read_operand(ctx, right, right_element, n, k, round_up(n, FRACTAL_ROWS))
-        offsets = fractals.accumulator_offsets(ctx, m, n, height, dtype.itemsize)
-        addend = Vector(np.zeros((), dtype))
-        if bias:
-            addend = ctx.gather(bias[0], ctx.grid((n * dtype.itemsize, 1))).bitcast(dtype)
-        elif op.name.endswith("acc"):
-            addend = ctx.gather(destination, offsets).rearrange(np.ascontiguousarray).bitcast(dtype)
-        total = left_rows.data @ right_rows.data.T + addend.data.astype(np.float64)
-        if op.attributes.get("sat_mode") == "sat":
-            total = formats.saturate(total, element)
-        origins = merge_origins(
-            [np.maximum.outer(left_rows.origins_or_zeros(), right_rows.origins_or_zeros()), addend.origins]
-        )
-        result = Vector((total.astype(np.int64) if is_integer(element) else total).astype(dtype), origins)
-        if ctx.check_finite:
-            ctx.report_non_finite(result)
-        ctx.scatter(destination, offsets, result.bitcast(BYTES))
-
-    return action
+    if min(m, n, k) <= 0:
+        raise Trap("invalid-operand", f"M, N and K must be positive, but are {m}, {n} and {k}")
+    if "unit_flag_mode" in ctx.op.attributes:
+        ctx.core.pipes.order("FIX", "M")
+    height = round_up(m, FRACTAL_ROWS)
+    # In GEMV mode, which is the default for M = 1, the left operand is contiguous.
+    contiguous = m == 1 and "disable_gemv" not in ctx.op.attributes
+    left_rows = _read_operand(ctx, left, left_element, m, k, 1 if contiguous else height)
+    right_rows = _read_operand(ctx, right, right_element, n, k, round_up(n, FRACTAL_ROWS))
+    offsets = fractals.accumulator_offsets(ctx, m, n, height, dtype.itemsize)
+    addend = Vector(np.zeros((), dtype))
+    if bias:
+        addend = ctx.gather(bias[0], ctx.grid((n * dtype.itemsize, 1))).bitcast(dtype)
+    elif ctx.op.name.endswith("acc"):
+        addend = ctx.gather(destination, offsets).rearrange(np.ascontiguousarray).bitcast(dtype)
+    total = left_rows.data @ right_rows.data.T + addend.data.astype(np.float64)
+    if ctx.op.attributes.get("sat_mode") == "sat":
+        total = formats.saturate(total, element)
+    origins = merge_origins(
+        [np.maximum.outer(left_rows.origins_or_zeros(), right_rows.origins_or_zeros()), addend.origins]
+    )
+    result = Vector((total.astype(np.int64) if is_integer(element) else total).astype(dtype), origins)
+    if ctx.check_finite:
+        ctx.report_non_finite(result)
+    ctx.scatter(destination, offsets, result.bitcast(BYTES))

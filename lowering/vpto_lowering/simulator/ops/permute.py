@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import UNSIGNED
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
 from vpto_lowering.simulator.registers import Mask, Vector, halves, masked, merge_origins, padded, shuffle
 from vpto_lowering.simulator.scalars import as_element
 
@@ -54,46 +52,34 @@ def _iota(op: SimOp, _: OpContext) -> Action:
     return lambda start: Vector(steps + as_element(start, dtype))
 
 
-@simulates("vselr", "vselrv2")
-def _select_by_index(op: SimOp, ctx: OpContext) -> Action:
-    lanes, unsigned = op.result_types[0].lanes, UNSIGNED[op.result_types[0].size]
-
-    def action(value: Vector, indices: Vector) -> Vector:
-        sources = indices.data.view(unsigned).astype(np.intp)
-        selected = value.rearrange(lambda source: source.take(sources % lanes))
-        result = Vector(selected.data, merge_origins([selected.origins, indices.origins]))
-        return ctx.mark_unspecified(result, sources >= lanes, f"is given an index outside 0 to {lanes - 1}")
-
-    return action
+@action_for("vselr", "vselrv2")
+def _select_by_index(ctx: OpContext, value: Vector, indices: Vector) -> Vector:
+    lanes, unsigned = ctx.op.result_types[0].lanes, UNSIGNED[ctx.op.result_types[0].size]
+    sources = indices.data.view(unsigned).astype(np.intp)
+    selected = value.rearrange(lambda source: source.take(sources % lanes))
+    result = Vector(selected.data, merge_origins([selected.origins, indices.origins]))
+    return ctx.mark_unspecified(result, sources >= lanes, f"is given an index outside 0 to {lanes - 1}")
 
 
-@simulates("vsqz")
-def _compress(op: SimOp, ctx: OpContext) -> Action:
-    lanes, size = op.result_types[0].lanes, op.result_types[0].size
-
-    def action(value: Vector, mask: Mask) -> Vector:
-        active = mask.lanes(lanes)
-        ctx.core.compressed_bytes = size * int(np.count_nonzero(active.data))
-        result = value.rearrange(lambda source: padded(source[active.data], lanes))
-        if active.origins is None:
-            return result
-        # An undefined mask bit makes the position of every later lane undefined.
-        undefined = np.maximum.accumulate(active.origins)
-        return Vector(result.data, merge_origins([result.origins, padded(undefined[active.data], lanes)]))
-
-    return action
+@action_for("vsqz")
+def _compress(ctx: OpContext, value: Vector, mask: Mask) -> Vector:
+    lanes, size = ctx.op.result_types[0].lanes, ctx.op.result_types[0].size
+    active = mask.lanes(lanes)
+    ctx.core.compressed_bytes = size * int(np.count_nonzero(active.data))
+    result = value.rearrange(lambda source: padded(source[active.data], lanes))
+    if active.origins is None:
+        return result
+    # An undefined mask bit makes the position of every later lane undefined.
+    undefined = np.maximum.accumulate(active.origins)
+    return Vector(result.data, merge_origins([result.origins, padded(undefined[active.data], lanes)]))
 
 
-@simulates("vusqz")
-def _count_active(op: SimOp, _: OpContext) -> Action:
-    dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
-
-    def action(_unused: Vector, mask: Mask) -> Vector:
-        before = mask.lanes(lanes).rearrange(lambda active: padded(active[:-1], lanes, 1))
-        origins = None if before.origins is None else np.maximum.accumulate(before.origins)
-        return Vector(np.cumsum(before.data).astype(dtype), origins)
-
-    return action
+@action_for("vusqz")
+def _count_active(ctx: OpContext, _unused: Vector, mask: Mask) -> Vector:
+    dtype, lanes = ctx.op.result_types[0].dtype, ctx.op.result_types[0].lanes
+    before = mask.lanes(lanes).rearrange(lambda active: padded(active[:-1], lanes, 1))
+    origins = None if before.origins is None else np.maximum.accumulate(before.origins)
+    return Vector(np.cumsum(before.data).astype(dtype), origins)
 
 
 @simulates("vpack")

@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.formats import UNSIGNED, Array
 from vpto_lowering.simulator.memory import VECTOR_BLOCKS
-from vpto_lowering.simulator.ops.table import Action, numeric_dtype, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, numeric_dtype, simulates
 from vpto_lowering.simulator.registers import Mask, Vector, masked, padded
 
 _REDUCERS: dict[str, np.ufunc] = {"add": np.add, "max": np.maximum, "min": np.minimum}

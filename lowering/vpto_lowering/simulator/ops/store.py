@@ -1,17 +1,13 @@
 """Aligned stores and scatters of vectors and masks."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from vpto_frontend.language import VREG_BYTES
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import BYTES, UNSIGNED
 from vpto_lowering.simulator.memory import BLOCK, VECTOR_BLOCKS, Pointer
 from vpto_lowering.simulator.ops.load import byte_offsets, distribution_of, mask_footprint, mask_offset, strided_blocks
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
 from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, interleave, merge_origins, pack_bits
 
 # The factor by which each store distribution narrows a lane.
@@ -75,30 +71,23 @@ def _store_mask(op: SimOp, ctx: OpContext) -> Action:
     )
 
 
-@simulates("vsstb")
-def _store_blocks(op: SimOp, ctx: OpContext) -> Action:
-    def action(value: Vector, pointer: Pointer, stride: int, repeat: int, mask: Mask) -> Pointer | None:
-        starts, active = strided_blocks(ctx, pointer, stride, 0 if op.results else repeat, mask)
-        blocks = value.bitcast(BYTES).rearrange(lambda data: data.reshape(VECTOR_BLOCKS, BLOCK)[active.data])
-        ctx.scatter(pointer, starts.data[active.data, None] + np.arange(BLOCK), blocks)
-        return pointer.plus((repeat & 0xFFFF) * BLOCK) if op.results else None
-
-    return action
+@action_for("vsstb")
+def _store_blocks(ctx: OpContext, value: Vector, base: Pointer, stride: int, repeat: int, mask: Mask) -> Pointer | None:
+    starts, active = strided_blocks(ctx, base, stride, 0 if ctx.op.results else repeat, mask)
+    blocks = value.bitcast(BYTES).rearrange(lambda data: data.reshape(VECTOR_BLOCKS, BLOCK)[active.data])
+    ctx.scatter(base, starts.data[active.data, None] + np.arange(BLOCK), blocks)
+    return base.plus((repeat & 0xFFFF) * BLOCK) if ctx.op.results else None
 
 
-@simulates("vscatter")
-def _scatter(op: SimOp, ctx: OpContext) -> Action:
-    size, lanes = op.operand_types[0].size, op.operand_types[0].lanes
-
-    def action(value: Vector, pointer: Pointer, indices: Vector, mask: Mask) -> None:
-        ctx.require_aligned(pointer, 0, size)
-        active = mask.lanes(lanes).data
-        starts = byte_offsets(indices, size).data[active]
-        merged = Vector(value.data, merge_origins([value.origins, indices.origins]))
-        kept = active_lanes(merged, mask).rearrange(lambda data: data[active])
-        same_address, bits = starts[:, None] == starts, kept.data.view(UNSIGNED[size])
-        conflicts = (same_address & (bits[:, None] != bits)).any(1)
-        stored = ctx.mark_unspecified(kept, conflicts, "stores different values to the same address")
-        ctx.scatter(pointer, (starts[:, None] + np.arange(size)).ravel(), stored.bitcast(BYTES))
-
-    return action
+@action_for("vscatter")
+def _scatter(ctx: OpContext, value: Vector, pointer: Pointer, indices: Vector, mask: Mask) -> None:
+    size, lanes = ctx.op.operand_types[0].size, ctx.op.operand_types[0].lanes
+    ctx.require_aligned(pointer, 0, size)
+    active = mask.lanes(lanes).data
+    starts = byte_offsets(indices, size).data[active]
+    merged = Vector(value.data, merge_origins([value.origins, indices.origins]))
+    kept = active_lanes(merged, mask).rearrange(lambda data: data[active])
+    same_address, bits = starts[:, None] == starts, kept.data.view(UNSIGNED[size])
+    conflicts = (same_address & (bits[:, None] != bits)).any(1)
+    stored = ctx.mark_unspecified(kept, conflicts, "stores different values to the same address")
+    ctx.scatter(pointer, (starts[:, None] + np.arange(size)).ravel(), stored.bitcast(BYTES))

@@ -2,11 +2,9 @@
 
 from collections import deque
 
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import not_simulated
-from vpto_lowering.simulator.ops.table import Action, simulates
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
 from vpto_lowering.simulator.pipes import Signal, Wait
-from vpto_lowering.simulator.program import SimOp
 
 # The cube core addresses the second vector core's semaphores at this offset.
 _SECOND_CORE = 16
@@ -69,18 +67,14 @@ def _buffer_lock(op: SimOp, ctx: OpContext) -> Action:
     return action
 
 
-@simulates("sync.set", "sync.wait")
-def _semaphore(op: SimOp, ctx: OpContext) -> Action:
+@action_for("sync.set", "sync.wait")
+def _semaphore(ctx: OpContext, dynamic_event: int = 0) -> None:
     core = ctx.core
-
-    def action(event: int = op.attributes.get("event_id", 0)) -> None:
-        event += _SECOND_CORE * core.core_id.subblock
-        if op.mnemonic == "sync.set":
-            core.semaphores[core.core_id.unit, event] += 1
-            return
-        semaphore = "cube" if core.core_id.unit == "vector" else "vector", event
-        if not core.semaphores[semaphore]:
-            raise not_simulated(f"`{op.name}` on a signal from a concurrently running core")
-        core.semaphores[semaphore] -= 1
-
-    return action
+    event = ctx.op.attributes.get("event_id", dynamic_event) + _SECOND_CORE * core.core_id.subblock
+    if ctx.op.mnemonic == "sync.set":
+        core.semaphores[core.core_id.unit, event] += 1
+        return
+    semaphore = "cube" if core.core_id.unit == "vector" else "vector", event
+    if not core.semaphores[semaphore]:
+        raise not_simulated(f"`{ctx.op.name}` on a signal from a concurrently running core")
+    core.semaphores[semaphore] -= 1

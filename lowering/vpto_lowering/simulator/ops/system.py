@@ -1,8 +1,6 @@
 """Ops that read the core's ID, and access its control register."""
 
-from vpto_lowering.simulator.context import OpContext
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
 from vpto_lowering.simulator.scalars import wrapping
 
 _ID_FIELDS = {
@@ -23,12 +21,9 @@ def _get_control(_: SimOp, ctx: OpContext) -> Action:
     return lambda: ctx.core.config.control
 
 
-@simulates("set_ctrl")
-def _set_control(_: SimOp, ctx: OpContext) -> Action:
-    def action(control: int) -> None:
-        ctx.core.config = ctx.core.config._replace(control=control)
-
-    return action
+@action_for("set_ctrl")
+def _set_control(ctx: OpContext, control: int) -> None:
+    ctx.core.config = ctx.core.config._replace(control=control)
 
 
 @simulates("sbitset0", "sbitset1")

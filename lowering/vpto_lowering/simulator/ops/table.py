@@ -1,11 +1,15 @@
-"""The table of simulated ops.
+"""The table of simulated ops, and the interface for defining one.
 
-Each op has an *action factory*, which inspects the op's types and attributes once and returns its *action*: a function
-from the operand values to the result, or to a sequence of results.
+An op's *action* is a function from its operand values to its result, or to a sequence of results. An op with several
+optional or variadic operands receives them all by keyword, under their ODS names.
+
+Each op has an *action factory*, which inspects the op's types and attributes once and returns the action. Register it
+with `simulates`. If there is nothing worth doing in advance, register the action itself with `action_for`.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,28 +18,31 @@ from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import DTYPES, ENCODED
 from vpto_lowering.simulator.program import SimOp
 
+__all__ = ["SEMANTICS", "Action", "OpContext", "SimOp", "action_for", "numeric_dtype", "simulates"]
+
 Action = Callable[..., Any]
 ActionFactory = Callable[[SimOp, OpContext], Action]
 
-
-class Semantics(NamedTuple):
-    build: ActionFactory
-    pipe: str
-    # Whether the op is issued to its pipe on its own, rather than as part of a vector scope.
-    queued: bool
+SEMANTICS: dict[str, ActionFactory] = {}
 
 
-SEMANTICS: dict[str, Semantics] = {}
-
-
-def simulates(*names: str, pipe: str = "V", queued: bool = False) -> Callable[[ActionFactory], ActionFactory]:
+def simulates(*names: str) -> Callable[[ActionFactory], ActionFactory]:
     """Register an action factory for these ops. A name with no dialect prefix is in `pto`."""
 
     def register(build: ActionFactory) -> ActionFactory:
         for name in names:
-            full_name = name if name.startswith(("arith.", "builtin.")) else f"pto.{name}"
-            SEMANTICS[full_name] = Semantics(build, pipe, queued)
+            SEMANTICS[name if name.startswith(("arith.", "builtin.")) else f"pto.{name}"] = build
         return build
+
+    return register
+
+
+def action_for(*names: str) -> Callable[[Action], Action]:
+    """Register an action for these ops. It takes the op's context before the operands."""
+
+    def register(action: Action) -> Action:
+        simulates(*names)(lambda _, ctx: partial(action, ctx))
+        return action
 
     return register
 

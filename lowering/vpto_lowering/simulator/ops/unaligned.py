@@ -1,16 +1,12 @@
 """Unaligned loads and stores. A store stream buffers its last partial block until it is flushed."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from vpto_frontend.language import VREG_BYTES
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import BYTES
 from vpto_lowering.simulator.memory import BLOCK, Pointer
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
 from vpto_lowering.simulator.registers import Mask, Vector, concatenate, pack_bits
 
 
@@ -34,17 +30,13 @@ def _prime(_op: SimOp, _: OpContext) -> Action:
     return _block_of
 
 
-@simulates("vldus")
-def _load(op: SimOp, ctx: OpContext) -> Action:
-    dtype = op.result_types[0].dtype
-
-    def action(pointer: Pointer, prefetched: int) -> tuple[Vector, int]:
-        ctx.require_aligned(pointer, 0, dtype.itemsize)
-        if pointer.offset % BLOCK and prefetched != _block_of(pointer):
-            ctx.report("open-result", "`vldus` does not continue at the current address of its load stream", "warning")
-        return ctx.read(pointer, 0, VREG_BYTES).bitcast(dtype), _block_of(pointer.plus(VREG_BYTES))
-
-    return action
+@action_for("vldus")
+def _load(ctx: OpContext, pointer: Pointer, prefetched: int) -> tuple[Vector, int]:
+    dtype = ctx.op.result_types[0].dtype
+    ctx.require_aligned(pointer, 0, dtype.itemsize)
+    if pointer.offset % BLOCK and prefetched != _block_of(pointer):
+        ctx.report("open-result", "`vldus` does not continue at the current address of its load stream", "warning")
+    return ctx.read(pointer, 0, VREG_BYTES).bitcast(dtype), _block_of(pointer.plus(VREG_BYTES))
 
 
 @simulates("init_align")
@@ -71,39 +63,27 @@ def _append(ctx: OpContext, pending: _Pending | None, pointer: Pointer, value: V
     return _Pending(pointer.plus(complete), tail) if len(tail.data) else None
 
 
-@simulates("vstus")
-def _store_count(op: SimOp, ctx: OpContext) -> Action:
-    size = op.operand_types[3].size
-
-    def action(pending: _Pending | None, count: int, value: Vector, pointer: Pointer) -> _Pending | None:
-        if not 0 <= count * size <= VREG_BYTES:
-            raise Trap("invalid-operand", f"`vstus` stores 0 to {VREG_BYTES // size} elements, not {count}")
-        return _append(ctx, pending, pointer, value, count * size)
-
-    return action
+@action_for("vstus")
+def _store(ctx: OpContext, pending: _Pending | None, count: int, value: Vector, pointer: Pointer) -> _Pending | None:
+    size = ctx.op.operand_types[3].size
+    if not 0 <= count * size <= VREG_BYTES:
+        raise Trap("invalid-operand", f"`vstus` stores 0 to {VREG_BYTES // size} elements, not {count}")
+    return _append(ctx, pending, pointer, value, count * size)
 
 
-@simulates("vstur")
-def _store_compressed(op: SimOp, ctx: OpContext) -> Action:
+@action_for("vstur")
+def _store_compressed(ctx: OpContext, pending: _Pending | None, value: Vector, base: Pointer) -> _Pending | None:
     core = ctx.core
-
-    def action(pending: _Pending | None, value: Vector, base: Pointer) -> _Pending | None:
-        pointer = base.plus(core.stream_offset)
-        if op.attributes["mode"] == "POST_UPDATE":
-            core.stream_offset += core.compressed_bytes
-        return _append(ctx, pending, pointer, value, core.compressed_bytes)
-
-    return action
+    pointer = base.plus(core.stream_offset)
+    if ctx.op.attributes["mode"] == "POST_UPDATE":
+        core.stream_offset += core.compressed_bytes
+    return _append(ctx, pending, pointer, value, core.compressed_bytes)
 
 
-@simulates("pstu")
-def _store_mask(op: SimOp, ctx: OpContext) -> Action:
-    lanes = op.operand_types[1].lanes
-
-    def action(pending: _Pending | None, mask: Mask, pointer: Pointer) -> tuple[_Pending | None, Pointer]:
-        return _append(ctx, pending, pointer, pack_bits(mask.lanes(lanes)), lanes // 8), pointer.plus(lanes // 8)
-
-    return action
+@action_for("pstu")
+def _store_mask(ctx: OpContext, pending: _Pending | None, mask: Mask, base: Pointer) -> tuple[_Pending | None, Pointer]:
+    lanes = ctx.op.operand_types[1].lanes
+    return _append(ctx, pending, base, pack_bits(mask.lanes(lanes)), lanes // 8), base.plus(lanes // 8)
 
 
 @simulates("vstas")
@@ -117,9 +97,6 @@ def _flush_at_register(_: SimOp, ctx: OpContext) -> Action:
     return lambda pending, pointer: _flush(ctx, pending, pointer.plus(ctx.core.stream_offset))
 
 
-@simulates("sprclr")
-def _clear(_: SimOp, ctx: OpContext) -> Action:
-    def action() -> None:
-        ctx.core.stream_offset = 0
-
-    return action
+@action_for("sprclr")
+def _clear(ctx: OpContext) -> None:
+    ctx.core.stream_offset = 0

@@ -1,24 +1,18 @@
 """Accumulator writeback: scale, activate, clip, convert, and store in the destination's layout."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from vpto_lowering.simulator import formats
-from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.diagnostics import Trap, not_simulated
 from vpto_lowering.simulator.formats import BYTES, Array, encode_float, encode_integer, is_integer
 from vpto_lowering.simulator.fractals import FRACTAL_ROWS, accumulator_offsets, ceil_div
 from vpto_lowering.simulator.memory import BLOCK, Pointer, whole_buffer
-from vpto_lowering.simulator.ops.table import Action, simulates
-from vpto_lowering.simulator.program import SimOp
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, simulates
 from vpto_lowering.simulator.registers import Vector, merge_origins
 
-# The operands that are specific to each op. They come between `clip` and `split`.
-_OWN_OPERANDS = {"mte_l0c_l1": (), "mte_l0c_gm": ("sid", "l2_cache_ctrl"), "mte_l0c_ub": ("subblock",)}
 _SPLIT_AXES = {"split_m": 0, "split_n": 1}
 _UNSCALED = ("no_convert", "f32_f16", "f32_bf16")
 # The manual does not specify the arithmetic of these modes.
@@ -27,33 +21,6 @@ _ATOMICS: dict[str, Action] = {"add": np.add, "max": np.maximum, "min": np.minim
 # A scale or slope is an f32, of which the hardware reads only the top 19 bits.
 _SCALE_BITS = 0xFFFFE000
 _NO_SATURATION_BIT = 48
-
-
-class _Operands(NamedTuple):
-    """The operands of all three writeback ops, with defaults for the optional ones."""
-
-    source: Pointer
-    destination: Pointer
-    m: int
-    n: int
-    source_stride: int
-    destination_stride: int
-    scale: Any = None
-    slope: Any = None
-    clip: Any = None
-    subblock: int = 0
-    split: int = 0
-    row_step: int = 1
-    repeats: int = 1
-    source_step: int = 0
-    destination_step: int = 0
-
-
-def _operands(op: SimOp, groups: Sequence[Sequence[Any]]) -> _Operands:
-    shared = _Operands._fields
-    own = shared.index("subblock")
-    names = (*shared[:own], *_OWN_OPERANDS[op.mnemonic], *shared[own + 1 :])
-    return _Operands(**{name: group[0] for name, group in zip(names, groups, strict=True) if group and name in shared})
 
 
 def _parameters(ctx: OpContext, payload: Any, count: int, size: int) -> Vector:
@@ -68,26 +35,26 @@ def _as_floats(words: Vector) -> Array:
     return (words.data & _SCALE_BITS).astype(np.uint32).view(np.float32)
 
 
-def _postprocess(ctx: OpContext, tile: Vector, operands: _Operands) -> Vector:
+def _postprocess(ctx: OpContext, tile: Vector, operands: Mapping[str, Any]) -> Vector:
     """Apply quantisation, ReLU and clipping, and convert to the destination's element type."""
     attributes, element = ctx.op.attributes, ctx.op.operand_types[1].element
     width, values, origins = tile.data.shape[1], tile.data, [tile.origins]
     offsets: Any = 0
     if attributes.get("pre_quant_mode", "no_convert") not in _UNSCALED:
-        words = _parameters(ctx, operands.scale, width, 8)
+        words = _parameters(ctx, operands.get("pre_quant"), width, 8)
         values = values.astype(np.float32) * _as_floats(words)
         # The offset is a signed 9-bit field at bit 37.
         offsets = (words.data >> 37 & 0x1FF ^ 0x100) - 0x100
         origins.append(words.origins)
     if attributes.get("pre_relu_mode") == "normal_relu":
         values = np.maximum(values, 0)
-    elif operands.slope is not None:
-        slopes = _parameters(ctx, operands.slope, width, 4)
+    elif "pre_relu" in operands:
+        slopes = _parameters(ctx, operands["pre_relu"], width, 4)
         values = np.where(values >= 0, values, values.astype(np.float32) * _as_floats(slopes))
         origins.append(slopes.origins)
     numbers = values.astype(np.float64) + offsets if is_integer(element) else values.astype(np.float64)
-    if operands.clip is not None:
-        numbers = np.minimum(numbers, float(operands.clip))
+    if "clip_value" in operands:
+        numbers = np.minimum(numbers, float(operands["clip_value"]))
     merged = merge_origins(origins)
     return Vector(_encode(ctx, numbers, element), None if merged is None else np.broadcast_to(merged, numbers.shape))
 
@@ -146,25 +113,24 @@ def _destinations(ctx: OpContext, destination: Pointer, tile: Vector, subblock: 
     ]
 
 
-@simulates(*_OWN_OPERANDS, pipe="FIX", queued=True)
+@simulates("mte_l0c_l1", "mte_l0c_gm", "mte_l0c_ub")
 def _writeback(op: SimOp, ctx: OpContext) -> Action:
     dtype = op.operand_types[0].dtype
     for mode in (op.attributes.get("pre_quant_mode", ""), op.attributes.get("pre_relu_mode", "")):
         if any(word in mode for word in _UNSPECIFIED_MODES):
             raise not_simulated(f"`{op.name}` with `{mode}`, whose arithmetic the manual does not specify,")
 
-    def action(*groups: Sequence[Any]) -> None:
-        given = _operands(op, groups)
+    def action(source: Pointer, destination: Pointer, m: int, n: int, **operands: Any) -> None:
         if op.attributes.get("unit_flag", "off") != "off":
             ctx.core.pipes.order("M", "FIX")
-        step = max(given.row_step, 1)
-        offsets = accumulator_offsets(ctx, given.m * step, given.n, given.source_stride, dtype.itemsize)[::step]
-        for repeat in range(given.repeats if offsets.size else 0):
+        step = max(operands.get("loop0_src_stride", 1), 1)
+        offsets = accumulator_offsets(ctx, m * step, n, operands["src_stride"], dtype.itemsize)[::step]
+        for repeat in range(operands.get("loop3_count", 1) if offsets.size else 0):
             ctx.core.count_steps(1)
-            loaded = ctx.gather(given.source.plus(repeat * given.source_step * BLOCK), offsets)
-            tile = _postprocess(ctx, loaded.rearrange(np.ascontiguousarray).bitcast(dtype), given)
-            start = given.destination.plus(repeat * given.destination_step * tile.data.itemsize)
-            for pointer, part in _destinations(ctx, start, tile, given.subblock):
-                _store(ctx, pointer, part, given.destination_stride, bool(given.split))
+            loaded = ctx.gather(source.plus(repeat * operands.get("loop3_src_stride", 0) * BLOCK), offsets)
+            tile = _postprocess(ctx, loaded.rearrange(np.ascontiguousarray).bitcast(dtype), operands)
+            start = destination.plus(repeat * operands.get("loop3_dst_stride", 0) * tile.data.itemsize)
+            for pointer, part in _destinations(ctx, start, tile, operands.get("sub_blockid", 0)):
+                _store(ctx, pointer, part, operands["dst_stride"], bool(operands.get("split")))
 
     return action
