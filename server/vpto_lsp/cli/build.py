@@ -1,7 +1,7 @@
 """`vpto-lsp build`: one instance into a file, or every declared instance into a folder."""
 
 import argparse
-import math
+from contextlib import suppress
 
 from vpto_lsp.cli import kernel_options
 from vpto_lsp.cli.check import positive_int
@@ -30,10 +30,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _seconds(argument: str) -> float:
-    try:
-        seconds = float(argument)
-    except ValueError:
-        seconds = math.nan
-    if not seconds > 0:
-        raise argparse.ArgumentTypeError(f"expected a positive number of seconds, found {argument!r}")
-    return seconds
+    with suppress(ValueError):
+        if float(argument) > 0:
+            return float(argument)
+    raise argparse.ArgumentTypeError(f"expected a positive number of seconds, found {argument!r}")

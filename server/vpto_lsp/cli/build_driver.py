@@ -1,11 +1,8 @@
 """Runs the builds of `vpto-lsp build`."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import signal
-import sys
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -27,11 +24,17 @@ def build(options: argparse.Namespace) -> int:
     plan = make_plan(options)
     if plan.is_batch and options.output == STDOUT:
         raise CommandError("only one instance can go to stdout; choose it with --kernel, or name a folder with -o")
+    driver = _BuildDriver(plan, options)
+    # Tools run in their own process groups, which these signals would not reach.
+    handlers = {number: signal.signal(number, signal.default_int_handler) for number in (signal.SIGTERM, signal.SIGHUP)}
     try:
-        with _BuildDriver(plan, options) as driver:
-            return driver.run()
+        return driver.run()
     except TargetError as error:
         raise CommandError(text.printable(str(error))) from None
+    finally:
+        driver.stop()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 class _BuildDriver:
@@ -45,17 +48,10 @@ class _BuildDriver:
         self._reported: set[FileDiagnostic] = set()
         self._built = self._cached = self._failed = 0
 
-    def __enter__(self) -> _BuildDriver:
-        # Tools run in their own process groups, which these signals would not reach.
-        self._handlers = {number: signal.signal(number, _interrupt) for number in (signal.SIGTERM, signal.SIGHUP)}
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def stop(self) -> None:
         for builder in self._builders.values():
             builder.options.cancelled.set()
         self._pool.shutdown(cancel_futures=True)
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
 
     def run(self) -> int:
         for step in self._plan.steps:
@@ -66,7 +62,7 @@ class _BuildDriver:
             self._finish(future)
         if self._plan.is_batch:
             failed = f"; {self._failed} failed" if self._failed else ""
-            _log(f"Built {text.pluralize(self._built, 'instance')}, {self._cached} from the cache{failed}.")
+            text.log(f"Built {text.pluralize(self._built, 'instance')}, {self._cached} from the cache{failed}.")
         if any(diagnostic.code == "internal-error" for diagnostic in self._reported):
             return 2
         return int(bool(self._failed or self._plan.has_errors))
@@ -98,22 +94,22 @@ class _BuildDriver:
     def _finish(self, future: Future[Artifact]) -> None:
         step, build, builder = self._pending.pop(future)
         try:
-            artefact = future.result()
+            artifact = future.result()
         except Refused as error:
             self._report(step, [build.diagnostic(builder.name, message) for message in error.messages])
             self._fail(step, f"{builder.name} rejected it")
             return
-        self._report(step, [build.diagnostic(builder.name, message) for message in artefact.warnings])
-        destination = self._write_output(step, builder.suffix, artefact.content)
+        self._report(step, [build.diagnostic(builder.name, message) for message in artifact.warnings])
+        destination = self._write_output(step, builder.suffix, artifact.content)
         self._built += 1
-        self._cached += artefact.cached
-        _log(f"{self._progress()}{step.label} -> {destination}{' (cached)' * artefact.cached}")
+        self._cached += artifact.cached
+        text.log(f"{self._progress()}{step.label} -> {destination}{' (cached)' * artifact.cached}")
         if step.guesses:
-            _log(f"  guessed: {', '.join(step.guesses)}; state them with --instance or `# vpto: instance`")
+            text.log(f"  guessed: {', '.join(step.guesses)}; state them with --instance or `# vpto: instance`")
         if build.program.on_chip:
-            _log(f"  the host cannot launch it, for lack of a way to pass {', '.join(build.program.on_chip)}")
+            text.log(f"  the host cannot launch it, for lack of a way to pass {', '.join(build.program.on_chip)}")
         else:
-            _log(f"  launch as {build.program.signature}")
+            text.log(f"  launch as {build.program.signature}")
 
     def _write_output(self, step: BuildStep, suffix: str, content: bytes) -> str:
         output = self._options.output
@@ -138,15 +134,7 @@ class _BuildDriver:
 
     def _fail(self, step: BuildStep, reason: str) -> None:
         self._failed += 1
-        _log(f"{self._progress()}cannot build {step.label}: {reason}")
+        text.log(f"{self._progress()}cannot build {step.label}: {reason}")
 
     def _progress(self) -> str:
         return f"[{self._built + self._failed}/{len(self._plan.steps)}] " if self._plan.is_batch else ""
-
-
-def _log(line: str) -> None:
-    print(text.printable(line), file=sys.stderr)
-
-
-def _interrupt(*_: object) -> None:
-    raise KeyboardInterrupt

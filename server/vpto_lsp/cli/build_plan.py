@@ -12,8 +12,9 @@ from vpto_frontend.definitions import InstanceError, op_name
 from vpto_frontend.limits import INSTANCES
 from vpto_frontend.prelude import PACKAGE_NAME
 from vpto_frontend.search import format_instance
-from vpto_lsp.cli import CommandError, InputError, kernel_options
+from vpto_lsp.cli import CommandError, InputError
 from vpto_lsp.cli.files import existing_path, python_files
+from vpto_lsp.cli.kernel_options import KernelInstance, print_diagnostics, select_kernels
 from vpto_lsp.cli.run import IR_SUFFIXES
 from vpto_lsp.workspace.builds import file_stem
 from vpto_lsp.workspace.compilation import Compilation
@@ -22,7 +23,7 @@ from vpto_lsp.workspace.state import Workspace
 
 
 class BuildStep(NamedTuple):
-    selected: kernel_options.KernelInstance
+    selected: KernelInstance
     # The output's path without its suffix, relative to the output folder.
     stem: str
 
@@ -54,7 +55,7 @@ def make_plan(options: argparse.Namespace) -> BuildPlan:
         return _plan_batch(workspace, paths, kernels, options)
     if Path(first).suffix in IR_SUFFIXES:
         raise CommandError(f"`build` takes kernels in Python; {first} is VPTO, which ptoas takes as it is")
-    workspace, kernels = kernel_options.select_kernels(argparse.Namespace(**vars(options), file=first))
+    workspace, kernels = select_kernels(first, options)
     if options.all or len(kernels) > 1:
         return _plan_batch(workspace, [kernels[0].path], kernels, options)
     return _plan_single(workspace, kernels[0], options.instance)
@@ -64,7 +65,7 @@ def _plan_single(workspace: Workspace, kernel: Kernel, instance: str | None) -> 
     if instance is None and _report_pin_errors(workspace, kernel):
         raise InputError
     compilation = kernel.active_compilation() if instance is None else kernel.compile(instance)
-    step = BuildStep(kernel_options.KernelInstance(workspace, kernel, compilation), file_stem(kernel.definition.name))
+    step = BuildStep(KernelInstance(workspace, kernel, compilation), file_stem(kernel.definition.name))
     return BuildPlan([step], is_batch=False)
 
 
@@ -78,9 +79,7 @@ def _plan_batch(
         named = f" {options.kernel!r}" if options.kernel else ""
         raise CommandError(f"found no kernel{named} in {', '.join(options.paths)}")
     selected = [
-        kernel_options.KernelInstance(workspace, one, each)
-        for one in kernels
-        for each in _declared_instances(one, options.instance)
+        KernelInstance(workspace, one, each) for one in kernels for each in _declared_instances(one, options.instance)
     ]
     folders = [path if Path(path).is_dir() else Path(path).parent for path in map(existing_path, options.paths)]
     return BuildPlan(list(_name_outputs(selected, os.path.commonpath(folders))), is_batch=True, has_errors=has_errors)
@@ -89,7 +88,7 @@ def _plan_batch(
 def _report_unreadable(workspace: Workspace, paths: list[str]) -> bool:
     modules = [module for module in map(workspace.module, paths) if PACKAGE_NAME in module.document.text]
     errors = [each for module in modules for each in module.diagnostics if each.code in ("syntax", "limit")]
-    kernel_options.print_diagnostics(filter(None, map(workspace.resolve, errors)), workspace)
+    print_diagnostics(filter(None, map(workspace.resolve, errors)), workspace)
     return bool(errors)
 
 
@@ -97,7 +96,7 @@ def _report_pin_errors(workspace: Workspace, kernel: Kernel) -> bool:
     """Print any errors in the kernel's pins and return whether it has some. A guess must not hide them."""
     if kernel.pins:
         kernel.finish_search()
-    kernel_options.print_diagnostics(workspace.pin_diagnostics(kernel), workspace)
+    print_diagnostics(workspace.pin_diagnostics(kernel), workspace)
     return bool(kernel.pin_errors)
 
 
@@ -116,7 +115,7 @@ def _declared_instances(kernel: Kernel, instance: str | None) -> list[Compilatio
     return found or [kernel.active_compilation()]
 
 
-def _name_outputs(candidates: list[kernel_options.KernelInstance], root: str) -> Iterator[BuildStep]:
+def _name_outputs(candidates: list[KernelInstance], root: str) -> Iterator[BuildStep]:
     seen: Counter[str] = Counter()
     for selected in candidates:
         _, kernel, compilation = selected

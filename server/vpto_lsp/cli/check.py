@@ -59,6 +59,5 @@ def _summary(results: list[CheckResult], reports: list[DiagnosticWithSource]) ->
     files = text.pluralize(sum(each.uses_dsl for each in results), "file")
     counts = Counter(report.diagnostic.severity for report in reports)
     found = ", ".join(text.pluralize(counts[level], level) for level in ("error", "warning") if counts[level])
-    return (
-        f"Checked {text.pluralize(kernels, 'kernel')} in {files}, {verified} with verified IR: {found or 'no errors'}."
-    )
+    checked = f"{text.pluralize(kernels, 'kernel')} in {files}"
+    return f"Checked {checked}, {verified} with verified IR: {found or 'no errors'}."

@@ -40,9 +40,8 @@ def check_files(paths: Sequence[str], jobs: int) -> Iterator[CheckResult]:
     _workspace.cache_clear()
     _workspace()  # Before any fork, so that the analysis is imported once.
     # Largest first, so that no process is still busy with a large file when the others finish.
-    return (
-        _check_in_parallel(sorted(paths, key=sizes.__getitem__, reverse=True), jobs) if jobs > 1 else map(_check, paths)
-    )
+    largest_first = sorted(paths, key=sizes.__getitem__, reverse=True)
+    return _check_in_parallel(largest_first, jobs) if jobs > 1 else map(_check, paths)
 
 
 @cache
@@ -82,9 +81,8 @@ def _check_in_parallel(paths: list[str], jobs: int) -> Iterator[CheckResult]:
         paths = yield from _run_pool(paths, jobs)
         for path in paths[: jobs + 1]:
             if (yield from _run_pool([path], 1)):
-                diagnostic = FileDiagnostic(
-                    start_of(path), "error", "internal-error", "the process that checked this file died"
-                )
+                message = "the process that checked this file died"
+                diagnostic = FileDiagnostic(start_of(path), "error", "internal-error", message)
                 yield CheckResult([DiagnosticWithSource(diagnostic, {(path, 0): ""})])
         del paths[: jobs + 1]
 

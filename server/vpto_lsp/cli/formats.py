@@ -1,7 +1,7 @@
 """Machine-readable formats for diagnostics. Lines and columns count from 1, and columns count characters."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -59,11 +59,7 @@ def as_sarif(diagnostics: Sequence[FileDiagnostic]) -> str:
     return json.dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-FORMATS: dict[str, Callable[[Sequence[FileDiagnostic]], str]] = {
-    "json": as_json,
-    "github": as_github,
-    "sarif": as_sarif,
-}
+FORMATS = {"json": as_json, "github": as_github, "sarif": as_sarif}
 
 
 def _one_based(range_: Range, *keys: str) -> dict[str, int]:
@@ -80,10 +76,7 @@ def _annotation(diagnostic: FileDiagnostic) -> str:
     if range_.start.line != range_.end.line:  # GitHub takes columns only within one line.
         del position["col"], position["endColumn"]
     properties = {"title": diagnostic.code, "file": short_path(path), **position}
-    notes = [
-        f"{short_path(location.path)}:{location.range.start.line + 1}: {message}"
-        for message, location in diagnostic.related
-    ]
+    notes = [f"{short_path(at.path)}:{at.range.start.line + 1}: {message}" for message, at in diagnostic.related]
     head = ",".join(f"{key}={str(value).translate(_GITHUB_PROPERTY)}" for key, value in properties.items())
     body = "\n".join([diagnostic.message, *notes]).translate(_GITHUB_DATA)
     return f"::{_level(diagnostic.severity, 'notice')} {head}::{body}\n"

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
+from contextlib import suppress
 from typing import TYPE_CHECKING, get_args
 
-from vpto_lsp.cli import kernel_options
+from vpto_lsp.cli import InputError, kernel_options
 from vpto_lsp.workspace.values import Stage
 
 if TYPE_CHECKING:
@@ -22,9 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    results = kernel_options.compile_selected(options)
-    print(_SEPARATOR.join(_text(selected.compilation, options) for selected in results if selected), end="")
-    return 0 if all(results) else 1
+    workspace, kernels = kernel_options.select_kernels(options.file, options)
+    compilations = []
+    for kernel in kernels:
+        with suppress(InputError):  # Its errors have been printed, and the other kernels may still have IR.
+            compilations.append(kernel_options.compile_kernel(workspace, kernel, options.instance).compilation)
+    print(_SEPARATOR.join(_text(compilation, options) for compilation in compilations), end="")
+    return 0 if len(compilations) == len(kernels) else 1
 
 
 def _text(compilation: Compilation, options: argparse.Namespace) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from vpto_frontend.definitions import InstanceError
+from vpto_frontend.diagnostics import closest_matches
 from vpto_frontend.search import format_instance
 from vpto_lsp.cli import CommandError, InputError, text
 from vpto_lsp.cli.files import existing_path, require_valid
@@ -39,29 +40,16 @@ def add_selectors(parser: argparse.ArgumentParser) -> None:
 
 
 def select_one_kernel(options: argparse.Namespace) -> tuple[Workspace, Kernel]:
-    workspace, kernels = select_kernels(options)
+    workspace, kernels = select_kernels(options.file, options)
     if len(kernels) > 1:
         raise CommandError(f"{options.file} has several kernels; choose one with --kernel: {_names(kernels)}")
     return workspace, kernels[0]
 
 
-def compile_selected(options: argparse.Namespace) -> list[KernelInstance | None]:
-    """Compile every selected kernel. One that has no IR gives None, and its errors are printed."""
-    workspace, kernels = select_kernels(options)
-    selected: list[KernelInstance | None] = []
-    for kernel in kernels:
-        try:
-            selected.append(compile_kernel(workspace, kernel, options.instance))
-        except InputError:
-            selected.append(None)
-    return selected
-
-
-def select_kernels(options: argparse.Namespace) -> tuple[Workspace, list[Kernel]]:
-    path = existing_path(options.file)
+def select_kernels(file: str, options: argparse.Namespace) -> tuple[Workspace, list[Kernel]]:
+    path = existing_path(file)
     if not Path(path).is_file():
-        raise CommandError(f"cannot read {options.file!r}: it is not a regular file")
-    from vpto_frontend.diagnostics import closest_matches
+        raise CommandError(f"cannot read {file!r}: it is not a regular file")
     from vpto_lsp.workspace.state import Workspace
 
     workspace, name = Workspace(), options.kernel
@@ -70,28 +58,25 @@ def select_kernels(options: argparse.Namespace) -> tuple[Workspace, list[Kernel]
     named = [kernel for kernel in kernels if name in (None, kernel.definition.name)]
     named = named or [kernel for kernel in kernels if kernel.name == name]
     if named:
-        return workspace, _accepting(named, options.instance)
+        return workspace, named if options.instance is None else _accepting(named, options.instance)
     # The kernel may be missing because the file cannot be read or parsed.
     errors = [each for each in workspace.module(path).diagnostics if each.severity == "error"]
     if any(each.code in ("syntax", "unreadable", "limit") for each in errors) or (errors and not kernels):
         print_diagnostics(filter(None, map(workspace.resolve, errors)), workspace)
         raise InputError
     if not kernels:
-        raise CommandError(f"{options.file} has no kernel")
+        raise CommandError(f"{file} has no kernel")
     nearest = closest_matches(name, (each for kernel in kernels for each in (kernel.name, kernel.definition.name)))
     advice = f"did you mean `{nearest[0]}`?" if nearest else f"it has {_names(kernels)}"
-    raise CommandError(f"{options.file} has no kernel {name!r}; {advice}")
+    raise CommandError(f"{file} has no kernel {name!r}; {advice}")
 
 
-def _accepting(kernels: list[Kernel], instance: str | None) -> list[Kernel]:
+def _accepting(kernels: list[Kernel], instance: str) -> list[Kernel]:
     """Return the kernels that accept the instance."""
-    from vpto_frontend.definitions import InstanceError
-
     accepting, reasons = [], []
     for kernel in kernels:
         try:
-            if instance is not None:
-                kernel.compile(instance)
+            kernel.compile(instance)
             accepting.append(kernel)
         except InstanceError as error:
             reasons.append(str(error))
@@ -107,8 +92,7 @@ def compile_kernel(workspace: Workspace, kernel: Kernel, instance: str | None) -
         return KernelInstance(workspace, kernel, compilation)
     print_diagnostics(errors, workspace)
     reason = "" if errors else ": some of its types or values cannot be determined without running the file"
-    message = f"vpto-lsp: no IR for `{kernel.definition.name}`, as {format_instance(compilation.instance)}{reason}"
-    print(text.printable(message), file=sys.stderr)
+    text.log(f"vpto-lsp: no IR for `{kernel.definition.name}`, as {format_instance(compilation.instance)}{reason}")
     raise InputError
 
 
@@ -118,4 +102,4 @@ def _names(kernels: list[Kernel]) -> str:
 
 def print_diagnostics(diagnostics: Iterable[FileDiagnostic], workspace: Workspace) -> None:
     for diagnostic in diagnostics:
-        print(text.render(with_source(diagnostic, workspace), colour=text.wants_colour(sys.stderr)), file=sys.stderr)
+        text.print_report(with_source(diagnostic, workspace))

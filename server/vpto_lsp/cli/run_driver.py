@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -13,8 +12,9 @@ from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.search import format_instance
 from vpto_lowering import simulator
 from vpto_lowering.simulator import ArgumentError, Options, Run
-from vpto_lsp.cli import CommandError, InputError, kernel_options, text
+from vpto_lsp.cli import CommandError, InputError, text
 from vpto_lsp.cli.files import existing_path
+from vpto_lsp.cli.kernel_options import KernelInstance, compile_kernel, print_diagnostics, select_one_kernel
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
 from vpto_lsp.cli.snippets import DiagnosticWithSource
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
@@ -48,26 +48,22 @@ def _run_kernel(options: argparse.Namespace, arrays: _Arrays, settings: Options)
     if arrays:
         run, selected = _run_on_arrays(options, arrays, settings)
     else:
-        selected = kernel_options.compile_kernel(*kernel_options.select_one_kernel(options), options.instance)
+        selected = compile_kernel(*select_one_kernel(options), options.instance)
         run = simulator.run_kernel(selected.compilation.semantic, arrays, settings)
     workspace, kernel, compilation = selected
     diagnostics = list(filter(None, map(workspace.resolve, run.diagnostics)))
-    kernel_options.print_diagnostics(diagnostics, workspace)
-    print(
-        text.printable(f"`{kernel.name}`, as {format_instance(compilation.instance)}, {run.summary}."), file=sys.stderr
-    )
+    print_diagnostics(diagnostics, workspace)
+    text.log(f"`{kernel.name}`, as {format_instance(compilation.instance)}, {run.summary}.")
     return run, diagnostics
 
 
-def _run_on_arrays(
-    options: argparse.Namespace, arrays: _Arrays, settings: Options
-) -> tuple[Run, kernel_options.KernelInstance]:
-    workspace, kernel = kernel_options.select_one_kernel(options)
+def _run_on_arrays(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, KernelInstance]:
+    workspace, kernel = select_one_kernel(options)
     stated = options.instance or next(iter(kernel.pins), "{}")
-    tried: list[kernel_options.KernelInstance] = []
+    tried: list[KernelInstance] = []
 
     def analyse(instance: Instance) -> SemanticKernel:
-        tried.append(kernel_options.compile_kernel(workspace, kernel, json.dumps(write_instance(instance))))
+        tried.append(compile_kernel(workspace, kernel, json.dumps(write_instance(instance))))
         return tried[-1].compilation.semantic
 
     try:
@@ -108,9 +104,7 @@ def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, source: str) -> 
         diagnostic = FileDiagnostic(locate(found.span), found.severity, found.code, found.message, notes)
         locations = (diagnostic.location, *(note.location for note in notes))
         shown = {(path, line): lines[line] for line in (location.range.start.line for location in locations)}
-        print(
-            text.render(DiagnosticWithSource(diagnostic, shown), colour=text.wants_colour(sys.stderr)), file=sys.stderr
-        )
+        text.print_report(DiagnosticWithSource(diagnostic, shown))
         resolved.append(diagnostic)
     return resolved
 

@@ -35,6 +35,5 @@ def with_source(diagnostic: FileDiagnostic, workspace: Workspace) -> DiagnosticW
         for fix in diagnostic.fixes
         if (edits := fix.edits)
     )
-    return DiagnosticWithSource(
-        diagnostic._replace(location=in_characters(diagnostic.location), related=related, fixes=fixes), lines
-    )
+    converted = diagnostic._replace(location=in_characters(diagnostic.location), related=related, fixes=fixes)
+    return DiagnosticWithSource(converted, lines)

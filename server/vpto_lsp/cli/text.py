@@ -1,6 +1,7 @@
 """Formats diagnostics for a terminal: a source snippet with carets, then related locations and fixes."""
 
 import os
+import sys
 import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -24,6 +25,14 @@ def render(report: DiagnosticWithSource, *, colour: bool = False) -> str:
     for fix in diagnostic.fixes:
         lines += [printer.heading("help", fix.title), *printer.fixed_lines(fix)]
     return "\n".join(lines) + "\n"
+
+
+def print_report(report: DiagnosticWithSource) -> None:
+    print(render(report, colour=wants_colour(sys.stderr)), file=sys.stderr)
+
+
+def log(line: str) -> None:
+    print(printable(line), file=sys.stderr)
 
 
 def is_terminal(stream: TextIO) -> bool:

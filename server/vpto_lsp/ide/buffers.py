@@ -19,7 +19,6 @@ class TextBuffer:
         self.lines = lines
         self.is_ir = is_ir
         self._tree: Tree | None = None
-        self._source = b""
         self._parsed = False
 
     @property
@@ -39,8 +38,8 @@ class TextBuffer:
             if len({line[: len(line) - len(line.lstrip())] for line in self.lines}) > _MAX_INDENTS:
                 self._tree = None
             else:
-                self._source = _encode(self.lines)
-                self._tree = _parser().parse(self._source, self._tree) if self._tree else _parser().parse(self._source)
+                source = _encode(self.lines)
+                self._tree = _parser().parse(source, self._tree) if self._tree else _parser().parse(source)
         return self._tree.root_node if self._tree else None
 
     def _edit(self, tree: Tree, change: LineChange) -> None:

@@ -135,9 +135,6 @@ class SemanticModel:
         outcomes: dict[ast.If | ast.IfExp, set[bool | None]] = {}
         for _, node, taken in self.info.static_branches:
             outcomes.setdefault(node, set()).add(taken)
-        untaken = [
-            node.orelse if True in taken else node.body
-            for node, taken in outcomes.items()
-            if taken in ({True}, {False})
-        ]
+        decided = {node: True in taken for node, taken in outcomes.items() if taken in ({True}, {False})}
+        untaken = [node.orelse if taken else node.body for node, taken in decided.items()]
         return [part for branch in untaken for part in (branch if isinstance(branch, list) else [branch])]

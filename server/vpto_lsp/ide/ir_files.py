@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from vpto_lsp.ide.model import FileDiagnostic, Location, Range
-from vpto_lsp.workspace.values import RelatedLocation
+from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
 
 if TYPE_CHECKING:
-    from vpto_native.pipeline import SourceRange
+    from vpto_native.pipeline import Diagnostic, SourceRange
 
 _MODULE_SEPARATOR = "// -----"
 _WORD = re.compile(rb'"[^"]*"|[%@!#^]?[\w.$]+|.')
@@ -33,20 +32,15 @@ def _module_diagnostics(path: str, first: int, lines: list[str]) -> list[FileDia
         word = _WORD.match(lines[line].encode(errors="replace"), column)
         return Location(path, Range.of(first + line, column, first + line, word.end() if word else column))
 
+    def convert(found: Diagnostic) -> FileDiagnostic:
+        notes = tuple(RelatedLocation(note.message, locate(note.range)) for note in found.notes)
+        return FileDiagnostic(locate(found.range), found.severity, found.code, found.message, notes)
+
     try:
         parse("\n".join(lines).encode(errors="replace").decode(), path)
     except UnknownOpError as error:
         message = f"`{error.op}` is not an op that vpto-lsp knows, so this module is not checked"
         return [FileDiagnostic(locate(error.diagnostics[0].range), "hint", "unknown-ir-op", message)]
     except ParseError as error:
-        return [
-            FileDiagnostic(
-                locate(found.range),
-                found.severity,
-                found.code,
-                found.message,
-                tuple(RelatedLocation(note.message, locate(note.range)) for note in found.notes),
-            )
-            for found in error.diagnostics
-        ]
+        return list(map(convert, error.diagnostics))
     return []

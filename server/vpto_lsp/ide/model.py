@@ -158,7 +158,7 @@ class Instances(NamedTuple):
 
 class CodeLens(NamedTuple):
     kernel: KernelName
-    shown: InstanceChoice | None
+    shown: InstanceChoice
 
 
 class TileAllocation(NamedTuple):
@@ -217,7 +217,7 @@ class BuildInput(NamedTuple):
     stem: str
     fingerprint: Fingerprint
     location: Location
-    # Empty if the kernel cannot be built; `obstacle` then says why.
+    # Empty if the kernel cannot be built; `error` then says why.
     vpto: str = ""
     error: str = ""
     # For each line of `vpto` (from 1): its source location, then the call sites that it was inlined through.

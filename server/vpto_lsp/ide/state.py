@@ -65,9 +65,6 @@ class Ide:
         for table in (self.last_good, self._shown, self._ir_diagnostics):
             table.pop(path, None)
 
-    def files_changed(self, paths: list[str]) -> None:
-        self.workspace.files_changed(paths)
-
     def configure(self, roots: tuple[str, ...], pins: dict[tuple[str, str], Json], options: Json) -> None:
         self.roots = roots
         self._pinned_paths.update(path for path, _ in pins)
@@ -98,9 +95,8 @@ class Ide:
     def collect_changed_kernels(self, path: str) -> list[Kernel]:
         """Record the last good IR of a checked document, and return the kernels whose shown compilation changed."""
         kernels, before = self.kernels(path), self._shown.get(path, {})
-        shown = self._shown[path] = {
-            one: one.active_compilation() for one in kernels if not one.is_stale and _can_show(one)
-        }
+        shown = {one: one.active_compilation() for one in kernels if not one.is_stale and _can_show(one)}
+        self._shown[path] = shown
         changed = [kernel for kernel, compilation in shown.items() if before.get(kernel) is not compilation]
         if changed:
             good = self.last_good.get(path, {})
@@ -195,10 +191,8 @@ class Ide:
         texts = {path: self.module(path).document.text for path in self.files_with(name, beside)}
         importers = self.workspace.project.importers(defining_path)
         # Imports inside functions are not evaluated, so fall back on searching the text.
-        return [
-            defining_path,
-            *(path for path, text in texts.items() if path in importers or Path(defining_path).stem in text),
-        ]
+        stem = Path(defining_path).stem
+        return [defining_path, *(path for path, text in texts.items() if path in importers or stem in text)]
 
     def _kernels_by_definition(self, path: str) -> dict[KernelDefinition, Kernel]:
         """Return a cached index, since one request may look up every kernel of a long file."""

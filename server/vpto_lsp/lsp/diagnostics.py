@@ -74,11 +74,8 @@ class DiagnosticStore:
 
     def request_refresh(self) -> None:
         """Ask a client that pulls diagnostics to pull again, if any have changed."""
-        if (
-            self._outdated
-            and self._client.pulls_diagnostics
-            and self._client.has("workspace.diagnostics.refreshSupport")
-        ):
+        client = self._client
+        if self._outdated and client.pulls_diagnostics and client.has("workspace.diagnostics.refreshSupport"):
             self._protocol.send_request("workspace/diagnostic/refresh")
         self._outdated = False
 

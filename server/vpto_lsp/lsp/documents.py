@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Literal, NamedTuple
+from bisect import bisect_right
+from typing import Literal, NamedTuple, get_args
 
 from vpto_lsp.ide.model import LineChange, Position
 
 Encoding = Literal["utf-8", "utf-16", "utf-32"]
-ENCODINGS: tuple[Encoding, ...] = ("utf-8", "utf-16", "utf-32")
+ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
 
 # `str.splitlines` also splits at form feeds and Unicode separators, which do not end a line in LSP or Python.
 _AFTER_LINE = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
@@ -25,11 +26,8 @@ def _prefix(line: str, column: int, encoding: Encoding) -> str:
     line = line.rstrip("\r\n")
     if line.isascii():
         return line[:column]
-    low, high = 0, min(column, len(line))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if width(line[:middle], encoding) <= column else (low, middle - 1)
-    return line[:low]
+    lengths = range(1, min(column, len(line)) + 1)
+    return line[: bisect_right(lengths, column, key=lambda length: width(line[:length], encoding))]
 
 
 class DocumentText:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from pygls.exceptions import JsonRpcContentModified
@@ -44,7 +45,7 @@ class RequestContext(Snapshot):
         self.session = session
 
     def is_current(self, path: str) -> bool:
-        """Whether the document is still open, and unchanged since this snapshot."""
+        """Return whether the document is still open, and unchanged since this snapshot."""
         return path in self._documents and self.session.documents.get(path) is self._documents[path]
 
     async def query(
@@ -54,20 +55,16 @@ class RequestContext(Snapshot):
         for _attempt in range(2):
             if self._documents is not self.session.documents:
                 break
-            try:
+            with suppress(WorkerLostError):
                 return cast(_Result, await self.session.worker.request(cast(str, function), args))
-            except WorkerLostError:
-                continue
         raise JsonRpcContentModified("the text changed, or the analysis process restarted")
 
     async def settle(self) -> None:
         """Wait until the worker is idle, even if it restarts meanwhile."""
         while self.session.worker.pid:
-            try:
+            with suppress(WorkerLostError):
                 await self.session.worker.request(None)
-            except WorkerLostError:
-                continue
-            return
+                return
 
 
 class Feature(NamedTuple):

@@ -17,26 +17,11 @@ from vpto_lsp.lsp.diagnostics import DiagnosticStore
 from vpto_lsp.lsp.documents import ClientDocument, DocumentText
 from vpto_lsp.lsp.snapshot import Snapshot, path_of
 from vpto_lsp.lsp.worker_client import WorkerClient
-from vpto_lsp.worker.messages import (
-    ChangeDocument,
-    CloseDocument,
-    Configure,
-    Idle,
-    OpenDocument,
-    PublishDiagnostics,
-    ToWorker,
-    WorkUnit,
-)
+from vpto_lsp.worker import messages
 from vpto_lsp.worker.process import WorkerProcess
 
 _LOG = logging.getLogger(__name__)
 _T = TypeVar("_T")
-
-_REFRESHES = {
-    "workspace/inlayHint/refresh": "workspace.inlayHint.refreshSupport",
-    "workspace/codeLens/refresh": "workspace.codeLens.refreshSupport",
-    "workspace/semanticTokens/refresh": "workspace.semanticTokens.refreshSupport",
-}
 
 
 class Session:
@@ -52,7 +37,7 @@ class Session:
         self.pins: dict[tuple[str, str], Json] = {}
         # Copied on write, so that taking a snapshot costs nothing.
         self.documents: dict[str, ClientDocument] = {}
-        self._quarantined: dict[WorkUnit, str] = {}
+        self._quarantined: dict[messages.WorkUnit, str] = {}
         self._revisions: dict[str, int] = {}
         self._counter = itertools.count()
         self._gave_up = False
@@ -71,9 +56,8 @@ class Session:
     def open(self, item: types.TextDocumentItem) -> None:
         path = path_of(item.uri)
         is_ir = item.language_id in ("vpto", "mlir") or PurePath(path).suffix in (".pto", ".mlir")
-        self._set_document(
-            path, ClientDocument(item.uri, item.version, DocumentText.of(item.text, self.client.encoding), is_ir)
-        )
+        text = DocumentText.of(item.text, self.client.encoding)
+        self._set_document(path, ClientDocument(item.uri, item.version, text, is_ir))
         self.worker.send(self._open_message(path))
 
     def change(self, uri: str, version: int, edits: Sequence[types.TextDocumentContentChangeEvent]) -> None:
@@ -91,7 +75,7 @@ class Session:
                 text, change = text.replace((0, 0), (1 << 31, 0), edit.text)
             changes.append(change)
         self._set_document(path, self.documents[path]._replace(version=version, text=text))
-        self.worker.send(ChangeDocument(path, self._revisions[path], changes))
+        self.worker.send(messages.ChangeDocument(path, self._revisions[path], changes))
 
     def close(self, uri: str) -> None:
         path = path_of(uri)
@@ -99,17 +83,17 @@ class Session:
             self.documents = {key: document for key, document in self.documents.items() if key != path}
             del self._revisions[path]
             self.diagnostics.close(path, uri)
-            self.worker.send(CloseDocument(path))
+            self.worker.send(messages.CloseDocument(path))
 
     def configure(self) -> None:
         """Send the current `roots`, `pins` and `settings` to the worker."""
         self.worker.send(self._configure_message())
 
-    def refresh(self) -> None:
-        """Ask the client to request its inlay hints, code lenses and semantic tokens again."""
-        for method, capability in _REFRESHES.items():
-            if self.client.has(capability):
-                self.protocol.send_request(method)
+    def refresh(self, *features: str) -> None:
+        """Ask the client to request the results of these features again."""
+        for feature in features:
+            if self.client.has(f"workspace.{feature}.refreshSupport"):
+                self.protocol.send_request(f"workspace/{feature}/refresh")
 
     async def request(self, method: str, params: Json) -> Any:
         """Send a request to the client. An error response is logged and returns None."""
@@ -122,23 +106,23 @@ class Session:
     def show_message(self, kind: types.MessageType, message: str) -> None:
         self.protocol.notify("window/showMessage", {"type": kind, "message": message})
 
-    def initial_messages(self) -> Iterator[ToWorker]:
+    def initial_messages(self) -> Iterator[messages.ToWorker]:
         yield self._configure_message()
         yield from map(self._open_message, self.documents)
 
-    def on_worker_message(self, message: PublishDiagnostics | Idle) -> None:
-        if isinstance(message, PublishDiagnostics):
+    def on_worker_message(self, message: messages.PublishDiagnostics | messages.Idle) -> None:
+        if isinstance(message, messages.PublishDiagnostics):
             if self._revisions.get(message.path) == message.revision:
                 self.diagnostics.update(self.snapshot(), message.path, message.diagnostics)
             return
         self._gave_up = False
         self.diagnostics.request_refresh()
         if message.needs_refresh:
-            self.refresh()
+            self.refresh("inlayHint", "codeLens", "semanticTokens")
         self._send_status({"state": "idle"})
         self._on_idle()
 
-    def on_worker_exit(self, cause: str, crashed_on: WorkUnit | None, *, restarting: bool) -> None:
+    def on_worker_exit(self, cause: str, crashed_on: messages.WorkUnit | None, *, restarting: bool) -> None:
         message = f"The analysis process was ended by {cause}"
         if crashed_on:
             self._quarantined[crashed_on] = cause
@@ -159,12 +143,12 @@ class Session:
         self._revisions[path] = next(self._counter)
         self.diagnostics.invalidate(path)
 
-    def _open_message(self, path: str) -> OpenDocument:
+    def _open_message(self, path: str) -> messages.OpenDocument:
         document = self.documents[path]
-        return OpenDocument(path, self._revisions[path], document.text.lines_without_ends(), document.is_ir)
+        return messages.OpenDocument(path, self._revisions[path], document.text.lines_without_ends(), document.is_ir)
 
-    def _configure_message(self) -> Configure:
-        return Configure(self.roots, self.pins, self.settings["project"], self._quarantined)
+    def _configure_message(self) -> messages.Configure:
+        return messages.Configure(self.roots, self.pins, self.settings["project"], self._quarantined)
 
     def _send_status(self, params: Json) -> None:
         if self.client.option("status"):

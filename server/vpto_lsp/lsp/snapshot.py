@@ -101,12 +101,8 @@ class Snapshot:
             by_path.setdefault(edit.location.path, []).append(self.text_edit(edit))
         if not self.client.has("workspace.workspaceEdit.documentChanges"):
             return {"changes": {self.uri(path): changes for path, changes in by_path.items()}}
-        return {
-            "documentChanges": [
-                {"textDocument": {"uri": self.uri(path), "version": self.version(path)}, "edits": changes}
-                for path, changes in by_path.items()
-            ]
-        }
+        documents = {path: {"uri": self.uri(path), "version": self.version(path)} for path in by_path}
+        return {"documentChanges": [{"textDocument": documents[path], "edits": by_path[path]} for path in by_path]}
 
 
 def _read(path: str) -> str:

@@ -15,16 +15,7 @@ from typing import Any, Protocol
 
 from vpto_lsp.ide.model import RequestError
 from vpto_lsp.ipc.parent import AsyncChannel
-from vpto_lsp.worker.messages import (
-    CancelRequest,
-    FromWorker,
-    Idle,
-    PublishDiagnostics,
-    ToWorker,
-    WorkerRequest,
-    WorkerResponse,
-    WorkUnit,
-)
+from vpto_lsp.worker import messages
 from vpto_lsp.worker.process import WorkerProcess
 
 _LOG = logging.getLogger(__name__)
@@ -40,12 +31,12 @@ class QueryError(Exception):
 
 
 class WorkerListener(Protocol):
-    def initial_messages(self) -> Iterable[ToWorker]:
+    def initial_messages(self) -> Iterable[messages.ToWorker]:
         """Return the messages that bring a new worker up to date."""
 
-    def on_worker_message(self, message: PublishDiagnostics | Idle) -> None: ...
+    def on_worker_message(self, message: messages.PublishDiagnostics | messages.Idle) -> None: ...
 
-    def on_worker_exit(self, cause: str, crashed_on: WorkUnit | None, *, restarting: bool) -> None: ...
+    def on_worker_exit(self, cause: str, crashed_on: messages.WorkUnit | None, *, restarting: bool) -> None: ...
 
 
 class WorkerClient:
@@ -63,7 +54,7 @@ class WorkerClient:
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
-    def send(self, message: ToWorker) -> None:
+    def send(self, message: messages.ToWorker) -> None:
         """Forward a change. It must already be reflected in the listener's `initial_messages`."""
         if self._process:
             self._channel.send(message)
@@ -73,14 +64,14 @@ class WorkerClient:
     async def request(self, query: str | None, arguments: tuple[Any, ...] = ()) -> Any:
         if not self._process:
             raise WorkerLostError
-        request = WorkerRequest(next(self._ids), query, arguments)
+        request = messages.WorkerRequest(next(self._ids), query, arguments)
         future = self._pending[request.id] = asyncio.Future()
         self._channel.send(request)
         try:
             return await future
         finally:
             if self._pending.pop(request.id, None):
-                self._channel.send(CancelRequest(request.id))
+                self._channel.send(messages.CancelRequest(request.id))
 
     def stop(self) -> None:
         self._reader.cancel()
@@ -108,10 +99,10 @@ class WorkerClient:
                     _LOG.exception("a message from the worker could not be handled")
         self._handle_exit(process)
 
-    def _dispatch(self, message: FromWorker) -> None:
-        if isinstance(message, Idle):
+    def _dispatch(self, message: messages.FromWorker) -> None:
+        if isinstance(message, messages.Idle):
             self._unexplained_exits = 0
-        if not isinstance(message, WorkerResponse):
+        if not isinstance(message, messages.WorkerResponse):
             self._listener.on_worker_message(message)
         elif (future := self._pending.pop(message.id, None)) and not future.done():
             if message.outcome == "ok":

@@ -10,22 +10,18 @@ _PAUSE_SECONDS = 2.0
 _YOUNG_COLLECTIONS_BEFORE_FULL = 200
 
 
-class GcScheduler:
-    def start(self) -> None:
-        gc.freeze()
-        gc.disable()
+def collect_if_overdue() -> None:
+    if gc.get_count()[0] > _MAX_ALLOCATIONS:
+        _collect()
 
-    def collect_if_overdue(self) -> None:
-        if gc.get_count()[0] > _MAX_ALLOCATIONS:
-            self._collect()
 
-    def collect_while_idle(self, poll: Callable[[float], bool]) -> None:
-        """Collect while the worker is idle. `poll(seconds)` waits for a message, and returns whether one came."""
-        if poll(0.005):
-            return
-        self._collect()
+def collect_while_idle(poll: Callable[[float], bool]) -> None:
+    """Collect while the worker is idle. `poll(seconds)` waits for a message, and returns whether one came."""
+    if not poll(0.005):
+        _collect()
         if not poll(_PAUSE_SECONDS):
             gc.collect()
 
-    def _collect(self) -> None:
-        gc.collect(2 if gc.get_count()[2] > _YOUNG_COLLECTIONS_BEFORE_FULL else 1)
+
+def _collect() -> None:
+    gc.collect(2 if gc.get_count()[2] > _YOUNG_COLLECTIONS_BEFORE_FULL else 1)

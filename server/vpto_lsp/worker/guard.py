@@ -34,10 +34,8 @@ class CrashGuard:
     def _guard(self, unit: WorkUnit) -> Iterator[None]:
         if unit in self.quarantined:
             subject = f"`{unit.name}`" if unit.name else "this file"
-            cause = self.quarantined[unit]
-            raise AnalysisSkipped(
-                f"the analysis process was ended by {cause} while it checked {subject}; edit it to try again"
-            )
+            reason = f"the analysis process was ended by {self.quarantined[unit]} while it checked {subject}"
+            raise AnalysisSkipped(f"{reason}; edit it to try again")
         outer = self._current
         self._enter(unit)
         try:

@@ -9,8 +9,10 @@ Edits are not debounced: the tasks of 3 and 4 are short, and an analysis in 4 yi
 follow new diagnostics with requests, so after 2 the edited kernel's IR is prepared, and 4 starts after a short delay.
 """
 
+import gc
 import logging
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 from vpto_lsp.ide import queries
@@ -18,23 +20,10 @@ from vpto_lsp.ide.features.ir_preview import shown_preview
 from vpto_lsp.ide.model import Cursor, FileDiagnostic, Location, RequestError
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ipc.channel import Channel
+from vpto_lsp.worker import messages
 from vpto_lsp.worker.crash_context import CrashContext
-from vpto_lsp.worker.gc_scheduler import GcScheduler
+from vpto_lsp.worker.gc_scheduler import collect_if_overdue, collect_while_idle
 from vpto_lsp.worker.guard import CrashGuard
-from vpto_lsp.worker.messages import (
-    CancelRequest,
-    ChangeDocument,
-    CloseDocument,
-    Configure,
-    FilesChanged,
-    FromWorker,
-    Idle,
-    OpenDocument,
-    PublishDiagnostics,
-    ToWorker,
-    WorkerRequest,
-    WorkerResponse,
-)
 from vpto_lsp.worker.warmup import warm_up
 from vpto_lsp.workspace.kernels import AnalysisSkipped
 from vpto_lsp.workspace.values import start_of
@@ -46,14 +35,13 @@ _FOLLOW_UP_SECONDS = 0.003
 class Worker:
     def __init__(self, channel: Channel, crash_context: CrashContext) -> None:
         self._channel = channel
-        self._inbox: deque[ToWorker] = deque()
+        self._inbox: deque[messages.ToWorker] = deque()
         self._ide = Ide()
         self._guard = CrashGuard(crash_context, self._ide)
         self._ide.workspace.guard = self._guard.kernel
-        self._gc = GcScheduler()
         # The revision of each open document, ordered by the time of its last edit.
         self._revisions: dict[str, int] = {}
-        self._published: dict[str, PublishDiagnostics] = {}
+        self._published: dict[str, messages.PublishDiagnostics] = {}
         # Documents to check, the most urgent last.
         self._pending: dict[str, None] = {}
         self._idle_waiters: list[int] = []
@@ -64,16 +52,15 @@ class Worker:
     def run(self) -> None:
         """Run until the server closes the socket."""
         warm_up(until=self._has_open_message)
-        self._gc.start()
-        try:
+        gc.freeze()
+        gc.disable()  # `run_once` collects between tasks.
+        with suppress(EOFError, ConnectionError):
             while True:
                 self.run_once()
-        except (EOFError, ConnectionError):
-            return
 
     def _has_open_message(self) -> bool:
         self._read_available()
-        return any(isinstance(message, OpenDocument) for message in self._inbox)
+        return any(isinstance(message, messages.OpenDocument) for message in self._inbox)
 
     def _read_available(self) -> None:
         while self._channel.poll():
@@ -83,7 +70,7 @@ class Worker:
         """Wait until there is work, and do one task."""
         self._read_available()
         if not (self._inbox or self._busy):
-            self._gc.collect_while_idle(self._channel.poll)
+            collect_while_idle(self._channel.poll)
             self._inbox.append(self._channel.receive())
         if self._inbox:
             self._handle(self._inbox.popleft())
@@ -95,38 +82,39 @@ class Worker:
             self._pending = dict.fromkeys(path for path in self._revisions if path in changed)
         else:
             self._become_idle()
-        self._gc.collect_if_overdue()
+        collect_if_overdue()
 
-    def _handle(self, message: ToWorker) -> None:
+    def _handle(self, message: messages.ToWorker) -> None:
         match message:
-            case WorkerRequest(identifier, None):
+            case messages.WorkerRequest(identifier, None):
                 self._idle_waiters.append(identifier)
                 self._busy = True
-            case WorkerRequest(identifier, str(query), arguments):
-                if not any(isinstance(later, CancelRequest) and later.id == identifier for later in self._inbox):
+            case messages.WorkerRequest(identifier, str(query), arguments):
+                cancelled = (later.id for later in self._inbox if isinstance(later, messages.CancelRequest))
+                if identifier not in cancelled:
                     self._send(self._run_query(identifier, query, arguments))
-            case CancelRequest():
+            case messages.CancelRequest():
                 pass
             case _:
                 self._apply(message)
                 self._pending = dict.fromkeys(self._revisions)
                 self._busy = True
 
-    def _apply(self, message: ToWorker) -> None:
+    def _apply(self, message: messages.ToWorker) -> None:
         match message:
-            case OpenDocument(path, revision, lines, is_ir):
+            case messages.OpenDocument(path, revision, lines, is_ir):
                 self._ide.open(path, lines, is_ir=is_ir)
                 self._set_revision(path, revision)
-            case ChangeDocument(path, revision, changes):
+            case messages.ChangeDocument(path, revision, changes):
                 self._ide.change(path, changes)
                 self._set_revision(path, revision)
-            case CloseDocument(path):
+            case messages.CloseDocument(path):
                 self._ide.close(path)
                 del self._revisions[path]
                 self._published.pop(path, None)
-            case FilesChanged(paths):
-                self._ide.files_changed(paths)
-            case Configure(roots, pins, options, quarantined):
+            case messages.FilesChanged(paths):
+                self._ide.workspace.files_changed(paths)
+            case messages.Configure(roots, pins, options, quarantined):
                 self._guard.quarantined = quarantined
                 self._ide.configure(roots, pins, options)
                 self._needs_refresh |= bool(self._published)
@@ -135,7 +123,7 @@ class Worker:
         self._revisions.pop(path, None)
         self._revisions[path] = revision
 
-    def _run_query(self, identifier: int, query: str, arguments: tuple[Any, ...]) -> WorkerResponse:
+    def _run_query(self, identifier: int, query: str, arguments: tuple[Any, ...]) -> messages.WorkerResponse:
         first = arguments[0] if arguments else None
         path = first.path if isinstance(first, Cursor | Location) else first if isinstance(first, str) else ""
         if self._busy and path in self._revisions:
@@ -143,48 +131,40 @@ class Worker:
             self._pending.setdefault(path)
         try:
             with self._guard.document(path, self._revisions.get(path)):
-                return WorkerResponse(identifier, "ok", getattr(queries, query)(self._ide, *arguments))
+                return messages.WorkerResponse(identifier, "ok", getattr(queries, query)(self._ide, *arguments))
         except (RequestError, AnalysisSkipped) as error:
-            return WorkerResponse(identifier, "rejected", str(error))
+            return messages.WorkerResponse(identifier, "rejected", str(error))
         except Exception as error:
             _LOG.exception("%s failed on %.300r", query, arguments)
-            return WorkerResponse(identifier, "failed", repr(error))
+            return messages.WorkerResponse(identifier, "failed", repr(error))
 
     def _check(self, path: str) -> None:
         revision = self._revisions[path]
         is_edit = path not in self._published or self._published[path].revision != revision
         try:
             with self._guard.document(path, revision):
-                self._publish(PublishDiagnostics(path, revision, self._ide.diagnostics(path)))
+                self._publish(messages.PublishDiagnostics(path, revision, self._ide.diagnostics(path)))
                 changed = self._ide.collect_changed_kernels(path)
                 self._needs_refresh |= bool(changed) and not is_edit
-                if (
-                    is_edit
-                    and len(changed) == 1
-                    and changed[0].active_compilation().has_ir
-                    and not self._channel.poll()
-                ):
+                edited_one_kernel = is_edit and len(changed) == 1
+                if edited_one_kernel and changed[0].active_compilation().has_ir and not self._channel.poll():
                     shown_preview(self._ide, changed[0])
         except Exception as error:
             if not isinstance(error, AnalysisSkipped):
                 _LOG.exception("checking %s failed", path)
             message = str(error) if isinstance(error, AnalysisSkipped) else f"checking this file failed with {error!r}"
-            self._publish(
-                PublishDiagnostics(path, revision, [FileDiagnostic(start_of(path), "error", "internal-error", message)])
-            )
+            diagnostic = FileDiagnostic(start_of(path), "error", "internal-error", message)
+            self._publish(messages.PublishDiagnostics(path, revision, [diagnostic]))
 
-    def _publish(self, report: PublishDiagnostics) -> None:
+    def _publish(self, report: messages.PublishDiagnostics) -> None:
         if report != self._published.get(report.path):
             self._published[report.path] = report
             self._send(report)
 
     def _check_next_instance(self) -> set[str] | None:
         self._just_sent = False
-        paths = [
-            path
-            for path, revision in reversed(self._revisions.items())
-            if not self._guard.is_quarantined(path, revision)
-        ]
+        revisions = reversed(self._revisions.items())
+        paths = [path for path, revision in revisions if not self._guard.is_quarantined(path, revision)]
         try:
             return self._ide.step(paths, self._channel.poll)
         except Exception:
@@ -192,12 +172,12 @@ class Worker:
             return None
 
     def _become_idle(self) -> None:
-        self._send(Idle(self._needs_refresh))
+        self._send(messages.Idle(self._needs_refresh))
         for identifier in self._idle_waiters:
-            self._send(WorkerResponse(identifier, "ok", None))
+            self._send(messages.WorkerResponse(identifier, "ok", None))
         self._idle_waiters.clear()
         self._busy = self._needs_refresh = False
 
-    def _send(self, message: FromWorker) -> None:
+    def _send(self, message: messages.FromWorker) -> None:
         self._channel.send(message)
         self._just_sent = True

@@ -23,11 +23,7 @@ _LINES = [
 def warm_up(until: Callable[[], bool]) -> None:
     ide, cursor = Ide(), Cursor(_PATH, Position(5, 12))
     ide.open(_PATH, _LINES.copy())
-    steps = (
-        lambda: ide.diagnostics(_PATH),
-        lambda: queries.hover(ide, cursor),
-        lambda: queries.complete(ide, cursor),
-    )
+    steps = (lambda: ide.diagnostics(_PATH), lambda: queries.hover(ide, cursor), lambda: queries.complete(ide, cursor))
     try:
         for step in steps:
             if until():

@@ -44,6 +44,5 @@ def build_fingerprints(ide: Ide, path: str) -> dict[str, Fingerprint]:
 
 
 def fingerprint_of(kernel: Kernel) -> Fingerprint:
-    return Fingerprint(
-        *(_IDENTITIES.setdefault(one, uuid4().hex) for one in (kernel.definition, kernel.active_compilation()))
-    )
+    parts = kernel.definition, kernel.active_compilation()
+    return Fingerprint(*(_IDENTITIES.setdefault(one, uuid4().hex) for one in parts))

@@ -25,16 +25,9 @@ from vpto_frontend.ops import METHODS, OPS, EnumOption, Op, parameter_text, sign
 from vpto_frontend.prelude import PTO, is_language_value
 from vpto_lsp.ide.model import Completion, CompletionKind, Completions, Cursor, TextEdit
 from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.support import display
 from vpto_lsp.ide.support.completion_context import CompletionContext, completion_context
 from vpto_lsp.ide.support.cursor_context import Bracket
-from vpto_lsp.ide.support.display import (
-    DECORATOR_OPTIONS,
-    declaration,
-    op_summary,
-    procedure_parameters,
-    summary_of,
-    value_text,
-)
 from vpto_lsp.ide.support.expected import Expectation, expectation_at, returns_value
 from vpto_lsp.ide.support.name_resolution import is_predicate, member, member_names, name_qualifier
 from vpto_lsp.ide.support.overloads import NO_SPAN, Relevance
@@ -104,7 +97,7 @@ def _attributes(context: CompletionContext, expected: Expectation, receiver: str
         else:
             operand = operands.get(f"{receiver}.{name}", UNKNOWN)
             rank = _RANKS.get(expected.relevance(operand), _Rank.OP)
-            yield rank, Completion(name, "attribute", declaration("", operand))
+            yield rank, Completion(name, "attribute", display.declaration("", operand))
 
 
 def _library(context: CompletionContext, expected: Expectation) -> _RankedItems:
@@ -123,11 +116,9 @@ def _library(context: CompletionContext, expected: Expectation) -> _RankedItems:
             if value.name in _TYPE_CONSTRUCTORS:
                 yield _Rank.EXACT_MATCH if expected.prefers_op(value) else _Rank.OTHER, item
         elif context.kernel is None or value.unit in (None, context.kernel.unit):
-            additional_edits = enable if value.advanced else ()
-            yield (
-                _op_rank(value, expected, makes_advanced=bool(additional_edits)),
-                item._replace(additional_edits=additional_edits) if additional_edits else item,
-            )
+            if value.advanced and enable:
+                item = item._replace(additional_edits=enable)
+            yield _op_rank(value, expected, makes_advanced=bool(item.additional_edits)), item
 
 
 def _op_rank(op: Op, expected: Expectation, *, makes_advanced: bool) -> _Rank:
@@ -167,10 +158,11 @@ def _names(context: CompletionContext, expected: Expectation) -> _RankedItems:
         yield from _keywords(context, call)
     for name, operand in context.visible_locals().items():
         rank = _RANKS.get(expected.relevance(operand), _Rank.LOCAL)
-        yield rank, Completion(name, "variable", declaration("", operand))
+        yield rank, Completion(name, "variable", display.declaration("", operand))
         type_ = operand.type if isinstance(operand, Value) else None
         if isinstance(type_, TileType) and type_.element_dtype in expected.values:
-            yield _Rank.PREFERRED, Completion(f"{name}.element_type", "attribute", value_text(type_.element_dtype))
+            detail = display.value_text(type_.element_dtype)
+            yield _Rank.PREFERRED, Completion(f"{name}.element_type", "attribute", detail)
     yield from ((_Rank.PREFERRED, item) for item in _expected_values(expected, context.namespace))
     for name in sorted(context.namespace.names()):
         value = context.namespace.lookup(name)
@@ -224,9 +216,10 @@ def _keyword_parameters(context: CompletionContext, call: Bracket) -> Iterator[t
                 yield param.name, parameter_text(param, candidate.call), param.doc
     if isinstance(callee := context.resolve(call.callee), Procedure):
         by_position = sum(argument.keyword is None for argument in call.arguments[: call.current])
-        yield from ((name, text, "") for name, text in list(procedure_parameters(callee).items())[by_position:])
+        yield from ((name, text, "") for name, text in list(display.procedure_parameters(callee).items())[by_position:])
     elif unit := context.decorated_unit(call):
-        yield from ((name, f"{name}={value!r}", DECORATOR_OPTIONS[name]) for name, value in KEYWORDS[unit].items())
+        for name, value in KEYWORDS[unit].items():
+            yield name, f"{name}={value!r}", display.DECORATOR_OPTIONS[name]
 
 
 def _strings(context: CompletionContext, expected: Expectation) -> Iterable[Completion]:
@@ -259,12 +252,13 @@ def _global_item(name: str, value: object, expected: Expectation) -> tuple[_Rank
 
 def _item(name: str, value: object) -> Completion:
     if op := op_of(value):
-        return Completion(name, "op", signature(op, op.overloads[0]) if op.overloads else "", op_summary(op))
+        return Completion(name, "op", signature(op, op.overloads[0]) if op.overloads else "", display.op_summary(op))
     if isinstance(value, Procedure):
-        return Completion(name, "procedure", f"({', '.join(procedure_parameters(value).values())})", summary_of(value))
+        parameters = ", ".join(display.procedure_parameters(value).values())
+        return Completion(name, "procedure", f"({parameters})", display.summary_of(value))
     if isinstance(value, Enum):
         return Completion(name, "member", str(value.value))
-    return Completion(name, _kind(value), value_text(value), summary_of(value))
+    return Completion(name, _kind(value), display.value_text(value), display.summary_of(value))
 
 
 def _kind(value: object) -> CompletionKind:

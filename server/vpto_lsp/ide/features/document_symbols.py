@@ -8,7 +8,7 @@ from vpto_frontend.definitions import KernelDefinition, Procedure, op_name
 from vpto_frontend.prelude import PACKAGE_NAME
 from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import SourceFunction
-from vpto_lsp.ide.model import Symbol
+from vpto_lsp.ide.model import Location, Symbol
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.name_resolution import resolve
 from vpto_lsp.ide.support.template_slots import slot_keys
@@ -40,7 +40,7 @@ def _ops(function: SourceFunction) -> list[str]:
 
 
 def symbol_of(function: SourceFunction) -> Symbol:
-    location = function.locator.location(function.node)._replace(range=function.range)
+    location = Location(function.path, function.range)
     if isinstance(function.definition, Procedure):
         return Symbol(function.node.name, "procedure", "inline procedure", location, function.name_range)
     return Symbol(function.node.name, "kernel", ", ".join(_ops(function)), location, function.name_range)

@@ -21,12 +21,7 @@ def definition(ide: Ide, cursor: Cursor) -> list[Location]:
     if isinstance(use.variable, Span):
         return [location] if (location := ide.locate(use.variable)) else []
     writes = [one for one in uses_of(ide, use, everywhere=isinstance(use.ref.node, ast.keyword)) if one.ref.writes]
-    earlier = [
-        one for one in writes if one.location < use.location and not _is_same_assignment(one.location, use.location)
-    ]
+    # A target on the same line, like the left-hand `x` in `x = f(x)`, is assigned after the use.
+    line = use.location.path, use.location.range.start.line
+    earlier = [one for one in writes if (one.location.path, one.location.range.start.line) < line]
     return [one.location for one in ([use] if use.ref.writes else earlier[-1:] or writes[:1])]
-
-
-def _is_same_assignment(target: Location, use: Location) -> bool:
-    """Return whether `target` is on the line of `use`, like the left-hand `x` in `x = f(x)`."""
-    return target.path == use.path and target.range.start.line == use.range.start.line

@@ -17,16 +17,7 @@ from vpto_lsp.ide.features.run import lanes_in_last_run
 from vpto_lsp.ide.functions import SemanticModel, SourceFunction
 from vpto_lsp.ide.model import Cursor, Hover, MarkupBlock
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.support.display import (
-    DECORATOR_OPTIONS,
-    declaration,
-    hardware_details,
-    op_summary,
-    procedure_parameters,
-    procedure_signature,
-    short_op,
-    summary_of,
-)
+from vpto_lsp.ide.support import display
 from vpto_lsp.ide.support.ir_index import IrIndex
 from vpto_lsp.ide.support.name_resolution import local_names, resolve
 from vpto_lsp.ide.support.template_slots import slot_at
@@ -76,20 +67,20 @@ def _expression(model: SemanticModel, node: Located, resolved: object, *, in_bod
     results = [one for one in operands if one is not None] if isinstance(node, ast.Call) else []
     if call := model.calls.get(node):
         yield MarkupBlock(_format_overload(call.op, call.overload, call), "python")
-        yield MarkupBlock(op_summary(call.op))
+        yield MarkupBlock(display.op_summary(call.op))
         yield from _values("", [one for one in results if not (call.overload.returns and _has_only_type(one))])
-        yield from _paragraphs(*map(hardware_details, results[:1]))
+        yield from _paragraphs(*map(display.hardware_details, results[:1]))
     elif (op := op_of(resolved)) and (in_body or isinstance(node, ast.Call)):
         yield MarkupBlock("\n".join(_format_overload(op, overload) for overload in op.overloads), "python")
-        yield MarkupBlock(op_summary(op))
+        yield MarkupBlock(display.op_summary(op))
     elif isinstance(resolved, Procedure):
         yield from _procedure(resolved)
         yield from _values("", results)
     else:
         operands = operands or [resolved]
         yield from _values(_display_name(node, resolved), operands)
-        is_member = isinstance(resolved, Enum) and not isinstance(resolved, Absent)
-        yield from _paragraphs(hardware_details(operands[0]), summary_of(type(resolved) if is_member else resolved))
+        documented = type(resolved) if isinstance(resolved, Enum) and not isinstance(resolved, Absent) else resolved
+        yield from _paragraphs(display.hardware_details(operands[0]), display.summary_of(documented))
 
 
 def _display_name(node: Located, resolved: object) -> str:
@@ -103,12 +94,12 @@ def _display_name(node: Located, resolved: object) -> str:
 def _keyword(
     function: SourceFunction, model: SemanticModel, node: ast.keyword, parent: Located | None
 ) -> Iterator[MarkupBlock]:
-    if parent in function.node.decorator_list and node.arg in DECORATOR_OPTIONS:
-        yield MarkupBlock(DECORATOR_OPTIONS[node.arg])
+    if parent in function.node.decorator_list and node.arg in display.DECORATOR_OPTIONS:
+        yield MarkupBlock(display.DECORATOR_OPTIONS[node.arg])
     elif not isinstance(parent, ast.Call):
         return
     elif isinstance(callee := resolve(parent.func, function.source.namespace), Procedure):
-        if text := procedure_parameters(callee).get(node.arg or ""):
+        if text := display.procedure_parameters(callee).get(node.arg or ""):
             yield MarkupBlock(text, "python")
     elif call := model.calls.get(parent):
         for param in call.overload.params:
@@ -135,7 +126,7 @@ def _has_only_type(operand: Operand) -> bool:
 
 
 def _values(name: str, operands: list[Operand]) -> Iterator[MarkupBlock]:
-    lines = [line for line in dict.fromkeys(declaration(name, operand) for operand in operands) if line]
+    lines = [line for line in dict.fromkeys(display.declaration(name, operand) for operand in operands) if line]
     if lines:
         yield MarkupBlock(_truncated(lines), "python")
 
@@ -156,8 +147,8 @@ def _format_overload(op: Op, overload: Overload, call: Call | None = None) -> st
 
 
 def _procedure(procedure: Procedure) -> Iterator[MarkupBlock]:
-    yield MarkupBlock(f"@inline_proc\ndef {procedure_signature(procedure)}", "python")
-    yield from _paragraphs(summary_of(procedure))
+    yield MarkupBlock(f"@inline_proc\ndef {display.procedure_signature(procedure)}", "python")
+    yield from _paragraphs(display.summary_of(procedure))
 
 
 def _instance_details(
@@ -165,16 +156,14 @@ def _instance_details(
 ) -> Iterator[MarkupBlock]:
     yield from lanes_in_last_run(ide, kernel, operands[-1])
     if lines := _generated_ir(function, kernel, node, operands[0]):
-        yield MarkupBlock(_truncated([short_op(line) for line in lines]), "mlir")
+        yield MarkupBlock(_truncated([display.short_op(line) for line in lines]), "mlir")
     through = "" if kernel.definition is function.definition else f", as `{kernel.name}` calls it"
     yield MarkupBlock(f"Instance: `{format_instance(kernel.active_compilation().instance)}`{through}")
 
 
 def _generated_ir(function: SourceFunction, kernel: Kernel, node: Located, operand: Operand) -> list[str]:
     """Return the IR of the expression. For a name, return the IR of the expression that defined its value."""
-    index = IrIndex.of(kernel.active_compilation())
-    if index is None:
-        return []
+    index = IrIndex(kernel.active_compilation())
     if isinstance(node, ast.Name) and isinstance(operand, Value):
         # Filter by name: an expression may produce several values, and casts at later uses share its span.
         return index.lines_of(operand.span, _defining_instruction(kernel.active_compilation().semantic, operand))
@@ -191,7 +180,7 @@ def _kernel(ide: Ide, kernel: Kernel) -> Iterator[MarkupBlock]:
     definition, shown = kernel.definition, kernel.active_compilation()
     ops = ", ".join(f'"{op_name(op)}"' for op in definition.ops or ())
     yield MarkupBlock(f"@{DECORATORS[definition.unit]}({ops})\ndef {kernel.name}", "python")
-    yield from _paragraphs(summary_of(definition))
+    yield from _paragraphs(display.summary_of(definition))
     label = format_instance(shown.instance)
     others = [text for text in map(format_instance, kernel.instances()) if text != label]
     yield MarkupBlock(f"Instance: `{label}`" + (". Also checked:" if others else ""))
@@ -200,8 +189,8 @@ def _kernel(ide: Ide, kernel: Kernel) -> Iterator[MarkupBlock]:
     for memory in memory_of(ide, shown):
         share = f"{memory.used:,} of {memory.capacity:,} bytes ({memory.used / memory.capacity:.0%})"
         yield MarkupBlock(f"{memory.space}: {share}, in {len(memory.tiles)} tile{'s' * (len(memory.tiles) != 1)}.")
-    if index := IrIndex.of(shown):
-        counts = Counter(index.op_names()).most_common()
+    if shown.has_ir:
+        counts = Counter(IrIndex(shown).op_names()).most_common()
         yield MarkupBlock(f"Ops: {', '.join(f'{count} `{name}`' for name, count in counts) or 'none'}.")
 
 

@@ -84,8 +84,8 @@ def _argument_names(function: SourceFunction, model: SemanticModel, node: ast.Ca
 
 def _ir_hints(ide: Ide, function: SourceFunction) -> Iterator[InlayHint]:
     kernel = ide.kernel_for(function)
-    index = IrIndex.of(kernel.active_compilation()) if kernel else None
-    for relative, names in index.by_line(function.source.anchor).items() if index else ():
+    by_line = IrIndex(kernel.active_compilation()).by_line(function.source.anchor) if kernel else {}
+    for relative, names in by_line.items():
         line = function.locator.first_line + relative - 1
         if function.range.start.line <= line <= function.range.end.line:
             # Address arithmetic would crowd out the instructions.

@@ -3,51 +3,39 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from vpto_frontend.definitions import Instance, InstanceError, write_instance
 from vpto_frontend.diagnostics import Span, span_of
 from vpto_frontend.hir import Value
 from vpto_frontend.search import format_instance
-from vpto_lsp.ide.model import (
-    CodeLens,
-    Cursor,
-    FileDiagnostic,
-    InstanceChoice,
-    Instances,
-    Json,
-    KernelName,
-    MemoryUsage,
-    PlainLocation,
-    Preview,
-    RequestError,
-    Stage,
-    TileAllocation,
-)
+from vpto_lsp.ide import model
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.display import compact_ir
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.values import Stage
 
 if TYPE_CHECKING:
     from vpto_native.pipeline import SourceRange
 
 
-def preview(ide: Ide, cursor: Cursor, stage: Stage, instance: object, compact: bool) -> Preview | None:
+def preview(ide: Ide, cursor: model.Cursor, stage: Stage, instance: object, compact: bool) -> model.Preview | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
     if instance is None:
         ide.preview_options = stage, compact
         return shown_preview(ide, kernel)
-    with _as_request_error():
+    try:
         compilation = kernel.compile(instance)
+    except InstanceError as error:
+        raise model.RequestError(str(error)) from None
     return _preview(ide, kernel, compilation, stage, compact, None)
 
 
-def shown_preview(ide: Ide, kernel: Kernel) -> Preview:
+def shown_preview(ide: Ide, kernel: Kernel) -> model.Preview:
     """Return the preview with the last requested options. The worker precomputes it before the editor asks."""
     compilation = kernel.active_compilation()
     key = ide.workspace.revision, compilation, kernel.search_finished, ide.preview_options
@@ -59,33 +47,36 @@ def shown_preview(ide: Ide, kernel: Kernel) -> Preview:
 
 def _preview(
     ide: Ide, kernel: Kernel, compilation: Compilation, stage: Stage, compact: bool, fallback: Compilation | None
-) -> Preview:
-    name, choice = _kernel_name(ide, kernel), _instance_choice(ide, kernel, compilation.instance)
+) -> model.Preview:
+    name, choice = _kernel_name(ide, kernel), _instance_choice(kernel, compilation.instance)
     errors = ide.workspace.blocking_errors(kernel, compilation)
     if errors or not compilation.has_ir:
         text = fallback.render(stage).text if fallback else ""
-        return Preview(compact_ir(text) if compact else text, name, choice, _why_no_ir(errors), {}, ())
+        reason = "some of the kernel's types or values are unknown"
+        if errors:
+            reason = f"line {errors[0].location.range.start.line + 1}: {errors[0].message}"
+        return model.Preview(compact_ir(text) if compact else text, name, choice, reason, {}, ())
     printed = compilation.render(stage)
     located = _sources(ide, printed.lines)
     memory = memory_of(ide, compilation) if stage == "lowered" else ()
-    return Preview(compact_ir(printed.text) if compact else printed.text, name, choice, None, located, memory)
+    return model.Preview(compact_ir(printed.text) if compact else printed.text, name, choice, None, located, memory)
 
 
-def _sources(ide: Ide, lines: Sequence[Sequence[SourceRange]]) -> dict[int, PlainLocation]:
+def _sources(ide: Ide, lines: Sequence[Sequence[SourceRange]]) -> dict[int, model.PlainLocation]:
     """Map IR lines to source locations. Lines with the same source share one object, which is serialised once."""
-    locations: dict[SourceRange, PlainLocation] = {}
+    locations: dict[SourceRange, model.PlainLocation] = {}
     for source in {ranges[0] for ranges in lines if ranges}:
         if found := ide.locate(Span(*source)):
             locations[source] = found.path, (found.range.start[:], found.range.end[:])
     return {line: location for line, ranges in enumerate(lines) if ranges and (location := locations.get(ranges[0]))}
 
 
-def memory_of(ide: Ide, compilation: Compilation) -> list[MemoryUsage]:
+def memory_of(ide: Ide, compilation: Compilation) -> list[model.MemoryUsage]:
     lowered = compilation.lowered
     if lowered is None:
         return []
-    parameters = compilation.semantic.definition.source.node.args.args
-    anchor = compilation.semantic.definition.source.anchor
+    function = compilation.semantic.definition.source
+    parameters, anchor = function.node.args.args, function.anchor
     assigned = {
         operand.span: node.id
         for _, node, operand in reversed(compilation.semantic.info.expressions)
@@ -99,59 +90,45 @@ def memory_of(ide: Ide, compilation: Compilation) -> list[MemoryUsage]:
             if parameter is not None:
                 name, span = parameters[parameter].arg, span_of(parameters[parameter], anchor)
             else:
-                span = Span(*source) if source else span_of(compilation.semantic.definition.source.node, anchor)
+                span = Span(*source) if source else span_of(function.node, anchor)
                 name = assigned.get(span, "tile")
-            allocations.append(TileAllocation(name, tile.address, tile.size, ide.locate(span)))
-        memories.append(MemoryUsage(space, capacity, used, allocations))
+            allocations.append(model.TileAllocation(name, tile.address, tile.size, ide.locate(span)))
+        memories.append(model.MemoryUsage(space, capacity, used, allocations))
     return memories
 
 
-def code_lenses(ide: Ide, path: str) -> list[CodeLens]:
-    kernels = dict.fromkeys(filter(None, map(ide.kernel_for, ide.functions(path))))
-    return [
-        CodeLens(_kernel_name(ide, one), _instance_choice(ide, one, one.active_compilation().instance))
-        for one in kernels
-    ]
+def code_lenses(ide: Ide, path: str) -> list[model.CodeLens]:
+    kernels = filter(None, map(ide.kernel_for, ide.functions(path)))
+    shown = {kernel: kernel.active_compilation().instance for kernel in kernels}
+    return [model.CodeLens(_kernel_name(ide, one), _instance_choice(one, shown[one])) for one in shown]
 
 
-def instances(ide: Ide, cursor: Cursor) -> Instances | None:
+def instances(ide: Ide, cursor: model.Cursor) -> model.Instances | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
     checked, shown = kernel.instances(), kernel.active_compilation().instance
     listed = checked if shown in checked else [shown, *checked]
-    return Instances(_kernel_name(ide, kernel), [_instance_choice(ide, kernel, instance) for instance in listed])
+    return model.Instances(_kernel_name(ide, kernel), [_instance_choice(kernel, instance) for instance in listed])
 
 
-def pin(ide: Ide, cursor: Cursor, instance: Json | None) -> Instances | None:
+def pin(ide: Ide, cursor: model.Cursor, instance: model.Json | None) -> model.Instances | None:
     if kernel := ide.kernel_at(cursor):
-        with _as_request_error():
+        try:
             ide.pin(kernel, instance)
+        except InstanceError as error:
+            raise model.RequestError(str(error)) from None
     return instances(ide, cursor)
 
 
-@contextmanager
-def _as_request_error() -> Iterator[None]:
-    try:
-        yield
-    except InstanceError as error:
-        raise RequestError(str(error)) from None
-
-
-def _kernel_name(ide: Ide, kernel: Kernel) -> KernelName:
+def _kernel_name(ide: Ide, kernel: Kernel) -> model.KernelName:
     extent, name = ide.locate(kernel.full_span), ide.locate(kernel.span)
     assert extent
     assert name
-    return KernelName(kernel.name, extent.range, name.range)
+    return model.KernelName(kernel.name, extent.range, name.range)
 
 
-def _instance_choice(ide: Ide, kernel: Kernel, instance: Instance) -> InstanceChoice:
+def _instance_choice(kernel: Kernel, instance: Instance) -> model.InstanceChoice:
     shown = instance == kernel.active_compilation().instance
     pinned = shown and "pinned" in instance.origins.values()
-    return InstanceChoice(format_instance(instance), write_instance(instance), shown, pinned)
-
-
-def _why_no_ir(errors: list[FileDiagnostic]) -> str:
-    if not errors:
-        return "some of the kernel's types or values are unknown"
-    return f"line {errors[0].location.range.start.line + 1}: {errors[0].message}"
+    return model.InstanceChoice(format_instance(instance), write_instance(instance), shown, pinned)

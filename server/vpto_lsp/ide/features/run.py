@@ -1,7 +1,6 @@
 """Prepares a kernel for the simulator, which runs in another process, and records the results for hover."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from vpto_frontend.analysis import SemanticKernel
@@ -16,15 +15,8 @@ from vpto_lsp.workspace.kernels import Kernel
 
 # Formatted lane values, keyed by an op's span, its name and the index of the result.
 Lanes = Mapping[tuple[Span, str, int], str]
-
-
-class _RunRecord(NamedTuple):
-    # The document's text at the time of the run.
-    text: str
-    lanes: dict[Value, str]
-
-
-_LAST_RUNS: WeakKeyDictionary[Compilation, _RunRecord] = WeakKeyDictionary()
+# For each compilation, the document's text at the time of its last run, and the lane values.
+_LAST_RUNS: WeakKeyDictionary[Compilation, tuple[str, dict[Value, str]]] = WeakKeyDictionary()
 
 
 def run_input(ide: Ide, cursor: Cursor) -> RunInput | None:
@@ -48,17 +40,17 @@ def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: L
     if kernel is None:
         return []
     shown = kernel.active_compilation()
-    _LAST_RUNS[shown] = _RunRecord(ide.module(kernel.path).document.text, _by_value(shown.semantic, lanes))
+    _LAST_RUNS[shown] = ide.module(kernel.path).document.text, _by_value(shown.semantic, lanes)
     return list(filter(None, map(ide.workspace.resolve, diagnostics)))
 
 
 def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[MarkupBlock]:
-    record = _LAST_RUNS.get(kernel.active_compilation())
-    if record and record.text == ide.module(kernel.path).document.text:
+    text, lanes = _LAST_RUNS.get(kernel.active_compilation(), ("", {}))
+    if lanes and text == ide.module(kernel.path).document.text:
         for value in operand if isinstance(operand, tuple) else (operand,):
-            if isinstance(value, Value) and value in record.lanes:
+            if isinstance(value, Value) and value in lanes:
                 yield MarkupBlock("Lane values at the end of the last run:")
-                yield MarkupBlock(record.lanes[value], "text")
+                yield MarkupBlock(lanes[value], "text")
 
 
 def _by_value(kernel: SemanticKernel, lanes: Lanes) -> dict[Value, str]:

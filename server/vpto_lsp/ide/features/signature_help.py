@@ -8,15 +8,9 @@ from vpto_frontend.definitions import DECORATORS, Procedure, Unit
 from vpto_frontend.ops import parameter_text, signature
 from vpto_lsp.ide.model import Cursor, Signature, SignatureHelp
 from vpto_lsp.ide.state import Ide
+from vpto_lsp.ide.support import display
 from vpto_lsp.ide.support.completion_context import completion_context
 from vpto_lsp.ide.support.cursor_context import Bracket
-from vpto_lsp.ide.support.display import (
-    DECORATOR_OPTIONS,
-    op_summary,
-    procedure_parameters,
-    procedure_signature,
-    summary_of,
-)
 from vpto_lsp.ide.support.overloads import OverloadCandidate
 
 
@@ -40,22 +34,22 @@ def _op_signature(candidate: OverloadCandidate) -> Signature:
     return Signature(
         signature(call.op, call.overload._replace(params=candidate.params), call),
         [(parameter_text(param, call), param.doc) for param in candidate.params],
-        op_summary(call.op),
+        display.op_summary(call.op),
         _index([param.name for param in candidate.params], candidate.current.name if candidate.current else None),
     )
 
 
 def _procedure_signature(procedure: Procedure, call: Bracket) -> Signature:
-    parameters = procedure_parameters(procedure)
+    parameters = display.procedure_parameters(procedure)
     active = _index(list(parameters), call.keyword) if call.keyword else call.current
     labels = [(label, "") for label in parameters.values()]
-    return Signature(procedure_signature(procedure), labels, summary_of(procedure), active)
+    return Signature(display.procedure_signature(procedure), labels, display.summary_of(procedure), active)
 
 
 def _decorator_signature(unit: Unit, call: Bracket) -> Signature:
-    options = [(f"{name}={default!r}", DECORATOR_OPTIONS[name]) for name, default in KEYWORDS[unit].items()]
+    options = [(f"{name}={default!r}", display.DECORATOR_OPTIONS[name]) for name, default in KEYWORDS[unit].items()]
     label = f"{DECORATORS[unit]}(*, {', '.join(text for text, _ in options)})"
-    summary = summary_of(getattr(tilelang_dsl, DECORATORS[unit]))
+    summary = display.summary_of(getattr(tilelang_dsl, DECORATORS[unit]))
     return Signature(label, options, summary, _index(list(KEYWORDS[unit]), call.keyword))
 
 

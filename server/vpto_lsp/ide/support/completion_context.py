@@ -29,16 +29,11 @@ class CompletionContext:
         self.namespace = namespace
         # None in a decorator that has no function yet.
         self.function = function
+        self.kernel = function.definition if function and isinstance(function.definition, KernelDefinition) else None
         self.in_decorator = syntax.statement.startswith("@")
         self.in_header = keyword_of(syntax.statement) == "def"
         self.in_body = function is not None and not self.in_decorator and not self.in_header
         self._locals = local_names(function.node) if function and self.in_body else {}
-
-    @cached_property
-    def kernel(self) -> KernelDefinition | None:
-        """The enclosing function, if it is a kernel."""
-        definition = self.function.definition if self.function else None
-        return definition if isinstance(definition, KernelDefinition) else None
 
     def resolve(self, text: str) -> object:
         return resolve(parse_expression(text), self.namespace, self._locals)

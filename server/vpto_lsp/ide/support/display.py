@@ -7,21 +7,10 @@ from enum import Enum
 from pathlib import PurePath
 
 import tilelang_dsl
+from vpto_frontend import language
 from vpto_frontend.definitions import Absent, KernelDefinition, Namespace, Procedure
 from vpto_frontend.diagnostics import show_value
 from vpto_frontend.hir import Extents, Operand, TileAttribute, TileSlice, TileType, Value, constant_value, format_shape
-from vpto_frontend.language import (
-    UNKNOWN_DTYPE,
-    UNKNOWN_MASK,
-    VREG_BYTES,
-    MaskType,
-    MemorySpace,
-    PointerType,
-    ScalarType,
-    VRegType,
-    bit_width,
-    mask_for,
-)
 from vpto_frontend.ops import Op
 from vpto_frontend.prelude import LIBRARY_NAMES, is_language_value
 
@@ -38,6 +27,7 @@ DECORATOR_OPTIONS = {
     "verify": "Whether to verify the IR when the kernel is compiled.",
 }
 
+_VREG_BITS = language.VREG_BYTES * 8
 _SHORT_TYPES = (
     (re.compile(r"!pto\.tile_buf<(\w+, [^,<>]+)(?:[^<>]|<[^<>]*>)*>"), r"!pto.tile_buf<\1>"),
     (re.compile(r"memref<([^<>,]+)(?:, (?:strided<[^<>]*>|#pto\.address_space<\w+>))+>"), r"memref<\1>"),
@@ -48,7 +38,7 @@ _RESULT = re.compile(r" (?:->|to) (?!.* (?:->|to) )")
 def type_text(operand: Operand) -> str:
     """Format the operand's run-time type, or return "" if it has none."""
     if isinstance(operand, Value):
-        return "" if operand.type is UNKNOWN_DTYPE else repr(operand.type)
+        return "" if operand.type is language.UNKNOWN_DTYPE else repr(operand.type)
     if isinstance(operand, TileSlice):
         return f"slice of {operand.tile.type!r}"
     if isinstance(operand, tuple) and any(types := [type_text(member) for member in operand]):
@@ -71,7 +61,7 @@ def value_text(operand: Operand) -> str:
     if isinstance(operand, Enum) and not isinstance(operand, Absent):
         return f"{type(operand).__name__}.{operand.name}"
     has_no_text = Absent | TileSlice | Namespace | Procedure | Op
-    nameless = operand is UNKNOWN_DTYPE or callable(operand) or inspect.ismodule(operand)
+    nameless = operand is language.UNKNOWN_DTYPE or callable(operand) or inspect.ismodule(operand)
     return "" if isinstance(operand, has_no_text) or nameless else show_value(operand).strip("`")
 
 
@@ -87,19 +77,20 @@ def hardware_details(operand: Operand) -> str:
     """Describe the operand's type in hardware terms: lanes, bits, bytes and memory space."""
     operand = operand.tile if isinstance(operand, TileSlice) else operand
     type_ = operand.type if isinstance(operand, Value) else operand
-    bits = bit_width(getattr(type_, "element_dtype", UNKNOWN_DTYPE))
-    if isinstance(type_, VRegType) and bits:
-        return f"{type_.lanes} lanes of {bits} bits, under a `{mask_for(type_.element_dtype)}`."
-    if isinstance(type_, MaskType) and type_ != UNKNOWN_MASK:
-        return f"A mask over {VREG_BYTES * 8 // int(type_.granularity[1:])} lanes of {type_.granularity[1:]} bits."
+    bits = language.bit_width(getattr(type_, "element_dtype", language.UNKNOWN_DTYPE))
+    if isinstance(type_, language.VRegType) and bits:
+        return f"{type_.lanes} lanes of {bits} bits, under a `{language.mask_for(type_.element_dtype)}`."
+    if isinstance(type_, language.MaskType) and type_ != language.UNKNOWN_MASK:
+        bits = int(type_.granularity[1:])
+        return f"A mask over {_VREG_BITS // bits} lanes of {bits} bits."
     if isinstance(type_, TileType) and type_.shape and type_.memory_space and bits:
         size = type_.shape[0] * (type_.shape[1:] or (1,))[0] * bits // 8
         layout = type_.config.b_layout.name.lower().replace("_", "-")
         return f"{size:,} bytes in {type_.memory_space.name}, {layout}; {format_shape(type_.valid_shape)} is valid."
-    if isinstance(type_, PointerType) and isinstance(type_.memory_space, MemorySpace) and bits >= 8:
+    if isinstance(type_, language.PointerType) and isinstance(type_.memory_space, language.MemorySpace) and bits >= 8:
         return f"Points into {type_.memory_space.name}, at elements of {bits} bits."
-    if isinstance(operand, ScalarType) and bit_width(operand) >= 8:
-        return f"{bit_width(operand)} bits; {VREG_BYTES * 8 // bit_width(operand)} to a vector."
+    if isinstance(operand, language.ScalarType) and (bits := language.bit_width(operand)) >= 8:
+        return f"{bits} bits; {_VREG_BITS // bits} to a vector."
     return ""
 
 

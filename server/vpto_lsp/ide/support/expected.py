@@ -51,7 +51,7 @@ def expectation_at(context: CompletionContext) -> Expectation:
     if candidates := context.best_candidates:
         return _for_argument(candidates)
     if brackets and brackets[-1].callee and (brackets[-1].opener == "[" or brackets[-1].callee == "range"):
-        return Expectation(_index_relevance)
+        return _matching(lambda operand: scalar_type(operand) is INDEX)
     if keyword := _AFTER_KEYWORD.fullmatch(statement):
         return Expectation(prefers_op=lambda op: op.name in _OPS_AFTER[keyword[1]])
     if _NEW_STATEMENT.fullmatch(statement):
@@ -59,33 +59,29 @@ def expectation_at(context: CompletionContext) -> Expectation:
     return Expectation()
 
 
+def _matching(is_match: Callable[[Operand], bool]) -> Expectation:
+    return Expectation(lambda operand: Relevance.EXACT if is_match(operand) else Relevance.NONE)
+
+
 def _for_decorator_option(keyword: str | None) -> Expectation:
     if keyword == "dtypes":
         return _dtype_or_named(_DTYPE_PATTERNS)
     if keyword == "constraints":
-        return Expectation(lambda value: Relevance.EXACT if is_predicate(value) else Relevance.NONE)
+        return _matching(is_predicate)
     return Expectation(values=(True, False) if keyword in ("advanced", "verify") else ())
 
 
 def _dtype_or_named(names: Sequence[str]) -> Expectation:
     named = [getattr(tilelang_dsl, name) for name in names]
-
-    def relevance(value: object) -> Relevance:
-        matches = isinstance(value, ScalarType) or any(value is one for one in named)
-        return Relevance.EXACT if matches else Relevance.NONE
-
-    return Expectation(relevance, prefers_op=lambda op: any(op is op_of(one) for one in named))
+    expectation = _matching(lambda value: isinstance(value, ScalarType) or any(value is one for one in named))
+    return expectation._replace(prefers_op=lambda op: any(op is op_of(one) for one in named))
 
 
 def _for_comparison(other: Operand) -> Expectation:
     if not isinstance(other, Enum | ScalarType):
         return Expectation()
     values = list(type(other)) if isinstance(other, Enum) else list(DTYPES.values())
-    return Expectation(lambda operand: Relevance.EXACT if type(operand) is type(other) else Relevance.NONE, values)
-
-
-def _index_relevance(operand: Operand) -> Relevance:
-    return Relevance.EXACT if scalar_type(operand) is INDEX else Relevance.NONE
+    return _matching(lambda operand: type(operand) is type(other))._replace(values=values)
 
 
 def _for_argument(candidates: Sequence[OverloadCandidate]) -> Expectation:
@@ -94,7 +90,10 @@ def _for_argument(candidates: Sequence[OverloadCandidate]) -> Expectation:
     plain_strings: list[str] = []
     constraint_types: set[type[OperandConstraint]] = set()
     for candidate in candidates:
-        for constraint in _alternatives(candidate):
+        if candidate.current is None:
+            continue
+        declared = candidate.current.constraint
+        for constraint in declared.alternatives if isinstance(declared, OneOf) else (declared,):
             constraint_types.add(type(constraint))
             if isinstance(constraint, EnumOption):
                 legal = constraint.valid_words(candidate.call)
@@ -114,10 +113,3 @@ def _for_argument(candidates: Sequence[OverloadCandidate]) -> Expectation:
         return min(one.relevance(operand) for one in candidates)
 
     return Expectation(relevance, values, strings, plain_strings, returns_expected_type)
-
-
-def _alternatives(candidate: OverloadCandidate) -> tuple[OperandConstraint, ...]:
-    if candidate.current is None:
-        return ()
-    constraint = candidate.current.constraint
-    return constraint.alternatives if isinstance(constraint, OneOf) else (constraint,)

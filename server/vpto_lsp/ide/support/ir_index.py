@@ -1,16 +1,11 @@
-"""An index from source spans to the printed authoring IR of one instance."""
-
-from __future__ import annotations
+"""An index from source spans to the printed authoring IR of one instance. It is empty if there is no IR."""
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Span
 from vpto_lsp.workspace.compilation import Compilation
-
-if TYPE_CHECKING:
-    from vpto_native.pipeline import Printed
 
 _OP_NAME = re.compile(r'\s*(?:%[^=]*= )?"?([\w.]+)')
 # These ops add nothing to what the source shows, so they are left out.
@@ -26,18 +21,15 @@ class _PrintedOp(NamedTuple):
 
 
 class IrIndex:
-    def __init__(self, printed: Printed) -> None:
+    def __init__(self, compilation: Compilation) -> None:
         self._ops: list[_PrintedOp] = []
+        text, lines = compilation.render() if compilation.has_ir else ("", ())
         function = 0
-        for line, sources in zip(printed.text.split("\n"), printed.lines, strict=False):
+        for line, sources in zip(text.split("\n"), lines, strict=False):
             name = match[1] if (match := _OP_NAME.match(line)) else ""
             function += name == "func.func"
             if sources and name not in _STRUCTURAL_OPS:
                 self._ops.append(_PrintedOp(Span(*sources[0]), name, line, function))
-
-    @classmethod
-    def of(cls, compilation: Compilation) -> IrIndex | None:
-        return cls(compilation.render()) if compilation.has_ir else None
 
     def lines_of(self, span: Span, instruction: str | None = None) -> list[str]:
         """Return the IR of the expression at `span`, without its subexpressions. `instruction` filters by op name."""

@@ -1,32 +1,16 @@
 """Pairs synchronisation calls: `set_flag` and `wait_flag` on one event, `get_buf` and `rls_buf` on one buffer."""
 
 import ast
-from typing import NamedTuple
 
 from vpto_frontend.diagnostics import span_of
 from vpto_frontend.ops import Call
 from vpto_lsp.ide.model import Cursor, Location, Occurrence
 from vpto_lsp.ide.state import Ide
 
-
-class _SyncPair(NamedTuple):
-    opener: str
-    closer: str
-    # The parameters that identify the event or buffer.
-    key_parameters: tuple[str, ...]
-
-    def key(self, call: Call) -> list[object]:
-        return [getattr(argument, "known", argument) for argument in map(call.arguments.get, self.key_parameters)]
-
-
-_PAIRS = {
-    name: pair
-    for pair in (
-        _SyncPair("set_flag", "wait_flag", ("pipe_from", "pipe_to", "event")),
-        _SyncPair("get_buf", "rls_buf", ("buf_id",)),
-    )
-    for name in (pair.opener, pair.closer)
-}
+_EVENT, _BUFFER = ("pipe_from", "pipe_to", "event"), ("buf_id",)
+# For each op, the parameters that identify its event or buffer.
+_KEY_PARAMETERS = {"set_flag": _EVENT, "wait_flag": _EVENT, "get_buf": _BUFFER, "rls_buf": _BUFFER}
+_OPENERS = ("set_flag", "get_buf")
 
 
 def paired_calls(ide: Ide, cursor: Cursor) -> list[Occurrence]:
@@ -37,15 +21,20 @@ def paired_calls(ide: Ide, cursor: Cursor) -> list[Occurrence]:
         return []
     model = ide.semantic_model(function)
     here = model.calls.get(nodes[1])
-    if here is None or (pair := _PAIRS.get(here.op.name)) is None:
+    if here is None or not (key := _key(here)):
         return []
     found = [
-        Occurrence(location, call.op.name == pair.opener)
+        Occurrence(location, call.op.name in _OPENERS)
         for source, node, call in model.info.resolved_calls
-        if _PAIRS.get(call.op.name) is pair and pair.key(call) == pair.key(here)
+        if _key(call) == key
         if (location := ide.locate(span_of(node.func, source.anchor)))
     ]
     return list(dict.fromkeys(found)) if any(cursor.is_in(one.location) for one in found) else []
+
+
+def _key(call: Call) -> list[object]:
+    """Return the arguments that identify the call's event or buffer. For any other op there are none."""
+    return [getattr(one, "known", one) for one in map(call.arguments.get, _KEY_PARAMETERS.get(call.op.name, ()))]
 
 
 def counterpart(calls: list[Occurrence], cursor: Cursor) -> list[Location]:

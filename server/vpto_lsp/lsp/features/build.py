@@ -190,8 +190,7 @@ def _set_status(context: RequestContext, job: Job, result: _BuildStatus) -> None
     session = context.session
     if job.path in session.documents:
         session.feature_state(_BuildStore).results.setdefault(job.path, {})[job.kernel] = result
-        if session.client.has("workspace.codeLens.refreshSupport"):
-            session.protocol.send_request("workspace/codeLens/refresh")
+        session.refresh("codeLens")
 
 
 def _warn(context: RequestContext, message: str, *, always: bool = False) -> None:

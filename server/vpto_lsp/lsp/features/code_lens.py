@@ -22,9 +22,8 @@ async def code_lenses(context: RequestContext, params: types.CodeLensParams) -> 
     picker = _PICK_INSTANCE if context.client.implements(_PICK_INSTANCE) else CHOOSE_INSTANCE
     lenses, built = [], await build_lenses(context, path)
     for kernel, shown in await context.query(queries.code_lenses, path):
-        commands = [*show_ir, ("Run", RUN), *built.get(kernel.name, [("Build", BUILD)])]
-        if shown:
-            commands.append((f"{'Pinned' if shown.pinned else 'Instance'}: {shown.label}", picker))
+        instance = f"{'Pinned' if shown.pinned else 'Instance'}: {shown.label}"
+        commands = [*show_ir, ("Run", RUN), *built.get(kernel.name, [("Build", BUILD)]), (instance, picker)]
         range_ = context.range(path, Range(kernel.range.start, kernel.range.start))
         argument = {"textDocument": {"uri": context.uri(path)}, "position": range_["start"]}
         lenses += [

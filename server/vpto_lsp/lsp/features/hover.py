@@ -1,12 +1,13 @@
-"""Hover."""
+"""Hover, in Markdown or plain text."""
+
+import re
 
 from lsprotocol import types
 
-from vpto_lsp.ide.model import (
-    Json,
-)
+from vpto_lsp.ide.model import Json, MarkupBlock
 from vpto_lsp.lsp.handlers import RequestContext, feature, queries
-from vpto_lsp.lsp.markup import markup
+
+_CODE_OR_MARKUP = re.compile(r"(?<!`)(`[^`\r\n]+`)(?!`)|[\\`*_\[\]<>#|~&!$@]|:(?=//)|^[-+=]|(?<=www)\.")
 
 
 @feature("textDocument/hover", types.HoverParams, {"hoverProvider": True})
@@ -15,5 +16,16 @@ async def hover(context: RequestContext, params: types.HoverParams) -> Json | No
     found = await context.query(queries.hover, cursor)
     if found is None:
         return None
-    contents = markup(found.blocks, context.client, "textDocument.hover.contentFormat")
+    if "markdown" in context.client.get_list("textDocument.hover.contentFormat"):
+        contents = {"kind": "markdown", "value": "\n\n".join(map(_markdown, found.blocks))}
+    else:
+        contents = {"kind": "plaintext", "value": "\n\n".join(block.text for block in found.blocks)}
     return {"contents": contents, "range": context.range(cursor.path, found.range)}
+
+
+def _markdown(block: MarkupBlock) -> str:
+    """Format a block, escaping any markup that comes from the user's source."""
+    if block.language is None:
+        return _CODE_OR_MARKUP.sub(lambda match: match[1] or "\\" + match[0], " ".join(block.text.split()))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
+    return f"{fence}{block.language}\n{block.text}\n{fence}"

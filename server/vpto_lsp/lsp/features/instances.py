@@ -37,16 +37,15 @@ def kernel_json(context: RequestContext, path: str, kernel: KernelName) -> Json:
     return {"name": kernel.name, **ranges}
 
 
-def _instances_json(context: RequestContext, path: str, found: Instances | None) -> Json | None:
-    if found is None:
-        return None
+def _instances_json(context: RequestContext, path: str, found: Instances) -> Json:
     return {"kernel": kernel_json(context, path, found.kernel), "instances": [each._asdict() for each in found.choices]}
 
 
 @feature("vpto/instances", KernelParams)
 async def instances(context: RequestContext, params: KernelParams) -> Json | None:
     cursor = context.cursor(params)
-    return _instances_json(context, cursor.path, await context.query(queries.instances, cursor))
+    found = await context.query(queries.instances, cursor)
+    return _instances_json(context, cursor.path, found) if found else None
 
 
 @feature("vpto/pinInstance", PinParams)
@@ -55,7 +54,7 @@ async def pin_instance(context: RequestContext, params: PinParams) -> Json | Non
     found = await context.query(queries.pin, cursor, params.instance)
     if found:
         _set_pin(context, cursor, found.kernel, params.instance)
-    return _instances_json(context, cursor.path, found)
+    return _instances_json(context, cursor.path, found) if found else None
 
 
 @command(CHOOSE_INSTANCE, KernelParams)

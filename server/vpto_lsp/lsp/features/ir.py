@@ -44,10 +44,7 @@ async def ir(context: RequestContext, params: IrParams) -> Json | None:
 
 
 def _memory(context: RequestContext, memory: MemoryUsage) -> Json:
-    tiles = [
-        {**tile._asdict(), "location": context.location(tile.location) if tile.location else None}
-        for tile in memory.tiles
-    ]
+    tiles = [{**tile._asdict(), "location": tile.location and context.location(tile.location)} for tile in memory.tiles]
     return {**memory._asdict(), "tiles": tiles}
 
 

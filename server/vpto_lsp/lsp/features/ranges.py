@@ -2,9 +2,7 @@
 
 from lsprotocol import types
 
-from vpto_lsp.ide.model import (
-    Json,
-)
+from vpto_lsp.ide.model import Json
 from vpto_lsp.lsp.handlers import RequestContext, feature, queries
 
 

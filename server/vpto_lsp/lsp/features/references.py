@@ -8,9 +8,8 @@ from vpto_lsp.lsp.handlers import RequestContext, feature, queries
 
 @feature("textDocument/definition", types.DefinitionParams, {"definitionProvider": True})
 async def definition(context: RequestContext, params: types.DefinitionParams) -> list[Json] | None:
-    return [
-        context.location(found) for found in await context.query(queries.definition, context.cursor(params))
-    ] or None
+    found = await context.query(queries.definition, context.cursor(params))
+    return [context.location(location) for location in found] or None
 
 
 @feature("textDocument/references", types.ReferenceParams, {"referencesProvider": True})

@@ -30,10 +30,8 @@ async def run(context: RequestContext, params: KernelParams) -> Json | None:
 
 async def _run(context: RequestContext, job: Job, cursor: Cursor, program: Json) -> Json:
     session, jobs = context.session, context.session.feature_state(Jobs)
-    options = {
-        "step_limit": max(session.settings["run.stepLimit"], 1),
-        "check_finite": session.settings["run.checkFinite"],
-    }
+    settings = session.settings
+    options = {"step_limit": max(settings["run.stepLimit"], 1), "check_finite": settings["run.checkFinite"]}
     async with jobs.progress(session, f"Running {job.kernel}"):
         try:
             outcome = await run_job("vpto_lowering.simulator.job:run", program | options)

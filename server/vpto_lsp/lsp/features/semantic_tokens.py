@@ -2,13 +2,7 @@
 
 from lsprotocol import types
 
-from vpto_lsp.ide.model import (
-    TOKEN_MODIFIERS,
-    TOKEN_TYPES,
-    Json,
-    Location,
-    Position,
-)
+from vpto_lsp.ide.model import TOKEN_MODIFIERS, TOKEN_TYPES, Json, Location
 from vpto_lsp.lsp.handlers import RequestContext, feature, queries
 
 _TOKENS = {"legend": {"tokenTypes": TOKEN_TYPES, "tokenModifiers": TOKEN_MODIFIERS}, "full": True, "range": True}
@@ -29,8 +23,8 @@ async def _tokens(context: RequestContext, location: Location) -> Json:
     data: list[int] = []
     last_line = last_start = 0
     for line, column, end_column, kind, modifiers in await context.query(queries.semantic_tokens, location):
-        start = text.encode(Position(line, column))
-        length = text.encode(Position(line, end_column)) - start
+        start = text.encode((line, column))
+        length = text.encode((line, end_column)) - start
         bits = sum(1 << TOKEN_MODIFIERS.index(modifier) for modifier in modifiers)
         data += line - last_line, start - last_start * (line == last_line), length, TOKEN_TYPES.index(kind), bits
         last_line, last_start = line, start

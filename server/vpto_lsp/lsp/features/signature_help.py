@@ -2,10 +2,7 @@
 
 from lsprotocol import types
 
-from vpto_lsp.ide.model import (
-    Json,
-    Signature,
-)
+from vpto_lsp.ide.model import Json, Signature
 from vpto_lsp.lsp.documents import width
 from vpto_lsp.lsp.handlers import RequestContext, feature, queries
 
@@ -37,13 +34,9 @@ def _signature(context: RequestContext, overload: Signature) -> Json:
     for text, explanation in overload.parameters:
         start = overload.label.index(text, end)
         end = start + len(text)
-        label = (
-            [width(overload.label[:offset], context.client.encoding) for offset in (start, end)] if offsets else text
-        )
+        label = [width(overload.label[:at], context.client.encoding) for at in (start, end)] if offsets else text
         parameters.append({"label": label} | ({"documentation": explanation} if explanation else {}))
-    active = (
-        {"activeParameter": _active_parameter(overload)}
-        if context.client.has(f"{information}.activeParameterSupport")
-        else {}
-    )
-    return {"label": overload.label, "documentation": overload.summary, "parameters": parameters, **active}
+    result: Json = {"label": overload.label, "documentation": overload.summary, "parameters": parameters}
+    if context.client.has(f"{information}.activeParameterSupport"):
+        result["activeParameter"] = _active_parameter(overload)
+    return result

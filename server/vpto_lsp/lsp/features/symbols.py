@@ -73,11 +73,8 @@ async def prepare_call_hierarchy(
 @feature("callHierarchy/incomingCalls", types.CallHierarchyIncomingCallsParams)
 async def incoming_calls(context: RequestContext, params: types.CallHierarchyIncomingCallsParams) -> list[Json]:
     return [
-        {
-            "from": _call_item(context, symbol),
-            "fromRanges": [context.range(symbol.location.path, call) for call in calls],
-        }
-        for symbol, calls in await context.query(queries.callers, _item_cursor(context, params.item))
+        {"from": _call_item(context, caller), "fromRanges": [context.range(caller.location.path, one) for one in sites]}
+        for caller, sites in await context.query(queries.callers, _item_cursor(context, params.item))
     ]
 
 
@@ -85,6 +82,6 @@ async def incoming_calls(context: RequestContext, params: types.CallHierarchyInc
 async def outgoing_calls(context: RequestContext, params: types.CallHierarchyOutgoingCallsParams) -> list[Json]:
     cursor = _item_cursor(context, params.item)
     return [
-        {"to": _call_item(context, symbol), "fromRanges": [context.range(cursor.path, call) for call in calls]}
-        for symbol, calls in await context.query(queries.callees, cursor)
+        {"to": _call_item(context, callee), "fromRanges": [context.range(cursor.path, one) for one in sites]}
+        for callee, sites in await context.query(queries.callees, cursor)
     ]
