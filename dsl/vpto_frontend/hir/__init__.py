@@ -4,9 +4,8 @@ from vpto_frontend.hir.arithmetic import (
     binary, check_64_bits, index_arithmetic, invert, negate, require_scalar, to_bool,
 )  # fmt: skip
 from vpto_frontend.hir.conversions import checked_literal, coerce, convert, explicit_cast, to_index
-from vpto_frontend.hir.descriptions import describe, describe_pair, describe_type, mismatch_facts, type_facts
 from vpto_frontend.hir.emitter import Emitter
-from vpto_frontend.hir.errors import SemanticError
+from vpto_frontend.hir.errors import SemanticError, describe, describe_pair, describe_type, mismatch_facts, type_facts
 from vpto_frontend.hir.nodes import (
     Attribute, Binary, Branch, Convert, EnumAttr, Function, Hole, Instruction, Loop, Node, ProcedureCall, Region,
     Subview, VectorScope, walk,

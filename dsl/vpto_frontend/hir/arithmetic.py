@@ -4,31 +4,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from vpto_frontend import language
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import RelatedInfo, Span
 from vpto_frontend.hir.conversions import checked_literal, coerce, convert, fits
-from vpto_frontend.hir.descriptions import describe, type_facts
 from vpto_frontend.hir.emitter import Emitter
-from vpto_frontend.hir.errors import SemanticError
+from vpto_frontend.hir.errors import SemanticError, describe, type_facts
 from vpto_frontend.hir.nodes import Binary
 from vpto_frontend.hir.values import Constant, Number, Operand, Value, constant_value, scalar_type
-from vpto_frontend.language import (
-    INDEX,
-    UNKNOWN_DTYPE,
-    MaskType,
-    PointerType,
-    ScalarType,
-    VRegType,
-    bit_width,
-    f32,
-    i1,
-    i32,
-    is_float,
-    is_integer,
-    is_storage,
-    round_float,
-    wrap,
-)
+from vpto_frontend.language import INDEX, UNKNOWN_DTYPE, ScalarType, f32, i1, is_float, is_integer, round_float, wrap
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -80,9 +64,9 @@ _VECTOR_OPS = {
 }
 # The op to suggest when an operator is applied to a value that is not a scalar.
 _SUGGESTED_OPS: dict[type, dict[str, str]] = {
-    VRegType: _VECTOR_OPS,
-    MaskType: {"&": "pand", "|": "por", "^": "pxor", "~": "pnot"},
-    PointerType: dict.fromkeys("+-", "addptr"),
+    language.VRegType: _VECTOR_OPS,
+    language.MaskType: {"&": "pand", "|": "por", "^": "pxor", "~": "pnot"},
+    language.PointerType: dict.fromkeys("+-", "addptr"),
 }
 _WIDEST = 1 << 64
 _TOO_WIDE = "this integer does not fit in 64 bits"
@@ -107,13 +91,11 @@ def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: S
     if symbol == "**":
         if left.known is UNKNOWN or right.known is UNKNOWN:
             return UNKNOWN
-        raise SemanticError(
-            "operand-type", "`**` takes only plain numbers that are known at compile time; multiply instead"
-        )
+        message = "`**` takes only plain numbers that are known at compile time; multiply instead"
+        raise SemanticError("operand-type", message)
     if symbol not in (_ON_FLOATS if is_float(dtype) else _ON_BOOLS if dtype is i1 else _OPERATORS):
-        raise SemanticError(
-            "operand-type", f"`{symbol}` does not take {dtype} scalars; convert them, as in `pto.i32(x)`"
-        )
+        message = f"`{symbol}` does not take {dtype} scalars; convert them, as in `pto.i32(x)`"
+        raise SemanticError("operand-type", message)
     return _compute(emitter, symbol, left, right, span)
 
 
@@ -135,9 +117,8 @@ def invert(emitter: Emitter, operand: Operand, span: Span) -> Operand:
         return UNKNOWN
     dtype = _dtype(operand)
     if dtype is not UNKNOWN_DTYPE and not is_integer(dtype):
-        raise SemanticError(
-            "operand-type", f"`~` takes an integer, found {describe(operand)}; `not` negates a condition"
-        )
+        message = f"`~` takes an integer, found {describe(operand)}; `not` negates a condition"
+        raise SemanticError("operand-type", message)
     ones = Constant(dtype, span, wrap(-1, dtype) if is_integer(dtype) else -1, weak=operand.weak)
     return binary(emitter, "^", operand, ones, span)
 
@@ -161,11 +142,10 @@ def index_arithmetic(emitter: Emitter, symbol: str, left: Value | int, right: Va
 def require_scalar(symbol: str, operand: Operand, operation: str | None = None) -> None:
     """Raise an error unless the operand is a scalar. `operation` distinguishes unary from binary minus."""
     dtype = scalar_type(operand)
-    if operand is UNKNOWN or (dtype is not None and not is_storage(dtype)):
+    if operand is UNKNOWN or (dtype is not None and not language.is_storage(dtype)):
         return
-    suggested = (
-        _SUGGESTED_OPS.get(type(operand.type), {}).get(operation or symbol) if isinstance(operand, Value) else None
-    )
+    ops = _SUGGESTED_OPS.get(type(operand.type), {}) if isinstance(operand, Value) else {}
+    suggested = ops.get(operation or symbol)
     advice = f"; use `pto.{suggested}`" if suggested else ""
     raise SemanticError("operand-type", f"`{symbol}` takes scalars, found {describe(operand)}{advice}")
 
@@ -209,7 +189,9 @@ def _unify(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span)
 
 def _wider(*dtypes: ScalarType) -> ScalarType:
     """Return the type that loses the least precision. `index` counts as i32, since users cannot name it."""
-    return max((i32 if it is INDEX else it for it in dtypes), key=lambda it: (is_float(it), bit_width(it)))
+    return max(
+        (language.i32 if it is INDEX else it for it in dtypes), key=lambda it: (is_float(it), language.bit_width(it))
+    )
 
 
 def _retyped_literal(value: Value, dtype: ScalarType) -> Value:

@@ -2,32 +2,15 @@
 
 import math
 
+from vpto_frontend import language
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir.descriptions import describe
 from vpto_frontend.hir.emitter import Emitter
-from vpto_frontend.hir.errors import SemanticError
+from vpto_frontend.hir.errors import SemanticError, describe
 from vpto_frontend.hir.nodes import Convert
 from vpto_frontend.hir.types import Type
 from vpto_frontend.hir.values import Constant, Number, Operand, Value, constant_value, scalar_type
-from vpto_frontend.language import (
-    INDEX,
-    UNKNOWN_DTYPE,
-    ScalarType,
-    VRegType,
-    bit_width,
-    float_from_bits,
-    i1,
-    i32,
-    integer_range,
-    is_float,
-    is_integer,
-    is_storage,
-    round_float,
-    signless,
-    ui32,
-    wrap,
-)
+from vpto_frontend.language import INDEX, UNKNOWN_DTYPE, ScalarType, bit_width, i1, is_float, is_integer, wrap
 
 _FOLDING_LIMIT = 1 << 31
 
@@ -40,13 +23,9 @@ def convert(emitter: Emitter, value: Value, dtype: ScalarType, span: Span) -> Va
         return emitter.hole(dtype, span, None if value.known is None else UNKNOWN)
     number = constant_value(value)
     # Fold only a number that is the same whether signed or unsigned. Other conversions stay in the IR.
-    if (
-        isinstance(value, Constant)
-        and type(number) is int
-        and 0 <= number < _FOLDING_LIMIT
-        and fits(number, value.type, dtype)
-    ):
-        return Constant(dtype, span, number)
+    is_small = type(number) is int and 0 <= number < _FOLDING_LIMIT
+    if isinstance(value, Constant) and is_small and fits(value.known, value.type, dtype):
+        return Constant(dtype, span, value.known)
     result = Value(dtype, span, value.known if number is None else _as_stored(number, dtype))
     emitter.nodes.append(Convert(span, value, result))
     return result
@@ -55,13 +34,14 @@ def convert(emitter: Emitter, value: Value, dtype: ScalarType, span: Span) -> Va
 def fits(number: Number, *types: Type) -> bool:
     """Return whether every type is an integer type whose signed range contains the number."""
     return all(
-        isinstance(it, ScalarType) and is_integer(it) and int(number) in integer_range(signless(it)) for it in types
+        isinstance(it, ScalarType) and is_integer(it) and int(number) in language.integer_range(language.signless(it))
+        for it in types
     )
 
 
 def explicit_cast(emitter: Emitter, operand: Operand, dtype: ScalarType, span: Span) -> Value:
     """Analyse a call of an element type, such as `pto.f16(x)`."""
-    if is_storage(dtype):
+    if language.is_storage(dtype):
         raise SemanticError("element-type", f"there are no {dtype} scalars; convert a vector with `pto.vcvt`")
     if dtype is not UNKNOWN_DTYPE and not bit_width(dtype):
         raise SemanticError("element-type", f"`{dtype}` is not an element type of the language")
@@ -70,12 +50,11 @@ def explicit_cast(emitter: Emitter, operand: Operand, dtype: ScalarType, span: S
         return emitter.hole(dtype, span, None if isinstance(operand, Value) and operand.known is None else UNKNOWN)
     if type(operand) is str:
         return Constant(dtype, span, _parse(operand, dtype), literal=True)
-    if not isinstance(operand, Value) or source is None or is_storage(source):
-        is_vector = isinstance(operand, Value) and isinstance(operand.type, VRegType)
+    if not isinstance(operand, Value) or source is None or language.is_storage(source):
+        is_vector = isinstance(operand, Value) and isinstance(operand.type, language.VRegType)
         advice = "; convert a vector with `pto.vcvt`" if is_vector else ""
-        raise SemanticError(
-            "argument-type", f"`{dtype}` converts a scalar or a string, found {describe(operand)}{advice}"
-        )
+        message = f"`{dtype}` converts a scalar or a string, found {describe(operand)}{advice}"
+        raise SemanticError("argument-type", message)
     if isinstance(operand, Constant) and (operand.literal or source is dtype):
         return Constant(dtype, span, checked_literal(operand.known, dtype), literal=operand.literal)
     return convert(emitter, operand, dtype, span)
@@ -108,14 +87,16 @@ def to_index(emitter: Emitter, operand: Operand, span: Span, *, on_chip: bool = 
         return None
     if isinstance(operand, Constant) and operand.literal and dtype is not INDEX:
         return Constant(INDEX, span, operand.known)
-    return convert(emitter, convert(emitter, operand, i32, span) if on_chip and dtype is ui32 else operand, INDEX, span)
+    if on_chip and dtype is language.ui32:
+        operand = convert(emitter, operand, language.i32, span)
+    return convert(emitter, operand, INDEX, span)
 
 
 def checked_literal(number: Number, dtype: ScalarType) -> Number:
     """Return a literal's value as a `dtype`, or raise an error if it is out of range."""
     if dtype is i1 or is_float(dtype):
         return bool(number) if dtype is i1 else float(number)
-    limits = integer_range(dtype)
+    limits = language.integer_range(dtype)
     if not math.isfinite(number) or int(number) not in limits:
         advice = ""
         if 0 < number < 1 << bit_width(dtype):
@@ -127,7 +108,7 @@ def checked_literal(number: Number, dtype: ScalarType) -> Number:
 
 def _as_stored(number: Number, dtype: ScalarType) -> Number | None:
     if is_float(dtype):
-        return round_float(float(number), dtype)
+        return language.round_float(float(number), dtype)
     if dtype is i1:
         return bool(number)
     return wrap(int(number), dtype) if math.isfinite(number) else None
@@ -143,10 +124,9 @@ def _parse(text: str, dtype: ScalarType) -> Number:
             raise ValueError(text)
         bits = int(bare, 16)
     except ValueError:
-        forms = 'a number such as "inf", or bits' if is_float(dtype) else "bits"
-        raise SemanticError(
-            "literal-range", f'expected {forms} such as "0x7F" for {dtype}, found {describe(text)}'
-        ) from None
+        wanted = 'a number such as "inf", or bits' if is_float(dtype) else "bits"
+        message = f'expected {wanted} such as "0x7F" for {dtype}, found {describe(text)}'
+        raise SemanticError("literal-range", message) from None
     if bits >> bit_width(dtype):
         raise SemanticError("literal-range", f"{describe(text)} has more than the {bit_width(dtype)} bits of {dtype}")
-    return float_from_bits(bits, dtype) if is_float(dtype) else wrap(bits, dtype)
+    return language.float_from_bits(bits, dtype) if is_float(dtype) else wrap(bits, dtype)

@@ -1,7 +1,5 @@
 """The nodes of the typed IR, in execution order. Every value in them has a concrete type."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -65,7 +63,7 @@ class Hole(NamedTuple):
 
 class Region(NamedTuple):
     parameters: tuple[Value, ...]
-    nodes: Sequence[Node]
+    nodes: Sequence["Node"]
     yielded: tuple[Value, ...] = ()
 
 

@@ -2,19 +2,8 @@
 
 from typing import NamedTuple
 
-from vpto_frontend.language import (
-    UNKNOWN_DTYPE,
-    UNKNOWN_MASK,
-    VIEW_RANK,
-    AlignType,
-    MaskType,
-    MemorySpace,
-    PointerType,
-    ScalarType,
-    TileConfig,
-    VectorType,
-    VRegType,
-)
+from vpto_frontend import language
+from vpto_frontend.language import AlignType, MaskType, MemorySpace, PointerType, ScalarType, VectorType, VRegType
 
 
 class TileType(NamedTuple):
@@ -24,7 +13,7 @@ class TileType(NamedTuple):
     shape: tuple[int, ...] | None = None
     valid_shape: tuple[int | None, ...] = ()
     memory_space: MemorySpace | None = None
-    config: TileConfig = TileConfig()
+    config: language.TileConfig = language.TileConfig()
     # A strict vector scope receives a tile as a plain pointer.
     by_address: bool = False
 
@@ -38,9 +27,9 @@ class TileType(NamedTuple):
 class ViewType(NamedTuple):
     element_dtype: ScalarType
     partition: bool
-    extents: tuple[int | None, ...] = (None,) * VIEW_RANK
+    extents: tuple[int | None, ...] = (None,) * language.VIEW_RANK
     # A slice of lower rank exposes only the last `rank` dimensions.
-    rank: int = VIEW_RANK
+    rank: int = language.VIEW_RANK
 
     def __repr__(self) -> str:
         return f"{'PartitionTensorView' if self.partition else 'TensorView'}({self.element_dtype})"
@@ -64,10 +53,10 @@ def format_shape(shape: tuple[int | None, ...]) -> str:
 def is_concrete(type_: Type) -> bool:
     """Return whether every part of the type is known, so that it can appear in IR."""
     if isinstance(type_, ScalarType):
-        return type_ is not UNKNOWN_DTYPE
+        return type_ is not language.UNKNOWN_DTYPE
     if isinstance(type_, MaskType | AlignType):
-        return type_ != UNKNOWN_MASK
-    return type_.element_dtype is not UNKNOWN_DTYPE and getattr(type_, "memory_space", True) is not None
+        return type_ != language.UNKNOWN_MASK
+    return type_.element_dtype is not language.UNKNOWN_DTYPE and getattr(type_, "memory_space", True) is not None
 
 
 def may_equal(left: Type, right: Type) -> bool:
@@ -76,5 +65,5 @@ def may_equal(left: Type, right: Type) -> bool:
         return True
     if type(left) is not type(right) or (is_concrete(left) and is_concrete(right)):
         return False
-    elements = [getattr(side, "element_dtype", UNKNOWN_DTYPE) for side in (left, right)]
-    return UNKNOWN_DTYPE in elements or elements[0] is elements[1]
+    elements = [getattr(side, "element_dtype", language.UNKNOWN_DTYPE) for side in (left, right)]
+    return language.UNKNOWN_DTYPE in elements or elements[0] is elements[1]

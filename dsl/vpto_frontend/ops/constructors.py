@@ -6,23 +6,17 @@ from typing import Any
 from vpto_frontend.definitions import MISSING, Unit
 from vpto_frontend.dialect import INSTRUCTIONS
 from vpto_frontend.hir import Operand
+from vpto_frontend.language import bit_width
 from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Param, Params
 
 
-def argument(
-    constraint: OperandConstraint,
-    default: object = MISSING,
-    doc: str = "",
-    *,
-    keyword: bool = False,
-    aliases: tuple[str, ...] = (),
-) -> Param:
-    """Return a parameter with a default, documentation or aliases. `overload` gives it its name."""
-    return Param("", constraint, default, doc, keyword, aliases)
+def argument(constraint: OperandConstraint, default: object = MISSING, doc: str = "", **details: Any) -> Param:
+    """Return a parameter. `details` are its other fields, and `overload` gives it its name."""
+    return Param("", constraint, default, doc, **details)
 
 
 def option(constraint: OperandConstraint, default: object = None, doc: str = "") -> Param:
-    return argument(constraint, default, doc, keyword=True)
+    return Param("", constraint, default, doc, keyword_only=True)
 
 
 def to(targets: str, parameter: OperandConstraint | Param) -> Param:
@@ -38,7 +32,8 @@ def to(targets: str, parameter: OperandConstraint | Param) -> Param:
 def _named(name: str, parameter: OperandConstraint | Param) -> Param:
     if isinstance(parameter, OperandConstraint):
         return Param(name, parameter, targets=(name,))
-    return parameter._replace(name=name, targets=(name,) if parameter.targets is None else parameter.targets)
+    # Not `_replace`, which is twice as slow: this runs for every parameter at start-up.
+    return Param(name, *parameter[1:-1], targets=(name,) if parameter.targets is None else parameter.targets)
 
 
 def overload(
@@ -74,3 +69,15 @@ def composed(name: str | None = None) -> Callable[[Call], Operand]:
         return call.host.expand(name or call.op.name, [call[param.name] for param in call.overload.params], call.span)
 
     return expand
+
+
+def same_width(first: str, second: str) -> Callable[[Call], None]:
+    """Return a rule that two arguments have elements of the same width."""
+
+    def check(call: Call) -> None:
+        wanted, found = call.element_of(first), call.element_of(second)
+        message = f"`{second}` needs {bit_width(wanted)}-bit elements, as `{first}` has ({wanted}), and has {found}"
+        is_valid = bit_width(wanted) == bit_width(found)
+        call.require(is_valid, second, message, "type-mismatch", expected=[wanted], found=[found])
+
+    return check

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 from vpto_frontend.diagnostics import join_words
 from vpto_frontend.language import DTYPES, ScalarType, bit_width, is_integer
 
 
-@dataclass(frozen=True, repr=False)
-class DTypes:
+class DTypes(NamedTuple):
     """A set of element types."""
 
     members: frozenset[ScalarType]
@@ -37,6 +37,7 @@ def named(names: str) -> DTypes:
     return DTypes(frozenset(DTYPES[name] for name in names.split()))
 
 
+@cache
 def integers(*widths: int) -> DTypes:
     return DTypes(frozenset(dtype for dtype in DTYPES.values() if is_integer(dtype) and bit_width(dtype) in widths))
 
@@ -53,17 +54,20 @@ ELEMENTS = SCALARS | FP8 | FP4 | named("hif8")
 ANY = ELEMENTS | named("i1")
 
 
-@dataclass(eq=False, repr=False)
 class ElementVar:
     """An element type variable. The first argument that uses it binds it, unless it is derived from `source`."""
 
-    name: str
-    allowed: DTypes
     source: ElementVar | None = None
     derive: Callable[[ScalarType], ScalarType] | None = None
 
+    def __init__(self, name: str, allowed: DTypes) -> None:
+        self.name = name
+        self.allowed = allowed
+
     def mapped(self, name: str, derive: Callable[[ScalarType], ScalarType]) -> ElementVar:
-        return ElementVar(f"{name}({self.name})", self.allowed, self, derive)
+        derived = ElementVar(f"{name}({self.name})", self.allowed)
+        derived.source, derived.derive = self, derive
+        return derived
 
 
 def resized(dtype: ScalarType, factor: float, sign: str | None = None) -> ScalarType:

@@ -1,16 +1,125 @@
 """The classes of an op definition. Checking, lowering, editor features, stubs and the reference page all use them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from vpto_frontend.definitions import MISSING, Unit
 from vpto_frontend.diagnostics import RelatedInfo, Span
 from vpto_frontend.dialect import PipeName
-from vpto_frontend.hir import Constant, Emitter, Operand, SemanticError, Type, Value, describe
+from vpto_frontend.hir import Constant, Emitter, Operand, SemanticError, TileSlice, Type, Value, describe, describe_type
 from vpto_frontend.language import UNKNOWN_DTYPE, Option, ScalarType
 from vpto_frontend.ops.elements import ElementVar
+
+
+class Host(Protocol):
+    """The services that semantic analysis provides to a call."""
+
+    emitter: Emitter
+
+    def expand(self, name: str, arguments: Sequence[Operand], span: Span) -> Operand:
+        """Inline the function `name` of `composed.py` at the call."""
+
+    def context_attribute(self, name: str, default: Operand, span: Span) -> Operand: ...
+
+
+class Call:
+    """The state of one call while it is checked and lowered."""
+
+    def __init__(self, op: "Op", overload: "Overload", span: Span, host: Host) -> None:
+        self.op = op
+        self.overload = overload
+        self.span = span
+        self.host = host
+        self.emitter = host.emitter
+        self.arguments: dict[str, Any] = {}
+        # Each element variable's type, and the parameter and operand that bound it.
+        self.elements: dict[str, tuple[ScalarType, str, Operand]] = {}
+        # For each argument given: its operand before any conversion, and the nodes that compute it.
+        self.source_arguments: dict[str, tuple[Operand, slice]] = {}
+        # The parameter that is being checked or lowered.
+        self.parameter = ""
+        # The number of checks run so far. Instance search prefers the instance that passes more of them.
+        self.checks = 0
+
+    def __getitem__(self, name: str) -> Any:
+        return self.arguments[name]
+
+    def dtype(self, element: ElementVar) -> ScalarType:
+        if element.source is not None and element.derive is not None:
+            source = self.dtype(element.source)
+            return source if source is UNKNOWN_DTYPE else element.derive(source)
+        return self.elements[element.name][0] if element.name in self.elements else UNKNOWN_DTYPE
+
+    def element_of(self, parameter: str) -> ScalarType:
+        """Return the element type of a vector, a pointer, a tile or a tile slice."""
+        argument = self.arguments[parameter]
+        if isinstance(argument, TileSlice):
+            argument = argument.tile
+        dtype: ScalarType = argument.type.element_dtype
+        return dtype
+
+    def bind(self, element: ElementVar, dtype: ScalarType, operand: Operand, noun: str) -> None:
+        """Bind `element` to this argument's type, or check that it is already bound to that type."""
+        if dtype is UNKNOWN_DTYPE:
+            return
+        if element.name not in self.elements:
+            if dtype not in element.allowed.members:
+                message = f"`{self.op.name}` does not take {dtype} in `{self.parameter}`; it takes {element.allowed}"
+                raise SemanticError("element-type", message, parameter=self.parameter, expected=element.allowed.ordered)
+            self.elements[element.name] = (dtype, self.parameter, operand)
+            return
+        bound, parameter, origin = self.elements[element.name]
+        if bound is not dtype:
+            related = (RelatedInfo(f"{bound} comes from here", origin.span),) if isinstance(origin, Value) else ()
+            wanted = f"a {noun} of {bound} to match `{parameter}`"
+            found = describe(operand)
+            raise self.expected("type-mismatch", wanted, found, related=related, expected=[bound], found=[dtype])
+
+    def expected(self, code: str, wanted: str, found: str, /, **details: Any) -> SemanticError:
+        message = f"`{self.op.name}`: expected {wanted} for `{self.parameter}`, found {found}"
+        return SemanticError(code, message, parameter=self.parameter, **details)
+
+    def require(
+        self, condition: object, parameter: str, message: str, code: str = "instruction-rule", **details: Any
+    ) -> None:
+        self.checks += 1
+        if not condition:
+            raise SemanticError(code, f"`{self.op.name}`: {message}", parameter=parameter, **details)
+
+    def broadcast(self, parameter: str, result_type: Type) -> Value:
+        """Emit `vbr` for a scalar argument, in the position that it would have if the user had written it there."""
+        value, (written, own) = self.arguments[parameter], self.source_arguments[parameter]
+        result = self.emitter.single_result(self.span, "vbr", result_type, value=value)
+        if value is written or isinstance(value, Constant):
+            self.emitter.nodes.insert(own.stop, self.emitter.nodes.pop())
+        return result
+
+    def evaluate_first(self, parameter: str) -> None:
+        """Move the nodes that compute one argument before those of the other arguments."""
+        nodes, own = self.emitter.nodes, self.source_arguments[parameter][1]
+        first = min(other.start for _, other in self.source_arguments.values())
+        nodes[first : own.stop] = nodes[own] + nodes[first : own.start]
+
+    def result_types(self) -> list[Type]:
+        return [type_ for result in self.overload.returns if (type_ := result.type(self)) is not None]
+
+    def emit(self, name: str | None = None, /, **overrides: object) -> Operand:
+        """Emit the overload's instruction, or `name`, and return its result, its tuple of results, or None.
+
+        Each argument becomes the operands and attributes that its parameter names. `overrides` adds or replaces some.
+        """
+        arguments: dict[str, object] = {}
+        for param in self.overload.params:
+            self.parameter, targets = param.name, param.targets
+            if targets and (lowered := param.constraint.lower(self.arguments[param.name], self)):
+                if len(targets) == 1:  # The common case, which is much faster without `zip`.
+                    (arguments[targets[0]],) = lowered
+                else:
+                    arguments.update(zip(targets, lowered, strict=True))
+        arguments.update(overrides)
+        name = name or self.overload.instruction or self.op.name
+        results = self.emitter.instruction(self.span, name, self.result_types(), arguments)
+        return results[0] if len(results) == 1 else results or None
 
 
 class OperandConstraint:
@@ -18,18 +127,23 @@ class OperandConstraint:
 
     # True if it depends on an element type that other arguments bind, so that it must be checked after them.
     checked_last = False
+    # For the default `text`, `expected` and `matches_category`, in that order.
+    label = ""
+    description = ""
+    accepted_types: tuple[type, ...] = ()
 
     def text(self, call: Call | None = None) -> str:
         """Return the text for a signature, with the types that `call` has bound."""
-        raise NotImplementedError
+        return self.label
 
     def matches_category(self, operand: Operand) -> bool:
         """Return whether the operand is in the right category, for overload resolution. `accept` checks the details."""
-        raise NotImplementedError
+        return isinstance(operand, Value) and isinstance(operand.type, self.accepted_types)
 
     def expected(self, call: Call) -> str:
         """Return the phrase for the "expected" part of a message."""
-        return f"`{self.text(call)}`"
+        wanted = self.type(call)
+        return self.description if wanted is None else describe_type(wanted)
 
     def accept(self, operand: Any, call: Call) -> Operand:
         """Check an operand of the right category, and return it converted as `lower` needs it."""
@@ -104,110 +218,6 @@ class Op(NamedTuple):
 
     def __call__(self, *arguments: object, **keywords: object) -> None:
         raise TypeError(f"pto.{self.name} can only be called inside a kernel or an inline procedure")
-
-
-class Host(Protocol):
-    """The services that semantic analysis provides to a call."""
-
-    emitter: Emitter
-
-    def expand(self, name: str, arguments: Sequence[Operand], span: Span) -> Operand:
-        """Inline the function `name` of `composed.py` at the call."""
-
-    def context_attribute(self, name: str, default: Operand, span: Span) -> Operand: ...
-
-
-class Call:
-    """The state of one call while it is checked and lowered."""
-
-    def __init__(self, op: Op, overload: Overload, span: Span, host: Host) -> None:
-        self.op = op
-        self.overload = overload
-        self.span = span
-        self.host = host
-        self.emitter = host.emitter
-        self.arguments: dict[str, Any] = {}
-        # Each element variable's type, and the parameter and operand that bound it.
-        self.elements: dict[str, tuple[ScalarType, str, Operand]] = {}
-        # For each argument given: its operand before any conversion, and the nodes that compute it.
-        self.source_arguments: dict[str, tuple[Operand, slice]] = {}
-        # The parameter that is being checked or lowered.
-        self.parameter = ""
-        # The number of checks run so far. Instance search prefers the instance that passes more of them.
-        self.checks = 0
-
-    def __getitem__(self, name: str) -> Any:
-        return self.arguments[name]
-
-    def dtype(self, element: ElementVar) -> ScalarType:
-        if element.source is not None and element.derive is not None:
-            source = self.dtype(element.source)
-            return source if source is UNKNOWN_DTYPE else element.derive(source)
-        return self.elements[element.name][0] if element.name in self.elements else UNKNOWN_DTYPE
-
-    def bind(self, element: ElementVar, dtype: ScalarType, operand: Operand, noun: str) -> None:
-        """Bind `element` to this argument's type, or check that it is already bound to that type."""
-        if dtype is UNKNOWN_DTYPE:
-            return
-        if element.name not in self.elements:
-            if dtype not in element.allowed.members:
-                message = f"`{self.op.name}` does not take {dtype} in `{self.parameter}`; it takes {element.allowed}"
-                raise SemanticError("element-type", message, parameter=self.parameter, expected=element.allowed.ordered)
-            self.elements[element.name] = (dtype, self.parameter, operand)
-            return
-        bound, parameter, origin = self.elements[element.name]
-        if bound is not dtype:
-            related = (RelatedInfo(f"{bound} comes from here", origin.span),) if isinstance(origin, Value) else ()
-            wanted = f"a {noun} of {bound} to match `{parameter}`"
-            raise self.expected(
-                "type-mismatch", wanted, describe(operand), related=related, expected=[bound], found=[dtype]
-            )
-
-    def expected(self, code: str, wanted: str, found: str, /, **details: Any) -> SemanticError:
-        message = f"`{self.op.name}`: expected {wanted} for `{self.parameter}`, found {found}"
-        return SemanticError(code, message, parameter=self.parameter, **details)
-
-    def require(
-        self, condition: object, parameter: str, message: str, code: str = "instruction-rule", **details: Any
-    ) -> None:
-        self.checks += 1
-        if not condition:
-            raise SemanticError(code, f"`{self.op.name}`: {message}", parameter=parameter, **details)
-
-    def broadcast(self, parameter: str, result_type: Type) -> Value:
-        """Emit `vbr` for a scalar argument, in the position that it would have if the user had written it there."""
-        value, (written, own) = self.arguments[parameter], self.source_arguments[parameter]
-        result = self.emitter.single_result(self.span, "vbr", result_type, value=value)
-        if value is written or isinstance(value, Constant):
-            self.emitter.nodes.insert(own.stop, self.emitter.nodes.pop())
-        return result
-
-    def evaluate_first(self, parameter: str) -> None:
-        """Move the nodes that compute one argument before those of the other arguments."""
-        nodes, own = self.emitter.nodes, self.source_arguments[parameter][1]
-        first = min(other.start for _, other in self.source_arguments.values())
-        nodes[first : own.stop] = nodes[own] + nodes[first : own.start]
-
-    def result_types(self) -> list[Type]:
-        return [type_ for result in self.overload.returns if (type_ := result.type(self)) is not None]
-
-    def emit(self, name: str | None = None, /, **overrides: object) -> Operand:
-        """Emit the overload's instruction, or `name`, and return its result, its tuple of results, or None.
-
-        Each argument becomes the operands and attributes that its parameter names. `overrides` adds or replaces some.
-        """
-        arguments: dict[str, object] = {}
-        for param in self.overload.params:
-            self.parameter, targets = param.name, param.targets
-            if targets and (lowered := param.constraint.lower(self.arguments[param.name], self)):
-                if len(targets) == 1:  # The common case, which is much faster without `zip`.
-                    (arguments[targets[0]],) = lowered
-                else:
-                    arguments.update(zip(targets, lowered, strict=True))
-        arguments.update(overrides)
-        name = name or self.overload.instruction or self.op.name
-        results = self.emitter.instruction(self.span, name, self.result_types(), arguments)
-        return results[0] if len(results) == 1 else results or None
 
 
 def signature(op: Op, overload: Overload, call: Call | None = None) -> str:

@@ -2,20 +2,13 @@
 
 from typing import Any
 
-from vpto_frontend.hir import (
-    Operand,
-    SemanticError,
-    TileType,
-    Value,
-    constant_value,
-    is_fully_known,
-)
+from vpto_frontend.hir import Operand, SemanticError, TileType, Value, constant_value, is_fully_known
 from vpto_frontend.language import BLayout, CompactMode, MemorySpace, PadValue, SLayout, TileConfig, bytewidth
 from vpto_frontend.ops.constructors import option, overload
 from vpto_frontend.ops.elements import ELEMENTS, ElementVar
 from vpto_frontend.ops.operands.options import DType, EnumOption, Static
 from vpto_frontend.ops.operands.scalars import I64, INDEX_, Immediate, Shape
-from vpto_frontend.ops.schema import Call, Op
+from vpto_frontend.ops.schema import Call, Op, Params
 
 SIZE = Immediate(range(1, 1 << 31))
 _T = ElementVar("T", ELEMENTS)
@@ -29,9 +22,8 @@ def check_config(config: TileConfig, *, in_call: bool = False) -> None:
         raise SemanticError("instruction-rule", message, parameter="pad_value" if in_call else None)
     if config.s_fractal_size not in (32, 512, 1024):
         message = f"a tile's fractal size is 32, 512 or 1024 bytes, found {config.s_fractal_size}"
-        raise SemanticError(
-            "instruction-rule", message, parameter="fractal_size" if in_call else None, found=[config.s_fractal_size]
-        )
+        parameter = "fractal_size" if in_call else None
+        raise SemanticError("instruction-rule", message, parameter=parameter, found=[config.s_fractal_size])
 
 
 def _check_layout(call: Call, tile: TileType) -> None:
@@ -87,25 +79,16 @@ def _tile(call: Call) -> Operand:
     return call.emitter.instruction(call.span, "alloc_tile", [tile], {"addr": call["addr"], **dynamic})[0]
 
 
-TILE = Op(
-    "Tile",
-    "A local tile, at `addr` or wherever there is room.",
-    (
-        overload(
-            {
-                "shape": Shape(SIZE),
-                "dtype": DType(_T),
-                "memory_space": EnumOption(MemorySpace, strings=False),
-                "valid_shape": option(Shape(INDEX_)),
-                "blayout": option(EnumOption(BLayout, strings=False)),
-                "slayout": option(EnumOption(SLayout, strings=False)),
-                "fractal_size": option(SIZE, doc="in bytes"),
-                "pad_value": option(Static("PadValue", PadValue)),
-                "compact_mode": option(EnumOption(CompactMode, strings=False)),
-                "addr": option(I64, doc="in bytes"),
-            },
-            evaluate=_tile,
-        ),
-    ),
-    pure=True,
-)
+_PARAMS: Params = {
+    "shape": Shape(SIZE),
+    "dtype": DType(_T),
+    "memory_space": EnumOption(MemorySpace, strings=False),
+    "valid_shape": option(Shape(INDEX_)),
+    "blayout": option(EnumOption(BLayout, strings=False)),
+    "slayout": option(EnumOption(SLayout, strings=False)),
+    "fractal_size": option(SIZE, doc="in bytes"),
+    "pad_value": option(Static("PadValue", PadValue)),
+    "compact_mode": option(EnumOption(CompactMode, strings=False)),
+    "addr": option(I64, doc="in bytes"),
+}
+TILE = Op("Tile", "A local tile, at `addr` or wherever there is room.", (overload(_PARAMS, evaluate=_tile),), pure=True)

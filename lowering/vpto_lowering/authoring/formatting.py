@@ -47,12 +47,8 @@ def format_type(type_: Type) -> str:
             return f"!pto.{kind}<{format_shape(type_.extents)}x{format_type(type_.element_dtype)}>"
         case BufferType():
             element, space = format_type(type_.element_dtype), address_space(type_.memory_space)
-            layout = (
-                f"{format_shape(type_.shape)}x{element}"
-                if type_.shape
-                else f"?x?x{element}, strided<[?, ?], offset: ?>"
-            )
-            return f"memref<{layout}, #pto.address_space<{space}>>"
+            shape, layout = (format_shape(type_.shape), "") if type_.shape else ("?x?", ", strided<[?, ?], offset: ?>")
+            return f"memref<{shape}x{element}{layout}, #pto.address_space<{space}>>"
         case VectorType():
             return f"vector<{format_shape(type_.shape)}x{format_type(type_.element_dtype)}>"
     return "!pto.align"
@@ -89,6 +85,5 @@ def format_symbol(name: str) -> str:
 def quoted(text: str) -> str:
     """Return an MLIR string literal, with every byte outside printable ASCII escaped."""
     data = text.encode("utf-8", "replace")
-    return (
-        '"' + "".join(chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}" for byte in data) + '"'
-    )
+    characters = [chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}" for byte in data]
+    return '"' + "".join(characters) + '"'

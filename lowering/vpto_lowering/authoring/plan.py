@@ -1,7 +1,5 @@
 """The plan that the walk hands to a builder. It has MLIR's structure, so a builder only translates it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
@@ -35,7 +33,7 @@ Attributes = Mapping[str, Attribute | NumberAttr]
 
 class PlannedBlock(NamedTuple):
     arguments: Sequence[SsaValue]
-    operations: Sequence[PlannedOp]
+    operations: Sequence["PlannedOp"]
 
 
 class PlannedOp(NamedTuple):

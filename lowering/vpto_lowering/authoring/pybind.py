@@ -13,7 +13,8 @@ from vpto_frontend.hir import Attribute
 from vpto_frontend.language import i64, is_float
 from vpto_lowering.authoring.mlir_types import TypeCache, build_attribute
 from vpto_lowering.authoring.plan import NumberAttr, PlannedBlock, PlannedFunction, PlannedModule, PlannedOp, SsaValue
-from vpto_lowering.authoring.walk import CAST, plan_module
+from vpto_lowering.authoring.scalars import CAST
+from vpto_lowering.authoring.walk import plan_module
 from vpto_native import ir
 from vpto_native.dialects import arith, builtin, func, memref, pto, scf
 

@@ -6,15 +6,8 @@ from functools import cache
 from vpto_frontend.dialect import INSTRUCTIONS
 from vpto_frontend.hir import EnumAttr
 from vpto_frontend.language import bit_width, float_bits, i1, is_float, round_float
-from vpto_lowering.authoring.assembly_format import (
-    Directive,
-    FormatCompiler,
-    Printer,
-    Writer,
-    format_types,
-    format_values,
-    operands,
-)
+from vpto_lowering.authoring import assembly_format
+from vpto_lowering.authoring.assembly_format import Printer, Writer, format_types, format_values, operands
 from vpto_lowering.authoring.formatting import format_symbol, format_type, quoted
 from vpto_lowering.authoring.plan import NumberAttr, PlannedOp
 
@@ -29,7 +22,7 @@ def _loop_types(*columns: list[str]) -> str:
 
 
 # The counterparts of the printers in native/lib/Dialect/Syntax/Syntax.h.
-_DIRECTIVES: dict[str, Directive] = {
+_DIRECTIVES: dict[str, assembly_format.Directive] = {
     "Angled": lambda attribute: f"<{attribute.case}>",
     "BufferLock": lambda pipe, buffer, mode: f'"{pipe.case}", {buffer}, {mode or 0}',
     "ConversionModes": str,
@@ -84,9 +77,8 @@ def _writeback(op: PlannedOp, writer: Writer) -> str:
         parts.append(f"pre_relu({slope}mode = {cases['pre_relu_mode']}{clip})")
     if "mode" in cases:
         stride = values("({})", "split", "loop0_src_stride")
-        parts.append(
-            cases["mode"] + stride + values(", loop3({})", "loop3_count", "loop3_src_stride", "loop3_dst_stride")
-        )
+        loop = values(", loop3({})", "loop3_count", "loop3_src_stride", "loop3_dst_stride")
+        parts.append(cases["mode"] + stride + loop)
     if "sat_mode" in cases:
         parts.append(cases["sat_mode"].replace("_preserve_nan", "(preserve_nan)"))
     if "atomic_op" in cases:
@@ -115,9 +107,8 @@ def _with_types(op: PlannedOp, writer: Writer) -> str:
 
 def _call(op: PlannedOp, writer: Writer) -> str:
     callee, arguments = format_symbol(str(op.attributes["callee"])), operands(op, "operands_")
-    return (
-        f" {callee}({format_values(arguments, writer)}) : ({format_types(arguments)}) -> ({format_types(op.results)})"
-    )
+    signature = f"({format_types(arguments)}) -> ({format_types(op.results)})"
+    return f" {callee}({format_values(arguments, writer)}) : {signature}"
 
 
 def _arrow(op: PlannedOp) -> str:
@@ -135,9 +126,8 @@ def _for(op: PlannedOp, writer: Writer) -> str:
 
 
 def _if(op: PlannedOp, writer: Writer) -> str:
-    return f" {format_values(operands(op, 'condition'), writer)}{_arrow(op)} " + " else ".join(
-        map(writer.region, op.blocks)
-    )
+    regions = " else ".join(map(writer.region, op.blocks))
+    return f" {format_values(operands(op, 'condition'), writer)}{_arrow(op)} {regions}"
 
 
 def _arithmetic(op: PlannedOp, writer: Writer) -> str:
@@ -172,4 +162,4 @@ def printer_for(name: str) -> Printer:
         return _arithmetic
     definition = INSTRUCTIONS[name.removeprefix("pto.")]
     assert definition.format is not None, f"{name} has a custom parser, so it needs an entry in `_PRINTERS`"
-    return FormatCompiler(definition, _DIRECTIVES).compile()
+    return assembly_format.FormatCompiler(definition, _DIRECTIVES).compile()

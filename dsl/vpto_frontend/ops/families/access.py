@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from vpto_frontend.language import bit_width
+from vpto_frontend.dialect import allowed_words
+from vpto_frontend.language import INDEX, PredicateDist, bit_width
 from vpto_frontend.ops.constructors import argument, overload, to
 from vpto_frontend.ops.elements import ElementVar
 from vpto_frontend.ops.operands.memory import Buffer, Coordinate, IndexedTile, Ptr, Slice
 from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.scalars import I16, I32, INDEX_
-from vpto_frontend.ops.rules import element_of
 from vpto_frontend.ops.schema import Call, OperandConstraint, Overload, Params
 
 _OFFSET = argument(INDEX_, doc="in elements")
@@ -35,9 +35,15 @@ def at_coordinates(
     targets: str, sliced: Ptr, coordinates: Sequence[str], after: Params, *returns: OperandConstraint
 ) -> Overload:
     """Return the overload of a load that takes a tile and its coordinates as separate arguments."""
-    return overload(
-        {"buf": to(targets, IndexedTile(sliced)), **dict.fromkeys(coordinates, Coordinate()), **after}, *returns
-    )
+    indices = dict.fromkeys(coordinates, Coordinate(INDEX))
+    return overload({"buf": to(targets, IndexedTile(sliced)), **indices, **after}, *returns)
+
+
+def mask_addressing(instruction: str, offset: OperandConstraint) -> Params:
+    """Return the parameters after the buffer, in a load or a store of a mask."""
+    distribution = EnumOption(PredicateDist, allowed_words(instruction, "dist"), strings=False)
+    unit = "in bytes" if offset is INDEX_ else "in masks"
+    return {"offset": argument(offset, doc=unit), "dist": argument(distribution, PredicateDist.NORM)}
 
 
 class PairDistribution(EnumOption):
@@ -45,7 +51,7 @@ class PairDistribution(EnumOption):
 
     def lower(self, accepted: str | None, call: Call) -> Sequence[object]:
         if accepted in ("DINTLV", "INTLV"):
-            width = f"_B{bit_width(element_of(call, 'buf'))}"
+            width = f"_B{bit_width(call.element_of('buf'))}"
             call.require(width in WIDTHS, "dist", f"{accepted} moves elements of at most 32 bits", "element-type")
             accepted += width
         return super().lower(accepted, call)

@@ -6,21 +6,11 @@ from vpto_frontend.dialect import allowed_words
 from vpto_frontend.hir import Operand
 from vpto_frontend.language import CmpMode, VcvtPartMode, f32, is_integer, mask_b32
 from vpto_frontend.ops.constructors import argument, composed, overload, to, vector_op
-from vpto_frontend.ops.elements import (
-    F16_F32,
-    FLOATS,
-    INTEGERS,
-    NUMBERS,
-    SCALARS,
-    DTypes,
-    ElementVar,
-    integers,
-    named,
-)
+from vpto_frontend.ops.elements import F16_F32, FLOATS, INTEGERS, NUMBERS, SCALARS, DTypes, ElementVar, integers, named
 from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.registers import Vec, fixed_mask, mask_over
 from vpto_frontend.ops.operands.scalars import I16, Scalar
-from vpto_frontend.ops.schema import Call, Op, Overload, Params
+from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Param, Params
 
 Lowering = Callable[[Call], Operand] | None
 COMPOSED = composed()
@@ -68,7 +58,7 @@ def _with_carry(name: str, summary: str, *, carry_in: bool) -> Op:
     return vector_op(name, summary, overload(params, vec, bits), advanced=True)
 
 
-def _comparison(name: str, summary: str, compared: Params) -> Op:
+def _comparison(name: str, summary: str, **compared: OperandConstraint | Param) -> Op:
     params: Params = {**compared, "mask": mask_over(_ANY), "cmp_mode": EnumOption(CmpMode)}
     return vector_op(name, summary, overload(params, mask_over(_ANY)), advanced=True)
 
@@ -92,8 +82,8 @@ def _exp_of_difference(name: str, summary: str) -> Op:
     return vector_op(name, summary, overload(params, Vec(f32), instruction="vexpdif"))
 
 
-_MULTIPLIED = ElementVar("T", WIDE)
-_I32, _ANY = ElementVar("T", integers(32)), ElementVar("T", SCALARS)
+_WIDE, _I32, _ANY = ElementVar("T", WIDE), ElementVar("T", integers(32)), ElementVar("T", SCALARS)
+_FIRST, _SECOND = to("src0", Vec(_ANY)), to("src1", Vec(_ANY))
 
 ARITHMETIC = (
     unary("vabs", "The absolute value of each active lane.", NUMBERS),
@@ -149,28 +139,17 @@ ARITHMETIC = (
     vector_op(
         "vmula",
         "`acc + lhs * rhs`, in the active lanes.",
-        overload(
-            {"acc": Vec(_MULTIPLIED), "lhs": Vec(_MULTIPLIED), "rhs": Vec(_MULTIPLIED), "mask": mask_over(_MULTIPLIED)},
-            Vec(_MULTIPLIED),
-        ),
+        overload({"acc": Vec(_WIDE), "lhs": Vec(_WIDE), "rhs": Vec(_WIDE), "mask": mask_over(_WIDE)}, Vec(_WIDE)),
     ),
     vector_op("vaxpy", "`alpha * x + y`, in the active lanes.", *_axpy()),
     _exp_of_difference("vexpdif", "`exp(vec - max_vec)`, in f32."),
     _exp_of_difference("vexpdiff", "Another name for `vexpdif`."),
-    _comparison(
-        "vcmp",
-        "Compare the active lanes of two vectors.",
-        {"vec": to("src0", Vec(_ANY)), "other": to("src1", Vec(_ANY))},
-    ),
-    _comparison(
-        "vcmps", "Compare the active lanes with a scalar.", {"vec": to("src", Vec(_ANY)), "scalar": Scalar(_ANY)}
-    ),
+    _comparison("vcmp", "Compare the active lanes of two vectors.", vec=_FIRST, other=_SECOND),
+    _comparison("vcmps", "Compare the active lanes with a scalar.", vec=to("src", Vec(_ANY)), scalar=Scalar(_ANY)),
     vector_op(
         "vsel",
         "Take each lane from `true_vec` where the mask is set, and else from `false_vec`.",
-        overload(
-            {"true_vec": to("src0", Vec(_ANY)), "false_vec": to("src1", Vec(_ANY)), "mask": mask_over(_ANY)}, Vec(_ANY)
-        ),
+        overload({"true_vec": _FIRST, "false_vec": _SECOND, "mask": mask_over(_ANY)}, Vec(_ANY)),
         advanced=True,
     ),
 )

@@ -21,8 +21,7 @@ _AT: Params = {"ptr": Ptr(_SCALAR), "offset": _OFFSET}
 class _TargetPointer(OperandConstraint):
     """A result of the pointer type that the argument `to_type` gives."""
 
-    def text(self, call: Call | None = None) -> str:
-        return "ptr"
+    label = "ptr"
 
     def type(self, call: Call) -> Type:
         target = call.arguments.get("to_type", UNKNOWN)
@@ -44,10 +43,7 @@ def _store(call: Call) -> Operand:
 BUFFER = (
     TILE,
     define_op(
-        "addptr",
-        "Advance a pointer.",
-        overload({"ptr": Ptr(_T), "offset": _OFFSET}, PtrLike(_T, "ptr")),
-        advanced=True,
+        "addptr", "Advance a pointer.", overload({"ptr": Ptr(_T), "offset": _OFFSET}, PtrLike(_T, "ptr")), advanced=True
     ),
     define_op(
         "castptr",

@@ -2,33 +2,10 @@
 
 from collections.abc import Callable
 
+from vpto_frontend import hir, language
 from vpto_frontend.definitions import MISSING, UNKNOWN
-from vpto_frontend.hir import (
-    Constant,
-    ConstexprValue,
-    Operand,
-    SemanticError,
-    TileAttribute,
-    constant_value,
-    describe,
-    is_fully_known,
-    literal,
-    scalar_type,
-    values_in,
-)
-from vpto_frontend.language import (
-    INDEX,
-    UNKNOWN_DTYPE,
-    MemorySpace,
-    PadValue,
-    PointerType,
-    ScalarType,
-    bytewidth,
-    get_lanes,
-    i1,
-    vector,
-    vreg,
-)
+from vpto_frontend.hir import Operand, SemanticError, is_fully_known
+from vpto_frontend.language import INDEX, UNKNOWN_DTYPE, MemorySpace, PadValue, PointerType, ScalarType
 from vpto_frontend.ops.constructors import argument, overload, vector_op
 from vpto_frontend.ops.elements import ANY, ELEMENTS, SCALARS, ElementVar
 from vpto_frontend.ops.families.conversion import CONVERSION
@@ -40,6 +17,7 @@ from vpto_frontend.ops.schema import Call, Op, Overload
 from vpto_frontend.ops.tiles import SIZE
 
 _DTYPE, _ELEMENT = DType(ElementVar("T", ANY)), DType(ElementVar("T", ELEMENTS))
+_SCALAR = DType(ElementVar("T", SCALARS))
 _SPACE = EnumOption(MemorySpace, strings=False)
 _STRING = Static("str", str)
 
@@ -59,24 +37,23 @@ def _measure(name: str, summary: str, of: Callable[[ScalarType], int]) -> Op:
             unknown = call.emitter.hole(INDEX, call.span, UNKNOWN)
             unknown.weak = True
             return unknown
-        return literal(of(dtype), call.span)
+        return hir.literal(of(dtype), call.span)
 
     return _compile_time(name, summary, overload({"dtype": _ELEMENT}, Immediate(), evaluate=evaluate))
 
 
 def _constexpr(call: Call) -> Operand:
-    value, inputs = call["value"], values_in(call["value"])
+    value, inputs = call["value"], hir.values_in(call["value"])
     if any(member.known is None for member in inputs):
-        message = (
-            f"`constexpr` needs a value that is known at compile time, found {describe(value)} known only at run time"
-        )
-        raise SemanticError("not-constant", f"{message}; a plain `if` decides at run time", parameter="value")
+        found = f"{hir.describe(value)} known only at run time; a plain `if` decides at run time"
+        message = f"`constexpr` needs a value that is known at compile time, found {found}"
+        raise SemanticError("not-constant", message, parameter="value")
     if not is_fully_known(value):
         return UNKNOWN
-    dtype, number = scalar_type(value), constant_value(value)
+    dtype, number = hir.scalar_type(value), hir.constant_value(value)
     if dtype is None or number is None:
         return value
-    return bool(number) if dtype is i1 else ConstexprValue(dtype, call.span, number, weak=value.weak)
+    return bool(number) if dtype is language.i1 else hir.ConstexprValue(dtype, call.span, number, weak=value.weak)
 
 
 def _pointer_type(call: Call) -> Operand:
@@ -88,23 +65,20 @@ def _vector_type(call: Call) -> Operand:
     if not is_fully_known((call["dtype"], shape)):
         return UNKNOWN
     try:
-        return vector(call["dtype"], [extent.known for extent in shape])
+        return language.vector(call["dtype"], [extent.known for extent in shape])
     except TypeError as error:
         raise SemanticError("element-type", str(error), parameter="dtype") from None
 
 
 def _attribute(call: Call) -> Operand:
-    name = call["name"]
-    return (
-        name
-        if name is UNKNOWN
-        else call.host.context_attribute(name, call.arguments.get("default", MISSING), call.span)
-    )
+    if call["name"] is UNKNOWN:
+        return UNKNOWN
+    return call.host.context_attribute(call["name"], call.arguments.get("default", MISSING), call.span)
 
 
 def _pad_scalar(call: Call) -> Operand:
     pad, dtype = call["self"], call["dtype"]
-    if isinstance(pad, TileAttribute):
+    if isinstance(pad, hir.TileAttribute):
         dtype = dtype or pad.dtype
         pad = pad.setting
     if not is_fully_known((pad, dtype)):
@@ -115,7 +89,7 @@ def _pad_scalar(call: Call) -> Operand:
     except TypeError as error:
         raise SemanticError("element-type", str(error)) from None
     call.require(number is not None, "self", "`PadValue.NULL` pads with nothing; test for it under `pto.constexpr`")
-    return Constant(dtype, call.span, number, literal=True)
+    return hir.Constant(dtype, call.span, number, literal=True)
 
 
 def _address(call: Call) -> Operand:
@@ -133,9 +107,9 @@ COMPILE_TIME = (
         "Decide an `if` at compile time. Only the branch taken is compiled.",
         overload({"value": ANYTHING}, evaluate=_constexpr),
     ),
-    _measure("bytewidth", "The size of an element, in bytes.", bytewidth),
-    _measure("get_lanes", "How many elements fill a vector.", get_lanes),
-    _measure("elements_per_vreg", "Another name for `get_lanes`.", get_lanes),
+    _measure("bytewidth", "The size of an element, in bytes.", language.bytewidth),
+    _measure("get_lanes", "How many elements fill a vector.", language.get_lanes),
+    _measure("elements_per_vreg", "Another name for `get_lanes`.", language.get_lanes),
     _compile_time(
         "get_op_attr",
         "An attribute of the op that this instance implements.",
@@ -149,7 +123,9 @@ COMPILE_TIME = (
         advanced=True,
     ),
     _compile_time(
-        "vreg", "The type of a vector.", overload({"dtype": _ELEMENT}, evaluate=lambda call: vreg(_dtype(call)))
+        "vreg",
+        "The type of a vector.",
+        overload({"dtype": _ELEMENT}, evaluate=lambda call: language.vreg(_dtype(call))),
     ),
     _compile_time(
         "vector",
@@ -181,9 +157,6 @@ METHODS = (
     _compile_time(
         "eval",
         "The pad value as a scalar.",
-        overload(
-            {"self": Static("PadValue", PadValue), "dtype": argument(DType(ElementVar("T", SCALARS)), None)},
-            evaluate=_pad_scalar,
-        ),
+        overload({"self": Static("PadValue", PadValue), "dtype": argument(_SCALAR, None)}, evaluate=_pad_scalar),
     ),
 )

@@ -2,18 +2,11 @@
 
 from collections.abc import Mapping
 
+from vpto_frontend import language
 from vpto_frontend.diagnostics import join_words
 from vpto_frontend.dialect import CONVERSIONS, allowed_words, conversions_from, vcvt_options
 from vpto_frontend.hir import SemanticError
-from vpto_frontend.language import (
-    UNKNOWN_DTYPE,
-    Option,
-    ScalarType,
-    VcvtPartMode,
-    VcvtRoundMode,
-    VcvtSatMode,
-    bit_width,
-)
+from vpto_frontend.language import UNKNOWN_DTYPE, Option, ScalarType, VcvtPartMode, VcvtRoundMode, VcvtSatMode
 from vpto_frontend.ops.constructors import argument, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, FLOATS, FP8, SCALARS, ElementVar
 from vpto_frontend.ops.operands.options import DType, EnumOption
@@ -64,14 +57,14 @@ def _check_conversion(call: Call) -> None:
 
 def _advice(source: ScalarType, target: ScalarType) -> str:
     """Return a suggestion for a conversion that does not exist."""
-    if bit_width(source) == bit_width(target) and not FLOATS.members & {source, target}:
+    if language.bit_width(source) == language.bit_width(target) and not FLOATS.members & {source, target}:
         return "; `pto.vbitcast` keeps the bits"
     step = next((middle for middle in conversions_from(source.name) if vcvt_options(middle, target.name)), None)
     return f"; convert to {step} first" if step and source is not target else ""
 
 
 _FLOAT, _FROM, _TO = ElementVar("T", FLOATS), ElementVar("T", SCALARS | FP8), ElementVar("U", SCALARS | FP8)
-_ROUNDING = EnumOption(VcvtRoundMode, allowed_words("vtrc", "round_mode"))
+_ROUNDING = to("round_mode", argument(EnumOption(VcvtRoundMode, allowed_words("vtrc", "round_mode")), VcvtRoundMode.R))
 
 CONVERSION = (
     vector_op(
@@ -92,14 +85,7 @@ CONVERSION = (
     vector_op(
         "vtrc",
         "Round the active lanes to whole numbers of the same type.",
-        overload(
-            {
-                "vec": to("input", Vec(_FLOAT)),
-                "mask": mask_over(_FLOAT),
-                "rnd": to("round_mode", argument(_ROUNDING, VcvtRoundMode.R)),
-            },
-            Vec(_FLOAT),
-        ),
+        overload({"vec": to("input", Vec(_FLOAT)), "mask": mask_over(_FLOAT), "rnd": _ROUNDING}, Vec(_FLOAT)),
     ),
     vector_op(
         "vbitcast",

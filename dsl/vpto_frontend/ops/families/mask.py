@@ -2,25 +2,18 @@
 
 from collections.abc import Iterator
 
+from vpto_frontend import language
 from vpto_frontend.hir import Operand
-from vpto_frontend.language import (
-    UNKNOWN_MASK,
-    MaskPattern,
-    MaskType,
-    PredicatePart,
-    mask_b8,
-    mask_b16,
-    mask_b32,
-    mask_for,
-)
+from vpto_frontend.language import UNKNOWN_MASK, MaskPattern, MaskType, PredicatePart, mask_b8, mask_b16, mask_b32
 from vpto_frontend.ops.constructors import argument, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, ElementVar
 from vpto_frontend.ops.operands.options import DType, EnumOption, Static
 from vpto_frontend.ops.operands.registers import MaskOperand, fixed_mask, mask_like, mask_of, mask_over
 from vpto_frontend.ops.operands.scalars import I32
-from vpto_frontend.ops.schema import Call, Op
+from vpto_frontend.ops.schema import Call, Op, Params
 
 _T = ElementVar("T", ELEMENTS)
+_INPUT = to("input", MaskOperand())
 _PATTERN = to("pattern", EnumOption(MaskPattern, strings=False))
 _REMAINING = to("scalar", argument(I32, doc="in lanes"))
 # No instruction has these patterns, so each is built by interleaving two other masks.
@@ -40,7 +33,7 @@ def _from_pattern(call: Call) -> Operand:
 
 
 def _from_count(call: Call) -> Operand:
-    return call.emit(f"plt_{mask_for(call.dtype(_T)).granularity}")
+    return call.emit(f"plt_{language.mask_for(call.dtype(_T)).granularity}")
 
 
 def _of_width(mask_type: MaskType) -> Iterator[Op]:
@@ -63,12 +56,8 @@ def _logic(name: str, summary: str) -> Op:
 
 
 def _resize(name: str, summary: str, result: MaskOperand) -> Op:
-    return vector_op(
-        name,
-        summary,
-        overload({"mask": to("input", MaskOperand()), "part": EnumOption(PredicatePart)}, result),
-        advanced=True,
-    )
+    params: Params = {"mask": _INPUT, "part": EnumOption(PredicatePart)}
+    return vector_op(name, summary, overload(params, result), advanced=True)
 
 
 def _target_mask(call: Call) -> MaskType:
@@ -87,7 +76,7 @@ MASK = (
     vector_op(
         "pnot",
         "Invert the active lanes of a mask.",
-        overload({"src": to("input", MaskOperand()), "mask": mask_like("src")}, mask_like("src")),
+        overload({"src": _INPUT, "mask": mask_like("src")}, mask_like("src")),
         advanced=True,
     ),
     _logic("pand", "AND of two masks, in the active lanes."),
@@ -103,9 +92,6 @@ MASK = (
     vector_op(
         "pbitcast",
         "The same bits, as a mask of another width.",
-        overload(
-            {"mask": to("input", MaskOperand()), "to_type": Static("mask type", MaskType)},
-            MaskOperand("mask", _target_mask),
-        ),
+        overload({"mask": _INPUT, "to_type": Static("mask type", MaskType)}, MaskOperand("mask", _target_mask)),
     ),
 )

@@ -7,7 +7,6 @@ from vpto_frontend.ops.elements import ELEMENTS, FP4, FP8, ElementVar
 from vpto_frontend.ops.operands.memory import Ptr
 from vpto_frontend.ops.operands.options import BoolOption, EnumOption
 from vpto_frontend.ops.operands.scalars import I64
-from vpto_frontend.ops.rules import element_of
 from vpto_frontend.ops.schema import Call, Op, Param, Params
 
 
@@ -16,7 +15,7 @@ def _mode(attribute: str) -> Param:
 
 
 def _check_types(call: Call) -> None:
-    left, right, result = (element_of(call, name) for name in ("lhs", "rhs", "dst"))
+    left, right, result = (call.element_of(name) for name in ("lhs", "rhs", "dst"))
     mixable = any({left, right} <= family.members for family in (FP8, FP4))
     message = f"the matrices have different element types, {left} and {right}"
     call.require(left is right or mixable, "rhs", message, "type-mismatch", found=[left, right])

@@ -1,7 +1,7 @@
 """Filling and rearranging the lanes of vectors."""
 
 from vpto_frontend.language import INDEX, OrderMode, PositionMode, PredicatePart
-from vpto_frontend.ops.constructors import argument, composed, overload, to, vector_op
+from vpto_frontend.ops.constructors import argument, composed, overload, same_width, to, vector_op
 from vpto_frontend.ops.elements import (
     ELEMENTS,
     INTEGERS,
@@ -13,15 +13,17 @@ from vpto_frontend.ops.elements import (
     integers,
     resized,
 )
+from vpto_frontend.ops.families.arithmetic import unary
 from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.registers import Vec, mask_over
 from vpto_frontend.ops.operands.scalars import Integer, Scalar
-from vpto_frontend.ops.rules import same_width
 from vpto_frontend.ops.schema import Op
 
 _T, _NUMBER, _SCALAR = ElementVar("T", ELEMENTS), ElementVar("T", NUMBERS), ElementVar("T", SCALARS)
 _INTEGER, _SIGNED = ElementVar("T", INTEGERS), ElementVar("T", INTEGERS - UNSIGNED)
 _PACKABLE = ElementVar("T", integers(16, 32))
+_PACKED = _PACKABLE.mapped("narrow", lambda dtype: resized(dtype, 0.5, "ui"))
+_POSITION = argument(EnumOption(PositionMode, synonyms={"POS_LOWEST": "LOWEST"}), PositionMode.LOWEST)
 _INDICES = Vec(ElementVar("I", INTEGERS | integers(64)))
 _HALF = EnumOption(PredicatePart)
 
@@ -52,14 +54,7 @@ PERMUTE = (
         "vdup",
         "A scalar, or one end of a vector, in the active lanes.",
         overload({"input": Scalar(_NUMBER), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
-        overload(
-            {
-                "input": Vec(_NUMBER),
-                "mask": mask_over(_NUMBER),
-                "position": argument(EnumOption(PositionMode, synonyms={"POS_LOWEST": "LOWEST"}), PositionMode.LOWEST),
-            },
-            Vec(_NUMBER),
-        ),
+        overload({"input": Vec(_NUMBER), "mask": mask_over(_NUMBER), "position": _POSITION}, Vec(_NUMBER)),
     ),
     vector_op(
         "vci",
@@ -69,10 +64,7 @@ PERMUTE = (
     vector_op(
         "vpack",
         "Keep the low half of each lane's bits, in one half of a vector.",
-        overload(
-            {"vec": to("src", Vec(_PACKABLE)), "part": _HALF},
-            Vec(_PACKABLE.mapped("narrow", lambda dtype: resized(dtype, 0.5, "ui"))),
-        ),
+        overload({"vec": to("src", Vec(_PACKABLE)), "part": _HALF}, Vec(_PACKED)),
     ),
     _unpack("vsunpack", "Sign-extend the lanes of one half.", INTEGERS - UNSIGNED, None),
     _unpack("vzunpack", "Zero-extend the lanes of one half.", INTEGERS, "ui"),
@@ -92,11 +84,7 @@ PERMUTE = (
             lower=composed(),
         ),
     ),
-    vector_op(
-        "vsqz",
-        "Move the active lanes to the front.",
-        overload({"vec": to("input", Vec(_NUMBER)), "mask": mask_over(_NUMBER)}, Vec(_NUMBER)),
-    ),
+    unary("vsqz", "Move the active lanes to the front.", NUMBERS),
     vector_op(
         "vusqz",
         "For each lane, the count of active lanes before it.",

@@ -6,14 +6,13 @@ from vpto_frontend.ops.families.arithmetic import WIDE, unary
 from vpto_frontend.ops.operands.registers import Vec, mask_over
 
 _SUMMED = ElementVar("T", INTEGERS | F16_F32)
+_SUM = _SUMMED.mapped("sum", accumulator)
 
 REDUCTION = (
     vector_op(
         "vcadd",
         "Sum the active lanes into the first. Integers of under 32 bits widen.",
-        overload(
-            {"vec": to("input", Vec(_SUMMED)), "mask": mask_over(_SUMMED)}, Vec(_SUMMED.mapped("sum", accumulator))
-        ),
+        overload({"vec": to("input", Vec(_SUMMED)), "mask": mask_over(_SUMMED)}, Vec(_SUM)),
     ),
     unary("vcmax", "Put the greatest active lane first, and its index second.", NUMBERS),
     unary("vcmin", "Put the least active lane first, and its index second.", NUMBERS),

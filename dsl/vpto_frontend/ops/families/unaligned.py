@@ -11,6 +11,7 @@ from vpto_frontend.ops.operands.scalars import I32
 from vpto_frontend.ops.schema import OperandConstraint, Overload, Params
 
 _T, _WORD = ElementVar("T", ELEMENTS), ElementVar("T", named("ui16 ui32"))
+_WORDS = Ptr(_WORD, UB)
 _STATE = to("align_in", ALIGN)
 _APPENDED: Params = {"vec": to("value", Vec(_T)), "buf": to("base", Ptr(ElementVar("U", ELEMENTS), UB))}
 _FLUSHED: Params = {"align": to("value", ALIGN), "buf": to("destination", BaseAddress(_T, needs_pointer=False))}
@@ -45,11 +46,7 @@ UNALIGNED = (
     vector_op(
         "pstu",
         "Append a mask to a stream, and return its next state and address.",
-        overload(
-            {"align": _STATE, "mask": to("value", mask_over(_WORD)), "buf": to("base", Ptr(_WORD, UB))},
-            ALIGN,
-            Ptr(_WORD, UB),
-        ),
+        overload({"align": _STATE, "mask": to("value", mask_over(_WORD)), "buf": to("base", _WORDS)}, ALIGN, _WORDS),
     ),
     vector_op("vstas", "Flush the buffered bytes of a stream of stores.", _FLUSH_AT),
     vector_op("vsta", "Another name for `vstas`.", _FLUSH_AT),

@@ -8,9 +8,8 @@ from vpto_frontend.language import FractalMode, MemorySpace, PointerType, f32, i
 from vpto_frontend.ops.constructors import argument, cube_op, option, overload, to
 from vpto_frontend.ops.elements import ELEMENTS, FLOATS, SCALARS, DTypes, ElementVar, integers, named
 from vpto_frontend.ops.operands.memory import Ptr
-from vpto_frontend.ops.operands.options import EnumOption, Omitted
+from vpto_frontend.ops.operands.options import OMITTED, EnumOption
 from vpto_frontend.ops.operands.scalars import I64, Group, Integer, OneOf, Repeated, Scalar
-from vpto_frontend.ops.rules import element_of
 from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Param, Params
 
 _F32, _I32, _BYTES, _I16 = named("f32"), named("i32 si32"), integers(8), named("i16 si16")
@@ -41,7 +40,6 @@ _CLIPS = {
     **dict.fromkeys(("i8", "si8"), named("i8 si8")),
     **dict.fromkeys(("i16", "si16"), _I16),
 }
-_NONE = Omitted()
 _SPLITS = {"split_m": ("m", 2), "split_n": ("n", 32)}
 
 
@@ -54,10 +52,11 @@ def _words(attribute: str, *excluded: str) -> tuple[str, ...]:
     return allowed_words("mte_l0c_gm", attribute, *excluded)
 
 
+_QUANTIZATION = Group(scale=_scale("Q"), mode=EnumOption(None, _QUANTIZATIONS))
 _ACTIVATION = Group(
     mode=EnumOption(None, _words("pre_relu_mode", "pwl")),
-    slope=_scale("R", _NONE),
-    clip=OneOf(Scalar(ElementVar("C", SCALARS)), _NONE),
+    slope=_scale("R", OMITTED),
+    clip=OneOf(Scalar(ElementVar("C", SCALARS)), OMITTED),
 )
 _STRIDED_LAYOUT = Group(mode=EnumOption(FractalMode, _words("mode", "nz2nd")), stride_or_split=I64)
 _LOOP = Repeated(Group(count=I64, src_stride=I64, dst_stride=I64), max_length=1)
@@ -66,9 +65,7 @@ _ATOMIC = Group(type=EnumOption(None, _words("atomic_type")), op=EnumOption(None
 _DESTINATION_CORE = OneOf(Integer(i64, within=range(2)), EnumOption(None, _SPLITS))
 _OPTIONS = {
     "unit_flag": option(EnumOption(None, _words("unit_flag", "off"))),
-    "pre_quant": to(
-        "pre_quant pre_quant_mode", option(Group(scale=_scale("Q"), mode=EnumOption(None, _QUANTIZATIONS)))
-    ),
+    "pre_quant": to("pre_quant pre_quant_mode", option(_QUANTIZATION)),
     "pre_relu": to("pre_relu_mode pre_relu clip_value", option(_ACTIVATION)),
     "layout": to("", option(OneOf(EnumOption(FractalMode, ("nz2nd",)), _STRIDED_LAYOUT))),
     "loop3": to("loop3_count loop3_src_stride loop3_dst_stride", option(_LOOP)),
@@ -90,7 +87,7 @@ def _check_quantization(call: Call) -> None:
     if call["pre_quant"]:
         scale, mode = call["pre_quant"]
         _check_scale(call, "pre_quant", mode, scale, "a pointer" if mode.endswith("_vec") else "a scalar")
-        (sources, targets), source, target = _QUANTIZATIONS[mode], element_of(call, "src"), element_of(call, "dst")
+        (sources, targets), source, target = _QUANTIZATIONS[mode], call.element_of("src"), call.element_of("dst")
         message = f'"{mode}" converts {sources} to {targets}, not {source} to {target}'
         is_valid = source in sources.members and target in targets.members
         call.require(is_valid, "pre_quant", message, "conversion", expected=(sources | targets).ordered)
@@ -100,7 +97,7 @@ def _check_activation(call: Call) -> None:
     if call["pre_relu"]:
         mode, slope, clip = call["pre_relu"]
         _check_scale(call, "pre_relu", mode, slope, {"scalar_relu": "a scalar", "vector_relu": "a pointer"}.get(mode))
-        target = element_of(call, "dst")
+        target = call.element_of("dst")
         clips = _CLIPS.get(target.name)
         message = f"the clip of {target} is {clips}" if clips else f"{target} cannot be clipped"
         call.require(clip is None or (clips and clip.type in clips.members), "pre_relu", message)
@@ -109,7 +106,7 @@ def _check_activation(call: Call) -> None:
 def _check_layout(call: Call) -> None:
     mode, stride = _layout(call)
     call.require(not call["loop3"] or mode in ("nz2nd", "nz2dn"), "loop3", "`loop3` needs the layout nz2nd or nz2dn")
-    call.require(mode != "nz2nz" or element_of(call, "dst") is f32, "layout", "nz2nz writes only f32", expected=[f32])
+    call.require(mode != "nz2nz" or call.element_of("dst") is f32, "layout", "nz2nz writes only f32", expected=[f32])
     is_valid = mode != "nz2dn" or not call["unit_flag"] or constant_value(stride) == 1
     call.require(is_valid, "layout", "with a unit flag, the stride of nz2dn is the constant 1")
 
@@ -132,7 +129,7 @@ def _lower(call: Call) -> Operand:
     arguments: dict[str, object] = {"mode": layout, "split" if layout == "nz2nz" else "loop0_src_stride": stride}
     if core := call.arguments.get("dst_mode"):
         arguments |= {"dst_mode": core} if isinstance(core, str) else {"dst_mode": "single", "sub_blockid": core}
-    dtype = element_of(call, "src")
+    dtype = call.element_of("src")
     if call["pre_quant"] and signless(dtype) is not dtype:
         pointer = PointerType(signless(dtype), MemorySpace.ACC)
         arguments["source"] = call.emitter.single_result(call.span, "castptr", pointer, input=call["src"])

@@ -3,22 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from vpto_frontend import hir
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import (
-    BufferType,
-    Constant,
-    Emitter,
-    Operand,
-    SemanticError,
-    Subview,
-    TileSlice,
-    TileType,
-    Type,
-    Value,
-    ViewType,
-    describe,
-    index_arithmetic,
-)
+from vpto_frontend.hir import BufferType, Emitter, Operand, SemanticError, TileSlice, TileType, Type, Value, ViewType
 from vpto_frontend.language import INDEX, MemorySpace, PointerType
 from vpto_frontend.ops.elements import ElementVar
 from vpto_frontend.ops.operands.registers import element_text
@@ -33,6 +20,8 @@ class Ptr(OperandConstraint):
     """A pointer into `space`, or into any memory."""
 
     noun = "pointer"
+    # What to do with a tile or a view that is passed instead.
+    advice = "use `.as_ptr()`"
     takes_element = False
     accepted_types: tuple[type, ...] = (PointerType,)
 
@@ -46,17 +35,13 @@ class Ptr(OperandConstraint):
     def expected(self, call: Call) -> str:
         return f"a {self.noun}" + (f" in {self.space.name}" if self.space else "")
 
-    def matches_category(self, operand: Operand) -> bool:
-        return isinstance(operand, Value) and isinstance(operand.type, self.accepted_types)
-
     def mismatch(self, operand: Operand, call: Call, code: str = "argument-type") -> SemanticError:
         error = super().mismatch(operand, call, code)
         if code == "argument-type" and isinstance(operand, Value) and isinstance(operand.type, TileType | ViewType):
             if isinstance(operand.type, ViewType) and self.space is UB:
                 error.message += "; a view is in GM, so copy it to a tile first"
             else:
-                is_slice = self.noun == "tile slice"
-                error.message += "; index it, as in `tile[row, column:]`" if is_slice else "; use `.as_ptr()`"
+                error.message += f"; {self.advice}"
         return error
 
     def accept(self, operand: Any, call: Call) -> Operand:
@@ -64,10 +49,9 @@ class Ptr(OperandConstraint):
         if isinstance(operand, TileSlice) and operand.is_element and not self.takes_element:
             raise SemanticError("tile-index", EXPECTED_SLICE, parameter=call.parameter)
         if self.space and buffer.type.memory_space not in (self.space, None):
-            raise call.expected("memory-space", self.expected(call), describe(buffer), expected=[self.space])
-        call.bind(
-            self.element, buffer.type.element_dtype, buffer, "buffer" if len(self.accepted_types) > 1 else self.noun
-        )
+            raise call.expected("memory-space", self.expected(call), hir.describe(buffer), expected=[self.space])
+        noun = "buffer" if len(self.accepted_types) > 1 else self.noun
+        call.bind(self.element, buffer.type.element_dtype, buffer, noun)
         return operand
 
     def type(self, call: Call) -> Type:
@@ -106,6 +90,7 @@ class Slice(Ptr):
     """A slice of a tile in UB, at which a vector starts. The instruction takes it as a buffer and an offset."""
 
     noun = "tile slice"
+    advice = "index it, as in `tile[row, column:]`"
 
     def __init__(self, element: ElementVar) -> None:
         super().__init__(element, UB)
@@ -118,7 +103,7 @@ class Slice(Ptr):
 
     def lower(self, accepted: TileSlice, call: Call) -> Sequence[object]:
         base, offset = _locate(call.emitter, accepted)
-        return base, offset or Constant(INDEX, accepted.span, 0)
+        return base, offset or hir.Constant(INDEX, accepted.span, 0)
 
 
 class BaseAddress(Buffer):
@@ -171,31 +156,22 @@ class IndexedTile(Buffer):
 class Coordinate(Integer):
     """A row or a column of the `IndexedTile` before it."""
 
-    def __init__(self) -> None:
-        super().__init__(INDEX)
-
     def lower(self, accepted: Value, call: Call) -> Sequence[object]:
         return ()
 
 
 class TileOrView(OperandConstraint):
-    def text(self, call: Call | None = None) -> str:
-        return "Tile | TensorView"
-
-    def expected(self, call: Call) -> str:
-        return "a tile or a view"
-
-    def matches_category(self, operand: Operand) -> bool:
-        return isinstance(operand, Value) and isinstance(operand.type, TileType | ViewType)
+    label = "Tile | TensorView"
+    description = "a tile or a view"
+    accepted_types = (TileType, ViewType)
 
 
 def address_of(emitter: Emitter, buffer: Value, span: Span) -> Value:
     """Return a pointer to the first element of a tile or a view."""
     type_ = buffer.type
     if isinstance(type_, ViewType):
-        return emitter.single_result(
-            span, "tensor_view_addr", PointerType(type_.element_dtype, MemorySpace.GM), src=buffer
-        )
+        pointer = PointerType(type_.element_dtype, MemorySpace.GM)
+        return emitter.single_result(span, "tensor_view_addr", pointer, src=buffer)
     assert isinstance(type_, TileType)
     pointer = PointerType(type_.element_dtype, type_.memory_space)
     if type_.by_address:
@@ -216,9 +192,8 @@ def _as_buffer(emitter: Emitter, buffer: Value, span: Span) -> Value:
         return buffer
     if len(tile.shape or ()) == 1:  # VPTO's tiles have two dimensions, and a tile's memref must too.
         return address_of(emitter, buffer, span)
-    return emitter.single_result(
-        span, "tile_buf_addr", BufferType(tile.element_dtype, tile.memory_space, tile.shape), src=buffer
-    )
+    memref = BufferType(tile.element_dtype, tile.memory_space, tile.shape)
+    return emitter.single_result(span, "tile_buf_addr", memref, src=buffer)
 
 
 def _locate(emitter: Emitter, tile_slice: TileSlice) -> tuple[Value, Value | None]:
@@ -230,8 +205,8 @@ def _locate(emitter: Emitter, tile_slice: TileSlice) -> tuple[Value, Value | Non
         return _as_buffer(emitter, tile_slice.tile, span), tile_slice.column
     if not (tile_slice.is_column or tile.by_address):
         subview = Value(BufferType(tile.element_dtype, tile.memory_space, None), span)
-        emitter.nodes.append(Subview(span, tile_slice.tile, tile_slice.row, tile_slice.column, subview))
+        emitter.nodes.append(hir.Subview(span, tile_slice.tile, tile_slice.row, tile_slice.column, subview))
         return subview, None
     major, minor = (tile_slice.column, tile_slice.row) if tile_slice.is_column else (tile_slice.row, tile_slice.column)
-    line = index_arithmetic(emitter, "*", major, tile.shape[0 if tile_slice.is_column else 1], span)
-    return address_of(emitter, tile_slice.tile, span), index_arithmetic(emitter, "+", line, minor, span)
+    line = hir.index_arithmetic(emitter, "*", major, tile.shape[0 if tile_slice.is_column else 1], span)
+    return address_of(emitter, tile_slice.tile, span), hir.index_arithmetic(emitter, "+", line, minor, span)

@@ -45,10 +45,10 @@ class EnumOption(OperandConstraint):
         return " | ".join(self.source_texts()) if len(self.words) <= _MAX_LISTED else "str"
 
     def expected(self, call: Call) -> str:
-        spellings = self.source_texts()
-        if len(spellings) <= _MAX_LISTED:
-            return join_words(spellings, "or")
-        return f"one of `{spellings[0]}` ... `{spellings[-1]}`"
+        texts = self.source_texts()
+        if len(texts) <= _MAX_LISTED:
+            return join_words(texts, "or")
+        return f"one of `{texts[0]}` ... `{texts[-1]}`"
 
     def matches_category(self, operand: Operand) -> bool:
         return type(operand) is str or type(operand) is self.options
@@ -67,11 +67,8 @@ class EnumOption(OperandConstraint):
 class BoolOption(OperandConstraint):
     """A compile-time bool, which lowers to a bool or unit attribute."""
 
-    def text(self, call: Call | None = None) -> str:
-        return "bool"
-
-    def expected(self, call: Call) -> str:
-        return "True or False"
+    label = "bool"
+    description = "True or False"
 
     def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, bool) or scalar_type(operand) is i1
@@ -86,14 +83,13 @@ class BoolOption(OperandConstraint):
 class DType(OperandConstraint):
     """An element type, written as `pto.f32` or read from a tile."""
 
+    description = "an element type, such as `pto.f32`"
+
     def __init__(self, element: ElementVar) -> None:
         self.element = element
 
     def text(self, call: Call | None = None) -> str:
         return f"type[{element_text(self.element, call)}]"
-
-    def expected(self, call: Call) -> str:
-        return "an element type, such as `pto.f32`"
 
     def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, ScalarType)
@@ -109,15 +105,10 @@ class DType(OperandConstraint):
 class Static(OperandConstraint):
     """A Python object of one of `classes`, which the instruction does not take."""
 
-    def __init__(self, label: str, *classes: type) -> None:
+    def __init__(self, label: str, *classes: type, description: str = "") -> None:
         self.label = label
+        self.description = description or f"a {label}"
         self.classes = classes
-
-    def text(self, call: Call | None = None) -> str:
-        return self.label
-
-    def expected(self, call: Call) -> str:
-        return "a value" if self is ANYTHING else f"a {self.label}"
 
     def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand.setting if isinstance(operand, TileAttribute) else operand, self.classes)
@@ -126,15 +117,7 @@ class Static(OperandConstraint):
         return ()
 
 
-class Omitted(Static):
-    """`None`, for an omitted member of a tuple."""
-
-    def __init__(self) -> None:
-        super().__init__("None", type(None))
-
-    def expected(self, call: Call) -> str:
-        return "`None`"
-
-
-ANYTHING = Static("object", object)
+ANYTHING = Static("object", object, description="a value")
+# For an omitted member of a tuple.
+OMITTED = Static("None", type(None), description="`None`")
 VARIADIC = Param("", ANYTHING, variadic=True)

@@ -2,19 +2,10 @@
 
 from collections.abc import Callable
 
+from vpto_frontend import language
 from vpto_frontend.diagnostics import RelatedInfo
 from vpto_frontend.hir import Operand, Type, Value, describe, describe_type
-from vpto_frontend.language import (
-    UNKNOWN_DTYPE,
-    UNKNOWN_MASK,
-    AlignType,
-    MaskType,
-    ScalarType,
-    VRegType,
-    align,
-    mask_for,
-    vreg,
-)
+from vpto_frontend.language import UNKNOWN_DTYPE, UNKNOWN_MASK, AlignType, MaskType, ScalarType, VRegType
 from vpto_frontend.ops.elements import ElementVar
 from vpto_frontend.ops.schema import Call, OperandConstraint
 
@@ -31,17 +22,13 @@ def element_type(element: ElementVar | ScalarType, call: Call | None) -> ScalarT
 
 
 class Vec(OperandConstraint):
+    accepted_types = (VRegType,)
+
     def __init__(self, element: ElementVar | ScalarType) -> None:
         self.element = element
 
     def text(self, call: Call | None = None) -> str:
         return f"vreg({element_text(self.element, call)})"
-
-    def expected(self, call: Call) -> str:
-        return describe_type(self.type(call))
-
-    def matches_category(self, operand: Operand) -> bool:
-        return isinstance(operand, Value) and isinstance(operand.type, VRegType)
 
     def accept(self, operand: Value, call: Call) -> Operand:
         if isinstance(self.element, ElementVar) and isinstance(operand.type, VRegType):
@@ -49,13 +36,14 @@ class Vec(OperandConstraint):
         return operand
 
     def type(self, call: Call) -> Type:
-        return vreg(element_type(self.element, call))
+        return language.vreg(element_type(self.element, call))
 
 
 class MaskOperand(OperandConstraint):
     """A mask of the width that `width` computes from the other arguments. By default, any mask."""
 
     checked_last = True
+    accepted_types = (MaskType,)
 
     def __init__(self, label: str = "mask", width: Callable[[Call], MaskType] = lambda call: UNKNOWN_MASK) -> None:
         self.label = label
@@ -64,20 +52,13 @@ class MaskOperand(OperandConstraint):
     def text(self, call: Call | None = None) -> str:
         return repr(self.type(call)) if call and self.type(call) != UNKNOWN_MASK else self.label
 
-    def expected(self, call: Call) -> str:
-        return describe_type(self.type(call))
-
-    def matches_category(self, operand: Operand) -> bool:
-        return isinstance(operand, Value) and isinstance(operand.type, MaskType)
-
     def accept(self, operand: Value, call: Call) -> Operand:
         wanted = self.type(call)
         if operand.type != wanted and UNKNOWN_MASK not in (wanted, operand.type):
             lanes = next((f" (the lanes are {dtype})" for dtype, _, _ in call.elements.values()), "")
             related = (RelatedInfo("the mask comes from here", operand.span),) if operand.name else ()
-            raise call.expected(
-                "mask-width", describe_type(wanted) + lanes, describe(operand), related=related, expected_type=wanted
-            )
+            phrase = describe_type(wanted) + lanes
+            raise call.expected("mask-width", phrase, describe(operand), related=related, expected_type=wanted)
         return operand
 
     def type(self, call: Call) -> MaskType:
@@ -85,7 +66,7 @@ class MaskOperand(OperandConstraint):
 
 
 def mask_over(element: ElementVar) -> MaskOperand:
-    return MaskOperand(f"mask({element.name})", lambda call: mask_for(call.dtype(element)))
+    return MaskOperand(f"mask({element.name})", lambda call: language.mask_for(call.dtype(element)))
 
 
 def fixed_mask(mask: MaskType) -> MaskOperand:
@@ -101,17 +82,11 @@ def mask_like(parameter: str) -> MaskOperand:
 
 
 class Align(OperandConstraint):
-    def text(self, call: Call | None = None) -> str:
-        return "align"
-
-    def expected(self, call: Call) -> str:
-        return describe_type(align)
-
-    def matches_category(self, operand: Operand) -> bool:
-        return isinstance(operand, Value) and isinstance(operand.type, AlignType)
+    label = "align"
+    accepted_types = (AlignType,)
 
     def type(self, call: Call) -> Type:
-        return align
+        return language.align
 
 
 ALIGN = Align()

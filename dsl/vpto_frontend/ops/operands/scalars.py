@@ -3,34 +3,10 @@
 from collections.abc import Sequence, Set
 from typing import Any
 
+from vpto_frontend import hir, language
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.hir import (
-    Constant,
-    Operand,
-    Type,
-    Value,
-    checked_literal,
-    coerce,
-    constant_value,
-    convert,
-    describe,
-    describe_type,
-    scalar_type,
-    to_index,
-)
-from vpto_frontend.language import (
-    INDEX,
-    UNKNOWN_DTYPE,
-    MemorySpace,
-    ScalarType,
-    f32,
-    i1,
-    i16,
-    i32,
-    i64,
-    is_integer,
-    signless,
-)
+from vpto_frontend.hir import Constant, Operand, Type, Value, constant_value, scalar_type
+from vpto_frontend.language import INDEX, UNKNOWN_DTYPE, MemorySpace, ScalarType, f32, i1, i16, i32, i64
 from vpto_frontend.ops.elements import NUMBERS, ElementVar
 from vpto_frontend.ops.operands.registers import element_text, element_type
 from vpto_frontend.ops.schema import Call, OperandConstraint
@@ -49,9 +25,6 @@ class Scalar(OperandConstraint):
     def text(self, call: Call | None = None) -> str:
         return element_text(self.element, call)
 
-    def expected(self, call: Call) -> str:
-        return describe_type(self.type(call))
-
     def matches_category(self, operand: Operand) -> bool:
         return scalar_type(operand) is not None
 
@@ -61,9 +34,10 @@ class Scalar(OperandConstraint):
             if not all(map(_is_typed, call.arguments.values())):
                 return UNKNOWN
             wanted = _default_type(operand, self.element.allowed.members)
-        value = operand if wanted is UNKNOWN_DTYPE else coerce(call.emitter, operand, wanted, call.span) or operand
-        call.bind(self.element, scalar_type(value) or UNKNOWN_DTYPE, value, "scalar")
-        return value
+        if wanted is not UNKNOWN_DTYPE:
+            operand = hir.coerce(call.emitter, operand, wanted, call.span) or operand
+        call.bind(self.element, scalar_type(operand) or UNKNOWN_DTYPE, operand, "scalar")
+        return operand
 
     def type(self, call: Call) -> Type:
         return element_type(self.element, call)
@@ -89,7 +63,7 @@ class Padding(Scalar):
         super().__init__(ElementVar("P", NUMBERS))
 
     def lower(self, accepted: Value, call: Call) -> Sequence[object]:
-        return (convert(call.emitter, accepted, signless(call.dtype(self.element)), call.span),)
+        return (hir.convert(call.emitter, accepted, language.signless(call.dtype(self.element)), call.span),)
 
 
 class Integer(OperandConstraint):
@@ -97,18 +71,16 @@ class Integer(OperandConstraint):
 
     def __init__(self, dtype: ScalarType, sources: Sequence[ScalarType] = (), within: range | None = None) -> None:
         self.dtype = dtype
+        self.label = dtype.name
         self.sources = sources
         self.within = within
-
-    def text(self, call: Call | None = None) -> str:
-        return self.dtype.name
 
     def expected(self, call: Call) -> str:
         return f"an index or {' or '.join(map(repr, self.sources))}" if self.sources else "an integer"
 
     def matches_category(self, operand: Operand) -> bool:
         dtype = scalar_type(operand)
-        return dtype is not None and (is_integer(dtype) or dtype is UNKNOWN_DTYPE)
+        return dtype is not None and (language.is_integer(dtype) or dtype is UNKNOWN_DTYPE)
 
     def accept(self, operand: Value, call: Call) -> Operand:
         if self.sources and operand.type not in (INDEX, UNKNOWN_DTYPE, *self.sources):
@@ -120,10 +92,10 @@ class Integer(OperandConstraint):
             raise call.expected("instruction-rule", bounds, str(number), expected=[lowest, highest], found=[number])
         if self.dtype is INDEX:
             spaces = [getattr(getattr(it, "type", None), "memory_space", None) for it in call.arguments.values()]
-            return to_index(call.emitter, operand, call.span, on_chip=MemorySpace.GM not in spaces)
+            return hir.to_index(call.emitter, operand, call.span, on_chip=MemorySpace.GM not in spaces)
         if isinstance(operand, Constant) and operand.literal and self.dtype is i16:
-            return Constant(i16, operand.span, checked_literal(operand.known, i16))
-        return convert(call.emitter, operand, self.dtype, call.span)
+            return Constant(i16, operand.span, hir.checked_literal(operand.known, i16))
+        return hir.convert(call.emitter, operand, self.dtype, call.span)
 
     def type(self, call: Call) -> Type:
         return self.dtype
@@ -141,25 +113,21 @@ class Immediate(Integer):
 
     def __init__(self, within: range | None = None) -> None:
         super().__init__(INDEX, within=within)
-
-    def text(self, call: Call | None = None) -> str:
-        return "int"
+        self.label = "int"
 
     def accept(self, operand: Value, call: Call) -> Operand:
         number = constant_value(operand)
         if operand.known is None:
-            raise call.expected("not-constant", "a compile-time integer", f"{describe(operand)} known only at run time")
+            found = f"{hir.describe(operand)} known only at run time"
+            raise call.expected("not-constant", "a compile-time integer", found)
         if number is None:
             return UNKNOWN
         return super().accept(Constant(INDEX, operand.span, number), call)
 
 
 class Bool(OperandConstraint):
-    def text(self, call: Call | None = None) -> str:
-        return "bool"
-
-    def expected(self, call: Call) -> str:
-        return "True, False or an i1"
+    label = "bool"
+    description = "True, False or an i1"
 
     def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, bool) or scalar_type(operand) in (i1, UNKNOWN_DTYPE)
@@ -209,6 +177,9 @@ class Repeated(OperandConstraint):
     def text(self, call: Call | None = None) -> str:
         return self.group.text(call) if self.max_length == 1 else f"[{self.group.text(call)}, ...]"
 
+    def expected(self, call: Call) -> str:
+        return f"`{self.text(call)}`"
+
     def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, tuple)
 
@@ -251,12 +222,8 @@ class Shape(OperandConstraint):
     def __init__(self, extent: OperandConstraint, max_length: int = 2) -> None:
         self.extent = extent
         self.max_length = max_length
-
-    def text(self, call: Call | None = None) -> str:
-        return "(rows, [columns])" if self.max_length == 2 else "(extent, ...)"
-
-    def expected(self, call: Call) -> str:
-        return f"a tuple of 1 to {self.max_length} extents"
+        self.label = "(rows, [columns])" if max_length == 2 else "(extent, ...)"
+        self.description = f"a tuple of 1 to {max_length} extents"
 
     def matches_category(self, operand: Operand) -> bool:
         return isinstance(operand, tuple) and 0 < len(operand) <= self.max_length
