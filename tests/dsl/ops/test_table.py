@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dsl.ops.samples import calls
+from dsl.ops.samples import calls, pointer
 from kernels import analysed, kernel_text, lower
 from vpto_frontend.dialect import INSTRUCTIONS, allowed_words
 from vpto_frontend.hir.nodes import Instruction, walk
@@ -52,6 +52,21 @@ def test_every_overload_lowers_to_verified_ir_that_the_simulator_knows(op):
     names = {node.name for node in walk(kernel.entry.body.nodes) if isinstance(node, Instruction)}
     assert {f"pto.{name}" for name in names} <= dialect.OPS.keys()
     assert {f"pto.{name}" for name in names - ABSTRACT} <= SIMULATED
+
+
+@pytest.mark.parametrize("mode", allowed_words("mte_l0c_gm", "pre_quant_mode"))
+def test_a_quantisation_mode_is_accepted_only_where_the_verifier_accepts_it(mode):
+    op, scale = OPS["mte_l0c_gm"], pointer("f32", "SCALING") if mode.endswith("_vec") else "1.0"
+    lines = [
+        f"pto.mte_l0c_gm({pointer(source, 'ACC')}, {pointer(target, 'GM')}, 16, 16, 16, 16, 0, 0, "
+        f"pre_quant=({scale}, {mode!r}))"
+        for source in ("f32", "i32", "si32")
+        for target in ("f16", "bf16", "f32", "i8", "ui8", "i16", "i32", "hif8", "f8e4m3")
+    ]
+    valid = without_errors(op, lines)
+    assert bool(valid) == (mode not in ("no_convert", "req4_scalar", "req4_vec"))
+    if valid:
+        lower(analyse_calls(op, valid))
 
 
 def test_local_tiles_have_the_layouts_that_the_verifier_allows():

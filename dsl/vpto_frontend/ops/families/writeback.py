@@ -14,10 +14,11 @@ from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Param, Params
 
 _F32, _I32, _BYTES, _I16 = named("f32"), named("i32 si32"), integers(8), named("i16 si16")
 # Each has a `_scalar` variant with one scale, and a `_vec` variant with a scale for each column.
+# `req4` is left out, because the verifier rejects it for every accumulator type.
 _SCALED = {
     **dict.fromkeys(("qf322hif8_pre", "qf322hif8_pre_hybrid"), (_F32, named("hif8"))),
     **dict.fromkeys(("qf162b8_pre", "qf162s4_pre", "qf322b8_pre", "qf322s4_pre"), (_F32, _BYTES)),
-    **dict.fromkeys(("req8", "req4"), (_I32, _BYTES)),
+    "req8": (_I32, _BYTES),
     **dict.fromkeys(("deqs16", "qf162s16_pre"), (_I32, _I16)),
     "qf322fp8_pre": (_F32, named("f8e4m3")),
     "qf322f32_pre": (_F32, _F32),
