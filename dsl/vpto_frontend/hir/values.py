@@ -50,8 +50,8 @@ class ConstexprValue(Constant):
     __slots__ = ()
 
 
-# Not `frozen` and without a `repr`, because each method that `dataclass` generates is compiled at start-up.
-@dataclass(eq=False, repr=False)
+# Not `frozen`, because each method that `dataclass` generates is compiled at start-up.
+@dataclass(eq=False)
 class TileSlice:
     """`tile[row, column:]`, `tile[start:]` (no row) or, down a column, `tile[row:, column]`."""
 
@@ -64,7 +64,7 @@ class TileSlice:
     is_element: bool = False
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False)
 class Extents:
     """A tuple of sizes. The op that computes a member is emitted only when the member is read."""
 
@@ -81,7 +81,7 @@ class TileAttribute:
     dtype: ScalarType
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False)
 class BoundMethod:
     """`receiver.name`, before it is called."""
 
