@@ -124,7 +124,7 @@ def rank(requests: Sequence[VKernelDescriptor]) -> Ranking:
 
 def winner(ranking: Ranking, target: str, op: str, dtypes: Sequence[object]) -> VKernelDescriptor:
     for _, candidate in ranking:
-        raise_constraint_error(candidate.verdict)
+        raise_constraint_error(candidate.constraint_result)
     for kernel, candidate in ranking:
         if candidate.status == "selected":
             return kernel

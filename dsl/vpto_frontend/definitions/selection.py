@@ -26,7 +26,7 @@ class Candidate(NamedTuple):
     instance: Instance
     status: Status
     reason: str | None = None
-    verdict: ConstraintResult | None = None
+    constraint_result: ConstraintResult | None = None
 
 
 def rank_candidates(requests: Iterable[tuple[KernelDefinition, Instance]], *, partial: bool = False) -> list[Candidate]:

@@ -21,7 +21,7 @@ class PartitionTensorView:
     """A slice of a tensor in global memory."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PointerType:
     """The type of an address. Only analysis leaves `memory_space` unknown."""
 
@@ -32,7 +32,7 @@ class PointerType:
         return f"ptr({self.element_dtype}, {self.memory_space.name if self.memory_space else '?'})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class VRegType:
     """The type of a vector register."""
 
@@ -43,7 +43,7 @@ class VRegType:
         return f"vreg({self.element_dtype})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class VectorType:
     """The type of a short fixed-size array, which some tile ops pass to their templates."""
 
@@ -54,7 +54,7 @@ class VectorType:
         return f"vector({self.element_dtype}, {self.shape})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MaskType:
     """The type of a mask over lanes of one width: `b8`, `b16` or `b32`."""
 
@@ -64,7 +64,7 @@ class MaskType:
         return f"mask_{self.granularity}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class AlignType:
     """The type of the state that links the steps of an unaligned load or store."""
 

@@ -114,7 +114,7 @@ def elements_per_vreg(dtype: ScalarType) -> int:
     return get_lanes(dtype)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class WildcardType:
     """Matches a family of types in `dtypes`, such as `pto.AnyFloat`."""
 
@@ -127,7 +127,7 @@ class WildcardType:
         return self.name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TypeVariable:
     """Matches any type in `dtypes`, and the same one wherever it recurs in a signature."""
 

@@ -13,7 +13,7 @@ from vpto_frontend.language.numbers import float_bits, float_from_bits, largest_
 _PAD_NAMES = ("NULL", "ZERO", "MAX", "MIN")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PadValue:
     """What fills a tile outside its valid shape. A custom value keeps its f32 bits in the upper half of `encoded`."""
 

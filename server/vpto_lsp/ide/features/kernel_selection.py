@@ -56,7 +56,7 @@ def explain_selection(
     instances = {kernel: request.instance(kernel) for kernel in kernels if kernel.ops and match_op(kernel, op)}
     outcomes = {kernel: (False, _operand_mismatch(kernel)) for kernel in instances}
     for outcome in rank_candidates((kernel, instance) for kernel, instance in instances.items() if instance):
-        undecided = outcome.verdict is not None and outcome.verdict.outcome == "unknown"
+        undecided = outcome.constraint_result is not None and outcome.constraint_result.outcome == "unknown"
         reason = outcome.reason or (_UNDECIDED if undecided else _SELECTED)
         outcomes[outcome.definition] = outcome.status == "selected" and not undecided, reason
     candidates = [SelectionCandidate(one.name, kernels[one], one.priority, *outcomes[one]) for one in outcomes]
