@@ -4,6 +4,7 @@ This is the drop-in API over `vpto_frontend`. Names load on first use, since pto
 """
 
 import importlib as _importlib
+from types import ModuleType as _ModuleType
 
 from tilelang_dsl._exports import EXPORTS as _EXPORTS
 
@@ -16,9 +17,9 @@ def __getattr__(name: str) -> object:
     if name in _EXPORTS:
         value = getattr(_importlib.import_module(_EXPORTS[name]), name)
     elif name == "__all__":
-        value = [*_importlib.import_module("vpto_frontend.prelude").VALUES, *_EXPORTS]
-    elif not name.startswith("_") and name in __dir__():
-        value = _importlib.import_module("vpto_frontend.prelude").pto_member(name)
+        value = [*_prelude().VALUES, *_EXPORTS]
+    elif not name.startswith("_") and name in _prelude().pto_names():
+        value = _prelude().pto_member(name)
     else:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}", name=name)
     globals()[name] = value
@@ -26,6 +27,8 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    from vpto_frontend.prelude import pto_names
+    return list(_prelude().pto_names())
 
-    return pto_names()
+
+def _prelude() -> _ModuleType:
+    return _importlib.import_module("vpto_frontend.prelude")

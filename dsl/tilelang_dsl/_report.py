@@ -70,10 +70,8 @@ class KernelSelectionReport:
 def candidate_metadata(
     kernel: VKernelDescriptor, candidate: Candidate, include_mlir: bool
 ) -> KernelSelectionCandidateMetadata:
-    metadata, result = (
-        KernelSelectionCandidateMetadata(kernel, candidate.status, candidate.reason),
-        candidate.constraint_result,
-    )
+    metadata = KernelSelectionCandidateMetadata(kernel, candidate.status, candidate.reason)
+    result = candidate.constraint_result
     if result is None:  # The requested types do not fit, so it is not bound to them.
         return replace(metadata, descriptor=kernel._bind(dtypes=()))
     if result.outcome == "failed" and result.index is not None:

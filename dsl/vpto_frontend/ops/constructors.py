@@ -48,8 +48,8 @@ def define_op(name: str, summary: str, *overloads: Overload, unit: Unit | None =
     first = overloads[0]
     instruction = first.instruction or name
     if first.lower and instruction not in INSTRUCTIONS:
-        # The op is composed of several register ops, which all have the pipe and purity of this one.
-        instruction = "vadd"
+        # It has no instruction of its own, and is composed of vector ops that touch only registers.
+        return Op(name, summary, overloads, unit, advanced, pipe="V", pure=True)
     definition = INSTRUCTIONS[instruction]
     return Op(name, summary, overloads, unit, advanced, definition.pipe, definition.pure)
 
