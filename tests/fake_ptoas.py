@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 REAL_PTOAS = os.environ.get("PTOAS")
-needs_ptoas = pytest.mark.skipif(not REAL_PTOAS, reason="needs the real ptoas, named by $PTOAS")
+needs_ptoas = pytest.mark.skipif(not REAL_PTOAS, reason="needs the real ptoas 0.49, named by $PTOAS")
+REAL_PTOAS_060 = os.environ.get("PTOAS_060")
+needs_ptoas_060 = pytest.mark.skipif(not REAL_PTOAS_060, reason="needs the real ptoas 0.60, named by $PTOAS_060")
 
 _SCRIPT = """\
 #!{python} -IS
