@@ -15,7 +15,7 @@ HEADER = '''\
 
 # ruff: noqa: E501
 # fmt: off
-from vpto_frontend.dialect.schema import AttributeDef, EnumDef, InstructionDef
+from vpto_frontend.dialect.schema import AttributeDef, EnumDef, InstructionDef, OperandRange
 '''
 ATTRIBUTE_KINDS = {"StrAttr": "string", "I32Attr": "integer", "BoolAttr": "bool", "UnitAttr": "unit"}
 Record = dict[str, Any]
@@ -93,6 +93,11 @@ def instruction(records: Records, op: Record) -> RecordText:
         variadic=tuple(name for name, it in arguments.items() if is_a(it, "Variadic")),
         pipe=next((trait["pipeName"] for trait in traits if is_a(trait, "HasPipe")), None),
         pure=any(trait["!name"] == "Pure" for trait in traits),
+        ranges={
+            name: RecordText("OperandRange", it["min"], it["max"], first=it["count"])
+            for it in map(records.__getitem__, op["ranges"])
+            for name in it["operands"]
+        },
     )
 
 

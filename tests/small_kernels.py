@@ -45,7 +45,7 @@ _SHORTHANDS = {
 PARAMETERS = "%x: !ub, %y: !ub, %gm: !gm, %out: !gm, %n: index, %p: i1"
 
 
-def module_text(body, parameters=PARAMETERS, procedures=""):
+def module_text(body, parameters=PARAMETERS, procedures="", attributes=""):
     text = textwrap.dedent(body).strip("\n") + "\nreturn\n}\n" + textwrap.dedent(procedures)
     for shorthand, op in _SHORTHANDS.items():
         text = re.sub(rf"(?<![\w.%]){shorthand}", op, text)
@@ -55,12 +55,12 @@ def module_text(body, parameters=PARAMETERS, procedures=""):
     ]
     given += ["%false = arith.constant false"] * ("%false" in text)
     given += ['%all = pto.pset_b32 "PAT_ALL" : !m'] * ("%all" in text)
-    return f"{_ALIASES}func.func @kernel({parameters}) {{ {' '.join(given)}\n{text}"
+    return f"{_ALIASES}func.func @kernel({parameters}) attributes {{{attributes}}} {{ {' '.join(given)}\n{text}"
 
 
-def lowered(body, parameters=PARAMETERS, procedures="", **options):
+def lowered(body, parameters=PARAMETERS, procedures="", attributes="", **options):
     """Lower a kernel and check its markers. Return the result, and the lowered text if there is any."""
-    text = module_text(body, parameters, procedures)
+    text = module_text(body, parameters, procedures, attributes)
     module = pipeline.parse(text)
     result = pipeline.lower(module, **options)
 

@@ -45,6 +45,7 @@ vpto_add_library(VptoChecks
     Checks/CheckAccesses.cpp
     Checks/CheckFlags.cpp
     Checks/CheckHazards.cpp
+    Checks/CheckOperands.cpp
     Checks/CheckUninitializedReads.cpp
     Checks/HappensBefore.cpp
     Checks/HazardReporter.cpp

@@ -20,6 +20,15 @@ class AttributeDef(NamedTuple):
     enum: str = ""
 
 
+class OperandRange(NamedTuple):
+    """The values that an instruction can encode for an integer operand, both ends included."""
+
+    min: int
+    max: int
+    # For a variadic operand, how many of its first values are limited; 0 for all of them.
+    first: int = 0
+
+
 class InstructionDef(NamedTuple):
     """One op of the dialect. Operands, attributes and results are in ODS order."""
 
@@ -33,3 +42,4 @@ class InstructionDef(NamedTuple):
     variadic: tuple[str, ...] = ()
     pipe: PipeName | None = None
     pure: bool = False
+    ranges: Mapping[str, OperandRange] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from vpto_frontend.dialect import CONVERSIONS
+from vpto_frontend.dialect import CONVERSIONS, INSTRUCTIONS
 from vpto_frontend.language import Option
 from vpto_frontend.ops import FAMILIES, METHODS, UNAVAILABLE
 from vpto_frontend.ops.elements import ANY, ELEMENTS, ElementVar
@@ -48,10 +48,25 @@ def _entry(op: Op) -> Iterator[str]:
     ]
     notes = [f"- `{element.name}`: {_ELEMENT_SETS.get(element.allowed, element.allowed)}" for element in elements]
     notes += [f"- `{param.name}`: {param.doc}" for param in params if param.doc]
+    notes += _ranges(op)
     if notes:
         yield "\n".join(dict.fromkeys(notes)) + "\n"
     if op.name == "vcvt":
         yield from _conversions()
+
+
+def _ranges(op: Op) -> Iterator[str]:
+    """Yield the values that the instruction can encode, with one line for all the operands that share a range."""
+    groups: dict[tuple[int, int], dict[str, None]] = {}
+    for overload in op.overloads:
+        instruction = INSTRUCTIONS.get(overload.instruction or op.name)
+        for param in overload.params:
+            for target in param.targets or ():
+                if instruction and (bounds := instruction.ranges.get(target)):
+                    name = f"`{param.name}`" if param.targets == (target,) else f"`{target}` in `{param.name}`"
+                    groups.setdefault((bounds.min, bounds.max), {})[name] = None
+    for (lowest, highest), names in groups.items():
+        yield f"- {', '.join(names)}: {lowest:,} to {highest:,}"
 
 
 def _options() -> Iterator[str]:

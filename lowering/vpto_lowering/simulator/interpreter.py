@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate, pairwise
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from vpto_frontend.dialect import INSTRUCTIONS, InstructionDef
+from vpto_frontend.dialect import INSTRUCTIONS
 from vpto_lowering.simulator.context import OpContext
 from vpto_lowering.simulator.core import Core
 from vpto_lowering.simulator.diagnostics import Trap, not_simulated
 from vpto_lowering.simulator.formats import DTYPES, ENCODED, is_integer
 from vpto_lowering.simulator.load_masks import attach_load_masks
+from vpto_lowering.simulator.operands import with_named_operands, with_range_checks
 from vpto_lowering.simulator.ops import SEMANTICS
 from vpto_lowering.simulator.ops.table import Action
 from vpto_lowering.simulator.program import Program, SimOp, SimRegion, Type
@@ -87,11 +87,15 @@ class VptoInterpreter:
         ctx = OpContext(self.core, op, "V" if pipe == "S" and op in self._in_scopes else pipe, self._check_finite)
         action = SEMANTICS[op.name](op, ctx)
         if definition and "operandSegmentSizes" in op.attributes:
-            action = _with_named_operands(action, definition, op.attributes["operandSegmentSizes"])
+            action = with_named_operands(action, definition, op)
         if self._check_finite and op.name not in _FORWARDING_OPS and any(map(_is_float, op.result_types)):
             action = _check_results_finite(action, ctx)
         queued = pipe not in ("S", "V") or op.mnemonic in _STANDALONE_VECTOR_OPS
-        return _bind(self._queued(action, op, pipe) if queued else action, op)
+        if queued:
+            action = self._queued(action, op, pipe)
+        if definition and definition.ranges:
+            action = with_range_checks(action, definition, op)
+        return _bind(action, op)
 
     def _queued(self, action: Action, op: SimOp, pipe: str) -> Action:
         """Wrap `action` to be issued to its pipe. It sees the configuration at issue time, however late it runs."""
@@ -213,16 +217,6 @@ def _bind(action: Action, op: SimOp) -> Step:
         values[slot] = action(*fetch(values))
 
     return step
-
-
-def _with_named_operands(action: Action, definition: InstructionDef, sizes: list[int]) -> Action:
-    """Pass the operands by keyword. A variadic operand is a tuple, and an absent optional operand is left out."""
-    indices = {
-        name: slice(start, stop) if name in definition.variadic else start
-        for name, (start, stop) in zip(definition.operands, pairwise(accumulate(sizes, initial=0)), strict=True)
-        if name in definition.variadic or stop > start
-    }
-    return lambda *operands: action(**{name: operands[index] for name, index in indices.items()})
 
 
 def _is_float(type_: Type) -> bool:

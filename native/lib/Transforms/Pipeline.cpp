@@ -68,6 +68,7 @@ vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options) {
   OpPassManager &kernelPasses = passes.nest<func::FuncOp>();
   kernelPasses.addPass(createLowerBuffers());
   kernelPasses.addPass(createFold());
+  kernelPasses.addPass(createCheckOperands());
   kernelPasses.addPass(createAllocateTiles(getAllocationOptions(options), facts.memories));
   kernelPasses.addPass(createCheckAccesses());
   kernelPasses.addPass(createInferScopes());

@@ -48,6 +48,25 @@ struct HasPipe {
   };
 };
 
+/// An integer operand, and the least and greatest values that the instruction can encode for it.
+struct BoundedOperand {
+  StringRef name;
+  Value value;
+  int64_t min, max;
+};
+using BoundedOperands = SmallVector<BoundedOperand>;
+
+inline void addBounds(BoundedOperands &all, StringRef name, Value optional, int64_t min, int64_t max, size_t) {
+  if (optional)
+    all.push_back({name, optional, min, max});
+}
+
+inline void addBounds(BoundedOperands &all, StringRef name, OperandRange values, int64_t min, int64_t max,
+                      size_t count) {
+  for (Value value : count ? values.take_front(count) : values)
+    all.push_back({name, value, min, max});
+}
+
 /// The settings and special registers that some ops write for later ones to read.
 struct ControlRegisters : SideEffects::Resource::Base<ControlRegisters> {
   StringRef getName() final { return "ControlRegisters"; }

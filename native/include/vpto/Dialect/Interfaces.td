@@ -28,6 +28,13 @@ class HasPipe<string pipe> : ParamNativeOpTrait<"HasPipe", "::mlir::pto::Pipe::"
 }
 class RunsOn<string pipe> : TraitList<[HasPipe<pipe>, PipeOpInterface]>;
 
+def BoundedOperandsOpInterface : PTO_Interface<"BoundedOperandsOpInterface"> {
+  let description = "An op that has `ranges`; see OpBase.td.";
+  let methods = [
+    InterfaceMethod<"Return each operand that has a range.", "::mlir::pto::BoundedOperands", "getBoundedOperands">];
+}
+def HasBoundedOperands : DeclareOpInterfaceMethods<BoundedOperandsOpInterface>;
+
 class OperandGetter<string name> : InterfaceMethod<"", "::mlir::Value", "get" # name>;
 class ModeGetter<string name, string enum>
     : InterfaceMethod<"", "std::optional<::mlir::pto::" # enum # ">", "get" # name>;

@@ -53,6 +53,26 @@ class OneOf<string name, list<string> allowed, string value = Get<name>.cpp>
   list<string> words = allowed;
 }
 
+//===- Operand ranges -----------------------------------------------------===//
+
+// The values that these integer operands may have, both ends included. ptoas packs operands into the fields of a
+// register without a check, so any other value runs as a different one, and may spill into the next field.
+// A range is not a verifier rule, since the op may be unreachable: `pto-check-operands` and the simulator enforce it.
+// For a variadic operand it applies to the `first` values, or to all of them if that is 0.
+class Range<list<string> names, int lowest, int highest, int first = 0> {
+  list<string> operands = names;
+  int min = lowest;
+  int max = highest;
+  int count = first;
+  string cpp = !interleave(!foreach(name, names, "addBounds(all, \"" # name # "\", " # Get<name>.cpp # ", " #
+                                                 lowest # ", " # highest # ", " # first # ");"), " ");
+}
+
+// An unsigned field, and a two's complement one.
+class Bits<list<string> names, int width, int first = 0> : Range<names, 0, !sub(!shl(1, width), 1), first>;
+class SignedBits<list<string> names, int width, int first = 0>
+    : Range<names, !sub(0, !shl(1, !sub(width, 1))), !sub(!shl(1, !sub(width, 1)), 1), first>;
+
 //===- Syntax -------------------------------------------------------------===//
 
 class Commas<list<string> items> { string format = !interleave(items, " `,` "); }
@@ -78,8 +98,8 @@ class DefaultSyntax<dag inputs, dag outputs> {
 
 //===- Ops ----------------------------------------------------------------===//
 
-class PTO_Op<string mnemonic, string doc, list<Trait> traits, dag inputs, dag outputs = (outs),
-             list<Rule> rules = []> : Op<PTO_Dialect, mnemonic, traits> {
+class PTO_Op<string mnemonic, string doc, list<Trait> opTraits, dag inputs, dag outputs = (outs),
+             list<Rule> rules = []> : Op<PTO_Dialect, mnemonic> {
   let summary = doc;
   let arguments = inputs;
   let results = outputs;
@@ -87,9 +107,16 @@ class PTO_Op<string mnemonic, string doc, list<Trait> traits, dag inputs, dag ou
 
   list<Rule> verifierRules = rules;
   let hasVerifier = !not(!empty(rules));
+
+  list<Range> ranges = [];
+  let traits = !listconcat(opTraits, !if(!empty(ranges), []<Trait>, [HasBoundedOperands]));
+
   let extraClassDefinition = !if(!empty(rules), "",
-    "::llvm::LogicalResult $cppClass::verify() { return ::llvm::success(" #
-    !interleave(!foreach(rule, rules, "succeeded(" # rule.call # ")"), " && ") # "); }");
+      "::llvm::LogicalResult $cppClass::verify() { return ::llvm::success(" #
+      !interleave(!foreach(rule, rules, "succeeded(" # rule.call # ")"), " && ") # "); }") #
+    !if(!empty(ranges), "",
+      "BoundedOperands $cppClass::getBoundedOperands() { BoundedOperands all; " #
+      !interleave(!foreach(range, ranges, range.cpp), " ") # " return all; }");
 }
 
 // An instruction of the vector unit.

@@ -32,6 +32,8 @@ def Fold : KernelPass<"pto-fold", "Fold constants, and remove unreachable code a
   let description = "Keeps unused ops, so that the later checks see everything that the user wrote.";
 }
 
+def CheckOperands : KernelPass<"pto-check-operands", "Report constant operands that their instruction cannot encode">;
+
 def AllocateTiles : KernelPass<"pto-place-tiles", "Assign an address to each local tile"> {
   let options = [
     ListOption<"sizes", "sizes", "int64_t", "The size of each memory in bytes, indexed by address space">,

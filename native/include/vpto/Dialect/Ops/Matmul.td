@@ -29,6 +29,7 @@ class MatmulOp<string mnemonic, string doc, Addend addend, bit scaled = false>
              (outs),
              !listconcat(addend.rules, [Rule<"matmulTypes", ["getLhs()", "getRhs()", "getDst()", "getSatModeAttr()",
                                                          !if(scaled, "{}", "getTf32ModeAttr()")]>])> {
+  let ranges = [Bits<["m", "n", "k"], 12>];
   defvar operands = NamesIn<arguments>.operands;
   let assemblyFormat = Values<operands>.format #
     " (`unit_flag` `(` custom<Keyword>($unit_flag_mode)^ `)`)? (`disable_gemv` $disable_gemv^)?" #
