@@ -3,6 +3,6 @@
   description: Check TileLang DSL kernels without running them.
   entry: vpto-lsp check
   language: python
-  types: [python]
+  files: \.(py|pto)$
   # One run already uses all cores, and reports an error in a shared procedure once.
   require_serial: true

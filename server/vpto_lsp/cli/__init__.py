@@ -40,6 +40,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Imports and analysis allocate many small objects but little garbage, and collecting at exit is wasted time.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+    # Python sets a stream to None if its descriptor was closed when the process started.
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: PTH123, SIM115
+    if not sys.stdout:
+        print("vpto-lsp: standard output is closed; to discard the output, redirect it to /dev/null", file=sys.stderr)
+        return 2
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -47,7 +52,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status = _run(arguments)
         sys.stdout.flush()
     except CommandError as error:
-        print(f"vpto-lsp: {error}", file=sys.stderr)
+        from vpto_lsp.cli.text import log
+
+        log(f"vpto-lsp: {error}")
         return 2
     except InputError:
         return 1

@@ -15,9 +15,9 @@ from vpto_frontend.search import format_instance
 from vpto_lsp.cli import CommandError, InputError
 from vpto_lsp.cli.files import existing_path, python_files
 from vpto_lsp.cli.kernel_options import KernelInstance, print_diagnostics, select_kernels
-from vpto_lsp.cli.run import IR_SUFFIXES
 from vpto_lsp.workspace.builds import file_stem
 from vpto_lsp.workspace.compilation import Compilation
+from vpto_lsp.workspace.ir_files import IR_SUFFIXES
 from vpto_lsp.workspace.kernels import Kernel
 from vpto_lsp.workspace.state import Workspace
 

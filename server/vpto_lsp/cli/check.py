@@ -4,12 +4,14 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from vpto_lsp.cli import text
 from vpto_lsp.cli.check_driver import CheckResult, available_cores, check_files
-from vpto_lsp.cli.files import python_files
+from vpto_lsp.cli.files import existing_path, python_files
 from vpto_lsp.cli.formats import FORMATS
 from vpto_lsp.cli.snippets import DiagnosticWithSource
+from vpto_lsp.workspace.ir_files import IR_SUFFIXES, is_other_dialect, read_lines
 
 _ERASE_LINE = "\r\x1b[K"
 
@@ -17,11 +19,13 @@ _ERASE_LINE = "\r\x1b[K"
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", default=["."], metavar="PATH", help="files and folders; default: .")
     parser.add_argument("--format", choices=("text", *FORMATS), default="text", help="default: %(default)s")
+    parser.add_argument("--strict", action="store_true", help="exit with status 1 on warnings too")
     parser.add_argument("-j", "--jobs", type=positive_int, metavar="N", help="processes; default: one for each core")
 
 
 def run(options: argparse.Namespace) -> int:
-    paths = python_files(options.paths)
+    named = set(map(existing_path, options.paths))
+    paths = [path for path in python_files(options.paths, *IR_SUFFIXES) if path in named or not _is_other_mlir(path)]
     results = list(_with_progress(check_files(paths, options.jobs or available_cores()), len(paths)))
     # An error in a shared procedure is reported by every file that calls it.
     unique = {(each.diagnostic.location, each.diagnostic.code): each for result in results for each in result.reports}
@@ -33,13 +37,20 @@ def run(options: argparse.Namespace) -> int:
         print(FORMATS[options.format]([report.diagnostic for report in reports]), end="")
     if any(report.diagnostic.code == "internal-error" for report in reports):
         return 2
-    return int(any(report.diagnostic.severity == "error" for report in reports))
+    failing = ("error", "warning") if options.strict else ("error",)
+    return int(any(report.diagnostic.severity in failing for report in reports))
 
 
 def positive_int(argument: str) -> int:
     if not (argument.isdecimal() and int(argument)):
         raise argparse.ArgumentTypeError(f"expected a positive number, found {argument!r}")
     return int(argument)
+
+
+def _is_other_mlir(path: str) -> bool:
+    with suppress(OSError):  # Checking the file reports it.
+        return path.endswith(IR_SUFFIXES) and is_other_dialect(path, read_lines(path))
+    return False
 
 
 def _with_progress(results: Iterable[CheckResult], total: int) -> Iterator[CheckResult]:
@@ -59,5 +70,8 @@ def _summary(results: list[CheckResult], reports: list[DiagnosticWithSource]) ->
     files = text.pluralize(sum(each.uses_dsl for each in results), "file")
     counts = Counter(report.diagnostic.severity for report in reports)
     found = ", ".join(text.pluralize(counts[level], level) for level in ("error", "warning") if counts[level])
-    checked = f"{text.pluralize(kernels, 'kernel')} in {files}"
-    return f"Checked {checked}, {verified} with verified IR: {found or 'no errors'}."
+    ir_files = sum(each.is_ir for each in results)
+    checked = [f"{text.pluralize(kernels, 'kernel')} in {files}, {verified} with verified IR"]
+    if ir_files:
+        checked = [*(checked if kernels else []), text.pluralize(ir_files, "IR file")]
+    return f"Checked {', and '.join(checked)}: {found or 'no errors'}."

@@ -12,7 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from vpto_lsp.cli.snippets import DiagnosticWithSource, with_source
+from vpto_lsp.cli.snippets import DiagnosticWithSource, with_lines, with_source
+from vpto_lsp.workspace.ir_files import IR_SUFFIXES, ir_diagnostics, read_lines
 from vpto_lsp.workspace.values import FileDiagnostic, start_of
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class CheckResult(NamedTuple):
     uses_dsl: bool = False
     kernels: int = 0
     verified: int = 0
+    is_ir: bool = False
 
 
 def available_cores() -> int:
@@ -56,14 +58,28 @@ def _has_no_kernels(path: str) -> bool:
     """Return True if a text search shows that the file has no kernels, which saves parsing most files."""
     from vpto_frontend.prelude import PACKAGE_NAME  # Not at the top, since it loads the op table.
 
+    # A NUL suggests UTF-16, in which the names would not match.
+    words = rf"{PACKAGE_NAME}|[vc]kernel|inline_proc|ptodsl|pto\.jit|\0"
     try:
-        # A NUL suggests UTF-16, in which the names would not match.
-        return not re.search(f"{PACKAGE_NAME}|[vc]kernel|inline_proc|\0", Path(path).read_text(encoding="utf-8"))
+        return not re.search(words, Path(path).read_text(encoding="utf-8"))
     except (OSError, ValueError):
         return False
 
 
+def _check_ir(path: str) -> CheckResult:
+    try:
+        lines = read_lines(path)
+        diagnostics = ir_diagnostics(path, lines)
+    except OSError as error:
+        lines = [""]
+        diagnostics = [FileDiagnostic(start_of(path), "error", "unreadable", f"cannot read the file: {error.strerror}")]
+    shown = _workspace().settings(path).apply_severity(diagnostics)
+    return CheckResult([with_lines(each, lambda _, number: lines[number]) for each in shown], is_ir=True)
+
+
 def _check(path: str) -> CheckResult:
+    if path.endswith(IR_SUFFIXES):
+        return _check_ir(path)
     if _has_no_kernels(path):
         return CheckResult([])
     workspace = _workspace()
@@ -87,13 +103,27 @@ def _check_in_parallel(paths: list[str], jobs: int) -> Iterator[CheckResult]:
         del paths[: jobs + 1]
 
 
+def _start_pool_process() -> None:
+    from multiprocessing import parent_process
+    from threading import Thread
+
+    def exit_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    # With the default action, Ctrl-C kills the process without a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Any other signal ends only the parent, and an idle pool would then wait for work forever.
+    Thread(target=exit_with_parent, daemon=True).start()
+
+
 def _run_pool(paths: list[str], jobs: int) -> Generator[CheckResult, None, list[str]]:
     """Yield results until all are done or a process dies, and return the unchecked paths."""
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
     from multiprocessing import get_context
 
-    # With the default SIGINT action, Ctrl-C kills the processes without a traceback.
-    pool = ProcessPoolExecutor(jobs, get_context("fork"), signal.signal, (signal.SIGINT, signal.SIG_DFL))
+    pool = ProcessPoolExecutor(jobs, get_context("fork"), _start_pool_process)
     unchecked = dict.fromkeys(paths)
     try:
         with suppress(BrokenExecutor):

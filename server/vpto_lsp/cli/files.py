@@ -25,14 +25,14 @@ def require_valid(settings: Settings) -> Settings:
     return settings
 
 
-def python_files(names: Iterable[str]) -> list[str]:
-    """Return the Python files under these paths, except those that the settings or .gitignore files exclude."""
+def python_files(names: Iterable[str], *other_suffixes: str) -> list[str]:
+    """Return the source files under these paths, except those that the settings or .gitignore files exclude."""
     projects = SettingsCache()
     named = list(map(existing_path, names))
     # Invalid settings may exclude every file, so validate them before listing any.
     for path in named:
         require_valid(projects.of_folder(Path(path)) if Path(path).is_dir() else projects.settings(path))
-    paths = folders.python_files(named, projects)
+    paths = folders.source_files(named, projects, (".py", *other_suffixes))
     for path in paths:
         require_valid(projects.settings(path))
         if not Path(path).is_file():

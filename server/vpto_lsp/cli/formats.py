@@ -6,12 +6,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 from vpto_lsp.cli import version
-from vpto_lsp.cli.text import short_path
+from vpto_lsp.cli.text import printable, short_path
 from vpto_lsp.workspace.values import FileDiagnostic, Location, QuickFix, Range
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _SARIF_ROOT = "SRCROOT"
-_GITHUB_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_GITHUB_DATA = str.maketrans({"%": "%25", "\n": "%0A"})
 _GITHUB_PROPERTY = _GITHUB_DATA | str.maketrans({":": "%3A", ",": "%2C"})
 # In a SARIF message, brackets make a link and braces a placeholder.
 _SARIF_TEXT = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
@@ -77,8 +77,8 @@ def _annotation(diagnostic: FileDiagnostic) -> str:
         del position["col"], position["endColumn"]
     properties = {"title": diagnostic.code, "file": short_path(path), **position}
     notes = [f"{short_path(at.path)}:{at.range.start.line + 1}: {message}" for message, at in diagnostic.related]
-    head = ",".join(f"{key}={str(value).translate(_GITHUB_PROPERTY)}" for key, value in properties.items())
-    body = "\n".join([diagnostic.message, *notes]).translate(_GITHUB_DATA)
+    head = ",".join(f"{key}={printable(str(value)).translate(_GITHUB_PROPERTY)}" for key, value in properties.items())
+    body = "\n".join(map(printable, [diagnostic.message, *notes])).translate(_GITHUB_DATA)
     return f"::{_level(diagnostic.severity, 'notice')} {head}::{body}\n"
 
 

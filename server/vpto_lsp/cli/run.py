@@ -5,8 +5,7 @@ from pathlib import Path
 
 from vpto_lsp.cli import kernel_options
 from vpto_lsp.cli.check import positive_int
-
-IR_SUFFIXES = (".pto", ".mlir")
+from vpto_lsp.workspace.ir_files import IR_SUFFIXES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Position, Range
@@ -18,13 +19,20 @@ class DiagnosticWithSource(NamedTuple):
 
 
 def with_source(diagnostic: FileDiagnostic, workspace: Workspace) -> DiagnosticWithSource:
+    def read_line(path: str, number: int) -> str:
+        document = workspace.project.document(path)
+        return document.lines.line(number) if document else ""
+
+    return with_lines(diagnostic, read_line)
+
+
+def with_lines(diagnostic: FileDiagnostic, read_line: Callable[[str, int], str]) -> DiagnosticWithSource:
     lines: dict[tuple[str, int], str] = {}
 
     def in_characters(location: Location) -> Location:
-        document = workspace.project.document(location.path)
         positions = []
         for number, column in location.range:
-            line = lines[location.path, number] = document.lines.line(number) if document else ""
+            line = lines[location.path, number] = read_line(location.path, number)
             before = line.encode(errors="surrogatepass")[:column]
             positions.append(Position(number, len(before.decode(errors="ignore"))))
         return Location(location.path, Range(*positions))

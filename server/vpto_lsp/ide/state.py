@@ -15,9 +15,9 @@ from vpto_frontend.search import ShouldYield
 from vpto_frontend.syntax import Chunk, path_of
 from vpto_lsp.ide.buffers import TextBuffer
 from vpto_lsp.ide.functions import Locator, SemanticModel, SourceFunction
-from vpto_lsp.ide.ir_files import ir_diagnostics
 from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Preview, Stage
 from vpto_lsp.workspace.compilation import Compilation
+from vpto_lsp.workspace.ir_files import ir_diagnostics, is_other_dialect
 from vpto_lsp.workspace.kernels import Kernel
 from vpto_lsp.workspace.state import Workspace
 
@@ -85,8 +85,9 @@ class Ide:
         """Return the diagnostics known so far. Every kernel has been checked on at least its shown instance."""
         if self._is_ir(path):
             if path not in self._ir_diagnostics:
-                self._ir_diagnostics[path] = ir_diagnostics(path, self.buffers[path].lines)
-            return self._ir_diagnostics[path]
+                lines = self.buffers[path].lines
+                self._ir_diagnostics[path] = [] if is_other_dialect(path, lines) else ir_diagnostics(path, lines)
+            return self.workspace.settings(path).apply_severity(self._ir_diagnostics[path])
         return self.workspace.diagnostics(path, finish_search=False)
 
     def step(self, paths: list[str], should_yield: ShouldYield) -> set[str] | None:

@@ -1,9 +1,9 @@
-"""Finds the Python files under some paths."""
+"""Finds the source files under some paths."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,18 +19,18 @@ _Ignores = tuple[tuple[Path, "GitIgnoreSpec"], ...]
 _NEVER_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
 
 
-def python_files(paths: Iterable[str], settings_cache: SettingsCache) -> list[str]:
+def source_files(paths: Iterable[str], settings_cache: SettingsCache, suffixes: Container[str] = (".py",)) -> list[str]:
     """Return each file once. A file that is named explicitly is skipped only by the `exclude` setting."""
     found: dict[str, None] = {}
     for path in map(Path, paths):
         if path.is_dir():
-            found |= dict.fromkeys(_walk(path, settings_cache, _ignores_above(path)))
+            found |= dict.fromkeys(_walk(path, settings_cache, suffixes, _ignores_above(path)))
         elif not settings_cache.settings(str(path)).excludes(str(path)):
             found[str(path)] = None
     return list(found)
 
 
-def _walk(folder: Path, settings_cache: SettingsCache, ignores: _Ignores) -> Iterator[str]:
+def _walk(folder: Path, settings_cache: SettingsCache, suffixes: Container[str], ignores: _Ignores) -> Iterator[str]:
     settings = settings_cache.of_folder(folder)
     ignores += _ignores_in(folder)
     try:
@@ -40,9 +40,9 @@ def _walk(folder: Path, settings_cache: SettingsCache, ignores: _Ignores) -> Ite
         return
     for entry in entries:
         path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-        wanted = _may_contain_source(path) if is_folder else path.suffix == ".py" and path.is_file()
+        wanted = _may_contain_source(path) if is_folder else path.suffix in suffixes and path.is_file()
         if wanted and not settings.excludes(entry.path, folder=is_folder) and not _ignored(path, is_folder, ignores):
-            yield from _walk(path, settings_cache, ignores) if is_folder else [entry.path]
+            yield from _walk(path, settings_cache, suffixes, ignores) if is_folder else [entry.path]
 
 
 def _may_contain_source(folder: Path) -> bool:

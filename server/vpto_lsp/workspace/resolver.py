@@ -47,10 +47,9 @@ class DiagnosticResolver:
 
     def _apply_settings(self, diagnostic: FileDiagnostic) -> FileDiagnostic | None:
         path, (start, _) = diagnostic.location
-        severity = self._settings_cache.settings(path).severity.get(diagnostic.code, diagnostic.severity)
-        if severity == "off" or diagnostic.code in comments.ignored_codes(self._line(path, start.line)):
+        if diagnostic.code in comments.ignored_codes(self._line(path, start.line)):
             return None
-        return diagnostic._replace(severity=severity)
+        return next(iter(self._settings_cache.settings(path).apply_severity([diagnostic])), None)
 
     def _resolve_fix(self, fix: Fix) -> QuickFix | None:
         edits = tuple(filter(None, map(self._resolve_edit, fix.edits)))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from vpto_frontend.diagnostics import Severity, closest_matches
+from vpto_lsp.workspace.values import FileDiagnostic
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -31,6 +32,11 @@ class Settings:
     ptoas: str | None = None
     # An error message for each invalid setting. Such a setting keeps its default.
     errors: tuple[str, ...] = ()
+
+    def apply_severity(self, diagnostics: Iterable[FileDiagnostic]) -> list[FileDiagnostic]:
+        """Give each diagnostic its configured severity, and drop those that are turned off."""
+        levels = ((each, self.severity.get(each.code, each.severity)) for each in diagnostics)
+        return [each._replace(severity=level) for each, level in levels if level != "off"]
 
     def excludes(self, path: str, *, folder: bool = False) -> bool:
         if not self.exclude:

@@ -15,6 +15,7 @@ from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.files import FileState, FunctionChecks
 from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel, definition_span
+from vpto_lsp.workspace.ptodsl import ptodsl_warnings
 from vpto_lsp.workspace.resolver import DiagnosticResolver
 from vpto_lsp.workspace.settings import PROJECT_FILE, Settings, SettingsCache
 from vpto_lsp.workspace.values import FileDiagnostic, Location
@@ -58,9 +59,9 @@ class Workspace:
         return self._settings_cache.settings(path)
 
     def python_files(self, paths: Iterable[str]) -> list[str]:
-        from vpto_lsp.workspace.folders import python_files
+        from vpto_lsp.workspace.folders import source_files
 
-        return python_files(paths, self._settings_cache)
+        return source_files(paths, self._settings_cache)
 
     def module(self, path: str) -> Module:
         return self._file(path).module
@@ -89,12 +90,13 @@ class Workspace:
         Without `finish_search`, an edited kernel is checked with one instance, and `step` does the rest.
         """
         file = self._file(path)
+        notices = list(filter(None, map(self.resolve, ptodsl_warnings(file.module.document))))
         if not file.module.uses_dsl and file.module.document.is_fully_parsed:
-            return []
+            return notices
         while finish_search and file.step() is not None:
             pass
         unique: dict[tuple[Location, str], FileDiagnostic] = {}
-        for diagnostic in (*map(self.resolve, self._diagnostics(file)), *self._comment_diagnostics(file)):
+        for diagnostic in (*notices, *map(self.resolve, self._diagnostics(file)), *self._comment_diagnostics(file)):
             if diagnostic and (imported or diagnostic.location.path == path):
                 unique.setdefault((diagnostic.location, diagnostic.code), diagnostic)
         return sorted(unique.values(), key=lambda each: each.location)

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -155,6 +156,47 @@ def test_the_terminal_gets_no_control_characters(vpto, write):
     assert "# \ufffd[2J\ufffd" in vpto("check").out
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["check"],
+        *(["check", "--format", name] for name in ("github", "json", "sarif")),
+        ["ir"],
+        ["ir", "--kernel", "absent"],
+        ["run", "--kernel", "absent"],
+        ["build", "--target", "sim", "--kernel", "absent"],
+    ],
+    ids=" ".join,
+)
+def test_no_output_has_the_control_characters_of_a_name_or_a_string(vpto, write, arguments):
+    name = "k\x1b[2J\x07.py"
+    write(name, source('pto.pipe_barrier("\\x1b[2J")\n    pto.vabs\u202e'))
+    done = vpto(*arguments, name)
+    assert done.status != 0
+    assert (done.out + done.err).replace("\n", "").isprintable()
+
+
+def test_strict_fails_on_warnings_but_not_on_hints(vpto, write):
+    write("k.py", GOOD + "    spare = pto.vlds(x[0, 0:])\n")
+    for level, status in [("warning", 1), ("hint", 0)]:
+        write("pyproject.toml", f'[tool.vpto-lsp]\nseverity = {{ unused-value = "{level}" }}')
+        assert (vpto("check").status, vpto("check", "--strict").status) == (0, status)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ('"""A kernel."""\nfrom ptodsl import pto\nimport ptodsl.scalar\n@pto.jit()\ndef k(): ...', 2),
+        ("try:\n    import ptodsl as p\nexcept ImportError:\n    pass", 2),
+        ("from .common import pto\n\n@pto.jit(target='a5')\ndef k(): ...", 3),
+        ('"""Unlike\nimport ptodsl\n"""\nfrom .ptodsl import notes  # pto.jit', None),
+    ],
+)
+def test_a_ptodsl_file_gets_one_warning(vpto, write, text, line):
+    write("k.py", text)
+    assert found(vpto("check", "--format", "json")) == [("k.py", line, "ptodsl-file")] * bool(line)
+
+
 @pytest.fixture
 def sarif(vpto, write):
     write("a b.py", BAD + '    pto.pipe_barrier("[x](y){0}")\n    pto.vadd(pto.vbr(n), pto.vlds(x[0, 0:]), every)\n')
@@ -258,6 +300,35 @@ def test_a_full_disk_gives_one_line(write, tmp_path):
     write("k.py", GOOD)
     with Path("/dev/full").open("w") as full:
         assert check_in_a_process(tmp_path, stdout=full) == (2, "vpto-lsp: [Errno 28] No space left on device\n")
+
+
+@pytest.mark.parametrize(("closed", "status", "lines"), [(1, 2, 1), (2, 0, 0)])
+def test_a_closed_stream_gives_no_traceback(write, tmp_path, closed, status, lines):
+    write("k.py", GOOD)
+    found_status, message = check_in_a_process(tmp_path, preexec_fn=lambda: os.close(closed))
+    assert (found_status, message.count("\n")) == (status, lines)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_the_pool_ends_with_the_command(write, tmp_path, number):
+    for index in range(3):
+        write(f"k{index}.py", GOOD + PADDING)
+    # Each process of the pool reports that it has started, and then stays busy.
+    script = """
+import sys, time
+from vpto_lsp.cli import check_driver, main
+def busy(path):
+    print(path, flush=True)
+    time.sleep(600)
+check_driver._check = busy
+main(["check", "--jobs", "2"])
+"""
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, stdout=subprocess.PIPE) as command:
+        assert command.stdout.readline()
+        command.send_signal(number)
+        # The pool shares the pipe, so it is closed only when they have all exited.
+        command.communicate(timeout=60)
+    assert command.returncode == -number
 
 
 def check_beside_an_empty_package(package, write, tmp_path):

@@ -249,7 +249,7 @@ def test_case(files, tmp_path):
     for name, (lines, markers) in files.items():
         (tmp_path / name).write_text("\n".join(lines), encoding="utf-8")
         if markers:
-            ide.open(str(tmp_path / name), lines, is_ir=name.endswith(".pto"))
+            ide.open(str(tmp_path / name), lines, is_ir=name.endswith((".pto", ".mlir")))
     markers = [marker for _, in_file in files.values() for marker in in_file]
     assert markers
     for name, position, feature, arguments, relation, expected in markers:

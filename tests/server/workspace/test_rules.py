@@ -10,7 +10,7 @@ import pytest
 from tilelang_dsl import TileLangFrontendError
 from vpto_frontend.rules import RULES, example_file
 from vpto_lowering.simulator import Options, run_kernel
-from vpto_lsp.ide.ir_files import ir_diagnostics
+from vpto_lsp.workspace.ir_files import ir_diagnostics
 from vpto_lsp.workspace.state import Workspace
 
 ROOT = Path(__file__).parents[3]

@@ -3,21 +3,34 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
+from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation, start_of
 
 if TYPE_CHECKING:
     from vpto_native.pipeline import Diagnostic, SourceRange
 
+IR_SUFFIXES = (".pto", ".mlir")
 _MODULE_SEPARATOR = "// -----"
 _WORD = re.compile(rb'"[^"]*"|[%@!#^]?[\w.$]+|.')
 
 
+def is_other_dialect(path: str, lines: list[str]) -> bool:
+    """Whether this is MLIR that has nothing to do with VPTO, and so is not ours to check."""
+    return not path.endswith(".pto") and not any("pto." in line for line in lines)
+
+
+def read_lines(path: str) -> list[str]:
+    """Read an IR file. MLIR allows any bytes in comments and strings, so they need not be UTF-8."""
+    return Path(path).read_text(encoding="utf-8-sig", errors="replace").split("\n")
+
+
 def ir_diagnostics(path: str, lines: list[str]) -> list[FileDiagnostic]:
     """Verify each module. As in MLIR's tools and the output of `vpto-lsp ir`, a `// -----` line separates modules."""
-    if not any("pto." in line for line in lines):
-        return []  # The file is written in some other dialect.
+    if any("\0" in line for line in lines):
+        message = "cannot decode the file: it contains a null byte; save it as text, in UTF-8"
+        return [FileDiagnostic(start_of(path), "error", "unreadable", message)]
     starts = [0, *(number for number, line in enumerate(lines) if line.startswith(_MODULE_SEPARATOR))]
     pieces = zip(starts, [*starts[1:], len(lines)], strict=True)
     return [diagnostic for start, stop in pieces for diagnostic in _module_diagnostics(path, start, lines[start:stop])]
@@ -40,7 +53,7 @@ def _module_diagnostics(path: str, first: int, lines: list[str]) -> list[FileDia
         parse("\n".join(lines).encode(errors="replace").decode(), path)
     except UnknownOpError as error:
         message = f"`{error.op}` is not an op that vpto-lsp knows, so this module is not checked"
-        return [FileDiagnostic(locate(error.diagnostics[0].range), "hint", "unknown-ir-op", message)]
+        return [FileDiagnostic(locate(error.diagnostics[0].range), "warning", "unknown-ir-op", message)]
     except ParseError as error:
         return list(map(convert, error.diagnostics))
     return []
