@@ -122,6 +122,9 @@ def generate() -> str:
         "ENUMS": {it["mnemonic"]: enum(records, it) for it in records.instances("EnumAttr")},
         "INSTRUCTIONS": {op["opName"]: instruction(records, op) for op in records.instances("PTO_Op")},
         "CONVERSIONS: dict[str, dict[str, dict[str, tuple[str, ...]]]]": conversions(records),
+        "DOCUMENTED_ELEMENTS": {
+            op["opName"]: tuple(op["documentedElements"]) for op in records.instances("DocumentedFor")
+        },
     }
     lines = [HEADER]
     for name, table in tables.items():

@@ -223,10 +223,10 @@ def vsldb(buf: _v.Pointer | Tile | _v.TileSlice, offset: _v.Index, mask: _v.Mask
     """Load 32-byte blocks at a stride."""
 @overload
 def vgather2(buf: _v.Pointer, offsets: _v.Vector, mask: _v.Mask) -> _v.Vector:
-    """Load each active lane from its own offset."""
+    """Load each active lane from its own offset. From 8-bit integers it takes 16-bit offsets and a b16 mask, and zero-extends each lane to 16 bits."""
 @overload
 def vgather2(buf: _v.Pointer, offsets: _v.Vector, active_lanes: _v.Index) -> _v.Vector:
-    """Load each active lane from its own offset."""
+    """Load each active lane from its own offset. From 8-bit integers it takes 16-bit offsets and a b16 mask, and zero-extends each lane to 16 bits."""
 def vgather2_bc(buf: _v.Pointer, offsets: _v.Vector, mask: _v.Mask) -> _v.Vector:
     """Load each active lane from its own 32-bit offset."""
 @overload
@@ -243,10 +243,10 @@ def pldi(buf: _v.Pointer, offset: _v.Index, dist: PredicateDist = ...) -> _v.Mas
     """Load a mask from a compile-time offset."""
 @overload
 def vsts(vec: _v.Vector, buf: _v.TileSlice, mask: _v.Mask, dist: VStoreDist | None = ...) -> None:
-    """Store the active lanes of a vector."""
+    """Store the active lanes of a vector. A packing store takes the mask of the wide lanes that it narrows."""
 @overload
 def vsts(vec: _v.Vector, buf: _v.Pointer | Tile, offset: _v.Index, mask: _v.Mask, dist: VStoreDist | None = ...) -> None:
-    """Store the active lanes of a vector."""
+    """Store the active lanes of a vector. A packing store takes the mask of the wide lanes that it narrows."""
 @overload
 def vstsx2(low: _v.Vector, high: _v.Vector, buf: _v.TileSlice, dist: InterleaveDist | str, mask: _v.Mask) -> None:
     """Store two vectors, interleaved."""
@@ -270,10 +270,10 @@ def vsstb(scalar: _v.Number, buf: _v.Pointer | Tile, offset: _v.Index, mask: _v.
     """Store a vector's 32-byte blocks at a stride. With a scalar, it is `vsst`."""
 @overload
 def vscatter(vec: _v.Vector, buf: _v.Pointer, offsets: _v.Vector, mask: _v.Mask) -> None:
-    """Store each active lane at its own offset."""
+    """Store each active lane at its own offset. Of 8-bit lanes it stores the even ones, with 16-bit offsets."""
 @overload
 def vscatter(vec: _v.Vector, buf: _v.Pointer, offsets: _v.Vector, active_lanes: _v.Index) -> None:
-    """Store each active lane at its own offset."""
+    """Store each active lane at its own offset. Of 8-bit lanes it stores the even ones, with 16-bit offsets."""
 def psts(mask: _v.Mask, buf: _v.Pointer | Tile, offset: _v.Index, dist: PredicateDist = ...) -> None:
     """Store a mask."""
 def pst(mask: _v.Mask, buf: _v.Pointer | Tile, offset: _v.Index, dist: PredicateDist = ...) -> None:

@@ -47,6 +47,7 @@ vpto_add_library(VptoChecks
     Checks/CheckHazards.cpp
     Checks/CheckOperands.cpp
     Checks/CheckUninitializedReads.cpp
+    Checks/CheckVectorOps.cpp
     Checks/HappensBefore.cpp
     Checks/HazardReporter.cpp
   LINK VptoAnalysis MLIRAnalysis MLIRPass)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from vpto_frontend.dialect.generated import CONVERSIONS, ENUMS, INSTRUCTIONS
+from vpto_frontend.dialect.generated import CONVERSIONS, DOCUMENTED_ELEMENTS, ENUMS, INSTRUCTIONS
 from vpto_frontend.dialect.schema import InstructionDef, PipeName
 
 __all__ = [
     "CONVERSIONS", "ENUMS", "INSTRUCTIONS", "InstructionDef", "PipeName", "allowed_words", "conversions_from",
-    "vcvt_options",
+    "is_documented", "vcvt_options",
 ]  # fmt: skip
 
 
@@ -15,6 +15,11 @@ def allowed_words(instruction: str, attribute: str, *excluded: str) -> tuple[str
     """Return the values that a string or enum attribute may have, other than `excluded`."""
     definition = INSTRUCTIONS[instruction].attributes[attribute]
     return tuple(word for word in definition.words or ENUMS[definition.enum].cases if word not in excluded)
+
+
+def is_documented(instruction: str, element: str) -> bool:
+    """Return whether the manual lists the element type for the instruction, or gives it no list."""
+    return instruction not in DOCUMENTED_ELEMENTS or element.removeprefix("s") in DOCUMENTED_ELEMENTS[instruction]
 
 
 def conversions_from(source: str) -> Mapping[str, Mapping[str, tuple[str, ...]]]:

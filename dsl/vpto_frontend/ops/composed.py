@@ -41,7 +41,7 @@ def vsldb(buf: Any, control: Any, mask: Any) -> Any:
 
 
 def vgather2(buf: Any, offsets: Any, count: Any) -> Any:
-    return pto.vgather2(buf, offsets, pto.make_mask(buf.element_type, count)[0])
+    return pto.vgather2(buf, offsets, pto.make_mask(offsets.element_type, count)[0])
 
 
 def vgatherb(buf: Any, offsets: Any) -> Any:
@@ -49,7 +49,7 @@ def vgatherb(buf: Any, offsets: Any) -> Any:
 
 
 def vscatter(vec: Any, buf: Any, offsets: Any, count: Any) -> Any:
-    pto.vscatter(vec, buf, offsets, pto.make_mask(vec.element_type, count)[0])
+    pto.vscatter(vec, buf, offsets, pto.make_mask(offsets.element_type, count)[0])
 
 
 def bits_of(vec: Any) -> Any:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from vpto_frontend.dialect import CONVERSIONS, INSTRUCTIONS
+from vpto_frontend.dialect import CONVERSIONS, INSTRUCTIONS, is_documented
 from vpto_frontend.language import Option
 from vpto_frontend.ops import FAMILIES, METHODS, UNAVAILABLE
-from vpto_frontend.ops.elements import ANY, ELEMENTS, ElementVar
+from vpto_frontend.ops.elements import ANY, ELEMENTS, DTypes, ElementVar
 from vpto_frontend.ops.schema import Op, signature
 
 _INTRODUCTION = """\
@@ -47,6 +47,10 @@ def _entry(op: Op) -> Iterator[str]:
         element for param in params if isinstance(element := getattr(param.constraint, "element", None), ElementVar)
     ]
     notes = [f"- `{element.name}`: {_ELEMENT_SETS.get(element.allowed, element.allowed)}" for element in elements]
+    # A lowering of its own may use other instructions for some types.
+    allowed = elements[0].allowed.members if elements and not op.overloads[0].lower else ()
+    if undocumented := frozenset(dtype for dtype in allowed if not is_documented(op.name, dtype.name)):
+        notes.append(f"- With {DTypes(undocumented)} it gets the warning `undocumented-type`")
     notes += [f"- `{param.name}`: {param.doc}" for param in params if param.doc]
     notes += _ranges(op)
     if notes:

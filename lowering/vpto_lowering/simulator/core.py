@@ -74,7 +74,6 @@ class Core:
         # The MX block scales of each matrix operand, keyed by the operand's address.
         self.scales: dict[tuple[SimMemory, int], Vector] = {}
         self.stream_offset = 0
-        self.compressed_bytes = 0
         self.merged_counts = (0, 0, 0, 0)
 
     def count_steps(self, steps: int) -> None:

@@ -40,6 +40,16 @@ class Vector:
         return np.zeros(self.data.shape, np.uint16) if self.origins is None else self.origins
 
 
+class Compressed(Vector):
+    """The result of `vsqz`, with the number of bytes that a `vstur` of it stores."""
+
+    __slots__ = ("size",)
+
+    def __init__(self, data: Array, origins: Array | None, size: int) -> None:
+        super().__init__(data, origins)
+        self.size = size
+
+
 class Mask(Vector):
     """One bit for each byte of a vector. A lane is active if the bit of its first byte is set."""
 

@@ -23,16 +23,17 @@ public:
     // A vector load also counts as one element: it reads lanes past the end of a row, but those are seldom used.
     access.length = elementBytes;
     TypeSwitch<Operation *>(access.op)
-        .Case<VldsOp, VstsOp>([&](auto op) {
-          if (!op.getUpdatedBase())
-            setStart(op.getOffset(), elementBytes);
-          if constexpr (std::is_same_v<decltype(op), VstsOp>)
-            if (isContiguous(op.getDist()))
-              access.length = std::max(elementBytes, getActiveBytes(op.getMask()));
+        .Case([&](VstsOp op) {
+          setStart(op.getOffset(), elementBytes);
+          if (isContiguous(op.getDist()))
+            access.length = std::max(elementBytes, getActiveBytes(op.getMask()));
         })
-        .Case<Vldsx2Op, Vstsx2Op, LoadScalarOp, StoreScalarOp>([&](auto op) { setStart(op.getOffset(), elementBytes); })
-        .Case<PldsOp, PstsOp>([&](auto op) { setStart(op.getOffset(), 1); })
-        .Case<PldiOp, PstiOp>([&](auto op) { access.exact = isZeroInteger(op.getOffset()); })
+        // These count their offset in lanes, whatever the pointer's type.
+        .Case<VldsOp, UvldOp, Vldsx2Op>([&](auto op) { setStart(op.getOffset(), getLaneBytes(op->getResult(0))); })
+        .Case([&](Vstsx2Op op) { setStart(op.getOffset(), getLaneBytes(op.getLow())); })
+        .Case<LoadScalarOp, StoreScalarOp, SprstiOp>([&](auto op) { setStart(op.getOffset(), elementBytes); })
+        .Case<PldsOp, PstsOp, SprstsOp>([&](auto op) { setStart(op.getOffset(), 1); })
+        .Case<PldiOp, PstiOp>([&](auto op) { access.exact = op.getUpdatedBase() || isZeroInteger(op.getOffset()); })
         .Case<VsldbOp, VsstbOp, Vgather2Op, Vgather2BcOp, VgatherbOp, VscatterOp, VsturOp, VstasOp, VstarOp>(
             [&](Operation *) { access.exact = false; })
         .Case([&](CopyGmToUbufOp op) { refineBurstCopy(op, op.getGmStride(), op.getUbStride()); })
@@ -49,7 +50,13 @@ public:
 private:
   std::optional<int64_t> getConstant(Value value) { return analysis.getLinearExpr(value).getConstant(); }
 
-  void setStart(Value offset, int64_t unitBytes) { access.start = analysis.getAddress(pointer, offset, unitBytes); }
+  static int64_t getLaneBytes(Value vector) { return getByteWidth(getElementType(vector.getType())); }
+
+  /// An op that returns its updated pointer adds the offset only after the access.
+  void setStart(Value offset, int64_t unitBytes) {
+    if (llvm::none_of(access.op->getResultTypes(), llvm::IsaPred<PtrType>))
+      access.start = analysis.getAddress(pointer, offset, unitBytes);
+  }
 
   /// Returns the number of leading bytes that `mask` is known to enable.
   int64_t getActiveBytes(Value mask) {

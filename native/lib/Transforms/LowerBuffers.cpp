@@ -255,13 +255,17 @@ private:
 
   /// Lowers an access whose offset operand is in elements, by folding the buffer's offset into that operand.
   void lowerIndexed(OpOperand &buffer, OpOperand &offset) {
-    if (llvm::any_of(buffer.getOwner()->getResultTypes(), isBuffer))
-      return lowerAccess(buffer.getOwner());
+    Operation *op = buffer.getOwner();
+    // The offset may count lanes, and so cannot absorb the buffer's own offset if its elements have another size.
+    Value vector = isa<VRegType>(op->getOperand(0).getType()) ? op->getOperand(0) : op->getResult(0);
+    auto getWidth = [](Value value) { return getBitWidth(getElementType(value.getType())); };
+    if (llvm::any_of(op->getResultTypes(), isBuffer) || getWidth(vector) != getWidth(buffer.get()))
+      return lowerAccess(op);
     const Descriptor &descriptor = descriptors.at(buffer.get());
     offset.set(materialize(add(descriptor.offset, offset.get())));
     buffer.set(descriptor.pointer);
     if (descriptor.outOfBoundsColumn)
-      buffer.getOwner()->setDiscardableAttr(attrs::outOfBoundsColumn, descriptor.outOfBoundsColumn);
+      op->setDiscardableAttr(attrs::outOfBoundsColumn, descriptor.outOfBoundsColumn);
   }
 
   void lowerAccess(Operation *op) {

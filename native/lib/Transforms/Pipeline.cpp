@@ -69,6 +69,7 @@ vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options) {
   kernelPasses.addPass(createLowerBuffers());
   kernelPasses.addPass(createFold());
   kernelPasses.addPass(createCheckOperands());
+  kernelPasses.addPass(createCheckVectorOps());
   kernelPasses.addPass(createAllocateTiles(getAllocationOptions(options), facts.memories));
   kernelPasses.addPass(createCheckAccesses());
   kernelPasses.addPass(createInferScopes());

@@ -38,6 +38,13 @@ def test_a_store_skips_inactive_lanes(dist, narrow):
     assert_same(after, expected)
 
 
+@pytest.mark.parametrize("lanes", [64, 256])
+def test_a_store_of_bytes_from_words_reads_every_fourth_mask_bit(lanes):
+    value, mask, after = noise(u8), bits(lanes), np.zeros(64, u8)
+    apply("vsts", value, In(after), 0, mask, dist="PK4_B32")
+    assert_same(after, value[::4] * mask[:: lanes // 64])
+
+
 def test_a_store_of_one_element_ignores_its_mask():
     value, after = noise(f32), np.zeros(8, f32)
     apply("vsts", value, In(after), 3, np.zeros(64, bool), dist="1PT_B32")
@@ -96,6 +103,38 @@ def test_gathers_and_scatters():
     assert_same(apply("vgatherb", In(x), indices % 25 * 32, mask, gives=[f32]), blocks)
 
 
+@pytest.mark.parametrize(("narrow", "wide"), [(u8, u16), (np.int8, np.int16)])
+def test_a_gather_of_bytes_zero_extends_them(narrow, wide):
+    x, mask, offsets = noise(narrow, 1000), bits(128), noise(u16) % 1000
+    expected = (x.view(u8)[offsets] * mask).astype(wide)
+    assert_same(apply("vgather2", In(x), offsets, mask, gives=[wide]), expected)
+    # The 8-bit types of ptoas 0.49 select the same instruction.
+    assert_same(apply("vgather2", In(x), offsets.view(u8), mask.repeat(2), gives=[narrow]), expected.view(narrow))
+
+
+@pytest.mark.parametrize(("dtype", "step"), [(f16, 1), (u8, 2)])
+def test_a_scatter_by_16_bit_offsets(dtype, step):
+    value, mask, offsets = noise(dtype), bits(128), np.arange(128, dtype=u16) * 300
+    after, expected = np.zeros((2, 40_000), dtype)
+    expected[offsets[mask]] = value[::step][mask]
+    apply("vscatter", value, In(after), offsets, mask)
+    assert_same(after, expected)
+
+
+def test_offsets_count_lanes_whatever_the_pointer_s_type():
+    x, after = noise(f32, 192), np.zeros(768, u8)
+    assert_same(apply("vlds", In(x.view(u8)), 8, gives=[f32]), x[8:72])
+    assert_same(apply("vldsx2", In(x.view(u8)), 8, gives=[f32, f32], dist="DINTLV_B32")[0], x[8:136:2])
+    apply("vstsx2", x[0:128:2], x[1:128:2], In(after), 8, np.ones(64, bool), dist="INTLV_B32")
+    assert_same(after.view(f32)[8:136], x[:128])
+    body = f"""pto.vecscope {{
+        %v = pto.vlds %x[#0:index] : $x -> {V}
+        %0 = pto.init_align : !pto.align
+        %1 = pto.vstus %0, #16:i32, %v, %y : !pto.align, i32, {V}, $y -> !pto.align
+    }}"""
+    assert_same(run_text(body, x=In(x), y=In(np.zeros(96, u8)))["y"].view(f32), np.pad(x[:16], (0, 8)))
+
+
 def test_scattering_to_one_address_is_unspecified():
     run = run_op("vscatter", noise(f32), In(np.zeros(8, f32)), np.zeros(64, i32), np.ones(64, bool))
     assert codes(run) == [("open-result", 4)]
@@ -146,6 +185,27 @@ def test_compressed_stores_are_contiguous():
     assert_same(run_text(body, x=In(x), y=In(np.zeros_like(x)), m=mask)["y"], np.pad(kept, (0, 192 - len(kept))))
 
 
+@pytest.mark.parametrize(("stored", "count", "expected"), [("%kept", 5, []), ("%v", 0, [("open-result", 7)])])
+def test_a_compressed_store_takes_its_count_from_its_own_vsqz(stored, count, expected):
+    x = noise(f32)
+    body = f"""pto.vecscope {{
+        pto.sprclr "AR"
+        %0 = pto.init_align : !pto.align
+        %v = pto.vlds %x[#0:index] : $x -> {V}
+        %kept = pto.vsqz %v, %few : {V}, $few -> {V}
+        %other = pto.vsqz %v, %all : {V}, $all -> {V} pto.vsts %other, %x[#0:index], %all : {V}, $x, $all
+        %1 = pto.vstur %0, {stored}, %y, "POST_UPDATE" : !pto.align, {V}, $y -> !pto.align
+        pto.vstar %1, %y : !pto.align, $y
+        %n1 = pto.sprsti "AR", %n[#1:i32] : $n, i32 -> $n
+        pto.sprsts "AR", %n1[#4:i32] : $n, i32
+    }}"""
+    masks = {"few": np.arange(64) < 5, "all": np.ones(64, bool)}
+    run = run_text(body, x=In(x), y=In(np.zeros(64, f32)), n=In(np.ones(3, u32)), **masks)
+    assert codes(run) == expected
+    assert_same(run["y"], np.pad(x[:count], (0, 64 - count)))
+    assert run["n"].tolist() == [4 * count, 1, 4 * count]
+
+
 def test_unaligned_mask_stores_are_contiguous():
     first, second = bits(64), bits(64, 1)
     body = """pto.vecscope {
@@ -173,6 +233,15 @@ def test_sorting_and_merging(dtype):
     assert run["all"].view(u32)[1::2].tolist() == order
     assert_same(run["all"][::count], scores[order])
     assert run["groups"].view(u32)[1::2].tolist() == sorted(order, key=lambda index: index // 32)
+
+
+def test_sorting_operands_that_the_instruction_cannot_encode():
+    p = In(np.zeros(64, f32))
+    sort = run_text("pto.vbitsort %p, %p, %p, %n : $p, $p, $p, index", p=p, n=256)
+    assert codes(sort) == [("operand-range", 1)]
+    body = f"""%odd = pto.addptr %p, #1:index : $p -> $p
+        pto.vmrgsort4 %y, %p, %odd, %p, %p, #{0x10001}, #{0x301} : $p, $p, $p, $p, $p, i64, i64"""
+    assert codes(run_text(body, p=p, y=In(np.zeros(64, f32)))) == [("misaligned-access", 2)]
 
 
 def test_a_merge_may_stop_when_a_list_runs_out():

@@ -5,7 +5,7 @@ import operator
 import numpy as np
 import pytest
 
-from vpto_text import BF16, apply, assert_same, bits, codes, noise, run_op
+from vpto_text import BF16, In, apply, assert_same, bits, codes, noise, run_op, run_text
 
 f32, f16, i32, i16, i8, u32, u16, u8 = (
     *(np.float32, np.float16, np.int32, np.int16, np.int8),
@@ -52,7 +52,7 @@ def test_one_vector(name, reference, dtype):
     cases(
         ("vadd", operator.add, [f32, f16, BF16, i32, i8, u16]),
         ("vsub", operator.sub, [f32, BF16, u8]),
-        ("vmul", operator.mul, [f32, f16, i32, i16]),
+        ("vmul", operator.mul, [f32, f16, BF16, i32, i16]),
         ("vdiv", operator.truediv, [f32, f16]),
         ("vmax", np.maximum, [f32, BF16, i8, u8]),
         ("vmin", np.minimum, [f16, i32, u32]),
@@ -84,6 +84,19 @@ def test_a_vector_and_a_scalar(name, reference, dtype):
     assert_same(apply(name, x, scalar, mask, gives=[dtype]), masked(mask, reference(x, scalar), dtype))
 
 
+def test_the_absolute_value_reads_unsigned_lanes_as_signed():
+    x = np.resize(u16([5, 0xFFFB, 0x8000]), 128)
+    assert apply("vabs", x, np.ones(128, bool), gives=[u16])[:3].tolist() == [5, 5, 0x8000]
+
+
+def test_integer_division_rounds_toward_zero():
+    x, y = np.resize(i32([7, -7, 7, -(2**31), 2**31 - 1]), 64), np.resize(i32([2, 2, -2, -1, 3]), 64)
+    every = np.ones(64, bool)
+    assert apply("vdiv", x, y, every, gives=[i32])[:5].tolist() == [3, -3, -3, -(2**31), 715827882]
+    assert codes(run_op("vdiv", x, 0 * y, every, gives=[i32])) == [("zero-divisor", 4)]
+    assert codes(run_op("vdiv", x.view(u32), y.view(u32), every, gives=[u32])) == [("not-simulated", 4)]
+
+
 def test_bitwise_ops_on_floats():
     x = noise(f16)
     even, odd = masked(np.arange(128) % 2 == 0, x, f16), masked(np.arange(128) % 2 == 1, x, f16)
@@ -100,6 +113,16 @@ def test_shifts(dtype):
     assert_same(apply("vshrs", x, i16(3), every, gives=[dtype]), x >> 3)
 
 
+def test_signed_counts_do_not_make_a_shift_arithmetic():
+    body = """pto.vecscope {
+        %v = pto.vlds %x[#0:index] : $x -> !pto.vreg<64xui32>
+        %by = pto.vbr #4:i32 : i32 -> !pto.vreg<64xsi32>
+        %r = pto.vshr %v, %by, %m : !pto.vreg<64xui32>, !pto.vreg<64xsi32>, $m -> !pto.vreg<64xui32>
+        pto.vsts %r, %x[#0:index], %m : !pto.vreg<64xui32>, $x, $m
+    }"""
+    assert_same(run_text(body, x=In(noise(u32)), m=np.ones(64, bool))["x"], noise(u32) >> 4)
+
+
 @pytest.mark.parametrize("count", [32, -1, 256])
 def test_a_shift_past_the_width_is_unspecified(count):
     run = run_op("vshls", noise(i32), i16(count), bits(64), gives=[i32])
@@ -112,6 +135,31 @@ def test_fused_ops_round_once():
     assert_same(apply("vmula", rounded, near_one, near_one, every, gives=[f32]), lost)
     assert_same(apply("vmadd", near_one, near_one, rounded, every, gives=[f32]), lost)
     assert_same(apply("vaxpy", near_one, rounded, near_one[0], every, gives=[f32]), lost)
+
+
+@pytest.mark.parametrize("name", ["vmula", "vmadd", "vaxpy"])
+def test_inactive_lanes_of_fused_ops_are_unspecified(name):
+    x, mask = noise(f32), bits(64)
+    run = run_op(name, x, x, x[0] if name == "vaxpy" else x, mask, gives=[f32])
+    assert [(found.code, found.severity) for found in run.diagnostics] == [("open-result", "warning")]
+
+
+def test_a_mask_discards_the_unspecified_lanes_of_a_fused_op():
+    body = """pto.vecscope {
+        %v = pto.vlds %x[#0:index] : $x -> !pto.vreg<64xf32>
+        %r = pto.vaxpy %v, %v, %a, %m : !pto.vreg<64xf32>, !pto.vreg<64xf32>, f32, $m -> !pto.vreg<64xf32>
+        pto.vsts %r, %x[#0:index], %m : !pto.vreg<64xf32>, $x, $m
+    }"""
+    run = run_text(body, x=In(np.ones(64, f32)), a=f32(2), m=bits(64))
+    assert not run.diagnostics
+    assert_same(run["x"], np.where(bits(64), f32(3), f32(1)))
+
+
+def test_scaling_and_converting_rounds_ties_away_from_zero():
+    x, mask = np.resize(f32([1024.5, -1024.5, 0.25]), 64), np.arange(64) != 1
+    result = apply("vmulscvt", x, f32(2), mask, gives=[f16], rnd="A", part="ODD")
+    assert result[:10].tolist() == [0, 2050, 0, 0, 0, 0.5, 0, 2050, 0, -2050]
+    assert codes(run_op("vmulscvt", x, f32(100), mask, gives=[f16], rnd="A", part="EVEN")) == [("open-result", 3)]
 
 
 @pytest.mark.parametrize("dtype", [i32, u32])
@@ -189,6 +237,38 @@ def test_groups_reduce_into_the_first_lanes(name, reduce, identity, group):
     assert_same(apply(name, x, mask, gives=[f32]), zero_padded(expected, f32))
 
 
+@pytest.mark.parametrize("dtype", [f32, f16])
+def test_groups_order_signed_zeros(dtype):
+    groups = np.zeros((8, 32 // np.dtype(dtype).itemsize), dtype)
+    groups[0, 0], groups[1, 1:], groups[2] = -0.0, -0.0, -0.0
+    x, every = groups.ravel(), np.ones(groups.size, bool)
+    assert np.signbit(apply("vcgmax", x, every, gives=[dtype])[:4]).tolist() == [False, False, True, False]
+    assert np.signbit(apply("vcgmin", x, every, gives=[dtype])[:4]).tolist() == [True, True, True, False]
+
+
+def test_groups_of_bytes_wrap():
+    x = noise(i8)
+    expected = zero_padded(x.reshape(8, 32).astype(int).sum(1), i8)
+    assert_same(apply("vcgadd", x, np.ones(256, bool), gives=[i8]), expected)
+
+
+@pytest.mark.parametrize(("name", "pick"), [("vcbmax", max), ("vcbmin", min)])
+@pytest.mark.parametrize("dtype", [f32, i32])
+def test_an_extreme_comes_with_a_mask_of_its_lanes(name, pick, dtype):
+    x, mask = np.tile(noise(dtype, 8), 8), bits(64)
+    value, where = apply(name, x, mask, gives=[dtype, B32])
+    assert_same(value, zero_padded([pick(x[mask])], dtype))
+    assert_same(where, mask & (x == value[0]))
+
+
+@pytest.mark.parametrize(("name", "counts"), [("dhistv2", operator.eq), ("chistv2", operator.le)])
+@pytest.mark.parametrize("half", [0, 1])
+def test_histograms(name, counts, half):
+    totals, samples, mask = noise(u16), noise(u8, seed=1), bits(256)
+    added = [sum(counts(sample, 128 * half + at) for sample in samples[mask].tolist()) for at in range(128)]
+    assert_same(apply(name, totals, samples, mask, i32(half), gives=[u16]), totals + u16(added))
+
+
 def test_filling():
     x, mask = noise(i16), bits(128)
     assert_same(apply("vbr", u8(200), gives=[u8]), np.full(256, 200, u8))
@@ -248,6 +328,19 @@ def test_packing():
 @pytest.mark.parametrize("name", ["pset_b16", "pge_b16"])
 def test_patterns(name, pattern, lanes):
     assert np.flatnonzero(apply(name, gives=[B16], pattern=f"PAT_{pattern}")).tolist() == list(lanes)
+
+
+@pytest.mark.parametrize(("iteration", "active"), [(0, 64), (2, 22), (3, 0)])
+def test_the_tail_mask_of_an_iteration(iteration, active):
+    assert_same(apply("pltm_b32", i16(iteration), i32(150), gives=[B32]), np.arange(64) < active)
+
+
+def test_a_negative_lane_count_is_unspecified():
+    assert codes(run_op("plt_b32", i32(-1), gives=[B32, "i32"])) == [("open-result", 2)]
+
+
+def test_an_unpack_has_two_parts():
+    assert codes(run_op("vsunpack", noise(i16), 2, gives=[i32])) == [("operand-range", 3)]
 
 
 def test_mask_logic():

@@ -6,7 +6,7 @@ from vpto_native.dialects import pto
 from vpto_native.passmanager import PassManager
 
 # These need a region, and are in test_scopes.py.
-SCOPED = {"vecscope", "strict_vecscope", "section.cube", "section.vector", "sprclr"}
+SCOPED = {"vecscope", "strict_vecscope", "section.cube", "section.vector", "sprclr", "sprsti", "sprsts"}
 
 
 def test_every_op_has_an_accepted_case():

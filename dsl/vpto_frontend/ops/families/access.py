@@ -6,7 +6,7 @@ from typing import Any
 from vpto_frontend.dialect import allowed_words
 from vpto_frontend.language import INDEX, PredicateDist, bit_width
 from vpto_frontend.ops.constructors import argument, overload, to
-from vpto_frontend.ops.elements import ElementVar
+from vpto_frontend.ops.elements import ElementVar, integers
 from vpto_frontend.ops.operands.memory import Buffer, Coordinate, IndexedTile, Ptr, Slice
 from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.scalars import I16, I32, INDEX_
@@ -44,6 +44,14 @@ def mask_addressing(instruction: str, offset: OperandConstraint) -> Params:
     distribution = EnumOption(PredicateDist, allowed_words(instruction, "dist"), strings=False)
     unit = "in bytes" if offset is INDEX_ else "in masks"
     return {"offset": argument(offset, doc=unit), "dist": argument(distribution, PredicateDist.NORM)}
+
+
+def require_offsets(call: Call, data: str, bits: int) -> None:
+    """Check the width of the offsets with which a gather or a scatter moves the elements of the argument `data`."""
+    element, found = call.element_of(data), call.element_of("offsets")
+    message = f"`offsets` needs {bits}-bit elements for the {element} of `{data}`, and has {found}"
+    wanted = integers(bits).ordered
+    call.require(bit_width(found) == bits, "offsets", message, "type-mismatch", expected=wanted, found=[found])
 
 
 class PairDistribution(EnumOption):

@@ -100,7 +100,7 @@ ARITHMETIC = (
     unary("vcls", "Count the bits after the sign bit that equal it, in each active lane.", INTEGERS, COMPOSED),
     _binary("vadd", "Add the active lanes.", NUMBERS),
     _binary("vsub", "Subtract the active lanes.", NUMBERS),
-    _binary("vmul", "Multiply the active lanes.", WIDE),
+    _binary("vmul", "Multiply the active lanes.", WIDE | FLOATS),
     _binary("vdiv", "Divide the active lanes. An integer quotient rounds toward zero.", INTEGERS | F16_F32, _divide),
     _binary("vmod", "The remainder of each active lane, with the sign of the divisor.", INTEGERS, COMPOSED),
     _binary("vmax", "The greater of each pair of active lanes.", NUMBERS),

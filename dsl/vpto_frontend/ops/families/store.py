@@ -3,9 +3,18 @@
 from typing import Any
 
 from vpto_frontend import language
-from vpto_frontend.hir import Operand
-from vpto_frontend.language import UNKNOWN_MASK, InterleaveDist, MaskType, VStoreDist, mask_b16, mask_b32, mask_for
-from vpto_frontend.ops.constructors import argument, composed, overload, same_width, to, vector_op
+from vpto_frontend.hir import Operand, Value
+from vpto_frontend.language import (
+    UNKNOWN_MASK,
+    InterleaveDist,
+    MaskType,
+    VStoreDist,
+    mask_b8,
+    mask_b16,
+    mask_b32,
+    mask_for,
+)
+from vpto_frontend.ops.constructors import argument, composed, overload, to, vector_op
 from vpto_frontend.ops.elements import ELEMENTS, SCALARS, ElementVar, integers
 from vpto_frontend.ops.families import access
 from vpto_frontend.ops.operands.memory import UB, BaseAddress, Buffer, Ptr
@@ -15,7 +24,7 @@ from vpto_frontend.ops.operands.scalars import INDEX_, Immediate, Scalar
 from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Params
 
 _T, _SCALAR = ElementVar("T", ELEMENTS), ElementVar("T", SCALARS)
-_PAIRED, _INDEX32 = ElementVar("T", ELEMENTS - integers(64)), ElementVar("I", integers(32))
+_NARROW, _INDEX = ElementVar("T", ELEMENTS - integers(64)), ElementVar("I", integers(16, 32))
 _VALUE = to("value", Vec(_T))
 # The distributions that store a narrow part of each wide lane: the two widths, and the mask type for the wide lanes.
 _PACKINGS = {
@@ -30,7 +39,18 @@ def _store_mask(call: Call) -> MaskType:
     distribution = call.arguments.get("dist")
     if distribution is not None and not isinstance(distribution, str):
         return UNKNOWN_MASK
-    return _PACKINGS[distribution][-1] if distribution in _PACKINGS else mask_for(call.dtype(_T))
+    own = mask_for(call.dtype(_T))
+    if distribution == "PK4_B32" and own == mask_b8:
+        return mask_b32
+    return _PACKINGS[distribution][-1] if distribution in _PACKINGS else own
+
+
+class _StoreMask(MaskOperand):
+    def accept(self, operand: Value, call: Call) -> Operand:
+        # ptoas 0.49 needs the vector's own mask here. The store then reads every fourth bit of it.
+        if call.arguments.get("dist") == "PK4_B32" and operand.type == mask_for(call.dtype(_T)):
+            return operand
+        return super().accept(operand, call)
 
 
 def _check_packing(call: Call) -> None:
@@ -38,6 +58,15 @@ def _check_packing(call: Call) -> None:
         (narrow, wide, mask), dtype = _PACKINGS[call["dist"]], call.dtype(_T)
         message = f"{call['dist']} packs {narrow}-bit lanes out of {wide}-bit ones, found {dtype}"
         call.require(language.bit_width(dtype) == narrow or mask_for(dtype) == mask, "dist", message)
+
+
+def _check_scatter(call: Call) -> None:
+    access.require_offsets(call, "vec", max(language.bit_width(call.dtype(_NARROW)), 16))
+
+
+def _scatter_mask(call: Call) -> MaskType:
+    own = mask_for(call.dtype(_NARROW))
+    return mask_b16 if own == mask_b8 else own
 
 
 def _store_broadcast(call: Call) -> Operand:
@@ -55,29 +84,31 @@ def _mask_store(name: str, summary: str, offset: OperandConstraint, instruction:
 
 
 _MASKED: Params = {
-    "mask": MaskOperand("mask(T)", _store_mask),
+    "mask": _StoreMask("mask(T)", _store_mask),
     "dist": argument(EnumOption(VStoreDist, strings=False), None),
 }
 _INTERLEAVE = access.PairDistribution(InterleaveDist, synonyms={f"INTLV{width}": "INTLV" for width in access.WIDTHS})
-_PAIR = dict.fromkeys(("low", "high"), Vec(_PAIRED))
+_PAIR = dict.fromkeys(("low", "high"), Vec(_NARROW))
 _BROADCAST: Params = {"scalar": to("value", Scalar(_SCALAR))}
 _BROADCAST_STORES = _stores(
     _BROADCAST, _SCALAR, {"mask": mask_over(_SCALAR)}, instruction="vsts", lower=_store_broadcast
 )
 _SCATTERED: Params = {
-    "vec": _VALUE,
-    "buf": to("destination", Ptr(_T, UB)),
-    "offsets": argument(Vec(_INDEX32), doc="in elements"),
+    "vec": to("value", Vec(_NARROW)),
+    "buf": to("destination", Ptr(_NARROW, UB)),
+    "offsets": argument(Vec(_INDEX), doc="in elements"),
 }
 
 STORE = (
     vector_op(
-        "vsts", "Store the active lanes of a vector.", *_stores({"vec": _VALUE}, _T, _MASKED, rules=[_check_packing])
+        "vsts",
+        "Store the active lanes of a vector. A packing store takes the mask of the wide lanes that it narrows.",
+        *_stores({"vec": _VALUE}, _T, _MASKED, rules=[_check_packing]),
     ),
     vector_op(
         "vstsx2",
         "Store two vectors, interleaved.",
-        *_stores(_PAIR, _PAIRED, {"dist": _INTERLEAVE, "mask": mask_over(_PAIRED)}),
+        *_stores(_PAIR, _NARROW, {"dist": _INTERLEAVE, "mask": mask_over(_NARROW)}),
     ),
     vector_op("vsst", "Store a scalar in place of each active lane.", *_BROADCAST_STORES),
     vector_op(
@@ -90,11 +121,9 @@ STORE = (
     ),
     vector_op(
         "vscatter",
-        "Store each active lane at its own offset.",
-        overload({**_SCATTERED, "mask": mask_over(_T)}, rules=[same_width("offsets", "vec")]),
-        overload(
-            {**_SCATTERED, "active_lanes": access.ACTIVE_LANES}, rules=[same_width("offsets", "vec")], lower=composed()
-        ),
+        "Store each active lane at its own offset. Of 8-bit lanes it stores the even ones, with 16-bit offsets.",
+        overload({**_SCATTERED, "mask": MaskOperand("mask(I)", _scatter_mask)}, rules=[_check_scatter]),
+        overload({**_SCATTERED, "active_lanes": access.ACTIVE_LANES}, rules=[_check_scatter], lower=composed()),
         advanced=True,
     ),
     _mask_store("psts", "Store a mask.", INDEX_, "psts", advanced=False),

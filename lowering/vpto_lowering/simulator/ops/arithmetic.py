@@ -24,12 +24,17 @@ def _widened(compute: Compute) -> Compute:
     return rounded
 
 
+def _absolute(values: Array) -> Array:
+    # The instruction that ptoas emits for a device has no unsigned variant.
+    return np.abs(values.view(f"i{values.itemsize}")).view(values.dtype) if values.dtype.kind == "u" else np.abs(values)
+
+
 def _leaky(values: Array, slope: Array) -> Array:
     return np.where(values >= 0, values, values * slope)
 
 
 _ARITHMETIC: dict[str, Compute] = {
-    "vabs": np.abs,
+    "vabs": _absolute,
     "vneg": np.negative,
     "vrelu": lambda values: np.where(values > 0, values, values.dtype.type(0)),
     "vadd": np.add,
@@ -43,9 +48,12 @@ _ARITHMETIC: dict[str, Compute] = {
     "vmins": np.minimum,
     "vlrelu": _leaky,
     "vprelu": _leaky,
-    "vmula": _widened(lambda total, left, right: total + left * right),
-    "vmadd": _widened(lambda total, factor, addend: total * factor + addend),
-    "vaxpy": _widened(lambda scaled, addend, alpha: alpha * scaled + addend),
+}
+# Each with the position of the operand whose register the instruction overwrites.
+_FUSED_OPS: dict[str, tuple[Compute, int]] = {
+    "vmula": (_widened(lambda total, left, right: total + left * right), 0),
+    "vmadd": (_widened(lambda total, factor, addend: total * factor + addend), 0),
+    "vaxpy": (_widened(lambda scaled, addend, alpha: alpha * scaled + addend), 1),
 }
 _FLOAT_OPS: dict[str, Compute] = {"vexp": _widened(np.exp), "vln": _widened(np.log), "vsqrt": np.sqrt}
 _BITWISE_OPS: dict[str, Compute] = {
@@ -88,29 +96,51 @@ def _masked_action(op: SimOp, compute: Compute) -> Action:
     return unary if len(op.operands) == 2 else ternary
 
 
-def _require_floats(op: SimOp) -> None:
-    if numeric_dtype(op).kind in "iu":
-        raise not_simulated(f"`{op.name}` on integers, which the hardware lacks,")
-
-
 @simulates(*_ARITHMETIC)
 def _arithmetic(op: SimOp, _: OpContext) -> Action:
     numeric_dtype(op)
     return _masked_action(op, _ARITHMETIC[op.mnemonic])
 
 
+@simulates(*_FUSED_OPS)
+def _fused(op: SimOp, ctx: OpContext) -> Action:
+    numeric_dtype(op)
+    compute, overwritten = _FUSED_OPS[op.mnemonic]
+    fused = _masked_action(op, compute)
+
+    def action(*operands: Any) -> Vector:
+        result: Vector = fused(*operands)
+        if (inactive := operands[-1].inactive(len(result.data))) is None:
+            return result
+        # ptoas emits the merging variant, which keeps these lanes, but the manual does not promise that.
+        result.data[inactive] = operands[overwritten].data[inactive]
+        return ctx.mark_unspecified(result, inactive, "does not specify its inactive lanes")
+
+    return action
+
+
 @simulates(*_FLOAT_OPS)
 def _function(op: SimOp, _: OpContext) -> Action:
-    _require_floats(op)
+    if numeric_dtype(op).kind in "iu":
+        raise not_simulated(f"`{op.name}` on integers, which the hardware lacks,")
     return _masked_action(op, _FLOAT_OPS[op.mnemonic])
+
+
+def _truncated_quotient(dividend: Array, divisor: Array) -> Array:
+    quotient: Array = np.sign(dividend) * np.sign(divisor) * (np.abs(dividend) // np.maximum(np.abs(divisor), 1))
+    return quotient
 
 
 @simulates("vdiv")
 def _divide(op: SimOp, ctx: OpContext) -> Action:
-    _require_floats(op)
+    is_integer = numeric_dtype(op).kind in "iu"
+    # ptoas 0.60 divides these integers in software.
+    if is_integer and op.operand_types[0].element not in ("i16", "si16", "i32", "si32"):
+        raise not_simulated(f"`{op.name}` on `{op.operand_types[0].element}`, which ptoas lacks,")
+    divide = _widened(_truncated_quotient) if is_integer else np.divide
 
     def action(dividend: Vector, divisor: Vector, mask: Mask) -> Vector:
-        result = masked(dividend.data / divisor.data, merge_origins([dividend.origins, divisor.origins]), mask)
+        result = masked(divide(dividend.data, divisor.data), merge_origins([dividend.origins, divisor.origins]), mask)
         if np.count_nonzero(divisor.data) == len(divisor.data):
             return result
         zeros = masked(divisor.data == 0, None, mask).data

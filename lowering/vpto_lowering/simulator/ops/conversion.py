@@ -8,7 +8,7 @@ from vpto_frontend.dialect import allowed_words, vcvt_options
 from vpto_lowering.simulator import formats
 from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import DTYPES, PAIRED, ROUNDINGS, decode, encode_float, encode_integer, is_integer
-from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, simulates
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
 from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, masked, merge_origins, spread
 
 _CAST_BY_NUMPY = {"f32", "f16", "bf16", "i32", "si32", "i16", "si16"}
@@ -80,6 +80,16 @@ def _convert(op: SimOp, ctx: OpContext) -> Action:
         return convert(active.rearrange(lambda lanes: lanes[part::ratio]))
 
     return action
+
+
+@action_for("vmulscvt")
+def _scale_and_convert(ctx: OpContext, value: Vector, scale: float, mask: Mask) -> Vector:
+    products = value.data.astype(np.float64) * np.float32(scale)
+    result = masked(encode_float(products, "f16", _rounding(ctx.op, "rnd")), value.origins, mask)
+    # It has no `sat`, and the manual does not say whether it saturates.
+    overflowed = np.isinf(result.data) & np.isfinite(products)
+    result = ctx.mark_unspecified(result, overflowed, "overflows `f16`")
+    return result.rearrange(lambda lanes: spread(lanes, 2, int(_mode(ctx.op, "part", "EVEN") == "ODD")))
 
 
 @simulates("vtrc")

@@ -8,7 +8,7 @@ import numpy as np
 from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator import registers
 from vpto_lowering.simulator.formats import Array
-from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, simulates
+from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
 from vpto_lowering.simulator.registers import Mask, Vector, masked, merge_origins
 
 _PATTERNS: dict[str, Callable[[Array], Array]] = {
@@ -44,10 +44,30 @@ def _pattern(op: SimOp, _: OpContext) -> Action:
     return lambda: mask
 
 
+def _report_negative(ctx: OpContext, count: int) -> None:
+    # The manual compares the count as an i32, and pto-isa passes it to the instruction as unsigned.
+    message = f"`{ctx.op.mnemonic}` is given a negative count, {count}, for which a device may activate every lane"
+    ctx.report("open-result", message, "warning")
+
+
 @simulates(*_all_widths("plt"))
-def _tail_mask(op: SimOp, _: OpContext) -> Action:
+def _tail_mask(op: SimOp, ctx: OpContext) -> Action:
     lanes = op.result_types[0].lanes
-    return lambda count: (_prefix_mask(max(0, min(count, lanes)), lanes), max(count - lanes, 0))
+
+    def action(count: int) -> tuple[Mask, int]:
+        if count < 0:
+            _report_negative(ctx, count)
+        return _prefix_mask(max(0, min(count, lanes)), lanes), max(count - lanes, 0)
+
+    return action
+
+
+@action_for(*_all_widths("pltm"))
+def _loop_mask(ctx: OpContext, iteration: int, count: int) -> Mask:
+    lanes = ctx.op.result_types[0].lanes
+    if (lowest := min(iteration, count)) < 0:
+        _report_negative(ctx, lowest)
+    return _prefix_mask(max(0, min(count - iteration * lanes, lanes)), lanes)
 
 
 @simulates(*_LOGIC)

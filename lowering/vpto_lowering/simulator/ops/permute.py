@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import UNSIGNED
 from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
-from vpto_lowering.simulator.registers import Mask, Vector, halves, masked, merge_origins, padded, shuffle
+from vpto_lowering.simulator.registers import Compressed, Mask, Vector, halves, masked, merge_origins, padded, shuffle
 from vpto_lowering.simulator.scalars import as_element
 
 
@@ -48,7 +47,7 @@ def _duplicate(op: SimOp, ctx: OpContext) -> Action:
 @simulates("vci")
 def _iota(op: SimOp, _: OpContext) -> Action:
     dtype, lanes = op.result_types[0].dtype, op.result_types[0].lanes
-    steps = (np.arange(lanes) * (-1 if "DE" in op.attributes.get("order", "") else 1)).astype(dtype)
+    steps = (np.arange(lanes) * (-1 if op.attributes.get("order") == "DESC" else 1)).astype(dtype)
     return lambda start: Vector(steps + as_element(start, dtype))
 
 
@@ -65,13 +64,10 @@ def _select_by_index(ctx: OpContext, value: Vector, indices: Vector) -> Vector:
 def _compress(ctx: OpContext, value: Vector, mask: Mask) -> Vector:
     lanes, size = ctx.op.result_types[0].lanes, ctx.op.result_types[0].size
     active = mask.lanes(lanes)
-    ctx.core.compressed_bytes = size * int(np.count_nonzero(active.data))
     result = value.rearrange(lambda source: padded(source[active.data], lanes))
-    if active.origins is None:
-        return result
     # An undefined mask bit makes the position of every later lane undefined.
-    undefined = np.maximum.accumulate(active.origins)
-    return Vector(result.data, merge_origins([result.origins, padded(undefined[active.data], lanes)]))
+    undefined = None if active.origins is None else padded(np.maximum.accumulate(active.origins)[active.data], lanes)
+    return Compressed(result.data, merge_origins([result.origins, undefined]), size * int(active.data.sum()))
 
 
 @action_for("vusqz")
@@ -95,8 +91,6 @@ def _unpack(op: SimOp, _: OpContext) -> Action:
     wide = op.result_types[0].dtype
 
     def action(value: Vector, part: int) -> Vector:
-        if part not in (0, 1):
-            raise Trap("invalid-operand", f"the part of `{op.mnemonic}` must be 0 or 1, but is {part}")
         half = halves(value)[part]
         return Vector(half.data.view(narrow).astype(wide), half.origins)
 

@@ -57,6 +57,10 @@ def _merge(ctx: OpContext, destination: Pointer, *operands: Any) -> None:
     repeats, in_use, stops_early = control & 0xFF, control >> 8, bool(control >> 12 & 1)
     lengths = [counts >> 16 * number & 0xFFFF if in_use >> number & 1 else 0 for number in range(_LISTS)]
     ctx.require_aligned(destination)
+    for source, length in zip(sources, lengths, strict=True):
+        if length:
+            # ptoas encodes each source's address in records, and drops the lower bits.
+            ctx.require_aligned(source, 0, _RECORD)
     for repeat in range(repeats):
         done = repeat * sum(lengths) * _RECORD
         lists = [

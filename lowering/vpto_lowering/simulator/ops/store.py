@@ -6,7 +6,14 @@ from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import BYTES, UNSIGNED
 from vpto_lowering.simulator.memory import BLOCK, VECTOR_BLOCKS, Pointer
-from vpto_lowering.simulator.ops.load import byte_offsets, distribution_of, mask_footprint, mask_offset, strided_blocks
+from vpto_lowering.simulator.ops.load import (
+    block_offset,
+    byte_offsets,
+    distribution_of,
+    mask_address,
+    mask_footprint,
+    strided_blocks,
+)
 from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
 from vpto_lowering.simulator.registers import Mask, Vector, active_lanes, interleave, merge_origins, pack_bits
 
@@ -54,7 +61,7 @@ def _store(op: SimOp, ctx: OpContext) -> Action:
 
 @simulates("vstsx2")
 def _store_pair(op: SimOp, ctx: OpContext) -> Action:
-    elements, size = UNSIGNED[distribution_of(op, 1)[1]], op.operand_types[2].size
+    elements, size = UNSIGNED[distribution_of(op, 1)[1]], op.operand_types[0].size
 
     def action(low: Vector, high: Vector, pointer: Pointer, index: int, _ignored: Mask) -> None:
         ctx.require_aligned(pointer, index * size)
@@ -63,25 +70,26 @@ def _store_pair(op: SimOp, ctx: OpContext) -> Action:
     return action
 
 
-@simulates("psts", "psti")
-def _store_mask(op: SimOp, ctx: OpContext) -> Action:
-    count = 8 * mask_footprint(op)
-    return lambda mask, pointer, offset: ctx.write(
-        pointer, mask_offset(op, ctx, pointer, offset), pack_bits(mask.lanes(count))
-    )
+@action_for("psts", "psti")
+def _store_mask(ctx: OpContext, mask: Mask, pointer: Pointer, offset: int) -> Pointer:
+    address, advanced = mask_address(ctx.op, ctx, pointer, offset)
+    ctx.write(address, 0, pack_bits(mask.lanes(8 * mask_footprint(ctx.op))))
+    return advanced
 
 
 @action_for("vsstb")
-def _store_blocks(ctx: OpContext, value: Vector, base: Pointer, stride: int, repeat: int, mask: Mask) -> Pointer | None:
-    starts, active = strided_blocks(ctx, base, stride, 0 if ctx.op.results else repeat, mask)
+def _store_blocks(ctx: OpContext, value: Vector, base: Pointer, stride: int, repeat: int, mask: Mask) -> Pointer:
+    starts, active = strided_blocks(ctx, base, stride, repeat, mask)
     blocks = value.bitcast(BYTES).rearrange(lambda data: data.reshape(VECTOR_BLOCKS, BLOCK)[active.data])
     ctx.scatter(base, starts.data[active.data, None] + np.arange(BLOCK), blocks)
-    return base.plus((repeat & 0xFFFF) * BLOCK) if ctx.op.results else None
+    return base.plus(block_offset(repeat))
 
 
 @action_for("vscatter")
 def _scatter(ctx: OpContext, value: Vector, pointer: Pointer, indices: Vector, mask: Mask) -> None:
-    size, lanes = ctx.op.operand_types[0].size, ctx.op.operand_types[0].lanes
+    size, lanes = ctx.op.operand_types[0].size, len(indices.data)
+    if size == 1:
+        value = value.rearrange(lambda data: data[::2])
     ctx.require_aligned(pointer, 0, size)
     active = mask.lanes(lanes).data
     starts = byte_offsets(indices, size).data[active]

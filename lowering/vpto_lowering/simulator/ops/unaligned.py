@@ -1,13 +1,16 @@
 """Unaligned loads and stores. A store stream buffers its last partial block until it is flushed."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import BYTES
 from vpto_lowering.simulator.memory import BLOCK, Pointer
+from vpto_lowering.simulator.ops.load import updates_base
 from vpto_lowering.simulator.ops.table import Action, OpContext, SimOp, action_for, simulates
-from vpto_lowering.simulator.registers import Mask, Vector, concatenate, pack_bits
+from vpto_lowering.simulator.registers import Compressed, Mask, Vector, concatenate, pack_bits
 
 
 class _Pending(NamedTuple):
@@ -31,12 +34,16 @@ def _prime(_op: SimOp, _: OpContext) -> Action:
 
 
 @action_for("vldus")
-def _load(ctx: OpContext, pointer: Pointer, prefetched: int) -> tuple[Vector, int]:
+def _load(ctx: OpContext, pointer: Pointer, prefetched: int, increment: int | None = None) -> tuple[Any, ...]:
     dtype = ctx.op.result_types[0].dtype
     ctx.require_aligned(pointer, 0, dtype.itemsize)
     if pointer.offset % BLOCK and prefetched != _block_of(pointer):
         ctx.report("open-result", "`vldus` does not continue at the current address of its load stream", "warning")
-    return ctx.read(pointer, 0, VREG_BYTES).bitcast(dtype), _block_of(pointer.plus(VREG_BYTES))
+    loaded = ctx.read(pointer, 0, VREG_BYTES).bitcast(dtype)
+    if increment is None:
+        return loaded, _block_of(pointer.plus(VREG_BYTES))
+    advanced = pointer.plus(increment * dtype.itemsize)
+    return loaded, _block_of(advanced), advanced
 
 
 @simulates("init_align")
@@ -64,20 +71,25 @@ def _append(ctx: OpContext, pending: _Pending | None, pointer: Pointer, value: V
 
 
 @action_for("vstus")
-def _store(ctx: OpContext, pending: _Pending | None, count: int, value: Vector, pointer: Pointer) -> _Pending | None:
-    size = ctx.op.operand_types[3].size
+def _store(ctx: OpContext, pending: _Pending | None, count: int, value: Vector, pointer: Pointer) -> Any:
+    # The count is of lanes, whatever the pointer's type.
+    size = ctx.op.operand_types[2].size
     if not 0 <= count * size <= VREG_BYTES:
         raise Trap("invalid-operand", f"`vstus` stores 0 to {VREG_BYTES // size} elements, not {count}")
-    return _append(ctx, pending, pointer, value, count * size)
+    pending = _append(ctx, pending, pointer, value, count * size)
+    return (pending, pointer.plus(count * size)) if updates_base(ctx.op) else pending
 
 
 @action_for("vstur")
 def _store_compressed(ctx: OpContext, pending: _Pending | None, value: Vector, base: Pointer) -> _Pending | None:
-    core = ctx.core
-    pointer = base.plus(core.stream_offset)
+    if not isinstance(value, Compressed):
+        message = "`vstur` stores an unspecified number of bytes, since its vector is not the result of a `vsqz`"
+        ctx.report("open-result", message, "warning")
+        return pending
+    pointer = base.plus(ctx.core.stream_offset)
     if ctx.op.attributes["mode"] == "POST_UPDATE":
-        core.stream_offset += core.compressed_bytes
-    return _append(ctx, pending, pointer, value, core.compressed_bytes)
+        ctx.core.stream_offset += value.size
+    return _append(ctx, pending, pointer, value, value.size)
 
 
 @action_for("pstu")
@@ -86,10 +98,11 @@ def _store_mask(ctx: OpContext, pending: _Pending | None, mask: Mask, base: Poin
     return _append(ctx, pending, base, pack_bits(mask.lanes(lanes)), lanes // 8), base.plus(lanes // 8)
 
 
-@simulates("vstas")
-def _flush_at_offset(op: SimOp, ctx: OpContext) -> Action:
-    size = op.operand_types[1].size
-    return lambda pending, pointer, index: _flush(ctx, pending, pointer.plus(index * size))
+@action_for("vstas")
+def _flush_at_offset(ctx: OpContext, pending: _Pending | None, pointer: Pointer, index: int) -> Pointer:
+    advanced = pointer.plus(index * ctx.op.operand_types[1].size)
+    _flush(ctx, pending, pointer if updates_base(ctx.op) else advanced)
+    return advanced
 
 
 @simulates("vstar")
@@ -100,3 +113,13 @@ def _flush_at_register(_: SimOp, ctx: OpContext) -> Action:
 @action_for("sprclr")
 def _clear(ctx: OpContext) -> None:
     ctx.core.stream_offset = 0
+
+
+@action_for("sprsts", "sprsti")
+def _store_register(ctx: OpContext, pointer: Pointer, offset: int) -> Pointer:
+    word = np.array([ctx.core.stream_offset], np.uint32)
+    advanced = pointer.plus(offset * word.itemsize if ctx.op.mnemonic == "sprsti" else offset)
+    address = pointer if updates_base(ctx.op) else advanced
+    ctx.require_aligned(address, 0, word.itemsize)
+    ctx.write(address, 0, Vector(word).bitcast(BYTES))
+    return advanced

@@ -34,6 +34,8 @@ def Fold : KernelPass<"pto-fold", "Fold constants, and remove unreachable code a
 
 def CheckOperands : KernelPass<"pto-check-operands", "Report constant operands that their instruction cannot encode">;
 
+def CheckVectorOps : KernelPass<"pto-check-vector-ops", "Warn about vector ops that a device may not run as written">;
+
 def AllocateTiles : KernelPass<"pto-place-tiles", "Assign an address to each local tile"> {
   let options = [
     ListOption<"sizes", "sizes", "int64_t", "The size of each memory in bytes, indexed by address space">,

@@ -75,6 +75,7 @@ LogicalResult sameOrTwiceAsWide(Operation *op, Named wide, Named narrow);
 LogicalResult duplication(VdupOp op);
 LogicalResult conversion(VcvtOp op, std::initializer_list<Conversion> table);
 LogicalResult maskFitsDistribution(VstsOp op);
+LogicalResult scatterOffsets(Operation *op, Named offsets, Named value);
 LogicalResult maskFitsWords(PstuOp op);
 
 //===- AlignChain.cpp -----------------------------------------------------===//

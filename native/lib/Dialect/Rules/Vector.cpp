@@ -72,6 +72,9 @@ LogicalResult maskFitsDistribution(VstsOp op) {
       {"PK_B16", 8, 16}, {"PK_B32", 16, 32}, {"MRG2CHN_B8", 8, 16}, {"MRG2CHN_B16", 16, 32}, {"MRG4CHN_B8", 8, 32}};
 
   Named value{"value", op.getValue()};
+  // ptoas 0.60 needs this mask, and 0.49 the one that fits the value.
+  if (op.getDist() == "PK4_B32" && value.width() == 8 && getLaneBits(op.getMask()) == 32)
+    return success();
   for (const Packing &packing : packings) {
     if (op.getDist() != packing.distribution || isLowPrecision(value.element()))
       continue;
@@ -81,6 +84,16 @@ LogicalResult maskFitsDistribution(VstsOp op) {
       return success();
   }
   return maskFits(op, {"mask", op.getMask()}, value);
+}
+
+LogicalResult scatterOffsets(Operation *op, Named offsets, Named value) {
+  if (value.width() > 32)
+    return op->emitOpError() << "stores lanes of at most 32 bits, not " << value.element();
+  // Of 8-bit lanes, only every other one is stored.
+  unsigned bits = std::max(value.width(), 16u);
+  if (offsets.width() == bits)
+    return success();
+  return op->emitOpError() << "needs " << bits << "-bit offsets for " << value.type() << ", not " << offsets.element();
 }
 
 LogicalResult maskFitsWords(PstuOp op) {

@@ -3,17 +3,17 @@
 #ifndef VPTO_DIALECT_OPS_ARITHMETIC_TD
 #define VPTO_DIALECT_OPS_ARITHMETIC_TD
 
-include "vpto/Dialect/OpBase.td"
+include "vpto/Dialect/Ops/Documented.td"
 
 //===- One vector ---------------------------------------------------------===//
 
-def VabsOp : UnaryOp<"vabs", "Absolute value of each lane", AnyElement>;
-def VexpOp : UnaryOp<"vexp", "Exponential of each lane">;
-def VlnOp : UnaryOp<"vln", "Natural logarithm of each lane">;
-def VnegOp : UnaryOp<"vneg", "Negate each lane", ArithmeticElement, AnyMask>;
-def VnotOp : UnaryOp<"vnot", "Invert the bits of each lane">;
+def VabsOp : UnaryOp<"vabs", "Absolute value of each lane", AnyElement>, DocumentedFor<SignedIntegers # BasicFloats>;
+def VexpOp : UnaryOp<"vexp", "Exponential of each lane">, DocumentedFor<BasicFloats>;
+def VlnOp : UnaryOp<"vln", "Natural logarithm of each lane">, DocumentedFor<BasicFloats>;
+def VnegOp : UnaryOp<"vneg", "Negate each lane", ArithmeticElement, AnyMask>, DocumentedFor<Integers # BasicFloats>;
+def VnotOp : UnaryOp<"vnot", "Invert the bits of each lane">, DocumentedFor<AllIntegers>;
 def VreluOp : UnaryOp<"vrelu", "Zero the negative lanes", Elements<[I32, SI32, F16, F32], "i32, si32, f16 or f32">>;
-def VsqrtOp : UnaryOp<"vsqrt", "Square root of each lane">;
+def VsqrtOp : UnaryOp<"vsqrt", "Square root of each lane">, DocumentedFor<BasicFloats>;
 
 //===- Two vectors --------------------------------------------------------===//
 
@@ -21,18 +21,24 @@ class BinaryOp<string mnemonic, string doc, Type elements = ArithmeticElement, l
     : PTO_RegisterOp<mnemonic, doc, (ins VRegOf<elements>:$lhs, VReg:$rhs, Mask:$mask), (outs VReg:$result),
                      !listconcat([SameType<["lhs", "rhs", "result"]>], masking)>;
 
-def VaddOp : BinaryOp<"vadd", "Add lane by lane">;
-def VsubOp : BinaryOp<"vsub", "Subtract lane by lane">;
-def VmulOp : BinaryOp<"vmul", "Multiply lane by lane">;
-def VdivOp : BinaryOp<"vdiv", "Divide lane by lane">;
-def VmaxOp : BinaryOp<"vmax", "The greater of each pair of lanes", AnyElement>;
-def VminOp : BinaryOp<"vmin", "The lesser of each pair of lanes", AnyElement>;
-def VandOp : BinaryOp<"vand", "Bitwise AND">;
-def VorOp : BinaryOp<"vor", "Bitwise OR">;
-def VxorOp : BinaryOp<"vxor", "Bitwise exclusive OR">;
-def VshlOp : BinaryOp<"vshl", "Shift each lane left by its own count", Ints>;
-def VshrOp : BinaryOp<"vshr", "Shift each lane right by its own count", Ints>;
+def VaddOp : BinaryOp<"vadd", "Add lane by lane">, DocumentedFor<AllIntegers # AllFloats>;
+def VsubOp : BinaryOp<"vsub", "Subtract lane by lane">, DocumentedFor<AllIntegers # AllFloats>;
+def VmulOp : BinaryOp<"vmul", "Multiply lane by lane">, DocumentedFor<["i16", "i32", "ui16", "ui32"] # AllFloats>;
+def VdivOp : BinaryOp<"vdiv", "Divide lane by lane">, DocumentedFor<["i16", "i32"] # BasicFloats>;
+def VmaxOp : BinaryOp<"vmax", "The greater of each pair of lanes", AnyElement>, DocumentedFor<Integers # AllFloats>;
+def VminOp : BinaryOp<"vmin", "The lesser of each pair of lanes", AnyElement>, DocumentedFor<Integers # AllFloats>;
+def VandOp : BinaryOp<"vand", "Bitwise AND", AnyElement>;
+def VorOp : BinaryOp<"vor", "Bitwise OR", AnyElement>;
+def VxorOp : BinaryOp<"vxor", "Bitwise exclusive OR", AnyElement>;
 def VpreluOp : BinaryOp<"vprelu", "Scale each negative lane by its own slope", F16OrF32, AnyMask>;
+
+// ptoas 0.49 needs counts of the same type as the lanes, and 0.60 needs signed ones.
+class LaneShiftOp<string mnemonic, string doc>
+    : PTO_RegisterOp<mnemonic, doc, (ins VRegOf<Ints>:$lhs, VRegOf<Ints>:$rhs, Mask:$mask), (outs VReg:$result),
+                     [SameType<["lhs", "result"]>, SameWidth<"lhs", "rhs">, MaskFits<"lhs">]>;
+
+def VshlOp : LaneShiftOp<"vshl", "Shift each lane left by its own count">;
+def VshrOp : LaneShiftOp<"vshr", "Shift each lane right by its own count">;
 
 def VmullOp : PTO_RegisterOp<"vmull", "Multiply to the low and high halves of the full product",
   (ins VRegOf<Ints32>:$lhs, VReg:$rhs, Mask:$mask), (outs VReg:$low, VReg:$high),
@@ -53,11 +59,11 @@ class WithScalarOp<string mnemonic, string doc>
     : PTO_RegisterOp<mnemonic, doc, (ins VRegOf<ArithmeticElement>:$input, AnyType:$scalar, Mask:$mask),
                      (outs VReg:$result), [SameType<["input", "result"]>, ScalarFits<"scalar", "input">]>;
 
-def VaddsOp : WithScalarOp<"vadds", "Add a scalar to each lane">;
+def VaddsOp : WithScalarOp<"vadds", "Add a scalar to each lane">, DocumentedFor<Integers # AllFloats>;
 def VmulsOp : WithScalarOp<"vmuls", "Multiply each lane by a scalar">;
 def VmaxsOp : WithScalarOp<"vmaxs", "The greater of each lane and a scalar">;
 def VminsOp : WithScalarOp<"vmins", "The lesser of each lane and a scalar">;
-def VlreluOp : WithScalarOp<"vlrelu", "Scale the negative lanes by a scalar">;
+def VlreluOp : WithScalarOp<"vlrelu", "Scale the negative lanes by a scalar">, DocumentedFor<BasicFloats>;
 
 class ShiftOp<string mnemonic, string doc>
     : PTO_RegisterOp<mnemonic, doc, (ins VRegOf<Ints>:$input, I16:$scalar, Mask:$mask), (outs VReg:$result),

@@ -6,19 +6,21 @@
 include "vpto/Dialect/OpBase.td"
 
 def VbitcastOp : PTO_RegisterOp<"vbitcast", "The same bits as lanes of another type",
-  (ins VRegOf<IntsOrFloats>:$input), (outs VRegOf<IntsOrFloats>:$result)>;
+  (ins VReg:$input), (outs VReg:$result)>;
 
 defvar MaskedSignature = " `:` " # Types<["input", "mask"]>.format # " `->` " # Types<["result"]>.format;
 
 // Each type in `from` converts to each type in `to`. A signless integer converts as the signed one does.
 // The conversion requires the attributes that have a list of values here, and rejects the others.
-class Conversion<list<string> from, list<string> to, list<string> roundings, bit saturates, list<string> parts> {
+// Only ptoas 0.60 takes the `newRoundings`, and its manual does not list them, so the language does not offer them.
+class Conversion<list<string> from, list<string> to, list<string> roundings, bit saturates, list<string> parts,
+                 list<string> newRoundings = []> {
   list<string> sources = from;
   list<string> targets = to;
   list<string> rnd = roundings;
   list<string> sat = !if(saturates, ["SAT", "NOSAT"], []);
   list<string> part = parts;
-  string cpp = Braced<!foreach(words, [from, to, rnd, sat, part], Listed<words>.cpp)>.cpp;
+  string cpp = Braced<!foreach(words, [from, to, !listconcat(rnd, newRoundings), sat, part], Listed<words>.cpp)>.cpp;
 }
 
 defvar Exact = []<string>;
@@ -34,7 +36,7 @@ defvar F4Types = ["f4e1m2x2", "f4e2m1x2"];
 defvar Conversions = [
   Conversion<["f32"], ["f16", "bf16", "si16", "si64"], AnyRounding, true, OneInTwo>,
   Conversion<["f32"], ["si32"], AnyRounding, true, AllLanes>,
-  Conversion<["f32"], F8Types, ["R"], true, OneInFour>,
+  Conversion<["f32"], F8Types, ["R"], true, OneInFour, ["A", "Z", "H"]>,
   Conversion<["f32"], ["hif8"], ["A", "H"], true, OneInFour>,
   Conversion<["f16"], ["f32"], Exact, false, OneInTwo>,
   Conversion<["f16"], ["si32"], AnyRounding, false, OneInTwo>,
@@ -72,6 +74,10 @@ def VcvtOp : PTO_RegisterOp<"vcvt", "Convert the lanes to another type",
   list<Conversion> conversions = Conversions;
   let assemblyFormat = !strconcat("$input `,` $mask `` custom<ConversionModes>(attr-dict)", MaskedSignature);
 }
+
+def VmulscvtOp : PTO_RegisterOp<"vmulscvt", "Multiply each lane by a scalar, and convert it to f16",
+  (ins VRegOf<F32>:$input, F32:$scalar, MaskOf<32>:$mask, StrAttr:$rnd, StrAttr:$part), (outs VRegOf<F16>:$result),
+  [OneOf<"rnd", ["A"], "getShortMode(getRnd())">, OneOf<"part", OneInTwo, "getShortMode(getPart())">]>;
 
 def VtrcOp : PTO_RegisterOp<"vtrc", "Round each lane to a whole number of the same type",
   (ins VRegOf<Floats>:$input, Mask:$mask, StrAttr:$round_mode), (outs VReg:$result),

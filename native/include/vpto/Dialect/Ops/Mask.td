@@ -23,6 +23,8 @@ foreach width = [8, 16, 32] in {
   def PdintlvB#width#Op : MaskPairOp<"pdintlv", width, "Deinterleave two masks into even and odd lanes">;
   def PltB#width#Op : PTO_RegisterOp<"plt_b" # width, "A tail mask, and the remaining count",
                                     (ins I32:$scalar), (outs MaskOf<width>:$mask, I32:$scalar_out)>;
+  def PltmB#width#Op : PTO_RegisterOp<"pltm_b" # width, "The tail mask of one iteration of a loop over whole vectors",
+                                     (ins I16:$loop, I32:$bound), (outs MaskOf<width>:$mask)>;
 }
 
 class MaskBinaryOp<string mnemonic, string doc, list<Rule> rules = []>

@@ -3,16 +3,16 @@
 #ifndef VPTO_DIALECT_OPS_PERMUTE_TD
 #define VPTO_DIALECT_OPS_PERMUTE_TD
 
-include "vpto/Dialect/OpBase.td"
+include "vpto/Dialect/Ops/Documented.td"
 
 //===- Filling ------------------------------------------------------------===//
 
 def VbrOp : PTO_RegisterOp<"vbr", "A scalar in every lane",
-  (ins AnyType:$value), (outs VReg:$result), [ScalarFits<"value", "result">]>;
+  (ins AnyType:$value), (outs VReg:$result), [ScalarFits<"value", "result">]>, DocumentedFor<Integers # AllFloats>;
 
 def VciOp : PTO_RegisterOp<"vci", "Consecutive numbers from a start",
   (ins AnyScalar:$index, OptionalAttr<StrAttr>:$order), (outs VRegOf<IntsOrF16F32>:$result),
-  [ScalarFits<"index", "result">]>;
+  [ScalarFits<"index", "result">, OneOf<"order", ["ASC", "DESC"]>]>;
 
 def VdupOp : PTO_RegisterOp<"vdup", "A scalar, or one end of a vector, in the active lanes",
   (ins AnyType:$input, Mask:$mask, OptionalAttr<StrAttr>:$position),
@@ -28,6 +28,7 @@ def VpackOp : PTO_RegisterOp<"vpack", "Narrow the lanes into one half of a vecto
 class UnpackOp<string mnemonic, string doc>
     : PTO_RegisterOp<mnemonic, doc, (ins VRegOf<Ints>:$src, Index:$part), (outs VRegOf<Ints>:$result),
                      [TwiceAsWide<"result", "src">]> {
+  let ranges = [Bits<["part"], 1>];
   let assemblyFormat = "$src `,` $part attr-dict `:` qualified(type($src)) `->` qualified(type($result))";
 }
 

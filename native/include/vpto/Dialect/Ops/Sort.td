@@ -7,7 +7,9 @@ include "vpto/Dialect/OpBase.td"
 
 def VbitsortOp : PTO_Op<"vbitsort", "Sort each group of 32 scores, with their indices",
   [RunsOn<"V">, ForbiddenInVectorScope],
-  (ins Writes<PtrIn<UB>>:$destination, Reads<PtrIn<UB>>:$source, Reads<PtrIn<UB>>:$indices, Index:$repeat_times)>;
+  (ins Writes<PtrIn<UB>>:$destination, Reads<PtrIn<UB>>:$source, Reads<PtrIn<UB>>:$indices, Index:$repeat_times)> {
+  let ranges = [Bits<["repeat_times"], 8>];
+}
 
 def Vmrgsort4Op : PTO_Op<"vmrgsort4", "Merge up to four sorted lists",
   [RunsOn<"V">, ForbiddenInVectorScope, WritesControl],
