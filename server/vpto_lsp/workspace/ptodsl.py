@@ -1,6 +1,7 @@
 """Recognises files written in PTODSL, which resembles TileLang DSL but can only be compiled by running it."""
 
 import ast
+from typing import TypeGuard
 
 from vpto_frontend.diagnostics import Diagnostic, span_of
 from vpto_frontend.syntax import Document, nodes_in
@@ -24,7 +25,7 @@ def ptodsl_warnings(document: Document) -> list[Diagnostic]:
     return []
 
 
-def _names_ptodsl(node: ast.AST) -> bool:
+def _names_ptodsl(node: ast.AST) -> TypeGuard[ast.stmt | ast.expr]:
     match node:
         case ast.Import(names=names):
             return any(alias.name.partition(".")[0] == _PACKAGE for alias in names)
