@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
+from vpto_lowering.targets.signature import nested_ops
 from vpto_native import ir
 from vpto_native.dialects import pto
 from vpto_native.lowered import Facts, Memory, PlacedTile
@@ -49,7 +50,7 @@ def add_entry(function: ir.OpView, facts: Facts) -> None:
     first, last = body.operations[0], body.operations[len(body.operations) - 1]
     pipes = [pipe for pipe in _UB_PIPES if facts.pipes.get(pipe)]
     with function.context, function.location:
-        used_flags = set(_flags_of(function))
+        used_flags = _flags_of(function)
         with ir.InsertionPoint(first):
             staged = [
                 _StagedTile(argument, _move_to_gm(argument, tile), tile)
@@ -127,11 +128,9 @@ def _synchronise(first: str, then: str, used_flags: _Flags) -> None:
         _OPS.BarrierOp(_pipe("ALL"))
 
 
-def _flags_of(parent: ir.OpView) -> Iterator[tuple[ir.Attribute, ...]]:
-    for op in (op for region in parent.regions for block in region.blocks for op in block.operations):
-        if isinstance(op, pto.SetFlagOp | pto.WaitFlagOp):
-            yield op.src_pipe, op.dst_pipe, op.event_id
-        yield from _flags_of(op)
+def _flags_of(function: ir.OpView) -> _Flags:
+    flag_ops = (op for op in nested_ops(function) if isinstance(op, pto.SetFlagOp | pto.WaitFlagOp))
+    return {(op.src_pipe, op.dst_pipe, op.event_id) for op in flag_ops}
 
 
 def _pipe(name: str) -> ir.Attribute:

@@ -3,7 +3,7 @@
 import argparse
 import os
 import signal
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from pathlib import Path
 
@@ -11,7 +11,10 @@ from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.targets import Options, Refused, TargetError
 from vpto_lowering.targets.builder import Artifact, Builder, find_target
 from vpto_lowering.targets.files import Cache
+from vpto_lowering.targets.host_interface import BuiltInstance
+from vpto_lowering.targets.identifiers import is_c_library_name, is_symbol
 from vpto_lsp.cli import CommandError, kernel_options, text
+from vpto_lsp.cli.build_host import HostFiles
 from vpto_lsp.cli.build_plan import BuildPlan, BuildStep, make_plan
 from vpto_lsp.cli.check_driver import available_cores
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
@@ -42,11 +45,13 @@ class _BuildDriver:
 
     def __init__(self, plan: BuildPlan, options: argparse.Namespace) -> None:
         self._plan, self._options = plan, options
+        self._host_files = HostFiles(options, {step.selected.kernel.path for step in plan.steps})
         self._pool = ThreadPoolExecutor(options.jobs or available_cores())
         self._builders: dict[str | None, Builder] = {}
         self._pending: dict[Future[Artifact], tuple[BuildStep, Build, Builder]] = {}
         self._reported: set[FileDiagnostic] = set()
-        self._built = self._cached = self._failed = 0
+        self._built: dict[str, BuiltInstance] = {}
+        self._cached = self._failed = 0
 
     def stop(self) -> None:
         for builder in self._builders.values():
@@ -60,12 +65,14 @@ class _BuildDriver:
                 self._finish(future)
         for future in as_completed(list(self._pending)):
             self._finish(future)
+        built = [self._built[step.symbol] for step in self._plan.steps if step.symbol in self._built]
+        has_host_files = self._host_files.write(built)
         if self._plan.is_batch:
             failed = f"; {self._failed} failed" if self._failed else ""
-            text.log(f"Built {text.pluralize(self._built, 'instance')}, {self._cached} from the cache{failed}.")
+            text.log(f"Built {text.pluralize(len(built), 'instance')}, {self._cached} from the cache{failed}.")
         if any(diagnostic.code == "internal-error" for diagnostic in self._reported):
             return 2
-        return int(bool(self._failed or self._plan.has_errors))
+        return int(bool(self._failed or self._plan.has_errors or not has_host_files))
 
     def _start(self, step: BuildStep) -> None:
         workspace, kernel, compilation = step.selected
@@ -75,7 +82,7 @@ class _BuildDriver:
             self._fail(step, "it has errors")
             return
         try:
-            build = Build(compilation, machine, entry=not self._options.no_entry)
+            build = Build(compilation, machine, entry=not self._options.no_entry, symbol=step.symbol)
         except NoIrError as error:
             self._report(step, error.diagnostics)
             self._fail(step, str(error))
@@ -100,26 +107,28 @@ class _BuildDriver:
             self._fail(step, f"{builder.name} rejected it")
             return
         self._report(step, [build.diagnostic(builder.name, message) for message in artifact.warnings])
-        destination = self._write_output(step, builder.suffix, artifact.content)
-        self._built += 1
+        output = self._write_output(step, builder.suffix, artifact.content)
+        _, kernel, compilation = step.selected
+        built = BuiltInstance(
+            kernel.definition, compilation.instance, build.signature, text.short_path(kernel.path), output
+        )
+        self._built[step.symbol] = built
         self._cached += artifact.cached
-        text.log(f"{self._progress()}{step.label} -> {destination}{' (cached)' * artifact.cached}")
-        if step.guesses:
-            text.log(f"  guessed: {', '.join(step.guesses)}; state them with --instance or `# vpto: instance`")
-        if build.program.on_chip:
-            text.log(f"  the host cannot launch it, for lack of a way to pass {', '.join(build.program.on_chip)}")
-        else:
-            text.log(f"  launch as {build.program.signature}")
+        text.log(f"{self._progress()}{step.label} -> {output or 'stdout'}{' (cached)' * artifact.cached}")
+        for note in _notes(built):
+            text.log(f"  {note}")
 
-    def _write_output(self, step: BuildStep, suffix: str, content: bytes) -> str:
+    def _write_output(self, step: BuildStep, suffix: str, content: bytes) -> str | None:
+        """Return the path that was written, or None for stdout."""
         output = self._options.output
         if output == STDOUT:
             write_stdout(content)
-            return "stdout"
+            return None
         path = Path(output or ("build" if self._plan.is_batch else "."))
         if self._plan.is_batch or os.path.isdir(path) or output.endswith(os.sep):  # noqa: PTH112
             path /= step.stem + suffix
         protect_source(path, step.selected.kernel.path)
+        self._host_files.check_unused(str(path), "the build")
         write_file(path, content)
         return str(path)
 
@@ -137,4 +146,18 @@ class _BuildDriver:
         text.log(f"{self._progress()}cannot build {step.label}: {reason}")
 
     def _progress(self) -> str:
-        return f"[{self._built + self._failed}/{len(self._plan.steps)}] " if self._plan.is_batch else ""
+        return f"[{len(self._built) + self._failed}/{len(self._plan.steps)}] " if self._plan.is_batch else ""
+
+
+def _notes(built: BuiltInstance) -> Iterator[str]:
+    name, signature = built.definition.name, built.signature
+    if built.guessed:
+        yield f"guessed: {', '.join(built.guessed)}; state them with --instance or `# vpto: instance`"
+    if not is_symbol(name):
+        yield f"`{name}` is reserved, or is not a C identifier, so the symbol differs from it"
+    if is_c_library_name(signature.symbol):
+        yield f"the symbol `{signature.symbol}` clashes with the C library's; choose another with --symbol"
+    if signature.launch_error:
+        yield f"exported as {signature.symbol}, but the host cannot launch it: {signature.launch_error}"
+    else:
+        yield f"launch as {signature}"

@@ -1,4 +1,4 @@
-"""Decides which instances `vpto-lsp build` builds, and names their output files."""
+"""Decides which instances `vpto-lsp build` builds, and names their output files and symbols."""
 
 import argparse
 import os
@@ -12,6 +12,8 @@ from vpto_frontend.definitions import InstanceError, op_name
 from vpto_frontend.limits import INSTANCES
 from vpto_frontend.prelude import PACKAGE_NAME
 from vpto_frontend.search import format_instance
+from vpto_lowering.targets.identifiers import is_symbol, to_symbol
+from vpto_lowering.targets.symbols import ExportedInstance, assign_symbols
 from vpto_lsp.cli import CommandError, InputError
 from vpto_lsp.cli.files import existing_path, python_files
 from vpto_lsp.cli.kernel_options import KernelInstance, print_diagnostics, select_kernels
@@ -26,15 +28,12 @@ class BuildStep(NamedTuple):
     selected: KernelInstance
     # The output's path without its suffix, relative to the output folder.
     stem: str
+    symbol: str
 
     @property
     def label(self) -> str:
         _, kernel, compilation = self.selected
         return f"{kernel.definition.name}: {format_instance(compilation.instance)}"
-
-    @property
-    def guesses(self) -> list[str]:
-        return [field for field, origin in self.selected.compilation.instance.origins.items() if origin == "guessed"]
 
 
 class BuildPlan(NamedTuple):
@@ -45,6 +44,18 @@ class BuildPlan(NamedTuple):
 
 
 def make_plan(options: argparse.Namespace) -> BuildPlan:
+    symbol = options.symbol
+    if symbol is not None and not is_symbol(symbol):
+        raise CommandError(f"--symbol: {symbol!r} is reserved, or is not a C identifier; try `{to_symbol(symbol)}`")
+    plan = _plan(options)
+    if symbol is None:
+        return plan
+    if len(plan.steps) > 1:
+        raise CommandError("--symbol needs a single instance; choose it with --kernel and --instance")
+    return plan._replace(steps=[step._replace(symbol=symbol) for step in plan.steps])
+
+
+def _plan(options: argparse.Namespace) -> BuildPlan:
     first, *others = options.paths
     if others or Path(existing_path(first)).is_dir():
         if options.instance is not None:
@@ -65,7 +76,8 @@ def _plan_single(workspace: Workspace, kernel: Kernel, instance: str | None) -> 
     if instance is None and _report_pin_errors(workspace, kernel):
         raise InputError
     compilation = kernel.active_compilation() if instance is None else kernel.compile(instance)
-    step = BuildStep(KernelInstance(workspace, kernel, compilation), file_stem(kernel.definition.name))
+    name = kernel.definition.name
+    step = BuildStep(KernelInstance(workspace, kernel, compilation), file_stem(name), to_symbol(name))
     return BuildPlan([step], is_batch=False)
 
 
@@ -116,11 +128,15 @@ def _declared_instances(kernel: Kernel, instance: str | None) -> list[Compilatio
 
 
 def _name_outputs(candidates: list[KernelInstance], root: str) -> Iterator[BuildStep]:
+    exported = [
+        ExportedInstance(kernel.definition, compilation.instance, Path(kernel.path).relative_to(root).with_suffix(""))
+        for _, kernel, compilation in candidates
+    ]
     seen: Counter[str] = Counter()
-    for selected in candidates:
-        _, kernel, compilation = selected
-        op, dtypes = op_name(compilation.instance.op or ""), "_".join(map(str, compilation.instance.dtypes))
-        name = file_stem(*filter(None, (kernel.definition.name, op, dtypes)))
-        stem = str(Path(kernel.path).relative_to(root).with_suffix("") / name)
+    for selected, (definition, instance, module), symbol in zip(
+        candidates, exported, assign_symbols(exported), strict=True
+    ):
+        op, dtypes = op_name(instance.op or ""), "_".join(map(str, instance.dtypes))
+        stem = str(module / file_stem(*filter(None, (definition.name, op, dtypes))))
         seen[key := stem.lower()] += 1  # Some file systems ignore case.
-        yield BuildStep(selected, stem if seen[key] == 1 else f"{stem}+{seen[key]}")
+        yield BuildStep(selected, stem if seen[key] == 1 else f"{stem}+{seen[key]}", symbol)

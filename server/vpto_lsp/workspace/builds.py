@@ -4,6 +4,7 @@ import re
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.targets import Machine, Message
+from vpto_lowering.targets.identifiers import to_symbol
 from vpto_lowering.targets.program import prepare
 from vpto_lsp.workspace.compilation import Compilation, NoIrError
 from vpto_lsp.workspace.kernels import Kernel
@@ -17,16 +18,19 @@ _MAX_STEM_LENGTH = 160
 class Build:
     """An instance's VPTO for one target machine, whose memory may differ from what `check` assumes."""
 
-    def __init__(self, compilation: Compilation, machine: Machine, *, entry: bool = True) -> None:
+    def __init__(
+        self, compilation: Compilation, machine: Machine, *, entry: bool = True, symbol: str | None = None
+    ) -> None:
         """Raises `NoIrError`."""
         kernel = compilation.semantic
         if kernel.errors or kernel.entry is None or not kernel.complete:
             raise NoIrError(kernel.errors)
-        self.program = prepare(kernel, machine, entry=entry)
-        if self.program.printed is None:
-            diagnostics = (translate(each, kernel) for each in self.program.diagnostics)
+        program = prepare(kernel, machine, entry=entry, symbol=symbol or to_symbol(kernel.definition.name))
+        if program.printed is None or program.signature is None:
+            diagnostics = (translate(each, kernel) for each in program.diagnostics)
             raise NoIrError([diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"])
-        self.vpto, self._lines = self.program.printed
+        self.vpto, self._lines = program.printed
+        self.signature = program.signature
         self.name = name_span(kernel.definition.source)
         self._function = kernel.entry.span
 

@@ -40,7 +40,7 @@ def test_tiles_are_passed_through_gm(shape):
 
 def test_what_is_outside_the_valid_shape_is_kept():
     prepared = program(double, (4, 128), (None, None))
-    assert prepared.signature == "double(x: f32*, y: f32*, y.valid_shape[0]: i64, y.valid_shape[1]: i64)"
+    assert str(prepared.signature) == "double(x: f32*, y: f32*, y.valid_shape[0]: i64, y.valid_shape[1]: i64)"
     x, y, expected = (np.full((4, 128), fill, np.float32) for fill in (1, 7, 7))
     expected[:3, :70] = 2
     launch(prepared, x, y, 3, 70)
