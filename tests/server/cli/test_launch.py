@@ -408,8 +408,8 @@ LLVM_TYPES = {
         pytest.param(REAL_PTOAS_060, marks=needs_ptoas_060, id="0.60"),
     ],
 )
-@pytest.mark.parametrize(("cann", "vector", "cube"), [("8.5.0", "_mix_aiv", "_mix_aic"), ("9.0.0", ".vector", ".cube")])
-def test_the_launcher_agrees_with_the_real_ptoas(build, tmp_path, monkeypatch, ptoas, cann, vector, cube):
+@pytest.mark.parametrize("cann", ["8.5.0", "9.0.0"])  # The version selects ptoas's LLVM emitter.
+def test_the_launcher_agrees_with_the_real_ptoas(build, tmp_path, monkeypatch, ptoas, cann):
     home, saved = Path(fake_cann(tmp_path / "cann")), tmp_path / "saved"
     for folder in (saved, home / "compiler"):
         folder.mkdir(exist_ok=True)
@@ -423,7 +423,7 @@ def test_the_launcher_agrees_with_the_real_ptoas(build, tmp_path, monkeypatch, p
     llvm = "".join(path.read_text() for path in saved.glob("*.ll"))
     defined = re.findall(r"^define void @([\w.]+)\((.*)\)", llvm, re.MULTILINE)
     types = {name: " ".join(each.split()[0] for each in arguments.split(", ")) for name, arguments in defined}
-    assert types == {name + (cube if name == "cube" else vector): LLVM_TYPES[name] for name in symbols()}
+    assert types == {name + ("_mix_aic" if name == "cube" else "_mix_aiv"): LLVM_TYPES[name] for name in symbols()}
 
     # The link fails if a symbol is missing, and the compilation if a parameter's type differs.
     stubs = [word for path in saved.glob("*.cpp") for word in ("-include", str(path))]
