@@ -22,7 +22,8 @@ _CLASSES = ((language.Tile, TileType), (language.TensorView, ViewType), (languag
 
 def bind(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
     if isinstance(operand, Constant):
-        operand = Constant(operand.type, operand.span, operand.known, weak=operand.weak)
+        variable = Constant(operand.type, operand.span, operand.known, weak=operand.weak)
+        variable.hex_digits, operand = operand.hex_digits, variable
     earlier = frame.locals.get(name)
     if isinstance(operand, Value):
         operand.name = operand.name or name

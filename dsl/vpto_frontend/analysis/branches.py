@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from vpto_frontend import hir
@@ -11,8 +12,11 @@ from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.results import StaticBranch
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
-from vpto_frontend.hir import Constant, Node, Operand, Region, SemanticError, Type, Value
-from vpto_frontend.language import INDEX, ScalarType, is_float, is_integer
+from vpto_frontend.hir import Constant, Emitter, Node, Operand, Region, SemanticError, Type, Value
+from vpto_frontend.language import INDEX, UNKNOWN_DTYPE, ScalarType, is_float, is_integer
+
+# How many of the latest nodes are searched for the comparisons that a condition is made of.
+_CONDITION_NODES = 16
 
 
 class Arm(NamedTuple):
@@ -21,7 +25,7 @@ class Arm(NamedTuple):
     returns: bool
 
 
-class _Merge:
+class Merge:
     """Builds a run-time branch, with one result for each value that differs between its arms."""
 
     def __init__(self, frame: Frame, span: Span, arms: Sequence[list[Node]]) -> None:
@@ -45,11 +49,12 @@ class _Merge:
             message = "one side gives {}, and the other {}".format(*hir.describe_pair(first, second))
             raise SemanticError("type-change", message, found=hir.mismatch_facts(first, second))
         result = Value(type_, self.span)
+        result.bounds = hir.bounds.union(hir.bounds.bounds_of(first), hir.bounds.bounds_of(second))
         if hir.is_concrete(type_):
             pair = []
             for nodes, value in zip(self.arms, (first, second), strict=True):
                 with self.frame.emitter.into(nodes):
-                    pair.append(hir.coerce(self.frame.emitter, value, type_, value.span) or value)
+                    pair.append(to_common_type(self.frame.emitter, value, type_) or value)
             for yielded, value in zip(self.yielded, pair, strict=True):
                 yielded.append(value)
             self.results.append(result)
@@ -81,16 +86,16 @@ def analyse_arms(
 ) -> bool:
     """Analyse two arms and merge their locals. `test` is a run-time `Value`, or UNKNOWN if the instance cannot tell."""
     arms = []
-    for statements in (then, otherwise):
+    for statements, truth in ((then, True), (otherwise, False)):
         nodes: list[Node] = []
         locals_ = dict(frame.locals)
-        with frame.region(nodes, locals_, node):
+        with _assuming(frame, test, truth), frame.region(nodes, locals_, node):
             arms.append(Arm(nodes, locals_, frame.run(statements)))
     span, returns = frame.span(node), any(arm.returns for arm in arms)
     sides = [_visible_locals(frame, arm, span, returns) for arm in arms]
     names = [name for name in sides[0] | sides[1] if sides[0].get(name) is not sides[1].get(name)]
     if isinstance(test, Value):
-        merge = _Merge(frame, span, [arm.nodes for arm in arms])
+        merge = Merge(frame, span, [arm.nodes for arm in arms])
         merged = {name: _merge_binding(frame, merge, name, sides[0].get(name), sides[1].get(name)) for name in names}
         merge.finish(test)
     else:
@@ -98,6 +103,10 @@ def analyse_arms(
         merged = {name: _merge_unknown_binding(frame, [side[name] for side in sides if name in side]) for name in names}
     frame.locals.update(merged)
     return all(arm.returns for arm in arms) or (returns and RETURNED not in frame.locals)
+
+
+def _assuming(frame: Frame, test: Operand, truth: bool) -> AbstractContextManager[None]:
+    return hir.bounds.assuming(test, frame.emitter.nodes[-_CONDITION_NODES:], truth=truth)
 
 
 def _visible_locals(frame: Frame, arm: Arm, span: Span, some_arm_returns: bool) -> Locals:
@@ -110,7 +119,7 @@ def _visible_locals(frame: Frame, arm: Arm, span: Span, some_arm_returns: bool) 
     return arm.locals
 
 
-def _merge_binding(frame: Frame, merge: _Merge, name: str, first: Binding | None, second: Binding | None) -> Binding:
+def _merge_binding(frame: Frame, merge: Merge, name: str, first: Binding | None, second: Binding | None) -> Binding:
     present = [it for it in (first, second) if it and not isinstance(it.operand, Unbound)]
     if first is None or second is None or len(present) < 2:
         if not present:
@@ -161,26 +170,39 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Operand:
     arms: tuple[list[Node], list[Node]] = ([], [])
     sides = []
     for nodes, side in zip(arms, (node.body, node.orelse), strict=True):
-        with frame.region(nodes, frame.locals, node):
+        with _assuming(frame, test, side is node.body), frame.region(nodes, frame.locals, node):
             sides.append(frame.evaluate(side))
     if not isinstance(test, Value):
         return _merge_unknown(frame, *sides)
-    merge = _Merge(frame, frame.span(node), arms)
+    merge = Merge(frame, frame.span(node), arms)
     result = merge.operands(*sides)
     merge.finish(test)
     return result
 
 
 def common_type(first: Value, second: Value) -> Type | None:
-    """The type of a value that may be either one. An index converts to an integer, and a float literal to any float."""
+    """The type of a value that may be either one.
+
+    An index converts to an integer type that holds it, and a plain float to any float type.
+    """
     if hir.may_equal(first.type, second.type):
         return first.type if hir.is_concrete(second.type) else second.type
-    for loose, other in ((first, second.type), (second, first.type)):
-        if isinstance(other, ScalarType) and isinstance(loose.type, ScalarType):
+    for loose, typed in ((first, second), (second, first)):
+        if isinstance(other := typed.type, ScalarType) and isinstance(loose.type, ScalarType):
+            if loose.type is INDEX and is_integer(other) and hir.bounds.may_change(loose, other):
+                return INDEX if all(hir.bounds.excess(it, INDEX) is None for it in (loose, typed)) else other
             is_plain_float = loose.weak and hir.constant_value(loose) is not None and is_float(loose.type)
             if (loose.type is INDEX and is_integer(other)) or (is_plain_float and is_float(other)):
                 return other
     return None
+
+
+def to_common_type(emitter: Emitter, value: Value, type_: Type) -> Value | None:
+    """Convert a value to the type that `common_type` chose."""
+    if type_ is INDEX and value.type is not INDEX and is_integer(hir.scalar_type(value) or UNKNOWN_DTYPE):
+        emitter.widenings += 1
+        return hir.convert(emitter, value, INDEX, value.span)
+    return hir.coerce(emitter, value, type_, value.span)
 
 
 def same_object(first: Operand, second: Operand) -> bool:

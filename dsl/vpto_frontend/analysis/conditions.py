@@ -1,4 +1,4 @@
-"""Conditions: comparisons, `in`, and short-circuiting `and` and `or`."""
+"""Conditions: truth values, comparisons and `in`."""
 
 import ast
 from collections.abc import Container, Mapping, Sequence
@@ -71,7 +71,7 @@ def _compare(frame: Frame, node: ast.Compare) -> Operand:
         guarded = isinstance(result, Value) and not is_speculatable(nodes)
         if guarded and comparator is not node.comparators[-1]:
             raise SemanticError("unsupported-syntax", "write this chain of comparisons with `and`")
-        result, left = _short_circuit(frame, "&", result, test, nodes, span), right
+        result, left = short_circuit(frame, "&", result, test, nodes, span), right
     return result
 
 
@@ -123,7 +123,7 @@ def _membership(frame: Frame, item: Operand, container: Any, span: Span) -> Oper
         found: Operand = False
         for member in container:
             equal = UNKNOWN if member is UNKNOWN else _equality(frame, item, member, span)
-            found = _short_circuit(frame, "|", found, equal, [], span)
+            found = short_circuit(frame, "|", found, equal, [], span)
         return found
     key = to_python(item, "the left side of `in`")
     is_container = isinstance(container, Container) and not isinstance(container, type)
@@ -134,28 +134,7 @@ def _membership(frame: Frame, item: Operand, container: Any, span: Span) -> Oper
     return key in (list(container) if isinstance(container, Mapping | set | frozenset) else container)
 
 
-@expression(ast.BoolOp)
-def _logical(frame: Frame, node: ast.BoolOp) -> Operand:
-    symbol, short_circuit_on = ("&", False) if isinstance(node.op, ast.And) else ("|", True)
-    result: Operand = not short_circuit_on
-    has_error = False
-    for side in node.values:
-        if result is short_circuit_on:
-            break
-        nodes: list[Node] = []
-        roll_back, reported = frame.analysis.checkpoint(), len(frame.info.diagnostics)
-        with frame.emitter.into(nodes):
-            test = condition(frame, side)
-        if len(frame.info.diagnostics) > reported:
-            if hir.constant_value(result) == short_circuit_on:
-                roll_back()  # Python would have short-circuited before this operand.
-                break
-            has_error |= test is UNKNOWN
-        result = _short_circuit(frame, symbol, result, test, nodes, frame.span(node))
-    return UNKNOWN if has_error else result
-
-
-def _short_circuit(frame: Frame, symbol: str, left: Operand, right: Operand, nodes: list[Node], span: Span) -> Operand:
+def short_circuit(frame: Frame, symbol: str, left: Operand, right: Operand, nodes: list[Node], span: Span) -> Operand:
     """Emit `left and right` or `left or right`. `nodes` compute `right`, and are guarded if they are not pure."""
     short_circuit_on = symbol == "|"
     if left is short_circuit_on:

@@ -3,11 +3,21 @@
 from collections.abc import Callable, Mapping
 
 # Importing these registers their rules for statements and expressions.
-from vpto_frontend.analysis import assignments, branches, calls, loops, operators, returns, scopes, subscripts  # noqa: F401
+from vpto_frontend.analysis import (  # noqa: F401
+    assignments,
+    branches,
+    calls,
+    logical,
+    loops,
+    operators,
+    returns,
+    scopes,
+    subscripts,
+)
 from vpto_frontend.analysis.frame import Analysis, AnalysisAborted, Frame
 from vpto_frontend.analysis.parameters import parameter_operands
 from vpto_frontend.analysis.precheck import scan
-from vpto_frontend.analysis.procedures import analyse_body
+from vpto_frontend.analysis.procedures import analyse_body, functions_of
 from vpto_frontend.analysis.results import SemanticInfo, SemanticKernel
 from vpto_frontend.analysis.summary import parameters_of, summarize
 from vpto_frontend.definitions import Instance, KernelDefinition, Procedure
@@ -25,7 +35,7 @@ def analyse(
     entry = None
     if body and sum(is_concrete(value.type) for value in body.parameters) == len(parameters_of(source.node)):
         entry = Function(span_of(source.node, source.anchor), definition.name, body)
-    procedures = tuple(it.function for it in analysis.specializations.values() if it.function) if entry else ()
+    procedures = tuple(functions_of(analysis).values()) if entry else ()
     complete = entry is not None and analysis.emitter.complete
     return SemanticKernel(definition, instance, analysis.info, entry, procedures, complete)
 

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from vpto_frontend.analysis.results import ExprInfo, SemanticInfo
@@ -41,6 +42,8 @@ class Specialization(NamedTuple):
     result: Operand
     # Its number of statements, with its own calls inlined.
     steps: int = 0
+    # Whether the bounds of its arguments may have changed its IR.
+    is_widened: bool = False
 
 
 class AnalysisAborted(Exception):
@@ -51,6 +54,11 @@ class AnalysisAborted(Exception):
         self.diagnostic = limit.diagnostic(span)
 
 
+def _record(diagnostics: list[Diagnostic], calls: Sequence[tuple[Procedure, Span]], diagnostic: Diagnostic) -> None:
+    stack = tuple(RelatedInfo(f"in this call of `{callee.source.node.name}`", span) for callee, span in reversed(calls))
+    diagnostics.append(diagnostic._replace(related=diagnostic.related + stack))
+
+
 class Analysis:
     def __init__(
         self, root: KernelDefinition | Procedure, instance: Instance, pause: Callable[[], None] | None = None
@@ -59,10 +67,11 @@ class Analysis:
         self.definition = root if isinstance(root, KernelDefinition) else None
         self.instance = instance
         self.info = SemanticInfo()
-        self.emitter = Emitter()
-        self.specializations: dict[Hashable, Specialization] = {}
+        self.specializations: dict[tuple[Hashable, Hashable], Specialization] = {}
         # The call stack: each procedure being analysed, with the span of its call.
         self.calls: list[tuple[Procedure, Span]] = []
+        # Not a bound method, which would make a reference cycle.
+        self.emitter = Emitter(partial(_record, self.info.diagnostics, self.calls))
         self.steps = 0
         self.depth = 0
         self._pause = pause
@@ -144,9 +153,7 @@ class Frame:
 
     def report(self, diagnostic: Diagnostic) -> Operand:
         """Record a diagnostic. Returns UNKNOWN as the erroneous code's value, which suppresses follow-on errors."""
-        stack = reversed(self.analysis.calls)
-        calls = tuple(RelatedInfo(f"in this call of `{callee.source.node.name}`", span) for callee, span in stack)
-        self.info.diagnostics.append(diagnostic._replace(related=diagnostic.related + calls))
+        self.emitter.report(diagnostic)
         if diagnostic.severity == "error":
             self.emitter.complete = False
         return UNKNOWN

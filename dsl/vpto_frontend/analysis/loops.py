@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from vpto_frontend import hir
 from vpto_frontend.analysis.assignments import assign
-from vpto_frontend.analysis.branches import analyse_arms, common_type, same_object, type_change_error
+from vpto_frontend.analysis.branches import analyse_arms, common_type, same_object, to_common_type, type_change_error
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
 from vpto_frontend.analysis.names import Builtin
 from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.returns import LoopReturnsValue, skip_statement
 from vpto_frontend.analysis.subscripts import index_of
 from vpto_frontend.analysis.summary import names_in
-from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.definitions import UNKNOWN, Absent
 from vpto_frontend.diagnostics import RelatedInfo, Span
-from vpto_frontend.hir import Constant, Node, Operand, Region, SemanticError, Type, Value
+from vpto_frontend.hir import Bounds, Constant, Node, Operand, Region, SemanticError, Type, Value
 from vpto_frontend.language import INDEX, i1, i32
 
 # For each local that the body assigns: its loop-carried type, or why it has no value at the start of an iteration.
@@ -102,7 +102,7 @@ def _for(frame: Frame, node: ast.For, rest: Sequence[ast.stmt]) -> bool:
 
 
 def _loop(frame: Frame, node: ast.For, range_: _Range) -> None:
-    """Analyse the body repeatedly, until the loop-carried types reach a fixed point."""
+    """Analyse the body repeatedly, until the loop-carried types and their bounds reach a fixed point."""
     hidden = (RESULT, RETURNED) if node in frame.summary.returning else ()
     outer = {
         name: it._replace(operand=as_run_time(it.operand, it.typed_at) if name in hidden else it.operand)
@@ -110,12 +110,14 @@ def _loop(frame: Frame, node: ast.For, range_: _Range) -> None:
         if (it := frame.locals.get(name)) and not isinstance(it.operand, Unbound)
     }
     carried_types = _initial_types(frame, node, outer)
+    grown: dict[str, Bounds] = {}
     for attempt in range(_MAX_PASSES):
         roll_back = frame.analysis.checkpoint()
-        analysed = _BodyAnalysis(frame, node, range_, outer, carried_types)
-        carried_types = analysed.revised_types()
-        if carried_types == analysed.carried_types or attempt == _MAX_PASSES - 1:
+        analysed = _BodyAnalysis(frame, node, range_, outer, carried_types, grown)
+        carried_types, outgrown = analysed.revised_types(), analysed.outgrown_indices()
+        if (carried_types == analysed.carried_types and not outgrown) or attempt == _MAX_PASSES - 1:
             break
+        grown |= outgrown
         roll_back()
     frame.carried[node] = {name: (_type_of(outer[name].operand), carried_types.get(name)) for name in outer}
     analysed.finish()
@@ -141,15 +143,26 @@ def _initial_types(frame: Frame, node: ast.For, outer: Locals) -> CarriedTypes:
 class _BodyAnalysis:
     """One analysis of a loop's body, under assumed loop-carried types."""
 
-    def __init__(self, frame: Frame, node: ast.For, range_: _Range, outer: Locals, carried_types: CarriedTypes) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        node: ast.For,
+        range_: _Range,
+        outer: Locals,
+        carried_types: CarriedTypes,
+        grown: dict[str, Bounds],
+    ) -> None:
         self.frame, self.node, self.range_, self.outer, self.carried_types = frame, node, range_, outer, carried_types
         self.span = frame.span(node)
         self.counter = Value(INDEX, frame.span(node.target))
+        self.counter.bounds = hir.bounds.of_range(*range_.bounds)
         self.entry: dict[str, Operand] = {}
         self.locals = dict(frame.locals)
         for name, carried in carried_types.items():
             self.entry[name] = carried if isinstance(carried, Unbound) else _named(carried, name, outer[name].typed_at)
             self.locals[name] = Binding(self.entry[name], outer[name].typed_at)
+            if carried is INDEX and isinstance(entry := self.entry[name], Value):
+                entry.bounds = grown.get(name) or hir.bounds.of_carried(_bounds(outer[name].operand))
         self.nodes: list[Node] = []
         with frame.region(self.nodes, self.locals, node):
             self._run_body()
@@ -158,6 +171,9 @@ class _BodyAnalysis:
         frame, node, variable = self.frame, self.node, self.counter
         if self.range_.reflect_at:
             variable = hir.index_arithmetic(frame.emitter, "-", self.range_.reflect_at, variable, variable.span)
+            lowest, highest, _ = self.range_.bounds
+            visited = hir.bounds.of_range(lowest, highest, Constant(INDEX, self.span, 1))
+            variable.bounds = hir.bounds.shifted(visited, 1)
         for name in names_in(node.target):
             assign(frame, name, UNKNOWN if self.range_.has_error else variable)
         if RETURNED in self.locals and node in frame.summary.returning:
@@ -177,7 +193,10 @@ class _BodyAnalysis:
             elif same_object(last.operand, entry) or first is UNKNOWN or final is UNKNOWN:
                 continue
             elif isinstance(first, Value) and isinstance(final, Value):
-                carried_types[name] = common_type(first, final) or self.carried_types.get(name, first.type)
+                # An integer that was widened to an index stays one, or the passes would alternate.
+                is_widened = self.carried_types.get(name) is INDEX and first.type is not INDEX
+                common = common_type(first, final) or self.carried_types.get(name, first.type)
+                carried_types[name] = INDEX if is_widened and final.type in (INDEX, first.type) else common
             elif isinstance(first, Value):
                 carried_types[name] = first.type
             elif isinstance(final, Value):
@@ -186,6 +205,17 @@ class _BodyAnalysis:
                 reason = "changes between iterations, and a loop carries only single run-time values"
                 carried_types[name] = Unbound("unbound-name", reason, (RelatedInfo("it changes here", last.typed_at),))
         return carried_types
+
+    def outgrown_indices(self) -> dict[str, Bounds]:
+        """The bounds of the loop-carried indices that were assumed to fit in 32 bits, and grow past that."""
+        found = {}
+        for name, entry in self.entry.items():
+            if isinstance(entry, Value) and entry.type is INDEX and hir.bounds.excess(entry, i32) is None:
+                final = _bounds(self.locals[name].operand)
+                grown = hir.bounds.extrapolated(_bounds(entry), final, self.counter, self.range_.bounds[2])
+                if isinstance(grown, Bounds) and not hir.bounds.within(grown.likely, i32):
+                    found[name] = grown
+        return found
 
     def finish(self) -> None:
         """Emit the loop, and bind each local to its value after the loop."""
@@ -224,7 +254,10 @@ class _BodyAnalysis:
             # An untyped number would have taken its type from the unknown code.
             return UNKNOWN if getattr(self.outer[name].operand, "weak", False) else _named(entry.type, name, self.span)
         if isinstance(final, Value) and common_type(entry, final) is not None:
-            return _named(entry.type, name, self.span)
+            result = _named(entry.type, name, self.span)
+            if entry.type is INDEX:
+                result.bounds = hir.bounds.union(_bounds(self.outer[name].operand), _bounds(final))
+            return result
         return self._report_type_change(name, last)
 
     def _report_type_change(self, name: str, last: Binding) -> Operand:
@@ -243,12 +276,16 @@ class _BodyAnalysis:
     def _coerce_to(self, operand: Operand, entry: Value) -> Value:
         emitter = self.frame.emitter
         try:
-            coerced = isinstance(operand, Value) and hir.coerce(emitter, operand, entry.type, operand.span)
+            coerced = isinstance(operand, Value) and to_common_type(emitter, operand, entry.type)
         except SemanticError as error:
             coerced = False
             self.frame.report_error(error, self.node)
         is_inside = emitter.nodes is self.nodes
         return coerced or (entry if is_inside else emitter.hole(entry.type, self.span))
+
+
+def _bounds(operand: Operand) -> Bounds | Absent:
+    return hir.bounds.bounds_of(operand) if isinstance(operand, Value) else UNKNOWN
 
 
 def _named(type_: Type, name: str, span: Span) -> Value:

@@ -42,7 +42,12 @@ def _macros() -> dict[str, Macro]:
 def expand(caller: Frame, macro: Macro, arguments: Sequence[Operand], span: Span) -> Operand:
     frame, function = Frame(caller.analysis, macro.source, span), macro.source.node
     frame.locals = {node.arg: Binding(it, span) for node, it in zip(function.args.args, arguments, strict=True)}
-    return frame.locals[RESULT].operand if frame.run(function.body) else None
+    diagnostics = frame.info.diagnostics
+    earlier = len(diagnostics)
+    result = frame.locals[RESULT].operand if frame.run(function.body) else None
+    # The user cannot act on a warning about code that they did not write.
+    diagnostics[earlier:] = [it for it in diagnostics[earlier:] if it.severity == "error"]
+    return result
 
 
 class CallHost:

@@ -13,8 +13,11 @@ from vpto_frontend.analysis.results import ResolvedCall
 from vpto_frontend.analysis.tuples import expand_extents
 from vpto_frontend.definitions import DECORATORS, UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Severity, join_words
-from vpto_frontend.hir import Extents, Operand, SemanticError, is_fully_known
+from vpto_frontend.hir import Extents, Operand, SemanticError, Value, bounds, is_fully_known
 from vpto_frontend.ops import Call, Op, Overload, Param
+
+# These give an i64, which is never large.
+_CORE_NUMBERS = frozenset({"get_block_idx", "get_block_num", "get_subblock_idx", "get_subblock_num"})
 
 
 def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
@@ -57,7 +60,10 @@ def call_op(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[CallArgume
             return _holes(call)
         for rule in overload.rules:
             rule(call)
-        return overload.lower(call) if overload.lower else call.emit()
+        result = overload.lower(call) if overload.lower else call.emit()
+        if op.name in _CORE_NUMBERS and isinstance(result, Value):
+            result.bounds = bounds.SIZE
+        return result
     except SemanticError as error:
         return frame.report(_diagnose(frame, node, call, found, error))
 

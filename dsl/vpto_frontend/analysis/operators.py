@@ -7,7 +7,8 @@ from vpto_frontend.analysis.frame import Frame, expression
 from vpto_frontend.analysis.python_values import as_run_time, from_python
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import Operand, SemanticError, binary, invert, negate, scalar_type
+from vpto_frontend.hir import Constant, Operand, SemanticError, binary, invert, negate, scalar_type
+from vpto_frontend.syntax import hex_digits
 
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+",
@@ -30,7 +31,10 @@ def _constant(frame: Frame, node: ast.Constant) -> Operand:
     if isinstance(node.value, bytes | complex):
         raise SemanticError("unsupported-syntax", f"a kernel cannot contain {type(node.value).__name__} values")
     # Error recovery replaces broken code with an ellipsis.
-    return UNKNOWN if node.value is ... else from_python(node.value, frame.span(node))
+    operand = UNKNOWN if node.value is ... else from_python(node.value, frame.span(node))
+    if node.kind and isinstance(operand, Constant):
+        operand.hex_digits = hex_digits(node)
+    return operand
 
 
 @expression(ast.Tuple, ast.List)

@@ -11,7 +11,7 @@ from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.analysis.results import ExprInfo
 from vpto_frontend.analysis.summary import parameters_of
 from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, Procedure
-from vpto_frontend.diagnostics import span_of
+from vpto_frontend.diagnostics import Span, span_of
 from vpto_frontend.hir import Extents, Node, Operand, Region, TileSlice, Value
 from vpto_frontend.limits import INLINE_DEPTH
 from vpto_frontend.ops import ANYTHING, Param
@@ -67,39 +67,53 @@ def call_procedure(frame: Frame, procedure: Procedure, node: ast.Call, arguments
         return frame.error("recursion", message, node.func)
     if len(analysis.calls) >= INLINE_DEPTH.maximum:
         raise AnalysisAborted(INLINE_DEPTH, span)
-    key = (procedure, _specialization_key(tuple(operands.values())))
-    if key in analysis.specializations:
-        # Lowering inlines every call, so each one counts.
-        analysis.spend(analysis.specializations[key].steps, span)
-    else:
-        before = analysis.steps
-        analysis.calls.append((procedure, span))
-        try:
-            specialization = _specialize(analysis, procedure, operands)
-        finally:
-            analysis.calls.pop()
-        analysis.specializations[key] = specialization._replace(steps=analysis.steps - before)
-    callee, returned, _ = analysis.specializations[key]
+    callee, returned, _, _ = _specialization(analysis, procedure, operands, span)
     if callee is None:
         hole = frame.emitter.hole
         return hir.map_values(returned, lambda value: hole(value.type, span, None if value.known is None else UNKNOWN))
-    result = hir.map_values(returned, lambda value: Value(value.type, span, value.known, weak=value.weak))
+    result = hir.map_values(returned, lambda value: value.copy(span))
     results = tuple(value for value in hir.values_in(result) if hir.is_concrete(value.type))
     frame.emitter.nodes.append(hir.ProcedureCall(span, callee, tuple(hir.values_in(tuple(operands.values()))), results))
     return result
 
 
-def _specialize(analysis: Analysis, procedure: Procedure, operands: Mapping[str, Operand]) -> Specialization:
-    def parameter(value: Value) -> Value:
-        return Value(value.type, value.span, value.known, weak=value.weak)
+def functions_of(analysis: Analysis) -> dict[str, hir.Function]:
+    """The functions of the procedures that have been called, by symbol."""
+    return {it.function.symbol: it.function for it in analysis.specializations.values() if it.function}
 
-    source, parameters = procedure.source, {name: hir.map_values(it, parameter) for name, it in operands.items()}
-    body, result = analyse_body(analysis, source, parameters)
-    if not all(hir.is_concrete(value.type) for value in body.parameters):
-        analysis.emitter.complete = False
-        return Specialization(None, result)
-    symbol = f"__tl_inline_{re.sub(r'[^A-Za-z0-9]', '_', source.node.name)}_{len(analysis.specializations)}"
-    return Specialization(hir.Function(span_of(source.node, source.anchor), symbol, body), result)
+
+def _specialization(
+    analysis: Analysis, procedure: Procedure, operands: Mapping[str, Operand], span: Span
+) -> Specialization:
+    arguments, emitter = tuple(operands.values()), analysis.emitter
+    signature = procedure, _specialization_key(arguments)
+    key = signature, tuple(map(hir.bounds.bounds_of, hir.values_in(arguments)))
+    if cached := analysis.specializations.get(key):
+        # Lowering inlines every call, so each one counts.
+        analysis.spend(cached.steps, span)
+        emitter.widenings += cached.is_widened
+        return cached
+    steps, widenings = analysis.steps, emitter.widenings
+    source = procedure.source
+    parameters = {name: hir.map_values(it, lambda value: value.copy(value.span)) for name, it in operands.items()}
+    analysis.calls.append((procedure, span))
+    try:
+        body, result = analyse_body(analysis, source, parameters)
+    finally:
+        analysis.calls.pop()
+    function, is_widened = None, emitter.widenings > widenings
+    if all(hir.is_concrete(value.type) for value in body.parameters):
+        # Calls whose arguments differ only in their bounds share one function, unless that changes its IR.
+        alike = [it for (other, _), it in analysis.specializations.items() if other == signature and not it.is_widened]
+        if alike and emitter.complete and not is_widened:
+            function = alike[0].function
+        else:
+            symbol = f"__tl_inline_{re.sub(r'[^A-Za-z0-9]', '_', source.node.name)}_{len(functions_of(analysis))}"
+            function = hir.Function(span_of(source.node, source.anchor), symbol, body)
+    else:
+        emitter.complete = False
+    analysis.specializations[key] = Specialization(function, result, analysis.steps - steps, is_widened)
+    return analysis.specializations[key]
 
 
 def _specialization_key(operand: Operand) -> Hashable:

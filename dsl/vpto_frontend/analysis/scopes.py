@@ -90,7 +90,7 @@ def _is_bare_return(node: ast.stmt) -> bool:
 def _capture(frame: Frame, operand: Operand, captures: list[Value], parameters: list[Value]) -> Operand:
     def receive(value: Value) -> Value:
         type_ = value.type._replace(by_address=True) if isinstance(value.type, TileType) else value.type
-        parameter = Value(type_, value.span, value.known, weak=value.weak)
+        parameter = value.copy(value.span, type_)
         if hir.is_concrete(type_):
             captures.append(value if type_ == value.type else pointer_through_buffer(frame.emitter, value, value.span))
             parameters.append(parameter)

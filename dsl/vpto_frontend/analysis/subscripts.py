@@ -11,7 +11,7 @@ from vpto_frontend.analysis.tuples import length, nth, view_extent
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.hir import Constant, Extents, Operand, SemanticError, TileSlice, TileType, Value, ViewType
-from vpto_frontend.language import INDEX, VIEW_RANK, BLayout
+from vpto_frontend.language import INDEX, VIEW_RANK, BLayout, Option, ScalarType
 
 _TILE_SYNTAX = {1: "`tile[start:]`", 2: "`tile[row, column:]`"}
 
@@ -120,6 +120,13 @@ def _size(frame: Frame, start: Value, stop: Value, step: Value, span: Span) -> V
     return hir.index_arithmetic(frame.emitter, "//", rounded, stride, span)
 
 
+def _is_plain(key: object) -> bool:
+    """Whether a key's `repr` reads as the user would write it."""
+    if isinstance(key, tuple):
+        return all(map(_is_plain, key))
+    return isinstance(key, int | float | str | ScalarType | Option | None)
+
+
 def _member(frame: Frame, owner: Any, index: ast.expr, span: Span) -> Operand:
     parts = [None if part is None else to_python(frame.evaluate(part), "this index") for part in _parts(index)]
     count = length(owner)
@@ -131,7 +138,11 @@ def _member(frame: Frame, owner: Any, index: ast.expr, span: Span) -> Operand:
         found = owner[key] if isinstance(owner, Mapping) else range(count)[key]
     except (LookupError, TypeError, ValueError):
         noun = "this table" if isinstance(owner, Mapping) else f"a tuple of {count}"
-        message, facts = f"{noun} has no member `{repr(key)[:40]}`", (count, repr(key))
+        if not all(map(_is_plain, parts)):
+            message = f"{noun} cannot be indexed with {hir.describe(next(it for it in parts if not _is_plain(it)))}"
+            return frame.error("index-type", message, index)
+        written = f"{parts[0]!r}"[:40] if len(parts) == 1 else ast.unparse(index)[:40]
+        message, facts = f"{noun} has no member `{written}`", (count, repr(key))
         return frame.report(Diagnostic("tuple-index", message, frame.span(index), found=facts))
     if isinstance(owner, Mapping):
         return from_python(found, span)

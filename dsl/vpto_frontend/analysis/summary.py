@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from vpto_frontend.definitions import FunctionSource
@@ -22,6 +23,26 @@ class FunctionSummary:
         # The names that receive the remaining count from a tail mask op.
         self.counts: set[str] = set()
         self.locals = {*self._scan(function.body), *(node.arg for node in parameters_of(function))}
+        self._body = function.body
+
+    @cached_property
+    def tested(self) -> set[ast.expr]:
+        """The expressions of which only the truth is used, either directly or through a local."""
+        nodes = nodes_in(*self._body)
+        found: set[ast.expr] = set()
+        reads: dict[str, list[ast.Name]] = {}
+        assigned: dict[str, list[ast.expr]] = {}
+        for node in nodes:
+            match node:
+                case ast.If(test) | ast.IfExp(test) | ast.UnaryOp(ast.Not(), test) | ast.Call(ast.Name("bool"), [test]):
+                    found.update(_truth_operands(test))
+                case (ast.Name(name, ast.Load()) as read) | ast.AugAssign(ast.Name(name) as read):
+                    reads.setdefault(name, []).append(read)
+                case ast.Assign([ast.Name(name)], value):
+                    assigned.setdefault(name, []).append(value)
+        while names := [name for name in assigned if found.issuperset(reads.get(name, ()))]:
+            found.update(part for name in names for value in assigned.pop(name) for part in _truth_operands(value))
+        return found
 
     def _scan(self, statements: Sequence[ast.stmt]) -> dict[str, None]:
         names: dict[str, None] = {}
@@ -61,6 +82,17 @@ def parameters_of(function: ast.FunctionDef) -> list[ast.arg]:
     signature = function.args
     irregular = [node for node in (signature.vararg, signature.kwarg) if node]
     return [*signature.posonlyargs, *signature.args, *irregular, *signature.kwonlyargs]
+
+
+def _truth_operands(test: ast.expr) -> Iterator[ast.expr]:
+    """Yield a condition, and those parts of it whose value it passes on."""
+    yield test
+    match test:
+        case ast.BoolOp(_, parts) | ast.Call(ast.Attribute(attr="constexpr") | ast.Name("constexpr"), parts):
+            for part in parts:
+                yield from _truth_operands(part)
+        case ast.IfExp(_, first, second):
+            yield from (*_truth_operands(first), *_truth_operands(second))
 
 
 def _children(statement: ast.stmt) -> list[ast.stmt]:

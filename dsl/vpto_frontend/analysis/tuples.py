@@ -6,7 +6,7 @@ from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import Constant, Extents, Operand, SemanticError, TileType, Value, ViewType
+from vpto_frontend.hir import Constant, Extents, Operand, SemanticError, TileType, Value, ViewType, bounds
 from vpto_frontend.language import INDEX, VIEW_RANK
 
 
@@ -43,10 +43,12 @@ def nth(frame: Frame, owner: tuple[Operand, ...] | Extents, at: int, span: Span)
     if type_.by_address:
         raise SemanticError("not-captured", "a strict scope has only the tile's address; capture this extent too")
     value = frame.emitter.single_result(span, ("tile_valid_rows", "tile_valid_cols")[at], INDEX, src=holder)
-    value.known = extent
+    value.known, value.bounds = extent, bounds.between(0, type_.shape[at])
     return value
 
 
 def view_extent(frame: Frame, view: Value, query: str, axis: int, span: Span) -> Value:
     index = Constant(INDEX, span, axis)
-    return frame.emitter.single_result(span, f"get_tensor_view_{query}", INDEX, tensor_view=view, dim_index=index)
+    value = frame.emitter.single_result(span, f"get_tensor_view_{query}", INDEX, tensor_view=view, dim_index=index)
+    value.bounds = bounds.SIZE
+    return value

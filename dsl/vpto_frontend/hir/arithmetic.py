@@ -1,5 +1,6 @@
 """Type checking and constant folding of Python's operators on scalars."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 from vpto_frontend import language
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import RelatedInfo, Span
+from vpto_frontend.hir import bounds
 from vpto_frontend.hir.conversions import checked_literal, coerce, convert, fits
 from vpto_frontend.hir.emitter import Emitter
 from vpto_frontend.hir.errors import SemanticError, describe, type_facts
+from vpto_frontend.hir.lossy import check_narrowing, check_rounding, warn_lossy
 from vpto_frontend.hir.nodes import Binary
 from vpto_frontend.hir.values import Constant, Number, Operand, Value, constant_value, scalar_type
 from vpto_frontend.language import INDEX, UNKNOWN_DTYPE, ScalarType, f32, i1, is_float, is_integer, round_float, wrap
@@ -43,6 +46,8 @@ _ON_FLOATS = frozenset({*COMPARISONS, "+", "-", "*", "/", "min", "max"})
 _ON_BOOLS = frozenset({*COMPARISONS, "&", "|", "^"})
 _FOLDED = ("+", "-", "*", "min", "max")
 _DIVISIONS = ("/", "//", "%")
+# The low bits of their results depend only on the low bits of their operands, so they work in the typed operand's type.
+_MODULAR = frozenset({"+", "-", "*", "&", "|", "^", "<<"})
 _VECTOR_OPS = {
     **dict.fromkeys(COMPARISONS, "vcmp"),
     "+": "vadd",
@@ -71,6 +76,9 @@ _SUGGESTED_OPS: dict[type, dict[str, str]] = {
 _WIDEST = 1 << 64
 _TOO_WIDE = "this integer does not fit in 64 bits"
 _LARGEST_POWER = 256
+# The relative error that ordinary rounding to f32 stays within.
+_ROUNDING_ERROR = 1e-5
+_F32_INTEGERS = 1 << 24
 
 
 def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: Span) -> Operand:
@@ -86,6 +94,8 @@ def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: S
         raise SemanticError("division-by-zero", "this divides by zero")
     if left.weak and right.weak and (folded := _fold_weak_operands(symbol, left, right, span)):
         return folded
+    if widened := _compute_widened(emitter, symbol, left, right, span):
+        return widened
     left, right = _unify(emitter, symbol, left, right, span)
     dtype = _dtype(left)
     if symbol == "**":
@@ -96,7 +106,10 @@ def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: S
     if symbol not in (_ON_FLOATS if is_float(dtype) else _ON_BOOLS if dtype is i1 else _OPERATORS):
         message = f"`{symbol}` does not take {dtype} scalars; convert them, as in `pto.i32(x)`"
         raise SemanticError("operand-type", message)
-    return _compute(emitter, symbol, left, right, span)
+    result = _compute(emitter, symbol, left, right, span)
+    if is_integer(dtype) and not isinstance(result, Constant):
+        _check_integer_operands(emitter, symbol, left, right, span)
+    return result
 
 
 def negate(emitter: Emitter, operand: Operand, span: Span) -> Operand:
@@ -168,13 +181,57 @@ def _fold_weak_operands(symbol: str, left: Value, right: Value, span: Span) -> C
     return Constant(f32 if isinstance(number, float) else INDEX, span, check_64_bits(number), weak=True, literal=True)
 
 
+def _compute_widened(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span) -> Value | None:
+    """Compute on indices, if one operand is an index that the other operand's integer type may not hold."""
+    index, typed = (left, right) if left.type is INDEX else (right, left)
+    dtype = _dtype(typed)
+    if index.type is not INDEX or dtype is INDEX or not is_integer(dtype) or symbol in _MODULAR or symbol == "**":
+        return None
+    if (isinstance(index, Constant) and index.literal) or not bounds.may_change(index, dtype):
+        return None
+    if symbol != "/" and any(bounds.excess(side, INDEX) is not None for side in (index, typed)):
+        return None
+    emitter.widenings += 1
+    wide = f32 if symbol == "/" else INDEX
+    left, right = convert(emitter, left, wide, span), convert(emitter, right, wide, span)
+    result = _compute(emitter, symbol, left, right, span)
+    if wide is INDEX:
+        _check_integer_operands(emitter, symbol, left, right, span)
+    fits_again = result.type is INDEX and not bounds.may_change(result, dtype)
+    return convert(emitter, result, dtype, span) if fits_again else result
+
+
+def _check_integer_operands(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span) -> None:
+    dtype, count = _dtype(left), constant_value(right)
+    if symbol in ("<<", ">>") and count is not None and not 0 <= count < language.bit_width(dtype):
+        message = (
+            f"a shift of {describe(left)} by {count} has no defined result; it has {language.bit_width(dtype)} bits"
+        )
+        warn_lossy(emitter, right, message, span, count)
+    elif dtype is INDEX and symbol not in _MODULAR:
+        # A Python integer of 2**63 or more is negative as an index.
+        for side in (left, right):
+            if constant_value(side) is not None:
+                check_narrowing(emitter, side, language.i64, span)
+
+
+def _adapt(emitter: Emitter, symbol: str, value: Value, other: Value, span: Span) -> Value | None:
+    """Convert one operand implicitly to the type of the other, or return None."""
+    dtype = _dtype(other)
+    wraps_back = value.type is INDEX and language.is_unsigned(dtype) and symbol in ("+", "-", "*", "&")
+    if wraps_back and not bounds.may_change(value, language.signless(dtype)):
+        # A small negative operand wraps, and the result wraps back.
+        return convert(emitter, value, dtype, span)
+    return coerce(emitter, value, dtype, span)
+
+
 def _unify(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span) -> tuple[Value, Value]:
-    right = _retyped_literal(right, _dtype(left))
-    left = _retyped_literal(left, _dtype(right))
+    right = _retyped_number(emitter, right, left, span)
+    left = _retyped_number(emitter, left, right, span)
     if left.type is not right.type:
-        if adapted := coerce(emitter, right, left.type, span):
+        if adapted := _adapt(emitter, symbol, right, left, span):
             right = adapted
-        elif adapted := coerce(emitter, left, right.type, span):
+        elif adapted := _adapt(emitter, symbol, left, right, span):
             left = adapted
         elif not any(side.weak and side.type is f32 for side in (left, right)):
             message = f"`{symbol}` needs one type on both sides, found {describe(left)} and {describe(right)}"
@@ -183,6 +240,10 @@ def _unify(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span)
             raise SemanticError("type-mismatch", f"{message}; {advice}", related=related, found=type_facts(left, right))
     # As in Python, an integer is promoted to float when the other operand is an untyped float, and for `/`.
     if left.type is not right.type or (symbol == "/" and is_integer(_dtype(left))):
+        for side in (left, right) if symbol in COMPARISONS else ():
+            if side.type is f32 and _F32_INTEGERS <= abs(number := constant_value(side) or 0) < _WIDEST:
+                message = f"an integer is rounded to f32 to compare it with {number}; write the number as an integer"
+                warn_lossy(emitter, side, message, span, number)
         return convert(emitter, left, f32, span), convert(emitter, right, f32, span)
     return left, right
 
@@ -194,11 +255,18 @@ def _wider(*dtypes: ScalarType) -> ScalarType:
     )
 
 
-def _retyped_literal(value: Value, dtype: ScalarType) -> Value:
-    if not (isinstance(value, Constant) and value.literal) or value.type is dtype or dtype is INDEX:
+def _retyped_number(emitter: Emitter, value: Value, other: Value, span: Span) -> Value:
+    """Give a literal the type of the other operand. A plain integer that meets a plain float becomes a plain float."""
+    dtype, number = _dtype(other), constant_value(value)
+    is_literal = isinstance(value, Constant) and value.literal
+    if number is None or dtype is INDEX:
+        return value
+    if value.weak and is_float(dtype) and not other.weak and (is_literal or value.type is dtype):
+        check_rounding(emitter, value, dtype, span)
+    if value.type is dtype or not (is_literal or (value.weak and other.weak)):
         return value
     if (value.type is INDEX and is_integer(dtype)) or (is_float(dtype) and (value.weak or is_float(_dtype(value)))):
-        return Constant(dtype, value.span, checked_literal(value.known, dtype), weak=value.weak and dtype is f32)
+        return Constant(dtype, value.span, checked_literal(number, dtype), weak=value.weak and dtype is f32)
     return value
 
 
@@ -209,6 +277,8 @@ def _compute(emitter: Emitter, symbol: str, left: Value, right: Value, span: Spa
     if is_float(dtype) and not (left.weak and right.weak):
         numbers = [None if number is None else round_float(number, dtype) for number in numbers]
     number = _evaluate(symbol, *numbers)
+    if number is not None and left.weak and right.weak and _differs_on_device(symbol, dtype, *numbers):
+        return Constant(i1 if compares else dtype, span, check_64_bits(number), weak=weak)
     if number is not None and isinstance(left, Constant) and isinstance(right, Constant) and is_integer(dtype):
         is_plain = symbol in _FOLDED or (symbol in _DIVISIONS and left.known >= 0 and right.known > 0)
         if is_plain and (weak or _is_exact(dtype, left.known, right.known, number)):
@@ -218,8 +288,21 @@ def _compute(emitter: Emitter, symbol: str, left: Value, right: Value, span: Spa
         number = check_64_bits(number) if weak else stored
     unspecified = UNKNOWN in (left.known, right.known) and None not in (left.known, right.known)
     result = Value(i1 if compares else dtype, span, UNKNOWN if unspecified else number, weak=weak)
+    if result.known is None and is_integer(dtype) and not compares:
+        result.bounds = bounds.wrapped(bounds.of_operation(symbol, left, right), dtype)
     emitter.nodes.append(Binary(span, symbol, left, right, result))
     return result
+
+
+def _differs_on_device(symbol: str, dtype: ScalarType, left: Any, right: Any) -> bool:
+    """Whether the device would not get Python's result from two plain numbers, so that it must be folded."""
+    if not is_float(dtype):
+        return symbol not in _MODULAR and not (fits(left, INDEX) and fits(right, INDEX))
+    # In f32 it may overflow, or lose its digits to cancellation.
+    wanted, found = _evaluate(symbol, left, right), _evaluate(symbol, round_float(left, f32), round_float(right, f32))
+    if wanted is None or math.isnan(wanted):
+        return False
+    return found is None or not math.isclose(round_float(found, f32), wanted, rel_tol=_ROUNDING_ERROR)
 
 
 def _is_exact(dtype: ScalarType, *numbers: Number) -> bool:

@@ -5,8 +5,10 @@ import math
 from vpto_frontend import language
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
+from vpto_frontend.hir.bounds import as_size, between, bounds_of, wrapped
 from vpto_frontend.hir.emitter import Emitter
 from vpto_frontend.hir.errors import SemanticError, describe
+from vpto_frontend.hir.lossy import check_narrowing, check_rounding
 from vpto_frontend.hir.nodes import Convert
 from vpto_frontend.hir.types import Type
 from vpto_frontend.hir.values import Constant, Number, Operand, Value, constant_value, scalar_type
@@ -26,9 +28,22 @@ def convert(emitter: Emitter, value: Value, dtype: ScalarType, span: Span) -> Va
     is_small = type(number) is int and 0 <= number < _FOLDING_LIMIT
     if isinstance(value, Constant) and is_small and fits(value.known, value.type, dtype):
         return Constant(dtype, span, value.known)
+    if value.weak and isinstance(number, float) and is_integer(dtype) and _loses_integer_part(number, dtype):
+        return Constant(dtype, span, int(number))
     result = Value(dtype, span, value.known if number is None else _as_stored(number, dtype))
+    if is_integer(dtype) and isinstance(value.type, ScalarType):
+        result.bounds = between(0, 1) if value.type is i1 else None
+        if is_integer(value.type):
+            result.bounds = wrapped(bounds_of(value), dtype)
     emitter.nodes.append(Convert(span, value, result))
     return result
+
+
+def _loses_integer_part(number: float, dtype: ScalarType) -> bool:
+    """Whether a Python float, which the device would hold as an f32, could truncate to another integer there."""
+    if not math.isfinite(number) or int(number) not in language.integer_range(dtype):
+        return False
+    return language.round_float(number, language.f32) != number and math.isclose(number, round(number), rel_tol=1e-6)
 
 
 def fits(number: Number, *types: Type) -> bool:
@@ -55,13 +70,19 @@ def explicit_cast(emitter: Emitter, operand: Operand, dtype: ScalarType, span: S
         advice = "; convert a vector with `pto.vcvt`" if is_vector else ""
         message = f"`{dtype}` converts a scalar or a string, found {describe(operand)}{advice}"
         raise SemanticError("argument-type", message)
+    if operand.weak and is_float(dtype):
+        check_rounding(emitter, operand, dtype, span, explicit=True)
     if isinstance(operand, Constant) and (operand.literal or source is dtype):
         return Constant(dtype, span, checked_literal(operand.known, dtype), literal=operand.literal)
+    if operand.weak and is_integer(dtype) and source is INDEX and constant_value(operand) is not None:
+        check_narrowing(emitter, operand, dtype, span)
     return convert(emitter, operand, dtype, span)
 
 
 def coerce(emitter: Emitter, value: Value, wanted: Type, span: Span) -> Value | None:
     """Convert a weakly typed number, or an index, implicitly to `wanted`. Return None if that is not allowed."""
+    if value.weak and isinstance(wanted, ScalarType) and is_float(wanted):
+        check_rounding(emitter, value, wanted, span)
     if value.type == wanted:
         return value
     if not isinstance(wanted, ScalarType) or not isinstance(value.type, ScalarType):
@@ -71,6 +92,7 @@ def coerce(emitter: Emitter, value: Value, wanted: Type, span: Span) -> Value | 
     if value.type is INDEX and is_integer(wanted):
         if isinstance(value, Constant) and value.literal:
             checked_literal(value.known, wanted)
+        check_narrowing(emitter, value, wanted, span)
         return convert(emitter, value, wanted, span)
     number = constant_value(value)
     if value.weak and number is not None and is_float(wanted):
@@ -89,7 +111,10 @@ def to_index(emitter: Emitter, operand: Operand, span: Span, *, on_chip: bool = 
         return Constant(INDEX, span, operand.known)
     if on_chip and dtype is language.ui32:
         operand = convert(emitter, operand, language.i32, span)
-    return convert(emitter, operand, INDEX, span)
+    index = convert(emitter, operand, INDEX, span)
+    if index is not operand:
+        index.bounds = as_size(bounds_of(index))
+    return index
 
 
 def checked_literal(number: Number, dtype: ScalarType) -> Number:

@@ -1,12 +1,12 @@
 """Collects the nodes of a region, omitting those whose types are not fully known."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from vpto_frontend.definitions import Absent
-from vpto_frontend.diagnostics import Span
+from vpto_frontend.definitions import UNKNOWN, Absent
+from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.dialect import INSTRUCTIONS, InstructionDef
 from vpto_frontend.hir.nodes import Attribute, EnumAttr, Hole, Instruction, Node
 from vpto_frontend.hir.types import Type, is_concrete
@@ -14,9 +14,12 @@ from vpto_frontend.hir.values import Constant, Value
 
 
 class Emitter:
-    def __init__(self) -> None:
+    def __init__(self, report: Callable[[Diagnostic], None] = lambda warning: None) -> None:
+        self.report = report
         self.nodes: list[Node] = []
         self.complete = True
+        # How often the bounds of a value have changed the nodes or their types.
+        self.widenings = 0
 
     @contextmanager
     def into(self, nodes: list[Node]) -> Iterator[None]:
@@ -30,6 +33,7 @@ class Emitter:
         """Return a placeholder value, of which only the type is known."""
         self.complete = False
         value = Value(type_, span, known)
+        value.bounds = UNKNOWN
         if is_concrete(type_):
             self.nodes.append(Hole(span, value))
         return value

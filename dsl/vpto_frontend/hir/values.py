@@ -6,6 +6,7 @@ exists only at compile time: a dtype, an option, a string, None, a procedure, or
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from vpto_frontend.definitions import UNKNOWN, Absent
 from vpto_frontend.diagnostics import Span
@@ -14,12 +15,22 @@ from vpto_frontend.language import INDEX, MaskType, PadValue, PointerType, Scala
 
 Operand = object
 Number = int | float
+# The least and the greatest value. Either may be infinite.
+Interval = tuple[float, float]
+
+
+class Bounds(NamedTuple):
+    """What is known about the value of an integer."""
+
+    possible: Interval
+    # An estimate, which assumes that the numbers that only the run knows are small.
+    likely: Interval
 
 
 class Value:
     """A run-time value. One node defines it, or it is a parameter of a function or a region."""
 
-    __slots__ = ("known", "name", "span", "type", "weak")
+    __slots__ = ("bounds", "known", "name", "span", "type", "weak")
 
     def __init__(self, type_: Type, span: Span, known: Number | Absent | None = None, *, weak: bool = False) -> None:
         self.type = type_
@@ -29,12 +40,20 @@ class Value:
         # Weakly typed: computed from untyped Python numbers, so it converts to the type that its use requires.
         self.weak = weak
         self.name = ""
+        # None if only the type bounds it. Read it with `bounds_of`.
+        self.bounds: Bounds | Absent | None = None
+
+    def copy(self, span: Span, type_: Type | None = None) -> "Value":
+        """Return a new value that is known to equal this one, such as a parameter that receives it."""
+        value = Value(type_ or self.type, span, self.known, weak=self.weak)
+        value.bounds = self.bounds
+        return value
 
 
 class Constant(Value):
     """A constant. It has no node, because lowering hoists constants to the start of the function."""
 
-    __slots__ = ("literal",)
+    __slots__ = ("hex_digits", "literal")
     known: Number
     type: ScalarType
 
@@ -42,6 +61,8 @@ class Constant(Value):
         super().__init__(dtype, span, number, weak=weak)
         # True for a literal in the source, as opposed to a variable or a computed constant.
         self.literal = literal
+        # How many digits it has, if it was written in hexadecimal.
+        self.hex_digits = 0
 
 
 class ConstexprValue(Constant):

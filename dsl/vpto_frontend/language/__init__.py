@@ -16,7 +16,7 @@ from vpto_frontend.language.enums import (
     MaskPattern, MemorySpace, Option, OrderMode, PadMode, Pipe, PositionMode, PostUpdateMode, PredicateDist,
     PredicatePart, SLayout, VcvtPartMode, VcvtRoundMode, VcvtSatMode, ViewLayout, VLoadDist, VStoreDist,
 )  # fmt: skip
-from vpto_frontend.language.numbers import float_bits, float_from_bits, round_float, wrap
+from vpto_frontend.language.numbers import float_bits, float_from_bits, largest_float, round_float, wrap
 from vpto_frontend.language.tiles import PadValue, TileConfig, TileSpecialization, ViewConfig
 
 __all__ = [
@@ -29,6 +29,6 @@ __all__ = [
     "VectorType", "ViewConfig", "ViewLayout", "WildcardType", "align", "bf16", "bit_width", "bytewidth", "constexpr",
     "elements_per_vreg", "f4e1m2x2", "f4e2m1x2", "f8e4m3", "f8e5m2", "f16", "f32", "float_bits", "float_from_bits",
     "get_lanes", "get_op_attr", "hif8", "i1", "i8", "i16", "i32", "i64", "integer_range", "is_float", "is_integer",
-    "is_malformed", "is_storage", "is_unsigned", "mask_b8", "mask_b16", "mask_b32", "mask_for", "ptr", "round_float",
-    "si8", "si16", "si32", "si64", "signless", "ui8", "ui16", "ui32", "ui64", "vector", "vreg", "wrap",
+    "is_malformed", "is_storage", "is_unsigned", "largest_float", "mask_b8", "mask_b16", "mask_b32", "mask_for", "ptr",
+    "round_float", "si8", "si16", "si32", "si64", "signless", "ui8", "ui16", "ui32", "ui64", "vector", "vreg", "wrap",
 ]  # fmt: skip

@@ -5,7 +5,7 @@ from itertools import islice
 
 from vpto_frontend.analysis import StaticBranch
 from vpto_frontend.definitions import Instance, check_constraints
-from vpto_frontend.diagnostics import span_of
+from vpto_frontend.diagnostics import Diagnostic, span_of
 from vpto_frontend.search.constraints import solve_constraints
 from vpto_frontend.search.goals import Goal
 from vpto_frontend.search.hill_climbing import HillClimbing
@@ -15,6 +15,7 @@ from vpto_frontend.search.runner import SMALL_BUDGET, InstanceRunner, SignatureA
 from vpto_frontend.search.runs import BranchArm, DiagnosticKey, InstanceRun, key_of
 from vpto_frontend.search.signatures import DeclaredSignature
 from vpto_frontend.search.space import Assignment, Domains
+from vpto_frontend.search.valid_shapes import dynamic_shape_warnings
 
 # How many assignments may be checked against the constraints for one signature.
 _FEW_ATTEMPTS, _MANY_ATTEMPTS = 40, 600
@@ -27,6 +28,8 @@ class CoverageSearch:
         self._runner, self._definition, self._signatures = runner, runner.definition, signatures
         # The goals whose search has finished.
         self.goals: list[Goal] = []
+        # Warnings about instances that the kernel accepts, and that no goal has.
+        self.warnings: dict[DiagnosticKey, Diagnostic] = {}
 
     def cover_all(self) -> Steps[None]:
         yield from self.cover_signatures()
@@ -34,6 +37,16 @@ class CoverageSearch:
         for goal in self.goals:
             if goal.arm is None and goal.best and self._may_hide_errors(goal.best):
                 goal.stated = yield from self._runner.run_stated(goal.signature)
+        yield from self._try_dynamic_shapes()
+
+    def _try_dynamic_shapes(self) -> Steps[None]:
+        # A test that fails leaves its branch unresolved, so one instance covers both arms.
+        covered: set[BranchArm] = set()
+        for index, run in enumerate(self._best_runs()):
+            if index == 0 or not covered.issuperset(run.arms):
+                warnings, arms = yield from dynamic_shape_warnings(self._runner, run)
+                self.warnings |= {key_of(each): each for each in warnings}
+                covered.update(run.arms, arms)
 
     def cover_signatures(self) -> Steps[None]:
         start: Assignment = {}

@@ -100,7 +100,7 @@ class InstanceSearch:
         goals = self._coverage.goals
         shown = _first_usable(goals) or next((it for it in goals if not it.arm and (it.best or it.stated)), None)
         diagnostics = [*reportable_diagnostics(goals, final=True), *self._in_unreached_code(), *self._search_failures()]
-        result = self._result(shown, diagnostics)
+        result = self._result(shown, [*diagnostics, *self._coverage.warnings.values()])
         result.is_final = True
         for goal in goals:
             if goal.best and not (goal.arm and goal.has_uncertain_error):

@@ -10,8 +10,10 @@ from typing import NamedTuple
 from vpto_frontend.diagnostics import Located
 from vpto_frontend.limits import EXPRESSION_DEPTH, STATEMENT_DEPTH, Limit
 from vpto_frontend.syntax.lines import LineIndex, Position
+from vpto_frontend.syntax.trees import nodes_in
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_HEXADECIMAL = re.compile(r"0(?<![\"'\w]0)[xX]")
 _LINE_NUMBER = re.compile(r" \(detected at line \d+\)| on line \d+")
 
 
@@ -42,7 +44,24 @@ def parse(text: str) -> list[ast.stmt] | SyntaxDiagnostic:
         return _limit_error(STATEMENT_DEPTH if has_long_elif_chain else EXPRESSION_DEPTH, text, 1)
     except (SyntaxError, ValueError) as error:
         return _translate_cpython_error(error, text)
+    _mark_hexadecimal(body, text)
     return _check_nesting(body, text) or body
+
+
+def hex_digits(node: ast.Constant) -> int:
+    """Return how many digits a hexadecimal literal was written with, or 0 for any other constant."""
+    return len(node.kind) - 2 if node.kind and node.kind.startswith("0x") else 0
+
+
+def _mark_hexadecimal(body: list[ast.stmt], text: str) -> None:
+    """The tree does not say how a number was written, so keep the text of a hexadecimal one in its unused `kind`."""
+    if "def " not in text or not _HEXADECIMAL.search(text):
+        return
+    lines = text.encode().split(b"\n")
+    for node in nodes_in(*body):
+        if type(node) is ast.Constant and type(node.value) is int:
+            written = lines[node.lineno - 1][node.col_offset : node.end_col_offset].lower()
+            node.kind = written.decode().replace("_", "") if written.startswith(b"0x") else None
 
 
 def _translate_cpython_error(error: SyntaxError | ValueError, text: str) -> SyntaxDiagnostic:

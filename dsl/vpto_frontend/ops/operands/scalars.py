@@ -95,10 +95,20 @@ class Integer(OperandConstraint):
             return hir.to_index(call.emitter, operand, call.span, on_chip=MemorySpace.GM not in spaces)
         if isinstance(operand, Constant) and operand.literal and self.dtype is i16:
             return Constant(i16, operand.span, hir.checked_literal(operand.known, i16))
+        if language.bit_width(self.dtype) < 64 and _is_too_large(operand, self.dtype):
+            hir.check_narrowing(call.emitter, operand, self.dtype, call.span)
         return hir.convert(call.emitter, operand, self.dtype, call.span)
 
     def type(self, call: Call) -> Type:
         return self.dtype
+
+
+def _is_too_large(operand: Value, dtype: ScalarType) -> bool:
+    """Whether a count or a stride exceeds its field. One that only the run knows is assumed to fit."""
+    bounds = hir.bounds.bounds_of(operand)
+    if not isinstance(bounds, hir.Bounds) or hir.bounds.within(bounds.likely, dtype):
+        return False
+    return bounds.likely == bounds.possible or language.bit_width(dtype) >= 32
 
 
 INDEX_ = Integer(INDEX)
