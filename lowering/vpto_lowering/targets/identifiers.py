@@ -91,6 +91,6 @@ def unique(name: str, taken: set[str]) -> str:
     result, number = name, 1
     while result in taken:
         number += 1
-        result = f"{name}_{number}"
+        result = to_symbol(f"{name}_{number}")
     taken.add(result)
     return result

@@ -73,7 +73,8 @@ def _collapse(items: list[str]) -> list[str]:
 
 
 def _digest(exported: ExportedInstance, *path: str) -> str:
-    identity = path, exported.definition.source.node.name, write_instance(_without_guesses(exported.instance))
+    names = exported.definition.name, exported.definition.source.node.name
+    identity = path, names, write_instance(_without_guesses(exported.instance))
     return sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:8]
 
 
