@@ -3,6 +3,7 @@
 A line is `OP|OP OPERAND... -> RESULT... {ATTRIBUTES} ! WORDS`. With `!`, the op is rejected with those words. `!!` is
 the same, but ptoas rejects it only in a later pass. An operand is a type, a constant such as `2:index`, `_` for none,
 `[...]` for a list, or `loads` or `stores` for a fresh align state. `X*3` repeats. `_TYPES` shortens types.
+A line that starts with `0.60` is compared with that version of ptoas, and the others with 0.49.
 """
 
 import re
@@ -34,6 +35,7 @@ class Case(NamedTuple):
     error: str | None
     rejected_late: bool
     line: int
+    version: str
 
     def build(self):
         """Return a module whose only function holds the op."""
@@ -84,9 +86,10 @@ def _read():
     lines = (Path(__file__).parent / "native/dialect/ops.txt").read_text().splitlines()
     for number, line in enumerate(lines, 1):
         if line and not line.startswith("#"):
-            ops, operands, results, attributes, mark, error = _LINE.fullmatch(line).groups()
+            ops, operands, results, attributes, mark, error = _LINE.fullmatch(line.removeprefix("0.60 ")).groups()
+            version = "0.60" if line.startswith("0.60 ") else "0.49"
             for op in ops.split("|"):
-                yield Case(op, _words(operands), _words(results), attributes or "{}", error, mark == "!!", number)
+                yield Case(op, _words(operands), _words(results), attributes or "{}", error, mark == "!!", number, version)
 
 
 CASES = list(_read())

@@ -41,6 +41,13 @@ def run_lines(*lines, **options):
         [LOAD, BARRIER, NEGATE, BARRIER, STORE],
         [LOAD, sync("MTE2", "S"), NEGATE, sync("V", "S"), STORE],
         [locked("MTE2", LOAD), locked("V", NEGATE), locked("MTE3", STORE)],
+        [
+            f'pto.get_buf_dyn "PIPE_MTE2", #0:index {LOAD} pto.rls_buf_dyn "TLOAD", #0:index',
+            locked("V", NEGATE),
+            flag("set", "V", "MTE3", 5),
+            "pto.wait_flag_dyn[<PIPE_V>, <PIPE_MTE3>, #5:index]",
+            STORE,
+        ],
         # Issued in reverse order: each pipe stalls at its wait until the previous pipe signals.
         [
             flag("wait", "V", "MTE3"),
@@ -240,3 +247,9 @@ def test_each_block_starts_with_fresh_memory():
     lines = [f"{first} scf.if %first {{ {LOAD} }}", BARRIER, STORE]
     assert run_lines(*lines).diagnostics == []
     assert codes(run_lines(*lines, blocks=2)) == [("uninitialised-output", 3)]
+
+
+def test_a_signal_across_blocks_needs_every_block():
+    lines = "pto.set_cross_block <PIPE_MTE3>, 2", "pto.wait_cross_block <PIPE_MTE2>, #2:index"
+    assert run_lines(*lines).diagnostics == []
+    assert codes(run_lines(lines[1])) == codes(run_lines(*lines, blocks=2)) == [("not-simulated", 1)]

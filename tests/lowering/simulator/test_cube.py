@@ -183,7 +183,7 @@ def test_a_writeback_is_split_between_two_vector_cores():
         pto.section.cube {{
             pto.mte_l0c_ub %sums, %t, #32, #16, #32, #16, dst_mode(split_m), nz2nd : $sums, !pto.ptr<f32, ub>, {i64s(4)}
             pto.sync.set <PIPE_FIX>, 1
-            pto.sync.set <PIPE_FIX>, 17
+            pto.set_intra_block <PIPE_FIX>, 17
         }}
         pto.section.vector {{
             pto.sync.wait <PIPE_MTE3>, 1

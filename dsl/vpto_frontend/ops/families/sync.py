@@ -1,6 +1,8 @@
 """Synchronisation of pipes, and of cores."""
 
-from vpto_frontend.dialect import ENUMS, allowed_words
+from collections.abc import Sequence
+
+from vpto_frontend.dialect import ENUMS, INSTRUCTIONS, allowed_words
 from vpto_frontend.hir import Operand, constant_value
 from vpto_frontend.language import BarrierType, Event, Pipe
 from vpto_frontend.ops.constructors import argument, define_op, overload, to
@@ -39,13 +41,14 @@ def _lower_signal(call: Call) -> Operand:
     return call.emit(pipe=_pipe(call), event_id=int(number))
 
 
-def _between_cores(name: str, summary: str, instruction: str) -> Op:
-    pipes = EnumOption(Pipe, allowed_words(instruction, "pipe"))
+def _between_cores(name: str, summary: str, instruction: str, words: Sequence[str] = ()) -> Op:
+    pipes = EnumOption(Pipe, words or allowed_words(instruction, "pipe"))
+    last_event = INSTRUCTIONS[instruction].ranges["event_id_dyn"].max
 
     def check(call: Call) -> None:
         call.require(_pipe(call) in pipes.words, "pipe", f"the pipe must be {pipes.expected(call)}")
         number = constant_value(call["event"])
-        call.require(number is None or 0 <= number < len(Event), "event", f"events are 0 to {len(Event) - 1}")
+        call.require(number is None or 0 <= number <= last_event, "event", f"events are 0 to {last_event}")
 
     params = {
         "pipe": argument(OneOf(pipes, Immediate()), doc="a pipe, or its hardware number", aliases=("block_id",)),
@@ -66,6 +69,7 @@ SYNC = (
     ),
     define_op("get_buf", "Block a pipe until a numbered buffer is free, then acquire the buffer.", _LOCK),
     define_op("rls_buf", "Release a numbered buffer once a pipe has finished using it.", _LOCK),
-    _between_cores("set_intra_block", "Signal the block's other core.", "sync.set"),
+    # ptoas 0.49 signals from these pipes only.
+    _between_cores("set_intra_block", "Signal the block's other core.", "sync.set", ("PIPE_FIX", "PIPE_MTE3")),
     _between_cores("wait_intra_core", "Block a pipe until the block's other core signals.", "sync.wait"),
 )

@@ -25,6 +25,10 @@ class PTO_Keywords<string name, string summary, list<string> keywords, int first
     : PTO_Enum<name, summary, !foreach(i, !range(keywords),
                                        Case<CamelCase<keywords[i]>.result, !add(i, first), keywords[i]>)>;
 
+// An enumeration numbered from 0, whose symbols are its keywords.
+class PTO_Words<string name, string summary, list<string> words>
+    : PTO_Enum<name, summary, !foreach(i, !range(words), Case<words[i], i>)>;
+
 // Printed `#pto<mnemonic case>`.
 class PTO_SpacedAttr<EnumInfo enum, string mnemonic> : EnumAttr<PTO_Dialect, enum, mnemonic>;
 
@@ -62,9 +66,30 @@ def PTO_EventAttr : PTO_AngledAttr<PTO_Event, "event">;
 
 defvar MemBarKinds = ["VV_ALL", "VST_VLD", "VLD_VST", "VST_VST", "VS_ALL", "VST_LD", "VLD_ST", "VST_ST",
                       "SV_ALL", "ST_VLD", "LD_VST", "ST_VST", "SS_ALL", "ST_LD", "LD_ST", "ST_ST"];
-def PTO_MemBarKind : PTO_Enum<"MemBarKind", "the accesses that a memory barrier orders",
-                              !foreach(i, !range(MemBarKinds), Case<MemBarKinds[i], i>)>;
+def PTO_MemBarKind : PTO_Words<"MemBarKind", "the accesses that a memory barrier orders", MemBarKinds>;
 def PTO_MemBarKindAttr : PTO_AngledAttr<PTO_MemBarKind, "membar">;
+
+def PTO_TileOpKind : PTO_Words<"TileOpKind", "a kind of tile op, as another name for its pipe", [
+  "TLOAD", "TSTORE_ACC", "TSTORE_VEC", "TMOV_M2L", "TMOV_M2S", "TMOV_M2B", "TMOV_M2V", "TMOV_V2M", "TMATMUL", "TVEC",
+  "TVECWAIT_EVENT"]>;
+def PTO_TileOpKindAttr : PTO_AngledAttr<PTO_TileOpKind, "sync_op_type">;
+def PTO_PipeEventTypeAttr : PTO_AngledAttr<PTO_TileOpKind, "pipe_event_type"> {
+  let cppClassName = "PipeEventTypeAttr";
+}
+
+def PTO_FenceScope : PTO_Keywords<"FenceScope", "the memory that a fence orders", ["local_memory", "gm", "all"]>;
+def PTO_FenceScopeAttr : PTO_AngledAttr<PTO_FenceScope, "fence_scope">;
+
+def PTO_DsbMemory : PTO_Words<"DsbMemory", "the accesses that `dsb` waits for", ["ALL", "DDR", "UB", "SEQ"]>;
+def PTO_DsbMemoryAttr : PTO_AngledAttr<PTO_DsbMemory, "dsb_mem">;
+
+def PTO_CacheExtent : PTO_Words<"CacheExtent", "how much of the data cache to flush",
+                                ["SINGLE_CACHE_LINE", "ENTIRE_DATA_CACHE"]>;
+def PTO_CacheExtentAttr : PTO_AngledAttr<PTO_CacheExtent, "dcci_cache_line">;
+
+def PTO_CacheLines : PTO_Words<"CacheLines", "the kind of cache lines to flush",
+                               ["CACHELINE_ALL", "CACHELINE_UB", "CACHELINE_OUT", "CACHELINE_ATOMIC"]>;
+def PTO_CacheLinesAttr : PTO_AngledAttr<PTO_CacheLines, "dcci_dst">;
 
 //===- Matrix multiplication ----------------------------------------------===//
 

@@ -72,6 +72,10 @@ class PtrIn<Memory memory>
     : Type<And<[Ptr.predicate, memory.predicate]>, "a pointer into " # memory.summary, Ptr.cppType>;
 class BufferIn<Memory memory> : Type<And<[Buffer.predicate, memory.predicate]>, "a buffer in " # memory.summary>;
 
+def AnyView : AnyTypeOf<[PTO_TensorViewType, PTO_PartitionViewType, AnyMemRef], "a view or memref">;
+class NotOnChip<Type buffer> : Type<And<[buffer.predicate, Neg<CPred<"::mlir::pto::isOnChip($_self)">>]>,
+                                    buffer.summary # " in GM">;
+
 class BufferOf<Type buffer, Type elements> : Type<
   And<[buffer.predicate, SubstLeaves<"$_self", "::mlir::pto::getElementType($_self)", elements.predicate>]>,
   buffer.summary # " that holds " # elements.summary, buffer.cppType>;

@@ -166,17 +166,87 @@ static ParseResult parseI32(AsmParser &parser, IntegerAttr &attribute) {
   return success();
 }
 
-ParseResult parseBufferLock(AsmParser &parser, PipeAttr &pipe, IntegerAttr &buffer, IntegerAttr &mode) {
+static Pipe getPipe(TileOpKind kind) {
+  switch (kind) {
+  case TileOpKind::TLOAD:
+    return Pipe::MTE2;
+  case TileOpKind::TSTORE_VEC:
+    return Pipe::MTE3;
+  case TileOpKind::TMOV_M2L:
+  case TileOpKind::TMOV_M2B:
+    return Pipe::MTE1;
+  case TileOpKind::TSTORE_ACC:
+  case TileOpKind::TMOV_M2S:
+  case TileOpKind::TMOV_V2M:
+    return Pipe::FIX;
+  case TileOpKind::TMATMUL:
+    return Pipe::M;
+  default:
+    return Pipe::V;
+  }
+}
+
+static ParseResult parsePipeOrTileOpKind(AsmParser &parser, PipeAttr &attribute) {
+  SMLoc start = parser.getCurrentLocation();
+  Attribute given;
+  if (parser.parseAttribute(given))
+    return failure();
+  std::optional<Pipe> pipe;
+  if (auto stated = dyn_cast<PipeAttr>(given))
+    pipe = stated.getValue();
+  else if (auto kind = dyn_cast<TileOpKindAttr>(given))
+    pipe = getPipe(kind.getValue());
+  else if (auto event = dyn_cast<PipeEventTypeAttr>(given))
+    pipe = getPipe(event.getValue());
+  else if (auto word = dyn_cast<StringAttr>(given))
+    pipe = symbolizeTileOpKind(word) ? getPipe(*symbolizeTileOpKind(word)) : symbolizePipe(word);
+  if (!pipe)
+    return parser.emitError(start) << given << " is no pipe";
+  attribute = PipeAttr::get(parser.getContext(), *pipe);
+  return success();
+}
+
+static ParseResult parseLock(AsmParser &parser, PipeAttr &pipe, function_ref<ParseResult()> parseBuffer,
+                             IntegerAttr &mode) {
   bool bracketed = succeeded(parser.parseOptionalLSquare());
   mode = parser.getBuilder().getI32IntegerAttr(0);
-  return failure(parseQuoted(parser, pipe) || parser.parseComma() || parseI32(parser, buffer) ||
+  return failure(parsePipeOrTileOpKind(parser, pipe) || parser.parseComma() || parseBuffer() ||
                  (succeeded(parser.parseOptionalComma()) && parseI32(parser, mode)) ||
                  (bracketed && parser.parseRSquare()));
+}
+
+ParseResult parseBufferLock(AsmParser &parser, PipeAttr &pipe, IntegerAttr &buffer, IntegerAttr &mode) {
+  return parseLock(parser, pipe, [&] { return parseI32(parser, buffer); }, mode);
+}
+
+ParseResult parseBufferLock(OpAsmParser &parser, PipeAttr &pipe, Operand &buffer, IntegerAttr &mode) {
+  return parseLock(parser, pipe, [&] { return parser.parseOperand(buffer); }, mode);
 }
 
 void printBufferLock(AsmPrinter &printer, Operation *op, PipeAttr pipe, IntegerAttr buffer, IntegerAttr mode) {
   printQuoted(printer, op, pipe);
   printer << ", " << buffer.getInt() << ", " << (mode ? mode.getInt() : 0);
+}
+
+void printBufferLock(OpAsmPrinter &printer, Operation *op, PipeAttr pipe, Value buffer, IntegerAttr mode) {
+  printQuoted(printer, op, pipe);
+  printer << ", " << buffer << ", " << (mode ? mode.getInt() : 0);
+}
+
+ParseResult parseCacheTarget(OpAsmParser &parser, std::optional<Operand> &address, Type &type,
+                             AddressSpaceAttr &space) {
+  if (succeeded(parser.parseOptionalKeyword("all")))
+    return parseAngled(parser, space);
+  space = AddressSpaceAttr::get(parser.getContext(), AddressSpace::GM);
+  return failure(parser.parseOperand(address.emplace()) || parser.parseKeyword("single_cache_line") ||
+                 parser.parseColonType(type));
+}
+
+void printCacheTarget(OpAsmPrinter &printer, Operation *, Value address, Type type, AddressSpaceAttr space) {
+  if (address)
+    printer << address << " single_cache_line : " << type;
+  else
+    printer << "all " << Attribute(space);
 }
 
 ParseResult parseEventId(OpAsmParser &parser, IntegerAttr &number, std::optional<Operand> &value) {

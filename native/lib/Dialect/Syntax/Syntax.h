@@ -139,9 +139,15 @@ void printLoopAndPaddingTypes(AsmPrinter &printer, Operation *op, TypeRange coun
 ParseResult parseFlag(AsmParser &parser, PipeAttr &source, PipeAttr &destination, EventAttr &event);
 void printFlag(AsmPrinter &printer, Operation *, PipeAttr source, PipeAttr destination, EventAttr event);
 
-/// `"PIPE_V", 3, 0` or `[#pto.pipe<PIPE_V>, 3, 0]`. The mode may be left out.
+/// `"PIPE_V", 3, 0` or `[#pto.pipe<PIPE_V>, 3, 0]`. The mode may be left out. A kind of tile op is read as its pipe.
 ParseResult parseBufferLock(AsmParser &parser, PipeAttr &pipe, IntegerAttr &buffer, IntegerAttr &mode);
 void printBufferLock(AsmPrinter &printer, Operation *op, PipeAttr pipe, IntegerAttr buffer, IntegerAttr mode);
+ParseResult parseBufferLock(OpAsmParser &parser, PipeAttr &pipe, Operand &buffer, IntegerAttr &mode);
+void printBufferLock(OpAsmPrinter &printer, Operation *op, PipeAttr pipe, Value buffer, IntegerAttr mode);
+
+/// `all #pto.address_space<gm>`, or `%address single_cache_line : type`.
+ParseResult parseCacheTarget(OpAsmParser &parser, std::optional<Operand> &address, Type &type, AddressSpaceAttr &space);
+void printCacheTarget(OpAsmPrinter &printer, Operation *, Value address, Type type, AddressSpaceAttr space);
 
 /// A number or a value.
 ParseResult parseEventId(OpAsmParser &parser, IntegerAttr &number, std::optional<Operand> &value);

@@ -35,10 +35,6 @@ def TileValidColsOp : ValidExtentOp<"tile_valid_cols", "How many columns of a ti
 
 //===- Views --------------------------------------------------------------===//
 
-def AnyView : AnyTypeOf<[PTO_TensorViewType, PTO_PartitionViewType, AnyMemRef], "a view or memref">;
-class NotOnChip<Type buffer> : Type<And<[buffer.predicate, Neg<CPred<"::mlir::pto::isOnChip($_self)">>]>,
-                                    buffer.summary # " in GM">;
-
 def TensorViewAddrOp : AliasOp<"tensor_view_addr", "The memory of a view",
   (ins NotOnChip<AnyView>:$src), (outs NotOnChip<Buffer>:$dst),
   [SameElements<["src", "dst"]>, RuleOn<"sameRank", ["src", "dst"]>]>;
