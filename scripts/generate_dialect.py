@@ -17,7 +17,13 @@ HEADER = '''\
 # fmt: off
 from vpto_frontend.dialect.schema import AttributeDef, EnumDef, InstructionDef, OperandRange
 '''
-ATTRIBUTE_KINDS = {"StrAttr": "string", "I32Attr": "integer", "BoolAttr": "bool", "UnitAttr": "unit"}
+ATTRIBUTE_KINDS = {
+    "StrAttr": "string",
+    "I32Attr": "integer",
+    "BoolAttr": "bool",
+    "UnitAttr": "unit",
+    "DenseI64ArrayAttr": "integers",
+}
 Record = dict[str, Any]
 
 

@@ -89,7 +89,9 @@ def _read():
             ops, operands, results, attributes, mark, error = _LINE.fullmatch(line.removeprefix("0.60 ")).groups()
             version = "0.60" if line.startswith("0.60 ") else "0.49"
             for op in ops.split("|"):
-                yield Case(op, _words(operands), _words(results), attributes or "{}", error, mark == "!!", number, version)
+                yield Case(
+                    op, _words(operands), _words(results), attributes or "{}", error, mark == "!!", number, version
+                )
 
 
 CASES = list(_read())

@@ -22,6 +22,8 @@ def parse_errors(text, folder, version="0.49"):
 
 def reprinted(text, folder, level, version="0.49"):
     """Return each function as ptoas prints it, by name."""
-    log = _run(text, folder, version, f"--pto-level={level}", "--mlir-print-ir-before=pto-assign-default-frontend-pipe-id")
+    log = _run(
+        text, folder, version, f"--pto-level={level}", "--mlir-print-ir-before=pto-assign-default-frontend-pipe-id"
+    )
     assert "IR Dump" in log, log
     return {match[1]: match[0] for match in re.finditer(r"(?ms)^func\.func [^@]*@(\w+).*?^\}$", log)}

@@ -28,7 +28,7 @@ vpto_add_library(VptoDialect
 target_include_directories(VptoDialect PRIVATE Dialect)
 
 vpto_add_library(VptoText
-  SOURCES Text/Parse.cpp Text/Render.cpp Text/Verify.cpp
+  SOURCES Text/GenericForm.cpp Text/Parse.cpp Text/Render.cpp Text/Verify.cpp
   LINK VptoDialect MLIRParser)
 
 vpto_add_library(VptoAnalysis
@@ -77,5 +77,6 @@ add_mlir_library(VptoBridge
   DEPENDS VptoGenerated
   LINK_LIBS PUBLIC
     VptoText VptoTransforms
-    MLIRArithDialect MLIRCAPIIR MLIRFuncDialect MLIRMemRefDialect MLIRSCFDialect MLIRTransforms)
+    MLIRArithDialect MLIRCAPIIR MLIRControlFlowDialect MLIRFuncDialect MLIRMemRefDialect MLIRSCFDialect
+    MLIRTransforms)
 target_compile_options(obj.VptoBridge PRIVATE ${VPTO_SANITIZER_FLAGS})

@@ -114,6 +114,23 @@ def test_an_unknown_op_is_distinguished_from_a_syntax_error(op, name):
     assert pickle.loads(pickle.dumps(error)).op == name
 
 
+@pytest.mark.parametrize(
+    ("type_", "body", "name", "line"),
+    [
+        ("!pto.vmi.vreg<4xf32>", "%b = pto.vmi.negf %a", "pto.vmi.negf", 3),
+        ("!pto.vmi.vreg<4xf32>", "", "!pto.vmi.vreg", 1),
+        ("!llvm.ptr", "%b = arith.constant 1 : i32", "!llvm.ptr", 1),
+    ],
+)
+def test_a_type_that_is_out_of_scope_is_no_syntax_error(type_, body, name, line):
+    error = errors(f"func.func @k(%a: {type_}) attributes {{\npto.kernel }} {{\n{body}\nreturn }}")
+    assert (error.op, error.diagnostics[0].range.line) == (name, line)
+
+
+def test_a_misspelt_type_is_an_error():
+    assert type(errors("func.func private @k(!pto.vrg<64xf32>)")) is pipeline.ParseError
+
+
 @pytest.mark.parametrize("text", ["pto.vadd %a %b", "hello world", "func.func @k(", "\ud800", '"\\FF"() : () -> ()'])
 def test_a_syntax_error_is_not_an_unknown_op(text):
     assert type(errors(text)) is pipeline.ParseError

@@ -13,7 +13,7 @@ class EnumDef(NamedTuple):
 
 
 class AttributeDef(NamedTuple):
-    kind: Literal["string", "enum", "integer", "bool", "unit"]
+    kind: Literal["string", "enum", "integer", "integers", "bool", "unit"]
     # The values that the verifier allows; empty if the op adds no restriction.
     words: tuple[str, ...] = ()
     # For an enum attribute, its key in `ENUMS`.

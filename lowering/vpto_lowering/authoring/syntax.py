@@ -35,6 +35,7 @@ _DIRECTIVES: dict[str, assembly_format.Directive] = {
     "Loops": lambda *columns: _clauses(" loop({})", *columns),
     "LoopTypes": _loop_types,
     "Mode": quoted,
+    "OptionalAndLoopTypes": lambda optional, *columns: _clauses(", {}", optional) + _loop_types(*columns),
     "OptionalKeyword": lambda attribute: f" {attribute.case}" if attribute else "",
     "Padding": lambda value, left, right: _clauses(" pad({})", value, *filter(None, (left, right))),
     "Pointer": ", ".join,

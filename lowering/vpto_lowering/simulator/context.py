@@ -120,6 +120,13 @@ class OpContext:
             raise Trap("out-of-bounds-access", self._out_of_bounds_message("writes", pointer, offsets[outside]))
         self._store(buffer, where, value)
 
+    def clobber(self, pointer: Pointer, offsets: Array, reason: str) -> None:
+        """Mark the bytes at `offsets` as unspecified, because the op may or may not overwrite them."""
+        buffer, where = pointer.buffer, _addresses(pointer, offsets)
+        where = where[(where >= buffer.start) & (where < buffer.stop)]
+        origin = self.core.diagnostics.defer(self.op, "open-result", f"`{self.op.mnemonic}` {reason}", "warning")
+        buffer.memory.origins[where] = np.maximum(buffer.memory.origins[where], origin)
+
     def _store(self, buffer: SimBuffer, where: Selection, value: Vector) -> None:
         self._record_access(buffer, where, True)
         buffer.memory.data[where] = value.data

@@ -29,7 +29,8 @@ class ConfigRegisters(NamedTuple):
 
     loops_in: tuple[DmaLoop, DmaLoop] = (DmaLoop(), DmaLoop())
     loops_out: tuple[DmaLoop, DmaLoop] = (DmaLoop(), DmaLoop())
-    padding: bytes = b"\0"
+    # The bits of the padding value, little-endian. Until the kernel sets it, it holds what an earlier kernel left.
+    padding: bytes | None = None
     control: int = 0
 
 

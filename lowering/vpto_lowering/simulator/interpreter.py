@@ -15,7 +15,7 @@ from vpto_lowering.simulator.formats import DTYPES, ENCODED, is_integer
 from vpto_lowering.simulator.load_masks import attach_load_masks
 from vpto_lowering.simulator.operands import with_named_operands, with_range_checks
 from vpto_lowering.simulator.ops import SEMANTICS
-from vpto_lowering.simulator.ops.table import Action
+from vpto_lowering.simulator.ops.table import REGISTER_WRITES, Action
 from vpto_lowering.simulator.program import Program, SimOp, SimRegion, Type
 from vpto_lowering.simulator.registers import Vector
 
@@ -93,6 +93,8 @@ class VptoInterpreter:
         queued = pipe not in ("S", "V") or op.mnemonic in _STANDALONE_VECTOR_OPS
         if queued:
             action = self._queued(action, op, pipe)
+        if definition and op.name in REGISTER_WRITES:
+            action = _in_sequence(action, with_named_operands(partial(REGISTER_WRITES[op.name], ctx), definition, op))
         if definition and definition.ranges:
             action = with_range_checks(action, definition, op)
         return _bind(action, op)
@@ -198,6 +200,14 @@ SIMULATED = frozenset(CONTROL) | frozenset(SEMANTICS)
 
 def _raise(trap: Trap, _values: Values) -> None:
     raise trap
+
+
+def _in_sequence(first: Action, second: Action) -> Action:
+    def both(*operands: Any) -> None:
+        first(*operands)
+        second(*operands)
+
+    return both
 
 
 def _assign(values: Values, numbers: Sequence[int], new: Sequence[Any]) -> None:

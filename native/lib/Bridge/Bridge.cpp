@@ -5,6 +5,7 @@
 #include "vpto/Transforms/Passes.h"
 
 #include "mlir/CAPI/IR.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -13,7 +14,8 @@ namespace vpto {
 void registerDialects(MlirDialectRegistry registry) {
   using namespace mlir;
   unwrap(registry)
-      ->insert<arith::ArithDialect, func::FuncDialect, memref::MemRefDialect, pto::PTODialect, scf::SCFDialect>();
+      ->insert<arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect, memref::MemRefDialect, pto::PTODialect,
+               scf::SCFDialect>();
 }
 
 void registerPasses() {

@@ -46,16 +46,21 @@ std::optional<AddressSpace> getAddressSpace(Type type) {
 
 bool isOnChip(Type type) { return getAddressSpace(type).value_or(AddressSpace::GM) != AddressSpace::GM; }
 
-static bool isOwnElement(Type type) { return isa<HiF8Type, F8E8M0Type, F4E1M2x2Type, F4E2M1x2Type>(type); }
+/// Returns 0 for a type that is not one of the dialect's elements.
+static unsigned getOwnElementWidth(Type type) {
+  return TypeSwitch<Type, unsigned>(type)
+      .Case<HiF8Type, F8E8M0Type, F4E1M2x2Type, F4E2M1x2Type>([](Type) { return 8; })
+      .Case([](HiF8x2Type) { return 16; })
+      .Case([](BF16x2Type) { return 32; })
+      .Default([](Type) { return 0; });
+}
 
 unsigned getBitWidth(Type element) {
-  if (isOwnElement(element))
-    return 8;
-  return element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : 0;
+  return element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : getOwnElementWidth(element);
 }
 
 bool isLowPrecision(Type element) {
-  return isOwnElement(element) || (isa<FloatType>(element) && getBitWidth(element) <= 8);
+  return getOwnElementWidth(element) != 0 || (isa<FloatType>(element) && getBitWidth(element) <= 8);
 }
 
 LogicalResult VRegType::verify(function_ref<InFlightDiagnostic()> emitError, int64_t lanes, Type elementType) {

@@ -4,6 +4,8 @@
 
 #include "vpto/Text/Text.h"
 
+#include "GenericForm.h"
+
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/Process.h"
 
@@ -68,6 +70,7 @@ bool completesInChildProcess(function_ref<void()> work) {
 OwningOpRef<ModuleOp> parseModule(MLIRContext *context, StringRef text, StringRef name, bool &crashed) {
   // The lexer needs a null-terminated buffer.
   std::string terminated = text.str();
+  importGenericForm(terminated);
   auto dryRun = [&] {
     if (OwningOpRef<ModuleOp> module = parseAndVerify(context, terminated, name))
       module->print(llvm::nulls(), OpPrintingFlags().assumeVerified());

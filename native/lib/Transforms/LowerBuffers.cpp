@@ -94,6 +94,9 @@ private:
         .Case([&](TileValidColsOp) { replace(op, materialize(getSource(op).extents[1])); })
         .Case([&](GetTensorViewDimOp) { replace(op, selectByAxis(op, getSource(op).extents)); })
         .Case([&](GetTensorViewStrideOp) { replace(op, selectByAxis(op, getSource(op).strides)); })
+        .Case([&](MakeTensorViewOp view) {
+          replace(op, {view.getPtr(), zero, getAsOpFoldResult(view.getShape()), getAsOpFoldResult(view.getStrides())});
+        })
         .Case([&](PartitionViewOp partition) { lowerBufferOp(partition); })
         .Case([&](memref::SubViewOp subview) { lowerBufferOp(subview); })
         .Case([&](arith::SelectOp select) { lowerSelect(select); })

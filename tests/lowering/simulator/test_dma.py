@@ -80,17 +80,122 @@ def test_blocks_with_gaps(body, spaces):
 @pytest.mark.parametrize(
     ("length", "bursts", "expected"),
     [
-        (20, "#4, #20, #20", []),
-        (20, "#4, #20, #24", ["misaligned-access"]),
+        (24, "#4, #24, #24", []),
+        (32, "#4, #32, #40", ["misaligned-access"]),
         (20, "#0, #20, #24", []),
         (32, "#9, #32, #32", ["out-of-bounds-access"]),
-        (32, "#2, #-32, #32", ["out-of-bounds-access"]),
-        (32, "#-1, #32, #32", ["invalid-operand"]),
-        (2**40, f"#{2**40}, #0, #0", ["out-of-bounds-access"]),
-        (32, f"#3, #{2**62}, #32", ["out-of-bounds-access"]),
+        (32, "#2, #-32, #32", ["operand-range"]),
+        (32, "#-1, #32, #32", ["operand-range"]),
+        (2**21, "#1, #0, #0", ["operand-range"]),
+        (2**21 - 1, f"#{2**21 - 1}, #0, #0", ["out-of-bounds-access"]),
+        (32, f"#3, #{2**40}, #32", ["operand-range"]),
+        (32, f"#3, #32, #{2**21}", ["operand-range"]),
     ],
 )
 def test_the_counts_of_a_copy_are_checked(length, bursts, expected):
     body = f"pto.mte_gm_ub %x, %y, #0, #{length} nburst({bursts}) : $x, $y, {i64s(5)}"
     run = run_text(body, x=In(noise(f32, 64), "gm"), y=In(np.zeros(128, f32)))
     assert [each.code for each in run.diagnostics] == expected
+
+
+# For each direction: a copy of one row of 32 bytes, the same with room for `loop` clauses, and the memories.
+DIRECTIONS = {
+    "outtoub": (
+        f"pto.copy_gm_to_ubuf %x, %y, #0, #1, #32, #0, #0, #0:i1, #0, #0, #0 : $x, $y, {i64s(5)}, i1, {i64s(3)}",
+        f"pto.mte_gm_ub %x, %y, #0, #32 nburst(#1, #0, #0) {{}} : $x, $y, {i64s(5)} {{}}",
+        ("gm", "ub"),
+    ),
+    "ubtoout": (
+        f"pto.copy_ubuf_to_gm %x, %y, #0, #1, #32, #0, #0, #0 : $x, $y, {i64s(6)}",
+        f"pto.mte_ub_gm %x, %y, #32 nburst(#1, #0, #0) {{}} : $x, $y, {i64s(4)} {{}}",
+        ("ub", "gm"),
+    ),
+}
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize(
+    ("steps", "rows"),
+    [
+        # A list is a copy with loops of these strides in rows, each of one iteration. A pair sets the counts.
+        ([(2, 2), []], [0, 1, 4, 5]),
+        ([(2, 2), [2], "raw"], [0]),
+        ([(2, 2), [2], []], [0]),
+        ([[2], (2, 2), "raw"], [0, 2, 4, 6]),
+        ([[2, 3], (2, 1), "raw"], [0, 3]),
+        ([[2, 3, 5], (1, 2), "raw"], [0, 2]),
+        (["stall", [2], (2, 2), "raw", "resume"], [0, 2, 4, 6]),
+    ],
+)
+def test_both_kinds_of_copy_share_the_loop_registers(direction, steps, rows):
+    raw, looped, spaces = DIRECTIONS[direction]
+    flag = f'["PIPE_S", "PIPE_{"MTE2" if direction == "outtoub" else "MTE3"}", "EVENT_ID0"]'
+    named = {"raw": raw, "stall": f"pto.wait_flag{flag}", "resume": f"pto.set_flag{flag}"}
+
+    def text(step):
+        if isinstance(step, tuple):
+            return f"pto.set_loop_size_{direction} #{step[0]}, #{step[1]} : i64, i64"
+        if isinstance(step, list):
+            clauses = " ".join(f"loop(#1, #{32 * stride}, #{32 * stride})" for stride in step)
+            return looped.format(clauses, f", loop {i64s(3)}" * len(step))
+        return named[step]
+
+    strides = [f"pto.set_loop{level}_stride_{direction} #{n}, #{n} : i64, i64" for level, n in ((1, 32), (2, 128))]
+    x = In(np.ones((8, 8), f32), spaces[0])
+    y = copied("\n".join([*strides, *map(text, steps)]), x, In(np.zeros((8, 8), f32), spaces[1]))
+    assert list(np.flatnonzero(y.any(1))) == rows
+
+
+def padded_row(dtype, before, left=0):
+    raw = f"pto.copy_gm_to_ubuf %x, %y, #0, #1, #8, #{left}, #0, #1:i1, #0, #0, #0 : $x, $y, {i64s(5)}, i1, {i64s(3)}"
+    count = 32 // np.dtype(dtype).itemsize
+    return run_text(f"{before}\n{raw}", x=In(np.ones(count, dtype), "gm"), y=In(np.zeros(count, dtype)))
+
+
+def test_a_padded_copy_leaves_its_value_in_the_register():
+    looped = f"pto.mte_gm_ub %x, %y, #0, #8 nburst(#1, #0, #0) pad(#9:i32) : $x, $y, {i64s(5)}, pad i32"
+    assert list(padded_row(np.int32, f"pto.set_mov_pad_val #7:i32 : i32 {looped}")["y"]) == [1, 1] + [9] * 6
+
+
+def test_padding_takes_one_element_from_the_register():
+    assert list(padded_row(np.int16, "pto.set_mov_pad_val #7:i32 : i32")["y"]) == [1] * 4 + [7] * 12
+    assert list(padded_row(np.int32, "pto.set_mov_pad_val #7:i8 : i8")["y"]) == [1] * 2 + [7] * 6
+    # There is no instruction for 64-bit elements, so the value and the counts are in 32-bit units.
+    assert list(padded_row(np.int64, "pto.set_mov_pad_val #7:i32 : i32", 2)["y"][:2]) == [7 << 32 | 7, 1]
+
+
+def test_padding_that_was_never_set_is_unspecified():
+    assert codes(padded_row(np.int32, "")) == [("open-result", 2)]
+
+
+@pytest.mark.parametrize(
+    ("bursts", "unspecified"), [("#2, #12, #32", [*range(3, 8), *range(11, 16)]), ("#3, #12, #12", range(9, 16))]
+)
+def test_the_rest_of_the_last_block_is_unspecified(bursts, unspecified):
+    body = f"""pto.mte_gm_ub %x, %t, #0, #12 nburst({bursts}) : $x, $t, {i64s(5)}
+        pto.barrier <PIPE_ALL>
+        %v = pto.load %t[%at] : $t -> f32"""
+    for at in range(20):
+        run = run_text(body, x=In(noise(f32), "gm"), t=In(np.zeros(24, f32)), at=at)
+        used_as_scalar = "scalar" in run.diagnostics[0].message
+        assert (codes(run), used_as_scalar) == ([("open-result", 1)], at in unspecified)
+
+
+@pytest.mark.parametrize(("setting", "dtype"), [("f32", f32), ("f16", np.float16), ("s8", np.int8), ("s32", np.int32)])
+@pytest.mark.parametrize(("kind", "combine"), [("add", np.add), ("max", np.maximum), ("min", np.minimum)])
+def test_an_atomic_copy_combines_with_gm(setting, dtype, kind, combine):
+    x, y = noise(dtype), noise(dtype, seed=1)
+    store = f"pto.mte_ub_gm %x, %y, #128 nburst(#2, #128, #128) l2_cache_ctl(#0) : $x, $y, {i64s(5)}"
+    atomic = f"pto.set_atomic_{setting} pto.set_atomic_{kind}"
+    assert_same(copied(f"{atomic} {store}", In(x), In(y.copy(), "gm")), combine(x, y))
+    assert_same(copied(f"{atomic} pto.set_atomic_none {store}", In(x), In(y, "gm")), x)
+
+
+def test_scalar_accesses_that_bypass_the_cache():
+    body = """%address = pto.ptrtoint %y : $y -> i64
+        %same = pto.inttoptr %address : i64 -> $y
+        %v = pto.ld_dev %x[#2:index] : $x -> i32
+        pto.st_dev %v, %same[#1:index] : $y, i32
+        pto.store %v, %y[#3:index] : $y, i32"""
+    y = copied(body, In(np.arange(4, dtype=np.int32), "gm"), In(np.zeros(4, np.int32), "gm"))
+    assert list(y) == [0, 2, 0, 2]

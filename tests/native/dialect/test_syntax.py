@@ -143,3 +143,18 @@ def test_constructors_raise_for_invalid_parameters():
             pto.PtrType.get(ir.F16Type.get(), 99)
         with pytest.raises(ValueError, match="PIPE_X"):
             pto.enum_attr("pipe", "PIPE_X", context)
+
+
+@pytest.mark.parametrize(
+    ("written", "printed"),
+    [
+        ("pto.store_scalar %x, %p[%i] : <i64, gm>, i64", "pto.store_scalar %arg2, %arg0[%arg1] : !pto.ptr<i64, gm>"),
+        ("%a = pto.ptrtoint %p : <i64> -> i64", "pto.ptrtoint %arg0 : !pto.ptr<i64, gm>"),
+        ("pto.get_buf[#pto.pipe_event_type<TLOAD>, 1]", 'pto.get_buf "PIPE_MTE2", 1, 0'),
+        ("pto.rls_buf_dyn[#pto.sync_op_type<TMATMUL>, %i, 1]", 'pto.rls_buf_dyn "PIPE_M", %arg1, 1'),
+        ("cf.br ^next\n^next:", "cf.br ^bb1"),
+    ],
+)
+def test_the_other_spellings_of_ptoas_060(written, printed):
+    module = pipeline.parse(f"func.func @k(%p: !pto.ptr<i64>, %i: index, %x: i64) {{ {written}\nreturn }}")
+    assert printed in pipeline.render(module).text

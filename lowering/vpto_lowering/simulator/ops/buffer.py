@@ -17,7 +17,7 @@ def _advance(op: SimOp, _: OpContext) -> Action:
     return lambda pointer, count: Pointer(pointer.buffer, pointer.offset + count * size)
 
 
-@simulates("castptr")
+@simulates("castptr", "ptrtoint", "inttoptr")
 def _cast(op: SimOp, ctx: OpContext) -> Action:
     (source,), (result,) = op.operand_types, op.result_types
     tile_bytes = op.attributes.get("vpto.bytes")
@@ -38,7 +38,7 @@ def _cast(op: SimOp, ctx: OpContext) -> Action:
     return lambda pointer: wrap(pointer.address)
 
 
-@simulates("load_scalar")
+@simulates("load_scalar", "load", "ld_dev")
 def _load(op: SimOp, ctx: OpContext) -> Action:
     (type_,) = op.result_types
     size = type_.size
@@ -54,13 +54,14 @@ def _load(op: SimOp, ctx: OpContext) -> Action:
     return action
 
 
-@simulates("store_scalar")
+@simulates("store_scalar", "store", "st_dev")
 def _store(op: SimOp, ctx: OpContext) -> Action:
-    type_ = op.operand_types[2]
+    value_first = op.mnemonic == "st_dev"
+    type_ = op.operand_types[0 if value_first else 2]
     size = type_.size
 
     def action(pointer: Pointer, index: int, value: Any) -> None:
         ctx.require_aligned(pointer, 0, size)
         ctx.write(pointer, index * size, Vector(np.frombuffer(bytes_of(value, type_), BYTES)))
 
-    return action
+    return (lambda value, pointer, index: action(pointer, index, value)) if value_first else action

@@ -18,12 +18,14 @@ from vpto_lowering.simulator.diagnostics import not_simulated
 from vpto_lowering.simulator.formats import DTYPES, ENCODED
 from vpto_lowering.simulator.program import SimOp
 
-__all__ = ["SEMANTICS", "Action", "OpContext", "SimOp", "action_for", "numeric_dtype", "simulates"]
+__all__ = ["REGISTER_WRITES", "SEMANTICS", "Action", "OpContext", "SimOp", "action_for", "numeric_dtype", "simulates"]
 
 Action = Callable[..., Any]
 ActionFactory = Callable[[SimOp, OpContext], Action]
 
 SEMANTICS: dict[str, ActionFactory] = {}
+# The register writes that ptoas puts around some ops of other pipes. The scalar pipe does them as it issues the op.
+REGISTER_WRITES: dict[str, Action] = {}
 
 
 def simulates(*names: str) -> Callable[[ActionFactory], ActionFactory]:

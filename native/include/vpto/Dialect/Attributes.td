@@ -47,6 +47,10 @@ def PTO_AddressSpace : PTO_Enum<"AddressSpace", "a memory", [
   Case<"L0C", 5, "acc">, Case<"UB", 6, "vec">, Case<"Bias", 7, "bias">, Case<"Scaling", 8, "scaling">]>;
 def PTO_AddressSpaceAttr : PTO_AngledAttr<PTO_AddressSpace, "address_space">;
 
+def PTO_ViewLayout : PTO_Keywords<"ViewLayout", "the order of a view's elements",
+                                  ["nd", "dn", "nz", "mx_a_zz", "mx_b_nn"]>;
+def PTO_ViewLayoutAttr : PTO_AngledAttr<PTO_ViewLayout, "layout">;
+
 def PTO_BlockLayout : PTO_Keywords<"BlockLayout", "the order of a tile's boxes", ["row_major", "col_major"]>;
 def PTO_BoxLayout : PTO_Keywords<"BoxLayout", "the order within a box", ["none_box", "row_major", "col_major"]>;
 def PTO_PadValue : PTO_Keywords<"PadValue", "what fills a tile past its valid shape", ["null", "zero", "max", "min"]>;
@@ -75,6 +79,7 @@ def PTO_TileOpKind : PTO_Words<"TileOpKind", "a kind of tile op, as another name
 def PTO_TileOpKindAttr : PTO_AngledAttr<PTO_TileOpKind, "sync_op_type">;
 def PTO_PipeEventTypeAttr : PTO_AngledAttr<PTO_TileOpKind, "pipe_event_type"> {
   let cppClassName = "PipeEventTypeAttr";
+  let storageClass = "PipeEventTypeAttrStorage";
 }
 
 def PTO_FenceScope : PTO_Keywords<"FenceScope", "the memory that a fence orders", ["local_memory", "gm", "all"]>;

@@ -11,7 +11,7 @@ class PTO_Type<string name, string keyword, string doc, list<Trait> traits = []>
   let summary = doc;
 }
 
-//===- Elements that MLIR lacks; each takes one byte ----------------------===//
+//===- Elements that MLIR lacks -------------------------------------------===//
 
 class PTO_ElementType<string name, string keyword, string doc>
     : PTO_Type<name, keyword, doc, [MemRefElementTypeInterface]>;
@@ -20,6 +20,8 @@ def PTO_HiF8Type : PTO_ElementType<"HiF8", "hif8", "an 8-bit float of tapered pr
 def PTO_F8E8M0Type : PTO_ElementType<"F8E8M0", "f8E8M0", "an 8-bit power of two">;
 def PTO_F4E1M2x2Type : PTO_ElementType<"F4E1M2x2", "f4E1M2x2", "two 4-bit floats with one exponent bit">;
 def PTO_F4E2M1x2Type : PTO_ElementType<"F4E2M1x2", "f4E2M1x2", "two 4-bit floats with two exponent bits">;
+def PTO_HiF8x2Type : PTO_ElementType<"HiF8x2", "hif8x2", "two 8-bit floats of tapered precision">;
+def PTO_BF16x2Type : PTO_ElementType<"BF16x2", "bf16x2", "two bf16 values">;
 
 //===- Registers of the vector unit ---------------------------------------===//
 
@@ -49,6 +51,12 @@ def PTO_PtrType : PTO_Type<"Ptr", "ptr", "a pointer"> {
   let builders = [TypeBuilderWithInferredContext<(ins "::mlir::Type":$elementType, "AddressSpace":$space),
                                                  "return $_get(elementType.getContext(), elementType, space);">];
   let hasCustomAssemblyFormat = 1;
+}
+
+def PTO_StructType : PTO_Type<"Struct", "struct", "a struct"> {
+  let description = "Scalars and nested structs on the scalar unit's stack: `!pto.struct<i32, f32>`.";
+  let parameters = (ins ArrayRefParameter<"::mlir::Type">:$fields);
+  let assemblyFormat = "`<` $fields `>`";
 }
 
 class PTO_ViewType<string name, string keyword, string doc> : PTO_Type<name, keyword, doc> {

@@ -35,6 +35,18 @@ LogicalResult pointerCast(CastPtrOp op) {
   return success();
 }
 
+LogicalResult fieldType(Operation *op, Type type, ArrayRef<int64_t> path, Named value) {
+  for (int64_t index : path) {
+    auto parent = dyn_cast<StructType>(type);
+    if (!parent || uint64_t(index) >= parent.getFields().size())
+      return op->emitOpError() << "names field " << index << ", which " << type << " does not have";
+    type = parent.getFields()[index];
+  }
+  if (value.type() != type)
+    return op->emitOpError() << "needs " << value.name << " of type " << type << ", not " << value.type();
+  return success();
+}
+
 //===- Tiles --------------------------------------------------------------===//
 
 /// The rows and columns of one box of a boxed tile.
@@ -80,6 +92,13 @@ LogicalResult validExtents(AllocTileOp op) {
 }
 
 //===- Views --------------------------------------------------------------===//
+
+LogicalResult viewRank(MakeTensorViewOp op) {
+  size_t rank = op.getType().getShape().size();
+  if (op.getShape().size() != rank || op.getStrides().size() != rank)
+    return op.emitOpError() << "needs an extent and a stride for each of " << rank << " dimensions";
+  return success();
+}
 
 LogicalResult partitionBounds(PartitionViewOp op) {
   ArrayRef<int64_t> whole = op.getSource().getType().getShape(), part = op.getType().getShape();

@@ -12,6 +12,7 @@ namespace mlir::pto {
 
 class AllocTileOp;
 class CastPtrOp;
+class MakeTensorViewOp;
 class MteGmL1FracOp;
 class MteL0cGmOp;
 class MteL0cUbOp;
@@ -90,7 +91,9 @@ LogicalResult sameMemory(Operation *op, Named first, Named second);
 LogicalResult tileLayout(AllocTileOp op);
 LogicalResult validExtents(AllocTileOp op);
 LogicalResult partitionBounds(PartitionViewOp op);
+LogicalResult viewRank(MakeTensorViewOp op);
 LogicalResult pointerCast(CastPtrOp op);
+LogicalResult fieldType(Operation *op, Type type, ArrayRef<int64_t> path, Named value);
 
 //===- Cube.cpp -----------------------------------------------------------===//
 

@@ -103,6 +103,22 @@ void printLoopTypes(AsmPrinter &printer, Operation *, TypeRange counts, TypeRang
     printer << ", loop " << count << ", " << sourceStep << ", " << destinationStep;
 }
 
+ParseResult parseOptionalAndLoopTypes(AsmParser &parser, Type &optional, Types &counts, Types &sourceSteps,
+                                      Types &destinationSteps) {
+  if (failed(parser.parseOptionalComma()))
+    return success();
+  OptionalParseResult parsed = parser.parseOptionalType(optional);
+  return failure((parsed.has_value() ? *parsed : parseOneLoopsTypes(parser, counts, sourceSteps, destinationSteps)) ||
+                 parseLoopTypes(parser, counts, sourceSteps, destinationSteps));
+}
+
+void printOptionalAndLoopTypes(AsmPrinter &printer, Operation *op, Type optional, TypeRange counts,
+                               TypeRange sourceSteps, TypeRange destinationSteps) {
+  if (optional)
+    printer << ", " << optional;
+  printLoopTypes(printer, op, counts, sourceSteps, destinationSteps);
+}
+
 ParseResult parsePadding(OpAsmParser &parser, std::optional<Operand> &value, std::optional<Operand> &left,
                          std::optional<Operand> &right) {
   if (failed(parser.parseOptionalKeyword("pad")))

@@ -67,7 +67,10 @@ ParseResult parseAngled(AsmParser &parser, EnumAttr &attribute) {
     return failure(parseKeyword(parser, attribute) || parser.parseGreater());
   SMLoc start = parser.getCurrentLocation();
   Attribute given;
-  if (parser.parseAttribute(given))
+  // As an attribute, a string would take a following `: type` as its own.
+  if (std::string text; succeeded(parser.parseOptionalString(&text)))
+    given = StringAttr::get(parser.getContext(), text);
+  else if (parser.parseAttribute(given))
     return failure();
   attribute = dyn_cast<EnumAttr>(given);
   if (auto quoted = dyn_cast<StringAttr>(given))
@@ -99,9 +102,13 @@ void printQuoted(AsmPrinter &printer, Operation *, EnumAttr attribute) {
 ParseResult parseShaped(AsmParser &parser, SmallVectorImpl<int64_t> &shape, Type &element);
 void printShaped(AsmPrinter &printer, ArrayRef<int64_t> shape, Type element);
 
-/// A pointer type, which may lack its `!pto.ptr`.
+/// Any type, or a pointer type without its `!pto.ptr`.
 ParseResult parsePointer(AsmParser &parser, Type &type);
 void printPointer(AsmPrinter &printer, Operation *, Type type);
+
+/// Prints nothing: the pointer under a view has the view's element type.
+ParseResult parsePointerTo(AsmParser &parser, Type &pointer, Type view);
+inline void printPointerTo(AsmPrinter &, Operation *, Type, Type) {}
 
 //===- Conversion modes ---------------------------------------------------===//
 
@@ -123,6 +130,12 @@ void printLoops(OpAsmPrinter &printer, Operation *, ValueRange counts, ValueRang
 ParseResult parseLoopTypes(AsmParser &parser, Types &counts, Types &sourceSteps, Types &destinationSteps);
 void printLoopTypes(AsmPrinter &printer, Operation *, TypeRange counts, TypeRange sourceSteps,
                     TypeRange destinationSteps);
+
+/// The same, after the type of an optional operand.
+ParseResult parseOptionalAndLoopTypes(AsmParser &parser, Type &optional, Types &counts, Types &sourceSteps,
+                                      Types &destinationSteps);
+void printOptionalAndLoopTypes(AsmPrinter &printer, Operation *op, Type optional, TypeRange counts,
+                               TypeRange sourceSteps, TypeRange destinationSteps);
 
 /// Nothing, `pad(%value)` or `pad(%value, %left, %right)`. Its types follow those of the loops.
 ParseResult parsePadding(OpAsmParser &parser, std::optional<Operand> &value, std::optional<Operand> &left,

@@ -91,14 +91,18 @@ void PtrType::print(AsmPrinter &printer) const {
 }
 
 ParseResult parsePointer(AsmParser &parser, Type &type) {
-  PtrType pointer;
-  if (parser.parseCustomTypeWithFallback(pointer))
-    return failure();
-  type = pointer;
-  return success();
+  if (OptionalParseResult inFull = parser.parseOptionalType(type); inFull.has_value())
+    return *inFull;
+  type = PtrType::parse(parser);
+  return success(bool(type));
 }
 
 void printPointer(AsmPrinter &printer, Operation *, Type type) { printer << type; }
+
+ParseResult parsePointerTo(AsmParser &, Type &pointer, Type view) {
+  pointer = PtrType::get(getElementType(view), AddressSpace::GM);
+  return success();
+}
 
 //===- Tiles --------------------------------------------------------------===//
 

@@ -12,6 +12,8 @@ _UNKNOWN_OP_MESSAGES = (
 )
 # For a generic op of an unknown dialect the message has no op name, but its location is just after the name.
 _UNKNOWN_DIALECT_MESSAGE = "operation being parsed with an unregistered dialect"
+_UNKNOWN_TYPE_MESSAGE = r"unknown +(type|attribute) `([\w.]+)` in dialect `(\w+)`"
+_UNKNOWN_DIALECT_TYPE_MESSAGE = r'`?([!#]"\w+")<"([\w.]*).* created with unregistered dialect'
 
 
 def find_unknown_op(diagnostic: Diagnostic, source: bytes) -> str | None:
@@ -22,3 +24,11 @@ def find_unknown_op(diagnostic: Diagnostic, source: bytes) -> str | None:
     else:
         match = re.match("|".join(_UNKNOWN_OP_MESSAGES), diagnostic.message)
     return match[match.lastindex or 0] if match else None
+
+
+def find_unknown_type(diagnostic: Diagnostic) -> str | None:
+    """Return the type or attribute that `diagnostic` reports as unknown, such as `!llvm.ptr`, or None."""
+    if match := re.match(_UNKNOWN_TYPE_MESSAGE, diagnostic.message):
+        return f"{'!' if match[1] == 'type' else '#'}{match[3]}.{match[2]}"
+    match = re.match(_UNKNOWN_DIALECT_TYPE_MESSAGE, diagnostic.message)
+    return f"{match[1]}.{match[2]}".replace('"', "") if match else None

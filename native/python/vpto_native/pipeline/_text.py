@@ -1,10 +1,19 @@
 """Parsing, verifying and printing modules."""
 
+import re
+
 from vpto_native import ir
 from vpto_native._mlir_libs import _vpto
 from vpto_native._values import Diagnostic, Printed, SourceRange, to_diagnostics, to_ranges
 
-from ._mlir_messages import find_unknown_op
+from ._mlir_messages import find_unknown_op, find_unknown_type
+
+# The name at the start of a statement. A name followed by `=`, `,` or `}` is the key of an attribute.
+_OP_NAME = re.compile(rb'^[ \t]*(?:%[^=\n]*=[ \t]*)?"?(\w+\.[\w.]+)(?![\w.]|\s*[=,}])', re.MULTILINE)
+# The types and attributes of other dialects, and those of ptoas that only its higher-level ops use.
+_OUT_OF_SCOPE = re.compile(
+    r".(?!pto\.)|.pto\.(vmi\.|(tile|multi_tile_buf|pipe|\w+_array|async_\w+|prefetch_async_context|\w+_core_type)$)"
+)
 
 
 class ParseError(ValueError):
@@ -22,7 +31,7 @@ class ParseError(ValueError):
 
 
 class UnknownOpError(ParseError):
-    """The text uses an op that this dialect does not define. It may still be valid for ptoas, which has more ops."""
+    """The text uses an op, or failing that a type or attribute, that we lack. It may still be valid for ptoas."""
 
     def __init__(self, diagnostics: list[Diagnostic], op: str) -> None:
         super().__init__(diagnostics)
@@ -37,7 +46,8 @@ class ParserCrashError(ParseError):
 def parse(text: str, name: str = "<text>") -> ir.Module:
     """Parse and verify `text` in a new context. `name` is the file name that its locations get."""
     source = text.encode(errors="replace")
-    module, raw, crashed = _vpto.parse(ir.Context(), source, name.encode(errors="replace"))
+    context = ir.Context()
+    module, raw, crashed = _vpto.parse(context, source, name.encode(errors="replace"))
     if module is not None:
         return module
     diagnostics = to_diagnostics(raw)
@@ -46,7 +56,22 @@ def parse(text: str, name: str = "<text>") -> ir.Module:
     for diagnostic in diagnostics:
         if op := find_unknown_op(diagnostic, source):
             raise UnknownOpError(diagnostics, op)
+        if unknown := find_unknown_type(diagnostic):
+            # The parser stops at a type in a signature before it reaches the op that the type belongs to.
+            if found := _first_unknown_op(context, source, name):
+                op, at = found
+                raise UnknownOpError([diagnostic._replace(message=f"unknown op '{op}'", range=at)], op)
+            if _OUT_OF_SCOPE.match(unknown):
+                raise UnknownOpError(diagnostics, unknown)
     raise ParseError(diagnostics)
+
+
+def _first_unknown_op(context: ir.Context, source: bytes, file: str) -> tuple[str, SourceRange] | None:
+    for match in _OP_NAME.finditer(source):
+        if not context.is_registered_operation(op := match[1].decode()):
+            line, column = source.count(b"\n", 0, match.start()) + 1, match.start(1) - match.start() + 1
+            return op, SourceRange(file, line, column, line, column)
+    return None
 
 
 def verify(module: ir.Module) -> list[Diagnostic]:

@@ -35,6 +35,15 @@ def TileValidColsOp : ValidExtentOp<"tile_valid_cols", "How many columns of a ti
 
 //===- Views --------------------------------------------------------------===//
 
+def MakeTensorViewOp : AliasOp<"make_tensor_view", "A view of the memory at a pointer",
+  (ins PtrIn<GM>:$ptr, Variadic<Index>:$shape, Variadic<Index>:$strides, OptionalAttr<PTO_ViewLayoutAttr>:$layout),
+  (outs PTO_TensorViewType:$result), [SameElements<["ptr", "result"]>, Rule<"viewRank">], [AttrSizedOperandSegments]> {
+  let assemblyFormat = [{
+    $ptr `,` `shape` `=` ` ` `[` $shape `]` `,` `strides` `=` ` ` `[` $strides `]` attr-dict
+    `:` qualified(type($result)) `` custom<PointerTo>(type($ptr), ref(type($result)))
+  }];
+}
+
 def TensorViewAddrOp : AliasOp<"tensor_view_addr", "The memory of a view",
   (ins NotOnChip<AnyView>:$src), (outs NotOnChip<Buffer>:$dst),
   [SameElements<["src", "dst"]>, RuleOn<"sameRank", ["src", "dst"]>]>;
@@ -68,16 +77,58 @@ def CastPtrOp : PTO_Op<"castptr", "A pointer from an address, a memref or anothe
   (outs AnyTypeOf<[Ptr, AnyInteger], "an integer or pointer">:$result),
   [Rule<"pointerCast">, RuleOn<"sameMemory", ["input", "result"]>]>;
 
-def ScalarBuffer : AnyTypeOf<[Ptr, NotOnChip<AnyMemRef>], "a pointer, or a memref in GM">;
-
-def LoadScalarOp : PTO_Op<"load_scalar", "Read one element", [RunsOn<"S">],
-  (ins Reads<ScalarBuffer>:$ptr, Index:$offset), (outs AnyType:$value), [ElementOf<"value", "ptr">]> {
-  let assemblyFormat = "$ptr `[` $offset `]` attr-dict `:` type($ptr) `->` type($value)";
+def PtrToIntOp : PTO_Op<"ptrtoint", "A pointer's address", [Pure], (ins Ptr:$ptr), (outs I64:$result)> {
+  let assemblyFormat = "$ptr attr-dict `:` custom<Pointer>(type($ptr)) `->` type($result)";
 }
 
-def StoreScalarOp : PTO_Op<"store_scalar", "Write one element", [RunsOn<"S">],
-  (ins Writes<ScalarBuffer>:$ptr, Index:$offset, AnyType:$value), (outs), [ElementOf<"value", "ptr">]> {
-  let assemblyFormat = "$value `,` $ptr `[` $offset `]` attr-dict `:` type($ptr) `,` type($value)";
+def IntToPtrOp : PTO_Op<"inttoptr", "A pointer from an address", [Pure], (ins AnyI64:$addr), (outs Ptr:$result)> {
+  let assemblyFormat = "$addr attr-dict `:` type($addr) `->` custom<Pointer>(type($result))";
+}
+
+//===- Scalar accesses ----------------------------------------------------===//
+
+class ScalarLoadOp<string mnemonic, string doc, Type buffer> : PTO_Op<mnemonic, doc, [RunsOn<"S">],
+  (ins Reads<buffer>:$ptr, Index:$offset), (outs AnyType:$value), [ElementOf<"value", "ptr">]> {
+  let assemblyFormat = "$ptr `[` $offset `]` attr-dict `:` custom<Pointer>(type($ptr)) `->` type($value)";
+}
+
+class ScalarStoreOp<string mnemonic, string doc, dag inputs>
+    : PTO_Op<mnemonic, doc, [RunsOn<"S">], inputs, (outs), [ElementOf<"value", "ptr">]> {
+  let assemblyFormat = "$value `,` $ptr `[` $offset `]` attr-dict `:` custom<Pointer>(type($ptr)) `,` type($value)";
+}
+
+def ScalarBuffer : AnyTypeOf<[Ptr, NotOnChip<AnyMemRef>], "a pointer, or a memref in GM">;
+
+def LoadScalarOp : ScalarLoadOp<"load_scalar", "Read one element", ScalarBuffer>;
+def StoreScalarOp : ScalarStoreOp<"store_scalar", "Write one element",
+                                  (ins Writes<ScalarBuffer>:$ptr, Index:$offset, AnyType:$value)>;
+
+def LoadOp : ScalarLoadOp<"load", "Read one element of any buffer", Buffer>;
+def StoreOp : ScalarStoreOp<"store", "Write one element of any buffer",
+                            (ins Writes<Buffer>:$ptr, Index:$offset, AnyType:$value)>;
+
+defvar UncachedPtr = BufferOf<PtrIn<GM>, Ints>;
+
+def LdDevOp : ScalarLoadOp<"ld_dev", "Read one integer from GM, bypassing the data cache", UncachedPtr>;
+def StDevOp : ScalarStoreOp<"st_dev", "Write one integer to GM, bypassing the data cache",
+                            (ins AnyType:$value, Writes<UncachedPtr>:$ptr, Index:$offset)>;
+
+//===- Structs ------------------------------------------------------------===//
+
+def DeclareStructOp : PTO_Op<"declare_struct", "An uninitialised struct", [], (ins), (outs PTO_StructType:$s)> {
+  let assemblyFormat = "attr-dict `->` qualified(type($s))";
+}
+
+def FieldType : Rule<"fieldType", ["getS().getType()", "getPath()", Named<"value">.cpp]>;
+
+def StructGetOp : PTO_Op<"struct_get", "Read a field of a struct", [],
+  (ins PTO_StructType:$s, DenseI64ArrayAttr:$path), (outs AnyScalar:$value), [FieldType]> {
+  let assemblyFormat = "$s `` $path attr-dict `:` qualified(type($s)) `->` type($value)";
+}
+
+def StructSetOp : PTO_Op<"struct_set", "Write a field of a struct", [],
+  (ins PTO_StructType:$s, DenseI64ArrayAttr:$path, AnyScalar:$value), (outs), [FieldType]> {
+  let assemblyFormat = "$s `` $path `,` $value attr-dict `:` qualified(type($s)) `,` type($value)";
 }
 
 #endif // VPTO_DIALECT_OPS_BUFFER_TD
