@@ -43,6 +43,8 @@ class Case(NamedTuple):
             module = ir.Module.create()
             module.operation.attributes["pto.target_arch"] = ir.StringAttr.get("a5")
             function = func.FuncOp("case", ([], []), ip=ir.InsertionPoint(module.body))
+            if self.op in ("ld_dev", "st_dev"):  # ptoas allows these only in an entry function.
+                function.attributes["pto.kernel"] = ir.UnitAttr.get()
             block = function.add_entry_block()
             with ir.InsertionPoint(block):
                 pto.OPS[f"pto.{self.op}"].build_generic(

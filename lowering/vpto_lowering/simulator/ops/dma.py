@@ -14,7 +14,6 @@ from vpto_lowering.simulator.ops.table import REGISTER_WRITES, OpContext, action
 from vpto_lowering.simulator.registers import Vector, combine, merge_origins
 from vpto_lowering.simulator.scalars import bytes_of
 
-
 _ATOMICS: dict[str, np.ufunc] = {"add": np.add, "max": np.maximum, "min": np.minimum}
 # Copies of 64-bit elements use the instruction for 32-bit ones.
 _WIDEST_ELEMENT = 4
