@@ -56,10 +56,10 @@ void checkElementType(Operation *op) {
 }
 
 void checkByteGather(Vgather2Op gather) {
-  if (Type element = gather.getResult().getType().getElementType(); element.isInteger(8))
+  if (Type element = gather.getResult().getType().getElementType(); getBitWidth(element) == 8)
     reportWarning(gather, "undocumented-type")
         << "a `vgather2` of " << element << " reads its offsets as 128 lanes of 16 bits, and zero-extends each element "
-        << "to 16 bits; give it 16-bit offsets and a b16 mask";
+        << "to 16 bits; give it a pointer to 8-bit integers, 16-bit offsets and a b16 mask";
 }
 
 void checkDistribution(VstsOp store) {
