@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 import tilelang_dsl as pto
-from fake_ptoas import REAL_PTOAS
+from fake_ptoas import REAL_PTOAS, REAL_PTOAS_060
 from real_ptoas import parse_errors
 from vpto_frontend.analysis import analyse
 from vpto_frontend.definitions.model import Instance
@@ -36,7 +36,7 @@ def analysed(text, dtypes=(), **tiles):
     return analyse(module.declarations[-1].definition, Instance("test", tuple(dtypes), tiles, {}))
 
 
-def lower(kernel):
+def lower(kernel, version="0.49"):
     """The text backend's IR, once both backends agree on it, it verifies, and what MLIR prints of it parses again."""
     __tracebackhide__ = True
     assert not kernel.errors
@@ -44,7 +44,8 @@ def lower(kernel):
     compared = pto.compare_backends(kernel)
     assert compared.matches, "\n".join(compared.differences)
     pto.LoweringResult(text=compared.pybind_output).as_module()
-    for text in (compared.text_output, compared.pybind_output) if REAL_PTOAS else ():
+    ptoas = REAL_PTOAS_060 if version == "0.60" else REAL_PTOAS
+    for text in (compared.text_output, compared.pybind_output) if ptoas else ():
         with tempfile.TemporaryDirectory() as folder:
-            assert parse_errors(text, Path(folder)) is None
+            assert parse_errors(text, Path(folder), version) is None
     return compared.text_output

@@ -24,6 +24,8 @@ LOWERED_OPS = [
 ]
 # Lowering turns these into pointers before anything runs.
 ABSTRACT = {"alloc_tile", "tile_buf_addr"}
+# These take types that ptoas 0.49 does not.
+NEWER = {"vscatter"}
 MAX_CALLS = 120
 
 
@@ -48,7 +50,7 @@ def test_every_overload_lowers_to_verified_ir_that_the_simulator_knows(op):
     by_overload = [accepted(op, overload) for overload in op.overloads]
     assert all(by_overload)
     kernel = analyse_calls(op, [line for lines in by_overload for line in lines])
-    lower(kernel)
+    lower(kernel, "0.60" if op.name in NEWER else "0.49")
     names = {node.name for node in walk(kernel.entry.body.nodes) if isinstance(node, Instruction)}
     assert {f"pto.{name}" for name in names} <= dialect.OPS.keys()
     assert {f"pto.{name}" for name in names - ABSTRACT} <= SIMULATED

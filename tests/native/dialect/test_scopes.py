@@ -26,7 +26,13 @@ VALID = {
     "scopes": """
         pto.section.cube {}
         pto.section.vector {
-          pto.vecscope { pto.sprclr "AR" }
+          %words = pto.castptr %p : !p -> !pto.ptr<ui32, ub>
+          %one = arith.constant 1 : i32
+          pto.vecscope {
+            pto.sprclr "AR"
+            pto.sprsti "AR", %words[%one] : !pto.ptr<ui32, ub>, i32
+            pto.sprsts "AR", %words[%one] : !pto.ptr<ui32, ub>, i32
+          }
           pto.strict_vecscope(%p, %i) { ^bb0(%q: !p, %o: index): } : (!p, index) -> ()
         }""",
     "a loop carries the state": """
