@@ -6,10 +6,8 @@ one that ends in `// note` must be named by a note, and there must be no other d
 """
 
 import re
-import subprocess
 import textwrap
 
-from fake_ptoas import REAL_PTOAS
 from vpto_native import passmanager, pipeline
 
 _ALIASES = """\
@@ -86,13 +84,6 @@ def run_passes(passes, body, parameters=PARAMETERS, procedures=""):
     module = pipeline.parse(module_text(body, parameters, procedures))
     passmanager.PassManager.parse(f"builtin.module({passes})", module.context).run(module.operation)
     return pipeline.render(module).text
-
-
-def to_llvm(text):
-    command = [REAL_PTOAS, "--pto-arch=a5", "--pto-backend=vpto", "--emit-vpto-llvm-ir", "-", "-o", "-"]
-    run = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    assert run.returncode == 0, run.stderr + text
-    return run.stdout
 
 
 def assert_lines(text, pattern):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tilelang_dsl as pto
-from fake_ptoas import REAL_PTOAS, needs_ptoas
+from ptoas_llvm import PROGRAMS, with_each_ptoas
 from vpto_lsp.cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -90,10 +90,11 @@ def test_elementwise(op, reference, dtype, element):
     np.testing.assert_array_equal(simulate(kernel, a=a, b=b, out=np.zeros_like(a))["out"], reference(a, b))
 
 
-@needs_ptoas
+@with_each_ptoas
 @pytest.mark.parametrize(("emit", "mark"), [("llvm", "llvm.hivm."), ("vpto", "func.func")])
-def test_all_build_with_the_real_ptoas(tmp_path, emit, mark):
-    assert main(["build", str(EXAMPLES), "--emit", emit, "--ptoas", REAL_PTOAS, "--no-cache", "-o", str(tmp_path)]) == 0
+def test_all_build_with_the_real_ptoas(tmp_path, profile, emit, mark):
+    options = "--emit", emit, "--ptoas", PROGRAMS[profile], "--no-cache", "-o", str(tmp_path)
+    assert main(["build", str(EXAMPLES), *options]) == 0
     assert {folder.name for folder in tmp_path.iterdir()} == {file.stem for file in EXAMPLES.glob("*.py")}
     assert len(list((tmp_path / "elementwise").iterdir())) == 12
     assert all(mark in file.read_text() for file in tmp_path.glob("*/*"))

@@ -56,12 +56,15 @@ vpto_add_library(VptoTransforms
   SOURCES
     Transforms/AllocateTiles.cpp
     Transforms/BufferParts.cpp
+    Transforms/CheckPtoasSupport.cpp
+    Transforms/ExportForPtoas.cpp
     Transforms/Fold.cpp
     Transforms/InferScopes.cpp
     Transforms/Inline.cpp
     Transforms/LegalizeForPtoas.cpp
     Transforms/LowerBuffers.cpp
     Transforms/Pipeline.cpp
+    Transforms/PtoasUtils.cpp
     Transforms/RematerializeScalars.cpp
     Transforms/SCFUtils.cpp
     Transforms/Simplify.cpp

@@ -17,9 +17,11 @@ declare_mlir_python_sources(VptoPython
     ir.pyi
     lowered.py
     pipeline/__init__.py
+    pipeline/_export.py
     pipeline/_lower.py
     pipeline/_mlir_messages.py
     pipeline/_text.py
+    profiles.py
     py.typed)
 
 vpto_defer_numpy(VptoPython)

@@ -1,4 +1,4 @@
-"""Runs a target's build step in a temporary folder, and caches the result. Does not load MLIR."""
+"""Runs a target's build step in a temporary folder, and caches the result. Importing it does not load MLIR."""
 
 import errno
 import json
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from vpto_frontend.registry import Registry, RegistryError
 from vpto_frontend.targets import Message, Options, Refused, Target, TargetError
 from vpto_lowering.targets.files import Cache
+from vpto_lowering.targets.ptoas import Ptoas
 
 TARGETS: Registry[Target] = Registry(
     "target",
@@ -51,6 +52,8 @@ class Builder:
         self._cache = cache
         with self._wrap_errors():
             self.tools = self.target.probe(self.options)
+            # The ptoas that will run, if that is the target.
+            self.ptoas = self.target.installation(self.options) if isinstance(self.target, Ptoas) else None
 
     def build(self, vpto: str) -> Artifact:
         """Build `vpto`, or return the cached result. Raises `Refused` or `TargetError`. Thread-safe."""

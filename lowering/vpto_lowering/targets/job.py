@@ -25,13 +25,16 @@ def build(
 ) -> BuildOutcome:
     """Build `vpto` into the cache, as the file `stem` plus the format's suffix."""
     options, cache, builder = Options(emit, ptoas, time_limit, cancelled), Cache(), None
+    notes: list[Message] = []
     try:
         builder = Builder(target, options, cache)
+        if builder.ptoas and builder.ptoas.note:
+            notes.append(Message(builder.ptoas.note, severity="warning"))
         artefact = builder.build(vpto)
         path = cache.write(stem + builder.suffix, artefact.content)
-        return BuildOutcome("built", str(path), _plain(artefact.warnings))
+        return BuildOutcome("built", str(path), _plain([*artefact.warnings, *notes]))
     except Refused as error:
-        return BuildOutcome("refused", messages=_plain(error.messages))
+        return BuildOutcome("refused", messages=_plain([*error.messages, *notes]))
     except TargetError as error:
         return BuildOutcome("failed", str(error), (), () if builder else tuple(_usable_formats(target, options)))
     except OSError as error:

@@ -4,15 +4,19 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from vpto_frontend.targets import Message, Options, Refused, Target, TargetError
 from vpto_lowering.targets import A5
 from vpto_lowering.targets.process import run, summarise
+from vpto_native.profiles import NEWEST, OLDEST, SUPPORTED, Profile, Selection, select_profile
 
 _COMMON_FLAGS = ("--pto-arch=a5", "--pto-backend=vpto")
 _FLAGS = {"object": (), "llvm": ("--emit-vpto-llvm-ir",), "vpto": ("--emit-vpto",)}
+# ptoas has two LLVM emitters. Device objects use this one, but LLVM IR defaults to the one for a beta of CANN.
+_CANN_9_EMITTER = "--cann-output-version=9.0.0"
 _INPUT = "kernel.pto"
 # The programs under ASCEND_HOME_PATH that ptoas runs to build a device object.
 _CANN_PROGRAMS = ("bin/bisheng", "tools/bisheng_compiler/bin/bisheng", "bin/cce-ld")
@@ -24,7 +28,24 @@ _DIAGNOSTIC = re.compile(
     r"(?P<severity>error|warning): (?P<text>.*)",
     re.MULTILINE,
 )
+_VERSION = re.compile(r"^ptoas (?:version )?((?:vmi )?\S+)", re.MULTILINE)
+# When a program of CANN fails, ptoas prints the step, the whole command line, and then that program's output.
+_FAILED_STEP = re.compile(
+    r"^Error: (?P<name>.*) failed\nCommand: (?P<program>\S+).*\n?(?P<output>(?:(?!Error: ).*\n?)*)", re.MULTILINE
+)
 _FULL_DISK = tuple(os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
+
+
+class Installation(NamedTuple):
+    """A ptoas that runs, and that has the VPTO backend."""
+
+    program: str
+    # Its version, path and build.
+    description: str
+    profile: Profile
+    # Why the profile may not fit, unless this is a supported release.
+    note: str
+    flags: tuple[str, ...]
 
 
 class Ptoas(Target):
@@ -32,39 +53,84 @@ class Ptoas(Target):
     machine = A5
     formats: Mapping[str, str] = {"object": ".o", "llvm": ".ll", "vpto": ".mlir"}
 
+    def __init__(self) -> None:
+        self._probed: dict[tuple[str, str], Installation] = {}
+
+    def installation(self, options: Options) -> Installation:
+        """Return what the last probe with these options found, since ptoas is slow to start."""
+        return self._probed.get((_find(options.ptoas), options.emit)) or self._examine(options)
+
+    def _examine(self, options: Options) -> Installation:
+        found = examine(options)
+        self._probed[found.program, options.emit] = found
+        return found
+
     def probe(self, options: Options) -> str:
-        tools = describe(options)
+        from importlib import metadata
+
+        found = self._examine(options)
+        tools = found.description
         if options.emit == "object":
             tools += f", {describe_cann()}"
         # ptoas queries this compiler for the attributes of the functions that it emits.
         if options.emit != "vpto" and (compiler := shutil.which("bisheng")):
             tools += f", {compiler} ({_fingerprint(Path(compiler))})"
-        return f"{tools}, with {' '.join(_flags(options))}"
+        # The cache is keyed by the text before export, which another version of ours may export differently.
+        return (
+            f"{tools}, with {' '.join(found.flags)}, profile {found.profile} of vpto-lsp {metadata.version('vpto-lsp')}"
+        )
 
     def build(self, vpto: str, output: Path, options: Options) -> Sequence[Message]:
-        (output.parent / _INPUT).write_text(vpto, encoding="utf-8")
-        status, log = run([_find(options.ptoas), *_flags(options), _INPUT, "-o", str(output)], options, output.parent)
-        messages = _parse_messages(log)
+        from vpto_lowering.targets.export import export_text
+
+        found = self.installation(options)
+        exported = export_text(vpto, found.profile)
+        (output.parent / _INPUT).write_text(exported.text, encoding="utf-8")
+        status, log = run([found.program, *found.flags, _INPUT, "-o", str(output)], options, output.parent)
+        messages = list(dict.fromkeys(map(exported.relocate, _parse_messages(log))))
         if status == 0:
             return [message for message in messages if message.severity == "warning"]
         if reason := next((reason for reason in _FULL_DISK if reason in log), None):
             raise TargetError(f"ptoas cannot write in {output.parent.parent}: {reason}")
-        if any(message.severity == "error" for message in messages):
+        step = _FAILED_STEP.search(log)
+        # The host stub holds none of the kernel's code, so an error in it is not the kernel's.
+        if any(message.severity == "error" for message in messages) and not (step and "host stub" in step["name"]):
             raise Refused(*messages)
+        if step:
+            raise TargetError(f"ptoas's {step['name']} failed in {step['program']}: {summarise(step['output'])}")
         raise TargetError(f"ptoas failed with status {status}: {summarise(log)}")
 
 
-def describe(options: Options) -> str:
-    """Describe the ptoas that would run. Raises `TargetError` if it is missing, or lacks the VPTO backend."""
+def examine(options: Options) -> Installation:
+    """Examine the ptoas that would run. Raises `TargetError` if it is missing, or lacks the VPTO backend."""
     program = _find(options.ptoas)
     status, usage = run([program, "--help"], options)
     if status != 0:
         raise TargetError(f"{program} does not run: {summarise(usage)}")
-    version = re.search(r"^ptoas (?:version )?(\S+)", run([program, "--version"], options)[1], re.MULTILINE)
-    name = f"ptoas {version[1] if version else 'of unknown version'} at {program}"
-    if missing := [flag for flag in _flags(options) if flag.partition("=")[0] not in usage]:
-        raise TargetError(f"{name} is too old for VPTO: it has no {missing[0]}; version 0.49 is known to work")
-    return f"{name} ({_fingerprint(Path(program))})"
+    match = _VERSION.search(run([program, "--version"], options)[1])
+    name = f"ptoas {match[1] if match else 'of unknown version'}"
+    flags = (*_COMMON_FLAGS, *_FLAGS[options.emit])
+    if missing := [flag for flag in flags if not _accepts(usage, flag)]:
+        working = " and ".join(map(str, SUPPORTED))
+        raise TargetError(f"{name} at {program} is too old for VPTO: it has no {missing[0]}; {working} are supported")
+    if options.emit == "llvm" and _accepts(usage, _CANN_9_EMITTER):
+        flags += (_CANN_9_EMITTER,)
+    profile, note = _select_profile(match[1] if match else "", name, usage)
+    return Installation(program, f"{name} at {program} ({_fingerprint(Path(program))})", profile, note, flags)
+
+
+def _select_profile(version: str, name: str, usage: str) -> Selection:
+    try:
+        return select_profile(version)
+    except ValueError:
+        # A development build may print no usable version. Only the earlier releases have this flag.
+        is_old = "--tilelang-pkg-path" in usage or version[:1].isdigit()
+        profile = OLDEST if is_old else NEWEST
+        return Selection(profile, f"{name} is not a supported version, and is treated as {profile}")
+
+
+def _accepts(usage: str, flag: str) -> bool:
+    return flag.partition("=")[0] in usage
 
 
 def describe_cann() -> str:
@@ -77,10 +143,6 @@ def describe_cann() -> str:
     if missing := [name for name in _CANN_PROGRAMS if not os.access(Path(home, name), os.X_OK)]:
         raise TargetError(f"ASCEND_HOME_PATH is {home}, which has no {missing[0]}; {_WITHOUT_CANN}")
     return f"CANN at {home} ({_fingerprint(Path(home, _CANN_PROGRAMS[0]))})"
-
-
-def _flags(options: Options) -> tuple[str, ...]:
-    return (*_COMMON_FLAGS, *_FLAGS[options.emit])
 
 
 def _find(chosen: str | None) -> str:
@@ -101,13 +163,7 @@ def _fingerprint(program: Path) -> str:
     return f"build {hash((status.st_size, status.st_mtime_ns)) & 0xFFFFFFFF:08x}"
 
 
-def _parse_messages(log: str) -> list[Message]:
-    messages = (
-        Message(
-            match["text"].strip(),
-            int(match["line"]) if match["line"] else None,
-            "error" if match["severity"] == "error" else "warning",
-        )
-        for match in _DIAGNOSTIC.finditer(log)
-    )
-    return list(dict.fromkeys(messages))
+def _parse_messages(log: str) -> Iterator[Message]:
+    for match in _DIAGNOSTIC.finditer(log):
+        line = int(match["line"]) if match["line"] else None
+        yield Message(match["text"].strip(), line, "error" if match["severity"] == "error" else "warning")

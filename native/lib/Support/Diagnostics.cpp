@@ -66,6 +66,10 @@ static std::vector<std::string> getArguments(Diagnostic &diagnostic) {
   for (const DiagnosticArgument &argument : diagnostic.getArguments())
     if (argument.getKind() != DiagnosticArgument::DiagnosticArgumentKind::String)
       arguments.push_back(llvm::to_string(argument));
+  // The metadata after the code holds facts that the message does not spell out.
+  for (const DiagnosticArgument &fact :
+       ArrayRef(diagnostic.getMetadata()).drop_front(!diagnostic.getMetadata().empty()))
+    arguments.push_back(cast<StringAttr>(fact.getAsAttribute()).str());
   return arguments;
 }
 

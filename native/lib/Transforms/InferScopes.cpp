@@ -262,10 +262,13 @@ private:
 
 struct InferScopesPass : impl::InferScopesBase<InferScopesPass> {
   void runOnOperation() override {
-    if (failed(ScopeInference().run(getOperation())))
+    if (failed(inferScopes(getOperation())))
       signalPassFailure();
   }
 };
 
 } // namespace
+
+LogicalResult inferScopes(func::FuncOp kernel) { return ScopeInference().run(kernel); }
+
 } // namespace mlir::pto

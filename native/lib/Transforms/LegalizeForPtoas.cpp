@@ -1,14 +1,14 @@
+// The last pass of lowering. It rewrites the kernel, without changing its meaning, into ops that ptoas 0.49 compiles.
+
+#include "PtoasUtils.h"
 #include "vpto/Analysis/Utils.h"
-#include "vpto/Dialect/Ops/Buffer.h"
+#include "vpto/Dialect/Ops/Arithmetic.h"
 #include "vpto/Dialect/Ops/Conversion.h"
 #include "vpto/Dialect/Ops/CubeLoad.h"
 #include "vpto/Dialect/Ops/Dma.h"
-#include "vpto/Dialect/Ops/LoadStore.h"
 #include "vpto/Dialect/Ops/Mask.h"
-#include "vpto/Dialect/Ops/Matmul.h"
 #include "vpto/Dialect/Ops/Permute.h"
-#include "vpto/Dialect/Ops/Sort.h"
-#include "vpto/Dialect/Ops/Writeback.h"
+#include "vpto/Dialect/Ops/Unaligned.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Text/Text.h"
 #include "vpto/Transforms/Passes.h"
@@ -32,25 +32,6 @@ void setKernelAttrs(ModuleOp module, func::FuncOp kernel) {
 
 //===- Ops that ptoas cannot compile --------------------------------------===//
 
-/// ptoas cannot compile a `select` of pointers or registers, but it creates one when it canonicalizes an `scf.if`.
-bool isUnsupportedSelectType(Type type) { return isa<PtrType>(type) || isVectorUnitType(type); }
-
-/// Passes `value` through an identity op that ptoas does not fold. Returns null if its type has no such op.
-Value createIdentityOp(ImplicitLocOpBuilder &builder, Value value) {
-  Type type = value.getType();
-  if (isa<PtrType>(type))
-    return AddPtrOp::create(builder, type, value, arith::ConstantIndexOp::create(builder, 0));
-  if (isa<MaskType>(type))
-    return PbitcastOp::create(builder, type, value);
-  if (isa<VRegType>(type) && getElementType(type).isIntOrFloat())
-    return VbitcastOp::create(builder, type, value);
-  return {};
-}
-
-void warnUnsupported(Operation *op, const Twine &what, StringRef advice = "") {
-  reportWarning(op, "ptoas-lacks") << "ptoas 0.49 cannot turn " << what << " into LLVM IR" << advice;
-}
-
 void preventIfConversion(scf::IfOp branch) {
   for (OpResult result : branch.getResults()) {
     OpOperand &yielded = branch.elseYield()->getOpOperand(result.getResultNumber());
@@ -59,8 +40,6 @@ void preventIfConversion(scf::IfOp branch) {
     ImplicitLocOpBuilder builder(branch.getLoc(), branch.elseYield());
     if (Value identity = createIdentityOp(builder, yielded.get()))
       yielded.set(identity);
-    else if (branch.thenYield().getOperand(result.getResultNumber()).getParentBlock() != branch.thenBlock())
-      warnUnsupported(branch, "a branch that selects between two existing values of this type");
   }
 }
 
@@ -78,62 +57,162 @@ void convertSelectToIf(arith::SelectOp select) {
   preventIfConversion(branch);
 }
 
-/// ptoas has no default distribution for 64-bit lanes. With a full mask, storing them as 32-bit lanes is equivalent.
-void setExplicitDistribution(VstsOp store) {
-  if (store.getDist() || getBitWidth(store.getValue().getType().getElementType()) != 64)
+void legalizeStore(VstsOp store) {
+  ImplicitLocOpBuilder builder(store.getLoc(), store);
+  unsigned width = getLaneWidth(store.getValue());
+  if (isWidePackedStore(store) && width <= 32)
+    return store.getMaskMutable().assign(castMask(builder, store.getMask(), width));
+  if (store.getDist() || width != 64)
     return;
-  if (auto mask = store.getMask().getDefiningOp<PsetB32Op>(); mask && mask.getPattern() == "PAT_ALL")
-    return store.setDist("NORM_B32");
-  warnUnsupported(store, "a masked `vsts` of 64-bit lanes",
-                  "; store them as NORM_B32, with two lanes of the mask for each");
+  // There is no distribution for 64-bit lanes. Store pairs of 32-bit lanes, each under the mask bit of the first.
+  store.setDist("NORM_B32");
+  if (auto full = store.getMask().getDefiningOp<PsetB32Op>(); full && full.getPattern() == "PAT_ALL")
+    return;
+  Value mask = castMask(builder, store.getMask(), 32);
+  Type type = mask.getType();
+  Value even = PdintlvB32Op::create(builder, type, type, mask, mask).getLow();
+  store.getMaskMutable().assign(PintlvB32Op::create(builder, type, type, even, even).getLow());
 }
 
-/// To unroll the outer loops of a copy, ptoas casts its pointers to `i8`, and then rejects the cast if it is a no-op.
-void castI8PointersToUnsigned(Operation *copy) {
+Type getByteType(MLIRContext *context) { return IntegerType::get(context, 8, IntegerType::Unsigned); }
+
+/// Retypes the result of a load as bytes, and casts it back for its users.
+void produceBytes(Value result) {
+  ImplicitLocOpBuilder builder(result.getLoc(), result.getContext());
+  builder.setInsertionPointAfterValue(result);
+  auto lanes = VbitcastOp::create(builder, result.getType(), result);
+  result.replaceAllUsesExcept(lanes, lanes);
+  result.setType(getVectorOf(getByteType(result.getContext())));
+}
+
+/// These distributions move bytes whatever the lanes are, but ptoas takes them only for 8-bit lanes. The offset counts
+/// lanes, so it is scaled too.
+void loadAsBytes(VldsOp load) {
+  TypedValue<VRegType> result = load.getResult();
+  if ((load.getDist() != "UNPK4" && load.getDist() != "SPLT4CHN") || getLaneWidth(result) == 8)
+    return;
+  ImplicitLocOpBuilder builder(load.getLoc(), load);
+  Value laneBytes = arith::ConstantIndexOp::create(builder, getLaneWidth(result) / 8);
+  load.getOffsetMutable().assign(builder.createOrFold<arith::MulIOp>(load.getOffset(), laneBytes));
+  produceBytes(result);
+}
+
+/// ptoas picks the instruction by the result type, so a gather of bytes must have 8-bit types although it widens.
+void legalizeGather(Vgather2Op gather) {
+  Type source = getElementType(gather.getSource().getType());
+  unsigned width = getLaneWidth(gather);
+  bool isFloat8 = isLowPrecision(getElementType(gather.getType())) && canCastLanes(gather);
+  if (!isFloat8 && !(getBitWidth(source) == 8 && width == 16))
+    return;
+  ImplicitLocOpBuilder builder(gather.getLoc(), gather);
+  Type bytes = getByteType(builder.getContext());
+  Type element = source.isInteger(8) ? source : bytes;
+  retypeGather(builder, gather, element, bytes, element);
+}
+
+void matchCountToLanes(Operation *shift) {
+  ImplicitLocOpBuilder builder(shift->getLoc(), shift);
+  shift->setOperand(1, castLanes(builder, shift->getOperand(1), getElementType(shift->getOperand(0).getType())));
+}
+
+/// Replaces an interleave, or one half of it, with `ShuffleOp`. ptoas has neither the halves nor 8-bit floats.
+template <typename ShuffleOp>
+void legalizeShuffle(Operation *op) {
+  Value lhs = op->getOperand(0), rhs = op->getOperand(1);
+  Type element = getElementType(lhs.getType());
+  bool asBytes = isLowPrecision(element) && canCastLanes(lhs);
+  if (isa<ShuffleOp>(op) && !asBytes)
+    return;
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  Type carrier = asBytes ? getByteType(builder.getContext()) : element;
+  lhs = castLanes(builder, lhs, carrier);
+  rhs = castLanes(builder, rhs, carrier);
+  ValueRange halves = ShuffleOp::create(builder, lhs.getType(), lhs.getType(), lhs, rhs)->getResults();
+  if (!isa<ShuffleOp>(op))
+    halves = halves.slice(cast<StringAttr>(op->getAttr("part")) == "HIGHER", 1);
+  for (auto [result, half] : llvm::zip_equal(op->getResults(), halves))
+    result.replaceAllUsesWith(castLanes(builder, half, element));
+  op->erase();
+}
+
+void replaceWithVselr(Vselrv2Op select) {
+  IRRewriter(select).replaceOpWithNewOp<VselrOp>(select, select.getType(), select.getSrc0(), select.getSrc1());
+}
+
+/// A copy of bursts counts in bytes, so its pointers can have any element type.
+void legalizeCopyPointers(Operation *copy, size_t loops) {
+  Type element = getElementType(copy->getOperand(0).getType());
+  // Except for `mte_l1_ub`, the hardware runs two loop levels itself. To unroll the rest, ptoas casts the pointers to
+  // `i8`, and then rejects the cast if it is a no-op.
+  bool isUnrolled = loops > (isa<MteL1UbOp>(copy) ? 0 : 2);
+  bool lacksWidth = isa<MteGmL1Op>(copy) && getBitWidth(element) == 64;
   ImplicitLocOpBuilder builder(copy->getLoc(), copy);
   for (OpOperand &operand : copy->getOpOperands())
-    if (auto type = dyn_cast<PtrType>(operand.get().getType()); type && type.getElementType().isSignlessInteger(8))
-      operand.set(CastPtrOp::create(
-          builder, PtrType::get(builder.getIntegerType(8, /*isSigned=*/false), type.getSpace()), operand.get()));
+    if (auto type = dyn_cast<PtrType>(operand.get().getType()))
+      if (lacksWidth || (isUnrolled && type.getElementType().isSignlessInteger(8)))
+        operand.set(castPointer(builder, operand.get(), getByteType(builder.getContext())));
 }
 
-bool isSupportedMatmul(Type operand, Type accumulator) {
-  if (operand.isInteger())
-    return operand.isInteger(8) && !operand.isUnsignedInteger() && accumulator.isInteger(32);
-  return operand.isF16() || accumulator.isF32();
+Value getMovedVector(VsldbOp load) { return load.getResult(); }
+template <typename StoreOp>
+Value getMovedVector(StoreOp store) {
+  return store.getValue();
 }
 
-/// Returns true if ptoas has an instruction for the op's element types. These rules were found by experiment.
-bool hasSupportedElementTypes(Operation *op) {
-  auto element = [&](unsigned operand) { return getElementType(op->getOperand(operand).getType()); };
-  auto isF16OrF32 = llvm::IsaPred<Float16Type, Float32Type>;
-  return TypeSwitch<Operation *, bool>(op)
-      .Case<VintlvOp, VdintlvOp, Vgather2Op>([&](Operation *) { return !isLowPrecision(element(0)); })
-      .Case([&](VbitsortOp) { return isF16OrF32(element(1)); })
-      .Case([&](MteL0cUbOp) { return isF16OrF32(element(1)); })
-      .Case<MteGmL1Op, MteGmL1FracOp>([&](Operation *) { return getBitWidth(element(0)) != 64; })
-      .Case<MadOp, MadAccOp, MadBiasOp>([&](Operation *) { return isSupportedMatmul(element(0), element(2)); })
-      .Case([&](VldsOp load) {
-        bool needsBytes = load.getDist() == "UNPK4" || load.getDist() == "SPLT4CHN";
-        return !needsBytes || getBitWidth(getElementType(load.getResult().getType())) == 8;
-      })
-      .Default(true);
+void moveBytes(ImplicitLocOpBuilder &builder, VsldbOp load) {
+  load.getMaskMutable().assign(castMask(builder, load.getMask(), 8));
+  produceBytes(load.getResult());
+}
+
+void moveBytes(ImplicitLocOpBuilder &builder, VsstbOp store) {
+  store.getMaskMutable().assign(castMask(builder, store.getMask(), 8));
+  store.getValueMutable().assign(castLanes(builder, store.getValue(), getByteType(store.getContext())));
+}
+
+void moveBytes(ImplicitLocOpBuilder &builder, VstusOp store) {
+  Type bytes = getByteType(store.getContext());
+  Value laneBytes = arith::ConstantIntOp::create(builder, getLaneWidth(store.getValue()) / 8, 32);
+  store.getOffsetMutable().assign(builder.createOrFold<arith::MulIOp>(store.getOffset(), laneBytes));
+  store.getValueMutable().assign(castLanes(builder, store.getValue(), bytes));
+  // A second result is the advanced pointer, which must keep its type.
+  if (store->getNumResults() == 1)
+    store.getBaseMutable().assign(castPointer(builder, store.getBase(), bytes));
+}
+
+/// One intrinsic serves all element types of this op, and ptoas rejects a second call of it with another type.
+template <typename AccessOp>
+void unifyElementTypes(func::FuncOp kernel) {
+  SmallVector<AccessOp> accesses;
+  kernel.walk([&](AccessOp access) { accesses.push_back(access); });
+  if (llvm::all_equal(llvm::map_range(accesses, [](AccessOp op) { return getLLVMElementType(getMovedVector(op)); })))
+    return;
+  for (AccessOp access : accesses) {
+    ImplicitLocOpBuilder builder(access.getLoc(), access);
+    if (getLaneWidth(getMovedVector(access)) != 8)
+      moveBytes(builder, access);
+  }
+}
+
+void legalizeAccesses(func::FuncOp kernel) {
+  unifyElementTypes<VsldbOp>(kernel);
+  unifyElementTypes<VsstbOp>(kernel);
+  unifyElementTypes<VstusOp>(kernel);
 }
 
 void legalizeForPtoas(Operation *op) {
-  if (!hasSupportedElementTypes(op))
-    warnUnsupported(op, "this " + quoteOpName(op), "; it has no such instruction for these element types");
   TypeSwitch<Operation *>(op)
+      .Case<func::FuncOp>(legalizeAccesses)
       .Case<scf::IfOp>(preventIfConversion)
       .Case<arith::SelectOp>(convertSelectToIf)
-      .Case<VstsOp>(setExplicitDistribution)
-      .Case<MteGmUbOp, MteUbGmOp, MteGmL1Op, MteL1UbOp>([](auto copy) {
-        // Except for `mte_l1_ub`, the hardware runs two loop levels itself, and ptoas unrolls only the rest.
-        if (copy.getLoopCounts().size() > (isa<MteL1UbOp>(*copy) ? 0 : 2))
-          castI8PointersToUnsigned(copy);
-      })
-      .Case<Vselrv2Op, Vintlvv2Op, Vdintlvv2Op>(
-          [](Operation *unsupported) { warnUnsupported(unsupported, quoteOpName(unsupported)); });
+      .Case<VstsOp>(legalizeStore)
+      .Case<VldsOp>(loadAsBytes)
+      .Case<Vgather2Op>(legalizeGather)
+      .Case<VshlOp, VshrOp>(matchCountToLanes)
+      .Case<VintlvOp, Vintlvv2Op>(legalizeShuffle<VintlvOp>)
+      .Case<VdintlvOp, Vdintlvv2Op>(legalizeShuffle<VdintlvOp>)
+      .Case<Vselrv2Op>(replaceWithVselr)
+      .Case<MteGmUbOp, MteUbGmOp, MteGmL1Op, MteL1UbOp>(
+          [](auto copy) { legalizeCopyPointers(copy, copy.getLoopCounts().size()); });
 }
 
 //===- Legality -----------------------------------------------------------===//
@@ -160,6 +239,7 @@ struct LegalizeForPtoasPass : impl::LegalizeForPtoasBase<LegalizeForPtoasPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     module.walk(legalizeForPtoas);
+    module.walk(checkPtoasSupport);
     bool legal = succeeded(verifyAll(module));
     for (auto kernel : module.getOps<func::FuncOp>()) {
       setKernelAttrs(module, kernel);

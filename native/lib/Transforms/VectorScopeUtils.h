@@ -17,6 +17,9 @@ inline bool isRegister(Value value) {
 
 inline bool definesRegisters(Operation *op) { return llvm::any_of(op->getResults(), isRegister); }
 
+/// Wraps the vector ops that lie outside any scope in new scopes. Emits errors and fails if that is impossible.
+LogicalResult inferScopes(func::FuncOp kernel);
+
 /// A scope has no results, so this recomputes the scalars that are used after `scope`, with scalar ops placed before
 /// it. Emits an error and fails if a value cannot be recomputed.
 LogicalResult rematerializeScalars(VecScopeOp scope);

@@ -87,8 +87,9 @@ class _BuildDriver:
             self._report(step, error.diagnostics)
             self._fail(step, str(error))
             return
-        warnings = (workspace.resolve(each) for each in compilation.diagnostics if each.severity == "warning")
         builder = self._builder(self._options.ptoas or workspace.settings(kernel.path).ptoas)
+        profile = builder.ptoas.profile if builder.ptoas else None
+        warnings = (workspace.resolve(each, profile) for each in compilation.diagnostics if each.severity == "warning")
         self._print(step, filter(None, warnings))
         self._pending[self._pool.submit(builder.build, build.vpto)] = step, build, builder
 
@@ -96,6 +97,8 @@ class _BuildDriver:
         if ptoas not in self._builders:
             options = Options(self._options.emit, ptoas, self._options.time_limit)
             self._builders[ptoas] = Builder(self._options.target, options, None if self._options.no_cache else Cache())
+            if (found := self._builders[ptoas].ptoas) and found.note:
+                text.log(f"note: {text.printable(found.note)}")
         return self._builders[ptoas]
 
     def _finish(self, future: Future[Artifact]) -> None:

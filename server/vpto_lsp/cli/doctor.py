@@ -1,5 +1,7 @@
 """`vpto-lsp doctor`: the state of this installation. Status 2 means that it is broken; ptoas and CANN are optional."""
 
+from __future__ import annotations
+
 import argparse
 import ast
 import platform
@@ -8,9 +10,14 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vpto_lsp.cli import version
+
+if TYPE_CHECKING:
+    from vpto_lowering.targets.ptoas import Installation
 
 _TIMEOUT_SECONDS = 30.0
 # Not imported from the front end, which may be what is broken.
@@ -33,13 +40,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    examine = cache(lambda: _examine_ptoas(options))
     checks: dict[str, Callable[[], _Status]] = {
         "vpto-lsp": lambda: ("ok", f"{version()}, on Python {platform.python_version()} ({sys.executable})"),
         _PACKAGE: _package,
         "native module": _native,
-        "ptoas": lambda: _ptoas(options),
+        "ptoas": lambda: _ptoas(examine),
         "CANN": _cann,
-        "tile ops": _package_for_ptoas,
+        "tile ops": lambda: _package_for_ptoas(examine),
     }
     broken = False
     for subject, check in checks.items():
@@ -86,37 +94,53 @@ def _native() -> _Status:
     return "ok", f"reads and prints VPTO, in {done.stdout.strip()}"
 
 
-def _ptoas(options: argparse.Namespace) -> _Status:
-    from vpto_lowering.targets.ptoas import describe
-    from vpto_lsp.cli.targets import probe_options
-
-    return _optional(lambda: describe(probe_options(options, "llvm")))
-
-
-def _cann() -> _Status:
-    from vpto_lowering.targets.ptoas import describe_cann
-
-    return _optional(describe_cann)
-
-
-def _optional(describe: Callable[[], str]) -> _Status:
+def _ptoas(examine: Callable[[], Installation]) -> _Status:
     from vpto_frontend.targets import TargetError
 
     try:
-        return "ok", describe()
+        found = examine()
+    except TargetError as error:
+        return "missing", str(error)
+    text = f"{found.description}, with the profile for {found.profile}"
+    return ("note", f"{text}: {found.note}") if found.note else ("ok", text)
+
+
+def _examine_ptoas(options: argparse.Namespace) -> Installation:
+    from vpto_lowering.targets.ptoas import examine
+    from vpto_lsp.cli.targets import probe_options
+
+    return examine(probe_options(options, "llvm"))
+
+
+def _cann() -> _Status:
+    from vpto_frontend.targets import TargetError
+    from vpto_lowering.targets.ptoas import describe_cann
+
+    try:
+        return "ok", describe_cann()
     except TargetError as error:
         return "missing", str(error)
 
 
-def _package_for_ptoas() -> _Status:
+def _package_for_ptoas(examine: Callable[[], Installation]) -> _Status:
+    from vpto_frontend.targets import TargetError
+    from vpto_native.profiles import OLDEST
+
+    try:
+        profile = examine().profile
+    except TargetError:
+        profile = None
+    if profile and "no-tilelang" in profile.changes:
+        return "ok", f"this ptoas expands them by itself, and does not use {_PACKAGE}"
     python = shutil.which("python3")
     folder = _package_folder(_PACKAGE, python) if python else None
-    subject = f"ptoas expands them with {python or 'python3'}, which"
+    subject = f"ptoas {profile or OLDEST} expands them with {python or 'python3'}, which"
     if folder is None:
         return "note", f"{subject} has no {_PACKAGE}; put {Path(sys.executable).parent} first on PATH"
     if not _is_ours(folder):
         return "note", f"{subject} finds another {_PACKAGE}, in {folder}"
-    return "ok", f"{subject} finds ours; pass it --tilelang-pkg-path={folder.parent}"
+    # With no ptoas to examine, the one that the user installs may reject this flag.
+    return "ok", f"{subject} finds ours" + (f"; pass it --tilelang-pkg-path={folder.parent}" if profile else "")
 
 
 def _package_folder(name: str, *python: str) -> Path | None:

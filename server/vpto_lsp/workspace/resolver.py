@@ -1,11 +1,16 @@
 """Resolves a diagnostic's relative spans against the current text, and applies the settings and `ignore` comments."""
 
+from typing import TYPE_CHECKING
+
 from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Severity, Span
 from vpto_frontend.evaluation import Project
 from vpto_frontend.syntax import path_of
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.settings import SettingsCache
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Position, QuickFix, Range, RelatedLocation, TextEdit
+
+if TYPE_CHECKING:
+    from vpto_native.profiles import Profile
 
 
 class DiagnosticResolver:
@@ -16,9 +21,16 @@ class DiagnosticResolver:
         found = self._project.locate(span)
         return found and Location(*found)
 
-    def resolve(self, diagnostic: Diagnostic) -> FileDiagnostic | None:
-        """Return the diagnostic with absolute locations, or None if it is suppressed or its text no longer exists."""
+    def resolve(self, diagnostic: Diagnostic, profile: "Profile | None" = None) -> FileDiagnostic | None:
+        """Return the diagnostic with absolute locations, or None if it is suppressed or its text no longer exists.
+
+        `profile` is the release of ptoas that will run, which takes precedence over the setting `ptoas-version`.
+        """
         resolved = self.resolve_unfiltered(diagnostic)
+        if resolved and diagnostic.code == "ptoas-lacks":
+            profile = profile or self._settings_cache.settings(resolved.location.path).ptoas_version
+            if profile and not profile.is_affected(diagnostic.found):
+                return None
         return resolved and self._apply_settings(resolved)
 
     def resolve_unfiltered(self, diagnostic: Diagnostic) -> FileDiagnostic | None:

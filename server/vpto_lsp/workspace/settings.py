@@ -16,6 +16,8 @@ from vpto_lsp.workspace.values import FileDiagnostic
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+    from vpto_native.profiles import Profile
+
 PROJECT_FILE = "pyproject.toml"
 _TABLE = "vpto-lsp"
 _MISSPELT_TABLES = ("vpto_lsp", "vptolsp")
@@ -30,6 +32,8 @@ class Settings:
     exclude: tuple[str, ...] = ()
     import_roots: tuple[str, ...] = ()
     ptoas: str | None = None
+    # The release of ptoas that `ptoas-lacks` warns about. By default, it warns about every supported one.
+    ptoas_version: Profile | None = None
     # An error message for each invalid setting. Such a setting keeps its default.
     errors: tuple[str, ...] = ()
 
@@ -144,11 +148,20 @@ def _ptoas(value: object, base: Settings) -> str | None:
     return _absolute(value, base) if "/" in value else value or base.ptoas
 
 
+def _ptoas_version(value: object, _base: Settings) -> Profile:
+    from vpto_native.profiles import NEWEST, select_profile
+
+    if not isinstance(value, str):  # As a number, 0.60 would be 0.6.
+        raise ValueError(f'expected a string such as "{NEWEST}", found {value!r}')
+    return select_profile(value).profile
+
+
 _READERS: dict[str, Callable[[object, Settings], object]] = {
     "severity": _severity,
     "exclude": _exclude,
     "import-roots": _import_roots,
     "ptoas": _ptoas,
+    "ptoas-version": _ptoas_version,
 }
 
 

@@ -1,4 +1,4 @@
-"""How we call ptoas. All but the last test use a fake one."""
+"""How we call ptoas. The tests use a fake one unless they say otherwise."""
 
 import tempfile
 import threading
@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from fake_ptoas import REAL_PTOAS, FakePtoas, eventually, fake_cann, needs_ptoas
+from fake_ptoas import FakePtoas, eventually, fake_cann
+from ptoas_llvm import PROGRAMS, with_each_ptoas
 from tilelang_dsl.targets import Message, Options, Refused, TargetError
+from vpto_lowering.targets import job
 from vpto_lowering.targets.builder import Builder
 from vpto_lowering.targets.files import Cache
 
-IR = "module {\n  first\n  second\n}\n"
+IR = "module {\n  func.func private @first()\n  func.func private @second()\n}\n"
 
 
 @pytest.fixture(autouse=True)
@@ -138,10 +140,77 @@ def test_a_corrupt_or_unwritable_cache_is_ignored(tmp_path):
     assert build(ptoas, cache=Cache(entry / "below a file")) == good
 
 
-@needs_ptoas
-@pytest.mark.parametrize("invalid_op", ["pto.nonsense", "%x = arith.addi %v, %v : f32"])
-def test_real_errors_have_lines(invalid_op):
-    text = f"module {{\n  func.func @f(%v: f32) {{\n    {invalid_op}\n    return\n  }}\n}}\n"
+def test_llvm_ir_comes_from_the_emitter_of_device_objects(tmp_path):
+    ptoas = FakePtoas(tmp_path, usage="--pto-arch --pto-backend --emit-vpto-llvm-ir --cann-output-version=<version>")
+    build(ptoas)
+    build(ptoas, "vpto")
+    assert ["--cann-output-version=9.0.0" in call["arguments"] for call in ptoas.calls] == [True, False]
+
+
+SIGNAL = "// A comment moves the lines.\n\nfunc.func @f() {\n  pto.sync.set <PIPE_FIX>, 1\n  return\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("version", "op", "note"),
+    [
+        ("0.49", "sync.set", ""),
+        ("0.57", "sync.set", "has not been tested"),
+        ("0.60", "set_intra_block", ""),
+        ("0.75", "set_intra_block", "ptoas 0.75 is newer"),
+        ("vmi 0.1.6", "set_intra_block", ""),
+        ("unknown", "set_intra_block", "treated as 0.60"),
+        ("0.40", "sync.set", "treated as 0.49"),
+    ],
+)
+def test_the_input_is_exported_for_the_version_and_messages_return_to_their_line(tmp_path, version, op, note):
+    ptoas = FakePtoas(tmp_path, "report('PIPE_FIX', 'warning')", version=version)
+    builder = Builder("ptoas", Options("llvm", ptoas.path))
+    assert [warning.line for warning in builder.build(SIGNAL).warnings] == [4]
+    assert f"pto.{op} <PIPE_FIX>, 1" in ptoas.calls[0]["text"].splitlines()[2]
+    assert note in builder.ptoas.note
+    assert bool(note) == bool(builder.ptoas.note)
+
+
+def test_text_that_cannot_be_exported_never_reaches_ptoas(tmp_path):
+    ptoas = FakePtoas(tmp_path)
     with pytest.raises(Refused) as caught:
-        Builder("ptoas", Options("llvm", REAL_PTOAS)).build(text)
-    assert [message.line for message in caught.value.messages] == [3]
+        build(ptoas, text=SIGNAL.replace("sync.set", "nonsense"))
+    assert ([message.line for message in caught.value.messages], ptoas.calls) == ([4], [])
+
+
+@pytest.mark.parametrize(
+    "cause",
+    ["stub.cpp:1:10: fatal error: 'stdint.h' file not found", "error: unknown argument", "cannot open libc++.so"],
+)
+def test_a_failure_of_the_host_stub_keeps_its_cause(tmp_path, cause):
+    command = "/cann/bin/bisheng -cc1 -ferror-limit 19" + " -I /a/long/path" * 100
+    log = f"Error: host stub compilation failed\nCommand: {command}\n{cause}\n\nError: Failed to emit the object."
+    with pytest.raises(TargetError) as caught:
+        build(FakePtoas(tmp_path, f"sys.exit({log!r})"))
+    assert str(caught.value) == f"ptoas's host stub compilation failed in /cann/bin/bisheng: {cause}"
+
+
+@with_each_ptoas
+def test_real_errors_have_lines(profile):
+    text = """
+        module attributes {pto.kernel_kind = #pto.kernel_kind<vector>} {
+          func.func @f(%x: !pto.ptr<i32, ub>) attributes {pto.kernel} {
+            %one = arith.constant 1 : index
+
+            pto.vbitsort %x, %x, %x, %one : !pto.ptr<i32, ub>, !pto.ptr<i32, ub>, !pto.ptr<i32, ub>, index
+            return
+          }
+        }
+    """
+    builder = Builder("ptoas", Options("llvm", PROGRAMS[profile]))
+    assert (builder.ptoas.profile, builder.ptoas.note) == (profile, "")
+    with pytest.raises(Refused) as caught:
+        builder.build(text)
+    assert caught.value.messages[0].line == 6
+
+
+def test_the_editor_gets_the_note_as_a_warning(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    outcome = job.build("ptoas", "llvm", FakePtoas(tmp_path, version="0.70").path, 60, SIGNAL, "k", threading.Event())
+    assert [(each.severity, "0.70 is newer" in each.text) for each in outcome.messages] == [("warning", True)]
+    assert "pto.set_intra_block" in Path(outcome.detail).read_text()

@@ -2,10 +2,9 @@
 
 import pytest
 
-from fake_ptoas import needs_ptoas
 from kernels import analysed, kernel_text
 from markers import check, diagnostics_in
-from small_kernels import to_llvm
+from ptoas_llvm import to_llvm, with_each_ptoas
 from vpto_lowering.authoring.pybind import build_module
 from vpto_native import pipeline
 
@@ -96,12 +95,6 @@ def pointer(dtype, space):
     return f"pto.castptr(0, pto.ptr(pto.{dtype}, pto.MemorySpace.{space}))"
 
 
-def stored(vector, dtype):
-    return f"pto.vsts({vector}, {pointer(dtype, 'UB')}, 0, pto.make_mask(pto.{dtype}, pto.PAT.ALL))"
-
-
-LOADED = f"pto.vlds({pointer('{0}', 'UB')}, 0)"
-TO_L1 = f"pto.mte_gm_l1({pointer('{0}', 'GM')}, {pointer('{0}', 'MAT')}, 32, nburst=(1, 32, 32)"
 # A statement, an element type that ptoas does not support in it, and one that it does.
 UNSUPPORTED_TYPES = [
     (
@@ -111,11 +104,7 @@ UNSUPPORTED_TYPES = [
     ),
     (f"pto.mad({pointer('{0}', 'LEFT')}, {pointer('{0}', 'RIGHT')}, {pointer('i32', 'ACC')}, 16, 16, 16)", "f32", "i8"),
     (f"pto.mte_l0c_ub({pointer('f32', 'ACC')}, {pointer('{0}', 'UB')}, 16, 16, 16, 16, 0)", "bf16", "f32"),
-    (TO_L1 + ")", "i64", "i32"),
-    (TO_L1 + ", loops=[(2, 32, 32), (2, 64, 64), (2, 128, 128)])", "i64", "i8"),
     (f"pto.vbitsort({pointer('f32', 'UB')}, {pointer('{0}', 'UB')}, {pointer('i32', 'UB')}, 1)", "i32", "f32"),
-    (f"low, _ = pto.vintlv({LOADED}, {LOADED}); {stored('low', '{0}')}", "f8e4m3", "i8"),
-    (stored(f"pto.vlds({pointer('{0}', 'UB')}, 0, dist=pto.VLoadDist.UNPK4)", "{0}"), "f16", "i8"),
 ]
 
 
@@ -132,9 +121,9 @@ def test_element_types_that_ptoas_does_not_support_get_a_warning(statement, unsu
     assert lower_statement(statement.format(supported))[0] == []
 
 
-@needs_ptoas
+@with_each_ptoas
 @pytest.mark.parametrize(("statement", "unsupported", "supported"), UNSUPPORTED_TYPES)
-def test_ptoas_agrees(statement, unsupported, supported):
-    assert "call void @llvm.hivm" in to_llvm(lower_statement(statement.format(supported))[1])
+def test_ptoas_agrees(statement, unsupported, supported, profile):
+    assert "call void @llvm.hivm" in to_llvm(lower_statement(statement.format(supported))[1], profile)
     with pytest.raises(AssertionError, match="failed to legalize"):
-        to_llvm(lower_statement(statement.format(unsupported))[1])
+        to_llvm(lower_statement(statement.format(unsupported))[1], profile)

@@ -1,8 +1,16 @@
+import re
+from string import Template
+
+import numpy as np
 import pytest
 
-from fake_ptoas import needs_ptoas
-from small_kernels import PARAMETERS, assert_lines, check, lowered, module_text, run_passes, to_llvm
+from lowering.targets.sweep import Case, compile_cases
+from ptoas_llvm import EMITTERS, to_llvm, with_each_ptoas
+from small_kernels import assert_lines, check, lowered, module_text, run_passes
+from vpto_lowering.simulator import run_module
 from vpto_native import ir, pipeline
+from vpto_native.profiles import NEWEST
+from vpto_text import noise
 
 
 def test_the_kernel_gets_the_attributes_that_ptoas_expects():
@@ -18,12 +26,6 @@ def test_a_vector_op_outside_a_scope_is_not_legal():
         run_passes("pto-prepare-emission", "%v = load %x[%c0]")
 
 
-WIDE = "%x: !pto.ptr<i64, ub>"
-WIDE_STORE = """
-    %some, %rest = pto.plt_b32 %i8 : i32 -> !m, i32
-    %v = pto.vlds %x[%c0] : !pto.ptr<i64, ub> -> !pto.vreg<32xi64>
-    pto.vsts %v, %x[%c64], {} : !pto.vreg<32xi64>, !pto.ptr<i64, ub>, !m {}
-"""
 SELECTS = """
     %at = scf.if %p -> !ub {
       scf.yield %x : !ub
@@ -37,12 +39,6 @@ SELECTS = """
     %live = arith.select %p, %half, %all : !m
     store %either, %at[%c128], %live
 """
-
-
-def test_a_store_of_64_bit_lanes_needs_a_full_mask_or_a_distribution():
-    assert check(WIDE_STORE.format("%some", "// ptoas-lacks"), WIDE).ok
-    assert check(WIDE_STORE.format('%some {dist = "NORM_B32"}', ""), WIDE).ok
-    assert 'dist = "NORM_B32"' in lowered(WIDE_STORE.format("%all", ""), WIDE)[1]
 
 
 def test_selects_of_pointers_and_registers_become_branches():
@@ -64,10 +60,114 @@ def test_selects_of_pointers_and_registers_become_branches():
     )
 
 
-@needs_ptoas
-@pytest.mark.parametrize(("body", "parameters"), [(SELECTS, PARAMETERS), (WIDE_STORE.format("%all", ""), WIDE)])
-def test_ptoas_compiles_the_legalized_ops(body, parameters):
-    assert "@llvm.hivm.vstsx1" in to_llvm(lowered(body, parameters)[1])
+@with_each_ptoas
+def test_ptoas_compiles_the_branches(profile):
+    assert "@llvm.hivm.vstsx1" in to_llvm(lowered(SELECTS)[1], profile)
+
+
+BYTES = "%x: !pto.ptr<ui8, ub>, %y: !pto.ptr<ui8, ub>"
+
+
+def composed(statements, element, other=None, mask="b32", result=None):
+    """A kernel in which `statements` read %a, %b and %some, and either store to %to or define %r.
+
+    `$a`, `$b`, `$r` and `$m` are the types of those values, and `$from` and `$to` those of the pointers.
+    """
+
+    def vector(name):
+        return f"!pto.vreg<{2048 // int(re.search('[0-9]+', name)[0])}x{name}>"
+
+    other, result = other or element, result or element
+    text = f"""
+        %from = pto.castptr %x : !pto.ptr<ui8, ub> -> $from
+        %to = pto.castptr %y : !pto.ptr<ui8, ub> -> $to
+        %second = pto.addptr %x, %c256 : !pto.ptr<ui8, ub> -> !pto.ptr<ui8, ub>
+        %a = pto.vlds %from[%c0] : $from -> $a
+        %b = pto.vlds %second[%c0] : !pto.ptr<ui8, ub> -> $b
+        %some = pto.plds %x[%c512], "NORM" : !pto.ptr<ui8, ub>, index -> $m
+        {statements}
+    """
+    if "%r" in statements:
+        text += """
+            %bits = pto.vbitcast %r : $r -> !pto.vreg<64xi32>
+            pto.vsts %bits, %to[%c0], %all : !pto.vreg<64xi32>, $to, !m
+        """
+    types = {"a": vector(element), "b": vector(other), "r": vector(result), "m": f"!pto.mask<{mask}>"}
+    return Template(text).substitute(types | {"from": f"!pto.ptr<{element}, ub>", "to": f"!pto.ptr<{result}, ub>"})
+
+
+STORE = "pto.vsts %a, %to[%c32], %some {} : $a, $to, $m"
+GATHER = "%r = pto.vgather2 %from, %b, %some : $from, $b, $m -> $r"
+BLOCK_LOADS = """
+    %one = arith.constant 1 : i16
+    %first = pto.vsldb %from, %one, %one, %some : $from, i16, i16, $m -> $b
+    pto.vsts %first, %to[%c64], %all : $b, $to, !m
+    %r = pto.vsldb %from, %one, %one, %some : $from, i16, i16, $m -> $r
+"""
+BLOCK_STORES = """
+    %one = arith.constant 1 : i16
+    %two = arith.constant 2 : i16
+    pto.vsstb %a, %to, %one, %one, %some : $a, $to, i16, i16, $m
+    pto.vsstb %b, %to, %two, %two, %some : $b, $to, i16, i16, $m
+"""
+STREAM = """
+    %empty = pto.init_align : !pto.align
+    %after_a = pto.vstus %empty, %i5, %a, %to : !pto.align, i32, $a, $to -> !pto.align
+    %next = pto.addptr %to, %c5 : $to -> $to
+    %after_b = pto.vstus %after_a, %i30, %b, %next : !pto.align, i32, $b, $to -> !pto.align
+    pto.vstas %after_b, %to, %i35 : !pto.align, $to, i32
+"""
+# Each with the text that lowering must have replaced.
+COMPOSED = {
+    "64-bit store": (composed(STORE.format(""), "i64"), r"vsts[^{]*$"),
+    "64-bit store, b8 mask": (composed(STORE.format(""), "i64", mask="b8"), r"vsts[^{]*$"),
+    "PK4_B32": (composed(STORE.format('{dist = "PK4_B32"}'), "i8"), r"vsts.*b32>"),
+    "vselrv2": (composed("%r = pto.vselrv2 %a, %b : $a, $b -> $r", "ui8"), "v2"),
+    **{
+        f"{op} {part} {element}": (composed(f'%r = pto.{op} %a, %b, "{part}" : $a, $b -> $r', element), "v2")
+        for op in ("vintlvv2", "vdintlvv2")
+        for part in ("LOWER", "HIGHER")
+        for element in ("i16", "f8E5M2")
+    },
+    "vintlv f8": (composed("%low, %r = pto.vintlv %a, %b : $a, $b -> $r, $r", "f8E4M3FN"), r"vintlv.*f8"),
+    "UNPK4": (composed('%r = pto.vlds %from[%c16] {dist = "UNPK4"} : $from -> $r', "i32"), r"UNPK4.*64xi32"),
+    "vshr": (composed("%r = pto.vshr %a, %b, %some : $a, $b, $m -> $r", "ui8", "si8", "b8"), r"vshr.*si8"),
+    "widening gather": (composed(GATHER, "ui8", "ui16", "b16", "ui16"), r"vgather2.*ui16"),
+    "vsldb of two types": (composed(BLOCK_LOADS, "f32", "i32"), r"vsldb.*x[fi]32"),
+    "vsstb of two types": (composed(BLOCK_STORES, "f32", "i32"), r"vsstb.*x[fi]32"),
+    "vstus of two types": (composed(STREAM, "f32", "i32"), r"vstus.*x[fi]32"),
+    "f8 gather": (composed(GATHER, "f8E5M2", "ui8", "b8"), r"vgather2.*f8"),
+}
+
+
+def simulated(module):
+    data = noise(np.uint8, 1024)
+    data[256:512] %= 4  # Small enough for a shift count, and in pairs for an offset.
+    run = run_module(module, [data, np.full(1024, 7, np.uint8)])
+    assert run.diagnostics == []
+    return run["arg1"].tolist()
+
+
+@pytest.mark.parametrize("name", COMPOSED)
+def test_composed_ops_compute_the_same(name):
+    body, replaced = COMPOSED[name]
+    before, after = module_text(body, BYTES), lowered(body, BYTES)[1]
+    assert re.search(replaced, pipeline.render(pipeline.parse(before)).text, re.MULTILINE)
+    assert not re.search(replaced, after, re.MULTILINE)
+    expected, module = simulated(pipeline.parse(before)), pipeline.parse(after)
+    assert len(set(expected)) > 3
+    assert simulated(module) == expected
+    # For these ops, the export only adds casts.
+    pipeline.export(module, NEWEST)
+    assert simulated(module) == expected
+
+
+@with_each_ptoas
+@pytest.mark.parametrize("emitter", EMITTERS)
+def test_ptoas_compiles_the_composed_ops(profile, emitter):
+    cases = [Case(name, lowered(body, BYTES)[1], ()) for name, (body, _) in COMPOSED.items()]
+    for calls in compile_cases(cases, profile, emitter).values():
+        assert calls[-1].startswith(("vstsx1", "vsstb", "vstas"))
 
 
 def test_lowering_is_idempotent():

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from fake_ptoas import needs_ptoas
-from small_kernels import module_text, to_llvm
+from ptoas_llvm import to_llvm, with_each_ptoas
+from small_kernels import module_text
 from vpto_native import ir, pipeline
 
 PARAMETERS = "%x: !ub, %gm: !gm, %out: !gm, %n: index, %p: i1, %t: !tile, %u: !tile"
@@ -172,7 +172,7 @@ def test_side_effects_are_preserved(first):
     assert len(list(lowered_texts(range(first, first + 100)))) > 50
 
 
-@needs_ptoas
-def test_ptoas_compiles_the_lowered_kernels():
+@with_each_ptoas
+def test_ptoas_compiles_the_lowered_kernels(profile):
     for text in lowered_texts(range(30)):
-        assert "define void @kernel" in to_llvm(text)
+        assert "define void @kernel" in to_llvm(text, profile)

@@ -66,4 +66,11 @@ def LegalizeForPtoas : Pass<"pto-prepare-emission", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect", "::mlir::pto::PTODialect"];
 }
 
+// Not part of lowering: a build runs it on the lowered kernel.
+def ExportForPtoas : Pass<"pto-export", "::mlir::ModuleOp"> {
+  let summary = "Adapt a lowered kernel to one release of ptoas";
+  let options = [ListOption<"changes", "changes", "std::string", "The changes since ptoas 0.49 that the release has">];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::pto::PTODialect"];
+}
+
 #endif // VPTO_TRANSFORMS_PASSES_TD

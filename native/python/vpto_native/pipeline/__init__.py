@@ -2,6 +2,7 @@
 
 from vpto_native._values import Diagnostic, Insertion, Note, Printed, SourceRange
 
+from ._export import export
 from ._lower import clone, lower
 from ._text import ParseError, ParserCrashError, UnknownOpError, parse, render, source_ranges, verify
 
@@ -15,6 +16,7 @@ __all__ = [
     "SourceRange",
     "UnknownOpError",
     "clone",
+    "export",
     "lower",
     "parse",
     "render",

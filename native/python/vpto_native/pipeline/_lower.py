@@ -5,6 +5,8 @@ from vpto_native._mlir_libs import _vpto
 from vpto_native._values import first_range, to_diagnostics
 from vpto_native.lowered import A5, Argument, Facts, Lowered, Machine, Memory, PlacedTile
 
+from ._export import name_releases
+
 
 def clone(module: ir.Module) -> ir.Module:
     """Return a copy of `module` in the same context. Use it to keep the original, since `lower` works in place."""
@@ -17,7 +19,7 @@ def lower(module: ir.Module, machine: Machine = A5, *, hazards: bool = True) -> 
     Pass `hazards=False` if statements were omitted from the kernel, since they may have included synchronisation.
     """
     raw, complete, memories, pipes, arguments = _vpto.lower(module, machine.memories, hazards)
-    diagnostics = tuple(to_diagnostics(raw))
+    diagnostics = tuple(map(name_releases, to_diagnostics(raw)))
     layouts = tuple(
         Memory(
             space,

@@ -1,0 +1,209 @@
+// Adapts lowered VPTO to one release of ptoas, so that the instructions which it encodes do what the IR means.
+//
+// The names of the changes are those in vpto_native/profiles.py. What cannot be adapted is left as it is: lowering has
+// warned about it.
+
+#include "PtoasUtils.h"
+#include "vpto/Analysis/Utils.h"
+#include "vpto/Dialect/Ops/Arithmetic.h"
+#include "vpto/Dialect/Ops/Buffer.h"
+#include "vpto/Dialect/Ops/Conversion.h"
+#include "vpto/Dialect/Ops/CubeLoad.h"
+#include "vpto/Dialect/Ops/Dma.h"
+#include "vpto/Dialect/Ops/Mask.h"
+#include "vpto/Dialect/Ops/Reduction.h"
+#include "vpto/Dialect/Ops/Sync.h"
+#include "vpto/Transforms/Passes.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::pto {
+#define GEN_PASS_DEF_EXPORTFORPTOAS
+#include "vpto/Transforms/Passes.h.inc"
+
+namespace {
+
+//===- In every release ---------------------------------------------------===//
+
+void swapValues(OpOperand &first, OpOperand &second) {
+  Value saved = first.get();
+  first.set(second.get());
+  second.set(saved);
+}
+
+/// ptoas packs a loop register's first operand where the hardware reads the second. That holds for both counts, and for
+/// the strides of copies to GM: as in copies from GM, the low 40 bits are the stride in GM.
+void swapLoopOperands(Operation *op) {
+  if (isa<SetLoopSizeOutToUbOp, SetLoopSizeUbToOutOp, SetLoop1StrideUbToOutOp, SetLoop2StrideUbToOutOp>(op))
+    swapValues(op->getOpOperand(0), op->getOpOperand(1));
+  // ptoas expands the two innermost loops to those registers, and any others to software loops.
+  if (auto copy = dyn_cast<MteUbGmOp>(op))
+    for (unsigned level = 0; level < std::min<size_t>(copy.getLoopCounts().size(), 2); ++level)
+      swapValues(copy.getLoopSrcStridesMutable()[level], copy.getLoopDstStridesMutable()[level]);
+}
+
+//===- In the earlier releases --------------------------------------------===//
+
+/// The instruction takes the address of the matrix in L0 in units of 16 bytes.
+void scaleMxAddress(ImplicitLocOpBuilder &builder, Operation *op) {
+  if (!isa<MteL1L0aMxOp, MteL1L0bMxOp>(op))
+    return;
+  OpOperand &destination = op->getOpOperand(1);
+  Value bytes = CastPtrOp::create(builder, builder.getI64Type(), destination.get());
+  Value units = arith::ShRUIOp::create(builder, bytes, arith::ConstantIntOp::create(builder, 4, 64));
+  destination.set(CastPtrOp::create(builder, destination.get().getType(), units));
+}
+
+/// The offset counts the destination's elements, but ptoas would scale it by the width of the lanes.
+void foldOffsetIntoPointer(ImplicitLocOpBuilder &builder, Operation *op) {
+  auto store = dyn_cast<VstsOp>(op);
+  if (!store || store.getUpdatedBase() || getConstantIntValue(store.getOffset()) == 0)
+    return;
+  Value base = store.getDestination();
+  if (getBitWidth(getElementType(base.getType())) == getLaneWidth(store.getValue()))
+    return;
+  store.getDestinationMutable().assign(AddPtrOp::create(builder, base.getType(), base, store.getOffset()));
+  store.getOffsetMutable().assign(arith::ConstantIndexOp::create(builder, 0));
+}
+
+/// A fractal holds 64 columns of 4-bit floats, and ptoas would drop the last one if it were at most half full.
+void roundUpFp4Depth(ImplicitLocOpBuilder &builder, Operation *op) {
+  TypeSwitch<Operation *>(op).Case<MteL1L0aOp, MteL1L0bOp>([&](auto load) {
+    if (!load.getK() || load.getTranspose() ||
+        !isa<F4E1M2x2Type, F4E2M1x2Type>(getElementType(load.getSource().getType())))
+      return;
+    Value padded = builder.createOrFold<arith::AddIOp>(load.getK(), arith::ConstantIntOp::create(builder, 63, 64));
+    load.getKMutable().assign(
+        builder.createOrFold<arith::AndIOp>(padded, arith::ConstantIntOp::create(builder, -64, 64)));
+  });
+}
+
+//===- In the later releases ----------------------------------------------===//
+
+void useB32Mask(ImplicitLocOpBuilder &builder, Operation *op) {
+  auto store = dyn_cast<VstsOp>(op);
+  if (!store || !isWidePackedStore(store))
+    return;
+  store.getMaskMutable().assign(castMask(builder, store.getMask(), 32));
+  // Besides the lanes that the mask fits, ptoas takes only bytes, and only for `PK4_B32`.
+  unsigned width = getLaneWidth(store.getValue());
+  if (width == 16 || (width == 8 && store.getDist() == "PK_B64"))
+    store.getValueMutable().assign(castLanes(builder, store.getValue(), builder.getI32Type()));
+}
+
+/// A gather of bytes has 128 lanes of 16 bits, and now says so in its types. Offsets may no longer be signed.
+void useWideningGather(ImplicitLocOpBuilder &builder, Operation *op) {
+  auto gather = dyn_cast<Vgather2Op>(op);
+  if (!gather)
+    return;
+  Type element = getElementType(gather.getType());
+  if (isLowPrecision(element))
+    element = builder.getIntegerType(8, /*isSigned=*/false);
+  unsigned width = getBitWidth(element);
+  if (width > 32)
+    return;
+  Type lanes = width == 8 ? cast<IntegerType>(element).scaleElementBitwidth(2) : element;
+  Type offsets = getElementType(gather.getOffsets().getType());
+  if (width == 8 || offsets.isSignedInteger())
+    offsets = builder.getIntegerType(getBitWidth(lanes), /*isSigned=*/false);
+  retypeGather(builder, gather, element, offsets, lanes);
+}
+
+/// The instruction is the same, but the pointer must now say that each byte holds two values.
+void useI4Destination(ImplicitLocOpBuilder &builder, Operation *op) {
+  auto writeback = dyn_cast<WritebackOpInterface>(op);
+  if (writeback && writeback.getPreQuantMode() && stringifyEnum(*writeback.getPreQuantMode()).contains("s4"))
+    op->setOperand(1, castPointer(builder, op->getOperand(1), builder.getI4Type()));
+}
+
+void useSignedCount(ImplicitLocOpBuilder &builder, Operation *op) {
+  if (!isa<VshlOp, VshrOp>(op))
+    return;
+  Value count = op->getOperand(1);
+  op->setOperand(1, castLanes(builder, count, builder.getIntegerType(getLaneWidth(count), /*isSigned=*/true)));
+}
+
+void useIntraBlockOp(ImplicitLocOpBuilder &builder, Operation *op) {
+  if (auto set = dyn_cast<SyncSetOp>(op))
+    SetIntraBlockOp::create(builder, set.getPipeAttr(), set.getEventIdAttr(), set.getEventIdDyn());
+  else if (auto wait = dyn_cast<SyncWaitOp>(op))
+    WaitIntraBlockOp::create(builder, wait.getPipeAttr(), wait.getEventIdAttr(), wait.getEventIdDyn());
+  else
+    return;
+  op->erase();
+}
+
+/// ptoas would combine the inputs and reduce once. That rounds differently, overflows where the reduction widens, and
+/// changes the lanes that hold an index.
+void keepReductionsApart(ImplicitLocOpBuilder &builder, Operation *op) {
+  if (!isa<VaddOp, VmaxOp, VminOp>(op))
+    return;
+  for (OpOperand &operand : op->getOpOperands())
+    if (isa_and_present<VcaddOp, VcmaxOp, VcminOp, VcgaddOp, VcgmaxOp, VcgminOp>(operand.get().getDefiningOp()))
+      operand.set(createIdentityOp(builder, operand.get()));
+}
+
+LogicalResult moveSyncOutOfScopes(func::FuncOp kernel) {
+  SmallVector<VecScopeOp> scopes, toSplit;
+  kernel.walk([&](VecScopeOp scope) { scopes.push_back(scope); });
+  for (VecScopeOp scope : scopes) {
+    replaceVectorBarriers(scope);
+    if (!getSyncOps(scope).empty() && canSplitAtSyncOps(scope))
+      toSplit.push_back(scope);
+  }
+  if (toSplit.empty() || succeeded(splitAtSyncOps(kernel, toSplit)))
+    return success();
+  return kernel.emitError("cannot split the vector scopes at their flags and barriers");
+}
+
+//===- The pass -----------------------------------------------------------===//
+
+struct ExportForPtoasPass : impl::ExportForPtoasBase<ExportForPtoasPass> {
+  using Base::Base;
+
+  bool has(StringRef change) const { return llvm::is_contained(changes, change); }
+
+  void rewriteEach(void (*rewrite)(ImplicitLocOpBuilder &, Operation *)) {
+    getOperation().walk([&](func::FuncOp kernel) {
+      kernel.getBody().walk([&](Operation *op) {
+        ImplicitLocOpBuilder builder(op->getLoc(), op);
+        rewrite(builder, op);
+      });
+    });
+  }
+
+  void runOnOperation() override {
+    if (has("no-sync-in-scopes"))
+      for (auto kernel : getOperation().getOps<func::FuncOp>())
+        if (failed(moveSyncOutOfScopes(kernel)))
+          return signalPassFailure();
+    if (!has("scaled-mx-address"))
+      rewriteEach(scaleMxAddress);
+    if (!has("partial-fp4-fractals"))
+      rewriteEach(roundUpFp4Depth);
+    if (has("b32-packed-masks"))
+      rewriteEach(useB32Mask);
+    if (has("widening-gather"))
+      rewriteEach(useWideningGather);
+    if (has("typed-quantisation"))
+      rewriteEach(useI4Destination);
+    if (has("merged-reductions"))
+      rewriteEach(keepReductionsApart);
+    if (has("intra-block-ops"))
+      rewriteEach(useIntraBlockOp);
+    if (has("signed-shift-counts"))
+      rewriteEach(useSignedCount);
+    // After `useB32Mask`, which may change the lanes.
+    if (!has("element-store-offsets"))
+      rewriteEach(foldOffsetIntoPointer);
+    getOperation().walk(swapLoopOperands);
+    // Lowering's casts for the oldest release may have been bypassed.
+    getOperation().walk([](Operation *op) {
+      if (isa<PbitcastOp, VbitcastOp>(op) && op->use_empty())
+        op->erase();
+    });
+  }
+};
+
+} // namespace
+} // namespace mlir::pto
