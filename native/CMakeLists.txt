@@ -21,8 +21,8 @@ include(cmake/AddVptoLibrary.cmake)
 include(cmake/DeferNumPy.cmake)
 include_directories("${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include")
 
-set(VPTO_OP_FAMILIES Arithmetic Buffer Conversion CubeLoad Dma LoadStore Mask Matmul Permute Reduction
-                     Scope Sort Sync System Unaligned Writeback)
+set(VPTO_OP_FAMILIES Arithmetic Buffer Conversion CubeLoad CubeRaw Dma LoadStore Mask Matmul Permute
+                     Reduction Scope Sort Sync System Unaligned Writeback)
 
 # Everything that TableGen writes for C++.
 add_custom_target(VptoGenerated)

@@ -20,6 +20,7 @@ from vpto_frontend.dialect.schema import AttributeDef, EnumDef, InstructionDef, 
 ATTRIBUTE_KINDS = {
     "StrAttr": "string",
     "I32Attr": "integer",
+    "I64Attr": "integer",
     "BoolAttr": "bool",
     "UnitAttr": "unit",
     "DenseI64ArrayAttr": "integers",

@@ -20,6 +20,7 @@ vpto_add_library(VptoDialect
     Dialect/Rules/Common.cpp
     Dialect/Rules/Cube.cpp
     Dialect/Rules/Vector.cpp
+    Dialect/Syntax/CubeLoad.cpp
     Dialect/Syntax/Directives.cpp
     Dialect/Syntax/PartitionView.cpp
     Dialect/Syntax/Types.cpp
@@ -43,11 +44,14 @@ vpto_add_library(VptoAnalysis
 vpto_add_library(VptoChecks
   SOURCES
     Checks/CheckAccesses.cpp
+    Checks/CheckCubeAccesses.cpp
+    Checks/CheckCubeTypes.cpp
     Checks/CheckFlags.cpp
     Checks/CheckHazards.cpp
     Checks/CheckOperands.cpp
     Checks/CheckUninitializedReads.cpp
     Checks/CheckVectorOps.cpp
+    Checks/CubeFootprint.cpp
     Checks/HappensBefore.cpp
     Checks/HazardReporter.cpp
   LINK VptoAnalysis MLIRAnalysis MLIRPass)
@@ -64,6 +68,7 @@ vpto_add_library(VptoTransforms
     Transforms/LegalizeForPtoas.cpp
     Transforms/LowerBuffers.cpp
     Transforms/Pipeline.cpp
+    Transforms/PlaceSlopeTables.cpp
     Transforms/PtoasUtils.cpp
     Transforms/RematerializeScalars.cpp
     Transforms/SCFUtils.cpp

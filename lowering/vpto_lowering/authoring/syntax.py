@@ -29,6 +29,7 @@ _DIRECTIVES: dict[str, assembly_format.Directive] = {
     "EventId": lambda number, value: ", ".join(value) or str(number),
     "Flag": lambda *attributes: ", ".join(quoted(attribute.case) for attribute in attributes),
     "Keyword": lambda attribute: attribute.case,
+    "LoadOperands": lambda *groups: ", ".join(value for group in groups for value in group),
     "LoopAndPaddingTypes": lambda counts, sources, destinations, value, left, right: (
         _loop_types(counts, sources, destinations) + _clauses(", pad {}", value, *filter(None, (left, right)))
     ),

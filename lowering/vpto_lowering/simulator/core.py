@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from vpto_lowering.simulator.diagnostics import UNWRITTEN, DiagnosticLog, Trap
 from vpto_lowering.simulator.memory import Pointer, SimBuffer, SimMemory, whole_buffer
 from vpto_lowering.simulator.pipes import Pipes, Signal
-from vpto_lowering.simulator.registers import Vector
 from vpto_native.lowered import A5
 
 # Memory planning leaves the end of UB unused, but a pointer may still access it. GM holds only the arguments.
@@ -14,6 +13,8 @@ _SIZES = {space: memory.size for space, memory in A5.memories.items()} | {"UB": 
 # Each argument gets its own memory, at an address above the on-chip memories and far from the other arguments.
 _GM_SPACING = 1 << 36
 _CHIP_SPACING = 1 << 24
+# The address of the second bank of SCALING, which holds ReLU slopes.
+SLOPE_BANK = 1 << 16
 
 
 class DmaLoop(NamedTuple):
@@ -72,8 +73,8 @@ class Core:
         # For each buffer ID, the release that the next `get_buf` must wait for.
         self.releases: dict[int, Signal] = {}
         self.held: dict[tuple[str, int], Signal] = {}
-        # The MX block scales of each matrix operand, keyed by the operand's address.
-        self.scales: dict[tuple[SimMemory, int], Vector] = {}
+        # The buffer of MX scales that belongs to each memory of matrix operands.
+        self.scales: dict[SimMemory, SimMemory] = {}
         self.stream_offset = 0
         self.merged_counts = (0, 0, 0, 0)
 
@@ -83,11 +84,13 @@ class Core:
             raise Trap("step-limit", f"the run was stopped here, after reaching its limit of {self.step_limit:,} steps")
 
     def memory(self, space: str, subblock: int | None = None) -> SimMemory:
-        key = space, (self.core_id.subblock if subblock is None else subblock) if space == "UB" else 0
-        if key not in self._memories:
-            self._memories[key] = SimMemory(space, _SIZES[space])
-            self._memories[key].origins[:] = UNWRITTEN
-        return self._memories[key]
+        return self._bank(space, (self.core_id.subblock if subblock is None else subblock) if space == "UB" else 0)
+
+    def _bank(self, space: str, number: int, address: int = 0) -> SimMemory:
+        if (space, number) not in self._memories:
+            self._memories[space, number] = SimMemory(space, _SIZES[space], address)
+            self._memories[space, number].origins[:] = UNWRITTEN
+        return self._memories[space, number]
 
     def allocate(self, name: str, space: str, size: int) -> SimBuffer:
         address = (len(self._arguments) + 1) * (_GM_SPACING if space == "GM" else _CHIP_SPACING)
@@ -99,4 +102,7 @@ class Core:
         for buffer in self._arguments:
             if buffer.memory.space == space and -radius <= address - buffer.memory.address < radius:
                 return Pointer(buffer, address - buffer.memory.address)
+        if space == "SCALING" and address >= SLOPE_BANK:
+            bank = whole_buffer("the slopes' bank of SCALING", self._bank(space, 1, SLOPE_BANK))
+            return Pointer(bank, address - SLOPE_BANK)
         return Pointer(whole_buffer(space, self.memory(space)), address)

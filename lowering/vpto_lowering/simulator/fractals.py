@@ -5,12 +5,15 @@ Sixteen rows of a strip are a *fractal*. The right operand is stored transposed,
 """
 
 from vpto_lowering.simulator.context import OpContext
+from vpto_lowering.simulator.diagnostics import UNWRITTEN
 from vpto_lowering.simulator.formats import Array
-from vpto_lowering.simulator.memory import BLOCK
+from vpto_lowering.simulator.memory import BLOCK, Pointer, SimMemory, whole_buffer
 
 FRACTAL_ROWS = 16
 FRACTAL = FRACTAL_ROWS * BLOCK
 SCALE_GROUP = 32
+# LEFT and RIGHT each have a buffer of MX scales, with one byte for every sixteen of theirs.
+_SCALE_BUFFER_BYTES, _BYTES_PER_SCALE = 4096, 16
 
 
 def ceil_div(count: int, unit: int) -> int:
@@ -31,3 +34,14 @@ def fractal_offsets(ctx: OpContext, rows: int, row_bytes: int, strip_rows: int, 
 def accumulator_offsets(ctx: OpContext, rows: int, width: int, strip_rows: int, size: int) -> Array:
     """Like `fractal_offsets`, for the accumulator, whose strips are sixteen elements of `size` bytes wide."""
     return fractal_offsets(ctx, rows, width * size, strip_rows, FRACTAL_ROWS * size)
+
+
+def scales_of(ctx: OpContext, operand: Pointer) -> Pointer:
+    """Return where the MX scales of a matrix in LEFT or RIGHT start."""
+    ctx.require_aligned(operand, 0, _BYTES_PER_SCALE)
+    memory = operand.buffer.memory
+    if memory not in ctx.core.scales:
+        ctx.core.scales[memory] = SimMemory(memory.space, _SCALE_BUFFER_BYTES)
+        ctx.core.scales[memory].origins[:] = UNWRITTEN
+    buffer = whole_buffer(f"the scales of {memory.space}", ctx.core.scales[memory])
+    return Pointer(buffer, operand.offset // _BYTES_PER_SCALE)

@@ -2,6 +2,7 @@
 // synchronisation that the user did not write. Only if they do not fit is the memory of dead tiles reused.
 
 #include "vpto/Analysis/LoweringAttrs.h"
+#include "vpto/Analysis/ScalingBuffer.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
 #include "vpto/Support/Diagnostics.h"
@@ -75,11 +76,13 @@ public:
     TileAllocation tile{alloc, getTileBytes(alloc.getType()), std::nullopt};
     if (std::optional<int64_t> address = tile.isFixed() ? getConstantIntValue(alloc.getAddr()) : std::nullopt) {
       tile.address = std::clamp(*address, -maxMagnitude, maxMagnitude);
-      if (*tile.address < 0 || tile.getAddressRange().end > capacity)
+      bool holdsSlopes = isInSlopeBank(space, *address);
+      int64_t unit = holdsSlopes ? slopeTableAlignment : alignment;
+      if (*tile.address < 0 || tile.getAddressRange().end > capacity + (holdsSlopes ? slopeBankAddress : 0))
         report(alloc, "memory-capacity") << "a tile of " << tile.bytes << " bytes at address " << *address
                                          << " does not fit in the " << capacity << " bytes of " << name();
-      else if (*address % alignment != 0)
-        report(alloc, "tile-alignment") << "a tile in " << name() << " must start at a multiple of " << alignment
+      else if (*address % unit != 0)
+        report(alloc, "tile-alignment") << "a tile in " << name() << " must start at a multiple of " << unit
                                         << " bytes, not at " << *address;
     }
     tiles.push_back(tile);

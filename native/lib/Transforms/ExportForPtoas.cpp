@@ -69,7 +69,7 @@ void foldOffsetIntoPointer(ImplicitLocOpBuilder &builder, Operation *op) {
 /// A fractal holds 64 columns of 4-bit floats, and ptoas would drop the last one if it were at most half full.
 void roundUpFp4Depth(ImplicitLocOpBuilder &builder, Operation *op) {
   TypeSwitch<Operation *>(op).Case<MteL1L0aOp, MteL1L0bOp>([&](auto load) {
-    if (!load.getK() || load.getTranspose() ||
+    if (!load.getStrides().empty() || load.getTranspose() ||
         !isa<F4E1M2x2Type, F4E2M1x2Type>(getElementType(load.getSource().getType())))
       return;
     Value padded = builder.createOrFold<arith::AddIOp>(load.getK(), arith::ConstantIntOp::create(builder, 63, 64));

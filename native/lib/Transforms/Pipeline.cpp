@@ -70,8 +70,11 @@ vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options) {
   kernelPasses.addPass(createFold());
   kernelPasses.addPass(createCheckOperands());
   kernelPasses.addPass(createCheckVectorOps());
+  kernelPasses.addPass(createPlaceSlopeTables());
   kernelPasses.addPass(createAllocateTiles(getAllocationOptions(options), facts.memories));
   kernelPasses.addPass(createCheckAccesses());
+  kernelPasses.addPass(createCheckCubeAccesses());
+  kernelPasses.addPass(createCheckCubeTypes());
   kernelPasses.addPass(createInferScopes());
   kernelPasses.addPass(createSimplify());
   // Source code with errors may have contained the flag or store that appears to be missing.

@@ -21,7 +21,7 @@ class Machine(NamedTuple):
     """Keyed by memory space name. A missing memory has a capacity of zero."""
 
 
-# The capacities that ptoas uses for memory planning.
+# The hardware's capacities, except that ptoas's memory planner leaves the last 8 KiB of UB unused.
 A5 = Machine(
     {
         "UB": Capacity(248 * _KIB, 32),
@@ -29,8 +29,8 @@ A5 = Machine(
         "LEFT": Capacity(64 * _KIB, 512),
         "RIGHT": Capacity(64 * _KIB, 512),
         "ACC": Capacity(256 * _KIB, 512),
-        "BIAS": Capacity(64 * _KIB, 32),
-        "SCALING": Capacity(248 * _KIB, 32),
+        "BIAS": Capacity(4 * _KIB, 32),
+        "SCALING": Capacity(4 * _KIB, 128),
     }
 )
 

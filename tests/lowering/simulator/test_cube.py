@@ -140,11 +140,7 @@ def test_a_saturating_matmul():
         ("pre_relu(mode = normal_relu), nz2nd", "", AB.clip(0)),
         ("pre_relu(#0.25:f32, mode = scalar_relu), nz2nd", ", f32", np.maximum(AB, AB / 4)),
         ("pre_quant(#1.0:f32, mode = f32_bf16), nz2nd", ", f32", AB.astype(BF16)),
-        (
-            "pre_quant(#2.5:f32, mode = qf322b8_pre_scalar), nz2nd",
-            ", f32",
-            (AB * 2.5).round().clip(-128, 127).astype(i8),
-        ),
+        ("sat", "", AB),
         (
             "pre_quant(#1024.0:f32, mode = qf322f16_pre_scalar), nz2nd, sat",
             ", f32",

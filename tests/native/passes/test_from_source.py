@@ -103,7 +103,7 @@ UNSUPPORTED_TYPES = [
         "bf16",
     ),
     (f"pto.mad({pointer('{0}', 'LEFT')}, {pointer('{0}', 'RIGHT')}, {pointer('i32', 'ACC')}, 16, 16, 16)", "f32", "i8"),
-    (f"pto.mte_l0c_ub({pointer('f32', 'ACC')}, {pointer('{0}', 'UB')}, 16, 16, 16, 16, 0)", "bf16", "f32"),
+    (f"pto.mte_l0c_ub({pointer('{0}', 'ACC')}, {pointer('{0}', 'UB')}, 16, 16, 16, 16, 0)", "i32", "f32"),
     (f"pto.vbitsort({pointer('f32', 'UB')}, {pointer('{0}', 'UB')}, {pointer('i32', 'UB')}, 1)", "i32", "f32"),
 ]
 

@@ -19,10 +19,12 @@ def _matrix_load(name: str, summary: str, target: MemorySpace, *, scales: bool =
     params: Params = {
         **between(L1, target),
         **dict.fromkeys("mk" if target is LEFT else "kn", _EXTENT),
-        **dict.fromkeys(("start_row", "start_col"), option(NON_NEGATIVE, 0)),
+        **dict.fromkeys(
+            ("start_row", "start_col"), option(NON_NEGATIVE, 0, doc="in blocks of scales" if scales else "in fractals")
+        ),
         **({} if scales else {"transpose": option(BoolOption(), False)}),
     }
-    return cube_op(name, summary, overload(params))
+    return cube_op(name, summary, overload(params, lower=lambda call: call.emit(strides=())))
 
 
 def _check_bias(call: Call) -> None:

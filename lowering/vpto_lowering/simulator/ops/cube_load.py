@@ -1,10 +1,20 @@
 """Loads of matrix operands, scales and biases for the cube unit."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import BYTES, DTYPES, PAIRED, Array, join_pairs, split_pairs
-from vpto_lowering.simulator.fractals import FRACTAL, FRACTAL_ROWS, SCALE_GROUP, ceil_div, fractal_offsets, round_up
+from vpto_lowering.simulator.fractals import (
+    FRACTAL,
+    FRACTAL_ROWS,
+    SCALE_GROUP,
+    ceil_div,
+    fractal_offsets,
+    round_up,
+    scales_of,
+)
 from vpto_lowering.simulator.memory import BLOCK, Pointer
 from vpto_lowering.simulator.ops.dma import copy, gapped
 from vpto_lowering.simulator.ops.table import OpContext, action_for
@@ -12,6 +22,24 @@ from vpto_lowering.simulator.registers import Vector
 
 _SCALING_UNIT = 64
 _SMALL_ROW = 4
+_MAX_BLOCKS = 255
+
+
+class _Rectangle(NamedTuple):
+    """What a load from L1 to L0 encodes, in fractals or in blocks of scales."""
+
+    top: int
+    left: int
+    height: int
+    width: int
+    source_stride: int
+    destination_stride: int
+
+
+def _require_encodable(ctx: OpContext, box: _Rectangle) -> None:
+    if (blocks := max(box.height, box.width)) > _MAX_BLOCKS:
+        found = f"`{ctx.op.mnemonic}` loads {blocks} blocks along one axis"
+        raise Trap("operand-range", f"{found}, but the instruction can only encode {_MAX_BLOCKS}")
 
 
 def _pad_rows(matrices: Array, row_bytes: int) -> Array:
@@ -37,6 +65,10 @@ def _load_matrices(ctx: OpContext, source: Pointer, destination: Pointer, rows: 
     offsets = ctx.grid(*steps, (BLOCK, 1))
     ctx.require_aligned(destination)
     loaded = loaded.rearrange(lambda data: _pad_rows(data, blocks * BLOCK).reshape(offsets.shape))
+    starts = offsets[..., :1]
+    _, inverse, writes = np.unique(starts, return_inverse=True, return_counts=True)
+    overlapping = np.broadcast_to((writes[inverse] > 1).reshape(starts.shape), offsets.shape)
+    loaded = ctx.mark_unspecified(loaded, overlapping, "writes some blocks more than once, in no particular order")
     ctx.scatter(destination, offsets, loaded)
 
 
@@ -66,7 +98,12 @@ def _copy_fractals(ctx: OpContext, source: Pointer, destination: Pointer, *count
 
 @action_for("mte_l1_l0a", "mte_l1_l0b")
 def _load_operand(ctx: OpContext, source: Pointer, destination: Pointer, *counts: int) -> None:
-    first, second, top, left = counts
+    box = _Rectangle(*counts) if len(counts) == len(_Rectangle._fields) else _operand_rectangle(ctx, *counts)
+    _require_encodable(ctx, box)
+    _copy_fractals(ctx, source, destination, *box)
+
+
+def _operand_rectangle(ctx: OpContext, first: int, second: int, top: int, left: int) -> _Rectangle:
     pairs = 2 if ctx.op.operand_types[0].element in PAIRED else 1
     per_block = pairs * BLOCK // ctx.op.operand_types[0].size
     outer, depth = (first, second) if ctx.op.mnemonic == "mte_l1_l0a" else (second, first)
@@ -77,18 +114,28 @@ def _load_operand(ctx: OpContext, source: Pointer, destination: Pointer, *counts
         outer = round_up(outer, side)
         rows, width = round_up(depth, side), outer
     height, outer_height = ceil_div(rows, FRACTAL_ROWS), ceil_div(outer, FRACTAL_ROWS)
-    rectangle = top, left // pairs, height, ceil_div(width, per_block)
-    _copy_fractals(ctx, source, destination, *rectangle, height, outer_height)
+    return _Rectangle(top, left // pairs, height, ceil_div(width, per_block), height, outer_height)
 
 
 @action_for("mte_l1_l0a_mx", "mte_l1_l0b_mx")
 def _load_scales(ctx: OpContext, source: Pointer, destination: Pointer, *counts: int) -> None:
-    first, second, top, left = counts
-    outer, depth = (first, second) if ctx.op.mnemonic == "mte_l1_l0a_mx" else (second, first)
-    height, pairs = ceil_div(outer, FRACTAL_ROWS), ceil_div(depth, 2 * SCALE_GROUP)
+    box = _Rectangle(*counts) if len(counts) == len(_Rectangle._fields) else _scale_rectangle(ctx, *counts)
+    _require_encodable(ctx, box)
     ctx.require_aligned(source)
-    scales = ctx.gather(source.plus((top * pairs + left) * BLOCK), ctx.grid((height * pairs * BLOCK, 1)))
-    ctx.core.scales[destination.buffer.memory, destination.offset] = scales
+    corner = source.plus((box.top * box.source_stride + box.left) * BLOCK)
+    row = box.width * BLOCK, 1
+    scales = ctx.gather(corner, ctx.grid((box.height, box.source_stride * BLOCK), row))
+    ctx.scatter(scales_of(ctx, destination), ctx.grid((box.height, box.destination_stride * BLOCK), row), scales)
+
+
+def _scale_rectangle(ctx: OpContext, first: int, second: int, top: int, left: int) -> _Rectangle:
+    is_left = ctx.op.mnemonic == "mte_l1_l0a_mx"
+    outer, depth = (first, second) if is_left else (second, first)
+    groups = ceil_div(depth, SCALE_GROUP)
+    # ptoas multiplies by the size of the pointer's elements, although a scale always has one byte.
+    width = ceil_div(groups * ctx.op.operand_types[0].size, 2)
+    stride = width if is_left else ceil_div(groups, 2)
+    return _Rectangle(top, left, ceil_div(outer, FRACTAL_ROWS), width, stride, stride)
 
 
 @action_for("mte_l1_bt")
@@ -96,6 +143,7 @@ def _load_bias(ctx: OpContext, source: Pointer, destination: Pointer, length: in
     source_gap, gap = gaps
     narrow, wide = (type_.dtype for type_ in ctx.op.operand_types[:2])
     ctx.require_aligned(source)
+    ctx.require_aligned(destination)
     loaded = ctx.gather(source, ctx.grid((count, (length + source_gap) * BLOCK), (length * BLOCK, 1)))
     if loaded.data.size:
         values = loaded.bitcast(narrow)

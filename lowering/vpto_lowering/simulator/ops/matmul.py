@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from vpto_lowering.simulator import formats, fractals
-from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.formats import BYTES, DTYPES, PAIRED, decode, is_integer, round_fraction
 from vpto_lowering.simulator.fractals import FRACTAL_ROWS, SCALE_GROUP, ceil_div, round_up
 from vpto_lowering.simulator.memory import BLOCK, Pointer
@@ -21,17 +20,14 @@ def _scales(ctx: OpContext, operand: Pointer, rows: int, groups: int, *, contigu
     row, group = np.ogrid[:rows, :groups]
     block = row // FRACTAL_ROWS * ceil_div(groups, 2) + group // 2
     offsets = group if contiguous else block * BLOCK + row % FRACTAL_ROWS * 2 + group % 2
-    loaded = ctx.core.scales.get((operand.buffer.memory, operand.offset))
-    if loaded is None or offsets.max() >= len(loaded.data):
-        message = f"the scales of the matrix in {operand.buffer.memory.space} have not all been loaded"
-        raise Trap("uninitialised-output", message)
-    return loaded.rearrange(lambda data: data[offsets])
+    return ctx.gather(fractals.scales_of(ctx, operand), offsets)
 
 
 def _read_operand(ctx: OpContext, pointer: Pointer, element: str, rows: int, depth: int, strip_rows: int) -> Vector:
     """Read a matrix operand as float64, with K along the rows and one origin for each row."""
     attributes = ctx.op.attributes
     row_bytes = ceil_div(depth, 2) if element in PAIRED else depth * DTYPES[element].itemsize
+    ctx.require_aligned(pointer)
     loaded = ctx.gather(pointer, fractals.fractal_offsets(ctx, rows, row_bytes, strip_rows))
     numbers = decode(np.ascontiguousarray(loaded.data).view(DTYPES[element]), element)[:, :depth]
     origins = loaded.origins_or_zeros().max(1)
@@ -52,8 +48,7 @@ def _multiply(ctx: OpContext, left: Pointer, right: Pointer, destination: Pointe
     *bias, m, n, k = rest
     left_element, right_element, element = (type_.element for type_ in ctx.op.operand_types[:3])
     dtype = DTYPES[element]
-    if min(m, n, k) <= 0:
-        raise Trap("invalid-operand", f"M, N and K must be positive, but are {m}, {n} and {k}")
+    ctx.require_aligned(destination)
     if "unit_flag_mode" in ctx.op.attributes:
         ctx.core.pipes.order("FIX", "M")
     height = round_up(m, FRACTAL_ROWS)
@@ -74,6 +69,9 @@ def _multiply(ctx: OpContext, left: Pointer, right: Pointer, destination: Pointe
         [np.maximum.outer(left_rows.origins_or_zeros(), right_rows.origins_or_zeros()), addend.origins]
     )
     result = Vector((total.astype(np.int64) if is_integer(element) else total).astype(dtype), origins)
+    if (element != "f32") != is_integer(left_element) or dtype.itemsize != 4:
+        reason = f"cannot accumulate products of {left_element} as {element} on the A5"
+        result = ctx.mark_unspecified(result, np.ones((m, n), bool), reason)
     if ctx.check_finite:
         ctx.report_non_finite(result)
     ctx.scatter(destination, offsets, result.bitcast(BYTES))

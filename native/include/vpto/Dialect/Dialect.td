@@ -13,8 +13,8 @@ def PTO_Dialect : Dialect {
   let useDefaultAttributePrinterParser = 1;
 
   // Each function is defined beside the generated code that it registers, so that the families compile separately.
-  defvar families = ["Arithmetic", "Buffer", "Conversion", "CubeLoad", "Dma", "LoadStore", "Mask", "Matmul",
-                     "Permute", "Reduction", "Scope", "Sort", "Sync", "System", "Unaligned", "Writeback"];
+  defvar families = ["Arithmetic", "Buffer", "Conversion", "CubeLoad", "CubeRaw", "Dma", "LoadStore", "Mask",
+                     "Matmul", "Permute", "Reduction", "Scope", "Sort", "Sync", "System", "Unaligned", "Writeback"];
   defvar parts = !listconcat(["Attributes", "Types"], !foreach(family, families, family # "Ops"));
   let extraClassDeclaration = "private:\n" # !interleave(!foreach(part, parts, "void register" # part # "();"), "\n") #
     "\nvoid registerParts() {" # !interleave(!foreach(part, parts, "register" # part # "();"), " ") # "}";

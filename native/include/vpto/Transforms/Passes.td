@@ -36,6 +36,8 @@ def CheckOperands : KernelPass<"pto-check-operands", "Report constant operands t
 
 def CheckVectorOps : KernelPass<"pto-check-vector-ops", "Warn about vector ops that a device may not run as written">;
 
+def PlaceSlopeTables : KernelPass<"pto-place-slope-tables", "Assign addresses to the local tiles of ReLU slopes">;
+
 def AllocateTiles : KernelPass<"pto-place-tiles", "Assign an address to each local tile"> {
   let options = [
     ListOption<"sizes", "sizes", "int64_t", "The size of each memory in bytes, indexed by address space">,
@@ -43,6 +45,10 @@ def AllocateTiles : KernelPass<"pto-place-tiles", "Assign an address to each loc
 }
 
 def CheckAccesses : KernelPass<"pto-check-accesses", "Report out-of-bounds and misaligned accesses">;
+
+def CheckCubeAccesses : KernelPass<"pto-check-cube-accesses", "Check the cube core's sizes and addresses">;
+
+def CheckCubeTypes : KernelPass<"pto-check-cube-types", "Warn about matmuls and writebacks that write another type">;
 
 def InferScopes : KernelPass<"pto-infer-scopes", "Wrap every vector op in a vector scope"> {
   let description = [{

@@ -5,6 +5,8 @@
 #include "vpto/Dialect/Ops/CubeLoad.h"
 #include "vpto/Dialect/Ops/Writeback.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace mlir::pto::rules {
 
 static Type elementTypeOf(Value buffer) { return getElementType(buffer.getType()); }
@@ -15,6 +17,37 @@ LogicalResult fractalLoad(MteGmL1FracOp op) {
   int64_t depth = getConstant(op.getDValue()).value_or(0);
   if (getConstant(op.getSmallc0En()).value_or(0) != 0 && (depth < 0 || depth > 4))
     return op.emitOpError() << "needs d_value of at most 4 with smallc0_en, not " << depth;
+  return success();
+}
+
+LogicalResult fill(Operation *op, Value destination, Value offset, int64_t wordBits, ValueRange counts) {
+  constexpr int64_t maxCount = 32767;
+  if (wordBits != 16 && wordBits != 32)
+    return op->emitOpError() << "needs fill_word_bits of 16 or 32, not " << wordBits;
+  if (!offset && !elementTypeOf(destination).isUnsignedInteger(wordBits))
+    return op->emitOpError() << "needs a pointer to ui" << wordBits << ", not " << destination.getType();
+  if (int64_t bytes = getConstant(offset).value_or(0); bytes < 0 || bytes % blockBytes != 0)
+    return op->emitOpError() << "needs a byte_offset of whole " << blockBytes << "-byte blocks, not " << bytes;
+  for (Value count : counts)
+    if (int64_t number = getConstant(count).value_or(0); number < 0 || number > maxCount)
+      return op->emitOpError() << "needs counts and a gap from 0 to " << maxCount << ", not " << number;
+  return success();
+}
+
+LogicalResult matrixLoad(Operation *op, StringRef blockNames) {
+  OperandRange sizes = op->getOperands().drop_front(2);
+  if (sizes.size() == 4)
+    return notNegative(op, {{"start_row", sizes[2]}, {"start_col", sizes[3]}});
+  if (sizes.size() != 6)
+    return op->emitOpError("needs two strides or none");
+  // A load of scales may be empty.
+  int64_t leastSize = isa<MteL1L0aOp, MteL1L0bOp>(op) ? 1 : 0;
+  SmallVector<StringRef> names(llvm::split(blockNames, ", "));
+  for (auto [name, value] : llvm::zip(names, sizes)) {
+    int64_t least = name.ends_with("start") ? 0 : leastSize, number = getConstant(value).value_or(least);
+    if (number < least)
+      return op->emitOpError() << "needs " << name << " of " << least << " or more, not " << number;
+  }
   return success();
 }
 
@@ -51,16 +84,21 @@ LogicalResult quantization(WritebackOpInterface op) {
   if (!op.getPreQuantMode())
     return op.getPreQuant() ? op->emitOpError("needs a mode for pre_quant") : success();
 
+  if (op.getPreQuantMode() == QuantMode::NoConvert && op.getPreQuant())
+    return success();
+
   StringRef mode = stringifyEnum(*op.getPreQuantMode()), stem = mode;
   bool byTable = stem.consume_back("_vec");
   stem.consume_back("_scalar");
   if (failed(scaleFits(op, mode, op.getPreQuant(), byTable)))
     return failure();
 
+  if (Type scale = elementTypeOf(op.getPreQuant()); !isa<Float16Type, BFloat16Type, Float32Type>(scale))
+    return op->emitOpError() << "needs scales of f16, bf16 or f32, not " << scale;
+
   Type source = elementTypeOf(op.getSource());
   bool readsIntegers = isListed(stem, "deqs32_int, req8, deqf16, deqs16, qf162s16_pre, qs322bf16_pre");
-  bool unusable = isListed(stem, "no_convert, req4");
-  if (unusable || !(readsIntegers ? source.isSignlessInteger(32) : source.isF32()))
+  if (stem == "req4" || !(readsIntegers ? source.isSignlessInteger(32) : source.isF32()))
     return op->emitOpError() << "cannot apply " << mode << " to an accumulator of " << source;
   return success();
 }

@@ -98,6 +98,8 @@ LogicalResult fieldType(Operation *op, Type type, ArrayRef<int64_t> path, Named 
 //===- Cube.cpp -----------------------------------------------------------===//
 
 LogicalResult fractalLoad(MteGmL1FracOp op);
+LogicalResult fill(Operation *op, Value destination, Value offset, int64_t wordBits, ValueRange counts);
+LogicalResult matrixLoad(Operation *op, StringRef blockNames);
 LogicalResult biasElements(MteL1BtOp op);
 LogicalResult matmulTypes(Operation *op, Value lhs, Value rhs, Value accumulator, Attribute saturation, Attribute tf32);
 LogicalResult quantization(WritebackOpInterface op);

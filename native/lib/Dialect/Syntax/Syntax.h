@@ -146,6 +146,11 @@ ParseResult parseLoopAndPaddingTypes(AsmParser &parser, Types &counts, Types &so
 void printLoopAndPaddingTypes(AsmPrinter &printer, Operation *op, TypeRange counts, TypeRange sourceSteps,
                               TypeRange destinationSteps, Type value, Type left, Type right);
 
+/// The four or six sizes of a load from L1 to L0. `nameList` has the four names and then the six.
+ParseResult parseLoadOperands(OpAsmParser &parser, Operand &first, Operand &second, Operand &third, Operand &fourth,
+                              Operands &strides, StringRef nameList);
+void printLoadOperands(OpAsmPrinter &printer, Operation *op, Value, Value, Value, Value, ValueRange, StringRef);
+
 //===- Synchronisation ----------------------------------------------------===//
 
 /// Two pipes and an event, each in any form that `parseAngled` reads.
