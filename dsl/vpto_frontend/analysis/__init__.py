@@ -1,13 +1,14 @@
 """Semantic analysis: from a definition and an instance to a `SemanticKernel`. Errors are reported, never raised."""
 
 from vpto_frontend.analysis.calls import op_of
-from vpto_frontend.analysis.driver import analyse, analyse_procedure, check_without_instance
+from vpto_frontend.analysis.driver import add_checked_fixes, analyse, analyse_procedure, check_without_instance
 from vpto_frontend.analysis.fixes import enable_advanced
 from vpto_frontend.analysis.names import Builtin, lookup_nonlocal, members
 from vpto_frontend.analysis.results import ResolvedCall, SemanticInfo, SemanticKernel, StaticBranch
 from vpto_frontend.analysis.summary import root_name, unused_names
 
 __all__ = [
-    "Builtin", "ResolvedCall", "SemanticInfo", "SemanticKernel", "StaticBranch", "analyse", "analyse_procedure",
-    "check_without_instance", "enable_advanced", "lookup_nonlocal", "members", "op_of", "root_name", "unused_names",
+    "Builtin", "ResolvedCall", "SemanticInfo", "SemanticKernel", "StaticBranch", "add_checked_fixes", "analyse",
+    "analyse_procedure", "check_without_instance", "enable_advanced", "lookup_nonlocal", "members", "op_of",
+    "root_name", "unused_names",
 ]  # fmt: skip

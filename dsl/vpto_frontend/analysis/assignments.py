@@ -10,8 +10,9 @@ from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.results import ExprInfo
 from vpto_frontend.analysis.summary import names_in
 from vpto_frontend.analysis.tuples import expand_extents, length
+from vpto_frontend.analysis.unpack_fixes import name_results
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.diagnostics import Diagnostic, Edit, Fix, Span
+from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.hir import Constant, Extents, Operand, SemanticError, TileSlice, TileType, Value, ViewType
 from vpto_frontend.language import INDEX, AlignType, MaskType, PointerType, ScalarType, VectorType, VRegType
 from vpto_frontend.ops import EXPECTED_SLICE, Call
@@ -79,19 +80,19 @@ def _op_call(frame: Frame, node: ast.expr) -> Call | None:
     return resolved_calls[-1].call if resolved_calls and resolved_calls[-1].node is node else None
 
 
-def _report_missing_unpack(frame: Frame, target: ast.Name, call: Call) -> Operand:
-    """Report several results assigned to one name. The user nearly always meant the first result."""
+def _report_missing_unpack(frame: Frame, target: ast.Name, node: ast.expr, call: Call) -> Operand:
+    """Report several results assigned to one name."""
     results, span = [result.text(call) for result in call.overload.returns], frame.span(target)
-    names = target.id + ", _" * (len(results) - 1)
     message = f"`{call.op.name}` gives {len(results)} values ({', '.join(results)}), and each needs a name"
-    return frame.report(Diagnostic("unpacking", message, span, fixes=(Fix(f"Write `{names}`", (Edit(span, names),)),)))
+    assert isinstance(node, ast.Call)
+    return frame.report(Diagnostic("unpacking", message, span, fixes=name_results(frame, target, node, call)))
 
 
 @statement(ast.Assign)
 def _assign(frame: Frame, node: ast.Assign, rest: Sequence[ast.stmt]) -> None:
     operand = _evaluate_assigned_value(frame, node.value)
     if isinstance(operand, tuple) and isinstance(node.targets[0], ast.Name) and (call := _op_call(frame, node.value)):
-        operand = _report_missing_unpack(frame, node.targets[0], call) if call.overload.returns else operand
+        operand = _report_missing_unpack(frame, node.targets[0], node.value, call) if call.overload.returns else operand
     for target in node.targets:
         assign(frame, target, operand)
 

@@ -1,13 +1,14 @@
 """`if` statements and conditional expressions, and the merging of locals where two paths of control flow join."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import NamedTuple
 
 from vpto_frontend import hir
 from vpto_frontend.analysis.conditions import Condition, condition
-from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, expression, statement
+from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, expression
 from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.results import StaticBranch
 from vpto_frontend.definitions import UNKNOWN
@@ -65,16 +66,15 @@ class Merge:
         self.frame.emitter.nodes.append(hir.Branch(self.span, test, then, otherwise, tuple(self.results)))
 
 
-def _test(frame: Frame, node: ast.If | ast.IfExp) -> Condition:
+def record_test(frame: Frame, node: ast.If | ast.IfExp) -> Condition:
     test = condition(frame, node.test)
     if not isinstance(test, Value):
         frame.info.static_branches.append(StaticBranch(frame.source, node, test if isinstance(test, bool) else None))
     return test
 
 
-@statement(ast.If)
-def _if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt]) -> bool:
-    test = _test(frame, node)
+def analyse_if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt]) -> bool:
+    test = record_test(frame, node)
     if isinstance(test, bool):
         return frame.run([*(node.body if test else node.orelse), *rest])
     # If the `if` may return, the statements after it are analysed at the end of each arm that does not.
@@ -84,13 +84,19 @@ def _if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt]) -> bool:
 def analyse_arms(
     frame: Frame, node: ast.stmt, test: Operand, then: Sequence[ast.stmt], otherwise: Sequence[ast.stmt]
 ) -> bool:
+    return merge_arms(frame, node, test, partial(frame.run, then), partial(frame.run, otherwise))
+
+
+def merge_arms(
+    frame: Frame, node: ast.stmt, test: Operand, then: Callable[[], bool], otherwise: Callable[[], bool]
+) -> bool:
     """Analyse two arms and merge their locals. `test` is a run-time `Value`, or UNKNOWN if the instance cannot tell."""
     arms = []
-    for statements, truth in ((then, True), (otherwise, False)):
+    for run, truth in ((then, True), (otherwise, False)):
         nodes: list[Node] = []
         locals_ = dict(frame.locals)
         with _assuming(frame, test, truth), frame.region(nodes, locals_, node):
-            arms.append(Arm(nodes, locals_, frame.run(statements)))
+            arms.append(Arm(nodes, locals_, run()))
     span, returns = frame.span(node), any(arm.returns for arm in arms)
     sides = [_visible_locals(frame, arm, span, returns) for arm in arms]
     names = [name for name in sides[0] | sides[1] if sides[0].get(name) is not sides[1].get(name)]
@@ -164,7 +170,7 @@ def _merge_unknown(frame: Frame, first: Operand, second: Operand) -> Operand:
 
 @expression(ast.IfExp)
 def _conditional(frame: Frame, node: ast.IfExp) -> Operand:
-    test = _test(frame, node)
+    test = record_test(frame, node)
     if isinstance(test, bool):
         return frame.evaluate(node.body if test else node.orelse)
     arms: tuple[list[Node], list[Node]] = ([], [])

@@ -1,12 +1,14 @@
 """The entry points of semantic analysis."""
 
-from collections.abc import Callable, Mapping
+import ast
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 # Importing these registers their rules for statements and expressions.
 from vpto_frontend.analysis import (  # noqa: F401
     assignments,
-    branches,
     calls,
+    flatten,
     logical,
     loops,
     operators,
@@ -15,6 +17,7 @@ from vpto_frontend.analysis import (  # noqa: F401
     subscripts,
 )
 from vpto_frontend.analysis.frame import Analysis, AnalysisAborted, Frame
+from vpto_frontend.analysis.mask_fixes import with_mask_fixes
 from vpto_frontend.analysis.parameters import parameter_operands
 from vpto_frontend.analysis.precheck import scan
 from vpto_frontend.analysis.procedures import analyse_body, functions_of
@@ -23,7 +26,7 @@ from vpto_frontend.analysis.summary import parameters_of, summarize
 from vpto_frontend.definitions import Instance, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_frontend.hir import Function, Operand, Region, is_concrete
-from vpto_frontend.limits import REGION_DEPTH
+from vpto_frontend.limits import INLINE_DEPTH, REGION_DEPTH
 
 
 def analyse(
@@ -44,6 +47,27 @@ def analyse_procedure(procedure: Procedure) -> SemanticInfo:
     """Analyse a procedure with unknown arguments, to find what holds for every call."""
     analysis = Analysis(procedure, Instance())
     _analyse(analysis, {})
+    info = analysis.info
+    trial = info, partial(_analyse_edited, procedure, Instance())
+    info.diagnostics[:] = with_mask_fixes(info.diagnostics, [trial], generic=False)
+    return info
+
+
+def add_checked_fixes(
+    diagnostics: Sequence[Diagnostic], kernels: Sequence[SemanticKernel], *, generic: bool
+) -> list[Diagnostic]:
+    """Add the quick fixes that must first be tried on these instances. A `generic` kernel has several element types."""
+    trials = [(each.info, partial(_analyse_edited, each.definition, each.instance)) for each in kernels]
+    return with_mask_fixes(diagnostics, trials, generic=generic)
+
+
+def _analyse_edited(
+    root: KernelDefinition | Procedure, instance: Instance, substitutions: Mapping[ast.expr, ast.expr]
+) -> SemanticInfo:
+    analysis = Analysis(root, instance)
+    analysis.substitutions.update(substitutions)
+    frame = Frame(analysis, root.source)
+    _analyse(analysis, parameter_operands(frame, root, instance) if isinstance(root, KernelDefinition) else {})
     return analysis.info
 
 
@@ -62,7 +86,7 @@ def check_without_instance(root: KernelDefinition | Procedure) -> list[Diagnosti
 def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | None:
     body, source, diagnostics = None, analysis.root.source, analysis.info.diagnostics
     try:
-        body, _ = analyse_body(analysis, source, arguments)
+        body = _analyse_within_limits(analysis, arguments)
         for statement in summarize(source).unreachable:
             scan(Frame(analysis, source), statement)
     except AnalysisAborted as aborted:
@@ -75,6 +99,19 @@ def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | N
         first_of_each.setdefault((diagnostic.code, diagnostic.message, diagnostic.span), diagnostic)
     diagnostics[:] = first_of_each.values()
     return body
+
+
+def _analyse_within_limits(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region:
+    """Nested branches follow the source most closely, so they are flattened only if they exceed a limit."""
+    source, roll_back = analysis.root.source, analysis.checkpoint()
+    try:
+        return analyse_body(analysis, source, arguments)[0]
+    except (AnalysisAborted, RecursionError) as error:
+        if isinstance(error, AnalysisAborted) and error.limit is INLINE_DEPTH:
+            raise
+    roll_back()
+    analysis.flattens_branches, analysis.steps = True, 0
+    return analyse_body(analysis, source, arguments)[0]
 
 
 def _too_deep(analysis: Analysis) -> Diagnostic:

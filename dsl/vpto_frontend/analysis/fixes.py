@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 from vpto_frontend.analysis.arguments import CallArgument
 from vpto_frontend.analysis.frame import Frame
@@ -11,7 +12,7 @@ from vpto_frontend.hir import Type, Value, is_concrete
 from vpto_frontend.language import MaskType
 from vpto_frontend.ops import Call, EnumOption
 
-_MAX_FIXES = 3
+_MAX_FIXES = 10
 
 
 def end_of(span: Span) -> Span:
@@ -39,64 +40,52 @@ def enable_advanced(source: FunctionSource) -> tuple[Fix, ...]:
     return (Fix("Set `advanced=True`", (edit,)),)
 
 
-def use_mask(
-    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, CallArgument], parameter: str, wanted: Type | None
-) -> tuple[Fix, ...]:
-    """One fix for each local mask of the right type. If there is none, a fix that makes a suitable mask."""
+def masks_in_scope(frame: Frame, wanted: Type | None) -> dict[str, Value]:
     if not isinstance(wanted, MaskType) or not is_concrete(wanted):
+        return {}
+    operands = ((name, binding.operand) for name, binding in frame.locals.items())
+    return {name: operand for name, operand in operands if isinstance(operand, Value) and operand.type == wanted}
+
+
+def add_mask(frame: Frame, node: ast.Call, call: Call, parameter: str, wanted: Type | None) -> tuple[Fix, ...]:
+    """Pass the only mask of the right width. With more or fewer, any choice might enable the wrong lanes."""
+    masks = masks_in_scope(frame, wanted)
+    if len(set(masks.values())) != 1:
         return ()
-    fitting = [name for name, it in frame.locals.items() if isinstance(it.operand, Value) and it.operand.type == wanted]
-    titles = {name: f"Use the mask `{name}`" for name in reversed(fitting[-_MAX_FIXES:])}
-    if not titles and (prefix := _prefix(node)):
-        lanes = next((dtype.name for dtype, _, _ in call.elements.values()), "")
-        lanes = lanes if lanes.endswith(wanted.granularity[1:]) else f"i{wanted.granularity[1:]}"
-        if make_mask := _single_use_make_mask(frame, given.get(parameter)):
-            return (Fix(f"Make the mask for {lanes}", (Edit(frame.span(make_mask.args[0]), prefix + lanes),)),)
-        titles = {f"{prefix}make_mask({prefix}{lanes}, {prefix}PAT.ALL)": "Use a mask of all lanes"}
-    edits = {title: _set_argument(frame, node, call, given, parameter, text) for text, title in titles.items()}
-    return tuple(Fix(title, (edit,)) for title, edit in edits.items())
-
-
-def _single_use_make_mask(frame: Frame, mask: CallArgument | None) -> ast.Call | None:
-    """The `make_mask` call whose result only this argument uses. Changing its type keeps the active lanes."""
-    if mask is None or not isinstance(mask.operand, Value):
-        return None
-    if isinstance(mask.node, ast.Name):
-        names = (node for node in ast.walk(frame.source.node) if isinstance(node, ast.Name))
-        if sum(name.id == mask.node.id for name in names) != 2:
-            return None
-    calls = (it for it in frame.info.resolved_calls if it.source is frame.source and it.call.op.name == "make_mask")
-    return next((it.node for it in calls if it.node.args and frame.span(it.node) == mask.operand.span), None)
+    name = next(iter(masks))
+    is_next = [param.name for param in call.overload.params].index(parameter) == len(node.args) > 0
+    edit = append_argument(frame.source.anchor, node, name if is_next else f"{parameter}={name}", positional=is_next)
+    return (Fix(f"Use the mask `{name}`", (edit,)),)
 
 
 def use_options(
     frame: Frame, node: ast.Call, call: Call, given: Mapping[str, CallArgument], words: Mapping[str, str]
 ) -> tuple[Fix, ...]:
-    constraints, prefix = {param.name: param.constraint for param in call.overload.params}, _prefix(node)
-    texts = {}
+    """Correct the options in `words`. One that is missing may have several valid values, and each is offered."""
+    constraints, prefix = {param.name: param.constraint for param in call.overload.params}, package_prefix(node)
+    choices = []
     for name, word in words.items():
         constraint = constraints[name]
         if not isinstance(constraint, EnumOption) or not (prefix or constraint.strings):
             return ()
-        (text,) = constraint.source_texts([word])
-        texts[name] = f'"{word}"' if not prefix or text[0] == '"' else prefix + text
+        is_missing = name not in given or given[name].operand is None
+        valid = list(dict.fromkeys((word, *(constraint.valid_words(call) if is_missing else ()))))
+        texts = zip(valid, constraint.source_texts(valid), strict=True)
+        choices.append([f'"{each}"' if not prefix or text[0] == '"' else prefix + text for each, text in texts])
+    # Those that differ least from the first come first, so that every value of every option is among them.
+    combinations = sorted(product(*choices), key=lambda texts: sum(map(str.__ne__, texts, (it[0] for it in choices))))
+    chosen = combinations[:_MAX_FIXES] if words else []
+    return tuple(_set_options(frame, node, given, dict(zip(words, texts, strict=True))) for texts in chosen)
+
+
+def _set_options(frame: Frame, node: ast.Call, given: Mapping[str, CallArgument], texts: Mapping[str, str]) -> Fix:
     edits = [Edit(frame.span(given[name].node), text) for name, text in texts.items() if name in given]
     if added := ", ".join(f"{name}={text}" for name, text in texts.items() if name not in given):
         edits.append(append_argument(frame.source.anchor, node, added))
-    title = f"Add `{added}`" if added else f"Change to `{', '.join(texts.values())}`"
-    return (Fix(title, tuple(edits)),) if edits else ()
+    return Fix(f"Add `{added}`" if added else f"Change to `{', '.join(texts.values())}`", tuple(edits))
 
 
-def _set_argument(
-    frame: Frame, node: ast.Call, call: Call, given: Mapping[str, CallArgument], parameter: str, text: str
-) -> Edit:
-    if parameter in given:
-        return Edit(frame.span(given[parameter].node), text)
-    is_next = [param.name for param in call.overload.params].index(parameter) == len(node.args) > 0
-    return append_argument(frame.source.anchor, node, text if is_next else f"{parameter}={text}", positional=is_next)
-
-
-def _prefix(node: ast.Call) -> str:
+def package_prefix(node: ast.Call) -> str:
     """The qualifier that this call uses for the package, such as `pto.`."""
     match node.func:
         case ast.Attribute(ast.Name(package)):

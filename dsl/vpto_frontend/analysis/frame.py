@@ -51,7 +51,7 @@ class AnalysisAborted(Exception):
 
     def __init__(self, limit: Limit, span: Span) -> None:
         super().__init__(limit.message)
-        self.diagnostic = limit.diagnostic(span)
+        self.limit, self.diagnostic = limit, limit.diagnostic(span)
 
 
 def _record(diagnostics: list[Diagnostic], calls: Sequence[tuple[Procedure, Span]], diagnostic: Diagnostic) -> None:
@@ -74,6 +74,10 @@ class Analysis:
         self.emitter = Emitter(partial(_record, self.info.diagnostics, self.calls))
         self.steps = 0
         self.depth = 0
+        # Set for a second attempt, after nested branches have exceeded a limit.
+        self.flattens_branches = False
+        # Expressions to analyse in place of others, to try out a quick fix.
+        self.substitutions: dict[ast.expr, ast.expr] = {}
         self._pause = pause
 
     def spend(self, steps: int, span: Span) -> None:
@@ -137,6 +141,8 @@ class Frame:
         self.expanded_at = expanded_at
         self.info = SemanticInfo(analysis.info.diagnostics) if expanded_at else analysis.info
         self.locals: Locals = {}
+        # The statement that was entered last.
+        self.statement: ast.stmt | None = None
         # Locals that were already reported as used before assignment, to avoid a second error.
         self.read_too_early: set[str] = set()
         # How many calls, conditions or annotations enclose the current expression.
@@ -165,6 +171,7 @@ class Frame:
         return self.report(error.at(self.span(node)))
 
     def evaluate(self, node: ast.expr) -> Operand:
+        node = self.analysis.substitutions.get(node, node)
         rule = _EXPRESSIONS.get(type(node))
         try:
             operand = rule(self, node) if rule else self.report(unsupported(node, self.span(node)))
@@ -186,6 +193,7 @@ class Frame:
         """Analyse statements into the current region. Returns whether every path through them returns."""
         for at, node in enumerate(statements):
             self.analysis.spend(1, self.span(node))
+            self.statement = node
             rule = _STATEMENTS.get(type(node)) or _STATEMENTS[ast.stmt]
             if node in self.summary.returning:
                 return bool(rule(self, node, statements[at + 1 :]))

@@ -24,7 +24,7 @@ def _logical(frame: Frame, node: ast.BoolOp) -> Operand:
         nodes: list[Node] = []
         roll_back, reported = frame.analysis.checkpoint(), len(frame.info.diagnostics)
         with frame.emitter.into(nodes):
-            operand = _operand(frame, node, side)
+            operand = _operand(frame, side)
         if len(frame.info.diagnostics) > reported:
             if _known_truth(result) is short_circuit_on:
                 roll_back()  # Python would have short-circuited before this operand.
@@ -40,12 +40,12 @@ def _logical(frame: Frame, node: ast.BoolOp) -> Operand:
     return UNKNOWN if has_error else result
 
 
-def _operand(frame: Frame, node: ast.BoolOp, side: ast.expr) -> Operand:
+def _operand(frame: Frame, side: ast.expr) -> Operand:
     """Evaluate one operand. Where only the truth of the result is used, only the operand's truth is kept."""
     operand = frame.evaluate_enclosed(side)
     if _is_boolean(operand) and not isinstance(operand, hir.ConstexprValue):
         return operand
-    is_tested = node in frame.summary.tested
+    is_tested = side in frame.summary.tested
     try:
         if is_tested or (isinstance(operand, Value) and hir.scalar_type(operand) is None):
             return as_condition(frame, operand, frame.span(side))

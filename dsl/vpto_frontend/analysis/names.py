@@ -4,11 +4,13 @@ import ast
 import builtins
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from vpto_frontend import hir, language
 from vpto_frontend.analysis.frame import Frame, Unbound, expression
 from vpto_frontend.analysis.python_values import from_python
+from vpto_frontend.analysis.spelling import best_spellings
 from vpto_frontend.definitions import MISSING, UNKNOWN, Namespace
 from vpto_frontend.diagnostics import Diagnostic, Span, closest_matches, join_words, unknown_name_error
 from vpto_frontend.hir import Constant, Extents, Operand, TileType, Value, ViewType
@@ -53,7 +55,16 @@ def _name(frame: Frame, node: ast.Name) -> Operand:
     if value is not MISSING:
         return value if value is PTO else from_python(value, frame.span(node))
     known = [*frame.locals, *frame.source.namespace.names()]
-    return frame.report(unknown_name_error("undefined-name", f"`{name}` is not defined", frame.span(node), name, known))
+    return _report_misspelling(frame, "undefined-name", f"`{name}` is not defined", node, known)
+
+
+def _report_misspelling(
+    frame: Frame, code: str, message: str, node: ast.Name | ast.Attribute, known: Iterable[str]
+) -> Operand:
+    name, span = (
+        (node.id, frame.span(node)) if isinstance(node, ast.Name) else (node.attr, _attribute_span(frame, node))
+    )
+    return frame.report(unknown_name_error(code, message, span, name, known, partial(best_spellings, frame, node)))
 
 
 def lookup_nonlocal(namespace: Namespace, name: str) -> object:
@@ -89,7 +100,7 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Operand:
     message, known = f"{noun} has no `{name}`", list(members(owner))
     if known and not isinstance(owner, Namespace) and not closest_matches(name, known):
         message += f"; it has {join_words(known, 'and')}"
-    return frame.report(unknown_name_error("unknown-name", message, _attribute_span(frame, node), name, known))
+    return _report_misspelling(frame, "unknown-name", message, node, known)
 
 
 def _pto_attribute(frame: Frame, node: ast.Attribute) -> Operand:
@@ -100,7 +111,7 @@ def _pto_attribute(frame: Frame, node: ast.Attribute) -> Operand:
     if name in UNAVAILABLE:
         return frame.report(Diagnostic("unavailable-op", f"ptoas has no `{name}`; {UNAVAILABLE[name]}", span))
     code = "unknown-op" if name[0].islower() else "unknown-name"
-    return frame.report(unknown_name_error(code, f"`pto` has no `{name}`", span, name, pto_names()))
+    return _report_misspelling(frame, code, f"`pto` has no `{name}`", node, pto_names())
 
 
 def _attribute_span(frame: Frame, node: ast.Attribute) -> Span:

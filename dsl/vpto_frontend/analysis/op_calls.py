@@ -9,11 +9,12 @@ from vpto_frontend.analysis.arguments import CallArgument, Match, has_recovered_
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.analysis.macros import CallHost
 from vpto_frontend.analysis.python_values import from_python
-from vpto_frontend.analysis.results import ResolvedCall
+from vpto_frontend.analysis.results import MaskMismatch, ResolvedCall
 from vpto_frontend.analysis.tuples import expand_extents
 from vpto_frontend.definitions import DECORATORS, UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Severity, join_words
 from vpto_frontend.hir import Extents, Operand, SemanticError, Value, bounds, is_fully_known
+from vpto_frontend.language import MaskType
 from vpto_frontend.ops import Call, Op, Overload, Param
 
 # These give an i64, which is never large.
@@ -72,8 +73,12 @@ def _diagnose(frame: Frame, node: ast.Call, call: Call, found: Match, error: Sem
     """Turn an error into a diagnostic on the argument that it is about, with quick fixes."""
     argument, message = found.given.get(error.parameter or ""), error.message
     quick_fixes = fixes.use_options(frame, node, call, found.given, error.suggested_options)
-    if error.code == "mask-width" and error.parameter:
-        quick_fixes = fixes.use_mask(frame, node, call, found.given, error.parameter, error.expected_type)
+    wanted = error.expected_type
+    if error.code == "mask-width" and argument and isinstance(argument.operand, Value) and isinstance(wanted, MaskType):
+        # Its fix must suit every instance, so it is found later.
+        use, others = ResolvedCall(frame.source, node, call), fixes.masks_in_scope(frame, wanted)
+        record = MaskMismatch(frame.span(argument.node), use, argument.node, argument.operand, wanted, others)
+        frame.info.mask_mismatches.append(record)
     if error.code == "argument-type" and (others := _alternatives(call, error.parameter)):
         message += f"; it also takes {join_words(others, 'or', quote='')}"
     at = frame.span(argument.node if argument else node.func)
@@ -145,7 +150,7 @@ def _report_mismatch(
     diagnostic = mismatch(frame, call.op.name, node, call.overload.params, found)
     if valid and len(found.missing) == 1 and not found.unexpected:
         (param,) = found.missing
-        quick_fixes = fixes.use_mask(frame, node, call, found.given, param.name, param.constraint.type(call))
+        quick_fixes = fixes.add_mask(frame, node, call, param.name, param.constraint.type(call))
         message = f"{diagnostic.message}, {param.constraint.expected(call)}"
         diagnostic = diagnostic._replace(message=message, fixes=quick_fixes)
     return frame.report(diagnostic)

@@ -1,12 +1,14 @@
 """The results of analysing one instance of a kernel."""
 
 import ast
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from vpto_frontend.definitions import FunctionSource, Instance, KernelDefinition
-from vpto_frontend.diagnostics import Diagnostic
-from vpto_frontend.hir import Function, Operand
+from vpto_frontend.diagnostics import Diagnostic, Span
+from vpto_frontend.hir import Function, Operand, Value
+from vpto_frontend.language import MaskType
 from vpto_frontend.ops import Call
 
 
@@ -34,6 +36,18 @@ class StaticBranch(NamedTuple):
     taken: bool | None
 
 
+class MaskMismatch(NamedTuple):
+    """A mask of the wrong width, with what its quick fix needs."""
+
+    span: Span
+    use: ResolvedCall
+    argument: ast.expr
+    mask: Value
+    wanted: MaskType
+    # The locals that are masks of the right width.
+    others: Mapping[str, Value]
+
+
 @dataclass
 class SemanticInfo:
     """What analysis recorded about the kernel and the procedures that it calls."""
@@ -42,6 +56,7 @@ class SemanticInfo:
     expressions: list[ExprInfo] = field(default_factory=list)
     resolved_calls: list[ResolvedCall] = field(default_factory=list)
     static_branches: list[StaticBranch] = field(default_factory=list)
+    mask_mismatches: list[MaskMismatch] = field(default_factory=list)
     # The name and default (or MISSING) of each `get_op_attr`.
     attributes: list[tuple[str, Operand]] = field(default_factory=list)
 

@@ -6,10 +6,10 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from vpto_frontend.definitions import FunctionSource
-from vpto_frontend.diagnostics import Diagnostic, span_of
+from vpto_frontend.diagnostics import Diagnostic, Located, span_of
 from vpto_frontend.syntax import nodes_in
 
-_COUNTING_CALLS = ("make_mask", "plt_b8", "plt_b16", "plt_b32")
+COUNTING_CALLS = ("make_mask", "plt_b8", "plt_b16", "plt_b32")
 
 
 class FunctionSummary:
@@ -65,7 +65,7 @@ class FunctionSummary:
     def _note_count(self, statement: ast.Assign) -> None:
         match statement:
             case ast.Assign([ast.Tuple([_, ast.Name(name)])], ast.Call(ast.Attribute(attr=op) | ast.Name(op))):
-                if op in _COUNTING_CALLS:
+                if op in COUNTING_CALLS:
                     self.counts.add(name)
 
 
@@ -109,6 +109,12 @@ def names_in(target: ast.expr) -> Iterator[ast.Name]:
             yield from names_in(member)
     elif isinstance(target, ast.Starred):
         yield from names_in(target.value)
+
+
+def contains(outer: Located, inner: Located) -> bool:
+    """Whether one node's text includes another's. Both must be in the same function."""
+    first, second = span_of(outer, ""), span_of(inner, "")
+    return first[1:3] <= second[1:3] and second[3:] <= first[3:]
 
 
 def root_name(node: ast.expr) -> str | None:

@@ -2,12 +2,12 @@
 
 import re
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from vpto_frontend.diagnostics.model import Diagnostic, Edit, Fix, Span
 
-_LONGEST_NAME = 64
+_LONGEST_NAME, _MAX_CORRECTIONS = 64, 12
 
 
 def join_words(words: Iterable[str], conjunction: str, quote: str = "`") -> str:
@@ -16,17 +16,31 @@ def join_words(words: Iterable[str], conjunction: str, quote: str = "`") -> str:
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
-def unknown_name_error(code: str, message: str, span: Span, name: str, candidates: Iterable[str]) -> Diagnostic:
-    """An error for a misspelt name. It has a fix only if one candidate is closest, since a wrong fix is harmful."""
-    nearest = closest_matches(name, candidates)
+def unknown_name_error(
+    code: str,
+    message: str,
+    span: Span,
+    name: str,
+    candidates: Iterable[str],
+    choose: Callable[[Sequence[str]], Sequence[str]] = list,
+) -> Diagnostic:
+    """An error for a misspelt name, with a fix for each of the closest candidates. `choose` may break a tie."""
+    tied = _equally_close(name, candidates)[:_MAX_CORRECTIONS]
+    nearest = choose(tied) if len(tied) > 1 else tied
     if nearest:
         message += "; did you mean " + " or ".join(f"`{candidate}`" for candidate in nearest[:3]) + "?"
-    fixes = (Fix(f"Change to `{nearest[0]}`", (Edit(span, nearest[0]),)),) if len(nearest) == 1 else ()
+    fixes = tuple(Fix(f"Change to `{candidate}`", (Edit(span, candidate),)) for candidate in nearest)
     return Diagnostic(code, message, span, fixes=fixes)
 
 
 def closest_matches(name: str, candidates: Iterable[str]) -> list[str]:
-    """The candidates at the least edit distance from `name`, if that is small enough to be a typo."""
+    """The likeliest corrections of a misspelt name."""
+    nearest = _equally_close(name, candidates)
+    return [other for other in nearest if _differs_by_doubling(name, other)] or nearest
+
+
+def _equally_close(name: str, candidates: Iterable[str]) -> list[str]:
+    """The candidates at the least edit distance from `name`, if that is small enough to be a typo. Likeliest first."""
     if len(name) > _LONGEST_NAME:
         return []
     wanted = _normalized(name)
@@ -39,12 +53,12 @@ def closest_matches(name: str, candidates: Iterable[str]) -> list[str]:
             by_distance.setdefault(_distance(wanted, other), []).append(candidate)
     least = min(by_distance, default=max_distance + 1)
     nearest = sorted(set(by_distance[least])) if least <= max_distance else []
-    # A doubled or undoubled letter is more likely than any other typo.
-    return [other for other in nearest if _undoubled(_normalized(other)) == _undoubled(wanted)] or nearest
+    return sorted(nearest, key=lambda other: not _differs_by_doubling(name, other))
 
 
-def _undoubled(name: str) -> str:
-    return re.sub(r"(.)\1+", r"\1", name)
+def _differs_by_doubling(first: str, second: str) -> bool:
+    """A doubled or undoubled letter is more likely than any other typo."""
+    return len({re.sub(r"(.)\1+", r"\1", _normalized(name)) for name in (first, second)}) == 1
 
 
 @lru_cache(maxsize=4096)  # While a name is being typed, each keystroke compares it with all the others.

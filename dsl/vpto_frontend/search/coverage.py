@@ -1,6 +1,7 @@
 """The outer loop of the search: one instance for each signature, then one for each arm of each compile-time branch."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from vpto_frontend.analysis import StaticBranch
@@ -21,6 +22,11 @@ from vpto_frontend.search.valid_shapes import dynamic_shape_warnings
 _FEW_ATTEMPTS, _MANY_ATTEMPTS = 40, 600
 # A native warning is reported only if it persists with tiles of this shape, and with this many other choices of types.
 _LARGE_SHAPE, _OTHER_TYPES = (1024, 4096), 3
+# Every instance evaluates every condition, so one instance for each arm would take quadratic time. The search for arms
+# stops after this many conditions, once it has compiled this many instances.
+_CONDITION_BUDGET, _MIN_ARM_INSTANCES = 6000, 32
+# How many runs of one signature are varied to reach an arm.
+_MAX_STARTS = 4
 
 
 class CoverageSearch:
@@ -28,6 +34,8 @@ class CoverageSearch:
         self._runner, self._definition, self._signatures = runner, runner.definition, signatures
         # The goals whose search has finished.
         self.goals: list[Goal] = []
+        # The arms that the budget left no instance for.
+        self.skipped_arms: set[BranchArm] = set()
         # Warnings about instances that the kernel accepts, and that no goal has.
         self.warnings: dict[DiagnosticKey, Diagnostic] = {}
 
@@ -133,17 +141,24 @@ class CoverageSearch:
 
     def _cover_arms(self) -> Steps[None]:
         tried: set[BranchArm] = set()
+        earlier = self._runner.compilations
         # This is a worklist: reaching an arm appends a goal, whose run may reveal nested branches.
         for goal in self.goals:
-            for branch in goal.best.info.static_branches if goal.best else ():
+            branches = goal.best.info.static_branches if goal.best else ()
+            for branch in branches:
                 arm = _other_arm(branch)
                 if branch.taken is not None and arm not in tried and not self._is_covered(arm):
                     tried.add(arm)
-                    yield from self._cover_arm(arm, branch)
+                    if self._runner.compilations - earlier < max(
+                        _MIN_ARM_INSTANCES, _CONDITION_BUDGET // len(branches)
+                    ):
+                        yield from self._cover_arm(arm, branch)
+                    else:
+                        self.skipped_arms.add(arm)
 
     def _cover_arm(self, arm: BranchArm, branch: StaticBranch) -> Steps[None]:
         """An arm may be meant for only some signatures, so others are tried if the first has an error in it."""
-        starts = [run for run in self._best_runs() if (arm[0], branch.taken) in run.arms]
+        starts = _first_of_each_signature(run for run in self._best_runs() if (arm[0], branch.taken) in run.arms)
         failed: list[DeclaredSignature] = []
         while starts:
             operands_passed = max(run.deciding_operand(branch)[0] for run in starts)
@@ -198,6 +213,16 @@ class CoverageSearch:
         taken = {arm for best in own if best for arm in best.arms}
         branches = run.info.static_branches
         return any(_other_arm(each) not in taken and self._condition_inputs(run, each)[1] for each in branches)
+
+
+def _first_of_each_signature(runs: Iterable[InstanceRun]) -> list[InstanceRun]:
+    seen: Counter[DeclaredSignature] = Counter()
+    chosen = []
+    for run in runs:
+        seen[run.signature] += 1
+        if seen[run.signature] <= _MAX_STARTS:
+            chosen.append(run)
+    return chosen
 
 
 def _other_arm(branch: StaticBranch) -> BranchArm:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from vpto_frontend.analysis import check_without_instance
+from vpto_frontend.analysis import add_checked_fixes, check_without_instance
 from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.limits import INSTANCES
@@ -88,7 +88,11 @@ class InstanceSearch:
         return self._definition.parameters, self._definition.ops, self._definition.dtypes, pins
 
     def _result(self, goal: Goal | None, diagnostics: list[Diagnostic]) -> SearchResult:
-        result = SearchResult(diagnostics)
+        runs = [run for each in (goal, *self._coverage.goals) if each and (run := each.best or each.stated)]
+        signatures = self._signatures
+        generic = len({each.patterns for each in signatures}) > 1 or any(each.is_generic for each in signatures)
+        kernels = list(dict.fromkeys(run.compiled.semantic for run in runs))
+        result = SearchResult(add_checked_fixes(diagnostics, kernels, generic=generic) if diagnostics else [])
         if goal and (run := goal.best or goal.stated):
             result.representative = run.compiled
         if goal and goal.best:
@@ -126,6 +130,10 @@ class InstanceSearch:
         if len(self._signatures) > INSTANCES.maximum:
             yield INSTANCES.diagnostic(self._span, "warning")
         yield from dict.fromkeys(each for goal in goals for each in goal.exceeded_limits)
+        if skipped := len(self._coverage.skipped_arms):
+            message = f"`{name}` has too many compile-time branches to find an instance for each: {skipped} have none"
+            message += ", so some checks are skipped in them; pin one with `# vpto: instance {...}`"
+            yield Diagnostic("no-instance", message, self._span, "hint")
         declared = [goal for goal in goals if not (goal.arm or goal.signature.pin)]
         rejections = [goal.rejection for goal in declared if goal.rejection]
         if rejections and len(rejections) == len(goals) and rejections[0].diagnostics:

@@ -38,13 +38,23 @@ class InstanceRunner:
         # Set during background work, which must not delay a keystroke.
         self.should_yield: ShouldYield | None = None
         self._compiled: dict[object, CompiledInstance] = {}
+        self._runs: dict[tuple[DeclaredSignature, str], InstanceRun] = {}
+
+    @property
+    def compilations(self) -> int:
+        return len(self._compiled)
 
     @property
     def is_out_of_budget(self) -> bool:
         return len(self._compiled) >= _KERNEL_BUDGET
 
     def run(self, signature: DeclaredSignature, assignment: Assignment) -> Steps[InstanceRun]:
-        return InstanceRun(signature, assignment, (yield from self.compile(instance_of(signature, assignment))))
+        # The same candidate comes up for many branches, and a run caches what it has found out about itself.
+        key = signature, repr(assignment)
+        if key not in self._runs:
+            compiled = yield from self.compile(instance_of(signature, assignment))
+            self._runs[key] = InstanceRun(signature, assignment, compiled)
+        return self._runs[key]
 
     def run_stated(self, signature: DeclaredSignature) -> Steps[InstanceRun]:
         """Run with nothing guessed: whatever the signature leaves unspecified stays unknown."""

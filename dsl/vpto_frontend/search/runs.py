@@ -117,9 +117,8 @@ class InstanceRun:
         """Return the index and node of the operand that short-circuited a condition, or else the whole condition."""
         logical = next((node for node in ast.walk(branch.node.test) if isinstance(node, ast.BoolOp)), None)
         if logical:
-            operands = {each.node: each.operand for each in self.info.expressions}
             for index, node in enumerate(logical.values):
-                operand = operands.get(node)
+                operand = self._operands.get(node)
                 if getattr(operand, "known", operand) is isinstance(logical.op, ast.Or):
                     return index, node
         return 0, branch.node.test
@@ -180,6 +179,10 @@ class InstanceRun:
             if isinstance(node, ast.IfExp) and taken is not None
             if (span_of(node, source.anchor), not taken) not in self.arms
         ]
+
+    @cached_property
+    def _operands(self) -> dict[ast.AST, object]:
+        return {each.node: each.operand for each in self.info.expressions}
 
     @cached_property
     def _lines(self) -> set[tuple[str, int]]:

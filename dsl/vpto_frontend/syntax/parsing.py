@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Located
-from vpto_frontend.limits import EXPRESSION_DEPTH, STATEMENT_DEPTH, Limit
+from vpto_frontend.limits import ELIF_CHAIN, EXPRESSION_DEPTH, STATEMENT_DEPTH, Limit
 from vpto_frontend.syntax.lines import LineIndex, Position
 from vpto_frontend.syntax.trees import nodes_in
 
@@ -40,8 +40,8 @@ def parse(text: str) -> list[ast.stmt] | SyntaxDiagnostic:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(text).body
     except (RecursionError, MemoryError):
-        has_long_elif_chain = len(re.findall(r"^[ \t]*elif\b", text, re.MULTILINE)) > STATEMENT_DEPTH.maximum
-        return _limit_error(STATEMENT_DEPTH if has_long_elif_chain else EXPRESSION_DEPTH, text, 1)
+        has_long_elif_chain = len(re.findall(r"^[ \t]*elif\b", text, re.MULTILINE)) > ELIF_CHAIN.maximum
+        return _limit_error(ELIF_CHAIN if has_long_elif_chain else EXPRESSION_DEPTH, text, 1)
     except (SyntaxError, ValueError) as error:
         return _translate_cpython_error(error, text)
     _mark_hexadecimal(body, text)
@@ -89,20 +89,28 @@ def _limit_error(limit: Limit, text: str, line: int) -> SyntaxDiagnostic:
 
 def _check_nesting(body: list[ast.stmt], text: str) -> SyntaxDiagnostic | None:
     """Check the nesting limits. To save time, skip expressions with fewer characters than the limit has levels."""
-    pending: list[tuple[list[ast.stmt], int]] = [(body, 1)]
+    pending: list[tuple[list[ast.stmt], int, int]] = [(body, 1, 0)]
     while pending:
-        block, depth = pending.pop()
+        block, depth, elifs = pending.pop()
         for statement in block:
             line = getattr(statement, "lineno", 1)
             if depth > STATEMENT_DEPTH.maximum:
                 return _limit_error(STATEMENT_DEPTH, text, line)
-            if hasattr(statement, "body") or isinstance(statement, ast.Match):
-                pending += [(inner, depth + 1) for name in _BLOCKS if (inner := getattr(statement, name, None))]
+            if elifs > ELIF_CHAIN.maximum:
+                return _limit_error(ELIF_CHAIN, text, line)
+            if isinstance(statement, ast.If) and _has_elif(statement):
+                pending += [(statement.body, depth + 1, elifs), (statement.orelse, depth, elifs + 1)]
+            elif hasattr(statement, "body") or isinstance(statement, ast.Match):
+                pending += [(inner, depth + 1, elifs) for name in _BLOCKS if (inner := getattr(statement, name, None))]
             elif _is_short(statement):
                 continue
             if not _is_shallow(list(_parts(statement))):
                 return _limit_error(EXPRESSION_DEPTH, text, line)
     return None
+
+
+def _has_elif(statement: ast.If) -> bool:
+    return bool(statement.orelse) and statement.orelse[0].col_offset == statement.col_offset
 
 
 def _parts(statement: ast.AST) -> Iterator[ast.AST]:

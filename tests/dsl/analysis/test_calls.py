@@ -22,7 +22,7 @@ v = pto.vlds(x[0, 0:])
         "pto.vadd(v, v.astype(pto.i32), every)  # error[type-mismatch] to match `lhs`",
         "pto.vmuls(v, pto.f16(2), every)  # error[type-mismatch]",
         "pto.vshls(v, 1, every)  # error[element-type] 8/16/32-bit integers",
-        "pto.vabs(v, pto.pset_b16(pto.PAT.ALL))  # error[mask-width] fix: every",
+        "pto.vabs(v, pto.pset_b16(pto.PAT.ALL))  # error[mask-width] fix: pto.pset_b32",
         "pto.vlds(x[0, 0:], dist='NORM')  # error[invalid-option] fix: pto.VLoadDist.NORM",
         "pto.vcmp(v, v, every, 'gte')  # error[invalid-option]",
         "pto.vcvt(v, pto.f16, every, rnd='R')  # error[conversion] `sat` and `part` fix: VcvtSatMode.SAT, part=",

@@ -470,3 +470,17 @@ pto.vsts(pto.vshls(pto.vlds(x[2, 0:]), pto.i16(1), every), y[2, 0:], every)
 def test_an_arm_for_the_widest_types_is_reached():
     body = "if pto.constexpr(pto.bytewidth(x.element_type) == 8):\n    v = pto.vexp(v, every)  # error[element-type]"
     check(kernel("", body, "x: pto.Tile, a: pto.Tile, b: pto.Tile, y: pto.Tile"))
+
+
+def test_many_tests_of_one_shape_need_a_bounded_number_of_instances():
+    def searched(count, last=""):
+        test = "if pto.constexpr(x.shape[1] == {}):\n    pto.store_scalar(y.as_ptr(), 0, 1.0)\n"
+        workspace = workspace_of("".join(test.format(8 * (at + 1)) for at in range(count)) + last)
+        codes = [each.code for each in workspace.diagnostics(PATH)]
+        return codes, len(workspace.kernels(PATH)[0].instances())
+
+    # The last arm has an error that shows only with its shape.
+    assert searched(30, "    pto.vsts(pto.vlds(x[0:]), y[0, 0:], pto.pset_b32(pto.PAT.ALL))")[0] == ["tile-index"]
+    codes, instances = searched(200)
+    assert codes == ["no-instance"]
+    assert instances <= 40
