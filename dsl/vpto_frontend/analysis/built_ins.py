@@ -28,7 +28,10 @@ def _absolute(frame: Frame, operand: Operand, span: Span) -> Operand:
     dtype = hir.scalar_type(operand)
     if dtype is not None and is_unsigned(dtype):
         return operand
-    return hir.binary(frame.emitter, "max", operand, hir.negate(frame.emitter, operand, span), span)
+    result = hir.binary(frame.emitter, "max", operand, hir.negate(frame.emitter, operand, span), span)
+    if isinstance(result, Value) and result.type is INDEX and isinstance(result.bounds, hir.Bounds):
+        result.bounds = hir.Bounds(*[(max(low, 0), high) for low, high in result.bounds])
+    return result
 
 
 def _length(frame: Frame, operand: Operand, span: Span) -> Operand:

@@ -76,8 +76,8 @@ def _diagnose(frame: Frame, node: ast.Call, call: Call, found: Match, error: Sem
     wanted = error.expected_type
     if error.code == "mask-width" and argument and isinstance(argument.operand, Value) and isinstance(wanted, MaskType):
         # Its fix must suit every instance, so it is found later.
-        use, others = ResolvedCall(frame.source, node, call), fixes.masks_in_scope(frame, wanted)
-        record = MaskMismatch(frame.span(argument.node), use, argument.node, argument.operand, wanted, others)
+        use, masks = ResolvedCall(frame.source, node, call), fixes.masks_in_scope(frame, wanted)
+        record = MaskMismatch(frame.span(argument.node), use, argument.node, argument.operand, wanted, masks)
         frame.info.mask_mismatches.append(record)
     if error.code == "argument-type" and (others := _alternatives(call, error.parameter)):
         message += f"; it also takes {join_words(others, 'or', quote='')}"

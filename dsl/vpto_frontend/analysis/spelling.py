@@ -14,7 +14,7 @@ def best_spellings(frame: Frame, node: ast.Name | ast.Attribute, candidates: Seq
     statement = frame.statement
     if isinstance(statement, ast.If | ast.Return):
         head = statement.test if isinstance(statement, ast.If) else statement.value
-        statement = head and ast.copy_location(ast.Expr(head), head)
+        statement = ast.copy_location(ast.Expr(head), head) if head else None
     # With substitutions in place this is a trial already, and its diagnostics are only counted.
     if frame.analysis.substitutions or not isinstance(statement, _SIMPLE_STATEMENTS) or not contains(statement, node):
         return candidates

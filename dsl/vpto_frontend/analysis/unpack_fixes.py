@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.analysis.summary import COUNTING_CALLS, contains
 from vpto_frontend.diagnostics import Edit, Fix
-from vpto_frontend.hir import Value, constant_value
+from vpto_frontend.hir import Type, Value, constant_value
 from vpto_frontend.language import VREG_BYTES, AlignType, MaskType, PointerType
 from vpto_frontend.ops import Call
 from vpto_frontend.syntax import nodes_in
@@ -33,7 +33,7 @@ def _targets(frame: Frame, name: str, node: ast.Call, call: Call, spare: str) ->
     """The name may be meant for any result of the first result's type. An updated state goes back to its variable."""
     types = call.result_types()
     arguments = [it.id for it in (*node.args, *(it.value for it in node.keywords)) if isinstance(it, ast.Name)]
-    states = {
+    states: dict[Type, str] = {
         operand.type: argument
         for argument in arguments
         if argument in frame.locals and isinstance(operand := frame.locals[argument].operand, Value)

@@ -261,7 +261,9 @@ def _retyped_number(emitter: Emitter, value: Value, other: Value, span: Span) ->
     is_literal = isinstance(value, Constant) and value.literal
     if number is None or dtype is INDEX:
         return value
-    if value.weak and is_float(dtype) and not other.weak and (is_literal or value.type is dtype):
+    is_rounded = value.weak and (is_literal or value.type is dtype)
+    is_narrowed = is_literal and is_float(_dtype(value)) and value.type is not dtype
+    if is_float(dtype) and not other.weak and (is_rounded or is_narrowed):
         check_rounding(emitter, value, dtype, span)
     if value.type is dtype or not (is_literal or (value.weak and other.weak)):
         return value

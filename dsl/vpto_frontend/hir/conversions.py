@@ -3,15 +3,15 @@
 import math
 
 from vpto_frontend import language
-from vpto_frontend.definitions import UNKNOWN
+from vpto_frontend.definitions import UNKNOWN, Absent
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir.bounds import as_size, between, bounds_of, wrapped
+from vpto_frontend.hir.bounds import SIZE, as_size, between, bounds_of, limits, wrapped
 from vpto_frontend.hir.emitter import Emitter
 from vpto_frontend.hir.errors import SemanticError, describe
 from vpto_frontend.hir.lossy import check_narrowing, check_rounding
 from vpto_frontend.hir.nodes import Convert
 from vpto_frontend.hir.types import Type
-from vpto_frontend.hir.values import Constant, Number, Operand, Value, constant_value, scalar_type
+from vpto_frontend.hir.values import Bounds, Constant, Number, Operand, Value, constant_value, scalar_type
 from vpto_frontend.language import INDEX, UNKNOWN_DTYPE, ScalarType, bit_width, i1, is_float, is_integer, wrap
 
 _FOLDING_LIMIT = 1 << 31
@@ -32,11 +32,19 @@ def convert(emitter: Emitter, value: Value, dtype: ScalarType, span: Span) -> Va
         return Constant(dtype, span, int(number))
     result = Value(dtype, span, value.known if number is None else _as_stored(number, dtype))
     if is_integer(dtype) and isinstance(value.type, ScalarType):
-        result.bounds = between(0, 1) if value.type is i1 else None
-        if is_integer(value.type):
-            result.bounds = wrapped(bounds_of(value), dtype)
+        result.bounds = _converted_bounds(value, value.type, dtype)
     emitter.nodes.append(Convert(span, value, result))
     return result
+
+
+def _converted_bounds(value: Value, source: ScalarType, dtype: ScalarType) -> Bounds | Absent:
+    if is_integer(source):
+        return wrapped(bounds_of(value), dtype)
+    return (
+        between(0, 1)
+        if source is i1
+        else Bounds(limits(dtype), SIZE.likely if bit_width(dtype) >= 32 else limits(dtype))
+    )
 
 
 def _loses_integer_part(number: float, dtype: ScalarType) -> bool:

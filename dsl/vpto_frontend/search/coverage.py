@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from vpto_frontend.analysis import StaticBranch
 from vpto_frontend.definitions import Instance, check_constraints
@@ -11,7 +11,7 @@ from vpto_frontend.search.constraints import solve_constraints
 from vpto_frontend.search.goals import Goal
 from vpto_frontend.search.hill_climbing import HillClimbing
 from vpto_frontend.search.hints import Hints, relevant_domains
-from vpto_frontend.search.neighbours import neighbours
+from vpto_frontend.search.neighbours import neighbours, with_extent_replaced
 from vpto_frontend.search.runner import SMALL_BUDGET, InstanceRunner, SignatureAssignment, Steps
 from vpto_frontend.search.runs import BranchArm, DiagnosticKey, InstanceRun, key_of
 from vpto_frontend.search.signatures import DeclaredSignature
@@ -199,7 +199,9 @@ class CoverageSearch:
 
     def _vary_condition(self, run: InstanceRun, branch: StaticBranch) -> Iterator[SignatureAssignment]:
         hints, domains = self._condition_inputs(run, branch)
-        yield from ((run.signature, assignment) for assignment in neighbours(run.assignment, domains, hints))
+        exact = with_extent_replaced(run.assignment, domains, run.unequal_sizes(branch))
+        assignments = chain(exact, neighbours(run.assignment, domains, hints))
+        yield from ((run.signature, assignment) for assignment in assignments)
 
     def _condition_inputs(self, run: InstanceRun, branch: StaticBranch) -> tuple[Hints, Domains]:
         hints = self._runner.dependences(branch.source).hints_for(run.deciding_operand(branch)[1])

@@ -30,6 +30,17 @@ def neighbours(assignment: Assignment, domains: Domains, hints: Hints) -> Iterat
             yield {**assignment, **change}
 
 
+def with_extent_replaced(
+    assignment: Assignment, domains: Domains, replacements: Iterable[tuple[int, int]]
+) -> Iterator[Assignment]:
+    """For each pair of an old and a new size, yield the assignments that change one tile's extent accordingly."""
+    shapes = {each: assignment.get(each, values[0]) for each, values in domains.items() if each.kind == "shape"}
+    for (old, new), (variable, shape) in product(replacements, shapes.items()):
+        for axis, extent in enumerate(shape):
+            if extent == old and new < _MAX_EXTENT:
+                yield {**assignment, variable: (*shape[:axis], new, *shape[axis + 1 :])}
+
+
 def all_assignments(domains: Domains, hints: Hints) -> Iterator[Assignment]:
     """Yield every assignment: first those with equal values, then the rest, with hinted and common values first."""
     yield from _uniform(domains)

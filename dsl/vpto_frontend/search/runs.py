@@ -1,16 +1,18 @@
 """The result of compiling a kernel with one assignment: its errors, and the code that it reached."""
 
 import ast
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 from typing import Self
 
 from vpto_frontend.analysis import ResolvedCall, StaticBranch
 from vpto_frontend.definitions import UNKNOWN, FunctionSource
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
+from vpto_frontend.hir import constant_value
 from vpto_frontend.search.backend import CompiledInstance
 from vpto_frontend.search.signatures import DeclaredSignature
 from vpto_frontend.search.space import Assignment, Domains, SearchVariable, domains_of, unspecified_tiles
+from vpto_frontend.syntax import nodes_in
 
 DiagnosticKey = tuple[Span, str]
 # A compile-time branch and the value of its condition. None means unresolved, so that both arms were analysed.
@@ -122,6 +124,14 @@ class InstanceRun:
                 if getattr(operand, "known", operand) is isinstance(logical.op, ast.Or):
                     return index, node
         return 0, branch.node.test
+
+    def unequal_sizes(self, branch: StaticBranch) -> Iterator[tuple[int, int]]:
+        """Yield the two sides, in both orders, of each test for equality that found two different positive integers."""
+        for node in nodes_in(self.deciding_operand(branch)[1]):
+            if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
+                left, right = (constant_value(self._operands.get(side)) for side in (node.left, node.comparators[0]))
+                if type(left) is int and type(right) is int and left != right and min(left, right) > 0:
+                    yield from ((left, right), (right, left))
 
     def fully_analysed(self, span: Span) -> bool:
         """Whether the run reached this line, and no value on it was unknown."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -99,9 +100,18 @@ def _result(diagnostic: FileDiagnostic) -> dict[str, object]:
 def _fix(fix: QuickFix) -> dict[str, object]:
     by_file: dict[str, list[object]] = {}
     for (path, range_), text in fix.edits:
-        by_file.setdefault(path, []).append({"deletedRegion": _region(range_), "insertedContent": {"text": text}})
+        inserted = text.replace("\n", _line_ending(path)) if "\n" in text else text
+        by_file.setdefault(path, []).append({"deletedRegion": _region(range_), "insertedContent": {"text": inserted}})
     changes = [{"artifactLocation": _artifact(path), "replacements": edits} for path, edits in by_file.items()]
     return {"description": _message(fix.title), "artifactChanges": changes}
+
+
+def _line_ending(path: str) -> str:
+    """The line ending of a file's first line. Analysis sees only LF."""
+    with suppress(OSError), Path(path).open(encoding="latin-1", newline="") as file:
+        line = file.readline()
+        return line[len(line.rstrip("\r\n")) :] or "\n"
+    return "\n"
 
 
 def _message(text: str) -> dict[str, str]:

@@ -480,7 +480,7 @@ def test_many_tests_of_one_shape_need_a_bounded_number_of_instances():
         return codes, len(workspace.kernels(PATH)[0].instances())
 
     # The last arm has an error that shows only with its shape.
-    assert searched(30, "    pto.vsts(pto.vlds(x[0:]), y[0, 0:], pto.pset_b32(pto.PAT.ALL))")[0] == ["tile-index"]
-    codes, instances = searched(200)
+    assert searched(20, "    pto.vsts(pto.vlds(x[0:]), y[0, 0:], pto.pset_b32(pto.PAT.ALL))")[0] == ["tile-index"]
+    codes, instances = searched(190)
     assert codes == ["no-instance"]
     assert instances <= 40
