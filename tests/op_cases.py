@@ -72,6 +72,8 @@ def _operand(word, block):
         return [_operand(each, block) for each in word[1:-1].split()]
     if word == "loads":
         return pto.vldas(_operand("ub:f32", block))
+    if word.startswith("!pto.struct"):  # ptoas does not allow one as an argument.
+        return pto.declare_struct(_type(word))
     if word == "stores":
         return pto.init_align()
     if constant := re.fullmatch(r"(-?\d+):(\w+)", word):
