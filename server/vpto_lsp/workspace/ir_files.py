@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
     from vpto_native.pipeline import Diagnostic, SourceRange
 
 IR_SUFFIXES = (".pto", ".mlir")
-_MODULE_SEPARATOR = "// -----"
+_MODULE_SEPARATOR = re.compile("// -----(?!-)")
+_STRING_OR_COMMENT = re.compile(r'"[^"]*"|//.*')
 _WORD = re.compile(rb'"[^"]*"|[%@!#^]?[\w.$]+|.')
 
 
@@ -31,9 +33,19 @@ def ir_diagnostics(path: str, lines: list[str]) -> list[FileDiagnostic]:
     if any("\0" in line for line in lines):
         message = "cannot decode the file: it contains a null byte; save it as text, in UTF-8"
         return [FileDiagnostic(start_of(path), "error", "unreadable", message)]
-    starts = [0, *(number for number, line in enumerate(lines) if line.startswith(_MODULE_SEPARATOR))]
+    starts = [0, *_separators(lines)]
     pieces = zip(starts, [*starts[1:], len(lines)], strict=True)
     return [diagnostic for start, stop in pieces for diagnostic in _module_diagnostics(path, start, lines[start:stop])]
+
+
+def _separators(lines: list[str]) -> Iterator[int]:
+    """Yield the lines that separate modules. A longer rule is only a comment, and so is one inside a region."""
+    depth = 0
+    for number, line in enumerate(lines):
+        if depth == 0 and _MODULE_SEPARATOR.match(line):
+            yield number
+        code = _STRING_OR_COMMENT.sub("", line)
+        depth = max(depth + code.count("{") - code.count("}"), 0)
 
 
 def _module_diagnostics(path: str, first: int, lines: list[str]) -> list[FileDiagnostic]:
@@ -52,7 +64,8 @@ def _module_diagnostics(path: str, first: int, lines: list[str]) -> list[FileDia
     try:
         parse("\n".join(lines).encode(errors="replace").decode(), path)
     except UnknownOpError as error:
-        message = f"`{error.op}` is not an op that vpto-lsp knows, so this module is not checked"
+        kind = {"!": "a type", "#": "an attribute"}.get(error.op[0], "an op")
+        message = f"`{error.op}` is not {kind} that vpto-lsp knows, so this module is not checked"
         return [FileDiagnostic(locate(error.diagnostics[0].range), "warning", "unknown-ir-op", message)]
     except ParseError as error:
         return list(map(convert, error.diagnostics))

@@ -152,6 +152,7 @@ def test_constructors_raise_for_invalid_parameters():
         ("%a = pto.ptrtoint %p : <i64> -> i64", "pto.ptrtoint %arg0 : !pto.ptr<i64, gm>"),
         ("pto.get_buf[#pto.pipe_event_type<TLOAD>, 1]", 'pto.get_buf "PIPE_MTE2", 1, 0'),
         ("pto.rls_buf_dyn[#pto.sync_op_type<TMATMUL>, %i, 1]", 'pto.rls_buf_dyn "PIPE_M", %arg1, 1'),
+        ('pto.dcci %p "SINGLE_CACHE_LINE" : !pto.ptr<i64>', 'pto.dcci %arg0 "SINGLE_CACHE_LINE" : !pto.ptr<i64, gm>'),
         ("cf.br ^next\n^next:", "cf.br ^bb1"),
     ],
 )
