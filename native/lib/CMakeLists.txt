@@ -44,11 +44,14 @@ vpto_add_library(VptoAnalysis
 vpto_add_library(VptoChecks
   SOURCES
     Checks/CheckAccesses.cpp
+    Checks/CheckCopySettings.cpp
     Checks/CheckCubeAccesses.cpp
     Checks/CheckCubeTypes.cpp
     Checks/CheckFlags.cpp
     Checks/CheckHazards.cpp
     Checks/CheckOperands.cpp
+    Checks/CheckPipes.cpp
+    Checks/CheckTileOverlap.cpp
     Checks/CheckUninitializedReads.cpp
     Checks/CheckVectorOps.cpp
     Checks/CubeFootprint.cpp

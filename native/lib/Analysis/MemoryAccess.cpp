@@ -23,6 +23,9 @@ public:
     // A vector load also counts as one element: it reads lanes past the end of a row, but those are seldom used.
     access.length = elementBytes;
     TypeSwitch<Operation *>(access.op)
+        .Case<LoadOp, StoreOp, LdDevOp, StDevOp>([&](auto op) { setStart(op.getOffset(), elementBytes); })
+        .Case([&](CopyCbufToUbufOp op) { refineBlockCopy(op); })
+        .Case([&](MteL1UbOp op) { refineLoopedBlockCopy(op); })
         .Case([&](VstsOp op) {
           setStart(op.getOffset(), elementBytes);
           if (isContiguous(op.getDist()))
@@ -90,6 +93,18 @@ private:
     std::optional<int64_t> gap = getConstant(access.writes ? op.getDstStride() : op.getSrcStride());
     access.length = saturatingMul(length.value_or(1), blockBytes);
     addDim(op.getNBurst(), length && gap ? std::optional(saturatingMul(*length + *gap, blockBytes)) : std::nullopt);
+  }
+
+  /// Its bursts are in blocks and gaps, and its loops in bytes and strides.
+  void refineLoopedBlockCopy(MteL1UbOp op) {
+    struct Bursts : MteL1UbOp {
+      Value getSrcStride() { return getNburstSrcStride(); }
+      Value getDstStride() { return getNburstDstStride(); }
+    };
+    refineBlockCopy(Bursts{op});
+    for (auto [count, stride] :
+         llvm::zip(op.getLoopCounts(), access.writes ? op.getLoopDstStrides() : op.getLoopSrcStrides()))
+      addDim(count, getConstant(stride));
   }
 
   MemoryAccess &access;

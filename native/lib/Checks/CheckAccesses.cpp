@@ -1,8 +1,11 @@
 // Reports out-of-bounds and misaligned accesses, but only definite ones: those that are wrong on every execution of the
 // op, or on a loop iteration that is guaranteed to run.
 
+#include "CubeFootprint.h"
 #include "vpto/Analysis/LoweringAttrs.h"
 #include "vpto/Analysis/MemoryAccess.h"
+#include "vpto/Analysis/ScalingBuffer.h"
+#include "vpto/Dialect/Ops/Dma.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
 
@@ -22,14 +25,35 @@ struct Bounds {
 
 constexpr Bounds unbounded = {-maxMagnitude, maxMagnitude};
 
+/// ptoas's memory planner leaves the end of UB unused, but a pointer may still access it.
+constexpr int64_t physicalUbBytes = 256 << 10;
+
+/// Returns the bytes of padding that a copy is known to add to each burst.
+int64_t getPaddingBytes(Operation *op) {
+  auto count = [](Value operand) { return operand ? getConstantIntValue(operand).value_or(0) : 0; };
+  return TypeSwitch<Operation *, int64_t>(op)
+      .Case<MteGmUbOp, CopyGmToUbufOp>([&](auto copy) {
+        // Copies of 64-bit elements use the instruction for 32-bit ones.
+        int64_t unit = std::min<int64_t>(getElementBytes(copy.getDestination().getType()), 4);
+        return unit * (count(copy.getLeftPaddingCount()) + count(copy.getRightPaddingCount()));
+      })
+      .Default([](Operation *) { return 0; });
+}
+
 class AccessChecker {
 public:
-  explicit AccessChecker(func::FuncOp kernel) : kernel(kernel) {}
+  AccessChecker(func::FuncOp kernel, ArrayRef<int64_t> memorySizes) : kernel(kernel), memorySizes(memorySizes) {}
 
   void check(Operation *op) {
     SmallVector<MemoryAccess, 2> accesses = getMemoryAccesses(op, analysis);
     if (accesses.empty())
       return;
+    if (hasOperandOutOfRange(op))
+      accesses.clear();
+    for (MemoryAccess &access : accesses)
+      access.length += access.writes ? getPaddingBytes(op) : 0;
+    if (!accesses.empty())
+      addCubeFootprints(op, accesses);
     // Report each op at most once.
     for (const MemoryAccess &access : accesses)
       if (isUnreachable(op) || reportFirstViolation(access))
@@ -38,6 +62,20 @@ public:
   }
 
 private:
+  /// Adds the cube operands at constant addresses. `pto-check-cube-accesses` checks those that lie in a tile.
+  void addCubeFootprints(Operation *op, SmallVectorImpl<MemoryAccess> &accesses) {
+    for (const Footprint &footprint : getCubeFootprints(op)) {
+      auto type = dyn_cast<PtrType>(footprint.pointer.getType());
+      if (!type || !footprint.bytes)
+        continue;
+      MemoryAccess whole = {
+          op, accesses.front().pipe, type.getSpace(), false, false, analysis.getAddress(footprint.pointer)};
+      whole.length = footprint.bytes;
+      if (whole.start.base.kind == BaseObject::Absolute)
+        accesses.push_back(std::move(whole));
+    }
+  }
+
   //===- Offset bounds ----------------------------------------------------===//
 
   Bounds getRange(Value integer) {
@@ -102,7 +140,7 @@ private:
   //===- Checks -----------------------------------------------------------===//
 
   bool reportFirstViolation(const MemoryAccess &access) {
-    if (reportOutOfBoundsColumn(access) || reportOutOfBoundsStart(access))
+    if (reportOutOfBoundsColumn(access) || reportOutOfBoundsStart(access) || reportOutsideMemory(access))
       return true;
     if (isBlockCopy(access.op))
       return reportMisalignedStart(access) || reportMisalignedRows(access) || reportOverrun(access);
@@ -145,18 +183,50 @@ private:
     return true;
   }
 
-  bool reportOverrun(const MemoryAccess &access) {
-    const auto &[base, offset] = access.start;
-    if (base.kind != BaseObject::LocalTile || !access.writes || !offset.terms.empty())
+  /// Returns a first and a last byte that the access is certain to touch, relative to its base.
+  std::optional<Bounds> getTouchedBytes(const MemoryAccess &access) {
+    const LinearExpr &offset = access.start.offset;
+    if (!access.exact)
+      return std::nullopt;
+    Bounds bytes = getBounds(offset);
+    // If the offset need not reach its bounds, assume the best case for each end.
+    if (!llvm::all_of(offset.terms, [&](const Term &term) { return takesEveryValue(term, access.op); }))
+      std::swap(bytes.min, bytes.max);
+    bytes.max += std::min(access.length, maxMagnitude) - 1;
+    for (const StridedDim &dim : access.dims) {
+      int64_t span = saturatingMul(dim.stride, dim.count.value_or(1) - 1);
+      (span < 0 ? bytes.min : bytes.max) += span;
+    }
+    return bytes;
+  }
+
+  bool reportOutsideMemory(const MemoryAccess &access) {
+    int64_t size = size_t(access.space) < memorySizes.size() ? memorySizes[size_t(access.space)] : 0;
+    if (access.start.base.kind != BaseObject::Absolute || size == 0)
       return false;
-    int64_t end = offset.constant + access.length;
-    for (const StridedDim &dim : access.dims)
-      end += std::max<int64_t>(0, saturatingMul(dim.stride, dim.count.value_or(1) - 1));
-    if (end <= *base.bytes)
+    std::optional<Bounds> bytes = getTouchedBytes(access);
+    if (!bytes)
+      return false;
+    if (access.space == AddressSpace::UB)
+      size = std::max(size, physicalUbBytes);
+    int64_t bank = isInSlopeBank(access.space, bytes->min) ? slopeBankAddress : 0;
+    if (bytes->min >= 0 && bytes->max < bank + size)
+      return false;
+    report(access.op, "outside-memory") << quoteOpName(access.op) << " accesses address "
+                                        << (bytes->min < 0 ? bytes->min : bytes->max) << " of "
+                                        << getMemoryName(access.space) << ", which has the addresses " << bank << " to "
+                                        << bank + size - 1;
+    return true;
+  }
+
+  bool reportOverrun(const MemoryAccess &access) {
+    const BaseObject &base = access.start.base;
+    std::optional<Bounds> bytes = base.kind == BaseObject::LocalTile ? getTouchedBytes(access) : std::nullopt;
+    if (!bytes || bytes->max < *base.bytes)
       return false;
     auto warning = reportWarning(access.op, "copy-overrun");
-    warning << quoteOpName(access.op) << " writes " << end - *base.bytes << " bytes past the end of a tile that has "
-            << *base.bytes << " bytes";
+    warning << quoteOpName(access.op) << (access.writes ? " writes " : " reads ") << bytes->max + 1 - *base.bytes
+            << " bytes past the end of a tile that has " << *base.bytes << " bytes";
     warning.attachNote(base.value.getLoc()) << "the tile is allocated here";
     return true;
   }
@@ -207,14 +277,17 @@ private:
   }
 
   func::FuncOp kernel;
+  ArrayRef<int64_t> memorySizes;
   AddressAnalysis analysis;
   std::unique_ptr<DataFlowSolver> solver;
   bool solved = false;
 };
 
 struct CheckAccessesPass : impl::CheckAccessesBase<CheckAccessesPass> {
+  using Base::Base;
+
   void runOnOperation() override {
-    AccessChecker checker(getOperation());
+    AccessChecker checker(getOperation(), *sizes);
     getOperation().walk([&](Operation *op) { checker.check(op); });
   }
 };

@@ -33,15 +33,6 @@ public:
   }
 
 private:
-  /// `pto-check-operands` has reported these.
-  static bool hasOperandOutOfRange(Operation *op) {
-    auto bounded = dyn_cast<BoundedOperandsOpInterface>(op);
-    return bounded && llvm::any_of(bounded.getBoundedOperands(), [](const BoundedOperand &operand) {
-             int64_t value = getConstantIntValue(operand.value).value_or(operand.min);
-             return value < operand.min || value > operand.max;
-           });
-  }
-
   /// ptoas computes these fields from the operands, so ODS cannot give their ranges.
   static bool reportRectangle(Operation *op) {
     constexpr int64_t maxBlocks = 255;

@@ -72,9 +72,15 @@ vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options) {
   kernelPasses.addPass(createCheckVectorOps());
   kernelPasses.addPass(createPlaceSlopeTables());
   kernelPasses.addPass(createAllocateTiles(getAllocationOptions(options), facts.memories));
-  kernelPasses.addPass(createCheckAccesses());
+  kernelPasses.addPass(createCheckAccesses({getAllocationOptions(options).sizes}));
   kernelPasses.addPass(createCheckCubeAccesses());
   kernelPasses.addPass(createCheckCubeTypes());
+  kernelPasses.addPass(createCheckPipes());
+  // Source code with errors may have contained the setting or the write that appears to be missing.
+  if (options.hazards && isComplete) {
+    kernelPasses.addPass(createCheckCopySettings());
+    kernelPasses.addPass(createCheckTileOverlap());
+  }
   kernelPasses.addPass(createInferScopes());
   kernelPasses.addPass(createSimplify());
   // Source code with errors may have contained the flag or store that appears to be missing.

@@ -151,5 +151,5 @@ def test_a_column_past_the_end_of_its_row(tile, column, marker):
 def test_extreme_64_bit_values_do_not_overflow():
     int64_min, int64_max = -(2**63), 2**63 - 1
     check(f"{TILE}%v = load %t[%c{int64_min}]  // outside-tile\n%w = load %t[%c{int64_max}]  // outside-tile")
-    check(f"{TILE}copy_in %t, %l{2**48 - 1}, %l{2**48 - 1}, %l{2**48 - 32}  // copy-overrun")
-    assert check(f"{TILE_WITHOUT_NOTE}copy_in %t, %l{int64_max}, %l-1, %l{int64_min}").ok
+    check(f"{TILE}copy_in %t, %l{2**21 - 1}, %l{2**21 - 1}, %l{2**21 - 32}  // copy-overrun")
+    check(f"{TILE_WITHOUT_NOTE}copy_in %t, %l{int64_max}, %l-1, %l{int64_min}  // operand-range")

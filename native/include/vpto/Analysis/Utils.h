@@ -3,7 +3,7 @@
 #ifndef VPTO_ANALYSIS_UTILS_H
 #define VPTO_ANALYSIS_UTILS_H
 
-#include "vpto/Dialect/Types.h"
+#include "vpto/Dialect/Interfaces.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -36,6 +36,15 @@ inline Operation *replaceWithHole(OpResult result) {
 inline bool isDefinedInLoop(Value value) {
   Operation *owner = value.getParentBlock()->getParentOp();
   return isa<scf::ForOp>(owner) || owner->getParentOfType<scf::ForOp>();
+}
+
+/// Returns true if `pto-check-operands` reports `op`, whose extents are then meaningless.
+inline bool hasOperandOutOfRange(Operation *op) {
+  auto bounded = dyn_cast<BoundedOperandsOpInterface>(op);
+  return bounded && llvm::any_of(bounded.getBoundedOperands(), [](const BoundedOperand &operand) {
+           int64_t value = getConstantIntValue(operand.value).value_or(operand.min);
+           return value < operand.min || value > operand.max;
+         });
 }
 
 /// Returns the op's name in the source language, in backticks, for use in a diagnostic.

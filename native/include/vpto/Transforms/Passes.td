@@ -44,7 +44,16 @@ def AllocateTiles : KernelPass<"pto-place-tiles", "Assign an address to each loc
     ListOption<"alignments", "alignments", "int64_t", "The tile alignment in bytes, indexed by address space">];
 }
 
-def CheckAccesses : KernelPass<"pto-check-accesses", "Report out-of-bounds and misaligned accesses">;
+def CheckAccesses : KernelPass<"pto-check-accesses", "Report out-of-bounds and misaligned accesses"> {
+  let options = [ListOption<"sizes", "sizes", "int64_t", "The size of each memory in bytes, indexed by address space">];
+}
+
+def CheckPipes : KernelPass<"pto-check-pipes", "Warn about pipes that the kernel's kind of core lacks">;
+
+def CheckCopySettings
+    : KernelPass<"pto-check-copy-settings", "Warn about copies that inherit or lose loop and padding settings">;
+
+def CheckTileOverlap : KernelPass<"pto-check-tile-overlap", "Warn about tiles that overlap while both are in use">;
 
 def CheckCubeAccesses : KernelPass<"pto-check-cube-accesses", "Check the cube core's sizes and addresses">;
 
