@@ -101,8 +101,9 @@ def test_the_simulator_agrees_on_what_is_written(statement, fits, exceeds):
     ],
 )
 def test_a_size_must_fit_in_its_field(statement, fits, exceeds):
-    assert codes(statement.format(fits)) == []
-    assert codes(statement.format(exceeds)) == ["operand-range"]
+    # Some fields can encode more than the memory holds.
+    assert set(codes(statement.format(fits))) <= {"outside-memory"}
+    assert set(codes(statement.format(exceeds))) - {"outside-memory"} == {"operand-range"}
 
 
 @pytest.mark.parametrize(
