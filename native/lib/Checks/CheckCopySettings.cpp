@@ -6,6 +6,8 @@
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
 
+#include "mlir/IR/Matchers.h"
+
 namespace mlir::pto {
 #define GEN_PASS_DEF_CHECKCOPYSETTINGS
 #include "vpto/Transforms/Passes.h.inc"
@@ -74,14 +76,19 @@ public:
         .Case([&](MteUbGmOp copy) { visitLoopedCopy(copy, loops); })
         .Case([&](MteGmUbOp copy) {
           visitLoopedCopy(copy, loops);
-          if (Value value = copy.getPadValue())
+          if (Value value = copy.getPadValue()) {
             write(settings.padding, op, value);
+            checkPadding(copy, value);
+          }
         })
         .Case([&](CopyUbufToGmOp) { checkRawCopy(op, loops); })
         .Case([&](CopyGmToUbufOp copy) {
           checkRawCopy(op, loops);
-          if (getConstantIntValue(copy.getDataSelectBit()) != 0)
-            warnIfLost(op, settings.padding, "padding value");
+          if (getConstantIntValue(copy.getDataSelectBit()) == 0)
+            return;
+          warnIfLost(op, settings.padding, "padding value");
+          if (Operation *setter = settings.padding.setter)
+            checkPadding(copy, setter->getOperand(0));
         });
   }
 
@@ -107,6 +114,37 @@ private:
     for (unsigned level : {0, 1})
       if (loops.counts.setter && loops.repeats[level])
         warnIfLost(op, loops.strides[level], "loop strides");
+  }
+
+  /// The register holds the value's bits, zero-extended. The copy takes the low ones as an element, with no conversion.
+  template <typename CopyOp>
+  void checkPadding(CopyOp copy, Value value) {
+    Type element = getElementType(copy.getDestination().getType());
+    auto isPositive = [](Value count) { return count && getConstantIntValue(count) > 0; };
+    bool isWide = getBitWidth(element) > 32;
+    bool hasWrongCounts = isWide && (isPositive(copy.getLeftPaddingCount()) || isPositive(copy.getRightPaddingCount()));
+    if ((!hasWrongCounts && keepsValue(value, element)) || !reported.insert(copy).second)
+      return;
+    auto warning = reportWarning(copy, "padding-type");
+    if (isWide)
+      warning << quoteOpName(copy) << " pads elements of " << element
+              << " in 32-bit units: the value fills both halves of an element, and the counts are of halves";
+    else
+      warning << quoteOpName(copy) << " pads elements of " << element << " with the bits of a value of "
+              << value.getType() << ", which it does not convert";
+  }
+
+  /// An integer may be meant as the bit pattern of any element that it fills.
+  static bool keepsValue(Value value, Type element) {
+    unsigned from = getBitWidth(value.getType()), to = getBitWidth(element);
+    if (value.getType() == element || matchPattern(value, m_PosZeroFloat()))
+      return true;
+    if (isa<FloatType>(value.getType()))
+      return false;
+    std::optional<int64_t> number = getConstantIntValue(value);
+    if (to > 32)
+      return number == 0 || (number == -1 && from == 32);
+    return from >= to || number.value_or(0) >= 0;
   }
 
   void warnIfInherited(Operation *op, const CopyRegister &counts) {

@@ -108,6 +108,31 @@ def test_copies_share_their_padding_value():
 
 
 @pytest.mark.parametrize(
+    ("element", "value", "warns"),
+    [
+        ("f16", "1.0", True),
+        ("f16", "0.0", False),
+        ("f16", "pto.bf16(1.0)", True),
+        ("f16", "pto.f16(1.0)", False),
+        ("f16", "pto.i16(0x7C00)", False),
+        ("i16", "-1", False),
+        ("i32", "pto.i8(-1)", True),
+        ("i32", "pto.i8(1)", False),
+        ("i64", "pto.i32(1)", True),
+        ("i64", "pto.i32(-1)", False),
+    ],
+)
+def test_a_padding_value_is_not_converted(element, value, warns):
+    ends = ", ".join(f"pto.castptr({p}, pto.ptr(pto.{element}, {s}))" for p, s in (("far", "MemorySpace.GM"), ("near", "UB")))
+    marker = "  # warning[padding-type]" * warns
+    check_body(f"""
+        pto.mte_gm_ub({ends}, 0, 8, nburst=(1, 0, 0), pad=({value},)){marker}
+        pto.set_mov_pad_val({value})
+        pto.copy_gm_to_ubuf({ends}, 0, 1, 8, 0, 0, True, 0, 0, 0){marker}
+    """)
+
+
+@pytest.mark.parametrize(
     ("address", "uses", "warns"),
     [
         (256, ["write(a)", "write(b)", "read(far, a)"], True),
