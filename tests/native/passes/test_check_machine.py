@@ -123,7 +123,9 @@ def test_copies_share_their_padding_value():
     ],
 )
 def test_a_padding_value_is_not_converted(element, value, warns):
-    ends = ", ".join(f"pto.castptr({p}, pto.ptr(pto.{element}, {s}))" for p, s in (("far", "MemorySpace.GM"), ("near", "UB")))
+    ends = ", ".join(
+        f"pto.castptr({p}, pto.ptr(pto.{element}, {s}))" for p, s in (("far", "MemorySpace.GM"), ("near", "UB"))
+    )
     marker = "  # warning[padding-type]" * warns
     check_body(f"""
         pto.mte_gm_ub({ends}, 0, 8, nburst=(1, 0, 0), pad=({value},)){marker}
