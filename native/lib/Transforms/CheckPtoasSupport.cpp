@@ -25,10 +25,13 @@ InFlightDiagnostic warnUnsupported(Operation *op, StringRef releases) {
   return warning;
 }
 
+bool isFloatPair(Type element) { return isa<F4E1M2x2Type, F4E2M1x2Type>(element); }
+
 bool isSupportedMatmul(Type operand, Type accumulator) {
   if (operand.isInteger())
-    return operand.isInteger(8) && !operand.isUnsignedInteger() && accumulator.isInteger(32);
-  return operand.isF16() || accumulator.isF32();
+    return operand.isInteger(8) && !operand.isUnsignedInteger() && accumulator.isInteger(32) &&
+           !accumulator.isUnsignedInteger();
+  return operand.isF16() || (accumulator.isF32() && !isFloatPair(operand));
 }
 
 /// Returns the releases that have no instruction for the op's element types, if there are any.
@@ -44,7 +47,10 @@ std::optional<StringRef> findReleasesWithoutInstruction(Operation *op) {
         return unless(getLaneWidth(gather) <= 32, "since:widening-gather");
       })
       .Case<VbitsortOp, MteL0cUbOp>([&](Operation *) { return unless(isF16OrF32(element(1))); })
-      .Case([&](MteGmL1FracOp) { return unless(getBitWidth(element(0)) != 64); })
+      .Case([&](MteGmL1FracOp load) {
+        return unless(getBitWidth(element(0)) != 64 &&
+                      (load.getMode() == FractalMode::Nd2nz || !isFloatPair(element(0))));
+      })
       .Case<MadOp, MadAccOp, MadBiasOp>([&](Operation *) { return unless(isSupportedMatmul(element(0), element(2))); })
       .Case([&](VscatterOp) { return unless(getBitWidth(element(0)) == 32, "before:narrow-scatter"); })
       .Default([](Operation *) { return Releases(); });

@@ -49,3 +49,15 @@ def test_only_a_load_of_scales_may_be_empty():
     with pytest.raises(pipeline.ParseError, match="needs k_step of 1 or more, not 0"):
         pipeline.parse(module_text("mte_l1_l0a", operands))
     assert pipeline.verify(pipeline.parse(module_text("mte_l1_l0a_mx", operands))) == []
+
+
+@pytest.mark.parametrize("name", ["mte_l1_l0a", "mte_l1_l0b_mx"])
+def test_the_generic_syntax_may_have_operand_segments(name):
+    ours = generic(module_text(name, BLOCK))
+    segments = "operandSegmentSizes = array<i32: 1, 1, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1>"
+    if "<{transpose" in ours:
+        theirs = ours.replace("<{transpose", f"<{{{segments}, transpose")
+    else:
+        theirs = ours.replace("%arg7) :", f"%arg7) <{{{segments}}}> :")
+    assert theirs != ours
+    assert generic(theirs) == ours

@@ -103,6 +103,24 @@ UNSUPPORTED_TYPES = [
         "bf16",
     ),
     (f"pto.mad({pointer('{0}', 'LEFT')}, {pointer('{0}', 'RIGHT')}, {pointer('i32', 'ACC')}, 16, 16, 16)", "f32", "i8"),
+    (
+        f"pto.mad({pointer('{0}', 'LEFT')}, {pointer('{0}', 'RIGHT')}, {pointer('f32', 'ACC')}, 16, 16, 64)",
+        "f4e2m1x2",
+        "f8e5m2",
+    ),
+    (
+        f"pto.mad({pointer('i8', 'LEFT')}, {pointer('i8', 'RIGHT')}, {pointer('{0}', 'ACC')}, 16, 16, 32)",
+        "ui32",
+        "si32",
+    ),
+    (
+        (
+            f"pto.mte_gm_l1_frac({pointer('{0}', 'GM')}, {pointer('{0}', 'MAT')}, pto.FractalMode.DN2NZ, "
+            "shape=(16, 32), src_layout=(16,), dst_group=(1, 1, 16, 0), ctrl=(0, False))"
+        ),
+        "f4e2m1x2",
+        "f8e5m2",
+    ),
     (f"pto.mte_l0c_ub({pointer('{0}', 'ACC')}, {pointer('{0}', 'UB')}, 16, 16, 16, 16, 0)", "i32", "f32"),
     (f"pto.vbitsort({pointer('f32', 'UB')}, {pointer('{0}', 'UB')}, {pointer('i32', 'UB')}, 1)", "i32", "f32"),
 ]
