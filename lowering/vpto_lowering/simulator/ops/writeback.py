@@ -169,7 +169,7 @@ def _store(ctx: OpContext, destination: Pointer, tile: Vector, stride: int, spli
     if destination.buffer.memory.space != "GM":
         ctx.require_aligned(destination)
         strips = ceil_div(width * size, BLOCK if split else FRACTAL_ROWS * size)
-        if {"nz2dn": width, "nz2nz": strips}.get(ctx.op.attributes.get("mode", ""), rows) > 1:
+        if {"nz2nd": rows, "nz2dn": width, "nz2nz": strips}[ctx.op.attributes.get("mode", "nz2nd")] > 1:
             ctx.require_aligned(destination, stride * size)
     elif update := _atomic_update(ctx):
         tile = _combine(ctx, ctx.gather(destination, offsets, strict=True), tile, *update)
