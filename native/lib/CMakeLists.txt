@@ -36,9 +36,7 @@ vpto_add_library(VptoAnalysis
   SOURCES
     Analysis/AddressAnalysis.cpp
     Analysis/KernelFacts.cpp
-    Analysis/LoopUnrolling.cpp
     Analysis/MemoryAccess.cpp
-    Analysis/Overlap.cpp
   LINK VptoDialect MLIRArithDialect MLIRFuncDialect)
 
 vpto_add_library(VptoChecks
@@ -47,17 +45,28 @@ vpto_add_library(VptoChecks
     Checks/CheckCopySettings.cpp
     Checks/CheckCubeAccesses.cpp
     Checks/CheckCubeTypes.cpp
-    Checks/CheckFlags.cpp
-    Checks/CheckHazards.cpp
     Checks/CheckOperands.cpp
     Checks/CheckPipes.cpp
     Checks/CheckTileOverlap.cpp
     Checks/CheckUninitializedReads.cpp
     Checks/CheckVectorOps.cpp
     Checks/CubeFootprint.cpp
-    Checks/HappensBefore.cpp
-    Checks/HazardReporter.cpp
   LINK VptoAnalysis MLIRAnalysis MLIRPass)
+
+vpto_add_library(VptoSyncChecks
+  SOURCES
+    Checks/Sync/CheckFlags.cpp
+    Checks/Sync/CheckHazards.cpp
+    Checks/Sync/Concolic.cpp
+    Checks/Sync/Executions.cpp
+    Checks/Sync/HappensBefore.cpp
+    Checks/Sync/HazardReporter.cpp
+    Checks/Sync/Overlap.cpp
+    Checks/Sync/Slice.cpp
+    Checks/Sync/SyncOp.cpp
+    Checks/Sync/TestInputs.cpp
+    Checks/Sync/Trace.cpp
+  LINK VptoAnalysis MLIRPass)
 
 vpto_add_library(VptoTransforms
   SOURCES
@@ -76,10 +85,11 @@ vpto_add_library(VptoTransforms
     Transforms/RematerializeScalars.cpp
     Transforms/SCFUtils.cpp
     Transforms/Simplify.cpp
-  LINK VptoChecks VptoText MLIRMemRefDialect MLIRTransforms)
+  LINK VptoChecks VptoSyncChecks VptoText MLIRMemRefDialect MLIRTransforms)
 
 # These files spend half their compile time on the same headers, so use a unity build.
-set_target_properties(VptoAnalysis VptoChecks VptoTransforms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+set_target_properties(VptoAnalysis VptoChecks VptoSyncChecks VptoTransforms
+  PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 
 add_mlir_library(VptoBridge
   Bridge/Bridge.cpp

@@ -39,6 +39,12 @@ nb::object toPython(const std::optional<vpto::Insertion> &insertion) {
   return nb::make_tuple(toPython(insertion->ranges), insertion->after, toPython(insertion->calls));
 }
 
+nb::object toPython(const std::optional<vpto::Subject> &subject) {
+  if (!subject)
+    return nb::none();
+  return nb::make_tuple(toPython(subject->ranges), subject->parameter);
+}
+
 nb::tuple toPython(const vpto::PlacedTile &tile) {
   return nb::make_tuple(tile.address, tile.size, toPython(tile.ranges), tile.parameter, tile.written);
 }
@@ -54,7 +60,7 @@ nb::tuple toPython(const vpto::Argument &argument) {
 nb::tuple toPython(const vpto::Diagnostic &diagnostic) {
   return nb::make_tuple(toPython(diagnostic.severity), toPython(diagnostic.code), toPython(diagnostic.message),
                         toPython(diagnostic.ranges), toPython(diagnostic.notes), toPython(diagnostic.insertion),
-                        toPython(diagnostic.arguments));
+                        toPython(diagnostic.arguments), toPython(diagnostic.subject), diagnostic.witness);
 }
 
 template <typename Item>

@@ -58,8 +58,6 @@ LinearExpr AddressAnalysis::getLinearExpr(Value integer) {
 }
 
 std::optional<LinearExpr> AddressAnalysis::computeLinearExpr(Value integer) {
-  if (std::optional<LinearExpr> evaluated = isUnrolledIteration() ? evaluateInIteration(integer) : std::nullopt)
-    return evaluated;
   if (!isOffsetType(integer.getType()))
     return std::nullopt;
   if (auto argument = dyn_cast<BlockArgument>(integer)) {
@@ -127,8 +125,6 @@ std::optional<Address> AddressAnalysis::computeAddress(Value pointer) {
     return getAddress(addPtr.getPtr(), addPtr.getOffset(), getElementBytes(pointer.getType()));
   if (auto cast = pointer.getDefiningOp<CastPtrOp>())
     return computeCastAddress(cast);
-  if (Value selected = getSelectedValue(pointer))
-    return getAddress(selected);
 
   auto argument = dyn_cast<BlockArgument>(pointer);
   Operation *owner = argument ? argument.getOwner()->getParentOp() : nullptr;

@@ -22,6 +22,7 @@ public:
     int64_t elementBytes = getElementBytes(pointer.getType());
     // A vector load also counts as one element: it reads lanes past the end of a row, but those are seldom used.
     access.length = elementBytes;
+    access.pointer = pointer;
     TypeSwitch<Operation *>(access.op)
         .Case<LoadOp, StoreOp, LdDevOp, StDevOp>([&](auto op) { setStart(op.getOffset(), elementBytes); })
         .Case([&](CopyCbufToUbufOp op) { refineBlockCopy(op); })
@@ -30,6 +31,9 @@ public:
           setStart(op.getOffset(), elementBytes);
           if (isContiguous(op.getDist()))
             access.length = std::max(elementBytes, getActiveBytes(op.getMask()));
+          if (Operation *mask = op.getMask().getDefiningOp(); isa_and_present<PltB8Op, PltB16Op, PltB32Op>(mask))
+            if (!getConstant(mask->getOperand(0)))
+              access.runTimeSizes.push_back(mask->getOperand(0));
         })
         // These count their offset in lanes, whatever the pointer's type.
         .Case<VldsOp, UvldOp, Vldsx2Op>([&](auto op) { setStart(op.getOffset(), getLaneBytes(op->getResult(0))); })
@@ -37,8 +41,11 @@ public:
         .Case<LoadScalarOp, StoreScalarOp, SprstiOp>([&](auto op) { setStart(op.getOffset(), elementBytes); })
         .Case<PldsOp, PstsOp, SprstsOp>([&](auto op) { setStart(op.getOffset(), 1); })
         .Case<PldiOp, PstiOp>([&](auto op) { access.exact = op.getUpdatedBase() || isZeroInteger(op.getOffset()); })
-        .Case<VsldbOp, VsstbOp, Vgather2Op, Vgather2BcOp, VgatherbOp, VscatterOp, VsturOp, VstasOp, VstarOp>(
-            [&](Operation *) { access.exact = false; })
+        .Case<VsturOp, VstasOp, VstarOp>([&](Operation *) { access.exact = false; })
+        .Case<VsldbOp, VsstbOp, Vgather2Op, Vgather2BcOp, VgatherbOp, VscatterOp>([&](Operation *) {
+          access.exact = false;
+          access.extent = MemoryAccess::Indexed;
+        })
         .Case([&](CopyGmToUbufOp op) { refineBurstCopy(op, op.getGmStride(), op.getUbStride()); })
         .Case([&](CopyUbufToGmOp op) { refineBurstCopy(op, op.getBurstSrcStride(), op.getBurstDstStride()); })
         .Case<MteGmUbOp, MteUbGmOp, MteGmL1Op>([&](auto op) {
@@ -47,18 +54,36 @@ public:
                llvm::zip(op.getLoopCounts(), op.getLoopSrcStrides(), op.getLoopDstStrides()))
             addDim(count, getConstant(access.writes ? destinationStride : sourceStride));
         })
-        .Case<CopyUbufToUbufOp, CopyUbufToCbufOp, MteUbUbOp, MteUbL1Op>([&](auto op) { refineBlockCopy(op); });
+        .Case<CopyUbufToUbufOp, CopyUbufToCbufOp, MteUbUbOp, MteUbL1Op>([&](auto op) { refineBlockCopy(op); })
+        .Default([&](Operation *op) {
+          // The cube's loads may start anywhere after their pointer, so nothing is assumed about reads.
+          if (access.writes && !access.scalar && !op->hasTrait<NeedsVectorScope>())
+            access.extent = MemoryAccess::Unbounded;
+        });
   }
 
 private:
   std::optional<int64_t> getConstant(Value value) { return analysis.getLinearExpr(value).getConstant(); }
 
+  /// Returns a length or a count if it is constant, and otherwise records it.
+  std::optional<int64_t> getSize(Value size) {
+    std::optional<int64_t> constant = getConstant(size);
+    if (!constant) {
+      access.runTimeSizes.push_back(size);
+      access.extent = MemoryAccess::Unbounded;
+    }
+    return constant;
+  }
+
   static int64_t getLaneBytes(Value vector) { return getByteWidth(getElementType(vector.getType())); }
 
   /// An op that returns its updated pointer adds the offset only after the access.
   void setStart(Value offset, int64_t unitBytes) {
-    if (llvm::none_of(access.op->getResultTypes(), llvm::IsaPred<PtrType>))
-      access.start = analysis.getAddress(pointer, offset, unitBytes);
+    if (llvm::any_of(access.op->getResultTypes(), llvm::IsaPred<PtrType>))
+      return;
+    access.start = analysis.getAddress(pointer, offset, unitBytes);
+    access.offset = offset;
+    access.offsetUnitBytes = unitBytes;
   }
 
   /// Returns the number of leading bytes that `mask` is known to enable.
@@ -73,7 +98,7 @@ private:
   }
 
   void addDim(Value count, std::optional<int64_t> stride) {
-    std::optional<int64_t> constantCount = getConstant(count);
+    std::optional<int64_t> constantCount = getSize(count);
     if (constantCount == 0)
       access.length = 0;
     if (stride && constantCount != 1)
@@ -82,14 +107,14 @@ private:
 
   template <typename CopyOp>
   void refineBurstCopy(CopyOp op, Value sourceStride, Value destinationStride) {
-    access.length = getConstant(op.getLenBurst()).value_or(1);
+    access.length = getSize(op.getLenBurst()).value_or(1);
     addDim(op.getNBurst(), getConstant(access.writes ? destinationStride : sourceStride));
   }
 
   /// For copies whose lengths are in blocks, and whose stride operands are the gaps between bursts.
   template <typename CopyOp>
   void refineBlockCopy(CopyOp op) {
-    std::optional<int64_t> length = getConstant(op.getLenBurst());
+    std::optional<int64_t> length = getSize(op.getLenBurst());
     std::optional<int64_t> gap = getConstant(access.writes ? op.getDstStride() : op.getSrcStride());
     access.length = saturatingMul(length.value_or(1), blockBytes);
     addDim(op.getNBurst(), length && gap ? std::optional(saturatingMul(*length + *gap, blockBytes)) : std::nullopt);

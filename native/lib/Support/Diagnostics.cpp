@@ -1,6 +1,6 @@
 #include "vpto/Support/Diagnostics.h"
 
-#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ScopedPrinter.h"
 
@@ -19,6 +19,30 @@ void attachFixIt(InFlightDiagnostic &diagnostic, Location location, bool after, 
   note.getMetadata().emplace_back(BoolAttr::get(location.getContext(), after));
   for (const std::string &call : calls)
     note.getMetadata().emplace_back(StringAttr::get(location.getContext(), call));
+}
+
+// These two follow the code in the diagnostic's own metadata.
+void attachSubject(InFlightDiagnostic &diagnostic, Location location, std::optional<int64_t> parameter) {
+  Attribute subject = parameter ? Attribute(Builder(location.getContext()).getI64IntegerAttr(*parameter))
+                                : Attribute(LocationAttr(location));
+  diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(subject);
+}
+
+void attachParameterValue(InFlightDiagnostic &diagnostic, int64_t parameter, int64_t value) {
+  Diagnostic &underlying = *diagnostic.getUnderlyingDiagnostic();
+  underlying.getMetadata().emplace_back(
+      DenseI64ArrayAttr::get(underlying.getLocation().getContext(), {parameter, value}));
+}
+
+static void readSubjectAndWitness(Diagnostic &diagnostic, vpto::Diagnostic &plain) {
+  for (const DiagnosticArgument &entry : diagnostic.getMetadata()) {
+    if (auto location = dyn_cast<LocationAttr>(entry.getAsAttribute()))
+      plain.subject = vpto::Subject{getSourceRanges(location), std::nullopt};
+    else if (auto parameter = dyn_cast<IntegerAttr>(entry.getAsAttribute()))
+      plain.subject = vpto::Subject{{}, parameter.getInt()};
+    else if (auto pair = dyn_cast<DenseI64ArrayAttr>(entry.getAsAttribute()))
+      plain.witness.emplace_back(pair[0], pair[1]);
+  }
 }
 
 static vpto::Insertion getInsertion(Diagnostic &note) {
@@ -69,7 +93,8 @@ static std::vector<std::string> getArguments(Diagnostic &diagnostic) {
   // The metadata after the code holds facts that the message does not spell out.
   for (const DiagnosticArgument &fact :
        ArrayRef(diagnostic.getMetadata()).drop_front(!diagnostic.getMetadata().empty()))
-    arguments.push_back(cast<StringAttr>(fact.getAsAttribute()).str());
+    if (auto text = dyn_cast<StringAttr>(fact.getAsAttribute()))
+      arguments.push_back(text.str());
   return arguments;
 }
 
@@ -96,6 +121,7 @@ void DiagnosticCollector::add(Diagnostic &diagnostic) {
   collected.push_back({getSeverityName(diagnostic.getSeverity()), getCode(diagnostic).str(), std::move(message),
                        getSourceRanges(diagnostic.getLocation()), std::move(notes), std::move(insertion),
                        getArguments(diagnostic)});
+  readSubjectAndWitness(diagnostic, collected.back());
 }
 
 } // namespace mlir::pto

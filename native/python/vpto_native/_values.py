@@ -32,6 +32,13 @@ class Insertion(NamedTuple):
     calls: tuple[str, ...]
 
 
+class Subject(NamedTuple):
+    """The buffer that a diagnostic is about: a local tile's allocation and its call sites, or a parameter's index."""
+
+    ranges: tuple[SourceRange, ...]
+    parameter: int | None
+
+
 class Diagnostic(NamedTuple):
     severity: Literal["error", "warning", "info"]
     code: str
@@ -43,6 +50,9 @@ class Diagnostic(NamedTuple):
     insertion: Insertion | None = None
     arguments: tuple[str, ...] = ()
     """The numbers, types and attributes that the message mentions, for code that must not depend on its wording."""
+    subject: Subject | None = None
+    witness: tuple[tuple[int, int], ...] = ()
+    """Parameter indices with values for which the diagnostic holds, if it does not hold for all."""
 
 
 class Printed(NamedTuple):
@@ -79,6 +89,8 @@ def to_diagnostics(raw: list[_Diagnostic]) -> list[Diagnostic]:
             tuple(Note(note, first_range(note_ranges)) for note, note_ranges in notes),
             insertion and _to_insertion(*insertion),
             tuple(arguments),
+            subject and Subject(to_ranges(subject[0]), subject[1]),
+            tuple(witness),
         )
-        for severity, code, message, ranges, notes, insertion, arguments in raw
+        for severity, code, message, ranges, notes, insertion, arguments, subject, witness in raw
     ]

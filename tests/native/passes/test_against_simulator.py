@@ -8,7 +8,7 @@ from small_kernels import module_text
 from vpto_lowering.simulator import run_module
 from vpto_native import pipeline
 
-PARAMETERS = "%gm: !gm, %out: !gm, %n: index"
+PARAMETERS = "%gm: !gm, %out: !gm, %n: index, %p: i1"
 HEAD = """
 %ring = tile 4x64
 %ping = tile 1x64
@@ -17,6 +17,7 @@ copy_in %ring, %l4, %l256, %l256
 copy_in %ping
 copy_in %pong
 barrier ALL
+%any = arith.cmpi sgt, %n, %c0 : index
 """
 # Values that depend on the iteration. `%this` and `%that` swap on each iteration.
 LOOP_PROLOGUE = """
@@ -25,6 +26,7 @@ LOOP_PROLOGUE = """
 %even = arith.cmpi eq, %half, %c0 : index
 %later = arith.cmpi sgt, %k, %c0 : index
 %more = arith.cmpi slt, %next, %limit : index
+%middle = arith.cmpi eq, %k, %c9 : index
 %chosen = arith.select %even, %ping, %pong : !ub
 """ + "".join(
     f"%{name}_turn = arith.remsi {counter}, %c{size} : index\n"
@@ -52,9 +54,9 @@ def statements(rng, buffers, conditions, count):
 
 def random_pipeline(seed):
     rng = random.Random(seed)
-    limit = rng.choice(["%n", "%n", "%c2", "%c3", "%c8"])
-    body = statements(rng, rng.sample(BUFFERS, 2), ["%even", "%later", "%more"], rng.randint(3, 9))
-    before, after = (statements(rng, OUTER_BUFFERS, [], rng.randint(0, 2)) for _ in range(2))
+    limit = rng.choice(["%n", "%n", "%c2", "%c3", "%c8", "%c17"])
+    body = statements(rng, rng.sample(BUFFERS, 2), ["%even", "%later", "%more", "%middle", "%p"], rng.randint(3, 9))
+    before, after = (statements(rng, OUTER_BUFFERS, ["%p", "%any"], rng.randint(0, 2)) for _ in range(2))
     loop = (
         f"%last:2 = for %k < {limit} iter_args(%this = %ping, %that = %pong) -> (!ub, !ub) {{"
         f"{LOOP_PROLOGUE.replace('%limit', limit)}{body}\nscf.yield %that, %this : !ub, !ub\n}}"
@@ -67,7 +69,8 @@ def compare_with_simulator(seed):
     text = random_pipeline(seed)
     codes = {each.code for each in pipeline.lower(pipeline.parse(text)).diagnostics}
     assert codes <= {"pipe-hazard"}, text
-    runs = (run_module(text, {"n": trip_count}) for trip_count in (7, 8, 1, 2, 0))
+    counts = (13, 0, 1, 2) if "to %n" in text else (1, 0)
+    runs = (run_module(text, {"n": n, "p": p}) for n in counts for p in (True, False)[: 1 + ("if %p" in text)])
     return bool(codes), any(each.code == "pipe-race" for run in runs for each in run.diagnostics)
 
 
@@ -77,4 +80,4 @@ def test_no_false_positives_and_few_false_negatives(first):
     assert [seed for seed, (warned, races) in outcomes.items() if warned and not races] == []
     warned, racing = map(sum, zip(*outcomes.values(), strict=True))
     assert 10 < racing < 35
-    assert warned >= 0.8 * racing
+    assert warned >= 0.95 * racing

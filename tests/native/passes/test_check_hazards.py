@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from small_kernels import check
@@ -51,7 +53,6 @@ def test_pipes_that_race(body):
         "copy_in %x\n" + sync("MTE2", "MTE3") + sync("MTE3", "V") + USE,
         "copy_in %x\n" + sync("MTE2", "S") + USE,
         lock("MTE2", "copy_in %x") + lock("V", USE),
-        "copy_in %x\nscf.if %p {\n" + sync("MTE2", "V") + "}\n" + USE,
         "scf.if %p {\ncopy_in %x\n} else {\n" + USE + "}",
         "copy_out %x\n" + USE,
         "%q = %x + %c64\ncopy_in %q\n" + USE,
@@ -83,10 +84,121 @@ def test_a_ring_buffer_that_wraps_around_too_soon(buffers, trip_count, races):
     assert all(f"reads {buffers} iterations earlier" in each.message for each in check(body).diagnostics)
 
 
-def test_the_fix_inserts_an_unused_flag_outside_the_vector_scope():
-    (warning,) = check(sync("MTE2", "V") + "copy_in %x  // note\nfor %k < %n {\n" + RACY_USE + "}").diagnostics
+def when(condition, body):
+    name = "%if_" + re.sub(r"\W", "", condition) + str(len(body))
+    return f"{name} = arith.cmpi {condition} : index\nscf.if {name} {{\n{body}\n}}\n"
+
+
+FLAG = sync("MTE2", "V")
+LOOP_TO = "for %k < {} {{\n{}}}\n".format
+CEILING = "%tiles = arith.ceildivsi %n, %c64 : index\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "witness"),
+    [
+        ("scf.if %p {\n" + FLAG + "}\n" + RACY_USE, {5: 0}),
+        (LOOP_TO("%n", FLAG) + RACY_USE, {4: 0}),
+        (when("sgt, %n, %c1", FLAG) + LOOP_TO("%n", RACY_USE), {4: 1}),
+        (when("ne, %n, %c777", FLAG) + RACY_USE, {4: 777}),
+        ("%rest = arith.remsi %n, %c64 : index\n" + when("eq, %rest, %c0", FLAG) + RACY_USE, {4: 65}),
+        ("scf.if %p {\n" + FLAG + "}\n" + when("eq, %n, %c3", RACY_USE), {4: 3, 5: 0}),
+        (LOOP_TO("%c1000", when("eq, %k, %c501", FLAG) + when("eq, %k, %c500", RACY_USE)), {}),
+    ],
+)
+def test_a_flag_that_some_path_avoids(body, witness):
+    (warning,) = check("copy_in %x\n" + body).diagnostics
+    assert dict(warning.witness) == witness
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "scf.if %p {\n" + FLAG + "}\nscf.if %p {\n" + USE + "}",
+        "scf.if %p {\n" + FLAG + "} else {\nbarrier ALL\n}\n" + USE,
+        when("sgt, %n, %c0", FLAG) + LOOP_TO("%n", USE),
+        LOOP_TO("%n", FLAG) + when("sgt, %n, %c0", USE),
+        when("sgt, %n, %c1", FLAG) + when("sgt, %n, %c4", USE),
+        CEILING + LOOP_TO("%tiles", FLAG) + when("sgt, %n, %c0", USE),
+        LOOP_TO("%c1000", when("eq, %k, %c500", FLAG) + when("sge, %k, %c500", USE)) + USE,
+        # The second load reads the same element as the first.
+        "".join(
+            f"%g{i} = pto.load_scalar %gm[%c0] : !gm -> f32\n%f{i} = arith.constant {i}.0 : f32\n"
+            f"%q{i} = arith.cmpf ogt, %g{i}, %f{i} : f32\nscf.if %q{i} {{\n{body}}}\n"
+            for i, body in enumerate([FLAG, USE])
+        ),
+    ],
+)
+def test_a_flag_whose_condition_is_implied(body):
+    assert check("copy_in %x\n" + body).diagnostics == ()
+
+
+@pytest.mark.parametrize(("row", "mark"), [(37, "// pipe-hazard"), (100, "")])
+def test_a_row_that_a_long_loop_writes_in_the_middle(row, mark):
+    loop = LOOP_TO("%c100", ROW + "%v = load %x[%at]\nstore %v, %y[%at]\n")
+    check(f"{loop}%q = %y + %c{row * 64}\ncopy_out %q  {mark}")
+
+
+def test_a_deep_nest_is_checked_to_its_end():
+    nest = "".join(f"for %k{depth} < %n {{\n" for depth in range(24)) + "copy_in %y\n" + FLAG + "}\n" * 24
+    check(nest + "barrier ALL\ncopy_in %x\n" + RACY_USE)
+
+
+RUN_TIME_COPY = "%t = tile 4x64\n%bytes = arith.index_cast %n : index to i64\ncopy_in %t, %l1, %bytes, %l0\n"
+SCATTER = (
+    "%v = load %x[%c0]\n%lanes = pto.vci %i0 : i32 -> !pto.vreg<64xi32>\n"
+    "pto.vscatter %v, %t, %lanes, %all : !v, !ub, !pto.vreg<64xi32>, !m\n"
+)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        RUN_TIME_COPY + "%v = load %t[%c128]  // pipe-hazard\nstore %v, %y[%c0]",
+        # The row that the vector unit writes is not part of the copy.
+        RUN_TIME_COPY + "%v = load %x[%c0]\nstore %v, %t[%c128]",
+        # The copy is empty on the path that has no flag.
+        RUN_TIME_COPY + when("sgt, %n, %c0", FLAG) + "%v = load %t[%c0]\nstore %v, %y[%c0]",
+        "%t = tile 4x64\n" + SCATTER + "%w = load %t[%c128]  // missing-mem-bar\nstore %w, %y[%c0]",
+        "%t = tile 4x64\n" + SCATTER + "%q = %t + %c64\ncopy_out %q  // pipe-hazard",
+        # The other half of the tile is filled separately.
+        "%t = tile 4x64\n%q = %t + %c128\ncopy_in %q\n" + SCATTER,
+        # The loop may never be long enough to reach the other row.
+        LOOP_TO("%n", ROW + "%q = %x + %c256\n%v = load %x[%at]\nstore %v, %q[%at]\n"),
+    ],
+)
+def test_accesses_of_unknown_extent(body):
+    assert check(body).ok
+
+
+def test_buffer_locks_that_are_chosen_at_run_time():
+    def locked(pipe, buffer, body):
+        return f'pto.get_buf_dyn "PIPE_{pipe}", {buffer}, 0\n{body}\npto.rls_buf_dyn "PIPE_{pipe}", {buffer}, 0\n'
+
+    turn = "%turn = arith.remsi %k, %c2 : index\n%at = arith.muli %turn, %c64 : index\n%slot = %x + %at\n"
+    fill = turn + locked("MTE2", "%turn", "copy_in %slot")
+    check(LOOP_TO("%n", fill + locked("MTE3", "%turn", "copy_out %slot")))
+    check(LOOP_TO("%n", fill + locked("MTE3", "%c0", "copy_out %slot  // pipe-hazard")))
+
+
+def test_the_fix_inserts_an_unused_flag_after_all_the_copies():
+    body = FLAG + "copy_in %x\ncopy_in %y\n%v = load %x[%c0]  // pipe-hazard\nstore %v, %y[%c0]"
+    (warning,) = check(body).diagnostics
     flag = "(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID1)"
-    assert warning.insertion == (warning.notes[0].range, True, (f"pto.set_flag{flag}", f"pto.wait_flag{flag}"))
+    assert warning.insertion == (warning.range, False, (f"pto.set_flag{flag}", f"pto.wait_flag{flag}"))
+
+
+def test_the_fix_does_not_split_a_group_of_copies():
+    (warning,) = check(USE + "copy_out %x\ncopy_out %y  // pipe-hazard").diagnostics
+    assert (warning.insertion.location.line, warning.insertion.after) == (warning.range.line - 1, False)
+
+
+@pytest.mark.parametrize(("held", "call"), [(7, "pto.EVENT.ID7)"), (8, "pto.pipe_barrier(pto.PIPE.ALL)")])
+def test_the_fix_avoids_events_that_may_be_set(held, call):
+    sets, waits = ("".join(f"{kind} MTE2 V {event}\n" for event in range(held)) for kind in ("set", "wait"))
+    pair = sync("MTE2", "V", 7) * (held == 7)
+    (warning,) = check(pair + sets + "copy_in %x\n" + RACY_USE + waits).diagnostics
+    assert warning.insertion.calls[0].endswith(call)
 
 
 def test_the_fix_inserts_a_flag_before_a_copy_out():

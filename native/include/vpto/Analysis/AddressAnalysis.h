@@ -51,12 +51,9 @@ struct Address {
   static Address opaque(Value value) { return {{BaseObject::Unknown, value}, {}}; }
 };
 
-/// Results hold on every iteration of every loop, except in the analyses that `forEachUnrolledIteration` creates.
+/// Results hold on every iteration of every loop.
 class AddressAnalysis {
 public:
-  /// Enough for a ring of four buffers to wrap around.
-  static constexpr int64_t maxUnrolledIterations = 5;
-
   LinearExpr getLinearExpr(Value integer);
   Address getAddress(Value pointer);
   /// Returns the address of `pointer + count * unitBytes`.
@@ -65,20 +62,7 @@ public:
   std::optional<LinearExpr> getBoundsDifference(scf::ForOp loop);
   std::optional<int64_t> getTripCount(scf::ForOp loop);
 
-  /// Symbolically unrolls the first iterations of `loop`, and calls `visit` with an analysis for each. It knows the
-  /// induction variable and the iter_args, so it can evaluate `i % 2`, `i > 0` and swapped pointers. An unknown trip
-  /// count is assumed to be large.
-  void forEachUnrolledIteration(scf::ForOp loop, function_ref<void(AddressAnalysis &)> visit);
-  bool isUnrolledIteration() const { return bool(unrolledLoop); }
-  /// Returns the region of `branch` that runs on this iteration, or null if that is unknown.
-  Region *getTakenRegion(scf::IfOp branch);
-
 private:
-  AddressAnalysis startIteration(scf::ForOp loop, ValueRange iterValues);
-  Value getSelectedValue(Value value);
-  std::optional<LinearExpr> evaluateInIteration(Value integer);
-  std::optional<bool> evaluateComparison(arith::CmpIOp comparison);
-
   std::optional<LinearExpr> computeLinearExpr(Value integer);
   std::optional<LinearExpr> computeForLoopArgument(BlockArgument argument, scf::ForOp loop);
   std::optional<Address> computeAddress(Value pointer);
@@ -87,9 +71,6 @@ private:
   DenseMap<Value, LinearExpr> linearExprs;
   DenseMap<Value, Address> addresses;
   unsigned depth = 0;
-  scf::ForOp unrolledLoop;
-  /// Set if the bounds difference of `unrolledLoop` is not constant. It is then assumed to exceed any constant.
-  std::optional<LinearExpr> symbolicBoundsDifference;
 };
 
 } // namespace mlir::pto

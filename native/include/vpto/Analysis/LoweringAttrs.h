@@ -5,6 +5,8 @@
 
 #include "vpto/Analysis/Utils.h"
 
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
 namespace mlir::pto::attrs {
 
 /// On each kernel argument: the index of its source parameter, its role in that parameter, and the axis if it is an
@@ -24,6 +26,12 @@ constexpr llvm::StringLiteral outOfBoundsColumn = "vpto.out_of_bounds_column";
 inline std::optional<int64_t> getInteger(Attribute attribute) {
   auto integer = dyn_cast_if_present<IntegerAttr>(attribute);
   return integer ? std::optional<int64_t>(integer.getValue().getLimitedValue(maxMagnitude)) : std::nullopt;
+}
+
+/// Returns the index of the source parameter that a kernel argument belongs to.
+inline int64_t getParameter(BlockArgument argument) {
+  auto kernel = cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
+  return getInteger(kernel.getArgAttr(argument.getArgNumber(), parameter)).value_or(argument.getArgNumber());
 }
 
 } // namespace mlir::pto::attrs

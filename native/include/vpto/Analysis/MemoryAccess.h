@@ -24,6 +24,21 @@ struct MemoryAccess {
   bool exact = true;
   int64_t length = 1;
   SmallVector<StridedDim, 1> dims = {};
+
+  /// How far beyond `length` and `dims` the access may reach.
+  enum Extent {
+    /// At most one vector.
+    Known,
+    /// Any distance forward from its start, as a copy with a run-time length does.
+    Unbounded,
+    /// Any bytes after its pointer, as a gather does.
+    Indexed
+  } extent = Known;
+  /// The operands behind `start`, which is `pointer + offset * offsetUnitBytes`. `offset` may be null.
+  Value pointer = {}, offset = {};
+  int64_t offsetUnitBytes = 0;
+  /// The lengths and counts that are not constant. The access is empty unless all of them are positive.
+  SmallVector<Value, 1> runTimeSizes = {};
 };
 
 /// Returns the pipe that executes `op`. Scalar accesses inside a vector scope run on the vector pipe.
@@ -40,19 +55,6 @@ bool isBlockCopy(Operation *op);
 
 /// Returns true if `op` is a contiguous vector load or store, whose address must be block-aligned.
 bool isAlignedVectorAccess(Operation *op);
-
-/// Which executions of two accesses to compare. Their common loops are on the same iteration, except `carryingLoop`.
-struct IterationRelation {
-  /// The loop that carries the dependence, if any. Addresses that use its iteration number are compared at distance 1.
-  scf::ForOp carryingLoop;
-  /// False if either access may be skipped on some iterations, so that no iteration is guaranteed to run both.
-  bool onEveryIteration = true;
-};
-
-/// Returns true only if some execution of the two accesses must touch a common byte. They must have the same base
-/// object, or base objects with known addresses.
-bool mustOverlap(const MemoryAccess &first, const MemoryAccess &second, IterationRelation relation,
-                 AddressAnalysis &analysis);
 
 } // namespace mlir::pto
 

@@ -21,6 +21,11 @@ inline InFlightDiagnostic reportWarning(Operation *op, StringRef code) {
 /// Attaches a fix-it that inserts `calls` before or after the statement at `location`.
 void attachFixIt(InFlightDiagnostic &diagnostic, Location location, bool after, ArrayRef<std::string> calls);
 
+/// Sets `vpto::Diagnostic::subject`.
+void attachSubject(InFlightDiagnostic &diagnostic, Location location, std::optional<int64_t> parameter);
+/// Adds to `vpto::Diagnostic::witness`.
+void attachParameterValue(InFlightDiagnostic &diagnostic, int64_t parameter, int64_t value);
+
 vpto::SourceRanges getSourceRanges(Location location);
 
 /// Collects the diagnostics of a context during its lifetime, dropping exact duplicates.

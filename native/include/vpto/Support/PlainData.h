@@ -33,6 +33,12 @@ struct Insertion {
   std::vector<std::string> calls;
 };
 
+/// The buffer that a diagnostic is about, which only the front end can name: a parameter, or the tile at `ranges`.
+struct Subject {
+  SourceRanges ranges;
+  std::optional<int64_t> parameter;
+};
+
 struct Diagnostic {
   std::string severity;
   std::string code;
@@ -42,6 +48,9 @@ struct Diagnostic {
   std::optional<Insertion> insertion;
   /// The numbers, types and attributes that the message mentions.
   std::vector<std::string> arguments;
+  std::optional<Subject> subject = std::nullopt;
+  /// Parameter indices with values for which the diagnostic holds, if it does not hold for all.
+  std::vector<std::pair<int64_t, int64_t>> witness = {};
 };
 
 struct Printed {

@@ -6,7 +6,15 @@ from vpto_native import ir
 _Ranges: TypeAlias = list[tuple[str, int, int, int, int]]
 _Insertion: TypeAlias = tuple[_Ranges, bool, list[str]]
 _Diagnostic: TypeAlias = tuple[
-    Literal["error", "warning", "info"], str, str, _Ranges, list[tuple[str, _Ranges]], _Insertion | None, list[str]
+    Literal["error", "warning", "info"],
+    str,
+    str,
+    _Ranges,
+    list[tuple[str, _Ranges]],
+    _Insertion | None,
+    list[str],
+    tuple[_Ranges, int | None] | None,
+    list[tuple[int, int]],
 ]
 _Memory: TypeAlias = tuple[str, int, int, list[tuple[int, int, _Ranges, int | None, bool]]]
 _Argument: TypeAlias = tuple[int, Literal["value", "pointer", "extent", "stride"], int | None]

@@ -1,7 +1,7 @@
 // A synchronisation flag between two pipes, and its formatting for diagnostics and fix-its.
 
-#ifndef VPTO_LIB_CHECKS_FLAG_H
-#define VPTO_LIB_CHECKS_FLAG_H
+#ifndef VPTO_LIB_CHECKS_SYNC_FLAG_H
+#define VPTO_LIB_CHECKS_SYNC_FLAG_H
 
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Sync.h"
@@ -19,6 +19,7 @@ struct Flag {
     return {op.getSrcPipe(), op.getDstPipe(), op.getEventId()};
   }
 
+  bool operator==(const Flag &other) const { return !(*this < other) && !(other < *this); }
   bool operator<(const Flag &other) const {
     return std::tie(from, to, event) < std::tie(other.from, other.to, other.event);
   }
@@ -35,4 +36,4 @@ struct Flag {
 
 } // namespace mlir::pto
 
-#endif // VPTO_LIB_CHECKS_FLAG_H
+#endif // VPTO_LIB_CHECKS_SYNC_FLAG_H

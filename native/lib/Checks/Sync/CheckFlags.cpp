@@ -1,14 +1,16 @@
-// Checks that the `set_flag` and `wait_flag` ops of each flag are balanced, by counting them over the structured
-// control flow.
+// Checks that the `set_flag` and `wait_flag` ops of each flag alternate.
 //
-// A software-pipelined loop often sets a flag under one condition and waits under another, and the two cancel out in
-// ways that counting cannot show. So an unbalanced branch or loop is reported only if it is the only one for that flag.
-// The first iterations of such a loop can often be counted exactly, which still finds a wait that has no initial set.
+// They are first counted over the structured control flow, which can name the branch or loop that is unbalanced. A
+// software-pipelined loop often sets a flag under one condition and waits under another, and the two cancel out in ways
+// that such counting cannot show. So an unbalanced branch or loop is reported only if it is the only one for that flag.
+// The remaining flags, and those whose event is chosen at run time, are counted along the traces of `Executions`.
 
-#include "Flag.h"
-#include "vpto/Analysis/AddressAnalysis.h"
+#include "Executions.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
+
+#include <map>
+#include <set>
 
 namespace mlir::pto {
 #define GEN_PASS_DEF_CHECKFLAGS
@@ -94,26 +96,9 @@ public:
 private:
   FlagBalances countLoop(scf::ForOp loop) {
     std::optional<int64_t> tripCount = analysis.getTripCount(loop);
-    if (tripCount == 0 && analysis.isUnrolledIteration())
-      return {};
-    FlagBalances balances = count(loop.getRegion()), unrolled;
-    if (!analysis.isUnrolledIteration() &&
-        llvm::any_of(balances, [](const auto &entry) { return entry.second.unknowns != 0; }))
-      analysis.forEachUnrolledIteration(loop, [&](AddressAnalysis &iteration) {
-        appendAll(unrolled, FlagCounter(iteration).count(loop.getRegion()));
-      });
-
-    for (auto &[flag, balance] : balances) {
-      bool hasUnknowns = balance.unknowns != 0;
+    FlagBalances balances = count(loop.getRegion());
+    for (auto &[flag, balance] : balances)
       applyTripCount(balance, loop, tripCount);
-      auto exact = unrolled.find(flag);
-      if (!hasUnknowns || exact == unrolled.end())
-        continue;
-      if (tripCount && *tripCount <= AddressAnalysis::maxUnrolledIterations && exact->second.unknowns == 0)
-        balance = exact->second;
-      else
-        balance.setMinimum(exact->second.minimum, exact->second.waitAtMinimum);
-    }
     return balances;
   }
 
@@ -130,8 +115,6 @@ private:
   }
 
   FlagBalances countBranch(scf::IfOp branch) {
-    if (Region *taken = analysis.getTakenRegion(branch))
-      return count(*taken);
     FlagBalances balances = count(branch.getThenRegion()), elseBalances = count(branch.getElseRegion());
     for (auto &[flag, balance] : elseBalances)
       balances.try_emplace(flag);
@@ -196,33 +179,115 @@ void reportImbalance(Flag flag, const FlagBalance &balance) {
       << "it is " << (isSet ? "awaited" : "set") << " here";
 }
 
-void reportCountMismatch(Flag flag, const FlagBalance &balance) {
-  if (balance.unknowns == 1 || (balance.unknowns == 0 && balance.net != 0 && balance.imbalance.regionOp)) {
+InFlightDiagnostic reportUnset(Flag flag, Operation *wait, Operation *set) {
+  InFlightDiagnostic warning = reportWarning(wait, "unset-flag");
+  warning << flag.describe() << " is not set when this wait is reached";
+  if (set)
+    warning.attachNote(set->getLoc()) << "it is set here";
+  return warning;
+}
+
+InFlightDiagnostic reportUnawaited(Flag flag, Operation *set, Operation *wait) {
+  InFlightDiagnostic warning = reportWarning(set, "unawaited-flag");
+  warning << flag.describe() << " is set more often than it is awaited, so it is still set when the kernel ends";
+  if (wait)
+    warning.attachNote(wait->getLoc()) << "the last wait is here";
+  return warning;
+}
+
+InFlightDiagnostic reportSetTwice(Flag flag, Operation *set, Operation *earlier) {
+  InFlightDiagnostic warning = reportWarning(set, "flag-set-twice");
+  warning << flag.describe() << " is set again before it is awaited, so one signal may be lost; use another event, or "
+          << "move a `" << flag.formatCall("wait_flag") << "` between the two";
+  warning.attachNote(earlier->getLoc()) << "it is first set here"
+                                        << (set == earlier ? ", in an earlier iteration" : "");
+  return warning;
+}
+
+/// Returns true if it reports the flag.
+bool reportCountMismatch(Flag flag, const FlagBalance &balance) {
+  if (balance.unknowns == 1 || (balance.unknowns == 0 && balance.net != 0 && balance.imbalance.regionOp))
     reportImbalance(flag, balance);
-  } else if (balance.minimum < 0) {
-    auto warning = reportWarning(balance.waitAtMinimum, "unset-flag");
-    warning << flag.describe() << " is not set when this wait is reached";
-    warning.attachNote(balance.lastSet->getLoc()) << "it is set here";
-  } else if (balance.unknowns == 0 && balance.net > 0) {
-    auto warning = reportWarning(balance.lastSet, "unawaited-flag");
-    warning << flag.describe() << " is set more often than it is awaited, so it is still set when the kernel ends";
-    warning.attachNote(balance.lastWait->getLoc()) << "the last wait is here";
+  else if (balance.minimum < 0)
+    reportUnset(flag, balance.waitAtMinimum, balance.lastSet);
+  else if (balance.unknowns == 0 && balance.net > 0)
+    reportUnawaited(flag, balance.lastSet, balance.lastWait);
+  else
+    return false;
+  return true;
+}
+
+/// Reports what counting over the control flow proves, and returns the flags that need no further check.
+std::set<Flag> checkBalances(func::FuncOp kernel) {
+  AddressAnalysis analysis;
+  FlagBalances balances = FlagCounter(analysis).count(kernel.getBody());
+  if (!balances.empty())
+    kernel.walk([&](Operation *op) {
+      if (std::optional<SyncOp> sync = SyncOp::of(op); sync && sync->isFlag() && sync->dynamicId)
+        for (unsigned event = 0; event <= getMaxEnumValForEvent(); ++event)
+          balances.erase({sync->from, sync->to, Event(event)});
+    });
+
+  std::set<Flag> reported;
+  for (auto &[flag, balance] : balances)
+    if (!balance.lastSet || !balance.lastWait)
+      reported.insert(flag);
+  for (auto &[flag, balance] : balances)
+    if (balance.lastWait && !balance.lastSet)
+      reportNeverSet(flag, balance.lastWait, balances);
+  for (auto &[flag, balance] : balances) {
+    if (balance.lastSet && !balance.lastWait)
+      reportNeverAwaited(flag, balance.lastSet);
+    else if (balance.lastSet && reportCountMismatch(flag, balance))
+      reported.insert(flag);
   }
+  return reported;
+}
+
+/// Reports the first misuse of each flag that is not in `reported`, and adds the flag to it.
+void checkTrace(const Executions &executions, const Execution &execution, std::set<Flag> &reported) {
+  struct State {
+    bool isSet = false;
+    Operation *lastSet = nullptr, *lastWait = nullptr;
+  };
+  auto finish = [&](InFlightDiagnostic warning) {
+    if (!executions.attachInputs(warning, execution))
+      warning.attachNote() << "this happens only on some paths";
+  };
+  const std::vector<TraceEvent> &events = execution.trace.events;
+  auto findAnySet = [&](Flag flag) {
+    auto set = llvm::find_if(events, [&](const TraceEvent &event) {
+      return event.sync && event.sync->kind == SyncOp::SetFlag && event.sync->getFlag() == flag;
+    });
+    return set == events.end() ? nullptr : set->op;
+  };
+
+  std::map<Flag, State> states;
+  for (const TraceEvent &event : events) {
+    if (event.isGap())
+      return;
+    if (!event.sync || !event.sync->isFlag())
+      continue;
+    Flag flag = event.sync->getFlag();
+    State &state = states[flag];
+    bool sets = event.sync->kind == SyncOp::SetFlag;
+    if (sets == state.isSet && reported.insert(flag).second)
+      finish(sets ? reportSetTwice(flag, event.op, state.lastSet) : reportUnset(flag, event.op, findAnySet(flag)));
+    state.isSet = sets;
+    (sets ? state.lastSet : state.lastWait) = event.op;
+  }
+  for (auto &[flag, state] : states)
+    if (state.isSet && reported.insert(flag).second)
+      finish(reportUnawaited(flag, state.lastSet, state.lastWait));
 }
 
 struct CheckFlagsPass : impl::CheckFlagsBase<CheckFlagsPass> {
   void runOnOperation() override {
-    AddressAnalysis analysis;
-    FlagBalances balances = FlagCounter(analysis).count(getOperation().getBody());
-    for (auto &[flag, balance] : balances)
-      if (balance.lastWait && !balance.lastSet)
-        reportNeverSet(flag, balance.lastWait, balances);
-    for (auto &[flag, balance] : balances) {
-      if (balance.lastSet && balance.lastWait)
-        reportCountMismatch(flag, balance);
-      else if (balance.lastSet)
-        reportNeverAwaited(flag, balance.lastSet);
-    }
+    std::set<Flag> reported = checkBalances(getOperation());
+    const Executions &executions = getAnalysis<Executions>();
+    for (const Execution &execution : executions.all)
+      if (execution.input.isTypical)
+        checkTrace(executions, execution, reported);
     markAllAnalysesPreserved();
   }
 };
