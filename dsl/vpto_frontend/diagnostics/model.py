@@ -1,6 +1,7 @@
 """A diagnostic, its span and its quick fixes."""
 
 import ast
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "info", "hint"]
@@ -46,7 +47,8 @@ class Diagnostic(NamedTuple):
     span: Span
     severity: Severity = "error"
     related: tuple[RelatedInfo, ...] = ()
-    fixes: tuple[Fix, ...] = ()
+    # A fix may be computed only when this is iterated over.
+    fixes: Iterable[Fix] = ()
     # The facts behind the message, for code to read: the element types, memory spaces, options or numbers that would
     # be accepted, and those that were found. A number belongs here only if it is the reason for the diagnostic.
     expected: tuple[object, ...] = ()

@@ -81,14 +81,14 @@ class Ide:
         if instance is not None:
             self.pins[kernel.path, kernel.name] = instance
 
-    def diagnostics(self, path: str) -> list[FileDiagnostic]:
+    def diagnostics(self, path: str, *, fixes: bool = True) -> list[FileDiagnostic]:
         """Return the diagnostics known so far. Every kernel has been checked on at least its shown instance."""
         if self._is_ir(path):
             if path not in self._ir_diagnostics:
                 lines = self.buffers[path].lines
                 self._ir_diagnostics[path] = [] if is_other_dialect(path, lines) else ir_diagnostics(path, lines)
             return self.workspace.settings(path).apply_severity(self._ir_diagnostics[path])
-        return self.workspace.diagnostics(path, finish_search=False)
+        return self.workspace.diagnostics(path, finish_search=False, fixes=fixes)
 
     def step(self, paths: list[str], should_yield: ShouldYield) -> set[str] | None:
         return self.workspace.step([path for path in paths if not self._is_ir(path)], should_yield)

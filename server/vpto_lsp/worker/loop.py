@@ -143,7 +143,8 @@ class Worker:
         is_edit = path not in self._published or self._published[path].revision != revision
         try:
             with self._guard.document(path, revision):
-                self._publish(messages.PublishDiagnostics(path, revision, self._ide.diagnostics(path)))
+                # A request for code actions computes the fixes.
+                self._publish(messages.PublishDiagnostics(path, revision, self._ide.diagnostics(path, fixes=False)))
                 changed = self._ide.collect_changed_kernels(path)
                 self._needs_refresh |= bool(changed) and not is_edit
                 edited_one_kernel = is_edit and len(changed) == 1

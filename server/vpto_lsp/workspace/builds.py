@@ -27,7 +27,7 @@ class Build:
             raise NoIrError(kernel.errors)
         program = prepare(kernel, machine, entry=entry, symbol=symbol or to_symbol(kernel.definition.name))
         if program.printed is None or program.signature is None:
-            diagnostics = (translate(each, kernel) for each in program.diagnostics)
+            diagnostics = translate(program.diagnostics, kernel)
             raise NoIrError([diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"])
         self.vpto, self._lines = program.printed
         self.signature = program.signature

@@ -61,7 +61,7 @@ class Compilation(CompiledInstance):
     def native_diagnostics(self) -> list[Diagnostic]:
         from vpto_lsp.workspace.native import translate
 
-        return [translate(each, self.semantic) for each in self.lowered.diagnostics] if self.lowered else []
+        return translate(self.lowered.diagnostics, self.semantic) if self.lowered else []
 
     def survives_lowering(self, span: Span) -> bool:
         ranges = (each for line in self.render("lowered").lines for each in line)

@@ -84,7 +84,9 @@ class Workspace:
                 return {path} if changed else set()
         return None
 
-    def diagnostics(self, path: str, *, finish_search: bool = True, imported: bool = False) -> list[FileDiagnostic]:
+    def diagnostics(
+        self, path: str, *, finish_search: bool = True, imported: bool = False, fixes: bool = True
+    ) -> list[FileDiagnostic]:
         """Return the file's diagnostics in order. With `imported`, include those that its kernels cause in other files.
 
         Without `finish_search`, an edited kernel is checked with one instance, and `step` does the rest.
@@ -96,7 +98,8 @@ class Workspace:
         while finish_search and file.step() is not None:
             pass
         unique: dict[tuple[Location, str], FileDiagnostic] = {}
-        for diagnostic in (*notices, *map(self.resolve, self._diagnostics(file)), *self._comment_diagnostics(file)):
+        resolved = (self.resolve(each if fixes else each._replace(fixes=())) for each in self._diagnostics(file))
+        for diagnostic in (*notices, *resolved, *self._comment_diagnostics(file)):
             if diagnostic and (imported or diagnostic.location.path == path):
                 unique.setdefault((diagnostic.location, diagnostic.code), diagnostic)
         return sorted(unique.values(), key=lambda each: each.location)
