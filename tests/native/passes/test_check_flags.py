@@ -31,8 +31,10 @@ def dynamic(kind, event):
         "set V S 0  // note\nset V S 0  // flag-set-twice\nwait V S 0\nwait V S 0",
         "for %k < %n {\nset V S 0  // flag-set-twice\n}\nfor %k < %n {\nwait V S 0\n}",
         "set V S 0  // note\nfor %k < %n {\nset V S 0  // flag-set-twice\nwait V S 0\n}\nwait V S 0",
-        "scf.if %p {\n} else {\nset V S 0\n}\nset V S 0  // flag-set-twice\nwait V S 0\n"
-        "scf.if %p {\n} else {\nwait V S 0\n}",
+        (
+            "scf.if %p {\n} else {\nset V S 0\n}\nset V S 0  // flag-set-twice\nwait V S 0\n"
+            "scf.if %p {\n} else {\nwait V S 0\n}"
+        ),
         f"for %k < %c1000 {{\n{AT.format(700)}\nset V S 0\n}}\n{AT.format(300)}\nwait V S 0  // unset-flag\n}}\n}}",
         f"set V S 0\nfor %k < %n {{\n{TURN}\n{dynamic('wait', '%turn')}  // unset-flag\n{dynamic('set', '%turn')}\n}}\n"
         + DRAINED,
