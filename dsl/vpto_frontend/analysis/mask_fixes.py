@@ -103,7 +103,9 @@ def _type_texts(maker: ResolvedCall, mismatch: MaskMismatch, info: SemanticInfo,
     """Yield expressions for the type of the lanes, as they could be written where the mask is made."""
     bound = (dtype for dtype, _, _ in mismatch.use.call.elements.values())
     lanes = next((dtype for dtype in bound if mask_for(dtype) == mismatch.wanted), None)
-    if generic and lanes:
+    # Another kernel may call a procedure with other types.
+    is_in_procedure = maker.source is not info.expressions[0].source
+    if lanes and (generic or is_in_procedure):
         # The operands of the call say the most, and then the last parameter, which is usually the result.
         named = [
             (not contains(mismatch.use.node, node), isinstance(node, ast.Name), -at, name)

@@ -154,3 +154,17 @@ def test_each_name_that_type_checks_is_offered():
 def test_each_value_of_a_missing_option_is_offered():
     lines = fixed_lines(EVERY + "w = pto.vcvt(pto.vlds(x[0, 0:]), pto.i32, every, rnd='R')")
     assert [line.rpartition(".")[2] for line in lines] == ["SAT)", "NOSAT)"]
+
+
+def test_a_procedure_that_other_kernels_may_call_gets_the_type_of_its_argument():
+    text = """
+        @pto.inline_proc
+        def copy(x, y):
+            pto.vsts(pto.vlds(x[0, 0:]), y[0, 0:], pto.make_mask(pto.i8, pto.PAT.VL8))
+
+        @pto.vkernel(op="copy", dtypes=[(pto.f32, pto.f32)])
+        def kernel(x: pto.Tile, y: pto.Tile):
+            copy(x, y)
+    """
+    (line,) = fixed_lines(text)
+    assert line.endswith("pto.make_mask(y.element_type, pto.PAT.VL8))")
