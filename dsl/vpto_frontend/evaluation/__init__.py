@@ -5,8 +5,15 @@ module. Each result is either Python's value or UNKNOWN.
 """
 
 from vpto_frontend.evaluation.context import observe
+from vpto_frontend.evaluation.definitions import origin_of_default
 from vpto_frontend.evaluation.module import Module
+from vpto_frontend.evaluation.origins import origin_of
 from vpto_frontend.evaluation.project import Project
+from vpto_frontend.evaluation.undeclared import KernelCandidate
+from vpto_frontend.evaluation.unknown import Unknown
 from vpto_frontend.evaluation.values import Declaration, Decorator, FunctionValue, ModuleValue
 
-__all__ = ["Declaration", "Decorator", "FunctionValue", "Module", "ModuleValue", "Project", "observe"]
+__all__ = [
+    "Declaration", "Decorator", "FunctionValue", "KernelCandidate", "Module", "ModuleValue", "Project", "Unknown",
+    "observe", "origin_of", "origin_of_default",
+]  # fmt: skip

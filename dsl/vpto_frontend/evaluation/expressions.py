@@ -2,26 +2,30 @@
 
 import ast
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 from vpto_frontend.definitions import MISSING, UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Span, closest_matches, span_of, unknown_name_error
 from vpto_frontend.evaluation import operators
-from vpto_frontend.evaluation.attributes import attribute, attribute_names, describe_owner
+from vpto_frontend.evaluation.attributes import attribute, attribute_names, describe_owner, load_attribute
 from vpto_frontend.evaluation.builtins import CONSTRUCTORS, any_or_all, make_dict
-from vpto_frontend.evaluation.context import EvalContext, UserException, truth
+from vpto_frontend.evaluation.code_facts import CodeFacts
+from vpto_frontend.evaluation.context import EvalContext, UserException, join
+from vpto_frontend.evaluation.escapes import overwritten_variable
 from vpto_frontend.evaluation.formatting import format_value
-from vpto_frontend.evaluation.sizes import MUTABLE, check_size, is_marked_unknown
+from vpto_frontend.evaluation.iteration import UnknownItems, check_iterable, items, iterate, lazy
+from vpto_frontend.evaluation.sizes import check_size
 from vpto_frontend.evaluation.stdlib import BUILTINS
-from vpto_frontend.evaluation.values import BUILTIN_NAMES, EagerIterator, FunctionValue, Scope
+from vpto_frontend.evaluation.unknown import ATOMS, Unknown, as_unknown
+from vpto_frontend.evaluation.values import BUILTIN_NAMES, MAYBE_UNBOUND, Code, FunctionValue, GlobalsValue, Scope
 from vpto_frontend.prelude import DECORATOR_NAMES
 from vpto_frontend.syntax import utf8_width
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
-# Marks an unknown number of items in the results of a comprehension.
-_UNKNOWN_ITEMS = object()
-_SHORT_CIRCUITS = ((BUILTINS["any"], True), (BUILTINS["all"], False))
+# The facts of each function's body, keyed by its parameter list, to which they hold no reference.
+_FUNCTION_FACTS: WeakKeyDictionary[ast.arguments, CodeFacts] = WeakKeyDictionary()
 
 
 class ExprEvaluator(EvalContext):
@@ -29,13 +33,26 @@ class ExprEvaluator(EvalContext):
     def assign(self, target: ast.expr, value: object, scope: Scope) -> None: ...
 
     def evaluate(self, node: ast.expr, scope: Scope) -> Any:
+        """Return the node's value. A rule returns UNKNOWN to derive an `Unknown` from its operands."""
         self.charge(1)
-        rule = self._EXPRESSIONS.get(type(node))
+        rule, operands = self._EXPRESSIONS.get(type(node)), self.operands
+        first = len(operands)
         try:
             value = rule(self, node, scope) if rule else UNKNOWN
         except UserException as raised:
-            return self.recover(raised, node, scope)
-        return UNKNOWN if isinstance(value, MUTABLE) and is_marked_unknown(value) else value
+            value = self.recover(raised, node, scope)
+        if value is UNKNOWN:
+            self.site = node, scope
+            value = self.derive(operands[first:])
+        del operands[first:]
+        if type(value) not in ATOMS:
+            operands.append(value := self.current(value))
+        return value
+
+    def facts_of(self, node: ast.AST, compute: Callable[[], CodeFacts]) -> CodeFacts:
+        if node not in self.facts:
+            self.facts[node] = compute()
+        return self.facts[node]
 
     def function(self, node: ast.FunctionDef, scope: Scope) -> FunctionValue:
         given = node.args
@@ -46,7 +63,9 @@ class ExprEvaluator(EvalContext):
         if scope.is_capturable:
             self.track(scope.variables)
         defaults = {name.arg: self.evaluate(default, scope) for name, default in pairs if default}
-        return FunctionValue(node, scope, defaults)
+        if given not in _FUNCTION_FACTS:
+            _FUNCTION_FACTS[given] = CodeFacts(node.body, [each.arg for each in _parameters(given)])
+        return FunctionValue(node, scope, self.track(defaults), _FUNCTION_FACTS[given])
 
     def _constant(self, node: ast.Constant, _: Scope) -> object:
         return UNKNOWN if node.value is ... else node.value if type(node.value) is str else self.track(node.value)
@@ -54,10 +73,19 @@ class ExprEvaluator(EvalContext):
     def _name(self, node: ast.Name, scope: Scope) -> object:
         name = node.id
         value = scope.get(name)
-        if value is MISSING:
-            value = BUILTINS.get(name, UNKNOWN) if name in BUILTIN_NAMES else scope.undefined()
-        if value is not MISSING or self.speculation_depth:
-            return UNKNOWN if value is MISSING else value
+        if self.foreign_writes and (cause := overwritten_variable(self.foreign_writes, scope, name)):
+            return self.derive([cause], (value,))
+        if self.try_blocks and (cause := as_unknown(scope.get(MAYBE_UNBOUND + name)) or as_unknown(value)):
+            self.may_raise(cause)
+        if value is not MISSING:
+            return value
+        if name in BUILTINS:
+            return BUILTINS[name]
+        if name in BUILTIN_NAMES:
+            self.site = node, scope
+            return Unknown(self.explain(f"`{name}` is not evaluated").notes, qualified_name=name)
+        if (value := scope.undefined()) is not MISSING or self.speculation:
+            return self.derive([value]) if isinstance(value, Unknown) else UNKNOWN
         message, span = f"`{name}` is not defined", span_of(node, scope.chunk.anchor)
         diagnostic = self.unknown_name_error("undefined-name", message, span, name, list(scope.names()))
         raise UserException(NameError(message), diagnostic._replace(found=(name,)))
@@ -69,21 +97,27 @@ class ExprEvaluator(EvalContext):
 
     def _attribute(self, node: ast.Attribute, scope: Scope) -> object:
         owner = self.evaluate(node.value, scope)
-        value = self.call_python(attribute, owner, node.attr)
-        if value is not MISSING or self.speculation_depth:
+        self.site = node, scope
+        value = load_attribute(self, owner, node.attr)
+        if value is not MISSING or self.speculation:
             return UNKNOWN if value is MISSING else value
         span, names = span_of(node, scope.chunk.anchor), list(attribute_names(owner))
         span = span._replace(line=span.end_line, column=max(span.end_column - utf8_width(node.attr), 0))
         message = f"{describe_owner(owner)} has no `{node.attr}`"
         diagnostic = self.unknown_name_error("unknown-name", message, span, node.attr, names)
-        self.recover(UserException(AttributeError(message), diagnostic), node, scope)
+        unknown = self.recover(UserException(AttributeError(message), diagnostic), node, scope)
         # Continue with the intended decorator, so that a kernel under a misspelt one is still checked.
         nearest = closest_matches(node.attr, DECORATOR_NAMES)
         intended = attribute(owner, nearest[0]) if len(nearest) == 1 else MISSING
-        return UNKNOWN if intended is MISSING else intended
+        return unknown if intended is MISSING else intended
 
     def _subscript(self, node: ast.Subscript, scope: Scope) -> object:
         container, key = self.evaluate(node.value, scope), self.key(node.slice, scope)
+        self.site = node, scope
+        if isinstance(container, Unknown) and container.qualified_name == "sys.modules":
+            # `sys.modules[__name__]` is this module.
+            is_own = key == scope.module.get("__name__")
+            return container.aliasing(GlobalsValue(scope.module)) if is_own else UNKNOWN
         if self.observation is not None and isinstance(container, dict):
             found = operators.compare(self, ast.In, key, container)
             self.trace_compare(key, "in", container, found, span_of(node, scope.chunk.anchor))
@@ -98,10 +132,12 @@ class ExprEvaluator(EvalContext):
     def _elements(self, nodes: list[ast.expr], scope: Scope) -> list[Any] | None:
         members: list[Any] = []
         is_known = True
+        self.allow_items(nodes)
         for node in nodes:
             if isinstance(node, ast.Starred):
-                spread = self.items(self.evaluate(node.value, scope))
+                spread = items(self, self.evaluate(node.value, scope))
                 members += spread or ()
+                self.operands.append(tuple(spread or ()))
                 is_known &= spread is not None
             else:
                 members.append(self.evaluate(node, scope))
@@ -117,41 +153,85 @@ class ExprEvaluator(EvalContext):
 
     def _dict(self, node: ast.Dict, scope: Scope) -> object:
         pairs: list[object] = []
+        is_known = True
+        self.allow_items(node.keys)
         for key, value in zip(node.keys, node.values, strict=True):
             if key:
                 pairs.append((self.evaluate(key, scope), self.evaluate(value, scope)))
             else:
                 spread = self.evaluate(value, scope)
-                pairs += spread.items() if isinstance(spread, dict) else [UNKNOWN]
+                pairs += spread.items() if isinstance(spread, dict) else ()
+                is_known &= isinstance(spread, dict)
                 check_size(len(pairs))
-        return self.call_python(make_dict, self, pairs)
+        return self.call_python(make_dict, self, pairs) if is_known else UNKNOWN
 
     def _comprehension(self, node: Comprehension, scope: Scope) -> object:
-        results = list(self._comprehension_items(node, scope))
-        if any(result is _UNKNOWN_ITEMS for result in results):
-            return UNKNOWN
-        if isinstance(node, ast.DictComp | ast.SetComp):
-            return self.call_python(CONSTRUCTORS[dict if isinstance(node, ast.DictComp) else set], self, results)
-        return self.track(results if isinstance(node, ast.ListComp) else EagerIterator(results))
-
-    def _comprehension_items(self, node: Comprehension, scope: Scope) -> Iterator[object]:
         first = self.evaluate(node.generators[0].iter, scope)
+        check_iterable(first)
         # `:=` binds in the enclosing scope.
         inner = Scope(scope.module, scope.chunk, {}, scope.closure(), enclosing=scope.enclosing or scope)
-        return self._generate(node, 0, first, inner)
+        inner.caller = scope.caller
+        if isinstance(node, ast.GeneratorExp):
+            code = Code(_comprehension_facts(node, 0), inner)
+            return lazy(self, lambda consumer: consumer._generate_lazily(node, first, inner), first, code)
+        results = list(self._generate(node, 0, first, inner))
+        if causes := [result.cause for result in results if isinstance(result, UnknownItems)]:
+            return causes[0].aliasing(*causes, *(each for each in results if not isinstance(each, UnknownItems)))
+        if isinstance(node, ast.ListComp):
+            return self.track(results)
+        return self.call_python(CONSTRUCTORS[dict if isinstance(node, ast.DictComp) else set], self, results)
+
+    def _generate_lazily(self, node: ast.GeneratorExp, first: object, scope: Scope) -> Iterator[object]:
+        if self.facts_of(node, lambda: CodeFacts([node.elt, *node.generators[0].ifs, *node.generators[1:]])).bindings:
+            raise UnknownItems(self._widen_walruses(node, self.explain("`:=` in a generator is not evaluated"), scope))
+        results = self._generate(node, 0, first, scope)
+        for result in results:
+            if isinstance(result, UnknownItems):
+                with self.speculating(result.cause):  # The rest may define kernels.
+                    rest = [each.cause if isinstance(each, UnknownItems) else each for each in results]
+                raise UnknownItems(result.cause.aliasing(result.cause, *rest))
+            yield result
 
     def _generate(self, node: Comprehension, level: int, iterable: object, scope: Scope) -> Iterator[object]:
-        clause, members = node.generators[level], self.iterate(iterable)
-        for member in (UNKNOWN,) if members is None else members:
-            self.charge(1)
-            self.assign(clause.target, member, scope)
-            passed = any_or_all(self, (self.evaluate(test, scope) for test in clause.ifs), stop_on=False)
-            if passed is True and members is not None:
-                yield from self._generate_body(node, level + 1, scope)
-            elif passed is not False:
-                with self.speculating():  # It may define kernels.
-                    list(self._generate_body(node, level + 1, scope))
-                yield _UNKNOWN_ITEMS
+        """Yield the results of one `for` clause. An `UnknownItems` among them stands for any number of results."""
+        clause, first = node.generators[level], len(self.operands)
+        self.allow_items(iterable)
+        try:
+            for member in iterate(self, iterable):
+                self.charge(1)
+                self.assign(clause.target, member, scope)
+                tests = (self.evaluate(test, scope) for test in clause.ifs)
+                passed = any_or_all(self, tests, stop_on=False) if clause.ifs else True
+                if passed is True:
+                    yield from self._generate_body(node, level + 1, scope)
+                elif isinstance(passed, Unknown):
+                    yield self._speculate_body(node, level + 1, passed, scope)
+                if not isinstance(node, ast.GeneratorExp):
+                    del self.operands[first:]
+        except UnknownItems as stop:
+            cause = stop.cause
+            self.assign(clause.target, cause, scope)
+            self.escape(self._widen_walruses(node, cause, scope), [Code(_comprehension_facts(node, level), scope)])
+            for member in (cause,) if stop.members is None else stop.members:
+                with self.speculating(cause):
+                    self.assign(clause.target, member, scope)
+                yield self._speculate_body(node, level + 1, cause, scope)
+            self.assign(clause.target, cause, scope)
+
+    def _widen_walruses(self, node: Comprehension, cause: Unknown, scope: Scope) -> Unknown:
+        with self.speculating(cause):
+            for part in ast.walk(node):
+                if isinstance(part, ast.NamedExpr):
+                    self._assign_named(part.target, cause, scope)
+        return cause
+
+    def _speculate_body(self, node: Comprehension, level: int, cause: Unknown, scope: Scope) -> UnknownItems:
+        """Evaluate results that Python may skip, since they may define kernels."""
+        with self.speculating(cause):
+            results = [
+                it.cause if isinstance(it, UnknownItems) else it for it in self._generate_body(node, level, scope)
+            ]
+        return UnknownItems(cause.aliasing(*results))
 
     def _generate_body(self, node: Comprehension, level: int, scope: Scope) -> Iterator[object]:
         if level < len(node.generators):
@@ -162,47 +242,54 @@ class ExprEvaluator(EvalContext):
             yield self.evaluate(node.elt, scope)
 
     def _binary(self, node: ast.BinOp, scope: Scope) -> object:
-        return operators.binary(self, type(node.op), self.evaluate(node.left, scope), self.evaluate(node.right, scope))
+        left, right = self.evaluate(node.left, scope), self.evaluate(node.right, scope)
+        self.site = node, scope
+        return operators.binary(self, type(node.op), left, right)
 
     def _unary(self, node: ast.UnaryOp, scope: Scope) -> object:
         value = self.evaluate(node.operand, scope)
-        if value is UNKNOWN:
-            return UNKNOWN
+        if isinstance(value, Unknown | GlobalsValue):
+            return self.derive([value], ())
         return not value if isinstance(node.op, ast.Not) else self.call_python(operators.UNARY[type(node.op)], value)
 
     def _boolean(self, node: ast.BoolOp, scope: Scope) -> object:
         value: object = UNKNOWN
-        for index, operand in enumerate(node.values):
+        for index, operand in enumerate(node.values, 1):
             value = self.evaluate(operand, scope)
-            if value is UNKNOWN:
-                return self._speculate_operands(node.values[index + 1 :], scope)
+            if isinstance(value, Unknown) and index < len(node.values):
+                cause = self.derive([value], ())
+                return cause.aliasing(value, *self._speculate_operands(node.values[index:], cause, scope))
             if bool(value) is isinstance(node.op, ast.Or):
                 break
         return value
 
     def _conditional(self, node: ast.IfExp, scope: Scope) -> object:
-        condition = truth(self.evaluate(node.test, scope))
-        if condition is None:
-            return self._speculate_operands([node.body, node.orelse], scope)
+        condition = self.evaluate(node.test, scope)
+        if isinstance(condition, Unknown):
+            cause = self.derive([condition], ())
+            return join(self._speculate_operands([node.body, node.orelse], cause, scope), cause)
         return self.evaluate(node.body if condition else node.orelse, scope)
 
-    def _speculate_operands(self, nodes: list[ast.expr], scope: Scope) -> object:
+    def _speculate_operands(self, nodes: Iterable[ast.expr], cause: Unknown, scope: Scope) -> list[object]:
         """Speculatively evaluate operands that may be skipped at run time, since they may define kernels."""
-        with self.speculating():
-            for node in nodes:
-                self.evaluate(node, scope)
-        return UNKNOWN
+        results = []
+        for node in nodes:
+            with self.speculating(cause):
+                results.append(self.evaluate(node, scope))
+        return results
 
     def _compare(self, node: ast.Compare, scope: Scope) -> object:
-        left, outcome = self.evaluate(node.left, scope), UNKNOWN
+        left, outcome = self.evaluate(node.left, scope), None
         for index, (operator, comparator) in enumerate(zip(node.ops, node.comparators, strict=True)):
             right = self.evaluate(comparator, scope)
+            self.site = node, scope
             outcome = operators.compare(self, type(operator), left, right)
             if self.observation is not None:
                 symbol = operators.COMPARISONS[type(operator)][0]
                 self.trace_compare(left, symbol, right, outcome, span_of(node, scope.chunk.anchor))
-            if outcome is UNKNOWN:
-                return self._speculate_operands(node.comparators[index + 1 :], scope)
+            if isinstance(outcome, Unknown):
+                self._speculate_operands(node.comparators[index + 1 :], outcome, scope)
+                break
             if not outcome:
                 break
             left = right
@@ -215,48 +302,47 @@ class ExprEvaluator(EvalContext):
     def _formatted(self, node: ast.FormattedValue, scope: Scope) -> object:
         value = self.evaluate(node.value, scope)
         specification = self.evaluate(node.format_spec, scope) if node.format_spec else ""
+        self.site = node, scope
         return format_value(self, value, specification, chr(node.conversion) if node.conversion > 0 else None)
 
     def _named_expression(self, node: ast.NamedExpr, scope: Scope) -> object:
         value = self.evaluate(node.value, scope)
-        self.assign(node.target, UNKNOWN if self.speculation_depth else value, scope.enclosing or scope)
+        self._assign_named(node.target, value, scope)
         return value
+
+    def _assign_named(self, target: ast.Name, value: object, scope: Scope) -> None:
+        owner = scope.enclosing or scope
+        if cause := self.condition_on():  # No statement merges the paths through an expression.
+            value = cause.aliasing(owner.get(target.id), value)
+        self.assign(target, value, owner)
 
     def _lambda(self, node: ast.Lambda, scope: Scope) -> object:
         body = ast.copy_location(ast.Return(node.body), node.body)
         function: Any = ast.FunctionDef  # Its fields differ between versions of Python.
         return self.function(ast.copy_location(function("<lambda>", node.args, [body], []), node), scope)
 
-    def _yield(self, node: ast.Yield | ast.YieldFrom, scope: Scope) -> None:
-        value = self.evaluate(node.value, scope) if node.value else None
-        members = [value] if isinstance(node, ast.Yield) else self.items(value)
-        if scope.yielded is not None and self.try_mutate(scope.yielded, is_known=members is not None):
-            scope.yielded += members or ()
-
     def _call(self, node: ast.Call, scope: Scope) -> object:
-        callee = self.evaluate(node.func, scope)
-        for function, stop_on in _SHORT_CIRCUITS:
-            if callee is function and len(node.args) == 1 and isinstance(node.args[0], ast.GeneratorExp):
-                items = self._comprehension_items(node.args[0], scope)
-                return any_or_all(self, (UNKNOWN if item is _UNKNOWN_ITEMS else item for item in items), stop_on)
+        callee, first = self.evaluate(node.func, scope), len(self.operands)
         arguments = self._elements(node.args, scope)
+        spread = self.cause_in(*self.operands[first:]).aliasing(*self.operands[first:]) if arguments is None else None
         keywords = self._keywords(node, scope)
-        self.call_site = (node, scope)
-        if arguments is None:
-            arguments, keywords["*"] = [], UNKNOWN
-        return self.call(callee, arguments, keywords)
+        self.site = self.call_site = (node, scope)
+        return self.call(callee, arguments or (), keywords | {"*": spread} if spread else keywords)
 
     def _keywords(self, node: ast.Call, scope: Scope) -> dict[str, object]:
-        """Evaluate the keyword arguments. The key `**` marks an unknown `**kwargs`."""
+        """Evaluate the keyword arguments. The keys `*` and `**` mark an unknown `*args` and `**kwargs`."""
         keywords: dict[str, object] = {}
         for keyword in node.keywords:
             value = self.evaluate(keyword.value, scope)
-            given = {keyword.arg: value} if keyword.arg else value if isinstance(value, dict) else {"**": UNKNOWN}
+            if not (keyword.arg or isinstance(value, dict)):
+                keywords["**"] = self.derive([value], (value, keywords.get("**")))
+                continue
+            given = {keyword.arg: value} if keyword.arg else value
             self.charge(len(given))
             for name, argument in given.items():
                 if not isinstance(name, str):
                     raise UserException(TypeError("keywords must be strings"))
-                if name in keywords and name != "**":
+                if name in keywords:
                     self.recover(UserException(TypeError(f"the argument `{name}` is given twice")), keyword, scope)
                 keywords.setdefault(name, argument)
         return keywords
@@ -277,7 +363,16 @@ class ExprEvaluator(EvalContext):
         ast.NamedExpr: _named_expression,
         ast.Lambda: _lambda,
         ast.Call: _call,
-        **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
         **dict.fromkeys((ast.Tuple, ast.List, ast.Set), _display),
         **dict.fromkeys((ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp), _comprehension),
     }
+
+
+def _parameters(given: ast.arguments) -> list[ast.arg]:
+    return [*given.posonlyargs, *given.args, *given.kwonlyargs, *filter(None, (given.vararg, given.kwarg))]
+
+
+def _comprehension_facts(node: Comprehension, level: int) -> CodeFacts:
+    """Return the facts of what one `for` clause repeats."""
+    results = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+    return CodeFacts([*node.generators[level].ifs, *node.generators[level + 1 :], *results])

@@ -6,7 +6,7 @@ from typing import Any
 
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.evaluation.context import EvalContext
-from vpto_frontend.evaluation.sizes import check_size, measure
+from vpto_frontend.evaluation.sizes import Fidelity, check_size, measure
 from vpto_frontend.evaluation.values import Arguments, Keywords
 
 _CONVERSIONS = {"s": str, "r": repr, "a": ascii}
@@ -18,8 +18,8 @@ def _check_widths(specification: str) -> None:
 
 
 def format_value(ctx: EvalContext, value: object, specification: object = "", conversion: str | None = None) -> Any:
-    if not ctx.is_known(value, specification):
-        return UNKNOWN
+    if not ctx.is_known(value, specification, to=Fidelity.PRINT):
+        return ctx.derive([value, specification], ())
     _check_widths(str(specification))
     converted = _CONVERSIONS[conversion](value) if conversion in _CONVERSIONS else value
     return ctx.track(ctx.call_python(format, converted, specification))
@@ -27,7 +27,7 @@ def format_value(ctx: EvalContext, value: object, specification: object = "", co
 
 def percent(ctx: EvalContext, template: str, values: object) -> object:
     widths = _PERCENT.findall(template)
-    if any("*" in width for width in widths):
+    if any("*" in width for width in widths) or not ctx.is_known(values, to=Fidelity.PRINT):
         return UNKNOWN
     _check_widths(" ".join(widths))
     if isinstance(values, dict):  # The template may use each value any number of times.
@@ -47,8 +47,8 @@ def format_template(ctx: EvalContext, template: str, arguments: Arguments, keywo
         value = keywords[name] if name and not name.isdecimal() else arguments[int(name or automatic)]
         automatic += not name
         text = format_value(ctx, value, specification, conversion)
-        if text is UNKNOWN:
-            return UNKNOWN
+        if not isinstance(text, str):
+            return text
         result += text
         check_size(len(result))
     return result

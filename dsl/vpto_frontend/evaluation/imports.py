@@ -10,15 +10,25 @@ from enum import Enum, auto
 from typing import Protocol
 
 from vpto_frontend.definitions import MISSING, UNKNOWN
-from vpto_frontend.diagnostics import Diagnostic, Span, span_of
-from vpto_frontend.evaluation.attributes import attribute, attribute_names, describe_owner
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, span_of
+from vpto_frontend.evaluation.attributes import attribute, attribute_names, describe_owner, load_attribute
 from vpto_frontend.evaluation.context import UserException
 from vpto_frontend.evaluation.expressions import ExprEvaluator
-from vpto_frontend.evaluation.stdlib import MODULES
-from vpto_frontend.evaluation.values import ANY_NAME, ModuleScope, ModuleValue, Scope
+from vpto_frontend.evaluation.iteration import items
+from vpto_frontend.evaluation.stdlib import MODULES, PORTABLE_MODULES
+from vpto_frontend.evaluation.unknown import Unknown, as_unknown
+from vpto_frontend.evaluation.values import (
+    ANY_NAME,
+    CLOBBERED,
+    FOREIGN_WRITES,
+    MAYBE_UNBOUND,
+    ModuleScope,
+    ModuleValue,
+    Scope,
+)
 from vpto_frontend.limits import IMPORT_DEPTH
 from vpto_frontend.prelude import LIBRARY_NAMES, PACKAGE_NAME, PTO, VALUES
-from vpto_frontend.syntax import utf8_width
+from vpto_frontend.syntax import Document, utf8_width
 
 _PACKAGE_FILE = "__init__.py"
 
@@ -28,6 +38,8 @@ class DependencyKind(Enum):
 
     EXISTENCE = auto()
     WHOLE_MODULE = auto()
+    # Whether importing it may raise.
+    FAILURE = auto()
 
 
 class ImportFailure(Enum):
@@ -49,6 +61,11 @@ class LoadedModule(ModuleScope):
     def is_complete(self) -> bool:
         """Whether all of the module's global names are known, so that any other name is an error."""
 
+    @property
+    @abstractmethod
+    def import_may_fail(self) -> bool:
+        """Whether its top-level code has an error or an unknown operation, either of which may end the import."""
+
     @abstractmethod
     def binding(self, name: str) -> Span | None:
         """Return the span of a global's last binding, following `from` imports to other files."""
@@ -59,6 +76,9 @@ class ModuleLoader(Protocol):
 
     # Returns the extra folders in which to resolve a file's imports.
     roots: Callable[[str], Iterable[str]]
+
+    # Returns the values that the user supplied for a file's unknown globals.
+    constants: Callable[[Document], Mapping[str, object]]
 
     @property
     def loaded(self) -> Mapping[str, LoadedModule]: ...
@@ -94,9 +114,11 @@ class Importer:
     ) -> Iterator[tuple[str, object]]:
         if isinstance(node, ast.ImportFrom) and node.module and scope.module.path.endswith(_PACKAGE_FILE):
             # Importing from a submodule also binds the submodule's name in its package.
-            yield from ((part, UNKNOWN) for part in _parts(node) if scope.get(part) is MISSING)
+            unknown = ctx.explain("this submodule is not followed")
+            yield from ((part, unknown) for part in _parts(node) if scope.get(part) is MISSING)
         for alias in node.names:
             ctx.charge(10)
+            ctx.site = alias, scope
             if isinstance(node, ast.Import):
                 yield self._import(ctx, alias, scope)
             elif alias.name == "*":
@@ -123,19 +145,33 @@ class Importer:
         self, ctx: ExprEvaluator, node: ast.ImportFrom, alias: ast.alias, scope: Scope
     ) -> Iterator[tuple[str, object]]:
         source = self._module(ctx, _parts(node), node.level, alias, scope)
-        listed: object = [*VALUES, *LIBRARY_NAMES] if source is PTO else UNKNOWN
+        listed: object = [*VALUES, *LIBRARY_NAMES] if source is PTO else MISSING
+        # What makes the list of names unknown, so that the import may replace any global.
+        cause = as_unknown(source)
         if isinstance(source, ModuleValue) and source.module:
             listed = source.module.get("__all__")
-        names = None if listed is MISSING else ctx.items(listed)
+            cause = as_unknown(listed) or as_unknown(source.module.get(CLOBBERED))
+        elif isinstance(source, ModuleValue) and source.name in MODULES and source.name in sys.modules:
+            real = sys.modules[source.name]
+            listed = list(getattr(real, "__all__", None) or (name for name in dir(real) if not name.startswith("_")))
+        elif isinstance(source, ModuleValue):
+            cause = Unknown((source.note,))
+        names = None if listed is MISSING else items(ctx, listed)
+        if cause:
+            ctx.clobber(scope.module, cause)
+        elif isinstance(source, ModuleValue) and source.module and not source.is_complete:
+            yield ANY_NAME, Unknown((source.note,))
         if names is None and isinstance(source, ModuleValue):
             names = [name for name in source.names() if not name.startswith("_")]
-        if source is not PTO and not (isinstance(source, ModuleValue) and source.is_complete):
-            yield ANY_NAME, UNKNOWN
         for name in names or ():
             ctx.charge(1)
-            if isinstance(name, str) and (value := attribute(source, name)) is not MISSING:
+            if isinstance(name, str) and (value := load_attribute(ctx, source, name)) is not MISSING:
                 self._record_origin(name, source, name)
-                yield name, value
+                module = source.module if isinstance(source, ModuleValue) else None
+                # A name that the module may not bind, or may not list, may keep its old value.
+                doubt = as_unknown(listed) or (as_unknown(module.get(MAYBE_UNBOUND + name)) if module else None)
+                old = scope.get(name) if doubt else MISSING
+                yield name, doubt.aliasing(old, value) if doubt and old is not MISSING and old is not value else value
 
     def _import_from(self, ctx: ExprEvaluator, node: ast.ImportFrom, alias: ast.alias, scope: Scope) -> object:
         parts, name = _parts(node), alias.name
@@ -145,8 +181,13 @@ class Importer:
             return self._module(ctx, [*parts, name], node.level, alias, scope)
         source = self._module(ctx, parts, node.level, alias, scope, name)
         value = attribute(source, name)
-        if submodule and (value is MISSING or value is UNKNOWN):
+        if submodule and (value is MISSING or value is UNKNOWN or isinstance(value, Unknown)):
             return self._module(ctx, [*parts, name], node.level, alias, scope)
+        if value is UNKNOWN and isinstance(source, ModuleValue):
+            value = Unknown((source.note,), qualified_name=f"{source.name}.{name}")
+            ctx.may_raise(value)
+        elif value is not MISSING:
+            value = load_attribute(ctx, source, name)
         if value is not MISSING:
             self._record_origin(alias.asname or name, source, name)
             return value
@@ -172,18 +213,31 @@ class Importer:
         name = ".".join(parts)
         if not level and parts[0] == PACKAGE_NAME:
             self.uses_dsl = True
-            return PTO if len(parts) == 1 else UNKNOWN
+            return PTO if len(parts) == 1 else ctx.derive([])
         known = {} if level else MODULES.get(name, {})
         path = self._find(parts, level, scope.module.path)
         fingerprint = self._depend_on((path, needed)) if path else None
+        span = span_of(alias, scope.chunk.anchor)
         if isinstance(fingerprint, ImportFailure):
             message = f"{fingerprint.value}, so the imported names are unknown"
-            ctx.report(Diagnostic("limit", message, span_of(alias, scope.chunk.anchor), "warning"))
+            ctx.report(Diagnostic("limit", message, span, "warning"))
         if not (path and self._project) or isinstance(fingerprint, ImportFailure):
-            return ModuleValue(name, None, known, is_complete=False)
-        module = self._project.loaded[path]
+            note = RelatedInfo(fingerprint.value if isinstance(fingerprint, ImportFailure) else _not_found(name), span)
+            if level or not (name in MODULES or parts[0] in PORTABLE_MODULES):
+                ctx.may_raise(Unknown((note,)))
+            return ModuleValue(name, None, known, note, is_complete=False)
+        module, note = self._project.loaded[path], RelatedInfo(f"not all the names of `{name}` are known", span)
+        if isinstance(writes := self._depend_on((path, FOREIGN_WRITES)), dict):
+            ctx.foreign_writes = {**writes, **ctx.foreign_writes}
+        if ctx.try_blocks:
+            self._depend_on((path, DependencyKind.WHOLE_MODULE))
+        # A relative import fails unless the file is imported as part of a package.
+        failure = self._depend_on((path, DependencyKind.FAILURE))
+        if failure or level:
+            ctx.may_raise(Unknown((RelatedInfo(f"importing `{name}` may fail", span),)))
         is_complete = module.is_complete and not path.endswith(_PACKAGE_FILE)
-        return ModuleValue(name, module, known, is_complete=is_complete and (bool(level) or not _is_standard(name)))
+        is_complete &= bool(level) or not _is_standard(name)
+        return ModuleValue(name, module, known, note, is_complete=is_complete)
 
     def _find(self, parts: list[str], level: int, origin: str) -> str | None:
         if (level and not os.path.isabs(origin)) or (not level and parts[0] == PACKAGE_NAME):
@@ -227,8 +281,16 @@ class Importer:
         module = self._project.load(path)
         if isinstance(module, ImportFailure):
             return module
+        if needed is DependencyKind.FAILURE:
+            return module.import_may_fail
         value = module.get(needed) if isinstance(needed, str) else MISSING
-        return module.version if value is MISSING else value
+        return module.version if value is MISSING and needed != FOREIGN_WRITES else value
+
+
+def _not_found(name: str) -> str:
+    if _is_standard(name):
+        return f"most of the standard module `{name}` is not evaluated"
+    return f"`{name}` was not found beside this file or in `import-roots`, and installed packages are not evaluated"
 
 
 def _parts(node: ast.ImportFrom) -> list[str]:

@@ -18,8 +18,9 @@ from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.evaluation.imports import Importer, ModuleLoader
 from vpto_frontend.evaluation.interpreter import Evaluator, call_with_unknown_arguments
 from vpto_frontend.evaluation.name_index import NameIndex
-from vpto_frontend.evaluation.values import Declaration, ModuleScope, Scope
-from vpto_frontend.limits import EVALUATION_STEPS, FILE_STEPS
+from vpto_frontend.evaluation.undeclared import KernelCandidate, kernel_candidates
+from vpto_frontend.evaluation.values import CLOBBERED, Declaration, ModuleScope, Scope, survives_clobbering
+from vpto_frontend.limits import EVALUATION_STEPS, FILE_STEPS, TABLE_STEPS
 from vpto_frontend.syntax import Chunk, Document
 
 # Once the file's budget is spent, a statement may still take this many steps for each character of its text.
@@ -35,12 +36,18 @@ class ChunkResult:
 
     def __init__(self, chunk: Chunk, writes: dict[str, object], evaluator: Evaluator) -> None:
         self.chunk, self.writes = chunk, writes
-        self.steps = min(evaluator.steps, evaluator.budget)
+        # The steps that built tables count for less, so that a few tables do not use up the file's budget.
+        spent = min(evaluator.steps, evaluator.budget)
+        weight = TABLE_STEPS.maximum // EVALUATION_STEPS.maximum
+        self.steps = min(max(spent - evaluator.granted_steps, spent // weight), EVALUATION_STEPS.maximum)
+        self.may_raise = evaluator.first_unknown_operation is not None or chunk.is_broken
+        self.known_branches, self.supplied = evaluator.known_branches, evaluator.supplied
         self.declarations, self.importer = evaluator.declarations, evaluator.importer
         # The containers that this chunk created, and its mutations of those that other chunks created.
         self.owned, self.undo_log = evaluator.owned, evaluator.undo_log
         self.helpers = evaluator.helpers
         self.diagnostics = _collect_diagnostics(chunk, evaluator.diagnostics.values(), self.declarations)
+        self.candidates: list[KernelCandidate] = kernel_candidates(chunk, evaluator)
 
     @cached_property
     def uncalled(self) -> tuple[list[Declaration], list[Diagnostic]]:
@@ -83,14 +90,25 @@ class IncrementalEvaluator:
         self._running: tuple[int, dict[str, object]] | None = None
 
     def get(self, name: str) -> object:
-        writers = self.writers.get(name, ())
-        count = len(writers)
-        if self._running:
-            position, writes = self._running
-            if name in writes:
-                return writes[name]
-            count = bisect_left(writers, position, key=self._position)
-        return writers[count - 1].writes[name] if count else MISSING
+        if self._running and name in self._running[1]:
+            return self._running[1][name]
+        writer = self._last_writer(name)
+        value = writer.writes[name] if writer else MISSING
+        is_clobbered_now = self._running and CLOBBERED in self._running[1]
+        if value is MISSING or not (is_clobbered_now or CLOBBERED in self.writers) or survives_clobbering(name, value):
+            return value
+        if self._running and is_clobbered_now:
+            return self._running[1][CLOBBERED]
+        clobberer = self._last_writer(CLOBBERED)
+        is_later = writer and clobberer and self._position(clobberer) > self._position(writer)
+        return clobberer.writes[CLOBBERED] if clobberer and is_later else value
+
+    def _last_writer(self, name: str) -> ChunkResult | None:
+        writers = self.writers.get(name)
+        if not writers:
+            return None
+        count = bisect_left(writers, self._running[0], key=self._position) if self._running else len(writers)
+        return writers[count - 1] if count else None
 
     def names(self) -> list[str]:
         names = {*self.writers, *(self._running[1] if self._running else ())}
@@ -100,10 +118,10 @@ class IncrementalEvaluator:
         if self.document.chunk(chunk.anchor):
             self._name_listers.add(chunk)
 
-    def update(self, document: Document) -> bool:
+    def update(self, document: Document, *, from_scratch: bool = False) -> bool:
         """Update to a new version of the file. Return whether any chunk was evaluated or dropped."""
         old, self.document = self.document, document
-        if not self.results or (self._is_budget_low and document is not old):
+        if from_scratch or not self.results or (self._is_budget_low and document is not old):
             return self._evaluate_all() or bool(old.chunks)
         removed = self.results.keys() - document.chunks
         new = set(filterfalse(self.results.__contains__, document.chunks))
@@ -258,6 +276,7 @@ class IncrementalEvaluator:
             Importer(self._project),
             EVALUATION_STEPS if remaining >= EVALUATION_STEPS.maximum else FILE_STEPS,
         )
+        evaluator.table_steps = TABLE_STEPS.maximum if remaining >= EVALUATION_STEPS.maximum else 0
         writes: dict[str, object] = {}
         self._running = (self.document.chunk_indices[chunk.anchor], writes)
         try:

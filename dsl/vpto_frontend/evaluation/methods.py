@@ -4,11 +4,13 @@ from functools import partial
 from typing import Any
 
 from vpto_frontend.definitions import UNKNOWN
-from vpto_frontend.evaluation.builtins import Implementation, make_dict, over_iterables, pure, sort
+from vpto_frontend.evaluation.builtins import Implementation, make_dict, pure, sort
 from vpto_frontend.evaluation.context import EvalContext
 from vpto_frontend.evaluation.formatting import format_template
-from vpto_frontend.evaluation.sizes import check_size, set_contents
-from vpto_frontend.evaluation.values import EagerIterator
+from vpto_frontend.evaluation.iteration import items
+from vpto_frontend.evaluation.sizes import check_size
+from vpto_frontend.evaluation.unknown import members_of
+from vpto_frontend.evaluation.values import DictView
 
 
 def _pure(type_: type, names: str) -> dict[str, Implementation]:
@@ -33,9 +35,9 @@ def _replace(text: str, old: str, new: str, /, count: int = -1) -> str:
 
 
 def _join(ctx: EvalContext, separator: str, iterable: object, /) -> object:
-    parts = ctx.items(iterable)
+    parts = items(ctx, iterable)
     if parts is None or not ctx.is_known(parts):
-        return UNKNOWN
+        return ctx.derive([*ctx.operands[-1:], parts], ())
     check_size(len(separator) * len(parts))
     return ctx.track(separator.join(parts))
 
@@ -51,7 +53,8 @@ def _mutating(name: str, inspected: slice = slice(0), *, searches: bool = False)
     def run(ctx: EvalContext, receiver: Any, /, *arguments: object) -> object:
         is_known = ctx.is_known(*arguments[inspected]) and (not searches or ctx.is_known(receiver))
         ctx.charge(0 if name == "append" or not isinstance(receiver, list) else len(receiver) // 1000)
-        return _call_method(name, receiver, *arguments) if ctx.try_mutate(receiver, is_known=is_known) else UNKNOWN
+        is_certain = ctx.try_mutate(receiver, *arguments, is_known=is_known)
+        return _call_method(name, receiver, *arguments) if is_certain else UNKNOWN
 
     return run
 
@@ -60,36 +63,48 @@ def _extending(name: str) -> Implementation:
     """Wrap a method that mutates its receiver with the items of iterables."""
 
     def run(ctx: EvalContext, receiver: Any, /, *iterables: object) -> None:
-        groups = [ctx.items(iterable) for iterable in iterables]
+        groups = [items(ctx, iterable, in_any_order=name != "extend") for iterable in iterables]
         is_known = all(group is not None for group in groups) and (name == "extend" or ctx.is_known(groups))
-        if ctx.try_mutate(receiver, is_known=is_known):
+        if ctx.try_mutate(receiver, *iterables, groups, is_known=is_known):
             _call_method(name, receiver, *groups)
             check_size(len(receiver))
 
     return run
 
 
-def _sort(ctx: EvalContext, receiver: list[Any], /, **options: object) -> None:
-    ordered = sort(ctx, receiver, **options)
-    if ctx.try_mutate(receiver, is_known=ordered is not UNKNOWN):
-        set_contents(receiver, ordered)
+def _sort(ctx: EvalContext, receiver: list[Any], /, **options: object) -> object:
+    if not ctx.try_mutate(receiver):
+        return UNKNOWN
+    # As in Python, the list is empty while the key function runs.
+    members = receiver.copy()
+    ordered: object = UNKNOWN
+    receiver.clear()
+    try:
+        result = sort(ctx, members, **options)
+        if isinstance(result, list) and not receiver:
+            receiver += result
+            ordered = None
+    finally:
+        if ordered is UNKNOWN:
+            ctx.forget_contents(receiver, ctx.cause_in(*options.values(), members), *members)
+    return ordered
 
 
 def _update(ctx: EvalContext, receiver: dict[Any, Any], /, *entries: object, **keywords: object) -> None:
     more = make_dict(ctx, *entries, **keywords)
-    if ctx.try_mutate(receiver, is_known=more is not UNKNOWN):
+    if ctx.try_mutate(receiver, more, is_known=isinstance(more, dict)):
         receiver.update(more)
 
 
 def _get(ctx: EvalContext, table: dict[Any, Any], key: object, default: object = None, /) -> object:
     if not ctx.is_known(key):
-        return UNKNOWN
+        return ctx.derive([key], (*members_of(table), default))
     ctx.trace_compare(key, "in", table, key in table)
     return table.get(key, default)
 
 
 def _view(name: str) -> Implementation:
-    return lambda ctx, table, /: ctx.track(EagerIterator(_call_method(name, table)))
+    return lambda _, table, /: DictView(table, name)
 
 
 def _copy(ctx: EvalContext, receiver: Any, /) -> object:
@@ -103,7 +118,8 @@ def _pop_any(ctx: EvalContext, receiver: set[Any], /) -> object:
 
 
 def from_keys(ctx: EvalContext, keys: object, value: object = None, /) -> object:
-    return make_dict(ctx, over_iterables(lambda members: ((key, value) for key in members))(ctx, keys))
+    members = items(ctx, keys)
+    return UNKNOWN if members is None else make_dict(ctx, [(key, value) for key in members])
 
 
 _FIRST = slice(1)

@@ -7,7 +7,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from vpto_frontend.evaluation.values import ANY_NAME
+from vpto_frontend.evaluation.values import ANY_NAME, MAYBE_UNBOUND
 from vpto_frontend.syntax import Chunk, bound_name, nodes_in, walk_scope
 
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -39,6 +39,7 @@ class NameIndex:
         self._names.pop(chunk, None)
 
     def chunks_using(self, name: str, exclude: set[Chunk]) -> list[Chunk]:
+        name = ANY_NAME if name.startswith(ANY_NAME) else name.removeprefix(MAYBE_UNBOUND)
         chunks = self._by_word.get(name, set()) | ({self._latest} if self._latest else set())
         return [chunk for chunk in chunks - exclude if name == ANY_NAME or name in self._names_in(chunk)]
 
@@ -56,6 +57,8 @@ def _used_names(chunk: Chunk) -> Iterator[str]:
     for node in nodes_in(*chunk.body):
         if isinstance(node, ast.Name):
             yield node.id
+        elif isinstance(node, ast.Global):
+            yield from node.names
         elif isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names if not alias.asname)
         elif isinstance(node, ast.ImportFrom):

@@ -1,6 +1,6 @@
 """The set of loaded files. Each is evaluated after the files that it imports."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.evaluation.imports import DependencyKind, ImportFailure
@@ -12,8 +12,13 @@ from vpto_frontend.syntax import Document, FileProvider, Range, UnreadableFileEr
 class Project:
     """Loads and caches modules. It needs no change notifications: `module` reads the relevant files again."""
 
-    def __init__(self, files: FileProvider, roots: Callable[[str], Iterable[str]] = lambda _: ()) -> None:
-        self.files, self.roots = files, roots
+    def __init__(
+        self,
+        files: FileProvider,
+        roots: Callable[[str], Iterable[str]] = lambda _: (),
+        constants: Callable[[Document], Mapping[str, object]] = lambda _: {},
+    ) -> None:
+        self.files, self.roots, self.constants = files, roots, constants
         self.loaded: dict[str, Module] = {}
         # Caches for one call of `module`, which therefore sees a consistent snapshot of the files.
         self._sources: dict[str, str | UnreadableFileError | None] = {}

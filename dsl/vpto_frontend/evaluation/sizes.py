@@ -1,47 +1,40 @@
-"""Measures values, and marks containers whose contents are unknown.
+"""Measures values, and exports them to semantic analysis.
 
 A value must be measured before Python hashes, compares or prints it, since that work cannot be interrupted.
 """
 
-from enum import Enum
+from enum import Enum, IntEnum
 from functools import cache
-from typing import Any, Final
+from typing import Any
 
 from vpto_frontend.definitions import CONSTRAINT_ARGUMENT_TYPES, MISSING, UNKNOWN
+from vpto_frontend.evaluation.unknown import as_unknown, is_container
 from vpto_frontend.limits import VALUE_DEPTH, VALUE_SIZE, LimitExceeded
 from vpto_frontend.prelude import is_language_class, is_language_value
 
 _FIXED_SIZE_TYPES = frozenset((bool, float, type(None)))
-MUTABLE = (list, dict, set)
+_PRINTABLE_TYPES = (Enum, *CONSTRAINT_ARGUMENT_TYPES)
 
 
-class OpaqueValue:
-    """A value that compares by identity and has a short `repr`."""
+class Fidelity(IntEnum):
+    """What Python may do with the evaluator's representation of a value, and still get the real value's result."""
+
+    NONE = 0
+    STORE = 1
+    COMPARE = 2
+    PRINT = 3
 
 
-# Python's operators are applied only to these, primitives, the language's values, and containers of them.
-_OPAQUE_TYPES = (OpaqueValue, Enum, type, *CONSTRAINT_ARGUMENT_TYPES)
+class ModelValue:
+    """The base of the evaluator's own representations of Python's objects."""
 
-# A list, set or dict whose contents are unknown has this as its only item.
-_UNKNOWN_CONTENTS: Final = object()
-
-
-def mark_unknown(container: Any) -> None:
-    set_contents(container, {_UNKNOWN_CONTENTS: _UNKNOWN_CONTENTS})
-
-
-def is_marked_unknown(container: Any) -> bool:
-    return len(container) == 1 and next(iter(container)) is _UNKNOWN_CONTENTS
+    fidelity = Fidelity.STORE
 
 
 def get_variable(variables: dict[Any, object], name: str) -> object:
     """Return a variable or an attribute from its table, or MISSING."""
-    return variables.get(name, UNKNOWN if _UNKNOWN_CONTENTS in variables else MISSING)
-
-
-def set_contents(container: Any, contents: Any) -> None:
-    container.clear()
-    (container.extend if isinstance(container, list) else container.update)(contents)
+    value = variables.get(name, MISSING)
+    return (as_unknown(variables) or MISSING) if value is MISSING else value
 
 
 @cache
@@ -49,19 +42,14 @@ def _has_fields(type_: type) -> bool:
     return is_language_class(type_) and not issubclass(type_, Enum)
 
 
-def _is_container(value: object) -> bool:
-    """An op definition is a named tuple, but is callable and does not count."""
-    return isinstance(value, tuple | list | set | frozenset | dict) and not callable(value)
-
-
 def check_size(size: int) -> None:
     if size > VALUE_SIZE.maximum:
         raise LimitExceeded(VALUE_SIZE)
 
 
-def measure(value: object) -> tuple[int, bool]:
-    """Return the value's size, counting shared parts each time, and whether it is fully known."""
-    size, known = 0, True
+def measure(value: object) -> tuple[int, Fidelity]:
+    """Return the value's size, counting shared parts each time, and the least fidelity of its parts."""
+    size, fidelity = 0, Fidelity.PRINT
     level: list[Any] = [value]
     for _ in range(VALUE_DEPTH.maximum):
         inner: list[Any] = []
@@ -69,43 +57,56 @@ def measure(value: object) -> tuple[int, bool]:
             type_: type = type(part)
             if type_ in _FIXED_SIZE_TYPES:
                 continue
+            if type_ is int:
+                size += part.bit_length() >> 5
+                continue
             if type_ is str:
                 size += len(part)
-            elif type_ is int:
-                size += part.bit_length() >> 4
-            elif _is_container(part):
+            elif is_container(part):
                 size += len(part)
                 inner += part
                 if isinstance(part, dict):
                     inner += part.values()
+                # The order of a set differs from run to run.
+                elif isinstance(part, ModelValue) or (isinstance(part, set | frozenset) and len(part) > 1):
+                    fidelity = min(fidelity, Fidelity.COMPARE)
             elif type_ is range:
                 size += len(part[: VALUE_SIZE.maximum + 1])
             elif _has_fields(type_):
                 fields = [field for name, field in getattr(part, "__dict__", {}).items() if not name.startswith("_")]
                 inner += fields
                 size += len(fields)
-            elif part is UNKNOWN or not (isinstance(part, _OPAQUE_TYPES) or is_language_value(part)):
-                known = False
+            else:
+                fidelity = min(fidelity, _fidelity_of(part))
             check_size(size)
+        check_size(size)
         if not inner:
-            return size, known
+            return size, fidelity
         level = inner
     raise LimitExceeded(VALUE_DEPTH)
 
 
+def _fidelity_of(value: object) -> Fidelity:
+    if isinstance(value, ModelValue):
+        return value.fidelity
+    if isinstance(value, _PRINTABLE_TYPES):
+        return Fidelity.NONE if value is UNKNOWN else Fidelity.PRINT
+    return Fidelity.COMPARE if isinstance(value, type) or is_language_value(value) else Fidelity.NONE
+
+
 def export_value(value: object) -> object:
-    """Prepare a value for semantic analysis: replace it with UNKNOWN if too large, and likewise unknown containers."""
+    """Prepare a value for semantic analysis: whatever is unknown in it, or too large, becomes UNKNOWN."""
     try:
-        return value if measure(value)[1] else _replace_unknown_contents(value)
+        return value if measure(value)[1] else _replace_unknown(value)
     except LimitExceeded:
         return UNKNOWN
 
 
-def _replace_unknown_contents(value: Any) -> object:
-    if isinstance(value, MUTABLE) and is_marked_unknown(value):
+def _replace_unknown(value: Any) -> object:
+    if as_unknown(value) or (isinstance(value, ModelValue) and not value.fidelity):
         return UNKNOWN
     if isinstance(value, dict):
-        return {key: _replace_unknown_contents(member) for key, member in value.items()}
-    if isinstance(value, tuple | list) and _is_container(value):
-        return (tuple if isinstance(value, tuple) else list)(map(_replace_unknown_contents, value))
+        return {key: _replace_unknown(member) for key, member in value.items()}
+    if isinstance(value, tuple | list) and is_container(value):
+        return (tuple if isinstance(value, tuple) else list)(map(_replace_unknown, value))
     return value

@@ -3,23 +3,35 @@
 import ast
 import itertools
 import math
-from collections import abc
+import re
+from collections import OrderedDict, abc
 from typing import Any
 
 from vpto_frontend.definitions import MISSING, UNKNOWN
+from vpto_frontend.evaluation import classes
 from vpto_frontend.evaluation.attributes import get_attribute, has_attribute, set_attribute
-from vpto_frontend.evaluation.builtins import CONSTRUCTORS, FUNCTIONS, Implementation, fold, over_iterables, pure
+from vpto_frontend.evaluation.builtins import CLASSES, FUNCTIONS, Implementation, fold, over_iterables, pure
 from vpto_frontend.evaluation.context import EvalContext
+from vpto_frontend.evaluation.iteration import items, lazy
 from vpto_frontend.evaluation.operators import binary
 from vpto_frontend.evaluation.sizes import check_size
-from vpto_frontend.evaluation.values import BuiltinFunction, Callee, ClassValue, InstanceValue, Partial
+from vpto_frontend.evaluation.values import BuiltinFunction, CachedFunction, Callee, ClassValue, InstanceValue, Partial
+
+# The library functions that are not evaluated, but are known to mutate no argument.
+READING_FUNCTIONS = re.compile(
+    r"print|hash|id|dir|copy\.\w+|dataclasses\.(replace|asdict|astuple|fields)|json\.dumps?|functools\.wraps"
+    r"|(logging|math|ml_dtypes|os\.path|pprint|pytest\.mark|statistics|struct|typing|warnings)\..*"
+    r"|(numpy|torch)\.(?!.*shuffle).*"
+)
+# These are in every Python, so importing one cannot fail.
+PORTABLE_MODULES = frozenset(("__future__", "copy", "enum", "json", "logging", "os", "pathlib", "re", "struct", "sys"))
 
 
 def _wrap(**table: Implementation) -> dict[str, object]:
     return {name: BuiltinFunction(name, run) for name, run in table.items()}
 
 
-BUILTINS: dict[str, object] = {type_.__name__: type_ for type_ in CONSTRUCTORS}
+BUILTINS: dict[str, object] = {**CLASSES}
 BUILTINS |= _wrap(**FUNCTIONS, getattr=get_attribute, hasattr=has_attribute, setattr=set_attribute)
 
 _MATH = """
@@ -33,49 +45,52 @@ def _arithmetic(kind: type) -> Implementation:
     return lambda ctx, left, right, /: binary(ctx, kind, left, right)
 
 
-def _product(*iterables: list[Any], repeat: int = 1) -> Any:
-    check_size(max(len(iterables), 1) * repeat)
-    return itertools.product(*iterables, repeat=repeat)
+def _combinatoric(function: Any, count: int | None = 1) -> Implementation:
+    """Wrap a function that reads its first `count` arguments to their end, and then yields lazily."""
 
+    def run(ctx: EvalContext, /, *arguments: Any, **keywords: Any) -> object:
+        pools = [items(ctx, argument) for argument in arguments[:count]]
+        options = arguments[len(pools) :]
+        if any(pool is None for pool in pools) or not ctx.is_known(*options, *keywords.values()):
+            return ctx.derive([*ctx.operands[-1:], *arguments, *keywords.values()], (*arguments, pools))
+        width = max(len(pools), 1) * max([each or 0 for each in (*options, *keywords.values())], default=1)
+        check_size(width)
+        function(*[()] * len(pools), *options, **keywords)  # Python checks the options at once.
 
-def _combinatoric(function: Any) -> Implementation:
-    def choose(members: list[Any], r: int | None = None) -> Any:
-        check_size(r or 0)
-        return function(members, r)
+        def start(consumer: EvalContext) -> abc.Iterator[object]:
+            consumer.allow_items(
+                range(math.prod(len(pool or ()) for pool in pools) ** min(keywords.get("repeat", 1), 32))
+            )
+            for member in function(*pools, *options, **keywords):
+                consumer.charge(len(member) // 4)
+                yield member
 
-    return over_iterables(choose, 1)
+        return lazy(ctx, start, tuple(member for pool in pools for member in pool or ()))
+
+    return run
 
 
 def _reduce(ctx: EvalContext, function: object, iterable: object, result: object = MISSING, /) -> object:
-    members = ctx.items(iterable)
+    members = items(ctx, iterable)
+    if members is None:
+        ctx.escape(ctx.cause_in(iterable), (result,))
     for member in members or ():
         result = member if result is MISSING else ctx.call(function, (result, member), {})
     return UNKNOWN if members is None or result is MISSING else result
 
 
-def _cached(_: EvalContext, /, *arguments: object, **__: object) -> object:
-    """Model `functools.cache` as the identity, since caching changes no result."""
-    return arguments[0] if arguments and isinstance(arguments[0], Callee) else BuiltinFunction("cache", _cached)
+def _cache(ctx: EvalContext, function: object, /, capacity: int | None = None) -> object:
+    return CachedFunction(function, ctx.track({}), capacity) if isinstance(function, Callee) else UNKNOWN
 
 
-def _dataclass(_: EvalContext, type_: object = None, /, **__: object) -> object:
-    if not isinstance(type_, ClassValue):
-        return BuiltinFunction("dataclass", _dataclass) if type_ is None else UNKNOWN
-    type_.fields = list(dict.fromkeys((*(type_.fields or ()), *type_.annotated)))
-    return type_
-
-
-def _namedtuple(ctx: EvalContext, name: object, fields: object, /, **options: object) -> object:
-    names = fields.replace(",", " ").split() if isinstance(fields, str) else ctx.items(fields)
-    if options or not isinstance(name, str) or not names or not all(isinstance(field, str) for field in names):
+def _lru_cache(ctx: EvalContext, /, maxsize: object = 128, typed: object = False) -> object:
+    if isinstance(maxsize, Callee):
+        return _cache(ctx, maxsize, 128)
+    if typed is not False or not isinstance(maxsize, int | None):
         return UNKNOWN
-    type_ = ClassValue(name, ctx.track({}), [NAMED_TUPLE])
-    type_.fields = names
-    return type_
+    return Partial(BuiltinFunction("lru_cache", _cache), (), {"capacity": maxsize})
 
 
-NAMED_TUPLE = ClassValue("NamedTuple", {})
-NAMED_TUPLE.is_tuple = True
 _SIMPLE_NAMESPACE = ClassValue("SimpleNamespace", {})
 _PROTOCOLS = {"Mapping": abc.Mapping, "Sequence": abc.Sequence}
 
@@ -88,19 +103,20 @@ MODULES: dict[str, dict[str, object]] = {
         combinations=_combinatoric(itertools.combinations),
         combinations_with_replacement=_combinatoric(itertools.combinations_with_replacement),
         permutations=_combinatoric(itertools.permutations),
-        product=over_iterables(_product),
+        product=_combinatoric(itertools.product, None),
         zip_longest=over_iterables(itertools.zip_longest),
     ),
     "functools": _wrap(
-        cache=_cached,
-        lru_cache=_cached,
+        cache=_cache,
+        lru_cache=_lru_cache,
         partial=lambda _, function, /, *arguments, **keywords: Partial(function, arguments, keywords),
         reduce=_reduce,
     ),
     "operator": _wrap(**{name: _arithmetic(kind) for name, kind in _ARITHMETIC.items()}),
-    "collections": _wrap(namedtuple=_namedtuple) | {"OrderedDict": dict},
+    "collections": _wrap(namedtuple=classes.namedtuple) | {"OrderedDict": OrderedDict},
     "collections.abc": {**_PROTOCOLS},
-    "dataclasses": _wrap(dataclass=_dataclass),
+    "dataclasses": _wrap(dataclass=classes.dataclass),
     "types": _wrap(SimpleNamespace=lambda ctx, /, **fields: InstanceValue(_SIMPLE_NAMESPACE, ctx.track(fields))),
-    "typing": {"TYPE_CHECKING": False, "NamedTuple": NAMED_TUPLE, **_PROTOCOLS} | _wrap(cast=lambda _, __, it, /: it),
+    "typing": {"TYPE_CHECKING": False, "NamedTuple": classes.NAMED_TUPLE, **_PROTOCOLS}
+    | _wrap(cast=lambda _, __, it, /: it),
 }

@@ -8,19 +8,31 @@ import functools
 import inspect
 import sys
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, KernelDefinition, Namespace, Procedure
-from vpto_frontend.diagnostics import Diagnostic, Span
-from vpto_frontend.evaluation.sizes import OpaqueValue, export_value, get_variable
-from vpto_frontend.prelude import PTO
-from vpto_frontend.syntax import Chunk, walk_scope
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
+from vpto_frontend.evaluation.code_facts import CodeFacts
+from vpto_frontend.evaluation.sizes import Fidelity, ModelValue, export_value, get_variable
+from vpto_frontend.evaluation.unknown import Unknown
+from vpto_frontend.prelude import PTO, VALUES
+from vpto_frontend.syntax import Chunk
 
-# A module binds this pseudo-name if it may define any name, as after `from unknown import *`.
+# Pseudo-names that a module binds, and that all of its statements depend on.
+# It may define any name.
 ANY_NAME = "*"
+# It may also have replaced any earlier global, as after `from unknown import *`.
+CLOBBERED = "*clobbered"
+# The functions that unknown code holds, and that assign to a global or a closure's variable.
+CALLBACKS = "*callbacks"
+# What it has mutated in other modules. Their own results are shared between importers, and so never change.
+FOREIGN_WRITES = "*foreign"
+# The prefix of a pseudo-name that says that a variable was bound only under an unknown condition.
+MAYBE_UNBOUND = "?"
+
 BUILTIN_NAMES = frozenset(dir(builtins)) | {"__file__", "__path__", "__builtins__", "__cached__", "__annotations__"}
 _FOREIGN_PACKAGES = sys.stdlib_module_names | {"ml_dtypes", "numpy", "scipy", "torch"}
 
@@ -28,7 +40,7 @@ Arguments = Sequence[Any]
 Keywords = Mapping[str, Any]
 
 
-class _EvalNamespace(Namespace):
+class EvalNamespace(Namespace):
     @abstractmethod
     def get(self, name: str) -> object:
         """Return a name's value at the current point of evaluation, or MISSING."""
@@ -37,10 +49,16 @@ class _EvalNamespace(Namespace):
         return export_value(self.get(name))
 
 
-class ModuleScope(_EvalNamespace):
+class ModuleScope(EvalNamespace):
     """A module's global scope, as seen by the functions defined in it."""
 
     path: str
+    # The values that the user supplied for globals that are unknown.
+    constants: Mapping[str, object]
+
+    @abstractmethod
+    def outdated(self, scope: Scope, name: str) -> Unknown | None:
+        """Return why a name's value cannot be trusted, if this module has mutated it in another module."""
 
     @abstractmethod
     def suggestions(self, requester: Chunk) -> Iterable[str]:
@@ -51,8 +69,16 @@ class ModuleScope(_EvalNamespace):
         """Call an evaluated function from Python code."""
 
 
+class PendingExit(NamedTuple):
+    """A `return`, `break` or `continue` under an unknown condition, with the variables at that point."""
+
+    exit: object
+    variables: dict[str, Any]
+    cause: Unknown
+
+
 @dataclass(eq=False)
-class Scope(Namespace):
+class Scope(EvalNamespace):
     """The variables of one call, class body, comprehension or top-level statement."""
 
     module: ModuleScope
@@ -62,30 +88,47 @@ class Scope(Namespace):
     # False for a class body and the top level, whose variables nested functions do not close over.
     is_capturable: bool = True
     # Names declared `global` (True) or `nonlocal` (False).
-    declared: dict[str, bool] = field(default_factory=dict)
-    # A speculative branch may have executed `return`, `break`, `continue` or `raise`.
-    may_have_exited: bool = False
-    yielded: list[object] | None = None
+    declared: Mapping[str, bool] = field(default_factory=dict)
+    # For a call, the function's locals, whether or not they are bound yet.
+    local_names: frozenset[str] = frozenset()
+    exits: list[PendingExit] = field(default_factory=list)
     # For a comprehension, the nearest enclosing scope that is not one.
     enclosing: Scope | None = None
+    # For a call, the module whose top-level code made it.
+    caller: ModuleScope | None = None
 
     def get(self, name: str) -> object:
         scope: Scope | None = self
         while scope and not scope.declared.get(name):
-            if (value := get_variable(scope.variables, name)) is not MISSING:
+            if (value := scope.variables.get(name, MISSING)) is not MISSING:
                 return value
+            if name in scope.local_names:
+                return UNKNOWN
             scope = scope.parent
         return self.module.get(name)
 
-    def lookup(self, name: str) -> object:
-        value = self.get(name)
+    def owner_of(self, name: str) -> Scope | None:
+        """Return the enclosing call or comprehension that has this variable, or None for a global."""
+        scope: Scope | None = self
+        while scope and scope.parent and not scope.declared.get(name):
+            if name in scope.local_names or name in scope.variables:
+                return scope
+            scope = scope.parent
+        return None
+
+    def resolve(self, name: str) -> object:
+        """Return the value that a kernel sees, before it is exported."""
+        value = (self.caller or self.module).outdated(self, name) or self.get(name)
         if value is not MISSING or name in BUILTIN_NAMES:
-            return export_value(value)
+            return value
         # The library resolves `pto` to the package even if it is not imported.
         return PTO if name == "pto" else self.undefined()
 
+    def lookup(self, name: str) -> object:
+        return export_value(self.resolve(name))
+
     def undefined(self) -> object:
-        """Return the value of an unbound name: UNKNOWN if unmodelled code may bind it, otherwise MISSING."""
+        """Return the value of an unbound name: unknown if unmodelled code may bind it, otherwise MISSING."""
         return UNKNOWN if self.chunk.has_unknown_bindings else self.module.get(ANY_NAME)
 
     def names(self) -> Iterable[str]:
@@ -96,7 +139,14 @@ class Scope(Namespace):
         return self if self.is_capturable else self.parent or Scope(self.module, self.chunk, {})
 
 
-class Callee(OpaqueValue):
+class Code(NamedTuple):
+    """Code that may run without being evaluated, and the scope in which its names are looked up."""
+
+    facts: CodeFacts
+    scope: Scope
+
+
+class Callee(ModelValue):
     """A value that the interpreter can call. Calling it from Python evaluates it as a constraint."""
 
     __name__: str = "function"
@@ -112,8 +162,10 @@ class Callee(OpaqueValue):
 class FunctionValue(Callee):
     """A `def` or a lambda, with the values of its default arguments."""
 
-    def __init__(self, node: ast.FunctionDef, scope: Scope, defaults: dict[str, object]) -> None:
-        self.node, self.defaults, self.scope = node, defaults, scope.closure()
+    fidelity = Fidelity.COMPARE
+
+    def __init__(self, node: ast.FunctionDef, scope: Scope, defaults: dict[str, object], facts: CodeFacts) -> None:
+        self.node, self.defaults, self.scope, self.facts = node, defaults, scope.closure(), facts
         self.__name__, self.module = node.name, scope.module
         # Annotations are evaluated here, because they also see the names of an enclosing class body.
         self.defining_scope = scope if scope.parent else self.scope
@@ -140,11 +192,27 @@ class FunctionValue(Callee):
         parameters = [kind(name, group, default=self.defaults.get(name, kind.empty)) for name, group in names]
         return inspect.Signature(parameters)
 
+
+class CachedFunction(Callee):
+    """A function under `functools.cache` or `lru_cache`."""
+
+    def __init__(self, function: Callee, results: dict[object, object], capacity: int | None) -> None:
+        self.function, self.results, self.capacity = function, results, capacity
+        self.__name__, self.module = function.__name__, function.module
+
     @cached_property
-    def is_generator(self) -> bool:
-        return "yield" in self.scope.chunk.text and any(
-            isinstance(node, ast.Yield | ast.YieldFrom) for node in walk_scope(self.node.body)
-        )
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self.function)
+
+
+class Descriptor(Unknown):
+    """A `property` with only a getter, or a `classmethod`. It is unknown unless it is read as an attribute."""
+
+    __slots__ = ("function", "is_property")
+
+    def __init__(self, cause: Unknown, function: object, *, is_property: bool) -> None:
+        super().__init__(cause.notes, (function,))
+        self.function, self.is_property = function, is_property
 
 
 class Partial(Callee):
@@ -164,8 +232,8 @@ class Partial(Callee):
 class BuiltinFunction(Callee):
     """A built-in or standard library function. Its implementation takes the `EvalContext`, then the arguments."""
 
-    def __init__(self, name: str, implementation: Callable[..., object]) -> None:
-        self.__name__, self.implementation = name, implementation
+    def __init__(self, name: str, implementation: Callable[..., object], *, is_method: bool = False) -> None:
+        self.__name__, self.implementation, self.is_method = name, implementation, is_method
 
 
 class Decorator(Callee):
@@ -175,15 +243,19 @@ class Decorator(Callee):
         self.__name__, self.options, self.call, self.anchor = name, options or {}, call, anchor
 
 
-class ClassValue(Callee, _EvalNamespace):
-    """A class with no special methods. A dataclass or a named tuple has `fields`."""
+class ClassValue(Callee, EvalNamespace):
+    """A class with no special methods. `ancestors` is its method resolution order."""
 
-    def __init__(self, name: str, attributes: dict[str, Any], bases: Sequence[ClassValue] = ()) -> None:
+    fidelity = Fidelity.COMPARE
+
+    def __init__(self, name: str, attributes: dict[str, Any], ancestors: Sequence[ClassValue] = ()) -> None:
         self.__name__, self.attributes = name, attributes
-        self.ancestors: list[ClassValue] = [self, *dict.fromkeys(each for base in bases for each in base.ancestors)]
-        self.annotated: list[str] = []
-        self.fields: list[str] | None = next((base.fields for base in bases if base.fields is not None), None)
-        self.is_tuple: bool = any(base.is_tuple for base in bases)
+        self.ancestors: list[ClassValue] = [self, *ancestors]
+        # The names that its body annotates, or None if an annotation changes what a dataclass does.
+        self.annotated: list[str] | None = []
+        self.is_tuple: bool = any(base.is_tuple for base in ancestors)
+        # The fields of a named tuple.
+        self.fields: list[str] | None = next((base.fields for base in ancestors if base.fields is not None), None)
 
     def get(self, name: str) -> object:
         values = (get_variable(owner.attributes, name) for owner in self.ancestors)
@@ -193,7 +265,7 @@ class ClassValue(Callee, _EvalNamespace):
         return [name for owner in self.ancestors for name in _names(owner.attributes)]
 
 
-class InstanceValue(_EvalNamespace):
+class InstanceValue(EvalNamespace):
     """An instance of a `ClassValue`. Only its attributes are modelled, not how it compares or prints."""
 
     def __init__(self, type_: ClassValue, attributes: dict[str, Any]) -> None:
@@ -211,29 +283,73 @@ class InstanceValue(_EvalNamespace):
         return f"<{self.type.__name__} object>"
 
 
-class NamedTupleValue(tuple[Any, ...]):
+class NamedTupleValue(tuple[Any, ...], ModelValue):
     """An instance of a named tuple."""
 
     type: ClassValue
 
 
-class EagerIterator(list[Any]):
-    """A generator, iterator or dict view, with all its items computed in advance."""
+class LazyIterator(ModelValue):
+    """A generator or another iterator. As in Python, each item is computed when it is asked for, and only once."""
+
+    fidelity = Fidelity.NONE
+
+    def __init__(self, start: Callable[[Any], Iterator[object]], sources: Sequence[object], state: list[Any]) -> None:
+        # Takes the `EvalContext` of the statement that first asks for an item.
+        self.start = start
+        # The iterables, functions and `Code` that it uses.
+        self.sources = sources
+        # Empty at first, then that context's token and the Python iterator, and at the end None.
+        self.state = state
 
 
-class ModuleValue(_EvalNamespace):
+class DictView(ModelValue):
+    """The result of `keys`, `values` or `items`, which follows later changes to the dict."""
+
+    fidelity = Fidelity.NONE
+
+    def __init__(self, table: dict[Any, Any], kind: str) -> None:
+        self.table, self.kind = table, kind
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+
+class GlobalsValue(ModelValue):
+    """The result of `globals()`. What is read from it is unknown, and so is each global that is assigned through it."""
+
+    fidelity = Fidelity.NONE
+
+    def __init__(self, module: ModuleScope) -> None:
+        self.module = module
+
+
+class ModuleValue(EvalNamespace):
     """The value of an imported module. If a file shadows a standard module, it has the names of both."""
 
     def __init__(
-        self, name: str, module: ModuleScope | None, members: Mapping[str, object], *, is_complete: bool
+        self,
+        name: str,
+        module: ModuleScope | None,
+        members: Mapping[str, object],
+        note: RelatedInfo,
+        *,
+        is_complete: bool,
     ) -> None:
         self.name, self.module, self.members = name, module, members
+        # Says, at the import, why a name of this module may be unknown.
+        self.note = note
         # Whether all of its names are known.
         self.is_complete = is_complete
 
+    @property
+    def key(self) -> str:
+        """What identifies the module, however it was imported."""
+        return self.module.path if self.module else self.name
+
     def get(self, name: str) -> object:
         value = self.module.get(name) if self.module else MISSING
-        if value is MISSING or value is UNKNOWN:
+        if value is MISSING or isinstance(value, Unknown):
             value = self.members.get(name, value)
         return UNKNOWN if value is MISSING and not self.is_complete else value
 
@@ -257,7 +373,27 @@ class Declaration:
     span: Span
     # Declared in a function that the file never calls, which was evaluated with unknown arguments.
     in_uncalled_function: bool = False
+    # The decorator's options, the annotations and the defaults that are not fully known, in source order.
+    unknown_inputs: tuple[UnknownInput, ...] = ()
+    # Where the decorator lists its constraints.
+    constraints_span: Span | None = None
+
+
+class UnknownInput(NamedTuple):
+    """A part of a declaration that is unknown. `parameter` is set for an annotation or a default."""
+
+    description: str
+    span: Span
+    value: Unknown
+    parameter: str | None = None
+
+
+def survives_clobbering(name: str, value: object) -> bool:
+    """Whether a global is assumed to keep its value when unknown code may replace any global."""
+    is_imported = value is PTO or isinstance(value, ModuleValue | Decorator) or VALUES.get(name, MISSING) is value
+    return is_imported or isinstance(value, Procedure | KernelDefinition) or not name.isidentifier()
 
 
 def _names(variables: Mapping[Any, object]) -> list[str]:
-    return [name for name, value in variables.items() if isinstance(name, str) and value is not MISSING]
+    bound = (name for name, value in variables.items() if isinstance(name, str) and value is not MISSING)
+    return [name for name in bound if name.isidentifier() and not name.startswith("__")]

@@ -11,7 +11,6 @@ from sources import IMPORT, Sources
 from vpto_frontend.evaluation.methods import METHODS
 from vpto_frontend.evaluation.sizes import measure
 from vpto_frontend.evaluation.stdlib import MODULES
-from vpto_frontend.evaluation.values import EagerIterator
 
 START = f"""{IMPORT}
 import functools, itertools, math, operator
@@ -153,17 +152,11 @@ def grow(rng):
             expected := python_values(longer)
         ):
             continue
-        if "try" in longer:  # Unknown operations are assumed not to raise, which may be wrong.
-            continue
         text = longer
         assert not module.diagnostics, text
         for name in "abc":
             value = module.lookup(name)
-            if (
-                measure(value)[1]
-                and not isinstance(value, EagerIterator)
-                and "<" not in repr(expected[name]).replace("<Pi", "")
-            ):
+            if measure(value)[1] and "<" not in repr(expected[name]).replace("<Pi", ""):
                 assert comparable_repr(value) == comparable_repr(expected[name]), text
     return text
 
