@@ -79,7 +79,7 @@ class _BuildDriver:
         machine = find_target(self._options.target).machine
         if diagnostics := blocking_errors(workspace, kernel, compilation):
             self._print(step, diagnostics)
-            self._fail(step, "it has errors")
+            self._fail(step, "it has errors" if diagnostics[0].severity == "error" else "it has no IR")
             return
         try:
             build = Build(compilation, machine, entry=not self._options.no_entry, symbol=step.symbol)

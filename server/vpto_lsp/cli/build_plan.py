@@ -63,6 +63,8 @@ def _plan(options: argparse.Namespace) -> BuildPlan:
         workspace, paths = Workspace(), python_files(options.paths)
         candidates = [kernel for path in paths for kernel in workspace.kernels(path, in_uncalled_function=False)]
         kernels = [kernel for kernel in candidates if options.kernel in (None, kernel.name, kernel.definition.name)]
+        for path in paths:
+            print_diagnostics(workspace.undeclared_kernels(path, options.kernel), workspace)
         return _plan_batch(workspace, paths, kernels, options)
     if Path(first).suffix in IR_SUFFIXES:
         raise CommandError(f"`build` takes kernels in Python; {first} is VPTO, which ptoas takes as it is")

@@ -57,12 +57,17 @@ def select_kernels(file: str, options: argparse.Namespace) -> tuple[Workspace, l
     kernels = workspace.kernels(path, in_uncalled_function=False)
     named = [kernel for kernel in kernels if name in (None, kernel.definition.name)]
     named = named or [kernel for kernel in kernels if kernel.name == name]
+    undeclared = workspace.undeclared_kernels(path, name)
     if named:
+        print_diagnostics(undeclared if name is None else (), workspace)
         return workspace, named if options.instance is None else _accepting(named, options.instance)
     # The kernel may be missing because the file cannot be read or parsed.
     errors = [each for each in workspace.module(path).diagnostics if each.severity == "error"]
     if any(each.code in ("syntax", "unreadable", "limit") for each in errors) or (errors and not kernels):
-        print_diagnostics(filter(None, map(workspace.resolve, errors)), workspace)
+        print_diagnostics(filter(None, map(workspace.resolve_unfiltered, errors)), workspace)
+        raise InputError
+    if undeclared:
+        print_diagnostics(undeclared, workspace)
         raise InputError
     if not kernels:
         raise CommandError(f"{file} has no kernel")
@@ -91,8 +96,7 @@ def compile_kernel(workspace: Workspace, kernel: Kernel, instance: str | None) -
     if compilation.has_ir and not errors:
         return KernelInstance(workspace, kernel, compilation)
     print_diagnostics(errors, workspace)
-    reason = "" if errors else ": some of its types or values cannot be determined without running the file"
-    text.log(f"vpto-lsp: no IR for `{kernel.definition.name}`, as {format_instance(compilation.instance)}{reason}")
+    text.log(f"vpto-lsp: no IR for `{kernel.definition.name}`, as {format_instance(compilation.instance)}")
     raise InputError
 
 

@@ -18,7 +18,7 @@ _CODE = re.compile(rf"(?:{_STRING.pattern}|[^#])*+")
 _DIRECTIVE = re.compile(r"#\s*vpto:\s*(\w+)(?:\[([^\]]*)\])?")
 _PREFIX_TO_END = re.compile(f"{PREFIX}.*")
 _UP_TO_DECORATOR = re.compile(r"(?:\n[ \t]*#[^\n]*)*+\n[ \t]*@")
-_DIRECTIVE_NAMES = ("instance", "ignore")
+_DIRECTIVE_NAMES = ("instance", "ignore", "constant")
 
 
 class Pin(NamedTuple):
@@ -78,6 +78,8 @@ def ineffective(text: str, pinned: Container[int]) -> Iterator[tuple[int, str]]:
 def _why_ineffective(word: str, codes: str, *, is_attached: bool) -> str | None:
     if word == "instance":
         return None if is_attached else "this pin belongs to no kernel; put it just above the decorator"
+    if word == "constant":  # `constants.py` checks these.
+        return None
     if word != "ignore":
         # Unless the word resembles a directive, this is an ordinary comment.
         nearest = closest_matches(word, _DIRECTIVE_NAMES)

@@ -62,7 +62,7 @@ class FileState:
                 if kernel and kernel.pins == pins:
                     del old[declaration]
                 else:
-                    added.append(kernel := Kernel(module.path, definition, declaration.span, pins, self._guard))
+                    added.append(kernel := Kernel(module.path, declaration, pins, self._guard))
                 self.kernels[declaration] = kernel
         removed: dict[str, list[Kernel]] = {}
         for kernel in reversed(old.values()):

@@ -5,18 +5,22 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 from vpto_frontend import search
+from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import FunctionSource, Instance, InstanceError, KernelDefinition, read_instance
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
+from vpto_frontend.evaluation import Declaration
+from vpto_lsp.workspace import unchecked
 from vpto_lsp.workspace.compilation import Compilation
 
 _LOG = logging.getLogger(__name__)
 
 # Wraps all analysis of a kernel, so that the worker can tell which kernel crashed or hung it.
 AnalysisGuard = Callable[["Kernel"], AbstractContextManager[object]]
+_EXPLAINS_NO_IR = ("no-instance", "never-selected")
 
 
 class AnalysisSkipped(Exception):
@@ -30,11 +34,24 @@ def definition_span(source: FunctionSource) -> Span:
     return span_of(node, source.anchor)._replace(line=first_line)
 
 
+def _compile(
+    incomplete: list[SemanticKernel], definition: KernelDefinition, instance: Instance, pause: Callable[[], None] | None
+) -> Compilation:
+    compilation = Compilation(definition, instance, pause)
+    if not (compilation.semantic.complete or compilation.semantic.errors):
+        incomplete.append(compilation.semantic)
+    return compilation
+
+
 class Kernel:
-    def __init__(
-        self, path: str, definition: KernelDefinition, span: Span, pins: Sequence[str], guard: AnalysisGuard
-    ) -> None:
-        self.path, self.definition, self.span, self.pins = path, definition, span, pins
+    def __init__(self, path: str, declaration: Declaration, pins: Sequence[str], guard: AnalysisGuard) -> None:
+        definition = cast(KernelDefinition, declaration.definition)
+        self.path, self.definition, self.span, self.pins = path, definition, declaration.span, pins
+        self.declaration = declaration
+        # Why it is not fully checked, although it has no error.
+        self.unchecked: Diagnostic | None = None
+        # The instances that the search has analysed, and that have neither IR nor an error.
+        self._incomplete: list[SemanticKernel] = []
         self.name = definition.source.node.name
         # The error message for each invalid pin, keyed by the pin's text.
         self.pin_errors: dict[str, str] = {}
@@ -60,7 +77,7 @@ class Kernel:
         """Carry state over from the previous version of this kernel."""
         self._warm_start, self._chosen, self._previous_search = previous._warm_start, previous._chosen, previous._search
         if previous.definition.source.node is self.definition.source.node:
-            known = previous._diagnostics
+            known, self.unchecked = previous._diagnostics, previous.unchecked
             self._stale_diagnostics = previous._stale_diagnostics if known is None else known
 
     @property
@@ -86,9 +103,9 @@ class Kernel:
 
     def step(self, should_yield: search.ShouldYield | None = None) -> bool:
         """Advance the search by about one instance, and return whether there is anything new to show."""
-        before, self._previous_search = (self._diagnostics, self._representative), None
+        before, self._previous_search = (self._diagnostics, self._representative, self.unchecked), None
         self._advance(should_yield)
-        return before != (self._diagnostics, self._representative)
+        return before != (self._diagnostics, self._representative, self.unchecked)
 
     def finish_search(self) -> None:
         """Run the search to its end."""
@@ -134,7 +151,8 @@ class Kernel:
         try:
             with self._guard(self):
                 if self._search is None:
-                    self._search = search.InstanceSearch(self.definition, self.span, self.signatures, Compilation)
+                    backend = partial(_compile, self._incomplete)
+                    self._search = search.InstanceSearch(self.definition, self.span, self.signatures, backend)
                 if self._diagnostics is None:
                     self._store(self._search.first_result(self._warm_start))
                 elif result := self._search.step(should_yield):
@@ -148,13 +166,36 @@ class Kernel:
     def _store(self, result: search.SearchResult) -> None:
         self._representative = cast(Compilation | None, result.representative) or self._representative
         self._warm_start = result.warm_start or self._warm_start
+        self.unchecked = self._why_unchecked(result)
         if result.is_final:
+            self._incomplete.clear()
             self.pin_errors |= result.pin_errors
             self._diagnostics, self._instances, self.search_finished = result.diagnostics, result.instances, True
             self._search = self._previous_search = None
         else:
             # The stale diagnostics are probably still right, and should not flicker.
             self._diagnostics = result.diagnostics or self._stale_diagnostics or []
+
+    def _why_unchecked(self, result: search.SearchResult) -> Diagnostic | None:
+        """Return the warning, if the kernel needs one. Until the search has finished, only a definite one."""
+        if any(each.severity == "error" for each in result.diagnostics):
+            return None
+        shown = self._representative
+        for kernel in self._incomplete:
+            is_checked = (shown and kernel is shown.semantic) or kernel.instance in result.instances
+            if is_checked and (warning := unchecked.unknown_value(self.declaration, kernel)):
+                return warning
+        if not result.is_final or (shown and shown.has_ir):
+            return unchecked.unknown_option(self.declaration, result.instances)
+        if any(each.code in _EXPLAINS_NO_IR for each in result.diagnostics):
+            # With no IR at all, a failed search is more than a hint.
+            result.diagnostics = [
+                each._replace(severity="warning") if each.code == "no-instance" else each for each in result.diagnostics
+            ]
+            return None
+        option = unchecked.unknown_option(self.declaration, result.instances)
+        semantic, errors = (shown.semantic, shown.errors) if shown else (None, [])
+        return option or unchecked.no_ir(self.declaration, semantic, errors)
 
     def _fail(self, message: str) -> None:
         self.has_failed = True

@@ -31,6 +31,8 @@ class Settings:
     severity: Mapping[str, Severity | Literal["off"]] = field(default_factory=dict)
     exclude: tuple[str, ...] = ()
     import_roots: tuple[str, ...] = ()
+    # The values of globals that are unknown, by `NAME` or `module.NAME`.
+    constants: Mapping[str, object] = field(default_factory=dict)
     ptoas: str | None = None
     # The release of ptoas that `ptoas-lacks` warns about. By default, it warns about every supported one.
     ptoas_version: Profile | None = None
@@ -142,6 +144,12 @@ def _import_roots(value: object, base: Settings) -> tuple[str, ...]:
     return (*base.import_roots, *(_absolute(folder, base) for folder in _strings(value)))
 
 
+def _constants(value: object, base: Settings) -> Mapping[str, object]:
+    from vpto_lsp.workspace.constants import read_setting  # It loads the parser, which some commands do not need.
+
+    return {**base.constants, **read_setting(value)}
+
+
 def _ptoas(value: object, base: Settings) -> str | None:
     if not isinstance(value, str):
         raise ValueError(f"expected the path of a program, found {value!r}")
@@ -160,6 +168,7 @@ _READERS: dict[str, Callable[[object, Settings], object]] = {
     "severity": _severity,
     "exclude": _exclude,
     "import-roots": _import_roots,
+    "constants": _constants,
     "ptoas": _ptoas,
     "ptoas-version": _ptoas_version,
 }

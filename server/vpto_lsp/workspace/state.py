@@ -4,6 +4,7 @@ There is no explicit invalidation. Constant evaluation returns the same declarat
 declaration depends on changes, and all results are cached under that object. Work is done on demand, or in steps.
 """
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
@@ -11,8 +12,9 @@ from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.evaluation import Module, Project
 from vpto_frontend.search import ShouldYield, key_of, span_within
 from vpto_frontend.syntax import Files, path_of
-from vpto_lsp.workspace import comments
+from vpto_lsp.workspace import comments, unchecked
 from vpto_lsp.workspace.compilation import Compilation
+from vpto_lsp.workspace.constants import constant_comments, supplied_constants
 from vpto_lsp.workspace.files import FileState, FunctionChecks
 from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel, definition_span
 from vpto_lsp.workspace.ptodsl import ptodsl_warnings
@@ -25,10 +27,15 @@ class Workspace:
     def __init__(self) -> None:
         self._sources = Files()
         self._settings_cache = SettingsCache()
-        self.project = Project(self._sources, lambda path: self.settings(path).import_roots)
+        self.project = Project(
+            self._sources,
+            lambda path: self.settings(path).import_roots,
+            lambda document: supplied_constants(document, self.settings(document.path).constants),
+        )
         self.guard: AnalysisGuard = lambda _: nullcontext()
         self._resolver = DiagnosticResolver(self.project, self._settings_cache)
         self.locate, self.resolve = self._resolver.locate, self._resolver.resolve
+        self.resolve_unfiltered = self._resolver.resolve_unfiltered
         self._files: dict[str, FileState] = {}
         # Counts the changes to files and settings.
         self.revision = 0
@@ -110,13 +117,25 @@ class Workspace:
         functions = list(map(definition_span, sources))
         modules = (self.module(path) for path in {kernel.path, *(path_of(function.anchor) for function in functions)})
         outer = [each for module in modules for each in module.diagnostics if each.severity == "error"]
-        # An error elsewhere in the file matters only if it has left something unknown.
         inside = [each for each in outer if any(_starts_within(function, each.span) for function in functions)]
-        errors = [*inside, *compilation.errors] or ([] if compilation.has_ir else outer)
+        errors = [*inside, *compilation.errors]
+        if not (errors or compilation.has_ir):
+            reason = unchecked.unknown_value(kernel.declaration, compilation.semantic)
+            # An error elsewhere matters only if it has left something unknown.
+            errors = _causes(reason, outer) if reason else outer
+            errors = errors or ([reason] if reason else [])
         if not (errors or compilation.has_ir):
             kernel.finish_search()
             errors = [each for each in kernel.diagnostics() if each.span == kernel.span or each.severity == "error"]
+            errors = errors or [kernel.unchecked or unchecked.no_ir(kernel.declaration, compilation.semantic, ())]
         return sorted(set(filter(None, map(self._resolver.resolve_unfiltered, errors))))
+
+    def undeclared_kernels(self, path: str, name: str | None = None) -> list[FileDiagnostic]:
+        """Return why functions that seem to be kernels are not among `kernels`. Nothing suppresses these."""
+        found = (
+            it for it in self.module(path).undeclared_kernels if name is None or (it.node and it.node.name == name)
+        )
+        return list(filter(None, (self._resolver.resolve_unfiltered(unchecked.undeclared(each)) for each in found)))
 
     def pin_diagnostics(self, kernel: Kernel) -> Iterator[FileDiagnostic]:
         """Yield the errors in a kernel's pins. They are complete once its search has finished."""
@@ -151,8 +170,22 @@ class Workspace:
                 diagnostics = kernel.diagnostics()
                 for diagnostic in _with_kernel_name(kernel, file) if diagnostics else ():
                     yield self._move_to_call(kernel, diagnostic)
+                if kernel.unchecked and not self._has_error(file, kernel.full_span, kernel.unchecked):
+                    yield kernel.unchecked
                 yield from [file.shadowed[kernel]] if kernel in file.shadowed else ()
             yield from _unused(function, diagnostics, file) if function.unused else ()
+        for candidate in file.module.undeclared_kernels:
+            warning = unchecked.undeclared(candidate)
+            # An error anywhere in the top-level statement may be why it was not reached.
+            if not self._has_error(file, candidate.span._replace(line=0, end_line=sys.maxsize), warning):
+                yield warning
+
+    def _has_error(self, file: FileState, function: Span, warning: Diagnostic) -> bool:
+        """Whether an error in the file's top-level code already explains why a function is not checked."""
+        errors = [each for each in file.module.diagnostics if each.severity == "error"]
+        if any(_starts_within(function, each.span) for each in errors):
+            return True
+        return any(map(self.resolve, _causes(warning, errors)))
 
     def _move_to_call(self, kernel: Kernel, diagnostic: Diagnostic) -> Diagnostic:
         """Move a diagnostic in an imported procedure to the call, unless the procedure has it for any arguments."""
@@ -179,6 +212,11 @@ class Workspace:
         if document.is_fully_parsed:
             for line, reason in comments.ineffective(document.text, pin_lines):
                 yield self._resolver.on_line(path, line, "ineffective-comment", reason, "warning")
+            for line, name, _, error in constant_comments(document):
+                if error or not (document.diagnostics or file.module.is_supplied(name)):
+                    state = "is known without it" if name in file.module.names() else "is not a global of this file"
+                    message = error or f"this value is not used, because `{name}` {state}"
+                    yield self._resolver.on_line(path, line, "ineffective-comment", message, "warning")
 
 
 def _with_kernel_name(kernel: Kernel, file: FileState) -> Iterator[Diagnostic]:
@@ -197,6 +235,11 @@ def _unused(function: FunctionChecks, diagnostics: list[Diagnostic], file: FileS
         return []
     error_lines = {each.span[:2] for each in diagnostics if each.severity == "error"}
     return [each for each in function.unused if each.span[:2] not in error_lines]
+
+
+def _causes(warning: Diagnostic, errors: list[Diagnostic]) -> list[Diagnostic]:
+    """Return the errors in the top-level statement where an unknown value began, or all if that is not known."""
+    return [each for each in errors if not warning.related or each.span.anchor == warning.related[0].span.anchor]
 
 
 def _starts_within(outer: Span, span: Span) -> bool:

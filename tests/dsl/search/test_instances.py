@@ -2,7 +2,7 @@
 
 import pytest
 
-from markers import PATH, check, workspace_of
+from markers import PATH, check, diagnostics_in, workspace_of
 from vpto_frontend.definitions import write_instance
 from vpto_frontend.limits import INSTANCES
 from vpto_frontend.search import format_instance
@@ -95,7 +95,7 @@ def test_a_constraint_that_always_raises_is_reported_where_it_does():
 
 def test_a_constraint_that_raises_only_for_a_guess_is_not_an_error():
     text = kernel("constraints=[lambda x: 1 // (x.shape[0] - 16) > 1000]", "")
-    assert [diagnostic.code for diagnostic in check(text)] == ["no-instance"]
+    assert [(each.code, each.severity) for each in diagnostics_in(text)] == [("no-instance", "warning")]
 
 
 def test_an_error_in_one_signature_names_it():
@@ -307,7 +307,7 @@ def test_a_guessed_shape_causes_no_warning():
 
 def test_an_error_that_a_larger_shape_would_avoid_is_not_reported():
     body = "copy = pto.Tile(x.shape, x.element_type, pto.MemorySpace.UB)\npto.vsts(v, copy[40, 512:], every)"
-    assert [diagnostic.code for diagnostic in check(kernel("", body))] == ["no-instance"]
+    assert [(each.code, each.severity) for each in diagnostics_in(kernel("", body))] == [("no-instance", "warning")]
 
 
 def test_a_guess_that_makes_a_loop_dead_does_not_hide_its_error():
@@ -425,7 +425,7 @@ def test_the_failing_expression_hints_at_a_better_guess(above, body):
     ],
 )
 def test_an_error_that_an_untried_size_would_avoid_is_not_reported(body):
-    assert [diagnostic.code for diagnostic in check(kernel("", body))] == ["no-instance"]
+    assert [(each.code, each.severity) for each in diagnostics_in(kernel("", body))] == [("no-instance", "warning")]
 
 
 def test_an_error_that_reads_a_size_but_occurs_for_every_size_is_reported():
@@ -447,7 +447,9 @@ def test_a_built_in_constraint_is_met_on_every_tile():
 )
 def test_a_constraint_on_a_view_or_a_scalar_does_not_rule_the_kernel_out(constraint, codes):
     parameters = "x: pto.Tile, y: pto.Tile, source: pto.TensorView, count: pto.i32"
-    assert [diagnostic.code for diagnostic in check(kernel(f"constraints=[{constraint}]", "", parameters))] == codes
+    assert [
+        diagnostic.code for diagnostic in diagnostics_in(kernel(f"constraints=[{constraint}]", "", parameters))
+    ] == codes
 
 
 @pytest.mark.parametrize(

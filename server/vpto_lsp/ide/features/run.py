@@ -28,7 +28,8 @@ def run_input(ide: Ide, cursor: Cursor) -> RunInput | None:
         with ide.workspace.guard(kernel):
             vpto = shown.module().operation.get_asm(enable_debug_info=True)
     except NoIrError as error:
-        raise RequestError(f"{kernel.name} cannot be run: {error}") from None
+        reason = next((each.message for each in ide.workspace.blocking_errors(kernel, shown)), error)
+        raise RequestError(f"{kernel.name} cannot be run: {reason}") from None
     names = [parameter.name for parameter in kernel.definition.parameters]
     stated = declared_arguments(kernel.definition, shown.instance)
     return RunInput(kernel.name, fingerprint_of(kernel), {"vpto": vpto, "names": names, "stated": stated})
