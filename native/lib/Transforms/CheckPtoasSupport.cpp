@@ -64,8 +64,9 @@ void checkShuffle(Operation *op) {
 
 void checkRounding(VcvtOp op) {
   Type result = getElementType(op.getType());
-  if (isa<FloatType>(result) && isLowPrecision(result) && op.getRnd() && op.getRnd() != "R" && op.getRnd() != "ROUND_R")
-    warnUnsupported(op, "before:f8-rounding-modes") << "rounds to this type only to the nearest, with ties to even";
+  bool isF32ToF8 = getElementType(op.getInput().getType()).isF32() && isa<FloatType>(result) && isLowPrecision(result);
+  if (isF32ToF8 && op.getRnd() && op.getRnd() != "R" && op.getRnd() != "ROUND_R")
+    warnUnsupported(op, "before:f8-rounding-modes") << "rounds f32 to this type only to the nearest, with ties to even";
 }
 
 /// One intrinsic serves all element types, and ptoas declares it with the types of its first call. Unlike the other

@@ -14,7 +14,7 @@ CHANGES = {
     "widening-gather": (0, 50),
     # A writeback's destination must have the element type of its quantisation mode.
     "typed-quantisation": (0, 51),
-    # `vcvt` to an 8-bit float has other rounding modes than `R`.
+    # `vcvt` from f32 to an 8-bit float has other rounding modes than `R`.
     "f8-rounding-modes": (0, 51),
     # `vscatter` takes 8- and 16-bit lanes.
     "narrow-scatter": (0, 55),

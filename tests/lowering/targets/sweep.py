@@ -125,7 +125,7 @@ class Rejected(AssertionError):
 
 def _compile_batch(head, cases, profile, emitter):
     functions = [
-        re.sub(r"@[\w.$]+", f"@case{number}_", "".join(case.lowered.splitlines(keepends=True)[1:-1]), count=1)
+        re.sub(r"@[^(]+", f"@case{number}_", "".join(case.lowered.splitlines(keepends=True)[1:-1]), count=1)
         for number, case in enumerate(cases)
     ]
     exported = export_text(f"{head}\n{''.join(functions)}}}\n", profile)
