@@ -12,6 +12,7 @@
 #include "vpto/Dialect/Ops/Dma.h"
 #include "vpto/Dialect/Ops/Mask.h"
 #include "vpto/Dialect/Ops/Reduction.h"
+#include "vpto/Dialect/Ops/Sort.h"
 #include "vpto/Dialect/Ops/Sync.h"
 #include "vpto/Transforms/Passes.h"
 
@@ -40,6 +41,30 @@ void swapLoopOperands(Operation *op) {
   if (auto copy = dyn_cast<MteUbGmOp>(op))
     for (unsigned level = 0; level < std::min<size_t>(copy.getLoopCounts().size(), 2); ++level)
       swapValues(copy.getLoopSrcStridesMutable()[level], copy.getLoopDstStridesMutable()[level]);
+}
+
+/// ptoas treats `get_vms4_sr` as pure, although each merge changes its results.
+void pinMergeCounts(GetVms4SrOp read, int64_t number) {
+  ImplicitLocOpBuilder builder(read.getLoc(), read);
+  // A distinct attribute prevents CSE with an earlier read.
+  read->setAttr("vpto.read", builder.getI64IntegerAttr(number));
+  // A condition that always holds, but that depends on each enclosing loop, prevents hoisting.
+  Value always;
+  for (auto loop = read->getParentOfType<scf::ForOp>(); loop; loop = loop->getParentOfType<scf::ForOp>()) {
+    Value started =
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::sge, loop.getInductionVar(), loop.getLowerBound());
+    always = always ? arith::AndIOp::create(builder, always, started).getResult() : started;
+  }
+  if (!always)
+    return;
+  Value zero = arith::ConstantIntOp::create(builder, 0, 16);
+  auto branch = scf::IfOp::create(builder, read->getResultTypes(), always, /*withElseRegion=*/true);
+  read->replaceAllUsesWith(branch);
+  read->moveBefore(branch.thenBlock(), branch.thenBlock()->end());
+  builder.setInsertionPointToEnd(branch.thenBlock());
+  scf::YieldOp::create(builder, read->getResults());
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(builder, SmallVector<Value>(read->getNumResults(), zero));
 }
 
 //===- In the earlier releases --------------------------------------------===//
@@ -107,6 +132,16 @@ void useWideningGather(ImplicitLocOpBuilder &builder, Operation *op) {
   if (width == 8 || offsets.isSignedInteger())
     offsets = builder.getIntegerType(getBitWidth(lanes), /*isSigned=*/false);
   retypeGather(builder, gather, element, offsets, lanes);
+}
+
+/// The instruction has no variant for 8-bit floats.
+void scatterAsBytes(ImplicitLocOpBuilder &builder, Operation *op) {
+  auto scatter = dyn_cast<VscatterOp>(op);
+  if (!scatter || !isLowPrecision(getElementType(scatter.getValue().getType())))
+    return;
+  Type bytes = builder.getIntegerType(8, /*isSigned=*/false);
+  scatter.getValueMutable().assign(castLanes(builder, scatter.getValue(), bytes));
+  scatter.getDestinationMutable().assign(castPointer(builder, scatter.getDestination(), bytes));
 }
 
 /// The instruction is the same, but the pointer must now say that each byte holds two values.
@@ -187,6 +222,8 @@ struct ExportForPtoasPass : impl::ExportForPtoasBase<ExportForPtoasPass> {
       rewriteEach(useWideningGather);
     if (has("typed-quantisation"))
       rewriteEach(useI4Destination);
+    if (has("narrow-scatter"))
+      rewriteEach(scatterAsBytes);
     if (has("merged-reductions"))
       rewriteEach(keepReductionsApart);
     if (has("intra-block-ops"))
@@ -197,6 +234,8 @@ struct ExportForPtoasPass : impl::ExportForPtoasBase<ExportForPtoasPass> {
     if (!has("element-store-offsets"))
       rewriteEach(foldOffsetIntoPointer);
     getOperation().walk(swapLoopOperands);
+    int64_t reads = 0;
+    getOperation().walk([&](GetVms4SrOp read) { pinMergeCounts(read, reads++); });
     // Lowering's casts for the oldest release may have been bypassed.
     getOperation().walk([](Operation *op) {
       if (isa<PbitcastOp, VbitcastOp>(op) && op->use_empty())

@@ -19,6 +19,7 @@ from vpto_native import ir, pipeline
 from vpto_native.dialects import pto
 
 _BATCH = 400
+_GATHERED = "i8", "ui8", "hif8", "si16", "bf16", "f16", "i64"
 _SHARED = SharedContext()
 
 
@@ -43,11 +44,9 @@ def make_case(name, text, diagnostics):
 def overload_cases(op, overload):
     """One kernel for each generated call that is valid, unless it differs from an earlier one only in its numbers."""
     cases, seen = {}, set()
-    for line in without_errors(op, list(dict.fromkeys(calls(op, overload)))):
+    for line in without_errors(op, list(dict.fromkeys(_calls(op, overload)))):
         if (key := re.sub(r"\b\d+\b", "", line)) in seen:
             continue
-        # At address 0, a wrong unit or scale would not show.
-        line = line.replace("castptr(0,", "castptr(1024,")
         module = build_module(analyse_calls(op, [line]), shared=_SHARED)
         _store_unused_results(module)
         result = pipeline.lower(module, hazards=False)
@@ -58,19 +57,46 @@ def overload_cases(op, overload):
     return list(cases.values())
 
 
+def _calls(op, overload):
+    for line in calls(op, overload):
+        # At address 0 a wrong unit would not show, and ptoas simplifies some ops with a full mask.
+        line = re.sub(r"(pset_b\d+\(pto.PAT.)ALL", r"\1VL8", line.replace("castptr(0,", "castptr(1024,"))
+        yield line
+        # The samples have few types of offsets, which the releases restrict differently.
+        if op.name in ("vgather2", "vscatter"):
+            for data, offsets in itertools.product(_GATHERED, ("ui8", "i16", "si16", "ui16", "ui64")):
+                yield re.sub(r"(offsets=.*?ptr\(pto\.)\w+", rf"\1{offsets}", line.replace("pto.f16", f"pto.{data}"))
+
+
 def _store_unused_results(module):
     """Otherwise the op under test would be removed as dead code."""
     *ops, end = module.body.operations[0].regions[0].blocks[0].operations
     with module.context, end.location, ir.InsertionPoint(end):
         for value in [result for op in ops for result in op.results if not list(result.uses)]:
             if isinstance(value.type, pto.VRegType):
-                bits = min(2048 // value.type.lanes, 32)
-                mask = pto.OPS[f"pto.pset_b{bits}"](pto.MaskType.get(bits, module.context), "PAT_ALL").result
-                _create("pto.vsts", [value, *_address(value.type.element_type), mask])
+                _store_vector(value)
             elif isinstance(value.type, pto.MaskType):
                 _create("pto.psts", [value, *_address(ir.Type.parse("ui32"))], dist=ir.StringAttr.get("NORM"))
-            elif str(value.type) in ("i16", "i32", "i64"):
+            elif isinstance(value.type, pto.AlignType):
+                _use_align_state(value)
+            elif isinstance(value.type, ir.FloatType) or str(value.type) in ("i8", "i16", "i32", "i64"):
                 _create("pto.store_scalar", [*_address(value.type), value])
+
+
+def _use_align_state(state):
+    if state.owner.name == "pto.vldas":
+        source = state.owner.operands[0]
+        element = source.type.element_type
+        vector = pto.VRegType.get(2048 // getattr(element, "width", 8), element)
+        _store_vector(_create("pto.vldus", [source, state], [vector, state.type]).results[0])
+    elif state.owner.name not in ("pto.vldus", "pto.init_align"):
+        _create("pto.vstar", [state, _address(ir.F32Type.get())[0]])
+
+
+def _store_vector(vector):
+    bits = min(2048 // vector.type.lanes, 32)
+    mask = pto.OPS[f"pto.pset_b{bits}"](pto.MaskType.get(bits, vector.context), "PAT_ALL").result
+    _create("pto.vsts", [vector, *_address(vector.type.element_type), mask])
 
 
 def _address(element):

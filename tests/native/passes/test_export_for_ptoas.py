@@ -90,6 +90,43 @@ def test_loop_registers_have_the_layout_that_pto_isa_uses(profile):
     ]
 
 
+MERGES = """
+    %counts = pto.castptr %l0 : i64 -> !pto.ptr<i16, ub>
+    %before:4 = pto.get_vms4_sr : i16, i16, i16, i16
+    pto.store_scalar %before#0, %counts[%c0] : !pto.ptr<i16, ub>, i16
+    for %k < %n {
+      pto.vmrgsort4 %x, %y, %y, %y, %y, %l1, %l1 : !ub, !ub, !ub, !ub, !ub, i64, i64
+      for %once < %c1 {
+        %after:4 = pto.get_vms4_sr : i16, i16, i16, i16
+        pto.store_scalar %after#0, %counts[%k] : !pto.ptr<i16, ub>, i16
+      }
+    }
+"""
+
+
+@ANY_RELEASE
+def test_reads_of_the_merge_counts_are_distinct_and_depend_on_their_loop(profile):
+    assert_lines(
+        exported(MERGES, profile),
+        """
+        $a, $b, $c, $d = pto.get_vms4_sr {vpto.read = 0
+        scf.for $k = $start to
+        $inner = arith.cmpi sge
+        $outer = arith.cmpi sge, $k, $start
+        $always = arith.andi $inner, $outer
+        $counts:4 = scf.if $always
+        $e, $f, $g, $h = pto.get_vms4_sr {vpto.read = 1
+        scf.yield $e, $f, $g, $h
+        """,
+    )
+
+
+@with_each_ptoas
+def test_the_merge_counts_are_read_after_each_merge(profile):
+    calls = encoded(MERGES, profile, ("GET", "VMRG"))
+    assert [call.partition(".")[0] for call in calls] == ["GET", "VMRGSORT", "GET"]
+
+
 def cube_load(op, element, depth=64):
     source, target = f"!pto.ptr<{element}, l1>", f"!pto.ptr<{element}, {op.split('_')[2]}>"
     shape = f"%l16, %l{depth}" if "l0a" in op else f"%l{depth}, %l16"
@@ -181,6 +218,30 @@ def test_an_offset_counts_the_elements_of_the_destination(profile):
     [call] = encoded(NARROWING_STORE, profile, "vstsx1")
     _, base, offset, *_ = call.split(", ")
     assert int(base.lstrip("@")) + int(offset) == 128
+
+
+def test_8_bit_floats_are_scattered_as_bytes_for_0_60():
+    body = """
+        %v = pto.vlds %x[%c0] : !pto.ptr<f8E5M2, ub> -> !pto.vreg<256xf8E5M2>
+        %at = pto.vlds %y[%c0] : !ub -> !pto.vreg<128xui16>
+        %some = pto.pset_b16 "PAT_H" : !pto.mask<b16>
+        pto.vscatter %v, %x, %at, %some // ptoas-lacks
+            : !pto.vreg<256xf8E5M2>, !pto.ptr<f8E5M2, ub>, !pto.vreg<128xui16>, !pto.mask<b16>
+    """
+    text = exported(body, NEWEST, "%x: !pto.ptr<f8E5M2, ub>, %y: !ub")
+    assert ": !pto.vreg<256xui8>, !pto.ptr<ui8, ub>, !pto.vreg<128xui16>" in text
+
+
+def test_a_4_bit_quantisation_writes_through_an_i4_pointer_for_0_60():
+    body = """
+        %scale = arith.constant 1.0 : f32
+        pto.mte_l0c_gm %from, %to, %l16, %l64, %l16, %l64, %l0, %l0, // writeback-type
+            pre_quant(%scale, mode = qf322s4_pre_scalar), nz2nd
+            : !pto.ptr<f32, l0c>, !pto.ptr<i8, gm>, i64, i64, i64, i64, i64, i64, f32
+    """
+    for profile, element in ((OLDEST, "i8"), (NEWEST, "i4")):
+        text = exported(body, profile, "%from: !pto.ptr<f32, l0c>, %to: !pto.ptr<i8, gm>")
+        assert f": !pto.ptr<f32, l0c>, !pto.ptr<{element}, gm>, i64" in text
 
 
 def shift(op, lanes, counts):

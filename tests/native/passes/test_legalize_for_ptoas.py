@@ -136,7 +136,7 @@ COMPOSED = {
     "vsldb of two types": (composed(BLOCK_LOADS, "f32", "i32"), r"vsldb.*x[fi]32"),
     "vsstb of two types": (composed(BLOCK_STORES, "f32", "i32"), r"vsstb.*x[fi]32"),
     "vstus of two types": (composed(STREAM, "f32", "i32"), r"vstus.*x[fi]32"),
-    "f8 gather": (composed(GATHER, "f8E5M2", "ui8", "b8"), r"vgather2.*f8"),
+    "f8 gather": (composed(GATHER + " // undocumented-type", "f8E5M2", "ui8", "b8"), r"vgather2.*f8"),
 }
 
 
@@ -168,6 +168,29 @@ def test_ptoas_compiles_the_composed_ops(profile, emitter):
     cases = [Case(name, lowered(body, BYTES)[1], ()) for name, (body, _) in COMPOSED.items()]
     for calls in compile_cases(cases, profile, emitter).values():
         assert calls[-1].startswith(("vstsx1", "vsstb", "vstas"))
+
+
+SQUEEZED_STORES = """
+    %empty = pto.init_align : !pto.align
+    %a = load %x[%c0]
+    %b = pto.vbitcast %a : !v -> !pto.vreg<64xi32>
+    %kept_a = pto.vsqz %a, %all : !v, !m -> !v
+    %one = pto.vstur %empty, %kept_a, %y, "POST_UPDATE" : !pto.align, !v, !ub -> !pto.align // note
+    %kept_b = pto.vsqz %b, %all : !pto.vreg<64xi32>, !m -> !pto.vreg<64xi32>
+    %two = pto.vstur %one, %kept_b, %y, "POST_UPDATE" : !pto.align, !pto.vreg<64xi32>, !ub -> !pto.align // ptoas-lacks
+    pto.vstar %two, %y : !pto.align, !ub
+"""
+
+
+def test_a_warning_names_the_versions():
+    [warning] = check(SQUEEZED_STORES).diagnostics
+    assert warning.message.startswith("ptoas 0.49 and 0.60 cannot compile a kernel that uses `vstur` with two")
+
+
+@with_each_ptoas
+def test_ptoas_rejects_vstur_with_two_element_types(profile):
+    with pytest.raises(AssertionError, match="conflicting declaration"):
+        to_llvm(lowered(SQUEEZED_STORES)[1], profile)
 
 
 def test_lowering_is_idempotent():
