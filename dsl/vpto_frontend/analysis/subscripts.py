@@ -14,10 +14,13 @@ from vpto_frontend.hir import Constant, Extents, Operand, SemanticError, TileSli
 from vpto_frontend.language import INDEX, VIEW_RANK, BLayout, Option, ScalarType
 
 _TILE_SYNTAX = {1: "`tile[start:]`", 2: "`tile[row, column:]`"}
+_LARGE_TABLE = 256
 
 
 @expression(ast.Subscript)
 def _subscript(frame: Frame, node: ast.Subscript) -> Operand:
+    if table := _large_table(frame, node):
+        return _member(frame, table, node.slice, frame.span(node))
     owner, span = frame.evaluate(node.value), frame.span(node)
     axes = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
     if isinstance(owner, Value) and isinstance(owner.type, TileType):
@@ -33,6 +36,14 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Operand:
     if owner is UNKNOWN:
         return UNKNOWN
     raise SemanticError("operand-type", f"only tiles, views and tuples can be indexed, found {hir.describe(owner)}")
+
+
+def _large_table(frame: Frame, node: ast.Subscript) -> list[object] | None:
+    """Return a large table of constants that is being indexed, so that only one of its members is converted."""
+    if not isinstance(node.value, ast.Name) or node.value.id in frame.summary.locals or type(node.slice) is ast.Slice:
+        return None
+    table = frame.source.namespace.lookup(node.value.id)
+    return list(table) if isinstance(table, tuple | list) and len(table) > _LARGE_TABLE else None
 
 
 def _parts(axis: ast.expr) -> Sequence[ast.expr | None]:
@@ -146,6 +157,8 @@ def _member(frame: Frame, owner: Any, index: ast.expr, span: Span) -> Operand:
         return frame.report(Diagnostic("tuple-index", message, frame.span(index), found=facts))
     if isinstance(owner, Mapping):
         return from_python(found, span)
+    if isinstance(owner, list):
+        return from_python(owner[found], span)
     if isinstance(found, range):
         return tuple(nth(frame, owner, at, span) for at in found)
     return nth(frame, owner, found, span)

@@ -103,6 +103,8 @@ def _declare(ctx: ExprEvaluator, decorator: Decorator, function: FunctionValue) 
     is_valid = function.scope.chunk.broken_lines.isdisjoint(header)
     declaration = Declaration(definition, tuple(diagnostics) if is_valid else (), function.span)
     declaration.unknown_inputs, declaration.constraints_span = tuple(inputs), keywords.get("constraints")
+    if ctx.top and ctx.top.module is not function.module:
+        declaration.statement_span = ctx.top.chunk.first_line_span(ctx.top.chunk.body[0])
     ctx.declarations.append(declaration)
     # Calls cannot be checked against a parameter list that has a syntax error.
     return definition if is_valid else Unknown((RelatedInfo("this definition has a syntax error", function.span),))

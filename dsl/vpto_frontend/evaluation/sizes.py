@@ -13,6 +13,7 @@ from vpto_frontend.limits import VALUE_DEPTH, VALUE_SIZE, LimitExceeded
 from vpto_frontend.prelude import is_language_class, is_language_value
 
 _FIXED_SIZE_TYPES = frozenset((bool, float, type(None)))
+_LARGE_TABLE = 256
 _PRINTABLE_TYPES = (Enum, *CONSTRAINT_ARGUMENT_TYPES)
 
 
@@ -62,6 +63,13 @@ def measure(value: object) -> tuple[int, Fidelity]:
                 continue
             if type_ is str:
                 size += len(part)
+            elif (
+                type_ in (list, tuple)
+                and len(part) > _LARGE_TABLE
+                and (types := set(map(type, part))) in ({int}, {float})
+            ):
+                # A kernel's lookups measure its tables on each keystroke, so this avoids a loop in Python.
+                size += len(part) * (1 + (max(map(int.bit_length, part)) >> 6 if types == {int} else 0))
             elif is_container(part):
                 size += len(part)
                 inner += part

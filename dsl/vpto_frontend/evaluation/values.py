@@ -377,6 +377,8 @@ class Declaration:
     unknown_inputs: tuple[UnknownInput, ...] = ()
     # Where the decorator lists its constraints.
     constraints_span: Span | None = None
+    # If the function is in another file, the top-level statement that declared it.
+    statement_span: Span | None = None
 
 
 class UnknownInput(NamedTuple):

@@ -171,7 +171,7 @@ class Workspace:
                 for diagnostic in _with_kernel_name(kernel, file) if diagnostics else ():
                     yield self._move_to_call(kernel, diagnostic)
                 if kernel.unchecked and not self._has_error(file, kernel.full_span, kernel.unchecked):
-                    yield kernel.unchecked
+                    yield unchecked.in_declaring_file(declaration, kernel.unchecked)
                 yield from [file.shadowed[kernel]] if kernel in file.shadowed else ()
             yield from _unused(function, diagnostics, file) if function.unused else ()
         for candidate in file.module.undeclared_kernels:

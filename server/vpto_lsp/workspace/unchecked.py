@@ -31,14 +31,27 @@ def unknown_value(declaration: Declaration, kernel: SemanticKernel) -> Diagnosti
         f"`{name}` is not checked, because `{text}` is unknown without running the file",
         span_of(node, source.anchor),
     )
-    is_called = any(isinstance(each.node, ast.Call) and each.node.func is node for each in expressions[index:])
+    # A literal cannot be supplied for a callee, or for the owner of an attribute.
+    supply = None if any(_callee_or_owner(each.node) is node for each in expressions[index:]) else -1
     if source is own:
-        return _warning(message, use, cause, None if is_called else -1)
+        return _warning(message, use, cause, supply)
     # An expression is recorded after all that it evaluates, so the kernel's next one is the call.
     call = next((each.node for each in expressions[index:] if each.source is own), None)
     note = RelatedInfo(f"`{text}` is used here, in `{source.node.name}`", use)
     span = span_of(call, own.anchor) if call else declaration.span
-    return _warning(message, span, cause, None if is_called else -1, note)
+    return _warning(message, span, cause, supply, note)
+
+
+def _callee_or_owner(node: ast.AST) -> ast.expr | None:
+    return node.func if isinstance(node, ast.Call) else node.value if isinstance(node, ast.Attribute) else None
+
+
+def in_declaring_file(declaration: Declaration, warning: Diagnostic) -> Diagnostic:
+    """Move the warning for a kernel from another file's factory to the statement that calls the factory."""
+    if declaration.statement_span is None:
+        return warning
+    use = RelatedInfo("the kernel needs it here", warning.span)
+    return warning._replace(span=declaration.statement_span, related=(*warning.related, use))
 
 
 def _first_unknown(kernel: SemanticKernel) -> tuple[int, Unknown] | None:

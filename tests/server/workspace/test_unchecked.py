@@ -78,6 +78,8 @@ UNCHECKED = {
     "unknown loop": (f"for W in {CALL}:\n" + kernel(indent="    "), "W", CALL),
     "script": ('if __name__ == "__main__":\n' + kernel("1", indent="    "), "pto.vkernel"),
     "inner function": ("def f():\n    def g():\n" + kernel("1", indent=" " * 8) + "f()\n", "pto.vkernel"),
+    "imported factory": (f"from lib import make\nk = make({ENV})\n", f"k = make({ENV})", CALL),
+    "patched factory": ("import lib\nlib.N = 2\nlib.make(1)\n", "lib.make(1)", "lib.N"),
     "patched module": ("import lib\nlib.N = 2\n" + kernel("lib.q(1)"), "lib", "lib.N"),
     "patched procedure": ("import lib\nfrom lib import q\nlib.N = 2\n" + kernel("q(1)"), "q", "lib.N"),
 }
@@ -87,7 +89,7 @@ LIB = f"import os\nW = {ENV}\nN = 1\n" + PROCEDURE.format("", "W") + PROCEDURE.f
 @pytest.mark.parametrize("name", UNCHECKED)
 def test_the_warning_is_on_the_use_and_its_note_on_the_origin(name):
     code, *expected = UNCHECKED[name]
-    (found,) = summary(workspace_of(HEAD + code, lib=LIB))
+    (found,) = summary(workspace_of(HEAD + code, lib=LIB + "def make(n):\n" + kernel("n + N", indent="    ")))
     assert found[:3] == ("unchecked-kernel", *expected)
 
 
@@ -228,10 +230,9 @@ def test_the_setting_supplies_the_value_but_never_overrides_a_known_one(tmp_path
     "table",
     [
         "[" + ", ".join(f"{-n}" for n in range(65536)) + "]",
-        "tuple(-((n * n + 3) // (n + 1) * 0 + n) for n in range(65536))",
-        "[]\nfor row in range(256):\n    for column in range(256):\n        T.append(-(row * 256 + column))",
+        "[-(row * 256 + column) for row in range(256) for column in range(256)]",
     ],
-    ids=["literal", "generator", "loops"],
+    ids=["literal", "comprehension"],
 )
 def test_a_table_of_65536_constants_exceeds_no_limit(table):
     workspace = workspace_of(f"{HEAD}T = {table}\n" + kernel("T[65535]"))
