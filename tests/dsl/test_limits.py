@@ -45,7 +45,7 @@ CASES = {
     "loops": (limits.REGION_DEPTH, in_kernel(nested("for i{} in range(0, 2, 1):", 90))),
     "endless": (limits.EVALUATION_STEPS, "while True: pass"),
     "long_loop": (limits.EVALUATION_STEPS, "x = [0 for _ in range(10**12)]"),
-    "product": (limits.EVALUATION_STEPS, "import itertools\nx = itertools.product(range(99), repeat=99)"),
+    "product": (limits.EVALUATION_STEPS, "import itertools\nx = list(itertools.product(range(99), repeat=99))"),
     "endless_constraint": (
         limits.CONSTRAINT_STEPS,
         "def never(x):\n    while x.shape[0]: pass\n" + kernel("k", options="constraints=[never]"),
@@ -65,7 +65,7 @@ CASES = {
     "width": (limits.VALUE_SIZE, "x = f'{1:{10**11}}'"),
     "percent": (limits.VALUE_SIZE, "x = '%99999999999d' % 1"),
     "shared_parts": (limits.VALUE_SIZE, doubling("()", "x, x") + "y = {x}"),
-    "shared_constraints": (limits.VALUE_SIZE, doubling("pto.static_shape", "pto.AllOf(x, x)")),
+    "shared_constraints": (limits.VALUE_DEPTH, doubling("pto.static_shape", "pto.AllOf(x, x)")),
     "circle": (limits.VALUE_DEPTH, "x = []\nx.append(x)\ny = x == [x]"),
     "imports": (limits.IMPORT_DEPTH, "from chain0 import N"),
     "inlining": (
