@@ -288,3 +288,11 @@ def test_a_read_of_an_uninitialized_tile(body):
 )
 def test_a_read_of_a_tile_that_may_be_initialized(body):
     assert check("%t = tile 1x64\n" + body).diagnostics == ()
+
+
+def test_a_race_across_a_loop_whose_path_repeats_every_twelve_iterations():
+    turns = "".join(
+        f"%by{size} = arith.remsi %k, %c{size} : index\n" + when(f"eq, %by{size}, %c0", sync("V", "MTE3"))
+        for size in (3, 4)
+    )
+    check("copy_in %x\n" + LOOP_TO("%c1000", turns) + RACY_USE)

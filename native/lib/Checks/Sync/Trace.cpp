@@ -11,9 +11,9 @@
 namespace mlir::pto {
 namespace {
 
-constexpr int64_t maxPeriod = 8, minSkippedIterations = 4;
+constexpr int64_t maxPeriod = 12, minSkippedIterations = 4;
 /// A loop that has not ended after this many executed iterations is abandoned.
-constexpr int64_t maxExecutedIterations = 24;
+constexpr int64_t maxExecutedIterations = 48;
 /// Enough to compare two consecutive iterations, neither of which is the first.
 constexpr int64_t minExecutedIterations = 3;
 /// Enough for an ordering to pass through every pipe, if each flag is awaited one period after it is set.
