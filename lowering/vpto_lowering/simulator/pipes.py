@@ -12,7 +12,7 @@ from vpto_frontend.dialect import ENUMS
 from vpto_lowering.simulator.diagnostics import Trap
 from vpto_lowering.simulator.program import SimOp
 
-PIPES = tuple(case.removeprefix("PIPE_") for case in ENUMS["pipe"].cases if case != "PIPE_ALL")
+PIPES = tuple(case[5:] for case in ENUMS["pipe"].cases if case.startswith("PIPE_") and case != "PIPE_ALL")
 # A vector clock: for each pipe, the latest timestamp that is known to have completed.
 Clock = dict[str, int]
 

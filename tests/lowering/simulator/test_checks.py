@@ -253,3 +253,17 @@ def test_a_signal_across_blocks_needs_every_block():
     lines = "pto.set_cross_block <PIPE_MTE3>, 2", "pto.wait_cross_block <PIPE_MTE2>, #2:index"
     assert run_lines(*lines).diagnostics == []
     assert codes(run_lines(lines[1])) == codes(run_lines(*lines, blocks=2)) == [("not-simulated", 1)]
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("pto.trap", "pto.trap"),
+        ("%s = pto.declare_struct -> !pto.struct<i32>", "pto.declare_struct"),
+        ("pto.barrier <VIRTUAL_PIPE_MTE2_L1A>", "VIRTUAL_PIPE_MTE2_L1A"),
+        ("cf.br ^next ^next:", "cf.br"),
+    ],
+)
+def test_what_is_not_simulated_is_named(line, name):
+    [error] = run_lines(line).errors
+    assert name in error.message

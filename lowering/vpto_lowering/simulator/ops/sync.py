@@ -13,7 +13,10 @@ _SECOND_CORE = 16
 
 
 def _pipe(op: SimOp, attribute: str) -> str:
-    return str(op.attributes[attribute]).removeprefix("PIPE_")
+    pipe = str(op.attributes[attribute])
+    if not pipe.startswith("PIPE_"):
+        raise not_simulated(f"the pipe `{pipe}`")
+    return pipe.removeprefix("PIPE_")
 
 
 def _pair(waiting: deque[Signal], unpaired: deque[Signal]) -> Signal:

@@ -53,7 +53,7 @@ inline std::string quoteOpName(Operation *op) {
   return ("`" + (name == "barrier" ? "pipe_barrier" : name) + "`").str();
 }
 
-inline StringRef getPipeName(Pipe pipe) { return stringifyPipe(pipe).drop_front(StringRef("PIPE_").size()); }
+inline StringRef getPipeName(Pipe pipe) { return stringifyPipe(pipe).split("PIPE_").second; }
 
 /// Returns the name that the language's `MemorySpace` enum gives to `space`.
 inline StringRef getMemoryName(AddressSpace space) {

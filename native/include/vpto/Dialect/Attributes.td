@@ -61,7 +61,8 @@ def PTO_CompactMode : PTO_Keywords<"CompactMode", "how a tile's rows are packed"
 def PTO_Pipe : PTO_Enum<"Pipe", "a pipe", [
   Case<"S", 0, "PIPE_S">, Case<"V", 1, "PIPE_V">, Case<"M", 2, "PIPE_M">, Case<"MTE1", 3, "PIPE_MTE1">,
   Case<"MTE2", 4, "PIPE_MTE2">, Case<"MTE3", 5, "PIPE_MTE3">, Case<"ALL", 6, "PIPE_ALL">, Case<"MTE4", 7, "PIPE_MTE4">,
-  Case<"MTE5", 8, "PIPE_MTE5">, Case<"V2", 9, "PIPE_V2">, Case<"FIX", 10, "PIPE_FIX">]>;
+  Case<"MTE5", 8, "PIPE_MTE5">, Case<"V2", 9, "PIPE_V2">, Case<"FIX", 10, "PIPE_FIX">,
+  Case<"VirtualL1A", 11, "VIRTUAL_PIPE_MTE2_L1A">, Case<"VirtualL1B", 12, "VIRTUAL_PIPE_MTE2_L1B">]>;
 def PTO_PipeAttr : PTO_AngledAttr<PTO_Pipe, "pipe">;
 
 def PTO_Event : PTO_Enum<"Event", "a flag between two pipes",
