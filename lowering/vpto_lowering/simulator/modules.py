@@ -67,7 +67,8 @@ def _is_public(function: Any) -> bool:
 
 
 def _is_pointer_form(program: Program) -> bool:
-    return all(type_.kind != "other" for op in program.walk() for type_ in op.operand_types + op.result_types)
+    types = (type_ for op in program.walk() for type_ in op.operand_types + op.result_types)
+    return all(type_.kind != "other" or type_.element.startswith("!pto.struct") for type_ in types)
 
 
 def _clone_kernel(kernel: Any) -> ir.Module:
