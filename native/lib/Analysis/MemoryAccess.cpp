@@ -25,8 +25,6 @@ public:
     access.pointer = pointer;
     TypeSwitch<Operation *>(access.op)
         .Case<LoadOp, StoreOp, LdDevOp, StDevOp>([&](auto op) { setStart(op.getOffset(), elementBytes); })
-        .Case([&](CopyCbufToUbufOp op) { refineBlockCopy(op); })
-        .Case([&](MteL1UbOp op) { refineLoopedBlockCopy(op); })
         .Case([&](VstsOp op) {
           setStart(op.getOffset(), elementBytes);
           if (isContiguous(op.getDist()))
@@ -54,7 +52,9 @@ public:
                llvm::zip(op.getLoopCounts(), op.getLoopSrcStrides(), op.getLoopDstStrides()))
             addDim(count, getConstant(access.writes ? destinationStride : sourceStride));
         })
-        .Case<CopyUbufToUbufOp, CopyUbufToCbufOp, MteUbUbOp, MteUbL1Op>([&](auto op) { refineBlockCopy(op); })
+        .Case<CopyUbufToUbufOp, CopyUbufToCbufOp, CopyCbufToUbufOp, MteUbUbOp, MteUbL1Op>(
+            [&](auto op) { refineBlockCopy(op, op.getSrcStride(), op.getDstStride()); })
+        .Case([&](MteL1UbOp op) { refineLoopedBlockCopy(op); })
         .Default([&](Operation *op) {
           // The cube's loads may start anywhere after their pointer, so nothing is assumed about reads.
           if (access.writes && !access.scalar && !op->hasTrait<NeedsVectorScope>())
@@ -113,20 +113,16 @@ private:
 
   /// For copies whose lengths are in blocks, and whose stride operands are the gaps between bursts.
   template <typename CopyOp>
-  void refineBlockCopy(CopyOp op) {
+  void refineBlockCopy(CopyOp op, Value sourceGap, Value destinationGap) {
     std::optional<int64_t> length = getSize(op.getLenBurst());
-    std::optional<int64_t> gap = getConstant(access.writes ? op.getDstStride() : op.getSrcStride());
+    std::optional<int64_t> gap = getConstant(access.writes ? destinationGap : sourceGap);
     access.length = saturatingMul(length.value_or(1), blockBytes);
     addDim(op.getNBurst(), length && gap ? std::optional(saturatingMul(*length + *gap, blockBytes)) : std::nullopt);
   }
 
   /// Its bursts are in blocks and gaps, and its loops in bytes and strides.
   void refineLoopedBlockCopy(MteL1UbOp op) {
-    struct Bursts : MteL1UbOp {
-      Value getSrcStride() { return getNburstSrcStride(); }
-      Value getDstStride() { return getNburstDstStride(); }
-    };
-    refineBlockCopy(Bursts{op});
+    refineBlockCopy(op, op.getNburstSrcStride(), op.getNburstDstStride());
     for (auto [count, stride] :
          llvm::zip(op.getLoopCounts(), access.writes ? op.getLoopDstStrides() : op.getLoopSrcStrides()))
       addDim(count, getConstant(stride));
