@@ -50,7 +50,8 @@ class EscapeAnalysis:
             yield value.defaults, Access.READ
             yield from self._run(Code(value.facts, value.scope), value.facts.local_names)
         elif isinstance(value, values.Partial):
-            yield (value.callee, *value.arguments, *value.keywords.values()), inner
+            # Calling it may mutate its bound arguments, as `items.append` does.
+            yield (value.callee, *value.arguments, *value.keywords.values()), Access.WRITE
         elif isinstance(value, values.CachedFunction):
             yield from ((value.function, inner), (value.results, inner))
         elif isinstance(value, values.LazyIterator):

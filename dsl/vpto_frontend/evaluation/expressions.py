@@ -26,6 +26,8 @@ from vpto_frontend.syntax import utf8_width
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 # The facts of each function's body, keyed by its parameter list, to which they hold no reference.
 _FUNCTION_FACTS: WeakKeyDictionary[ast.arguments, CodeFacts] = WeakKeyDictionary()
+# The attributes of a function or a frame that may be this module's globals.
+_NAMESPACE_ATTRIBUTES = ("__globals__", "f_globals", "f_locals")
 
 
 class ExprEvaluator(EvalContext):
@@ -99,6 +101,8 @@ class ExprEvaluator(EvalContext):
         owner = self.evaluate(node.value, scope)
         self.site = node, scope
         value = load_attribute(self, owner, node.attr)
+        if node.attr in _NAMESPACE_ATTRIBUTES and isinstance(value, Unknown):
+            return value.aliasing(value, GlobalsValue(scope.module))
         if value is not MISSING or self.speculation:
             return UNKNOWN if value is MISSING else value
         span, names = span_of(node, scope.chunk.anchor), list(attribute_names(owner))

@@ -18,12 +18,14 @@ from vpto_frontend.evaluation.iteration import items, lazy
 from vpto_frontend.evaluation.paths import Exit, Jump, Returned
 from vpto_frontend.evaluation.sizes import Fidelity, export_value
 from vpto_frontend.evaluation.statements import Definition, StmtEvaluator
-from vpto_frontend.evaluation.stdlib import READING_FUNCTIONS
+from vpto_frontend.evaluation.stdlib import READING_FUNCTIONS, WRAPPING_FUNCTIONS
 from vpto_frontend.evaluation.unknown import ATOMS, Unknown, as_unknown
 from vpto_frontend.evaluation.values import Arguments, ClassValue, Code, FunctionValue, Keywords, Scope
 from vpto_frontend.limits import CALL_DEPTH, CONSTRAINT_STEPS, EVALUATION_STEPS, Limit, LimitExceeded
 from vpto_frontend.ops import Op
 from vpto_frontend.prelude import is_language_value
+
+_IMPORTING_FUNCTIONS = ("__import__", "importlib.import_module", "sys.modules.get")
 
 
 class Evaluator(StmtEvaluator):
@@ -137,10 +139,20 @@ class Evaluator(StmtEvaluator):
             here = self.explain(f"`{name}` is called here, and its result is known only when the file runs").notes
             earlier = [note for note in result.notes if not any(_contains(it.span, note.span) for it in here)]
             result = Unknown((*here, *earlier), result.aliases, (), f"{name}()")
-        is_reading = READING_FUNCTIONS.fullmatch(name.replace("()", ""))
+        is_decorator = self.call_site is not None and self.call_site[0] is None
+        if WRAPPING_FUNCTIONS.fullmatch(name.removesuffix("()") if is_decorator else name):
+            self.may_raise(result)
+            return result  # It aliases the arguments, so they escape when it is called.
+        # A library's wrapper of a function, such as `numpy.vectorize(f)`, passes its arguments to that function.
+        is_wrapper = isinstance(callee, Unknown) and any(isinstance(each, values.Callee) for each in callee.aliases)
+        is_reading = READING_FUNCTIONS.fullmatch(name.replace("()", "")) and not is_wrapper
         self.escape(result, (callee, *given), Access.RUN if is_reading else Access.WRITE)
         self.may_raise(result)
         self.passed_to_unknown |= {each: result for each in given if isinstance(each, FunctionValue)}
+        if name == "copy.deepcopy" and not any(isinstance(each, values.Callee) for each in given):
+            return result.aliasing()
+        if name in _IMPORTING_FUNCTIONS and self.site and given[:1] == (self.site[1].module.get("__name__"),):
+            return result.aliasing(values.GlobalsValue(self.site[1].module))
         return result
 
     def _call_cached(self, callee: values.CachedFunction, arguments: Arguments, keywords: Keywords) -> object:

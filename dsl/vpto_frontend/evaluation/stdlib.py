@@ -19,9 +19,16 @@ from vpto_frontend.evaluation.values import BuiltinFunction, CachedFunction, Cal
 
 # The library functions that are not evaluated, but are known to mutate no argument.
 READING_FUNCTIONS = re.compile(
-    r"print|hash|id|dir|copy\.\w+|dataclasses\.(replace|asdict|astuple|fields)|json\.dumps?|functools\.wraps"
+    r"print|hash|id|dir|copy\.\w+|dataclasses\.(replace|asdict|astuple|fields)|json\.dumps?"
     r"|(logging|math|ml_dtypes|os\.path|pprint|pytest\.mark|statistics|struct|typing|warnings)\..*"
-    r"|(numpy|torch)\.(?!.*shuffle).*"
+    r"|(numpy|random|torch)\.(?!.*shuffle).*|yaml\.(safe_)?dump"
+)
+# The decorators, and the functions that make one or its arguments, that neither call nor mutate what they are given.
+WRAPPING_FUNCTIONS = re.compile(
+    r"abc\.abstract\w+|contextlib\.(async)?contextmanager|functools\.(cached_property|wraps)|typing\.(final|overload)"
+    r"|pytest\.(fixture|param|mark\.\w+)|unittest\.(skip\w*|expectedFailure|mock\.patch(\.\w+)?)"
+    r"|hypothesis\.(given|example|settings|strategies\.\w+)|click\.(argument|command|group|option|Choice)"
+    r"|torch\.(compile|enable_grad|inference_mode|no_grad)"
 )
 # These are in every Python, so importing one cannot fail.
 PORTABLE_MODULES = frozenset(("__future__", "copy", "enum", "json", "logging", "os", "pathlib", "re", "struct", "sys"))
