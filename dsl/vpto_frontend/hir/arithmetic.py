@@ -14,7 +14,7 @@ from vpto_frontend.hir.emitter import Emitter
 from vpto_frontend.hir.errors import SemanticError, describe, type_facts
 from vpto_frontend.hir.lossy import check_narrowing, check_rounding, warn_lossy
 from vpto_frontend.hir.nodes import Binary
-from vpto_frontend.hir.values import Constant, Number, Operand, Value, constant_value, scalar_type
+from vpto_frontend.hir.values import Bounds, Constant, Number, Operand, Value, constant_value, scalar_type
 from vpto_frontend.language import INDEX, UNKNOWN_DTYPE, ScalarType, f32, i1, is_float, is_integer, round_float, wrap
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
@@ -240,12 +240,18 @@ def _unify(emitter: Emitter, symbol: str, left: Value, right: Value, span: Span)
             raise SemanticError("type-mismatch", f"{message}; {advice}", related=related, found=type_facts(left, right))
     # As in Python, an integer is promoted to float when the other operand is an untyped float, and for `/`.
     if left.type is not right.type or (symbol == "/" and is_integer(_dtype(left))):
-        for side in (left, right) if symbol in COMPARISONS else ():
-            if side.type is f32 and _F32_INTEGERS <= abs(number := constant_value(side) or 0) < _WIDEST:
+        for side, other in ((left, right), (right, left)) if symbol in COMPARISONS else ():
+            number = constant_value(side) or 0
+            if side.type is f32 and _F32_INTEGERS <= abs(number) < _WIDEST and _may_round_in_f32(other):
                 message = f"an integer is rounded to f32 to compare it with {number}; write the number as an integer"
                 warn_lossy(emitter, side, message, span, number)
         return convert(emitter, left, f32, span), convert(emitter, right, f32, span)
     return left, right
+
+
+def _may_round_in_f32(value: Value) -> bool:
+    found = bounds.bounds_of(value)
+    return isinstance(found, Bounds) and max(map(abs, found.possible)) > _F32_INTEGERS
 
 
 def _wider(*dtypes: ScalarType) -> ScalarType:

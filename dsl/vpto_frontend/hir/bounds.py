@@ -119,6 +119,8 @@ def of_operation(symbol: str, left: Value, right: Value) -> Bounds | Absent:
 def of_range(start: Value, stop: Value, step: Value) -> Bounds | Absent:
     """Return the bounds of the variable of a loop that counts upward."""
     first, last = bounds_of(start), bounds_of(stop)
+    if isinstance(last, Bounds) and last.possible[1] == limits(INDEX)[1] != last.likely[1]:
+        last = as_size(last)  # It was converted from a float, whose range says nothing about a count.
     if not (isinstance(first, Bounds) and isinstance(last, Bounds)) or bounds_of(step) is UNKNOWN:
         return UNKNOWN
     stride = step.known if isinstance(step.known, int) and start.known is not None else 1

@@ -60,6 +60,8 @@ def test_a_number_that_may_change_gets_a_warning(code):
         "for i in range(n):\n    for j in range(n):\n        r = n - (i * j * j * 4 + 64 * j)",
         "for i in range(n):\n    r, _ = pto.make_mask(pto.f32, int(n) - i * 64 - int(pto.get_block_idx()))",
         "for i in range(n):\n    pto.store_scalar(words, 0, abs(i - 9))",
+        "for i in range(int(pto.f32(n) / 64)):\n    r = n + i",
+        "for i in range(300):\n    r = i < 2e9 and byte > -1e9",
         "step = -1\nr = unsigned + step",
         "r = half * 0.1 + 2048 + pto.f16(2049)",
         "either = half or n\nif either and not (n or half):\n    pass",
