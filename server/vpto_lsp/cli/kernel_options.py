@@ -57,17 +57,21 @@ def select_kernels(file: str, options: argparse.Namespace) -> tuple[Workspace, l
     kernels = workspace.kernels(path, in_uncalled_function=False)
     named = [kernel for kernel in kernels if name in (None, kernel.definition.name)]
     named = named or [kernel for kernel in kernels if kernel.name == name]
-    undeclared = workspace.undeclared_kernels(path, name)
     if named:
-        print_diagnostics(undeclared if name is None else (), workspace)
-        return workspace, named if options.instance is None else _accepting(named, options.instance)
+        print_diagnostics(workspace.undeclared_kernels(path) if name is None else (), workspace)
+        if options.instance is not None:
+            return workspace, _accepting(named, options.instance)
+        for kernel in named:
+            if kernel.declaration.unknown_inputs and workspace.has_ir(kernel):
+                print_diagnostics(workspace.unknown_options(kernel), workspace)
+        return workspace, named
     # The kernel may be missing because the file cannot be read or parsed.
     errors = [each for each in workspace.module(path).diagnostics if each.severity == "error"]
     if any(each.code in ("syntax", "unreadable", "limit") for each in errors) or (errors and not kernels):
         print_diagnostics(filter(None, map(workspace.resolve_unfiltered, errors)), workspace)
         raise InputError
-    if undeclared:
-        print_diagnostics(undeclared, workspace)
+    if missing := workspace.missing_kernels(path, name):
+        print_diagnostics(missing, workspace)
         raise InputError
     if not kernels:
         raise CommandError(f"{file} has no kernel")

@@ -83,7 +83,7 @@ class Ide:
 
     def diagnostics(self, path: str, *, fixes: bool = True) -> list[FileDiagnostic]:
         """Return the diagnostics known so far. Every kernel has been checked on at least its shown instance."""
-        if self._is_ir(path):
+        if self.is_ir(path):
             if path not in self._ir_diagnostics:
                 lines = self.buffers[path].lines
                 self._ir_diagnostics[path] = [] if is_other_dialect(path, lines) else ir_diagnostics(path, lines)
@@ -91,7 +91,7 @@ class Ide:
         return self.workspace.diagnostics(path, finish_search=False, fixes=fixes)
 
     def step(self, paths: list[str], should_yield: ShouldYield) -> set[str] | None:
-        return self.workspace.step([path for path in paths if not self._is_ir(path)], should_yield)
+        return self.workspace.step([path for path in paths if not self.is_ir(path)], should_yield)
 
     def collect_changed_kernels(self, path: str) -> list[Kernel]:
         """Record the last good IR of a checked document, and return the kernels whose shown compilation changed."""
@@ -126,7 +126,7 @@ class Ide:
         return Locator(document.path, document.first_line(chunk), self.lines(document.path), chunk)
 
     def kernels(self, path: str) -> list[Kernel]:
-        kernels = [] if self._is_ir(path) else self.workspace.kernels(path)
+        kernels = [] if self.is_ir(path) else self.workspace.kernels(path)
         for kernel in kernels if path in self._pinned_paths else ():
             kernel.choose(self.pins.get((path, kernel.name)))
         return kernels
@@ -153,7 +153,7 @@ class Ide:
 
         If a factory creates several from one `def`, only the first is returned.
         """
-        if self._is_ir(path):
+        if self.is_ir(path):
             return []
         module = self.module(path)
         anchors = {chunk.anchor for chunk in module.document.chunks_on(first, last)}
@@ -208,7 +208,7 @@ class Ide:
             self._models[semantic] = SemanticModel(semantic.info)
         return self._models[semantic]
 
-    def _is_ir(self, path: str) -> bool:
+    def is_ir(self, path: str) -> bool:
         return path in self.buffers and self.buffers[path].is_ir
 
 

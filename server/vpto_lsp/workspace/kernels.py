@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -28,10 +29,13 @@ class AnalysisSkipped(Exception):
 
 
 def definition_span(source: FunctionSource) -> Span:
+    return function_span(source.node, source.anchor)
+
+
+def function_span(node: ast.FunctionDef, anchor: str) -> Span:
     """Return the span of a function, including its decorators."""
-    node = source.node
     first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
-    return span_of(node, source.anchor)._replace(line=first_line)
+    return span_of(node, anchor)._replace(line=first_line)
 
 
 def _compile(

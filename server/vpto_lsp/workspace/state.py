@@ -137,6 +137,20 @@ class Workspace:
         )
         return list(filter(None, (self._resolver.resolve_unfiltered(unchecked.undeclared(each)) for each in found)))
 
+    def missing_kernels(self, path: str, name: str | None = None) -> list[FileDiagnostic]:
+        """Return why importing the file does not define what seem to be its kernels. Nothing suppresses these."""
+        uncalled = (kernel for kernel in self.kernels(path) if kernel.declaration.in_uncalled_function)
+        found = [
+            *ptodsl_warnings(self.module(path).document),
+            *(unchecked.uncalled(it.declaration) for it in uncalled if name in (None, it.name, it.definition.name)),
+        ]
+        return [*self.undeclared_kernels(path, name), *filter(None, map(self.resolve_unfiltered, found))]
+
+    def unknown_options(self, kernel: Kernel) -> list[FileDiagnostic]:
+        """Return why the kernel's default instance may not be one that it declares. Nothing suppresses this."""
+        warning = unchecked.unknown_option(kernel.declaration, ())
+        return list(filter(None, [warning and self.resolve_unfiltered(warning)]))
+
     def pin_diagnostics(self, kernel: Kernel) -> Iterator[FileDiagnostic]:
         """Yield the errors in a kernel's pins. They are complete once its search has finished."""
         for pin in self._file(kernel.path).pins(kernel.definition) if kernel.pin_errors else ():

@@ -120,6 +120,12 @@ def no_ir(declaration: Declaration, kernel: SemanticKernel | None, errors: Seque
     return Diagnostic(CODE, f"{lead} some of its types or values are unknown", declaration.span, "warning")
 
 
+def uncalled(declaration: Declaration) -> Diagnostic:
+    name = declaration.definition.source.node.name
+    message = f"`{name}` is not defined when the file is imported; call the function that contains it at the top level"
+    return Diagnostic(CODE, message, declaration.span, "warning")
+
+
 def undeclared(candidate: KernelCandidate) -> Diagnostic:
     node, span, cause, _, notes = candidate
     subject = f"`{node.name}`" if node else "this kernel"

@@ -3,7 +3,12 @@
 import pytest
 
 from markers import FOLDER, PATH, workspace_of
+from vpto_frontend.syntax.lines import Position
+from vpto_lsp.cli import main
 from vpto_lsp.cli.snippets import with_source
+from vpto_lsp.ide import queries
+from vpto_lsp.ide.model import Cursor
+from vpto_lsp.ide.state import Ide
 from vpto_lsp.workspace.state import Workspace
 
 HEAD = "import os\nimport tilelang_dsl as pto\n"
@@ -149,6 +154,58 @@ def test_commands_give_the_reason_even_if_it_is_silenced(code, reason):
     workspace = workspace_of(HEAD + code)
     (found,) = workspace.kernels(PATH)
     assert [each.code for each in workspace.blocking_errors(found, found.active_compilation())] == [reason]
+
+
+@pytest.fixture
+def silenced(tmp_path):
+    """The path of a file in a project whose settings silence every reason."""
+    severity = '{ unchecked-kernel = "off", ptodsl-file = "off", evaluation = "off" }'
+    (tmp_path / "pyproject.toml").write_text(f"[tool.vpto-lsp]\nseverity = {severity}\n")
+    (tmp_path / "lib.py").write_text(f"{HEAD}W = 1 // 0\n" + PROCEDURE.format("", "W"))
+    return tmp_path / "rows.py"
+
+
+@pytest.mark.parametrize("command", ["ir", "run", "build"])
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        (UNCHECKED["call"][0], "`W` is unknown"),
+        ("W = 1 // 0\n" + kernel(), "ZeroDivisionError"),
+        (UNCHECKED["unknown decorator"][0], "its decorator is unknown"),
+        (UNCHECKED["uncalled factory"][0], "`k` is not defined when the file is imported"),
+        ("import ptodsl\n", "this file uses PTODSL"),
+    ],
+)
+def test_each_command_prints_a_silenced_reason(command, code, words, silenced, capsys):
+    silenced.write_text(HEAD + code)
+    assert main(["check", "--strict", str(silenced)]) == 0
+    assert main([command, str(silenced)]) == 1
+    assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["ir", "run"])
+def test_a_command_warns_when_it_guesses_the_types(command, silenced, capsys):
+    silenced.write_text(HEAD + UNCHECKED["dtypes"][0])
+    assert main([command, str(silenced)]) == 0
+    assert "its `dtypes` option is unknown" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("call", "line 6: `k` is not checked, because `W` is unknown"),
+        ("unknown decorator", "line 5: `k` is not checked, because its decorator is unknown"),
+        ("script", "line 4: `k` is not checked, because evaluating the file does not apply"),
+        ("imported procedure", "line 3 of lib.py: this raises ZeroDivisionError"),
+    ],
+)
+def test_the_preview_gives_a_silenced_reason(name, reason, silenced):
+    ide, path = Ide(), str(silenced)
+    ide.open(path, (HEAD + UNCHECKED[name][0]).split("\n"))
+    assert ide.diagnostics(path) == []
+    found = queries.preview(ide, Cursor(path, Position(5, 10)), "authoring", None, False)
+    assert (found.kernel.name, found.text, found.stale_reason[: len(reason)]) == ("k", "", reason)
+    assert queries.preview(ide, Cursor(path, Position(0, 0)), "authoring", None, False) is None
 
 
 @pytest.mark.parametrize(

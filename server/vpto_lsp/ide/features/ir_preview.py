@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from vpto_frontend.definitions import Instance, InstanceError, write_instance
@@ -14,7 +15,7 @@ from vpto_lsp.ide import model
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.display import compact_ir
 from vpto_lsp.workspace.compilation import Compilation
-from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.kernels import Kernel, function_span
 from vpto_lsp.workspace.values import Stage
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 def preview(ide: Ide, cursor: model.Cursor, stage: Stage, instance: object, compact: bool) -> model.Preview | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
-        return None
+        return _undeclared_preview(ide, cursor)
     if instance is None:
         ide.preview_options = stage, compact
         return shown_preview(ide, kernel)
@@ -54,12 +55,33 @@ def _preview(
         text = fallback.render(stage).text if fallback else ""
         reason = "some of the kernel's types or values are unknown"
         if errors:
-            reason = f"line {errors[0].location.range.start.line + 1}: {errors[0].message}"
+            reason = _reason(errors[0], kernel.path)
         return model.Preview(compact_ir(text) if compact else text, name, choice, reason, {}, ())
     printed = compilation.render(stage)
     located = _sources(ide, printed.lines)
     memory = memory_of(ide, compilation) if stage == "lowered" else ()
     return model.Preview(compact_ir(printed.text) if compact else printed.text, name, choice, None, located, memory)
+
+
+def _undeclared_preview(ide: Ide, cursor: model.Cursor) -> model.Preview | None:
+    """Return an empty preview that says why the function at the cursor, which seems to be a kernel, has no IR."""
+    for node, span, *_ in () if ide.is_ir(cursor.path) else ide.module(cursor.path).undeclared_kernels:
+        if node is None or (chunk := ide.chunk(span.anchor)) is None:
+            continue
+        extent, name = ide.locate(function_span(node, span.anchor)), ide.locate(chunk.name_span(node))
+        if extent and name and extent.range.start.line <= cursor.position.line <= extent.range.end.line:
+            for warning in ide.workspace.undeclared_kernels(cursor.path, node.name):
+                if extent.path == cursor.path and extent.range.contains(warning.location.range.start):
+                    kernel = model.KernelName(node.name, extent.range, name.range)
+                    choice = model.InstanceChoice("none", {}, False, False)
+                    return model.Preview("", kernel, choice, _reason(warning, cursor.path), {}, ())
+    return None
+
+
+def _reason(diagnostic: model.FileDiagnostic, path: str) -> str:
+    location = diagnostic.location
+    file = "" if location.path == path else f" of {PurePath(location.path).name}"
+    return f"line {location.range.start.line + 1}{file}: {diagnostic.message}"
 
 
 def _sources(ide: Ide, lines: Sequence[Sequence[SourceRange]]) -> dict[int, model.PlainLocation]:
