@@ -19,7 +19,7 @@ from vpto_lsp.cli.files import existing_path, python_files
 from vpto_lsp.cli.kernel_options import KernelInstance, print_diagnostics, select_kernels
 from vpto_lsp.workspace.builds import file_stem
 from vpto_lsp.workspace.compilation import Compilation
-from vpto_lsp.workspace.ir_files import IR_SUFFIXES
+from vpto_lsp.workspace.ir_files import is_ir_file
 from vpto_lsp.workspace.kernels import Kernel
 from vpto_lsp.workspace.state import Workspace
 
@@ -66,7 +66,7 @@ def _plan(options: argparse.Namespace) -> BuildPlan:
         for path in paths:
             print_diagnostics(workspace.undeclared_kernels(path, options.kernel), workspace)
         return _plan_batch(workspace, paths, kernels, options)
-    if Path(first).suffix in IR_SUFFIXES:
+    if is_ir_file(first):
         raise CommandError(f"`build` takes kernels in Python; {first} is VPTO, which ptoas takes as it is")
     workspace, kernels = select_kernels(first, options)
     if options.all or len(kernels) > 1:

@@ -11,7 +11,7 @@ from vpto_lsp.cli.check_driver import CheckResult, available_cores, check_files
 from vpto_lsp.cli.files import existing_path, python_files
 from vpto_lsp.cli.formats import FORMATS
 from vpto_lsp.cli.snippets import DiagnosticWithSource
-from vpto_lsp.workspace.ir_files import IR_SUFFIXES, is_other_dialect, read_lines
+from vpto_lsp.workspace.ir_files import IR_SUFFIXES, is_ir_file, is_other_dialect, read_lines
 
 _ERASE_LINE = "\r\x1b[K"
 
@@ -49,7 +49,7 @@ def positive_int(argument: str) -> int:
 
 def _is_other_mlir(path: str) -> bool:
     with suppress(OSError):  # Checking the file reports it.
-        return path.endswith(IR_SUFFIXES) and is_other_dialect(path, read_lines(path))
+        return is_ir_file(path) and is_other_dialect(path, read_lines(path))
     return False
 
 

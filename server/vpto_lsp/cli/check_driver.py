@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from vpto_lsp.cli.snippets import DiagnosticWithSource, with_lines, with_source
-from vpto_lsp.workspace.ir_files import IR_SUFFIXES, ir_diagnostics, read_lines
+from vpto_lsp.workspace.ir_files import ir_diagnostics, is_ir_file, read_lines
 from vpto_lsp.workspace.values import FileDiagnostic, start_of
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def _check_ir(path: str) -> CheckResult:
 
 
 def _check(path: str) -> CheckResult:
-    if path.endswith(IR_SUFFIXES):
+    if is_ir_file(path):
         return _check_ir(path)
     if _has_no_kernels(path):
         return CheckResult([])

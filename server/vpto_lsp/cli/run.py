@@ -1,11 +1,10 @@
 """`vpto-lsp run`: a kernel, or a file of VPTO, on the simulator."""
 
 import argparse
-from pathlib import Path
 
 from vpto_lsp.cli import kernel_options
 from vpto_lsp.cli.check import positive_int
-from vpto_lsp.workspace.ir_files import IR_SUFFIXES
+from vpto_lsp.workspace.ir_files import is_ir_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,4 +21,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from vpto_lsp.cli.run_driver import simulate
 
-    return simulate(options, is_ir=Path(options.file).suffix in IR_SUFFIXES)
+    return simulate(options, is_ir=is_ir_file(options.file))

@@ -19,7 +19,7 @@ from vpto_lsp.lsp.snapshot import Snapshot, path_of
 from vpto_lsp.lsp.worker_client import WorkerClient
 from vpto_lsp.worker import messages
 from vpto_lsp.worker.process import WorkerProcess
-from vpto_lsp.workspace.ir_files import IR_SUFFIXES
+from vpto_lsp.workspace.ir_files import is_ir_file
 
 _LOG = logging.getLogger(__name__)
 _T = TypeVar("_T")
@@ -56,7 +56,7 @@ class Session:
 
     def open(self, item: types.TextDocumentItem) -> None:
         path = path_of(item.uri)
-        is_ir = item.language_id in ("vpto", "mlir") or path.endswith(IR_SUFFIXES)
+        is_ir = item.language_id in ("vpto", "mlir") or is_ir_file(path)
         text = DocumentText.of(item.text, self.client.encoding)
         self._set_document(path, ClientDocument(item.uri, item.version, text, is_ir))
         self.worker.send(self._open_message(path))

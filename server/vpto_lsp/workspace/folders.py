@@ -40,7 +40,7 @@ def _walk(folder: Path, settings_cache: SettingsCache, suffixes: Container[str],
         return
     for entry in entries:
         path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-        wanted = _may_contain_source(path) if is_folder else path.suffix in suffixes and path.is_file()
+        wanted = _may_contain_source(path) if is_folder else path.suffix.lower() in suffixes and path.is_file()
         if wanted and not settings.excludes(entry.path, folder=is_folder) and not _ignored(path, is_folder, ignores):
             yield from _walk(path, settings_cache, suffixes, ignores) if is_folder else [entry.path]
 

@@ -18,9 +18,13 @@ _STRING_OR_COMMENT = re.compile(r'"[^"]*"|//.*')
 _WORD = re.compile(rb'"[^"]*"|[%@!#^]?[\w.$]+|.')
 
 
+def is_ir_file(path: str) -> bool:
+    return path.lower().endswith(IR_SUFFIXES)
+
+
 def is_other_dialect(path: str, lines: list[str]) -> bool:
     """Whether this is MLIR that has nothing to do with VPTO, and so is not ours to check."""
-    return not path.endswith(".pto") and not any("pto." in line for line in lines)
+    return not path.lower().endswith(".pto") and not any("pto." in line for line in lines)
 
 
 def read_lines(path: str) -> list[str]:

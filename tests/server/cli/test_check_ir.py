@@ -25,7 +25,7 @@ def test_an_error_is_shown_with_its_line(vpto, write):
     assert (done.status, "k.mlir:7:8" in done.out, "7 |   %m = pto.pset_b32" in done.out) == (1, True, True)
 
 
-@pytest.mark.parametrize("name", ["k.pto", "k.mlir"])
+@pytest.mark.parametrize("name", ["k.pto", "k.mlir", "K.PTO"])
 def test_garbage_is_an_error(vpto, write, name):
     write(name, "{ this is not IR")
     assert found(vpto, name) == [(name, 1, "error", "invalid-ir")]
