@@ -1,6 +1,7 @@
 """`for` loops over a `range`, and their loop-carried values."""
 
 import ast
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -213,9 +214,30 @@ class _BodyAnalysis:
             if isinstance(entry, Value) and entry.type is INDEX and hir.bounds.excess(entry, i32) is None:
                 final = _bounds(self.locals[name].operand)
                 grown = hir.bounds.extrapolated(_bounds(entry), final, self.counter, self.range_.bounds[2])
+                grown = self._multiplied(name, entry, skipped=1) or grown
                 if isinstance(grown, Bounds) and not hir.bounds.within(grown.likely, i32):
                     found[name] = grown
         return found
+
+    def _coefficient(self, name: str, entry: Value) -> int:
+        final = self.locals[name].operand
+        return hir.bounds.coefficient(entry, final, self.nodes) if isinstance(final, Value) else 0
+
+    def _multiplied(self, name: str, entry: Value, skipped: int) -> Bounds | None:
+        """The bounds of an index that a loop with constant bounds multiplies, after all but `skipped` iterations."""
+        count, factor = hir.bounds.iterations(self.counter, self.range_.bounds[2]), self._coefficient(name, entry)
+        if count is None or math.isinf(count) or factor < 2:
+            return None
+        grown = hir.bounds.multiplied(_bounds(self.outer[name].operand), factor, count - skipped)
+        return grown if isinstance(grown, Bounds) else None
+
+    def _after_loop(self, name: str, entry: Value, final: Value) -> Bounds | Absent:
+        """The bounds of an index after the last iteration, which an enclosing loop extrapolates in turn."""
+        last = self._multiplied(name, entry, skipped=0) or _bounds(final)
+        is_unbounded = isinstance(last, Bounds) and all(map(math.isinf, last.possible))
+        if is_unbounded and hir.bounds.excess(entry, i32) is None and self._coefficient(name, entry) == 1:
+            last = hir.bounds.extrapolated(_bounds(entry), last, self.counter, self.range_.bounds[2])
+        return hir.bounds.union(_bounds(self.outer[name].operand), last)
 
     def finish(self) -> None:
         """Emit the loop, and bind each local to its value after the loop."""
@@ -256,7 +278,7 @@ class _BodyAnalysis:
         if isinstance(final, Value) and common_type(entry, final) is not None:
             result = _named(entry.type, name, self.span)
             if entry.type is INDEX:
-                result.bounds = hir.bounds.union(_bounds(self.outer[name].operand), _bounds(final))
+                result.bounds = self._after_loop(name, entry, final)
             return result
         return self._report_type_change(name, last)
 

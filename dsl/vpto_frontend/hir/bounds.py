@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 
 from vpto_frontend.definitions import UNKNOWN, Absent
-from vpto_frontend.hir.nodes import Binary, Convert, Node
+from vpto_frontend.hir.nodes import Binary, Branch, Convert, Loop, Node
 from vpto_frontend.hir.values import Bounds, Interval, Value
 from vpto_frontend.language import INDEX, ScalarType, bit_width, i32, integer_range, is_integer, is_unsigned
 
@@ -145,13 +145,63 @@ def of_carried(initial: Bounds | Absent) -> Bounds | Absent:
     return Bounds(limits(INDEX) if is_wide else _ANY, _hull(*initial.likely, *SIZE.likely))
 
 
+def iterations(counter: Value, step: Value) -> float | None:
+    """Return the most iterations of a loop, which may be infinite, or None if the instance leaves that unspecified."""
+    visited = bounds_of(counter)
+    if not isinstance(visited, Bounds):
+        return None
+    (first, last), stride = visited.possible, step.known if isinstance(step.known, int) else 1
+    return math.inf if math.isinf(last - first) else (last - first) // max(stride, 1) + 1
+
+
+def coefficient(entry: Value, final: Value, nodes: Sequence[Node]) -> int:
+    """Return `a` if the nodes compute `final` as `a * entry + b`, and otherwise 0. A branch may also reset a sum."""
+    found = {entry: 1}
+
+    def visit(region: Sequence[Node]) -> None:
+        for node in region:
+            if isinstance(node, Binary) and (node.left in found or node.right in found):
+                found[node.result] = min(
+                    _coefficient_of(node, found.get(node.left, 0), found.get(node.right, 0)), _HUGE
+                )
+            elif isinstance(node, Branch):
+                visit([*node.then.nodes, *node.otherwise.nodes])
+                for result, *arms in zip(node.results, node.then.yielded, node.otherwise.yielded, strict=True):
+                    first, second = sorted(found.get(arm, 0) for arm in arms)
+                    found[result] = second if first == second or (first, second) == (0, 1) else 0
+            elif isinstance(node, Loop):
+                carried = zip(node.initial, node.body.parameters[1:], node.body.yielded, node.results, strict=True)
+                for initial, parameter, yielded, result in carried:
+                    if initial in found and coefficient(parameter, yielded, node.body.nodes) == 1:
+                        found[result] = found[initial]
+
+    visit(nodes)
+    return found.get(final, 0)
+
+
+def _coefficient_of(node: Binary, left: int, right: int) -> int:
+    first, second = (side.known if isinstance(side.known, int) else 0 for side in (node.left, node.right))
+    shifted_left = left << second if 0 < second < 64 else 0
+    table = {"+": left + right, "-": left - right, "*": left * second + right * first, "<<": shifted_left}
+    return max(table.get(node.operator, 0), -_HUGE)
+
+
+def multiplied(initial: Bounds | Absent, factor: int, count: float) -> Bounds | Absent:
+    """Return an estimate for an index that is multiplied by `factor` in each of `count` iterations."""
+    if not isinstance(initial, Bounds):
+        return initial
+    # One that starts at zero grows only from what the first iteration adds.
+    start, count = (initial.likely, count) if any(initial.likely) else ((0, 1), count - 1)
+    scale = factor ** int(min(max(count, 0), 64))
+    return Bounds(_ANY, _hull(*initial.likely, *_product(start, (scale, scale))))
+
+
 def extrapolated(entry: Bounds | Absent, final: Bounds | Absent, counter: Value, step: Value) -> Bounds | Absent:
     """Return the bounds of a loop-carried index, if every iteration changes it as much as the first."""
-    visited = bounds_of(counter)
-    if not (isinstance(entry, Bounds) and isinstance(final, Bounds) and isinstance(visited, Bounds)):
+    count = iterations(counter, step)
+    if not (isinstance(entry, Bounds) and isinstance(final, Bounds)) or count is None:
         return UNKNOWN
-    (first, last), stride = visited.possible, step.known if isinstance(step.known, int) else 1
-    count = _ITERATIONS if math.isinf(last - first) else (last - first) // stride + 1
+    count = _ITERATIONS if math.isinf(count) else count
     (low, high), (next_low, next_high) = entry.likely, final.likely
     grown = low + min(next_low - low, 0) * count, high + max(next_high - high, 0) * count
     is_relative = math.isinf(final.possible[0]) and math.isinf(final.possible[1])
