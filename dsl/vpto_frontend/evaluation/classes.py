@@ -44,7 +44,7 @@ def make_class(ctx: EvalContext, node: ast.ClassDef, bases: list[Any], attribute
         return cause.aliasing(*bases, *attributes.values(), *(as_unknown(attributes),))
     class_ = ClassValue(node.name, attributes, ancestors)
     ctx.charge(len(class_.ancestors))
-    class_.annotated = _annotated_names(node)
+    class_.annotated = _annotated_names(ctx, node)
     if NAMED_TUPLE in bases:
         class_.fields = class_.annotated
     return class_
@@ -69,9 +69,16 @@ def _linearize(bases: Sequence[ClassValue]) -> list[ClassValue] | None:
     return order
 
 
-def _annotated_names(node: ast.ClassDef) -> list[str] | None:
+def _annotation_text(ctx: EvalContext, annotation: ast.expr) -> str:
+    """Return the annotation's text, and the library name that it is an alias of, as after `import ClassVar as C`."""
+    root = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+    value = ctx.site[1].get(root.id) if ctx.site and isinstance(root, ast.Name) else None
+    return ast.dump(annotation) + (value.qualified_name if isinstance(value, Unknown) else "")
+
+
+def _annotated_names(ctx: EvalContext, node: ast.ClassDef) -> list[str] | None:
     direct = [each for each in node.body if isinstance(each, ast.AnnAssign)]
-    texts = {each: ast.dump(each.annotation) for each in direct}
+    texts = {each: _annotation_text(ctx, each.annotation) for each in direct}
     has_nested = any(isinstance(each, ast.If | ast.For | ast.While | ast.Try | ast.With) for each in node.body)
     if has_nested or any(word in text for text in texts.values() for word in ("KW_ONLY", "InitVar")):
         return None
