@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from small_kernels import check
+from small_kernels import PARAMETERS, check
 
 MOVE = "%v = load %x[%c0]{}\nstore %v, %y[%c0]{}\n"
 USE = MOVE.format("", "")
@@ -131,6 +131,63 @@ def test_a_flag_that_some_path_avoids(body, witness):
 )
 def test_a_flag_whose_condition_is_implied(body):
     assert check("copy_in %x\n" + body).diagnostics == ()
+
+
+def unknown(name, body, otherwise=""):
+    """A branch on a product of floats, which the checks do not compute."""
+    return (
+        f"%g{name} = pto.load_scalar %gm[%c0] : !gm -> f32\n%s{name} = arith.mulf %g{name}, %g{name} : f32\n"
+        f"%q{name} = arith.cmpf ogt, %s{name}, %g{name} : f32\n"
+        f"scf.if %q{name} {{\n{body}\n}} else {{\n{otherwise}\n}}\n"
+    )
+
+
+OFFSETS = "%table = pto.castptr %gm : !gm -> !pto.ptr<i32, gm>\n" + "".join(
+    f"%{name}32 = pto.load_scalar %table[%c{index}] : !pto.ptr<i32, gm> -> i32\n"
+    f"%{name} = arith.index_cast %{name}32 : i32 to index\n"
+    for index, name in enumerate(["begin", "end"])
+)
+MODES = "%a = arith.cmpi eq, %n, %c1 : index\n%b = arith.cmpi eq, %m, %c2 : index\n%both = arith.andi %a, %b : i1\n"
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        lambda body: OFFSETS + f"scf.for %k = %begin to %end step %c1 {{\n{body}barrier ALL\n}}",
+        lambda body: OFFSETS + "%size = arith.subi %end, %begin : index\n" + when("sgt, %size, %c100", body),
+        lambda body: unknown("a", body),
+        lambda body: unknown("a", "copy_out %y", body),
+        lambda body: LOOP_TO("%n", unknown("a", body + "barrier ALL")),
+        lambda body: MODES + f"scf.if %both {{\n{when('eq, %o, %c3', body)}}}",
+        lambda body: when("eq, %n, %c1", when("eq, %m, %c2", when("sgt, %n, %c0", when("eq, %o, %c3", body)))),
+    ],
+)
+def test_code_that_few_inputs_reach_is_checked(around):
+    parameters = PARAMETERS + ", %m: index, %o: index"
+    check(around("copy_in %x\n" + RACY_USE), parameters)
+    assert check(around("copy_in %x\n" + FLAG + USE), parameters).diagnostics == ()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "copy_in %x\n" + unknown("a", FLAG) + unknown("b", USE),
+        unknown("a", "copy_in %x") + unknown("b", "", USE),
+    ],
+)
+def test_unknown_conditions_may_imply_each_other(body):
+    assert check(body).diagnostics == ()
+
+
+@pytest.mark.parametrize(("between", "mark"), [("", "// pipe-hazard"), (sync("V", "MTE2"), "")])
+def test_a_store_through_a_post_updated_pointer(between, mark):
+    check(f"""
+        %t = tile 2x64
+        %v = load %x[%c0]
+        %last = pto.vsts %v, %t[%c64], %all : !v, !ub, !m -> !ub
+        store %v, %last[%c0]  {mark and "// note"}
+        {between}copy_in %t, %l1, %l512, %l512  {mark}
+    """)
 
 
 @pytest.mark.parametrize(("row", "mark"), [(37, "// pipe-hazard"), (100, "")])

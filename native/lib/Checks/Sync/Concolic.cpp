@@ -64,7 +64,15 @@ ConcolicValue ConcolicEvaluator::evaluate(const SliceOp &op, function_ref<Concol
   case Opcode::Input:
     return getInput(op.immediate);
   case Opcode::Load:
-    return {inputs[op.immediate], createSymbol()};
+    result = {inputs[op.immediate], createSymbol()};
+    if (int64_t difference = inputs[op.immediate + 1]) {
+      int64_t size = std::max<int64_t>(getElementBytes(op.op->getOperand(0).getType()), 1);
+      ConcolicValue address = operand(0).plus(operand(1), size);
+      if (!address.known)
+        return createUnknown();
+      result = result.plus({address.number / size}, difference);
+    }
+    break;
   case Opcode::Object:
     result = op.object->kind == BaseObject::Absolute ? operand(0) : ConcolicValue();
     result.object = op.object;

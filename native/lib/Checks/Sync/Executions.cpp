@@ -11,10 +11,15 @@ Executions::Executions(Operation *op) : kernel(cast<func::FuncOp>(op)), slice(ke
   size_t maxOps = 60'000 + 32 * slice.size(), executedOps = 0;
   if (slice.body.empty())
     return;
-  for (TestInput &input : chooseTestInputs(slice, maxExecutions)) {
-    Trace trace = traceSlice(slice, input.values);
-    executedOps += trace.executedOps;
-    all.push_back({std::move(input), std::move(trace)});
+  auto execute = [&](const TestInput &input, UnknownBranches unknownBranches) {
+    all.push_back({input, traceSlice(slice, input.values, unknownBranches)});
+    executedOps += all.back().trace.executedOps;
+  };
+  for (const TestInput &input : chooseTestInputs(slice, maxExecutions)) {
+    execute(input, UnknownBranches::Skip);
+    // The unknown condition may be what excludes a short loop.
+    if (all.back().trace.hasUnknownCondition && input.isTypical)
+      execute(input, UnknownBranches::Isolate);
     if (executedOps > maxOps)
       break;
   }

@@ -16,7 +16,7 @@ struct TestInput {
   bool isTypical = true;
 };
 
-/// The first input makes every loop long. Each of the others changes one or two of its values.
+/// The first input makes every loop long. Each of the others changes a few of its values.
 SmallVector<TestInput> chooseTestInputs(const Slice &slice, size_t maxCount);
 
 struct Execution {

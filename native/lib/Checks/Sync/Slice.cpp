@@ -215,7 +215,7 @@ private:
     auto set = [&](Opcode opcode, std::optional<int64_t> immediate = 0) {
       decoded.opcode = immediate ? opcode : Opcode::Unknown;
       decoded.immediate = immediate.value_or(0);
-      return !llvm::is_contained({Opcode::Unknown, Opcode::Input, Opcode::Load}, decoded.opcode);
+      return !llvm::is_contained({Opcode::Unknown, Opcode::Input}, decoded.opcode);
     };
     if (result.getType().isInteger())
       decoded.width = result.getType().getIntOrFloatBitWidth();
@@ -288,13 +288,18 @@ private:
     return slice.inputs.size() - 1;
   }
 
-  /// All elements of a buffer share one input, so that two loads of the same element agree.
+  /// A buffer holds an arithmetic progression, so two loads of one element agree, and a table of offsets can describe
+  /// ranges that are not empty. Returns the input for its first element. The next input is the common difference.
   std::optional<int64_t> getBufferInput(Value pointer, Value loaded) {
     BaseObject base = analysis.getAddress(pointer).base;
     if (scalarStoreTargets.contains(base.value) || (base.kind == BaseObject::Unknown && !scalarStoreTargets.empty()))
       return std::nullopt;
     auto [entry, isNew] = bufferInputs.try_emplace({base.value, loaded.getType()});
-    return isNew ? entry->second = addInput(loaded) : entry->second;
+    if (isNew) {
+      entry->second = addInput(loaded);
+      slice.inputs.push_back({loaded, 0, 0, slice.inputs.back().maximum});
+    }
+    return entry->second;
   }
 
   /// Returns the input for a core's index. The next input is the number of cores.

@@ -38,6 +38,8 @@ private:
     if (auto argument = dyn_cast<BlockArgument>(value)) {
       if (auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp()))
         return get(value == loop.getInductionVar() ? loop.getLowerBound() : loop.getTiedLoopInit(argument)->get());
+      if (isa<PtrType>(value.getType()))
+        return {};
       auto found = llvm::find_if(slice.scalarArguments, [&](const auto &entry) { return entry.first == value; });
       if (found == slice.scalarArguments.end())
         return evaluator.createUnknown();
@@ -53,6 +55,8 @@ private:
       return evaluator.createUnknown();
     if (op->opcode == Opcode::Input || op->opcode == Opcode::Load)
       inputs.insert(op->immediate);
+    if (op->opcode == Opcode::Load)
+      inputs.insert(op->immediate + 1);
     return evaluator.evaluate(*op, [&](Value operand) { return get(operand); });
   }
 
@@ -114,6 +118,8 @@ public:
       if (changes.size() < maxCount / 2)
         negate(condition);
     size_t conditionCount = changes.size();
+    if (conditionCount > 2)
+      reachBranches(slice.body, {});
     for (auto [bounds, loop] : syncLoops)
       if (changes.size() < maxCount)
         varyTripCount(measureTripCount(loop));
@@ -127,6 +133,7 @@ private:
     bool isTypical;
   };
 
+  using Changes = SmallVector<Change, 4>;
   using LoopsByBounds = llvm::MapVector<std::tuple<Value, Value, Value>, scf::ForOp>;
 
   //===- Goals -------------------------------------------------------------===//
@@ -150,23 +157,27 @@ private:
     }
   }
 
-  /// Adds the operands of `and`, `or` and `not` separately, since negating one may not change their result.
-  void addCondition(Value condition) {
-    SmallVector<Value> worklist = {condition};
-    while (!worklist.empty()) {
+  void addCondition(Value condition) { llvm::append_range(conditions, splitCondition(condition, visitedConditions)); }
+
+  /// Returns the operands of `and`, `or` and `not` separately, since negating one may not change their result.
+  static SmallVector<Value> splitCondition(Value condition, DenseSet<Value> &visited, size_t maxVisited = SIZE_MAX) {
+    SmallVector<Value> worklist = {condition}, parts;
+    while (!worklist.empty() && visited.size() < maxVisited) {
       Value next = worklist.pop_back_val();
       Operation *op = next.getDefiningOp();
-      if (!visitedConditions.insert(next).second)
+      if (!visited.insert(next).second)
         continue;
       if (auto branch = dyn_cast_if_present<scf::IfOp>(op)) {
         unsigned number = cast<OpResult>(next).getResultNumber();
-        worklist.append({branch.thenYield().getOperand(number), branch.elseYield().getOperand(number)});
+        worklist.append(
+            {branch.getCondition(), branch.thenYield().getOperand(number), branch.elseYield().getOperand(number)});
       } else if (isa_and_present<arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::SelectOp>(op)) {
         llvm::append_range(worklist, op->getOperands());
       } else {
-        conditions.push_back(next);
+        parts.push_back(next);
       }
     }
+    return parts;
   }
 
   //===- Solving -----------------------------------------------------------===//
@@ -261,8 +272,48 @@ private:
           candidates.append({current + 1, int64_t(llvm::NextPowerOf2(current)), current - 1, 1, 0, 2, 3});
         for (int64_t value : candidates)
           if (value >= (negative ? range.minimum : std::max<int64_t>(range.minimum, 0)) && value <= range.maximum &&
-              evaluate(outcome, input, value) != original)
-            return addChange(input, value, !loopInputs.count(input));
+              evaluate(outcome, input, value) != original) {
+            negations[condition] = {input, value, !loopInputs.count(input)};
+            return addChange(input, value, negations[condition].isTypical);
+          }
+      }
+    }
+  }
+
+  /// Returns `applied`, plus the negations that give `condition` this outcome, if there are any.
+  std::optional<Changes> satisfy(Value condition, bool outcome, const Changes &applied) {
+    constexpr size_t maxParts = 4;
+    DenseSet<Value> visited;
+    Changes candidates;
+    for (Value part : splitCondition(condition, visited, 4 * maxParts))
+      if (auto found = negations.find(part); found != negations.end() && candidates.size() < maxParts)
+        if (llvm::none_of(applied, [&](const Change &change) { return change.input == found->second.input; }))
+          candidates.push_back(found->second);
+    for (unsigned subset = 0; subset < 1u << candidates.size(); ++subset) {
+      Changes extended = applied;
+      for (auto [bit, change] : llvm::enumerate(candidates))
+        if (subset >> bit & 1)
+          extended.push_back(change);
+      TestInput input = apply(extended);
+      // A condition that no input decides may hold on a later iteration.
+      if (candidates.empty() || bool(FirstIteration(slice, input.values).get(condition).number) == outcome)
+        return extended;
+    }
+    return std::nullopt;
+  }
+
+  /// Finds the branches that need more than two conditions negated. The changes in `applied` reach `ops`.
+  void reachBranches(ArrayRef<const SliceOp *> ops, const Changes &applied) {
+    for (const SliceOp *op : ops) {
+      for (unsigned region : {0, 1}) {
+        if (op->regions[region].empty() || deepPaths.size() >= maxCount / 4)
+          continue;
+        std::optional<Changes> path =
+            isa<scf::IfOp>(op->op) ? satisfy(op->op->getOperand(0), region == 0, applied) : applied;
+        if (path && path->size() > std::max<size_t>(applied.size(), 2))
+          deepPaths.push_back(*path);
+        if (path)
+          reachBranches(op->regions[region], *path);
       }
     }
   }
@@ -283,21 +334,27 @@ private:
     }
   }
 
-  /// Returns the baseline, each change, and then pairs of changes of which one negates a condition.
+  TestInput apply(ArrayRef<Change> applied) const {
+    TestInput input{baseline};
+    for (const Change &change : applied) {
+      input.values[change.input] = change.value;
+      input.changed.push_back(change.input);
+      input.isTypical &= change.isTypical;
+    }
+    return input;
+  }
+
+  /// Returns the baseline, each change, `deepPaths`, and then pairs of changes of which one negates a condition.
   SmallVector<TestInput> combine(size_t conditionCount) {
     SmallVector<TestInput> inputs = {{baseline}};
     auto add = [&](ArrayRef<Change> applied) {
-      if (inputs.size() == maxCount)
-        return;
-      TestInput &input = inputs.emplace_back(TestInput{baseline});
-      for (const Change &change : applied) {
-        input.values[change.input] = change.value;
-        input.changed.push_back(change.input);
-        input.isTypical &= change.isTypical;
-      }
+      if (inputs.size() < maxCount)
+        inputs.push_back(apply(applied));
     };
     for (const Change &change : changes)
       add(change);
+    for (const Changes &path : deepPaths)
+      add(path);
     for (size_t second = 0; second < changes.size(); ++second)
       for (size_t first = 0; first < std::min(second, conditionCount); ++first)
         if (changes[first].input != changes[second].input)
@@ -309,6 +366,8 @@ private:
   size_t maxCount;
   InputValues baseline;
   SmallVector<Change> changes;
+  DenseMap<Value, Change> negations;
+  std::vector<Changes> deepPaths;
 
   SmallVector<Value> conditions;
   DenseSet<Value> visitedConditions;

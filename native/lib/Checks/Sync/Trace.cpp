@@ -51,7 +51,8 @@ int64_t getRemainingPeriods(const PathConstraint &before, const PathConstraint &
 
 class Tracer {
 public:
-  Tracer(const Slice &slice, const InputValues &inputs) : evaluator(slice, inputs), maxOps(30'000 + 16 * slice.size()) {
+  Tracer(const Slice &slice, const InputValues &inputs, UnknownBranches unknownBranches)
+      : evaluator(slice, inputs), unknownBranches(unknownBranches), maxOps(30'000 + 16 * slice.size()) {
     for (auto [argument, input] : slice.scalarArguments)
       values[argument] = evaluator.getInput(input);
     for (auto [argument, object] : slice.pointerArguments)
@@ -143,10 +144,21 @@ private:
     if (condition.known)
       run(op.regions[taken]);
     else
-      addGap(op);
+      runUnknownBranch(op);
     for (unsigned result : op.results)
       set(branch.getResult(result), condition.known ? get(branch->getRegion(taken).front().back().getOperand(result))
                                                     : evaluator.createUnknown());
+  }
+
+  void runUnknownBranch(const SliceOp &op) {
+    trace.hasUnknownCondition = true;
+    if (unknownBranches == UnknownBranches::Skip)
+      return addGap(op);
+    for (ArrayRef<const SliceOp *> arm : op.regions) {
+      trace.events.push_back({op.op});
+      run(arm);
+    }
+    trace.events.push_back({op.op});
   }
 
   //===- Loops -------------------------------------------------------------===//
@@ -283,6 +295,7 @@ private:
   }
 
   ConcolicEvaluator evaluator;
+  UnknownBranches unknownBranches;
   /// Beyond this, each loop runs only its first iteration, so that deep nests take linear time.
   size_t maxOps;
   DenseMap<Value, ConcolicValue> values;
@@ -291,6 +304,8 @@ private:
 
 } // namespace
 
-Trace traceSlice(const Slice &slice, const InputValues &inputs) { return std::move(Tracer(slice, inputs).trace); }
+Trace traceSlice(const Slice &slice, const InputValues &inputs, UnknownBranches unknownBranches) {
+  return std::move(Tracer(slice, inputs, unknownBranches).trace);
+}
 
 } // namespace mlir::pto

@@ -39,10 +39,18 @@ struct Trace {
   /// The first entry represents the kernel's body.
   std::vector<TracedIteration> iterations = {{{}, 0, 0}};
   size_t executedOps = 0;
+  bool hasUnknownCondition = false;
+};
+
+/// What to do with a branch whose condition is unknown.
+enum class UnknownBranches {
+  Skip,
+  /// Execute each arm between two gaps, so that its accesses are compared only with each other.
+  Isolate
 };
 
 /// Executes `slice`, in time that does not depend on the trip counts of its loops.
-Trace traceSlice(const Slice &slice, const InputValues &inputs);
+Trace traceSlice(const Slice &slice, const InputValues &inputs, UnknownBranches unknownBranches);
 
 } // namespace mlir::pto
 
