@@ -2,6 +2,7 @@
 // op, or on a loop iteration that is guaranteed to run.
 
 #include "CubeFootprint.h"
+#include "Reachability.h"
 #include "vpto/Analysis/LoweringAttrs.h"
 #include "vpto/Analysis/MemoryAccess.h"
 #include "vpto/Analysis/ScalingBuffer.h"
@@ -48,7 +49,7 @@ public:
     SmallVector<MemoryAccess, 2> accesses = getMemoryAccesses(op, analysis);
     if (accesses.empty())
       return;
-    if (hasOperandOutOfRange(op))
+    if (hasOperandOutOfRange(op) || isUnreachable(op, analysis))
       accesses.clear();
     for (MemoryAccess &access : accesses)
       access.length += access.writes ? getPaddingBytes(op) : 0;
@@ -56,7 +57,7 @@ public:
       addCubeFootprints(op, accesses);
     // Report each op at most once.
     for (const MemoryAccess &access : accesses)
-      if (isUnreachable(op) || reportFirstViolation(access))
+      if (reportFirstViolation(access))
         break;
     op->removeDiscardableAttr(attrs::outOfBoundsColumn);
   }
@@ -128,13 +129,6 @@ private:
   /// Returns true if the term's loop has a constant trip count, and `op` runs on all of its iterations.
   bool takesEveryValue(const Term &term, Operation *op) {
     return term.loop && analysis.getTripCount(term.loop) && runsOnEveryIteration(op, term.loop);
-  }
-
-  bool isUnreachable(Operation *op) {
-    for (auto loop = op->getParentOfType<scf::ForOp>(); loop; loop = loop->getParentOfType<scf::ForOp>())
-      if (analysis.getTripCount(loop) == 0)
-        return true;
-    return false;
   }
 
   //===- Checks -----------------------------------------------------------===//

@@ -1,6 +1,7 @@
 // Checks the sizes and addresses of the cube core's loads, matmuls and writebacks against the tiles that they use.
 
 #include "CubeFootprint.h"
+#include "Reachability.h"
 
 #include "vpto/Analysis/AddressAnalysis.h"
 #include "vpto/Analysis/ScalingBuffer.h"
@@ -19,7 +20,7 @@ public:
   /// Reports each op at most once.
   void check(Operation *op) {
     SmallVector<Footprint, 4> footprints = getCubeFootprints(op);
-    if (footprints.empty() || hasOperandOutOfRange(op) || reportRectangle(op))
+    if (footprints.empty() || hasOperandOutOfRange(op) || isUnreachable(op, analysis) || reportRectangle(op))
       return;
     for (const Footprint &footprint : footprints) {
       if (!footprint.bytes || !isa<PtrType>(footprint.pointer.getType()) || !isOnChip(footprint.pointer.getType()))

@@ -1,5 +1,6 @@
 // Reports constant operands that do not fit in their instruction's field. The simulator checks the other operands.
 
+#include "Reachability.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Interfaces.h"
 #include "vpto/Support/Diagnostics.h"
@@ -13,10 +14,11 @@ namespace {
 
 struct CheckOperandsPass : impl::CheckOperandsBase<CheckOperandsPass> {
   void runOnOperation() override {
-    getOperation().walk([](BoundedOperandsOpInterface op) {
+    AddressAnalysis analysis;
+    getOperation().walk([&](BoundedOperandsOpInterface op) {
       for (const BoundedOperand &operand : op.getBoundedOperands()) {
         std::optional<int64_t> value = getConstantIntValue(operand.value);
-        if (!value || (operand.min <= *value && *value <= operand.max))
+        if (!value || (operand.min <= *value && *value <= operand.max) || isUnreachable(op, analysis))
           continue;
         report(op, "operand-range") << "`" << operand.name << "` of " << quoteOpName(op) << " is " << *value
                                     << ", but the instruction can only encode " << operand.min << " to " << operand.max;

@@ -25,6 +25,8 @@ struct OverlappingPair {
 /// The accesses to the two tiles of a pair, on some path.
 struct PairHistory {
   std::array<Operation *, 2> lastWrite = {};
+  /// When the walk visited `lastWrite`.
+  std::array<unsigned, 2> writeTime = {};
   /// The write to the other tile, if it came after this tile's last write.
   std::array<Operation *, 2> clobber = {};
   /// The reads since the last write to either tile.
@@ -35,11 +37,20 @@ struct PairHistories {
   SmallVector<PairHistory> all;
 
   void join(const PairHistories &other) {
-    for (auto [ours, theirs] : llvm::zip(all, other.all))
-      for (auto field : {&PairHistory::lastWrite, &PairHistory::clobber})
-        for (unsigned side : {0, 1})
-          if (!(ours.*field)[side])
-            (ours.*field)[side] = (theirs.*field)[side];
+    for (auto [ours, theirs] : llvm::zip(all, other.all)) {
+      for (unsigned side : {0, 1}) {
+        // If one path refills the tile, a later read may be guarded by the same condition, so only that path counts.
+        if (theirs.writeTime[side] > ours.writeTime[side]) {
+          ours.lastWrite[side] = theirs.lastWrite[side];
+          ours.writeTime[side] = theirs.writeTime[side];
+          ours.clobber[side] = theirs.clobber[side];
+        } else if (theirs.writeTime[side] == ours.writeTime[side]) {
+          for (auto field : {&PairHistory::lastWrite, &PairHistory::clobber})
+            if (!(ours.*field)[side])
+              (ours.*field)[side] = (theirs.*field)[side];
+        }
+      }
+    }
   }
 };
 
@@ -82,7 +93,7 @@ private:
     });
   }
 
-  static void record(const MemoryAccess &access, OverlappingPair &pair, PairHistory &history, unsigned side) {
+  void record(const MemoryAccess &access, OverlappingPair &pair, PairHistory &history, unsigned side) {
     unsigned other = 1 - side;
     if (access.writes) {
       // Data that has been read may have been meant to change: that is an update through a view.
@@ -90,6 +101,7 @@ private:
         history.lastWrite[other] = nullptr;
       history.clobber[other] = history.lastWrite[other] ? access.op : nullptr;
       history.lastWrite[side] = access.op;
+      history.writeTime[side] = ++now;
       history.clobber[side] = nullptr;
       history.read = {};
       return;
@@ -114,6 +126,7 @@ private:
 
   AddressAnalysis analysis;
   SmallVector<OverlappingPair> pairs;
+  unsigned now = 0;
 };
 
 struct CheckTileOverlapPass : impl::CheckTileOverlapBase<CheckTileOverlapPass> {

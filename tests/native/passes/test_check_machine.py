@@ -153,6 +153,55 @@ def test_tiles_overlap_while_both_are_in_use(address, uses, warns):
     check_body("\n".join([f"a = {tile(0)}", f"b = {tile(address)}" + "  # warning[overlapping-tiles]" * warns, *uses]))
 
 
+def test_overlapping_tiles_may_be_alternatives():
+    check_body("""
+        a = pto.Tile([2, 64], pto.f32, UB, addr=pto.i64(0))
+        b = pto.Tile([2, 64], pto.f32, UB, addr=pto.i64(256))
+        for _ in range(4):
+            if n == 0:
+                write(a)
+            else:
+                write(b)
+            if n == 0:
+                read(far, a)
+            else:
+                read(far, b)
+    """)
+
+
+def test_a_write_on_one_path_destroys_an_overlapping_tile():
+    check_body("""
+        a = pto.Tile([2, 64], pto.f32, UB, addr=pto.i64(0))
+        b = pto.Tile([2, 64], pto.f32, UB, addr=pto.i64(256))  # warning[overlapping-tiles]
+        write(a)
+        if n == 0:
+            write(b)
+        read(far, a)
+    """)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "at + 256 > {}",
+        "min({} - at, 256) < 256",
+        "not at + 256 <= {}",
+        "n > 0 and at + 256 > {}",
+        "at < 0 or {} - at <= 232",
+    ],
+)
+def test_the_branch_for_a_partial_tile_is_checked_only_if_there_is_one(condition):
+    body = """
+        for at in range(0, {size}, 256):
+            if {condition}:
+                pto.mte_gm_ub(far, near, 0, -32, nburst=(1, 0, 0)){}
+                pto.mte_gm_ub(far, pto.addptr(near, 70000), 0, 32, nburst=(1, 0, 0)){}
+    """
+    errors = "  # error[operand-range]", "  # error[outside-memory]"
+    check_body(body.format(*errors, size=1000, condition=condition.format(1000)))
+    check_body(body.format("", "", size=1024, condition=condition.format(1024)))
+
+
 def test_an_access_stays_in_its_memory():
     check_body("""
         last = pto.addptr(near, 65536 - 8)
