@@ -95,16 +95,22 @@ void checkBranch(scf::IfOp branch) {
   }
 }
 
-void checkScope(VecScopeOp scope) {
-  SmallVector<Operation *> syncOps = getSyncOps(scope);
-  if (syncOps.empty() || canSplitAtSyncOps(scope))
-    return;
-  for (Operation *op : syncOps) {
+void warnAboutSyncOps(VecScopeOp scope) {
+  for (Operation *op : getSyncOps(scope)) {
     InFlightDiagnostic warning = warnUnsupported(op, "since:no-sync-in-scopes");
     warning << "rejects " << quoteOpName(op) << " in a vector scope; end the scope before it. The build cannot split "
             << "a scope that has a scalar access, or a register that is live across that point";
     warning.attachNote(scope.getLoc()) << "the scope starts here";
   }
+}
+
+void checkKernel(func::FuncOp kernel) {
+  SmallVector<VecScopeOp> splittable = findSplittableScopes(kernel);
+  kernel.walk([&](VecScopeOp scope) {
+    if (!llvm::is_contained(splittable, scope))
+      warnAboutSyncOps(scope);
+  });
+  checkSqueezedStores(kernel);
 }
 
 } // namespace
@@ -116,9 +122,8 @@ void checkPtoasSupport(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case<VintlvOp, VdintlvOp>(checkShuffle)
       .Case<VcvtOp>(checkRounding)
-      .Case<func::FuncOp>(checkSqueezedStores)
-      .Case<scf::IfOp>(checkBranch)
-      .Case<VecScopeOp>(checkScope);
+      .Case<func::FuncOp>(checkKernel)
+      .Case<scf::IfOp>(checkBranch);
 }
 
 } // namespace mlir::pto

@@ -175,17 +175,12 @@ void keepReductionsApart(ImplicitLocOpBuilder &builder, Operation *op) {
     return;
   for (OpOperand &operand : op->getOpOperands())
     if (isa_and_present<VcaddOp, VcmaxOp, VcminOp, VcgaddOp, VcgmaxOp, VcgminOp>(operand.get().getDefiningOp()))
-      operand.set(createIdentityOp(builder, operand.get()));
+      operand.set(VbitcastOp::create(builder, operand.get().getType(), operand.get()));
 }
 
 LogicalResult moveSyncOutOfScopes(func::FuncOp kernel) {
-  SmallVector<VecScopeOp> scopes, toSplit;
-  kernel.walk([&](VecScopeOp scope) { scopes.push_back(scope); });
-  for (VecScopeOp scope : scopes) {
-    replaceVectorBarriers(scope);
-    if (!getSyncOps(scope).empty() && canSplitAtSyncOps(scope))
-      toSplit.push_back(scope);
-  }
+  kernel.walk(replaceVectorBarriers);
+  SmallVector<VecScopeOp> toSplit = findSplittableScopes(kernel);
   if (toSplit.empty() || succeeded(splitAtSyncOps(kernel, toSplit)))
     return success();
   return kernel.emitError("cannot split the vector scopes at their flags and barriers");

@@ -65,16 +65,34 @@ SmallVector<Operation *> getSyncOps(VecScopeOp scope) {
   return found;
 }
 
-bool canSplitAtSyncOps(VecScopeOp scope) {
+/// Each trial copies the kernel, so the scopes are tried together, and bisected only if that fails.
+static void appendSplittable(func::FuncOp kernel, ArrayRef<VecScopeOp> scopes, SmallVectorImpl<VecScopeOp> &found) {
+  IRMapping mapping;
+  OwningOpRef<func::FuncOp> trial = cast<func::FuncOp>(kernel->clone(mapping));
+  SmallVector<VecScopeOp> copies;
+  for (VecScopeOp scope : scopes)
+    copies.push_back(cast<VecScopeOp>(mapping.lookup(scope.getOperation())));
+  if (succeeded(splitAtSyncOps(*trial, copies))) {
+    llvm::append_range(found, scopes);
+  } else if (size_t half = scopes.size() / 2) {
+    appendSplittable(kernel, scopes.take_front(half), found);
+    appendSplittable(kernel, scopes.drop_front(half), found);
+  }
+}
+
+SmallVector<VecScopeOp> findSplittableScopes(func::FuncOp kernel) {
   // A scalar access in a scope runs on the vector unit. An inferred scope could leave it out, and so on another pipe.
   auto findScalarAccess = [](Operation *op) {
     return isa<LoadScalarOp, StoreScalarOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
   };
-  if (scope.walk(findScalarAccess).wasInterrupted())
-    return false;
-  IRMapping mapping;
-  OwningOpRef<func::FuncOp> trial = cast<func::FuncOp>(scope->getParentOfType<func::FuncOp>()->clone(mapping));
-  return succeeded(splitAtSyncOps(*trial, cast<VecScopeOp>(mapping.lookup(scope.getOperation()))));
+  SmallVector<VecScopeOp> candidates, found;
+  kernel.walk([&](VecScopeOp scope) {
+    if (!getSyncOps(scope).empty() && !scope.walk(findScalarAccess).wasInterrupted())
+      candidates.push_back(scope);
+  });
+  if (!candidates.empty())
+    appendSplittable(kernel, candidates, found);
+  return found;
 }
 
 LogicalResult splitAtSyncOps(func::FuncOp kernel, ArrayRef<VecScopeOp> scopes) {

@@ -16,7 +16,7 @@ namespace mlir::pto {
 inline unsigned getLaneWidth(Value vector) { return getBitWidth(getElementType(vector.getType())); }
 
 inline VRegType getVectorOf(Type element) {
-  return VRegType::get(element.getContext(), vectorBytes / getByteWidth(element), element);
+  return VRegType::get(element.getContext(), vectorBytes * 8 / getBitWidth(element), element);
 }
 
 /// Returns the type of a vector's lanes in LLVM IR, where integers have no sign and 8-bit floats are passed as bytes.
@@ -50,8 +50,8 @@ void replaceVectorBarriers(VecScopeOp scope);
 /// Returns the ops in `scope` that later releases reject there, and that the vector unit has no equivalent of.
 SmallVector<Operation *> getSyncOps(VecScopeOp scope);
 
-/// Returns true if `scope` can be split into several, so that its sync ops lie between them.
-bool canSplitAtSyncOps(VecScopeOp scope);
+/// Returns the scopes that have sync ops, and that can be split into several so that those lie between them.
+SmallVector<VecScopeOp> findSplittableScopes(func::FuncOp kernel);
 
 /// Replaces these scopes of `kernel` with inferred ones, which end at each sync op. Emits no diagnostics.
 LogicalResult splitAtSyncOps(func::FuncOp kernel, ArrayRef<VecScopeOp> scopes);

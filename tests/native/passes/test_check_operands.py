@@ -19,7 +19,7 @@ def check_cube(body):
 def test_a_constant_outside_the_field_is_an_error(depth):
     [error] = check_cube(MAD.format(f"%l{depth}") + "  // operand-range").diagnostics
     assert error.severity == "error"
-    assert error.message == f"`k` of `mad` is {depth}, but the instruction can only encode 0 to 4095"
+    assert error.message == f"`k` of `mad` is {depth}, but the instruction can only encode 1 to 4095"
 
 
 def test_a_constant_is_found_by_folding():

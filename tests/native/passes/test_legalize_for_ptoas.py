@@ -96,6 +96,39 @@ def composed(statements, element, other=None, mask="b32", result=None):
     return Template(text).substitute(types | {"from": f"!pto.ptr<{element}, ub>", "to": f"!pto.ptr<{result}, ub>"})
 
 
+@pytest.mark.parametrize(
+    ("element", "lanes", "statements"),
+    [
+        ("i4", 512, "%r = pto.vshl %a, %a, %k : !a, !a, !k -> !a"),
+        ("!pto.hif8", 256, "%t = pto.vcmax %a, %k : !a, !k -> !a\n%r = pto.vmax %t, %t, %k : !a, !a, !k -> !a"),
+    ],
+)
+def test_unusual_lanes_are_exported(element, lanes, statements):
+    pointer = f"!pto.ptr<{element}, ub>"
+    body = f"""
+        %a = pto.vlds %x[%c0] : {pointer} -> !a
+        %k = pto.pset_b8 "PAT_ALL" : !k
+        {statements}
+        pto.vsts %r, %x[%c0], %k : !a, {pointer}, !k
+    """
+    aliases = f"!a = !pto.vreg<{lanes}x{element}>\n!k = !pto.mask<b8>\n"
+    module = pipeline.parse(aliases + module_text(body, f"%x: {pointer}"))
+    assert pipeline.lower(module).ok
+    pipeline.export(module, NEWEST)
+    assert module.operation.verify()
+
+
+def test_a_scope_outside_any_kernel_is_left_alone():
+    module = pipeline.parse("module { pto.vecscope { pto.barrier <PIPE_ALL> } }")
+    assert pipeline.lower(module).diagnostics == ()
+
+
+def test_only_the_scope_that_cannot_be_split_gets_a_warning():
+    splittable = "pto.vecscope {\n%v = load %x[%c0]\nstore %v, %y[%c0]\nbarrier ALL // not-vector-work\n}\n"
+    live = "pto.vecscope {\n%v = load %x[%c0]\nbarrier ALL // not-vector-work ptoas-lacks\nstore %v, %y[%c0]\n}\n"
+    assert check(splittable * 3 + live + splittable).ok
+
+
 STORE = "pto.vsts %a, %to[%c32], %some {} : $a, $to, $m"
 GATHER = "%r = pto.vgather2 %from, %b, %some : $from, $b, $m -> $r"
 BLOCK_LOADS = """
