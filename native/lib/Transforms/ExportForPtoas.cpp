@@ -188,12 +188,35 @@ LogicalResult moveSyncOutOfScopes(func::FuncOp kernel) {
 
 //===- The pass -----------------------------------------------------------===//
 
+using Rewrite = void (*)(ImplicitLocOpBuilder &, Operation *);
+
+/// A rewrite for the releases before a change, or for those that have it.
+struct Adaptation {
+  enum { Before, Since } applies;
+  StringLiteral change;
+  Rewrite rewrite;
+};
+
+constexpr Adaptation adaptations[] = {
+    {Adaptation::Before, "scaled-mx-address", scaleMxAddress},
+    {Adaptation::Before, "partial-fp4-fractals", roundUpFp4Depth},
+    {Adaptation::Since, "b32-packed-masks", useB32Mask},
+    {Adaptation::Since, "widening-gather", useWideningGather},
+    {Adaptation::Since, "typed-quantisation", useI4Destination},
+    {Adaptation::Since, "narrow-scatter", scatterAsBytes},
+    {Adaptation::Since, "merged-reductions", keepReductionsApart},
+    {Adaptation::Since, "intra-block-ops", useIntraBlockOp},
+    {Adaptation::Since, "signed-shift-counts", useSignedCount},
+    // After `useB32Mask`, which may change the lanes.
+    {Adaptation::Before, "element-store-offsets", foldOffsetIntoPointer},
+};
+
 struct ExportForPtoasPass : impl::ExportForPtoasBase<ExportForPtoasPass> {
   using Base::Base;
 
   bool has(StringRef change) const { return llvm::is_contained(changes, change); }
 
-  void rewriteEach(void (*rewrite)(ImplicitLocOpBuilder &, Operation *)) {
+  void rewriteEach(Rewrite rewrite) {
     getOperation().walk([&](func::FuncOp kernel) {
       kernel.getBody().walk([&](Operation *op) {
         ImplicitLocOpBuilder builder(op->getLoc(), op);
@@ -207,27 +230,9 @@ struct ExportForPtoasPass : impl::ExportForPtoasBase<ExportForPtoasPass> {
       for (auto kernel : getOperation().getOps<func::FuncOp>())
         if (failed(moveSyncOutOfScopes(kernel)))
           return signalPassFailure();
-    if (!has("scaled-mx-address"))
-      rewriteEach(scaleMxAddress);
-    if (!has("partial-fp4-fractals"))
-      rewriteEach(roundUpFp4Depth);
-    if (has("b32-packed-masks"))
-      rewriteEach(useB32Mask);
-    if (has("widening-gather"))
-      rewriteEach(useWideningGather);
-    if (has("typed-quantisation"))
-      rewriteEach(useI4Destination);
-    if (has("narrow-scatter"))
-      rewriteEach(scatterAsBytes);
-    if (has("merged-reductions"))
-      rewriteEach(keepReductionsApart);
-    if (has("intra-block-ops"))
-      rewriteEach(useIntraBlockOp);
-    if (has("signed-shift-counts"))
-      rewriteEach(useSignedCount);
-    // After `useB32Mask`, which may change the lanes.
-    if (!has("element-store-offsets"))
-      rewriteEach(foldOffsetIntoPointer);
+    for (const Adaptation &adaptation : adaptations)
+      if (has(adaptation.change) == (adaptation.applies == Adaptation::Since))
+        rewriteEach(adaptation.rewrite);
     getOperation().walk(swapLoopOperands);
     int64_t reads = 0;
     getOperation().walk([&](GetVms4SrOp read) { pinMergeCounts(read, reads++); });

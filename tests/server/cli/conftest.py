@@ -3,6 +3,7 @@ from typing import NamedTuple
 
 import pytest
 
+from fake_ptoas import FakePtoas
 from vpto_lsp.cli import main
 
 
@@ -33,3 +34,21 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def use(tmp_path, monkeypatch):
+    """Installs a fake ptoas as $PTOAS."""
+
+    def use(behaviour="", **options):
+        ptoas = FakePtoas(tmp_path / "tools", behaviour, **options)
+        monkeypatch.setenv("PTOAS", ptoas.path)
+        return ptoas
+
+    return use
+
+
+@pytest.fixture
+def run(capfd):
+    """Runs the command, and also captures what it writes to the file descriptors."""
+    return lambda *arguments: (main(list(arguments)), *capfd.readouterr())

@@ -11,7 +11,6 @@ import pytest
 
 import vpto_frontend
 from fake_ptoas import REAL_PTOAS, FakePtoas, eventually, fake_cann, needs_ptoas
-from vpto_lsp.cli import main
 
 KERNEL = """\
 import tilelang_dsl as pto
@@ -33,21 +32,6 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     monkeypatch.delenv("PTOAS", raising=False)
     monkeypatch.delenv("ASCEND_HOME_PATH", raising=False)
-
-
-@pytest.fixture
-def use(tmp_path, monkeypatch):
-    def use(behaviour="", **options):
-        ptoas = FakePtoas(tmp_path / "tools", behaviour, **options)
-        monkeypatch.setenv("PTOAS", ptoas.path)
-        return ptoas
-
-    return use
-
-
-@pytest.fixture
-def run(capfd):
-    return lambda *arguments: (main(list(arguments)), *capfd.readouterr())
 
 
 def files(folder="."):

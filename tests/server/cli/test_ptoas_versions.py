@@ -7,9 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from fake_ptoas import FakePtoas
-from vpto_lsp.cli import main
-
 # ptoas 0.49 lacks the scatter, and 0.60 rejects the barrier.
 KERNEL = """\
 import tilelang_dsl as pto
@@ -33,21 +30,6 @@ def project(tmp_path, monkeypatch):
     (tmp_path / "k.py").write_text(KERNEL)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-
-
-@pytest.fixture
-def use(tmp_path, monkeypatch):
-    def use(version, behaviour=""):
-        ptoas = FakePtoas(tmp_path / "tools", behaviour, version=version)
-        monkeypatch.setenv("PTOAS", ptoas.path)
-        return ptoas
-
-    return use
-
-
-@pytest.fixture
-def run(capfd):
-    return lambda *arguments: (main(list(arguments)), *capfd.readouterr())
 
 
 def set_version(value):
@@ -78,13 +60,13 @@ def test_an_invalid_setting(run, setting):
 @pytest.mark.parametrize(("version", "expected"), [("0.49", [OLD]), ("0.60", [NEW])])
 def test_build_warns_for_the_version_that_it_runs(use, run, version, expected):
     set_version("0.57")
-    use(version)
+    use(version=version)
     status, _, err = run(*BUILD)
     assert (status, warnings_in(err), "note: ptoas" in err) == (0, expected, False)
 
 
 def test_build_notes_a_later_version_even_from_the_cache(use, run):
-    ptoas = use("0.72")
+    ptoas = use(version="0.72")
     for _ in range(2):
         assert run(*BUILD)[2].count("note: ptoas 0.72 is newer than any tested version, and is treated as 0.60") == 1
     [call] = ptoas.calls
@@ -94,7 +76,7 @@ def test_build_notes_a_later_version_even_from_the_cache(use, run):
 @pytest.mark.parametrize("flags", [(), ("--no-entry",)])
 @pytest.mark.parametrize("version", ["0.49", "0.60", "vmi 0.1.6"])
 def test_ir_prints_the_text_that_build_gives_that_version(use, run, version, flags):
-    ptoas = use(version)
+    ptoas = use(version=version)
     run(*BUILD, *flags)
     status, out, _ = run("ir", "k.py", "--stage", "lowered", "--ptoas-version", version, *flags)
     assert (status, out) == (0, ptoas.calls[0]["text"])
@@ -110,7 +92,7 @@ def test_ir_rejects_flags_that_make_no_sense(run, flags):
 
 
 def test_a_message_about_an_exported_op_is_on_its_python_line(use, run):
-    use("0.60", "report('set_intra_block'); sys.exit(1)")
+    use("report('set_intra_block'); sys.exit(1)", version="0.60")
     status, _, err = run(*BUILD)
     assert (status, "k.py:11:5" in err) == (1, True)
 
@@ -118,7 +100,7 @@ def test_a_message_about_an_exported_op_is_on_its_python_line(use, run):
 @pytest.mark.parametrize(("version", "profile", "has_flag"), [("0.49", "0.49", True), ("0.61", "0.60", False)])
 def test_doctor_names_the_profile_and_only_flags_that_exist(use, run, monkeypatch, version, profile, has_flag):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    use(version)
+    use(version=version)
     status, out, _ = run("doctor")
     assert (status, "--tilelang-pkg-path" in out) == (0, has_flag)
     assert f"with the profile for {profile}" in out
