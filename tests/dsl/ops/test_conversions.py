@@ -88,7 +88,15 @@ def test_the_front_end_and_the_verifier_accept_the_same_conversions():
     with pytest.raises(pipeline.ParseError) as raised:
         pipeline.parse(module(conversions))
     rejected = {error.range.line - 2 for error in raised.value.diagnostics}
-    assert accepted_by_the_front_end(conversions) == [number not in rejected for number in range(len(conversions))]
+    differences = {
+        (source, target, options["rnd"], accepted)
+        for number, ((source, target, options), accepted) in enumerate(
+            zip(conversions, accepted_by_the_front_end(conversions), strict=True)
+        )
+        if accepted == (number in rejected)
+    }
+    # The verifier also reads the roundings that ptoas 0.60 added, which its manual does not list.
+    assert differences == set(product(["f32"], ["f8e4m3", "f8e5m2"], "AZH", [False]))
 
 
 @needs_ptoas

@@ -65,4 +65,6 @@ def test_the_emitter_checks_operand_names_against_ods(names, message):
 
 
 def test_every_op_of_the_dialect_has_a_printer():
-    assert all(callable(printer_for(f"pto.{name}")) for name in INSTRUCTIONS)
+    # These two have custom syntax, and are only ever read: no kernel lowers to them.
+    emitted = INSTRUCTIONS.keys() - {"cmo.cacheinvalid", "make_tensor_view"}
+    assert all(callable(printer_for(f"pto.{name}")) for name in emitted)

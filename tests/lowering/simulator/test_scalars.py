@@ -116,7 +116,7 @@ def test_loops_and_branches_carry_values():
     assert evaluate(collatz, np.int32, a=np.int32(27)) == 111
 
 
-@pytest.mark.parametrize(("count", "left"), [(100, 36), (64, 0), (5, 0), (-5, 0)])
+@pytest.mark.parametrize(("count", "left"), [(100, 36), (64, 0), (5, 0), (0, 0)])
 def test_a_tail_mask_returns_the_remaining_count(count, left):
     assert evaluate("%m, %r = pto.plt_b32 %a : i32 -> !pto.mask<b32>, i32", np.int32, a=np.int32(count)) == left
 

@@ -29,9 +29,10 @@ def test_a_cast_between_vsqz_and_vstur():
         %v = load %x[%c0]
         %kept = pto.vsqz %v, %all : !v, !m -> !v
         %bits = pto.vbitcast %kept : !v -> !pto.vreg<64xi32>
+        %back = pto.vbitcast %bits : !pto.vreg<64xi32> -> !v
         %0 = pto.init_align : !pto.align
         %1 = pto.vstur %0, %kept, %y, "POST_UPDATE" : !pto.align, !v, !ub -> !pto.align
-        %2 = pto.vstur %1, %bits, %y, "POST_UPDATE" : !pto.align, !pto.vreg<64xi32>, !ub -> !pto.align  // missing-vsqz
+        %2 = pto.vstur %1, %back, %y, "POST_UPDATE" : !pto.align, !v, !ub -> !pto.align  // missing-vsqz
         pto.vstar %2, %y : !pto.align, !ub
     """)
 

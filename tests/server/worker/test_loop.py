@@ -6,6 +6,7 @@ import tempfile
 
 import pytest
 
+from vpto_lowering.authoring.pybind import SharedContext
 from vpto_lsp.ide.model import Cursor, LineChange, Position
 from vpto_lsp.ipc.channel import Channel, encode
 from vpto_lsp.worker.crash_context import SIZE, CrashContext
@@ -148,12 +149,14 @@ def test_edits_leave_nothing_behind_and_no_work_for_the_collector(deliver):
         for revision in revisions:
             deliver(edit(revision, revision % 8))
 
-    type_(range(1, 10))
+    # The shared MLIR context caches locations until it is replaced, so compare at the same point of its life.
+    period = SharedContext._MODULES
+    type_(range(1, 1 + period))
     gc.collect()
     before = len(gc.get_objects())
     gc.disable()
     try:
-        type_(range(10, 42))
+        type_(range(1 + period, 1 + 2 * period))
         assert gc.collect() < 32
     finally:
         gc.enable()
