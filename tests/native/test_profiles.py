@@ -39,4 +39,5 @@ def test_a_version_that_is_malformed_or_too_old_has_no_profile(version):
 
 def test_the_passes_name_only_changes_that_exist():
     sources = "".join(path.read_text() for path in Path(__file__).parents[2].glob("native/lib/Transforms/*Ptoas*.cpp"))
-    assert set(re.findall(r'(?:has\("|"since:|"before:)([\w-]+)"', sources)) == CHANGES.keys() - {"no-tilelang"}
+    named = re.findall(r'(?:has\("|Adaptation::\w+, "|"since:|"before:)([\w-]+)"', sources)
+    assert set(named) == CHANGES.keys() - {"no-tilelang"}
