@@ -51,7 +51,7 @@ vpto_add_library(VptoChecks
     Checks/CheckUninitializedReads.cpp
     Checks/CheckVectorOps.cpp
     Checks/CubeFootprint.cpp
-  Checks/Reachability.cpp
+    Checks/Reachability.cpp
   LINK VptoAnalysis MLIRAnalysis MLIRPass)
 
 vpto_add_library(VptoSyncChecks

@@ -113,8 +113,7 @@ def names_in(target: ast.expr) -> Iterator[ast.Name]:
 
 def contains(outer: Located, inner: Located) -> bool:
     """Whether one node's text includes another's. Both must be in the same function."""
-    first, second = span_of(outer, ""), span_of(inner, "")
-    return first[1:3] <= second[1:3] and second[3:] <= first[3:]
+    return span_of(outer, "").contains(span_of(inner, ""))
 
 
 def root_name(node: ast.expr) -> str | None:

@@ -21,6 +21,9 @@ class Span(NamedTuple):
     end_line: int
     end_column: int
 
+    def contains(self, other: "Span") -> bool:
+        return self.anchor == other.anchor and self[1:3] <= other[1:3] and other[3:] <= self[3:]
+
 
 def span_of(node: Located, anchor: str) -> Span:
     return Span(anchor, node.lineno, node.col_offset, node.end_lineno or node.lineno, node.end_col_offset or 0)

@@ -137,7 +137,7 @@ class Evaluator(StmtEvaluator):
         result = self.cause_in(callee, *given).aliasing(callee, *given)
         if name and "(" not in name:
             here = self.explain(f"`{name}` is called here, and its result is known only when the file runs").notes
-            earlier = [note for note in result.notes if not any(_contains(it.span, note.span) for it in here)]
+            earlier = [note for note in result.notes if not any(it.span.contains(note.span) for it in here)]
             result = Unknown((*here, *earlier), result.aliases, (), f"{name}()")
         is_decorator = self.call_site is not None and self.call_site[0] is None
         if WRAPPING_FUNCTIONS.fullmatch(name.removesuffix("()") if is_decorator else name):
@@ -280,10 +280,6 @@ class Evaluator(StmtEvaluator):
 
 def _after_syntax_error(function: FunctionValue) -> Unknown:
     return Unknown((RelatedInfo("this function has a syntax error", function.span),))
-
-
-def _contains(outer: Span, inner: Span) -> bool:
-    return outer.anchor == inner.anchor and outer[1:3] <= inner[1:3] and inner[3:] <= outer[3:]
 
 
 def _is_immutable(value: object, atoms: frozenset[object], depth: int = 3) -> bool:

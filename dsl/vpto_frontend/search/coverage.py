@@ -158,7 +158,7 @@ class CoverageSearch:
 
     def _cover_arm(self, arm: BranchArm, branch: StaticBranch) -> Steps[None]:
         """An arm may be meant for only some signatures, so others are tried if the first has an error in it."""
-        starts = _first_of_each_signature(run for run in self._best_runs() if (arm[0], branch.taken) in run.arms)
+        starts = _limit_per_signature(run for run in self._best_runs() if (arm[0], branch.taken) in run.arms)
         failed: list[DeclaredSignature] = []
         while starts:
             operands_passed = max(run.deciding_operand(branch)[0] for run in starts)
@@ -217,7 +217,7 @@ class CoverageSearch:
         return any(_other_arm(each) not in taken and self._condition_inputs(run, each)[1] for each in branches)
 
 
-def _first_of_each_signature(runs: Iterable[InstanceRun]) -> list[InstanceRun]:
+def _limit_per_signature(runs: Iterable[InstanceRun]) -> list[InstanceRun]:
     seen: Counter[DeclaredSignature] = Counter()
     chosen = []
     for run in runs:

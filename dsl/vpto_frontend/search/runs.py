@@ -30,15 +30,11 @@ def arm_of(branch: StaticBranch) -> BranchArm:
     return span_of(branch.node, branch.source.anchor), branch.taken
 
 
-def _contains(outer: Span, inner: Span) -> bool:
-    return outer.anchor == inner.anchor and outer[1:3] <= inner[1:3] and inner[3:] <= outer[3:]
-
-
 def span_within(source: FunctionSource, diagnostic: Diagnostic) -> Span | None:
     """Return the diagnostic's span if it is in this function, or else the span of the call that leads to it."""
     function = span_of(source.node, source.anchor)
     spans = (diagnostic.span, *(related.span for related in reversed(diagnostic.related)))
-    return next((span for span in spans if _contains(function, span)), None)
+    return next((span for span in spans if function.contains(span)), None)
 
 
 class InstanceRun:
@@ -85,7 +81,7 @@ class InstanceRun:
         """Whether reaching the diagnostic depends on a compile-time branch that this run could not resolve."""
         spans = (diagnostic.span, self._span_in_kernel(diagnostic))
         branches = self._unresolved_branches
-        return any(_contains(region, span) and not _contains(test, span) for region, test in branches for span in spans)
+        return any(region.contains(span) and not test.contains(span) for region, test in branches for span in spans)
 
     def progress(self, diagnostic: Diagnostic) -> CompileProgress:
         """Order diagnostics by stage, position in the kernel, position in a procedure, and checks of the call passed.
@@ -104,14 +100,14 @@ class InstanceRun:
     def call_at(self, diagnostic: Diagnostic) -> ResolvedCall | None:
         """Return the innermost op call around a diagnostic. Only the native passes underline a whole call."""
         span, native = diagnostic.span, self.is_native(diagnostic)
-        calls = (each for each in self.info.resolved_calls if _contains(each.call.span, span))
+        calls = (each for each in self.info.resolved_calls if each.call.span.contains(span))
         return next((each for each in calls if native or each.call.span != span), None)
 
     def expression_at(self, diagnostic: Diagnostic) -> tuple[FunctionSource, ast.expr] | None:
         """Return the outermost expression around a diagnostic."""
         # An expression is recorded after its subexpressions.
         for source, node, _ in reversed(self.info.expressions):
-            if isinstance(node, ast.expr) and _contains(span_of(node, source.anchor), diagnostic.span):
+            if isinstance(node, ast.expr) and span_of(node, source.anchor).contains(diagnostic.span):
                 return source, node
         return None
 
@@ -140,7 +136,7 @@ class InstanceRun:
 
     def reaches(self, span: Span, *, native: bool) -> bool:
         """Whether the run checked this span. The native passes do not check code that a guessed shape makes dead."""
-        if (span.anchor, span.line) not in self._lines or any(_contains(arm, span) for arm in self._skipped_arms):
+        if (span.anchor, span.line) not in self._lines or any(arm.contains(span) for arm in self._skipped_arms):
             return False
         return not (native and self.compiled.has_ir) or self.compiled.survives_lowering(span)
 
@@ -166,7 +162,7 @@ class InstanceRun:
         """An error inside an argument precedes the call's own checks, which an unknown argument always passes."""
         expressions = (each for each in self.info.expressions if each.operand is UNKNOWN)
         unknowns = (span_of(node, source.anchor) for source, node, _ in expressions if node is not resolved.node)
-        return any(_contains(resolved.call.span, unknown) and _contains(unknown, span) for unknown in unknowns)
+        return any(resolved.call.span.contains(unknown) and unknown.contains(span) for unknown in unknowns)
 
     @cached_property
     def _unresolved_branches(self) -> list[tuple[Span, Span]]:

@@ -15,7 +15,7 @@ from vpto_frontend.search import format_instance
 from vpto_lowering.targets.identifiers import is_symbol, to_symbol
 from vpto_lowering.targets.symbols import ExportedInstance, assign_symbols
 from vpto_lsp.cli import CommandError, InputError
-from vpto_lsp.cli.files import existing_path, python_files
+from vpto_lsp.cli.files import existing_path, source_files
 from vpto_lsp.cli.kernel_options import KernelInstance, print_diagnostics, select_kernels
 from vpto_lsp.workspace.builds import file_stem
 from vpto_lsp.workspace.compilation import Compilation
@@ -60,7 +60,7 @@ def _plan(options: argparse.Namespace) -> BuildPlan:
     if others or Path(existing_path(first)).is_dir():
         if options.instance is not None:
             raise CommandError("--instance needs a single file")
-        workspace, paths = Workspace(), python_files(options.paths)
+        workspace, paths = Workspace(), source_files(options.paths)
         candidates = [kernel for path in paths for kernel in workspace.kernels(path, in_uncalled_function=False)]
         kernels = [kernel for kernel in candidates if options.kernel in (None, kernel.name, kernel.definition.name)]
         for path in paths:

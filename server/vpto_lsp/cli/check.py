@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from vpto_lsp.cli import text
 from vpto_lsp.cli.check_driver import CheckResult, available_cores, check_files
-from vpto_lsp.cli.files import existing_path, python_files
+from vpto_lsp.cli.files import existing_path, source_files
 from vpto_lsp.cli.formats import FORMATS
 from vpto_lsp.cli.snippets import DiagnosticWithSource
-from vpto_lsp.workspace.ir_files import IR_SUFFIXES, is_ir_file, is_other_dialect, read_lines
+from vpto_lsp.workspace.ir_files import IR_SUFFIXES, is_other_dialect, read_lines
 
 _ERASE_LINE = "\r\x1b[K"
 
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     named = set(map(existing_path, options.paths))
-    paths = [path for path in python_files(options.paths, *IR_SUFFIXES) if path in named or not _is_other_mlir(path)]
+    paths = [path for path in source_files(options.paths, *IR_SUFFIXES) if path in named or not _is_other_mlir(path)]
     results = list(_with_progress(check_files(paths, options.jobs or available_cores()), len(paths)))
     # An error in a shared procedure is reported by every file that calls it.
     unique = {(each.diagnostic.location, each.diagnostic.code): each for result in results for each in result.reports}
@@ -49,7 +49,7 @@ def positive_int(argument: str) -> int:
 
 def _is_other_mlir(path: str) -> bool:
     with suppress(OSError):  # Checking the file reports it.
-        return is_ir_file(path) and is_other_dialect(path, read_lines(path))
+        return path.lower().endswith(".mlir") and is_other_dialect(path, read_lines(path))
     return False
 
 

@@ -25,7 +25,7 @@ def require_valid(settings: Settings) -> Settings:
     return settings
 
 
-def python_files(names: Iterable[str], *other_suffixes: str) -> list[str]:
+def source_files(names: Iterable[str], *other_suffixes: str) -> list[str]:
     """Return the source files under these paths, except those that the settings or .gitignore files exclude."""
     projects = SettingsCache()
     named = list(map(existing_path, names))

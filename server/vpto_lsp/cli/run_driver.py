@@ -17,6 +17,7 @@ from vpto_lsp.cli.files import existing_path
 from vpto_lsp.cli.kernel_options import KernelInstance, compile_kernel, print_diagnostics, select_one_kernel
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
 from vpto_lsp.cli.snippets import DiagnosticWithSource
+from vpto_lsp.workspace.ir_files import read_lines
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
 from vpto_native.pipeline import ParseError, UnknownOpError
 
@@ -78,21 +79,19 @@ def _run_ir(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> 
     if options.instance:
         raise CommandError("--instance is for a kernel in Python; a file of VPTO is one instance already")
     path = existing_path(options.file)
-    source = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    lines = read_lines(path)
     try:
-        run = simulator.run_module(source, arrays, settings, entry=options.kernel)
+        run = simulator.run_module("\n".join(lines), arrays, settings, entry=options.kernel)
     except UnknownOpError as error:
         line = simulator.translate(error.diagnostics[0]).span.line
         raise CommandError(text.printable(f"{options.file}:{line}: `{error.op}` is not simulated")) from None
     except ParseError as error:
-        _report_in_ir(map(simulator.translate, error.diagnostics), path, source)
+        _report_in_ir(map(simulator.translate, error.diagnostics), path, lines)
         raise InputError from None
-    return run, _report_in_ir(run.diagnostics, path, source)
+    return run, _report_in_ir(run.diagnostics, path, lines)
 
 
-def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, source: str) -> list[FileDiagnostic]:
-    lines = source.split("\n")
-
+def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, lines: list[str]) -> list[FileDiagnostic]:
     def locate(span: Span) -> Location:
         """Return the location from the start of an op to the end of its line."""
         line = min(max(span.line, 1), len(lines)) - 1

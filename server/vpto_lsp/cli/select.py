@@ -4,7 +4,7 @@ import argparse
 import json
 
 from vpto_lsp.cli import CommandError
-from vpto_lsp.cli.files import python_files
+from vpto_lsp.cli.files import source_files
 from vpto_lsp.cli.text import printable, short_path
 from vpto_lsp.ide.features.kernel_selection import OPERAND_SYNTAX, explain_selection
 from vpto_lsp.ide.model import RequestError
@@ -25,7 +25,7 @@ def run(options: argparse.Namespace) -> int:
     except (ValueError, RecursionError) as error:
         raise CommandError(f"--context-attrs is not JSON: {error}") from None
     try:
-        found = explain_selection(Workspace(), python_files([options.path]), options.op, options.operands, attributes)
+        found = explain_selection(Workspace(), source_files([options.path]), options.op, options.operands, attributes)
     except RequestError as error:
         raise CommandError(printable(str(error))) from None
     rows = [
