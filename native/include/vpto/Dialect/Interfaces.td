@@ -35,6 +35,15 @@ def BoundedOperandsOpInterface : PTO_Interface<"BoundedOperandsOpInterface"> {
 }
 def HasBoundedOperands : DeclareOpInterfaceMethods<BoundedOperandsOpInterface>;
 
+def NamedOperandsOpInterface : PTO_Interface<"NamedOperandsOpInterface"> {
+  let description = "Gives code that does not know an op's class its operands by their ODS names.";
+  let methods = [
+    InterfaceMethod<"Return the names, separated by commas.", "::llvm::StringRef", "getOperandNames">,
+    InterfaceMethod<"Return the values of one name.", "::mlir::OperandRange", "getOperandGroup",
+                    (ins "unsigned":$index), "return $_op.getODSOperands(index);">];
+}
+def HasNamedOperands : DeclareOpInterfaceMethods<NamedOperandsOpInterface>;
+
 class OperandGetter<string name> : InterfaceMethod<"", "::mlir::Value", "get" # name>;
 class ModeGetter<string name, string enum>
     : InterfaceMethod<"", "std::optional<::mlir::pto::" # enum # ">", "get" # name>;

@@ -109,9 +109,12 @@ class PTO_Op<string mnemonic, string doc, list<Trait> opTraits, dag inputs, dag 
   let hasVerifier = !not(!empty(rules));
 
   list<Range> ranges = [];
-  let traits = !listconcat(opTraits, !if(!empty(ranges), []<Trait>, [HasBoundedOperands]));
+  let traits = !listconcat(opTraits, [HasNamedOperands], !if(!empty(ranges), []<Trait>, [HasBoundedOperands]));
 
-  let extraClassDefinition = !if(!empty(rules), "",
+  let extraClassDefinition =
+    "::llvm::StringRef $cppClass::getOperandNames() { return \"" #
+      !interleave(NamesIn<inputs>.operands, ",") # "\"; }" #
+    !if(!empty(rules), "",
       "::llvm::LogicalResult $cppClass::verify() { return ::llvm::success(" #
       !interleave(!foreach(rule, rules, "succeeded(" # rule.call # ")"), " && ") # "); }") #
     !if(!empty(ranges), "",
