@@ -11,8 +11,6 @@
 #include <optional>
 #include <string_view>
 
-#define VPTO_EXPORT __attribute__((visibility("default")))
-
 namespace vpto {
 
 //===- Bridge.cpp ---------------------------------------------------------===//

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#define VPTO_EXPORT __attribute__((visibility("default")))
+
 namespace vpto {
 
 struct SourceRange {

@@ -1,0 +1,7 @@
+#include "Table.h"
+
+namespace vpto::sim {
+
+void addDmaOps(OpTable &table) {}
+
+} // namespace vpto::sim

@@ -1,0 +1,7 @@
+#include "Table.h"
+
+namespace vpto::sim {
+
+void addLoadOps(OpTable &table) {}
+
+} // namespace vpto::sim

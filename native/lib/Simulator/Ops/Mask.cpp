@@ -1,0 +1,7 @@
+#include "Table.h"
+
+namespace vpto::sim {
+
+void addMaskOps(OpTable &table) {}
+
+} // namespace vpto::sim

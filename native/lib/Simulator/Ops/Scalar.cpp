@@ -1,0 +1,7 @@
+#include "Table.h"
+
+namespace vpto::sim {
+
+void addScalarOps(OpTable &table) {}
+
+} // namespace vpto::sim

@@ -1,0 +1,7 @@
+#include "Table.h"
+
+namespace vpto::sim {
+
+void addUnalignedOps(OpTable &table) {}
+
+} // namespace vpto::sim
