@@ -22,7 +22,8 @@ declare_mlir_python_sources(VptoPython
     pipeline/_mlir_messages.py
     pipeline/_text.py
     profiles.py
-    py.typed)
+    py.typed
+    simulation.py)
 
 vpto_defer_numpy(VptoPython)
 

@@ -1,5 +1,5 @@
-from collections.abc import Mapping, Sequence
-from typing import Final, Literal, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Final, Literal, TypeAlias
 
 from vpto_native import ir
 
@@ -29,6 +29,25 @@ def lower(
 def render(module: ir.Module, generic: bool, verified: bool, /) -> tuple[str, list[_Ranges]]: ...
 def source_ranges(location: ir.Location, /) -> _Ranges: ...
 def enum_attr(mnemonic: str, keyword: str, context: ir.Context) -> ir.Attribute: ...
+
+class DecodedKernel: ...
+
+def decode_kernel(
+    function: ir.Operation, vector_function: ir.Operation | None, from_ptoas: bool, /
+) -> tuple[DecodedKernel, list[tuple[str, _Ranges, bool]], list[tuple[bool, bool]]]: ...
+def simulated_ops() -> list[str]: ...
+
+class Simulation:
+    def __init__(
+        self,
+        kernel: DecodedKernel,
+        arrays: Sequence[tuple[str, Any, Any]],
+        arguments: Sequence[tuple[int, int | None, bytes]],
+        options: tuple[int, int | None, int, bool, int],
+        /,
+    ) -> None: ...
+    def resume(self, seconds: float, hook: Callable[[Any, str], bool] | None, /) -> tuple[bool, int, int]: ...
+    def outcome(self) -> tuple[Any, ...]: ...
 
 class _Singleton(ir.Type):
     @staticmethod
