@@ -60,6 +60,15 @@ struct BFloat16 {
 
 enum class Rounding { NearestEven, NearestAway, Floor, Ceiling, Truncate, Odd };
 
+/// The encoding of a float type with a sign, a biased exponent and a fraction. A *code* is the bits without the sign.
+struct FloatFormat {
+  int width, fractionBits, minExponent;
+  /// What overflow and NaN give. A type without infinity has its NaN there, and one without either has a number.
+  uint32_t largestCode, infinityCode, nanCode;
+};
+/// Returns null for f64, `f8e8m0`, `hif8` and the integers. For a pair, it describes one of the two.
+const FloatFormat *getFormat(Element element);
+
 /// Rounds to an integer.
 double roundToIntegral(double value, Rounding rounding);
 /// Rounds to the precision of a float type, ignoring overflow.
