@@ -92,7 +92,7 @@ from tilelang_dsl._comparison import run_backend_validation_suite as run_backend
 from tilelang_dsl._comparison import print_comparison_summary as print_comparison_summary
 from vpto_frontend.diagnostics import TileLangFrontendError as TileLangFrontendError
 
-__all__ = ['AlignType', 'AllOf', 'AnyFloat', 'AnyInt', 'AnyMask', 'AnyOf', 'AnyType', 'BLayout', 'BackendComparisonResult', 'BarrierType', 'BoundKernelParameter', 'CmpMode', 'CompactMode', 'DeinterleaveDist', 'EVENT', 'Event', 'FractalMode', 'InlineProcDescriptor', 'InterleaveDist', 'KernelRegistry', 'KernelSelectionCandidateMetadata', 'KernelSelectionReport', 'LoweringBackend', 'LoweringResult', 'MaskPattern', 'MaskType', 'MaterializedMLIRModule', 'MemorySpace', 'Not', 'OrderMode', 'PAT', 'PIPE', 'PadMode', 'PadValue', 'PartitionTensorView', 'Pipe', 'PointerType', 'PositionMode', 'PostUpdateMode', 'PredicateDist', 'PredicatePart', 'PybindBackend', 'SLayout', 'ScalarType', 'TensorView', 'TextBackend', 'Tile', 'TileConfig', 'TileLangFrontendError', 'TileSpecialization', 'TypeVar', 'TypeVariable', 'VKernelDescriptor', 'VLoadDist', 'VRegType', 'VStoreDist', 'VcvtPartMode', 'VcvtRoundMode', 'VcvtSatMode', 'VectorType', 'VerifyResult', 'ViewConfig', 'ViewLayout', 'WildcardType', 'align', 'bf16', 'broadcastable', 'bytewidth', 'check_mlir_bindings_available', 'check_pto_dialect_available', 'ckernel', 'compare_backends', 'constexpr', 'continuous_memory', 'elements_per_vreg', 'f16', 'f32', 'f4e1m2x2', 'f4e2m1x2', 'f8e4m3', 'f8e5m2', 'get_backend', 'get_lanes', 'get_op_attr', 'hif8', 'i1', 'i16', 'i32', 'i64', 'i8', 'inline_proc', 'k_dim_aligned_64', 'lower_with_backend', 'mask_b16', 'mask_b32', 'mask_b8', 'print_comparison_summary', 'print_environment_help', 'ptr', 'requires_ub_memory', 'run_backend_validation_suite', 'select_kernel', 'si16', 'si32', 'si64', 'si8', 'static_shape', 'tensor_rank', 'ui16', 'ui32', 'ui64', 'ui8', 'vector', 'verify_environment', 'vkernel', 'vreg']
+__all__ = ['AlignType', 'AllOf', 'AnyFloat', 'AnyInt', 'AnyMask', 'AnyOf', 'AnyType', 'BLayout', 'BackendComparisonResult', 'BarrierType', 'BoundKernelParameter', 'CmpMode', 'CompactMode', 'DeinterleaveDist', 'EVENT', 'Event', 'FractalMode', 'InlineProcDescriptor', 'InterleaveDist', 'KernelRegistry', 'KernelSelectionCandidateMetadata', 'KernelSelectionReport', 'LoweringBackend', 'LoweringResult', 'MaskPattern', 'MaskType', 'MaterializedMLIRModule', 'MemorySpace', 'Not', 'OrderMode', 'PAT', 'PIPE', 'PadMode', 'PadValue', 'PartitionTensorView', 'Pipe', 'PointerType', 'PositionMode', 'PostUpdateMode', 'PredicateDist', 'PredicatePart', 'PybindBackend', 'SLayout', 'ScalarType', 'TensorView', 'TextBackend', 'Tile', 'TileConfig', 'TileLangFrontendError', 'TileSpecialization', 'TypeVar', 'TypeVariable', 'VKernelDescriptor', 'VLoadDist', 'VRegType', 'VStoreDist', 'VcvtPartMode', 'VcvtRoundMode', 'VcvtSatMode', 'VectorType', 'VerifyResult', 'ViewConfig', 'ViewLayout', 'WildcardType', 'align', 'bf16', 'broadcastable', 'bytewidth', 'check_mlir_bindings_available', 'check_pto_dialect_available', 'ckernel', 'compare_backends', 'constexpr', 'continuous_memory', 'elements_per_vreg', 'f16', 'f32', 'f4e1m2x2', 'f4e2m1x2', 'f8e4m3', 'f8e5m2', 'get_backend', 'get_lanes', 'get_op_attr', 'hif8', 'i1', 'i16', 'i32', 'i64', 'i8', 'inline_proc', 'k_dim_aligned_64', 'lower_with_backend', 'mask_b16', 'mask_b32', 'mask_b8', 'mkernel', 'print_comparison_summary', 'print_environment_help', 'ptr', 'requires_ub_memory', 'run_backend_validation_suite', 'select_kernel', 'si16', 'si32', 'si64', 'si8', 'static_shape', 'tensor_rank', 'ui16', 'ui32', 'ui64', 'ui8', 'vector', 'verify_environment', 'vkernel', 'vreg']
 i1 = _v.Scalar
 i8 = _v.Scalar
 si8 = _v.Scalar
@@ -134,6 +134,12 @@ def ckernel(py_fn: None = None, *, target: str = 'a5', op: str | None = None, op
 @overload
 def ckernel(py_fn: PyFunction, *, target: str = 'a5', op: str | None = None, ops: Sequence[str] | None = None, templates: Templates | None = None, dtypes: Sequence[Sequence[object]] | None = None, name: str | None = None, constraints: Sequence[PyFunction] = (), priority: int = 0) -> VKernelDescriptor:
     """Declare a kernel for the cube unit, and add it to the default registry."""
+@overload
+def mkernel(py_fn: None = None, *, target: str = 'a5', op: str | None = None, ops: Sequence[str] | None = None, templates: Templates | None = None, dtypes: Sequence[Sequence[object]] | None = None, name: str | None = None, verify: bool = True, advanced: bool = False, constraints: Sequence[PyFunction] = (), priority: int = 0) -> Callable[[PyFunction], VKernelDescriptor]:
+    """Declare a mixed kernel, for a cube core and its two vector cores, and add it to the default registry."""
+@overload
+def mkernel(py_fn: PyFunction, *, target: str = 'a5', op: str | None = None, ops: Sequence[str] | None = None, templates: Templates | None = None, dtypes: Sequence[Sequence[object]] | None = None, name: str | None = None, verify: bool = True, advanced: bool = False, constraints: Sequence[PyFunction] = (), priority: int = 0) -> VKernelDescriptor:
+    """Declare a mixed kernel, for a cube core and its two vector cores, and add it to the default registry."""
 class Tile(_v.TileBase):
     """A buffer in on-chip memory. As a parameter, it takes its shape from the instance."""
     def __init__(self, shape: Sequence[_v.Index], dtype: ScalarType, memory_space: MemorySpace, *, valid_shape: Sequence[_v.Index] | None = ..., blayout: BLayout | None = ..., slayout: SLayout | None = ..., fractal_size: _v.Index | None = ..., pad_value: PadValue | None = ..., compact_mode: CompactMode | None = ..., addr: _v.Index | None = ...) -> None:
@@ -145,6 +151,8 @@ def vecscope() -> AbstractContextManager[None]:
     """In a `with` statement: one launch of the vector unit. Its values are local to it."""
 def strict_vecscope(*captures: object) -> AbstractContextManager[Any]:
     """In a `with` statement: a vector scope that can use only the values that it captures."""
+def section(unit: str) -> AbstractContextManager[None]:
+    """In a `with` statement: the code that only the cube core, or only its two vector cores, run."""
 @overload
 def make_mask(element_type: ScalarType, value: MaskPattern) -> _v.Mask:
     """A mask for lanes of a type: either a fixed pattern, or a tail mask together with the remaining count."""
@@ -599,28 +607,28 @@ def rls_buf(pipe: Pipe | str, buf_id: _v.Index, mode: _v.Index = ...) -> None:
     """Release a numbered buffer once a pipe has finished using it."""
 @overload
 def set_intra_block(pipe: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
-    """Signal the block's other core."""
+    """Signal another core of the block once a pipe has finished its earlier ops. The cube core addresses the first vector core at `event`, and the second at `event + 16`."""
 @overload
 def set_intra_block(pipe: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
-    """Signal the block's other core."""
+    """Signal another core of the block once a pipe has finished its earlier ops. The cube core addresses the first vector core at `event`, and the second at `event + 16`."""
 @overload
 def set_intra_block(block_id: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
-    """Signal the block's other core."""
+    """Signal another core of the block once a pipe has finished its earlier ops. The cube core addresses the first vector core at `event`, and the second at `event + 16`."""
 @overload
 def set_intra_block(block_id: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
-    """Signal the block's other core."""
+    """Signal another core of the block once a pipe has finished its earlier ops. The cube core addresses the first vector core at `event`, and the second at `event + 16`."""
 @overload
 def wait_intra_core(pipe: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
-    """Block a pipe until the block's other core signals."""
+    """Block a pipe until another core of the block signals. The cube core addresses the first vector core at `event`, and the second at `event + 16`."""
 @overload
 def wait_intra_core(pipe: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
-    """Block a pipe until the block's other core signals."""
+    """Block a pipe until another core of the block signals. The cube core addresses the first vector core at `event`, and the second at `event + 16`."""
 @overload
 def wait_intra_core(block_id: Pipe | str | _v.Index, event: Event | str | _v.Index) -> None:
-    """Block a pipe until the block's other core signals."""
+    """Block a pipe until another core of the block signals. The cube core addresses the first vector core at `event`, and the second at `event + 16`."""
 @overload
 def wait_intra_core(block_id: Pipe | str | _v.Index, event_id: Event | str | _v.Index) -> None:
-    """Block a pipe until the block's other core signals."""
+    """Block a pipe until another core of the block signals. The cube core addresses the first vector core at `event`, and the second at `event + 16`."""
 def get_block_idx() -> _v.Scalar:
     """The number of this block."""
 def get_block_num() -> _v.Scalar:

@@ -1,4 +1,4 @@
-"""`vkernel`, `ckernel` and `inline_proc`. They raise for every error that can be found without an instance."""
+"""The kernel decorators and `inline_proc`. They raise for every error that can be found without an instance."""
 
 from __future__ import annotations
 
@@ -50,6 +50,24 @@ def ckernel(
 ) -> Any:
     """Declare a kernel for the cube unit, and add it to the default registry."""
     return _kernel("cube", **locals())
+
+
+def mkernel(
+    py_fn: PyFunction | None = None,
+    *,
+    target: str = "a5",
+    op: str | None = None,
+    ops: Sequence[str] | None = None,
+    templates: Templates | None = None,
+    dtypes: Sequence[Sequence[object]] | None = None,
+    name: str | None = None,
+    verify: bool = True,
+    advanced: bool = False,
+    constraints: Sequence[PyFunction] = (),
+    priority: int = 0,
+) -> Any:
+    """Declare a mixed kernel, for a cube core and its two vector cores, and add it to the default registry."""
+    return _kernel("mixed", **locals())
 
 
 def _kernel(unit: Unit, py_fn: PyFunction | None, **arguments: object) -> object:

@@ -3,7 +3,7 @@
 EXPORTS = {
     name: f"tilelang_dsl.{module}"
     for module, names in {
-        "_decorators": "vkernel ckernel inline_proc",
+        "_decorators": "vkernel ckernel mkernel inline_proc",
         "_descriptors": "VKernelDescriptor BoundKernelParameter",
         "_procedures": "InlineProcDescriptor",
         "_selection": "KernelRegistry select_kernel",

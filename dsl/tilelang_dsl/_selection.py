@@ -22,7 +22,7 @@ class KernelRegistry:
 
     def register(self, descriptor: VKernelDescriptor) -> VKernelDescriptor:
         if not isinstance(descriptor, VKernelDescriptor):
-            raise TypeError(f"expected a function under `vkernel` or `ckernel`, found {descriptor!r}")
+            raise TypeError(f"expected a function under `vkernel`, `ckernel` or `mkernel`, found {descriptor!r}")
         self._descriptors.append(descriptor)
         return descriptor
 

@@ -31,7 +31,12 @@ _CLASSES = {ScalarType: "Scalar", WildcardType: "AnyScalar", MaskType: "Mask", A
 # These have more attributes in a kernel than their real classes do.
 _REDECLARED = ("TensorView", "PartitionTensorView", "PadValue")
 # The return types of the ops whose definitions declare no result.
-_RESULTS = {"tpl": "Any", "vecscope": "AbstractContextManager[None]", "strict_vecscope": "AbstractContextManager[Any]"}
+_RESULTS = {
+    "tpl": "Any",
+    "vecscope": "AbstractContextManager[None]",
+    "section": "AbstractContextManager[None]",
+    "strict_vecscope": "AbstractContextManager[Any]",
+}
 
 
 def _union(*types: str) -> str:
@@ -88,13 +93,13 @@ def stub() -> str:
         value = getattr(tilelang_dsl, name)
         if cls := _CLASSES.get(MaskType if name == "AnyMask" else type(value)):
             aliases.append(f"{name} = _v.{cls}")
-        elif name not in ("vkernel", "ckernel", "Tile", "TypeVar"):
+        elif name not in ("vkernel", "ckernel", "mkernel", "Tile", "TypeVar"):
             imports.append(f"from {'tilelang_dsl._values' if name in _REDECLARED else module} import {name} as {name}")
     return "\n".join([_HEAD, *imports, "", f"__all__ = {sorted(tilelang_dsl.__all__)}", *aliases, *definitions, ""])
 
 
 def _decorators() -> Iterator[str]:
-    for decorator in (tilelang_dsl.vkernel, tilelang_dsl.ckernel):
+    for decorator in (tilelang_dsl.vkernel, tilelang_dsl.ckernel, tilelang_dsl.mkernel):
         _, *keywords = inspect.signature(decorator).parameters.values()
         rest = ", ".join(f"{each.name}: {each.annotation} = {each.default!r}" for each in keywords)
         for first, result in (

@@ -80,6 +80,7 @@ vpto_add_library(VptoTransforms
     Transforms/Inline.cpp
     Transforms/LegalizeForPtoas.cpp
     Transforms/LowerBuffers.cpp
+    Transforms/MergeSections.cpp
     Transforms/Pipeline.cpp
     Transforms/PlaceSlopeTables.cpp
     Transforms/PtoasUtils.cpp

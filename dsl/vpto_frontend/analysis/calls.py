@@ -21,7 +21,7 @@ from vpto_frontend.ops import ANYTHING, METHODS, OPS, Op, Param
 from vpto_frontend.prelude import VALUES
 
 _ONE_VALUE = (Param("value", ANYTHING),)
-_REQUIRED_STATEMENT = {"vecscope": "a `with`", "strict_vecscope": "a `with`", "range": "a `for`"}
+_REQUIRED_STATEMENT = {"vecscope": "a `with`", "strict_vecscope": "a `with`", "section": "a `with`", "range": "a `for`"}
 # Some ops are also real functions and classes, which work outside a kernel too.
 _OPS_BY_VALUE = {id(VALUES[name]): op for name, op in OPS.items() if name in VALUES}
 

@@ -22,8 +22,9 @@ from vpto_frontend.analysis.parameters import parameter_operands
 from vpto_frontend.analysis.precheck import scan
 from vpto_frontend.analysis.procedures import analyse_body, functions_of
 from vpto_frontend.analysis.results import SemanticInfo, SemanticKernel
+from vpto_frontend.analysis.sections import inside
 from vpto_frontend.analysis.summary import parameters_of, summarize
-from vpto_frontend.definitions import Instance, KernelDefinition, Procedure
+from vpto_frontend.definitions import UNKNOWN, Instance, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_frontend.hir import Function, Operand, Region, is_concrete
 from vpto_frontend.limits import INLINE_DEPTH, REGION_DEPTH
@@ -87,8 +88,9 @@ def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | N
     body, source, diagnostics = None, analysis.root.source, analysis.info.diagnostics
     try:
         body = _analyse_within_limits(analysis, arguments)
-        for statement in summarize(source).unreachable:
-            scan(Frame(analysis, source), statement)
+        with inside(Frame(analysis, source), UNKNOWN):
+            for statement in summarize(source).unreachable:
+                scan(Frame(analysis, source), statement)
     except AnalysisAborted as aborted:
         diagnostics.append(aborted.diagnostic)
     except RecursionError:

@@ -4,12 +4,12 @@ import ast
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from vpto_frontend.analysis.results import ExprInfo, SemanticInfo
 from vpto_frontend.analysis.summary import summarize
 from vpto_frontend.analysis.unsupported import unsupported
-from vpto_frontend.definitions import UNKNOWN, FunctionSource, Instance, KernelDefinition, Procedure
+from vpto_frontend.definitions import UNKNOWN, Absent, FunctionSource, Instance, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, Fix, Located, RelatedInfo, Span
 from vpto_frontend.hir import Emitter, Function, Node, Operand, SemanticError, Value
 from vpto_frontend.limits import ANALYSIS_STEPS, REGION_DEPTH, Limit
@@ -31,6 +31,7 @@ class Binding(NamedTuple):
 
 
 Locals = dict[str, Binding]
+SectionUnit = Literal["cube", "vector", Absent.UNKNOWN]
 # Hidden locals: the function's return value, and inside a loop, whether it has already returned.
 RESULT, RETURNED = "return value", "has returned"
 
@@ -74,6 +75,8 @@ class Analysis:
         self.emitter = Emitter(partial(_record, self.info.diagnostics, self.calls))
         self.steps = 0
         self.depth = 0
+        # The section of a mixed kernel that encloses the current statement, or the call that leads to it.
+        self.section: SectionUnit | None = None
         # Set for a second attempt, after nested branches have exceeded a limit.
         self.flattens_branches = False
         # Expressions to analyse in place of others, to try out a quick fix.

@@ -11,7 +11,8 @@ from vpto_frontend.analysis.macros import CallHost
 from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.analysis.results import MaskMismatch, ResolvedCall
 from vpto_frontend.analysis.tuples import expand_extents
-from vpto_frontend.definitions import DECORATORS, UNKNOWN
+from vpto_frontend.analysis.units import wrong_unit
+from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, Severity, join_words
 from vpto_frontend.hir import Extents, Operand, SemanticError, Value, bounds, is_fully_known
 from vpto_frontend.language import MaskType
@@ -22,14 +23,13 @@ _CORE_NUMBERS = frozenset({"get_block_idx", "get_block_num", "get_subblock_idx",
 
 
 def check_placement(frame: Frame, op: Op, node: ast.Call) -> bool:
-    """Report an op that this kind of kernel may not call. Returns whether to go on checking the call."""
+    """Report an op that this kernel or section may not call. Returns whether to go on checking the call."""
     definition = frame.analysis.definition
+    if not frame.expanded_at and (message := wrong_unit(frame.analysis, op)):
+        frame.error("wrong-unit", message, node.func)
+        return False
     if definition is None or frame.expanded_at:
         return True
-    if op.unit and op.unit != definition.unit:
-        message = f"`{op.name}` belongs in a {op.unit} kernel (`@pto.{DECORATORS[op.unit]}`)"
-        frame.error("wrong-unit", f"{message}, and this is a {definition.unit} kernel", node.func)
-        return False
     if op.advanced and definition.advanced is False and definition.unit == "vector" and not frame.analysis.calls:
         # Upstream accepts this inside another call or a condition, and such kernels must keep working.
         severity: Severity = "warning" if frame.enclosed else "error"

@@ -10,9 +10,10 @@ from vpto_frontend.analysis.names import lookup_nonlocal
 from vpto_frontend.analysis.op_calls import check_placement
 from vpto_frontend.analysis.procedures import bind_arguments
 from vpto_frontend.analysis.scopes import scope_call
+from vpto_frontend.analysis.sections import inside, literal_unit
 from vpto_frontend.analysis.summary import root_name
 from vpto_frontend.analysis.unsupported import unsupported
-from vpto_frontend.definitions import MISSING, Procedure
+from vpto_frontend.definitions import MISSING, UNKNOWN, Procedure
 from vpto_frontend.ops import METHODS, OPS
 
 
@@ -30,9 +31,8 @@ def scan(frame: Frame, node: ast.AST) -> None:
             is_range(frame, node)
         enclosed, inner = getattr(node.iter, "args", []), [*node.body, *node.orelse]
     elif isinstance(node, ast.With):
-        if not _is_unresolved(frame, node.items[0].context_expr):
-            scope_call(frame, node)
-        enclosed, inner = getattr(node.items[0].context_expr, "args", []), [*node.body]
+        _scan_with(frame, node)
+        enclosed = getattr(node.items[0].context_expr, "args", [])
     elif isinstance(node, ast.If | ast.IfExp):
         enclosed, inner = [node.test], [it for it in ast.iter_child_nodes(node) if it is not node.test]
     elif isinstance(node, ast.BoolOp):
@@ -47,6 +47,16 @@ def scan(frame: Frame, node: ast.AST) -> None:
     frame.enclosed -= 1
     for part in inner:
         scan(frame, part)
+
+
+def _scan_with(frame: Frame, node: ast.With) -> None:
+    opened = None if _is_unresolved(frame, node.items[0].context_expr) else scope_call(frame, node)
+    section = frame.analysis.section if opened else UNKNOWN
+    if opened and opened[1] == "section":
+        section = literal_unit(opened[0])
+    with inside(frame, section):
+        for statement in node.body:
+            scan(frame, statement)
 
 
 def _is_unresolved(frame: Frame, node: ast.expr) -> bool:

@@ -86,7 +86,7 @@ def _specialization(
     analysis: Analysis, procedure: Procedure, operands: Mapping[str, Operand], span: Span
 ) -> Specialization:
     arguments, emitter = tuple(operands.values()), analysis.emitter
-    signature = procedure, _specialization_key(arguments)
+    signature = procedure, analysis.section, _specialization_key(arguments)
     key = signature, tuple(map(hir.bounds.bounds_of, hir.values_in(arguments)))
     if cached := analysis.specializations.get(key):
         # Lowering inlines every call, so each one counts.

@@ -1,4 +1,4 @@
-"""`with pto.vecscope()` and `with pto.strict_vecscope(...)`."""
+"""`with` statements: `pto.vecscope()`, `pto.strict_vecscope(...)` and `pto.section(...)`."""
 
 import ast
 from collections.abc import Sequence
@@ -10,27 +10,35 @@ from vpto_frontend.analysis.fixes import append_argument, end_of
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
 from vpto_frontend.analysis.op_calls import check_placement
 from vpto_frontend.analysis.returns import skip_statement
+from vpto_frontend.analysis.sections import inside, section_unit
 from vpto_frontend.analysis.summary import names_in
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Edit, Fix, RelatedInfo, Span
 from vpto_frontend.hir import Constant, Node, Operand, Region, TileType, Value
 from vpto_frontend.ops import pointer_through_buffer
 
+_OPENERS = ("vecscope", "strict_vecscope", "section")
 
-def scope_call(frame: Frame, node: ast.With) -> tuple[ast.Call, bool] | None:
-    """The call that opens a vector scope, and whether the scope is strict. Any other `with` is reported."""
+
+def scope_call(frame: Frame, node: ast.With) -> tuple[ast.Call, str] | None:
+    """The call that opens a vector scope or a section, and the name of its op. Any other `with` is reported."""
     item = node.items[0]
     call = item.context_expr
     callee = frame.evaluate(call.func if isinstance(call, ast.Call) else call)
     op = op_of(callee)
     if callee is UNKNOWN:
         return None
-    if not isinstance(call, ast.Call) or op is None or not op.name.endswith("vecscope") or len(node.items) > 1:
-        message = "`with` opens one `pto.vecscope()` or `pto.strict_vecscope(...)`"
+    if not isinstance(call, ast.Call) or op is None or op.name not in _OPENERS or len(node.items) > 1:
+        message = "`with` opens one `pto.vecscope()`, `pto.strict_vecscope(...)` or `pto.section(...)`"
         frame.error("unsupported-syntax", message, node.items[-1].context_expr)
         return None
     strict, names = op.name == "strict_vecscope", _names(item)
-    if not check_placement(frame, op, call):
+    is_placed = check_placement(frame, op, call)
+    if op.name == "section":
+        if item.optional_vars:
+            frame.error("surplus-argument", "`section` binds no name", item.optional_vars)
+        return None if item.optional_vars else (call, op.name)
+    if not is_placed:
         return None
     if call.keywords or (not strict and (call.args or item.optional_vars)):
         takes = "its captures by position" if strict else "no arguments and binds no name"
@@ -40,7 +48,7 @@ def scope_call(frame: Frame, node: ast.With) -> tuple[ast.Call, bool] | None:
         message = f"each capture needs one name after `as`, found {len(call.args)} and {len(names)}"
         frame.error("unpacking", message, item.optional_vars or call)
         return None
-    return call, strict
+    return call, op.name
 
 
 def _names(item: ast.withitem) -> Sequence[ast.expr]:
@@ -51,29 +59,37 @@ def _names(item: ast.withitem) -> Sequence[ast.expr]:
 @statement(ast.With)
 def _with(frame: Frame, node: ast.With, rest: Sequence[ast.stmt]) -> bool:
     opened = scope_call(frame, node)
-    if opened is None:
+    unit = section_unit(frame, opened[0]) if opened and opened[1] == "section" else None
+    if unit is UNKNOWN and isinstance(frame.analysis.section, str):
+        # A nested section. Its ops would be reported again as part of the outer one.
+        return skip_statement(frame, node, rest)
+    if opened is None or unit is UNKNOWN:
         for target in filter(None, (item.optional_vars for item in node.items)):
             for name in names_in(target):
                 assign(frame, name, UNKNOWN)
-        return frame.run([*node.body, *rest])
-    (call, strict), span = opened, frame.span(opened[0])
+        with inside(frame, UNKNOWN):
+            return frame.run([*node.body, *rest])
+    call, strict, span = opened[0], opened[1] == "strict_vecscope", frame.span(opened[0])
     returns = node in frame.summary.returning
     if returns and (RETURNED in frame.locals or not all(map(_is_bare_return, rest))):
         message = "a `return` cannot leave a vector scope that has code after it; move the test out of the scope"
+        if unit:
+            message = "a `return` cannot leave a section that has code after it; put the rest of the section in an `if`"
         frame.error("unsupported-syntax", message, call)
         return skip_statement(frame, node, rest)
     captures: list[Value] = []
     parameters: list[Value] = []
-    operands = [_capture(frame, frame.evaluate_enclosed(it), captures, parameters) for it in call.args]
+    operands = [_capture(frame, frame.evaluate_enclosed(it), captures, parameters) for it in call.args if strict]
     inner = _isolated(frame, call, node.items[0]) if strict else dict(frame.locals)
     nodes: list[Node] = []
-    with frame.region(nodes, inner, node):
+    with frame.region(nodes, inner, node), inside(frame, unit or frame.analysis.section):
         for target, operand in zip(_names(node.items[0]), operands, strict=True):
             assign(frame, target, operand)
         has_returned = frame.run(node.body)
     body = Region(tuple(parameters), nodes)
-    frame.emitter.nodes.append(hir.VectorScope(span, tuple(captures) if strict else None, body))
-    _leave(frame, inner, span, strict=strict)
+    scope = hir.Section(span, unit, body) if unit else hir.VectorScope(span, tuple(captures) if strict else None, body)
+    frame.emitter.nodes.append(scope)
+    _leave(frame, inner, span, strict=strict, section=unit)
     if has_returned and isinstance(frame.locals[RESULT].operand, Unbound):
         result = frame.error("expired-value", "a value of this scope cannot be returned from it", call)
         frame.locals[RESULT] = Binding(result, span)
@@ -122,9 +138,13 @@ def _add_capture(frame: Frame, call: ast.Call, item: ast.withitem, name: str) ->
     return (Fix(f"Capture `{name}`", (append_argument(frame.source.anchor, call, name), naming)),)
 
 
-def _leave(frame: Frame, inner: Locals, span: Span, *, strict: bool) -> None:
+def _leave(frame: Frame, inner: Locals, span: Span, *, strict: bool, section: str | None) -> None:
     """A scope has no results, so only constants and values defined outside it remain valid after it."""
     outside = {value for binding in frame.locals.values() for value in hir.values_in(binding.operand)}
+    place, reason = "inside this scope", "ended with its vector scope; compute or load it again"
+    if section:
+        place = "inside this section"
+        reason = f"ended with its {section} section; to share it, make it before the sections and do not rebind it"
 
     def surviving(value: Value) -> Value:
         dtype, number = hir.scalar_type(value), hir.constant_value(value)
@@ -136,8 +156,8 @@ def _leave(frame: Frame, inner: Locals, span: Span, *, strict: bool) -> None:
         operand = binding.operand
         made_inside = [value.known for value in hir.values_in(operand) if value not in outside]
         if None in made_inside:
-            related = RelatedInfo(f"`{name}` is bound here", binding.typed_at), RelatedInfo("inside this scope", span)
-            operand = Unbound("expired-value", "ended with its vector scope; compute or load it again", related)
+            related = RelatedInfo(f"`{name}` is bound here", binding.typed_at), RelatedInfo(place, span)
+            operand = Unbound("expired-value", reason, related)
         elif UNKNOWN in made_inside:
             operand = UNKNOWN
         elif not isinstance(operand, Constant | Unbound):

@@ -1,4 +1,4 @@
-"""Checks the arguments of `vkernel`, `ckernel` and `inline_proc`, and builds the definition that they declare."""
+"""Checks the arguments of the kernel decorators and `inline_proc`, and builds the definition that they declare."""
 
 from vpto_frontend.decorators.declare import KEYWORDS, declare_kernel, declare_procedure
 from vpto_frontend.decorators.schemas import is_schema

@@ -28,10 +28,14 @@ _OPTIONAL = dict.fromkeys(("op", "ops", "dtypes", "templates", "name"))
 _SHARED = _OPTIONAL | {"target": TARGETS[0], "constraints": (), "priority": 0}
 _VECTOR_ONLY = {"advanced": False, "verify": True}
 # Each decorator's keywords, with their defaults.
-KEYWORDS: Mapping[Unit, Mapping[str, object]] = {"vector": _SHARED | _VECTOR_ONLY, "cube": _SHARED}
+KEYWORDS: Mapping[Unit, Mapping[str, object]] = {
+    "vector": _SHARED | _VECTOR_ONLY,
+    "cube": _SHARED,
+    "mixed": _SHARED | _VECTOR_ONLY,
+}
 
 # These are part of a kernel's syntax, so a template slot cannot name them.
-_NOT_IN_SLOTS = ("tpl", "vecscope", "strict_vecscope")
+_NOT_IN_SLOTS = ("tpl", "vecscope", "strict_vecscope", "section")
 
 _T = TypeVar("_T")
 _Values = Mapping[str, object]

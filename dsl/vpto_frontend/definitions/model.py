@@ -58,9 +58,9 @@ class Procedure:
     defaults: Mapping[str, object]
 
 
-Unit = Literal["vector", "cube"]
+Unit = Literal["vector", "cube", "mixed"]
 TARGETS = ("a5",)
-DECORATORS: Mapping[Unit, str] = {"vector": "vkernel", "cube": "ckernel"}
+DECORATORS: Mapping[Unit, str] = {"vector": "vkernel", "cube": "ckernel", "mixed": "mkernel"}
 
 ParameterKind = Literal["tile", "tensorview", "partition_tensor_view", "ptr", "vector", "mask", "scalar", "unknown"]
 OperandType = ScalarType | MaskType
@@ -76,7 +76,7 @@ class Parameter:
 
 @dataclass(frozen=True, eq=False)
 class KernelDefinition:
-    """A function under `@pto.vkernel` or `@pto.ckernel`. A field that is None was invalid or not evaluable."""
+    """A function under one of `DECORATORS`. A field that is None was invalid or not evaluable."""
 
     source: FunctionSource
     name: str

@@ -237,7 +237,7 @@ class BuiltinFunction(Callee):
 
 
 class Decorator(Callee):
-    """`vkernel`, `ckernel` or `inline_proc`, with any options that were passed to it."""
+    """A kernel decorator or `inline_proc`, with any options that were passed to it."""
 
     def __init__(self, name: str, options: Keywords | None = None, call: ast.Call | None = None, anchor: str = ""):
         self.__name__, self.options, self.call, self.anchor = name, options or {}, call, anchor

@@ -93,6 +93,14 @@ class VectorScope(NamedTuple):
     body: Region
 
 
+class Section(NamedTuple):
+    """The code of a mixed kernel that only the cores of one unit run."""
+
+    span: Span
+    unit: str
+    body: Region
+
+
 class Function(NamedTuple):
     """The kernel, or a procedure specialised for its arguments."""
 
@@ -108,14 +116,14 @@ class ProcedureCall(NamedTuple):
     results: tuple[Value, ...]
 
 
-Node = Instruction | Binary | Convert | Subview | Hole | Loop | Branch | VectorScope | ProcedureCall
+Node = Instruction | Binary | Convert | Subview | Hole | Loop | Branch | VectorScope | Section | ProcedureCall
 
 
 def walk(nodes: Sequence[Node]) -> Iterator[Node]:
     """Yield every node, including nested ones, without entering called procedures."""
     for node in nodes:
         yield node
-        if isinstance(node, Loop | VectorScope):
+        if isinstance(node, Loop | VectorScope | Section):
             yield from walk(node.body.nodes)
         elif isinstance(node, Branch):
             yield from walk(node.then.nodes)

@@ -208,7 +208,7 @@ class Op(NamedTuple):
     name: str
     summary: str
     overloads: tuple[Overload, ...]
-    # The kind of kernel that may call it; None for both.
+    # The kind of kernel that may call it, which a section of that unit counts as; None for all.
     unit: Unit | None = None
     # A vector kernel needs `advanced=True` to call it.
     advanced: bool = False

@@ -20,12 +20,14 @@ def plan_module(kernel: SemanticKernel) -> PlannedModule:
         name = kernel.definition.name
         raise ValueError(f"{name!r} has no IR, since its instance leaves a parameter's type unspecified")
     planner = _Planner((kernel.entry, *kernel.procedures))
-    kind = hir.EnumAttr("kernel_kind", kernel.definition.unit)
+    unit = kernel.definition.unit
+    # ptoas takes the kinds of a mixed kernel from its sections.
+    kind = {} if unit == "mixed" else {"pto.kernel_kind": hir.EnumAttr("kernel_kind", unit)}
     functions = []
     for function in planner.functions:
         private = function is not kernel.entry
         role = "pto.tilelang.inline_proc" if private else "pto.tilelang.instance"
-        attributes = {"pto.entry": None, role: None, "pto.kernel_kind": kind}
+        attributes = {"pto.entry": None, role: None, **kind}
         body = planner.isolated(function.body, function.span, "func.return")
         result_types = [value.type for value in function.body.yielded]
         functions.append(PlannedFunction(function.span, function.symbol, private, attributes, body, result_types))
@@ -120,6 +122,10 @@ class _Planner(ScalarPlanner):
         captures, body = self.uses(node.captures, span), self.isolated(node.body, span, None)
         self.operations.append(PlannedOp(span, "pto.strict_vecscope", {"captures": captures}, blocks=[body]))
 
+    def section(self, node: hir.Section) -> None:
+        body = self.block(node.body, node.span, None)
+        self.operations.append(PlannedOp(node.span, f"pto.section.{node.unit}", {}, blocks=[body]))
+
     def call(self, node: hir.ProcedureCall) -> None:
         operands, callee = {"operands_": self.uses(node.arguments, node.span)}, {"callee": node.callee.symbol}
         self.operations.append(PlannedOp(node.span, "func.call", operands, self.define(node.results), callee))
@@ -134,5 +140,6 @@ _VISITORS: dict[type, Callable[[_Planner, Any], None]] = {
     hir.Loop: _Planner.loop,
     hir.Branch: _Planner.branch,
     hir.VectorScope: _Planner.scope,
+    hir.Section: _Planner.section,
     hir.ProcedureCall: _Planner.call,
 }

@@ -1,7 +1,7 @@
 // Warns about an op that runs on, or synchronises, a pipe that its kind of core lacks.
 
+#include "vpto/Analysis/Sections.h"
 #include "vpto/Analysis/Utils.h"
-#include "vpto/Dialect/Ops/Scope.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
 
@@ -43,9 +43,9 @@ struct CheckPipesPass : impl::CheckPipesBase<CheckPipesPass> {
     func::FuncOp kernel = getOperation();
     bool isMixed = false;
     kernel.walk([&](Operation *op) {
-      if (isa<SectionCubeOp, SectionVectorOp>(op)) {
+      if (isSection(op)) {
         isMixed = true;
-        checkPipes(op, isa<SectionCubeOp>(op) ? KernelKind::Cube : KernelKind::Vector);
+        checkPipes(op, *getSectionUnit(op));
       }
     });
     for (Operation *owner = kernel; owner && !isMixed; owner = owner->getParentOp())

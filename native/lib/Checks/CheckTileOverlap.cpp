@@ -4,6 +4,7 @@
 #include "ForwardWalk.h"
 #include "vpto/Analysis/LoweringAttrs.h"
 #include "vpto/Analysis/MemoryAccess.h"
+#include "vpto/Analysis/Sections.h"
 #include "vpto/Dialect/Ops/Buffer.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
@@ -60,8 +61,19 @@ public:
     findPairs(kernel);
     if (pairs.empty())
       return;
+    for (KernelKind unit : getUnitsToCheck(kernel))
+      walk(kernel, unit);
+  }
+
+private:
+  /// Bounds the running time for a kernel that puts hundreds of tiles at one address.
+  static constexpr size_t maxPairs = 256;
+
+  void walk(func::FuncOp kernel, KernelKind unit) {
     PairHistories histories{SmallVector<PairHistory>(pairs.size())};
     walkForward(kernel.getBody(), histories, analysis, [&](Operation *op, PairHistories &state) {
+      if (!runsOn(op, unit))
+        return;
       for (const MemoryAccess &access : getMemoryAccesses(op, analysis))
         for (auto [pair, history] : llvm::zip(pairs, state.all))
           for (unsigned side : {0, 1})
@@ -69,10 +81,6 @@ public:
               record(access, pair, history, side);
     });
   }
-
-private:
-  /// Bounds the running time for a kernel that puts hundreds of tiles at one address.
-  static constexpr size_t maxPairs = 256;
 
   void findPairs(func::FuncOp kernel) {
     SmallVector<BaseObject> tiles;

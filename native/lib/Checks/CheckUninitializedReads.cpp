@@ -2,6 +2,7 @@
 
 #include "vpto/Analysis/LoweringAttrs.h"
 #include "vpto/Analysis/MemoryAccess.h"
+#include "vpto/Analysis/Sections.h"
 #include "vpto/Dialect/Ops/Sync.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
@@ -24,9 +25,22 @@ bool maySkipFirstIteration(Operation *op) {
 
 class UninitializedReadChecker {
 public:
+  void run(func::FuncOp kernel, KernelKind unit) {
+    // The other unit runs concurrently, so any of its writes may come first.
+    for (bool isOwn : {false, true}) {
+      readsBeforeWrite.clear();
+      kernel.walk([&](Operation *op) {
+        if (runsOn(op, unit) == isOwn)
+          visit(op);
+      });
+    }
+    reportReads();
+  }
+
+private:
   void visit(Operation *op) {
-    // After a cross-core wait, the other core may have written to any address.
-    otherCoreMayHaveWritten |= isa<SyncWaitOp>(op);
+    // After a wait for a core whose code is not in this kernel, that core may have written to any address.
+    otherCoreMayHaveWritten |= isa<SyncWaitOp>(op) && !getSectionUnit(op);
     for (MemoryAccess &access : getMemoryAccesses(op, analysis)) {
       const BaseObject &base = access.start.base;
       if (access.writes && base.kind == BaseObject::LocalTile)
@@ -50,7 +64,6 @@ public:
     }
   }
 
-private:
   bool mayBeWritten(const MemoryAccess &read) const {
     Value tile = read.start.base.value;
     return otherCoreMayHaveWritten || clobberedSpaces.contains(read.space) || writtenTiles.contains(tile) ||
@@ -66,9 +79,8 @@ private:
 
 struct CheckUninitializedReadsPass : impl::CheckUninitializedReadsBase<CheckUninitializedReadsPass> {
   void runOnOperation() override {
-    UninitializedReadChecker checker;
-    getOperation().walk([&](Operation *op) { checker.visit(op); });
-    checker.reportReads();
+    for (KernelKind unit : getUnitsToCheck(getOperation()))
+      UninitializedReadChecker().run(getOperation(), unit);
     markAllAnalysesPreserved();
   }
 };

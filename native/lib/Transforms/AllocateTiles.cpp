@@ -3,6 +3,7 @@
 
 #include "vpto/Analysis/LoweringAttrs.h"
 #include "vpto/Analysis/ScalingBuffer.h"
+#include "vpto/Analysis/Sections.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
 #include "vpto/Support/Diagnostics.h"
@@ -40,10 +41,14 @@ public:
   /// Returns the interval from the allocation to the last use of any pointer into the tile.
   Interval getLiveRange(AllocTileOp alloc) const {
     Interval liveRange = opIntervals.at(alloc);
+    KernelKind owner = alloc.getType().getSpace() == AddressSpace::UB ? KernelKind::Vector : KernelKind::Cube;
     llvm::SetVector<Operation *> users(alloc->user_begin(), alloc->user_end());
     for (size_t i = 0; i < users.size(); ++i) {
       Operation *user = users[i];
       if (isa<scf::YieldOp, scf::ForOp>(user) || (isa<CastPtrOp>(user) && !isa<PtrType>(user->getResultTypes()[0])))
+        return wholeKernel;
+      // Program order says nothing about when another core uses this memory.
+      if (!runsOn(user, owner))
         return wholeKernel;
       liveRange.end = std::max(liveRange.end, opIntervals.at(alloc->getBlock()->findAncestorOpInBlock(*user)).end);
       for (Value result : user->getResults())

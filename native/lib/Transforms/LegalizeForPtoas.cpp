@@ -1,6 +1,7 @@
 // The last pass of lowering. It rewrites the kernel, without changing its meaning, into ops that ptoas 0.49 compiles.
 
 #include "PtoasUtils.h"
+#include "vpto/Analysis/Sections.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Arithmetic.h"
 #include "vpto/Dialect/Ops/Conversion.h"
@@ -23,7 +24,8 @@ constexpr StringLiteral kernelKindAttrName = "pto.kernel_kind";
 
 void setKernelAttrs(ModuleOp module, func::FuncOp kernel) {
   Attribute kind = kernel->removeAttr(kernelKindAttrName);
-  if (!module->hasAttr(kernelKindAttrName))
+  // ptoas splits a module by its sections only if the module has no kind.
+  if (!module->hasAttr(kernelKindAttrName) && !hasSections(module))
     module->setAttr(kernelKindAttrName, kind ? kind : KernelKindAttr::get(module.getContext(), KernelKind::Vector));
   kernel->removeAttr("pto.entry");
   kernel->removeAttr("pto.tilelang.instance");
@@ -243,6 +245,8 @@ struct LegalizeForPtoasPass : impl::LegalizeForPtoasBase<LegalizeForPtoasPass> {
     bool legal = succeeded(verifyAll(module));
     for (auto kernel : module.getOps<func::FuncOp>()) {
       setKernelAttrs(module, kernel);
+      if (legal)
+        mergeSections(kernel);
       if (!llvm::all_of(kernel.getArgumentTypes(), isLegalType))
         legal &= succeeded(report(kernel, "cannot-lower") << "ptoas cannot emit a kernel with these arguments");
       kernel.getBody().walk([&](Operation *op) { legal &= succeeded(checkLegality(op)); });

@@ -64,6 +64,9 @@ inline bool isUnsupportedSelectType(Type type) { return isa<PtrType>(type) || is
 /// Warns if some release of ptoas cannot compile this legalized op, even after export.
 void checkPtoasSupport(Operation *op);
 
+/// Leaves a mixed kernel with at most one section of each unit.
+void mergeSections(func::FuncOp kernel);
+
 } // namespace mlir::pto
 
 #endif // VPTO_LIB_TRANSFORMS_PTOASUTILS_H

@@ -1,7 +1,7 @@
-"""Vector scopes. Analysis handles them itself; these definitions are for the editor and the reference page."""
+"""Vector scopes and sections. Analysis handles the `with` statements that open them."""
 
 from vpto_frontend.ops.constructors import overload
-from vpto_frontend.ops.operands.options import VARIADIC
+from vpto_frontend.ops.operands.options import VARIADIC, EnumOption
 from vpto_frontend.ops.schema import Op
 
 SCOPE = (
@@ -17,5 +17,11 @@ SCOPE = (
         (overload({"captures": VARIADIC}),),
         "vector",
         advanced=True,
+    ),
+    Op(
+        "section",
+        "In a `with` statement: the code that only the cube core, or only its two vector cores, run.",
+        (overload({"unit": EnumOption(None, ("cube", "vector"))}, evaluate=lambda call: call["unit"]),),
+        "mixed",
     ),
 )

@@ -11,6 +11,7 @@ from vpto_frontend.ops.operands.scalars import INDEX_, Immediate, OneOf
 from vpto_frontend.ops.schema import Call, Op
 
 _PIPE_BY_NUMBER = {number: pipe for pipe, number in ENUMS["pipe"].cases.items()}
+_SECOND_CORE = "The cube core addresses the first vector core at `event`, and the second at `event + 16`."
 _BARRIER = overload({"pipe": EnumOption(Pipe)}, instruction="barrier")
 _FLAG = overload(
     {
@@ -70,6 +71,13 @@ SYNC = (
     define_op("get_buf", "Block a pipe until a numbered buffer is free, then acquire the buffer.", _LOCK),
     define_op("rls_buf", "Release a numbered buffer once a pipe has finished using it.", _LOCK),
     # ptoas 0.49 signals from these pipes only.
-    _between_cores("set_intra_block", "Signal the block's other core.", "sync.set", ("PIPE_FIX", "PIPE_MTE3")),
-    _between_cores("wait_intra_core", "Block a pipe until the block's other core signals.", "sync.wait"),
+    _between_cores(
+        "set_intra_block",
+        f"Signal another core of the block once a pipe has finished its earlier ops. {_SECOND_CORE}",
+        "sync.set",
+        ("PIPE_FIX", "PIPE_MTE3"),
+    ),
+    _between_cores(
+        "wait_intra_core", f"Block a pipe until another core of the block signals. {_SECOND_CORE}", "sync.wait"
+    ),
 )
