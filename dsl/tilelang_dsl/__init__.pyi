@@ -145,6 +145,12 @@ class Tile(_v.TileBase):
     def __init__(self, shape: Sequence[_v.Index], dtype: ScalarType, memory_space: MemorySpace, *, valid_shape: Sequence[_v.Index] | None = ..., blayout: BLayout | None = ..., slayout: SLayout | None = ..., fractal_size: _v.Index | None = ..., pad_value: PadValue | None = ..., compact_mode: CompactMode | None = ..., addr: _v.Index | None = ...) -> None:
         """A local tile, at `addr` or wherever there is room."""
 def TypeVar(name: str) -> Any: ...
+@overload
+def static_range(stop: _v.Index) -> range:
+    """In a `for` statement: a range that is unrolled, so that the loop's variable is a compile-time constant."""
+@overload
+def static_range(start: _v.Index, stop: _v.Index, step: _v.Index = ...) -> range:
+    """In a `for` statement: a range that is unrolled, so that the loop's variable is a compile-time constant."""
 def tpl(slot: str, *arguments: object) -> Any:
     """Call the op that the kernel's `templates` give for a slot."""
 def vecscope() -> AbstractContextManager[None]:
@@ -591,9 +597,9 @@ def mte_l0c_gm(src: _v.Pointer, dst: _v.Pointer, m: _v.Index, n: _v.Index, src_s
     """Write the accumulator to GM."""
 def mte_l0c_ub(src: _v.Pointer, dst: _v.Pointer, m: _v.Index, n: _v.Index, src_stride: _v.Index, dst_stride: _v.Index, dst_mode: _v.Index | str, *, unit_flag: str | None = ..., pre_quant: tuple[_v.Number | _v.Pointer, str] | list[Any] | None = ..., pre_relu: tuple[str, _v.Number | _v.Pointer | None, _v.Number | None] | list[Any] | None = ..., layout: FractalMode | str | tuple[FractalMode | str, _v.Index] | list[Any] | None = ..., loop3: Sequence[tuple[_v.Index, _v.Index, _v.Index] | list[Any]] | tuple[_v.Index, _v.Index, _v.Index] | list[Any] | None = ..., sat: str | None = ...) -> None:
     """Write the accumulator to the UB of one vector core, or half to each."""
-def set_flag(pipe_from: Pipe | str, pipe_to: Pipe | str, event: Event | str) -> None:
+def set_flag(pipe_from: Pipe | str, pipe_to: Pipe | str, event: Event | str | _v.Index) -> None:
     """Set a flag once `pipe_from` has finished its earlier ops."""
-def wait_flag(pipe_from: Pipe | str, pipe_to: Pipe | str, event: Event | str) -> None:
+def wait_flag(pipe_from: Pipe | str, pipe_to: Pipe | str, event: Event | str | _v.Index) -> None:
     """Block `pipe_to` until the flag is set, then clear the flag."""
 def pipe_barrier(pipe: Pipe | str) -> None:
     """Wait until a pipe has finished its earlier ops."""

@@ -10,7 +10,7 @@ import tilelang_dsl
 from tilelang_dsl._exports import EXPORTS
 from vpto_frontend.definitions import MISSING
 from vpto_frontend.language import INDEX, AlignType, MaskType, ScalarType, WildcardType
-from vpto_frontend.ops import OPS, Op, OperandConstraint, Overload, Param, memory, options, registers, scalars
+from vpto_frontend.ops import OPS, Op, OperandConstraint, Overload, Param, events, memory, options, registers, scalars
 from vpto_frontend.prelude import PREDICATES, VALUES
 
 STUB = Path(__file__).with_name("__init__.pyi")
@@ -32,6 +32,7 @@ _CLASSES = {ScalarType: "Scalar", WildcardType: "AnyScalar", MaskType: "Mask", A
 _REDECLARED = ("TensorView", "PartitionTensorView", "PadValue")
 # The return types of the ops whose definitions declare no result.
 _RESULTS = {
+    "static_range": "range",
     "tpl": "Any",
     "vecscope": "AbstractContextManager[None]",
     "section": "AbstractContextManager[None]",
@@ -78,6 +79,7 @@ _ANNOTATIONS: dict[type[OperandConstraint], tuple[_Annotation, _Annotation]] = {
     scalars.OneOf: (lambda constraint: _union(*map(_argument, constraint.alternatives)), "Any"),
     scalars.Shape: ("Sequence[_v.Index]", "Any"),
     options.EnumOption: (_enum_option, "Any"),
+    events.FlagEvent: ("Event | str | _v.Index", "Any"),
     options.BoolOption: ("bool | _v.Scalar", "Any"),
     options.DType: ("ScalarType", "Any"),
     options.Static: (_static, "Any"),

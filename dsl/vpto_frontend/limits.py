@@ -46,6 +46,7 @@ IMPORT_DEPTH = Limit("import depth", 24, "nested imports")
 
 REGION_DEPTH = Limit("region nesting", 64, "levels")
 INLINE_DEPTH = Limit("inlining depth", 32, "nested procedure calls")
+UNROLLING = Limit("unrolling", 1_024, "iterations of one `static_range`")
 ANALYSIS_STEPS = Limit("analysis steps", 5_000, "statements for one instance, with its procedures inlined")
 INSTANCES = Limit("instances", 256, "for one kernel")
 WORKER_TIME = Limit("analysis time", 60, "seconds of processor time for one step in the editor")

@@ -1,5 +1,6 @@
 """What `import tilelang_dsl as pto` binds, as the front end sees it without importing that package."""
 
+import sys
 from dataclasses import dataclass
 from functools import cache
 from types import MethodType, ModuleType
@@ -82,6 +83,14 @@ def pto_member(name: str) -> object:
 
 def pto_names() -> list[str]:
     return list(_MEMBERS)
+
+
+_HOST_LIBRARIES = sys.stdlib_module_names | {"ml_dtypes", "numpy", "scipy", "torch"}
+
+
+def is_host_library(module: str) -> bool:
+    """Whether a module is one of Python's or of a numerical library, which has no procedures."""
+    return module.partition(".")[0] in _HOST_LIBRARIES
 
 
 _CLASSES = (definitions.Predicate, *(value for value in VALUES.values() if isinstance(value, type)))

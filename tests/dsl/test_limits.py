@@ -72,6 +72,8 @@ CASES = {
         limits.INLINE_DEPTH,
         "".join(procedure(f"p{n}", f"p{n + 1}(v)") for n in range(99)) + procedure("p99") + in_kernel("p0(x)"),
     ),
+    "unrolling": (limits.UNROLLING, in_kernel("for i in pto.static_range(-2 ** 62, 2 ** 62): pass")),
+    "nested_unrolling": (limits.ANALYSIS_STEPS, in_kernel(nested("for i{} in pto.static_range(1000):", 4))),
     "fan_out": (
         limits.ANALYSIS_STEPS,
         "".join(procedure(f"p{n}", f"p{n + 1}(v + 1); p{n + 1}(v * 2)") for n in range(25))

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from vpto_frontend import hir
 from vpto_frontend.analysis.conditions import Condition, condition
+from vpto_frontend.analysis.events import either_event
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, expression
 from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.results import StaticBranch
+from vpto_frontend.analysis.summary import contains
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.hir import Constant, Emitter, Node, Operand, Region, SemanticError, Type, Value
-from vpto_frontend.language import INDEX, UNKNOWN_DTYPE, ScalarType, is_float, is_integer
+from vpto_frontend.language import INDEX, UNKNOWN_DTYPE, Event, ScalarType, is_float, is_integer
 
 # How many of the latest nodes are searched for the comparisons that a condition is made of.
 _CONDITION_NODES = 16
@@ -68,6 +70,9 @@ class Merge:
 
 def record_test(frame: Frame, node: ast.If | ast.IfExp) -> Condition:
     test = condition(frame, node.test)
+    # An unrolled body is analysed with each index, and an arm may be valid only for those that take it.
+    if isinstance(test, Value) and test.known is not None and any(contains(loop, node) for loop in frame.unrolled):
+        test = UNKNOWN if test.known is UNKNOWN else bool(test.known)
     if not isinstance(test, Value):
         frame.info.static_branches.append(StaticBranch(frame.source, node, test if isinstance(test, bool) else None))
     return test
@@ -180,6 +185,8 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Operand:
             sides.append(frame.evaluate(side))
     if not isinstance(test, Value):
         return _merge_unknown(frame, *sides)
+    if all(isinstance(side, Event | hir.EventNumber) for side in sides) and not same_object(*sides):
+        return either_event(frame, test, sides, arms, frame.span(node))
     merge = Merge(frame, frame.span(node), arms)
     result = merge.operands(*sides)
     merge.finish(test)

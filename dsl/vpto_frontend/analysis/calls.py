@@ -10,6 +10,7 @@ from vpto_frontend.analysis.frame import Frame, expression
 from vpto_frontend.analysis.macros import Macro, expand
 from vpto_frontend.analysis.names import Builtin
 from vpto_frontend.analysis.op_calls import call_op
+from vpto_frontend.analysis.plain_calls import call_plain_function
 from vpto_frontend.analysis.procedures import call_procedure
 from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.summary import root_name
@@ -21,7 +22,13 @@ from vpto_frontend.ops import ANYTHING, METHODS, OPS, Op, Param
 from vpto_frontend.prelude import VALUES
 
 _ONE_VALUE = (Param("value", ANYTHING),)
-_REQUIRED_STATEMENT = {"vecscope": "a `with`", "strict_vecscope": "a `with`", "section": "a `with`", "range": "a `for`"}
+_REQUIRED_STATEMENT = {
+    "vecscope": "a `with`",
+    "strict_vecscope": "a `with`",
+    "section": "a `with`",
+    "range": "a `for`",
+    "static_range": "a `for`",
+}
 # Some ops are also real functions and classes, which work outside a kernel too.
 _OPS_BY_VALUE = {id(VALUES[name]): op for name, op in OPS.items() if name in VALUES}
 
@@ -53,7 +60,8 @@ def _call(frame: Frame, node: ast.Call) -> Operand:
         return call_procedure(frame, callee, node, arguments)
     if isinstance(callee, Macro):
         return expand(frame, callee, [argument.operand for argument in arguments], frame.span(node))
-    assert isinstance(callee, ScalarType | Builtin)
+    if not isinstance(callee, ScalarType | Builtin):
+        return call_plain_function(frame, callee, node, arguments)
     return _call_on_scalars(frame, callee, node, arguments)
 
 
@@ -89,13 +97,15 @@ def check_callable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic 
         if isinstance(node.func, ast.Attribute):
             return None
         message = f"call `{callee.name}` directly on its value"
+    elif frame.source.namespace.is_plain_function(callee):
+        return None
     elif isinstance(callee, Builtin):
         message = f"a kernel cannot call `{name}`; of Python's built-ins it has {', '.join(BUILT_INS)} and range"
     elif isinstance(callee, KernelDefinition) or values_in(callee) or isinstance(callee, str | tuple | None):
         message = f"{describe(callee)} cannot be called"
     else:
         text = ast.unparse(node.func)[:60]
-        message = f"a kernel cannot call `{text}`; it calls `pto` and `@pto.inline_proc` functions"
+        message = f"a kernel cannot call `{text}`; it calls `pto`, procedures, `math` and your own plain functions"
     return Diagnostic("not-callable", message, frame.span(node.func))
 
 
@@ -103,7 +113,7 @@ def _is_host_library(frame: Frame, callee: ast.expr) -> bool:
     """Whether the callee belongs to a module such as numpy, which is unknown but cannot contain procedures."""
     name = root_name(callee)
     module = None if name is None or name in frame.summary.locals else frame.source.namespace.lookup(name)
-    return isinstance(module, Namespace) and not module.may_hold_procedures()
+    return name != "math" and isinstance(module, Namespace) and not module.may_hold_procedures()
 
 
 def _from_template(frame: Frame, node: ast.Call, arguments: Sequence[CallArgument]) -> Operand:

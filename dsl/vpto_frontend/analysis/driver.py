@@ -24,6 +24,7 @@ from vpto_frontend.analysis.procedures import analyse_body, functions_of
 from vpto_frontend.analysis.results import SemanticInfo, SemanticKernel
 from vpto_frontend.analysis.sections import inside
 from vpto_frontend.analysis.summary import parameters_of, summarize
+from vpto_frontend.analysis.unroll_fixes import advise_unrolling
 from vpto_frontend.definitions import UNKNOWN, Instance, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_frontend.hir import Function, Operand, Region, is_concrete
@@ -36,6 +37,7 @@ def analyse(
     """Analyse one instance of a kernel. `pause` is called before each statement, and may raise to cancel."""
     analysis, source = Analysis(definition, instance, pause), definition.source
     body = _analyse(analysis, parameter_operands(Frame(analysis, source), definition, instance))
+    _advise_unrolling(analysis)
     entry = None
     if body and sum(is_concrete(value.type) for value in body.parameters) == len(parameters_of(source.node)):
         entry = Function(span_of(source.node, source.anchor), definition.name, body)
@@ -48,6 +50,7 @@ def analyse_procedure(procedure: Procedure) -> SemanticInfo:
     """Analyse a procedure with unknown arguments, to find what holds for every call."""
     analysis = Analysis(procedure, Instance())
     _analyse(analysis, {})
+    _advise_unrolling(analysis)
     info = analysis.info
     trial = info, partial(_analyse_edited, procedure, Instance())
     info.diagnostics[:] = with_mask_fixes(info.diagnostics, [trial], generic=False)
@@ -67,6 +70,20 @@ def _analyse_edited(
 ) -> SemanticInfo:
     analysis = Analysis(root, instance)
     analysis.substitutions.update(substitutions)
+    return _analyse_again(analysis)
+
+
+def _advise_unrolling(analysis: Analysis) -> None:
+    def trial(assumed: dict[ast.For, bool]) -> SemanticInfo:
+        unrolled = Analysis(analysis.root, analysis.instance)
+        unrolled.assumed_unrolled = assumed
+        return _analyse_again(unrolled)
+
+    advise_unrolling(analysis.info.diagnostics, analysis.loops, trial)
+
+
+def _analyse_again(analysis: Analysis) -> SemanticInfo:
+    root, instance = analysis.root, analysis.instance
     frame = Frame(analysis, root.source)
     _analyse(analysis, parameter_operands(frame, root, instance) if isinstance(root, KernelDefinition) else {})
     return analysis.info

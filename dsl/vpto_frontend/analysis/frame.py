@@ -81,6 +81,11 @@ class Analysis:
         self.flattens_branches = False
         # Expressions to analyse in place of others, to try out a quick fix.
         self.substitutions: dict[ast.expr, ast.expr] = {}
+        # The loops over `range`, and those to analyse as if they were unrolled, to try out a quick fix.
+        self.loops: dict[ast.For, FunctionSource] = {}
+        self.assumed_unrolled: dict[ast.For, bool] = {}
+        # The `id` of each plain function that has given an unknown result.
+        self.unknown_functions: set[int] = set()
         self._pause = pause
 
     def spend(self, steps: int, span: Span) -> None:
@@ -154,6 +159,8 @@ class Frame:
         self.partitions: dict[Value, tuple[Value, Sequence[Value]]] = {}
         # The loop-carried types from the last analysis of each loop, as a starting point for the next.
         self.carried: dict[ast.For, dict[str, Any]] = {}
+        # The loops over `static_range` that were entered.
+        self.unrolled: set[ast.For] = set()
 
     def span(self, node: Located) -> Span:
         return self.expanded_at or Span(

@@ -14,10 +14,12 @@ from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.returns import LoopReturnsValue, skip_statement
 from vpto_frontend.analysis.subscripts import index_of
 from vpto_frontend.analysis.summary import names_in
+from vpto_frontend.analysis.unrolling import unroll
 from vpto_frontend.definitions import UNKNOWN, Absent
 from vpto_frontend.diagnostics import RelatedInfo, Span
 from vpto_frontend.hir import Bounds, Constant, Node, Operand, Region, SemanticError, Type, Value
 from vpto_frontend.language import INDEX, i1, i32
+from vpto_frontend.ops import OPS
 
 # For each local that the body assigns: its loop-carried type, or why it has no value at the start of an iteration.
 CarriedTypes = dict[str, Type | Unbound]
@@ -32,25 +34,27 @@ class _Range(NamedTuple):
     has_error: bool = False
 
 
-def is_range(frame: Frame, node: ast.For) -> bool:
-    """Whether the loop is over a `range`. Any other loop is reported."""
+def range_kind(frame: Frame, node: ast.For) -> str | None:
+    """Whether the loop is over a `range` or a `static_range`, by that name. Any other loop is reported."""
     callee = frame.evaluate(node.iter.func) if isinstance(node.iter, ast.Call) else None
     if callee is UNKNOWN or (isinstance(node.iter, ast.Constant) and node.iter.value is ...):
-        return False
-    if not (isinstance(node.iter, ast.Call) and callee == Builtin("range")):
-        frame.error("unsupported-syntax", "a loop in a kernel runs over `range(...)`", node.iter)
+        return None
+    kind = "static_range" if callee is OPS["static_range"] else "range" if callee == Builtin("range") else None
+    if not (isinstance(node.iter, ast.Call) and kind):
+        message = "a loop in a kernel runs over `range(...)`, or over `pto.static_range(...)` to index a tuple"
+        frame.error("unsupported-syntax", message, node.iter)
     elif node.iter.keywords or not 0 < len(node.iter.args) < 4:
-        frame.error("unsupported-syntax", "`range` takes one to three arguments, by position", node.iter)
+        frame.error("unsupported-syntax", f"`{kind}` takes one to three arguments, by position", node.iter)
     elif not isinstance(node.target, ast.Name):
         frame.error("unpacking", "a loop over a range binds one name", node.target)
     else:
-        return True
-    return False
+        return kind
+    return None
 
 
-def _range(frame: Frame, node: ast.For) -> _Range:
+def _range(frame: Frame, node: ast.For, *, is_valid: bool) -> _Range:
     span = frame.span(node.iter)
-    if not is_range(frame, node):
+    if not is_valid:
         unknown = frame.emitter.hole(INDEX, span)
         return _Range((unknown, unknown, Constant(INDEX, span, 1)), has_error=True)
     assert isinstance(node.iter, ast.Call)
@@ -71,7 +75,12 @@ def _range(frame: Frame, node: ast.For) -> _Range:
 
 @statement(ast.For)
 def _for(frame: Frame, node: ast.For, rest: Sequence[ast.stmt]) -> bool:
-    range_, span = _range(frame, node), frame.span(node)
+    kind = range_kind(frame, node)
+    if kind == "static_range" or node in frame.analysis.assumed_unrolled:
+        return unroll(frame, node, rest)
+    if kind and not frame.expanded_at:
+        frame.analysis.loops[node] = frame.source
+    range_, span = _range(frame, node, is_valid=kind is not None), frame.span(node)
     if frame.summary.returning.isdisjoint(node.body):
         _loop(frame, node, range_)
         return frame.run([*node.orelse, *rest])

@@ -144,7 +144,7 @@ def _member(frame: Frame, owner: Any, name: str, span: Span) -> Operand:
         config, dtype = (owner.setting, owner.dtype) if isinstance(owner, hir.TileAttribute) else (owner, None)
         return _tile_attribute(getattr(config, name), dtype, span)
     if not isinstance(owner, Value):
-        return UNKNOWN if owner is language.UNKNOWN_DTYPE else from_python(getattr(owner, name), span)
+        return UNKNOWN if owner is language.UNKNOWN_DTYPE else from_python(_field(owner, name), span)
     type_: Any = owner.type
     if name == "element_type":
         return type_.element_dtype
@@ -159,6 +159,10 @@ def _member(frame: Frame, owner: Any, name: str, span: Span) -> Operand:
     if name == "rank":
         return hir.literal(len(type_.shape), span)
     return _tile_attribute(type_.config if name == "config" else getattr(type_.config, name), type_.element_dtype, span)
+
+
+def _field(owner: Any, name: str) -> object:
+    return owner[owner._fields.index(name)] if hasattr(owner, "_fields") else getattr(owner, name)
 
 
 def _tile_attribute(value: object, dtype: ScalarType | None, span: Span) -> Operand:

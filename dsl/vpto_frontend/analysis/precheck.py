@@ -5,7 +5,7 @@ import ast
 from vpto_frontend.analysis.arguments import CallArgument, parameter_named, unknown_keyword
 from vpto_frontend.analysis.calls import check_callable, op_of
 from vpto_frontend.analysis.frame import Frame, is_supported
-from vpto_frontend.analysis.loops import is_range
+from vpto_frontend.analysis.loops import range_kind
 from vpto_frontend.analysis.names import lookup_nonlocal
 from vpto_frontend.analysis.op_calls import check_placement
 from vpto_frontend.analysis.procedures import bind_arguments
@@ -28,7 +28,7 @@ def scan(frame: Frame, node: ast.AST) -> None:
         enclosed = node.args
     elif isinstance(node, ast.For):
         if not (isinstance(node.iter, ast.Call) and _is_unresolved(frame, node.iter)):
-            is_range(frame, node)
+            range_kind(frame, node)
         enclosed, inner = getattr(node.iter, "args", []), [*node.body, *node.orelse]
     elif isinstance(node, ast.With):
         _scan_with(frame, node)

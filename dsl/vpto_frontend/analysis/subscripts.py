@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vpto_frontend import hir
+from vpto_frontend.analysis.events import choose_event, holds_events
 from vpto_frontend.analysis.frame import Frame, expression
 from vpto_frontend.analysis.python_values import from_python, to_python
 from vpto_frontend.analysis.tuples import length, nth, view_extent
@@ -139,7 +140,13 @@ def _is_plain(key: object) -> bool:
 
 
 def _member(frame: Frame, owner: Any, index: ast.expr, span: Span) -> Operand:
-    parts = [None if part is None else to_python(frame.evaluate(part), "this index") for part in _parts(index)]
+    operands = [None if part is None else frame.evaluate(part) for part in _parts(index)]
+    if len(operands) == 1 and isinstance(owner, tuple) and getattr(operands[0], "known", UNKNOWN) is None:
+        if holds_events(owner) and (position := hir.to_index(frame.emitter, operands[0], frame.span(index))):
+            return choose_event(frame, owner, position, frame.span(index))
+        if any(member is UNKNOWN for member in owner):
+            return UNKNOWN
+    parts = [to_python(operand, "this index") for operand in operands]
     count = length(owner)
     if any(part is UNKNOWN for part in parts) or count is None:
         is_extent = isinstance(owner, Extents) and len(parts) == 1

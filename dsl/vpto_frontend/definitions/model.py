@@ -2,7 +2,7 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Final, Literal
@@ -41,6 +41,16 @@ class Namespace(ABC):
     def may_hold_procedures(self) -> bool:
         """Whether an unknown attribute could be a procedure."""
         return True
+
+    def is_plain_function(self, value: object) -> bool:
+        """Whether a value is a Python function that a kernel can call at compile time."""
+        return False
+
+    def call_twice(
+        self, function: object, arguments: Sequence[object], keywords: Mapping[str, object]
+    ) -> tuple[object, object]:
+        """Call a plain function. Its exceptions propagate, and a second call shows whether it keeps state."""
+        return UNKNOWN, UNKNOWN
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ import ast
 import builtins
 import functools
 import inspect
-import sys
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +17,7 @@ from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.evaluation.code_facts import CodeFacts
 from vpto_frontend.evaluation.sizes import Fidelity, ModelValue, export_value, get_variable
 from vpto_frontend.evaluation.unknown import Unknown
-from vpto_frontend.prelude import PTO, VALUES
+from vpto_frontend.prelude import PTO, VALUES, is_host_library
 from vpto_frontend.syntax import Chunk
 
 # Pseudo-names that a module binds, and that all of its statements depend on.
@@ -34,7 +33,6 @@ FOREIGN_WRITES = "*foreign"
 MAYBE_UNBOUND = "?"
 
 BUILTIN_NAMES = frozenset(dir(builtins)) | {"__file__", "__path__", "__builtins__", "__cached__", "__annotations__"}
-_FOREIGN_PACKAGES = sys.stdlib_module_names | {"ml_dtypes", "numpy", "scipy", "torch"}
 
 Arguments = Sequence[Any]
 Keywords = Mapping[str, Any]
@@ -126,6 +124,16 @@ class Scope(EvalNamespace):
 
     def lookup(self, name: str) -> object:
         return export_value(self.resolve(name))
+
+    def is_plain_function(self, value: object) -> bool:
+        return isinstance(value, FunctionValue | CachedFunction | Partial | BuiltinFunction)
+
+    def call_twice(self, function: object, arguments: Arguments, keywords: Keywords) -> tuple[object, object]:
+        # Both calls are one evaluation, since its side effects are undone at its end.
+        both = BuiltinFunction("both", lambda ctx: tuple([ctx.call(function, arguments, keywords) for _ in range(2)]))
+        both.module = self.caller or self.module
+        results = both()
+        return results if isinstance(results, tuple) else (UNKNOWN, UNKNOWN)
 
     def undefined(self) -> object:
         """Return the value of an unbound name: unknown if unmodelled code may bind it, otherwise MISSING."""
@@ -276,6 +284,11 @@ class InstanceValue(EvalNamespace):
         values = (get_variable(self.attributes, name), self.type.get(name), UNKNOWN)
         return next(value for value in values if value is not MISSING)
 
+    def lookup(self, name: str) -> object:
+        value = super().lookup(name)
+        is_method = isinstance(value, FunctionValue | CachedFunction) and name not in self.attributes
+        return Partial(value, (self,)) if is_method else value
+
     def names(self) -> Iterable[str]:
         return [*_names(self.attributes), *self.type.names()]
 
@@ -287,6 +300,11 @@ class NamedTupleValue(tuple[Any, ...], ModelValue):
     """An instance of a named tuple."""
 
     type: ClassValue
+
+    # Semantic analysis reads the fields as it does those of a real named tuple.
+    @property
+    def _fields(self) -> tuple[str, ...]:
+        return tuple(self.type.fields or ())
 
 
 class LazyIterator(ModelValue):
@@ -357,7 +375,7 @@ class ModuleValue(EvalNamespace):
         return [*(self.module.names() if self.module else ()), *self.members]
 
     def may_hold_procedures(self) -> bool:
-        return self.module is not None or self.name.partition(".")[0] not in _FOREIGN_PACKAGES
+        return self.module is not None or not is_host_library(self.name)
 
     def __repr__(self) -> str:
         return f"<module {self.name!r}>"

@@ -6,7 +6,9 @@ from vpto_frontend.hir.arithmetic import (
 )  # fmt: skip
 from vpto_frontend.hir.conversions import checked_literal, coerce, convert, explicit_cast, to_index
 from vpto_frontend.hir.emitter import Emitter
-from vpto_frontend.hir.errors import SemanticError, describe, describe_pair, describe_type, mismatch_facts, type_facts
+from vpto_frontend.hir.errors import (
+    A_CONSTANT, SemanticError, describe, describe_pair, describe_type, mismatch_facts, type_facts,
+)  # fmt: skip
 from vpto_frontend.hir.lossy import check_narrowing
 from vpto_frontend.hir.nodes import (
     Attribute, Binary, Branch, Convert, EnumAttr, Function, Hole, Instruction, Loop, Node, ProcedureCall, Region,
@@ -14,17 +16,17 @@ from vpto_frontend.hir.nodes import (
 )  # fmt: skip
 from vpto_frontend.hir.types import BufferType, TileType, Type, ViewType, format_shape, is_concrete, may_equal
 from vpto_frontend.hir.values import (
-    BoundMethod, Bounds, Constant, ConstexprValue, Extents, Operand, TileAttribute, TileSlice, Value, constant_value,
-    is_fully_known, literal, map_values, scalar_type, values_in,
+    BoundMethod, Bounds, Constant, ConstexprValue, EventNumber, Extents, Operand, TileAttribute, TileSlice, Value,
+    constant_value, is_fully_known, literal, map_values, scalar_type, values_in,
 )  # fmt: skip
 
 __all__ = [
-    "Attribute", "Binary", "BoundMethod", "Bounds", "Branch", "BufferType", "Constant", "ConstexprValue", "Convert",
-    "Emitter", "EnumAttr", "Extents", "Function", "Hole", "Instruction", "Loop", "Node", "Operand", "ProcedureCall",
-    "Region", "Section", "SemanticError", "Subview", "TileAttribute", "TileSlice", "TileType", "Type", "Value",
-    "VectorScope", "ViewType", "binary", "bounds", "check_64_bits", "check_narrowing", "checked_literal", "coerce",
-    "constant_value", "convert", "describe", "describe_pair", "describe_type", "explicit_cast", "format_shape",
-    "index_arithmetic", "invert", "is_concrete", "is_fully_known", "literal", "map_values", "may_equal",
-    "mismatch_facts", "negate", "require_scalar", "scalar_type", "to_bool", "to_index", "type_facts", "values_in",
-    "walk",
+    "A_CONSTANT", "Attribute", "Binary", "BoundMethod", "Bounds", "Branch", "BufferType", "Constant", "ConstexprValue",
+    "Convert", "Emitter", "EnumAttr", "EventNumber", "Extents", "Function", "Hole", "Instruction", "Loop", "Node",
+    "Operand", "ProcedureCall", "Region", "Section", "SemanticError", "Subview", "TileAttribute", "TileSlice",
+    "TileType", "Type", "Value", "VectorScope", "ViewType", "binary", "bounds", "check_64_bits", "check_narrowing",
+    "checked_literal", "coerce", "constant_value", "convert", "describe", "describe_pair", "describe_type",
+    "explicit_cast", "format_shape", "index_arithmetic", "invert", "is_concrete", "is_fully_known", "literal",
+    "map_values", "may_equal", "mismatch_facts", "negate", "require_scalar", "scalar_type", "to_bool", "to_index",
+    "type_facts", "values_in", "walk",
 ]  # fmt: skip

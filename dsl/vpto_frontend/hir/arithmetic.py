@@ -11,7 +11,7 @@ from vpto_frontend.diagnostics import RelatedInfo, Span
 from vpto_frontend.hir import bounds
 from vpto_frontend.hir.conversions import checked_literal, coerce, convert, fits
 from vpto_frontend.hir.emitter import Emitter
-from vpto_frontend.hir.errors import SemanticError, describe, type_facts
+from vpto_frontend.hir.errors import A_CONSTANT, SemanticError, describe, type_facts
 from vpto_frontend.hir.lossy import check_narrowing, check_rounding, warn_lossy
 from vpto_frontend.hir.nodes import Binary
 from vpto_frontend.hir.values import Bounds, Constant, Number, Operand, Value, constant_value, scalar_type
@@ -102,7 +102,7 @@ def binary(emitter: Emitter, symbol: str, left: Operand, right: Operand, span: S
         if left.known is UNKNOWN or right.known is UNKNOWN:
             return UNKNOWN
         message = "`**` takes only plain numbers that are known at compile time; multiply instead"
-        raise SemanticError("operand-type", message)
+        raise SemanticError("operand-type", message, expected=[A_CONSTANT])
     if symbol not in (_ON_FLOATS if is_float(dtype) else _ON_BOOLS if dtype is i1 else _OPERATORS):
         message = f"`{symbol}` does not take {dtype} scalars; convert them, as in `pto.i32(x)`"
         raise SemanticError("operand-type", message)

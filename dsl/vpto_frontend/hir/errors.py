@@ -7,7 +7,16 @@ from vpto_frontend import language
 from vpto_frontend.definitions import KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.hir.types import TileType, Type, ViewType
-from vpto_frontend.hir.values import BoundMethod, Extents, Operand, TileAttribute, TileSlice, Value, constant_value
+from vpto_frontend.hir.values import (
+    BoundMethod,
+    EventNumber,
+    Extents,
+    Operand,
+    TileAttribute,
+    TileSlice,
+    Value,
+    constant_value,
+)  # fmt: skip
 from vpto_frontend.language import AlignType, MaskType, PointerType, ScalarType, VectorType, VRegType
 
 _NOUNS: dict[type, str] = {
@@ -27,6 +36,8 @@ _OBJECTS: dict[type, str] = {
     Procedure: "a procedure",
     KernelDefinition: "a kernel",
 }
+# Among the `expected` facts of an error that a compile-time constant would avoid.
+A_CONSTANT = "a constant"
 
 
 class SemanticError(Exception):
@@ -71,6 +82,8 @@ def describe_type(type_: Type) -> str:
 
 def describe(operand: Operand) -> str:
     """Return a phrase for an operand, for the "found" part of a message."""
+    if isinstance(operand, EventNumber):
+        return "an event that is chosen at run time"
     if isinstance(operand, Value):
         plain = operand.weak and constant_value(operand) is not None
         return f"the number {operand.known}" if plain else describe_type(operand.type)

@@ -71,6 +71,20 @@ class ConstexprValue(Constant):
     __slots__ = ()
 
 
+class EventNumber(Value):
+    """An event that is chosen at run time, as an index. `choices` are the numbers that it may have."""
+
+    __slots__ = ("choices",)
+
+    def __init__(self, span: Span, choices: frozenset[int]) -> None:
+        super().__init__(INDEX, span)
+        self.choices, interval = choices, (min(choices), max(choices))
+        self.bounds = Bounds(interval, interval)
+
+    def copy(self, span: Span, type_: Type | None = None) -> Value:
+        return EventNumber(span, self.choices) if type_ in (None, INDEX) else super().copy(span, type_)
+
+
 # Not `frozen`, because each method that `dataclass` generates is compiled at start-up.
 @dataclass(eq=False)
 class TileSlice:

@@ -6,7 +6,7 @@ from vpto_frontend.ops.families import (
     arithmetic, buffer, compile_time, conversion, cube_load, dma, load, mask, matmul, permute, reduction, scope, sort,
     store, sync, system, unaligned, writeback,
 )  # fmt: skip
-from vpto_frontend.ops.operands import memory, options, registers, scalars
+from vpto_frontend.ops.operands import events, memory, options, registers, scalars
 from vpto_frontend.ops.operands.memory import EXPECTED_SLICE, pointer_through_buffer
 from vpto_frontend.ops.operands.options import ANYTHING, BoolOption, DType, EnumOption
 from vpto_frontend.ops.operands.scalars import Bool, OneOf
@@ -16,8 +16,8 @@ from vpto_frontend.ops.unavailable import UNAVAILABLE
 
 __all__ = [
     "ANYTHING", "COMPOSED_SOURCE", "EXPECTED_SLICE", "FAMILIES", "METHODS", "OPS", "UNAVAILABLE", "Bool", "BoolOption",
-    "Call", "DType", "EnumOption", "OneOf", "Op", "OperandConstraint", "Overload", "Param", "check_config", "memory",
-    "options", "parameter_text", "pointer_through_buffer", "registers", "scalars", "signature",
+    "Call", "DType", "EnumOption", "OneOf", "Op", "OperandConstraint", "Overload", "Param", "check_config", "events",
+    "memory", "options", "parameter_text", "pointer_through_buffer", "registers", "scalars", "signature",
 ]  # fmt: skip
 
 FAMILIES = {

@@ -140,14 +140,11 @@ def test_a_procedure_may_come_later_or_from_another_scope_of_the_module(load):
 
 def test_an_error_in_a_keywords_value_waits_for_lowering(load):
     module = load("""
-        def plain():
-            return 0
-
         @pto.vkernel(op="a")
         def kernel(n: pto.i32):
-            pto.vbr(value=plain())
+            pto.vbr(value=round(n))
     """)
-    with pytest.raises(pto.TileLangFrontendError, match="cannot call `plain`"):
+    with pytest.raises(pto.TileLangFrontendError, match="cannot call `round`"):
         module.kernel.mlir_text()
 
 

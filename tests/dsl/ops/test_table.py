@@ -124,4 +124,4 @@ def test_the_members_of_the_public_enums_are_words_that_ods_allows():
                 if attribute.words or attribute.enum:
                     assert set(param.constraint.words) <= set(allowed_words(instruction, target)), op.name
                     checked.add(op.name)
-    assert {"vlds", "vsts", "vcmp", "mem_bar", "set_flag"} <= checked
+    assert {"vlds", "vsts", "vcmp", "mem_bar", "barrier"} <= checked

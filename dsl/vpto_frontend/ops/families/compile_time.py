@@ -132,7 +132,15 @@ COMPILE_TIME = (
         "The type of a short fixed-size array.",
         overload({"dtype": _DTYPE, "shape": OneOf(SIZE, Shape(SIZE, 8))}, evaluate=_vector_type),
     ),
-    # Analysis handles this call itself; the definition is for the editor and the reference page.
+    # Analysis handles these two calls itself; the definitions are for the editor and the reference page.
+    Op(
+        "static_range",
+        "In a `for` statement: a range that is unrolled, so that the loop's variable is a compile-time constant.",
+        (
+            overload({"stop": Immediate()}),
+            overload({"start": Immediate(), "stop": Immediate(), "step": argument(Immediate(), 1)}),
+        ),
+    ),
     Op(
         "tpl",
         "Call the op that the kernel's `templates` give for a slot.",

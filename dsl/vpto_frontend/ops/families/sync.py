@@ -6,19 +6,22 @@ from vpto_frontend.dialect import ENUMS, INSTRUCTIONS, allowed_words
 from vpto_frontend.hir import Operand, constant_value
 from vpto_frontend.language import BarrierType, Event, Pipe
 from vpto_frontend.ops.constructors import argument, define_op, overload, to
+from vpto_frontend.ops.operands.events import FlagEvent
 from vpto_frontend.ops.operands.options import EnumOption
 from vpto_frontend.ops.operands.scalars import INDEX_, Immediate, OneOf
 from vpto_frontend.ops.schema import Call, Op
 
 _PIPE_BY_NUMBER = {number: pipe for pipe, number in ENUMS["pipe"].cases.items()}
 _SECOND_CORE = "The cube core addresses the first vector core at `event`, and the second at `event + 16`."
+_FLAG_EVENT = "an event or its number, which may be chosen at run time"
 _BARRIER = overload({"pipe": EnumOption(Pipe)}, instruction="barrier")
 _FLAG = overload(
     {
         "pipe_from": to("src_pipe", EnumOption(Pipe)),
         "pipe_to": to("dst_pipe", EnumOption(Pipe)),
-        "event": to("event_id", EnumOption(Event, allowed_words("set_flag", "event_id"))),
-    }
+        "event": to("event_id", argument(FlagEvent(allowed_words("set_flag", "event_id")), doc=_FLAG_EVENT)),
+    },
+    lower=lambda call: call.emit(call.op.name if isinstance(call["event"], str) else f"{call.op.name}_dyn"),
 )
 _LOCK = overload(
     {

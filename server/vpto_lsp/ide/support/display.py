@@ -10,7 +10,17 @@ import tilelang_dsl
 from vpto_frontend import language
 from vpto_frontend.definitions import Absent, KernelDefinition, Namespace, Procedure
 from vpto_frontend.diagnostics import show_value
-from vpto_frontend.hir import Extents, Operand, TileAttribute, TileSlice, TileType, Value, constant_value, format_shape
+from vpto_frontend.hir import (
+    EventNumber,
+    Extents,
+    Operand,
+    TileAttribute,
+    TileSlice,
+    TileType,
+    Value,
+    constant_value,
+    format_shape,
+)  # fmt: skip
 from vpto_frontend.ops import Op
 from vpto_frontend.prelude import LIBRARY_NAMES, is_language_value
 
@@ -37,6 +47,8 @@ _RESULT = re.compile(r" (?:->|to) (?!.* (?:->|to) )")
 
 def type_text(operand: Operand) -> str:
     """Format the operand's run-time type, or return "" if it has none."""
+    if isinstance(operand, EventNumber):
+        return " | ".join(f"Event.ID{number}" for number in sorted(operand.choices))
     if isinstance(operand, Value):
         return "" if operand.type is language.UNKNOWN_DTYPE else repr(operand.type)
     if isinstance(operand, TileSlice):

@@ -18,8 +18,13 @@ from vpto_lsp.ide.support.overloads import OverloadCandidate, Relevance
 # These match the statement up to the cursor, which may end in a partly typed dotted name.
 _COMPARISON = re.compile(r"(?<![\w.])([\w.]+)\s*[=!]=\s*[\w.]*\Z")
 _NEW_STATEMENT = re.compile(r"[\w.]*")
-_AFTER_KEYWORD = re.compile(r"(with|if|elif)\s+[\w.]*")
-_OPS_AFTER = {"with": ("vecscope", "strict_vecscope"), "if": ("constexpr",), "elif": ("constexpr",)}
+_AFTER_KEYWORD = re.compile(r"(with|if|elif|for)(?:\s+\w+\s+in)?\s+[\w.]*")
+_OPS_AFTER = {
+    "for": ("static_range",),
+    "with": ("vecscope", "strict_vecscope"),
+    "if": ("constexpr",),
+    "elif": ("constexpr",),
+}
 
 _PARAMETER_TYPES = ("Tile", "TensorView", "PartitionTensorView", "ptr")
 _DTYPE_PATTERNS = ("AnyFloat", "AnyInt", "AnyType", "AnyMask", "TypeVar")
@@ -50,12 +55,13 @@ def expectation_at(context: CompletionContext) -> Expectation:
         return _for_comparison(context.evaluate([comparison[1]]).get(comparison[1], UNKNOWN))
     if candidates := context.best_candidates:
         return _for_argument(candidates)
-    if brackets and brackets[-1].callee and (brackets[-1].opener == "[" or brackets[-1].callee == "range"):
+    if brackets and brackets[-1].callee and (brackets[-1].opener == "[" or brackets[-1].callee.endswith("range")):
         return _matching(lambda operand: scalar_type(operand) is INDEX)
     if keyword := _AFTER_KEYWORD.fullmatch(statement):
         return Expectation(prefers_op=lambda op: op.name in _OPS_AFTER[keyword[1]])
     if _NEW_STATEMENT.fullmatch(statement):
-        return Expectation(prefers_op=lambda op: not returns_value(op) and op.name not in _OPS_AFTER["with"])
+        headers = (*_OPS_AFTER["with"], *_OPS_AFTER["for"])
+        return Expectation(prefers_op=lambda op: not returns_value(op) and op.name not in headers)
     return Expectation()
 
 

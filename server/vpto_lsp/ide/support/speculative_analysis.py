@@ -6,7 +6,7 @@ rules therefore decide scopes and types, including in a branch that the shown in
 
 import ast
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -88,3 +88,11 @@ class _SubstitutedNamespace(Namespace):
 
     def names(self) -> Iterable[str]:
         return self._namespace.names()
+
+    def is_plain_function(self, value: object) -> bool:
+        return self._namespace.is_plain_function(value)
+
+    def call_twice(
+        self, function: object, arguments: Sequence[object], keywords: Mapping[str, object]
+    ) -> tuple[object, object]:
+        return self._namespace.call_twice(function, arguments, keywords)

@@ -3,6 +3,7 @@
 import ast
 
 from vpto_frontend.diagnostics import span_of
+from vpto_frontend.hir import EventNumber, Value
 from vpto_frontend.ops import Call
 from vpto_lsp.ide.model import Cursor, Location, Occurrence
 from vpto_lsp.ide.state import Ide
@@ -20,21 +21,32 @@ def paired_calls(ide: Ide, cursor: Cursor) -> list[Occurrence]:
     if not (function and len(nodes) > 1 and isinstance(nodes[1], ast.Call) and nodes[1].func is nodes[0]):
         return []
     model = ide.semantic_model(function)
-    here = model.calls.get(nodes[1])
-    if here is None or not (key := _key(here)):
-        return []
+    # An unrolled call has one entry for each iteration.
+    here = [call for _, node, call in model.info.resolved_calls if node is nodes[1] and _key(call)]
     found = [
         Occurrence(location, call.op.name in _OPENERS)
         for source, node, call in model.info.resolved_calls
-        if _key(call) == key
+        if any(_may_match(call, one) for one in here)
         if (location := ide.locate(span_of(node.func, source.anchor)))
     ]
     return list(dict.fromkeys(found)) if any(cursor.is_in(one.location) for one in found) else []
 
 
-def _key(call: Call) -> list[object]:
-    """Return the arguments that identify the call's event or buffer. For any other op there are none."""
-    return [getattr(one, "known", one) for one in map(call.arguments.get, _KEY_PARAMETERS.get(call.op.name, ()))]
+def _key(call: Call) -> list[set[object]]:
+    """Return the possible values of the arguments that identify an event or a buffer. Other ops have none."""
+    arguments = map(call.arguments.get, _KEY_PARAMETERS.get(call.op.name, ()))
+    return [_possible_values(one) for one in arguments]
+
+
+def _possible_values(argument: object) -> set[object]:
+    if isinstance(argument, EventNumber):
+        return {f"EVENT_ID{number}" for number in argument.choices}
+    return {getattr(argument, "known", argument) if isinstance(argument, Value | str) else None}
+
+
+def _may_match(first: Call, second: Call) -> bool:
+    keys = _key(first), _key(second)
+    return len(keys[0]) == len(keys[1]) and not any(map(set.isdisjoint, *keys))
 
 
 def counterpart(calls: list[Occurrence], cursor: Cursor) -> list[Location]:
