@@ -27,6 +27,8 @@ public:
 #endif
     return Action(std::move(body));
   }
+  /// False if the CPU lacks AVX2, or if `VPTO_SIMULATOR_BASELINE` is set, which lets tests run the other variants.
+  static bool useAvx2();
 
   explicit operator bool() const { return function; }
   void operator()(Context &context) const { function(state.get(), context); }
@@ -57,8 +59,6 @@ private:
     (*static_cast<const Body *>(body))(context);
   }
 #endif
-  /// False if the CPU lacks AVX2, or if `VPTO_SIMULATOR_BASELINE` is set, which lets tests run the other variants.
-  static bool useAvx2();
 
   Function function = nullptr;
   State state;
