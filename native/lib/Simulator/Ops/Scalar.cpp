@@ -165,7 +165,7 @@ static Action buildUnsignedResize(const Instruction &op) {
 }
 
 static Action buildIntegerToFloat(const Instruction &op) {
-  return [isSigned = op.mnemonic == "sitofp", width = getWidth(op.operands[0])](Context &context) {
+  return [isSigned = op.name == "arith.sitofp", width = getWidth(op.operands[0])](Context &context) {
     uint64_t bits = isSigned ? context.integer(0) : zeroExtend(context.integer(0), width);
     // The sticky bit of `decode` is only right if the value is rounded again.
     if (context.op().results[0].element == Element::F64)
@@ -175,7 +175,7 @@ static Action buildIntegerToFloat(const Instruction &op) {
 }
 
 static Action buildFloatToInteger(const Instruction &op) {
-  double count = std::ldexp(1, getWidth(op.results[0])), min = op.mnemonic == "fptosi" ? -count / 2 : 0;
+  double count = std::ldexp(1, getWidth(op.results[0])), min = op.name == "arith.fptosi" ? -count / 2 : 0;
   return [min, end = min + count](Context &context) {
     double value = context.number(0), integral = roundToIntegral(value, Rounding::Truncate);
     if (integral >= min && integral < end)
