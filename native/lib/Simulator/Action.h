@@ -27,11 +27,12 @@ public:
 #endif
     return Action(std::move(body));
   }
-  /// False if the CPU lacks AVX2, or if `VPTO_SIMULATOR_BASELINE` is set, which lets tests run the other variants.
-  static bool useAvx2();
 
   explicit operator bool() const { return function; }
   void operator()(Context &context) const { function(state.get(), context); }
+
+  /// False if the CPU lacks AVX2, or if `VPTO_SIMULATOR_BASELINE` is set, which lets tests run the other variants.
+  static bool useAvx2();
 
 private:
   using Function = void (*)(const void *, Context &);
