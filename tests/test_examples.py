@@ -79,6 +79,18 @@ def test_matmul():
     np.testing.assert_allclose(run["c"], a.astype(np.float64) @ b, atol=1e-3)
 
 
+# Whole tiles; ragged tiles that two blocks take turns at; a last tile of one row and column; and idle blocks.
+@pytest.mark.parametrize(
+    ("m", "n", "k", "blocks"), [(512, 512, 256, 4), (600, 333, 131, 2), (257, 257, 65, 3), (1, 7, 1, 2)]
+)
+def test_gemm(m, n, k, blocks):
+    a, b, bias = noise(m, k, dtype=np.float16), noise(k, n, dtype=np.float16, seed=1), noise(n, seed=2)
+    arrays = {"a": a, "b": b, "bias": bias, "c": np.zeros((m, n), np.float16)}
+    run = example("gemm.py", "gemm").simulate(**arrays, m=m, n=n, k=k, blocks=blocks)
+    assert not run.diagnostics
+    np.testing.assert_allclose(run["c"], np.maximum(a.astype(np.float64) @ b + bias, 0), rtol=1e-3, atol=1e-3)
+
+
 @pytest.mark.parametrize(("dtype", "element"), [(np.float32, pto.f32), (np.float16, pto.f16), (np.int32, pto.i32)])
 @pytest.mark.parametrize(
     ("op", "reference"), [("add", np.add), ("sub", np.subtract), ("mul", np.multiply), ("max", np.maximum)]
