@@ -1,7 +1,9 @@
 """Semantic analysis: from a definition and an instance to a `SemanticKernel`. Errors are reported, never raised."""
 
 from vpto_frontend.analysis.calls import op_of
-from vpto_frontend.analysis.driver import add_checked_fixes, analyse, analyse_procedure, check_without_instance
+from vpto_frontend.analysis.driver import (
+    add_checked_fixes, analyse, analyse_procedure, check_without_instance, for_simulator,
+)  # fmt: skip
 from vpto_frontend.analysis.fixes import enable_advanced
 from vpto_frontend.analysis.names import Builtin, lookup_nonlocal, members
 from vpto_frontend.analysis.results import ResolvedCall, SemanticInfo, SemanticKernel, StaticBranch
@@ -10,6 +12,6 @@ from vpto_frontend.analysis.units import is_available
 
 __all__ = [
     "Builtin", "ResolvedCall", "SemanticInfo", "SemanticKernel", "StaticBranch", "add_checked_fixes", "analyse",
-    "analyse_procedure", "check_without_instance", "enable_advanced", "is_available", "lookup_nonlocal",
-    "members", "op_of", "root_name", "unused_names",
+    "analyse_procedure", "check_without_instance", "enable_advanced", "for_simulator", "is_available",
+    "lookup_nonlocal", "members", "op_of", "root_name", "unused_names",
 ]  # fmt: skip

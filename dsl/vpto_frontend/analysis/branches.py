@@ -1,8 +1,8 @@
 """`if` statements and conditional expressions, and the merging of locals where two paths of control flow join."""
 
 import ast
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -116,8 +116,14 @@ def merge_arms(
     return all(arm.returns for arm in arms) or (returns and RETURNED not in frame.locals)
 
 
-def _assuming(frame: Frame, test: Operand, truth: bool) -> AbstractContextManager[None]:
-    return hir.bounds.assuming(test, frame.emitter.nodes[-_CONDITION_NODES:], truth=truth)
+@contextmanager
+def _assuming(frame: Frame, test: Operand, truth: bool) -> Iterator[None]:
+    frame.analysis.conditions.append((test, truth))
+    try:
+        with hir.bounds.assuming(test, frame.emitter.nodes[-_CONDITION_NODES:], truth=truth):
+            yield
+    finally:
+        frame.analysis.conditions.pop()
 
 
 def _visible_locals(frame: Frame, arm: Arm, span: Span, some_arm_returns: bool) -> Locals:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from vpto_frontend.analysis.arguments import CallArgument, evaluate_arguments, has_recovered_argument, match, mismatch
 from vpto_frontend.analysis.built_ins import BUILT_INS, min_or_max
 from vpto_frontend.analysis.conditions import is_speculatable
+from vpto_frontend.analysis.debugging import call_print
 from vpto_frontend.analysis.frame import Frame, expression
 from vpto_frontend.analysis.macros import Macro, expand
 from vpto_frontend.analysis.names import Builtin
@@ -40,6 +41,8 @@ def op_of(callee: Operand) -> Op | None:
 @expression(ast.Call)
 def _call(frame: Frame, node: ast.Call) -> Operand:
     callee, first = frame.evaluate(node.func), len(frame.emitter.nodes)
+    if isinstance(callee, Builtin) and callee.name == "print":
+        return call_print(frame, node)
     op = op_of(callee)
     arguments = evaluate_arguments(frame, node)
     if error := check_callable(frame, callee, node):
@@ -91,7 +94,7 @@ def check_callable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic 
     name = op.name if op else callee.name if isinstance(callee, Builtin) else ""
     if name in _REQUIRED_STATEMENT:
         message = f"`{name}` can be used only directly in {_REQUIRED_STATEMENT[name]}"
-    elif op or name in BUILT_INS or isinstance(callee, ScalarType | Procedure | Macro):
+    elif op or name in (*BUILT_INS, "print") or isinstance(callee, ScalarType | Procedure | Macro):
         return None
     elif isinstance(callee, BoundMethod):
         if isinstance(node.func, ast.Attribute):
@@ -100,7 +103,7 @@ def check_callable(frame: Frame, callee: Operand, node: ast.Call) -> Diagnostic 
     elif frame.source.namespace.is_plain_function(callee):
         return None
     elif isinstance(callee, Builtin):
-        message = f"a kernel cannot call `{name}`; of Python's built-ins it has {', '.join(BUILT_INS)} and range"
+        message = f"a kernel cannot call `{name}`; of Python's built-ins it has {', '.join(BUILT_INS)}, print and range"
     elif isinstance(callee, KernelDefinition) or values_in(callee) or isinstance(callee, str | tuple | None):
         message = f"{describe(callee)} cannot be called"
     else:

@@ -35,7 +35,20 @@ def analyse(
     definition: KernelDefinition, instance: Instance, pause: Callable[[], None] | None = None
 ) -> SemanticKernel:
     """Analyse one instance of a kernel. `pause` is called before each statement, and may raise to cancel."""
-    analysis, source = Analysis(definition, instance, pause), definition.source
+    return _analyse_kernel(Analysis(definition, instance, pause), definition)
+
+
+def for_simulator(kernel: SemanticKernel) -> SemanticKernel:
+    """The same kernel with the nodes of its `print` and `assert` statements, which `analyse` leaves out."""
+    if not kernel.info.debug_statements:
+        return kernel
+    analysis = Analysis(kernel.definition, kernel.instance)
+    analysis.for_simulator = True
+    return _analyse_kernel(analysis, kernel.definition)
+
+
+def _analyse_kernel(analysis: Analysis, definition: KernelDefinition) -> SemanticKernel:
+    source, instance = definition.source, analysis.instance
     body = _analyse(analysis, parameter_operands(Frame(analysis, source), definition, instance))
     _advise_unrolling(analysis)
     entry = None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from vpto_frontend import hir
+from vpto_frontend.analysis.debugging import assert_in_range
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.hir import Bounds, Constant, EventNumber, Operand, Region, Value
@@ -28,6 +29,8 @@ def choose_event(frame: Frame, members: Sequence[Operand], index: Value, span: S
     if (low < -count or high >= count) and high - low < _TELLING_BOUND:
         message = f"this index may be {int(high if high >= count else low)}, and the tuple has {count} members"
         frame.report(Diagnostic("tuple-index", message, span, "warning", found=(count, low, high)))
+    if low < -count or high >= count:
+        assert_in_range(frame, index, count, span)
     if low < 0:  # As in Python, a negative index counts from the end.
         frame.emitter.widenings += 1
         index = hir.index_arithmetic(frame.emitter, "%", index, count, span)

@@ -77,6 +77,10 @@ class Analysis:
         self.depth = 0
         # The section of a mixed kernel that encloses the current statement, or the call that leads to it.
         self.section: SectionUnit | None = None
+        # Whether `print` and `assert` emit nodes.
+        self.for_simulator = False
+        # The test of each enclosing branch, and its value in the current arm.
+        self.conditions: list[tuple[Operand, bool]] = []
         # Set for a second attempt, after nested branches have exceeded a limit.
         self.flattens_branches = False
         # Expressions to analyse in place of others, to try out a quick fix.

@@ -45,7 +45,7 @@ def _operand(frame: Frame, side: ast.expr) -> Operand:
     operand = frame.evaluate_enclosed(side)
     if _is_boolean(operand) and not isinstance(operand, hir.ConstexprValue):
         return operand
-    is_tested = side in frame.summary.tested
+    is_tested = side in (frame.summary.tested_on_simulator if frame.analysis.for_simulator else frame.summary.tested)
     try:
         if is_tested or (isinstance(operand, Value) and hir.scalar_type(operand) is None):
             return as_condition(frame, operand, frame.span(side))

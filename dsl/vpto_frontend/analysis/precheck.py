@@ -37,6 +37,10 @@ def scan(frame: Frame, node: ast.AST) -> None:
         enclosed, inner = [node.test], [it for it in ast.iter_child_nodes(node) if it is not node.test]
     elif isinstance(node, ast.BoolOp):
         enclosed = node.values
+    elif isinstance(node, ast.Assert):
+        enclosed = [node.test, *filter(None, [node.msg])]
+    elif isinstance(node, ast.JoinedStr):
+        enclosed = [part.value for part in node.values if isinstance(part, ast.FormattedValue)]
     elif isinstance(node, ast.AnnAssign):
         inner = [node.value] if node.value else []
     elif not isinstance(node, ast.Name | ast.Constant):

@@ -57,6 +57,8 @@ class SemanticInfo:
     resolved_calls: list[ResolvedCall] = field(default_factory=list)
     static_branches: list[StaticBranch] = field(default_factory=list)
     mask_mismatches: list[MaskMismatch] = field(default_factory=list)
+    # The `print` and `assert` statements, and the other checks that only the simulator makes.
+    debug_statements: list[Span] = field(default_factory=list)
     # The name and default (or MISSING) of each `get_op_attr`.
     attributes: list[tuple[str, Operand]] = field(default_factory=list)
 

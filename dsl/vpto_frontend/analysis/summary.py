@@ -28,7 +28,16 @@ class FunctionSummary:
     @cached_property
     def tested(self) -> set[ast.expr]:
         """The expressions of which only the truth is used, either directly or through a local."""
+        return self._tested(with_debugging=False)
+
+    @cached_property
+    def tested_on_simulator(self) -> set[ast.expr]:
+        """The same where `print` and `assert` count as uses."""
+        return self._tested(with_debugging=True)
+
+    def _tested(self, *, with_debugging: bool) -> set[ast.expr]:
         nodes = nodes_in(*self._body)
+        ignored = set() if with_debugging else set(nodes_in(*filter(_is_debugging, nodes)))
         found: set[ast.expr] = set()
         reads: dict[str, list[ast.Name]] = {}
         assigned: dict[str, list[ast.expr]] = {}
@@ -36,7 +45,11 @@ class FunctionSummary:
             match node:
                 case ast.If(test) | ast.IfExp(test) | ast.UnaryOp(ast.Not(), test) | ast.Call(ast.Name("bool"), [test]):
                     found.update(_truth_operands(test))
-                case (ast.Name(name, ast.Load()) as read) | ast.AugAssign(ast.Name(name) as read):
+                case ast.Assert(test):
+                    found.update(_truth_operands(test))
+                case (ast.Name(name, ast.Load()) as read) | ast.AugAssign(ast.Name(name) as read) if (
+                    read not in ignored
+                ):
                     reads.setdefault(name, []).append(read)
                 case ast.Assign([ast.Name(name)], value):
                     assigned.setdefault(name, []).append(value)
@@ -82,6 +95,13 @@ def parameters_of(function: ast.FunctionDef) -> list[ast.arg]:
     signature = function.args
     irregular = [node for node in (signature.vararg, signature.kwarg) if node]
     return [*signature.posonlyargs, *signature.args, *irregular, *signature.kwonlyargs]
+
+
+def _is_debugging(node: ast.AST) -> bool:
+    match node:
+        case ast.Assert() | ast.Call(ast.Name("print")):
+            return True
+    return False
 
 
 def _truth_operands(test: ast.expr) -> Iterator[ast.expr]:

@@ -11,13 +11,13 @@ from vpto_frontend.ops.operands.memory import EXPECTED_SLICE, pointer_through_bu
 from vpto_frontend.ops.operands.options import ANYTHING, BoolOption, DType, EnumOption
 from vpto_frontend.ops.operands.scalars import Bool, OneOf
 from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Param, parameter_text, signature
-from vpto_frontend.ops.tiles import check_config
+from vpto_frontend.ops.tiles import check_config, layout_of
 from vpto_frontend.ops.unavailable import UNAVAILABLE
 
 __all__ = [
     "ANYTHING", "COMPOSED_SOURCE", "EXPECTED_SLICE", "FAMILIES", "METHODS", "OPS", "UNAVAILABLE", "Bool", "BoolOption",
     "Call", "DType", "EnumOption", "OneOf", "Op", "OperandConstraint", "Overload", "Param", "check_config", "events",
-    "memory", "options", "parameter_text", "pointer_through_buffer", "registers", "scalars", "signature",
+    "layout_of", "memory", "options", "parameter_text", "pointer_through_buffer", "registers", "scalars", "signature",
 ]  # fmt: skip
 
 FAMILIES = {

@@ -26,6 +26,22 @@ def check_config(config: TileConfig, *, in_call: bool = False) -> None:
         raise SemanticError("instruction-rule", message, parameter=parameter, found=[config.s_fractal_size])
 
 
+def _box_shape(tile: TileType) -> tuple[int, int]:
+    per_block = _BLOCK_BYTES // bytewidth(tile.element_dtype)
+    blocks = (_BOX_SIDE, per_block) if tile.config.s_layout is SLayout.ROW_MAJOR else (per_block, _BOX_SIDE)
+    return {32: (_BOX_SIDE, 2), 512: blocks, 1024: (_BOX_SIDE, _BOX_SIDE)}[tile.config.s_fractal_size]
+
+
+def layout_of(tile: TileType) -> tuple[int, ...]:
+    """Return a box's shape and, in elements, the row and column strides between boxes and then within one."""
+    (rows, columns), config = (*(tile.shape or ()), 1)[:2], tile.config
+    height, width = (1, 1) if config.s_layout is SLayout.NONE_BOX else _box_shape(tile)
+    by_rows = config.b_layout is BLayout.ROW_MAJOR
+    between = (height * columns, height * width) if by_rows else (height * width, rows * width)
+    within = (1, height) if config.s_layout is SLayout.COL_MAJOR else (width, 1)
+    return height, width, *between, *within
+
+
 def _check_layout(call: Call, tile: TileType) -> None:
     (rows, columns), config, size = (*(tile.shape or ()), 1)[:2], tile.config, bytewidth(tile.element_dtype)
     per_block = _BLOCK_BYTES // size
@@ -37,10 +53,7 @@ def _check_layout(call: Call, tile: TileType) -> None:
         )
         call.require(count % per_block == 0, "shape", message, "tile-alignment", found=[count])
         return
-    by_rows = config.s_layout is SLayout.ROW_MAJOR
-    blocks = (_BOX_SIDE, per_block) if by_rows else (per_block, _BOX_SIDE)
-    boxes = {32: (_BOX_SIDE, 2), 512: blocks, 1024: (_BOX_SIDE, _BOX_SIDE)}
-    height, width = boxes[config.s_fractal_size]
+    height, width = _box_shape(tile)
     any_height = tile.memory_space is MemorySpace.UB or config.s_fractal_size == 32 or rows == 1
     message = f"{rows}x{columns} does not divide into this layout's boxes of {height}x{width}"
     holds = columns % width == 0 and (any_height or rows % height == 0)

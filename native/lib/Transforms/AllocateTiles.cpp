@@ -6,6 +6,7 @@
 #include "vpto/Analysis/Sections.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
+#include "vpto/Dialect/Ops/System.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
 
@@ -45,6 +46,8 @@ public:
     llvm::SetVector<Operation *> users(alloc->user_begin(), alloc->user_end());
     for (size_t i = 0; i < users.size(); ++i) {
       Operation *user = users[i];
+      if (isa<DebugPrintOp, DebugAssertOp>(user))
+        continue;
       if (isa<scf::YieldOp, scf::ForOp>(user) || (isa<CastPtrOp>(user) && !isa<PtrType>(user->getResultTypes()[0])))
         return wholeKernel;
       // Program order says nothing about when another core uses this memory.

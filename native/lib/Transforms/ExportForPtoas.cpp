@@ -4,6 +4,7 @@
 // warned about it.
 
 #include "PtoasUtils.h"
+#include "VectorScopeUtils.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Arithmetic.h"
 #include "vpto/Dialect/Ops/Buffer.h"
@@ -226,6 +227,7 @@ struct ExportForPtoasPass : impl::ExportForPtoasBase<ExportForPtoasPass> {
   }
 
   void runOnOperation() override {
+    eraseDebugOps(getOperation());
     if (has("no-sync-in-scopes"))
       for (auto kernel : getOperation().getOps<func::FuncOp>())
         if (failed(moveSyncOutOfScopes(kernel)))

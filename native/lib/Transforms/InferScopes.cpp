@@ -84,7 +84,10 @@ private:
     info.hasScalarAccess = isa<LoadScalarOp, StoreScalarOp>(op);
     if (auto fence = dyn_cast<MemBarOp>(op))
       info.hasScalarFence = fence.getKind() >= MemBarKind::VS_ALL;
-    if (!isa<scf::ForOp, scf::IfOp>(op)) {
+    // These neither end a scope nor pin a register.
+    if (isa<DebugPrintOp, DebugAssertOp>(op)) {
+      info.needsVectorUnit = llvm::any_of(op->getOperands(), isRegister);
+    } else if (!isa<scf::ForOp, scf::IfOp>(op)) {
       info.rematerializable = op->getNumRegions() == 0 && (isMemoryEffectFree(op) || isa<InitAlignOp>(op));
       if (!info.rematerializable && !info.needsVectorUnit && !info.hasScalarAccess)
         info.boundary = op;
@@ -209,7 +212,7 @@ private:
     auto builder = OpBuilder::atBlockBegin(&scope.getBody().front());
     IRMapping mapping;
     for (Operation *definingOp : ordered)
-      builder.clone(*definingOp, mapping);
+      eraseDebugOps(builder.clone(*definingOp, mapping));
     for (OpOperand *use : uses)
       replacements.emplace_back(use, mapping.lookup(use->get()));
   }

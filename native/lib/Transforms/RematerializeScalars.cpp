@@ -30,6 +30,7 @@ public:
     auto clone = cast<VecScopeOp>(builder.clone(*scope, mapping));
     for (OpOperand *use : uses)
       use->set(mapping.lookup(use->get()));
+    eraseDebugOps(clone);
     stripVectorOps(clone);
     eraseDeadOps(clone.getBody().front());
     if (auto usedHole = llvm::find_if(holes, [](const auto &entry) { return entry.second; }); usedHole != holes.end()) {

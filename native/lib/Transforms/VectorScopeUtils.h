@@ -4,6 +4,7 @@
 #define VPTO_LIB_TRANSFORMS_VECTORSCOPEUTILS_H
 
 #include "vpto/Dialect/Ops/Scope.h"
+#include "vpto/Dialect/Ops/System.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -16,6 +17,14 @@ inline bool isRegister(Value value) {
 }
 
 inline bool definesRegisters(Operation *op) { return llvm::any_of(op->getResults(), isRegister); }
+
+/// Erases the `print` and `assert` ops, which a clone must not repeat and ptoas must not see.
+inline void eraseDebugOps(Operation *root) {
+  root->walk([](Operation *op) {
+    if (isa<DebugPrintOp, DebugAssertOp>(op))
+      op->erase();
+  });
+}
 
 /// Wraps the vector ops that lie outside any scope in new scopes. Emits errors and fails if that is impossible.
 LogicalResult inferScopes(func::FuncOp kernel);

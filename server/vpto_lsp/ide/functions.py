@@ -17,6 +17,8 @@ from vpto_lsp.ide.model import InlayHint, Location, Position, Range, SemanticTok
 if TYPE_CHECKING:
     from vpto_frontend.ops import Call
 
+_F_STRING_PARTS = (ast.Constant, ast.FormattedValue, ast.JoinedStr)
+
 
 class Locator(NamedTuple):
     """Converts positions in a chunk (a top-level statement), which count from its first line, to file positions."""
@@ -98,7 +100,10 @@ class SourceFunction:
 
 def _located_children(node: ast.AST) -> Iterator[Located]:
     for child in ast.iter_child_nodes(node):
-        if isinstance(child, Located):
+        # Before Python 3.12, each part of an f-string has the position of the whole string.
+        if isinstance(node, ast.JoinedStr | ast.FormattedValue) and isinstance(child, _F_STRING_PARTS):
+            yield from _located_children(child)
+        elif isinstance(child, Located):
             yield child
         else:
             yield from _located_children(child)

@@ -38,7 +38,7 @@ v = pto.vlds(x[0, 0:])
         "pto.mad(v, v, v, 1, 1, 1)  # error[wrong-unit]",
         "done = pto.vsts(v, y[0, 0:], every)  # error[no-value]",
         "live = pto.make_mask(pto.f32, n)  # error[unpacking] (mask_b32, i32) fix: live, _",
-        "print(v)  # error[not-callable]",
+        "round(v)  # error[not-callable]",
         "pto.vecscope()  # error[not-callable] in a `with`",
         "pto.i8(200)  # error[literal-range] 0xC8",
         "pto.f32(v)  # error[argument-type] `pto.vcvt`",

@@ -10,7 +10,9 @@ SCOPED = {"vecscope", "strict_vecscope", "section.cube", "section.vector", "sprc
 
 
 def test_every_op_has_an_accepted_case():
-    assert {case.op for case in ACCEPTED} | SCOPED == {name.removeprefix("pto.") for name in pto.OPS}
+    # ptoas, which the cases are also given to, lacks these. tests/lowering/simulator/test_debug.py has their cases.
+    ours = {"debug.print", "debug.assert"}
+    assert {case.op for case in ACCEPTED} | SCOPED | ours == {name.removeprefix("pto.") for name in pto.OPS}
 
 
 @pytest.mark.parametrize("case", ACCEPTED, ids=str)

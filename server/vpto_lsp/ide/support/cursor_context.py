@@ -19,6 +19,7 @@ _REVERSED_PRIMARY = re.compile(r'\s*([\w"$]+(?:\s*\.\s*[\w"$]+)*)?')
 _NON_WORD = re.compile(r"\W")
 # A decorator, a statement keyword or an assignment. The space after `=` tells an assignment from a keyword argument.
 _STATEMENT_START = re.compile(r"@|(?:def|class|if|elif|else|for|while|with|return|pass|assert)\b|[\w.,: ]+ [-+*/%]*=\s")
+_OPEN_FIELD = re.compile(r"""(?P<text>\b[fF](["'])(?:\{\{|\{[^{}]*\}|(?!\2)[^{])*\{)(?!\{)[^{}:!"']*$""")
 _OPERATORS = ",.=+-*/%&|^<>"
 
 
@@ -86,6 +87,8 @@ def cursor_context(lines: list[str], first: int, last: int, cursor: Position) ->
         return Position(first + len(above), utf8_width(line))
 
     in_string, receiver = masked[at] == '"', None
+    if in_string and (line := _field_as_code(lines[cursor.line], cursor.column)):
+        return cursor_context([*lines[: cursor.line], line, *lines[cursor.line + 1 :]], first, last, cursor)
     if in_string:
         begin = len(before.rstrip('"')) + 1
         quote = text[begin - 1]
@@ -98,6 +101,16 @@ def cursor_context(lines: list[str], first: int, last: int, cursor: Position) ->
         has_word = not (receiver or text[begin:at])[:1].isdigit()
     word = Range(position(begin), position(end)) if has_word else None
     return CursorContext(word, in_string, receiver, _brackets(text, before, after), position(0), masked[:at])
+
+
+def _field_as_code(line: str, column: int) -> str | None:
+    """If the cursor is in the expression of an f-string's field, return the line with that in place of the string."""
+    at = LineIndex(line).offset(Position(0, column))
+    field = _OPEN_FIELD.search(line[:at])
+    if field is None:
+        return None
+    expression = line[field.end("text") :].partition("}")[0]
+    return f"{line[: field.start()]}{'('.rjust(utf8_width(field['text']))}{expression})"
 
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:

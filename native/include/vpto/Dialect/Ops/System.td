@@ -1,9 +1,10 @@
-// The core's identity and its control registers.
+// The core's identity and its control registers; and, from Debug.td, the ops that only the simulator runs.
 
 #ifndef VPTO_DIALECT_OPS_SYSTEM_TD
 #define VPTO_DIALECT_OPS_SYSTEM_TD
 
 include "vpto/Dialect/OpBase.td"
+include "vpto/Dialect/Ops/Debug.td"
 
 class IdentityOp<string mnemonic, string doc> : PTO_Op<mnemonic, doc, [Pure], (ins), (outs I64:$result)> {
   let assemblyFormat = "attr-dict";
