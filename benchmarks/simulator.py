@@ -1,68 +1,117 @@
-"""Time the simulator, with all its usual checks on, from the call of `simulate` to its result.
+"""Compare the simulator, with all its usual checks on, with plain NumPy that computes the same results.
 
-Each kernel works on tiles of 128 KiB. Figures are CPU time, the best of the rounds.
+Times are CPU time, the best of the rounds; the simulator's includes lowering the kernel. Extra memory is the growth of
+the peak resident set during the first round, as a multiple of the size of the kernel's arrays.
 """
 
 from __future__ import annotations
 
+import os
+
+# An idle BLAS thread spins, which would count as NumPy's time.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import argparse
+import multiprocessing
+import resource
+import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
+import simulator_kernels
+from ml_dtypes import bfloat16
 
-import tilelang_dsl as pto
-
-SHAPE = (128, 256)
-VECTORS = SHAPE[0] * SHAPE[1] // 64
-
-
-@pto.vkernel(op="affine", dtypes=[(pto.f32,)])
-def affine(x: pto.Tile) -> None:
-    for row in range(x.shape[0]):
-        left = x.shape[1]
-        for column in range(0, x.shape[1], 64):
-            live, left = pto.make_mask(pto.f32, left)
-            pto.vsts(pto.vadds(pto.vmuls(pto.vlds(x[row, column:]), 2.0, live), 1.0, live), x[row, column:], live)
+Arguments = dict[str, Any]
 
 
-@pto.vkernel(op="masked", dtypes=[(pto.f32,)], advanced=True)
-def masked(x: pto.Tile) -> None:
-    live, _ = pto.make_mask(pto.f32, 50)
-    for row in range(x.shape[0]):
-        for column in range(0, x.shape[1], 64):
-            v = pto.vlds(x[row, column:])
-            powers = pto.vexp(pto.vsub(v, pto.vdup(pto.vcmax(v, live), live), live), live)
-            pto.vsts(pto.vdiv(powers, pto.vdup(pto.vcadd(powers, live), live), live), x[row, column:], live)
+class Case(NamedTuple):
+    kernel: Any
+    # Returns the keyword arguments of `simulate`.
+    arguments: Callable[[], Arguments]
+    # Takes those, and returns the expected outputs by name.
+    reference: Callable[..., Arguments]
+    # The largest error allowed, as a fraction of an output's largest magnitude.
+    tolerance: float = 1e-2
 
 
-@pto.vkernel(op="convert", dtypes=[(pto.f32,)], advanced=True)
-def convert(x: pto.Tile) -> None:
-    every, halves = pto.make_mask(pto.f32, pto.PAT.ALL), pto.make_mask(pto.f16, pto.PAT.ALL)
-    even = pto.VcvtPartMode.EVEN
-    for row in range(x.shape[0]):
-        for column in range(0, x.shape[1], 64):
-            v = pto.vlds(x[row, column:])
-            narrow = pto.vcvt(v, pto.f16, every, rnd=pto.VcvtRoundMode.R, sat=pto.VcvtSatMode.SAT, part=even)
-            positive = pto.vcmps(v, 0.0, every, pto.CmpMode.GT)
-            pto.vsts(pto.vsel(pto.vcvt(narrow, pto.f32, halves, part=even), v, positive), x[row, column:], every)
+def normal(dtype: Any, *shape: int, seed: int = 0) -> np.ndarray:
+    return np.random.default_rng(seed).standard_normal(shape, np.float32).astype(dtype)
+
+
+def by_rows(rows: int, columns: int, dtype: Any, *names: str, **scalars: float) -> Callable[[], Arguments]:
+    """Arguments for a kernel whose arrays all have one shape."""
+    sizes = {"rows": rows, "columns": columns, "blocks": 32}
+    return lambda: {name: normal(dtype, rows, columns, seed=seed) for seed, name in enumerate(names)} | sizes | scalars
+
+
+def softmax(scores: np.ndarray, scale: float, **_: object) -> Arguments:
+    scaled = scores.astype(np.float32) * scale
+    powers = np.exp(scaled - scaled.max(1, keepdims=True))
+    return {"y": (powers / powers.sum(1, keepdims=True)).astype(scores.dtype)}
+
+
+def swiglu(gate: np.ndarray, up: np.ndarray, **_: object) -> Arguments:
+    x = gate.astype(np.float32)
+    return {"y": (x / (1 + np.exp(-x)) * up.astype(np.float32)).astype(gate.dtype)}
+
+
+CASES = {
+    "softmax": Case(simulator_kernels.softmax, by_rows(4099, 4090, np.float16, "scores", "y", scale=0.5), softmax),
+    # Every other vector is a tail, with undefined lanes.
+    "softmax-short": Case(
+        simulator_kernels.softmax, by_rows(65536, 100, np.float16, "scores", "y", scale=0.5), softmax
+    ),
+    "swiglu": Case(simulator_kernels.swiglu, by_rows(4099, 4090, bfloat16, "gate", "up", "y"), swiglu),
+}
+# A forked process inherits these without copying them, and its peak resident set starts at its current one.
+_arguments: Arguments = {}
+
+
+def timed(function: Callable[..., Any]) -> tuple[float, Any]:
+    start = time.process_time()
+    result = function(**_arguments)
+    return time.process_time() - start, result
+
+
+def peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def measure(name: str, rounds: int) -> str:
+    case = CASES[name]
+    before = peak_bytes()
+    seconds, run = timed(case.kernel.simulate)
+    grown = peak_bytes() - before
+    assert not run.diagnostics, run.diagnostics
+    numpy_seconds, expected = timed(case.reference)
+    for output, values in expected.items():
+        wanted = values.astype(np.float32)
+        error = np.abs(run[output].astype(np.float32).reshape(wanted.shape) - wanted).max()
+        assert error <= case.tolerance * np.abs(wanted).max(), f"`{output}` is off by {error}"
+    for _ in range(rounds - 1):
+        seconds = min(seconds, timed(case.kernel.simulate)[0])
+        numpy_seconds = min(numpy_seconds, timed(case.reference)[0])
+    data = sum(value.nbytes for value in _arguments.values() if isinstance(value, np.ndarray))
+    times = f"{seconds:>7.2f} {numpy_seconds:>8.2f} {seconds / numpy_seconds:>12.1f}"
+    return f"{name:14} {run.steps:>11,} {times} {data / 1e6:>8.0f} {grown / data:>13.2f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=10)
-    rounds = parser.parse_args().rounds
-    data = np.random.default_rng(0).standard_normal(SHAPE, np.float32)
-    print(f"{'kernel':8} {'vector ops':>10} {'ms':>7} {'ops a second':>13}")
-    # With the vector ops in one iteration of the inner loop.
-    for kernel, ops in ((affine, 5), (masked, 9), (convert, 6)):
-        seconds = []
-        for _ in range(rounds):
-            start = time.process_time()
-            kernel.simulate(x=data.copy())
-            seconds.append(time.process_time() - start)
-        print(
-            f"{kernel.name:8} {ops * VECTORS:>10,} {min(seconds) * 1000:>7.1f} {ops * VECTORS / min(seconds):>13,.0f}"
-        )
+    parser.add_argument("names", nargs="*", help=f"the cases to run, of {', '.join(CASES)}; the default is all")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(CASES):
+        parser.error(f"there is no case `{min(unknown)}`")
+    print(f"{'kernel':14} {'steps':>11} {'CPU s':>7} {'NumPy s':>8} {'times NumPy':>12} {'data MB':>8} extra memory")
+    for name in options.names or CASES:
+        _arguments.clear()
+        _arguments.update(CASES[name].arguments())
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+            print(pool.submit(measure, name, options.rounds).result(), flush=True)
 
 
 if __name__ == "__main__":
