@@ -58,7 +58,10 @@ vpto_add_library(VptoSyncChecks
   SOURCES
     Checks/Sync/CheckFlags.cpp
     Checks/Sync/CheckHazards.cpp
+    Checks/Sync/CheckSignals.cpp
     Checks/Sync/Concolic.cpp
+    Checks/Sync/CoreHazards.cpp
+    Checks/Sync/CoreOrder.cpp
     Checks/Sync/Executions.cpp
     Checks/Sync/HappensBefore.cpp
     Checks/Sync/HazardReporter.cpp

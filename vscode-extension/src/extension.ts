@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { CommandName, KernelParams } from "./protocol";
 import type { Session } from "./session";
 
-const MENTIONS_DSL = /\b(?:tilelang_dsl|ptodsl)\b|^\s*@\w+\.(?:vkernel|ckernel|inline_proc)\b/m;
+const MENTIONS_DSL = /\b(?:tilelang_dsl|ptodsl)\b|^\s*@\w+\.(?:vkernel|ckernel|mkernel|inline_proc)\b/m;
 
 let session: Session | undefined;
 

@@ -47,7 +47,7 @@ def call_op(frame: Frame, op: Op, node: ast.Call, arguments: Sequence[CallArgume
         for it in arguments
     ]
     overload, found, ambiguous = _resolve_overload(op, arguments)
-    call = Call(op, overload, span, CallHost(frame))
+    call = Call(op, overload, span, CallHost(frame), frame.analysis.section)
     frame.info.resolved_calls.append(ResolvedCall(frame.source, node, call))
     if found.unexpected or found.missing:
         return _report_mismatch(frame, node, call, arguments, found)

@@ -25,11 +25,13 @@ class Host(Protocol):
 class Call:
     """The state of one call while it is checked and lowered."""
 
-    def __init__(self, op: "Op", overload: "Overload", span: Span, host: Host) -> None:
+    def __init__(self, op: "Op", overload: "Overload", span: Span, host: Host, section: object = None) -> None:
         self.op = op
         self.overload = overload
         self.span = span
         self.host = host
+        # The unit of the enclosing section, in a mixed kernel.
+        self.section = section
         self.emitter = host.emitter
         self.arguments: dict[str, Any] = {}
         # Each element variable's type, and the parameter and operand that bound it.

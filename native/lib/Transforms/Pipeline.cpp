@@ -86,6 +86,7 @@ vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options) {
   // Source code with errors may have contained the flag or store that appears to be missing.
   if (options.hazards && isComplete) {
     kernelPasses.addPass(createCheckFlags());
+    kernelPasses.addPass(createCheckSignals());
     kernelPasses.addPass(createCheckHazards());
     kernelPasses.addPass(createCheckUninitializedReads());
   }

@@ -71,6 +71,8 @@ def Simplify : KernelPass<"pto-simplify", "Run CSE and canonicalization, and rem
 
 def CheckFlags : KernelPass<"pto-check-flags", "Warn about unmatched set_flag and wait_flag ops">;
 
+def CheckSignals : KernelPass<"pto-check-signals", "Warn about unpaired signals between the cores of a mixed kernel">;
+
 def CheckHazards : KernelPass<"pto-check-hazards", "Warn about conflicting accesses that are not synchronised">;
 
 def CheckUninitializedReads

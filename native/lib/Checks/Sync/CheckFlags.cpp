@@ -74,7 +74,7 @@ void appendAll(FlagBalances &balances, const FlagBalances &next) {
 
 class FlagCounter {
 public:
-  explicit FlagCounter(AddressAnalysis &analysis) : analysis(analysis) {}
+  FlagCounter(AddressAnalysis &analysis, KernelKind unit) : analysis(analysis), unit(unit) {}
 
   FlagBalances count(Region &region) {
     FlagBalances balances;
@@ -87,7 +87,7 @@ public:
         appendAll(balances, countLoop(loop));
       else if (auto branch = dyn_cast<scf::IfOp>(op))
         appendAll(balances, countBranch(branch));
-      else if (op.getNumRegions() != 0)
+      else if (op.getNumRegions() != 0 && runsOn(&op, unit))
         appendAll(balances, count(op.getRegion(0)));
     }
     return balances;
@@ -137,6 +137,7 @@ private:
   }
 
   AddressAnalysis &analysis;
+  KernelKind unit;
 };
 
 /// Returns true if the flags differ only in the event, in one pipe, or in the order of the pipes.
@@ -218,12 +219,12 @@ bool reportCountMismatch(Flag flag, const FlagBalance &balance) {
 }
 
 /// Reports what counting over the control flow proves, and returns the flags that need no further check.
-std::set<Flag> checkBalances(func::FuncOp kernel) {
+std::set<Flag> checkBalances(func::FuncOp kernel, KernelKind unit) {
   AddressAnalysis analysis;
-  FlagBalances balances = FlagCounter(analysis).count(kernel.getBody());
+  FlagBalances balances = FlagCounter(analysis, unit).count(kernel.getBody());
   if (!balances.empty())
     kernel.walk([&](Operation *op) {
-      if (std::optional<SyncOp> sync = SyncOp::of(op); sync && sync->isFlag() && sync->dynamicId)
+      if (std::optional<SyncOp> sync = SyncOp::of(op); sync && sync->isFlag() && sync->dynamicId && runsOn(op, unit))
         for (unsigned event = 0; event <= getMaxEnumValForEvent(); ++event)
           balances.erase({sync->from, sync->to, Event(event)});
     });
@@ -283,11 +284,15 @@ void checkTrace(const Executions &executions, const Execution &execution, std::s
 
 struct CheckFlagsPass : impl::CheckFlagsBase<CheckFlagsPass> {
   void runOnOperation() override {
-    std::set<Flag> reported = checkBalances(getOperation());
-    const Executions &executions = getAnalysis<Executions>();
-    for (const Execution &execution : executions.all)
-      if (execution.input.isTypical)
-        checkTrace(executions, execution, reported);
+    func::FuncOp kernel = getOperation();
+    // Each of the two is shared with another pass.
+    const Executions &executions = hasSections(kernel) ? getAnalysis<SyncExecutions>() : getAnalysis<Executions>();
+    for (KernelKind unit : getUnitsToCheck(kernel)) {
+      std::set<Flag> reported = checkBalances(kernel, unit);
+      for (const Execution &execution : executions.all)
+        if (execution.input.isTypical && getUnit(execution.core) == unit)
+          checkTrace(executions, execution, reported);
+    }
     markAllAnalysesPreserved();
   }
 };

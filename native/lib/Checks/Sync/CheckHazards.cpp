@@ -1,7 +1,8 @@
 // Finds data races between pipes, and missing `mem_bar`s within a vector scope, by running a vector-clock race detector
-// over each trace of `Executions`. Different parameters are assumed not to alias.
+// over each trace of `Executions`. `CoreHazardChecker` finds those between cores. Different parameters are assumed not
+// to alias.
 
-#include "HappensBefore.h"
+#include "CoreHazards.h"
 #include "HazardReporter.h"
 #include "Overlap.h"
 #include "vpto/Transforms/Passes.h"
@@ -36,18 +37,19 @@ bool usesUnitFlags(const MemoryAccess &access) {
 
 class RaceDetector {
 public:
-  RaceDetector(const Slice &slice, const Execution &execution, const OverlapTest &overlap, HazardReporter &reporter)
-      : slice(slice), execution(execution), overlap(overlap), reporter(reporter) {}
+  RaceDetector(const Slice &slice, const Execution &execution, const OverlapTest &overlap, HazardReporter &reporter,
+               const CoreOrder *cores = nullptr)
+      : slice(slice), execution(execution), overlap(overlap), reporter(reporter), cores(cores) {}
 
   void run() {
     for (const TraceEvent &event : execution.trace.events) {
       ++now;
       if (event.access)
         visitAccess(event);
-      else if (event.sync)
-        order.applySyncOp(*event.sync, now);
+      else if (event.sync && event.sync->kind == SyncOp::WaitSignal && !event.skippedSignals)
+        order.acquire(event.sync->to, getAwaitedByOtherCore());
       else
-        order.applyGap(now);
+        order.apply(event, now);
     }
   }
 
@@ -56,6 +58,16 @@ private:
   using AccessList = SmallVector<Timestamp>;
 
   const TraceEvent &getEvent(Timestamp time) const { return execution.trace.events[time - 1]; }
+
+  /// Returns the ops of this core that are known to have completed when the current wait for a signal ends.
+  HappensBefore::VectorClock getAwaitedByOtherCore() const {
+    if (now > cores->getEnd(execution.core))
+      return order.getReleaseClock(Pipe::ALL, now);
+    HappensBefore::VectorClock clock = cores->getClock(execution.core, now)[execution.core];
+    for (Timestamp &time : clock)
+      time = std::min(time, now);
+    return clock;
+  }
 
   void visitAccess(const TraceEvent &event) {
     const MemoryAccess &access = *event.access;
@@ -125,6 +137,8 @@ private:
   const Execution &execution;
   const OverlapTest &overlap;
   HazardReporter &reporter;
+  /// Set for a mixed kernel.
+  const CoreOrder *cores;
 
   Timestamp now = 0;
   HappensBefore order;
@@ -138,8 +152,16 @@ struct CheckHazardsPass : impl::CheckHazardsBase<CheckHazardsPass> {
     const Executions &executions = getAnalysis<Executions>();
     OverlapTest overlap(executions);
     HazardReporter reporter(executions);
-    for (const Execution &execution : executions.all)
-      RaceDetector(executions.slice, execution, overlap, reporter).run();
+    CoreHazardChecker coreHazards(executions, overlap);
+    for (ArrayRef<Execution> block : executions.getBlocks()) {
+      CoreOrder cores(executions.slice, block);
+      coreHazards.check(block, cores);
+      for (const Execution &execution : block)
+        RaceDetector(executions.slice, execution, overlap, reporter, &cores).run();
+    }
+    if (!executions.slice.isMixed)
+      for (const Execution &execution : executions.all)
+        RaceDetector(executions.slice, execution, overlap, reporter).run();
     reporter.emitWarnings();
     markAllAnalysesPreserved();
   }

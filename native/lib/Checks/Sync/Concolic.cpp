@@ -47,7 +47,8 @@ std::optional<int64_t> getTripCount(ConcolicValue lower, ConcolicValue upper, Co
   return std::max<int64_t>(0, llvm::divideCeilSigned(upper.number - lower.number, step.number));
 }
 
-uint64_t ConcolicEvaluator::createSymbol() { return hashWords({++symbolCount}); }
+/// Each core has its own symbols, since the addresses of different cores are compared.
+uint64_t ConcolicEvaluator::createSymbol() { return hashWords({++symbolCount * coreCount + core}); }
 
 ConcolicValue ConcolicEvaluator::getInput(unsigned number) const {
   std::optional<unsigned> index = slice.inputs[number].exceeds;
@@ -63,6 +64,10 @@ ConcolicValue ConcolicEvaluator::evaluate(const SliceOp &op, function_ref<Concol
     return createUnknown();
   case Opcode::Input:
     return getInput(op.immediate);
+  case Opcode::CoreIndex:
+    return {core == SecondVectorCore};
+  case Opcode::CoreCount:
+    return {core == CubeCore ? 1 : 2};
   case Opcode::Load:
     result = {inputs[op.immediate], createSymbol()};
     if (int64_t difference = inputs[op.immediate + 1]) {
@@ -90,6 +95,10 @@ ConcolicValue ConcolicEvaluator::evaluate(const SliceOp &op, function_ref<Concol
   case Opcode::RemainingCount:
     result = operand(0).plus({op.immediate}, -1);
     return !result.known ? createUnknown() : isLess(op, 0, result.number) ? result : ConcolicValue();
+  case Opcode::FloorRem:
+    result = operand(0);
+    return result.known ? divide(op, op.opcode, result, {op.immediate})
+                        : makeUnknown(op.opcode, result, {op.immediate});
   case Opcode::Constant:
     result = {op.immediate};
     break;
@@ -193,12 +202,15 @@ ConcolicValue ConcolicEvaluator::divide(const SliceOp &op, Opcode opcode, Concol
     return makeUnknown(opcode, dividend, divisor);
   // Reduce each kind of division to floor division of a non-negative number.
   bool isNegative = isLess(op, a, 0);
-  bool roundsAway = opcode == (isNegative ? Opcode::FloorDiv : Opcode::CeilDiv);
+  bool roundsAway = isNegative ? opcode == Opcode::FloorDiv || opcode == Opcode::FloorRem : opcode == Opcode::CeilDiv;
   int64_t magnitude = std::abs(a) + (roundsAway ? b - 1 : 0);
   constraints.push_back({PathConstraint::Quotient, op.op, magnitude, b});
   int64_t number = (isNegative ? -1 : 1) * (opcode == Opcode::Rem ? magnitude % b : magnitude / b);
+  if (opcode == Opcode::FloorRem)
+    number = a - number * b;
 
-  if (opcode == Opcode::Rem && divisor.isConstant() && (b <= maxRingSize || dividend.inputs == 0))
+  if ((opcode == Opcode::Rem || opcode == Opcode::FloorRem) && divisor.isConstant() &&
+      (b <= maxRingSize || dividend.inputs == 0))
     return {number};
   if (divisor.isConstant() && dividend.inputs == 0 && dividend.iterations != 0)
     return {number, 0, hashWords({dividend.iterations, uint64_t(b)})};

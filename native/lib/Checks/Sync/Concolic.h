@@ -50,7 +50,8 @@ struct PathConstraint {
 
 class ConcolicEvaluator {
 public:
-  ConcolicEvaluator(const Slice &slice, const InputValues &inputs) : slice(slice), inputs(inputs) {}
+  ConcolicEvaluator(const Slice &slice, const InputValues &inputs, Core core = FirstVectorCore)
+      : slice(slice), inputs(inputs), core(core) {}
 
   /// Computes the last result of `op`. `get` returns the value of an operand.
   ConcolicValue evaluate(const SliceOp &op, function_ref<ConcolicValue(Value)> get);
@@ -68,6 +69,7 @@ private:
 
   const Slice &slice;
   const InputValues &inputs;
+  Core core;
   uint64_t symbolCount = 0;
 };
 

@@ -21,12 +21,17 @@ SmallVector<TestInput> chooseTestInputs(const Slice &slice, size_t maxCount);
 
 struct Execution {
   TestInput input;
+  UnknownBranches unknownBranches;
+  Core core;
   Trace trace;
 };
 
 class Executions {
 public:
-  explicit Executions(Operation *kernel);
+  explicit Executions(Operation *kernel, bool withAccesses = true);
+
+  /// For a mixed kernel: the executions in groups with the same inputs, each with one for each `Core`.
+  SmallVector<ArrayRef<Execution>> getBlocks() const;
 
   /// Records in `diagnostic` the arguments that make `execution` special. Returns false if other inputs do.
   bool attachInputs(InFlightDiagnostic &diagnostic, const Execution &execution) const;
@@ -34,6 +39,11 @@ public:
   func::FuncOp kernel;
   Slice slice;
   std::vector<Execution> all;
+};
+
+/// Without the accesses, the same budget reaches the end of much longer kernels.
+struct SyncExecutions : Executions {
+  explicit SyncExecutions(Operation *kernel) : Executions(kernel, /*withAccesses=*/false) {}
 };
 
 } // namespace mlir::pto

@@ -2,9 +2,8 @@
 
 namespace mlir::pto {
 
-template <size_t Size>
-static void joinClocks(std::array<Timestamp, Size> &target, const std::array<Timestamp, Size> &other) {
-  for (size_t i = 0; i < Size; ++i)
+void HappensBefore::join(VectorClock &target, const VectorClock &other) {
+  for (size_t i = 0; i < pipeCount; ++i)
     target[i] = std::max(target[i], other[i]);
 }
 
@@ -26,15 +25,22 @@ void HappensBefore::applySyncOp(const SyncOp &sync, Timestamp now) {
   case SyncOp::MemBar:
     return fence(MemBarKind(sync.id), now);
   case SyncOp::ReleaseBuffer:
-    return joinClocks(buffers[sync.id], getReleaseClock(sync.from, now));
+    return join(buffers[sync.id], getReleaseClock(sync.from, now));
   case SyncOp::GetBuffer:
     return acquire(sync.to, buffers[sync.id]);
+  case SyncOp::SetSignal:
+  case SyncOp::WaitSignal:
+    return;
   }
 }
 
-void HappensBefore::applyGap(Timestamp now) {
-  addEdge(Pipe::ALL, Pipe::ALL, now);
-  flags.clear();
+void HappensBefore::apply(const TraceEvent &event, Timestamp now) {
+  if (event.isGap() || event.skippedSignals)
+    addEdge(Pipe::ALL, Pipe::ALL, now);
+  if (event.isGap())
+    flags.clear();
+  else if (event.sync)
+    applySyncOp(*event.sync, now);
 }
 
 void HappensBefore::fence(MemBarKind kind, Timestamp now) {
@@ -57,9 +63,9 @@ HappensBefore::VectorClock HappensBefore::getReleaseClock(Pipe pipe, Timestamp n
 void HappensBefore::acquire(Pipe pipe, const VectorClock &released) {
   // The scalar pipe issues the ops of all other pipes, so blocking it blocks them too.
   if (pipe != Pipe::S && pipe != Pipe::ALL)
-    return joinClocks(clocks[unsigned(pipe)], released);
+    return join(clocks[unsigned(pipe)], released);
   for (VectorClock &clock : clocks)
-    joinClocks(clock, released);
+    join(clock, released);
 }
 
 } // namespace mlir::pto

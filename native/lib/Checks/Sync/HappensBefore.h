@@ -3,7 +3,7 @@
 #ifndef VPTO_LIB_CHECKS_SYNC_HAPPENSBEFORE_H
 #define VPTO_LIB_CHECKS_SYNC_HAPPENSBEFORE_H
 
-#include "SyncOp.h"
+#include "Trace.h"
 
 #include <map>
 
@@ -14,9 +14,15 @@ using Timestamp = unsigned;
 
 class HappensBefore {
 public:
+  static constexpr unsigned pipeCount = getMaxEnumValForPipe() + 1;
+  /// For each pipe, the time up to which its ops are known to have completed.
+  using VectorClock = std::array<Timestamp, pipeCount>;
+
+  static void join(VectorClock &target, const VectorClock &other);
+
+  /// Code that was not executed counts as ordering everything. What a signal orders is left to `CoreOrder`.
+  void apply(const TraceEvent &event, Timestamp now);
   void applySyncOp(const SyncOp &sync, Timestamp now);
-  /// Accounts for code that may have synchronised anything, and set or cleared any flag.
-  void applyGap(Timestamp now);
   /// Makes everything issued on `from` up to `time` happen before the next op on `to`.
   void addEdge(Pipe from, Pipe to, Timestamp time) { acquire(to, getReleaseClock(from, time)); }
   void fence(MemBarKind kind, Timestamp now);
@@ -25,21 +31,16 @@ public:
   Timestamp getCompletedTime(Pipe from, Pipe to) const { return clocks[unsigned(to)][unsigned(from)]; }
   Timestamp getLastFence(MemBarKind kind) const { return fences[unsigned(kind)]; }
 
-  static constexpr unsigned pipeCount = getMaxEnumValForPipe() + 1;
+  VectorClock getReleaseClock(Pipe pipe, Timestamp now) const;
+  void acquire(Pipe pipe, const VectorClock &released);
 
 private:
-  /// For each pipe, the time up to which its ops are known to have completed.
-  using VectorClock = std::array<Timestamp, pipeCount>;
-
   struct FlagState {
     /// The clock of the last set.
     VectorClock clock = {};
     /// Sets minus waits.
     int count = 0;
   };
-
-  VectorClock getReleaseClock(Pipe pipe, Timestamp now) const;
-  void acquire(Pipe pipe, const VectorClock &released);
 
   /// The clock that the next op on each pipe observes.
   std::array<VectorClock, pipeCount> clocks = {};

@@ -63,14 +63,14 @@ Operation *findStartOfGroup(Operation *op, Pipe pipe) {
   return op;
 }
 
+} // namespace
+
 void attachObject(InFlightDiagnostic &warning, const BaseObject &object) {
   if (auto argument = dyn_cast_if_present<BlockArgument>(object.value))
     attachSubject(warning, argument.getLoc(), attrs::getParameter(argument));
   else if (object.value)
     attachSubject(warning, object.value.getLoc(), std::nullopt);
 }
-
-} // namespace
 
 void HazardReporter::add(const Hazard &hazard) {
   Operation *point = findInsertionPoint(hazard);

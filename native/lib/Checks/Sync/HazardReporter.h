@@ -22,6 +22,9 @@ struct Hazard {
   std::optional<MemBarKind> fence = std::nullopt;
 };
 
+/// Names the buffer that `warning` is about.
+void attachObject(InFlightDiagnostic &warning, const BaseObject &object);
+
 /// Merges the hazards of all executions into one warning for each missing flag or `mem_bar`.
 class HazardReporter {
 public:

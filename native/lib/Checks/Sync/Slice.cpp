@@ -2,8 +2,10 @@
 
 #include "vpto/Analysis/LoweringAttrs.h"
 #include "vpto/Dialect/Ops/Buffer.h"
+#include "vpto/Dialect/Ops/CubeLoad.h"
 #include "vpto/Dialect/Ops/Mask.h"
 #include "vpto/Dialect/Ops/System.h"
+#include "vpto/Dialect/Ops/Writeback.h"
 
 #include <cmath>
 #include <map>
@@ -17,19 +19,31 @@ constexpr int64_t defaultInput = 64, maxInput = 1 << 24;
 
 std::pair<Opcode, bool> getArithOpcode(StringRef name) {
   static const llvm::StringMap<std::pair<Opcode, /*isUnsigned=*/bool>> opcodes = {
-      {"addi", {Opcode::Add, false}},          {"subi", {Opcode::Sub, false}},
-      {"muli", {Opcode::Mul, false}},          {"divsi", {Opcode::Div, false}},
-      {"divui", {Opcode::Div, true}},          {"floordivsi", {Opcode::FloorDiv, false}},
-      {"ceildivsi", {Opcode::CeilDiv, false}}, {"ceildivui", {Opcode::CeilDiv, true}},
-      {"remsi", {Opcode::Rem, false}},         {"remui", {Opcode::Rem, true}},
-      {"minsi", {Opcode::Min, false}},         {"minui", {Opcode::Min, true}},
-      {"maxsi", {Opcode::Max, false}},         {"maxui", {Opcode::Max, true}},
-      {"andi", {Opcode::And, false}},          {"ori", {Opcode::Or, false}},
-      {"xori", {Opcode::Xor, false}},          {"shli", {Opcode::ShiftLeft, false}},
-      {"shrsi", {Opcode::ShiftRight, false}},  {"shrui", {Opcode::ShiftRight, true}},
-      {"select", {Opcode::Select, false}},     {"index_cast", {Opcode::Cast, false}},
-      {"extsi", {Opcode::Cast, false}},        {"trunci", {Opcode::Cast, false}},
-      {"extf", {Opcode::Cast, false}},         {"index_castui", {Opcode::ZeroExtend, true}},
+      {"addi", {Opcode::Add, false}},
+      {"muli", {Opcode::Mul, false}},
+      {"divsi", {Opcode::Div, false}},
+      {"divui", {Opcode::Div, true}},
+      {"floordivsi", {Opcode::FloorDiv, false}},
+      {"ceildivsi", {Opcode::CeilDiv, false}},
+      {"ceildivui", {Opcode::CeilDiv, true}},
+      {"remsi", {Opcode::Rem, false}},
+      {"remui", {Opcode::Rem, true}},
+      {"minsi", {Opcode::Min, false}},
+      {"minui", {Opcode::Min, true}},
+      {"maxsi", {Opcode::Max, false}},
+      {"maxui", {Opcode::Max, true}},
+      {"andi", {Opcode::And, false}},
+      {"ori", {Opcode::Or, false}},
+      {"xori", {Opcode::Xor, false}},
+      {"shli", {Opcode::ShiftLeft, false}},
+      {"shrsi", {Opcode::ShiftRight, false}},
+      {"shrui", {Opcode::ShiftRight, true}},
+      {"select", {Opcode::Select, false}},
+      {"index_cast", {Opcode::Cast, false}},
+      {"extsi", {Opcode::Cast, false}},
+      {"trunci", {Opcode::Cast, false}},
+      {"extf", {Opcode::Cast, false}},
+      {"index_castui", {Opcode::ZeroExtend, true}},
       {"extui", {Opcode::ZeroExtend, true}}};
   auto found = opcodes.find(name);
   return found == opcodes.end() ? std::pair(Opcode::Unknown, false) : found->second;
@@ -53,6 +67,15 @@ std::optional<int64_t> getNumber(Attribute constant) {
   return int64_t(scaled < 0 ? std::floor(scaled) : std::ceil(scaled));
 }
 
+/// Returns `c` if `op` computes `x - floordiv(x, c) * c`, which is how Python's `x % c` is lowered.
+std::optional<int64_t> matchFloorRemainder(arith::SubIOp op) {
+  auto product = op.getRhs().getDefiningOp<arith::MulIOp>();
+  auto quotient = product ? product.getLhs().getDefiningOp<arith::FloorDivSIOp>() : arith::FloorDivSIOp();
+  if (!quotient || quotient.getLhs() != op.getLhs() || quotient.getRhs() != product.getRhs())
+    return std::nullopt;
+  return getConstantIntValue(product.getRhs());
+}
+
 /// Returns true if `value` is `argument` plus something, on every path.
 bool isAccumulatedFrom(Value value, Value argument, unsigned depth = 0) {
   Operation *op = value.getDefiningOp();
@@ -72,13 +95,27 @@ bool isAccumulatedFrom(Value value, Value argument, unsigned depth = 0) {
          op->getNumOperands() != 0 && follow(op->getOperand(0));
 }
 
+/// Returns the bytes that a load from L1 to L0 reads, if it takes a whole matrix that has no padding, and otherwise 0.
+int64_t getDenseMatrixBytes(Operation *load) {
+  OperandRange operands = load->getOperands().drop_front(2);
+  int64_t bytes = getElementBytes(load->getOperand(0).getType()), side = bytes == 1 ? 32 : 16;
+  if (operands.size() != 4 || !llvm::all_of(operands.drop_front(2), isZeroInteger) ||
+      isa<F4E1M2x2Type, F4E2M1x2Type>(getElementType(load->getOperand(0).getType())))
+    return 0;
+  for (Value extent : operands.take_front(2)) {
+    int64_t count = getConstantIntValue(extent).value_or(0);
+    bytes = count > 0 && count % side == 0 ? saturatingMul(bytes, count) : 0;
+  }
+  return bytes;
+}
+
 } // namespace
 
 class SliceBuilder {
 public:
   SliceBuilder(Slice &slice, func::FuncOp kernel) : slice(slice), kernel(kernel) {}
 
-  void build() {
+  void build(bool withAccesses) {
     SmallVector<MemoryAccess, 0> accesses;
     SmallVector<std::pair<Operation *, SyncOp>> syncOps;
     kernel.walk([&](Operation *op) {
@@ -87,11 +124,16 @@ public:
       else
         accesses.append(getMemoryAccesses(op, analysis));
     });
-    findAliases(accesses);
-    addConflictingAccesses(accesses);
+    for (const MemoryAccess &access : accesses)
+      if (access.writes && access.scalar)
+        scalarStoreTargets.insert(access.start.base.value);
+    if (withAccesses) {
+      findAliases(accesses);
+      addConflictingAccesses(accesses);
+    }
     bool hasAccesses = !slice.storage.empty();
     for (auto [op, sync] : syncOps)
-      if (hasAccesses || sync.isFlag())
+      if (hasAccesses || sync.isFlag() || slice.isMixed)
         addSyncOp(op, sync);
     if (slice.storage.empty())
       return;
@@ -137,8 +179,9 @@ private:
       uses.written |= access.writes;
       uses.readOrScalar |= !access.writes || access.scalar;
       uses.pipes |= 1u << unsigned(access.pipe);
-      if (access.writes && access.scalar)
-        scalarStoreTargets.insert(access.start.base.value);
+      // The other cores have a pipe of the same name.
+      if (slice.isMixed && access.space != AddressSpace::UB && runsOn(access.op, KernelKind::Vector))
+        uses.pipes |= 1u << unsigned(Pipe::ALL);
     }
     for (MemoryAccess &access : accesses) {
       Uses uses = getUses(access);
@@ -149,13 +192,25 @@ private:
         use(operand);
       for (Value size : access.runTimeSizes)
         use(size);
+      if (slice.isMixed)
+        refineSharedAccess(access);
       add(access.op).accesses.push_back(std::move(access));
     }
+  }
+
+  void refineSharedAccess(MemoryAccess &access) {
+    if (auto writeback = dyn_cast<MteL0cUbOp>(access.op))
+      use(writeback.getSubBlockid());
+    // Each vector core writes a part of the matrix, so the load must be seen to read more than its first element.
+    if (isa<MteL1L0aOp, MteL1L0bOp>(access.op) && !access.writes)
+      access.length = std::max(access.length, getDenseMatrixBytes(access.op));
   }
 
   void addSyncOp(Operation *op, SyncOp sync) {
     add(op).sync = sync;
     use(sync.dynamicId);
+    for (Operation *outer = op; sync.isSignal() && outer != kernel; outer = outer->getParentOp())
+      add(outer).containsSignal = true;
     for (op = op->getParentOp(); op != kernel && !add(op).containsSync; op = op->getParentOp())
       add(op).containsSync = true;
   }
@@ -231,6 +286,14 @@ private:
         })
         .Case(
             [&](UnrealizedConversionCastOp) { return set(op->getNumOperands() == 1 ? Opcode::Cast : Opcode::Unknown); })
+        .Case([&](arith::SubIOp difference) {
+          std::optional<int64_t> divisor = matchFloorRemainder(difference);
+          if (!divisor)
+            return set(Opcode::Sub);
+          set(Opcode::FloorRem, divisor);
+          use(difference.getLhs());
+          return false;
+        })
         .Case([&](AddPtrOp) { return set(Opcode::AddPtr, getElementBytes(result.getType())); })
         .Case([&](CastPtrOp) {
           if (!isa<PtrType>(result.getType()))
@@ -249,6 +312,8 @@ private:
           return set(Opcode::Input, getCoreInputs(blockInputs, result, maxInput) + isa<GetBlockNumOp>(op));
         })
         .Case<GetSubblockIdxOp, GetSubblockNumOp>([&](Operation *) {
+          if (slice.isMixed)
+            return set(isa<GetSubblockNumOp>(op) ? Opcode::CoreCount : Opcode::CoreIndex);
           return set(Opcode::Input, getCoreInputs(subblockInputs, result, 2) + isa<GetSubblockNumOp>(op));
         })
         .Default([&](Operation *) {
@@ -335,6 +400,8 @@ private:
   std::optional<unsigned> blockInputs, subblockInputs;
 };
 
-Slice::Slice(func::FuncOp kernel) { SliceBuilder(*this, kernel).build(); }
+Slice::Slice(func::FuncOp kernel, bool withAccesses) : isMixed(hasSections(kernel)) {
+  SliceBuilder(*this, kernel).build(withAccesses);
+}
 
 } // namespace mlir::pto

@@ -4,6 +4,7 @@
 #ifndef VPTO_LIB_CHECKS_SYNC_SLICE_H
 #define VPTO_LIB_CHECKS_SYNC_SLICE_H
 
+#include "Core.h"
 #include "SyncOp.h"
 #include "vpto/Analysis/MemoryAccess.h"
 
@@ -27,8 +28,8 @@ using InputValues = SmallVector<int64_t>;
 
 // clang-format off
 enum class Opcode {
-  None, Unknown, Constant, Input, Load, Object, AddPtr, UpdatedPtr, Cast, ZeroExtend, Compare, Select,
-  RemainingCount, Add, Sub, Mul, Div, FloorDiv, CeilDiv, Rem, Min, Max, And, Or, Xor, ShiftLeft, ShiftRight
+  None, Unknown, Constant, Input, CoreIndex, CoreCount, Load, Object, AddPtr, UpdatedPtr, Cast, ZeroExtend, Compare,
+  Select, RemainingCount, Add, Sub, Mul, Div, FloorDiv, CeilDiv, Rem, FloorRem, Min, Max, And, Or, Xor, ShiftLeft, ShiftRight
 };
 // clang-format on
 
@@ -56,11 +57,13 @@ struct SliceOp {
   /// does.
   SmallVector<bool, 2> accumulates = {};
   bool containsSync = false;
+  /// True for a signal, and for the ops around one.
+  bool containsSignal = false;
 };
 
 class Slice {
 public:
-  explicit Slice(func::FuncOp kernel);
+  Slice(func::FuncOp kernel, bool withAccesses);
   Slice(const Slice &) = delete;
 
   const SliceOp *lookup(Operation *op) const { return byOp.lookup(op); }
@@ -68,6 +71,7 @@ public:
   /// Returns true if different objects that have addresses in `space` may share bytes.
   bool hasAliases(AddressSpace space) const { return aliasedSpaces.contains(space); }
 
+  bool isMixed;
   SmallVector<const SliceOp *, 0> body;
   /// The ops that have accesses or regions, in program order.
   SmallVector<const SliceOp *> effects;

@@ -1,5 +1,7 @@
 #include "SyncOp.h"
 
+#include "vpto/Analysis/Sections.h"
+
 namespace mlir::pto {
 
 static SyncOp withId(SyncOp sync, Value id) {
@@ -16,7 +18,15 @@ static SyncOp withId(SyncOp sync, Id id, std::enable_if_t<!std::is_base_of_v<Val
   return sync;
 }
 
+template <typename SignalOp>
+static SyncOp getSignal(SyncOp::Kind kind, SignalOp op) {
+  SyncOp sync{kind, op.getPipe(), op.getPipe()};
+  return op.getEventIdDyn() ? withId(sync, Value(op.getEventIdDyn())) : withId(sync, *op.getEventId());
+}
+
 std::optional<SyncOp> SyncOp::of(Operation *op) {
+  // The other core may have waited for any pipe of this core.
+  auto waitForCore = [](auto wait) { return SyncOp{WaitForCore, Pipe::ALL, wait.getPipe()}; };
   return TypeSwitch<Operation *, std::optional<SyncOp>>(op)
       .Case<SetFlagOp, SetFlagDynOp>(
           [](auto set) { return withId({SetFlag, set.getSrcPipe(), set.getDstPipe()}, set.getEventId()); })
@@ -30,9 +40,11 @@ std::optional<SyncOp> SyncOp::of(Operation *op) {
         Pipe awaited = release.getMode() == 0 ? release.getOpType() : Pipe::ALL;
         return withId({ReleaseBuffer, awaited, Pipe::ALL}, release.getBufId());
       })
-      // The other core may have waited for any pipe of this core.
-      .Case<SyncWaitOp, WaitIntraBlockOp, WaitCrossBlockOp>(
-          [](auto wait) { return SyncOp{WaitForCore, Pipe::ALL, wait.getPipe()}; })
+      .Case<SyncSetOp, SetIntraBlockOp>(
+          [](auto set) { return getSectionUnit(set) ? std::optional(getSignal(SetSignal, set)) : std::nullopt; })
+      .Case<SyncWaitOp, WaitIntraBlockOp>(
+          [&](auto wait) { return getSectionUnit(wait) ? getSignal(WaitSignal, wait) : waitForCore(wait); })
+      .Case<WaitCrossBlockOp>(waitForCore)
       .Default([](Operation *) { return std::nullopt; });
 }
 

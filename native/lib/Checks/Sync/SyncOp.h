@@ -8,7 +8,8 @@
 namespace mlir::pto {
 
 struct SyncOp {
-  enum Kind { SetFlag, WaitFlag, PipeBarrier, MemBar, GetBuffer, ReleaseBuffer, WaitForCore };
+  /// Signals are between the sections of a mixed kernel. `WaitForCore` waits for code that is not in the kernel.
+  enum Kind { SetFlag, WaitFlag, PipeBarrier, MemBar, GetBuffer, ReleaseBuffer, SetSignal, WaitSignal, WaitForCore };
 
   Kind kind;
   /// The pipe whose earlier ops it waits for, and the pipe that it blocks.
@@ -21,6 +22,7 @@ struct SyncOp {
   static std::optional<SyncOp> of(Operation *op);
 
   bool isFlag() const { return kind == SetFlag || kind == WaitFlag; }
+  bool isSignal() const { return kind == SetSignal || kind == WaitSignal; }
   Flag getFlag() const { return {from, to, Event(id)}; }
 };
 

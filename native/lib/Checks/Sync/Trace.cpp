@@ -4,6 +4,9 @@
 
 #include "Trace.h"
 
+#include "vpto/Dialect/Ops/Writeback.h"
+
+#include "llvm/ADT/MapVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <map>
@@ -51,8 +54,9 @@ int64_t getRemainingPeriods(const PathConstraint &before, const PathConstraint &
 
 class Tracer {
 public:
-  Tracer(const Slice &slice, const InputValues &inputs, UnknownBranches unknownBranches)
-      : evaluator(slice, inputs), unknownBranches(unknownBranches), maxOps(30'000 + 16 * slice.size()) {
+  Tracer(const Slice &slice, const InputValues &inputs, UnknownBranches unknownBranches, Core core)
+      : evaluator(slice, inputs, core), core(core), unknownBranches(unknownBranches),
+        maxOps(30'000 + 16 * slice.size()) {
     for (auto [argument, input] : slice.scalarArguments)
       values[argument] = evaluator.getInput(input);
     for (auto [argument, object] : slice.pointerArguments)
@@ -104,6 +108,8 @@ private:
       return runLoop(op, loop);
     if (auto branch = dyn_cast<scf::IfOp>(op.op))
       return runBranch(op, branch);
+    if (isSection(op.op) && !runsOn(op.op, getUnit(core)))
+      return;
     llvm::SaveAndRestore launchGuard(launch, op.op->hasTrait<IsVectorScope>() ? ++lastId : launch);
     run(op.regions[0]);
   }
@@ -120,6 +126,8 @@ private:
     }
     if (sync.isFlag() && uint64_t(sync.id) > getMaxEnumValForEvent())
       return addGap(op);
+    if (sync.isSignal() && uint64_t(sync.id) >= 2 * Semaphore::countPerCore)
+      return addGap(op);
     trace.events.push_back({op.op, sync});
   }
 
@@ -133,8 +141,22 @@ private:
     ConcolicValue start = get(access.pointer);
     if (access.offset)
       start = start.plus(get(access.offset), access.offsetUnitBytes);
-    if (start.object)
-      trace.events.push_back({access.op, std::nullopt, &access, start, iteration, launch});
+    if (!start.object)
+      return;
+    trace.events.push_back({access.op, std::nullopt, &access, start, iteration, launch});
+    if (core == CubeCore && access.space == AddressSpace::UB)
+      trace.events.back().reachedCores = getReachedCores(access.op);
+  }
+
+  unsigned getReachedCores(Operation *op) {
+    auto writeback = dyn_cast<MteL0cUbOp>(op);
+    if (!writeback)
+      return 1 << FirstVectorCore;
+    if (!writeback.getSubBlockid())
+      return 1 << FirstVectorCore | 1 << SecondVectorCore;
+    ConcolicValue index = get(writeback.getSubBlockid());
+    requireConstant(op, index.number);
+    return index.inputs != 0 ? 0 : 1 << (index.number ? SecondVectorCore : FirstVectorCore);
   }
 
   void runBranch(const SliceOp &op, scf::IfOp branch) {
@@ -268,12 +290,31 @@ private:
         balances[event.sync->getFlag()] += event.sync->kind == SyncOp::SetFlag ? 1 : -1;
     if (llvm::any_of(balances, [](const auto &entry) { return entry.second != 0; }))
       return addGap(loop);
+    if (loop.containsSignal && countSkippedSignals(begin, end, count))
+      return;
     for (int64_t period = 0; period < std::min(count, maxReplayedPeriods); ++period) {
       for (size_t index = begin; index < end; ++index)
         if (!trace.events[index].access)
           trace.events.push_back(TraceEvent(trace.events[index]));
       trace.executedOps += (end - begin) / 4;
     }
+  }
+
+  /// The other cores skip other iterations, so signals must be counted exactly. Returns false if a period has none.
+  bool countSkippedSignals(size_t begin, size_t end, int64_t count) {
+    size_t size = trace.events.size();
+    // Waits come first, because a skipped set may follow any skipped wait.
+    for (SyncOp::Kind kind : {SyncOp::WaitSignal, SyncOp::SetSignal}) {
+      llvm::MapVector<std::pair<Operation *, int64_t>, TraceEvent> totals;
+      for (const TraceEvent &event : ArrayRef(trace.events).slice(begin, end - begin)) {
+        if (!event.sync || event.sync->kind != kind)
+          continue;
+        TraceEvent &total = totals.insert({{event.op, event.sync->id}, {event.op, event.sync}}).first->second;
+        total.skippedSignals += saturatingMul(std::max<int64_t>(event.skippedSignals, 1), count);
+      }
+      llvm::append_range(trace.events, llvm::make_second_range(totals));
+    }
+    return trace.events.size() > size;
   }
 
   /// Adds one strided access for each access of a period that advances.
@@ -295,6 +336,7 @@ private:
   }
 
   ConcolicEvaluator evaluator;
+  Core core;
   UnknownBranches unknownBranches;
   /// Beyond this, each loop runs only its first iteration, so that deep nests take linear time.
   size_t maxOps;
@@ -304,8 +346,8 @@ private:
 
 } // namespace
 
-Trace traceSlice(const Slice &slice, const InputValues &inputs, UnknownBranches unknownBranches) {
-  return std::move(Tracer(slice, inputs, unknownBranches).trace);
+Trace traceSlice(const Slice &slice, const InputValues &inputs, UnknownBranches unknownBranches, Core core) {
+  return std::move(Tracer(slice, inputs, unknownBranches, core).trace);
 }
 
 } // namespace mlir::pto

@@ -30,6 +30,10 @@ struct TraceEvent {
   /// the same number summarise the same iterations, so their order is unknown.
   unsigned summary = 0;
   SmallVector<StridedDim, 0> repetitions = {};
+  /// Non-zero if the event stands for this many executions of a signal, in skipped iterations.
+  int64_t skippedSignals = 0;
+  /// For an access of the cube core to UB: one bit for each `Core` whose UB it certainly reaches.
+  unsigned reachedCores = 0;
 
   bool isGap() const { return !sync && !access; }
 };
@@ -49,8 +53,8 @@ enum class UnknownBranches {
   Isolate
 };
 
-/// Executes `slice`, in time that does not depend on the trip counts of its loops.
-Trace traceSlice(const Slice &slice, const InputValues &inputs, UnknownBranches unknownBranches);
+/// Executes `slice`, in time that does not depend on the trip counts of its loops. `core` selects the sections.
+Trace traceSlice(const Slice &slice, const InputValues &inputs, UnknownBranches unknownBranches, Core core);
 
 } // namespace mlir::pto
 

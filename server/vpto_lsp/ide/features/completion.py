@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, IntEnum, auto
 from functools import cache
 
-from vpto_frontend.analysis import enable_advanced, members, op_of
+from vpto_frontend.analysis import enable_advanced, is_available, members, op_of
 from vpto_frontend.decorators import KEYWORDS
 from vpto_frontend.definitions import (
     DECORATORS,
@@ -115,7 +115,7 @@ def _library(context: CompletionContext, expected: Expectation) -> _RankedItems:
         elif not context.in_body:
             if value.name in _TYPE_CONSTRUCTORS:
                 yield _Rank.EXACT_MATCH if expected.prefers_op(value) else _Rank.OTHER, item
-        elif context.kernel is None or value.unit in (None, context.kernel.unit):
+        elif context.unit is None or is_available(value, context.unit):
             if value.advanced and enable:
                 item = item._replace(additional_edits=enable)
             yield _op_rank(value, expected, makes_advanced=bool(item.additional_edits)), item
@@ -240,8 +240,12 @@ def _decorator_strings(context: CompletionContext, call: Bracket, unit: Unit) ->
     if call.keyword != "templates" or [bracket.opener for bracket in context.syntax.brackets[-2:]] != ["{", "{"]:
         return []
     if ":" in context.syntax.brackets[-1].typed:
-        return [item for item, op in _library_items() if isinstance(op, Op) and op.unit in (None, unit)]
+        return [item for item, op in _library_items() if isinstance(op, Op) and _fits_slot(op, unit)]
     return [Completion(op_name(op), "constant") for op in (context.kernel and context.kernel.ops) or ()]
+
+
+def _fits_slot(op: Op, unit: Unit) -> bool:
+    return op.unit != "mixed" and (unit == "mixed" or op.unit in (None, unit))
 
 
 def _global_item(name: str, value: object, expected: Expectation) -> tuple[_Rank, Completion]:

@@ -1,7 +1,7 @@
 """The statement being typed, with the types and values of its parts. Completion and signature help start from it."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import tilelang_dsl
@@ -62,6 +62,28 @@ class CompletionContext:
         call = self.syntax.call
         parts = [call.callee.rpartition(".")[0], *(argument.text for argument in call.arguments)] if call else []
         return self.evaluate([*self._assigned_above, self.syntax.receiver or "", *parts])
+
+    @cached_property
+    def unit(self) -> Unit | None:
+        """The unit whose ops the statement may call, if that is known. It is "mixed" outside the sections."""
+        if self.kernel and self.kernel.unit != "mixed":
+            return self.kernel.unit
+        for call in self._enclosing_with_calls():
+            if self.resolve(ast.unparse(call.func)) is OPS["section"]:
+                arguments = [ast.unparse(it) for it in (*call.args, *(each.value for each in call.keywords))]
+                named = self.evaluate(arguments).values()
+                return next((unit for unit in DECORATORS if unit in named), None)
+        return self.kernel.unit if self.kernel else None
+
+    def _enclosing_with_calls(self) -> Iterator[ast.Call]:
+        if self.function is None:
+            return
+        line, body = self.function.locator.node_line(self.syntax.start.line), self.function.node.body
+        # The statement may be broken or empty, so its indentation decides what it is in.
+        while (above := [it for it in body if it.lineno < line]) and above[-1].col_offset < self.syntax.start.column:
+            if isinstance(above[-1], ast.With):
+                yield from (it.context_expr for it in above[-1].items if isinstance(it.context_expr, ast.Call))
+            body = [it for it in ast.iter_child_nodes(above[-1]) if isinstance(it, ast.stmt)]
 
     def decorated_unit(self, call: Bracket) -> Unit | None:
         callee = self.resolve(call.callee)

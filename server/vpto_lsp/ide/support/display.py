@@ -108,7 +108,7 @@ def hardware_details(operand: Operand) -> str:
 
 def op_summary(op: Op) -> str:
     pipe = f" Runs on pipe {op.pipe}." if op.pipe else ""
-    unit = " For cube kernels." if op.unit == "cube" else ""
+    unit = f" For {op.unit} kernels." if op.unit in ("cube", "mixed") else ""
     subject = "Needs" if op.unit == "vector" else "In a vector kernel, needs"
     return op.summary + pipe + unit + (f" {subject} `advanced=True`." if op.advanced else "")
 

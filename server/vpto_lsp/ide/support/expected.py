@@ -21,7 +21,7 @@ _NEW_STATEMENT = re.compile(r"[\w.]*")
 _AFTER_KEYWORD = re.compile(r"(with|if|elif|for)(?:\s+\w+\s+in)?\s+[\w.]*")
 _OPS_AFTER = {
     "for": ("static_range",),
-    "with": ("vecscope", "strict_vecscope"),
+    "with": ("section", "vecscope", "strict_vecscope"),
     "if": ("constexpr",),
     "elif": ("constexpr",),
 }

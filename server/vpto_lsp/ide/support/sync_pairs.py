@@ -1,9 +1,13 @@
-"""Pairs synchronisation calls: `set_flag` and `wait_flag` on one event, `get_buf` and `rls_buf` on one buffer."""
+"""Pairs synchronisation calls: `set_flag` and `wait_flag` on one event, `get_buf` and `rls_buf` on one buffer, and the
+two ends of a signal between the sections of a mixed kernel.
+"""
 
 import ast
+from collections.abc import Sequence
 
 from vpto_frontend.diagnostics import span_of
-from vpto_frontend.hir import EventNumber, Value
+from vpto_frontend.hir import Bounds, EventNumber, Value, bounds
+from vpto_frontend.language import Event
 from vpto_frontend.ops import Call
 from vpto_lsp.ide.model import Cursor, Location, Occurrence
 from vpto_lsp.ide.state import Ide
@@ -11,7 +15,10 @@ from vpto_lsp.ide.state import Ide
 _EVENT, _BUFFER = ("pipe_from", "pipe_to", "event"), ("buf_id",)
 # For each op, the parameters that identify its event or buffer.
 _KEY_PARAMETERS = {"set_flag": _EVENT, "wait_flag": _EVENT, "get_buf": _BUFFER, "rls_buf": _BUFFER}
-_OPENERS = ("set_flag", "get_buf")
+_SIGNALS = ("set_intra_block", "wait_intra_core")
+_OPENERS = ("set_flag", "get_buf", "set_intra_block")
+# The cube core adds this to an event to address the second vector core.
+_EVENTS_PER_CORE = 16
 
 
 def paired_calls(ide: Ide, cursor: Cursor) -> list[Occurrence]:
@@ -34,8 +41,25 @@ def paired_calls(ide: Ide, cursor: Cursor) -> list[Occurrence]:
 
 def _key(call: Call) -> list[set[object]]:
     """Return the possible values of the arguments that identify an event or a buffer. Other ops have none."""
+    if call.op.name in _SIGNALS and call.section:
+        is_from_cube = (call.section == "cube") == (call.op.name in _OPENERS)
+        return [{"from cube" if is_from_cube else "to cube"}, _possible_signals(call.arguments.get("event"))]
     arguments = map(call.arguments.get, _KEY_PARAMETERS.get(call.op.name, ()))
-    return [_possible_values(one) for one in arguments]
+    key = [_possible_values(one) for one in arguments]
+    # Each core has its own flags and buffers.
+    return key and [{call.section}, *key]
+
+
+def _possible_signals(event: object) -> set[object]:
+    numbers: Sequence[int] = range(_EVENTS_PER_CORE)
+    if isinstance(event, EventNumber):
+        numbers = list(event.choices)
+    elif isinstance(event, str):
+        numbers = [list(Event).index(Event(event))]
+    elif isinstance(event, Value) and isinstance(known := bounds.bounds_of(event), Bounds):
+        low, high = known.possible
+        numbers = range(int(low), int(high) + 1) if high - low < _EVENTS_PER_CORE else numbers
+    return {number % _EVENTS_PER_CORE for number in numbers}
 
 
 def _possible_values(argument: object) -> set[object]:
