@@ -93,7 +93,7 @@ def test_free_signals_are_needed_only_where_other_signals_do_not_imply_them():
     assert warnings(lines) == []
     # With one slot, the next scores arrive before the weights of these are awaited.
     lines = "\n".join(lines).replace("slot * HALF * KEYS", "0").replace("scores[slot * HALF + row", "scores[row")
-    check(lines.replace('KEYS, "split_m")', 'KEYS, "split_m")  # warning[core-hazard] overwrite what `vlds` reads'))
+    check(lines.replace('KEYS, "split_m")', 'KEYS, "split_m")  # warning[core-hazard] overwrites what `vlds` reads'))
 
 
 def test_the_cube_core_must_signal_each_vector_core():
