@@ -38,22 +38,19 @@ struct Layout {
     targetAt = part * targetSize % wordSize;
   }
 
-  /// Merges into each lane of `result` the origin of its mask bit, and if it is active, that of its lane of `input`.
-  [[gnu::noinline]] void addOrigins(Vector &result, const Vector &input, const Vector &mask) const {
-    static constexpr Origin defined[vectorBytes] = {};
-    const Origin *ofInput = input.isDefined() ? defined : input.getOrigins();
-    const Origin *ofMask = mask.isDefined() ? defined : mask.getOrigins();
-    Origin *origins = result.trackOrigins();
-    for (int word = 0, size = getSize(source); word < vectorBytes; word += wordSize) {
-      Origin origin = origins[word + targetAt];
-      for (int at = word + sourceAt; at < word + sourceAt + sourceSize; at += size) {
-        origin = std::max(origin, ofMask[at]);
-        for (int byte = 0; byte < size && mask.data()[at]; ++byte)
-          origin = std::max(origin, ofInput[at + byte]);
-      }
-      if (origin)
-        std::fill_n(origins + word + targetAt, targetSize, origin);
-    }
+  /// Merges into each lane of `result` the origin of its mask bit, and if it is active, those of its input lanes.
+  [[gnu::noinline]] void addOrigins(Vector &result, const Vector &mask,
+                                    std::initializer_list<const Vector *> inputs) const {
+    Vector masked;
+    addLaneOrigins(masked, getSize(source), mask, inputs);
+    if (masked.isDefined())
+      return;
+    // These are the two lanes of a pair, or else the same lane.
+    const Origin *first = masked.getOrigins() + sourceAt, *last = first + sourceSize - 1;
+    Origin *origins = result.trackOrigins() + targetAt;
+    for (int word = 0; word < vectorBytes; word += wordSize)
+      if (Origin origin = std::max(first[word], last[word]))
+        std::fill_n(origins + word, targetSize, std::max(origin, origins[word]));
     result.dropUnusedOrigins();
   }
 
@@ -85,6 +82,7 @@ struct Conversion : Layout {
     const Vector &input = context.vector(0), &mask = context.vector(1);
     Vector &result = context.beginVector(0);
     result.clear();
+    Origin overflow = 0;
     int sourceBits = 8 * sourceSize / count, targetBits = 8 * targetSize / count;
     for (int word = 0; word < vectorBytes; word += wordSize) {
       uint64_t from = 0, to = 0;
@@ -94,14 +92,16 @@ struct Conversion : Layout {
           continue;
         auto [value, overflowed] = convert(zeroExtend(from >> i * sourceBits, sourceBits));
         to |= zeroExtend(value, targetBits) << i * targetBits;
-        if (overflowed && !saturating)
-          result.addOrigin(word + targetAt, targetSize,
-                           context.unspecified({"overflows `", getName(target), "` without saturating"}));
+        if (overflowed && !saturating) {
+          overflow =
+              overflow ? overflow : context.unspecified({"overflows `", getName(target), "` without saturating"});
+          result.addOrigin(word + targetAt, targetSize, overflow);
+        }
       }
       std::memcpy(result.data() + word + targetAt, &to, targetSize);
     }
     if (!input.isDefined() || !mask.isDefined())
-      addOrigins(result, input, mask);
+      addOrigins(result, mask, {&input});
   }
 
   Rounding rounding;
@@ -134,7 +134,7 @@ static Action vectorise(const Conversion &conversion, const Decoder &decoder, co
     if (overflowed && !conversion.saturating)
       conversion(context);
     else if (!input.isDefined() || !mask.isDefined())
-      conversion.addOrigins(result, input, mask);
+      conversion.addOrigins(result, mask, {&input});
   });
 }
 
@@ -197,23 +197,40 @@ static Action buildConversion(const Instruction &op) {
 
 //===- Other ops ----------------------------------------------------------===//
 
+/// Marks the lanes that are infinite although the exact product is not.
+[[gnu::noinline]] static void markOverflows(Context &context, Vector &result, int part) {
+  Origin overflow = 0;
+  for (int lane = 0; lane < lanesOf<float>; ++lane) {
+    double product = context.vector(0).lanes<float>()[lane] * context.number(1);
+    if (std::isinf(float(result.lanes<Half>()[2 * lane + part])) && std::isfinite(product)) {
+      overflow = overflow ? overflow : context.unspecified({"overflows `f16`"});
+      result.addOrigin((2 * lane + part) * sizeof(Half), sizeof(Half), overflow);
+    }
+  }
+}
+
 static Action buildScaledConversion(const Instruction &op) {
-  return [layout = Layout(op), rounding = getRounding(op, "rnd")](Context &context) {
+  // The verifier allows no other mode, and it is the one for which truncating first does not change the result.
+  SmallFloatEncoder encoder(Element::F16, Rounding::NearestAway, false);
+  return Action::vectorised([layout = Layout(op), encoder](Context &context) {
     const Vector &input = context.vector(0), &mask = context.vector(2);
     Vector &result = context.beginVector(0);
+    const SmallFloatEncoder encode = encoder;
     double scale = context.number(1);
+    uint32_t shift = 8 * layout.targetAt, infinite = 0;
+#pragma omp simd reduction(| : infinite)
     for (int lane = 0; lane < lanesOf<float>; ++lane) {
-      double product = isActive(mask, lane, sizeof(float)) ? input.lanes<float>()[lane] * scale : 0;
-      uint16_t bits = encodeFloat(product, Element::F16, rounding);
-      result.lanes<uint32_t>()[lane] = uint32_t(bits) << 8 * layout.targetAt;
-      // It has no `sat`, and the manual does not say whether it saturates.
-      if (std::isinf(float(bitCast<Half>(bits))) && std::isfinite(product))
-        result.addOrigin(lane * sizeof(float) + layout.targetAt, sizeof(Half),
-                         context.unspecified({"overflows `f16`"}));
+      uint64_t truncated = bitCast<uint64_t>(input.lanes<float>()[lane] * scale) >> 29 << 29;
+      uint32_t bits = encode(bitCast<double>(truncated)).word & getLaneMask<float>(mask, lane);
+      result.lanes<uint32_t>()[lane] = bits << shift;
+      infinite |= (bits & 0x7FFF) == 0x7C00;
     }
+    // It has no `sat`, and the manual does not say whether it saturates.
+    if (infinite)
+      markOverflows(context, result, layout.targetAt / sizeof(Half));
     if (!input.isDefined() || !mask.isDefined())
-      layout.addOrigins(result, input, mask);
-  };
+      layout.addOrigins(result, mask, {&input});
+  });
 }
 
 template <typename Float>
@@ -252,9 +269,8 @@ static Action buildExponentialOfDifference(const Instruction &op) {
       uint32_t active = -(mask.lanes<uint32_t>()[word] >> shift & 1);
       result.lanes<uint32_t>()[word] = bitCast<uint32_t>(float(exponential(difference))) & active;
     }
-    for (const Vector *operand : {&input, &max})
-      if (!operand->isDefined() || !mask.isDefined())
-        layout.addOrigins(result, *operand, mask);
+    if (!input.isDefined() || !max.isDefined() || !mask.isDefined())
+      layout.addOrigins(result, mask, {&input, &max});
   });
 }
 

@@ -9,7 +9,7 @@ namespace vpto::sim {
 
 namespace {
 
-struct Block {
+struct BlockOfBytes {
   uint64_t words[blockBytes / 8];
 };
 
@@ -82,7 +82,7 @@ static Action buildLoad(const Instruction &op) {
       {"BRC_B8", buildRepeatingLoad<uint8_t, vectorBytes>},
       {"BRC_B16", buildRepeatingLoad<uint16_t, vectorBytes>},
       {"BRC_B32", buildRepeatingLoad<uint32_t, vectorBytes>},
-      {"BRC_BLK", buildRepeatingLoad<Block, vectorBytes>},
+      {"BRC_BLK", buildRepeatingLoad<BlockOfBytes, vectorBytes>},
       {"E2B_B16", buildRepeatingLoad<uint16_t, blockBytes>},
       {"E2B_B32", buildRepeatingLoad<uint32_t, blockBytes>},
       {"US_B8", buildRepeatingLoad<uint8_t, 2>},
@@ -122,7 +122,7 @@ static Action buildPairLoad(const Instruction &op) {
   case 4:
     return buildDeinterleavingLoad<uint32_t>(op);
   default:
-    return buildDeinterleavingLoad<Block>(op);
+    return buildDeinterleavingLoad<BlockOfBytes>(op);
   }
 }
 
@@ -166,7 +166,7 @@ struct Gather {
     context.requireAligned(base, length);
     for (int lane = 0, at = 0; at < vectorBytes; ++lane, at += pieceSize) {
       if (isActive(mask, lane, laneSize)) {
-        Pointer pointer = base + getUnsignedLane(offsets, lane, laneSize) * unit;
+        Pointer pointer = base + getLane(offsets, lane, laneSize) * unit;
         context.requireAligned(pointer, length);
         context.read(pointer, length, result, at);
         if (!offsets.isDefined())
@@ -195,7 +195,7 @@ void addLoadOps(OpTable &table) {
   table.add({"vlds"}, buildLoad);
   table.add({"vldsx2"}, buildPairLoad);
   table.add({"plds", "pldi"}, buildMaskLoad);
-  table.addAction({"vsldb"}, [](Context &context) { loadStridedBlocks(context); });
+  table.addAction({"vsldb"}, &loadStridedBlocks);
   table.add({"vgather2", "vgather2_bc"}, buildGather);
   table.addAction({"vgatherb"}, Gather{4, blockBytes, blockBytes, 1});
 }

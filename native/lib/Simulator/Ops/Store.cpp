@@ -7,46 +7,38 @@ namespace vpto::sim {
 
 //===- vsts ---------------------------------------------------------------===//
 
-/// Writes the low `kept` bytes of each lane whose mask bit is set or undefined. `packed` holds them without gaps.
-/// Returns false if there is no such lane.
-[[gnu::noinline]] static bool writeActiveLanes(Context &context, Pointer pointer, const Bytes &packed,
-                                               const Vector &mask, int laneSize, int kept) {
-  int lanes = vectorBytes / laneSize;
-  const Origin *maskOrigins = mask.getOrigins();
-  LocalBytes<vectorBytes> merged;
-  if (maskOrigins) {
-    // If a lane's mask bit is undefined, its destination becomes undefined too.
-    merged.copy(0, packed, 0, lanes * kept);
-    for (int lane = 0; lane < lanes; ++lane)
-      merged.addOrigin(lane * kept, kept, maskOrigins[lane * laneSize]);
-  }
-  auto isStored = [&](int lane) {
-    return isActive(mask, lane, laneSize) || (maskOrigins && maskOrigins[lane * laneSize]);
+/// Writes `kept` bytes of `packed` for each active lane. Returns false if there is none.
+static bool writeRuns(Context &context, Pointer pointer, const Bytes &packed, const Vector &mask, int laneSize,
+                      int kept) {
+  LaneWords words(laneSize);
+  // Returns the position of the first lane from `at` on whose mask bit is `bit`.
+  auto find = [&](int at, bool bit) {
+    for (; at < vectorBytes; at = (at | 7) + 1)
+      if (uint64_t found = (words.active(mask, at / 8) ^ (bit ? 0 : -1)) >> at % 8 * 8)
+        return at + __builtin_ctzll(found) / 8;
+    return vectorBytes;
   };
-  // Most partial masks are off at the end.
-  int blocks = vectorBlocks;
-  while (!maskOrigins && blocks && !hasActiveLane(mask, blocks - 1))
-    --blocks;
-  bool stored = false;
-  for (int lane = 0, end = blocks * blockBytes / laneSize; lane < end; ++lane) {
-    int first = lane;
-    while (lane < end && isStored(lane))
-      ++lane;
-    if (lane == first)
-      continue;
-    context.write(pointer + first * kept, (lane - first) * kept, maskOrigins ? merged : packed, first * kept);
-    stored = true;
+  int stop = 0, shift = __builtin_ctz(laneSize) - __builtin_ctz(kept);
+  for (int start; (start = find(stop, true)) < vectorBytes;) {
+    stop = find(start, false);
+    context.write(pointer + (start >> shift), (stop - start) >> shift, packed, start >> shift);
   }
-  return stored;
+  return stop;
 }
 
-template <typename Lane>
-static bool areAllActive(const Vector &mask) {
-  constexpr uint64_t laneBits = UINT64_MAX / Lane(-1);
-  uint64_t common = laneBits;
-  for (int word = 0; word < lanesOf<uint64_t>; ++word)
-    common &= mask.lanes<uint64_t>()[word];
-  return common == laneBits && mask.isDefined();
+[[gnu::noinline]] static bool writeActiveLanes(Context &context, Pointer pointer, const Bytes &packed,
+                                               const Vector &mask, int laneSize, int kept) {
+  if (mask.isDefined())
+    return writeRuns(context, pointer, packed, mask, laneSize, kept);
+  // If a lane's mask bit is undefined, its destination becomes undefined too.
+  Vector merged, written = mask;
+  merged.copy(0, packed, 0, vectorBytes / laneSize * kept);
+  for (int lane = 0; lane < vectorBytes / laneSize; ++lane)
+    if (Origin origin = mask.getOrigins()[lane * laneSize]) {
+      merged.addOrigin(lane * kept, kept, origin);
+      written.data()[lane * laneSize] = 1;
+    }
+  return writeRuns(context, pointer, merged, written, laneSize, kept);
 }
 
 template <typename Lane, typename Kept>
@@ -75,7 +67,7 @@ static Action buildMaskedStore(Addressing addressing) {
       pack<Lane, Kept>(context.vector(0), packed);
       stored = &packed;
     }
-    if (areAllActive<Lane>(mask))
+    if (LaneWords(sizeof(Lane)).areAllActive(mask) && mask.isDefined())
       context.write(pointer, length, *stored);
     else if (!writeActiveLanes(context, pointer, *stored, mask, sizeof(Lane), sizeof(Kept)))
       return;
@@ -174,15 +166,18 @@ static void scatterLanes(Context &context) {
   } items[vectorBytes / 2], *end = items;
   for (int lane = 0, at = 0; at < vectorBytes; ++lane, at += laneSize)
     if (isActive(mask, lane, laneSize))
-      *end++ = {getUnsignedLane(offsets, lane, laneSize), getUnsignedLane(value, at / size, size), at};
+      *end++ = {getLane(offsets, lane, laneSize), getLane(value, at / size, size), at};
   bool ascending =
       std::adjacent_find(items, end, [](const Item &a, const Item &b) { return a.offset >= b.offset; }) == end;
 
   Vector stored = value;
+  Origin conflict = 0;
   for (const Item *item = items; item != end; ++item) {
     auto conflicts = [item](const Item &other) { return other.offset == item->offset && other.bits != item->bits; };
-    if (!ascending && std::any_of(items, end, conflicts))
-      stored.addOrigin(item->at, size, context.unspecified({"stores different values to the same address"}));
+    if (!ascending && std::any_of(items, end, conflicts)) {
+      conflict = conflict ? conflict : context.unspecified({"stores different values to the same address"});
+      stored.addOrigin(item->at, size, conflict);
+    }
     stored.addOrigin(item->at, size, std::max(offsets.getOrigin(item->at, laneSize), mask.getOrigin(item->at, 1)));
     context.write(base + item->offset * size, size, stored, item->at);
   }
@@ -192,8 +187,8 @@ void addStoreOps(OpTable &table) {
   table.add({"vsts"}, buildStore);
   table.add({"vstsx2"}, buildPairStore);
   table.add({"psts", "psti"}, buildMaskStore);
-  table.addAction({"vsstb"}, [](Context &context) { storeStridedBlocks(context); });
-  table.addAction({"vscatter"}, [](Context &context) { scatterLanes(context); });
+  table.addAction({"vsstb"}, &storeStridedBlocks);
+  table.addAction({"vscatter"}, &scatterLanes);
 }
 
 } // namespace vpto::sim

@@ -121,11 +121,11 @@ static Action buildRegisterStore(const Instruction &op) {
 
 void addUnalignedOps(OpTable &table) {
   table.addAction({"vldas"}, [](Context &context) { context.beginVector(0).address = context.pointer(0); });
-  table.addAction({"vldus"}, [](Context &context) { load(context); });
+  table.addAction({"vldus"}, &load);
   table.addAction({"init_align"}, [](Context &context) { context.beginVector(0).usedBytes = 0; });
-  table.addAction({"vstus"}, [](Context &context) { storeLanes(context); });
+  table.addAction({"vstus"}, &storeLanes);
   table.add({"vstur"}, buildCompressedStore);
-  table.addAction({"pstu"}, [](Context &context) { storeMask(context); });
+  table.addAction({"pstu"}, &storeMask);
   table.add({"vstas"}, buildFlush);
   table.addAction({"vstar"},
                   [](Context &context) { flush(context, context.pointer(1) + context.special().streamOffset); });

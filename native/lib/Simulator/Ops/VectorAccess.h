@@ -55,13 +55,6 @@ inline int getElementSize(std::string_view distribution, int absent) {
   return absent;
 }
 
-inline uint64_t getUnsignedLane(const Bytes &value, int lane, int laneSize) {
-  uint64_t bits = 0;
-  for (int byte = 0; byte < laneSize; ++byte)
-    bits |= uint64_t(value.data()[lane * laneSize + byte]) << 8 * byte;
-  return bits;
-}
-
 inline bool hasActiveLane(const Vector &mask, int block) {
   const uint64_t *words = mask.lanes<uint64_t>() + block * blockBytes / 8;
   return words[0] | words[1] | words[2] | words[3];
