@@ -96,13 +96,15 @@ vpto_add_library(VptoTransforms
 set_target_properties(VptoAnalysis VptoChecks VptoSyncChecks VptoTransforms
   PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 
+add_subdirectory(Simulator)
+
 add_mlir_library(VptoBridge
   Bridge/Bridge.cpp
   Bridge/Types.cpp
   PARTIAL_SOURCES_INTENDED DISABLE_INSTALL ENABLE_AGGREGATION
   DEPENDS VptoGenerated
   LINK_LIBS PUBLIC
-    VptoText VptoTransforms
+    VptoSimulatorDecoder VptoText VptoTransforms
     MLIRArithDialect MLIRCAPIIR MLIRControlFlowDialect MLIRFuncDialect MLIRMemRefDialect MLIRSCFDialect
     MLIRTransforms)
 target_compile_options(obj.VptoBridge PRIVATE ${VPTO_SANITIZER_FLAGS})

@@ -38,7 +38,7 @@ declare_mlir_dialect_python_bindings(
 declare_mlir_python_extension(VptoPython.Extension
   MODULE_NAME _vpto
   ADD_TO_PARENT VptoPython
-  SOURCES Extension.cpp Types.cpp
+  SOURCES Extension.cpp Simulation.cpp Types.cpp
   PRIVATE_LINK_LIBS LLVMSupport
   EMBED_CAPI_LINK_LIBS VptoBridge MLIRCAPITransforms)
 

@@ -1,6 +1,8 @@
 // The `_vpto` extension module. It returns plain tuples, which `vpto_native.pipeline` wraps in named types. Its type
 // stub is _mlir_libs/_vpto.pyi.
 
+#include "Convert.h"
+#include "Simulation.h"
 #include "Types.h"
 
 #include "vpto/Bridge.h"
@@ -11,73 +13,50 @@
 namespace nb = nanobind;
 using namespace mlir::python::MLIR_BINDINGS_PYTHON_DOMAIN;
 
-namespace {
+namespace vpto {
 
-template <typename Work>
-auto withoutGil(Work work) {
-  nb::gil_scoped_release release;
-  return work();
-}
+nb::tuple toPython(const Note &note) { return nb::make_tuple(toPython(note.message), toPython(note.ranges)); }
 
-/// Escapes in IR text can produce invalid UTF-8, so decode with replacement.
-nb::object toPython(const std::string &text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), text.size(), "replace"));
-}
-
-template <typename Item>
-nb::list toPython(const std::vector<Item> &items);
-
-nb::tuple toPython(const vpto::SourceRange &range) {
-  return nb::make_tuple(toPython(range.file), range.line, range.column, range.endLine, range.endColumn);
-}
-
-nb::tuple toPython(const vpto::Note &note) { return nb::make_tuple(toPython(note.message), toPython(note.ranges)); }
-
-nb::object toPython(const std::optional<vpto::Insertion> &insertion) {
+nb::object toPython(const std::optional<Insertion> &insertion) {
   if (!insertion)
     return nb::none();
   return nb::make_tuple(toPython(insertion->ranges), insertion->after, toPython(insertion->calls));
 }
 
-nb::object toPython(const std::optional<vpto::Subject> &subject) {
+nb::object toPython(const std::optional<Subject> &subject) {
   if (!subject)
     return nb::none();
   return nb::make_tuple(toPython(subject->ranges), subject->parameter);
 }
 
-nb::tuple toPython(const vpto::PlacedTile &tile) {
+nb::tuple toPython(const PlacedTile &tile) {
   return nb::make_tuple(tile.address, tile.size, toPython(tile.ranges), tile.parameter, tile.written);
 }
 
-nb::tuple toPython(const vpto::Memory &memory) {
+nb::tuple toPython(const Memory &memory) {
   return nb::make_tuple(toPython(memory.space), memory.capacity, memory.used, toPython(memory.tiles));
 }
 
-nb::tuple toPython(const vpto::Argument &argument) {
+nb::tuple toPython(const Argument &argument) {
   return nb::make_tuple(argument.parameter, toPython(argument.role), argument.axis);
 }
 
-nb::tuple toPython(const vpto::Diagnostic &diagnostic) {
+nb::tuple toPython(const Diagnostic &diagnostic) {
   return nb::make_tuple(toPython(diagnostic.severity), toPython(diagnostic.code), toPython(diagnostic.message),
                         toPython(diagnostic.ranges), toPython(diagnostic.notes), toPython(diagnostic.insertion),
                         toPython(diagnostic.arguments), toPython(diagnostic.subject), diagnostic.witness);
 }
 
-template <typename Item>
-nb::list toPython(const std::vector<Item> &items) {
-  nb::list list;
-  for (const Item &item : items)
-    list.append(toPython(item));
-  return list;
-}
+static std::string_view view(const nb::bytes &bytes) { return {bytes.c_str(), bytes.size()}; }
 
-std::string_view view(const nb::bytes &bytes) { return {bytes.c_str(), bytes.size()}; }
+} // namespace vpto
 
-} // namespace
+using vpto::toPython, vpto::view, vpto::withoutGil;
 
 NB_MODULE(_vpto, m) {
   vpto::registerPasses();
   vpto::bindTypes(m);
+  vpto::bindSimulation(m);
 
   m.def("register_dialects", [](PyDialectRegistry &registry) { vpto::registerDialects(registry); });
 

@@ -4,12 +4,15 @@
 #ifndef VPTO_BRIDGE_H
 #define VPTO_BRIDGE_H
 
+#include "vpto/Simulator/Simulation.h"
 #include "vpto/Support/PlainData.h"
 
 #include "mlir-c/IR.h"
 
 #include <optional>
 #include <string_view>
+
+#define VPTO_EXPORT __attribute__((visibility("default")))
 
 namespace vpto {
 
@@ -31,6 +34,14 @@ VPTO_EXPORT std::vector<Diagnostic> verify(MlirModule module);
 VPTO_EXPORT Lowered lower(MlirModule module, const LoweringOptions &options);
 VPTO_EXPORT Printed render(MlirModule module, bool generic, bool verified);
 VPTO_EXPORT SourceRanges getSourceRanges(MlirLocation location);
+/// See vpto/Simulator/Decode.h.
+VPTO_EXPORT std::optional<sim::Kernel> decodeKernel(MlirOperation function, MlirOperation vectorFunction,
+                                                    bool fromPtoas);
+VPTO_EXPORT std::vector<std::string> getSimulatedOps();
+/// See `Simulation::create`.
+VPTO_EXPORT std::unique_ptr<sim::Simulation> startSimulation(const sim::Kernel &kernel, std::vector<sim::Array> arrays,
+                                                             std::vector<sim::ArgumentValue> arguments,
+                                                             const sim::LaunchOptions &options);
 
 //===- Types.cpp ----------------------------------------------------------===//
 

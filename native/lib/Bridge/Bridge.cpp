@@ -1,5 +1,6 @@
 #include "vpto/Bridge.h"
 #include "vpto/Dialect/Dialect.h"
+#include "vpto/Simulator/Decode.h"
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Text/Text.h"
 #include "vpto/Transforms/Passes.h"
@@ -48,5 +49,17 @@ Printed render(MlirModule module, bool generic, bool verified) {
 }
 
 SourceRanges getSourceRanges(MlirLocation location) { return mlir::pto::getSourceRanges(unwrap(location)); }
+
+std::optional<sim::Kernel> decodeKernel(MlirOperation function, MlirOperation vectorFunction, bool fromPtoas) {
+  return sim::decodeKernel(unwrap(function), unwrap(vectorFunction), fromPtoas);
+}
+
+std::vector<std::string> getSimulatedOps() { return sim::getSimulatedOps(); }
+
+std::unique_ptr<sim::Simulation> startSimulation(const sim::Kernel &kernel, std::vector<sim::Array> arrays,
+                                                 std::vector<sim::ArgumentValue> arguments,
+                                                 const sim::LaunchOptions &options) {
+  return sim::Simulation::create(kernel, std::move(arrays), std::move(arguments), options);
+}
 
 } // namespace vpto

@@ -69,6 +69,7 @@ public:
   Vector &beginVector(unsigned result) {
     Vector &value = vectors[current->results[result].slot];
     value.setDefined();
+    value.hasValue = true;
     return value;
   }
   const Vector &getResultVector(unsigned result) const { return vector(current->results[result]); }
@@ -138,6 +139,7 @@ public:
   bool canPrint() const;
 
   Position getPosition() const;
+  Core &getCore() const { return core; }
 
 protected:
   explicit Context(Core &core) : core(core) {}

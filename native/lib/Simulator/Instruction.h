@@ -75,6 +75,8 @@ struct Instruction {
   /// The pipe that ODS gives the op.
   Pipe declaredPipe = Pipe::S;
   bool inVectorScope = false;
+  /// Whether it goes through the queue of its pipe.
+  bool isQueued = false;
 
   /// The full name, such as `pto.vadd`, and the part after the dialect.
   std::string name, mnemonic;

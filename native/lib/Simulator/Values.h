@@ -19,8 +19,8 @@ namespace vpto::sim {
 /// A defined byte has origin 0. Merging origins keeps the largest, so errors are numbered above warnings.
 using Origin = uint16_t;
 constexpr Origin firstErrorOrigin = 0x8000;
-/// These two occur only in memory. A read replaces them with the origin of a report about that read.
-constexpr Origin notAnElementOrigin = 0xFFFE, unwrittenOrigin = 0xFFFF;
+/// This occurs only in memory. A read replaces it with the origin of a report about that read.
+constexpr Origin unwrittenOrigin = 0xFFFF;
 
 class Memory;
 
@@ -136,6 +136,8 @@ public:
   int32_t usedBytes = -1;
   /// The address that belongs to a stream's state.
   Pointer address;
+  /// False until an op has produced it.
+  bool hasValue = false;
 
 private:
   alignas(32) uint8_t storage[vectorBytes] = {};

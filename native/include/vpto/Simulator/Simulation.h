@@ -35,7 +35,7 @@ struct Kernel {
 
 /// The flags that describe a byte of an array.
 enum ByteFlag : uint8_t {
-  /// Nothing has written it before the launch.
+  /// Nothing has written it before the launch. Only for an array on the chip.
   Uninitialised = 1,
   /// An undefined value may be left there, as outside a tile's valid shape.
   NotAnOutput = 2,
@@ -146,28 +146,23 @@ struct Progress {
   int64_t finishedBlocks, steps;
 };
 
-class Launch;
-
 /// One launch of a kernel. It runs only inside `resume`, so to cancel it, destroy it.
-class VPTO_EXPORT Simulation {
+class Simulation {
 public:
   /// Throws `std::invalid_argument` if the arguments do not match the kernel's.
-  Simulation(const Kernel &kernel, std::vector<Array> arrays, std::vector<ArgumentValue> arguments,
-             const LaunchOptions &options);
-  ~Simulation();
+  static std::unique_ptr<Simulation> create(const Kernel &kernel, std::vector<Array> arrays,
+                                            std::vector<ArgumentValue> arguments, const LaunchOptions &options);
+  virtual ~Simulation() = default;
 
   /// Runs until the launch is done, or for about `seconds`, or until `hook` suspends it. With a hook, it uses only the
   /// calling thread. Where it is suspended makes no difference to the outcome.
-  Progress resume(double seconds, const Hook &hook = nullptr);
+  virtual Progress resume(double seconds, const Hook &hook) = 0;
   /// Requires that the launch is done.
-  Outcome getOutcome() const;
-
-private:
-  std::unique_ptr<Launch> launch;
+  virtual Outcome getOutcome() const = 0;
 };
 
 /// Returns the full names of the ops that can be simulated.
-VPTO_EXPORT std::vector<std::string> getSimulatedOps();
+std::vector<std::string> getSimulatedOps();
 
 } // namespace vpto::sim
 

@@ -10,8 +10,6 @@
 #include <string>
 #include <vector>
 
-#define VPTO_EXPORT __attribute__((visibility("default")))
-
 namespace vpto {
 
 struct SourceRange {

@@ -38,6 +38,9 @@ private:
   std::map<std::string, OpDefinition> definitions;
 };
 
+/// Whether the op is part of a barrier between blocks.
+bool isBarrierOp(const Instruction &op);
+
 // One for each file in this folder. Table.cpp calls them.
 void addArithmeticOps(OpTable &table);
 void addBufferOps(OpTable &table);
