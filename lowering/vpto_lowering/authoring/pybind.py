@@ -151,6 +151,9 @@ class _Builder:
             for index, key in enumerate(result_names):
                 arguments[key] = types[results[index].type] if index < len(results) else None
         location = self.location(span)
+        if name == "pto.alloc_tile" and results[0].hint:
+            # The simulator's diagnostics call the tile by this name.
+            location = ir.Location.name(results[0].hint, location, self.context)
         built = constructor(loc=location, ip=at, **arguments)
         if len(results) == 1:
             values[results[0]] = built.operation.result

@@ -1,13 +1,18 @@
 """The simulator: runs VPTO on the CPU, with run-time checks. Importing it loads NumPy and MLIR."""
 
 from vpto_lowering.simulator.files import pack_arrays, read_arrays
-from vpto_lowering.simulator.interpreter import SIMULATED
 from vpto_lowering.simulator.kernels import SimulationError, fit_and_run, run_kernel, simulate
 from vpto_lowering.simulator.modules import translate
+from vpto_lowering.simulator.options import SETTINGS, Options
 from vpto_lowering.simulator.parameters import ArgumentError
-from vpto_lowering.simulator.running import Options, Run, run_module
+from vpto_lowering.simulator.results import Run
+from vpto_lowering.simulator.running import run_module
+from vpto_native.simulation import simulated_ops
+
+SIMULATED = simulated_ops()
 
 __all__ = [
+    "SETTINGS",
     "SIMULATED",
     "ArgumentError",
     "Options",

@@ -1,65 +1,171 @@
-"""Validates the caller's arrays and scalars, and generates values for the arguments that are omitted."""
+"""Validates the caller's arguments, generates those that are omitted, and binds them for a launch."""
 
 import math
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from vpto_lowering.simulator.arrays import BoundArray
-from vpto_lowering.simulator.core import Core
-from vpto_lowering.simulator.formats import DTYPES, Array, array_dtype, decode, encode_float, is_integer, largest
+from vpto_lowering.simulator.arrays import (
+    BoundArray,
+    bind_copy,
+    bind_generated,
+    bind_strided,
+    extents_of,
+    keeps_strides,
+    tile_length,
+)
+from vpto_lowering.simulator.formats import DTYPES, PAIRED, Array, array_dtype, encode_float, is_integer
+from vpto_lowering.simulator.memory import overlap, same_view
 from vpto_lowering.simulator.parameters import ArgumentError, ParameterSpec, bad_argument, can_hold
-from vpto_lowering.simulator.program import Type
-from vpto_lowering.simulator.registers import Mask, Vector
-from vpto_lowering.simulator.scalars import wrapping
+from vpto_lowering.simulator.scalars import draw_value, encode_value
+from vpto_native.simulation import Argument
 
 # The size limit for a tile, and for an array that the simulator generates.
 _MAX_ELEMENTS = 1 << 24
 _DEFAULT_SHAPE = (16, 64)
-# Small enough to serve as counts, shifts and offsets.
-_RANDOM_INTEGERS = (1, 9)
-_RANDOM_FLOATS = (0.5, 2)
+# Bytes allocated for an omitted view or pointer, since we cannot know how much of it the kernel will access.
+DEFAULT_BYTES = 1 << 22
+# Random integers are small enough to serve as counts, shifts and offsets.
+_RANDOM_INTEGERS = (0, 32)
+
+# An omitted size: a scalar's name with None, or the name of a view or a tile with the axis of an extent.
+SizeKey = tuple[str, int | None]
 
 
-def bind(
-    parameters: Sequence[ParameterSpec], given: Mapping[str, object], declared: Mapping[str, Any], core: Core, seed: int
-) -> dict[str, Any]:
-    """Map each parameter to a `BoundArray` or a value. `declared` gives shapes and values for omitted arguments."""
-    arrays = {
-        each: _check_array(each, given[each.name])
-        for each in parameters
-        if each.kind not in _VALUE_BINDERS and given.get(each.name) is not None
-    }
-    bound: dict[str, Any] = {}
-    for number, parameter in enumerate(parameters):
-        name = parameter.name
-        if parameter.kind in _VALUE_BINDERS:
-            value = declared.get(name) if given.get(name) is None else given[name]
-            bound[name] = _VALUE_BINDERS[parameter.kind](parameter, value, np.random.default_rng((seed, number)))
-        elif (array := arrays.get(parameter)) is None:
-            shape = tuple(declared.get(name, ())) or _default_shape(parameter, parameters, arrays)
-            bound[name] = _generate_array(parameter, shape, arrays, core)
-            bound[name].randomise_when_read((seed, number))
-        elif (first := _first_alias(array, parameter, arrays)) != name:
-            bound[name] = bound[first]  # An array that is passed twice aliases itself.
-        else:
-            bound[name] = BoundArray(parameter, array, array.shape, _extents(parameter, array.shape), core)
-    return bound
+class Effects(NamedTuple):
+    """The names of the arrays that the kernel may read, and may write."""
+
+    reads: frozenset[str]
+    writes: frozenset[str]
 
 
-def _first_alias(array: Array, parameter: ParameterSpec, arrays: Mapping[ParameterSpec, Array]) -> str:
-    return next(other.name for other, each in arrays.items() if each is array and other.same_type_as(parameter))
+class Bindings(NamedTuple):
+    arrays: dict[str, BoundArray]
+    values: dict[str, Argument]
+    # The values of the omitted scalars.
+    drawn: dict[str, Any]
 
 
-def _generate_array(
-    parameter: ParameterSpec, shape: tuple[int, ...], arrays: Mapping[ParameterSpec, Array], core: Core
-) -> BoundArray:
-    _check_size(parameter.name, parameter.shape if parameter.kind == "tile" else shape)
-    # An omitted tile takes its valid shape from a given tile with the same declared shapes.
-    valid = next((array.shape for other, array in arrays.items() if _is_same_tile(other, parameter)), shape)
-    return BoundArray(parameter, None, shape, _extents(parameter, valid), core)
+class Inputs:
+    """The checked arguments of a kernel. `declared` gives shapes and values for omitted arguments."""
+
+    def __init__(
+        self, parameters: Sequence[ParameterSpec], given: Mapping[str, object], declared: Mapping[str, Any], seed: int
+    ) -> None:
+        self.parameters, self.declared, self.seed = parameters, declared, seed
+        self.arrays = {
+            each: _check_array(each, given[each.name])
+            for each in parameters
+            if each.is_array and given.get(each.name) is not None
+        }
+        # The shape and the extents of each omitted array.
+        self.omitted: dict[ParameterSpec, tuple[tuple[int, ...], tuple[int, ...]]] = {}
+        self.drawn: dict[str, Any] = {}
+        self._values: dict[str, Argument] = {}
+        self._random_bytes: dict[tuple[str, int], Array] = {}
+        for parameter in parameters:
+            name = parameter.name
+            if not parameter.is_array:
+                value = declared.get(name) if given.get(name) is None else given[name]
+                if value is None:
+                    value = draw_value(parameter, self._generator(parameter))
+                    self.drawn |= {name: value} if parameter.kind == "scalar" else {}
+                self._values[name] = encode_value(parameter, value)
+            elif parameter not in self.arrays:
+                self.omitted[parameter] = self._omitted_shape(parameter)
+
+    def bind(
+        self,
+        effects: Effects,
+        sizes: Mapping[SizeKey, int] | None = None,
+        *,
+        dry: bool = False,
+        capacities: Mapping[str, int] | None = None,
+    ) -> Bindings:
+        """Bind the arguments, with `sizes` in place of the defaults. A dry run changes none of the caller's arrays.
+
+        `capacities` gives the least bytes of memory for omitted views and pointers, if not `DEFAULT_BYTES`.
+        """
+        sizes, capacities = sizes or {}, capacities or {}
+        bound = {each.parameter: each for each in self._bind_given(effects.writes, dry)}
+        for parameter, (shape, extents) in self.omitted.items():
+            name, itemsize = parameter.name, DTYPES[parameter.element].itemsize
+            resized = tuple(sizes.get((name, axis), extent) for axis, extent in enumerate(extents))
+            if parameter.kind == "tile":
+                count = tile_length(parameter)
+            else:
+                leading = resized[: len(resized) - len(shape)]
+                shape = resized[len(leading) :] if set(leading) <= {1} else resized
+                count = max(math.prod(shape), capacities.get(name, DEFAULT_BYTES) // itemsize)
+            data = np.zeros(count * itemsize, np.uint8)
+            if name in effects.reads:
+                # The random bytes repeat in a larger memory, so that further sizes need no new ones.
+                random = self._random(parameter, count if parameter.kind == "tile" else DEFAULT_BYTES // itemsize)
+                data = np.resize(random, data.size)
+            bound[parameter] = bind_generated(parameter, data, shape, resized)
+        drawn = {name: sizes.get((name, None), value) for name, value in self.drawn.items()}
+        values = {each.name: encode_value(each, drawn[each.name]) for each in self.parameters if each.name in drawn}
+        arrays = {each.name: bound[each] for each in self.parameters if each.is_array}
+        return Bindings(arrays, self._values | values, drawn)
+
+    def _bind_given(self, writes: Collection[str], dry: bool) -> Iterator[BoundArray]:
+        strided = {
+            each: array for each, array in self.arrays.items() if keeps_strides(each, array, each.name in writes)
+        }
+        for group in _alias_groups(strided, writes):
+            outputs = [array for each, array in group.items() if each.name in writes]
+            read_only = not all(array.flags.writeable for array in outputs)
+            yield from bind_strided(group, written=bool(outputs), copy=dry or read_only)
+        copies: list[tuple[Array, BoundArray]] = []
+        for parameter, array in self.arrays.items():
+            if parameter not in strided:
+                # An array that is passed twice aliases itself.
+                same = (it for other, it in copies if same_view(array, other) and parameter.same_type_as(it.parameter))
+                first = next(same, None)
+                bound = replace(first, parameter=parameter, given=array) if first else bind_copy(parameter, array)
+                copies.append((array, bound))
+                yield bound
+
+    def _omitted_shape(self, parameter: ParameterSpec) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        shape = tuple(self.declared.get(parameter.name, ())) or _default_shape(parameter, self.parameters, self.arrays)
+        _check_size(parameter.name, parameter.shape if parameter.kind == "tile" else shape)
+        # An omitted tile takes its valid shape from a given tile with the same declared shapes.
+        valid = next((array.shape for other, array in self.arrays.items() if _is_same_tile(other, parameter)), shape)
+        return shape, extents_of(parameter, valid)
+
+    def _generator(self, parameter: ParameterSpec) -> np.random.Generator:
+        return np.random.default_rng((self.seed, self.parameters.index(parameter)))
+
+    def _random(self, parameter: ParameterSpec, count: int) -> Array:
+        key, element = (parameter.name, count), parameter.element
+        if key not in self._random_bytes:
+            generator = self._generator(parameter)
+            if is_integer(element):
+                data = generator.integers(*_RANDOM_INTEGERS, count).astype(DTYPES[element])
+            else:
+                numbers = generator.uniform(-1, 1, 2 * count if element in PAIRED else count)
+                dtype = array_dtype(element)
+                data = encode_float(numbers, element) if dtype == np.uint8 else numbers.astype(dtype)
+            self._random_bytes[key] = data.view(np.uint8)
+        return self._random_bytes[key]
+
+
+def _alias_groups(arrays: Mapping[ParameterSpec, Array], writes: Collection[str]) -> list[dict[ParameterSpec, Array]]:
+    """Group the arrays through which the kernel may see each other's writes. The others keep their own bounds."""
+
+    def alias(one: ParameterSpec, other: ParameterSpec) -> bool:
+        left, right = arrays[one], arrays[other]
+        same_order = left.dtype == right.dtype or (left.dtype.isnative and right.dtype.isnative)
+        is_written = one.name in writes or other.name in writes
+        return one.space == other.space and same_order and is_written and overlap(left, right)
+
+    groups: list[set[ParameterSpec]] = []
+    for parameter in arrays:
+        joined = [group for group in groups if any(alias(parameter, member) for member in group)]
+        groups = [*(group for group in groups if group not in joined), {parameter}.union(*joined)]
+    return [{each: array for each, array in arrays.items() if each in group} for group in groups]
 
 
 def _check_array(parameter: ParameterSpec, value: object) -> Array:
@@ -84,7 +190,7 @@ def _check_tile(tile: ParameterSpec, array: Array) -> None:
 
 
 def _check_view(view: ParameterSpec, array: Array) -> None:
-    axes = zip(_extents(view, array.shape), view.shape, strict=False)
+    axes = zip(extents_of(view, array.shape), view.shape, strict=False)
     if array.ndim > len(view.shape) or any(full not in (None, size) for size, full in axes):
         expected = f"the shape {view.shape}" if any(view.shape) else f"at most {len(view.shape)} dimensions"
         raise bad_argument(view.name, expected, array)
@@ -99,14 +205,6 @@ def _is_same_tile(one: ParameterSpec, other: ParameterSpec) -> bool:
     return one.kind == other.kind == "tile" and (one.shape, one.valid_shape) == (other.shape, other.valid_shape)
 
 
-def _extents(parameter: ParameterSpec, shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Return the extents that the kernel sees for an array of this shape."""
-    if parameter.kind != "tile":
-        return (1,) * (len(parameter.shape) - len(shape)) + shape
-    pairs = zip(parameter.valid_shape, parameter.as_tile(shape), strict=True)
-    return tuple(size if valid is None else valid for valid, size in pairs)
-
-
 def _default_shape(
     parameter: ParameterSpec, parameters: Sequence[ParameterSpec], arrays: Mapping[ParameterSpec, Array]
 ) -> tuple[int, ...]:
@@ -117,59 +215,3 @@ def _default_shape(
     views = [array.shape for each, array in arrays.items() if each.kind == "view"]
     tiles = [each.shape for each in parameters if each.kind == "tile"]
     return (*views, *tiles, _DEFAULT_SHAPE)[0][-len(parameter.shape) :]
-
-
-def _scalar(parameter: ParameterSpec, value: object, generator: np.random.Generator) -> Any:
-    element = parameter.element
-    if isinstance(value, np.ndarray) and not value.ndim:
-        is_raw = value.dtype.kind == "V" and can_hold(value.dtype, element)
-        value = (value.view(array_dtype(element)) if is_raw else value)[()]
-    number = value.item() if isinstance(value, np.generic) else value
-    if not is_integer(element):
-        return _float(parameter, generator.uniform(*_RANDOM_FLOATS) if number is None else number)
-    if number is None:
-        sample = int(generator.integers(*_RANDOM_INTEGERS))
-        number = sample % 2 if element == "i1" else sample
-    return _integer(parameter, number)
-
-
-def _integer(parameter: ParameterSpec, number: object) -> int:
-    element = parameter.element
-    low, high = (0, 1) if element == "i1" else (np.iinfo(DTYPES[element]).min, np.iinfo(DTYPES[element]).max)
-    if not isinstance(number, int) or not low <= number <= high:
-        raise bad_argument(parameter.name, f"one integer from {low} to {high} for an `{element}` scalar", number)
-    return wrapping(Type("scalar", element))(int(number))
-
-
-def _float(parameter: ParameterSpec, number: object) -> Any:
-    element = parameter.element
-    if not isinstance(number, int | float) or math.inf > abs(number) > sys.float_info.max:
-        raise bad_argument(parameter.name, f"one number for an `{element}` scalar", number)
-    with np.errstate(all="ignore"):
-        rounded = encode_float(np.array([float(number)]), element)
-        if math.isfinite(number) and not np.isfinite(decode(rounded, element)).all():
-            limit = largest(element)
-            expected = f"a number from {-limit:g} to {limit:g} for an `{element}` scalar"
-            raise bad_argument(parameter.name, expected, number)
-    return rounded[0]
-
-
-def _mask(parameter: ParameterSpec, value: object, generator: np.random.Generator) -> Mask:
-    lanes = Type("mask", parameter.element).lanes
-    value = generator.random(lanes) < 0.5 if value is None else value
-    if not isinstance(value, np.ndarray) or value.dtype != np.bool_ or value.shape != (lanes,):
-        raise bad_argument(parameter.name, f"an array of {lanes} bools for a mask", value)
-    return Mask.from_lanes(Vector(value))
-
-
-def _unsupported(parameter: ParameterSpec, value: object, _: np.random.Generator) -> None:
-    """Bind a parameter of an unsupported type. The kernel still runs, until it uses that parameter."""
-    if value is not None:
-        raise ArgumentError(f"`{parameter.name}` has type `{parameter.element}`, which the simulator does not support")
-
-
-_VALUE_BINDERS: dict[str, Callable[[ParameterSpec, object, np.random.Generator], Any]] = {
-    "scalar": _scalar,
-    "mask": _mask,
-    "other": _unsupported,
-}

@@ -1,70 +1,50 @@
-"""Binds a tile, view or pointer argument to a simulated memory of its own."""
+"""Places tile, view and pointer arguments in the engine's memory, and reads their results back.
+
+The engine works in place, so a view or a pointer uses the caller's own memory wherever it can. A tile is copied to its
+layout.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from vpto_frontend.diagnostics import RelatedInfo
-from vpto_lowering.simulator.core import Core
-from vpto_lowering.simulator.diagnostics import UNWRITTEN
-from vpto_lowering.simulator.formats import DTYPES, PAIRED, UNSIGNED, Array, array_dtype, encode_float, is_integer
-from vpto_lowering.simulator.memory import Pointer, Selection
+from vpto_lowering.simulator.formats import DTYPES, UNSIGNED, Array, array_dtype
+from vpto_lowering.simulator.memory import address_of, covering_bytes
 from vpto_lowering.simulator.parameters import ParameterSpec
-
-# Bytes allocated for an omitted view or pointer, since we cannot know how much of it the kernel will access.
-_DEFAULT_BYTES = 1 << 22
-# Random integers are small enough to serve as counts, shifts and offsets.
-_RANDOM_INTEGERS = (0, 32)
+from vpto_native import simulation
+from vpto_native.simulation import ArrayOutcome, ByteFlag
 
 
+@dataclass
 class BoundArray:
-    """An array argument in simulated memory. `given` is the caller's array, if any; the kernel sees `extents`."""
+    """A view or a pointer in the engine's memory. `given` is the caller's array, or None for a generated one."""
 
-    def __init__(
-        self,
-        parameter: ParameterSpec,
-        given: Array | None,
-        shape: tuple[int, ...],
-        extents: tuple[int, ...],
-        core: Core,
-    ) -> None:
-        self.parameter, self.given, self.shape, self.extents = parameter, given, shape, extents
-        self.strides = [math.prod(extents[axis + 1 :]) for axis in range(len(extents))]
-        self._size = DTYPES[parameter.element].itemsize
-        # The positions in memory of all the array's elements, and of those within the valid shape.
-        self._positions: Selection
-        self._valid: Selection
-        if parameter.kind == "tile":
-            positions = parameter.layout.positions(*parameter.shape)
-            count = int(positions.max()) + 1
-            self._positions, self._valid = _top_left(positions, parameter.as_tile(shape)), _top_left(positions, extents)
-        else:
-            count = math.prod(shape) if given is not None else max(math.prod(shape), _DEFAULT_BYTES // self._size)
-            self._positions, self._valid = slice(math.prod(shape)), slice(None)
-        self.pointer = Pointer(core.allocate(parameter.name, parameter.space, count * self._size), 0)
-        self.memory = self.pointer.buffer.memory
-        self._elements = self.memory.data.view(UNSIGNED[self._size])
-        self._origins = self.memory.origins.reshape(count, self._size)
-        if given is not None:
-            self._origins[:] = UNWRITTEN
-            self._origins[self._positions] = 0
-            native = given.astype(given.dtype.newbyteorder("="))
-            self._elements[self._positions] = native.ravel().view(self._elements.dtype)
+    parameter: ParameterSpec
+    given: Array | None
+    memory: simulation.Array
+    shape: tuple[int, ...]
+    # What the kernel sees. Strides count elements.
+    extents: tuple[int, ...]
+    strides: tuple[int, ...]
+    # The position of the first element in the memory, in bytes.
+    offset: int = 0
+    # Whether the memory is the caller's own.
+    in_place: bool = False
 
-    def randomise_when_read(self, seed: Sequence[int]) -> None:
-        def fill() -> None:
-            self.memory.on_first_read = None
-            data = _random(np.random.default_rng(seed), self.parameter.element, len(self._elements))
-            np.copyto(self.memory.data, data.view(np.uint8), where=self.memory.last_writes() == 0)
+    @property
+    def itemsize(self) -> int:
+        return DTYPES[self.parameter.element].itemsize
 
-        self.memory.on_first_read = fill
-
-    def result(self, candidate_shapes: Sequence[tuple[int, ...]]) -> Array:
-        """Return the array after the run. The caller's array is updated in place if it is writable."""
+    def result(self, outcome: ArrayOutcome, candidate_shapes: Sequence[tuple[int, ...]]) -> Array:
+        """Return the array after the run. The caller's array is updated if it is writable."""
         if self.given is None:
-            return self._accessed_content(candidate_shapes).view(array_dtype(self.parameter.element))
-        if not any(shadow.writes for shadow in self.memory.shadows.values()):
+            if not outcome.read:
+                _clear_unwritten(self.memory.data, outcome.written)
+            return self._accessed_content(outcome, candidate_shapes).view(array_dtype(self.parameter.element))
+        if self.in_place or not outcome.written:
             return self.given
         data = self._content().view(self.given.dtype.newbyteorder("="))
         if not self.given.flags.writeable:
@@ -72,43 +52,157 @@ class BoundArray:
         self.given[...] = data
         return self.given
 
-    def check_output(self, core: Core) -> None:
-        """Report each undefined value that the kernel left in this array."""
-        if not np.count_nonzero(self._origins[self._valid]):
-            return
-        origins = self._origins[self._valid].max(1)
-        timestamps = self.memory.last_writes().reshape(self._origins.shape)[self._valid].max(1)
-        for origin, first in zip(*np.unique(origins, return_index=True), strict=True):
-            if origin not in (0, UNWRITTEN):
-                store = RelatedInfo("stored here", core.pipes.timestamp_ops[timestamps[first] - 1].span)
-                element = self._format_element(int(first))
-                core.diagnostics.report_deferred(int(origin), f"and the result reaches {element}", store)
+    def index_at(self, offset: int) -> tuple[int, ...] | None:
+        """Return the index of the element that holds a byte of the memory, if it is one of this array's."""
+        position = (offset - self.offset) // self.itemsize
+        if self.strides == contiguous_strides(self.extents):
+            if self.shape and 0 <= position < math.prod(self.shape):
+                return tuple(map(int, np.unravel_index(position, self.shape)))
+            return (position,) if self.given is None or (position, self.shape) == (0, ()) else None
+        axes = [np.arange(extent if stride else 1) * stride for extent, stride in self._axes()]
+        return _find(reduce(np.add.outer, axes), position)
+
+    def _axes(self) -> list[tuple[int, int]]:
+        return list(zip(self.shape, self.strides[len(self.strides) - len(self.shape) :], strict=True))
 
     def _content(self) -> Array:
-        content: Array = self._elements[self._positions].reshape(self.shape).copy()
-        return content
+        strides = [stride * self.itemsize for _, stride in self._axes()]
+        return np.ndarray(self.shape, UNSIGNED[self.itemsize], self.memory.data, self.offset, strides).copy()
 
-    def _accessed_content(self, candidate_shapes: Sequence[tuple[int, ...]]) -> Array:
-        if self.parameter.kind == "tile":
-            return self._content()
-        ends = [np.flatnonzero(shadow.timestamps).max(initial=-1) for shadow in self.memory.shadows.values()]
-        count = int(max(ends, default=-1)) // self._size + 1
+    def _accessed_content(self, outcome: ArrayOutcome, candidate_shapes: Sequence[tuple[int, ...]]) -> Array:
+        count = -(-outcome.accessed_end // self.itemsize)
         if count <= math.prod(self.shape):
             return self._content()
         shape = next((shape for shape in candidate_shapes if math.prod(shape) == count), (count,))
-        return self._elements[:count].reshape(shape).copy()
-
-    def _format_element(self, index: int) -> str:
-        shape = self.extents if self.parameter.kind == "tile" else self.shape
-        position = np.unravel_index(index, shape) if shape and index < math.prod(shape) else (index,)
-        return f"`{self.parameter.name}[{', '.join(map(str, position))}]`"
+        content: Array = self.memory.data.view(UNSIGNED[self.itemsize])[:count].reshape(shape).copy()
+        return content
 
 
-def _top_left(positions: Array, shape: tuple[int, ...]) -> Array:
-    return positions[: shape[0], : shape[1]].ravel()
+class BoundTile(BoundArray):
+    def index_at(self, offset: int) -> tuple[int, ...] | None:
+        return _find(self.parameter.layout.positions(*self.parameter.shape), offset // self.itemsize)
+
+    def _content(self) -> Array:
+        positions = _top_left(self.parameter, self.parameter.as_tile(self.shape))
+        content: Array = self.memory.data.view(UNSIGNED[self.itemsize])[positions].reshape(self.shape)
+        return content
+
+    def _accessed_content(self, outcome: ArrayOutcome, candidate_shapes: Sequence[tuple[int, ...]]) -> Array:
+        return self._content()
 
 
-def _random(generator: np.random.Generator, element: str, count: int) -> Array:
-    if is_integer(element):
-        return generator.integers(*_RANDOM_INTEGERS, count).astype(DTYPES[element])
-    return encode_float(generator.uniform(-1, 1, 2 * count if element in PAIRED else count), element)
+def extents_of(parameter: ParameterSpec, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the extents that the kernel sees for an array of this shape."""
+    if parameter.kind != "tile":
+        return (1,) * (len(parameter.shape) - len(shape)) + shape
+    pairs = zip(parameter.valid_shape, parameter.as_tile(shape), strict=True)
+    return tuple(size if valid is None else valid for valid, size in pairs)
+
+
+def contiguous_strides(extents: Sequence[int]) -> tuple[int, ...]:
+    return tuple(math.prod(extents[axis + 1 :]) for axis in range(len(extents)))
+
+
+def tile_length(tile: ParameterSpec) -> int:
+    """Return the number of elements in a tile's memory."""
+    return int(tile.layout.positions(*tile.shape).max(initial=-1)) + 1
+
+
+def bind_generated(
+    parameter: ParameterSpec, data: Array, shape: tuple[int, ...], extents: tuple[int, ...]
+) -> BoundArray:
+    """Bind an omitted argument to the bytes `data`."""
+    if parameter.kind == "tile":
+        memory = simulation.Array(parameter.name, data, _tile_flags(parameter, None, extents))
+        return BoundTile(parameter, None, memory, shape, extents, contiguous_strides(extents))
+    memory = simulation.Array(parameter.name, data)
+    return BoundArray(parameter, None, memory, shape, extents, contiguous_strides(extents))
+
+
+def bind_copy(parameter: ParameterSpec, array: Array) -> BoundArray:
+    """Bind a copy of the array: in a tile's layout, or else contiguous."""
+    extents = extents_of(parameter, array.shape)
+    elements = array.astype(array.dtype.newbyteorder("="), order="C").ravel().view(UNSIGNED[array.itemsize])
+    if parameter.kind != "tile":
+        memory = simulation.Array(parameter.name, elements.view(np.uint8))
+        return BoundArray(parameter, array, memory, array.shape, extents, contiguous_strides(extents))
+    filled = parameter.as_tile(array.shape)
+    data = np.zeros(tile_length(parameter), elements.dtype)
+    data[_top_left(parameter, filled)] = elements
+    memory = simulation.Array(parameter.name, data.view(np.uint8), _tile_flags(parameter, filled, extents))
+    return BoundTile(parameter, array, memory, array.shape, extents, contiguous_strides(extents))
+
+
+def keeps_strides(parameter: ParameterSpec, array: Array, written: bool) -> bool:
+    """Whether the kernel can see the array as it lies in memory. If not, it needs `bind_copy`."""
+    if parameter.kind == "tile" or not array.size:
+        return False
+    strides = [stride for extent, stride in zip(array.shape, array.strides, strict=True) if extent > 1]
+    # A broadcast, read-only output only gives the result's shape.
+    if written and not array.flags.writeable and 0 in strides:
+        return False
+    is_whole = all(stride % array.itemsize == 0 for stride in strides)
+    return array.flags.c_contiguous or (parameter.kind == "view" and is_whole)
+
+
+def bind_strided(arrays: Mapping[ParameterSpec, Array], *, written: bool, copy: bool) -> list[BoundArray]:
+    """Bind overlapping arrays of one byte order to one memory. Unless `copy`, it is the caller's if it can be."""
+    first = next(iter(arrays.values()))
+    in_place = first.dtype.isnative and not (copy and written)
+    data = covering_bytes(list(arrays.values()), writable=written and in_place)
+    offsets = {parameter: address_of(array) - address_of(data) for parameter, array in arrays.items()}
+    flags = None
+    if not any(array.nbytes == data.size and array.flags.forc for array in arrays.values()):
+        flags = np.full(data.size, ByteFlag.NOT_AN_ELEMENT, np.uint8)
+        for parameter, array in arrays.items():
+            shape = [extent if stride else 1 for extent, stride in zip(array.shape, array.strides, strict=True)]
+            np.ndarray(shape, UNSIGNED[array.itemsize], flags, offsets[parameter], array.strides).fill(0)
+    if not in_place:
+        data = data.copy() if first.dtype.isnative else data.view(UNSIGNED[first.itemsize]).byteswap().view(np.uint8)
+    memory = simulation.Array(next(iter(arrays)).name, data, flags)
+    bound = []
+    for parameter, array in arrays.items():
+        extents = extents_of(parameter, array.shape)
+        strides = _strides(array, extents)
+        bound.append(BoundArray(parameter, array, memory, array.shape, extents, strides, offsets[parameter], in_place))
+    return bound
+
+
+def _strides(array: Array, extents: tuple[int, ...]) -> tuple[int, ...]:
+    if array.flags.c_contiguous:
+        return contiguous_strides(extents)
+    own = (0,) * (len(extents) - array.ndim) + array.strides
+    strides: list[int] = []
+    reach = 1
+    for extent, stride in zip(extents[::-1], own[::-1], strict=True):
+        # An axis of one element may have no stride of its own. It then steps over the axes inside it.
+        is_missing = extent == 1 and (not stride or stride % array.itemsize)
+        strides.append(reach if is_missing else stride // array.itemsize)
+        reach = max(reach, extent * abs(strides[-1]))
+    return tuple(strides[::-1])
+
+
+def _tile_flags(tile: ParameterSpec, filled: tuple[int, ...] | None, valid: tuple[int, ...]) -> Array | None:
+    """Flag what lies outside the valid shape, and outside the part that an array fills, if there is one."""
+    flags = np.full(tile_length(tile), ByteFlag.NOT_AN_OUTPUT, np.uint8)
+    flags[_top_left(tile, valid)] = 0
+    if filled is not None:
+        flags += np.uint8(ByteFlag.UNINITIALISED)
+        flags[_top_left(tile, filled)] -= np.uint8(ByteFlag.UNINITIALISED)
+    return flags.repeat(DTYPES[tile.element].itemsize) if flags.any() else None
+
+
+def _top_left(tile: ParameterSpec, shape: tuple[int, ...]) -> Array:
+    return tile.layout.positions(*tile.shape)[: shape[0], : shape[1]].ravel()
+
+
+def _find(positions: Array, position: int) -> tuple[int, ...] | None:
+    found = np.argwhere(positions == position)
+    return tuple(map(int, found[0])) if len(found) else None
+
+
+def _clear_unwritten(data: Array, written: Sequence[tuple[int, int]]) -> None:
+    end = 0
+    for start, stop in written:
+        data[end:start], end = 0, stop
+    data[end:] = 0

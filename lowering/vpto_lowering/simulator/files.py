@@ -1,14 +1,20 @@
 """Reads and writes arrays in .npz files."""
 
 import io
+import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
-from vpto_lowering.simulator.formats import Array
+from vpto_lowering.simulator.formats import Array, array_dtype
 from vpto_lowering.simulator.parameters import ArgumentError
+
+# NumPy saves `float8_e5m2` as a one-byte float, a type that it cannot read back.
+_E5M2_HEADER = re.compile(rb"\x93NUMPY.{4,6}\{'descr': '[<>|]f1'", re.DOTALL)
+_HEADER_START = 32
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
@@ -21,10 +27,19 @@ def read_arrays(path: Path) -> dict[str, Array]:
         with ZipFile(content) as archive:
             for name in archive.namelist():
                 with archive.open(name) as member:
-                    arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
+                    arrays[name.removesuffix(".npy")] = _read_member(member)
     except Exception as error:  # zipfile, zlib and NumPy each raise their own errors for a corrupt file.
         raise ArgumentError(f"{path}: `{name.removesuffix('.npy')}` is not a plain array ({error})") from None
     return arrays
+
+
+def _read_member(member: IO[bytes]) -> Array:
+    is_e5m2 = _E5M2_HEADER.match(member.read(_HEADER_START))
+    member.seek(0)
+    if not is_e5m2:
+        return np.lib.format.read_array(member, allow_pickle=False)
+    as_bytes = io.BytesIO(member.read().replace(b"f1'", b"u1'", 1))
+    return np.lib.format.read_array(as_bytes, allow_pickle=False).view(array_dtype("f8e5m2"))
 
 
 def pack_arrays(arrays: Mapping[str, Array]) -> bytes:

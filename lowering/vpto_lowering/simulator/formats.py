@@ -44,7 +44,6 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "index": np.dtype(np.int64),
     "i1": np.dtype(np.bool_),
 }
-BYTES = np.dtype(np.uint8)
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
@@ -105,11 +104,6 @@ def round_fraction(values: Array, fraction_bits: int, min_exponent: int, roundin
     return rounded
 
 
-def saturate(values: Array, element: str) -> Array:
-    limit = largest(element)
-    return np.where(np.isnan(values), 0, np.clip(values, -limit, limit))
-
-
 def encode_float(values: Array, element: str, rounding: str = "R") -> Array:
     """Round float64 values to a float type. Overflow gives infinity, unless the mode rounds towards zero there."""
     if element not in _FLOATS:
@@ -122,18 +116,6 @@ def encode_float(values: Array, element: str, rounding: str = "R") -> Array:
         high = info.largest if rounding in "FZO" else np.inf
         values = np.where(np.isfinite(values), np.clip(rounded, low, high), values)
     return values.astype(info.dtype).view(DTYPES[element])
-
-
-def encode_integer(values: Array, element: str, rounding: str, saturating: bool) -> tuple[Array, Array]:
-    """Round float64 values to an integer type, and flag those that overflow. They wrap unless `saturating`."""
-    dtype = DTYPES[element]
-    limits = np.iinfo(dtype)
-    integral = ROUNDINGS[rounding](values)
-    above, below = integral >= float(limits.max + 1), integral < limits.min
-    result = np.where(np.abs(integral) < 2.0**63, integral, 0).astype(np.int64).astype(dtype)
-    if saturating:
-        result[above], result[below] = limits.max, limits.min
-    return result, above | below | np.isnan(values)
 
 
 def _hif8(code: int) -> float:

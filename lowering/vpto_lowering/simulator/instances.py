@@ -9,9 +9,7 @@ from vpto_frontend import definitions
 from vpto_frontend.definitions import Instance, KernelDefinition, OperandType, Parameter, Signature, signature_accepts
 from vpto_frontend.language import MemorySpace, ScalarType, TileSpecialization
 from vpto_lowering.simulator.formats import DTYPES, is_integer
-from vpto_lowering.simulator.fractals import round_up
-from vpto_lowering.simulator.memory import BLOCK
-from vpto_lowering.simulator.parameters import ArgumentError, bad_argument, can_hold, check_names
+from vpto_lowering.simulator.parameters import BLOCK, ArgumentError, bad_argument, can_hold, check_names
 
 
 def infer_instance(
@@ -40,7 +38,7 @@ def padded_tiles(definition: KernelDefinition, instance: Instance) -> dict[str, 
         tile = instance.tiles.get(parameter.name)
         if tile is not None and len(tile.shape) == 2 and isinstance(dtype, ScalarType) and dtype.name in DTYPES:
             rows, columns = tile.shape
-            width = round_up(columns, BLOCK // DTYPES[dtype.name].itemsize)
+            width = columns + -columns % (BLOCK // DTYPES[dtype.name].itemsize)
             if rows > 1 and width > columns:
                 padded[parameter.name] = replace(tile, shape=(rows, width), valid_shape=(rows, None))
     return padded

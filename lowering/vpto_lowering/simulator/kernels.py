@@ -1,8 +1,7 @@
 """Runs a TileLang kernel on the simulator."""
 
 from collections.abc import Callable, Mapping
-from copy import deepcopy
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Protocol
 
 from vpto_frontend.analysis import SemanticKernel
@@ -10,8 +9,11 @@ from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition,
 from vpto_frontend.diagnostics import KernelError
 from vpto_lowering.authoring.pybind import build_module
 from vpto_lowering.simulator.instances import fails_constraints, infer_instance, padded_tiles
+from vpto_lowering.simulator.options import SETTINGS, Options
 from vpto_lowering.simulator.parameters import ArgumentError
-from vpto_lowering.simulator.running import Options, Run, run_module
+from vpto_lowering.simulator.results import Run
+from vpto_lowering.simulator.running import misaligned_arrays, run_module
+from vpto_lowering.simulator.tensors import as_arrays
 
 
 class Descriptor(Protocol):
@@ -31,6 +33,9 @@ class SimulationError(KernelError):
         super().__init__(run.errors)
         self.run = run
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.run,), vars(self)
+
 
 def run_kernel(
     kernel: SemanticKernel,
@@ -42,9 +47,8 @@ def run_kernel(
 
     `shapes` gives omitted tiles a smaller shape than the instance does.
     """
-    names = [parameter.name for parameter in kernel.definition.parameters]
     stated = {**declared_arguments(kernel.definition, kernel.instance), **(shapes or {})}
-    return run_module(build_module(kernel), arguments, options, names=names, stated=stated)
+    return run_module(build_module(kernel), arguments, options, names=_names(kernel.definition), stated=stated)
 
 
 def fit_and_run(
@@ -56,13 +60,15 @@ def fit_and_run(
     guess: Instance | None = None,
 ) -> Run:
     """Complete the `stated` instance from the arguments, and run it. See `infer_instance` for `guess`."""
+    arguments = as_arrays(arguments)
     instance = infer_instance(definition, stated, arguments, guess)
     kernel = analyse(instance)
     # An array does not give its tile's row stride. Assume contiguous rows, and pad them if that misaligns an access.
     padded = {name: tile for name, tile in padded_tiles(definition, instance).items() if name not in stated.tiles}
     if padded:
-        trial = run_kernel(kernel, deepcopy(arguments), options)
-        padded = {name: tile for name, tile in padded.items() if name in trial.misaligned}
+        declared = declared_arguments(definition, kernel.instance)
+        misaligned = misaligned_arrays(build_module(kernel), _names(definition), arguments, declared, options)
+        padded = {name: tile for name, tile in padded.items() if name in misaligned}
     widened = replace(instance, tiles={**instance.tiles, **padded})
     if not padded or fails_constraints(definition, widened):
         return run_kernel(kernel, arguments, options)
@@ -72,8 +78,8 @@ def fit_and_run(
 def simulate(kernel: Descriptor, keywords: Mapping[str, Any]) -> Run:
     """Implement `kernel.simulate`. A keyword that is not a parameter may be an option, or `op`."""
     definition, stated, arguments = kernel.definition, kernel.instance, dict(keywords)
-    extra = arguments.keys() - {parameter.name for parameter in definition.parameters}
-    options = Options(**{each.name: arguments.pop(each.name) for each in fields(Options) if each.name in extra})
+    extra = arguments.keys() - _names(definition)
+    options = Options(**{name: arguments.pop(name) for name in SETTINGS if name in extra})
     if "op" in extra:
         stated = replace(stated, op=_op(definition, arguments.pop("op")))
 
@@ -85,6 +91,10 @@ def simulate(kernel: Descriptor, keywords: Mapping[str, Any]) -> Run:
     if run.errors:
         raise SimulationError(run)
     return run
+
+
+def _names(definition: KernelDefinition) -> list[str]:
+    return [parameter.name for parameter in definition.parameters]
 
 
 def _op(definition: KernelDefinition, name: object) -> str | None:

@@ -1,74 +1,46 @@
-"""Byte-addressed memories, and pointers that carry their bounds."""
+"""The bytes behind NumPy arrays of any strides."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Sequence
+from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 
-from vpto_frontend.language import VREG_BYTES
 from vpto_lowering.simulator.formats import Array
 
-BLOCK = 32
-VECTOR_BLOCKS = VREG_BYTES // BLOCK
-Selection = slice | Array
+# Bounds the search for a shared element, which is exponential in the worst case.
+_MAX_OVERLAP_WORK = 100_000
 
 
-class ShadowMemory:
-    """Race detection state for one pipe and access kind: the timestamp of the last read, or write, of each byte."""
-
-    __slots__ = ("latest", "pipe", "timestamps", "writes")
-
-    def __init__(self, pipe: str, writes: bool, size: int) -> None:
-        self.pipe = pipe
-        self.writes = writes
-        self.timestamps = np.zeros(size, np.int32)
-        self.latest = 0
+def address_of(array: Array) -> int:
+    """Return the address of the first element."""
+    return int(array.__array_interface__["data"][0])
 
 
-class SimMemory:
-    """An on-chip memory, or the storage of one argument."""
-
-    __slots__ = ("address", "data", "on_first_read", "origin_bytes", "origins", "shadows", "space")
-
-    def __init__(self, space: str, size: int, address: int = 0) -> None:
-        self.space = space
-        self.address = address
-        self.data = np.zeros(size, np.uint8)
-        # Two views of the same origins: a bytearray is much faster to test for zeros.
-        self.origin_bytes = bytearray(2 * size)
-        self.origins = np.frombuffer(self.origin_bytes, np.uint16)
-        self.shadows: dict[tuple[str, bool], ShadowMemory] = {}
-        self.on_first_read: Callable[[], None] | None = None
-
-    def last_writes(self) -> Array:
-        """Return the timestamp of each byte's last write, or 0."""
-        written = [shadow.timestamps for shadow in self.shadows.values() if shadow.writes]
-        return np.max(written, axis=0) if written else np.zeros(len(self.data), np.int32)
+def bytes_at(address: int, size: int, owner: object, *, writable: bool) -> Array:
+    """Return a view of raw memory, which keeps `owner` alive."""
+    interface = {"data": (address, not writable), "shape": (size,), "typestr": "|u1", "version": 3}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
 
 
-class SimBuffer(NamedTuple):
-    """The range of bytes that a pointer may access. `name` is for messages."""
-
-    name: str
-    memory: SimMemory
-    start: int
-    stop: int
+def covering_bytes(arrays: Sequence[Array], *, writable: bool) -> Array:
+    """Return the bytes from the lowest element to the highest. The arrays must overlap, and none may be empty."""
+    lows, highs = zip(*map(_bounds, arrays), strict=True)
+    return bytes_at(min(lows), max(highs) - min(lows), arrays, writable=writable)
 
 
-class Pointer(NamedTuple):
-    buffer: SimBuffer
-    # In bytes, from the start of the memory.
-    offset: int
-
-    def plus(self, count: int) -> Pointer:
-        return Pointer(self.buffer, self.offset + count)
-
-    @property
-    def address(self) -> int:
-        return self.buffer.memory.address + self.offset
+def overlap(one: Array, other: Array) -> bool:
+    """Whether the arrays have a byte in common. Two interleaved slices of one array do not."""
+    with suppress(np.exceptions.TooHardError):
+        return bool(np.shares_memory(one, other, max_work=_MAX_OVERLAP_WORK))  # type: ignore[arg-type]
+    return True
 
 
-def whole_buffer(name: str, memory: SimMemory) -> SimBuffer:
-    return SimBuffer(name, memory, 0, len(memory.data))
+def same_view(one: Array, other: Array) -> bool:
+    return (address_of(one), one.shape, one.strides) == (address_of(other), other.shape, other.strides)
+
+
+def _bounds(array: Array) -> tuple[int, int]:
+    reaches = [(extent - 1) * stride for extent, stride in zip(array.shape, array.strides, strict=True)]
+    low, high = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
+    return address_of(array) + low, address_of(array) + high + array.itemsize

@@ -1,16 +1,19 @@
-"""Finds the kernel in a VPTO module, and lowers it to pointer form."""
+"""Finds the kernel in a VPTO module, lowers it to pointer form, and decodes it for the engine."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_lowering.diagnostics import translate_diagnostic
+from vpto_lowering.simulator.arguments import Effects
+from vpto_lowering.simulator.mlir_types import read_type
 from vpto_lowering.simulator.parameters import ArgumentError
-from vpto_lowering.simulator.program import UNKNOWN_SPAN, Program, functions_in, name_of, read_program
-from vpto_native import ir, pipeline
+from vpto_native import ir, pipeline, simulation
 from vpto_native.lowered import Argument
 
+UNKNOWN_SPAN = Span("", 1, 0, 1, 0)
 _ENTRY_ATTRIBUTES = ("pto.kernel", "pto.aicore", "pto.entry")
 
 
@@ -20,17 +23,42 @@ class LoweringFailed(Exception):
         self.errors = errors
 
 
-def find_kernel(module: ir.Module, name: str | None) -> Any:
-    functions = {name_of(function): function for function in functions_in(module.operation)}
-    if name in functions:
-        return functions[name]
-    public = [each for each, function in functions.items() if _is_public(function)]
-    marked = [each for each in public if any(mark in functions[each].attributes for mark in _ENTRY_ATTRIBUTES)]
-    kernels = marked or public
-    if name or len(kernels) != 1:
-        reason = f"there is no kernel `{name}`" if name else "specify which kernel to run"
-        raise ArgumentError(f"{reason}: the module has {', '.join(kernels) or 'none'}")
-    return functions[kernels[0]]
+class Executable(NamedTuple):
+    """A kernel that is ready to launch."""
+
+    kernel: simulation.Kernel
+    # Its functions in pointer form: one, or the cube core's and then the vector cores'.
+    functions: Sequence[Any]
+    # The source parameter of each argument in that form.
+    arguments: Sequence[Argument]
+    # The owners of `functions`.
+    modules: Sequence[ir.Module]
+
+    def effects(self, names: Sequence[str]) -> Effects:
+        pairs = [(names[it.parameter], may) for it, may in zip(self.arguments, self.kernel.arguments, strict=True)]
+        reads = frozenset(name for name, may in pairs if may.may_read)
+        return Effects(reads, frozenset(name for name, may in pairs if may.may_write))
+
+
+def find_kernel(module: ir.Module, name: str | None) -> list[Any]:
+    """Return the kernel's function, or the two of a mixed kernel that has one for each kind of core."""
+    functions: dict[str, list[Any]] = defaultdict(list)
+    for function in _functions_in(module.operation):
+        functions[_name_of(function)].append(function)
+    if name not in functions:
+        public = [each for each, (first, *_) in functions.items() if _is_public(first)]
+        marked = [each for each in public if any(mark in functions[each][0].attributes for mark in _ENTRY_ATTRIBUTES)]
+        kernels = marked or public
+        if name or len(kernels) != 1:
+            reason = f"there is no kernel `{name}`" if name else "specify which kernel to run"
+            raise ArgumentError(f"{reason}: the module has {', '.join(kernels) or 'none'}")
+        name = kernels[0]
+    found = sorted(functions[name], key=_core_kind)
+    if len(found) > 1 and list(map(_core_kind, found)) != ["cube", "vector"]:
+        raise ArgumentError(f"there are {len(found)} functions `{name}`; expected one, or one for each kind of core")
+    if parameter_types(found[0]) != parameter_types(found[-1]):
+        raise ArgumentError(f"`{name}` has different parameters on the cube core and on the vector cores")
+    return found
 
 
 def parameter_types(function: Any) -> list[ir.Type]:
@@ -40,41 +68,85 @@ def parameter_types(function: Any) -> list[ir.Type]:
 def parameter_names(function: Any, text: str) -> list[str]:
     """Recover the argument names from the module's text, since MLIR discards them."""
     count = len(parameter_types(function))
-    header = re.search(rf"func\.func [a-z ]*@{re.escape(name_of(function))}\s*\(", text)
+    header = re.search(rf"func\.func [a-z ]*@{re.escape(_name_of(function))}\s*\(", text)
     names = re.findall(r"%([\w.$-]+)\s*:", re.sub("//.*", "", text[header.end() :]))[:count] if header else []
     return names or [f"arg{number}" for number in range(count)]
 
 
-def runnable(module: ir.Module, kernel: Any) -> tuple[Program, Sequence[Argument]]:
-    """Return the program in pointer form, and the source parameter of each of the kernel's arguments in that form."""
+def load(module: ir.Module, functions: Sequence[Any]) -> Executable:
+    """Decode the result of `find_kernel`, lowering a copy of it if necessary. Raises `LoweringFailed`."""
+    first = functions[0]
     # Front-end output is always lowered, to run the checks.
-    from_front_end = "pto.tilelang.instance" in kernel.attributes and "pto.kernel" not in kernel.attributes
-    if not from_front_end and _is_pointer_form(program := read_program(module)):
-        return program, [Argument(number, "value", None) for number in range(len(parameter_types(kernel)))]
-    copy = _clone_kernel(kernel)
-    lowered = pipeline.lower(copy, hazards=False)
-    if not lowered.ok:
-        raise LoweringFailed([translate(found) for found in lowered.diagnostics if found.severity == "error"])
-    return read_program(copy), lowered.facts.arguments
+    from_front_end = "pto.tilelang.instance" in first.attributes and "pto.kernel" not in first.attributes
+    if not from_front_end and _is_pointer_form(module, first):
+        arguments = [Argument(number, "value", None) for number in range(len(parameter_types(first)))]
+        return Executable(simulation.Kernel(*functions), functions, arguments, [module])
+    copies = list(map(_clone_kernel, functions))
+    results = [pipeline.lower(copy, hazards=False) for copy in copies]
+    if not all(lowered.ok for lowered in results):
+        diagnostics = (found for lowered in results for found in lowered.diagnostics)
+        raise LoweringFailed([translate(found) for found in diagnostics if found.severity == "error"])
+    if results[0].facts.arguments != results[-1].facts.arguments:
+        raise ArgumentError(f"the two functions `{_name_of(first)}` use their parameters differently; pass pointers")
+    functions = [function for copy in copies for function in find_kernel(copy, _name_of(first))]
+    return Executable(simulation.Kernel(*functions), functions, results[0].facts.arguments, copies)
+
+
+def operations_in(container: Any) -> list[Any]:
+    """Return an op and all those nested in it, each before its own regions."""
+    found = []
+
+    def visit(op: Any) -> ir.WalkResult:
+        found.append(op)
+        return ir.WalkResult.ADVANCE
+
+    container.walk(visit, ir.WalkOrder.PRE_ORDER)
+    return found
 
 
 def translate(found: pipeline.Diagnostic) -> Diagnostic:
     return translate_diagnostic(found, UNKNOWN_SPAN)
 
 
+def _functions_in(container: Any) -> Iterator[Any]:
+    """Yield each function that has a body, including those in nested modules."""
+    for op in container.regions[0].blocks[0].operations:
+        if op.operation.name == "builtin.module":
+            yield from _functions_in(op.operation)
+        elif op.operation.name == "func.func" and len(op.regions[0].blocks):
+            yield op.operation
+
+
+def _name_of(function: Any) -> str:
+    return str(function.attributes["sym_name"].value)
+
+
 def _is_public(function: Any) -> bool:
     return "sym_visibility" not in function.attributes
 
 
-def _is_pointer_form(program: Program) -> bool:
-    types = (type_ for op in program.walk() for type_ in op.operand_types + op.result_types)
-    return all(type_.kind != "other" or type_.element.startswith("!pto.struct") for type_ in types)
+def _core_kind(function: Any) -> str:
+    kinds = (
+        op.attributes["pto.kernel_kind"] for op in (function, function.parent) if "pto.kernel_kind" in op.attributes
+    )
+    return "cube" if "cube" in str(next(kinds, "")) else "vector"
+
+
+def _is_pointer_form(module: ir.Module, kernel: Any) -> bool:
+    types = {each for each in parameter_types(kernel) if str(each).startswith("!pto.")}
+    for op in operations_in(module.operation):
+        # By index, because iterating over MLIR's lists ends with a slow C++ exception.
+        for values in (op.operands, op.results):
+            types.update(values[index].type for index in range(len(values)))
+    return all(each.kind != "other" or each.element.startswith("!pto.struct") for each in map(read_type, types))
 
 
 def _clone_kernel(kernel: Any) -> ir.Module:
     """Copy the kernel and its procedures to a new module, since lowering takes one kernel and modifies it."""
     module = ir.Module.create(kernel.location)
-    for function in functions_in(kernel.parent):
+    if "pto.kernel_kind" in kernel.parent.attributes:
+        module.operation.attributes["pto.kernel_kind"] = kernel.parent.attributes["pto.kernel_kind"]
+    for function in _functions_in(kernel.parent):
         if function == kernel or not _is_public(function):
             module.body.append(function.clone(ip=False))
     return module

@@ -9,13 +9,15 @@ import numpy as np
 
 from vpto_frontend.diagnostics import closest_matches
 from vpto_lowering.simulator.formats import DTYPES, ENCODED, Array, array_dtype
-from vpto_lowering.simulator.fractals import FRACTAL_ROWS, ceil_div
-from vpto_lowering.simulator.memory import BLOCK
-from vpto_lowering.simulator.program import MEMORY_SPACES, element_name, read_type
+from vpto_lowering.simulator.mlir_types import MEMORY_SPACES, element_name, read_type
+from vpto_native import ir
 from vpto_native.dialects import pto
 
+# The unit in which on-chip memories are addressed, in bytes.
+BLOCK = 32
+_FRACTAL_ROWS = 16
 # Box width in elements, by box size in bytes, for scales and accumulators. Other boxes are one block wide.
-_BOX_WIDTHS = {32: 2, 1024: FRACTAL_ROWS}
+_BOX_WIDTHS = {32: 2, 1024: _FRACTAL_ROWS}
 
 
 class ArgumentError(ValueError):
@@ -32,7 +34,7 @@ class Layout(NamedTuple):
     def positions(self, rows: int, columns: int) -> Array:
         """Return each element's index in memory."""
         height, width = self.box
-        down, across = ceil_div(rows, height), ceil_div(columns, width)
+        down, across = -(-rows // height), -(-columns // width)
         boxes = np.arange(down * across).reshape((down, across), order="C" if self.grid_row_major else "F")
         within = np.arange(height * width).reshape(self.box, order="C" if self.box_row_major else "F")
         positions = boxes[:, None, :, None] * (height * width) + within[:, None]
@@ -48,6 +50,10 @@ class ParameterSpec(NamedTuple):
     shape: tuple[Any, ...] = ()
     valid_shape: tuple[int | None, ...] = ()
     layout: Layout = Layout()
+
+    @property
+    def is_array(self) -> bool:
+        return self.kind in ("tile", "view", "pointer")
 
     def as_tile(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """Return `shape` in two dimensions. A single-row or single-column tile accepts a 1-D array."""
@@ -69,12 +75,15 @@ def read_parameter(name: str, type_: Any) -> ParameterSpec:
     kind, element, space = read_type(type_)
     if kind == "mask" or (kind in ("scalar", "pointer") and element in DTYPES):
         return ParameterSpec(name, kind, element, space)
+    if kind in ("vector", "align") or isinstance(type_, ir.ShapedType):
+        advice = "pass a pointer instead" if kind != "align" else "create it inside the kernel"
+        raise ArgumentError(f"`{name}` has type `{type_}`, which the simulator cannot take as an argument; {advice}")
     return ParameterSpec(name, "other", str(type_))
 
 
 def _layout(tile: Any, element: str) -> Layout:
     width = _BOX_WIDTHS.get(tile.fractal_bytes, BLOCK // DTYPES[element].itemsize)
-    boxes = {pto.BoxLayout.RowMajor: (FRACTAL_ROWS, width), pto.BoxLayout.ColMajor: (width, FRACTAL_ROWS)}
+    boxes = {pto.BoxLayout.RowMajor: (_FRACTAL_ROWS, width), pto.BoxLayout.ColMajor: (width, _FRACTAL_ROWS)}
     box = boxes.get(tile.box_layout, (1, 1))
     return Layout(box, tile.block_layout == pto.BlockLayout.RowMajor, tile.box_layout == pto.BoxLayout.RowMajor)
 

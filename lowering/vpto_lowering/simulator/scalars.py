@@ -1,36 +1,81 @@
-"""Scalar values: integers are signed Python ints, and floats are NumPy scalars."""
+"""Validates scalar and mask arguments, draws those that are omitted, and encodes them for the engine."""
 
-from collections.abc import Callable
+import math
+import sys
 from typing import Any
 
 import numpy as np
 
-from vpto_lowering.simulator.formats import UNSIGNED, is_integer
-from vpto_lowering.simulator.program import Type
+from vpto_frontend.language import VREG_BYTES
+from vpto_lowering.simulator.formats import DTYPES, ENCODED, array_dtype, decode, encode_float, is_integer, largest
+from vpto_lowering.simulator.parameters import ArgumentError, ParameterSpec, bad_argument, can_hold
+from vpto_native.simulation import Argument
+
+# Small enough to serve as counts, shifts and offsets.
+_RANDOM_INTEGERS = (1, 9)
+_RANDOM_FLOATS = (0.5, 2)
 
 
-def bit_width(type_: Type) -> int:
-    return 1 if type_.element == "i1" else 8 * type_.size
+def draw_value(parameter: ParameterSpec, generator: np.random.Generator) -> Any:
+    element = parameter.element
+    if parameter.kind == "other":
+        return None
+    if parameter.kind == "mask":
+        return generator.random(VREG_BYTES // DTYPES[element].itemsize) < 0.5
+    if is_integer(element):
+        sample = int(generator.integers(*_RANDOM_INTEGERS))
+        return sample % 2 if element == "i1" else sample
+    rounded = encode_float(np.array([generator.uniform(*_RANDOM_FLOATS)]), element)
+    return (decode(rounded, element) if element in ENCODED else rounded)[0]
 
 
-def wrapping(type_: Type) -> Callable[[int], int]:
-    """Return a function that wraps an integer to the type's width, as a signed number."""
-    half = 1 << bit_width(type_) - 1
-    ones = 2 * half - 1
-    return lambda value: (value + half & ones) - half
+def encode_value(parameter: ParameterSpec, value: object) -> Argument:
+    element = parameter.element
+    if parameter.kind == "other":
+        # The kernel still runs, until it uses this parameter.
+        if value is not None:
+            raise ArgumentError(f"`{parameter.name}` has type `{element}`, which the simulator does not support")
+        return Argument()
+    if parameter.kind == "mask":
+        return _mask(parameter, value)
+    if isinstance(value, np.ndarray) and not value.ndim:
+        is_raw = value.dtype.kind == "V" and can_hold(value.dtype, element)
+        value = (value.view(array_dtype(element)) if is_raw else value)[()]
+    number = value.item() if isinstance(value, np.generic) else value
+    return Argument(_integer(parameter, number) if is_integer(element) else _float(parameter, number))
 
 
-def scalar_of(element: Any, type_: Type) -> Any:
-    """Convert an array element to a scalar value."""
-    return wrapping(type_)(int(element)) if is_integer(type_.element) else element
+def integer_range(element: str) -> tuple[int, int]:
+    return (0, 1) if element == "i1" else (int(np.iinfo(DTYPES[element]).min), int(np.iinfo(DTYPES[element]).max))
 
 
-def as_element(scalar: Any, dtype: np.dtype[Any]) -> Any:
-    """Convert a scalar value to an array element. An integer is truncated to its low bits."""
-    if type(scalar) is int:
-        return UNSIGNED[dtype.itemsize].type(scalar & (1 << 8 * dtype.itemsize) - 1).view(dtype)
-    return scalar
+def _integer(parameter: ParameterSpec, number: object) -> int:
+    low, high = integer_range(parameter.element)
+    if not isinstance(number, int) or not low <= number <= high:
+        expected = f"one integer from {low} to {high} for an `{parameter.element}` scalar"
+        raise bad_argument(parameter.name, expected, number)
+    # The engine holds every integer sign-extended.
+    count = high - low + 1
+    return (number + count // 2) % count - count // 2
 
 
-def bytes_of(scalar: Any, type_: Type) -> bytes:
-    return np.array([as_element(scalar, type_.dtype)], type_.dtype).tobytes()
+def _float(parameter: ParameterSpec, number: object) -> int:
+    element = parameter.element
+    if not isinstance(number, int | float) or math.inf > abs(number) > sys.float_info.max:
+        raise bad_argument(parameter.name, f"one number for an `{element}` scalar", number)
+    with np.errstate(all="ignore"):
+        rounded = encode_float(np.array([float(number)]), element)
+        if math.isfinite(number) and not np.isfinite(decode(rounded, element)).all():
+            limit = largest(element)
+            expected = f"a number from {-limit:g} to {limit:g} for an `{element}` scalar"
+            raise bad_argument(parameter.name, expected, number)
+    return int.from_bytes(rounded.tobytes(), sys.byteorder, signed=rounded.itemsize == 8)
+
+
+def _mask(parameter: ParameterSpec, value: object) -> Argument:
+    step = DTYPES[parameter.element].itemsize
+    if not isinstance(value, np.ndarray) or value.dtype != np.bool_ or value.shape != (VREG_BYTES // step,):
+        raise bad_argument(parameter.name, f"an array of {VREG_BYTES // step} bools for a mask", value)
+    bits = np.zeros(VREG_BYTES, np.uint8)
+    bits[::step] = value
+    return Argument(mask=bits.tobytes())

@@ -16,6 +16,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="for the inputs that are left out; default: 0")
     add("--step-limit", type=positive_int, metavar="N", help="stop after this many ops")
     add("--check-finite", action="store_true", help="report the first NaN or infinity")
+    add("--block", type=int, metavar="INDEX", help="run only this one of the blocks, counted from 0")
+    add("--threads", type=positive_int, metavar="N", help="default: one for each CPU")
+    add("--trials", type=int, metavar="N", help="the most further sizes to try for omitted inputs; default: 32")
 
 
 def run(options: argparse.Namespace) -> int:

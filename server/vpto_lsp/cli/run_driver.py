@@ -3,7 +3,8 @@
 import argparse
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from vpto_frontend.analysis import SemanticKernel
@@ -17,7 +18,10 @@ from vpto_lsp.cli.files import existing_path
 from vpto_lsp.cli.kernel_options import KernelInstance, compile_kernel, print_diagnostics, select_one_kernel
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
 from vpto_lsp.cli.snippets import DiagnosticWithSource
+from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.ir_files import read_lines
+from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
 from vpto_native.pipeline import ParseError, UnknownOpError
 
@@ -28,7 +32,7 @@ def simulate(options: argparse.Namespace, *, is_ir: bool) -> int:
     path = existing_path(options.file)
     if options.output:
         protect_source(Path(options.output), path)
-    given = {each.name: getattr(options, each.name) for each in fields(Options)}
+    given = {name: getattr(options, name) for name in simulator.SETTINGS}
     try:
         settings = Options(**{name: value for name, value in given.items() if value is not None})
         arrays = simulator.read_arrays(Path(options.input)) if options.input else {}
@@ -46,20 +50,27 @@ def simulate(options: argparse.Namespace, *, is_ir: bool) -> int:
 
 
 def _run_kernel(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, list[FileDiagnostic]]:
+    workspace, kernel = select_one_kernel(options)
+    settings = replace(settings, line_of=partial(_line_in_file, workspace))
     if arrays:
-        run, selected = _run_on_arrays(options, arrays, settings)
+        run, compilation = _run_on_arrays(options, workspace, kernel, arrays, settings)
     else:
-        selected = compile_kernel(*select_one_kernel(options), options.instance)
-        run = simulator.run_kernel(selected.compilation.semantic, arrays, settings)
-    workspace, kernel, compilation = selected
+        compilation = compile_kernel(workspace, kernel, options.instance).compilation
+        run = simulator.run_kernel(compilation.semantic, arrays, settings)
     diagnostics = list(filter(None, map(workspace.resolve, run.diagnostics)))
     print_diagnostics(diagnostics, workspace)
     text.log(f"`{kernel.name}`, as {format_instance(compilation.instance)}, {run.summary}.")
     return run, diagnostics
 
 
-def _run_on_arrays(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, KernelInstance]:
-    workspace, kernel = select_one_kernel(options)
+def _line_in_file(workspace: Workspace, span: Span) -> int:
+    location = workspace.locate(span)
+    return location.range.start.line + 1 if location else span.line
+
+
+def _run_on_arrays(
+    options: argparse.Namespace, workspace: Workspace, kernel: Kernel, arrays: _Arrays, settings: Options
+) -> tuple[Run, Compilation]:
     stated = options.instance or next(iter(kernel.pins), "{}")
     tried: list[KernelInstance] = []
 
@@ -72,7 +83,7 @@ def _run_on_arrays(options: argparse.Namespace, arrays: _Arrays, settings: Optio
         run = simulator.fit_and_run(kernel.definition, pinned, arrays, settings, analyse, guess)
     except InstanceError as error:
         raise CommandError(text.printable(f"{options.input}: {error}")) from None
-    return run, tried[-1]
+    return run, tried[-1].compilation
 
 
 def _run_ir(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, list[FileDiagnostic]]:

@@ -32,7 +32,8 @@ def run_input(ide: Ide, cursor: Cursor) -> RunInput | None:
         raise RequestError(f"{kernel.name} cannot be run: {reason}") from None
     names = [parameter.name for parameter in kernel.definition.parameters]
     stated = declared_arguments(kernel.definition, shown.instance)
-    return RunInput(kernel.name, fingerprint_of(kernel), {"vpto": vpto, "names": names, "stated": stated})
+    program = {"vpto": vpto, "names": names, "stated": stated, "first_lines": _first_lines(ide, shown.semantic)}
+    return RunInput(kernel.name, fingerprint_of(kernel), program)
 
 
 def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: Lanes) -> list[FileDiagnostic]:
@@ -52,6 +53,15 @@ def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[Ma
             if isinstance(value, Value) and value in lanes:
                 yield MarkupBlock("Lane values at the end of the last run:")
                 yield MarkupBlock(lanes[value], "text")
+
+
+def _first_lines(ide: Ide, kernel: SemanticKernel) -> dict[str, int]:
+    """Return the line on which each of the kernel's definitions starts, since its spans are relative to those."""
+    functions = list(filter(None, (kernel.entry, *kernel.procedures)))
+    nodes = (node for function in functions for node in walk(function.body.nodes))
+    anchors = {each.span.anchor for each in (*functions, *nodes)}
+    starts = {anchor: ide.workspace.locate(Span(anchor, 1, 0, 1, 0)) for anchor in anchors}
+    return {anchor: start.range.start.line for anchor, start in starts.items() if start}
 
 
 def _by_value(kernel: SemanticKernel, lanes: Lanes) -> dict[Value, str]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from vpto_lowering.simulator.program import read_type
+from vpto_lowering.simulator.mlir_types import read_type
 from vpto_native import ir
 
 

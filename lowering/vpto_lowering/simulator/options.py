@@ -1,0 +1,57 @@
+"""The options of a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+
+import numpy as np
+
+from vpto_frontend.diagnostics import Span
+from vpto_lowering.simulator.parameters import ArgumentError
+
+# The engine counts in 64 bits, and a kernel may read its block's index as an `i32`.
+_RANGES = {
+    "blocks": (1, 2**31 - 1),
+    "seed": (0, None),
+    "step_limit": (1, None),
+    "block": (0, None),
+    "threads": (1, None),
+    "trials": (0, None),
+}
+_OPTIONAL = ("block", "threads")
+
+
+@dataclass(frozen=True)
+class Options:
+    # How many blocks run the kernel, on the same arguments.
+    blocks: int = 1
+    # Seeds the random values of omitted arguments.
+    seed: int = 0
+    # A step is one op, or 256 bytes of a copy.
+    step_limit: int = 100_000_000
+    # Report the first NaN or infinity.
+    check_finite: bool = False
+    # Run only this one of the blocks.
+    block: int | None = None
+    # By default, one for each CPU that the process may use.
+    threads: int | None = None
+    # The most further sizes to try for omitted arguments.
+    trials: int = 32
+    # Gives the line of a span for messages. A caller whose spans are relative to a definition must replace it.
+    line_of: Callable[[Span], int] = field(default=attrgetter("line"), repr=False, compare=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name, (minimum, maximum) in _RANGES.items():
+            value = getattr(self, name)
+            if value is None and name in _OPTIONAL:
+                continue
+            if not isinstance(value, int | np.integer) or value < minimum:
+                raise ArgumentError(f"`{name}`: expected an integer of at least {minimum}, found {value!r}")
+            if maximum is not None and value > maximum:
+                raise ArgumentError(f"`{name}`: expected an integer of at most {maximum}, found {value!r}")
+        if self.block is not None and self.block >= self.blocks:
+            raise ArgumentError(f"`block`: expected an integer below `blocks`, {self.blocks}, found {self.block}")
+
+
+# The options that a user sets by name, as keywords of `simulate` or on the command line.
+SETTINGS = tuple(each.name for each in fields(Options) if not each.kw_only)

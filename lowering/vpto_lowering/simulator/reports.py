@@ -1,0 +1,76 @@
+"""Turns the engine's reports into diagnostics that say where in the run each one happened."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
+from vpto_lowering.simulator.launch import Launch
+from vpto_lowering.simulator.modules import UNKNOWN_SPAN
+from vpto_lowering.simulator.options import Options
+from vpto_native.simulation import Instruction, Position, Report
+
+_ORDINAL_SUFFIXES = {1: "st", 2: "nd", 3: "rd"}
+
+
+def spans_of(instruction: Instruction) -> list[Span]:
+    """Return an instruction's span, and then the call sites that it was inlined through, innermost first."""
+    return [Span(*each) for each in instruction.ranges] or [UNKNOWN_SPAN]
+
+
+def call_notes(calls: Sequence[Span]) -> tuple[RelatedInfo, ...]:
+    return tuple(RelatedInfo("in this call", call) for call in calls)
+
+
+class Reporter:
+    def __init__(self, instructions: Sequence[Instruction], options: Options) -> None:
+        self.instructions, self.options = instructions, options
+
+    def reports(self, launch: Launch) -> list[Report]:
+        """Return the first report for each code and span, including those of undefined outputs."""
+        first: dict[tuple[str, Span], Report] = {}
+        for report in (*launch.outcome.reports, *_undefined_outputs(launch)):
+            first.setdefault(self.key(report), report)
+        return list(first.values())
+
+    def key(self, report: Report) -> tuple[str, Span]:
+        return report.code, self.span(report.position.instruction)
+
+    def span(self, instruction: int) -> Span:
+        return spans_of(self.instructions[instruction])[0]
+
+    def diagnostic(self, report: Report) -> Diagnostic:
+        span, *calls = spans_of(self.instructions[report.position.instruction])
+        notes = tuple(RelatedInfo(message, self.span(instruction)) for message, instruction in report.notes)
+        where = self.describe(report.position)
+        message = f"{report.message} ({where})" if where else report.message
+        return Diagnostic(report.code, message, span, report.severity, notes + call_notes(calls))
+
+    def describe(self, position: Position) -> str:
+        """Return, for example, "block 3, vector core 1, 2nd iteration of the loop on line 14"."""
+        parts = [f"block {position.block}"] * (self.options.blocks > 1) + [position.core] * bool(position.core)
+        here = _path(self.span(position.instruction))
+        for depth, (instruction, iteration) in enumerate(position.iterations):
+            loop = self.span(instruction)
+            file = f" of {PurePath(_path(loop)).name}" * (_path(loop) != here)
+            noun = "of the one" if depth else "iteration of the loop"
+            parts.append(f"{_ordinal(iteration + 1)} {noun} on line {self.options.line_of(loop)}{file}")
+        return ", ".join(parts)
+
+
+def _undefined_outputs(launch: Launch) -> Iterator[Report]:
+    arrays = launch.bindings.arrays
+    for name, array in arrays.items():
+        for report, offset in launch.arrays[name].undefined:
+            if (index := array.index_at(offset)) is not None:
+                element = f"`{name}[{', '.join(map(str, index))}]`"
+                yield report._replace(message=f"{report.message}, and the result reaches {element}")
+
+
+def _path(span: Span) -> str:
+    """The editor's anchors end with the number of a definition."""
+    path, _, number = span.anchor.rpartition("#")
+    return path if number.isdigit() else span.anchor
+
+
+def _ordinal(number: int) -> str:
+    return f"{number}{'th' if number % 100 in (11, 12, 13) else _ORDINAL_SUFFIXES.get(number % 10, 'th')}"
