@@ -5,7 +5,7 @@ from vpto_lowering.simulator.kernels import SimulationError, fit_and_run, run_ke
 from vpto_lowering.simulator.modules import translate
 from vpto_lowering.simulator.options import SETTINGS, Options
 from vpto_lowering.simulator.parameters import ArgumentError
-from vpto_lowering.simulator.results import Run
+from vpto_lowering.simulator.results import Coverage, Run, Trial
 from vpto_lowering.simulator.running import run_module
 from vpto_native.simulation import simulated_ops
 
@@ -15,9 +15,11 @@ __all__ = [
     "SETTINGS",
     "SIMULATED",
     "ArgumentError",
+    "Coverage",
     "Options",
     "Run",
     "SimulationError",
+    "Trial",
     "fit_and_run",
     "pack_arrays",
     "read_arrays",

@@ -34,8 +34,9 @@ def run(
     step_limit: int,
     check_finite: bool,
 ) -> object:
-    """Return the diagnostics, the summary, and the formatted lanes by (span, op, result index); or an error message.
+    """Return the diagnostics, the summary, the sizes tried, and the formatted lanes; or else an error message.
 
+    The lanes are keyed by span, op and result index.
     `first_lines` has the line on which each anchor starts, counted from 0.
     """
     options = Options(
@@ -48,4 +49,5 @@ def run(
     except ArgumentError as error:
         return str(error)
     lanes = {(op.span, op.mnemonic, index): format_lanes(value) for (op, index), value in result.registers.items()}
-    return result.diagnostics, result.summary, lanes
+    diagnostics = [*result.diagnostics, *result.coverage.diagnostics]
+    return diagnostics, result.summary, result.coverage.describe_trials(), lanes

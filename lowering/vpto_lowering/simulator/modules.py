@@ -31,8 +31,20 @@ class Executable(NamedTuple):
     functions: Sequence[Any]
     # The source parameter of each argument in that form.
     arguments: Sequence[Argument]
-    # The owners of `functions`.
+    # The owners of all these functions.
     modules: Sequence[ir.Module]
+    # The functions before lowering, if they needed it.
+    sources: Sequence[Any] = ()
+
+    @property
+    def span(self) -> Span:
+        ranges = pipeline.source_ranges(self.functions[0].location)
+        return Span(*ranges[0]) if ranges else UNKNOWN_SPAN
+
+    def tile_extents(self) -> set[int]:
+        """Return the rows and the columns of the local tiles."""
+        ops = (op for function in self.sources[:1] for op in operations_in(function.parent))
+        return {extent for op in ops if op.name == "pto.alloc_tile" for extent in op.result.type.shape}
 
     def effects(self, names: Sequence[str]) -> Effects:
         pairs = [(names[it.parameter], may) for it, may in zip(self.arguments, self.kernel.arguments, strict=True)]
@@ -83,13 +95,13 @@ def load(module: ir.Module, functions: Sequence[Any]) -> Executable:
         return Executable(simulation.Kernel(*functions), functions, arguments, [module])
     copies = list(map(_clone_kernel, functions))
     results = [pipeline.lower(copy, hazards=False) for copy in copies]
-    if not all(lowered.ok for lowered in results):
-        diagnostics = (found for lowered in results for found in lowered.diagnostics)
+    if not all(each.ok for each in results):
+        diagnostics = (found for each in results for found in each.diagnostics)
         raise LoweringFailed([translate(found) for found in diagnostics if found.severity == "error"])
     if results[0].facts.arguments != results[-1].facts.arguments:
         raise ArgumentError(f"the two functions `{_name_of(first)}` use their parameters differently; pass pointers")
-    functions = [function for copy in copies for function in find_kernel(copy, _name_of(first))]
-    return Executable(simulation.Kernel(*functions), functions, results[0].facts.arguments, copies)
+    lowered = [function for copy in copies for function in find_kernel(copy, _name_of(first))]
+    return Executable(simulation.Kernel(*lowered), lowered, results[0].facts.arguments, [module, *copies], functions)
 
 
 def operations_in(container: Any) -> list[Any]:

@@ -32,6 +32,41 @@ class Register:
     is_mask: bool
 
 
+class Trial(NamedTuple):
+    """A run with other values for the omitted sizes."""
+
+    # The values, by names such as `n` and `x.shape[4]`.
+    sizes: dict[str, int]
+    # The codes of its diagnostics.
+    codes: tuple[str, ...]
+    # Why those are not reported, if they are not.
+    excuse: str = ""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What a run and its trials left unchecked, and what the trials found."""
+
+    # An op on each line that never ran.
+    unreached: tuple[Span, ...] = ()
+    # The names of the outputs that were never written.
+    unwritten: tuple[str, ...] = ()
+    # The omitted sizes of the run itself, if there were trials.
+    sizes: dict[str, int] = field(default_factory=dict)
+    trials: tuple[Trial, ...] = ()
+    # The trials' diagnostics that the run lacks, and then those for `unwritten` and `unreached`.
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+    def describe_trials(self) -> list[str]:
+        """Return a line for each outcome, such as "passed with (m, n) = (0, 64), (1, 64)"."""
+        names = [name for name, value in self.sizes.items() if any(it.sizes[name] != value for it in self.trials)]
+        groups: dict[str, list[str]] = {}
+        for trial in sorted(self.trials, key=lambda each: (bool(each.codes), bool(each.excuse))):
+            outcome = trial.excuse or " and ".join(trial.codes) or "passed"
+            groups.setdefault(outcome, []).append(_tuple([str(trial.sizes[name]) for name in names]))
+        return [f"{outcome} with {_tuple(names)} = {', '.join(values)}" for outcome, values in groups.items()]
+
+
 @dataclass(frozen=True)
 class Run:
     """The result of a run. `run[name]` is the array of that tile, view or pointer."""
@@ -47,16 +82,22 @@ class Run:
     misaligned: frozenset[str] = frozenset()
     # The last vector or mask that each op produced, keyed by the op and the result's index.
     registers: dict[tuple[SimOp, int], Register] = field(default_factory=dict, repr=False)
+    coverage: Coverage = field(default_factory=Coverage, repr=False)
 
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]
 
     @property
     def summary(self) -> str:
-        scalars = ", ".join(f"{name} = {float(value):g}" for name, value in self.drawn.items())
+        values = self.drawn | self.coverage.sizes
+        scalars = ", ".join(f"{name} = {float(value):g}" for name, value in values.items())
         steps = f"{'ran for' if self.finished else 'stopped after'} {self.steps:,} steps"
         return f"{steps}, with {scalars}" if scalars else steps
 
     @property
     def errors(self) -> list[Diagnostic]:
         return [each for each in self.diagnostics if each.severity == "error"]
+
+
+def _tuple(items: list[str]) -> str:
+    return items[0] if len(items) == 1 else f"({', '.join(items)})"

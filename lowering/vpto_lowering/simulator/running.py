@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from vpto_lowering.simulator.arguments import Inputs
+from vpto_lowering.simulator.coverage import choose, demoted_diagnostics, expected_outputs, measure
 from vpto_lowering.simulator.formats import DTYPES
 from vpto_lowering.simulator.launch import Launch, launch
 from vpto_lowering.simulator.modules import (
@@ -19,6 +20,8 @@ from vpto_lowering.simulator.options import Options
 from vpto_lowering.simulator.parameters import ArgumentError, check_names, read_parameter
 from vpto_lowering.simulator.reports import Reporter, spans_of
 from vpto_lowering.simulator.results import Register, Run, SimOp
+from vpto_lowering.simulator.search import Search
+from vpto_lowering.simulator.sizes import find_sizes
 from vpto_lowering.simulator.tensors import as_arrays
 from vpto_native import ir, pipeline
 from vpto_native.simulation import RegisterValue
@@ -78,17 +81,28 @@ def prepare(
 
 def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:
     names = [each.name for each in inputs.parameters]
-    ended = launch(executable, names, inputs.bind(executable.effects(names)), options)
-    reporter, outcome = Reporter(executable.kernel.instructions, options), ended.outcome
+    effects, reporter = executable.effects(names), Reporter(executable.kernel.instructions, options)
+    sizes = find_sizes(executable, inputs) if options.trials else []
+    # The caller's arrays must not change until the search has chosen the sizes.
+    dry = bool(sizes) and any(each.name in effects.writes for each in inputs.arrays)
+    ended = launch(executable, names, inputs.bind(effects, dry=dry), options)
+    search = Search(executable, inputs, options, sizes)
+    attempts = search.run(ended)
+    chosen = choose(attempts, options.blocks)
+    if dry or chosen is not attempts[0]:
+        bindings = inputs.bind(effects) if chosen is attempts[0] else search.bind(chosen.values, dry=False)
+        ended = launch(executable, names, bindings, options)
+    outcome, outputs = ended.outcome, expected_outputs(list(ended.arrays), effects)
     given_shapes = [array.shape for array in inputs.arrays.values()]
     return Run(
         {name: each.result(ended.arrays[name], given_shapes) for name, each in ended.bindings.arrays.items()},
-        list(map(reporter.diagnostic, reporter.reports(ended))),
+        [*map(reporter.diagnostic, reporter.reports(ended)), *demoted_diagnostics(attempts, chosen, reporter)],
         outcome.finished,
         outcome.steps,
         ended.bindings.drawn,
         _misaligned(ended),
         {(_op(executable, each.instruction), each.result): _register(each) for each in outcome.registers},
+        measure(attempts, chosen, reporter, outputs, executable.span),
     )
 
 

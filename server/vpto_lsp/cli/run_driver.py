@@ -21,6 +21,7 @@ from vpto_lsp.cli.snippets import DiagnosticWithSource
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.ir_files import read_lines
 from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.native import narrow_to_headers
 from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
 from vpto_native.pipeline import ParseError, UnknownOpError
@@ -41,6 +42,9 @@ def simulate(options: argparse.Namespace, *, is_ir: bool) -> int:
         raise CommandError(text.printable(str(error))) from None
     except OSError as error:
         raise CommandError(f"cannot read {error.filename}: {error.strerror}") from None
+    if trials := run.coverage.describe_trials():
+        for line in ("Other sizes:", *(f"  {each}" for each in trials)):
+            text.log(line)
     if any(found.code == "not-simulated" for found in run.errors):
         return 2
     if not run.finished or any(diagnostic.severity == "error" for diagnostic in diagnostics):
@@ -57,7 +61,8 @@ def _run_kernel(options: argparse.Namespace, arrays: _Arrays, settings: Options)
     else:
         compilation = compile_kernel(workspace, kernel, options.instance).compilation
         run = simulator.run_kernel(compilation.semantic, arrays, settings)
-    diagnostics = list(filter(None, map(workspace.resolve, run.diagnostics)))
+    found = narrow_to_headers([*run.diagnostics, *run.coverage.diagnostics], compilation.semantic)
+    diagnostics = list(filter(None, map(workspace.resolve, found)))
     print_diagnostics(diagnostics, workspace)
     text.log(f"`{kernel.name}`, as {format_instance(compilation.instance)}, {run.summary}.")
     return run, diagnostics
@@ -99,7 +104,10 @@ def _run_ir(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> 
     except ParseError as error:
         _report_in_ir(map(simulator.translate, error.diagnostics), path, lines)
         raise InputError from None
-    return run, _report_in_ir(run.diagnostics, path, lines)
+    diagnostics = _report_in_ir([*run.diagnostics, *run.coverage.diagnostics], path, lines)
+    if run.drawn or run.coverage.trials:
+        text.log(f"The kernel {run.summary}.")
+    return run, diagnostics
 
 
 def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, lines: list[str]) -> list[FileDiagnostic]:

@@ -29,6 +29,12 @@ def name_span(source: FunctionSource) -> Span:
     return Span(source.anchor, node.lineno, start, node.lineno, start + len(node.name.encode()))
 
 
+def narrow_to_headers(diagnostics: Iterable[Diagnostic], kernel: SemanticKernel) -> list[Diagnostic]:
+    """Move each diagnostic that covers a whole compound statement to that statement's header."""
+    finder = StatementFinder(kernel)
+    return [each._replace(span=_header_span(each.span, kernel, finder)) for each in diagnostics]
+
+
 def _translate(diagnostic: pipeline.Diagnostic, kernel: SemanticKernel, finder: StatementFinder) -> Diagnostic:
     plain = translate_diagnostic(diagnostic, name_span(kernel.definition.source))
     return plain._replace(

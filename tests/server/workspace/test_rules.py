@@ -55,19 +55,28 @@ def by_parser(example, path):
 def by_simulator(example, path):
     path.write_text(example_file(example), encoding="utf-8")
     [kernel] = Workspace().kernels(str(path))
-    return run_kernel(
-        kernel.active_compilation().semantic, {"n": 0}, Options(check_finite=True, step_limit=1000)
-    ).diagnostics
+    options = Options(check_finite=True, step_limit=1000, trials=0)
+    return run_kernel(kernel.active_compilation().semantic, {"n": 0}, options)
 
 
-FINDERS = {"run": by_simulator, "check": by_check, "library": by_library, "ir": by_parser}
+def by_run(example, path):
+    return by_simulator(example, path).diagnostics
+
+
+def by_coverage(example, path):
+    run = by_simulator(example, path)
+    return [*run.diagnostics, *run.coverage.diagnostics]
+
+
+FINDERS = {"run": by_run, "check": by_check, "library": by_library, "ir": by_parser}
 
 
 @pytest.mark.parametrize("rule", EXAMPLES, ids=lambda rule: rule.code)
 def test_the_wrong_example_breaks_its_rule_alone_and_the_right_one_none(rule, tmp_path):
-    wrong = FINDERS[rule.source](rule.wrong, tmp_path / "wrong.py")
+    find = by_coverage if rule.code in ("never-ran", "unwritten-output") else FINDERS[rule.source]
+    wrong = find(rule.wrong, tmp_path / "wrong.py")
     assert {(each.code, each.severity) for each in wrong} == {(rule.code, rule.severity)}
-    assert FINDERS[rule.source](rule.right, tmp_path / "right.py") == []
+    assert find(rule.right, tmp_path / "right.py") == []
 
 
 def test_every_rule_has_examples_unless_no_short_kernel_can_cause_it():

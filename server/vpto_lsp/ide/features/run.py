@@ -12,6 +12,7 @@ from vpto_lsp.ide.model import Cursor, FileDiagnostic, MarkupBlock, RequestError
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.workspace.compilation import Compilation, NoIrError
 from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.native import narrow_to_headers
 
 # Formatted lane values, keyed by an op's span, its name and the index of the result.
 Lanes = Mapping[tuple[Span, str, int], str]
@@ -43,7 +44,7 @@ def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: L
         return []
     shown = kernel.active_compilation()
     _LAST_RUNS[shown] = ide.module(kernel.path).document.text, _by_value(shown.semantic, lanes)
-    return list(filter(None, map(ide.workspace.resolve, diagnostics)))
+    return list(filter(None, map(ide.workspace.resolve, narrow_to_headers(diagnostics, shown.semantic))))
 
 
 def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[MarkupBlock]:

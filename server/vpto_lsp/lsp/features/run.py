@@ -41,7 +41,7 @@ async def _run(context: RequestContext, job: Job, cursor: Cursor, program: Json)
             outcome = "the simulator crashed; the server's log has the details"
     if isinstance(outcome, str):
         return _show_result(context, "refused", f"{job.kernel} cannot be run: {outcome}")
-    diagnostics, summary, lanes = outcome
+    diagnostics, summary, trials, lanes = outcome
     try:
         # Other documents may have changed meanwhile.
         found = await RequestContext(session).query(queries.record_run, cursor, diagnostics, lanes)
@@ -50,7 +50,8 @@ async def _run(context: RequestContext, job: Job, cursor: Cursor, program: Json)
     jobs.report(session, job, found)
     state = "failed" if any(diagnostic.severity == "error" for diagnostic in found) else "passed"
     count = f"{len(found) or 'no'} diagnostic{'s' * (len(found) != 1)}"
-    return _show_result(context, state, f"On random inputs, {job.kernel} {summary}: {count}")
+    tried = f". Other sizes: {'; '.join(trials)}" * bool(trials)
+    return _show_result(context, state, f"On random inputs, {job.kernel} {summary}: {count}{tried}")
 
 
 def _show_result(context: RequestContext, state: str, message: str) -> Json:
