@@ -24,7 +24,7 @@ def signal(event):
     pto.set_intra_block(PIPE.FIX, event + 16)
 
 @pto.mkernel(op="test")
-def kernel(out: pto.ptr(pto.f32, MemorySpace.GM), n: pto.i32):
+def kernel(out: pto.ptr(pto.f32, MemorySpace.GM), n: pto.i32, size: pto.i32):
     sums = pto.Tile([16, 16], pto.f32, MemorySpace.ACC, addr=0)
     tile = pto.Tile([16, 16], pto.f32, MemorySpace.UB)
 """
@@ -147,6 +147,20 @@ def test_signals_are_counted_exactly_through_loops_of_different_shapes(waits, co
 def test_signals_that_cannot_be_followed_are_not_reported():
     cube = [SPLIT, "if pto.load_scalar(out, 4096) * 2.0 > 1.0:", "    signal(0)", "else:", "    signal(0)"]
     check(mixed(cube, ["pto.wait_intra_core(PIPE.MTE3, 0)", READ]))
+
+
+def test_trip_counts_are_compared_only_if_they_come_from_the_same_arguments():
+    cube, wait = ["for i in range(n):", "    signal(0)"], "    pto.wait_intra_core(PIPE.V, 0)"
+    check(mixed(cube, ["for i in range(size // 128):", wait]))
+    check(mixed(cube, ["for i in range(n + 1):", wait + "  # warning[unset-signal] awaited more often"]))
+
+
+@pytest.mark.parametrize("event", ["(EVENT.ID2, EVENT.ID5)[i % 2]", "(i + n - 7) % 3"])
+def test_events_are_followed_at_run_time(event):
+    cube = ["for i in range(n):", f"    pto.set_intra_block(PIPE.FIX, {event})"]
+    wait = ["for i in range(n):", f"    pto.wait_intra_core(PIPE.V, {event})"]
+    check(mixed(cube, ["if pto.get_subblock_idx() == 0:", *(f"    {line}" for line in wait)]))
+    check(mixed(cube, [wait[0], wait[1] + "  # warning[unset-signal] to the second vector core"]))
 
 
 def test_each_core_has_its_own_flags():

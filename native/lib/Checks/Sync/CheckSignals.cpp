@@ -4,6 +4,8 @@
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Transforms/Passes.h"
 
+#include "llvm/ADT/SetVector.h"
+
 #include <set>
 
 namespace mlir::pto {
@@ -31,12 +33,42 @@ InFlightDiagnostic reportSignalError(const SignalError &error) {
   llvm_unreachable("unknown kind of error");
 }
 
+/// Returns the arguments and the loaded buffers that decide how often the loops of `unit` signal.
+std::set<unsigned> getTripCountInputs(const Slice &slice, KernelKind unit) {
+  llvm::SetVector<Value> values;
+  for (const SliceOp *op : slice.effects)
+    if (isa<scf::ForOp>(op->op) && op->containsSignal && runsOn(op->op, unit))
+      values.insert_range(op->op->getOperands().take_front(3));
+  std::set<unsigned> inputs;
+  for (size_t next = 0; next < values.size(); ++next) {
+    const SliceOp *op = slice.lookup(values[next].getDefiningOp());
+    if (op && op->opcode == Opcode::Load)
+      inputs.insert(op->immediate);
+    else if (op)
+      op->op->walk([&](Operation *inner) { values.insert_range(inner->getOperands()); });
+  }
+  for (auto [argument, input] : slice.scalarArguments)
+    if (values.contains(argument))
+      inputs.insert(input);
+  return inputs;
+}
+
+/// Returns true if each unit's loops depend on an input that the other's do not. The caller then keeps the two
+/// consistent, which the test inputs do not.
+bool hasUnrelatedTripCounts(const Slice &slice) {
+  std::set<unsigned> cube = getTripCountInputs(slice, KernelKind::Cube);
+  std::set<unsigned> vector = getTripCountInputs(slice, KernelKind::Vector);
+  return !std::includes(cube.begin(), cube.end(), vector.begin(), vector.end()) &&
+         !std::includes(vector.begin(), vector.end(), cube.begin(), cube.end());
+}
+
 struct CheckSignalsPass : impl::CheckSignalsBase<CheckSignalsPass> {
   void runOnOperation() override {
     markAllAnalysesPreserved();
     if (!hasSections(getOperation()))
       return;
     const Executions &executions = getAnalysis<SyncExecutions>();
+    bool countsAreComparable = !hasUnrelatedTripCounts(executions.slice);
     // One op may use several semaphores, and other inputs may show the same mistake at another op.
     std::set<Semaphore> reportedSemaphores;
     DenseSet<Operation *> reportedOps;
@@ -45,6 +77,8 @@ struct CheckSignalsPass : impl::CheckSignalsBase<CheckSignalsPass> {
         continue;
       CoreOrder order(executions.slice, block);
       for (const SignalError &error : order.errors) {
+        if (!countsAreComparable && error.kind != SignalError::Deadlock && !error.related.empty())
+          continue;
         if (!reportedSemaphores.insert(error.semaphore).second || !reportedOps.insert(error.op).second)
           continue;
         InFlightDiagnostic warning = reportSignalError(error);

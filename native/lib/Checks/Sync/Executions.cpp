@@ -23,6 +23,9 @@ Executions::Executions(Operation *op, bool withAccesses) : kernel(cast<func::Fun
     return hasUnknownCondition;
   };
   for (const TestInput &input : chooseTestInputs(slice, maxExecutions)) {
+    // Only the hazard checks look at short loops.
+    if (!withAccesses && !input.isTypical)
+      continue;
     // The unknown condition may be what excludes a short loop.
     if (execute(input, UnknownBranches::Skip) && input.isTypical)
       execute(input, UnknownBranches::Isolate);
