@@ -105,7 +105,6 @@ def attention(q: GM_F16, k: GM_F16, v: GM_F16, out: GM_F32, queries: pto.i32, ke
                     pto.mte_l0c_ub(sums.as_ptr(), target, ROWS, DEPTH, ROWS, DEPTH, "split_m")
                     pto.set_intra_block(PIPE.FIX, PRODUCT_READY + slot)
                     pto.set_intra_block(PIPE.FIX, PRODUCT_READY + slot + 16)
-            hand_over(PIPE.MTE1, PIPE.MTE2)
         for slot in range(2):
             pto.wait_intra_core(PIPE.FIX, SCORES_FREE + slot)
             pto.wait_intra_core(PIPE.FIX, SCORES_FREE + slot + 16)
@@ -150,7 +149,6 @@ def attention(q: GM_F16, k: GM_F16, v: GM_F16, out: GM_F32, queries: pto.i32, ke
                         pto.vsts(added, result[row, 0:], every)
                     hand_over(PIPE.V, PIPE.MTE3)
                     pto.set_intra_block(PIPE.MTE3, PRODUCT_FREE + slot)
-            pto.pipe_barrier(PIPE.V)
             for row in range(HALF):
                 pto.vsts(pto.vdiv(pto.vlds(result[row, 0:]), pto.vlds(totals[row, 0:]), every), result[row, 0:], every)
             hand_over(PIPE.V, PIPE.MTE3)
