@@ -17,7 +17,7 @@ def is_available(op: Op, unit: Unit) -> bool:
 
 def wrong_unit(analysis: Analysis, op: Op) -> str | None:
     """The message for a call of `op` in the code that is being analysed, if it may not be called there."""
-    kernel, section = analysis.definition and analysis.definition.unit, analysis.section
+    kernel, section = analysis.definition.unit if analysis.definition else None, analysis.section
     unit = section or kernel
     if unit is None or unit is UNKNOWN or is_available(op, unit):
         return None
