@@ -47,6 +47,17 @@ def _constructor(name: str) -> tuple[Any, str | tuple[str, ...]]:
     return generated, ("result",) if name == "memref.subview" else _VARIADIC_RESULTS.get(name, ())
 
 
+def _variable_of(tile: SsaValue, block: PlannedBlock) -> str:
+    """Return a tile's variable, or else that of its pointer, as in `sums = pto.Tile(...).as_ptr()`."""
+    value = tile
+    for op in block.operations:
+        if value.hint:
+            break
+        if op.name in ("pto.tile_buf_addr", "pto.castptr") and value in op.operands.values():
+            value = op.results[0]
+    return value.hint
+
+
 class SharedContext:
     """A context for one thread that builds many modules, since creating one costs as much as building a small module.
 
@@ -137,9 +148,9 @@ class _Builder:
         self.bind(block.arguments, built.arguments)
         at = ir.InsertionPoint(built)
         for op in block.operations:
-            self.operation(op, at)
+            self.operation(op, at, block)
 
-    def operation(self, op: PlannedOp, at: ir.InsertionPoint) -> None:
+    def operation(self, op: PlannedOp, at: ir.InsertionPoint, parent: PlannedBlock) -> None:
         span, name, operands, results, attributes, blocks = op
         (constructor, result_names), values, types = _constructor(name), self.values, self.types
         arguments: dict[str, Any] = self.op_attributes(op) if attributes or name == "memref.subview" else {}
@@ -151,9 +162,9 @@ class _Builder:
             for index, key in enumerate(result_names):
                 arguments[key] = types[results[index].type] if index < len(results) else None
         location = self.location(span)
-        if name == "pto.alloc_tile" and results[0].hint:
+        if name == "pto.alloc_tile" and (variable := _variable_of(results[0], parent)):
             # The simulator's diagnostics call the tile by this name.
-            location = ir.Location.name(results[0].hint, location, self.context)
+            location = ir.Location.name(variable, location, self.context)
         built = constructor(loc=location, ip=at, **arguments)
         if len(results) == 1:
             values[results[0]] = built.operation.result

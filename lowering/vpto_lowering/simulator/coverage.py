@@ -115,19 +115,23 @@ def _as_trial(attempt: Attempt) -> Trial:
 
 def _unreached_code(counts: Sequence[int], reporter: Reporter) -> Iterator[tuple[list[Span], Diagnostic]]:
     """Yield each stretch of lines that never ran, with its diagnostic. Each call of a procedure counts on its own."""
-    ops = [(op, count) for op, count in zip(reporter.instructions, counts, strict=True) if op.is_op and op.ranges]
-    ran = {(_line_of(op), op.name.startswith(_MOVABLE)) for op, count in ops if count}
+    ops = [(op, count) for op, count in zip(reporter.instructions, counts, strict=True) if op.ranges]
+    ran = {(_line_of(op), weight) for op, count in ops if count for weight in range(_weight(op) + 1)}
     reported: set[_Line] = set()
     for has_run, group in groupby(ops, key=lambda pair: pair[1] > 0):
         stacks = []
         for op, _ in () if has_run else group:
             line = _line_of(op)
-            is_partly_run = (line, False) in ran or (line, op.name.startswith(_MOVABLE)) in ran
-            if not is_partly_run and line not in reported:
+            if (line, _weight(op)) not in ran and line not in reported:
                 reported.add(line)
                 stacks.append(spans_of(op)[::-1])
         if stacks:
             yield _describe_stretch(stacks, reporter)
+
+
+def _weight(op: Instruction) -> int:
+    """A line has run only if its weightiest op has: a constant counts for least, and then a branch or a loop."""
+    return 0 if op.name.startswith(_MOVABLE) else 2 if op.is_op else 1
 
 
 def _line_of(op: Instruction) -> _Line:

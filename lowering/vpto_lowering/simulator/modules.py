@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, Span
@@ -85,7 +85,7 @@ def parameter_names(function: Any, text: str) -> list[str]:
     return names or [f"arg{number}" for number in range(count)]
 
 
-def load(module: ir.Module, functions: Sequence[Any]) -> Executable:
+def load(module: ir.Module, functions: Sequence[Any], line_of: Callable[[Span], int]) -> Executable:
     """Decode the result of `find_kernel`, lowering a copy of it if necessary. Raises `LoweringFailed`."""
     first = functions[0]
     # Front-end output is always lowered, to run the checks.
@@ -101,6 +101,8 @@ def load(module: ir.Module, functions: Sequence[Any]) -> Executable:
     if results[0].facts.arguments != results[-1].facts.arguments:
         raise ArgumentError(f"the two functions `{_name_of(first)}` use their parameters differently; pass pointers")
     lowered = [function for copy in copies for function in find_kernel(copy, _name_of(first))]
+    for function in lowered:
+        _number_tiles_by_file(function, line_of)
     return Executable(simulation.Kernel(*lowered), lowered, results[0].facts.arguments, [module, *copies], functions)
 
 
@@ -151,6 +153,18 @@ def _is_pointer_form(module: ir.Module, kernel: Any) -> bool:
         for values in (op.operands, op.results):
             types.update(values[index].type for index in range(len(values)))
     return all(each.kind != "other" or each.element.startswith("!pto.struct") for each in map(read_type, types))
+
+
+def _number_tiles_by_file(function: Any, line_of: Callable[[Span], int]) -> None:
+    """The engine calls a tile that has no name by its line, which must not be relative to a definition."""
+    for op in operations_in(function):
+        if op.name == "pto.castptr" and "vpto.bytes" in op.attributes:
+            location = op.location
+            while location.is_a_callsite():
+                location = location.callee
+            if location.is_a_file():
+                span = Span(*pipeline.source_ranges(location)[0])
+                op.location = ir.Location.file(span.anchor, line_of(span), span.column, op.context)
 
 
 def _clone_kernel(kernel: Any) -> ir.Module:

@@ -28,7 +28,7 @@ class Reporter:
     def reports(self, launch: Launch) -> list[Report]:
         """Return the first report for each code and span, including those of undefined outputs."""
         first: dict[tuple[str, Span], Report] = {}
-        for report in (*launch.outcome.reports, *_undefined_outputs(launch)):
+        for report in (*launch.outcome.reports, *self._undefined_outputs(launch)):
             first.setdefault(self.key(report), report)
         return list(first.values())
 
@@ -56,14 +56,14 @@ class Reporter:
             parts.append(f"{_ordinal(iteration + 1)} {noun} on line {self.options.line_of(loop)}{file}")
         return ", ".join(parts)
 
-
-def _undefined_outputs(launch: Launch) -> Iterator[Report]:
-    arrays = launch.bindings.arrays
-    for name, array in arrays.items():
-        for report, offset in launch.arrays[name].undefined:
-            if (index := array.index_at(offset)) is not None:
-                element = f"`{name}[{', '.join(map(str, index))}]`"
-                yield report._replace(message=f"{report.message}, and the result reaches {element}")
+    def _undefined_outputs(self, launch: Launch) -> Iterator[Report]:
+        for name, array in launch.bindings.arrays.items():
+            for report, offset in launch.arrays[name].undefined:
+                # Arrays that alias share their reports, so skip those about another's elements.
+                if (index := array.index_at(offset)) is not None:
+                    message = f"{report.message}, and the result reaches `{name}[{', '.join(map(str, index))}]`"
+                    notes = [note for note in report.notes if self.span(note[1]) != self.key(report)[1]]
+                    yield report._replace(message=message, notes=notes)
 
 
 def _path(span: Span) -> str:

@@ -76,7 +76,7 @@ def prepare(
     names = names or parameter_names(functions[0], text)
     parameters = list(map(read_parameter, names, parameter_types(functions[0])))
     inputs = Inputs(parameters, as_arrays(_by_name(arguments, names)), stated or {}, options.seed)
-    return load(parsed, functions), inputs
+    return load(parsed, functions, options.line_of), inputs
 
 
 def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:

@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from vpto_frontend.language import VREG_BYTES
-from vpto_lowering.simulator.formats import DTYPES, ENCODED, array_dtype, decode, encode_float, is_integer, largest
+from vpto_lowering.simulator.formats import (
+    DTYPES,
+    ENCODED,
+    PAIRED,
+    Array,
+    array_dtype,
+    decode,
+    encode_float,
+    is_integer,
+    largest,
+)
 from vpto_lowering.simulator.parameters import ArgumentError, ParameterSpec, bad_argument, can_hold
 from vpto_native.simulation import Argument
 
@@ -25,7 +35,7 @@ def draw_value(parameter: ParameterSpec, generator: np.random.Generator) -> Any:
     if is_integer(element):
         sample = int(generator.integers(*_RANDOM_INTEGERS))
         return sample % 2 if element == "i1" else sample
-    rounded = encode_float(np.array([generator.uniform(*_RANDOM_FLOATS)]), element)
+    rounded = _round(generator.uniform(*_RANDOM_FLOATS), element)
     return (decode(rounded, element) if element in ENCODED else rounded)[0]
 
 
@@ -64,12 +74,17 @@ def _float(parameter: ParameterSpec, number: object) -> int:
     if not isinstance(number, int | float) or math.inf > abs(number) > sys.float_info.max:
         raise bad_argument(parameter.name, f"one number for an `{element}` scalar", number)
     with np.errstate(all="ignore"):
-        rounded = encode_float(np.array([float(number)]), element)
+        rounded = _round(float(number), element)
         if math.isfinite(number) and not np.isfinite(decode(rounded, element)).all():
             limit = largest(element)
             expected = f"a number from {-limit:g} to {limit:g} for an `{element}` scalar"
             raise bad_argument(parameter.name, expected, number)
     return int.from_bytes(rounded.tobytes(), sys.byteorder, signed=rounded.itemsize == 8)
+
+
+def _round(number: float, element: str) -> Array:
+    """Return an array of one element. A pair of 4-bit floats holds the number twice."""
+    return encode_float(np.full(2 if element in PAIRED else 1, number), element)
 
 
 def _mask(parameter: ParameterSpec, value: object) -> Argument:

@@ -11,7 +11,7 @@ from vpto_lowering.simulator.memory import bytes_at
 from vpto_lowering.simulator.parameters import ArgumentError
 
 # Each element is a byte that holds two numbers, which NumPy has no type for.
-_PACKED_TYPES = {"float4_e2m1fn_x2": np.uint8}
+_PACKED_TYPES: dict[str, Any] = {"float4_e2m1fn_x2": np.uint8}
 
 
 def as_arrays(arguments: Mapping[str, object]) -> dict[str, object]:

@@ -53,8 +53,9 @@ def test_what_never_ran_and_was_never_written_is_reported_without_raising():
 
 
 def test_each_call_of_a_procedure_counts_on_its_own():
-    [missed] = whole_tiles.simulate(n=96).coverage.diagnostics
-    assert [note.span.line for note in missed.related] == [line_of(whole_tiles, "pong, 96")]
+    coverage = whole_tiles.simulate(n=96).coverage
+    assert [each.span.line for each in coverage.diagnostics] == [line_of(whole_tiles, "pong, 96")]
+    assert line_of(move, "mte_ub_gm") in [span.line for span in coverage.unreached]
     assert whole_tiles.simulate(n=192).coverage.diagnostics == ()
 
 

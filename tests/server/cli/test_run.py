@@ -206,3 +206,51 @@ def test_one_kernel_is_chosen_from_a_file_of_several(run, vpto, write):
     assert run("--kernel", "other", text=text, name="k.pto", arg1=100).status == 1
     assert run("--kernel", "other", text=text, name="k.pto", arg1=16).status == 0
     assert_same(output()["arg2"][1, :64], output()["arg0"][0, :64] ** 2)
+
+
+TILED = """\
+import tilelang_dsl as pto
+
+GM = pto.ptr(pto.f32, pto.MemorySpace.GM)
+
+@pto.inline_proc
+def buffers():
+    return (pto.Tile((1, 64), pto.f32, pto.MemorySpace.UB),)
+
+@pto.vkernel(op="tiled", advanced=True)
+def tiled(x: GM, n: pto.i32, y: GM):
+    named = pto.Tile((1, 64), pto.f32, pto.MemorySpace.UB).as_ptr()
+    unnamed = buffers()
+    for tile in range(n // 64):
+        pto.mte_gm_ub(pto.addptr(x, tile * 64), named, 0, 256, nburst=(1, 0, 0))
+        pto.pipe_barrier(pto.PIPE.ALL)
+        pto.mte_ub_gm(named, pto.addptr(y, pto.i32(pto.get_block_idx()) * n + tile * 64), 256, nburst=(1, 0, 0))
+        pto.pipe_barrier(pto.PIPE.ALL)
+"""
+
+
+def test_a_run_says_what_it_missed_and_which_sizes_it_tried(run):
+    done = run(text=TILED, n=5)
+    assert done.status == 0
+    assert "`y` was never written" in done.err
+    assert "lines 14 to 17 never ran" in done.err
+    done = run(text=TILED)
+    assert (done.status, "never" in done.err, "passed with n = " in done.err) == (0, False, True)
+    assert_same(output()["y"], output()["x"])
+
+
+@pytest.mark.parametrize(("pointer", "tile"), [("named", "`named`"), ("unnamed[0].as_ptr()", "the tile of line 7")])
+def test_messages_give_lines_of_the_file(run, pointer, tile):
+    done = run(text=TILED.replace("named, 0, 256", f"{pointer}, 0, 256 + tile * 32"), n=128)
+    assert f"of {tile}, which has 256 bytes (2nd iteration of the loop on line 13)" in done.err
+
+
+def test_one_block_can_be_chosen(run):
+    assert run("--blocks", "3", "--block", "1", "--threads", "1", text=TILED, x=X[0], n=64).status == 0
+    assert_same(output()["y"], np.pad(X[0], (64, 0)))
+    assert run("--block", "1", text=TILED).status == 2
+
+
+def test_a_vector_parameter_is_rejected_by_name(run):
+    done = run(text=VPTO.replace("%at: index", "%at: index, %v: !pto.vreg<64xf32>"), name="k.pto")
+    assert (done.status, "`v` has type `!pto.vreg<64xf32>`" in done.err) == (2, True)

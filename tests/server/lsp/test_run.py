@@ -74,3 +74,12 @@ async def test_a_kernel_with_errors_is_rejected(editor):
     outcome = await run(document)
     assert outcome["state"] == "refused"
     assert outcome["message"] == (await editor.wait_for_message("window/showMessage"))["message"]
+
+
+async def test_a_run_tries_sizes_and_marks_what_never_ran(editor):
+    text = KERNEL.replace("(pto.f32,)", "(pto.f32, pto.i32)").replace("y: pto.Tile", "y: pto.Tile, n: pto.i32")
+    store = "pto.vsts(total, y[1, 0:], live)"
+    document = await editor.open(f"{text}    if pto.get_block_idx() > 0:\n        {store}\n".replace("(4)", "(n)"))
+    outcome = await run(document)
+    assert outcome["state"] == "passed"
+    assert "1 diagnostic. Other sizes: passed with n = " in outcome["message"]
