@@ -85,14 +85,19 @@ def parameter_names(function: Any, text: str) -> list[str]:
     return names or [f"arg{number}" for number in range(count)]
 
 
-def load(module: ir.Module, functions: Sequence[Any], line_of: Callable[[Span], int]) -> Executable:
+def load(
+    module: ir.Module,
+    functions: Sequence[Any],
+    line_of: Callable[[Span], int],
+    decode: Callable[..., simulation.Kernel] = simulation.Kernel,
+) -> Executable:
     """Decode the result of `find_kernel`, lowering a copy of it if necessary. Raises `LoweringFailed`."""
     first = functions[0]
     # Front-end output is always lowered, to run the checks.
     from_front_end = "pto.tilelang.instance" in first.attributes and "pto.kernel" not in first.attributes
     if not from_front_end and _is_pointer_form(module, first):
         arguments = [Argument(number, "value", None) for number in range(len(parameter_types(first)))]
-        return Executable(simulation.Kernel(*functions), functions, arguments, [module])
+        return Executable(decode(*functions), functions, arguments, [module])
     copies = list(map(_clone_kernel, functions))
     results = [pipeline.lower(copy, hazards=False) for copy in copies]
     if not all(each.ok for each in results):
@@ -103,7 +108,7 @@ def load(module: ir.Module, functions: Sequence[Any], line_of: Callable[[Span], 
     lowered = [function for copy in copies for function in find_kernel(copy, _name_of(first))]
     for function in lowered:
         _number_tiles_by_file(function, line_of)
-    return Executable(simulation.Kernel(*lowered), lowered, results[0].facts.arguments, [module, *copies], functions)
+    return Executable(decode(*lowered), lowered, results[0].facts.arguments, [module, *copies], functions)
 
 
 def operations_in(container: Any) -> list[Any]:

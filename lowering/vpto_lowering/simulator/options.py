@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
+from os import PathLike
 
 import numpy as np
 
@@ -37,6 +38,12 @@ class Options:
     threads: int | None = None
     # The most further sizes to try for omitted arguments.
     trials: int = 32
+    # Compile the kernel with ptoas, and run what that emits.
+    via_ptoas: bool = False
+    # The program for that, which implies `via_ptoas`. By default, $PTOAS or else the one on PATH.
+    ptoas: str | None = None
+    # The version of ptoas that printed the module, or "none". By default, the module's attributes decide.
+    from_ptoas: str | None = None
     # Gives the line of a span for messages. A caller whose spans are relative to a definition must replace it.
     line_of: Callable[[Span], int] = field(default=attrgetter("line"), repr=False, compare=False, kw_only=True)
 
@@ -49,6 +56,8 @@ class Options:
                 raise ArgumentError(f"`{name}`: expected an integer of at least {minimum}, found {value!r}")
             if maximum is not None and value > maximum:
                 raise ArgumentError(f"`{name}`: expected an integer of at most {maximum}, found {value!r}")
+        if not isinstance(self.ptoas, str | PathLike | None):
+            raise ArgumentError(f"`ptoas`: expected a path, found {self.ptoas!r}")
         if self.block is not None and self.block >= self.blocks:
             raise ArgumentError(f"`block`: expected an integer below `blocks`, {self.blocks}, found {self.block}")
 

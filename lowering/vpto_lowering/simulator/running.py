@@ -1,6 +1,8 @@
 """Runs a VPTO module."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from vpto_lowering.simulator.modules import (
 )
 from vpto_lowering.simulator.options import Options
 from vpto_lowering.simulator.parameters import ArgumentError, check_names, read_parameter
+from vpto_lowering.simulator.ptoas_output import decode_output, identify_ptoas
 from vpto_lowering.simulator.reports import Reporter, spans_of
 from vpto_lowering.simulator.results import Register, Run, SimOp
 from vpto_lowering.simulator.search import Search
@@ -56,7 +59,9 @@ def misaligned_arrays(
 ) -> frozenset[str]:
     """Return the arrays that a run would access misaligned, without changing any."""
     try:
-        executable, inputs = prepare(module, arguments, options, None, names, stated)
+        executable, inputs = prepare(
+            module, arguments, replace(options, via_ptoas=False, ptoas=None), None, names, stated
+        )
     except LoweringFailed:
         return frozenset()
     return _misaligned(launch(executable, names, inputs.bind(executable.effects(names), dry=True), options))
@@ -72,11 +77,22 @@ def prepare(
 ) -> tuple[Executable, Inputs]:
     """Check the arguments and load the kernel, as `run_module` describes. Raises `LoweringFailed`."""
     parsed, text = (pipeline.parse(module), module) if isinstance(module, str) else (module, "")
+    if printed_by := identify_ptoas(parsed, options.from_ptoas):
+        if options.via_ptoas or options.ptoas:
+            raise ArgumentError("this is the output of ptoas already, so it cannot go through ptoas")
+        parsed = pipeline.clone(parsed)  # Decoding rewrites it.
     functions = find_kernel(parsed, entry)
     names = names or parameter_names(functions[0], text)
     parameters = list(map(read_parameter, names, parameter_types(functions[0])))
     inputs = Inputs(parameters, as_arrays(_by_name(arguments, names)), stated or {}, options.seed)
-    return load(parsed, functions, options.line_of), inputs
+    if printed_by:
+        return load(parsed, functions, options.line_of, partial(decode_output, profile=printed_by)), inputs
+    executable = load(parsed, functions, options.line_of)
+    if options.via_ptoas or options.ptoas:
+        from vpto_lowering.simulator.via_ptoas import compile_with_ptoas
+
+        executable = compile_with_ptoas(executable, options.ptoas)
+    return executable, inputs
 
 
 def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:

@@ -4,7 +4,7 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,11 +83,17 @@ class Ptoas(Target):
     def build(self, vpto: str, output: Path, options: Options) -> Sequence[Message]:
         from vpto_lowering.targets.export import export_text
 
+        exported = export_text(vpto, self.installation(options).profile)
+        return self.assemble(exported.text, output, options, exported.relocate)
+
+    def assemble(
+        self, text: str, output: Path, options: Options, relocate: Callable[[Message], Message] = lambda each: each
+    ) -> Sequence[Message]:
+        """Like `build`, for a text that is already exported."""
         found = self.installation(options)
-        exported = export_text(vpto, found.profile)
-        (output.parent / _INPUT).write_text(exported.text, encoding="utf-8")
+        (output.parent / _INPUT).write_text(text, encoding="utf-8")
         status, log = run([found.program, *found.flags, _INPUT, "-o", str(output)], options, output.parent)
-        messages = list(dict.fromkeys(map(exported.relocate, _parse_messages(log))))
+        messages = list(dict.fromkeys(map(relocate, _parse_messages(log))))
         if status == 0:
             return [message for message in messages if message.severity == "warning"]
         if reason := next((reason for reason in _FULL_DISK if reason in log), None):

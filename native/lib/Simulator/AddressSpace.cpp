@@ -12,6 +12,10 @@ static int64_t getSize(Space space) {
 
 Memory &AddressSpace::addArgument(const Array &array, Space space) {
   int64_t address = (arguments.size() + 1) * getArgumentSpacing(space);
+  // A writeback's instruction has only a table's offset in its bank, so that must identify the argument too.
+  if (space == Space::Scaling)
+    address += getSize(space) * (1 + std::count_if(arguments.begin(), arguments.end(),
+                                                   [&](const auto &memory) { return memory->space == space; }));
   arguments.push_back(std::make_unique<Memory>(concat({"`", array.name, "`"}), space, address, array.size));
   arguments.back()->array = &array;
   return *arguments.back();
@@ -28,6 +32,11 @@ Memory &AddressSpace::getChipMemory(Space space, int bank) {
 
 Pointer AddressSpace::getPointerTo(Space space, int64_t address, int subblock) {
   int64_t spacing = getArgumentSpacing(space);
+  if (space == Space::Scaling && uint64_t(address) < 2 * slopeBankAddress)
+    for (const std::unique_ptr<Memory> &table : arguments)
+      if (int64_t offset = address % slopeBankAddress - table->address % spacing;
+          table->space == space && offset >= 0 && offset < getSize(space))
+        return {&table->whole, offset};
   // An address belongs to the nearest argument. Below the first one, the index wraps and so is out of range.
   uint64_t index = (uint64_t(address) + spacing / 2) / spacing - 1;
   int bank = space == Space::UB ? subblock : space == Space::Scaling && address >= slopeBankAddress;

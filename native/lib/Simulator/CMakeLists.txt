@@ -40,6 +40,10 @@ add_library(VptoSimulator STATIC
   Ops/MatmulKernel.cpp
   Ops/Permute.cpp
   Ops/Quantization.cpp
+  Ops/RawLoad.cpp
+  Ops/RawMatmul.cpp
+  Ops/RawRegister.cpp
+  Ops/RawWriteback.cpp
   Ops/Reduction.cpp
   Ops/Scalar.cpp
   Ops/Sort.cpp

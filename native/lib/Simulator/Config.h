@@ -14,6 +14,10 @@ struct DmaLoop {
   int64_t count = 1, sourceStride = 0, destinationStride = 0;
 };
 
+/// The registers that only the cube core's machine instructions read; see Ops/Raw.h.
+enum class CubeRegister { NzLayout, Scale, Slope, Clip, TableAddresses, Loop3, Channel };
+constexpr unsigned cubeRegisterCount = unsigned(CubeRegister::Channel) + 1;
+
 /// The scalar pipe sets these, and an op sees them as they were when it was issued.
 struct ConfigRegisters {
   /// Loop 1 and loop 2 of the copies into and out of UB.
@@ -21,6 +25,11 @@ struct ConfigRegisters {
   /// The bits of the padding value. Until the kernel sets it, it holds what an earlier kernel left.
   std::optional<uint64_t> padding;
   int64_t control = 0;
+  /// Whether the last `set_ctrl` chose a value for the saturation bit, rather than keeping the one that it had read.
+  bool choosesSaturation = false;
+  /// Loop 1 and loop 2 of `copy_gm_to_cbuf`.
+  std::array<DmaLoop, 2> loopsToL1;
+  std::array<std::optional<uint64_t>, cubeRegisterCount> cubeRegisters;
 };
 
 /// Two fields of the control register, and the settings that they hold by number.

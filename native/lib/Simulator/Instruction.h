@@ -90,7 +90,7 @@ struct Instruction {
   /// load of a row reads past the row's end, where another pipe may be writing. That is no race if the mask is off
   /// there.
   std::optional<Value> useMask;
-  /// True if ptoas printed the op, so that its operands mean what ptoas encodes; see docs/targets.md.
+  /// True if ptoas 0.60 printed the op, so that `sync.set` and `sync.wait` are the cross-core instructions.
   bool fromPtoas = false;
   /// If not empty, what the decoder could not read. Reaching the op then traps.
   std::string unsupported;

@@ -102,7 +102,8 @@ class Kernel:
     """A verified function in pointer form, decoded for running. Later changes to the module do not affect it.
 
     A mixed kernel is one function with sections, or else `function` for the cube core and `vector_function`, of the
-    same type, for the vector cores. `from_ptoas` says that ptoas printed the module.
+    same type, for the vector cores. `from_ptoas` says that ptoas 0.60 printed the module, so that `sync.set` and
+    `sync.wait` are the cross-core instructions.
     """
 
     def __init__(

@@ -4,6 +4,7 @@ import argparse
 
 from vpto_lsp.cli import kernel_options
 from vpto_lsp.cli.check import positive_int
+from vpto_lsp.cli.targets import add_ptoas_option
 from vpto_lsp.workspace.ir_files import is_ir_file
 
 
@@ -19,6 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--block", type=int, metavar="INDEX", help="run only this one of the blocks, counted from 0")
     add("--threads", type=positive_int, metavar="N", help="default: one for each CPU")
     add("--trials", type=int, metavar="N", help="the most further sizes to try for omitted inputs; default: 32")
+    add("--via-ptoas", action="store_true", help="compile the kernel with ptoas, and run what that emits")
+    add_ptoas_option(parser)
+    add("--from-ptoas", metavar="VERSION", help="the ptoas that printed a file of VPTO, or `none`; default: detected")
 
 
 def run(options: argparse.Namespace) -> int:

@@ -11,10 +11,11 @@ from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import Instance, InstanceError, read_instance, write_instance
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.search import format_instance
+from vpto_frontend.targets import TargetError
 from vpto_lowering import simulator
 from vpto_lowering.simulator import ArgumentError, Options, Run
 from vpto_lsp.cli import CommandError, InputError, text
-from vpto_lsp.cli.files import existing_path
+from vpto_lsp.cli.files import existing_path, require_valid
 from vpto_lsp.cli.kernel_options import KernelInstance, compile_kernel, print_diagnostics, select_one_kernel
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
 from vpto_lsp.cli.snippets import DiagnosticWithSource
@@ -22,6 +23,7 @@ from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.ir_files import read_lines
 from vpto_lsp.workspace.kernels import Kernel
 from vpto_lsp.workspace.native import narrow_to_headers
+from vpto_lsp.workspace.settings import SettingsCache
 from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
 from vpto_native.pipeline import ParseError, UnknownOpError
@@ -34,11 +36,13 @@ def simulate(options: argparse.Namespace, *, is_ir: bool) -> int:
     if options.output:
         protect_source(Path(options.output), path)
     given = {name: getattr(options, name) for name in simulator.SETTINGS}
+    if options.via_ptoas and not options.ptoas:
+        given["ptoas"] = require_valid(SettingsCache().of_folder(Path(path).parent)).ptoas
     try:
         settings = Options(**{name: value for name, value in given.items() if value is not None})
         arrays = simulator.read_arrays(Path(options.input)) if options.input else {}
         run, diagnostics = (_run_ir if is_ir else _run_kernel)(options, arrays, settings)
-    except ArgumentError as error:
+    except (ArgumentError, TargetError) as error:
         raise CommandError(text.printable(str(error))) from None
     except OSError as error:
         raise CommandError(f"cannot read {error.filename}: {error.strerror}") from None

@@ -43,8 +43,12 @@ def make_case(name, text, diagnostics):
 
 def overload_cases(op, overload):
     """One kernel for each generated call that is valid, unless it differs from an earlier one only in its numbers."""
+    return call_cases(op, overload_calls(op, overload))
+
+
+def call_cases(op, lines):
     cases, seen = {}, set()
-    for line in without_errors(op, list(dict.fromkeys(_calls(op, overload)))):
+    for line in without_errors(op, list(dict.fromkeys(lines))):
         if (key := re.sub(r"\b\d+\b", "", line)) in seen:
             continue
         module = build_module(analyse_calls(op, [line]), shared=_SHARED)
@@ -57,7 +61,7 @@ def overload_cases(op, overload):
     return list(cases.values())
 
 
-def _calls(op, overload):
+def overload_calls(op, overload):
     for line in calls(op, overload):
         # At address 0 a wrong unit would not show, and ptoas simplifies some ops with a full mask.
         line = re.sub(r"(pset_b\d+\(pto.PAT.)ALL", r"\1VL8", line.replace("castptr(0,", "castptr(1024,"))
@@ -112,19 +116,24 @@ def _create(name, operands, results=(), **attributes):
     return ir.Operation.create(name, list(results), operands, attributes)
 
 
-def listed_cases(folder):
-    """The instances that the file NAME.json lists for each NAME.py, as `build` prepares them."""
+def listed_instances(folder):
+    """The name and the analysed kernel of each instance that the file NAME.json lists for a NAME.py."""
     workspace = Workspace()
     for listing in sorted(Path(folder).glob("*.json")):
         kernels = {kernel.name: kernel for kernel in workspace.kernels(str(listing.with_suffix(".py")))}
         for entry in json.loads(listing.read_text()):
             name, kernel = f"{listing.stem}/{entry.pop('name')}", kernels[entry.pop("kernel")]
-            semantic = kernel.compile(json.dumps(entry)).semantic
-            # Tile parameters that cannot all be in UB at once get no entry.
-            prepared = prepare(semantic, A5)
-            prepared = prepared if prepared.printed else prepare(semantic, A5, entry=False)
-            assert prepared.printed, (name, prepared.diagnostics)
-            yield make_case(name, prepared.printed.text, prepared.diagnostics)
+            yield name, kernel.compile(json.dumps(entry)).semantic
+
+
+def listed_cases(folder):
+    """Those instances, as `build` prepares them."""
+    for name, semantic in listed_instances(folder):
+        # Tile parameters that cannot all be in UB at once get no entry.
+        prepared = prepare(semantic, A5)
+        prepared = prepared if prepared.printed else prepare(semantic, A5, entry=False)
+        assert prepared.printed, (name, prepared.diagnostics)
+        yield make_case(name, prepared.printed.text, prepared.diagnostics)
 
 
 def compile_cases(cases, profile, emitter):

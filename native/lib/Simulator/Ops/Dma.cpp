@@ -220,6 +220,13 @@ Copy readBursts(const Context &context, std::string_view sourceStride, std::stri
   return {context.pointer(0), context.pointer(1), context.integer("len_burst"), {bursts}};
 }
 
+void copyIntoL1(Context &context) {
+  const ConfigRegisters &config = context.config();
+  Copy copy = readBursts(context, "src_stride", "dst_stride");
+  copy.loops.insert(copy.loops.end(), config.loopsToL1.begin(), config.loopsToL1.end());
+  execute(context, copy);
+}
+
 void copyIntoUB(Context &context) {
   const ConfigRegisters &config = context.config();
   Copy copy = readBursts(context, "gm_stride", "ub_stride");
@@ -246,8 +253,7 @@ void addDmaOps(OpTable &table) {
   table.addAction({"mte_l1_ub"}, copyNestedBlocks);
   table.addAction({"mte_ub_ub", "mte_ub_l1", "copy_ubuf_to_ubuf", "copy_ubuf_to_cbuf", "copy_cbuf_to_ubuf"},
                   copyBlocks);
-  table.addAction({"copy_gm_to_cbuf"},
-                  [](Context &context) { execute(context, readBursts(context, "src_stride", "dst_stride")); });
+  table.addAction({"copy_gm_to_cbuf"}, copyIntoL1);
   table.addAction({"copy_gm_to_ubuf"}, copyIntoUB);
   table.addAction({"copy_ubuf_to_gm"}, copyOutOfUB);
   addLoopSettings(table, "outtoub", &ConfigRegisters::loopsIn);

@@ -128,16 +128,52 @@ Action buildBlockBarrier(const Instruction &op) {
   };
 }
 
+/// Which cores take part in a cross-core signal.
+enum FftsMode { AllBlocks = 0, CubeAndVectorCores = 2 };
+
+FftsMode getFftsMode(const Instruction &op) { return FftsMode(op.getInteger("ffts_mode", CubeAndVectorCores) & 3); }
+
+/// The cube core signals both vector cores at once, and waits until both have signalled it.
+Action buildFftsSignal(const Instruction &op) {
+  if (getFftsMode(op) == AllBlocks)
+    return buildBlockBarrier(op);
+  if (getFftsMode(op) != CubeAndVectorCores)
+    notSimulated({"`", op.name, "` in FFTS mode ", int(getFftsMode(op))});
+  Pipe pipe = getPipe(op, "pipe");
+  return [pipe, sets = op.mnemonic == "sync.set", constant = op.getInteger("event_id")](Context &context) {
+    Core &core = context.getCore();
+    if (!core.block.program.isMixed && !sets)
+      notSimulated({"`", context.op().name, "` on a signal from a core that is not part of this kernel"});
+    int64_t id = zeroExtend(getId(context, constant), 4);
+    bool fromCube = core.id.isCube == sets;
+    for (int64_t subblock : {0, 1}) {
+      if (!core.id.isCube && subblock != core.id.subblock)
+        continue;
+      // These are not the semaphores of `set_intra_block`, whose numbers are not negative.
+      SemaphoreRef &signal = core.block.signals[{fromCube, ~(id + secondCoreOffset * subblock)}];
+      if (!signal)
+        signal = fromCube ? makeSemaphore({"cross-core signal ", id, " of the cube core"})
+                          : makeSemaphore({"cross-core signal ", id, " of vector core ", subblock});
+      signalOrWait(context, sets, pipe, signal);
+    }
+  };
+}
+
+bool isFftsOp(const Instruction &op) { return op.fromPtoas && startsWith(op.name, "pto.sync."); }
+
 } // namespace
 
-bool isBarrierOp(const Instruction &op) { return endsWith(op.name, "_cross_block"); }
+bool isBarrierOp(const Instruction &op) {
+  return endsWith(op.name, "_cross_block") || (isFftsOp(op) && getFftsMode(op) == AllBlocks);
+}
 
 void addSyncOps(OpTable &table) {
   table.add({"set_flag", "wait_flag", "set_flag_dyn", "wait_flag_dyn"}, buildFlag);
   table.add({"barrier"}, buildBarrier);
   table.add({"mem_bar"}, buildMemoryBarrier);
   table.add({"get_buf", "rls_buf", "get_buf_dyn", "rls_buf_dyn"}, buildBufferLock);
-  table.add({"sync.set", "sync.wait", "set_intra_block", "wait_intra_block"}, buildCoreSignal);
+  table.add({"sync.set", "sync.wait", "set_intra_block", "wait_intra_block"},
+            [](const Instruction &op) { return isFftsOp(op) ? buildFftsSignal(op) : buildCoreSignal(op); });
   table.add({"set_cross_block", "wait_cross_block"}, buildBlockBarrier);
   // The simulated core has no data cache, completes each scalar access at once, and signals without memory.
   table.addAction({"dsb", "dcci", "set_ffts"}, [](Context &) {});

@@ -22,7 +22,12 @@ void addSystemOps(OpTable &table) {
     table.addAction({name}, [field = field](Context &context) { context.setInteger(0, context.getCoreId().*field); });
 
   table.addAction({"get_ctrl"}, [](Context &context) { context.setInteger(0, context.config().control); });
-  table.addAction({"set_ctrl"}, [](Context &context) { context.config().control = context.integer(0); });
+  table.add({"set_ctrl"}, [](const Instruction &op) -> Action {
+    return [choosesSaturation = op.hasAttribute("vpto.chooses_saturation")](Context &context) {
+      context.config().control = context.integer(0);
+      context.config().choosesSaturation = choosesSaturation;
+    };
+  });
   addAtomicSettings(table, atomicTypeNames, atomicTypeShift, 7);
   addAtomicSettings(table, atomicKindNames, atomicKindShift, 3);
 

@@ -32,6 +32,10 @@ const std::map<std::string, OpDefinition> &OpTable::get() {
     addMaskOps(table);
     addMatmulOps(table);
     addPermuteOps(table);
+    addRawLoadOps(table);
+    addRawMatmulOps(table);
+    addRawRegisterOps(table);
+    addRawWritebackOps(table);
     addReductionOps(table);
     addScalarOps(table);
     addSortOps(table);
