@@ -15,12 +15,18 @@ B32 = "!pto.mask<b32>"
     [
         ("NORM", f32, lambda x: x[:64]),
         ("BRC_B8", u8, lambda x: x[:1].repeat(256)),
+        ("BRC_B16", u16, lambda x: x[:1].repeat(128)),
         ("BRC_B32", f32, lambda x: x[:1].repeat(64)),
         ("BRC_BLK", f16, lambda x: np.tile(x[:16], 8)),
+        ("US_B8", u8, lambda x: x[:128].repeat(2)),
         ("US_B16", u16, lambda x: x[:64].repeat(2)),
         ("DS_B8", u8, lambda x: x[:512:2]),
+        ("DS_B16", u16, lambda x: x[:256:2]),
+        ("UNPK_B8", u8, lambda x: x[:128].astype(u16).view(u8)),
         ("UNPK_B16", u16, lambda x: x[:64].astype(u32).view(u16)),
+        ("UNPK_B32", u32, lambda x: x[:32].astype(np.uint64).view(u32)),
         ("UNPK4", u8, lambda x: x[:64].astype(u32).view(u8)),
+        ("E2B_B16", u16, lambda x: x[:8].repeat(16)),
         ("E2B_B32", f32, lambda x: x[:8].repeat(8)),
     ],
 )
@@ -36,6 +42,38 @@ def test_a_store_skips_inactive_lanes(dist, narrow):
     expected[32:96][mask] = value.astype(narrow)[mask]
     apply("vsts", value, In(after), 32, mask, dist=dist)
     assert_same(after, expected)
+
+
+@pytest.mark.parametrize("active", [0, 1, 19, 256])
+@pytest.mark.parametrize(
+    ("dist", "dtype", "step"),
+    [("NORM_B8", u8, 1), ("NORM_B16", u16, 1), ("PK_B16", u8, 2), ("PK_B32", u16, 2), ("PK_B64", u32, 2)],
+)
+def test_a_store_of_leading_lanes(dist, dtype, step, active):
+    value, after = noise(dtype), np.zeros_like(noise(dtype))
+    kept, lanes = value[::step][:active], len(value) // step
+    apply("vsts", value, In(after), 0, (np.arange(lanes) < active).repeat(max(64 // lanes, 1)), dist=dist)
+    assert_same(after, np.pad(kept, (0, len(after) - len(kept))))
+
+
+@pytest.mark.parametrize(
+    ("dist", "count", "first"), [("NORM", 70, 70), ("US_B16", 9, 18), ("DS_B16", 9, 5), ("UNPK_B16", 9, 18)]
+)
+def test_undefined_lanes_follow_the_distribution(dist, count, first):
+    (found,) = run_op("vlds", In(noise(u16, count)), 0, gives=[u16], dist=dist).diagnostics
+    assert found.code == "out-of-bounds-access"
+    assert f"`r0[{first}]`" in found.message
+
+
+def test_a_store_under_an_undefined_mask_bit_is_undefined():
+    body = f"""pto.vecscope {{
+        %m = pto.plds %bits[#0:index], "NORM" : $bits, index -> {B32}
+        %v = pto.vlds %y[#0:index] : $y -> {V}
+        pto.vsts %v, %y[#0:index], %m : {V}, $y, {B32}
+    }}"""
+    (found,) = run_text(body, bits=In(np.zeros(30, u8)), y=In(noise(f32))).diagnostics
+    assert (found.code, found.span.line) == ("out-of-bounds-access", 2)
+    assert "`y[60]`" in found.message
 
 
 @pytest.mark.parametrize("lanes", [64, 256])
@@ -69,6 +107,16 @@ def test_dual_loads_and_stores():
     assert_same(np.stack(apply("vldsx2", In(x), 0, gives=[f32, f32], dist="BDINTLV")), blocks)
     apply("vstsx2", x[0::2], x[1::2], In(after), 0, np.zeros(64, bool), dist="INTLV_B32")
     assert_same(after, x)
+
+
+@pytest.mark.parametrize(("width", "dtype"), [("B8", u8), ("B16", u16)])
+def test_dual_loads_and_stores_of_narrow_lanes(width, dtype):
+    low, high = noise(dtype), noise(dtype, seed=1)
+    both = np.zeros(2 * len(low), dtype)
+    apply("vstsx2", low, high, In(both), 0, np.ones(len(low), bool), dist=f"INTLV_{width}")
+    assert_same(both, np.stack([low, high], 1).ravel())
+    loaded = apply("vldsx2", In(both), 0, gives=[dtype, dtype], dist=f"DINTLV_{width}")
+    assert_same(np.stack(loaded), np.stack([low, high]))
 
 
 def test_masks_in_memory():

@@ -52,6 +52,36 @@ def test_floats(name, expected):
     assert evaluate(f"%r = arith.{name} %a, %b : f16", np.float16, a=np.float16(3), b=np.float16(1)) == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "a", "b", "expected"),
+    [
+        *((name, -(2**63), -1, -(2**63)) for name in ("divsi", "floordivsi", "ceildivsi")),
+        ("remsi", -(2**63), -1, 0),
+        ("divui", -1, -1, 1),
+        ("floordivsi", 7, -2, -4),
+        ("ceildivsi", -7, -2, 4),
+    ],
+)
+def test_division_at_the_limits(name, a, b, expected):
+    assert evaluate(f"%r = arith.{name} %a, %b : i64", np.int64, a=np.int64(a), b=np.int64(b)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "zero", "with_nan"),
+    [("maximumf", "0.0", "nan"), ("minimumf", "-0.0", "nan"), ("maxnumf", "0.0", "1.0"), ("minnumf", "-0.0", "1.0")],
+)
+def test_extremes_of_zeros_and_nans(name, zero, with_nan):
+    for (a, b), expected in (((0.0, -0.0), zero), ((np.nan, 1), with_nan)):
+        for order in ("%a, %b", "%b, %a"):
+            assert str(evaluate(f"%r = arith.{name} {order} : f32", f32, a=f32(a), b=f32(b))) == expected
+
+
+@pytest.mark.parametrize("name", ["sitofp", "uitofp"])
+def test_a_wide_integer_converts_to_a_double_exactly(name):
+    body = f"%d = arith.{name} %a : i64 to f64\n%r = arith.fptosi %d : f64 to i64"
+    assert evaluate(body, np.int64, a=np.int64(2**53 + 2)) == 2**53 + 2
+
+
 # Each row gives the results for (-1, 1), (1, 1), (1, -1) and, for floats, (NaN, 1).
 @pytest.mark.parametrize(
     "row",
@@ -81,6 +111,7 @@ def test_comparisons(row):
         ("trunci", np.int32(511), i8(-1)),
         ("sitofp", np.int32(2**24 + 1), f32(2**24)),
         ("uitofp", np.int64(-1), f32(2**64)),
+        ("uitofp", np.int64(-(2**63) + 2**39 + 1), f32(2**63 + 2**40)),
         ("fptosi", f32(-2.75), i8(-2)),
         ("fptoui", f32(200.5), i8(-56)),
         ("truncf", f32(1e6), np.float16(np.inf)),
