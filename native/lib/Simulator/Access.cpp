@@ -72,10 +72,16 @@ private:
     if (out.isDefined() && areDefined(origins, length))
       return;
     Origin *copied = out.trackOrigins() + at;
-    if (!unwritten && std::find(origins, origins + length, unwrittenOrigin) != origins + length)
+    Origin worst = 0;
+    for (int64_t i = 0; i < length; ++i)
+      worst = std::max(worst, origins[i]);
+    if (!unwritten && worst == unwrittenOrigin)
       unwritten = context.defer("uninitialised-output", Severity::Error,
                                 {context.op().quoted(), " reads bytes of ", buffer.name, " that nothing has written"});
-    std::replace_copy(origins, origins + length, copied, unwrittenOrigin, unwritten);
+    Origin replacement = unwritten;
+#pragma omp simd
+    for (int64_t i = 0; i < length; ++i)
+      copied[i] = origins[i] == unwrittenOrigin ? replacement : origins[i];
   }
 
   [[gnu::noinline]] void checkArgument(int64_t start, int64_t length, int64_t at) {

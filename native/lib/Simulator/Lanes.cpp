@@ -1,5 +1,7 @@
 #include "Lanes.h"
 
+#include "Widening.h"
+
 #include <algorithm>
 #include <array>
 
@@ -43,13 +45,20 @@ static void addMaskedOrigins(Vector &result, const Vector &mask, const Origin *i
       origins[lane * size + byte] = std::max(origins[lane * size + byte], merged[lane]);
 }
 
-void addLaneOrigins(Vector &result, int laneSize, const Vector &mask, std::initializer_list<const Vector *> inputs) {
+static void mergeMaskedOrigins(Vector &result, int laneSize, const Vector &mask,
+                               std::initializer_list<const Vector *> inputs) {
   Origin merged[vectorBytes] = {};
   for (const Vector *input : inputs)
     if (const Origin *origins = input->getOrigins())
       for (int at = 0; at < vectorBytes; ++at)
         merged[at] = std::max(merged[at], origins[at]);
   withLaneType(laneSize, [&](auto type) { addMaskedOrigins<decltype(type)>(result, mask, merged); });
+}
+
+void addLaneOrigins(Vector &result, int laneSize, const Vector &mask, std::initializer_list<const Vector *> inputs) {
+  // The last vector of each ragged row comes here. Before SSE4, x86 has no maximum of unsigned 16-bit lanes.
+  static const auto merge = vectorised<mergeMaskedOrigins>();
+  merge(result, laneSize, mask, inputs);
 }
 
 void selectLanes(Vector &result, const LaneWords &words, const Vector &chosen, const Vector &other,

@@ -11,10 +11,8 @@
 namespace vpto::sim {
 
 inline bool areDefined(const Origin *origins, int64_t count) {
-  Origin any = 0;
-  for (int64_t i = 0; i < count; ++i)
-    any |= origins[i];
-  return !any;
+  // All equal the first. The C library's comparison uses the widest vectors that the CPU has.
+  return count <= 0 || (!origins[0] && !std::memcmp(origins, origins + 1, (count - 1) * sizeof(Origin)));
 }
 
 struct DeferredReport {

@@ -7,26 +7,27 @@ void DenseStamps::assignInDetail(int64_t start, int64_t stop, Stamp stamp) {
     int64_t first = std::max<int64_t>(start - block * blockBytes, 0);
     int64_t last = std::min<int64_t>(stop - block * blockBytes, blockBytes);
     Detail &detail = details[block];
-    bool isMixed = last - first < blockBytes;
-    if (isMixed) {
-      if (!detail.index) {
+    if (last - first < blockBytes) {
+      if (!detail) {
         bytes.emplace_back();
-        detail.index = bytes.size();
+        detail = bytes.size();
       }
-      auto &each = bytes[detail.index - 1];
-      if (!detail.isMixed)
+      auto &each = bytes[(detail & ~isMixed) - 1];
+      if (!(detail & isMixed))
         each.fill(stamps[block]);
       std::fill(each.begin() + first, each.begin() + last, stamp);
+      detail |= isMixed;
+    } else {
+      detail &= ~isMixed;
     }
-    detail.isMixed = isMixed;
     stamps[block] = stamp;
   }
 }
 
 Stamp DenseStamps::findInBlock(int64_t block, int64_t start, int64_t stop, Stamp limit) const {
-  if (!details[block].isMixed)
+  if (!(details[block] & isMixed))
     return stamps[block];
-  const auto &each = bytes[details[block].index - 1];
+  const auto &each = bytes[(details[block] & ~isMixed) - 1];
   for (int64_t at = std::max(start, block * blockBytes); at < std::min(stop, (block + 1) * blockBytes); ++at)
     if (each[at % blockBytes] >= limit)
       return each[at % blockBytes];
@@ -35,7 +36,7 @@ Stamp DenseStamps::findInBlock(int64_t block, int64_t start, int64_t stop, Stamp
 
 void DenseStamps::addAccessed(IntervalSet &set) const {
   for (size_t block = 0; block < stamps.size(); ++block) {
-    int64_t start = block * blockBytes, step = details[block].isMixed ? 1 : blockBytes;
+    int64_t start = block * blockBytes, step = details[block] & isMixed ? 1 : blockBytes;
     for (int64_t at = start; stamps[block] && at < start + blockBytes; at += step)
       if (findInBlock(block, at, at + step, 1))
         set.assign(at, at + step, true);

@@ -33,9 +33,16 @@ public:
   explicit DenseStamps(int64_t size) : stamps(ceilDiv(size, blockBytes)), details(stamps.size()) {}
 
   void assign(int64_t start, int64_t stop, Stamp stamp) {
-    if ((start | stop) % blockBytes || !bytes.empty())
+    int64_t first = ceilDiv(start, blockBytes), last = stop / blockBytes;
+    if (first >= last)
       return assignInDetail(start, stop, stamp);
-    std::fill(stamps.data() + start / blockBytes, stamps.data() + stop / blockBytes, stamp);
+    std::fill(stamps.data() + first, stamps.data() + last, stamp);
+    if (!bytes.empty())
+      std::for_each(details.data() + first, details.data() + last, [](Detail &detail) { detail &= ~isMixed; });
+    if (start % blockBytes)
+      assignInDetail(start, first * blockBytes, stamp);
+    if (stop % blockBytes)
+      assignInDetail(last * blockBytes, stop, stamp);
   }
 
   /// Returns the stamp of an access to the range after `epoch`, or 0.
@@ -52,11 +59,10 @@ public:
   void addAccessed(IntervalSet &set) const;
 
 private:
-  struct Detail {
-    uint32_t index : 31;
-    /// If set, `bytes[index - 1]` has the stamp of each byte, and the block's own stamp is the latest of them.
-    uint32_t isMixed : 1;
-  };
+  /// An index, and the bit `isMixed`. If that is set, `bytes[index - 1]` has the stamp of each byte, and the block's
+  /// own stamp is the latest of them. These are not bit-fields, since loops over those do not vectorise.
+  using Detail = uint32_t;
+  static constexpr Detail isMixed = 1u << 31;
 
   void assignInDetail(int64_t start, int64_t stop, Stamp stamp);
   Stamp findInBlock(int64_t block, int64_t start, int64_t stop, Stamp limit) const;
