@@ -92,6 +92,13 @@ void Block::run(const Hook &hook, const std::function<bool()> &poll) {
     reportDeadlock();
 }
 
+/// Returns a key that sorts the waits of one core in the order in which it issued them.
+static auto getIssueOrder(const Wait &wait) {
+  auto key = wait.position.iterations;
+  key.emplace_back(wait.position.instruction, 0);
+  return key;
+}
+
 void Block::reportDeadlock() {
   std::vector<const Wait *> waits;
   for (const std::unique_ptr<Core> &core : cores)
@@ -101,7 +108,12 @@ void Block::reportDeadlock() {
   // The cause is a wait whose signal was never issued. The others only wait for signals that are stuck behind it.
   auto cause =
       std::find_if(waits.begin(), waits.end(), [](const Wait *wait) { return !wait->semaphore->queuedSignals; });
-  const Wait &first = cause == waits.end() ? *waits.front() : **cause;
+  // In a cycle there is none, and the wait that was issued first holds up the rest.
+  if (cause == waits.end())
+    cause = std::min_element(waits.begin(), waits.end(), [](const Wait *a, const Wait *b) {
+      return a->position.core == b->position.core && getIssueOrder(*a) < getIssueOrder(*b);
+    });
+  const Wait &first = **cause;
 
   auto describe = [](const Wait &wait, bool withCore) {
     withCore &= !wait.position.core.empty();

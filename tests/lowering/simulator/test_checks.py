@@ -130,6 +130,7 @@ def test_a_memory_barrier_orders_the_scalar_pipe(barrier, reported):
         ([flag("wait", "V", "S"), flag("set", "V", "S")], 1),
         ([flag("wait", "MTE2", "V"), BARRIER, flag("set", "MTE2", "V")], 1),
         ([flag("wait", "MTE2", "V"), flag("wait", "V", "MTE2"), flag("set", "MTE2", "V"), flag("set", "V", "MTE2")], 1),
+        ([flag("wait", "V", "MTE2"), sync("MTE2", "V"), flag("set", "V", "MTE2")], 1),
         (['pto.get_buf "PIPE_V", 3, 0', 'pto.get_buf "PIPE_MTE3", 3, 0'], 2),
     ],
 )

@@ -166,7 +166,7 @@ struct Gather {
     context.requireAligned(base, length);
     for (int lane = 0, at = 0; at < vectorBytes; ++lane, at += pieceSize) {
       if (isActive(mask, lane, laneSize)) {
-        Pointer pointer = base + getLane(offsets, lane, laneSize) * unit;
+        Pointer pointer = base + toBytes(getLane(offsets, lane, laneSize), unit);
         context.requireAligned(pointer, length);
         context.read(pointer, length, result, at);
         if (!offsets.isDefined())
