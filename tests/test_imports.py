@@ -23,7 +23,7 @@ PACKAGES = {
 # A part of a package may import only the parts before it. The front end's docstring lists its own.
 LAYERS = {
     "vpto_frontend": re.findall(r"^    (\w+)  ", vpto_frontend.__doc__, re.MULTILINE),
-    "vpto_lowering": ["diagnostics", "authoring", "backends", "simulator", "targets"],
+    "vpto_lowering": ["diagnostics", "authoring", "backends", "targets", "simulator", "sim_target"],
     "vpto_lsp": ["ipc", "workspace", "ide", "worker", "lsp", "cli", "__main__"],
 }
 # Libraries that only one part may import.

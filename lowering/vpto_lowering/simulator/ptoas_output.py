@@ -39,12 +39,13 @@ def identify_ptoas(module: ir.Module, version: str | None) -> Profile | None:
         profile = select_profile(str(version)).profile
     except ValueError as error:
         raise ArgumentError(f"`from_ptoas`: {error}") from None
-    for op in operations_in(module.operation):
-        if is_expanded(op) or ("pto.tilelang.instance" in op.attributes and "pto.kernel" not in op.attributes):
-            raise ArgumentError(
-                f"`from_ptoas`: this is not the output of ptoas, which would have lowered its `{op.name}`"
-            )
+    if any(is_expanded(op) or _is_from_front_end(op) for op in operations_in(module.operation)):
+        raise ArgumentError("`from_ptoas`: this is not the output of ptoas; to go through ptoas, use `via_ptoas`")
     return profile
+
+
+def _is_from_front_end(op: Any) -> bool:
+    return "pto.tilelang.instance" in op.attributes and "pto.kernel" not in op.attributes
 
 
 def _detect(module: ir.Module) -> Profile | None:

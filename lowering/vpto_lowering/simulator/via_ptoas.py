@@ -52,8 +52,8 @@ def _emit(lowered: ir.Module, found: Installation) -> ir.Module:
         plain, marked = _assemble_both(found, exported.text, pipeline.render(module).text)
     except Refused as refusal:
         fallback = pipeline.source_ranges(lowered.body.operations[0].location)
-        errors = [_locate(each, exported, fallback) for each in refusal.messages if each.severity == "error"]
-        raise LoweringFailed(errors) from None
+        messages = (each for each in refusal.messages if each.severity == "error")
+        raise LoweringFailed([_locate(each, exported, fallback) for each in messages]) from None
     output, with_markers = _parse(plain, found), None
     with suppress(TargetError):
         with_markers = _parse(marked, found) if marked else None

@@ -18,7 +18,7 @@ from vpto_lowering.targets.ptoas import Ptoas
 TARGETS: Registry[Target] = Registry(
     "target",
     "vpto_lsp.targets",
-    {"ptoas": "vpto_lowering.targets.ptoas:Ptoas", "sim": "vpto_lowering.targets.sim:Sim"},
+    {"ptoas": "vpto_lowering.targets.ptoas:Ptoas", "sim": "vpto_lowering.sim_target:Sim"},
     Target,
 )
 

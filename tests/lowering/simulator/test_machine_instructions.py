@@ -161,6 +161,33 @@ def test_tables_are_found_by_their_offsets_in_two_banks():
     np.testing.assert_array_equal(result(run), np.where(SUMS < 0, SUMS * slopes, SUMS) * scales)
 
 
+def test_tables_that_are_arguments_are_found_too():
+    scales, slopes = np.arange(1, 33, dtype=f32), np.linspace(0, 31 / 32, 32, dtype=f32)
+    fields = [
+        f"""%at_{name} = pto.castptr %{name} : ${name} -> i64
+        %units_{name} = arith.shrui %at_{name}, #{shift} : i64
+        %field_{name} = arith.andi %units_{name}, #255 : i64\n"""
+        for name, shift in (("scales", 7), ("slopes", 6))
+    ]
+    before = f"""{"".join(fields)} %high = arith.shli %field_scales, #8 : i64
+        %fpc = arith.ori %high, %field_slopes : i64
+        pto.set_fpc %fpc : i64"""
+    tables = {"scales": In(np.stack([scales, 0 * scales], 1), "fb"), "slopes": In(slopes, "fb")}
+    run = write_back(np.zeros((16, 32), f32), ROW_MAJOR | quantisation(14) | 3 << 39, before, **tables)
+    np.testing.assert_array_equal(result(run), np.where(SUMS < 0, SUMS * slopes, SUMS) * scales)
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected", "codes"),
+    [([(48, 0)], 65504, []), ([(48, 1)], np.inf, []), ([(45, 0)], 65504, ["open-result"])],
+)
+def test_the_saturation_bit_counts_once_the_kernel_has_chosen_it(changes, expected, codes):
+    modes, sums = ROW_MAJOR | quantisation(1), np.full((16, 32), 1e6, f32)
+    run = write_back(np.zeros((16, 32), f16), modes, with_control(*changes), sums=sums, options={"from_ptoas": "0.60"})
+    assert (run["out"] == expected).all()
+    assert [each.code for each in run.diagnostics] == codes
+
+
 def test_a_register_that_was_never_set_is_an_error():
     (error,) = write_back(np.zeros((16, 32), f16), ROW_MAJOR | quantisation(32)).diagnostics
     assert error.code == "invalid-operand"

@@ -1,8 +1,4 @@
-"""Translation validation: runs a lowered kernel, and what the real ptoas makes of it, on the same inputs.
-
-A kernel may read and write nothing but on-chip memory. So a wrapper fills every memory with random values, calls the
-kernel, and then copies every memory out. The wrapper itself does not go through ptoas.
-"""
+"""Translation validation: runs a lowered kernel, and what the real ptoas makes of it, on the same inputs."""
 
 import itertools
 import re
@@ -13,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lowering.targets.wrapper import PROBE_BYTES, count_chip_bytes, wrap
 from ptoas_llvm import PROGRAMS
 from vpto_lowering.simulator.formats import DTYPES, encode_float, is_integer
 from vpto_lowering.simulator.parameters import read_parameter
@@ -21,16 +18,7 @@ from vpto_lowering.targets.export import export_text
 from vpto_native import ir, simulation
 
 _KIB = 1024
-# Each memory's name in a pointer type, its address and its size.
-_MEMORIES = {
-    "vector": [("ub", 0, 248 * _KIB), ("l1", 0, 64 * _KIB)],
-    "cube": [
-        *(("ub", 0, 248 * _KIB), ("l1", 0, 512 * _KIB), ("l0a", 0, 64 * _KIB), ("l0b", 0, 64 * _KIB)),
-        *(("l0c", 0, 256 * _KIB), ("bt", 0, 4 * _KIB), ("fb", 0, 4 * _KIB), ("fb", 64 * _KIB, 4 * _KIB)),
-    ],
-}
 _ARRAY_BYTES = 512 * _KIB
-_PROBE_BYTES = 16 * _KIB
 _VIEW_SHAPE = (1, 1, 1, 16, 64)
 
 
@@ -86,15 +74,13 @@ def _function(case):
 def run_both(case, emitted, profile, signature=None, trials=TRIALS):
     """Yield the outcomes of the lowered kernel and of ptoas's output, for each trial."""
     unit = "cube" if "<cube>" in _head(case) else "vector"
-    ours, theirs = (_wrap(text, unit, _head(case)) for text in (_function(case), emitted))
-    kernels = (
-        simulation.Kernel(ours.body.operations[1]),
-        decode_output(theirs.body.operations[1].operation, profile=profile),
-    )
-    types = ours.body.operations[0].regions[0].blocks[0].arguments.types
+    ours, theirs = (wrap(text, unit) for text in (_function(case), emitted))
+    (function, *our_wrappers), (_, *their_wrappers) = ([op.operation for op in each.body] for each in (ours, theirs))
+    kernels = simulation.Kernel(*our_wrappers), decode_output(*their_wrappers, profile=profile)
+    types = function.regions[0].blocks[0].arguments.types
     for number, trial in enumerate(trials):
         generator = np.random.default_rng([zlib.crc32(case.name.encode()), number])
-        arrays = [_noise(size, "ui8", trial, generator, typed=False) for size in (_chip_bytes(unit), _PROBE_BYTES)]
+        arrays = [_noise(count_chip_bytes(unit), "f16", trial, generator), np.zeros(2 * PROBE_BYTES, np.uint8)]
         arguments = [simulation.Argument(0, 0), simulation.Argument(0, 1)]
         for index, type_ in enumerate(types):
             described = signature.arguments[index] if signature else None
@@ -111,8 +97,8 @@ def _run(kernel, arrays, arguments):
     outcome = launch.outcome()
     reports = outcome.reports + [report for array in outcome.arrays for report, _ in array.undefined]
     stopped = None if outcome.finished else [each.code for each in outcome.reports if each.severity == "error"][-1]
-    # The probes always write.
-    wrote = any(not np.array_equal(copies[number], array) for number, array in enumerate(arrays) if number != 1)
+    pairs = [(copies[0], arrays[0]), np.split(copies[1], 2), *zip(copies[2:], arrays[2:], strict=True)]
+    wrote = not all(np.array_equal(*pair) for pair in pairs)
     return Outcome(stopped, frozenset(each.code for each in reports), [copy.tobytes() for copy in copies], wrote)
 
 
@@ -139,16 +125,16 @@ def _argument(type_, described, arrays, trial, generator):
     return simulation.Argument(int.from_bytes(bits, "little", signed=len(bits) == 8))
 
 
-def _noise(size, element, trial, generator, typed=True):
+def _noise(size, element, trial, generator):
     """Return a random window of a pool of values, which is much faster than drawing them."""
-    pool = _pool(element if typed and is_integer(element) else "f16", trial.any_bits)
+    pool = _pool(element if is_integer(element) else "f16", trial.any_bits)
     start = 8 * generator.integers((len(pool) - size) // 8)
     return pool[start : start + size]
 
 
 @cache
 def _pool(element, any_bits):
-    data = np.random.default_rng(0).integers(0, 256, 2048 * _KIB, np.uint8)
+    data = np.random.default_rng(0).integers(0, 256, 4096 * _KIB, np.uint8)
     if any_bits:
         return data
     if is_integer(element):
@@ -156,65 +142,3 @@ def _pool(element, any_bits):
     # These exponents are moderate in f16, bf16 and f32 alike.
     data[1::2] = data[1::2] & 0x83 | 0x3E
     return data
-
-
-def _chip_bytes(unit):
-    return sum(size for *_, size in _MEMORIES[unit])
-
-
-def _wrap(function, unit, head):
-    """Return a module of the kernel and then its wrapper, which takes two more arrays first."""
-    types = re.findall(r"%arg\d+: ((?:[^,<{)]|<[^>]*>)+)", function.partition("\n")[0].partition(" attributes ")[0])
-    names = [f"%argument{number}" for number in range(len(types))]
-    parameters = "".join(f", {name}: {type_}" for name, type_ in zip(names, types, strict=True))
-    before, after = _wrapper_parts(unit)
-    function = function.replace("func.func @", "func.func private @", 1).replace("{pto.kernel}", "{}", 1)
-    text = f"""{head}
-        {function}
-        func.func @wrapper(%chip: !pto.ptr<ui8, gm>, %probes: !pto.ptr<ui8, gm>{parameters}) {{
-            {before}
-            func.call @kernel({", ".join(names)}) : ({", ".join(types)}) -> ()
-            {after}
-            return
-        }}
-    }}"""
-    return ir.Module.parse(text, ir.Context())
-
-
-@cache
-def _wrapper_parts(unit):
-    numbers, pointers, fill, dump = {0, 1}, [], [], []
-
-    def op(name, pointers, *integers):
-        numbers.update(integers)
-        operands = ", ".join([*(value for value, _ in pointers), *(f"%c{each}" for each in integers)])
-        types = ", ".join([*(f"!pto.ptr<{each}>" for _, each in pointers), *["i64"] * len(integers)])
-        return f"pto.{name} {operands} : {types}\npto.barrier <PIPE_ALL>"
-
-    def pointer(type_, address, base=None):
-        name = f"%p{len(pointers)}"
-        numbers.add(address)
-        if base:
-            pointers.append(f"{name}i = arith.index_cast %c{address} : i64 to index")
-            pointers.append(f"{name} = pto.addptr {base}, {name}i : <ui8, gm> -> <ui8, gm>")
-        else:
-            pointers.append(f"{name} = pto.castptr %c{address} : i64 -> !pto.ptr<{type_}>")
-        return name, type_
-
-    offset = 0
-    for space, address, size in _MEMORIES[unit]:
-        saved, memory = pointer("ui8, gm", offset, "%chip"), pointer(f"ui8, {space}", address)
-        # This is the one copy whose verifier takes any two memories.
-        fill.append(op("copy_cbuf_to_fbuf", [saved, memory], 1, size // 64, 0, 0))
-        dump.append(op("copy_cbuf_to_fbuf", [memory, saved], 1, size // 64, 0, 0))
-        offset += size
-    if unit == "cube":
-        left, right, sums = pointer("f8E4M3FN, l0a", 0), pointer("f8E4M3FN, l0b", 0), pointer("f32, l0c", 0)
-        for side, matrix in (("a", left), ("b", right)):
-            fill.append(op(f"load_cbuf_to_c{side}_mx", [pointer("f8E4M3FN, l1", 0), matrix], 0, 0, 1, 128, 128, 128))
-        # Only a matmul reads the MX scales.
-        probe = pointer("ui8, gm", 0, "%probes")
-        dump.append(op("mad_mx", [left, right, sums], 64, 64, 256))
-        dump.append(op("copy_cbuf_to_fbuf", [sums, probe], 1, 256, 0, 0))
-    constants = [f"%c{number} = arith.constant {number} : i64" for number in numbers]
-    return "\n".join(constants + pointers + fill), "\n".join(["pto.barrier <PIPE_ALL>", *dump])

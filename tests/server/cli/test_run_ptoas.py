@@ -79,6 +79,21 @@ def test_an_option_says_who_printed_a_text_without_the_mark(run):
     assert run("k.pto", OUTPUT, "--from-ptoas", "none").status == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "options"),
+    [
+        ("k.py", KERNEL.format(load=COPY), ["--from-ptoas", "0.60"]),
+        ("k.pto", OUTPUT, ["--from-ptoas", "new"]),
+        ("k.pto", OUTPUT, ["--via-ptoas"]),
+    ],
+    ids=["source", "version", "twice"],
+)
+def test_an_option_that_does_not_fit_the_file_is_rejected(run, name, text, options):
+    result = run(name, text, *options)
+    assert result.status == 2
+    assert "ptoas" in result.err
+
+
 def test_a_signal_needs_the_version(run):
     text = ptoas_module(cube="pto.sync.set <PIPE_FIX>, 1", vector="pto.sync.wait <PIPE_V>, 1")
     result = run("k.pto", text)

@@ -111,7 +111,7 @@ static void decodeActivation(Context &context, Word modes, Writeback &writeback)
 /// The limit has 16 bits, in the format of the values that are written.
 static double decodeClip(Context &context, const Writeback &writeback) {
   int64_t bits = getRegister(context, CubeRegister::Clip).field(15, 0);
-  if (writeback.quantization.written == Element::F16)
+  if (writeback.quantization.written == Element::F16 || writeback.destinationElement == Element::F16)
     return decode(bits, Element::F16);
   return writeback.destinationElement == Element::U8 ? bits : signExtend(bits, 16);
 }
