@@ -35,6 +35,7 @@ void Context::orderPipes(Pipe first, Pipe then) {
 
 Position Context::getPosition() const {
   Position position{current->index, core.id.block, core.name, {}};
+  position.iterations.reserve(current->loops.size());
   for (const EnclosingLoop &loop : current->loops)
     position.iterations.emplace_back(loop.instruction, scalars[loop.iterationSlot].bits);
   return position;
@@ -46,7 +47,7 @@ void Context::report(const char *code, Severity severity, std::initializer_list<
 }
 
 Origin Context::defer(const char *code, Severity severity, std::initializer_list<MessagePart> message) {
-  return core.block.origins.add({std::make_shared<Report>(Report{code, concat(message), severity, getPosition()}), {}});
+  return core.block.origins.add(Report{code, concat(message), severity, getPosition()});
 }
 
 Origin Context::unspecified(std::initializer_list<MessagePart> reason, const char *code) {
@@ -54,7 +55,7 @@ Origin Context::unspecified(std::initializer_list<MessagePart> reason, const cha
 }
 
 void Context::reportUse(Origin origin, std::string_view consequence) {
-  Report report = *core.block.origins.get(origin).report;
+  Report report = core.block.origins.get(origin).resolve();
   report.message += concat({", ", consequence});
   core.block.log.add(std::move(report));
 }

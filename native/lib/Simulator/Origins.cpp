@@ -2,6 +2,29 @@
 
 namespace vpto::sim {
 
+Report DeferredReport::resolve() const {
+  Report resolved = *report;
+  for (size_t loop = 0; loop < std::min(iterations.size(), resolved.position.iterations.size()); ++loop)
+    resolved.position.iterations[loop].second = iterations[loop];
+  return resolved;
+}
+
+Origin OriginTable::add(Report report) {
+  DeferredReport deferred{};
+  auto &loops = report.position.iterations;
+  for (size_t loop = 0; loop < std::min(deferred.iterations.size(), loops.size()); ++loop)
+    deferred.iterations[loop] = std::exchange(loops[loop].second, 0);
+  auto getKey = [](const Report &each) {
+    const Position &position = each.position;
+    return std::tie(each.code, each.message, each.severity, position.block, position.core, position.iterations);
+  };
+  std::shared_ptr<const Report> &last = latest[report.position.instruction];
+  if (!last || getKey(*last) != getKey(report))
+    last = std::make_shared<Report>(std::move(report));
+  deferred.report = last;
+  return add(std::move(deferred));
+}
+
 Origin OriginTable::add(DeferredReport deferred) {
   constexpr size_t capacity = firstErrorOrigin - 1, uniqueCapacity = capacity / 4 * 3;
   const Report &report = *deferred.report;
@@ -30,7 +53,8 @@ const DeferredReport &OriginTable::get(Origin origin) const {
 Origin OriginTable::getStored(Origin origin, uint32_t store) {
   auto [entry, isNew] = stored.try_emplace({origin, store});
   if (isNew)
-    entry->second = get(origin).store == store ? origin : add({get(origin).report, store});
+    entry->second =
+        get(origin).store == store ? origin : add(DeferredReport{get(origin).report, get(origin).iterations, store});
   return entry->second;
 }
 

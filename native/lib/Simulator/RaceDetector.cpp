@@ -53,7 +53,7 @@ void RaceDetector::beginGlobalAccess(bool continuesLast) {
   Position position = context.getPosition();
   int64_t barrier = context.getCore().getClock(context.op().pipe).barrier;
   if (!continuesLast || own->last->barrier != barrier) {
-    own->last.reset(new GlobalAccess{own->accessor, own->latest, barrier, std::move(position)});
+    own->last = std::make_shared<GlobalAccess>(GlobalAccess{own->accessor, own->latest, barrier, std::move(position)});
     return;
   }
   // A loop of scalar accesses would need a record for each. They share one, with the iterations that they agree on.

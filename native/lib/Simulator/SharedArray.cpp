@@ -126,7 +126,7 @@ ArrayOutcome SharedArray::getOutcome(const OriginTable &table) const {
       const DeferredReport &deferred = table.get(origin);
       if (!causes.emplace(deferred.report->position.instruction, deferred.report->code).second)
         continue;
-      result.undefined.push_back({*deferred.report, at});
+      result.undefined.push_back({deferred.resolve(), at});
       if (deferred.store)
         result.undefined.back().report.notes.push_back({"stored here", *deferred.store});
     }

@@ -4,6 +4,10 @@ namespace vpto::sim {
 
 std::string concat(std::initializer_list<MessagePart> parts) {
   std::string text;
+  size_t length = 0;
+  for (const MessagePart &part : parts)
+    length += part.text.size();
+  text.reserve(length);
   for (const MessagePart &part : parts)
     text += part.isNumber ? std::string_view(std::to_string(part.number)) : part.text;
   return text;

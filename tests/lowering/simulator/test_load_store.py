@@ -65,6 +65,19 @@ def test_undefined_lanes_follow_the_distribution(dist, count, first):
     assert f"`r0[{first}]`" in found.message
 
 
+def test_an_undefined_value_names_the_iteration_that_loaded_it():
+    # Every iteration reads past the end of `x`, and only the third stores what it read there.
+    body = f"""pto.vecscope {{
+        scf.for %i = #0:index to #5:index step #1:index {{
+            %v = pto.vlds %x[#0:index] : $x -> {V}
+            %third = arith.cmpi eq, %i, #2:index : index
+            scf.if %third {{ pto.vsts %v, %y[#0:index], %all : {V}, $y, $all }}
+        }}
+    }}"""
+    (found,) = run_text(body, x=In(noise(f32, 40)), y=In(noise(f32)), all=np.ones(64, bool)).diagnostics
+    assert "3rd iteration" in found.message
+
+
 def test_a_store_under_an_undefined_mask_bit_is_undefined():
     body = f"""pto.vecscope {{
         %m = pto.plds %bits[#0:index], "NORM" : $bits, index -> {B32}
