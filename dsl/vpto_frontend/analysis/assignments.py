@@ -4,6 +4,7 @@ import ast
 from collections.abc import Sequence
 
 from vpto_frontend import hir, language
+from vpto_frontend.analysis.events import number_of
 from vpto_frontend.analysis.frame import Binding, Frame, statement
 from vpto_frontend.analysis.operators import binary_operator
 from vpto_frontend.analysis.python_values import as_run_time
@@ -22,6 +23,8 @@ _CLASSES = ((language.Tile, TileType), (language.TensorView, ViewType), (languag
 
 
 def bind(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
+    if frame.analysis.numbered_events and (frame.source, name) in frame.analysis.numbered_events:
+        operand = number_of(operand, span) if isinstance(operand, language.Event) else operand
     if isinstance(operand, Constant):
         variable = Constant(operand.type, operand.span, operand.known, weak=operand.weak)
         variable.hex_digits, operand = operand.hex_digits, variable

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vpto_frontend import hir
 from vpto_frontend.analysis.conditions import Condition, condition
-from vpto_frontend.analysis.events import either_event
+from vpto_frontend.analysis.events import either_event, note_change
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, expression
 from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.results import StaticBranch
@@ -151,6 +151,7 @@ def _merge_binding(frame: Frame, merge: Merge, name: str, first: Binding | None,
     try:
         merged = merge.operands(first.operand, second.operand)
     except SemanticError:
+        note_change(frame, name, first.operand, second.operand)
         if name == RESULT or hir.values_in(first.operand) or hir.values_in(second.operand):
             return Binding(frame.report(type_change_error(name, here, there, "otherwise")), here.typed_at)
         reason = "is a compile-time value that a run-time branch changes; decide the branch with `pto.constexpr`"

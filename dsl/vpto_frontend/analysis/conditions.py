@@ -11,7 +11,7 @@ from vpto_frontend.analysis.tuples import expand_extents
 from vpto_frontend.definitions import UNKNOWN, Absent
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import Constant, Node, Operand, Region, SemanticError, Value
-from vpto_frontend.language import MaskType, Option, PadValue, ScalarType, i1, is_storage
+from vpto_frontend.language import Event, MaskType, Option, PadValue, ScalarType, i1, is_storage
 from vpto_frontend.ops import OPS
 
 _SYMBOLS: dict[type, str] = {
@@ -92,6 +92,10 @@ def _comparison(frame: Frame, operator: ast.cmpop, left: Operand, right: Operand
 def _equality(frame: Frame, left: Operand, right: Operand, span: Span) -> Operand:
     if left is None or right is None:
         return left is right
+    if any(isinstance(side, hir.EventNumber) for side in (left, right)):
+        left, right = (
+            hir.literal(list(Event).index(it), span) if isinstance(it, Event) else it for it in (left, right)
+        )
     for value, other in ((left, right), (right, left)):
         if isinstance(value, Value) and (isinstance(other, Value | bool) or value.known is None):
             return hir.binary(frame.emitter, "==", as_run_time(left, span), as_run_time(right, span), span)

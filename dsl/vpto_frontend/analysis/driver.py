@@ -117,10 +117,12 @@ def check_without_instance(root: KernelDefinition | Procedure) -> list[Diagnosti
 def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | None:
     body, source, diagnostics = None, analysis.root.source, analysis.info.diagnostics
     try:
-        body = _analyse_within_limits(analysis, arguments)
+        body = _analyse_with_changing_events(analysis, arguments)
         with inside(Frame(analysis, source), UNKNOWN):
             for statement in summarize(source).unreachable:
                 scan(Frame(analysis, source), statement)
+            for owner, statement in dict.fromkeys(analysis.skipped):
+                scan(Frame(analysis, owner), statement)
     except AnalysisAborted as aborted:
         diagnostics.append(aborted.diagnostic)
     except RecursionError:
@@ -131,6 +133,19 @@ def _analyse(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region | N
         first_of_each.setdefault((diagnostic.code, diagnostic.message, diagnostic.span), diagnostic)
     diagnostics[:] = first_of_each.values()
     return body
+
+
+def _analyse_with_changing_events(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region:
+    """A local holds its event as a run-time number only if the kernel has an error otherwise."""
+    roll_back = analysis.checkpoint()
+    while True:
+        body = _analyse_within_limits(analysis, arguments)
+        has_error = any(each.code in ("unbound-name", "type-change") for each in analysis.info.diagnostics)
+        if not has_error or analysis.changing_events <= analysis.numbered_events:
+            return body
+        roll_back()
+        analysis.numbered_events |= analysis.changing_events
+        analysis.steps = 0
 
 
 def _analyse_within_limits(analysis: Analysis, arguments: Mapping[str, Operand]) -> Region:

@@ -58,6 +58,17 @@ def _choose(frame: Frame, members: Sequence[Operand], index: Value, span: Span) 
     return chosen
 
 
+def note_change(frame: Frame, name: str, first: Operand, second: Operand) -> None:
+    """Record a local that holds a constant event on one path, and another event on the other."""
+    events = [each for each in (first, second) if isinstance(each, Event)]
+    if (
+        events
+        and first is not second
+        and all(isinstance(it, Event) or hir.scalar_type(it) is INDEX for it in (first, second))
+    ):
+        frame.analysis.changing_events.add((frame.source, name))
+
+
 def number_of(event: Operand, span: Span) -> Value:
     return event if isinstance(event, Value) else Constant(INDEX, span, list(Event).index(Event(event)))
 

@@ -88,6 +88,11 @@ class Analysis:
         # The loops over `range`, and those to analyse as if they were unrolled, to try out a quick fix.
         self.loops: dict[ast.For, FunctionSource] = {}
         self.assumed_unrolled: dict[ast.For, bool] = {}
+        # The statements of unrolled loops that have no iterations.
+        self.skipped: list[tuple[FunctionSource, ast.stmt]] = []
+        # The locals whose event a run-time branch or loop changes, and those that therefore hold an event's number.
+        self.changing_events: set[tuple[FunctionSource, str]] = set()
+        self.numbered_events: set[tuple[FunctionSource, str]] = set()
         # The `id` of each plain function that has given an unknown result.
         self.unknown_functions: set[int] = set()
         self._pause = pause

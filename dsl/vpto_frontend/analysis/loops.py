@@ -8,6 +8,7 @@ from typing import NamedTuple
 from vpto_frontend import hir
 from vpto_frontend.analysis.assignments import assign
 from vpto_frontend.analysis.branches import analyse_arms, common_type, same_object, to_common_type, type_change_error
+from vpto_frontend.analysis.events import note_change
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
 from vpto_frontend.analysis.names import Builtin
 from vpto_frontend.analysis.python_values import as_run_time
@@ -196,6 +197,7 @@ class _BodyAnalysis:
         for name, binding in self.outer.items():
             entry, last = self.entry.get(name, binding.operand), self.locals[name]
             first, final = as_run_time(binding.operand, self.span), as_run_time(last.operand, self.span)
+            note_change(self.frame, name, first, final)
             if isinstance(entry, Unbound) or (final is UNKNOWN and name in self.carried_types):
                 carried_types[name] = self.carried_types[name]
             elif isinstance(final, Unbound):

@@ -58,7 +58,7 @@ def _with_advice(error: Diagnostic, needed: Sequence[ast.For], loops: _Loops, *,
     notes = tuple(RelatedInfo("this loop runs at run time", span) for span in callees.values())
     lead = error.message.partition("; ")[0]
     if not can_unroll:
-        advice = f"the bounds of {names} are not constant, so step it by a constant, around a `pto.static_range` loop"
+        advice = f"{names} has run-time bounds, so give its loop a step, and index with an inner `pto.static_range`"
         return error._replace(message=f"{lead}; {advice}", related=notes + error.related)
     edits = tuple(Edit(span, f"{_package_name(loops[node])}.static_range") for node, span in callees.items())
     message = f"{lead}; unroll the loop{'s' * (len(needed) > 1)} over {names} with `pto.static_range`"

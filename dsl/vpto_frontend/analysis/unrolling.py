@@ -32,6 +32,8 @@ def unroll(frame: Frame, node: ast.For, rest: Sequence[ast.stmt]) -> bool:
     frame.unrolled.add(node)
     if indices is None:
         return _unroll_unknown(frame, node, after)
+    if not indices:
+        frame.analysis.skipped += [(frame.source, each) for each in node.body]
     starts: _Starts = []
     iterations = [each for index in indices for each in (_iteration(node, index, starts), *node.body)]
     try:

@@ -34,7 +34,7 @@ def run(
     step_limit: int,
     check_finite: bool,
 ) -> object:
-    """Return the diagnostics, the summary, the sizes tried, and the formatted lanes; or else an error message.
+    """Return the diagnostics, summary, sizes tried, formatted lanes and printed lines; or else an error message.
 
     The lanes are keyed by span, op and result index.
     `first_lines` has the line on which each anchor starts, counted from 0.
@@ -50,4 +50,4 @@ def run(
         return str(error)
     lanes = {(op.span, op.mnemonic, index): format_lanes(value) for (op, index), value in result.registers.items()}
     diagnostics = [*result.diagnostics, *result.coverage.diagnostics]
-    return diagnostics, result.summary, result.coverage.describe_trials(), lanes
+    return diagnostics, result.summary, result.coverage.describe_trials(), lanes, result.output

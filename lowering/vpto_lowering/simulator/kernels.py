@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Protocol
 
-from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.analysis import SemanticKernel, for_simulator
 from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, declared_arguments, read_instance
 from vpto_frontend.diagnostics import KernelError
 from vpto_lowering.authoring.pybind import build_module
@@ -14,6 +14,8 @@ from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.results import Run
 from vpto_lowering.simulator.running import misaligned_arrays, run_module
 from vpto_lowering.simulator.tensors import as_arrays
+
+_NOT_BUILT = "(`print` and `assert` are not built, so a run through ptoas skips them)"
 
 
 class Descriptor(Protocol):
@@ -48,7 +50,13 @@ def run_kernel(
     `shapes` gives omitted tiles a smaller shape than the instance does.
     """
     stated = {**declared_arguments(kernel.definition, kernel.instance), **(shapes or {})}
-    return run_module(build_module(kernel), arguments, options, names=_names(kernel.definition), stated=stated)
+    # A run through ptoas is a run of what is built, which has no `print` or `assert`.
+    via_ptoas = options is not None and bool(options.via_ptoas or options.ptoas)
+    simulated = kernel if via_ptoas else for_simulator(kernel)
+    if simulated.errors:
+        return Run({}, simulated.errors, finished=False)
+    run = run_module(build_module(simulated), arguments, options, names=_names(kernel.definition), stated=stated)
+    return replace(run, output=(_NOT_BUILT,)) if via_ptoas and kernel.info.debug_statements else run
 
 
 def fit_and_run(
@@ -88,6 +96,8 @@ def simulate(kernel: Descriptor, keywords: Mapping[str, Any]) -> Run:
         return replace(kernel, instance=instance).semantic_kernel()
 
     run = fit_and_run(definition, stated, arguments, options, analyse)
+    for line in run.output:
+        print(line)
     if run.errors:
         raise SimulationError(run)
     return run

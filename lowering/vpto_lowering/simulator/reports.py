@@ -7,6 +7,7 @@ from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_lowering.simulator.launch import Launch
 from vpto_lowering.simulator.modules import UNKNOWN_SPAN
 from vpto_lowering.simulator.options import Options
+from vpto_lowering.simulator.output import escape
 from vpto_native.simulation import Instruction, Position, Report
 
 _ORDINAL_SUFFIXES = {1: "st", 2: "nd", 3: "rd"}
@@ -42,7 +43,7 @@ class Reporter:
         span, *calls = spans_of(self.instructions[report.position.instruction])
         notes = tuple(RelatedInfo(message, self.span(instruction)) for message, instruction in report.notes)
         where = self.describe(report.position)
-        message = f"{report.message} ({where})" if where else report.message
+        message = escape(f"{report.message} ({where})" if where else report.message)
         return Diagnostic(report.code, message, span, report.severity, notes + call_notes(calls))
 
     def describe(self, position: Position) -> str:

@@ -83,6 +83,8 @@ class Run:
     # The last vector or mask that each op produced, keyed by the op and the result's index.
     registers: dict[tuple[SimOp, int], Register] = field(default_factory=dict, repr=False)
     coverage: Coverage = field(default_factory=Coverage, repr=False)
+    # The lines that the kernel printed.
+    output: tuple[str, ...] = field(default=(), repr=False)
 
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]

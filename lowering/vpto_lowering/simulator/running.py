@@ -19,6 +19,7 @@ from vpto_lowering.simulator.modules import (
     parameter_types,
 )
 from vpto_lowering.simulator.options import Options
+from vpto_lowering.simulator.output import output_lines
 from vpto_lowering.simulator.parameters import ArgumentError, check_names, read_parameter
 from vpto_lowering.simulator.ptoas_output import decode_output, identify_ptoas
 from vpto_lowering.simulator.reports import Reporter, spans_of
@@ -119,6 +120,7 @@ def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:
         _misaligned(ended),
         {(_op(executable, each.instruction), each.result): _register(each) for each in outcome.registers},
         measure(attempts, chosen, reporter, outputs, executable.span),
+        output_lines(outcome, options.blocks),
     )
 
 

@@ -31,6 +31,7 @@ add_library(VptoSimulator STATIC
   Ops/Bursts.cpp
   Ops/Conversion.cpp
   Ops/CubeLoad.cpp
+  Ops/Debug.cpp
   Ops/Dma.cpp
   Ops/Fractals.cpp
   Ops/Lanewise.cpp

@@ -13,6 +13,8 @@ static bool isOneOf(std::string_view name, std::initializer_list<std::string_vie
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
+static bool isDebugOp(const Instruction &op) { return startsWith(op.name, "pto.debug."); }
+
 //===- The masks of loads -------------------------------------------------===//
 
 /// Returns the mask outside which the op ignores the lanes of that operand, or null.
@@ -34,7 +36,7 @@ static void findUseMasks(Program &program) {
   std::vector<std::optional<const Value *>> masks(program.vectorCount);
   for (const Instruction &op : program.instructions)
     for (unsigned operand = 0; operand < op.operands.size(); ++operand) {
-      if (!op.operands[operand].isRegister())
+      if (!op.operands[operand].isRegister() || isDebugOp(op))
         continue;
       std::optional<const Value *> &shared = masks[op.operands[operand].slot];
       const Value *mask = getGoverningMask(op, operand);
@@ -94,8 +96,15 @@ static std::vector<ArgumentEffects> findArgumentEffects(const Program &program) 
 /// Whether the op goes through its pipe's queue. The vector pipe's other ops are issued as part of a vector scope.
 static bool isQueued(const Instruction &op) {
   if (op.declaredPipe == Pipe::V)
-    return isOneOf(op.mnemonic, {"mte_ub_ub", "copy_ubuf_to_ubuf", "vbitsort", "vmrgsort4"});
+    return isDebugOp(op) || isOneOf(op.mnemonic, {"mte_ub_ub", "copy_ubuf_to_ubuf", "vbitsort", "vmrgsort4"});
   return op.declaredPipe != Pipe::S || op.opcode == Opcode::VectorScope;
+}
+
+/// A `print` of a tile waits in the pipe that consumes the tile, so that it sees what the next op there will see.
+static void assignDebugPipe(Instruction &op) {
+  auto tile = std::find_if(op.operands.begin(), op.operands.end(), [](Value it) { return it.kind == Kind::Pointer; });
+  if (isDebugOp(op) && !op.inVectorScope && tile != op.operands.end())
+    op.pipe = op.declaredPipe = tile->space == Space::UB ? Pipe::V : tile->space == Space::Mat ? Pipe::MTE1 : Pipe::M;
 }
 
 static bool usesVectorUnit(const Instruction &op) {
@@ -126,6 +135,7 @@ static void bindAction(Instruction &op) {
     op.body = Thread::getControlAction(op.opcode);
   }
 
+  assignDebugPipe(op);
   op.action = op.body;
   if ((op.isQueued = isQueued(op))) {
     for (const Value &operand : op.operands)

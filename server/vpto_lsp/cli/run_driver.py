@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -65,11 +66,18 @@ def _run_kernel(options: argparse.Namespace, arrays: _Arrays, settings: Options)
     else:
         compilation = compile_kernel(workspace, kernel, options.instance).compilation
         run = simulator.run_kernel(compilation.semantic, arrays, settings)
+    _show_printed(run, options)
     found = narrow_to_headers([*run.diagnostics, *run.coverage.diagnostics], compilation.semantic)
     diagnostics = list(filter(None, map(workspace.resolve, found)))
     print_diagnostics(diagnostics, workspace)
     text.log(f"`{kernel.name}`, as {format_instance(compilation.instance)}, {run.summary}.")
     return run, diagnostics
+
+
+def _show_printed(run: Run, options: argparse.Namespace) -> None:
+    """The kernel's output goes to stdout, unless the arrays do."""
+    for line in run.output:
+        print(line, file=sys.stderr if options.output == STDOUT else sys.stdout, flush=True)
 
 
 def _line_in_file(workspace: Workspace, span: Span) -> int:
@@ -108,6 +116,7 @@ def _run_ir(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> 
     except ParseError as error:
         _report_in_ir(map(simulator.translate, error.diagnostics), path, lines)
         raise InputError from None
+    _show_printed(run, options)
     diagnostics = _report_in_ir([*run.diagnostics, *run.coverage.diagnostics], path, lines)
     if run.drawn or run.coverage.trials:
         text.log(f"The kernel {run.summary}.")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
-from vpto_frontend.analysis import SemanticKernel, analyse
+from vpto_frontend.analysis import SemanticKernel, analyse, for_simulator
 from vpto_frontend.definitions import Instance, KernelDefinition
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.search import CompiledInstance
@@ -78,6 +78,15 @@ class Compilation(CompiledInstance):
         if stage == "lowered":
             self._lower(module)
         return module
+
+    def module_for_simulator(self) -> ir.Module:
+        """Return a new authoring module that also has the kernel's `print` and `assert` statements."""
+        if not (self.has_ir and self.semantic.info.debug_statements):
+            return self.module()
+        simulated = for_simulator(self.semantic)
+        if simulated.errors:
+            raise NoIrError(simulated.errors)
+        return _builder()(simulated)
 
     def render(self, stage: Stage = "authoring", generic: bool = False) -> Printed:
         from vpto_native.pipeline import render

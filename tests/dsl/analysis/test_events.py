@@ -31,6 +31,7 @@ def double(x: GM, y: GM, rows: pto.i32):
     for side in pto.static_range(2):
         pto.set_flag(Pipe.V, Pipe.MTE2, EVENTS[side])
         pto.set_flag(Pipe.MTE3, Pipe.V, EVENTS[side])
+    current, other = EVENTS
     for row in range(rows):
         half = row % 2
         event = {event}
@@ -56,6 +57,8 @@ CHOICES = [
     ("(Event.ID5, Event.ID1)", "EVENTS[1] if half else EVENTS[0]"),
     ("(Event.ID2, Event.ID3)", "((Event.ID7, Event.ID2), (Event.ID0, Event.ID3))[half][1]"),
     ("(Event.ID0, Event.ID1)", "half"),
+    ("(Event.ID5, Event.ID1)", "EVENTS[0]\n        if EVENTS[half] == Event.ID1:\n            event = EVENTS[1]"),
+    ("(Event.ID5, Event.ID1)", "current\n        current, other = other, current"),
 ]
 RIGHT = PING_PONG.format(events=CHOICES[0][0], event=CHOICES[0][1])
 
@@ -112,6 +115,11 @@ def test_ptoas_compiles_dynamic_flags(profile):
 )
 def test_a_wrong_choice_is_reported(line):
     check(line)
+
+
+def test_a_changing_event_stays_a_constant_if_each_use_knows_it():
+    branch = "if n: e = pto.Event.ID0; pto.set_flag('PIPE_V', 'PIPE_MTE2', e)\nelse: e = pto.Event.ID1\n"
+    assert "-> (index)" not in lower(analysed(kernel_text(branch * 2, "n: pto.i32"), [pto.i32]))
 
 
 def test_a_signal_between_cores_takes_a_chosen_event():

@@ -67,6 +67,7 @@ def test_the_bounds_may_depend_on_the_instance():
         "for i in pto.static_range(): pass  # error[unsupported-syntax]",
         "for i in pto.static_range(1025): pass  # error[limit] 1,024",
         "for i, j in pto.static_range(2): pass  # error[unpacking]",
+        "for i in pto.static_range(0): pto.vaddd()  # error[unknown-op]",
         "r = pto.static_range(2)  # error[not-callable] in a `for`",
         "for t in (x, y): pass  # error[unsupported-syntax] `pto.static_range(...)`",
     ],
@@ -120,7 +121,7 @@ def test_the_fix_unrolls_every_loop_that_is_needed():
 @pytest.mark.parametrize(
     ("body", "advice"),
     [
-        ("for i in range(n): k = (1, 2)[i % 2]", "around a `pto.static_range` loop"),
+        ("for i in range(n): k = (1, 2)[i % 2]", "an inner `pto.static_range`"),
         ("for i in range(2): k = (1, 2)[i + n]", ""),
     ],
 )

@@ -254,3 +254,8 @@ def test_one_block_can_be_chosen(run):
 def test_a_vector_parameter_is_rejected_by_name(run):
     done = run(text=VPTO.replace("%at: index", "%at: index, %v: !pto.vreg<64xf32>"), name="k.pto")
     assert (done.status, "`v` has type `!pto.vreg<64xf32>`" in done.err) == (2, True)
+
+
+def test_the_kernels_output_is_printed(run):
+    text = KERNEL.replace("        v = ", "        print(f'row {row} of {rows}')\n        v = ")
+    assert run(text=text, x=X).out.splitlines() == [f"row {row} of 4" for row in range(4)]

@@ -83,3 +83,10 @@ async def test_a_run_tries_sizes_and_marks_what_never_ran(editor):
     outcome = await run(document)
     assert outcome["state"] == "passed"
     assert "1 diagnostic. Other sizes: passed with n = " in outcome["message"]
+
+
+async def test_a_run_gives_the_kernels_output_and_its_failed_assertion(editor):
+    document = await editor.open(KERNEL + "    print(y[0, 1])\n    assert pto.get_block_idx() > 0\n")
+    assert await document.errors() == []
+    assert (await run(document))["output"] == ["24.0"]
+    assert await document.errors() == [("assertion-failed", document.range("assert pto.get_block_idx() > 0"))]

@@ -27,6 +27,7 @@ const std::map<std::string, OpDefinition> &OpTable::get() {
     addBufferOps(table);
     addConversionOps(table);
     addCubeLoadOps(table);
+    addDebugOps(table);
     addDmaOps(table);
     addLoadOps(table);
     addMaskOps(table);

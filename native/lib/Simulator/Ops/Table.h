@@ -46,6 +46,7 @@ void addArithmeticOps(OpTable &table);
 void addBufferOps(OpTable &table);
 void addConversionOps(OpTable &table);
 void addCubeLoadOps(OpTable &table);
+void addDebugOps(OpTable &table);
 void addDmaOps(OpTable &table);
 void addLoadOps(OpTable &table);
 void addMaskOps(OpTable &table);

@@ -27,7 +27,7 @@ def run_input(ide: Ide, cursor: Cursor) -> RunInput | None:
     shown = kernel.active_compilation()
     try:
         with ide.workspace.guard(kernel):
-            vpto = shown.module().operation.get_asm(enable_debug_info=True)
+            vpto = shown.module_for_simulator().operation.get_asm(enable_debug_info=True)
     except NoIrError as error:
         reason = next((each.message for each in ide.workspace.blocking_errors(kernel, shown)), error)
         raise RequestError(f"{kernel.name} cannot be run: {reason}") from None

@@ -41,7 +41,7 @@ async def _run(context: RequestContext, job: Job, cursor: Cursor, program: Json)
             outcome = "the simulator crashed; the server's log has the details"
     if isinstance(outcome, str):
         return _show_result(context, "refused", f"{job.kernel} cannot be run: {outcome}")
-    diagnostics, summary, trials, lanes = outcome
+    diagnostics, summary, trials, lanes, output = outcome
     try:
         # Other documents may have changed meanwhile.
         found = await RequestContext(session).query(queries.record_run, cursor, diagnostics, lanes)
@@ -51,7 +51,12 @@ async def _run(context: RequestContext, job: Job, cursor: Cursor, program: Json)
     state = "failed" if any(diagnostic.severity == "error" for diagnostic in found) else "passed"
     count = f"{len(found) or 'no'} diagnostic{'s' * (len(found) != 1)}"
     tried = f". Other sizes: {'; '.join(trials)}" * bool(trials)
-    return _show_result(context, state, f"On random inputs, {job.kernel} {summary}: {count}{tried}")
+    message = f"On random inputs, {job.kernel} {summary}: {count}{tried}"
+    if not output:
+        return _show_result(context, state, message)
+    printed = "\n".join([f"{job.kernel} printed:", *output])
+    session.protocol.notify("window/logMessage", {"type": types.MessageType.Info, "message": printed})
+    return _show_result(context, state, f"{message}. What it printed is in the server's log") | {"output": list(output)}
 
 
 def _show_result(context: RequestContext, state: str, message: str) -> Json:
