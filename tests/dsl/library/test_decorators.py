@@ -90,7 +90,7 @@ def test_an_invalid_declaration_raises_at_decoration(load, arguments, parameters
 
 
 @pytest.mark.parametrize("decorator", ["vkernel(op='a')", "inline_proc", "inline_proc()"])
-@pytest.mark.parametrize("statement", ["while True: pass", "print(x)", "pto.vaddd(x, x, x)"])
+@pytest.mark.parametrize("statement", ["while True: pass", "round(x)", "pto.vaddd(x, x, x)"])
 def test_what_is_not_of_the_language_raises_at_decoration(load, decorator, statement):
     with pytest.raises(pto.TileLangFrontendError) as caught:
         load(f"\n@pto.{decorator}\ndef kernel(x: pto.Tile):\n    {statement}\n")
