@@ -93,8 +93,8 @@ def run_op(name, *operands, gives=(), **attributes):
     )
     for number, dtype in enumerate(gives):
         if not isinstance(dtype, str):
-            size = np.dtype(dtype).itemsize
-            arguments |= {f"r{number}": In(np.zeros(256 // size, dtype)), f"m{number}": np.ones(256 // size, bool)}
+            lanes = 256 // np.dtype(dtype).itemsize
+            arguments |= {f"r{number}": In(np.zeros(lanes, dtype)), f"m{number}": np.ones(max(lanes, 64), bool)}
             lines.append(
                 f"pto.vsts %r#{number}, %r{number}[#0:index], %m{number} : {results[number]}, $r{number}, $m{number}"
             )

@@ -2,10 +2,11 @@
 
 import operator
 
+import ml_dtypes
 import numpy as np
 import pytest
 
-from vpto_text import BF16, In, apply, assert_same, bits, codes, noise, run_op, run_text
+from vpto_text import BF16, In, apply, assert_same, bits, codes, noise, run_op, run_text, vreg
 
 f32, f16, i32, i16, i8, u32, u16, u8 = (
     *(np.float32, np.float16, np.int32, np.int16, np.int8),
@@ -84,6 +85,68 @@ def test_a_vector_and_a_scalar(name, reference, dtype):
     assert_same(apply(name, x, scalar, mask, gives=[dtype]), masked(mask, reference(x, scalar), dtype))
 
 
+def edge_values(dtype):
+    if np.dtype(dtype).kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        return np.array([0, 1, 3, low, high, high // 2 + 1], dtype)
+    info = ml_dtypes.finfo(dtype)
+    return np.array([0, 1, -3, info.max, -info.max, info.smallest_subnormal, np.inf, -np.inf, np.nan], dtype)
+
+
+@pytest.mark.parametrize("dtype", [f32, f16, BF16, i8, u8, i16, u16, i32, u32, np.int64, np.uint64])
+def test_every_type_at_its_limits(dtype):
+    lanes = len(noise(dtype))
+    x, y = (np.random.default_rng(seed).choice(edge_values(dtype), lanes) for seed in (0, 1))
+    # A b32 mask has two bits for each 64-bit lane.
+    every = np.ones(max(lanes, 64), bool)
+    references = {"vadd": np.add, "vsub": np.subtract, "vmul": np.multiply, "vmax": np.maximum, "vmin": np.minimum}
+    for name, reference in references.items():
+        assert_same(apply(name, x, y, every, gives=[dtype]), reference(x, y))
+    less = apply("vcmp", x, y, every, gives=[MASKS[len(every)]], cmp_mode="lt")
+    assert_same(less[:: len(every) // lanes], x < y)
+    if np.dtype(dtype).kind in "iu":
+        assert_same(apply("vmula", x, x, y, every, gives=[dtype]), x + x * y)
+    for name, find in (("vcmax", np.argmax), ("vcmin", np.argmin)):
+        result = apply(name, x, every, gives=[dtype])
+        assert_same(result[:1], x[[find(x)]])
+        assert result.view(f"u{x.itemsize}")[1] == find(x)
+
+
+@pytest.mark.parametrize(("dtype", "quiet"), [(f32, 0x7FC00000), (f16, 0x7E00), (BF16, 0x7FC0)])
+def test_arithmetic_gives_one_nan_on_every_cpu(dtype, quiet):
+    x = np.resize(np.array([np.inf, -np.nan], dtype), len(noise(dtype)))
+    result = apply("vsub", x, x, np.ones(len(x), bool), gives=[dtype])
+    assert set(result.view(f"u{x.itemsize}").tolist()) == {quiet}
+
+
+@pytest.mark.parametrize("name", ["vmax", "vmin"])
+@pytest.mark.parametrize("dtype", [f32, f16, BF16])
+def test_of_two_zeros_max_and_min_give_the_second(name, dtype):
+    x = np.resize(np.array([0.0, -0.0], dtype), len(noise(dtype)))
+    assert apply(name, x, -x, np.ones(len(x), bool), gives=[dtype]).tobytes() == (-x).tobytes()
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.arange(2**16, dtype=u16).view(f16),
+        np.arange(2**16, dtype=u16).view(BF16),
+        noise(u32, 2**15).view(f32),
+        np.linspace(-105, 90, 2**15, dtype=f32),
+    ],
+    ids=["every f16", "every bf16", "any f32", "f32 from underflow to overflow"],
+)
+def test_the_exponential_is_correctly_rounded(x):
+    lanes = 256 // x.itemsize
+    body = f"""pto.vecscope {{ scf.for %i = #0:index to #{len(x)}:index step #{lanes}:index {{
+        %v = pto.vlds %x[%i] : $x -> {vreg(x.dtype)}
+        %r = pto.vexp %v, %m : {vreg(x.dtype)}, $m -> {vreg(x.dtype)}
+        pto.vsts %r, %x[%i], %m : {vreg(x.dtype)}, $x, $m
+    }} }}"""
+    expected = np.exp(x.astype(float)).astype(x.dtype)
+    assert_same(run_text(body, x=In(x.copy()), m=np.ones(lanes, bool))["x"], expected)
+
+
 def test_the_absolute_value_reads_unsigned_lanes_as_signed():
     x = np.resize(u16([5, 0xFFFB, 0x8000]), 128)
     assert apply("vabs", x, np.ones(128, bool), gives=[u16])[:3].tolist() == [5, 5, 0x8000]
@@ -135,6 +198,14 @@ def test_fused_ops_round_once():
     assert_same(apply("vmula", rounded, near_one, near_one, every, gives=[f32]), lost)
     assert_same(apply("vmadd", near_one, near_one, rounded, every, gives=[f32]), lost)
     assert_same(apply("vaxpy", near_one, rounded, near_one[0], every, gives=[f32]), lost)
+
+
+@pytest.mark.parametrize(("dtype", "bits_kept"), [(f16, 11), (BF16, 8)])
+def test_fused_ops_on_16_bits_do_not_round_to_f32_first(dtype, bits_kept):
+    # The product is a tie, which would round up to even. The addend is too small to change it in f32.
+    x, y, tiny = (np.full(128, value, dtype) for value in (1 + 2.0 ** (1 - bits_kept), 1536, -(2.0**-24)))
+    result = apply("vmula", tiny, x, y, np.ones(128, bool), gives=[dtype])
+    assert_same(result, np.full(128, 1536 + 2.0 ** (11 - bits_kept), dtype))
 
 
 @pytest.mark.parametrize("name", ["vmula", "vmadd", "vaxpy"])
@@ -360,3 +431,43 @@ def test_masks_change_width():
     interleaved = np.stack([a, b], 1).reshape(2, 64)
     assert_same(np.stack(apply("pintlv_b32", a, b, gives=[B32, B32])), interleaved)
     assert_same(np.stack(apply("pdintlv_b32", *interleaved, gives=[B32, B32])), np.stack([a, b]))
+
+
+@pytest.mark.parametrize(
+    ("op", "undefined"),
+    [
+        ("vadd %good, %bad, %all", [5]),
+        ("vadd %good, %bad, %first", []),
+        ("vadd %good, %good, %unsure", [5]),
+        ("vxor %bad, %good, %all", [5]),
+        ("vsel %bad, %good, %first", []),
+        ("vsel %good, %bad, %first", [5]),
+        ("vsel %good, %good, %unsure", [5]),
+        ("vcadd %bad, %all", [0]),
+        ("vcadd %bad, %first", []),
+        ("vcmax %bad, %all", [0, 1]),
+        ("vcgmin %bad, %all", [0]),
+        ("vcpadd %bad, %all", [2]),
+        ("vsqz %bad, %all", [5]),
+        ("vsqz %good, %unsure", range(5, 64)),
+        ("vintlvv2 %good, %bad", [11]),
+        ("vdintlvv2 %bad, %good", []),
+    ],
+)
+def test_which_lanes_an_undefined_lane_reaches(op, undefined):
+    name, *operands = op.replace(",", "").split()
+    v, indices = vreg(f32), np.where(np.arange(64) == 5, 64, np.arange(64)).astype(i32)
+    types = ", ".join(v if each in ("%good", "%bad") else B32 for each in operands)
+    body = f"""pto.vecscope {{
+        %good = pto.vbr #1.0:f32 : f32 -> {v}
+        %indices = pto.vlds %i[#0:index] : $i -> {vreg(i32)}
+        %bad = "pto.vselr"(%good, %indices) : ({v}, {vreg(i32)}) -> {v}
+        %unsure = "pto.vcmp"(%good, %bad, %all) {{cmp_mode = "eq"}} : ({v}, {v}, {B32}) -> {B32}
+        %r = "pto.{name}"({", ".join(operands)}) {{part = "LOWER"}} : ({types}) -> {v}
+        pto.vsts %r, %out[#0:index], %stored : {v}, $out, {B32}
+    }}"""
+    arguments = {"i": In(indices), "out": In(np.zeros(64, f32)), "all": np.ones(64, bool), "first": np.arange(64) < 4}
+    expected = np.isin(np.arange(64), undefined)
+    assert codes(run_text(body, **arguments, stored=~expected)) == []
+    for lane in [*undefined[:1], *undefined[1:][-1:]]:
+        assert codes(run_text(body, **arguments, stored=np.arange(64) == lane)) == [("open-result", 4)]
