@@ -1,5 +1,6 @@
-"""Mutation fuzzer for `parse`, `render` and `lower`. Pass `--seconds 600` for a long run.
+"""Fuzzer for `parse`, `render`, `lower` and the simulator's engine. Pass `--seconds 600` for a long run.
 
+Even trials mutate the text of a module. Odd trials generate a kernel, since few mutated texts are valid.
 Trials run in forked children, so that an abort ends only that trial. The trial number is the random seed.
 """
 
@@ -15,7 +16,9 @@ import time
 import traceback
 from pathlib import Path
 
+from fuzz_simulator import check_launches
 from op_cases import ACCEPTED
+from random_ir import EXTREME_INTEGERS, random_kernel
 from vpto_native import pipeline
 
 _TOKEN = re.compile(r'\s+|"[^"\n]*"|[%!#^@]?[A-Za-z_][\w.]*|%\d+|-?\d+|->|.')
@@ -24,6 +27,7 @@ _ODD_TEXT = """0 -1 2147483648 9223372036854775807 -9223372036854775808 99999999
     memref<4xf32,3> vector<2xf16> tensor<?xi1> tuple<> complex<f32> array<i32> array<i64:-1> dense<1> ^bb1 @k %0#1"""
 _ODD_TOKENS = _ODD_TEXT.split()
 _BATCH = 200
+_COUNTERS = ("modules simulated", "launches", "launches finished")
 _TRIAL_TIMEOUT_SECONDS = 120
 
 
@@ -38,13 +42,20 @@ class Fuzzer:
         kernels = [structure, *extra_texts]
         kernels += [pipeline.render(pipeline.parse(text), generic=True).text for text in kernels]
         self.groups = [[_TOKEN.findall(text) for text in group] for group in (ops, kernels)]
+        # The children share this memory with their parent.
+        self.counters = memoryview(mmap.mmap(-1, 8 * len(_COUNTERS))).cast("q")
         self.tokens_by_class = {}
         for token in sorted({token for group in self.groups for tokens in group for token in tokens}):
             self.tokens_by_class.setdefault(_token_class(token), []).append(token)
 
     def text(self, trial):
         rng = random.Random(trial)
-        tokens = list(rng.choice(rng.choice(self.groups)))
+        if trial % 2:
+            return pipeline.render(random_kernel(rng), generic=True).text
+        if rng.random() < 0.3:
+            tokens = _TOKEN.findall(pipeline.render(random_kernel(rng), generic=rng.random() < 0.5).text)
+        else:
+            tokens = list(rng.choice(rng.choice(self.groups)))
         for _ in range(rng.choice([1, 1, 1, 2, 4])):
             tokens = self._mutated(tokens, rng) or ["{"]
         return "".join(tokens)
@@ -54,9 +65,10 @@ class Fuzzer:
         old, end = tokens[at], at + rng.randint(1, 8)
         same_class = self.tokens_by_class.get(_token_class(old), [old])
         new = rng.choice(rng.choice([_ODD_TOKENS, same_class, [t for t in tokens if t[0] == old[0]]]))
-        lines = "".join(tokens).splitlines(keepends=True)
+        text = "".join(tokens)
+        lines = text.splitlines(keepends=True)
         line = rng.randrange(len(lines))
-        match rng.randrange(9):
+        match rng.randrange(10):
             case 0 | 1 | 2:
                 tokens[at] = new
             case 3:
@@ -73,6 +85,10 @@ class Fuzzer:
                 moved = lines.pop(line)
                 lines.insert(rng.randint(0, len(lines)), rng.choice([moved, ""]))
                 tokens = _TOKEN.findall("".join(lines))
+            case 8:
+                constant = rf"\g<1>{rng.choice(EXTREME_INTEGERS)}"
+                changed = re.sub(r"(constant |value = )-?\d+", lambda m: rng.choice([m[0], m.expand(constant)]), text)
+                tokens = _TOKEN.findall(changed)
             case _:
                 names = [token for token in self.tokens_by_class['"a'] if "." in token]
                 lines[line] = re.sub(r'"\w+\.[\w.]+"(?=\()', rng.choice(names), lines[line])
@@ -97,25 +113,44 @@ class Fuzzer:
             for trial in trials:
                 progress[:] = trial.to_bytes(8)
                 signal.alarm(_TRIAL_TIMEOUT_SECONDS)
-                check(self.text(trial), trial)
+                self.check(trial)
         except BaseException:
             traceback.print_exc()
             os._exit(1)
         os._exit(0)
 
+    def check(self, trial):
+        if trial % 2:
+            # Parsing would take most of the time.
+            module = random_kernel(random.Random(trial))
+            if pipeline.verify(module):
+                return
+        elif not (module := _parse_and_print(self.text(trial), trial)):
+            return
+        self._simulate(module, trial)
+        lowered = pipeline.lower(module)
+        assert all(diagnostic.code != "internal-error" for diagnostic in lowered.diagnostics)
+        if lowered.ok:
+            self._simulate(module, trial)
 
-def check(text, trial):
+    def _simulate(self, module, trial):
+        outcomes = list(check_launches(module, random.Random(trial)))
+        for index, count in enumerate((bool(outcomes), len(outcomes), sum(each.finished for each in outcomes))):
+            self.counters[index] += count
+
+
+def _parse_and_print(text, trial):
     try:
         module = pipeline.parse(text)
     except pipeline.ParserCrashError:
         # Not a failure, but worth debugging: the crash may be in our code rather than MLIR's.
         print(f"the parser's dry run crashed: trial {trial}", flush=True)
-        return
+        return None
     except pipeline.ParseError:
-        return
+        return None
     for generic in (False, True):
         pipeline.parse(pipeline.render(module, generic).text)
-    assert all(diagnostic.code != "internal-error" for diagnostic in pipeline.lower(module).diagnostics)
+    return module
 
 
 def main():
@@ -136,6 +171,7 @@ def main():
             print(f"failed: {path}", flush=True)
         if time.monotonic() >= deadline:
             break
+    print(", ".join(f"{count} {name}" for name, count in zip(_COUNTERS, fuzzer.counters, strict=True)))
     print(f"{start + options.batch - options.first} trials, {failed} failed")
     return 1 if failed else 0
 

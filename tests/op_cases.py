@@ -48,7 +48,7 @@ class Case(NamedTuple):
             block = function.add_entry_block()
             with ir.InsertionPoint(block):
                 pto.OPS[f"pto.{self.op}"].build_generic(
-                    results=[_type(word) for word in self.results],
+                    results=[parse_type(word) for word in self.results],
                     operands=[_operand(word, block) for word in self.operands],
                     attributes={each.name: each.attr for each in ir.Attribute.parse(self.attributes)},
                 )
@@ -61,7 +61,7 @@ class Case(NamedTuple):
         return f"{self.op}-{self.line}"
 
 
-def _type(word):
+def parse_type(word):
     return next(ir.Type.parse(expand(m)) for pattern, expand in _TYPES.items() if (m := re.fullmatch(pattern, word)))
 
 
@@ -73,12 +73,12 @@ def _operand(word, block):
     if word == "loads":
         return pto.vldas(_operand("ub:f32", block))
     if word.startswith("!pto.struct"):  # ptoas does not allow one as an argument.
-        return pto.declare_struct(_type(word))
+        return pto.declare_struct(parse_type(word))
     if word == "stores":
         return pto.init_align()
     if constant := re.fullmatch(r"(-?\d+):(\w+)", word):
-        return arith.constant(_type(constant[2]), int(constant[1]))
-    return block.add_argument(_type(word), ir.Location.unknown())
+        return arith.constant(parse_type(constant[2]), int(constant[1]))
+    return block.add_argument(parse_type(word), ir.Location.unknown())
 
 
 def _words(text):

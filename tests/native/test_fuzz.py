@@ -1,5 +1,6 @@
-"""Malformed IR text never crashes the process."""
+"""Malformed IR text and hostile launches never crash the process."""
 
+import re
 import subprocess
 import sys
 
@@ -9,10 +10,11 @@ import fuzz_ir
 from vpto_native import pipeline
 
 
-def test_mutated_text(tmp_path):
-    command = [sys.executable, fuzz_ir.__file__, "--batch=500", f"--keep={tmp_path}"]
+def test_mutated_text_and_random_kernels(tmp_path):
+    command = [sys.executable, fuzz_ir.__file__, "--batch=200", f"--keep={tmp_path}"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.stdout.endswith("500 trials, 0 failed\n"), done.stderr
+    assert done.stdout.endswith("200 trials, 0 failed\n"), done.stderr
+    assert int(re.search(r"(\d+) modules simulated", done.stdout)[1]) > 80
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,17 @@
+"""What holds for every op that the engine has. tests/native/test_fuzz.py runs them in random kernels."""
+
+import random
+
+import fuzz_simulator as fuzz
+from random_ir import CASES_BY_OP, random_kernel
+
+
+def test_the_baseline_instruction_set_gives_the_same_bits():
+    rng = random.Random(0)
+    for op in CASES_BY_OP:
+        module = random_kernel(rng, op)
+        [function] = fuzz.kernels_in(module)
+        kernel, baseline = fuzz.decode(function), fuzz.decode(function, baseline=True)
+        for _ in range(4):
+            launch = fuzz.random_launch(function, rng, hostility=0)
+            assert fuzz.run(kernel, launch) == fuzz.run(baseline, launch), op
