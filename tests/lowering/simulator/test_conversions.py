@@ -162,6 +162,32 @@ def test_floats_that_overflow(mode, sat, expected):
     assert_same(apply("vcvt", x, EVERY, gives=[f16], rnd=mode, sat=sat, part="EVEN")[:8:2], np.array(expected, f16))
 
 
+@pytest.mark.parametrize(("dtype", "largest"), [(F8E4M3, 448), (F8E5M2, 57344)])
+@pytest.mark.parametrize("mode", "RAZ")
+def test_only_rounding_to_even_is_known_to_saturate_to_8_bit_floats(mode, dtype, largest):
+    options = {"gives": [dtype], "rnd": mode, "sat": "SAT", "part": "P0"}
+    fitting = apply("vcvt", repeated([largest, -largest, 3, np.nan], f32), EVERY, **options)
+    assert_same(fitting[:16:4], np.array([largest, -largest, 3, 0], dtype))
+    run = run_op("vcvt", repeated([3, -5.0 * largest], f32), EVERY, **options)
+    assert_same(run["r0"][:8:4], np.array([3, -largest], dtype))
+    assert codes(run) == ([] if mode == "R" else [("open-result", 3)])
+
+
+def test_packed_pairs_of_bf16_move_as_one_lane():
+    x, y = noise(BF16), np.zeros(128, BF16)
+    pairs, pointer = "!pto.vreg<64x!pto.bf16x2>", "!pto.ptr<!pto.bf16x2, ub>"
+    body = f"""%p = pto.castptr %x : $x -> {pointer}
+        pto.vecscope {{
+          %v = pto.vlds %p[#0:index] : {pointer} -> {pairs}
+          %r:2 = pto.vintlv %v, %v : {pairs}, {pairs} -> {pairs}, {pairs}
+          %lanes = pto.vbitcast %r#0 : {pairs} -> !pto.vreg<128xbf16>
+          pto.vsts %lanes, %y[#0:index], %all : !pto.vreg<128xbf16>, $y, $all
+        }}"""
+    run = run_text(body, x=In(x), y=In(y), all=np.ones(128, bool))
+    assert run.diagnostics == []
+    assert_same(run["y"], np.repeat(x[:64].reshape(32, 2), 2, axis=0).ravel())
+
+
 def test_integers_that_overflow():
     x = repeated([70000, -70000, -5], i32)
     assert apply("vcvt", x, EVERY, gives=[i16], sat="SAT", part="EVEN")[:6:2].tolist() == [32767, -32768, -5]

@@ -32,8 +32,20 @@ static Space readSpace(pto::AddressSpace space) {
   return spaces[unsigned(space)];
 }
 
+/// A packed pair of floats is read as an unsigned integer of its size, so only ops that move lanes can take it.
+static bool isPacked(mlir::Type element) { return isa<pto::BF16x2Type, pto::HiF8x2Type>(element); }
+
+static bool onlyMovesLanes(mlir::Operation *op) {
+  static constexpr StringRef names[] = {"castptr", "addptr", "vbitcast", "vlds", "vsts", "vintlv", "vdintlv", "vsel"};
+  return op->getName().getDialectNamespace() == "scf" || llvm::is_contained(names, op->getName().stripDialect());
+}
+
 Type readType(mlir::Type type) {
-  auto element = [](mlir::Type each) { return parseElement(getElementName(each)); };
+  auto element = [](mlir::Type each) {
+    if (isPacked(each))
+      return isa<pto::BF16x2Type>(each) ? Element::U32 : Element::U16;
+    return parseElement(getElementName(each));
+  };
   if (auto vector = dyn_cast<pto::VRegType>(type))
     return {Kind::Vector, element(vector.getElementType())};
   if (auto mask = dyn_cast<pto::MaskType>(type))
@@ -95,9 +107,11 @@ static void readEffects(mlir::Operation *op, const Instruction &instruction, Pro
 
 static std::string findUnsupportedType(mlir::Operation *op) {
   for (mlir::TypeRange types : {mlir::TypeRange(op->getOperandTypes()), mlir::TypeRange(op->getResultTypes())})
-    for (mlir::Type type : types)
-      if (Type read = readType(type); read.element == Element::Unknown)
-        return read.kind == Kind::Unknown ? print(type) : getElementName(pto::getElementType(type));
+    for (mlir::Type type : types) {
+      mlir::Type element = isa<pto::VRegType, pto::PtrType>(type) ? pto::getElementType(type) : type;
+      if (Type read = readType(type); read.element == Element::Unknown || (isPacked(element) && !onlyMovesLanes(op)))
+        return read.kind == Kind::Unknown ? print(type) : getElementName(element);
+    }
   return "";
 }
 

@@ -67,7 +67,12 @@ struct Conversion : Layout {
     // Where the instruction has no `sat`, it saturates to an integer type but not to a float type.
     std::string_view mode = getMode(op, "sat", isInteger(target) ? "SAT" : "NOSAT");
     saturating = mode == "SAT" || mode == "ENABLE";
+    // Upstream's golden data has infinities and NaNs for such overflows, in spite of `SAT`.
+    mayNotSaturate = saturating && source == Element::F32 && (target == Element::F8E4M3 || target == Element::F8E5M2) &&
+                     rounding != Rounding::NearestEven;
   }
+
+  bool isOverflowUnspecified() const { return !saturating || mayNotSaturate; }
 
   EncodedInteger convert(uint64_t bits) const {
     if (isInteger(source) && isInteger(target) && !saturating)
@@ -75,7 +80,8 @@ struct Conversion : Layout {
     double value = decode(bits, source);
     if (isInteger(target))
       return encodeInteger(value, target, rounding, saturating);
-    return {int64_t(encodeFloat(saturating ? saturate(value, target) : value, target, rounding)), false};
+    return {int64_t(encodeFloat(saturating ? saturate(value, target) : value, target, rounding)),
+            mayNotSaturate && std::abs(value) > getLargest(target)};
   }
 
   [[gnu::noinline]] void operator()(Context &context) const {
@@ -92,9 +98,9 @@ struct Conversion : Layout {
           continue;
         auto [value, overflowed] = convert(zeroExtend(from >> i * sourceBits, sourceBits));
         to |= zeroExtend(value, targetBits) << i * targetBits;
-        if (overflowed && !saturating) {
-          overflow =
-              overflow ? overflow : context.unspecified({"overflows `", getName(target), "` without saturating"});
+        if (overflowed && isOverflowUnspecified()) {
+          const char *how = saturating ? "` with a rounding mode other than `R`" : "` without saturating";
+          overflow = overflow ? overflow : context.unspecified({"overflows `", getName(target), how});
           result.addOrigin(word + targetAt, targetSize, overflow);
         }
       }
@@ -105,7 +111,7 @@ struct Conversion : Layout {
   }
 
   Rounding rounding;
-  bool saturating;
+  bool saturating, mayNotSaturate;
 };
 
 } // namespace
@@ -131,7 +137,7 @@ static Action vectorise(const Conversion &conversion, const Decoder &decoder, co
       words[word] = (encode(decode(bits)).word & targetBits) << targetShift;
       overflowed |= encode(decode(bits)).overflowed;
     }
-    if (overflowed && !conversion.saturating)
+    if (overflowed && conversion.isOverflowUnspecified())
       conversion(context);
     else if (!input.isDefined() || !mask.isDefined())
       conversion.addOrigins(result, mask, {&input});
@@ -146,6 +152,14 @@ template <typename Float>
 static Action buildFromFloat(const Conversion &c) {
   using Word = Unsigned<sizeof(Float)>;
   FloatDecoder<Float> decoder;
+  if constexpr (std::is_same_v<Float, float>) {
+    if (c.mayNotSaturate) {
+      SmallFloatEncoder encode(c.target, c.rounding, c.saturating);
+      return vectorise<Word>(c, decoder, [encode, largest = getMagnitude(getLargest(c.target))](float value) {
+        return EncodedLane{encode(value).word, getMagnitude(value) > largest};
+      });
+    }
+  }
   if (isSmallFloat(c.target))
     return vectorise<Word>(c, decoder, SmallFloatEncoder(c.target, c.rounding, c.saturating));
   if (isInteger(c.target) && c.target != Element::U32 && c.wordSize == 4)
