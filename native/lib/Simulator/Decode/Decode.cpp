@@ -199,8 +199,22 @@ private:
     return results;
   }
 
-  Values decode(func::CallOp call) {
+  /// A declaration resolves to a public function of the same name and type in a sibling module, as when linking.
+  func::FuncOp resolveCallee(func::CallOp call) {
     auto callee = symbols.lookupNearestSymbolFrom<func::FuncOp>(call, call.getCalleeAttr());
+    if (!callee || !callee.isExternal())
+      return callee;
+    if (auto container = callee->getParentOp()->getParentOfType<mlir::ModuleOp>())
+      for (auto sibling : container.getOps<mlir::ModuleOp>())
+        if (auto found = symbols.lookupSymbolIn<func::FuncOp>(sibling, call.getCalleeAttr());
+            found && found.isPublic() && !found.isExternal() && found.getFunctionType() == callee.getFunctionType() &&
+            mlir::succeeded(mlir::verify(found)))
+          return found;
+    return callee;
+  }
+
+  Values decode(func::CallOp call) {
+    func::FuncOp callee = resolveCallee(call);
     auto isInCallee = [&](Operation *each) { return callee->isAncestor(each); };
     if (!callee || callee.isExternal()) {
       emitUnsupported(call, ("the external function `" + call.getCallee() + "`").str());

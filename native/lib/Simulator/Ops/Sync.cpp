@@ -103,7 +103,10 @@ Action buildCoreSignal(const Instruction &op) {
     Core &core = context.getCore();
     if (!core.block.program.isMixed && !sets)
       notSimulated({"`", context.op().name, "` on a signal from a core that is not part of this kernel"});
-    int64_t id = getId(context, constant) + secondCoreOffset * core.id.subblock;
+    int64_t id = getId(context, constant);
+    // A vector core has only its own signals, which it may also name by the cube core's numbers.
+    if (!core.id.isCube)
+      id = id % secondCoreOffset + secondCoreOffset * core.id.subblock;
     bool fromCube = core.id.isCube == sets;
     SemaphoreRef &signal = core.block.signals[{fromCube, id}];
     if (!signal)
