@@ -70,7 +70,7 @@ def test_the_overloads_of_the_cube_and_dma_ops(profile):
     verdicts = validate(transfers(), profile, TRIALS[1:3])
     assert verdicts["different"] == []
     # The rest have writeback modes that are not simulated.
-    assert len(verdicts["same"]) > 0.7 * len(transfers())
+    assert len(verdicts["same"]) > 0.9 * len(transfers())
 
 
 @needs_ptoas_060

@@ -102,6 +102,8 @@ def _extended(name, line, generator):
 
 def _vary(name, line, generator):
     values = _VALUES | (_GAPPED if name in _GAPPED_OPS else {})
+    if name == "mte_l0c_ub":
+        values["dst_stride"] = (_blocks(3, 11),)  # So that the rows fit in UB.
     tree = ast.parse(line)
     for keyword in tree.body[-1].value.keywords:
         keyword.value = ast.parse(_vary_argument(keyword, iter(values.get(keyword.arg, ())), generator)).body[0].value
