@@ -217,3 +217,56 @@ def test_a_transposing_writeback_may_skip_rows():
     sums = noise(f32, 16, 16)
     body = f"pto.mte_l0c_gm %sums, %y, #8, #16, #16, #8, #0, #0, nz2dn(#2) : $sums, $y, {i64s(7)}"
     assert_same(run_text(body, sums=In(sums, "l0c"), y=In(np.zeros((16, 8), f32), "gm"))["y"], sums[::2].T)
+
+
+@pytest.mark.parametrize("mode", ["nd2nz", "dn2nz"])
+def test_several_matrices_are_loaded_as_padded_strips(mode):
+    x = noise(f16, 2, 5, 20)
+    source = x if mode == "nd2nz" else x.swapaxes(1, 2).copy()
+    body = f"""pto.mte_gm_l1_frac %x, %y, {mode}, shape(#5, #20), src_layout(#{source.strides[1]}, #200),
+        dst_group(#2, #1, #5, #10), ctrl(#0, #0:i1)
+        : $x, $y, {mode}, shape i64, i64, src_layout(i64, i64), dst_group {i64s(4)}, ctrl i64, i1"""
+    run = run_text(body, x=In(source, "gm"), y=In(np.ones((2, 2, 5, 16), f16), "l1"))
+    assert_same(run["y"], np.pad(x, ((0, 0), (0, 0), (0, 12))).reshape(2, 5, 2, 16).swapaxes(1, 2))
+
+
+def test_a_transposing_load_moves_the_halves_of_bytes():
+    def packed(nibbles):
+        return nibbles[:, 0::2] | nibbles[:, 1::2] << 4
+
+    square, pairs = noise(np.uint8, 64, 64) & 15, "!pto.f4E2M1x2"
+    body = f"pto.mte_l1_l0b %x, %y, #64, #64, #0, #0 {{transpose = true}} : $x, $y, {i64s(4)}"
+    run = run_text(body, x=In(packed(square), "l1", pairs), y=In(np.zeros((64, 32), np.uint8), "l0b", pairs))
+    assert_same(run["y"], packed(square.T))
+
+
+@pytest.mark.parametrize("dtype", [f16, BF16, f32])
+def test_the_gaps_of_a_bias_load_count_blocks_on_each_side(dtype):
+    width = 32 // np.dtype(dtype).itemsize
+    x = noise(dtype, 2, 2 * width)
+    body = f"pto.mte_l1_bt %x, %y, #1 nburst(#2, #1, #1) : $x, $y, {i64s(4)}"
+    run = run_text(body, x=In(x, "l1"), y=In(np.zeros((2, width + 8), f32), "bt"))
+    assert_same(run["y"], np.pad(x[:, :width].astype(f32), ((0, 0), (0, 8))))
+
+
+def test_a_split_by_columns_gives_the_first_core_the_left_half():
+    sums = noise(f32, 2, 16, 16)
+    body = f"pto.mte_l0c_ub %sums, %t, #16, #32, #16, #16, dst_mode(split_n), nz2nd : $sums, $t, {i64s(4)}"
+    assert_same(run_text(body, sums=In(sums, "l0c"), t=In(np.zeros((16, 16), f32)))["t"], sums[0])
+
+
+@pytest.mark.parametrize("stalled", [False, True])
+@pytest.mark.parametrize(("flagged", "expected"), [(True, set()), (False, {"pipe-race"})])
+def test_unit_flags_order_matmuls_and_writebacks(flagged, expected, stalled):
+    flag = '["PIPE_MTE1", "PIPE_M", "EVENT_ID0"]'
+    once = f"""pto.mad %a, %b, %sums, #16, #16, #16 {"unit_flag(check_and_set)" * flagged} : $a, $b, $sums, {i64s(3)}
+        pto.mte_l0c_gm %sums, %c, #16, #16, #16, #16, #0, #0, {"unit_flag(check_and_clear), " * flagged}nz2nd
+            : $sums, $c, {i64s(6)}"""
+    # A stalled matmul runs only after both writebacks have been issued.
+    body = f"pto.wait_flag{flag} {once} {once} pto.set_flag{flag}" if stalled else f"{once} {once}"
+    a, b = integers((16, 16), f16), integers((16, 16), f16, 1)
+    zeros = {name: In(np.zeros((16, 16), f32), space) for name, space in (("sums", "l0c"), ("c", "gm"))}
+    run = run_text(body, a=In(a, "l0a"), b=In(b, "l0b"), **zeros)
+    assert {each.code for each in run.diagnostics} == expected
+    if flagged:
+        assert_same(run["c"], a.astype(f32) @ b.T.astype(f32))

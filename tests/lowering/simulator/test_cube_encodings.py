@@ -88,6 +88,29 @@ def test_an_overflow_is_specified_only_with_a_clause(clause, corner, expected):
     assert (run["out"][0, 0], reported(run)) == (corner, expected)
 
 
+@pytest.mark.parametrize(
+    ("before", "clause", "values", "expected"),
+    [
+        ("", ", sat", [-65504, 0], []),
+        ("", ", sat(preserve_nan)", [-65504, np.nan], []),
+        (f"pto.set_ctrl #{1 << 48} : i64", "", [-np.inf, np.nan], []),
+        (f"pto.set_ctrl #{1 << 50} : i64", "", [-65504, np.nan], ["open-result"]),
+    ],
+)
+def test_saturating_an_infinity_and_a_nan(before, clause, values, expected):
+    sums = SUMS.astype(f32)
+    sums[3, :2] = -np.inf, np.nan
+    run = write_back(sums, np.zeros((16, 16), f16), f"pre_quant(#1.0:f32, mode = f32_f16){clause}", ", f32", before)
+    assert_same(run["out"][3, :2], f16(values))
+    assert reported(run) == expected
+
+
+def test_eight_bit_floats_are_scaled_and_saturated():
+    clauses = "pre_quant(#1.5:f32, mode = qf322fp8_pre_scalar), sat"
+    run = write_back(SUMS.astype(f32), np.zeros((16, 16), F8E4M3), clauses, ", f32")
+    assert_same(run["out"], (SUMS * 1.5).clip(-448, 448).astype(F8E4M3))
+
+
 def test_an_atomic_update_uses_the_type_that_it_names():
     sums, old = SUMS.astype(f32), noise(f32, 16, 16)
     run = write_back(sums, old.copy(), "atomic(type = s32, op = max)")

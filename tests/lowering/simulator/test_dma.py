@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from vpto_text import In, assert_same, codes, i64s, noise, run_text
+from vpto_text import BF16, In, assert_same, codes, i64s, noise, run_text
 
 f32 = np.float32
 
@@ -69,6 +69,9 @@ def test_padding_past_the_last_block_is_unspecified():
         (f"pto.mte_l1_ub %x, %y, #2 nburst(#3, #1, #2) : $x, $y, {i64s(4)}", ("l1", "ub")),
         (f"pto.copy_ubuf_to_ubuf %x, %y, #0, #3, #2, #1, #2 : $x, $y, {i64s(5)}", ("ub", "ub")),
         (f"pto.mte_gm_l1 %x, %y, #64 nburst(#3, #96, #128) : $x, $y, {i64s(4)}", ("gm", "l1")),
+        (f"pto.copy_gm_to_cbuf %x, %y, #3, #64, #96, #128 : $x, $y, {i64s(4)}", ("gm", "l1")),
+        (f"pto.copy_ubuf_to_cbuf %x, %y, #0, #3, #2, #1, #2 : $x, $y, {i64s(5)}", ("ub", "l1")),
+        (f"pto.copy_cbuf_to_ubuf %x, %y, #0, #3, #2, #1, #2 : $x, $y, {i64s(5)}", ("l1", "ub")),
     ],
 )
 def test_blocks_with_gaps(body, spaces):
@@ -181,7 +184,10 @@ def test_the_rest_of_the_last_block_is_unspecified(bursts, unspecified):
         assert (codes(run), used_as_scalar) == ([("open-result", 1)], at in unspecified)
 
 
-@pytest.mark.parametrize(("setting", "dtype"), [("f32", f32), ("f16", np.float16), ("s8", np.int8), ("s32", np.int32)])
+@pytest.mark.parametrize(
+    ("setting", "dtype"),
+    [("f32", f32), ("f16", np.float16), ("bf16", BF16), ("s8", np.int8), ("s16", np.int16), ("s32", np.int32)],
+)
 @pytest.mark.parametrize(("kind", "combine"), [("add", np.add), ("max", np.maximum), ("min", np.minimum)])
 def test_an_atomic_copy_combines_with_gm(setting, dtype, kind, combine):
     x, y = noise(dtype), noise(dtype, seed=1)
@@ -189,6 +195,16 @@ def test_an_atomic_copy_combines_with_gm(setting, dtype, kind, combine):
     atomic = f"pto.set_atomic_{setting} pto.set_atomic_{kind}"
     assert_same(copied(f"{atomic} {store}", In(x), In(y.copy(), "gm")), combine(x, y))
     assert_same(copied(f"{atomic} pto.set_atomic_none {store}", In(x), In(y, "gm")), x)
+
+
+@pytest.mark.parametrize(
+    ("length", "stride", "simulated"),
+    [(64, 64, True), (32, 96, True), (64, 32, False), (64, 0, False), (30, 64, False)],
+)
+def test_an_atomic_copy_needs_whole_elements_in_disjoint_bursts(length, stride, simulated):
+    body = f"pto.set_atomic_f32 pto.mte_ub_gm %x, %y, #{length} nburst(#2, #64, #{stride}) : $x, $y, {i64s(4)}"
+    run = run_text(body, x=In(noise(f32)), y=In(noise(f32), "gm"))
+    assert codes(run) == ([] if simulated else [("not-simulated", 1)])
 
 
 def test_scalar_accesses_that_bypass_the_cache():
