@@ -49,21 +49,21 @@ constexpr AtomicType atomicTypes[atomicTypeNames.size()] = {
 
 } // namespace
 
-AtomicUpdate AtomicUpdate::parse(std::string_view type, std::string_view kind) {
+AtomicMode AtomicMode::parse(std::string_view type, std::string_view kind) {
   auto find = [](const auto &names, std::string_view name) {
     return unsigned(std::find(names.begin(), names.end(), name) - names.begin());
   };
   return {find(atomicTypeNames, type), find(atomicKindNames, kind)};
 }
 
-std::optional<AtomicUpdate> AtomicUpdate::fromControl(int64_t control) {
+std::optional<AtomicMode> AtomicMode::fromControl(int64_t control) {
   if (unsigned type = control >> atomicTypeShift & 7)
-    return AtomicUpdate{type, unsigned(control >> atomicKindShift & 3)};
+    return AtomicMode{type, unsigned(control >> atomicKindShift & 3)};
   return std::nullopt;
 }
 
-Element AtomicUpdate::getElement() const { return atomicTypes[type].element; }
+Element AtomicMode::getElement() const { return atomicTypes[type].element; }
 
-AtomicFunction AtomicUpdate::getFunction() const { return atomicTypes[type].functions[kind]; }
+AtomicFunction AtomicMode::getFunction() const { return atomicTypes[type].functions[kind]; }
 
 } // namespace vpto::sim

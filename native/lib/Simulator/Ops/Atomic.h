@@ -8,12 +8,12 @@
 namespace vpto::sim {
 
 /// Positions in `atomicTypeNames` and `atomicKindNames`. The control register can also hold numbers beyond those.
-struct AtomicUpdate {
+struct AtomicMode {
   unsigned type, kind;
 
-  static AtomicUpdate parse(std::string_view type, std::string_view kind);
+  static AtomicMode parse(std::string_view type, std::string_view kind);
   /// Returns the update that the control register selects, if any.
-  static std::optional<AtomicUpdate> fromControl(int64_t control);
+  static std::optional<AtomicMode> fromControl(int64_t control);
 
   bool exists() const { return type && type < atomicTypeNames.size() && kind < atomicKindNames.size(); }
   /// These two require that it exists.

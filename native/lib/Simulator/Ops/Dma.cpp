@@ -39,7 +39,7 @@ static void clobberLastBlocks(Context &context, Pointer destination, const Footp
 }
 
 static void storeAtomically(Context &context, Pointer destination, const Footprint &footprint, const Bytes &data,
-                            AtomicUpdate update) {
+                            AtomicMode update) {
   if (!update.exists())
     notSimulated({"an undocumented atomic mode"});
   int size = getSize(update.getElement());
@@ -51,7 +51,7 @@ static void storeAtomically(Context &context, Pointer destination, const Footpri
 static void store(Context &context, Pointer destination, const Footprint &footprint, const Bytes &data) {
   requireAlignedBursts(context, destination, footprint);
   Space space = destination.getSpace();
-  if (auto update = AtomicUpdate::fromControl(context.config().control); update && space == Space::GM)
+  if (auto update = AtomicMode::fromControl(context.config().control); update && space == Space::GM)
     return storeAtomically(context, destination, footprint, data, *update);
   if (space == Space::UB && footprint.length % blockBytes)
     clobberLastBlocks(context, destination, footprint);

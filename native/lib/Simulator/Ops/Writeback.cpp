@@ -39,7 +39,7 @@ Strips getLayout(const Writeback &writeback, const Part &part, int64_t size) {
 }
 
 void scatterAtomically(Context &context, Pointer destination, const Strips &strips, Bytes &staged, int size,
-                       AtomicUpdate update) {
+                       AtomicMode update) {
   if (!update.exists())
     trap("invalid-operand", {"the control register selects an atomic update that does not exist"});
   AtomicFunction combine = update.getFunction();
@@ -77,7 +77,7 @@ void store(Context &context, const Writeback &writeback, const Bytes &tile, cons
   }
   if (context.checksFinite() && isFloat(element) && !isLowPrecision(element))
     context.checkFinite(staged, element);
-  auto update = writeback.atomic ? writeback.atomic : AtomicUpdate::fromControl(context.config().control);
+  auto update = writeback.atomic ? writeback.atomic : AtomicMode::fromControl(context.config().control);
   if (update && !isOnChip)
     scatterAtomically(context, part.destination, strips, staged, size, *update);
   else
@@ -169,7 +169,7 @@ static Action buildWriteback(const Instruction &op) {
   if (op.hasAttribute("sat_mode"))
     options.saturation = readKeyword<Writeback::Saturation>(op, "sat_mode", {"nosat", "sat", "sat_preserve_nan"});
   if (op.hasAttribute("atomic_op"))
-    options.atomic = AtomicUpdate::parse(op.getText("atomic_type"), op.getText("atomic_op"));
+    options.atomic = AtomicMode::parse(op.getText("atomic_type"), op.getText("atomic_op"));
   // The manual's default layout transforms nothing, but ptoas encodes nz2nd for it.
   options.layout = readKeyword<Layout>(op, "mode", {"nz2nd", "nz2dn", "nz2nz"});
   options.split = readKeyword<Split>(op, "dst_mode", {"single", "split_m", "split_n"});

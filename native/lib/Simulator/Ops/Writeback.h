@@ -53,7 +53,7 @@ struct Writeback {
   std::optional<double> clip;
   /// The control register applies where these two are absent.
   std::optional<Saturation> saturation;
-  std::optional<AtomicUpdate> atomic;
+  std::optional<AtomicMode> atomic;
 
   Layout layout = Layout::RowMajor;
   /// Whether the strips of the fractal layout are one block wide, rather than sixteen elements.
