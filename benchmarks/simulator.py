@@ -14,10 +14,12 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import argparse
 import multiprocessing
 import resource
+import runpy
 import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +60,19 @@ def swiglu(gate: np.ndarray, up: np.ndarray, **_: object) -> Arguments:
     return {"y": (x / (1 + np.exp(-x)) * up.astype(np.float32)).astype(gate.dtype)}
 
 
+def matrices(m: int, n: int, k: int) -> Callable[[], Arguments]:
+    shapes = {"a": (m, k), "b": (k, n), "c": (m, n)}
+    return lambda: (
+        {name: normal(np.float16, *shape, seed=seed) for seed, (name, shape) in enumerate(shapes.items())}
+        | {"bias": normal(np.float32, n), "m": m, "n": n, "k": k, "blocks": 32}
+    )
+
+
+def gemm(a: np.ndarray, b: np.ndarray, bias: np.ndarray, **_: object) -> Arguments:
+    return {"c": np.maximum(a.astype(np.float32) @ b.astype(np.float32) + bias, 0).astype(a.dtype)}
+
+
+GEMM = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "gemm.py"))["gemm"]
 CASES = {
     "softmax": Case(simulator_kernels.softmax, by_rows(4099, 4090, np.float16, "scores", "y", scale=0.5), softmax),
     # Every other vector is a tail, with undefined lanes.
@@ -65,6 +80,8 @@ CASES = {
         simulator_kernels.softmax, by_rows(65536, 100, np.float16, "scores", "y", scale=0.5), softmax
     ),
     "swiglu": Case(simulator_kernels.swiglu, by_rows(4099, 4090, bfloat16, "gate", "up", "y"), swiglu),
+    "gemm": Case(GEMM, matrices(2048, 2048, 2048), gemm),
+    "gemm-ragged": Case(GEMM, matrices(2051, 1999, 2045), gemm),
 }
 # A forked process inherits these without copying them, and its peak resident set starts at its current one.
 _arguments: Arguments = {}

@@ -28,7 +28,7 @@ class Options:
     blocks: int = 1
     # Seeds the random values of omitted arguments.
     seed: int = 0
-    # A step is one op, or 256 bytes of a copy.
+    # A step is one op, 1 KiB or 8 bursts of a copy, or 8,192 of a matmul's products.
     step_limit: int = 100_000_000
     # Report the first NaN or infinity.
     check_finite: bool = False

@@ -181,15 +181,22 @@ private:
   RaceDetector races;
 };
 
-/// Calls `visit(start, length, offset among the bursts)` for each burst of a footprint that is not empty. Bursts that
-/// follow each other without a gap count as one.
-template <typename Visit>
-void forEachBurst(const Footprint &footprint, int64_t start, Visit visit) {
+/// Returns how many axes remain, and the length of a burst, when bursts that follow each other without a gap are
+/// joined.
+std::pair<size_t, int64_t> joinBursts(const Footprint &footprint) {
   const std::vector<Axis> &axes = footprint.axes;
   size_t rank = axes.size();
   int64_t length = footprint.length;
   for (; rank && (axes[rank - 1].count == 1 || axes[rank - 1].stride == length); --rank)
     length *= axes[rank - 1].count;
+  return {rank, length};
+}
+
+/// Calls `visit(start, length, offset among the bursts)` for each joined burst of a footprint that is not empty.
+template <typename Visit>
+void forEachBurst(const Footprint &footprint, int64_t start, Visit visit) {
+  const std::vector<Axis> &axes = footprint.axes;
+  auto [rank, length] = joinBursts(footprint);
   Axis inner = rank ? axes[--rank] : Axis{1, 0};
   std::vector<int64_t> indices(rank);
   for (int64_t at = 0;;) {
@@ -255,7 +262,9 @@ int64_t Context::measure(const Footprint &footprint) const {
 /// Counts the steps of a strided access, and returns whether it has any bytes.
 static bool begin(Context &context, const Footprint &footprint) {
   int64_t size = context.measure(footprint);
-  context.countSteps(size / vectorBytes);
+  constexpr int64_t bytesPerStep = 1024, burstsPerStep = 8;
+  if (size)
+    context.countSteps(std::max(size / bytesPerStep, size / joinBursts(footprint).second / burstsPerStep));
   return size;
 }
 

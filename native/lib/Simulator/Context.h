@@ -89,7 +89,7 @@ public:
   /// Makes the work that is issued to `then` from now on wait for the work issued to `first` so far. Call it from an
   /// `atIssue` action.
   void orderPipes(Pipe first, Pipe then);
-  /// Counts work against the step limit. Each op is one step anyway, and so are 256 bytes of a strided access.
+  /// Counts work against the step limit. Ops and strided accesses are counted anyway.
   void countSteps(int64_t steps);
 
   //===- Memory -----------------------------------------------------------===//
