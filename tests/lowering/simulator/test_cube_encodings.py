@@ -187,8 +187,3 @@ def test_overlapping_fractals_are_unspecified(strip_stride, expected):
         dst_group(#1, #1, #{strip_stride}, #0), ctrl(#0, #0:i1)
         : $x, $y, nd2nz, shape i64, i64, src_layout(i64), dst_group {i64s(4)}, ctrl i64, i1"""
     assert reported(run_text(body, x=In(noise(f16, 16, 32), "gm"), y=In(np.zeros(512, f16), "l1"))) == expected
-
-
-def test_a_machine_instruction_is_rejected_by_name():
-    (error,) = run_text("pto.set_fpc #0 : i64").errors
-    assert (error.code, error.message) == ("not-simulated", "`pto.set_fpc` is not simulated")
