@@ -92,7 +92,8 @@ def store(sums, target, row_length, rows, columns):
 
 @pto.ckernel(op="example.gemm", dtypes=[(pto.f16, pto.f16, pto.f32, pto.f16, pto.i32, pto.i32, pto.i32)])
 def gemm(a: GM_F16, b: GM_F16, bias: GM_F32, c: GM_F16, m: pto.i32, n: pto.i32, k: pto.i32):
-    """`a` is m by k, `b` is k by n, and `bias` has n elements. k must be at least 1."""
+    """`a` is m by k, `b` is k by n, and `bias` has n elements."""
+    assert k > 0, "only a matmul can put the biases in the accumulator"
     staged_a = pto.Tile([2 * TILE_M, TILE_K], pto.f16, MemorySpace.MAT)
     staged_b = pto.Tile([2 * TILE_K, TILE_N], pto.f16, MemorySpace.MAT)
     lefts = pto.Tile([2 * TILE_M, TILE_K], pto.f16, MemorySpace.LEFT)
