@@ -43,6 +43,17 @@ _SCALAR_SIGNATURES = {
     ".*": "i64 i64 i64",
 }
 
+# `op_cases` lacks these: ptoas has no debug ops, and the others are valid only in a `vecscope`.
+_EXTRA_CASES = (
+    ("debug.print", ["i32", "f32", "v:f16", "b32"], '{format = "{:#08x} {:.3} {} {}"}'),
+    ("debug.print", ["ub:f32", *["index"] * 11], '{format = "{:>9}"}'),
+    ("debug.assert", ["i1", "f16"], '{format = "{}"}'),
+    ("debug.assert", ["b32", "v:i32"], '{format = "{:b}"}'),
+    ("sprclr", [], '{spr = "AR"}'),
+    ("sprsts", ["ub:ui32", "i32"], '{spr = "AR"}'),
+    ("sprsti", ["ub:ui32", "2:i32"], '{spr = "AR"}'),
+)
+
 
 def _scalar_cases() -> Iterator[Case]:
     for name in sorted(simulation.simulated_ops() - {"arith.constant"}):
@@ -55,7 +66,8 @@ def _scalar_cases() -> Iterator[Case]:
 
 def _group_cases() -> dict[str, list[Case]]:
     groups: dict[str, list[Case]] = {}
-    for case in (*(case._replace(op=f"pto.{case.op}") for case in ACCEPTED), *_scalar_cases()):
+    extra = [Case(op, operands, [], attributes, None, False, 0, "") for op, operands, attributes in _EXTRA_CASES]
+    for case in (*(case._replace(op=f"pto.{case.op}") for case in ACCEPTED + extra), *_scalar_cases()):
         if case.op in simulation.simulated_ops():
             groups.setdefault(case.op, []).append(case)
     return groups
@@ -79,7 +91,8 @@ def random_kernel(rng: random.Random, op: str | None = None) -> ir.Module:
         builder = _Builder(rng, function)
         with ir.InsertionPoint(builder.entry):
             if op:
-                builder.add_case(rng.choice(CASES_BY_OP[op]))
+                # A constant operand may be out of range.
+                assert any(builder.add_case(rng.choice(CASES_BY_OP[op])) for _ in range(20))
             else:
                 builder.add_statements(depth=0)
             func.ReturnOp([])
@@ -114,7 +127,10 @@ class _Builder:
         """Add the op, unless the verifier rejects it."""
         results, operands = list(map(parse_type, case.results)), list(map(self._operand, case.operands))
         attributes = {each.name: each.attr for each in ir.Attribute.parse(case.attributes)}
-        if case.op in pto.OPS:
+        if case.op.startswith("pto.spr"):
+            scope = self._create("pto.vecscope", [], [], regions=1).regions[0].blocks.append()
+            op = ir.Operation.create(case.op, results, operands, attributes, ip=ir.InsertionPoint(scope))
+        elif case.op in pto.OPS:
             op = pto.OPS[case.op].build_generic(results=results, operands=operands, attributes=attributes)
         else:
             op = ir.Operation.create(case.op, results, operands, attributes)
@@ -133,7 +149,7 @@ class _Builder:
         if "predicate" in attributes:
             attributes["predicate"] = str(rng.randrange(16))
         for name, attribute in definition.attributes.items() if definition else ():
-            if rng.random() < 0.4:
+            if rng.random() < 0.4 and name != "format":
                 attributes[name] = self._attribute(name, attribute)
         replacements = {old: rng.choice(_ELEMENTS) for old in _ELEMENTS if rng.random() < 0.5}
         replacements |= dict.fromkeys(_MASKS, rng.choice(_MASKS))
@@ -143,6 +159,8 @@ class _Builder:
         def retype(word: str) -> str:
             if word == "_":
                 return rng.choice(["i64", "f32", "f16", "fb:f32"]) if rng.random() < 0.05 else word
+            if word[0].isdigit():
+                return word
             return re.sub(r"[!\w.]+$", lambda old: replacements.get(old[0], old[0]), word)
 
         text = ", ".join(f"{name} = {value}" for name, value in attributes.items() if value)

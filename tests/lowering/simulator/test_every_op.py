@@ -4,6 +4,13 @@ import random
 
 import fuzz_simulator as fuzz
 from random_ir import CASES_BY_OP, random_kernel
+from vpto_native import simulation
+
+
+def test_the_fuzzer_has_a_case_of_every_op():
+    structure = {"scf.for", "scf.while", "scf.if", "func.call", "arith.constant", "pto.strict_vecscope"}
+    structure |= {"pto.vecscope", "pto.section.cube", "pto.section.vector"}
+    assert simulation.simulated_ops() - structure <= set(CASES_BY_OP)
 
 
 def test_the_baseline_instruction_set_gives_the_same_bits():
@@ -12,6 +19,7 @@ def test_the_baseline_instruction_set_gives_the_same_bits():
         module = random_kernel(rng, op)
         [function] = fuzz.kernels_in(module)
         kernel, baseline = fuzz.decode(function), fuzz.decode(function, baseline=True)
+        assert op in {instruction.name for instruction in kernel.instructions}
         for _ in range(4):
             launch = fuzz.random_launch(function, rng, hostility=0)
             assert fuzz.run(kernel, launch) == fuzz.run(baseline, launch), op

@@ -93,9 +93,11 @@ std::string printSignificant(double value, int precision) {
 
 std::string printInteger(uint64_t value, char type) {
   unsigned base = type == 'b' ? 2 : type == 'o' ? 8 : type == 'x' || type == 'X' ? 16 : 10;
+  // GCC's bounds sanitizer misreads an index into a conditional of two arrays.
+  const char *alphabet = type == 'X' ? "0123456789ABCDEF" : "0123456789abcdef";
   std::string digits;
   do
-    digits.insert(0, 1, (type == 'X' ? "0123456789ABCDEF" : "0123456789abcdef")[value % base]);
+    digits.insert(0, 1, alphabet[value % base]);
   while (value /= base);
   return digits;
 }
