@@ -41,8 +41,11 @@ static bool haveSameBytes(const Overlay &first, const Overlay &second, int64_t s
 void SharedArray::findRaces(Block &block, Memory &view, const Barriers &barriers) {
   auto check = [&](const GlobalAccess &earlier, const GlobalAccess &later, int64_t start, int64_t stop) {
     uint32_t index = later.position.instruction, otherIndex = earlier.position.instruction;
+    // The scalar pipe issues a block's arrival at a barrier, which may imply undocumented ordering.
+    bool mayBeOrdered = block.program.hasBarriers && earlier.accessor.agent.pipe == Pipe::S;
+    Severity severity = mayBeOrdered ? Severity::Warning : Severity::Error;
     if (earlier.position.block == block.index || barriers.areOrdered(earlier, later) ||
-        block.log.hasReported(index, "block-race", Severity::Error))
+        block.log.hasReported(index, "block-race", severity))
       return;
     // Blocks that store the same bytes give the same result in any order.
     AccessKind kind = later.accessor.kind, otherKind = earlier.accessor.kind;
@@ -53,7 +56,7 @@ void SharedArray::findRaces(Block &block, Memory &view, const Barriers &barriers
                                   ", which ", ops[otherIndex].quoted(), " in block ", earlier.position.block, " ",
                                   getVerb(otherKind), ", and no barrier orders the two blocks"});
     std::string note = concat({"block ", earlier.position.block, " ", getVerb(otherKind), " here"});
-    block.log.add({"block-race", message, Severity::Error, later.position, {{note, otherIndex}}});
+    block.log.add({"block-race", message, severity, later.position, {{note, otherIndex}}});
   };
   forEachNewAccess(block, view, [&](int64_t start, int64_t stop, const auto &later) {
     for (AccessKind kind : {AccessKind::Write, AccessKind::Atomic, AccessKind::Read})

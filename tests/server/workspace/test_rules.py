@@ -55,7 +55,7 @@ def by_parser(example, path):
 def by_simulator(example, path):
     path.write_text(example_file(example), encoding="utf-8")
     [kernel] = Workspace().kernels(str(path))
-    options = Options(check_finite=True, step_limit=1000, trials=0)
+    options = Options(blocks=2, check_finite=True, step_limit=1000, trials=0)
     return run_kernel(kernel.active_compilation().semantic, {"n": 0}, options)
 
 

@@ -1,0 +1,139 @@
+"""The engine's own interface: its hook, suspension, and what it does with a wrong call."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from vpto_native import pipeline
+from vpto_native.simulation import Argument, Array, Kernel, Simulation
+
+# The store is issued first, but has to wait in its pipe's queue for the load.
+COPY = """
+func.func @copy(%x: !pto.ptr<i32, gm>, %y: !pto.ptr<i32, gm>, %n: index) {
+  %0 = arith.constant 0 : i64
+  %1 = arith.constant 1 : i64
+  %32 = arith.constant 32 : i64
+  %start = arith.constant 0 : index
+  %step = arith.constant 8 : index
+  %t = pto.castptr %0 : i64 -> !pto.ptr<i32, ub>
+  scf.for %i = %start to %n step %step {
+    %from = pto.addptr %x, %i : !pto.ptr<i32, gm> -> !pto.ptr<i32, gm>
+    %to = pto.addptr %y, %i : !pto.ptr<i32, gm> -> !pto.ptr<i32, gm>
+    pto.wait_flag["PIPE_MTE2", "PIPE_MTE3", "EVENT_ID0"]
+    pto.mte_ub_gm %t, %to, %32 nburst(%1, %0, %0) : !pto.ptr<i32, ub>, !pto.ptr<i32, gm>, i64, i64, i64, i64
+    pto.mte_gm_ub %from, %t, %0, %32 nburst(%1, %0, %0) : !pto.ptr<i32, gm>, !pto.ptr<i32, ub>, i64, i64, i64, i64, i64
+    pto.set_flag["PIPE_MTE2", "PIPE_MTE3", "EVENT_ID0"]
+    pto.barrier #pto.pipe<PIPE_ALL>
+  }
+  return
+}"""
+
+
+def decode(text):
+    module = pipeline.parse(text)
+    return Kernel(module.body.operations[0].operation)
+
+
+def start(count, **options):
+    x, y = np.arange(count, dtype=np.int32), np.zeros(count, np.int32)
+    arguments = [Argument(array=0), Argument(array=1), Argument(count)]
+    return Simulation(decode(COPY), [Array("x", x), Array("y", y)], arguments, **options), y
+
+
+def test_the_effects_on_arguments_are_known_before_a_run():
+    assert decode(COPY).arguments == [(True, False), (False, True), (False, False)]
+
+
+def test_the_hook_sees_each_op_once_when_its_pipe_runs_it():
+    names, seen = [each.name for each in decode(COPY).instructions], []
+    simulation, _ = start(16)
+    assert simulation.resume(60, lambda at, pipe: seen.append((names[at.instruction], pipe, at.iterations))).done
+    copies = [(name, pipe, [number for _, number in loops]) for name, pipe, loops in seen if pipe != "S"]
+    assert copies == [(*copy, [n]) for n in (0, 1) for copy in [("pto.mte_gm_ub", "MTE2"), ("pto.mte_ub_gm", "MTE3")]]
+    assert len(seen) == 6 + 2 * 7
+
+
+def test_suspending_before_every_op_changes_nothing():
+    (plain, expected), (stepped, y) = start(24, blocks=2), start(24, blocks=2)
+    assert plain.resume(60).done
+    stops = 0
+    while not stepped.resume(60, lambda *_: True).done:
+        stops += 1
+        assert not y.any()
+    assert stops == 2 * (6 + 3 * 7)
+    assert stepped.outcome() == plain.outcome()
+    assert y.tolist() == expected.tolist() == list(range(24))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_running_in_slices_changes_nothing(threads):
+    (plain, expected), (sliced, y) = start(1 << 16, blocks=4), start(1 << 16, blocks=4, threads=threads)
+    plain.resume(600)
+    steps = []
+    while not (progress := sliced.resume(0)).done:
+        steps.append(progress.steps)
+    assert len(steps) > 4
+    assert steps == sorted(steps)
+    assert sliced.outcome() == plain.outcome()
+    assert np.array_equal(y, expected)
+
+
+def test_other_python_threads_run_meanwhile():
+    """The loop ends only when another thread changes its memory, which that thread needs the GIL for."""
+    text = """func.func @spin(%p: !pto.ptr<i8, gm>) {
+      %0 = arith.constant 0 : index
+      scf.while : () -> () {
+        %byte = pto.load_scalar %p[%0] : !pto.ptr<i8, gm> -> i8
+        %again = arith.trunci %byte : i8 to i1
+        scf.condition(%again)
+      } do { scf.yield }
+      return
+    }"""
+    memory = bytearray([1])
+    simulation = Simulation(decode(text), [Array("p", memory)], [Argument(array=0)], step_limit=1 << 40)
+    threading.Timer(0.05, memory.__setitem__, (0, 0)).start()
+    assert simulation.resume(60).done
+
+
+def test_an_exception_in_the_hook_ends_the_simulation():
+    simulation, _ = start(8)
+    with pytest.raises(ZeroDivisionError):
+        simulation.resume(60, lambda *_: 1 / 0)
+    with pytest.raises(RuntimeError, match="failed"):
+        simulation.resume(60)
+
+
+def test_the_hook_cannot_resume_the_simulation():
+    simulation, _ = start(8)
+    with pytest.raises(RuntimeError, match="already running"):
+        simulation.resume(60, lambda *_: simulation.resume(60))
+
+
+@pytest.mark.parametrize(
+    ("arrays", "arguments", "error"),
+    [
+        ([], [], ValueError),
+        ([], [Argument()] * 3, ValueError),
+        ([Array("x", bytearray(8))], [Argument(array=0), Argument(array=1), Argument()], ValueError),
+        ([Array("x", bytearray(8))], [Argument(array=0)] * 3, ValueError),
+        ([Array("x", bytearray(8), bytes(7))], [Argument(array=0), Argument(array=0), Argument()], ValueError),
+        ([Array("x", bytes(8))], [Argument(array=0), Argument(array=0), Argument()], BufferError),
+    ],
+)
+def test_arguments_that_do_not_fit_are_rejected(arrays, arguments, error):
+    with pytest.raises(error):
+        Simulation(decode(COPY), arrays, arguments)
+
+
+@pytest.mark.parametrize(
+    ("levels", "calls", "reason"), [(40, 2, "more than 262144 ops"), (600, 1, "nested so deeply"), (0, 1, "recursive")]
+)
+def test_calls_that_cannot_be_inlined_are_not_simulated(levels, calls, reason):
+    functions = [f"func.func @f{n}() {{ {f'call @f{n + 1}() : () -> () ' * calls} return }}" for n in range(levels)]
+    last = f"func.func @f{levels}() {{ {'' if levels else 'call @f0() : () -> ()'} return }}"
+    simulation = Simulation(decode("\n".join([*functions, last])), [], [])
+    simulation.resume(60)
+    (report,) = simulation.outcome().reports
+    assert report.code == "not-simulated"
+    assert reason in report.message
