@@ -86,8 +86,8 @@ void RaceDetector::report(Accessor earlier, Stamp stamp, int64_t start, int64_t 
   const char *code = samePipe ? "missing-mem-bar" : sameCore ? "pipe-race" : "core-race";
   const char *from = getName(earlier.agent.pipe), *to = getName(later.agent.pipe), *verb = getVerb(earlier.kind);
   // The scalar pipe issues all work and launches vector scopes, which may imply undocumented ordering.
-  bool mayBeOrdered = earlier.agent.pipe == Pipe::S ||
-                      (sameCore && later.agent.pipe == Pipe::S && earlier.agent.pipe == Pipe::V);
+  bool mayBeOrdered =
+      earlier.agent.pipe == Pipe::S || (sameCore && later.agent.pipe == Pipe::S && earlier.agent.pipe == Pipe::V);
   Severity severity = samePipe || mayBeOrdered ? Severity::Warning : Severity::Error;
   if (block.log.hasReported(op.index, code, severity))
     return;

@@ -46,6 +46,12 @@ struct Pointer {
   int64_t getAddress() const { return buffer->getMemoryAddress() + offset; }
 };
 
+/// An offset that overflows stays far outside every buffer, rather than wrapping into one.
+inline int64_t toBytes(int64_t offset, int64_t unit) {
+  int64_t bytes;
+  return __builtin_mul_overflow(offset, unit, &bytes) ? INT64_MAX / 2 * (offset < 0 ? -1 : 1) & -vectorBytes : bytes;
+}
+
 /// An integer, sign-extended whatever its type, so that true is -1; or the bits of a float, zero-extended; or a
 /// pointer.
 struct Scalar {

@@ -247,13 +247,25 @@ def test_each_block_starts_with_fresh_memory():
     first = "%n = pto.get_block_idx %first = arith.cmpi eq, %n, #0 : i64"
     lines = [f"{first} scf.if %first {{ {LOAD} }}", BARRIER, STORE]
     assert run_lines(*lines).diagnostics == []
-    assert codes(run_lines(*lines, blocks=2)) == [("uninitialised-output", 3)]
+    assert codes(run_lines(*lines, blocks=2)) == [("block-race", 3), ("uninitialised-output", 3)]
 
 
 def test_a_signal_across_blocks_needs_every_block():
     lines = "pto.set_cross_block <PIPE_MTE3>, 2", "pto.wait_cross_block <PIPE_MTE2>, #2:index"
-    assert run_lines(*lines).diagnostics == []
-    assert codes(run_lines(lines[1])) == codes(run_lines(*lines, blocks=2)) == [("not-simulated", 1)]
+    assert run_lines(*lines).diagnostics == run_lines(*lines, blocks=2).diagnostics == []
+    assert codes(run_lines(lines[1])) == [("endless-wait", 1)]
+    assert codes(run_lines(*lines, blocks=2, block=1)) == codes(run_lines(*lines, blocks=257)) == [("not-simulated", 1)]
+
+
+@pytest.mark.parametrize(
+    "access",
+    [
+        "%s = pto.load_scalar %x[#4611686018427387904:index] : $x -> f32",
+        "%p = pto.addptr %y, #4611686018427387904:index : $y -> $y pto.store_scalar #1.0:f32, %p[#0:index] : $y, f32",
+    ],
+)
+def test_an_offset_that_overflows_is_out_of_bounds(access):
+    assert codes(run_lines(access)) == [("out-of-bounds-access", 1)]
 
 
 @pytest.mark.parametrize(

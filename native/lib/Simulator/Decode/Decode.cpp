@@ -23,6 +23,8 @@ using Values = std::vector<Value>;
 
 /// Bounds the decoder's recursion, through regions and calls together.
 constexpr int maxDepth = 512;
+/// Bounds its memory, since each instruction lists the calls and the loops around it.
+constexpr size_t maxNesting = 8 * maxInstructions;
 
 class Decoder {
 public:
@@ -76,13 +78,13 @@ private:
     instruction.name = op->getName().getStringRef().str();
     instruction.mnemonic = startsWith(instruction.name, "pto.") ? op->getName().stripDialect().str() : instruction.name;
     instruction.ranges = pto::getSourceRanges(op->getLoc());
-    for (func::CallOp call : llvm::reverse(calls))
-      llvm::append_range(instruction.ranges, pto::getSourceRanges(call.getLoc()));
+    llvm::append_range(instruction.ranges, callSites);
     instruction.inVectorScope = inVectorScope;
     instruction.pipe = inVectorScope ? Pipe::V : Pipe::S;
     instruction.fromPtoas = fromPtoas;
     instruction.region = opcode == Opcode::EnterRegion ? here() : region;
     instruction.loops = loops;
+    isTooDeep |= (nesting += instruction.ranges.size() + loops.size()) > maxNesting;
     program.instructions.push_back(std::move(instruction));
     return here() - 1;
   }
@@ -224,6 +226,9 @@ private:
       emitUnsupported(call, "a recursive call");
       return {};
     }
+    SourceRanges sites = pto::getSourceRanges(call.getLoc());
+    llvm::append_range(sites, callSites);
+    llvm::SaveAndRestore inside(callSites, std::move(sites));
     calls.push_back(call);
     Values results = decodeRegion(callee.getBody(), lookUp(call.getOperands()));
     calls.pop_back();
@@ -262,9 +267,11 @@ private:
 
   // What surrounds the op that is being decoded.
   llvm::SmallVector<func::CallOp> calls;
+  SourceRanges callSites;
   std::vector<EnclosingLoop> loops;
   uint32_t region = 0;
   int depth = 0;
+  size_t nesting = 0;
   bool inVectorScope = false, isTooDeep = false;
 };
 

@@ -8,7 +8,7 @@ namespace {
 
 Action buildAdvance(const Instruction &op) {
   return [size = op.results[0].size()](Context &context) {
-    context.setPointer(0, context.pointer(0) + context.integer(1) * size);
+    context.setPointer(0, context.pointer(0) + toBytes(context.integer(1), size));
   };
 }
 
@@ -47,7 +47,7 @@ Action buildLoad(const Instruction &op) {
   return [element = type.element, size = type.size()](Context &context) {
     ScalarBytes loaded(0, size);
     context.requireAligned(context.pointer(0), size);
-    context.read(context.pointer(0) + context.integer(1) * size, size, loaded, 0, Bounds::Strict);
+    context.read(context.pointer(0) + toBytes(context.integer(1), size), size, loaded, 0, Bounds::Strict);
     // A scalar may control branches and addresses, and is never loaded incidentally, so loading it is a use.
     if (Origin origin = loaded.getOrigin(0, size))
       context.reportUse(origin, "and the value is used as a scalar");
@@ -67,7 +67,7 @@ Action buildStore(const Instruction &op) {
   return [=, size = type.size()](Context &context) {
     ScalarBytes stored(zeroExtend(context.integer(value), getBitWidth(type.element)), size);
     context.requireAligned(context.pointer(pointer), size);
-    context.write(context.pointer(pointer) + context.integer(pointer + 1) * size, size, stored);
+    context.write(context.pointer(pointer) + toBytes(context.integer(pointer + 1), size), size, stored);
   };
 }
 

@@ -21,12 +21,6 @@ private:
   Origin originStorage[Size];
 };
 
-/// An offset that overflows stays far outside every buffer, rather than wrapping into one.
-inline int64_t toBytes(int64_t offset, int64_t unit) {
-  int64_t bytes;
-  return __builtin_mul_overflow(offset, unit, &bytes) ? INT64_MAX / 2 * (offset < 0 ? -1 : 1) & -vectorBytes : bytes;
-}
-
 /// An op with a base pointer and an offset. If its last result is a pointer, it accesses the base as it is, and returns
 /// it advanced by the offset. Otherwise it accesses the sum.
 class Addressing {
