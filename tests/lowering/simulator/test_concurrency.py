@@ -80,6 +80,17 @@ def test_cores_signal_each_other_both_ways():
     assert_same(run["z"][0], noise(f32, 8, 64)[1])
 
 
+def test_the_cube_core_chooses_the_vector_core_that_it_copies_to():
+    copy = f"pto.copy_cbuf_to_ubuf %upper, %t, #1, #1, #8, #0, #0 : !pto.ptr<f32, l1>, {UB}, i64, i64, i64, i64, i64"
+    lines = [*ROUND_TRIP[:5], copy, ROUND_TRIP[6].replace(", 1 ", ", 17 "), *ROUND_TRIP[7:]]
+    lines[7], lines[9] = lines[7].replace("%xc", "%x"), lines[9].replace("#0", "#1")
+    lines[8] = f"{DRAIN} {load('%xc')} {DRAIN} {lines[8]}"
+    run = run_lines(*lines)
+    assert run.diagnostics == []
+    # Until the copy, the second core's UB holds the second row.
+    assert_same(run["z"][0], noise(f32, 8, 64)[0])
+
+
 @pytest.mark.parametrize("wait", [2, 3, 11])
 def test_a_missing_wait_is_a_race_between_cores(wait):
     races = [each for each in run_lines(*without(ROUND_TRIP, wait)).diagnostics if each.code == "core-race"]

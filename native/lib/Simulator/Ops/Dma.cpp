@@ -209,10 +209,18 @@ void copyNestedBlocks(Context &context) {
   execute(context, copy);
 }
 
-void copyBlocks(Context &context) {
+void copyBlocksTo(Context &context, Pointer destination) {
   GappedBursts bursts{context.integer("n_burst"), context.integer("len_burst"), context.integer("src_stride"),
                       context.integer("dst_stride")};
-  execute(context, getGappedCopy(context.pointer(0), context.pointer(1), bursts));
+  execute(context, getGappedCopy(context.pointer(0), destination, bursts));
+}
+
+/// ptoas calls the operand `sid`, but pto-isa chooses the vector core with it.
+void copyBlocksToVectorCore(Context &context) {
+  int64_t core = context.integer("sid");
+  if (core > 1)
+    trap("invalid-operand", {"the vector core must be 0 or 1, but is ", core});
+  copyBlocksTo(context, core ? context.getPointerToUB(1, context.pointer(1).offset) : context.pointer(1));
 }
 
 Copy readBursts(const Context &context, std::string_view sourceStride, std::string_view destinationStride) {
@@ -251,8 +259,9 @@ void addDmaOps(OpTable &table) {
   addNestedCopy(table, "mte_ub_gm", &ConfigRegisters::loopsOut);
   table.addAction({"mte_gm_l1"}, [](Context &context) { execute(context, readLoopedCopy(context)); });
   table.addAction({"mte_l1_ub"}, copyNestedBlocks);
-  table.addAction({"mte_ub_ub", "mte_ub_l1", "copy_ubuf_to_ubuf", "copy_ubuf_to_cbuf", "copy_cbuf_to_ubuf"},
-                  copyBlocks);
+  table.addAction({"mte_ub_ub", "mte_ub_l1", "copy_ubuf_to_ubuf", "copy_ubuf_to_cbuf"},
+                  [](Context &context) { copyBlocksTo(context, context.pointer(1)); });
+  table.addAction({"copy_cbuf_to_ubuf"}, copyBlocksToVectorCore);
   table.addAction({"copy_gm_to_cbuf"}, copyIntoL1);
   table.addAction({"copy_gm_to_ubuf"}, copyIntoUB);
   table.addAction({"copy_ubuf_to_gm"}, copyOutOfUB);
