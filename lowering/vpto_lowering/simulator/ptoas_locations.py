@@ -12,7 +12,6 @@ from typing import Any
 from vpto_lowering.simulator.modules import operations_in
 from vpto_lowering.simulator.ptoas_output import is_expanded
 from vpto_native import ir
-from vpto_native.dialects import func
 
 _MARKER = "vpto.origin"
 _CALLEE = "vpto_origin_marker"
@@ -28,7 +27,8 @@ def add_markers(module: ir.Module) -> list[str]:
                 callee = {"callee": ir.FlatSymbolRefAttr.get(_CALLEE)}
                 marked = ir.Operation.create("func.call", attributes=callee, ip=ir.InsertionPoint(op))
             marked.attributes[_MARKER] = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), number)
-        func.FuncOp(_CALLEE, ([], []), visibility="private", ip=ir.InsertionPoint(module.body))
+        declaration = ir.Module.parse(f"func.func private @{_CALLEE}()")
+        module.body.append(declaration.body.operations[0].operation.clone(ip=False))
     return [str(op.location) for op in ops]
 
 
@@ -55,7 +55,7 @@ def restore_locations(output: ir.Module, marked: ir.Module | None, locations: li
 
 def _number_values(module: ir.Module, numbers: dict[Hashable, int]) -> Iterator[tuple[Any, int]]:
     """Yield each op with a number, which is the same for ops that apply the same operation to the same values."""
-    values: dict[ir.Value, Hashable] = {}
+    values: dict[Any, Hashable] = {}
     for op in operations_in(module.operation)[1:]:
         attributes = tuple((name, str(op.attributes[name])) for name in op.attributes if name != _MARKER)
         operands = tuple(values.get(operand) for operand in op.operands)

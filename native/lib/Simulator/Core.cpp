@@ -36,6 +36,13 @@ void Core::acquire(Pipe pipe, const Clock &clock) {
       queues[each].push_back(clock);
 }
 
+void Core::order(Pipe first, Pipe then) {
+  // Through the scalar pipe `first` would also wait for itself, which a fence between two units does not promise.
+  Epoch &own = clocks[unsigned(first)].epochs[Agent{index, first}.getIndex()], before = own;
+  acquire(then, release(first));
+  own = before;
+}
+
 void Core::push(Thread &issuer, Pipe pipe, Item item) {
   std::list<Item> &queue = queues[unsigned(pipe)];
   queue.push_back(std::move(item));

@@ -55,7 +55,7 @@ public:
   /// Makes the work issued to `pipe` from now on wait for a signal.
   void wait(Thread &issuer, Pipe pipe, const SemaphoreRef &semaphore);
   /// Makes the future work of `then` happen after the work that `first` has done.
-  void order(Pipe first, Pipe then) { acquire(then, release(first)); }
+  void order(Pipe first, Pipe then);
 
   void beginVectorScope();
   void fence(FenceClass earlier, FenceClass later);
