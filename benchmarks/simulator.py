@@ -72,7 +72,22 @@ def gemm(a: np.ndarray, b: np.ndarray, bias: np.ndarray, **_: object) -> Argumen
     return {"c": np.maximum(a.astype(np.float32) @ b.astype(np.float32) + bias, 0).astype(a.dtype)}
 
 
-GEMM = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "gemm.py"))["gemm"]
+def sequences(heads: int, length: int) -> Callable[[], Arguments]:
+    sizes = {"heads": heads, "queries": length, "keys": length, "blocks": 32}
+    names = ("q", "k", "v", "out")
+    return lambda: {name: normal(np.float16, heads, length, 128, seed=seed) for seed, name in enumerate(names)} | sizes
+
+
+def attention(q: np.ndarray, k: np.ndarray, v: np.ndarray, **_: object) -> Arguments:
+    scores = q.astype(np.float32) @ k.astype(np.float32).transpose(0, 2, 1) * q.shape[2] ** -0.5
+    powers = np.exp(scores - scores.max(2, keepdims=True))
+    return {"out": (powers @ v.astype(np.float32) / powers.sum(2, keepdims=True)).astype(q.dtype)}
+
+
+def example(name: str) -> Any:
+    return runpy.run_path(str(Path(__file__).parents[1] / "examples" / f"{name}.py"))[name]
+
+
 CASES = {
     "softmax": Case(simulator_kernels.softmax, by_rows(4099, 4090, np.float16, "scores", "y", scale=0.5), softmax),
     # Every other vector is a tail, with undefined lanes.
@@ -80,8 +95,9 @@ CASES = {
         simulator_kernels.softmax, by_rows(65536, 100, np.float16, "scores", "y", scale=0.5), softmax
     ),
     "swiglu": Case(simulator_kernels.swiglu, by_rows(4099, 4090, bfloat16, "gate", "up", "y"), swiglu),
-    "gemm": Case(GEMM, matrices(2048, 2048, 2048), gemm),
-    "gemm-ragged": Case(GEMM, matrices(2051, 1999, 2045), gemm),
+    "gemm": Case(example("gemm"), matrices(2048, 2048, 2048), gemm),
+    "gemm-ragged": Case(example("gemm"), matrices(2051, 1999, 2045), gemm),
+    "attention": Case(example("attention"), sequences(4, 2048), attention),
 }
 # A forked process inherits these without copying them, and its peak resident set starts at its current one.
 _arguments: Arguments = {}

@@ -1,5 +1,6 @@
 """Each example is checked, simulated against NumPy, and built."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import tilelang_dsl as pto
+from markers import diagnostics_in
 from ptoas_llvm import PROGRAMS, with_each_ptoas
 from vpto_lsp.cli import main
 
@@ -30,7 +32,7 @@ def simulate(kernel, **arguments):
 
 
 def test_all_are_clean(capsys):
-    assert main(["check", str(EXAMPLES), "--format", "json"]) == 0
+    assert main(["check", str(EXAMPLES), "--strict", "--format", "json"]) == 0
     assert capsys.readouterr().out.strip() == "[]"
 
 
@@ -89,6 +91,44 @@ def test_gemm(m, n, k, blocks):
     run = example("gemm.py", "gemm").simulate(**arrays, m=m, n=n, k=k, blocks=blocks)
     assert not run.diagnostics
     np.testing.assert_allclose(run["c"], np.maximum(a.astype(np.float64) @ b + bias, 0), rtol=1e-3, atol=1e-3)
+
+
+def assert_attention_matches(heads, queries, keys, **options):
+    lengths = (queries, keys, keys)
+    q, k, v = (noise(heads, length, 128, dtype=np.float16, seed=seed) / 2 for seed, length in enumerate(lengths))
+    arguments = {"q": q, "k": k, "v": v, "out": np.zeros_like(q), "heads": heads, "queries": queries, "keys": keys}
+    run = example("attention.py", "attention").simulate(**arguments, **options)
+    assert not run.diagnostics
+    weights = np.exp(q.astype(np.float64) @ k.astype(np.float64).transpose(0, 2, 1) / np.sqrt(128))
+    np.testing.assert_allclose(run["out"], weights / weights.sum(2, keepdims=True) @ v, rtol=1e-3, atol=3e-3)
+
+
+# Whole tiles; ragged tiles that two blocks take turns at; no rows for the second vector core; and an idle block.
+@pytest.mark.parametrize(
+    ("heads", "queries", "keys", "blocks"), [(2, 512, 1024, 4), (2, 333, 300, 2), (1, 130, 513, 1), (1, 1, 1, 2)]
+)
+def test_attention(heads, queries, keys, blocks):
+    assert_attention_matches(heads, queries, keys, blocks=blocks)
+
+
+@with_each_ptoas
+def test_attention_through_ptoas(profile):
+    assert_attention_matches(2, 200, 300, blocks=2, via_ptoas=True, ptoas=PROGRAMS[profile])
+
+
+def test_removing_any_signal_from_attention_is_reported_at_its_other_end():
+    lines = (EXAMPLES / "attention.py").read_text().splitlines()
+    pattern = re.compile(r"pto\.(set|wait)_intra_\w+\(PIPE\.\w+, (\w+)")
+    signals = {at: match.groups() for at, line in enumerate(lines) if (match := pattern.search(line))}
+    assert len(signals) == 9
+    for removed, (kind, name) in signals.items():
+        text = "\n".join(re.sub(r"\S.*", "pass", line) if at == removed else line for at, line in enumerate(lines))
+        found = {(each.code, signals.get(each.location.range.start.line)) for each in diagnostics_in(text)}
+        if kind == "set":
+            assert found == {("unset-signal", ("wait", name))}, lines[removed]
+        else:
+            # Without the wait, the access that it guarded races too.
+            assert found == {("unawaited-signal", ("set", name)), ("core-hazard", None)}, lines[removed]
 
 
 @pytest.mark.parametrize(("dtype", "element"), [(np.float32, pto.f32), (np.float16, pto.f16), (np.int32, pto.i32)])
