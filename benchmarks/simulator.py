@@ -60,6 +60,17 @@ def swiglu(gate: np.ndarray, up: np.ndarray, **_: object) -> Arguments:
     return {"y": (x / (1 + np.exp(-x)) * up.astype(np.float32)).astype(gate.dtype)}
 
 
+def activations(rows: int, columns: int) -> Callable[[], Arguments]:
+    given = by_rows(rows, columns, np.float16, "x", epsilon=1e-6, scale=0.03)
+    return lambda: given() | {"weight": normal(np.float16, columns, seed=1), "y": np.zeros((rows, columns), np.int8)}
+
+
+def rmsnorm(x: np.ndarray, weight: np.ndarray, epsilon: float, scale: float, **_: object) -> Arguments:
+    wide = x.astype(np.float32)
+    factor = 1 / (np.sqrt((wide * wide).mean(1, keepdims=True) + epsilon) * scale)
+    return {"y": np.rint(wide * weight.astype(np.float32) * factor).clip(-128, 127).astype(np.int8)}
+
+
 def matrices(m: int, n: int, k: int) -> Callable[[], Arguments]:
     shapes = {"a": (m, k), "b": (k, n), "c": (m, n)}
     return lambda: (
@@ -95,6 +106,7 @@ CASES = {
         simulator_kernels.softmax, by_rows(65536, 100, np.float16, "scores", "y", scale=0.5), softmax
     ),
     "swiglu": Case(simulator_kernels.swiglu, by_rows(4099, 4090, bfloat16, "gate", "up", "y"), swiglu),
+    "rmsnorm": Case(example("rmsnorm"), activations(4096, 4096), rmsnorm),
     "gemm": Case(example("gemm"), matrices(2048, 2048, 2048), gemm),
     "gemm-ragged": Case(example("gemm"), matrices(2051, 1999, 2045), gemm),
     "attention": Case(example("attention"), sequences(4, 2048), attention),

@@ -75,6 +75,18 @@ def test_double_buffer(length):
     np.testing.assert_array_equal(run["target"], np.where(np.arange(10000) < length, source, 0))
 
 
+# A model's size; ragged rows; the longest row; and an idle block.
+@pytest.mark.parametrize(("rows", "columns", "blocks"), [(256, 4096, 8), (11, 333, 2), (3, 16384, 1), (1, 1, 2)])
+def test_rmsnorm(rows, columns, blocks):
+    x, weight = noise(rows, columns, dtype=np.float16), noise(columns, dtype=np.float16, seed=1)
+    arrays = {"x": x, "weight": weight, "y": np.zeros(x.shape, np.int8)}
+    kernel = example("rmsnorm.py", "rmsnorm")
+    run = simulate(kernel, **arrays, rows=rows, columns=columns, epsilon=0.25, scale=0.0625, blocks=blocks)
+    exact = x / np.sqrt(np.square(x, dtype=np.float64).mean(1, keepdims=True) + 0.25) * weight / 0.0625
+    # Each result is the nearest integer, but for f32's error at a tie.
+    np.testing.assert_allclose(run["y"], exact.clip(-128, 127), rtol=0, atol=0.5001)
+
+
 def test_matmul():
     a, b = noise(32, 256, dtype=np.float16), noise(256, 48, dtype=np.float16, seed=1)
     run = simulate(example("matmul.py", "matmul"), a=a, b=b, c=np.zeros((32, 48), np.float32))
