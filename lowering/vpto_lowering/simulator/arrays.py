@@ -38,18 +38,23 @@ class BoundArray:
     def itemsize(self) -> int:
         return DTYPES[self.parameter.element].itemsize
 
-    def result(self, outcome: ArrayOutcome, candidate_shapes: Sequence[tuple[int, ...]]) -> Array:
-        """Return the array after the run. The caller's array is updated if it is writable."""
+    def result(self, outcome: ArrayOutcome, candidate_shapes: Sequence[tuple[int, ...]], *, is_output: bool) -> Array:
+        """Return the array after the run. The caller's array is updated if it is a writable output."""
         if self.given is None:
             if not outcome.read:
                 _clear_unwritten(self.memory.data, outcome.written)
             return self._accessed_content(outcome, candidate_shapes).view(array_dtype(self.parameter.element))
-        if self.in_place or not outcome.written:
+        # An input shares the outcome of an output that it aliases, and that output may be read-only.
+        if self.in_place or not (is_output and outcome.written):
             return self.given
-        data = self._content().view(self.given.dtype.newbyteorder("="))
+        data = self._elements(self.memory.data).view(self.given.dtype.newbyteorder("="))
         if not self.given.flags.writeable:
             return data
-        self.given[...] = data
+        # The rest of the copy is stale if the kernel wrote that memory through another argument.
+        written = np.zeros(self.memory.data.size, np.uint8)
+        for start, stop in outcome.written:
+            written[start:stop] = 1
+        np.copyto(self.given, data, where=self._elements(written) != 0)
         return self.given
 
     def index_at(self, offset: int) -> tuple[int, ...] | None:
@@ -65,14 +70,15 @@ class BoundArray:
     def _axes(self) -> list[tuple[int, int]]:
         return list(zip(self.shape, self.strides[len(self.strides) - len(self.shape) :], strict=True))
 
-    def _content(self) -> Array:
+    def _elements(self, data: Array) -> Array:
+        """Return a copy of this array's elements, from bytes that are laid out like its memory."""
         strides = [stride * self.itemsize for _, stride in self._axes()]
-        return np.ndarray(self.shape, UNSIGNED[self.itemsize], self.memory.data, self.offset, strides).copy()
+        return np.ndarray(self.shape, UNSIGNED[self.itemsize], data, self.offset, strides).copy()
 
     def _accessed_content(self, outcome: ArrayOutcome, candidate_shapes: Sequence[tuple[int, ...]]) -> Array:
         count = -(-outcome.accessed_end // self.itemsize)
         if count <= math.prod(self.shape):
-            return self._content()
+            return self._elements(self.memory.data)
         shape = next((shape for shape in candidate_shapes if math.prod(shape) == count), (count,))
         content: Array = self.memory.data.view(UNSIGNED[self.itemsize])[:count].reshape(shape).copy()
         return content
@@ -82,13 +88,13 @@ class BoundTile(BoundArray):
     def index_at(self, offset: int) -> tuple[int, ...] | None:
         return _find(self.parameter.layout.positions(*self.parameter.shape), offset // self.itemsize)
 
-    def _content(self) -> Array:
+    def _elements(self, data: Array) -> Array:
         positions = _top_left(self.parameter, self.parameter.as_tile(self.shape))
-        content: Array = self.memory.data.view(UNSIGNED[self.itemsize])[positions].reshape(self.shape)
+        content: Array = data.view(UNSIGNED[self.itemsize])[positions].reshape(self.shape)
         return content
 
     def _accessed_content(self, outcome: ArrayOutcome, candidate_shapes: Sequence[tuple[int, ...]]) -> Array:
-        return self._content()
+        return self._elements(self.memory.data)
 
 
 def extents_of(parameter: ParameterSpec, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -122,7 +128,9 @@ def bind_generated(
 def bind_copy(parameter: ParameterSpec, array: Array) -> BoundArray:
     """Bind a copy of the array: in a tile's layout, or else contiguous."""
     extents = extents_of(parameter, array.shape)
-    elements = array.astype(array.dtype.newbyteorder("="), order="C").ravel().view(UNSIGNED[array.itemsize])
+    # A subclass, such as a masked array, may not allow a view with another item size.
+    native = array.astype(array.dtype.newbyteorder("="), order="C", subok=False)
+    elements = native.ravel().view(UNSIGNED[array.itemsize])
     if parameter.kind != "tile":
         memory = simulation.Array(parameter.name, elements.view(np.uint8))
         return BoundArray(parameter, array, memory, array.shape, extents, contiguous_strides(extents))

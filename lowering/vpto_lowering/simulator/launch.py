@@ -46,11 +46,11 @@ def launch(executable: Executable, names: Sequence[str], bindings: Bindings, opt
         executable.kernel,
         list(memories.values()),
         arguments,
-        blocks=int(options.blocks),
-        only_block=None if options.block is None else int(options.block),
-        step_limit=min(int(options.step_limit), _MAX_STEPS),
+        blocks=options.blocks,
+        only_block=options.block,
+        step_limit=min(options.step_limit, _MAX_STEPS),
         check_finite=bool(options.check_finite),
-        threads=min(int(options.threads or _usable_cpus()), _MAX_THREADS),
+        threads=min(options.threads or _usable_cpus(), _MAX_THREADS),
     )
     status = _StatusLine(options.blocks if options.block is None else 1)
     try:

@@ -56,6 +56,8 @@ class Options:
                 raise ArgumentError(f"`{name}`: expected an integer of at least {minimum}, found {value!r}")
             if maximum is not None and value > maximum:
                 raise ArgumentError(f"`{name}`: expected an integer of at most {maximum}, found {value!r}")
+            # NumPy's integers overflow, and their comparisons do not give a `bool`.
+            object.__setattr__(self, name, int(value))
         if not isinstance(self.ptoas, str | PathLike | None):
             raise ArgumentError(f"`ptoas`: expected a path, found {self.ptoas!r}")
         if self.block is not None and self.block >= self.blocks:

@@ -112,7 +112,10 @@ def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:
     outcome, outputs = ended.outcome, expected_outputs(list(ended.arrays), effects)
     given_shapes = [array.shape for array in inputs.arrays.values()]
     return Run(
-        {name: each.result(ended.arrays[name], given_shapes) for name, each in ended.bindings.arrays.items()},
+        {
+            name: each.result(ended.arrays[name], given_shapes, is_output=name in effects.writes)
+            for name, each in ended.bindings.arrays.items()
+        },
         [*map(reporter.diagnostic, reporter.reports(ended)), *demoted_diagnostics(attempts, chosen, reporter)],
         outcome.finished,
         outcome.steps,

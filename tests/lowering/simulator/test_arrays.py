@@ -95,6 +95,38 @@ def test_overlapping_arrays_alias_and_interleaved_ones_do_not():
     assert base.tolist() == [0, 0, 2, 2, 4, 4, 6, 6]
 
 
+@pto.vkernel(op="two_stores", dtypes=[(pto.f32, pto.f32, pto.f32)], advanced=True)
+def two_stores(first: GM_F32, second: GM_F32, third: pto.TensorView):
+    pto.store_scalar(pto.f32(1.0), first, 0)
+    pto.store_scalar(pto.f32(2.0), second, 1)
+    pto.store_scalar(pto.f32(3.0), third.as_ptr(), 2 * third.strides[4])
+
+
+@pytest.mark.parametrize("dtype", ["<f4", ">f4"])
+def test_copying_an_array_back_keeps_what_other_arguments_wrote(dtype):
+    base = np.zeros(8, dtype)
+    two_stores.simulate(first=base[::2], second=base[:6:2], third=base[::2])
+    assert base.tolist() == [1, 0, 2, 0, 3, 0, 0, 0]
+
+
+def test_a_read_only_output_does_not_change_through_an_input_that_it_overlaps():
+    base = np.arange(1, 5, dtype=f32)
+    frozen = base[1:]
+    frozen.flags.writeable = False
+    assert linear.simulate(x=base[:-1], count=3, y=frozen)["y"].tolist() == [1, 1, 1]
+    assert base.tolist() == [1, 2, 3, 4]
+
+
+def test_a_masked_array_can_be_copied_for_a_pointer():
+    x = noise(f32, 2, 4).T
+    assert_same(linear.simulate(x=np.ma.masked_less(x, 0), count=8, y=np.zeros((4, 2), f32))["y"], x)
+
+
+def test_options_may_be_numpy_integers():
+    with pytest.raises(SimulationError, match=r"\(block 0, 3rd iteration"):
+        linear.simulate(x=np.ones(2, f32), count=3, blocks=np.int64(2))
+
+
 @pto.vkernel(op="leak", dtypes=[(pto.f32,)], advanced=True)
 def leak(y: pto.TensorView):
     fresh = pto.Tile((1, 8), pto.f32, pto.MemorySpace.UB)
