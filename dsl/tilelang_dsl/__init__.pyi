@@ -491,11 +491,11 @@ def vsqz(vec: _v.Vector, mask: _v.Mask) -> _v.Vector:
 def vusqz(vec: _v.Vector, mask: _v.Mask) -> _v.Vector:
     """For each lane, the count of active lanes before it."""
 def vbitsort(dest: _v.Pointer, src: _v.Pointer, indices: _v.Pointer, repeat_times: _v.Index) -> None:
-    """Sort each group of 32 scores, with their indices."""
+    """Sort each group of 32 scores into 32 records, in descending order. Ties keep their order. A record has 8 bytes: the score at byte 0, padded to 4 bytes, and its 32-bit index at byte 4."""
 def vmrgsort4(dest: _v.Pointer, src0: _v.Pointer, src1: _v.Pointer, src2: _v.Pointer, src3: _v.Pointer, count: _v.Index, config: _v.Index) -> None:
-    """Merge up to four sorted lists."""
+    """Merge up to four lists of records, each in descending order of score. A record has 8 bytes: the score at byte 0, padded to 4 bytes, and its 32-bit index at byte 4."""
 def get_vms4_sr() -> tuple[_v.Scalar, _v.Scalar, _v.Scalar, _v.Scalar]:
-    """The elements that the last merge consumed from each list."""
+    """The number of records that the last merge consumed from each list."""
 def addptr(ptr: _v.Pointer, offset: _v.Index) -> _v.Pointer:
     """Advance a pointer."""
 @overload

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from vpto_frontend.ops.documentation import diagram_of, meaning_of
 from vpto_frontend.ops.families import (
     arithmetic, buffer, compile_time, conversion, cube_load, dma, load, mask, matmul, permute, reduction, scope, sort,
     store, sync, system, unaligned, writeback,
@@ -9,15 +10,16 @@ from vpto_frontend.ops.families import (
 from vpto_frontend.ops.operands import events, memory, options, registers, scalars
 from vpto_frontend.ops.operands.memory import EXPECTED_SLICE, pointer_through_buffer
 from vpto_frontend.ops.operands.options import ANYTHING, BoolOption, DType, EnumOption
-from vpto_frontend.ops.operands.scalars import Bool, OneOf
+from vpto_frontend.ops.operands.scalars import Bool, Group, OneOf
 from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Overload, Param, parameter_text, signature
 from vpto_frontend.ops.tiles import check_config, layout_of
 from vpto_frontend.ops.unavailable import UNAVAILABLE
 
 __all__ = [
     "ANYTHING", "COMPOSED_SOURCE", "EXPECTED_SLICE", "FAMILIES", "METHODS", "OPS", "UNAVAILABLE", "Bool", "BoolOption",
-    "Call", "DType", "EnumOption", "OneOf", "Op", "OperandConstraint", "Overload", "Param", "check_config", "events",
-    "layout_of", "memory", "options", "parameter_text", "pointer_through_buffer", "registers", "scalars", "signature",
+    "Call", "DType", "EnumOption", "Group", "OneOf", "Op", "OperandConstraint", "Overload", "Param", "check_config",
+    "diagram_of", "events", "layout_of", "meaning_of", "memory", "options", "parameter_text", "pointer_through_buffer",
+    "registers", "scalars", "signature",
 ]  # fmt: skip
 
 FAMILIES = {

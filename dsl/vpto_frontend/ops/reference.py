@@ -1,12 +1,15 @@
 """Generates docs/ops.md from the op table."""
 
 from collections.abc import Iterator
+from textwrap import indent
 
 from vpto_frontend.dialect import CONVERSIONS, INSTRUCTIONS, is_documented
 from vpto_frontend.language import Option
-from vpto_frontend.ops import FAMILIES, METHODS, UNAVAILABLE
+from vpto_frontend.ops import FAMILIES, METHODS, UNAVAILABLE, diagram_of, meaning_of
 from vpto_frontend.ops.elements import ANY, ELEMENTS, DTypes, ElementVar
-from vpto_frontend.ops.schema import Op, signature
+from vpto_frontend.ops.meanings import ENUM_MEANINGS, STRING_MEANINGS
+from vpto_frontend.ops.operands.options import EnumOption
+from vpto_frontend.ops.schema import Op, Param, signature
 
 _INTRODUCTION = """\
 # Op reference
@@ -17,7 +20,8 @@ Every call that a kernel can make, as `pto.NAME(...)`. [The language guide](lang
 
 - `T`, `U` and other capitals stand for one element type throughout a call. `mask(T)` is the mask for lanes of `T`.
 - `Tile(T)[row, column:]` is a tile slice. A tile of one dimension is sliced as `tile[start:]`.
-- An option, such as `VLoadDist`, is written `pto.VLoadDist.NORM`. [Options](#options) lists their members.
+- An option, such as `VLoadDist`, is written `pto.VLoadDist.NORM`. [Options](#options) explains their members.
+- [String options](#string-options) lists the strings that `pre_quant`, `pre_relu` and others take.
 - An integer parameter also takes an index, and `int` one that is known at compile time.
 - An *advanced* op needs `advanced=True` in a vector kernel's decorator.
 """
@@ -31,6 +35,7 @@ def page() -> str:
         for op in ops:
             lines += _entry(op)
     lines += _options()
+    lines += _string_options()
     lines += ["## Calls that ptoas cannot express\n", "| Call | Instead |", "| --- | --- |"]
     lines += [f"| `{name}` | {advice} |" for name, advice in sorted(UNAVAILABLE.items())]
     return "\n".join([*lines, ""])
@@ -51,12 +56,22 @@ def _entry(op: Op) -> Iterator[str]:
     allowed = elements[0].allowed.members if elements and not op.overloads[0].lower else ()
     if undocumented := frozenset(dtype for dtype in allowed if not is_documented(op.name, dtype.name)):
         notes.append(f"- With {DTypes(undocumented)} it gets the warning `undocumented-type`")
-    notes += [f"- `{param.name}`: {param.doc}" for param in params if param.doc]
+    notes += [f"- `{param.name}`: {text}" for param in params if (text := _description(param))]
     notes += _ranges(op)
     if notes:
         yield "\n".join(dict.fromkeys(notes)) + "\n"
+    if diagram := diagram_of(op.name):
+        yield f"```text\n{diagram}\n```\n"
     if op.name == "vcvt":
         yield from _conversions()
+
+
+def _description(param: Param) -> str:
+    """Return the parameter's own text, with links to the meanings of its options."""
+    topics = dict.fromkeys(part.topic for part in param.constraint.parts() if isinstance(part, EnumOption))
+    explained = [topic for topic in topics if topic in ENUM_MEANINGS or topic in STRING_MEANINGS]
+    links = " and ".join(f"[{topic}](#{topic.lower().replace(' ', '-')})" for topic in explained)
+    return "; ".join(filter(None, [param.doc, links and f"see {links}"]))
 
 
 def _ranges(op: Op) -> Iterator[str]:
@@ -76,9 +91,32 @@ def _ranges(op: Op) -> Iterator[str]:
 def _options() -> Iterator[str]:
     yield "## Options\n\n`pto.PAT`, `pto.PIPE` and `pto.EVENT` are short for `MaskPattern`, `Pipe` and `Event`.\n"
     yield "| Option | Meaning | Members |\n| --- | --- | --- |"
-    for options in sorted(Option.__subclasses__(), key=lambda options: options.__name__):
+    enums = sorted(Option.__subclasses__(), key=lambda options: options.__name__)
+    for options in enums:
         yield f"| `{options.__name__}` | {options.__doc__} | {' '.join(member.name for member in options)} |"
-    yield ""
+    yield (
+        "\nA vector has 256 bytes, in 8 blocks of 32. The diagrams come from running each mode on the simulator. Each "
+        "column\nof a lane diagram is a position in the result, and says where its value comes from; `-` is nowhere, "
+        "which leaves a lane zero.\n"
+    )
+    for options in enums:
+        if options.__name__ in ENUM_MEANINGS:
+            yield f"### {options.__name__}\n\n{options.__doc__}\n"
+            for member in options:
+                names = ", ".join(f"`{name}`" for name, alias in options.__members__.items() if alias is member)
+                if meaning := meaning_of(options.__name__, member.value):
+                    yield f"- {names}: {meaning.text}"
+                    if meaning.diagram:
+                        yield indent(f"\n```text\n{meaning.diagram}\n```\n", "  ")
+            yield ""
+
+
+def _string_options() -> Iterator[str]:
+    yield "## String options\n"
+    for topic, meanings in STRING_MEANINGS.items():
+        yield f"### {topic}\n\n| String | Meaning |\n| --- | --- |"
+        yield from (f'| `"{word}"` | {text} |' for word, text in meanings.items())
+        yield ""
 
 
 def _conversions() -> Iterator[str]:

@@ -138,6 +138,10 @@ class OperandConstraint:
         """Return the text for a signature, with the types that `call` has bound."""
         return self.label
 
+    def parts(self) -> Sequence["OperandConstraint"]:
+        """Return the constraints on the alternatives of a union and the members of a tuple, or else only this one."""
+        return (self,)
+
     def matches_category(self, operand: Operand) -> bool:
         """Return whether the operand is in the right category, for overload resolution. `accept` checks the details."""
         return isinstance(operand, Value) and isinstance(operand.type, self.accepted_types)

@@ -73,6 +73,8 @@ class Completion(NamedTuple):
     summary: str = ""
     # Additional edits to apply when the item is accepted.
     additional_edits: Sequence[TextEdit] = ()
+    # Preformatted text that follows the summary.
+    diagram: str = ""
 
 
 class Completions(NamedTuple):

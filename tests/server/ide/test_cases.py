@@ -108,6 +108,11 @@ def accept(ide, cursor, label):
     )
 
 
+def documentation(ide, cursor, label):
+    item = next(item for item in completions(ide, cursor) if item.label == label)
+    return [item.summary, item.diagram]
+
+
 def signature(ide, cursor):
     if not (found := queries.signature_help(ide, cursor)):
         return []
@@ -202,6 +207,7 @@ FEATURES = {
     "complete": lambda ide, at: [item.label for item in completions(ide, at)],
     "detail": lambda ide, at, label: [item.detail for item in completions(ide, at) if item.label == label],
     "accept": accept,
+    "documentation": documentation,
     "signature": signature,
     "hints": hints,
     "tokens": tokens,

@@ -26,6 +26,14 @@ async def test_completion_and_signature_help(document):
     assert form["label"][start:end] == "mask: mask_b32"
 
 
+async def test_completion_shows_a_diagram_as_preformatted_text(document):
+    await document.replace("pto.vlds(x[row, 0:])", "pto.VLoadDist.US")
+    items = (await document.request("textDocument/completion", "Dist.US$"))["items"]
+    documentation = next(item for item in items if item["label"] == "US_B8")["documentation"]
+    assert documentation["kind"] == "markdown"
+    assert "two adjacent lanes.\n\n```text\n8-bit lane    0 1 2" in documentation["value"]
+
+
 async def test_hover_keeps_the_users_text_as_text(document):
     await document.replace("    return pto", '    """See [this](command:x) <b>now</b>."""\n    return pto')
     contents = (await document.request("textDocument/hover", "double(chunk"))["contents"]

@@ -35,14 +35,14 @@ def at_coordinates(
     targets: str, sliced: Ptr, coordinates: Sequence[str], after: Params, *returns: OperandConstraint
 ) -> Overload:
     """Return the overload of a load that takes a tile and its coordinates as separate arguments."""
-    indices = dict.fromkeys(coordinates, Coordinate(INDEX))
+    indices = dict.fromkeys(coordinates, argument(Coordinate(INDEX), doc="in elements"))
     return overload({"buf": to(targets, IndexedTile(sliced)), **indices, **after}, *returns)
 
 
 def mask_addressing(instruction: str, offset: OperandConstraint) -> Params:
     """Return the parameters after the buffer, in a load or a store of a mask."""
     distribution = EnumOption(PredicateDist, allowed_words(instruction, "dist"), strings=False)
-    unit = "in bytes" if offset is INDEX_ else "in masks"
+    unit = "in bytes" if offset is INDEX_ else "in units of 32 bytes, or of 16 with `US` or `PK`"
     return {"offset": argument(offset, doc=unit), "dist": argument(distribution, PredicateDist.NORM)}
 
 

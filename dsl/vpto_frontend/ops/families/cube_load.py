@@ -20,7 +20,8 @@ def _matrix_load(name: str, summary: str, target: MemorySpace, *, scales: bool =
         **between(L1, target),
         **dict.fromkeys("mk" if target is LEFT else "kn", _EXTENT),
         **dict.fromkeys(
-            ("start_row", "start_col"), option(NON_NEGATIVE, 0, doc="in blocks of scales" if scales else "in fractals")
+            ("start_row", "start_col"),
+            option(NON_NEGATIVE, 0, doc="in blocks of scales" if scales else "in fractals of 16 rows by 32 bytes"),
         ),
         **({} if scales else {"transpose": option(BoolOption(), False)}),
     }
@@ -40,7 +41,11 @@ def _check_fractal(call: Call) -> None:
     call.require(fits, "shape", f"with `smallc0_en`, a row has at most {_SMALL_C0} elements", found=[width])
 
 
-_TABLE: Params = {"len_burst": I64, "nburst": gapped_bursts("n_burst nburst_src_gap nburst_dst_gap")}
+def _table(unit: str) -> Params:
+    bursts = gapped_bursts("n_burst nburst_src_gap nburst_dst_gap", unit)
+    return {"len_burst": argument(I64, doc=f"of each burst in L1, in {unit}"), "nburst": bursts}
+
+
 _BIASES = named("i32") | FLOATS
 _BIAS_POINTERS = between(L1, MemorySpace.BIAS, ElementVar("U", _BIASES), source_element=ElementVar("T", _BIASES))
 _SHAPE, _CONTROL = Group(n=I64, d=I64), Group(l2_cache_ctrl=I64, smallc0_en=BOOL)
@@ -50,11 +55,22 @@ _DESTINATION_GROUP = Group(count=_POSITIVE, **{f"loop{n}_stride": NON_NEGATIVE f
 _FRACTAL: Params = {
     **between(GM, L1),
     "mode": EnumOption(FractalMode, allowed_words("mte_gm_l1_frac", "mode"), strings=False),
-    "shape": to("n_value d_value", argument(_SHAPE, doc="in elements", keyword_only=True)),
-    "src_layout": to("src_inner_stride src_outer_stride", argument(_SOURCE_LAYOUT, doc="in bytes", keyword_only=True)),
+    "shape": to("n_value d_value", argument(_SHAPE, doc="the rows and the columns, in elements", keyword_only=True)),
+    "src_layout": to(
+        "src_inner_stride src_outer_stride",
+        argument(
+            _SOURCE_LAYOUT,
+            doc="the strides between rows (columns for dn2nz) and between matrices, in bytes",
+            keyword_only=True,
+        ),
+    ),
     "dst_group": to(
         "group_count dst_loop2_stride dst_loop3_stride dst_loop4_stride",
-        argument(_DESTINATION_GROUP, doc="strides in 32-byte blocks", keyword_only=True),
+        argument(
+            _DESTINATION_GROUP,
+            doc="the number of matrices, then the strides between rows, strips and matrices, in 32-byte blocks",
+            keyword_only=True,
+        ),
     ),
     "ctrl": to("l2_cache_ctrl smallc0_en", argument(_CONTROL, keyword_only=True)),
 }
@@ -70,10 +86,14 @@ CUBE_LOAD = (
     _matrix_load("mte_l1_l0b", "Load the right matrix from L1.", RIGHT),
     _matrix_load("mte_l1_l0a_mx", "Load the block scales of the left matrix.", LEFT, scales=True),
     _matrix_load("mte_l1_l0b_mx", "Load the block scales of the right matrix.", RIGHT, scales=True),
-    cube_op("mte_l1_bt", "Load the bias table from L1.", overload({**_BIAS_POINTERS, **_TABLE}, rules=[_check_bias])),
+    cube_op(
+        "mte_l1_bt",
+        "Load the bias table from L1.",
+        overload({**_BIAS_POINTERS, **_table("32-byte blocks")}, rules=[_check_bias]),
+    ),
     cube_op(
         "mte_l1_fb",
         "Load the scales of a writeback from L1.",
-        overload({**between(L1, MemorySpace.SCALING, ElementVar("U", ELEMENTS)), **_TABLE}),
+        overload({**between(L1, MemorySpace.SCALING, ElementVar("U", ELEMENTS)), **_table("units of 64 bytes")}),
     ),
 )

@@ -12,6 +12,7 @@ from vpto_frontend.ops.schema import Op, Param, Params
 GM = MemorySpace.GM
 _T, _U = ElementVar("T", ELEMENTS), ElementVar("U", ELEMENTS)
 _BYTES, _BLOCKS = argument(I64, doc="in bytes"), argument(I64, doc="in 32-byte blocks")
+_GAP = argument(I64, doc="the gap from the end of a burst to the start of the next, in 32-byte blocks")
 _ZERO = argument(I64, 0)
 _PADDING = option(Group((1, 3), value=Padding(), left=I64, right=I64), doc="counts in elements")
 _PAD = to("pad_value left_padding_count right_padding_count", _PADDING)
@@ -21,18 +22,24 @@ _LOOPS = option(Repeated(_STRIDES), doc="outer loops, innermost first; strides i
 # The parameters after the pointers, in a copy with explicit loops.
 BURSTS: Params = {
     "len_burst": _BYTES,
-    "nburst": to(_BURST_OPERANDS, argument(_STRIDES, doc="strides in bytes", keyword_only=True)),
+    "nburst": to(
+        _BURST_OPERANDS,
+        argument(
+            _STRIDES, doc="strides from the start of a burst to the start of the next, in bytes", keyword_only=True
+        ),
+    ),
     "loops": to("loop_counts loop_src_strides loop_dst_strides", _LOOPS),
 }
 
 
-def gapped_bursts(targets: str, doc: str = "") -> Param:
+def gapped_bursts(targets: str, unit: str) -> Param:
     """Return the `nburst` parameter of a copy that takes gaps between bursts, not strides."""
+    doc = f"gaps from the end of a burst to the start of the next, in {unit}"
     return to(targets, argument(Group(count=I64, src_gap=I64, dst_gap=I64), doc=doc, keyword_only=True))
 
 
 def _block_bursts(targets: str) -> Params:
-    return {"len_burst": _BLOCKS, "nburst": gapped_bursts(targets, "gaps in 32-byte blocks")}
+    return {"len_burst": _BLOCKS, "nburst": gapped_bursts(targets, "32-byte blocks")}
 
 
 def between(
@@ -107,7 +114,7 @@ DMA = (
     _copy(
         "copy_ubuf_to_ubuf",
         "Copy bursts within UB.",
-        {**between(UB, UB, _U), **_RAW_BURSTS, "len_burst": _BLOCKS, "src_stride": _BLOCKS, "dst_stride": _BLOCKS},
+        {**between(UB, UB, _U), **_RAW_BURSTS, "len_burst": _BLOCKS, "src_stride": _GAP, "dst_stride": _GAP},
     ),
     *_loop_settings("outtoub", "UB"),
     *_loop_settings("ubtoout", "GM"),

@@ -18,7 +18,9 @@ _POINTER, _BLOCKS = to("source", Ptr(_T, UB)), to("source", BaseAddress(_T, take
 _DISTRIBUTION = argument(EnumOption(VLoadDist, strings=False), None)
 _PAIR_WORDS = ("DINTLV", *allowed_words("vldsx2", "dist"))
 _DEINTERLEAVE = access.PairDistribution(DeinterleaveDist, _PAIR_WORDS, synonyms={"BD": "BDINTLV"})
-_PACKED_STRIDES = argument(I32, doc="the block stride in the upper 16 bits, and the repeat stride in the lower")
+_PACKED_STRIDES = argument(
+    I32, doc="the block stride in the upper 16 bits, and the repeat stride in the lower, both in 32-byte blocks"
+)
 
 
 def _aligned_load(after: Params, *returns: OperandConstraint) -> tuple[Overload, ...]:
@@ -60,8 +62,11 @@ def _check_offsets(call: Call) -> None:
 
 def _gather(name: str, summary: str, indices: ElementVar, unit: str, without_mask: Params | None = None) -> Op:
     """Return a gather. `without_mask` adds a composed overload, which has those parameters in place of the mask."""
-    offsets, mask = Vec(indices), MaskOperand("mask(T)", lambda call: mask_for(_gathered_type(call)))
-    params: Params = {"buf": _POINTER, "offsets": argument(offsets, doc=unit), "mask": mask}
+    offsets, mask = (
+        argument(Vec(indices), doc=unit),
+        MaskOperand("mask(T)", lambda call: mask_for(_gathered_type(call))),
+    )
+    params: Params = {"buf": _POINTER, "offsets": offsets, "mask": mask}
     overloads = [overload(params, _Gathered(_T), rules=[_check_offsets])]
     if without_mask is not None:
         params = {"buf": _POINTER, "offsets": offsets, **without_mask}

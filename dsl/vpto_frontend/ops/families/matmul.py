@@ -10,8 +10,8 @@ from vpto_frontend.ops.operands.scalars import I64
 from vpto_frontend.ops.schema import Call, Op, Param, Params
 
 
-def _mode(attribute: str) -> Param:
-    return to(attribute, option(EnumOption(None, allowed_words("mad", attribute))))
+def _mode(attribute: str, name: str) -> Param:
+    return to(attribute, option(EnumOption(None, allowed_words("mad", attribute), topic=f"Matmul {name}")))
 
 
 def _check_types(call: Call) -> None:
@@ -32,10 +32,10 @@ def _matmul(name: str, summary: str, *, bias: bool = False, scaled: bool = False
         "dst": Ptr(result, MemorySpace.ACC),
         **({"bias": Ptr(result, MemorySpace.BIAS)} if bias else {}),
         **dict.fromkeys("mnk", argument(I64, doc="in elements")),
-        "unit_flag": _mode("unit_flag_mode"),
+        "unit_flag": _mode("unit_flag_mode", "unit_flag"),
         "disable_gemv": option(BoolOption(), False),
-        "sat": _mode("sat_mode"),
-        **({} if scaled else {"tf32_mode": _mode("tf32_mode")}),
+        "sat": _mode("sat_mode", "sat"),
+        **({} if scaled else {"tf32_mode": _mode("tf32_mode", "tf32_mode")}),
         "n_dir": option(BoolOption(), False),
     }
     return cube_op(name, summary, overload(params, rules=[_check_types]))

@@ -4,7 +4,7 @@ from typing import Any
 
 from vpto_frontend.dialect import allowed_words
 from vpto_frontend.hir import Constant, Operand, Value, constant_value, scalar_type
-from vpto_frontend.language import FractalMode, MemorySpace, PointerType, f32, i64, signless
+from vpto_frontend.language import UNKNOWN_DTYPE, FractalMode, MemorySpace, PointerType, f32, i64, signless
 from vpto_frontend.ops.constructors import argument, cube_op, option, overload, to
 from vpto_frontend.ops.elements import ELEMENTS, FLOATS, SCALARS, DTypes, ElementVar, integers, named
 from vpto_frontend.ops.operands.memory import Ptr
@@ -12,6 +12,7 @@ from vpto_frontend.ops.operands.options import OMITTED, EnumOption
 from vpto_frontend.ops.operands.scalars import I64, Group, Integer, OneOf, Repeated, Scalar
 from vpto_frontend.ops.schema import Call, Op, OperandConstraint, Param, Params
 
+_SOURCE, _TARGET = ElementVar("T", ELEMENTS), ElementVar("U", ELEMENTS)
 _F32, _I32, _BYTES, _I16 = named("f32"), named("i32 si32"), integers(8), named("i16 si16")
 # Each has a `_scalar` variant with one scale, and a `_vec` variant with a scale for each column.
 # `req4` is left out, because the verifier rejects it for every accumulator type.
@@ -29,7 +30,7 @@ _SCALED = {
     "qs322bf16_pre": (_I32, named("bf16")),
 }
 # The source and destination types of each conversion.
-_QUANTIZATIONS: dict[str, tuple[DTypes, DTypes]] = {
+QUANTIZATIONS: dict[str, tuple[DTypes, DTypes]] = {
     "f32_f16": (_F32, named("f16")),
     "f32_bf16": (_F32, named("bf16")),
     **{f"{stem}_{scales}": types for stem, types in _SCALED.items() for scales in ("scalar", "vec")},
@@ -53,24 +54,56 @@ def _words(attribute: str, *excluded: str) -> tuple[str, ...]:
     return allowed_words("mte_l0c_gm", attribute, *excluded)
 
 
-_QUANTIZATION = Group(scale=_scale("Q"), mode=EnumOption(None, _QUANTIZATIONS))
+class _QuantizationMode(EnumOption):
+    def valid_words(self, call: Call | None = None) -> tuple[str, ...]:
+        found = [call.dtype(element) if call else UNKNOWN_DTYPE for element in (_SOURCE, _TARGET)]
+        return tuple(
+            mode
+            for mode, types in QUANTIZATIONS.items()
+            if all(dtype is UNKNOWN_DTYPE or dtype in legal.members for dtype, legal in zip(found, types, strict=True))
+        )
+
+
+_QUANTIZATION = Group(scale=_scale("Q"), mode=_QuantizationMode(None, QUANTIZATIONS, topic="pre_quant mode"))
 _ACTIVATION = Group(
-    mode=EnumOption(None, _words("pre_relu_mode", "pwl")),
+    mode=EnumOption(None, _words("pre_relu_mode", "pwl"), topic="pre_relu mode"),
     slope=_scale("R", OMITTED),
     clip=OneOf(Scalar(ElementVar("C", SCALARS)), OMITTED),
 )
 _STRIDED_LAYOUT = Group(mode=EnumOption(FractalMode, _words("mode", "nz2nd")), stride_or_split=I64)
 _LOOP = Repeated(Group(count=I64, src_stride=I64, dst_stride=I64), max_length=1)
-_SATURATION = EnumOption(None, _words("sat_mode"), synonyms={"sat(preserve_nan)": "sat_preserve_nan"})
-_ATOMIC = Group(type=EnumOption(None, _words("atomic_type")), op=EnumOption(None, _words("atomic_op")))
-_DESTINATION_CORE = OneOf(Integer(i64, within=range(2)), EnumOption(None, _SPLITS))
+_SATURATION = EnumOption(
+    None, _words("sat_mode"), synonyms={"sat(preserve_nan)": "sat_preserve_nan"}, topic="Writeback sat"
+)
+_ATOMIC = Group(
+    type=EnumOption(None, _words("atomic_type"), topic="atomic type"),
+    op=EnumOption(None, _words("atomic_op"), topic="atomic op"),
+)
+_DESTINATION_CORE = OneOf(Integer(i64, within=range(2)), EnumOption(None, _SPLITS, topic="Writeback dst_mode"))
 _OPTIONS = {
-    "unit_flag": option(EnumOption(None, _words("unit_flag", "off"))),
-    "pre_quant": to("pre_quant pre_quant_mode", option(_QUANTIZATION)),
-    "pre_relu": to("pre_relu_mode pre_relu clip_value", option(_ACTIVATION)),
-    "layout": to("", option(OneOf(EnumOption(FractalMode, ("nz2nd",)), _STRIDED_LAYOUT))),
-    "loop3": to("loop3_count loop3_src_stride loop3_dst_stride", option(_LOOP)),
-    "sat": to("sat_mode", option(_SATURATION)),
+    "unit_flag": option(
+        EnumOption(None, _words("unit_flag", "off"), topic="Writeback unit_flag"),
+        doc="synchronises with the matmul, in place of a flag between the pipes",
+    ),
+    "pre_quant": to(
+        "pre_quant pre_quant_mode",
+        option(_QUANTIZATION, doc="scales the values, and converts them to the type of `dst`"),
+    ),
+    "pre_relu": to(
+        "pre_relu_mode pre_relu clip_value",
+        option(_ACTIVATION, doc="the activation, after the scale; `clip` is an upper limit, or `None`"),
+    ),
+    "layout": to(
+        "",
+        option(
+            OneOf(EnumOption(FractalMode, ("nz2nd",)), _STRIDED_LAYOUT), doc="the layout of `dst`; row-major by default"
+        ),
+    ),
+    "loop3": to(
+        "loop3_count loop3_src_stride loop3_dst_stride",
+        option(_LOOP, doc="repeats the writeback; `src_stride` in 32-byte blocks, `dst_stride` in written elements"),
+    ),
+    "sat": to("sat_mode", option(_SATURATION, doc="without it, a float that overflows is unspecified")),
 }
 
 
@@ -88,7 +121,7 @@ def _check_quantization(call: Call) -> None:
     if call["pre_quant"]:
         scale, mode = call["pre_quant"]
         _check_scale(call, "pre_quant", mode, scale, "a pointer" if mode.endswith("_vec") else "a scalar")
-        (sources, targets), source, target = _QUANTIZATIONS[mode], call.element_of("src"), call.element_of("dst")
+        (sources, targets), source, target = QUANTIZATIONS[mode], call.element_of("src"), call.element_of("dst")
         message = f'"{mode}" converts {sources} to {targets}, not {source} to {target}'
         is_valid = source in sources.members and target in targets.members
         call.require(is_valid, "pre_quant", message, "conversion", expected=(sources | targets).ordered)
@@ -139,11 +172,11 @@ def _lower(call: Call) -> Operand:
 
 def _writeback(name: str, summary: str, target: MemorySpace, own: Params, **more: Param) -> Op:
     params: Params = {
-        "src": to("source", Ptr(ElementVar("T", ELEMENTS), MemorySpace.ACC)),
-        "dst": to("destination", Ptr(ElementVar("U", ELEMENTS), target)),
+        "src": to("source", Ptr(_SOURCE, MemorySpace.ACC)),
+        "dst": to("destination", Ptr(_TARGET, target)),
         **dict.fromkeys("mn", argument(I64, doc="in elements")),
-        "src_stride": I64,
-        "dst_stride": I64,
+        "src_stride": argument(I64, doc="between the accumulator's strips of 16 columns, in rows"),
+        "dst_stride": argument(I64, doc="between rows (nz2nd), columns (nz2dn) or strips (nz2nz), in written elements"),
         **own,
         **_OPTIONS,
         **more,
@@ -159,7 +192,7 @@ WRITEBACK = (
         "Write the accumulator to GM.",
         MemorySpace.GM,
         {"sid": Integer(i64, within=range(4)), "l2_cache_ctrl": Integer(i64, within=range(16))},
-        atomic=to("atomic_type atomic_op", option(_ATOMIC)),
+        atomic=to("atomic_type atomic_op", option(_ATOMIC, doc="combines the result with what GM holds")),
     ),
     _writeback(
         "mte_l0c_ub",

@@ -24,8 +24,11 @@ class EnumOption(OperandConstraint):
         *,
         strings: bool = True,
         synonyms: Mapping[str, str] | None = None,
+        topic: str = "",
     ) -> None:
         self.options = options
+        # The key of the words' meanings, in `meanings.py`.
+        self.topic = options.__name__ if options else topic
         self.words = tuple(words or (member.value for member in options or ()))
         self.strings = strings
         self.synonyms = synonyms or {}

@@ -156,6 +156,9 @@ class Group(OperandConstraint):
         self.members = members
         self.lengths = lengths or (len(members),)
 
+    def parts(self) -> Sequence[OperandConstraint]:
+        return [part for member in self.members.values() for part in member.parts()]
+
     def text(self, call: Call | None = None) -> str:
         names = [name if at < min(self.lengths) else f"[{name}]" for at, name in enumerate(self.members)]
         return f"({', '.join(names)})"
@@ -212,6 +215,9 @@ class OneOf(OperandConstraint):
     def __init__(self, *alternatives: OperandConstraint) -> None:
         self.alternatives = alternatives
         self.checked_last = any(option.checked_last for option in alternatives)
+
+    def parts(self) -> Sequence[OperandConstraint]:
+        return [part for option in self.alternatives for part in option.parts()]
 
     def text(self, call: Call | None = None) -> str:
         return " | ".join(option.text(call) for option in self.alternatives)

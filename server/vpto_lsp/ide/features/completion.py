@@ -25,7 +25,7 @@ from vpto_frontend.ops import METHODS, OPS, EnumOption, Op, parameter_text, sign
 from vpto_frontend.prelude import PTO, is_language_value
 from vpto_lsp.ide.model import Completion, CompletionKind, Completions, Cursor, TextEdit
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.support import display
+from vpto_lsp.ide.support import display, option_docs
 from vpto_lsp.ide.support.completion_context import CompletionContext, completion_context
 from vpto_lsp.ide.support.cursor_context import Bracket
 from vpto_lsp.ide.support.expected import Expectation, expectation_at, returns_value
@@ -187,7 +187,12 @@ def _expected_values(expected: Expectation, namespace: Namespace) -> Iterator[Co
             yield Completion(qualify(value, value.name), "type")
         else:
             yield Completion(str(value), "constant")
-    yield from (Completion(f'"{word}"', "member") for word in expected.plain_strings)
+    yield from (_string_item(f'"{word}"', topic, word) for word, topic in expected.plain_strings.items())
+
+
+def _string_item(label: str, topic: str, word: str) -> Completion:
+    summary, diagram = option_docs.of_word(topic, word)
+    return Completion(label, "member", summary=summary, diagram=diagram)
 
 
 def _keywords(context: CompletionContext, call: Bracket) -> _RankedItems:
@@ -231,7 +236,7 @@ def _strings(context: CompletionContext, expected: Expectation) -> Iterable[Comp
             Completion(slot, "attribute", " | ".join(dict.fromkeys(filter(None, calls.values()))))
             for slot, calls in (context.kernel.templates or {}).items()
         ]
-    return [Completion(word, "member") for word in expected.strings]
+    return [_string_item(word, topic, word) for word, topic in expected.strings.items()]
 
 
 def _decorator_strings(context: CompletionContext, call: Bracket, unit: Unit) -> Iterable[Completion]:
@@ -261,7 +266,8 @@ def _item(name: str, value: object) -> Completion:
         parameters = ", ".join(display.procedure_parameters(value).values())
         return Completion(name, "procedure", f"({parameters})", display.summary_of(value))
     if isinstance(value, Enum):
-        return Completion(name, "member", str(value.value))
+        summary, diagram = option_docs.of_member(value)
+        return Completion(name, "member", str(value.value), summary, diagram=diagram)
     return Completion(name, _kind(value), display.value_text(value), display.summary_of(value))
 
 

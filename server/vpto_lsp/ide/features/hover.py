@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
 
 from vpto_frontend.analysis import SemanticKernel, op_of, root_name
@@ -17,9 +17,10 @@ from vpto_lsp.ide.features.run import lanes_in_last_run
 from vpto_lsp.ide.functions import SemanticModel, SourceFunction
 from vpto_lsp.ide.model import Cursor, Hover, MarkupBlock
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.support import display
+from vpto_lsp.ide.support import display, option_docs
 from vpto_lsp.ide.support.ir_index import IrIndex
 from vpto_lsp.ide.support.name_resolution import local_names, resolve
+from vpto_lsp.ide.support.overloads import parameter_for
 from vpto_lsp.ide.support.template_slots import slot_at
 from vpto_lsp.workspace.kernels import Kernel
 
@@ -54,6 +55,7 @@ def hover(ide: Ide, cursor: Cursor) -> Hover | None:
         named = subject.func if isinstance(subject, ast.Call) else subject
         resolved = resolve(named, function.source.namespace, local_names(function.node) if in_body else ())
         blocks = list(_expression(model, subject, resolved, in_body=in_body))
+        blocks += _argument(function, model, nodes)
         # Module-level values do not depend on the instance.
         varies = isinstance(subject, ast.Call) or isinstance(resolved, Absent)
         if blocks and kernel and varies and subject in model.operands:
@@ -68,11 +70,13 @@ def _expression(model: SemanticModel, node: Located, resolved: object, *, in_bod
     if call := model.calls.get(node):
         yield MarkupBlock(_format_overload(call.op, call.overload, call), "python")
         yield MarkupBlock(display.op_summary(call.op))
+        yield from option_docs.blocks(*option_docs.of_op(call.op))
         yield from _values("", [one for one in results if not (call.overload.returns and _has_only_type(one))])
         yield from _paragraphs(*map(display.hardware_details, results[:1]))
     elif (op := op_of(resolved)) and (in_body or isinstance(node, ast.Call)):
         yield MarkupBlock("\n".join(_format_overload(op, overload) for overload in op.overloads), "python")
         yield MarkupBlock(display.op_summary(op))
+        yield from option_docs.blocks(*option_docs.of_op(op))
     elif isinstance(resolved, Procedure):
         yield from _procedure(resolved)
         yield from _values("", results)
@@ -81,6 +85,27 @@ def _expression(model: SemanticModel, node: Located, resolved: object, *, in_bod
         yield from _values(_display_name(node, resolved), operands)
         documented = type(resolved) if isinstance(resolved, Enum) and not isinstance(resolved, Absent) else resolved
         yield from _paragraphs(display.hardware_details(operands[0]), display.summary_of(documented))
+        if len(set(map(id, operands))) == 1 and isinstance(operands[0], Enum):
+            yield from option_docs.blocks(*option_docs.of_member(operands[0]))
+
+
+def _argument(function: SourceFunction, model: SemanticModel, nodes: Sequence[Located]) -> Iterator[MarkupBlock]:
+    """Describe the first of `nodes` as an argument of an op: a string option's meaning, or its parameter's unit."""
+    node, parent = nodes[0], next((one for one in nodes[1:] if isinstance(one, ast.Call)), None)
+    if parent is None:
+        return
+    call = model.calls.get(parent)
+    # A call with an error has no overload, but its options still have meanings.
+    op = call.op if call else op_of(resolve(parent.func, function.source.namespace))
+    if op and isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield from option_docs.blocks(*option_docs.of_string(op, node.value))
+    elif call and isinstance(node, ast.expr) and node in parent.args:
+        # Positions shift for a method, a template slot and an unpacked tuple.
+        is_direct = op_of(resolve(parent.func, function.source.namespace)) is call.op
+        if is_direct and not any(isinstance(argument, ast.Starred) for argument in parent.args):
+            param = parameter_for(call.overload.params, parent.args.index(node), None)
+            if param and param.doc:
+                yield MarkupBlock(f"`{param.name}`: {param.doc}")
 
 
 def _display_name(node: Located, resolved: object) -> str:

@@ -1,7 +1,7 @@
 """What is expected at the cursor, inferred from the op table and the preceding text. It ranks completions."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from vpto_frontend.analysis import op_of
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.hir import Operand, scalar_type
 from vpto_frontend.language import DTYPES, INDEX, ScalarType
-from vpto_frontend.ops import OPS, Bool, BoolOption, DType, EnumOption, OneOf, Op, OperandConstraint
+from vpto_frontend.ops import OPS, Bool, BoolOption, DType, EnumOption, Group, OneOf, Op, OperandConstraint
 from vpto_lsp.ide.support.completion_context import CompletionContext
 from vpto_lsp.ide.support.name_resolution import is_predicate
 from vpto_lsp.ide.support.overloads import OverloadCandidate, Relevance
@@ -38,9 +38,9 @@ class Expectation(NamedTuple):
     relevance: Callable[[Operand], Relevance] = lambda _operand: Relevance.NONE
     # The legal enum members, element types and bools.
     values: Sequence[Enum | ScalarType | bool] = ()
-    # The legal strings, and those among them that have no enum member.
-    strings: Sequence[str] = ()
-    plain_strings: Sequence[str] = ()
+    # The legal strings, and those among them that have no enum member. Each maps to the topic of its meaning.
+    strings: Mapping[str, str] = {}
+    plain_strings: Mapping[str, str] = {}
     # Whether a call of the op is a likely thing to write here.
     prefers_op: Callable[[Op], bool] = lambda _op: False
 
@@ -53,7 +53,7 @@ def expectation_at(context: CompletionContext) -> Expectation:
         return _dtype_or_named(_PARAMETER_TYPES)
     if comparison := _COMPARISON.search(statement[-200:]):
         return _for_comparison(context.evaluate([comparison[1]]).get(comparison[1], UNKNOWN))
-    if candidates := context.best_candidates:
+    if candidates := context.best_candidates or list(_tuple_members(context)):
         return _for_argument(candidates)
     if brackets and brackets[-1].callee and (brackets[-1].opener == "[" or brackets[-1].callee.endswith("range")):
         return _matching(lambda operand: scalar_type(operand) is INDEX)
@@ -63,6 +63,23 @@ def expectation_at(context: CompletionContext) -> Expectation:
         headers = (*_OPS_AFTER["with"], *_OPS_AFTER["for"])
         return Expectation(prefers_op=lambda op: not returns_value(op) and op.name not in headers)
     return Expectation()
+
+
+def _alternatives(constraint: OperandConstraint) -> Sequence[OperandConstraint]:
+    return constraint.alternatives if isinstance(constraint, OneOf) else (constraint,)
+
+
+def _tuple_members(context: CompletionContext) -> Iterator[OverloadCandidate]:
+    """If the cursor is in a tuple argument, yield the overloads with its member in place of the parameter."""
+    brackets = context.syntax.brackets
+    if len(brackets) < 2 or brackets[-2] is not context.syntax.call or brackets[-1].callee:
+        return
+    at = brackets[-1].current
+    for candidate in context.candidates:
+        if param := candidate.current:
+            for group in _alternatives(param.constraint):
+                if isinstance(group, Group) and at < len(group.members):
+                    yield candidate._replace(current=param._replace(constraint=list(group.members.values())[at]))
 
 
 def _matching(is_match: Callable[[Operand], bool]) -> Expectation:
@@ -92,21 +109,20 @@ def _for_comparison(other: Operand) -> Expectation:
 
 def _for_argument(candidates: Sequence[OverloadCandidate]) -> Expectation:
     values: list[Enum | ScalarType | bool] = []
-    strings: list[str] = []
-    plain_strings: list[str] = []
+    strings: dict[str, str] = {}
+    plain_strings: dict[str, str] = {}
     constraint_types: set[type[OperandConstraint]] = set()
     for candidate in candidates:
         if candidate.current is None:
             continue
-        declared = candidate.current.constraint
-        for constraint in declared.alternatives if isinstance(declared, OneOf) else (declared,):
+        for constraint in _alternatives(candidate.current.constraint):
             constraint_types.add(type(constraint))
             if isinstance(constraint, EnumOption):
                 legal = constraint.valid_words(candidate.call)
                 members = {member.value: member for member in constraint.options or ()}
                 values += [members[string] for string in legal if string in members]
-                strings += legal if constraint.strings else ()
-                plain_strings += [string for string in legal if string not in members]
+                strings |= dict.fromkeys(legal if constraint.strings else (), constraint.topic)
+                plain_strings |= {string: constraint.topic for string in legal if string not in members}
             elif isinstance(constraint, DType):
                 values += [dtype for dtype in DTYPES.values() if candidate.relevance(dtype) is Relevance.EXACT]
             elif isinstance(constraint, BoolOption | Bool):

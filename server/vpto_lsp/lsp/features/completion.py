@@ -2,7 +2,8 @@
 
 from lsprotocol import types
 
-from vpto_lsp.ide.model import Completion, CompletionKind, Json
+from vpto_lsp.ide.model import Completion, CompletionKind, Json, MarkupBlock
+from vpto_lsp.lsp.features.hover import markdown
 from vpto_lsp.lsp.handlers import RequestContext, feature, queries
 
 _Kind = types.CompletionItemKind
@@ -32,14 +33,18 @@ async def completion(context: RequestContext, params: types.CompletionParams) ->
     kinds = {name: int(kind if kind in known else fallback) for name, (kind, fallback) in _KINDS.items()}
     replaces = context.range(cursor.path, found.replaces)
     shares_range = "editRange" in context.client.get_list("textDocument.completion.completionList.itemDefaults")
+    formats = context.client.get_list("textDocument.completion.completionItem.documentationFormat")
     digits = len(str(len(found.items)))
 
     def convert(rank: int, item: Completion) -> Json:
-        result = {"label": item.label, "kind": kinds[item.kind], "sortText": str(rank).zfill(digits)}
+        result: Json = {"label": item.label, "kind": kinds[item.kind], "sortText": str(rank).zfill(digits)}
         if item.detail:
             result["detail"] = item.detail
-        if item.summary:
-            result["documentation"] = item.summary
+        if item.diagram and "markdown" in formats:
+            blocks = MarkupBlock(item.summary), MarkupBlock(item.diagram, "text")
+            result["documentation"] = {"kind": "markdown", "value": "\n\n".join(map(markdown, blocks))}
+        elif item.summary:
+            result["documentation"] = f"{item.summary}\n\n{item.diagram}" if item.diagram else item.summary
         if item.additional_edits:
             result["additionalTextEdits"] = [context.text_edit(edit) for edit in item.additional_edits]
         if not shares_range:

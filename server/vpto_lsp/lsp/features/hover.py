@@ -17,13 +17,13 @@ async def hover(context: RequestContext, params: types.HoverParams) -> Json | No
     if found is None:
         return None
     if "markdown" in context.client.get_list("textDocument.hover.contentFormat"):
-        contents = {"kind": "markdown", "value": "\n\n".join(map(_markdown, found.blocks))}
+        contents = {"kind": "markdown", "value": "\n\n".join(map(markdown, found.blocks))}
     else:
         contents = {"kind": "plaintext", "value": "\n\n".join(block.text for block in found.blocks)}
     return {"contents": contents, "range": context.range(cursor.path, found.range)}
 
 
-def _markdown(block: MarkupBlock) -> str:
+def markdown(block: MarkupBlock) -> str:
     """Format a block, escaping any markup that comes from the user's source."""
     if block.language is None:
         return _CODE_OR_MARKUP.sub(lambda match: match[1] or "\\" + match[0], " ".join(block.text.split()))
