@@ -11,7 +11,7 @@ from vpto_frontend.analysis.tuples import expand_extents
 from vpto_frontend.definitions import UNKNOWN, Absent
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import Constant, Node, Operand, Region, SemanticError, Value
-from vpto_frontend.language import Event, MaskType, Option, PadValue, ScalarType, i1, is_storage
+from vpto_frontend.language import INDEX, Event, MaskType, Option, PadValue, ScalarType, i1, is_storage
 from vpto_frontend.ops import OPS
 
 _SYMBOLS: dict[type, str] = {
@@ -92,7 +92,8 @@ def _comparison(frame: Frame, operator: ast.cmpop, left: Operand, right: Operand
 def _equality(frame: Frame, left: Operand, right: Operand, span: Span) -> Operand:
     if left is None or right is None:
         return left is right
-    if any(isinstance(side, hir.EventNumber) for side in (left, right)):
+    # An event that a branch or a loop changes is an index. A plain integer is never an event.
+    if any(isinstance(side, Value) and side.type is INDEX and not side.weak for side in (left, right)):
         left, right = (
             hir.literal(list(Event).index(it), span) if isinstance(it, Event) else it for it in (left, right)
         )

@@ -38,7 +38,9 @@ def _separator(frame: Frame, node: ast.Call) -> str:
     separator = " "
     for keyword in node.keywords:
         operand = frame.evaluate_enclosed(keyword.value)
-        if keyword.arg not in ("sep", "flush"):
+        if keyword.arg is None:
+            frame.error("unsupported-syntax", "a kernel cannot contain `**` unpacking; name each argument", keyword)
+        elif keyword.arg not in ("sep", "flush"):
             frame.report(unknown_keyword(frame, "print", keyword, ["sep"]))
         elif keyword.arg == "sep" and isinstance(operand, str):
             separator = operand

@@ -166,8 +166,8 @@ class Frame:
         self.enclosed = 0
         # The view that each partition is a slice of, and its offsets there.
         self.partitions: dict[Value, tuple[Value, Sequence[Value]]] = {}
-        # The loop-carried types from the last analysis of each loop, as a starting point for the next.
-        self.carried: dict[ast.For, dict[str, Any]] = {}
+        # The inputs and loop-carried types from the last analysis of each loop, as a starting point for the next.
+        self.carried: dict[ast.For, tuple[dict[str, Any], dict[str, Any]]] = {}
         # The loops over `static_range` that were entered.
         self.unrolled: set[ast.For] = set()
 

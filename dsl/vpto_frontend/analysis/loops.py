@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from vpto_frontend import hir
@@ -11,6 +11,7 @@ from vpto_frontend.analysis.branches import analyse_arms, common_type, same_obje
 from vpto_frontend.analysis.events import note_change
 from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
 from vpto_frontend.analysis.names import Builtin
+from vpto_frontend.analysis.procedures import specialization_key
 from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.returns import LoopReturnsValue, skip_statement
 from vpto_frontend.analysis.subscripts import index_of
@@ -120,7 +121,8 @@ def _loop(frame: Frame, node: ast.For, range_: _Range) -> None:
         for name in (*frame.summary.bound[node], *hidden)
         if (it := frame.locals.get(name)) and not isinstance(it.operand, Unbound)
     }
-    carried_types = _initial_types(frame, node, outer)
+    inputs = _inputs(frame, node)
+    carried_types = _initial_types(frame, node, outer, inputs)
     grown: dict[str, Bounds] = {}
     for attempt in range(_MAX_PASSES):
         roll_back = frame.analysis.checkpoint()
@@ -130,21 +132,42 @@ def _loop(frame: Frame, node: ast.For, range_: _Range) -> None:
             break
         grown |= outgrown
         roll_back()
-    frame.carried[node] = {name: (_type_of(outer[name].operand), carried_types.get(name)) for name in outer}
+    frame.carried[node] = inputs, carried_types
     analysed.finish()
+
+
+def _is_entered(range_: _Range, span: Span) -> Operand:
+    """Whether the loop has an iteration, as a condition that emits no node."""
+    start, stop, _ = range_.bounds
+    if start.known is UNKNOWN or stop.known is UNKNOWN or range_.has_error:
+        return UNKNOWN
+    first, end = hir.constant_value(start), hir.constant_value(stop)
+    return Value(i1, span, None if first is None or end is None else first < end)
 
 
 def _type_of(operand: Operand) -> Type | None:
     return operand.type if isinstance(operand, Value) else None
 
 
-def _initial_types(frame: Frame, node: ast.For, outer: Locals) -> CarriedTypes:
+def _inputs(frame: Frame, node: ast.For) -> dict[str, Hashable]:
+    """What analysis knows, at the start of a loop, of each local that the loop mentions."""
+    names = {RESULT, RETURNED, *(it.id for it in ast.walk(node) if isinstance(it, ast.Name))} & frame.locals.keys()
+    operands = {name: frame.locals[name].operand for name in names}
+    return {name: specialization_key(it) for name, it in operands.items() if not isinstance(it, Unbound)}
+
+
+def _initial_types(frame: Frame, node: ast.For, outer: Locals, inputs: dict[str, Hashable]) -> CarriedTypes:
     carried_types: CarriedTypes = {}
-    earlier = frame.carried.get(node, {})
+    earlier_inputs, earlier = frame.carried.get(node, (inputs, {}))
+    # A type that was found for other inputs, as in another unrolled iteration, may be too narrow for these. An index
+    # narrows nothing, and ignoring that it got a type keeps the analysis of nested loops from being exponential.
+    index = specialization_key(Value(INDEX, frame.span(node)))
+    changed = {name for name in inputs | earlier_inputs if inputs.get(name) != earlier_inputs.get(name)}
+    is_stale = any(earlier_inputs.get(name) != index for name in changed)
     for name, binding in outer.items():
         type_ = _type_of(binding.operand)
-        entered_as, carried_as = earlier.get(name, (UNKNOWN, None))
-        if entered_as != type_ or isinstance(carried_as, Unbound):
+        carried_as = earlier.get(name)
+        if is_stale or name in changed or node not in frame.carried or isinstance(carried_as, Unbound):
             carried_as = i32 if type_ is INDEX and name in frame.summary.counts else type_
         if carried_as is not None:
             carried_types[name] = carried_as
@@ -175,8 +198,12 @@ class _BodyAnalysis:
             if carried is INDEX and isinstance(entry := self.entry[name], Value):
                 entry.bounds = grown.get(name) or hir.bounds.of_carried(_bounds(outer[name].operand))
         self.nodes: list[Node] = []
-        with frame.region(self.nodes, self.locals, node):
-            self._run_body()
+        frame.analysis.conditions.append((_is_entered(range_, self.span), True))
+        try:
+            with frame.region(self.nodes, self.locals, node):
+                self._run_body()
+        finally:
+            frame.analysis.conditions.pop()
 
     def _run_body(self) -> None:
         frame, node, variable = self.frame, self.node, self.counter

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from enum import Enum
 
 from vpto_frontend import hir
@@ -10,7 +11,7 @@ from vpto_frontend.analysis.python_values import to_python
 from vpto_frontend.analysis.tuples import expand_extents, nth
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir import Constant, Extents, Operand, SemanticError, TileSlice, TileType, Value
+from vpto_frontend.hir import Constant, Extents, Operand, Region, SemanticError, TileSlice, TileType, Value
 from vpto_frontend.language import INDEX, MaskType, PadValue, ScalarType, TileConfig, VRegType, i1, is_integer
 from vpto_frontend.limits import VALUE_SIZE
 from vpto_frontend.ops import layout_of
@@ -19,6 +20,7 @@ from vpto_frontend.ops import layout_of
 _SPECIFICATION = re.compile(
     r"[<>]?[+ ]?(?P<prefix>#?)0?(?:[1-9]\d?)?(?P<precision>\.\d\d?)?(?P<type>[bdoxXeEfg]?)", re.ASCII
 )
+_FAR_ROW = 1 << 24
 _LARGE_NUMBER = re.compile(r"\d{4}")
 _PLAIN = (str, int, float, type(None), ScalarType, Enum, MaskType, VRegType, PadValue, TileConfig)
 _CONVERSIONS = {-1: lambda value: value, ord("s"): str, ord("r"): repr, ord("a"): ascii}
@@ -114,7 +116,7 @@ def _not_printable(operand: Operand) -> SemanticError:
 
 
 def _format(operand: Operand, specification: str, conversion: int) -> str:
-    value = to_python(operand, "a value in an f-string outside `print` and `assert`")
+    value = to_python(operand, "a value in a format specification, or in an f-string outside `print` and `assert`,")
     if not all(isinstance(part, _PLAIN) for part in (value if isinstance(value, tuple) else (value,))):
         raise _not_printable(operand)
     try:
@@ -137,17 +139,31 @@ def _window(frame: Frame, operand: TileSlice | Value, span: Span) -> list[Value]
     extents = Extents(tile, "shape" if type_.by_address and None in type_.valid_shape else "valid_shape")
     zero, one = Constant(INDEX, span, 0), Constant(INDEX, span, 1)
     ends = [end for at in range(rank) if isinstance(end := nth(frame, extents, at, span), Value)] + [one]
-    starts, sizes = [zero, zero], ends[:2]
+    starts: list[Value] = [zero, zero]
+    sizes = ends[:2]
     if isinstance(operand, TileSlice):
         if operand.row is None and rank == 2:
             raise SemanticError("tile-index", "index this tile as `tile[row, column]` or `tile[row, column:]`")
         axis = 1 if rank == 2 and not operand.is_column else 0
-        starts, sizes = [operand.row, operand.column] if operand.row else [operand.column, zero], [one, one]  # type: ignore[list-item]
+        starts, sizes = [operand.row, operand.column] if operand.row else [operand.column, zero], [one, one]
         rank = 0 if operand.is_element else 1
         if rank:
             sizes[axis] = hir.index_arithmetic(frame.emitter, "-", ends[axis], starts[axis], span)
+        starts[0] = _row_or_outside(frame, starts, type_.shape, span)
     constants = (Constant(INDEX, span, number) for number in (rank, *layout_of(type_)))
     return [tile, *starts, *sizes, *constants]
+
+
+def _row_or_outside(frame: Frame, starts: Sequence[Value], shape: Sequence[int], span: Span) -> Value:
+    """The row, or one far outside the tile if an index is out of range, which could otherwise alias an element."""
+    row = starts[0]
+    for start, size in zip(starts, shape, strict=False):
+        for test in (("<", start, 0), (">=", start, size)):
+            is_outside, chosen = hir.index_arithmetic(frame.emitter, *test, span), Value(INDEX, span)
+            arms = Region((), (), (Constant(INDEX, span, _FAR_ROW),)), Region((), (), (row,))
+            frame.emitter.nodes.append(hir.Branch(span, is_outside, *arms, (chosen,)))
+            row = chosen
+    return row
 
 
 @expression(ast.JoinedStr)

@@ -21,7 +21,7 @@ def call_plain_function(frame: Frame, callee: object, node: ast.Call, arguments:
         operand = _expanded(frame, argument.operand, argument.node)
         if run_time := [value for value in hir.values_in(operand) if value.known is None]:
             return _report_run_time_argument(frame, name, argument.node, run_time[0])
-        value = operand if isinstance(operand, tuple) and type(operand) is not tuple else to_python(operand, "it")
+        value = _argument(operand)
         if argument.keyword and argument.keyword.arg:
             keywords[argument.keyword.arg] = value
         else:
@@ -48,6 +48,14 @@ def _expanded(frame: Frame, operand: Operand, node: ast.expr) -> Operand:
     if type(operand) is tuple:
         return tuple([_expanded(frame, member, node) for member in operand])
     return expand_extents(frame, operand, frame.span(node))
+
+
+def _argument(operand: Operand) -> object:
+    """Like `to_python`, but a named tuple keeps its class, at any depth."""
+    if type(operand) is tuple:
+        members = tuple(map(_argument, operand))
+        return UNKNOWN if any(member is UNKNOWN for member in members) else members
+    return operand if isinstance(operand, tuple) else to_python(operand, "it")
 
 
 def _report_run_time_argument(frame: Frame, name: str, node: ast.expr, value: Value) -> Operand:

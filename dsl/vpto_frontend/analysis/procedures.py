@@ -86,7 +86,7 @@ def _specialization(
     analysis: Analysis, procedure: Procedure, operands: Mapping[str, Operand], span: Span
 ) -> Specialization:
     arguments, emitter = tuple(operands.values()), analysis.emitter
-    signature = procedure, analysis.section, _specialization_key(arguments)
+    signature = procedure, analysis.section, specialization_key(arguments)
     key = signature, tuple(map(hir.bounds.bounds_of, hir.values_in(arguments)))
     if cached := analysis.specializations.get(key):
         # Lowering inlines every call, so each one counts.
@@ -116,14 +116,14 @@ def _specialization(
     return analysis.specializations[key]
 
 
-def _specialization_key(operand: Operand) -> Hashable:
+def specialization_key(operand: Operand) -> Hashable:
     """A key that is equal for two arguments exactly when analysis cannot tell them apart."""
     if isinstance(operand, Value):
         return operand.type, repr(operand.known), operand.weak
     if isinstance(operand, tuple):
-        return tuple(map(_specialization_key, operand))
+        return tuple(map(specialization_key, operand))
     if isinstance(operand, TileSlice):
-        return _specialization_key(tuple(hir.values_in(operand))), operand.is_column, operand.is_element
+        return specialization_key(tuple(hir.values_in(operand))), operand.is_column, operand.is_element
     if isinstance(operand, Extents):
         return operand.owner.type, operand.attribute
     try:

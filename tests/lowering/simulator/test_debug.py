@@ -74,6 +74,10 @@ def test_vectors_masks_and_tiles():
     ]
 
 
+def test_an_index_out_of_range_does_not_print_another_element():
+    assert output("print(x[1, n - 6], x[0, n + 59], x[1, n - 5], x[0, n + 58])") == ["? ? 16.0 15.75"]
+
+
 def test_a_tile_is_read_through_its_layout_and_abridged():
     body = """
         nz = pto.Tile((64, 32), pto.f16, pto.MemorySpace.MAT)
