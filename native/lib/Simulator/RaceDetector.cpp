@@ -70,12 +70,14 @@ void RaceDetector::accessGlobal(int64_t start, int64_t stop, const uint8_t *newD
   own->sparse.assign(start, stop, own->last);
 }
 
+/// Whether the memory holds these bytes, all of them defined.
 static bool holds(const Memory &memory, int64_t start, int64_t length, const uint8_t *data) {
   if (memory.storage)
-    return !std::memcmp(memory.storage->data.data() + start, data, length);
+    return !std::memcmp(memory.storage->data.data() + start, data, length) &&
+           areDefined(memory.storage->origins.data() + start, length);
   Staging old(length);
   memory.overlay->read(start, length, old, 0);
-  return !std::memcmp(old.data(), data, length);
+  return !std::memcmp(old.data(), data, length) && !old.getOrigin(0, length);
 }
 
 void RaceDetector::report(Accessor earlier, Stamp stamp, int64_t start, int64_t stop, const uint8_t *newData) {

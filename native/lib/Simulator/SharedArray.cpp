@@ -35,6 +35,11 @@ static bool haveSameBytes(const Overlay &first, const Overlay &second, int64_t s
   Staging one(length), other(length);
   first.read(start, length, one, 0);
   second.read(start, length, other, 0);
+  // An undefined byte does not equal a defined one, whatever value it happens to hold.
+  auto isUndefined = [](const Staging &bytes, int64_t at) { return !bytes.isDefined() && bytes.getOrigins()[at]; };
+  for (int64_t at = 0; !(one.isDefined() && other.isDefined()) && at < length; ++at)
+    if (isUndefined(one, at) != isUndefined(other, at))
+      return false;
   return !std::memcmp(one.data(), other.data(), length);
 }
 

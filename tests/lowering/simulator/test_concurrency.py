@@ -136,6 +136,12 @@ def test_races_between_blocks(lines, expected):
     assert sorted(codes(run_lines(*lines, blocks=4))) == expected
 
 
+@pytest.mark.parametrize(("number", "blocks", "code"), [("%b", 2, "block-race"), ("%c", 1, "core-race")])
+def test_an_undefined_value_races_with_a_zero(number, blocks, code):
+    fill = f"%second = arith.cmpi eq, {number}, #1 : i64 scf.if %second {{ {load('%z')} }} {DRAIN} {store('%y')}"
+    assert (code, 1) in codes(run_lines(f"pto.section.vector {{ {fill} }}", blocks=blocks))
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_blocks_race_exactly_when_their_bytes_overlap(seed):
     """Each of three blocks fills three ranges with its own number."""
