@@ -57,7 +57,7 @@ def measure(
     unwritten: list[str] = []
     # After an error, it is no news that the rest did not run.
     if chosen.passed:
-        written = {name for each in attempts if not each.excuse for name in each.written}
+        written = {name for each in attempts if not each.skip_reason for name in each.written}
         unwritten = [name for name in outputs if name not in written]
         diagnostics += (
             Diagnostic("unwritten-output", f"`{it}` was never written", kernel, "warning") for it in unwritten
@@ -96,7 +96,7 @@ def _trial_diagnostics(
     is_usable = any(each.passed and each.written for each in attempts)
     for attempt in attempts:
         for key, report in attempt.reports.items():
-            if attempt.excuse or key in seen or report.code == FAILED_ASSERTION:
+            if attempt.skip_reason or key in seen or report.code == FAILED_ASSERTION:
                 continue
             seen.add(key)
             # If some size gives a result, the kernel may not be meant for the sizes that reach this error.
@@ -110,7 +110,7 @@ def _trial_diagnostics(
 
 def _as_trial(attempt: Attempt) -> Trial:
     codes = tuple(dict.fromkeys(code for code, _ in attempt.reports))
-    return Trial({size.name: value for size, value in attempt.values.items()}, codes, attempt.excuse)
+    return Trial({size.name: value for size, value in attempt.values.items()}, codes, attempt.skip_reason)
 
 
 def _unreached_code(counts: Sequence[int], reporter: Reporter) -> Iterator[tuple[list[Span], Diagnostic]]:

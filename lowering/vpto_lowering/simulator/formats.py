@@ -1,6 +1,5 @@
-"""The NumPy representation of each element type, and conversion between types in every rounding mode."""
+"""The NumPy representation of each element type, and the conversions that arguments and hovers need."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -47,21 +46,6 @@ DTYPES: dict[str, np.dtype[Any]] = {
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
-def _to_odd(values: Array) -> Array:
-    integral = np.trunc(values)
-    return np.where((integral != values) & (integral % 2 == 0), integral + np.sign(values), integral)
-
-
-ROUNDINGS: dict[str, Callable[[Array], Array]] = {
-    "R": np.rint,
-    "A": lambda values: np.copysign(np.trunc(np.abs(values)) + (np.abs(values) % 1 >= 0.5), values),
-    "F": np.floor,
-    "C": np.ceil,
-    "Z": np.trunc,
-    "O": _to_odd,
-}
-
-
 def is_integer(element: str) -> bool:
     return element.startswith(("i", "si", "ui"))
 
@@ -76,45 +60,33 @@ def largest(element: str) -> float:
 
 
 def decode(data: Array, element: str) -> Array:
-    """Convert `data` to float64. A packed 4-bit type yields two numbers for each byte."""
+    """Convert floats to float64. A packed 4-bit type yields two numbers for each byte."""
     if element in PAIRED:
-        return _decode_table(element)[split_pairs(data)]
+        return _decode_table(element)[_split_pairs(data)]
     if element in ENCODED:
         return _decode_table(element)[data]
-    if data.dtype.kind == "i" and data.itemsize == 8:
-        # Fold the bits that float64 cannot hold into a sticky bit, to avoid double rounding.
-        sticky = (data & ~0x7FF) | np.where(data & 0x7FF, 0x800, 0)
-        data = np.where(np.abs(data) >> 53, sticky, data)
     return data.astype(np.float64)
 
 
-def split_pairs(data: Array) -> Array:
+def _split_pairs(data: Array) -> Array:
     return np.stack([data & 15, data >> 4], axis=-1).reshape(*data.shape[:-1], -1)
 
 
-def join_pairs(nibbles: Array) -> Array:
+def _join_pairs(nibbles: Array) -> Array:
     packed: Array = nibbles[..., 0::2] | nibbles[..., 1::2] << 4
     return packed
 
 
-def round_fraction(values: Array, fraction_bits: int, min_exponent: int, rounding: str) -> Array:
-    """Round `values` to the precision of a float type, ignoring overflow."""
-    exponent = np.maximum(np.frexp(values)[1] - 1, min_exponent) - fraction_bits
-    rounded: Array = np.ldexp(ROUNDINGS[rounding](np.ldexp(values, -exponent)), exponent)
-    return rounded
-
-
-def encode_float(values: Array, element: str, rounding: str = "R") -> Array:
-    """Round float64 values to a float type. Overflow gives infinity, unless the mode rounds towards zero there."""
+def encode_float(values: Array, element: str) -> Array:
+    """Round float64 values to the nearest of a float type, with ties to even."""
     if element not in _FLOATS:
-        codes = _nearest_codes(values, element, rounding)
-        return join_pairs(codes) if element in PAIRED else codes
+        codes = _nearest_codes(values, element)
+        return _join_pairs(codes) if element in PAIRED else codes
     info = _FLOATS[element]
-    if rounding != "R" or element not in ("f32", "f16"):
-        rounded = round_fraction(values, info.fraction_bits, info.min_exponent, rounding)
-        low = -info.largest if rounding in "CZO" else -np.inf
-        high = info.largest if rounding in "FZO" else np.inf
-        values = np.where(np.isfinite(values), np.clip(rounded, low, high), values)
+    if element not in ("f32", "f16"):
+        # Round here, since a cast to the other types could round twice.
+        exponent = np.maximum(np.frexp(values)[1] - 1, info.min_exponent) - info.fraction_bits
+        values = np.where(np.isfinite(values), np.ldexp(np.rint(np.ldexp(values, -exponent)), exponent), values)
     return values.astype(info.dtype).view(DTYPES[element])
 
 
@@ -152,13 +124,13 @@ def _sorted_magnitudes(element: str) -> tuple[Array, Array]:
     return positive[codes], codes.astype(np.uint8)
 
 
-def _nearest_codes(values: Array, element: str, rounding: str) -> Array:
+def _nearest_codes(values: Array, element: str) -> Array:
     magnitudes, codes = _sorted_magnitudes(element)
     if element == "hif8":
         # HiF8's infinity is encoded where the next number after the largest would be.
         magnitudes, codes = np.append(magnitudes, 1.5 * magnitudes[-1]), np.append(codes, np.uint8(0x6F))
     rank = np.interp(np.abs(np.nan_to_num(values)), magnitudes, np.arange(len(codes)))
-    result = codes[np.abs(ROUNDINGS[rounding](np.copysign(rank, values))).astype(np.intp)]
+    result: Array = codes[np.rint(rank).astype(np.intp)]
     if element == "hif8":
         negative = np.signbit(values) & (result != 0) | np.isnan(values)
         return np.where(negative, result | 0x80, result)

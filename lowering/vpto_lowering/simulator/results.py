@@ -40,7 +40,7 @@ class Trial(NamedTuple):
     # The codes of its diagnostics.
     codes: tuple[str, ...]
     # Why those are not reported, if they are not.
-    excuse: str = ""
+    skip_reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ class Coverage:
         """Return a line for each outcome, such as "passed with (m, n) = (0, 64), (1, 64)"."""
         names = [name for name, value in self.sizes.items() if any(it.sizes[name] != value for it in self.trials)]
         groups: dict[str, list[str]] = {}
-        for trial in sorted(self.trials, key=lambda each: (bool(each.codes), bool(each.excuse))):
-            outcome = trial.excuse or " and ".join(trial.codes) or "passed"
+        for trial in sorted(self.trials, key=lambda each: (bool(each.codes), bool(each.skip_reason))):
+            outcome = trial.skip_reason or " and ".join(trial.codes) or "passed"
             groups.setdefault(outcome, []).append(_tuple([str(trial.sizes[name]) for name in names]))
         return [f"{outcome} with {_tuple(names)} = {', '.join(values)}" for outcome, values in groups.items()]
 

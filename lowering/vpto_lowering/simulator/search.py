@@ -42,7 +42,7 @@ class Attempt(NamedTuple):
     counts: Sequence[int]
     written: frozenset[str]
     # Why its reports are not held against the kernel, if they are not.
-    excuse: str = ""
+    skip_reason: str = ""
 
     @property
     def passed(self) -> bool:
@@ -156,19 +156,19 @@ class Search:
         attempt = self._launch(values, DEFAULT_BYTES)
         codes = {code for code, _ in attempt.reports}
         if codes & set(INCONCLUSIVE):
-            return attempt._replace(excuse="could not be simulated to the end")
+            return attempt._replace(skip_reason="could not be simulated to the end")
         if FAILED_ASSERTION in codes:
-            return attempt._replace(excuse="rejected by an assertion")
+            return attempt._replace(skip_reason="rejected by an assertion")
         if OUT_OF_BOUNDS not in codes:
             return attempt
         if self._inputs.arrays:
-            return attempt._replace(excuse="out of bounds for the given arrays")
+            return attempt._replace(skip_reason="out of bounds for the given arrays")
         # If the kernel gets further with more memory, it only ran into the simulator's own limit.
         if any(each.kind != "tile" for each in self._inputs.omitted):
             runs = attempt, self._launch(values, 4 * DEFAULT_BYTES)
             before, after = ([report.position for report in each.reports.values()] for each in runs)
             if before != after:
-                return attempt._replace(excuse="too large for the generated arrays")
+                return attempt._replace(skip_reason="too large for the generated arrays")
         return attempt
 
     def _launch(self, values: Values, capacity: int) -> Attempt:
@@ -188,4 +188,4 @@ def best_of(attempts: Iterable[Attempt]) -> Attempt | None:
 
 def total_counts(attempts: Iterable[Attempt]) -> list[int]:
     """Add up how often each instruction ran. A run that stopped early may not have run all that it counts."""
-    return [sum(counts) for counts in zip(*(each.counts for each in attempts if not each.excuse), strict=True)]
+    return [sum(counts) for counts in zip(*(each.counts for each in attempts if not each.skip_reason), strict=True)]

@@ -7,12 +7,13 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
+from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.targets import Message, Options, Refused, TargetError
 from vpto_lowering.simulator.modules import UNKNOWN_SPAN, Executable, LoweringFailed, find_kernel, parameter_types
 from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.ptoas_locations import add_markers, restore_locations
 from vpto_lowering.simulator.ptoas_output import decode_output
+from vpto_lowering.simulator.reports import call_notes
 from vpto_lowering.targets.ptoas import Installation, Ptoas
 from vpto_native import ir, pipeline
 from vpto_native.profiles import SUPPORTED
@@ -107,5 +108,4 @@ def _locate(message: Message, exported: pipeline.Printed, fallback: tuple[pipeli
 
 def _error(text: str, ranges: tuple[pipeline.SourceRange, ...]) -> Diagnostic:
     span, *calls = [Span(*each) for each in ranges] or [UNKNOWN_SPAN]
-    related = tuple(RelatedInfo("in this call", call) for call in calls)
-    return Diagnostic("target-message", f"ptoas: {text}", span, "error", related)
+    return Diagnostic("target-message", f"ptoas: {text}", span, "error", call_notes(calls))

@@ -59,7 +59,8 @@ void Block::suspend() {
 }
 
 Thread *Block::findRunnableThread() {
-  // How deep a real queue is, is not documented, so a full one never causes a deadlock. The second limit saves memory.
+  // The depth of a real queue is not documented, so queues may grow when nothing else can run. The second limit bounds
+  // their memory.
   for (size_t queueLimit : {usualQueueLimit, size_t(1) << 17})
     for (bool progressed = true; std::exchange(progressed, false);)
       for (const std::unique_ptr<Core> &core : cores)

@@ -72,7 +72,6 @@ public:
     value.hasValue = true;
     return value;
   }
-  const Vector &getResultVector(unsigned result) const { return vector(current->results[result]); }
   Scalar getResultScalar(unsigned result) const { return scalars[current->results[result].slot]; }
 
   //===- The core ---------------------------------------------------------===//

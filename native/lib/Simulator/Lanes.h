@@ -84,9 +84,6 @@ private:
 inline uint64_t getLane(const Vector &value, int lane, int laneSize) {
   return withLaneType(laneSize, [&](auto type) -> uint64_t { return value.lanes<decltype(type)>()[lane]; });
 }
-inline void setLane(Vector &result, int lane, int laneSize, uint64_t bits) {
-  withLaneType(laneSize, [&](auto type) { result.lanes<decltype(type)>()[lane] = bits; });
-}
 
 /// Merges into each lane of `result` the origin of its mask bit, and if it is active, those of that lane of the inputs.
 void addLaneOrigins(Vector &result, int laneSize, const Vector &mask, std::initializer_list<const Vector *> inputs);

@@ -65,7 +65,7 @@ constexpr int64_t signExtend(int64_t value, int width) {
 }
 constexpr uint64_t zeroExtend(int64_t value, int width) { return uint64_t(value) << (64 - width) >> (64 - width); }
 
-/// Bytes with an origin for each. The origins take no time while all are defined. See `Vector` and `Staging`.
+/// Bytes with an origin for each. The origins take no time while all are defined. See the subclasses below.
 class Bytes {
 public:
   Bytes(const Bytes &) = delete;
@@ -148,6 +148,17 @@ public:
 private:
   alignas(32) uint8_t storage[vectorBytes] = {};
   Origin originStorage[vectorBytes];
+};
+
+/// Temporary bytes on the stack, which start defined and uninitialised.
+template <int Size>
+class LocalBytes : public Bytes {
+public:
+  LocalBytes() : Bytes(storage, originStorage, Size) {}
+
+private:
+  alignas(32) uint8_t storage[Size];
+  Origin originStorage[Size];
 };
 
 /// Temporary bytes of any size, which start defined and uninitialised. The size must come from `Context::measure`, or

@@ -159,4 +159,4 @@ def far_apart(n: pto.i32, y: GM):
 def test_the_limit_of_generated_memory_is_not_the_kernels_fault():
     coverage = far_apart.simulate().coverage
     assert coverage.diagnostics == ()
-    assert any(trial.excuse for trial in coverage.trials)
+    assert any(trial.skip_reason for trial in coverage.trials)

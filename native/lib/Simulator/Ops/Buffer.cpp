@@ -28,33 +28,22 @@ Action buildCast(const Instruction &op) {
   };
 }
 
-/// Room for one scalar.
-class ScalarBytes : public Bytes {
-public:
-  ScalarBytes(int64_t initial, int size)
-      : Bytes(reinterpret_cast<uint8_t *>(&bits), originStorage, size), bits(initial) {}
-
-  int64_t bits;
-
-private:
-  Origin originStorage[sizeof(int64_t)];
-};
-
 Action buildLoad(const Instruction &op) {
   Type type = op.results[0];
   if (type.kind != Kind::Scalar)
     notSimulated({op.quoted(), " of anything but a number"});
   return [element = type.element, size = type.size()](Context &context) {
-    ScalarBytes loaded(0, size);
+    LocalBytes<sizeof(int64_t)> loaded;
+    loaded.clear();
     context.requireAligned(context.pointer(0), size);
     context.read(context.pointer(0) + toBytes(context.integer(1), size), size, loaded, 0, Bounds::Strict);
     // A scalar may control branches and addresses, and is never loaded incidentally, so loading it is a use.
     if (Origin origin = loaded.getOrigin(0, size))
       context.reportUse(origin, "and the value is used as a scalar");
     if (isInteger(element))
-      context.setInteger(0, loaded.bits);
+      context.setInteger(0, *loaded.data<int64_t>());
     else
-      context.setScalar(0, {loaded.bits});
+      context.setScalar(0, {*loaded.data<int64_t>()});
   };
 }
 
@@ -65,7 +54,8 @@ Action buildStore(const Instruction &op) {
   if (type.kind != Kind::Scalar)
     notSimulated({op.quoted(), " of anything but a number"});
   return [=, size = type.size()](Context &context) {
-    ScalarBytes stored(zeroExtend(context.integer(value), getBitWidth(type.element)), size);
+    LocalBytes<sizeof(uint64_t)> stored;
+    *stored.data<uint64_t>() = zeroExtend(context.integer(value), getBitWidth(type.element));
     context.requireAligned(context.pointer(pointer), size);
     context.write(context.pointer(pointer) + toBytes(context.integer(pointer + 1), size), size, stored);
   };

@@ -35,7 +35,6 @@ public:
 
   const double *getPanel(int64_t panel) const { return numbers + panel * depth * height; }
 
-  static constexpr int rowsPerPanel = height;
   const int64_t count, depth;
 
 private:

@@ -96,13 +96,18 @@ Action buildBufferLock(const Instruction &op) {
   };
 }
 
+void requireOtherCores(const Context &context) {
+  if (!context.getCore().block.program.isMixed)
+    notSimulated({"`", context.op().name, "` on a signal from a core that is not part of this kernel"});
+}
+
 Action buildCoreSignal(const Instruction &op) {
   Pipe pipe = getPipe(op, "pipe");
   bool sets = contains(op.mnemonic, "set");
   return [=, constant = op.getInteger("event_id")](Context &context) {
     Core &core = context.getCore();
-    if (!core.block.program.isMixed && !sets)
-      notSimulated({"`", context.op().name, "` on a signal from a core that is not part of this kernel"});
+    if (!sets)
+      requireOtherCores(context);
     int64_t id = getId(context, constant);
     // A vector core has only its own signals, which it may also name by the cube core's numbers.
     if (!core.id.isCube)
@@ -145,8 +150,8 @@ Action buildFftsSignal(const Instruction &op) {
   Pipe pipe = getPipe(op, "pipe");
   return [pipe, sets = op.mnemonic == "sync.set", constant = op.getInteger("event_id")](Context &context) {
     Core &core = context.getCore();
-    if (!core.block.program.isMixed && !sets)
-      notSimulated({"`", context.op().name, "` on a signal from a core that is not part of this kernel"});
+    if (!sets)
+      requireOtherCores(context);
     int64_t id = zeroExtend(getId(context, constant), 4);
     bool fromCube = core.id.isCube == sets;
     for (int64_t subblock : {0, 1}) {

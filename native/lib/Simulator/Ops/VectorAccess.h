@@ -10,17 +10,6 @@
 
 namespace vpto::sim {
 
-/// Temporary bytes on the stack, which start defined and uninitialised.
-template <int Size>
-class LocalBytes : public Bytes {
-public:
-  LocalBytes() : Bytes(storage, originStorage, Size) {}
-
-private:
-  alignas(32) uint8_t storage[Size];
-  Origin originStorage[Size];
-};
-
 /// An op with a base pointer and an offset. If its last result is a pointer, it accesses the base as it is, and returns
 /// it advanced by the offset. Otherwise it accesses the sum.
 class Addressing {
