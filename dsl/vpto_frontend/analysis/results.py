@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from vpto_frontend.definitions import FunctionSource, Instance, KernelDefinition
 from vpto_frontend.diagnostics import Diagnostic, Span
@@ -48,6 +48,24 @@ class MaskMismatch(NamedTuple):
     others: Mapping[str, Value]
 
 
+# The start of a statement; a `for` line, reached again at the end of an iteration; and a function's end.
+StopKind = Literal["statement", "iteration", "return"]
+
+
+class StatementInfo(NamedTuple):
+    """A place where the debugger can stop. Its position in `SemanticInfo.statements` is its `debug.statement`'s ID."""
+
+    source: FunctionSource
+    # Of a compound statement, only the header.
+    span: Span
+    # The locals that are bound here. At a "return" stop, the local "return value" is the function's result.
+    locals: Mapping[str, Operand]
+    # The IDs of the `debug.value` ops that record each value of those locals, except a value whose `known` is a number.
+    # A tile has (pointer, valid rows, valid columns), a view (pointer, *extents, *strides), and any other value one ID.
+    values: Mapping[Value, tuple[int, ...]]
+    kind: StopKind = "statement"
+
+
 @dataclass
 class SemanticInfo:
     """What analysis recorded about the kernel and the procedures that it calls."""
@@ -61,6 +79,8 @@ class SemanticInfo:
     debug_statements: list[Span] = field(default_factory=list)
     # The name and default (or MISSING) of each `get_op_attr`.
     attributes: list[tuple[str, Operand]] = field(default_factory=list)
+    # Empty unless the kernel comes from `for_debugger`.
+    statements: list[StatementInfo] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
