@@ -40,12 +40,12 @@ describe("in a trusted editor", () => {
     eventually(async () => assert.equal(await window.source.locator(".squiggly-error").count(), count));
 
   before(async () => {
-    workbench = await Workbench.start({ trustsEverything: true });
+    workbench = await Workbench.shared();
     window = await workbench.open("kernels", { "softplus.py": KERNELS });
     await window.lens(window.source, "Show IR").waitFor();
     await window.command("View: Close Primary Side Bar");
   });
-  after(() => workbench.stop());
+  after(() => window.page.close());
 
   test("a squiggle comes and goes", async () => {
     await window.replace("vexp", "vnot");
@@ -229,6 +229,7 @@ describe("in a trusted editor", () => {
     await plain.screenshot("missing");
     await plain.command("Fake Python: Select Interpreter");
     await plain.page.locator(".statusbar-item", { hasText: "VPTO" }).locator(".codicon-check").waitFor();
+    await plain.page.close();
   });
 });
 

@@ -49,12 +49,24 @@ export async function eventually(check: () => Promise<unknown>): Promise<void> {
 }
 
 export class Workbench {
+  private static started: Promise<Workbench> | undefined;
+
   private constructor(
     private readonly root: string,
     private readonly server: ChildProcess,
     private readonly host: string,
     private readonly browser: Browser,
   ) {}
+
+  /** The trusted editor that all test files use, since starting one is slow. Each opens a folder of its own. */
+  static shared(): Promise<Workbench> {
+    Workbench.started ??= Workbench.start({ trustsEverything: true });
+    return Workbench.started;
+  }
+
+  static async stopShared(): Promise<void> {
+    await (await Workbench.started)?.stop();
+  }
 
   static async start(options: { trustsEverything: boolean }): Promise<Workbench> {
     const root = mkdtempSync(path.join(tmpdir(), "vpto-editor-"));

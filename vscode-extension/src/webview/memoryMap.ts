@@ -2,19 +2,13 @@
 
 import type { MapEvent, MapModel } from "../memoryMap";
 import type { Memory } from "../protocol";
+import { element } from "./lib/dom";
 
 declare function acquireVsCodeApi(): { postMessage(event: MapEvent): void };
 
 const editor = acquireVsCodeApi();
 const COLOURS = ["blue", "green", "purple", "yellow", "red"];
 let drawn = "";
-
-/** Strings become text nodes. */
-function element(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
 
 function bytes(count: number): string {
   return count < 1024 ? `${count} B` : `${Number((count / 1024).toFixed(1))} KiB`;
