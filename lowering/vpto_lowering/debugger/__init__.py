@@ -1,0 +1,1 @@
+"""The debugger: stops a run of the simulator, and reads its variables."""
