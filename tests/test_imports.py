@@ -23,14 +23,23 @@ PACKAGES = {
 # A part of a package may import only the parts before it. The front end's docstring lists its own.
 LAYERS = {
     "vpto_frontend": re.findall(r"^    (\w+)  ", vpto_frontend.__doc__, re.MULTILINE),
-    "vpto_lowering": ["diagnostics", "authoring", "backends", "targets", "simulator", "debugger", "sim_target"],
+    "vpto_lowering": [
+        "diagnostics",
+        "authoring",
+        "backends",
+        "targets",
+        "profiler",
+        "simulator",
+        "debugger",
+        "sim_target",
+    ],
     "vpto_lsp": ["ipc", "workspace", "ide", "worker", "lsp", "cli", "__main__"],
 }
 # Libraries that only one part may import.
 CONFINED = {
     "pygls": "vpto_lsp.lsp",
     "lsprotocol": "vpto_lsp.lsp",
-    "numpy": ("vpto_lowering.simulator", "vpto_lowering.debugger"),
+    "numpy": ("vpto_lowering.profiler", "vpto_lowering.simulator", "vpto_lowering.debugger"),
     "ml_dtypes": "vpto_lowering.simulator",
 }
 
