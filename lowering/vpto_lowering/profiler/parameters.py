@@ -1,7 +1,8 @@
 """The parameters of the timing model, from the TOML files in this folder.
 
 An entry is `name = {value = 4, source = "..."}`, with `assumption` or `fitted` in place of `source` where that is
-the truth. It may also give a `minimum`, which is otherwise 0, and `integer = true`. Tables give the dotted names.
+the truth. It may also give a `minimum`, which is otherwise 0, a `maximum`, and `integer = true`. A table's `limits`
+gives those three for all that it contains. Tables give the dotted names.
 """
 
 import math
@@ -31,6 +32,7 @@ class Parameter(NamedTuple):
     note: str
     minimum: float = 0
     integer: bool = False
+    maximum: int = _MAXIMUM
 
 
 def load_parameters(overrides: Mapping[str, object] | None = None) -> dict[str, Parameter]:
@@ -55,11 +57,11 @@ def flatten(table: Mapping[str, object], prefix: str = "") -> dict[str, object]:
 
 def _check(name: str, value: object, default: Parameter) -> float:
     is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if is_number and default.minimum <= value <= _MAXIMUM:  # type: ignore[operator]
+    if is_number and default.minimum <= value <= default.maximum:  # type: ignore[operator]
         number = float(value)  # type: ignore[arg-type]
         if not default.integer or number == math.floor(number):
             return number
-    expected = f"{'an integer' if default.integer else 'a number'} from {default.minimum:g} to {_MAXIMUM:,}"
+    expected = f"{'an integer' if default.integer else 'a number'} from {default.minimum:g} to {default.maximum:,}"
     raise ParameterError(f"the timing parameter `{name}` must be {expected}, but is {show_value(value)}")
 
 
@@ -73,15 +75,18 @@ def _describe_unknown(name: str) -> str:
 @cache
 def _defaults() -> dict[str, Parameter]:
     files = sorted((each for each in resources.files(__package__).iterdir() if each.name.endswith(".toml")), key=str)
-    return dict(entry for file in files for entry in _read(tomllib.loads(file.read_text(encoding="utf-8")), ""))
+    return dict(entry for file in files for entry in _read(tomllib.loads(file.read_text(encoding="utf-8")), "", {}))
 
 
-def _read(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Parameter]]:
+def _read(table: Mapping[str, Any], prefix: str, limits: dict[str, Any]) -> Iterator[tuple[str, Parameter]]:
+    limits = limits | table.get("limits", {})
     for key, entry in table.items():
+        if key == "limits":
+            continue
         if "value" not in entry:
-            yield from _read(entry, f"{prefix}{key}.")
+            yield from _read(entry, f"{prefix}{key}.", limits)
             continue
         bases: tuple[Basis, ...] = ("source", "fitted", "assumption")
         [basis] = (each for each in bases if each in entry)
-        limits = entry.get("minimum", 0), entry.get("integer", False)
-        yield f"{prefix}{key}", Parameter(float(entry["value"]), basis, entry[basis], *limits)
+        own = {name: entry[name] for name in ("minimum", "maximum", "integer") if name in entry}
+        yield f"{prefix}{key}", Parameter(float(entry["value"]), basis, entry[basis], **limits | own)

@@ -53,13 +53,15 @@ add_library(VptoSimulator STATIC
   Ops/System.cpp
   Ops/Table.cpp
   Ops/Unaligned.cpp
-  Ops/Writeback.cpp)
+  Ops/Writeback.cpp
+  Timing/VectorModel.cpp
+  Timing/VectorUnit.cpp)
 target_include_directories(VptoSimulator PRIVATE .)
 set_target_properties(VptoSimulator PROPERTIES CXX_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 # The core's files spend most of their compile time on the same headers. The ops have too many private names in common.
 set_target_properties(VptoSimulator PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 get_target_property(core_sources VptoSimulator SOURCES)
-list(FILTER core_sources EXCLUDE REGEX "^Ops/")
+list(FILTER core_sources EXCLUDE REGEX "^(Ops|Timing)/")
 set_source_files_properties(${core_sources} PROPERTIES UNITY_GROUP Core)
 find_package(Threads REQUIRED)
 target_link_libraries(VptoSimulator PUBLIC Threads::Threads)

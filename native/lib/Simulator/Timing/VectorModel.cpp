@@ -1,0 +1,195 @@
+#include "Timing/VectorModel.h"
+
+#include "Trap.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace vpto::sim {
+
+class VectorModel::Builder {
+public:
+  Builder(VectorModel &model, const std::map<std::string, double> &parameters) : model(model), parameters(parameters) {}
+
+  void readMachine() {
+    constexpr const char *counts[resourceCount] = {"ports.execution",   "ports.memory",          "class.alu.units",
+                                                   "class.sfu.units",   "class.reduction.units", "class.load.units",
+                                                   "class.store.units", "class.gather.units"};
+    for (unsigned resource = 0; resource < resourceCount; ++resource)
+      model.capacity[resource] = read(concat({"vector.", counts[resource]}), 1);
+    model.dispatchWidth = read("vector.dispatch_width", 1);
+    model.window = read("vector.window", 1);
+    model.scopeOverhead = read("vector.scope_overhead", 0, 1'000'000);
+  }
+
+  void add(const Instruction &op) {
+    model.parameterNames.emplace_back();
+    Cost cost = getCost(op);
+    cost.firstSource = model.registers.size();
+    addRegisters(op.operands);
+    cost.firstResult = model.registers.size();
+    addRegisters(op.results);
+    cost.endOfResults = model.registers.size();
+    if (cost.kind == Cost::Copy && cost.firstSource == cost.endOfResults)
+      cost.kind = Cost::Free;
+    model.costs.push_back(cost);
+  }
+
+private:
+  struct OpClass {
+    const char *name;
+    Resource port, unit;
+  };
+
+  /// Alignment state is left out: unaligned accesses are assumed to stream as fast as aligned ones.
+  static bool isTracked(const Value &value) { return value.kind == Kind::Vector || value.kind == Kind::Mask; }
+  static bool has(const std::vector<Value> &values, Kind kind) {
+    return std::any_of(values.begin(), values.end(), [&](const Value &value) { return value.kind == kind; });
+  }
+  static bool isAnyOf(const Instruction &op, std::initializer_list<std::string_view> mnemonics) {
+    return std::find(mnemonics.begin(), mnemonics.end(), op.mnemonic) != mnemonics.end();
+  }
+
+  static Access getAccess(const Instruction &op) {
+    if (isAnyOf(op, {"load_scalar", "load", "ld_dev"}))
+      return ScalarLoad;
+    if (isAnyOf(op, {"store_scalar", "store", "st_dev"}))
+      return ScalarStore;
+    if (op.declaredPipe != Pipe::V || !has(op.operands, Kind::Pointer))
+      return NoAccess;
+    return op.mnemonic == "vldas" || has(op.results, Kind::Vector) || has(op.results, Kind::Mask) ? VectorLoad
+                                                                                                  : VectorStore;
+  }
+
+  /// An op that is not named here is classified by its signature, so that a new op has a cost too.
+  static std::optional<OpClass> classify(const Instruction &op) {
+    if (isAnyOf(op, {"vexp", "vexpdif", "vln", "vsqrt", "vdiv"}))
+      return OpClass{"sfu", ExecutionPort, Sfu};
+    if (isAnyOf(op, {"vcadd", "vcmax", "vcmin", "vcbmax", "vcbmin", "dhistv2", "chistv2", "vsqz", "vusqz"}))
+      return OpClass{"reduction", ExecutionPort, Reduction};
+    if (isAnyOf(op, {"vgather2", "vgather2_bc", "vgatherb", "vscatter"}))
+      return OpClass{"gather", MemoryPort, Gather};
+    if (Access access = getAccess(op); access == VectorLoad || access == ScalarLoad)
+      return OpClass{"load", MemoryPort, Load};
+    else if (access != NoAccess)
+      return OpClass{"store", MemoryPort, Store};
+    if (has(op.results, Kind::Vector) || has(op.results, Kind::Mask) || op.declaredPipe == Pipe::V)
+      return OpClass{"alu", ExecutionPort, Alu};
+    return std::nullopt;
+  }
+
+  /// Returns the type as the names of parameters have it: `f32`, or for a conversion `f32_to_f16`.
+  static std::string getTypeName(const Instruction &op) {
+    if (op.mnemonic == "vcvt")
+      return concat({getName(op.operands[0].element), "_to_", getName(op.results[0].element)});
+    for (const std::vector<Value> *values : {&op.operands, &op.results})
+      for (const Value &value : *values)
+        if (value.kind == Kind::Vector)
+          return getName(value.element);
+    return "";
+  }
+
+  Cost getCost(const Instruction &op) {
+    switch (op.opcode) {
+    case Opcode::Move:
+      return {Cost::Copy};
+    case Opcode::BeginFor:
+    case Opcode::BeginWhile:
+      return getStall("vector.loop_overhead");
+    case Opcode::NextFor:
+    case Opcode::NextWhile:
+      return getStall("vector.iteration_overhead");
+    case Opcode::JumpUnless:
+      return getStall("vector.branch_overhead");
+    case Opcode::VectorScope:
+      use("vector.scope_overhead");
+      return {};
+    case Opcode::Op:
+      return op.unsupported.empty() && !startsWith(op.mnemonic, "debug.") ? getOpCost(op) : Cost();
+    default:
+      return {};
+    }
+  }
+
+  Cost getStall(const char *name) {
+    Cost cost{Cost::Stall};
+    cost.latency = read(use(name), 0);
+    return cost.latency ? cost : Cost();
+  }
+
+  Cost getBarrier(const Instruction &op) {
+    // `VS_ALL` names the two units, and `VST_LD` an access of each.
+    std::string_view kind = op.getText("kind");
+    std::string_view before = kind.substr(0, kind.find('_')), after = kind.substr(kind.find('_') + 1);
+    constexpr std::string_view names[] = {"VLD", "VST", "LD", "ST"};
+    Cost cost{Cost::Barrier};
+    for (unsigned access = 0; access < NoAccess; ++access) {
+      char unit = access <= VectorStore ? 'V' : 'S';
+      cost.earlier |= (after == "ALL" ? before.front() == unit : before == names[access]) << access;
+      cost.later |= (after == "ALL" ? before.back() == unit : after == names[access]) << access;
+    }
+    cost.latency = read(use("vector.barrier_latency"), 0);
+    return cost;
+  }
+
+  Cost getOpCost(const Instruction &op) {
+    if (op.mnemonic == "mem_bar")
+      return getBarrier(op);
+    if (isAnyOf(op, {"vbitcast", "pbitcast"}))
+      return {Cost::Copy};
+    std::optional<OpClass> opClass = classify(op);
+    if (!opClass)
+      return {};
+
+    std::string ofOp = "vector.op." + op.mnemonic, ofType = ofOp + "." + getTypeName(op);
+    auto find = [&](const char *field) {
+      for (const std::string &prefix : {ofType, ofOp})
+        if (std::string name = concat({prefix, ".", field}); parameters.count(name))
+          return name;
+      return concat({"vector.class.", opClass->name, ".", field});
+    };
+    Cost cost{Cost::Op, opClass->port, opClass->unit, getAccess(op)};
+    cost.latency = read(use(find("latency")), 1);
+    cost.interval = read(use(find("interval")), 1);
+    cost.resultLatency = std::max(cost.latency - read(find("forwarding"), 0), 1);
+    cost.operandDelay = read(find("operand_delay"), 0);
+    cost.priority = 1 + 16 * cost.interval / std::min(model.capacity[cost.unit], model.capacity[cost.port]);
+    return cost;
+  }
+
+  void addRegisters(const std::vector<Value> &values) {
+    for (const Value &value : values)
+      if (isTracked(value))
+        model.registers.push_back(value.slot);
+  }
+
+  const std::string &use(std::string name) { return model.parameterNames.back().emplace_back(std::move(name)); }
+
+  /// A parameter that is missing, or is not a number, has its least value.
+  int read(const std::string &name, int min, int max = maxValue) const {
+    auto found = parameters.find(name);
+    if (found == parameters.end() || !(found->second > min))
+      return min;
+    return std::lround(std::min<double>(found->second, max));
+  }
+
+  VectorModel &model;
+  const std::map<std::string, double> &parameters;
+};
+
+VectorModel::VectorModel(const Program &program, const std::map<std::string, double> &parameters)
+    : registerCount(program.vectorCount) {
+  Builder builder(*this, parameters);
+  builder.readMachine();
+  for (const Instruction &op : program.instructions)
+    builder.add(op);
+
+  std::array<bool, resourceCount> canBeFull{};
+  for (const Cost &cost : costs)
+    if (cost.kind == Cost::Op)
+      canBeFull[cost.unit] |= cost.interval > 1 || capacity[cost.unit] < capacity[cost.port];
+  for (Cost &cost : costs)
+    cost.reservesUnit = canBeFull[cost.unit];
+}
+
+} // namespace vpto::sim
