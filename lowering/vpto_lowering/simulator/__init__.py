@@ -1,6 +1,7 @@
 """The simulator: runs VPTO on the CPU, with run-time checks. Importing it loads NumPy and MLIR."""
 
 from vpto_lowering.simulator.files import pack_arrays, read_arrays
+from vpto_lowering.simulator.grids import Grid
 from vpto_lowering.simulator.kernels import SimulationError, fit_and_run, run_kernel, simulate
 from vpto_lowering.simulator.modules import translate
 from vpto_lowering.simulator.options import SETTINGS, Options
@@ -16,6 +17,7 @@ __all__ = [
     "SIMULATED",
     "ArgumentError",
     "Coverage",
+    "Grid",
     "Options",
     "Run",
     "SimulationError",

@@ -1,4 +1,4 @@
-"""Directive comments: `# vpto: instance {...}` above a kernel, and `# vpto: ignore[code]` at the end of a line."""
+"""Directive comments: `# vpto: instance {...}` and `# vpto: run {...}` above a kernel, and `# vpto: ignore[code]`."""
 
 import re
 from collections.abc import Callable, Container, Iterator
@@ -11,35 +11,39 @@ from vpto_frontend.syntax import mask_literals
 # Most files do not contain this, and need no further scanning.
 PREFIX = "vpto:"
 
-_PIN = re.compile(r"\s*#\s*vpto:\s*instance\b(.*)")
+_ABOVE_KERNEL = re.compile(r"\s*#\s*vpto:\s*(instance|run)\b(.*)")
 _IGNORE = re.compile(r"#\s*vpto:\s*ignore\[([^\]]*)\]")
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _CODE = re.compile(rf"(?:{_STRING.pattern}|[^#])*+")
 _DIRECTIVE = re.compile(r"#\s*vpto:\s*(\w+)(?:\[([^\]]*)\])?")
 _PREFIX_TO_END = re.compile(f"{PREFIX}.*")
 _UP_TO_DECORATOR = re.compile(r"(?:\n[ \t]*#[^\n]*)*+\n[ \t]*@")
-_DIRECTIVE_NAMES = ("instance", "ignore", "constant")
+_DIRECTIVE_NAMES = ("instance", "run", "ignore", "constant")
+# What messages call the directives that belong above a kernel.
+_NOUNS = {"instance": "pin", "run": "comment"}
 
 
-class Pin(NamedTuple):
+class Directive(NamedTuple):
     line: int
-    # The instance as JSON.
+    # The JSON after its name, joined into one line.
     text: str
 
 
-def pins_above(line: int, read_line: Callable[[int], str]) -> list[Pin]:
-    """Return the pins in the block of comments that ends just above `line`. A pin continues until its braces close."""
+def directives_above(line: int, read_line: Callable[[int], str], name: str) -> list[Directive]:
+    """Return those of one name in the comments that end just above `line`. Each continues until its braces close."""
     first = line
     while first > 0 and read_line(first - 1).lstrip().startswith("#"):
         first -= 1
-    pins: list[Pin] = []
+    found: list[Directive] = []
+    current = None
     for number in range(first, line):
         comment = read_line(number)
-        if match := _PIN.match(comment):
-            pins.append(Pin(number, match[1].strip()))
-        elif pins and _is_unclosed(pins[-1].text):
-            pins[-1] = Pin(pins[-1].line, f"{pins[-1].text} {comment.lstrip().removeprefix('#').strip()}")
-    return pins
+        if match := _ABOVE_KERNEL.match(comment):
+            if (current := match[1]) == name:
+                found.append(Directive(number, match[2].strip()))
+        elif current == name and _is_unclosed(text := found[-1].text):
+            found[-1] = found[-1]._replace(text=f"{text} {comment.lstrip().removeprefix('#').strip()}".lstrip())
+    return found
 
 
 def ignored_codes(line: str) -> set[str]:
@@ -58,16 +62,16 @@ def add_ignore_comment(line: str, code: str) -> tuple[int, str] | None:
     return None if continues else (len(line), f"  # {PREFIX} ignore[{code}]")
 
 
-def ineffective(text: str, pinned: Container[int]) -> Iterator[tuple[int, str]]:
-    """Yield the line and a message for each directive that has no effect. `pinned` has the lines of kernels' pins."""
+def ineffective(text: str, attached: Container[int]) -> Iterator[tuple[int, str]]:
+    """Yield the line and a message for each directive that has no effect. `attached` has the lines of kernels' own."""
     masked = ""
     for prefix in _PREFIX_TO_END.finditer(text):
         start, end = text.rfind("\n", 0, prefix.start()) + 1, prefix.end()
         line = partial(text.count, "\n", 0, start)
         for directive in _DIRECTIVE.finditer(text, start, end):
             word, codes = directive.groups("")
-            # A pin above any decorator counts: its kernel may have a syntax error, or be in an uncalled factory.
-            is_attached = word == "instance" and bool(_UP_TO_DECORATOR.match(text, end) or line() in pinned)
+            # One above any decorator counts: its kernel may have a syntax error, or be in an uncalled factory.
+            is_attached = word in _NOUNS and bool(_UP_TO_DECORATOR.match(text, end) or line() in attached)
             if reason := _why_ineffective(word, codes, is_attached=is_attached):
                 # Telling comments from strings takes a scan of the whole file, so it is done last.
                 masked = masked or mask_literals(text)
@@ -76,8 +80,8 @@ def ineffective(text: str, pinned: Container[int]) -> Iterator[tuple[int, str]]:
 
 
 def _why_ineffective(word: str, codes: str, *, is_attached: bool) -> str | None:
-    if word == "instance":
-        return None if is_attached else "this pin belongs to no kernel; put it just above the decorator"
+    if word in _NOUNS:
+        return None if is_attached else f"this {_NOUNS[word]} belongs to no kernel; put it just above the decorator"
     if word == "constant":  # `constants.py` checks these.
         return None
     if word != "ignore":

@@ -57,7 +57,7 @@ class FileState:
         self.kernels, added = {}, []
         for declaration in module.declarations:
             if isinstance(definition := declaration.definition, KernelDefinition):
-                pins = tuple(pin.text for pin in self.pins(definition)) if has_directives else ()
+                pins = tuple(pin.text for pin in self.directives(definition, "instance")) if has_directives else ()
                 kernel = old.get(declaration)
                 if kernel and kernel.pins == pins:
                     del old[declaration]
@@ -77,12 +77,13 @@ class FileState:
             self._pending += reversed(added)
             self._shadowing_checked = False
 
-    def pins(self, definition: KernelDefinition) -> list[comments.Pin]:
+    def directives(self, definition: KernelDefinition, name: str) -> list[comments.Directive]:
         source, document = definition.source, self.module.document
         chunk = document.chunk(source.anchor)
         if chunk is None or not document.has_word_near(comments.PREFIX, chunk):
             return []
-        return comments.pins_above(document.first_line(chunk) + definition_span(source).line - 1, document.line)
+        first_line = document.first_line(chunk) + definition_span(source).line - 1
+        return comments.directives_above(first_line, document.line, name)
 
     def step(self, should_yield: ShouldYield | None = None) -> bool | None:
         """Do one step of the pending work, and return whether any result changed. None if nothing was pending."""

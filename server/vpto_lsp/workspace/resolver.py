@@ -46,9 +46,11 @@ class DiagnosticResolver:
         self, path: str, line: int, code: str, message: str, severity: Severity = "error"
     ) -> FileDiagnostic | None:
         """Make a diagnostic for a whole line. A comment belongs to no definition, and so has no span."""
+        return self._apply_settings(FileDiagnostic(self.locate_line(path, line), severity, code, message))
+
+    def locate_line(self, path: str, line: int) -> Location:
         text = self._line(path, line).encode(errors="replace")
-        start, end = Position(line, len(text) - len(text.lstrip())), Position(line, len(text.rstrip()))
-        return self._apply_settings(FileDiagnostic(Location(path, Range(start, end)), severity, code, message))
+        return Location(path, Range(Position(line, len(text) - len(text.lstrip())), Position(line, len(text.rstrip()))))
 
     def _is_on_recovered_line(self, diagnostic: Diagnostic) -> bool:
         """Whether error recovery rewrote the line, so that the diagnostic may be about text the user never wrote."""

@@ -12,7 +12,7 @@ from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.evaluation import Module, Project
 from vpto_frontend.search import ShouldYield, key_of, span_within
 from vpto_frontend.syntax import Files, path_of
-from vpto_lsp.workspace import comments, unchecked
+from vpto_lsp.workspace import comments, run_config, unchecked
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.constants import constant_comments, supplied_constants
 from vpto_lsp.workspace.files import FileState, FunctionChecks
@@ -35,7 +35,7 @@ class Workspace:
         self.guard: AnalysisGuard = lambda _: nullcontext()
         self._resolver = DiagnosticResolver(self.project, self._settings_cache)
         self.locate, self.resolve = self._resolver.locate, self._resolver.resolve
-        self.resolve_unfiltered = self._resolver.resolve_unfiltered
+        self.resolve_unfiltered, self.locate_line = self._resolver.resolve_unfiltered, self._resolver.locate_line
         self._files: dict[str, FileState] = {}
         # Counts the changes to files and settings.
         self.revision = 0
@@ -153,10 +153,13 @@ class Workspace:
 
     def pin_diagnostics(self, kernel: Kernel) -> Iterator[FileDiagnostic]:
         """Yield the errors in a kernel's pins. They are complete once its search has finished."""
-        for pin in self._file(kernel.path).pins(kernel.definition) if kernel.pin_errors else ():
+        for pin in self._file(kernel.path).directives(kernel.definition, "instance") if kernel.pin_errors else ():
             message = kernel.pin_errors.get(pin.text)
             if message and (error := self._resolver.on_line(kernel.path, pin.line, "invalid-pin", message)):
                 yield error
+
+    def run_comments(self, kernel: Kernel) -> list[comments.Directive]:
+        return self._file(kernel.path).directives(kernel.definition, "run")
 
     def has_ir(self, kernel: Kernel) -> bool:
         compilation = None if kernel.has_failed else kernel.active_compilation()
@@ -218,19 +221,32 @@ class Workspace:
         path, document = file.module.path, file.module.document
         if comments.PREFIX not in document.text:
             return
-        pin_lines: set[int] = set()
+        attached: set[int] = set()
         for kernel in file.kernels.values():
             if kernel.pins:
-                pin_lines.update(pin.line for pin in file.pins(kernel.definition))
+                attached.update(pin.line for pin in file.directives(kernel.definition, "instance"))
                 yield from self.pin_diagnostics(kernel)
+            if found := file.directives(kernel.definition, "run"):
+                attached.update(comment.line for comment in found)
+                yield self._run_comment_diagnostic(kernel, found)
         if document.is_fully_parsed:
-            for line, reason in comments.ineffective(document.text, pin_lines):
+            for line, reason in comments.ineffective(document.text, attached):
                 yield self._resolver.on_line(path, line, "ineffective-comment", reason, "warning")
             for line, name, _, error in constant_comments(document):
                 if error or not (document.diagnostics or file.module.is_supplied(name)):
                     state = "is known without it" if name in file.module.names() else "is not a global of this file"
                     message = error or f"this value is not used, because `{name}` {state}"
                     yield self._resolver.on_line(path, line, "ineffective-comment", message, "warning")
+
+    def _run_comment_diagnostic(self, kernel: Kernel, found: list[comments.Directive]) -> FileDiagnostic | None:
+        path, line = kernel.path, found[-1].line
+        try:
+            config = run_config.read_comment(found, path, kernel.definition)
+        except run_config.RunConfigError as error:
+            return self._resolver.on_line(path, line, "invalid-run-comment", str(error))
+        # Only a warning, since data files are often generated and not checked in.
+        missing = "; ".join(run_config.missing_files(config.files))
+        return self._resolver.on_line(path, line, "missing-run-file", missing, "warning") if missing else None
 
 
 def _with_kernel_name(kernel: Kernel, file: FileState) -> Iterator[Diagnostic]:

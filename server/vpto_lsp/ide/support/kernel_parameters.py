@@ -12,7 +12,7 @@ from vpto_lsp.ide.functions import SourceFunction
 from vpto_lsp.ide.model import Location, Range, RequestError
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.variables import LocalVariable, Use, parameter_names, resolve_global, uses_in
-from vpto_lsp.workspace.comments import pins_above
+from vpto_lsp.workspace.comments import directives_above
 
 _JSON_TOKEN = re.compile(rb'"((?:[^"\\]|\\.)*)"(\s*:)?|[{}]')
 # For each field of an instance, the suffixes that follow a parameter's name in its keys.
@@ -39,7 +39,8 @@ def _kernels(ide: Ide, path: str) -> list[KernelDefinition]:
 
 def _in_pins(function: SourceFunction, name: str) -> Iterator[Location]:
     locator, first = function.locator, function.range.start.line
-    for start, stop in pairwise([*(pin.line for pin in pins_above(first, locator.lines.__getitem__)), first]):
+    pins = directives_above(first, locator.lines.__getitem__, "instance")
+    for start, stop in pairwise([*(pin.line for pin in pins), first]):
         # The current key of each open JSON object. The `json` module cannot be used, since it reports no positions.
         keys: list[str] = []
         for line in range(start, stop):
