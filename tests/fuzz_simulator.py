@@ -81,12 +81,12 @@ def _random_array(name: str, rng: random.Random, hostility: float) -> simulation
 
 
 def run(
-    kernel: simulation.Kernel, launch: Launch, *, threads: int = 1, seconds: float = 1e9, hook: Any = None
+    kernel: simulation.Kernel, launch: Launch, *, threads: int = 1, seconds: float = 1e9, debug: bool = False
 ) -> tuple[simulation.Outcome, list[bytes]]:
     """Return the outcome, and the arrays afterwards. The launch is suspended every `seconds`."""
     arrays = [array._replace(data=array.data.copy()) for array in launch.arrays]
-    started = simulation.Simulation(kernel, arrays, launch.arguments, threads=threads, **launch.options)
-    while not started.resume(seconds, hook).done:
+    started = simulation.Simulation(kernel, arrays, launch.arguments, threads=threads, debug=debug, **launch.options)
+    while not started.resume(seconds).done:
         pass
     outcome = started.outcome()
     assert outcome.finished or any(report.severity == "error" for report in outcome.reports)
@@ -108,4 +108,5 @@ def check_launches(module: ir.Module, rng: random.Random) -> Iterator[simulation
             launch = random_launch(function, rng, hostility)
             result = run(kernel, launch)
             assert result == run(baseline, launch, threads=3, seconds=0), "the results of two launches differ"
+            assert result == run(kernel, launch, debug=True), "the debugger changes a result"
             yield result[0]

@@ -14,6 +14,7 @@ declare_mlir_python_sources(VptoPython
     _mlir_libs/_site_initialize_0.py
     _mlir_libs/_vpto.pyi
     _values.py
+    debugger.py
     ir.pyi
     lowered.py
     pipeline/__init__.py
@@ -38,7 +39,7 @@ declare_mlir_dialect_python_bindings(
 declare_mlir_python_extension(VptoPython.Extension
   MODULE_NAME _vpto
   ADD_TO_PARENT VptoPython
-  SOURCES Extension.cpp Simulation.cpp Types.cpp
+  SOURCES Debugger.cpp Extension.cpp Simulation.cpp Types.cpp
   PRIVATE_LINK_LIBS LLVMSupport
   EMBED_CAPI_LINK_LIBS VptoBridge MLIRCAPITransforms)
 

@@ -20,6 +20,8 @@ inline nanobind::object toPython(const std::string &text) {
   return nanobind::steal(PyUnicode_DecodeUTF8(text.data(), text.size(), "replace"));
 }
 
+inline nanobind::bytes toBytes(const std::string &bytes) { return nanobind::bytes(bytes.data(), bytes.size()); }
+
 inline nanobind::tuple toPython(const SourceRange &range) {
   return nanobind::make_tuple(toPython(range.file), range.line, range.column, range.endLine, range.endColumn);
 }

@@ -1,6 +1,7 @@
 #include "Simulation.h"
 
 #include "Convert.h"
+#include "Debugger.h"
 #include "vpto/Bridge.h"
 
 #include "mlir/Bindings/Python/IRCore.h"
@@ -13,8 +14,6 @@ using namespace mlir::python::MLIR_BINDINGS_PYTHON_DOMAIN;
 namespace vpto::sim {
 
 using vpto::toPython;
-
-static nb::bytes toBytes(const std::string &bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 
 nb::tuple toPython(const InstructionInfo &op) {
   return nb::make_tuple(toPython(op.name), toPython(op.ranges), op.isOp);
@@ -54,7 +53,7 @@ struct HeldBuffer : Py_buffer {
 
 class PySimulation {
 public:
-  using Options = std::tuple<int64_t, std::optional<int64_t>, int64_t, bool, unsigned>;
+  using Options = std::tuple<int64_t, std::optional<int64_t>, int64_t, bool, unsigned, bool>;
 
   PySimulation(const Kernel &kernel, nb::sequence givenArrays, nb::sequence givenArguments, const Options &options) {
     std::vector<ArgumentValue> arguments;
@@ -69,20 +68,14 @@ public:
         writable |= arguments[i].array == arrays.size() && kernel.arguments[i].mayWrite;
       arrays.push_back(hold(each, writable));
     }
-    auto [blocks, onlyBlock, stepLimit, checkFinite, threads] = options;
+    auto [blocks, onlyBlock, stepLimit, checkFinite, threads, debug] = options;
     simulation = startSimulation(kernel, std::move(arrays), std::move(arguments),
-                                 LaunchOptions{blocks, onlyBlock, stepLimit, checkFinite, threads});
+                                 LaunchOptions{blocks, onlyBlock, stepLimit, checkFinite, threads, debug});
   }
 
-  nb::tuple resume(double seconds, nb::handle callback) {
-    Hook hook;
-    if (!callback.is_none())
-      hook = [&](const Position &position, const char *pipe) {
-        nb::gil_scoped_acquire gil;
-        return nb::cast<bool>(callback(toPython(position), pipe));
-      };
+  nb::tuple resume(double seconds) {
     Use use(*this);
-    Progress progress = withoutGil([&] { return simulation->resume(seconds, hook); });
+    Progress progress = withoutGil([&] { return simulation->resume(seconds); });
     return nb::make_tuple(progress.done, progress.finishedBlocks, progress.steps);
   }
 
@@ -93,8 +86,19 @@ public:
                           toPython(outcome.registers), outcome.counts, toPython(outcome.printed), outcome.unprinted);
   }
 
+  nb::bytes getUndefinedBytes(size_t array) {
+    Use use(*this);
+    return toBytes(simulation->getUndefinedBytes(array));
+  }
+
+  PyDebugger getDebugger() {
+    if (!simulation->getDebugger())
+      throw nb::value_error("the simulation has no debugger");
+    return {simulation->getDebugger()};
+  }
+
 private:
-  /// Rejects a call from another Python thread, or from the hook, while one is running. The GIL guards the flag.
+  /// Rejects a call from another Python thread while one is running. The GIL guards the flag.
   struct Use {
     explicit Use(PySimulation &self) : inUse(self.inUse) {
       if (std::exchange(inUse, true))
@@ -140,8 +144,11 @@ void vpto::bindSimulation(nb::module_ &m) {
 
   m.def("simulated_ops", getSimulatedOps);
 
+  sim::bindDebugger(m);
   nb::class_<sim::PySimulation>(m, "Simulation")
       .def(nb::init<const sim::Kernel &, nb::sequence, nb::sequence, const sim::PySimulation::Options &>())
-      .def("resume", &sim::PySimulation::resume, nb::arg(), nb::arg().none())
+      .def("resume", &sim::PySimulation::resume)
+      .def("undefined_bytes", &sim::PySimulation::getUndefinedBytes)
+      .def("debugger", &sim::PySimulation::getDebugger, nb::keep_alive<0, 1>())
       .def("outcome", &sim::PySimulation::getOutcome);
 }

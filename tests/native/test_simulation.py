@@ -1,11 +1,13 @@
-"""The engine's own interface: its hook, suspension, and what it does with a wrong call."""
+"""The engine's own interface: suspension, and what it does with a wrong call."""
 
+import itertools
 import threading
 
 import numpy as np
 import pytest
 
 from vpto_native import pipeline
+from vpto_native.debugger import Conditions, Debugger
 from vpto_native.simulation import Argument, Array, Kernel, Simulation
 
 # The store is issued first, but has to wait in its pipe's queue for the load.
@@ -45,23 +47,19 @@ def test_the_effects_on_arguments_are_known_before_a_run():
     assert decode(COPY).arguments == [(True, False), (False, True), (False, False)]
 
 
-def test_the_hook_sees_each_op_once_when_its_pipe_runs_it():
-    names, seen = [each.name for each in decode(COPY).instructions], []
-    simulation, _ = start(16)
-    assert simulation.resume(60, lambda at, pipe: seen.append((names[at.instruction], pipe, at.iterations))).done
-    copies = [(name, pipe, [number for _, number in loops]) for name, pipe, loops in seen if pipe != "S"]
-    assert copies == [(*copy, [n]) for n in (0, 1) for copy in [("pto.mte_gm_ub", "MTE2"), ("pto.mte_ub_gm", "MTE3")]]
-    assert len(seen) == 6 + 2 * 7
-
-
-def test_suspending_before_every_op_changes_nothing():
-    (plain, expected), (stepped, y) = start(24, blocks=2), start(24, blocks=2)
+def test_stopping_at_every_time_changes_nothing():
+    (plain, expected), (stepped, y) = start(24, blocks=2), start(24, blocks=2, debug=True)
     assert plain.resume(60).done
-    stops = 0
-    while not stepped.resume(60, lambda *_: True).done:
-        stops += 1
+    debugger, names, copies = Debugger(stepped), [each.name for each in decode(COPY).instructions], []
+    for time in itertools.count(1):
+        debugger.set_conditions(Conditions(until=time))
+        if stepped.resume(60).done:
+            break
+        assert debugger.stop().time == time
         assert not y.any()
-    assert stops == 2 * (6 + 3 * 7)
+        copies += [name for name in [names[debugger.stop().position.instruction]] if "mte" in name]
+    # There is a time before and after each op, when its pipe runs it.
+    assert copies == (["pto.mte_gm_ub"] * 2 + ["pto.mte_ub_gm"] * 2) * 6
     assert stepped.outcome() == plain.outcome()
     assert y.tolist() == expected.tolist() == list(range(24))
 
@@ -96,18 +94,21 @@ def test_other_python_threads_run_meanwhile():
     assert simulation.resume(60).done
 
 
-def test_an_exception_in_the_hook_ends_the_simulation():
-    simulation, _ = start(8)
-    with pytest.raises(ZeroDivisionError):
-        simulation.resume(60, lambda *_: 1 / 0)
-    with pytest.raises(RuntimeError, match="failed"):
-        simulation.resume(60)
-
-
-def test_the_hook_cannot_resume_the_simulation():
-    simulation, _ = start(8)
-    with pytest.raises(RuntimeError, match="already running"):
-        simulation.resume(60, lambda *_: simulation.resume(60))
+def test_the_debugger_reads_only_what_exists():
+    with pytest.raises(ValueError, match="no debugger"):
+        Debugger(start(8)[0])
+    simulation, _ = start(8, debug=True)
+    debugger = Debugger(simulation)
+    with pytest.raises(RuntimeError, match="not at a stop"):
+        debugger.cores()
+    debugger.set_conditions(Conditions(until=1))
+    simulation.resume(60)
+    assert debugger.read(0, 4, 4) == (np.int32(1).tobytes(), b"")
+    for memory, first, length in [(0, 29, 4), (0, -1, 1), (0, 0, -1), (0, 0, 2**62), (2, 0, 1), (-(2**63), 0, 1)]:
+        with pytest.raises(IndexError):
+            debugger.read(memory, first, length)
+    with pytest.raises(IndexError):
+        debugger.call_stack(1)
 
 
 @pytest.mark.parametrize(

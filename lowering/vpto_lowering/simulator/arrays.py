@@ -47,14 +47,14 @@ class BoundArray:
         # An input shares the outcome of an output that it aliases, and that output may be read-only.
         if self.in_place or not (is_output and outcome.written):
             return self.given
-        data = self._elements(self.memory.data).view(self.given.dtype.newbyteorder("="))
+        data = self.elements(self.memory.data).view(self.given.dtype.newbyteorder("="))
         if not self.given.flags.writeable:
             return data
         # The rest of the copy is stale if the kernel wrote that memory through another argument.
         written = np.zeros(self.memory.data.size, np.uint8)
         for start, stop in outcome.written:
             written[start:stop] = 1
-        np.copyto(self.given, data, where=self._elements(written) != 0)
+        np.copyto(self.given, data, where=self.elements(written) != 0)
         return self.given
 
     def index_at(self, offset: int) -> tuple[int, ...] | None:
@@ -67,34 +67,50 @@ class BoundArray:
         axes = [np.arange(extent if stride else 1) * stride for extent, stride in self._axes()]
         return _find(reduce(np.add.outer, axes), position)
 
+    def offset_of(self, index: Sequence[int], shape: tuple[int, ...] | None = None) -> int:
+        """Return the position of an element in the memory, in bytes. See `elements` for `shape`."""
+        if shape not in (None, self.shape):
+            return int(np.ravel_multi_index(tuple(index), shape)) * self.itemsize
+        return self.offset + self.itemsize * sum(
+            at * stride for at, (_, stride) in zip(index, self._axes(), strict=True)
+        )
+
     def _axes(self) -> list[tuple[int, int]]:
         return list(zip(self.shape, self.strides[len(self.strides) - len(self.shape) :], strict=True))
 
-    def _elements(self, data: Array) -> Array:
-        """Return a copy of this array's elements, from bytes that are laid out like its memory."""
+    def elements(self, data: Array, shape: tuple[int, ...] | None = None) -> Array:
+        """Return a copy of this array's elements, as unsigned integers, from bytes that are laid out like its memory.
+
+        `shape` is that of its result, which differs if the kernel accessed more of a generated array.
+        """
+        if shape is not None and shape != self.shape:
+            return data.view(UNSIGNED[self.itemsize])[: math.prod(shape)].reshape(shape).copy()
         strides = [stride * self.itemsize for _, stride in self._axes()]
         return np.ndarray(self.shape, UNSIGNED[self.itemsize], data, self.offset, strides).copy()
 
     def _accessed_content(self, outcome: ArrayOutcome, candidate_shapes: Sequence[tuple[int, ...]]) -> Array:
         count = -(-outcome.accessed_end // self.itemsize)
         if count <= math.prod(self.shape):
-            return self._elements(self.memory.data)
+            return self.elements(self.memory.data)
         shape = next((shape for shape in candidate_shapes if math.prod(shape) == count), (count,))
-        content: Array = self.memory.data.view(UNSIGNED[self.itemsize])[:count].reshape(shape).copy()
-        return content
+        return self.elements(self.memory.data, shape)
 
 
 class BoundTile(BoundArray):
     def index_at(self, offset: int) -> tuple[int, ...] | None:
         return _find(self.parameter.layout.positions(*self.parameter.shape), offset // self.itemsize)
 
-    def _elements(self, data: Array) -> Array:
+    def offset_of(self, index: Sequence[int], shape: tuple[int, ...] | None = None) -> int:
+        positions = _top_left(self.parameter, self.parameter.as_tile(self.shape)).reshape(self.shape)
+        return int(positions[tuple(index)]) * self.itemsize
+
+    def elements(self, data: Array, shape: tuple[int, ...] | None = None) -> Array:
         positions = _top_left(self.parameter, self.parameter.as_tile(self.shape))
         content: Array = data.view(UNSIGNED[self.itemsize])[positions].reshape(self.shape)
         return content
 
     def _accessed_content(self, outcome: ArrayOutcome, candidate_shapes: Sequence[tuple[int, ...]]) -> Array:
-        return self._elements(self.memory.data)
+        return self.elements(self.memory.data)
 
 
 def extents_of(parameter: ParameterSpec, shape: tuple[int, ...]) -> tuple[int, ...]:

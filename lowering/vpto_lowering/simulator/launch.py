@@ -14,7 +14,7 @@ from vpto_native import simulation
 from vpto_native.simulation import Argument, ArrayOutcome, Outcome, Progress
 
 # Python handles signals only between slices, so this is how long Ctrl-C may take.
-_SLICE_SECONDS = 0.1
+SLICE_SECONDS = 0.1
 # A shorter run shows no progress.
 _QUIET_SECONDS = 0.5
 _MAX_STEPS = 2**62
@@ -28,11 +28,21 @@ class Launch(NamedTuple):
     outcome: Outcome
     # By parameter. Parameters that alias share an outcome.
     arrays: dict[str, ArrayOutcome]
+    # If the run is replayable, `Simulation.undefined_bytes` by parameter.
+    undefined: dict[str, bytes]
 
 
-def launch(executable: Executable, names: Sequence[str], bindings: Bindings, options: Options) -> Launch:
-    memories = {id(each.memory): each.memory for each in bindings.arrays.values()}
-    numbers = {name: list(memories).index(id(each.memory)) for name, each in bindings.arrays.items()}
+def memory_ids(bindings: Bindings) -> dict[str, int]:
+    """Number the memories of the array parameters. Parameters that alias share one."""
+    numbers: dict[int, int] = {}
+    return {name: numbers.setdefault(id(each.memory), len(numbers)) for name, each in bindings.arrays.items()}
+
+
+def start(
+    executable: Executable, names: Sequence[str], bindings: Bindings, options: Options, *, debug: bool = False
+) -> simulation.Simulation:
+    numbers = memory_ids(bindings)
+    memories = {numbers[name]: each.memory for name, each in bindings.arrays.items()}
     arguments = []
     for parameter, role, axis in executable.arguments:
         name = names[parameter]
@@ -42,7 +52,7 @@ def launch(executable: Executable, names: Sequence[str], bindings: Bindings, opt
             arguments.append(Argument(array.offset, numbers[name]))
         else:
             arguments.append(Argument((array.extents if role == "extent" else array.strides)[axis]))
-    running = simulation.Simulation(
+    return simulation.Simulation(
         executable.kernel,
         list(memories.values()),
         arguments,
@@ -51,17 +61,23 @@ def launch(executable: Executable, names: Sequence[str], bindings: Bindings, opt
         step_limit=min(options.step_limit, _MAX_STEPS),
         check_finite=bool(options.check_finite),
         threads=min(options.threads or _usable_cpus(), _MAX_THREADS),
+        debug=debug,
     )
+
+
+def launch(executable: Executable, names: Sequence[str], bindings: Bindings, options: Options) -> Launch:
+    running, numbers = start(executable, names, bindings, options), memory_ids(bindings)
     status = _StatusLine(options.blocks if options.block is None else 1)
     try:
-        while not (progress := running.resume(_SLICE_SECONDS)).done:
+        while not (progress := running.resume(SLICE_SECONDS)).done:
             status.show(progress)
         outcome = running.outcome()
+        undefined = {name: running.undefined_bytes(number) for name, number in numbers.items() if options.replayable}
     finally:
         # The traceback of a KeyboardInterrupt would keep the engine's memory alive.
         del running
         status.clear()
-    return Launch(bindings, outcome, {name: outcome.arrays[number] for name, number in numbers.items()})
+    return Launch(bindings, outcome, {name: outcome.arrays[number] for name, number in numbers.items()}, undefined)
 
 
 def _usable_cpus() -> int:

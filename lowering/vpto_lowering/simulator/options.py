@@ -44,6 +44,8 @@ class Options:
     ptoas: str | None = None
     # The version of ptoas that printed the module, or "none". By default, the module's attributes decide.
     from_ptoas: str | None = None
+    # Leave the caller's arrays unchanged, and keep what it takes to launch the run again, as `Run.replay`.
+    replayable: bool = field(default=False, kw_only=True)
     # Gives the line of a span for messages. A caller whose spans are relative to a definition must replace it.
     line_of: Callable[[Span], int] = field(default=attrgetter("line"), repr=False, compare=False, kw_only=True)
 

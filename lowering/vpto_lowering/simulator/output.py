@@ -1,14 +1,16 @@
 """The output of a kernel's `print` statements."""
 
-from vpto_native.simulation import Outcome
+from vpto_native.simulation import Outcome, Position
+
+
+def output_line(position: Position, text: str, blocks: int) -> str:
+    """The line names its block if there are several, and its core if a block has several."""
+    origin = ", ".join(filter(None, (f"block {position.block}" * (blocks > 1), position.core.removeprefix("the "))))
+    return f"[{origin}] " * bool(origin) + escape(text)
 
 
 def output_lines(outcome: Outcome, blocks: int) -> tuple[str, ...]:
-    """Return the printed lines. Each names its block if there are several, and its core if a block has several."""
-    lines = []
-    for position, text in outcome.printed:
-        origin = ", ".join(filter(None, (f"block {position.block}" * (blocks > 1), position.core.removeprefix("the "))))
-        lines.append(f"[{origin}] " * bool(origin) + escape(text))
+    lines = [output_line(position, text, blocks) for position, text in outcome.printed]
     if outcome.unprinted:
         lines.append(
             f"(at least {outcome.unprinted:,} more {'line is' if outcome.unprinted == 1 else 'lines are'} left out)"

@@ -1,10 +1,11 @@
-"""The result of a run, as plain data that can be pickled."""
+"""The result of a run. Unless it is replayable, it is plain data that can be pickled."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_lowering.simulator.formats import Array
+from vpto_lowering.simulator.replay import Replay
 
 
 class SimOp(NamedTuple):
@@ -85,6 +86,8 @@ class Run:
     coverage: Coverage = field(default_factory=Coverage, repr=False)
     # The lines that the kernel printed.
     output: tuple[str, ...] = field(default=(), repr=False)
+    # Set if the options asked for it, and the kernel was launched.
+    replay: Replay | None = field(default=None, repr=False, compare=False)
 
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]

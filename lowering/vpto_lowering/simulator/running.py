@@ -22,6 +22,7 @@ from vpto_lowering.simulator.options import Options
 from vpto_lowering.simulator.output import output_lines
 from vpto_lowering.simulator.parameters import ArgumentError, check_names, read_parameter
 from vpto_lowering.simulator.ptoas_output import decode_output, identify_ptoas
+from vpto_lowering.simulator.replay import Replay
 from vpto_lowering.simulator.reports import Reporter, spans_of
 from vpto_lowering.simulator.results import Register, Run, SimOp
 from vpto_lowering.simulator.search import Search
@@ -85,7 +86,10 @@ def prepare(
     functions = find_kernel(parsed, entry)
     names = names or parameter_names(functions[0], text)
     parameters = list(map(read_parameter, names, parameter_types(functions[0])))
-    inputs = Inputs(parameters, as_arrays(_by_name(arguments, names)), stated or {}, options.seed)
+    given = as_arrays(_by_name(arguments, names))
+    if options.replayable:
+        given = {name: _read_only(value) for name, value in given.items()}
+    inputs = Inputs(parameters, given, stated or {}, options.seed)
     if printed_by:
         return load(parsed, functions, options.line_of, partial(decode_output, profile=printed_by)), inputs
     executable = load(parsed, functions, options.line_of)
@@ -106,9 +110,9 @@ def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:
     search = Search(executable, inputs, options, sizes)
     attempts = search.run(ended)
     chosen = choose(attempts, options.blocks)
+    bind = partial(inputs.bind, effects) if chosen is attempts[0] else partial(search.bind, chosen.values, dry=False)
     if dry or chosen is not attempts[0]:
-        bindings = inputs.bind(effects) if chosen is attempts[0] else search.bind(chosen.values, dry=False)
-        ended = launch(executable, names, bindings, options)
+        ended = launch(executable, names, bind(), options)
     outcome, outputs = ended.outcome, expected_outputs(list(ended.arrays), effects)
     given_shapes = [array.shape for array in inputs.arrays.values()]
     return Run(
@@ -124,6 +128,7 @@ def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:
         {(_op(executable, each.instruction), each.result): _register(each) for each in outcome.registers},
         measure(attempts, chosen, reporter, outputs, executable.span),
         output_lines(outcome, options.blocks),
+        replay=Replay(executable, names, options, bind, ended) if options.replayable else None,
     )
 
 
@@ -134,6 +139,14 @@ def _by_name(arguments: Arguments, names: Sequence[str]) -> Mapping[str, object]
     if len(arguments) > len(names):
         raise ArgumentError(f"expected at most {len(names)} arguments, found {len(arguments)}")
     return dict(zip(names, arguments, strict=False))
+
+
+def _read_only(value: object) -> object:
+    """The engine works on a copy of an output that is read-only."""
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value
 
 
 def _misaligned(ended: Launch) -> frozenset[str]:

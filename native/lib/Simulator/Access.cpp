@@ -41,6 +41,11 @@ int64_t findGap(const Memory &memory, int64_t start, int64_t stop) {
                  ", which lies between the elements of that strided array"});
 }
 
+void notifyObserver(const Context &context, const Access &access) {
+  if (Observer *observer = context.getCore().block.observer.get())
+    observer->didAccess(context, access);
+}
+
 /// One op's reading of one buffer.
 class Reader {
 public:
@@ -57,6 +62,7 @@ public:
     if (!isInside(buffer, start, length))
       return readOutside(start, length, at, used);
     races.access(start, start + std::min(used, length));
+    notifyObserver(context, {memory, AccessKind::Read, start, length, at});
     if (memory.storage)
       readStorage(*memory.storage, start, length, at);
     else
@@ -156,6 +162,7 @@ public:
   void write(int64_t start, int64_t length, const Bytes &value, int64_t from) {
     assert(from >= 0 && length >= 0 && from + length <= value.size());
     races.access(start, start + length, value.data() + from);
+    notifyObserver(context, {memory, AccessKind::Write, start, length, from});
     if (memory.array) {
       memory.accessedEnd = std::max(memory.accessedEnd, start + length);
       if (!value.isDefined())
@@ -298,6 +305,7 @@ void Context::scatterAtomically(Pointer pointer, const Footprint &footprint, con
   forEachBurst(footprint, pointer.offset, [&](int64_t start, int64_t length, int64_t done) {
     AtomicUpdate update{start, markAsStored(*this, value, from + done, length), elementSize, combine};
     races.access(start, start + length);
+    notifyObserver(*this, {memory, AccessKind::Atomic, start, length, from + done});
     applyAtomically(update, *memory.overlay);
     memory.accessedEnd = std::max(memory.accessedEnd, start + length);
     if (!core.block.runsAlone()) {

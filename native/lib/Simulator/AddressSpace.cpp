@@ -60,4 +60,17 @@ Pointer AddressSpace::getTile(const Instruction &op, Pointer pointer, int64_t si
   return {&entry->second, pointer.offset};
 }
 
+int64_t AddressSpace::getId(const Memory &memory) const {
+  for (int64_t id = -2 * int64_t(spaceCount); id < int64_t(arguments.size()); ++id)
+    if (findMemory(id) == &memory)
+      return id;
+  return INT32_MIN;
+}
+
+Memory *AddressSpace::findMemory(int64_t id) const {
+  if (id >= 0)
+    return size_t(id) < arguments.size() ? arguments[id].get() : nullptr;
+  return ~id < 2 * spaceCount ? chipMemories[~id / 2][~id % 2].get() : nullptr;
+}
+
 } // namespace vpto::sim

@@ -19,6 +19,10 @@ public:
   /// Returns `pointer`, restricted to the `size` bytes of the local tile that `op` addresses.
   Pointer getTile(const Instruction &op, Pointer pointer, int64_t size);
 
+  /// Convert between a memory and its ID, as Debugger.h describes it. The second returns null if there is none.
+  int64_t getId(const Memory &memory) const;
+  Memory *findMemory(int64_t id) const;
+
 private:
   std::vector<std::unique_ptr<Memory>> arguments;
   std::unique_ptr<Memory> chipMemories[spaceCount][2];

@@ -9,10 +9,14 @@ std::string describeStepLimit(const LaunchOptions &options) {
   return concat({"reaching its limit of ", digits, " steps"});
 }
 
+/// With debug information a core does not run ahead of its pipes unless it must, so that stepping follows the source.
+static size_t getQueueLimit(const Program &program) { return program.hasStatements ? 1 : 64; }
+
 Block::Block(const Program &program, const LaunchOptions &options, int64_t index, std::shared_ptr<OriginTable> table,
              const OriginTable &committedOrigins)
     : program(program), options(options), index(index), sharedOrigins(std::move(table)), origins(*sharedOrigins),
-      importer(committedOrigins, origins), log(program), counts(program.instructions.size()) {
+      importer(committedOrigins, origins), log(program), counts(program.instructions.size()),
+      queueLimit(getQueueLimit(program)) {
   auto addCore = [&](bool isCube, int subblock, int subblocks, std::string name) {
     CoreId id{index, options.blocks, isCube, subblock, subblocks};
     cores.push_back(std::make_unique<Core>(*this, cores.size(), id, std::move(name)));
@@ -61,22 +65,22 @@ void Block::suspend() {
 Thread *Block::findRunnableThread() {
   // The depth of a real queue is not documented, so queues may grow when nothing else can run. The second limit bounds
   // their memory.
-  for (size_t queueLimit : {usualQueueLimit, size_t(1) << 17})
+  for (size_t limit : {queueLimit, size_t(1) << 17})
     for (bool progressed = true; std::exchange(progressed, false);)
       for (const std::unique_ptr<Core> &core : cores)
-        if (Thread *thread = core->findRunnableThread(queueLimit, progressed))
+        if (Thread *thread = core->findRunnableThread(limit, progressed))
           return thread;
   return nullptr;
 }
 
-void Block::run(const Hook &hook, const std::function<bool()> &poll) {
+void Block::run(const std::function<bool()> &poll) {
   shouldSuspend = &poll;
   try {
     // A suspended thread stays in `running`, so that suspending does not change the schedule.
     while (running || (running = findRunnableThread())) {
       if (program.hasBarriers && index >= maxBlocksWithBarriers && !runsAlone())
         notSimulated({"a kernel with a barrier between more than ", maxBlocksWithBarriers, " blocks"});
-      running->run(hook);
+      running->run();
       if (running->hasYielded())
         running = nullptr;
       if (std::exchange(isSuspended, false))
@@ -88,6 +92,8 @@ void Block::run(const Hook &hook, const std::function<bool()> &poll) {
     return;
   }
   bool isDone = std::all_of(cores.begin(), cores.end(), [](const auto &core) { return core->isDone(); });
+  if (!isDone && observer && observer->didStall())
+    return;
   state = isDone ? State::Finished : State::Stalled;
   if (!isDone && !program.hasBarriers)
     reportDeadlock();

@@ -6,6 +6,9 @@
 #include "AddressSpace.h"
 #include "Core.h"
 #include "Log.h"
+#include "Observer.h"
+
+#include <functional>
 
 namespace vpto::sim {
 
@@ -35,8 +38,9 @@ public:
 
   /// Lets the block run `budget` more steps. A phase lasts until the block finishes or waits for the others.
   void beginPhase(int64_t budget);
-  /// Runs until the state is not `Ready`, or until `hook` or `shouldSuspend` says so. The latter is asked now and then.
-  void run(const Hook &hook, const std::function<bool()> &shouldSuspend);
+  /// Runs until the state is not `Ready`, or until the observer or `shouldSuspend` says so. The latter is asked now and
+  /// then.
+  void run(const std::function<bool()> &shouldSuspend);
   /// Makes `run` return after the current instruction.
   void suspend();
   /// Reports what each pipe of a stalled block waits for.
@@ -74,6 +78,9 @@ public:
   /// The signals between the cores, by whether the cube core sets them and by number.
   std::map<std::pair<bool, int64_t>, SemaphoreRef> signals;
   std::vector<std::unique_ptr<Core>> cores;
+  std::unique_ptr<Observer> observer;
+  /// The scalar pipe lets the other threads catch up when a queue has this many items.
+  const size_t queueLimit;
 
 private:
   Thread *findRunnableThread();

@@ -7,6 +7,9 @@ add_library(VptoSimulator STATIC
   Block.cpp
   Context.cpp
   Core.cpp
+  Debugger/State.cpp
+  Debugger/Stops.cpp
+  Debugger/Variables.cpp
   Finite.cpp
   Formats.cpp
   Instruction.cpp
@@ -63,6 +66,8 @@ set_target_properties(VptoSimulator PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE G
 get_target_property(core_sources VptoSimulator SOURCES)
 list(FILTER core_sources EXCLUDE REGEX "^(Ops|Timing)/")
 set_source_files_properties(${core_sources} PROPERTIES UNITY_GROUP Core)
+list(FILTER core_sources INCLUDE REGEX "^Debugger/")
+set_source_files_properties(${core_sources} PROPERTIES UNITY_GROUP Debugger)
 find_package(Threads REQUIRED)
 target_link_libraries(VptoSimulator PUBLIC Threads::Threads)
 target_compile_options(VptoSimulator PRIVATE

@@ -52,6 +52,12 @@ public:
   explicit Semaphore(std::string name) : name(std::move(name)) {}
 
   bool isSignalled() const { return !signals.empty(); }
+  int64_t countSignals() const {
+    int64_t count = 0;
+    for (const auto &[clock, repeats] : signals)
+      count += repeats;
+    return count;
+  }
   void signal(const Clock &clock) {
     // A signal that nothing waits for must not use up memory. The later clock can only hide a race, never invent one.
     constexpr size_t maxClocks = 1024;

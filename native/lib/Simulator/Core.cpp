@@ -46,7 +46,7 @@ void Core::order(Pipe first, Pipe then) {
 void Core::push(Thread &issuer, Pipe pipe, Item item) {
   std::list<Item> &queue = queues[unsigned(pipe)];
   queue.push_back(std::move(item));
-  if (queue.size() >= usualQueueLimit && !issuer.blocker)
+  if (queue.size() >= block.queueLimit && !issuer.blocker)
     issuer.block({Thread::Blocker::QueueSpace, {nullptr, pipe, {}}});
 }
 

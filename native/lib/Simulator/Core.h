@@ -49,6 +49,7 @@ public:
 
   const Clock &getClock(Pipe pipe) const { return clocks[unsigned(pipe)]; }
   bool isBusy(Pipe pipe) const { return !queues[unsigned(pipe)].empty(); }
+  size_t getQueueLength(Pipe pipe) const { return queues[unsigned(pipe)].size(); }
   void enqueue(Thread &issuer, Pipe pipe, Work work) { push(issuer, pipe, std::move(work)); }
   /// Signals once `pipe` has finished the work issued so far.
   void signal(Thread &issuer, Pipe pipe, const SemaphoreRef &semaphore);
@@ -96,9 +97,6 @@ private:
   Epoch scopeStart = 0;
   Epoch fences[fenceClassCount][fenceClassCount] = {};
 };
-
-/// The scalar pipe lets the other threads catch up when a queue has this many items, which keeps queues short.
-constexpr size_t usualQueueLimit = 64;
 
 } // namespace vpto::sim
 

@@ -57,6 +57,9 @@ enum class Opcode : uint8_t {
   VectorSection,
   /// Issues the instructions before `target` to the vector pipe.
   VectorScope,
+  /// These are debug information, which only the debugger acts on.
+  Statement,
+  RecordValue,
 };
 
 /// A loop around an instruction.
@@ -113,6 +116,9 @@ struct Instruction {
   bool hasOperand(std::string_view name) const { return getGroup(name).count; }
   /// Returns the position of an operand that the op must have.
   unsigned getOperand(std::string_view name) const;
+
+  /// Returns the number of calls that it was inlined through.
+  int getCallDepth() const { return ranges.empty() ? 0 : ranges.size() - 1; }
 
   /// Returns the mnemonic in backticks, for a message.
   std::string quoted() const;

@@ -3,6 +3,7 @@
 // A launch is a sequence of phases, which barriers between blocks separate; most have just one. Within a phase blocks
 // do not see each other, and their results are merged in order of their indices. So nothing depends on the scheduling.
 
+#include "Debugger/LaunchDebugger.h"
 #include "SharedArray.h"
 
 #include <atomic>
@@ -19,8 +20,10 @@ public:
   Launch(const Kernel &kernel, std::vector<Array> given, std::vector<ArgumentValue> values,
          const LaunchOptions &chosen);
 
-  Progress resume(double seconds, const Hook &hook) override;
+  Progress resume(double seconds) override;
   Outcome getOutcome() const override;
+  std::string getUndefinedBytes(size_t array) const override { return arrays.at(array).getUndefinedBytes(); }
+  Debugger *getDebugger() override { return debugger.get(); }
 
 private:
   struct Entry {
@@ -30,7 +33,7 @@ private:
 
   void addArrays(std::vector<Array> given);
   std::unique_ptr<Block> makeBlock(int64_t index);
-  void work(const Hook &hook, const std::function<bool()> &isTimeUp);
+  void work(const std::function<bool()> &isTimeUp);
   std::optional<int64_t> claim();
   void mergeInOrder();
   void merge(Block &block);
@@ -46,6 +49,7 @@ private:
   /// The origins of values in GM. Blocks read the copy, which changes only between phases.
   OriginTable origins, committedOrigins;
   Barriers barriers;
+  std::unique_ptr<LaunchDebugger> debugger;
 
   /// Guards everything below, and the merging into `arrays`.
   std::mutex mutex;
@@ -74,7 +78,9 @@ Launch::Launch(const Kernel &kernel, std::vector<Array> given, std::vector<Argum
   cutoff = endBlock = options.onlyBlock ? firstBlock + 1 : options.blocks;
   phaseBudget = options.stepLimit = std::min(options.stepLimit, int64_t(1) << 62);
   addArrays(std::move(given));
-  options.threads = chipOrigins ? 1 : std::clamp<int64_t>(options.threads, 1, endBlock - firstBlock);
+  if (options.debug)
+    debugger = std::make_unique<LaunchDebugger>(*program, arrays);
+  options.threads = chipOrigins || debugger ? 1 : std::clamp<int64_t>(options.threads, 1, endBlock - firstBlock);
 }
 
 void Launch::addArrays(std::vector<Array> given) {
@@ -118,24 +124,28 @@ std::unique_ptr<Block> Launch::makeBlock(int64_t index) {
       scalar.bits = zeroExtend(scalar.bits, width);
     block->setParameter(parameter, scalar, argument.mask);
   }
+  if (debugger)
+    block->observer = debugger->observe(*block);
   block->beginPhase(phaseBudget);
   return block;
 }
 
 //===- Scheduling ---------------------------------------------------------===//
 
-Progress Launch::resume(double seconds, const Hook &hook) {
+Progress Launch::resume(double seconds) {
   if (isBroken)
     throw std::logic_error("the launch has failed");
-  using Time = std::chrono::steady_clock;
-  auto isTimeUp = [seconds, start = Time::now()] {
-    return std::chrono::duration<double>(Time::now() - start).count() >= seconds;
+  if (debugger)
+    debugger->clearStop();
+  using WallClock = std::chrono::steady_clock;
+  auto isTimeUp = [seconds, start = WallClock::now()] {
+    return std::chrono::duration<double>(WallClock::now() - start).count() >= seconds;
   };
   for (isPausing = false; !isDone && !isPausing;) {
     std::vector<std::future<void>> helpers;
-    for (unsigned thread = 1; thread < options.threads && !hook; ++thread)
-      helpers.push_back(std::async(std::launch::async, [&] { work(nullptr, isTimeUp); }));
-    work(hook, isTimeUp);
+    for (unsigned thread = 1; thread < options.threads; ++thread)
+      helpers.push_back(std::async(std::launch::async, [&] { work(isTimeUp); }));
+    work(isTimeUp);
     for (std::future<void> &helper : helpers)
       helper.get();
     if (nextToMerge >= cutoff)
@@ -161,7 +171,7 @@ std::optional<int64_t> Launch::claim() {
   return nextToStart++;
 }
 
-void Launch::work(const Hook &hook, const std::function<bool()> &isTimeUp) {
+void Launch::work(const std::function<bool()> &isTimeUp) {
   std::unique_lock lock(mutex);
   try {
     for (mergeInOrder(); nextToMerge < cutoff && !isPausing; mergeInOrder()) {
@@ -174,7 +184,7 @@ void Launch::work(const Hook &hook, const std::function<bool()> &isTimeUp) {
       lock.unlock();
       if (!entry.block)
         entry.block = makeBlock(*index);
-      entry.block->run(hook, [&] { return *index >= cutoff || isTimeUp(); });
+      entry.block->run([&] { return *index >= cutoff || isTimeUp(); });
       lock.lock();
       entry.isClaimed = false;
       if (entry.block->state == Block::State::Trapped)
@@ -182,7 +192,7 @@ void Launch::work(const Hook &hook, const std::function<bool()> &isTimeUp) {
       isPausing |= (entry.block->state == Block::State::Ready && *index < cutoff) || isTimeUp();
     }
   } catch (...) {
-    // The host ran out of memory, or the hook failed. The launch cannot go on, and has no outcome.
+    // The host ran out of memory. The launch cannot go on, and has no outcome.
     if (!lock)
       lock.lock();
     isPausing = isBroken = true;
@@ -274,9 +284,7 @@ Outcome Launch::getOutcome() const {
       if ((value.kind != Kind::Vector && value.kind != Kind::Mask) || !registers[value.slot].hasValue)
         continue;
       const Vector &vector = registers[value.slot];
-      std::string bytes(vector.data<char>(), vectorBytes), undefined;
-      for (int at = 0; !vector.isDefined() && at < vectorBytes; ++at)
-        undefined += (vector.getOrigins()[at] != 0) + (vector.getOrigins()[at] >= firstErrorOrigin);
+      std::string bytes(vector.data<char>(), vectorBytes), undefined = sim::getUndefinedBytes(vector);
       outcome.registers.push_back(
           {op.index, result, value.kind == Kind::Mask, getName(value.element), bytes, undefined});
     }

@@ -103,7 +103,7 @@ static bool isQueued(const Instruction &op) {
 /// A `print` of a tile waits in the pipe that consumes the tile, so that it sees what the next op there will see.
 static void assignDebugPipe(Instruction &op) {
   auto tile = std::find_if(op.operands.begin(), op.operands.end(), [](Value it) { return it.kind == Kind::Pointer; });
-  if (isDebugOp(op) && !op.inVectorScope && tile != op.operands.end())
+  if (op.opcode == Opcode::Op && isDebugOp(op) && !op.inVectorScope && tile != op.operands.end())
     op.pipe = op.declaredPipe = tile->space == Space::UB ? Pipe::V : tile->space == Space::Mat ? Pipe::MTE1 : Pipe::M;
 }
 
@@ -167,6 +167,7 @@ Kernel link(Program decoded) {
       op.action = [trap](Context &) { throw trap; };
     }
     program->isMixed |= op.opcode == Opcode::CubeSection || op.opcode == Opcode::VectorSection;
+    program->hasStatements |= op.opcode == Opcode::Statement;
     program->hasBarriers |= isBarrierOp(op);
     kernel.instructions.push_back({op.name, op.ranges, op.opcode == Opcode::Op});
   }
@@ -174,8 +175,10 @@ Kernel link(Program decoded) {
 }
 
 std::vector<std::string> getSimulatedOps() {
-  std::vector<std::string> names = {"scf.for",      "scf.while",           "scf.if",           "func.call",
-                                    "pto.vecscope", "pto.strict_vecscope", "pto.section.cube", "pto.section.vector"};
+  std::vector<std::string> names = {"scf.for",          "scf.while",          "scf.if",
+                                    "func.call",        "pto.vecscope",       "pto.strict_vecscope",
+                                    "pto.section.cube", "pto.section.vector", "pto.debug.statement",
+                                    "pto.debug.value"};
   for (const auto &[name, definition] : OpTable::get())
     names.push_back(name);
   return names;

@@ -11,6 +11,8 @@ namespace vpto::sim {
 
 class Log {
 public:
+  static constexpr size_t maxPrintedLines = 1000;
+
   explicit Log(const Program &program) : program(program) {}
 
   /// Whether `add` has seen such a report, so that another need not be worded.
@@ -30,8 +32,6 @@ public:
   int64_t unprinted = 0;
 
 private:
-  static constexpr size_t maxPrintedLines = 1000;
-
   const Program &program;
   std::set<std::tuple<uint32_t, Severity, std::string>, std::less<>> seen;
   /// The index in `reports` for each code and source range.

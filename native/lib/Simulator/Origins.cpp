@@ -1,6 +1,15 @@
 #include "Origins.h"
 
+#include <algorithm>
+
 namespace vpto::sim {
+
+std::string getUndefinedBytes(const Bytes &bytes) {
+  std::string states(bytes.isDefined() ? 0 : bytes.size(), 0);
+  std::transform(bytes.getOrigins(), bytes.getOrigins() + states.size(), states.begin(),
+                 [](Origin origin) { return (origin != 0) + (origin >= firstErrorOrigin); });
+  return states;
+}
 
 Report DeferredReport::resolve() const {
   Report resolved = *report;

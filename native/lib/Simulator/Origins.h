@@ -16,6 +16,9 @@ inline bool areDefined(const Origin *origins, int64_t count) {
   return count <= 0 || (!origins[0] && !std::memcmp(origins, origins + 1, (count - 1) * sizeof(Origin)));
 }
 
+/// Returns what `RegisterValue::undefined` describes.
+std::string getUndefinedBytes(const Bytes &bytes);
+
 /// The end of every ragged row defers a report, so those that differ only in their iterations share a `Report`.
 struct DeferredReport {
   /// Returns the report with its own iterations.

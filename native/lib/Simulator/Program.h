@@ -23,6 +23,8 @@ struct Program {
   bool isMixed = false;
   /// Whether blocks may wait for each other.
   bool hasBarriers = false;
+  /// Whether it has debug information.
+  bool hasStatements = false;
   std::vector<ArgumentEffects> effects;
 };
 

@@ -118,6 +118,27 @@ void SharedArray::commit() {
   pendingRanges = {};
 }
 
+void SharedArray::peek(const Block &block, const Memory &view, int64_t start, Bytes &out) const {
+  pending.read(start, out.size(), out, 0);
+  forEachNewAccess(block, view, [&](int64_t first, int64_t last, const auto &access) {
+    first = std::max(first, start), last = std::min(last, start + out.size());
+    if (access->accessor.kind != AccessKind::Read && first < last)
+      view.overlay->read(first, last - first, out, first - start);
+  });
+}
+
+std::string SharedArray::getUndefinedBytes() const {
+  if (!storage && committed.origins.empty())
+    return "";
+  Staging bytes(committed.array.size);
+  if (storage)
+    std::copy_n(storage->origins.data(), bytes.size(), bytes.trackOrigins());
+  else
+    pending.read(0, bytes.size(), bytes, 0);
+  bytes.dropUnusedOrigins();
+  return sim::getUndefinedBytes(bytes);
+}
+
 ArrayOutcome SharedArray::getOutcome(const OriginTable &table) const {
   ArrayOutcome result = outcome;
   written.forEach([&](int64_t start, int64_t stop, bool) { result.written.emplace_back(start, stop); });

@@ -23,6 +23,11 @@ public:
   /// Writes what has been merged to the caller's memory.
   void commit();
 
+  /// Reads the array in GM as it would be if the block were merged now.
+  void peek(const Block &block, const Memory &view, int64_t start, Bytes &out) const;
+  /// See `Simulation::getUndefinedBytes`.
+  std::string getUndefinedBytes() const;
+
   /// `origins` are those of the launch, or for an array on the chip, those that the blocks shared.
   ArrayOutcome getOutcome(const OriginTable &origins) const;
 

@@ -23,35 +23,40 @@ void Thread::start(Work &work) {
   registers = &work.config;
   for (size_t i = 0; i < op.captures.size(); ++i)
     scalars[op.captures[i]] = work.captured[i];
+  if (Observer *observer = core.block.observer.get())
+    observer->willDequeue(*this);
 }
 
-void Thread::run(const Hook &hook) {
+void Thread::run() {
   stop = end;
   yielded = false;
-  if (hook || checksFinite())
-    return runObserved(hook);
-  isObserved = false;
+  if (core.block.observer || checksFinite())
+    return runObserved();
   for (const Instruction *code = core.block.program.instructions.data(); next < stop;) {
     current = &code[next++];
     current->action(*this);
   }
 }
 
-void Thread::runObserved(const Hook &hook) {
-  while (next < stop) {
-    const Instruction &op = *(current = &core.block.program.instructions[next]);
-    // The hook sees an op that has to queue when its pipe runs it.
+void Thread::runObserved() {
+  Observer *observer = core.block.observer.get();
+  const Instruction *code = core.block.program.instructions.data();
+  for (bool checks = checksFinite(); next < stop;) {
+    const Instruction &op = *(current = &code[next]);
     bool willQueue = op.isQueued && op.pipe != pipe && core.isBusy(op.pipe);
-    if (hook && op.opcode == Opcode::Op && !willQueue && !std::exchange(isObserved, true) &&
-        hook(getPosition(), getName(op.pipe)))
+    if (observer && !willQueue && !std::exchange(isObserved, true) && observer->willRun(*this))
       return core.block.suspend();
     ++next;
     op.action(*this);
     if (next == op.index)
       continue;
     isObserved = false;
-    if (checksFinite() && op.opcode == Opcode::Op)
+    if (std::exchange(hasQueued, false))
+      continue;
+    if (checks && op.opcode == Opcode::Op)
       checkResultsFinite(*this);
+    if (observer && observer->didRun(*this))
+      return core.block.suspend();
   }
 }
 
@@ -79,6 +84,9 @@ void Thread::issue(const Action &atIssue) {
   if (op.opcode == Opcode::VectorScope)
     jump();
   core.enqueue(*this, op.pipe, std::move(work));
+  hasQueued = true;
+  if (Observer *observer = core.block.observer.get())
+    observer->didEnqueue(*this);
 }
 
 void Thread::runOnIdleVectorUnit() {
@@ -155,6 +163,9 @@ Action Thread::getControlAction(Opcode opcode) {
     });
   case Opcode::VectorScope:
     return action([](Thread &self) { self.core.beginVectorScope(); });
+  case Opcode::Statement:
+  case Opcode::RecordValue:
+    return action([](Thread &) {});
   case Opcode::Op:
     break;
   }

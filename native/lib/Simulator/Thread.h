@@ -37,7 +37,7 @@ public:
   /// `work` must stay in place until the thread is done.
   void start(Work &work);
   /// Runs until the thread is done, blocked or paused.
-  void run(const Hook &hook);
+  void run();
   /// Makes `run` return after the current instruction.
   void pause() { stop = 0; }
   /// Also lets the block choose another thread.
@@ -65,7 +65,7 @@ public:
   std::optional<Blocker> blocker;
 
 private:
-  void runObserved(const Hook &hook);
+  void runObserved();
   void jump() { next = current->target; }
   void move();
   void beginFor();
@@ -73,8 +73,9 @@ private:
 
   std::vector<Scalar> scalarFile;
   uint32_t next = 0, end = 0, stop = 0;
-  /// True if the hook has already seen the next instruction.
+  /// True if the observer has already seen the next instruction.
   bool isObserved = false;
+  bool hasQueued = false;
   bool yielded = false;
 };
 

@@ -6,7 +6,7 @@ include/vpto/Simulator/Simulation.h describes each field. Everything refers to a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from enum import IntFlag
 from typing import Any, Literal, NamedTuple
 
@@ -131,18 +131,18 @@ class Simulation:
         step_limit: int = 100_000_000,
         check_finite: bool = False,
         threads: int = 1,
+        debug: bool = False,
     ) -> None:
-        options = blocks, only_block, step_limit, check_finite, threads
+        options = blocks, only_block, step_limit, check_finite, threads, debug
         self._launch = _vpto.Simulation(kernel._decoded, arrays, arguments, options)
 
-    def resume(self, seconds: float, hook: Callable[[Position, str], bool] | None = None) -> Progress:
-        """Run without the GIL until the launch is done, or for about `seconds`.
+    def resume(self, seconds: float) -> Progress:
+        """Run without the GIL until the launch is done, or for about `seconds`, or until its debugger stops it."""
+        return Progress(*self._launch.resume(seconds))
 
-        `hook` is called before each op, with its position and its pipe. If it returns true, the simulation is suspended
-        before that op.
-        """
-        raw_hook = hook and (lambda position, pipe: bool(hook(Position(*position), pipe)))
-        return Progress(*self._launch.resume(seconds, raw_hook))
+    def undefined_bytes(self, array: int) -> bytes:
+        """Once the launch is done, return what `RegisterValue.undefined` would be for an array."""
+        return self._launch.undefined_bytes(array)
 
     def outcome(self) -> Outcome:
         finished, steps, reports, arrays, registers, counts, printed, unprinted = self._launch.outcome()

@@ -5,7 +5,6 @@
 
 #include "vpto/Support/PlainData.h"
 
-#include <functional>
 #include <memory>
 
 namespace vpto::sim {
@@ -67,6 +66,8 @@ struct LaunchOptions {
   int64_t stepLimit = 100'000'000;
   bool checkFinite = false;
   unsigned threads = 1;
+  /// Gives the simulation a debugger. It then uses only the calling thread.
+  bool debug = false;
 };
 
 /// A point in a run.
@@ -138,8 +139,7 @@ struct Outcome {
   int64_t unprinted = 0;
 };
 
-/// Called before each op runs, with the name of its pipe. Returning true suspends the simulation before that op.
-using Hook = std::function<bool(const Position &, const char *pipe)>;
+class Debugger;
 
 struct Progress {
   bool done;
@@ -154,11 +154,15 @@ public:
                                             std::vector<ArgumentValue> arguments, const LaunchOptions &options);
   virtual ~Simulation() = default;
 
-  /// Runs until the launch is done, or for about `seconds`, or until `hook` suspends it. With a hook, it uses only the
-  /// calling thread. Where it is suspended makes no difference to the outcome.
-  virtual Progress resume(double seconds, const Hook &hook) = 0;
-  /// Requires that the launch is done.
+  /// Runs until the launch is done, or for about `seconds`, or until the debugger stops it. Where it is suspended makes
+  /// no difference to the outcome.
+  virtual Progress resume(double seconds) = 0;
+  /// These require that the launch is done. The second is like `RegisterValue::undefined`.
   virtual Outcome getOutcome() const = 0;
+  virtual std::string getUndefinedBytes(size_t array) const = 0;
+
+  /// Returns null unless the options asked for one.
+  virtual Debugger *getDebugger() = 0;
 };
 
 /// Returns the full names of the ops that can be simulated.

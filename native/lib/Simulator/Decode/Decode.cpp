@@ -4,6 +4,7 @@
 
 #include "ReadOp.h"
 #include "vpto/Dialect/Ops/Scope.h"
+#include "vpto/Dialect/Ops/System.h"
 #include "vpto/Support/Diagnostics.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -130,7 +131,7 @@ private:
         break;
       if (llvm::isa<scf::YieldOp, scf::ConditionOp, func::ReturnOp>(op))
         return lookUp(op.getOperands());
-      ++program.instructions[region].target;
+      program.instructions[region].target += !llvm::isa<pto::DebugStatementOp, pto::DebugValueOp>(op);
       Values results = decodeOp(&op);
       // An op that was not decoded stops the run, but later ops still need slots for its results.
       define(op.getResults(), results.size() == op.getNumResults() ? results : allocate(op.getResultTypes()));
@@ -144,6 +145,8 @@ private:
         .Case<pto::VecScopeOp, pto::StrictVecScopeOp>([&](auto) { return decodeVectorScope(op); })
         .Case([&](pto::SectionCubeOp) { return decodeSection(op, Opcode::CubeSection, {}); })
         .Case([&](pto::SectionVectorOp) { return decodeSection(op, Opcode::VectorSection, {}); })
+        .Case([&](pto::DebugStatementOp marker) { return decodeDebugInfo(op, Opcode::Statement, marker.getId()); })
+        .Case([&](pto::DebugValueOp marker) { return decodeDebugInfo(op, Opcode::RecordValue, marker.getId()); })
         .Default([&](Operation *) {
           Values results = allocate(op->getResultTypes());
           uint32_t index = emit(op, Opcode::Op, lookUp(op->getOperands()), results);
@@ -233,6 +236,12 @@ private:
     Values results = decodeRegion(callee.getBody(), lookUp(call.getOperands()));
     calls.pop_back();
     return results;
+  }
+
+  Values decodeDebugInfo(Operation *op, Opcode opcode, int64_t id) {
+    uint32_t index = emit(op, opcode, lookUp(op->getOperands()));
+    program.instructions[index].attributes.push_back({"id", id, ""});
+    return {};
   }
 
   Values decodeSection(Operation *op, Opcode opcode, const Values &arguments) {

@@ -13,6 +13,8 @@
 
 #include <map>
 
+#include <functional>
+
 namespace vpto::sim {
 
 struct OpDefinition {
