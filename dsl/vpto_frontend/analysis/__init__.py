@@ -2,7 +2,7 @@
 
 from vpto_frontend.analysis.calls import op_of
 from vpto_frontend.analysis.driver import (
-    add_checked_fixes, analyse, analyse_procedure, check_without_instance, for_simulator,
+    add_checked_fixes, analyse, analyse_procedure, check_without_instance, for_debugger, for_simulator,
 )  # fmt: skip
 from vpto_frontend.analysis.fixes import enable_advanced
 from vpto_frontend.analysis.names import Builtin, lookup_nonlocal, members
@@ -12,6 +12,6 @@ from vpto_frontend.analysis.units import is_available
 
 __all__ = [
     "Builtin", "ResolvedCall", "SemanticInfo", "SemanticKernel", "StatementInfo", "StaticBranch", "add_checked_fixes",
-    "analyse", "analyse_procedure", "check_without_instance", "enable_advanced", "for_simulator", "is_available",
-    "lookup_nonlocal", "members", "op_of", "root_name", "unused_names",
+    "analyse", "analyse_procedure", "check_without_instance", "enable_advanced", "for_debugger", "for_simulator",
+    "is_available", "lookup_nonlocal", "members", "op_of", "root_name", "unused_names",
 ]  # fmt: skip

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from vpto_frontend import hir
@@ -119,8 +120,9 @@ def merge_arms(
 @contextmanager
 def _assuming(frame: Frame, test: Operand, truth: bool) -> Iterator[None]:
     frame.analysis.conditions.append((test, truth))
+    latest = islice((it for it in reversed(frame.emitter.nodes) if not isinstance(it, hir.Marker)), _CONDITION_NODES)
     try:
-        with hir.bounds.assuming(test, frame.emitter.nodes[-_CONDITION_NODES:], truth=truth):
+        with hir.bounds.assuming(test, list(latest), truth=truth):
             yield
     finally:
         frame.analysis.conditions.pop()

@@ -150,7 +150,7 @@ def short_circuit(frame: Frame, symbol: str, left: Operand, right: Operand, node
         then, otherwise = reversed(arms) if short_circuit_on else arms
         frame.emitter.nodes.append(hir.Branch(span, left, then, otherwise, (result,)))
         return result
-    frame.emitter.nodes.extend(nodes)
+    frame.analysis.speculate(nodes, left, truth=not short_circuit_on)
     if isinstance(left, bool) or right is short_circuit_on:
         return right
     if isinstance(right, bool):

@@ -110,7 +110,7 @@ def _emit_assertion(frame: Frame, test: Value, message: Message, nodes: list[Nod
     if needs_guard and isinstance(failed := logical_not(frame, test, span), Value):
         frame.emitter.nodes.append(hir.Branch(span, failed, Region((), nodes), Region((), ()), ()))
     else:
-        frame.emitter.nodes.extend(nodes)
+        frame.analysis.speculate(nodes, test if test.type is i1 else None, truth=False)
 
 
 def assert_in_range(frame: Frame, index: Value, count: int, span: Span) -> None:

@@ -16,6 +16,7 @@ from vpto_frontend.analysis import (  # noqa: F401
     scopes,
     subscripts,
 )
+from vpto_frontend.analysis.debug_info import add_debug_info
 from vpto_frontend.analysis.frame import Analysis, AnalysisAborted, Frame
 from vpto_frontend.analysis.mask_fixes import with_mask_fixes
 from vpto_frontend.analysis.parameters import parameter_operands
@@ -40,10 +41,19 @@ def analyse(
 
 def for_simulator(kernel: SemanticKernel) -> SemanticKernel:
     """The same kernel with the nodes of its `print` and `assert` statements, which `analyse` leaves out."""
-    if not kernel.info.debug_statements:
+    if kernel.info.statements or not kernel.info.debug_statements:
         return kernel
     analysis = Analysis(kernel.definition, kernel.instance)
     analysis.for_simulator = True
+    return _analyse_kernel(analysis, kernel.definition)
+
+
+def for_debugger(kernel: SemanticKernel) -> SemanticKernel:
+    """Like `for_simulator`, and with debug information: the ops that `info.statements` describes."""
+    if kernel.info.statements:
+        return kernel
+    analysis = Analysis(kernel.definition, kernel.instance)
+    analysis.for_simulator, analysis.for_debugger = bool(kernel.info.debug_statements), True
     return _analyse_kernel(analysis, kernel.definition)
 
 
@@ -55,6 +65,8 @@ def _analyse_kernel(analysis: Analysis, definition: KernelDefinition) -> Semanti
     if body and sum(is_concrete(value.type) for value in body.parameters) == len(parameters_of(source.node)):
         entry = Function(span_of(source.node, source.anchor), definition.name, body)
     procedures = tuple(functions_of(analysis).values()) if entry else ()
+    if entry and analysis.for_debugger:
+        entry, procedures, analysis.info.statements = add_debug_info(entry, analysis.speculated)
     complete = entry is not None and analysis.emitter.complete
     return SemanticKernel(definition, instance, analysis.info, entry, procedures, complete)
 

@@ -14,6 +14,7 @@ from vpto_frontend import hir
 from vpto_frontend.analysis.branches import analyse_if, merge_arms, record_test
 from vpto_frontend.analysis.conditions import Condition, is_speculatable, logical_not
 from vpto_frontend.analysis.frame import Binding, Frame, Locals, statement
+from vpto_frontend.analysis.stops import without_stops
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import Constant, Node, Operand, Region, Value
@@ -36,7 +37,7 @@ def _if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt]) -> bool:
     if not frame.analysis.flattens_branches:
         return analyse_if(frame, node, rest)
     cases: list[_Case] = []
-    pending: Sequence[ast.stmt] = [node, *rest]
+    pending = given = [node, *rest]
     at: int | None = 0
     while at is not None and isinstance(branch := pending[at], ast.If):
         branch = _joined(frame, branch)
@@ -44,6 +45,8 @@ def _if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt]) -> bool:
         roll_back, locals_ = frame.analysis.checkpoint(), dict(frame.locals)
         with frame.region(nodes, locals_, branch):
             frame.run(pending[:at])
+            if frame.stops and pending is not given:
+                frame.stops.before(frame, pending[at])
             test = record_test(frame, branch)
         is_open = cases[-1].is_passed if cases else True
         guarded = _emit_if_reached(frame, is_open, nodes, locals_, test, frame.span(branch))
@@ -65,8 +68,8 @@ def _if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt]) -> bool:
 
 def _next_branch(frame: Frame, pending: Sequence[ast.stmt]) -> int | None:
     """The position of the next statement that may return, or of an `elif` that is all that remains."""
-    if len(pending) == 1:
-        return 0
+    if len(written := without_stops(pending)) == 1:
+        return pending.index(written[0])
     return next((at for at, node in enumerate(pending) if node in frame.summary.returning), None)
 
 
@@ -77,8 +80,10 @@ def _joined(frame: Frame, node: ast.If) -> ast.If:
         return node
     if node.orelse or inner.orelse:
         return node
-    inner = _joined(frame, inner)
+    original, inner = inner, _joined(frame, inner)
     tests = inner.test.values if isinstance(inner.test, ast.BoolOp) and type(inner.test.op) is ast.And else [inner.test]
+    if frame.stops:
+        frame.stops.joined[tests[0]] = original
     test = ast.copy_location(ast.BoolOp(ast.And(), [node.test, *tests]), node.test)
     return ast.copy_location(ast.If(test, inner.body, []), node)
 
@@ -92,7 +97,7 @@ def _emit_if_reached(
     """
     has_loop = any(isinstance(node, hir.Loop) for node in hir.walk(nodes))
     if not isinstance(is_reached, Value) or (is_speculatable(nodes) and not has_loop):
-        frame.emitter.nodes.extend(() if is_reached is UNKNOWN else nodes)
+        frame.analysis.speculate(() if is_reached is UNKNOWN else nodes, is_reached, truth=True)
         frame.locals.update(locals_)
         return test
     outside = dict.fromkeys(value for it in frame.locals.values() for value in hir.values_in(it.operand))

@@ -4,15 +4,18 @@ import ast
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from vpto_frontend.analysis.results import ExprInfo, SemanticInfo
 from vpto_frontend.analysis.summary import summarize
 from vpto_frontend.analysis.unsupported import unsupported
 from vpto_frontend.definitions import UNKNOWN, Absent, FunctionSource, Instance, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Diagnostic, Fix, Located, RelatedInfo, Span
-from vpto_frontend.hir import Emitter, Function, Node, Operand, SemanticError, Value
+from vpto_frontend.hir import Emitter, Function, Node, Operand, SemanticError, StopKind, Value
 from vpto_frontend.limits import ANALYSIS_STEPS, REGION_DEPTH, Limit
+
+if TYPE_CHECKING:
+    from vpto_frontend.analysis.stops import StopMarker
 
 
 class Unbound(NamedTuple):
@@ -47,6 +50,21 @@ class Specialization(NamedTuple):
     is_widened: bool = False
 
 
+class Speculation(NamedTuple):
+    """Nodes that always run, although Python would run them only if `test` is `truth`."""
+
+    nodes: Sequence[Node]
+    test: Value
+    truth: bool
+
+
+class Stop(ast.stmt):
+    """A stop of the debugger that starts no statement. It is listed among statements, so that a `return` skips it."""
+
+    kind: StopKind
+    span: Span
+
+
 class AnalysisAborted(Exception):
     """A limit was exceeded, so the rest of the kernel is not analysed."""
 
@@ -79,6 +97,9 @@ class Analysis:
         self.section: SectionUnit | None = None
         # Whether `print` and `assert` emit nodes.
         self.for_simulator = False
+        # Whether stops are marked, and if so, the code in which a stop is conditional.
+        self.for_debugger = False
+        self.speculated: list[Speculation] = []
         # The test of each enclosing branch, and its value in the current arm.
         self.conditions: list[tuple[Operand, bool]] = []
         # Set for a second attempt, after nested branches have exceeded a limit.
@@ -103,6 +124,12 @@ class Analysis:
         self.steps += steps
         if self.steps > ANALYSIS_STEPS.maximum:
             raise AnalysisAborted(ANALYSIS_STEPS, span)
+
+    def speculate(self, nodes: Sequence[Node], test: Operand, *, truth: bool) -> None:
+        """Emit nodes without the branch on `test` that the source implies."""
+        self.emitter.nodes.extend(nodes)
+        if self.for_debugger and isinstance(test, Value):
+            self.speculated.append(Speculation(tuple(nodes), test, truth))
 
     def checkpoint(self) -> Callable[[], None]:
         """Return a function that rolls the analysis back to its present state."""
@@ -170,6 +197,8 @@ class Frame:
         self.carried: dict[ast.For, tuple[dict[str, Any], dict[str, Any]]] = {}
         # The loops over `static_range` that were entered.
         self.unrolled: set[ast.For] = set()
+        # Set for a kernel or a procedure, in an analysis for the debugger.
+        self.stops: StopMarker | None = None
 
     def span(self, node: Located) -> Span:
         return self.expanded_at or Span(
@@ -211,6 +240,10 @@ class Frame:
     def run(self, statements: Sequence[ast.stmt]) -> bool:
         """Analyse statements into the current region. Returns whether every path through them returns."""
         for at, node in enumerate(statements):
+            if self.stops:
+                self.stops.before(self, node)
+                if isinstance(node, Stop):
+                    continue
             self.analysis.spend(1, self.span(node))
             self.statement = node
             rule = _STATEMENTS.get(type(node)) or _STATEMENTS[ast.stmt]

@@ -42,6 +42,8 @@ def _logical(frame: Frame, node: ast.BoolOp) -> Operand:
 
 def _operand(frame: Frame, side: ast.expr) -> Operand:
     """Evaluate one operand. Where only the truth of the result is used, only the operand's truth is kept."""
+    if frame.stops and side in frame.stops.joined:
+        frame.stops.before(frame, frame.stops.joined[side])
     operand = frame.evaluate_enclosed(side)
     if _is_boolean(operand) and not isinstance(operand, hir.ConstexprValue):
         return operand

@@ -14,6 +14,7 @@ from vpto_frontend.analysis.names import Builtin
 from vpto_frontend.analysis.procedures import specialization_key
 from vpto_frontend.analysis.python_values import as_run_time
 from vpto_frontend.analysis.returns import LoopReturnsValue, skip_statement
+from vpto_frontend.analysis.stops import stop_at
 from vpto_frontend.analysis.subscripts import index_of
 from vpto_frontend.analysis.summary import names_in
 from vpto_frontend.analysis.unrolling import unroll
@@ -214,10 +215,11 @@ class _BodyAnalysis:
             variable.bounds = hir.bounds.shifted(visited, 1)
         for name in names_in(node.target):
             assign(frame, name, UNKNOWN if self.range_.has_error else variable)
+        body = [*node.body, *stop_at(frame, "iteration", node)]
         if RETURNED in self.locals and node in frame.summary.returning:
-            analyse_arms(frame, node, self.locals[RETURNED].operand, (), node.body)
+            analyse_arms(frame, node, self.locals[RETURNED].operand, (), body)
         else:
-            frame.run(node.body)
+            frame.run(body)
 
     def revised_types(self) -> CarriedTypes:
         carried_types: CarriedTypes = {}

@@ -9,6 +9,7 @@ from vpto_frontend.analysis.arguments import CallArgument, has_recovered_argumen
 from vpto_frontend.analysis.frame import RESULT, Analysis, AnalysisAborted, Binding, Frame, Specialization
 from vpto_frontend.analysis.python_values import from_python
 from vpto_frontend.analysis.results import ExprInfo
+from vpto_frontend.analysis.stops import StopMarker, stop_at_end
 from vpto_frontend.analysis.summary import parameters_of
 from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource, Procedure
 from vpto_frontend.diagnostics import Span, span_of
@@ -22,6 +23,7 @@ def analyse_body(
 ) -> tuple[Region, Operand]:
     """Return the function's body as a region, whose parameters are the values in `arguments`, and its result."""
     frame, parameters = Frame(analysis, source), []
+    frame.stops = StopMarker(source.node) if analysis.for_debugger else None
     nodes: list[Node] = []
     for node in parameters_of(source.node):
         operand = arguments.get(node.arg, UNKNOWN)
@@ -31,7 +33,7 @@ def analyse_body(
             value.name, value.span = node.arg, frame.span(node)
             parameters.append(value)
     with analysis.emitter.into(nodes):
-        result = frame.locals[RESULT].operand if frame.run(source.node.body) else None
+        result = frame.locals[RESULT].operand if frame.run([*source.node.body, *stop_at_end(frame)]) else None
     yielded = tuple(value for value in hir.values_in(result) if hir.is_concrete(value.type))
     return Region(tuple(parameters), nodes, yielded), result
 

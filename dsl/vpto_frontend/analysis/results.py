@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from vpto_frontend.definitions import FunctionSource, Instance, KernelDefinition
 from vpto_frontend.diagnostics import Diagnostic, Span
-from vpto_frontend.hir import Function, Operand, Value
+from vpto_frontend.hir import Function, Operand, StopKind, Value
 from vpto_frontend.language import MaskType
 from vpto_frontend.ops import Call
 
@@ -48,10 +48,6 @@ class MaskMismatch(NamedTuple):
     others: Mapping[str, Value]
 
 
-# The start of a statement; a `for` line, reached again at the end of an iteration; and a function's end.
-StopKind = Literal["statement", "iteration", "return"]
-
-
 class StatementInfo(NamedTuple):
     """A place where the debugger can stop. Its position in `SemanticInfo.statements` is its `debug.statement`'s ID."""
 
@@ -60,8 +56,8 @@ class StatementInfo(NamedTuple):
     span: Span
     # The locals that are bound here. At a "return" stop, the local "return value" is the function's result.
     locals: Mapping[str, Operand]
-    # The IDs of the `debug.value` ops that record each value of those locals, except a value whose `known` is a number.
-    # A tile has (pointer, valid rows, valid columns), a view (pointer, *extents, *strides), and any other value one ID.
+    # The IDs of the `debug.value` ops that record each value in those locals, except constants and align states. A tile
+    # has (pointer, valid rows, valid columns), a view (pointer, 5 extents, 5 strides), and any other value one ID.
     values: Mapping[Value, tuple[int, ...]]
     kind: StopKind = "statement"
 

@@ -29,6 +29,8 @@ def _return(frame: Frame, node: ast.Return, rest: Sequence[ast.stmt]) -> bool:
         if registers:
             message = f"a kernel cannot return {describe(registers[0])}; store its results in memory"
             operand = frame.error("expired-value", message, node)
+    if frame.stops:
+        frame.stops.at_return(frame, node, operand)
     if RETURNED in frame.locals:
         frame.locals[RETURNED] = Binding(Constant(i1, span, True), span)
         operand = as_run_time(operand, span)

@@ -7,10 +7,11 @@ from vpto_frontend import hir
 from vpto_frontend.analysis.assignments import assign
 from vpto_frontend.analysis.calls import op_of
 from vpto_frontend.analysis.fixes import append_argument, end_of
-from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Unbound, statement
+from vpto_frontend.analysis.frame import RESULT, RETURNED, Binding, Frame, Locals, Stop, Unbound, statement
 from vpto_frontend.analysis.op_calls import check_placement
 from vpto_frontend.analysis.returns import skip_statement
 from vpto_frontend.analysis.sections import inside, section_unit
+from vpto_frontend.analysis.stops import stop_at, without_stops
 from vpto_frontend.analysis.summary import names_in
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Edit, Fix, RelatedInfo, Span
@@ -71,7 +72,7 @@ def _with(frame: Frame, node: ast.With, rest: Sequence[ast.stmt]) -> bool:
             return frame.run([*node.body, *rest])
     call, strict, span = opened[0], opened[1] == "strict_vecscope", frame.span(opened[0])
     returns = node in frame.summary.returning
-    if returns and (RETURNED in frame.locals or not all(map(_is_bare_return, rest))):
+    if returns and (RETURNED in frame.locals or not all(map(_is_bare_return, without_stops(rest)))):
         message = "a `return` cannot leave a vector scope that has code after it; move the test out of the scope"
         if unit:
             message = "a `return` cannot leave a section that has code after it; put the rest of the section in an `if`"
@@ -85,7 +86,7 @@ def _with(frame: Frame, node: ast.With, rest: Sequence[ast.stmt]) -> bool:
     with frame.region(nodes, inner, node), inside(frame, unit or frame.analysis.section):
         for target, operand in zip(_names(node.items[0]), operands, strict=True):
             assign(frame, target, operand)
-        has_returned = frame.run(node.body)
+        has_returned = frame.run([*node.body, *_stops_of(frame, rest)])
     body = Region(tuple(parameters), nodes)
     scope = hir.Section(span, unit, body) if unit else hir.VectorScope(span, tuple(captures) if strict else None, body)
     frame.emitter.nodes.append(scope)
@@ -101,6 +102,16 @@ def _is_bare_return(node: ast.stmt) -> bool:
         case ast.Return(None | ast.Constant(None)):
             return True
     return False
+
+
+def _stops_of(frame: Frame, rest: Sequence[ast.stmt]) -> list[Stop]:
+    """The stops after a scope that may return. They go at its end, where a path that has returned skips them."""
+    stops: list[Stop] = []
+    for node in rest:
+        if not isinstance(node, Stop):
+            return [*stops, *stop_at(frame, "statement", node), *stop_at(frame, "return", node)]
+        stops.append(node)
+    return stops
 
 
 def _capture(frame: Frame, operand: Operand, captures: list[Value], parameters: list[Value]) -> Operand:

@@ -8,6 +8,7 @@ from vpto_frontend import hir
 from vpto_frontend.analysis.assignments import assign, bind
 from vpto_frontend.analysis.branches import analyse_arms
 from vpto_frontend.analysis.frame import Frame, statement
+from vpto_frontend.analysis.stops import stop_at
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.hir import Constant, Operand, SemanticError
@@ -35,7 +36,8 @@ def unroll(frame: Frame, node: ast.For, rest: Sequence[ast.stmt]) -> bool:
     if not indices:
         frame.analysis.skipped += [(frame.source, each) for each in node.body]
     starts: _Starts = []
-    iterations = [each for index in indices for each in (_iteration(node, index, starts), *node.body)]
+    body = [*node.body, *stop_at(frame, "iteration", node)]
+    iterations = [each for index in indices for each in (_iteration(node, index, starts), *body)]
     try:
         return frame.run([*iterations, *after])
     finally:

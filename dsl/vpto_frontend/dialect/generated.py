@@ -54,6 +54,8 @@ INSTRUCTIONS = {
     'dcci': InstructionDef('$ptr custom<Quoted>($cache) (`,` custom<Quoted>($dst)^)? attr-dict `:` type($ptr)', operands=('ptr',), attributes={'cache': AttributeDef('enum', enum='dcci_cache_line'), 'dst': AttributeDef('enum', enum='dcci_dst')}, optional=('dst',)),
     'debug.assert': InstructionDef('$condition `:` type($condition) `,` $format (`,` $values^ `:` type($values))? attr-dict', operands=('condition', 'values'), attributes={'format': AttributeDef('string')}, variadic=('values',)),
     'debug.print': InstructionDef('$format (`,` $values^ `:` type($values))? attr-dict', operands=('values',), attributes={'format': AttributeDef('string')}, variadic=('values',)),
+    'debug.statement': InstructionDef('$id attr-dict', attributes={'id': AttributeDef('integer')}),
+    'debug.value': InstructionDef('$id `,` $value `:` type($value) attr-dict', operands=('value',), attributes={'id': AttributeDef('integer')}),
     'declare_struct': InstructionDef('attr-dict `->` type($s)', results=('s',)),
     'dhistv2': InstructionDef('$acc `,` $source `,` $mask `,` $bin attr-dict `:` type($acc) `,` type($source) `,` type($mask) `,` type($bin) `->` type($result)', operands=('acc', 'source', 'mask', 'bin'), results=('result',), pipe='V', pure=True),
     'dsb': InstructionDef('custom<Quoted>($mem) attr-dict', attributes={'mem': AttributeDef('enum', enum='dsb_mem')}),

@@ -11,8 +11,8 @@ from vpto_frontend.hir.errors import (
 )  # fmt: skip
 from vpto_frontend.hir.lossy import check_narrowing
 from vpto_frontend.hir.nodes import (
-    Attribute, Binary, Branch, Convert, EnumAttr, Function, Hole, Instruction, Loop, Node, ProcedureCall, Region,
-    Section, Subview, VectorScope, walk,
+    Attribute, Binary, Branch, Convert, EnumAttr, Function, Hole, Instruction, Loop, Marker, Node, ProcedureCall,
+    Region, Section, StopKind, Subview, VectorScope, walk,
 )  # fmt: skip
 from vpto_frontend.hir.types import BufferType, TileType, Type, ViewType, format_shape, is_concrete, may_equal
 from vpto_frontend.hir.values import (
@@ -22,11 +22,11 @@ from vpto_frontend.hir.values import (
 
 __all__ = [
     "A_CONSTANT", "Attribute", "Binary", "BoundMethod", "Bounds", "Branch", "BufferType", "Constant", "ConstexprValue",
-    "Convert", "Emitter", "EnumAttr", "EventNumber", "Extents", "Function", "Hole", "Instruction", "Loop", "Node",
-    "Operand", "ProcedureCall", "Region", "Section", "SemanticError", "Subview", "TileAttribute", "TileSlice",
-    "TileType", "Type", "Value", "VectorScope", "ViewType", "binary", "bounds", "check_64_bits", "check_narrowing",
-    "checked_literal", "coerce", "constant_value", "convert", "describe", "describe_pair", "describe_type",
-    "explicit_cast", "format_shape", "index_arithmetic", "invert", "is_concrete", "is_fully_known", "literal",
-    "map_values", "may_equal", "mismatch_facts", "negate", "require_scalar", "scalar_type", "to_bool", "to_index",
-    "type_facts", "values_in", "walk",
+    "Convert", "Emitter", "EnumAttr", "EventNumber", "Extents", "Function", "Hole", "Instruction", "Loop", "Marker",
+    "Node", "Operand", "ProcedureCall", "Region", "Section", "SemanticError", "StopKind", "Subview", "TileAttribute",
+    "TileSlice", "TileType", "Type", "Value", "VectorScope", "ViewType", "binary", "bounds", "check_64_bits",
+    "check_narrowing", "checked_literal", "coerce", "constant_value", "convert", "describe", "describe_pair",
+    "describe_type", "explicit_cast", "format_shape", "index_arithmetic", "invert", "is_concrete", "is_fully_known",
+    "literal", "map_values", "may_equal", "mismatch_facts", "negate", "require_scalar", "scalar_type", "to_bool",
+    "to_index", "type_facts", "values_in", "walk",
 ]  # fmt: skip

@@ -1,10 +1,12 @@
 """The nodes of the typed IR, in execution order. Every value in them has a concrete type."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.hir.values import Value
+from vpto_frontend.hir.values import Operand, Value
 
 
 class EnumAttr(NamedTuple):
@@ -59,6 +61,19 @@ class Hole(NamedTuple):
 
     span: Span
     result: Value
+
+
+# The start of a statement; a `for` line, reached again at the end of an iteration; and a function's end.
+StopKind = Literal["statement", "iteration", "return"]
+
+
+class Marker(NamedTuple):
+    """A place where the debugger can stop. It exists only during analysis, and then becomes a `debug.statement`."""
+
+    span: Span
+    source: FunctionSource
+    kind: StopKind
+    locals: ChainMap[str, Operand]
 
 
 class Region(NamedTuple):
@@ -116,7 +131,7 @@ class ProcedureCall(NamedTuple):
     results: tuple[Value, ...]
 
 
-Node = Instruction | Binary | Convert | Subview | Hole | Loop | Branch | VectorScope | Section | ProcedureCall
+Node = Instruction | Binary | Convert | Subview | Hole | Marker | Loop | Branch | VectorScope | Section | ProcedureCall
 
 
 def walk(nodes: Sequence[Node]) -> Iterator[Node]:

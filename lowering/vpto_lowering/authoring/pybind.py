@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.diagnostics import Span
@@ -49,12 +49,12 @@ def _constructor(name: str) -> tuple[Any, str | tuple[str, ...]]:
 
 def _variable_of(tile: SsaValue, block: PlannedBlock) -> str:
     """Return a tile's variable, or else that of its pointer, as in `sums = pto.Tile(...).as_ptr()`."""
-    value = tile
+    value, derived = tile, {tile}
     for op in block.operations:
         if value.hint:
             break
-        if op.name in ("pto.tile_buf_addr", "pto.castptr") and value in op.operands.values():
-            value = op.results[0]
+        if op.name in ("pto.tile_buf_addr", "pto.castptr") and not derived.isdisjoint(op.operands.values()):
+            derived.add(value := op.results[0])
     return value.hint
 
 
@@ -113,6 +113,8 @@ class _Builder:
             return dict.fromkeys(_SUBVIEW_BOUNDS, dynamic)
         if op.name == "func.call":
             return {"callee": ir.FlatSymbolRefAttr.get(str(op.attributes["callee"]), self.context)}
+        if op.name in ("pto.debug.statement", "pto.debug.value"):
+            return {"id": ir.IntegerAttr.get(self.types[i64], cast(int, op.attributes["id"]))}
         if op.name in _PREDICATES:
             return {"predicate": self.attribute(NumberAttr(_PREDICATES[op.name][str(op.attributes["predicate"])], i64))}
         return {name: self.attribute(value) for name, value in op.attributes.items()}
