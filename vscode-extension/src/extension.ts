@@ -1,8 +1,8 @@
 // The only code that loads while no kernel is open. The rest is a second bundle, which is loaded on demand.
 
 import * as vscode from "vscode";
-import type { CommandName, KernelParams } from "./protocol";
-import type { Session } from "./session";
+import { type CommandName, DEBUG_TYPE } from "./protocol";
+import type { CommandArgument, Session } from "./session";
 
 const MENTIONS_DSL = /\b(?:tilelang_dsl|ptodsl)\b|^\s*@\w+\.(?:vkernel|ckernel|mkernel|inline_proc)\b/m;
 
@@ -28,11 +28,16 @@ export function activate(context: vscode.ExtensionContext): void {
   const commands: { command: CommandName }[] = context.extension.packageJSON.contributes.commands;
   context.subscriptions.push(
     ...commands.map(({ command }) =>
-      // A code lens passes its kernel. A title bar button passes only the file's URI, so the cursor decides.
-      vscode.commands.registerCommand(command, (argument?: KernelParams | vscode.Uri) =>
-        start().run(command, argument instanceof vscode.Uri ? undefined : argument),
-      ),
+      vscode.commands.registerCommand(command, (argument: CommandArgument) => start().run(command, argument)),
     ),
+    vscode.debug.registerDebugAdapterDescriptorFactory(DEBUG_TYPE, {
+      createDebugAdapterDescriptor: () => start().debug.adapter(),
+    }),
+    vscode.debug.registerDebugConfigurationProvider(DEBUG_TYPE, {
+      // With no launch.json the configuration is empty, and the editor needs a type to go on.
+      resolveDebugConfiguration: (_, given) => (given.type ? given : { ...given, type: DEBUG_TYPE, request: "launch" }),
+      resolveDebugConfigurationWithSubstitutedVariables: (folder, given) => start().debug.resolve(folder, given),
+    }),
     vscode.workspace.onDidOpenTextDocument(notice),
     vscode.window.onDidChangeActiveTextEditor((editor) => notice(editor?.document)),
     vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {

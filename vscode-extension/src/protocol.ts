@@ -1,6 +1,6 @@
 // The server's extensions of LSP, as docs/protocol.md describes them.
 
-import type { Location, Position, Range, TextDocumentIdentifier } from "vscode-languageclient";
+import type { DocumentSymbol, Location, Position, Range, TextDocumentIdentifier } from "vscode-languageclient";
 
 export type Stage = "authoring" | "lowered";
 
@@ -46,13 +46,53 @@ export interface KernelInstances {
   instances: Instance[];
 }
 
+/** `rows` by `columns` cells of an array, each of `rowStep` by `columnStep` elements. */
+export interface ArrayWindow {
+  row: number;
+  column: number;
+  rows: number;
+  columns: number;
+  rowStep: number;
+  columnStep: number;
+}
+
+export interface ArrayResult {
+  name: string;
+  dtype: string;
+  shape: number[];
+  rows: number;
+  columns: number;
+  min: number | null;
+  max: number | null;
+  mismatches: number;
+  undefined: number;
+  firstMismatch: [number, number] | null;
+  compared: boolean;
+  window?: ArrayWindow & { values: string; marks: string; text?: string[]; expected?: string[] };
+}
+
+export interface RunArray {
+  name: string;
+  dtype: string;
+  shape: number[];
+  output: boolean;
+  mismatches: number;
+}
+
+export interface RunResult {
+  state: "passed" | "failed" | "refused" | "cancelled";
+  arrays?: RunArray[];
+}
+
 /** The parameters and the result of each request. */
 export interface Requests {
+  "textDocument/documentSymbol": [{ textDocument: TextDocumentIdentifier }, DocumentSymbol[]];
   "vpto/ir": [KernelParams & { stage: Stage; instance?: object; compact?: boolean }, IrResult];
   "vpto/inlineIr": [
     { textDocument: TextDocumentIdentifier },
     { version: number; lines: { line: number; text: string }[] },
   ];
+  "vpto/array": [KernelParams & { name: string; window?: ArrayWindow }, ArrayResult];
   "vpto/instances": [KernelParams, KernelInstances];
   "vpto/pinInstance": [KernelParams & { instance: object | null }, KernelInstances];
 }
@@ -62,6 +102,7 @@ export interface Status {
   message?: string;
 }
 
+export const DEBUG_TYPE = "vpto";
 export const BUILD = "vpto.server.build";
 export const OPEN_ARTEFACT = "vpto.server.openArtefact";
 export const RUN = "vpto.server.run";
@@ -75,5 +116,8 @@ export type CommandName = `vpto.${
   | "toggleInlineIr"
   | "build"
   | "run"
+  | "debug"
+  | "showArrays"
+  | "viewVariable"
   | "restart"
   | "showLog"}`;

@@ -2,9 +2,18 @@
 
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { LanguageClient, type Middleware, State } from "vscode-languageclient/node";
+import {
+  type DocumentSymbol,
+  LanguageClient,
+  type Middleware,
+  State,
+  SymbolKind,
+  type TextDocumentIdentifier,
+} from "vscode-languageclient/node";
 import { findServer, watchPythonEnvironment } from "./discovery";
-import { BUILD, OPEN_ARTEFACT, type Requests, type Status } from "./protocol";
+import { BUILD, type KernelParams, OPEN_ARTEFACT, type Requests, RUN, type RunResult, type Status } from "./protocol";
+
+export const NO_SERVER = "vpto-lsp is not running. Click VPTO in the status bar to start it.";
 
 const SOURCES = ["file", "untitled"].flatMap((scheme) => [
   { scheme, language: "python" },
@@ -22,6 +31,8 @@ export class Server {
   private readonly settled = new vscode.EventEmitter<void>();
   /** Fires when the server has finished analysing a change, so that views can refresh. */
   readonly onDidSettle = this.settled.event;
+  private readonly ran = new vscode.EventEmitter<{ params: KernelParams; result: RunResult }>();
+  readonly onDidRun = this.ran.event;
   private client: LanguageClient | undefined;
   private command: string | undefined;
   private watching: vscode.Disposable | undefined;
@@ -33,6 +44,7 @@ export class Server {
       this.log,
       this.item,
       this.settled,
+      this.ran,
       { dispose: () => this.watching?.dispose() },
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
       vscode.workspace.onDidChangeConfiguration((change) => {
@@ -72,6 +84,18 @@ export class Server {
     }
   }
 
+  /** The kernels of a file, without its procedures. */
+  async kernels(textDocument: TextDocumentIdentifier): Promise<DocumentSymbol[]> {
+    const symbols = await this.request("textDocument/documentSymbol", { textDocument });
+    return (symbols ?? []).filter(({ kind }) => kind === SymbolKind.Function);
+  }
+
+  /** The command that the server was started with. */
+  async executable(): Promise<string | undefined> {
+    await this.launched;
+    return this.command;
+  }
+
   /** Another Python environment may hold another server. */
   private async restartIfMoved(): Promise<void> {
     await this.launched;
@@ -96,10 +120,14 @@ export class Server {
       { command: found.command, args: ["serve"], options: { cwd: homedir() } },
       {
         documentSelector: [...SOURCES, { scheme: "file", pattern: "**/*.mlir" }],
-        initializationOptions: { commands: ["vpto.showIr", "vpto.pickInstance"], diagnostics: "push", status: true },
+        initializationOptions: {
+          commands: ["vpto.showIr", "vpto.pickInstance", "vpto.debug", "vpto.showArrays"],
+          diagnostics: "push",
+          status: true,
+        },
         synchronize: { configurationSection: "vpto" },
         outputChannel: this.log,
-        middleware: vscode.workspace.isTrusted ? REVEALING_ARTEFACTS : BUILDING_NOTHING,
+        middleware: this.reportingRuns(vscode.workspace.isTrusted ? REVEALING_ARTEFACTS : BUILDING_NOTHING),
       },
     );
     client.onDidChangeState(({ newState }) =>
@@ -112,6 +140,17 @@ export class Server {
     this.client = client;
     // The client tells the user itself, and also restarts a server that crashes later.
     await client.start().catch((error) => this.log.error(`The server did not start: ${error}`));
+  }
+
+  private reportingRuns(middleware: Middleware): Middleware {
+    return {
+      ...middleware,
+      executeCommand: async (command, args, next) => {
+        const result = await middleware.executeCommand?.(command, args, next);
+        if (command === RUN && result) this.ran.fire({ params: args[0], result });
+        return result;
+      },
+    };
   }
 
   private show(state: keyof typeof LOOKS, detail?: string): void {

@@ -1,21 +1,32 @@
 // Everything that runs once a kernel is open, and the commands that reach it.
 
 import * as vscode from "vscode";
+import { ArrayViewer } from "./arrayViewer";
 import { Cursor } from "./cursor";
+import { Debugger } from "./debugger";
 import { InlineIr } from "./inlineIr";
 import { Instances } from "./instances";
 import { MemoryMap } from "./memoryMap";
 import { Preview } from "./preview";
 import { BUILD, type CommandName, type KernelInstances, type KernelParams, RUN } from "./protocol";
-import { Server } from "./server";
+import { RunArrays } from "./runArrays";
+import { NO_SERVER, Server } from "./server";
+import { activeSession, StopArrays, type Variable } from "./stopArrays";
 
 const NO_KERNEL = "Put the cursor in a kernel first.";
-const NO_SERVER = "vpto-lsp is not running. Click VPTO in the status bar to start it.";
+
+/** A code lens passes its kernel, and the debugger's views their variable. A title bar button passes only a URI. */
+export type CommandArgument = KernelParams | { variable: Variable } | vscode.Uri | undefined;
+
+function isKernel(argument: CommandArgument): argument is KernelParams {
+  return argument !== undefined && "textDocument" in argument;
+}
 
 export class Session {
+  readonly debug: Debugger;
   private readonly server: Server;
   private readonly cursor: Cursor;
-  private readonly commands: Record<CommandName, () => unknown>;
+  private readonly commands: Record<CommandName, (argument: CommandArgument) => unknown>;
 
   constructor(context: vscode.ExtensionContext) {
     const server = new Server(context);
@@ -24,6 +35,8 @@ export class Session {
     const instances = new Instances(context, server);
     const memoryMap = new MemoryMap(context, server, cursor);
     const inlineIr = new InlineIr(context, server);
+    const debug = new Debugger(context, server, cursor);
+    const arrays = new ArrayViewer(context, server, new RunArrays(context, server, debug), new StopArrays(context));
     /** Acts on the kernel under the cursor, or says why it cannot. */
     const onKernel = (action: (params: KernelParams, found: KernelInstances) => unknown) => async () => {
       const params = cursor.params && preview.kernelOr(cursor.params);
@@ -32,6 +45,9 @@ export class Session {
       void vscode.window.showInformationMessage(server.isRunning ? NO_KERNEL : NO_SERVER);
     };
 
+    const showRun = onKernel((params, found) => arrays.showRun(params, found));
+
+    this.debug = debug;
     this.server = server;
     this.cursor = cursor;
     this.commands = {
@@ -43,14 +59,17 @@ export class Session {
       "vpto.toggleInlineIr": () => inlineIr.toggle(),
       "vpto.build": onKernel((params) => vscode.commands.executeCommand(BUILD, params)),
       "vpto.run": onKernel((params) => vscode.commands.executeCommand(RUN, params)),
+      "vpto.debug": () => debug.startAtCursor(),
+      "vpto.showArrays": (argument) => (activeSession() && !isKernel(argument) ? arrays.showStop() : showRun()),
+      "vpto.viewVariable": (argument) => argument && "variable" in argument && arrays.showStop(argument.variable),
       "vpto.restart": () => server.restart(),
       "vpto.showLog": () => server.log.show(true),
     };
   }
 
-  run(command: CommandName, params: KernelParams | undefined): unknown {
-    if (params) this.cursor.moveTo(params);
-    return this.commands[command]();
+  run(command: CommandName, argument: CommandArgument): unknown {
+    if (isKernel(argument)) this.cursor.moveTo(argument);
+    return this.commands[command](argument);
   }
 
   stop(): Promise<void> {

@@ -209,6 +209,7 @@ describe("in a trusted editor", () => {
       "Write a kernel": "tailloop",
       "Read its IR": "follows your cursor",
       "Run and build it": "random inputs",
+      "Debug it": "heat map",
     };
     for (const [title, text] of Object.entries(steps)) {
       await window.page.locator(".getting-started-step", { hasText: title }).locator(".step-title").click();

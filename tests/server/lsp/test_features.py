@@ -126,6 +126,7 @@ async def test_the_lens_switches_the_instance(launch, source):
         return {lens["command"]["command"]: lens["command"] for lens in await document.request("textDocument/codeLens")}
 
     assert "vpto.showIr" in await lenses()
+    assert "vpto.debug" not in await lenses()
     switch = (await lenses())["vpto.server.chooseInstance"]
     assert "f32" in switch["title"]
     editor.choose = lambda actions: next(action for action in actions if "f16" in action.title)

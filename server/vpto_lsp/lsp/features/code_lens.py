@@ -11,6 +11,7 @@ from vpto_lsp.lsp.handlers import RequestContext, feature, queries
 # Commands that a client may implement.
 _SHOW_IR = "vpto.showIr"
 _PICK_INSTANCE = "vpto.pickInstance"
+_DEBUG = "vpto.debug"
 
 
 @feature("textDocument/codeLens", types.CodeLensParams, {"codeLensProvider": {"resolveProvider": False}})
@@ -19,11 +20,12 @@ async def code_lenses(context: RequestContext, params: types.CodeLensParams) -> 
         return []
     path = context.path(params.text_document)
     show_ir = [("Show IR", _SHOW_IR)] if context.client.implements(_SHOW_IR) else []
+    debug = [("Debug", _DEBUG)] if context.client.implements(_DEBUG) else []
     picker = _PICK_INSTANCE if context.client.implements(_PICK_INSTANCE) else CHOOSE_INSTANCE
     lenses, built = [], await build_lenses(context, path)
     for kernel, shown in await context.query(queries.code_lenses, path):
         instance = f"{'Pinned' if shown.pinned else 'Instance'}: {shown.label}"
-        commands = [*show_ir, ("Run", RUN), *built.get(kernel.name, [("Build", BUILD)]), (instance, picker)]
+        commands = [*show_ir, ("Run", RUN), *debug, *built.get(kernel.name, [("Build", BUILD)]), (instance, picker)]
         range_ = context.range(path, Range(kernel.range.start, kernel.range.start))
         argument = {"textDocument": {"uri": context.uri(path)}, "position": range_["start"]}
         lenses += [
