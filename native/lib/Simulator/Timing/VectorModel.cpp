@@ -22,6 +22,18 @@ public:
     model.scopeOverhead = read("vector.scope_overhead", 0, 1'000'000);
   }
 
+  void analyseLoops(const Program &program) {
+    hasInnerLoop.resize(program.instructions.size());
+    constants.resize(program.scalarCount);
+    for (const Instruction &op : program.instructions) {
+      if (op.mnemonic == "arith.constant" && op.results[0].kind == Kind::Scalar)
+        constants[op.results[0].slot] = op.getInteger("value");
+      if ((op.opcode == Opcode::BeginFor && !isFoldedLoop(op)) || op.opcode == Opcode::BeginWhile)
+        for (const EnclosingLoop &loop : op.loops)
+          hasInnerLoop[loop.instruction] = true;
+    }
+  }
+
   void add(const Instruction &op) {
     model.parameterNames.emplace_back();
     Cost cost = getCost(op);
@@ -33,6 +45,21 @@ public:
     if (cost.kind == Cost::Copy && cost.firstSource == cost.endOfResults)
       cost.kind = Cost::Free;
     model.costs.push_back(cost);
+  }
+
+  /// Two loads in a row issue in one cycle, which no store can share. So the first of them takes the store unit.
+  void pairLoads() {
+    if (!read("vector.pair_loads", 0))
+      return;
+    Cost *first = nullptr;
+    for (Cost &cost : model.costs) {
+      if (cost.kind == Cost::Free || cost.kind == Cost::Copy)
+        continue;
+      bool isLoad = cost.access == VectorLoad && cost.unit == Load;
+      if (isLoad && first)
+        first->unit = Store;
+      first = isLoad && !first ? &cost : nullptr;
+    }
   }
 
 private:
@@ -89,18 +116,30 @@ private:
     return "";
   }
 
+  /// Whether it begins or advances a loop that ptoas replaces by its body, as its constant bounds allow one iteration.
+  bool isFoldedLoop(const Instruction &op) const {
+    if (op.opcode != Opcode::BeginFor && op.opcode != Opcode::NextFor)
+      return false;
+    auto get = [&](unsigned operand) { return constants[op.operands[operand].slot]; };
+    return get(0) && get(1) && get(2) && (*get(1) <= *get(0) || uint64_t(*get(1)) - *get(0) <= uint64_t(*get(2)));
+  }
+
   Cost getCost(const Instruction &op) {
+    if (isFoldedLoop(op))
+      return {};
     switch (op.opcode) {
     case Opcode::Move:
       return {Cost::Copy};
     case Opcode::BeginFor:
     case Opcode::BeginWhile:
-      return getStall("vector.loop_overhead");
+      // A nest of loops starts all at once.
+      return hasInnerLoop[op.index] ? Cost()
+                                    : getStall(Cost::BeginLoop, "vector.loop_overhead", "vector.loop_interval");
     case Opcode::NextFor:
     case Opcode::NextWhile:
-      return getStall("vector.iteration_overhead");
+      return getStall(Cost::EndIteration, "vector.iteration_overhead");
     case Opcode::JumpUnless:
-      return getStall("vector.branch_overhead");
+      return getStall(Cost::Stall, "vector.branch_overhead");
     case Opcode::VectorScope:
       use("vector.scope_overhead");
       return {};
@@ -111,10 +150,11 @@ private:
     }
   }
 
-  Cost getStall(const char *name) {
-    Cost cost{Cost::Stall};
-    cost.latency = read(use(name), 0);
-    return cost.latency ? cost : Cost();
+  Cost getStall(Cost::Kind kind, const char *latency, const char *interval = nullptr) {
+    Cost cost{kind};
+    cost.latency = read(use(latency), 0);
+    cost.interval = interval ? read(use(interval), 0) : 0;
+    return cost;
   }
 
   Cost getBarrier(const Instruction &op) {
@@ -153,7 +193,6 @@ private:
     cost.interval = read(use(find("interval")), 1);
     cost.resultLatency = std::max(cost.latency - read(find("forwarding"), 0), 1);
     cost.operandDelay = read(find("operand_delay"), 0);
-    cost.priority = 1 + 16 * cost.interval / std::min(model.capacity[cost.unit], model.capacity[cost.port]);
     return cost;
   }
 
@@ -175,21 +214,28 @@ private:
 
   VectorModel &model;
   const std::map<std::string, double> &parameters;
+  std::vector<bool> hasInnerLoop;
+  /// By scalar slot.
+  std::vector<std::optional<int64_t>> constants;
 };
 
 VectorModel::VectorModel(const Program &program, const std::map<std::string, double> &parameters)
     : registerCount(program.vectorCount) {
   Builder builder(*this, parameters);
   builder.readMachine();
+  builder.analyseLoops(program);
   for (const Instruction &op : program.instructions)
     builder.add(op);
+  builder.pairLoads();
 
   std::array<bool, resourceCount> canBeFull{};
   for (const Cost &cost : costs)
     if (cost.kind == Cost::Op)
       canBeFull[cost.unit] |= cost.interval > 1 || capacity[cost.unit] < capacity[cost.port];
-  for (Cost &cost : costs)
+  for (Cost &cost : costs) {
     cost.reservesUnit = canBeFull[cost.unit];
+    cost.priority = 1 + 16 * cost.interval / std::min(capacity[cost.unit], capacity[cost.port]);
+  }
 }
 
 } // namespace vpto::sim

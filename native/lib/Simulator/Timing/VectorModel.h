@@ -40,6 +40,10 @@ private:
       Copy,
       /// Stops dispatch for `latency` cycles.
       Stall,
+      /// Stalls too, and keeps the next loop from starting for `interval` cycles.
+      BeginLoop,
+      /// Stalls too, and delays the next loop by as much.
+      EndIteration,
       /// Orders the accesses in the bit set `earlier` before those in `later`.
       Barrier,
     } kind = Free;

@@ -9,6 +9,12 @@ static constexpr uint64_t tag(uint64_t value, uint32_t index) { return value << 
 static constexpr uint64_t getValue(uint64_t tagged) { return tagged >> instructionBits; }
 static constexpr uint32_t getTag(uint64_t tagged) { return tagged % maxInstructions; }
 
+/// Reverses the order of instructions in a pseudo-random half of the cycles, so that ops that always issue together
+/// share those cycles. It is its own inverse.
+static constexpr uint32_t breakTie(uint32_t index, uint64_t cycle) {
+  return cycle * 0x9E3779B97F4A7C15 >> 63 ? index ^ (maxInstructions - 1) : index;
+}
+
 void VectorUnit::beginScope(const Instruction &scope) {
   if (cycles.empty()) {
     cycles.resize(horizon);
@@ -17,7 +23,7 @@ void VectorUnit::beginScope(const Instruction &scope) {
     charged.resize(model.costs.size());
   }
   charged[scope.index] += model.scopeOverhead;
-  scopeStart = now;
+  scopeStart = nextLoop = now;
   end = tag(now, scope.index);
 }
 
@@ -32,7 +38,7 @@ int64_t VectorUnit::endScope() {
 inline void VectorUnit::advance() {
   Cycle &cycle = at(now);
   bool isBusy = cycle.busiest;
-  charged[getTag(cycle.busiest)] += isBusy;
+  charged[isBusy ? breakTie(getTag(cycle.busiest), now) : 0] += isBusy;
   idle += !isBusy;
   if (cycle.awaited)
     charged[cycle.awaited - 1] += std::exchange(idle, 0);
@@ -100,7 +106,7 @@ inline void VectorUnit::issue(const Cost &cost, uint32_t index) {
   for (uint64_t cycle = start; cycle < start + cost.interval; ++cycle) {
     if (cost.reservesUnit)
       reserve(cost.unit, cycle);
-    at(cycle).busiest = std::max<uint32_t>(at(cycle).busiest, tag(cost.priority, index));
+    at(cycle).busiest = std::max<uint32_t>(at(cycle).busiest, tag(cost.priority, breakTie(index, cycle)));
   }
 
   for (uint32_t i = cost.firstResult; i < cost.endOfResults; ++i)
@@ -114,27 +120,46 @@ inline void VectorUnit::issue(const Cost &cost, uint32_t index) {
     stallUntil(start + cost.resultLatency, index);
 }
 
+void VectorUnit::orderAccesses(const Cost &cost, uint32_t index) {
+  uint64_t last = 0;
+  for (unsigned access = 0; access < VectorModel::NoAccess; ++access)
+    if (cost.earlier >> access & 1)
+      last = std::max(last, accessEnd[access]);
+  for (unsigned access = 0; access < VectorModel::NoAccess; ++access)
+    if (last && cost.later >> access & 1)
+      accessStart[access] = std::max(accessStart[access], tag(last + cost.latency, index));
+}
+
+inline void VectorUnit::stall(uint64_t length, uint32_t index) {
+  for (; length; --length) {
+    // While ops are in flight, they may hide the stall.
+    if (!inFlight)
+      at(now).awaited = index + 1;
+    advance();
+  }
+}
+
 void VectorUnit::schedule(const Cost &cost, uint32_t index) {
-  if (cost.kind == Cost::Op)
+  switch (cost.kind) {
+  case Cost::Op:
     return issue(cost, index);
-  if (cost.kind == Cost::Stall) {
-    for (int i = 0; i < cost.latency; ++i) {
-      // While ops are in flight, they hide the stall.
-      if (!inFlight)
-        at(now).awaited = index + 1;
-      advance();
-    }
-  } else if (cost.kind == Cost::Copy) {
+  case Cost::Copy:
     for (uint32_t from = cost.firstSource, to = cost.firstResult; to < cost.endOfResults; ++from, ++to)
       ready[model.registers[to]] = ready[model.registers[from]];
-  } else {
-    uint64_t last = 0;
-    for (unsigned access = 0; access < VectorModel::NoAccess; ++access)
-      if (cost.earlier >> access & 1)
-        last = std::max(last, accessEnd[access]);
-    for (unsigned access = 0; access < VectorModel::NoAccess; ++access)
-      if (last && cost.later >> access & 1)
-        accessStart[access] = std::max(accessStart[access], tag(last + cost.latency, index));
+    return;
+  case Cost::Barrier:
+    return orderAccesses(cost, index);
+  case Cost::Stall:
+    return stall(cost.latency, index);
+  case Cost::BeginLoop:
+    stall(std::max(now + cost.latency, nextLoop) - now, index);
+    nextLoop = now + cost.interval;
+    return;
+  case Cost::EndIteration:
+    nextLoop += cost.latency;
+    return stall(cost.latency, index);
+  case Cost::Free:
+    return;
   }
 }
 

@@ -52,6 +52,8 @@ private:
   void issue(const Cost &cost, uint32_t index);
   uint64_t findFreeCycle(const Cost &cost, uint64_t from) const;
   void reserve(VectorModel::Resource resource, uint64_t cycle);
+  void orderAccesses(const Cost &cost, uint32_t index);
+  void stall(uint64_t length, uint32_t index);
   void stallUntil(uint64_t cycle, uint32_t index);
   void advance();
   Cycle &at(uint64_t cycle) { return cycles[cycle % horizon]; }
@@ -69,6 +71,8 @@ private:
 
   /// The cycle in which ops are being dispatched. Earlier cycles are final, and have been charged or counted as idle.
   uint64_t now = 0, scopeStart = 0;
+  /// The earliest start of the next loop.
+  uint64_t nextLoop = 0;
   /// When the last op completes, tagged with it.
   Tagged end = 0;
   int dispatched = 0, inFlight = 0;
