@@ -47,7 +47,7 @@ def run_kernel(
 ) -> Run:
     """Run an analysed kernel that has no errors. Run-time errors are returned in the result, not raised.
 
-    `shapes` gives omitted tiles a smaller shape than the instance does.
+    `shapes` gives omitted pointers a shape, and omitted tiles a smaller one than the instance does.
     """
     stated = {**declared_arguments(kernel.definition, kernel.instance), **(shapes or {})}
     # A run through ptoas is a run of what is built, which has no `print` or `assert`.
@@ -66,8 +66,12 @@ def fit_and_run(
     options: Options,
     analyse: Callable[[Instance], SemanticKernel],
     guess: Instance | None = None,
+    shapes: Mapping[str, tuple[int, ...]] | None = None,
 ) -> Run:
-    """Complete the `stated` instance from the arguments, and run it. See `infer_instance` for `guess`."""
+    """Complete the `stated` instance from the arguments, and run it.
+
+    See `infer_instance` for `guess`, and `run_kernel` for `shapes`.
+    """
     arguments = as_arrays(arguments)
     instance = infer_instance(definition, stated, arguments, guess)
     kernel = analyse(instance)
@@ -79,8 +83,9 @@ def fit_and_run(
         padded = {name: tile for name, tile in padded.items() if name in misaligned}
     widened = replace(instance, tiles={**instance.tiles, **padded})
     if not padded or fails_constraints(definition, widened):
-        return run_kernel(kernel, arguments, options)
-    return run_kernel(analyse(widened), arguments, options, {name: instance.tiles[name].shape for name in padded})
+        return run_kernel(kernel, arguments, options, shapes)
+    unpadded = {name: instance.tiles[name].shape for name in padded}
+    return run_kernel(analyse(widened), arguments, options, {**(shapes or {}), **unpadded})
 
 
 def simulate(kernel: Descriptor, keywords: Mapping[str, Any]) -> Run:

@@ -42,15 +42,16 @@ def run_module(
     entry: str | None = None,
     names: Sequence[str] | None = None,
     stated: Mapping[str, object] | None = None,
+    pointer_shapes: Mapping[str, tuple[int, ...]] | None = None,
 ) -> Run:
     """Run VPTO of either stage. Errors in the kernel are returned in the result; bad arguments raise `ArgumentError`.
 
     `names` names the parameters. The default is the names in the text, or else `arg0`, `arg1` and so on. `stated` gives
-    shapes and values for omitted arguments.
+    shapes and values for omitted arguments. `pointer_shapes` is like it, but applies only to pointers.
     """
     options = options or Options()
     try:
-        executable, inputs = prepare(module, arguments, options, entry, names, stated)
+        executable, inputs = prepare(module, arguments, options, entry, names, stated, pointer_shapes)
     except LoweringFailed as error:
         return Run({}, error.errors, finished=False)
     return execute(executable, inputs, options)
@@ -76,6 +77,7 @@ def prepare(
     entry: str | None,
     names: Sequence[str] | None,
     stated: Mapping[str, object] | None,
+    pointer_shapes: Mapping[str, tuple[int, ...]] | None = None,
 ) -> tuple[Executable, Inputs]:
     """Check the arguments and load the kernel, as `run_module` describes. Raises `LoweringFailed`."""
     parsed, text = (pipeline.parse(module), module) if isinstance(module, str) else (module, "")
@@ -89,7 +91,9 @@ def prepare(
     given = as_arrays(_by_name(arguments, names))
     if options.replayable:
         given = {name: _read_only(value) for name, value in given.items()}
-    inputs = Inputs(parameters, given, stated or {}, options.seed)
+    pointers = {each.name for each in parameters if each.kind == "pointer"}
+    shapes = {name: shape for name, shape in (pointer_shapes or {}).items() if name in pointers}
+    inputs = Inputs(parameters, given, {**(stated or {}), **shapes}, options.seed)
     if printed_by:
         return load(parsed, functions, options.line_of, partial(decode_output, profile=printed_by)), inputs
     executable = load(parsed, functions, options.line_of)

@@ -10,9 +10,9 @@ from vpto_lsp.cli import CommandError
 STDOUT = "-"
 
 
-def protect_source(output: Path, source: str, flag: str = "-o") -> None:
+def protect_source(output: Path, source: str, flag: str = "-o", what: str = "the source") -> None:
     if os.path.exists(output) and output.samefile(source):  # noqa: PTH110
-        raise CommandError(f"{flag} {output} would overwrite the source")
+        raise CommandError(f"{flag} {output} would overwrite {what}")
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -1,17 +1,29 @@
 """`vpto-lsp run`: a kernel, or a file of VPTO, on the simulator."""
 
 import argparse
+import math
+from contextlib import suppress
+from functools import partial
 
 from vpto_lsp.cli import kernel_options
 from vpto_lsp.cli.check import positive_int
 from vpto_lsp.cli.targets import add_ptoas_option
-from vpto_lsp.workspace.ir_files import is_ir_file
+
+_BOOLEANS = {"true": True, "false": False}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     kernel_options.configure(parser)
     add = parser.add_argument
     add("--input", metavar="IN.npz", help="arrays named after the parameters; scalars are 0-d arrays")
+    add("--scalar", action="append", default=[], type=_scalar, metavar="NAME=VALUE", help="a scalar; may be repeated")
+    expected = parser.add_mutually_exclusive_group().add_argument
+    expected("--expected", metavar="FILE.npz", help="compare these arrays with the results")
+    expected("--no-expected", action="store_true", help="skip the comparison that the `# vpto: run` comment asks for")
+    add("--rtol", type=_tolerance, metavar="X", help="the comparison's relative tolerance; default: by dtype")
+    add("--atol", type=_tolerance, metavar="X", help="the comparison's absolute tolerance; default: by dtype")
+    add("--no-run-comment", action="store_true", help="ignore the kernel's `# vpto: run` comment")
+    add("--print", action="append", default=[], metavar="SLICE", help="such as `y` or 'y[2, 0:8]'; may be repeated")
     add("-o", "--output", metavar="OUT.npz", help="for every tile, view and pointer; by default they are printed")
     add("--blocks", type=positive_int, metavar="N", help="how many blocks run the kernel; default: 1")
     add("--seed", type=int, metavar="N", help="for the inputs that are left out; default: 0")
@@ -28,4 +40,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from vpto_lsp.cli.run_driver import simulate
 
-    return simulate(options, is_ir=is_ir_file(options.file))
+    return simulate(options)
+
+
+def _scalar(text: str) -> tuple[str, int | float]:
+    name, _, value = map(str.strip, text.partition("="))
+    for parse in (lambda word: _BOOLEANS[word.lower()], int, partial(int, base=0), float):
+        with suppress(KeyError, ValueError):
+            return name, parse(value)
+    raise argparse.ArgumentTypeError(f"expected a name and a number, as in `rows=4`, found {text!r}")
+
+
+def _tolerance(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a number of at least 0, found {text!r}")

@@ -1,135 +1,207 @@
-"""Runs the simulation of `vpto-lsp run`."""
+"""Runs the simulation of `vpto-lsp run` and `vpto-lsp profile`, and writes its results."""
 
 import argparse
-import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple, TextIO
 
-from vpto_frontend.analysis import SemanticKernel
-from vpto_frontend.definitions import Instance, InstanceError, read_instance, write_instance
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.search import format_instance
-from vpto_frontend.targets import TargetError
 from vpto_lowering import simulator
-from vpto_lowering.simulator import ArgumentError, Options, Run
+from vpto_lowering.simulator import ArgumentError, Comparison, Run
+from vpto_lowering.simulator.comparison import WRONG_OUTPUT, check_array_names
+from vpto_lowering.simulator.printing import Subscript, format_slice
 from vpto_lsp.cli import CommandError, InputError, text
 from vpto_lsp.cli.files import existing_path, require_valid
-from vpto_lsp.cli.kernel_options import KernelInstance, compile_kernel, print_diagnostics, select_one_kernel
+from vpto_lsp.cli.kernel_options import print_diagnostics, select_one_kernel
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
 from vpto_lsp.cli.snippets import DiagnosticWithSource
-from vpto_lsp.workspace.compilation import Compilation
-from vpto_lsp.workspace.ir_files import read_lines
-from vpto_lsp.workspace.kernels import Kernel
-from vpto_lsp.workspace.native import narrow_to_headers
+from vpto_lsp.workspace.ir_files import is_ir_file, read_lines
+from vpto_lsp.workspace.runs import RunConfig, RunError, run_configured, run_text, with_comment
 from vpto_lsp.workspace.settings import SettingsCache
 from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
 from vpto_native.pipeline import ParseError, UnknownOpError
 
-_Arrays = Mapping[str, object]
+
+class CommandRun(NamedTuple):
+    run: Run
+    config: RunConfig
+    comparison: Comparison | None
+    diagnostics: list[FileDiagnostic]
+    locate: Callable[[Span], Location | None]
+    # None for a file of VPTO.
+    workspace: Workspace | None = None
+
+    @property
+    def status(self) -> int:
+        if any(found.code == "not-simulated" for found in self.run.errors):
+            return 2
+        return int(not self.run.finished or any(each.severity == "error" for each in self.diagnostics))
 
 
-def simulate(options: argparse.Namespace, *, is_ir: bool) -> int:
+def simulate(options: argparse.Namespace) -> int:
+    done = run_from_options(options)
+    write_results(done, options, print_all=True)
+    return done.status
+
+
+def run_from_options(options: argparse.Namespace, **settings: Any) -> CommandRun:
+    """Run as the flags say, with these further fields of `Options`, and print the diagnostics."""
     path = existing_path(options.file)
     if options.output:
         protect_source(Path(options.output), path)
-    given = {name: getattr(options, name) for name in simulator.SETTINGS}
+    settings = {name: getattr(options, name, None) for name in simulator.SETTINGS} | settings
     if options.via_ptoas and not options.ptoas:
-        given["ptoas"] = require_valid(SettingsCache().of_folder(Path(path).parent)).ptoas
+        settings["ptoas"] = require_valid(SettingsCache().of_folder(Path(path).parent)).ptoas
+    if _subscripts(options):
+        settings["replayable"] = True
+    flags = RunConfig(
+        instance=options.instance,
+        input=Path(options.input) if options.input else None,
+        scalars=dict(options.scalar),
+        blocks=options.blocks,
+        expected=Path(options.expected) if options.expected else None,
+        rtol=options.rtol,
+        atol=options.atol,
+        seed=options.seed,
+    )
     try:
-        settings = Options(**{name: value for name, value in given.items() if value is not None})
-        arrays = simulator.read_arrays(Path(options.input)) if options.input else {}
-        run, diagnostics = (_run_ir if is_ir else _run_kernel)(options, arrays, settings)
-    except (ArgumentError, TargetError) as error:
-        raise CommandError(text.printable(str(error))) from None
-    except OSError as error:
-        raise CommandError(f"cannot read {error.filename}: {error.strerror}") from None
-    if trials := run.coverage.describe_trials():
+        done = (_run_ir if is_ir_file(options.file) else _run_kernel)(options, flags, settings)
+    except RunError as error:
+        raise CommandError(str(error)) from None
+    if trials := done.run.coverage.describe_trials():
         for line in ("Other sizes:", *(f"  {each}" for each in trials)):
             text.log(line)
-    if any(found.code == "not-simulated" for found in run.errors):
-        return 2
-    if not run.finished or any(diagnostic.severity == "error" for diagnostic in diagnostics):
-        return 1
-    _write_output(run, options.output)
-    return 0
+    return done
 
 
-def _run_kernel(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, list[FileDiagnostic]]:
+def write_results(done: CommandRun, options: argparse.Namespace, *, print_all: bool = False) -> None:
+    """Write the arrays for `-o` and `--print`, or else print them all if `print_all`. Then sum up the comparison."""
+    run, subscripts = done.run, _subscripts(options)
+    # Wrong numbers are worth a look, but after any other error the arrays are not the kernel's result.
+    if run.finished and all(each.severity != "error" or each.code == WRONG_OUTPUT for each in done.diagnostics):
+        if options.output == STDOUT:
+            write_stdout(simulator.pack_arrays(run.arrays))
+        elif options.output is not None:
+            write_file(Path(options.output), simulator.pack_arrays(run.arrays))
+        elif print_all and not subscripts:
+            for name, array in run.arrays.items():
+                print(f"{name}: {array.dtype} {array.shape}\n{array}")
+    if subscripts and run.replay:
+        grids = simulator.grids_of(run, done.comparison)
+        with _blaming_print():
+            check_array_names([each.name for each in subscripts], grids)
+            slices = [format_slice(grids[each.name], each) for each in subscripts]
+        _text_stream(options).writelines(f"{text.printable(line)}\n" for lines in slices for line in lines)
+    if expected := done.config.expected:
+        sys.stdout.flush()
+        summary = done.comparison.summary if done.comparison else "nothing was compared, since the run stopped"
+        text.log(f"Against {_short(expected)}: {summary}.")
+
+
+def _subscripts(options: argparse.Namespace) -> list[Subscript]:
+    with _blaming_print():
+        return list(map(Subscript.parse, options.print))
+
+
+@contextmanager
+def _blaming_print() -> Iterator[None]:
+    try:
+        yield
+    except ArgumentError as error:
+        raise CommandError(f"--print: {error}") from None
+
+
+def _run_kernel(options: argparse.Namespace, flags: RunConfig, settings: Mapping[str, Any]) -> CommandRun:
     workspace, kernel = select_one_kernel(options)
-    settings = replace(settings, line_of=partial(_line_in_file, workspace))
-    if arrays:
-        run, compilation = _run_on_arrays(options, workspace, kernel, arrays, settings)
-    else:
-        compilation = compile_kernel(workspace, kernel, options.instance).compilation
-        run = simulator.run_kernel(compilation.semantic, arrays, settings)
-    _show_printed(run, options)
-    found = narrow_to_headers([*run.diagnostics, *run.coverage.diagnostics], compilation.semantic)
-    diagnostics = list(filter(None, map(workspace.resolve, found)))
-    print_diagnostics(diagnostics, workspace)
-    text.log(f"`{kernel.name}`, as {format_instance(compilation.instance)}, {run.summary}.")
-    return run, diagnostics
+    comments = [] if options.no_run_comment else workspace.run_comments(kernel)
+    try:
+        config = with_comment(workspace, kernel, flags, compare=not options.no_expected) if comments else flags
+        if taken := ", ".join(_differences(config, flags)):
+            text.log(f"From the comment on line {comments[0].line + 1}: {taken}.")
+        _check_comparison(options, config)
+        result = run_configured(workspace, kernel, config, settings)
+    except RunError as error:
+        if not error.diagnostics:
+            raise
+        print_diagnostics(error.diagnostics, workspace)
+        text.log(f"vpto-lsp: {error}")
+        raise InputError from None
+    _show_printed(result.run, options)
+    print_diagnostics(result.diagnostics, workspace)
+    text.log(f"`{kernel.name}`, as {format_instance(result.compilation.instance)}, {result.run.summary}.")
+    return CommandRun(result.run, config, result.comparison, result.diagnostics, workspace.locate, workspace)
+
+
+def _differences(config: RunConfig, flags: RunConfig) -> Iterator[str]:
+    """Describe the keys that the flags did not set."""
+    for key, value in vars(replace(config, scalars={})).items():
+        if key == "scalars":
+            yield from (f"{name} = {it}" for name, it in config.scalars.items() if name not in flags.scalars)
+        elif value is not None and getattr(flags, key) is None:
+            yield "the instance" if key == "instance" else f"{key} {_short(value) if key in config.files else value}"
+
+
+def _check_comparison(options: argparse.Namespace, config: RunConfig) -> None:
+    if config.expected is None:
+        if not options.no_expected and (options.rtol, options.atol) != (None, None):
+            raise CommandError("--rtol and --atol need --expected, or `expected` in the `# vpto: run` comment")
+    elif options.output and config.expected.exists():
+        protect_source(Path(options.output), str(config.expected), what="the expected arrays; pass --no-expected")
+
+
+def _short(path: Path) -> str:
+    return text.short_path(str(path))
+
+
+def _text_stream(options: argparse.Namespace) -> TextIO:
+    """Text goes to stdout, unless the .npz file does."""
+    return sys.stderr if options.output == STDOUT else sys.stdout
 
 
 def _show_printed(run: Run, options: argparse.Namespace) -> None:
-    """The kernel's output goes to stdout, unless the arrays do."""
     for line in run.output:
-        print(line, file=sys.stderr if options.output == STDOUT else sys.stdout, flush=True)
+        print(line, file=_text_stream(options), flush=True)
 
 
-def _line_in_file(workspace: Workspace, span: Span) -> int:
-    location = workspace.locate(span)
-    return location.range.start.line + 1 if location else span.line
-
-
-def _run_on_arrays(
-    options: argparse.Namespace, workspace: Workspace, kernel: Kernel, arrays: _Arrays, settings: Options
-) -> tuple[Run, Compilation]:
-    stated = options.instance or next(iter(kernel.pins), "{}")
-    tried: list[KernelInstance] = []
-
-    def analyse(instance: Instance) -> SemanticKernel:
-        tried.append(compile_kernel(workspace, kernel, json.dumps(write_instance(instance))))
-        return tried[-1].compilation.semantic
-
-    try:
-        pinned, guess = read_instance(kernel.definition, stated), kernel.compile(stated).instance
-        run = simulator.fit_and_run(kernel.definition, pinned, arrays, settings, analyse, guess)
-    except InstanceError as error:
-        raise CommandError(text.printable(f"{options.input}: {error}")) from None
-    return run, tried[-1].compilation
-
-
-def _run_ir(options: argparse.Namespace, arrays: _Arrays, settings: Options) -> tuple[Run, list[FileDiagnostic]]:
+def _run_ir(options: argparse.Namespace, config: RunConfig, settings: Mapping[str, Any]) -> CommandRun:
     if options.instance:
         raise CommandError("--instance is for a kernel in Python; a file of VPTO is one instance already")
+    _check_comparison(options, config)
     path = existing_path(options.file)
-    lines = read_lines(path)
     try:
-        run = simulator.run_module("\n".join(lines), arrays, settings, entry=options.kernel)
+        lines = read_lines(path)
+    except OSError as error:
+        raise CommandError(f"cannot read {error.filename}: {error.strerror}") from None
+    try:
+        run, comparison = run_text("\n".join(lines), options.kernel, config, settings)
     except UnknownOpError as error:
         line = simulator.translate(error.diagnostics[0]).span.line
-        raise CommandError(text.printable(f"{options.file}:{line}: `{error.op}` is not simulated")) from None
+        raise CommandError(f"{options.file}:{line}: `{error.op}` is not simulated") from None
     except ParseError as error:
         _report_in_ir(map(simulator.translate, error.diagnostics), path, lines)
         raise InputError from None
     _show_printed(run, options)
-    diagnostics = _report_in_ir([*run.diagnostics, *run.coverage.diagnostics], path, lines)
+    found = [*run.diagnostics, *(comparison.diagnostics if comparison else ()), *run.coverage.diagnostics]
+    diagnostics = _report_in_ir(found, path, lines)
     if run.drawn or run.coverage.trials:
         text.log(f"The kernel {run.summary}.")
-    return run, diagnostics
+    return CommandRun(run, config, comparison, diagnostics, partial(_locate_in_ir, path, lines))
+
+
+def _locate_in_ir(path: str, lines: list[str], span: Span) -> Location:
+    """Return the location from the start of an op to the end of its line."""
+    line = min(max(span.line, 1), len(lines)) - 1
+    return Location(path, Range.of(line, max(span.column - 1, 0), line, len(lines[line].rstrip())))
 
 
 def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, lines: list[str]) -> list[FileDiagnostic]:
-    def locate(span: Span) -> Location:
-        """Return the location from the start of an op to the end of its line."""
-        line = min(max(span.line, 1), len(lines)) - 1
-        return Location(path, Range.of(line, max(span.column - 1, 0), line, len(lines[line].rstrip())))
-
-    resolved = []
+    locate, resolved = partial(_locate_in_ir, path, lines), []
     for found in diagnostics:
         notes = tuple(RelatedLocation(message, locate(span)) for message, span in found.related)
         diagnostic = FileDiagnostic(locate(found.span), found.severity, found.code, found.message, notes)
@@ -138,13 +210,3 @@ def _report_in_ir(diagnostics: Iterable[Diagnostic], path: str, lines: list[str]
         text.print_report(DiagnosticWithSource(diagnostic, shown))
         resolved.append(diagnostic)
     return resolved
-
-
-def _write_output(run: Run, output: str | None) -> None:
-    if output is None:
-        for name, array in run.arrays.items():
-            print(f"{name}: {array.dtype} {array.shape}\n{array}")
-    elif output == STDOUT:
-        write_stdout(simulator.pack_arrays(run.arrays))
-    else:
-        write_file(Path(output), simulator.pack_arrays(run.arrays))

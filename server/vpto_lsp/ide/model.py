@@ -205,11 +205,14 @@ class Fingerprint(NamedTuple):
 
 
 class RunInput(NamedTuple):
-    """The shown instance of a kernel, ready to send to the simulator process."""
+    """A kernel, ready to send to the simulator process."""
 
     name: str
     fingerprint: Fingerprint
+    # The argument of `workspace.run_job.run_program`.
     program: Json
+    # Changes with the fingerprint, the project's settings, the `# vpto: run` comment and the files that it names.
+    version: object
 
 
 class BuildInput(NamedTuple):

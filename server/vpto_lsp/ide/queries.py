@@ -13,14 +13,14 @@ from vpto_lsp.ide.features.ir_preview import code_lenses, instances, pin, previe
 from vpto_lsp.ide.features.kernel_selection import select
 from vpto_lsp.ide.features.references import highlights, references
 from vpto_lsp.ide.features.rename import prepare_rename, rename
-from vpto_lsp.ide.features.run import record_run, run_input
+from vpto_lsp.ide.features.run import kernel_name, record_run, run_input, run_versions
 from vpto_lsp.ide.features.selection_range import selection_ranges
 from vpto_lsp.ide.features.semantic_tokens import semantic_tokens
 from vpto_lsp.ide.features.signature_help import signature_help
 
 __all__ = [
     "build_fingerprints", "build_input", "callees", "callers", "code_actions", "code_lenses", "complete", "definition",
-    "document_symbols", "folding_ranges", "function_symbol", "highlights", "hover", "inlay_hints", "instances", "pin",
-    "prepare_rename", "preview", "record_run", "references", "rename", "run_input", "select", "selection_ranges",
-    "semantic_tokens", "signature_help", "workspace_symbols",
+    "document_symbols", "folding_ranges", "function_symbol", "highlights", "hover", "inlay_hints", "instances",
+    "kernel_name", "pin", "prepare_rename", "preview", "record_run", "references", "rename", "run_input",
+    "run_versions", "select", "selection_ranges", "semantic_tokens", "signature_help", "workspace_symbols",
 ]  # fmt: skip

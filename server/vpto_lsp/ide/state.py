@@ -37,7 +37,6 @@ class Ide:
         self.preview_options: tuple[Stage, bool] = "authoring", False
         # The latest preview and its cache key.
         self.last_preview: tuple[object, Preview] | None = None
-        self._options: Json = {}
         self._kernel_index: tuple[list[Kernel], dict[KernelDefinition, Kernel]] = [], {}
         # The files that have, or once had, a pinned instance.
         self._pinned_paths: set[str] = set()
@@ -69,8 +68,7 @@ class Ide:
         self.roots = roots
         self._pinned_paths.update(path for path, _ in pins)
         self.pins = pins
-        if options != self._options:
-            self._options = options
+        if options != self.workspace.options:
             for warning in self.workspace.configure(options):
                 _LOG.warning("%s", warning)
 

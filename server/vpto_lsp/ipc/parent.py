@@ -3,11 +3,15 @@
 import asyncio
 import pickle
 import socket
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vpto_lsp.ipc.channel import HEADER_SIZE, encode
 from vpto_lsp.ipc.process import ChildProcess
+
+# After this long without a request, a service exits to free its memory.
+_IDLE_SECONDS = 120.0
 
 
 class AsyncChannel:
@@ -43,13 +47,16 @@ class AsyncChannel:
             self._socket.close()
 
 
-async def run_job(function: str, arguments: Mapping[str, object], grace_seconds: float = 0) -> Any:
+async def run_job(
+    function: str, arguments: Mapping[str, object], grace_seconds: float = 0, descriptors: Sequence[int] = ()
+) -> Any:
     """Call `function`, given as "module:name", in a new process. Raises `EOFError` if that crashes.
 
     Cancelling the caller kills the job after `grace_seconds`. If that is not zero, the function also gets the argument
     `cancelled`, a `threading.Event` that tells it to clean up. Its result must not refer to MLIR or the analysis.
+    The job inherits `descriptors`, under the same numbers.
     """
-    process = ChildProcess("vpto_lsp.ipc.job")
+    process = ChildProcess("vpto_lsp.ipc.job", *descriptors)
     channel = AsyncChannel(process.socket)
     try:
         channel.send((function, arguments, grace_seconds))
@@ -58,3 +65,63 @@ async def run_job(function: str, arguments: Mapping[str, object], grace_seconds:
         channel.close()
         # The job kills itself, unless native code holds its interpreter lock.
         await asyncio.to_thread(process.stop, 2 * grace_seconds)
+
+
+class Service:
+    """A temporary file for a job to fill, and a child that answers requests about it. The child starts on demand.
+
+    It calls `factory`, given as "module:name", with the file's descriptor, and gets the function that answers.
+    """
+
+    def __init__(self, factory: str) -> None:
+        """Raises `OSError`."""
+        self._factory = factory
+        # It has no name, so the system frees it once it is closed, even if the server is killed.
+        self._file = tempfile.TemporaryFile(prefix="vpto-")  # noqa: SIM115
+        self.descriptor = self._file.fileno()
+        self._child: tuple[ChildProcess, AsyncChannel] | None = None
+        self._lock = asyncio.Lock()
+        self._idle_timer: asyncio.TimerHandle | None = None
+
+    @property
+    def is_closed(self) -> bool:
+        return self._file.closed
+
+    async def call(self, *arguments: object) -> Any:
+        """Raises `OSError` if the child cannot start, and `EOFError` if it crashes or the service is closed."""
+        await self._lock.acquire()
+        # Once a request is sent, its response must be read even if the caller is cancelled.
+        exchange = asyncio.ensure_future(self._exchange(arguments))
+        exchange.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return await asyncio.shield(exchange)
+
+    def close(self) -> None:
+        self._file.close()
+        self._stop()
+
+    async def _exchange(self, arguments: object) -> Any:
+        try:
+            if self.is_closed:
+                raise EOFError
+            if self._idle_timer:
+                self._idle_timer.cancel()
+            if self._child is None:
+                process = ChildProcess("vpto_lsp.ipc.service", self.descriptor)
+                self._child = process, AsyncChannel(process.socket)
+                self._child[1].send(self._factory)
+            channel = self._child[1]
+            channel.send(arguments)
+            response = await channel.receive()
+        except BaseException:
+            self._stop()
+            raise
+        finally:
+            self._lock.release()
+        self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._stop)
+        return response
+
+    def _stop(self) -> None:
+        if self._child:
+            (process, channel), self._child = self._child, None
+            channel.close()
+            process.stop()

@@ -6,17 +6,19 @@ Importing this loads NumPy and MLIR. `run_config` has the configuration alone.
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import Instance, InstanceError, read_instance, write_instance
-from vpto_frontend.diagnostics import Span
+from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.search import format_instance
 from vpto_frontend.targets import TargetError
 from vpto_lowering import simulator
-from vpto_lowering.simulator import ArgumentError, Options, Run
+from vpto_lowering.simulator import ArgumentError, Comparison, Options, Run
+from vpto_lowering.simulator.comparison import check_array_names
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
 from vpto_lsp.workspace.native import narrow_to_headers
@@ -40,6 +42,7 @@ __all__ = [
     "RunError",
     "read_config",
     "run_configured",
+    "run_text",
     "with_comment",
 ]
 
@@ -58,12 +61,21 @@ class KernelRun(NamedTuple):
     compilation: Compilation
     # Its analysis, after the caller's transformation.
     semantic: SemanticKernel
-    # Those of the run and of its trials.
+    # Those of the run, of the comparison and of the trials.
     diagnostics: list[FileDiagnostic]
+    # None if nothing is expected, or if an error stopped the run.
+    comparison: Comparison | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.run.finished and not any(each.severity == "error" for each in self.diagnostics)
 
 
-def with_comment(workspace: Workspace, kernel: Kernel, overrides: RunConfig) -> RunConfig:
-    """Return the kernel's `# vpto: run` comment, if it has one, with `overrides` in place. Raises `RunError`."""
+def with_comment(workspace: Workspace, kernel: Kernel, overrides: RunConfig, *, compare: bool = True) -> RunConfig:
+    """Return the kernel's `# vpto: run` comment, if it has one, with `overrides` in place. Raises `RunError`.
+
+    Without `compare`, the comment's expected arrays are left out.
+    """
     comments = workspace.run_comments(kernel)
     if not comments:
         return overrides
@@ -73,9 +85,11 @@ def with_comment(workspace: Workspace, kernel: Kernel, overrides: RunConfig) -> 
         where = workspace.locate_line(kernel.path, comments[-1].line)
         found = FileDiagnostic(where, "error", "invalid-run-comment", str(error))
         raise RunError(f"the `# vpto: run` comment of `{kernel.name}` is invalid", [found]) from None
+    if not compare:
+        config = replace(config, expected=None, rtol=None, atol=None)
     # A file that is overridden need not exist.
     for message in missing_files({key: path for key, path in config.files.items() if key not in overrides.files}):
-        raise RunError(f"{message}; it is named by the comment on line {comments[0].line + 1}")
+        raise RunError(f"the comment on line {comments[0].line + 1}: {message}")
     return config.overridden_by(overrides)
 
 
@@ -90,6 +104,7 @@ def run_configured(
 
     `settings` has further fields of `Options`. Errors that the run itself finds are in the result.
     """
+    definition = kernel.definition
     analysed: list[tuple[Compilation, SemanticKernel]] = []
 
     def analyse(instance: Instance | str | None) -> SemanticKernel:
@@ -102,30 +117,72 @@ def run_configured(
         return semantic
 
     with _as_run_errors():
-        check_against_kernel(config, kernel.definition)
+        check_against_kernel(config, definition)
         options = _options(config, {"line_of": partial(_line_in_file, workspace), **(settings or {})})
-        if arrays := _read(config.input):
-            stated = config.instance or next(iter(kernel.pins), "{}")
-            try:
-                pinned, guess = read_instance(kernel.definition, stated), kernel.compile(stated).instance
-                arguments = {**arrays, **config.scalars}
-                run = simulator.fit_and_run(kernel.definition, pinned, arguments, options, analyse, guess)
-            except InstanceError as error:
-                raise RunError(f"{config.input}: {error}") from None
+        arrays, expected = _read_files(config)
+        kinds = {each.name: each.kind for each in definition.parameters if each.kind not in ("scalar", "mask")}
+        with _blaming(config.expected):
+            check_array_names(expected, kinds)
+        # The kernel does not see a pointer's shape, so an omitted one may as well have the expected shape.
+        shapes = {name: array.shape for name, array in expected.items() if kinds[name] == "ptr"}
+        if arrays:
+            stated, arguments = config.instance or next(iter(kernel.pins), "{}"), {**arrays, **config.scalars}
+            with _blaming(config.input, InstanceError):
+                pinned, guess = read_instance(definition, stated), kernel.compile(stated).instance
+                run = simulator.fit_and_run(definition, pinned, arguments, options, analyse, guess, shapes)
         else:
-            run = simulator.run_kernel(analyse(config.instance), config.scalars, options)
+            run = simulator.run_kernel(analyse(config.instance), config.scalars, options, shapes)
+        comparison = _compare(run, expected, config)
     compilation, semantic = analysed[-1]
-    found = narrow_to_headers([*run.diagnostics, *run.coverage.diagnostics], compilation.semantic)
-    return KernelRun(run, compilation, semantic, list(filter(None, map(workspace.resolve, found))))
+
+    def resolved(found: Iterable[Diagnostic], resolve: Callable[..., FileDiagnostic | None]) -> list[FileDiagnostic]:
+        return list(filter(None, map(resolve, narrow_to_headers(found, compilation.semantic))))
+
+    diagnostics = [
+        *resolved(run.diagnostics, workspace.resolve),
+        # The user asked for this comparison, so no setting may make it pass.
+        *resolved(comparison.diagnostics if comparison else (), workspace.resolve_unfiltered),
+        *resolved(run.coverage.diagnostics, workspace.resolve),
+    ]
+    return KernelRun(run, compilation, semantic, diagnostics, comparison)
+
+
+def run_text(
+    vpto: str, entry: str | None, config: RunConfig, settings: Mapping[str, Any] | None = None
+) -> tuple[Run, Comparison | None]:
+    """Like `run_configured`, for a module of VPTO. Also raises `ParseError`."""
+    with _as_run_errors():
+        options = _options(config, settings or {})
+        arrays, expected = _read_files(config)
+        shapes = {name: array.shape for name, array in expected.items()}
+        run = simulator.run_module(vpto, {**arrays, **config.scalars}, options, entry=entry, pointer_shapes=shapes)
+        return run, _compare(run, expected, config)
 
 
 def _options(config: RunConfig, settings: Mapping[str, Any]) -> Options:
-    given = {**settings, "blocks": config.blocks, "seed": config.seed}
-    return Options(**{name: value for name, value in given.items() if value is not None})
+    configured = {"blocks": config.blocks, "seed": config.seed, "replayable": True if config.expected else None}
+    given = (*settings.items(), *configured.items())
+    return Options(**{name: value for name, value in given if value is not None})
 
 
-def _read(path: Path | None) -> Mapping[str, Any]:
-    return simulator.read_arrays(path) if path else {}
+def _read_files(config: RunConfig) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    arrays, expected = (simulator.read_arrays(path) if path else {} for path in (config.input, config.expected))
+    if config.expected and not expected:
+        raise RunError(f"{config.expected} has no arrays to compare")
+    return arrays, expected
+
+
+def _compare(run: Run, expected: Mapping[str, Any], config: RunConfig) -> Comparison | None:
+    with _blaming(config.expected):
+        return simulator.compare(run, expected, config.rtol, config.atol) if expected and run.finished else None
+
+
+@contextmanager
+def _blaming(file: Path | None, kind: type[Exception] = ArgumentError) -> Iterator[None]:
+    try:
+        yield
+    except kind as error:
+        raise RunError(f"{file}: {error}") from None
 
 
 @contextmanager

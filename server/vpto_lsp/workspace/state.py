@@ -39,6 +39,8 @@ class Workspace:
         self._files: dict[str, FileState] = {}
         # Counts the changes to files and settings.
         self.revision = 0
+        # The editor's settings, as last given to `configure`.
+        self.options: object = {}
 
     def edit(self, path: str, text: str) -> None:
         self._sources.buffers[path] = text
@@ -60,6 +62,7 @@ class Workspace:
     def configure(self, options: object) -> list[str]:
         """Apply the editor's settings, and return an error message for each invalid one."""
         self.revision += 1
+        self.options = options
         return self._settings_cache.configure(options)
 
     def settings(self, path: str) -> Settings:

@@ -1,6 +1,7 @@
 """The values that the workspace returns: absolute locations in the current text, and diagnostics that use them."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from vpto_frontend.diagnostics import Severity
 from vpto_frontend.syntax import Position as Position
@@ -36,6 +37,25 @@ class FileDiagnostic(NamedTuple):
     message: str
     related: tuple[RelatedLocation, ...] = ()
     fixes: tuple[QuickFix, ...] = ()
+
+
+# Formatted lane values, keyed by an op's location, its name and the index of the result.
+Lanes = Mapping[tuple[Location, str, int], str]
+
+
+class RunReport(NamedTuple):
+    """What the job of the editor's Run sends back."""
+
+    passed: bool
+    # Why it passed or failed, in a few words; and then what ran, in sentences.
+    headline: str
+    details: str
+    diagnostics: list[FileDiagnostic]
+    # The protocol's `RunResult.arrays`.
+    arrays: list[dict[str, Any]]
+    lanes: Lanes
+    trials: list[str]
+    output: Sequence[str]
 
 
 def start_of(path: str) -> Location:

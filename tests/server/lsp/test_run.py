@@ -82,7 +82,9 @@ async def test_a_run_tries_sizes_and_marks_what_never_ran(editor):
     document = await editor.open(f"{text}    if pto.get_block_idx() > 0:\n        {store}\n".replace("(4)", "(n)"))
     outcome = await run(document)
     assert outcome["state"] == "passed"
-    assert "1 diagnostic. Other sizes: passed with n = " in outcome["message"]
+    assert outcome["message"].startswith("Passed: 1 diagnostic. On random inputs, ramp ran for ")
+    assert outcome["message"].endswith(" other sizes.")
+    assert outcome["trials"][0].startswith("passed with n = ")
 
 
 async def test_a_run_gives_the_kernels_output_and_its_failed_assertion(editor):

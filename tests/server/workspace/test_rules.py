@@ -5,11 +5,12 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tilelang_dsl import TileLangFrontendError
 from vpto_frontend.rules import RULES, example_file
-from vpto_lowering.simulator import Options, run_kernel
+from vpto_lowering.simulator import Options, compare, run_kernel
 from vpto_lsp.workspace.ir_files import ir_diagnostics
 from vpto_lsp.workspace.state import Workspace
 
@@ -52,10 +53,10 @@ def by_parser(example, path):
     return ir_diagnostics(str(path), example.splitlines())
 
 
-def by_simulator(example, path):
+def by_simulator(example, path, **options):
     path.write_text(example_file(example), encoding="utf-8")
     [kernel] = Workspace().kernels(str(path))
-    options = Options(blocks=2, check_finite=True, step_limit=1000, trials=0)
+    options = Options(blocks=2, check_finite=True, step_limit=1000, trials=0, **options)
     return run_kernel(kernel.active_compilation().semantic, {"n": 0}, options)
 
 
@@ -68,12 +69,18 @@ def by_coverage(example, path):
     return [*run.diagnostics, *run.coverage.diagnostics]
 
 
+def by_comparison(example, path):
+    run = by_simulator(example, path, replayable=True)
+    return [*run.diagnostics, *compare(run, {"y": np.ones_like(run["y"])}).diagnostics]
+
+
+FINDERS_BY_CODE = {"never-ran": by_coverage, "unwritten-output": by_coverage, "wrong-output": by_comparison}
 FINDERS = {"run": by_run, "check": by_check, "library": by_library, "ir": by_parser}
 
 
 @pytest.mark.parametrize("rule", EXAMPLES, ids=lambda rule: rule.code)
 def test_the_wrong_example_breaks_its_rule_alone_and_the_right_one_none(rule, tmp_path):
-    find = by_coverage if rule.code in ("never-ran", "unwritten-output") else FINDERS[rule.source]
+    find = FINDERS_BY_CODE.get(rule.code) or FINDERS[rule.source]
     wrong = find(rule.wrong, tmp_path / "wrong.py")
     assert {(each.code, each.severity) for each in wrong} == {(rule.code, rule.severity)}
     assert find(rule.right, tmp_path / "right.py") == []

@@ -1,21 +1,21 @@
 """Prepares a kernel for the simulator, which runs in another process, and records the results for hover."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from vpto_frontend.analysis import SemanticKernel
-from vpto_frontend.definitions import declared_arguments
-from vpto_frontend.diagnostics import Diagnostic, Span
+from vpto_frontend.definitions import write_instance
 from vpto_frontend.hir import Instruction, Loop, Operand, ProcedureCall, Value, walk
 from vpto_lsp.ide.features.build import fingerprint_of
-from vpto_lsp.ide.model import Cursor, FileDiagnostic, MarkupBlock, RequestError, RunInput
+from vpto_lsp.ide.model import Cursor, MarkupBlock, RunInput
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.workspace.compilation import Compilation, NoIrError
+from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
-from vpto_lsp.workspace.native import narrow_to_headers
+from vpto_lsp.workspace.run_config import RunConfigError, read_comment
+from vpto_lsp.workspace.values import Lanes
 
-# Formatted lane values, keyed by an op's span, its name and the index of the result.
-Lanes = Mapping[tuple[Span, str, int], str]
 # For each compilation, the document's text at the time of its last run, and the lane values.
 _LAST_RUNS: WeakKeyDictionary[Compilation, tuple[str, dict[Value, str]]] = WeakKeyDictionary()
 
@@ -24,27 +24,35 @@ def run_input(ide: Ide, cursor: Cursor) -> RunInput | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
-    shown = kernel.active_compilation()
-    try:
-        with ide.workspace.guard(kernel):
-            vpto = shown.module_for_simulator().operation.get_asm(enable_debug_info=True)
-    except NoIrError as error:
-        reason = next((each.message for each in ide.workspace.blocking_errors(kernel, shown)), error)
-        raise RequestError(f"{kernel.name} cannot be run: {reason}") from None
-    names = [parameter.name for parameter in kernel.definition.parameters]
-    stated = declared_arguments(kernel.definition, shown.instance)
-    program = {"vpto": vpto, "names": names, "stated": stated, "first_lines": _first_lines(ide, shown.semantic)}
-    return RunInput(kernel.name, fingerprint_of(kernel), program)
+    chosen = ide.pins.get((kernel.path, kernel.name))
+    program = {
+        "buffers": {path: buffer.text for path, buffer in ide.buffers.items() if not buffer.is_ir},
+        "options": ide.workspace.options,
+        "path": kernel.path,
+        "name": kernel.name,
+        # A factory makes several kernels of one name.
+        "index": [each for each in ide.kernels(kernel.path) if each.name == kernel.name].index(kernel),
+        "shown": write_instance(kernel.active_compilation().instance),
+        "chosen": None if chosen is None else json.dumps(chosen),
+    }
+    return RunInput(kernel.name, fingerprint_of(kernel), program, _version(ide, kernel))
 
 
-def record_run(ide: Ide, cursor: Cursor, diagnostics: list[Diagnostic], lanes: Lanes) -> list[FileDiagnostic]:
-    """Store the lane values for hover, and resolve the run's diagnostics to file locations."""
+def run_versions(ide: Ide, path: str) -> dict[str, object]:
+    """Return the `RunInput.version` of each kernel."""
+    return {kernel.name: _version(ide, kernel) for kernel in filter(None, map(ide.kernel_for, ide.functions(path)))}
+
+
+def kernel_name(ide: Ide, cursor: Cursor) -> str | None:
     kernel = ide.kernel_at(cursor)
-    if kernel is None:
-        return []
-    shown = kernel.active_compilation()
-    _LAST_RUNS[shown] = ide.module(kernel.path).document.text, _by_value(shown.semantic, lanes)
-    return list(filter(None, map(ide.workspace.resolve, narrow_to_headers(diagnostics, shown.semantic))))
+    return kernel.name if kernel else None
+
+
+def record_run(ide: Ide, cursor: Cursor, lanes: Lanes) -> None:
+    """Store the lane values for hover."""
+    if kernel := ide.kernel_at(cursor):
+        shown = kernel.active_compilation()
+        _LAST_RUNS[shown] = ide.module(kernel.path).document.text, _by_value(ide, shown.semantic, lanes)
 
 
 def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[MarkupBlock]:
@@ -56,23 +64,22 @@ def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[Ma
                 yield MarkupBlock(lanes[value], "text")
 
 
-def _first_lines(ide: Ide, kernel: SemanticKernel) -> dict[str, int]:
-    """Return the line on which each of the kernel's definitions starts, since its spans are relative to those."""
-    functions = list(filter(None, (kernel.entry, *kernel.procedures)))
-    nodes = (node for function in functions for node in walk(function.body.nodes))
-    anchors = {each.span.anchor for each in (*functions, *nodes)}
-    starts = {anchor: ide.workspace.locate(Span(anchor, 1, 0, 1, 0)) for anchor in anchors}
-    return {anchor: start.range.start.line for anchor, start in starts.items() if start}
+def _version(ide: Ide, kernel: Kernel) -> object:
+    comments, times = ide.workspace.run_comments(kernel), []
+    with suppress(RunConfigError, OSError):
+        files = read_comment(comments, kernel.path, kernel.definition).files if comments else {}
+        times = [path.stat().st_mtime_ns for path in files.values()]
+    return fingerprint_of(kernel), [each.text for each in comments], times, repr(ide.workspace.settings(kernel.path))
 
 
-def _by_value(kernel: SemanticKernel, lanes: Lanes) -> dict[Value, str]:
+def _by_value(ide: Ide, kernel: SemanticKernel, lanes: Lanes) -> dict[Value, str]:
     found: dict[Value, str] = {}
     # Maps each result of a loop or call to the value that its body yields.
     sources: dict[Value, Value] = {}
     for function in filter(None, (kernel.entry, *kernel.procedures)):
         for node in walk(function.body.nodes):
-            if isinstance(node, Instruction):
-                keys = ((node.span, node.name.removeprefix("pto."), index) for index in range(len(node.results)))
+            if isinstance(node, Instruction) and (location := ide.locate(node.span)):
+                keys = ((location, node.name.removeprefix("pto."), index) for index in range(len(node.results)))
                 found |= {value: lanes[key] for value, key in zip(node.results, keys, strict=True) if key in lanes}
             elif isinstance(node, Loop | ProcedureCall):
                 body = node.body if isinstance(node, Loop) else node.callee.body

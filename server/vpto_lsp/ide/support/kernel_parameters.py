@@ -1,9 +1,10 @@
-"""References to a kernel's parameter from outside the kernel: in pin comments, and as a keyword of `specialize`."""
+"""References to a kernel's parameter from outside the kernel: in comments, and as a keyword of `specialize`."""
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from typing import Any
 
 from vpto_frontend.decorators import is_schema
 from vpto_frontend.definitions import KernelDefinition
@@ -15,8 +16,12 @@ from vpto_lsp.ide.support.variables import LocalVariable, Use, parameter_names, 
 from vpto_lsp.workspace.comments import directives_above
 
 _JSON_TOKEN = re.compile(rb'"((?:[^"\\]|\\.)*)"(\s*:)?|[{}]')
-# For each field of an instance, the suffixes that follow a parameter's name in its keys.
-_KEY_SUFFIXES = {"tiles": ("",), "context_attrs": ("_shape", "_value")}
+_IN_INSTANCE = {("tiles",): ("",), ("context_attrs",): ("_shape", "_value")}
+# For each directive, and the path of each JSON object in it, the suffixes that follow a parameter's name in its keys.
+_KEY_SUFFIXES: dict[str, Mapping[Any, tuple[str, ...]]] = {
+    "instance": _IN_INSTANCE,
+    "run": {("scalars",): ("",)} | {("instance", *path): suffixes for path, suffixes in _IN_INSTANCE.items()},
+}
 
 
 def external_references(ide: Ide, use: Use) -> list[Location]:
@@ -29,7 +34,7 @@ def external_references(ide: Ide, use: Use) -> list[Location]:
             reader = "constraints" if kernel.constraints else "operand schema"
             raise RequestError(f"the kernel's {reader} may depend on the name `{use.name}`")
     function = ide.function(kernels[0]) if kernels else None
-    return [*_in_pins(function, use.name), *_in_specialize(ide, function, use.name)] if function else []
+    return [*_in_comments(function, use.name), *_in_specialize(ide, function, use.name)] if function else []
 
 
 def _kernels(ide: Ide, path: str) -> list[KernelDefinition]:
@@ -37,10 +42,13 @@ def _kernels(ide: Ide, path: str) -> list[KernelDefinition]:
     return [one for one in definitions if isinstance(one, KernelDefinition)]
 
 
-def _in_pins(function: SourceFunction, name: str) -> Iterator[Location]:
+def _in_comments(function: SourceFunction, name: str) -> Iterator[Location]:
     locator, first = function.locator, function.range.start.line
-    pins = directives_above(first, locator.lines.__getitem__, "instance")
-    for start, stop in pairwise([*(pin.line for pin in pins), first]):
+    starts = {
+        each.line: kind for kind in _KEY_SUFFIXES for each in directives_above(first, locator.lines.__getitem__, kind)
+    }
+    for start, stop in pairwise([*sorted(starts), first]):
+        suffixes = _KEY_SUFFIXES[starts[start]]
         # The current key of each open JSON object. The `json` module cannot be used, since it reports no positions.
         keys: list[str] = []
         for line in range(start, stop):
@@ -49,7 +57,7 @@ def _in_pins(function: SourceFunction, name: str) -> Iterator[Location]:
                     keys = [*keys, ""] if token[0] == b"{" else keys[:-1]
                 elif token[2] and keys:
                     keys[-1] = token[1].decode(errors="replace")
-                    if len(keys) == 2 and any(keys[1] == name + end for end in _KEY_SUFFIXES.get(keys[0], ())):
+                    if any(keys[-1] == name + end for end in suffixes.get(tuple(keys[:-1]), ())):
                         column = token.start(1)
                         yield Location(locator.path, Range.of(line, column, line, column + len(name.encode())))
 

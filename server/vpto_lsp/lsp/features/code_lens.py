@@ -5,7 +5,7 @@ from lsprotocol import types
 from vpto_lsp.ide.model import Json, Range
 from vpto_lsp.lsp.features.build import BUILD, build_lenses
 from vpto_lsp.lsp.features.instances import CHOOSE_INSTANCE
-from vpto_lsp.lsp.features.run import RUN
+from vpto_lsp.lsp.features.run import RUN, run_lenses
 from vpto_lsp.lsp.handlers import RequestContext, feature, queries
 
 # Commands that a client may implement.
@@ -22,10 +22,11 @@ async def code_lenses(context: RequestContext, params: types.CodeLensParams) -> 
     show_ir = [("Show IR", _SHOW_IR)] if context.client.implements(_SHOW_IR) else []
     debug = [("Debug", _DEBUG)] if context.client.implements(_DEBUG) else []
     picker = _PICK_INSTANCE if context.client.implements(_PICK_INSTANCE) else CHOOSE_INSTANCE
-    lenses, built = [], await build_lenses(context, path)
+    lenses, ran, built = [], await run_lenses(context, path), await build_lenses(context, path)
     for kernel, shown in await context.query(queries.code_lenses, path):
         instance = f"{'Pinned' if shown.pinned else 'Instance'}: {shown.label}"
-        commands = [*show_ir, ("Run", RUN), *debug, *built.get(kernel.name, [("Build", BUILD)]), (instance, picker)]
+        run = ran.get(kernel.name, [("Run", RUN)])
+        commands = [*show_ir, *run, *debug, *built.get(kernel.name, [("Build", BUILD)]), (instance, picker)]
         range_ = context.range(path, Range(kernel.range.start, kernel.range.start))
         argument = {"textDocument": {"uri": context.uri(path)}, "position": range_["start"]}
         lenses += [

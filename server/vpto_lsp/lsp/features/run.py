@@ -1,65 +1,195 @@
-"""The command that runs a kernel on the simulator, as a job."""
+"""Runs a kernel on the simulator as a job, and keeps its last result and its arrays."""
 
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from typing import Any, NamedTuple
+
+import attrs
 from lsprotocol import types
-from pygls.exceptions import JsonRpcContentModified
+from pygls.exceptions import JsonRpcContentModified, JsonRpcInternalError
 
-from vpto_lsp.ide.model import Cursor, Json, RequestError
-from vpto_lsp.ipc.parent import run_job
+from vpto_lsp.ide.model import Cursor, Json, RequestError, RunInput
+from vpto_lsp.ipc.parent import Service, run_job
 from vpto_lsp.lsp.features.instances import KernelParams
 from vpto_lsp.lsp.features.jobs import Job, Jobs
-from vpto_lsp.lsp.handlers import RequestContext, command, queries
+from vpto_lsp.lsp.handlers import RequestContext, command, feature, queries
+from vpto_lsp.lsp.session import Session
+from vpto_lsp.workspace.values import RunReport
 
 RUN = "vpto.server.run"
+SHOW_LAST_RUN = "vpto.server.showLastRun"
+# A command that a client may implement.
+_SHOW_ARRAYS = "vpto.showArrays"
 _CANCELLED: Json = {"state": "cancelled", "message": "the run was cancelled"}
+_MAX_TITLE_LENGTH = 60
+_JOB = "vpto_lsp.workspace.run_job"
+
+
+@attrs.define
+class ArrayParams(KernelParams):
+    name: str
+    window: Any = None
+
+
+class _LastRun(NamedTuple):
+    # What `run_versions` gave when it started.
+    version: object
+    title: str
+    result: Json
+    arrays: Service
+
+
+class _RunStore:
+    def __init__(self) -> None:
+        self.last: dict[Job, _LastRun] = {}
+        # How many requests to run each kernel are in progress.
+        self.running: list[Job] = []
+
+    def replace(self, job: Job, run: _LastRun | None) -> None:
+        if previous := self.last.pop(job, None):
+            previous.arrays.close()
+        if run:
+            self.last[job] = run
 
 
 @command(RUN, KernelParams)
 async def run(context: RequestContext, params: KernelParams) -> Json | None:
-    cursor = context.cursor(params)
-    try:
-        run_input = await context.query(queries.run_input, cursor)
-    except RequestError as error:
-        return _show_result(context, "refused", str(error))
-    if run_input is None:
+    cursor, session = context.cursor(params), context.session
+    source = await context.query(queries.run_input, cursor)
+    if source is None:
         return None
     if not context.is_current(cursor.path):
         return _CANCELLED
-    job, jobs = Job("run", cursor.path, run_input.name), context.session.feature_state(Jobs)
-    return await jobs.run(job, run_input.fingerprint, _run(context, job, cursor, run_input.program)) or _CANCELLED
-
-
-async def _run(context: RequestContext, job: Job, cursor: Cursor, program: Json) -> Json:
-    session, jobs = context.session, context.session.feature_state(Jobs)
-    settings = session.settings
-    options = {"step_limit": max(settings["run.stepLimit"], 1), "check_finite": settings["run.checkFinite"]}
-    async with jobs.progress(session, f"Running {job.kernel}"):
-        try:
-            outcome = await run_job("vpto_lowering.simulator.job:run", program | options)
-        except OSError as error:
-            outcome = f"the simulator did not start: {error.strerror}"
-        except EOFError:
-            outcome = "the simulator crashed; the server's log has the details"
-    if isinstance(outcome, str):
-        return _show_result(context, "refused", f"{job.kernel} cannot be run: {outcome}")
-    diagnostics, summary, trials, lanes, output = outcome
+    job, runs = Job("run", cursor.path, source.name), session.feature_state(_RunStore)
+    runs.running.append(job)
+    session.refresh("codeLens")
     try:
-        # Other documents may have changed meanwhile.
-        found = await RequestContext(session).query(queries.record_run, cursor, diagnostics, lanes)
-    except JsonRpcContentModified:
-        return _CANCELLED
-    jobs.report(session, job, found)
-    state = "failed" if any(diagnostic.severity == "error" for diagnostic in found) else "passed"
-    count = f"{len(found) or 'no'} diagnostic{'s' * (len(found) != 1)}"
-    tried = f". Other sizes: {'; '.join(trials)}" * bool(trials)
-    message = f"On random inputs, {job.kernel} {summary}: {count}{tried}"
-    if not output:
-        return _show_result(context, state, message)
-    printed = "\n".join([f"{job.kernel} printed:", *output])
-    session.protocol.notify("window/logMessage", {"type": types.MessageType.Info, "message": printed})
-    return _show_result(context, state, f"{message}. What it printed is in the server's log") | {"output": list(output)}
+        work = _run(context, job, cursor, source)
+        return await session.feature_state(Jobs).run(job, source.fingerprint, work) or _CANCELLED
+    finally:
+        runs.running.remove(job)
+        session.refresh("codeLens")
 
 
-def _show_result(context: RequestContext, state: str, message: str) -> Json:
-    kind = types.MessageType.Info if state == "passed" else types.MessageType.Warning
-    context.session.show_message(kind, message)
-    return {"state": state, "message": message}
+@command(SHOW_LAST_RUN, KernelParams)
+async def show_last_run(context: RequestContext, params: KernelParams) -> None:
+    if last := await _find_last_run(context, params):
+        _show(context.session, last.result)
+
+
+@feature("vpto/array", ArrayParams)
+async def array(context: RequestContext, params: ArrayParams) -> Json | None:
+    while last := await _find_last_run(context, params):
+        try:
+            result: Json | str = await last.arrays.call(params.name, params.window)
+        except (OSError, EOFError):
+            if last.arrays.is_closed:
+                continue  # A newer run has replaced it.
+            raise JsonRpcInternalError("cannot read the run's arrays; the server's log has the details") from None
+        if isinstance(result, str):
+            raise RequestError(result)
+        return result
+    return None
+
+
+@feature("textDocument/didClose", types.DidCloseTextDocumentParams)
+def forget_on_close(context: RequestContext, _params: types.DidCloseTextDocumentParams) -> None:
+    runs = context.session.feature_state(_RunStore)
+    for job in [job for job in runs.last if job.path not in context.session.documents]:
+        runs.replace(job, None)
+
+
+async def run_lenses(context: RequestContext, path: str) -> dict[str, list[tuple[str, str]]]:
+    """Return the lens titles and commands for each kernel that is running, or whose last result is still current."""
+    runs = context.session.feature_state(_RunStore)
+    results = {job.kernel: last for job, last in runs.last.items() if job.path == path}
+    versions = await context.query(queries.run_versions, path) if results else {}
+    show_result = _SHOW_ARRAYS if context.client.implements(_SHOW_ARRAYS) else SHOW_LAST_RUN
+    return {
+        name: [("Run", RUN), (last.title, show_result if last.result["arrays"] else SHOW_LAST_RUN)]
+        for name, last in results.items()
+        if versions.get(name) == last.version
+    } | {job.kernel: [("Running…", RUN)] for job in runs.running if job.path == path}
+
+
+async def call_simulator(
+    context: RequestContext,
+    job: Job,
+    title: str,
+    function: str,
+    program: Json,
+    descriptors: Sequence[int] = (),
+    **arguments: object,
+) -> Any:
+    """Return `function(program, settings, **arguments)` from a subprocess, or else why the kernel could not run."""
+    session = context.session
+    settings = {
+        "step_limit": max(session.settings["run.stepLimit"], 1),
+        "check_finite": session.settings["run.checkFinite"],
+    }
+    async with session.feature_state(Jobs).progress(session, title):
+        try:
+            return await run_job(function, {"program": program, "settings": settings, **arguments}, 0, descriptors)
+        except OSError as error:
+            return f"the simulator did not start: {error.strerror}"
+        except EOFError:
+            return "the simulator crashed; the server's log has the details"
+
+
+async def _run(context: RequestContext, job: Job, cursor: Cursor, source: RunInput) -> Json:
+    session = context.session
+    jobs, runs = session.feature_state(Jobs), session.feature_state(_RunStore)
+    with ExitStack() as cleanup:
+        try:
+            arrays = cleanup.enter_context(closing(Service(f"{_JOB}:open_arrays")))
+        except OSError as error:
+            report: RunReport | str = f"cannot create a temporary file: {error.strerror}"
+        else:
+            title, function, descriptor = f"Running {job.kernel}", f"{_JOB}:run", arrays.descriptor
+            report = await call_simulator(
+                context, job, title, function, source.program, [descriptor], arrays_file=descriptor
+            )
+        if isinstance(report, str):
+            jobs.report(session, job, ())
+            runs.replace(job, None)
+            return _show(session, {"state": "refused", "message": f"{job.kernel} cannot be run: {report}"})
+        try:
+            # Other documents may have changed meanwhile.
+            await RequestContext(session).query(queries.record_run, cursor, report.lanes)
+        except JsonRpcContentModified:
+            return _CANCELLED
+        cleanup.pop_all()
+    jobs.report(session, job, report.diagnostics)
+    title = f"{'Passed' if report.passed else 'Failed'}: {report.headline}"
+    message = f"{title}{'.' * (not title.endswith('…'))} {report.details}"
+    result = {"state": "passed" if report.passed else "failed", "message": message, "arrays": report.arrays}
+    if report.trials:
+        _log(session, f"{job.kernel} with other sizes:", report.trials)
+        result["trials"] = report.trials
+    if report.output:
+        _log(session, f"{job.kernel} printed:", report.output)
+        result |= {"message": f"{message} What it printed is in the server's log.", "output": list(report.output)}
+    runs.replace(job, _LastRun(source.version, _lens_title(title), result, arrays))
+    return _show(session, result)
+
+
+async def _find_last_run(context: RequestContext, params: KernelParams) -> _LastRun | None:
+    cursor = context.cursor(params)
+    name = await RequestContext(context.session).query(queries.kernel_name, cursor)
+    return context.session.feature_state(_RunStore).last.get(Job("run", cursor.path, name)) if name else None
+
+
+def _lens_title(text: str) -> str:
+    plain = text.replace("`", "")
+    return plain if len(plain) <= _MAX_TITLE_LENGTH else f"{plain[:_MAX_TITLE_LENGTH].rsplit(' ', 1)[0]}…"
+
+
+def _log(session: Session, heading: str, lines: Sequence[str]) -> None:
+    message = "\n".join([heading, *lines])
+    session.protocol.notify("window/logMessage", {"type": types.MessageType.Info, "message": message})
+
+
+def _show(session: Session, result: Json) -> Json:
+    kind = types.MessageType.Info if result["state"] == "passed" else types.MessageType.Warning
+    session.show_message(kind, result["message"])
+    return result

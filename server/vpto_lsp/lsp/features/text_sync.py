@@ -14,7 +14,7 @@ from vpto_lsp.worker.messages import FilesChanged
 _SYNC = {"openClose": True, "change": types.TextDocumentSyncKind.Incremental, "save": True}
 _FOLDERS = {"workspaceFolders": {"supported": True, "changeNotifications": True}}
 _REGISTRATIONS: Json = {
-    "didChangeWatchedFiles": {"watchers": [{"globPattern": "**/*.py"}, {"globPattern": "**/*.toml"}]},
+    "didChangeWatchedFiles": {"watchers": [{"globPattern": f"**/*.{suffix}"} for suffix in ("py", "toml", "npz")]},
     "didChangeConfiguration": {"section": "vpto"},
 }
 

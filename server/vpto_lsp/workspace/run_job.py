@@ -1,0 +1,126 @@
+"""The editor's Run, in a subprocess of the server; and the service that then shows the run's arrays.
+
+The instance depends on the arrays, which the worker must not load. So the job analyses the kernel again, from the
+editor's buffers.
+"""
+
+import pickle
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from vpto_lowering.simulator import ArgumentError, Grid, grids_of, outputs_of
+from vpto_lowering.simulator.comparison import check_array_names
+from vpto_lowering.simulator.lanes import format_lanes
+from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.runs import KernelRun, RunConfig, RunError, run_configured, with_comment
+from vpto_lsp.workspace.state import Workspace
+from vpto_lsp.workspace.values import RunReport
+
+_MAX_HEADLINE_LENGTH = 120
+
+
+class ProgramRun(NamedTuple):
+    workspace: Workspace
+    kernel: Kernel
+    config: RunConfig
+    result: KernelRun
+
+
+def run_program(program: Mapping[str, Any], **settings: object) -> ProgramRun:
+    """Run what `run_input` has described, with these fields of `Options`. Raises `RunError`, with a whole message."""
+    workspace = Workspace()
+    workspace.configure(program["options"])
+    for path, text in program["buffers"].items():
+        workspace.edit(path, text)
+    named = [each for each in workspace.kernels(program["path"]) if each.name == program["name"]]
+    if program["index"] >= len(named):
+        raise RunError("a file that it imports has changed")
+    kernel = named[program["index"]]
+    kernel.choose(program["shown"])
+    try:
+        config = with_comment(workspace, kernel, RunConfig(instance=program["chosen"]))
+        return ProgramRun(workspace, kernel, config, run_configured(workspace, kernel, config, settings))
+    except RunError as error:
+        raise RunError(next((each.message for each in error.diagnostics), str(error))) from None
+
+
+def run(program: Mapping[str, Any], settings: Mapping[str, object], arrays_file: int) -> RunReport | str:
+    """Run a kernel, and write its arrays to a file descriptor. Return why it could not, if so."""
+    try:
+        workspace, kernel, config, result = run_program(program, **settings, replayable=True)
+    except RunError as error:
+        return str(error)
+    grids, outputs = grids_of(result.run, result.comparison), outputs_of(result.run)
+    try:
+        with open(arrays_file, "wb", closefd=False) as file:
+            pickle.dump(grids, file, pickle.HIGHEST_PROTOCOL)
+    except OSError as error:
+        return f"cannot write its arrays to a temporary file: {error.strerror}"
+    arrays = [
+        {
+            "name": name,
+            "dtype": grid.element,
+            "shape": list(grid.array.shape),
+            "output": name in outputs,
+            "mismatches": grid.mismatch_count,
+        }
+        for name, grid in grids.items()
+    ]
+    lanes = {
+        (location, op.mnemonic, index): format_lanes(value)
+        for (op, index), value in result.run.registers.items()
+        if (location := workspace.locate(op.span))
+    }
+    trials, headline = result.run.coverage.describe_trials(), _headline(result)
+    details = _details(kernel, config, result)
+    return RunReport(result.passed, headline, details, result.diagnostics, arrays, lanes, trials, result.run.output)
+
+
+def open_arrays(arrays_file: int) -> Callable[[str, object], dict[str, Any] | str]:
+    """Load what `run` wrote, and return a function that answers `vpto/array` with a result or an error message."""
+    # The file has no name, so only the job can have written it.
+    with open(arrays_file, "rb") as file:
+        file.seek(0)
+        grids: dict[str, Grid] = pickle.load(file)
+
+    def describe(name: str, window: object) -> dict[str, Any] | str:
+        try:
+            check_array_names([name], grids)
+            return grids[name].describe(window)
+        except ArgumentError as error:
+            return str(error)
+
+    return describe
+
+
+def _headline(result: KernelRun) -> str:
+    """Return the reason for the result, in a few words."""
+    mismatches = result.comparison.mismatches if result.comparison else []
+    texts = {each.diagnostic.message: each.text for each in mismatches}
+    errors = [each for each in result.diagnostics if each.severity == "error"]
+    if errors and errors[0].message in texts:
+        return texts[errors[0].message]
+    if not result.passed:
+        # An error that stopped the run may have been silenced.
+        text = next((each.message for each in (*errors, *result.run.errors)), "the run stopped")
+        return text if len(text) <= _MAX_HEADLINE_LENGTH else f"{text[:_MAX_HEADLINE_LENGTH].rsplit(' ', 1)[0]}…"
+    count = _count(len(result.diagnostics), "diagnostic")
+    if result.comparison is None:
+        return count
+    names = [f"`{name}`" for name in result.comparison.grids]
+    return f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} as expected; {count}"
+
+
+def _details(kernel: Kernel, config: RunConfig, result: KernelRun) -> str:
+    sentences = [f"On {config.input.name if config.input else 'random inputs'}, {kernel.name} {result.run.summary}."]
+    if result.comparison:
+        sentences.append(f"{result.comparison.summary}.")
+    if not result.passed and len(result.diagnostics) > 1:
+        sentences.append(f"There are {len(result.diagnostics)} diagnostics.")
+    if trials := len(result.run.coverage.trials):
+        sentences.append(f"It also tried {_count(trials, 'other size')}.")
+    return " ".join(sentences)
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count or 'no'} {noun}{'s' * (count != 1)}"
