@@ -24,7 +24,8 @@ declare_mlir_python_sources(VptoPython
     pipeline/_text.py
     profiles.py
     py.typed
-    simulation.py)
+    simulation.py
+    timing.py)
 
 vpto_defer_numpy(VptoPython)
 
@@ -39,7 +40,7 @@ declare_mlir_dialect_python_bindings(
 declare_mlir_python_extension(VptoPython.Extension
   MODULE_NAME _vpto
   ADD_TO_PARENT VptoPython
-  SOURCES Debugger.cpp Extension.cpp Simulation.cpp Types.cpp
+  SOURCES Debugger.cpp Extension.cpp Profile.cpp Simulation.cpp Types.cpp
   PRIVATE_LINK_LIBS LLVMSupport
   EMBED_CAPI_LINK_LIBS VptoBridge MLIRCAPITransforms)
 

@@ -2,6 +2,7 @@
 
 #include "Convert.h"
 #include "Debugger.h"
+#include "Profile.h"
 #include "vpto/Bridge.h"
 
 #include "mlir/Bindings/Python/IRCore.h"
@@ -53,7 +54,7 @@ struct HeldBuffer : Py_buffer {
 
 class PySimulation {
 public:
-  using Options = std::tuple<int64_t, std::optional<int64_t>, int64_t, bool, unsigned, bool>;
+  using Options = std::tuple<int64_t, std::optional<int64_t>, int64_t, bool, unsigned, bool, nb::tuple>;
 
   PySimulation(const Kernel &kernel, nb::sequence givenArrays, nb::sequence givenArguments, const Options &options) {
     std::vector<ArgumentValue> arguments;
@@ -68,9 +69,10 @@ public:
         writable |= arguments[i].array == arrays.size() && kernel.arguments[i].mayWrite;
       arrays.push_back(hold(each, writable));
     }
-    auto [blocks, onlyBlock, stepLimit, checkFinite, threads, debug] = options;
-    simulation = startSimulation(kernel, std::move(arrays), std::move(arguments),
-                                 LaunchOptions{blocks, onlyBlock, stepLimit, checkFinite, threads, debug});
+    auto [blocks, onlyBlock, stepLimit, checkFinite, threads, debug, timing] = options;
+    simulation = startSimulation(
+        kernel, std::move(arrays), std::move(arguments),
+        LaunchOptions{blocks, onlyBlock, stepLimit, checkFinite, threads, debug, readTimingOptions(timing)});
   }
 
   nb::tuple resume(double seconds) {
@@ -83,7 +85,8 @@ public:
     Use use(*this);
     Outcome outcome = withoutGil([&] { return simulation->getOutcome(); });
     return nb::make_tuple(outcome.finished, outcome.steps, toPython(outcome.reports), toPython(outcome.arrays),
-                          toPython(outcome.registers), outcome.counts, toPython(outcome.printed), outcome.unprinted);
+                          toPython(outcome.registers), outcome.counts, toPython(outcome.printed), outcome.unprinted,
+                          toPython(outcome.profile));
   }
 
   nb::bytes getUndefinedBytes(size_t array) {

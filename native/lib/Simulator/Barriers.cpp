@@ -1,5 +1,7 @@
 #include "Barriers.h"
 
+#include "Timing/Profiler.h"
+
 namespace vpto::sim {
 
 bool Barriers::complete(const std::vector<Block *> &blocks) {
@@ -24,6 +26,8 @@ bool Barriers::completeOne(const std::vector<Block *> &blocks, bool isCube, int6
     }
 
   ++completed;
+  if (blocks.front()->options.timing)
+    timeBarrier(ports);
   for (size_t block = 0; block < blocks.size(); ++block) {
     // The cores of one block are ordered by their clocks, and those of different blocks by the barrier's number.
     Clock clock;

@@ -57,8 +57,14 @@ add_library(VptoSimulator STATIC
   Ops/Table.cpp
   Ops/Unaligned.cpp
   Ops/Writeback.cpp
+  Timing/BlockTimer.cpp
+  Timing/CostModel.cpp
+  Timing/Liveness.cpp
+  Timing/Path.cpp
+  Timing/Profiler.cpp
   Timing/VectorModel.cpp
-  Timing/VectorUnit.cpp)
+  Timing/VectorUnit.cpp
+  Timing/WaitBlame.cpp)
 target_include_directories(VptoSimulator PRIVATE .)
 set_target_properties(VptoSimulator PROPERTIES CXX_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 # The core's files spend most of their compile time on the same headers. The ops have too many private names in common.
@@ -68,6 +74,8 @@ list(FILTER core_sources EXCLUDE REGEX "^(Ops|Timing)/")
 set_source_files_properties(${core_sources} PROPERTIES UNITY_GROUP Core)
 list(FILTER core_sources INCLUDE REGEX "^Debugger/")
 set_source_files_properties(${core_sources} PROPERTIES UNITY_GROUP Debugger)
+set_source_files_properties(Timing/BlockTimer.cpp Timing/CostModel.cpp Timing/Liveness.cpp Timing/Path.cpp
+  Timing/Profiler.cpp Timing/WaitBlame.cpp PROPERTIES UNITY_GROUP Timing)
 find_package(Threads REQUIRED)
 target_link_libraries(VptoSimulator PUBLIC Threads::Threads)
 target_compile_options(VptoSimulator PRIVATE

@@ -45,6 +45,8 @@ struct Clock {
   }
 };
 
+class SignalTimes;
+
 /// A flag, a signal between cores, or the release of a buffer. The nth wait takes the clock of the nth signal.
 class Semaphore {
 public:
@@ -76,6 +78,8 @@ public:
   const std::string name;
   /// The signals that have been issued, but are still in the queue of a stalled pipe.
   int64_t queuedSignals = 0;
+  /// Only the profiler uses this.
+  std::shared_ptr<SignalTimes> times;
 
 private:
   std::deque<std::pair<Clock, int64_t>> signals;

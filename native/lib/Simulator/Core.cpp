@@ -36,6 +36,18 @@ void Core::acquire(Pipe pipe, const Clock &clock) {
       queues[each].push_back(clock);
 }
 
+void Core::giveSignal(Pipe pipe, Semaphore &semaphore) {
+  semaphore.signal(release(pipe));
+  if (block.observer)
+    block.observer->didSignal({index, pipe}, semaphore);
+}
+
+void Core::takeSignal(Pipe pipe, Semaphore &semaphore) {
+  acquire(pipe, semaphore.take());
+  if (block.observer)
+    block.observer->didWait({index, pipe}, semaphore);
+}
+
 void Core::order(Pipe first, Pipe then) {
   // Through the scalar pipe `first` would also wait for itself, which a fence between two units does not promise.
   Epoch &own = clocks[unsigned(first)].epochs[Agent{index, first}.getIndex()], before = own;
@@ -56,11 +68,14 @@ bool Core::runsDirectly(const Thread &issuer, Pipe pipe) const {
 }
 
 void Core::signal(Thread &issuer, Pipe pipe, const SemaphoreRef &semaphore) {
-  if (isBusy(pipe) && !runsDirectly(issuer, pipe)) {
+  bool direct = runsDirectly(issuer, pipe);
+  if (block.observer)
+    block.observer->willSynchronise(issuer, pipe, direct);
+  if (isBusy(pipe) && !direct) {
     ++semaphore->queuedSignals;
     return push(issuer, pipe, Signal{semaphore});
   }
-  semaphore->signal(release(pipe));
+  giveSignal(pipe, *semaphore);
   // A stalled pipe that can go on does so first, so that ops run in program order where they can.
   if (std::any_of(queues.begin(), queues.end(), [](const auto &queue) { return !queue.empty(); }))
     issuer.yield();
@@ -68,8 +83,10 @@ void Core::signal(Thread &issuer, Pipe pipe, const SemaphoreRef &semaphore) {
 
 void Core::wait(Thread &issuer, Pipe pipe, const SemaphoreRef &semaphore) {
   bool direct = runsDirectly(issuer, pipe);
+  if (block.observer)
+    block.observer->willSynchronise(issuer, pipe, direct);
   if (semaphore->isSignalled() && (direct || !isBusy(pipe)))
-    acquire(pipe, semaphore->take());
+    takeSignal(pipe, *semaphore);
   else if (direct)
     issuer.block({Thread::Blocker::Signal, {semaphore, pipe, issuer.getPosition()}});
   else
@@ -95,7 +112,7 @@ bool Core::tryToUnblock(Thread &thread, size_t queueLimit, bool &progressed) {
   case Thread::Blocker::Signal:
     if (!wait.semaphore->isSignalled())
       return false;
-    acquire(wait.pipe, wait.semaphore->take());
+    takeSignal(wait.pipe, *wait.semaphore);
     break;
   case Thread::Blocker::AllPipes: {
     Clock all;
@@ -105,6 +122,8 @@ bool Core::tryToUnblock(Thread &thread, size_t queueLimit, bool &progressed) {
     for (unsigned each = 0; each < pipeCount; ++each)
       all.join(release(Pipe(each)));
     clocks.fill(all);
+    if (block.observer)
+      block.observer->didJoinPipes(thread);
     break;
   }
   case Thread::Blocker::IdlePipe:
@@ -125,10 +144,10 @@ Thread *Core::advance(Pipe pipe, size_t queueLimit, bool &progressed) {
     if (auto *wait = std::get_if<Wait>(&queue.front())) {
       if (!wait->semaphore->isSignalled())
         break;
-      acquire(pipe, wait->semaphore->take());
+      takeSignal(pipe, *wait->semaphore);
     } else if (auto *signal = std::get_if<Signal>(&queue.front())) {
       --signal->semaphore->queuedSignals;
-      signal->semaphore->signal(release(pipe));
+      giveSignal(pipe, *signal->semaphore);
     } else if (auto *clock = std::get_if<Clock>(&queue.front())) {
       acquire(pipe, *clock);
     } else {

@@ -85,6 +85,8 @@ private:
   bool runsDirectly(const Thread &issuer, Pipe pipe) const;
   Clock release(Pipe pipe);
   void acquire(Pipe pipe, const Clock &clock);
+  void giveSignal(Pipe pipe, Semaphore &semaphore);
+  void takeSignal(Pipe pipe, Semaphore &semaphore);
   bool tryToUnblock(Thread &thread, size_t queueLimit, bool &progressed);
   Thread *advance(Pipe pipe, size_t queueLimit, bool &progressed);
 

@@ -5,6 +5,7 @@
 
 #include "Debugger/LaunchDebugger.h"
 #include "SharedArray.h"
+#include "Timing/Profiler.h"
 
 #include <atomic>
 #include <chrono>
@@ -50,6 +51,8 @@ private:
   OriginTable origins, committedOrigins;
   Barriers barriers;
   std::unique_ptr<LaunchDebugger> debugger;
+  std::unique_ptr<Profiler> profiler;
+  std::shared_ptr<const Profile> profile;
 
   /// Guards everything below, and the merging into `arrays`.
   std::mutex mutex;
@@ -78,8 +81,12 @@ Launch::Launch(const Kernel &kernel, std::vector<Array> given, std::vector<Argum
   cutoff = endBlock = options.onlyBlock ? firstBlock + 1 : options.blocks;
   phaseBudget = options.stepLimit = std::min(options.stepLimit, int64_t(1) << 62);
   addArrays(std::move(given));
-  if (options.debug)
+  if (options.debug) {
     debugger = std::make_unique<LaunchDebugger>(*program, arrays);
+    options.timing = nullptr;
+  } else if (options.timing) {
+    profiler = Profiler::create(*program, options);
+  }
   options.threads = chipOrigins || debugger ? 1 : std::clamp<int64_t>(options.threads, 1, endBlock - firstBlock);
 }
 
@@ -126,6 +133,8 @@ std::unique_ptr<Block> Launch::makeBlock(int64_t index) {
   }
   if (debugger)
     block->observer = debugger->observe(*block);
+  else if (profiler)
+    block->observer = profiler->observe(index);
   block->beginPhase(phaseBudget);
   return block;
 }
@@ -243,6 +252,8 @@ void Launch::merge(Block &block) {
   }
   if (hasTrapped)
     cutoff = block.index + 1;
+  else if (profiler && !program->hasBarriers)
+    profiler->merge(block.index, *block.observer);
 }
 
 void Launch::endPhase() {
@@ -267,6 +278,12 @@ void Launch::endPhase() {
   }
   if (!hasTrapped)
     finishedBlocks = endBlock - firstBlock;
+  if (profiler && !hasTrapped) {
+    // Only a kernel with barriers has kept its blocks until now.
+    for (Block *block : all)
+      profiler->merge(block->index, *block->observer);
+    profile = profiler->finish();
+  }
   isDone = true;
   blocks.clear();
 }
@@ -274,7 +291,7 @@ void Launch::endPhase() {
 Outcome Launch::getOutcome() const {
   if (!isDone)
     throw std::logic_error("the launch is not done");
-  Outcome outcome{!hasTrapped, steps, log.reports, {}, {}, {}, log.printed, log.unprinted};
+  Outcome outcome{!hasTrapped, steps, log.reports, {}, {}, {}, log.printed, log.unprinted, profile};
   for (const SharedArray &array : arrays)
     outcome.arrays.push_back(array.getOutcome(array.isOnChip() ? *chipOrigins : origins));
   for (const Instruction &op : program->instructions) {

@@ -34,6 +34,14 @@ public:
   /// A pipe's thread is about to run the first such op in its queue.
   virtual void willDequeue(Thread &thread) {}
 
+  /// `issuer.op()` is about to give `pipe` a signal or a wait. It comes after the pipe's queue, unless `isDirect`.
+  virtual void willSynchronise(const Thread &issuer, Pipe pipe, bool isDirect) {}
+  /// The pipe has reached that signal, or passed that wait.
+  virtual void didSignal(Agent agent, Semaphore &semaphore) {}
+  virtual void didWait(Agent agent, Semaphore &semaphore) {}
+  /// `thread` has passed its barrier of all pipes.
+  virtual void didJoinPipes(const Thread &thread) {}
+
   /// No thread can run, but the block is not done. If this suspends the block, it is called again.
   virtual bool didStall() { return false; }
 };

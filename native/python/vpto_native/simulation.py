@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 from vpto_native import ir
 from vpto_native._mlir_libs import _vpto
 from vpto_native._values import SourceRange, to_ranges
+from vpto_native.timing import TimingOptions, Timings, read_timings
 
 
 class Instruction(NamedTuple):
@@ -90,6 +91,7 @@ class Outcome(NamedTuple):
     counts: list[int]
     printed: list[tuple[Position, str]]
     unprinted: int
+    timings: Timings | None = None
 
 
 class Progress(NamedTuple):
@@ -132,8 +134,9 @@ class Simulation:
         check_finite: bool = False,
         threads: int = 1,
         debug: bool = False,
+        timing: TimingOptions | None = None,
     ) -> None:
-        options = blocks, only_block, step_limit, check_finite, threads, debug
+        options = blocks, only_block, step_limit, check_finite, threads, debug, tuple(timing or ())
         self._launch = _vpto.Simulation(kernel._decoded, arrays, arguments, options)
 
     def resume(self, seconds: float) -> Progress:
@@ -145,7 +148,7 @@ class Simulation:
         return self._launch.undefined_bytes(array)
 
     def outcome(self) -> Outcome:
-        finished, steps, reports, arrays, registers, counts, printed, unprinted = self._launch.outcome()
+        finished, steps, reports, arrays, registers, counts, printed, unprinted, timings = self._launch.outcome()
         return Outcome(
             finished,
             steps,
@@ -158,6 +161,7 @@ class Simulation:
             counts,
             [(Position(*position), text) for position, text in printed],
             unprinted,
+            timings and read_timings(timings),
         )
 
 

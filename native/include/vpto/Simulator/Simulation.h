@@ -60,6 +60,9 @@ struct ArgumentValue {
   std::string mask;
 };
 
+struct Profile;
+struct TimingOptions;
+
 struct LaunchOptions {
   int64_t blocks = 1;
   std::optional<int64_t> onlyBlock;
@@ -68,6 +71,8 @@ struct LaunchOptions {
   unsigned threads = 1;
   /// Gives the simulation a debugger. It then uses only the calling thread.
   bool debug = false;
+  /// Profiles the launch, unless it has a debugger.
+  std::shared_ptr<const TimingOptions> timing = nullptr;
 };
 
 /// A point in a run.
@@ -137,6 +142,8 @@ struct Outcome {
   std::vector<PrintedLine> printed;
   /// The number of lines that did not fit in `printed`.
   int64_t unprinted = 0;
+  /// Set if the launch was profiled, and finished.
+  std::shared_ptr<const Profile> profile = nullptr;
 };
 
 class Debugger;

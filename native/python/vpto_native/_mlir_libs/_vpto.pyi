@@ -43,7 +43,7 @@ class Simulation:
         kernel: DecodedKernel,
         arrays: Sequence[tuple[str, Any, Any]],
         arguments: Sequence[tuple[int, int | None, bytes]],
-        options: tuple[int, int | None, int, bool, int, bool],
+        options: tuple[int, int | None, int, bool, int, bool, tuple[Any, ...]],
         /,
     ) -> None: ...
     def resume(self, seconds: float, /) -> tuple[bool, int, int]: ...
