@@ -77,6 +77,7 @@ vpto_add_library(VptoTransforms
     Transforms/AllocateTiles.cpp
     Transforms/BufferParts.cpp
     Transforms/CheckPtoasSupport.cpp
+    Transforms/DebugInfo.cpp
     Transforms/ExportForPtoas.cpp
     Transforms/Fold.cpp
     Transforms/InferScopes.cpp

@@ -52,9 +52,16 @@ def for_debugger(kernel: SemanticKernel) -> SemanticKernel:
     """Like `for_simulator`, and with debug information: the ops that `info.statements` describes."""
     if kernel.info.statements:
         return kernel
-    analysis = Analysis(kernel.definition, kernel.instance)
-    analysis.for_simulator, analysis.for_debugger = bool(kernel.info.debug_statements), True
-    return _analyse_kernel(analysis, kernel.definition)
+
+    def attempt(*, keeps_tested_locals: bool) -> SemanticKernel:
+        analysis = Analysis(kernel.definition, kernel.instance)
+        analysis.for_simulator, analysis.for_debugger = bool(kernel.info.debug_statements), True
+        analysis.keeps_tested_locals = keeps_tested_locals
+        return _analyse_kernel(analysis, kernel.definition)
+
+    # Those operands may have types that a branch or a loop cannot merge, whereas their truth values always merge.
+    exact = attempt(keeps_tested_locals=True)
+    return attempt(keeps_tested_locals=False) if exact.errors else exact
 
 
 def _analyse_kernel(analysis: Analysis, definition: KernelDefinition) -> SemanticKernel:

@@ -100,6 +100,8 @@ class Analysis:
         # Whether stops are marked, and if so, the code in which a stop is conditional.
         self.for_debugger = False
         self.speculated: list[Speculation] = []
+        # Whether a local that is only ever tested holds the operand that `and` or `or` gives, rather than its truth.
+        self.keeps_tested_locals = False
         # The test of each enclosing branch, and its value in the current arm.
         self.conditions: list[tuple[Operand, bool]] = []
         # Set for a second attempt, after nested branches have exceeded a limit.

@@ -47,13 +47,19 @@ def _operand(frame: Frame, side: ast.expr) -> Operand:
     operand = frame.evaluate_enclosed(side)
     if _is_boolean(operand) and not isinstance(operand, hir.ConstexprValue):
         return operand
-    is_tested = side in (frame.summary.tested_on_simulator if frame.analysis.for_simulator else frame.summary.tested)
+    is_tested = side in _tested(frame)
     try:
         if is_tested or (isinstance(operand, Value) and hir.scalar_type(operand) is None):
             return as_condition(frame, operand, frame.span(side))
     except SemanticError as error:
         return frame.report_error(error, side)
     return operand
+
+
+def _tested(frame: Frame) -> set[ast.expr]:
+    if frame.stops and frame.analysis.keeps_tested_locals:
+        return frame.summary.tested_directly
+    return frame.summary.tested_on_simulator if frame.analysis.for_simulator else frame.summary.tested
 
 
 def _is_boolean(operand: Operand) -> bool:

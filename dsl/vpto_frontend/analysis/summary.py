@@ -35,7 +35,12 @@ class FunctionSummary:
         """The same where `print` and `assert` count as uses."""
         return self._tested(with_debugging=True)
 
-    def _tested(self, *, with_debugging: bool) -> set[ast.expr]:
+    @cached_property
+    def tested_directly(self) -> set[ast.expr]:
+        """The same where every local counts as used, because the debugger shows it."""
+        return self._tested(with_debugging=True, through_locals=False)
+
+    def _tested(self, *, with_debugging: bool, through_locals: bool = True) -> set[ast.expr]:
         nodes = nodes_in(*self._body)
         ignored = set() if with_debugging else set(nodes_in(*filter(_is_debugging, nodes)))
         found: set[ast.expr] = set()
@@ -51,7 +56,7 @@ class FunctionSummary:
                     read not in ignored
                 ):
                     reads.setdefault(name, []).append(read)
-                case ast.Assign([ast.Name(name)], value):
+                case ast.Assign([ast.Name(name)], value) if through_locals:
                     assigned.setdefault(name, []).append(value)
         while names := [name for name in assigned if found.issuperset(reads.get(name, ()))]:
             found.update(part for name in names for value in assigned.pop(name) for part in _truth_operands(value))

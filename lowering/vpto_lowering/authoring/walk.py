@@ -11,6 +11,8 @@ from vpto_frontend.language import INDEX
 from vpto_lowering.authoring.plan import Operands, PlannedBlock, PlannedFunction, PlannedModule, PlannedOp, SsaValue
 from vpto_lowering.authoring.scalars import CAST, ScalarPlanner
 
+# The attribute that says how much of a kernel's debug information lowering keeps: "full", "used" or "none".
+DEBUG_INFO = "vpto.debug_info"
 # The name of each terminator's operand.
 _TERMINATORS = {"func.return": "operands_", "scf.yield": "results_"}
 
@@ -27,7 +29,9 @@ def plan_module(kernel: SemanticKernel) -> PlannedModule:
     for function in planner.functions:
         private = function is not kernel.entry
         role = "pto.tilelang.inline_proc" if private else "pto.tilelang.instance"
-        attributes = {"pto.entry": None, role: None, **kind}
+        attributes: dict[str, hir.Attribute] = {"pto.entry": None, role: None, **kind}
+        if kernel.info.statements and not private:
+            attributes[DEBUG_INFO] = "full"
         body = planner.isolated(function.body, function.span, "func.return")
         result_types = [value.type for value in function.body.yielded]
         functions.append(PlannedFunction(function.span, function.symbol, private, attributes, body, result_types))

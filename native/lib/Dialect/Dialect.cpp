@@ -1,6 +1,7 @@
 #include "vpto/Dialect/Dialect.h"
 
 #include "vpto/Dialect/Interfaces.h"
+#include "vpto/Dialect/Ops/System.h"
 #include "vpto/Support/Diagnostics.h"
 
 #include "mlir/IR/DialectImplementation.h"
@@ -15,7 +16,23 @@
 
 namespace mlir::pto {
 
-void PTODialect::initialize() { registerParts(); }
+namespace {
+
+/// An allocation keeps the op alive. Unlike a write or an unknown effect, it lets CSE merge the loads around it.
+template <typename Op>
+struct DebugInfoEffects : MemoryEffectOpInterface::ExternalModel<DebugInfoEffects<Op>, Op> {
+  void getEffects(Operation *, SmallVectorImpl<MemoryEffects::EffectInstance> &effects) const {
+    effects.emplace_back(MemoryEffects::Allocate::get());
+  }
+};
+
+} // namespace
+
+void PTODialect::initialize() {
+  registerParts();
+  DebugStatementOp::attachInterface<DebugInfoEffects<DebugStatementOp>>(*getContext());
+  DebugValueOp::attachInterface<DebugInfoEffects<DebugValueOp>>(*getContext());
+}
 
 void PTODialect::registerAttributes() {
   addAttributes<

@@ -1,6 +1,7 @@
 // Assigns addresses to local tiles. Tiles get disjoint memory whenever they fit, because sharing memory would need
 // synchronisation that the user did not write. Only if they do not fit is the memory of dead tiles reused.
 
+#include "DebugInfo.h"
 #include "vpto/Analysis/LoweringAttrs.h"
 #include "vpto/Analysis/ScalingBuffer.h"
 #include "vpto/Analysis/Sections.h"
@@ -37,13 +38,19 @@ struct TileAllocation {
 /// Computes live ranges over a numbering of the ops in program order.
 class LiveRanges {
 public:
-  explicit LiveRanges(Operation *kernel) { numberOps(kernel); }
+  explicit LiveRanges(Operation *kernel) : debugUses(kernel) { numberOps(kernel); }
 
   /// Returns the interval from the allocation to the last use of any pointer into the tile.
   Interval getLiveRange(AllocTileOp alloc) const {
     Interval liveRange = opIntervals.at(alloc);
     KernelKind owner = alloc.getType().getSpace() == AddressSpace::UB ? KernelKind::Vector : KernelKind::Cube;
-    llvm::SetVector<Operation *> users(alloc->user_begin(), alloc->user_end());
+    llvm::SetVector<Operation *> users;
+    auto addUsers = [&](Value pointer) {
+      for (OpOperand &use : pointer.getUses())
+        if (!debugUses.contains(use))
+          users.insert(use.getOwner());
+    };
+    addUsers(alloc);
     for (size_t i = 0; i < users.size(); ++i) {
       Operation *user = users[i];
       if (isa<DebugPrintOp, DebugAssertOp>(user))
@@ -56,7 +63,7 @@ public:
       liveRange.end = std::max(liveRange.end, opIntervals.at(alloc->getBlock()->findAncestorOpInBlock(*user)).end);
       for (Value result : user->getResults())
         if (isa<PtrType>(result.getType()))
-          users.insert(result.user_begin(), result.user_end());
+          addUsers(result);
     }
     return liveRange;
   }
@@ -70,6 +77,7 @@ private:
     opIntervals[op] = {begin, next};
   }
 
+  DebugUses debugUses;
   DenseMap<Operation *, Interval> opIntervals;
   int64_t next = 0;
 };

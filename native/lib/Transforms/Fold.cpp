@@ -1,3 +1,4 @@
+#include "DebugInfo.h"
 #include "SCFUtils.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
@@ -92,6 +93,8 @@ private:
 struct FoldPass : impl::FoldBase<FoldPass> {
   void runOnOperation() override {
     Folder(&getContext()).fold(getOperation().getBody());
+    if (auto level = getOperation()->getAttrOfType<StringAttr>(debugInfoAttrName); level && level == "used")
+      eraseUnusedDebugValues(getOperation());
     eraseDeadResults(getOperation());
   }
 };

@@ -3,7 +3,10 @@
 //
 // Scopes are maximal: each extends from one boundary (an op that the vector unit cannot run) to the next. Values that
 // cross a boundary are then rematerialized on the other side, which is possible only for ops without side effects.
+//
+// Debug information is ignored until the scopes are decided, and is then fitted to them.
 
+#include "DebugInfo.h"
 #include "VectorScopeUtils.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
@@ -24,15 +27,6 @@ StringRef getRegisterKindName(Value value) {
   return isa<VRegType>(value.getType()) ? "vector" : isa<MaskType>(value.getType()) ? "mask" : "align state";
 }
 
-/// Calls `visit` on each operand, of `op` or of a nested op, whose value is defined outside `op`.
-void forEachCapture(Operation *op, function_ref<void(OpOperand &)> visit) {
-  op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
-    for (OpOperand &operand : inner->getOpOperands())
-      if (inner == op || !op->isAncestor(operand.get().getParentBlock()->getParentOp()))
-        visit(operand);
-  });
-}
-
 /// The properties of an op, including its nested ops, that scope inference depends on.
 struct ScopeInfo {
   bool needsVectorUnit = false;
@@ -50,7 +44,9 @@ struct ScopeInfo {
 
 class ScopeInference {
 public:
-  LogicalResult run(func::FuncOp kernel) {
+  explicit ScopeInference(func::FuncOp kernel) : kernel(kernel), debugUses(kernel) {}
+
+  LogicalResult run() {
     analyze(kernel);
     inferWithin(kernel);
     SmallVector<VecScopeOp> scopes;
@@ -68,6 +64,8 @@ public:
     // Deferred until now, so that every clone above was made from the original, analyzed ops.
     for (auto [use, clone] : replacements)
       use->set(clone);
+    if (!debugUses.empty())
+      placeDebugValues(kernel);
     // In reverse, because the ops cloned for one scope may use scalars from earlier scopes.
     for (VecScopeOp scope : llvm::reverse(scopes))
       if (failed(rematerializeScalars(scope)))
@@ -78,16 +76,30 @@ public:
 private:
   //===- Analysis ---------------------------------------------------------===//
 
+  /// Calls `visit` on each operand, of `op` or of a nested op, whose value is defined outside `op`.
+  void forEachCapture(Operation *op, function_ref<void(OpOperand &)> visit) const {
+    op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
+      for (OpOperand &operand : inner->getOpOperands())
+        if ((inner == op || !op->isAncestor(operand.get().getParentBlock()->getParentOp())) &&
+            !debugUses.contains(operand))
+          visit(operand);
+    });
+  }
+
+  bool needsRegisters(Operation *op) const {
+    return llvm::any_of(op->getResults(), [&](Value it) { return isRegister(it) && !debugUses.isOnlyReasonFor(it); });
+  }
+
   ScopeInfo analyze(Operation *op) {
     ScopeInfo info;
-    info.needsVectorUnit = op->hasTrait<NeedsVectorScope>() || definesRegisters(op);
+    info.needsVectorUnit = op->hasTrait<NeedsVectorScope>() || needsRegisters(op);
     info.hasScalarAccess = isa<LoadScalarOp, StoreScalarOp>(op);
     if (auto fence = dyn_cast<MemBarOp>(op))
       info.hasScalarFence = fence.getKind() >= MemBarKind::VS_ALL;
     // These neither end a scope nor pin a register.
     if (isa<DebugPrintOp, DebugAssertOp>(op)) {
       info.needsVectorUnit = llvm::any_of(op->getOperands(), isRegister);
-    } else if (!isa<scf::ForOp, scf::IfOp>(op)) {
+    } else if (!isa<scf::ForOp, scf::IfOp>(op) && !isDebugInfo(op)) {
       info.rematerializable = op->getNumRegions() == 0 && (isMemoryEffectFree(op) || isa<InitAlignOp>(op));
       if (!info.rematerializable && !info.needsVectorUnit && !info.hasScalarAccess)
         info.boundary = op;
@@ -160,12 +172,12 @@ private:
     for (Operation *op : segment) {
       const ScopeInfo info = infos.at(op);
       bool belongsInScope =
-          info.hasScalarAccess ? fenced || lastUse > previous || definesRegisters(op) : info.needsVectorUnit;
+          info.hasScalarAccess ? fenced || lastUse > previous || needsRegisters(op) : info.needsVectorUnit;
       if (belongsInScope) {
         first = first ? first : op;
         last = op;
         for (OpOperand &use : op->getUses())
-          if (isPinned(use.get()))
+          if (isPinned(use.get()) && !debugUses.contains(use))
             lastUse = std::max(lastUse, infos.at(use.getOwner()).position);
       } else if (info.hasScalarAccess) {
         wrapInScope(std::exchange(first, nullptr), last, op);
@@ -179,8 +191,12 @@ private:
   void wrapInScope(Operation *first, Operation *last, Operation *boundary) {
     if (!first)
       return;
+    Location location = first->getLoc();
+    // A scope may wait in its pipe's queue, and the stop before its first statement must wait with it.
+    if (Operation *marker = sinkStatementMarker(first))
+      first = marker;
     OpBuilder builder(first);
-    auto scope = VecScopeOp::create(builder, first->getLoc());
+    auto scope = VecScopeOp::create(builder, location);
     Block &body = scope.getBody().emplaceBlock();
     body.getOperations().splice(body.end(), scope->getBlock()->getOperations(), first->getIterator(),
                                 std::next(last->getIterator()));
@@ -221,7 +237,7 @@ private:
   void checkYieldedRegisters(Operation *op) {
     if (op->hasTrait<OpTrait::IsTerminator>() && reported.empty() && !getEnclosingVectorScope(op))
       for (OpOperand &use : op->getOpOperands())
-        if (isRegister(use.get()))
+        if (isRegister(use.get()) && !debugUses.contains(use))
           reportLiveAcrossScopes(use);
   }
 
@@ -255,6 +271,8 @@ private:
       error.attachNote(boundary->getLoc()) << "its scope ends here";
   }
 
+  func::FuncOp kernel;
+  DebugUses debugUses;
   DenseMap<Operation *, ScopeInfo> infos;
   /// For each inferred scope, the op that ends it.
   DenseMap<Operation *, Operation *> boundaries;
@@ -272,6 +290,6 @@ struct InferScopesPass : impl::InferScopesBase<InferScopesPass> {
 
 } // namespace
 
-LogicalResult inferScopes(func::FuncOp kernel) { return ScopeInference().run(kernel); }
+LogicalResult inferScopes(func::FuncOp kernel) { return ScopeInference(kernel).run(); }
 
 } // namespace mlir::pto

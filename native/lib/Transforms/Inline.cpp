@@ -1,3 +1,4 @@
+#include "DebugInfo.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Scope.h"
 #include "vpto/Support/Diagnostics.h"
@@ -14,6 +15,8 @@ namespace {
 // Without limits, a few procedures that each call the next twice would exhaust memory or the stack.
 constexpr int64_t maxInlinedOps = 200'000;
 constexpr size_t maxCallDepth = 200;
+// Debug information adds ops, and gives each call its own copy of a procedure.
+constexpr int64_t debugInfoFactor = 10;
 
 /// The later passes support only these region ops, and integers of at most 64 bits.
 bool isSupported(Operation *op, ModuleOp module) {
@@ -65,7 +68,7 @@ LogicalResult verifyScopes(ModuleOp module) {
 
 class Inliner {
 public:
-  explicit Inliner(ModuleOp module) : symbols(module) {}
+  Inliner(ModuleOp module, int64_t maxOps) : symbols(module), maxOps(maxOps) {}
 
   LogicalResult inlineAllCalls(func::FuncOp function) {
     if (finished.contains(function))
@@ -102,8 +105,8 @@ private:
         ++inlinedOps;
       });
     }
-    if (inlinedOps > maxInlinedOps)
-      return report(call, "cannot-lower") << "inlining makes the kernel larger than " << maxInlinedOps << " ops";
+    if (inlinedOps > maxOps)
+      return report(call, "cannot-lower") << "inlining makes the kernel larger than " << maxOps << " ops";
     for (auto [result, returned] : llvm::zip(call.getResults(), body.getTerminator()->getOperands()))
       result.replaceAllUsesWith(mapping.lookup(returned));
     call.erase();
@@ -111,6 +114,7 @@ private:
   }
 
   SymbolTable symbols;
+  const int64_t maxOps;
   DenseSet<Operation *> callStack, finished;
   int64_t inlinedOps = 0;
 };
@@ -124,7 +128,16 @@ struct InlinePass : impl::InlineBase<InlinePass> {
     // Drop the legacy attribute that makes a loop a vector scope. `pto-infer-scopes` recreates the scope.
     module.walk([](scf::ForOp loop) { loop->removeDiscardableAttr("llvm.loop.aivector_scope"); });
 
-    Inliner inliner(module);
+    StringAttr debugInfo;
+    for (auto function : module.getOps<func::FuncOp>())
+      debugInfo = debugInfo ? debugInfo : function->getAttrOfType<StringAttr>(debugInfoAttrName);
+    if (debugInfo && debugInfo == "none")
+      module.walk([](Operation *op) {
+        if (isDebugInfo(op))
+          op->erase();
+      });
+
+    Inliner inliner(module, maxInlinedOps * (debugInfo ? debugInfoFactor : 1));
     for (auto function : module.getOps<func::FuncOp>())
       if (function.isPublic() && failed(inliner.inlineAllCalls(function)))
         return signalPassFailure();

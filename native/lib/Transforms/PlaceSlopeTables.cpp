@@ -1,5 +1,6 @@
 // Gives the local tiles that hold ReLU slopes an address in the bank that writebacks read slopes from.
 
+#include "DebugInfo.h"
 #include "vpto/Analysis/ScalingBuffer.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Buffer.h"
@@ -14,13 +15,15 @@ namespace mlir::pto {
 namespace {
 
 /// Returns true if some writeback reads slopes from the tile, and none reads scales from it.
-bool holdsOnlySlopes(AllocTileOp alloc) {
+bool holdsOnlySlopes(AllocTileOp alloc, const DebugUses &debugUses) {
   bool holdsSlopes = false;
   llvm::SetVector<Value> pointers;
   pointers.insert(alloc.getResult());
   for (size_t i = 0; i < pointers.size(); ++i) {
     Value pointer = pointers[i];
     for (OpOperand &use : pointer.getUses()) {
+      if (debugUses.contains(use))
+        continue;
       Operation *user = use.getOwner();
       if (auto writeback = dyn_cast<WritebackOpInterface>(user)) {
         if (writeback.getPreQuant() == pointer)
@@ -61,10 +64,13 @@ struct PlaceSlopeTablesPass : impl::PlaceSlopeTablesBase<PlaceSlopeTablesPass> {
         hasUnknownOccupant |= start.value_or(slopeBankAddress) >= slopeBankAddress;
     });
     // The user manages the bank. A table that is left outside it gets a warning later.
-    if (hasUnknownOccupant)
+    if (hasUnknownOccupant || unplaced.empty())
       return;
 
-    for (AllocTileOp alloc : llvm::make_filter_range(unplaced, holdsOnlySlopes)) {
+    DebugUses debugUses(getOperation());
+    for (AllocTileOp alloc : unplaced) {
+      if (!holdsOnlySlopes(alloc, debugUses))
+        continue;
       int64_t start = llvm::alignTo(next, slopeTableAlignment);
       ImplicitLocOpBuilder builder(alloc.getLoc(), alloc);
       alloc.getAddrMutable().assign(arith::ConstantIntOp::create(builder, start, 64).getResult());

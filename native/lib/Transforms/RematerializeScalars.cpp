@@ -31,6 +31,7 @@ public:
     for (OpOperand *use : uses)
       use->set(mapping.lookup(use->get()));
     eraseDebugOps(clone);
+    eraseDeadResults(clone);
     stripVectorOps(clone);
     eraseDeadOps(clone.getBody().front());
     if (auto usedHole = llvm::find_if(holes, [](const auto &entry) { return entry.second; }); usedHole != holes.end()) {

@@ -20,20 +20,21 @@ void eraseResults(Operation *op, const llvm::BitVector &indices) {
   IRRewriter(op).eraseOpResults(op, indices);
 }
 
-/// Returns the `scf` result that a yield operand or init value flows into, or null for any other use.
-static Value getTiedResult(OpOperand &use) {
+Value getTiedResult(OpOperand &use) {
   if (isa<scf::YieldOp>(use.getOwner()))
     return use.getOwner()->getParentOp()->getResult(use.getOperandNumber());
   auto loop = dyn_cast<scf::ForOp>(use.getOwner());
   return loop ? loop.getTiedLoopResult(&use) : Value();
 }
 
-void eraseDeadResults(Operation *kernel) {
-  SmallVector<Operation *> regionOps;
+DenseSet<Value> findDeadResults(Operation *kernel, function_ref<bool(Operation *)> isIgnored) {
+  DenseSet<Value> dead;
   SmallVector<Value> worklist;
   DenseMap<Value, SmallVector<Value, 2>> incoming;
   auto visitUses = [&](Value value, Value result) {
     for (OpOperand &use : value.getUses()) {
+      if (isIgnored && isIgnored(use.getOwner()))
+        continue;
       Value tied = getTiedResult(use);
       if (!tied)
         return worklist.push_back(result);
@@ -43,28 +44,33 @@ void eraseDeadResults(Operation *kernel) {
   kernel->walk([&](Operation *op) {
     if (op->getNumResults() == 0 || !isa<scf::ForOp, scf::IfOp>(op))
       return;
-    regionOps.push_back(op);
     for (OpResult result : op->getResults()) {
+      dead.insert(result);
       visitUses(result, result);
       if (auto loop = dyn_cast<scf::ForOp>(op))
         visitUses(loop.getRegionIterArg(result.getResultNumber()), result);
     }
   });
 
-  DenseSet<Value> live;
   while (!worklist.empty())
-    if (Value result = worklist.pop_back_val(); live.insert(result).second)
+    if (Value result = worklist.pop_back_val(); dead.erase(result))
       llvm::append_range(worklist, incoming.lookup(result));
+  return dead;
+}
 
-  SmallVector<std::pair<Operation *, llvm::BitVector>> dead;
-  for (Operation *op : regionOps) {
+void eraseDeadResults(Operation *kernel) {
+  DenseSet<Value> dead = findDeadResults(kernel);
+  if (dead.empty())
+    return;
+  SmallVector<std::pair<Operation *, llvm::BitVector>> erased;
+  kernel->walk([&](Operation *op) {
     llvm::BitVector indices;
     for (Value result : op->getResults())
-      indices.push_back(!live.contains(result));
+      indices.push_back(dead.contains(result));
     if (indices.any())
-      dead.emplace_back(op, std::move(indices));
-  }
-  for (auto &[op, indices] : dead)
+      erased.emplace_back(op, std::move(indices));
+  });
+  for (auto &[op, indices] : erased)
     eraseResults(op, indices);
 }
 

@@ -18,10 +18,10 @@ inline bool isRegister(Value value) {
 
 inline bool definesRegisters(Operation *op) { return llvm::any_of(op->getResults(), isRegister); }
 
-/// Erases the `print` and `assert` ops, which a clone must not repeat and ptoas must not see.
+/// Erases `print`, `assert` and debug information, which a clone must not repeat and ptoas must not see.
 inline void eraseDebugOps(Operation *root) {
   root->walk([](Operation *op) {
-    if (isa<DebugPrintOp, DebugAssertOp>(op))
+    if (isa<DebugPrintOp, DebugAssertOp, DebugStatementOp, DebugValueOp>(op))
       op->erase();
   });
 }

@@ -10,8 +10,8 @@ SCOPED = {"vecscope", "strict_vecscope", "section.cube", "section.vector", "sprc
 
 
 def test_every_op_has_an_accepted_case():
-    # ptoas, which the cases are also given to, lacks these. tests/lowering/simulator/test_debug.py has their cases.
-    ours = {"debug.print", "debug.assert"}
+    # ptoas, which the cases are also given to, lacks these. tests/lowering/simulator/test_debug*.py has their cases.
+    ours = {"debug.print", "debug.assert", "debug.statement", "debug.value"}
     assert {case.op for case in ACCEPTED} | SCOPED | ours == {name.removeprefix("pto.") for name in pto.OPS}
 
 
