@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from vpto_frontend.analysis.results import ExprInfo, SemanticInfo
 from vpto_frontend.analysis.summary import summarize
@@ -13,9 +13,6 @@ from vpto_frontend.definitions import UNKNOWN, Absent, FunctionSource, Instance,
 from vpto_frontend.diagnostics import Diagnostic, Fix, Located, RelatedInfo, Span
 from vpto_frontend.hir import Emitter, Function, Node, Operand, SemanticError, StopKind, Value
 from vpto_frontend.limits import ANALYSIS_STEPS, REGION_DEPTH, Limit
-
-if TYPE_CHECKING:
-    from vpto_frontend.analysis.stops import StopMarker
 
 
 class Unbound(NamedTuple):
@@ -63,6 +60,17 @@ class Stop(ast.stmt):
 
     kind: StopKind
     span: Span
+
+
+class Stops(Protocol):
+    """Marks the stops of one function. `stops.py` implements it."""
+
+    # For `if a: if b:`, which may be analysed as `if a and b:`, the inner statement by its first operand.
+    joined: dict[ast.expr, ast.If]
+
+    def before(self, frame: "Frame", node: ast.stmt) -> None: ...
+
+    def at_return(self, frame: "Frame", node: ast.Return, result: Operand) -> None: ...
 
 
 class AnalysisAborted(Exception):
@@ -200,7 +208,7 @@ class Frame:
         # The loops over `static_range` that were entered.
         self.unrolled: set[ast.For] = set()
         # Set for a kernel or a procedure, in an analysis for the debugger.
-        self.stops: StopMarker | None = None
+        self.stops: Stops | None = None
 
     def span(self, node: Located) -> Span:
         return self.expanded_at or Span(

@@ -17,12 +17,9 @@ _MAX_OVERRIDES = 16
 
 
 class StopMarker:
-    """Marks the stops of one function."""
-
     def __init__(self, function: ast.FunctionDef) -> None:
         # The statements that the user wrote and that run, as opposed to those that analysis makes up.
         self._written = {node for node in ast.walk(function) if isinstance(node, ast.stmt) and _runs(node)}
-        # For `if a: if b:`, which may be analysed as `if a and b:`, the inner statement by its first operand.
         self.joined: dict[ast.expr, ast.If] = {}
         # The last full snapshot, and the bindings that it was taken of.
         self._shared: dict[str, Operand] = {}

@@ -51,11 +51,12 @@ static llvm::SetVector<Value> findNeededValues(Operation *kernel) {
   return needed;
 }
 
-/// MLIR counts some divisions as pure, although the simulator reports a divisor of zero.
+/// MLIR counts some ops as pure whose operands the simulator checks: divisions, and conversions to an integer.
 static bool isInfallibleScalarOp(Operation *op) {
   if (isa<arith::FloorDivSIOp, arith::RemSIOp, arith::RemUIOp>(op))
     return getConstantIntValue(op->getOperand(1)).value_or(0) != 0;
-  return op->getNumRegions() == 0 && isPure(op) && !definesRegisters(op);
+  return op->getNumRegions() == 0 && isPure(op) && !definesRegisters(op) &&
+         !isa<arith::DivFOp, arith::FPToSIOp, arith::FPToUIOp>(op);
 }
 
 void eraseUnusedDebugValues(Operation *kernel) {

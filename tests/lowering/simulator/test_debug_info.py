@@ -226,7 +226,9 @@ def test_a_register_that_a_loop_cannot_carry_is_unavailable_rather_than_stale():
     assert shown == [*iterations[0], *iterations[1], (6, UNAVAILABLE, 2)]
 
 
-@pytest.mark.parametrize("unused", ["b // a", "pto.vlds(x[0, a + 1:])", "pto.load_scalar(out, 99 + a)"])
+@pytest.mark.parametrize(
+    "unused", ["b // a", "f / pto.f32(a)", "pto.vlds(x[0, a + 1:])", "pto.load_scalar(out, 99 + a)"]
+)
 def test_an_unused_value_that_would_fail_is_unavailable(unused):
     kernel = kernel_of(f"bad = {unused}\ngood = b + 1")
     assert_same_run(kernel, arguments(a=0))
@@ -287,7 +289,10 @@ def assert_same_run(kernel, inputs):
         (
             [it.reporter.diagnostic(report) for report in it.reports],
             {name: (outcome.written, it.undefined(name).tobytes()) for name, outcome in it.ended.arrays.items()},
-            {name: array.memory.data.tobytes() for name, array in it.arrays.items()},
+            [
+                [it.arrays[name].memory.data[slice(*part)].tobytes() for part in out.written]
+                for name, out in it.ended.arrays.items()
+            ],
             effects(it.executable),
         )
         for it in (plain.replay, run.replay)
