@@ -155,8 +155,9 @@ def _largest_error(grid: Grid) -> tuple[float, int]:
 
 def _mismatch(replay: Replay, grid: Grid, count: str) -> Mismatch:
     assert grid.expected is not None and grid.mismatches is not None  # noqa: PT018
-    index = _unravel(grid, int(grid.mismatches.argmax()))
-    found, expected = (format_elements(each[*index, ...], grid.element)[0] for each in (grid.array, grid.expected))
+    first = int(grid.mismatches.argmax())
+    index = _unravel(grid, first)
+    [found], [expected] = (format_elements(each.flat[[first]], grid.element) for each in (grid.array, grid.expected))
     is_undefined = grid.undefined is not None and grid.undefined[index]
     text = f"`{format_index(grid.name, index)}` is {'undefined' if is_undefined else found}, expected {expected}"
     details = f"{count} differ{'s' * (grid.mismatch_count == 1)}{''.join(_details(grid, index))}"

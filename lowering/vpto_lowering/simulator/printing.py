@@ -112,6 +112,7 @@ def _as_slice(axis: range) -> slice:
 
 def _label(name: str, axes: Sequence[int | range]) -> str:
     def show(index: slice) -> str:
-        return f"{index.start}:{'' if index.stop is None else index.stop}" + f":{index.step}" * (index.step != 1)
+        step = "" if index.step == 1 else f":{index.step}"
+        return f"{index.start}:{'' if index.stop is None else index.stop}{step}"
 
     return f"{name}[{', '.join(show(_as_slice(axis)) if isinstance(axis, range) else str(axis) for axis in axes)}]"

@@ -18,6 +18,7 @@ from vpto_lsp.workspace.comments import Directive
 
 _MAX_BLOCKS = 2**31 - 1
 _MAX_SHOWN_LENGTH = 60
+_CONTAINER_NAMES: dict[type, str] = {list: "an array", dict: "an object"}
 _EXAMPLE = '`# vpto: run {"input": "in.npz"}`'
 
 
@@ -44,8 +45,9 @@ class RunConfig:
 
     def overridden_by(self, other: "RunConfig") -> "RunConfig":
         """Replace each key that `other` gives, and each of its scalars."""
-        given = {key: value for key, value in vars(other).items() if value is not None}
-        return replace(self, **given | {"scalars": {**self.scalars, **other.scalars}})
+        given: dict[str, Any] = {key: value for key, value in vars(other).items() if value is not None}
+        given["scalars"] = {**self.scalars, **other.scalars}
+        return replace(self, **given)
 
     @property
     def files(self) -> dict[str, Path]:
@@ -152,7 +154,7 @@ def _is_path(text: str) -> bool:
 
 def _require(is_valid: bool, what: str, expected: str, found: object) -> None:
     if not is_valid:
-        shown = {list: "an array", dict: "an object"}.get(type(found)) or _shorten(json.dumps(found, default=repr))
+        shown = _CONTAINER_NAMES.get(type(found)) or _shorten(json.dumps(found, default=repr))
         raise RunConfigError(f"{what}: expected {expected}, found {shown}")
 
 

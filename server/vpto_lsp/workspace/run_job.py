@@ -102,7 +102,7 @@ def _headline(result: KernelRun) -> str:
         return texts[errors[0].message]
     if not result.passed:
         # An error that stopped the run may have been silenced.
-        text = next((each.message for each in (*errors, *result.run.errors)), "the run stopped")
+        text = next((each.message for each in errors or result.run.errors), "the run stopped")
         return text if len(text) <= _MAX_HEADLINE_LENGTH else f"{text[:_MAX_HEADLINE_LENGTH].rsplit(' ', 1)[0]}…"
     count = _count(len(result.diagnostics), "diagnostic")
     if result.comparison is None:

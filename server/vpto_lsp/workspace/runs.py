@@ -161,7 +161,7 @@ def run_text(
 
 def _options(config: RunConfig, settings: Mapping[str, Any]) -> Options:
     configured = {"blocks": config.blocks, "seed": config.seed, "replayable": True if config.expected else None}
-    given = (*settings.items(), *configured.items())
+    given: Iterable[tuple[str, Any]] = (*settings.items(), *configured.items())
     return Options(**{name: value for name, value in given if value is not None})
 
 

@@ -162,7 +162,7 @@ async def _run(context: RequestContext, job: Job, cursor: Cursor, source: RunInp
     jobs.report(session, job, report.diagnostics)
     title = f"{'Passed' if report.passed else 'Failed'}: {report.headline}"
     message = f"{title}{'.' * (not title.endswith('…'))} {report.details}"
-    result = {"state": "passed" if report.passed else "failed", "message": message, "arrays": report.arrays}
+    result: Json = {"state": "passed" if report.passed else "failed", "message": message, "arrays": report.arrays}
     if report.trials:
         _log(session, f"{job.kernel} with other sizes:", report.trials)
         result["trials"] = report.trials
