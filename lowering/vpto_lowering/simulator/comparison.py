@@ -8,14 +8,7 @@ import numpy as np
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, closest_matches
 from vpto_lowering.simulator.arrays import BoundArray
-from vpto_lowering.simulator.elements import (
-    absolute_errors,
-    as_numbers,
-    chunks,
-    format_elements,
-    format_index,
-    tolerance_for,
-)
+from vpto_lowering.simulator.elements import absolute_errors, as_numbers, chunks, format_elements, format_index
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.grids import Grid
 from vpto_lowering.simulator.parameters import ArgumentError, can_hold
@@ -82,7 +75,7 @@ def compare(
     grids = {name: _with_expected(run, name, expected[name], rtol, atol) for name in run.arrays if name in expected}
     mismatches, clauses = [], []
     for name, grid in grids.items():
-        total, tolerance = expected[name].size, tolerance_for(grid.element, rtol, atol)
+        total, tolerance = expected[name].size, grid.tolerance
         if wrong := grid.mismatch_count:
             count = f"{wrong:,} of {total:,} element{'s' * (total != 1)}"
             mismatches.append(_mismatch(run.replay, grid, count))
@@ -181,7 +174,7 @@ def _is_copy(replay: Replay, instruction: int) -> bool:
 
 
 def _details(grid: Grid, first: tuple[int, ...]) -> Iterator[str]:
-    if any(tolerance := tolerance_for(grid.element, grid.rtol, grid.atol)):
+    if any(tolerance := grid.tolerance):
         yield f" by more than rtol {tolerance.rtol:g} and atol {tolerance.atol:g}"
     undefined = 0 if grid.undefined is None else np.count_nonzero(grid.undefined)
     if undefined:

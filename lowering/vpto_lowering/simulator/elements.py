@@ -24,21 +24,35 @@ class Tolerance(NamedTuple):
 
 
 # One or two units in the last place of the narrow types, and room for a long sum's rounding in the wide ones.
-_DEFAULT_TOLERANCES = {
-    "f64": Tolerance(1e-7, 1e-7),
-    "f32": Tolerance(1e-5, 1e-5),
-    "f16": Tolerance(2e-3, 1e-5),
-    "bf16": Tolerance(1.6e-2, 1e-5),
-    "f8e4m3": Tolerance(0.125, 0.002),
-    "f8e5m2": Tolerance(0.25, 2e-5),
-    "hif8": Tolerance(0.125, 1e-5),
-}
+_DEFAULT_RTOL = {"f64": 1e-7, "f32": 1e-5, "f16": 2e-3, "bf16": 1.6e-2, "f8e4m3": 0.125, "f8e5m2": 0.25, "hif8": 0.125}
+# The spacing of the smallest numbers, below which `atol` would demand more than the type can give.
+_LEAST_ATOL = {"f32": 2e-45, "f16": 6e-8, "bf16": 1e-40, "f8e4m3": 0.002, "f8e5m2": 2e-5, "hif8": 1e-5}
 
 
-def tolerance_for(element: str, rtol: float | None = None, atol: float | None = None) -> Tolerance:
-    """Return the element type's default, with the parts that are given replaced. The other types are exact."""
-    default = _DEFAULT_TOLERANCES.get(element, Tolerance())
-    return Tolerance(default.rtol if rtol is None else rtol, default.atol if atol is None else atol)
+def tolerance_for(
+    element: str, rtol: float | None = None, atol: float | None = None, expected: Array | None = None
+) -> Tolerance:
+    """Fill in the defaults for an element type and the whole of an expected array. Other types are compared exactly.
+
+    Where terms cancel, the error is relative to the terms and not to the result. So `atol` follows the array's typical
+    magnitude, but only below 1: an array that is mostly a huge filler must not hide errors in its other elements.
+    """
+    default = _DEFAULT_RTOL.get(element, 0)
+    if atol is None:
+        # 8-bit floats store results that were computed in a wider type.
+        scale = 0 if element in ENCODED or not default else min(_typical_magnitude(expected, element), 1)
+        atol = max(float(f"{default * scale:.2g}"), _LEAST_ATOL.get(element, 0))
+    return Tolerance(default if rtol is None else rtol, atol)
+
+
+def _typical_magnitude(array: Array | None, element: str) -> float:
+    """Return the median magnitude of the finite, non-zero elements in a sample, or else 1."""
+    if array is None:
+        return 1
+    # An odd step visits every column, if their number is a power of two.
+    magnitudes = np.abs(as_numbers(array.flat[:: array.size // CHUNK | 1], element), dtype=np.float64)
+    magnitudes = magnitudes[np.isfinite(magnitudes) & (magnitudes > 0)]
+    return float(np.median(magnitudes)) if magnitudes.size else 1
 
 
 def as_numbers(array: Array, element: str) -> Array:

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vpto_lowering.simulator.elements import CHUNK, as_numbers, chunks, find_mismatches, format_elements, tolerance_for
+from vpto_lowering.simulator.elements import (
+    CHUNK,
+    Tolerance,
+    as_numbers,
+    chunks,
+    find_mismatches,
+    format_elements,
+    tolerance_for,
+)
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.parameters import ArgumentError
 
@@ -48,18 +56,21 @@ class Grid:
     element: str
     undefined: Array | None = None
     expected: Array | None = None
-    # None for the element type's default.
+    # None for the default, which depends on the element type and on `expected`.
     rtol: float | None = None
     atol: float | None = None
     inactive: Array | None = None
+
+    @cached_property
+    def tolerance(self) -> Tolerance:
+        return tolerance_for(self.element, self.rtol, self.atol, self.expected)
 
     @cached_property
     def mismatches(self) -> Array | None:
         """The elements that differ from the expected ones or are undefined. None if nothing is expected."""
         if self.expected is None:
             return None
-        tolerance = tolerance_for(self.element, self.rtol, self.atol)
-        found = find_mismatches(self.array, self.expected, self.element, tolerance)
+        found = find_mismatches(self.array, self.expected, self.element, self.tolerance)
         return found if self.undefined is None else np.logical_or(found, self.undefined, out=found)
 
     @property

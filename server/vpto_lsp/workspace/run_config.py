@@ -90,6 +90,8 @@ def read_comment(comments: Sequence[Directive], path: str, definition: KernelDef
     except json.JSONDecodeError as error:
         where = f"at `{_shorten(text[error.pos :])}`" if error.pos < len(text) else "at its end"
         reason = error.msg.removesuffix(" at").removesuffix(" starting")
+        if text[: error.pos].rstrip().endswith(",") and text.startswith(("}", "]"), error.pos):
+            reason = "remove the comma before it"
         raise RunConfigError(f"the comment is not JSON {where}: {reason[0].lower()}{reason[1:]}") from None
     except RunConfigError:
         raise

@@ -49,6 +49,7 @@ def test_a_valid_comment(check, comment):
         ("input=in.npz", "expected a JSON object, as in"),
         ("{'input': 'in.npz'}", "not JSON at `'input': 'in.npz'}`: expecting property name enclosed in double quotes"),
         ('{"blocks": 2', "not JSON at its end"),
+        ('{"blocks": 2, }', "not JSON at `}`: remove the comma before it"),
         ('{"blocks": 2} 3', "unexpected `3` after the JSON object"),
         ('{"blocks": 2, "blocks": 3}', "`blocks` is given twice"),
         ('{"seed": ' + "[" * 5000 + "}", "nested too deeply"),
