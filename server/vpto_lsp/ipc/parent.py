@@ -97,7 +97,9 @@ class Service:
 
     def close(self) -> None:
         self._file.close()
-        self._stop()
+        # A request in progress stops the child when it ends.
+        if not self._lock.locked():
+            self._stop()
 
     async def _exchange(self, arguments: object) -> Any:
         try:
@@ -117,7 +119,7 @@ class Service:
             raise
         finally:
             self._lock.release()
-        self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._stop)
+        self._idle_timer = asyncio.get_running_loop().call_later(0 if self.is_closed else _IDLE_SECONDS, self._stop)
         return response
 
     def _stop(self) -> None:
