@@ -12,8 +12,10 @@ from vpto_frontend.evaluation.project import Project
 from vpto_frontend.evaluation.undeclared import KernelCandidate
 from vpto_frontend.evaluation.unknown import Unknown
 from vpto_frontend.evaluation.values import Declaration, Decorator, FunctionValue, ModuleValue
+from vpto_frontend.evaluation.watch import Charge, Environment, Expression, ExpressionError, RuntimeValue, builtin_names
 
 __all__ = [
-    "Declaration", "Decorator", "FunctionValue", "KernelCandidate", "Module", "ModuleValue", "Project", "Unknown",
-    "observe", "origin_of", "origin_of_default",
+    "Charge", "Declaration", "Decorator", "Environment", "Expression", "ExpressionError", "FunctionValue",
+    "KernelCandidate", "Module", "ModuleValue", "Project", "RuntimeValue", "Unknown", "builtin_names", "observe",
+    "origin_of", "origin_of_default",
 ]  # fmt: skip

@@ -98,7 +98,9 @@ class ExprEvaluator(EvalContext):
         return unknown_name_error(code, message, span, name, candidates)
 
     def _attribute(self, node: ast.Attribute, scope: Scope) -> object:
-        owner = self.evaluate(node.value, scope)
+        return self.attribute_of(self.evaluate(node.value, scope), node, scope)
+
+    def attribute_of(self, owner: object, node: ast.Attribute, scope: Scope) -> object:
         self.site = node, scope
         value = load_attribute(self, owner, node.attr)
         if node.attr in _NAMESPACE_ATTRIBUTES and isinstance(value, Unknown):
@@ -248,13 +250,19 @@ class ExprEvaluator(EvalContext):
     def _binary(self, node: ast.BinOp, scope: Scope) -> object:
         left, right = self.evaluate(node.left, scope), self.evaluate(node.right, scope)
         self.site = node, scope
-        return operators.binary(self, type(node.op), left, right)
+        return self.apply_binary(type(node.op), left, right)
 
     def _unary(self, node: ast.UnaryOp, scope: Scope) -> object:
-        value = self.evaluate(node.operand, scope)
+        return self.apply_unary(type(node.op), self.evaluate(node.operand, scope))
+
+    def apply_unary(self, kind: type, value: object) -> object:
         if isinstance(value, Unknown | GlobalsValue):
             return self.derive([value], ())
-        return not value if isinstance(node.op, ast.Not) else self.call_python(operators.UNARY[type(node.op)], value)
+        return not value if kind is ast.Not else self.call_python(operators.UNARY[kind], value)
+
+    # Methods, so that the debugger's evaluator can extend them.
+    apply_binary = operators.binary
+    apply_comparison = operators.compare
 
     def _boolean(self, node: ast.BoolOp, scope: Scope) -> object:
         value: object = UNKNOWN
@@ -287,14 +295,14 @@ class ExprEvaluator(EvalContext):
         for index, (operator, comparator) in enumerate(zip(node.ops, node.comparators, strict=True)):
             right = self.evaluate(comparator, scope)
             self.site = node, scope
-            outcome = operators.compare(self, type(operator), left, right)
+            outcome = self.apply_comparison(type(operator), left, right)
             if self.observation is not None:
                 symbol = operators.COMPARISONS[type(operator)][0]
                 self.trace_compare(left, symbol, right, outcome, span_of(node, scope.chunk.anchor))
             if isinstance(outcome, Unknown):
                 self._speculate_operands(node.comparators[index + 1 :], outcome, scope)
                 break
-            if not outcome:
+            if index + 1 < len(node.ops) and not outcome:
                 break
             left = right
         return outcome
