@@ -2,12 +2,12 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from types import MethodType
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import FunctionType
 from typing import Any, ClassVar
 
 from vpto_frontend.definitions import MISSING, UNKNOWN, Namespace
-from vpto_frontend.diagnostics import RelatedInfo, Span
+from vpto_frontend.diagnostics import RelatedInfo, Span, show_value
 from vpto_frontend.evaluation import operators
 from vpto_frontend.evaluation.context import UserException
 from vpto_frontend.evaluation.interpreter import Evaluator
@@ -16,7 +16,15 @@ from vpto_frontend.evaluation.sizes import ModelValue, measure
 from vpto_frontend.evaluation.stdlib import BUILTINS, MODULES
 from vpto_frontend.evaluation.unknown import Unknown
 from vpto_frontend.evaluation.values import (
-    Arguments, BuiltinFunction, Callee, DictView, Keywords, LazyIterator, ModuleScope, ModuleValue, Scope,
+    Arguments,
+    BuiltinFunction,
+    Callee,
+    DictView,
+    Keywords,
+    LazyIterator,
+    ModuleScope,
+    ModuleValue,
+    Scope,
 )  # fmt: skip
 from vpto_frontend.language import ScalarType
 from vpto_frontend.limits import CALL_DEPTH, WATCH_LENGTH, WATCH_STEPS, LimitExceeded
@@ -40,18 +48,20 @@ class RuntimeValue(ModelValue, ABC):
     def to_python(self, charge: Charge) -> object:
         """Return a number or nested tuples of numbers. `charge` takes steps from the budget."""
 
-    @abstractmethod
-    def attributes(self) -> dict[str, object]: ...
+    def attributes(self) -> Mapping[str, object]:
+        """Return the attributes. A function among them is a method without parameters."""
+        return {}
 
-    @abstractmethod
-    def subscript(self, key: object, charge: Charge) -> object: ...
+    def subscript(self, key: object, charge: Charge) -> object:
+        """A key is a tuple, a slice, or any value."""
+        raise ExpressionError(f"{show_value(self.to_python(charge))} cannot be indexed")
 
-    @abstractmethod
     def apply(self, operation: type | str, operands: Sequence[Any], charge: Charge) -> object:
         """Apply an operator, given by its class in `ast`, or a built-in function, given by its name.
 
         This value is one of the operands. Return `NotImplemented` to have Python's operation applied instead.
         """
+        return NotImplemented
 
 
 class Environment(ABC):
@@ -197,16 +207,16 @@ class _WatchEvaluator(Evaluator):
 
     def _apply(self, operation: type | str, *operands: object) -> object:
         for operand in operands:
-            if isinstance(operand, RuntimeValue):
-                if (result := operand.apply(operation, operands, self.charge)) is not NotImplemented:
-                    return result
+            result = operand.apply(operation, operands, self.charge) if isinstance(operand, RuntimeValue) else None
+            if result is not None and result is not NotImplemented:
+                return result
         return NotImplemented
 
     def attribute_of(self, owner: object, node: ast.Attribute, scope: Scope) -> object:
         if not isinstance(owner, RuntimeValue):
             return super().attribute_of(owner, node, scope)
         attributes = owner.attributes()
-        if isinstance(value := attributes.get(node.attr, MISSING), MethodType):
+        if isinstance(value := attributes.get(node.attr, MISSING), FunctionType):
             return BuiltinFunction(node.attr, lambda _: value())
         if value is not MISSING:
             return value
@@ -240,9 +250,10 @@ class _WatchEvaluator(Evaluator):
     def call(self, callee: object, arguments: Arguments, keywords: Keywords) -> object:
         if isinstance(callee, Op | ScalarType) and not keywords:
             return self._environment.call(callee, arguments)
-        if len(arguments) == 1 and not keywords and (isinstance(callee, BuiltinFunction) or callee is bool):
-            if (result := self._apply(callee.__name__, *arguments)) is not NotImplemented:
-                return result
+        name = "bool" if callee is bool else callee.__name__ if isinstance(callee, BuiltinFunction) else None
+        result = self._apply(name, *arguments) if name and len(arguments) == 1 and not keywords else NotImplemented
+        if result is not NotImplemented:
+            return result
         return super().call(callee, [self._plain(each) for each in arguments], keywords)
 
     _EXPRESSIONS: ClassVar = {**Evaluator._EXPRESSIONS, ast.Subscript: _subscript}

@@ -1,21 +1,21 @@
 """What the debugger shows of a stopped kernel: scopes of variables, whose children are read on demand."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from vpto_frontend.evaluation import ExpressionError
+from vpto_lowering.simulator.grids import Grid
 
 # How many children a client gets if it does not ask for a range.
 UNPAGED_CHILDREN = 1024
 
 
-class ExpressionError(Exception):
-    """An expression cannot be parsed or evaluated. The message is for the user."""
-
-
 class Place(NamedTuple):
     """A range of bytes in one of the engine's memories."""
 
-    memory: Any
+    memory: int
     start: int
     stop: int
 
@@ -47,7 +47,9 @@ class Variable:
     # Its value as a condition. Raises `ExpressionError`.
     truth: Callable[[], bool] = field(default=_no_truth, repr=False)
     # Its elements for the array viewer, or None. Raises `ExpressionError`.
-    grid: Callable[[], Any] = field(default=lambda: None, repr=False)
+    grid: Callable[[], Grid | None] = field(default=lambda: None, repr=False)
+    # The numbers in the names of the children, for an array, which may have millions.
+    indices: range | None = None
 
     @property
     def has_children(self) -> bool:
@@ -61,6 +63,15 @@ class Variable:
         if not count and len(page) < len(rest):
             children.append(Variable("...", f"{len(rest) - len(page):,} more; watch a slice to see them"))
         return children
+
+    def child(self, name: str) -> "Variable | None":
+        if self.indices is None:
+            candidates = self.children(0, self.indexed_count or self.named_count)
+        elif (number := re.fullmatch(r"\[(-?\d{1,18})\]", name)) and int(number[1]) in self.indices:
+            candidates = self.children(self.indices.index(int(number[1])), 1)
+        else:
+            return None
+        return next((each for each in candidates if each.name == name), None)
 
 
 class Scope(NamedTuple):

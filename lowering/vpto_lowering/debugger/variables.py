@@ -1,11 +1,33 @@
 """The scopes of a stack frame, and the expressions that are evaluated in it."""
 
-from collections.abc import Mapping
-from typing import Any
+import ast
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
 
-from vpto_lowering.debugger.model import ExpressionError, Place, Scope, Variable
+from vpto_frontend.analysis import SemanticKernel, members
+from vpto_frontend.definitions import MISSING, UNKNOWN, Procedure
+from vpto_frontend.evaluation import Expression, ExpressionError, ModuleValue, RuntimeValue, builtin_names
+from vpto_frontend.prelude import PTO
+from vpto_lowering.debugger.arguments import Arguments
+from vpto_lowering.debugger.execution import Debuggee
+from vpto_lowering.debugger.formatting import FULL, format_value
+from vpto_lowering.debugger.frames import Program, StackFrame
+from vpto_lowering.debugger.log_messages import parse_log_message
+from vpto_lowering.debugger.model import Place, Scope, Variable
+from vpto_lowering.debugger.pipes import pipes_and_flags
+from vpto_lowering.debugger.tree import present, truth
+from vpto_lowering.debugger.values import Expected
+from vpto_lowering.simulator.formats import Array
+from vpto_lowering.simulator.output import escape
 
 __all__ = ["ExpressionError", "Inspector", "Place", "Scope", "Variable"]
+
+_CACHED_EXPRESSIONS = 256
+_LAST_WORD = re.compile(r"(?:([^\W\d][\w.]*)\.)?(\w*)")
+# A subscript can follow these without parentheses.
+_PRIMARIES = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.ListComp, ast.Dict)
 
 
 class Inspector:
@@ -16,36 +38,88 @@ class Inspector:
 
     def __init__(
         self,
-        debuggee: Any,
-        kernel: Any,
-        expected: Mapping[str, Any] | None = None,
+        debuggee: Debuggee,
+        kernel: SemanticKernel,
+        expected: Mapping[str, Array] | None = None,
         rtol: float | None = None,
         atol: float | None = None,
     ) -> None:
-        self._debuggee, self._kernel = debuggee, kernel
+        outputs = {name: Expected(array, rtol, atol) for name, array in (expected or {}).items()}
+        self._program = Program(debuggee, kernel, Arguments(debuggee, outputs))
+        self._parse = lru_cache(_CACHED_EXPRESSIONS)(Expression)
+        self._parse_log_message = lru_cache(_CACHED_EXPRESSIONS)(parse_log_message)
 
-    def scopes(self, core: Any, frame: int) -> list[Scope]:
-        raise NotImplementedError
+    def scopes(self, core: int, frame: int = 0) -> list[Scope]:
+        """Return the scopes, without those that are always empty. Each reads its variables when it is asked to."""
+        here, arrays = StackFrame(self._program, core, frame), self._program.arguments.arrays
+        constants = [name for name in here.function.nonlocals if _is_constant(here.function.lookup(name))]
+
+        def read_arrays() -> list[Variable]:
+            labelled = {name: replace(array, name=f"{here.kernel_name}.{name}") for name, array in arrays.items()}
+            return [present(name, array, array.name) for name, array in labelled.items()]
+
+        def read(names: Iterable[str]) -> list[Variable]:
+            return [present(name, here.lookup(name), name if name.isidentifier() else None) for name in names]
+
+        scopes = [
+            Scope("Locals", "locals", lambda: read(here.locals)),
+            Scope("Arrays", "arguments", read_arrays) if arrays else None,
+            Scope("Constants", None, lambda: read(constants)) if constants else None,
+            Scope("Pipes and flags", "registers", lambda: list(pipes_and_flags(self._program.debuggee, core))),
+        ]
+        return [scope for scope in scopes if scope]
 
     def check(self, text: str) -> None:
         """Raise `ExpressionError` if the text is not an expression, such as when a breakpoint is set."""
-        raise NotImplementedError
+        self._parse(text)
 
     def check_log_message(self, text: str) -> None:
-        raise NotImplementedError
+        self._parse_log_message(text)
 
-    def evaluate(self, text: str, core: Any, frame: int = 0) -> Variable:
+    def evaluate(self, text: str, core: int, frame: int = 0) -> Variable:
         """Evaluate a watch, a hover or a line of the debug console. Raises `ExpressionError`."""
-        raise NotImplementedError
+        expression = self._parse(text)
+        value = expression.evaluate(StackFrame(self._program, core, frame))
+        primary = expression.text if isinstance(expression.node, _PRIMARIES) else f"({expression.text})"
+        return present(expression.text, value, primary, FULL)
 
-    def test(self, text: str, core: Any, frame: int = 0) -> bool:
+    def test(self, text: str, core: int, frame: int = 0) -> bool:
         """Evaluate a breakpoint's condition. Raises `ExpressionError`."""
-        raise NotImplementedError
+        return truth(self._parse(text).evaluate(StackFrame(self._program, core, frame)))
 
-    def format_log_message(self, text: str, core: Any, frame: int = 0) -> str:
-        """Replace each `{expression}` with its value, or with its error."""
-        raise NotImplementedError
+    def format_log_message(self, text: str, core: int, frame: int = 0) -> str:
+        """Replace each field with its value, or with its error in angle brackets."""
+        try:
+            parts, here = self._parse_log_message(text), StackFrame(self._program, core, frame)
+        except ExpressionError as error:
+            return f"<{error}>"
+        return "".join(part if isinstance(part, str) else escape(_format_field(part, here)) for part in parts)
 
-    def completions(self, text: str, core: Any, frame: int = 0) -> list[str]:
+    def completions(self, text: str, core: int, frame: int = 0) -> list[str]:
         """Return the names that can complete the last word of `text`, which ends at the cursor."""
-        raise NotImplementedError
+        word = _LAST_WORD.fullmatch(re.split(r"[^\w.]", text[-200:])[-1])
+        if word is None:
+            return []
+        try:
+            here = StackFrame(self._program, core, frame)
+            names = _attributes(Expression(word[1]).evaluate(here)) if word[1] else [*here.names(), *builtin_names()]
+        except ExpressionError:
+            return []
+        return [name for name in dict.fromkeys(names) if name.startswith(word[2])]
+
+
+def _is_constant(value: object) -> bool:
+    is_code = value is PTO or callable(value) or isinstance(value, ModuleValue | Procedure)
+    return not is_code and value is not MISSING and value is not UNKNOWN
+
+
+def _attributes(owner: object) -> Iterable[str]:
+    return owner.attributes() if isinstance(owner, RuntimeValue) else members(owner)
+
+
+def _format_field(field: Expression, frame: StackFrame) -> str:
+    try:
+        value = field.evaluate(frame)
+        return value if type(value) is str else format_value(value, FULL)
+    except ExpressionError as error:
+        return f"<{error}>"

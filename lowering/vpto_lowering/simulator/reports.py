@@ -49,10 +49,10 @@ class Reporter:
     def describe(self, position: Position) -> str:
         """Return, for example, "block 3, vector core 1, 2nd iteration of the loop on line 14"."""
         parts = [f"block {position.block}"] * (self.options.blocks > 1) + [position.core] * bool(position.core)
-        here = _path(self.span(position.instruction))
+        here = path_of(self.span(position.instruction))
         for depth, (instruction, iteration) in enumerate(position.iterations):
             loop = self.span(instruction)
-            file = f" of {PurePath(_path(loop)).name}" * (_path(loop) != here)
+            file = f" of {PurePath(path_of(loop)).name}" * (path_of(loop) != here)
             noun = "of the one" if depth else "iteration of the loop"
             parts.append(f"{_ordinal(iteration + 1)} {noun} on line {self.options.line_of(loop)}{file}")
         return ", ".join(parts)
@@ -67,7 +67,7 @@ class Reporter:
                     yield report._replace(message=message, notes=notes)
 
 
-def _path(span: Span) -> str:
+def path_of(span: Span) -> str:
     """The editor's anchors end with the number of a definition."""
     path, _, number = span.anchor.rpartition("#")
     return path if number.isdigit() else span.anchor

@@ -1,0 +1,343 @@
+"""The names of one stack frame. It turns the analyser's operands, and what the engine recorded, into values."""
+
+import ast
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vpto_frontend import hir, language
+from vpto_frontend.analysis import Builtin, SemanticKernel, StatementInfo, lookup_nonlocal
+from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource
+from vpto_frontend.evaluation import Environment, ExpressionError, RuntimeValue
+from vpto_frontend.hir import TileType, Value, ViewType
+from vpto_frontend.language import AlignType, Event, MaskType, MemorySpace, PointerType, ScalarType, VRegType
+from vpto_frontend.ops import Op, layout_of
+from vpto_frontend.syntax import nodes_in
+from vpto_lowering.debugger import elementwise
+from vpto_lowering.debugger.arguments import Arguments, KernelName
+from vpto_lowering.debugger.execution import Debuggee
+from vpto_lowering.debugger.pointers import Allocation, Pointer, tile_allocation
+from vpto_lowering.debugger.storage import INACTIVE, UNDEFINED, Axis, Buffer, Contents, strided_axes
+from vpto_lowering.debugger.values import Members, Number, Opaque, Tensor, View, unavailable
+from vpto_lowering.simulator.elements import as_numbers
+from vpto_lowering.simulator.formats import DTYPES, UNSIGNED, is_integer
+from vpto_native.debugger import RecordedValue
+
+_EVENTS = list(Event)
+_NOT_RECORDED = "it has not been computed, because its pipe is stalled or because the kernel never uses it"
+
+
+class FunctionNames:
+    """What a function's text and module say about its names. It does not change during a run."""
+
+    def __init__(self, source: FunctionSource) -> None:
+        self.namespace = source.namespace
+        names = [node for node in nodes_in(*source.node.body) if isinstance(node, ast.Name)]
+        names.sort(key=lambda node: (node.lineno, node.col_offset))
+        parameters = (node.arg for node in nodes_in(source.node.args) if isinstance(node, ast.arg))
+        self.locals = {*parameters, *(node.id for node in names if isinstance(node.ctx, ast.Store))}
+        # In order of their first use.
+        self.nonlocals = dict.fromkeys(node.id for node in names if node.id not in self.locals)
+        # Each look-up measures the value, which may be a large table.
+        self.lookup = cache(self._lookup)
+
+    def _lookup(self, name: str) -> object:
+        value = lookup_nonlocal(self.namespace, name)
+        return MISSING if isinstance(value, Builtin) else value
+
+
+class Program:
+    """What the frames of a run have in common."""
+
+    def __init__(self, debuggee: Debuggee, kernel: SemanticKernel, arguments: Arguments) -> None:
+        self.debuggee, self.statements, self.arguments = debuggee, kernel.info.statements, arguments
+        self.source = kernel.definition.source
+        self.names_of = cache(FunctionNames)
+
+
+class CoreId(NamedTuple):
+    """The results of the ops that these are named after."""
+
+    get_block_idx: int
+    get_block_num: int
+    get_subblock_idx: int
+    get_subblock_num: int
+
+
+class _Unreadable(Exception):
+    """The message says why."""
+
+
+class StackFrame(Environment):
+    """Valid until the debuggee moves."""
+
+    def __init__(self, program: Program, core: int, depth: int) -> None:
+        self.program, self._debuggee, self.core = program, program.debuggee, core
+        if self._debuggee.stop is None or self._debuggee.stop.position is None:
+            raise ExpressionError("the kernel is not stopped")
+        self._block = self._debuggee.stop.position.block
+        self._depth = depth
+        stop = self._debuggee.stop
+        # The stop names its own statement, which spares a condition the call stack.
+        is_at_stop = (core, depth) == (stop.core, 0) and stop.statement is not None
+        number = stop.statement if is_at_stop else next(iter(self._callers), None)
+        self.statement = None if number is None else program.statements[number]
+        self.function = program.names_of(self.statement.source if self.statement else program.source)
+        self.namespace = self.function.namespace
+
+    @cached_property
+    def _callers(self) -> list[int | None]:
+        """The statement of this frame, and those of the frames that called it."""
+        if not 0 <= self.core < len(self._debuggee.cores()):
+            raise ExpressionError("this core is not part of the block that has stopped")
+        return [frame.statement for frame in self._debuggee.frames(self.core)[self._depth :]]
+
+    @property
+    def locals(self) -> Mapping[str, hir.Operand]:
+        return self.statement.locals if self.statement else {}
+
+    @cached_property
+    def kernel_name(self) -> str:
+        name = self.program.source.node.name
+        while name in self.function.locals:
+            name += "_"
+        return name
+
+    @property
+    def core_id(self) -> CoreId:
+        # A mixed kernel has a cube core, and then its two vector cores.
+        blocks = self._debuggee.replay.options.blocks
+        return CoreId(self._block, blocks, max(self.core - 1, 0), 2 if self.core else 1)
+
+    def lookup(self, name: str) -> object:
+        if self.statement and name in self.statement.locals:
+            return _Reader(self, self.statement).read(name, self.statement.locals[name])
+        arguments = self.program.arguments
+        if name in self.function.locals and (self.statement or name not in arguments.arrays):
+            raise ExpressionError(f"`{name}` has no value at this point of the function")
+        if name in arguments.arrays and name not in self.function.nonlocals:
+            return arguments.value(name, name)
+        return KernelName(name, arguments) if name == self.kernel_name else self.function.lookup(name)
+
+    def names(self) -> Iterable[str]:
+        arrays = (name for name in self.program.arguments.arrays if name not in self.function.locals)
+        names = (*self.locals, *arrays, *self.function.nonlocals, *self.namespace.names(), self.kernel_name, "pto")
+        return [name for name in dict.fromkeys(names) if name.isidentifier()]
+
+    def call(self, callee: Op | ScalarType, arguments: Sequence[object]) -> object:
+        match callee, [each.to_python() if isinstance(each, Number) else each for each in arguments]:
+            case Op(name=name), [] if name in CoreId._fields:
+                return Number(getattr(self.core_id, name), "i64")
+            case Op(name="addptr"), [Pointer() as pointer, int(count)]:
+                return pointer.moved(count)
+            case ScalarType() as dtype, [int(number)] if language.is_integer(dtype):
+                return Number(language.wrap(number, dtype), dtype.name)
+            case ScalarType() as dtype, [int(number) | float(number)] if (
+                language.is_float(dtype) and abs(number) < 2**53
+            ):
+                return Number(language.round_float(float(number), dtype), dtype.name)
+        raise ExpressionError(f"the debugger cannot evaluate this call of `pto.{callee.name}`")
+
+    def record(self, value_id: int) -> RecordedValue | None:
+        return self._debuggee.value(self.core, value_id)
+
+    def buffer(self, pointer: RecordedValue) -> Buffer:
+        return Buffer(self._debuggee.read, pointer.memory, pointer.bits, pointer.start, pointer.stop)
+
+    def overlapping_tiles(self, tile: RecordedValue) -> list[str]:
+        """If the tiles do not all fit, a dead one's memory is reused, and it then shows the other's contents."""
+        others = ((other, it.name) for other, it in self._tiles() if other != tile and other.memory == tile.memory)
+        return list(
+            {other: name for other, name in others if other.start < tile.stop and tile.start < other.stop}.values()
+        )
+
+    def find_allocation(self, pointer: RecordedValue, address: int) -> Allocation:
+        """Prefer a tile that this frame or a caller names."""
+        is_whole_memory = pointer.buffer == pointer.space
+        for record, tile in self._tiles() if pointer.space != "GM" else ():
+            has_same_buffer = (record.start, record.stop, record.buffer) == (
+                pointer.start,
+                pointer.stop,
+                pointer.buffer,
+            )
+            is_inside = record.start <= address < record.stop
+            if record.memory == pointer.memory and (is_inside if is_whole_memory else has_same_buffer):
+                return tile_allocation(tile)
+        if pointer.memory >= 0:
+            return self.program.arguments.allocation_at(pointer.memory, address)
+        return Allocation(pointer.buffer.strip("`"), pointer.start, None if is_whole_memory else pointer.element)
+
+    def _tiles(self) -> Iterator[tuple[RecordedValue, Tensor]]:
+        for statement in (self.program.statements[number] for number in self._callers if number is not None):
+            for name, operand in statement.locals.items():
+                for label, value in _tiles_in(name, operand):
+                    if isinstance(tile := _Reader(self, statement).read(label, value), Tensor):
+                        record = self.record(statement.values[value][0])
+                        yield from [(record, tile)] if record else ()
+
+
+def _tiles_in(name: str, operand: hir.Operand) -> Iterator[tuple[str, Value]]:
+    if isinstance(operand, Value) and isinstance(operand.type, TileType):
+        yield name, operand
+    elif isinstance(operand, tuple):
+        for at, member in enumerate(operand):
+            yield from _tiles_in(f"{name}[{at}]", member)
+
+
+class _Reader(NamedTuple):
+    """Reads the operands of one statement."""
+
+    frame: StackFrame
+    statement: StatementInfo
+
+    def read(self, name: str, operand: hir.Operand) -> object:
+        try:
+            return self._read(name, operand)
+        except _Unreadable as error:
+            return unavailable(name, str(error), repr(operand.type) if isinstance(operand, Value) else "")
+
+    def _read(self, name: str, operand: hir.Operand) -> object:
+        match operand:
+            case Value():
+                return self._value(name, operand)
+            case hir.TileSlice():
+                return self._tile_slice(name, operand)
+            case hir.Extents(owner, attribute):
+                return self._tensor(name, owner).attributes()[attribute]
+            case hir.TileAttribute(setting):
+                return setting
+            case hir.BoundMethod(method):
+                return Opaque(name, f"the method `{method}`")
+            case tuple() if not hasattr(operand, "_fields"):
+                members = tuple([self.read(f"{name}[{at}]", member) for at, member in enumerate(operand)])
+                return Members(members) if any(isinstance(each, RuntimeValue) for each in members) else members
+        if operand is UNKNOWN:
+            raise _Unreadable("it is known only when Python runs the file")
+        return operand
+
+    def _records(self, value: Value) -> list[RecordedValue]:
+        records = [self.frame.record(each) for each in self.statement.values.get(value, ())]
+        if not records or None in records:
+            raise _Unreadable(_NOT_RECORDED)
+        if any(each and each.kind == "unknown" for each in records):
+            raise _Unreadable("the simulator does not support its type")
+        return records  # type: ignore[return-value]
+
+    def _value(self, name: str, value: Value) -> object:
+        type_ = value.type
+        if isinstance(type_, ScalarType):
+            number = self._number(value)
+            if isinstance(value, hir.EventNumber) and 0 <= number < len(_EVENTS):
+                return _EVENTS[int(number)]
+            # A Python constant has no type of the language until it is used.
+            return number if value.weak and value.known is not None else Number(number, type_.name)
+        if isinstance(type_, AlignType):
+            return Opaque(name, "the state of an unaligned load or store", repr(type_))
+        return self._tensor(name, value)
+
+    def _number(self, value: Value) -> float:
+        assert isinstance(value.type, ScalarType)
+        element, known = value.type.name, hir.constant_value(value)
+        if known is None:
+            return decode_scalar(self._records(value)[0].bits, element)
+        if value.weak or language.is_integer(value.type):
+            return known
+        return bool(known) if element == "i1" else elementwise.round_to(float(known), element)
+
+    def _tensor(self, name: str, value: Value) -> Tensor:
+        type_, (first, *others) = value.type, self._records(value)
+        if isinstance(type_, VRegType | MaskType):
+            return _register(name, type_, first)
+        if not isinstance(type_, PointerType | TileType | ViewType):
+            raise _Unreadable("the simulator does not support its type")
+        element, buffer, sizes = type_.element_dtype.name, self.frame.buffer(first), tuple(it.bits for it in others)
+        space = MemorySpace.GM if isinstance(type_, ViewType) else type_.memory_space
+        members: dict[str, object] = {"memory_space": space}
+        find = partial(self.frame.find_allocation, first)
+        pointer = partial(Pointer.at, buffer=buffer, element=element, space=space, find=find)
+        if isinstance(type_, PointerType):
+            return pointer(name)
+        members["as_ptr"] = lambda: pointer(f"{name}.as_ptr()")
+        build: Any = _tile if isinstance(type_, TileType) else _view
+        tensor: Tensor = build(name, type_, buffer, sizes, members)
+        tensor.expected = self.frame.program.arguments.expected_for(tensor)
+        if isinstance(type_, TileType):
+            tensor.overlapping = partial(self.frame.overlapping_tiles, first)
+        return tensor
+
+    def _tile_slice(self, name: str, operand: hir.TileSlice) -> object:
+        tile = self._tensor(name, operand.tile)
+        starts = [int(self._number(each)) for each in (operand.row, operand.column) if each]
+        assert isinstance(tile.storage, Buffer)
+        if len(starts) < len(tile.axes):  # One index is an offset into the tile's memory.
+            as_pointer: Any = tile.members["as_ptr"]
+            return replace(as_pointer().moved(starts[0]), name=name)
+        if not all(0 <= start < extent for start, extent in zip(starts, tile.shape, strict=True)):
+            return Opaque(name, f"out of bounds: it starts at {starts} of {hir.format_shape(tile.shape)} elements")
+        along = 0 if operand.is_column else len(starts) - 1
+        axis, buffer = tile.axes[along], tile.storage
+        count, valid = len(axis.indices) - starts[along], axis.valid_extent
+        for other, start in zip(tile.axes, starts, strict=True):
+            if other is not axis:
+                buffer, valid = buffer.moved(other.offset(start)), valid if start < (other.valid_extent or 0) else 0
+        axis = axis._replace(indices=range(count), shift=starts[along], extent=count, valid_extent=valid)
+        rest = Tensor(name, "tile", tile.element, buffer, (axis,))
+        return rest.select(0).item() if operand.is_element else rest
+
+
+def decode_scalar(bits: int, element: str) -> float:
+    """The engine sign-extends every integer, and zero-extends the bits of a float."""
+    if element == "i1":
+        return bits != 0
+    dtype = DTYPES[element]
+    if is_integer(element):
+        return bits % (1 << 8 * dtype.itemsize) if dtype.kind == "u" else bits
+    stored = np.array([bits % (1 << 8 * dtype.itemsize)], UNSIGNED[dtype.itemsize]).view(dtype)
+    number: float = as_numbers(stored, element).item()
+    return number
+
+
+def _register(name: str, type_: VRegType | MaskType, record: RecordedValue) -> Tensor:
+    is_mask = isinstance(type_, MaskType)
+    element = type_.element_dtype.name if isinstance(type_, VRegType) else "i1"
+    width = int(type_.granularity[1:]) // 8 if isinstance(type_, MaskType) else DTYPES[element].itemsize
+    # A mask has a byte for each byte of a vector, and only a lane's first one counts.
+    data = (
+        np.frombuffer(record.data, np.uint8)[::width] != 0 if is_mask else np.frombuffer(record.data, DTYPES[element])
+    )
+    marks = np.zeros(len(data), np.uint8)
+    if record.undefined:
+        states = np.frombuffer(record.undefined, np.uint8).reshape(-1, width)
+        marks[states[:, : 1 if is_mask else width].any(1)] |= UNDEFINED
+    if record.inactive and not is_mask:
+        marks[np.frombuffer(record.inactive, np.uint8).reshape(-1, width).all(1)] |= INACTIVE
+    return replace(
+        Tensor.of(name, Contents(data, marks), element, "mask" if is_mask else "vector"), type_name=repr(type_)
+    )
+
+
+def _tile(name: str, type_: TileType, buffer: Buffer, valid: tuple[int, ...], members: dict[str, object]) -> Tensor:
+    assert type_.shape is not None
+    element, layout = type_.element_dtype.name, layout_of(type_)
+    size = DTYPES[element].itemsize
+    axes = tuple(
+        Axis(range(extent), layout[2 + at] * size, layout[at], layout[4 + at] * size, 0, extent, valid[at])
+        for at, extent in enumerate(type_.shape)
+    )
+    config = type_.config
+    members |= {"valid_shape": valid[: len(axes)], "rank": len(axes), "config": config, "pad_value": config.pad_value}
+    return Tensor(name, "tile", element, buffer, axes, repr(type_), members)
+
+
+def _view(name: str, type_: ViewType, buffer: Buffer, sizes: tuple[int, ...], members: dict[str, object]) -> Tensor:
+    extents, strides = sizes[: language.VIEW_RANK][-type_.rank :], sizes[language.VIEW_RANK :][-type_.rank :]
+    members |= {"shape": extents, "valid_shape": extents, "strides": strides, "rank": type_.rank}
+    # A parameter has five axes, however few its array has.
+    hidden = 0 if type_.partition else next((at for at, extent in enumerate(extents) if extent != 1), len(extents) - 1)
+    element = type_.element_dtype.name
+    steps = [stride * DTYPES[element].itemsize for stride in strides[hidden:]]
+    axes = strided_axes([max(extent, 0) for extent in extents[hidden:]], steps)
+    return View(name, "view", element, buffer, axes, repr(type_), members)

@@ -1,0 +1,358 @@
+"""The scopes and values that the debugger shows, on real kernels."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import tilelang_dsl as pto
+from inspected import Inspected
+from vpto_lowering.debugger.execution import Breakpoints, Motion
+from vpto_native.debugger import Watchpoint
+
+POINTERS = "x: pto.ptr(pto.f32, GM), y: pto.ptr(pto.f32, GM)"
+X = np.arange(4 * 64, dtype=np.float32).reshape(4, 64)
+SCALE = """
+    P, LANES, EVENTS, UNUSED = pto.PIPE, 64, (pto.EVENT.ID0, pto.EVENT.ID1), 5
+
+    @pto.inline_proc
+    def scale(rows, slot, factor):
+        live, left = pto.make_mask(pto.f32, 36)
+        x = pto.vlds(rows[slot, 0:])
+        scaled = pto.vmuls(x, factor, live)
+        pto.vsts(scaled, rows[slot, 0:], live)  # here
+"""
+ROWS = """
+    tile = pto.Tile([2, LANES], pto.f32, UB)
+    for row in range(pto.get_block_idx(), 4, pto.get_block_num()):
+        slot = row % 2
+        event = EVENTS[slot]
+        source = pto.addptr(x, row * LANES)
+        loaded = pto.addptr(tile.as_ptr(), slot * LANES)
+        pto.mte_gm_ub(source, loaded, 0, 160, nburst=(1, 0, 0))
+        pto.set_flag(P.MTE2, P.V, event)
+        pto.wait_flag(P.MTE2, P.V, event)  # wait
+        scale(tile, slot, pto.f32(0.5))
+        pto.pipe_barrier(P.ALL)
+        pto.mte_ub_gm(loaded, pto.addptr(y, row * LANES), 128, nburst=(1, 0, 0))
+        pto.pipe_barrier(P.ALL)  # stored
+"""
+
+
+def rows(**options):
+    return Inspected(ROWS, POINTERS, {"x": X, "y": np.zeros_like(X)}, before=SCALE, **options)
+
+
+@pytest.fixture(scope="module")
+def stopped():
+    return rows().go(condition="slot == 1")
+
+
+def children(variable, *page):
+    return {each.name: each.value for each in variable.children(*page)}
+
+
+def test_locals_are_in_order_of_definition(stopped):
+    assert list(stopped.texts().items()) == [
+        ("rows", "2x64 [[0, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, ...], ...] (48 undefined)"),
+        ("slot", "1"),
+        ("factor", "0.5"),
+        ("live", "36 of 64 active: 0..35"),
+        ("left", "0"),
+        ("x", "[64, 65, 66, 67, 68, 69, 70, 71, ...] (undefined: 40..63)"),
+        ("scaled", "[32, 32.5, 33, 33.5, 34, 34.5, 35, 35.5, ...] (inactive: 36..63)"),
+    ]
+
+
+def test_a_caller_has_its_own_locals(stopped):
+    found = stopped.texts(frame=1)
+    assert list(found) == ["x", "y", "tile", "row", "slot", "event", "source", "loaded"]
+    assert [found[name] for name in ("x", "event", "source", "loaded")] == [
+        "x + 0 = &x[0, 0]",
+        "Event.ID1",
+        "x + 64 = &x[1, 0]",
+        "&tile[1, 0]",
+    ]
+
+
+def test_constants_are_those_that_the_function_reads(stopped):
+    assert stopped.texts("Constants") == {}
+    found = stopped.texts("Constants", frame=1)
+    assert found == {"LANES": "64", "UB": "MemorySpace.UB", "EVENTS": "(Event.ID0, Event.ID1)"}
+
+
+def test_each_lane_is_marked(stopped):
+    found = stopped.scope("Locals")
+    assert children(found["x"], 39, 2) == {"[39]": "103", "[40]": "undefined"}
+    assert children(found["scaled"], 35, 2) == {"[35]": "49.5", "[36]": "0 (inactive)"}
+    assert children(found["live"], 35, 2) == {"[35]": "True", "[36]": "False"}
+    assert stopped.show("x[38:42]") == "[102, 103, ?, ?] (undefined: 40..41)"
+    assert stopped.show("scaled[35:37]") == "[49.5, (0)] (inactive: 36)"
+    assert found["x"].children(0, 1)[0].place is None
+
+
+def test_each_evaluate_name_gives_its_variable_again(stopped):
+    def check(variable, frame):
+        again = stopped.watch(variable.evaluate_name, frame)
+        assert variable.has_children == again.has_children
+        if not variable.has_children:
+            assert (again.value, again.place) == (variable.value, variable.place), variable.evaluate_name
+        return 1 + sum(check(each, frame) for at in (1, 39) for each in variable.children(at, 2))
+
+    scopes = [(name, frame) for name in ("Locals", "Arrays", "Constants") for frame in (0, 1)]
+    assert sum(check(each, frame) for name, frame in scopes for each in stopped.scope(name, frame).values()) > 100
+
+
+def test_an_argument_is_reachable_where_a_local_hides_it(stopped):
+    assert stopped.scope("Arrays")["x"].evaluate_name == "kernel.x"
+    assert [stopped.show(each) for each in ("x[1]", "kernel.x[1]", "kernel.x[3, 1]", "y[0, 2]")] == [
+        "65",
+        "1",
+        "193",
+        "1",
+    ]
+
+
+def test_a_child_is_found_by_its_name(stopped):
+    part = stopped.watch("rows[1, 8:40:2]")
+    assert part.child("[10]").evaluate_name == "rows[1, 10]"
+    assert [part.child(name) for name in ("[9]", "[0]", "x")] == [None] * 3
+    assert stopped.watch("EVENTS").child("[1]").value == "Event.ID1"
+
+
+def test_a_place_is_what_a_data_breakpoint_watches():
+    session = rows().go()
+    place = session.scope("Arrays")["y"].children(2, 1)[0].children(5, 1)[0].place
+    assert (place.start, place.stop) == (4 * (2 * 64 + 5), 4 * (2 * 64 + 6))
+    session.debuggee.resume(Motion.CONTINUE, None, Breakpoints(watchpoints=[Watchpoint(*place)]))
+    assert session.show("row, y[2, 5]") == "(2, 66.5)"
+    assert session.watch("y[:, 5]").place is None
+
+
+def test_a_comparison_shows_the_expected_values():
+    expected = np.where(np.arange(64) < 32, X / 2, 0)
+    expected[1, 3] = 7
+    session = rows(expected={"y": expected}).go("stored", "row == 3")
+    assert children(session.scope("Arrays")["y"].children(1, 1)[0], 2, 2) == {"[2]": "33", "[3]": "33.5 (expected 7)"}
+    assert [session.show(each) for each in ("y[1, 3]", "y[67]", "(y + 60)[7]")] == ["33.5 (expected 7)"] * 3
+    for text, first in (("y", [1, 3]), ("kernel.y", [1, 3]), ("y[1:, 2:]", [0, 1])):
+        described = session.watch(text).grid().describe()
+        assert (described["mismatches"], described["firstMismatch"]) == (1, first)
+    assert not session.watch("x").grid().describe()["compared"]
+
+
+def test_a_grid_has_the_marks(stopped):
+    assert stopped.watch("rows").grid().undefined.sum(axis=1).tolist() == [24, 24]
+    assert np.flatnonzero(stopped.watch("scaled").grid().inactive).tolist() == list(range(36, 64))
+    assert (stopped.watch("slot").has_grid, stopped.watch("slot").grid()) == (False, None)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "text"),
+    [
+        ("i8", -3, "-3"),
+        ("ui8", 200, "200"),
+        ("si16", -32768, "-32768"),
+        ("ui32", 2**32 - 1, "4294967295"),
+        ("i64", -(2**63), "-9223372036854775808"),
+        ("ui64", 2**64 - 1, "18446744073709551615"),
+        ("i1", True, "True"),
+        ("f32", 0.1, "0.1"),
+        ("f32", float("-inf"), "-inf"),
+        ("f32", float("nan"), "nan"),
+        ("f16", -0.1, "-0.1"),
+        ("f16", 65504, "65504"),
+        ("bf16", -1.5, "-1.5"),
+    ],
+)
+def test_scalars_of_each_type(dtype, value, text):
+    session = Inspected("print(a)  # here", f"a: pto.{dtype}", {"a": value}).go()
+    assert (session.watch("a").value, session.watch("a").type) == (text, dtype)
+    assert session.show(f"a == {value!r}" if np.isfinite(float(value)) else "not math.isfinite(a)") == "True"
+
+
+@pytest.mark.parametrize(
+    ("dtype", "array", "text"),
+    [
+        ("bf16", np.array([1.5, -256], ml_dtypes.bfloat16), "[1.5, -256]"),
+        ("f8e4m3", np.array([0.4375, 448], ml_dtypes.float8_e4m3fn), "[0.4375, 448]"),
+        ("f8e5m2", np.array([-0.5, np.inf], ml_dtypes.float8_e5m2), "[-0.5, inf]"),
+        ("hif8", np.array([0x08, 0x80], np.uint8), "[1, nan]"),
+        ("f4e2m1x2", np.array([0x21, 0xF0], np.uint8), "[0.5|1, 0|-6]"),
+        ("ui16", np.array([65535, 0], np.uint16), "[65535, 0]"),
+    ],
+)
+def test_elements_of_each_type(dtype, array, text):
+    session = Inspected("print(1)  # here", f"p: pto.ptr(pto.{dtype}, GM)", {"p": array}).go()
+    assert session.show("p[:]") == text
+    assert session.show("[p[0], p[1]]") == text
+
+
+def test_compile_time_values():
+    body = """
+        dtype, name, half, nothing = pto.f32, "a", 0.1, None
+        mixed = (n, (2, pto.PAT.ALL))
+        tile = pto.Tile([8, 64], dtype, UB, valid_shape=[n, 10])
+        valid, config, rest = tile.valid_shape, tile.config, tile[1, 8:]
+        print(n)  # here
+    """
+    session = Inspected(body, "n: pto.i32", {"n": 3}).go()
+    found = session.texts()
+    assert [found[name] for name in ("dtype", "name", "half", "nothing")] == ["f32", "'a'", "0.1", "None"]
+    assert (found["mixed"], found["valid"]) == ("(3, (2, MaskPattern.ALL))", "(3, 10)")
+    assert found["tile"] == "8x64 [[?, ?, ?, ?, ?, ?, ?, ?, ...], ...] (valid: 3x10; all undefined)"
+    assert found["rest"].endswith("(outside the valid shape: 2..55; all undefined)")
+    assert session.watch("rest[1]").place == session.watch("tile[1, 9]").place
+    assert children(session.watch("config"))["b_layout"] == "BLayout.ROW_MAJOR"
+    assert session.show("mixed[0] + mixed[1][0], len(mixed), sum(mixed[:1])") == "(5, 2, 3)"
+
+
+@pytest.mark.parametrize(
+    ("space", "config"),
+    [("UB", {}), ("UB", {"b_layout": "col_major"}), ("MAT", None), ("LEFT", None), ("RIGHT", None), ("ACC", None)],
+)
+def test_a_tile_is_shown_by_row_whatever_its_layout(space, config):
+    array, space = np.arange(32 * 48, dtype=np.float32).reshape(32, 48), pto.MemorySpace[space]
+    config = pto.TileConfig.for_memory_space(space) if config is None else pto.TileConfig.from_mapping(config)
+    session = Inspected(
+        "print(1)  # here",
+        "t: pto.Tile",
+        {"t": array},
+        decorator="vkernel" if space.name == "UB" else "ckernel",
+        tiles={"t": pto.TileSpecialization(array.shape, space, config)},
+        dtypes=[pto.f32],
+    ).go()
+    for name in ("t", "kernel.t"):
+        np.testing.assert_array_equal(session.watch(name).grid().array, array)
+        np.testing.assert_array_equal(session.watch(f"{name}[30:3:-7, 5::9]").grid().array, array[30:3:-7, 5::9])
+    start = session.watch("t[17, 21]").place.start
+    assert start == session.run.replay.arrays["t"].offset_of((17, 21))
+    assert session.show(f"t.as_ptr() + {start // 4}") == "&t[17, 21]"
+
+
+def test_views_follow_their_strides():
+    whole = np.arange(12 * 20, dtype=np.float32).reshape(12, 20)
+    array = whole[1:11:2, ::-1].T
+    body = """
+        part = x[2:4, n:n + 2]
+        beyond = x[0:1, 4:n + 6]
+        print(n)  # here
+    """
+    arguments = {"x": array, "n": 1}
+    session = Inspected(body, "x: pto.TensorView, n: pto.i32", arguments, dtypes=[pto.f32, pto.i32]).go()
+    for text, selected in (("x", array), ("kernel.x", array), ("part", array[2:4, 1:3]), ("x[1:3]", array[0, 1:3])):
+        np.testing.assert_array_equal(session.watch(text).grid().array, selected)
+    assert session.show("x.shape, part.shape, part.strides") == "((1, 1, 1, 20, 5), (2, 2), (-1, 40))"
+    assert session.show("x[0, 0, 0, 3, 2]") == session.show("x[3, 2]") == f"{array[3, 2]:g}"
+    assert session.show("beyond[0]") == "[199, ?, ?] (out of bounds: 1..2)"
+
+
+def test_a_large_view_is_read_only_where_it_is_shown(monkeypatch):
+    session = Inspected(
+        "print(1)  # here", "x: pto.TensorView", {"x": np.zeros((4096, 4096), np.int8)}, dtypes=[pto.i8]
+    )
+    lengths, read = [], session.debuggee.read
+    monkeypatch.setattr(session.debuggee, "read", lambda *where: lengths.append(where[2]) or read(*where))
+    view = session.go().scope("Locals")["x"]
+    assert (view.indexed_count, view.children(4000, 1)[0].children(4095, 100)[0].evaluate_name) == (
+        4096,
+        "x[4000, 4095]",
+    )
+    assert 0 < sum(lengths) < 5000
+    assert view.children(0, 1)[0].children()[-1].value.startswith("3,072 more")
+    assert session.show("max(abs(x - 1))") == "1"
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("loaded + 63", "&tile[1, 63]"),
+        ("loaded + 64", "tile + 128 (out of bounds: tile has 128 elements)"),
+        ("x - 1", "x - 1 (out of bounds: x has 256 elements)"),
+        ("pto.addptr(source, 70)", "x + 134 = &x[2, 6]"),
+        ("source[-1], source[3], source - x, source > x, x == y", "(63, 67, 64, True, False)"),
+        ("x[-1:2]", "[?, 0, 1] (out of bounds: -1)"),
+        ("x[256]", "out of bounds"),
+        ("x[256] + 1", "error: `x[256]` is out of bounds"),
+        ("source[0, 1]", "error: `source` takes one index, since it does not point to the start of an array with rows"),
+        ("x > 0", "error: this operator does not apply to a pointer; for its elements, write `x[0:n]`"),
+    ],
+)
+def test_pointers(stopped, text, shown):
+    assert stopped.show(text, frame=1) == shown
+
+
+def test_a_pointer_opens_to_the_elements_from_there(stopped):
+    source = stopped.scope("Locals", frame=1)["source"]
+    assert (source.indexed_count, children(source, 1, 1)) == (192, {"[1]": "65"})
+    assert not stopped.watch("x - 1", frame=1).has_children
+
+
+def test_pointers_without_a_shape_or_a_tile():
+    body = """
+        raw = pto.castptr(pto.i64(1024), pto.ptr(pto.f32, UB))
+        far = pto.addptr(y, 8192)
+        tile = pto.Tile([2, 64], pto.f32, UB, addr=2048)
+        halves = pto.addptr(pto.castptr(tile.as_ptr(), pto.ptr(pto.f16, UB)), 131)
+        print(1)  # here
+    """
+    session = Inspected(body, POINTERS).go()
+    shown = [session.show(each) for each in ("raw", "raw + 321", "far", "halves", "halves + 1")]
+    assert shown == ["UB address 0x400", "&tile[1, 1]", "y + 8192", "tile + 262 bytes", "&tile[1, 2]"]
+
+
+def test_pipes_and_flags():
+    found = rows(blocks=2).go("wait", "row == 3").texts("Pipes and flags")
+    assert found["block"] == "1 (of 2)"
+    assert found["pipe S"] == "running line 11"
+    assert found["pipe MTE2"].startswith("last ran ")
+    assert found["flag ID1 from MTE2 to V"] == "set"
+
+
+def test_a_stalled_pipe_and_what_it_has_not_computed():
+    body = """
+        tile = pto.Tile([1, 64], pto.f32, UB)
+        pto.wait_flag(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID2)
+        v = pto.vbr(pto.f32(1))
+        pto.vsts(v, tile[0, 0:], pto.make_mask(pto.f32, pto.PAT.ALL))
+        pto.set_flag(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID2)  # here
+    """
+    session = Inspected(body).go()
+    found = session.texts("Pipes and flags")
+    assert found["pipe V"] == "waiting for flag ID2 from MTE2 to V, on line 4; 1 more queued"
+    assert found["flag ID2 from MTE2 to V"] == "clear"
+    assert session.show("v").startswith("unavailable: ")
+    assert session.show("v[0] + 1").startswith("error: `v` is unavailable: ")
+
+
+def test_each_core_of_a_mixed_kernel_has_its_own_values():
+    body = """
+        tile = pto.Tile([1, 64], pto.i32, UB)
+        with pto.section("vector"):
+            mine = pto.i32(pto.get_subblock_idx()) + 10
+            pto.vsts(pto.vbr(mine), tile[0, 0:], pto.make_mask(pto.i32, pto.PAT.ALL))
+            pto.pipe_barrier(pto.PIPE.ALL)
+            print(mine)  # here
+        with pto.section("cube"):
+            print(0)
+    """
+    session = Inspected(body, decorator="mkernel", blocks=2)
+    session.go(condition="pto.get_subblock_idx() == 1 and pto.get_block_idx() == 1")
+    assert session.show("mine, tile[0, 5], pto.get_subblock_num(), pto.get_block_num()") == "(11, 11, 2, 2)"
+    assert list(session.texts("Pipes and flags").items())[:2] == [("block", "1 (of 2)"), ("core", "vector core 1")]
+
+
+def test_a_tile_whose_memory_is_reused_says_so():
+    body = """
+        every = pto.make_mask(pto.f32, pto.PAT.ALL)
+        first = pto.Tile([600, 64], pto.f32, UB)
+        pto.vsts(pto.vbr(pto.f32(1)), first[0, 0:], every)
+        pto.pipe_barrier(pto.PIPE.ALL)
+        second = pto.Tile([600, 64], pto.f32, UB)
+        same, start = second, second.as_ptr()
+        pto.vsts(pto.vbr(pto.f32(2)), second[0, 0:], pto.make_mask(pto.f32, pto.PAT.ALL))
+        print(1)  # here
+    """
+    found = Inspected(body).go().texts()
+    assert found["first"].endswith("; shares memory with same)")
+    assert found["second"].endswith("; shares memory with first)")
+    assert found["start"] == "&second[0, 0]"
