@@ -17,8 +17,8 @@ nb::tuple toPython(const Profile::Cost &cost) {
 }
 
 nb::tuple toPython(const Profile::Stalls &stalls) {
-  return nb::make_tuple(stalls.core, stalls.pipe, stalls.setPipe, stalls.instruction, stalls.setInstruction,
-                        stalls.count, stalls.cycles, stalls.critical,
+  return nb::make_tuple(stalls.core, stalls.pipe, stalls.setCore, stalls.setPipe, stalls.instruction,
+                        stalls.setInstruction, stalls.count, stalls.cycles, stalls.critical,
                         std::vector<int32_t>(stalls.flags.begin(), stalls.flags.end()));
 }
 

@@ -49,6 +49,7 @@ class Cost(NamedTuple):
 class Stalls(NamedTuple):
     core: int
     pipe: int
+    set_core: int
     set_pipe: int
     instruction: int
     set_instruction: int

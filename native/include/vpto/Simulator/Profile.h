@@ -40,7 +40,7 @@ struct Profile {
 
   /// The stalls of one wait that one op ended, in all blocks together.
   struct Stalls {
-    uint8_t core, pipe, setPipe;
+    uint8_t core, pipe, setCore, setPipe;
     uint32_t instruction, setInstruction;
     int64_t count = 0;
     double cycles = 0;

@@ -167,7 +167,7 @@ void BlockTimer::addScalarEvent(CoreState &core, uint32_t instruction, double cy
   }
   clock.time += cycles;
   clock.instruction = instruction;
-  clock.blame.addWork({core.index, Pipe::S}, cycles, clock.path);
+  clock.blame.addWork({core.index, Pipe::S}, cycles, 0, clock.path);
   result.pipes[core.index][unsigned(Pipe::S)].busy += cycles;
   if (core.scalarEvent != droppedEvent) {
     Event &event = result.events[uint32_t(core.scalarEvent)];
@@ -245,9 +245,10 @@ void BlockTimer::occupy(CoreState &core, Pipe pipe, uint32_t instruction, double
   TimePoint &clock = core.clocks[unsigned(pipe)];
   double start = std::exchange(clock.time, clock.time + cycles);
   clock.event = addEvent(Event::Op, {core.index, pipe}, instruction, start, clock.time, clock.event, -1, bytes);
-  clock.pipe = pipe;
+  clock.agent = {core.index, pipe};
   clock.instruction = instruction;
-  clock.blame.addWork({core.index, pipe}, cycles, clock.path);
+  clock.blame.addWork(clock.agent, cycles, start - std::exchange(core.idleSince[unsigned(pipe)], clock.time),
+                      clock.path);
   result.pipes[core.index][unsigned(pipe)].busy += cycles;
 }
 
@@ -264,7 +265,7 @@ void BlockTimer::didSignal(Agent agent, Semaphore &semaphore) {
   TimePoint point = cores[agent.core].clocks[unsigned(agent.pipe)];
   point.event =
       addEvent(Event::Set, agent, instruction, point.time, point.time, point.event, internFlag(semaphore.name));
-  point.pipe = agent.pipe;
+  point.agent = agent;
   point.instruction = instruction;
   getTimes(semaphore).push(std::move(point));
   if (agent.pipe == Pipe::S)
@@ -293,8 +294,9 @@ void BlockTimer::waitFor(CoreState &core, Pipe pipe, uint32_t instruction, TimeP
   double stalled = signal.time + latency - clock.time;
   if (stalled <= 0)
     return;
-  uint64_t key = CostKey{CostKey::stalls, core.index, pipe, instruction, signal.pipe, signal.instruction}.pack();
-  Profile::Stalls first{core.index, uint8_t(pipe), uint8_t(signal.pipe), instruction, signal.instruction};
+  uint64_t key = CostKey{CostKey::stalls, core.index, pipe, instruction, signal.agent, signal.instruction}.pack();
+  Profile::Stalls first{core.index,  uint8_t(pipe),     signal.agent.core, uint8_t(signal.agent.pipe),
+                        instruction, signal.instruction};
   Profile::Stalls &stalls = result.stalls.try_emplace(key, std::move(first)).first->second;
   int32_t flagIndex = internFlag(flag);
   ++stalls.count;

@@ -70,6 +70,8 @@ private:
     uint8_t index;
     /// Those of S and V lag behind; `now` brings them up to date.
     std::array<TimePoint, pipeCount> clocks;
+    /// When each pipe's last op ended.
+    std::array<double, pipeCount> idleSince = {};
     std::array<std::deque<Issued>, pipeCount> queues;
     std::vector<Counters> counters;
     /// The scalar instructions that have pending cycles.

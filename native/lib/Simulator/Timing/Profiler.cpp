@@ -25,6 +25,7 @@ private:
   Profile::Cost &getCost(CostKey key);
   void mergeEvents(int64_t block, BlockTimes &times, const Slot &slot, const std::vector<int32_t> &flags);
   int64_t findEvent(EventId event) const;
+  void finishStalls();
 
   const CostModel model;
   const int64_t blocks, firstBlock, maxEvents;
@@ -79,7 +80,7 @@ void WaveProfiler::merge(int64_t block, Observer &observer) {
     flags.push_back(entry->second);
   }
   for (const auto &[key, each] : times.stalls) {
-    Profile::Stalls empty{each.core, each.pipe, each.setPipe, each.instruction, each.setInstruction};
+    Profile::Stalls empty{each.core, each.pipe, each.setCore, each.setPipe, each.instruction, each.setInstruction};
     Profile::Stalls &total = stalls.try_emplace(key, std::move(empty)).first->second;
     total.count += each.count;
     total.cycles += each.cycles;
@@ -127,6 +128,19 @@ int64_t WaveProfiler::findEvent(EventId event) const {
                                                                               : -1;
 }
 
+/// No overlap makes a kernel shorter than its busiest pipe, so the waits together cost at most the difference.
+void WaveProfiler::finishStalls() {
+  double slack = profile.cycles, blamed = 0;
+  for (const Profile::PipeTime &pipe : profile.pipes)
+    slack = std::clamp(profile.cycles - pipe.busy, 0.0, slack);
+  for (const auto &[key, each] : stalls)
+    blamed += each.critical;
+  for (auto &[key, each] : stalls) {
+    each.critical *= blamed > slack ? slack / blamed : 1;
+    profile.stalls.push_back(std::move(each));
+  }
+}
+
 std::shared_ptr<const Profile> WaveProfiler::finish() {
   const Slot &last = std::max_element(slots.begin(), slots.end(), [](const auto &a, const auto &b) {
                        return a.second.time < b.second.time;
@@ -140,8 +154,6 @@ std::shared_ptr<const Profile> WaveProfiler::finish() {
     cost.parameters = model.getParameters(cost.kind, cost.instruction);
     profile.costs.push_back(std::move(cost));
   }
-  for (auto &[key, each] : stalls)
-    profile.stalls.push_back(std::move(each));
 
   for (uint8_t core = 0; core < maxCores; ++core)
     for (uint8_t pipe = 0; pipe < pipeCount; ++pipe) {
@@ -151,6 +163,8 @@ std::shared_ptr<const Profile> WaveProfiler::finish() {
       if (busiest.first || busiest.second)
         profile.pipes.push_back({core, pipe, busiest.first, busiest.second});
     }
+
+  finishStalls();
 
   for (Profile::Event &event : profile.events)
     event.previous = findEvent(event.previous);

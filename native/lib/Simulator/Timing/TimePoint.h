@@ -19,18 +19,21 @@ struct CostKey {
   uint8_t kind, core;
   Pipe pipe;
   uint32_t instruction;
-  Pipe setPipe = Pipe::S;
+  Agent setter = {0, Pipe::S};
   uint32_t setInstruction = 0;
 
   uint64_t pack() const {
-    uint64_t high = kind << 10 | core << 8 | unsigned(pipe) << 4 | unsigned(setPipe);
+    uint64_t high = kind << 12 | core << 10 | unsigned(pipe) << 6 | setter.core << 4 | unsigned(setter.pipe);
     return (high << instructionBits | instruction) << instructionBits | setInstruction;
   }
   static CostKey unpack(uint64_t key) {
     uint64_t high = key >> 2 * instructionBits;
-    return {uint8_t(high >> 10),  uint8_t(high >> 8 & 3),
-            Pipe(high >> 4 & 15), uint32_t((key >> instructionBits) % maxInstructions),
-            Pipe(high & 15),      uint32_t(key % maxInstructions)};
+    return {uint8_t(high >> 12),
+            uint8_t(high >> 10 & 3),
+            Pipe(high >> 6 & 15),
+            uint32_t((key >> instructionBits) % maxInstructions),
+            {uint8_t(high >> 4 & 3), Pipe(high & 15)},
+            uint32_t(key % maxInstructions)};
   }
 };
 
@@ -44,7 +47,7 @@ struct TimePoint {
   Path path;
   /// The last op or set on the path.
   EventId event = noEvent;
-  Pipe pipe = Pipe::S;
+  Agent agent = {0, Pipe::S};
   uint32_t instruction = 0;
   WaitBlame blame;
 };

@@ -17,18 +17,18 @@ void WaitBlame::addStall(uint64_t wait, double cycles, double latency) {
   }
 }
 
-void WaitBlame::addWork(Agent agent, double cycles, Path &path) {
+void WaitBlame::addWork(Agent agent, double cycles, double idle, Path &path) {
   if (agent.pipe == Pipe::S) {
     pending.scalarWork += cycles;
   } else {
     if (pending.wait || !(top.agent == agent))
-      enter(agent, path);
+      enter(agent, idle, path);
     top.work += cycles;
   }
   workSinceLoss += cycles;
 }
 
-void WaitBlame::enter(Agent agent, Path &path) {
+void WaitBlame::enter(Agent agent, double idle, Path &path) {
   Edge edge = std::exchange(pending, {});
   double total = edge.latency, scalarWork = edge.scalarWork, longest = 0;
   const Stage *stage = &top;
@@ -44,7 +44,7 @@ void WaitBlame::enter(Agent agent, Path &path) {
   longest = std::max({longest, stage->work, scalarWork});
   blame(path, lastWait, lastLoss);
   lastWait = edge.wait;
-  lastLoss = total + stage->work + scalarWork - longest;
+  lastLoss = std::min(idle, total + stage->work + scalarWork - longest);
   workSinceLoss = edge.latency;
   top = {agent, stage->entry, 0, stage->earlierWork + longest, stage->below};
 }

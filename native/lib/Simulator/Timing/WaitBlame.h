@@ -3,8 +3,8 @@
 // Time spent stalled is a poor measure: in a serialised loop every pipe stalls, mostly for data that it really needs.
 // What prevents overlap is the wait that takes the path back to a pipe that it has left, such as the wait for a free
 // buffer. So the pipes of the path are kept on a stack. A return closes a cycle, and its wait is blamed for the time by
-// which the cycle exceeds the work of its busiest pipe. A wait that is in no cycle is blamed for the work after it that
-// could have run during its stall.
+// which the cycle exceeds the work of its busiest pipe, as far as the pipe that it returns to was idle. A wait that is
+// in no cycle is blamed for the work after it that could have run during its stall.
 
 #ifndef VPTO_LIB_SIMULATOR_TIMING_WAITBLAME_H
 #define VPTO_LIB_SIMULATOR_TIMING_WAITBLAME_H
@@ -18,7 +18,8 @@ namespace vpto::sim {
 class WaitBlame {
 public:
   void addStall(uint64_t wait, double cycles, double latency);
-  void addWork(Agent agent, double cycles, Path &path);
+  /// `idle` is how long the pipe had had no work, on any path.
+  void addWork(Agent agent, double cycles, double idle, Path &path);
   /// Charges what is still open at the end of the path.
   void finish(Path &path) const;
 
@@ -39,7 +40,7 @@ private:
     std::shared_ptr<const Stage> below;
   };
 
-  void enter(Agent agent, Path &path);
+  void enter(Agent agent, double idle, Path &path);
 
   Stage top;
   Edge pending;
