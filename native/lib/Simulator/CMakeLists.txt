@@ -63,6 +63,7 @@ add_library(VptoSimulator STATIC
   Timing/Path.cpp
   Timing/Profiler.cpp
   Timing/VectorModel.cpp
+  Timing/VectorScoreboard.cpp
   Timing/VectorUnit.cpp
   Timing/WaitBlame.cpp)
 target_include_directories(VptoSimulator PRIVATE .)

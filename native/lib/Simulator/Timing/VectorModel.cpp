@@ -1,5 +1,6 @@
 #include "Timing/VectorModel.h"
 
+#include "Timing/VectorUnit.h"
 #include "Trap.h"
 
 #include <algorithm>
@@ -37,13 +38,18 @@ public:
   void add(const Instruction &op) {
     model.parameterNames.emplace_back();
     Cost cost = getCost(op);
-    cost.firstSource = model.registers.size();
-    addRegisters(op.operands);
-    cost.firstResult = model.registers.size();
-    addRegisters(op.results);
-    cost.endOfResults = model.registers.size();
-    if (cost.kind == Cost::Copy && cost.firstSource == cost.endOfResults)
-      cost.kind = Cost::Free;
+    if (cost.kind == Cost::Op) {
+      setRegisters(cost.sources, op.operands, model.registerCount - 2);
+      setRegisters(cost.results, op.results, model.registerCount - 1);
+    } else if (cost.kind == Cost::Copy) {
+      cost.firstCopy = model.copies.size();
+      for (size_t i = 0; i < op.results.size(); ++i)
+        if (isTracked(op.results[i]))
+          model.copies.emplace_back(op.operands[i].slot, op.results[i].slot);
+      cost.endOfCopies = model.copies.size();
+      if (cost.firstCopy == cost.endOfCopies)
+        cost.kind = Cost::Free;
+    }
     model.costs.push_back(cost);
   }
 
@@ -196,10 +202,14 @@ private:
     return cost;
   }
 
-  void addRegisters(const std::vector<Value> &values) {
+  /// No op has more registers than fit.
+  template <size_t size>
+  static void setRegisters(std::array<uint32_t, size> &slots, const std::vector<Value> &values, uint32_t padding) {
+    slots.fill(padding);
+    size_t count = 0;
     for (const Value &value : values)
-      if (isTracked(value))
-        model.registers.push_back(value.slot);
+      if (isTracked(value) && count < size)
+        slots[count++] = value.slot;
   }
 
   const std::string &use(std::string name) { return model.parameterNames.back().emplace_back(std::move(name)); }
@@ -220,7 +230,7 @@ private:
 };
 
 VectorModel::VectorModel(const Program &program, const std::map<std::string, double> &parameters)
-    : registerCount(program.vectorCount) {
+    : registerCount(program.vectorCount + 2), cache(std::make_shared<ScopeCache>()) {
   Builder builder(*this, parameters);
   builder.readMachine();
   builder.analyseLoops(program);
@@ -228,13 +238,19 @@ VectorModel::VectorModel(const Program &program, const std::map<std::string, dou
     builder.add(op);
   builder.pairLoads();
 
+  for (uint32_t index = costs.size(), next = index; index--;) {
+    costs[index].next = next;
+    if (costs[index].kind != Cost::Free)
+      next = index;
+  }
+
   std::array<bool, resourceCount> canBeFull{};
   for (const Cost &cost : costs)
     if (cost.kind == Cost::Op)
       canBeFull[cost.unit] |= cost.interval > 1 || capacity[cost.unit] < capacity[cost.port];
   for (Cost &cost : costs) {
     cost.reservesUnit = canBeFull[cost.unit];
-    cost.priority = 1 + 16 * cost.interval / std::min(capacity[cost.unit], capacity[cost.port]);
+    cost.priority = std::min(1 + 4 * cost.interval / std::min(capacity[cost.unit], capacity[cost.port]), maxValue);
   }
 }
 

@@ -7,10 +7,13 @@
 
 #include <array>
 #include <map>
+#include <memory>
 
 namespace vpto::sim {
 
-/// Immutable, so all cores and host threads can share it.
+struct ScopeCache;
+
+/// All cores and host threads can share it.
 class VectorModel {
 public:
   /// Reads the parameters whose names start with `vector.`. Each is rounded, and clamped to its range.
@@ -28,6 +31,7 @@ public:
   static constexpr int maxValue = 255;
 
 private:
+  friend class VectorScoreboard;
   friend class VectorUnit;
   class Builder;
 
@@ -56,17 +60,24 @@ private:
     uint8_t interval = 1, operandDelay = 0;
     uint8_t earlier = 0, later = 0;
     /// Of the ops that are busy in one cycle, the one with the highest priority is charged for it.
-    uint16_t priority = 0;
-    /// Positions in `registers`: the sources, then the results.
-    uint32_t firstSource = 0, firstResult = 0, endOfResults = 0;
+    uint8_t priority = 0;
+    /// An op's registers, padded with one that is never written and one that is never read, to save branches.
+    std::array<uint32_t, 4> sources{};
+    std::array<uint32_t, 2> results{};
+    /// A copy's range in `copies`.
+    uint32_t firstCopy = 0, endOfCopies = 0;
+    /// The next instruction that is not free.
+    uint32_t next = 0;
   };
 
   std::vector<Cost> costs;
-  std::vector<uint32_t> registers;
+  /// Pairs of a source and its result.
+  std::vector<std::pair<uint32_t, uint32_t>> copies;
   std::vector<std::vector<std::string>> parameterNames;
   std::array<uint8_t, resourceCount> capacity;
   uint32_t registerCount;
   int dispatchWidth, window, scopeOverhead;
+  std::shared_ptr<ScopeCache> cache;
 };
 
 } // namespace vpto::sim

@@ -1,15 +1,39 @@
-// The time that vector scopes take on one core: an out-of-order scoreboard. See docs/timing-model.md.
+// The time that vector scopes take on one core. See docs/timing-model.md.
+//
+// Scheduling an op costs about as much as simulating it, and kernels run the same scopes again and again. So the unit
+// only records the path that a scope takes, and schedules each distinct path once.
 
 #ifndef VPTO_LIB_SIMULATOR_TIMING_VECTORUNIT_H
 #define VPTO_LIB_SIMULATOR_TIMING_VECTORUNIT_H
 
-#include "Timing/VectorModel.h"
+#include "Timing/VectorScoreboard.h"
+
+#include <mutex>
+#include <tuple>
 
 namespace vpto::sim {
 
-/// Ops arrive in program order, and each is scheduled at once, in the first cycle that has its operands and a free
-/// port. That cycle may precede those of older ops. A scope's length does not depend on when it starts, or on other
-/// scopes.
+/// Straight-line code, from `first` to `last`, that ran `count` times in a row.
+struct PathSegment {
+  uint32_t first, last;
+  uint64_t count;
+
+  auto key() const { return std::tie(first, last, count); }
+  bool operator==(const PathSegment &other) const { return key() == other.key(); }
+  bool operator<(const PathSegment &other) const { return key() < other.key(); }
+};
+
+/// Shared by the cores of a launch. Entries never change or move, so they can be read without the lock.
+struct ScopeCache {
+  using Key = std::pair<uint32_t, std::vector<PathSegment>>;
+  using Entry = std::pair<const Key, ScopeTime>;
+
+  std::mutex mutex;
+  /// By the scope's instruction and its path.
+  std::map<Key, ScopeTime> times;
+  size_t bytes = 0;
+};
+
 class VectorUnit {
 public:
   /// The model must outlive the unit. Nothing is allocated before the first scope.
@@ -19,8 +43,15 @@ public:
   void beginScope(const Instruction &scope);
   /// Call this for each instruction that runs in the scope, including moves and jumps.
   void run(const Instruction &op) {
-    if (const Cost &cost = model.costs[op.index]; cost.kind != Cost::Free)
-      schedule(cost, op.index);
+    const VectorModel::Cost &cost = model.costs[op.index];
+    if (cost.kind == VectorModel::Cost::Free)
+      return;
+    if (op.index != expected) {
+      endSegment();
+      first = op.index;
+    }
+    last = op.index;
+    expected = cost.next;
   }
   /// Returns the scope's length in cycles.
   int64_t endScope();
@@ -30,53 +61,23 @@ public:
   const std::vector<int64_t> &getCyclesByInstruction() const { return charged; }
 
 private:
-  using Cost = VectorModel::Cost;
-  /// A cycle or a priority, above an instruction's index, so that one `max` selects both.
-  using Tagged = uint64_t;
+  static constexpr uint32_t none = -1;
 
-  /// What is scheduled in one cycle.
-  struct Cycle {
-    uint8_t used[VectorModel::resourceCount];
-    /// The op with the highest priority among those that hold a unit, tagged with it; or 0.
-    uint32_t busiest;
-    /// One more than the instruction whose latency ends here and delayed another op; or 0.
-    uint32_t awaited : 24;
-    /// The number of ops that leave the window.
-    uint32_t completions : 8;
-  };
-
-  /// The number of cycles in the ring buffers, which start at `now`.
-  static constexpr uint64_t horizon = 4096;
-
-  void schedule(const Cost &cost, uint32_t index);
-  void issue(const Cost &cost, uint32_t index);
-  uint64_t findFreeCycle(const Cost &cost, uint64_t from) const;
-  void reserve(VectorModel::Resource resource, uint64_t cycle);
-  void orderAccesses(const Cost &cost, uint32_t index);
-  void stall(uint64_t length, uint32_t index);
-  void stallUntil(uint64_t cycle, uint32_t index);
-  void advance();
-  Cycle &at(uint64_t cycle) { return cycles[cycle % horizon]; }
+  void endSegment();
+  void schedulePath();
+  int64_t charge(const ScopeTime &time);
 
   const VectorModel &model;
-  std::vector<Cycle> cycles;
-  /// For each resource, a bit for each cycle in which it is fully used.
-  std::vector<std::array<uint64_t, VectorModel::resourceCount>> full;
-  /// When each register can be read, tagged with its producer.
-  std::vector<Tagged> ready;
-  /// For each kind of access: when the last one completes, and when barriers let the next one issue.
-  std::array<uint64_t, VectorModel::accessCount> accessEnd{};
-  std::array<Tagged, VectorModel::accessCount> accessStart{};
+  /// The current scope, and the part of its path that is not scheduled yet.
+  ScopeCache::Key key;
+  /// The current segment, and the instruction that would extend it.
+  uint32_t first = none, last = none, expected = none;
+  /// Whether the scoreboard has begun the current scope.
+  bool isScheduling = false;
+  std::optional<VectorScoreboard> scoreboard;
+  /// For each scope, the entry that it used last.
+  std::vector<const ScopeCache::Entry *> recent;
   std::vector<int64_t> charged;
-
-  /// The cycle in which ops are being dispatched. Earlier cycles are final, and have been charged or counted as idle.
-  uint64_t now = 0, scopeStart = 0;
-  /// The earliest start of the next loop.
-  uint64_t nextLoop = 0;
-  /// When the last op completes, tagged with it.
-  Tagged end = 0;
-  int dispatched = 0, inFlight = 0;
-  int64_t idle = 0;
 };
 
 } // namespace vpto::sim
