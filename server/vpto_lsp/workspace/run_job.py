@@ -6,6 +6,7 @@ editor's buffers.
 
 import pickle
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpto_lowering.simulator import ArgumentError, Grid, grids_of, outputs_of
@@ -71,7 +72,7 @@ def run(program: Mapping[str, Any], settings: Mapping[str, object], arrays_file:
         for (op, index), value in result.run.registers.items()
         if (location := workspace.locate(op.span))
     }
-    trials, headline = result.run.coverage.describe_trials(), _headline(result)
+    trials, headline = result.run.coverage.describe_trials(), _headline(kernel, result)
     details = _details(kernel, config, result)
     return RunReport(result.passed, headline, details, result.diagnostics, arrays, lanes, trials, result.run.output)
 
@@ -93,7 +94,7 @@ def open_arrays(arrays_file: int) -> Callable[[str, object], dict[str, Any] | st
     return describe
 
 
-def _headline(result: KernelRun) -> str:
+def _headline(kernel: Kernel, result: KernelRun) -> str:
     """Return the reason for the result, in a few words."""
     mismatches = result.comparison.mismatches if result.comparison else []
     texts = {each.diagnostic.message: each.text for each in mismatches}
@@ -103,6 +104,9 @@ def _headline(result: KernelRun) -> str:
     if not result.passed:
         # An error that stopped the run may have been silenced.
         text = next((each.message for each in errors or result.run.errors), "the run stopped")
+        if errors:
+            path, (start, _) = errors[0].location
+            text = f"line {start.line + 1}{f' of {Path(path).name}' * (path != kernel.path)}: {text}"
         return text if len(text) <= _MAX_HEADLINE_LENGTH else f"{text[:_MAX_HEADLINE_LENGTH].rsplit(' ', 1)[0]}…"
     count = _count(len(result.diagnostics), "diagnostic")
     if result.comparison is None:
@@ -115,6 +119,8 @@ def _details(kernel: Kernel, config: RunConfig, result: KernelRun) -> str:
     sentences = [f"On {config.input.name if config.input else 'random inputs'}, {kernel.name} {result.run.summary}."]
     if result.comparison:
         sentences.append(f"{result.comparison.summary}.")
+    if any(each.code == "step-limit" for each in result.run.errors):
+        sentences.append("The setting vpto.run.stepLimit allows more.")
     if not result.passed and len(result.diagnostics) > 1:
         sentences.append(f"There are {len(result.diagnostics)} diagnostics.")
     if trials := len(result.run.coverage.trials):

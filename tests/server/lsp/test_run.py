@@ -49,7 +49,9 @@ async def test_a_runs_diagnostics_last_until_the_next_edit(editor):
 async def test_a_run_has_a_step_limit(editor):
     await editor.configure({"run": {"stepLimit": 1000}})
     document = await editor.open(ENDLESS)
-    assert (await run(document))["state"] == "failed"
+    outcome = await run(document)
+    assert (outcome["state"], outcome["message"][:13]) == ("failed", "Failed: line ")
+    assert "vpto.run.stepLimit" in outcome["message"]
     assert [code for code, _ in await document.errors()] == ["step-limit"]
 
 
