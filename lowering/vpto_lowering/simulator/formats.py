@@ -1,9 +1,9 @@
 """The NumPy representation of each element type, and the conversions that arguments and hovers need."""
 
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,35 +14,61 @@ class _FloatFormat(NamedTuple):
     fraction_bits: int
     min_exponent: int
     largest: float
-    dtype: Any
-
-
-def _float(dtype: Any) -> _FloatFormat:
-    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
-    return _FloatFormat(int(info.nmant), int(info.minexp), float(info.max), dtype)
+    dtype_name: str
 
 
 _FLOATS = {
-    "f64": _float(np.float64),
-    "f32": _float(np.float32),
-    "f16": _float(np.float16),
-    "bf16": _float(ml_dtypes.bfloat16),
-    "f8e4m3": _float(ml_dtypes.float8_e4m3fn),
-    "f8e5m2": _float(ml_dtypes.float8_e5m2),
+    "f64": _FloatFormat(52, -1022, (2 - 2**-52) * 2.0**1023, "float64"),
+    "f32": _FloatFormat(23, -126, (2 - 2**-23) * 2.0**127, "float32"),
+    "f16": _FloatFormat(10, -14, 65504.0, "float16"),
+    "bf16": _FloatFormat(7, -126, (2 - 2**-7) * 2.0**127, "bfloat16"),
+    "f8e4m3": _FloatFormat(3, -6, 448.0, "float8_e4m3fn"),
+    "f8e5m2": _FloatFormat(2, -14, 57344.0, "float8_e5m2"),
 }
+# The element types whose arrays have a dtype of `ml_dtypes`.
+NOT_IN_NUMPY = ("bf16", "f8e4m3", "f8e5m2")
 # These pack two numbers into a byte, the first in the low four bits.
 PAIRED = ("f4e1m2x2", "f4e2m1x2")
 # Registers and memories store these as raw bytes.
 ENCODED = ("f8e4m3", "f8e5m2", "f8e8m0", "hif8", *PAIRED)
 
-DTYPES: dict[str, np.dtype[Any]] = {
-    **{f"{sign}{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64) for sign in ("i", "si")},
-    **{f"ui{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
-    **{name: np.dtype(info.dtype) for name, info in _FLOATS.items()},
-    **dict.fromkeys(ENCODED, np.dtype(np.uint8)),
-    "index": np.dtype(np.int64),
-    "i1": np.dtype(np.bool_),
+_DTYPE_NAMES = {
+    **{f"{sign}{bits}": f"int{bits}" for bits in (8, 16, 32, 64) for sign in ("i", "si")},
+    **{f"ui{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{name: info.dtype_name for name, info in _FLOATS.items()},
+    **dict.fromkeys(ENCODED, "uint8"),
+    "index": "int64",
+    "i1": "bool",
 }
+
+
+@cache
+def dtype_named(name: str) -> np.dtype[Any]:
+    """Return a dtype of NumPy or of `ml_dtypes`. Raises `TypeError` if there is none."""
+    if name == "bool" or hasattr(np, name):
+        return np.dtype(name)
+    import ml_dtypes  # This takes longer than most runs, and few kernels need it.
+
+    return np.dtype(getattr(ml_dtypes, name, name))
+
+
+class _StoredDtypes(Mapping[str, np.dtype[Any]]):
+    """The dtype in which registers and memories store each element type. It is looked up on demand."""
+
+    def __getitem__(self, element: str) -> np.dtype[Any]:
+        return dtype_named(_DTYPE_NAMES[element])
+
+    def __contains__(self, element: object) -> bool:
+        return element in _DTYPE_NAMES
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_DTYPE_NAMES)
+
+    def __len__(self) -> int:
+        return len(_DTYPE_NAMES)
+
+
+DTYPES = _StoredDtypes()
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
@@ -52,7 +78,7 @@ def is_integer(element: str) -> bool:
 
 def array_dtype(element: str) -> np.dtype[Any]:
     """Return the dtype that a caller's array must have for this element type."""
-    return np.dtype(_FLOATS[element].dtype) if element in _FLOATS else DTYPES[element]
+    return dtype_named(_FLOATS[element].dtype_name) if element in _FLOATS else DTYPES[element]
 
 
 def largest(element: str) -> float:
@@ -87,7 +113,7 @@ def encode_float(values: Array, element: str) -> Array:
         # Round here, since a cast to the other types could round twice.
         exponent = np.maximum(np.frexp(values)[1] - 1, info.min_exponent) - info.fraction_bits
         values = np.where(np.isfinite(values), np.ldexp(np.rint(np.ldexp(values, -exponent)), exponent), values)
-    return values.astype(info.dtype).view(DTYPES[element])
+    return values.astype(array_dtype(element)).view(DTYPES[element])
 
 
 def _hif8(code: int) -> float:
@@ -110,10 +136,10 @@ def _decode_table(element: str) -> Array:
         return np.array([_hif8(code) for code in range(256)])
     if element == "f4e1m2x2":
         return np.concatenate([np.arange(8) / 4, np.arange(8) / -4])
-    known = {"f4e2m1x2": (16, ml_dtypes.float4_e2m1fn), "f8e8m0": (256, ml_dtypes.float8_e8m0fnu)}
-    count, dtype = known.get(element) or (256, _FLOATS[element].dtype)
+    known = {"f4e2m1x2": (16, "float4_e2m1fn"), "f8e8m0": (256, "float8_e8m0fnu")}
+    count, name = known.get(element) or (256, _FLOATS[element].dtype_name)
     with np.errstate(invalid="ignore"):
-        return np.array(np.arange(count, dtype=np.uint8).view(dtype), np.float64)
+        return np.array(np.arange(count, dtype=np.uint8).view(dtype_named(name)), np.float64)
 
 
 @cache

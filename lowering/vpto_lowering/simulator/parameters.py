@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from vpto_frontend.diagnostics import closest_matches
-from vpto_lowering.simulator.formats import DTYPES, ENCODED, Array, array_dtype
+from vpto_lowering.simulator.formats import DTYPES, ENCODED, NOT_IN_NUMPY, Array, array_dtype
 from vpto_lowering.simulator.mlir_types import MEMORY_SPACES, element_name, read_type
 from vpto_native import ir
 from vpto_native.dialects import pto
@@ -100,6 +100,9 @@ def can_hold(dtype: np.dtype[Any], element: str) -> bool:
     """Whether an array of `dtype` can hold this element type. An .npz stores the types NumPy lacks as raw bytes."""
     if element not in DTYPES:
         return False
+    if element in NOT_IN_NUMPY and dtype.kind != "V" and dtype.type.__module__ == "numpy":
+        # Decided without loading `ml_dtypes`, since inference tries every type that a generic kernel takes.
+        return element in ENCODED and dtype == np.uint8
     raw = dtype == np.dtype(f"V{DTYPES[element].itemsize}") and element in (*ENCODED, "bf16")
     return raw or dtype.newbyteorder("=") in (array_dtype(element), DTYPES[element])
 

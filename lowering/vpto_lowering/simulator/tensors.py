@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from vpto_lowering.simulator.formats import Array
+from vpto_lowering.simulator.formats import Array, dtype_named
 from vpto_lowering.simulator.memory import bytes_at
 from vpto_lowering.simulator.parameters import ArgumentError
 
 # Each element is a byte that holds two numbers, which NumPy has no type for.
-_PACKED_TYPES: dict[str, Any] = {"float4_e2m1fn_x2": np.uint8}
+_PACKED_TYPES = {"float4_e2m1fn_x2": "uint8"}
 
 
 def as_arrays(arguments: Mapping[str, object]) -> dict[str, object]:
@@ -41,7 +40,7 @@ def _from_torch(tensor: Any) -> Array:
     if hasattr(tensor, "is_neg") and tensor.is_neg():
         raise ValueError("its negation is deferred; pass `.resolve_neg()`")
     type_name = str(tensor.dtype).removeprefix("torch.")
-    dtype = np.dtype(_PACKED_TYPES.get(type_name) or getattr(ml_dtypes, type_name, type_name))
+    dtype = dtype_named(_PACKED_TYPES.get(type_name, type_name))
     shape, strides = tuple(tensor.shape), [stride * dtype.itemsize for stride in tensor.stride()]
     if not all(shape):
         return np.empty(shape, dtype)

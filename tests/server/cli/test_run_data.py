@@ -1,6 +1,8 @@
 """`vpto-lsp run` on the user's own data: the `# vpto: run` comment, the comparison and `--print`."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import ml_dtypes
@@ -255,6 +257,14 @@ def test_print_agrees_with_numpy_and_each_line_names_its_elements(compare, index
     assert all(eval(f"y{label}", {"y": y}).ravel().tolist() == values for label, values in rows)
     assert all(len(line) <= 120 for line in lines)
     assert len({len(line) - 5 * len(values) for line, (_, values) in zip(lines, rows, strict=True)}) <= 1
+
+
+def test_a_run_on_numpys_own_types_does_not_wait_for_ml_dtypes(compare):
+    assert compare(np.int32([1]), np.int32([2])).status == 1
+    arguments = ["run", "sub/k.py", "--input", "sub/in.npz", "--expected", "sub/want.npz", "--print", "y"]
+    program = f"import sys; from vpto_lsp.cli import main; print(main({arguments}), 'ml_dtypes' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert done.stdout.endswith("1 False\n")
 
 
 def test_a_file_of_vpto_is_compared_too(run, vpto, write):
