@@ -31,6 +31,7 @@ export type ViewerEvent =
   | { kind: "window"; id: number; revision: number; window: ArrayWindow }
   | { kind: "goToWrite"; write: Write };
 
+const CHANGED = "The kernel or its data has changed since the run.";
 const NOTHING = "There are no arrays here. Run a kernel, or stop in one.";
 
 function messageOf(error: unknown): string {
@@ -45,6 +46,8 @@ export class ArrayViewer {
   /** It stays on screen when it goes out of date, with the reason in `problem`. */
   private shown: { id: string; snapshot: Snapshot; array: ArrayResult } | undefined;
   private problem: string | undefined;
+  /** Whether its elements can still be fetched. A run's can after an edit. */
+  private isAvailable = false;
   private revision = 0;
 
   constructor(
@@ -54,7 +57,10 @@ export class ArrayViewer {
     private readonly stops: StopArrays,
   ) {
     this.panel = new Panel(context, "arrayViewer", "Arrays", (event) =>
-      this.handle(event).catch((error) => vscode.window.showWarningMessage(messageOf(error))),
+      this.handle(event).catch((error) => {
+        void vscode.window.showWarningMessage(messageOf(error));
+        return this.refresh();
+      }),
     );
     const refreshIfVisible = () => this.panel.isVisible && this.refresh();
     context.subscriptions.push(
@@ -103,9 +109,9 @@ export class ArrayViewer {
         this.selected = this.groups.flatMap(({ arrays }) => arrays).find(({ id }) => id === event.id) ?? this.selected;
         return this.refresh();
       case "window": {
-        const snapshot = event.revision === this.revision && !this.problem ? this.shown?.snapshot : undefined;
-        // A failure means that the array is gone, which the next refresh explains.
-        const array = await snapshot?.fetch(event.window).catch(() => void this.refresh());
+        const snapshot = event.revision === this.revision && this.isAvailable ? this.shown?.snapshot : undefined;
+        // This fails if the kernel has just resumed, and a refresh then follows.
+        const array = await snapshot?.fetch(event.window).catch(() => undefined);
         return this.panel.post({ kind: "window", id: event.id, window: array?.window });
       }
     }
@@ -141,14 +147,16 @@ export class ArrayViewer {
 
   private async open(entry: ArrayEntry | undefined): Promise<void> {
     const before = this.shown;
-    const wasStale = this.problem !== undefined;
+    const wasAvailable = this.isAvailable;
     try {
       if (!entry) throw new Error(NOTHING);
       const snapshot = await entry.open();
       this.shown = { id: entry.id, snapshot, array: await snapshot.fetch() };
-      this.problem = undefined;
-      if (wasStale || before?.id !== entry.id || before.snapshot.version !== snapshot.version) this.revision++;
+      this.isAvailable = true;
+      this.problem = this.shown.array.stale ? CHANGED : undefined;
+      if (!wasAvailable || before?.id !== entry.id || before.snapshot.version !== snapshot.version) this.revision++;
     } catch (error) {
+      this.isAvailable = false;
       this.problem = messageOf(error);
       if (before && before.id !== entry?.id) {
         this.shown = undefined;

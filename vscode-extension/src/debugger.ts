@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import { plain } from "./convert";
 import type { Cursor } from "./cursor";
 import { expressionAt } from "./expression";
-import { DEBUG_TYPE, type KernelInstances, type KernelParams } from "./protocol";
+import { DEBUG_TYPE, type KernelParams } from "./protocol";
 import { NO_SERVER, type Server } from "./server";
 
 const HOVER: vscode.EvaluatableExpressionProvider = {
@@ -14,6 +14,11 @@ const HOVER: vscode.EvaluatableExpressionProvider = {
     return found && new vscode.EvaluatableExpression(new vscode.Range(line, found[0], line, found[1]));
   },
 };
+
+export function activeSession(): vscode.DebugSession | undefined {
+  const session = vscode.debug.activeDebugSession;
+  return session?.type === DEBUG_TYPE ? session : undefined;
+}
 
 export class Debugger {
   private hover: vscode.Disposable | undefined;
@@ -43,16 +48,16 @@ export class Debugger {
 
   /** Debugs the kernel at the cursor, or else one of the file's. */
   async startAtCursor(): Promise<void> {
-    const kernel = await this.kernelAtCursor();
-    if (kernel) await this.start(...kernel);
+    const params = await this.kernelAtCursor();
+    if (params) await this.start(params);
   }
 
-  async start(params: KernelParams, found: KernelInstances, extra: object = {}): Promise<void> {
-    const configuration = await configure(params, found);
+  async start(params: KernelParams, extra: object = {}): Promise<void> {
+    const configuration = await this.configure(params);
     if (!configuration) return;
     // A second session would only compete for the breakpoints and the viewer.
-    const active = vscode.debug.activeDebugSession;
-    if (active?.type === DEBUG_TYPE) await vscode.debug.stopDebugging(active);
+    const active = activeSession();
+    if (active) await vscode.debug.stopDebugging(active);
     const folder = vscode.workspace.getWorkspaceFolder(vscode.Uri.parse(params.textDocument.uri));
     await vscode.debug.startDebugging(folder, { ...configuration, ...extra });
   }
@@ -62,59 +67,54 @@ export class Debugger {
     folder: vscode.WorkspaceFolder | undefined,
     given: vscode.DebugConfiguration,
   ): Promise<vscode.DebugConfiguration | undefined> {
-    const settings = vscode.workspace.getConfiguration("vpto.run");
-    const defaults = { cwd: folder?.uri.fsPath, stepLimit: settings.get("stepLimit") };
+    const settings = vscode.workspace.getConfiguration("vpto");
     const uri = this.cursor.params?.textDocument.uri;
-    const isActiveFile = given.program === undefined || (uri && given.program === vscode.Uri.parse(uri).fsPath);
+    const defaults = {
+      program: uri && vscode.Uri.parse(uri).fsPath,
+      cwd: folder?.uri.fsPath,
+      stepLimit: settings.get("run.stepLimit"),
+      project: settings.get("project"),
+      stopOnEntry: "auto",
+    };
+    const isActiveFile = (given.program ?? defaults.program) === defaults.program;
     if (!isActiveFile || given.kernel !== undefined || given.line !== undefined) return { ...defaults, ...given };
-    const kernel = await this.kernelAtCursor();
-    const configuration = kernel && (await configure(...kernel));
+    const params = await this.kernelAtCursor();
+    const configuration = params && (await this.configure(params));
     return configuration && { ...defaults, ...configuration, ...given };
   }
 
-  private async kernelAtCursor(): Promise<[KernelParams, KernelInstances] | undefined> {
-    const at = async (params: KernelParams): Promise<[KernelParams, KernelInstances] | undefined> => {
-      const found = await this.server.request("vpto/instances", params);
-      return found ? [params, found] : undefined;
-    };
+  private async kernelAtCursor(): Promise<KernelParams | undefined> {
     const { params } = this.cursor;
-    const atCursor = params && (await at(params));
-    if (atCursor) return atCursor;
+    if (params && (await this.server.request("vpto/instances", params))) return params;
     const kernels = params ? await this.server.kernels(params.textDocument) : [];
     if (!params || kernels.length === 0) {
       void vscode.window.showInformationMessage(this.server.isRunning ? "Open a file with a kernel first." : NO_SERVER);
       return undefined;
     }
-    const items = kernels.map((kernel) => ({
-      label: plain(kernel.name),
-      description: plain(kernel.detail ?? ""),
-      kernel,
+    const items = kernels.map(({ name, detail, selectionRange }) => ({
+      label: plain(name),
+      description: plain(detail ?? ""),
+      position: selectionRange.start,
     }));
     const picked =
       items.length === 1 ? items[0] : await vscode.window.showQuickPick(items, { title: "Kernel to debug" });
-    if (!picked) return undefined;
-    const kernel = await at({ ...params, position: picked.kernel.selectionRange.start });
-    if (!kernel) void vscode.window.showWarningMessage(`Fix the errors in ${picked.kernel.name} first.`);
-    return kernel;
+    return picked && { ...params, position: picked.position };
   }
-}
 
-/** The configuration for the instance that is shown. Undefined if the file is not on disk, where the adapter reads it. */
-async function configure(params: KernelParams, found: KernelInstances): Promise<vscode.DebugConfiguration | undefined> {
-  const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(params.textDocument.uri));
-  if (document.isUntitled || (document.isDirty && !(await document.save()))) {
-    void vscode.window.showInformationMessage("Save the file first: the debugger reads it from disk.");
-    return undefined;
+  /** The configuration that repeats the kernel's Run. Tells the user if there is none. */
+  private async configure(params: KernelParams): Promise<vscode.DebugConfiguration | undefined> {
+    // Run reads the editor's text, of imported files too, but the adapter reads the disk.
+    const dirty = vscode.workspace.textDocuments.filter((each) => each.isDirty && each.languageId === "python");
+    const saved = await Promise.all(dirty.map((document) => document.isUntitled || document.save()));
+    if (saved.includes(false) || vscode.Uri.parse(params.textDocument.uri).scheme === "untitled") {
+      void vscode.window.showInformationMessage("Save the file first: the debugger reads it from disk.");
+      return undefined;
+    }
+    const found = await this.server.request("vpto/debugConfiguration", params);
+    if (!found) {
+      void vscode.window.showWarningMessage("Fix the errors in this kernel's decorator and signature first.");
+      return undefined;
+    }
+    return { type: DEBUG_TYPE, request: "launch", name: found.kernel, line: params.position.line + 1, ...found };
   }
-  const { name } = found.kernel;
-  const instance = found.instances.find(({ shown }) => shown)?.value;
-  return {
-    type: DEBUG_TYPE,
-    request: "launch",
-    name,
-    program: document.uri.fsPath,
-    kernel: name,
-    instance,
-    stopOnEntry: "auto",
-  };
 }

@@ -68,6 +68,7 @@ export interface ArrayResult {
   undefined: number;
   firstMismatch: [number, number] | null;
   compared: boolean;
+  stale?: boolean;
   window?: ArrayWindow & { values: string; marks: string; text?: string[]; expected?: string[] };
 }
 
@@ -93,6 +94,7 @@ export interface Requests {
     { version: number; lines: { line: number; text: string }[] },
   ];
   "vpto/array": [KernelParams & { name: string; window?: ArrayWindow }, ArrayResult];
+  "vpto/debugConfiguration": [KernelParams, { program: string; kernel: string }];
   "vpto/instances": [KernelParams, KernelInstances];
   "vpto/pinInstance": [KernelParams & { instance: object | null }, KernelInstances];
 }

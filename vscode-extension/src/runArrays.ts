@@ -8,18 +8,14 @@ import type { Server } from "./server";
 
 interface Run {
   serial: number;
-  params: KernelParams;
-  found: KernelInstances;
-  text: string | undefined;
+  uri: string;
+  kernel: string;
   arrays: RunArray[];
 }
 
-function textOf({ textDocument }: KernelParams): string | undefined {
-  return vscode.workspace.textDocuments.find(({ uri }) => uri.toString() === textDocument.uri)?.getText();
-}
-
-function keyOf(params: KernelParams, found: KernelInstances): string {
-  return `${params.textDocument.uri} ${found.kernel.name}`;
+function keyOf({ textDocument }: KernelParams, { kernel }: KernelInstances): string {
+  // The editor and the server may escape one URI differently.
+  return `${vscode.Uri.parse(textDocument.uri)} ${kernel.name}`;
 }
 
 export class RunArrays {
@@ -47,35 +43,33 @@ export class RunArrays {
   get group(): ArrayGroup | undefined {
     const run = this.runs.get(this.current);
     const arrays = byInterest(run?.arrays ?? []).map((array) => this.entry(this.current, array));
-    return run && { label: `After the run of ${run.found.kernel.name}`, arrays };
+    return run && { label: `After the run of ${run.kernel}`, arrays };
   }
 
   /** Lists this kernel's arrays, after running it if its last run is out of date. False if it could not run. */
   async choose(params: KernelParams, found: KernelInstances): Promise<boolean> {
     const key = keyOf(params, found);
-    const isFresh = async () => {
+    const isCurrent = async () => {
       await this.recorded;
       const run = this.runs.get(key);
-      if (!run || run.text !== textOf(params)) return false;
-      const name = run.arrays[0]?.name;
-      return name === undefined || (await this.server.request("vpto/array", { ...params, name })) !== null;
+      const name = run?.arrays[0]?.name;
+      if (name === undefined) return run !== undefined;
+      return (await this.server.request("vpto/array", { ...params, name }))?.stale === false;
     };
-    if (!(await isFresh())) {
+    if (!(await isCurrent())) {
       await vscode.commands.executeCommand(RUN, params);
-      if (!(await isFresh())) return false;
+      if (!(await isCurrent())) return false;
     }
     this.current = key;
     return true;
   }
 
-  private async record(given: KernelParams, { arrays }: RunResult): Promise<void> {
-    // The server escapes URIs in its own way.
-    const params = { ...given, textDocument: { uri: vscode.Uri.parse(given.textDocument.uri).toString() } };
-    const text = textOf(params);
+  private async record(params: KernelParams, { arrays }: RunResult): Promise<void> {
     const found = arrays && (await this.server.request("vpto/instances", params));
     if (!found) return;
+    const { uri } = params.textDocument;
     this.current = keyOf(params, found);
-    this.runs.set(this.current, { serial: ++this.serial, params, found, text, arrays });
+    this.runs.set(this.current, { serial: ++this.serial, uri, kernel: found.kernel.name, arrays });
     this.changed.fire();
   }
 
@@ -84,31 +78,37 @@ export class RunArrays {
     return {
       id: `run ${key} ${array.name}`,
       label: labelOf(array),
-      open: async () => this.open(latest(), array.name),
-      rerun: () => this.rerun(latest()),
-    };
-  }
-
-  private open({ serial, params, found, text }: Run, name: string): Snapshot {
-    const kernel = found.kernel.name;
-    return {
-      version: `run ${serial}`,
-      origin: `after the run of ${kernel}`,
-      fetch: async (window) => {
-        // After an edit, the position may be in another kernel.
-        if (text !== textOf(params)) throw new Error("The file has changed since the run.");
-        const array = await this.server.request("vpto/array", { ...params, name, window });
-        if (!array) throw new Error(`The last run of ${kernel} no longer applies.`);
-        return array;
+      open: () => this.open(latest(), array.name),
+      rerun: async () => {
+        await vscode.workspace.openTextDocument(vscode.Uri.parse(latest().uri));
+        return vscode.commands.executeCommand(RUN, await this.locate(latest()));
       },
-      goToWrite: (write) => this.debug.start(params, found, { stopAtWrite: { name, ...write } }),
     };
   }
 
-  private async rerun({ params: { textDocument }, found }: Run): Promise<unknown> {
-    await vscode.workspace.openTextDocument(vscode.Uri.parse(textDocument.uri));
-    const kernel = (await this.server.kernels(textDocument)).find(({ name }) => name === found.kernel.name);
-    if (!kernel) throw new Error(`The file no longer has a kernel named ${found.kernel.name}.`);
-    return vscode.commands.executeCommand(RUN, { textDocument, position: kernel.selectionRange.start });
+  private async open(run: Run, name: string): Promise<Snapshot> {
+    const params = await this.locate(run);
+    const fetch: Snapshot["fetch"] = async (window) => {
+      const array = await this.server.request("vpto/array", { ...params, name, window });
+      if (!array) throw new Error(`The arrays of ${run.kernel}'s last run are no longer available.`);
+      return array;
+    };
+    return {
+      version: `run ${run.serial} at ${params.position.line}`,
+      origin: `after the run of ${run.kernel}`,
+      fetch,
+      goToWrite: async (write) => {
+        // No event tells us that a data file has changed.
+        if ((await fetch()).stale) throw new Error("The kernel or its data has changed. Run it again first.");
+        await this.debug.start(params, { stopAtWrite: { name, ...write } });
+      },
+    };
+  }
+
+  /** Edits move a kernel, so it is found again by its name. */
+  private async locate({ uri, kernel }: Run): Promise<KernelParams> {
+    const symbol = (await this.server.kernels({ uri })).find(({ name }) => name === kernel);
+    if (!symbol) throw new Error(`${kernel} is no longer in an open file.`);
+    return { textDocument: { uri }, position: symbol.selectionRange.start };
   }
 }

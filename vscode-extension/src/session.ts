@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { ArrayViewer } from "./arrayViewer";
 import { Cursor } from "./cursor";
-import { Debugger } from "./debugger";
+import { activeSession, Debugger } from "./debugger";
 import { InlineIr } from "./inlineIr";
 import { Instances } from "./instances";
 import { MemoryMap } from "./memoryMap";
@@ -11,7 +11,7 @@ import { Preview } from "./preview";
 import { BUILD, type CommandName, type KernelInstances, type KernelParams, RUN } from "./protocol";
 import { RunArrays } from "./runArrays";
 import { NO_SERVER, Server } from "./server";
-import { activeSession, StopArrays, type Variable } from "./stopArrays";
+import { StopArrays, type Variable } from "./stopArrays";
 
 const NO_KERNEL = "Put the cursor in a kernel first.";
 

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { type ArrayEntry, type ArrayGroup, byInterest, labelOf, type Snapshot } from "./arraySource";
+import { activeSession } from "./debugger";
 import { DEBUG_TYPE, type RunArray } from "./protocol";
 
 interface Frame {
@@ -23,11 +24,6 @@ interface Stop {
   /** Innermost first. */
   frames: Frame[];
   focused: Frame | undefined;
-}
-
-export function activeSession(): vscode.DebugSession | undefined {
-  const session = vscode.debug.activeDebugSession;
-  return session?.type === DEBUG_TYPE ? session : undefined;
 }
 
 export class StopArrays {

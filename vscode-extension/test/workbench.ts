@@ -179,10 +179,10 @@ export class Window {
     return eventually(async () => assert.match(await this.text(editor), pattern));
   }
 
-  /** The lines that the extension has given a background. */
-  async lit(editor: Locator): Promise<string> {
+  /** The lines that the extension has given a background, or that have another `decoration`. */
+  async lit(editor: Locator, decoration = '[class*="TextEditorDecorationType"]'): Promise<string> {
     const tops = await editor
-      .locator('.view-overlays [class*="TextEditorDecorationType"]')
+      .locator(`.view-overlays ${decoration}`)
       .evaluateAll((marks) => marks.map((mark) => mark.getBoundingClientRect().top));
     const lines = await this.lines(editor);
     return lines.flatMap(({ text, top }) => (tops.some((it) => Math.abs(it - top) < 3) ? [text] : [])).join("\n");

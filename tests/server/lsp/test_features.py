@@ -115,6 +115,19 @@ async def test_quick_fix(document):
     assert await document.diagnostics() == []
 
 
+async def test_the_debug_lens_names_the_shown_instance_and_forces_only_a_chosen_one(launch, source):
+    editor = await launch(commands=["vpto.debug"])
+    document = await editor.open(source)
+    commands = [lens["command"] for lens in await document.request("textDocument/codeLens")]
+    (params,) = next(each for each in commands if each["command"] == "vpto.debug")["arguments"]
+    default = await editor.request("vpto/debugConfiguration", params)
+    assert (default["kernel"], default["defaultInstance"]["dtypes"][0]) == ("doubled", "f32")
+    assert "instance" not in default
+    chosen = {"dtypes": ["f16"] * len(default["defaultInstance"]["dtypes"])}
+    await editor.request("vpto/pinInstance", params | {"instance": chosen})
+    assert (await editor.request("vpto/debugConfiguration", params))["instance"] == chosen
+
+
 async def test_the_lens_switches_the_instance(launch, source):
     editor = await launch(commands=["vpto.showIr"], status=True)
     document = await editor.open(source)

@@ -81,9 +81,11 @@ async def test_a_mismatch_is_in_the_message_the_lens_the_diagnostics_and_the_arr
     title = "Failed: y[2, 5] is 266, expected 7"
     await document.replace("import tilelang_dsl", "# A remark.\nimport tilelang_dsl")
     assert (await lenses(document))[title] == "vpto.showArrays"
+    assert (await array(document))["stale"] is False
     await document.replace('"rows": 3', '"rows": 2')
     assert title not in await lenses(document)
     assert (await array(document))["mismatches"] == 1
+    assert (await array(document))["stale"] is True
 
 
 async def test_a_pass_lasts_until_a_data_file_changes(editor):

@@ -40,7 +40,7 @@ const description = element("span", "description muted");
 const index = Object.assign(element("input", ""), { placeholder: "Go to index", ariaLabel: "Go to index" });
 const fit = button("Fit", "Show the whole array (F)", () => {
   map?.viewport.fit();
-  map?.update();
+  map?.moved();
 });
 const mismatch = button("First mismatch", "Go to the first mismatch (M)", goToMismatch);
 const tools = element("span", "tools", mismatch, index, fit);
@@ -51,13 +51,13 @@ const key = element("div", "legend");
 const canvas = Object.assign(element("canvas", "map"), { tabIndex: 0, role: "application", ariaLabel: KEYS });
 const tooltip = Object.assign(element("div", "tooltip"), { hidden: true });
 const selection = Object.assign(element("span", "selection"), { role: "status" });
-const write = element(
-  "span",
-  "tools",
+const writes = [
   button("Go to the line that wrote this", "Stop just after the last write (Enter)", () => goToWrite(false), "primary"),
   button("…that computed it", "Follow plain copies back to the store (Shift+Enter)", () => goToWrite(true)),
-);
-const body = element("div", "array", key, element("div", "frame", canvas), element("footer", "", selection, write));
+];
+const resolution = element("span", "resolution muted");
+const footer = element("footer", "", ...writes, resolution);
+const body = element("div", "array", key, element("div", "frame", canvas), selection, footer);
 
 function viewKey({ selected, array }: ViewerState): string {
   return JSON.stringify([selected, array?.shape]);
@@ -84,11 +84,15 @@ function describe(shown: HeatMap, point: Point, reading: Reading | undefined): H
   ];
 }
 
+function enableWrites(): void {
+  for (const each of writes) each.disabled = !map?.selected || state?.isStale !== false;
+}
+
 const showSelection = coalesced(async () => {
   const [shown, point] = [map, map?.selected];
   const parts = shown && point ? describe(shown, point, await shown.read(point)) : [element("span", "muted", HINT)];
   selection.replaceChildren(...parts);
-  write.hidden = !point || !state || state.isStale;
+  enableWrites();
 });
 
 const showTooltip = coalesced(async () => {
@@ -117,7 +121,9 @@ function select(point: Point): void {
 
 function goTo(point: Point): void {
   map?.viewport.focus(point);
+  map?.moved();
   select(point);
+  hover(undefined);
   canvas.focus();
 }
 
@@ -133,7 +139,10 @@ function goToWrite(throughCopies: boolean): void {
 
 function onPaint(): void {
   if (!map || !state) return;
-  key.replaceChildren(...legend(map.array, map));
+  key.replaceChildren(...legend(map));
+  const { rowStep, columnStep } = map.viewport.visibleWindow();
+  resolution.textContent = rowStep * columnStep > 1 ? `Means of ${rowStep} × ${columnStep}` : "";
+  resolution.title = `Each cell is the mean of ${rowStep} × ${columnStep} elements`;
   canvas.ariaBusy = String(!map.isLoaded);
   views[viewKey(state)] = map.save();
   editor.setState(views);
@@ -169,10 +178,11 @@ function show(next: ViewerState): void {
     if (saved) map?.restore(saved);
     canvas.ariaBusy = "true";
     map?.update();
+    index.value = "";
     hover(undefined);
     void showSelection();
   }
-  write.hidden = !map?.selected || next.isStale;
+  enableWrites();
 }
 
 picker.onchange = () => editor.postMessage({ kind: "pick", id: picker.value });

@@ -88,8 +88,13 @@ async def array(context: RequestContext, params: ArrayParams) -> Json | None:
             raise JsonRpcInternalError("cannot read the run's arrays; the server's log has the details") from None
         if isinstance(result, str):
             raise RequestError(result)
-        return result
+        return result if params.window is not None else result | {"stale": await _is_stale(context, params, last)}
     return None
+
+
+async def _is_stale(context: RequestContext, params: KernelParams, last: _LastRun) -> bool:
+    versions = await RequestContext(context.session).query(queries.run_versions, context.path(params.text_document))
+    return last.version not in versions.values()
 
 
 @feature("textDocument/didClose", types.DidCloseTextDocumentParams)

@@ -15,6 +15,8 @@ function decode(base64: string): Uint8Array {
 export class Cells {
   readonly values: Float32Array;
   readonly marks: Uint8Array;
+  /** The marks that any cell has. */
+  readonly allMarks: number;
   readonly text: string[] | undefined;
   readonly expected: string[] | undefined;
 
@@ -25,6 +27,7 @@ export class Cells {
   ) {
     this.values = new Float32Array(decode(data.values).buffer);
     this.marks = decode(data.marks);
+    this.allMarks = this.marks.reduce((all, marks) => all | marks, 0);
     this.text = data.text;
     this.expected = data.expected;
   }
@@ -61,6 +64,23 @@ export class Cells {
       if (rows <= down && columns <= across && distance < least) [best, least] = [origin, distance];
     });
     return best;
+  }
+
+  /** The bounds of the cells that have a defined element. */
+  definedBounds(): [first: Point, end: Point] | undefined {
+    const [first, end] = [
+      { row: Infinity, column: Infinity },
+      { row: 0, column: 0 },
+    ];
+    this.marks.forEach((marks, cell) => {
+      if (Number.isNaN(this.values[cell]) && !(marks & Mark.nonFinite)) return;
+      const { row, column } = this.origin(cell);
+      first.row = Math.min(first.row, row);
+      first.column = Math.min(first.column, column);
+      end.row = Math.max(end.row, row + this.window.rowStep);
+      end.column = Math.max(end.column, column + this.window.columnStep);
+    });
+    return end.row > 0 ? [first, end] : undefined;
   }
 
   /** Whether these cells hold all of `other`, at its resolution. */

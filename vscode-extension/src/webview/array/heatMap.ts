@@ -18,7 +18,8 @@ export interface Reading {
 }
 
 export interface SavedView {
-  viewport: ReturnType<Viewport["save"]>;
+  /** Absent until the user moves it. */
+  viewport: ReturnType<Viewport["save"]> | undefined;
   selected: Point | undefined;
 }
 
@@ -28,7 +29,7 @@ const RIGHT_MARGIN = 8;
 /** Wide enough for the array's numbers. */
 function cellWidth({ dtype, min, max }: ArrayResult): number {
   const characters = dtype.includes("f") ? 8 : Math.max(3, String(min ?? 0).length, String(max ?? 0).length);
-  return 8 + CHARACTER * characters;
+  return 12 + CHARACTER * characters;
 }
 
 /** Shows one state of one array. The next stop or run gets a new heat map. */
@@ -38,10 +39,13 @@ export class HeatMap implements Scene {
   selected: Point | undefined;
   theme = readTheme();
   scale: ColourScale;
+  /** The marks in any window so far, so that the legend holds still. */
+  seenMarks = 0;
   private overview: Cells | undefined;
   private detail: Cells | undefined;
   private readonly painter: Painter;
   private isPaintScheduled = false;
+  private wasMoved = false;
   private isDisposed = false;
   /** One request at a time, for the latest viewport, so that dragging never builds a queue. */
   readonly load = coalesced(() => this.fetchVisible());
@@ -72,11 +76,15 @@ export class HeatMap implements Scene {
   }
 
   save(): SavedView {
-    return { viewport: this.viewport.save(), selected: this.selected && this.layout.unwrap(this.selected) };
+    return {
+      viewport: this.wasMoved ? this.viewport.save() : undefined,
+      selected: this.selected && this.layout.unwrap(this.selected),
+    };
   }
 
   restore({ viewport, selected }: SavedView): void {
-    this.viewport.restore(viewport);
+    if (viewport) this.viewport.restore(viewport);
+    this.wasMoved = viewport !== undefined;
     this.selected = selected && this.layout.wrap(selected);
   }
 
@@ -99,6 +107,12 @@ export class HeatMap implements Scene {
   update(): void {
     this.schedulePaint();
     void this.load();
+  }
+
+  /** The user has panned or zoomed. */
+  moved(): void {
+    this.wasMoved = true;
+    this.update();
   }
 
   /** The position of a mouse event within the cells. */
@@ -158,14 +172,18 @@ export class HeatMap implements Scene {
   }
 
   private async fetchVisible(): Promise<void> {
-    if (this.isDisposed) return;
-    if (!this.isLoaded || this.lacksText()) {
-      const isWhole = this.viewport.isFitted;
-      const cells = await this.fetch(this.viewport.visibleWindow());
-      this.detail = cells ?? this.detail;
-      if (isWhole) this.overview = cells ?? this.overview;
-      this.schedulePaint();
-    }
+    if (this.isDisposed || (this.isLoaded && !this.lacksText())) return;
+    const isWhole = this.viewport.isFitted;
+    const cells = await this.fetch(this.viewport.visibleWindow());
+    if (!cells) return;
+    this.seenMarks |= cells.allMarks;
+    if (isWhole) this.overview = cells;
+    // A kernel often uses a small part of a large tile, so start with that part.
+    const used = isWhole && !this.wasMoved && this.array.undefined > 0 && cells.definedBounds();
+    if (used) this.viewport.frame(...used);
+    if (used && !this.viewport.isFitted) return this.fetchVisible();
+    this.detail = cells;
+    this.schedulePaint();
   }
 
   /** A large window comes without text, so zooming into it takes another request. */

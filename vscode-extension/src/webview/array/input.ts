@@ -87,7 +87,7 @@ export function listen(canvas: HTMLCanvasElement, current: () => HeatMap | undef
     actions.hover(undefined);
     map.viewport.x.pan(right);
     map.viewport.y.pan(down);
-    map.update();
+    map.moved();
   });
   on("pointerup", async (map, event) => {
     const isClick = drag !== undefined && drag.distance < DRAG_THRESHOLD;
@@ -103,7 +103,7 @@ export function listen(canvas: HTMLCanvasElement, current: () => HeatMap | undef
     const point = await elementUnder(map, event);
     actions.hover(undefined);
     if (point) map.viewport.focus(point);
-    map.update();
+    map.moved();
   });
   on("wheel", (map, event) => {
     event.preventDefault();
@@ -112,11 +112,12 @@ export function listen(canvas: HTMLCanvasElement, current: () => HeatMap | undef
     if (isSideways || event.shiftKey) map.viewport.x.pan(-unit * (isSideways ? event.deltaX : event.deltaY));
     else map.viewport.zoomBy(2 ** ((-unit * event.deltaY) / 200), ...map.locate(event));
     actions.hover(undefined);
-    map.update();
+    map.moved();
   });
   on("keydown", (map, event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || !press(map, event, actions)) return;
     event.preventDefault();
-    map.update();
+    actions.hover(undefined);
+    map.moved();
   });
 }

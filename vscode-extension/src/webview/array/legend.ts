@@ -1,8 +1,8 @@
 // The colour bar with the array's range, and the key to its marks.
 
-import type { ArrayResult } from "../../protocol";
 import { element } from "../lib/dom";
 import { Mark } from "./cells";
+import type { HeatMap } from "./heatMap";
 import { MARK_STYLES } from "./marks";
 import type { Scene } from "./painter";
 
@@ -24,10 +24,10 @@ function colourBar(min: number, max: number, { scale }: Scene): HTMLElement {
   return element("span", "key", formatNumber(min), bar, formatNumber(max));
 }
 
-export function legend(array: ArrayResult, scene: Scene): HTMLElement[] {
+export function legend(scene: HeatMap): HTMLElement[] {
+  const { array } = scene;
   const counts: Record<number, number> = { [Mark.mismatch]: array.mismatches, [Mark.undefined]: array.undefined };
-  const present = scene.layers.reduce((all, { marks }) => marks.reduce((seen, each) => seen | each, all), 0);
-  const keys = MARK_STYLES.filter(({ bit }) => present & bit || counts[bit]).map(({ bit, label, draw }) => {
+  const keys = MARK_STYLES.filter(({ bit }) => scene.seenMarks & bit || counts[bit]).map(({ bit, label, draw }) => {
     const swatch = element("canvas", "swatch");
     swatch.width = swatch.height = SWATCH;
     draw(swatch.getContext("2d") as CanvasRenderingContext2D, [[0, 0, SWATCH, SWATCH]], scene.theme);
@@ -35,14 +35,9 @@ export function legend(array: ArrayResult, scene: Scene): HTMLElement[] {
     const plural = bit === Mark.mismatch && count !== 1 ? "es" : "";
     return element("span", "key", swatch, count ? `${count.toLocaleString("en")} ${label}${plural}` : label);
   });
-  const window = scene.layers.at(-1)?.window;
-  const notes = [
-    array.compared && array.mismatches === 0 && "No mismatches",
-    scene.layers.at(-1)?.isAveraged && `Each cell is the mean of ${window?.rowStep} × ${window?.columnStep}`,
-  ];
   return [
     ...(array.min !== null && array.max !== null ? [colourBar(array.min, array.max, scene)] : []),
     ...keys.reverse(),
-    ...notes.flatMap((note) => (note ? [element("span", "muted", note)] : [])),
+    ...(array.compared && array.mismatches === 0 ? [element("span", "muted", "No mismatches")] : []),
   ];
 }

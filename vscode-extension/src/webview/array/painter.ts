@@ -94,8 +94,7 @@ export class Painter {
 
   private marks({ viewport, theme }: Scene, cells: Cells): void {
     const { rows, columns, rowStep, columnStep } = cells.window;
-    const present = cells.marks.reduce((all, marks) => all | marks, 0);
-    for (const style of MARK_STYLES.filter(({ bit }) => present & bit)) {
+    for (const style of MARK_STYLES.filter(({ bit }) => cells.allMarks & bit)) {
       // Tiny cells share one mark for each group.
       const down = style.isEnlarged ? Math.ceil(MARK_PIXELS / (viewport.y.scale * rowStep)) : 1;
       const across = style.isEnlarged ? Math.ceil(MARK_PIXELS / (viewport.x.scale * columnStep)) : 1;
@@ -115,7 +114,7 @@ export class Painter {
   }
 
   private numbers({ viewport: { x, y }, scale, theme }: Scene, cells: Cells): void {
-    const room = Math.floor((x.scale - 6) / CHARACTER);
+    const room = Math.floor((x.scale - 8) / CHARACTER);
     if (!cells.text || y.scale < 13 || room < 1) return;
     const texts = cells.text.map((text, cell) =>
       (cells.marks[cell] ?? 0) & Mark.undefined ? "" : shorten(text, room),
@@ -125,10 +124,13 @@ export class Painter {
     this.context.textAlign = "right";
     texts.forEach((text, cell) => {
       const { row, column } = cells.origin(cell);
+      const right = x.toPixel(column + 1) - 6;
+      // A number that the edge cuts would read as another.
+      if (!text || right > x.extent || right - CHARACTER * text.length < 0) return;
       const isInactive = (cells.marks[cell] ?? 0) & Mark.inactive;
       const uncoloured = isInactive ? theme.muted : theme.foreground;
       this.context.fillStyle = hasColour(cells, cell) ? scale.textColour(cells.values[cell] ?? 0) : uncoloured;
-      this.context.fillText(text ?? "", x.toPixel(column + 1) - 5, y.toPixel(row + 0.5) + 1);
+      this.context.fillText(text, right, y.toPixel(row + 0.5) + 1);
     });
   }
 

@@ -44,6 +44,11 @@ export class Axis {
     return this.start + pixel / this.scale;
   }
 
+  /** The zoom at which `elements` fill the axis. */
+  zoomFor(elements: number): number {
+    return elements * this.maxScale <= this.pixels ? Infinity : this.pixels / elements / this.fitScale;
+  }
+
   /** The element at the pixel `anchor` stays there. */
   zoom(zoom: number, anchor: number): void {
     const element = this.toElement(anchor);
@@ -53,6 +58,11 @@ export class Axis {
 
   place(element: number, pixel: number): void {
     this.start = clamp(element - pixel / this.scale, 0, this.count - this.pixels / this.scale);
+  }
+
+  /** Keeps the first cell whole. */
+  centre(element: number): void {
+    this.place(element - Math.floor(this.pixels / this.scale / 2 - 0.5), 0);
   }
 
   pan(pixels: number): void {
@@ -112,8 +122,15 @@ export class Viewport {
   /** Zooms in fully, with `point` in the middle. */
   focus({ row, column }: Point): void {
     this.zoomBy(Infinity);
-    this.x.place(column + 0.5, this.x.pixels / 2);
-    this.y.place(row + 0.5, this.y.pixels / 2);
+    this.x.centre(column);
+    this.y.centre(row);
+  }
+
+  /** Fills the screen with the elements from `first` up to `end`. */
+  frame(first: Point, end: Point): void {
+    this.zoomBy(Math.min(this.x.zoomFor(end.column - first.column), this.y.zoomFor(end.row - first.row)) / this.zoom);
+    this.x.place(first.column, 0);
+    this.y.place(first.row, 0);
   }
 
   pointAt(x: number, y: number): Point {
