@@ -41,6 +41,7 @@ class Session:
         text = kernel_text(body, PARAMETERS, decorator, DOUBLE)
         self.kernel, self.y = for_debugger(analysed(text)), np.zeros_like(X)
         self.run = run_kernel(self.kernel, {"x": X, "y": self.y, "n": n}, Options(replayable=True, **options))
+        assert self.run.replay, self.run.diagnostics
         self.replay, self.debuggee = self.run.replay, Debuggee(self.run.replay)
         self._text = text
 
