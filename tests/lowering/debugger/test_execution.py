@@ -180,7 +180,10 @@ def test_it_stops_where_a_diagnostic_arises(old, new, code, label, row):
 
 def test_a_queued_op_has_the_variables_of_its_own_iteration():
     waits = ROWS.replace("pto.pipe_barrier(P.ALL)  # loaded", "pto.wait_flag(P.MTE2, P.V, E)")
-    body = waits.replace("pto.pipe_barrier(P.ALL)", "pass") + "    for _ in range(n):\n        pto.set_flag(P.MTE2, P.V, E)"
+    body = (
+        waits.replace("pto.pipe_barrier(P.ALL)", "pass")
+        + "    for _ in range(n):\n        pto.set_flag(P.MTE2, P.V, E)"
+    )
     session = Session(body)
     session.go(Motion.CONTINUE, "print")
     vector = next(pipe for pipe in session.debuggee.pipes(0) if pipe.name == "V")
@@ -194,7 +197,9 @@ def test_a_queued_op_has_the_variables_of_its_own_iteration():
 def test_a_pause_ends_at_a_statement_and_loses_no_hit():
     session, hits, polls = Session(), [], itertools.count()
     breakpoints = Breakpoints(session.at("load") + session.at("loaded"), accept=lambda stop: hits.append(stop.time))
-    while (stop := session.debuggee.resume(Motion.CONTINUE, None, breakpoints, lambda: next(polls) > 0)).reason != "end":
+    while (
+        stop := session.debuggee.resume(Motion.CONTINUE, None, breakpoints, lambda: next(polls) > 0)
+    ).reason != "end":
         assert (stop.reason, stop.statement is not None) == ("pause", True)
     assert len(set(hits)) == len(hits) == 8
 
