@@ -128,7 +128,7 @@ class Replay:
         return Watchpoint(self.memory_of(name), offset, offset + array.itemsize)
 
     def find_writes(self, name: str, index: Sequence[int], shape: tuple[int, ...] | None = None) -> list[Position]:
-        """Return the last op that wrote an element and, if that only copied it, the ops that wrote the copy's source."""
+        """Return the last op that wrote an element and, if that only copied it, those that wrote its source."""
         return [write.position for write in self.trace_writes(self.watch_element(name, index, shape))]
 
     def trace_writes(
