@@ -33,7 +33,7 @@ LAYERS = {
         "debugger",
         "sim_target",
     ],
-    "vpto_lsp": ["ipc", "workspace", "ide", "worker", "lsp", "cli", "__main__"],
+    "vpto_lsp": ["ipc", "workspace", "ide", "worker", "lsp", "dap", "cli", "__main__"],
 }
 # Libraries that only one part may import.
 CONFINED = {

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from vpto_frontend.diagnostics import Span
 from vpto_lowering.simulator.output import output_line
-from vpto_lowering.simulator.replay import END, Interrupted, Playback, Replay
+from vpto_lowering.simulator.replay import END, Interrupted, Playback, Replay, Write
 from vpto_lowering.simulator.reports import spans_of
 from vpto_native import debugger
 from vpto_native.debugger import Conditions, FlagState, PipeState, RecordedValue, Step, Watchpoint
@@ -116,9 +116,13 @@ class Debuggee:
             writes = self.replay.trace_writes(watchpoint, min(now + 1, END), interrupted)
             if not writes:
                 return None
-            write = writes[-1 if through_copies else 0]
-            self.stop = self._go_to(write.time, "watchpoint", interrupted)._replace(watchpoints=(write.watchpoint,))
+            self.go_to_write(writes[-1 if through_copies else 0], interrupted)
         return self.stop
+
+    def go_to_write(self, write: Write, interrupted: Callable[[], bool] = bool) -> None:
+        """Go to just after one of the writes that `Replay.trace_writes` has found."""
+        with self._undone_if_interrupted():
+            self.stop = self._go_to(write.time, "watchpoint", interrupted)._replace(watchpoints=(write.watchpoint,))
 
     def _step_conditions(self, motion: Motion, core: int | None) -> Conditions | None:
         if motion in (Motion.CONTINUE, Motion.REVERSE_CONTINUE):

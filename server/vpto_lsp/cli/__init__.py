@@ -16,6 +16,7 @@ COMMANDS = {
     "ir": "print the VPTO of a kernel",
     "select": "explain which kernel serves an op",
     "run": "run a kernel on the CPU",
+    "debug": "run the debug adapter on stdio",
     "build": "compile kernels with ptoas or another target",
     "targets": "list the targets, and what each can build here",
     "serve": "run the language server on stdio",

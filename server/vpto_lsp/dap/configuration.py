@@ -1,0 +1,84 @@
+"""The launch configuration."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from vpto_frontend.diagnostics import closest_matches
+from vpto_lsp.dap.arguments import Arguments
+from vpto_lsp.dap.connection import RequestError
+from vpto_lsp.dap.sources import local_path, real_path
+from vpto_lsp.workspace import run_config
+from vpto_lsp.workspace.run_config import RunConfig, RunConfigError
+
+_KEYS = ("program", "kernel", "line", "cwd", "stopOnEntry", "noDebug", "stepLimit", "stopAtWrite", *run_config.KEYS)
+# Editors add keys of their own, so only what looks like a misspelling of ours is rejected, except these.
+_EDITORS_KEYS = ("linux",)
+
+
+class Element(NamedTuple):
+    """An element of an array."""
+
+    name: str
+    index: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}[{', '.join(map(str, self.index))}]"
+
+
+class LaunchConfig(NamedTuple):
+    # These two are absolute.
+    program: str
+    cwd: Path
+    kernel: str | None
+    # Counts from 0. It chooses among several kernels.
+    line: int | None
+    run: RunConfig
+    step_limit: int | None
+    stop_on_entry: bool
+    no_debug: bool
+    stop_at_write: Element | None
+
+    def short_path(self, path: str) -> str:
+        return str(Path(path).relative_to(self.cwd)) if Path(path).is_relative_to(self.cwd) else path
+
+
+def read_launch_config(arguments: Arguments) -> LaunchConfig:
+    for key in sorted(arguments.fields.keys() - {*_KEYS, *_EDITORS_KEYS}):
+        if nearest := closest_matches(key, _KEYS):
+            raise RequestError(f"the launch configuration has no key `{key}`; did you mean `{nearest[0]}`?")
+    cwd = Path(_absolute(arguments.get("cwd", str, ".")))
+    if not os.path.isdir(cwd):  # noqa: PTH112  `Path.is_dir` raises for a name that is too long.
+        raise RequestError(f"`cwd`: {cwd} is not a folder")
+    try:
+        run = run_config.read_config({key: arguments.fields.get(key) for key in run_config.KEYS}, cwd)
+    except RunConfigError as error:
+        raise RequestError(str(error)) from None
+    if (step_limit := arguments.get("stepLimit", int)) is not None and step_limit < 1:
+        raise RequestError(f"`stepLimit`: expected an integer of at least 1, found {step_limit}")
+    write = arguments.child("stopAtWrite") if "stopAtWrite" in arguments.fields else None
+    return LaunchConfig(
+        _absolute(arguments.require("program", str), cwd),
+        cwd,
+        arguments.get("kernel", str) or None,
+        _read_line(arguments),
+        run,
+        step_limit,
+        arguments.get("stopOnEntry", bool, False),
+        arguments.get("noDebug", bool, False),
+        write and Element(write.require("name", str), tuple(write.items("index", int))),
+    )
+
+
+def _absolute(name: str, folder: Path = Path()) -> str:
+    """Symbolic links are kept, so that the client finds the file under the name that it knows."""
+    real_path(name)  # Rejects what cannot be a path.
+    return os.path.abspath(folder / local_path(name))  # noqa: PTH100
+
+
+def _read_line(arguments: Arguments) -> int | None:
+    # VS Code's `${lineNumber}` expands to a string.
+    if isinstance(text := arguments.fields.get("line"), str) and text.isdecimal() and len(text) < 10:
+        return int(text) - 1
+    line = arguments.get("line", int)
+    return None if line is None else line - 1

@@ -1,0 +1,353 @@
+"""The adapter's main loop: dispatches requests, and keeps the lifecycle of launches.
+
+One thread reads requests, and a worker compiles and runs the kernel. Both post tasks to the main thread, which owns all
+other state. While the kernel runs, requests that read it fail. While it is being launched, most wait their turn.
+"""
+
+import threading
+import traceback
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from queue import SimpleQueue
+from typing import TypeVar
+
+from vpto_lowering.debugger.execution import Motion
+from vpto_lowering.debugger.variables import ExpressionError
+from vpto_lowering.simulator import ArgumentError
+from vpto_lsp.dap.arguments import Arguments
+from vpto_lsp.dap.breakpoints import ACCESS_TYPES, BreakpointManager, DataTarget
+from vpto_lsp.dap.configuration import Element, LaunchConfig, read_launch_config
+from vpto_lsp.dap.connection import Connection, Json, Request, RequestError
+from vpto_lsp.dap.console import Console
+from vpto_lsp.dap.exceptions import describe_filters
+from vpto_lsp.dap.inspection import Inspection
+from vpto_lsp.dap.program import Program
+from vpto_lsp.dap.session import Session, Stopped
+from vpto_lsp.dap.sources import Conventions, Sources
+from vpto_lsp.dap.threads import Threads
+from vpto_lsp.dap.worker import Job, Task, Worker
+
+T = TypeVar("T")
+# Long work. Its argument tells it whether to end early.
+Work = Callable[[Callable[[], bool]], T]
+
+_CAPABILITIES = {
+    "supportsBreakpointLocationsRequest": True,
+    "supportsCancelRequest": True,
+    "supportsClipboardContext": True,
+    "supportsCompletionsRequest": True,
+    "supportsConditionalBreakpoints": True,
+    "supportsConfigurationDoneRequest": True,
+    "supportsDataBreakpoints": True,
+    "supportsDelayedStackTraceLoading": True,
+    "supportsEvaluateForHovers": True,
+    "supportsExceptionInfoRequest": True,
+    "supportsHitConditionalBreakpoints": True,
+    "supportsLogPoints": True,
+    "supportsRestartRequest": True,
+    "supportsStepBack": True,
+    "supportsTerminateRequest": True,
+    "exceptionBreakpointFilters": describe_filters(),
+}
+_MOTIONS = {
+    "continue": Motion.CONTINUE,
+    "next": Motion.STEP_OVER,
+    "stepIn": Motion.STEP_INTO,
+    "stepOut": Motion.STEP_OUT,
+    "stepBack": Motion.STEP_BACK,
+    "reverseContinue": Motion.REVERSE_CONTINUE,
+}
+# These do not wait for a pending request.
+_URGENT = ("cancel", "disconnect", "pause", "terminate", "threads")
+# The errors that are the user's, not ours.
+_EXPECTED = (RequestError, ExpressionError, ArgumentError)
+
+
+class Server:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._tasks: SimpleQueue[Task | None] = SimpleQueue()
+        self._worker, self._threads, self._numbers = Worker(self._tasks.put), Threads(connection), count(1)
+        self._sources = Sources()
+        self._breakpoints = BreakpointManager(self._sources)
+        self._is_initialized = self._is_configured = False
+        # The last launch. `_console` is None unless it is live, and `_inspection` unless it has stopped.
+        self._config: LaunchConfig | None = None
+        self._program: Program | None = None
+        self._console: Console | None = None
+        self._session: Session | None = None
+        self._inspection: Inspection | None = None
+        self._job: Job | None = None
+        # A `pause` came before the kernel started.
+        self._pauses_at_entry = False
+        # The request whose response depends on `_job`, and those that wait behind it.
+        self._pending: Request | None = None
+        self._waiting: list[Request] = []
+
+        # Each of these returns the body of its response.
+        self._queries: dict[str, Callable[[Arguments], Json]] = {
+            "setBreakpoints": self._set_breakpoints,
+            "breakpointLocations": self._breakpoints.locations,
+            "setExceptionBreakpoints": self._breakpoints.set_filters,
+            "dataBreakpointInfo": self._data_breakpoint_info,
+            "setDataBreakpoints": self._breakpoints.set_on_data,
+            "threads": lambda _: self._threads.describe(),
+            "stackTrace": lambda arguments: self._stopped().stack_trace(self._core(arguments), arguments),
+            "exceptionInfo": lambda arguments: self._stopped().exception_info(self._core(arguments)),
+            "scopes": lambda arguments: self._stopped().scopes(arguments),
+            "variables": lambda arguments: self._stopped().variables(arguments),
+            "evaluate": lambda arguments: self._stopped().evaluate(arguments),
+            "completions": lambda arguments: self._stopped().completions(arguments),
+            "source": lambda arguments: {"content": self._sources.snapshot(arguments.require("sourceReference", int))},
+            "vpto/array": self._array,
+            "vpto/arrays": lambda _: {"arrays": self._launched().describe_arrays()},
+        }
+        # Each of these sends its own response, since events must follow it.
+        self._commands: dict[str, Callable[[Request, Arguments], None]] = {
+            "initialize": self._initialize,
+            "launch": self._launch,
+            "configurationDone": self._configuration_done,
+            "restart": self._restart,
+            **dict.fromkeys(_MOTIONS, self._resume),
+            "vpto/goToWrite": self._go_to_write,
+            "pause": self._pause,
+            "cancel": self._cancel,
+            "terminate": self._terminate,
+            "disconnect": self._terminate,
+        }
+
+    def serve(self) -> None:
+        """Return when the client disconnects or goes away."""
+
+        def read() -> None:
+            try:
+                for request in self._connection.requests():
+                    self._tasks.put(partial(self._handle, request))
+            finally:
+                self._tasks.put(None)
+
+        self._connection.on_broken_pipe = lambda: self._tasks.put(None)
+        threading.Thread(target=read, daemon=True).start()
+        while task := self._tasks.get():
+            try:
+                task()
+            except Exception as error:
+                self._on_failure(error)
+            while self._waiting and not self._pending:
+                self._handle(self._waiting.pop(0))
+
+    def _handle(self, request: Request) -> None:
+        if self._pending and request.command not in _URGENT:
+            self._waiting.append(request)
+            return
+        try:
+            if request.command not in self._queries | self._commands:
+                raise RequestError(f"the request `{request.command}` is not supported")
+            if not self._is_initialized and request.command not in ("initialize", "disconnect"):
+                raise RequestError("`initialize` must come first")
+            if query := self._queries.get(request.command):
+                self._connection.respond(request, query(Arguments(request.arguments)))
+            else:
+                self._commands[request.command](request, Arguments(request.arguments))
+        except Exception as error:
+            self._fail(request, error)
+
+    def _fail(self, request: Request, error: Exception) -> None:
+        self._connection.fail(request, _for_user(error), show_user=request.command in ("launch", "restart"))
+
+    # The lifecycle.
+
+    def _initialize(self, request: Request, arguments: Arguments) -> None:
+        if self._is_initialized:
+            raise RequestError("the adapter is already initialized")
+        self._sources.conventions, self._is_initialized = Conventions.read(arguments), True
+        self._connection.respond(request, _CAPABILITIES)
+        self._connection.event("initialized")
+
+    def _launch(self, request: Request, arguments: Arguments) -> None:
+        if self._console:
+            raise RequestError("a kernel has been launched already; use `restart`")
+        self._load(request, read_launch_config(arguments))
+
+    def _restart(self, request: Request, arguments: Arguments) -> None:
+        config = read_launch_config(arguments.child("arguments")) if "arguments" in arguments.fields else self._config
+        if config is None:
+            raise RequestError("no kernel has been launched")
+        self._end_run()
+        self._load(request, config)
+
+    def _load(self, request: Request, config: LaunchConfig) -> None:
+        def loaded(program: Program) -> None:
+            self._sources.load(program.texts)
+            console = Console(self._connection, self._sources, program)
+            session = None if config.no_debug else Session(program, self._breakpoints, console)
+            self._program, self._console, self._session = program, console, session
+            for body in self._breakpoints.bind(program, session.inspector if session else None):
+                self._connection.event("breakpoint", **body)
+            self._settle()
+            # Clients need not configure a launch that has no debugging.
+            if self._is_configured or config.no_debug:
+                self._start()
+
+        self._config, self._pauses_at_entry, self._pending = config, False, request
+        self._run(lambda _: Program(config), loaded)
+
+    def _configuration_done(self, request: Request, _: Arguments) -> None:
+        self._connection.respond(request)
+        was_configured, self._is_configured = self._is_configured, True
+        if self._console and not was_configured:
+            self._start()
+
+    def _start(self) -> None:
+        if (session := self._session) is None:
+            self._on_stop(None)
+            return
+        session.console.write(f"Debugging {session.program.title}.{session.program.random_inputs}")
+        self._threads.show(session.program, 0, [""])
+        self._run(partial(session.start, pause=self._pauses_at_entry), self._on_stop)
+
+    def _terminate(self, request: Request, _: Arguments) -> None:
+        was_live = self._console or self._pending
+        for each in filter(None, (self._pending, *self._waiting)):
+            self._connection.fail(each, RequestError("the session has ended", "cancelled"))
+        self._pending, self._waiting = None, []
+        self._end_run()
+        if was_live:
+            self._connection.event("terminated")
+        self._connection.respond(request)
+        if request.command == "disconnect":
+            self._tasks.put(None)
+
+    def _cancel(self, request: Request, arguments: Arguments) -> None:
+        seq = arguments.get("requestId", int)
+        for each in [each for each in self._waiting if each.seq == seq]:
+            self._waiting.remove(each)
+            self._connection.fail(each, RequestError("the request was cancelled", "cancelled"))
+        self._connection.respond(request)
+
+    def _end_run(self) -> None:
+        if self._job:
+            self._job.abandon()
+        if self._console:
+            self._console.is_closed = True
+        self._job = self._console = self._session = self._inspection = None
+        self._threads.clear()
+
+    # Running.
+
+    def _resume(self, request: Request, arguments: Arguments) -> None:
+        motion, session = _MOTIONS[request.command], self._stopped().session
+        # All cores continue, so which one the client names does not matter.
+        is_step = motion not in (Motion.CONTINUE, Motion.REVERSE_CONTINUE)
+        core = self._core(arguments) if is_step else None
+        self._connection.respond(request, {"allThreadsContinued": True} if motion is Motion.CONTINUE else None)
+        self._inspection = None
+        self._run(partial(session.resume, motion, core), self._on_stop)
+
+    def _go_to_write(self, request: Request, arguments: Arguments) -> None:
+        inspection, is_final = self._stopped(), "frameId" not in arguments.fields
+        if is_final:
+            element = Element(arguments.require("expression", str), tuple(arguments.items("index", int)))
+            target = DataTarget(str(element), self._launched().watch(element))
+        else:
+            target = inspection.element(arguments)
+        options = {"of_whole_run": is_final, "through_copies": arguments.get("throughCopies", bool, False)}
+        thread = self._threads.id_of(inspection.session.stop.core)
+
+        def arrived(stopped: Stopped | None) -> None:
+            if stopped is None:
+                self._settle(RequestError(f"nothing {'writes' if is_final else 'has written'} `{target.name}`"))
+            else:
+                self._settle()
+                self._connection.event("continued", threadId=thread, allThreadsContinued=True)
+                self._on_stop(stopped)
+
+        self._pending = request
+        self._run(partial(inspection.session.go_to_write, target, **options), arrived)
+
+    def _pause(self, request: Request, _: Arguments) -> None:
+        self._connection.respond(request)
+        self._pauses_at_entry = True
+        if self._job:
+            self._job.interrupt.set()
+
+    def _run(self, work: Work[T], done: Callable[[T], None]) -> None:
+        self._job = self._worker.start(work, done, self._on_failure)
+
+    def _settle(self, error: Exception | None = None) -> None:
+        """Respond to the pending request."""
+        request, self._pending = self._pending, None
+        if request and error:
+            self._fail(request, error)
+        elif request:
+            self._connection.respond(request)
+
+    def _on_stop(self, stopped: Stopped | None) -> None:
+        """None is the end of the run."""
+        session, program = self._session, self._launched()
+        assert self._console
+        if stopped is None or session is None:
+            self._console.show_result()
+            self._end_run()
+            self._connection.event("exited", exitCode=program.exit_code)
+            self._connection.event("terminated")
+            return
+        self._console.show_changed_files()
+        self._threads.show(program, session.block, session.debuggee.cores())
+        self._inspection = Inspection(session, stopped, self._sources, self._numbers)
+        thread = self._threads.id_of(session.stop.core)
+        self._connection.event("stopped", **stopped.event, threadId=thread, allThreadsStopped=True)
+
+    def _on_failure(self, error: Exception) -> None:
+        """A launch has failed, or else we have, and cannot tell what state the run is in."""
+        # After a failed `launch`, it is the client that ends the session.
+        is_launch = self._pending is not None and self._pending.command == "launch"
+        if self._pending:
+            self._settle(error)
+        else:
+            self._connection.event("output", category="important", output=f"{_for_user(error)}\n")
+        self._end_run()
+        if not is_launch:
+            self._connection.event("terminated")
+
+    # Queries.
+
+    def _set_breakpoints(self, arguments: Arguments) -> Json:
+        if self._console:
+            self._console.show_changed_files()
+        return self._breakpoints.set_in_source(arguments)
+
+    def _data_breakpoint_info(self, arguments: Arguments) -> Json:
+        try:
+            target = self._stopped().data_target(arguments)
+        except ExpressionError as error:
+            return {"dataId": None, "description": str(error)}
+        return {"dataId": self._breakpoints.data_id(target), "description": target.name, "accessTypes": ACCESS_TYPES}
+
+    def _array(self, arguments: Arguments) -> Json:
+        if "frameId" in arguments.fields:
+            grid = self._stopped().grid(arguments)
+        else:
+            grid = self._launched().grid(arguments.require("expression", str))
+        return grid.describe(arguments.fields.get("window"))
+
+    def _launched(self) -> Program:
+        if self._program is None:
+            raise RequestError("no kernel has been launched")
+        return self._program
+
+    def _stopped(self) -> Inspection:
+        if self._inspection is None:
+            raise RequestError("the kernel is not stopped", "notStopped")
+        return self._inspection
+
+    def _core(self, arguments: Arguments) -> int:
+        return self._threads.core_of(arguments.require("threadId", int))
+
+
+def _for_user(error: Exception) -> RequestError:
+    if isinstance(error, _EXPECTED):
+        return error if isinstance(error, RequestError) else RequestError(str(error))
+    traceback.print_exception(error)
+    return RequestError(f"internal error: {error!r}; please report it, with the traceback on the adapter's stderr")
