@@ -13,7 +13,7 @@ class Inspected:
     ):
         self._text = kernel_text(body, parameters, decorator, before)
         self.kernel = for_debugger(analysed(self._text, dtypes, **tiles or {}))
-        assert not self.kernel.errors
+        assert not self.kernel.errors, self.kernel.errors
         expected = options.pop("expected", None)
         self.run = run_kernel(self.kernel, arguments or {}, Options(replayable=True, trials=0, **options))
         assert self.run.replay, self.run.diagnostics

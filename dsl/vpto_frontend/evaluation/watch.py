@@ -35,6 +35,7 @@ Charge = Callable[[int], None]
 
 _MATH = ModuleValue("math", None, MODULES["math"], RelatedInfo("", Span("", 1, 0, 1, 0)), is_complete=False)
 _MAX_QUOTED_LENGTH = 80
+_UNHELPFUL_BUILTINS = ("classmethod", "eval", "exec", "globals", "locals", "property", "staticmethod", "super", "vars")
 
 
 class ExpressionError(Exception):
@@ -129,7 +130,7 @@ class Expression:
 
 def builtin_names() -> list[str]:
     """Return the names that any expression can use, for completion."""
-    return [*(name for name in BUILTINS if name.islower()), "math"]
+    return [*(name for name in BUILTINS if name.islower() and name not in _UNHELPFUL_BUILTINS), "math"]
 
 
 def _runtime_operands(root: ast.expr) -> Iterable[ast.AST]:

@@ -1,6 +1,5 @@
 """The names of one stack frame. It turns the analyser's operands, and what the engine recorded, into values."""
 
-import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -9,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vpto_frontend import hir, language
-from vpto_frontend.analysis import Builtin, SemanticKernel, StatementInfo, lookup_nonlocal
-from vpto_frontend.definitions import MISSING, UNKNOWN, FunctionSource
+from vpto_frontend.analysis import SemanticKernel, StatementInfo
+from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.evaluation import Environment, ExpressionError, RuntimeValue
 from vpto_frontend.hir import TileType, Value, ViewType
 from vpto_frontend.language import AlignType, Event, MaskType, MemorySpace, PointerType, ScalarType, VRegType
 from vpto_frontend.ops import Op, layout_of
-from vpto_frontend.syntax import nodes_in
 from vpto_lowering.debugger import elementwise
 from vpto_lowering.debugger.arguments import Arguments, KernelName
 from vpto_lowering.debugger.execution import Debuggee
+from vpto_lowering.debugger.names import FunctionNames
 from vpto_lowering.debugger.pointers import Allocation, Pointer, tile_allocation
 from vpto_lowering.debugger.storage import INACTIVE, UNDEFINED, Axis, Buffer, Contents, strided_axes
 from vpto_lowering.debugger.values import Members, Number, Opaque, Tensor, View, unavailable
@@ -27,26 +26,9 @@ from vpto_lowering.simulator.formats import DTYPES, UNSIGNED, is_integer
 from vpto_native.debugger import RecordedValue
 
 _EVENTS = list(Event)
+# The local that holds a procedure's result at its end.
+_RETURN_VALUE = "return value"
 _NOT_RECORDED = "it has not been computed, because its pipe is stalled or because the kernel never uses it"
-
-
-class FunctionNames:
-    """What a function's text and module say about its names. It does not change during a run."""
-
-    def __init__(self, source: FunctionSource) -> None:
-        self.namespace = source.namespace
-        names = [node for node in nodes_in(*source.node.body) if isinstance(node, ast.Name)]
-        names.sort(key=lambda node: (node.lineno, node.col_offset))
-        parameters = (node.arg for node in nodes_in(source.node.args) if isinstance(node, ast.arg))
-        self.locals = {*parameters, *(node.id for node in names if isinstance(node.ctx, ast.Store))}
-        # In order of their first use.
-        self.nonlocals = dict.fromkeys(node.id for node in names if node.id not in self.locals)
-        # Each look-up measures the value, which may be a large table.
-        self.lookup = cache(self._lookup)
-
-    def _lookup(self, name: str) -> object:
-        value = lookup_nonlocal(self.namespace, name)
-        return MISSING if isinstance(value, Builtin) else value
 
 
 class Program:
@@ -101,8 +83,10 @@ class StackFrame(Environment):
 
     @cached_property
     def kernel_name(self) -> str:
-        name = self.program.source.node.name
-        while name in self.function.locals:
+        return self._unused_name(self.program.source.node.name)
+
+    def _unused_name(self, name: str) -> str:
+        while name in self.function.locals or name in self.function.nonlocals:
             name += "_"
         return name
 
@@ -112,9 +96,16 @@ class StackFrame(Environment):
         blocks = self._debuggee.replay.options.blocks
         return CoreId(self._block, blocks, max(self.core - 1, 0), 2 if self.core else 1)
 
+    def expression_for(self, local: str) -> str:
+        """Return the name of a local in expressions."""
+        return self._unused_name("return_value") if local == _RETURN_VALUE else local
+
+    def _key_of(self, name: str) -> str:
+        return _RETURN_VALUE if name.startswith("return_value") and name == self.expression_for(_RETURN_VALUE) else name
+
     def lookup(self, name: str) -> object:
-        if self.statement and name in self.statement.locals:
-            return _Reader(self, self.statement).read(name, self.statement.locals[name])
+        if self.statement and (key := self._key_of(name)) in self.statement.locals:
+            return _Reader(self, self.statement).read(name, self.statement.locals[key])
         arguments = self.program.arguments
         if name in self.function.locals and (self.statement or name not in arguments.arrays):
             raise ExpressionError(f"`{name}` has no value at this point of the function")
@@ -124,7 +115,8 @@ class StackFrame(Environment):
 
     def names(self) -> Iterable[str]:
         arrays = (name for name in self.program.arguments.arrays if name not in self.function.locals)
-        names = (*self.locals, *arrays, *self.function.nonlocals, *self.namespace.names(), self.kernel_name, "pto")
+        own = map(self.expression_for, self.locals)
+        names = (*own, *arrays, *self.function.nonlocals, *self.namespace.names(), self.kernel_name, "pto")
         return [name for name in dict.fromkeys(names) if name.isidentifier()]
 
     def call(self, callee: Op | ScalarType, arguments: Sequence[object]) -> object:

@@ -13,7 +13,7 @@ from vpto_lowering.debugger.model import Variable
 from vpto_lowering.debugger.pointers import Pointer
 from vpto_lowering.debugger.storage import INACTIVE, UNREADABLE, Contents, select
 from vpto_lowering.debugger.values import Members, Number, Opaque, Tensor
-from vpto_lowering.simulator.elements import find_mismatches, format_elements, tolerance_for
+from vpto_lowering.simulator.elements import find_mismatches, format_elements
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.grids import Grid
 
@@ -134,8 +134,8 @@ def _expectations(tensor: Tensor, contents: Contents) -> list[str]:
     """Return a note for each element, which is empty unless it differs from the expected one."""
     if tensor.expected is None or (expected := _expected_array(tensor)) is None:
         return [""] * tensor.size
-    tolerance = tolerance_for(tensor.element, tensor.expected.rtol, tensor.expected.atol)
-    differs = find_mismatches(contents.data, expected, tensor.element, tolerance) | (contents.marks & UNREADABLE != 0)
+    differs = find_mismatches(contents.data, expected, tensor.element, tensor.expected.tolerance)
+    differs |= contents.marks & UNREADABLE != 0
     texts = format_elements(expected, tensor.element)
     return [f" (expected {text})" * is_wrong for text, is_wrong in zip(texts, differs.ravel().tolist(), strict=True)]
 
@@ -147,5 +147,5 @@ def _as_array(tensor: Tensor) -> Tensor:
 def _grid(name: str, tensor: Tensor) -> Grid:
     data, marks = tensor.load()
     undefined, inactive = (marks & mark != 0 for mark in (UNREADABLE, INACTIVE)) if marks.any() else (None, None)
-    _, rtol, atol = tensor.expected or (None, None, None)
+    rtol, atol = tensor.expected.tolerance if tensor.expected else (None, None)
     return Grid(name, data, tensor.element, undefined, _expected_array(tensor), rtol, atol, inactive)

@@ -23,6 +23,7 @@ from vpto_lowering.debugger.storage import (
     Values,
     strided_axes,
 )  # fmt: skip
+from vpto_lowering.simulator.elements import Tolerance
 from vpto_lowering.simulator.formats import DTYPES, Array
 
 # The most elements that are read at once. It is twice 4096 x 4096.
@@ -36,8 +37,7 @@ class Expected(NamedTuple):
     """An output's expected values, and the tolerance of the comparison."""
 
     array: Array
-    rtol: float | None
-    atol: float | None
+    tolerance: Tolerance
 
 
 @dataclass(eq=False)
@@ -309,6 +309,8 @@ def _apply_elementwise(operation: type | str, operands: Sequence[Any], charge: C
         size = math.prod(np.broadcast_shapes(*(each.shape for each in tensors)))
     except ValueError:
         raise ExpressionError(f"the shapes {' and '.join(str(it.shape) for it in tensors)} do not match") from None
+    if size > MAX_ELEMENTS:
+        raise ExpressionError(f"the result would have more than {MAX_ELEMENTS:,} elements; take a slice first")
     charge(4 * _STEPS_PER_CALL + size // _ELEMENTS_PER_STEP)
     labels, contents = [], []
     for operand in operands:

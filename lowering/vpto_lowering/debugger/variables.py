@@ -7,9 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from vpto_frontend.analysis import SemanticKernel, members
-from vpto_frontend.definitions import MISSING, UNKNOWN, Procedure
-from vpto_frontend.evaluation import Expression, ExpressionError, ModuleValue, RuntimeValue, builtin_names
-from vpto_frontend.prelude import PTO
+from vpto_frontend.evaluation import Expression, ExpressionError, RuntimeValue, builtin_names
 from vpto_lowering.debugger.arguments import Arguments
 from vpto_lowering.debugger.execution import Debuggee
 from vpto_lowering.debugger.formatting import FULL, format_value
@@ -19,6 +17,7 @@ from vpto_lowering.debugger.model import Place, Scope, Variable
 from vpto_lowering.debugger.pipes import pipes_and_flags
 from vpto_lowering.debugger.tree import present, truth
 from vpto_lowering.debugger.values import Expected
+from vpto_lowering.simulator.elements import tolerance_for
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.output import escape
 
@@ -44,7 +43,11 @@ class Inspector:
         rtol: float | None = None,
         atol: float | None = None,
     ) -> None:
-        outputs = {name: Expected(array, rtol, atol) for name, array in (expected or {}).items()}
+        # The default tolerance depends on the whole array, and must be the same for each part of it.
+        outputs = {
+            name: Expected(array, tolerance_for(debuggee.replay.arrays[name].parameter.element, rtol, atol, array))
+            for name, array in (expected or {}).items()
+        }
         self._program = Program(debuggee, kernel, Arguments(debuggee, outputs))
         self._parse = lru_cache(_CACHED_EXPRESSIONS)(Expression)
         self._parse_log_message = lru_cache(_CACHED_EXPRESSIONS)(parse_log_message)
@@ -52,19 +55,23 @@ class Inspector:
     def scopes(self, core: int, frame: int = 0) -> list[Scope]:
         """Return the scopes, without those that are always empty. Each reads its variables when it is asked to."""
         here, arrays = StackFrame(self._program, core, frame), self._program.arguments.arrays
-        constants = [name for name in here.function.nonlocals if _is_constant(here.function.lookup(name))]
+        constants = here.function.constants
 
         def read_arrays() -> list[Variable]:
             labelled = {name: replace(array, name=f"{here.kernel_name}.{name}") for name, array in arrays.items()}
             return [present(name, array, array.name) for name, array in labelled.items()]
 
-        def read(names: Iterable[str]) -> list[Variable]:
-            return [present(name, here.lookup(name), name if name.isidentifier() else None) for name in names]
+        def read_locals() -> list[Variable]:
+            expressions = {name: here.expression_for(name) for name in here.locals}
+            return [present(name, here.lookup(text), text) for name, text in expressions.items()]
+
+        def read_constants() -> list[Variable]:
+            return [present(name, value, name) for name, value in constants.items()]
 
         scopes = [
-            Scope("Locals", "locals", lambda: read(here.locals)),
+            Scope("Locals", "locals", read_locals),
             Scope("Arrays", "arguments", read_arrays) if arrays else None,
-            Scope("Constants", None, lambda: read(constants)) if constants else None,
+            Scope("Constants", None, read_constants) if constants else None,
             Scope("Pipes and flags", "registers", lambda: list(pipes_and_flags(self._program.debuggee, core))),
         ]
         return [scope for scope in scopes if scope]
@@ -106,11 +113,6 @@ class Inspector:
         except ExpressionError:
             return []
         return [name for name in dict.fromkeys(names) if name.startswith(word[2])]
-
-
-def _is_constant(value: object) -> bool:
-    is_code = value is PTO or callable(value) or isinstance(value, ModuleValue | Procedure)
-    return not is_code and value is not MISSING and value is not UNKNOWN
 
 
 def _attributes(owner: object) -> Iterable[str]:

@@ -234,7 +234,7 @@ def test_malformed_log_messages(stopped, message, error):
 @pytest.mark.parametrize(
     ("text", "names"),
     [
-        ("1 + l", ["live", "list", "len", "locals"]),
+        ("1 + l", ["live", "list", "len"]),
         ("LA", ["LANES"]),
         ("max(tile.v", ["valid_shape"]),
         ("kernel.", ["x", "k", "wide"]),

@@ -140,6 +140,13 @@ def test_a_comparison_shows_the_expected_values():
     assert not session.watch("x").grid().describe()["compared"]
 
 
+def test_an_element_has_the_tolerance_of_its_whole_array():
+    expected = np.where(np.arange(64) < 32, X / 2, 0)
+    expected[0, 0] = 1e-6
+    session = rows(expected={"y": expected}).go("stored", "row == 3")
+    assert (session.show("y[0, 0]"), session.watch("y[0, :1]").grid().mismatch_count) == ("0", 0)
+
+
 def test_a_grid_has_the_marks(stopped):
     assert stopped.watch("rows").grid().undefined.sum(axis=1).tolist() == [24, 24]
     assert np.flatnonzero(stopped.watch("scaled").grid().inactive).tolist() == list(range(36, 64))
@@ -356,3 +363,40 @@ def test_a_tile_whose_memory_is_reused_says_so():
     assert found["first"].endswith("; shares memory with same)")
     assert found["second"].endswith("; shares memory with first)")
     assert found["start"] == "&second[0, 0]"
+
+
+def test_a_procedure_shows_its_result_and_the_constants_of_other_objects():
+    before = """
+        from collections import namedtuple
+        SIZES, NAMES = namedtuple("Sizes", "rows columns")(2, 3), {"a": (1, 2)}
+
+        class Config:
+            USED, UNUSED = 4, 5
+
+        @pto.inline_proc
+        def splat(n):
+            count = n + Config.USED + SIZES.rows + NAMES["a"][0]
+            return pto.vbr(count)  # here
+    """
+    body = """
+        tile = pto.Tile([1, 64], pto.i32, UB)
+        pto.vsts(splat(n), tile[0, 0:], pto.make_mask(pto.i32, pto.PAT.ALL))
+    """
+    session = Inspected(body, "n: pto.i32", {"n": 3}, before=before).go()
+    found = session.texts("Constants")
+    assert found == {"Config.USED": "4", "SIZES": "(rows=2, columns=3)", "NAMES": "{'a': (1, 2)}"}
+    assert session.scope("Constants")["NAMES"].children()[0].children()[1].evaluate_name == "NAMES['a'][1]"
+    session.debuggee.resume(Motion.STEP_OVER)
+    lane = session.scope("Locals")["return value"].children(5, 1)[0]
+    assert (lane.evaluate_name, lane.value, session.show(lane.evaluate_name)) == ("return_value[5]", "10", "10")
+
+
+def test_a_buffer_lock_is_held_until_its_release_is_set():
+    body = """
+        pto.get_buf(pto.PIPE.MTE2, 3, 0)
+        pto.rls_buf(pto.PIPE.MTE2, 3, 0)  # held
+        print(1)  # free
+    """
+    session = Inspected(body)
+    states = [session.go(label).texts("Pipes and flags")["release of buffer 3"] for label in ("held", "free")]
+    assert states == ["clear", "set"]
