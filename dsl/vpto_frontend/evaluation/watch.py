@@ -208,8 +208,9 @@ class _WatchEvaluator(Evaluator):
 
     def _apply(self, operation: type | str, *operands: object) -> object:
         for operand in operands:
-            result = operand.apply(operation, operands, self.charge) if isinstance(operand, RuntimeValue) else None
-            if result is not None and result is not NotImplemented:
+            if not isinstance(operand, RuntimeValue):
+                continue
+            if (result := operand.apply(operation, operands, self.charge)) is not NotImplemented:
                 return result
         return NotImplemented
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vpto_frontend.language import bf16, round_float
 from vpto_lowering.simulator.formats import ENCODED, PAIRED, Array, array_dtype, decode
 
 # Large arrays are processed in chunks of this many elements, so that the temporaries stay in the CPU's cache.
@@ -83,11 +84,17 @@ def format_elements(array: Array, element: str) -> list[str]:
     return [
         f"{number:.0f}"
         if abs(number) < _LARGEST_IN_FULL and float(number).is_integer()
-        else f"{number:.4g}"
+        else _format_narrow(number, element)
         if is_narrow
         else str(stored)
         for number, stored in zip(numbers.tolist(), flat, strict=True)
     ]
+
+
+def _format_narrow(number: float, element: str) -> str:
+    """Four digits suffice. An 8-bit float keeps them all, because the shortest text may be far from its value."""
+    shorter = (f"{number:.{digits}g}" for digits in (1, 2, 3) if element == "bf16")
+    return next((text for text in shorter if round_float(float(text), bf16) == number), f"{number:.4g}")
 
 
 def format_index(name: str, index: Sequence[int]) -> str:

@@ -168,7 +168,7 @@ def test_a_grid_has_the_marks(stopped):
         ("f32", float("nan"), "nan"),
         ("f16", -0.1, "-0.1"),
         ("f16", 65504, "65504"),
-        ("bf16", -1.5, "-1.5"),
+        ("bf16", -0.1, "-0.1"),
     ],
 )
 def test_scalars_of_each_type(dtype, value, text):

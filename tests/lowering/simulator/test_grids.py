@@ -60,7 +60,7 @@ def test_a_window_has_the_mean_and_the_marks_of_each_cell(seed, monkeypatch):
         (np.array([2**64 - 1], np.uint64), "ui64", ["18446744073709551615"]),
         (np.array([0.1, 3, -0.0, 1e20, np.nan, -np.inf], ">f4"), "f32", ["0.1", "3", "-0", "1e+20", "nan", "-inf"]),
         (np.array([0.1, 65504], np.float16), "f16", ["0.1", "65504"]),
-        (np.array([0.1, 12352], ml_dtypes.bfloat16), "bf16", ["0.1001", "12352"]),
+        (np.array([0.1, 12352], ml_dtypes.bfloat16), "bf16", ["0.1", "12352"]),
         (np.array([1.5], ml_dtypes.bfloat16).view("V2"), "bf16", ["1.5"]),
         (np.array([1.5, -448], ml_dtypes.float8_e4m3fn).view("V1"), "f8e4m3", ["1.5", "-448"]),
         (np.array([1.5], ml_dtypes.float8_e5m2), "f8e5m2", ["1.5"]),
