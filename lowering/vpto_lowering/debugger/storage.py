@@ -63,7 +63,7 @@ class Axis(NamedTuple):
         if self.box == 1:
             return np.arange(len(self.indices)) * (self.indices.step * self.stride)
         offsets: Array = self.offset(self.numbers)
-        return offsets - offsets[0]
+        return offsets - int(offsets[0])
 
     @property
     def reach(self) -> tuple[int, int]:

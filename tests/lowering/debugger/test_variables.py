@@ -400,3 +400,14 @@ def test_a_buffer_lock_is_held_until_its_release_is_set():
     session = Inspected(body)
     states = [session.go(label).texts("Pipes and flags")["release of buffer 3"] for label in ("held", "free")]
     assert states == ["clear", "set"]
+
+
+def test_a_strict_scope_shows_its_tile_with_the_valid_shape():
+    body = """
+        tile = pto.Tile([2, 64], pto.f32, UB, valid_shape=[2, n])
+        with pto.strict_vecscope(tile) as (inner,):
+            pto.vsts(pto.vbr(pto.f32(3)), inner[1, 0:], pto.make_mask(pto.f32, pto.PAT.ALL))
+            print(1)  # here
+    """
+    session = Inspected(body, "n: pto.i32", {"n": 5}).go()
+    assert session.show("inner.valid_shape, inner[1, 4], inner[1, 5]") == "((2, 5), 3, 3 (outside the valid shape))"
