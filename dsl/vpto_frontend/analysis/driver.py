@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 # Importing these registers their rules for statements and expressions.
@@ -41,7 +42,7 @@ def analyse(
 
 def for_simulator(kernel: SemanticKernel) -> SemanticKernel:
     """The same kernel with the nodes of its `print` and `assert` statements, which `analyse` leaves out."""
-    if kernel.info.statements or not kernel.info.debug_statements:
+    if kernel.without_debug_info or not kernel.info.debug_statements:
         return kernel
     analysis = Analysis(kernel.definition, kernel.instance)
     analysis.for_simulator = True
@@ -50,14 +51,14 @@ def for_simulator(kernel: SemanticKernel) -> SemanticKernel:
 
 def for_debugger(kernel: SemanticKernel) -> SemanticKernel:
     """Like `for_simulator`, and with debug information: the ops that `info.statements` describes."""
-    if kernel.info.statements:
+    if kernel.without_debug_info:
         return kernel
 
     def attempt(*, keeps_tested_locals: bool) -> SemanticKernel:
         analysis = Analysis(kernel.definition, kernel.instance)
         analysis.for_simulator, analysis.for_debugger = bool(kernel.info.debug_statements), True
         analysis.keeps_tested_locals = keeps_tested_locals
-        return _analyse_kernel(analysis, kernel.definition)
+        return replace(_analyse_kernel(analysis, kernel.definition), without_debug_info=kernel)
 
     # Those operands may have types that a branch or a loop cannot merge, whereas their truth values always merge.
     exact = attempt(keeps_tested_locals=True)

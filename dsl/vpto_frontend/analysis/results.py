@@ -89,6 +89,8 @@ class SemanticKernel:
     procedures: tuple[Function, ...]
     # False if erroneous or unknown code was left out of the functions.
     complete: bool
+    # Set by `for_debugger`, to the kernel that it was given.
+    without_debug_info: "SemanticKernel | None" = None
 
     @property
     def errors(self) -> list[Diagnostic]:

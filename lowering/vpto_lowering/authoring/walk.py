@@ -11,7 +11,7 @@ from vpto_frontend.language import INDEX
 from vpto_lowering.authoring.plan import Operands, PlannedBlock, PlannedFunction, PlannedModule, PlannedOp, SsaValue
 from vpto_lowering.authoring.scalars import CAST, ScalarPlanner
 
-# The attribute that says how much of a kernel's debug information lowering keeps: "full", "used" or "none".
+# The attribute that says how much of a kernel's debug information lowering keeps: "full" or "used".
 DEBUG_INFO = "vpto.debug_info"
 # The name of each terminator's operand.
 _TERMINATORS = {"func.return": "operands_", "scf.yield": "results_"}

@@ -8,6 +8,7 @@ from vpto_frontend.analysis import SemanticKernel, for_simulator
 from vpto_frontend.definitions import Instance, InstanceError, KernelDefinition, declared_arguments, read_instance
 from vpto_frontend.diagnostics import KernelError
 from vpto_lowering.authoring.pybind import build_module
+from vpto_lowering.simulator.debug_info import with_debug_info
 from vpto_lowering.simulator.instances import fails_constraints, infer_instance, padded_tiles
 from vpto_lowering.simulator.options import SETTINGS, Options
 from vpto_lowering.simulator.parameters import ArgumentError
@@ -49,6 +50,8 @@ def run_kernel(
 
     `shapes` gives omitted pointers a shape, and omitted tiles a smaller one than the instance does.
     """
+    if kernel.without_debug_info:
+        return with_debug_info(run_kernel(kernel.without_debug_info, arguments, options, shapes), kernel)
     stated = {**declared_arguments(kernel.definition, kernel.instance), **(shapes or {})}
     # A run through ptoas is a run of what is built, which has no `print` or `assert`.
     via_ptoas = options is not None and bool(options.via_ptoas or options.ptoas)
@@ -79,7 +82,9 @@ def fit_and_run(
     padded = {name: tile for name, tile in padded_tiles(definition, instance).items() if name not in stated.tiles}
     if padded:
         declared = declared_arguments(definition, kernel.instance)
-        misaligned = misaligned_arrays(build_module(kernel), _names(definition), arguments, declared, options)
+        misaligned = misaligned_arrays(
+            build_module(kernel.without_debug_info or kernel), _names(definition), arguments, declared, options
+        )
         padded = {name: tile for name, tile in padded.items() if name in misaligned}
     widened = replace(instance, tiles={**instance.tiles, **padded})
     if not padded or fails_constraints(definition, widened):

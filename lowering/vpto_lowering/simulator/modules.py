@@ -3,11 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, Span
-from vpto_lowering.authoring.walk import DEBUG_INFO
 from vpto_lowering.diagnostics import translate_diagnostic
 from vpto_lowering.simulator.arguments import Effects
 from vpto_lowering.simulator.mlir_types import read_type
@@ -37,8 +35,6 @@ class Executable(NamedTuple):
     modules: Sequence[ir.Module]
     # The functions before lowering, if they needed it.
     sources: Sequence[Any] = ()
-    # If the source has debug information, which this lacks: loads it again with that level of it.
-    with_debug_info: Callable[[str], "Executable"] | None = None
 
     @property
     def span(self) -> Span:
@@ -102,21 +98,7 @@ def load(
     if not from_front_end and _is_pointer_form(module, first):
         arguments = [Argument(number, "value", None) for number in range(len(parameter_types(first)))]
         return Executable(decode(*functions), functions, arguments, [module])
-    lower = partial(_lower, module, functions, line_of, decode)
-    # Only a replay needs debug information, so it can change neither the results nor the choice of sizes.
-    return lower("none")._replace(with_debug_info=lower) if DEBUG_INFO in first.attributes else lower()
-
-
-def _lower(
-    module: ir.Module,
-    functions: Sequence[Any],
-    line_of: Callable[[Span], int],
-    decode: Callable[..., simulation.Kernel],
-    debug_info: str | None = None,
-) -> Executable:
-    first, copies = functions[0], list(map(_clone_kernel, functions))
-    for copy in copies if debug_info else ():
-        find_kernel(copy, _name_of(first))[0].attributes[DEBUG_INFO] = ir.StringAttr.get(str(debug_info), copy.context)
+    copies = list(map(_clone_kernel, functions))
     results = [pipeline.lower(copy, hazards=False) for copy in copies]
     if not all(each.ok for each in results):
         diagnostics = (found for each in results for found in each.diagnostics)

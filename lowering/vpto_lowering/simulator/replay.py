@@ -1,7 +1,6 @@
 """Launches a finished run again, with the engine's debugger. A run is deterministic, so it does the same."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from vpto_lowering.simulator.arguments import Bindings
 from vpto_lowering.simulator.arrays import BoundArray
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.launch import SLICE_SECONDS, Launch, launch, memory_ids, start
-from vpto_lowering.simulator.modules import Executable, LoweringFailed
+from vpto_lowering.simulator.modules import Executable
 from vpto_lowering.simulator.options import Options
 from vpto_lowering.simulator.reports import Reporter
 from vpto_native.debugger import Conditions, Debugger, Stop, Watchpoint
@@ -82,29 +81,6 @@ class Replay:
     def reports(self) -> list[Report]:
         """The run's diagnostics, with their positions. `reporter.diagnostic` words one."""
         return self.reporter.reports(self.ended)
-
-    def with_debug_info(self) -> "Replay":
-        """The same run, of the kernel with its debug information if it has any.
-
-        That keeps ops alive whose results the kernel never uses. If one of them fails, as an unused load may, those
-        results are left out instead, because a built kernel does not have that error.
-        """
-        if (load := self.executable.with_debug_info) is None:
-            return self
-
-        def run(level: str) -> Replay:
-            executable = load(level)
-            return replace(self, executable=executable, ended=launch(executable, self.names, self.bind(), self.options))
-
-        with suppress(LoweringFailed):
-            if (full := run("full"))._report_keys() == self._report_keys():
-                return full
-        return run("used")
-
-    def _report_keys(self) -> set[object]:
-        # More ops run with debug information, so the step limit is reached at another one.
-        reporter = self.reporter
-        return {it.code if it.code == "step-limit" else reporter.key(it) for it in self.reports}
 
     def find_non_finite(self) -> Report | None:
         """Launch the run again, and return the report of its first NaN or infinity."""

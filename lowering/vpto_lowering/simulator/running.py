@@ -52,9 +52,9 @@ def run_module(
     options = options or Options()
     try:
         executable, inputs = prepare(module, arguments, options, entry, names, stated, pointer_shapes)
-        return execute(executable, inputs, options)
     except LoweringFailed as error:
         return Run({}, error.errors, finished=False)
+    return execute(executable, inputs, options)
 
 
 def misaligned_arrays(
@@ -132,7 +132,7 @@ def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:
         {(_op(executable, each.instruction), each.result): _register(each) for each in outcome.registers},
         measure(attempts, chosen, reporter, outputs, executable.span),
         output_lines(outcome, options.blocks),
-        replay=Replay(executable, names, options, bind, ended).with_debug_info() if options.replayable else None,
+        replay=Replay(executable, names, options, bind, ended) if options.replayable else None,
     )
 
 

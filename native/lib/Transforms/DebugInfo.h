@@ -7,8 +7,8 @@
 
 namespace mlir::pto {
 
-/// On a kernel with debug information, how much of it lowering keeps: "full"; "used", which leaves out the values that
-/// would take extra work to compute; or "none".
+/// On a kernel with debug information, how much of it lowering keeps: "full", or "used", which leaves out the unused
+/// values whose computation could fail.
 constexpr StringLiteral debugInfoAttrName = "vpto.debug_info";
 
 inline bool isDebugInfo(Operation *op) { return isa<DebugStatementOp, DebugValueOp>(op); }
@@ -28,7 +28,7 @@ private:
   DenseSet<Value> results;
 };
 
-/// Erases each `debug.value` of a value that the kernel does not need, unless it is plain scalar arithmetic.
+/// Erases each `debug.value` of a value that the kernel does not need, unless it is scalar arithmetic that cannot fail.
 void eraseUnusedDebugValues(Operation *kernel);
 
 /// Once scopes exist, moves each `debug.value` to its value's definition, and so into that scope. Erases those of a

@@ -128,16 +128,8 @@ struct InlinePass : impl::InlineBase<InlinePass> {
     // Drop the legacy attribute that makes a loop a vector scope. `pto-infer-scopes` recreates the scope.
     module.walk([](scf::ForOp loop) { loop->removeDiscardableAttr("llvm.loop.aivector_scope"); });
 
-    StringAttr debugInfo;
-    for (auto function : module.getOps<func::FuncOp>())
-      debugInfo = debugInfo ? debugInfo : function->getAttrOfType<StringAttr>(debugInfoAttrName);
-    if (debugInfo && debugInfo == "none")
-      module.walk([](Operation *op) {
-        if (isDebugInfo(op))
-          op->erase();
-      });
-
-    Inliner inliner(module, maxInlinedOps * (debugInfo ? debugInfoFactor : 1));
+    bool hasDebugInfo = llvm::any_of(*module.getBody(), [](Operation &op) { return op.hasAttr(debugInfoAttrName); });
+    Inliner inliner(module, maxInlinedOps * (hasDebugInfo ? debugInfoFactor : 1));
     for (auto function : module.getOps<func::FuncOp>())
       if (function.isPublic() && failed(inliner.inlineAllCalls(function)))
         return signalPassFailure();

@@ -27,7 +27,7 @@ Value getTiedResult(OpOperand &use) {
   return loop ? loop.getTiedLoopResult(&use) : Value();
 }
 
-DenseSet<Value> findDeadResults(Operation *kernel, function_ref<bool(Operation *)> isIgnored) {
+DenseSet<Value> findDeadResults(Operation *root, function_ref<bool(Operation *)> isIgnored) {
   DenseSet<Value> dead;
   SmallVector<Value> worklist;
   DenseMap<Value, SmallVector<Value, 2>> incoming;
@@ -36,12 +36,12 @@ DenseSet<Value> findDeadResults(Operation *kernel, function_ref<bool(Operation *
       if (isIgnored && isIgnored(use.getOwner()))
         continue;
       Value tied = getTiedResult(use);
-      if (!tied)
+      if (!tied || !root->isAncestor(tied.getDefiningOp()))
         return worklist.push_back(result);
       incoming[tied].push_back(result);
     }
   };
-  kernel->walk([&](Operation *op) {
+  root->walk([&](Operation *op) {
     if (op->getNumResults() == 0 || !isa<scf::ForOp, scf::IfOp>(op))
       return;
     for (OpResult result : op->getResults()) {
@@ -58,12 +58,12 @@ DenseSet<Value> findDeadResults(Operation *kernel, function_ref<bool(Operation *
   return dead;
 }
 
-void eraseDeadResults(Operation *kernel) {
-  DenseSet<Value> dead = findDeadResults(kernel);
+void eraseDeadResults(Operation *root) {
+  DenseSet<Value> dead = findDeadResults(root);
   if (dead.empty())
     return;
   SmallVector<std::pair<Operation *, llvm::BitVector>> erased;
-  kernel->walk([&](Operation *op) {
+  root->walk([&](Operation *op) {
     llvm::BitVector indices;
     for (Value result : op->getResults())
       indices.push_back(dead.contains(result));

@@ -14,12 +14,12 @@ void eraseResults(Operation *op, const llvm::BitVector &indices);
 /// Returns the `scf` result that a yield operand or init value flows into, or null for any other use.
 Value getTiedResult(OpOperand &use);
 
-/// Returns the results that are only used by each other, or by ops that `isIgnored` accepts.
-DenseSet<Value> findDeadResults(Operation *kernel, function_ref<bool(Operation *)> isIgnored = nullptr);
+/// Returns the results within `root` that are only used by each other, or by ops that `isIgnored` accepts.
+DenseSet<Value> findDeadResults(Operation *root, function_ref<bool(Operation *)> isIgnored = nullptr);
 
 /// Erases results that are only used by each other. A dead loop-carried vector would otherwise appear live across a
 /// copy.
-void eraseDeadResults(Operation *kernel);
+void eraseDeadResults(Operation *root);
 
 } // namespace mlir::pto
 

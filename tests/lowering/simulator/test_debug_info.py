@@ -146,6 +146,14 @@ PROGRAMS = {
     "assertion message": "assert a < 9, twice(b)\nb += 1",
     "operand of or": "first = a or b\nif first:\n    b += 1\nunused = a and b",
     "unused": "c, u = 0, pto.vlds(x[0, 0:])\nfor i in range(3):\n    c += b // 2\n    u = pto.vlds(x[i, 0:])\nb += 1",
+    "scalars leave a scope": """
+u = pto.vlds(x[0, 0:])
+if a > 1:
+    u = pto.vlds(x[1, 0:])
+    a, b = b, a
+for i in range(2):
+    b += a
+pto.store_scalar(out, 0, b)""".strip(),
     "swap": "c = a\nfor i in range(3):\n    a, b = b, a\n    c = a\nb += 1",
     "long elif": "if a == 99:\n    b = 0\n" + "".join(f"elif a == {it}:\n    b += {it}\n" for it in _CHAIN) + "b += 1",
     "long guards": "".join(f"b += 1\nif a == {it}:\n    if twice(b) > 6:\n        return\n" for it in _CHAIN)

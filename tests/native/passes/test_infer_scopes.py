@@ -131,6 +131,25 @@ SCALAR_AFTER = """
 """
 
 
+def test_a_count_whose_only_use_starts_a_later_loop_is_recomputed():
+    body = """
+        %left = for %k < %n iter_args(%count = %i100) -> (i32) {
+            %tail, %rest = pto.plt_b32 %count : i32 -> !m, i32
+            %v = load %x[%c0]
+            store %v, %y[%c0], %tail
+            scf.yield %rest : i32
+        }
+        %last = for %j < %n iter_args(%more = %left) -> (i32) {
+            barrier ALL
+            %part, %fewer = pto.plt_b32 %more : i32 -> !m, i32
+            %w = load %x[%c0]
+            store %w, %y[%c0], %part
+            scf.yield %fewer : i32
+        }
+    """
+    assert scopes(body).startswith("for { } vecscope { for { plt_b32 vlds vsts } } for { barrier")
+
+
 def test_a_scalar_load_used_after_its_scope_is_hoisted():
     expected = "load_scalar vecscope { pset_b32 vlds vsts } barrier store_scalar"
     assert scopes(SCALAR_AFTER.format(before="", marker="")) == expected
