@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from vpto_frontend.diagnostics import Span
+from vpto_frontend.diagnostics import Span, join_words
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from vpto_lowering.profiler.parameters import Parameter
+
+
+# In a critical path, the time from sets to the ends of their waits.
+SYNC = "sync"
 
 
 class PipeUsage(NamedTuple):
@@ -78,6 +82,7 @@ class WaitCost(NamedTuple):
     span: Span
     calls: tuple[Span, ...]
     # The op that ended the wait: the set, or for a barrier the last op to finish.
+    set_core: str
     set_pipe: str
     set_op: str
     set_span: Span
@@ -85,12 +90,12 @@ class WaitCost(NamedTuple):
     stalls: int
     # In all blocks and cores together.
     waiting: float
-    # The cycles of the critical path that the pipe could have run while it stalled here. It is 0 for a harmless wait.
+    # The cycles of the critical path that overlap could save at this wait. It is 0 for a harmless wait.
     critical: float
 
 
 class PathShare(NamedTuple):
-    """The cycles that the critical path spends on one pipe."""
+    """The cycles that the critical path spends on one pipe, or on `SYNC`."""
 
     core: str
     pipe: str
@@ -157,12 +162,18 @@ class Profile:
     # By the instruction's number.
     instructions: tuple[InstructionCost, ...] = field(repr=False)
     timeline: Timeline = field(repr=False)
-    # The parameters that the estimate used, by name.
+    # The parameters that the estimate used or that were overridden, by name.
     parameters: dict[str, Parameter] = field(repr=False)
     blocks: int = 1
     waves: int = 1
+    # The omitted integer scalars and shapes, by names such as `n` and `x.shape`, as the simulator chose them.
+    drawn: dict[str, int | tuple[int, ...]] = field(default_factory=dict)
     # Sentences that a report must show with the estimate, such as which sizes were drawn at random.
     notes: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def overrides(self) -> dict[str, float]:
+        return {name: each.value for name, each in self.parameters.items() if each.basis == "override"}
 
     @property
     def ops(self) -> dict[str, int]:
@@ -181,12 +192,13 @@ class Profile:
     @property
     def assumptions(self) -> str:
         """A sentence on which figures rest on assumed parameters."""
-        pipes = [name for name, usage in self.pipes.items() if usage.assumed]
-        if not pipes and not self.assumed:
+        shares = {name: percent(usage.assumed) for name, usage in self.pipes.items() if usage.assumed}
+        if not shares and not self.assumed:
             return "No figure rests on an assumed parameter."
-        shares = ", ".join(f"{name} {percent(self.pipes[name].assumed)}" for name in pipes)
-        busy = f", and so does this much of each pipe's busy time: {shares}" * bool(pipes)
-        return f"{percent(self.assumed)} of the critical path rests on assumed parameters{busy}."
+        whole = [name for name, share in shares.items() if share == "100%"]
+        parts = [f"all the time of {join_words(whole, 'and', quote='')}"] * bool(whole)
+        parts += [f"{share} of {name}'s time" for name, share in shares.items() if name not in whole]
+        return f"Resting on assumptions: {'; '.join([f'{percent(self.assumed)} of the critical path', *parts])}."
 
 
 def percent(share: float) -> str:

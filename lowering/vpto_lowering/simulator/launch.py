@@ -12,6 +12,7 @@ from vpto_lowering.simulator.modules import Executable
 from vpto_lowering.simulator.options import Options
 from vpto_native import simulation
 from vpto_native.simulation import Argument, ArrayOutcome, Outcome, Progress
+from vpto_native.timing import TimingOptions
 
 # Python handles signals only between slices, so this is how long Ctrl-C may take.
 SLICE_SECONDS = 0.1
@@ -39,7 +40,13 @@ def memory_ids(bindings: Bindings) -> dict[str, int]:
 
 
 def start(
-    executable: Executable, names: Sequence[str], bindings: Bindings, options: Options, *, debug: bool = False
+    executable: Executable,
+    names: Sequence[str],
+    bindings: Bindings,
+    options: Options,
+    *,
+    debug: bool = False,
+    timing: TimingOptions | None = None,
 ) -> simulation.Simulation:
     numbers = memory_ids(bindings)
     memories = {numbers[name]: each.memory for name, each in bindings.arrays.items()}
@@ -62,11 +69,18 @@ def start(
         check_finite=bool(options.check_finite),
         threads=min(options.threads or _usable_cpus(), _MAX_THREADS),
         debug=debug,
+        timing=timing,
     )
 
 
-def launch(executable: Executable, names: Sequence[str], bindings: Bindings, options: Options) -> Launch:
-    running, numbers = start(executable, names, bindings, options), memory_ids(bindings)
+def launch(
+    executable: Executable,
+    names: Sequence[str],
+    bindings: Bindings,
+    options: Options,
+    timing: TimingOptions | None = None,
+) -> Launch:
+    running, numbers = start(executable, names, bindings, options, timing=timing), memory_ids(bindings)
     status = _StatusLine(options.blocks if options.block is None else 1)
     try:
         while not (progress := running.resume(SLICE_SECONDS)).done:

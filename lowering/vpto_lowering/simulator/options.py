@@ -1,6 +1,6 @@
 """The options of a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from os import PathLike
@@ -8,6 +8,7 @@ from os import PathLike
 import numpy as np
 
 from vpto_frontend.diagnostics import Span
+from vpto_lowering.profiler import ParameterError, load_parameters
 from vpto_lowering.simulator.parameters import ArgumentError
 
 # The engine counts in 64 bits, and a kernel may read its block's index as an `i32`.
@@ -44,6 +45,12 @@ class Options:
     ptoas: str | None = None
     # The version of ptoas that printed the module, or "none". By default, the module's attributes decide.
     from_ptoas: str | None = None
+    # Estimate the run's time, as `Run.profile`.
+    profile: bool = False
+    # Overrides of the timing model's parameters, by name.
+    timing: Mapping[str, object] | None = None
+    # Values for omitted scalars and shapes for omitted views, by parameter, so that none are drawn for them.
+    sizes: Mapping[str, object] | None = field(default=None, kw_only=True)
     # Leave the caller's arrays unchanged, and keep what it takes to launch the run again, as `Run.replay`.
     replayable: bool = field(default=False, kw_only=True)
     # Gives the line of a span for messages. A caller whose spans are relative to a definition must replace it.
@@ -62,6 +69,13 @@ class Options:
             object.__setattr__(self, name, int(value))
         if not isinstance(self.ptoas, str | PathLike | None):
             raise ArgumentError(f"`ptoas`: expected a path, found {self.ptoas!r}")
+        if not isinstance(self.timing, Mapping | None):
+            raise ArgumentError(f"`timing`: expected a dict such as {{'scalar.op': 2}}, found {self.timing!r}")
+        if self.timing:
+            try:
+                load_parameters(self.timing)
+            except ParameterError as error:
+                raise ArgumentError(str(error)) from None
         if self.block is not None and self.block >= self.blocks:
             raise ArgumentError(f"`block`: expected an integer below `blocks`, {self.blocks}, found {self.block}")
 

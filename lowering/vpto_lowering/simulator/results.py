@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, Span
+from vpto_lowering.profiler import Profile
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.replay import Replay
 
@@ -86,6 +87,8 @@ class Run:
     coverage: Coverage = field(default_factory=Coverage, repr=False)
     # The lines that the kernel printed.
     output: tuple[str, ...] = field(default=(), repr=False)
+    # Set if the options asked for it, and the run had no errors.
+    profile: Profile | None = field(default=None, repr=False, compare=False)
     # Set if the options asked for it, and the kernel was launched.
     replay: Replay | None = field(default=None, repr=False, compare=False)
 

@@ -21,6 +21,7 @@ from vpto_lowering.simulator.modules import (
 from vpto_lowering.simulator.options import Options
 from vpto_lowering.simulator.output import output_lines
 from vpto_lowering.simulator.parameters import ArgumentError, check_names, read_parameter
+from vpto_lowering.simulator.profiling import fitting_sizes, read_profile, timing_options
 from vpto_lowering.simulator.ptoas_output import decode_output, identify_ptoas
 from vpto_lowering.simulator.replay import Replay
 from vpto_lowering.simulator.reports import Reporter, spans_of
@@ -93,7 +94,7 @@ def prepare(
         given = {name: _read_only(value) for name, value in given.items()}
     pointers = {each.name for each in parameters if each.kind == "pointer"}
     shapes = {name: shape for name, shape in (pointer_shapes or {}).items() if name in pointers}
-    inputs = Inputs(parameters, given, {**(stated or {}), **shapes}, options.seed)
+    inputs = Inputs(parameters, given, {**fitting_sizes(parameters, options), **(stated or {}), **shapes}, options.seed)
     if printed_by:
         return load(parsed, functions, options.line_of, partial(decode_output, profile=printed_by)), inputs
     executable = load(parsed, functions, options.line_of)
@@ -110,21 +111,25 @@ def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:
     sizes = find_sizes(executable, inputs) if options.trials else []
     # The caller's arrays must not change until the search has chosen the sizes.
     dry = bool(sizes) and any(each.name in effects.writes for each in inputs.arrays)
-    ended = launch(executable, names, inputs.bind(effects, dry=dry), options)
+    timing = timing_options(options)
+    # Only the chosen run is profiled.
+    ended = launch(executable, names, inputs.bind(effects, dry=dry), options, None if sizes else timing)
     search = Search(executable, inputs, options, sizes)
     attempts = search.run(ended)
     chosen = choose(attempts, options.blocks)
     bind = partial(inputs.bind, effects) if chosen is attempts[0] else partial(search.bind, chosen.values, dry=False)
-    if dry or chosen is not attempts[0]:
-        ended = launch(executable, names, bind(), options)
+    if dry or chosen is not attempts[0] or (timing and sizes):
+        ended = launch(executable, names, bind(), options, timing)
     outcome, outputs = ended.outcome, expected_outputs(list(ended.arrays), effects)
     given_shapes = [array.shape for array in inputs.arrays.values()]
+    diagnostics = [*map(reporter.diagnostic, reporter.reports(ended)), *demoted_diagnostics(attempts, chosen, reporter)]
+    has_errors = any(each.severity == "error" for each in diagnostics)
     return Run(
         {
             name: each.result(ended.arrays[name], given_shapes, is_output=name in effects.writes)
             for name, each in ended.bindings.arrays.items()
         },
-        [*map(reporter.diagnostic, reporter.reports(ended)), *demoted_diagnostics(attempts, chosen, reporter)],
+        diagnostics,
         outcome.finished,
         outcome.steps,
         ended.bindings.drawn,
@@ -132,6 +137,7 @@ def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:
         {(_op(executable, each.instruction), each.result): _register(each) for each in outcome.registers},
         measure(attempts, chosen, reporter, outputs, executable.span),
         output_lines(outcome, options.blocks),
+        profile=None if has_errors else read_profile(executable, inputs, ended, options),
         replay=Replay(executable, names, options, bind, ended) if options.replayable else None,
     )
 

@@ -14,6 +14,10 @@ _BOOLEANS = {"true": True, "false": False}
 
 def configure(parser: argparse.ArgumentParser) -> None:
     kernel_options.configure(parser)
+    add_run_options(parser)
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--input", metavar="IN.npz", help="arrays named after the parameters; scalars are 0-d arrays")
     add("--scalar", action="append", default=[], type=_scalar, metavar="NAME=VALUE", help="a scalar; may be repeated")

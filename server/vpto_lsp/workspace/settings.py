@@ -36,6 +36,8 @@ class Settings:
     ptoas: str | None = None
     # The release of ptoas that `ptoas-lacks` warns about. By default, it warns about every supported one.
     ptoas_version: Profile | None = None
+    # Overrides of the timing model's parameters, by dotted name.
+    timing: Mapping[str, object] = field(default_factory=dict)
     # An error message for each invalid setting. Such a setting keeps its default.
     errors: tuple[str, ...] = ()
 
@@ -164,6 +166,15 @@ def _ptoas_version(value: object, _base: Settings) -> Profile:
     return select_profile(value).profile
 
 
+def _timing(value: object, base: Settings) -> Mapping[str, object]:
+    from vpto_lowering.profiler import flatten, load_parameters
+
+    if not isinstance(value, Mapping):
+        raise ValueError(f"expected a table such as {{ scalar.op = 2 }}, found {value!r}")
+    load_parameters(value)
+    return {**base.timing, **flatten(value)}
+
+
 _READERS: dict[str, Callable[[object, Settings], object]] = {
     "severity": _severity,
     "exclude": _exclude,
@@ -171,6 +182,7 @@ _READERS: dict[str, Callable[[object, Settings], object]] = {
     "constants": _constants,
     "ptoas": _ptoas,
     "ptoas-version": _ptoas_version,
+    "timing": _timing,
 }
 
 

@@ -1,0 +1,254 @@
+"""Makes a `Profile` of the engine's figures."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from vpto_frontend.diagnostics import Span
+from vpto_lowering.profiler.parameters import Parameter
+from vpto_lowering.profiler.results import (
+    SYNC,
+    EventKind,
+    InstructionCost,
+    LineCost,
+    PathShare,
+    PipeUsage,
+    Profile,
+    Timeline,
+    WaitCost,
+    percent,
+)
+from vpto_native.timing import EVENT_FIELDS, Cost, CostKind, Stalls, Timings
+
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key", bound=Hashable)
+
+# In the order in which data flows through them.
+_PIPES = ("S", "MTE2", "MTE1", "M", "FIX", "V", "MTE3", "MTE4", "MTE5", "V2")
+_ALWAYS_LISTED = ("S", "MTE2", "V", "MTE3")
+_WORK = {
+    "S": "scalar ops",
+    "V": "vector ops",
+    "M": "matmuls",
+    "MTE1": "loads from L1",
+    "MTE2": "loads from GM",
+    "MTE3": "stores from UB",
+    "FIX": "writebacks",
+}
+# With a pipe this busy, more overlap could save at most a fifth of the time.
+_SATURATED = 0.8
+
+
+class SourceOp(NamedTuple):
+    name: str
+    span: Span
+    calls: tuple[Span, ...]
+
+
+def collect_profile(
+    timings: Timings,
+    ops: Sequence[SourceOp],
+    parameters: Mapping[str, Parameter],
+    *,
+    blocks: int,
+    only_block: int | None,
+    drawn: dict[str, int | tuple[int, ...]],
+) -> Profile:
+    """`ops` describes each instruction of the kernel."""
+    figures = _Figures(timings, ops, parameters)
+    cycles, instructions, waits = round(timings.cycles), figures.instructions(), figures.waits()
+    cores = {kind: figures.pipes(kind) for kind in (("cube", "vector") if timings.is_mixed else ("",))}
+    path = figures.critical_path()
+    used = {name for cost in timings.costs for name in cost.parameters}
+    return Profile(
+        cycles=cycles,
+        pipes=dict.fromkeys(_ALWAYS_LISTED, PipeUsage(0, 0, 0, 0, 0.0)) | figures.pipes(None),
+        cores=cores,
+        critical_path=path,
+        assumed=figures.assumed_share(timings.costs, lambda cost: cost.critical),
+        bound=_describe_bound(cycles, cores, path, waits),
+        lines=_sum_lines(instructions),
+        waits=waits,
+        instructions=instructions,
+        timeline=_read_timeline(timings),
+        parameters={name: each for name, each in parameters.items() if name in used or each.basis == "override"},
+        blocks=blocks if only_block is None else 1,
+        waves=-(-blocks // timings.concurrent_blocks) if only_block is None else 1,
+        drawn=drawn,
+        notes=tuple(_notes(timings, blocks, only_block, drawn)),
+    )
+
+
+class _Figures:
+    def __init__(self, timings: Timings, ops: Sequence[SourceOp], parameters: Mapping[str, Parameter]) -> None:
+        self._timings, self._ops, self._parameters = timings, ops, parameters
+        self._pipes = timings.pipe_names
+
+    def assumed_share(self, costs: Sequence[Cost], cycles: Callable[[Cost], float]) -> float:
+        total = sum(map(cycles, costs))
+        return sum(cycles(each) for each in costs if self._is_assumed(each)) / total if total else 0.0
+
+    def pipes(self, kind: str | None) -> dict[str, PipeUsage]:
+        """Return the pipes that were used on one kind of core, or on any."""
+        timings, usages = self._timings, {}
+        costs = _group((it for it in timings.costs if kind in (None, self._kind(it.core))), lambda it: it.pipe)
+        times = _group((it for it in timings.pipes if kind in (None, self._kind(it.core))), lambda it: it.pipe)
+        for name in _PIPES:
+            own = costs[pipe := self._pipes.index(name)]
+            busy, waiting = max(((each.busy, each.waiting) for each in times[pipe]), default=(0, 0))
+            if own or waiting:
+                ops = sum(each.runs for each in own if _is_op(self._ops[each.instruction]))
+                assumed = self.assumed_share(own, lambda cost: cost.busy)
+                usages[name] = PipeUsage(round(busy), round(waiting), sum(each.bytes for each in own), ops, assumed)
+        return usages
+
+    def critical_path(self) -> tuple[PathShare, ...]:
+        def place(cost: Cost) -> tuple[str, str]:
+            return ("", SYNC) if cost.kind == CostKind.LATENCY else (self._kind(cost.core), self._pipes[cost.pipe])
+
+        groups = _group((each for each in self._timings.costs if each.critical), place)
+        shares = (PathShare(*key, sum(each.critical for each in costs)) for key, costs in groups.items())
+        return tuple(sorted(shares, key=lambda share: -share.cycles))
+
+    def instructions(self) -> tuple[InstructionCost, ...]:
+        costs = _group(self._timings.costs, lambda each: each.instruction)
+        stalls = _group(self._timings.stalls, lambda each: each.instruction)
+
+        def total(number: int, op: SourceOp) -> InstructionCost:
+            own, waits = costs[number], stalls[number]
+            work = [each.pipe for each in own if each.kind == CostKind.WORK]
+            # A wait runs on the scalar pipe, but it is the stalled pipe that matters.
+            pipes = [each.pipe for each in waits] if work == [0] * len(work) and waits else work
+            return InstructionCost(
+                *op,
+                pipe=self._pipes[pipes[0]] if pipes else "S",
+                runs=sum(each.runs for each in own) * _is_op(op),
+                busy=sum(each.busy for each in own),
+                waiting=sum(each.cycles for each in waits),
+                critical=sum(each.critical for each in own),
+                bytes=sum(each.bytes for each in own),
+                active_lanes=sum(each.active_lanes for each in own),
+                lanes=sum(each.lanes for each in own),
+                assumed=any(self._is_assumed(each) for each in own if each.busy or each.critical),
+            )
+
+        return tuple(total(number, op) for number, op in enumerate(self._ops))
+
+    def waits(self) -> tuple[WaitCost, ...]:
+        ops, waits = self._ops, []
+
+        def ends(it: Stalls) -> tuple[tuple[str, str], SourceOp, tuple[str, str], SourceOp]:
+            waiter = self._kind(it.core), self._pipes[it.pipe]
+            setter = self._kind(it.set_core), self._pipes[it.set_pipe]
+            return waiter, ops[it.instruction], setter, ops[it.set_instruction]
+
+        for (waiter, wait, setter, set_op), stalls in _group(self._timings.stalls, ends).items():
+            flags = tuple(sorted({self._timings.flag_names[flag] for each in stalls for flag in each.flags}))
+            count, cycles = sum(each.stalls for each in stalls), sum(each.cycles for each in stalls)
+            critical = sum(each.critical for each in stalls)
+            waits.append(WaitCost(*waiter, flags, *wait, *setter, *set_op, count, cycles, critical))
+        return tuple(sorted(waits, key=lambda each: (-each.critical, -each.waiting)))
+
+    def _kind(self, core: int) -> str:
+        return ("vector" if core else "cube") if self._timings.is_mixed else ""
+
+    def _is_assumed(self, cost: Cost) -> bool:
+        return any(self._parameters[name].basis == "assumption" for name in cost.parameters)
+
+
+def _is_op(op: SourceOp) -> bool:
+    return not op.name.startswith(("scf.", "func.", "pto.section.")) and not op.name.endswith("vecscope")
+
+
+def _group(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> defaultdict[_Key, list[_Item]]:
+    groups: defaultdict[_Key, list[_Item]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _sum_lines(instructions: Iterable[InstructionCost]) -> tuple[LineCost, ...]:
+    def weight(cost: InstructionCost | LineCost) -> tuple[float, float]:
+        return cost.critical, cost.busy
+
+    def add_up(costs: list[InstructionCost]) -> LineCost:
+        top, summed = max(costs, key=weight), ("busy", "waiting", "critical", "bytes", "active_lanes", "lanes")
+        sums = {name: sum(getattr(each, name) for each in costs) for name in summed}
+        return LineCost(top.span, top.name, top.pipe, **sums, assumed=any(each.assumed for each in costs))
+
+    lines = []
+    costly = (each for each in instructions if each.busy or each.waiting or each.critical or each.bytes or each.lanes)
+    for costs in _group(costly, lambda each: each.span[:2]).values():
+        sites = [(calls, add_up(own)) for calls, own in _group(costs, lambda each: each.calls).items() if calls]
+        lines.append(
+            add_up(costs)._replace(call_sites=tuple(sorted(sites, key=lambda it: weight(it[1]), reverse=True)))
+        )
+    return tuple(sorted(lines, key=weight, reverse=True))
+
+
+def _describe_bound(
+    cycles: int, cores: Mapping[str, Mapping[str, PipeUsage]], path: Sequence[PathShare], waits: Sequence[WaitCost]
+) -> str:
+    if not cycles:
+        return "The kernel does no work that takes time."
+    usages = ((usage.busy, kind, pipe) for kind, pipes in cores.items() for pipe, usage in pipes.items())
+    busy, kind, pipe = max(usages, key=lambda each: each[0])
+    name, share = _name(kind, pipe), percent(busy / cycles)
+    if busy >= _SATURATED * cycles:
+        work = f" ({_WORK[pipe]})" if pipe in _WORK else ""
+        return f"The kernel is bound by {name}{work}, which is busy {share} of the time."
+    if path[0].pipe == SYNC:
+        latency = percent(path[0].cycles / cycles)
+        return f"The kernel is bound by the latency of its flags and barriers, which take {latency} of the time."
+    sentence = f"The kernel is bound by a lack of overlap: its busiest pipe, {name}, works only {share} of the time"
+    places = _group((each for each in waits if each.critical), _describe_place)
+    if not places:
+        return f"{sentence}."
+    return f"{sentence}, and most is lost {max(places, key=lambda it: sum(each.critical for each in places[it]))}."
+
+
+def _describe_place(wait: WaitCost) -> str:
+    if wait.op == "pto.barrier":
+        return "at barriers of all pipes"
+    if wait.op.endswith("_cross_block"):
+        return "at barriers between blocks"
+    return f"where {_name(wait.core, wait.pipe)} waits for {_name(wait.set_core, wait.set_pipe)}"
+
+
+def _name(kind: str, pipe: str) -> str:
+    return f"the {kind} core's {pipe}" if kind else pipe
+
+
+def _notes(
+    timings: Timings, blocks: int, only_block: int | None, drawn: Mapping[str, int | tuple[int, ...]]
+) -> Iterator[str]:
+    if drawn:
+        sizes = (f"{name} = {value}" for name, value in drawn.items())
+        yield f"These sizes were not given, so they were drawn at random: {', '.join(sizes)}."
+    if only_block is not None and blocks > 1:
+        yield f"This is the time of block {only_block} alone, with its share of GM's bandwidth."
+    if timings.dropped_events:
+        yield f"The timeline was cut, and lacks {timings.dropped_events:,} events. The other figures include them."
+    if timings.concurrent_blocks > timings.machine_blocks:
+        yield (
+            f"The {blocks} blocks wait for each other, so they are timed as if all ran at once, "
+            f"but the machine runs only {timings.machine_blocks} at a time."
+        )
+
+
+def _read_timeline(timings: Timings) -> Timeline:
+    events = np.frombuffer(timings.events, np.dtype(EVENT_FIELDS, align=True))
+    slots, slot = np.unique(events["block"] % timings.concurrent_blocks, return_inverse=True)
+    parts = (", cube", ", vector 0", ", vector 1") if timings.is_mixed else ("",)
+    copied = ("block", "pipe", "kind", "instruction", "start", "end", "bytes", "flag", "critical")
+    return Timeline(
+        cores=tuple(f"core {number}{part}" for number in slots.tolist() for part in parts),
+        pipes=tuple(timings.pipe_names),
+        flags=tuple(timings.flag_names),
+        core=(slot * len(parts) + events["core"]).astype(np.int32),
+        cause=np.where(events["kind"] == EventKind.WAIT, events["previous"], -1).astype(np.int32),
+        dropped=timings.dropped_events,
+        **{name: events[name].copy() for name in copied},
+    )

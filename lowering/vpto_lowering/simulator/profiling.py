@@ -1,0 +1,62 @@
+"""Connects a run to the profiler."""
+
+from collections.abc import Iterator, Sequence
+
+from vpto_lowering.profiler import Profile, load_parameters
+from vpto_lowering.profiler.collect import SourceOp, collect_profile
+from vpto_lowering.simulator.arguments import Bindings, Inputs
+from vpto_lowering.simulator.formats import is_integer
+from vpto_lowering.simulator.launch import Launch
+from vpto_lowering.simulator.modules import Executable
+from vpto_lowering.simulator.options import Options
+from vpto_lowering.simulator.parameters import ParameterSpec
+from vpto_lowering.simulator.reports import spans_of
+from vpto_native.timing import TimingOptions
+
+# An event takes 48 bytes.
+_MAX_EVENTS = 2_000_000
+
+
+def timing_options(options: Options) -> TimingOptions | None:
+    if not options.profile:
+        return None
+    return TimingOptions({name: each.value for name, each in load_parameters(options.timing).items()}, _MAX_EVENTS)
+
+
+def fitting_sizes(parameters: Sequence[ParameterSpec], options: Options) -> dict[str, object]:
+    """Return those of `options.sizes` that suit their parameter. They may come from a run of another kernel."""
+    sizes = options.sizes or {}
+    return {
+        each.name: size
+        for each in parameters
+        if isinstance(size := sizes.get(each.name), tuple if each.kind == "view" else int)
+        and (len(size) <= len(each.shape) if isinstance(size, tuple) else each.kind == "scalar")
+    }
+
+
+def read_profile(executable: Executable, inputs: Inputs, ended: Launch, options: Options) -> Profile | None:
+    if ended.outcome.timings is None:
+        return None
+    ops = []
+    for instruction in executable.kernel.instructions:
+        span, *calls = spans_of(instruction)
+        ops.append(SourceOp(instruction.name, span, tuple(calls)))
+    return collect_profile(
+        ended.outcome.timings,
+        ops,
+        load_parameters(options.timing),
+        blocks=options.blocks,
+        only_block=options.block,
+        drawn=dict(_drawn_sizes(inputs, ended.bindings)),
+    )
+
+
+def _drawn_sizes(inputs: Inputs, bindings: Bindings) -> Iterator[tuple[str, int | tuple[int, ...]]]:
+    for each in inputs.parameters:
+        if each.name in bindings.drawn and is_integer(each.element):
+            yield each.name, int(bindings.drawn[each.name])
+        elif each in inputs.omitted and each.name not in inputs.declared:
+            if each.kind == "view" and not all(each.shape):
+                yield f"{each.name}.shape", tuple(bindings.arrays[each.name].shape)
+            elif each.kind == "tile" and None in each.valid_shape:
+                yield f"{each.name}.valid_shape", tuple(bindings.arrays[each.name].extents)
