@@ -191,8 +191,8 @@ class VKernelDescriptor:
         """Run the kernel on the CPU, on arrays or tensors and numbers named after its parameters, and return the `Run`.
 
         Results are written into the arrays. These also give the dtypes and tile shapes that are not bound yet.
-        Other keywords: `op`, `blocks`, `seed`, `step_limit`, `check_finite`, `block`, `threads` and `trials`.
-        It raises if a check fails.
+        Other keywords: `op`, `blocks`, `seed`, `step_limit`, `check_finite`, `block`, `threads`, `trials`, `profile`
+        and `timing`. It raises if a check fails.
         """
         return import_module("vpto_lowering.simulator").simulate(self, arguments)
 

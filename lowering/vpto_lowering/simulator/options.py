@@ -8,7 +8,6 @@ from os import PathLike
 import numpy as np
 
 from vpto_frontend.diagnostics import Span
-from vpto_lowering.profiler import ParameterError, load_parameters
 from vpto_lowering.simulator.parameters import ArgumentError
 
 # The engine counts in 64 bits, and a kernel may read its block's index as an `i32`.
@@ -72,6 +71,8 @@ class Options:
         if not isinstance(self.timing, Mapping | None):
             raise ArgumentError(f"`timing`: expected a dict such as {{'scalar.op': 2}}, found {self.timing!r}")
         if self.timing:
+            from vpto_lowering.profiler import ParameterError, load_parameters
+
             try:
                 load_parameters(self.timing)
             except ParameterError as error:

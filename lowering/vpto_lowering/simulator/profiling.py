@@ -1,9 +1,8 @@
-"""Connects a run to the profiler."""
+"""Connects a run to the profiler, which a plain run does not import."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from vpto_lowering.profiler import Profile, load_parameters
-from vpto_lowering.profiler.collect import SourceOp, collect_profile
 from vpto_lowering.simulator.arguments import Bindings, Inputs
 from vpto_lowering.simulator.formats import is_integer
 from vpto_lowering.simulator.launch import Launch
@@ -13,6 +12,9 @@ from vpto_lowering.simulator.parameters import ParameterSpec
 from vpto_lowering.simulator.reports import spans_of
 from vpto_native.timing import TimingOptions
 
+if TYPE_CHECKING:
+    from vpto_lowering.profiler import Profile
+
 # An event takes 48 bytes.
 _MAX_EVENTS = 2_000_000
 
@@ -20,6 +22,8 @@ _MAX_EVENTS = 2_000_000
 def timing_options(options: Options) -> TimingOptions | None:
     if not options.profile:
         return None
+    from vpto_lowering.profiler import load_parameters
+
     return TimingOptions({name: each.value for name, each in load_parameters(options.timing).items()}, _MAX_EVENTS)
 
 
@@ -34,9 +38,12 @@ def fitting_sizes(parameters: Sequence[ParameterSpec], options: Options) -> dict
     }
 
 
-def read_profile(executable: Executable, inputs: Inputs, ended: Launch, options: Options) -> Profile | None:
+def read_profile(executable: Executable, inputs: Inputs, ended: Launch, options: Options) -> "Profile | None":
     if ended.outcome.timings is None:
         return None
+    from vpto_lowering.profiler.collect import SourceOp, collect_profile
+    from vpto_lowering.profiler.parameters import load_parameters
+
     ops = []
     for instruction in executable.kernel.instructions:
         span, *calls = spans_of(instruction)

@@ -1,12 +1,14 @@
 """The result of a run. Unless it is replayable, it is plain data that can be pickled."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, Span
-from vpto_lowering.profiler import Profile
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.replay import Replay
+
+if TYPE_CHECKING:
+    from vpto_lowering.profiler import Profile
 
 
 class SimOp(NamedTuple):
@@ -88,7 +90,7 @@ class Run:
     # The lines that the kernel printed.
     output: tuple[str, ...] = field(default=(), repr=False)
     # Set if the options asked for it, and the run had no errors.
-    profile: Profile | None = field(default=None, repr=False, compare=False)
+    profile: "Profile | None" = field(default=None, repr=False, compare=False)
     # Set if the options asked for it, and the kernel was launched.
     replay: Replay | None = field(default=None, repr=False, compare=False)
 

@@ -28,7 +28,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--atol", type=_tolerance, metavar="X", help="the comparison's absolute tolerance; default: by dtype")
     add("--no-run-comment", action="store_true", help="ignore the kernel's `# vpto: run` comment")
     add("--print", action="append", default=[], metavar="SLICE", help="such as `y` or 'y[2, 0:8]'; may be repeated")
-    add("-o", "--output", metavar="OUT.npz", help="for every tile, view and pointer; by default they are printed")
+    add("-o", "--output", metavar="OUT.npz", help="for every tile, view and pointer; by default `run` prints them")
     add("--blocks", type=positive_int, metavar="N", help="how many blocks run the kernel; default: 1")
     add("--seed", type=int, metavar="N", help="for the inputs that are left out; default: 0")
     add("--step-limit", type=positive_int, metavar="N", help="stop after this many ops")
