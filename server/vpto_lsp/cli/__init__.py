@@ -16,11 +16,8 @@ COMMANDS = {
     "ir": "print the VPTO of a kernel",
     "select": "explain which kernel serves an op",
     "run": "run a kernel on the CPU",
-<<<<<<< HEAD
     "debug": "run the debug adapter on stdio",
-=======
     "profile": "estimate a kernel's cycles, and find what bounds it",
->>>>>>> 53e01f8 (Add `vpto-lsp profile`, and `profile=True` to `simulate`)
     "build": "compile kernels with ptoas or another target",
     "targets": "list the targets, and what each can build here",
     "serve": "run the language server on stdio",
