@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from vpto_frontend.diagnostics import closest_matches
 from vpto_lsp.dap.arguments import Arguments
-from vpto_lsp.dap.connection import RequestError
+from vpto_lsp.dap.connection import Json, RequestError
 from vpto_lsp.dap.sources import local_path, real_path
 from vpto_lsp.workspace import run_config
 from vpto_lsp.workspace.run_config import RunConfig, RunConfigError
 
-_KEYS = ("program", "kernel", "line", "cwd", "stopOnEntry", "noDebug", "stepLimit", "stopAtWrite", *run_config.KEYS)
+_KEYS = (
+    "program", "kernel", "line", "cwd", "stopOnEntry", "noDebug", "stepLimit", "stopAtWrite", "defaultInstance",
+    "project", *run_config.KEYS,
+)  # fmt: skip
 # Editors add keys of their own, so only what looks like a misspelling of ours is rejected, except these.
 _EDITORS_KEYS = ("linux",)
 
@@ -35,9 +38,14 @@ class LaunchConfig(NamedTuple):
     line: int | None
     run: RunConfig
     step_limit: int | None
-    stop_on_entry: bool
+    # None for "auto": only if the kernel has no breakpoint.
+    stop_on_entry: bool | None
     no_debug: bool
     stop_at_write: Element | None
+    through_copies: bool
+    # These two repeat an editor's Run: the instance that it shows, and its overlay of the project's settings.
+    default_instance: Json | None
+    project: Json
 
     def short_path(self, path: str) -> str:
         return str(Path(path).relative_to(self.cwd)) if Path(path).is_relative_to(self.cwd) else path
@@ -64,9 +72,12 @@ def read_launch_config(arguments: Arguments) -> LaunchConfig:
         _read_line(arguments),
         run,
         step_limit,
-        arguments.get("stopOnEntry", bool, False),
+        None if arguments.fields.get("stopOnEntry") == "auto" else arguments.get("stopOnEntry", bool, False),
         arguments.get("noDebug", bool, False),
         write and Element(write.require("name", str), tuple(write.items("index", int))),
+        write is not None and write.get("throughCopies", bool, False),
+        arguments.get("defaultInstance", dict),
+        arguments.get("project", dict) or {},
     )
 
 

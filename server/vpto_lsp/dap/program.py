@@ -43,7 +43,10 @@ class Program:
 
     def __init__(self, config: LaunchConfig) -> None:
         self.config, self.workspace = config, Workspace()
+        if errors := self.workspace.configure(config.project):
+            raise RequestError("; ".join(errors))
         self.kernel = _select_kernel(self.workspace, config)
+        self.kernel.choose(config.default_instance)
         for message in missing_files(config.run.files):
             raise RequestError(message)
         settings = {"step_limit": config.step_limit, "replayable": True}

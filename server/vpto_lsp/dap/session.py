@@ -51,12 +51,17 @@ class Session:
         config = self.program.config
         if (element := config.stop_at_write) and not pause:
             target = DataTarget(str(element), self.program.watch(element))
-            if stopped := self.go_to_write(target, interrupted, of_whole_run=True):
+            if stopped := self.go_to_write(
+                target, interrupted, of_whole_run=True, through_copies=config.through_copies
+            ):
                 return stopped
             self.console.write(
                 f"Nothing writes `{element}`, so the debugger stops at the first statement.", "important"
             )
-        if not (config.stop_on_entry or element or pause):
+        on_entry = config.stop_on_entry
+        if on_entry is None:
+            on_entry = not any(each.statements or each.target for each in self._manager.enabled.breakpoints)
+        if not (on_entry or element or pause):
             return self.resume(Motion.CONTINUE, None, interrupted)
         return self._enter("pause" if pause else "entry")
 

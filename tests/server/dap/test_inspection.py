@@ -98,3 +98,6 @@ def test_going_to_a_write_again_follows_a_copy(dap, write):
     dap.request("vpto/goToWrite", expression="y", index=[1, 3], throughCopies=True)
     dap.wait()
     assert (dap.marker, dap.value("row")) == ("store", "1")
+    arguments["stopAtWrite"]["throughCopies"] = True
+    dap.start(kernel, **arguments)
+    assert (dap.marker, dap.value("row")) == ("store", "0")

@@ -49,6 +49,21 @@ def test_a_launch_without_debugging_ignores_breakpoints_and_names_random_inputs(
     assert start.endswith(f"Random inputs: n = {printed.removeprefix('first ')}.")
 
 
+def test_auto_stops_on_entry_only_if_this_kernel_has_no_breakpoint(dap, write):
+    file = write(_TWO_KERNELS)
+    dap.break_at(file, "procedure")
+    assert (dap.start(file, kernel="first", stopOnEntry="auto")["reason"], dap.marker) == ("entry", "first")
+    assert (dap.start(file, kernel="second", stopOnEntry="auto")["reason"], dap.marker) == ("breakpoint", "procedure")
+
+
+def test_the_default_instance_yields_to_the_arrays(dap, kernel, inputs):
+    shown = {"defaultInstance": {"tiles": {"x": {"shape": [8, 128]}, "y": {"shape": [8, 128]}}}, "stopOnEntry": True}
+    dap.start(kernel, **shown)
+    assert dap.value("x.shape[1]") == "128"
+    dap.start(kernel, **shown, input=inputs)
+    assert dap.value("x.shape[1]") == "64"
+
+
 def test_the_step_limit(dap, kernel, inputs):
     assert dap.start(kernel, input=inputs, stepLimit=12)["reason"] == "exception"
     assert dap.request("exceptionInfo", threadId=dap.thread)["exceptionId"] == "step-limit"
@@ -87,6 +102,7 @@ def test_a_wrong_launch_gives_one_message_and_can_be_corrected(dap, write, kerne
         ({"input": "in.npz", "expected": "flat.npz"}, "`x` has the shape (2, 2, 2)"),
         ({"blocks": 0}, "`blocks`: expected an integer from 1"),
         ({"stepLimit": 0}, "`stepLimit`: expected an integer of at least 1"),
+        ({"project": {"severity": 3}}, "severity"),
         ({"stopOnEntry": "yes"}, "`stopOnEntry`: expected true or false"),
         ({"instance": "{"}, "`instance`: "),
         ({"instance": {"dtypes": ["i8", "i8"]}}, "`instance`: "),
