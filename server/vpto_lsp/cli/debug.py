@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 from typing import NoReturn
 
@@ -16,9 +17,11 @@ def run(_options: argparse.Namespace) -> NoReturn:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     for descriptor in (source, sink):
         os.set_blocking(descriptor, True)
+    # The kernel may still be running on another thread, which an orderly exit would wait for or crash. So exit at once,
+    # also on SIGINT, which is how nvim-dap ends every session.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(0))
     from vpto_lsp.dap.connection import Connection
     from vpto_lsp.dap.server import Server
 
     Server(Connection(os.fdopen(source, "rb"), os.fdopen(sink, "wb"))).serve()
-    # The kernel may still be running on another thread, which an orderly exit would wait for or crash.
     os._exit(0)

@@ -16,7 +16,7 @@ class Console:
         # Set when the run is abandoned, while another thread may still be in it.
         self.is_closed = False
         self.printed = 0
-        self._diagnostics: set[FileDiagnostic] = set()
+        self._diagnostics: set[object] = set()
         self._changed: set[str] = set()
 
     def write(self, line: str, category: str = "console", location: Location | None = None) -> None:
@@ -31,8 +31,10 @@ class Console:
         self.printed = max(self.printed, len(lines))
 
     def show_diagnostic(self, diagnostic: FileDiagnostic) -> None:
-        if diagnostic not in self._diagnostics:
-            self._diagnostics.add(diagnostic)
+        # The run with debug information has more ops, so it reaches the step limit elsewhere.
+        key = diagnostic.code if diagnostic.code == "step-limit" else diagnostic
+        if key not in self._diagnostics:
+            self._diagnostics.add(key)
             category = "stderr" if diagnostic.severity == "error" else "console"
             heading = f"{diagnostic.severity}[{diagnostic.code}]: {diagnostic.message}"
             self.write(self.quote(diagnostic.location, heading), category, diagnostic.location)

@@ -173,14 +173,9 @@ def _page(items: list[T], arguments: Arguments, start: str, count: str) -> list[
 
 
 def _child_named(parent: Scope | Variable, name: str) -> Variable | None:
-    if isinstance(parent, Scope):
-        candidates = parent.variables()
-    elif parent.indexed_count and (digits := re.search(r"\d{1,18}", name)):
-        # There may be millions, and the name gives the index.
-        candidates = parent.children(int(digits[0]), 1)
-    else:
-        candidates = parent.children()
-    return next((each for each in candidates if each.name == name), None)
+    if isinstance(parent, Variable):
+        return parent.child(name)
+    return next((each for each in parent.variables() if each.name == name), None)
 
 
 def _in_full(variable: Variable, budget: int) -> str:

@@ -188,7 +188,8 @@ class Server:
             self._settle()
             # Clients need not configure a launch that has no debugging.
             if self._is_configured or config.no_debug:
-                self._start()
+                # After the requests that are waiting, which may set breakpoints.
+                self._tasks.put(lambda: self._start() if self._console is console else None)
 
         self._config, self._pauses_at_entry, self._pending = config, False, request
         self._run(lambda _: Program(config), loaded)
@@ -196,7 +197,7 @@ class Server:
     def _configuration_done(self, request: Request, _: Arguments) -> None:
         self._connection.respond(request)
         was_configured, self._is_configured = self._is_configured, True
-        if self._console and not was_configured:
+        if self._session and not was_configured:
             self._start()
 
     def _start(self) -> None:

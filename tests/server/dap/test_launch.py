@@ -1,6 +1,7 @@
 """Launch configurations, the lifecycle, and bad input."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -67,6 +68,8 @@ def test_the_default_instance_yields_to_the_arrays(dap, kernel, inputs):
 def test_the_step_limit(dap, kernel, inputs):
     assert dap.start(kernel, input=inputs, stepLimit=12)["reason"] == "exception"
     assert dap.request("exceptionInfo", threadId=dap.thread)["exceptionId"] == "step-limit"
+    dap.go("continue")
+    assert dap.output().count("[step-limit]") == 1
 
 
 def test_a_wrong_launch_gives_one_message_and_can_be_corrected(dap, write, kernel, tmp_path):
@@ -186,6 +189,13 @@ def test_pause_cancel_and_terminate_do_not_wait_for_a_launch(dap, write, tmp_pat
     restart, _ = dap.send("restart"), dap.send("terminate")
     assert dap.response(restart)["message"] == "cancelled"
     assert dap.wait()["event"] == "terminated"
+
+
+def test_an_interrupt_is_a_normal_end(new_adapter):
+    dap = new_adapter()
+    dap.initialize()
+    dap.process.send_signal(signal.SIGINT)
+    assert dap.process.wait(120) == 0
 
 
 def test_the_adapter_ends_when_its_output_is_closed():
