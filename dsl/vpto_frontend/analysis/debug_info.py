@@ -73,7 +73,7 @@ class _Call:
             self._record(region.parameters, self.span)
             for node in region.nodes:
                 nodes.append(self._rewrite(node, (*guards, *self.module.guards.get(id(node), ()))))
-                self._record((node.result,) if hasattr(node, "result") else getattr(node, "results", ()), node.span)
+                self._record(_results(node), node.span)
         return region._replace(nodes=nodes)
 
     def _rewrite(self, node: Node, guards: Sequence[_Guard]) -> Node:
@@ -127,6 +127,12 @@ class _Call:
                 self.ids[value] = tuple(next(self.module.value_ids) for _ in parts)
                 for part, number in zip(parts, self.ids[value], strict=True):
                     self.emitter.instruction(span, "debug.value", (), {"value": part, "id": number})
+
+
+def _results(node: Node) -> Sequence[Value]:
+    if isinstance(node, hir.Binary | hir.Convert | hir.Subview | hir.Hole):
+        return (node.result,)
+    return getattr(node, "results", ())
 
 
 def _tests(guards: Sequence[_Guard]) -> list[Value]:
