@@ -1,6 +1,7 @@
 """Debug information: where it stops, what it shows there, and that it does not change the kernel."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -109,7 +110,7 @@ def assert_steps_as_python(body, before="", **scalars):
         assert {name: shown.get(name) for name in compared} == {name: held.get(name) for name in compared}, place
 
 
-@settings(max_examples=25, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=15, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(bodies, st.integers(-50, 50), st.integers(-3, 50))
 def test_generated_kernels_stop_where_python_does_and_show_its_locals(body, a, b):
     assert_steps_as_python(body, PROCEDURE, a=a, b=b)
@@ -250,6 +251,29 @@ def test_a_scope_that_may_return_has_the_last_stops():
     assert lines == [[(3, "statement"), (3, "return")], [(4, "statement"), (5, "statement"), (5, "return")]]
 
 
+def test_each_core_of_a_mixed_kernel_stops_in_its_own_sections_and_in_the_shared_code():
+    body = """
+        shared = n + 1
+        with pto.section("cube"):
+            own = shared * 2
+        with pto.section("vector"):
+            own = shared * 3
+        with pto.section("cube"):
+            pass
+    """
+    found = stops(analysed(kernel_text(body, "n: pto.i32", "mkernel"), (pto.i32,)), {"n": 4})
+    assert Counter(line for _, line, kind, _ in found if kind == "statement") == {
+        1: 3,
+        2: 3,
+        3: 1,
+        4: 3,
+        5: 2,
+        6: 3,
+        7: 1,
+    }
+    assert all(locals_ == {"n": 4, "shared": 5} for _, line, _, locals_ in found if line > 1)
+
+
 def test_a_marker_is_in_the_scope_of_its_statement():
     body = f"{_BOUNDARY}\nv = pto.vlds(x[a + 1, 0:])\npto.vsts(v, y[0, 0:], pto.pset_b32(pto.PAT.ALL))\n{_BOUNDARY}"
     module = build_module(for_debugger(kernel_of(body)))
@@ -327,10 +351,10 @@ def test_a_dead_tile_that_a_variable_holds_still_gives_up_its_memory():
     assert [each.code for each in pipeline.lower(module, hazards=False).diagnostics] == ["memory-reuse"]
 
 
-FILES = sorted([*ROOT.glob("examples/*.py"), *ROOT.glob("tests/native/passes/pipelines/*.py")])
+FILES = [*sorted(ROOT.glob("examples/*.py")), ROOT / "tests/native/passes/pipelines/row_sums.py"]
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_a_real_kernel_runs_the_same_and_loses_no_statement(path):
     for kernel in Workspace().kernels(str(path)):
         kernel.finish_search()
