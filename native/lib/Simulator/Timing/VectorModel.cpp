@@ -181,7 +181,7 @@ private:
   Cost getOpCost(const Instruction &op) {
     if (op.mnemonic == "mem_bar")
       return getBarrier(op);
-    if (isAnyOf(op, {"vbitcast", "pbitcast"}))
+    if (isAnyOf(op, {"vbitcast", "pbitcast", "init_align"}))
       return {Cost::Copy};
     std::optional<OpClass> opClass = classify(op);
     if (!opClass)

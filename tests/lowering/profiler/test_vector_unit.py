@@ -1,0 +1,295 @@
+"""The time of vector scopes, on scopes that are small enough to work out by hand."""
+
+import random
+
+import numpy as np
+import pytest
+
+import fuzz_simulator as fuzz
+from random_ir import CASES_BY_OP, random_kernel
+from vpto_lowering.profiler import ParameterError, load_parameters
+from vpto_native import ir, simulation
+from vpto_native.dialects import arith, pto
+from vpto_native.timing import TimingOptions
+from vpto_text import In, run_text
+
+V, M, UB = "!pto.vreg<64xf32>", "!pto.mask<b32>", "!pto.ptr<f32, ub>"
+LOAD, ADD, EXP, STORE = 20, 10, 40, 30
+# Only the latencies take time, until a test limits a resource.
+UNLIMITED = {
+    **dict.fromkeys(["dispatch_width", "window", "ports.execution", "ports.memory"], 255),
+    **dict.fromkeys([f"class.{name}.units" for name in ("alu", "sfu", "load", "store")], 255),
+    **dict.fromkeys([f"class.{name}.forwarding" for name in ("alu", "sfu", "load")], 0),
+    **dict.fromkeys([f"{name}_overhead" for name in ("scope", "loop", "iteration", "branch")], 0),
+    **dict.fromkeys(["loop_interval", "barrier_latency", "pair_loads", "class.store.operand_delay"], 0),
+    "class.alu.latency": 1,
+    "op.vlds.latency": LOAD,
+    "op.vadd.f32.latency": ADD,
+    "op.vexp.f32.latency": EXP,
+    "op.vexp.f32.interval": 1,
+    "op.vsts.latency": STORE,
+}
+
+
+def load(name, row=0):
+    return f"%{name} = pto.vlds %x[#{64 * row}:index] : {UB} -> {V}"
+
+
+def store(name, row=0, offset=None):
+    return f"pto.vsts %{name}, %y[{offset or f'#{64 * row}:index'}], %m : {V}, {UB}, {M}"
+
+
+def add(name, first, second):
+    return f"%{name} = pto.vadd %{first}, %{second}, %m : {V}, {V}, {M} -> {V}"
+
+
+def exp(name, operand):
+    return f"%{name} = pto.vexp %{operand}, %m : {V}, {M} -> {V}"
+
+
+def loop(name, count):
+    """%{name}x is the offset of the iteration's row."""
+    header = f"scf.for %{name} = #0:index to #{count}:index step #1:index"
+    return f"{header} {{ %{name}x = arith.muli %{name}, #64:index : index"
+
+
+def copies(count):
+    return [line for k in range(count) for line in (load(f"v{k}", k), store(f"v{k}", k))]
+
+
+def scope(*lines):
+    return f'pto.vecscope {{ %m = pto.pset_b32 "PAT_ALL" : {M} ' + "\n".join(lines) + " }"
+
+
+def profile_of(body, parameters=(), base=UNLIMITED, **options):
+    arrays = {name: In(np.ones((256, 64), np.float32)) for name in "xy"}
+    run = run_text(body, {"profile": True, "timing": {"vector": base | dict(parameters)}, **options}, **arrays)
+    assert run.errors == []
+    return run.profile
+
+
+def cycles(*lines, parameters=()):
+    profile = profile_of(scope(*lines), parameters)
+    assert sum(each.busy for each in profile.instructions if each.pipe == "V") == profile.pipes["V"].busy
+    return profile.pipes["V"].busy
+
+
+CHAIN = (load("v0"), *(add(f"v{k + 1}", f"v{k}", f"v{k}") for k in range(4)), store("v4"))
+
+
+def independent(compute):
+    return [line for k in range(4) for line in (load(f"v{k}", k), compute(f"w{k}", f"v{k}"), store(f"w{k}", k))]
+
+
+FOUR_ADDS = independent(lambda result, operand: add(result, operand, operand))
+
+
+def test_dependent_ops_add_their_latencies_and_independent_ones_overlap():
+    assert cycles(*CHAIN) == LOAD + 4 * ADD + STORE
+    assert cycles(*FOUR_ADDS) == LOAD + ADD + STORE
+
+
+@pytest.mark.parametrize(
+    ("parameter", "value", "change"),
+    [
+        ("scope_overhead", 1000, 1000),
+        ("class.alu.forwarding", 3, -4 * 3),
+        ("class.alu.forwarding", 200, -4 * (ADD - 1)),
+        ("class.load.forwarding", 5, -5),
+        ("class.store.operand_delay", 2, 2),
+    ],
+)
+def test_what_lengthens_or_shortens_a_chain(parameter, value, change):
+    assert cycles(*CHAIN, parameters={parameter: value}) == LOAD + 4 * ADD + STORE + change
+
+
+@pytest.mark.parametrize(
+    ("parameters", "delay"),
+    [
+        ({"ports.execution": 1}, 3),
+        ({"ports.execution": 2}, 1),
+        ({"class.alu.units": 3}, 1),
+        ({"class.alu.units": 1, "class.alu.interval": 5}, 3 * 5),
+        ({"class.alu.units": 2, "class.alu.interval": 5}, 5),
+        ({"ports.memory": 1}, 3),
+        ({"class.store.units": 1}, 3),
+        # The last load is the 11th op, after the mask.
+        ({"dispatch_width": 1}, 10),
+        ({"dispatch_width": 5}, 2),
+    ],
+)
+def test_a_limited_resource_delays_the_last_of_four_ops(parameters, delay):
+    assert cycles(*FOUR_ADDS, parameters=parameters) == LOAD + ADD + STORE + delay
+
+
+def test_a_busy_unit_leaves_the_port_free_for_other_ops():
+    parameters = {"ports.execution": 1, "class.sfu.units": 1, "op.vexp.f32.interval": 8, "op.vadd.f32.latency": 100}
+    exps = independent(exp)
+    assert cycles(*exps, parameters=parameters) == LOAD + 3 * 8 + EXP + STORE
+    # The add issues one cycle after the first exp, before three older ones.
+    assert cycles(*exps, add("s", "v0", "v0"), store("s", 9), parameters=parameters) == LOAD + 1 + 100 + STORE
+
+
+def test_the_window_bounds_the_ops_in_flight():
+    assert cycles(*copies(3), parameters={"window": 1}) == 1 + 3 * (LOAD + STORE)
+    # The second load enters when the first completes, and its store when it completes itself. The third load then
+    # waits for the first store.
+    assert cycles(*copies(3), parameters={"window": 2}) == (LOAD + STORE) + LOAD + STORE
+
+
+def test_two_loads_in_a_row_leave_no_port_for_a_store():
+    def slope(pair_loads):
+        ports = {"ports.memory": 2, "class.store.units": 1, "pair_loads": pair_loads}
+        body = (load("a"), load("b", 1), add("c", "a", "b"), store("c", offset="%ix"), "}")
+        return cycles(loop("i", 240), *body, parameters=ports) - cycles(loop("i", 140), *body, parameters=ports)
+
+    assert (slope(0), slope(1)) == (150, 200)
+
+
+def test_a_dependence_follows_carried_values_and_bit_casts():
+    carried = f"%sum = scf.for %i = #0:index to #6:index step #1:index iter_args(%a = %v) -> ({V}) {{"
+    integers = V.replace("f32", "i32")
+    cast = f"%bits = pto.vbitcast %sum : {V} -> {integers} pto.vsts %bits, %words[#0:index], %m : {integers}, "
+    words = f"%words = pto.castptr %y : {UB} -> {UB.replace('f32', 'i32')}"
+    body = (load("v"), carried, add("b", "a", "v"), f"scf.yield %b : {V} }}")
+    assert cycles(*body, words, f"{cast}{UB.replace('f32', 'i32')}, {M}") == LOAD + 6 * ADD + STORE
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        ("VST_VLD", LOAD + STORE + 7 + LOAD + STORE),
+        ("VV_ALL", LOAD + STORE + 7 + LOAD + STORE),
+        ("VST_VST", LOAD + STORE + 7 + STORE),
+        ("VLD_VST", LOAD + 7 + STORE),
+        ("ST_VLD", LOAD + STORE),
+    ],
+)
+def test_a_memory_barrier_orders_only_the_accesses_that_it_names(kind, expected):
+    lines = copies(2)
+    assert cycles(*lines[:2], f'pto.mem_bar "{kind}"', *lines[2:], parameters={"barrier_latency": 7}) == expected
+
+
+def test_a_scalar_load_stops_dispatch():
+    lines = (f"%s = pto.load_scalar %x[#0:index] : {UB} -> f32", f"%v = pto.vbr %s : f32 -> {V}", store("v"))
+    assert cycles(*lines, parameters={"class.load.latency": 50}) == 50 + 1 + STORE
+
+
+@pytest.mark.parametrize(
+    ("count", "parameters", "last_dispatch"),
+    [
+        (4, {"iteration_overhead": 2}, (3 * 4 - 1) * 2 + 2 * 2),
+        (4, {"loop_overhead": 5}, 3 * 5),
+        (4, {"loop_interval": 9}, 2 * 9),
+        (4, {"loop_interval": 9, "iteration_overhead": 1}, 2 * (9 + 4 + 1) + 3),
+        # The inner loop is folded away, so the outer one is innermost.
+        (1, {"loop_overhead": 5, "iteration_overhead": 2}, 5 + 2 * 2),
+    ],
+)
+def test_the_overheads_of_three_runs_of_an_inner_loop(count, parameters, last_dispatch):
+    row = "%row = arith.muli %ix, #4:index : index %at = arith.addi %row, %jx : index"
+    body = (loop("i", 3), loop("j", count), row, load("v"), store("v", offset="%at"), "} }")
+    assert cycles(*body, parameters=parameters) == last_dispatch + LOAD + STORE
+
+
+def test_a_scope_is_timed_by_the_path_that_each_run_of_it_takes():
+    is_odd = "%bit = arith.andi %i, #1:index : index %odd = arith.cmpi ne, %bit, #0:index : index"
+    branch = (f"%w = scf.if %odd -> ({V}) {{", exp("e", "v"), f"scf.yield %e : {V} }} else {{ scf.yield %v : {V} }}")
+    inside = scope(load("v"), *branch, store("w", offset="%ix"))
+    profile = profile_of(f"{loop('i', 5)} {is_odd} {inside} }}", {"branch_overhead": LOAD + 3})
+    assert profile.pipes["V"].busy == 5 * (LOAD + 3 + STORE) + 2 * EXP
+
+
+def test_a_path_that_is_too_long_to_cache():
+    is_odd = "%bit = arith.andi %i, #1:index : index %odd = arith.cmpi ne, %bit, #0:index : index"
+    carried = f"%sum = scf.for %i = #0:index to #40000:index step #1:index iter_args(%a = %v) -> ({V}) {{ {is_odd}"
+    branch = f"%b = scf.if %odd -> ({V}) {{ {exp('e', 'a')} scf.yield %e : {V} }} else {{"
+    ending = f"{add('s', 'a', 'v')} scf.yield %s : {V} }} scf.yield %b : {V} }}"
+    assert cycles(load("v"), carried, branch, ending, store("sum")) == LOAD + 20000 * (ADD + EXP) + STORE
+
+
+def test_cycles_are_charged_to_the_op_that_bounds_the_loop():
+    body = (loop("i", 200), load("v"), exp("w", "v"), store("w", offset="%ix"), "}")
+    profile = profile_of(scope(*body), base={})
+    assert profile.lines[0].op.endswith("vexp")
+    assert profile.lines[0].busy == pytest.approx(200 * 4 / 2, abs=20)
+
+
+def test_a_chain_is_charged_by_latency():
+    profile = profile_of(scope(load("v"), exp("w", "v"), add("s", "w", "w"), store("s")))
+    busy = {each.name: each.busy for each in profile.instructions}
+    assert (busy["pto.vexp"], busy["pto.vadd"], busy["pto.vsts"]) == (EXP, ADD, STORE)
+
+
+def test_an_op_without_a_measured_latency_is_marked_as_assumed():
+    select = f"%s = pto.vsel %v, %w, %m : {V}, {V}, {M} -> {V}"
+    profile = profile_of(scope(load("v"), exp("w", "v"), select, store("s")), base={})
+    assumed = {each.name: each.assumed for each in profile.instructions}
+    assert [assumed[f"pto.{name}"] for name in ("vlds", "vexp", "vsel", "vsts")] == [False, False, True, False]
+    assert 0 < profile.pipes["V"].assumed < 0.2
+
+
+@pytest.mark.parametrize("value", [0, 256, 1.5, float("nan")])
+def test_a_value_that_the_model_cannot_use_is_rejected(value):
+    with pytest.raises(ParameterError, match="an integer from 1 to 255"):
+        load_parameters({"vector.window": value})
+
+
+def test_the_largest_latencies_are_still_exact():
+    slow = dict.fromkeys(["op.vadd.f32.latency", "class.alu.interval"], 255)
+    chain = (load("v0"), *(add(f"v{k + 1}", f"v{k}", f"v{k}") for k in range(100)), store("v100"))
+    assert cycles(*chain, parameters=slow) == LOAD + 100 * 255 + STORE
+
+
+def time_op(op, rng, parameters):
+    """Return the engine's timings for a kernel with a case of `op`, whose results are stored so that it is live."""
+    module = random_kernel(rng, op)
+    [function] = fuzz.kernels_in(module)
+    *ops, last = function.entry_block.operations
+    with module.context, ir.Location.unknown(), ir.InsertionPoint(last):
+        zero, address = (arith.constant(ir.Type.parse(name), 0) for name in ("index", "i64"))
+        for value in (value for each in ops for value in each.results):
+            if isinstance(value.type, pto.VRegType):
+                pointer = pto.castptr(ir.Type.parse(f"!pto.ptr<{value.type.element_type}, ub>"), address)
+                ir.Operation.create("pto.vsts", [], [value, pointer, zero, pto.pset_b8("PAT_ALL")])
+            elif isinstance(value.type, pto.MaskType):
+                pointer = pto.castptr(ir.Type.parse("!pto.ptr<ui32, ub>"), address)
+                ir.Operation.create("pto.psts", [], [value, pointer, zero], {"dist": ir.StringAttr.get("NORM")})
+    kernel = fuzz.decode(function)
+    for _ in range(20):
+        arrays, arguments, _ = fuzz.random_launch(function, rng, hostility=0)
+        launch = simulation.Simulation(kernel, arrays, arguments, timing=TimingOptions(parameters, 0))
+        assert launch.resume(1e9).done
+        if timings := launch.outcome().timings:
+            return [(kernel.instructions[cost.instruction].name, cost) for cost in timings.costs]
+    raise AssertionError(f"no launch of {op} finished")
+
+
+DEFAULTS = {name: each.value for name, each in load_parameters().items()}
+# The first two are not in scopes. The others give no instruction.
+NOT_TIMED_HERE = {"pto.vbitsort", "pto.vmrgsort4", "pto.vbitcast", "pto.pbitcast", "pto.init_align"}
+VECTOR_OPS = {op for op in CASES_BY_OP if op.startswith(("pto.v", "pto.p", "pto.spr")) or "histv2" in op}
+VECTOR_OPS -= {"pto.ptrtoint", *NOT_TIMED_HERE}
+
+
+def test_every_vector_op_has_a_cost():
+    rng, timed = random.Random(0), set()
+    for op in sorted(VECTOR_OPS):
+        for name, cost in time_op(op, rng, DEFAULTS):
+            if name in VECTOR_OPS and cost.runs:
+                assert cost.busy > 0, name
+                assert {each.rpartition(".")[2] for each in cost.parameters} == {"latency", "interval"}, name
+                assert set(cost.parameters) <= set(DEFAULTS), name
+                timed.add(name)
+    assert timed == VECTOR_OPS
+    named = {f"pto.{name.split('.')[2]}" for name in DEFAULTS if name.startswith("vector.op.")}
+    assert named <= VECTOR_OPS
+
+
+def test_the_engine_clamps_hostile_parameters():
+    rng = random.Random(0)
+    hostile = [float("nan"), float("inf"), -1e300, 1e300, 0, 0.4, 255, 256]
+    for op in ("pto.vdiv", "pto.vgather2", "pto.vstsx2", "pto.vcadd") * 10:
+        parameters = DEFAULTS | {name: rng.choice(hostile) for name in DEFAULTS if name.startswith("vector.")}
+        [busy] = (cost.busy for name, cost in time_op(op, rng, parameters) if name == op)
+        assert 1 <= busy <= 1_001_000
