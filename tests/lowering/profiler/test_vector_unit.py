@@ -1,6 +1,7 @@
 """The time of vector scopes, on scopes that are small enough to work out by hand."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from random_ir import CASES_BY_OP, random_kernel
 from vpto_lowering.profiler import ParameterError, load_parameters
 from vpto_native import ir, simulation
 from vpto_native.dialects import arith, pto
-from vpto_native.timing import TimingOptions
+from vpto_native.timing import CostKind, TimingOptions
 from vpto_text import In, run_text
 
 V, M, UB = "!pto.vreg<64xf32>", "!pto.mask<b32>", "!pto.ptr<f32, ub>"
@@ -61,9 +62,10 @@ def scope(*lines):
     return f'pto.vecscope {{ %m = pto.pset_b32 "PAT_ALL" : {M} ' + "\n".join(lines) + " }"
 
 
-def profile_of(body, parameters=(), base=UNLIMITED, **options):
+def profile_of(body, parameters=(), base=UNLIMITED):
     arrays = {name: In(np.ones((256, 64), np.float32)) for name in "xy"}
-    run = run_text(body, {"profile": True, "timing": {"vector": base | dict(parameters)}, **options}, **arrays)
+    timing = {"vector": base | dict(parameters), "scalar.issue": 0}
+    run = run_text(body, {"profile": True, "timing": timing}, **arrays)
     assert run.errors == []
     return run.profile
 
@@ -138,12 +140,15 @@ def test_the_window_bounds_the_ops_in_flight():
 
 
 def test_two_loads_in_a_row_leave_no_port_for_a_store():
-    def slope(pair_loads):
-        ports = {"ports.memory": 2, "class.store.units": 1, "pair_loads": pair_loads}
-        body = (load("a"), load("b", 1), add("c", "a", "b"), store("c", offset="%ix"), "}")
-        return cycles(loop("i", 240), *body, parameters=ports) - cycles(loop("i", 140), *body, parameters=ports)
-
-    assert (slope(0), slope(1)) == (150, 200)
+    # The interleaving store is the last to end. Its operands are ready in cycle 1, and the pairs take cycles 0 to 2.
+    pairs = [
+        line for k in range(3) for line in (load(f"a{k}", k), load(f"b{k}", k + 3), add(f"c{k}", f"a{k}", f"b{k}"))
+    ]
+    interleave = f'%z = pto.vbr #0.0:f32 : f32 -> {V} pto.vstsx2 %z, %z, %y[#640:index], "INTLV_B32", %m'
+    lines = (*pairs, f"{interleave} : {V}, {V}, {UB}, index, {M}", *(store(f"c{k}", k) for k in range(3)))
+    parameters = {"class.store.units": 1, "op.vstsx2.latency": 200}
+    assert cycles(*lines, parameters=parameters) == 1 + 200
+    assert cycles(*lines, parameters=parameters | {"pair_loads": 1}) == 3 + 200
 
 
 def test_a_dependence_follows_carried_values_and_bit_casts():
@@ -208,6 +213,21 @@ def test_a_path_that_is_too_long_to_cache():
     assert cycles(load("v"), carried, branch, ending, store("sum")) == LOAD + 20000 * (ADD + EXP) + STORE
 
 
+@pytest.mark.parametrize(("rows", "count"), [(1, 100_003), (1009, 7), (101, 1013)])
+def test_skipping_the_periods_of_long_loops_is_exact(rows, count):
+    def carrying(result, name, first, count):
+        return f"%{result} = scf.for %{name}i = #0:index to #{count}:index step #1:index iter_args(%{name} = %{first})"
+
+    outer, inner = (f"{each} -> ({V}) {{" for each in (carrying("r", "a", "v", rows), carrying("s", "b", "a", count)))
+    body = (outer, inner, add("c", "b", "v"), f"scf.yield %c : {V} }}", exp("e", "s"), f"scf.yield %e : {V} }}")
+    assert cycles(load("v"), *body, store("r"), parameters={"window": 9}) == LOAD + rows * (count * ADD + EXP) + STORE
+
+
+def test_a_constant_is_hoisted_out_of_a_loop():
+    body = (f"%v = pto.vbr #1.0:f32 : f32 -> {V}", store("v", offset="%ix"), "}")
+    assert cycles(loop("i", 10), *body, parameters={"dispatch_width": 1}) == 10 + STORE
+
+
 def test_cycles_are_charged_to_the_op_that_bounds_the_loop():
     body = (loop("i", 200), load("v"), exp("w", "v"), store("w", offset="%ix"), "}")
     profile = profile_of(scope(*body), base={})
@@ -241,9 +261,8 @@ def test_the_largest_latencies_are_still_exact():
     assert cycles(*chain, parameters=slow) == LOAD + 100 * 255 + STORE
 
 
-def time_op(op, rng, parameters):
-    """Return the engine's timings for a kernel with a case of `op`, whose results are stored so that it is live."""
-    module = random_kernel(rng, op)
+def store_results(module):
+    """Make the vector ops of the module's kernel live, and return it."""
     [function] = fuzz.kernels_in(module)
     *ops, last = function.entry_block.operations
     with module.context, ir.Location.unknown(), ir.InsertionPoint(last):
@@ -251,17 +270,27 @@ def time_op(op, rng, parameters):
         for value in (value for each in ops for value in each.results):
             if isinstance(value.type, pto.VRegType):
                 pointer = pto.castptr(ir.Type.parse(f"!pto.ptr<{value.type.element_type}, ub>"), address)
-                ir.Operation.create("pto.vsts", [], [value, pointer, zero, pto.pset_b8("PAT_ALL")])
+                bits = min(2048 // int(re.search(r"\d+", str(value.type))[0]), 32)
+                mask = getattr(pto, f"pset_b{bits}")(ir.Type.parse(f"!pto.mask<b{bits}>"), "PAT_ALL")
+                pto.vsts(None, value, pointer, zero, mask)
             elif isinstance(value.type, pto.MaskType):
                 pointer = pto.castptr(ir.Type.parse("!pto.ptr<ui32, ub>"), address)
-                ir.Operation.create("pto.psts", [], [value, pointer, zero], {"dist": ir.StringAttr.get("NORM")})
-    kernel = fuzz.decode(function)
-    for _ in range(20):
+                pto.psts(None, value, pointer, zero, "NORM")
+    return function
+
+
+def time_op(op, rng, parameters):
+    """Return the name and the engine's timings of each op that ran in a kernel with `op`."""
+    for _ in range(40):
+        module = random_kernel(rng, op)
+        function = store_results(module)
+        kernel = fuzz.decode(function)
         arrays, arguments, _ = fuzz.random_launch(function, rng, hostility=0)
         launch = simulation.Simulation(kernel, arrays, arguments, timing=TimingOptions(parameters, 0))
         assert launch.resume(1e9).done
         if timings := launch.outcome().timings:
-            return [(kernel.instructions[cost.instruction].name, cost) for cost in timings.costs]
+            work = (cost for cost in timings.costs if cost.kind == CostKind.WORK and cost.runs)
+            return [(kernel.instructions[cost.instruction].name, cost) for cost in work]
     raise AssertionError(f"no launch of {op} finished")
 
 
@@ -275,11 +304,10 @@ VECTOR_OPS -= {"pto.ptrtoint", *NOT_TIMED_HERE}
 def test_every_vector_op_has_a_cost():
     rng, timed = random.Random(0), set()
     for op in sorted(VECTOR_OPS):
-        for name, cost in time_op(op, rng, DEFAULTS):
-            if name in VECTOR_OPS and cost.runs:
-                assert cost.busy > 0, name
+        for name, cost in time_op(op, rng, DEFAULTS | {"vector.scope_overhead": 0}):
+            if name in VECTOR_OPS:
                 assert {each.rpartition(".")[2] for each in cost.parameters} == {"latency", "interval"}, name
-                assert set(cost.parameters) <= set(DEFAULTS), name
+                assert cost.busy == max(DEFAULTS[each] for each in cost.parameters), name
                 timed.add(name)
     assert timed == VECTOR_OPS
     named = {f"pto.{name.split('.')[2]}" for name in DEFAULTS if name.startswith("vector.op.")}
@@ -291,5 +319,5 @@ def test_the_engine_clamps_hostile_parameters():
     hostile = [float("nan"), float("inf"), -1e300, 1e300, 0, 0.4, 255, 256]
     for op in ("pto.vdiv", "pto.vgather2", "pto.vstsx2", "pto.vcadd") * 10:
         parameters = DEFAULTS | {name: rng.choice(hostile) for name in DEFAULTS if name.startswith("vector.")}
-        [busy] = (cost.busy for name, cost in time_op(op, rng, parameters) if name == op)
+        busy = dict(time_op(op, rng, parameters))[op].busy
         assert 1 <= busy <= 1_001_000

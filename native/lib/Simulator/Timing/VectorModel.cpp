@@ -10,7 +10,9 @@ namespace vpto::sim {
 
 class VectorModel::Builder {
 public:
-  Builder(VectorModel &model, const std::map<std::string, double> &parameters) : model(model), parameters(parameters) {}
+  Builder(VectorModel &model, const Program &program, const std::map<std::string, double> &parameters)
+      : model(model), code(program.instructions), parameters(parameters), hasInnerLoop(code.size()),
+        constants(program.scalarCount) {}
 
   void readMachine() {
     constexpr const char *counts[resourceCount] = {"ports.execution",   "ports.memory",          "class.alu.units",
@@ -23,10 +25,8 @@ public:
     model.scopeOverhead = read("vector.scope_overhead", 0, 1'000'000);
   }
 
-  void analyseLoops(const Program &program) {
-    hasInnerLoop.resize(program.instructions.size());
-    constants.resize(program.scalarCount);
-    for (const Instruction &op : program.instructions) {
+  void analyseLoops() {
+    for (const Instruction &op : code) {
       if (op.mnemonic == "arith.constant" && op.results[0].kind == Kind::Scalar)
         constants[op.results[0].slot] = op.getInteger("value");
       if ((op.opcode == Opcode::BeginFor && !isFoldedLoop(op)) || op.opcode == Opcode::BeginWhile)
@@ -130,6 +130,16 @@ private:
     return get(0) && get(1) && get(2) && (*get(1) <= *get(0) || uint64_t(*get(1)) - *get(0) <= uint64_t(*get(2)));
   }
 
+  /// Whether it makes a constant vector or mask in a loop. Loop-invariant code motion takes those out.
+  bool isHoisted(const Instruction &op) const {
+    auto isConstant = [&](const Value &value) { return value.kind == Kind::Scalar && constants[value.slot]; };
+    auto repeats = [&](const EnclosingLoop &loop) {
+      return code[loop.instruction].inVectorScope && !isFoldedLoop(code[loop.instruction]);
+    };
+    return op.results.size() == 1 && std::all_of(op.operands.begin(), op.operands.end(), isConstant) &&
+           std::any_of(op.loops.begin(), op.loops.end(), repeats);
+  }
+
   Cost getCost(const Instruction &op) {
     if (isFoldedLoop(op))
       return {};
@@ -184,7 +194,7 @@ private:
     if (isAnyOf(op, {"vbitcast", "pbitcast", "init_align"}))
       return {Cost::Copy};
     std::optional<OpClass> opClass = classify(op);
-    if (!opClass)
+    if (!opClass || isHoisted(op))
       return {};
 
     std::string ofOp = "vector.op." + op.mnemonic, ofType = ofOp + "." + getTypeName(op);
@@ -223,6 +233,7 @@ private:
   }
 
   VectorModel &model;
+  const std::vector<Instruction> &code;
   const std::map<std::string, double> &parameters;
   std::vector<bool> hasInnerLoop;
   /// By scalar slot.
@@ -231,9 +242,9 @@ private:
 
 VectorModel::VectorModel(const Program &program, const std::map<std::string, double> &parameters)
     : registerCount(program.vectorCount + 2), cache(std::make_shared<ScopeCache>()) {
-  Builder builder(*this, parameters);
+  Builder builder(*this, program, parameters);
   builder.readMachine();
-  builder.analyseLoops(program);
+  builder.analyseLoops();
   for (const Instruction &op : program.instructions)
     builder.add(op);
   builder.pairLoads();

@@ -45,6 +45,7 @@ VectorScoreboard::VectorScoreboard(const VectorModel &model)
 void VectorScoreboard::beginScope(uint32_t scope) {
   charged[scope] = model.scopeOverhead;
   lowest = highest = scope;
+  skipped = 0;
   scopeStart = nextLoop = now;
   end = tag(now, scope);
   accessEnd = {};
@@ -61,9 +62,63 @@ void VectorScoreboard::run(uint32_t first, uint32_t last) {
       runControl(cost, index);
 }
 
+/// Returns all that can affect the times of later ops, counted from `now`.
+std::vector<uint64_t> VectorScoreboard::getRelativeState() const {
+  std::vector<uint64_t> state = {uint64_t(dispatched), uint64_t(idle)};
+  // At most one parameter is ever added to a past time, so older ones are all alike.
+  auto add = [&](uint64_t time) {
+    state.push_back(time > scopeStart && time + VectorModel::maxValue > now ? time + VectorModel::maxValue - now : 0);
+  };
+  add(nextLoop);
+  for (Tagged each : ready)
+    add(getValue(each));
+  for (unsigned access = 0; access < VectorModel::NoAccess; ++access) {
+    add(accessEnd[access]);
+    add(getValue(accessStart[access]));
+  }
+  for (uint64_t time = now; time < getValue(end); ++time) {
+    const Cycle &cycle = calendar->at(time);
+    state.push_back(cycle.completions);
+    state.insert(state.end(), std::begin(cycle.used), std::end(cycle.used));
+  }
+  return state;
+}
+
+/// A loop soon reaches a periodic state. Brent's algorithm finds the period, and whole periods are then skipped.
+void VectorScoreboard::repeat(uint64_t count, uint64_t length, const std::function<void()> &body) {
+  // Comparing states must cost less than the ops between two comparisons.
+  uint64_t step = 1 + (1024 + ready.size()) / length;
+  std::vector<uint64_t> savedState;
+  std::vector<int64_t> savedCharges;
+  int64_t savedTime = 0;
+  uint64_t done = 0, savedAt = 0;
+  while (count - done >= 3 * step) {
+    for (uint64_t i = 0; i < step; ++i)
+      body();
+    done += step;
+    std::vector<uint64_t> state = getRelativeState();
+    if (state == savedState) {
+      uint64_t period = done - savedAt, periods = (count - done) / period;
+      skipped += periods * (now + skipped - savedTime);
+      for (uint32_t index = lowest; index <= highest; ++index)
+        charged[index] += periods * (charged[index] - savedCharges[index - lowest]);
+      done += periods * period;
+      break;
+    }
+    if (done >= 2 * savedAt) {
+      savedAt = done;
+      savedState = std::move(state);
+      savedCharges.assign(&charged[lowest], &charged[highest] + 1);
+      savedTime = now + skipped;
+    }
+  }
+  for (; done < count; ++done)
+    body();
+}
+
 ScopeTime VectorScoreboard::endScope() {
   stallUntil(getValue(end), getTag(end));
-  ScopeTime time{int64_t(now - scopeStart) + model.scopeOverhead, {}};
+  ScopeTime time{int64_t(now - scopeStart) + skipped + model.scopeOverhead, {}};
   for (uint32_t index = lowest; index <= highest; ++index)
     if (charged[index])
       time.shares.emplace_back(index, std::exchange(charged[index], 0));

@@ -5,6 +5,7 @@
 
 #include "Timing/VectorModel.h"
 
+#include <functional>
 #include <memory>
 
 namespace vpto::sim {
@@ -25,6 +26,8 @@ public:
   void beginScope(uint32_t scope);
   /// Runs the instructions from `first` to `last`, both included.
   void run(uint32_t first, uint32_t last);
+  /// Has the effect of `count` calls of `body`, which runs the same instructions each time, and about `length` of them.
+  void repeat(uint64_t count, uint64_t length, const std::function<void()> &body);
   ScopeTime endScope();
 
 private:
@@ -58,6 +61,7 @@ private:
 
   void runControl(const Cost &cost, uint32_t index);
   void issue(const Cost &cost, uint32_t index);
+  std::vector<uint64_t> getRelativeState() const;
   void orderAccesses(const Cost &cost, uint32_t index);
   void stall(uint64_t length, uint32_t index);
   void stallUntil(uint64_t cycle, uint32_t index);
@@ -76,6 +80,8 @@ private:
 
   /// The cycle in which ops are being dispatched. Earlier cycles are final, and have been charged or counted as idle.
   uint64_t now = 0, scopeStart = 0;
+  /// The cycles of this scope that `repeat` has skipped, which `now` does not count.
+  int64_t skipped = 0;
   /// The earliest start of the next loop.
   uint64_t nextLoop = 0;
   /// When the last op completes, tagged with it.

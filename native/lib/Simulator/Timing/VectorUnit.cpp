@@ -1,5 +1,6 @@
 #include "Timing/VectorUnit.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace vpto::sim {
@@ -7,6 +8,26 @@ namespace vpto::sim {
 /// A longer path is scheduled in parts, and is not cached.
 static constexpr size_t maxSegments = 1 << 14;
 static constexpr size_t maxCacheBytes = 32 << 20;
+
+static uint64_t getLength(const PathSegment &segment) { return segment.last - segment.first + 1; }
+
+namespace {
+struct Repetition {
+  size_t segments, count;
+};
+} // namespace
+
+/// Returns the short run of segments from `start` whose repetitions cover most of the path, as in an outer loop.
+static Repetition findRepetition(const std::vector<PathSegment> &path, size_t start) {
+  Repetition best = {1, 1};
+  for (size_t segments = 2; segments <= 16 && start + segments < path.size(); ++segments) {
+    auto from = path.begin() + start;
+    size_t count = (std::mismatch(from + segments, path.end(), from).first - from) / segments;
+    if (count > 1 && segments * count > best.segments * best.count)
+      best = {segments, count};
+  }
+  return best;
+}
 
 void VectorUnit::beginScope(const Instruction &scope) {
   charged.resize(model.costs.size());
@@ -37,9 +58,20 @@ void VectorUnit::schedulePath() {
     scoreboard.emplace(model);
   if (!std::exchange(isScheduling, true))
     scoreboard->beginScope(key.first);
-  for (const PathSegment &segment : key.second)
-    for (uint64_t i = 0; i < segment.count; ++i)
-      scoreboard->run(segment.first, segment.last);
+  const std::vector<PathSegment> &path = key.second;
+  for (size_t start = 0; start < path.size();) {
+    Repetition found = findRepetition(path, start);
+    const PathSegment *begin = &path[start], *end = begin + found.segments;
+    uint64_t length = 0;
+    for (const PathSegment *segment = begin; segment != end; ++segment)
+      length += segment->count * getLength(*segment);
+    scoreboard->repeat(found.count, length, [&] {
+      for (const PathSegment *segment = begin; segment != end; ++segment)
+        scoreboard->repeat(segment->count, getLength(*segment),
+                           [&] { scoreboard->run(segment->first, segment->last); });
+    });
+    start += found.segments * found.count;
+  }
 }
 
 int64_t VectorUnit::charge(const ScopeTime &time) {
