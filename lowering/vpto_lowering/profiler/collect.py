@@ -62,6 +62,7 @@ def collect_profile(
     cores = {kind: figures.pipes(kind) for kind in (("cube", "vector") if timings.is_mixed else ("",))}
     path = figures.critical_path()
     used = {name for cost in timings.costs for name in cost.parameters}
+    used |= {name for name in parameters if name.startswith("machine.") and blocks > 1}
     return Profile(
         cycles=cycles,
         pipes=dict.fromkeys(_ALWAYS_LISTED, PipeUsage(0, 0, 0, 0, 0.0)) | figures.pipes(None),
@@ -118,12 +119,12 @@ class _Figures:
 
         def total(number: int, op: SourceOp) -> InstructionCost:
             own, waits = costs[number], stalls[number]
-            work = [each.pipe for each in own if each.kind == CostKind.WORK]
+            pipes = [self._pipes[each.pipe] for each in own if each.kind == CostKind.WORK]
             # A wait runs on the scalar pipe, but it is the stalled pipe that matters.
-            pipes = [each.pipe for each in waits] if work == [0] * len(work) and waits else work
+            pipes += (self._pipes[each.pipe] for each in waits)
             return InstructionCost(
                 *op,
-                pipe=self._pipes[pipes[0]] if pipes else "S",
+                pipe=next((pipe for pipe in pipes if pipe != "S"), "S"),
                 runs=sum(each.runs for each in own) * _is_op(op),
                 busy=sum(each.busy for each in own),
                 waiting=sum(each.cycles for each in waits),
@@ -240,15 +241,16 @@ def _notes(
 
 def _read_timeline(timings: Timings) -> Timeline:
     events = np.frombuffer(timings.events, np.dtype(EVENT_FIELDS, align=True))
-    slots, slot = np.unique(events["block"] % timings.concurrent_blocks, return_inverse=True)
+    slot = events["block"] % timings.concurrent_blocks
+    slots = range(slot.min(), slot.max() + 1) if len(events) else range(0)
     parts = (", cube", ", vector 0", ", vector 1") if timings.is_mixed else ("",)
-    copied = ("block", "pipe", "kind", "instruction", "start", "end", "bytes", "flag", "critical")
+    unchanged = ("block", "pipe", "kind", "instruction", "start", "end", "bytes", "flag", "critical")
     return Timeline(
-        cores=tuple(f"core {number}{part}" for number in slots.tolist() for part in parts),
+        cores=tuple(f"core {number}{part}" for number in slots for part in parts),
         pipes=tuple(timings.pipe_names),
         flags=tuple(timings.flag_names),
-        core=(slot * len(parts) + events["core"]).astype(np.int32),
-        cause=np.where(events["kind"] == EventKind.WAIT, events["previous"], -1).astype(np.int32),
+        core=(slot - slots.start) * len(parts) + events["core"],
+        cause=np.where(events["kind"] == EventKind.WAIT, events["previous"], -1),
         dropped=timings.dropped_events,
-        **{name: events[name].copy() for name in copied},
+        **{name: events[name] for name in unchanged},
     )

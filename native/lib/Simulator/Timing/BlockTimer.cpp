@@ -90,7 +90,7 @@ void BlockTimer::runOutsideScope(CoreState &core, Thread &thread) {
     if (core.scopeFencesScalarUnit)
       endScope(core);
     if (std::optional<TimePoint> fence = std::exchange(core.fence, {}))
-      waitFor(core, Pipe::S, op.index, *fence, 0, "a `mem_bar`");
+      waitFor(core, Pipe::S, op.index, *fence, 0, internFlag("a `mem_bar`"));
     core.counters[op.index].bytes += std::exchange(traffic, {}).bytes;
     return runScalar(core, op.index);
   case Class::Sync:
@@ -109,7 +109,7 @@ void BlockTimer::runOnPipe(CoreState &core, Thread &thread) {
   if (thread.pipe == op.pipe && !(op.inVectorScope && op.pipe == Pipe::V)) {
     dequeue(core, op.pipe);
   } else {
-    start(core, op.pipe, issue(core, op).when);
+    start(core, op.pipe, issue(core, op));
     core.scalarEvent = noEvent;
   }
   Counters &counters = core.counters[op.index];
@@ -121,7 +121,7 @@ void BlockTimer::runOnPipe(CoreState &core, Thread &thread) {
     beginScope(core, op);
     runInScope(core, thread);
     if (std::any_of(op.results.begin(), op.results.end(), [](Value it) { return it.kind == Kind::Scalar; }))
-      waitFor(core, Pipe::S, op.index, now(core, Pipe::V), 0, "a result of pipe V");
+      waitFor(core, Pipe::S, op.index, now(core, Pipe::V), 0, internFlag("a result of pipe V"));
     return;
   default:
     double cycles = model.getCycles(thread, traffic, gmShare);
@@ -203,18 +203,18 @@ void BlockTimer::endScope(CoreState &core) {
 //===- Pipes --------------------------------------------------------------===//
 
 /// Lets the scalar pipe pay for issuing `op`, and returns when that is done. Inside a scope, V issues it for free.
-BlockTimer::Issued BlockTimer::issue(CoreState &core, const Instruction &op) {
+const TimePoint &BlockTimer::issue(CoreState &core, const Instruction &op) {
   if (--untilCompaction < 0)
     compactPaths();
   if (op.inVectorScope)
-    return {now(core, Pipe::V), op.index};
+    return now(core, Pipe::V);
   TimePoint &clock = now(core, Pipe::S);
   if (!std::exchange(core.hasIssued, true) && model.issueCycles) {
     ++core.counters[op.index].issues;
     clock.path.add(CostKey{Cost::Issue, core.index, Pipe::S, op.index}.pack(), model.issueCycles);
     addScalarEvent(core, op.index, model.issueCycles);
   }
-  return {clock, op.index};
+  return clock;
 }
 
 void BlockTimer::didEnqueue(Thread &issuer) {
@@ -222,22 +222,24 @@ void BlockTimer::didEnqueue(Thread &issuer) {
   if (model.getSummary(op.index).kind == Class::Free)
     return;
   CoreState &core = cores[issuer.getCore().index];
-  core.queues[unsigned(op.pipe)].push_back(issue(core, op));
+  core.queues[unsigned(op.pipe)].push_back({issue(core, op), op.index});
   core.scalarEvent = noEvent;
   core.hasIssued = false;
 }
 
 uint32_t BlockTimer::dequeue(CoreState &core, Pipe pipe) {
+  if (std::optional<uint32_t> started = std::exchange(core.started[unsigned(pipe)], {}))
+    return *started;
   std::deque<Issued> &queue = core.queues[unsigned(pipe)];
   uint32_t instruction = queue.front().instruction;
-  start(core, pipe, std::move(queue.front().when));
+  start(core, pipe, queue.front().when);
   queue.pop_front();
   return instruction;
 }
 
-void BlockTimer::start(CoreState &core, Pipe pipe, TimePoint issued) {
+void BlockTimer::start(CoreState &core, Pipe pipe, const TimePoint &issued) {
   if (TimePoint &clock = now(core, pipe); issued.time > clock.time)
-    clock = std::move(issued);
+    clock = issued;
 }
 
 /// Advances a pipe's clock past work that is on its path already.
@@ -256,15 +258,17 @@ void BlockTimer::occupy(CoreState &core, Pipe pipe, uint32_t instruction, double
 
 void BlockTimer::willSynchronise(const Thread &issuer, Pipe pipe, bool isDirect) {
   CoreState &core = cores[issuer.getCore().index];
-  std::deque<Issued> &queue = core.queues[unsigned(pipe)];
-  queue.insert(isDirect ? queue.begin() : queue.end(), issue(core, issuer.op()));
+  const TimePoint &issued = issue(core, issuer.op());
+  if (!isDirect && issuer.getCore().isBusy(pipe))
+    return core.queues[unsigned(pipe)].push_back({issued, issuer.op().index});
+  start(core, pipe, issued);
+  core.started[unsigned(pipe)] = issuer.op().index;
 }
 
 void BlockTimer::didSignal(Agent agent, Semaphore &semaphore) {
   uint32_t instruction = dequeue(cores[agent.core], agent.pipe);
   TimePoint point = cores[agent.core].clocks[unsigned(agent.pipe)];
-  point.event =
-      addEvent(Event::Set, agent, instruction, point.time, point.time, point.event, internFlag(semaphore.name));
+  point.event = addEvent(Event::Set, agent, instruction, point.time, point.time, point.event, getFlag(semaphore));
   point.agent = agent;
   point.instruction = instruction;
   getTimes(semaphore).push(std::move(point));
@@ -275,7 +279,7 @@ void BlockTimer::didSignal(Agent agent, Semaphore &semaphore) {
 void BlockTimer::didWait(Agent agent, Semaphore &semaphore) {
   CoreState &core = cores[agent.core];
   uint32_t instruction = dequeue(core, agent.pipe);
-  waitFor(core, agent.pipe, instruction, getTimes(semaphore).take(), model.getLatency(instruction), semaphore.name);
+  waitFor(core, agent.pipe, instruction, getTimes(semaphore).take(), model.getLatency(instruction), getFlag(semaphore));
 }
 
 void BlockTimer::didJoinPipes(const Thread &thread) {
@@ -285,11 +289,11 @@ void BlockTimer::didJoinPipes(const Thread &thread) {
   for (unsigned pipe = 0; pipe < pipeCount; ++pipe)
     if (Pipe(pipe) != Pipe::S && now(core, Pipe(pipe)).time > last->time)
       last = &core.clocks[pipe];
-  waitFor(core, waiter, thread.op().index, *last, 0, "all pipes");
+  waitFor(core, waiter, thread.op().index, *last, 0, internFlag("all pipes"));
 }
 
 void BlockTimer::waitFor(CoreState &core, Pipe pipe, uint32_t instruction, TimePoint signal, double latency,
-                         const std::string &flag) {
+                         int32_t flag) {
   TimePoint &clock = now(core, pipe);
   double stalled = signal.time + latency - clock.time;
   if (stalled <= 0)
@@ -298,15 +302,13 @@ void BlockTimer::waitFor(CoreState &core, Pipe pipe, uint32_t instruction, TimeP
   Profile::Stalls first{core.index,  uint8_t(pipe),     signal.agent.core, uint8_t(signal.agent.pipe),
                         instruction, signal.instruction};
   Profile::Stalls &stalls = result.stalls.try_emplace(key, std::move(first)).first->second;
-  int32_t flagIndex = internFlag(flag);
   ++stalls.count;
   stalls.cycles += stalled;
-  stalls.flags.insert(flagIndex);
+  stalls.flags.insert(flag);
   result.pipes[core.index][unsigned(pipe)].waiting += stalled;
 
   signal.time += latency;
-  signal.event =
-      addEvent(Event::Wait, {core.index, pipe}, instruction, clock.time, signal.time, signal.event, flagIndex);
+  signal.event = addEvent(Event::Wait, {core.index, pipe}, instruction, clock.time, signal.time, signal.event, flag);
   signal.blame.addStall(key, stalled, latency);
   if (latency)
     signal.path.add(CostKey{Cost::Latency, core.index, pipe, instruction}.pack(), latency);
@@ -321,6 +323,9 @@ EventId BlockTimer::addEvent(Event::Kind kind, Agent agent, uint32_t instruction
     ++result.droppedEvents;
     return droppedEvent;
   }
+  // Pages that are never touched cost nothing, whereas growing a long timeline copies it.
+  if (result.events.size() == 1 << 14)
+    result.events.reserve(maxEvents);
   result.events.push_back({start, end, previous, instruction, uint32_t(std::min<int64_t>(bytes, UINT32_MAX)),
                            int32_t(block), flag, agent.core, uint8_t(agent.pipe), kind, false});
   return block << 32 | (result.events.size() - 1);
@@ -331,6 +336,11 @@ int32_t BlockTimer::internFlag(const std::string &name) {
   if (isNew)
     result.flagNames.push_back(name);
   return entry->second;
+}
+
+int32_t BlockTimer::getFlag(Semaphore &semaphore) {
+  int32_t &flag = getTimes(semaphore).flag;
+  return flag = flag < 0 ? internFlag(semaphore.name) : flag;
 }
 
 void BlockTimer::compactPaths() {

@@ -73,6 +73,8 @@ private:
     /// When each pipe's last op ended.
     std::array<double, pipeCount> idleSince = {};
     std::array<std::deque<Issued>, pipeCount> queues;
+    /// A set or a wait that is ahead of its pipe's queue, and has been started.
+    std::array<std::optional<uint32_t>, pipeCount> started;
     std::vector<Counters> counters;
     /// The scalar instructions that have pending cycles.
     std::vector<uint32_t> pending;
@@ -101,16 +103,16 @@ private:
   void beginScope(CoreState &core, const Instruction &scope);
   void endScope(CoreState &core);
 
-  Issued issue(CoreState &core, const Instruction &op);
+  const TimePoint &issue(CoreState &core, const Instruction &op);
   uint32_t dequeue(CoreState &core, Pipe pipe);
-  void start(CoreState &core, Pipe pipe, TimePoint issued);
+  void start(CoreState &core, Pipe pipe, const TimePoint &issued);
   void occupy(CoreState &core, Pipe pipe, uint32_t instruction, double cycles, int64_t bytes);
-  void waitFor(CoreState &core, Pipe pipe, uint32_t instruction, TimePoint signal, double latency,
-               const std::string &flag);
+  void waitFor(CoreState &core, Pipe pipe, uint32_t instruction, TimePoint signal, double latency, int32_t flag);
 
   EventId addEvent(Profile::Event::Kind kind, Agent agent, uint32_t instruction, double start, double end,
                    EventId previous, int32_t flag = -1, int64_t bytes = 0);
   int32_t internFlag(const std::string &name);
+  int32_t getFlag(Semaphore &semaphore);
   void compactPaths();
 
   const CostModel &model;

@@ -7,7 +7,8 @@
 #include "Timing/WaitBlame.h"
 #include "vpto/Simulator/Profile.h"
 
-#include <deque>
+#include <list>
+#include <utility>
 
 namespace vpto::sim {
 
@@ -58,19 +59,30 @@ public:
   void push(TimePoint point) {
     // A signal that nothing waits for must not use up memory. A device counts far fewer.
     constexpr size_t maxPoints = 1 << 16;
-    if (points.size() < maxPoints)
-      points.emplace_back();
-    points.back() = {std::move(point), points.back().second + 1};
+    if (!first && rest.empty()) {
+      first = std::move(point);
+      return;
+    }
+    if (rest.size() < maxPoints)
+      rest.emplace_back();
+    rest.back() = {std::move(point), rest.back().second + 1};
   }
   TimePoint take() {
-    TimePoint point = points.front().first;
-    if (!--points.front().second)
-      points.pop_front();
+    if (first)
+      return *std::exchange(first, {});
+    TimePoint point = rest.front().first;
+    if (!--rest.front().second)
+      rest.pop_front();
     return point;
   }
 
+  /// The index of the semaphore's name among its block's, once that is known.
+  int32_t flag = -1;
+
 private:
-  std::deque<std::pair<TimePoint, int64_t>> points;
+  /// There is seldom more than one.
+  std::optional<TimePoint> first;
+  std::list<std::pair<TimePoint, int64_t>> rest;
 };
 
 inline SignalTimes &getTimes(Semaphore &semaphore) {
