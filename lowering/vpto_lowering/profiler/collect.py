@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -149,7 +149,7 @@ class _Figures:
             flags = tuple(sorted({self._timings.flag_names[flag] for each in stalls for flag in each.flags}))
             count, cycles = sum(each.stalls for each in stalls), sum(each.cycles for each in stalls)
             critical = sum(each.critical for each in stalls)
-            waits.append(WaitCost(*waiter, flags, *wait, *setter, *set_op, count, cycles, critical))
+            waits.append(WaitCost._make((*waiter, flags, *wait, *setter, *set_op, count, cycles, critical)))
         return tuple(sorted(waits, key=lambda each: (-each.critical, -each.waiting)))
 
     def _kind(self, core: int) -> str:
@@ -176,7 +176,7 @@ def _sum_lines(instructions: Iterable[InstructionCost]) -> tuple[LineCost, ...]:
 
     def add_up(costs: list[InstructionCost]) -> LineCost:
         top, summed = max(costs, key=weight), ("busy", "waiting", "critical", "bytes", "active_lanes", "lanes")
-        sums = {name: sum(getattr(each, name) for each in costs) for name in summed}
+        sums: dict[str, Any] = {name: sum(getattr(each, name) for each in costs) for name in summed}
         return LineCost(top.span, top.name, top.pipe, **sums, assumed=any(each.assumed for each in costs))
 
     lines = []

@@ -1,6 +1,7 @@
 """A profile as text that fits one screen."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import PurePath
 
 from vpto_frontend.diagnostics import Span
@@ -49,7 +50,7 @@ def format_comparison(first: tuple[str, Profile, Locator], second: tuple[str, Pr
     details = []
     for label, (_, profile, locate) in sides.items():
         waits = [
-            f"Costliest wait, {share}: {text}" for share, text in _describe_waits(profile, _Names(profile, locate))
+            f"Costliest wait, {share}: {text}" for share, text, _ in _describe_waits(profile, _Names(profile, locate))
         ]
         facts = [f"Critical path: {_describe_path(profile)}", *waits[:1]]
         details.append([f"{label}: {each}" for each in (*facts, profile.assumptions, profile.bound)])
@@ -104,7 +105,7 @@ class _Names:
 
 def _hottest_lines(profile: Profile, names: _Names) -> list[str]:
     rows = []
-    for line in (each for each in profile.lines[:_LINES] if each.critical or each.busy):
+    for line in (each for each in profile.lines[:_LINES] if each.critical >= profile.cycles / 500):
         source = _shorten(names.locate(line.span).text or line.op)
         rows.append([f"  {_share(line.critical, profile):>4}", line.pipe, names.line(line.span), source])
         if len(line.call_sites) > 1:
@@ -115,14 +116,16 @@ def _hottest_lines(profile: Profile, names: _Names) -> list[str]:
 
 
 def _costliest_waits(profile: Profile, names: _Names) -> list[str]:
-    lines = [f"  {share:>4}  {text}" for share, text in _describe_waits(profile, names)]
+    lines = []
+    for share, text, callers in islice(_describe_waits(profile, names), _WAITS):
+        lines += [f"  {share:>4}  {text}", *[f"        {callers}"] * bool(callers)]
     if not lines:
         return ["No wait costs as much as 1% of the cycles."]
-    return ["Costliest waits, by the share of the cycles that overlap could save there:", *lines[:_WAITS]]
+    return ["Costliest waits, by the share of the cycles that overlap could save there:", *lines]
 
 
-def _describe_waits(profile: Profile, names: _Names) -> Iterator[tuple[str, str]]:
-    """Yield each costly wait's share and description. Calls of one procedure are taken together."""
+def _describe_waits(profile: Profile, names: _Names) -> Iterator[tuple[str, str, str]]:
+    """Yield each costly wait's share, description and call sites. Calls of one procedure are taken together."""
     groups: dict[object, list[WaitCost]] = {}
     for wait in (each for each in profile.waits if each.critical):
         groups.setdefault((wait.core, wait.pipe, wait.span[:2], wait.set_pipe, wait.set_span[:2]), []).append(wait)
@@ -132,16 +135,17 @@ def _describe_waits(profile: Profile, names: _Names) -> Iterator[tuple[str, str]
         if cycles < profile.cycles / 100:
             break
         wait, flags = waits[0], _merge_flags({flag for each in waits for flag in each.flags})
-        where, setter = names.line(wait.span), names.line(wait.set_span)
+        callers = []
         if sites := [(each.calls, each.critical) for each in waits if each.calls]:
-            where += f", {names.call_sites(sites, profile)}"
-        if wait.set_calls and all(each.set_calls != each.calls for each in waits):
-            setter += f", {names.call_sites(((it.set_calls, it.critical) for it in waits if it.set_calls), profile)}"
-        verb = (
-            "released" if "rls_buf" in wait.set_op else "set" if "set" in wait.set_op else f"last for {wait.set_pipe}"
-        )
+            callers.append(names.call_sites(sites, profile))
+        set_sites = [(each.set_calls, each.critical) for each in waits if each.set_calls]
+        if set_sites and dict(set_sites).keys() != dict(sites).keys():
+            callers.append(f"{names.line(wait.set_span)} is {names.call_sites(set_sites, profile)}")
+        verb = "released" if "rls_buf" in wait.set_op else "set" if "set" in wait.set_op else ""
+        cause = f"{verb or f'the last being {wait.set_pipe}'} on {names.line(wait.set_span)}"
         waiter = f"{wait.core} {wait.pipe}".strip()
-        yield _share(cycles, profile), f"{where}: {waiter} waits for {flags}, {verb} on {setter}"
+        text = f"{names.line(wait.span)}: {waiter} waits for {flags}, {cause}"
+        yield _share(cycles, profile), text, "; ".join(callers)
 
 
 def _merge_flags(flags: Iterable[str]) -> str:
