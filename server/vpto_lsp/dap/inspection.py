@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from vpto_lowering.debugger.variables import ExpressionError, Scope, Variable
 from vpto_lowering.simulator import Grid
+from vpto_lowering.simulator.reports import spans_of
 from vpto_lsp.dap.arguments import Arguments
 from vpto_lsp.dap.breakpoints import DataTarget
 from vpto_lsp.dap.connection import Json, RequestError
@@ -23,6 +24,8 @@ _LAST_WORD = re.compile(r"\w*\Z")
 class _Frame(NamedTuple):
     core: int
     depth: int
+    # It shows a pipe's wait. The core has run on since it issued that, so the locals of that time are gone.
+    is_wait: bool = False
 
 
 class Inspection:
@@ -32,30 +35,25 @@ class Inspection:
         self.session, self._stopped, self._sources, self._numbers = session, stopped, sources, numbers
         self._inspector = session.inspector
         self._objects: dict[int, _Frame | Scope | Variable] = {}
-        self._frame_ids: dict[_Frame, int] = {}
+        self._stacks: dict[int, list[Json]] = {}
         # The last one, since a viewer asks for many windows of it.
         self._grid: tuple[object, Grid] | None = None
 
     def stack_trace(self, core: int, arguments: Arguments) -> Json:
-        program, frames = self.session.program, []
-        for depth, (span, _) in enumerate(self.session.debuggee.frames(core)):
-            # An op that is itself written in the language has a frame, but no file.
-            if location := program.workspace.locate(span):
-                frame = _Frame(core, depth)
-                if frame not in self._frame_ids:
-                    self._frame_ids[frame] = self._register(frame)
-                position = self._sources.start(location) | self._sources.end(location)
-                name, source = program.lines.function_name(location), self._sources.source(location.path)
-                frames.append({"id": self._frame_ids[frame], "name": name, "source": source, **position})
+        if core not in self._stacks:
+            self._stacks[core] = list(self._stack(core))
+        frames = self._stacks[core]
         return {"stackFrames": _page(frames, arguments, "startFrame", "levels"), "totalFrames": len(frames)}
 
     def scopes(self, arguments: Arguments) -> Json:
         arguments.require("frameId", int)
+        core, depth, is_wait = self._frame(arguments)
         return {
             "scopes": [
                 {"name": scope.name, "variablesReference": self._register(scope), "expensive": False}
                 | ({"presentationHint": scope.hint} if scope.hint else {})
-                for scope in self._inspector.scopes(*self._frame(arguments))
+                for scope in self._inspector.scopes(core, depth)
+                if not is_wait or scope.hint == "registers"
             ]
         }
 
@@ -87,7 +85,8 @@ class Inspection:
         line = lines[min(max(arguments.get("line", int, first_line) - first_line, 0), len(lines) - 1)]
         before = line.encode("utf-16-le", "replace")[: 2 * max(column - first_column, 0)].decode("utf-16-le", "ignore")
         length = utf16_width(_LAST_WORD.findall(before[-256:])[0])
-        names = self._inspector.completions(before, *self._frame(arguments))
+        core, depth, _ = self._frame(arguments)
+        names = self._inspector.completions(before, core, depth)
         # Clients disagree on whether `start` counts from 1. Without it, they replace `length` units before the cursor.
         return {"targets": [{"label": name, "type": "variable", "length": length} for name in names]}
 
@@ -128,15 +127,34 @@ class Inspection:
             expression = f"{expression if expression.isidentifier() else f'({expression})'}{index}"
         return self._target(self._evaluate(expression, arguments), expression)
 
+    def _stack(self, core: int) -> Iterator[Json]:
+        program, stop = self.session.program, self.session.stop
+        frames = [(_Frame(core, depth), each.span) for depth, each in enumerate(self.session.debuggee.frames(core))]
+        # In a deadlock, show the wait that never ends above the place that the core has reached.
+        if core == stop.core and (wait := next((it for it in stop.reports if it.code == "endless-wait"), None)):
+            spans = spans_of(program.replay.reporter.instructions[wait.position.instruction])
+            if spans != [span for _, span in frames]:
+                frames = [*((_Frame(core, 0, is_wait=True), span) for span in spans), *frames]
+        for frame, span in frames:
+            # An op that is itself written in the language has a frame, but no file.
+            if location := program.workspace.locate(span):
+                name = program.lines.function_name(location) + " (waiting)" * frame.is_wait
+                position = self._sources.start(location) | self._sources.end(location)
+                source = self._sources.source(location.path)
+                yield {"id": self._register(frame), "name": name, "source": source, **position}
+
     def _target(self, variable: Variable, name: str) -> DataTarget:
         if variable.place is None:
-            raise ExpressionError(f"`{name}` is not in memory; choose an element or a row of a tile, view or pointer")
+            raise ExpressionError(f"`{name}` is not one range of memory; watch an element or a row of an array")
         memory, start, stop = variable.place
         # Each block has on-chip memories of its own.
         return DataTarget(name, Watchpoint(memory, start, stop, block=self.session.block if memory < 0 else None))
 
     def _evaluate(self, expression: str, arguments: Arguments) -> Variable:
-        return self._inspector.evaluate(expression, *self._frame(arguments))
+        core, depth, is_wait = self._frame(arguments)
+        if is_wait:
+            raise ExpressionError("the core has run on since this wait; choose one of the frames below it")
+        return self._inspector.evaluate(expression, core, depth)
 
     def _details(self, variable: Variable) -> Json:
         optional = {

@@ -269,6 +269,9 @@ class Server:
 
     def _pause(self, request: Request, _: Arguments) -> None:
         self._connection.respond(request)
+        if self._pending and not (self._console or self._pauses_at_entry):
+            notice = "The kernel first runs to its end or to `stepLimit`, and will then pause at its first statement.\n"
+            self._connection.event("output", category="console", output=notice)
         self._pauses_at_entry = True
         if self._job:
             self._job.interrupt.set()
@@ -324,7 +327,10 @@ class Server:
             target = self._stopped().data_target(arguments)
         except ExpressionError as error:
             return {"dataId": None, "description": str(error)}
-        return {"dataId": self._breakpoints.data_id(target), "description": target.name, "accessTypes": ACCESS_TYPES}
+        # The size shows that a pointer stands for one element, and a tile for all.
+        size = target.watchpoint.stop - target.watchpoint.start
+        description = f"{target.name} ({size:,} byte{'s' * (size != 1)})"
+        return {"dataId": self._breakpoints.data_id(target), "description": description, "accessTypes": ACCESS_TYPES}
 
     def _array(self, arguments: Arguments) -> Json:
         if "frameId" in arguments.fields:

@@ -152,7 +152,8 @@ def test_data_breakpoints(dap, kernel, inputs):
 
 def test_only_memory_of_this_kernel_can_be_watched(dap, kernel, inputs):
     dap.start(kernel, input=inputs, stopOnEntry=True)
-    assert dap.request("dataBreakpointInfo", name="1 + 1")["dataId"] is None
+    assert [dap.request("dataBreakpointInfo", name=name)["dataId"] for name in ("1 + 1", "y[:, 3]")] == [None, None]
+    assert dap.request("dataBreakpointInfo", name="y[1]")["description"] == "y[1] (256 bytes)"
     assert "`z`" in dap.request("dataBreakpointInfo", name="z")["description"]
     assert not dap.request("setDataBreakpoints", breakpoints=[{"dataId": "z"}])["breakpoints"][0]["verified"]
     number = watch(dap, info={"name": "y[0, 0]"})

@@ -56,6 +56,15 @@ def test_an_error_stops_where_it_arises_unless_its_filter_is_off(dap, launch, co
     assert f"error[{code}]" in dap.output("stderr")
 
 
+def test_a_deadlock_shows_the_wait_above_the_place_that_the_core_has_reached(dap, launch):
+    launch("if i == n: pto.wait_flag(pto.PIPE.V, pto.PIPE.MTE2, pto.EVENT.ID0)  # here", "print(i)")
+    assert ([each["name"] for each in dap.frames()], dap.marker) == (["wrong (waiting)", "wrong"], "here")
+    (pipes,) = dap.scopes().values()
+    assert "MTE2" in str(dap.children(pipes))
+    assert "has run on" in dap.error("evaluate", expression="n", frameId=dap.frames()[0]["id"])
+    assert dap.value("n", frame=1) == "2"
+
+
 def test_a_step_stops_at_an_error_and_can_go_back(dap, launch):
     launch("assert n == 0  # here", stopOnEntry=True)
     assert [dap.go("next")["reason"] for _ in range(3)] == ["step", "step", "exception"]

@@ -186,6 +186,7 @@ def test_pause_cancel_and_terminate_do_not_wait_for_a_launch(dap, write, tmp_pat
     assert dap.response(waiting)["message"] == "cancelled"
     assert dap.response(restart)["success"]
     assert dap.wait()["reason"] == "pause"
+    assert "will then pause at its first statement" in dap.output()
     restart, _ = dap.send("restart"), dap.send("terminate")
     assert dap.response(restart)["message"] == "cancelled"
     assert dap.wait()["event"] == "terminated"
