@@ -37,7 +37,7 @@ class Breakpoint:
     condition: str
     hit_condition: str
     log_message: str = ""
-    line: int = 0
+    line: int | None = None
     column: int | None = None
     # Once it is bound, it has statements or a target.
     location: Location | None = None
@@ -150,6 +150,7 @@ class BreakpointManager:
         return self._with_conditions(replace(requested, location=location, statements=frozenset(statements)))
 
     def _locate(self, program: Program, path: str, requested: Breakpoint) -> BreakpointLocation:
+        assert requested.line is not None
         if (column := requested.column) is not None:
             on_line = program.lines.starting_on(path, requested.line, requested.line)
             if before := [each for each in on_line if self._sources.start(each.location)["column"] <= column]:
@@ -186,7 +187,9 @@ class BreakpointManager:
         self.enabled = self.enabled._replace(breakpoints=tuple(each for each in self._all() if not each.failure))
 
     def _describe(self, each: Breakpoint) -> Json:
-        position = self._sources.start(each.location) if each.location else {}
+        # nvim-dap finds an unverified breakpoint by its line.
+        position = {} if each.line is None else {"line": each.line + self._sources.conventions.first_line}
+        position |= self._sources.start(each.location) if each.location else {}
         if each.column is None:
             # With a column, VS Code would turn it into an inline breakpoint.
             position.pop("column", None)

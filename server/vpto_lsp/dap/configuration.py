@@ -1,6 +1,7 @@
 """The launch configuration."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ _KEYS = (
 _EDITORS_KEYS = ("linux",)
 
 
-class Element(NamedTuple):
+@dataclass(frozen=True)
+class Element:
     """An element of an array."""
 
     name: str
@@ -74,7 +76,7 @@ def read_launch_config(arguments: Arguments) -> LaunchConfig:
         step_limit,
         None if arguments.fields.get("stopOnEntry") == "auto" else arguments.get("stopOnEntry", bool, False),
         arguments.get("noDebug", bool, False),
-        write and Element(write.require("name", str), tuple(write.items("index", int))),
+        Element(write.require("name", str), tuple(write.items("index", int))) if write else None,
         write is not None and write.get("throughCopies", bool, False),
         arguments.get("defaultInstance", dict),
         arguments.get("project", dict) or {},

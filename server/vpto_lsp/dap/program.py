@@ -58,8 +58,8 @@ class Program:
             raise _launch_error(config, str(error), error.diagnostics) from None
         self.run, self.semantic = self.result.run, self.result.semantic
         if self.run.replay is None:
-            errors = list(filter(None, map(self.workspace.resolve_unfiltered, self.run.errors)))
-            raise _launch_error(config, f"`{self.kernel.name}` cannot run", errors)
+            found = list(filter(None, map(self.workspace.resolve_unfiltered, self.run.errors)))
+            raise _launch_error(config, f"`{self.kernel.name}` cannot run", found)
         self.replay = self.run.replay
         self.lines = LineTable(self.semantic, self.workspace.locate)
         if config.stop_at_write:
@@ -80,7 +80,8 @@ class Program:
     @property
     def summary(self) -> list[str]:
         comparison, trials = self.result.comparison, self.run.coverage.describe_trials()
-        outcome = f"{'ran for' if self.run.finished else 'stopped after'} {self.run.steps:,} steps"
+        plural = "s" * (self.run.steps != 1)
+        outcome = f"{'ran for' if self.run.finished else 'stopped after'} {self.run.steps:,} step{plural}"
         return [
             *(["Other sizes:", *(f"  {each}" for each in trials)] if trials else ()),
             f"{self.title}, {outcome}.{self.random_inputs}",

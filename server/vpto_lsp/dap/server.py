@@ -1,20 +1,15 @@
-"""The adapter's main loop: dispatches requests, and keeps the lifecycle of launches.
+"""Dispatches requests, and keeps the lifecycle of launches.
 
-One thread reads requests, and a worker compiles and runs the kernel. Both post tasks to the main thread, which owns all
-other state. While the kernel runs, requests that read it fail. While it is being launched, most wait their turn.
+While the kernel runs, requests that read it fail. While it is being launched, most wait their turn.
 """
 
-import threading
-import traceback
 from collections.abc import Callable
 from functools import partial
 from itertools import count
-from queue import SimpleQueue
 from typing import TypeVar
 
 from vpto_lowering.debugger.execution import Motion
 from vpto_lowering.debugger.variables import ExpressionError
-from vpto_lowering.simulator import ArgumentError
 from vpto_lsp.dap.arguments import Arguments
 from vpto_lsp.dap.breakpoints import ACCESS_TYPES, BreakpointManager, DataTarget
 from vpto_lsp.dap.configuration import Element, LaunchConfig, read_launch_config
@@ -22,11 +17,12 @@ from vpto_lsp.dap.connection import Connection, Json, Request, RequestError
 from vpto_lsp.dap.console import Console
 from vpto_lsp.dap.exceptions import describe_filters
 from vpto_lsp.dap.inspection import Inspection
+from vpto_lsp.dap.loop import RequestLoop, for_user
 from vpto_lsp.dap.program import Program
 from vpto_lsp.dap.session import Session, Stopped
 from vpto_lsp.dap.sources import Conventions, Sources
 from vpto_lsp.dap.threads import Threads
-from vpto_lsp.dap.worker import Job, Task, Worker
+from vpto_lsp.dap.worker import Job, Worker
 
 T = TypeVar("T")
 # Long work. Its argument tells it whether to end early.
@@ -58,17 +54,13 @@ _MOTIONS = {
     "stepBack": Motion.STEP_BACK,
     "reverseContinue": Motion.REVERSE_CONTINUE,
 }
-# These do not wait for a pending request.
-_URGENT = ("cancel", "disconnect", "pause", "terminate", "threads")
-# The errors that are the user's, not ours.
-_EXPECTED = (RequestError, ExpressionError, ArgumentError)
 
 
 class Server:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._tasks: SimpleQueue[Task | None] = SimpleQueue()
-        self._worker, self._threads, self._numbers = Worker(self._tasks.put), Threads(connection), count(1)
+        self._loop = RequestLoop(connection, self._dispatch, self._on_failure)
+        self._worker, self._threads, self._numbers = Worker(self._loop.post), Threads(connection), count(1)
         self._sources = Sources()
         self._breakpoints = BreakpointManager(self._sources)
         self._is_initialized = self._is_configured = False
@@ -81,9 +73,6 @@ class Server:
         self._job: Job | None = None
         # A `pause` came before the kernel started.
         self._pauses_at_entry = False
-        # The request whose response depends on `_job`, and those that wait behind it.
-        self._pending: Request | None = None
-        self._waiting: list[Request] = []
 
         # Each of these returns the body of its response.
         self._queries: dict[str, Callable[[Arguments], Json]] = {
@@ -119,42 +108,17 @@ class Server:
 
     def serve(self) -> None:
         """Return when the client disconnects or goes away."""
+        self._loop.run()
 
-        def read() -> None:
-            try:
-                for request in self._connection.requests():
-                    self._tasks.put(partial(self._handle, request))
-            finally:
-                self._tasks.put(None)
-
-        self._connection.on_broken_pipe = lambda: self._tasks.put(None)
-        threading.Thread(target=read, daemon=True).start()
-        while task := self._tasks.get():
-            try:
-                task()
-            except Exception as error:
-                self._on_failure(error)
-            while self._waiting and not self._pending:
-                self._handle(self._waiting.pop(0))
-
-    def _handle(self, request: Request) -> None:
-        if self._pending and request.command not in _URGENT:
-            self._waiting.append(request)
-            return
-        try:
-            if request.command not in self._queries | self._commands:
-                raise RequestError(f"the request `{request.command}` is not supported")
-            if not self._is_initialized and request.command not in ("initialize", "disconnect"):
-                raise RequestError("`initialize` must come first")
-            if query := self._queries.get(request.command):
-                self._connection.respond(request, query(Arguments(request.arguments)))
-            else:
-                self._commands[request.command](request, Arguments(request.arguments))
-        except Exception as error:
-            self._fail(request, error)
-
-    def _fail(self, request: Request, error: Exception) -> None:
-        self._connection.fail(request, _for_user(error), show_user=request.command in ("launch", "restart"))
+    def _dispatch(self, request: Request) -> None:
+        if request.command not in self._queries and request.command not in self._commands:
+            raise RequestError(f"the request `{request.command}` is not supported")
+        if not self._is_initialized and request.command not in ("initialize", "disconnect"):
+            raise RequestError("`initialize` must come first")
+        if query := self._queries.get(request.command):
+            self._connection.respond(request, query(Arguments(request.arguments)))
+        else:
+            self._commands[request.command](request, Arguments(request.arguments))
 
     # The lifecycle.
 
@@ -185,13 +149,13 @@ class Server:
             self._program, self._console, self._session = program, console, session
             for body in self._breakpoints.bind(program, session.inspector if session else None):
                 self._connection.event("breakpoint", **body)
-            self._settle()
+            self._loop.settle()
             # Clients need not configure a launch that has no debugging.
             if self._is_configured or config.no_debug:
                 # After the requests that are waiting, which may set breakpoints.
-                self._tasks.put(lambda: self._start() if self._console is console else None)
+                self._loop.post(lambda: self._start() if self._console is console else None)
 
-        self._config, self._pauses_at_entry, self._pending = config, False, request
+        self._config, self._pauses_at_entry, self._loop.pending = config, False, request
         self._run(lambda _: Program(config), loaded)
 
     def _configuration_done(self, request: Request, _: Arguments) -> None:
@@ -209,22 +173,17 @@ class Server:
         self._run(partial(session.start, pause=self._pauses_at_entry), self._on_stop)
 
     def _terminate(self, request: Request, _: Arguments) -> None:
-        was_live = self._console or self._pending
-        for each in filter(None, (self._pending, *self._waiting)):
-            self._connection.fail(each, RequestError("the session has ended", "cancelled"))
-        self._pending, self._waiting = None, []
+        was_live = self._console or self._loop.pending
+        self._loop.cancel_all()
         self._end_run()
         if was_live:
             self._connection.event("terminated")
         self._connection.respond(request)
         if request.command == "disconnect":
-            self._tasks.put(None)
+            self._loop.quit()
 
     def _cancel(self, request: Request, arguments: Arguments) -> None:
-        seq = arguments.get("requestId", int)
-        for each in [each for each in self._waiting if each.seq == seq]:
-            self._waiting.remove(each)
-            self._connection.fail(each, RequestError("the request was cancelled", "cancelled"))
+        self._loop.cancel(arguments.get("requestId", int))
         self._connection.respond(request)
 
     def _end_run(self) -> None:
@@ -253,23 +212,24 @@ class Server:
             target = DataTarget(str(element), self._launched().watch(element))
         else:
             target = inspection.element(arguments)
-        options = {"of_whole_run": is_final, "through_copies": arguments.get("throughCopies", bool, False)}
+        through_copies = arguments.get("throughCopies", bool, False)
         thread = self._threads.id_of(inspection.session.stop.core)
 
         def arrived(stopped: Stopped | None) -> None:
             if stopped is None:
-                self._settle(RequestError(f"nothing {'writes' if is_final else 'has written'} `{target.name}`"))
+                self._loop.settle(RequestError(f"nothing {'writes' if is_final else 'has written'} `{target.name}`"))
             else:
-                self._settle()
+                self._loop.settle()
                 self._connection.event("continued", threadId=thread, allThreadsContinued=True)
                 self._on_stop(stopped)
 
-        self._pending = request
-        self._run(partial(inspection.session.go_to_write, target, **options), arrived)
+        self._loop.pending = request
+        travel = partial(inspection.session.go_to_write, target, of_whole_run=is_final, through_copies=through_copies)
+        self._run(travel, arrived)
 
     def _pause(self, request: Request, _: Arguments) -> None:
         self._connection.respond(request)
-        if self._pending and not (self._console or self._pauses_at_entry):
+        if self._loop.pending and not (self._console or self._pauses_at_entry):
             notice = "The kernel first runs to its end or to `stepLimit`, and will then pause at its first statement.\n"
             self._connection.event("output", category="console", output=notice)
         self._pauses_at_entry = True
@@ -278,14 +238,6 @@ class Server:
 
     def _run(self, work: Work[T], done: Callable[[T], None]) -> None:
         self._job = self._worker.start(work, done, self._on_failure)
-
-    def _settle(self, error: Exception | None = None) -> None:
-        """Respond to the pending request."""
-        request, self._pending = self._pending, None
-        if request and error:
-            self._fail(request, error)
-        elif request:
-            self._connection.respond(request)
 
     def _on_stop(self, stopped: Stopped | None) -> None:
         """None is the end of the run."""
@@ -306,11 +258,11 @@ class Server:
     def _on_failure(self, error: Exception) -> None:
         """A launch has failed, or else we have, and cannot tell what state the run is in."""
         # After a failed `launch`, it is the client that ends the session.
-        is_launch = self._pending is not None and self._pending.command == "launch"
-        if self._pending:
-            self._settle(error)
+        is_launch = self._loop.pending is not None and self._loop.pending.command == "launch"
+        if self._loop.pending:
+            self._loop.settle(error)
         else:
-            self._connection.event("output", category="important", output=f"{_for_user(error)}\n")
+            self._connection.event("output", category="important", output=f"{for_user(error)}\n")
         self._end_run()
         if not is_launch:
             self._connection.event("terminated")
@@ -351,10 +303,3 @@ class Server:
 
     def _core(self, arguments: Arguments) -> int:
         return self._threads.core_of(arguments.require("threadId", int))
-
-
-def _for_user(error: Exception) -> RequestError:
-    if isinstance(error, _EXPECTED):
-        return error if isinstance(error, RequestError) else RequestError(str(error))
-    traceback.print_exception(error)
-    return RequestError(f"internal error: {error!r}; please report it, with the traceback on the adapter's stderr")

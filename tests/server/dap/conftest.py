@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -37,7 +38,7 @@ class Client:
         self.events = []
         self.thread = None
         self._responses, self._inbox, self._seq, self._received = {}, queue.Queue(), 0, 0
-        self._sources, self._is_launched = set(), False
+        self._sources, self._is_launched, self._is_batching = set(), False, False
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self):
@@ -62,6 +63,15 @@ class Client:
 
     def write(self, body):
         self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        if not self._is_batching:
+            self.process.stdin.flush()
+
+    @contextmanager
+    def batch(self):
+        """Send requests in one write, so that they arrive before the first of them is done."""
+        self._is_batching = True
+        yield
+        self._is_batching = False
         self.process.stdin.flush()
 
     def send(self, command, arguments=None, /, **more):

@@ -16,7 +16,7 @@ def test_a_breakpoint_is_pending_until_the_launch(new_adapter, kernel, inputs, t
     dap.initialize()
     (link := tmp_path / "link.py").symlink_to(kernel.path)
     (pending,) = dap.break_at(link, kernel.line("comment"))
-    assert (pending["verified"], pending["reason"]) == (False, "pending")
+    assert (pending["verified"], pending["reason"], pending["line"]) == (False, "pending", kernel.line("comment"))
     stop = dap.start(kernel, input=inputs)
     assert dap.event("breakpoint")["breakpoint"] == {"id": pending["id"], "verified": True, "line": kernel.line("loop")}
     assert stop["hitBreakpointIds"] == [pending["id"]]

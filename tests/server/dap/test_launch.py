@@ -180,14 +180,16 @@ def test_pause_cancel_and_terminate_do_not_wait_for_a_launch(dap, write, tmp_pat
         """)
     arguments = {"program": str(file), "stepLimit": 3_000_000, "scalars": {"n": 1}}
     dap.start(file, stepLimit=5)
-    restart, waiting = dap.send("restart", arguments=arguments), dap.send("vpto/arrays")
-    dap.send("cancel", requestId=waiting)
-    dap.send("pause", threadId=1)
+    with dap.batch():
+        restart, waiting = dap.send("restart", arguments=arguments), dap.send("vpto/arrays")
+        dap.send("cancel", requestId=waiting)
+        dap.send("pause", threadId=1)
     assert dap.response(waiting)["message"] == "cancelled"
     assert dap.response(restart)["success"]
     assert dap.wait()["reason"] == "pause"
     assert "will then pause at its first statement" in dap.output()
-    restart, _ = dap.send("restart"), dap.send("terminate")
+    with dap.batch():
+        restart, _ = dap.send("restart"), dap.send("terminate")
     assert dap.response(restart)["message"] == "cancelled"
     assert dap.wait()["event"] == "terminated"
 
