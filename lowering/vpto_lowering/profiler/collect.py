@@ -227,7 +227,10 @@ def _notes(
 ) -> Iterator[str]:
     if drawn:
         sizes = (f"{name} = {value}" for name, value in drawn.items())
-        yield f"These sizes were not given, so they were drawn at random: {', '.join(sizes)}."
+        yield (
+            f"These sizes were not given, so they are arbitrary: {', '.join(sizes)}. "
+            "Set real ones with `--scalar`, `--input` or a `# vpto: run` comment."
+        )
     if only_block is not None and blocks > 1:
         yield f"This is the time of block {only_block} alone, with its share of GM's bandwidth."
     if timings.dropped_events:

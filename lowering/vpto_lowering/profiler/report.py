@@ -98,6 +98,7 @@ class _Names:
         for chain, cycles in sorted(chains, key=lambda each: -each[1]):
             totals[chain[depth]] = totals.get(chain[depth], 0) + cycles
         ranked = sorted(totals, key=lambda line: -totals[line])
+        ranked = [line for line in ranked if totals[line]] or ranked
         shown = [f"{line} ({_share(totals[line], profile)})" for line in ranked] if len(ranked) > 1 else ranked
         rest = f" and {len(shown) - _CALL_SITES} more" * (len(shown) > _CALL_SITES)
         return f"called from {', '.join(shown[:_CALL_SITES])}{rest}"
@@ -108,6 +109,9 @@ def _hottest_lines(profile: Profile, names: _Names) -> list[str]:
     for line in (each for each in profile.lines[:_LINES] if each.critical >= profile.cycles / 500):
         source = _shorten(names.locate(line.span).text or line.op)
         rows.append([f"  {_share(line.critical, profile):>4}", line.pipe, names.line(line.span), source])
+        # A scope that was inferred has the location of its first op.
+        if line.op.endswith("vecscope"):
+            rows.append(["", "", "", "this is the overhead of the vector scope that starts here"])
         if len(line.call_sites) > 1:
             rows.append(
                 ["", "", "", names.call_sites(((calls, it.critical) for calls, it in line.call_sites), profile)]

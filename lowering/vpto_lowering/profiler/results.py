@@ -168,7 +168,7 @@ class Profile:
     waves: int = 1
     # The omitted integer scalars and shapes, by names such as `n` and `x.shape`, as the simulator chose them.
     drawn: dict[str, int | tuple[int, ...]] = field(default_factory=dict)
-    # Sentences that a report must show with the estimate, such as which sizes were drawn at random.
+    # Sentences that a report must show with the estimate, such as which sizes were not given.
     notes: tuple[str, ...] = field(default=(), repr=False)
 
     @property

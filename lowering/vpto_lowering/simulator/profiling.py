@@ -10,6 +10,7 @@ from vpto_lowering.simulator.modules import Executable
 from vpto_lowering.simulator.options import Options
 from vpto_lowering.simulator.parameters import ParameterSpec
 from vpto_lowering.simulator.reports import spans_of
+from vpto_lowering.simulator.search import Attempt
 from vpto_native.timing import TimingOptions
 
 if TYPE_CHECKING:
@@ -25,6 +26,14 @@ def timing_options(options: Options) -> TimingOptions | None:
     from vpto_lowering.profiler import load_parameters
 
     return TimingOptions({name: each.value for name, each in load_parameters(options.timing).items()}, _MAX_EVENTS)
+
+
+def choose_for_profile(attempts: Sequence[Attempt], usual: Attempt) -> Attempt:
+    """Return the passing run that does the most work, since a short one shows little but its start and its end."""
+    if not usual.passed:
+        return usual
+    fit = (each for each in attempts if each.passed and not each.skip_reason and each.written >= usual.written)
+    return max((usual, *fit), key=lambda each: each.steps)
 
 
 def fitting_sizes(parameters: Sequence[ParameterSpec], options: Options) -> dict[str, object]:

@@ -21,7 +21,7 @@ from vpto_lowering.simulator.modules import (
 from vpto_lowering.simulator.options import Options
 from vpto_lowering.simulator.output import output_lines
 from vpto_lowering.simulator.parameters import ArgumentError, check_names, read_parameter
-from vpto_lowering.simulator.profiling import fitting_sizes, read_profile, timing_options
+from vpto_lowering.simulator.profiling import choose_for_profile, fitting_sizes, read_profile, timing_options
 from vpto_lowering.simulator.ptoas_output import decode_output, identify_ptoas
 from vpto_lowering.simulator.replay import Replay
 from vpto_lowering.simulator.reports import Reporter, spans_of
@@ -117,6 +117,8 @@ def execute(executable: Executable, inputs: Inputs, options: Options) -> Run:
     search = Search(executable, inputs, options, sizes)
     attempts = search.run(ended)
     chosen = choose(attempts, options.blocks)
+    if timing:
+        chosen = choose_for_profile(attempts, chosen)
     bind = partial(inputs.bind, effects) if chosen is attempts[0] else partial(search.bind, chosen.values, dry=False)
     if dry or chosen is not attempts[0] or (timing and sizes):
         ended = launch(executable, names, bind(), options, timing)

@@ -41,6 +41,7 @@ class Attempt(NamedTuple):
     reports: dict[tuple[str, Span], Report]
     counts: Sequence[int]
     written: frozenset[str]
+    steps: int
     # Why its reports are not held against the kernel, if they are not.
     skip_reason: str = ""
 
@@ -52,7 +53,7 @@ class Attempt(NamedTuple):
 def summarise(values: Values, ended: Launch, reporter: Reporter) -> Attempt:
     reports = {reporter.key(report): report for report in reporter.reports(ended)}
     written = frozenset(name for name, outcome in ended.arrays.items() if outcome.written)
-    return Attempt(values, reports, ended.outcome.counts, written)
+    return Attempt(values, reports, ended.outcome.counts, written, ended.outcome.steps)
 
 
 class Search:

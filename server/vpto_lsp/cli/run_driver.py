@@ -74,7 +74,7 @@ def run_from_options(options: argparse.Namespace, **settings: Any) -> CommandRun
         done = (_run_ir if is_ir_file(options.file) else _run_kernel)(options, flags, settings)
     except RunError as error:
         raise CommandError(str(error)) from None
-    if trials := done.run.coverage.describe_trials():
+    if not done.run.profile and (trials := done.run.coverage.describe_trials()):
         for line in ("Other sizes:", *(f"  {each}" for each in trials)):
             text.log(line)
     return done

@@ -103,10 +103,15 @@ def test_debug_ops_cost_nothing():
 
 def test_sizes_that_were_drawn_are_named():
     run = run_kernel(analyse(BODY), {}, Options(profile=True))
-    assert run.coverage.trials
+    assert run.drawn["n"] >= max(each.sizes["n"] for each in run.coverage.trials)
     assert run.profile.drawn == {"n": run.drawn["n"]}
     assert run.profile.pipes["MTE2"].ops == run.drawn["n"]
-    assert f"drawn at random: n = {run.drawn['n']}." in format_report(run.profile)[1]
+    assert f"so they are arbitrary: n = {run.drawn['n']}." in format_report(run.profile)[1]
+
+
+def test_the_overhead_of_a_scope_is_not_blamed_on_its_first_op():
+    profile = run_kernel(analyse(BODY), {"n": 3}, Options(profile=True)).profile
+    assert "the overhead of the vector scope that starts here" in "\n".join(format_report(profile))
 
 
 def test_a_plain_run_has_no_profile():
