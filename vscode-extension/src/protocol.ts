@@ -1,6 +1,7 @@
 // The server's extensions of LSP, as docs/protocol.md describes them.
 
 import type { DocumentSymbol, Location, Position, Range, TextDocumentIdentifier } from "vscode-languageclient";
+import type { TimelineQuery, TimelineResult } from "./profileProtocol";
 
 export type Stage = "authoring" | "lowered";
 
@@ -97,6 +98,7 @@ export interface Requests {
   "vpto/debugConfiguration": [KernelParams, { program: string; kernel: string }];
   "vpto/instances": [KernelParams, KernelInstances];
   "vpto/pinInstance": [KernelParams & { instance: object | null }, KernelInstances];
+  "vpto/timeline": [TimelineQuery & { profile: string }, TimelineResult];
 }
 
 export interface Status {
@@ -119,6 +121,7 @@ export type CommandName = `vpto.${
   | "build"
   | "run"
   | "debug"
+  | "profile"
   | "showArrays"
   | "viewVariable"
   | "restart"

@@ -121,7 +121,7 @@ export class Server {
       {
         documentSelector: [...SOURCES, { scheme: "file", pattern: "**/*.mlir" }],
         initializationOptions: {
-          commands: ["vpto.showIr", "vpto.pickInstance", "vpto.debug", "vpto.showArrays"],
+          commands: ["vpto.showIr", "vpto.pickInstance", "vpto.debug", "vpto.showArrays", "vpto.profile"],
           diagnostics: "push",
           status: true,
         },

@@ -12,6 +12,7 @@ import { BUILD, type CommandName, type KernelInstances, type KernelParams, RUN }
 import { RunArrays } from "./runArrays";
 import { NO_SERVER, Server } from "./server";
 import { StopArrays, type Variable } from "./stopArrays";
+import { Timeline } from "./timeline";
 
 const NO_KERNEL = "Put the cursor in a kernel first.";
 
@@ -35,6 +36,7 @@ export class Session {
     const instances = new Instances(context, server);
     const memoryMap = new MemoryMap(context, server, cursor);
     const inlineIr = new InlineIr(context, server);
+    const timeline = new Timeline(context, server);
     const debug = new Debugger(context, server, cursor);
     const arrays = new ArrayViewer(context, server, new RunArrays(context, server, debug), new StopArrays(context));
     /** Acts on the kernel under the cursor, or says why it cannot. */
@@ -59,6 +61,7 @@ export class Session {
       "vpto.toggleInlineIr": () => inlineIr.toggle(),
       "vpto.build": onKernel((params) => vscode.commands.executeCommand(BUILD, params)),
       "vpto.run": onKernel((params) => vscode.commands.executeCommand(RUN, params)),
+      "vpto.profile": onKernel((params) => timeline.run(params)),
       "vpto.debug": () => debug.startAtCursor(),
       "vpto.showArrays": (argument) => (activeSession() && !isKernel(argument) ? arrays.showStop() : showRun()),
       "vpto.viewVariable": (argument) => argument && "variable" in argument && arrays.showStop(argument.variable),

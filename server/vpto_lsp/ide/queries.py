@@ -11,6 +11,7 @@ from vpto_lsp.ide.features.hover import hover
 from vpto_lsp.ide.features.inlay_hints import inlay_hints
 from vpto_lsp.ide.features.ir_preview import code_lenses, instances, pin, preview
 from vpto_lsp.ide.features.kernel_selection import select
+from vpto_lsp.ide.features.profile import profiled_kernel, timing_overrides
 from vpto_lsp.ide.features.references import highlights, references
 from vpto_lsp.ide.features.rename import prepare_rename, rename
 from vpto_lsp.ide.features.run import kernel_name, record_run, run_input, run_versions
@@ -21,6 +22,7 @@ from vpto_lsp.ide.features.signature_help import signature_help
 __all__ = [
     "build_fingerprints", "build_input", "callees", "callers", "code_actions", "code_lenses", "complete", "definition",
     "document_symbols", "folding_ranges", "function_symbol", "highlights", "hover", "inlay_hints", "instances",
-    "kernel_name", "pin", "prepare_rename", "preview", "record_run", "references", "rename", "run_input",
-    "run_versions", "select", "selection_ranges", "semantic_tokens", "signature_help", "workspace_symbols",
+    "kernel_name", "pin", "prepare_rename", "preview", "profiled_kernel", "record_run", "references", "rename",
+    "run_input", "run_versions", "select", "selection_ranges", "semantic_tokens", "signature_help", "timing_overrides",
+    "workspace_symbols",
 ]  # fmt: skip

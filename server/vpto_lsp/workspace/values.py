@@ -58,6 +58,28 @@ class RunReport(NamedTuple):
     output: Sequence[str]
 
 
+class Estimate(NamedTuple):
+    """A profile as the editor shows it. A line is a path, and a number from 0."""
+
+    # The fields of the protocol's `ProfileSummary` that name no document.
+    summary: dict[str, Any]
+    # The timeline's ops: each has a name, and its line followed by those of its calls.
+    ops: Sequence[tuple[str, Sequence[tuple[str, int]]]]
+    # The label and the tooltip of each line.
+    shares: Mapping[tuple[str, int], tuple[str, str]]
+    # The text of each of those files.
+    texts: Mapping[str, str]
+
+
+class ProfileReport(NamedTuple):
+    """What the job of the editor's Profile sends back."""
+
+    diagnostics: list[FileDiagnostic]
+    # None if the run failed, and `error` then says why.
+    estimate: Estimate | None
+    error: str = ""
+
+
 def start_of(path: str) -> Location:
     """Return the location for a diagnostic about a whole file."""
     return Location(path, Range.of(0, 0, 0, 0))

@@ -35,12 +35,12 @@ def run_input(ide: Ide, cursor: Cursor) -> RunInput | None:
         "shown": write_instance(kernel.active_compilation().instance),
         "chosen": None if chosen is None else json.dumps(chosen),
     }
-    return RunInput(kernel.name, fingerprint_of(kernel), program, _version(ide, kernel))
+    return RunInput(kernel.name, fingerprint_of(kernel), program, run_version(ide, kernel))
 
 
 def run_versions(ide: Ide, path: str) -> dict[str, object]:
     """Return the `RunInput.version` of each kernel."""
-    return {kernel.name: _version(ide, kernel) for kernel in filter(None, map(ide.kernel_for, ide.functions(path)))}
+    return {kernel.name: run_version(ide, kernel) for kernel in filter(None, map(ide.kernel_for, ide.functions(path)))}
 
 
 def kernel_name(ide: Ide, cursor: Cursor) -> str | None:
@@ -64,7 +64,7 @@ def lanes_in_last_run(ide: Ide, kernel: Kernel, operand: Operand) -> Iterator[Ma
                 yield MarkupBlock(lanes[value], "text")
 
 
-def _version(ide: Ide, kernel: Kernel) -> object:
+def run_version(ide: Ide, kernel: Kernel) -> object:
     comments, times = ide.workspace.run_comments(kernel), []
     with suppress(RunConfigError, OSError):
         files = read_comment(comments, kernel.path, kernel.definition).files if comments else {}

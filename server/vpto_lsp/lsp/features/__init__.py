@@ -8,6 +8,7 @@ from vpto_lsp.lsp.handlers import Feature
 _MODULES = (
     "text_sync", "diagnostic", "code_action", "hover", "completion", "signature_help", "inlay_hint", "semantic_tokens",
     "references", "rename", "symbols", "ranges", "instances", "code_lens", "ir", "jobs", "build", "run",
+    "profile",
     "debug",
 )  # fmt: skip
 

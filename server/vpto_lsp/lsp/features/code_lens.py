@@ -5,6 +5,7 @@ from lsprotocol import types
 from vpto_lsp.ide.model import Json, Range
 from vpto_lsp.lsp.features.build import BUILD, build_lenses
 from vpto_lsp.lsp.features.instances import CHOOSE_INSTANCE
+from vpto_lsp.lsp.features.profile import profile_lenses
 from vpto_lsp.lsp.features.run import RUN, run_lenses
 from vpto_lsp.lsp.handlers import RequestContext, feature, queries
 
@@ -23,10 +24,12 @@ async def code_lenses(context: RequestContext, params: types.CodeLensParams) -> 
     debug = [("Debug", _DEBUG)] if context.client.implements(_DEBUG) else []
     picker = _PICK_INSTANCE if context.client.implements(_PICK_INSTANCE) else CHOOSE_INSTANCE
     lenses, ran, built = [], await run_lenses(context, path), await build_lenses(context, path)
+    profiled, profile_command = await profile_lenses(context, path)
     for kernel, shown in await context.query(queries.code_lenses, path):
         instance = f"{'Pinned' if shown.pinned else 'Instance'}: {shown.label}"
         run = ran.get(kernel.name, [("Run", RUN)])
-        commands = [*show_ir, *run, *debug, *built.get(kernel.name, [("Build", BUILD)]), (instance, picker)]
+        profile = profiled.get(kernel.name, "Profile"), profile_command
+        commands = [*show_ir, *run, *debug, profile, *built.get(kernel.name, [("Build", BUILD)]), (instance, picker)]
         range_ = context.range(path, Range(kernel.range.start, kernel.range.start))
         argument = {"textDocument": {"uri": context.uri(path)}, "position": range_["start"]}
         lenses += [

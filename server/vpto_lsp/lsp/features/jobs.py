@@ -1,4 +1,4 @@
-"""Tracks and cancels builds and runs. Each works on one kernel, in a low-priority subprocess.
+"""Tracks and cancels builds, runs and profiles. Each works on one kernel, in a low-priority subprocess.
 
 Editing the kernel's document, or anything that the kernel reads, cancels the job and clears its diagnostics. A new
 job replaces one of the same kind on the same kernel.
@@ -21,7 +21,7 @@ _Result = TypeVar("_Result")
 
 
 class Job(NamedTuple):
-    kind: Literal["build", "run"]
+    kind: Literal["build", "run", "profile"]
     path: str
     kernel: str
 
