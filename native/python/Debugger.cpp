@@ -16,10 +16,12 @@ nb::tuple toPython(const FlagState &flag) { return nb::make_tuple(flag.name, fla
 
 static nb::tuple toPython(const Stop &stop) {
   return nb::make_tuple(stop.time, toPython(stop.position), stop.core, stop.statement, stop.isBreakpoint, stop.isStep,
-                        stop.watchpoints, stop.positions, stop.stalls, stop.source);
+                        stop.watchpoints, stop.points, stop.source);
 }
 
-static nb::tuple toPython(const CallStack &stack) { return nb::make_tuple(stack.instruction, stack.statements); }
+static nb::tuple toPython(const CallStack &stack) {
+  return nb::make_tuple(stack.instruction, stack.pipe, stack.statements);
+}
 
 static nb::tuple toPython(const RecordedValue &value) {
   return nb::make_tuple(value.kind, value.element, value.bits, value.memory, value.start, value.stop, value.space,
@@ -32,37 +34,31 @@ static nb::object toPython(const std::optional<Item> &item) {
   return item ? nb::object(toPython(*item)) : nb::none();
 }
 
-/// Reads a sequence of tuples that have the fields of `Item`.
+/// Reads a tuple that has the fields of `Item`.
 template <typename Item, typename... Fields>
-static std::vector<Item> readAll(nb::handle sequence) {
-  std::vector<Item> items;
-  for (nb::handle each : sequence)
-    items.push_back(std::apply([](auto... fields) { return Item{fields...}; }, nb::cast<std::tuple<Fields...>>(each)));
-  return items;
+static Item read(nb::handle tuple) {
+  return std::apply([](auto... fields) { return Item{fields...}; }, nb::cast<std::tuple<Fields...>>(tuple));
 }
 
 static void setConditions(PyDebugger &self, std::vector<int64_t> statements, bool anyStatement, nb::handle step,
-                          nb::handle watchpoints, nb::handle positions, nb::handle stalls, Time from,
-                          std::optional<Time> until) {
-  auto readPositions = readAll<Position, uint32_t, int64_t, std::string, decltype(Position::iterations)>;
-  StopConditions conditions{
-      std::move(statements),
-      anyStatement,
-      std::nullopt,
-      readAll<Watchpoint, int64_t, int64_t, int64_t, bool, bool, std::optional<int64_t>>(watchpoints),
-      readPositions(positions),
-      readPositions(stalls),
-      from,
-      until};
+                          nb::handle watchpoints, nb::handle points, Time from, std::optional<Time> until) {
+  StopConditions conditions{std::move(statements), anyStatement, std::nullopt, {}, {}, from, until};
   if (!step.is_none())
-    conditions.step = readAll<Step, int64_t, unsigned, int64_t>(nb::make_tuple(step)).front();
+    conditions.step = read<Step, int64_t, unsigned, int64_t>(step);
+  for (nb::handle each : watchpoints)
+    conditions.watchpoints.push_back(
+        read<Watchpoint, int64_t, int64_t, int64_t, bool, bool, std::optional<int64_t>>(each));
+  for (nb::handle each : points)
+    conditions.points.push_back(
+        {read<Position, uint32_t, int64_t, std::string, decltype(Position::iterations)>(each[0]),
+         StopPoint::When(nb::cast<int>(each[1]))});
   self.debugger->setConditions(std::move(conditions));
 }
 
 void bindDebugger(nb::module_ &m) {
   nb::class_<PyDebugger>(m, "Debugger")
       .def("set_conditions", setConditions, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg(), nb::arg().none())
+           nb::arg().none())
       .def("stop", [](PyDebugger &self) { return toPython(self.debugger->getStop()); })
       .def("last_match", [](PyDebugger &self) { return self.debugger->getLastMatch(); })
       .def("hits", [](PyDebugger &self, const std::vector<int64_t> &ids) { return self.debugger->countHits(ids); })

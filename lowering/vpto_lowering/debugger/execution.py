@@ -9,11 +9,12 @@ from enum import Enum
 from typing import Literal, NamedTuple
 
 from vpto_frontend.diagnostics import Span
+from vpto_lowering.simulator.comparison import WRONG_OUTPUT
 from vpto_lowering.simulator.output import output_line
 from vpto_lowering.simulator.replay import END, Interrupted, Playback, Replay, Write
 from vpto_lowering.simulator.reports import spans_of
 from vpto_native import debugger
-from vpto_native.debugger import Conditions, FlagState, PipeState, RecordedValue, Step, Watchpoint
+from vpto_native.debugger import Conditions, FlagState, PipeState, RecordedValue, Step, Watchpoint, When
 from vpto_native.simulation import Position, Report
 
 Reason = Literal["entry", "step", "breakpoint", "watchpoint", "report", "pause", "end"]
@@ -35,7 +36,7 @@ class Stop(NamedTuple):
     time: int
     core: int = 0
     position: Position | None = None
-    # The statement that is about to start. It is None in the middle of one: after a watched access, or before an op
+    # The statement that is about to start. It is None in the middle of one: after a watched access, or at an op
     # that has a report.
     statement: int | None = None
     watchpoints: tuple[Watchpoint, ...] = ()
@@ -45,7 +46,6 @@ class Stop(NamedTuple):
 class Breakpoints(NamedTuple):
     statements: Collection[int] = ()
     watchpoints: Sequence[Watchpoint] = ()
-    # Each stops before its op runs, or for a deadlock, once no pipe can go on.
     reports: Sequence[Report] = ()
     # Decides whether a `breakpoint` or `watchpoint` stop counts, and may read the state there. Going backwards, it is
     # called for each earlier hit, in the order of the run.
@@ -62,6 +62,8 @@ _NO_BREAKPOINTS = Breakpoints()
 _AT_END = Stop("end", END)
 _ANY_STATEMENT = Conditions(any_statement=True)
 _ANY_DEPTH = 2**31
+# Any other report stops before its op, so that the operands can be read.
+_WHEN = {"endless-wait": When.STALLED, WRONG_OUTPUT: When.AFTER}
 
 
 class Debuggee:
@@ -98,27 +100,6 @@ class Debuggee:
             self.stop = self._go_forward(step, current, interrupted)
         return self.stop or _AT_END
 
-    def go_to_last_write(
-        self,
-        watchpoint: Watchpoint,
-        *,
-        of_whole_run: bool = False,
-        through_copies: bool = False,
-        interrupted: Callable[[], bool] = bool,
-    ) -> Stop | None:
-        """Go to just after the last write of these bytes before the stop. If there is none, stay and return None.
-
-        With `through_copies`, if that op only copied the first byte, go on to the op that computed it.
-        """
-        now = END if of_whole_run or self.stop is None else self.stop.time
-        with self._undone_if_interrupted():
-            # The stop may be just after a write. That is the last one, unless it is a copy to look through.
-            writes = self.replay.trace_writes(watchpoint, min(now + 1, END), interrupted)
-            if not writes:
-                return None
-            self.go_to_write(writes[-1 if through_copies else 0], interrupted)
-        return self.stop
-
     def go_to_write(self, write: Write, interrupted: Callable[[], bool] = bool) -> None:
         """Go to just after one of the writes that `Replay.trace_writes` has found."""
         with self._undone_if_interrupted():
@@ -140,10 +121,10 @@ class Debuggee:
         self, step: Conditions | None, breakpoints: Breakpoints, since: int = 0, until: int | None = None
     ) -> Iterator[Stop]:
         """Run on, and yield each stop that counts."""
-        conditions, positions, stalls = _conditions(breakpoints, step or Conditions())
+        conditions = _conditions(breakpoints, step or Conditions())
         found = self._playback.run(conditions._replace(since=since, until=until))
         while found and found.time != until:
-            reports = (*(positions[at] for at in found.positions), *(stalls[at] for at in found.stalls))
+            reports = tuple(breakpoints.reports[at] for at in found.points)
             watchpoints = tuple(breakpoints.watchpoints[at] for at in found.watchpoints)
             reason: Reason = "report" if reports else "watchpoint" if watchpoints else "breakpoint"
             self.stop = _as_stop(found, reason)._replace(watchpoints=watchpoints, reports=reports)
@@ -183,7 +164,7 @@ class Debuggee:
         hit = None
         if breakpoints.statements or breakpoints.watchpoints or breakpoints.reports:
             # Without conditions the engine finds the last hit alone, which is much faster.
-            since = stepped if breakpoints.accept else last_match(_conditions(breakpoints, Conditions())[0])
+            since = stepped if breakpoints.accept else last_match(_conditions(breakpoints, Conditions()))
             if now and since >= stepped and (since or breakpoints.accept):
                 self._playback = Playback(self.replay, interrupted)
                 for hit in self._stops(None, breakpoints, since, now):  # noqa: B007
@@ -233,6 +214,11 @@ class Debuggee:
         """Return the bytes, and for each whether it is undefined, as in `RegisterValue`. Raises `IndexError`."""
         return self._playback.debugger.read(memory, start, length)
 
+    def running_pipe(self, core: int) -> str | None:
+        """Return the pipe of the op that the core is at."""
+        stack = self._playback.debugger.call_stack(core)
+        return stack.pipe if stack else None
+
     def pipes(self, core: int) -> list[PipeState]:
         return self._playback.debugger.pipes(core)
 
@@ -252,17 +238,9 @@ class Debuggee:
         return [output_line(*line, self.replay.options.blocks) for line in self._playback.debugger.printed()]
 
 
-def _conditions(breakpoints: Breakpoints, step: Conditions) -> tuple[Conditions, list[Report], list[Report]]:
-    """Also return the reports that the conditions' `positions` and `stalls` come from."""
-    stalls = [report for report in breakpoints.reports if report.code == "endless-wait"]
-    others = [report for report in breakpoints.reports if report.code != "endless-wait"]
-    conditions = step._replace(
-        statements=list(breakpoints.statements),
-        watchpoints=breakpoints.watchpoints,
-        positions=[report.position for report in others],
-        stalls=[report.position for report in stalls],
-    )
-    return conditions, others, stalls
+def _conditions(breakpoints: Breakpoints, step: Conditions) -> Conditions:
+    points = [(report.position, _WHEN.get(report.code, When.BEFORE)) for report in breakpoints.reports]
+    return step._replace(statements=list(breakpoints.statements), watchpoints=breakpoints.watchpoints, points=points)
 
 
 def _as_stop(found: debugger.Stop | None, reason: Reason) -> Stop:

@@ -17,13 +17,9 @@ def pipes_and_flags(debuggee: Debuggee, core: int) -> Iterator[Variable]:
     yield Variable("block", f"{block} (of {blocks})", evaluate_name="pto.get_block_idx()")
     if name := debuggee.cores()[core]:
         yield Variable("core", name.removeprefix("the "))
-    spans = [frame.span for frame in debuggee.frames(core)]
-    pipes = debuggee.pipes(core)
-    # The stop may be in an op that had to queue, and then the stack is not the scalar pipe's.
-    if core == debuggee.stop.core and any(pipe.queued and pipe.wait is None for pipe in pipes):
-        spans = []
-    for pipe in pipes:
-        if text := _describe_pipe(debuggee, pipe, spans):
+    spans, running = [frame.span for frame in debuggee.frames(core)], debuggee.running_pipe(core)
+    for pipe in debuggee.pipes(core):
+        if text := _describe_pipe(debuggee, pipe, spans if pipe.name == running else []):
             yield Variable(f"pipe {pipe.name}", text)
     # Those that the kernel has used stay in the list when they are clear, so that the rows do not move.
     for flag in debuggee.flags(core):
@@ -31,7 +27,7 @@ def pipes_and_flags(debuggee: Debuggee, core: int) -> Iterator[Variable]:
 
 
 def _describe_pipe(debuggee: Debuggee, pipe: PipeState, here: list[Span]) -> str:
-    """Return nothing for a pipe that has had no work."""
+    """`here` is the call stack, if the pipe is running it. Return nothing for a pipe that has had no work."""
     instructions = debuggee.replay.executable.kernel.instructions
 
     def line_of(instruction: int) -> str:
@@ -41,8 +37,10 @@ def _describe_pipe(debuggee: Debuggee, pipe: PipeState, here: list[Span]) -> str
         # The wait itself is in the queue, unless it holds the scalar pipe.
         behind = f"; {pipe.queued - 1} more queued" * (pipe.queued > 1)
         return f"waiting for {pipe.waits_for}, on {line_of(pipe.wait)}{behind}"
+    if here:
+        return f"running {_describe_lines(debuggee, here)}"
     if pipe.name == "S":
-        return f"running {_describe_lines(debuggee, here)}" if here else "not waiting"
+        return "not waiting"
     parts = [f"{pipe.queued} queued"] if pipe.queued else []
     if pipe.last_op is not None:
         parts.append(f"last ran {instructions[pipe.last_op].name.removeprefix('pto.')} on {line_of(pipe.last_op)}")

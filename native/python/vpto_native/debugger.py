@@ -1,6 +1,7 @@
 """Stops a simulation and reads its state. include/vpto/Simulator/Debugger.h describes each field."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from vpto_native.simulation import Position, Simulation
@@ -21,13 +22,18 @@ class Step(NamedTuple):
     depth: int
 
 
+class When(IntEnum):
+    BEFORE = 0
+    AFTER = 1
+    STALLED = 2
+
+
 class Conditions(NamedTuple):
     statements: Sequence[int] = ()
     any_statement: bool = False
     step: Step | None = None
     watchpoints: Sequence[Watchpoint] = ()
-    positions: Sequence[Position] = ()
-    stalls: Sequence[Position] = ()
+    points: Sequence[tuple[Position, When]] = ()
     since: int = 0
     until: int | None = None
 
@@ -40,13 +46,13 @@ class Stop(NamedTuple):
     is_breakpoint: bool
     is_step: bool
     watchpoints: list[int]
-    positions: list[int]
-    stalls: list[int]
+    points: list[int]
     source: tuple[int, int] | None
 
 
 class CallStack(NamedTuple):
     instruction: int
+    pipe: str
     statements: list[tuple[int, int]]
 
 

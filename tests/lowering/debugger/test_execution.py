@@ -156,8 +156,8 @@ def test_the_last_write_is_followed_through_a_copy(column, source):
     assert found == [("store", 1), (source, 1)]
     watchpoint = session.replay.watch_element("y", (3, column))
     session.go(Motion.STEP_INTO)
-    assert session.debuggee.go_to_last_write(watchpoint) is None
-    session.debuggee.go_to_last_write(watchpoint, of_whole_run=True, through_copies=True)
+    assert session.replay.trace_writes(watchpoint, session.debuggee.stop.time) == []
+    session.debuggee.go_to_write(session.replay.trace_writes(watchpoint)[-1])
     assert (session.stack()[0], session.value("row", frame=-1).bits) == (source, 3)
 
 

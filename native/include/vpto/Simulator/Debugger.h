@@ -28,15 +28,25 @@ struct Step {
   int64_t depth;
 };
 
+/// Matches one execution of an op.
+struct StopPoint {
+  enum When {
+    Before,
+    After,
+    /// The block can go no further, and the op is one of the waits that hold it.
+    Stalled,
+  };
+
+  Position position;
+  When when;
+};
+
 struct StopConditions {
   std::vector<int64_t> statements;
   bool anyStatement = false;
   std::optional<Step> step;
   std::vector<Watchpoint> watchpoints;
-  /// Each matches before its op runs.
-  std::vector<Position> positions;
-  /// Each matches when its block can go no further, and that op is one of the waits that hold it.
-  std::vector<Position> stalls;
+  std::vector<StopPoint> points;
   /// A match before this time is only recorded.
   Time from = 0;
   /// The launch stops at this time, even if nothing matches.
@@ -51,14 +61,15 @@ struct Stop {
   std::optional<int64_t> statement;
   bool isBreakpoint = false, isStep = false;
   /// The indices of the conditions that matched.
-  std::vector<size_t> watchpoints, positions, stalls;
+  std::vector<size_t> watchpoints, points;
   /// If the op copied the first byte of the first of those watchpoints: the memory and the offset that it came from.
   std::optional<std::pair<int64_t, int64_t>> source;
 };
 
 struct CallStack {
-  /// The instruction that the core is at.
+  /// The instruction that the core is at, and the name of its pipe.
   uint32_t instruction;
+  std::string pipe;
   /// The instruction that marks the last statement at each depth of calls, outermost first, and its ID.
   std::vector<std::pair<uint32_t, int64_t>> statements;
 };

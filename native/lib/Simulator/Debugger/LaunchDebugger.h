@@ -36,6 +36,9 @@ private:
   /// Advances the time, and returns whether to stop there.
   bool tick(bool matches);
   bool endsStep(const Thread &thread) const;
+  /// Returns the indices of the points that match.
+  std::vector<size_t> findPoints(const Position &position, StopPoint::When when) const;
+  std::vector<size_t> findPoints(const Thread &thread, StopPoint::When when) const;
   const BlockObserver &getStoppedBlock() const;
   /// Returns the thread that has stopped if it is on that core, and otherwise the core's scalar thread.
   const Thread &getThread(unsigned core) const;
@@ -45,8 +48,8 @@ private:
   const DebugTables tables;
 
   StopConditions conditions;
-  /// For each instruction: whether it is one of `conditions.statements`, or is in `conditions.positions`.
-  std::vector<uint8_t> isBreakpoint, hasPosition;
+  /// For each instruction: whether it is one of `conditions.statements`, or is in `conditions.points`.
+  std::vector<uint8_t> isBreakpoint, hasPoint;
 
   Time time = 0;
   std::optional<Time> lastMatch;

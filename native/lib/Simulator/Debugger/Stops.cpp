@@ -20,11 +20,11 @@ void LaunchDebugger::setConditions(StopConditions given) {
   lastMatch.reset();
   std::unordered_set<int64_t> statements(conditions.statements.begin(), conditions.statements.end());
   isBreakpoint.assign(program.instructions.size(), false);
-  hasPosition.assign(program.instructions.size(), false);
+  hasPoint.assign(program.instructions.size(), false);
   for (const Instruction &op : program.instructions)
     isBreakpoint[op.index] = op.opcode == Opcode::Statement && statements.count(tables.entries[op.index].id);
-  for (const Position &position : conditions.positions)
-    hasPosition.at(position.instruction) = true;
+  for (const StopPoint &point : conditions.points)
+    hasPoint.at(point.position.instruction) = true;
 }
 
 int64_t LaunchDebugger::countHits(const std::vector<int64_t> &statements) const {
@@ -56,14 +56,17 @@ bool LaunchDebugger::endsStep(const Thread &thread) const {
   return observer->second->block.cores.at(step.core)->isDone();
 }
 
-/// Returns the indices of the positions that equal `position`.
-static std::vector<size_t> findPosition(const std::vector<Position> &positions, const Position &position) {
+std::vector<size_t> LaunchDebugger::findPoints(const Position &position, StopPoint::When when) const {
   auto key = [](const Position &it) { return std::tie(it.instruction, it.block, it.core, it.iterations); };
   std::vector<size_t> found;
-  for (size_t index = 0; index < positions.size(); ++index)
-    if (key(positions[index]) == key(position))
+  for (size_t index = 0; index < conditions.points.size(); ++index)
+    if (const StopPoint &point = conditions.points[index]; point.when == when && key(point.position) == key(position))
       found.push_back(index);
   return found;
+}
+
+std::vector<size_t> LaunchDebugger::findPoints(const Thread &thread, StopPoint::When when) const {
+  return hasPoint[thread.op().index] ? findPoints(thread.getPosition(), when) : std::vector<size_t>();
 }
 
 LaunchDebugger::BlockObserver::BlockObserver(LaunchDebugger &debugger, Block &block)
@@ -93,10 +96,8 @@ bool LaunchDebugger::BlockObserver::willRun(Thread &thread) {
     ++debugger.hits[op.index];
     isStep = debugger.endsStep(thread);
   }
-  std::vector<size_t> positions;
-  if (debugger.hasPosition[op.index])
-    positions = findPosition(debugger.conditions.positions, thread.getPosition());
-  if (!debugger.tick(isStep || isBreakpoint || !positions.empty()))
+  std::vector<size_t> points = debugger.findPoints(thread, StopPoint::Before);
+  if (!debugger.tick(isStep || isBreakpoint || !points.empty()))
     return false;
 
   Stop &stop = stopAt(thread);
@@ -104,7 +105,7 @@ bool LaunchDebugger::BlockObserver::willRun(Thread &thread) {
     stop.statement = debugger.tables.entries[op.index].id;
   stop.isBreakpoint = isBreakpoint;
   stop.isStep = isStep;
-  stop.positions = std::move(positions);
+  stop.points = std::move(points);
   return true;
 }
 
@@ -116,12 +117,14 @@ bool LaunchDebugger::BlockObserver::didRun(Thread &thread) {
   for (size_t line = printedBefore; line < block.log.printed.size(); ++line)
     if (debugger.printed.size() < Log::maxPrintedLines)
       debugger.printed.push_back(block.log.printed[line]);
-  if (!debugger.tick(!watched.empty()))
+  std::vector<size_t> points = debugger.findPoints(thread, StopPoint::After);
+  if (!debugger.tick(!watched.empty() || !points.empty()))
     return false;
 
   Stop &stop = stopAt(thread);
   for (const auto &[index, offset] : watched)
     stop.watchpoints.push_back(index);
+  stop.points = std::move(points);
   stop.source = findSource(op);
   return true;
 }
@@ -158,18 +161,16 @@ std::optional<std::pair<int64_t, int64_t>> LaunchDebugger::BlockObserver::findSo
 bool LaunchDebugger::BlockObserver::didStall() {
   if (std::exchange(isStalled, true))
     return false;
-  const Wait *cause = nullptr;
-  const Core *causeCore = block.cores.front().get();
-  std::vector<size_t> stalls;
+  const Core *stalled = block.cores.front().get();
+  std::vector<size_t> points;
   for (const std::unique_ptr<Core> &core : block.cores)
     for (const Wait *wait : core->getStalledWaits())
-      if (stalls.empty() && !(stalls = findPosition(debugger.conditions.stalls, wait->position)).empty())
-        std::tie(cause, causeCore) = std::pair(wait, core.get());
-  if (!debugger.tick(cause))
+      if (points.empty() && !(points = debugger.findPoints(wait->position, StopPoint::Stalled)).empty())
+        stalled = core.get();
+  if (!debugger.tick(!points.empty()))
     return false;
 
-  Stop &stop = stopAt(causeCore->scalarThread);
-  stop.stalls = std::move(stalls);
+  stopAt(stalled->scalarThread).points = std::move(points);
   return true;
 }
 

@@ -95,7 +95,7 @@ void Variables::dequeue(const Thread &thread) {
 
 CallStack Variables::getCallStack(const Thread &thread) const {
   const ThreadState &state = cores[thread.getCore().index].threads[unsigned(thread.pipe)];
-  CallStack stack{thread.op().index, {}};
+  CallStack stack{thread.op().index, getName(thread.op().pipe), {}};
   for (uint32_t marker : state.statements)
     stack.statements.emplace_back(marker, tables.entries[marker].id);
   return stack;
