@@ -34,8 +34,6 @@ class Session:
         self.inspector = program.inspector(self.debuggee)
         self._triggers = Triggers(program, self.debuggee, self.inspector)
         self._armed: _Armed | None = None
-        # Where `go_to_write` last stopped at a copy: what it was asked for, and the time.
-        self._at_copy: tuple[DataTarget, int] | None = None
 
     @property
     def stop(self) -> Stop:
@@ -86,13 +84,12 @@ class Session:
             writes = self.program.replay.trace_writes(target.watchpoint, before, interrupted)
             if not writes:
                 return None
-            # Asking again at a copy goes on to the write that it copied.
-            times = [write.time for write in writes]
-            again = times.index(now.time) + 1 if now and self._at_copy == (target, now.time) else 0
+            # From a stop at a copy, go on to the write that it copied.
+            copies = [write.time for write in writes[:-1]]
+            again = copies.index(now.time) + 1 if now and now.time in copies else 0
             write, *earlier = writes[-1:] if through_copies else writes[again:]
             self.debuggee.go_to_write(write)
             self._show_prints()
-            self._at_copy = (target, write.time) if earlier else None
             if earlier and (
                 origin := self.program.workspace.locate(self.debuggee.span(earlier[0].position.instruction))
             ):

@@ -98,6 +98,8 @@ def test_a_mismatch_stops_at_the_write_of_the_first_wrong_element(dap, kernel, i
     stop = dap.start(kernel, cwd=str(tmp_path), input="in.npz", expected="expected.npz")
     assert (stop["reason"], dap.marker, dap.value("row")) == ("exception", "store", "2")
     assert "`y[2, 5]` is 266, expected -1" in stop["text"]
+    assert dap.value("y[2, 5]") == "266 (expected -1)"
+    assert dap.children(dap.scopes()["Pipes and flags"])["pipe V"]["value"].startswith("running line")
     assert [(each["name"], each["output"], each["mismatches"]) for each in dap.request("vpto/arrays")["arrays"]] == [
         ("x", False, 0),
         ("y", True, 1),
