@@ -21,7 +21,7 @@ UNLIMITED = {
     **dict.fromkeys(["dispatch_width", "window", "ports.execution", "ports.memory"], 255),
     **dict.fromkeys([f"class.{name}.units" for name in ("alu", "sfu", "load", "store")], 255),
     **dict.fromkeys([f"class.{name}.forwarding" for name in ("alu", "sfu", "load")], 0),
-    **dict.fromkeys([f"{name}_overhead" for name in ("scope", "loop", "iteration", "branch")], 0),
+    **dict.fromkeys([f"{name}_overhead" for name in ("scope", "loop", "iteration", "software_iteration", "branch")], 0),
     **dict.fromkeys(["loop_interval", "barrier_latency", "pair_loads", "class.store.operand_delay"], 0),
     "class.alu.latency": 1,
     "op.vlds.latency": LOAD,
@@ -151,6 +151,41 @@ def test_two_loads_in_a_row_leave_no_port_for_a_store():
     assert cycles(*lines, parameters=parameters | {"pair_loads": 1}) == 3 + 200
 
 
+def test_loads_in_different_branches_are_not_a_pair():
+    is_odd = "%bit = arith.andi %i, #1:index : index %odd = arith.cmpi ne, %bit, #0:index : index"
+    first, second = (f"{{ {load(name, row)} scf.yield %{name} : {V} }}" for name, row in (("a", 1), ("b", 2)))
+    branch = f"%w = scf.if %odd -> ({V}) {first} else {second}"
+    # The branch delays its load to cycle 1, in which the first store issues.
+    inside = scope(f"%z = pto.vbr #0.0:f32 : f32 -> {V}", store("z", 9), branch, store("w", offset="%ix"))
+    profile = profile_of(
+        f"{loop('i', 2)} {is_odd} {inside} }}", {"class.store.units": 1, "pair_loads": 1, "branch_overhead": 1}
+    )
+    assert profile.pipes["V"].busy == 2 * (1 + LOAD + STORE)
+
+
+@pytest.mark.parametrize(
+    ("op", "delay"),
+    [
+        (f"%w{{k}} = pto.vabs %v{{k}}, %m : {V}, {M} -> {V}", 0),
+        (f"%w{{k}}, %u{{k}} = pto.vintlv %v{{k}}, %v{{k}} : {V}, {V} -> {V}, {V}", 3),
+        (f"%w{{k}} = pto.vcgmax %v{{k}}, %m : {V}, {M} -> {V}", 3),
+    ],
+)
+def test_single_issue_ops_take_a_cycle_each(op, delay):
+    lines = independent(lambda result, _: op.format(k=result[1]))
+    latencies = dict.fromkeys(["op.vabs.f32.latency", "class.permute.latency", "op.vcgmax.latency"], ADD)
+    forwarding = dict.fromkeys(["class.permute.forwarding", "class.reduction.forwarding"], 0)
+    assert cycles(*lines, parameters=latencies | forwarding) == LOAD + ADD + STORE + delay
+
+
+def test_loads_of_two_vectors_issue_one_at_a_time():
+    lines = [
+        f'%a{k}, %b{k} = pto.vldsx2 %x[#{128 * k}:index], "DINTLV_B32" : {UB}, index -> {V}, {V}' for k in range(4)
+    ]
+    stores = [store(f"a{k}", k) for k in range(4)]
+    assert cycles(*lines, *stores, parameters={"class.store.units": 1, "op.vldsx2.latency": LOAD}) == 3 + LOAD + STORE
+
+
 def test_a_dependence_follows_carried_values_and_bit_casts():
     carried = f"%sum = scf.for %i = #0:index to #6:index step #1:index iter_args(%a = %v) -> ({V}) {{"
     integers = V.replace("f32", "i32")
@@ -195,6 +230,36 @@ def test_the_overheads_of_three_runs_of_an_inner_loop(count, parameters, last_di
     row = "%row = arith.muli %ix, #4:index : index %at = arith.addi %row, %jx : index"
     body = (loop("i", 3), loop("j", count), row, load("v"), store("v", offset="%at"), "} }")
     assert cycles(*body, parameters=parameters) == last_dispatch + LOAD + STORE
+
+
+IF_ODD = "%bit = arith.andi %j, #1:index : index %odd = arith.cmpi ne, %bit, #0:index : index scf.if %odd {"
+
+
+@pytest.mark.parametrize("overhead", [2, 100, 255])
+def test_a_branch_makes_software_loops_of_the_loops_around_it(overhead):
+    nest = (loop("i", 3), loop("j", 4), IF_ODD, store("v", offset="%jx"), "} } }")
+    after = (loop("k", 5), load("w", 1), store("w", offset="%kx"), "}")
+    parameters = {"iteration_overhead": 1, "software_iteration_overhead": overhead}
+    assert cycles(load("v"), *nest, *after, parameters=parameters) == (3 * 4 + 3) * overhead + 4 + LOAD + STORE
+
+
+def test_dead_code_does_not_change_the_cost_of_a_loop():
+    dead = (IF_ODD, loop("k", 2), load("unused"), "} }")
+    body = (loop("j", 4), *dead, load("v", 1), store("v", offset="%jx"), "}")
+    parameters = {"loop_overhead": 5, "iteration_overhead": 1, "software_iteration_overhead": 100}
+    assert cycles(*body, parameters=parameters) == 5 + 3 + LOAD + STORE
+
+
+@pytest.mark.parametrize("overhead", [0, 100])
+def test_an_irregular_path(overhead):
+    carried = f"%sum = scf.for %i = #0:index to #3000:index step #1:index iter_args(%a = %v) -> ({V}) {{"
+    hashed = "%square = arith.muli %i, %i : index %bit = arith.andi %square, #4096:index : index"
+    branch = f"%set = arith.cmpi ne, %bit, #0:index : index %b = scf.if %set -> ({V}) {{ {exp('e', 'a')}"
+    ending = f"scf.yield %e : {V} }} else {{ {add('s', 'a', 'v')} scf.yield %s : {V} }} scf.yield %b : {V} }}"
+    latencies = [EXP if i * i & 4096 else ADD for i in range(3000)]
+    expected = 3000 * overhead if overhead else LOAD + sum(latencies)
+    lines = (load("v"), carried, hashed, branch, ending, store("sum"))
+    assert cycles(*lines, parameters={"software_iteration_overhead": overhead}) == expected + STORE
 
 
 def test_a_scope_is_timed_by_the_path_that_each_run_of_it_takes():

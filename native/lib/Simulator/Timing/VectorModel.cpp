@@ -1,5 +1,6 @@
 #include "Timing/VectorModel.h"
 
+#include "Timing/Liveness.h"
 #include "Timing/VectorUnit.h"
 #include "Trap.h"
 
@@ -11,13 +12,13 @@ namespace vpto::sim {
 class VectorModel::Builder {
 public:
   Builder(VectorModel &model, const Program &program, const std::map<std::string, double> &parameters)
-      : model(model), code(program.instructions), parameters(parameters), hasInnerLoop(code.size()),
-        constants(program.scalarCount) {}
+      : model(model), code(program.instructions), parameters(parameters), live(findLiveInstructions(program)),
+        hasInnerLoop(code.size()), hasBranch(code.size()), constants(program.scalarCount) {}
 
   void readMachine() {
-    constexpr const char *counts[resourceCount] = {"ports.execution",   "ports.memory",          "class.alu.units",
-                                                   "class.sfu.units",   "class.reduction.units", "class.load.units",
-                                                   "class.store.units", "class.gather.units"};
+    constexpr const char *counts[resourceCount] = {"ports.execution",  "ports.memory",          "class.alu.units",
+                                                   "class.sfu.units",  "class.reduction.units", "class.permute.units",
+                                                   "class.load.units", "class.store.units",     "class.gather.units"};
     for (unsigned resource = 0; resource < resourceCount; ++resource)
       model.capacity[resource] = read(concat({"vector.", counts[resource]}), 1);
     model.dispatchWidth = read("vector.dispatch_width", 1);
@@ -29,9 +30,15 @@ public:
     for (const Instruction &op : code) {
       if (op.mnemonic == "arith.constant" && op.results[0].kind == Kind::Scalar)
         constants[op.results[0].slot] = op.getInteger("value");
-      if ((op.opcode == Opcode::BeginFor && !isFoldedLoop(op)) || op.opcode == Opcode::BeginWhile)
-        for (const EnclosingLoop &loop : op.loops)
+      if (!live[op.index])
+        continue;
+      bool isLoop = (op.opcode == Opcode::BeginFor && !isFoldedLoop(op)) || op.opcode == Opcode::BeginWhile;
+      for (const EnclosingLoop &loop : op.loops) {
+        if (isLoop)
           hasInnerLoop[loop.instruction] = true;
+        if (op.opcode == Opcode::JumpUnless)
+          hasBranch[loop.instruction] = true;
+      }
     }
   }
 
@@ -58,7 +65,11 @@ public:
     if (!read("vector.pair_loads", 0))
       return;
     Cost *first = nullptr;
-    for (Cost &cost : model.costs) {
+    for (const Instruction &op : code) {
+      Cost &cost = model.costs[op.index];
+      // The last load of one branch or scope does not issue with the first load of the next.
+      if (op.opcode == Opcode::Jump || op.opcode == Opcode::VectorScope)
+        first = nullptr;
       if (cost.kind == Cost::Free || cost.kind == Cost::Copy)
         continue;
       bool isLoad = cost.access == VectorLoad && cost.unit == Load;
@@ -98,8 +109,16 @@ private:
   static std::optional<OpClass> classify(const Instruction &op) {
     if (isAnyOf(op, {"vexp", "vexpdif", "vln", "vsqrt", "vdiv"}))
       return OpClass{"sfu", ExecutionPort, Sfu};
-    if (isAnyOf(op, {"vcadd", "vcmax", "vcmin", "vcbmax", "vcbmin", "dhistv2", "chistv2", "vsqz", "vusqz"}))
+    if (isAnyOf(op, {"vcadd", "vcmax", "vcmin", "vcbmax", "vcbmin", "vcgadd", "vcgmax", "vcgmin", "vcpadd", "dhistv2",
+                     "chistv2", "vsqz", "vusqz"}))
       return OpClass{"reduction", ExecutionPort, Reduction};
+    if (isAnyOf(op, {"vintlv", "vintlvv2", "vdintlv", "vdintlvv2", "vselr", "vselrv2", "vpack", "vsunpack", "vzunpack",
+                     "ppack", "punpack"}) ||
+        startsWith(op.mnemonic, "pintlv_") || startsWith(op.mnemonic, "pdintlv_"))
+      return OpClass{"permute", ExecutionPort, Permute};
+    // These loads cannot be dual-issued, so they take a cycle that no store can share, as a pair of loads does.
+    if (isAnyOf(op, {"vldsx2", "vsldb"}) || (op.mnemonic == "vlds" && startsWith(op.getText("dist"), "DS_")))
+      return OpClass{"load", MemoryPort, Store};
     if (isAnyOf(op, {"vgather2", "vgather2_bc", "vgatherb", "vscatter"}))
       return OpClass{"gather", MemoryPort, Gather};
     if (Access access = getAccess(op); access == VectorLoad || access == ScalarLoad)
@@ -141,7 +160,7 @@ private:
   }
 
   Cost getCost(const Instruction &op) {
-    if (isFoldedLoop(op))
+    if (!live[op.index] || isFoldedLoop(op))
       return {};
     switch (op.opcode) {
     case Opcode::Move:
@@ -152,8 +171,12 @@ private:
       return hasInnerLoop[op.index] ? Cost()
                                     : getStall(Cost::BeginLoop, "vector.loop_overhead", "vector.loop_interval");
     case Opcode::NextFor:
-    case Opcode::NextWhile:
-      return getStall(Cost::EndIteration, "vector.iteration_overhead");
+    case Opcode::NextWhile: {
+      // A hardware loop cannot contain a branch.
+      bool isSoftwareLoop = op.opcode == Opcode::NextWhile || hasBranch[op.target - 1];
+      return getStall(Cost::EndIteration,
+                      isSoftwareLoop ? "vector.software_iteration_overhead" : "vector.iteration_overhead");
+    }
     case Opcode::JumpUnless:
       return getStall(Cost::Stall, "vector.branch_overhead");
     case Opcode::VectorScope:
@@ -235,7 +258,9 @@ private:
   VectorModel &model;
   const std::vector<Instruction> &code;
   const std::map<std::string, double> &parameters;
-  std::vector<bool> hasInnerLoop;
+  const std::vector<bool> live;
+  /// By the instruction that begins a loop.
+  std::vector<bool> hasInnerLoop, hasBranch;
   /// By scalar slot.
   std::vector<std::optional<int64_t>> constants;
 };

@@ -24,7 +24,18 @@ public:
   const std::vector<std::string> &getParameters(uint32_t instruction) const { return parameterNames[instruction]; }
 
   /// An op takes one of the two kinds of issue port for a cycle, and a functional unit for its initiation interval.
-  enum Resource : uint8_t { ExecutionPort, MemoryPort, Alu, Sfu, Reduction, Load, Store, Gather, resourceCount };
+  enum Resource : uint8_t {
+    ExecutionPort,
+    MemoryPort,
+    Alu,
+    Sfu,
+    Reduction,
+    Permute,
+    Load,
+    Store,
+    Gather,
+    resourceCount
+  };
   /// The accesses that `mem_bar` orders.
   enum Access : uint8_t { VectorLoad, VectorStore, ScalarLoad, ScalarStore, NoAccess, accessCount };
   /// Bounds every parameter but the overhead of a scope.

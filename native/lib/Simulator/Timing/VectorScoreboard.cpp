@@ -213,12 +213,17 @@ void VectorScoreboard::orderAccesses(const Cost &cost, uint32_t index) {
 }
 
 inline void VectorScoreboard::stall(uint64_t length, uint32_t index) {
-  for (; length; --length) {
-    // While ops are in flight, they may hide the stall.
-    if (!inFlight)
-      calendar->at(now).awaited = index + 1;
-    advance(0, inFlight);
-  }
+  uint64_t until = now + length, drained = std::min(until, getValue(end));
+  // While ops are in flight, they may hide the stall.
+  if (now < drained)
+    advance(drained, inFlight);
+  if (now == until)
+    return;
+  // Nothing is scheduled in the remaining cycles, so they need not be visited.
+  std::fill_n(calendar->full[now % Calendar::horizon / 64], VectorModel::resourceCount, 0);
+  charged[index] += std::exchange(idle, 0) + (until - now);
+  now = until;
+  dispatched = 0;
 }
 
 void VectorScoreboard::runControl(const Cost &cost, uint32_t index) {

@@ -8,6 +8,8 @@ namespace vpto::sim {
 /// A longer path is scheduled in parts, and is not cached.
 static constexpr size_t maxSegments = 1 << 14;
 static constexpr size_t maxCacheBytes = 32 << 20;
+/// The segments between two searches for a repetition.
+static constexpr size_t searchStride = 32;
 
 static uint64_t getLength(const PathSegment &segment) { return segment.last - segment.first + 1; }
 
@@ -61,14 +63,20 @@ void VectorUnit::schedulePath() {
   const std::vector<PathSegment> &path = key.second;
   for (size_t start = 0; start < path.size();) {
     Repetition found = findRepetition(path, start);
+    // A search at each segment of an irregular path would cost more than scheduling it.
+    if (found.segments * found.count < searchStride)
+      found = {std::min(searchStride, path.size() - start), 1};
     const PathSegment *begin = &path[start], *end = begin + found.segments;
     uint64_t length = 0;
     for (const PathSegment *segment = begin; segment != end; ++segment)
       length += segment->count * getLength(*segment);
     scoreboard->repeat(found.count, length, [&] {
       for (const PathSegment *segment = begin; segment != end; ++segment)
-        scoreboard->repeat(segment->count, getLength(*segment),
-                           [&] { scoreboard->run(segment->first, segment->last); });
+        if (segment->count == 1)
+          scoreboard->run(segment->first, segment->last);
+        else
+          scoreboard->repeat(segment->count, getLength(*segment),
+                             [&] { scoreboard->run(segment->first, segment->last); });
     });
     start += found.segments * found.count;
   }
