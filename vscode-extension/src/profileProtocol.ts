@@ -22,6 +22,8 @@ export interface PipeUsage {
   busy: number;
   waiting: number;
   bytes: number;
+  /** In the row of a core's overlap: how much of the work beside its busiest pipe is hidden, from 0 to 1. */
+  hidden?: number;
 }
 
 export interface ProfileSummary {

@@ -111,14 +111,25 @@ class BlockView:
             busy, waiting = intervals.where(~is_wait), intervals.where(is_wait)
             usage = _usage(timeline.cores[core], timeline.pipes[pipe], busy, waiting, timeline.bytes[on_pipe].sum())
             self._row_numbers[core, pipe] = len(self._rows)
-            self._rows.append(_Row(usage, busy, waiting, intervals.where(timeline.critical[timed].astype(bool))))
+            self._rows.append(_Row(usage, busy, waiting, self._critical_parts(intervals)))
             # The scalar pipe issues the others' ops, so it overlaps them even in a serial kernel.
             if timeline.pipes[pipe] != "S" and len(busy.start):
                 units.append(busy)
         if len(units) > 1:
-            overlap = _overlap(units)
+            overlap, each = _at_least(2, units), [unit.cycles for unit in units]
             none = overlap.where(slice(0))
-            self._rows.append(_Row(_usage(timeline.cores[core], OVERLAP, overlap, none, 0), overlap, none, none))
+            # The core works for `sum(each)` cycles if nothing overlaps, and at best for `max(each)`.
+            hidden = (sum(each) - _at_least(1, units).cycles) / (sum(each) - max(each))
+            usage = _usage(timeline.cores[core], OVERLAP, overlap, none, 0) | {"hidden": round(hidden, 6)}
+            self._rows.append(_Row(usage, overlap, none, none))
+
+    def _critical_parts(self, intervals: _Intervals) -> _Intervals:
+        """The path joins a wait only at the set that ends it. Until then, it is on the pipe of that set."""
+        timeline = self._timeline
+        start, end, event = intervals.where(timeline.critical[intervals.event].astype(bool))
+        cause = timeline.cause[event]
+        start = np.where(cause >= 0, timeline.end[cause].clip(start, end), start)
+        return _Intervals(start, end, event).where(end > start)
 
     def _describe_row(self, row: _Row, start: float, end: float, width: int) -> Json:
         busy, waiting = row.busy.within(start, end), row.waiting.within(start, end)
@@ -177,14 +188,14 @@ def _rank(pipe: str) -> int:
     return _PIPE_ORDER.index(pipe) if pipe in _PIPE_ORDER else len(_PIPE_ORDER)
 
 
-def _overlap(pipes: list[_Intervals]) -> _Intervals:
-    """Return the times at which two or more of the pipes are busy."""
+def _at_least(count: int, pipes: list[_Intervals]) -> _Intervals:
+    """Return the times at which `count` or more of the pipes are busy."""
     times = np.concatenate([each.start for each in pipes] + [each.end for each in pipes])
     order = times.argsort(kind="stable")
     times, depth = times[order], np.where(order < len(times) // 2, 1, -1).cumsum()
-    # Only the count after the last change at each time matters.
+    # Only the depth after the last change at each time matters.
     settled = np.append(times[1:] > times[:-1], True)
-    changes = np.diff((depth[settled] >= 2).astype(np.int8), prepend=0)
+    changes = np.diff((depth[settled] >= count).astype(np.int8), prepend=0)
     start, end = times[settled][changes > 0], times[settled][changes < 0]
     return _Intervals(start, end, np.full(len(start), -1))
 

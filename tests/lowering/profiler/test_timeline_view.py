@@ -46,6 +46,8 @@ def test_pixels_have_the_occupancy_and_the_dominant_op(seed, table_size, monkeyp
         assert row["pixels"]["critical"] == (2 * (own == 0).sum((0, 2))).tolist()
     both = (cycles[1:, 0] != IDLE).sum(0) >= 2
     assert (overlap["pipe"], overlap["busy"]) == ("overlap", both.sum())
+    busy = cycles[1:, 0] != IDLE
+    assert overlap["hidden"] == round((busy.sum() - busy.any(0).sum()) / (busy.sum() - busy.sum(1).max()), 6)
     assert overlap["pixels"]["busy"]["percent"] == (2 * both[start:end].reshape(width, 50).sum(1)).tolist()
 
 

@@ -144,7 +144,8 @@ async def test_the_timeline_shows_overlap_and_the_set_that_ends_each_wait(editor
     view = await timeline(editor, summary)
     rows = rows_of(view)
     assert list(rows) == ["S", "MTE2", "MTE3", "overlap"]
-    assert rows["overlap"]["busy"] > rows["MTE2"]["busy"] / 2
+    # All but the first load and the last store have a partner, but for the latency of their flags.
+    assert 0.7 < rows["overlap"]["hidden"] <= 7 / 8
     loads = [each for each in rows["MTE2"]["events"] if not each["waiting"]]
     stacks = [summary["ops"][each["op"]]["stack"] for each in loads]
     first_call = line(document, "move(pto")
@@ -159,7 +160,11 @@ async def test_the_timeline_shows_overlap_and_the_set_that_ends_each_wait(editor
 
     await document.replace("pong, EVENT.ID1)", "ping, EVENT.ID0)")
     serial = (await profile(document))["profile"]
-    assert rows_of(await timeline(editor, serial))["overlap"]["busy"] == 0
+    overlap = rows_of(await timeline(editor, serial))["overlap"]
+    assert (overlap["busy"], overlap["hidden"]) == (0, 0)
+    # The critical path is on one pipe at a time, although each pipe waits while the other works.
+    pixels = [row["pixels"]["critical"] for row in (await timeline(editor, serial, 4))["rows"] if "pixels" in row]
+    assert [sum(column) for column in zip(*pixels, strict=True)] == pytest.approx([100] * 4, abs=3)
     assert await timeline(editor, summary) is None
 
 

@@ -6,7 +6,7 @@ import { element, onThemeChange } from "./lib/dom";
 import { type Bar, barAt, barsOf } from "./timeline/bars";
 import { layOut, type Row, rowAt } from "./timeline/layout";
 import { paint, type Scene } from "./timeline/painter";
-import { count, cutNotice, header, rowLabel, tooltip } from "./timeline/text";
+import { count, cutNotice, header, overlapSummary, rowLabel, tooltip } from "./timeline/text";
 import { MIN_CYCLES, Viewport } from "./timeline/viewport";
 
 /** Outlives the page, which the editor reloads whenever it was hidden. */
@@ -56,6 +56,7 @@ const labels = element("div", "labels");
 const canvas = element("canvas", "");
 const plot = element("div", "plot", canvas);
 const chart = element("div", "chart", labels, plot);
+const overlap = element("div", "overlap");
 const tip = element("div", "tooltip");
 const blockInput = Object.assign(element("input", ""), { type: "number", min: "0" });
 const blockCount = element("span", "");
@@ -78,7 +79,7 @@ function legendEntry(kind: string, text: string): HTMLElement {
 function redraw(): void {
   cancelAnimationFrame(frame);
   frame = requestAnimationFrame(() => scene && paint(canvas, scene));
-  position.textContent = scene ? `Cycles ${count(scene.viewport.start)} to ${count(scene.viewport.end)}` : "";
+  position.textContent = scene ? `Cycles ${count(scene.viewport.start)} to ${count(scene.viewport.end)}` : "Loading…";
 }
 
 function request(query: Omit<TimelineQuery, "width">): void {
@@ -104,9 +105,13 @@ function showProfile(shown: ProfileSummary): void {
   scene = undefined;
   summary.replaceChildren(...header(shown));
   blockInput.max = String(shown.blocks - 1);
-  blockInput.disabled = shown.blocks === 1;
-  blockCount.textContent = shown.blocks === 1 ? " (the only one)" : ` (0 to ${shown.blocks - 1})`;
+  blockInput.hidden = shown.blocks === 1;
+  blockCount.textContent = shown.blocks === 1 ? "0, the only one" : ` (0 to ${shown.blocks - 1})`;
   showStale("");
+  labels.replaceChildren();
+  overlap.replaceChildren();
+  canvas.width = 0;
+  redraw();
   const { id, ...saved } = editor.getState() ?? { id: undefined };
   request(id === shown.id ? saved : {});
 }
@@ -125,6 +130,7 @@ function sceneFor(shown: ProfileSummary, view: TimelineResult): Scene {
   );
   chart.style.height = `${layout.height}px`;
   block = blockInput.valueAsNumber = view.block;
+  overlap.replaceChildren(...overlapSummary(view));
   cutBanner.hidden = !view.cut;
   cutBanner.textContent = cutNotice(view);
   const viewport = new Viewport(view.extent);
@@ -250,5 +256,5 @@ const legend = element(
   element("span", "", "↓ From a flag's set to its wait"),
 );
 const help = element("p", "muted", "Scroll to zoom, drag to pan, and click an op to go to its line.");
-document.querySelector("main")?.append(staleBanner, summary, cutBanner, toolbar, chart, legend, help, tip);
+document.querySelector("main")?.append(staleBanner, summary, cutBanner, toolbar, chart, overlap, legend, help, tip);
 editor.postMessage({ kind: "ready" });

@@ -20,7 +20,11 @@ export interface RowBars {
 export function barsOf(row: TimelineRow, range: TimelineRange): RowBars {
   if ("events" in row) {
     const bars = row.events.map((event) => ({ ...event, bottom: 0, top: 1, event }));
-    return { bars, critical: row.events.filter((event) => event.critical).map((event) => ({ ...event, share: 1 })) };
+    // The path joins a wait only at the set that ends it.
+    const critical = row.events
+      .filter((event) => event.critical)
+      .map(({ start, end, cause }) => ({ start: Math.max(start, cause?.time ?? start), end, share: 1 }));
+    return { bars, critical };
   }
   const pixel = (index: number): Interval => {
     const step = (range.end - range.start) / range.width;

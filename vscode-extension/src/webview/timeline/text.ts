@@ -47,6 +47,21 @@ export function cutNotice({ rows, extent }: TimelineResult): string {
   return `Cut: the run has too many ops to record them all. ${what}`;
 }
 
+/** A sentence for each core that has two pipes to overlap. */
+export function overlapSummary({ rows }: TimelineResult): HTMLElement[] {
+  const isMixed = rows.some(({ core }) => core !== rows[0]?.core);
+  return rows.flatMap(({ core, hidden }) => {
+    if (hidden === undefined) return [];
+    const units = rows.filter((row) => row.core === core && row.pipe !== OVERLAP && row.pipe !== "S");
+    const busiest = units.reduce((a, b) => (b.busy > a.busy ? b : a));
+    const where = isMixed ? ` on ${core}` : "";
+    const text = hidden
+      ? `Overlap hides ${percent(hidden)} of the work beside ${busiest.pipe}, the busiest pipe${where}.`
+      : `No two pipes ever work at once${where}.`;
+    return [element("p", "", text)];
+  });
+}
+
 export function rowLabel(row: Row, duration: number): HTMLElement {
   const share = (value: number) => percent(value / Math.max(duration, 1));
   const isOverlap = row.pipe === OVERLAP;
@@ -68,7 +83,7 @@ export function barLabel(profile: ProfileSummary, rows: Row[], bar: Bar): string
   const op = profile.ops[bar.op];
   if (!op) return [];
   const line = (op.stack[0]?.line ?? -1) + 1;
-  if (!bar.waiting) return line ? [`${op.name}, line ${line}`, op.name, `:${line}`] : [op.name];
+  if (!bar.waiting) return line ? [`${op.name}, line ${line}`, op.name, `line ${line}`, `:${line}`] : [op.name];
   const source = bar.event?.cause && rows[bar.event.cause.row];
   return source ? [`waits for ${source.pipe}`, "waits"] : ["waits"];
 }
@@ -88,7 +103,7 @@ export function tooltip(profile: ProfileSummary, rows: Row[], row: Row, bar: Bar
     const core = cause.row.core === row.core ? "" : ` of ${cause.row.core}`;
     facts.push(`Ended by ${cause.name} on ${cause.row.pipe}${core}, at ${cause.stack.map(place).join(", called at ")}`);
   }
-  if (event?.critical) facts.push("On the critical path");
+  if (event?.critical) facts.push(bar.waiting ? "Its end is on the critical path" : "On the critical path");
   const title = op ? `${event ? "" : "Mostly "}${op.name} on ${row.pipe}` : "Two or more pipes work at once";
   const stack = (op?.stack ?? []).map((line, depth) =>
     element(
