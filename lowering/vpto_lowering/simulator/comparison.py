@@ -8,7 +8,14 @@ import numpy as np
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, closest_matches
 from vpto_lowering.simulator.arrays import BoundArray
-from vpto_lowering.simulator.elements import absolute_errors, as_numbers, chunks, format_elements, format_index
+from vpto_lowering.simulator.elements import (
+    absolute_errors,
+    as_numbers,
+    chunks,
+    format_elements,
+    format_index,
+    tolerance_for,
+)
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.grids import Grid
 from vpto_lowering.simulator.parameters import ArgumentError, can_hold
@@ -83,8 +90,16 @@ def compare(
         else:
             largest = f", largest error {_largest_error(grid)[0]:.3g}" if any(tolerance) else ""
             clauses.append(f"`{name}` matches {tolerance} ({total:,} element{'s' * (total != 1)}{largest})")
+            if unwritten := _count_unwritten(run.replay, name, total):
+                clauses[-1] += f", but the kernel did not write {unwritten:,} of them"
     clauses += (f"`{name}` was not compared" for name in outputs_of(run) if name not in grids)
     return Comparison(grids, mismatches, "; ".join(clauses))
+
+
+def _count_unwritten(replay: Replay, name: str, total: int) -> int:
+    """An omitted output starts as zeros, so a part that the kernel forgot would match expected zeros."""
+    is_omitted_output = replay.arrays[name].given is None and name in replay.executable.effects(replay.names).writes
+    return max(total - replay.ended.count_written(name), 0) if is_omitted_output else 0
 
 
 def _grid(run: Run, name: str) -> Grid:
@@ -102,7 +117,8 @@ def _with_expected(run: Run, name: str, expected: Array, rtol: float | None, ato
     if _has_same_elements(bound, actual.shape, expected.shape):
         expected = expected.reshape(actual.shape)
     elif bound.parameter.kind == "tile" and actual.ndim == 2 and _squeezed(expected.shape) == _squeezed(bound.extents):
-        # Only the tile's valid part is given, so the rest may be anything.
+        # Only the tile's valid part is given, so the rest may be anything, and must not affect the tolerance.
+        rtol, atol = tolerance_for(element, rtol, atol, expected)
         valid = np.zeros(actual.shape, np.bool_)
         valid[tuple(map(slice, bound.extents))] = True
         ours, theirs = as_numbers(actual, element), as_numbers(expected, element)

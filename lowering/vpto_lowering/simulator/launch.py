@@ -32,6 +32,10 @@ class Launch(NamedTuple):
     # If the run is replayable, `Simulation.undefined_bytes` by parameter.
     undefined: dict[str, bytes]
 
+    def count_written(self, name: str) -> int:
+        """Return how many elements of an array parameter's memory the kernel wrote."""
+        return sum(stop - start for start, stop in self.arrays[name].written) // self.bindings.arrays[name].itemsize
+
 
 def memory_ids(bindings: Bindings) -> dict[str, int]:
     """Number the memories of the array parameters. Parameters that alias share one."""

@@ -275,3 +275,18 @@ def test_a_file_of_vpto_is_compared_too(run, vpto, write):
     scalars = "--scalar", "arg1=4", "--scalar", "arg2=2"
     done = vpto("run", "k.pto", "--input", "in.npz", "--expected", "want.npz", *scalars)
     assert (done.status, "`arg3[1, 0]` is 128, expected 0 (2nd iteration" in done.err) == (1, True)
+
+
+def test_the_rest_of_a_tile_does_not_widen_the_tolerance_of_its_valid_part(run):
+    tile = {"shape": [4, 64], "valid_shape": [2, 5]}
+    keys = {"input": "in.npz", "expected": "want.npz", "instance": {"tiles": {"y": tile}}}
+    text = KEEP.replace("TensorView", "Tile").replace("@", f"# vpto: run {json.dumps(keys)}\n@")
+    given = np.ones((4, 64), np.float32)
+    given[:2, :5] = 1e-8
+    for factor, status in ((1, 0), (50, 1)):
+        assert run(text=text, given={"y": given}, expected={"y": factor * given[:2, :5]}).status == status
+
+
+def test_a_pass_counts_the_elements_of_an_omitted_output_that_were_not_written(run):
+    done = run(expected={"y": np.pad(2 * X, ((0, 1), (0, 0)))})
+    assert (done.status, done.err.endswith("but the kernel did not write 64 of them.\n")) == (0, True)
