@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from vpto_native.simulation import Argument
 _MAX_ELEMENTS = 1 << 24
 _DEFAULT_SHAPE = (16, 64)
 # Bytes allocated for an omitted view or pointer, since we cannot know how much of it the kernel will access.
-DEFAULT_BYTES = 1 << 22
+_DEFAULT_BYTES = 1 << 22
 # Random integers are small enough to serve as counts, shifts and offsets.
 _RANDOM_INTEGERS = (0, 32)
 
@@ -63,6 +63,10 @@ class Inputs:
         # The shape and the extents of each omitted array.
         self.omitted: dict[ParameterSpec, tuple[tuple[int, ...], tuple[int, ...]]] = {}
         self.drawn: dict[str, Any] = {}
+        # The integer scalars that were given or declared.
+        self.integers: dict[str, int] = {}
+        # The least bytes of memory for each omitted view and pointer.
+        self.capacity = _DEFAULT_BYTES
         self._values: dict[str, Argument] = {}
         self._random_bytes: dict[tuple[str, int], Array] = {}
         for parameter in parameters:
@@ -73,6 +77,8 @@ class Inputs:
                     value = draw_value(parameter, self._generator(parameter))
                     self.drawn |= {name: value} if parameter.kind == "scalar" else {}
                 self._values[name] = encode_value(parameter, value)
+                if parameter.kind == "scalar" and is_integer(parameter.element) and name not in self.drawn:
+                    self.integers[name] = int(cast(int, value))
             elif parameter not in self.arrays:
                 self.omitted[parameter] = self._omitted_shape(parameter)
 
@@ -86,7 +92,7 @@ class Inputs:
     ) -> Bindings:
         """Bind the arguments, with `sizes` in place of the defaults. A dry run changes none of the caller's arrays.
 
-        `capacities` gives the least bytes of memory for omitted views and pointers, if not `DEFAULT_BYTES`.
+        `capacities` gives the least bytes of memory for omitted views and pointers, if not `capacity`.
         """
         sizes, capacities = sizes or {}, capacities or {}
         bound = {each.parameter: each for each in self._bind_given(effects.writes, dry)}
@@ -98,11 +104,11 @@ class Inputs:
             else:
                 leading = resized[: len(resized) - len(shape)]
                 shape = resized[len(leading) :] if set(leading) <= {1} else resized
-                count = max(math.prod(shape), capacities.get(name, DEFAULT_BYTES) // itemsize)
+                count = max(math.prod(shape), capacities.get(name, self.capacity) // itemsize)
             data = np.zeros(count * itemsize, np.uint8)
             if name in effects.reads:
                 # The random bytes repeat in a larger memory, so that further sizes need no new ones.
-                random = self._random(parameter, count if parameter.kind == "tile" else DEFAULT_BYTES // itemsize)
+                random = self._random(parameter, count if parameter.kind == "tile" else _DEFAULT_BYTES // itemsize)
                 data = np.resize(random, data.size)
             bound[parameter] = bind_generated(parameter, data, shape, resized)
         drawn = {name: sizes.get((name, None), value) for name, value in self.drawn.items()}

@@ -101,7 +101,7 @@ class Run:
     def summary(self) -> str:
         values = self.drawn | self.coverage.sizes
         scalars = ", ".join(f"{name} = {float(value):g}" for name, value in values.items())
-        steps = f"{'ran for' if self.finished else 'stopped after'} {self.steps:,} steps"
+        steps = f"{'ran for' if self.finished else 'stopped after'} {self.steps:,} step{'s' * (self.steps != 1)}"
         return f"{steps}, with {scalars}" if scalars else steps
 
     @property

@@ -4,25 +4,27 @@ The search is bounded in steps rather than in seconds, so that its results depen
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from vpto_frontend.diagnostics import Span
-from vpto_lowering.simulator.arguments import DEFAULT_BYTES, Bindings, Inputs
+from vpto_lowering.simulator.arguments import Bindings, Inputs
 from vpto_lowering.simulator.launch import Launch, launch
 from vpto_lowering.simulator.modules import Executable
 from vpto_lowering.simulator.options import Options
 from vpto_lowering.simulator.reports import Reporter
 from vpto_lowering.simulator.sizes import Size
-from vpto_native.simulation import Report
+from vpto_native.simulation import Position, Report
 
 _STEPS_PER_TRIAL = 2_000_000
 _TOTAL_STEPS = 8_000_000
 _BYTES_PER_STEP = 1024
 _MAX_VIEW_ELEMENTS = 1 << 22
+# The bytes that generated memory may grow to.
+_CAPACITIES = (1 << 26, 1 << 28)
 # Six iterations use each of two or three buffers more than once.
 _MULTIPLES = (1, 2, 3, 6)
 _ALIGNED_SIZES = (16, 64, 256)
@@ -89,8 +91,8 @@ class Search:
                 self._attempts.append(self._attempt(values))
         return self._attempts
 
-    def bind(self, values: Values, *, dry: bool, capacity: int = DEFAULT_BYTES) -> Bindings:
-        capacities = dict.fromkeys(self._names, capacity) | dict.fromkeys(self._exact_views, 0)
+    def bind(self, values: Values, *, dry: bool, capacity: int | None = None) -> Bindings:
+        capacities = dict.fromkeys(self._names, capacity or self._inputs.capacity) | dict.fromkeys(self._exact_views, 0)
         sizes = {key: value for size, value in values.items() for key in size.keys}
         return self._inputs.bind(self._effects, sizes, dry=dry, capacities=capacities)
 
@@ -154,7 +156,7 @@ class Search:
         return math.prod(extents) <= _MAX_VIEW_ELEMENTS
 
     def _attempt(self, values: Values) -> Attempt:
-        attempt = self._launch(values, DEFAULT_BYTES)
+        attempt = self._launch(values, self._inputs.capacity)
         codes = {code for code, _ in attempt.reports}
         if codes & set(INCONCLUSIVE):
             return attempt._replace(skip_reason="could not be simulated to the end")
@@ -166,7 +168,7 @@ class Search:
             return attempt._replace(skip_reason="out of bounds for the given arrays")
         # If the kernel gets further with more memory, it only ran into the simulator's own limit.
         if any(each.kind != "tile" for each in self._inputs.omitted):
-            runs = attempt, self._launch(values, 4 * DEFAULT_BYTES)
+            runs = attempt, self._launch(values, min(4 * self._inputs.capacity, 2 * _CAPACITIES[-1]))
             before, after = ([report.position for report in each.reports.values()] for each in runs)
             if before != after:
                 return attempt._replace(skip_reason="too large for the generated arrays")
@@ -179,6 +181,23 @@ class Search:
         copied = sum(each.memory.data.size for each in bindings.arrays.values() if not each.in_place)
         self._budget -= ended.outcome.steps + copied // _BYTES_PER_STEP
         return summarise(values, ended, self._reporter)
+
+
+def grow_to_fit(inputs: Inputs, first: Launch, relaunch: Callable[[], Launch]) -> Launch:
+    """Raise `inputs.capacity` for as long as that lets the kernel get further, and return the last such launch."""
+
+    def overruns(ended: Launch) -> list[Position]:
+        return [each.position for each in ended.outcome.reports if each.code == OUT_OF_BOUNDS]
+
+    for capacity in _CAPACITIES if any(each.kind != "tile" for each in inputs.omitted) else ():
+        if not overruns(first):
+            break
+        previous, inputs.capacity = inputs.capacity, capacity
+        if overruns(larger := relaunch()) == overruns(first):
+            inputs.capacity = previous
+            break
+        first = larger
+    return first
 
 
 def best_of(attempts: Iterable[Attempt]) -> Attempt | None:

@@ -101,6 +101,8 @@ class _DataFlow:
     def __init__(self) -> None:
         self.dependences: dict[Any, dict[Size, _Dependence]] = defaultdict(dict)
         self._constants: dict[Any, int] = {}
+        # The constant factor of a product, such as the step `get_block_num() * 64`.
+        self._factors: dict[Any, int] = {}
 
     def visit(self, op: Any) -> None:
         name = op.name
@@ -134,16 +136,21 @@ class _DataFlow:
         (start, stop, step, *initial), (induction, *carried) = operands, _block_arguments(op, 0)
         for size, dependence in (self.dependences[start] | self.dependences[stop]).items():
             size.bounds_loop = True
-            _add_divisor(size, dependence, self._constants.get(step, 1))
+            _add_divisor(size, dependence, self._factor(step))
             _add_threshold(size, dependence, self._constants.get(start, 0))
             self.dependences[induction][size] = dependence._replace(is_induction=True)
         self._forward(initial, carried)
+
+    def _factor(self, value: Any) -> int:
+        return self._constants.get(value, self._factors.get(value, 1))
 
     def _arithmetic(self, op: Any, operands: list[Any]) -> None:
         name, results = op.name, _as_list(op.results)
         found = {size: each for value in operands[::-1] for size, each in self.dependences[value].items()}
         if len(operands) == 1 and operands[0] in self._constants and len(results) == 1:
             self._constants[results[0]] = self._constants[operands[0]]
+        if len(results) == 1 and (len(operands) == 1 or name == "arith.muli"):
+            self._factors[results[0]] = math.prod(map(self._factor, operands)) % 2**64
         constants = [self._constants[value] for value in operands if value in self._constants]
         if len(operands) == 2 and constants:
             number, is_right = constants[0], operands[1] in self._constants

@@ -160,3 +160,28 @@ def test_the_limit_of_generated_memory_is_not_the_kernels_fault():
     coverage = far_apart.simulate().coverage
     assert coverage.diagnostics == ()
     assert any(trial.skip_reason for trial in coverage.trials)
+
+
+def test_a_step_that_depends_on_the_number_of_blocks_gives_a_unit():
+    @pto.vkernel(op="strided", advanced=True)
+    def strided(x: GM, n: pto.i32, y: GM):
+        staged = pto.Tile((1, 96), pto.f32, UB)
+        for at in range(pto.i32(pto.get_block_idx()) * 192, n, pto.i32(pto.get_block_num()) * 2 * 96):
+            move(x, y, at, staged, 96)
+            if at + 96 < n:
+                move(x, y, at + 96, staged, 96)
+
+    run = strided.simulate()
+    assert (run.coverage.diagnostics, {192, 6 * 192} <= tried(run, "n")) == ((), True)
+
+
+def test_generated_memory_grows_to_fit_given_sizes():
+    @pto.vkernel(op="far", advanced=True)
+    def far(x: GM, at: pto.i32, y: GM):
+        move(x, y, at, pto.Tile((1, 64), pto.f32, UB), 64)
+
+    run = far.simulate(at=2_000_000)
+    assert (run["y"].shape, (run["y"][-64:] == run["x"][-64:]).all()) == ((2_000_064,), True)
+    for arguments in ({"at": -64}, {"at": 2_000_000, "x": np.zeros(64, np.float32)}):
+        with pytest.raises(SimulationError, match="out-of-bounds-access"):
+            far.simulate(**arguments)
