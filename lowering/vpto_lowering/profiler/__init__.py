@@ -2,7 +2,13 @@
 
 from vpto_lowering.profiler.export import format_trace, to_json
 from vpto_lowering.profiler.parameters import Parameter, ParameterError, flatten, load_parameters
-from vpto_lowering.profiler.report import describe_difference, format_comparison, format_parameters, format_report
+from vpto_lowering.profiler.report import (
+    describe_difference,
+    find_differences,
+    format_comparison,
+    format_parameters,
+    format_report,
+)
 from vpto_lowering.profiler.results import (
     EventKind,
     InstructionCost,
@@ -29,6 +35,7 @@ __all__ = [
     "Timeline",
     "WaitCost",
     "describe_difference",
+    "find_differences",
     "flatten",
     "format_comparison",
     "format_parameters",

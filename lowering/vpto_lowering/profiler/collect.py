@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from vpto_frontend.diagnostics import Span
+from vpto_lowering.profiler.bound import BusiestPipe, describe_bound
 from vpto_lowering.profiler.parameters import Parameter
 from vpto_lowering.profiler.results import (
     SYNC,
@@ -18,7 +19,6 @@ from vpto_lowering.profiler.results import (
     Profile,
     Timeline,
     WaitCost,
-    percent,
 )
 from vpto_native.timing import EVENT_FIELDS, Cost, CostKind, Stalls, Timings
 
@@ -28,17 +28,6 @@ _Key = TypeVar("_Key", bound=Hashable)
 # In the order in which data flows through them.
 _PIPES = ("S", "MTE2", "MTE1", "M", "FIX", "V", "MTE3", "MTE4", "MTE5", "V2")
 _ALWAYS_LISTED = ("S", "MTE2", "V", "MTE3")
-_WORK = {
-    "S": "scalar ops",
-    "V": "vector ops",
-    "M": "matmuls",
-    "MTE1": "loads from L1",
-    "MTE2": "loads from GM",
-    "MTE3": "stores from UB",
-    "FIX": "writebacks",
-}
-# With a pipe this busy, more overlap could save at most a fifth of the time.
-_SATURATED = 0.8
 
 
 class SourceOp(NamedTuple):
@@ -54,7 +43,9 @@ def collect_profile(
     *,
     blocks: int,
     only_block: int | None,
+    sizes: dict[str, int | tuple[int, ...]],
     drawn: dict[str, int | tuple[int, ...]],
+    output_elements: int,
 ) -> Profile:
     """`ops` describes each instruction of the kernel."""
     figures = _Figures(timings, ops, parameters)
@@ -62,22 +53,29 @@ def collect_profile(
     cores = {kind: figures.pipes(kind) for kind in (("cube", "vector") if timings.is_mixed else ("",))}
     path = figures.critical_path()
     used = {name for cost in timings.costs for name in cost.parameters}
-    used |= {name for name in parameters if name.startswith("machine.") and blocks > 1}
+    if blocks > 1:
+        # Of the two counts of cores, the engine took the one for this kind of kernel.
+        counts = (name for name in parameters if name.startswith("machine."))
+        used |= {name for name in counts if parameters[name].value == timings.machine_blocks}
+    timeline = _read_timeline(timings)
+    busiest = figures.busiest_pipe(timings.concurrent_blocks if only_block is None else 1, timeline)
     return Profile(
         cycles=cycles,
         pipes=dict.fromkeys(_ALWAYS_LISTED, PipeUsage(0, 0, 0, 0, 0.0)) | figures.pipes(None),
         cores=cores,
         critical_path=path,
         assumed=figures.assumed_share(timings.costs, lambda cost: cost.critical),
-        bound=_describe_bound(cycles, cores, path, waits),
+        bound=describe_bound(cycles, busiest, path, waits),
         lines=_sum_lines(instructions),
         waits=waits,
         instructions=instructions,
-        timeline=_read_timeline(timings),
+        timeline=timeline,
         parameters={name: each for name, each in parameters.items() if name in used or each.basis == "override"},
         blocks=blocks if only_block is None else 1,
         waves=-(-blocks // timings.concurrent_blocks) if only_block is None else 1,
+        sizes=sizes,
         drawn=drawn,
+        output_elements=output_elements,
         notes=tuple(_notes(timings, blocks, only_block, drawn)),
     )
 
@@ -100,10 +98,21 @@ class _Figures:
             own = costs[pipe := self._pipes.index(name)]
             busy, waiting = max(((each.busy, each.waiting) for each in times[pipe]), default=(0, 0))
             if own or waiting:
-                ops = sum(each.runs for each in own if _is_op(self._ops[each.instruction]))
+                ops = sum(each.runs for each in own)
                 assumed = self.assumed_share(own, lambda cost: cost.busy)
                 usages[name] = PipeUsage(round(busy), round(waiting), sum(each.bytes for each in own), ops, assumed)
         return usages
+
+    def busiest_pipe(self, concurrent_blocks: int, timeline: Timeline) -> BusiestPipe | None:
+        if (top := max(self._timings.pipes, key=lambda each: each.busy, default=None)) is None:
+            return None
+        kind = self._kind(top.core)
+        total = sum(each.busy for each in self._timings.costs if (self._kind(each.core), each.pipe) == (kind, top.pipe))
+        mean = total / concurrent_blocks / (2 if kind == "vector" else 1)
+        times = (each for each in self._timings.pipes if each.core == top.core and self._pipes[each.pipe] != "S")
+        overlaps = sum(each.busy for each in times) > self._timings.cycles
+        is_steady = overlaps and _has_few_gaps(timeline, top.pipe, top.busy, self._timings.cycles)
+        return BusiestPipe(kind, self._pipes[top.pipe], top.busy, mean, is_steady)
 
     def critical_path(self) -> tuple[PathShare, ...]:
         def place(cost: Cost) -> tuple[str, str]:
@@ -125,7 +134,7 @@ class _Figures:
             return InstructionCost(
                 *op,
                 pipe=next((pipe for pipe in pipes if pipe != "S"), "S"),
-                runs=sum(each.runs for each in own) * _is_op(op),
+                runs=sum(each.runs for each in own),
                 busy=sum(each.busy for each in own),
                 waiting=sum(each.cycles for each in waits),
                 critical=sum(each.critical for each in own),
@@ -159,8 +168,14 @@ class _Figures:
         return any(self._parameters[name].basis == "assumption" for name in cost.parameters)
 
 
-def _is_op(op: SourceOp) -> bool:
-    return not op.name.startswith(("scf.", "func.", "pto.section.")) and not op.name.endswith("vecscope")
+def _has_few_gaps(timeline: Timeline, pipe: int, busy: float, cycles: float) -> bool:
+    """Whether, on its busiest core, nearly all of a pipe's idle time is before its first op or after its last."""
+    [ops] = ((timeline.pipe == pipe) & (timeline.kind == EventKind.OP)).nonzero()
+    if timeline.dropped or not len(ops):
+        return False
+    cores = timeline.core[ops]
+    ops = ops[cores == np.bincount(cores, timeline.end[ops] - timeline.start[ops]).argmax()]
+    return bool(timeline.end[ops[-1]] - timeline.start[ops[0]] - busy < (cycles - busy) / 5)
 
 
 def _group(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> defaultdict[_Key, list[_Item]]:
@@ -187,39 +202,6 @@ def _sum_lines(instructions: Iterable[InstructionCost]) -> tuple[LineCost, ...]:
             add_up(costs)._replace(call_sites=tuple(sorted(sites, key=lambda it: weight(it[1]), reverse=True)))
         )
     return tuple(sorted(lines, key=weight, reverse=True))
-
-
-def _describe_bound(
-    cycles: int, cores: Mapping[str, Mapping[str, PipeUsage]], path: Sequence[PathShare], waits: Sequence[WaitCost]
-) -> str:
-    if not cycles:
-        return "The kernel does no work that takes time."
-    usages = ((usage.busy, kind, pipe) for kind, pipes in cores.items() for pipe, usage in pipes.items())
-    busy, kind, pipe = max(usages, key=lambda each: each[0])
-    name, share = _name(kind, pipe), percent(busy / cycles)
-    if busy >= _SATURATED * cycles:
-        work = f" ({_WORK[pipe]})" if pipe in _WORK else ""
-        return f"The kernel is bound by {name}{work}, which is busy {share} of the time."
-    if path[0].pipe == SYNC:
-        latency = percent(path[0].cycles / cycles)
-        return f"The kernel is bound by the latency of its flags and barriers, which take {latency} of the time."
-    sentence = f"The kernel is bound by a lack of overlap: its busiest pipe, {name}, works only {share} of the time"
-    places = _group((each for each in waits if each.critical), _describe_place)
-    if not places:
-        return f"{sentence}."
-    return f"{sentence}, and most is lost {max(places, key=lambda it: sum(each.critical for each in places[it]))}."
-
-
-def _describe_place(wait: WaitCost) -> str:
-    if wait.op == "pto.barrier":
-        return "at barriers of all pipes"
-    if wait.op.endswith("_cross_block"):
-        return "at barriers between blocks"
-    return f"where {_name(wait.core, wait.pipe)} waits for {_name(wait.set_core, wait.set_pipe)}"
-
-
-def _name(kind: str, pipe: str) -> str:
-    return f"the {kind} core's {pipe}" if kind else pipe
 
 
 def _notes(

@@ -24,6 +24,9 @@ def to_json(profile: Profile, locate: Locator = locate_in_file) -> _Json:
     def pipes(usages: Mapping[str, PipeUsage]) -> _Json:
         return {name: usage._asdict() for name, usage in usages.items()}
 
+    def sizes(values: Mapping[str, object]) -> _Json:
+        return {name: list(it) if isinstance(it, tuple) else it for name, it in values.items()}
+
     def figures(cost: LineCost) -> _Json:
         cycles = {name: _number(getattr(cost, name)) for name in ("busy", "waiting", "critical")}
         return cycles | {"bytes": cost.bytes, "active_lanes": cost.active_lanes, "lanes": cost.lanes}
@@ -50,7 +53,9 @@ def to_json(profile: Profile, locate: Locator = locate_in_file) -> _Json:
         "cycles": profile.cycles,
         "bound": profile.bound,
         "notes": list(profile.notes),
-        "drawn": {name: list(it) if isinstance(it, tuple) else it for name, it in profile.drawn.items()},
+        "sizes": sizes(profile.sizes),
+        "drawn": sizes(profile.drawn),
+        "output_elements": profile.output_elements,
         "blocks": profile.blocks,
         "waves": profile.waves,
         "pipes": pipes(profile.pipes),

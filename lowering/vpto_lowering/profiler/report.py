@@ -24,7 +24,8 @@ def format_report(profile: Profile, locate: Locator = locate_in_file) -> list[st
     return _paragraphs(
         [f"Estimate: {profile.cycles:,} cycles{_describe_launch(profile)}", *_notes(profile)],
         [
-            *_table(usages, "<>>>>>>"),
+            *(_table(usages, "<>>>>>>") if len(usages) > 1 else ()),
+            *_describe_basis(profile),
             f"Critical path: {_describe_path(profile)}",
             *([] if lanes is None else [f"Active lanes in masked vector ops: {percent(lanes)}"]),
         ],
@@ -59,18 +60,33 @@ def format_comparison(first: tuple[str, Profile, Locator], second: tuple[str, Pr
             *(f"{label}: {title}{_describe_launch(profile)}" for label, (title, profile, _) in sides.items()),
             *dict.fromkeys((*_notes(a), *_notes(b))),
         ],
-        _table(rows, "<>>>>>"),
+        [*_table(rows, "<>>>>>"), *(_describe_basis(a) or _describe_basis(b))],
         *details,
         [describe_difference(a, b)],
     )
 
 
 def describe_difference(a: Profile, b: Profile) -> str:
+    differences = "; ".join(find_differences(a, b))
+    caveat = f", but they may not do the same work: {differences}" * bool(differences)
     if a.cycles == b.cycles:
-        return "A and B take the same number of cycles."
+        return f"A and B take the same number of cycles{caveat}."
     faster, slower = ("A", "B") if a.cycles < b.cycles else ("B", "A")
     saved = abs(a.cycles - b.cycles) / max(a.cycles, b.cycles)
-    return f"{faster} is faster: it takes {percent(saved)} fewer cycles than {slower}."
+    return f"{faster}{'' if caveat else ' is faster: it'} takes {percent(saved)} fewer cycles than {slower}{caveat}."
+
+
+def find_differences(a: Profile, b: Profile) -> list[str]:
+    """Return the signs that two runs did not solve the same problem."""
+    found = []
+    for name, size in b.sizes.items():
+        if name in a.sizes and a.sizes[name] != size:
+            found.append(f"`{name}` is {a.sizes[name]} in A and {size} in B")
+        elif name not in a.sizes and name in b.drawn:
+            found.append(f"only B has `{name}`, which is arbitrary")
+    if a.output_elements != b.output_elements:
+        found.append(f"A writes {a.output_elements:,} elements and B {b.output_elements:,}")
+    return found
 
 
 def format_parameters(parameters: Mapping[str, Parameter]) -> list[str]:
@@ -145,8 +161,8 @@ def _describe_waits(profile: Profile, names: _Names) -> Iterator[tuple[str, str,
         set_sites = [(each.set_calls, each.critical) for each in waits if each.set_calls]
         if set_sites and dict(set_sites).keys() != dict(sites).keys():
             callers.append(f"{names.line(wait.set_span)} is {names.call_sites(set_sites, profile)}")
-        verb = "released" if "rls_buf" in wait.set_op else "set" if "set" in wait.set_op else ""
-        cause = f"{verb or f'the last being {wait.set_pipe}'} on {names.line(wait.set_span)}"
+        verb = "set" if "set" in wait.set_op else f"the last being {wait.set_pipe}"
+        cause = f"{f'by {wait.set_pipe}' if 'rls_buf' in wait.set_op else verb} on {names.line(wait.set_span)}"
         waiter = f"{wait.core} {wait.pipe}".strip()
         text = f"{names.line(wait.span)}: {waiter} waits for {flags}, {cause}"
         yield _share(cycles, profile), text, "; ".join(callers)
@@ -167,6 +183,11 @@ def _rows(profile: Profile) -> dict[str, PipeUsage]:
 def _describe_launch(profile: Profile) -> str:
     waves = f"{profile.waves:,} wave{'s' * (profile.waves > 1)}"
     return f", for {profile.blocks:,} blocks in {waves}" * (profile.blocks > 1)
+
+
+def _describe_basis(profile: Profile) -> list[str]:
+    has_several_cores = profile.blocks > 1 or len(profile.cores) > 1
+    return ["Times are those of each pipe's busiest core. Bytes and ops are totals of all cores."] * has_several_cores
 
 
 def _describe_path(profile: Profile) -> str:

@@ -37,7 +37,7 @@ class InstructionCost(NamedTuple):
     # The call sites that it was inlined through, innermost first.
     calls: tuple[Span, ...]
     pipe: str
-    # How often it ran. It is 0 for control flow and debug ops.
+    # How often it ran. It is 0 for control flow, constants, casts and debug ops.
     runs: int
     busy: float
     # For a wait, how long it stalled its pipe.
@@ -166,8 +166,12 @@ class Profile:
     parameters: dict[str, Parameter] = field(repr=False)
     blocks: int = 1
     waves: int = 1
-    # The omitted integer scalars and shapes, by names such as `n` and `x.shape`, as the simulator chose them.
+    # The integer scalars and the shapes of the run, by names such as `n`, `x.shape` and `t.valid_shape`.
+    sizes: dict[str, int | tuple[int, ...]] = field(default_factory=dict)
+    # Those that were omitted, and that the simulator chose.
     drawn: dict[str, int | tuple[int, ...]] = field(default_factory=dict)
+    # How many elements of its arguments the kernel wrote.
+    output_elements: int = 0
     # Sentences that a report must show with the estimate, such as which sizes were not given.
     notes: tuple[str, ...] = field(default=(), repr=False)
 
@@ -193,11 +197,13 @@ class Profile:
     def assumptions(self) -> str:
         """A sentence on which figures rest on assumed parameters."""
         shares = {name: percent(usage.assumed) for name, usage in self.pipes.items() if usage.assumed}
-        if not shares and not self.assumed:
+        cores = any(name.startswith("machine.") and it.basis == "assumption" for name, it in self.parameters.items())
+        if not (shares or self.assumed or cores):
             return "No figure rests on an assumed parameter."
         whole = [name for name, share in shares.items() if share == "100%"]
         parts = [f"all the time of {join_words(whole, 'and', quote='')}"] * bool(whole)
         parts += [f"{share} of {name}'s time" for name, share in shares.items() if name not in whole]
+        parts += ["the number of cores"] * cores
         return f"Resting on assumptions: {'; '.join([f'{percent(self.assumed)} of the critical path', *parts])}."
 
 

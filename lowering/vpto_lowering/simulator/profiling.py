@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from vpto_lowering.simulator.arguments import Bindings, Inputs
+from vpto_lowering.simulator.arrays import extents_of
 from vpto_lowering.simulator.formats import is_integer
-from vpto_lowering.simulator.launch import Launch
+from vpto_lowering.simulator.launch import Launch, memory_ids
 from vpto_lowering.simulator.modules import Executable
 from vpto_lowering.simulator.options import Options
 from vpto_lowering.simulator.parameters import ParameterSpec
@@ -38,13 +39,15 @@ def choose_for_profile(attempts: Sequence[Attempt], usual: Attempt) -> Attempt:
 
 def fitting_sizes(parameters: Sequence[ParameterSpec], options: Options) -> dict[str, object]:
     """Return those of `options.sizes` that suit their parameter. They may come from a run of another kernel."""
+
+    def fits(parameter: ParameterSpec, size: object) -> bool:
+        if parameter.kind == "view" and isinstance(size, tuple) and len(size) <= len(parameter.shape):
+            axes = zip(extents_of(parameter, size), parameter.shape, strict=True)
+            return all(static in (None, extent) for extent, static in axes)
+        return parameter.kind == "scalar" and isinstance(size, int)
+
     sizes = options.sizes or {}
-    return {
-        each.name: size
-        for each in parameters
-        if isinstance(size := sizes.get(each.name), tuple if each.kind == "view" else int)
-        and (len(size) <= len(each.shape) if isinstance(size, tuple) else each.kind == "scalar")
-    }
+    return {each.name: sizes[each.name] for each in parameters if fits(each, sizes.get(each.name))}
 
 
 def read_profile(executable: Executable, inputs: Inputs, ended: Launch, options: Options) -> "Profile | None":
@@ -57,22 +60,38 @@ def read_profile(executable: Executable, inputs: Inputs, ended: Launch, options:
     for instruction in executable.kernel.instructions:
         span, *calls = spans_of(instruction)
         ops.append(SourceOp(instruction.name, span, tuple(calls)))
+    sizes = dict(_sizes(inputs, ended.bindings))
+    # Parameters that alias share one memory.
+    memories = {number: name for name, number in memory_ids(ended.bindings).items()}
     return collect_profile(
         ended.outcome.timings,
         ops,
         load_parameters(options.timing),
         blocks=options.blocks,
         only_block=options.block,
-        drawn=dict(_drawn_sizes(inputs, ended.bindings)),
+        sizes=sizes,
+        drawn={name: sizes[name] for name in _drawn_sizes(inputs)},
+        output_elements=sum(map(ended.count_written, memories.values())),
     )
 
 
-def _drawn_sizes(inputs: Inputs, bindings: Bindings) -> Iterator[tuple[str, int | tuple[int, ...]]]:
+def _sizes(inputs: Inputs, bindings: Bindings) -> Iterator[tuple[str, int | tuple[int, ...]]]:
+    scalars = bindings.drawn | inputs.integers
     for each in inputs.parameters:
-        if each.name in bindings.drawn and is_integer(each.element):
-            yield each.name, int(bindings.drawn[each.name])
+        if each.kind == "scalar" and is_integer(each.element):
+            yield each.name, int(scalars[each.name])
+        elif each.kind == "view":
+            yield f"{each.name}.shape", tuple(bindings.arrays[each.name].shape)
+        elif each.kind == "tile":
+            yield f"{each.name}.valid_shape", tuple(bindings.arrays[each.name].extents)
+
+
+def _drawn_sizes(inputs: Inputs) -> Iterator[str]:
+    for each in inputs.parameters:
+        if each.name in inputs.drawn and is_integer(each.element):
+            yield each.name
         elif each in inputs.omitted and each.name not in inputs.declared:
             if each.kind == "view" and not all(each.shape):
-                yield f"{each.name}.shape", tuple(bindings.arrays[each.name].shape)
+                yield f"{each.name}.shape"
             elif each.kind == "tile" and None in each.valid_shape:
-                yield f"{each.name}.valid_shape", tuple(bindings.arrays[each.name].extents)
+                yield f"{each.name}.valid_shape"

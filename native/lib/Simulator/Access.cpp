@@ -59,10 +59,16 @@ public:
     assert(at >= 0 && length >= 0 && at + length <= out.size());
     if (!length)
       return;
+    // A device also reads the part of a vector that lies past the end of its tile.
+    notifyObserver(context, {memory, AccessKind::Read, start, length, at});
     if (!isInside(buffer, start, length))
       return readOutside(start, length, at, used);
+    readInside(start, length, at, used);
+  }
+
+private:
+  [[gnu::always_inline]] void readInside(int64_t start, int64_t length, int64_t at, int64_t used) {
     races.access(start, start + std::min(used, length));
-    notifyObserver(context, {memory, AccessKind::Read, start, length, at});
     if (memory.storage)
       readStorage(*memory.storage, start, length, at);
     else
@@ -71,7 +77,6 @@ public:
       checkArgument(start, length, at);
   }
 
-private:
   void readStorage(const Storage &storage, int64_t start, int64_t length, int64_t at) {
     std::memcpy(out.data() + at, storage.data.data() + start, length);
     const Origin *origins = storage.origins.data() + start;
@@ -106,7 +111,7 @@ private:
     out.clear(at, length);
     out.addOrigin(at, length, outside);
     if (auto [first, last] = clip(buffer, start, length); first < last)
-      read(first, last - first, at + first - start, used - (first - start));
+      readInside(first, last - first, at + first - start, used - (first - start));
   }
 
   void reportOutside(const std::string &message) {

@@ -8,7 +8,7 @@
 
 namespace vpto::sim {
 
-/// A contiguous part of an op's access, which is within bounds.
+/// A contiguous part of an op's access. Only a read may be out of bounds.
 struct Access {
   const Memory &memory;
   AccessKind kind;

@@ -56,7 +56,7 @@ def profile(options: argparse.Namespace) -> int:
         sides.append(_Side(_title(flags), done.run.profile, _locator(done.locate)))
         flags = _second_run(options, done.config)
         # A tile's shape belongs to the instance, so only scalars and views carry over.
-        sizes = {name.removesuffix(".shape"): value for name, value in done.run.profile.drawn.items()}
+        sizes = {name.removesuffix(".shape"): value for name, value in done.run.profile.sizes.items()}
     if options.timeline:
         _write_timeline(Path(options.timeline), sides)
     if options.format == "json":
@@ -133,7 +133,8 @@ def _to_json(sides: list[_Side]) -> dict[str, object]:
         return first
     a, b = (side.profile for side in sides)
     ratio = b.cycles / a.cycles if a.cycles else None
-    return first | {"comparison": {"ratio": ratio, "summary": profiler.describe_difference(a, b), "other": others[0]}}
+    comparison = {"ratio": ratio, "summary": profiler.describe_difference(a, b), "other": others[0]}
+    return first | {"comparison": comparison | {"differences": profiler.find_differences(a, b)}}
 
 
 def _write_timeline(path: Path, sides: list[_Side]) -> None:

@@ -139,3 +139,21 @@ def test_each_parameter_has_a_basis_and_a_valid_default():
 def test_bad_overrides_are_rejected(timing, message):
     with pytest.raises(ArgumentError, match=message):
         Options(profile=True, timing=timing)
+
+
+def test_a_ragged_tile_is_counted_exactly():
+    body = """
+    t = pto.Tile([2, 80], pto.f32, UB)
+    pto.mte_gm_ub(x, t.as_ptr(), 0, 320, nburst=(2, 1000, 320))
+    pto.pipe_barrier(pto.PIPE.ALL)
+    for row in range(n):
+        remaining = 80
+        for column in range(0, 80, 64):
+            live, remaining = pto.make_mask(pto.f32, remaining)
+            pto.vsts(pto.vmuls(pto.vlds(t[row, column:]), pto.f32(row), live), t[row, column:], live)
+"""
+    profile = run_kernel(analyse(body), {"n": 2}, Options(profile=True)).profile
+    # The last of the four loads ends past the tile, but still reads a whole vector.
+    assert (profile.pipes["MTE2"].bytes, profile.pipes["V"].bytes) == (640, 4 * 256 + 640)
+    assert profile.lane_utilisation == 80 / 128
+    assert (profile.ops["pto.vmuls"], [name for name in profile.ops if "cast" in name or "scf" in name]) == (4, [])

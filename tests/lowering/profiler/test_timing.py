@@ -323,3 +323,33 @@ def test_a_run_with_errors_has_no_profile():
     racy, stuck = run_lines(load(), store()), run_lines(flag("wait", "MTE2", "V"))
     assert racy.finished
     assert (bool(racy.errors), racy.profile, bool(stuck.errors), stuck.profile) == (True, None, True, None)
+
+
+def test_unbalanced_blocks_bound_a_kernel():
+    # The four blocks load 1 to 4 times.
+    assert profile_of(*BARRIER[:2], blocks=4).bound == (
+        "The kernel is bound by load imbalance: MTE2 is busy 100% of the time on the busiest core, but 62% on average."
+    )
+    assert "but 67% on average" in profile_of(load(), blocks=4, timing={"machine.vector_cores": 3}).bound
+    for options in ({"blocks": 6}, {"blocks": 4, "block": 3}):
+        assert "bound by MTE2" in profile_of(load(), **options, timing={"machine.vector_cores": 3}).bound
+
+
+def test_the_two_vector_cores_of_a_block_can_be_unbalanced():
+    count = "%n = arith.muli %c, #4 : i64 %count = arith.index_cast %n : i64 to index"
+    loads = f"scf.for %i = #0:index to %count step #1:index {{ {load()} }}"
+    profile = profile_of(f"pto.section.cube {{ {DRAIN} }} pto.section.vector {{ {count} {loads} }}")
+    assert profile.bound.endswith("MTE2 is busy 100% of the time on the busiest core, but 50% on average.")
+
+
+def test_a_short_pipeline_is_not_said_to_lack_overlap():
+    profile = profile_of(*OVERLAPPED[:2])
+    assert profile.cycles == 2 * LOAD + STORE
+    assert profile.bound.startswith("The kernel is bound by filling and draining its pipeline")
+    assert "lack of overlap" in profile_of(OVERLAPPED[0]).bound
+
+
+def test_the_number_of_cores_is_an_assumption_of_a_launch_of_several_blocks():
+    assert profile_of(move(), blocks=2).assumptions.endswith("; the number of cores.")
+    for options in ({}, {"blocks": 2, "timing": {"machine.vector_cores": 48}}):
+        assert profile_of(move(), **options).assumptions == "No figure rests on an assumed parameter."

@@ -170,3 +170,31 @@ def test_a_bad_setting_names_its_file(profile, write):
     write("pyproject.toml", "[tool.vpto-lsp.timing]\nsync.flag = -1\n")
     status, _, err = profile("fast.py")
     assert (status, "pyproject.toml: [tool.vpto-lsp]: `timing`: the timing parameter `sync.flag`" in err) == (2, True)
+
+
+def test_a_comparison_says_when_the_two_did_different_work(profile, write):
+    write("half.py", KERNEL.replace("range(rows)", "range(rows // 2)"))
+    assert profile("fast.py", *FOUR, "--compare", "half.py").out.endswith(
+        "B takes 43% fewer cycles than A, but they may not do the same work: A writes 256 elements and B 128.\n"
+    )
+
+    def differences(*arguments):
+        return json_of(profile(*arguments, "--format=json"))["comparison"]["differences"]
+
+    write("renamed.py", KERNEL.replace("rows", "count"))
+    assert differences("fast.py", "--compare", "renamed.py") == ["only B has `count`, which is arbitrary"]
+    three, five = (json.dumps({"context_attrs": {"rows_value": rows}}) for rows in (3, 5))
+    assert differences("fast.py", "--instance", three, "--compare-instance", five)[0] == "`rows` is 3 in A and 5 in B"
+
+
+def test_the_sizes_of_a_pinned_instance_carry_over_to_the_second_kernel(profile, write):
+    write("fast.py", KERNEL.replace("@pto", '# vpto: instance {"context_attrs": {"rows_value": 77}}\n@pto'))
+    comparison = json_of(profile("fast.py", "--compare", "slow.py", "--format=json"))["comparison"]
+    assert (comparison["other"]["sizes"], comparison["differences"]) == ({"rows": 77}, [])
+
+
+def test_the_table_says_what_its_figures_are_of_if_there_are_several_cores(profile, write):
+    write("tiles.py", TILES)
+    for extra in ([], ["--compare", "tiles.py"]):
+        assert "totals of all cores" in profile("tiles.py", "--blocks", "2", *extra).out
+        assert "totals of all cores" not in profile("tiles.py", *extra).out

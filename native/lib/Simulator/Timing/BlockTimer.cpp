@@ -358,10 +358,11 @@ BlockTimes BlockTimer::finish() {
         result.end = clock;
     for (const Instruction &op : model.program.instructions) {
       const Counters &counters = core.counters[op.index];
-      int laneSize = model.getSummary(op.index).laneSize;
+      const CostModel::Summary &summary = model.getSummary(op.index);
+      int64_t runs = summary.countsAsOp ? counters.runs : 0;
       if (counters.runs || counters.busy)
-        result.costs.push_back({Cost::Work, core.index, uint8_t(op.pipe), op.index, counters.runs, counters.bytes,
-                                counters.activeLanes, laneSize ? counters.runs * (vectorBytes / laneSize) : 0,
+        result.costs.push_back({Cost::Work, core.index, uint8_t(op.pipe), op.index, runs, counters.bytes,
+                                counters.activeLanes, summary.laneSize ? runs * (vectorBytes / summary.laneSize) : 0,
                                 counters.busy});
       if (counters.issues)
         result.costs.push_back(

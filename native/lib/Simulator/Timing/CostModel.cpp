@@ -27,6 +27,12 @@ static bool isCoreSignal(const Instruction &op) {
   return startsWith(op.mnemonic, "sync.") || endsWith(op.mnemonic, "_intra_block");
 }
 
+static bool isConstantOrCast(const Instruction &op) {
+  return isNamed(op, {"arith.constant", "arith.index_cast", "arith.index_castui", "arith.extsi", "arith.extui",
+                      "arith.trunci", "arith.bitcast", "builtin.unrealized_conversion_cast", "castptr", "ptrtoint",
+                      "inttoptr"});
+}
+
 static Class classify(const Instruction &op) {
   if (op.opcode == Opcode::VectorScope)
     return op.inVectorScope ? Class::Free : Class::Scope;
@@ -46,10 +52,7 @@ static Class classify(const Instruction &op) {
     return Class::LoneVectorOp;
   if (isNamed(op, {"load_scalar", "load", "ld_dev", "store_scalar", "store", "st_dev"}))
     return Class::ScalarAccess;
-  bool isFree = isNamed(op, {"arith.constant", "arith.index_cast", "arith.index_castui", "arith.extsi", "arith.extui",
-                             "arith.trunci", "arith.bitcast", "builtin.unrealized_conversion_cast", "castptr",
-                             "ptrtoint", "inttoptr"});
-  return isFree ? Class::Free : Class::Scalar;
+  return isConstantOrCast(op) ? Class::Free : Class::Scalar;
 }
 
 static const char *getCopyPath(const std::vector<Space> &spaces) {
@@ -114,6 +117,7 @@ void CostModel::resolve(const Instruction &op) {
   auto use = [&](const std::string &name) { return get(rate.parameters.emplace_back(name)); };
   std::vector<Space> spaces = getPointerSpaces(op);
   rate.latency = get(getLatencyParameter(op));
+  summary.countsAsOp = op.opcode == Opcode::Op && !isConstantOrCast(op);
   switch (summary.kind = classify(op)) {
   case Class::Scalar:
     rate.startup = use("scalar.op");

@@ -41,6 +41,8 @@ public:
   /// What is needed for every instruction that runs.
   struct Summary {
     Class kind = Class::Free;
+    /// False for control flow, scopes, constants and casts.
+    bool countsAsOp = false;
     /// Which accesses count as its bytes.
     bool countsReads = true, countsWrites = true;
     /// Whether it is a `mem_bar` that orders scalar accesses after vector ones.
