@@ -103,7 +103,7 @@ def test_an_endless_run_shows_progress_on_a_terminal_until_it_is_interrupted(mon
     stream.isatty = lambda: is_terminal
     monkeypatch.setattr(sys, "stderr", stream)
     monkeypatch.setattr(launch, "_QUIET_SECONDS", 0)
-    monkeypatch.setattr(launch, "_SLICE_SECONDS", 0.01)
+    monkeypatch.setattr(launch, "SLICE_SECONDS", 0.01)
     monkeypatch.setenv("TERM", "xterm")
     y = np.zeros(1, "i4")
     spin.simulate(count=1, y=y)
