@@ -20,7 +20,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const notice = (document: vscode.TextDocument | undefined): void => {
     const isKernelFile = document !== undefined && usesDsl(document);
     if (isKernelFile) start();
-    if (session && document === vscode.window.activeTextEditor?.document) {
+    // The context outlasts a visit to a panel, so that F5 is ours as soon as the user is back in the file.
+    if (session && document && document === vscode.window.activeTextEditor?.document) {
       void vscode.commands.executeCommand("setContext", "vpto.inKernelFile", isKernelFile);
     }
   };

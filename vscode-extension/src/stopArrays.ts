@@ -34,9 +34,13 @@ export class StopArrays {
   private cachedStop: Promise<Stop | undefined> | undefined;
 
   constructor(context: vscode.ExtensionContext) {
+    let timer: NodeJS.Timeout | undefined;
     const invalidate = () => {
       this.cachedStop = undefined;
-      this.changed.fire();
+      clearTimeout(timer);
+      // A step passes through "running", which would only make the viewer flicker.
+      const isStopped = vscode.debug.activeStackItem instanceof vscode.DebugStackFrame;
+      timer = setTimeout(() => this.changed.fire(), isStopped ? 0 : 400);
     };
     context.subscriptions.push(
       this.changed,
@@ -52,7 +56,7 @@ export class StopArrays {
     const { session, frames, focused } = stop;
     const ordered = [...new Set([focused ?? [], frames].flat())];
     // The kernel may resume meanwhile, and then a later event lists them again.
-    const groups = await Promise.allSettled([...ordered.map((frame) => this.inFrame(session, frame)), atEnd(session)]);
+    const groups = await Promise.allSettled([...ordered.map((frame) => this.localsOf(session, frame)), atEnd(session)]);
     return groups.flatMap((group) =>
       group.status === "fulfilled" && group.value.arrays.length > 0 ? group.value : [],
     );
@@ -69,12 +73,11 @@ export class StopArrays {
     return this.cachedStop;
   }
 
-  private async inFrame(session: vscode.DebugSession, frame: Frame): Promise<ArrayGroup> {
+  private async localsOf(session: vscode.DebugSession, frame: Frame): Promise<ArrayGroup> {
     const { scopes } = await session.customRequest("scopes", { frameId: frame.id });
-    const variables: Variable[] = [];
-    for (const { variablesReference, expensive } of scopes) {
-      if (!expensive) variables.push(...(await session.customRequest("variables", { variablesReference })).variables);
-    }
+    // Each frame also has a scope with the kernel's arrays, which would repeat those of the outermost frame.
+    const { variablesReference } = scopes[0];
+    const variables: Variable[] = (await session.customRequest("variables", { variablesReference })).variables;
     const arrays = variables.filter((variable) => variable.__vscodeVariableMenuContext === "vptoArray");
     const expressions = new Set(arrays.map(({ name, evaluateName }) => evaluateName ?? name));
     return { label: `In ${frame.name}`, arrays: [...expressions].map((each) => this.entry(frame.name, each)) };

@@ -56,8 +56,9 @@ const writes = [
   button("…that computed it", "Follow plain copies back to the store (Shift+Enter)", () => goToWrite(true)),
 ];
 const resolution = element("span", "resolution muted");
-const footer = element("footer", "", ...writes, resolution);
-const body = element("div", "array", key, element("div", "frame", canvas), selection, footer);
+// Above the cells, where notifications do not cover them.
+const actions = element("div", "tools", ...writes, resolution);
+const body = element("div", "array", key, selection, actions, element("div", "frame", canvas));
 
 function viewKey({ selected, array }: ViewerState): string {
   return JSON.stringify([selected, array?.shape]);

@@ -27,9 +27,10 @@ async def code_lenses(context: RequestContext, params: types.CodeLensParams) -> 
     profiled, profile_command = await profile_lenses(context, path)
     for kernel, shown in await context.query(queries.code_lenses, path):
         instance = f"{'Pinned' if shown.pinned else 'Instance'}: {shown.label}"
-        run = ran.get(kernel.name, [("Run", RUN)])
+        run, *result = ran.get(kernel.name, [("Run", RUN)])
         profile = profiled.get(kernel.name, "Profile"), profile_command
-        commands = [*show_ir, *run, *debug, profile, *built.get(kernel.name, [("Build", BUILD)]), (instance, picker)]
+        build = built.get(kernel.name, [("Build", BUILD)])
+        commands = [*show_ir, run, *debug, *result, profile, *build, (instance, picker)]
         range_ = context.range(path, Range(kernel.range.start, kernel.range.start))
         argument = {"textDocument": {"uri": context.uri(path)}, "position": range_["start"]}
         lenses += [

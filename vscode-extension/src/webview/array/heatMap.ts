@@ -174,7 +174,8 @@ export class HeatMap implements Scene {
   private async fetchVisible(): Promise<void> {
     if (this.isDisposed || (this.isLoaded && !this.lacksText())) return;
     const isWhole = this.viewport.isFitted;
-    const cells = await this.fetch(this.viewport.visibleWindow());
+    const window = this.viewport.visibleWindow();
+    const cells = isWhole && this.overview?.covers(window) ? this.overview : await this.fetch(window);
     if (!cells) return;
     this.seenMarks |= cells.allMarks;
     if (isWhole) this.overview = cells;

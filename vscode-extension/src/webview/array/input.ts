@@ -44,11 +44,15 @@ function press(map: HeatMap, { key, shiftKey }: KeyboardEvent, actions: Actions)
     viewport.y.pan(-down * viewport.y.pixels);
     viewport.x.pan(-right * viewport.x.pixels);
   };
+  const zoom = (factor: number) => {
+    viewport.zoomBy(factor);
+    if (map.selected) viewport.centre(map.selected);
+  };
   const arrow = ARROWS[key];
   const keys: Record<string, () => void> = {
-    "+": () => viewport.zoomBy(2),
-    "=": () => viewport.zoomBy(2),
-    "-": () => viewport.zoomBy(0.5),
+    "+": () => zoom(2),
+    "=": () => zoom(2),
+    "-": () => zoom(0.5),
     f: () => viewport.fit(),
     m: actions.goToMismatch,
     Enter: () => actions.goToWrite(shiftKey),

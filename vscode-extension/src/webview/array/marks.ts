@@ -19,6 +19,21 @@ function pathOf(boxes: Box[], add: (path: Path2D, ...box: Box) => void): Path2D 
   return path;
 }
 
+/** The edges that no two boxes share. */
+function outlineOf(boxes: Box[]): Path2D {
+  const edges = new Set<string>();
+  for (const [x, y, width, height] of boxes) {
+    const sides = [
+      `M${x} ${y}h${width}`,
+      `M${x} ${y + height}h${width}`,
+      `M${x} ${y}v${height}`,
+      `M${x + width} ${y}v${height}`,
+    ];
+    for (const side of sides) if (!edges.delete(side)) edges.add(side);
+  }
+  return new Path2D([...edges].join(""));
+}
+
 /** Fills the boxes with thin lines, one across each square of a pattern. */
 function hatch(context: CanvasRenderingContext2D, boxes: Box[], colour: string, size: number, line: Box): void {
   const square = new OffscreenCanvas(size, size).getContext("2d") as OffscreenCanvasRenderingContext2D;
@@ -76,8 +91,16 @@ export const MARK_STYLES: MarkStyle[] = [
     label: "mismatch",
     isEnlarged: true,
     draw(context, boxes, theme) {
-      const frames = pathOf(boxes, (path, x, y, width, height) => path.rect(x + 1.5, y + 1.5, width - 3, height - 3));
-      strokeWithHalo(context, frames, theme.mismatch, 2, theme);
+      const isRoomy = boxes.every(([, , width, height]) => Math.min(width, height) >= 14);
+      if (isRoomy) {
+        const frames = pathOf(boxes, (path, x, y, width, height) => path.rect(x + 1.5, y + 1.5, width - 3, height - 3));
+        return strokeWithHalo(context, frames, theme.mismatch, 2, theme);
+      }
+      // A frame around each small cell would hide the values, so neighbours share one, and each gets a dot.
+      context.lineCap = "square";
+      strokeWithHalo(context, outlineOf(boxes), theme.mismatch, 2, theme);
+      context.fillStyle = theme.mismatch;
+      for (const [x, y, width, height] of boxes) context.fillRect(x + width / 2 - 1, y + height / 2 - 1, 2, 2);
     },
   },
 ];

@@ -61,7 +61,7 @@ export class Painter {
     context.imageSmoothingEnabled = false;
     this.axes(scene);
     context.beginPath();
-    context.rect(0, 0, scene.viewport.x.extent, scene.viewport.y.extent);
+    context.rect(-1, -1, scene.viewport.x.extent + 2, scene.viewport.y.extent + 2);
     context.clip();
     for (const cells of scene.layers) {
       this.heatMap(scene, cells);
@@ -96,19 +96,19 @@ export class Painter {
     const { rows, columns, rowStep, columnStep } = cells.window;
     for (const style of MARK_STYLES.filter(({ bit }) => cells.allMarks & bit)) {
       // Tiny cells share one mark for each group.
-      const down = style.isEnlarged ? Math.ceil(MARK_PIXELS / (viewport.y.scale * rowStep)) : 1;
-      const across = style.isEnlarged ? Math.ceil(MARK_PIXELS / (viewport.x.scale * columnStep)) : 1;
+      const group = (pixels: number) => (style.isEnlarged && pixels < 5 ? Math.ceil(MARK_PIXELS / pixels) : 1);
+      const [down, across] = [group(viewport.y.scale * rowStep), group(viewport.x.scale * columnStep)];
       const groups = new Set<number>();
       cells.marks.forEach((marks, cell) => {
         if (!(marks & style.bit)) return;
         const [row, column] = [Math.floor(cell / columns), cell % columns];
-        // The last group moves inwards, so that the edge does not cut its mark.
-        const top = Math.max(0, Math.min(row - (row % down), rows - down));
-        groups.add(top * columns + Math.max(0, Math.min(column - (column % across), columns - across)));
+        groups.add(groupStart(row, down, rows) * columns + groupStart(column, across, columns));
       });
-      const boxes = [...groups].map((at) =>
-        boxOf(viewport, cells, Math.floor(at / columns), at % columns, down, across),
-      );
+      const boxes = [...groups].map((at) => {
+        const [row, column] = [Math.floor(at / columns), at % columns];
+        const height = row + 2 * down > rows ? rows - row : down;
+        return boxOf(viewport, cells, row, column, height, column + 2 * across > columns ? columns - column : across);
+      });
       style.draw(this.context, boxes, theme);
     }
   }
@@ -176,6 +176,11 @@ function* ticks(axis: Axis, spacing: number): Generator<[element: number, pixel:
     if (pixel > axis.pixels) return;
     if (pixel >= 0) yield [element, pixel];
   }
+}
+
+/** A last group that is too short joins the one before it, which is drawn up to the edge. */
+function groupStart(at: number, size: number, count: number): number {
+  return size * Math.min(Math.floor(at / size), Math.max(0, Math.floor(count / size) - 1));
 }
 
 function boxOf({ x, y }: Viewport, { window }: Cells, row: number, column: number, rows: number, columns: number): Box {

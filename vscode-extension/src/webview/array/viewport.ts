@@ -120,8 +120,12 @@ export class Viewport {
   }
 
   /** Zooms in fully, with `point` in the middle. */
-  focus({ row, column }: Point): void {
+  focus(point: Point): void {
     this.zoomBy(Infinity);
+    this.centre(point);
+  }
+
+  centre({ row, column }: Point): void {
     this.x.centre(column);
     this.y.centre(row);
   }
