@@ -17,7 +17,7 @@ class Inspected:
         expected = options.pop("expected", None)
         self.run = run_kernel(self.kernel, arguments or {}, Options(replayable=True, trials=0, **options))
         assert self.run.replay, self.run.diagnostics
-        self.debuggee = Debuggee(self.run.replay)
+        self.debuggee = Debuggee(self.run.replay, self.kernel.info.statements)
         self.inspector = Inspector(self.debuggee, self.kernel, expected)
 
     def statements(self, label):

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 
 from vpto_frontend import hir
-from vpto_frontend.analysis.frame import Speculation
+from vpto_frontend.analysis.frame import Analysis
 from vpto_frontend.analysis.results import StatementInfo
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.hir import Constant, Emitter, Function, Node, Operand, Region, TileType, Value, ViewType
@@ -20,22 +20,21 @@ _Guard = tuple[Value, bool]
 _Ids = dict[Value, tuple[int, ...]]
 
 
-def add_debug_info(
-    entry: Function, speculated: Sequence[Speculation]
-) -> tuple[Function, tuple[Function, ...], list[StatementInfo]]:
+def add_debug_info(entry: Function, analysis: Analysis) -> tuple[Function, tuple[Function, ...], list[StatementInfo]]:
     """Return the kernel, its procedures and its stops."""
-    module = _Module(speculated)
+    module = _Module(analysis)
     body = _Call(module, entry, {}).region(entry.body, ())
     return entry._replace(body=body), tuple(module.procedures), module.statements
 
 
 class _Module:
-    def __init__(self, speculated: Sequence[Speculation]) -> None:
+    def __init__(self, analysis: Analysis) -> None:
         # By the node's `id`, the conditions under which Python would run it.
         self.guards: dict[int, list[_Guard]] = {}
-        for nodes, test, truth in speculated:
+        for nodes, test, truth in analysis.speculated:
             for node in nodes:
                 self.guards.setdefault(id(node), []).append((test, truth))
+        self.numbered_events = analysis.numbered_events
         self.procedures: list[Function] = []
         self.statements: list[StatementInfo] = []
         self.value_ids = count()
@@ -100,7 +99,8 @@ class _Call:
     def _statement(self, marker: hir.Marker, guards: Sequence[_Guard]) -> Node:
         span, statements = marker.span, self.module.statements
         node: Node = hir.Instruction(span, "debug.statement", {}, {"id": len(statements)}, ())
-        statements.append(StatementInfo(marker.source, span, marker.locals, self.ids, marker.kind))
+        events = frozenset(name for source, name in self.module.numbered_events if source is marker.source)
+        statements.append(StatementInfo(marker.source, span, marker.locals, self.ids, marker.kind, events))
         for test, truth in reversed(guards):
             arms = Region((), (node,)), Region((), ())
             node = hir.Branch(span, test, arms[not truth], arms[truth], ())

@@ -74,7 +74,7 @@ def _analyse_kernel(analysis: Analysis, definition: KernelDefinition) -> Semanti
         entry = Function(span_of(source.node, source.anchor), definition.name, body)
     procedures = tuple(functions_of(analysis).values()) if entry else ()
     if entry and analysis.for_debugger:
-        entry, procedures, analysis.info.statements = add_debug_info(entry, analysis.speculated)
+        entry, procedures, analysis.info.statements = add_debug_info(entry, analysis)
     complete = entry is not None and analysis.emitter.complete
     return SemanticKernel(definition, instance, analysis.info, entry, procedures, complete)
 

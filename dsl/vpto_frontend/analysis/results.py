@@ -60,6 +60,8 @@ class StatementInfo(NamedTuple):
     # has (pointer, valid rows, valid columns), a view (pointer, 5 extents, 5 strides), and any other value one ID.
     values: Mapping[Value, tuple[int, ...]]
     kind: StopKind = "statement"
+    # The locals that hold an event as its number, because a branch or a loop changes it.
+    events: frozenset[str] = frozenset()
 
 
 @dataclass

@@ -85,11 +85,8 @@ def stop_at(frame: Frame, kind: StopKind, node: ast.stmt) -> list[Stop]:
 
 
 def stop_at_end(frame: Frame) -> list[Stop]:
-    """The stop of a function that ends without a `return`, on its last line."""
-    last: ast.stmt = frame.source.node
-    while frame.stops and (nested := getattr(last, "orelse", None) or getattr(last, "body", None)):
-        last = nested[-1]
-    return stop_at(frame, "return", last)
+    """The stop of a function that ends without a `return`. The last line itself may be in a branch that did not run."""
+    return stop_at(frame, "return", frame.source.node.body[-1])
 
 
 def without_stops(statements: Sequence[ast.stmt]) -> list[ast.stmt]:

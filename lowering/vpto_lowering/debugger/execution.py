@@ -1,6 +1,6 @@
 """Moves through a run, forwards and backwards, and reads its state.
 
-To go back, the launch starts again and runs to an earlier time. It knows statements and values only by their IDs.
+To go back, the launch starts again and runs to an earlier time. It knows values only by their IDs.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from vpto_frontend.analysis import StatementInfo
 from vpto_frontend.diagnostics import Span
 from vpto_lowering.simulator.comparison import WRONG_OUTPUT
 from vpto_lowering.simulator.output import output_line
@@ -69,8 +70,8 @@ _WHEN = {"endless-wait": When.STALLED, WRONG_OUTPUT: When.AFTER}
 class Debuggee:
     """A run under the debugger. It starts before the first statement, which a step then stops at."""
 
-    def __init__(self, replay: Replay) -> None:
-        self.replay = replay
+    def __init__(self, replay: Replay, statements: Sequence[StatementInfo]) -> None:
+        self.replay, self.statements = replay, statements
         self.stop: Stop | None = None
         # Whether the last motion, or the current one, goes backwards.
         self.is_reversing = False
@@ -111,11 +112,21 @@ class Debuggee:
         if self.stop is None or self.stop.position is None:
             return _ANY_STATEMENT
         core = self.stop.core if core is None else core
-        depth = len(self.frames(core)) - 1
-        if motion is Motion.STEP_INTO or depth < 0:
-            depth = _ANY_DEPTH
+        # Back from a return, the previous statement is the procedure's last.
+        frames = self._call_stack(core) if motion is Motion.STEP_BACK else self.frames(core)
+        step = Step(self.stop.position.block, core, len(frames) - 1)
+        if motion is Motion.STEP_INTO or not frames:
+            return Conditions(step=step._replace(depth=_ANY_DEPTH))
+        if motion is not Motion.STEP_OUT:
+            return Conditions(step=step)
         # Out of the kernel itself, the step ends when the core is done.
-        return Conditions(step=Step(self.stop.position.block, core, depth - (motion is Motion.STEP_OUT)))
+        returns = self._returns_of(frames[0].statement) if step.depth else []
+        return Conditions(returns, step=step._replace(depth=step.depth - 1))
+
+    def _returns_of(self, statement: int | None) -> list[int]:
+        """Return the stops at which the function of a statement returns."""
+        source = None if statement is None else self.statements[statement].source
+        return [id_ for id_, each in enumerate(self.statements) if each.kind == "return" and each.source is source]
 
     def _stops(
         self, step: Conditions | None, breakpoints: Breakpoints, since: int = 0, until: int | None = None
@@ -128,10 +139,10 @@ class Debuggee:
             watchpoints = tuple(breakpoints.watchpoints[at] for at in found.watchpoints)
             reason: Reason = "report" if reports else "watchpoint" if watchpoints else "breakpoint"
             self.stop = _as_stop(found, reason)._replace(watchpoints=watchpoints, reports=reports)
-            is_hit = found.is_breakpoint or bool(watchpoints)
+            is_hit = found.statement in breakpoints.statements or bool(watchpoints)
             if reports or (is_hit and (breakpoints.accept is None or breakpoints.accept(self.stop))):
                 yield self.stop
-            elif found.is_step:
+            elif found.is_step or (step and _ends_step_out(step, found)):
                 yield self.stop._replace(reason="step")
             # The engine asks only while it runs for long, which it does not between frequent hits.
             if self._playback.interrupted():
@@ -199,6 +210,17 @@ class Debuggee:
 
     def frames(self, core: int) -> list[Frame]:
         """Return the call stack, innermost first. It is empty if the core has not started, or is done."""
+        return self._call_stack(core)[1 if self.returned(core) else 0 :]
+
+    def returned(self, core: int) -> StatementInfo | None:
+        """If a procedure has just returned, return its last stop. The core is then shown on the line of the call."""
+        stop = self.stop
+        if stop is None or stop.statement is None or stop.core != core:
+            return None
+        statement = self.statements[stop.statement]
+        return statement if statement.kind == "return" and len(self._call_stack(core)) > 1 else None
+
+    def _call_stack(self, core: int) -> list[Frame]:
         stack = self._playback.debugger.call_stack(core)
         if stack is None:
             return []
@@ -240,7 +262,15 @@ class Debuggee:
 
 def _conditions(breakpoints: Breakpoints, step: Conditions) -> Conditions:
     points = [(report.position, _WHEN.get(report.code, When.BEFORE)) for report in breakpoints.reports]
-    return step._replace(statements=list(breakpoints.statements), watchpoints=breakpoints.watchpoints, points=points)
+    statements = [*breakpoints.statements, *step.statements]
+    return step._replace(statements=statements, watchpoints=breakpoints.watchpoints, points=points)
+
+
+def _ends_step_out(conditions: Conditions, found: debugger.Stop) -> bool:
+    """Other cores and blocks return from the same procedure too."""
+    step = conditions.step
+    is_own = step is not None and (found.position.block, found.core) == (step.block, step.core)
+    return is_own and found.statement in conditions.statements
 
 
 def _as_stop(found: debugger.Stop | None, reason: Reason) -> Stop:

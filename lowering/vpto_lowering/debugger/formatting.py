@@ -12,7 +12,7 @@ from vpto_frontend.ops import Op
 from vpto_lowering.debugger.arguments import KernelName
 from vpto_lowering.debugger.pointers import Pointer
 from vpto_lowering.debugger.storage import INACTIVE, OUT_OF_BOUNDS, UNDEFINED, UNREADABLE, Contents, Values
-from vpto_lowering.debugger.values import Members, Number, Opaque, Tensor
+from vpto_lowering.debugger.values import EVENTS, Members, Number, Opaque, RuntimeEvent, Tensor
 from vpto_lowering.simulator.elements import format_elements
 from vpto_lowering.simulator.formats import DTYPES, PAIRED, Array, decode, encode_float, is_integer
 
@@ -31,6 +31,8 @@ def format_value(value: object, limit: int = BRIEF) -> str:
 
 def _format(value: object, limit: int) -> str:
     match value:
+        case RuntimeEvent():
+            return _format(EVENTS[int(value.value)], limit)
         case Number():
             return _format_number(value)
         case Pointer():

@@ -12,7 +12,7 @@ from vpto_frontend.analysis import SemanticKernel, StatementInfo
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.evaluation import Environment, ExpressionError, RuntimeValue
 from vpto_frontend.hir import TileType, Value, ViewType
-from vpto_frontend.language import AlignType, Event, MaskType, MemorySpace, PointerType, ScalarType, VRegType
+from vpto_frontend.language import AlignType, MaskType, MemorySpace, PointerType, ScalarType, VRegType
 from vpto_frontend.ops import Op, layout_of
 from vpto_lowering.debugger import elementwise
 from vpto_lowering.debugger.arguments import Arguments, KernelName
@@ -20,13 +20,12 @@ from vpto_lowering.debugger.execution import Debuggee
 from vpto_lowering.debugger.names import FunctionNames
 from vpto_lowering.debugger.pointers import Allocation, Pointer, tile_allocation
 from vpto_lowering.debugger.storage import INACTIVE, UNDEFINED, Axis, Buffer, Contents, strided_axes
-from vpto_lowering.debugger.values import Members, Number, Opaque, Tensor, View, unavailable
+from vpto_lowering.debugger.values import EVENTS, Members, Number, Opaque, RuntimeEvent, Tensor, View, unavailable
 from vpto_lowering.simulator.elements import as_numbers
 from vpto_lowering.simulator.formats import DTYPES, UNSIGNED, is_integer
 from vpto_native.debugger import RecordedValue
 
-_EVENTS = list(Event)
-# The local that holds a procedure's result at its end.
+# The local that holds a procedure's result once it has returned.
 _RETURN_VALUE = "return value"
 _NOT_RECORDED = "it has not been computed, because its pipe is stalled or because the kernel never uses it"
 
@@ -35,7 +34,7 @@ class Program:
     """What the frames of a run have in common."""
 
     def __init__(self, debuggee: Debuggee, kernel: SemanticKernel, arguments: Arguments) -> None:
-        self.debuggee, self.statements, self.arguments = debuggee, kernel.info.statements, arguments
+        self.debuggee, self.statements, self.arguments = debuggee, debuggee.statements, arguments
         self.source = kernel.definition.source
         self.names_of = cache(FunctionNames)
 
@@ -64,7 +63,8 @@ class StackFrame(Environment):
         self._depth = depth
         stop = self._debuggee.stop
         # The stop names its own statement, which spares a condition the call stack.
-        is_at_stop = (core, depth) == (stop.core, 0) and stop.statement is not None
+        self._returned = None if depth else self._debuggee.returned(core)
+        is_at_stop = (core, depth) == (stop.core, 0) and stop.statement is not None and not self._returned
         number = stop.statement if is_at_stop else next(iter(self._callers), None)
         self.statement = None if number is None else program.statements[number]
         self.function = program.names_of(self.statement.source if self.statement else program.source)
@@ -79,7 +79,10 @@ class StackFrame(Environment):
 
     @property
     def locals(self) -> Mapping[str, hir.Operand]:
-        return self.statement.locals if self.statement else {}
+        own = self.statement.locals if self.statement else {}
+        if self._returned and _RETURN_VALUE in self._returned.locals:
+            return {**own, _RETURN_VALUE: self._returned.locals[_RETURN_VALUE]}
+        return own
 
     @cached_property
     def kernel_name(self) -> str:
@@ -104,8 +107,10 @@ class StackFrame(Environment):
         return _RETURN_VALUE if name.startswith("return_value") and name == self.expression_for(_RETURN_VALUE) else name
 
     def lookup(self, name: str) -> object:
-        if self.statement and (key := self._key_of(name)) in self.statement.locals:
-            return _Reader(self, self.statement).read(name, self.statement.locals[key])
+        key = self._key_of(name)
+        owner = self._returned if self._returned and key == _RETURN_VALUE else self.statement
+        if owner and key in owner.locals:
+            return _Reader(self, owner).read(name, owner.locals[key])
         arguments = self.program.arguments
         if name in self.function.locals and (self.statement or name not in arguments.arrays):
             raise ExpressionError(f"`{name}` has no value at this point of the function")
@@ -222,8 +227,9 @@ class _Reader(NamedTuple):
         type_ = value.type
         if isinstance(type_, ScalarType):
             number = self._number(value)
-            if isinstance(value, hir.EventNumber) and 0 <= number < len(_EVENTS):
-                return _EVENTS[int(number)]
+            is_event = isinstance(value, hir.EventNumber) or name in self.statement.events
+            if is_event and type_ is language.INDEX and 0 <= number < len(EVENTS):
+                return RuntimeEvent(number, type_.name)
             # A Python constant has no type of the language until it is used.
             return number if value.weak and value.known is not None else Number(number, type_.name)
         if isinstance(type_, AlignType):

@@ -12,7 +12,7 @@ from vpto_lowering.simulator.grids import Grid
 UNPAGED_CHILDREN = 1024
 
 
-class Place(NamedTuple):
+class ByteRange(NamedTuple):
     """A range of bytes in one of the engine's memories."""
 
     memory: int
@@ -39,8 +39,8 @@ class Variable:
     evaluate_name: str | None = None
     indexed_count: int = 0
     named_count: int = 0
-    # What a data breakpoint on it watches.
-    place: Place | None = None
+    # What a data breakpoint on it watches, which is nothing unless it is in memory. Raises `ExpressionError`.
+    ranges: Callable[[], list[ByteRange]] = field(default=list, repr=False)
     # Whether `grid` returns one, which is costly to find out by calling it.
     has_grid: bool = False
     load_children: Callable[[range], Iterable["Variable"]] = field(default=_no_children, repr=False)

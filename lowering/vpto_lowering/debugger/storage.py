@@ -9,12 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vpto_lowering.debugger.model import Place
+from vpto_frontend.evaluation import ExpressionError
+from vpto_lowering.debugger.model import ByteRange
 from vpto_lowering.simulator.formats import DTYPES, UNSIGNED, Array
 
 # The marks of an element. An element of a tile is inactive if it is outside the valid shape.
 UNDEFINED, INACTIVE, OUT_OF_BOUNDS = 1, 2, 4
 UNREADABLE = UNDEFINED | OUT_OF_BOUNDS
+
+# The engine compares each access with each watched range.
+_MAX_RANGES = 1 << 14
 
 # Takes a memory, a start and a length. Returns the bytes, and a flag for each undefined one, or nothing if none is.
 Reader = Callable[[int, int, int], tuple[bytes, bytes]]
@@ -81,9 +85,9 @@ class Storage(ABC):
     def load(self, axes: Sequence[Axis], element: str) -> Contents:
         """Read the selected elements. The result has every axis, and no axis may be empty."""
 
-    def place(self, axes: Sequence[Axis], element: str) -> Place | None:
-        """Return the bytes of the selection, if it is contiguous and within a memory."""
-        return None
+    def ranges(self, axes: Sequence[Axis], element: str) -> list[ByteRange]:
+        """Return the bytes of memory that the selection has, in order of address. No axis may be empty."""
+        return []
 
     def cost(self, axes: Sequence[Axis], element: str) -> int:
         """Return about how many elements `load` touches."""
@@ -124,10 +128,26 @@ class Buffer(Storage):
         first, last = sum(low for low, _ in reaches), sum(high for _, high in reaches)
         return self.address + first, self.address + last + DTYPES[element].itemsize
 
-    def place(self, axes: Sequence[Axis], element: str) -> Place | None:
-        start, stop = self._span(axes, element)
-        is_contiguous = stop - start == super().cost(axes, element) * DTYPES[element].itemsize
-        return Place(self.memory, start, stop) if is_contiguous and self.start <= start and stop <= self.stop else None
+    def ranges(self, axes: Sequence[Axis], element: str) -> list[ByteRange]:
+        low, high = self._span(axes, element)
+        if low < self.start or high > self.stop:
+            raise ExpressionError("some of these elements are out of bounds")
+        too_many = ExpressionError(f"these elements are in more than {_MAX_RANGES:,} ranges of memory; take a slice")
+        starts, length = np.array([low]), DTYPES[element].itemsize
+        # An axis either lengthens the ranges of the axes with smaller steps, or repeats them.
+        for distances in sorted((np.unique(axis.distances) for axis in axes), key=lambda it: np.diff(it[:2]).sum()):
+            distances = distances - distances[0]
+            if (np.diff(distances) <= length).all():
+                length += int(distances[-1])
+            elif len(starts) * len(distances) > _MAX_RANGES * 64:
+                raise too_many
+            else:
+                starts = np.unique(np.add.outer(starts, distances))
+        gaps = np.flatnonzero(np.diff(starts) > length)
+        if len(gaps) >= _MAX_RANGES:
+            raise too_many
+        firsts, lasts = starts[np.r_[0, gaps + 1]].tolist(), starts[np.r_[gaps, -1]].tolist()
+        return [ByteRange(self.memory, first, last + length) for first, last in zip(firsts, lasts, strict=True)]
 
     def cost(self, axes: Sequence[Axis], element: str) -> int:
         start, stop = self._span(axes, element)

@@ -12,7 +12,7 @@ from vpto_lowering.debugger.formatting import BRIEF, format_stored, format_value
 from vpto_lowering.debugger.model import Variable
 from vpto_lowering.debugger.pointers import Pointer
 from vpto_lowering.debugger.storage import INACTIVE, UNREADABLE, Contents, select
-from vpto_lowering.debugger.values import Members, Number, Opaque, Tensor
+from vpto_lowering.debugger.values import Members, Number, Opaque, RuntimeEvent, Tensor
 from vpto_lowering.simulator.elements import find_mismatches, format_elements
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.grids import Grid
@@ -27,7 +27,7 @@ def present(name: str, value: object, expression: str | None, limit: int = BRIEF
     """`expression` evaluates to the value, and can be followed by a subscript."""
     if isinstance(value, Number) and value.origin is not None:
         text = format_value(value) + _expectations(value.origin, value.origin.load())[0]
-        return Variable(name, text, value.element, expression, place=value.origin.place, truth=partial(bool, value))
+        return Variable(name, text, value.element, expression, ranges=value.origin.ranges, truth=partial(bool, value))
     common = partial(
         Variable, name, format_value(value, limit), _type_name(value), expression, truth=partial(truth, value)
     )
@@ -35,7 +35,7 @@ def present(name: str, value: object, expression: str | None, limit: int = BRIEF
         return common(
             indexed_count=min(value.shape[0], _MAX_CHILDREN) if value.size else 0,
             # A data breakpoint on a pointer watches the element that it points to.
-            place=(value.select(slice(1)) if isinstance(value, Pointer) else value).place,
+            ranges=(value.select(slice(1)) if isinstance(value, Pointer) else value).ranges,
             has_grid=True,
             load_children=partial(_tensor_children, value),
             grid=lambda: _grid(name, _as_array(value)),
@@ -59,6 +59,8 @@ def truth(value: object) -> bool:
 
 def _type_name(value: object) -> str:
     match value:
+        case RuntimeEvent():
+            return "Event"
         case Number():
             return value.element
         case Tensor():
@@ -113,7 +115,9 @@ def _tensor_children(tensor: Tensor, page: range) -> Iterator[Variable]:
     texts, notes = format_stored(contents.data, part.element), _expectations(part, contents)
     for at, (index, marks) in enumerate(zip(indices, contents.marks.tolist(), strict=True)):
         one, text = part.select(at), mark_element(texts[at], marks, part) + notes[at]
-        yield Variable(f"[{index}]", text, part.element, one.label, place=one.place, truth=partial(_element_truth, one))
+        yield Variable(
+            f"[{index}]", text, part.element, one.label, ranges=one.ranges, truth=partial(_element_truth, one)
+        )
 
 
 def _element_truth(selection: Tensor) -> bool:

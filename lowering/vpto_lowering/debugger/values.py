@@ -11,9 +11,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from vpto_frontend.evaluation import Charge, ExpressionError, RuntimeValue
-from vpto_frontend.language import ScalarType
+from vpto_frontend.language import Event, ScalarType
 from vpto_lowering.debugger import elementwise
-from vpto_lowering.debugger.model import Place
+from vpto_lowering.debugger.model import ByteRange
 from vpto_lowering.debugger.storage import (
     OUT_OF_BOUNDS,
     UNREADABLE,
@@ -26,6 +26,7 @@ from vpto_lowering.debugger.storage import (
 from vpto_lowering.simulator.elements import Tolerance
 from vpto_lowering.simulator.formats import DTYPES, Array
 
+EVENTS = list(Event)
 # The most elements that are read at once. It is twice 4096 x 4096.
 MAX_ELEMENTS = 1 << 25
 _ELEMENTS_PER_STEP = 512
@@ -97,7 +98,7 @@ class Number(RuntimeValue):
 
     def apply(self, operation: type | str, operands: Sequence[Any], charge: Charge) -> object:
         if not isinstance(self.value, float):
-            return NotImplemented
+            return self._compare_with_events(operation, operands, charge)
         if operation in elementwise.COMPARISONS and any(type(each) is float for each in operands):
             charge(_STEPS_PER_CALL)
             numbers = (self.to_python() if it is self else elementwise.round_to(it, self.element) for it in operands)
@@ -107,6 +108,24 @@ class Number(RuntimeValue):
             found = self.to_python() in (elementwise.round_to(each, self.element) for each in members)
             return found == (operation is ast.In)
         return NotImplemented
+
+    def _compare_with_events(self, operation: type | str, operands: Sequence[Any], charge: Charge) -> object:
+        """An event that is chosen at run time is its number, so an integer equals the event that has that number."""
+        if operation in (ast.Eq, ast.NotEq):
+            others = [each for each in operands if each is not self]
+        elif operation in (ast.In, ast.NotIn) and isinstance(operands[1], tuple | list | set | frozenset):
+            others = list(operands[1])
+        else:
+            return NotImplemented
+        charge(len(others))
+        if not any(isinstance(each, Event) for each in others):
+            return NotImplemented
+        numbers = (EVENTS.index(each) if isinstance(each, Event) else each for each in others)
+        return (self.to_python() in numbers) == (operation in (ast.Eq, ast.In))
+
+
+class RuntimeEvent(Number):
+    """An event that is chosen at run time. It is shown by its name."""
 
 
 @dataclass(eq=False)
@@ -152,9 +171,8 @@ class Tensor(RuntimeValue):
             return self.name
         return f"{self.name}[{', '.join(map(_format_axis, self.axes))}]"
 
-    @property
-    def place(self) -> Place | None:
-        return self.storage.place(self.axes, self.element) if self.size else None
+    def ranges(self) -> list[ByteRange]:
+        return self.storage.ranges(self.axes, self.element) if self.size else []
 
     @property
     def cost(self) -> int:

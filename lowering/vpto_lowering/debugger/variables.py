@@ -13,7 +13,7 @@ from vpto_lowering.debugger.execution import Debuggee
 from vpto_lowering.debugger.formatting import FULL, format_value
 from vpto_lowering.debugger.frames import Program, StackFrame
 from vpto_lowering.debugger.log_messages import parse_log_message
-from vpto_lowering.debugger.model import Place, Scope, Variable
+from vpto_lowering.debugger.model import Scope, Variable
 from vpto_lowering.debugger.pipes import pipes_and_flags
 from vpto_lowering.debugger.tree import present, truth
 from vpto_lowering.debugger.values import Expected
@@ -21,7 +21,7 @@ from vpto_lowering.simulator.elements import tolerance_for
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.output import escape
 
-__all__ = ["ExpressionError", "Inspector", "Place", "Scope", "Variable"]
+__all__ = ["ExpressionError", "Inspector", "Scope", "Variable"]
 
 _CACHED_EXPRESSIONS = 256
 _LAST_WORD = re.compile(r"(?:([^\W\d][\w.]*)\.)?(\w*)")

@@ -105,23 +105,23 @@ class Replay:
 
     def find_writes(self, name: str, index: Sequence[int], shape: tuple[int, ...] | None = None) -> list[Position]:
         """Return the last op that wrote an element and, if that only copied it, those that wrote its source."""
-        return [write.position for write in self.trace_writes(self.watch_element(name, index, shape))]
+        return [write.position for write in self.trace_writes([self.watch_element(name, index, shape)])]
 
     def trace_writes(
-        self, watchpoint: Watchpoint, before: int = END, interrupted: Callable[[], bool] = bool
+        self, watchpoints: Sequence[Watchpoint], before: int = END, interrupted: Callable[[], bool] = bool
     ) -> list[Write]:
         writes: list[Write] = []
         while len(writes) <= _MAX_COPIES:
-            conditions = Conditions(watchpoints=[watchpoint])
+            conditions = Conditions(watchpoints=watchpoints)
             time = Playback(self, interrupted).last_match(conditions, before)
             stop = Playback(self, interrupted).run(conditions._replace(since=time, until=time)) if time else None
             if stop is None:
                 break
-            writes.append(Write(stop.time, stop.position, watchpoint))
+            writes.append(Write(stop.time, stop.position, watchpoints[stop.watchpoints[0]]))
             if stop.source is None:
                 break
             memory, offset = stop.source
             # The chip's own memories last only as long as a block.
             block = stop.position.block if memory < 0 else None
-            watchpoint, before = Watchpoint(memory, offset, offset + 1, block=block), stop.time
+            watchpoints, before = [Watchpoint(memory, offset, offset + 1, block=block)], stop.time
         return writes

@@ -29,12 +29,23 @@ static Value getResultOf(Value value) {
   return loop && value != loop.getInductionVar() ? loop.getTiedLoopResult(argument) : value;
 }
 
-/// Returns the values that effects and control flow depend on. A loop's result stands for its iter_arg too.
+/// Returns true for a branch or a loop that does nothing but compute its results and debug information.
+static bool isEffectFreeControlFlow(Operation *op) {
+  auto check = [](Operation *inner) {
+    bool isFree =
+        isa<scf::IfOp, scf::ForOp, scf::YieldOp>(inner) || isDebugInfo(inner) || wouldOpBeTriviallyDead(inner);
+    return isFree ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return isa<scf::IfOp, scf::ForOp>(op) && !op->walk<WalkOrder::PreOrder>(check).wasInterrupted();
+}
+
+/// Returns the values that effects depend on. A loop's result stands for its iter_arg too.
 static llvm::SetVector<Value> findNeededValues(Operation *kernel) {
   llvm::SetVector<Value> needed;
   DenseMap<Value, SmallVector<Value, 2>> sources;
   kernel->walk([&](Operation *op) {
-    bool isRoot = !isa<DebugValueOp>(op) && (op->getNumRegions() != 0 || !wouldOpBeTriviallyDead(op));
+    bool isRoot =
+        op->getNumRegions() != 0 ? !isEffectFreeControlFlow(op) : !isa<DebugValueOp>(op) && !wouldOpBeTriviallyDead(op);
     for (OpOperand &use : op->getOpOperands()) {
       Value source = getResultOf(use.get());
       if (Value tied = getTiedResult(use))
@@ -59,15 +70,26 @@ static bool isInfallibleScalarOp(Operation *op) {
          !isa<arith::DivFOp, arith::FPToSIOp, arith::FPToUIOp>(op);
 }
 
+static void eraseDebugInfoIn(Operation *op) {
+  op->walk([](Operation *inner) {
+    if (isDebugInfo(inner))
+      inner->erase();
+  });
+}
+
 void eraseUnusedDebugValues(Operation *kernel) {
   llvm::SetVector<Value> kept = findNeededValues(kernel);
   auto isKept = [&](Value operand) {
     Value value = getResultOf(operand);
     return isa<BlockArgument>(value) || kept.contains(value);
   };
+  auto isKeptOrCarried = [&](OpOperand &use) { return getTiedResult(use) || isKept(use.get()); };
   kernel->walk([&](Operation *op) {
     if (isa<DebugValueOp>(op) && !isKept(op->getOperand(0)))
       op->erase();
+    // The stops in a branch or a loop would keep its condition or its bounds alive.
+    else if (isa<scf::IfOp, scf::ForOp>(op) && !llvm::all_of(op->getOpOperands(), isKeptOrCarried))
+      eraseDebugInfoIn(op);
     else if (isInfallibleScalarOp(op) && llvm::all_of(op->getOperands(), isKept))
       kept.insert_range(op->getResults());
   });

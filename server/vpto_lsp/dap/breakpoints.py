@@ -1,5 +1,6 @@
 """The breakpoints that the client has set. They outlive a run, and are bound anew to each."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -25,7 +26,8 @@ class DataTarget(NamedTuple):
     """What a `dataId` stands for."""
 
     name: str
-    watchpoint: Watchpoint
+    # One for each contiguous range of its bytes.
+    watchpoints: tuple[Watchpoint, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,9 @@ class Breakpoint:
     failure: Json = field(default_factory=dict)
 
     def matches(self, stop: Stop) -> bool:
-        return self.target.watchpoint in stop.watchpoints if self.target else stop.statement in self.statements
+        if self.target:
+            return not set(stop.watchpoints).isdisjoint(self.target.watchpoints)
+        return stop.statement in self.statements
 
     def unbound(self, message: str, reason: str = "failed") -> "Breakpoint":
         failure = {"message": message, "reason": reason}
@@ -121,8 +125,8 @@ class BreakpointManager:
         return {"breakpoints": [{"verified": True} if name in FILTERS else unknown for name in names]}
 
     def data_id(self, target: DataTarget) -> str:
-        memory, start, stop, *_, block = target.watchpoint
-        self._targets[identifier := f"{target.name}@{memory}:{start}:{stop}:{block}"] = target
+        digest = hashlib.sha256(repr(target.watchpoints).encode()).hexdigest()[:16]
+        self._targets[identifier := f"{target.name}@{digest}"] = target
         return identifier
 
     def set_on_data(self, arguments: Arguments) -> Json:
@@ -163,8 +167,8 @@ class BreakpointManager:
             raise RequestError(f"`accessType`: expected one of {', '.join(ACCESS_TYPES)}, found {access!r}")
         if (target := self._targets.get(arguments.require("dataId", str))) is None:
             return requested.unbound("this data is not from the kernel that is running, so set the breakpoint again")
-        watchpoint = target.watchpoint._replace(reads=access != "write", writes=access != "read")
-        return self._with_conditions(replace(requested, target=target._replace(watchpoint=watchpoint)))
+        watchpoints = tuple(it._replace(reads=access != "write", writes=access != "read") for it in target.watchpoints)
+        return self._with_conditions(replace(requested, target=target._replace(watchpoints=watchpoints)))
 
     def _with_conditions(self, bound: Breakpoint) -> Breakpoint:
         try:

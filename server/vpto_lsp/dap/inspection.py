@@ -144,11 +144,11 @@ class Inspection:
                 yield {"id": self._register(frame), "name": name, "source": source, **position}
 
     def _target(self, variable: Variable, name: str) -> DataTarget:
-        if variable.place is None:
-            raise ExpressionError(f"`{name}` is not one range of memory; watch an element or a row of an array")
-        memory, start, stop = variable.place
+        if not (ranges := variable.ranges()):
+            raise ExpressionError(f"`{name}` is not in memory; watch elements of a tile or of an argument")
         # Each block has on-chip memories of its own.
-        return DataTarget(name, Watchpoint(memory, start, stop, block=self.session.block if memory < 0 else None))
+        block = self.session.block if ranges[0].memory < 0 else None
+        return DataTarget(name, tuple(Watchpoint(*each, block=block) for each in ranges))
 
     def _evaluate(self, expression: str, arguments: Arguments) -> Variable:
         core, depth, is_wait = self._frame(arguments)

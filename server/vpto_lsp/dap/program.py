@@ -109,9 +109,11 @@ class Program:
         )
         return first == second
 
-    def inspector(self, debuggee: Debuggee) -> Inspector:
+    def debug(self) -> tuple[Debuggee, Inspector]:
+        """Launch the run again, under the debugger."""
+        debuggee = Debuggee(self.replay, self.semantic.info.statements)
         expected = self.result.comparison.expected if self.result.comparison else None
-        return Inspector(debuggee, self.semantic, expected, self.run_config.rtol, self.run_config.atol)
+        return debuggee, Inspector(debuggee, self.semantic, expected, self.run_config.rtol, self.run_config.atol)
 
     def grid(self, name: str) -> Grid:
         """Return a parameter's array as it is after the run."""

@@ -209,7 +209,7 @@ class Server:
         inspection, is_final = self._stopped(), "frameId" not in arguments.fields
         if is_final:
             element = Element(arguments.require("expression", str), tuple(arguments.items("index", int)))
-            target = DataTarget(str(element), self._launched().watch(element))
+            target = DataTarget(str(element), (self._launched().watch(element),))
         else:
             target = inspection.element(arguments)
         through_copies = arguments.get("throughCopies", bool, False)
@@ -280,7 +280,7 @@ class Server:
         except ExpressionError as error:
             return {"dataId": None, "description": str(error)}
         # The size shows that a pointer stands for one element, and a tile for all.
-        size = target.watchpoint.stop - target.watchpoint.start
+        size = sum(each.stop - each.start for each in target.watchpoints)
         description = f"{target.name} ({size:,} byte{'s' * (size != 1)})"
         return {"dataId": self._breakpoints.data_id(target), "description": description, "accessTypes": ACCESS_TYPES}
 

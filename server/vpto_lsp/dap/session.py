@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from vpto_lowering.debugger.execution import Breakpoints, Debuggee, Motion, Stop
+from vpto_lowering.debugger.execution import Breakpoints, Motion, Stop
 from vpto_lowering.simulator.replay import END, Interrupted
 from vpto_lsp.dap.breakpoints import BreakpointManager, DataTarget, Enabled
 from vpto_lsp.dap.connection import Json
@@ -30,8 +30,7 @@ class _Armed(NamedTuple):
 class Session:
     def __init__(self, program: Program, manager: BreakpointManager, console: Console) -> None:
         self.program, self.console, self._manager = program, console, manager
-        self.debuggee = Debuggee(program.replay)
-        self.inspector = program.inspector(self.debuggee)
+        self.debuggee, self.inspector = program.debug()
         self._triggers = Triggers(program, self.debuggee, self.inspector)
         self._armed: _Armed | None = None
 
@@ -48,7 +47,7 @@ class Session:
         """Run to the first stop that the launch configuration asks for. With `pause`, that is the first statement."""
         config = self.program.config
         if (element := config.stop_at_write) and not pause:
-            target = DataTarget(str(element), self.program.watch(element))
+            target = DataTarget(str(element), (self.program.watch(element),))
             if stopped := self.go_to_write(
                 target, interrupted, of_whole_run=True, through_copies=config.through_copies
             ):
@@ -81,7 +80,7 @@ class Session:
         now = self.debuggee.stop
         with suppress(Interrupted):
             before = END if of_whole_run or now is None else now.time + 1
-            writes = self.program.replay.trace_writes(target.watchpoint, before, interrupted)
+            writes = self.program.replay.trace_writes(target.watchpoints, before, interrupted)
             if not writes:
                 return None
             # From a stop at a copy, go on to the write that it copied.
@@ -147,7 +146,7 @@ class Session:
                 self.console.write(error, "stderr", each.location)
                 body["text"] = error
             if each.target:
-                _, _, _, reads, writes, _ = each.target.watchpoint
+                _, _, _, reads, writes, _ = each.target.watchpoints[0]
                 access = "an access to" if reads and writes else "a read of" if reads else "a write to"
                 body["description"] = f"Paused after {access} `{each.target.name}`"
         return Stopped(body | {"reason": "data breakpoint"} if stop.reason == "watchpoint" else body)

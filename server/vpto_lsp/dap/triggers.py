@@ -24,7 +24,7 @@ class Trigger(NamedTuple):
 
 def engine_breakpoints(breakpoints: Iterable[Breakpoint]) -> Breakpoints:
     statements = {statement for each in breakpoints for statement in each.statements}
-    return Breakpoints(statements, [each.target.watchpoint for each in breakpoints if each.target])
+    return Breakpoints(statements, [it for each in breakpoints if each.target for it in each.target.watchpoints])
 
 
 class Triggers:
@@ -59,8 +59,7 @@ class _HitCounter:
     """Counts the hits that the engine does not, in a launch of its own that never goes back or skips one."""
 
     def __init__(self, program: Program, counted: Breakpoint) -> None:
-        self._debuggee = Debuggee(program.replay)
-        self._inspector = program.inspector(self._debuggee)
+        self._debuggee, self._inspector = program.debug()
         self._condition, self._breakpoints = counted.condition, engine_breakpoints([counted])
         # The time of each hit at which the condition held.
         self._times: list[int] = []

@@ -42,7 +42,7 @@ class Session:
         self.kernel, self.y = for_debugger(analysed(text)), np.zeros_like(X)
         self.run = run_kernel(self.kernel, {"x": X, "y": self.y, "n": n}, Options(replayable=True, **options))
         assert self.run.replay, self.run.diagnostics
-        self.replay, self.debuggee = self.run.replay, Debuggee(self.run.replay)
+        self.replay, self.debuggee = self.run.replay, Debuggee(self.run.replay, self.kernel.info.statements)
         self._text = text
 
     def label(self, span):
@@ -80,7 +80,8 @@ def test_steps_go_over_into_and_out_of_procedures():
     assert session.go(Motion.STEP_INTO) == "mask"
     assert session.stack() == ["mask", "call"]
     assert session.value("row", frame=1).bits == 1
-    assert session.go(Motion.STEP_OUT) == "computed"
+    assert session.go(Motion.STEP_OUT) == "call"
+    assert session.go(Motion.STEP_OVER) == "computed"
     assert session.go(Motion.STEP_OUT) == "end"
 
 
@@ -156,8 +157,8 @@ def test_the_last_write_is_followed_through_a_copy(column, source):
     assert found == [("store", 1), (source, 1)]
     watchpoint = session.replay.watch_element("y", (3, column))
     session.go(Motion.STEP_INTO)
-    assert session.replay.trace_writes(watchpoint, session.debuggee.stop.time) == []
-    session.debuggee.go_to_write(session.replay.trace_writes(watchpoint)[-1])
+    assert session.replay.trace_writes([watchpoint], session.debuggee.stop.time) == []
+    session.debuggee.go_to_write(session.replay.trace_writes([watchpoint])[-1])
     assert (session.stack()[0], session.value("row", frame=-1).bits) == (source, 3)
 
 

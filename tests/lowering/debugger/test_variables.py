@@ -1,5 +1,7 @@
 """The scopes and values that the debugger shows, on real kernels."""
 
+from itertools import pairwise
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -87,7 +89,7 @@ def test_each_lane_is_marked(stopped):
     assert children(found["live"], 35, 2) == {"[35]": "True", "[36]": "False"}
     assert stopped.show("x[38:42]") == "[102, 103, ?, ?] (undefined: 40..41)"
     assert stopped.show("scaled[35:37]") == "[49.5, (0)] (inactive: 36)"
-    assert found["x"].children(0, 1)[0].place is None
+    assert found["x"].children(0, 1)[0].ranges() == []
 
 
 def test_each_evaluate_name_gives_its_variable_again(stopped):
@@ -95,7 +97,7 @@ def test_each_evaluate_name_gives_its_variable_again(stopped):
         again = stopped.watch(variable.evaluate_name, frame)
         assert variable.has_children == again.has_children
         if not variable.has_children:
-            assert (again.value, again.place) == (variable.value, variable.place), variable.evaluate_name
+            assert (again.value, again.ranges()) == (variable.value, variable.ranges()), variable.evaluate_name
         return 1 + sum(check(each, frame) for at in (1, 39) for each in variable.children(at, 2))
 
     scopes = [(name, frame) for name in ("Locals", "Arrays", "Constants") for frame in (0, 1)]
@@ -119,13 +121,12 @@ def test_a_child_is_found_by_its_name(stopped):
     assert stopped.watch("EVENTS").child("[1]").value == "Event.ID1"
 
 
-def test_a_place_is_what_a_data_breakpoint_watches():
+def test_a_data_breakpoint_watches_the_bytes_of_a_variable():
     session = rows().go()
-    place = session.scope("Arrays")["y"].children(2, 1)[0].children(5, 1)[0].place
+    (place,) = session.scope("Arrays")["y"].children(2, 1)[0].children(5, 1)[0].ranges()
     assert (place.start, place.stop) == (4 * (2 * 64 + 5), 4 * (2 * 64 + 6))
     session.debuggee.resume(Motion.CONTINUE, None, Breakpoints(watchpoints=[Watchpoint(*place)]))
     assert session.show("row, y[2, 5]") == "(2, 66.5)"
-    assert session.watch("y[:, 5]").place is None
 
 
 def test_a_comparison_shows_the_expected_values():
@@ -208,7 +209,7 @@ def test_compile_time_values():
     assert (found["mixed"], found["valid"]) == ("(3, (2, MaskPattern.ALL))", "(3, 10)")
     assert found["tile"] == "8x64 [[?, ?, ?, ?, ?, ?, ?, ?, ...], ...] (valid: 3x10; all undefined)"
     assert found["rest"].endswith("(outside the valid shape: 2..55; all undefined)")
-    assert session.watch("rest[1]").place == session.watch("tile[1, 9]").place
+    assert session.watch("rest[1]").ranges() == session.watch("tile[1, 9]").ranges()
     assert children(session.watch("config"))["b_layout"] == "BLayout.ROW_MAJOR"
     assert session.show("mixed[0] + mixed[1][0], len(mixed), sum(mixed[:1])") == "(5, 2, 3)"
 
@@ -231,7 +232,14 @@ def test_a_tile_is_shown_by_row_whatever_its_layout(space, config):
     for name in ("t", "kernel.t"):
         np.testing.assert_array_equal(session.watch(name).grid().array, array)
         np.testing.assert_array_equal(session.watch(f"{name}[30:3:-7, 5::9]").grid().array, array[30:3:-7, 5::9])
-    start = session.watch("t[17, 21]").place.start
+    bound = session.run.replay.arrays["t"]
+    for key, indices in {
+        "17": [(17, at) for at in range(array.shape[1])],
+        "3:20, 9": [(at, 9) for at in range(3, 20)],
+    }.items():
+        watched = [at for each in session.watch(f"t[{key}]").ranges() for at in range(each.start, each.stop, 4)]
+        assert watched == sorted(map(bound.offset_of, indices))
+    start = session.watch("t[17, 21]").ranges()[0].start
     assert start == session.run.replay.arrays["t"].offset_of((17, 21))
     assert session.show(f"t.as_ptr() + {start // 4}") == "&t[17, 21]"
 
@@ -329,6 +337,67 @@ def test_a_stalled_pipe_and_what_it_has_not_computed():
     assert found["flag ID2 from MTE2 to V"] == "clear"
     assert session.show("v").startswith("unavailable: ")
     assert session.show("v[0] + 1").startswith("error: `v` is unavailable: ")
+
+
+def test_a_queued_scope_has_its_values_once_it_has_run():
+    body = """
+        tile = pto.Tile([1, 64], pto.i32, UB)
+        for i in range(2):
+            pto.wait_flag(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID0)
+            every = pto.make_mask(pto.i32, pto.PAT.ALL)
+            pto.vsts(pto.vbr(n), tile[0, 0:], every)
+            k = n + pto.i32(i)
+            v = pto.vbr(k)
+            pto.vsts(v, tile[0, 0:], every)
+            pto.set_flag(pto.PIPE.MTE2, pto.PIPE.V, pto.EVENT.ID0)  # queued
+            pto.pipe_barrier(pto.PIPE.ALL)
+            print(i)  # here
+    """
+    session = Inspected(body, "n: pto.i32", {"n": 5})
+    for k in (5, 6):
+        assert session.go("queued").show("v").startswith("unavailable: ")
+        assert session.go().show("k, v[3]") == f"({k}, {k})"
+
+
+def test_a_queued_op_has_the_vectors_of_its_own_iteration():
+    body = """
+        tile = pto.Tile([2, 64], pto.f32, UB)
+        pto.wait_flag(pto.PIPE.V, pto.PIPE.MTE3, pto.EVENT.ID0)
+        for i in range(2):
+            v = pto.vbr(pto.f32(i + 1))
+            pto.vsts(v, tile[i, 0:], pto.make_mask(pto.f32, pto.PAT.ALL))
+            pto.mte_ub_gm(pto.addptr(tile.as_ptr(), i * 64), pto.addptr(y, i * 64), 256, nburst=(1, 0, 0))
+        pto.set_flag(pto.PIPE.V, pto.PIPE.MTE3, pto.EVENT.ID0)
+    """
+    session = Inspected(body, POINTERS, {"x": X, "y": np.zeros_like(X)})
+    watched = Breakpoints(watchpoints=[session.run.replay.watch_element("y", (0, 0))])
+    assert session.debuggee.resume(Motion.CONTINUE, None, watched).reason == "watchpoint"
+    assert session.show("i, v[0]") == "(0, 1)"
+
+
+@pytest.mark.parametrize("name", ["changed", "chosen"])
+def test_an_event_chosen_at_run_time_equals_both_its_name_and_its_number(name):
+    body = """
+        changed = pto.EVENT.ID0
+        for i in range(2):
+            chosen = (pto.EVENT.ID0, pto.EVENT.ID3)[i]
+            pto.set_flag(pto.PIPE.MTE2, pto.PIPE.V, changed)  # here
+            pto.wait_flag(pto.PIPE.MTE2, pto.PIPE.V, changed)
+            changed = pto.EVENT.ID3
+    """
+    session = Inspected(body).go(condition=f"{name} == pto.EVENT.ID3")
+    assert session.show(f"i, {name}") == "(1, Event.ID3)"
+    tests = f"{name} == 3, pto.EVENT.ID0 != {name}, {name} in (pto.EVENT.ID3,), {name} not in [pto.EVENT.ID1]"
+    assert session.show(tests) == "(True, True, True, True)"
+
+
+@pytest.mark.parametrize("key", [":, 5", "1:3, :", "::2, 3:9", "::-1, ::-2", "1:, 60:", "3, 1::7"])
+def test_the_byte_ranges_of_a_selection_cover_exactly_its_elements(stopped, key):
+    wanted = np.zeros((4, 64, 4), bool)
+    wanted[eval(f"np.s_[{key}]")] = True
+    ranges = stopped.watch(f"kernel.y[{key}]").ranges()
+    assert [at for each in ranges for at in range(each.start, each.stop)] == np.flatnonzero(wanted).tolist()
+    assert all(first.stop < second.start for first, second in pairwise(ranges))
 
 
 def test_each_core_of_a_mixed_kernel_has_its_own_values():

@@ -62,7 +62,7 @@ def stops(kernel, inputs):
     kernel = for_debugger(kernel)
     run = run_kernel(kernel, inputs, REPLAYABLE)
     assert not run.errors
-    debuggee, found = Debuggee(run.replay), []
+    debuggee, found = Debuggee(run.replay, kernel.info.statements), []
     while (stop := debuggee.resume(Motion.STEP_INTO)).reason != "end":
         statement = kernel.info.statements[stop.statement]
         function = statement.source.node
@@ -181,7 +181,7 @@ def test_only_the_start_of_a_statement_is_a_stop_of_that_kind():
         ("twice", 2, "return"),
         ("kernel", 1, "iteration"),
     ]
-    assert [stop[:3] for stop in found] == [("kernel", 1, "statement"), *iteration * 2, ("kernel", 2, "return")]
+    assert [stop[:3] for stop in found] == [("kernel", 1, "statement"), *iteration * 2, ("kernel", 1, "return")]
 
 
 def test_a_composed_op_is_one_statement():
@@ -232,7 +232,7 @@ def test_a_register_that_a_loop_cannot_carry_is_unavailable_rather_than_stale():
     shown = [(line, it["v"], it["count"]) for _, line, _, it in stops(kernel_of(body), arguments())[3:]]
     rows = SOURCE.tolist()
     iterations = [[(4, UNAVAILABLE, i), (5, UNAVAILABLE, i), (6, rows[i], i), (3, rows[i], i + 1)] for i in (0, 1)]
-    assert shown == [*iterations[0], *iterations[1], (6, UNAVAILABLE, 2)]
+    assert shown == [*iterations[0], *iterations[1], (3, UNAVAILABLE, 2)]
 
 
 @pytest.mark.parametrize(
@@ -243,6 +243,20 @@ def test_an_unused_value_that_would_fail_is_unavailable(unused):
     assert_same_run(kernel, arguments(a=0))
     shown = stops(kernel, arguments(a=0))[-1][3]
     assert (shown["bad"], shown["good"]) == (UNAVAILABLE, 3)
+
+
+@pytest.mark.parametrize(
+    "header", ["if b // a > 1:", "for i in range(b // a):", "if b > 0:\n  if pto.i32(f / pto.f32(a)) > 1:"]
+)
+def test_control_flow_without_effects_does_not_fail_only_in_the_debugger(header):
+    kernel = kernel_of(f"unused = 0\n{header}\n    unused = 1\ngood = b + 1\npto.store_scalar(out, 0, good)")
+    assert_same_run(kernel, arguments(a=0))
+    assert stops(kernel, arguments(a=0))[-1][3]["good"] == 3
+
+
+def test_a_function_does_not_end_on_a_line_that_did_not_run():
+    found = stops(kernel_of("if a > 0:\n    b = 1\nelse:\n    b = 2"), arguments())
+    assert [stop[1:3] for stop in found] == [(1, "statement"), (2, "statement"), (1, "return")]
 
 
 def test_a_scope_that_may_return_has_the_last_stops():

@@ -150,9 +150,16 @@ def test_data_breakpoints(dap, kernel, inputs):
     assert values_at_stops(dap, dap.go("continue"), "row") == ["1"]
 
 
+def test_a_data_breakpoint_on_a_column_stops_at_each_of_its_elements(dap, kernel, inputs):
+    dap.start(kernel, input=inputs, stopOnEntry=True)
+    assert dap.request("dataBreakpointInfo", name="y[1::2, 3]")["description"] == "y[1::2, 3] (8 bytes)"
+    watch(dap, info={"name": "y[1::2, 3]"})
+    assert values_at_stops(dap, dap.go("continue"), "row") == ["1", "3"]
+
+
 def test_only_memory_of_this_kernel_can_be_watched(dap, kernel, inputs):
     dap.start(kernel, input=inputs, stopOnEntry=True)
-    assert [dap.request("dataBreakpointInfo", name=name)["dataId"] for name in ("1 + 1", "y[:, 3]")] == [None, None]
+    assert [dap.request("dataBreakpointInfo", name=name)["dataId"] for name in ("1 + 1", "y + 1")] == [None, None]
     assert dap.request("dataBreakpointInfo", name="y[1]")["description"] == "y[1] (256 bytes)"
     assert "`z`" in dap.request("dataBreakpointInfo", name="z")["description"]
     assert not dap.request("setDataBreakpoints", breakpoints=[{"dataId": "z"}])["breakpoints"][0]["verified"]

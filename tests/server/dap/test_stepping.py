@@ -28,7 +28,31 @@ def test_step_into_a_procedure_of_another_file_and_out(dap, kernel, helpers, inp
     page = dap.request("stackTrace", threadId=dap.thread, startFrame=1, levels=1)
     assert page == {"stackFrames": [outer], "totalFrames": 2}
     assert (dap.value("vector[3]"), dap.value("v[3]", frame=1)) == ("3", "3")
-    assert walk(dap, "stepOut") == ["store"]
+    assert walk(dap, "stepOut") == ["call"]
+    assert (len(dap.frames()), dap.value("return_value[3]")) == (1, "6")
+    assert walk(dap, "next") == ["store"]
+
+
+def test_a_return_stops_on_the_line_of_the_call_before_its_next_call(dap, write):
+    kernel = write("""
+        @pto.inline_proc
+        def limit(n):
+            if n > 2:  # test
+                return 2  # early
+            return n  # late
+
+        @pto.mkernel(op="demo.calls")
+        def calls(n: pto.i32):
+            total = limit(n) + limit(n + 5)  # calls
+            print(total)  # print
+        """)
+    dap.start(kernel, stopOnEntry=True, scalars={"n": 1})
+    assert walk(dap, "stepIn", "stepOut") == ["test", "calls"]
+    assert dap.children(dap.scopes()["Locals"]).keys() == {"n", "return value"}
+    assert walk(dap, "stepIn", "next", "next") == ["test", "early", "calls"]
+    assert (dap.value("n"), dap.value("return_value")) == ("1", "2")
+    assert walk(dap, *["stepBack"] * 4) == ["early", "test", "calls", "late"]
+    assert walk(dap, "stepOut", "next") == ["calls", "print"]
 
 
 def test_a_step_stops_at_a_breakpoint_that_it_crosses(dap, kernel, helpers, inputs):

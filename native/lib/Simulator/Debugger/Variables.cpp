@@ -31,7 +31,6 @@ Variables::Variables(const DebugTables &tables, const Block &block)
   for (CoreState &core : cores) {
     core.threads[unsigned(Pipe::S)].slots.resize(tables.valueNumbers.size());
     core.masks.resize(block.program.vectorCount);
-    core.registers.resize(tables.valueNumbers.size());
   }
 }
 
@@ -60,15 +59,19 @@ void Variables::update(const Thread &thread) {
 
 void Variables::record(const Thread &thread, CoreState &core) {
   const Value &value = thread.op().operands[0];
-  uint32_t number = tables.entries[thread.op().index].number;
-  core.threads[unsigned(thread.pipe)].slots[number] = {&value, value.isRegister() ? Scalar() : thread.scalar(0)};
-  if (!value.isRegister())
+  std::shared_ptr<Slot> &slot = core.threads[unsigned(thread.pipe)].slots[tables.entries[thread.op().index].number];
+  // A queued scope writes in place, so that its issuer and the ops queued after it see its results.
+  if (!slot || (thread.pipe == Pipe::S && slot.use_count() > 1))
+    slot = std::make_shared<Slot>();
+  slot->type = &value;
+  if (!value.isRegister()) {
+    slot->scalar = thread.scalar(0);
     return;
-  auto &saved = core.registers[number];
-  if (!saved)
-    saved = std::make_unique<std::pair<Vector, LaneMask>>();
-  saved->first = thread.vector(value);
-  saved->second = core.masks[value.slot];
+  }
+  if (!slot->vector)
+    slot->vector = std::make_unique<std::pair<Vector, LaneMask>>();
+  slot->vector->first = thread.vector(value);
+  slot->vector->second = core.masks[value.slot];
 }
 
 void Variables::enqueue(const Thread &issuer) {
@@ -77,12 +80,12 @@ void Variables::enqueue(const Thread &issuer) {
   const Instruction &op = issuer.op();
   CoreState &core = cores[issuer.getCore().index];
   ThreadState &state = core.threads[unsigned(issuer.pipe)];
-  std::deque<ThreadState> &queue = core.queues[unsigned(op.pipe)];
-  queue.push_back(queue.size() < maxCopies ? state : ThreadState{state.statements, {}});
   // The issuer goes on before the scope has computed these, and must not show those of an earlier iteration.
   for (uint32_t at = op.index; op.opcode == Opcode::VectorScope && at < op.target; ++at)
     if (block.program.instructions[at].opcode == Opcode::RecordValue)
-      state.slots[tables.entries[at].number] = {};
+      state.slots[tables.entries[at].number] = std::make_shared<Slot>();
+  std::deque<ThreadState> &queue = core.queues[unsigned(op.pipe)];
+  queue.push_back(queue.size() < maxCopies ? state : ThreadState{state.statements, {}});
 }
 
 void Variables::dequeue(const Thread &thread) {
@@ -106,7 +109,10 @@ std::optional<RecordedValue> Variables::getValue(const Thread &thread, int64_t i
   auto number = tables.valueNumbers.find(id);
   if (number == tables.valueNumbers.end())
     return std::nullopt;
-  auto [type, scalar] = core.threads[unsigned(thread.pipe)].slots[number->second];
+  const Slot *slot = core.threads[unsigned(thread.pipe)].slots[number->second].get();
+  if (!slot)
+    return std::nullopt;
+  const auto &[type, scalar, saved] = *slot;
   if (!type || (type->kind == Kind::Pointer && !scalar.buffer))
     return std::nullopt;
 
@@ -123,7 +129,7 @@ std::optional<RecordedValue> Variables::getValue(const Thread &thread, int64_t i
     value.buffer = buffer->name;
   }
   if (type->isRegister()) {
-    const auto &[vector, mask] = *core.registers[number->second];
+    const auto &[vector, mask] = *saved;
     value.bytes.assign(vector.data<char>(), vectorBytes);
     value.undefined = getUndefinedBytes(vector);
     for (int at = 0; mask.laneSize && at < vectorBytes; ++at)

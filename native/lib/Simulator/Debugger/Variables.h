@@ -53,18 +53,18 @@ private:
     /// Null until it is recorded.
     const Type *type = nullptr;
     Scalar scalar;
+    std::unique_ptr<std::pair<Vector, LaneMask>> vector;
   };
   struct ThreadState {
     std::vector<uint32_t> statements;
-    std::vector<Slot> slots;
+    /// By the number of the value. Queued ops share these with their issuer, which copies one on write.
+    std::vector<std::shared_ptr<Slot>> slots;
   };
   struct CoreState {
     std::array<ThreadState, pipeCount> threads;
     std::array<std::deque<ThreadState>, pipeCount> queues;
     /// By the slot of the vector.
     std::vector<LaneMask> masks;
-    /// By the number of the value. Only the vector pipe writes registers, so its queued ops need no copy of them.
-    std::vector<std::unique_ptr<std::pair<Vector, LaneMask>>> registers;
   };
 
   void record(const Thread &thread, CoreState &core);
