@@ -9,6 +9,9 @@ from vpto_lowering.debugger.model import Variable
 from vpto_lowering.simulator.reports import path_of, spans_of
 from vpto_native.debugger import FlagState, PipeState
 
+# The engine models a buffer lock as a flag that its release sets.
+_RELEASE = "the release of "
+
 
 def pipes_and_flags(debuggee: Debuggee, core: int) -> Iterator[Variable]:
     assert debuggee.stop is not None
@@ -23,7 +26,7 @@ def pipes_and_flags(debuggee: Debuggee, core: int) -> Iterator[Variable]:
             yield Variable(f"pipe {pipe.name}", text)
     # Those that the kernel has used stay in the list when they are clear, so that the rows do not move.
     for flag in debuggee.flags(core):
-        yield Variable(flag.name.removeprefix("the "), _describe_flag(flag))
+        yield _describe_flag(flag)
 
 
 def _describe_pipe(debuggee: Debuggee, pipe: PipeState, here: list[Span]) -> str:
@@ -57,7 +60,10 @@ def _describe_lines(debuggee: Debuggee, spans: list[Span]) -> str:
     return ", called from ".join(map(describe, (spans[0], spans[-1])[: len(spans)]))
 
 
-def _describe_flag(flag: FlagState) -> str:
+def _describe_flag(flag: FlagState) -> Variable:
+    if flag.name.startswith(_RELEASE):
+        state = "free" if flag.set else "held; its release is queued" if flag.queued else "held"
+        return Variable(f"lock of {flag.name.removeprefix(_RELEASE)}", state)
     state = "clear" if not flag.set else "set" if flag.set == 1 else f"set {flag.set} times"
     queued = "a set is" if flag.queued == 1 else f"{flag.queued} sets are"
-    return f"{state}; {queued} queued" if flag.queued else state
+    return Variable(flag.name.removeprefix("the "), f"{state}; {queued} queued" if flag.queued else state)

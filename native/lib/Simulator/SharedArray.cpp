@@ -31,6 +31,11 @@ static void forEachNewAccess(const Block &block, const Memory &view, Visit visit
     });
 }
 
+/// Returns true if the bytes that such an access leaves in the block's view are the launch's too.
+static bool isStoredFromView(const Block &block, AccessKind kind) {
+  return kind == AccessKind::Write || (kind == AccessKind::Atomic && block.runsAlone());
+}
+
 static bool haveSameBytes(const Overlay &first, const Overlay &second, int64_t start, int64_t length) {
   Staging one(length), other(length);
   first.read(start, length, one, 0);
@@ -94,7 +99,7 @@ void SharedArray::merge(Block &block, Memory &view, OriginImporter &importer, co
     AccessKind kind = access->accessor.kind;
     if (kind != AccessKind::Read)
       pendingRanges.assign(start, stop, true);
-    if (kind == AccessKind::Write || (kind == AccessKind::Atomic && block.runsAlone()))
+    if (isStoredFromView(block, kind))
       stored.assign(start, stop, true);
   });
   for (AtomicUpdate &update : view.atomicUpdates) {
@@ -119,11 +124,32 @@ void SharedArray::commit() {
 }
 
 void SharedArray::peek(const Block &block, const Memory &view, int64_t start, Bytes &out) const {
-  pending.read(start, out.size(), out, 0);
-  forEachNewAccess(block, view, [&](int64_t first, int64_t last, const auto &access) {
+  auto readFrom = [&](const Overlay &source, int64_t first, int64_t last) {
     first = std::max(first, start), last = std::min(last, start + out.size());
-    if (access->accessor.kind != AccessKind::Read && first < last)
-      view.overlay->read(first, last - first, out, first - start);
+    if (first < last)
+      source.read(first, last - first, out, first - start);
+  };
+  readFrom(pending, start, start + out.size());
+
+  // The block's own view lacks the atomic updates of the earlier blocks, so its updates are applied to theirs.
+  std::vector<const AtomicUpdate *> updates;
+  Overlay updated(committed, nullptr);
+  for (const AtomicUpdate &update : view.atomicUpdates) {
+    if (update.start >= start + out.size() || update.start + update.operand->size() <= start)
+      continue;
+    Staging before(update.operand->size());
+    pending.read(update.start, before.size(), before, 0);
+    updated.write(update.start, before.size(), before.data(), before.getOrigins());
+    updates.push_back(&update);
+  }
+  for (const AtomicUpdate *update : updates) {
+    applyAtomically(*update, updated);
+    readFrom(updated, update->start, update->start + update->operand->size());
+  }
+
+  forEachNewAccess(block, view, [&](int64_t first, int64_t last, const auto &access) {
+    if (isStoredFromView(block, access->accessor.kind))
+      readFrom(*view.overlay, first, last);
   });
 }
 

@@ -460,15 +460,54 @@ def test_a_procedure_shows_its_result_and_the_constants_of_other_objects():
     assert (lane.evaluate_name, lane.value, session.show(lane.evaluate_name)) == ("return_value[5]", "10", "10")
 
 
-def test_a_buffer_lock_is_held_until_its_release_is_set():
+def test_a_buffer_lock_is_held_until_its_release():
     body = """
         pto.get_buf(pto.PIPE.MTE2, 3, 0)
         pto.rls_buf(pto.PIPE.MTE2, 3, 0)  # held
         print(1)  # free
     """
     session = Inspected(body)
-    states = [session.go(label).texts("Pipes and flags")["release of buffer 3"] for label in ("held", "free")]
-    assert states == ["clear", "set"]
+    states = [session.go(label).texts("Pipes and flags")["lock of buffer 3"] for label in ("held", "free")]
+    assert states == ["held", "free"]
+
+
+@pytest.mark.parametrize(("part", "active"), [("EVEN", 3), ("ODD", 2)])
+def test_a_widening_conversion_marks_the_lanes_whose_source_was_inactive(part, active):
+    body = f"""
+        live, _ = pto.make_mask(pto.f16, 5)
+        wide = pto.vcvt(pto.vbr(pto.f16(7)), pto.f32, live, part=pto.VcvtPartMode.{part})
+        print(wide)  # here
+    """
+    lanes = children(Inspected(body).go().watch("wide"))
+    assert list(lanes.values()) == ["7"] * active + ["0 (inactive)"] * (64 - active)
+
+
+def test_memory_has_the_atomic_updates_of_earlier_blocks():
+    body = """
+        left, right = (
+            pto.Tile([16, 16], pto.f16, pto.MemorySpace.LEFT).as_ptr(),
+            pto.Tile([16, 16], pto.f16, pto.MemorySpace.RIGHT).as_ptr(),
+        )
+        staged = pto.Tile([16, 16], pto.f16, pto.MemorySpace.MAT).as_ptr()
+        sums = pto.Tile([16, 16], pto.f32, pto.MemorySpace.ACC).as_ptr()
+        pto.mte_gm_l1_frac(
+            x, staged, pto.FractalMode.ND2NZ, shape=(16, 16), src_layout=(32,), dst_group=(1, 1, 16, 0), ctrl=(0, False)
+        )
+        pto.pipe_barrier(pto.PIPE.ALL)
+        pto.mte_l1_l0a(staged, left, 16, 16)
+        pto.mte_l1_l0b(staged, right, 16, 16)
+        pto.pipe_barrier(pto.PIPE.ALL)
+        pto.mad(left, right, sums, 16, 16, 16)
+        for i in range(2):
+            pto.pipe_barrier(pto.PIPE.ALL)
+            pto.mte_l0c_gm(sums, y, 16, 16, 16, 16, 0, 0, layout="nz2nd", atomic=("f32", "add"))
+            print(i)  # here
+    """
+    arrays = {"x": np.ones((16, 16), np.float16), "y": np.ones((16, 16), np.float32)}
+    parameters = "x: pto.ptr(pto.f16, GM), y: pto.ptr(pto.f32, GM)"
+    session = Inspected(body, parameters, arrays, decorator="ckernel", dtypes=(pto.f16, pto.f32), blocks=3)
+    for total in range(17, 98, 16):
+        assert session.go().show("y[3, 5], min(y), max(y)") == f"({total}, {total}, {total})"
 
 
 def test_a_strict_scope_shows_its_tile_with_the_valid_shape():

@@ -1,5 +1,7 @@
 #include "Variables.h"
 
+#include <cctype>
+
 namespace vpto::sim {
 
 /// Returns the size of the lanes that the op's mask switches on and off in its results, or 0 if it does not.
@@ -11,8 +13,15 @@ static int getMaskedLaneSize(const Instruction &op) {
     return 0;
   if (!endsWith(op.mnemonic, "cvt"))
     return op.results[0].size();
-  // A conversion's mask is over its source. Widening reads only some of those lanes.
-  return op.operands[0].size() >= op.results[0].size() ? op.operands[0].size() : 0;
+  // A conversion's mask is over its source. A source lane that holds a pair gives two results, with a bit for each.
+  return isPair(op.operands[0].element) ? 0 : std::max(op.operands[0].size(), op.results[0].size());
+}
+
+/// A widening conversion reads only the source lane that `part` chooses, and so only that lane's bit of the mask.
+static int getMaskOffset(const Instruction &op, int laneSize) {
+  std::string_view part = endsWith(op.mnemonic, "cvt") ? op.getText("part") : "";
+  int lane = !part.empty() && std::isdigit(part.back()) ? part.back() - '0' : endsWith(part, "ODD");
+  return lane ? lane * op.operands[0].size() % laneSize : 0;
 }
 
 DebugTables::DebugTables(const Program &program) : entries(program.instructions.size()) {
@@ -21,8 +30,10 @@ DebugTables::DebugTables(const Program &program) : entries(program.instructions.
     entry.id = op.getInteger("id");
     if (op.opcode == Opcode::RecordValue)
       entry.number = valueNumbers.try_emplace(entry.id, valueNumbers.size()).first->second;
-    if ((entry.laneSize = getMaskedLaneSize(op)))
+    if ((entry.laneSize = getMaskedLaneSize(op))) {
       entry.mask = &op.operands[op.getOperand("mask")];
+      entry.maskOffset = getMaskOffset(op, entry.laneSize);
+    }
   }
 }
 
@@ -53,7 +64,8 @@ void Variables::update(const Thread &thread) {
     if (op.opcode == Opcode::Move)
       mask = core.masks[op.operands[i].slot];
     else if ((mask.laneSize = entry.laneSize))
-      std::memcpy(mask.bytes.data(), thread.vector(*entry.mask).data(), vectorBytes);
+      std::memcpy(mask.bytes.data(), thread.vector(*entry.mask).data() + entry.maskOffset,
+                  vectorBytes - entry.maskOffset);
   }
 }
 

@@ -24,6 +24,8 @@ struct DebugTables {
     /// For an op whose mask selects the lanes of its results: that mask, and the size of the lanes that it applies to.
     const Value *mask = nullptr;
     int laneSize = 0;
+    /// Where each of those lanes has its bit of the mask, in bytes from its start.
+    int maskOffset = 0;
   };
   /// One for each instruction.
   std::vector<Entry> entries;
