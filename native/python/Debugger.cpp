@@ -62,7 +62,11 @@ void bindDebugger(nb::module_ &m) {
       .def("stop", [](PyDebugger &self) { return toPython(self.debugger->getStop()); })
       .def("last_match", [](PyDebugger &self) { return self.debugger->getLastMatch(); })
       .def("hits", [](PyDebugger &self, const std::vector<int64_t> &ids) { return self.debugger->countHits(ids); })
-      .def("printed", [](PyDebugger &self) { return toPython(self.debugger->getPrinted()); })
+      .def("printed",
+           [](PyDebugger &self, size_t first) {
+             const std::vector<PrintedLine> &lines = self.debugger->getPrinted();
+             return toPython(std::vector(lines.begin() + std::min(first, lines.size()), lines.end()));
+           })
       .def("cores", [](PyDebugger &self) { return self.debugger->getCoreNames(); })
       .def("call_stack", [](PyDebugger &self, unsigned core) { return toPython(self.debugger->getCallStack(core)); })
       .def("value",

@@ -254,10 +254,9 @@ class Debuggee:
         """Return how often the run has reached these statements up to the stop, on any core."""
         return self._playback.debugger.hits(list(statements))
 
-    @property
-    def output(self) -> list[str]:
-        """The lines that the run has printed up to the stop."""
-        return [output_line(*line, self.replay.options.blocks) for line in self._playback.debugger.printed()]
+    def output(self, first: int = 0) -> list[str]:
+        """Return the lines that the run has printed up to the stop, without those before the line `first`."""
+        return [output_line(*line, self.replay.options.blocks) for line in self._playback.debugger.printed(first)]
 
 
 def _conditions(breakpoints: Breakpoints, step: Conditions) -> Conditions:

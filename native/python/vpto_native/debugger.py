@@ -103,8 +103,8 @@ class Debugger:
     def hits(self, statements: Sequence[int]) -> int:
         return self._debugger.hits(statements)
 
-    def printed(self) -> list[tuple[Position, str]]:
-        return [(Position(*position), text) for position, text in self._debugger.printed()]
+    def printed(self, first: int) -> list[tuple[Position, str]]:
+        return [(Position(*position), text) for position, text in self._debugger.printed(first)]
 
     def cores(self) -> list[str]:
         return self._debugger.cores()

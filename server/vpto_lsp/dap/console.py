@@ -25,10 +25,10 @@ class Console:
             self._connection.event("output", category=category, output=f"{line}\n", **where)
 
     def show_prints(self, lines: Sequence[str]) -> None:
-        """`lines` has all that the run has printed so far."""
-        for line in lines[self.printed :]:
+        """`lines` follow the `printed` lines that have been shown."""
+        for line in lines:
             self.write(line, "stdout")
-        self.printed = max(self.printed, len(lines))
+        self.printed += len(lines)
 
     def show_diagnostic(self, diagnostic: FileDiagnostic) -> None:
         # The run with debug information has more ops, so it reaches the step limit elsewhere.
@@ -43,7 +43,7 @@ class Console:
 
     def show_result(self) -> None:
         """Show what has not been shown by the end of the run, and its summary."""
-        self.show_prints(self._program.run.output)
+        self.show_prints(self._program.run.output[self.printed :])
         for diagnostic in self._program.result.diagnostics:
             self.show_diagnostic(diagnostic)
         for line in self._program.summary:

@@ -126,8 +126,7 @@ class Session:
         return any(trigger.stops for trigger in triggers)
 
     def _show_prints(self) -> None:
-        if self.console.printed < len(self.program.run.output):
-            self.console.show_prints(self.debuggee.output)
+        self.console.show_prints(self.debuggee.output(self.console.printed))
 
     def _describe(self, stop: Stop) -> Stopped:
         assert self._armed

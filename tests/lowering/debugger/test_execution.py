@@ -105,7 +105,7 @@ def test_stepping_back_retraces_the_steps():
     session = Session(blocks=2)
 
     def state():
-        return session.debuggee.stop.time, session.stack(), session.contents("y").tobytes(), session.debuggee.output
+        return session.debuggee.stop.time, session.stack(), session.contents("y").tobytes(), session.debuggee.output()
 
     forward = []
     while session.go(Motion.STEP_OVER) != "end":

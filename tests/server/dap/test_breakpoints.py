@@ -169,3 +169,17 @@ def test_only_memory_of_this_kernel_can_be_watched(dap, kernel, inputs):
     assert [(each["breakpoint"]["id"], each["breakpoint"]["verified"]) for each in dap.take("breakpoint")] == [
         (number, False)
     ]
+
+
+def test_prints_keep_their_order_among_log_points_beyond_the_limit_of_output(dap, write):
+    kernel = write("""
+        @pto.vkernel(op="demo.chatty")
+        def chatty(n: pto.i32):
+            for i in range(n):
+                print("print", i)  # print
+        """)
+    dap.break_at(kernel, ("print", {"condition": "i % 400 == 0", "logMessage": "log {i}"}))
+    assert dap.start(kernel, scalars={"n": 1300})["event"] == "terminated"
+    lines = [line for line in dap.output().split("\n") if line.startswith(("log", "print"))]
+    wanted = [[f"log {i}"] * (i % 400 == 0) + [f"print {i}"] * (i < 1000) for i in range(1300)]
+    assert lines == [line for each in wanted for line in each]
