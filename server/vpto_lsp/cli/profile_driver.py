@@ -49,9 +49,13 @@ def profile(options: argparse.Namespace) -> int:
         # What the kernel prints must not end up in the JSON.
         with redirect_stdout(sys.stderr) if options.format == "json" else nullcontext():
             done = run_from_options(flags, profile=True, timing=timing, sizes=sizes)
+            # The second run reads these files again, and a comment may have named them.
+            for key, path in done.config.files.items():
+                _protect(options, str(path), f"the {key} arrays")
             write_results(done, flags)
         if done.status or not done.run.profile:
-            text.log(f"vpto-lsp: no estimate, since the run of {flags.file} has errors")
+            hidden = ", which comments or settings hide" * (not done.status)
+            text.log(f"vpto-lsp: no estimate, since the run of {flags.file} has errors{hidden}")
             return done.status or 1
         sides.append(_Side(_title(flags), done.run.profile, _locator(done.locate)))
         flags = _second_run(options, done.config)
@@ -71,10 +75,14 @@ def _check_paths(options: argparse.Namespace) -> None:
         raise CommandError("name the FILE to profile")
     if STDOUT in (options.output, options.timeline):
         raise CommandError("the report goes to stdout, so -o and --timeline need the name of a file")
-    sources = [existing_path(each) for each in (options.file, options.compare) if each is not None]
+    for source in (each for each in (options.file, options.compare) if each is not None):
+        _protect(options, existing_path(source), "the source")
+
+
+def _protect(options: argparse.Namespace, path: str, what: str) -> None:
     for flag, output in (("--timeline", options.timeline), ("-o", options.output)):
-        for source in sources if output else ():
-            protect_source(Path(output), source, flag)
+        if output:
+            protect_source(Path(output), path, flag, what)
 
 
 def _overrides(options: argparse.Namespace) -> Mapping[str, object]:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 # With the settings below, a load takes 100 cycles and a store 60.
@@ -198,3 +199,19 @@ def test_the_table_says_what_its_figures_are_of_if_there_are_several_cores(profi
     for extra in ([], ["--compare", "tiles.py"]):
         assert "totals of all cores" in profile("tiles.py", "--blocks", "2", *extra).out
         assert "totals of all cores" not in profile("tiles.py", *extra).out
+
+
+@pytest.mark.parametrize("flag", ["--timeline", "-o"])
+def test_the_input_is_not_overwritten(profile, write, flag):
+    np.savez("in.npz", rows=4)
+    write("fast.py", KERNEL.replace("@pto", '# vpto: run {"input": "in.npz"}\n@pto'))
+    before = Path("in.npz").read_bytes()
+    status, _, err = profile("fast.py", "--compare", "slow.py", flag, "in.npz")
+    assert (status, "would overwrite the input arrays" in err, Path("in.npz").read_bytes()) == (2, True, before)
+
+
+def test_a_hidden_error_also_gives_no_estimate(profile, write):
+    lines = (line for line in KERNEL.splitlines() if "_flag" not in line)
+    write("racy.py", "".join(f"{line}{'  # vpto: ignore[pipe-race]' * ('pto.mte' in line)}\n" for line in lines))
+    status, _, err = profile("racy.py", *FOUR)
+    assert (status, err.endswith("has errors, which comments or settings hide\n")) == (1, True)
