@@ -335,6 +335,15 @@ def test_unbalanced_blocks_bound_a_kernel():
         assert "bound by MTE2" in profile_of(load(), **options, timing={"machine.vector_cores": 3}).bound
 
 
+def test_blocks_that_take_turns_lose_their_time_at_barriers():
+    turn = "%j = arith.index_cast %i : index to i64 %mine = arith.cmpi eq, %j, %b : i64"
+    barrier = signal("set", "MTE2", 3, "cross"), signal("wait", "MTE2", 3, "cross")
+    profile = profile_of(loop(4), f"{turn} scf.if %mine {{ {load()} }}", *barrier, "}", blocks=4)
+    assert (profile.cycles, profile.pipes["MTE2"].busy) == (4 * LOAD, LOAD)
+    assert profile.bound.endswith("most is lost at barriers between blocks.")
+    assert [each.critical for each in profile.waits] == [3 * LOAD]
+
+
 def test_the_two_vector_cores_of_a_block_can_be_unbalanced():
     count = "%n = arith.muli %c, #4 : i64 %count = arith.index_cast %n : i64 to index"
     loads = f"scf.for %i = #0:index to %count step #1:index {{ {load()} }}"

@@ -167,7 +167,7 @@ void BlockTimer::addScalarEvent(CoreState &core, uint32_t instruction, double cy
   }
   clock.time += cycles;
   clock.instruction = instruction;
-  clock.blame.addWork({core.index, Pipe::S}, cycles, 0, clock.path);
+  clock.blame.addWork({block, {core.index, Pipe::S}}, cycles, 0, clock.path);
   result.pipes[core.index][unsigned(Pipe::S)].busy += cycles;
   if (core.scalarEvent != droppedEvent) {
     Event &event = result.events[uint32_t(core.scalarEvent)];
@@ -249,7 +249,7 @@ void BlockTimer::occupy(CoreState &core, Pipe pipe, uint32_t instruction, double
   clock.event = addEvent(Event::Op, {core.index, pipe}, instruction, start, clock.time, clock.event, -1, bytes);
   clock.agent = {core.index, pipe};
   clock.instruction = instruction;
-  clock.blame.addWork(clock.agent, cycles, start - std::exchange(core.idleSince[unsigned(pipe)], clock.time),
+  clock.blame.addWork({block, clock.agent}, cycles, start - std::exchange(core.idleSince[unsigned(pipe)], clock.time),
                       clock.path);
   result.pipes[core.index][unsigned(pipe)].busy += cycles;
 }

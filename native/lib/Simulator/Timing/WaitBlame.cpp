@@ -17,28 +17,28 @@ void WaitBlame::addStall(uint64_t wait, double cycles, double latency) {
   }
 }
 
-void WaitBlame::addWork(Agent agent, double cycles, double idle, Path &path) {
-  if (agent.pipe == Pipe::S) {
+void WaitBlame::addWork(BlockPipe pipe, double cycles, double idle, Path &path) {
+  if (pipe.agent.pipe == Pipe::S) {
     pending.scalarWork += cycles;
   } else {
-    if (pending.wait || !(top.agent == agent))
-      enter(agent, idle, path);
+    if (pending.wait || !(top.pipe == pipe))
+      enter(pipe, idle, path);
     top.work += cycles;
   }
   workSinceLoss += cycles;
 }
 
-void WaitBlame::enter(Agent agent, double idle, Path &path) {
+void WaitBlame::enter(BlockPipe pipe, double idle, Path &path) {
   Edge edge = std::exchange(pending, {});
   double total = edge.latency, scalarWork = edge.scalarWork, longest = 0;
   const Stage *stage = &top;
-  for (; stage && !(stage->agent == agent); stage = stage->below.get()) {
+  for (; stage && !(stage->pipe == pipe); stage = stage->below.get()) {
     total += stage->entry.latency + stage->work + stage->earlierWork;
     scalarWork += stage->entry.scalarWork;
     longest = std::max(longest, stage->work + stage->earlierWork);
   }
   if (!stage) {
-    top = {agent, edge, 0, 0, std::make_shared<Stage>(std::move(top))};
+    top = {pipe, edge, 0, 0, std::make_shared<Stage>(std::move(top))};
     return;
   }
   longest = std::max({longest, stage->work, scalarWork});
@@ -46,7 +46,7 @@ void WaitBlame::enter(Agent agent, double idle, Path &path) {
   lastWait = edge.wait;
   lastLoss = std::min(idle, total + stage->work + scalarWork - longest);
   workSinceLoss = edge.latency;
-  top = {agent, stage->entry, 0, stage->earlierWork + longest, stage->below};
+  top = {pipe, stage->entry, 0, stage->earlierWork + longest, stage->below};
 }
 
 void WaitBlame::finish(Path &path) const {

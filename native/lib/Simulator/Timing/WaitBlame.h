@@ -17,9 +17,17 @@ namespace vpto::sim {
 /// It follows one path, and charges that path under the keys of its waits. Copying it takes constant time.
 class WaitBlame {
 public:
+  /// A pipe of one block. A barrier can take the path to the same pipe of another block.
+  struct BlockPipe {
+    int64_t block;
+    Agent agent;
+
+    bool operator==(const BlockPipe &other) const { return block == other.block && agent == other.agent; }
+  };
+
   void addStall(uint64_t wait, double cycles, double latency);
   /// `idle` is how long the pipe had had no work, on any path.
-  void addWork(Agent agent, double cycles, double idle, Path &path);
+  void addWork(BlockPipe pipe, double cycles, double idle, Path &path);
   /// Charges what is still open at the end of the path.
   void finish(Path &path) const;
 
@@ -33,14 +41,14 @@ private:
 
   struct Stage {
     /// S only at the bottom of the stack, where it stands for no pipe.
-    Agent agent = {0, Pipe::S};
+    BlockPipe pipe = {0, {0, Pipe::S}};
     Edge entry;
     /// The work since the path last came here, and what the cycles that it closed here would take with overlap.
     double work = 0, earlierWork = 0;
     std::shared_ptr<const Stage> below;
   };
 
-  void enter(Agent agent, double idle, Path &path);
+  void enter(BlockPipe pipe, double idle, Path &path);
 
   Stage top;
   Edge pending;
