@@ -15,8 +15,8 @@ nb::tuple toPython(const PipeState &pipe) {
 nb::tuple toPython(const FlagState &flag) { return nb::make_tuple(flag.name, flag.set, flag.queued); }
 
 static nb::tuple toPython(const Stop &stop) {
-  return nb::make_tuple(stop.time, toPython(stop.position), stop.core, stop.statement, stop.isBreakpoint, stop.isStep,
-                        stop.watchpoints, stop.points, stop.source);
+  return nb::make_tuple(stop.time, toPython(stop.position), stop.core, stop.statement, stop.isStep, stop.watchpoints,
+                        stop.points, stop.source);
 }
 
 static nb::tuple toPython(const CallStack &stack) {

@@ -43,7 +43,6 @@ class Stop(NamedTuple):
     position: Position
     core: int
     statement: int | None
-    is_breakpoint: bool
     is_step: bool
     watchpoints: list[int]
     points: list[int]

@@ -54,9 +54,7 @@ class SourceKey(NamedTuple):
 
 
 class Sources:
-    def __init__(
-        self,
-    ) -> None:
+    def __init__(self) -> None:
         self.conventions = Conventions()
         # These two are keyed by real path. A client opens a second editor for another spelling of a path.
         self._spellings: dict[str, str] = {}

@@ -482,6 +482,18 @@ def test_a_widening_conversion_marks_the_lanes_whose_source_was_inactive(part, a
     assert list(lanes.values()) == ["7"] * active + ["0 (inactive)"] * (64 - active)
 
 
+def test_a_bit_cast_keeps_the_inactive_lanes():
+    body = """
+        live, _ = pto.make_mask(pto.i32, 3)
+        v = pto.vbr(pto.i32(7))
+        halves, counts = pto.vbitcast(pto.vadd(v, v, live), pto.ui16), pto.vbcnt(v, live)
+        print(halves, counts)  # here
+    """
+    found = Inspected(body).go().texts()
+    assert found["halves"].endswith("(inactive: 6..127)")
+    assert found["counts"] == "[3, 3, 3, (0), (0), (0), (0), (0), ...] (inactive: 3..63)"
+
+
 def test_memory_has_the_atomic_updates_of_earlier_blocks():
     body = """
         left, right = (

@@ -59,7 +59,7 @@ struct Stop {
   unsigned core = 0;
   /// The statement that is about to start, if any.
   std::optional<int64_t> statement;
-  bool isBreakpoint = false, isStep = false;
+  bool isStep = false;
   /// The indices of the conditions that matched.
   std::vector<size_t> watchpoints, points;
   /// If the op copied the first byte of the first of those watchpoints: the memory and the offset that it came from.
@@ -123,7 +123,7 @@ public:
   virtual std::vector<std::string> getCoreNames() const = 0;
   /// Returns nullopt if the core has not started, or is done.
   virtual std::optional<CallStack> getCallStack(unsigned core) const = 0;
-  /// Returns nullopt if it has not been recorded, or is computed by a vector scope that had to queue.
+  /// Returns nullopt if it has not been recorded, or is computed by a vector scope that is still queued.
   virtual std::optional<RecordedValue> getValue(unsigned core, int64_t id) const = 0;
   virtual std::vector<PipeState> getPipes(unsigned core) const = 0;
   virtual std::vector<FlagState> getFlags(unsigned core) const = 0;

@@ -103,7 +103,6 @@ bool LaunchDebugger::BlockObserver::willRun(Thread &thread) {
   Stop &stop = stopAt(thread);
   if (isStatement)
     stop.statement = debugger.tables.entries[op.index].id;
-  stop.isBreakpoint = isBreakpoint;
   stop.isStep = isStep;
   stop.points = std::move(points);
   return true;

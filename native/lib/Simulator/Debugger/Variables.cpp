@@ -30,6 +30,7 @@ DebugTables::DebugTables(const Program &program) : entries(program.instructions.
     entry.id = op.getInteger("id");
     if (op.opcode == Opcode::RecordValue)
       entry.number = valueNumbers.try_emplace(entry.id, valueNumbers.size()).first->second;
+    entry.keepsMasks = op.opcode == Opcode::Move || op.mnemonic == "vbitcast";
     if ((entry.laneSize = getMaskedLaneSize(op))) {
       entry.mask = &op.operands[op.getOperand("mask")];
       entry.maskOffset = getMaskOffset(op, entry.laneSize);
@@ -61,7 +62,7 @@ void Variables::update(const Thread &thread) {
     if (op.results[i].kind != Kind::Vector)
       continue;
     LaneMask &mask = core.masks[op.results[i].slot];
-    if (op.opcode == Opcode::Move)
+    if (entry.keepsMasks)
       mask = core.masks[op.operands[i].slot];
     else if ((mask.laneSize = entry.laneSize))
       std::memcpy(mask.bytes.data(), thread.vector(*entry.mask).data() + entry.maskOffset,

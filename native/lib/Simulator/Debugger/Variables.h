@@ -26,6 +26,8 @@ struct DebugTables {
     int laneSize = 0;
     /// Where each of those lanes has its bit of the mask, in bytes from its start.
     int maskOffset = 0;
+    /// Its results have the bytes of its operands, and so their inactive lanes.
+    bool keepsMasks = false;
   };
   /// One for each instruction.
   std::vector<Entry> entries;
