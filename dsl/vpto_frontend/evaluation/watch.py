@@ -145,8 +145,8 @@ def _runtime_operands(root: ast.expr) -> Iterable[ast.AST]:
             case ast.IfExp(_, first, second):
                 results += (first, second)
     yield from results
-    for part in nodes_in(root):
-        match part:
+    for parent in nodes_in(root):
+        match parent:
             case ast.Attribute(first) | ast.UnaryOp(_, first) | ast.IfExp(first):
                 yield first
             case ast.Subscript(first, second) | ast.BinOp(first, _, second):
