@@ -45,7 +45,7 @@ describe("the timeline", () => {
     assert.match(await page.locator(".bound").innerText(), /bound by MTE[23]/);
     await window.lens(window.source, /Profile:\s[\d,]+\scycles/).waitFor();
     const whole = await cyclesInView();
-    assert.match(await page.locator(".overlap").innerText(), /Overlap hides [89]\d%/);
+    assert.match(await page.locator(".overlap").innerText(), /Overlap hides >?9\d%/);
     await pointAt(/^Mostly copy_gm_to_ubuf on MTE2/);
 
     await window.page.mouse.wheel(0, -1400);

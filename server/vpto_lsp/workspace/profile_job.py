@@ -25,8 +25,10 @@ def profile(
         return str(error)
     result = done.result
     if not result.passed or result.run.profile is None:
-        errors = (each.message for each in (*result.diagnostics, *result.run.errors) if each.severity == "error")
-        return ProfileReport(result.diagnostics, None, next(errors, "the run stopped"))
+        shown = [each.message for each in result.diagnostics if each.severity == "error"]
+        # An error that stopped the run may have been silenced.
+        reasons = *shown, *(each.message for each in result.run.errors), "the run stopped"
+        return ProfileReport(result.diagnostics, None, reasons[0])
     try:
         return ProfileReport(result.diagnostics, _store(done, result.run.profile, timeline_file))
     except OSError as error:

@@ -24,7 +24,8 @@ function cycles(value: number): string {
 }
 
 function percent(share: number): string {
-  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+  if (share > 0 && share < 0.005) return "<1%";
+  return share >= 0.995 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
 }
 
 function place({ uri, line }: SourceLine): string {
