@@ -127,7 +127,7 @@ class Pointer(Tensor):
         if distance % unit or (index := allocation.index_at(buffer.address)) is None:
             return text
         element = f"&{format_index(allocation.name, index)}"
-        return element if allocation.is_tile else f"{text} = {element}" if len(index) > 1 else text
+        return element if allocation.is_tile or not distance else f"{text} = {element}" if len(index) > 1 else text
 
 
 def tile_allocation(tile: Tensor) -> Allocation:

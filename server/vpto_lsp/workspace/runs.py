@@ -200,7 +200,8 @@ def _compile(workspace: Workspace, kernel: Kernel, instance: Instance | str | No
         instance = json.dumps(write_instance(instance))
     compilation = kernel.active_compilation() if instance is None else kernel.compile(instance)
     if (errors := workspace.blocking_errors(kernel, compilation)) or not compilation.has_ir:
-        raise RunError(f"no IR for `{kernel.definition.name}`, as {format_instance(compilation.instance)}", errors)
+        name, shown = kernel.definition.name, format_instance(compilation.instance)
+        raise RunError(f"`{name}` does not compile as {shown}", errors)
     return compilation
 
 

@@ -69,7 +69,7 @@ def test_a_caller_has_its_own_locals(stopped):
     found = stopped.texts(frame=1)
     assert list(found) == ["x", "y", "tile", "row", "slot", "event", "source", "loaded"]
     assert [found[name] for name in ("x", "event", "source", "loaded")] == [
-        "x + 0 = &x[0, 0]",
+        "&x[0, 0]",
         "Event.ID1",
         "x + 64 = &x[1, 0]",
         "&tile[1, 0]",
