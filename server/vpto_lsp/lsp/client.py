@@ -19,7 +19,7 @@ DEFAULT_SETTINGS: Json = {
     "build.emit": "",
     "build.ptoas": "",
     "build.timeLimit": 120,
-    "run.stepLimit": 5_000_000,
+    "run.stepLimit": 100_000_000,
     "run.checkFinite": False,
     "project": {},
 }
