@@ -99,7 +99,7 @@ class StackFrame(Environment):
         key = self._key_of(name)
         owner = self._returned if self._returned and key == _RETURN_VALUE else self.statement
         if owner and key in owner.locals:
-            return OperandReader(self, owner).read(name, owner.locals[key])
+            return OperandReader(self, self.program.arguments, owner).read(name, owner.locals[key])
         arguments = self.program.arguments
         if name in self.function.locals and (self.statement or name not in arguments.arrays):
             raise ExpressionError(f"`{name}` has no value at this point of the function")
@@ -158,9 +158,10 @@ class StackFrame(Environment):
 
     def _tiles(self) -> Iterator[tuple[RecordedValue, Tensor]]:
         for statement in (self.program.statements[number] for number in self._callers if number is not None):
+            reader = OperandReader(self, self.program.arguments, statement)
             for name, operand in statement.locals.items():
                 for label, value in _tiles_in(name, operand):
-                    if isinstance(tile := OperandReader(self, statement).read(label, value), Tensor):
+                    if isinstance(tile := reader.read(label, value), Tensor):
                         record = self.record(statement.values[value][0])
                         yield from [(record, tile)] if record else ()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,15 +16,13 @@ from vpto_frontend.hir import TileType, Value, ViewType
 from vpto_frontend.language import AlignType, MaskType, MemorySpace, PointerType, ScalarType, VRegType
 from vpto_frontend.ops import layout_of
 from vpto_lowering.debugger import elementwise
-from vpto_lowering.debugger.pointers import Pointer
+from vpto_lowering.debugger.arguments import Arguments
+from vpto_lowering.debugger.pointers import Allocation, Pointer
 from vpto_lowering.debugger.storage import INACTIVE, UNDEFINED, Axis, Buffer, Contents, strided_axes
 from vpto_lowering.debugger.values import EVENTS, Members, Number, Opaque, RuntimeEvent, Tensor, View, unavailable
 from vpto_lowering.simulator.elements import as_numbers
 from vpto_lowering.simulator.formats import DTYPES, UNSIGNED, is_integer
 from vpto_native.debugger import RecordedValue
-
-if TYPE_CHECKING:
-    from vpto_lowering.debugger.frames import StackFrame
 
 _NOT_RECORDED = "it has not been computed, because its pipe is stalled or because the kernel never uses it"
 
@@ -33,10 +31,20 @@ class _Unreadable(Exception):
     """The message says why."""
 
 
+class FrameState(Protocol):
+    """The part of a stack frame that reading its operands needs."""
+
+    def record(self, value_id: int) -> RecordedValue | None: ...
+    def buffer(self, pointer: RecordedValue) -> Buffer: ...
+    def find_allocation(self, pointer: RecordedValue, address: int) -> Allocation: ...
+    def overlapping_tiles(self, tile: RecordedValue) -> list[str]: ...
+
+
 class OperandReader(NamedTuple):
     """Reads the operands of one statement."""
 
-    frame: StackFrame
+    frame: FrameState
+    arguments: Arguments
     statement: StatementInfo
 
     def read(self, name: str, operand: hir.Operand) -> object:
@@ -110,7 +118,7 @@ class OperandReader(NamedTuple):
         members["as_ptr"] = lambda: pointer(f"{name}.as_ptr()")
         build: Any = _tile if isinstance(type_, TileType) else _view
         tensor: Tensor = build(name, type_, buffer, sizes, members)
-        tensor.expected = self.frame.program.arguments.expected_for(tensor)
+        tensor.expected = self.arguments.expected_for(tensor)
         if isinstance(type_, TileType):
             tensor.overlapping = partial(self.frame.overlapping_tiles, first)
         return tensor
