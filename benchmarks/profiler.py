@@ -1,18 +1,12 @@
 """Compare the CPU time of a profiled run with that of a plain one, for the kernels of `simulator.py`."""
 
-import argparse
 import time
 
-from simulator import CASES
+from simulator import CASES, parse_options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"the cases to run, of {', '.join(CASES)}; the default is all")
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
-    if unknown := set(options.names) - set(CASES):
-        parser.error(f"there is no case `{min(unknown)}`")
+    options = parse_options(__doc__)
     print(f"{'kernel':14} {'plain s':>8} {'profiled s':>11} {'ratio':>6}")
     for name in options.names or CASES:
         kernel, arguments = CASES[name].kernel, CASES[name].arguments()

@@ -144,13 +144,18 @@ def measure(name: str, rounds: int) -> str:
     return f"{name:14} {run.steps:>11,} {times} {data / 1e6:>8.0f} {grown / data:>13.2f}"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_options(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("names", nargs="*", help=f"the cases to run, of {', '.join(CASES)}; the default is all")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     if unknown := set(options.names) - set(CASES):
         parser.error(f"there is no case `{min(unknown)}`")
+    return options
+
+
+def main() -> None:
+    options = parse_options(__doc__)
     print(f"{'kernel':14} {'steps':>11} {'CPU s':>7} {'NumPy s':>8} {'times NumPy':>12} {'data MB':>8} extra memory")
     for name in options.names or CASES:
         _arguments.clear()

@@ -168,10 +168,12 @@ class Debuggee:
         now = self.stop.time if self.stop else 0
 
         def last_match(conditions: Conditions) -> int:
-            return Playback(self.replay, interrupted).last_match(conditions, now) or 0 if now else 0
+            """Return 0 if there is none. Times start at 1."""
+            time = Playback(self.replay, interrupted).last_match(conditions, now) if now else None
+            return time or 0
 
         # From a core's first statement, go back to that of another core or block.
-        stepped = last_match(step) or last_match(_ANY_STATEMENT) if step else 0
+        stepped = (last_match(step) or last_match(_ANY_STATEMENT)) if step else 0
         hit = None
         if breakpoints.statements or breakpoints.watchpoints or breakpoints.reports:
             # Without conditions the engine finds the last hit alone, which is much faster.

@@ -21,7 +21,7 @@ from vpto_lsp.cli.kernel_options import print_diagnostics, select_one_kernel
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
 from vpto_lsp.cli.snippets import DiagnosticWithSource
 from vpto_lsp.workspace.ir_files import is_ir_file, read_lines
-from vpto_lsp.workspace.runs import RunConfig, RunError, run_configured, run_text, with_comment
+from vpto_lsp.workspace.runs import RunConfig, RunError, exit_status, run_configured, run_text, with_comment
 from vpto_lsp.workspace.settings import SettingsCache
 from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
@@ -39,9 +39,7 @@ class CommandRun(NamedTuple):
 
     @property
     def status(self) -> int:
-        if any(found.code == "not-simulated" for found in self.run.errors):
-            return 2
-        return int(not self.run.finished or any(each.severity == "error" for each in self.diagnostics))
+        return exit_status(self.run, self.diagnostics)
 
 
 def simulate(options: argparse.Namespace) -> int:

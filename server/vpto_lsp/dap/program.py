@@ -19,7 +19,7 @@ from vpto_lsp.workspace.ir_files import is_ir_file
 from vpto_lsp.workspace.kernels import Kernel, definition_span
 from vpto_lsp.workspace.native import narrow_to_headers
 from vpto_lsp.workspace.run_config import missing_files
-from vpto_lsp.workspace.runs import RunError, run_configured, with_comment
+from vpto_lsp.workspace.runs import RunError, exit_status, run_configured, with_comment
 from vpto_lsp.workspace.selection import NoKernelError, kernels_accepting, kernels_named, names_of
 from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import FileDiagnostic
@@ -96,10 +96,7 @@ class Program:
 
     @property
     def exit_code(self) -> int:
-        """The same as that of `vpto-lsp run`."""
-        if any(each.code == "not-simulated" for each in self.run.errors):
-            return 2
-        return int(not self.result.passed)
+        return exit_status(self.run, self.result.diagnostics)
 
     def has_memory_of(self, other: "Program") -> bool:
         """Whether the same addresses hold the same elements in both."""

@@ -40,6 +40,7 @@ __all__ = [
     "RunConfig",
     "RunConfigError",
     "RunError",
+    "exit_status",
     "read_config",
     "run_configured",
     "run_text",
@@ -68,7 +69,14 @@ class KernelRun(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        return self.run.finished and not any(each.severity == "error" for each in self.diagnostics)
+        return exit_status(self.run, self.diagnostics) == 0
+
+
+def exit_status(run: Run, diagnostics: Iterable[FileDiagnostic]) -> int:
+    """Return 0 if the run passed, 1 if the kernel has errors, and 2 if it could not be simulated."""
+    if any(each.code == "not-simulated" for each in run.errors):
+        return 2
+    return int(not run.finished or any(each.severity == "error" for each in diagnostics))
 
 
 def with_comment(workspace: Workspace, kernel: Kernel, overrides: RunConfig, *, compare: bool = True) -> RunConfig:

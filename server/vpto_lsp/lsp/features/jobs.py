@@ -51,6 +51,9 @@ class Jobs:
                 if not self._diagnostics.get(job):
                     self.fingerprints.pop(job, None)
 
+    def running_kernels(self, kind: str, path: str) -> list[str]:
+        return [job.kernel for job in self.running if (job.kind, job.path) == (kind, path)]
+
     def report(self, session: Session, job: Job, diagnostics: Iterable[FileDiagnostic]) -> None:
         """Add these to the document's diagnostics, replacing the job's earlier ones."""
         self._diagnostics[job] = [_in_file(diagnostic, job.path) for diagnostic in diagnostics]

@@ -17,7 +17,7 @@ from vpto_lsp.ipc.parent import Service
 from vpto_lsp.lsp.documents import DocumentText, width
 from vpto_lsp.lsp.features.instances import KernelParams
 from vpto_lsp.lsp.features.jobs import Job, Jobs
-from vpto_lsp.lsp.features.run import call_simulator
+from vpto_lsp.lsp.features.run import call_simulator, run_with_lens
 from vpto_lsp.lsp.handlers import IDLE, RequestContext, command, feature, queries
 from vpto_lsp.lsp.session import Session
 from vpto_lsp.workspace.values import Estimate, ProfileReport
@@ -56,7 +56,6 @@ class _ProfileStore:
     def __init__(self) -> None:
         # The newest is last.
         self.last: dict[Job, _Profile] = {}
-        self.running: list[Job] = []
 
     def discard(self, job: Job) -> None:
         if previous := self.last.pop(job, None):
@@ -75,15 +74,8 @@ async def profile(context: RequestContext, params: KernelParams) -> Json | None:
         return _warn(session, "refused", f"{source.name} cannot be profiled: {error}")
     if not context.is_current(cursor.path):
         return _CANCELLED
-    job, store = Job("profile", cursor.path, source.name), session.feature_state(_ProfileStore)
-    store.running.append(job)
-    session.refresh("codeLens")
-    try:
-        work = _profile(context, job, source, timing)
-        return await session.feature_state(Jobs).run(job, source.fingerprint, work) or _CANCELLED
-    finally:
-        store.running.remove(job)
-        session.refresh("codeLens", "inlayHint")
+    job = Job("profile", cursor.path, source.name)
+    return await run_with_lens(session, job, source, _profile(context, job, source, timing), "inlayHint") or _CANCELLED
 
 
 @feature("vpto/timeline", TimelineParams)
@@ -126,9 +118,7 @@ async def profile_lenses(context: RequestContext, path: str) -> tuple[dict[str, 
         for each in await _current_profiles(context)
         if each.job.path == path
     }
-    titles |= {
-        job.kernel: "Profiling…" for job in context.session.feature_state(_ProfileStore).running if job.path == path
-    }
+    titles |= dict.fromkeys(context.session.feature_state(Jobs).running_kernels("profile", path), "Profiling…")
     return titles, _SHOW_TIMELINE if context.client.implements(_SHOW_TIMELINE) else PROFILE
 
 

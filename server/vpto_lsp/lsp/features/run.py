@@ -1,6 +1,6 @@
 """Runs a kernel on the simulator as a job, and keeps its last result and its arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
@@ -42,8 +42,6 @@ class _LastRun(NamedTuple):
 class _RunStore:
     def __init__(self) -> None:
         self.last: dict[Job, _LastRun] = {}
-        # How many requests to run each kernel are in progress.
-        self.running: list[Job] = []
 
     def replace(self, job: Job, run: _LastRun | None) -> None:
         if previous := self.last.pop(job, None):
@@ -60,15 +58,8 @@ async def run(context: RequestContext, params: KernelParams) -> Json | None:
         return None
     if not context.is_current(cursor.path):
         return _CANCELLED
-    job, runs = Job("run", cursor.path, source.name), session.feature_state(_RunStore)
-    runs.running.append(job)
-    session.refresh("codeLens")
-    try:
-        work = _run(context, job, cursor, source)
-        return await session.feature_state(Jobs).run(job, source.fingerprint, work) or _CANCELLED
-    finally:
-        runs.running.remove(job)
-        session.refresh("codeLens")
+    job = Job("run", cursor.path, source.name)
+    return await run_with_lens(session, job, source, _run(context, job, cursor, source)) or _CANCELLED
 
 
 @command(SHOW_LAST_RUN, KernelParams)
@@ -114,7 +105,18 @@ async def run_lenses(context: RequestContext, path: str) -> dict[str, list[tuple
         name: [("Run", RUN), (last.title, show_result if last.result["arrays"] else SHOW_LAST_RUN)]
         for name, last in results.items()
         if versions.get(name) == last.version
-    } | {job.kernel: [("Running…", RUN)] for job in runs.running if job.path == path}
+    } | {name: [("Running…", RUN)] for name in context.session.feature_state(Jobs).running_kernels("run", path)}
+
+
+async def run_with_lens(
+    session: Session, job: Job, source: RunInput, work: Awaitable[Json], *also_refresh: str
+) -> Json | None:
+    """Run a job, and refresh the lenses when it starts and ends. Return None if it is cancelled."""
+    session.refresh("codeLens")
+    try:
+        return await session.feature_state(Jobs).run(job, source.fingerprint, work)
+    finally:
+        session.refresh("codeLens", *also_refresh)
 
 
 async def call_simulator(
