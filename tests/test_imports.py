@@ -31,6 +31,7 @@ LAYERS = {
         "profiler",
         "simulator",
         "debugger",
+        "ptodsl",
         "sim_target",
     ],
     "vpto_lsp": ["ipc", "workspace", "ide", "worker", "lsp", "dap", "cli", "__main__"],

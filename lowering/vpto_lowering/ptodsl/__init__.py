@@ -1,0 +1,1 @@
+"""PTODSL kernels, through the user's own `ptodsl` and ptoas. Nothing here knows PTODSL's ops."""
