@@ -87,12 +87,19 @@ class Ptoas(Target):
         return self.assemble(exported.text, output, options, exported.relocate)
 
     def assemble(
-        self, text: str, output: Path, options: Options, relocate: Callable[[Message], Message] = lambda each: each
+        self,
+        text: str,
+        output: Path,
+        options: Options,
+        relocate: Callable[[Message], Message] = lambda each: each,
+        flags: Sequence[str] = (),
     ) -> Sequence[Message]:
         """Like `build`, for a text that is already exported."""
         found = self.installation(options)
         (output.parent / _INPUT).write_text(text, encoding="utf-8")
-        status, log = run([found.program, *found.flags, _INPUT, "-o", str(output)], options, output.parent)
+        status, log = run(
+            [found.program, *found.flags[bool(flags) :], *flags, _INPUT, "-o", str(output)], options, output.parent
+        )
         messages = list(dict.fromkeys(map(relocate, _parse_messages(log))))
         if status == 0:
             return [message for message in messages if message.severity == "warning"]
