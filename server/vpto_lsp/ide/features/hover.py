@@ -19,12 +19,12 @@ from vpto_lsp.ide.model import Cursor, Hover, MarkupBlock
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support import display, option_docs
 from vpto_lsp.ide.support.ir_index import IrIndex
+from vpto_lsp.ide.support.ir_text import first_lines, short_op
 from vpto_lsp.ide.support.name_resolution import local_names, resolve
 from vpto_lsp.ide.support.overloads import parameter_for
 from vpto_lsp.ide.support.template_slots import slot_at
 from vpto_lsp.workspace.kernels import Kernel
 
-_MAX_LINES = 8
 _MAX_SIGNATURE_WIDTH = 100
 
 
@@ -137,7 +137,7 @@ def _slot(kernel: Kernel, name: str) -> list[MarkupBlock]:
     calls = (kernel.definition.templates or {}).get(name, {})
     lines = [f"{op}: {call}" for op, call in calls.items() if call]
     heading = MarkupBlock("A template slot. For each op, it calls:")
-    return [heading, MarkupBlock(_truncated(lines), "text")] if lines else []
+    return [heading, MarkupBlock(first_lines(lines), "text")] if lines else []
 
 
 def _is_index(node: ast.AST, parent: ast.AST) -> bool:
@@ -153,7 +153,7 @@ def _has_only_type(operand: Operand) -> bool:
 def _values(name: str, operands: list[Operand]) -> Iterator[MarkupBlock]:
     lines = [line for line in dict.fromkeys(display.declaration(name, operand) for operand in operands) if line]
     if lines:
-        yield MarkupBlock(_truncated(lines), "python")
+        yield MarkupBlock(first_lines(lines), "python")
 
 
 def _paragraphs(*texts: str) -> list[MarkupBlock]:
@@ -181,7 +181,7 @@ def _instance_details(
 ) -> Iterator[MarkupBlock]:
     yield from lanes_in_last_run(ide, kernel, operands[-1])
     if lines := _generated_ir(function, kernel, node, operands[0]):
-        yield MarkupBlock(_truncated([display.short_op(line) for line in lines]), "mlir")
+        yield MarkupBlock(first_lines([short_op(line) for line in lines]), "mlir")
     through = "" if kernel.definition is function.definition else f", as `{kernel.name}` calls it"
     yield MarkupBlock(f"Instance: `{format_instance(kernel.active_compilation().instance)}`{through}")
 
@@ -210,15 +210,10 @@ def _kernel(ide: Ide, kernel: Kernel) -> Iterator[MarkupBlock]:
     others = [text for text in map(format_instance, kernel.instances()) if text != label]
     yield MarkupBlock(f"Instance: `{label}`" + (". Also checked:" if others else ""))
     if others:
-        yield MarkupBlock(_truncated(others), "text")
+        yield MarkupBlock(first_lines(others), "text")
     for memory in memory_of(ide, shown):
         share = f"{memory.used:,} of {memory.capacity:,} bytes ({memory.used / memory.capacity:.0%})"
         yield MarkupBlock(f"{memory.space}: {share}, in {len(memory.tiles)} tile{'s' * (len(memory.tiles) != 1)}.")
     if shown.has_ir:
         counts = Counter(IrIndex(shown).op_names()).most_common()
         yield MarkupBlock(f"Ops: {', '.join(f'{count} `{name}`' for name, count in counts) or 'none'}.")
-
-
-def _truncated(lines: list[str]) -> str:
-    more = len(lines) - _MAX_LINES
-    return "\n".join([*lines[:_MAX_LINES], f"... and {more} more"] if more > 1 else lines)

@@ -1,7 +1,6 @@
 """Inlay hints: types, constant values, parameter names, and the IR of each line."""
 
 import ast
-import itertools
 from collections.abc import Callable, Collection, Iterator
 
 from vpto_frontend.analysis import op_of
@@ -13,10 +12,9 @@ from vpto_lsp.ide.model import InlayHint, InlayHintKind, Location, Position
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.display import type_text, value_text
 from vpto_lsp.ide.support.ir_index import IrIndex
+from vpto_lsp.ide.support.ir_text import inline_label, shorten
 from vpto_lsp.ide.support.name_resolution import resolve
 from vpto_lsp.ide.support.overloads import parameter_for
-
-_MAX_LENGTH = 60
 
 
 def inlay_hints(ide: Ide, area: Location, kinds: Collection[InlayHintKind]) -> list[InlayHint]:
@@ -39,7 +37,7 @@ def _shifted(hint: InlayHint, lines: int) -> InlayHint:
 
 
 def _truncated(hint: InlayHint) -> InlayHint:
-    return hint if len(hint.label) <= _MAX_LENGTH else hint._replace(label=hint.label[: _MAX_LENGTH - 3] + "...")
+    return hint._replace(label=shorten(hint.label))
 
 
 def _source_hints(function: SourceFunction, model: SemanticModel) -> Iterator[InlayHint]:
@@ -88,11 +86,7 @@ def _ir_hints(ide: Ide, function: SourceFunction) -> Iterator[InlayHint]:
     for relative, names in by_line.items():
         line = function.locator.first_line + relative - 1
         if function.range.start.line <= line <= function.range.end.line:
-            # Address arithmetic would crowd out the instructions.
-            instructions = [name for name in names if name.startswith("pto.") and name != "pto.tile_buf_addr"] or names
-            runs = [(name, len(list(run))) for name, run in itertools.groupby(instructions)]
-            label = "; ".join(name if count == 1 else f"{count} x {name}" for name, count in runs)
-            yield InlayHint(Position(line, len(function.locator.line(line))), label, "ir")
+            yield InlayHint(Position(line, len(function.locator.line(line))), inline_label(names), "ir")
 
 
 def _common_text(model: SemanticModel, node: ast.AST, format_: Callable[[Operand], str]) -> str:

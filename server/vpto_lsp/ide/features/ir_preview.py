@@ -13,7 +13,7 @@ from vpto_frontend.hir import Value
 from vpto_frontend.search import format_instance
 from vpto_lsp.ide import model
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.support.display import compact_ir
+from vpto_lsp.ide.support.ir_text import compact_ir
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel, function_span
 from vpto_lsp.workspace.values import Stage

@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import re
 from enum import Enum
 from pathlib import PurePath
 
@@ -38,11 +37,6 @@ DECORATOR_OPTIONS = {
 }
 
 _VREG_BITS = language.VREG_BYTES * 8
-_SHORT_TYPES = (
-    (re.compile(r"!pto\.tile_buf<(\w+, [^,<>]+)(?:[^<>]|<[^<>]*>)*>"), r"!pto.tile_buf<\1>"),
-    (re.compile(r"memref<([^<>,]+)(?:, (?:strided<[^<>]*>|#pto\.address_space<\w+>))+>"), r"memref<\1>"),
-)
-_RESULT = re.compile(r" (?:->|to) (?!.* (?:->|to) )")
 
 
 def type_text(operand: Operand) -> str:
@@ -144,21 +138,6 @@ def procedure_signature(procedure: Procedure) -> str:
 
 def file_and_line(path: str, line: int) -> str:
     return f"{PurePath(path).name}:{line + 1}"
-
-
-def compact_ir(text: str) -> str:
-    """Abbreviate tile and buffer types to their shape and element type. Line numbers are preserved."""
-    for pattern, short in _SHORT_TYPES:
-        text = pattern.sub(short, text)
-    return text
-
-
-def short_op(line: str) -> str:
-    """Abbreviate one line of IR by dropping its operand types."""
-    head, colon, types = compact_ir(line.strip().removesuffix(" {")).rpartition(" : ")
-    if not colon:
-        return types
-    return f"{head} : {_RESULT.split(types)[-1]}" if head.startswith("%") else head
 
 
 def _tuple(members: list[str]) -> str:

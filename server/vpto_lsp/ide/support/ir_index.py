@@ -1,15 +1,11 @@
 """An index from source spans to the printed authoring IR of one instance. It is empty if there is no IR."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Span
+from vpto_lsp.ide.support.ir_text import STRUCTURAL_OPS, op_on_line
 from vpto_lsp.workspace.compilation import Compilation
-
-_OP_NAME = re.compile(r'\s*(?:%[^=]*= )?"?([\w.]+)')
-# These ops add nothing to what the source shows, so they are left out.
-_STRUCTURAL_OPS = ("module", "func.func", "return", "func.return", "scf.yield", "arith.constant")
 
 
 class _PrintedOp(NamedTuple):
@@ -26,9 +22,9 @@ class IrIndex:
         text, lines = compilation.render() if compilation.has_ir else ("", ())
         function = 0
         for line, sources in zip(text.split("\n"), lines, strict=False):
-            name = match[1] if (match := _OP_NAME.match(line)) else ""
+            name = op_on_line(line)
             function += name == "func.func"
-            if sources and name not in _STRUCTURAL_OPS:
+            if sources and name not in STRUCTURAL_OPS:
                 self._ops.append(_PrintedOp(Span(*sources[0]), name, line, function))
 
     def lines_of(self, span: Span, instruction: str | None = None) -> list[str]:
