@@ -6,8 +6,8 @@ path, or the URI of a buffer that has none.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Generator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from vpto_lsp.workspace.values import FileDiagnostic as FileDiagnostic
 from vpto_lsp.workspace.values import Location as Location
@@ -20,6 +20,10 @@ Json = dict[str, Any]
 # `Range` and `Location` as plain tuples, which are much faster to serialise in long lists.
 PlainRange = tuple[tuple[int, int], tuple[int, int]]
 PlainLocation = tuple[str, PlainRange]
+
+_Result = TypeVar("_Result")
+# A query that reads many files. It yields after each short step, so that the worker can handle messages meanwhile.
+Search = Generator[None, None, _Result]
 
 
 class RequestError(Exception):

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
-from pygls.exceptions import JsonRpcContentModified
+from pygls.exceptions import Cursor, Json, SearchRpcContentModified
 
 from vpto_lsp.ide.model import Json
 from vpto_lsp.lsp.client import ClientInfo
 from vpto_lsp.lsp.session import Session
 from vpto_lsp.lsp.snapshot import Snapshot
-from vpto_lsp.lsp.worker_client import WorkerLostError
+from vpto_lsp.lsp.worker_client import OutdatedError, WorkerLostError
 
 __all__ = ["IDLE", "Feature", "RequestContext", "command", "feature", "queries"]
 
@@ -58,6 +58,25 @@ class RequestContext(Snapshot):
             with suppress(WorkerLostError):
                 return cast(_Result, await self.session.worker.request(cast(str, function), args))
         raise JsonRpcContentModified("the text changed, or the analysis process restarted")
+
+    async def search(
+        self,
+        function: Callable[Concatenate[Ide, _Arguments], Search[_Result]],
+        *args: _Arguments.args,
+        **kwargs: _Arguments.kwargs,
+    ) -> _Result:
+        """Run a search. After an edit it starts again on a new snapshot, unless that may have moved its cursor."""
+        cursors = [each for each in args if isinstance(each, Cursor)]
+        while True:
+            with suppress(OutdatedError):
+                return cast(_Result, await self.query(function, *args, **kwargs))
+            before = list(map(self._text_through, cursors))
+            super().__init__(self.client, self.session.documents)
+            if before != list(map(self._text_through, cursors)):
+                raise JsonRpcContentModified("the text changed")
+
+    def _text_through(self, cursor: Cursor) -> list[str]:
+        return self.text(cursor.path).lines_without_ends()[: cursor.position.line + 1]
 
     async def settle(self) -> None:
         """Wait until the worker is idle, even if it restarts meanwhile."""

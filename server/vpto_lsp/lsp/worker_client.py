@@ -26,6 +26,10 @@ class WorkerLostError(Exception):
     """The worker exited before it responded."""
 
 
+class OutdatedError(Exception):
+    """The worker abandoned a search, because a document, a file or a setting changed while it ran."""
+
+
 class QueryError(Exception):
     """A query raised an unexpected exception. The worker has logged the traceback."""
 
@@ -107,6 +111,8 @@ class WorkerClient:
         elif (future := self._pending.pop(message.id, None)) and not future.done():
             if message.outcome == "ok":
                 future.set_result(message.value)
+            elif message.outcome == "outdated":
+                future.set_exception(OutdatedError())
             else:
                 future.set_exception((RequestError if message.outcome == "rejected" else QueryError)(message.value))
 

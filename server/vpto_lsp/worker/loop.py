@@ -3,16 +3,19 @@
 1. Messages, in order. A request therefore sees the edits sent before it, and a burst of edits is checked once.
 2. Edited documents, most recent first, on the instances that the editor shows.
 3. The other open documents, which may import what changed.
-4. The remaining instances, one at a time.
+4. Searches across files, one step at a time.
+5. The remaining instances, one at a time.
 
-Edits are not debounced: the tasks of 3 and 4 are short, and an analysis in 4 yields to any message. Editors tend to
-follow new diagnostics with requests, so after 2 the edited kernel's IR is prepared, and 4 starts after a short delay.
+Edits are not debounced: the tasks of 3 to 5 are short, and an analysis in 5 yields to any message. Editors tend to
+follow new diagnostics with requests, so after 2 the edited kernel's IR is prepared, and 5 starts after a short delay.
 """
 
 import gc
 import logging
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from types import GeneratorType
 from typing import Any
 
 from vpto_lsp.ide import queries
@@ -24,6 +27,7 @@ from vpto_lsp.worker import messages
 from vpto_lsp.worker.crash_context import CrashContext
 from vpto_lsp.worker.gc_scheduler import collect_if_overdue, collect_while_idle
 from vpto_lsp.worker.guard import CrashGuard
+from vpto_lsp.worker.searches import Searches
 from vpto_lsp.worker.warmup import warm_up
 from vpto_lsp.workspace.kernels import AnalysisSkipped
 from vpto_lsp.workspace.values import start_of
@@ -44,6 +48,7 @@ class Worker:
         self._published: dict[str, messages.PublishDiagnostics] = {}
         # Documents to check, the most urgent last.
         self._pending: dict[str, None] = {}
+        self._searches = Searches()
         self._idle_waiters: list[int] = []
         self._busy = False
         self._needs_refresh = False
@@ -69,13 +74,15 @@ class Worker:
     def run_once(self) -> None:
         """Wait until there is work, and do one task."""
         self._read_available()
-        if not (self._inbox or self._busy):
+        if not (self._inbox or self._busy or self._searches):
             collect_while_idle(self._channel.poll)
             self._inbox.append(self._channel.receive())
         if self._inbox:
             self._handle(self._inbox.popleft())
         elif self._pending:
             self._check(self._pending.popitem()[0])
+        elif self._searches:
+            self._searches.step(self._run_query)
         elif self._just_sent and self._channel.poll(_FOLLOW_UP_SECONDS):
             self._read_available()
         elif (changed := self._check_next_instance()) is not None:
@@ -92,10 +99,12 @@ class Worker:
             case messages.WorkerRequest(identifier, str(query), arguments):
                 cancelled = (later.id for later in self._inbox if isinstance(later, messages.CancelRequest))
                 if identifier not in cancelled:
-                    self._send(self._run_query(identifier, query, arguments))
-            case messages.CancelRequest():
-                pass
+                    self._run_query(message, lambda: getattr(queries, query)(self._ide, *arguments))
+            case messages.CancelRequest(identifier):
+                self._searches.cancel(identifier)
             case _:
+                for response in self._searches.abandon():
+                    self._send(response)
                 self._apply(message)
                 self._pending = dict.fromkeys(self._revisions)
                 self._busy = True
@@ -123,7 +132,15 @@ class Worker:
         self._revisions.pop(path, None)
         self._revisions[path] = revision
 
-    def _run_query(self, identifier: int, query: str, arguments: tuple[Any, ...]) -> messages.WorkerResponse:
+    def _run_query(self, request: messages.WorkerRequest, run: Callable[[], Any]) -> None:
+        response = self._response(request, run)
+        if isinstance(response.value, GeneratorType):
+            self._searches.add(request, response.value)
+        else:
+            self._send(response)
+
+    def _response(self, request: messages.WorkerRequest, run: Callable[[], Any]) -> messages.WorkerResponse:
+        identifier, query, arguments = request
         first = arguments[0] if arguments else None
         path = first.path if isinstance(first, Cursor | Location) else first if isinstance(first, str) else ""
         if self._busy and path in self._revisions:
@@ -131,7 +148,7 @@ class Worker:
             self._pending.setdefault(path)
         try:
             with self._guard.document(path, self._revisions.get(path)):
-                return messages.WorkerResponse(identifier, "ok", getattr(queries, query)(self._ide, *arguments))
+                return messages.WorkerResponse(identifier, "ok", run())
         except (RequestError, AnalysisSkipped) as error:
             return messages.WorkerResponse(identifier, "rejected", str(error))
         except Exception as error:

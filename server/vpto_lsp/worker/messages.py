@@ -58,7 +58,8 @@ class CancelRequest(NamedTuple):
 
 class WorkerResponse(NamedTuple):
     id: int
-    outcome: Literal["ok", "rejected", "failed"]
+    # A search is "outdated" if a document, a file or a setting changed while it ran.
+    outcome: Literal["ok", "rejected", "failed", "outdated"]
     value: Any
 
 
