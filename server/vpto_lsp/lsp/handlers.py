@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
-from pygls.exceptions import Cursor, Json, SearchRpcContentModified
+from pygls.exceptions import JsonRpcContentModified
 
-from vpto_lsp.ide.model import Json
+from vpto_lsp.ide.model import Cursor, Json, Search
 from vpto_lsp.lsp.client import ClientInfo
 from vpto_lsp.lsp.session import Session
 from vpto_lsp.lsp.snapshot import Snapshot
