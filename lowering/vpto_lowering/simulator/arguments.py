@@ -49,12 +49,20 @@ class Bindings(NamedTuple):
 
 
 class Inputs:
-    """The checked arguments of a kernel. `declared` gives shapes and values for omitted arguments."""
+    """The checked arguments of a kernel.
+
+    `declared` gives shapes and values for omitted arguments, and `maximums` limits the integers that are drawn.
+    """
 
     def __init__(
-        self, parameters: Sequence[ParameterSpec], given: Mapping[str, object], declared: Mapping[str, Any], seed: int
+        self,
+        parameters: Sequence[ParameterSpec],
+        given: Mapping[str, object],
+        declared: Mapping[str, Any],
+        seed: int,
+        maximums: Mapping[str, int] | None = None,
     ) -> None:
-        self.parameters, self.declared, self.seed = parameters, declared, seed
+        self.parameters, self.declared, self.seed, self.maximums = parameters, declared, seed, maximums or {}
         self.arrays = {
             each: _check_array(each, given[each.name])
             for each in parameters
@@ -75,6 +83,7 @@ class Inputs:
                 value = declared.get(name) if given.get(name) is None else given[name]
                 if value is None:
                     value = draw_value(parameter, self._generator(parameter))
+                    value = min(value, self.maximums[name]) if name in self.maximums else value
                     self.drawn |= {name: value} if parameter.kind == "scalar" else {}
                 self._values[name] = encode_value(parameter, value)
                 if parameter.kind == "scalar" and is_integer(parameter.element) and name not in self.drawn:

@@ -50,6 +50,10 @@ class Options:
     timing: Mapping[str, object] | None = None
     # Values for omitted scalars and shapes for omitted views, by parameter, so that none are drawn for them.
     sizes: Mapping[str, object] | None = field(default=None, kw_only=True)
+    # The largest values to draw or try for omitted integer scalars, by parameter.
+    maximums: Mapping[str, int] = field(default_factory=dict, kw_only=True)
+    # The spans at which the instructions come from ptoas's templates, so that the user cannot change them.
+    template_spans: frozenset[Span] = field(default=frozenset(), repr=False, kw_only=True)
     # Leave the caller's arrays unchanged, and keep what it takes to launch the run again, as `Run.replay`.
     replayable: bool = field(default=False, kw_only=True)
     # Gives the line of a span for messages. A caller whose spans are relative to a definition must replace it.

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from vpto_frontend.diagnostics import closest_matches
-from vpto_lowering.simulator.formats import DTYPES, ENCODED, NOT_IN_NUMPY, Array, array_dtype
+from vpto_lowering.simulator.formats import DTYPES, ENCODED, NOT_IN_NUMPY, Array, array_dtype, is_integer
 from vpto_lowering.simulator.mlir_types import MEMORY_SPACES, element_name, read_type
 from vpto_native import ir
 from vpto_native.dialects import pto
@@ -105,6 +105,15 @@ def can_hold(dtype: np.dtype[Any], element: str) -> bool:
         return element in ENCODED and dtype == np.uint8
     raw = dtype == np.dtype(f"V{DTYPES[element].itemsize}") and element in (*ENCODED, "bf16")
     return raw or dtype.newbyteorder("=") in (array_dtype(element), DTYPES[element])
+
+
+def with_signedness(parameter: ParameterSpec, value: object) -> object:
+    """View an array of integers as a pointer's element type, if the two differ only in signedness."""
+    if parameter.kind != "pointer" or not isinstance(value, np.ndarray) or not is_integer(parameter.element):
+        return value
+    wanted, found = DTYPES[parameter.element], value.dtype
+    is_similar = {wanted.kind, found.kind} == {"i", "u"} and wanted.itemsize == found.itemsize and found.isnative
+    return value.view(wanted) if is_similar else value
 
 
 def _describe(value: object) -> str:

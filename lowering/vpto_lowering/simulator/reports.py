@@ -1,6 +1,6 @@
 """Turns the engine's reports into diagnostics that say where in the run each one happened."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
@@ -29,7 +29,7 @@ class Reporter:
     def reports(self, launch: Launch) -> list[Report]:
         """Return the first report for each code and span, including those of undefined outputs."""
         first: dict[tuple[str, Span], Report] = {}
-        for report in (*launch.outcome.reports, *self._undefined_outputs(launch)):
+        for report in self._adjust_for_templates((*launch.outcome.reports, *self._undefined_outputs(launch))):
             first.setdefault(self.key(report), report)
         return list(first.values())
 
@@ -56,6 +56,18 @@ class Reporter:
             noun = "of the one" if depth else "iteration of the loop"
             parts.append(f"{_ordinal(iteration + 1)} {noun} on line {self.options.line_of(loop)}{file}")
         return ", ".join(parts)
+
+    def _adjust_for_templates(self, reports: Iterable[Report]) -> Iterator[Report]:
+        for report in reports:
+            involved = report.position.instruction, *(instruction for _, instruction in report.notes)
+            if self.options.template_spans.isdisjoint(map(self.span, involved)):
+                yield report
+            elif report.code == "misaligned-access":
+                # Upstream's tests of these templates expect the results that we compute.
+                yield report._replace(message=f"{report.message}, in ptoas's code for this op", severity="warning")
+            # ptoas merges templates into one vector scope, and leaves their `mem_bar` to the vendor's compiler.
+            elif report.code != "missing-mem-bar":
+                yield report
 
     def _undefined_outputs(self, launch: Launch) -> Iterator[Report]:
         for name, array in launch.bindings.arrays.items():

@@ -20,7 +20,7 @@ from vpto_lowering.simulator.modules import (
 )
 from vpto_lowering.simulator.options import Options
 from vpto_lowering.simulator.output import output_lines
-from vpto_lowering.simulator.parameters import ArgumentError, check_names, read_parameter
+from vpto_lowering.simulator.parameters import ArgumentError, check_names, read_parameter, with_signedness
 from vpto_lowering.simulator.profiling import choose_for_profile, fitting_sizes, read_profile, timing_options
 from vpto_lowering.simulator.ptoas_output import decode_output, identify_ptoas
 from vpto_lowering.simulator.replay import Replay
@@ -94,7 +94,11 @@ def prepare(
         given = {name: _read_only(value) for name, value in given.items()}
     pointers = {each.name for each in parameters if each.kind == "pointer"}
     shapes = {name: shape for name, shape in (pointer_shapes or {}).items() if name in pointers}
-    inputs = Inputs(parameters, given, {**fitting_sizes(parameters, options), **(stated or {}), **shapes}, options.seed)
+    if printed_by:
+        # PTODSL's launch passes only addresses, and PyTorch has little support for unsigned types.
+        given = {**given, **{it.name: with_signedness(it, given[it.name]) for it in parameters if it.name in given}}
+    declared = {**fitting_sizes(parameters, options), **(stated or {}), **shapes}
+    inputs = Inputs(parameters, given, declared, options.seed, options.maximums)
     if printed_by:
         return load(parsed, functions, options.line_of, partial(decode_output, profile=printed_by)), inputs
     executable = load(parsed, functions, options.line_of)

@@ -72,7 +72,9 @@ def find_sizes(executable: Executable, inputs: Inputs) -> list[Size]:
 def _scalars(inputs: Inputs) -> Iterator[Size]:
     for each in inputs.parameters:
         if each.name in inputs.drawn and is_integer(each.element):
-            yield Size(each.name, [(each.name, None)], inputs.drawn[each.name], *integer_range(each.element))
+            minimum, maximum = integer_range(each.element)
+            maximum = min(maximum, inputs.maximums.get(each.name, maximum))
+            yield Size(each.name, [(each.name, None)], inputs.drawn[each.name], minimum, maximum)
 
 
 def _extents(inputs: Inputs) -> list[Size]:
