@@ -6,7 +6,6 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from vpto_frontend.diagnostics import Span
-from vpto_frontend.search import format_instance
 from vpto_lowering.profiler import Profile
 from vpto_lowering.profiler.timeline_view import BlockView, last_block, name_events
 from vpto_lsp.workspace.line_shares import Line, line_shares
@@ -46,23 +45,22 @@ def open_timeline(timeline_file: int) -> Callable[[int | None, float | None, flo
 
 
 def _store(done: ProgramRun, found: Profile, timeline_file: int) -> Estimate:
-    workspace, _, config, result = done
+    sources, kernel_path, _, config, result = done
 
     @cache
     def line_of(span: Span) -> Line | None:
-        location = workspace.locate(span)
+        location = sources.locate(span)
         return (location.path, location.range.start.line) if location else None
 
     ops, numbers = name_events(found, line_of)
     with open(timeline_file, "wb", closefd=False) as file:
         pickle.dump((found.timeline, numbers), file, pickle.HIGHEST_PROTOCOL)
     shares = line_shares(found, line_of)
-    paths = {done.kernel.path, *(path for path, _ in shares), *(path for _, stack in ops for path, _ in stack)}
-    documents = {path: workspace.project.document(path) for path in paths}
+    paths = {kernel_path, *(path for path, _ in shares), *(path for _, stack in ops for path, _ in stack)}
     given = [f"{name} = {value}" for name, value in config.scalars.items()]
     overrides = ", ".join(f"{name} = {value:g}" for name, value in found.overrides.items())
     summary = {
-        "instance": format_instance(result.compilation.instance),
+        "instance": result.instance,
         "inputs": ", ".join([config.input.name if config.input else "random inputs", *given]),
         "cycles": found.cycles,
         "bound": found.bound,
@@ -70,4 +68,4 @@ def _store(done: ProgramRun, found: Profile, timeline_file: int) -> Estimate:
         "notes": [*found.notes, *[f"Overridden: {overrides}."] * bool(overrides)],
         "blocks": found.blocks,
     }
-    return Estimate(summary, ops, shares, {path: each.text if each else "" for path, each in documents.items()})
+    return Estimate(summary, ops, shares, {path: sources.text(path) for path in paths})

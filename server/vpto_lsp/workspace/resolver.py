@@ -7,7 +7,7 @@ from vpto_frontend.evaluation import Project
 from vpto_frontend.syntax import path_of
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.settings import SettingsCache
-from vpto_lsp.workspace.values import FileDiagnostic, Location, Position, QuickFix, Range, RelatedLocation, TextEdit
+from vpto_lsp.workspace.values import FileDiagnostic, Location, QuickFix, RelatedLocation, TextEdit, whole_line
 
 if TYPE_CHECKING:
     from vpto_native.profiles import Profile
@@ -49,8 +49,7 @@ class DiagnosticResolver:
         return self._apply_settings(FileDiagnostic(self.locate_line(path, line), severity, code, message))
 
     def locate_line(self, path: str, line: int) -> Location:
-        text = self._line(path, line).encode(errors="replace")
-        return Location(path, Range(Position(line, len(text) - len(text.lstrip())), Position(line, len(text.rstrip()))))
+        return whole_line(path, line, self.line(path, line))
 
     def _is_on_recovered_line(self, diagnostic: Diagnostic) -> bool:
         """Whether error recovery rewrote the line, so that the diagnostic may be about text the user never wrote."""
@@ -61,7 +60,7 @@ class DiagnosticResolver:
 
     def _apply_settings(self, diagnostic: FileDiagnostic) -> FileDiagnostic | None:
         path, (start, _) = diagnostic.location
-        if diagnostic.code in comments.ignored_codes(self._line(path, start.line)):
+        if diagnostic.code in comments.ignored_codes(self.line(path, start.line)):
             return None
         return next(iter(self._settings_cache.settings(path).apply_severity([diagnostic])), None)
 
@@ -73,9 +72,9 @@ class DiagnosticResolver:
         location = self.locate(edit.span)
         if location is None or "\n" not in edit.text:
             return location and TextEdit(location, edit.text)
-        line = self._line(location.path, location.range.start.line)
+        line = self.line(location.path, location.range.start.line)
         return TextEdit(location, edit.text.replace("\n", "\n" + line[: len(line) - len(line.lstrip())]))
 
-    def _line(self, path: str, number: int) -> str:
+    def line(self, path: str, number: int) -> str:
         document = self._project.document(path)
         return document.line(number) if document else ""

@@ -78,7 +78,7 @@ def read_config(data: Mapping[str, object], folder: Path | None = Path()) -> Run
     return RunConfig(**values)
 
 
-def read_comment(comments: Sequence[Directive], path: str, definition: KernelDefinition) -> RunConfig:
+def read_comment(comments: Sequence[Directive], path: str, definition: KernelDefinition | None = None) -> RunConfig:
     """Read the `# vpto: run` comment of a kernel in the file `path`. An error is about the last of `comments`."""
     (line, text), *others = comments
     if others:
@@ -100,7 +100,8 @@ def read_comment(comments: Sequence[Directive], path: str, definition: KernelDef
     if (rest := text[end:].strip()) and not rest.startswith("#"):
         raise RunConfigError(f"unexpected `{_shorten(rest)}` after the JSON object")
     config = read_config(data, Path(path).parent if Path(path).is_absolute() else None)
-    check_against_kernel(config, definition)
+    if definition:
+        check_against_kernel(config, definition)
     return config
 
 

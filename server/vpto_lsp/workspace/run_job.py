@@ -9,26 +9,41 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vpto_lowering.ptodsl.model import CompiledKernel
 from vpto_lowering.simulator import ArgumentError, Grid, grids_of, outputs_of
 from vpto_lowering.simulator.comparison import check_array_names
 from vpto_lowering.simulator.lanes import format_lanes
-from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.ptodsl import runs as ptodsl_runs
+from vpto_lsp.workspace.ptodsl.files import PtodslFile
 from vpto_lsp.workspace.runs import KernelRun, RunConfig, RunError, run_configured, with_comment
 from vpto_lsp.workspace.state import Workspace
-from vpto_lsp.workspace.values import RunReport
+from vpto_lsp.workspace.values import RunReport, Sources
 
 _MAX_HEADLINE_LENGTH = 120
 
 
 class ProgramRun(NamedTuple):
-    workspace: Workspace
-    kernel: Kernel
+    sources: Sources
+    path: str
+    name: str
     config: RunConfig
     result: KernelRun
 
 
 def run_program(program: Mapping[str, Any], **settings: object) -> ProgramRun:
     """Run what `run_input` has described, with these fields of `Options`. Raises `RunError`, with a whole message."""
+    try:
+        return _run_ptodsl(*program["ptodsl"], settings) if "ptodsl" in program else _run_tilelang(program, settings)
+    except RunError as error:
+        raise RunError(next((each.message for each in error.diagnostics), str(error))) from None
+
+
+def _run_ptodsl(file: PtodslFile, compiled: CompiledKernel, settings: Mapping[str, object]) -> ProgramRun:
+    config = ptodsl_runs.with_comment(file, compiled.traced, RunConfig())
+    return ProgramRun(file, file.path, compiled.traced.name, config, ptodsl_runs.run_kernel(file, compiled, config, settings))
+
+
+def _run_tilelang(program: Mapping[str, Any], settings: Mapping[str, object]) -> ProgramRun:
     workspace = Workspace()
     workspace.configure(program["options"])
     for path, text in program["buffers"].items():
@@ -38,17 +53,14 @@ def run_program(program: Mapping[str, Any], **settings: object) -> ProgramRun:
         raise RunError("a file that it imports has changed")
     kernel = named[program["index"]]
     kernel.choose(program["shown"])
-    try:
-        config = with_comment(workspace, kernel, RunConfig(instance=program["chosen"]))
-        return ProgramRun(workspace, kernel, config, run_configured(workspace, kernel, config, settings))
-    except RunError as error:
-        raise RunError(next((each.message for each in error.diagnostics), str(error))) from None
+    config = with_comment(workspace, kernel, RunConfig(instance=program["chosen"]))
+    return ProgramRun(workspace, kernel.path, kernel.name, config, run_configured(workspace, kernel, config, settings))
 
 
 def run(program: Mapping[str, Any], settings: Mapping[str, object], arrays_file: int) -> RunReport | str:
     """Run a kernel, and write its arrays to a file descriptor. Return why it could not, if so."""
     try:
-        workspace, kernel, config, result = run_program(program, **settings, replayable=True)
+        sources, path, name, config, result = run_program(program, **settings, replayable=True)
     except RunError as error:
         return str(error)
     grids, outputs = grids_of(result.run, result.comparison), outputs_of(result.run)
@@ -70,10 +82,10 @@ def run(program: Mapping[str, Any], settings: Mapping[str, object], arrays_file:
     lanes = {
         (location, op.mnemonic, index): format_lanes(value)
         for (op, index), value in result.run.registers.items()
-        if (location := workspace.locate(op.span))
+        if (location := sources.locate(op.span))
     }
-    trials, headline = result.run.coverage.describe_trials(), _headline(kernel, result)
-    details = _details(kernel, config, result)
+    trials, headline = result.run.coverage.describe_trials(), _headline(path, result)
+    details = _details(name, config, result)
     return RunReport(result.passed, headline, details, result.diagnostics, arrays, lanes, trials, result.run.output)
 
 
@@ -94,7 +106,7 @@ def open_arrays(arrays_file: int) -> Callable[[str, object], dict[str, Any] | st
     return describe
 
 
-def _headline(kernel: Kernel, result: KernelRun) -> str:
+def _headline(kernel_path: str, result: KernelRun) -> str:
     """Return the reason for the result, in a few words."""
     mismatches = result.comparison.mismatches if result.comparison else []
     texts = {each.diagnostic.message: each.text for each in mismatches}
@@ -106,7 +118,7 @@ def _headline(kernel: Kernel, result: KernelRun) -> str:
         text = next((each.message for each in errors or result.run.errors), "the run stopped")
         if errors:
             path, (start, _) = errors[0].location
-            text = f"line {start.line + 1}{f' of {Path(path).name}' * (path != kernel.path)}: {text}"
+            text = f"line {start.line + 1}{f' of {Path(path).name}' * (path != kernel_path)}: {text}"
         return text if len(text) <= _MAX_HEADLINE_LENGTH else f"{text[:_MAX_HEADLINE_LENGTH].rsplit(' ', 1)[0]}…"
     count = _count(len(result.diagnostics), "diagnostic")
     if result.comparison is None:
@@ -115,8 +127,8 @@ def _headline(kernel: Kernel, result: KernelRun) -> str:
     return f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} as expected; {count}"
 
 
-def _details(kernel: Kernel, config: RunConfig, result: KernelRun) -> str:
-    sentences = [f"On {config.input.name if config.input else 'random inputs'}, {kernel.name} {result.run.summary}."]
+def _details(name: str, config: RunConfig, result: KernelRun) -> str:
+    sentences = [f"On {config.input.name if config.input else 'random inputs'}, {name} {result.run.summary}."]
     if result.comparison:
         sentences.append(f"{result.comparison.summary}.")
     if any(each.code == "step-limit" for each in result.run.errors):

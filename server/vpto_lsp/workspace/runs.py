@@ -4,12 +4,12 @@ Importing this loads NumPy and MLIR. `run_config` has the configuration alone.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import Instance, InstanceError, read_instance, write_instance
@@ -19,6 +19,7 @@ from vpto_frontend.targets import TargetError
 from vpto_lowering import simulator
 from vpto_lowering.simulator import ArgumentError, Comparison, Options, Run
 from vpto_lowering.simulator.comparison import check_array_names
+from vpto_lsp.workspace.comments import Directive
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
 from vpto_lsp.workspace.native import narrow_to_headers
@@ -32,17 +33,21 @@ from vpto_lsp.workspace.run_config import (
     read_config,
 )
 from vpto_lsp.workspace.state import Workspace
-from vpto_lsp.workspace.values import FileDiagnostic
+from vpto_lsp.workspace.values import FileDiagnostic, Location, Sources
 
 __all__ = [
     "KEYS",
+    "AnalysedRun",
     "KernelRun",
     "RunConfig",
     "RunConfigError",
     "RunError",
+    "apply_comment",
     "exit_status",
     "read_config",
+    "resolve_run",
     "run_configured",
+    "run_function",
     "run_text",
     "with_comment",
 ]
@@ -56,20 +61,28 @@ class RunError(Exception):
         self.diagnostics = list(diagnostics)
 
 
-class KernelRun(NamedTuple):
+@dataclass(frozen=True)
+class KernelRun:
     run: Run
-    # The instance that ran.
-    compilation: Compilation
-    # Its analysis, after the caller's transformation.
-    semantic: SemanticKernel
+    # The instance that ran, as it is shown.
+    instance: str
     # Those of the run, of the comparison and of the trials.
     diagnostics: list[FileDiagnostic]
     # None if nothing is expected, or if an error stopped the run.
-    comparison: Comparison | None = None
+    comparison: Comparison | None
 
     @property
     def passed(self) -> bool:
         return exit_status(self.run, self.diagnostics) == 0
+
+
+@dataclass(frozen=True)
+class AnalysedRun(KernelRun):
+    """The run of a kernel in TileLang DSL."""
+
+    compilation: Compilation
+    # Its analysis, after the caller's transformation.
+    semantic: SemanticKernel
 
 
 def exit_status(run: Run, diagnostics: Iterable[FileDiagnostic]) -> int:
@@ -84,15 +97,28 @@ def with_comment(workspace: Workspace, kernel: Kernel, overrides: RunConfig, *, 
 
     Without `compare`, the comment's expected arrays are left out.
     """
-    comments = workspace.run_comments(kernel)
+    read = partial(read_comment, path=kernel.path, definition=kernel.definition)
+    locate = partial(workspace.locate_line, kernel.path)
+    return apply_comment(workspace.run_comments(kernel), read, locate, kernel.name, overrides, compare=compare)
+
+
+def apply_comment(
+    comments: Sequence[Directive],
+    read: Callable[[Sequence[Directive]], RunConfig],
+    locate_line: Callable[[int], Location],
+    name: str,
+    overrides: RunConfig,
+    *,
+    compare: bool,
+) -> RunConfig:
+    """The part of `with_comment` that does not depend on the kernel's language."""
     if not comments:
         return overrides
     try:
-        config = read_comment(comments, kernel.path, kernel.definition)
+        config = read(comments)
     except RunConfigError as error:
-        where = workspace.locate_line(kernel.path, comments[-1].line)
-        found = FileDiagnostic(where, "error", "invalid-run-comment", str(error))
-        raise RunError(f"the `# vpto: run` comment of `{kernel.name}` is invalid", [found]) from None
+        found = FileDiagnostic(locate_line(comments[-1].line), "error", "invalid-run-comment", str(error))
+        raise RunError(f"the `# vpto: run` comment of `{name}` is invalid", [found]) from None
     if not compare:
         config = replace(config, expected=None, rtol=None, atol=None)
     # A file that is overridden need not exist.
@@ -107,7 +133,7 @@ def run_configured(
     config: RunConfig,
     settings: Mapping[str, Any] | None = None,
     transform: Callable[[SemanticKernel], SemanticKernel] | None = None,
-) -> KernelRun:
+) -> AnalysedRun:
     """Run a kernel, on the instance that fits the arrays if there are any. Raises `RunError`.
 
     `settings` has further fields of `Options`. Errors that the run itself finds are in the result.
@@ -142,29 +168,42 @@ def run_configured(
             run = simulator.run_kernel(analyse(config.instance), config.scalars, options, shapes)
         comparison = _compare(run, expected, config)
     compilation, semantic = analysed[-1]
-
-    def resolved(found: Iterable[Diagnostic], resolve: Callable[..., FileDiagnostic | None]) -> list[FileDiagnostic]:
-        return list(filter(None, map(resolve, narrow_to_headers(found, compilation.semantic))))
-
-    diagnostics = [
-        *resolved(run.diagnostics, workspace.resolve),
-        # The user asked for this comparison, so no setting may make it pass.
-        *resolved(comparison.diagnostics if comparison else (), workspace.resolve_unfiltered),
-        *resolved(run.coverage.diagnostics, workspace.resolve),
-    ]
-    return KernelRun(run, compilation, semantic, diagnostics, comparison)
+    diagnostics = resolve_run(run, comparison, workspace, partial(narrow_to_headers, kernel=compilation.semantic))
+    return AnalysedRun(run, format_instance(compilation.instance), diagnostics, comparison, compilation, semantic)
 
 
 def run_text(
     vpto: str, entry: str | None, config: RunConfig, settings: Mapping[str, Any] | None = None
 ) -> tuple[Run, Comparison | None]:
     """Like `run_configured`, for a module of VPTO. Also raises `ParseError`."""
+    return run_function(partial(simulator.run_module, vpto, entry=entry), config, settings)
+
+
+def run_function(
+    function: Callable[..., Run], config: RunConfig, settings: Mapping[str, Any] | None
+) -> tuple[Run, Comparison | None]:
+    """Call `function(arguments, options, pointer_shapes=...)` as `config` says, and compare. Raises `RunError`."""
     with _as_run_errors():
         options = _options(config, settings or {})
         arrays, expected = _read_files(config)
         shapes = {name: array.shape for name, array in expected.items()}
-        run = simulator.run_module(vpto, {**arrays, **config.scalars}, options, entry=entry, pointer_shapes=shapes)
+        run = function({**arrays, **config.scalars}, options, pointer_shapes=shapes)
         return run, _compare(run, expected, config)
+
+
+def resolve_run(
+    run: Run,
+    comparison: Comparison | None,
+    sources: Sources,
+    narrow: Callable[[Iterable[Diagnostic]], Iterable[Diagnostic]] = iter,
+) -> list[FileDiagnostic]:
+    found = (
+        *map(sources.resolve, narrow(run.diagnostics)),
+        # The user asked for this comparison, so no setting may make it pass.
+        *map(sources.resolve_unfiltered, narrow(comparison.diagnostics if comparison else ())),
+        *map(sources.resolve, narrow(run.coverage.diagnostics)),
+    )
+    return list(filter(None, found))
 
 
 def _options(config: RunConfig, settings: Mapping[str, Any]) -> Options:

@@ -17,7 +17,7 @@ from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.constants import constant_comments, supplied_constants
 from vpto_lsp.workspace.files import FileState, FunctionChecks
 from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel, definition_span
-from vpto_lsp.workspace.ptodsl import ptodsl_warnings
+from vpto_lsp.workspace.ptodsl.detection import ptodsl_warnings
 from vpto_lsp.workspace.resolver import DiagnosticResolver
 from vpto_lsp.workspace.settings import PROJECT_FILE, Settings, SettingsCache
 from vpto_lsp.workspace.values import FileDiagnostic, Location
@@ -34,7 +34,7 @@ class Workspace:
         )
         self.guard: AnalysisGuard = lambda _: nullcontext()
         self._resolver = DiagnosticResolver(self.project, self._settings_cache)
-        self.locate, self.resolve = self._resolver.locate, self._resolver.resolve
+        self.locate, self.resolve, self.line = self._resolver.locate, self._resolver.resolve, self._resolver.line
         self.resolve_unfiltered, self.locate_line = self._resolver.resolve_unfiltered, self._resolver.locate_line
         self._files: dict[str, FileState] = {}
         # Counts the changes to files and settings.
@@ -72,6 +72,10 @@ class Workspace:
         from vpto_lsp.workspace.folders import source_files
 
         return source_files(paths, self._settings_cache)
+
+    def text(self, path: str) -> str:
+        document = self.project.document(path)
+        return document.text if document else ""
 
     def module(self, path: str) -> Module:
         return self._file(path).module

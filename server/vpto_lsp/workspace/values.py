@@ -1,9 +1,9 @@
 """The values that the workspace returns: absolute locations in the current text, and diagnostics that use them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
-from vpto_frontend.diagnostics import Severity
+from vpto_frontend.diagnostics import Diagnostic, Severity, Span
 from vpto_frontend.syntax import Position as Position
 from vpto_frontend.syntax import Range as Range
 
@@ -37,6 +37,20 @@ class FileDiagnostic(NamedTuple):
     message: str
     related: tuple[RelatedLocation, ...] = ()
     fixes: tuple[QuickFix, ...] = ()
+
+
+class Sources(Protocol):
+    """The files that a kernel was compiled from: a `Workspace`, or a traced PTODSL file."""
+
+    def text(self, path: str) -> str: ...
+
+    def line(self, path: str, number: int) -> str: ...
+
+    def locate(self, span: Span) -> Location | None: ...
+
+    def resolve(self, diagnostic: Diagnostic) -> FileDiagnostic | None: ...
+
+    def resolve_unfiltered(self, diagnostic: Diagnostic) -> FileDiagnostic | None: ...
 
 
 # Formatted lane values, keyed by an op's location, its name and the index of the result.
@@ -83,3 +97,9 @@ class ProfileReport(NamedTuple):
 def start_of(path: str) -> Location:
     """Return the location for a diagnostic about a whole file."""
     return Location(path, Range.of(0, 0, 0, 0))
+
+
+def whole_line(path: str, number: int, text: str) -> Location:
+    """Return the location of a line without its indentation."""
+    encoded = text.encode(errors="replace")
+    return Location(path, Range.of(number, len(encoded) - len(encoded.lstrip()), number, len(encoded.rstrip())))
