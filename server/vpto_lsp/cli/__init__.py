@@ -98,7 +98,7 @@ def _run(arguments: Sequence[str]) -> int:
 
 
 def _run_without_command(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser("vpto-lsp", description="Check and compile TileLang DSL kernels.")
+    parser = argparse.ArgumentParser("vpto-lsp", description="Check and compile kernels for Ascend A5.")
     parser.add_argument("--version", action="store_true", help="print the version and exit")
     commands = parser.add_subparsers(metavar="COMMAND")
     for name, summary in COMMANDS.items():

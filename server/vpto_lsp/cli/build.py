@@ -5,6 +5,8 @@ from contextlib import suppress
 
 from vpto_lsp.cli import kernel_options
 from vpto_lsp.cli.check import positive_int
+from vpto_lsp.cli.execute import executed_files
+from vpto_lsp.cli.files import existing_path
 from vpto_lsp.cli.targets import add_ptoas_option
 
 
@@ -28,9 +30,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from vpto_lsp.cli.build_driver import build
+    from vpto_lsp.cli import build_driver
 
-    return build(options)
+    executed = executed_files(options.paths, options)
+    if not executed:
+        return build_driver.build(options)
+    from vpto_lsp.cli import ptodsl_build
+
+    status, count = ptodsl_build.build(executed, options)
+    if executed == list(map(existing_path, options.paths)) and (count or status):
+        return status
+    return max(status, build_driver.build(options, may_be_empty=bool(count or status)))
 
 
 def _seconds(argument: str) -> float:

@@ -1,11 +1,8 @@
 """Runs the builds of `vpto-lsp build`."""
 
 import argparse
-import os
-import signal
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from pathlib import Path
 
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.targets import Options, Refused, TargetError
@@ -15,29 +12,32 @@ from vpto_lowering.targets.host_interface import BuiltInstance
 from vpto_lowering.targets.identifiers import is_c_library_name, is_symbol
 from vpto_lsp.cli import CommandError, kernel_options, text
 from vpto_lsp.cli.build_host import HostFiles
-from vpto_lsp.cli.build_plan import BuildPlan, BuildStep, make_plan
+from vpto_lsp.cli.build_plan import BuildPlan, BuildStep, NothingToBuildError, make_plan
 from vpto_lsp.cli.check_driver import available_cores
-from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
+from vpto_lsp.cli.outputs import STDOUT, artifact_path, write_artifact
+from vpto_lsp.cli.signals import interrupt_on_termination
 from vpto_lsp.workspace.builds import Build, blocking_errors
 from vpto_lsp.workspace.compilation import NoIrError
 from vpto_lsp.workspace.values import FileDiagnostic
 
 
-def build(options: argparse.Namespace) -> int:
-    plan = make_plan(options)
+def build(options: argparse.Namespace, *, may_be_empty: bool = False) -> int:
+    try:
+        plan = make_plan(options)
+    except NothingToBuildError:
+        if may_be_empty:
+            return 0
+        raise
     if plan.is_batch and options.output == STDOUT:
         raise CommandError("only one instance can go to stdout; choose it with --kernel, or name a folder with -o")
     driver = _BuildDriver(plan, options)
-    # Tools run in their own process groups, which these signals would not reach.
-    handlers = {number: signal.signal(number, signal.default_int_handler) for number in (signal.SIGTERM, signal.SIGHUP)}
-    try:
-        return driver.run()
-    except TargetError as error:
-        raise CommandError(text.printable(str(error))) from None
-    finally:
-        driver.stop()
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    with interrupt_on_termination():
+        try:
+            return driver.run()
+        except TargetError as error:
+            raise CommandError(text.printable(str(error))) from None
+        finally:
+            driver.stop()
 
 
 class _BuildDriver:
@@ -123,17 +123,11 @@ class _BuildDriver:
 
     def _write_output(self, step: BuildStep, suffix: str, content: bytes) -> str | None:
         """Return the path that was written, or None for stdout."""
-        output = self._options.output
-        if output == STDOUT:
-            write_stdout(content)
-            return None
-        path = Path(output or ("build" if self._plan.is_batch else "."))
-        if self._plan.is_batch or os.path.isdir(path) or output.endswith(os.sep):  # noqa: PTH112
-            path /= step.stem + suffix
-        protect_source(path, step.selected.kernel.path)
-        self._host_files.check_unused(str(path), "the build")
-        write_file(path, content)
-        return str(path)
+        path = artifact_path(self._options.output, step.stem + suffix, is_batch=self._plan.is_batch)
+        if path:
+            self._host_files.check_unused(str(path), "the build")
+        write_artifact(content, path, step.selected.kernel.path)
+        return str(path) if path else None
 
     def _report(self, step: BuildStep, diagnostics: list[Diagnostic]) -> None:
         self._print(step, filter(None, map(step.selected.workspace.resolve, diagnostics)))

@@ -24,6 +24,10 @@ from vpto_lsp.workspace.kernels import Kernel
 from vpto_lsp.workspace.state import Workspace
 
 
+class NothingToBuildError(CommandError):
+    """The paths have no kernel in TileLang DSL."""
+
+
 class BuildStep(NamedTuple):
     selected: KernelInstance
     # The output's path without its suffix, relative to the output folder.
@@ -91,7 +95,7 @@ def _plan_batch(
         has_errors |= _report_pin_errors(workspace, kernel)
     if not kernels and not has_errors:
         named = f" {options.kernel!r}" if options.kernel else ""
-        raise CommandError(f"found no kernel{named} in {', '.join(options.paths)}")
+        raise NothingToBuildError(f"found no kernel{named} in {', '.join(options.paths)}")
     selected = [
         KernelInstance(workspace, one, each) for one in kernels for each in _declared_instances(one, options.instance)
     ]

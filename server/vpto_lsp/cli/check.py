@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from vpto_lsp.cli import text
 from vpto_lsp.cli.check_driver import CheckResult, available_cores, check_files
+from vpto_lsp.cli.execute import add_execute_options, executed_files
 from vpto_lsp.cli.files import existing_path, source_files
 from vpto_lsp.cli.formats import FORMATS
 from vpto_lsp.cli.snippets import DiagnosticWithSource
@@ -21,12 +22,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=("text", *FORMATS), default="text", help="default: %(default)s")
     parser.add_argument("--strict", action="store_true", help="exit with status 1 on warnings too")
     parser.add_argument("-j", "--jobs", type=positive_int, metavar="N", help="processes; default: one for each core")
+    parser.add_argument("--ptoas", metavar="PATH", help="with --execute, as for `build`")
+    add_execute_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     named = set(map(existing_path, options.paths))
     paths = [path for path in source_files(options.paths, *IR_SUFFIXES) if path in named or not _is_other_mlir(path)]
-    results = list(_with_progress(check_files(paths, options.jobs or available_cores()), len(paths)))
+    results = list(_with_progress(_check(paths, options), len(paths)))
     # An error in a shared procedure is reported by every file that calls it.
     unique = {(each.diagnostic.location, each.diagnostic.code): each for result in results for each in result.reports}
     reports = [unique[key] for key in sorted(unique)]
@@ -39,6 +42,15 @@ def run(options: argparse.Namespace) -> int:
         return 2
     failing = ("error", "warning") if options.strict else ("error",)
     return int(any(report.diagnostic.severity in failing for report in reports))
+
+
+def _check(paths: list[str], options: argparse.Namespace) -> Iterator[CheckResult]:
+    executed, jobs = executed_files(options.paths, options), options.jobs or available_cores()
+    yield from check_files(sorted(set(paths).difference(executed)), jobs)
+    if executed:
+        from vpto_lsp.cli import ptodsl_commands
+
+        yield from ptodsl_commands.check_files(executed, options, jobs)
 
 
 def positive_int(argument: str) -> int:

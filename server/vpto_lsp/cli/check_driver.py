@@ -37,6 +37,8 @@ def available_cores() -> int:
 
 def check_files(paths: Sequence[str], jobs: int) -> Iterator[CheckResult]:
     """Yield the result of each file, in order of completion."""
+    if not paths:
+        return iter(())
     sizes = {path: Path(path).stat().st_size for path in paths}
     jobs = min(jobs, len(paths), sum(sizes.values()) // _MIN_BYTES_PER_PROCESS)
     _workspace.cache_clear()

@@ -1,12 +1,13 @@
-"""`vpto-lsp ir`: the VPTO of kernels, verified, without running the file."""
+"""`vpto-lsp ir`: the VPTO of kernels, verified."""
 
 from __future__ import annotations
 
 import argparse
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, get_args
 
 from vpto_lsp.cli import CommandError, InputError, kernel_options, text
+from vpto_lsp.cli.execute import is_executed
 from vpto_lsp.workspace.values import Stage
 
 if TYPE_CHECKING:
@@ -20,22 +21,35 @@ _SEPARATOR = "// -----\n"
 def configure(parser: argparse.ArgumentParser) -> None:
     kernel_options.configure(parser)
     parser.add_argument("--stage", choices=get_args(Stage), help="default: authoring, or lowered with --ptoas-version")
-    parser.add_argument("--backend", choices=("text", "pybind"), default="pybind", help="default: %(default)s")
+    parser.add_argument("--backend", choices=("text", "pybind"), help="default: pybind")
     parser.add_argument("--generic", action="store_true", help="print MLIR's generic form")
     parser.add_argument("--ptoas-version", metavar="V", help="print the text that `build` gives this version of ptoas")
     parser.add_argument("--no-entry", action="store_true", help="with --ptoas-version, as for `build`")
+    parser.add_argument("--ptoas", metavar="PATH", help="with --execute and --stage lowered, as for `build`")
 
 
 def run(options: argparse.Namespace) -> int:
+    if is_executed(options.file, options):
+        from vpto_lsp.cli import ptodsl_commands
+
+        texts = ptodsl_commands.kernel_texts(options)
+    else:
+        texts = list(_kernel_texts(options))
+    print(_SEPARATOR.join(filter(None, texts)), end="")
+    return int(None in texts)
+
+
+def _kernel_texts(options: argparse.Namespace) -> Iterator[str | None]:
+    if options.ptoas and not options.execute:
+        raise CommandError("--ptoas needs --execute; for the text that a version of ptoas gets, pass --ptoas-version")
     profile = _select_profile(options)
     workspace, kernels = kernel_options.select_kernels(options.file, options)
-    texts = []
     for kernel in kernels:
-        with suppress(InputError):  # Its errors have been printed, and the other kernels may still have IR.
+        try:
             selected = kernel_options.compile_kernel(workspace, kernel, options.instance)
-            texts.append(_exported(selected, profile, options) if profile else _text(selected.compilation, options))
-    print(_SEPARATOR.join(texts), end="")
-    return 0 if len(texts) == len(kernels) else 1
+            yield _exported(selected, profile, options) if profile else _text(selected.compilation, options)
+        except InputError:  # Its errors have been printed, and the other kernels may still have IR.
+            yield None
 
 
 def _select_profile(options: argparse.Namespace) -> Profile | None:
@@ -77,7 +91,7 @@ def _text(compilation: Compilation, options: argparse.Namespace) -> str:
     from vpto_lowering.authoring.header import header
 
     stage: Stage = options.stage or "authoring"
-    if options.backend == "pybind":
+    if options.backend != "text":
         body = compilation.render(stage, options.generic).text
     else:
         body = _from_text_backend(compilation, stage, options.generic)

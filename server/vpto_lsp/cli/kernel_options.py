@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from vpto_frontend.definitions import InstanceError
 from vpto_frontend.search import format_instance
 from vpto_lsp.cli import CommandError, InputError, text
+from vpto_lsp.cli.execute import add_execute_options
 from vpto_lsp.cli.files import existing_path, require_valid
 from vpto_lsp.cli.snippets import with_source
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from vpto_lsp.workspace.compilation import Compilation
     from vpto_lsp.workspace.kernels import Kernel
     from vpto_lsp.workspace.state import Workspace
-    from vpto_lsp.workspace.values import FileDiagnostic
+    from vpto_lsp.workspace.values import FileDiagnostic, Sources
 
 
 class KernelInstance(NamedTuple):
@@ -33,9 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def add_selectors(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", metavar="NAME", help="the function's name, or the decorator's `name`")
-    parser.add_argument(
-        "--instance", metavar="JSON", help="{op, dtypes, tiles, context_attrs}; any part that is left out is guessed"
-    )
+    parts = "{op, dtypes, tiles, context_attrs}; any part that is left out is guessed. For PTODSL, {constants}"
+    parser.add_argument("--instance", metavar="JSON", help=parts)
+    add_execute_options(parser)
 
 
 def select_one_kernel(options: argparse.Namespace) -> tuple[Workspace, Kernel]:
@@ -83,6 +84,6 @@ def compile_kernel(workspace: Workspace, kernel: Kernel, instance: str | None) -
     raise InputError
 
 
-def print_diagnostics(diagnostics: Iterable[FileDiagnostic], workspace: Workspace) -> None:
+def print_diagnostics(diagnostics: Iterable[FileDiagnostic], sources: Sources) -> None:
     for diagnostic in diagnostics:
-        text.print_report(with_source(diagnostic, workspace))
+        text.print_report(with_source(diagnostic, sources))

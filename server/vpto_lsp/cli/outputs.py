@@ -35,3 +35,19 @@ def write_stdout(content: bytes) -> None:
         raise
     except OSError as error:
         raise CommandError(f"cannot write stdout: {error.strerror}") from None
+
+
+def artifact_path(output: str | None, name: str, *, is_batch: bool) -> Path | None:
+    """Return where `build -o output` puts a file whose default name is `name`, or None for stdout."""
+    if output == STDOUT:
+        return None
+    path = Path(output or ("build" if is_batch else "."))
+    return path / name if is_batch or os.path.isdir(path) or (output or "").endswith(os.sep) else path  # noqa: PTH112
+
+
+def write_artifact(content: bytes, path: Path | None, source: str) -> None:
+    if path is None:
+        write_stdout(content)
+    else:
+        protect_source(path, source)
+        write_file(path, content)

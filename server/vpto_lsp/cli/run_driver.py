@@ -10,21 +10,21 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from vpto_frontend.diagnostics import Diagnostic, Span
-from vpto_frontend.search import format_instance
 from vpto_lowering import simulator
 from vpto_lowering.simulator import ArgumentError, Comparison, Run
 from vpto_lowering.simulator.comparison import WRONG_OUTPUT, check_array_names
 from vpto_lowering.simulator.printing import Subscript, format_slice
 from vpto_lsp.cli import CommandError, InputError, text
+from vpto_lsp.cli.execute import is_executed
 from vpto_lsp.cli.files import existing_path, require_valid
 from vpto_lsp.cli.kernel_options import print_diagnostics, select_one_kernel
 from vpto_lsp.cli.outputs import STDOUT, protect_source, write_file, write_stdout
 from vpto_lsp.cli.snippets import DiagnosticWithSource
+from vpto_lsp.workspace.comments import Directive
 from vpto_lsp.workspace.ir_files import is_ir_file, read_lines
-from vpto_lsp.workspace.runs import RunConfig, RunError, exit_status, run_configured, run_text, with_comment
+from vpto_lsp.workspace.runs import KernelRun, RunConfig, RunError, exit_status, run_configured, run_text, with_comment
 from vpto_lsp.workspace.settings import SettingsCache
-from vpto_lsp.workspace.state import Workspace
-from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation
+from vpto_lsp.workspace.values import FileDiagnostic, Location, Range, RelatedLocation, Sources
 from vpto_native.pipeline import ParseError, UnknownOpError
 
 
@@ -34,12 +34,17 @@ class CommandRun(NamedTuple):
     comparison: Comparison | None
     diagnostics: list[FileDiagnostic]
     locate: Callable[[Span], Location | None]
-    # None for a file of VPTO.
-    workspace: Workspace | None = None
 
     @property
     def status(self) -> int:
         return exit_status(self.run, self.diagnostics)
+
+
+class _Comment(NamedTuple):
+    """A kernel's `# vpto: run` comment."""
+
+    directives: list[Directive]
+    apply: Callable[..., RunConfig]
 
 
 def simulate(options: argparse.Namespace) -> int:
@@ -69,7 +74,8 @@ def run_from_options(options: argparse.Namespace, **settings: Any) -> CommandRun
         seed=options.seed,
     )
     try:
-        done = (_run_ir if is_ir_file(options.file) else _run_kernel)(options, flags, settings)
+        run = _run_ptodsl if is_executed(options.file, options) else _run_ir if is_ir_file(path) else _run_tilelang
+        done = run(options, flags, settings)
     except RunError as error:
         raise CommandError(str(error)) from None
     if not done.run.profile and (trials := done.run.coverage.describe_trials()):
@@ -115,25 +121,50 @@ def _blaming_print() -> Iterator[None]:
         raise CommandError(f"--print: {error}") from None
 
 
-def _run_kernel(options: argparse.Namespace, flags: RunConfig, settings: Mapping[str, Any]) -> CommandRun:
+def _run_tilelang(options: argparse.Namespace, flags: RunConfig, settings: Mapping[str, Any]) -> CommandRun:
     workspace, kernel = select_one_kernel(options)
-    comments = [] if options.no_run_comment else workspace.run_comments(kernel)
+    comment = _Comment(workspace.run_comments(kernel), partial(with_comment, workspace, kernel))
+    run = partial(run_configured, workspace, kernel, settings=settings)
+    return _run_kernel(options, flags, workspace, kernel.name, comment, run)
+
+
+def _run_ptodsl(options: argparse.Namespace, flags: RunConfig, settings: Mapping[str, Any]) -> CommandRun:
+    from vpto_lsp.cli.ptodsl import open_toolchain
+    from vpto_lsp.workspace.ptodsl import runs
+
+    with open_toolchain(options) as toolchain:
+        file, [kernel] = toolchain.select(options.file, single=True, for_run=not options.no_run_comment)
+        compiled = toolchain.compile(file, kernel, checks=False)
+    comment = _Comment(file.run_comments(kernel), partial(runs.with_comment, file, kernel))
+    # The kernel has been through ptoas already.
+    run = partial(runs.run_kernel, file, compiled, settings={**settings, "via_ptoas": None, "ptoas": None})
+    return _run_kernel(options, flags, file, kernel.name, comment, run)
+
+
+def _run_kernel(
+    options: argparse.Namespace,
+    flags: RunConfig,
+    sources: Sources,
+    name: str,
+    comment: _Comment,
+    run: Callable[[RunConfig], KernelRun],
+) -> CommandRun:
     try:
-        config = with_comment(workspace, kernel, flags, compare=not options.no_expected) if comments else flags
+        config = flags if options.no_run_comment else comment.apply(flags, compare=not options.no_expected)
         if taken := ", ".join(_differences(config, flags)):
-            text.log(f"From the comment on line {comments[0].line + 1}: {taken}.")
+            text.log(f"From the comment on line {comment.directives[0].line + 1}: {taken}.")
         _check_comparison(options, config)
-        result = run_configured(workspace, kernel, config, settings)
+        result = run(config)
     except RunError as error:
         if not error.diagnostics:
             raise
-        print_diagnostics(error.diagnostics, workspace)
+        print_diagnostics(error.diagnostics, sources)
         text.log(f"vpto-lsp: {error}")
         raise InputError from None
     _show_printed(result.run, options)
-    print_diagnostics(result.diagnostics, workspace)
-    text.log(f"`{kernel.name}`, as {format_instance(result.compilation.instance)}, {result.run.summary}.")
-    return CommandRun(result.run, config, result.comparison, result.diagnostics, workspace.locate, workspace)
+    print_diagnostics(result.diagnostics, sources)
+    text.log(f"`{name}`, as {result.instance}, {result.run.summary}.")
+    return CommandRun(result.run, config, result.comparison, result.diagnostics, sources.locate)
 
 
 def _differences(config: RunConfig, flags: RunConfig) -> Iterator[str]:

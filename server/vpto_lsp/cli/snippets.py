@@ -1,14 +1,9 @@
 """A diagnostic with the source lines that it refers to, so that another process can print it in any format."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from vpto_lsp.workspace.values import FileDiagnostic, Location, Position, Range
-
-if TYPE_CHECKING:
-    from vpto_lsp.workspace.state import Workspace
+from vpto_lsp.workspace.values import FileDiagnostic, Location, Position, Range, Sources
 
 
 class DiagnosticWithSource(NamedTuple):
@@ -18,12 +13,8 @@ class DiagnosticWithSource(NamedTuple):
     lines: dict[tuple[str, int], str]
 
 
-def with_source(diagnostic: FileDiagnostic, workspace: Workspace) -> DiagnosticWithSource:
-    def read_line(path: str, number: int) -> str:
-        document = workspace.project.document(path)
-        return document.lines.line(number) if document else ""
-
-    return with_lines(diagnostic, read_line)
+def with_source(diagnostic: FileDiagnostic, sources: Sources) -> DiagnosticWithSource:
+    return with_lines(diagnostic, sources.line)
 
 
 def with_lines(diagnostic: FileDiagnostic, read_line: Callable[[str, int], str]) -> DiagnosticWithSource:

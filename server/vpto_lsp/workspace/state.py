@@ -17,7 +17,7 @@ from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.constants import constant_comments, supplied_constants
 from vpto_lsp.workspace.files import FileState, FunctionChecks
 from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel, definition_span
-from vpto_lsp.workspace.ptodsl.detection import ptodsl_warnings
+from vpto_lsp.workspace.ptodsl_detection import ptodsl_warnings
 from vpto_lsp.workspace.resolver import DiagnosticResolver
 from vpto_lsp.workspace.settings import PROJECT_FILE, Settings, SettingsCache
 from vpto_lsp.workspace.values import FileDiagnostic, Location

@@ -1,1 +1,1 @@
-"""PTODSL files. `detection` only reads them; the other modules run them, and are used only at the user's request."""
+"""Traces, compiles and runs PTODSL files. This executes the user's code, so it is used only at their request."""

@@ -75,17 +75,27 @@ class PtodslFile:
         reasons = errors or (kernel.diagnostics if kernel.ir is None else ())
         return list(map(self.resolve_unfiltered, reasons))
 
+    def errors(self) -> list[FileDiagnostic]:
+        """Return the errors that belong to no kernel. No setting or comment suppresses these."""
+        return [self.resolve_unfiltered(each) for each in self.traced.diagnostics if each.severity == "error"]
+
+    def named(self, name: str | None) -> list[TracedKernel]:
+        """Return the first instance of each kernel that has this name, or else whose function has. None selects all."""
+        first: dict[str, TracedKernel] = {}
+        for kernel in self.traced.kernels:
+            first.setdefault(kernel.name, kernel)
+        named = [each for each in first.values() if name in (None, each.name)]
+        return named or [each for each in first.values() if name == self._function_name(each)]
+
     def select(self, name: str | None = None, line: int | None = None) -> list[TracedKernel]:
-        """Return the first instance of each kernel of this name, preferring those on `line`. Raises `NoKernelError`."""
-        kernels = list({each.name: each for each in reversed(self.traced.kernels)}.values())[::-1]
-        named = [each for each in kernels if name in (None, each.name)]
-        if named := named or [each for each in kernels if name == self._function_name(each)]:
+        """Like `named`, but prefer the kernels on `line`, and raise `NoKernelError` if there are none."""
+        if named := self.named(name):
             return [it for it in named if line is not None and it.span.line <= line + 1 <= it.span.end_line] or named
-        if errors := [each for each in self.traced.diagnostics if each.severity == "error"]:
-            raise NoKernelError("has errors", map(self.resolve_unfiltered, errors))
-        if name is None or not kernels:
+        if errors := self.errors():
+            raise NoKernelError("has errors", errors)
+        names = [each.name for each in self.named(None)]
+        if name is None or not names:
             raise NoKernelError("has no kernel")
-        names = [each.name for each in kernels]
         nearest = closest_matches(name, names)
         advice = f"did you mean `{nearest[0]}`?" if nearest else f"it has {', '.join(names)}"
         raise NoKernelError(f"has no kernel {name!r}; {advice}")
