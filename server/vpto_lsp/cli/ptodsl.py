@@ -47,7 +47,9 @@ class Toolchain:
             text.log(line)
         return file
 
-    def select(self, name: str, *, single: bool = False, for_run: bool = False) -> tuple[PtodslFile, list[TracedKernel]]:
+    def select(
+        self, name: str, *, single: bool = False, for_run: bool = False
+    ) -> tuple[PtodslFile, list[TracedKernel]]:
         """Trace the kernels of the file `name` that `--kernel` and `--instance` select."""
         options = self._options
         file = self.trace(existing_path(name), instance=options.instance, only=options.kernel, for_run=for_run)

@@ -54,7 +54,13 @@ def build(paths: Sequence[str], options: argparse.Namespace) -> tuple[int, int]:
 
 
 def _build_one(
-    toolchain: Toolchain, file: PtodslFile, kernel: TracedKernel, options: argparse.Namespace, stem: str, *, is_batch: bool
+    toolchain: Toolchain,
+    file: PtodslFile,
+    kernel: TracedKernel,
+    options: argparse.Namespace,
+    stem: str,
+    *,
+    is_batch: bool,
 ) -> bool:
     label = f"{kernel.name}: {format_constants(kernel.constants)}"
     compiled = toolchain.compile(file, kernel, checks=True)
@@ -82,7 +88,9 @@ def _build_one(
 
 def _stems(steps: Sequence[tuple[PtodslFile, TracedKernel]], options: argparse.Namespace) -> Iterator[str]:
     """Name the outputs as for TileLang DSL, with the stated constants in place of the types."""
-    root = os.path.commonpath([it if Path(it).is_dir() else Path(it).parent for it in map(existing_path, options.paths)])
+    root = os.path.commonpath(
+        [it if Path(it).is_dir() else Path(it).parent for it in map(existing_path, options.paths)]
+    )
     seen: Counter[str] = Counter()
     for file, kernel in steps:
         module = Path(file.path).relative_to(root).with_suffix("")

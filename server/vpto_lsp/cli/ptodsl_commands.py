@@ -38,7 +38,7 @@ def kernel_texts(options: argparse.Namespace) -> list[str | None]:
             printed.update(errors)
             listing = compiled.output if compiled else kernel.ir
             if errors:
-                text.log(f"vpto-lsp: no IR for `{kernel.name}`, as {format_constants(kernel.constants)}")
+                text.log(f"vpto-lsp: no IR for `{kernel.name}`, with {format_constants(kernel.constants)}")
             elif compiled and compiled.unsupported and not listing:
                 raise CommandError(compiled.unsupported.message)
             texts.append(listing.text.rstrip("\n") + "\n" if listing and not errors else None)

@@ -125,7 +125,7 @@ def _run_tilelang(options: argparse.Namespace, flags: RunConfig, settings: Mappi
     workspace, kernel = select_one_kernel(options)
     comment = _Comment(workspace.run_comments(kernel), partial(with_comment, workspace, kernel))
     run = partial(run_configured, workspace, kernel, settings=settings)
-    return _run_kernel(options, flags, workspace, kernel.name, comment, run)
+    return _run_kernel(options, flags, workspace, f"`{kernel.name}`, as", comment, run)
 
 
 def _run_ptodsl(options: argparse.Namespace, flags: RunConfig, settings: Mapping[str, Any]) -> CommandRun:
@@ -138,14 +138,14 @@ def _run_ptodsl(options: argparse.Namespace, flags: RunConfig, settings: Mapping
     comment = _Comment(file.run_comments(kernel), partial(runs.with_comment, file, kernel))
     # The kernel has been through ptoas already.
     run = partial(runs.run_kernel, file, compiled, settings={**settings, "via_ptoas": None, "ptoas": None})
-    return _run_kernel(options, flags, file, kernel.name, comment, run)
+    return _run_kernel(options, flags, file, f"`{kernel.name}`, with", comment, run)
 
 
 def _run_kernel(
     options: argparse.Namespace,
     flags: RunConfig,
     sources: Sources,
-    name: str,
+    introduction: str,
     comment: _Comment,
     run: Callable[[RunConfig], KernelRun],
 ) -> CommandRun:
@@ -163,7 +163,7 @@ def _run_kernel(
         raise InputError from None
     _show_printed(result.run, options)
     print_diagnostics(result.diagnostics, sources)
-    text.log(f"`{name}`, as {result.instance}, {result.run.summary}.")
+    text.log(f"{introduction} {result.instance}, {result.run.summary}.")
     return CommandRun(result.run, config, result.comparison, result.diagnostics, sources.locate)
 
 

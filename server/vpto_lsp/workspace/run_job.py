@@ -9,12 +9,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vpto_lowering.ptodsl.model import CompiledKernel
 from vpto_lowering.simulator import ArgumentError, Grid, grids_of, outputs_of
 from vpto_lowering.simulator.comparison import check_array_names
 from vpto_lowering.simulator.lanes import format_lanes
-from vpto_lsp.workspace.ptodsl import runs as ptodsl_runs
-from vpto_lsp.workspace.ptodsl.files import PtodslFile
 from vpto_lsp.workspace.runs import KernelRun, RunConfig, RunError, run_configured, with_comment
 from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import RunReport, Sources
@@ -33,14 +30,19 @@ class ProgramRun(NamedTuple):
 def run_program(program: Mapping[str, Any], **settings: object) -> ProgramRun:
     """Run what `run_input` has described, with these fields of `Options`. Raises `RunError`, with a whole message."""
     try:
-        return _run_ptodsl(*program["ptodsl"], settings) if "ptodsl" in program else _run_tilelang(program, settings)
+        return (_run_ptodsl if "ptodsl" in program else _run_tilelang)(program, settings)
     except RunError as error:
         raise RunError(next((each.message for each in error.diagnostics), str(error))) from None
 
 
-def _run_ptodsl(file: PtodslFile, compiled: CompiledKernel, settings: Mapping[str, object]) -> ProgramRun:
+def _run_ptodsl(program: Mapping[str, Any], settings: Mapping[str, object]) -> ProgramRun:
+    from vpto_lsp.workspace.ptodsl import runs as ptodsl_runs
+
+    file, compiled = program["ptodsl"]
     config = ptodsl_runs.with_comment(file, compiled.traced, RunConfig())
-    return ProgramRun(file, file.path, compiled.traced.name, config, ptodsl_runs.run_kernel(file, compiled, config, settings))
+    return ProgramRun(
+        file, file.path, compiled.traced.name, config, ptodsl_runs.run_kernel(file, compiled, config, settings)
+    )
 
 
 def _run_tilelang(program: Mapping[str, Any], settings: Mapping[str, object]) -> ProgramRun:

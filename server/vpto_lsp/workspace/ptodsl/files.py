@@ -58,7 +58,11 @@ class PtodslFile:
 
     def diagnostics(self, compiled: Iterable[CompiledKernel] = ()) -> list[FileDiagnostic]:
         """Return those of tracing, of the comments and of these kernels, in order. Some may be in imported files."""
-        groups = (each.diagnostics for each in (self.traced, *self.traced.kernels, *compiled))
+        groups = (
+            self.traced.diagnostics,
+            *(it.diagnostics for it in self.traced.kernels),
+            *(it.diagnostics for it in compiled),
+        )
         resolved = (self.resolve(diagnostic) for group in groups for diagnostic in group)
         unique: dict[tuple[Location, str], FileDiagnostic] = {}
         for diagnostic in filter(None, (*resolved, *self._comment_diagnostics())):

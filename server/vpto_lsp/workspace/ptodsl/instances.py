@@ -22,4 +22,4 @@ def read_constants(instance: object) -> Constants:
 
 
 def format_constants(constants: Constants) -> str:
-    return ", ".join(f"{name}={value}" for name, value in constants.items()) or "its only instance"
+    return ", ".join(f"{name}={value}" for name, value in constants.items()) or "no constants"

@@ -24,7 +24,6 @@ def run_kernel(
 ) -> KernelRun:
     """Raises `RunError`. `config.instance` is not read, since the kernel has been traced already."""
     kernel = compiled.traced
-    instance = format_constants(kernel.constants)
     if errors := file.blocking_errors(kernel, compiled):
         raise RunError(f"`{kernel.name}` does not compile", errors)
     if compiled.unsupported:
@@ -33,4 +32,5 @@ def run_kernel(
     run, comparison = run_function(partial(run_compiled, compiled), config, settings)
     # These warn of traps in tracing, which the run itself cannot see.
     warnings = filter(None, map(file.resolve, kernel.diagnostics))
-    return KernelRun(run, instance, [*warnings, *resolve_run(run, comparison, file)], comparison)
+    diagnostics = [*warnings, *resolve_run(run, comparison, file)]
+    return KernelRun(run, format_constants(kernel.constants), diagnostics, comparison)
