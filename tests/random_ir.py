@@ -24,7 +24,7 @@ _ELEMENTS = """i8 i16 i32 i64 ui8 ui16 ui32 ui64 si32 f16 f16 bf16 f32 f32 f64 f
 _MASKS = ("b8", "b16", "b32")
 # The values of the string attributes for which ODS has no list.
 _WORDS = {"rnd": tuple("RAFCZOH"), "sat": ("SAT", "NOSAT"), "part": ("EVEN", "ODD", "P0", "P1", "P2", "P3")}
-# The first pattern that matches the name of an op of `arith` or `builtin` gives its operands and its result.
+# The first pattern that matches the name of an op of `arith`, `math` or `builtin` gives its operands and its result.
 _SCALAR_SIGNATURES = {
     "cmpi": "i32 i32 i1",
     "cmpf": "f32 f32 i1",
@@ -38,7 +38,8 @@ _SCALAR_SIGNATURES = {
     "fpto.i": "f32 i64",
     "bitcast": "f32 i32",
     "unrealized_conversion_cast": "i32 ui32",
-    "negf": "f32 f32",
+    "negf|absf|exp|log|sqrt": "f32 f32",
+    "absi": "i64 i64",
     ".*f": "f32 f32 f32",
     ".*": "i64 i64 i64",
 }
@@ -56,12 +57,14 @@ _EXTRA_CASES = (
     ("sprsts", ["ub:ui32", "i32"], '{spr = "AR"}'),
     ("sprsti", ["ub:ui32", "2:i32"], '{spr = "AR"}'),
 )
+# The decoder turns these into moves.
+STRUCT_OPS = {"pto.declare_struct", "pto.struct_get", "pto.struct_set"}
 
 
 def _scalar_cases() -> Iterator[Case]:
     for name in sorted(simulation.simulated_ops() - {"arith.constant"}):
         dialect, mnemonic = name.split(".", 1)
-        if dialect in ("arith", "builtin"):
+        if dialect in ("arith", "math", "builtin"):
             *operands, result = next(v for k, v in _SCALAR_SIGNATURES.items() if re.fullmatch(k, mnemonic)).split()
             attributes = "{predicate = 1}" if mnemonic.startswith("cmp") else "{}"
             yield Case(name, operands, [result], attributes, None, False, 0, "")
@@ -71,7 +74,7 @@ def _group_cases() -> dict[str, list[Case]]:
     groups: dict[str, list[Case]] = {}
     extra = [Case(op, operands, [], attributes, None, False, 0, "") for op, operands, attributes in _EXTRA_CASES]
     for case in (*(case._replace(op=f"pto.{case.op}") for case in ACCEPTED + extra), *_scalar_cases()):
-        if case.op in simulation.simulated_ops():
+        if case.op in simulation.simulated_ops() - STRUCT_OPS:
             groups.setdefault(case.op, []).append(case)
     return groups
 

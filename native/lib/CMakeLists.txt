@@ -106,6 +106,6 @@ add_mlir_library(VptoBridge
   DEPENDS VptoGenerated
   LINK_LIBS PUBLIC
     VptoSimulatorDecoder VptoText VptoTransforms
-    MLIRArithDialect MLIRCAPIIR MLIRControlFlowDialect MLIRFuncDialect MLIRMemRefDialect MLIRSCFDialect
-    MLIRTransforms)
+    MLIRArithDialect MLIRCAPIIR MLIRControlFlowDialect MLIRFuncDialect MLIRMathDialect MLIRMemRefDialect
+    MLIRSCFDialect MLIRTransforms)
 target_compile_options(obj.VptoBridge PRIVATE ${VPTO_SANITIZER_FLAGS})

@@ -7,6 +7,7 @@
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -15,8 +16,8 @@ namespace vpto {
 void registerDialects(MlirDialectRegistry registry) {
   using namespace mlir;
   unwrap(registry)
-      ->insert<arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect, memref::MemRefDialect, pto::PTODialect,
-               scf::SCFDialect>();
+      ->insert<arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect, math::MathDialect, memref::MemRefDialect,
+               pto::PTODialect, scf::SCFDialect>();
 }
 
 void registerPasses() {

@@ -178,7 +178,8 @@ std::vector<std::string> getSimulatedOps() {
   std::vector<std::string> names = {"scf.for",          "scf.while",          "scf.if",
                                     "func.call",        "pto.vecscope",       "pto.strict_vecscope",
                                     "pto.section.cube", "pto.section.vector", "pto.debug.statement",
-                                    "pto.debug.value"};
+                                    "pto.debug.value",  "pto.declare_struct", "pto.struct_get",
+                                    "pto.struct_set"};
   for (const auto &[name, definition] : OpTable::get())
     names.push_back(name);
   return names;

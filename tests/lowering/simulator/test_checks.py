@@ -271,8 +271,6 @@ def test_an_offset_that_overflows_is_out_of_bounds(access):
 @pytest.mark.parametrize(
     ("line", "name"),
     [
-        ("pto.trap", "pto.trap"),
-        ("%s = pto.declare_struct -> !pto.struct<i32>", "pto.declare_struct"),
         ("pto.barrier <VIRTUAL_PIPE_MTE2_L1A>", "VIRTUAL_PIPE_MTE2_L1A"),
         ("cf.br ^next ^next:", "cf.br"),
     ],

@@ -3,13 +3,13 @@
 import random
 
 import fuzz_simulator as fuzz
-from random_ir import CASES_BY_OP, random_kernel
+from random_ir import CASES_BY_OP, STRUCT_OPS, random_kernel
 from vpto_native import simulation
 
 
 def test_the_fuzzer_has_a_case_of_every_op():
     structure = {"scf.for", "scf.while", "scf.if", "func.call", "arith.constant", "pto.strict_vecscope"}
-    structure |= {"pto.vecscope", "pto.section.cube", "pto.section.vector"}
+    structure |= {"pto.vecscope", "pto.section.cube", "pto.section.vector", *STRUCT_OPS}
     assert simulation.simulated_ops() - structure <= set(CASES_BY_OP)
 
 

@@ -161,6 +161,56 @@ def test_a_pointer_round_trips_through_an_integer():
         assert evaluate(body, f32, x=In(np.arange(8, dtype=f32), space)) == 3
 
 
+@pytest.mark.parametrize(
+    ("name", "a", "expected"),
+    [
+        ("absi", i8(-7), 7),
+        ("absi", i8(-128), -128),
+        ("absi", np.int64(-(2**40)), 2**40),
+        ("absf", np.float16(-1.5), 1.5),
+        ("sqrt", f32(2), f32(2**0.5)),
+        ("sqrt", f32(-1), np.nan),
+        ("exp", f32(1), f32(np.e)),
+        ("exp", np.float16(12), np.inf),
+        ("log", f32(8), f32(np.log(8))),
+        ("log", f32(0), -np.inf),
+    ],
+)
+def test_math_functions(name, a, expected):
+    np.testing.assert_array_equal(evaluate(f"%r = math.{name} %a : $a", a.dtype.type, a=a), expected)
+
+
+PAIR = "!pto.struct<i32, !pto.struct<f32, i32>>"
+
+
+def test_each_field_of_each_struct_keeps_its_last_value():
+    body = f"""%s = pto.declare_struct -> {PAIR}
+        %other = pto.declare_struct -> {PAIR}
+        pto.struct_set %s[0], #0:i32 : {PAIR}, i32
+        pto.struct_set %s[1, 1], #1:i32 : {PAIR}, i32
+        scf.for %i = #0:index to #10:index step #1:index {{
+          %a = pto.struct_get %s[0] : {PAIR} -> i32
+          %b = pto.struct_get %s[1, 1] : {PAIR} -> i32
+          pto.struct_set %s[0], %b : {PAIR}, i32
+          %sum = arith.addi %a, %b : i32
+          pto.struct_set %s[1, 1], %sum : {PAIR}, i32
+          pto.struct_set %other[0], #-1:i32 : {PAIR}, i32
+        }}
+        %r = pto.struct_get %s[0] : {PAIR} -> i32"""
+    assert evaluate(body, np.int32) == 55  # The tenth Fibonacci number.
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        f"%r = pto.struct_get %s[0] : {PAIR} -> i32",
+        f"pto.vecscope {{ pto.struct_set %s[0], #1:i32 : {PAIR}, i32 }}",
+    ],
+)
+def test_a_use_of_a_struct_that_would_give_a_wrong_value_stops_the_run(use):
+    assert codes(run_text(f"%s = pto.declare_struct -> {PAIR}\n{use}")) == [("not-simulated", 2)]
+
+
 def test_the_control_register():
     body = """%0 = pto.get_ctrl : i64
         %1 = pto.sbitset1 %0, #48 : i64, i64 -> i64
@@ -177,6 +227,7 @@ def test_the_control_register():
         ("%r = arith.remui #1, #0 : i64", "zero-divisor"),
         ("scf.for %i = #0:index to #4:index step %zero {}", "invalid-operand"),
         ("scf.for %i = #0:index to #1000000000000:index step #1:index {}", "step-limit"),
+        ("pto.trap", "assertion-failed"),
         ("%r:2 = arith.mulsi_extended #1, #2 : i64", "not-simulated"),
     ],
 )

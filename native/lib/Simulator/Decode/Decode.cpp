@@ -3,6 +3,7 @@
 #include "vpto/Simulator/Decode.h"
 
 #include "ReadOp.h"
+#include "vpto/Dialect/Ops/Buffer.h"
 #include "vpto/Dialect/Ops/Scope.h"
 #include "vpto/Dialect/Ops/System.h"
 #include "vpto/Support/Diagnostics.h"
@@ -12,6 +13,8 @@
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/SaveAndRestore.h"
+
+#include <map>
 
 namespace vpto::sim {
 namespace {
@@ -26,6 +29,12 @@ using Values = std::vector<Value>;
 constexpr int maxDepth = 512;
 /// Bounds its memory, since each instruction lists the calls and the loops around it.
 constexpr size_t maxNesting = 8 * maxInstructions;
+
+struct Struct {
+  /// By path. A field is added when its first write is decoded.
+  std::map<std::vector<int64_t>, Value> fields;
+  bool inVectorScope = false;
+};
 
 class Decoder {
 public:
@@ -142,6 +151,7 @@ private:
   Values decodeOp(Operation *op) {
     return llvm::TypeSwitch<Operation *, Values>(op)
         .Case<scf::ForOp, scf::WhileOp, scf::IfOp, func::CallOp>([&](auto known) { return decode(known); })
+        .Case<pto::DeclareStructOp, pto::StructGetOp, pto::StructSetOp>([&](auto known) { return decode(known); })
         .Case<pto::VecScopeOp, pto::StrictVecScopeOp>([&](auto) { return decodeVectorScope(op); })
         .Case([&](pto::SectionCubeOp) { return decodeSection(op, Opcode::CubeSection, {}); })
         .Case([&](pto::SectionVectorOp) { return decodeSection(op, Opcode::VectorSection, {}); })
@@ -238,6 +248,43 @@ private:
     return results;
   }
 
+  /// A struct is not kept in memory: each of its fields gets a slot.
+  Values decode(pto::DeclareStructOp op) {
+    Value handle = allocate(readType(op.getType()));
+    structs[handle.slot].inVectorScope = inVectorScope;
+    return {handle};
+  }
+
+  Values decode(pto::StructSetOp op) {
+    Struct *owner = findStruct(op, op.getS());
+    // A vector scope may be queued, and then runs on copies of the scalars from outside it.
+    if (owner && owner->inVectorScope != inVectorScope) {
+      emitUnsupported(op, "a write from a vector scope to a struct outside it");
+    } else if (owner) {
+      Value source = slots.at(op.getValue());
+      emitMove(op, {source}, {owner->fields.try_emplace(op.getPath().vec(), allocate(source)).first->second});
+    }
+    return {};
+  }
+
+  Values decode(pto::StructGetOp op) {
+    Values results = allocate(op->getResultTypes());
+    if (Struct *owner = findStruct(op, op.getS())) {
+      if (auto field = owner->fields.find(op.getPath().vec()); field != owner->fields.end())
+        emitMove(op, {field->second}, results);
+      else
+        emitUnsupported(op, "a read of a struct's field above its first write");
+    }
+    return results;
+  }
+
+  Struct *findStruct(Operation *user, mlir::Value handle) {
+    if (auto found = structs.find(slots.at(handle).slot); found != structs.end())
+      return &found->second;
+    emitUnsupported(user, "a struct that is a parameter, or that a loop or a branch selects,");
+    return nullptr;
+  }
+
   Values decodeDebugInfo(Operation *op, Opcode opcode, int64_t id) {
     uint32_t index = emit(op, opcode, lookUp(op->getOperands()));
     program.instructions[index].attributes.push_back({"id", id, ""});
@@ -272,6 +319,8 @@ private:
   Program program;
   /// A function's values get new slots each time that it is inlined.
   llvm::DenseMap<mlir::Value, Value> slots;
+  /// By the slot of the result of their `declare_struct`.
+  std::map<uint32_t, Struct> structs;
   mlir::SymbolTableCollection symbols;
 
   // What surrounds the op that is being decoded.

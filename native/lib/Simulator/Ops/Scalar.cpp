@@ -1,4 +1,4 @@
-// Scalar ops of MLIR's `arith` dialect.
+// Scalar ops of MLIR's `arith` and `math` dialects.
 
 #include "Formats.h"
 #include "Table.h"
@@ -74,6 +74,12 @@ static void addIntegerOps(OpTable &table) {
   addIntegerOp<S>(table, "arith.shli", [](U a, U count) { return count < 64 ? a << count : 0; });
   addIntegerOp<S>(table, "arith.shrsi", [](S a, U count) { return a >> std::min<U>(count, 63); });
   addIntegerOp<U>(table, "arith.shrui", [](U a, U count) { return count < 64 ? a >> count : 0; });
+  table.add({"math.absi"}, [](const Instruction &op) -> Action {
+    return [width = getWidth(op.results[0])](Context &context) {
+      U bits = context.integer(0);
+      context.setScalar(0, {signExtend(S(bits) < 0 ? -bits : bits, width)});
+    };
+  });
 }
 
 //===- Floats -------------------------------------------------------------===//
@@ -102,7 +108,13 @@ static void addFloatOps(OpTable &table) {
     table.addAction({name}, [compute = compute](Context &context) {
       setFloat(context, compute(context.number(0), context.number(1)));
     });
-  table.addAction({"arith.negf"}, [](Context &context) { setFloat(context, -context.number(0)); });
+  static constexpr std::pair<const char *, double (*)(double)> unaryOps[] = {
+      {"arith.negf", [](double a) { return -a; }},          {"math.absf", [](double a) { return std::abs(a); }},
+      {"math.exp", [](double a) { return std::exp(a); }},   {"math.log", [](double a) { return std::log(a); }},
+      {"math.sqrt", [](double a) { return std::sqrt(a); }},
+  };
+  for (auto [name, compute] : unaryOps)
+    table.addAction({name}, [compute = compute](Context &context) { setFloat(context, compute(context.number(0))); });
   table.addAction({"arith.divf"}, [](Context &context) {
     if (context.number(1) == 0)
       context.report("zero-divisor", Severity::Warning, {"a float is divided by zero"});

@@ -1,4 +1,4 @@
-// Ops that read the core's ID, and access its control register.
+// Ops that read the core's ID, access its control register, and stop it.
 
 #include "Table.h"
 
@@ -20,6 +20,8 @@ void addSystemOps(OpTable &table) {
                                                                 {"get_subblock_num", &CoreId::subblocks}};
   for (auto [name, field] : ids)
     table.addAction({name}, [field = field](Context &context) { context.setInteger(0, context.getCoreId().*field); });
+
+  table.addAction({"trap"}, [](Context &) { trap("assertion-failed", {"the kernel reached a `trap`"}); });
 
   table.addAction({"get_ctrl"}, [](Context &context) { context.setInteger(0, context.config().control); });
   table.add({"set_ctrl"}, [](const Instruction &op) -> Action {

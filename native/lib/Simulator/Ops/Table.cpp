@@ -3,7 +3,8 @@
 namespace vpto::sim {
 
 static std::string getFullName(std::string_view name) {
-  return concat({startsWith(name, "arith.") || startsWith(name, "builtin.") ? "" : "pto.", name});
+  bool hasDialect = startsWith(name, "arith.") || startsWith(name, "builtin.") || startsWith(name, "math.");
+  return concat({hasDialect ? "" : "pto.", name});
 }
 
 void OpTable::add(Names names, const std::function<Action(const Instruction &)> &build) {
