@@ -33,6 +33,8 @@ class RequestError(Exception):
 class Cursor(NamedTuple):
     path: str
     position: Position
+    # For a request about a kernel, its name if the client knows it. Unlike the position, that outlasts edits above it.
+    kernel: str | None = None
 
     def is_in(self, location: Location) -> bool:
         return location.path == self.path and location.range.contains(self.position)
@@ -154,12 +156,28 @@ class InstanceChoice(NamedTuple):
     label: str
     value: Json
     shown: bool
+    # Whether a comment or a `Pin` chose it, and whether a `Pin` did.
     pinned: bool
+    picked: bool = False
 
 
 class Instances(NamedTuple):
     kernel: KernelName
     choices: Sequence[InstanceChoice]
+    # The instances that the kernel's comments ask for, as text.
+    comments: tuple[str, ...] = ()
+
+
+class Pin(NamedTuple):
+    """An instance that the user picked in the editor."""
+
+    instance: Json
+    # `Instances.comments` at that time.
+    comments: tuple[str, ...] = ()
+
+    def yields_to(self, comments: Sequence[str]) -> bool:
+        """Return whether a comment has been added or changed since. The user's latest choice wins."""
+        return not set(comments) <= set(self.comments)
 
 
 class CodeLens(NamedTuple):
@@ -172,6 +190,7 @@ class TileAllocation(NamedTuple):
     address: int
     size: int
     location: Location | None
+    overflows: bool = False
 
 
 class MemoryUsage(NamedTuple):
@@ -189,6 +208,10 @@ class Preview(NamedTuple):
     stale_reason: str | None
     sources: Mapping[int, PlainLocation]
     memory: Sequence[MemoryUsage]
+    # For each IR line of an inlined procedure, the calls that it was inlined through, innermost first.
+    calls: Mapping[int, Sequence[PlainLocation]] = {}
+    # Whether `memory` is current although `text` is not: tiles that do not fit have a layout, but no IR.
+    memory_is_current: bool = False
 
 
 class SelectionCandidate(NamedTuple):

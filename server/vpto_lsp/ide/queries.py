@@ -9,7 +9,8 @@ from vpto_lsp.ide.features.folding_range import folding_ranges
 from vpto_lsp.ide.features.goto_definition import definition
 from vpto_lsp.ide.features.hover import hover
 from vpto_lsp.ide.features.inlay_hints import inlay_hints
-from vpto_lsp.ide.features.ir_preview import code_lenses, instances, pin, preview
+from vpto_lsp.ide.features.instances import code_lenses, instances, overridden_pins, pin
+from vpto_lsp.ide.features.ir_preview import preview
 from vpto_lsp.ide.features.kernel_selection import select
 from vpto_lsp.ide.features.profile import profiled_kernel, timing_overrides
 from vpto_lsp.ide.features.references import highlights, references
@@ -22,7 +23,7 @@ from vpto_lsp.ide.features.signature_help import signature_help
 __all__ = [
     "build_fingerprints", "build_input", "callees", "callers", "code_actions", "code_lenses", "complete", "definition",
     "document_symbols", "folding_ranges", "function_symbol", "highlights", "hover", "inlay_hints", "instances",
-    "kernel_name", "pin", "prepare_rename", "preview", "profiled_kernel", "record_run", "references", "rename",
-    "run_input", "run_versions", "select", "selection_ranges", "semantic_tokens", "signature_help", "timing_overrides",
-    "workspace_symbols",
+    "kernel_name", "overridden_pins", "pin", "prepare_rename", "preview", "profiled_kernel", "record_run", "references",
+    "rename", "run_input", "run_versions", "select", "selection_ranges", "semantic_tokens", "signature_help",
+    "timing_overrides", "workspace_symbols",
 ]  # fmt: skip

@@ -8,17 +8,18 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from vpto_frontend.analysis import SemanticInfo, analyse_procedure
-from vpto_frontend.definitions import KernelDefinition, Procedure
+from vpto_frontend.definitions import InstanceError, KernelDefinition, Procedure
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.evaluation import Module
 from vpto_frontend.search import ShouldYield
 from vpto_frontend.syntax import Chunk, path_of
 from vpto_lsp.ide.buffers import TextBuffer
 from vpto_lsp.ide.functions import Locator, SemanticModel, SourceFunction
-from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Preview, Stage
+from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Pin, Preview, Stage
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.ir_files import ir_diagnostics, is_other_dialect
 from vpto_lsp.workspace.kernels import Kernel
+from vpto_lsp.workspace.run_config import RunConfigError, read_comment
 from vpto_lsp.workspace.state import Workspace
 
 _LOG = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ class Ide:
         self.roots: tuple[str, ...] = ()
         self.buffers: dict[str, TextBuffer] = {}
         # By path and kernel name.
-        self.pins: dict[tuple[str, str], Json] = {}
+        self.pins: dict[tuple[str, str], Pin] = {}
         # By path, then kernel name: the latest compilation that had IR.
         self.last_good: dict[str, dict[str, Compilation]] = {}
         # The IR stage and the `compact` flag of the latest preview request.
@@ -64,7 +65,7 @@ class Ide:
         for table in (self.last_good, self._shown, self._ir_diagnostics):
             table.pop(path, None)
 
-    def configure(self, roots: tuple[str, ...], pins: dict[tuple[str, str], Json], options: Json) -> None:
+    def configure(self, roots: tuple[str, ...], pins: dict[tuple[str, str], Pin], options: Json) -> None:
         self.roots = roots
         self._pinned_paths.update(path for path, _ in pins)
         self.pins = pins
@@ -77,7 +78,27 @@ class Ide:
         self._pinned_paths.add(kernel.path)
         self.pins = {key: value for key, value in self.pins.items() if key != (kernel.path, kernel.name)}
         if instance is not None:
-            self.pins[kernel.path, kernel.name] = instance
+            self.pins[kernel.path, kernel.name] = Pin(instance, self.instance_comments(kernel))
+
+    def instance_comments(self, kernel: Kernel) -> tuple[str, ...]:
+        """Return the instances that the kernel's `instance` and `run` comments ask for, as text."""
+        with suppress(RunConfigError):
+            comments = self.workspace.run_comments(kernel)
+            if comments and (instance := read_comment(comments, kernel.path, kernel.definition).instance):
+                return *kernel.pins, instance
+        return tuple(kernel.pins)
+
+    def picked_instance(self, kernel: Kernel) -> Json | None:
+        """Return the instance that the user picked, unless it has yielded to a comment or no longer fits the kernel."""
+        with suppress(InstanceError):
+            if (instance := self._pinned_instance(kernel)) is not None:
+                kernel.compile(instance)
+                return instance
+        return None
+
+    def _pinned_instance(self, kernel: Kernel) -> Json | None:
+        pin = self.pins.get((kernel.path, kernel.name))
+        return None if pin is None or pin.yields_to(self.instance_comments(kernel)) else pin.instance
 
     def diagnostics(self, path: str, *, fixes: bool = True) -> list[FileDiagnostic]:
         """Return the diagnostics known so far. Every kernel has been checked on at least its shown instance."""
@@ -126,12 +147,22 @@ class Ide:
     def kernels(self, path: str) -> list[Kernel]:
         kernels = [] if self.is_ir(path) else self.workspace.kernels(path)
         for kernel in kernels if path in self._pinned_paths else ():
-            kernel.choose(self.pins.get((path, kernel.name)))
+            kernel.choose(self._pinned_instance(kernel))
         return kernels
 
     def kernel_at(self, cursor: Cursor) -> Kernel | None:
-        function = self.function_at(cursor)
+        function = self.function_at(cursor) if cursor.kernel is None else self._function_named(cursor)
         return self.kernel_for(function) if function else None
+
+    def _function_named(self, cursor: Cursor) -> SourceFunction | None:
+        """Return the kernel that has the cursor's name or, of several, the nearest."""
+        named = (self.function(one.definition) for one in self.kernels(cursor.path) if one.name == cursor.kernel)
+        line = cursor.position.line
+        return min(
+            (function for function in named if function and function.path == cursor.path),
+            key=lambda function: max(function.range.start.line - line, line - function.range.end.line, 0),
+            default=None,
+        )
 
     def kernel_for(self, function: SourceFunction) -> Kernel | None:
         """Return the function's kernel. For a procedure, that is the first kernel in the file that calls it."""

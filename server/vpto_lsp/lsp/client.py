@@ -1,9 +1,10 @@
 """The client's capabilities and the user's settings."""
 
 import logging
+from collections.abc import Iterator
 from typing import Any
 
-from vpto_lsp.ide.model import Json
+from vpto_lsp.ide.model import Json, Pin
 from vpto_lsp.lsp.documents import ENCODINGS, Encoding
 
 _LOG = logging.getLogger(__name__)
@@ -42,6 +43,16 @@ def read_settings(section: Any) -> Json:
         elif value is not None:
             _LOG.warning("the setting vpto.%s takes a %s, not %.80r", name, type(default).__name__, value)
     return settings
+
+
+def read_pins(saved: Any) -> Iterator[tuple[str, str, Pin]]:
+    """Yield the URI, the kernel's name and the pin of each entry that `vpto/pins` once sent."""
+    for entry in saved if isinstance(saved, list) else ():
+        match entry:
+            case {"uri": str(uri), "kernel": str(name), "instance": dict(instance), "comments": list(comments)}:
+                yield uri, name, Pin(instance, tuple(map(str, comments)))
+            case _:
+                _LOG.warning("the initialization option `pins` has an invalid entry: %.80r", entry)
 
 
 class ClientInfo:

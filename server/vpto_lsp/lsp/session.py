@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, TypeVar, cast
@@ -11,8 +12,8 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCProtocol
 
-from vpto_lsp.ide.model import Json, LineChange
-from vpto_lsp.lsp.client import ClientInfo, read_settings
+from vpto_lsp.ide.model import Json, LineChange, Pin
+from vpto_lsp.lsp.client import ClientInfo, read_pins, read_settings
 from vpto_lsp.lsp.diagnostics import DiagnosticStore
 from vpto_lsp.lsp.documents import ClientDocument, DocumentText
 from vpto_lsp.lsp.snapshot import Snapshot, path_of
@@ -23,6 +24,8 @@ from vpto_lsp.workspace.ir_files import is_ir_file
 
 _LOG = logging.getLogger(__name__)
 _T = TypeVar("_T")
+# The features whose results a client caches until it is asked to refresh them.
+_ANALYSIS_FEATURES = ("inlayHint", "codeLens", "semanticTokens")
 
 
 class Session:
@@ -35,13 +38,17 @@ class Session:
         self.diagnostics = DiagnosticStore(protocol, client)
         self.worker = WorkerClient(process, self)
         self.roots: tuple[str, ...] = ()
-        self.pins: dict[tuple[str, str], Json] = {}
+        # By path and kernel name.
+        self.pins = {(path_of(uri), name): pin for uri, name, pin in read_pins(client.option("pins"))}
         # Copied on write, so that taking a snapshot costs nothing.
         self.documents: dict[str, ClientDocument] = {}
+        # Documents that the client still has open, but whose file was deleted. They count as closed.
+        self._deleted: dict[str, ClientDocument] = {}
         self._quarantined: dict[messages.WorkUnit, str] = {}
         self._revisions: dict[str, int] = {}
         self._counter = itertools.count()
         self._gave_up = False
+        self._worker_restarted = False
         self._on_idle = on_idle
         self._feature_states: dict[type, Any] = {}
 
@@ -58,11 +65,11 @@ class Session:
         path = path_of(item.uri)
         is_ir = item.language_id in ("vpto", "mlir") or is_ir_file(path)
         text = DocumentText.of(item.text, self.client.encoding)
-        self._set_document(path, ClientDocument(item.uri, item.version, text, is_ir))
-        self.worker.send(self._open_message(path))
+        self._open(path, ClientDocument(item.uri, item.version, text, is_ir))
 
     def change(self, uri: str, version: int, edits: Sequence[types.TextDocumentContentChangeEvent]) -> None:
         path = path_of(uri)
+        self._restore(path)
         if path not in self.documents:
             _LOG.warning("%s changed, but is not open", uri)
             return
@@ -80,11 +87,39 @@ class Session:
 
     def close(self, uri: str) -> None:
         path = path_of(uri)
+        self._deleted.pop(path, None)
         if path in self.documents:
             self.documents = {key: document for key, document in self.documents.items() if key != path}
             del self._revisions[path]
             self.diagnostics.close(path, uri)
             self.worker.send(messages.CloseDocument(path))
+
+    def files_changed(self, paths: list[str]) -> None:
+        """Record that these files or folders have changed on disk. An open document goes and returns with its file."""
+        folders = tuple(f"{path}/" for path in paths)
+        for path, document in {**self.documents, **self._deleted}.items():
+            if not (path.startswith("/") and f"{path}/".startswith(folders)):
+                continue
+            if os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises for an unreadable folder)
+                self._restore(path)
+            elif path in self.documents:
+                self.close(document.uri)
+                self._deleted[path] = document
+                self.refresh(*_ANALYSIS_FEATURES)
+        self.worker.send(messages.FilesChanged(paths))
+
+    def set_pin(self, path: str, kernel: str, pin: Pin | None) -> None:
+        others = {key: kept for key, kept in self.pins.items() if key != (path, kernel)}
+        self.set_pins(others if pin is None else {**others, (path, kernel): pin})
+
+    def set_pins(self, pins: dict[tuple[str, str], Pin]) -> None:
+        """Tell the worker, and the client too, so that it can give the pins to a restarted server."""
+        self.pins = pins
+        self.configure()
+        if self.client.option("pins") is not None:
+            uri = self.snapshot().uri
+            saved = [{"uri": uri(path), "kernel": name, **pin._asdict()} for (path, name), pin in pins.items()]
+            self.protocol.notify("vpto/pins", {"pins": saved})
 
     def configure(self) -> None:
         """Send the current `roots`, `pins` and `settings` to the worker."""
@@ -118,8 +153,9 @@ class Session:
             return
         self._gave_up = False
         self.diagnostics.request_refresh()
-        if message.needs_refresh:
-            self.refresh("inlayHint", "codeLens", "semanticTokens")
+        if message.needs_refresh or self._worker_restarted:
+            self.refresh(*_ANALYSIS_FEATURES)
+        self._worker_restarted = False
         self._send_status({"state": "idle"})
         self._on_idle()
 
@@ -130,14 +166,26 @@ class Session:
             subject = f"kernel {crashed_on.name!r} of " if crashed_on.name else ""
             message += f" while it checked {subject}{PurePath(crashed_on.path).name}, which it skips until that changes"
         _LOG.error("%s", message)
-        self._send_status({"state": "restarting", "message": message + "."})
         if not restarting:
             message += ", and keeps failing. The server's log says why; the next edit tries again"
             for path in self.documents:
                 self.diagnostics.update(self.snapshot(), path, [])
+            self.refresh(*_ANALYSIS_FEATURES)
+        self._worker_restarted = True
+        self._send_status({"state": "restarting", "message": message + ".", "failed": not restarting})
         if crashed_on or not (restarting or self._gave_up):
             self.show_message(types.MessageType.Error, message + ".")
         self._gave_up = not restarting
+
+    def _open(self, path: str, document: ClientDocument) -> None:
+        self._deleted.pop(path, None)
+        self._set_document(path, document)
+        self.worker.send(self._open_message(path))
+
+    def _restore(self, path: str) -> None:
+        if path in self._deleted:
+            self._open(path, self._deleted[path])
+            self.refresh(*_ANALYSIS_FEATURES)
 
     def _set_document(self, path: str, document: ClientDocument) -> None:
         self.documents = {**self.documents, path: document}

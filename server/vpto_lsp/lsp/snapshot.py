@@ -54,7 +54,7 @@ class Snapshot:
 
     def cursor(self, params: PositionParams) -> Cursor:
         path = self.path(params.text_document)
-        return Cursor(path, self.decode(path, params.position))
+        return Cursor(path, self.decode(path, params.position), getattr(params, "kernel", None))
 
     def decode_range(self, document: types.TextDocumentIdentifier, range_: types.Range | None) -> Location:
         """Return the location of a range in a document, or of the whole document."""

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from vpto_lsp.ide.model import FileDiagnostic, Json, LineChange
+from vpto_lsp.ide.model import FileDiagnostic, Json, LineChange, Pin
 
 
 class WorkUnit(NamedTuple):
@@ -16,7 +16,7 @@ class WorkUnit(NamedTuple):
 class Configure(NamedTuple):
     roots: tuple[str, ...]
     # By path and kernel name.
-    pins: dict[tuple[str, str], Json]
+    pins: dict[tuple[str, str], Pin]
     # The editor's overrides of the project's settings.
     options: Json
     # The work that has crashed a worker, with the cause of each crash.

@@ -67,8 +67,8 @@ class Kernel:
         self._diagnostics: list[Diagnostic] | None = None
         self._representative: Compilation | None = None
         self._instances: list[Instance] = []
-        # The last argument of `compile`, as its repr, and the result.
-        self._last_compiled: tuple[str, Compilation] | None = None
+        # The results of `compile` for its last argument and for the chosen instance, by their repr.
+        self._compiled: dict[str, Compilation] = {}
         self._chosen: object = None
         self._search: search.InstanceSearch | None = None
         # Kept until the next background step, so that a keystroke does not wait for it to be freed.
@@ -139,12 +139,13 @@ class Kernel:
 
     def compile(self, data: object) -> Compilation:
         """Compile the best instance that agrees with `data`, which is an `Instance` or its JSON form."""
-        if self._last_compiled is None or self._last_compiled[0] != repr(data):
+        if (key := repr(data)) not in self._compiled:
             given = data if isinstance(data, Instance) else read_instance(self.definition, data)
             with self._guard(self):
                 compiled = search.complete_instance(self.definition, given, Compilation)
-            self._last_compiled = repr(data), cast(Compilation, compiled)
-        return self._last_compiled[1]
+            self._compiled = {old: kept for old, kept in self._compiled.items() if old == repr(self._chosen)}
+            self._compiled[key] = cast(Compilation, compiled)
+        return self._compiled[key]
 
     def _ensure_started(self) -> None:
         if self._diagnostics is None:

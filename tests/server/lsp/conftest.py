@@ -23,6 +23,7 @@ ACKNOWLEDGED = [
     "workspace/codeLens/refresh",
     "workspace/inlayHint/refresh",
     "workspace/semanticTokens/refresh",
+    "vpto/pins",
     "vpto/status",
 ]
 

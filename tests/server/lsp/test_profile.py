@@ -112,7 +112,7 @@ async def test_the_estimate_is_the_command_lines_and_lasts_until_an_edit(editor)
     assert await shares(document) == {}
     after = await timeline(editor, summary)
     assert (after["stale"], after["rows"]) == (True, view["rows"])
-    assert after["kernel"] == {"textDocument": document.id, "position": document.at("copy(x")}
+    assert after["kernel"] == {"textDocument": document.id, "position": document.at("copy(x"), "kernel": "copy"}
     await document.close()
     assert await timeline(editor, summary) is None
 

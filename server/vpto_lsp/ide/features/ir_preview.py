@@ -1,17 +1,19 @@
-"""The IR preview, and the code lens and picker that choose which instance of a kernel it shows."""
+"""The IR preview and the memory map. When they cannot show the current text, they say why."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from vpto_frontend.definitions import Instance, InstanceError, write_instance
+from vpto_frontend.definitions import InstanceError
 from vpto_frontend.diagnostics import Span, span_of
 from vpto_frontend.hir import Value
-from vpto_frontend.search import format_instance
+from vpto_frontend.syntax import utf8_width
 from vpto_lsp.ide import model
+from vpto_lsp.ide.features.instances import choice_of, name_of
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.ir_text import compact_ir
 from vpto_lsp.workspace.compilation import Compilation
@@ -21,11 +23,15 @@ from vpto_lsp.workspace.values import Stage
 if TYPE_CHECKING:
     from vpto_native.pipeline import SourceRange
 
+# A kernel's decorator, and its name if that is still there. This is for text that does not parse.
+_KERNEL_HEADER = re.compile(r"^[ \t]*@[\w.]*kernel\b(?:.*?\bdef[ \t]+(\w+))?", re.MULTILINE | re.DOTALL)
+_NO_INSTANCE = model.InstanceChoice("none", {}, False, False)
+
 
 def preview(ide: Ide, cursor: model.Cursor, stage: Stage, instance: object, compact: bool) -> model.Preview | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
-        return _undeclared_preview(ide, cursor)
+        return _unanalysed_preview(ide, cursor, stage, compact)
     if instance is None:
         ide.preview_options = stage, compact
         return shown_preview(ide, kernel)
@@ -49,33 +55,69 @@ def shown_preview(ide: Ide, kernel: Kernel) -> model.Preview:
 def _preview(
     ide: Ide, kernel: Kernel, compilation: Compilation, stage: Stage, compact: bool, fallback: Compilation | None
 ) -> model.Preview:
-    name, choice = _kernel_name(ide, kernel), _instance_choice(kernel, compilation.instance)
+    name, choice = name_of(ide, kernel), choice_of(ide, kernel, compilation.instance)
     errors = ide.workspace.blocking_errors(kernel, compilation)
-    if errors or not compilation.has_ir:
-        text = fallback.render(stage).text if fallback else ""
-        reason = "some of the kernel's types or values are unknown"
-        if errors:
-            reason = _reason(errors[0], kernel.path)
-        return model.Preview(compact_ir(text) if compact else text, name, choice, reason, {}, ())
-    printed = compilation.render(stage)
-    located = _sources(ide, printed.lines)
     memory = memory_of(ide, compilation) if stage == "lowered" else ()
-    return model.Preview(compact_ir(printed.text) if compact else printed.text, name, choice, None, located, memory)
+    if errors or not compilation.has_ir:
+        # Only an overflow is certain: after an error, a statement that allocates a tile may be missing.
+        overflows = any(tile.overflows for each in memory for tile in each.tiles)
+        errors.sort(key=lambda error: overflows and error.code != "memory-capacity")
+        reason = _reason(errors[0], kernel.path) if errors else "some of the kernel's types or values are unknown"
+        stale = _stale_preview(ide, name, choice, reason, fallback, stage, compact)
+        return stale._replace(memory=memory, memory_is_current=True) if overflows else stale
+    printed = compilation.render(stage)
+    sources, calls = _source_map(ide, printed.lines)
+    text = compact_ir(printed.text) if compact else printed.text
+    return model.Preview(text, name, choice, None, sources, memory, calls)
 
 
-def _undeclared_preview(ide: Ide, cursor: model.Cursor) -> model.Preview | None:
-    """Return an empty preview that says why the function at the cursor, which seems to be a kernel, has no IR."""
-    for node, span, *_ in () if ide.is_ir(cursor.path) else ide.module(cursor.path).undeclared_kernels:
+def _stale_preview(
+    ide: Ide,
+    name: model.KernelName,
+    choice: model.InstanceChoice,
+    reason: str,
+    last_good: Compilation | None,
+    stage: Stage,
+    compact: bool,
+) -> model.Preview:
+    """Return the last good results, without locations: the text that they describe is gone."""
+    text = last_good.render(stage).text if last_good else ""
+    memory = [
+        each._replace(tiles=[tile._replace(location=None) for tile in each.tiles])
+        for each in (memory_of(ide, last_good) if last_good and stage == "lowered" else ())
+    ]
+    return model.Preview(compact_ir(text) if compact else text, name, choice, reason, {}, memory)
+
+
+def _unanalysed_preview(ide: Ide, cursor: model.Cursor, stage: Stage, compact: bool) -> model.Preview | None:
+    """Return a stale preview that says why what seems to be a kernel was not analysed."""
+    for name, diagnostic in () if ide.is_ir(cursor.path) else _unanalysed_kernels(ide, cursor.path):
+        is_at_cursor = name.range.start.line <= cursor.position.line <= name.range.end.line
+        if is_at_cursor if cursor.kernel is None else name.name == cursor.kernel:
+            last_good = ide.last_good.get(cursor.path, {}).get(name.name)
+            return _stale_preview(ide, name, _NO_INSTANCE, _reason(diagnostic, cursor.path), last_good, stage, compact)
+    return None
+
+
+def _unanalysed_kernels(ide: Ide, path: str) -> Iterator[tuple[model.KernelName, model.FileDiagnostic]]:
+    """Yield the kernels whose analysis failed, that evaluation did not declare, or whose `def` does not parse."""
+    workspace, module = ide.workspace, ide.module(path)
+    for kernel in ide.kernels(path):
+        if kernel.has_failed and (failure := workspace.resolve_unfiltered(kernel.diagnostics()[0])):
+            yield name_of(ide, kernel), failure
+    for node, span, *_ in module.undeclared_kernels:
         if node is None or (chunk := ide.chunk(span.anchor)) is None:
             continue
         extent, name = ide.locate(function_span(node, span.anchor)), ide.locate(chunk.name_span(node))
-        if extent and name and extent.range.start.line <= cursor.position.line <= extent.range.end.line:
-            for warning in ide.workspace.undeclared_kernels(cursor.path, node.name):
-                if extent.path == cursor.path and extent.range.contains(warning.location.range.start):
-                    kernel = model.KernelName(node.name, extent.range, name.range)
-                    choice = model.InstanceChoice("none", {}, False, False)
-                    return model.Preview("", kernel, choice, _reason(warning, cursor.path), {}, ())
-    return None
+        for warning in workspace.undeclared_kernels(path, node.name):
+            if extent and name and extent.path == path and extent.range.contains(warning.location.range.start):
+                yield model.KernelName(node.name, extent.range, name.range), warning
+    for chunk in module.document.chunks if module.document.diagnostics else ():
+        header = _KERNEL_HEADER.search(chunk.text) if chunk.diagnostics else None
+        if header and (error := workspace.resolve_unfiltered(chunk.diagnostics[0])):
+            first, lines = module.document.first_line(chunk), chunk.text.rstrip().split("\n")
+            whole = model.Range.of(first, 0, first + len(lines) - 1, utf8_width(lines[-1]))
+            yield model.KernelName(header[1] or "", whole, model.Range(whole.start, whole.start)), error
 
 
 def _reason(diagnostic: model.FileDiagnostic, path: str) -> str:
@@ -84,13 +126,17 @@ def _reason(diagnostic: model.FileDiagnostic, path: str) -> str:
     return f"line {location.range.start.line + 1}{file}: {diagnostic.message}"
 
 
-def _sources(ide: Ide, lines: Sequence[Sequence[SourceRange]]) -> dict[int, model.PlainLocation]:
-    """Map IR lines to source locations. Lines with the same source share one object, which is serialised once."""
+def _source_map(
+    ide: Ide, lines: Sequence[Sequence[SourceRange]]
+) -> tuple[dict[int, model.PlainLocation], dict[int, list[model.PlainLocation]]]:
+    """Return `Preview.sources` and `Preview.calls`. Equal locations share one object, which is serialised once."""
     locations: dict[SourceRange, model.PlainLocation] = {}
-    for source in {ranges[0] for ranges in lines if ranges}:
+    for source in {source for ranges in lines for source in ranges}:
         if found := ide.locate(Span(*source)):
             locations[source] = found.path, (found.range.start[:], found.range.end[:])
-    return {line: location for line, ranges in enumerate(lines) if ranges and (location := locations.get(ranges[0]))}
+    sources = {line: location for line, ranges in enumerate(lines) if ranges and (location := locations.get(ranges[0]))}
+    inlined = (line for line in sources if len(lines[line]) > 1)
+    return sources, {line: [locations[call] for call in lines[line][1:] if call in locations] for line in inlined}
 
 
 def memory_of(ide: Ide, compilation: Compilation) -> list[model.MemoryUsage]:
@@ -104,9 +150,12 @@ def memory_of(ide: Ide, compilation: Compilation) -> list[model.MemoryUsage]:
         for _, node, operand in reversed(compilation.semantic.info.expressions)
         if isinstance(node, ast.Name) and isinstance(operand, Value)
     }
+    too_large = {each.span for each in compilation.errors if each.code == "memory-capacity"}
     memories = []
     for space, capacity, used, tiles in lowered.facts.memories:
         allocations = []
+        # A table in the slope bank lies above its memory's capacity, and is no error.
+        is_full = used > capacity or any(tile.location and Span(*tile.location) in too_large for tile in tiles)
         for tile in tiles:
             source, parameter = tile.location, tile.parameter
             if parameter is not None:
@@ -114,43 +163,7 @@ def memory_of(ide: Ide, compilation: Compilation) -> list[model.MemoryUsage]:
             else:
                 span = Span(*source) if source else span_of(function.node, anchor)
                 name = assigned.get(span, "tile")
-            allocations.append(model.TileAllocation(name, tile.address, tile.size, ide.locate(span)))
+            overflows = is_full and tile.address + tile.size > capacity
+            allocations.append(model.TileAllocation(name, tile.address, tile.size, ide.locate(span), overflows))
         memories.append(model.MemoryUsage(space, capacity, used, allocations))
     return memories
-
-
-def code_lenses(ide: Ide, path: str) -> list[model.CodeLens]:
-    kernels = filter(None, map(ide.kernel_for, ide.functions(path)))
-    shown = {kernel: kernel.active_compilation().instance for kernel in kernels}
-    return [model.CodeLens(_kernel_name(ide, one), _instance_choice(one, shown[one])) for one in shown]
-
-
-def instances(ide: Ide, cursor: model.Cursor) -> model.Instances | None:
-    kernel = ide.kernel_at(cursor)
-    if kernel is None:
-        return None
-    checked, shown = kernel.instances(), kernel.active_compilation().instance
-    listed = checked if shown in checked else [shown, *checked]
-    return model.Instances(_kernel_name(ide, kernel), [_instance_choice(kernel, instance) for instance in listed])
-
-
-def pin(ide: Ide, cursor: model.Cursor, instance: model.Json | None) -> model.Instances | None:
-    if kernel := ide.kernel_at(cursor):
-        try:
-            ide.pin(kernel, instance)
-        except InstanceError as error:
-            raise model.RequestError(str(error)) from None
-    return instances(ide, cursor)
-
-
-def _kernel_name(ide: Ide, kernel: Kernel) -> model.KernelName:
-    extent, name = ide.locate(kernel.full_span), ide.locate(kernel.span)
-    assert extent
-    assert name
-    return model.KernelName(kernel.name, extent.range, name.range)
-
-
-def _instance_choice(kernel: Kernel, instance: Instance) -> model.InstanceChoice:
-    shown = instance == kernel.active_compilation().instance
-    pinned = shown and "pinned" in instance.origins.values()
-    return model.InstanceChoice(format_instance(instance), write_instance(instance), shown, pinned)

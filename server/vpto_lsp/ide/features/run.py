@@ -24,7 +24,7 @@ def run_input(ide: Ide, cursor: Cursor) -> RunInput | None:
     kernel = ide.kernel_at(cursor)
     if kernel is None:
         return None
-    chosen = ide.pins.get((kernel.path, kernel.name))
+    chosen = ide.picked_instance(kernel)
     program = {
         "buffers": {path: buffer.text for path, buffer in ide.buffers.items() if not buffer.is_ir},
         "options": ide.workspace.options,

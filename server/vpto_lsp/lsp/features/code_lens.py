@@ -32,7 +32,7 @@ async def code_lenses(context: RequestContext, params: types.CodeLensParams) -> 
         build = built.get(kernel.name, [("Build", BUILD)])
         commands = [*show_ir, run, *debug, *result, profile, *build, (instance, picker)]
         range_ = context.range(path, Range(kernel.range.start, kernel.range.start))
-        argument = {"textDocument": {"uri": context.uri(path)}, "position": range_["start"]}
+        argument = {"textDocument": {"uri": context.uri(path)}, "position": range_["start"], "kernel": kernel.name}
         lenses += [
             {"range": range_, "command": {"title": title, "command": name, "arguments": [argument]}}
             for title, name in commands

@@ -5,9 +5,9 @@ from typing import Any
 import attrs
 from lsprotocol import types
 
-from vpto_lsp.ide.model import Cursor, Instances, Json, KernelName
+from vpto_lsp.ide.model import Instances, Json, KernelName, Pin
 from vpto_lsp.lsp.client import lookup
-from vpto_lsp.lsp.handlers import RequestContext, command, feature, queries
+from vpto_lsp.lsp.handlers import IDLE, RequestContext, command, feature, queries
 
 CHOOSE_INSTANCE = "vpto.server.chooseInstance"
 _DEFAULT = "The default"
@@ -17,6 +17,7 @@ _DEFAULT = "The default"
 class KernelParams:
     text_document: types.TextDocumentIdentifier
     position: types.Position
+    kernel: str | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.define
@@ -53,7 +54,7 @@ async def pin_instance(context: RequestContext, params: PinParams) -> Json | Non
     cursor = context.cursor(params)
     found = await context.query(queries.pin, cursor, params.instance)
     if found:
-        _set_pin(context, cursor, found.kernel, params.instance)
+        _set_pin(context, cursor.path, found, params.instance)
     return _instances_json(context, cursor.path, found) if found else None
 
 
@@ -73,15 +74,20 @@ async def choose_instance(context: RequestContext, params: KernelParams) -> None
     }
     title = lookup(await context.session.request("window/showMessageRequest", prompt), "title")
     if isinstance(title, str) and title in values:
-        _set_pin(context, cursor, found.kernel, values[title])
+        _set_pin(context, cursor.path, found, values[title])
 
 
-def _set_pin(context: RequestContext, cursor: Cursor, kernel: KernelName, value: Json | None) -> None:
-    if value is None:
-        context.session.pins.pop((cursor.path, kernel.name), None)
-    else:
-        context.session.pins[cursor.path, kernel.name] = value
-    context.session.configure()
+def _set_pin(context: RequestContext, path: str, found: Instances, instance: Json | None) -> None:
+    context.session.set_pin(path, found.kernel.name, None if instance is None else Pin(instance, found.comments))
+
+
+@feature(IDLE, object)
+async def drop_overridden_pins(context: RequestContext, _params: object) -> None:
+    """The worker already ignores these. Dropping them keeps them from returning when the comment is removed."""
+    session = context.session
+    for key, pin in (await context.query(queries.overridden_pins)).items() if session.pins else ():
+        if session.pins.get(key) == pin:
+            session.set_pin(*key, None)
 
 
 @feature("vpto/select", SelectParams)

@@ -1,13 +1,17 @@
-"""`vpto/ir` and `vpto/inlineIr`: the VPTO of a whole kernel, and of each of its lines."""
+"""The VPTO of a whole kernel and of each of its lines, and the source lines whose IR belongs together."""
 
+import re
 from typing import Any, Literal
 
 import attrs
 from lsprotocol import types
 
+from vpto_frontend.syntax import logical_lines
 from vpto_lsp.ide.model import Json, MemoryUsage
 from vpto_lsp.lsp.features.instances import KernelParams, kernel_json
 from vpto_lsp.lsp.handlers import RequestContext, feature, queries
+
+_DEF = re.compile(r"\s*def\b")
 
 
 @attrs.define
@@ -30,16 +34,21 @@ async def ir(context: RequestContext, params: IrParams) -> Json | None:
     if preview is None:
         return None
     locations = {source: context.location(source) for source in set(preview.sources.values())}
+    entries = {line: {"line": line, **locations[source]} for line, source in preview.sources.items()}
+    for line, calls in preview.calls.items():
+        entries[line]["calls"] = list(map(context.location, calls))
+    is_stale = preview.stale_reason is not None
     return {
         "text": preview.text,
         "stage": stage,
         "version": context.version(cursor.path),
         "kernel": kernel_json(context, cursor.path, preview.kernel),
         "instance": preview.instance._asdict(),
-        "stale": preview.stale_reason is not None,
+        "stale": is_stale,
         "problem": preview.stale_reason,
-        "map": [{"line": line, **locations[source]} for line, source in preview.sources.items()],
+        "map": list(entries.values()),
         "memory": [_memory(context, memory) for memory in preview.memory],
+        "memoryStale": is_stale and not preview.memory_is_current,
     }
 
 
@@ -54,3 +63,20 @@ async def inline_ir(context: RequestContext, params: InlineIrParams) -> Json:
     hints = await context.query(queries.inlay_hints, location, {"ir"})
     lines = [{"line": hint.position.line, "text": hint.label} for hint in hints]
     return {"version": context.version(location.path), "lines": lines}
+
+
+@feature("vpto/logicalLine", KernelParams)
+def logical_line(context: RequestContext, params: KernelParams) -> Json:
+    cursor = context.cursor(params)
+    line, lines = cursor.position.line, context.text(cursor.path).lines_without_ends()
+    # A `def` starts a logical line, so the text above it need not be scanned.
+    last = next((number for number in range(line, 0, -1) if _DEF.match(lines[number])), 0)
+    text, offset = "\n".join(lines[last:]), 0
+    for logical in logical_lines(text):
+        first = last + text.count("\n", offset, logical.start)
+        last, offset = first + logical.code.count("\n"), logical.end
+        if first > line:
+            break
+        if line <= last:
+            return {"startLine": first, "endLine": last}
+    return {"startLine": line, "endLine": line}

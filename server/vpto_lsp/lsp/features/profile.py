@@ -94,7 +94,8 @@ async def timeline(context: RequestContext, params: TimelineParams) -> Json | No
     # The text may have changed meanwhile.
     context, path = RequestContext(session), found.job.path
     now = await _revalidate(context, found)
-    kernel = now and {"textDocument": {"uri": context.uri(path)}, "position": context.position(path, now)}
+    document = {"uri": context.uri(path)}
+    kernel = now and {"textDocument": document, "position": context.position(path, now), "kernel": found.job.kernel}
     return view | {"stale": found.is_stale, "kernel": kernel}
 
 

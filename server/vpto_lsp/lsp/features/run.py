@@ -12,7 +12,7 @@ from vpto_lsp.ide.model import Cursor, Json, RequestError, RunInput
 from vpto_lsp.ipc.parent import Service, run_job
 from vpto_lsp.lsp.features.instances import KernelParams
 from vpto_lsp.lsp.features.jobs import Job, Jobs
-from vpto_lsp.lsp.handlers import RequestContext, command, feature, queries
+from vpto_lsp.lsp.handlers import IDLE, RequestContext, command, feature, queries
 from vpto_lsp.lsp.session import Session
 from vpto_lsp.workspace.values import RunReport
 
@@ -32,7 +32,7 @@ class ArrayParams(KernelParams):
 
 
 class _LastRun(NamedTuple):
-    # What `run_versions` gave when it started.
+    # What `_with_settings` gave when it started.
     version: object
     title: str
     result: Json
@@ -42,6 +42,8 @@ class _LastRun(NamedTuple):
 class _RunStore:
     def __init__(self) -> None:
         self.last: dict[Job, _LastRun] = {}
+        # The version of each run and profile whose result the client may still be showing.
+        self.versions: dict[Job, object] = {}
 
     def replace(self, job: Job, run: _LastRun | None) -> None:
         if previous := self.last.pop(job, None):
@@ -85,7 +87,33 @@ async def array(context: RequestContext, params: ArrayParams) -> Json | None:
 
 async def _is_stale(context: RequestContext, params: KernelParams, last: _LastRun) -> bool:
     versions = await RequestContext(context.session).query(queries.run_versions, context.path(params.text_document))
-    return last.version not in versions.values()
+    return all(last.version != _with_settings(context.session, version) for version in versions.values())
+
+
+def _with_settings(session: Session, version: object) -> object:
+    """Add the editor's settings that can change a run's outcome to a `RunInput.version`."""
+    return version, session.settings["run.stepLimit"], session.settings["run.checkFinite"]
+
+
+@feature(IDLE, object)
+async def withdraw_outdated(context: RequestContext, _params: object) -> None:
+    """Clear the lens and the diagnostics of a run whose data, instance or settings have changed without an edit."""
+    session = context.session
+    jobs, started = session.feature_state(Jobs), session.feature_state(_RunStore).versions
+    paths = {job.path for job in started} & session.documents.keys()
+    current = {path: await context.query(queries.run_versions, path) for path in paths}
+    outdated = {
+        job
+        for job, version in started.items()
+        if job.path in current
+        and job not in jobs.running
+        and version != _with_settings(session, current[job.path].get(job.kernel))
+    }
+    if outdated:
+        for job in outdated:
+            del started[job]
+        jobs.invalidate(session, outdated.__contains__)
+        session.refresh("codeLens")
 
 
 @feature("textDocument/didClose", types.DidCloseTextDocumentParams)
@@ -104,7 +132,7 @@ async def run_lenses(context: RequestContext, path: str) -> dict[str, list[tuple
     return {
         name: [("Run", RUN), (last.title, show_result if last.result["arrays"] else SHOW_LAST_RUN)]
         for name, last in results.items()
-        if versions.get(name) == last.version
+        if _with_settings(context.session, versions.get(name)) == last.version
     } | {name: [("Running…", RUN)] for name in context.session.feature_state(Jobs).running_kernels("run", path)}
 
 
@@ -112,6 +140,7 @@ async def run_with_lens(
     session: Session, job: Job, source: RunInput, work: Awaitable[Json], *also_refresh: str
 ) -> Json | None:
     """Run a job, and refresh the lenses when it starts and ends. Return None if it is cancelled."""
+    session.feature_state(_RunStore).versions[job] = _with_settings(session, source.version)
     session.refresh("codeLens")
     try:
         return await session.feature_state(Jobs).run(job, source.fingerprint, work)
@@ -146,6 +175,7 @@ async def call_simulator(
 async def _run(context: RequestContext, job: Job, cursor: Cursor, source: RunInput) -> Json:
     session = context.session
     jobs, runs = session.feature_state(Jobs), session.feature_state(_RunStore)
+    version = _with_settings(session, source.version)
     with ExitStack() as cleanup:
         try:
             arrays = cleanup.enter_context(closing(Service(f"{_JOB}:open_arrays")))
@@ -176,7 +206,7 @@ async def _run(context: RequestContext, job: Job, cursor: Cursor, source: RunInp
     if report.output:
         _log(session, f"{job.kernel} printed:", report.output)
         result |= {"message": f"{message} What it printed is in the server's log.", "output": list(report.output)}
-    runs.replace(job, _LastRun(source.version, _lens_title(title), result, arrays))
+    runs.replace(job, _LastRun(version, _lens_title(title), result, arrays))
     return _show(session, result)
 
 

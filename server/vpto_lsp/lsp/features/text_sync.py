@@ -1,5 +1,6 @@
 """Keeps the session in sync with the editor: documents, files on disk, workspace folders and settings."""
 
+import os
 from typing import Any
 
 from lsprotocol import types
@@ -9,12 +10,21 @@ from vpto_lsp.lsp.client import lookup, read_settings
 from vpto_lsp.lsp.handlers import RequestContext, feature
 from vpto_lsp.lsp.session import Session
 from vpto_lsp.lsp.snapshot import path_of
-from vpto_lsp.worker.messages import FilesChanged
+from vpto_lsp.workspace.ir_files import IR_SUFFIXES
 
 _SYNC = {"openClose": True, "change": types.TextDocumentSyncKind.Incremental, "save": True}
-_FOLDERS = {"workspaceFolders": {"supported": True, "changeNotifications": True}}
+_WORKSPACE = {
+    "workspaceFolders": {"supported": True, "changeNotifications": True},
+    "fileOperations": {"didRename": {"filters": [{"scheme": "file", "pattern": {"glob": "**"}}]}},
+}
+_SUFFIXES = (".py", ".toml", ".npz")
+_WATCHERS = [
+    *({"globPattern": f"**/*{suffix}"} for suffix in _SUFFIXES),
+    # When a folder is deleted or moved, there is one event for it, and none for its files.
+    {"globPattern": "**", "kind": types.WatchKind.Create | types.WatchKind.Delete},
+]
 _REGISTRATIONS: Json = {
-    "didChangeWatchedFiles": {"watchers": [{"globPattern": f"**/*.{suffix}"} for suffix in ("py", "toml", "npz")]},
+    "didChangeWatchedFiles": {"watchers": _WATCHERS},
     "didChangeConfiguration": {"section": "vpto"},
 }
 
@@ -48,15 +58,37 @@ def did_close(context: RequestContext, params: types.DidCloseTextDocumentParams)
 
 @feature("textDocument/didSave", types.DidSaveTextDocumentParams)
 def did_save(context: RequestContext, params: types.DidSaveTextDocumentParams) -> None:
-    context.session.worker.send(FilesChanged([path_of(params.text_document.uri)]))
+    context.session.files_changed([path_of(params.text_document.uri)])
 
 
 @feature("workspace/didChangeWatchedFiles", types.DidChangeWatchedFilesParams)
 def did_change_files(context: RequestContext, params: types.DidChangeWatchedFilesParams) -> None:
-    context.session.worker.send(FilesChanged([path_of(change.uri) for change in params.changes]))
+    if changed := [path for change in params.changes for path in _affected_paths(change)]:
+        context.session.files_changed(changed)
 
 
-@feature("workspace/didChangeWorkspaceFolders", types.DidChangeWorkspaceFoldersParams, {"workspace": _FOLDERS})
+def _affected_paths(change: types.FileEvent) -> list[str]:
+    path = path_of(change.uri)
+    if path.endswith((*_SUFFIXES, *IR_SUFFIXES)):
+        return [path]
+    # Git creates and deletes lock files all the time. Any other deleted path may have been a folder.
+    may_be_folder = change.type == types.FileChangeType.Deleted or os.path.isdir(path)  # noqa: PTH112 (never raises)
+    return [path, f"{path}/pyproject.toml"] if may_be_folder and "/.git/" not in path else []
+
+
+@feature("workspace/didRenameFiles", types.RenameFilesParams)
+def did_rename_files(context: RequestContext, params: types.RenameFilesParams) -> None:
+    def renamed(path: str) -> str:
+        for old, new in ((path_of(file.old_uri), path_of(file.new_uri)) for file in params.files):
+            if f"{path}/".startswith(f"{old}/"):
+                return new + path.removeprefix(old)
+        return path
+
+    if pins := context.session.pins:
+        context.session.set_pins({(renamed(path), kernel): pin for (path, kernel), pin in pins.items()})
+
+
+@feature("workspace/didChangeWorkspaceFolders", types.DidChangeWorkspaceFoldersParams, {"workspace": _WORKSPACE})
 def did_change_folders(context: RequestContext, params: types.DidChangeWorkspaceFoldersParams) -> None:
     removed = {path_of(folder.uri) for folder in params.event.removed}
     kept = [root for root in context.session.roots if root not in removed]
