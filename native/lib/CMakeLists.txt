@@ -80,6 +80,7 @@ vpto_add_library(VptoTransforms
     Transforms/DebugInfo.cpp
     Transforms/ExportForPtoas.cpp
     Transforms/Fold.cpp
+    Transforms/ImportPtoasOutput.cpp
     Transforms/InferScopes.cpp
     Transforms/Inline.cpp
     Transforms/LegalizeForPtoas.cpp

@@ -79,6 +79,15 @@ NB_MODULE(_vpto, m) {
                           toPython(facts.arguments));
   });
 
+  m.def("check_ptoas_output",
+        [](const nb::list &functions, const decltype(vpto::LoweringOptions::capacities) &capacities) {
+          std::vector<MlirOperation> entries;
+          for (nb::handle function : functions)
+            entries.push_back(nb::cast<PyOperationBase &>(function).getOperation().get());
+          auto [diagnostics, ran] = withoutGil([&] { return vpto::checkPtoasOutput(entries, {capacities}); });
+          return nb::make_tuple(toPython(diagnostics), ran);
+        });
+
   m.def("render", [](PyModule &module, bool generic, bool verified) {
     vpto::Printed printed = withoutGil([&] { return vpto::render(module.get(), generic, verified); });
     return nb::make_tuple(toPython(printed.text), toPython(printed.lines));

@@ -32,6 +32,9 @@ struct Parsed {
 VPTO_EXPORT Parsed parse(MlirContext context, std::string_view text, std::string_view name);
 VPTO_EXPORT std::vector<Diagnostic> verify(MlirModule module);
 VPTO_EXPORT Lowered lower(MlirModule module, const LoweringOptions &options);
+/// See vpto/Transforms/PtoasOutput.h. Returns the diagnostics, and whether the checks ran.
+VPTO_EXPORT std::pair<std::vector<Diagnostic>, bool> checkPtoasOutput(const std::vector<MlirOperation> &entries,
+                                                                      const LoweringOptions &options);
 VPTO_EXPORT Printed render(MlirModule module, bool generic, bool verified);
 VPTO_EXPORT SourceRanges getSourceRanges(MlirLocation location);
 /// See vpto/Simulator/Decode.h.

@@ -4,6 +4,7 @@
 #include "vpto/Support/Diagnostics.h"
 #include "vpto/Text/Text.h"
 #include "vpto/Transforms/Passes.h"
+#include "vpto/Transforms/PtoasOutput.h"
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -43,6 +44,16 @@ Lowered lower(MlirModule module, const LoweringOptions &options) {
   mlir::pto::DiagnosticCollector collector(unwrap(module).getContext());
   Facts facts = mlir::pto::lowerModule(unwrap(module), options);
   return {collector.take(), std::move(facts)};
+}
+
+std::pair<std::vector<Diagnostic>, bool> checkPtoasOutput(const std::vector<MlirOperation> &entries,
+                                                          const LoweringOptions &options) {
+  llvm::SmallVector<mlir::func::FuncOp> functions;
+  for (MlirOperation entry : entries)
+    functions.push_back(mlir::cast<mlir::func::FuncOp>(unwrap(entry)));
+  mlir::pto::DiagnosticCollector collector(functions.front().getContext());
+  bool ran = mlir::succeeded(mlir::pto::checkPtoasOutput(functions, options));
+  return {collector.take(), ran};
 }
 
 Printed render(MlirModule module, bool generic, bool verified) {

@@ -5,6 +5,7 @@
 
 #include "vpto/Analysis/ScalingBuffer.h"
 #include "vpto/Dialect/Ops/CubeLoad.h"
+#include "vpto/Dialect/Ops/CubeRaw.h"
 #include "vpto/Dialect/Ops/Matmul.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -124,18 +125,28 @@ Footprints operandLoadFootprints(Operation *op, const BlockRectangle &box) {
 
 //===- Matmuls and writebacks ---------------------------------------------===//
 
-Footprints matmulFootprints(Operation *op) {
-  OperandRange sizes = op->getOperands().take_back(3);
-  int64_t m = leastCount(sizes[0]), n = leastCount(sizes[1]), k = leastCount(sizes[2]);
+Footprints productFootprints(Operation *op, int64_t m, int64_t n, int64_t k, bool disablesGemv) {
   int64_t height = llvm::alignTo(m, fractalRows);
   Value left = op->getOperand(0), right = op->getOperand(1), sums = op->getOperand(2);
-  bool isGemv = m == 1 && !op->hasAttr("disable_gemv");
+  bool isGemv = m == 1 && !disablesGemv;
   Footprints all = {{"left matrix", left, stripedEnd(m, bytesFor(k, left), isGemv ? 1 : height)},
                     {"right matrix", right, stripedEnd(n, bytesFor(k, right), llvm::alignTo(n, fractalRows))},
                     {"accumulator", sums, stripedEnd(m, bytesFor(n, sums), height, bytesFor(fractalRows, sums))}};
-  if (isa<MadBiasOp, MadMxBiasOp>(op))
+  if (isa<MadBiasOp, MadMxBiasOp, MadBiasRawOp, MadMxBiasRawOp>(op))
     all.push_back({"bias", op->getOperand(3), bytesFor(n, sums)});
   return all;
+}
+
+Footprints matmulFootprints(Operation *op) {
+  OperandRange sizes = op->getOperands().take_back(3);
+  return productFootprints(op, leastCount(sizes[0]), leastCount(sizes[1]), leastCount(sizes[2]),
+                           op->hasAttr("disable_gemv"));
+}
+
+Footprints rawMatmulFootprints(Operation *op) {
+  std::optional<int64_t> xt = getConstantIntValue(op->getOperands().back());
+  auto size = [&](unsigned shift) { return xt ? *xt >> shift & 0xFFF : 1; };
+  return productFootprints(op, size(0), size(24), size(12), xt.value_or(0) >> 61 & 1);
 }
 
 Footprint writtenFootprint(WritebackOpInterface op) {
@@ -217,6 +228,7 @@ SmallVector<Footprint, 4> getCubeFootprints(Operation *op) {
       })
       .Case([](MteL1FbOp load) { return tableFootprints(load, scalingUnitBytes, 1); })
       .Case<MadOp, MadAccOp, MadBiasOp, MadMxOp, MadMxAccOp, MadMxBiasOp>(matmulFootprints)
+      .Case<MadRawOp, MadBiasRawOp, MadMxRawOp, MadMxBiasRawOp>(rawMatmulFootprints)
       .Case<WritebackOpInterface>(writebackFootprints)
       .Default([](Operation *) { return Footprints(); });
 }

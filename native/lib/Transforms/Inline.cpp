@@ -51,6 +51,8 @@ void convertStrictScope(StrictVecScopeOp strict) {
 
 /// Appends `caller` to a call stack, keeping the CallSiteLocs nested on the caller side only.
 Location appendCallSite(Location callee, Location caller) {
+  if (isa<UnknownLoc>(caller))
+    return callee;
   if (auto callSite = dyn_cast<CallSiteLoc>(callee))
     return CallSiteLoc::get(callSite.getCallee(), appendCallSite(callSite.getCaller(), caller));
   return CallSiteLoc::get(callee, caller);

@@ -3,6 +3,7 @@
 #include "vpto/Dialect/Interfaces.h"
 #include "vpto/Text/Text.h"
 #include "vpto/Transforms/Passes.h"
+#include "vpto/Transforms/PtoasOutput.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
@@ -98,6 +99,27 @@ vpto::Facts lowerModule(ModuleOp module, const vpto::LoweringOptions &options) {
   if (auto kernels = module.getOps<func::FuncOp>(); !kernels.empty())
     collectKernelFacts(*kernels.begin(), facts);
   return facts;
+}
+
+LogicalResult checkPtoasOutput(ArrayRef<func::FuncOp> entries, const vpto::LoweringOptions &options) {
+  OwningOpRef<ModuleOp> module = importPtoasOutput(entries);
+  PassManager passes(module->getContext());
+  passes.enableVerifier(false);
+  passes.addPass(createInline());
+  // The other checks need tiles, or ops that ptoas has expanded.
+  OpPassManager &kernelPasses = passes.nest<func::FuncOp>();
+  kernelPasses.addPass(createFold());
+  kernelPasses.addPass(createCheckOperands());
+  kernelPasses.addPass(createCheckVectorOps());
+  kernelPasses.addPass(createCheckAccesses({getAllocationOptions(options).sizes}));
+  kernelPasses.addPass(createCheckCubeAccesses());
+  kernelPasses.addPass(createCheckPipes());
+  kernelPasses.addPass(createCheckCopySettings());
+  kernelPasses.addPass(createSimplify());
+  kernelPasses.addPass(createCheckFlags());
+  kernelPasses.addPass(createCheckSignals());
+  kernelPasses.addPass(createCheckHazards());
+  return passes.run(*module);
 }
 
 } // namespace mlir::pto

@@ -148,13 +148,13 @@ bool isLikelyTypo(Flag one, Flag other) {
 
 void reportNeverSet(Flag flag, Operation *wait, FlagBalances &balances) {
   auto warning = reportWarning(wait, "unset-flag");
-  warning << "nothing in this kernel sets " << flag.describe() << ", so " << getPipeName(flag.to)
-          << " waits forever unless the caller sets it";
+  warning << "nothing in this kernel sets " << flag.describe() << ", so " << getPipeName(flag.to) << " waits forever"
+          << (isFromPtodsl(wait) ? "" : " unless the caller sets it");
   auto intended = llvm::find_if(balances, [&](const auto &entry) {
     return entry.second.lastSet && !entry.second.lastWait && isLikelyTypo(flag, entry.first);
   });
   if (intended == balances.end())
-    return attachFixIt(warning, wait->getLoc(), /*after=*/false, {flag.formatCall("set_flag")});
+    return attachFixIt(warning, wait->getLoc(), /*after=*/false, {flag.formatCall("set_flag", wait)});
   warning.attachNote(intended->second.lastSet->getLoc())
       << "this sets " << intended->first.describe() << ", which is never awaited";
   // Suppress the second warning for the same typo.
@@ -164,7 +164,7 @@ void reportNeverSet(Flag flag, Operation *wait, FlagBalances &balances) {
 void reportNeverAwaited(Flag flag, Operation *set) {
   auto warning = reportWarning(set, "unawaited-flag");
   warning << "nothing in this kernel awaits " << flag.describe() << ", so it is still set when the kernel ends";
-  attachFixIt(warning, set->getLoc(), /*after=*/true, {flag.formatCall("wait_flag")});
+  attachFixIt(warning, set->getLoc(), /*after=*/true, {flag.formatCall("wait_flag", set)});
 }
 
 void reportImbalance(Flag flag, const FlagBalance &balance) {
@@ -199,7 +199,7 @@ InFlightDiagnostic reportUnawaited(Flag flag, Operation *set, Operation *wait) {
 InFlightDiagnostic reportSetTwice(Flag flag, Operation *set, Operation *earlier) {
   InFlightDiagnostic warning = reportWarning(set, "flag-set-twice");
   warning << flag.describe() << " is set again before it is awaited, so one signal may be lost; use another event, or "
-          << "move a `" << flag.formatCall("wait_flag") << "` between the two";
+          << "move a `" << flag.formatCall("wait_flag", set) << "` between the two";
   warning.attachNote(earlier->getLoc()) << "it is first set here"
                                         << (set == earlier ? ", in an earlier iteration" : "");
   return warning;

@@ -5,6 +5,7 @@
 #include "CoreHazards.h"
 #include "HazardReporter.h"
 #include "Overlap.h"
+#include "PackedFields.h"
 #include "vpto/Transforms/Passes.h"
 
 namespace mlir::pto {
@@ -32,7 +33,8 @@ std::optional<std::pair<MemBarKind, MemBarKind>> getRequiredFences(const MemoryA
 
 /// With unit flags, the hardware itself orders a matmul and its writeback.
 bool usesUnitFlags(const MemoryAccess &access) {
-  return access.space == AddressSpace::L0C && (access.op->hasAttr("unit_flag_mode") || access.op->hasAttr("unit_flag"));
+  return access.space == AddressSpace::L0C &&
+         (access.op->hasAttr("unit_flag_mode") || access.op->hasAttr("unit_flag") || mayHavePackedUnitFlag(access.op));
 }
 
 class RaceDetector {

@@ -3,6 +3,7 @@
 #ifndef VPTO_LIB_CHECKS_SYNC_FLAG_H
 #define VPTO_LIB_CHECKS_SYNC_FLAG_H
 
+#include "vpto/Analysis/SourceLanguage.h"
 #include "vpto/Analysis/Utils.h"
 #include "vpto/Dialect/Ops/Sync.h"
 
@@ -28,9 +29,11 @@ struct Flag {
     return llvm::formatv("flag ID{0} from {1} to {2}", unsigned(event), getPipeName(from), getPipeName(to));
   }
 
-  std::string formatCall(StringRef function) const {
-    return llvm::formatv("pto.{0}(pto.PIPE.{1}, pto.PIPE.{2}, pto.EVENT.ID{3})", function, getPipeName(from),
-                         getPipeName(to), unsigned(event));
+  /// Writes the call in the language of the kernel that contains `op`.
+  std::string formatCall(StringRef function, Operation *op) const {
+    const char *format = isFromPtodsl(op) ? "pto.{0}(pto.Pipe.{1}, pto.Pipe.{2}, event_id={3})"
+                                          : "pto.{0}(pto.PIPE.{1}, pto.PIPE.{2}, pto.EVENT.ID{3})";
+    return llvm::formatv(format, function, getPipeName(from), getPipeName(to), unsigned(event));
   }
 };
 

@@ -117,9 +117,9 @@ void HazardReporter::emit(const Warning &warning) {
     diagnostic << ", with no flag from " << getPipeName(first.pipe) << " to " << getPipeName(second.pipe)
                << " between them";
     if (std::optional<Flag> flag = findFreeFlag(first.pipe, second.pipe))
-      calls = {flag->formatCall("set_flag"), flag->formatCall("wait_flag")};
+      calls = {flag->formatCall("set_flag", second.op), flag->formatCall("wait_flag", second.op)};
     else
-      calls = {"pto.pipe_barrier(pto.PIPE.ALL)"};
+      calls = {isFromPtodsl(second.op) ? "pto.pipe_barrier(pto.Pipe.ALL)" : "pto.pipe_barrier(pto.PIPE.ALL)"};
   }
   if (!executions.attachInputs(diagnostic, *hazard.execution))
     diagnostic << " on some paths";

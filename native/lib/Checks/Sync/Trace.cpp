@@ -4,6 +4,7 @@
 
 #include "Trace.h"
 
+#include "PackedFields.h"
 #include "vpto/Dialect/Ops/Writeback.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -148,7 +149,15 @@ private:
       trace.events.back().reachedCores = getReachedCores(access.op);
   }
 
+  /// Returns one bit for each vector core whose UB an op of the cube core certainly reaches.
   unsigned getReachedCores(Operation *op) {
+    if (auto raw = dyn_cast<CopyMatrixCcToUbOp>(op)) {
+      std::optional<uint64_t> split = getPackedField(raw.getConfig1(), 16, 2);
+      std::optional<uint64_t> index = getPackedField(raw.getConfig1(), 18, 1);
+      if (split.value_or(0))
+        return 1 << FirstVectorCore | 1 << SecondVectorCore;
+      return index ? 1 << (*index ? SecondVectorCore : FirstVectorCore) : 0;
+    }
     auto writeback = dyn_cast<MteL0cUbOp>(op);
     if (!writeback)
       return 1 << FirstVectorCore;

@@ -3,7 +3,7 @@
 from vpto_native._values import Diagnostic, Insertion, Note, Printed, SourceRange
 
 from ._export import export
-from ._lower import clone, lower
+from ._lower import check_ptoas_output, clone, lower
 from ._text import ParseError, ParserCrashError, UnknownOpError, parse, render, source_ranges, verify
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Printed",
     "SourceRange",
     "UnknownOpError",
+    "check_ptoas_output",
     "clone",
     "export",
     "lower",

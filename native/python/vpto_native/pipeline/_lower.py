@@ -1,8 +1,10 @@
 """Lowering from authoring VPTO to a kernel that ptoas can compile to LLVM IR."""
 
+from collections.abc import Sequence
+
 from vpto_native import ir
 from vpto_native._mlir_libs import _vpto
-from vpto_native._values import first_range, to_diagnostics
+from vpto_native._values import Diagnostic, first_range, to_diagnostics
 from vpto_native.lowered import A5, Argument, Facts, Lowered, Machine, Memory, PlacedTile
 
 from ._export import name_releases
@@ -31,3 +33,12 @@ def lower(module: ir.Module, machine: Machine = A5, *, hazards: bool = True) -> 
     )
     facts = Facts(layouts, dict(pipes), tuple(map(Argument._make, arguments)))
     return Lowered(diagnostics, facts, complete and all(each.severity != "error" for each in diagnostics))
+
+
+def check_ptoas_output(functions: Sequence[ir.Operation], machine: Machine = A5) -> tuple[list[Diagnostic], bool]:
+    """Check a kernel that ptoas has compiled from PTODSL: one function, or one for each kind of core.
+
+    Also returns whether the checks could run. If not, the diagnostics say why, and are no errors in the kernel.
+    """
+    raw, ran = _vpto.check_ptoas_output(list(functions), machine.memories)
+    return to_diagnostics(raw), ran
