@@ -74,7 +74,7 @@ describe("the debugger and the array viewer", () => {
   });
 
   test("hover evaluates a whole subscript expression", async () => {
-    await window.source.locator(".view-line", { hasText: "vlds" }).getByText(":").hover();
+    await window.source.locator(".view-line", { hasText: "vlds" }).getByText(":", { exact: true }).hover();
     await window.page.locator(".debug-hover-widget", { hasText: /64.*65.*66/ }).waitFor();
     await window.page.mouse.move(0, 0);
   });
@@ -142,7 +142,6 @@ describe("the debugger and the array viewer", () => {
   test("F5 in another Python file stays with Python's debugger", async () => {
     await window.click(window.source, "vmul");
     await window.command("View: Close Editors in Other Groups");
-    await window.command("File: Revert File");
     await window.page.keyboard.press("Control+P");
     await window.page.keyboard.type("tool.py");
     await window.choose("tool.py");

@@ -7,10 +7,11 @@ import { build } from "esbuild";
 const named = process.argv.slice(2).map((name) => `${name}.test.ts`);
 const files = named.length > 0 ? named : readdirSync("test").filter((file) => file.endsWith(".test.ts"));
 const contents = `
-  import { after, describe } from "node:test";
+  import { after, afterEach, describe } from "node:test";
   import { Workbench } from "./workbench";
   describe("the extension", () => {
     after(() => Workbench.stopShared());
+    afterEach((test) => test.passed || Workbench.screenshotFailure(test.name));
     ${files.map((file) => `require(${JSON.stringify(`./${file}`)});`).join("\n")}
   });`;
 await build({

@@ -11,22 +11,15 @@ import { type Browser, chromium, type Locator, type Page } from "playwright-core
 
 const PATIENCE = 90_000;
 const PATH = (process.env.PATH ?? "").split(path.delimiter);
+// Everything else keeps its default, so that the tests see what a new user sees.
 const USER_SETTINGS = {
-  "workbench.startupEditor": "none",
-  "workbench.colorTheme": "Default Dark Modern",
-  "workbench.secondarySideBar.defaultVisibility": "hidden",
-  "workbench.tips.enabled": false,
-  "security.workspace.trust.startupPrompt": "never",
-  "chat.disableAIFeatures": true,
-  "editor.minimap.enabled": false,
-  "editor.stickyScroll.enabled": false,
-  "editor.quickSuggestions": { other: "off" },
-  "editor.suggestOnTriggerCharacters": false,
-  "editor.parameterHints.enabled": false,
-  "editor.inlayHints.enabled": "off",
-  "files.autoSave": "off",
-  "vpto.build.emit": "llvm",
+  "telemetry.telemetryLevel": "off",
+  "extensions.autoCheckUpdates": false,
+  "extensions.ignoreRecommendations": true,
 };
+
+// The editor draws an inlay hint as text of its line, with a class like this.
+const HINT = '[class*="dyn-rule-"]';
 
 function find(program: string): string {
   const found = PATH.map((folder) => path.join(folder, program)).find((file) => existsSync(file));
@@ -66,6 +59,12 @@ export class Workbench {
 
   static async stopShared(): Promise<void> {
     await (await Workbench.started)?.stop();
+  }
+
+  /** Saves what the shared editor's newest window looked like when a test failed. */
+  static async screenshotFailure(test: string): Promise<void> {
+    const pages = (await Workbench.started)?.browser.contexts().flatMap((context) => context.pages());
+    await pages?.at(-1)?.screenshot({ path: `out/failed-${test.replace(/\W+/g, "-").slice(0, 40)}.png` });
   }
 
   static async start(options: { trustsEverything: boolean }): Promise<Workbench> {
@@ -118,6 +117,8 @@ export class Workbench {
     await page.goto(`http://${this.host}/?${new URLSearchParams({ folder, payload })}`);
     const window = new Window(page, folder);
     await window.source.locator(".view-line").first().waitFor();
+    // The chat opens there, and would leave little room for a view beside the source.
+    if (await page.locator(".part.auxiliarybar").isVisible()) await page.keyboard.press("Control+Alt+B");
     return window;
   }
 
@@ -159,15 +160,23 @@ export class Window {
     return editor.locator(".codelens-decoration a", { hasText: title }).filter({ visible: true }).first();
   }
 
-  /** The lines on screen that the editor has drawn, each with its height on the page. */
+  status(text: string | RegExp): Locator {
+    return this.page.locator(".statusbar-item", { hasText: text }).filter({ visible: true }).first();
+  }
+
+  /** The lines on screen that the editor has drawn, without inlay hints, each with its height on the page. */
   private lines(editor: Locator): Promise<{ text: string; top: number }[]> {
-    return editor.locator(".view-lines > .view-line").evaluateAll((lines) =>
-      lines
-        .map((line) => ({
-          text: (line.textContent ?? "").replaceAll("\u00a0", " "),
-          top: line.getBoundingClientRect().top,
-        }))
-        .sort((a, b) => a.top - b.top),
+    return editor.locator(".view-lines > .view-line").evaluateAll(
+      (lines, hint) =>
+        lines
+          .map((line) => ({
+            text: [...line.querySelectorAll(`span > span:not(${hint})`)]
+              .map((token) => token.textContent?.replaceAll("\u00a0", " "))
+              .join(""),
+            top: line.getBoundingClientRect().top,
+          }))
+          .sort((a, b) => a.top - b.top),
+      HINT,
     );
   }
 
@@ -188,30 +197,54 @@ export class Window {
     return lines.flatMap(({ text, top }) => (tops.some((it) => Math.abs(it - top) < 3) ? [text] : [])).join("\n");
   }
 
-  /** The middle of the first `word` on screen. */
+  /** The middle of the first `word` on screen. A suggestion or a hover that covers it is dismissed. */
   async pointAt(editor: Locator, word: string): Promise<[number, number]> {
-    await this.shows(editor, new RegExp(word));
+    let point: [number, number] | undefined;
+    await eventually(async () => {
+      const found = await this.locate(editor, word);
+      if (found?.isCovered) await this.page.keyboard.press("Escape");
+      assert(found && !found.isCovered, `${word} is not visible`);
+      point = found.point;
+    });
+    return point as [number, number];
+  }
+
+  private locate(editor: Locator, word: string): Promise<{ point: [number, number]; isCovered: boolean } | undefined> {
     return editor
       .locator(".view-lines")
       .first()
-      .evaluate((lines, word): [number, number] => {
-        const walker = document.createTreeWalker(lines, NodeFilter.SHOW_TEXT);
-        while (walker.nextNode() && !walker.currentNode.textContent?.includes(word));
-        const range = new Range();
-        const start = walker.currentNode.textContent?.indexOf(word) ?? 0;
-        range.setStart(walker.currentNode, start);
-        range.setEnd(walker.currentNode, start + word.length);
-        const { x, y, width, height } = range.getBoundingClientRect();
-        return [x + width / 2, y + height / 2];
-      }, word);
+      .evaluate(
+        (lines, { word, hint }) => {
+          // The editor reuses the elements of lines, so their order says nothing.
+          const [box] = [...lines.querySelectorAll(`span > span:not(${hint})`)]
+            .flatMap(({ firstChild: text }) => {
+              const start = text?.textContent?.indexOf(word) ?? -1;
+              if (!text || start < 0) return [];
+              const range = new Range();
+              range.setStart(text, start);
+              range.setEnd(text, start + word.length);
+              return [range.getBoundingClientRect()];
+            })
+            .sort((a, b) => a.y - b.y);
+          if (!box) return undefined;
+          const point: [number, number] = [box.x + box.width / 2, box.y + box.height / 2];
+          return { point, isCovered: !lines.contains(document.elementFromPoint(...point)) };
+        },
+        { word, hint: HINT },
+      );
   }
 
-  async click(editor: Locator, word: string): Promise<void> {
-    await this.page.mouse.click(...(await this.pointAt(editor, word)));
+  /** Clicks again if an inlay hint or a lens has moved the word meanwhile. */
+  async click(editor: Locator, word: string, clickCount = 1): Promise<void> {
+    await eventually(async () => {
+      const point = await this.pointAt(editor, word);
+      await this.page.mouse.click(...point, { clickCount });
+      assert.deepEqual((await this.locate(editor, word))?.point ?? point, point);
+    });
   }
 
   async replace(word: string, text: string): Promise<void> {
-    await this.page.mouse.dblclick(...(await this.pointAt(this.source, word)));
+    await this.click(this.source, word, 2);
     await this.page.keyboard.type(text);
   }
 
