@@ -2,8 +2,8 @@
 
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { plain } from "./convert";
-import type { Cursor } from "./cursor";
+import { isSameUri, plain } from "./convert";
+import type { CurrentKernel } from "./currentKernel";
 import { expressionAt } from "./expression";
 import { DEBUG_TYPE, type KernelParams } from "./protocol";
 import { NO_SERVER, type Server } from "./server";
@@ -26,7 +26,7 @@ export class Debugger {
   constructor(
     context: vscode.ExtensionContext,
     private readonly server: Server,
-    private readonly cursor: Cursor,
+    private readonly current: CurrentKernel,
   ) {
     context.subscriptions.push(
       { dispose: () => this.hover?.dispose() },
@@ -68,7 +68,7 @@ export class Debugger {
     given: vscode.DebugConfiguration,
   ): Promise<vscode.DebugConfiguration | undefined> {
     const settings = vscode.workspace.getConfiguration("vpto");
-    const uri = this.cursor.params?.textDocument.uri;
+    const uri = this.current.cursor.params?.textDocument.uri;
     const defaults = {
       program: uri && vscode.Uri.parse(uri).fsPath,
       cwd: folder?.uri.fsPath,
@@ -84,21 +84,24 @@ export class Debugger {
   }
 
   private async kernelAtCursor(): Promise<KernelParams | undefined> {
-    const { params } = this.cursor;
-    if (params && (await this.server.request("vpto/instances", params))) return params;
-    const kernels = params ? await this.server.kernels(params.textDocument) : [];
+    const { params } = this.current.cursor;
+    const found = await this.current.instances();
+    const file = params && vscode.Uri.parse(params.textDocument.uri);
+    if (found && (!file || isSameUri(found.params.textDocument.uri, file))) return found.params;
+    const problem = found ? undefined : await this.current.whyNoInstances();
+    const kernels = params && !problem ? await this.server.kernels(params.textDocument) : [];
     if (!params || kernels.length === 0) {
-      void vscode.window.showInformationMessage(this.server.isRunning ? "Open a file with a kernel first." : NO_SERVER);
-      return undefined;
+      if (!found) void vscode.window.showInformationMessage(problem || "Open a file with a kernel first.");
+      return found?.params;
     }
     const items = kernels.map(({ name, detail, selectionRange }) => ({
       label: plain(name),
       description: plain(detail ?? ""),
-      position: selectionRange.start,
+      target: { position: selectionRange.start, kernel: name },
     }));
     const picked =
       items.length === 1 ? items[0] : await vscode.window.showQuickPick(items, { title: "Kernel to debug" });
-    return picked && { ...params, position: picked.position };
+    return picked && { ...params, ...picked.target };
   }
 
   /** The configuration that repeats the kernel's Run. Tells the user if there is none. */
@@ -111,10 +114,13 @@ export class Debugger {
       return undefined;
     }
     const found = await this.server.request("vpto/debugConfiguration", params);
-    if (!found) {
+    // Saving may have formatted the file, and so moved the kernel.
+    const kernel = (await this.server.request("vpto/instances", params))?.kernel;
+    if (!found || !kernel) {
       void vscode.window.showWarningMessage("Fix the errors in this kernel's decorator and signature first.");
       return undefined;
     }
-    return { type: DEBUG_TYPE, request: "launch", name: found.kernel, line: params.position.line + 1, ...found };
+    const line = kernel.selectionRange.start.line + 1;
+    return { type: DEBUG_TYPE, request: "launch", name: found.kernel, line, ...found };
   }
 }

@@ -21,7 +21,7 @@ export class InlineIr {
     const refreshIfOn = () => this.isOn && this.refresh();
     context.subscriptions.push(
       this.style,
-      server.onDidSettle(refreshIfOn),
+      server.onDidChange(refreshIfOn),
       vscode.window.onDidChangeVisibleTextEditors(refreshIfOn),
     );
   }
@@ -39,7 +39,8 @@ export class InlineIr {
     const { document } = editor;
     if (document.languageId !== "python") return;
     const textDocument = { uri: document.uri.toString() };
-    const result = this.isOn ? await this.server.request("vpto/inlineIr", { textDocument }) : null;
+    const result =
+      this.isOn && !this.server.problem ? await this.server.request("vpto/inlineIr", { textDocument }) : null;
     // A response for older text would be drawn on the wrong lines, and a newer one will follow.
     if (result && result.version !== document.version) return;
     const decorations = (result?.lines ?? []).map(({ line, text }) => {

@@ -2,34 +2,33 @@
 
 import * as vscode from "vscode";
 import { plain } from "./convert";
-import { isCompact } from "./preview";
+import { isCompact, noIr } from "./preview";
 import type { Instance, KernelInstances, KernelParams, Stage } from "./protocol";
 import type { Server } from "./server";
 
 const SCHEME = "vpto-diff";
 
-export class Instances {
-  private readonly snapshots = new Map<string, string>();
-  private taken = 0;
+export class Instances implements vscode.TextDocumentContentProvider {
+  private readonly changed = new vscode.EventEmitter<vscode.Uri>();
+  readonly onDidChange = this.changed.event;
 
   constructor(
     context: vscode.ExtensionContext,
     private readonly server: Server,
   ) {
     context.subscriptions.push(
-      vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
-        provideTextDocumentContent: (uri) => this.snapshots.get(uri.path) ?? "// Compare the instances again.\n",
-      }),
-      vscode.workspace.onDidCloseTextDocument(({ uri }) => uri.scheme === SCHEME && this.snapshots.delete(uri.path)),
+      this.changed,
+      vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
+      server.onDidSettle(() => this.refresh()),
+      vscode.window.onDidChangeVisibleTextEditors(() => this.refresh()),
     );
   }
 
   async pick(params: KernelParams, found: KernelInstances): Promise<void> {
     const items = found.instances.map((instance) => ({ ...item(instance), value: instance.value as object | null }));
-    const reset = found.instances.some(({ pinned }) => pinned) ? [{ label: "Back to the default", value: null }] : [];
-    const picked = await vscode.window.showQuickPick([...items, ...reset], {
-      title: `Instance of ${found.kernel.name}`,
-    });
+    const unpin = { label: "Unpin", description: "back to the default instance", value: null };
+    const choices = found.instances.some(({ picked }) => picked) ? [unpin, ...items] : items;
+    const picked = await vscode.window.showQuickPick(choices, { title: `Instance of ${found.kernel.name}` });
     if (picked) await this.server.request("vpto/pinInstance", { ...params, instance: picked.value });
   }
 
@@ -42,24 +41,32 @@ export class Instances {
     const other =
       others.length === 1 ? others[0] : await vscode.window.showQuickPick(others, { title: "Compare with" });
     if (!other) return;
-    const sides = await Promise.all([shown, other.instance].map((instance) => this.snapshot(params, stage, instance)));
+    const sides = [shown, other.instance].map(({ value }) =>
+      vscode.Uri.from({
+        scheme: SCHEME,
+        path: "/IR.vpto",
+        query: JSON.stringify({ ...params, stage, instance: value }),
+      }),
+    );
     await vscode.commands.executeCommand("vscode.diff", ...sides, `${shown.label} ↔ ${other.instance.label}`);
   }
 
-  private async snapshot(params: KernelParams, stage: Stage, instance: Instance): Promise<vscode.Uri> {
-    const ir = await this.server.request("vpto/ir", {
-      ...params,
-      stage,
-      instance: instance.value,
-      compact: isCompact(),
-    });
-    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${++this.taken}/IR.vpto` });
-    this.snapshots.set(uri.path, ir && !ir.stale ? ir.text : "// This instance has errors, and so no IR.\n");
-    return uri;
+  /** A side's URI holds its request, which is sent again after each change. */
+  async provideTextDocumentContent({ query }: vscode.Uri): Promise<string> {
+    const ir = await this.server.request("vpto/ir", { ...JSON.parse(query), compact: isCompact() });
+    if (ir && !ir.stale) return ir.text;
+    return noIr(ir?.problem ?? this.server.problem ?? "No open file has this instance of the kernel any longer.");
+  }
+
+  private refresh(): void {
+    for (const { document } of vscode.window.visibleTextEditors) {
+      if (document.uri.scheme === SCHEME) this.changed.fire(document.uri);
+    }
   }
 }
 
 function item(instance: Instance): vscode.QuickPickItem & { instance: Instance } {
-  const description = instance.pinned ? "pinned" : instance.shown ? "shown" : "";
+  const { picked, pinned, shown } = instance;
+  const description = picked ? "pinned" : pinned ? "pinned by a comment" : shown ? "shown" : "";
   return { label: plain(instance.label), description, instance };
 }

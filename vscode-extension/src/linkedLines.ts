@@ -1,10 +1,20 @@
 // Highlights the IR lines that match the cursor in the source, and the reverse.
 
 import * as vscode from "vscode";
+import type { Location } from "vscode-languageclient";
+import { coalesced } from "./coalesced";
 import { isUriOf, toRange } from "./convert";
-import type { IrResult } from "./protocol";
+import type { Found } from "./currentKernel";
+import type { IrResult, MapEntry } from "./protocol";
+import type { Server } from "./server";
 
 const BACKGROUND = new vscode.ThemeColor("vpto.linkedLineBackground");
+const TERMINATOR = /^\s*(?:return\b|func\.return\b|scf\.yield\b|})/;
+
+/** Where an op was written, and the calls that it was inlined through. */
+function locationsOf(entry: MapEntry): Location[] {
+  return [entry, ...(entry.calls ?? [])];
+}
 
 export class LinkedLines {
   private readonly inIr = vscode.window.createTextEditorDecorationType({
@@ -13,51 +23,91 @@ export class LinkedLines {
     overviewRulerColor: BACKGROUND,
   });
   private readonly inSource = vscode.window.createTextEditorDecorationType({ backgroundColor: BACKGROUND });
-  private map: IrResult["map"] = [];
-  /** The other editor scrolls only when the user moves to another line, so that typing never scrolls it. */
-  private revealed = "";
+  private readonly redraw = coalesced(() => this.draw());
+  private shown: Found<IrResult> | undefined;
+  /** The other editor scrolls only when one of these changes, so that typing never scrolls it. */
+  private revealed = { cursor: "", listing: "" };
 
   constructor(
     context: vscode.ExtensionContext,
+    private readonly server: Server,
     private readonly irUri: vscode.Uri,
   ) {
     context.subscriptions.push(
       this.inIr,
       this.inSource,
-      vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => this.isIr(textEditor.document) && this.draw()),
-      vscode.window.onDidChangeVisibleTextEditors(() => this.draw()),
-      vscode.workspace.onDidChangeTextDocument(({ document }) => this.isIr(document) && this.draw()),
+      vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => this.isIr(textEditor) && this.redraw()),
+      vscode.window.onDidChangeVisibleTextEditors(() => this.redraw()),
+      vscode.workspace.onDidChangeTextDocument((edit) => this.isIr(edit) && this.redraw()),
     );
   }
 
-  update(ir: IrResult | undefined): void {
-    this.map = ir?.map ?? [];
-    this.draw();
+  update(shown: Found<IrResult> | undefined): void {
+    this.shown = shown;
+    void this.redraw();
   }
 
-  private isIr(document: vscode.TextDocument): boolean {
+  private isIr({ document }: { document: vscode.TextDocument }): boolean {
     return document.uri.scheme === this.irUri.scheme;
   }
 
-  private draw(): void {
+  private async draw(): Promise<void> {
     const { activeTextEditor: active, visibleTextEditors: editors } = vscode.window;
+    const previews = editors.filter((editor) => this.isIr(editor));
+    // The editor applies new text a moment later, and the map does not describe the text before it.
+    const shown = previews[0]?.document.getText() === this.shown?.result.text ? this.shown : undefined;
+    const map = shown?.result.map ?? [];
     const line = active?.selection.active.line;
-    const fromIr = active !== undefined && this.isIr(active.document);
-    const lit = this.map.filter((entry) =>
-      fromIr ? entry.line === line : entry.range.start.line === line && isUriOf(entry.uri, active),
-    );
-    const isShown = editors.some(({ document }) => this.isIr(document));
+    const fromIr = active !== undefined && this.isIr(active);
+    const lit = fromIr ? map.filter((entry) => entry.line === line) : await this.entriesAt(active, map);
+
     const cursor = `${active?.document.uri}:${line}`;
-    for (const editor of editors) {
-      const isIr = this.isIr(editor.document);
-      const ranges = isIr
-        ? lit.map((entry) => new vscode.Range(entry.line, 0, entry.line, 0))
-        : lit.filter((entry) => isShown && fromIr && isUriOf(entry.uri, editor)).map((entry) => toRange(entry.range));
-      editor.setDecorations(isIr ? this.inIr : this.inSource, ranges);
-      // The last line is the op itself; constants that it needs are far above it.
-      const last = ranges.at(-1);
-      if (last && editor !== active && cursor !== this.revealed) editor.revealRange(last);
+    const hasMoved = cursor !== this.revealed.cursor;
+    for (const editor of editors.filter((each) => !this.isIr(each))) {
+      const locations = fromIr ? lit.flatMap(locationsOf).filter(({ uri }) => isUriOf(uri, editor)) : [];
+      const ranges = locations.map(({ range }) => toRange(range));
+      editor.setDecorations(this.inSource, ranges);
+      if (ranges[0] && hasMoved) editor.revealRange(ranges[0]);
     }
-    if (lit.length > 0) this.revealed = cursor;
+    if (lit.length > 0) this.revealed.cursor = cursor;
+
+    const listing = shown && map.length > 0 ? identityOf(shown) : this.revealed.listing;
+    for (const editor of previews) {
+      editor.setDecorations(this.inIr, lit.map(rangeInIr));
+      // The last op is the statement's own; constants that it needs are far above it.
+      const own = lit.filter((entry) => !TERMINATOR.test(editor.document.lineAt(entry.line).text)).at(-1) ?? lit[0];
+      const isNew = shown !== undefined && listing !== this.revealed.listing;
+      const target = isNew ? (own ?? nearest(shown, active)) : hasMoved ? own : undefined;
+      if (target && !fromIr)
+        editor.revealRange(rangeInIr(target), vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    }
+    this.revealed.listing = previews.length > 0 ? listing : "";
   }
+
+  /** The ops of the statement at the cursor, on whichever of its lines that is. */
+  private async entriesAt(editor: vscode.TextEditor | undefined, map: MapEntry[]): Promise<MapEntry[]> {
+    if (editor?.document.languageId !== "python" || map.length === 0) return [];
+    const { line, character } = editor.selection.active;
+    const params = { textDocument: { uri: editor.document.uri.toString() }, position: { line, character } };
+    const { startLine = line, endLine = line } = (await this.server.request("vpto/logicalLine", params)) ?? {};
+    const matches = ({ uri, range: { start } }: Location) =>
+      startLine <= start.line && start.line <= endLine && isUriOf(uri, editor);
+    return map.filter((entry) => locationsOf(entry).some(matches));
+  }
+}
+
+function rangeInIr({ line }: MapEntry): vscode.Range {
+  return new vscode.Range(line, 0, line, 0);
+}
+
+function identityOf({ params, result }: Found<IrResult>): string {
+  return JSON.stringify([params.textDocument.uri, result.kernel.name, result.stage, result.instance.label]);
+}
+
+/** For a cursor on a line with no IR: the op that is closest to it, or the first if it is outside the kernel. */
+function nearest({ params, result }: Found<IrResult>, editor: vscode.TextEditor | undefined): MapEntry | undefined {
+  const cursor = editor && isUriOf(params.textDocument.uri, editor) ? editor.selection.active : undefined;
+  if (!cursor || !toRange(result.kernel.range).contains(cursor)) return result.map[0];
+  const distance = (entry: MapEntry) => Math.abs((entry.calls?.at(-1) ?? entry).range.start.line - cursor.line);
+  return result.map.reduce((best, entry) => (distance(entry) <= distance(best) ? entry : best));
 }

@@ -3,14 +3,15 @@
 import * as vscode from "vscode";
 import { coalesced } from "./coalesced";
 import { isUriOf, toRange } from "./convert";
-import type { Cursor } from "./cursor";
+import type { CurrentKernel } from "./currentKernel";
 import { Panel } from "./panel";
 import type { Memory } from "./protocol";
-import type { Server } from "./server";
 
 export interface MapModel {
   title: string;
   note: string;
+  /** Why `memories` does not describe the current text. */
+  problem?: string;
   memories: Memory[];
 }
 
@@ -24,14 +25,13 @@ export class MemoryMap {
 
   constructor(
     context: vscode.ExtensionContext,
-    private readonly server: Server,
-    private readonly cursor: Cursor,
+    private readonly current: CurrentKernel,
   ) {
     this.panel = new Panel(context, "memoryMap", "Memory map", (event) =>
       event === "ready" ? this.refresh() : this.goTo(event),
     );
-    const refreshIfVisible = () => this.panel.isVisible && this.refresh();
-    context.subscriptions.push(cursor.onDidMove(refreshIfVisible), server.onDidSettle(refreshIfVisible));
+    current.views.push(this.panel);
+    context.subscriptions.push(current.onDidChange(() => this.panel.isVisible && this.refresh()));
   }
 
   show(): void {
@@ -39,19 +39,20 @@ export class MemoryMap {
   }
 
   private async update(): Promise<void> {
-    const params = this.cursor.params;
-    const ir = params && (await this.server.request("vpto/ir", { ...params, stage: "lowered" }));
+    const ir = (await this.current.ir({ stage: "lowered" }))?.result;
     if (ir) {
-      const isEmpty = ir.memory.every(({ tiles }) => tiles.length === 0);
-      const note = ir.stale ? `Out of date: ${ir.problem}` : isEmpty ? "This kernel has no tiles." : "";
-      this.model = { title: `${ir.kernel.name}: ${ir.instance.label}`, note, memories: ir.memory };
+      const problem = ir.memoryStale ? (ir.problem ?? undefined) : undefined;
+      const note = !problem && ir.memory.length === 0 ? "There are no tiles to show." : "";
+      this.model = { title: `${ir.kernel.name}: ${ir.instance.label}`, note, problem, memories: ir.memory };
+    } else {
+      this.model = { ...this.model, note: "", problem: this.current.problem };
     }
     await this.panel.post(this.model);
   }
 
   private async goTo({ memory, tile }: Exclude<MapEvent, "ready">): Promise<void> {
     const location = this.model.memories[memory]?.tiles[tile]?.location;
-    if (!location) return;
+    if (!location || this.model.problem) return;
     const open = vscode.window.visibleTextEditors.find((editor) => isUriOf(location.uri, editor));
     const options = { viewColumn: open?.viewColumn ?? vscode.ViewColumn.One, selection: toRange(location.range) };
     await vscode.window.showTextDocument(vscode.Uri.parse(location.uri), options);

@@ -8,6 +8,8 @@ export type Stage = "authoring" | "lowered";
 export interface KernelParams {
   textDocument: TextDocumentIdentifier;
   position: Position;
+  /** The kernel's name. It takes precedence over the position, which an edit above may have outdated. */
+  kernel?: string;
 }
 
 export interface Kernel {
@@ -21,13 +23,19 @@ export interface Instance {
   value: object;
   shown: boolean;
   pinned: boolean;
+  picked: boolean;
 }
 
 export interface Memory {
   space: string;
   capacity: number;
   used: number;
-  tiles: { name: string; address: number; size: number; location: Location | null }[];
+  tiles: { name: string; address: number; size: number; location: Location | null; overflows: boolean }[];
+}
+
+export interface MapEntry extends Location {
+  line: number;
+  calls?: Location[];
 }
 
 export interface IrResult {
@@ -38,8 +46,9 @@ export interface IrResult {
   instance: Instance;
   stale: boolean;
   problem: string | null;
-  map: { line: number; uri: string; range: Range }[];
+  map: MapEntry[];
   memory: Memory[];
+  memoryStale: boolean;
 }
 
 export interface KernelInstances {
@@ -94,6 +103,7 @@ export interface Requests {
     { textDocument: TextDocumentIdentifier },
     { version: number; lines: { line: number; text: string }[] },
   ];
+  "vpto/logicalLine": [KernelParams, { startLine: number; endLine: number }];
   "vpto/array": [KernelParams & { name: string; window?: ArrayWindow }, ArrayResult];
   "vpto/debugConfiguration": [KernelParams, { program: string; kernel: string }];
   "vpto/instances": [KernelParams, KernelInstances];
@@ -104,6 +114,7 @@ export interface Requests {
 export interface Status {
   state: "idle" | "restarting";
   message?: string;
+  failed?: boolean;
 }
 
 export const DEBUG_TYPE = "vpto";

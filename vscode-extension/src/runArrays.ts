@@ -2,13 +2,14 @@
 
 import * as vscode from "vscode";
 import { type ArrayEntry, type ArrayGroup, byInterest, labelOf, type Snapshot } from "./arraySource";
+import { byName } from "./currentKernel";
 import type { Debugger } from "./debugger";
 import { type KernelInstances, type KernelParams, RUN, type RunArray, type RunResult } from "./protocol";
 import type { Server } from "./server";
 
 interface Run {
   serial: number;
-  uri: string;
+  params: KernelParams;
   kernel: string;
   arrays: RunArray[];
 }
@@ -67,9 +68,9 @@ export class RunArrays {
   private async record(params: KernelParams, { arrays }: RunResult): Promise<void> {
     const found = arrays && (await this.server.request("vpto/instances", params));
     if (!found) return;
-    const { uri } = params.textDocument;
     this.current = keyOf(params, found);
-    this.runs.set(this.current, { serial: ++this.serial, uri, kernel: found.kernel.name, arrays });
+    const { kernel } = found;
+    this.runs.set(this.current, { serial: ++this.serial, params: byName(params, kernel), kernel: kernel.name, arrays });
     this.changed.fire();
   }
 
@@ -80,21 +81,22 @@ export class RunArrays {
       label: labelOf(array),
       open: () => this.open(latest(), array.name),
       rerun: async () => {
-        await vscode.workspace.openTextDocument(vscode.Uri.parse(latest().uri));
-        return vscode.commands.executeCommand(RUN, await this.locate(latest()));
+        await vscode.workspace.openTextDocument(vscode.Uri.parse(latest().params.textDocument.uri));
+        return vscode.commands.executeCommand("vpto.run", latest().params);
       },
     };
   }
 
   private async open(run: Run, name: string): Promise<Snapshot> {
-    const params = await this.locate(run);
+    const { params } = run;
+    if (this.server.problem) throw new Error(this.server.problem);
     const fetch: Snapshot["fetch"] = async (window) => {
       const array = await this.server.request("vpto/array", { ...params, name, window });
       if (!array) throw new Error(`The arrays of ${run.kernel}'s last run are no longer available.`);
       return array;
     };
     return {
-      version: `run ${run.serial} at ${params.position.line}`,
+      version: `run ${run.serial}`,
       origin: `after the run of ${run.kernel}`,
       fetch,
       goToWrite: async (write) => {
@@ -103,12 +105,5 @@ export class RunArrays {
         await this.debug.start(params, { stopAtWrite: { name, ...write } });
       },
     };
-  }
-
-  /** Edits move a kernel, so it is found again by its name. */
-  private async locate({ uri, kernel }: Run): Promise<KernelParams> {
-    const symbol = (await this.server.kernels({ uri })).find(({ name }) => name === kernel);
-    if (!symbol) throw new Error(`${kernel} is no longer in an open file.`);
-    return { textDocument: { uri }, position: symbol.selectionRange.start };
   }
 }

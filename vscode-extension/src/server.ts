@@ -29,8 +29,15 @@ export class Server {
   readonly log = vscode.window.createOutputChannel("VPTO", { log: true });
   private readonly item = vscode.window.createStatusBarItem("vpto.status", vscode.StatusBarAlignment.Right);
   private readonly settled = new vscode.EventEmitter<void>();
-  /** Fires when the server has finished analysing a change, so that views can refresh. */
+  /** Fires when the server has finished analysing a change, and when it stops, so that views can refresh. */
   readonly onDidSettle = this.settled.event;
+  private readonly changed = new vscode.EventEmitter<void>();
+  /** Also fires right after an edit, for the views that need not wait for every instance to be checked. */
+  readonly onDidChange = this.changed.event;
+  /** Why the server cannot answer. */
+  problem: string | undefined;
+  /** The instances that the user picked. Each new server is given them. */
+  private pins: unknown[] = [];
   private readonly ran = new vscode.EventEmitter<{ params: KernelParams; result: RunResult }>();
   readonly onDidRun = this.ran.event;
   private client: LanguageClient | undefined;
@@ -44,7 +51,13 @@ export class Server {
       this.log,
       this.item,
       this.settled,
+      this.changed,
       this.ran,
+      this.onDidSettle(() => this.changed.fire()),
+      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+        // The client must send the edit first.
+        if (document.languageId === "python" && contentChanges.length > 0) setImmediate(() => this.changed.fire());
+      }),
       { dispose: () => this.watching?.dispose() },
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
       vscode.workspace.onDidChangeConfiguration((change) => {
@@ -120,11 +133,12 @@ export class Server {
       { command: found.command, args: ["serve"], options: { cwd: homedir() } },
       {
         documentSelector: [...SOURCES, { scheme: "file", pattern: "**/*.mlir" }],
-        initializationOptions: {
+        initializationOptions: () => ({
           commands: ["vpto.showIr", "vpto.pickInstance", "vpto.debug", "vpto.showArrays", "vpto.profile"],
           diagnostics: "push",
           status: true,
-        },
+          pins: this.pins,
+        }),
         synchronize: { configurationSection: "vpto" },
         outputChannel: this.log,
         middleware: this.reportingRuns(vscode.workspace.isTrusted ? REVEALING_ARTEFACTS : BUILDING_NOTHING),
@@ -133,9 +147,11 @@ export class Server {
     client.onDidChangeState(({ newState }) =>
       this.show(newState === State.Running ? "running" : newState === State.Starting ? "starting" : "stopped"),
     );
-    client.onNotification("vpto/status", ({ state, message }: Status) => {
-      this.show(state === "idle" ? "running" : "starting", message);
-      if (state === "idle") this.settled.fire();
+    client.onNotification("vpto/status", ({ state, message, failed }: Status) =>
+      this.show(state === "idle" ? "running" : failed ? "stopped" : "starting", message),
+    );
+    client.onNotification("vpto/pins", ({ pins }: { pins: unknown[] }) => {
+      this.pins = pins;
     });
     this.client = client;
     // The client tells the user itself, and also restarts a server that crashes later.
@@ -159,6 +175,8 @@ export class Server {
     this.item.tooltip = detail ?? tooltip;
     this.item.command = state === "stopped" ? "vpto.restart" : "vpto.showLog";
     this.item.show();
+    this.problem = state === "running" ? undefined : (detail ?? (state === "stopped" ? NO_SERVER : `${tooltip}.`));
+    this.settled.fire();
   }
 
   private async explainMissing(searched: string): Promise<void> {

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { ArrayViewer } from "./arrayViewer";
+import { CurrentKernel } from "./currentKernel";
 import { Cursor } from "./cursor";
 import { activeSession, Debugger } from "./debugger";
 import { InlineIr } from "./inlineIr";
@@ -10,7 +11,7 @@ import { MemoryMap } from "./memoryMap";
 import { Preview } from "./preview";
 import { BUILD, type CommandName, type KernelInstances, type KernelParams, RUN } from "./protocol";
 import { RunArrays } from "./runArrays";
-import { NO_SERVER, Server } from "./server";
+import { Server } from "./server";
 import { StopArrays, type Variable } from "./stopArrays";
 import { Timeline } from "./timeline";
 
@@ -32,19 +33,19 @@ export class Session {
   constructor(context: vscode.ExtensionContext) {
     const server = new Server(context);
     const cursor = new Cursor(context);
-    const preview = new Preview(context, server, cursor);
+    const current = new CurrentKernel(context, server, cursor);
+    const preview = new Preview(context, server, current);
     const instances = new Instances(context, server);
-    const memoryMap = new MemoryMap(context, server, cursor);
+    const memoryMap = new MemoryMap(context, current);
     const inlineIr = new InlineIr(context, server);
     const timeline = new Timeline(context, server);
-    const debug = new Debugger(context, server, cursor);
+    const debug = new Debugger(context, server, current);
     const arrays = new ArrayViewer(context, server, new RunArrays(context, server, debug), new StopArrays(context));
-    /** Acts on the kernel under the cursor, or says why it cannot. */
+    /** Acts on the current kernel, or says why it cannot. */
     const onKernel = (action: (params: KernelParams, found: KernelInstances) => unknown) => async () => {
-      const params = cursor.params && preview.kernelOr(cursor.params);
-      const found = params && (await server.request("vpto/instances", params));
-      if (params && found) return action(params, found);
-      void vscode.window.showInformationMessage(server.isRunning ? NO_KERNEL : NO_SERVER);
+      const found = await current.instances();
+      if (found) return action(found.params, found.result);
+      void vscode.window.showInformationMessage((await current.whyNoInstances()) || NO_KERNEL);
     };
 
     const showRun = onKernel((params, found) => arrays.showRun(params, found));

@@ -41,7 +41,11 @@ describe("in a trusted editor", () => {
 
   before(async () => {
     workbench = await Workbench.shared();
-    window = await workbench.open("kernels", { "softplus.py": KERNELS });
+    window = await workbench.open("kernels", {
+      "softplus.py": KERNELS,
+      // An object file needs CANN.
+      ".vscode/settings.json": JSON.stringify({ "vpto.build.emit": "llvm" }),
+    });
     await window.lens(window.source, "Show IR").waitFor();
     await window.command("View: Close Primary Side Bar");
   });
@@ -81,7 +85,7 @@ describe("in a trusted editor", () => {
     await window.screenshot("completion");
     await window.page.keyboard.press("Escape");
     await window.page.keyboard.press("Escape");
-    await window.command("File: Revert File");
+    for (const _ of "(x, ") await window.page.keyboard.press("Backspace");
     await squiggles(0);
   });
 
@@ -89,7 +93,7 @@ describe("in a trusted editor", () => {
     await window.lens(window.source, "Show IR").click();
     await window.shows(window.preview, /pto\.vexp/);
     await window.replace("vexp", "vsqr");
-    await window.preview.locator(".codelens-decoration", { hasText: "Out of date" }).waitFor();
+    await window.status("Out of date").waitFor();
     await window.shows(window.preview, /pto\.vexp/);
     await window.page.keyboard.type("t");
     await window.shows(window.preview, /pto\.vsqrt/);
@@ -108,12 +112,15 @@ describe("in a trusted editor", () => {
   });
 
   test("one click switches the stage, the instance, or compares two", async () => {
-    await window.lens(window.preview, "authoring").click();
-    await window.shows(window.preview, /pto\.vecscope/);
-    await window.lens(window.preview, "Instance:").click();
+    // The editor draws only the lines in view, so look for what is next to the cursor's op.
+    await window.click(window.source, "vlds");
+    await window.status("Stage: authoring").click();
+    await window.status("Stage: lowered").waitFor();
+    await eventually(async () => assert.match(await window.lit(window.preview), /pto\.vlds .*!pto\.ptr<f32, ub>/));
+    await window.status("demo.softplus").click();
     await window.choose("f16");
     await window.shows(window.preview, /128xf16/);
-    await window.lens(window.preview, "compare").click();
+    await window.status("Compare").click();
     await window.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
     await window.screenshot("compare");
     await window.command("View: Close Editor");
@@ -125,7 +132,7 @@ describe("in a trusted editor", () => {
   });
 
   test("the memory map places tiles, and a click goes to one", async () => {
-    await window.lens(window.preview, "memory").click();
+    await window.status("Memory").click();
     const map = window.page.frameLocator("iframe.webview").frameLocator("#active-frame");
     await map.getByText("104 KiB of").waitFor();
     await window.screenshot("memory");
