@@ -39,7 +39,7 @@ class Merge:
         self.yielded: tuple[list[Value], list[Value]] = ([], [])
         self.results: list[Value] = []
 
-    def operands(self, first: Operand, second: Operand) -> Operand:
+    def operands(self, first: Operand, second: Operand, name: str = "") -> Operand:
         """Merge the two arms' operands into one. Raises `SemanticError` if they have no common type."""
         if first is UNKNOWN or second is UNKNOWN:
             return UNKNOWN
@@ -52,8 +52,9 @@ class Merge:
         if type_ is None or not (isinstance(first, Value) and isinstance(second, Value)):
             message = "one side gives {}, and the other {}".format(*hir.describe_pair(first, second))
             raise SemanticError("type-change", message, found=hir.mismatch_facts(first, second))
-        result = Value(type_, self.span)
+        result = Value.named(type_, name, self.span)
         result.bounds = hir.bounds.union(hir.bounds.bounds_of(first), hir.bounds.bounds_of(second))
+        result = self.frame.intern(result)
         if hir.is_concrete(type_):
             pair = []
             for nodes, value in zip(self.arms, (first, second), strict=True):
@@ -70,7 +71,8 @@ class Merge:
 
 
 def record_test(frame: Frame, node: ast.If | ast.IfExp) -> Condition:
-    test = condition(frame, node.test)
+    rule = partial(condition, frame, node.test)
+    test = frame.cached(node.test, rule) if isinstance(node, ast.If) else rule()
     # An unrolled body is analysed with each index, and an arm may be valid only for those that take it.
     if isinstance(test, Value) and test.known is not None and any(contains(loop, node) for loop in frame.unrolled):
         test = UNKNOWN if test.known is UNKNOWN else bool(test.known)
@@ -151,7 +153,7 @@ def _merge_binding(frame: Frame, merge: Merge, name: str, first: Binding | None,
     if name == RESULT and here.operand is None:
         here, there = there, here
     try:
-        merged = merge.operands(first.operand, second.operand)
+        merged = merge.operands(first.operand, second.operand, name)
     except SemanticError:
         note_change(frame, name, first.operand, second.operand)
         if name == RESULT or hir.values_in(first.operand) or hir.values_in(second.operand):

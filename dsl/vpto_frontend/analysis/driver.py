@@ -24,6 +24,7 @@ from vpto_frontend.analysis.parameters import parameter_operands
 from vpto_frontend.analysis.precheck import scan
 from vpto_frontend.analysis.procedures import analyse_body, functions_of
 from vpto_frontend.analysis.results import SemanticInfo, SemanticKernel
+from vpto_frontend.analysis.reuse import StatementCache
 from vpto_frontend.analysis.sections import inside
 from vpto_frontend.analysis.summary import parameters_of, summarize
 from vpto_frontend.analysis.unroll_fixes import advise_unrolling
@@ -34,10 +35,22 @@ from vpto_frontend.limits import INLINE_DEPTH, REGION_DEPTH
 
 
 def analyse(
-    definition: KernelDefinition, instance: Instance, pause: Callable[[], None] | None = None
+    definition: KernelDefinition,
+    instance: Instance,
+    pause: Callable[[], None] | None = None,
+    cache: StatementCache | None = None,
 ) -> SemanticKernel:
-    """Analyse one instance of a kernel. `pause` is called before each statement, and may raise to cancel."""
-    return _analyse_kernel(Analysis(definition, instance, pause), definition)
+    """Analyse one instance of a kernel. `pause` is called before each statement, and may raise to cancel.
+
+    With the `cache` of the kernel's earlier versions, the result is the same, and shares their unaffected parts.
+    """
+    analysis = Analysis(definition, instance, pause)
+    if cache is None:
+        return _analyse_kernel(analysis, definition)
+    analysis.reuse = reuse = cache.start(definition, instance)
+    kernel = _analyse_kernel(analysis, definition)
+    cache.store(reuse)
+    return kernel
 
 
 def for_simulator(kernel: SemanticKernel) -> SemanticKernel:
@@ -67,7 +80,9 @@ def for_debugger(kernel: SemanticKernel) -> SemanticKernel:
 
 def _analyse_kernel(analysis: Analysis, definition: KernelDefinition) -> SemanticKernel:
     source, instance = definition.source, analysis.instance
-    body = _analyse(analysis, parameter_operands(Frame(analysis, source), definition, instance))
+    frame = Frame(analysis, source)
+    frame.reuse = analysis.reuse
+    body = _analyse(analysis, parameter_operands(frame, definition, instance))
     _advise_unrolling(analysis)
     entry = None
     if body and sum(is_concrete(value.type) for value in body.parameters) == len(parameters_of(source.node)):
@@ -112,7 +127,7 @@ def _advise_unrolling(analysis: Analysis) -> None:
         unrolled.assumed_unrolled = assumed
         return _analyse_again(unrolled)
 
-    advise_unrolling(analysis.info.diagnostics, analysis.loops, trial)
+    advise_unrolling(analysis.info.diagnostics, dict(analysis.loops), trial)
 
 
 def _analyse_again(analysis: Analysis) -> SemanticInfo:

@@ -13,6 +13,9 @@ from vpto_frontend.definitions import UNKNOWN, Absent, FunctionSource, Instance,
 from vpto_frontend.diagnostics import Diagnostic, Fix, Located, RelatedInfo, Span
 from vpto_frontend.hir import Emitter, Function, Node, Operand, SemanticError, StopKind, Value
 from vpto_frontend.limits import ANALYSIS_STEPS, REGION_DEPTH, Limit
+from vpto_frontend.syntax import SIMPLE_STATEMENTS
+
+_T = TypeVar("_T")
 
 
 class Unbound(NamedTuple):
@@ -73,6 +76,14 @@ class Stops(Protocol):
     def at_return(self, frame: "Frame", node: ast.Return, result: Operand) -> None: ...
 
 
+class Reuse(Protocol):
+    """Reuses the results of the kernel's previous version. `reuse.py` implements it."""
+
+    def analyse(self, frame: "Frame", node: ast.AST, rule: Callable[[], _T]) -> _T: ...
+
+    def intern(self, value: Value) -> Value: ...
+
+
 class AnalysisAborted(Exception):
     """A limit was exceeded, so the rest of the kernel is not analysed."""
 
@@ -97,6 +108,8 @@ class Analysis:
         self.specializations: dict[tuple[Hashable, Hashable], Specialization] = {}
         # The call stack: each procedure being analysed, with the span of its call.
         self.calls: list[tuple[Procedure, Span]] = []
+        self.procedure_calls = 0
+        self.reuse: Reuse | None = None
         # Not a bound method, which would make a reference cycle.
         self.emitter = Emitter(partial(_record, self.info.diagnostics, self.calls))
         self.steps = 0
@@ -117,7 +130,7 @@ class Analysis:
         # Expressions to analyse in place of others, to try out a quick fix.
         self.substitutions: dict[ast.expr, ast.expr] = {}
         # The loops over `range`, and those to analyse as if they were unrolled, to try out a quick fix.
-        self.loops: dict[ast.For, FunctionSource] = {}
+        self.loops: list[tuple[ast.For, FunctionSource]] = []
         self.assumed_unrolled: dict[ast.For, bool] = {}
         # The statements of unrolled loops that have no iterations.
         self.skipped: list[tuple[FunctionSource, ast.stmt]] = []
@@ -203,12 +216,22 @@ class Frame:
         self.enclosed = 0
         # The view that each partition is a slice of, and its offsets there.
         self.partitions: dict[Value, tuple[Value, Sequence[Value]]] = {}
-        # The inputs and loop-carried types from the last analysis of each loop, as a starting point for the next.
-        self.carried: dict[ast.For, tuple[dict[str, Any], dict[str, Any]]] = {}
+        # The locals and loop-carried types from the last analysis of each loop, as a starting point for the next.
+        self.carried: dict[ast.For, tuple[Locals, dict[str, Any]]] = {}
         # The loops over `static_range` that were entered.
         self.unrolled: set[ast.For] = set()
         # Set for a kernel or a procedure, in an analysis for the debugger.
         self.stops: Stops | None = None
+        # Set for the kernel's own body, in an incremental analysis.
+        self.reuse: Reuse | None = None
+
+    def cached(self, leaf: ast.AST, rule: Callable[[], _T]) -> _T:
+        """Analyse a simple statement or the header of a compound one with `rule`, unless its result can be reused."""
+        return self.reuse.analyse(self, leaf, rule) if self.reuse else rule()
+
+    def intern(self, value: Value) -> Value:
+        """Return the previous version's equal of a new value, which must have its final name and bounds."""
+        return self.reuse.intern(value) if self.reuse and value.name else value
 
     def span(self, node: Located) -> Span:
         return self.expanded_at or Span(
@@ -259,7 +282,10 @@ class Frame:
             rule = _STATEMENTS.get(type(node)) or _STATEMENTS[ast.stmt]
             if node in self.summary.returning:
                 return bool(rule(self, node, statements[at + 1 :]))
-            rule(self, node, ())
+            if self.reuse and isinstance(node, SIMPLE_STATEMENTS):
+                self.reuse.analyse(self, node, partial(rule, self, node, ()))
+            else:
+                rule(self, node, ())
         return False
 
     @contextmanager

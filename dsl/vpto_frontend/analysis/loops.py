@@ -3,6 +3,7 @@
 import ast
 import math
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from vpto_frontend import hir
@@ -23,6 +24,7 @@ from vpto_frontend.diagnostics import RelatedInfo, Span
 from vpto_frontend.hir import Bounds, Constant, Node, Operand, Region, SemanticError, Type, Value
 from vpto_frontend.language import INDEX, i1, i32
 from vpto_frontend.ops import OPS
+from vpto_frontend.syntax import nodes_in
 
 # For each local that the body assigns: its loop-carried type, or why it has no value at the start of an iteration.
 CarriedTypes = dict[str, Type | Unbound]
@@ -55,11 +57,14 @@ def range_kind(frame: Frame, node: ast.For) -> str | None:
     return None
 
 
-def _range(frame: Frame, node: ast.For, *, is_valid: bool) -> _Range:
+def _invalid_range(frame: Frame, node: ast.For) -> _Range:
     span = frame.span(node.iter)
-    if not is_valid:
-        unknown = frame.emitter.hole(INDEX, span)
-        return _Range((unknown, unknown, Constant(INDEX, span, 1)), has_error=True)
+    unknown = frame.emitter.hole(INDEX, span)
+    return _Range((unknown, unknown, Constant(INDEX, span, 1)), has_error=True)
+
+
+def _range(frame: Frame, node: ast.For) -> _Range:
+    span = frame.span(node.iter)
     assert isinstance(node.iter, ast.Call)
     frame.enclosed += 1
     bounds = [index_of(frame, bound, 0, span, "a bound of `range`") for bound in node.iter.args]
@@ -82,8 +87,9 @@ def _for(frame: Frame, node: ast.For, rest: Sequence[ast.stmt]) -> bool:
     if kind == "static_range" or node in frame.analysis.assumed_unrolled:
         return unroll(frame, node, rest)
     if kind and not frame.expanded_at:
-        frame.analysis.loops[node] = frame.source
-    range_, span = _range(frame, node, is_valid=kind is not None), frame.span(node)
+        frame.analysis.loops.append((node, frame.source))
+    range_ = frame.cached(node.iter, partial(_range, frame, node)) if kind else _invalid_range(frame, node)
+    span = frame.span(node)
     if frame.summary.returning.isdisjoint(node.body):
         _loop(frame, node, range_)
         return frame.run([*node.orelse, *rest])
@@ -122,8 +128,7 @@ def _loop(frame: Frame, node: ast.For, range_: _Range) -> None:
         for name in (*frame.summary.bound[node], *hidden)
         if (it := frame.locals.get(name)) and not isinstance(it.operand, Unbound)
     }
-    inputs = _inputs(frame, node)
-    carried_types = _initial_types(frame, node, outer, inputs)
+    at_start, carried_types = dict(frame.locals), _initial_types(frame, node, outer)
     grown: dict[str, Bounds] = {}
     for attempt in range(_MAX_PASSES):
         roll_back = frame.analysis.checkpoint()
@@ -133,7 +138,7 @@ def _loop(frame: Frame, node: ast.For, range_: _Range) -> None:
             break
         grown |= outgrown
         roll_back()
-    frame.carried[node] = inputs, carried_types
+    frame.carried[node] = at_start, carried_types
     analysed.finish()
 
 
@@ -150,16 +155,18 @@ def _type_of(operand: Operand) -> Type | None:
     return operand.type if isinstance(operand, Value) else None
 
 
-def _inputs(frame: Frame, node: ast.For) -> dict[str, Hashable]:
+def _inputs(locals_: Locals, names: set[str]) -> dict[str, Hashable]:
     """What analysis knows, at the start of a loop, of each local that the loop mentions."""
-    names = {RESULT, RETURNED, *(it.id for it in ast.walk(node) if isinstance(it, ast.Name))} & frame.locals.keys()
-    operands = {name: frame.locals[name].operand for name in names}
+    operands = {name: locals_[name].operand for name in names & locals_.keys()}
     return {name: specialization_key(it) for name, it in operands.items() if not isinstance(it, Unbound)}
 
 
-def _initial_types(frame: Frame, node: ast.For, outer: Locals, inputs: dict[str, Hashable]) -> CarriedTypes:
+def _initial_types(frame: Frame, node: ast.For, outer: Locals) -> CarriedTypes:
     carried_types: CarriedTypes = {}
-    earlier_inputs, earlier = frame.carried.get(node, (inputs, {}))
+    is_repeat = node in frame.carried
+    earlier_locals, earlier = frame.carried.get(node, ({}, {}))
+    names = {RESULT, RETURNED, *(it.id for it in nodes_in(node) if isinstance(it, ast.Name))} if is_repeat else set()
+    inputs, earlier_inputs = _inputs(frame.locals, names), _inputs(earlier_locals, names)
     # A type that was found for other inputs, as in another unrolled iteration, may be too narrow for these. An index
     # narrows nothing, and ignoring that it got a type keeps the analysis of nested loops from being exponential.
     index = specialization_key(Value(INDEX, frame.span(node)))
@@ -168,7 +175,7 @@ def _initial_types(frame: Frame, node: ast.For, outer: Locals, inputs: dict[str,
     for name, binding in outer.items():
         type_ = _type_of(binding.operand)
         carried_as = earlier.get(name)
-        if is_stale or name in changed or node not in frame.carried or isinstance(carried_as, Unbound):
+        if is_stale or name in changed or not is_repeat or isinstance(carried_as, Unbound):
             carried_as = i32 if type_ is INDEX and name in frame.summary.counts else type_
         if carried_as is not None:
             carried_types[name] = carried_as
@@ -189,15 +196,21 @@ class _BodyAnalysis:
     ) -> None:
         self.frame, self.node, self.range_, self.outer, self.carried_types = frame, node, range_, outer, carried_types
         self.span = frame.span(node)
-        self.counter = Value(INDEX, frame.span(node.target))
-        self.counter.bounds = hir.bounds.of_range(*range_.bounds)
+        is_variable = not (range_.reflect_at or range_.has_error)
+        counter = Value.named(INDEX, getattr(node.target, "id", "") if is_variable else "", frame.span(node.target))
+        counter.bounds = hir.bounds.of_range(*range_.bounds)
+        self.counter = frame.intern(counter)
         self.entry: dict[str, Operand] = {}
         self.locals = dict(frame.locals)
         for name, carried in carried_types.items():
-            self.entry[name] = carried if isinstance(carried, Unbound) else _named(carried, name, outer[name].typed_at)
+            if isinstance(carried, Unbound):
+                self.entry[name] = carried
+            else:
+                entry = Value.named(carried, name, outer[name].typed_at)
+                if carried is INDEX:
+                    entry.bounds = grown.get(name) or hir.bounds.of_carried(_bounds(outer[name].operand))
+                self.entry[name] = frame.intern(entry)
             self.locals[name] = Binding(self.entry[name], outer[name].typed_at)
-            if carried is INDEX and isinstance(entry := self.entry[name], Value):
-                entry.bounds = grown.get(name) or hir.bounds.of_carried(_bounds(outer[name].operand))
         self.nodes: list[Node] = []
         frame.analysis.conditions.append((_is_entered(range_, self.span), True))
         try:
@@ -314,12 +327,13 @@ class _BodyAnalysis:
         final = as_run_time(last.operand, self.span)
         if final is UNKNOWN:
             # An untyped number would have taken its type from the unknown code.
-            return UNKNOWN if getattr(self.outer[name].operand, "weak", False) else _named(entry.type, name, self.span)
+            is_weak = getattr(self.outer[name].operand, "weak", False)
+            return UNKNOWN if is_weak else self.frame.intern(Value.named(entry.type, name, self.span))
         if isinstance(final, Value) and common_type(entry, final) is not None:
-            result = _named(entry.type, name, self.span)
+            result = Value.named(entry.type, name, self.span)
             if entry.type is INDEX:
                 result.bounds = self._after_loop(name, entry, final)
-            return result
+            return self.frame.intern(result)
         return self._report_type_change(name, last)
 
     def _report_type_change(self, name: str, last: Binding) -> Operand:
@@ -348,9 +362,3 @@ class _BodyAnalysis:
 
 def _bounds(operand: Operand) -> Bounds | Absent:
     return hir.bounds.bounds_of(operand) if isinstance(operand, Value) else UNKNOWN
-
-
-def _named(type_: Type, name: str, span: Span) -> Value:
-    value = Value(type_, span)
-    value.name = name
-    return value

@@ -16,7 +16,8 @@ def parameter_operands(frame: Frame, definition: KernelDefinition, instance: Ins
         bound, node = instance.dtypes[at] if at < len(instance.dtypes) else None, nodes[parameter.name]
         try:
             type_ = _type(parameter, bound, instance.tiles.get(parameter.name))
-            operands[parameter.name] = UNKNOWN if type_ is None else Value(type_, frame.span(node))
+            value = None if type_ is None else Value.named(type_, node.arg, frame.span(node))
+            operands[parameter.name] = frame.intern(value) if value else UNKNOWN
         except SemanticError as error:
             operands[parameter.name] = frame.report_error(error, node)
     return operands

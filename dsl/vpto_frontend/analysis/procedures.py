@@ -24,6 +24,8 @@ def analyse_body(
     """Return the function's body as a region, whose parameters are the values in `arguments`, and its result."""
     frame, parameters = Frame(analysis, source), []
     frame.stops = StopMarker(source.node) if analysis.for_debugger else None
+    if not (analysis.calls or analysis.flattens_branches or analysis.numbered_events):
+        frame.reuse = analysis.reuse
     nodes: list[Node] = []
     for node in parameters_of(source.node):
         operand = arguments.get(node.arg, UNKNOWN)
@@ -56,6 +58,7 @@ def bind_arguments(
 
 def call_procedure(frame: Frame, procedure: Procedure, node: ast.Call, arguments: Sequence[CallArgument]) -> Operand:
     function, span, analysis = procedure.source.node, frame.span(node), frame.analysis
+    analysis.procedure_calls += 1
     bound = bind_arguments(frame, procedure, node, arguments)
     if bound is None:
         return UNKNOWN

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from vpto_frontend.analysis.frame import Frame
 from vpto_frontend.analysis.summary import contains
-
-_SIMPLE_STATEMENTS = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr)
+from vpto_frontend.syntax import SIMPLE_STATEMENTS
 
 
 def best_spellings(frame: Frame, node: ast.Name | ast.Attribute, candidates: Sequence[str]) -> Sequence[str]:
@@ -16,7 +15,7 @@ def best_spellings(frame: Frame, node: ast.Name | ast.Attribute, candidates: Seq
         head = statement.test if isinstance(statement, ast.If) else statement.value
         statement = ast.copy_location(ast.Expr(head), head) if head else None
     # With substitutions in place this is a trial already, and its diagnostics are only counted.
-    if frame.analysis.substitutions or not isinstance(statement, _SIMPLE_STATEMENTS) or not contains(statement, node):
+    if frame.analysis.substitutions or not isinstance(statement, SIMPLE_STATEMENTS) or not contains(statement, node):
         return candidates
     errors = [_count_errors(frame, statement, node, candidate) for candidate in candidates]
     return [candidate for candidate, count in zip(candidates, errors, strict=True) if count == min(errors)]

@@ -115,7 +115,7 @@ class IncrementalEvaluator:
         return sorted(name for name in names if name.isidentifier() and self.get(name) is not MISSING)
 
     def note_name_lister(self, chunk: Chunk) -> None:
-        if self.document.chunk(chunk.anchor):
+        if self.document.chunk(chunk.anchor) is chunk:
             self._name_listers.add(chunk)
 
     def update(self, document: Document, *, from_scratch: bool = False) -> bool:

@@ -43,6 +43,12 @@ class Value:
         # None if only the type bounds it. Read it with `bounds_of`.
         self.bounds: Bounds | Absent | None = None
 
+    @staticmethod
+    def named(type_: Type, name: str, span: Span) -> "Value":
+        value = Value(type_, span)
+        value.name = name
+        return value
+
     def copy(self, span: Span, type_: Type | None = None) -> "Value":
         """Return a new value that is known to equal this one, such as a parameter that receives it."""
         value = Value(type_ or self.type, span, self.known, weak=self.weak)

@@ -47,5 +47,23 @@ class CompiledInstance(ABC):
         return self.semantic.entry is not None and self.semantic.complete and not self.errors
 
 
+class FrontEndOnly(CompiledInstance):
+    """An instance as it is known before its IR is built."""
+
+    @property
+    def native_diagnostics(self) -> list[Diagnostic]:
+        return []
+
+    def survives_lowering(self, span: Span) -> bool:
+        return True
+
+    @property
+    def needs_lowering(self) -> bool:
+        return False
+
+    def build_ahead(self) -> None:
+        pass
+
+
 # Analyses one instance. It passes its last argument to `analyse`, which calls it at intervals; it may raise to cancel.
 Backend = Callable[[KernelDefinition, Instance, Callable[[], None] | None], CompiledInstance]

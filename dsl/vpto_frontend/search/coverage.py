@@ -7,6 +7,7 @@ from itertools import chain, islice
 from vpto_frontend.analysis import StaticBranch
 from vpto_frontend.definitions import Instance, check_constraints
 from vpto_frontend.diagnostics import Diagnostic, span_of
+from vpto_frontend.search.backend import FrontEndOnly
 from vpto_frontend.search.constraints import solve_constraints
 from vpto_frontend.search.goals import Goal
 from vpto_frontend.search.hill_climbing import HillClimbing
@@ -71,6 +72,14 @@ class CoverageSearch:
         run.compiled.keep_ir = True
         goal = Goal(signature, best=run)
         yield from self._record_definite(goal, run)
+        return goal
+
+    def try_front_end(self, signature: DeclaredSignature, assignment: Assignment) -> Steps[Goal]:
+        """Like `try_assignment`, but without building IR."""
+        run = yield from self._runner.run(signature, assignment)
+        analysed = InstanceRun(signature, assignment, FrontEndOnly(run.compiled.semantic))
+        goal = Goal(signature, best=analysed)
+        yield from self._record_definite(goal, analysed)
         return goal
 
     def _cover_signature(self, signature: DeclaredSignature, start: Assignment) -> Steps[Goal]:

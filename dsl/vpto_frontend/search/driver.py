@@ -13,9 +13,9 @@ from vpto_frontend.search.backend import Backend, CompiledInstance
 from vpto_frontend.search.coverage import CoverageSearch
 from vpto_frontend.search.goals import Goal
 from vpto_frontend.search.reporting import format_signatures, reportable_diagnostics
-from vpto_frontend.search.runner import InstanceRunner, ShouldYield, run_to_completion
+from vpto_frontend.search.runner import InstanceRunner, ShouldYield, run_to_completion, run_until
 from vpto_frontend.search.signatures import DeclaredSignature, declared_signatures
-from vpto_frontend.search.space import Assignment
+from vpto_frontend.search.space import Assignment, instance_of
 
 # How many steps `first_result` searches for, if the warm start has an error that may be due to a guess.
 _STEPS_AFTER_WARM_START = 8
@@ -56,6 +56,25 @@ class InstanceSearch:
         # If `CoverageSearch` held its own generator, the reference cycle would keep a cancelled search in memory.
         self._steps = self._coverage.cover_all()
 
+    def front_end_diagnostics(self, start: WarmStart, should_yield: ShouldYield) -> list[Diagnostic] | None:
+        """Return the definite diagnostics of the warm start that need no IR, and without the fixes that need a trial.
+
+        Return None if `should_yield` interrupts the analysis, or if the warm start no longer applies.
+        """
+        if (signature := self._signature_of(start)) is None:
+            return None
+        self._runner.should_yield = should_yield
+        try:
+            goal = run_until(self._coverage.try_front_end(signature, start.assignment), should_yield)
+        finally:
+            self._runner.should_yield = None
+        return goal and reportable_diagnostics([goal], final=False)
+
+    def instance_of(self, start: WarmStart) -> Instance | None:
+        """Return the instance that `first_result` would try first. This analyses nothing."""
+        signature = self._signature_of(start)
+        return signature and instance_of(signature, start.assignment)
+
     def first_result(self, warm_start: WarmStart | None = None) -> SearchResult:
         """Search only until there is an instance to show, and return the diagnostics that are already definite."""
         previous = self._try_warm_start(warm_start) if warm_start else None
@@ -75,13 +94,15 @@ class InstanceSearch:
         return self._final_result() if next(self._steps, True) else None
 
     def _try_warm_start(self, start: WarmStart) -> Goal | None:
+        signature = self._signature_of(start)
+        return signature and run_to_completion(self._coverage.try_assignment(signature, start.assignment))
+
+    def _signature_of(self, start: WarmStart) -> DeclaredSignature | None:
         if start.declaration != self._declaration():
             return None
         signature = self._signatures[start.signature_index]
         unchanged = start.constraints == self._definition.constraints
-        if not (unchanged or self._runner.meets_constraints(signature, start.assignment)):
-            return None
-        return run_to_completion(self._coverage.try_assignment(signature, start.assignment))
+        return signature if unchanged or self._runner.meets_constraints(signature, start.assignment) else None
 
     def _declaration(self) -> object:
         pins = [signature.pin for signature in self._signatures if signature.pin]

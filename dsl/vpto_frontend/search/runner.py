@@ -103,3 +103,14 @@ def run_to_completion(steps: Steps[_T]) -> _T:
     except StopIteration as stop:
         result: _T = stop.value
         return result
+
+
+def run_until(steps: Steps[_T], should_yield: ShouldYield) -> _T | None:
+    """Return the result, or None if the caller has more urgent work first. Finished compilations stay cached."""
+    try:
+        while not should_yield():
+            next(steps)
+    except StopIteration as stop:
+        result: _T = stop.value
+        return result
+    return None

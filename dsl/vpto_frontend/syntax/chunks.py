@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from vpto_frontend.diagnostics import Diagnostic, Span, span_of
 from vpto_frontend.limits import SYNTAX_ERRORS
+from vpto_frontend.syntax.leaves import Leaves, share_leaves
 from vpto_frontend.syntax.lexer import CLAUSES, CODE_LINE, HEADERS, keyword_of, logical_lines
-from vpto_frontend.syntax.lines import LineIndex, utf8_width
+from vpto_frontend.syntax.lines import LineIndex, Position, common_ends, utf8_width
 from vpto_frontend.syntax.parsing import ErrorKind, SyntaxDiagnostic, parse
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ _DEFINITION = re.compile(r"\n(?=\f*(?:async[ \t]+)?(?:def|class)\b)")
 _DECORATED = re.compile(r"\f*(?:@|(?:async[ \t]+)?(?:def|class)\b)")
 _NEXT_DECORATED = re.compile(rf"\n(?={_DECORATED.pattern})")
 _DEFINED_NAME = re.compile(r"(\s*(?:def|class)\s+)([^\s(:\[]+)")
+_DECORATORS_AND_NAME = re.compile(r"@.*?\ndef \w+", re.DOTALL)
 _serials = itertools.count(1)
 
 
@@ -37,6 +39,34 @@ class Chunk:
         self.anchor, self.text = f"{path}#{next(_serials)}", text
         self._parsed = parse(text)
         self.is_broken = isinstance(self._parsed, SyntaxDiagnostic)
+        self._leaves: Leaves | None = None
+
+    @cached_property
+    def kernel_header(self) -> str | None:
+        """The decorators and the name, if this seems to be a kernel. They identify it while its body is edited."""
+        header = _DECORATORS_AND_NAME.match(self.text)
+        return header[0] if header and "kernel" in header[0] else None
+
+    def inherit(self, previous: Chunk) -> None:
+        """Make a new chunk the next version of `previous`: it takes its anchor, and its nodes that are unchanged."""
+        self.anchor = previous.anchor
+        self._leaves = self._share_leaves(previous._leaves or previous._share_leaves({}))
+
+    def moved_span(self, span: Span, previous: Chunk) -> Span | None:
+        """Return where a span of an earlier version of this chunk is now, or None if its text was deleted."""
+        if span.anchor != previous.anchor:
+            return span
+        old, new = previous.text, self.text
+        prefix, suffix = common_ends(old, new)
+        start, end = (previous.lines.offset(Position(line - 1, column)) for line, column in (span[1:3], span[3:]))
+        growth, old_end = len(new) - len(old), len(old) - suffix
+        start = start + growth if start >= old_end else min(start, prefix)
+        end = end if end <= prefix else max(end, old_end) + growth
+        first, last = self.lines.position(start), self.lines.position(end)
+        return Span(self.anchor, first.line + 1, first.column, last.line + 1, last.column) if start < end else None
+
+    def _share_leaves(self, previous: Leaves) -> Leaves:
+        return share_leaves(self.body, self.text.split("\n"), self.broken_lines, previous)
 
     @cached_property
     def lines(self) -> LineIndex:

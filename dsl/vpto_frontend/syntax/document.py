@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
 from functools import cached_property
-from itertools import compress, count
+from itertools import compress, count, filterfalse
 from operator import attrgetter
 
 from vpto_frontend.diagnostics import Diagnostic, Span
@@ -13,7 +12,7 @@ from vpto_frontend.limits import FILE_SIZE, STATEMENTS, SYNTAX_ERRORS, Limit
 from vpto_frontend.syntax.chunks import Chunk, chunk_at
 from vpto_frontend.syntax.files import UnreadableFileError
 from vpto_frontend.syntax.lexer import CODE_LINE
-from vpto_frontend.syntax.lines import LineIndex, Position, Range, normalize_text, utf8_width
+from vpto_frontend.syntax.lines import LineIndex, Position, Range, common_ends, normalize_text, utf8_width
 
 # The end of a chunk can depend on the first lines of this many following chunks.
 _LOOKAHEAD = 2
@@ -37,6 +36,8 @@ class Document:
             self._set_fatal_error("limit", FILE_SIZE.message, 0)
         else:
             self._split(previous if previous and previous.is_fully_parsed else None)
+            if previous:
+                self._inherit_kernels(previous)
 
     @property
     def is_fully_parsed(self) -> bool:
@@ -129,15 +130,18 @@ class Document:
                 self._set_fatal_error("limit", limit.message, line)
                 return
 
+    def _inherit_kernels(self, old: Document) -> None:
+        """Pair each edited kernel with its previous version, so that its unchanged statements keep their spans."""
+        before, now = set(old.chunks), set(self.chunks)
+        replaced = {chunk.kernel_header: chunk for chunk in filterfalse(now.__contains__, old.chunks)}
+        for chunk in filterfalse(before.__contains__, self.chunks) if replaced else ():
+            if chunk.kernel_header and (previous := replaced.pop(chunk.kernel_header, None)):
+                chunk.inherit(previous)
+
     def _diff(self, old: Document) -> tuple[int, int, int]:
         """Return the number of unchanged leading chunks, the start of the unchanged suffix, and the length delta."""
         before, now = old.text, self.text
-        shorter = min(len(before), len(now))
-        prefix = _common_length(shorter, lambda low, high: now.startswith(before[low:high], low))
-        suffix = _common_length(
-            shorter - prefix,
-            lambda low, high: now.endswith(before[len(before) - high : len(before) - low], 0, len(now) - low),
-        )
+        prefix, suffix = common_ends(before, now)
         # The quote or bracket that closes a broken chunk may be anywhere after it.
         broken = next(compress(count(), map(_is_broken, old.chunks)), len(old.chunks))
         kept = min(bisect_right(old._starts, prefix) - 1, broken) - _LOOKAHEAD
@@ -159,12 +163,3 @@ class Document:
 
 def _exceeded_limit(chunks: int, error_count: int) -> Limit | None:
     return STATEMENTS if chunks > STATEMENTS.maximum else SYNTAX_ERRORS if error_count > SYNTAX_ERRORS.maximum else None
-
-
-def _common_length(limit: int, matches: Callable[[int, int], bool]) -> int:
-    """Return the length of a common prefix or suffix. Binary search keeps the character comparisons in C."""
-    low, high = 0, limit
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if matches(low, middle) else (low, middle - 1)
-    return low

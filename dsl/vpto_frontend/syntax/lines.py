@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -39,6 +40,26 @@ def normalize_text(text: str) -> str:
 def utf8_width(text: str) -> int:
     """Return the length of the text in UTF-8 bytes."""
     return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+
+
+def common_ends(before: str, now: str) -> tuple[int, int]:
+    """Return the lengths of the prefix and the suffix that an edit has left unchanged."""
+    shorter = min(len(before), len(now))
+    prefix = _common_length(shorter, lambda low, high: now.startswith(before[low:high], low))
+    suffix = _common_length(
+        shorter - prefix,
+        lambda low, high: now.endswith(before[len(before) - high : len(before) - low], 0, len(now) - low),
+    )
+    return prefix, suffix
+
+
+def _common_length(limit: int, matches: Callable[[int, int], bool]) -> int:
+    """Return the length of a common prefix or suffix. Binary search keeps the character comparisons in C."""
+    low, high = 0, limit
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if matches(low, middle) else (low, middle - 1)
+    return low
 
 
 class LineIndex:

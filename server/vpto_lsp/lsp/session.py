@@ -49,6 +49,7 @@ class Session:
         self._counter = itertools.count()
         self._gave_up = False
         self._worker_restarted = False
+        self._before_lowering: tuple[str, int] | None = None
         self._on_idle = on_idle
         self._feature_states: dict[type, Any] = {}
 
@@ -150,6 +151,10 @@ class Session:
         if isinstance(message, messages.PublishDiagnostics):
             if self._revisions.get(message.path) == message.revision:
                 self.diagnostics.update(self.snapshot(), message.path, message.diagnostics)
+                # A client that has pulled the front end's diagnostics should not wait for the search to end.
+                if self._before_lowering == (message.path, message.revision):
+                    self.diagnostics.request_refresh()
+                self._before_lowering = (message.path, message.revision) if message.before_lowering else None
             return
         self._gave_up = False
         self.diagnostics.request_refresh()

@@ -1,13 +1,14 @@
 """The worker's main loop. It has one thread, which does one small task and then checks for messages. By priority:
 
 1. Messages, in order. A request therefore sees the edits sent before it, and a burst of edits is checked once.
-2. Edited documents, most recent first, on the instances that the editor shows.
+2. Edited documents, most recent first, on the instances that the editor shows. That is two tasks: the front end, whose
+   diagnostics are published at once, and then building and lowering the IR.
 3. The other open documents, which may import what changed.
 4. Searches across files, one step at a time.
 5. The remaining instances, one at a time.
 
-Edits are not debounced: the tasks of 3 to 5 are short, and an analysis in 5 yields to any message. Editors tend to
-follow new diagnostics with requests, so after 2 the edited kernel's IR is prepared, and 5 starts after a short delay.
+Edits are not debounced: the tasks are short, and an analysis in 2 or 5 yields to any message, such as the completion
+request that comes with a keystroke. Editors tend to follow new diagnostics with requests, so 5 starts after a delay.
 """
 
 import gc
@@ -19,7 +20,6 @@ from types import GeneratorType
 from typing import Any
 
 from vpto_lsp.ide import queries
-from vpto_lsp.ide.features.ir_preview import shown_preview
 from vpto_lsp.ide.model import Cursor, FileDiagnostic, Location, RequestError
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ipc.channel import Channel
@@ -157,22 +157,37 @@ class Worker:
 
     def _check(self, path: str) -> None:
         revision = self._revisions[path]
-        is_edit = path not in self._published or self._published[path].revision != revision
+        last = self._published.get(path)
+        is_edit = last is None or last.revision != revision or last.before_lowering
         try:
             with self._guard.document(path, revision):
+                if is_edit and self._check_front_end(path, revision):
+                    self._pending[path] = None
+                    return
                 # A request for code actions computes the fixes.
                 self._publish(messages.PublishDiagnostics(path, revision, self._ide.diagnostics(path, fixes=False)))
                 changed = self._ide.collect_changed_kernels(path)
                 self._needs_refresh |= bool(changed) and not is_edit
-                edited_one_kernel = is_edit and len(changed) == 1
-                if edited_one_kernel and changed[0].active_compilation().has_ir and not self._channel.poll():
-                    shown_preview(self._ide, changed[0])
         except Exception as error:
             if not isinstance(error, AnalysisSkipped):
                 _LOG.exception("checking %s failed", path)
             message = str(error) if isinstance(error, AnalysisSkipped) else f"checking this file failed with {error!r}"
             diagnostic = FileDiagnostic(start_of(path), "error", "internal-error", message)
             self._publish(messages.PublishDiagnostics(path, revision, [diagnostic]))
+
+    def _check_front_end(self, path: str, revision: int) -> bool:
+        """Do the first task of an edit's check, unless that is done. Return whether to check for messages next."""
+        workspace = self._ide.workspace
+        if self._ide.is_ir(path) or workspace.awaits_lowering(path):
+            return False
+        if not workspace.check_front_end(path, self._channel.poll) or self._channel.poll():
+            return True
+        if not workspace.awaits_lowering(path):
+            return False
+        diagnostics = workspace.diagnostics(path, finish_search=False, fixes=False, lower=False)
+        if path not in self._published or diagnostics != self._published[path].diagnostics:
+            self._publish(messages.PublishDiagnostics(path, revision, diagnostics, before_lowering=True))
+        return True
 
     def _publish(self, report: messages.PublishDiagnostics) -> None:
         if report != self._published.get(report.path):

@@ -67,6 +67,8 @@ class PublishDiagnostics(NamedTuple):
     path: str
     revision: int
     diagnostics: list[FileDiagnostic]
+    # Whether an edited kernel's IR is still to be built. If so, another report follows, unless a new edit does.
+    before_lowering: bool = False
 
 
 class Idle(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
-from vpto_frontend.analysis import SemanticKernel, analyse, for_simulator
+from vpto_frontend.analysis import SemanticKernel, StatementCache, analyse, for_simulator
 from vpto_frontend.definitions import Instance, KernelDefinition
 from vpto_frontend.diagnostics import Diagnostic, Span
 from vpto_frontend.search import CompiledInstance
@@ -30,9 +30,13 @@ class Compilation(CompiledInstance):
     """The front end runs at once, and the later stages on demand. Printed IR is cached, but MLIR modules are not."""
 
     def __init__(
-        self, definition: KernelDefinition, instance: Instance, pause: Callable[[], None] | None = None
+        self,
+        definition: KernelDefinition,
+        instance: Instance,
+        pause: Callable[[], None] | None = None,
+        statements: StatementCache | None = None,
     ) -> None:
-        super().__init__(analyse(definition, instance, pause))
+        super().__init__(analyse(definition, instance, pause, statements))
         self._printed: dict[tuple[Stage, bool], Printed] = {}
         # Modules that are already built, and that the next call of `module` can hand out.
         self._prebuilt: dict[Stage, ir.Module] = {}

@@ -1,7 +1,7 @@
 """The analysis results for one file's kernels and procedures, which are reused from one version to the next."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from vpto_frontend.analysis import analyse_procedure, unused_names
@@ -62,7 +62,8 @@ class FileState:
                 if kernel and kernel.pins == pins:
                     del old[declaration]
                 else:
-                    added.append(kernel := Kernel(module.path, declaration, pins, self._guard))
+                    chunk = module.document.chunk(definition.source.anchor)
+                    added.append(kernel := Kernel(module.path, declaration, chunk, pins, self._guard))
                 self.kernels[declaration] = kernel
         removed: dict[str, list[Kernel]] = {}
         for kernel in reversed(old.values()):
@@ -84,6 +85,10 @@ class FileState:
             return []
         first_line = document.first_line(chunk) + definition_span(source).line - 1
         return comments.directives_above(first_line, document.line, name)
+
+    def unfinished_kernels(self) -> Sequence[Kernel]:
+        """Return the kernels whose search may not have finished."""
+        return self._pending
 
     def step(self, should_yield: ShouldYield | None = None) -> bool | None:
         """Do one step of the pending work, and return whether any result changed. None if nothing was pending."""

@@ -98,17 +98,28 @@ class Workspace:
                 return {path} if changed else set()
         return None
 
+    def check_front_end(self, path: str, should_yield: ShouldYield) -> bool:
+        """Analyse the file's edited kernels without building IR. Return False if `should_yield` interrupts that."""
+        return all(kernel.check_front_end(should_yield) for kernel in self._file(path).unfinished_kernels())
+
+    def awaits_lowering(self, path: str) -> bool:
+        return any(kernel.awaits_lowering for kernel in self._file(path).unfinished_kernels())
+
     def diagnostics(
-        self, path: str, *, finish_search: bool = True, imported: bool = False, fixes: bool = True
+        self, path: str, *, finish_search: bool = True, imported: bool = False, fixes: bool = True, lower: bool = True
     ) -> list[FileDiagnostic]:
         """Return the file's diagnostics in order. With `imported`, include those that its kernels cause in other files.
 
         Without `finish_search`, an edited kernel is checked with one instance, and `step` does the rest.
+        Without `lower` as well, a kernel that `check_front_end` has analysed keeps its earlier native diagnostics.
         """
         file = self._file(path)
         notices = list(filter(None, map(self.resolve, ptodsl_warnings(file.module.document))))
         if not file.module.uses_dsl and file.module.document.is_fully_parsed:
             return notices
+        for kernel in file.unfinished_kernels() if lower else ():
+            if kernel.awaits_lowering:
+                kernel.check_shown_instance()
         while finish_search and file.step() is not None:
             pass
         unique: dict[tuple[Location, str], FileDiagnostic] = {}

@@ -145,6 +145,21 @@ async def test_untitled_buffers_ir_files_and_ordinary_python(editor, source):
     assert await ir.request("textDocument/hover", "pset") is None
 
 
+async def test_a_client_that_pulls_is_told_of_what_lowering_adds_to_the_front_ends_diagnostics(launch):
+    editor = await launch(PULLS)
+    kernel = 'import tilelang_dsl as pto\n@pto.vkernel(op="a")\ndef a(n: pto.i32):\n    pass\n'
+    document = await editor.open(kernel)
+    await editor.settle()
+    before = editor.client.diagnostic_refresh_count
+    await document.replace("pass", "unused = n\n    pto.wait_flag(pto.PIPE.V, pto.PIPE.MTE2, pto.EVENT.ID0)")
+    first = await document.request("textDocument/diagnostic")
+    await editor.settle()
+    final = await document.request("textDocument/diagnostic")
+    assert first["items"][0]["code"] == "unused-value"
+    assert [item["range"]["start"]["line"] for item in final["items"]] == [3, 4]
+    assert editor.client.diagnostic_refresh_count > before
+
+
 async def test_a_client_that_pulls_is_sent_nothing(launch, source):
     editor = await launch(PULLS)
     assert "diagnosticProvider" in editor.provides

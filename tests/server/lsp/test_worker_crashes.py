@@ -18,14 +18,14 @@ if "vpto_lsp.worker" in sys.orig_argv:
     from vpto_lsp.ide import queries
     from vpto_lsp.workspace import compilation
 
-    def analyse(definition, instance, pause, real=compilation.analyse):
+    def analyse(definition, instance, *rest, real=compilation.analyse):
         failure = definition.name == "other" and definition.source.node.body[0].targets[0].id
         if failure == "_abort":
             os.abort()
         while failure == "_spin":
             pass
         assert failure != "_raise"
-        return real(definition, instance, pause)
+        return real(definition, instance, *rest)
 
     compilation.analyse = analyse
     queries.folding_ranges = lambda ide, path: 1 / 0

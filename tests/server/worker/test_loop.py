@@ -46,13 +46,14 @@ def finished():
 @pytest.fixture
 def deliver(monkeypatch, finished):
     """Send messages all at once, and return the worker's analyses and messages, in order, until it is idle."""
-    events, interruptions = [], []
+    events, interruptions, in_background = [], [], [True]
 
-    def analyse(definition, instance, pause, real=compilation.analyse):
+    def analyse(definition, instance, pause, cache, real=compilation.analyse):
         events.append(definition.name)
-        if pause and interruptions:
+        # Only a keystroke's own analysis has a cache.
+        if pause and interruptions and (cache is None) == in_background[0]:
             ours.sendall(encode(interruptions.pop()))
-        kernel = real(definition, instance, pause)
+        kernel = real(definition, instance, pause, cache)
         finished.append(len(events))
         return kernel
 
@@ -63,8 +64,9 @@ def deliver(monkeypatch, finished):
         monkeypatch.setattr(compilation, "analyse", analyse)
         monkeypatch.setattr(worker, "_send", events.append)
 
-        def deliver(*messages, until=Idle, meanwhile=None):
-            """`meanwhile` is sent once an analysis has begun in the background."""
+        def deliver(*messages, until=Idle, meanwhile=None, background=True):
+            """`meanwhile` is sent once an analysis has begun, by default in the background."""
+            in_background[0] = background
             events.clear()
             finished.clear()
             interruptions.extend([meanwhile] if meanwhile else [])
@@ -108,6 +110,54 @@ def test_a_keystroke_does_not_wait_for_an_analysis_in_the_background(deliver, fi
     events = deliver(edit(1, 2), meanwhile=edit(2, 3))
     assert events[:5] == ["third", PublishDiagnostics(PATH, 1, []), "third", "third", PublishDiagnostics(PATH, 2, [])]
     assert finished[:2] == [1, 4]
+
+
+def test_a_request_that_follows_a_keystroke_is_answered_before_its_check(deliver, finished):
+    typed = ChangeDocument(PATH, 1, [LineChange(LAST, LAST + 1, ["    pto."])])
+    request = WorkerRequest(1, "complete", (Cursor(PATH, Position(LAST, 8)),))
+    begun, response, *rest = deliver(typed, meanwhile=request, background=False)
+    assert begun == "third"
+    assert "vsts" in [item.label for item in response.value.items]
+    assert finished[0] > 2
+    *_, report = (event for event in rest if isinstance(event, PublishDiagnostics))
+    assert [diagnostic.code for diagnostic in report.diagnostics if diagnostic.severity == "error"] == ["syntax"]
+
+
+def test_signature_help_after_a_keystroke_has_types_without_checking_the_kernel(deliver):
+    line = "    pto.vsts(pto.vlds(x[0, 0:]), "
+    typed = ChangeDocument(PATH, 1, [LineChange(LAST, LAST + 1, [line])])
+    response, *_ = deliver(typed, WorkerRequest(1, "signature_help", (Cursor(PATH, Position(LAST, len(line))),)))
+    assert "f32" in response.value.overloads[0].label
+
+
+def test_an_error_is_published_before_any_ir_is_built_and_nothing_is_printed(deliver, monkeypatch):
+    stages = []
+    for name in ("build_ahead", "render"):
+        real = getattr(compilation.Compilation, name)
+        monkeypatch.setattr(compilation.Compilation, name, lambda *all_, f=real: stages.append(f.__name__) or f(*all_))
+    early = deliver(edit(1, "undefined"), until=PublishDiagnostics)[-1]
+    assert ([each.code for each in early.diagnostics], early.before_lowering, stages) == (["undefined-name"], True, [])
+    assert deliver(until=PublishDiagnostics)[-1] == early._replace(before_lowering=False)
+    deliver(edit(2, 3))
+    assert set(stages) == {"build_ahead"}
+
+
+@pytest.mark.parametrize("is_generic", [False, True])
+def test_a_native_diagnostic_stays_while_other_lines_are_edited_and_goes_when_it_is_fixed(deliver, is_generic):
+    def reports(revision, line, stop, lines):
+        events = deliver(ChangeDocument(PATH, revision, [LineChange(line, stop, lines)]))
+        found = (event.diagnostics for event in events if isinstance(event, PublishDiagnostics))
+        return [{each.code: each.location.range.start.line - LAST for each in report} for report in found]
+
+    wait = "    pto.wait_flag(pto.PIPE.V, pto.PIPE.MTE2, pto.EVENT.ID0)"
+    if is_generic:
+        deliver(ChangeDocument(PATH, 1, [LineChange(LAST - 3, LAST - 2, ['@pto.vkernel(op="third")'])]))
+    [(code, line)] = reports(2, LAST + 1, LAST + 1, [wait])[-1].items()
+    assert line == 1
+    moved = reports(3, LAST, LAST, ["    _unrelated = 1"])
+    assert len(moved) > 1
+    assert moved == [{code: 2}] * len(moved)
+    assert reports(4, LAST, LAST + 1, [wait.replace("wait", "set")])[-1] == {}
 
 
 def test_an_instance_that_yielded_to_a_request_is_still_checked(deliver):

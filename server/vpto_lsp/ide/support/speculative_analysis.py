@@ -10,9 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from vpto_frontend.analysis import SemanticInfo, analyse, analyse_procedure
-from vpto_frontend.definitions import UNKNOWN, KernelDefinition, Namespace
+from vpto_frontend.analysis import SemanticInfo, analyse_procedure
+from vpto_frontend.definitions import UNKNOWN, FunctionSource, KernelDefinition, Namespace
 from vpto_frontend.hir import Operand
+from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import SourceFunction
 from vpto_lsp.ide.model import Position
 from vpto_lsp.ide.state import Ide
@@ -37,17 +38,25 @@ def evaluate_at(
 
 def _analyse(ide: Ide, function: SourceFunction, node: ast.FunctionDef) -> SemanticInfo:
     truncated = replace(function.definition, source=replace(function.source, node=node))
-    kernel = ide.kernel_for(function)
+    # `ide.kernel_for` is avoided, since it would wait for the keystroke's check.
+    kernels = ide.kernels(function.path)
     if isinstance(truncated, KernelDefinition):
-        return analyse(truncated, kernel.active_compilation().instance).info if kernel else SemanticInfo()
-    if kernel:
-        # A procedure's parameter types come from its caller, so analyse the calling kernel.
+        kernel = next((each for each in kernels if each.definition is function.definition), None)
+        variant = kernel and kernel.analyse_variant(truncated)
+        return variant.info if variant else SemanticInfo()
+    # A procedure's parameter types come from its caller, so analyse a calling kernel.
+    for kernel in (each for each in kernels if _mentions(each.definition.source, function.definition)):
         source = kernel.definition.source
         source = replace(source, namespace=_SubstitutedNamespace(source.namespace, function.definition, truncated))
-        info = analyse(replace(kernel.definition, source=source), kernel.active_compilation().instance).info
-        if any(expr_info.source is truncated.source for expr_info in info.expressions):
-            return info
+        variant = kernel.analyse_variant(replace(kernel.definition, source=source))
+        if variant and any(expr_info.source is truncated.source for expr_info in variant.info.expressions):
+            return variant.info
     return analyse_procedure(truncated)
+
+
+def _mentions(source: FunctionSource, value: object) -> bool:
+    names = {node.id for node in nodes_in(*source.node.body) if isinstance(node, ast.Name)}
+    return any(source.namespace.lookup(name) is value for name in names)
 
 
 def _truncate(body: Sequence[ast.stmt], at: tuple[int, int], appended: Sequence[ast.stmt]) -> list[ast.stmt]:
