@@ -23,8 +23,8 @@ class Rule(NamedTuple):
     summary: str
     reason: str
     severity: Severity = "error"
-    # What reports it: analysis, importing the file, the simulator, or the VPTO parser.
-    source: Literal["check", "library", "run", "ir"] = "check"
+    # What reports it: analysis, importing the file, the simulator, the VPTO parser, or `--execute` on PTODSL.
+    source: Literal["check", "library", "run", "ir", "ptodsl"] = "check"
     # Empty if no source text can cause the diagnostic.
     wrong: str = ""
     right: str = ""

@@ -23,7 +23,7 @@ or silence it on one line. An example that defines no function is the body of th
 {EXAMPLE_KERNEL}    ...
 ```
 
-The simulator's examples are run with `n` = 0.
+The simulator's examples are run with `n` = 0. PTODSL's examples follow `from ptodsl import pto`.
 """
 
 

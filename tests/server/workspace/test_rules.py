@@ -15,7 +15,8 @@ from vpto_lsp.workspace.ir_files import ir_diagnostics
 from vpto_lsp.workspace.state import Workspace
 
 ROOT = Path(__file__).parents[3]
-EXAMPLES = [rule for rule in RULES.values() if rule.wrong]
+# tests/server/cli/test_ptodsl_rules.py checks the examples that need the real ptodsl.
+EXAMPLES = [rule for rule in RULES.values() if rule.wrong and rule.source != "ptodsl"]
 # The calls that take a code, before any other string.
 REPORTERS = re.compile("diagnostic|error|report|fault|refuse|on_line", re.IGNORECASE)
 CODE = re.compile(r"[a-z]+(?:-[a-z]+)+")
@@ -87,7 +88,7 @@ def test_the_wrong_example_breaks_its_rule_alone_and_the_right_one_none(rule, tm
 
 
 def test_every_rule_has_examples_unless_no_short_kernel_can_cause_it():
-    bare = {code for code, rule in RULES.items() if not rule.wrong}
+    bare = {code for code, rule in RULES.items() if not rule.wrong and rule.source != "ptodsl"}
     assert bare == {"cannot-lower", "internal-error", "target-message"}
 
 

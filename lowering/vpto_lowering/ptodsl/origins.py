@@ -1,0 +1,30 @@
+"""Gives each line of a traced module its origin."""
+
+import re
+
+from vpto_lowering.ptodsl.model import Listing, Origin
+from vpto_lowering.ptodsl.source_map import Frame, SourceMap
+from vpto_lowering.ptodsl.trace_process import Message
+
+_FUNCTION = re.compile(r'\s*func\.func (?:\w+ )?@"?([^("]*)')
+
+
+def build_listing(traced: Message, symbol: str, sources: SourceMap) -> Listing:
+    """An op's call chain stops at its own function in the IR, which is traced once but may be called many times."""
+    origins: list[Origin] = []
+    # The stack at which the current function was created.
+    outside: list[Frame] = []
+    in_helper = False
+    for line, index in zip(traced["ir"].splitlines(), traced["lines"], strict=True):
+        stack = list(traced["stacks"].get(str(index), ()))
+        if function := _FUNCTION.match(line):
+            outside, in_helper = stack.copy(), function[1] != symbol
+        elif line.lstrip().startswith("module"):
+            outside, in_helper = stack.copy(), False
+        # The ops that ptodsl adds to a helper, such as its `return`, have only the call as their origin.
+        for frame in reversed(outside):
+            if len(stack) <= in_helper or stack[-1] != frame:
+                break
+            stack.pop()
+        origins.append(sources.origin(stack))
+    return Listing(traced["ir"], tuple(origins))

@@ -1,0 +1,327 @@
+"""Traces the kernels of a PTODSL file in the user's interpreter. This runs the user's code. It loads no MLIR."""
+
+import contextlib
+import dataclasses
+import os
+import shlex
+import shutil
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, join_words
+from vpto_frontend.syntax import Files, UnreadableFileError
+from vpto_lowering.ptodsl.model import Constants, ToolchainError, TracedFile, TracedKernel
+from vpto_lowering.ptodsl.origins import build_listing
+from vpto_lowering.ptodsl.source_map import Function, SourceMap, first_line
+from vpto_lowering.ptodsl.trace_errors import ErrorReporter, call_sites, unique
+from vpto_lowering.ptodsl.trace_process import Child, ChildExitError, ForkServer, Message, describe_status
+
+# Given a kernel's name and span, the constants to trace it with. None at all means its defaults.
+Instances = Callable[[str, Span], Sequence[Constants]]
+
+_ADVICE = "name the interpreter that has ptoas's `ptodsl` with --python or in the settings"
+_UNUSABLE = {
+    "missing": "{python} has no `ptodsl`; install the ptoas wheel there, or " + _ADVICE,
+    "unrelated": "the `ptodsl` at {detail} has no `pto.jit`, so it is another package of the same name; " + _ADVICE,
+    "broken": "{python} cannot import `ptodsl` ({detail}); reinstall the ptoas wheel, or " + _ADVICE,
+}
+
+
+def find_python(ptoas: str | None = None) -> str:
+    """Return the interpreter that the `#!` line of the ptoas script names, or else our own."""
+    program = _which(ptoas or os.environ.get("PTOAS") or "ptoas")
+    words: list[str] = []
+    with contextlib.suppress(OSError, ValueError), open(program or "", "rb") as script:  # noqa: PTH123
+        first, second, *_ = [*os.fsdecode(script.read(4096)).split("\n"), ""]
+        if first.startswith("#!"):
+            # pip starts an interpreter whose path is long or has spaces through the shell.
+            words = shlex.split(second)[1:] if second.startswith("'''exec'") else first[2:].split()
+    pythons = (_which(word) for word in words if Path(word).name.startswith(("python", "pypy")))
+    return next(pythons, None) or sys.executable
+
+
+def _which(name: str) -> str | None:
+    # Skip relative entries of PATH: they would run a program from whichever folder the user has open.
+    search = os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).is_absolute())
+    program = shutil.which(os.path.expanduser(name), path=search)  # noqa: PTH111
+    return program and str(Path(program).absolute())
+
+
+class Tracer:
+    """Keeps one process warm, which is started on demand and replaced if it dies or if ptodsl changes on disk.
+
+    Calls from several threads take turns. Each trace runs in a fresh child of that process.
+    """
+
+    def __init__(self, python: str | None = None) -> None:
+        self.python = python or find_python()
+        self._server: ForkServer | None = None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def trace(
+        self,
+        path: str,
+        text: str | None = None,
+        *,
+        instances: Instances | None = None,
+        only: str | None = None,
+        import_roots: Sequence[str] = (),
+        debug: bool = False,
+        time_limit: float = 60,
+        cancelled: threading.Event | None = None,
+    ) -> TracedFile:
+        """Run the file, or `text` in its place, and trace its kernels. Raises `ToolchainError` or `CancelledError`.
+
+        With `only`, kernels that have neither that name nor that function name are listed without IR.
+        """
+        path = os.path.abspath(path)  # noqa: PTH100
+        try:
+            if text is None and (text := Files().read(path)) is None:
+                raise UnreadableFileError("cannot read the file: it does not exist")
+        except UnreadableFileError as error:
+            span = Span(path, error.line + 1, 0, error.line + 1, 0)
+            return TracedFile(path, {path: ""}, (), (Diagnostic(error.code, str(error), span),))
+        sources = SourceMap(path, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+        options = {"import_roots": [str(Path(each).absolute()) for each in import_roots], "debug": debug}
+        with self._lock:
+            trace = _Trace(self.python, lambda: self._fork(cancelled), sources, options, time_limit)
+            try:
+                with contextlib.closing(trace):
+                    kernels = trace.trace_kernels(instances, only)
+            except ToolchainError:
+                self._stop_server()  # So that the next trace sees a ptodsl that has been installed meanwhile.
+                raise
+        return trace.result(kernels)
+
+    def close(self) -> None:
+        """End the warm process, after any trace in progress."""
+        with self._lock:
+            self._stop_server()
+
+    def _stop_server(self) -> None:
+        if self._server is not None:
+            self._server.close()
+            self._server = None
+
+    def _fork(self, cancelled: threading.Event | None) -> Child:
+        for _ in range(2):
+            if self._server is None:
+                if (program := _which(self.python)) is None:
+                    raise ToolchainError(f"cannot run Python: {self.python} is not an executable file; {_ADVICE}")
+                self._server = ForkServer(program)
+            self._server.wait_until_ready(cancelled)
+            if (child := Child(self._server, cancelled)).is_running:
+                return child
+            child.close()
+            self._stop_server()
+        raise ToolchainError(f"{self.python} exits before it can trace a file; {_ADVICE}")
+
+
+class _Trace:
+    """One trace of a file. After a crash it runs the file again in a new child, without what has crashed."""
+
+    def __init__(
+        self, python: str, fork: Callable[[], Child], sources: SourceMap, options: Message, time_limit: float
+    ) -> None:
+        self._python, self._fork, self._sources, self._options = python, fork, sources, options
+        self._time_limit, self._deadline, self._timed_out = time_limit, 0.0, False
+        self._reporter = ErrorReporter(sources)
+        self._child: Child | None = None
+        self._output = ""
+        self._diagnostics: list[Diagnostic] = []
+        self._crashed_statements: list[int] = []
+        document = sources.main.document
+        self._chunks = {document.first_line(chunk) + 1: chunk for chunk in document.chunks}
+
+    def close(self) -> None:
+        if self._child is not None:
+            self._child.close()
+            self._output = self._output or self._child.output
+            self._child = None
+
+    def result(self, kernels: list[TracedKernel]) -> TracedFile:
+        # A file that compiles a kernel itself gets that kernel's errors a second time.
+        reported = {each[:3] for kernel in kernels for each in kernel.diagnostics}
+        diagnostics = sorted((each for each in unique(self._diagnostics) if each[:3] not in reported), key=_span)
+        texts = {path: file.text for path, file in self._sources.files.items()}
+        return TracedFile(self._sources.main.path, texts, tuple(kernels), tuple(diagnostics), self._output)
+
+    def trace_kernels(self, instances: Instances | None, only: str | None) -> list[TracedKernel]:
+        document = self._sources.main.document
+        if not document.is_fully_parsed:
+            self._diagnostics += map(self._absolute, document.diagnostics)
+            return []
+        found, kernels = self._run_file(), []
+        for index, (name, facts) in enumerate(zip(_unique_names(found), found, strict=True)):
+            kernel = self._declare(name, facts)
+            if not facts["is_kernel"]:
+                message = "`pto.jit` has not made a kernel of this function; write `@pto.jit()`, with parentheses"
+                self._diagnostics.append(Diagnostic("ptodsl-not-a-kernel", message, kernel.name_span, "warning"))
+            elif only not in (None, name, facts["function"], facts["symbol"]):
+                kernels.append(kernel)
+            else:
+                for stated in (instances and instances(name, kernel.span)) or [{}]:
+                    instance = dataclasses.replace(
+                        kernel, stated=dict(stated), constants={**kernel.constants, **stated}
+                    )
+                    kernels.append(self._trace_instance(index, facts, instance))
+        return kernels
+
+    def _run_file(self) -> list[Message]:
+        """Run the top-level statements in a new child, and return the kernels that they define."""
+        main = self._sources.main
+        chunks = [(first, self._last_line(first)) for first in self._chunks]
+        while not self._timed_out:
+            self._child, line = self._fork(), 0
+            self._deadline = self._deadline or time.monotonic() + self._time_limit
+            request = {"path": main.path, "text": main.text, "chunks": chunks, "skipped": self._crashed_statements}
+            self._child.send(**request, **self._options, cwd=_working_directory())
+            try:
+                while "kernels" not in (message := self._receive()):
+                    line = message.get("statement", line)
+                    self._on_top_level_message(message)
+                return list(message["kernels"])
+            except ChildExitError as error:
+                self._diagnostics.append(self._on_exit(error, main.line_span(line or 1)))
+                if not line or line in self._crashed_statements:
+                    break
+                self._crashed_statements.append(line)
+                self._reporter.mark_failed(line)
+        return []
+
+    def _last_line(self, chunk: int) -> int:
+        return chunk + self._chunks[chunk].text.count("\n") - 1
+
+    def _receive(self) -> Message:
+        assert self._child is not None
+        while "source" in (message := self._child.receive(self._deadline)):
+            self._sources.add(message["source"], message["text"])
+        if "unusable" in message:
+            detail = " ".join(str(message["detail"]).split())
+            raise ToolchainError(_UNUSABLE[message["unusable"]].format(python=self._python, detail=detail))
+        return message
+
+    def _on_top_level_message(self, message: Message) -> None:
+        main = self._sources.main
+        if first := message.get("unparsed"):
+            # The user's Python decides what is a syntax error, but our parser finds all of them, and more precisely.
+            theirs = Diagnostic("syntax", message["message"], main.line_span(message["line"] or first))
+            self._diagnostics += list(map(self._absolute, self._chunks[first].diagnostics)) or [theirs]
+            self._reporter.mark_failed(first, self._last_line(first))
+        elif "errors" in message:
+            errors = [each for each in message["errors"] if not self._reporter.failed_dependency(each)]
+            self._diagnostics += self._reporter.diagnostics(errors, main.line_span(message["line"]))
+            self._reporter.mark_failed(message["line"])
+
+    def _absolute(self, diagnostic: Diagnostic) -> Diagnostic:
+        found = self._sources.main.document.range(diagnostic.span)
+        assert found is not None
+        start, end = found
+        return diagnostic._replace(
+            span=Span(self._sources.main.path, start.line + 1, start.column, end.line + 1, end.column)
+        )
+
+    def _on_exit(self, error: ChildExitError, fallback: Span) -> Diagnostic:
+        self.close()
+        self._timed_out = error.timed_out
+        stack = [frame for frame in error.stack if frame["path"] in self._sources.files]
+        span, *calls = self._sources.origin(stack) or (fallback,)
+        if error.timed_out:
+            message = f"tracing was stopped here, at its time limit of {self._time_limit:g} s"
+            return Diagnostic("ptodsl-time-limit", message, span, related=call_sites(tuple(calls)))
+        message = f"Python {describe_status(error.status)} while it ran this"
+        return Diagnostic("ptodsl-crash", message, span, related=call_sites(tuple(calls)))
+
+    def _declare(self, name: str, facts: Message) -> TracedKernel:
+        main, definition = self._sources.main, facts["definition"]
+        statements = main.statements_on(definition["line"]) if definition and definition["path"] == main.path else []
+        if statements and isinstance(function := statements[-1], Function):
+            span, name_span = main.span(function)._replace(line=first_line(function)), main.name_span(function)
+        else:  # A factory in another file has made it, so the call stands for the definition.
+            calls = [frame for frame in facts["stack"] if frame["path"] == main.path]
+            name_span = self._sources.span(calls[0]) if calls else main.line_span(1)
+            statements = main.statements_on(name_span.line)
+            span = main.span(statements[-1]) if statements else name_span
+        options = {"insert_sync": facts["options"].get("mode") != "explicit", **facts["options"]}
+        parameters = tuple(facts["parameters"])
+        return TracedKernel(name, span, name_span, parameters, {}, facts["defaults"], symbol=facts["symbol"], **options)
+
+    def _trace_instance(self, index: int, facts: Message, kernel: TracedKernel) -> TracedKernel:
+        def failed(*diagnostics: Diagnostic) -> TracedKernel:
+            return dataclasses.replace(kernel, diagnostics=diagnostics)
+
+        if diagnostics := tuple(_check_constants(kernel, facts["constants"])):
+            return failed(*diagnostics)
+        if self._child is None and index >= len(self._run_file()):
+            reason = (
+                "the time limit was reached first" if self._timed_out else "the file did not define it a second time"
+            )
+            return failed(_not_traced(kernel, reason))
+        assert self._child is not None
+        self._child.send(kernel=index, constants=kernel.stated)
+        try:
+            message = self._receive()
+        except ChildExitError as error:
+            return failed(self._on_exit(error, kernel.name_span))
+        if errors := message.get("errors"):
+            if cause := self._reporter.failed_dependency(errors[0]):
+                related = (RelatedInfo("this has failed", cause),)
+                return failed(
+                    _not_traced(kernel, f"it needs line {cause.line}, which has an error")._replace(related=related)
+                )
+            return failed(*self._reporter.diagnostics(errors, kernel.name_span))
+        listing = build_listing(message, kernel.symbol, self._sources)
+        if not message["stacks"] and not message["is_from_text"]:
+            text = "this version of ptodsl creates its ops in a way that hides their source lines; update vpto-lsp"
+            self._diagnostics.append(
+                Diagnostic("ptodsl-no-locations", text, self._sources.main.line_span(1), "warning")
+            )
+        return dataclasses.replace(kernel, ir=listing)
+
+
+def _span(diagnostic: Diagnostic) -> Span:
+    return diagnostic.span
+
+
+def _working_directory() -> str:
+    try:
+        return str(Path.cwd())
+    except OSError:  # It has been deleted.
+        return os.sep
+
+
+def _not_traced(kernel: TracedKernel, reason: str) -> Diagnostic:
+    return Diagnostic("ptodsl-not-traced", f"`{kernel.name}` was not traced: {reason}", kernel.name_span, "info")
+
+
+def _check_constants(kernel: TracedKernel, known: Sequence[str]) -> Iterator[Diagnostic]:
+    if unknown := [name for name in kernel.stated if name not in known]:
+        choices = f"it has {join_words(known, 'and')}" if known else "it has none"
+        message = f"`{kernel.name}` has no `const_expr` parameter {join_words(unknown, 'or')}; {choices}"
+        yield Diagnostic("ptodsl-unknown-constant", message, kernel.name_span, expected=(*known,), found=(*unknown,))
+    elif missing := [name for name in known if name not in kernel.constants]:
+        comment = f'# vpto: instance {{"constants": {{"{missing[0]}": ...}}}}'
+        yield _not_traced(kernel, f"give {join_words(missing, 'and')} a default, or write `{comment}` above the kernel")
+
+
+def _unique_names(kernels: list[Message]) -> list[str]:
+    """Name each kernel by its variable, else by its symbol if that is unique, else by where the file keeps it."""
+    variables = [each["expression"] if (each["expression"] or "").isidentifier() else None for each in kernels]
+    symbols = Counter(variable or each["symbol"] for variable, each in zip(variables, kernels, strict=True))
+    names, counts = [], Counter(filter(None, variables))
+    for variable, each in zip(variables, kernels, strict=True):
+        name = variable or (symbols[each["symbol"]] > 1 and each["expression"]) or each["symbol"]
+        counts[name] += variable is None
+        names.append(name if counts[name] == 1 or variable else f"{name}#{counts[name]}")
+    return names
