@@ -26,18 +26,24 @@ class Decorated(NamedTuple):
 
 
 class Recorder:
-    """Records the kernels that are defined, and the user's stack for each op that is created."""
+    """Records the user's stack for each op that is created, and given `pto`, the kernels that are defined."""
 
     def __init__(self, pto: Any, sources: Sources) -> None:
         self.decorated: list[Decorated] = []
         self.stacks: list[list[Frame]] = []
         self._indices: dict[tuple[tuple[int, int], ...], int] = {}
         self._sources = sources
-        self._wrap_jit(pto.jit)
+        self._builders: list[tuple[Any, str, Any]] = []
+        if pto is not None:
+            self._wrap_jit(pto.jit)
         for name, module in list(sys.modules.items()):
             if f".{name}".endswith(".mlir.ir"):
                 sources.exclude_package(name)
                 self._wrap_builders(module)
+
+    def restore_builders(self) -> None:
+        while self._builders:
+            setattr(*self._builders.pop())
 
     def stack_index(self, location: object) -> int | None:
         found = _INDEX.search(str(location))
@@ -76,6 +82,7 @@ class Recorder:
             try:
                 method = inspect.getattr_static(getattr(ir, owner), name)
                 setattr(getattr(ir, owner), name, type(method)(with_location(method.__func__)))
+                self._builders.append((getattr(ir, owner), name, method))
             except (AttributeError, TypeError):
                 continue  # The client reports ops that have no location.
 

@@ -109,7 +109,11 @@ def trace(kernel: Decorated, constants: Mapping[str, object], sources: Sources, 
     defaults = _constant_parameters(kernel)
     values = {name: _from_json(value, defaults[name]) for name, value in constants.items()}
     compiled = kernel.handle.compile(**values)
-    text = compiled.mlir_text()
-    indices = [recorder.stack_index(location) for location in line_locations(compiled.mlir_module(), text)]
+    described = describe_module(compiled.mlir_module(), compiled.mlir_text(), sources, recorder)
+    return {**described, "is_from_text": kernel.options.get("source") is not None}
+
+
+def describe_module(module: Any, text: str, sources: Sources, recorder: Recorder) -> dict[str, Any]:
+    indices = [recorder.stack_index(location) for location in line_locations(module, text)]
     stacks = {index: list(map(sources.describe, recorder.stacks[index])) for index in set(indices) if index is not None}
-    return {"ir": text, "lines": indices, "stacks": stacks, "is_from_text": kernel.options.get("source") is not None}
+    return {"ir": text, "lines": indices, "stacks": stacks}
