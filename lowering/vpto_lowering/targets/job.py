@@ -36,7 +36,7 @@ def build(
     except Refused as error:
         return BuildOutcome("refused", messages=_plain([*error.messages, *notes]))
     except TargetError as error:
-        return BuildOutcome("failed", str(error), (), () if builder else tuple(_usable_formats(target, options)))
+        return BuildOutcome("failed", str(error), (), () if builder else tuple(usable_formats(target, options)))
     except OSError as error:
         return BuildOutcome("failed", f"cannot write in {cache.folder}: {error.strerror}")
 
@@ -46,7 +46,7 @@ def _plain(messages: Iterable[Message]) -> tuple[Message, ...]:
     return tuple(Message(str(message.text), message.line, message.severity) for message in messages)
 
 
-def _usable_formats(target: str, options: Options) -> Iterator[str]:
+def usable_formats(target: str, options: Options) -> Iterator[str]:
     with suppress(TargetError):
         for emit in find_target(target).formats:
             with suppress(TargetError):

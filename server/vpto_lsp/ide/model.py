@@ -240,6 +240,8 @@ class RunInput(NamedTuple):
     program: Json
     # Changes with the fingerprint, the project's settings, the `# vpto: run` comment and the files that it names.
     version: object
+    # Why it cannot be run, if that is known already.
+    error: str = ""
 
 
 class BuildInput(NamedTuple):
@@ -254,3 +256,5 @@ class BuildInput(NamedTuple):
     error: str = ""
     # For each line of `vpto` (from 1): its source location, then the call sites that it was inlined through.
     line_locations: Mapping[int, tuple[Location, ...]] = {}
+    # For a PTODSL kernel, the argument of its build job. `vpto` is then the traced IR.
+    ptodsl: object = None

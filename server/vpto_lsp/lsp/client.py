@@ -23,7 +23,11 @@ DEFAULT_SETTINGS: Json = {
     "run.stepLimit": 100_000_000,
     "run.checkFinite": False,
     "project": {},
+    "ptodsl.execute": False,
+    "ptodsl.python": "",
 }
+# These run the workspace's code, and many editors let a workspace's own files add to the configuration.
+_USER_SETTINGS = ("ptodsl.execute", "ptodsl.python")
 
 
 def lookup(value: Any, path: str) -> Any:
@@ -55,6 +59,13 @@ def read_pins(saved: Any) -> Iterator[tuple[str, str, Pin]]:
                 _LOG.warning("the initialization option `pins` has an invalid entry: %.80r", entry)
 
 
+def program_error(settings: Json, name: str) -> str | None:
+    """Reject a relative path in a setting that names a program, since it would depend on where the server runs."""
+    program = settings[name]
+    is_relative = "/" in program and not program.startswith(("/", "~"))
+    return f"vpto.{name} must be an absolute path, not {program}" if is_relative else None
+
+
 class ClientInfo:
     """The params of `initialize`, read as plain JSON: lsprotocol's converters for them are strict and slow to build."""
 
@@ -64,6 +75,18 @@ class ClientInfo:
         offered = self.get_list("general.positionEncodings")
         self.encoding: Encoding = next((name for name in offered if name in ENCODINGS), "utf-16")
         self.pulls_diagnostics = self.has("textDocument.diagnostic") and self.option("diagnostics") != "push"
+        # Whether the client promises that no workspace can change the settings that run code.
+        self.has_user_settings = self.option("userSettings") is True
+
+    def settings(self, section: Any) -> Json:
+        """Return the settings in the client's configuration, or the initial ones if it has none."""
+        initial = read_settings(self.option("settings"))
+        settings = initial if section is None else read_settings(section)
+        for name in () if self.has_user_settings else _USER_SETTINGS:
+            if settings[name] not in (initial[name], DEFAULT_SETTINGS[name]):
+                _LOG.warning("vpto.%s is ignored in the configuration; put it in the initialization options", name)
+            settings[name] = initial[name]
+        return settings
 
     def has(self, capability: str) -> bool:
         value = lookup(self._capabilities, capability)

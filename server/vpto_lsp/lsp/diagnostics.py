@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pygls.protocol import JsonRPCProtocol
@@ -38,9 +39,17 @@ class DiagnosticReport(NamedTuple):
 
 
 class DiagnosticStore:
-    def __init__(self, protocol: JsonRPCProtocol, client: ClientInfo) -> None:
+    def __init__(
+        self,
+        protocol: JsonRPCProtocol,
+        client: ClientInfo,
+        complete: Callable[[str, list[FileDiagnostic]], list[FileDiagnostic]],
+    ) -> None:
+        """`complete` takes a document's path and the worker's diagnostics, and returns those to show."""
         self._protocol = protocol
         self._client = client
+        self._complete = complete
+        self._from_worker: dict[str, list[FileDiagnostic]] = {}
         self._ids = itertools.count()
         self._reports: dict[str, DiagnosticReport] = {}
         # By path, then by source: the worker or the jobs.
@@ -55,8 +64,15 @@ class DiagnosticStore:
         self._items[path] = {}
 
     def update(self, snapshot: Snapshot, path: str, diagnostics: list[FileDiagnostic]) -> None:
-        self._items[path]["worker"] = [diagnostic_json(snapshot, diagnostic) for diagnostic in diagnostics]
+        self._from_worker[path] = diagnostics
+        self._items[path]["worker"] = [diagnostic_json(snapshot, each) for each in self._complete(path, diagnostics)]
         self._publish(snapshot, path, first=self._wake_pullers(path))
+
+    def republish(self, snapshot: Snapshot, path: str) -> None:
+        """Publish a change in what `complete` returns, unless the worker's next report is about to."""
+        if path in self._from_worker and path not in self._pending:
+            self.update(snapshot, path, self._from_worker[path])
+            self.request_refresh()
 
     def set_job_diagnostics(self, snapshot: Snapshot, path: str, diagnostics: list[FileDiagnostic]) -> None:
         """Show these beside the worker's diagnostics until the next edit or the next call."""
@@ -69,6 +85,7 @@ class DiagnosticStore:
     def close(self, path: str, uri: str) -> None:
         self._reports.pop(path, None)
         self._items.pop(path, None)
+        self._from_worker.pop(path, None)
         self._wake_pullers(path)
         self._push({"uri": uri, "diagnostics": []})
 
@@ -85,7 +102,8 @@ class DiagnosticStore:
         return self._reports.get(path)
 
     def _publish(self, snapshot: Snapshot, path: str, *, first: bool) -> None:
-        items = [item for found in self._items[path].values() for item in found]
+        checked, from_jobs = (self._items[path].get(source, []) for source in ("worker", "jobs"))
+        items = checked + [item for item in from_jobs if item not in checked]
         if path not in self._reports or self._reports[path].items != items:
             self._reports[path] = DiagnosticReport(str(next(self._ids)), items)
             self._outdated |= not first

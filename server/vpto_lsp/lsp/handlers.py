@@ -51,12 +51,22 @@ class RequestContext(Snapshot):
     async def query(
         self, function: Callable[Concatenate[Ide, _Arguments], _Result], *args: _Arguments.args, **_: _Arguments.kwargs
     ) -> _Result:
-        """Run one of `queries` in the worker, on the text of this snapshot. Its arguments are positional."""
+        """Run one of `queries` on the text of this snapshot. Its arguments are positional.
+
+        The worker runs it, unless it is about the kernels of a traced PTODSL document.
+        """
+        name, ptodsl = cast(str, function), self.session.ptodsl
+        path = getattr(args[0], "path", args[0]) if args else None
+        if isinstance(path, str) and ptodsl.answers(name, path):
+            await ptodsl.prepare(name, path, args)
+            if not (self.is_current(path) and ptodsl.answers(name, path)):
+                raise JsonRpcContentModified("the text or the settings changed")
+            return cast(_Result, ptodsl.answer(name, args))
         for _attempt in range(2):
             if self._documents is not self.session.documents:
                 break
             with suppress(WorkerLostError):
-                return cast(_Result, await self.session.worker.request(cast(str, function), args))
+                return cast(_Result, await self.session.worker.request(name, args))
         raise JsonRpcContentModified("the text changed, or the analysis process restarted")
 
     async def search(

@@ -59,6 +59,8 @@ class Server:
             await asyncio.wait([self._serving])
         finally:
             (self._session.worker if self._session else self._first_worker).stop()
+            if self._session:
+                await self._session.ptodsl.stop()
 
     def _initialize(self, params: Any) -> Json:
         client, on_idle = ClientInfo(params), partial(self._notify, IDLE, None)

@@ -16,6 +16,7 @@ from vpto_lsp.ide.model import Json, LineChange, Pin
 from vpto_lsp.lsp.client import ClientInfo, read_pins, read_settings
 from vpto_lsp.lsp.diagnostics import DiagnosticStore
 from vpto_lsp.lsp.documents import ClientDocument, DocumentText
+from vpto_lsp.lsp.ptodsl import PtodslSession
 from vpto_lsp.lsp.snapshot import Snapshot, path_of
 from vpto_lsp.lsp.worker_client import WorkerClient
 from vpto_lsp.worker import messages
@@ -35,7 +36,8 @@ class Session:
         self.protocol = protocol
         self.client = client
         self.settings = read_settings(client.option("settings"))
-        self.diagnostics = DiagnosticStore(protocol, client)
+        self.ptodsl = PtodslSession(self)
+        self.diagnostics = DiagnosticStore(protocol, client, self.ptodsl.diagnostics)
         self.worker = WorkerClient(process, self)
         self.roots: tuple[str, ...] = ()
         # By path and kernel name.
@@ -67,6 +69,7 @@ class Session:
         is_ir = item.language_id in ("vpto", "mlir") or is_ir_file(path)
         text = DocumentText.of(item.text, self.client.encoding)
         self._open(path, ClientDocument(item.uri, item.version, text, is_ir))
+        self.ptodsl.trace(path)
 
     def change(self, uri: str, version: int, edits: Sequence[types.TextDocumentContentChangeEvent]) -> None:
         path = path_of(uri)
@@ -85,6 +88,7 @@ class Session:
             changes.append(change)
         self._set_document(path, self.documents[path]._replace(version=version, text=text))
         self.worker.send(messages.ChangeDocument(path, self._revisions[path], changes))
+        self.ptodsl.on_change(path, changes)
 
     def close(self, uri: str) -> None:
         path = path_of(uri)
@@ -94,6 +98,7 @@ class Session:
             del self._revisions[path]
             self.diagnostics.close(path, uri)
             self.worker.send(messages.CloseDocument(path))
+            self.ptodsl.on_close(path)
 
     def files_changed(self, paths: list[str]) -> None:
         """Record that these files or folders have changed on disk. An open document goes and returns with its file."""
@@ -108,6 +113,7 @@ class Session:
                 self._deleted[path] = document
                 self.refresh(*_ANALYSIS_FEATURES)
         self.worker.send(messages.FilesChanged(paths))
+        self.ptodsl.on_files_changed(paths)
 
     def set_pin(self, path: str, kernel: str, pin: Pin | None) -> None:
         others = {key: kept for key, kept in self.pins.items() if key != (path, kernel)}
@@ -125,6 +131,7 @@ class Session:
     def configure(self) -> None:
         """Send the current `roots`, `pins` and `settings` to the worker."""
         self.worker.send(self._configure_message())
+        self.ptodsl.configure()
 
     def refresh(self, *features: str) -> None:
         """Ask the client to request the results of these features again."""
@@ -157,10 +164,14 @@ class Session:
                 self._before_lowering = (message.path, message.revision) if message.before_lowering else None
             return
         self._gave_up = False
+        needs_refresh, self._worker_restarted = message.needs_refresh or self._worker_restarted, False
+        self.announce_results(needs_refresh=needs_refresh)
+
+    def announce_results(self, *, needs_refresh: bool) -> None:
+        """Tell the client and the features that an analysis has finished."""
         self.diagnostics.request_refresh()
-        if message.needs_refresh or self._worker_restarted:
+        if needs_refresh:
             self.refresh(*_ANALYSIS_FEATURES)
-        self._worker_restarted = False
         self._send_status({"state": "idle"})
         self._on_idle()
 
@@ -186,6 +197,7 @@ class Session:
         self._deleted.pop(path, None)
         self._set_document(path, document)
         self.worker.send(self._open_message(path))
+        self.ptodsl.on_open(path)
 
     def _restore(self, path: str) -> None:
         if path in self._deleted:

@@ -70,7 +70,7 @@ class Snapshot:
         if path in self._documents:
             return self._documents[path].text
         if path not in self._closed:
-            self._closed[path] = DocumentText.of(_read(path), self.client.encoding)
+            self._closed[path] = DocumentText.of(read_file(path), self.client.encoding)
         return self._closed[path]
 
     def uri(self, path: str) -> str:
@@ -105,7 +105,7 @@ class Snapshot:
         return {"documentChanges": [{"textDocument": documents[path], "edits": by_path[path]} for path in by_path]}
 
 
-def _read(path: str) -> str:
+def read_file(path: str) -> str:
     """Read a file that is not open, in the same way as the worker."""
     from vpto_frontend.syntax import Files, UnreadableFileError
 

@@ -9,7 +9,9 @@ from vpto_frontend.syntax import Document, nodes_in
 
 _PACKAGE = "ptodsl"
 _DECORATOR = "pto.jit"
-_NOT_RUN = "this file uses PTODSL, whose kernels are checked only by running the file; to allow that, pass `--execute`"
+# The language server replaces this with its setting.
+HOW_TO_ALLOW = "pass `--execute`"
+_NOT_RUN = f"this file uses PTODSL, whose kernels are checked only by running the file; to allow that, {HOW_TO_ALLOW}"
 _NEVER_RUN = (
     f"this file uses PTODSL, whose kernels are checked only by running the file, but one that imports `{PACKAGE_NAME}` "
     "is never run; move them to a file of their own"

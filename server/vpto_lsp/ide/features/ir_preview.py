@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from vpto_frontend.definitions import InstanceError
@@ -15,7 +14,7 @@ from vpto_frontend.syntax import utf8_width
 from vpto_lsp.ide import model
 from vpto_lsp.ide.features.instances import choice_of, name_of
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.support.ir_text import compact_ir
+from vpto_lsp.ide.support.ir_text import compact_ir, stale_reason
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel, function_span
 from vpto_lsp.workspace.values import Stage
@@ -62,7 +61,7 @@ def _preview(
         # Only an overflow is certain: after an error, a statement that allocates a tile may be missing.
         overflows = any(tile.overflows for each in memory for tile in each.tiles)
         errors.sort(key=lambda error: overflows and error.code != "memory-capacity")
-        reason = _reason(errors[0], kernel.path) if errors else "some of the kernel's types or values are unknown"
+        reason = stale_reason(errors[0], kernel.path) if errors else "some of the kernel's types or values are unknown"
         stale = _stale_preview(ide, name, choice, reason, fallback, stage, compact)
         return stale._replace(memory=memory, memory_is_current=True) if overflows else stale
     printed = compilation.render(stage)
@@ -95,7 +94,9 @@ def _unanalysed_preview(ide: Ide, cursor: model.Cursor, stage: Stage, compact: b
         is_at_cursor = name.range.start.line <= cursor.position.line <= name.range.end.line
         if is_at_cursor if cursor.kernel is None else name.name == cursor.kernel:
             last_good = ide.last_good.get(cursor.path, {}).get(name.name)
-            return _stale_preview(ide, name, _NO_INSTANCE, _reason(diagnostic, cursor.path), last_good, stage, compact)
+            return _stale_preview(
+                ide, name, _NO_INSTANCE, stale_reason(diagnostic, cursor.path), last_good, stage, compact
+            )
     return None
 
 
@@ -118,12 +119,6 @@ def _unanalysed_kernels(ide: Ide, path: str) -> Iterator[tuple[model.KernelName,
             first, lines = module.document.first_line(chunk), chunk.text.rstrip().split("\n")
             whole = model.Range.of(first, 0, first + len(lines) - 1, utf8_width(lines[-1]))
             yield model.KernelName(header[1] or "", whole, model.Range(whole.start, whole.start)), error
-
-
-def _reason(diagnostic: model.FileDiagnostic, path: str) -> str:
-    location = diagnostic.location
-    file = "" if location.path == path else f" of {PurePath(location.path).name}"
-    return f"line {location.range.start.line + 1}{file}: {diagnostic.message}"
 
 
 def _source_map(

@@ -3,6 +3,9 @@
 import itertools
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
+
+from vpto_lsp.ide.model import FileDiagnostic
 
 # These ops add nothing to what the source shows.
 STRUCTURAL_OPS = ("module", "func.func", "return", "func.return", "scf.yield", "arith.constant")
@@ -43,6 +46,13 @@ def inline_label(names: Sequence[str]) -> str:
     instructions = [name for name in names if name.startswith("pto.") and name != "pto.tile_buf_addr"] or names
     runs = [(name, len(list(run))) for name, run in itertools.groupby(instructions)]
     return "; ".join(name if count == 1 else f"{count} x {name}" for name, count in runs)
+
+
+def stale_reason(diagnostic: FileDiagnostic, path: str) -> str:
+    """Say which error keeps a kernel of the file `path` from having IR."""
+    location = diagnostic.location
+    file = "" if location.path == path else f" of {PurePath(location.path).name}"
+    return f"line {location.range.start.line + 1}{file}: {diagnostic.message}"
 
 
 def shorten(text: str, length: int = _MAX_HINT_LENGTH) -> str:

@@ -14,6 +14,7 @@ from pygls.exceptions import JsonRpcContentModified
 
 from vpto_lsp.ide.model import BuildInput, Cursor, FileDiagnostic, Fingerprint, Json, RequestError
 from vpto_lsp.ipc.parent import run_job
+from vpto_lsp.lsp.client import program_error
 from vpto_lsp.lsp.features.instances import KernelParams
 from vpto_lsp.lsp.features.jobs import Job, Jobs
 from vpto_lsp.lsp.handlers import RequestContext, command, feature, queries
@@ -27,6 +28,8 @@ BUILD = "vpto.server.build"
 OPEN_ARTEFACT = "vpto.server.openArtefact"
 
 _LOG = logging.getLogger(__name__)
+_BUILD = "vpto_lowering.targets.job:build"
+_BUILD_PTODSL = "vpto_lsp.worker.ptodsl_build:build"
 _TEXT_SUFFIXES = (".ll", ".mlir")
 # How long a cancelled target has to stop its programs and remove its files.
 _GRACE_SECONDS = 2.0
@@ -146,15 +149,14 @@ async def _build(context: RequestContext, job: Job, source: BuildInput) -> _Buil
     if not source.vpto:
         return _BuildStatus("refused", fingerprint, f"{job.kernel} cannot be built: {source.error}")
     # Only the editor's setting may name the program: pyproject.toml is part of the untrusted workspace.
-    ptoas = settings["build.ptoas"]
-    if "/" in ptoas and not ptoas.startswith(("/", "~")):
-        return _BuildStatus("failed", fingerprint, f"vpto.build.ptoas must be an absolute path, not {ptoas}")
+    if error := program_error(settings, "build.ptoas"):
+        return _BuildStatus("failed", fingerprint, error)
     stem = f"{sha256(repr((job.path, job.kernel)).encode()).hexdigest()[:8]}/{source.stem}"
     target, seconds = settings["build.target"], max(settings["build.timeLimit"], 1)
+    emit, ptoas = settings["build.emit"], settings["build.ptoas"] or None
+    function, kernel = (_BUILD_PTODSL, {"program": source.ptodsl}) if source.ptodsl else (_BUILD, {"vpto": source.vpto})
     async with jobs.progress(session, f"Building {job.kernel}"), builds.slots:
-        outcome = await _run_target(
-            seconds, target=target, emit=settings["build.emit"], ptoas=ptoas or None, vpto=source.vpto, stem=stem
-        )
+        outcome = await _run_target(function, seconds, target=target, emit=emit, ptoas=ptoas, stem=stem, **kernel)
     if outcome.state == "built":
         builds.warned.clear()  # If the toolchain breaks again, warn again.
     jobs.report(session, job, (_diagnostic(source, target, message) for message in outcome.messages))
@@ -164,14 +166,14 @@ async def _build(context: RequestContext, job: Job, source: BuildInput) -> _Buil
     return _BuildStatus(outcome.state, fingerprint, detail)
 
 
-async def _run_target(time_limit: float, **arguments: object) -> BuildOutcome:
+async def _run_target(function: str, time_limit: float, **arguments: object) -> BuildOutcome:
     from vpto_lowering.targets.job import BuildOutcome
 
     arguments["time_limit"] = time_limit
     try:
         # The target limits each program that it runs. This limit is for a plug-in that hangs in its own code.
         async with asyncio.timeout(time_limit + 5 * _GRACE_SECONDS):
-            return cast(BuildOutcome, await run_job("vpto_lowering.targets.job:build", arguments, _GRACE_SECONDS))
+            return cast(BuildOutcome, await run_job(function, arguments, _GRACE_SECONDS))
     except TimeoutError:
         return BuildOutcome("failed", f"the build was stopped at the time limit of {time_limit:g} s")
     except OSError as error:

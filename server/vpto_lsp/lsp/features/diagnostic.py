@@ -16,7 +16,9 @@ def _pull_provider(client: ClientInfo) -> Json:
 @feature("textDocument/diagnostic", types.DocumentDiagnosticParams, _pull_provider)
 async def pull(context: RequestContext, params: types.DocumentDiagnosticParams) -> Json:
     if not context.client.has("workspace.diagnostics.refreshSupport"):
-        await context.settle()  # The client could not be told later of diagnostics in the remaining instances.
+        # The client could not be told later of the diagnostics of tracing, or of the remaining instances.
+        await context.session.ptodsl.settle(path_of(params.text_document.uri))
+        await context.settle()
     report = await context.session.diagnostics.pull(path_of(params.text_document.uri))
     if report is None:
         return {"kind": "full", "items": []}
@@ -27,5 +29,6 @@ async def pull(context: RequestContext, params: types.DocumentDiagnosticParams) 
 
 @feature("vpto/settle", object)
 async def settle(context: RequestContext, _params: object) -> Json:
+    await context.session.ptodsl.settle()
     await context.settle()
     return {"worker": context.session.worker.pid}

@@ -149,7 +149,7 @@ async def _profile(context: RequestContext, job: Job, source: RunInput, timing: 
         else:
             title, function, file = f"Profiling {job.kernel}", f"{_JOB}:profile", service.descriptor
             report = await call_simulator(
-                context, job, title, function, source.program, [file], timing=timing, timeline_file=file
+                context, job, title, function, source, [file], timing=timing, timeline_file=file
             )
         session.feature_state(Jobs).report(session, job, () if isinstance(report, str) else report.diagnostics)
         if job in store.last:

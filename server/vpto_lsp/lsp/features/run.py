@@ -153,11 +153,13 @@ async def call_simulator(
     job: Job,
     title: str,
     function: str,
-    program: Json,
+    source: RunInput,
     descriptors: Sequence[int] = (),
     **arguments: object,
 ) -> Any:
     """Return `function(program, settings, **arguments)` from a subprocess, or else why the kernel could not run."""
+    if source.error:
+        return source.error
     session = context.session
     settings = {
         "step_limit": max(session.settings["run.stepLimit"], 1),
@@ -165,7 +167,9 @@ async def call_simulator(
     }
     async with session.feature_state(Jobs).progress(session, title):
         try:
-            return await run_job(function, {"program": program, "settings": settings, **arguments}, 0, descriptors)
+            return await run_job(
+                function, {"program": source.program, "settings": settings, **arguments}, 0, descriptors
+            )
         except OSError as error:
             return f"the simulator did not start: {error.strerror}"
         except EOFError:
@@ -183,9 +187,7 @@ async def _run(context: RequestContext, job: Job, cursor: Cursor, source: RunInp
             report: RunReport | str = f"cannot create a temporary file: {error.strerror}"
         else:
             title, function, descriptor = f"Running {job.kernel}", f"{_JOB}:run", arrays.descriptor
-            report = await call_simulator(
-                context, job, title, function, source.program, [descriptor], arrays_file=descriptor
-            )
+            report = await call_simulator(context, job, title, function, source, [descriptor], arrays_file=descriptor)
         if isinstance(report, str):
             jobs.report(session, job, ())
             runs.replace(job, None)

@@ -6,7 +6,7 @@ from typing import Any
 from lsprotocol import types
 
 from vpto_lsp.ide.model import Json
-from vpto_lsp.lsp.client import lookup, read_settings
+from vpto_lsp.lsp.client import lookup
 from vpto_lsp.lsp.handlers import RequestContext, feature
 from vpto_lsp.lsp.session import Session
 from vpto_lsp.lsp.snapshot import path_of
@@ -58,7 +58,9 @@ def did_close(context: RequestContext, params: types.DidCloseTextDocumentParams)
 
 @feature("textDocument/didSave", types.DidSaveTextDocumentParams)
 def did_save(context: RequestContext, params: types.DidSaveTextDocumentParams) -> None:
-    context.session.files_changed([path_of(params.text_document.uri)])
+    path = path_of(params.text_document.uri)
+    context.session.files_changed([path])
+    context.session.ptodsl.trace(path)
 
 
 @feature("workspace/didChangeWatchedFiles", types.DidChangeWatchedFilesParams)
@@ -105,7 +107,7 @@ async def _load_settings(session: Session, section: Any) -> None:
     if session.client.has("workspace.configuration"):
         response = await session.request("workspace/configuration", {"items": [{"section": "vpto"}]})
         section = (response[0] if isinstance(response, list) and response else None) or section
-    settings = read_settings(session.client.option("settings") if section is None else section)
+    settings = session.client.settings(section)
     if settings != session.settings:
         session.settings = settings
         session.configure()

@@ -1,0 +1,94 @@
+"""Hover and inline IR in PTODSL documents: the ops that came from one source line.
+
+They run in the LSP process, so this module must not import the analysis.
+"""
+
+from collections.abc import Collection, Iterator
+
+from vpto_lsp.ide.model import Cursor, Hover, InlayHint, InlayHintKind, Location, MarkupBlock, Position, Range, Stage
+from vpto_lsp.ide.ptodsl_model import InstanceResult, MappedIr
+from vpto_lsp.ide.ptodsl_state import TracedDocument, TracedDocuments
+from vpto_lsp.ide.support.ir_text import STRUCTURAL_OPS, first_lines, inline_label, op_on_line, short_op, shorten
+
+_HEADINGS: dict[Stage, str] = {"authoring": "Traced:", "lowered": "After ptoas:"}
+_MAX_HOVER_LINES = 12
+_MAX_HOVER_WIDTH = 160
+
+
+def hover(documents: TracedDocuments, cursor: Cursor) -> Hover | None:
+    path, (line, column) = cursor.path, cursor.position
+    text = documents[path].saved.lines[line].encode(errors="surrogatepass")
+    code = Range.of(line, len(text) - len(text.lstrip()), line, len(text.rstrip()))
+    if not code.start.column <= column <= code.end.column:
+        return None
+    for document, kernel in _kernels_using(documents, path):
+        if sources := sources_on_line(document, kernel, path, line):
+            return Hover(code, list(_describe(document, document.shown(kernel), sources)))
+    return None
+
+
+def inlay_hints(documents: TracedDocuments, area: Location, kinds: Collection[InlayHintKind]) -> list[InlayHint]:
+    hints: dict[Position, InlayHint] = {}
+    for document, kernel in _kernels_using(documents, area.path) if "ir" in kinds else ():
+        names: dict[Position, list[str]] = {}
+        for text, stack in _ops(document.shown(kernel).ir.get("authoring")):
+            starts = {each.range.start for each in stack if each.path == area.path}
+            moved = (document.maps[area.path].move(Range(start, start)) for start in starts)
+            for end in {document.maps[area.path].end_of(each.start.line) for each in moved if each}:
+                names.setdefault(end, []).append(op_on_line(text))
+        for end, found in names.items():
+            hints.setdefault(end, InlayHint(end, shorten(inline_label(found)), "ir"))
+    return [hint for hint in sorted(hints.values()) if area.range.contains(hint.position)]
+
+
+def sources_on_line(document: TracedDocument, kernel: str, path: str, line: int) -> set[Location]:
+    """Return the traced locations of a kernel's ops and calls that start on a line, or else that it continues."""
+    origin = document.maps[path].origin(line)
+    if origin is None:
+        return set()
+    starting: set[Location] = set()
+    around: set[Location] = set()
+    for text, stack in _ops(document.shown(kernel).ir.get("authoring")):
+        for depth, each in enumerate(stack):
+            (first, _), (last, _) = each.range
+            if each.path == path and first == origin:
+                starting.add(each)
+            # An op with a region may span its body, but the body's lines do not continue it.
+            elif each.path == path and first < origin <= last and (depth or not text.endswith("{")):
+                around.add(each)
+    innermost = sorted(around, key=lambda each: each.range.end.line - each.range.start.line)[:1]
+    return starting or set(innermost)
+
+
+def _kernels_using(documents: TracedDocuments, path: str) -> Iterator[tuple[TracedDocument, str]]:
+    """Yield the file's own kernels, and then those of the open files that import it."""
+    for document in sorted(documents.values(), key=lambda each: each.path != path):
+        if document.result and path in document.maps:
+            yield from ((document, kernel.name) for kernel in document.result.kernels)
+
+
+def _ops(ir: MappedIr | None) -> Iterator[tuple[str, tuple[Location, ...]]]:
+    for text, stack in zip(ir.text.split("\n"), ir.stacks, strict=False) if ir else ():
+        if stack and op_on_line(text) not in ("", *STRUCTURAL_OPS):
+            yield text, stack
+
+
+def _describe(document: TracedDocument, instance: InstanceResult, sources: set[Location]) -> Iterator[MarkupBlock]:
+    if reason := document.outdated_reason():
+        yield MarkupBlock(f"Out of date: {reason}.")
+    traced_ops: set[str] = set()
+    for stage, heading in _HEADINGS.items():
+        lines = [text for text, stack in _ops(instance.ir.get(stage)) if not sources.isdisjoint(stack)]
+        traced_ops = traced_ops or set(map(op_on_line, lines))
+        if lines:
+            # Only the lines that are shown are worth abbreviating.
+            shown = [shorten(short_op(line), _MAX_HOVER_WIDTH) for line in lines[: _MAX_HOVER_LINES + 1]]
+            yield MarkupBlock(heading)
+            yield MarkupBlock(first_lines([*shown, *lines[len(shown) :]], _MAX_HOVER_LINES), "mlir")
+    shown_in_run, lanes = document.lanes.get(instance.kernel, (None, {}))
+    # The registers inside a tile op's expansion are not values of the user's.
+    values = [text for (source, op, _), text in lanes.items() if source in sources and f"pto.{op}" in traced_ops]
+    if values and shown_in_run is instance and not reason:
+        yield MarkupBlock("Lane values at the end of the last run:")
+        yield MarkupBlock(values[-1], "text")
+    yield MarkupBlock(f"In `{instance.kernel}`, with `{shorten(instance.label, _MAX_HOVER_WIDTH)}`.")

@@ -1,0 +1,349 @@
+"""Decides when PTODSL documents are traced, and answers the queries about their kernels.
+
+Tracing runs the user's code. So it needs the setting `ptodsl.execute`, and it runs only text that was opened or saved:
+when that happens, when a module that it imports changes on disk, and when the settings change. An edit cancels it.
+"""
+
+import asyncio
+import itertools
+import logging
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import PurePath
+from typing import Any, Protocol
+
+from lsprotocol import types
+from pygls.protocol import JsonRPCProtocol
+
+from vpto_frontend.syntax import normalize_text
+from vpto_lsp.ide.features import ptodsl as queries
+from vpto_lsp.ide.line_map import LineMap
+from vpto_lsp.ide.model import FileDiagnostic, Json, LineChange, Pin
+from vpto_lsp.ide.ptodsl_model import FileResult, InstanceResult
+from vpto_lsp.ide.ptodsl_state import TracedDocument, TracedDocuments
+from vpto_lsp.lsp.client import ClientInfo, program_error
+from vpto_lsp.lsp.diagnostics import DiagnosticStore
+from vpto_lsp.lsp.documents import ClientDocument
+from vpto_lsp.lsp.snapshot import Snapshot, read_file
+from vpto_lsp.lsp.tracer_client import TracerClient
+from vpto_lsp.worker.ptodsl_messages import Cancel, Compiled, FromTracer, Toolchain, Trace, Traced
+from vpto_lsp.workspace.values import start_of
+
+_LOG = logging.getLogger(__name__)
+_NOT_RUN_CODE = "ptodsl-file"
+_PROJECT_FILE = "pyproject.toml"
+# These queries wait for a trace in progress: for ptoas too, or only for the kernels. The rest use what there is.
+_NEED_PTOAS = ("run_input", "build_input")
+_NEED_KERNELS = ("code_lenses", "instances", "pin")
+# The place of the instance among the arguments of the queries that take one.
+_INSTANCE_ARGUMENT = {"pin": 1, "preview": 2}
+
+
+class Host(Protocol):
+    """The session."""
+
+    protocol: JsonRPCProtocol
+    client: ClientInfo
+    settings: Json
+    pins: dict[tuple[str, str], Pin]
+    documents: dict[str, ClientDocument]
+    diagnostics: DiagnosticStore
+
+    def snapshot(self) -> Snapshot: ...
+
+    def set_pin(self, path: str, name: str, pin: Pin | None) -> None: ...
+
+    def announce_results(self, *, needs_refresh: bool) -> None: ...
+
+
+class PtodslSession:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._documents: TracedDocuments = {}
+        self._tracer = TracerClient(self._on_message, self._on_crash)
+        self._ids = itertools.count()
+        self._progressed = asyncio.Event()
+        # The settings that the documents were traced with. None while they may not be run.
+        self._settings: tuple[Toolchain, Json] | None = None
+
+    def configure(self) -> None:
+        """Apply the session's settings and pins."""
+        before, settings = self._settings, self._host.settings
+        python, ptoas = (os.path.expanduser(settings[name]) or None for name in ("ptodsl.python", "build.ptoas"))  # noqa: PTH111
+        toolchain = Toolchain(python, ptoas, max(settings["build.timeLimit"], 1))
+        self._settings = (toolchain, settings["project"]) if settings["ptodsl.execute"] else None
+        if self._settings is None:
+            if before:
+                for document in list(self._documents.values()):
+                    self._forget(document)
+                self._tracer.stop()
+                self._publish(self._host.documents)
+        elif before is None:
+            for path in self._host.documents:
+                self.trace(path)
+        else:
+            for document in self._documents.values():
+                if self._settings != before or self._lacks_picked_instance(document):
+                    self._start(document)
+
+    def trace(self, path: str) -> None:
+        """Trace the text of a document that has just been opened or saved, if it is PTODSL and that is allowed."""
+        opened, document = self._host.documents.get(path), self._documents.get(path)
+        if self._settings is None or opened is None:
+            return
+        from vpto_lsp.workspace.ptodsl_detection import is_ptodsl
+
+        if opened.is_ir or not path.startswith("/") or not is_ptodsl(normalize_text(str(opened.text))):
+            if document:
+                self._forget(document)
+            return
+        saved = LineMap.of(self._lines(path))
+        if document is None:
+            document = TracedDocument(path, saved, lambda name: self._host.pins.get((path, name)))
+            self._documents[path] = document
+        document.saved, document.written = saved, None
+        self._start(document)
+
+    def on_open(self, path: str) -> None:
+        self._follow(path, lambda lines: lines.replaced(self._lines(path)))
+
+    def on_change(self, path: str, changes: Sequence[LineChange]) -> None:
+        self._follow(path, lambda lines: lines.edited(changes))
+        if document := self._documents.get(path):
+            document.saved = document.saved.edited(changes)
+            if document.saved.lines == document.written:
+                self.trace(path)
+            else:
+                self._cancel(document)
+
+    def on_close(self, path: str) -> None:
+        if document := self._documents.get(path):
+            self._forget(document)
+        self._follow(path, lambda lines: lines.replaced(read_file(path).split("\n")))
+
+    def on_files_changed(self, paths: Sequence[str]) -> None:
+        """Each path is a file or a folder that has changed on disk."""
+        if self._settings is None:
+            return
+        prefixes = tuple(f"{path}/" for path in paths)
+        for path in [path for path in self._host.documents if f"{path}/".startswith(prefixes)]:
+            # When another program writes the file, the editor reloads it without a save, before or after this.
+            lines, document = read_file(path).split("\n"), self._documents.get(path)
+            if document and lines == document.saved.original:
+                document.written = None
+            elif lines == self._lines(path):
+                self.trace(path)
+            elif document:
+                document.written = lines
+        for path in paths:
+            self._on_written(path)
+
+    async def stop(self) -> None:
+        self._tracer.stop()
+        await self._tracer.wait_until_stopped()
+
+    async def settle(self, path: str | None = None) -> None:
+        """Wait until a document has been traced and compiled, or all have."""
+        documents = [each for each in self._documents.values() if path in (None, each.path)]
+        await self._wait_until(lambda: all(each.request is None for each in documents))
+
+    def answers(self, query: str, path: str) -> bool:
+        return path in self._documents and query in queries.__all__
+
+    async def prepare(self, query: str, path: str, arguments: tuple[Any, ...]) -> None:
+        """Wait for the results that a query needs."""
+        document = self._documents[path]
+        if query in _NEED_PTOAS or (query == "preview" and document.result is None):
+            await self.settle(path)
+        elif query in _NEED_KERNELS:
+            await self._wait_until(lambda: document.request is None or not document.is_superseded)
+        if query in _INSTANCE_ARGUMENT and self._documents.get(path) is document:
+            wanted = queries.requested_instance(self._documents, arguments[0], arguments[_INSTANCE_ARGUMENT[query]])
+            if wanted and document.instance(*wanted) is None:
+                document.requested = wanted
+                self._start(document)
+            if wanted:
+                await self.settle(path)
+
+    def answer(self, query: str, arguments: tuple[Any, ...]) -> Any:
+        return getattr(queries, query)(self._documents, *arguments)
+
+    def diagnostics(self, path: str, from_worker: list[FileDiagnostic]) -> list[FileDiagnostic]:
+        """Return the worker's diagnostics of a document, with those of tracing in place of its warning."""
+        warning = next((each for each in from_worker if each.code == _NOT_RUN_CODE), None)
+        if warning is None and not self._documents:
+            return from_worker
+        found = [each for each in from_worker if each is not warning]
+        if document := self._documents.get(path):
+            if document.failure:
+                location = warning.location if warning else start_of(path)
+                found.append(FileDiagnostic(location, "error", _NOT_RUN_CODE, document.failure))
+        elif warning:
+            from vpto_lsp.workspace.ptodsl_detection import HOW_TO_ALLOW
+
+            found.append(warning._replace(message=warning.message.replace(HOW_TO_ALLOW, self._how_to_allow(path))))
+        # The worker reports syntax errors too, on each keystroke.
+        broken = {each.location.range.start.line for each in found if each.code == "syntax"}
+        traced = {
+            (each.location, each.code): each
+            for importer in self._documents.values()
+            if path in importer.maps
+            for each in reversed(list(importer.diagnostics()))
+            if each.location.path == path and not (broken and each.code == "syntax")
+        }
+        return found + [traced[key] for key in sorted(traced)]
+
+    def _how_to_allow(self, path: str) -> str:
+        if self._settings:
+            return "save it" if path.startswith("/") else "save it as a file"
+        if self._host.client.has_user_settings:
+            return "turn on `vpto.ptodsl.execute` in your user settings, and trust the workspace"
+        return "turn on `vpto.ptodsl.execute` in the server's initialization options"
+
+    def _lines(self, path: str) -> list[str]:
+        return self._host.documents[path].text.lines_without_ends()
+
+    def _on_written(self, path: str) -> None:
+        """Trace the documents that may depend on a file that has changed on disk."""
+        users = [each for each in self._documents.values() if each.path != path and _may_depend_on(each, path)]
+        if not users:
+            return
+        is_text = path.endswith((".py", _PROJECT_FILE))
+        text = read_file(path) if is_text else str(os.path.exists(path))  # noqa: PTH110 (never raises)
+        if path not in self._host.documents:
+            self._follow(path, lambda lines: lines.replaced(text.split("\n")))
+        for document in users:
+            # A save is reported twice, by the editor and by its file watcher. And tracing may itself write a module.
+            lines = None if document.is_superseded else document.maps.get(path)
+            if document.cause != (path, text) and (lines is None or lines.original != text.split("\n")):
+                self._start(document)
+                document.cause = path, text
+
+    def _follow(self, path: str, edit: Callable[[LineMap], LineMap]) -> None:
+        """Apply an edit of a file to the results that refer to it."""
+        for document in self._documents.values():
+            if path in document.maps:
+                document.maps[path] = edit(document.maps[path])
+                self._publish(document.maps.keys() - {path})
+
+    def _lacks_picked_instance(self, document: TracedDocument) -> bool:
+        picked = self._picked(document) if document.request is None else ()
+        new = (each for each in picked if each not in document.extra_instances and document.instances(each[0]))
+        return any(document.instance(*each) is None for each in new)
+
+    def _picked(self, document: TracedDocument) -> list[tuple[str, Json]]:
+        names = (name for path, name in self._host.pins if path == document.path)
+        return [(name, document.picked_constants(name) or {}) for name in names]
+
+    def _start(self, document: TracedDocument) -> None:
+        assert self._settings
+        self._cancel(document)
+        document.request, document.is_superseded, document.cause = next(self._ids), True, None
+        text = normalize_text("\n".join(document.saved.original))
+        instances = document.extra_instances = [*self._picked(document), *filter(None, [document.requested])]
+        errors = (program_error(self._host.settings, name) for name in ("ptodsl.python", "build.ptoas"))
+        if error := next(filter(None, errors), None):
+            self._finish(document, error)
+            return
+        try:
+            self._tracer.send(Trace(document.request, document.path, text, *self._settings, instances))
+        except OSError as failure:
+            self._finish(document, f"cannot start the process that traces this file: {failure.strerror}")
+        else:
+            self._publish([document.path])
+
+    def _cancel(self, document: TracedDocument) -> None:
+        if document.request is not None:
+            self._tracer.send(Cancel(document.request))
+            document.request = None
+            self._wake_waiters()
+
+    def _forget(self, document: TracedDocument) -> None:
+        self._cancel(document)
+        del self._documents[document.path]
+        self._announce([document.path, *document.maps])
+
+    def _on_message(self, message: FromTracer) -> None:
+        document = next((each for each in self._documents.values() if each.request == message.id), None)
+        if document is None:
+            return
+        if isinstance(message, Traced):
+            self._on_traced(document, message.result)
+        elif isinstance(message, Compiled):
+            assert document.result
+            document.result.instances[message.position] = message.instance
+            _keep_last_good(document, [message.instance])
+            self._publish(document.maps)
+        else:
+            self._finish(document, message.failure)
+
+    def _on_traced(self, document: TracedDocument, result: FileResult) -> None:
+        before = list(document.maps)
+        document.result, document.is_superseded, document.failure = result, False, None
+        document.maps = {path: self._map_since(path, text) for path, text in result.texts.items()}
+        document.maps[document.path] = document.saved
+        for kernel in document.kernels:
+            if (pin := document.find_pin(kernel.name)) and pin.yields_to(kernel.comments):
+                self._host.set_pin(document.path, kernel.name, None)
+        _keep_last_good(document, result.instances)
+        if result.output:
+            message = f"{PurePath(document.path).name} printed:\n{result.output.rstrip()}"
+            self._host.protocol.notify("window/logMessage", {"type": types.MessageType.Info, "message": message})
+        self._announce([*before, *document.maps])
+
+    def _map_since(self, path: str, text: str) -> LineMap:
+        lines = LineMap.of(normalize_text(text).split("\n"))
+        return lines.replaced(self._lines(path)) if path in self._host.documents else lines
+
+    def _on_crash(self) -> None:
+        for document in [each for each in self._documents.values() if each.request is not None]:
+            self._finish(document, "the process that traces this file crashed; the server's log has the details")
+
+    def _finish(self, document: TracedDocument, failure: str | None) -> None:
+        paths = [document.path, *document.maps]
+        document.request, document.failure = None, failure
+        if failure and document.is_superseded:
+            document.result, document.maps = None, {}
+        self._announce(paths)
+        if not failure and self._lacks_picked_instance(document):
+            self._start(document)
+
+    def _announce(self, paths: Iterable[str]) -> None:
+        self._publish(paths)
+        self._wake_waiters()
+        self._host.announce_results(needs_refresh=True)
+
+    def _publish(self, paths: Iterable[str]) -> None:
+        for path in dict.fromkeys(paths):
+            self._host.diagnostics.republish(self._host.snapshot(), path)
+
+    def _wake_waiters(self) -> None:
+        self._progressed.set()
+        self._progressed = asyncio.Event()
+
+    async def _wait_until(self, is_done: Callable[[], bool]) -> None:
+        while not is_done():
+            await self._progressed.wait()
+
+
+def _may_depend_on(document: TracedDocument, path: str) -> bool:
+    file = PurePath(path)
+    if file.name == _PROJECT_FILE:
+        return PurePath(document.path).is_relative_to(file.parent)
+    result = document.result
+    if result and any(path in kernel.run_files for kernel in result.kernels):
+        return any(each.code == "missing-run-file" for each in result.diagnostics) == os.path.exists(path)  # noqa: PTH110
+    if any(PurePath(each).is_relative_to(file) for each in document.maps):  # It may be a folder.
+        return True
+    # An import that has failed, or has yet to run, is not among the texts.
+    if result and not document.is_superseded and not any(each.severity == "error" for each in result.diagnostics):
+        return False
+    module = file.parent.name if file.stem == "__init__" else file.stem
+    texts = [*(result.texts.values() if result else ()), *document.saved.original]
+    return file.suffix in (".py", "") and any(module in text for text in texts)
+
+
+def _keep_last_good(document: TracedDocument, instances: Iterable[InstanceResult]) -> None:
+    for instance in instances:
+        if instance is document.shown(instance.kernel):
+            document.last_good |= {(instance.kernel, stage): ir.text for stage, ir in instance.ir.items()}
