@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { renamed } from "./convert";
 import { afterEdit, type Cursor } from "./cursor";
 import type { IrResult, Kernel, KernelInstances, KernelParams, Stage } from "./protocol";
+import { whyNotTraced } from "./ptodsl";
 import type { Server } from "./server";
 
 /** `params` has the kernel's name, so it stays valid when lines are inserted above. */
@@ -61,6 +62,8 @@ export class CurrentKernel {
   /** Why `instances` found nothing, unless the cursor is simply outside every kernel. */
   async whyNoInstances(): Promise<string | undefined> {
     if (this.server.problem) return this.server.problem;
+    const notTraced = whyNotTraced(this.cursor.params);
+    if (notTraced) return notTraced;
     const ask = (params: KernelParams) => this.server.request("vpto/ir", { ...params, stage: "authoring" });
     const problem = (await this.find(ask, this.isShown))?.result.problem;
     if (problem) return `Fix this kernel first: ${problem}`;

@@ -6,6 +6,7 @@ import { isSameUri, plain } from "./convert";
 import type { CurrentKernel } from "./currentKernel";
 import { expressionAt } from "./expression";
 import { DEBUG_TYPE, type KernelParams } from "./protocol";
+import { withUserLaunchArguments } from "./ptodsl";
 import { NO_SERVER, type Server } from "./server";
 
 const HOVER: vscode.EvaluatableExpressionProvider = {
@@ -65,8 +66,9 @@ export class Debugger {
   /** Called after variables such as `${file}` are substituted. Undefined cancels the session. */
   async resolve(
     folder: vscode.WorkspaceFolder | undefined,
-    given: vscode.DebugConfiguration,
+    launch: vscode.DebugConfiguration,
   ): Promise<vscode.DebugConfiguration | undefined> {
+    const given = await withUserLaunchArguments(launch);
     const settings = vscode.workspace.getConfiguration("vpto");
     const uri = this.current.cursor.params?.textDocument.uri;
     const defaults = {

@@ -50,11 +50,15 @@ export async function watchPythonEnvironment(listener: () => unknown): Promise<v
   return withPython(({ environments }) => environments.onDidChangeActiveEnvironmentPath(listener));
 }
 
-async function inPythonEnvironment(resource: vscode.Uri | undefined): Promise<string[]> {
+/** Where the interpreter of the selected environment may be. */
+export async function selectedInterpreters(resource: vscode.Uri | undefined): Promise<string[]> {
   // This is the interpreter, or for some environments their folder.
   const selected = await withPython(({ environments }) => environments.getActiveEnvironmentPath(resource).path);
-  if (!selected || !path.isAbsolute(selected)) return [];
-  return [path.dirname(selected), path.join(selected, "bin")].map((folder) => path.join(folder, COMMAND));
+  return selected && path.isAbsolute(selected) ? [selected, path.join(selected, "bin", "python")] : [];
+}
+
+async function inPythonEnvironment(resource: vscode.Uri | undefined): Promise<string[]> {
+  return (await selectedInterpreters(resource)).map((python) => path.join(path.dirname(python), COMMAND));
 }
 
 /** Undefined if the Python extension is missing or fails, or if the workspace is not trusted. */

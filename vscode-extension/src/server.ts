@@ -12,6 +12,7 @@ import {
 } from "vscode-languageclient/node";
 import { findServer, watchPythonEnvironment } from "./discovery";
 import { BUILD, type KernelParams, OPEN_ARTEFACT, type Requests, RUN, type RunResult, type Status } from "./protocol";
+import { withUserSettings } from "./ptodsl";
 
 export const NO_SERVER = "vpto-lsp is not running. Click VPTO in the status bar to start it.";
 
@@ -109,11 +110,13 @@ export class Server {
     return this.command;
   }
 
-  /** Another Python environment may hold another server. */
+  /** Another Python environment may hold another server, or another `ptodsl`. */
   private async restartIfMoved(): Promise<void> {
     await this.launched;
     const found = await findServer();
     if ("command" in found && found.command !== this.command) await this.restart();
+    else if (this.isRunning)
+      await this.client?.sendNotification("workspace/didChangeConfiguration", { settings: null });
   }
 
   private async launch(): Promise<void> {
@@ -137,11 +140,14 @@ export class Server {
           commands: ["vpto.showIr", "vpto.pickInstance", "vpto.debug", "vpto.showArrays", "vpto.profile"],
           diagnostics: "push",
           status: true,
+          userSettings: true,
           pins: this.pins,
         }),
         synchronize: { configurationSection: "vpto" },
         outputChannel: this.log,
-        middleware: this.reportingRuns(vscode.workspace.isTrusted ? REVEALING_ARTEFACTS : BUILDING_NOTHING),
+        middleware: withUserSettings(
+          this.reportingRuns(vscode.workspace.isTrusted ? REVEALING_ARTEFACTS : BUILDING_NOTHING),
+        ),
       },
     );
     client.onDidChangeState(({ newState }) =>

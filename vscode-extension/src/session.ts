@@ -10,6 +10,7 @@ import { Instances } from "./instances";
 import { MemoryMap } from "./memoryMap";
 import { Preview } from "./preview";
 import { BUILD, type CommandName, type KernelInstances, type KernelParams, RUN } from "./protocol";
+import { offerToExecute } from "./ptodsl";
 import { RunArrays } from "./runArrays";
 import { Server } from "./server";
 import { StopArrays, type Variable } from "./stopArrays";
@@ -50,6 +51,7 @@ export class Session {
 
     const showRun = onKernel((params, found) => arrays.showRun(params, found));
 
+    offerToExecute(context);
     this.debug = debug;
     this.server = server;
     this.cursor = cursor;

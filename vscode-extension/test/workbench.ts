@@ -67,7 +67,7 @@ export class Workbench {
     await pages?.at(-1)?.screenshot({ path: `out/failed-${test.replace(/\W+/g, "-").slice(0, 40)}.png` });
   }
 
-  static async start(options: { trustsEverything: boolean }): Promise<Workbench> {
+  static async start(options: { trustsEverything: boolean; env?: NodeJS.ProcessEnv }): Promise<Workbench> {
     const root = mkdtempSync(path.join(tmpdir(), "vpto-editor-"));
     mkdirSync(path.join(root, "data/User"), { recursive: true });
     writeFileSync(path.join(root, "data/User/settings.json"), JSON.stringify(USER_SETTINGS));
@@ -77,6 +77,7 @@ export class Workbench {
     const others = PATH.filter((folder) => !existsSync(path.join(folder, "vpto-lsp")));
     const env = {
       ...process.env,
+      ...options.env,
       FAKE_PYTHON_INTERPRETER: path.resolve("../.venv/bin/python"),
       XDG_CACHE_HOME: `${root}/cache`,
       PATH: [path.dirname(program), ...others].join(path.delimiter),
