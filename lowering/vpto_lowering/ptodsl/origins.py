@@ -19,7 +19,7 @@ def build_listing(traced: Message, symbol: str, sources: SourceMap) -> Listing:
         stack = list(traced["stacks"].get(str(index), ()))
         if function := _FUNCTION.match(line):
             outside, in_helper = stack.copy(), function[1] != symbol
-        elif line.lstrip().startswith("module"):
+        elif line.lstrip().startswith("module") or line in ("}", "  }"):
             outside, in_helper = stack.copy(), False
         # The ops that ptodsl adds to a helper, such as its `return`, have only the call as their origin.
         for frame in reversed(outside):

@@ -76,7 +76,15 @@ class SourceFile:
             for shift in (*(each.col_offset for each in reversed(rewritten)), 0):
                 if node := self._by_range.get((line, column + shift, end_line, end_column + shift)):
                     return node
-        return statements[-1] if statements else None
+                # A method call that spans lines starts at the method's name, as CPython has it.
+                calls = (each for each in nodes_in(*statements[-1:]) if isinstance(each, ast.Call))
+                if call := next(
+                    (each for each in calls if self.span(each)[3:] == (end_line, end_column + shift)), None
+                ):
+                    return call if call.lineno < line else statements[-1]
+        # Of `if x: y`, take the `if`.
+        starting = (each for each in statements if each.lineno == frame["line"])
+        return next(starting, statements[-1] if statements else None)
 
     def span(self, node: Node | ast.arg | ast.keyword) -> Span:
         return span_of(node, self.path)
@@ -143,7 +151,18 @@ class SourceMap:
         return self._spans[key]
 
     def origin(self, stack: Iterable[Frame]) -> Origin:
-        return tuple(map(self.span, stack))
+        """Frames within one statement count as one: a comprehension's, or those of a rewritten loop's condition."""
+        spans: list[Span] = []
+        previous = None
+        for frame in stack:
+            file = self.file(frame["path"])
+            statement = (file.statements_on(frame["line"]) or [None])[-1]
+            # Code that ptodsl adds without a position has that of the function.
+            is_added = "rewritten" in frame and isinstance(statement, Function) and file.node_at(frame) is statement
+            if not is_added and (statement is None or statement is not previous):
+                spans.append(self.span(frame))
+            previous = statement
+        return tuple(spans)
 
 
 def first_line(statement: ast.stmt) -> int:

@@ -10,8 +10,9 @@ from vpto_lowering.ptodsl.model import Origin
 from vpto_lowering.ptodsl.source_map import Function, Node, SourceFile, SourceMap
 from vpto_lowering.ptodsl.trace_process import Message
 
-_MAX_CALLS = 8
+_MAX_CALLS, _MAX_OWNER = 8, 40
 _QUOTED = re.compile(r"['`\"](\w+)['`\"]")
+_KERNEL_LOCATION = re.compile(r" \(kernel '\w+', .*?:\d+\)")
 _BLOCKS = ast.If | ast.For | ast.While | ast.With
 # Their names add nothing to their messages.
 _PLAIN_TYPES = {"TypeError", "ValueError", "RuntimeError", "AttributeError", "NameError", "UnboundLocalError"}
@@ -60,15 +61,25 @@ class ErrorReporter:
         span, *calls = self._sources.origin(error["stack"]) or (fallback,)
         related = call_sites(tuple(calls))
         if error.get("is_verifier"):
-            origins = ((each["message"], self._sources.origin(each["stack"])) for each in error["notes"])
-            notes = tuple(RelatedInfo(message, origin[0]) for message, origin in origins if origin)
-            return Diagnostic("ptodsl-verifier", _one_line(error["message"]), span, related=notes + related)
+            return self._verifier_diagnostic(error, span, related)
         if error.get("is_syntax"):
             return Diagnostic("syntax", error["message"], span, related=related)
         diagnostic = Diagnostic("ptodsl-exception", _message(error), span, related=related)
         file = self._sources.file(span.anchor)
         node = file.node_at(error["stack"][0] if error["stack"] else {"line": span.line})
         return _refine(diagnostic, error, file, node) if node else diagnostic
+
+    def _verifier_diagnostic(self, error: Message, span: Span, related: tuple[RelatedInfo, ...]) -> Diagnostic:
+        origins = ((each["message"], self._sources.origin(each["stack"])) for each in error["notes"])
+        notes = [RelatedInfo(message, origin[0]) for message, origin in origins if origin]
+        message, file = _one_line(error["message"]), self._sources.file(span.anchor)
+        if "does not dominate" in message:
+            message += "; a value that is computed in a loop or a branch is not available after it"
+        block = next((file.span(each) for each in reversed(file.statements_on(span.line))), span)
+        if cause := next(filter(block.contains, reversed(self._sources.origin(error["cause"]))), None):
+            notes.append(RelatedInfo("the variable is carried through this block", span))
+            message, span = f"this value changes the type of a variable that its block carries: {message}", cause
+        return Diagnostic("ptodsl-verifier", message, span, related=(*notes, *related))
 
 
 def call_sites(calls: Origin) -> tuple[RelatedInfo, ...]:
@@ -97,7 +108,7 @@ def _one_line(message: str) -> str:
 
 
 def _message(error: Message) -> str:
-    message = _one_line(error["message"])
+    message = _KERNEL_LOCATION.sub("", _one_line(error["message"]))
     if "SystemExit" in error["bases"]:
         return (
             f'the code calls `sys.exit({message})`; put what only a script should do under `if __name__ == "__main__":`'
@@ -121,12 +132,28 @@ def _refine(diagnostic: Diagnostic, error: Message, file: SourceFile, node: Node
     if name and name == getattr(node, "id", getattr(node, "attr", None)) and "UnboundLocalError" not in error["bases"]:
         span = file.span(node)
         span = span._replace(line=span.end_line, column=span.end_column - len(name.encode()))
-        # A long message is ptodsl's own, and already says what to write instead.
-        candidates = error.get("candidates", ()) if ";" not in diagnostic.message else ()
-        suggested = unknown_name_error(diagnostic.code, diagnostic.message, span, name, candidates)
-        return suggested._replace(related=diagnostic.related)
+        suggested = unknown_name_error(diagnostic.code, "", span, name, error.get("candidates", ()))
+        message = diagnostic.message
+        if isinstance(node, ast.Attribute) and message.endswith(f"has no attribute '{name}'"):
+            owner = ast.unparse(node.value)  # The user's name for it says more than a private class's.
+            message = f"`{owner}` has no attribute `{name}`" if len(owner) <= _MAX_OWNER else message
+        # A message of whole sentences is ptodsl's own, and already says what to write instead.
+        message += "" if message.endswith(".") else suggested.message
+        return suggested._replace(message=message, related=diagnostic.related)
+    if (
+        isinstance(node, ast.Tuple | ast.List)
+        and isinstance(node.ctx, ast.Store)
+        and "unpack" not in diagnostic.message
+    ):
+        return diagnostic._replace(
+            message=f"cannot unpack the value into {len(node.elts)} targets: {diagnostic.message}"
+        )
     names = _QUOTED.findall(error["message"])
     culprit = next((each for name in names for each in _parts_named(name, node, statements)), None)
+    returns = [each for each in walk_scope([node]) if isinstance(each, ast.Return)]
+    if not culprit and isinstance(node, _BLOCKS) and error["is_raised_on_exit"] and len(returns) == 1:
+        message = f"`return` cannot leave a run-time block: {diagnostic.message}"
+        return diagnostic._replace(message=message, span=file.span(returns[0]))
     return diagnostic._replace(span=file.span(culprit)) if culprit else diagnostic
 
 

@@ -15,6 +15,7 @@ from typing import Self
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, join_words
 from vpto_frontend.syntax import Files, UnreadableFileError
+from vpto_lowering.ptodsl.early_exits import check_early_exits
 from vpto_lowering.ptodsl.model import Constants, ToolchainError, TracedFile, TracedKernel
 from vpto_lowering.ptodsl.origins import build_listing
 from vpto_lowering.ptodsl.source_map import Function, SourceMap, first_line
@@ -287,7 +288,9 @@ class _Trace:
             self._diagnostics.append(
                 Diagnostic("ptodsl-no-locations", text, self._sources.main.line_span(1), "warning")
             )
-        return dataclasses.replace(kernel, ir=listing)
+        return dataclasses.replace(
+            kernel, ir=listing, diagnostics=tuple(unique(check_early_exits(listing, self._sources)))
+        )
 
 
 def _span(diagnostic: Diagnostic) -> Span:

@@ -1,9 +1,11 @@
 """Describes an exception as JSON. If it comes from MLIR's verifier, it finds every invalid op."""
 
+import ast
+import inspect
 import re
 import traceback
 from collections.abc import Iterator
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import Any
 
 from .hooks import Recorder
@@ -25,6 +27,9 @@ def describe_exception(error: BaseException, sources: Sources, recorder: Recorde
         "message": _message(error),
         "stack": [sources.describe(frame) for frame in stack],
     }
+    if statement := _statement_being_rewritten(error, sources):
+        described["stack"].insert(0, statement)
+    described["is_raised_on_exit"] = any(frame.f_code.co_name == "__exit__" for frame in _frames(error))
     if isinstance(error, SyntaxError) and error.filename and error.lineno and sources.is_user_file(error.filename):
         described["message"] = error.msg
         described["stack"].insert(0, {"path": error.filename, "line": error.lineno})
@@ -46,6 +51,22 @@ def _undefined_name(error: BaseException | None) -> str | None:
         error = error.__cause__
     quoted = re.search(r"'(\w+)'", str(error)) if error else None  # `UnboundLocalError` has no `name`.
     return quoted[1] if quoted else None
+
+
+def _statement_being_rewritten(error: BaseException, sources: Sources) -> dict[str, Any] | None:
+    """ptodsl's errors about a function's syntax tree have no position, but their frames hold the statement."""
+    line = None
+    for frame in reversed(_frames(error)):
+        if sources.is_user_file(frame.f_code.co_filename):
+            break
+        values = list(frame.f_locals.values())
+        lines = (getattr(each, "lineno", None) for each in values if issubclass(type(each), ast.stmt))
+        line = line or next(filter(None, lines), None)
+        for function in (each for each in values if line and type(each) is FunctionType):
+            code = inspect.unwrap(function).__code__
+            if line and sources.is_user_file(code.co_filename):
+                return {"path": code.co_filename, "line": code.co_firstlineno + line - 1}
+    return None
 
 
 def _message(error: BaseException) -> str:
@@ -89,12 +110,13 @@ def _verifier_errors(
         index = recorder.stack_index(location)
         return [sources.describe(frame) for frame in (fallback if index is None else recorder.stacks[index])]
 
-    def describe(report: Any) -> dict[str, Any]:
+    def describe(report: Any, cause: object) -> dict[str, Any]:
         notes = [each for each in report.notes if not each.message.startswith("see current operation")]
         return {
             "is_verifier": True,
             "message": report.message[:_MAX_MESSAGE],
             "stack": stack_at(report.location),
+            "cause": [] if recorder.stack_index(cause) is None else stack_at(cause),
             "notes": [{"message": each.message[:_MAX_MESSAGE], "stack": stack_at(each.location)} for each in notes],
         }
 
@@ -105,11 +127,14 @@ def _verifier_errors(
         found = list(_verify_each(module.operation, set())) if module is not None else []
     except (AttributeError, TypeError):
         found = []
-    return [describe(report) for report in found or reports]
+    return [describe(*each) for each in found or [(report, None) for report in reports]]
 
 
-def _verify_each(op: Any, invalid_values: set[Any]) -> Iterator[Any]:
-    """Yield the errors of the innermost invalid ops, but not of those that use an invalid op's result."""
+def _verify_each(op: Any, invalid_values: set[Any]) -> Iterator[tuple[Any, object]]:
+    """Yield the errors of the innermost invalid ops, but not of those that use an invalid op's result.
+
+    Each comes with the location of the op that has caused it, if that is another.
+    """
     children = [child.operation for region in op.regions for block in region.blocks for child in block.operations]
     nested = [report for child in children for report in _verify_each(child, invalid_values)]
     yield from nested
@@ -120,4 +145,14 @@ def _verify_each(op: Any, invalid_values: set[Any]) -> Iterator[Any]:
         op.verify()
     except Exception as error:
         invalid_values.update(op.results)
-        yield from getattr(error, "error_diagnostics", ())
+        yield from ((report, _mistyped_result(op)) for report in getattr(error, "error_diagnostics", ()))
+
+
+def _mistyped_result(op: Any) -> object:
+    """Return the location of a value that a region of the op yields, and that lacks the type of its result."""
+    blocks = [list(block.operations) for region in op.regions for block in region.blocks]
+    for yielded in (block[-1].operands for block in blocks if block and len(block[-1].operands) == len(op.results)):
+        for value, result in zip(yielded, op.results, strict=True):
+            if value.type != result.type:
+                return getattr(value.owner, "location", None)
+    return None
