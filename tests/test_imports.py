@@ -34,7 +34,7 @@ LAYERS = {
         "ptodsl",
         "sim_target",
     ],
-    "vpto_lsp": ["ipc", "workspace", "ide", "worker", "lsp", "dap", "cli", "__main__"],
+    "vpto_lsp": ["ipc", "workspace", "index", "ide", "worker", "lsp", "dap", "cli", "__main__"],
 }
 # Libraries that only one part may import.
 CONFINED = {

@@ -7,7 +7,7 @@ path, or the URI of a buffer that has none.
 from __future__ import annotations
 
 from collections.abc import Generator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from vpto_lsp.workspace.values import FileDiagnostic as FileDiagnostic
 from vpto_lsp.workspace.values import Location as Location
@@ -24,6 +24,14 @@ PlainLocation = tuple[str, PlainRange]
 _Result = TypeVar("_Result")
 # A query that reads many files. It yields after each short step, so that the worker can handle messages meanwhile.
 Search = Generator[None, None, _Result]
+
+
+def run_to_end(search: Search[_Result]) -> _Result:
+    while True:
+        try:
+            next(search)
+        except StopIteration as end:
+            return cast(_Result, end.value)
 
 
 class RequestError(Exception):

@@ -1,7 +1,7 @@
 """The state that every feature receives: the workspace, the open documents, and lookups from cursor to analysis."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +15,9 @@ from vpto_frontend.search import ShouldYield
 from vpto_frontend.syntax import Chunk, path_of
 from vpto_lsp.ide.buffers import TextBuffer
 from vpto_lsp.ide.functions import Locator, SemanticModel, SourceFunction
-from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Pin, Preview, Stage
+from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Pin, Preview, Search, Stage
+from vpto_lsp.index.files import is_within
+from vpto_lsp.index.import_graph import ImportGraph, ProjectIndex
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.ir_files import ir_diagnostics, is_other_dialect
 from vpto_lsp.workspace.kernels import Kernel
@@ -29,6 +31,8 @@ class Ide:
     def __init__(self) -> None:
         self.workspace = Workspace()
         self.roots: tuple[str, ...] = ()
+        self.editor_watches_files = False
+        self._index = ProjectIndex(self.workspace.settings_cache, ())
         self.buffers: dict[str, TextBuffer] = {}
         # By path and kernel name.
         self.pins: dict[tuple[str, str], Pin] = {}
@@ -66,6 +70,8 @@ class Ide:
             table.pop(path, None)
 
     def configure(self, roots: tuple[str, ...], pins: dict[tuple[str, str], Pin], options: Json) -> None:
+        if roots != self.roots or options != self.workspace.options:
+            self._index = ProjectIndex(self.workspace.settings_cache, roots)
         self.roots = roots
         self._pinned_paths.update(path for path, _ in pins)
         self.pins = pins
@@ -205,24 +211,22 @@ class Ide:
         definition = function.definition
         return _model_without_caller(definition) if isinstance(definition, Procedure) else SemanticModel(SemanticInfo())
 
-    def files_with(self, word: str, beside: str | None = None) -> Iterator[str]:
-        """Yield the Python files that contain `word`, from the open documents, the workspace and `beside`'s folder."""
-        yield from (path for path, buffer in self.buffers.items() if not buffer.is_ir and word in buffer.text)
-        folders = [root for root in self.roots if root.startswith("/")]
-        if beside and beside.startswith("/") and not any(Path(beside).is_relative_to(root) for root in folders):
-            folders.append(str(Path(beside).parent))
-        for path in self.workspace.python_files(folders):
-            with suppress(OSError):
-                if path not in self.buffers and word.encode() in Path(path).read_bytes():
-                    yield path
+    def files_changed(self, paths: Sequence[str]) -> None:
+        self.workspace.files_changed(paths)
+        self._index.files_changed(paths)
 
-    def users_of(self, defining_path: str, name: str, beside: str) -> list[str]:
-        """Return `defining_path`, and the files that contain `name` and may import it directly or indirectly."""
-        texts = {path: self.module(path).document.text for path in self.files_with(name, beside)}
-        importers = self.workspace.project.importers(defining_path)
-        # Imports inside functions are not evaluated, so fall back on searching the text.
-        stem = Path(defining_path).stem
-        return [defining_path, *(path for path, text in texts.items() if path in importers or stem in text)]
+    def import_graph(self) -> ImportGraph:
+        """Return a view of the files for one request. It knows a file's importers only after `refresh_index`."""
+        return ImportGraph(self._index, self.buffers)
+
+    def refresh_index(self, beside: str | None = None) -> Search[None]:
+        """Bring the index up to date, for the workspace and, if that does not contain it, `beside`'s folder."""
+        folders = [root for root in self.roots if root.startswith("/")]
+        if beside and beside.startswith("/") and not is_within(beside, folders):
+            folders.append(str(Path(beside).parent))
+        yield from self._index.files.refresh(folders, self.roots if self.editor_watches_files else ())
+        # The editor may not have reported a change, so evaluation must check its files again too.
+        self.workspace.files_changed(())
 
     def _kernels_by_definition(self, path: str) -> dict[KernelDefinition, Kernel]:
         """Return a cached index, since one request may look up every kernel of a long file."""

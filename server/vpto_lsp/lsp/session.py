@@ -214,7 +214,8 @@ class Session:
         return messages.OpenDocument(path, self._revisions[path], document.text.lines_without_ends(), document.is_ir)
 
     def _configure_message(self) -> messages.Configure:
-        return messages.Configure(self.roots, self.pins, self.settings["project"], self._quarantined)
+        watches = self.client.has("workspace.didChangeWatchedFiles.dynamicRegistration")
+        return messages.Configure(self.roots, self.pins, self.settings["project"], self._quarantined, watches)
 
     def _send_status(self, params: Json) -> None:
         if self.client.option("status"):

@@ -122,8 +122,9 @@ class Worker:
                 del self._revisions[path]
                 self._published.pop(path, None)
             case messages.FilesChanged(paths):
-                self._ide.workspace.files_changed(paths)
-            case messages.Configure(roots, pins, options, quarantined):
+                self._ide.files_changed(paths)
+            case messages.Configure(roots, pins, options, quarantined, editor_watches_files):
+                self._ide.editor_watches_files = editor_watches_files
                 self._guard.quarantined = quarantined
                 self._ide.configure(roots, pins, options)
                 self._needs_refresh |= bool(self._published)

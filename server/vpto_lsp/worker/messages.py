@@ -21,6 +21,8 @@ class Configure(NamedTuple):
     options: Json
     # The work that has crashed a worker, with the cause of each crash.
     quarantined: dict[WorkUnit, str]
+    # Whether the editor reports the changes to files in `roots`.
+    editor_watches_files: bool = False
 
 
 class OpenDocument(NamedTuple):

@@ -26,14 +26,14 @@ from vpto_lsp.workspace.values import FileDiagnostic, Location
 class Workspace:
     def __init__(self) -> None:
         self._sources = Files()
-        self._settings_cache = SettingsCache()
+        self.settings_cache = SettingsCache()
         self.project = Project(
             self._sources,
             lambda path: self.settings(path).import_roots,
             lambda document: supplied_constants(document, self.settings(document.path).constants),
         )
         self.guard: AnalysisGuard = lambda _: nullcontext()
-        self._resolver = DiagnosticResolver(self.project, self._settings_cache)
+        self._resolver = DiagnosticResolver(self.project, self.settings_cache)
         self.locate, self.resolve, self.line = self._resolver.locate, self._resolver.resolve, self._resolver.line
         self.resolve_unfiltered, self.locate_line = self._resolver.resolve_unfiltered, self._resolver.locate_line
         self._files: dict[str, FileState] = {}
@@ -56,22 +56,17 @@ class Workspace:
     def files_changed(self, paths: Iterable[str]) -> None:
         """Record that these files have changed on disk."""
         if any(path.endswith(PROJECT_FILE) for path in paths):
-            self._settings_cache.forget()
+            self.settings_cache.forget()
         self.revision += 1
 
     def configure(self, options: object) -> list[str]:
         """Apply the editor's settings, and return an error message for each invalid one."""
         self.revision += 1
         self.options = options
-        return self._settings_cache.configure(options)
+        return self.settings_cache.configure(options)
 
     def settings(self, path: str) -> Settings:
-        return self._settings_cache.settings(path)
-
-    def python_files(self, paths: Iterable[str]) -> list[str]:
-        from vpto_lsp.workspace.folders import source_files
-
-        return source_files(paths, self._settings_cache)
+        return self.settings_cache.settings(path)
 
     def text(self, path: str) -> str:
         document = self.project.document(path)

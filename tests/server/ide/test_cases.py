@@ -1,7 +1,8 @@
 """Runs the cases in `cases/`, which are only data.
 
 `=== title` starts a case, and `--- name.py` another file of it. The first file is `kernel.py`. Text with no `def` is
-the body of `example(x: Tile, y: Tile, n: i32)` on f32 tiles. Every file gets `import tilelang_dsl as pto` first.
+the body of `example(x: Tile, y: Tile, n: i32)` on f32 tiles. Every file gets `import tilelang_dsl as pto` first,
+unless it starts with `# Python`.
 
 A line that starts with a caret is a marker, not source. It runs a feature at that column of the source line above:
 
@@ -24,7 +25,7 @@ import pytest
 
 from vpto_frontend.rules import EXAMPLE_KERNEL, IMPORT
 from vpto_lsp.ide import queries
-from vpto_lsp.ide.model import Cursor, Location, Position, Range, RequestError
+from vpto_lsp.ide.model import Cursor, Location, Position, Range, RequestError, run_to_end
 from vpto_lsp.ide.state import Ide
 
 MARKER = re.compile(r"( *)\^ (\w+)(?:\((.*?)\))? (=|starts|has|says|lacks|omits) (.*)")
@@ -41,7 +42,13 @@ class Marker(NamedTuple):
 
 def read_file(name, text):
     is_body = name == "kernel.py" and not re.search(r"^(def |@)", text, re.MULTILINE)
-    head = "" if not name.endswith(".py") else IMPORT + EXAMPLE_KERNEL if is_body else IMPORT
+    head = (
+        ""
+        if not name.endswith(".py") or text.startswith("# Python")
+        else IMPORT + EXAMPLE_KERNEL
+        if is_body
+        else IMPORT
+    )
     lines, markers = head.splitlines(), []
     for line in text.rstrip("\n").split("\n"):
         line = "    " * is_body + line
@@ -212,16 +219,18 @@ FEATURES = {
     "hints": hints,
     "tokens": tokens,
     "definition": lambda ide, at: [format_location(ide, one) for one in queries.definition(ide, at)],
-    "references": lambda ide, at, *only: [format_location(ide, one) for one in queries.references(ide, at, not only)],
+    "references": lambda ide, at, *only: [
+        format_location(ide, one) for one in run_to_end(queries.references(ide, at, not only))
+    ],
     "highlights": lambda ide, at: [
         format_location(ide, one) + " (write)" * write for one, write in queries.highlights(ide, at)
     ],
-    "rename": lambda ide, at, name: changes(ide, queries.rename(ide, at, name)),
+    "rename": lambda ide, at, name: changes(ide, run_to_end(queries.rename(ide, at, name))),
     "fix": fix,
     "fixes": lambda ide, at: [action.title for action in queries.code_actions(ide, line_of(at))],
     "symbols": lambda ide, at: symbols(queries.document_symbols(ide, at.path)),
-    "search": lambda ide, at, query: [one.name for one in queries.workspace_symbols(ide, query)],
-    "callers": calls(queries.callers),
+    "search": lambda ide, at, query: [one.name for one in run_to_end(queries.workspace_symbols(ide, query))],
+    "callers": calls(lambda ide, at: run_to_end(queries.callers(ide, at))),
     "callees": calls(queries.callees),
     "folds": folds,
     "selections": selections,
@@ -231,7 +240,7 @@ FEATURES = {
     "map": ir_of_line,
     "select": lambda ide, at, op, *operands: [
         f"{'+' if one.selected else '-'} {one.name}: {one.reason}"
-        for one in queries.select(ide, None, op, operands, None)
+        for one in run_to_end(queries.select(ide, None, op, operands, None))
     ],
     "diagnostics": lambda ide, at: [
         f"{one.severity} {one.code} {format_location(ide, one.location)}" for one in ide.diagnostics(at.path)
@@ -253,6 +262,7 @@ def test_case(files, tmp_path):
     ide = Ide()
     ide.configure((str(tmp_path),), {}, {})
     for name, (lines, markers) in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("\n".join(lines), encoding="utf-8")
         if markers:
             ide.open(str(tmp_path / name), lines, is_ir=name.endswith((".pto", ".mlir")))

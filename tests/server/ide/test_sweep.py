@@ -6,11 +6,12 @@ As a program, it sweeps the files that it is given: `python tests/server/ide/tes
 import argparse
 from contextlib import suppress
 from pathlib import Path
+from types import GeneratorType
 
 import pytest
 
 from vpto_lsp.ide import queries
-from vpto_lsp.ide.model import Calls, Cursor, LineChange, Location, Position, Range, RequestError
+from vpto_lsp.ide.model import Calls, Cursor, LineChange, Location, Position, Range, RequestError, run_to_end
 from vpto_lsp.ide.state import Ide
 
 EXAMPLES = sorted((Path(__file__).parents[3] / "examples").glob("*.py"))
@@ -66,7 +67,8 @@ def run_requests(ide, cursor, requests):
     for request in requests:
         try:
             with suppress(RequestError):
-                check_result(ide, cursor.path, request(ide, cursor))
+                result = request(ide, cursor)
+                check_result(ide, cursor.path, run_to_end(result) if isinstance(result, GeneratorType) else result)
         except Exception as error:
             error.add_note(f"at {cursor}, on {ide.lines(cursor.path)[cursor.position.line]!r}")
             raise

@@ -7,9 +7,11 @@ from vpto_frontend.definitions import Procedure
 from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.features.document_symbols import symbol_of
 from vpto_lsp.ide.functions import SourceFunction
-from vpto_lsp.ide.model import Calls, Cursor, Range, Symbol
+from vpto_lsp.ide.model import Calls, Cursor, Range, Search, Symbol
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.name_resolution import local_names, resolve
+from vpto_lsp.ide.support.usages import find_usages
+from vpto_lsp.ide.support.variables import Resolver
 
 
 def function_symbol(ide: Ide, cursor: Cursor) -> Symbol | None:
@@ -30,17 +32,26 @@ def callees(ide: Ide, cursor: Cursor) -> list[Calls]:
     return [Calls(symbol_of(one), sorted(sites[callee])) for callee in sites if (one := ide.function(callee))]
 
 
-def callers(ide: Ide, cursor: Cursor) -> list[Calls]:
+def callers(ide: Ide, cursor: Cursor) -> Search[list[Calls]]:
     function = ide.function_at(cursor)
     if function is None:
         return []
-    paths = dict.fromkeys(ide.users_of(cursor.path, function.node.name, cursor.path))
-    return [
-        Calls(symbol_of(caller), sorted(sites))
-        for path in paths
-        for caller in ide.functions(path)
-        if (sites := [range_ for callee, range_ in _calls(caller) if callee.source.node is function.node])
-    ]
+    yield from ide.refresh_index(cursor.path)
+    resolver = Resolver(ide)
+    # Evaluation finds a procedure that a factory returns, and name resolution one that only `sys.path` leads to.
+    use = resolver.use_at(Cursor(function.path, function.name_range.start))
+    variable = resolver.variable(use) if use else None
+    uses = (yield from find_usages(resolver, variable)).uses if variable else []
+    named = [use.location for use in uses if use.ref.is_called]
+    dependents = set((yield from resolver.graph.dependents(function.path)))
+    found = []
+    for path in (path for path in (yield from resolver.graph.kernel_files()) if path in dependents):
+        for caller in ide.functions(path):
+            sites = {range_ for callee, range_ in _calls(caller) if callee.source.node is function.node}
+            sites |= {each.range for each in named if each.path == path and caller.range.contains_range(each.range)}
+            found += [Calls(symbol_of(caller), sorted(sites))] if sites else []
+        yield
+    return found
 
 
 def _calls(function: SourceFunction) -> Iterator[tuple[Procedure, Range]]:

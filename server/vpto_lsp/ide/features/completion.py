@@ -22,7 +22,7 @@ from vpto_frontend.definitions import (
 from vpto_frontend.hir import TileType, Value, literal
 from vpto_frontend.language import ScalarType
 from vpto_frontend.ops import METHODS, OPS, EnumOption, Op, parameter_text, signature
-from vpto_frontend.prelude import PTO, is_language_value
+from vpto_frontend.prelude import LIBRARY_NAMES, PTO, VALUES, is_language_value
 from vpto_lsp.ide.model import Completion, CompletionKind, Completions, Cursor, TextEdit
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support import display, option_docs
@@ -51,7 +51,7 @@ class _Rank(IntEnum):
 _RankedItems = Iterator[tuple[_Rank, Completion]]
 
 _RANKS = {Relevance.EXACT: _Rank.EXACT_MATCH, Relevance.SIMILAR: _Rank.SIMILAR}
-# Ops that also construct types, and so are valid in annotations and decorators.
+# Ops that also construct types, and so are valid in annotations.
 _TYPE_CONSTRUCTORS = ("Tile", "ptr", "vreg", "vector")
 # Matches a statement up to where it declares a loop variable or a scope's capture.
 _NEW_VARIABLE = re.compile(r"for\s+\w*|with\s.*\bas\s[\w\s,(]*", re.DOTALL)
@@ -109,16 +109,18 @@ def _library(context: CompletionContext, expected: Expectation) -> _RankedItems:
     enable = _enable_advanced(context)
     for item, value in _library_items():
         if not isinstance(value, Op):
-            if context.in_decorator or not is_predicate(value):
+            if context.in_decorator or context.function is None or not is_predicate(value):
                 matches = value in enums or expected.relevance(value) is Relevance.EXACT
                 yield _Rank.EXACT_MATCH if matches else _Rank.OTHER, item
         elif not context.in_body:
-            if value.name in _TYPE_CONSTRUCTORS:
+            if value.name in _TYPE_CONSTRUCTORS or (value.name in VALUES and not context.in_header):
                 yield _Rank.EXACT_MATCH if expected.prefers_op(value) else _Rank.OTHER, item
         elif context.unit is None or is_available(value, context.unit):
             if value.advanced and enable:
                 item = item._replace(additional_edits=enable)
             yield _op_rank(value, expected, makes_advanced=bool(item.additional_edits)), item
+    if context.function is None and not context.in_decorator:
+        yield from ((_Rank.OTHER, _item(name, member(PTO, name))) for name in sorted(LIBRARY_NAMES))
 
 
 def _op_rank(op: Op, expected: Expectation, *, makes_advanced: bool) -> _Rank:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import tilelang_dsl
 from vpto_frontend.definitions import KernelDefinition, Procedure, op_name
-from vpto_frontend.prelude import PACKAGE_NAME
 from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import SourceFunction
-from vpto_lsp.ide.model import Location, Symbol
+from vpto_lsp.ide.model import Location, Search, Symbol
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.name_resolution import resolve
 from vpto_lsp.ide.support.template_slots import slot_keys
+from vpto_lsp.index.files import is_within
 
 _MAX_SYMBOLS = 500
 
@@ -20,10 +20,15 @@ def document_symbols(ide: Ide, path: str) -> list[Symbol]:
     return [symbol_of(one)._replace(children=list(_children(ide, one))) for one in ide.functions(path)]
 
 
-def workspace_symbols(ide: Ide, query: str) -> list[Symbol]:
+def workspace_symbols(ide: Ide, query: str) -> Search[list[Symbol]]:
     """Return the kernels and procedures whose name, or one of whose ops, has the query's letters in order."""
     found: dict[Symbol, None] = {}
-    for path in ide.files_with(PACKAGE_NAME):
+    yield from ide.refresh_index()
+    for path in (yield from ide.import_graph().kernel_files()):
+        yield
+        # The index also has the folders of files that were opened outside the workspace.
+        if not (path in ide.buffers or is_within(path, ide.roots)):
+            continue
         for declaration in ide.module(path).declarations:
             if function := ide.function(declaration.definition):
                 symbol = symbol_of(function)

@@ -18,8 +18,8 @@ from vpto_frontend.definitions import (
     read_operand,
 )
 from vpto_frontend.diagnostics import closest_matches
-from vpto_frontend.prelude import PACKAGE_NAME
-from vpto_lsp.ide.model import Json, Location, RequestError, SelectionCandidate
+from vpto_lsp.ide.model import Json, Location, RequestError, Search, SelectionCandidate
+from vpto_lsp.index.files import is_within
 from vpto_lsp.workspace.state import Workspace
 
 if TYPE_CHECKING:
@@ -37,8 +37,16 @@ _UNDECIDED = "it may apply, but that depends on something that cannot be known w
 
 def select(
     ide: Ide, beside: str | None, op: str, operands: Sequence[str], attributes: object
-) -> list[SelectionCandidate]:
-    paths = (one for one in ide.files_with(PACKAGE_NAME, beside) if beside is None or dirname(one) == dirname(beside))
+) -> Search[list[SelectionCandidate]]:
+    yield from ide.refresh_index(beside)
+    paths = yield from ide.import_graph().kernel_files()
+    if beside is None:
+        paths = [path for path in paths if path in ide.buffers or is_within(path, ide.roots)]
+    else:
+        paths = [path for path in paths if dirname(path) == dirname(beside)]
+    for path in paths:
+        ide.module(path)  # Evaluation is the slow part, so it is done a file at a time.
+        yield
     return explain_selection(ide.workspace, paths, op, operands, attributes)
 
 

@@ -1,7 +1,7 @@
 """The statement being typed, with the types and values of its parts. Completion and signature help start from it."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 
 import tilelang_dsl
@@ -9,6 +9,7 @@ from vpto_frontend.analysis import op_of
 from vpto_frontend.definitions import DECORATORS, UNKNOWN, KernelDefinition, Namespace, Unit
 from vpto_frontend.hir import Operand
 from vpto_frontend.ops import METHODS, OPS, Op
+from vpto_frontend.prelude import PTO, is_language_value
 from vpto_frontend.syntax import keyword_of
 from vpto_lsp.ide.functions import SourceFunction
 from vpto_lsp.ide.model import Cursor
@@ -16,6 +17,7 @@ from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.cursor_context import Bracket, CursorContext, cursor_context
 from vpto_lsp.ide.support.name_resolution import local_names, parse_expression, resolve
 from vpto_lsp.ide.support.overloads import OverloadCandidate, TypedArgument, match_overloads
+from vpto_lsp.ide.support.scopes import parameters
 from vpto_lsp.ide.support.speculative_analysis import evaluate_at
 
 # How many lines above and below the cursor are searched for the ends of a broken statement.
@@ -123,9 +125,37 @@ class CompletionContext:
 
 
 def completion_context(ide: Ide, cursor: Cursor) -> CompletionContext | None:
-    """Return None outside kernels, procedures and their decorators."""
+    """Return None outside kernels, procedures and their decorators, unless the cursor follows a name of the DSL."""
     if cursor.path not in ide.buffers or ide.buffers[cursor.path].is_ir:
         return None
+    return _in_kernel_code(ide, cursor) or _after_dsl_name(ide, cursor)
+
+
+def _after_dsl_name(ide: Ide, cursor: Cursor) -> CompletionContext | None:
+    """Return the context after `pto.` or `pto.MemorySpace.`, in top-level code or in what may be a constraint."""
+    module, line = ide.module(cursor.path), cursor.position.line
+    chunks = module.document.chunks_on(line, line)
+    if not chunks or "." not in ide.lines(cursor.path)[line]:
+        return None
+    first = min(module.document.first_line(chunks[0]), line)
+    syntax = cursor_context(ide.lines(cursor.path), first, line + _WINDOW, cursor.position)
+    receiver = parse_expression(syntax.receiver or "") if syntax else None
+    if syntax is None or receiver is None or keyword_of(syntax.statement) in ("import", "from"):
+        return None
+    shadowing: Container[str] = ()
+    match chunks[0].body:
+        case [ast.FunctionDef() as function] if syntax.start.column:
+            # A constraint takes its operands as parameters. A function with none counts if other code calls it.
+            is_called = any(function.name in each.text for each in module.document.chunks if each is not chunks[0])
+            if not (parameters(function) or is_called):
+                return None
+            shadowing = local_names(function)
+    owner = resolve(receiver, module, shadowing)
+    is_ours = owner is PTO or (isinstance(owner, type) and is_language_value(owner))
+    return CompletionContext(ide, syntax, module, None) if is_ours else None
+
+
+def _in_kernel_code(ide: Ide, cursor: Cursor) -> CompletionContext | None:
     lines, line = ide.lines(cursor.path), cursor.position.line
     if function := ide.function_at(cursor):
         first: int | None = _statement_start(function, line)

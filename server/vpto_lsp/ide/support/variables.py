@@ -1,153 +1,246 @@
-"""Resolves a name to its variable, and finds the variable's uses across files."""
+"""Resolves a name to its variable, across files, from the syntax alone. It therefore also sees code that never runs."""
+
+from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from vpto_frontend.analysis import root_name
-from vpto_frontend.definitions import UNKNOWN, Procedure
-from vpto_frontend.diagnostics import Span
-from vpto_frontend.evaluation import Module, ModuleValue
-from vpto_frontend.syntax import nodes_in, path_of
-from vpto_lsp.ide.functions import Locator
-from vpto_lsp.ide.model import Cursor, Location, Position, Range
+from vpto_frontend.definitions import KernelDefinition, Procedure
+from vpto_frontend.prelude import LIBRARY_NAMES, PACKAGE_NAME, VALUES
+from vpto_frontend.syntax import Document, UnreadableFileError, path_of
+from vpto_lsp.ide.model import Cursor
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.support.display import file_and_line
-from vpto_lsp.ide.support.name_resolution import resolve
-from vpto_lsp.ide.support.scopes import LexicalScope, NameRef, name_refs
+from vpto_lsp.ide.support.scopes import LexicalScope, keyword_parameters
+from vpto_lsp.ide.support.source_files import SourceFile, Use
+from vpto_lsp.index.import_scanner import Import
+
+# The methods of a kernel whose keywords are its parameters.
+KERNEL_METHODS = ("specialize", "simulate")
+_MAX_DEPTH = 60
 
 
-class LocalVariable(NamedTuple):
-    """A variable of a function, a class or a comprehension."""
-
-    owner: ast.AST
+class Variable(NamedTuple):
+    path: str
     name: str
+    # The function, class or comprehension that it belongs to. None for a global.
+    owner: ast.AST | None = None
 
 
-# A module-level variable is identified by the span of its definition, after following imports.
-Variable = LocalVariable | Span
+class ModuleRef(NamedTuple):
+    """A module, as one file imports it."""
 
-
-class Use(NamedTuple):
-    variable: Variable | None
-    # The name as written here, which may be an import alias.
-    name: str
-    location: Location
-    ref: NameRef
-    locator: Locator
+    importer: str
+    module: Import
 
     @property
-    def declares(self) -> bool:
-        return self.ref.writes and not isinstance(self.ref.node, ast.alias)
-
-    @property
-    def file_and_line(self) -> str:
-        return file_and_line(self.location.path, self.location.range.start.line)
+    def is_dsl(self) -> bool:
+        return not self.module.level and self.module.parts[:1] == (PACKAGE_NAME,)
 
 
-def use_at(ide: Ide, cursor: Cursor) -> Use | None:
-    """Return the use at the cursor, in a kernel or procedure only. A general Python server handles other code."""
-    function = ide.function_at(cursor)
-    chunk = ide.module(cursor.path).document.chunk(function.source.anchor) if function else None
-    if function is None or chunk is None:
+class FunctionRef(NamedTuple):
+    path: str
+    node: ast.AST
+    # One of `KERNEL_METHODS` for that method of a kernel, or "run" for the result of `simulate`.
+    part: str = ""
+
+
+# What an expression may evaluate to. None stands for anything else.
+Values = set[ModuleRef | FunctionRef | None]
+
+
+class Resolver:
+    """Lives for one request, and so sees one version of each file."""
+
+    def __init__(self, ide: Ide) -> None:
+        self.ide, self.graph = ide, ide.import_graph()
+        self._files: dict[str, SourceFile] = {}
+        self._modules: dict[ModuleRef, list[str]] = {}
+        self._sources: dict[Variable, list[Variable]] = {}
+        self._values: dict[Variable, Values] = {}
+        self._depth = 0
+
+    def file(self, path: str) -> SourceFile:
+        if path not in self._files:
+            # Evaluation keeps its results, which is worthwhile only for kernels.
+            if path in self.ide.buffers or PACKAGE_NAME in self.graph.text(path):
+                module = self.ide.module(path)
+                self._files[path] = SourceFile(module.document, module)
+            else:
+                self._files[path] = SourceFile(_parse(path, self.graph.source(path)), None)
+        return self._files[path]
+
+    def use_at(self, cursor: Cursor) -> Use | None:
+        return None if self.ide.is_ir(cursor.path) else self.file(cursor.path).use_at(cursor.position)
+
+    def variable(self, use: Use) -> Variable | None:
+        """Return the variable that a name certainly refers to."""
+        candidates = self.candidates(use)
+        return candidates.pop() if len(candidates) == 1 else None
+
+    def candidates(self, use: Use) -> set[Variable | None]:
+        """Return the variables that a name may refer to. None stands for one that is not known."""
+        ref = use.ref
+        if ref.is_lexical:
+            return {_lexical(use.file, ref.name, ref.scope)}
+        if ref.is_import:
+            return set(self.imported_by(use)) or {None}
+        if isinstance(ref.node, ast.Attribute):
+            owners = self.values(use.file, ref.node.value, ref.scope)
+            found = (self._members(each, ref.name) if isinstance(each, ModuleRef) else [] for each in owners)
+            return {variable for members in found for variable in members or [None]}
+        return {
+            Variable(each.path, ref.name, each.node)
+            if isinstance(each, FunctionRef) and ref.name in keyword_parameters(each.node)
+            else None
+            for each in self.callees(use)
+        }
+
+    def callees(self, keyword: Use) -> Values:
+        assert isinstance(keyword.ref.parent, ast.Call)
+        return self.values(keyword.file, keyword.ref.parent.func, keyword.ref.scope)
+
+    def bindings(self, variable: Variable) -> list[Use]:
+        """Return the names that bind a variable. An `import *` is not among them."""
+        file, name = self.file(variable.path), variable.name
+        return [use for use in file.uses(name) if use.ref.writes and _lexical(file, name, use.ref.scope) == variable]
+
+    def is_defined(self, variable: Variable) -> bool:
+        return bool(self.bindings(variable) or self.sources(variable))
+
+    def sources(self, variable: Variable) -> list[Variable]:
+        """Return the globals of other files that imports copy to this variable."""
+        if variable not in self._sources:
+            self._sources[variable] = []  # Imports may form a cycle.
+            self._depth += 1
+            imports = [*self.bindings(variable), *self.star_imports(variable)] if self._depth < _MAX_DEPTH else []
+            found = (self.imported_by(use, variable.name) for use in imports)
+            self._sources[variable] = [each[0] for each in found if len(each) == 1]
+            self._depth -= 1
+        return self._sources[variable]
+
+    def star_imports(self, variable: Variable) -> list[Use]:
+        """Return the `import *` statements of its file, except those after which it is at once assigned."""
+        file = self.file(variable.path)
+        if variable.owner or not file.star_imports:
+            return []
+        uses = [use for use in file.uses(variable.name) if use.ref.is_lexical and use.ref.owner is None]
+        first = [use for use in uses if use.chunk is uses[0].chunk]
+        match first:
+            case [Use(ref, _, chunk)] if ref.writes and _always_binds(ref.parent or ref.node, chunk.body):
+                line = file.document.first_line
+                return [star for star in file.star_imports if line(star.chunk) >= line(chunk)]
+        return file.star_imports
+
+    def imported_by(self, use: Use, name: str = "") -> list[Variable]:
+        """Return the variable that a `from` import reads, or several if its module is ambiguous. `name` is for `*`."""
+        if not (use.ref.is_import and isinstance(use.ref.parent, ast.ImportFrom)):
+            return []
+        if use.name != "*":
+            return self._members(self.module_of(use), use.ref.node.name, other_than=use.file.path)
+        paths = (path for path in self.paths(self.module_of(use)) if self.file(path).exports(name))
+        return [variable for path in paths if self.is_defined(variable := Variable(path, name))]
+
+    def imports_from_dsl(self, file: SourceFile, name: str) -> bool:
+        """Whether `from tilelang_dsl import *` binds the name."""
+        is_public = name in VALUES or name in LIBRARY_NAMES
+        return is_public and any(self.module_of(star).is_dsl for star in file.star_imports)
+
+    def module_of(self, use: Use) -> ModuleRef:
+        """Return the module that a `from` import reads from, or that a plain import binds."""
+        statement, alias = use.ref.parent, use.ref.node
+        if isinstance(statement, ast.ImportFrom):
+            parts = statement.module.split(".") if statement.module else []
+            return ModuleRef(use.file.path, Import(statement.level, tuple(parts)))
+        return ModuleRef(use.file.path, Import(0, tuple(alias.name.split(".")[: None if alias.asname else 1])))
+
+    def paths(self, module: ModuleRef) -> list[str]:
+        if module not in self._modules:
+            self._modules[module] = self.graph.resolve(*module)
+        return self._modules[module]
+
+    def values(self, file: SourceFile, node: ast.expr, scope: LexicalScope | None) -> Values:
+        """Follow an expression through imports and plain assignments, to the modules and functions that it may be."""
+        if self._depth > _MAX_DEPTH:
+            return {None}
+        self._depth += 1
+        found = set(self._evaluate(file, node, scope))
+        self._depth -= 1
+        return found
+
+    def values_of(self, variable: Variable) -> Values:
+        if variable not in self._values:
+            self._values[variable] = set()  # As in `k = k.specialize(...)`.
+            found = {value for use in self.bindings(variable) for value in self._bound_values(use)}
+            for star in self.star_imports(variable):
+                found.update(*map(self.values_of, self.imported_by(star, variable.name)))
+            if not found and self.imports_from_dsl(self.file(variable.path), variable.name):
+                found = {ModuleRef(variable.path, Import(0, (PACKAGE_NAME, variable.name)))}
+            self._values[variable] = {self._evaluated(variable)} if found <= {None} else found
+        return self._values[variable]
+
+    def _members(self, module: ModuleRef, name: str, other_than: str = "") -> list[Variable]:
+        variables = (Variable(path, name) for path in self.paths(module) if path != other_than)
+        return [variable for variable in variables if self.is_defined(variable)]
+
+    def _member_values(self, module: ModuleRef, name: str, other_than: str = "") -> Values:
+        if members := self._members(module, name, other_than):
+            return {value for member in members for value in self.values_of(member)}
+        return {module._replace(module=module.module.child(name))}
+
+    def _bound_values(self, use: Use) -> Values:
+        ref = use.ref
+        if isinstance(ref.node, ast.FunctionDef | ast.AsyncFunctionDef):
+            return {FunctionRef(use.file.path, ref.node)}
+        if ref.is_import and isinstance(ref.parent, ast.ImportFrom):
+            return self._member_values(self.module_of(use), ref.node.name, other_than=use.file.path)
+        if ref.is_import:
+            return {self.module_of(use)}
+        return self.values(use.file, ref.assigned_value, ref.scope) if ref.assigned_value else {None}
+
+    def _evaluate(
+        self, file: SourceFile, node: ast.expr, scope: LexicalScope | None
+    ) -> Iterator[ModuleRef | FunctionRef | None]:
+        match node:
+            case ast.Name(name):
+                yield from self.values_of(_lexical(file, name, scope))
+            case ast.Constant(None):
+                pass
+            case ast.Attribute(inner, name):
+                for owner in self.values(file, inner, scope):
+                    if isinstance(owner, ModuleRef):
+                        yield from self._member_values(owner, name)
+                    elif owner and not owner.part and name in KERNEL_METHODS:
+                        yield owner._replace(part=name)
+                    else:
+                        yield owner if owner and (owner.part, name) == ("run", "arrays") else None
+            case ast.Call(function):
+                for callee in self.values(file, function, scope):
+                    is_method = isinstance(callee, FunctionRef) and callee.part in KERNEL_METHODS
+                    yield callee._replace(part="run" * (callee.part == "simulate")) if is_method else None  # type: ignore[union-attr,call-arg]
+            case _:
+                yield None
+
+    def _evaluated(self, variable: Variable) -> FunctionRef | None:
+        """Return the kernel or procedure that a factory made, which only evaluation can tell."""
+        module = None if variable.owner else self.file(variable.path).module
+        value = module.lookup(variable.name) if module else None
+        if isinstance(value, KernelDefinition | Procedure) and self.file(path_of(value.source.anchor)).module:
+            return FunctionRef(path_of(value.source.anchor), value.source.node)
         return None
-    line = function.locator.node_line(cursor.position.line)
-    near = (one for one in name_refs(chunk) if one.node.lineno <= line <= (one.node.end_lineno or line))
-    uses = (use for ref in near for use in _uses(ide.module(cursor.path), function.locator, ref))
-    return next((use for use in uses if use.variable and use.location.range.contains(cursor.position)), None)
 
 
-def uses_of(ide: Ide, use: Use, *, everywhere: bool = True) -> list[Use]:
-    candidates = same_name_uses(ide, use, everywhere=everywhere)
-    found = {one.location: one for one in candidates if one.variable == use.variable}
-    return [found[location] for location in sorted(found)]
+def _lexical(file: SourceFile, name: str, scope: LexicalScope | None) -> Variable:
+    owner = scope.owner(name) if scope else None
+    return Variable(file.path, name, owner.node if owner else None)
 
 
-def same_name_uses(ide: Ide, use: Use, *, everywhere: bool = True) -> Iterator[Use]:
-    """Yield every use of this name or an alias of it, in the files that can see the variable."""
-    origin = ide.locate(use.variable) if isinstance(use.variable, Span) else None
-    names = {use.name}
-    if isinstance(use.variable, Span) and (locator := ide.locator(use.variable.anchor)) and origin:
-        names.add(locator.text(origin.range))
-    for path in search_paths(ide, use, names) if everywhere else [use.location.path]:
-        yield from uses_in(ide, path, names)
+def _always_binds(statement: ast.AST, top_level: list[ast.stmt]) -> bool:
+    has_value = isinstance(statement, ast.AnnAssign) and statement.value is not None
+    return statement in top_level and (has_value or isinstance(statement, ast.Assign | ast.FunctionDef | ast.ClassDef))
 
 
-def search_paths(ide: Ide, use: Use, names: set[str]) -> list[str]:
-    """Return the files that can see the variable and contain one of `names`."""
-    here = use.location.path
-    if isinstance(use.variable, Span):
-        origin = path_of(use.variable.anchor)
-    elif use.variable and use.name in parameter_names(use.variable.owner) and use.ref.call is None:
-        origin = here  # Other files can name a procedure's parameters in keyword arguments.
-    elif use.ref.call:
-        return list(dict.fromkeys([here, *ide.files_with(use.name, beside=here)]))
-    else:
-        return [here]
-    return list(dict.fromkeys([here, *(path for name in sorted(names) for path in ide.users_of(origin, name, here))]))
-
-
-def uses_in(ide: Ide, path: str, names: set[str]) -> Iterator[Use]:
-    module, names = ide.module(path), set(names)
-    for chunk in module.document.chunks:
-        if any(name in chunk.text for name in names) and (locator := ide.locator(chunk.anchor)):
-            for ref in name_refs(chunk):
-                if isinstance(ref.node, ast.alias) and ref.node.name in names:
-                    names.add(ref.name)
-                if ref.name in names:
-                    yield from _uses(module, locator, ref)
-
-
-def resolve_global(module: Module, node: ast.expr, scope: LexicalScope | None) -> object:
-    """Return the value of `a.b.c` if `a` is a module-level name that `scope` does not shadow."""
-    root = root_name(node)
-    return UNKNOWN if root and scope and scope.owner(root) else resolve(node, module)
-
-
-def parameter_names(function: ast.AST) -> list[str]:
-    return [parameter.arg for parameter in function.args.args] if isinstance(function, ast.FunctionDef) else []
-
-
-def _uses(module: Module, locator: Locator, ref: NameRef) -> Iterator[Use]:
-    variable = _variable(module, ref)
-    for name, range_ in _name_ranges(locator, ref):
-        if locator.text(range_) == name:
-            yield Use(variable, name, Location(locator.path, range_), ref, locator)
-
-
-def _variable(module: Module, ref: NameRef) -> Variable | None:
-    if ref.call:
-        callee = _callee(module, ref.call.func, ref.scope)
-        return LocalVariable(callee, ref.name) if callee and ref.name in parameter_names(callee) else None
-    if isinstance(ref.node, ast.Attribute):
-        value = resolve_global(module, ref.node.value, ref.scope)
-        origin = value.module if isinstance(value, ModuleValue) else None
-        return origin.binding(ref.name) if isinstance(origin, Module) else None
-    return LocalVariable(ref.owner.node, ref.name) if ref.owner else module.binding(ref.name)
-
-
-def _callee(module: Module, node: ast.expr, scope: LexicalScope | None) -> ast.AST | None:
-    """Return the `def` of the procedure or plain function that `node` names."""
-    if isinstance(node, ast.Name) and scope and (owner := scope.owner(node.id)):
-        nested = (one for one in nodes_in(owner.node) if isinstance(one, ast.FunctionDef) and one.name == node.id)
-        return next(nested, None)
-    value = resolve_global(module, node, scope)
-    source = getattr(value, "source", None) if isinstance(value, Procedure) or callable(value) else None
-    return source.node if source else None
-
-
-def _name_ranges(locator: Locator, ref: NameRef) -> Iterator[tuple[str, Range]]:
-    node, name = ref.node, ref.name
-    if isinstance(node, ast.alias):
-        start, end = locator.range(node)
-        first = node.name if node.asname else name
-        yield first, Range(start, Position(start.line, start.column + len(first.encode())))
-        if node.asname:
-            yield name, Range(Position(end.line, end.column - len(name.encode())), end)
-    elif isinstance(node, ast.stmt):
-        line, column = locator.range(node).start
-        if match := re.compile(rb"(?<=[\s,])%s(?!\w)" % re.escape(name.encode())).search(locator.line(line), column):
-            yield name, Range.of(line, match.start(), line, match.end())
-    else:
-        yield name, locator.name_range(node)
+@lru_cache(maxsize=64)
+def _parse(path: str, source: str | UnreadableFileError) -> Document:
+    return Document(path, source)

@@ -93,5 +93,5 @@ async def drop_overridden_pins(context: RequestContext, _params: object) -> None
 @feature("vpto/select", SelectParams)
 async def select(context: RequestContext, params: SelectParams) -> Json:
     path = context.path(params.text_document) if params.text_document else None
-    candidates = await context.query(queries.select, path, params.op, params.operands, params.context_attrs)
+    candidates = await context.search(queries.select, path, params.op, params.operands, params.context_attrs)
     return {"candidates": [{**each._asdict(), "location": context.location(each.location)} for each in candidates]}

@@ -14,7 +14,7 @@ async def definition(context: RequestContext, params: types.DefinitionParams) ->
 
 @feature("textDocument/references", types.ReferenceParams, {"referencesProvider": True})
 async def references(context: RequestContext, params: types.ReferenceParams) -> list[Json] | None:
-    found = await context.query(queries.references, context.cursor(params), params.context.include_declaration)
+    found = await context.search(queries.references, context.cursor(params), params.context.include_declaration)
     return [context.location(location) for location in found] or None
 
 

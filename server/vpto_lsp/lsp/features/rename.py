@@ -14,11 +14,11 @@ def _rename_provider(client: ClientInfo) -> Json:
 @feature("textDocument/prepareRename", types.PrepareRenameParams)
 async def prepare_rename(context: RequestContext, params: types.PrepareRenameParams) -> Json | None:
     cursor = context.cursor(params)
-    found = await context.query(queries.prepare_rename, cursor)
+    found = await context.search(queries.prepare_rename, cursor)
     return context.range(cursor.path, found) if found else None
 
 
 @feature("textDocument/rename", types.RenameParams, _rename_provider)
 async def rename(context: RequestContext, params: types.RenameParams) -> Json | None:
-    edits = await context.query(queries.rename, context.cursor(params), params.new_name)
+    edits = await context.search(queries.rename, context.cursor(params), params.new_name)
     return context.workspace_edit(edits) if edits else None

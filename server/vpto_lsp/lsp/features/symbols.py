@@ -49,7 +49,7 @@ async def document_symbols(context: RequestContext, params: types.DocumentSymbol
 
 @feature("workspace/symbol", types.WorkspaceSymbolParams, {"workspaceSymbolProvider": True})
 async def workspace_symbols(context: RequestContext, params: types.WorkspaceSymbolParams) -> list[Json]:
-    symbols = await context.query(queries.workspace_symbols, params.query)
+    symbols = await context.search(queries.workspace_symbols, params.query)
     return [_symbol_information(context, symbol, symbol.detail) for symbol in symbols]
 
 
@@ -74,7 +74,7 @@ async def prepare_call_hierarchy(
 async def incoming_calls(context: RequestContext, params: types.CallHierarchyIncomingCallsParams) -> list[Json]:
     return [
         {"from": _call_item(context, caller), "fromRanges": [context.range(caller.location.path, one) for one in sites]}
-        for caller, sites in await context.query(queries.callers, _item_cursor(context, params.item))
+        for caller, sites in await context.search(queries.callers, _item_cursor(context, params.item))
     ]
 
 
