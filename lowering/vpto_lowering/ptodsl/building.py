@@ -1,17 +1,15 @@
-"""Builds a traced kernel with the user's ptoas."""
+"""Builds a traced kernel with the user's ptoas. Importing this does not load MLIR."""
 
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic
-from vpto_frontend.targets import Options, Refused
-from vpto_lowering.ptodsl.compiling import locate_message
-from vpto_lowering.ptodsl.model import TracedKernel
-from vpto_lowering.ptodsl.units import Unit, compile_flags, split_units
+from vpto_frontend.targets import Options, Refused, TargetError
+from vpto_lowering.ptodsl.messages import translate_messages
+from vpto_lowering.ptodsl.model import Listing, TracedKernel
+from vpto_lowering.ptodsl.target import TracedPtoas
+from vpto_lowering.ptodsl.units import compile_flags, link, split_units, whole_module
 from vpto_lowering.targets.builder import Builder
 from vpto_lowering.targets.files import Cache
-from vpto_lowering.targets.ptoas import Ptoas
 
 
 class Built(NamedTuple):
@@ -24,20 +22,25 @@ class Built(NamedTuple):
 
 def build_kernel(traced: TracedKernel, options: Options, cache: Cache | None) -> Built:
     """Build `options.emit`. Raises `TargetError` if the tools are missing or fail."""
-    builder = Builder("ptoas", options, cache)
+    whole, is_object = whole_module(traced), options.emit in ("", "object")
+    # The object build splits the module itself, and links the parts.
+    units = [whole] if is_object else split_units(whole.text, traced.backend)
+    if not is_object and any(unit.backend != "vpto" for unit in units):
+        raise TargetError(f"the EmitC backend has no `--emit {options.emit}`; it builds only `--emit object`")
+    backend = (None if "pto.backend" in whole.text else traced.backend) if is_object else "vpto"
+    builder = Builder("ptoas", options, cache, TracedPtoas(compile_flags(traced), backend))
     if traced.ir is None:
         return Built(None, builder.suffix, False, ())
-    units = split_units(traced.ir.text, traced.backend)
-    if builder.options.emit == "object":
-        units = [Unit(traced.ir.text, tuple(range(len(traced.ir.origins))), traced.backend)]
-    content = b""
+    artifacts, diagnostics = [], []
     for unit in units:
-        with tempfile.TemporaryDirectory(prefix="vpto-") as scratch:
-            output = Path(scratch, "output")
-            try:
-                Ptoas().assemble(unit.text, output, builder.options, flags=compile_flags(traced))
-            except Refused as refusal:
-                errors = tuple(locate_message(each, traced, unit) for each in refusal.messages)
-                return Built(None, builder.suffix, False, errors)
-            content += output.read_bytes()
-    return Built(content, builder.suffix, False, ())
+        try:
+            artifacts.append(builder.build(unit.text))
+        except Refused as refusal:
+            return Built(None, builder.suffix, False, tuple(translate_messages(refusal.messages, traced, unit)))
+        diagnostics += translate_messages(artifacts[-1].warnings, traced, unit)
+    # ptoas prints the LLVM modules of a mixed kernel one after the other too.
+    content = b"".join(each.content for each in artifacts)
+    if options.emit == "vpto":
+        texts = (each.content.decode(errors="replace") for each in artifacts)
+        content = link([Listing(text, ((),) * text.count("\n")) for text in texts]).text.encode()
+    return Built(content, builder.suffix, all(each.cached for each in artifacts), tuple(diagnostics))

@@ -54,6 +54,8 @@ class TracedKernel:
     backend: str = "vpto"
     mode: str = "auto"
     insert_sync: bool = True
+    # The interpreter that traced it.
+    python: str = ""
 
 
 @dataclass(frozen=True)

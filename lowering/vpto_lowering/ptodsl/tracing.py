@@ -289,7 +289,10 @@ class _Trace:
                 Diagnostic("ptodsl-no-locations", text, self._sources.main.line_span(1), "warning")
             )
         return dataclasses.replace(
-            kernel, ir=listing, diagnostics=tuple(unique(check_early_exits(listing, self._sources)))
+            kernel,
+            ir=listing,
+            python=self._python,
+            diagnostics=tuple(unique(check_early_exits(listing, self._sources))),
         )
 
 

@@ -23,6 +23,11 @@ class Unit(NamedTuple):
     backend: str
 
 
+def whole_module(traced: TracedKernel) -> Unit:
+    text = traced.ir.text if traced.ir else ""
+    return Unit(text, tuple(range(text.count("\n") + 1)), traced.backend)
+
+
 def compile_flags(traced: TracedKernel) -> tuple[str, ...]:
     """Return the flags that ptodsl's own build derives from the decorator. They apply to all of the kernel's units."""
     level = ["--pto-level=level3"] if traced.mode == "explicit" else []
@@ -30,7 +35,7 @@ def compile_flags(traced: TracedKernel) -> tuple[str, ...]:
 
 
 def split_units(text: str, default_backend: str) -> list[Unit]:
-    lines = text.splitlines()
+    lines = text.split("\n")
     outer = next((index for index, line in enumerate(lines) if _MODULE.match(line)), 0)
     members = [index for index, line in enumerate(lines) if re.match(rf"{_INDENT}\S", line)]
     children = list(zip(members[::2], members[1::2], strict=False))
@@ -40,7 +45,11 @@ def split_units(text: str, default_backend: str) -> list[Unit]:
     indices = [(*range(outer), *range(start, end + 1)) for start, end in children]
     backends = [_BACKEND.search(lines[start]) for start, _ in children]
     return [
-        Unit("".join(f"{lines[index].removeprefix(_INDENT)}\n" for index in each), each, found[1] if found else "vpto")
+        Unit(
+            "".join(f"{lines[index].removeprefix(_INDENT)}\n" for index in each),
+            each,
+            found[1] if found else default_backend,
+        )
         for each, found in zip(indices, backends, strict=True)
     ]
 
@@ -49,8 +58,9 @@ def link(outputs: Sequence[Listing]) -> Listing:
     """Put the child modules of all outputs in one container. The simulator resolves the calls between them."""
     if len(outputs) == 1:
         return outputs[0]
-    rows = [list(zip(each.text.rstrip().splitlines(), each.origins, strict=False)) for each in outputs]
-    linked = [*rows[0][:-1], *(row for each in rows[1:] for row in each[1:-1]), rows[0][-1]]
+    rows = [list(zip(each.text.rstrip().split("\n"), each.origins, strict=False)) for each in outputs]
+    children = (row for each in rows[1:] for row in each if row[0].startswith(_INDENT))
+    linked = [*rows[0][:-1], *children, rows[0][-1]]
     return Listing(_join(line for line, _ in linked), tuple(origin for _, origin in linked))
 
 

@@ -8,25 +8,12 @@ from typing import Any
 
 from vpto_lowering.simulator.modules import operations_in
 from vpto_lowering.simulator.parameters import ArgumentError
+from vpto_lowering.targets.ptoas_ops import is_expanded, restore_operand_order
 from vpto_native import ir, simulation
 from vpto_native.profiles import NEWEST, OLDEST, Profile, select_profile
 
-_EXPANDED = ("pto.mte_", "pto.mad", "pto.set_atomic_", "pto.raw_fill_l1", "pto.uvld")
-# The hardware reads the inner loop's count from the low bits of its register, where ptoas packs the second operand.
-# Likewise, it reads a stride in GM from the low bits in both directions, where ptoas packs the first.
-_SWAPPED = (
-    "pto.set_loop_size_outtoub",
-    "pto.set_loop_size_ubtoout",
-    "pto.set_loop1_stride_ubtoout",
-    "pto.set_loop2_stride_ubtoout",
-)
 _SATURATION_BIT = 48
 _DEFAULT_FFTS_MODE = 2
-
-
-def is_expanded(op: Any) -> bool:
-    """Whether ptoas replaces the op with machine instructions."""
-    return bool(op.name.startswith(_EXPANDED) and not op.name.endswith("_raw"))
 
 
 def identify_ptoas(module: ir.Module, version: str | None) -> Profile | None:
@@ -39,7 +26,7 @@ def identify_ptoas(module: ir.Module, version: str | None) -> Profile | None:
         profile = select_profile(str(version)).profile
     except ValueError as error:
         raise ArgumentError(f"`from_ptoas`: {error}") from None
-    if any(is_expanded(op) or _is_from_front_end(op) for op in operations_in(module.operation)):
+    if any(is_expanded(op.name) or _is_from_front_end(op) for op in operations_in(module.operation)):
         raise ArgumentError("`from_ptoas`: this is not the output of ptoas; to go through ptoas, use `via_ptoas`")
     return profile
 
@@ -53,7 +40,7 @@ def _detect(module: ir.Module) -> Profile | None:
     if "pto.backend" not in module.operation.attributes:
         return None
     ops = operations_in(module.operation)
-    if any(map(is_expanded, ops)):
+    if any(is_expanded(op.name) for op in ops):
         return None
     names = {op.name for op in ops}
     if names & {"pto.sync.set", "pto.sync.wait"} and not names & {"pto.set_intra_block", "pto.wait_intra_block"}:
@@ -69,9 +56,8 @@ def decode_output(*functions: Any, profile: Profile) -> simulation.Kernel:
     ops = [op for function in functions for op in operations_in(function.parent)]
     signals = [op for op in ops if op.name == "pto.sync.set"]
     for op in ops:
-        if op.name in _SWAPPED:
-            op.operands[0], op.operands[1] = op.operands[1], op.operands[0]
-        elif op.name == "pto.set_ctrl" and _chooses_saturation(op.operands[0]):
+        restore_operand_order(op)
+        if op.name == "pto.set_ctrl" and _chooses_saturation(op.operands[0]):
             op.attributes["vpto.chooses_saturation"] = ir.UnitAttr.get(op.context)
         elif op.name == "pto.sync.wait":
             _take_mode(op, signals)

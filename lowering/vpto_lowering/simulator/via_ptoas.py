@@ -3,7 +3,6 @@
 import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from vpto_lowering.simulator.parameters import ArgumentError
 from vpto_lowering.simulator.ptoas_locations import add_markers, restore_locations
 from vpto_lowering.simulator.ptoas_output import decode_output
 from vpto_lowering.simulator.reports import call_notes
+from vpto_lowering.targets.markers import match_lines
 from vpto_lowering.targets.ptoas import Installation, Ptoas
 from vpto_native import ir, pipeline
 from vpto_native.profiles import SUPPORTED
@@ -55,10 +55,8 @@ def _emit(lowered: ir.Module, found: Installation) -> ir.Module:
         fallback = pipeline.source_ranges(lowered.body.operations[0].location)
         messages = (each for each in refusal.messages if each.severity == "error")
         raise LoweringFailed([_locate(each, exported, fallback) for each in messages]) from None
-    output, with_markers = _parse(plain, found), None
-    with suppress(TargetError):
-        with_markers = _parse(marked, found) if marked else None
-    restore_locations(output, with_markers, locations)
+    output = _parse(plain, found)
+    restore_locations(output, match_lines(plain, marked or ""), locations)
     return output
 
 

@@ -42,9 +42,9 @@ def find_target(name: str) -> Target:
 class Builder:
     """A target that has been probed with these options. An empty `options.emit` selects its default format."""
 
-    def __init__(self, name: str, options: Options, cache: Cache | None = None) -> None:
+    def __init__(self, name: str, options: Options, cache: Cache | None = None, target: Target | None = None) -> None:
         self.name = name
-        self.target = find_target(name)
+        self.target = target or find_target(name)
         self.options = replace(options, emit=options.emit or next(iter(self.target.formats)))
         if self.options.emit not in self.target.formats:
             raise TargetError(f"the target {name!r} emits {', '.join(self.target.formats)}, not {options.emit!r}")

@@ -4,9 +4,10 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from vpto_frontend.targets import Options, TargetError
 
@@ -15,17 +16,21 @@ _POLL_SECONDS = 0.05
 _SIGNAL_STATUS = 128
 
 
-def run(arguments: Sequence[str], options: Options, folder: Path | None = None) -> tuple[int, str]:
+class Runner(Protocol):
+    def __call__(self, arguments: Sequence[str], options: Options, folder: Path | None = None) -> tuple[int, str]: ...
+
+
+def run(arguments: Sequence[str], options: Options, folder: Path | None = None, name: str = "") -> tuple[int, str]:
     """Return the exit status, and stdout and stderr combined. `folder` is the working and temporary directory.
 
     Raises `TargetError` if the program cannot start, crashes, exceeds the time limit or is cancelled.
     """
-    name = Path(arguments[0]).name
+    name = name or Path(arguments[0]).name
     try:
         process = subprocess.Popen(
             arguments,
             cwd=folder,
-            env={**os.environ, "TMPDIR": str(folder)} if folder else None,
+            env=environment(folder),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -38,7 +43,14 @@ def run(arguments: Sequence[str], options: Options, folder: Path | None = None) 
             output = _wait(process, name, options).decode(errors="replace")
         finally:
             _kill_group(process)
-    status = process.returncode
+    return check_for_crash(name, process.returncode, output)
+
+
+def environment(folder: Path | None) -> dict[str, str]:
+    return {**os.environ, "TMPDIR": str(folder)} if folder else dict(os.environ)
+
+
+def check_for_crash(name: str, status: int, output: str) -> tuple[int, str]:
     number = -status if status < 0 else status - _SIGNAL_STATUS
     if 0 < number < signal.NSIG:
         raise TargetError(f"{name} crashed ({signal.strsignal(number)}): {summarise(output)}")
@@ -51,16 +63,23 @@ def summarise(output: str) -> str:
     return "; ".join([line for line in lines if "error" in line.lower()][:3] or lines[-1:])[:600] or "no output"
 
 
-def _wait(process: subprocess.Popen[bytes], name: str, options: Options) -> bytes:
+def poll(name: str, options: Options) -> Iterator[float]:
+    """Yield how long to wait for the program next, until the time limit or a cancellation raises `TargetError`."""
     deadline = time.monotonic() + options.time_limit
     while not options.cancelled.is_set():
-        with suppress(subprocess.TimeoutExpired):
-            return process.communicate(timeout=_POLL_SECONDS)[0]
-        if process.poll() is not None:
-            _kill_group(process)  # An orphaned child is holding the pipe open.
+        yield _POLL_SECONDS
         if time.monotonic() > deadline:
             raise TargetError(f"{name} was stopped at the time limit of {options.time_limit:g} s")
     raise TargetError("the build was cancelled")
+
+
+def _wait(process: subprocess.Popen[bytes], name: str, options: Options) -> bytes:
+    waits = poll(name, options)
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=next(waits))[0]
+        if process.poll() is not None:
+            _kill_group(process)  # An orphaned child is holding the pipe open.
 
 
 def _kill_group(process: subprocess.Popen[bytes]) -> None:

@@ -10,21 +10,21 @@ from typing import NamedTuple
 
 from vpto_frontend.targets import Message, Options, Refused, Target, TargetError
 from vpto_lowering.targets import A5
-from vpto_lowering.targets.process import run, summarise
+from vpto_lowering.targets.process import Runner, run, summarise
 from vpto_native.profiles import NEWEST, OLDEST, SUPPORTED, Profile, Selection, select_profile
 
 _COMMON_FLAGS = ("--pto-arch=a5", "--pto-backend=vpto")
 _FLAGS = {"object": (), "llvm": ("--emit-vpto-llvm-ir",), "vpto": ("--emit-vpto",)}
 # ptoas has two LLVM emitters. Device objects use this one, but LLVM IR defaults to the one for a beta of CANN.
 _CANN_9_EMITTER = "--cann-output-version=9.0.0"
-_INPUT = "kernel.pto"
+INPUT_NAME = "kernel.pto"
 # The programs under ASCEND_HOME_PATH that ptoas runs to build a device object.
 _CANN_PROGRAMS = ("bin/bisheng", "tools/bisheng_compiler/bin/bisheng", "bin/cce-ld")
 _WITHOUT_CANN = "`--emit llvm` needs no CANN"
 
 # MLIR prints a location as `loc("FILE":LINE:COLUMN)` or as `FILE:LINE:COLUMN`, and omits an unknown one.
 _DIAGNOSTIC = re.compile(
-    rf"^(?:(?:loc\(.*?)?{re.escape(_INPUT)}\"?:(?P<line>\d+):\d+.*?: |loc\(.*?\): |<unknown>:0: )?"
+    rf"^(?:(?:loc\(.*?)?{re.escape(INPUT_NAME)}\"?:(?P<line>\d+):\d+.*?: |loc\(.*?\): |<unknown>:0: )?"
     r"(?P<severity>error|warning): (?P<text>.*)",
     re.MULTILINE,
 )
@@ -53,15 +53,16 @@ class Ptoas(Target):
     machine = A5
     formats: Mapping[str, str] = {"object": ".o", "llvm": ".ll", "vpto": ".mlir"}
 
-    def __init__(self) -> None:
+    def __init__(self, runner: Runner = run) -> None:
+        self._run = runner
         self._probed: dict[tuple[str, str], Installation] = {}
 
     def installation(self, options: Options) -> Installation:
         """Return what the last probe with these options found, since ptoas is slow to start."""
-        return self._probed.get((_find(options.ptoas), options.emit)) or self._examine(options)
+        return self._probed.get((find_program(options.ptoas), options.emit)) or self._examine(options)
 
     def _examine(self, options: Options) -> Installation:
-        found = examine(options)
+        found = examine(options, self._run)
         self._probed[found.program, options.emit] = found
         return found
 
@@ -74,7 +75,7 @@ class Ptoas(Target):
             tools += f", {describe_cann()}"
         # ptoas queries this compiler for the attributes of the functions that it emits.
         if options.emit != "vpto" and (compiler := shutil.which("bisheng")):
-            tools += f", {compiler} ({_fingerprint(Path(compiler))})"
+            tools += f", {compiler} ({fingerprint(Path(compiler))})"
         # The cache is keyed by the text before export, which another version of ours may export differently.
         return (
             f"{tools}, with {' '.join(found.flags)}, profile {found.profile} of vpto-lsp {metadata.version('vpto-lsp')}"
@@ -87,19 +88,12 @@ class Ptoas(Target):
         return self.assemble(exported.text, output, options, exported.relocate)
 
     def assemble(
-        self,
-        text: str,
-        output: Path,
-        options: Options,
-        relocate: Callable[[Message], Message] = lambda each: each,
-        flags: Sequence[str] = (),
+        self, text: str, output: Path, options: Options, relocate: Callable[[Message], Message] = lambda each: each
     ) -> Sequence[Message]:
         """Like `build`, for a text that is already exported."""
         found = self.installation(options)
-        (output.parent / _INPUT).write_text(text, encoding="utf-8")
-        status, log = run(
-            [found.program, *found.flags[bool(flags) :], *flags, _INPUT, "-o", str(output)], options, output.parent
-        )
+        (output.parent / INPUT_NAME).write_text(text, encoding="utf-8")
+        status, log = self._run([found.program, *found.flags, INPUT_NAME, "-o", str(output)], options, output.parent)
         messages = list(dict.fromkeys(map(relocate, _parse_messages(log))))
         if status == 0:
             return [message for message in messages if message.severity == "warning"]
@@ -114,9 +108,9 @@ class Ptoas(Target):
         raise TargetError(f"ptoas failed with status {status}: {summarise(log)}")
 
 
-def examine(options: Options) -> Installation:
+def examine(options: Options, run: Runner = run) -> Installation:
     """Examine the ptoas that would run. Raises `TargetError` if it is missing, or lacks the VPTO backend."""
-    program = _find(options.ptoas)
+    program = find_program(options.ptoas)
     status, usage = run([program, "--help"], options)
     if status != 0:
         raise TargetError(f"{program} does not run: {summarise(usage)}")
@@ -129,7 +123,7 @@ def examine(options: Options) -> Installation:
     if options.emit == "llvm" and _accepts(usage, _CANN_9_EMITTER):
         flags += (_CANN_9_EMITTER,)
     profile, note = _select_profile(match[1] if match else "", name, usage)
-    return Installation(program, f"{name} at {program} ({_fingerprint(Path(program))})", profile, note, flags)
+    return Installation(program, f"{name} at {program} ({fingerprint(Path(program))})", profile, note, flags)
 
 
 def _select_profile(version: str, name: str, usage: str) -> Selection:
@@ -155,10 +149,10 @@ def describe_cann() -> str:
         raise TargetError(f"ASCEND_HOME_PATH must be an absolute path, not {home}; {_WITHOUT_CANN}")
     if missing := [name for name in _CANN_PROGRAMS if not os.access(Path(home, name), os.X_OK)]:
         raise TargetError(f"ASCEND_HOME_PATH is {home}, which has no {missing[0]}; {_WITHOUT_CANN}")
-    return f"CANN at {home} ({_fingerprint(Path(home, _CANN_PROGRAMS[0]))})"
+    return f"CANN at {home} ({fingerprint(Path(home, _CANN_PROGRAMS[0]))})"
 
 
-def _find(chosen: str | None) -> str:
+def find_program(chosen: str | None) -> str:
     """Return the path of ptoas. An explicit choice that is wrong is an error, with no fallback to the next source."""
     name = chosen or os.environ.get("PTOAS")
     # Skip relative entries of PATH: they would run a program from whichever folder the user has open.
@@ -170,7 +164,7 @@ def _find(chosen: str | None) -> str:
     raise TargetError("cannot find ptoas: put it on PATH, or name it with --ptoas, the settings or $PTOAS")
 
 
-def _fingerprint(program: Path) -> str:
+def fingerprint(program: Path) -> str:
     """Return a fingerprint that distinguishes two builds with the same version."""
     status = program.stat()
     return f"build {hash((status.st_size, status.st_mtime_ns)) & 0xFFFFFFFF:08x}"

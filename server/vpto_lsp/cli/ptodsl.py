@@ -9,6 +9,7 @@ from vpto_frontend.definitions import InstanceError
 from vpto_frontend.syntax import Files
 from vpto_frontend.targets import Options
 from vpto_lowering.ptodsl.model import CompiledKernel, ToolchainError, TracedKernel
+from vpto_lowering.ptodsl.target import start_ptoas
 from vpto_lowering.ptodsl.tracing import Tracer, find_python
 from vpto_lsp.cli import CommandError, InputError, text
 from vpto_lsp.cli.files import existing_path, require_valid
@@ -34,6 +35,8 @@ class Toolchain:
     def trace(self, path: str, **arguments: Any) -> PtodslFile:
         """Trace a file as `trace_file` does, and show what it printed."""
         settings = require_valid(self._settings.settings(path))
+        if getattr(self._options, "stage", "lowered") == "lowered":
+            start_ptoas(self.ptoas_options(path).ptoas)
         try:
             python = self._options.python or find_python(self.ptoas_options(path).ptoas)
             if python not in self._tracers:

@@ -16,7 +16,7 @@ def check_files(paths: Sequence[str], options: argparse.Namespace, jobs: int) ->
     with open_toolchain(options) as toolchain:
         for path in paths:
             file = toolchain.trace(path)
-            compiled = list(compile_kernels(file.traced.kernels, toolchain.ptoas_options(path), jobs))
+            compiled = list(compile_kernels(file.traced.kernels, toolchain.ptoas_options(path), jobs, origins=False))
             reports = [with_source(diagnostic, file) for diagnostic in file.diagnostics(compiled)]
             verified = {each.traced.name for each in compiled if each.output}
             yield CheckResult(reports, True, len({each.name for each in file.traced.kernels}), len(verified))

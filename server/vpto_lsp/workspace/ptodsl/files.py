@@ -64,9 +64,10 @@ class PtodslFile:
             *(it.diagnostics for it in compiled),
         )
         resolved = (self.resolve(diagnostic) for group in groups for diagnostic in group)
-        unique: dict[tuple[Location, str], FileDiagnostic] = {}
+        unique: dict[tuple[Location | None, str], FileDiagnostic] = {}
         for diagnostic in filter(None, (*resolved, *self._comment_diagnostics())):
-            unique.setdefault((diagnostic.location, diagnostic.code), diagnostic)
+            location = None if diagnostic.code == "ptodsl-no-ptoas" else diagnostic.location  # Once for the file.
+            unique.setdefault((location, diagnostic.code), diagnostic)
         return sorted(unique.values(), key=lambda each: each.location)
 
     def blocking_errors(self, kernel: TracedKernel, compiled: CompiledKernel | None = None) -> list[FileDiagnostic]:
@@ -189,13 +190,17 @@ def trace_file(
     return PtodslFile(traced, settings)
 
 
-def compile_kernels(kernels: Iterable[TracedKernel], options: Options, jobs: int = 0) -> Iterator[CompiledKernel]:
+def compile_kernels(
+    kernels: Iterable[TracedKernel], options: Options, jobs: int = 0, *, origins: bool = True
+) -> Iterator[CompiledKernel]:
     """Give those that have IR to ptoas, several at once, and check its output. The results keep their order."""
     from vpto_lowering.ptodsl.compiling import compile_kernel  # It loads MLIR.
 
     with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         try:
-            yield from pool.map(partial(compile_kernel, options=options), (each for each in kernels if each.ir))
+            yield from pool.map(
+                partial(compile_kernel, options=options, origins=origins), (each for each in kernels if each.ir)
+            )
         except BaseException:
             options.cancelled.set()
             raise

@@ -1,0 +1,57 @@
+"""Finds the Python origin of each line of ptoas's output, by compiling a marked copy. See `targets.markers`."""
+
+import json
+import tempfile
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from vpto_frontend.dialect import INSTRUCTIONS
+from vpto_frontend.targets import Options, TargetError
+from vpto_lowering.ptodsl.messages import origin_of
+from vpto_lowering.ptodsl.model import Listing, TracedKernel
+from vpto_lowering.ptodsl.target import assemble
+from vpto_lowering.ptodsl.units import Unit, compile_flags
+from vpto_lowering.ptodsl.warm_start import SCRIPTS, server_for
+from vpto_lowering.targets import process
+from vpto_lowering.targets.markers import match_lines
+from vpto_lowering.targets.ptoas import Installation
+from vpto_lowering.targets.ptoas_ops import is_expanded
+
+_KEPT = json.dumps([f"pto.{name}" for name in INSTRUCTIONS if not is_expanded(f"pto.{name}")])
+_match_lines = lru_cache(maxsize=128)(match_lines)
+
+
+def compile_marked(traced: TracedKernel, unit: Unit, found: Installation, options: Options) -> str:
+    """Return ptoas's output for the unit with markers, or an empty text if there is none."""
+    # If ptoas rejects a marker that is an op, the attributes still locate the ops that it keeps.
+    with suppress(TargetError, OSError):
+        for kept in (_KEPT, "null"):
+            marked = _add_markers(unit.text, kept, found, traced.python, options)
+            if marked and (output := assemble(marked, compile_flags(traced), "vpto", found, options).text):
+                return output
+    return ""
+
+
+def locate_output(traced: TracedKernel, unit: Unit, output: str, marked: str) -> Listing:
+    """A line whose origin is unknown gets the kernel's name."""
+    lines = _match_lines(output, marked)[: output.count("\n")]
+    origins = {
+        marks: tuple(span for mark in marks for span in origin_of(mark, traced, unit)) or (traced.name_span,)
+        for marks in set(lines)
+    }
+    return Listing(output, tuple(origins[marks] for marks in lines))
+
+
+@lru_cache(maxsize=128)
+def _add_markers(text: str, kept: str, found: Installation, python: str, options: Options) -> str:
+    """This needs ptoas's own bindings, since only they can parse the text."""
+    with tempfile.TemporaryDirectory(prefix="vpto-", ignore_cleanup_errors=True) as scratch:
+        path = Path(scratch, "marked.pto").absolute()
+        path.write_text(text, encoding="utf-8")
+        arguments = [str(SCRIPTS / "add_markers.py"), str(path), kept]
+        if server := server_for(found.program):
+            status = server.run(arguments, options, path.parent)[0]
+        else:
+            status = process.run([python, *arguments], options, path.parent)[0] if python else 1
+        return "" if status else path.read_text(encoding="utf-8")

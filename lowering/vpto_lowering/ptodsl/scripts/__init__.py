@@ -1,0 +1,1 @@
+"""Scripts for the interpreter that has ptoas. They import nothing of ours."""
