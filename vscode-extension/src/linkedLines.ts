@@ -11,6 +11,13 @@ import type { Server } from "./server";
 const BACKGROUND = new vscode.ThemeColor("vpto.linkedLineBackground");
 const TERMINATOR = /^\s*(?:return\b|func\.return\b|scf\.yield\b|})/;
 
+/** What the preview shows. Without `ir`, the text only says why there is none. Stale IR has no map. */
+export interface Listing {
+  text: string;
+  ir: Found<IrResult> | undefined;
+  map: MapEntry[];
+}
+
 /** Where an op was written, and the calls that it was inlined through. */
 function locationsOf(entry: MapEntry): Location[] {
   return [entry, ...(entry.calls ?? [])];
@@ -24,7 +31,7 @@ export class LinkedLines {
   });
   private readonly inSource = vscode.window.createTextEditorDecorationType({ backgroundColor: BACKGROUND });
   private readonly redraw = coalesced(() => this.draw());
-  private shown: Found<IrResult> | undefined;
+  private listing: Listing = { text: "", ir: undefined, map: [] };
   /** The other editor scrolls only when one of these changes, so that typing never scrolls it. */
   private revealed = { cursor: "", listing: "" };
 
@@ -42,8 +49,8 @@ export class LinkedLines {
     );
   }
 
-  update(shown: Found<IrResult> | undefined): void {
-    this.shown = shown;
+  update(listing: Listing): void {
+    this.listing = listing;
     void this.redraw();
   }
 
@@ -55,8 +62,8 @@ export class LinkedLines {
     const { activeTextEditor: active, visibleTextEditors: editors } = vscode.window;
     const previews = editors.filter((editor) => this.isIr(editor));
     // The editor applies new text a moment later, and the map does not describe the text before it.
-    const shown = previews[0]?.document.getText() === this.shown?.result.text ? this.shown : undefined;
-    const map = shown?.result.map ?? [];
+    const listing = previews[0]?.document.getText() === this.listing.text ? this.listing : undefined;
+    const map = listing?.map ?? [];
     const line = active?.selection.active.line;
     const fromIr = active !== undefined && this.isIr(active);
     const lit = fromIr ? map.filter((entry) => entry.line === line) : await this.entriesAt(active, map);
@@ -67,21 +74,24 @@ export class LinkedLines {
       const locations = fromIr ? lit.flatMap(locationsOf).filter(({ uri }) => isUriOf(uri, editor)) : [];
       const ranges = locations.map(({ range }) => toRange(range));
       editor.setDecorations(this.inSource, ranges);
-      if (ranges[0] && hasMoved) editor.revealRange(ranges[0]);
+      if (ranges[0] && hasMoved) editor.revealRange(startOf(ranges[0].start));
     }
     if (lit.length > 0) this.revealed.cursor = cursor;
 
-    const listing = shown && map.length > 0 ? identityOf(shown) : this.revealed.listing;
+    const isNew = listing !== undefined && identityOf(listing) !== this.revealed.listing;
+    if (listing || previews.length === 0) this.revealed.listing = listing ? identityOf(listing) : "";
+    // The last op is the statement's own; constants that it needs are far above it.
+    const lines = listing?.text.split("\n") ?? [];
+    const own = lit.filter((entry) => !TERMINATOR.test(lines[entry.line] ?? "")).at(-1) ?? lit[0];
     for (const editor of previews) {
-      editor.setDecorations(this.inIr, lit.map(rangeInIr));
-      // The last op is the statement's own; constants that it needs are far above it.
-      const own = lit.filter((entry) => !TERMINATOR.test(editor.document.lineAt(entry.line).text)).at(-1) ?? lit[0];
-      const isNew = shown !== undefined && listing !== this.revealed.listing;
-      const target = isNew ? (own ?? nearest(shown, active)) : hasMoved ? own : undefined;
-      if (target && !fromIr)
-        editor.revealRange(rangeInIr(target), vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+      editor.setDecorations(this.inIr, lit.map(startOf));
+      if (isNew) {
+        const target = own ?? nearest(listing, active) ?? { line: 0 };
+        editor.revealRange(startOf(target), vscode.TextEditorRevealType.InCenter);
+      } else if (own && hasMoved && !fromIr) {
+        editor.revealRange(startOf(own), vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+      }
     }
-    this.revealed.listing = previews.length > 0 ? listing : "";
   }
 
   /** The ops of the statement at the cursor, on whichever of its lines that is. */
@@ -96,18 +106,18 @@ export class LinkedLines {
   }
 }
 
-function rangeInIr({ line }: MapEntry): vscode.Range {
+function startOf({ line }: { line: number }): vscode.Range {
   return new vscode.Range(line, 0, line, 0);
 }
 
-function identityOf({ params, result }: Found<IrResult>): string {
-  return JSON.stringify([params.textDocument.uri, result.kernel.name, result.stage, result.instance.label]);
+function identityOf({ ir }: Listing): string {
+  return JSON.stringify([ir?.params.textDocument.uri, ir?.result.kernel.name, ir?.result.stage]);
 }
 
-/** For a cursor on a line with no IR: the op that is closest to it, or the first if it is outside the kernel. */
-function nearest({ params, result }: Found<IrResult>, editor: vscode.TextEditor | undefined): MapEntry | undefined {
-  const cursor = editor && isUriOf(params.textDocument.uri, editor) ? editor.selection.active : undefined;
-  if (!cursor || !toRange(result.kernel.range).contains(cursor)) return result.map[0];
+/** For a cursor on a line of the kernel that has no IR: the op whose source is closest. */
+function nearest({ ir, map }: Listing, editor: vscode.TextEditor | undefined): MapEntry | undefined {
+  const cursor = ir && isUriOf(ir.params.textDocument.uri, editor) ? editor?.selection.active : undefined;
+  if (!ir || !cursor || !toRange(ir.result.kernel.range).contains(cursor)) return undefined;
   const distance = (entry: MapEntry) => Math.abs((entry.calls?.at(-1) ?? entry).range.start.line - cursor.line);
-  return result.map.reduce((best, entry) => (distance(entry) <= distance(best) ? entry : best));
+  return [...map].sort((a, b) => distance(a) - distance(b) || b.line - a.line)[0];
 }

@@ -81,6 +81,6 @@ export class Preview implements vscode.TextDocumentContentProvider {
       this.textChanged.fire(URI);
     }
     this.status.update(this.shown?.result, problem);
-    this.links.update(found);
+    this.links.update({ text, ir: this.shown?.result.text ? this.shown : undefined, map: found?.result.map ?? [] });
   }
 }

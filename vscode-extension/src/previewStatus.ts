@@ -4,18 +4,19 @@ import * as vscode from "vscode";
 import { plain } from "./convert";
 import type { CommandName, IrResult } from "./protocol";
 
-const MAX_LENGTH = 44;
+const MAX_LENGTH = 32;
 const ITEMS = ["Problem", "Stage", "Instance", "Compare", "Memory"] as const;
 
-type Content = { text: string; tooltip: string; command: CommandName | "workbench.actions.view.problems" };
+type Content = { text: string; tooltip: string; command?: CommandName };
 
 export class PreviewStatus implements vscode.FileDecorationProvider {
   private readonly tabChanged = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChangeFileDecorations = this.tabChanged.event;
   private readonly dimmed = vscode.window.createTextEditorDecorationType({ opacity: "0.45" });
   private readonly items = ITEMS.map((name, index) => {
-    // A higher priority is further left, and the editor's own items have about 100.
-    const item = vscode.window.createStatusBarItem(`vpto.preview${name}`, vscode.StatusBarAlignment.Right, 200 - index);
+    // A narrow window drops the leftmost items of the right side, so the actions are next to the server's item.
+    const side = name === "Problem" ? vscode.StatusBarAlignment.Left : vscode.StatusBarAlignment.Right;
+    const item = vscode.window.createStatusBarItem(`vpto.preview${name}`, side, ITEMS.length - index);
     item.name = `VPTO Preview: ${name}`;
     if (name === "Problem") item.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
     return { name, item };
@@ -68,7 +69,7 @@ export class PreviewStatus implements vscode.FileDecorationProvider {
     const contents = editors.length > 0 && this.ir ? contentsOf(this.ir, this.staleReason) : {};
     for (const { name, item } of this.items) {
       const content = contents[name];
-      if (content) Object.assign(item, content).show();
+      if (content) Object.assign(item, content, { accessibilityInformation: { label: content.tooltip } }).show();
       else item.hide();
     }
   }
@@ -78,24 +79,22 @@ function contentsOf(ir: IrResult, staleReason: string | undefined): Partial<Reco
   const { kernel, stage, instance } = ir;
   return {
     Problem: staleReason
-      ? {
-          text: `$(warning) Out of date: ${shorten(staleReason)}`,
-          tooltip: `The IR is out of date: ${staleReason}`,
-          command: "workbench.actions.view.problems",
-        }
+      ? { text: `$(warning) IR out of date: ${shorten(staleReason)}`, tooltip: staleReason }
       : undefined,
     Stage: {
-      text: `$(layers) Stage: ${stage}`,
+      text: `$(layers) ${stage}`,
       tooltip: `Show the ${stage === "authoring" ? "lowered" : "authoring"} IR of ${kernel.name}`,
       command: "vpto.switchStage",
     },
-    Instance: {
-      text: `$(${instance.pinned ? "pinned" : "list-selection"}) ${shorten(instance.label)}`,
-      tooltip: `Pick an instance of ${kernel.name}. Shown: ${instance.label}`,
-      command: "vpto.pickInstance",
-    },
-    Compare: { text: "$(diff) Compare", tooltip: "Compare with another instance", command: "vpto.diffInstances" },
-    Memory: { text: "$(graph) Memory", tooltip: "Show the memory map", command: "vpto.showMemoryMap" },
+    Instance: !instance.shown
+      ? undefined
+      : {
+          text: `$(${instance.pinned ? "pinned" : "list-selection"}) ${shorten(instance.label)}`,
+          tooltip: `Pick an instance of ${kernel.name}. Shown: ${instance.label}`,
+          command: "vpto.pickInstance",
+        },
+    Compare: { text: "$(diff)", tooltip: "Compare with another instance", command: "vpto.diffInstances" },
+    Memory: { text: "$(graph)", tooltip: "Show the memory map", command: "vpto.showMemoryMap" },
   };
 }
 

@@ -93,7 +93,7 @@ describe("in a trusted editor", () => {
     await window.lens(window.source, "Show IR").click();
     await window.shows(window.preview, /pto\.vexp/);
     await window.replace("vexp", "vsqr");
-    await window.status("Out of date").waitFor();
+    await window.status("IR out of date").waitFor();
     await window.shows(window.preview, /pto\.vexp/);
     await window.page.keyboard.type("t");
     await window.shows(window.preview, /pto\.vsqrt/);
@@ -114,13 +114,13 @@ describe("in a trusted editor", () => {
   test("one click switches the stage, the instance, or compares two", async () => {
     // The editor draws only the lines in view, so look for what is next to the cursor's op.
     await window.click(window.source, "vlds");
-    await window.status("Stage: authoring").click();
-    await window.status("Stage: lowered").waitFor();
+    await window.status("authoring").click();
+    await window.status("lowered").waitFor();
     await eventually(async () => assert.match(await window.lit(window.preview), /pto\.vlds .*!pto\.ptr<f32, ub>/));
     await window.status("demo.softplus").click();
     await window.choose("f16");
     await window.shows(window.preview, /128xf16/);
-    await window.status("Compare").click();
+    await window.page.getByLabel("Compare with another instance").first().click();
     await window.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
     await window.screenshot("compare");
     await window.command("View: Close Editor");
@@ -132,7 +132,7 @@ describe("in a trusted editor", () => {
   });
 
   test("the memory map places tiles, and a click goes to one", async () => {
-    await window.status("Memory").click();
+    await window.page.getByLabel("Show the memory map").first().click();
     const map = window.page.frameLocator("iframe.webview").frameLocator("#active-frame");
     await map.getByText("104 KiB of").waitFor();
     await window.screenshot("memory");
