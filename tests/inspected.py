@@ -18,7 +18,7 @@ class Inspected:
         self.run = run_kernel(self.kernel, arguments or {}, Options(replayable=True, trials=0, **options))
         assert self.run.replay, self.run.diagnostics
         self.debuggee = Debuggee(self.run.replay, self.kernel.info.statements)
-        self.inspector = Inspector(self.debuggee, self.kernel, expected)
+        self.inspector = Inspector(self.debuggee, self.kernel.definition.source, expected)
 
     def statements(self, label):
         lines = self._text.split("\n")

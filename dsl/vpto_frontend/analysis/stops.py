@@ -63,16 +63,20 @@ def _runs(node: ast.stmt) -> bool:
 
 
 def header_span(frame: Frame, node: ast.stmt) -> Span:
-    """The span of a statement, without the statements that are nested in it."""
+    return Span(*frame.span(node)[:3], *frame.span(header_end(node))[3:])
+
+
+def header_end(node: ast.stmt) -> Located:
+    """The last node of a statement, without the statements that are nested in it."""
     last: Located
     match node:
-        case ast.If(test=last) | ast.For(iter=last):
+        case ast.If(test=last) | ast.While(test=last) | ast.For(iter=last):
             pass
         case ast.With([*_, item]):
             last = item.optional_vars or item.context_expr
         case _:
             last = node
-    return Span(*frame.span(node)[:3], *frame.span(last)[3:])
+    return last
 
 
 def stop_at(frame: Frame, kind: StopKind, node: ast.stmt) -> list[Stop]:

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from vpto_frontend import hir, language
-from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.evaluation import Environment, ExpressionError
 from vpto_frontend.hir import TileType, Value
 from vpto_frontend.language import ScalarType
@@ -26,9 +26,9 @@ _RETURN_VALUE = "return value"
 class Program:
     """What the frames of a run have in common."""
 
-    def __init__(self, debuggee: Debuggee, kernel: SemanticKernel, arguments: Arguments) -> None:
+    def __init__(self, debuggee: Debuggee, source: FunctionSource, arguments: Arguments) -> None:
         self.debuggee, self.statements, self.arguments = debuggee, debuggee.statements, arguments
-        self.source = kernel.definition.source
+        self.source = source
         self.names_of = cache(FunctionNames)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -29,6 +30,14 @@ _NOT_RECORDED = "it has not been computed, because its pipe is stalled or becaus
 
 class _Unreadable(Exception):
     """The message says why."""
+
+
+class Aggregate(NamedTuple):
+    """A Python container that may hold run-time values. `build` makes it from its members, once they are read."""
+
+    # By their names in expressions.
+    members: Mapping[str, object]
+    build: Callable[[list[object]], object]
 
 
 class FrameState(Protocol):
@@ -65,6 +74,8 @@ class OperandReader(NamedTuple):
                 return setting
             case hir.BoundMethod(method):
                 return Opaque(name, f"the method `{method}`")
+            case Aggregate(named, build):
+                return build([self.read(label, member) for label, member in named.items()])
             case tuple() if not hasattr(operand, "_fields"):
                 members = tuple([self.read(f"{name}[{at}]", member) for at, member in enumerate(operand)])
                 return Members(members) if any(isinstance(each, RuntimeValue) for each in members) else members
@@ -175,15 +186,17 @@ def _register(name: str, type_: VRegType | MaskType, record: RecordedValue) -> T
 
 
 def _tile(name: str, type_: TileType, buffer: Buffer, valid: tuple[int, ...], members: dict[str, object]) -> Tensor:
+    """`valid` is empty if it is not known."""
     assert type_.shape is not None
     element, layout = type_.element_dtype.name, layout_of(type_)
-    size = DTYPES[element].itemsize
+    size, known = DTYPES[element].itemsize, valid or type_.shape
     axes = tuple(
-        Axis(range(extent), layout[2 + at] * size, layout[at], layout[4 + at] * size, 0, extent, valid[at])
+        Axis(range(extent), layout[2 + at] * size, layout[at], layout[4 + at] * size, 0, extent, known[at])
         for at, extent in enumerate(type_.shape)
     )
     config = type_.config
-    members |= {"valid_shape": valid[: len(axes)], "rank": len(axes), "config": config, "pad_value": config.pad_value}
+    members |= {"valid_shape": valid[: len(axes)] or unavailable(f"{name}.valid_shape", "it depends on the path taken")}
+    members |= {"rank": len(axes), "config": config, "pad_value": config.pad_value}
     return Tensor(name, "tile", element, buffer, axes, repr(type_), members)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
-from vpto_frontend.analysis import SemanticKernel, members
+from vpto_frontend.analysis import members
+from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.evaluation import Expression, ExpressionError, RuntimeValue, builtin_names
 from vpto_lowering.debugger.arguments import Arguments
 from vpto_lowering.debugger.execution import Debuggee
@@ -32,13 +33,13 @@ _PRIMARIES = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.Li
 class Inspector:
     """Reads the variables of a debuggee at any of its stops. `frame` indexes `debuggee.frames(core)`.
 
-    `kernel` is the `for_debugger` kernel that runs. `expected` has the expected outputs of a comparison.
+    `kernel` is the function that runs. `expected` has the expected outputs of a comparison.
     """
 
     def __init__(
         self,
         debuggee: Debuggee,
-        kernel: SemanticKernel,
+        kernel: FunctionSource,
         expected: Mapping[str, Array] | None = None,
         rtol: float | None = None,
         atol: float | None = None,

@@ -78,10 +78,14 @@ class SourceFile:
                     return node
                 # A method call that spans lines starts at the method's name, as CPython has it.
                 calls = (each for each in nodes_in(*statements[-1:]) if isinstance(each, ast.Call))
-                if call := next(
-                    (each for each in calls if self.span(each)[3:] == (end_line, end_column + shift)), None
-                ):
-                    return call if call.lineno < line else statements[-1]
+                end = end_line, end_column + shift
+                call = next((each for each in calls if self.span(each)[3:] == end), None)
+                if call and call.lineno < line == call.func.end_lineno:
+                    return call
+                # That also puts a call that ptodsl has added for a loop or a branch on the statement's last line.
+                compound = (each for each in reversed(statements) if isinstance(each, ast.For | ast.While | ast.If))
+                if rewritten and (node := next((each for each in compound if self.span(each)[3:] == end), None)):
+                    return node
         # Of `if x: y`, take the `if`.
         starting = (each for each in statements if each.lineno == frame["line"])
         return next(starting, statements[-1] if statements else None)

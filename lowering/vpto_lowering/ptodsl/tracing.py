@@ -292,6 +292,7 @@ class _Trace:
             kernel,
             ir=listing,
             python=self._python,
+            debug_info=message["debug_info"],
             diagnostics=tuple(unique(check_early_exits(listing, self._sources))),
         )
 

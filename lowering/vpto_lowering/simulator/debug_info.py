@@ -7,7 +7,7 @@ from vpto_frontend.analysis import SemanticKernel
 from vpto_lowering.authoring.pybind import build_module
 from vpto_lowering.authoring.walk import DEBUG_INFO
 from vpto_lowering.simulator.launch import launch
-from vpto_lowering.simulator.modules import LoweringFailed, find_kernel, load
+from vpto_lowering.simulator.modules import Executable, LoweringFailed, find_kernel, load
 from vpto_lowering.simulator.replay import Replay
 from vpto_lowering.simulator.results import Run
 from vpto_native import ir
@@ -23,7 +23,7 @@ def with_debug_info(run: Run, kernel: SemanticKernel) -> Run:
         return run
     with suppress(LoweringFailed):
         full = _repeat(run.replay, kernel, "full")
-        if _report_keys(full) == _report_keys(run.replay):
+        if has_same_reports(full, run.replay):
             return replace(run, replay=full)
     try:
         return replace(run, replay=_repeat(run.replay, kernel, "used"))
@@ -35,8 +35,15 @@ def _repeat(replay: Replay, kernel: SemanticKernel, level: str) -> Replay:
     module = build_module(kernel)
     functions = find_kernel(module, None)
     functions[0].attributes[DEBUG_INFO] = ir.StringAttr.get(level, module.context)
-    executable = load(module, functions, replay.options.line_of)
+    return relaunch(replay, load(module, functions, replay.options.line_of))
+
+
+def relaunch(replay: Replay, executable: Executable) -> Replay:
     return replace(replay, executable=executable, ended=launch(executable, replay.names, replay.bind(), replay.options))
+
+
+def has_same_reports(first: Replay, second: Replay) -> bool:
+    return _report_keys(first) == _report_keys(second)
 
 
 def _report_keys(replay: Replay) -> set[object]:

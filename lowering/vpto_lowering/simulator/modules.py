@@ -65,8 +65,8 @@ def find_kernel(module: ir.Module, name: str | None) -> list[Any]:
             reason = f"there is no kernel `{name}`" if name else "specify which kernel to run"
             raise ArgumentError(f"{reason}: the module has {', '.join(kernels) or 'none'}")
         name = kernels[0]
-    found = sorted(functions[name], key=_core_kind)
-    if len(found) > 1 and list(map(_core_kind, found)) != ["cube", "vector"]:
+    found = sorted(functions[name], key=core_kind)
+    if len(found) > 1 and list(map(core_kind, found)) != ["cube", "vector"]:
         raise ArgumentError(f"there are {len(found)} functions `{name}`; expected one, or one for each kind of core")
     if parameter_types(found[0]) != parameter_types(found[-1]):
         raise ArgumentError(f"`{name}` has different parameters on the cube core and on the vector cores")
@@ -144,7 +144,7 @@ def _is_public(function: Any) -> bool:
     return "sym_visibility" not in function.attributes
 
 
-def _core_kind(function: Any) -> str:
+def core_kind(function: Any) -> str:
     kinds = (
         op.attributes["pto.kernel_kind"] for op in (function, function.parent) if "pto.kernel_kind" in op.attributes
     )

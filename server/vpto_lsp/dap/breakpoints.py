@@ -111,7 +111,7 @@ class BreakpointManager:
         key, first_line = self._sources.identify(arguments.child("source")), self._sources.conventions.first_line
         start = arguments.require("line", int), arguments.get("column", int, 0)
         end = arguments.get("endLine", int, start[0]), arguments.get("endColumn", int, 2**31)
-        if self._program is None or self._is_outdated(key):
+        if self._program is None or self._program.config.no_debug or self._is_outdated(key):
             return {"breakpoints": []}
         found = self._program.lines.starting_on(key.path, start[0] - first_line, end[0] - first_line)
         positions = (self._sources.start(each.location) for each in found)

@@ -14,7 +14,7 @@ from vpto_lsp.workspace.run_config import RunConfig, RunConfigError
 
 _KEYS = (
     "program", "kernel", "line", "cwd", "stopOnEntry", "noDebug", "stepLimit", "stopAtWrite", "defaultInstance",
-    "project", *run_config.KEYS,
+    "project", "execute", "python", "ptoas", *run_config.KEYS,
 )  # fmt: skip
 # Editors add keys of their own, so only what looks like a misspelling of ours is rejected, except these.
 _EDITORS_KEYS = ("linux",)
@@ -48,6 +48,10 @@ class LaunchConfig(NamedTuple):
     # These two repeat an editor's Run: the instance that it shows, and its overlay of the project's settings.
     default_instance: Json | None
     project: Json
+    # For PTODSL: whether the file may be run, and the toolchain.
+    execute: bool
+    python: str | None
+    ptoas: str | None
 
     def short_path(self, path: str) -> str:
         return str(Path(path).relative_to(self.cwd)) if Path(path).is_relative_to(self.cwd) else path
@@ -80,6 +84,9 @@ def read_launch_config(arguments: Arguments) -> LaunchConfig:
         write is not None and write.get("throughCopies", bool, False),
         arguments.get("defaultInstance", dict),
         arguments.get("project", dict) or {},
+        arguments.get("execute", bool, False),
+        _program(arguments.get("python", str), cwd),
+        _program(arguments.get("ptoas", str), cwd),
     )
 
 
@@ -87,6 +94,11 @@ def _absolute(name: str, folder: Path = Path()) -> str:
     """Symbolic links are kept, so that the client finds the file under the name that it knows."""
     real_path(name)  # Rejects what cannot be a path.
     return os.path.abspath(folder / local_path(name))  # noqa: PTH100
+
+
+def _program(name: str | None, folder: Path) -> str | None:
+    """A bare name is looked up in PATH."""
+    return _absolute(name, folder) if name and os.sep in name and not name.startswith("~") else name or None
 
 
 def _read_line(arguments: Arguments) -> int | None:

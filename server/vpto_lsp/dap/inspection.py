@@ -136,7 +136,7 @@ class Inspection:
             if spans != [span for _, span in frames]:
                 frames = [*((_Frame(core, 0, is_wait=True), span) for span in spans), *frames]
         for frame, span in frames:
-            if location := program.workspace.locate(span):
+            if location := program.files.locate(span):
                 name = program.lines.function_name(location) + " (waiting)" * frame.is_wait
                 position = self._sources.start(location) | self._sources.end(location)
                 source = self._sources.source(location.path)

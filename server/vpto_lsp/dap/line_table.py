@@ -1,15 +1,24 @@
 """Maps source lines to the statements at which the debugger can stop."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.analysis import StatementInfo, StaticBranch, header_end
 from vpto_frontend.definitions import FunctionSource
 from vpto_frontend.diagnostics import Span, span_of
 from vpto_lsp.dap.sources import real_path
 from vpto_lsp.workspace.kernels import definition_span
 from vpto_lsp.workspace.values import Location
+
+
+class DebugInfo(NamedTuple):
+    """What the adapter needs to know of a kernel's source, in either language."""
+
+    name: str
+    source: FunctionSource
+    statements: Sequence[StatementInfo]
+    static_branches: Sequence[StaticBranch] = ()
 
 
 class NoCodeError(Exception):
@@ -31,11 +40,11 @@ class _Function(NamedTuple):
 class LineTable:
     """Lines count from 0, and paths are real paths."""
 
-    def __init__(self, kernel: SemanticKernel, locate: Callable[[Span], Location | None]) -> None:
+    def __init__(self, kernel: DebugInfo, locate: Callable[[Span], Location | None]) -> None:
         self._kernel, self._locate = kernel, locate
         self._by_start: dict[tuple[str, int, int], BreakpointLocation] = {}
-        sources = {kernel.definition.source.node: kernel.definition.source}
-        for number, statement in enumerate(kernel.info.statements):
+        sources = {kernel.source.node: kernel.source}
+        for number, statement in enumerate(kernel.statements):
             sources[statement.source.node] = statement.source
             if statement.kind != "return" and (location := locate(statement.span)):
                 entry = self._by_start.setdefault(statement.span[:3], BreakpointLocation(location, []))
@@ -52,11 +61,11 @@ class LineTable:
         if starting := self.starting_on(path, line, line):
             return starting[0]
         if (function := self._function_at(path, line)) is None:
-            raise NoCodeError(f"this line is not in `{self._kernel.definition.name}`, nor in a procedure that it calls")
+            raise NoCodeError(f"this line is not in `{self._kernel.name}`, nor in a procedure that it calls")
         source, location = function
         relative = definition_span(source).line + line - location.range.start.line
         for statement, blocks in _statements(source.node.body):
-            if _header_end(statement) < relative:
+            if (header_end(statement).end_lineno or 0) < relative:
                 continue
             if found := self._compiled(statement, source):
                 return found
@@ -69,7 +78,7 @@ class LineTable:
 
     def function_name(self, location: Location) -> str:
         function = self._function_at(real_path(location.path), location.range.start.line)
-        return (function.source if function else self._kernel.definition.source).node.name
+        return (function.source if function else self._kernel.source).node.name
 
     def _function_at(self, path: str, line: int) -> _Function | None:
         around = [each for each in self._functions if _includes(each.location, path, line)]
@@ -81,7 +90,7 @@ class LineTable:
     def _why_skipped(self, parent: ast.stmt, block: list[ast.stmt], source: FunctionSource) -> str | None:
         if any(self._compiled(each, source) for each in block):
             return None
-        decided = {each.taken for each in self._kernel.info.static_branches if each.node is parent}
+        decided = {each.taken for each in self._kernel.static_branches if each.node is parent}
         if isinstance(parent, ast.If) and decided == {block is not parent.body}:
             return "this branch is not taken: its condition is a compile-time constant in this instance of the kernel"
         if isinstance(parent, ast.For) and not all(map(_does_nothing, block)):
@@ -100,17 +109,9 @@ def _statements(block: list[ast.stmt], outer: _Blocks = ()) -> Iterator[tuple[as
     """Yield the statements in source order, each with the blocks that enclose it and their owners, outermost first."""
     for statement in block:
         yield statement, outer
-        if isinstance(statement, ast.If | ast.For | ast.With):
-            for inner in (statement.body, getattr(statement, "orelse", [])):
+        if isinstance(statement, ast.If | ast.For | ast.While | ast.With | ast.Try):
+            for inner in (statement.body, getattr(statement, "orelse", []), getattr(statement, "finalbody", [])):
                 yield from _statements(inner, (*outer, (statement, inner)))
-
-
-def _header_end(statement: ast.stmt) -> int:
-    """Return the last line of a simple statement, or of the header of a compound one."""
-    match statement:
-        case ast.If(test=last) | ast.For(iter=last) | ast.With(items=[*_, ast.withitem(context_expr=last)]):
-            return last.end_lineno or last.lineno
-    return statement.end_lineno or statement.lineno
 
 
 def _does_nothing(statement: ast.stmt) -> bool:

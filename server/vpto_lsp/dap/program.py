@@ -1,12 +1,11 @@
 """Compiles the kernel of a launch configuration, and runs it once to learn where its diagnostics arise."""
 
 import os
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from vpto_frontend.analysis import for_debugger
-from vpto_frontend.definitions import InstanceError
-from vpto_frontend.search import format_instance
+from vpto_frontend.syntax import Files, UnreadableFileError
 from vpto_lowering.debugger.execution import Debuggee
 from vpto_lowering.debugger.variables import Inspector
 from vpto_lowering.simulator import Grid, grids_of, outputs_of
@@ -14,13 +13,13 @@ from vpto_lowering.simulator.comparison import check_array_names
 from vpto_lsp.dap.configuration import Element, LaunchConfig
 from vpto_lsp.dap.connection import Json, RequestError
 from vpto_lsp.dap.exceptions import filter_of
-from vpto_lsp.dap.line_table import LineTable
+from vpto_lsp.dap.launching import Launched, Subprocesses, launch_error
+from vpto_lsp.dap.line_table import DebugInfo, LineTable
+from vpto_lsp.dap.tilelang import launch_tilelang
 from vpto_lsp.workspace.ir_files import is_ir_file
-from vpto_lsp.workspace.kernels import Kernel, definition_span
-from vpto_lsp.workspace.native import narrow_to_headers
+from vpto_lsp.workspace.ptodsl_detection import is_ptodsl
 from vpto_lsp.workspace.run_config import missing_files
-from vpto_lsp.workspace.runs import RunError, exit_status, run_configured, with_comment
-from vpto_lsp.workspace.selection import NoKernelError, kernels_accepting, kernels_named, names_of
+from vpto_lsp.workspace.runs import RunError, exit_status
 from vpto_lsp.workspace.state import Workspace
 from vpto_lsp.workspace.values import FileDiagnostic
 from vpto_native.debugger import Watchpoint
@@ -41,33 +40,29 @@ class RuntimeDiagnostic(NamedTuple):
 class Program:
     """A kernel that has run. Raises `RequestError`, with one message for the user, if it cannot."""
 
-    def __init__(self, config: LaunchConfig) -> None:
-        self.config, self.workspace = config, Workspace()
-        if errors := self.workspace.configure(config.project):
-            raise RequestError("; ".join(errors))
-        self.kernel = _select_kernel(self.workspace, config)
-        self.kernel.choose(config.default_instance)
-        for message in missing_files(config.run.files):
-            raise RequestError(message)
-        settings = {"step_limit": config.step_limit, "replayable": True}
-        try:
-            self.run_config = with_comment(self.workspace, self.kernel, config.run)
-            transform = None if config.no_debug else for_debugger
-            self.result = run_configured(self.workspace, self.kernel, self.run_config, settings, transform)
-        except RunError as error:
-            raise _launch_error(config, str(error), error.diagnostics) from None
-        self.run, self.semantic = self.result.run, self.result.semantic
+    def __init__(self, config: LaunchConfig, subprocesses: Subprocesses) -> None:
+        self.config, self._launched = config, _launch(config, subprocesses)
+        self.name, self.unit, self.result, self.run_config, _, self.files, self.texts, self.output, _ = self._launched
+        self.run = self.result.run
         if self.run.replay is None:
-            found = list(filter(None, map(self.workspace.resolve_unfiltered, self.run.errors)))
-            raise _launch_error(config, f"`{self.kernel.name}` cannot run", found)
+            found = list(filter(None, map(self.files.resolve_unfiltered, self.run.errors)))
+            raise launch_error(config, f"`{self.name}` cannot run", found)
         self.replay = self.run.replay
-        self.lines = LineTable(self.semantic, self.workspace.locate)
         if config.stop_at_write:
             self.watch(config.stop_at_write)
 
+    @cached_property
+    def lines(self) -> LineTable:
+        return LineTable(self._debug_info, self.files.locate)
+
+    @property
+    def _debug_info(self) -> DebugInfo:
+        assert self._launched.debug_info, "the kernel was launched without debugging"
+        return self._launched.debug_info
+
     @property
     def title(self) -> str:
-        return f"`{self.kernel.name}`, as {format_instance(self.semantic.instance)}"
+        return f"`{self.name}`, as {self.result.instance}"
 
     @property
     def random_inputs(self) -> str:
@@ -89,12 +84,6 @@ class Program:
         ]
 
     @property
-    def texts(self) -> dict[str, str]:
-        """The text of each file that the kernel was compiled from."""
-        documents = (module.document for module in self.workspace.project.loaded.values())
-        return {document.path: document.text for document in documents if document.is_fully_parsed}
-
-    @property
     def exit_code(self) -> int:
         return exit_status(self.run, self.result.diagnostics)
 
@@ -108,9 +97,10 @@ class Program:
 
     def debug(self) -> tuple[Debuggee, Inspector]:
         """Launch the run again, under the debugger."""
-        debuggee = Debuggee(self.replay, self.semantic.info.statements)
+        debuggee = Debuggee(self.replay, self._debug_info.statements)
         expected = self.result.comparison.expected if self.result.comparison else None
-        return debuggee, Inspector(debuggee, self.semantic, expected, self.run_config.rtol, self.run_config.atol)
+        source, config = self._debug_info.source, self.run_config
+        return debuggee, Inspector(debuggee, source, expected, config.rtol, config.atol)
 
     def grid(self, name: str) -> Grid:
         """Return a parameter's array as it is after the run."""
@@ -147,7 +137,7 @@ class Program:
         found = []
         for name, index, text, diagnostic in self.result.comparison.mismatches if self.result.comparison else ():
             writes = self.replay.find_writes(name, index, self.run[name].shape)
-            if writes and (resolved := self.workspace.resolve_unfiltered(diagnostic)):
+            if writes and (resolved := self.files.resolve_unfiltered(diagnostic)):
                 found.append(RuntimeDiagnostic(resolved, Report(diagnostic.code, text, "error", writes[0], [])))
         return found
 
@@ -162,56 +152,33 @@ class Program:
 
     def _resolve(self, reports: list[Report]) -> list[RuntimeDiagnostic]:
         """A diagnostic that a comment or a setting suppresses does not stop the debugger."""
-        found = narrow_to_headers(map(self.replay.reporter.diagnostic, reports), self.result.compilation.semantic)
-        pairs = zip(map(self.workspace.resolve, found), reports, strict=True)
+        found = self._launched.narrow(map(self.replay.reporter.diagnostic, reports))
+        pairs = zip(map(self.files.resolve, found), reports, strict=True)
         return [RuntimeDiagnostic(diagnostic, report) for diagnostic, report in pairs if diagnostic]
 
 
-def _select_kernel(workspace: Workspace, config: LaunchConfig) -> Kernel:
-    path, shown = config.program, config.short_path(config.program)
+def _launch(config: LaunchConfig, subprocesses: Subprocesses) -> Launched:
+    path, workspace = config.program, Workspace()
+    if errors := workspace.configure(config.project):
+        raise RequestError("; ".join(errors))
     if not os.path.isfile(path):  # noqa: PTH113  `Path.is_file` raises for a name that is too long.
-        raise RequestError(
-            f"`program`: {path} {'is not a regular file' if os.path.lexists(path) else 'does not exist'}"
-        )
+        reason = "is not a regular file" if os.path.lexists(path) else "does not exist"
+        raise RequestError(f"`program`: {path} {reason}")
     if is_ir_file(path):
-        raise RequestError(f"{shown} is VPTO, and only TileLang DSL kernels can be debugged; `vpto-lsp run` can run it")
+        shown = config.short_path(path)
+        raise RequestError(f"{shown} is VPTO, and only Python kernels can be debugged; `vpto-lsp run` can run it")
     if errors := workspace.settings(path).errors:
         raise RequestError("; ".join(errors))
+    for message in missing_files(config.run.files):
+        raise RequestError(message)
+    text = ""
+    with suppress(UnreadableFileError):  # The analysis reports it.
+        text = Files().read(path) or ""
     try:
-        kernels = kernels_named(workspace, path, config.kernel)
-        if config.line is not None and len(kernels) > 1:
-            kernels = _kernels_at(workspace, kernels, config.line) or kernels
-        if config.run.instance is not None:
-            kernels = kernels_accepting(kernels, config.run.instance)
-    except NoKernelError as error:
-        if any(each.code == "ptodsl-file" for each in error.diagnostics):
-            raise RequestError(f"{shown} is PTODSL, and only TileLang DSL kernels can be debugged") from None
-        raise _launch_error(config, f"{shown} {error}", error.diagnostics) from None
-    except InstanceError as error:
-        raise RequestError(f"`instance`: {error}") from None
-    if len(kernels) > 1:
-        raise RequestError(f"{shown} has several kernels; choose one with `kernel`: {names_of(kernels)}")
-    return kernels[0]
+        if is_ptodsl(text):
+            from vpto_lsp.dap.ptodsl import launch_ptodsl
 
-
-def _kernels_at(workspace: Workspace, kernels: list[Kernel], line: int) -> list[Kernel]:
-    """Return the kernels that a line is in, or else the first one that calls the procedure that it is in."""
-
-    def includes(kernel: Kernel, *, procedures: bool) -> bool:
-        expressions = kernel.active_compilation().semantic.info.expressions if procedures else ()
-        sources = {kernel.definition.source, *(each.source for each in expressions)}
-        found = filter(None, (workspace.locate(definition_span(source)) for source in sources))
-        return any(path == kernel.path and start.line <= line <= end.line for path, (start, end) in found)
-
-    if inside := [kernel for kernel in kernels if includes(kernel, procedures=False)]:
-        return inside
-    caller = next((kernel for kernel in kernels if includes(kernel, procedures=True)), None)
-    return [caller] if caller else []
-
-
-def _launch_error(config: LaunchConfig, message: str, diagnostics: list[FileDiagnostic]) -> RequestError:
-    if diagnostics:
-        first, others = diagnostics[0], len(diagnostics) - 1
-        where = f"{config.short_path(first.location.path)}:{first.location.range.start.line + 1}"
-        message = f"{message}. {where}: {first.message} [{first.code}]" + f" (and {others} more)" * bool(others)
-    return RequestError(message)
+            return launch_ptodsl(config, text, workspace.settings(path), subprocesses)
+        return launch_tilelang(config, workspace)
+    except RunError as error:
+        raise launch_error(config, str(error), error.diagnostics) from None

@@ -17,6 +17,7 @@ from vpto_lsp.dap.connection import Connection, Json, Request, RequestError
 from vpto_lsp.dap.console import Console
 from vpto_lsp.dap.exceptions import describe_filters
 from vpto_lsp.dap.inspection import Inspection
+from vpto_lsp.dap.launching import Subprocesses
 from vpto_lsp.dap.loop import RequestLoop, for_user
 from vpto_lsp.dap.program import Program
 from vpto_lsp.dap.session import Session, Stopped
@@ -46,6 +47,8 @@ _CAPABILITIES = {
     "supportsTerminateRequest": True,
     "exceptionBreakpointFilters": describe_filters(),
 }
+# How long the subprocesses of a launch may take to end, when the client has gone.
+_EXIT_SECONDS = 5
 _MOTIONS = {
     "continue": Motion.CONTINUE,
     "next": Motion.STEP_OVER,
@@ -71,6 +74,7 @@ class Server:
         self._session: Session | None = None
         self._inspection: Inspection | None = None
         self._job: Job | None = None
+        self._subprocesses = Subprocesses()
         # A `pause` came before the kernel started.
         self._pauses_at_entry = False
 
@@ -109,6 +113,7 @@ class Server:
     def serve(self) -> None:
         """Return when the client disconnects or goes away."""
         self._loop.run()
+        self._subprocesses.end(_EXIT_SECONDS)
 
     def _dispatch(self, request: Request) -> None:
         if request.command not in self._queries and request.command not in self._commands:
@@ -145,6 +150,8 @@ class Server:
         def loaded(program: Program) -> None:
             self._sources.load(program.texts)
             console = Console(self._connection, self._sources, program)
+            for line in program.output.splitlines():
+                console.write(line, "stdout")
             session = None if config.no_debug else Session(program, self._breakpoints, console)
             self._program, self._console, self._session = program, console, session
             for body in self._breakpoints.bind(program, session.inspector if session else None):
@@ -156,7 +163,8 @@ class Server:
                 self._loop.post(lambda: self._start() if self._console is console else None)
 
         self._config, self._pauses_at_entry, self._loop.pending = config, False, request
-        self._run(lambda _: Program(config), loaded)
+        subprocesses = self._subprocesses = Subprocesses()
+        self._run(lambda _: Program(config, subprocesses), loaded)
 
     def _configuration_done(self, request: Request, _: Arguments) -> None:
         self._connection.respond(request)
@@ -187,6 +195,7 @@ class Server:
         self._connection.respond(request)
 
     def _end_run(self) -> None:
+        self._subprocesses.end()
         if self._job:
             self._job.abandon()
         if self._console:

@@ -89,9 +89,7 @@ class Session:
             write, *earlier = writes[-1:] if through_copies else writes[again:]
             self.debuggee.go_to_write(write)
             self._show_prints()
-            if earlier and (
-                origin := self.program.workspace.locate(self.debuggee.span(earlier[0].position.instruction))
-            ):
+            if earlier and (origin := self.program.files.locate(self.debuggee.span(earlier[0].position.instruction))):
                 advice = f"`{target.name}` is a copy of what this line stored; go to its write again to stop there"
                 self.console.write(self.console.quote(origin, advice), location=origin)
             wrote = f"wrote `{target.name}`" if write is writes[0] else f"stored the value of `{target.name}`"

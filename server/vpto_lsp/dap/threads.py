@@ -12,7 +12,7 @@ class Threads:
 
     def show(self, program: Program, block: int, cores: list[str]) -> None:
         """Replace the threads with the cores of this block."""
-        names = (name.removeprefix("the ") or f"{program.kernel.definition.unit} core" for name in cores)
+        names = (name.removeprefix("the ") or f"{program.unit} core" for name in cores)
         self._replace({number: f"Block {block}, {name}" for number, name in enumerate(names, block * len(cores) + 1)})
 
     def clear(self) -> None:

@@ -229,8 +229,8 @@ def new_adapter():
 
 @pytest.fixture
 def write(tmp_path):
-    def write(text, name="kernel.py"):
-        return SourceFile(tmp_path / name, "import tilelang_dsl as pto\n" + textwrap.dedent(text))
+    def write(text, name="kernel.py", header="import tilelang_dsl as pto\n"):
+        return SourceFile(tmp_path / name, header + textwrap.dedent(text))
 
     return write
 

@@ -94,7 +94,10 @@ def test_a_wrong_launch_gives_one_message_and_can_be_corrected(dap, write, kerne
         ({"program": "bad.py"}, "bad.py:4: "),
         ({"program": "syntax.py"}, "syntax.py:2: "),
         ({"program": "empty.py"}, "empty.py has no kernel"),
-        ({"program": "traced.py"}, "traced.py is PTODSL"),
+        (
+            {"program": "traced.py"},
+            'traced.py is PTODSL, so debugging it runs the file; to allow that, add `"execute": true`',
+        ),
         ({"program": "kernel.pto"}, "kernel.pto is VPTO"),
         ({"cwd": "/absent"}, "`cwd`: /absent is not a folder"),
         ({"inputs": "in.npz"}, "no key `inputs`; did you mean `input`?"),

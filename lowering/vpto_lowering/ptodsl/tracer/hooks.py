@@ -8,11 +8,13 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, NamedTuple
 
+from .names import VariableRecorder
 from .sources import Frame, Sources
 
 # An op's location is a line of this imaginary file, and the line's number is an index into `Recorder.stacks`.
+# For the debugger, its column is the time at which the op was created.
 _FILE = "vpto-origin"
-_INDEX = re.compile(rf'"{_FILE}":(\d+):')
+_INDEX = re.compile(rf'"{_FILE}":(\d+):(\d*)')
 
 
 class Decorated(NamedTuple):
@@ -28,7 +30,8 @@ class Decorated(NamedTuple):
 class Recorder:
     """Records the user's stack for each op that is created, and given `pto`, the kernels that are defined."""
 
-    def __init__(self, pto: Any, sources: Sources) -> None:
+    def __init__(self, pto: Any, sources: Sources, *, debug: bool = False) -> None:
+        self.variables: VariableRecorder | None = None
         self.decorated: list[Decorated] = []
         self.stacks: list[list[Frame]] = []
         self._indices: dict[tuple[tuple[int, int], ...], int] = {}
@@ -40,6 +43,8 @@ class Recorder:
             if f".{name}".endswith(".mlir.ir"):
                 sources.exclude_package(name)
                 self._wrap_builders(module)
+                if debug:
+                    self.variables = VariableRecorder(module.Value, _time_of)
 
     def restore_builders(self) -> None:
         while self._builders:
@@ -70,11 +75,16 @@ class Recorder:
             def wrapper(*arguments: Any, **keywords: Any) -> Any:
                 frames = self.user_frames()
                 try:
-                    location = ir.Location.file(_FILE, self._intern(frames), 0)
+                    location = ir.Location.file(
+                        _FILE, self._intern(frames), self.variables.time if self.variables else 0
+                    )
                 except (RuntimeError, ValueError, TypeError, AttributeError):  # For example, there is no context.
                     return create(*arguments, **keywords)
                 with location:
-                    return create(*arguments, **keywords)
+                    op = create(*arguments, **keywords)
+                if self.variables:
+                    self.variables.on_op(op, frames)
+                return op
 
             return wrapper
 
@@ -104,6 +114,11 @@ class Recorder:
         for name, module in list(sys.modules.items()):
             if name.partition(".")[0] == "ptodsl" and vars(module).get("jit") is jit:
                 vars(module)["jit"] = wrapper
+
+
+def _time_of(location: object) -> int | None:
+    found = _INDEX.search(str(location))
+    return int(found[2]) if found else None
 
 
 def _freeze(frames: list[FrameType]) -> list[Frame]:

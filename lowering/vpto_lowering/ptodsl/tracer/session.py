@@ -50,7 +50,7 @@ def run(descriptor: int, stacks: int) -> NoReturn:
     package, folders = execution.locate_module(path, statements)
     _prepare_process(path, request["cwd"], [*folders, *request["import_roots"]])
     sources = Sources(path, text, channel.send)
-    recorder = Recorder(_import_ptodsl(channel), sources)
+    recorder = Recorder(_import_ptodsl(channel), sources, debug=request["debug"])
     sources.exclude_package("ptodsl")
     sources.install_loader()
 

@@ -1,0 +1,147 @@
+"""Records the user's variables while a kernel is traced, for the debugger. The result is JSON.
+
+Time counts the ops that have been created. At each one, the user's frames are compared with their last snapshot.
+Reading a variable runs none of the user's code, and creates no op.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from types import CodeType, FrameType, SimpleNamespace
+from typing import Any
+
+_MAX_MEMBERS = 64
+_MAX_DEPTH = 3
+_MAX_LITERAL = 1000
+_LITERALS = (type(None), bool, int, float, str)
+
+
+class VariableRecorder:
+    """`value_type` is MLIR's class of SSA values. `time_of` reads an op's time from its location."""
+
+    def __init__(self, value_type: type, time_of: Callable[[object], int | None]) -> None:
+        self._value_type, self._time_of = value_type, time_of
+        # By hash, which is the address. ptodsl erases some ops, and a later result may then reuse it.
+        self._values: dict[int, int] = {}
+        self._value_ids = itertools.count()
+        # For each time, the ID and the line of each frame, innermost first.
+        self._stacks: list[list[tuple[int, int]]] = []
+        self._frames: list[dict[str, Any]] = []
+        # The ID and the last snapshot of each frame on the stack.
+        self._live: dict[FrameType, tuple[int, dict[str, Any]]] = {}
+
+    @property
+    def time(self) -> int:
+        return len(self._stacks)
+
+    def on_op(self, op: Any, frames: Sequence[FrameType]) -> None:
+        """Call it when an op has been created. `frames` are those of its origin."""
+        time = self.time
+        for result in op.operation.results:
+            self._values[hash(result)] = next(self._value_ids)
+        for frame in frames:
+            if frame not in self._live:
+                self._live[frame] = len(self._frames), {}
+                constants = self._constants(frame)
+                self._frames.append(
+                    {"name": frame.f_code.co_name, "start": time, "constants": constants, "history": {}}
+                )
+        self._stacks.append([(self._live[frame][0], frame.f_lineno) for frame in frames])
+        # A frame that has returned keeps its locals, so its final state is recorded too.
+        for frame, (number, before) in list(self._live.items()):
+            now = {name: self._describe(value) for name, value in _locals_of(frame).items()}
+            for name in {**before, **now}:
+                if before.get(name) != now.get(name):
+                    self._frames[number]["history"].setdefault(name, []).append((time, now.get(name)))
+            self._live[frame] = number, now
+            if frame not in frames:
+                del self._live[frame]
+
+    def describe(self, module: Any) -> dict[str, Any]:
+        """Return the finished module's ops, with what has been recorded."""
+        self._live.clear()
+        return {"module": self._describe_op(module.operation), "stacks": self._stacks, "frames": self._frames}
+
+    def _describe_op(self, op: Any) -> dict[str, Any]:
+        def typed(values: Any) -> list[tuple[int, str]]:
+            return [(self._id_of(each), str(each.type)) for each in values]
+
+        # Iterating over attributes gives their names in some versions of MLIR, but indexing is the same in all.
+        attributes = (op.attributes[index] for index in range(len(op.attributes)))
+        blocks = (block for region in op.regions for block in itertools.islice(region.blocks, 1))
+        return {
+            "name": op.name,
+            "time": self._time_of(op.location),
+            "operands": [self._id_of(each) for each in op.operands],
+            "results": typed(op.results),
+            "attributes": {each.name: str(each.attr) for each in attributes},
+            "blocks": [
+                {"arguments": typed(it.arguments), "ops": [self._describe_op(each.operation) for each in it.operations]}
+                for it in blocks
+            ],
+        }
+
+    def _id_of(self, value: Any) -> int:
+        if hash(value) not in self._values:
+            self._values[hash(value)] = next(self._value_ids)
+        return self._values[hash(value)]
+
+    def _constants(self, frame: FrameType) -> dict[str, Any]:
+        names = (name for name in _names_in(frame.f_code) if name in frame.f_globals)
+        described = {name: self._describe(frame.f_globals[name]) for name in names}
+        return {name: each for name, each in described.items() if each[0] != "other"}
+
+    def _describe(self, value: Any, depth: int = 0) -> list[Any]:
+        """Return a kind and its data. Numbers are text, so that 1, 1.0 and True differ, and a NaN equals itself."""
+        kind = type(value)
+        if kind in _LITERALS:
+            size = value.bit_length() if kind is int else len(value) if kind is str else 0
+            return ["literal", repr(value)] if size <= _MAX_LITERAL else ["other", f"a large `{kind.__name__}`"]
+        if issubclass(kind, enum.Enum):
+            return ["enum", f"{kind.__name__}.{value.name}"]
+        if (ssa := self._unwrap(value)) is not None:
+            return ["value", self._id_of(ssa)]
+        if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            form, members = "object", dict(zip(kind._fields, value))  # noqa: B905
+        elif kind in (tuple, list) and len(value) <= _MAX_MEMBERS:
+            form, members = kind.__name__, dict(enumerate(value))
+        elif kind is dict and len(value) <= _MAX_MEMBERS and all(type(key) in (int, str) for key in value):
+            form, members = "dict", value
+        elif (kind is SimpleNamespace or dataclasses.is_dataclass(kind)) and kind.__dictoffset__:
+            form, members = "object", vars(value)
+        else:
+            form, members = "", {}
+        if not form or depth == _MAX_DEPTH:
+            return ["other", f"an object of type `{kind.__name__}`"]
+        return [form, [[key, self._describe(member, depth + 1)] for key, member in members.items()]]
+
+    def _unwrap(self, value: Any) -> Any:
+        """Return the SSA value that an object of ptodsl stands for, if it stands for one."""
+        if issubclass(type(value), self._value_type):
+            return value
+        held = self._held_by(value)
+        if len(held) != 1:
+            return None
+        # A slice holds both its tile and that tile's value, but is not the tile.
+        is_part = any(hash(it) == hash(held[0]) for member in vars(value).values() for it in self._held_by(member))
+        return None if is_part else held[0]
+
+    def _held_by(self, value: Any) -> list[Any]:
+        kind = type(value)
+        if str(kind.__module__).partition(".")[0] != "ptodsl" or not kind.__dictoffset__ or not hasattr(kind, "value"):
+            return []
+        return [each for each in vars(value).values() if issubclass(type(each), self._value_type)]
+
+
+def _locals_of(frame: FrameType) -> dict[str, Any]:
+    return {} if frame.f_code.co_name == "<module>" else frame.f_locals
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)

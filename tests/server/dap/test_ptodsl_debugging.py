@@ -1,0 +1,282 @@
+"""Debugs PTODSL kernels over stdio, with the real ptodsl and ptoas."""
+
+import os
+import sys
+import textwrap
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from fake_ptoas import REAL_PTOAS_060
+from real_ptodsl import PTODSL_PYTHON, needs_ptodsl_and_ptoas
+
+TOOLCHAIN = {"execute": True, "python": PTODSL_PYTHON, "ptoas": REAL_PTOAS_060}
+
+
+@pytest.fixture
+def write_ptodsl(write):
+    return partial(write, header="from ptodsl import pto, scalar\n")
+
+
+def locals_of(dap, frame=0):
+    return {name: each["value"] for name, each in dap.children(dap.scopes(frame)["Locals"]).items()}
+
+
+def markers(dap, command, count):
+    return [dap.go(command) and dap.marker for _ in range(count)]
+
+
+def test_nothing_runs_without_execute(dap, write_ptodsl, tmp_path):
+    file = write_ptodsl(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
+    message = dap.error("restart", arguments={"program": str(file), "python": PTODSL_PYTHON})
+    assert '`"execute": true`' in message
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_missing_interpreter_is_one_message(dap, write_ptodsl, tmp_path):
+    arguments = {"program": str(write_ptodsl("")), "execute": True, "python": "bin/absent", "cwd": str(tmp_path)}
+    assert f"{tmp_path}/bin/absent is not an executable file" in dap.error("restart", arguments=arguments)
+
+
+def test_disconnecting_during_a_trace_leaves_no_process(new_adapter, write_ptodsl, tmp_path):
+    # A stand-in for ptodsl, which is enough to run the file's top level.
+    (tmp_path / "ptodsl").mkdir()
+    (tmp_path / "ptodsl" / "__init__.py").write_text("scalar = None\n")
+    (tmp_path / "ptodsl" / "pto.py").write_text("def jit(): ...\n")
+    os.mkfifo(pipe := tmp_path / "pids")
+    file = write_ptodsl(
+        f"""
+        import os, time
+        with open({str(pipe)!r}, "w") as pipe:
+            print(os.getpid(), os.getppid(), file=pipe)
+        time.sleep(600)
+        """
+    )
+    dap = new_adapter()
+    dap.initialize()
+    dap.send("launch", program=str(file), execute=True, python=sys.executable)
+    pids = list(map(int, pipe.read_text().split()))
+    dap.request("disconnect")
+    assert dap.close() == 0
+    assert len(pids) == 2
+    for pid in pids:
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)
+
+
+@pytest.fixture
+def tiles(write_ptodsl, tmp_path):
+    """out = 2 * x + x, in bands of rows."""
+    x = np.arange(6 * 64, dtype=np.float32).reshape(6, 64)
+    np.savez(tmp_path / "in.npz", x=x, out=np.zeros_like(x))
+    write_ptodsl(
+        """
+        def fetch(view, tile, top):
+            pto.tile.load(view, tile, offsets=[top, 0])  # fetch
+        """,
+        "loading.py",
+    )
+    file = write_ptodsl(
+        """
+        from loading import fetch
+
+        WIDTH = 64
+        print("traced")
+
+        @pto.tileop
+        def twice(source: pto.Tile, target: pto.Tile, rows: pto.index):
+            live, _ = pto.make_mask(pto.f32, 40)  # mask
+            every = pto.make_mask(pto.f32, pto.MaskPattern.ALL)
+            for row in range(rows):  # rows
+                v = pto.vlds(source[row, 0:])  # load
+                some = pto.vadd(v, v, live)
+                pto.vsts(some, target[row, 0:], live)
+                pto.vsts(pto.vadd(v, v, every), target[row, 0:], every)  # store
+
+        @pto.jit(target="a5")
+        def triple(x: pto.ptr(pto.f32, "gm"), out: pto.ptr(pto.f32, "gm"), rows: pto.i32, *, BAND: pto.const_expr = 2):
+            xs = pto.make_tensor_view(x, shape=[rows, WIDTH], strides=[WIDTH, 1])  # first
+            outs = pto.make_tensor_view(out, shape=[rows, WIDTH], strides=[WIDTH, 1])
+            for top in range(0, rows, BAND):  # loop
+                # comment
+                height = scalar.min(rows - top, BAND)  # height
+                a = pto.alloc_tile(shape=[BAND, WIDTH], dtype=pto.f32, valid_shape=[height, WIDTH])  # a
+                b = pto.alloc_tile(shape=[BAND, WIDTH], dtype=pto.f32, valid_shape=[height, WIDTH])  # b
+                fetch(xs, a, top)  # call
+                twice(a, b, height)  # twice
+                pto.tile.add(a, b, b)  # add
+                pto.tile.store(b, outs, offsets=[top, 0])  # out
+        """
+    )
+    launch = {"input": str(tmp_path / "in.npz"), "scalars": {"rows": 6}, "instance": {"constants": {"BAND": 4}}}
+    return file, {**TOOLCHAIN, **launch}
+
+
+@needs_ptodsl_and_ptoas
+def test_stepping_and_variables_of_a_tile_kernel(dap, tiles):
+    file, launch = tiles
+    assert dap.start(file, stopOnEntry=True, **launch)["reason"] == "entry"
+    assert dap.output("stdout") == "traced\n"
+    assert locals_of(dap) == {"x": "&x[0, 0]", "out": "&out[0, 0]", "rows": "6", "BAND": "4"}
+    assert dap.children(dap.scopes()["Constants"])["WIDTH"]["value"] == "64"
+    body = ["height", "a", "b", "call", "twice", "add", "out", "loop"]
+    assert markers(dap, "next", 14) == ["", "loop", *body, *body[:4]]
+    assert [dap.value(it) for it in ("top", "height", "a.valid_shape", "xs[5, 1]")] == ["4", "2", "(2, 64)", "321"]
+
+    assert markers(dap, "stepIn", 1) == ["fetch"]
+    assert [(it["name"], it["source"]["name"]) for it in dap.frames()] == [
+        ("fetch", "loading.py"),
+        ("triple", "kernel.py"),
+    ]
+    assert markers(dap, "stepOut", 1) + markers(dap, "next", 1) == ["call", "twice"]
+    assert dap.value("a[1, 0:3]") == "[320, 321, 322]"
+
+    dap.break_at(file, ("store", {"condition": "row == 1"}))
+    assert dap.go("continue")["reason"] == "breakpoint"
+    assert [dap.value(it) for it in ("v[2]", "some[2]", "source[1, 2]")] == ["322", "644", "322"]
+    assert dap.value("live").startswith("40 of 64 active")
+    assert dap.value("height", frame=1) == "2"
+    assert markers(dap, "stepOut", 1) + markers(dap, "next", 2) == ["twice", "add", "out"]
+    assert dap.value("b[1, 63]") == str(3 * 383)
+    assert markers(dap, "stepBack", 1) == ["add"]
+    assert dap.value("b[1, 63]") == str(2 * 383)
+    assert dap.request("vpto/array", expression="b", frameId=dap.frames()[0]["id"])["shape"] == [4, 64]
+
+
+@needs_ptodsl_and_ptoas
+def test_breakpoints_and_the_last_write(dap, tiles):
+    file, launch = tiles
+    dap.start(file, stopAtWrite={"name": "out", "index": [5, 1], "throughCopies": True}, **launch)
+    assert (dap.marker, dap.value("top")) == ("add", "4")
+    moved, _, _ = dap.break_at(file, "comment", ("load", {"logMessage": "row {row}"}), ("out", {"hitCondition": "2"}))
+    assert moved["line"] == file.line("height")
+    dap.go("reverseContinue")
+    assert (dap.marker, dap.value("top")) == ("height", "4")
+    dap.output()
+    dap.go("continue")
+    assert (dap.marker, dap.output("console")) == ("out", "row 0\nrow 1\n")
+
+    dap.break_at(file)
+    target = dap.request("dataBreakpointInfo", name="a[0, 0]", frameId=dap.frames()[0]["id"])
+    dap.request("setDataBreakpoints", breakpoints=[{"dataId": target["dataId"]}])
+    assert dap.go("reverseContinue")["reason"] == "data breakpoint"
+    assert (dap.marker, dap.value("tile[0, 0]"), dap.value("top", frame=1)) == ("fetch", "256", "4")
+
+
+@needs_ptodsl_and_ptoas
+def test_an_error_stops_at_its_op(dap, tiles):
+    file, launch = tiles
+    stop = dap.start(file, **{**launch, "scalars": {"rows": 7}})
+    assert (stop["reason"], stop["description"]) == ("exception", "Paused on out-of-bounds-access")
+    assert dap.value("height", frame=len(dap.frames()) - 1) == "3"
+
+
+@needs_ptodsl_and_ptoas
+def test_both_cores_of_each_block(dap, write_ptodsl):
+    file = write_ptodsl(
+        """
+        @pto.jit(target="a5", mode="explicit")
+        def mixed(out: pto.ptr(pto.i32, "gm")):
+            at = pto.get_block_idx() * 64
+            with pto.section("cube"):
+                at = at + 16
+                scalar.store(pto.i32(1), out, at)  # cube
+            with pto.section("vector"):
+                at = at + 32 + 16 * pto.get_subblock_idx()
+                scalar.store(pto.i32(2), out, at)  # vector
+        """
+    )
+    dap.break_at(file, "cube", "vector")
+    stop, seen = dap.start(file, blocks=2, **TOOLCHAIN), []
+    while stop["event"] == "stopped":
+        names = {each["id"]: each["name"] for each in dap.request("threads")["threads"]}
+        seen.append((names[dap.thread], dap.marker, int(dap.value("at"))))
+        stop = dap.go("continue")
+    cores = [("cube core", "cube", 16), ("vector core 0", "vector", 32), ("vector core 1", "vector", 48)]
+    assert sorted(seen) == [(f"Block {n}, {core}", line, 64 * n + at) for n in (0, 1) for core, line, at in cores]
+
+
+SCALAR = """
+@pto.func(returns=pto.i32)
+def fold(n: pto.i32, limit: pto.i32):
+    while n > limit:
+        n = n - limit
+    return n
+
+def shifted(n, by):
+    moved = n + by
+    return moved
+
+@pto.jit(target="a5", kernel_kind="vector")
+def tally(data: pto.ptr(pto.i32, "gm"), count: pto.i32):
+    total = pto.const(0, dtype=pto.i32)
+    odd = pto.const(0, dtype=pto.i32)
+    unused = pto.const(0, dtype=pto.i32)
+    last = total + 7
+    for at in range(count):
+        value = scalar.load(data, at)
+        last = value * 2
+        unused = unused + 3
+        mode = 0
+        if value > 10:
+            mode = 1
+            value = fold(value, pto.const(7, dtype=pto.i32))
+        else:
+            mode = 2
+            value = shifted(value, 100)
+        if (value & 1) == 1:
+            odd = odd + 1
+        for by in pto.static_range(2):
+            total = shifted(total, by)
+        total = total + fold(value, pto.const(50, dtype=pto.i32))
+    for once in range(3, 4):
+        scalar.store(total, data, once)
+    scalar.store(odd, data, 0)
+"""
+
+
+def python_states(path, data):
+    """Run the kernel as plain Python, and return its function, line and integer variables before each line."""
+
+    def unchanged(*_, **__):
+        return lambda function: function
+
+    pto = SimpleNamespace(jit=unchanged, func=unchanged, ptr=unchanged, i32=int, static_range=range)
+    pto.const = lambda value, dtype: value
+    scalar = SimpleNamespace(load=list.__getitem__, store=lambda value, array, at: array.__setitem__(at, value))
+    namespace, states = {"pto": pto, "scalar": scalar}, []
+    exec(compile("\n" + SCALAR, path, "exec"), namespace)
+
+    def record(frame, event, _):
+        if event == "line" and frame.f_code.co_filename == path:
+            states.append((frame.f_lineno, dict(frame.f_locals)))
+        return record
+
+    previous = sys.gettrace()
+    sys.settrace(record)
+    try:
+        namespace["tally"](data, len(data))
+    finally:
+        sys.settrace(previous)
+    return states
+
+
+@needs_ptodsl_and_ptoas
+def test_every_stop_has_the_values_that_python_has(dap, write_ptodsl, tmp_path):
+    file, data = write_ptodsl(textwrap.dedent(SCALAR)), [23, 4, 11, 5]
+    np.savez(tmp_path / "in.npz", data=np.array(data, np.int32))
+    states = python_states(str(file), data.copy())
+    lines = sorted({line for line, _ in states})
+    dap.break_at(file, *lines)
+    stop = dap.start(file, input=str(tmp_path / "in.npz"), scalars={"count": 4}, **TOOLCHAIN)
+    remaining, shown, count = iter(states), set(), 0
+    while stop["event"] == "stopped":
+        line = dap.frames()[0]["line"]
+        values = {name: int(text) for name, text in locals_of(dap).items() if text.lstrip("-").isdigit()}
+        assert any(line == at and values.items() <= state.items() for at, state in remaining), (line, values)
+        shown, count = shown | values.keys(), count + 1
+        stop = dap.go("continue")
+    assert shown >= {"total", "odd", "last", "at", "value", "mode", "by", "n", "limit", "once"}
+    assert count > len(states) * 0.6
