@@ -12,6 +12,7 @@ _FUNCTION = re.compile(r'\s*func\.func (?:\w+ )?@"?([^("]*)')
 def build_listing(traced: Message, symbol: str, sources: SourceMap) -> Listing:
     """An op's call chain stops at its own function in the IR, which is traced once but may be called many times."""
     origins: list[Origin] = []
+    known: dict[object, Origin] = {}
     # The stack at which the current function was created.
     outside: list[Frame] = []
     in_helper = False
@@ -26,5 +27,7 @@ def build_listing(traced: Message, symbol: str, sources: SourceMap) -> Listing:
             if len(stack) <= in_helper or stack[-1] != frame:
                 break
             stack.pop()
-        origins.append(sources.origin(stack))
+        if (key := (index, len(stack))) not in known:
+            known[key] = sources.origin(stack)
+        origins.append(known[key])
     return Listing(traced["ir"], tuple(origins))

@@ -115,7 +115,9 @@ def _message(error: Message) -> str:
         )
     if message and (error["type"] in _PLAIN_TYPES or error["type"].startswith("PTODSL")):
         return message
-    return f"{error['type']}: {message}" if message else error["type"]
+    if message:
+        return f"{error['type']}: {message}"
+    return error["type"] + (f" in `{error['raised_in']}`" if "raised_in" in error else "")
 
 
 def _refine(diagnostic: Diagnostic, error: Message, file: SourceFile, node: Node) -> Diagnostic:
@@ -149,6 +151,12 @@ def _refine(diagnostic: Diagnostic, error: Message, file: SourceFile, node: Node
             message=f"cannot unpack the value into {len(node.elts)} targets: {diagnostic.message}"
         )
     names = _QUOTED.findall(error["message"])
+    if "is_from_rewriting" in error and isinstance(node, ast.For | ast.While):
+        # ptodsl names a variable of the loop that it cannot make available after the loop.
+        uses = (_use_after(node, name, statements, or_inside=False) for name in names)
+        if use := next(filter(None, uses), None):
+            related = (RelatedInfo(f"`{use.id}` is assigned in this loop", diagnostic.span),)
+            return diagnostic._replace(span=file.span(use), related=related + diagnostic.related)
     culprit = next((each for name in names for each in _parts_named(name, node, statements)), None)
     returns = [each for each in walk_scope([node]) if isinstance(each, ast.Return)]
     if not culprit and isinstance(node, _BLOCKS) and error["is_raised_on_exit"] and len(returns) == 1:
@@ -157,15 +165,15 @@ def _refine(diagnostic: Diagnostic, error: Message, file: SourceFile, node: Node
     return diagnostic._replace(span=file.span(culprit)) if culprit else diagnostic
 
 
-def _use_after(block: ast.stmt, name: object, statements: list[ast.stmt]) -> ast.Name | None:
-    """Return the first read of a variable after a block that assigns it, unless the block itself reads it first."""
+def _use_after(block: ast.stmt, name: object, statements: list[ast.stmt], or_inside: bool = True) -> ast.Name | None:
+    """Return the first read of a variable after a block that assigns it, or one inside that precedes the assignment."""
     inside = _occurrences(name, block)
     functions = [each for each in statements if isinstance(each, Function)]
     if not functions or not any(isinstance(each.ctx, ast.Store) for each in inside):
         return None
     reads = [each for each in _occurrences(name, functions[-1]) if isinstance(each.ctx, ast.Load)]
     first_store = next(each for each in inside if isinstance(each.ctx, ast.Store))
-    early = (each for each in reads if block.lineno <= each.lineno <= first_store.lineno)
+    early = (each for each in reads if or_inside and block.lineno <= each.lineno <= first_store.lineno)
     return next(early, None) or next((each for each in reads if each.lineno > (block.end_lineno or 0)), None)
 
 
@@ -176,7 +184,7 @@ def _occurrences(name: object, root: ast.AST) -> list[ast.Name]:
 
 def _parts_named(name: str, node: Node, statements: list[ast.stmt]) -> Iterator[Node | ast.arg | ast.keyword]:
     """Yield the parts of the failed code that a name quoted in the exception may refer to, likeliest first."""
-    function = statements[-1] if statements and isinstance(statements[-1], Function) else None
+    function = next((each for each in reversed(statements) if isinstance(each, Function)), None)
     calls = function.decorator_list if function and node is function else [node]
     if function and (node is function or node in function.decorator_list):
         yield from (each for each in nodes_in(function.args) if isinstance(each, ast.arg) and each.arg == name)

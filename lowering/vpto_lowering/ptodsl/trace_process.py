@@ -10,8 +10,8 @@ import signal
 import socket
 import subprocess
 import tempfile
-import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -56,11 +56,11 @@ class _Connection:
         del self._buffer[: end + 1]
         return message
 
-    def receive(self, seconds: float, cancelled: threading.Event | None = None) -> Message | None:
+    def receive(self, seconds: float, is_cancelled: Callable[[], bool] = lambda: False) -> Message | None:
         """Return the next message, or None if the socket closes or the time passes."""
         deadline = time.monotonic() + seconds
         while (message := self.pop()) is None and not self.is_closed and time.monotonic() < deadline:
-            _check(cancelled)
+            _check(is_cancelled)
             if _readable(self.socket):
                 self.fill()
         return message
@@ -73,8 +73,8 @@ def _readable(*ends: socket.socket | int, seconds: float = _POLL_SECONDS) -> lis
         return [key.fileobj for key, _ in selector.select(seconds)]
 
 
-def _check(cancelled: threading.Event | None) -> None:
-    if cancelled is not None and cancelled.is_set():
+def _check(is_cancelled: Callable[[], bool]) -> None:
+    if is_cancelled():
         raise CancelledError
 
 
@@ -102,8 +102,8 @@ class ForkServer:
         finally:
             theirs.close()
 
-    def wait_until_ready(self, cancelled: threading.Event | None) -> None:
-        if self._is_ready or self.control.receive(_START_SECONDS, cancelled):
+    def wait_until_ready(self, is_cancelled: Callable[[], bool]) -> None:
+        if self._is_ready or self.control.receive(_START_SECONDS, is_cancelled):
             self._is_ready = True
             return
         if not self.control.is_closed:
@@ -136,8 +136,8 @@ class ForkServer:
 class Child:
     """The process of one trace. It must be closed."""
 
-    def __init__(self, server: ForkServer, cancelled: threading.Event | None) -> None:
-        self._server, self._cancelled = server, cancelled
+    def __init__(self, server: ForkServer, is_cancelled: Callable[[], bool]) -> None:
+        self._server, self._is_cancelled = server, is_cancelled
         self._output, self._output_size = bytearray(), 0
         self._status: int | None = None
         self._stacks = tempfile.TemporaryFile()  # noqa: SIM115
@@ -163,7 +163,7 @@ class Child:
         """Return the next message. Raises `ChildExitError` or `CancelledError`."""
         channel, control, is_pipe_open = self._channel, self._server.control, True
         while (message := channel.pop()) is None:
-            _check(self._cancelled)
+            _check(self._is_cancelled)
             if self.is_running and (answer := control.pop()):
                 self._pid, self._status = None, answer["status"]
             ends: list[socket.socket | int] = [control.socket, self._pipe] if is_pipe_open else [control.socket]

@@ -8,24 +8,24 @@ import shutil
 import sys
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
-from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, join_words
+from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.syntax import Files, UnreadableFileError
+from vpto_lowering.ptodsl.declarations import declare_kernels, instantiate, not_traced, undefined_kernels
 from vpto_lowering.ptodsl.early_exits import check_early_exits
 from vpto_lowering.ptodsl.model import Constants, ToolchainError, TracedFile, TracedKernel
 from vpto_lowering.ptodsl.origins import build_listing
-from vpto_lowering.ptodsl.source_map import Function, SourceMap, first_line
+from vpto_lowering.ptodsl.source_map import SourceMap
 from vpto_lowering.ptodsl.trace_errors import ErrorReporter, call_sites, unique
 from vpto_lowering.ptodsl.trace_process import Child, ChildExitError, ForkServer, Message, describe_status
 
 # Given a kernel's name and span, the constants to trace it with. None at all means its defaults.
 Instances = Callable[[str, Span], Sequence[Constants]]
 
-_ADVICE = "name the interpreter that has ptoas's `ptodsl` with --python or in the settings"
+_ADVICE = "name the interpreter that has ptoas's `ptodsl` with --python or the setting vpto.ptodsl.python"
 _UNUSABLE = {
     "missing": "{python} has no `ptodsl`; install the ptoas wheel there, or " + _ADVICE,
     "unrelated": "the `ptodsl` at {detail} has no `pto.jit`, so it is another package of the same name; " + _ADVICE,
@@ -62,7 +62,7 @@ class Tracer:
     def __init__(self, python: str | None = None) -> None:
         self.python = python or find_python()
         self._server: ForkServer | None = None
-        self._lock = threading.Lock()
+        self._lock, self._closing = threading.Lock(), threading.Event()
 
     def __enter__(self) -> Self:
         return self
@@ -95,8 +95,12 @@ class Tracer:
             return TracedFile(path, {path: ""}, (), (Diagnostic(error.code, str(error), span),))
         sources = SourceMap(path, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
         options = {"import_roots": [str(Path(each).absolute()) for each in import_roots], "debug": debug}
+
+        def is_cancelled() -> bool:
+            return self._closing.is_set() or (cancelled is not None and cancelled.is_set())
+
         with self._lock:
-            trace = _Trace(self.python, lambda: self._fork(cancelled), sources, options, time_limit)
+            trace = _Trace(self.python, lambda: self._fork(is_cancelled), sources, options, time_limit)
             try:
                 with contextlib.closing(trace):
                     kernels = trace.trace_kernels(instances, only)
@@ -106,8 +110,10 @@ class Tracer:
         return trace.result(kernels)
 
     def close(self) -> None:
-        """End the warm process, after any trace in progress."""
+        """Cancel any trace in progress, and end the warm process. A later trace starts it again."""
+        self._closing.set()
         with self._lock:
+            self._closing.clear()
             self._stop_server()
 
     def _stop_server(self) -> None:
@@ -115,14 +121,14 @@ class Tracer:
             self._server.close()
             self._server = None
 
-    def _fork(self, cancelled: threading.Event | None) -> Child:
+    def _fork(self, is_cancelled: Callable[[], bool]) -> Child:
         for _ in range(2):
             if self._server is None:
                 if (program := _which(self.python)) is None:
                     raise ToolchainError(f"cannot run Python: {self.python} is not an executable file; {_ADVICE}")
                 self._server = ForkServer(program)
-            self._server.wait_until_ready(cancelled)
-            if (child := Child(self._server, cancelled)).is_running:
+            self._server.wait_until_ready(is_cancelled)
+            if (child := Child(self._server, is_cancelled)).is_running:
                 return child
             child.close()
             self._stop_server()
@@ -154,7 +160,8 @@ class _Trace:
     def result(self, kernels: list[TracedKernel]) -> TracedFile:
         # A file that compiles a kernel itself gets that kernel's errors a second time.
         reported = {each[:3] for kernel in kernels for each in kernel.diagnostics}
-        diagnostics = sorted((each for each in unique(self._diagnostics) if each[:3] not in reported), key=_span)
+        diagnostics = [each for each in unique(self._diagnostics) if each[:3] not in reported]
+        diagnostics.sort(key=lambda each: each.span)
         texts = {path: file.text for path, file in self._sources.files.items()}
         return TracedFile(self._sources.main.path, texts, tuple(kernels), tuple(diagnostics), self._output)
 
@@ -164,19 +171,19 @@ class _Trace:
             self._diagnostics += map(self._absolute, document.diagnostics)
             return []
         found, kernels = self._run_file(), []
-        for index, (name, facts) in enumerate(zip(_unique_names(found), found, strict=True)):
-            kernel = self._declare(name, facts)
+        declared = declare_kernels(found, self._sources)
+        if not self._diagnostics:  # An error is reason enough for a kernel to be missing.
+            self._diagnostics += undefined_kernels(declared, self._sources.main)
+        for index, (kernel, facts) in enumerate(zip(declared, found, strict=True)):
             if not facts["is_kernel"]:
                 message = "`pto.jit` has not made a kernel of this function; write `@pto.jit()`, with parentheses"
                 self._diagnostics.append(Diagnostic("ptodsl-not-a-kernel", message, kernel.name_span, "warning"))
-            elif only not in (None, name, facts["function"], facts["symbol"]):
+            elif only not in (None, kernel.name, facts["function"], kernel.symbol):
                 kernels.append(kernel)
             else:
-                for stated in (instances and instances(name, kernel.span)) or [{}]:
-                    instance = dataclasses.replace(
-                        kernel, stated=dict(stated), constants={**kernel.constants, **stated}
-                    )
-                    kernels.append(self._trace_instance(index, facts, instance))
+                for stated in (instances and instances(kernel.name, kernel.span)) or [{}]:
+                    instance = instantiate(kernel, stated, facts["constants"])
+                    kernels.append(instance if instance.diagnostics else self._trace_instance(index, instance))
         return kernels
 
     def _run_file(self) -> list[Message]:
@@ -244,31 +251,14 @@ class _Trace:
         message = f"Python {describe_status(error.status)} while it ran this"
         return Diagnostic("ptodsl-crash", message, span, related=call_sites(tuple(calls)))
 
-    def _declare(self, name: str, facts: Message) -> TracedKernel:
-        main, definition = self._sources.main, facts["definition"]
-        statements = main.statements_on(definition["line"]) if definition and definition["path"] == main.path else []
-        if statements and isinstance(function := statements[-1], Function):
-            span, name_span = main.span(function)._replace(line=first_line(function)), main.name_span(function)
-        else:  # A factory in another file has made it, so the call stands for the definition.
-            calls = [frame for frame in facts["stack"] if frame["path"] == main.path]
-            name_span = self._sources.span(calls[0]) if calls else main.line_span(1)
-            statements = main.statements_on(name_span.line)
-            span = main.span(statements[-1]) if statements else name_span
-        options = {"insert_sync": facts["options"].get("mode") != "explicit", **facts["options"]}
-        parameters = tuple(facts["parameters"])
-        return TracedKernel(name, span, name_span, parameters, {}, facts["defaults"], symbol=facts["symbol"], **options)
-
-    def _trace_instance(self, index: int, facts: Message, kernel: TracedKernel) -> TracedKernel:
+    def _trace_instance(self, index: int, kernel: TracedKernel) -> TracedKernel:
         def failed(*diagnostics: Diagnostic) -> TracedKernel:
             return dataclasses.replace(kernel, diagnostics=diagnostics)
 
-        if diagnostics := tuple(_check_constants(kernel, facts["constants"])):
-            return failed(*diagnostics)
         if self._child is None and index >= len(self._run_file()):
-            reason = (
-                "the time limit was reached first" if self._timed_out else "the file did not define it a second time"
-            )
-            return failed(_not_traced(kernel, reason))
+            self.close()
+            reason = "the time limit was reached first" if self._timed_out else "the file failed on its second run"
+            return failed(not_traced(kernel.name, kernel.name_span, reason))
         assert self._child is not None
         self._child.send(kernel=index, constants=kernel.stated)
         try:
@@ -277,10 +267,9 @@ class _Trace:
             return failed(self._on_exit(error, kernel.name_span))
         if errors := message.get("errors"):
             if cause := self._reporter.failed_dependency(errors[0]):
-                related = (RelatedInfo("this has failed", cause),)
-                return failed(
-                    _not_traced(kernel, f"it needs line {cause.line}, which has an error")._replace(related=related)
-                )
+                reason = f"it depends on the statement on line {cause.line}, which has failed"
+                note = not_traced(kernel.name, kernel.name_span, reason)
+                return failed(note._replace(related=(RelatedInfo("this has failed", cause),)))
             return failed(*self._reporter.diagnostics(errors, kernel.name_span))
         listing = build_listing(message, kernel.symbol, self._sources)
         if not message["stacks"] and not message["is_from_text"]:
@@ -297,38 +286,8 @@ class _Trace:
         )
 
 
-def _span(diagnostic: Diagnostic) -> Span:
-    return diagnostic.span
-
-
 def _working_directory() -> str:
     try:
         return str(Path.cwd())
     except OSError:  # It has been deleted.
         return os.sep
-
-
-def _not_traced(kernel: TracedKernel, reason: str) -> Diagnostic:
-    return Diagnostic("ptodsl-not-traced", f"`{kernel.name}` was not traced: {reason}", kernel.name_span, "info")
-
-
-def _check_constants(kernel: TracedKernel, known: Sequence[str]) -> Iterator[Diagnostic]:
-    if unknown := [name for name in kernel.stated if name not in known]:
-        choices = f"it has {join_words(known, 'and')}" if known else "it has none"
-        message = f"`{kernel.name}` has no `const_expr` parameter {join_words(unknown, 'or')}; {choices}"
-        yield Diagnostic("ptodsl-unknown-constant", message, kernel.name_span, expected=(*known,), found=(*unknown,))
-    elif missing := [name for name in known if name not in kernel.constants]:
-        comment = f'# vpto: instance {{"constants": {{"{missing[0]}": ...}}}}'
-        yield _not_traced(kernel, f"give {join_words(missing, 'and')} a default, or write `{comment}` above the kernel")
-
-
-def _unique_names(kernels: list[Message]) -> list[str]:
-    """Name each kernel by its variable, else by its symbol if that is unique, else by where the file keeps it."""
-    variables = [each["expression"] if (each["expression"] or "").isidentifier() else None for each in kernels]
-    symbols = Counter(variable or each["symbol"] for variable, each in zip(variables, kernels, strict=True))
-    names, counts = [], Counter(filter(None, variables))
-    for variable, each in zip(variables, kernels, strict=True):
-        name = variable or (symbols[each["symbol"]] > 1 and each["expression"]) or each["symbol"]
-        counts[name] += variable is None
-        names.append(name if counts[name] == 1 or variable else f"{name}#{counts[name]}")
-    return names

@@ -29,6 +29,9 @@ def describe_exception(error: BaseException, sources: Sources, recorder: Recorde
     }
     if statement := _statement_being_rewritten(error, sources):
         described["stack"].insert(0, statement)
+        described["is_from_rewriting"] = True
+    if (frames := _frames(error)) and not sources.is_user_file(frames[-1].f_code.co_filename):
+        described["raised_in"] = f"{frames[-1].f_globals.get('__name__')}.{frames[-1].f_code.co_name}"
     described["is_raised_on_exit"] = any(frame.f_code.co_name == "__exit__" for frame in _frames(error))
     if isinstance(error, SyntaxError) and error.filename and error.lineno and sources.is_user_file(error.filename):
         described["message"] = error.msg

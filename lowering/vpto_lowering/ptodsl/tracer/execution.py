@@ -8,7 +8,8 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import traceback
+from collections.abc import Callable, Sequence
 from types import ModuleType
 
 from .sources import Sources, set_lines
@@ -48,31 +49,25 @@ def locate_module(path: str, statements: list[ast.stmt]) -> tuple[str, list[str]
 
 
 def import_package(package: str, path: str, sources: Sources, on_error: OnError) -> None:
-    """Import the packages around the file. One whose `__init__.py` fails is left empty."""
+    """Import the packages around the file. One whose `__init__.py` fails keeps the names that it had bound by then."""
     parts = package.split(".") if package else []
-    for depth in range(1, len(parts) + 1):
-        name = ".".join(parts[:depth])
+    for depth in range(1, len(parts) + (os.path.basename(path) != "__init__.py")):
+        name, bound = ".".join(parts[:depth]), {}
         folder = os.path.normpath(os.path.join(os.path.dirname(path), *[os.pardir] * (len(parts) - depth)))
-        if depth == len(parts) and os.path.basename(path) == "__init__.py":
-            return
         try:
             if folder in map(os.path.abspath, getattr(importlib.import_module(name), "__path__", ())):
                 continue
         except BaseException as error:
-            if not any(map(sources.is_main_file, _files_of(error))):  # Running the file reports that one.
+            frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+            bound = next((each.f_globals for each in frames if each.f_globals.get("__name__") == name), {})
+            files = [*(each.f_code.co_filename for each in frames), getattr(error, "filename", None)]
+            # Running the file itself will report an error that is in it.
+            if not any(isinstance(each, str) and sources.is_main_file(each) for each in files):
                 on_error(error, 1)
         spec = importlib.machinery.ModuleSpec(name, None, is_package=True)
         spec.submodule_search_locations = [folder]
         sys.modules[name] = importlib.util.module_from_spec(spec)
-
-
-def _files_of(error: BaseException) -> Iterator[str]:
-    if isinstance(error, SyntaxError) and error.filename:
-        yield error.filename
-    entry = error.__traceback__
-    while entry is not None:
-        yield entry.tb_frame.f_code.co_filename
-        entry = entry.tb_next
+        vars(sys.modules[name]).update(bound)
 
 
 def create_module(path: str, package: str) -> ModuleType:

@@ -4,6 +4,7 @@ import contextlib
 import enum
 import inspect
 import json
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from types import ModuleType
@@ -89,7 +90,14 @@ def _to_json(value: object) -> object:
     try:
         return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError):
-        return repr(value)
+        pass
+    if isinstance(value, tuple):
+        return list(map(_to_json, value))
+    if isinstance(value, enum.Enum):
+        return f"{type(value).__name__}.{value.name}"
+    names = [name for name, each in vars(sys.modules["ptodsl.pto"]).items() if each is value and name[0] != "_"]
+    # An address would make the same instance look different in each trace.
+    return f"pto.{min(names, key=len)}" if names else re.sub(" at 0x[0-9a-f]+", "", repr(value))
 
 
 def _from_json(value: object, default: object) -> object:
