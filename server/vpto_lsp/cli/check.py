@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from vpto_lsp.cli import text
+from vpto_lsp.cli import CommandError, text
 from vpto_lsp.cli.check_driver import CheckResult, available_cores, check_files
 from vpto_lsp.cli.execute import add_execute_options, executed_files
 from vpto_lsp.cli.files import existing_path, source_files
@@ -29,23 +29,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     named = set(map(existing_path, options.paths))
     paths = [path for path in source_files(options.paths, *IR_SUFFIXES) if path in named or not _is_other_mlir(path)]
-    results = list(_with_progress(_check(paths, options), len(paths)))
+    executed = executed_files(options.paths, options)
+    results, failure = list[CheckResult](), None
+    try:
+        results.extend(_with_progress(_check(paths, executed, options), len(paths)))
+    except CommandError as error:
+        failure = error  # PTODSL's toolchain is missing. The other files have been checked by now.
     # An error in a shared procedure is reported by every file that calls it.
     unique = {(each.diagnostic.location, each.diagnostic.code): each for result in results for each in result.reports}
     reports = [unique[key] for key in sorted(unique)]
+    if failure and not results:
+        raise failure
     if options.format == "text":
         colour = text.wants_colour(sys.stdout)
         print("".join(text.render(report, colour=colour) + "\n" for report in reports) + _summary(results, reports))
     else:
         print(FORMATS[options.format]([report.diagnostic for report in reports]), end="")
+    if failure:
+        sys.stdout.flush()
+        raise failure
     if any(report.diagnostic.code == "internal-error" for report in reports):
         return 2
     failing = ("error", "warning") if options.strict else ("error",)
     return int(any(report.diagnostic.severity in failing for report in reports))
 
 
-def _check(paths: list[str], options: argparse.Namespace) -> Iterator[CheckResult]:
-    executed, jobs = executed_files(options.paths, options), options.jobs or available_cores()
+def _check(paths: list[str], executed: list[str], options: argparse.Namespace) -> Iterator[CheckResult]:
+    jobs = options.jobs or available_cores()
     yield from check_files(sorted(set(paths).difference(executed)), jobs)
     if executed:
         from vpto_lsp.cli import ptodsl_commands

@@ -30,7 +30,7 @@ def run_kernel(
         path, (start, _) = file.resolve_unfiltered(compiled.unsupported).location
         raise RunError(f"{path}:{start.line + 1}: {compiled.unsupported.message}")
     run, comparison = run_function(partial(run_compiled, compiled), config, settings)
-    # These warn of traps in tracing, which the run itself cannot see.
-    warnings = filter(None, map(file.resolve, kernel.diagnostics))
+    # These warn of what tracing or ptoas may have got wrong, which the run itself cannot see.
+    warnings = filter(None, map(file.resolve, (*kernel.diagnostics, *compiled.diagnostics)))
     diagnostics = [*warnings, *resolve_run(run, comparison, file)]
     return KernelRun(run, format_constants(kernel.constants), diagnostics, comparison)
