@@ -1,4 +1,4 @@
-"""`vpto-lsp doctor`: the state of this installation. Status 2 means that it is broken; ptoas and CANN are optional."""
+"""`vpto-lsp doctor`: the state of this installation. Status 2 means that it is broken; the tools are optional."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -37,6 +38,7 @@ _Status = tuple[str, str]
 def configure(parser: argparse.ArgumentParser) -> None:
     # None of our packages is imported before it is checked, since any of them may be broken.
     parser.add_argument("--ptoas", metavar="PATH", help="the ptoas to examine, in place of the one that `build` finds")
+    parser.add_argument("--python", metavar="PATH", help="the interpreter to examine for `ptodsl`, as for --execute")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -48,6 +50,7 @@ def run(options: argparse.Namespace) -> int:
         "ptoas": lambda: _ptoas(examine),
         "CANN": _cann,
         "tile ops": lambda: _package_for_ptoas(examine),
+        "ptodsl": lambda: _ptodsl(options),
     }
     broken = False
     for subject, check in checks.items():
@@ -141,6 +144,21 @@ def _package_for_ptoas(examine: Callable[[], Installation]) -> _Status:
         return "note", f"{subject} finds another {_PACKAGE}, in {folder}"
     # With no ptoas to examine, the one that the user installs may reject this flag.
     return "ok", f"{subject} finds ours" + (f"; pass it --tilelang-pkg-path={folder.parent}" if profile else "")
+
+
+def _ptodsl(options: argparse.Namespace) -> _Status:
+    from vpto_lowering.ptodsl.model import ToolchainError
+    from vpto_lowering.ptodsl.tracing import Tracer, find_python
+    from vpto_lsp.cli.targets import probe_options
+
+    try:
+        python = options.python or find_python(probe_options(options, "vpto").ptoas)
+        # The file's folder comes first on the import path, so it must be empty.
+        with Tracer(python) as tracer, tempfile.TemporaryDirectory(prefix="vpto-") as folder:
+            tracer.trace(str(Path(folder, "empty.py")), "")
+    except ToolchainError as error:
+        return "missing", str(error)
+    return "ok", f"--execute traces PTODSL files with {python}"
 
 
 def _package_folder(name: str, *python: str) -> Path | None:

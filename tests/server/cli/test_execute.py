@@ -174,3 +174,11 @@ def test_what_cannot_be_done_is_one_message(execute, write, arguments, words):
     result = execute(*arguments)
     assert (result.status, result.err.count("\n")) == (2, 1)
     assert words in result.err
+
+
+def test_doctor_says_whether_ptodsl_can_be_used(vpto, tmp_path):
+    ptodsl = FakePtodsl(tmp_path)
+    assert "ptodsl         ok " in vpto("doctor", "--python", ptodsl.python).out
+    (ptodsl.package / "pto.py").write_text("")
+    result = vpto("doctor", "--python", ptodsl.python)
+    assert (result.status, "another package of the same name" in result.out) == (0, True)
