@@ -12,6 +12,7 @@ from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.ptodsl.checking import check_output, translate_checks
 from vpto_lowering.ptodsl.messages import diagnostic_at, origin_of, translate_messages
+from vpto_lowering.ptodsl.miscompiles import known_miscompiles
 from vpto_lowering.ptodsl.model import CancelledError, CompiledKernel, Listing, Origin, TracedKernel
 from vpto_lowering.ptodsl.output_origins import compile_marked, locate_output
 from vpto_lowering.ptodsl.target import assemble, find_ptoas
@@ -84,6 +85,7 @@ class _Compilation:
         self.outputs = [each.text for each in results if each.text is not None]
         if len(self.outputs) < len(self.units):
             return CompiledKernel(traced, tuple(diagnostics))
+        diagnostics += known_miscompiles(traced, str(self.found.profile))
         unsupported, output = self._find_unsupported(), None
         if all(unit.backend == "vpto" for unit in self.units):
             unlocated = [Listing(text, ((traced.name_span,),) * text.count("\n")) for text in self.outputs]

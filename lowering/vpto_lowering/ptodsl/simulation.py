@@ -24,7 +24,7 @@ def run_compiled(
     """
     traced = compiled.traced
     if compiled.unsupported:
-        return Run({}, [replace(compiled.unsupported, severity="error")], finished=False)
+        return Run({}, [compiled.unsupported._replace(severity="error")], finished=False)
     if compiled.output is None:
         errors = [each for each in (*traced.diagnostics, *compiled.diagnostics) if each.severity == "error"]
         return Run({}, errors, finished=False)

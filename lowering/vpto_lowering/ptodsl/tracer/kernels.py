@@ -123,6 +123,6 @@ def trace(kernel: Decorated, constants: Mapping[str, object], sources: Sources, 
 
 def describe_module(module: Any, text: str, sources: Sources, recorder: Recorder) -> dict[str, Any]:
     indices = [recorder.stack_index(location) for location in line_locations(module, text)]
-    stacks = {index: list(map(sources.describe, recorder.stacks[index])) for index in set(indices) if index is not None}
+    stacks = {str(it): list(map(sources.describe, recorder.stacks[it])) for it in set(indices) if it is not None}
     debug_info = recorder.variables and recorder.variables.describe(module)
     return {"ir": text, "lines": indices, "stacks": stacks, "debug_info": debug_info}
