@@ -66,7 +66,7 @@ class FakePtoas:
     @property
     def running(self):
         """The IDs of its processes, and of their children, that are still alive."""
-        return [pid for call in self.calls for pid in (call["pid"], call.get("child")) if pid and _is_alive(pid)]
+        return [pid for call in self.calls for pid in (call["pid"], call.get("child")) if pid and is_alive(pid)]
 
 
 def fake_cann(folder):
@@ -83,7 +83,7 @@ def eventually(condition, seconds=60):
         time.sleep(0.02)
 
 
-def _is_alive(pid):
+def is_alive(pid):
     try:
         os.kill(pid, 0)
         return not Path("/proc").exists() or Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"

@@ -1,6 +1,7 @@
 """Runs our checks of flags, hazards and accesses on ptoas's output."""
 
 import re
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from vpto_lowering.ptodsl.tiles import template_spans
 from vpto_lowering.targets.ptoas_ops import restore_operand_order
 from vpto_native import ir, pipeline
 
+# The parser forks, and its child would hang on a lock that another thread held in MLIR at that moment.
+MLIR_LOCK = threading.Lock()
 # The checks between cores know only the signals within a block.
 _CROSS_CORE_SIGNAL = re.compile(r"^\s*(pto\.sync\.(?:set|wait)|pto\.\w+_cross_block)\b", re.MULTILINE)
 _VECTOR_TYPE = re.compile(r"!pto\.(vreg|vmi\.)")
@@ -39,6 +42,11 @@ class Checked(NamedTuple):
 
 @lru_cache(maxsize=256)
 def check_output(text: str, symbol: str, *, checks: bool) -> Checked:
+    with MLIR_LOCK:
+        return _check_output(text, symbol, checks=checks)
+
+
+def _check_output(text: str, symbol: str, *, checks: bool) -> Checked:
     try:
         module = pipeline.parse(text, "<ptoas>")
     except pipeline.UnknownOpError as error:
@@ -49,7 +57,7 @@ def check_output(text: str, symbol: str, *, checks: bool) -> Checked:
     entries = _find_entries(module, symbol)
     if not entries:
         return Checked(unreadable=Skipped(f"ptoas has emitted no function `{symbol}`"))
-    if not checks or not hasattr(pipeline, "check_ptoas_output"):
+    if not checks:
         return Checked()
     groups, skipped = [entries], None
     if len(entries) > 1 and (signal := _CROSS_CORE_SIGNAL.search(text)):

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.targets import Options, TargetError
-from vpto_lowering.ptodsl.checking import check_output, translate_checks
+from vpto_lowering.ptodsl.checking import MLIR_LOCK, check_output, translate_checks
 from vpto_lowering.ptodsl.messages import diagnostic_at, origin_of, translate_messages
 from vpto_lowering.ptodsl.miscompiles import known_miscompiles
 from vpto_lowering.ptodsl.model import CancelledError, CompiledKernel, Listing, Origin, TracedKernel
@@ -55,7 +55,8 @@ def compile_kernel(
 def load_module(compiled: CompiledKernel) -> ir.Module:
     """Parse ptoas's output, and give each op its source location."""
     assert compiled.output
-    module = pipeline.parse(compiled.output.text, "<ptoas>")
+    with MLIR_LOCK:
+        module = pipeline.parse(compiled.output.text, "<ptoas>")
     origins = compiled.output.origins
 
     @cache

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from vpto_frontend.targets import Options
 from vpto_lowering.ptodsl.model import CancelledError, CompiledKernel, Listing, Origin, ToolchainError, TracedKernel
+from vpto_lowering.ptodsl.target import start_ptoas
 from vpto_lowering.ptodsl.tracing import Tracer, find_python
+from vpto_lowering.ptodsl.warm_start import stop_servers
 from vpto_lsp.ide.model import Json, Location, Stage
 from vpto_lsp.ide.ptodsl_model import FileResult, InstanceResult, KernelResult, MappedIr, Pickled, same_constants
 from vpto_lsp.worker.ptodsl_messages import Compiled, Finished, FromTracer, Toolchain, Trace, Traced
@@ -39,6 +41,7 @@ class PtodslChecker:
         if self._tracer:
             self._tracer[1].close()
         self._tracer = None
+        stop_servers()
 
     def check(self, request: Trace, cancelled: Event) -> Iterator[FromTracer]:
         """Yield the result of tracing, and then that of ptoas for each instance."""
@@ -51,11 +54,13 @@ class PtodslChecker:
             )
             options = Options("vpto", request.toolchain.ptoas, request.toolchain.time_limit, cancelled)
             pending = [index for index, each in enumerate(instances) if each.kernel.ir]
-            outputs = compile_kernels([instances[index].kernel for index in pending], options)
-            for index, compiled in zip(pending, outputs, strict=True):
-                if cancelled.is_set():
-                    raise CancelledError
-                yield Compiled(request.id, index, _instance_result(instances[index], compiled))
+            # Mapping the output to the source takes a second run of ptoas, which the diagnostics do not wait for.
+            for origins in (False, True):
+                outputs = compile_kernels([instances[index].kernel for index in pending], options, origins=origins)
+                for index, compiled in zip(pending, outputs, strict=True):
+                    if cancelled.is_set():
+                        raise CancelledError
+                    yield Compiled(request.id, index, _instance_result(instances[index], compiled, is_mapped=origins))
             yield Finished(request.id)
         except ToolchainError as error:
             self.close()  # The next trace looks for the interpreter again.
@@ -67,6 +72,7 @@ class PtodslChecker:
         if self._tracer is None or self._tracer[0] != request.toolchain:
             self.close()
             self._tracer = request.toolchain, Tracer(request.toolchain.python or find_python(request.toolchain.ptoas))
+        start_ptoas(request.toolchain.ptoas)
         settings_cache = SettingsCache()
         settings_cache.configure(request.options)
         arguments = self._tracer[1], request.path, request.text, settings_cache.settings(request.path)
@@ -96,9 +102,14 @@ def _kernel_result(file: PtodslFile, kernel: TracedKernel) -> KernelResult:
     return KernelResult(kernel.name, file_stem(kernel.name), extent, name, pins, constants, files)
 
 
-def _instance_result(instance: _Instance, compiled: CompiledKernel | None = None) -> InstanceResult:
+def _instance_result(
+    instance: _Instance, compiled: CompiledKernel | None = None, *, is_mapped: bool = False
+) -> InstanceResult:
     file, kernel, is_checked = instance
-    listings: dict[Stage, Listing | None] = {"authoring": kernel.ir, "lowered": compiled.output if compiled else None}
+    listings: dict[Stage, Listing | None] = {
+        "authoring": kernel.ir,
+        "lowered": compiled.output if compiled and is_mapped else None,
+    }
     found = [*(() if is_checked else kernel.diagnostics), *(compiled.diagnostics if compiled else ())]
     # The kernel's own errors explain missing IR best.
     own = PtodslFile(replace(file.traced, diagnostics=(), kernels=(kernel,)), file.settings)
@@ -115,7 +126,7 @@ def _instance_result(instance: _Instance, compiled: CompiledKernel | None = None
         {stage: _mapped(file, listing) for stage, listing in listings.items() if listing},
         list(filter(None, map(file.resolve, found))),
         errors,
-        Pickled(pickle.dumps((for_job, compiled))) if compiled else None,
+        Pickled(pickle.dumps((for_job, compiled))) if is_mapped else None,
     )
 
 
