@@ -28,6 +28,10 @@ def bind(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
     if isinstance(operand, Constant):
         variable = Constant(operand.type, operand.span, operand.known, weak=operand.weak)
         variable.hex_digits, operand = operand.hex_digits, variable
+    return bind_as_is(frame, name, operand, span)
+
+
+def bind_as_is(frame: Frame, name: str, operand: Operand, span: Span) -> Operand:
     earlier = frame.locals.get(name)
     if isinstance(operand, Value):
         operand.name = operand.name or name

@@ -96,7 +96,7 @@ class StatementReuse:
         self._globals: dict[str, object] = {}
 
     def intern(self, value: Value) -> Value:
-        key = value.span, value.name, value.type, value.bounds
+        key = value.span, value.name, value.type, value.known, value.bounds
         used, previous = self.table.values.setdefault(key, []), self._previous.values.get(key, ())
         used.append(previous[len(used)] if len(used) < len(previous) else value)
         return used[-1]

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import cast
 
 from vpto_frontend import hir
-from vpto_frontend.analysis.assignments import assign, bind
+from vpto_frontend.analysis.assignments import assign, bind, bind_as_is
 from vpto_frontend.analysis.branches import analyse_arms
 from vpto_frontend.analysis.frame import Frame, statement
+from vpto_frontend.analysis.results import ExprInfo
 from vpto_frontend.analysis.stops import stop_at
 from vpto_frontend.definitions import UNKNOWN
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
@@ -63,7 +64,11 @@ def _begin_iteration(frame: Frame, node: _Iteration, rest: Sequence[ast.stmt]) -
     while node.starts and node.starts[-1][1] > reported:
         node.starts.pop()
     node.starts.append((node.index, reported))
-    assign(frame, target, Constant(INDEX, span, node.index, weak=True))
+    assert isinstance(target, ast.Name)
+    index = Constant(INDEX, span, node.index, weak=True)
+    index.name = target.id
+    operand = bind_as_is(frame, target.id, frame.intern(index), span)
+    frame.info.expressions.append(ExprInfo(frame.source, target, operand))
 
 
 def _indices(frame: Frame, node: ast.For) -> range | None:

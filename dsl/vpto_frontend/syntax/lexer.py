@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from vpto_frontend.syntax.parsing import ErrorKind, SyntaxDiagnostic
@@ -22,6 +23,7 @@ _KEYWORD = re.compile(r"@|(?:async[ \t]+)?(\w*)")
 _STATEMENT_KEYWORD = re.compile(r"[ \t\f]*(?:def|class|return|with|while|elif|try|pass|import|assert|raise)\b")
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _MAX_BRACKET_DEPTH = 200  # CPython's limit.
+_MAX_CACHED_LENGTH = 200
 
 
 class LogicalLine(NamedTuple):
@@ -58,12 +60,22 @@ def mask_literals(code: str) -> str:
 
 def logical_lines(text: str, offset: int = 0) -> Iterator[LogicalLine]:
     while found := CODE_LINE.search(text, offset):
-        start = found.end(1)
-        offset, error = _scan(text, start, _indent_width(found[1]))
-        masked = mask_literals(text[start:offset]).rstrip(" \t\f\n")
+        start, error = found.end(1), None
+        offset = text.find("\n", start, start + _MAX_CACHED_LENGTH)
+        if offset < 0 or (masked := _mask_if_complete(text[start : offset + 1])) is None:
+            offset, error = _scan(text, start, _indent_width(found[1]))
+            masked = mask_literals(text[start:offset]).rstrip(" \t\f\n")
         yield LogicalLine(start, found[1], text[start : start + len(masked)], masked, error)
 
 
+@lru_cache(maxsize=2048)  # While a function is broken, each keystroke lexes all its lines twice.
+def _mask_if_complete(line: str) -> str | None:
+    """Mask a physical line that is a whole logical line without errors, whatever follows it. Otherwise return None."""
+    is_complete = _scan(line, 0, 0) == (len(line) - 1, None)
+    return mask_literals(line).rstrip(" \t\f\n") if is_complete else None
+
+
+@lru_cache(maxsize=64)
 def _indent_width(indent: str) -> int:
     return len(indent.rpartition("\f")[2].expandtabs())
 

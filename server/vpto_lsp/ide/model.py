@@ -96,6 +96,14 @@ class Completions(NamedTuple):
     # Most relevant first.
     items: Sequence[Completion]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle the items as plain tuples, since there are hundreds and named ones take several times as long."""
+        return _unpickle_completions, (self.replaces, list(map(tuple, self.items)))
+
+
+def _unpickle_completions(replaces: Range, rows: Sequence[tuple[Any, ...]]) -> Completions:
+    return Completions(replaces, [tuple.__new__(Completion, row) for row in rows])
+
 
 class Signature(NamedTuple):
     label: str

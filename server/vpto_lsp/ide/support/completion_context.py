@@ -72,8 +72,10 @@ class CompletionContext:
             return self.kernel.unit
         for call in self._enclosing_with_calls():
             if self.resolve(ast.unparse(call.func)) is OPS["section"]:
-                arguments = [ast.unparse(it) for it in (*call.args, *(each.value for each in call.keywords))]
-                named = self.evaluate(arguments).values()
+                arguments = [*call.args, *(each.value for each in call.keywords)]
+                # A literal needs no analysis of the statements above it.
+                named: list[object] = [it.value for it in arguments if isinstance(it, ast.Constant)]
+                named += self.evaluate(ast.unparse(it) for it in arguments if not isinstance(it, ast.Constant)).values()
                 return next((unit for unit in DECORATORS if unit in named), None)
         return self.kernel.unit if self.kernel else None
 
