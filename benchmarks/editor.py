@@ -133,6 +133,7 @@ def keystrokes(options: argparse.Namespace) -> Iterator[Json]:
         if options.rival:
             rival = type_in(options.rival, file, text, options.edits)["repair_p95"]
             figures |= {"rival_p95": rival, "ir_over_rival": figures["ir_p95"] / rival}
+            figures["error_over_rival"] = figures["error_p95"] / rival
         yield {"file": name, "lines": text.count("\n")} | figures
     larger = type_in(SERVER, file, tenfold(text), options.edits)
     yield {

@@ -18,7 +18,8 @@ from typing import Any
 from editor import LOOP, SECONDS_BETWEEN_KEYS
 
 from vpto_frontend.evaluation import Project
-from vpto_lsp.ide.features import ir_preview
+from vpto_lsp.ide import queries
+from vpto_lsp.ide.model import Cursor, Position
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.workspace import compilation, files
 from vpto_native import pipeline
@@ -29,7 +30,7 @@ STAGES: dict[str, tuple[object, str]] = {
     "find_unused": (files, "unused_names"),
     "build_module": (compilation.Compilation, "build_ahead"),
     "verify_and_lower": (pipeline, "lower"),
-    "print_and_map": (ir_preview, "shown_preview"),
+    "print_and_map": (queries, "preview"),
 }
 EDITS = 100
 
@@ -45,11 +46,17 @@ def timed(work: Callable[..., Any], stage: str, spent: Counter[str]) -> Callable
     return timing
 
 
-def keystroke(ide: Ide, path: str, text: str) -> None:
+def front_end(ide: Ide, path: str, text: str) -> None:
     ide.workspace.edit(path, text)
-    ide.diagnostics(path)
-    for kernel in ide.collect_changed_kernels(path):
-        ir_preview.shown_preview(ide, kernel)
+    ide.workspace.check_front_end(path, lambda: False)
+    ide.workspace.diagnostics(path, finish_search=False, fixes=False, lower=False)
+
+
+def keystroke(ide: Ide, cursor: Cursor, text: str, spent: Counter[str]) -> None:
+    timed(front_end, "to_front_end_diagnostics", spent)(ide, cursor.path, text)
+    ide.diagnostics(cursor.path, fixes=False)
+    ide.collect_changed_kernels(cursor.path)
+    queries.preview(ide, cursor, "authoring", None, False)
 
 
 def main() -> None:
@@ -61,6 +68,7 @@ def main() -> None:
         setattr(owner, name, timed(getattr(owner, name), stage, spent))
     loop = list(LOOP.finditer(text))[-1]
     ide.open(str(file), text.split("\n"))
+    cursor = Cursor(str(file), Position(text.count("\n", 0, loop.end()), len(loop[1]) + 4))
     gc.disable()
     samples = []
     for edit in range(EDITS):
@@ -68,9 +76,10 @@ def main() -> None:
         time.sleep(SECONDS_BETWEEN_KEYS)
         spent.clear()
         typed = f"{loop[1]}    for _typed in range(0, {100_000 + edit}, 1): pass\n"
-        timed(keystroke, "all", spent)(ide, str(file), text[: loop.end()] + typed + text[loop.end() :])
+        timed(keystroke, "all", spent)(ide, cursor, text[: loop.end()] + typed + text[loop.end() :], spent)
         samples.append(spent.copy())
-    medians = {stage: statistics.median(sample[stage] for sample in samples) for stage in (*STAGES, "all")}
+    stages = (*STAGES, "to_front_end_diagnostics", "all")
+    medians = {stage: statistics.median(sample[stage] for sample in samples) for stage in stages}
     print(json.dumps({stage: round(nanoseconds / 1e6, 2) for stage, nanoseconds in medians.items()}))
 
 

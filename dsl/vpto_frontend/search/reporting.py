@@ -6,6 +6,7 @@ than it supports, which is a warning.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from vpto_frontend.definitions import Instance, format_signature, op_name
@@ -125,6 +126,7 @@ def format_signatures(subset: Sequence[DeclaredSignature], signatures: Sequence[
     return ", ".join(names[:_MAX_LISTED]) + more
 
 
+@lru_cache(maxsize=256)  # Each preview and code lens names its instance.
 def _format_tile(tile: TileSpecialization) -> str:
     parts = [format_shape(tile.shape)]
     if tile.valid_shape not in (None, tile.shape):

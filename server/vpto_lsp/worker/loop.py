@@ -162,7 +162,7 @@ class Worker:
         is_edit = last is None or last.revision != revision or last.before_lowering
         try:
             with self._guard.document(path, revision):
-                if is_edit and self._check_front_end(path, revision):
+                if is_edit and not self._ide.is_ir(path) and not self._check_edit(path, revision):
                     self._pending[path] = None
                     return
                 # A request for code actions computes the fixes.
@@ -176,19 +176,21 @@ class Worker:
             diagnostic = FileDiagnostic(start_of(path), "error", "internal-error", message)
             self._publish(messages.PublishDiagnostics(path, revision, [diagnostic]))
 
-    def _check_front_end(self, path: str, revision: int) -> bool:
-        """Do the first task of an edit's check, unless that is done. Return whether to check for messages next."""
-        workspace = self._ide.workspace
-        if self._ide.is_ir(path) or workspace.awaits_lowering(path):
+    def _check_edit(self, path: str, revision: int) -> bool:
+        """Take the edited kernels through their remaining stages. Return False to handle messages first."""
+        workspace, has_message = self._ide.workspace, self._channel.poll
+        if not workspace.check_front_end(path, has_message) or has_message():
             return False
-        if not workspace.check_front_end(path, self._channel.poll) or self._channel.poll():
-            return True
         if not workspace.awaits_lowering(path):
-            return False
-        diagnostics = workspace.diagnostics(path, finish_search=False, fixes=False, lower=False)
-        if path not in self._published or diagnostics != self._published[path].diagnostics:
-            self._publish(messages.PublishDiagnostics(path, revision, diagnostics, before_lowering=True))
-        return True
+            return True
+        last = self._published.get(path)
+        if last is None or last.revision != revision:
+            diagnostics = workspace.diagnostics(path, finish_search=False, fixes=False, lower=False)
+            if last is None or diagnostics != last.diagnostics:
+                self._publish(messages.PublishDiagnostics(path, revision, diagnostics, before_lowering=True))
+                return False
+        workspace.lower(path)
+        return not has_message()
 
     def _publish(self, report: messages.PublishDiagnostics) -> None:
         if report != self._published.get(report.path):

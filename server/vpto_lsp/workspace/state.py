@@ -100,6 +100,12 @@ class Workspace:
     def awaits_lowering(self, path: str) -> bool:
         return any(kernel.awaits_lowering for kernel in self._file(path).unfinished_kernels())
 
+    def lower(self, path: str) -> None:
+        """Build, verify and lower the instances that `check_front_end` has analysed."""
+        for kernel in self._file(path).unfinished_kernels():
+            if kernel.awaits_lowering:
+                kernel.check_shown_instance()
+
     def diagnostics(
         self, path: str, *, finish_search: bool = True, imported: bool = False, fixes: bool = True, lower: bool = True
     ) -> list[FileDiagnostic]:
@@ -112,9 +118,8 @@ class Workspace:
         notices = list(filter(None, map(self.resolve, ptodsl_warnings(file.module.document))))
         if not file.module.uses_dsl and file.module.document.is_fully_parsed:
             return notices
-        for kernel in file.unfinished_kernels() if lower else ():
-            if kernel.awaits_lowering:
-                kernel.check_shown_instance()
+        if lower:
+            self.lower(path)
         while finish_search and file.step() is not None:
             pass
         unique: dict[tuple[Location, str], FileDiagnostic] = {}

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from markers import FOLDER, PATH, workspace_of
-from vpto_frontend.analysis import op_calls
+from vpto_frontend.analysis import analyse, op_calls
+from vpto_frontend.diagnostics import span_of
 from vpto_frontend.hir import Value, map_values
 from vpto_lowering.authoring.text import write_text
 from vpto_lsp.ide import queries
@@ -167,7 +168,7 @@ def described(ide, semantic):
     return {
         "diagnostics": list(map(ide.workspace.resolve_unfiltered, info.diagnostics)),
         "expressions": [
-            (source is semantic.definition.source, ast.dump(node, include_attributes=True), operand(each))
+            (source is semantic.definition.source, span_of(node, "")[1:], operand(each))
             for source, node, each in info.expressions
         ],
         "calls": [(each.call.op.name, ide.locate(each.call.span), each.call.checks) for each in info.resolved_calls],
@@ -194,6 +195,20 @@ def results(ide, paths, cursors):
     return found
 
 
+def shown_analyses(ide, fresh, path):
+    """Describe each kernel's shown instance, and the same instance analysed from scratch."""
+    assert [ast.dump(node, include_attributes=True) for node in statements(ide, path)] == [
+        ast.dump(node, include_attributes=True) for node in statements(fresh, path)
+    ]
+    for kernel, same in zip(ide.kernels(path), fresh.kernels(path), strict=True):
+        shown = kernel.active_compilation()
+        yield described(ide, shown.semantic), described(fresh, analyse(same.definition, shown.instance))
+
+
+def statements(ide, path):
+    return [node for chunk in ide.module(path).document.chunks for node in chunk.body]
+
+
 def opened(texts):
     ide = Ide()
     for path, lines in texts.items():
@@ -215,11 +230,12 @@ def check_random_edits(originals, seed, count):
             undo.append((path, texts[path]))
             lines = edited(rng, texts[path])
         ide.change(path, [LineChange(0, len(texts[path]), lines)])
-        texts[path], main = lines, texts[paths[0]]
+        texts[path] = lines
+        main = texts[paths[0]]
         rows = [rng.randrange(len(main)) for _ in range(3)]
         cursors = [Cursor(paths[0], Position(row, rng.randint(0, len(main[row].encode())))) for row in rows]
         # The next keystroke may come at any stage of this one's work.
-        stage = rng.randrange(6)
+        stage = rng.randrange(10)
         if stage == 0:
             queries.signature_help(ide, cursors[0])
         elif stage == 1:
@@ -227,18 +243,21 @@ def check_random_edits(originals, seed, count):
         else:
             ide.workspace.check_front_end(paths[0], lambda: False)
             ide.diagnostics(paths[0])
-            incremental, fresh = results(ide, paths, cursors), results(opened(texts), paths, cursors)
-            assert incremental == fresh, "\n".join(line for each in texts.values() for line in each)
+            fresh, text = opened(texts), "\n".join(line for each in texts.values() for line in each)
+            for incremental, from_scratch in shown_analyses(ide, fresh, paths[0]):
+                assert incremental == from_scratch, text
+            if stage == 2:
+                assert results(ide, paths, cursors) == results(fresh, paths, cursors), text
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_edits_of_a_project_give_the_results_of_a_fresh_one(seed):
-    check_random_edits({PATH: KERNELS, HELPERS_PATH: HELPERS}, seed, 4 * EDITS or 12)
+    check_random_edits({PATH: KERNELS, HELPERS_PATH: HELPERS}, seed, 4 * EDITS or 25)
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 def test_random_edits_of_a_kernel_give_the_results_of_a_fresh_one(file):
-    check_random_edits({str(file): file.read_text(encoding="utf-8")}, file.stem, EDITS or 12)
+    check_random_edits({str(file): file.read_text(encoding="utf-8")}, file.stem, EDITS or 20)
 
 
 @pytest.fixture
@@ -267,7 +286,13 @@ def retype(monkeypatch):
 def test_an_edit_in_a_loop_leaves_the_statements_before_it_and_the_independent_ones_after_it(retype):
     again = retype('pto.tpl("core", v, v, tail)', "pto.vmax(v, v, tail)")
     assert "vmax" in again
-    assert "get_op_attr" not in again
+    assert again.isdisjoint({"set_flag", "wait_flag", "get_op_attr"})
+
+
+def test_an_edit_of_a_constant_or_a_procedure_leaves_the_statements_that_do_not_reach_it(retype):
+    for again in retype("ROWS = 4", "ROWS = 2"), retype("vadd", "vmul", HELPERS_PATH):
+        assert "vmuls" in again
+        assert again.isdisjoint({"set_flag", "wait_flag", "get_op_attr"})
 
 
 def test_a_new_line_leaves_the_statements_before_it(retype):
