@@ -76,7 +76,8 @@ class ErrorReporter:
         if "does not dominate" in message:
             message += "; a value that is computed in a loop or a branch is not available after it"
         block = next((file.span(each) for each in reversed(file.statements_on(span.line))), span)
-        if cause := next(filter(block.contains, reversed(self._sources.origin(error["cause"]))), None):
+        cause = next(filter(block.contains, reversed(self._sources.origin(error["cause"]))), span)
+        if cause != span:
             notes.append(RelatedInfo("the variable is carried through this block", span))
             message, span = f"this value changes the type of a variable that its block carries: {message}", cause
         return Diagnostic("ptodsl-verifier", message, span, related=(*notes, *related))

@@ -164,6 +164,8 @@ def test_kernels_are_found_wherever_the_file_keeps_them(trace, write):
             @pto.jit()
             def inner(): pass
         make(), make()
+        for size in (1, 2):
+            each = TABLE[size] = make()
         borrowed = library.make()
         @pto.jit(entry=False)
         def module(): pass
@@ -171,7 +173,8 @@ def test_kernels_are_found_wherever_the_file_keeps_them(trace, write):
             @pto.jit()
             def hidden(): pass  # ptodsl-not-traced: hidden
     """)
-    names = ["first", "TABLE[f16]", "TABLE[f32][0]", "unique", "Holder.inner", "inner", "inner#2", "borrowed"]
+    names = ["first", "TABLE[f16]", "TABLE[f32][0]", "unique", "Holder.inner", "inner", "inner#2"]
+    names += ["TABLE[1]", "TABLE[2]", "borrowed"]
     assert [kernel.name for kernel in traced.kernels if kernel.ir] == names
     assert text_at(traced, traced.kernels[-1].span) == "borrowed = library.make()"
     assert_marked(traced)

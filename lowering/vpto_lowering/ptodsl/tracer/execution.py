@@ -20,7 +20,8 @@ OnError = Callable[[BaseException, int], None]
 
 def parse(path: str, text: str, chunks: Sequence[Sequence[int]]) -> tuple[list[ast.stmt], dict[int, BaseException]]:
     """Return the statements, and the error of each chunk that does not parse. A chunk is its first and last line."""
-    statements, errors, lines = [], {}, text.split("\n")
+    errors: dict[int, BaseException] = {}
+    statements, lines = [], text.split("\n")
     try:
         statements = ast.parse(text, path).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):

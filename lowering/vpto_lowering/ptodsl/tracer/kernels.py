@@ -1,5 +1,6 @@
 """Lists the file's entry kernels, and traces one instance of a kernel."""
 
+import ast
 import contextlib
 import enum
 import inspect
@@ -28,10 +29,17 @@ def own_kernels(decorated: list[Decorated], path: str) -> list[Decorated]:
     return [kernel for kernel in decorated if kernel.options.get("entry", True) and is_own(kernel)]
 
 
-def describe_kernels(kernels: list[Decorated], module: ModuleType, sources: Sources) -> list[dict[str, Any]]:
+def describe_kernels(
+    kernels: list[Decorated], module: ModuleType, statements: list[ast.stmt], sources: Sources
+) -> list[dict[str, Any]]:
     expressions: dict[int, str] = {}
+    # A variable that a loop leaves behind does not name its last kernel.
+    loops = [each for statement in statements for each in ast.walk(statement) if isinstance(statement, ast.For)]
+    loop_variables = {each.id for each in loops if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+    loop_variables |= {each.name for each in loops if isinstance(each, ast.FunctionDef)}
     for expression, value in _reachable_values(module):
-        expressions.setdefault(id(value), expression)
+        if expression not in loop_variables:
+            expressions.setdefault(id(value), expression)
     return [_describe(kernel, expressions.get(id(kernel.handle)), sources) for kernel in kernels]
 
 

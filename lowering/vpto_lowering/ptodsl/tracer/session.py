@@ -68,7 +68,7 @@ def run(descriptor: int, stacks: int) -> NoReturn:
     module = execution.create_module(path, package)
     execution.execute(statements, module, sources, should_run, on_error)
     found = kernels.own_kernels(recorder.decorated, path)
-    channel.send(kernels=kernels.describe_kernels(found, module, sources))
+    channel.send(kernels=kernels.describe_kernels(found, module, statements, sources))
     while True:
         instance = channel.receive()
         try:

@@ -69,7 +69,7 @@ class Sources:
         code, offset, line = frame
         described: dict[str, Any] = {"path": code.co_filename, "line": line}
         if hasattr(code, "co_positions"):  # Python 3.10 knows only the line.
-            position = next(itertools.islice(code.co_positions(), max(offset, 0) // 2, None), (None,))
+            position = next(itertools.islice(code.co_positions(), max(offset, 0) // 2, None), (None, None, None, None))
             if None not in position:
                 described["range"] = [position[0], position[2], position[1], position[3]]
             if id(code) not in self._original:
