@@ -151,6 +151,9 @@ def _refine(diagnostic: Diagnostic, error: Message, file: SourceFile, node: Node
         return diagnostic._replace(
             message=f"cannot unpack the value into {len(node.elts)} targets: {diagnostic.message}"
         )
+    if "IndentationError" in error["bases"] and isinstance(node, Function) and (line := _outdented_line(node, file)):
+        message = f"ptodsl cannot parse `{node.name}`, because this line is indented less than its `def`; indent it"
+        return diagnostic._replace(message=message, span=file.line_span(line))
     names = _QUOTED.findall(error["message"])
     if "is_from_rewriting" in error and isinstance(node, ast.For | ast.While):
         # ptodsl names a variable of the loop that it cannot make available after the loop.
@@ -164,6 +167,12 @@ def _refine(diagnostic: Diagnostic, error: Message, file: SourceFile, node: Node
         message = f"`return` cannot leave a run-time block: {diagnostic.message}"
         return diagnostic._replace(message=message, span=file.span(returns[0]))
     return diagnostic._replace(span=file.span(culprit)) if culprit else diagnostic
+
+
+def _outdented_line(function: Function, file: SourceFile) -> int | None:
+    """ptodsl dedents a function's text to parse it, which a comment or a continuation line further left prevents."""
+    spans = map(file.line_span, range(function.lineno, (function.end_lineno or 0) + 1))
+    return next((each.line for each in spans if each.column < min(each.end_column, function.col_offset)), None)
 
 
 def _use_after(block: ast.stmt, name: object, statements: list[ast.stmt], or_inside: bool = True) -> ast.Name | None:

@@ -227,3 +227,8 @@ def test_early_exits(trace, case):
 def test_a_message_does_not_repeat_the_location(trace):
     [error] = diagnostics_of(trace('@pto.jit(mode="fast")\ndef kernel(): pass\n'))
     assert ("'fast'" in error.message, "main.py" in error.message) == (True, False)
+
+
+def test_a_comment_that_prevents_dedenting_is_pointed_out(trace):
+    [error] = diagnostics_of(trace("class Kernels:\n    @pto.jit()\n    def kernel():\n\n# off\n        pass\n"))
+    assert (error.span.line, "indented less" in error.message) == (7, True)
