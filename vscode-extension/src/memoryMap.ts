@@ -42,7 +42,9 @@ export class MemoryMap {
     const ir = (await this.current.ir({ stage: "lowered" }))?.result;
     if (ir) {
       const problem = ir.memoryStale ? (ir.problem ?? undefined) : undefined;
-      const note = ir.problem ?? (ir.memory.length === 0 ? "There are no tiles to show." : "");
+      const empty =
+        "constants" in ir.instance.value ? "PTODSL kernels have no memory map." : "There are no tiles to show.";
+      const note = ir.problem ?? (ir.memory.length === 0 ? empty : "");
       this.model = { title: `${ir.kernel.name}: ${ir.instance.label}`, note, problem, memories: ir.memory };
     } else {
       this.model = { ...this.model, note: "", problem: this.current.problem };

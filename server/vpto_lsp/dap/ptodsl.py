@@ -25,7 +25,8 @@ def launch_ptodsl(config: LaunchConfig, text: str, settings: Settings, subproces
     """Raises `RequestError` or `RunError`."""
     if not config.execute:
         reason = f"{config.short_path(config.program)} is PTODSL, so debugging it runs the file"
-        raise RequestError(f'{reason}; to allow that, add `"execute": true` to the launch configuration')
+        remedy = 'add `"execute": true` to the launch configuration or, in VS Code, turn on `vpto.ptodsl.execute`'
+        raise RequestError(f"{reason}; to allow that, {remedy}")
     try:
         with subprocesses.running() as cancelled:
             options = Options("vpto", config.ptoas or settings.ptoas, cancelled=cancelled)

@@ -24,7 +24,11 @@ def build(
 ) -> BuildOutcome:
     """Build into the cache, as the file `stem` plus the format's suffix. Messages are on lines of the traced IR."""
     file, compiled = program
-    kernel, options, cache = compiled.traced, Options(emit, ptoas, time_limit, cancelled), Cache()
+    kernel, options, cache = (
+        compiled.traced,
+        Options(emit, ptoas or file.settings.ptoas, time_limit, cancelled),
+        Cache(),
+    )
     if target != _TARGET:
         return BuildOutcome("failed", f"only ptoas builds PTODSL kernels, but vpto.build.target is {target}")
     if errors := file.blocking_errors(kernel, compiled):

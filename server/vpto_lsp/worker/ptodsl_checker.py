@@ -1,10 +1,11 @@
 """Traces and compiles one PTODSL file after another, and turns the results into what the editor shows."""
 
 import pickle
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from threading import Event, Thread
 from typing import NamedTuple
@@ -14,14 +15,14 @@ from vpto_lowering.ptodsl.model import CancelledError, CompiledKernel, Listing, 
 from vpto_lowering.ptodsl.target import start_ptoas
 from vpto_lowering.ptodsl.tracing import Tracer, find_python
 from vpto_lowering.ptodsl.warm_start import stop_servers
-from vpto_lsp.ide.model import Json, Location, Stage
+from vpto_lsp.ide.model import Json, Location, Range, Stage
 from vpto_lsp.ide.ptodsl_model import FileResult, InstanceResult, KernelResult, MappedIr, Pickled, same_constants
-from vpto_lsp.worker.ptodsl_messages import Compiled, Finished, FromTracer, Toolchain, Trace, Traced
+from vpto_lsp.worker.ptodsl_messages import Compiled, Finished, FromTracer, Trace, Traced
 from vpto_lsp.workspace import comments
 from vpto_lsp.workspace.ptodsl.files import PtodslFile, compile_kernels, read_run_comment, trace_file
 from vpto_lsp.workspace.ptodsl.instances import format_constants, read_constants
 from vpto_lsp.workspace.run_config import RunConfig, RunConfigError
-from vpto_lsp.workspace.settings import SettingsCache
+from vpto_lsp.workspace.settings import Settings, SettingsCache
 from vpto_lsp.workspace.values import start_of
 
 
@@ -33,59 +34,70 @@ class _Instance(NamedTuple):
 
 class PtodslChecker:
     def __init__(self) -> None:
-        self._tracer: tuple[Toolchain, Tracer] | None = None
+        self._tracer: Tracer | None = None
         # MLIR loads while the user's interpreter starts.
         Thread(target=import_module, args=["vpto_lowering.ptodsl.compiling"]).start()
 
     def close(self) -> None:
         if self._tracer:
-            self._tracer[1].close()
+            self._tracer.close()
         self._tracer = None
         stop_servers()
 
     def check(self, request: Trace, cancelled: Event) -> Iterator[FromTracer]:
         """Yield the result of tracing, and then that of ptoas for each instance."""
+        settings_cache = SettingsCache()
+        settings_cache.configure(request.options)
+        settings = settings_cache.settings(request.path)
+        # Unlike for TileLang, pyproject.toml may name the program: the workspace's code is about to run anyway.
+        options = Options("vpto", request.toolchain.ptoas or settings.ptoas, request.toolchain.time_limit, cancelled)
         try:
-            file, kernels, instances = self._trace(request, cancelled)
+            file, kernels, instances = self._trace(request, settings, options)
             results = [_instance_result(each) for each in instances]
-            settings, traced = repr((file.settings, request.toolchain)), file.traced
-            yield Traced(
-                request.id, FileResult(traced.texts, kernels, results, file.diagnostics(), settings, traced.output)
-            )
-            options = Options("vpto", request.toolchain.ptoas, request.toolchain.time_limit, cancelled)
-            pending = [index for index, each in enumerate(instances) if each.kernel.ir]
-            # Mapping the output to the source takes a second run of ptoas, which the diagnostics do not wait for.
-            for origins in (False, True):
-                outputs = compile_kernels([instances[index].kernel for index in pending], options, origins=origins)
-                for index, compiled in zip(pending, outputs, strict=True):
-                    if cancelled.is_set():
-                        raise CancelledError
-                    yield Compiled(request.id, index, _instance_result(instances[index], compiled, is_mapped=origins))
+            texts, output, key = file.traced.texts, file.traced.output, repr((settings, request.toolchain))
+            yield Traced(request.id, FileResult(texts, kernels, results, file.diagnostics(), key, output))
+            for position, result in _compile(instances, options):
+                yield Compiled(request.id, position, result)
             yield Finished(request.id)
         except ToolchainError as error:
-            self.close()  # The next trace looks for the interpreter again.
             yield Finished(request.id, str(error))
         except CancelledError:
             pass
 
-    def _trace(self, request: Trace, cancelled: Event) -> tuple[PtodslFile, list[KernelResult], list[_Instance]]:
-        if self._tracer is None or self._tracer[0] != request.toolchain:
+    def _trace(
+        self, request: Trace, settings: Settings, options: Options
+    ) -> tuple[PtodslFile, list[KernelResult], list[_Instance]]:
+        python = request.toolchain.python or find_python(options.ptoas)
+        if self._tracer is None or self._tracer.python != python:
             self.close()
-            self._tracer = request.toolchain, Tracer(request.toolchain.python or find_python(request.toolchain.ptoas))
-        start_ptoas(request.toolchain.ptoas)
-        settings_cache = SettingsCache()
-        settings_cache.configure(request.options)
-        arguments = self._tracer[1], request.path, request.text, settings_cache.settings(request.path)
-        file = trace_file(*arguments, cancelled=cancelled)
+            self._tracer = Tracer(python)
+        start_ptoas(options.ptoas)
+        trace = partial(trace_file, self._tracer, request.path, request.text, settings, cancelled=options.cancelled)
+        file = trace()
         instances = [_Instance(file, each, True) for each in file.traced.kernels]
         kernels = {each.name: _kernel_result(file, each) for each in file.traced.kernels}
         for_runs = [(name, each.run_constants) for name, each in kernels.items() if each.run_constants is not None]
         for name, constants in (*request.instances, *for_runs):
             known = (each.kernel.stated for each in instances if each.kernel.name == name)
             if name in kernels and not any(same_constants(each, constants) for each in known):
-                other = trace_file(*arguments, instance={"constants": constants}, only=name, cancelled=cancelled)
+                other = trace(instance={"constants": constants}, only=name)
                 instances += [_Instance(other, each, False) for each in other.traced.kernels if each.name == name]
         return file, list(kernels.values()), instances
+
+
+def _compile(instances: list[_Instance], options: Options) -> Iterator[tuple[int, InstanceResult]]:
+    """Yield each instance with its diagnostics, and then again with its output, whose origins take another run."""
+    traced = {position: each.kernel for position, each in enumerate(instances) if each.kernel.ir}
+    accepted: dict[int, CompiledKernel] = {}
+    for position, compiled in zip(traced, compile_kernels(traced.values(), options, origins=False), strict=True):
+        result = _instance_result(instances[position], replace(compiled, output=None))
+        if compiled.output:
+            accepted[position], result = compiled, result._replace(program=None, errors=())
+        yield position, result
+    located = compile_kernels([each.traced for each in accepted.values()], options, checks=False)
+    for (position, compiled), again in zip(accepted.items(), located, strict=True):
+        # The second run may fail where the first did not, such as at the time limit.
+        yield position, _instance_result(instances[position], replace(compiled, output=again.output or compiled.output))
 
 
 def _kernel_result(file: PtodslFile, kernel: TracedKernel) -> KernelResult:
@@ -99,17 +111,25 @@ def _kernel_result(file: PtodslFile, kernel: TracedKernel) -> KernelResult:
     above = comments.directives_above(extent.range.start.line, lambda line: file.line(extent.path, line), "instance")
     pins = tuple(each.text for each in above)
     name, files = file.locate(kernel.name_span) or extent, [str(path) for path in config.files.values()]
+    # A factory makes several kernels of one definition, which can stand only for the first.
+    if next(each for each in file.traced.kernels if each.span == kernel.span).name != kernel.name:
+        extent, name = _assignment(file, kernel.name) or (extent, name)
     return KernelResult(kernel.name, file_stem(kernel.name), extent, name, pins, constants, files)
 
 
-def _instance_result(
-    instance: _Instance, compiled: CompiledKernel | None = None, *, is_mapped: bool = False
-) -> InstanceResult:
+def _assignment(file: PtodslFile, variable: str) -> tuple[Location, Location] | None:
+    """Return the first line of the last top-level assignment to a variable, and the variable in it."""
+    pattern = re.compile(rf"{re.escape(variable)}\s*(?::[^=]+)?=(?!=)")
+    lines = [number for number, text in enumerate(file.text(file.path).split("\n")) if pattern.match(text)]
+    if not lines:
+        return None
+    name = Range.of(lines[-1], 0, lines[-1], len(variable.encode()))
+    return file.locate_line(file.path, lines[-1]), Location(file.path, name)
+
+
+def _instance_result(instance: _Instance, compiled: CompiledKernel | None = None) -> InstanceResult:
     file, kernel, is_checked = instance
-    listings: dict[Stage, Listing | None] = {
-        "authoring": kernel.ir,
-        "lowered": compiled.output if compiled and is_mapped else None,
-    }
+    listings: dict[Stage, Listing | None] = {"authoring": kernel.ir, "lowered": compiled.output if compiled else None}
     found = [*(() if is_checked else kernel.diagnostics), *(compiled.diagnostics if compiled else ())]
     # The kernel's own errors explain missing IR best.
     own = PtodslFile(replace(file.traced, diagnostics=(), kernels=(kernel,)), file.settings)
@@ -126,7 +146,7 @@ def _instance_result(
         {stage: _mapped(file, listing) for stage, listing in listings.items() if listing},
         list(filter(None, map(file.resolve, found))),
         errors,
-        Pickled(pickle.dumps((for_job, compiled))) if is_mapped else None,
+        Pickled(pickle.dumps((for_job, compiled))) if compiled else None,
     )
 
 

@@ -19,7 +19,8 @@ from vpto_lsp.ipc.channel import Channel
 from vpto_lsp.worker.ptodsl_messages import Finished, Trace
 
 _LOG = logging.getLogger(__name__)
-_NICENESS = 10
+# Less than that of jobs, since the user is waiting for these diagnostics.
+_NICENESS = 5
 # How long the main thread has to stop the interpreter and ptoas, and to remove their files.
 _GRACE_SECONDS = 2.0
 

@@ -53,6 +53,7 @@ class Editor:
         register_lsp_features(self.client, DEFAULT_CLIENT_FEATURES | handlers)
         self.choose = lambda _actions: None
         self.log = ""
+        self.expected_status = 0
         self._ids = itertools.count()
 
     async def start(self, capabilities="visual-studio-code", *, encoding="utf-16", folders=None, **options):
@@ -75,7 +76,8 @@ class Editor:
         return self
 
     async def stop(self):
-        await asyncio.wait_for(self.client.shutdown_session(), TIMEOUT_SECONDS)
+        if self.process.returncode is None:
+            await asyncio.wait_for(self.client.shutdown_session(), TIMEOUT_SECONDS)
         await self._logging
         await self.client.stop()
         sys.stderr.write(self.log)
@@ -207,7 +209,7 @@ async def launch(tmp_path):
     for editor in editors:
         await editor.stop()
         assert "Traceback" not in editor.log
-        assert editor.process.returncode == 0
+        assert editor.process.returncode == editor.expected_status
 
 
 @pytest.fixture

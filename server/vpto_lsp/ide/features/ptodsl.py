@@ -47,7 +47,7 @@ def code_lenses(documents: TracedDocuments, path: str) -> list[model.CodeLens]:
     lenses: dict[Range, model.CodeLens] = {}
     for document, kernel, name in _kernels(documents[path]):
         shown = _choice(document, kernel, document.shown(kernel.name))
-        # A factory makes several kernels from one definition. The first has the lenses.
+        # Of a factory's kernels that have no variable of their own, the first has the lenses.
         lenses.setdefault(name.range, model.CodeLens(name, shown._replace(label=shown.label + mark)))
     return list(lenses.values())
 
@@ -115,11 +115,10 @@ def run_input(documents: TracedDocuments, cursor: Cursor) -> model.RunInput | No
     if (found := _kernel_at(documents, cursor)) is None:
         return None
     document, kernel, _ = found
-    picked, shown = document.picked_constants(kernel.name), document.shown(kernel.name)
-    chosen = _instance_to_run(document, kernel)
+    picked, chosen = document.picked_constants(kernel.name), _instance_to_run(document, kernel)
     program: Json = {
         "path": document.path,
-        "shown": {"constants": shown.stated},
+        "shown": {"constants": chosen.stated},
         "chosen": None if picked is None else json.dumps({"constants": picked}),
         "ptodsl": _for_job(chosen),
     }

@@ -87,8 +87,11 @@ def _describe(document: TracedDocument, instance: InstanceResult, sources: set[L
             yield MarkupBlock(first_lines([*shown, *lines[len(shown) :]], _MAX_HOVER_LINES), "mlir")
     shown_in_run, lanes = document.lanes.get(instance.kernel, (None, {}))
     # The registers inside a tile op's expansion are not values of the user's.
-    values = [text for (source, op, _), text in lanes.items() if source in sources and f"pto.{op}" in traced_ops]
+    values = [(op, text) for (source, op, _), text in lanes.items() if source in sources and f"pto.{op}" in traced_ops]
     if values and shown_in_run is instance and not reason:
-        yield MarkupBlock("Lane values at the end of the last run:")
-        yield MarkupBlock(values[-1], "text")
-    yield MarkupBlock(f"In `{instance.kernel}`, with `{shorten(instance.label, _MAX_HOVER_WIDTH)}`.")
+        op, text = values[-1]
+        yield MarkupBlock(f"Lane values of `pto.{op}` at the end of the last run:")
+        yield MarkupBlock(text, "text")
+    # A backtick in the user's text would end the code span.
+    kernel, label = (shorten(each, _MAX_HOVER_WIDTH).replace("`", "'") for each in (instance.kernel, instance.label))
+    yield MarkupBlock(f"Instance: `{label}`, in `{kernel}`")

@@ -191,16 +191,15 @@ def trace_file(
 
 
 def compile_kernels(
-    kernels: Iterable[TracedKernel], options: Options, jobs: int = 0, *, origins: bool = True
+    kernels: Iterable[TracedKernel], options: Options, jobs: int = 0, *, checks: bool = True, origins: bool = True
 ) -> Iterator[CompiledKernel]:
     """Give those that have IR to ptoas, several at once, and check its output. The results keep their order."""
     from vpto_lowering.ptodsl.compiling import compile_kernel  # It loads MLIR.
 
     with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         try:
-            yield from pool.map(
-                partial(compile_kernel, options=options, origins=origins), (each for each in kernels if each.ir)
-            )
+            compile_one = partial(compile_kernel, options=options, checks=checks, origins=origins)
+            yield from pool.map(compile_one, (each for each in kernels if each.ir))
         except BaseException:
             options.cancelled.set()
             raise
