@@ -46,7 +46,9 @@ export class CurrentKernel {
   /** Why there is no current kernel, if there was one or the server is down. */
   get problem(): string | undefined {
     const name = this.last?.kernel || "The kernel";
-    return this.server.problem ?? (this.last && `${name} is no longer in an open file.`);
+    return (
+      this.server.problem ?? whyNotTraced(this.cursor.params) ?? (this.last && `${name} is no longer in an open file.`)
+    );
   }
 
   async ir(options: { stage: Stage; compact?: boolean }): Promise<Found<IrResult> | undefined> {
@@ -86,7 +88,8 @@ export class CurrentKernel {
     const { params } = this.cursor;
     const found = await at(params);
     if (found) this.last = found.params;
-    // A lens names its kernel, and no other will do.
-    return found ?? (orLast && params?.kernel === undefined ? at(this.last) : undefined);
+    // A lens names its kernel, and no other will do. In a file that was not traced, the cursor may well be in one.
+    const isBetweenKernels = params?.kernel === undefined && !whyNotTraced(params);
+    return found ?? (orLast && isBetweenKernels ? at(this.last) : undefined);
   }
 }

@@ -178,7 +178,7 @@ describe("in a trusted editor", () => {
     await window.command("Notifications: Clear All Notifications");
   });
 
-  test("a crashed server comes back", async () => {
+  test("a crashed server comes back, with the instance that was picked", async () => {
     const servers = () =>
       execFileSync("ps", ["-eo", "pid,args"], { encoding: "utf8" })
         .split("\n")
@@ -190,6 +190,7 @@ describe("in a trusted editor", () => {
     await eventually(async () => assert(servers().some((other) => other !== pid)));
     await window.replace("vexp", "vnot");
     await squiggles(1);
+    await window.lens(window.source, /^Pinned:.*f16/).waitFor();
   });
 
   test("the snippets are correct kernels", async () => {

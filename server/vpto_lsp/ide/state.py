@@ -15,7 +15,7 @@ from vpto_frontend.search import ShouldYield
 from vpto_frontend.syntax import Chunk, path_of
 from vpto_lsp.ide.buffers import TextBuffer
 from vpto_lsp.ide.functions import Locator, SemanticModel, SourceFunction
-from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Pin, Preview, Search, Stage
+from vpto_lsp.ide.model import Cursor, FileDiagnostic, Json, LineChange, Location, Pin, Search
 from vpto_lsp.index.files import is_within
 from vpto_lsp.index.import_graph import ImportGraph, ProjectIndex
 from vpto_lsp.workspace.compilation import Compilation
@@ -38,10 +38,6 @@ class Ide:
         self.pins: dict[tuple[str, str], Pin] = {}
         # By path, then kernel name: the latest compilation that had IR.
         self.last_good: dict[str, dict[str, Compilation]] = {}
-        # The IR stage and the `compact` flag of the latest preview request.
-        self.preview_options: tuple[Stage, bool] = "authoring", False
-        # The latest preview and its cache key.
-        self.last_preview: tuple[object, Preview] | None = None
         self._kernel_index: tuple[list[Kernel], dict[KernelDefinition, Kernel]] = [], {}
         # The files that have, or once had, a pinned instance.
         self._pinned_paths: set[str] = set()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -97,6 +97,13 @@ class SettingsCache:
         self._editor = options if isinstance(options, Mapping) else {}
         self.forget()
         return list(overlay(Settings(), {} if options is None else options, "editor settings").errors)
+
+    def depends_on(self, paths: Sequence[str]) -> bool:
+        """Return whether one of these is a project file, or a folder in which one was looked for."""
+        if any(path.endswith(PROJECT_FILE) for path in paths):
+            return True
+        folders = tuple(f"{path}/" for path in paths if not path.endswith(".py"))
+        return bool(folders) and any(f"{folder}/".startswith(folders) for folder in self._by_folder)
 
     def forget(self) -> None:
         self._by_folder.clear()

@@ -5,7 +5,7 @@ declaration depends on changes, and all results are cached under that object. Wo
 """
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
@@ -19,7 +19,7 @@ from vpto_lsp.workspace.files import FileState, FunctionChecks
 from vpto_lsp.workspace.kernels import AnalysisGuard, Kernel, definition_span
 from vpto_lsp.workspace.ptodsl_detection import ptodsl_warnings
 from vpto_lsp.workspace.resolver import DiagnosticResolver
-from vpto_lsp.workspace.settings import PROJECT_FILE, Settings, SettingsCache
+from vpto_lsp.workspace.settings import Settings, SettingsCache
 from vpto_lsp.workspace.values import FileDiagnostic, Location
 
 
@@ -53,9 +53,9 @@ class Workspace:
         self.project.forget(path)
         self.revision += 1
 
-    def files_changed(self, paths: Iterable[str]) -> None:
-        """Record that these files have changed on disk."""
-        if any(path.endswith(PROJECT_FILE) for path in paths):
+    def files_changed(self, paths: Sequence[str]) -> None:
+        """Record that these files or folders have changed on disk."""
+        if self.settings_cache.depends_on(paths):
             self.settings_cache.forget()
         self.revision += 1
 

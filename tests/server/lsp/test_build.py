@@ -69,6 +69,15 @@ async def test_a_command_builds_the_unsaved_text(start):
     assert await lenses(document) == ["Build"]
 
 
+async def test_a_result_goes_when_the_format_changes(start):
+    ptoas, editor, document = await start("report('pto.vabs'); sys.exit(1)")
+    await command(document)
+    await editor.configure({"build": {"ptoas": ptoas.path, "emit": "llvm", "onSave": True}})
+    assert (await lenses(document), len(await document.errors())) == (["Build failed"], 1)
+    await editor.configure({"build": {"ptoas": ptoas.path, "emit": "vpto"}})
+    assert (await lenses(document), await document.errors()) == (["Build"], [])
+
+
 async def test_errors_land_on_the_python_line(start):
     _, _, document = await start("report('pto.vabs'); sys.exit(1)")
     assert (await command(document))["state"] == "refused"

@@ -1,8 +1,11 @@
 """What the editor's views show is current, or says that it is not: the IR, the memory map, lenses and diagnostics."""
 
+import asyncio
 import os
 import shutil
 import signal
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -106,26 +109,24 @@ async def test_the_memory_map_follows_a_constant_and_shows_what_does_not_fit(edi
     assert ir["problem"].startswith("line 3: ")
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "name"),
-    [
+async def test_a_broken_kernel_has_a_reason(editor):
+    document = await editor.open(KERNELS)
+    for old, new, name in [
         ("def second", "de second", ""),
-        ("def second", "def ", ""),
+        ("def second(", "def (", ""),
         ("second(y: pto.Tile):", "second(y: pto.Tile", "second"),
         ('vkernel(op="second"', 'vkernl(op="second"', "second"),
         ("import tilelang_dsl as pto", "import tilelang_dsl", "second"),
-    ],
-)
-async def test_a_broken_kernel_has_a_reason(editor, old, new, name):
-    document = await editor.open(KERNELS)
-    await editor.settle()
-    await document.replace(old, new)
-    await editor.settle()
-    for params in ({"at": "fill(large"}, {"at": "ROWS =", "kernel": name}):
-        ir = await document.request("vpto/ir", **params)
-        assert (ir["kernel"]["name"], ir["stale"], ir["problem"][:5]) == (name, True, "line ")
-        assert ("@second" in ir["text"]) == bool(name)
-    assert await document.request("vpto/ir", "ROWS =") is None
+    ]:
+        await editor.settle()
+        await document.replace(old, new)
+        await editor.settle()
+        for params in ({"at": "fill(large"}, {"at": "ROWS =", "kernel": name}):
+            ir = await document.request("vpto/ir", **params)
+            assert (ir["kernel"]["name"], ir["stale"], ir["problem"][:5]) == (name, True, "line "), new
+            assert ("@second" in ir["text"]) == bool(name)
+        assert await document.request("vpto/ir", "ROWS =") is None
+        await document.replace(new, old)
 
 
 async def test_a_lens_stays_with_its_kernel_when_lines_are_inserted_above(launch):
@@ -277,3 +278,21 @@ async def test_a_moved_folder_brings_its_settings(editor):
     (editor.folder / "lib/pyproject.toml").unlink()
     changed_on_disk(editor, "lib", types.FileChangeType.Created)
     assert await document.errors() == []
+
+
+async def test_the_status_says_when_the_worker_keeps_failing_and_an_edit_brings_it_back(launch):
+    editor = await launch(status=True)
+    document = await editor.open(KERNELS)
+    await editor.settle()
+    children = Path(f"/proc/{editor.process.pid}/task/{editor.process.pid}/children")
+    if not children.exists():
+        pytest.skip("needs /proc to find a worker that is still starting")
+    while not editor.received("vpto/status")[-1].get("failed"):
+        for worker in children.read_text().split():
+            with suppress(ProcessLookupError):
+                os.kill(int(worker), signal.SIGKILL)
+        await asyncio.sleep(0.01)
+    assert "keeps failing" in editor.received("vpto/status")[-1]["message"]
+    await document.replace("ROWS = 16", "ROWS = 8")
+    await editor.settle()
+    assert editor.received("vpto/status")[-1] == {"state": "idle"}

@@ -71,6 +71,7 @@ async def test_the_kernel_that_crashes_the_worker_is_named_and_skipped(launch, s
     (diagnostic,) = await document.diagnostics()
     assert diagnostic["range"] == document.range("other", "def other")
     assert cause in diagnostic["message"]
+    assert cause in (await document.request("vpto/ir", "def other"))["problem"]
     (message,) = editor.received("window/showMessage")
     assert "'other' of kernel.py" in message["message"]
 

@@ -211,7 +211,7 @@ def _kernel(ide: Ide, kernel: Kernel) -> Iterator[MarkupBlock]:
     yield MarkupBlock(f"Instance: `{label}`" + (". Also checked:" if others else ""))
     if others:
         yield MarkupBlock(first_lines(others), "text")
-    for memory in memory_of(ide, shown):
+    for memory in memory_of(shown, ide.locate):
         share = f"{memory.used:,} of {memory.capacity:,} bytes ({memory.used / memory.capacity:.0%})"
         yield MarkupBlock(f"{memory.space}: {share}, in {len(memory.tiles)} tile{'s' * (len(memory.tiles) != 1)}.")
     if shown.has_ir:

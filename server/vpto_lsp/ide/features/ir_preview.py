@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from vpto_frontend.definitions import InstanceError
@@ -32,8 +32,7 @@ def preview(ide: Ide, cursor: model.Cursor, stage: Stage, instance: object, comp
     if kernel is None:
         return _unanalysed_preview(ide, cursor, stage, compact)
     if instance is None:
-        ide.preview_options = stage, compact
-        return shown_preview(ide, kernel)
+        return shown_preview(ide, kernel, stage, compact)
     try:
         compilation = kernel.compile(instance)
     except InstanceError as error:
@@ -41,14 +40,9 @@ def preview(ide: Ide, cursor: model.Cursor, stage: Stage, instance: object, comp
     return _preview(ide, kernel, compilation, stage, compact, None)
 
 
-def shown_preview(ide: Ide, kernel: Kernel) -> model.Preview:
-    """Return the preview with the last requested options. The worker precomputes it before the editor asks."""
-    compilation = kernel.active_compilation()
-    key = ide.workspace.revision, compilation, kernel.search_finished, ide.preview_options
-    if ide.last_preview is None or ide.last_preview[0] != key:
-        last_good = ide.last_good.get(kernel.path, {}).get(kernel.name)
-        ide.last_preview = key, _preview(ide, kernel, compilation, *ide.preview_options, last_good)
-    return ide.last_preview[1]
+def shown_preview(ide: Ide, kernel: Kernel, stage: Stage = "authoring", compact: bool = False) -> model.Preview:
+    last_good = ide.last_good.get(kernel.path, {}).get(kernel.name)
+    return _preview(ide, kernel, kernel.active_compilation(), stage, compact, last_good)
 
 
 def _preview(
@@ -56,13 +50,13 @@ def _preview(
 ) -> model.Preview:
     name, choice = name_of(ide, kernel), choice_of(ide, kernel, compilation.instance)
     errors = ide.workspace.blocking_errors(kernel, compilation)
-    memory = memory_of(ide, compilation) if stage == "lowered" else ()
+    memory = memory_of(compilation, ide.locate) if stage == "lowered" else ()
     if errors or not compilation.has_ir:
         # Only an overflow is certain: after an error, a statement that allocates a tile may be missing.
         overflows = any(tile.overflows for each in memory for tile in each.tiles)
         errors.sort(key=lambda error: overflows and error.code != "memory-capacity")
         reason = stale_reason(errors[0], kernel.path) if errors else "some of the kernel's types or values are unknown"
-        stale = _stale_preview(ide, name, choice, reason, fallback, stage, compact)
+        stale = _stale_preview(name, choice, reason, fallback, stage, compact)
         return stale._replace(memory=memory, memory_is_current=True) if overflows else stale
     printed = compilation.render(stage)
     sources, calls = _source_map(ide, printed.lines)
@@ -71,7 +65,6 @@ def _preview(
 
 
 def _stale_preview(
-    ide: Ide,
     name: model.KernelName,
     choice: model.InstanceChoice,
     reason: str,
@@ -81,10 +74,7 @@ def _stale_preview(
 ) -> model.Preview:
     """Return the last good results, without locations: the text that they describe is gone."""
     text = last_good.render(stage).text if last_good else ""
-    memory = [
-        each._replace(tiles=[tile._replace(location=None) for tile in each.tiles])
-        for each in (memory_of(ide, last_good) if last_good and stage == "lowered" else ())
-    ]
+    memory = memory_of(last_good, lambda _: None) if last_good and stage == "lowered" else ()
     return model.Preview(compact_ir(text) if compact else text, name, choice, reason, {}, memory)
 
 
@@ -94,9 +84,7 @@ def _unanalysed_preview(ide: Ide, cursor: model.Cursor, stage: Stage, compact: b
         is_at_cursor = name.range.start.line <= cursor.position.line <= name.range.end.line
         if is_at_cursor if cursor.kernel is None else name.name == cursor.kernel:
             last_good = ide.last_good.get(cursor.path, {}).get(name.name)
-            return _stale_preview(
-                ide, name, _NO_INSTANCE, stale_reason(diagnostic, cursor.path), last_good, stage, compact
-            )
+            return _stale_preview(name, _NO_INSTANCE, stale_reason(diagnostic, cursor.path), last_good, stage, compact)
     return None
 
 
@@ -134,7 +122,7 @@ def _source_map(
     return sources, {line: [locations[call] for call in lines[line][1:] if call in locations] for line in inlined}
 
 
-def memory_of(ide: Ide, compilation: Compilation) -> list[model.MemoryUsage]:
+def memory_of(compilation: Compilation, locate: Callable[[Span], model.Location | None]) -> list[model.MemoryUsage]:
     lowered = compilation.lowered
     if lowered is None:
         return []
@@ -159,6 +147,6 @@ def memory_of(ide: Ide, compilation: Compilation) -> list[model.MemoryUsage]:
                 span = Span(*source) if source else span_of(function.node, anchor)
                 name = assigned.get(span, "tile")
             overflows = is_full and tile.address + tile.size > capacity
-            allocations.append(model.TileAllocation(name, tile.address, tile.size, ide.locate(span), overflows))
+            allocations.append(model.TileAllocation(name, tile.address, tile.size, locate(span), overflows))
         memories.append(model.MemoryUsage(space, capacity, used, allocations))
     return memories

@@ -17,7 +17,7 @@ from vpto_lsp.ipc.parent import run_job
 from vpto_lsp.lsp.client import program_error
 from vpto_lsp.lsp.features.instances import KernelParams
 from vpto_lsp.lsp.features.jobs import Job, Jobs
-from vpto_lsp.lsp.handlers import RequestContext, command, feature, queries
+from vpto_lsp.lsp.handlers import IDLE, RequestContext, command, feature, queries
 from vpto_lsp.workspace.values import RelatedLocation
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ _LOG = logging.getLogger(__name__)
 _BUILD = "vpto_lowering.targets.job:build"
 _BUILD_PTODSL = "vpto_lsp.worker.ptodsl_build:build"
 _TEXT_SUFFIXES = (".ll", ".mlir")
+_OUTPUT_SETTINGS = ("build.target", "build.emit", "build.ptoas")
 # How long a cancelled target has to stop its programs and remove its files.
 _GRACE_SECONDS = 2.0
 
@@ -46,6 +47,8 @@ class _BuildStore:
     def __init__(self) -> None:
         # By path, then kernel name. Results survive edits, since a kernel that has only moved is still built.
         self.results: dict[str, dict[str, _BuildStatus]] = {}
+        # The values of `_OUTPUT_SETTINGS` that they were built with.
+        self.settings: list[object] = []
         # The warnings that have been shown, so that saving does not repeat them.
         self.warned: set[str] = set()
         # Half of the cores are left to the editor.
@@ -96,6 +99,18 @@ def forget_on_close(context: RequestContext, _params: types.DidCloseTextDocument
     builds.results = {path: results for path, results in builds.results.items() if path in context.session.documents}
 
 
+def _forget_if_settings_changed(context: RequestContext, _params: object = None) -> None:
+    """A result and its diagnostics say nothing about another target, format or ptoas."""
+    session = context.session
+    builds, settings = session.feature_state(_BuildStore), [session.settings[name] for name in _OUTPUT_SETTINGS]
+    if settings != builds.settings:
+        builds.results, builds.settings = {}, settings
+        session.feature_state(Jobs).invalidate(session, lambda job: job.kind == "build")
+
+
+forget_on_new_settings = feature(IDLE, object)(_forget_if_settings_changed)
+
+
 @command(OPEN_ARTEFACT, KernelParams)
 async def open_artefact(context: RequestContext, params: KernelParams) -> None:
     cursor = context.cursor(params)
@@ -131,6 +146,7 @@ def _lenses(result: _BuildStatus) -> list[tuple[str, str]]:
 async def _run_build_job(context: RequestContext, path: str, source: BuildInput) -> _BuildStatus:
     if not context.is_current(path):
         raise JsonRpcContentModified("the text changed")
+    _forget_if_settings_changed(context)
     job, jobs = Job("build", path, source.name), context.session.feature_state(Jobs)
     _set_status(context, job, _BuildStatus("building", source.fingerprint))
     result = _BuildStatus("cancelled", source.fingerprint)

@@ -65,17 +65,18 @@ def did_save(context: RequestContext, params: types.DidSaveTextDocumentParams) -
 
 @feature("workspace/didChangeWatchedFiles", types.DidChangeWatchedFilesParams)
 def did_change_files(context: RequestContext, params: types.DidChangeWatchedFilesParams) -> None:
-    if changed := [path for change in params.changes for path in _affected_paths(change)]:
+    if changed := [path_of(change.uri) for change in params.changes if _may_matter(change)]:
         context.session.files_changed(changed)
 
 
-def _affected_paths(change: types.FileEvent) -> list[str]:
+def _may_matter(change: types.FileEvent) -> bool:
     path = path_of(change.uri)
     if path.endswith((*_SUFFIXES, *IR_SUFFIXES)):
-        return [path]
-    # Git creates and deletes lock files all the time. Any other deleted path may have been a folder.
-    may_be_folder = change.type == types.FileChangeType.Deleted or os.path.isdir(path)  # noqa: PTH112 (never raises)
-    return [path, f"{path}/pyproject.toml"] if may_be_folder and "/.git/" not in path else []
+        return True
+    # Git and Python create and delete files there all the time. Any other deleted path may have been a folder.
+    if {".git", "__pycache__"}.intersection(path.split("/")):
+        return False
+    return change.type == types.FileChangeType.Deleted or os.path.isdir(path)  # noqa: PTH112 (this never raises)
 
 
 @feature("workspace/didRenameFiles", types.RenameFilesParams)
