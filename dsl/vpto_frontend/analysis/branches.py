@@ -199,7 +199,7 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Operand:
     if all(isinstance(side, Event | hir.EventNumber) for side in sides) and not same_object(*sides):
         return either_event(frame, test, sides, arms, frame.span(node))
     merge = Merge(frame, frame.span(node), arms)
-    result = merge.operands(*sides)
+    result = merge.operands(sides[0], sides[1])
     merge.finish(test)
     return result
 

@@ -68,12 +68,12 @@ class InstanceSearch:
             goal = run_until(self._coverage.try_front_end(signature, start.assignment), should_yield)
         finally:
             self._runner.should_yield = None
-        return goal and reportable_diagnostics([goal], final=False)
+        return reportable_diagnostics([goal], final=False) if goal else None
 
     def instance_of(self, start: WarmStart) -> Instance | None:
         """Return the instance that `first_result` would try first. This analyses nothing."""
         signature = self._signature_of(start)
-        return signature and instance_of(signature, start.assignment)
+        return instance_of(signature, start.assignment) if signature else None
 
     def first_result(self, warm_start: WarmStart | None = None) -> SearchResult:
         """Search only until there is an instance to show, and return the diagnostics that are already definite."""
@@ -95,7 +95,7 @@ class InstanceSearch:
 
     def _try_warm_start(self, start: WarmStart) -> Goal | None:
         signature = self._signature_of(start)
-        return signature and run_to_completion(self._coverage.try_assignment(signature, start.assignment))
+        return run_to_completion(self._coverage.try_assignment(signature, start.assignment)) if signature else None
 
     def _signature_of(self, start: WarmStart) -> DeclaredSignature | None:
         if start.declaration != self._declaration():

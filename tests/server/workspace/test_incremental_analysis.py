@@ -260,6 +260,50 @@ def test_random_edits_of_a_kernel_give_the_results_of_a_fresh_one(file):
     check_random_edits({str(file): file.read_text(encoding="utf-8")}, file.stem, EDITS or 20)
 
 
+SMALL = """\
+import tilelang_dsl as pto
+SIZE = 8
+@pto.inline_proc
+def first(n):
+    assert n > 0
+@pto.inline_proc
+def second(n):
+    return n + 1
+@pto.mkernel(op="small")
+def small(n: pto.i32, m: pto.i32):
+    _version = 0
+    BODY
+"""
+# Each edit changes the result of a statement whose text and position stay the same.
+INDIRECT_EDITS = {
+    "a global": ("a = n + SIZE", "SIZE = 8", "SIZE = 9"),
+    "a local that hides a global": ("a = n + SIZE\n    SIZO = 1", "SIZO", "SIZE"),
+    "a procedure": ("a = second(n)", "n + 1", "n + 2"),
+    "the number of a specialization": ("second(7.0)\n    a = second(n)", "second(7.0)", "pass"),
+    "bounds that a branch assumes": ("for i in range(9):\n        if i < 5:\n            a = i + 1", "5", "6"),
+    "the bounds of a loop": ("for i in range(5):\n        a = i + 1", "range(5)", "range(6)"),
+    "an unrolled index": ("for i in pto.static_range(0, 2):\n        a = n + i", "(0, 2)", "(1, 3)"),
+    "the name of a member": ("pair = (n + 1, m)\n    a = pair[0]", "a = pair", "b = pair"),
+    "a later use of `and`": ("a = n and m\n    if a: pass", "if a: pass", "b = a + 1"),
+    "whether an assertion is reached": ("for _ in range(0):\n        first(0)", "range(0)", "range(1)"),
+    "the section": ('with pto.section("vector"):\n        a = pto.pset_b8(pto.PAT.ALL)', '"vector"', '"cube"'),
+    "the type before an assignment": ("a = n\n    a = m\n    if m: a = 1.0", "a = n", "a = 1"),
+    "an earlier error": ("a = undefined\n    b = n + 1", "undefined", "1"),
+}
+
+
+@pytest.mark.parametrize(("body", "old", "new"), INDIRECT_EDITS.values(), ids=INDIRECT_EDITS)
+def test_a_statement_is_analysed_again_after_a_change_in(body, old, new):
+    text = SMALL.replace("BODY", body)
+    ide = opened({PATH: text.split("\n")})
+    ide.diagnostics(PATH)
+    text = text.replace("_version = 0", "_version = 1")
+    for version in (text, text.replace(old, new), text):
+        ide.change(PATH, [LineChange(0, len(ide.lines(PATH)), version.split("\n"))])
+        [(incremental, from_scratch)] = shown_analyses(ide, opened({PATH: version.split("\n")}), PATH)
+        assert incremental == from_scratch
+
+
 @pytest.fixture
 def retype(monkeypatch):
     """Make an edit in a project that was edited before, and return the ops whose calls are analysed again."""
