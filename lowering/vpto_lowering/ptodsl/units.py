@@ -12,7 +12,9 @@ from typing import NamedTuple
 from vpto_lowering.ptodsl.model import Listing, TracedKernel
 
 _MODULE = re.compile(r"\s*module\b(?: @\S+)?(?: attributes \{(?P<attributes>.*)\})? \{$")
-_BACKEND = re.compile(r'pto\.backend = "(\w+)"')
+_ATTRIBUTE = re.compile(r'([\w.]+)(?: = (?:"[^"]*"|<[^>]*>|\[[^]]*]|\{[^}]*}|[^,])*)?')
+_DEFINITION = re.compile(r"    func\.func (?:\w+ )?@([\w$.]+)\(.*\{$")
+_PEER = re.compile(r"peer_func = @([\w$.]+)")
 _INDENT = "  "
 
 
@@ -38,20 +40,45 @@ def split_units(text: str, default_backend: str) -> list[Unit]:
     lines = text.split("\n")
     outer = next((index for index, line in enumerate(lines) if _MODULE.match(line)), 0)
     members = [index for index, line in enumerate(lines) if re.match(rf"{_INDENT}\S", line)]
-    children = list(zip(members[::2], members[1::2], strict=False))
-    if not children or len(members) % 2 or not all(_MODULE.match(lines[start]) for start, _ in children):
+    children = [range(start, end + 1) for start, end in zip(members[::2], members[1::2], strict=False)]
+    if not children or len(members) % 2 or not all(_MODULE.match(lines[child[0]]) for child in children):
         return [Unit(text, tuple(range(len(lines))), default_backend)]
-    # Aliases of types and attributes come before the container.
-    indices = [(*range(outer), *range(start, end + 1)) for start, end in children]
-    backends = [_BACKEND.search(lines[start]) for start, _ in children]
-    return [
-        Unit(
-            "".join(f"{lines[index].removeprefix(_INDENT)}\n" for index in each),
-            each,
-            found[1] if found else default_backend,
-        )
-        for each, found in zip(indices, backends, strict=True)
-    ]
+    units = []
+    for child in children:
+        attributes = {**_attributes(lines[outer]), **_attributes(lines[child[0]])}
+        header = f"{_INDENT}module attributes {{{', '.join(attributes.values())}}} {{"
+        # Aliases of types and attributes come before the container.
+        rows = {index: lines[index] for index in (*range(outer), *child)} | {child[0]: header}
+        closing = rows.pop(child[-1])
+        rows = {**_with_peers(rows, lines), child[-1]: closing}
+        backend = attributes.get("pto.backend", "").partition('"')[2].rstrip('"') or default_backend
+        units.append(Unit(_join(line.removeprefix(_INDENT) for line in rows.values()), tuple(rows), backend))
+    return units
+
+
+def _attributes(header: str) -> dict[str, str]:
+    """Return the text of each attribute of a module, by its name."""
+    found = _MODULE.match(header)
+    return {each[1]: each[0] for each in _ATTRIBUTE.finditer((found and found["attributes"]) or "")}
+
+
+def _with_peers(rows: dict[int, str], lines: Sequence[str]) -> dict[int, str]:
+    """A unit that imports a buffer from a function of another unit needs a private copy of that function."""
+    rows = dict(rows)
+    for index, peer in [(index, found[1]) for index, line in rows.items() if (found := _PEER.search(line))]:
+        definitions = [
+            (start not in rows, start, found[1])
+            for start, line in enumerate(lines)
+            if (found := _DEFINITION.match(line)) and (found[1] == peer or f'logical_name = "{peer}"' in line)
+        ]
+        if definitions:
+            is_elsewhere, start, symbol = min(definitions)
+            rows[index] = _PEER.sub(f"peer_func = @{symbol}", rows[index])
+            if is_elsewhere:
+                rows |= {at: lines[at] for at in range(start, lines.index(f"{_INDENT * 2}}}", start) + 1)}
+                private = re.sub(r"func\.func (public )?@", "func.func private @", lines[start])
+                rows[start] = private.replace(', pto.visibility = "external"', "")
+    return rows
 
 
 def link(outputs: Sequence[Listing]) -> Listing:

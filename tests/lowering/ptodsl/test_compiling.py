@@ -12,6 +12,7 @@ from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.ptodsl.building import build_kernel
 from vpto_lowering.ptodsl.compiling import compile_kernel, load_module
 from vpto_lowering.ptodsl.model import CancelledError, Listing, TracedKernel
+from vpto_lowering.ptodsl.units import split_units
 from vpto_lowering.targets.files import Cache
 from vpto_native import pipeline
 
@@ -78,6 +79,13 @@ def test_each_child_module_is_compiled_alone_and_the_outputs_are_linked(make_pto
     assert compiled.output.text == compiled.traced.ir.text
     assert len(compiled.output.origins) == compiled.output.text.count("\n")
     assert pipeline.source_ranges(load_module(compiled).operation.location) == (NAME,)
+
+
+def test_a_unit_inherits_the_attributes_of_the_container():
+    text = traced(child()).ir.text.replace("module {", 'module attributes {a = [1, 2], b, pto.backend = "x,y"} {')
+    [unit] = split_units(text, "emitc")
+    assert unit.text.startswith('module attributes {a = [1, 2], b, pto.backend = "vpto"} {\n  func.func @kernel')
+    assert (unit.backend, unit.lines) == ("vpto", (1, 2, 3, 4, 5))
 
 
 def test_an_unchanged_kernel_is_not_compiled_again_but_its_diagnostics_move(make_ptoas):

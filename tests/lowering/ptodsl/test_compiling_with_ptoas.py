@@ -18,7 +18,7 @@ from vpto_lowering.ptodsl.units import compile_flags
 pytestmark = needs_ptodsl_and_ptoas
 OPTIONS = Options("vpto", REAL_PTOAS_060)
 HEADER = """\
-from ptodsl import pto
+from ptodsl import pto, scalar
 
 GM = pto.ptr(pto.f32, "gm")
 
@@ -85,6 +85,24 @@ def earlier_chip(x: GM):  # not-simulated
 @pto.jit(target="a5", backend="emitc")
 def through_cpp(x: GM):  # not-simulated
     pto.tile.load(view(x), tile())
+
+@pto.jit(target="a5", entry=False, kernel_kind="vector", backend="emitc")
+def owner():
+    pto.reserve_buffer("queue", size=1024, location="vec")
+
+@pto.jit(target="a5", entry=False, kernel_kind="cube", backend="emitc")
+def borrower():
+    pto.import_reserved_buffer("queue", peer_func="owner")
+
+@pto.jit(target="a5", backend="emitc")
+def buffer_of_another_unit():  # not-simulated
+    owner()
+    borrower()
+
+@pto.jit(target="a5", kernel_kind="vector")
+def unknown_op(x: pto.ptr(pto.i64, "gm")):
+    now = pto.get_clock64()  # not-simulated
+    scalar.store(now, x, 0)
 """
 # A comment names the instructions that must come from its line, and from no other.
 LOCATED = """
