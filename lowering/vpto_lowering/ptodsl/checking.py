@@ -118,5 +118,5 @@ def _find_entries(module: ir.Module, symbol: str) -> list[Any]:
             entries.append(op)
         return ir.WalkResult.ADVANCE
 
-    module.operation.walk(visit)
+    module.operation.walk(visit, ir.WalkOrder.PRE_ORDER)
     return entries

@@ -68,7 +68,7 @@ def load_module(compiled: CompiledKernel) -> ir.Module:
         op.location = location(origins[op.location.start_line - 1] or (compiled.traced.name_span,))
         return ir.WalkResult.ADVANCE
 
-    module.operation.walk(visit)
+    module.operation.walk(visit, ir.WalkOrder.PRE_ORDER)
     return module
 
 

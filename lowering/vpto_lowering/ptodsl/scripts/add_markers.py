@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ptoas.mlir import ir
-from ptoas.mlir.dialects import pto
+from ptoas.mlir import ir  # type: ignore[import-not-found]
+from ptoas.mlir.dialects import pto  # type: ignore[import-not-found]
 
 _CALLEE = "vpto_origin_marker"
 _VECTOR_TYPE = re.compile(r"!pto\.(vmi\.|vreg|mask|align)")
