@@ -39,9 +39,14 @@ class Client:
     def tell(self, method: str, **params: Any) -> None:
         self._write({"method": method, "params": params})
 
-    def ask(self, method: str, **params: Any) -> Any:
+    def start(self, method: str, **params: Any) -> int:
+        """Send a request without waiting for its response, and return its id."""
         identifier = next(self._ids)
         self._write({"id": identifier, "method": method, "params": params})
+        return identifier
+
+    def ask(self, method: str, **params: Any) -> Any:
+        identifier = self.start(method, **params)
         return self._until(lambda message: message.get("id") == identifier)["result"]
 
     def open(self, file: Path, text: str) -> Json:

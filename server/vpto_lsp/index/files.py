@@ -134,6 +134,7 @@ class FileIndex:
         old, children = self._listings.get(path), {*files, *folders}
         for child in old.children - children if old else ():
             self._remove(child)
+        is_recursive |= old is not None and old.rules != rules
         self._listings[path] = _Listing(rules, children)
         self._files_to_read += files
         self._folders_to_list |= {folder: True for folder in folders if is_recursive or folder not in self._listings}
@@ -146,7 +147,7 @@ class FileIndex:
         try:
             if known and known == _stamp(os.stat(path)):
                 return
-            status, data = _read_file(path)
+            status, data = read_file(path)
         except OSError:
             self._remove(path)
             return
@@ -186,7 +187,7 @@ def _stamp(status: os.stat_result) -> int:
     return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
 
 
-def _read_file(path: str) -> tuple[os.stat_result, bytes]:
+def read_file(path: str) -> tuple[os.stat_result, bytes]:
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
         status = os.fstat(descriptor)

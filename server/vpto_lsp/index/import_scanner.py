@@ -1,6 +1,6 @@
 """Finds a file's imports without parsing it, at nearly the speed of reading it. It may find more, but never fewer."""
 
-# ruff: noqa: PTH119, PTH120 (`Path` would cost as much as the scan)
+# ruff: noqa: PTH118, PTH119, PTH120 (`Path` would cost as much as the scan)
 import os.path
 import re
 from collections.abc import Iterator
@@ -16,6 +16,8 @@ _COMMENT_OR_CONTINUATION = re.compile(r"#.*|\\\n")
 # A file that mentions one of these beside `import` may load any module that one of its strings names.
 _LOADERS = frozenset({b"import_module", b"__import__", b"spec_from_file_location", b"importorskip", b"runpy"})
 _END_OF_STRING = re.compile(rb"""["'./](\w++)(?:\.py)?(?=["'])""")
+# The `"a.b.` or `"../a/b/` before a module's name in a string, backwards.
+_REVERSED_FOLDERS = re.compile(r"""((?:[./][\w./-]*)?)["'}]""")
 
 
 class Import(NamedTuple):
@@ -26,6 +28,14 @@ class Import(NamedTuple):
 
     def child(self, name: str) -> "Import":
         return Import(self.level, (*self.parts, name))
+
+
+class ImportedName(NamedTuple):
+    module: Import
+    # None for the module itself.
+    name: str | None
+    # How the file refers to it.
+    alias: str
 
 
 def imported_words(path: str, data: bytes) -> set[bytes]:
@@ -39,25 +49,32 @@ def imported_words(path: str, data: bytes) -> set[bytes]:
     return words
 
 
-def imports(text: str) -> Iterator[tuple[Import, str]]:
-    """Yield each module whose names the file can reach, with the name that it takes, or "*" if it may take any."""
+def imports(text: str, word: str = "") -> Iterator[ImportedName]:
+    """Yield what the imports that have this word take. `from a import b` takes a name of `a`, or the module `a.b`."""
     code = _COMMENT_OR_CONTINUATION.sub(" ", _import_statements(_encode(text)).decode(errors="replace"))
-    for source, listed in _STATEMENT.findall(code):
-        names = [words[0] for alias in listed.lstrip("(").split(",") if (words := alias.split())]
-        if dotted := "".join(source.split()):
-            module = Import(len(dotted) - len(dotted.lstrip(".")), tuple(filter(None, dotted.split("."))))
-            yield from ((module, name) for name in names)
-            yield from ((module.child(name), "*") for name in names if name != "*")
-        else:
-            for parts in (tuple(name.split(".")) for name in names):
-                yield from ((Import(0, parts[: count + 1]), "*") for count in range(len(parts)))
+    for source, listed in (each for each in _STATEMENT.findall(code) if word in each[0] or word in each[1]):
+        dotted = "".join(source.split())
+        module = Import(len(dotted) - len(dotted.lstrip(".")), tuple(filter(None, dotted.split("."))))
+        for words in filter(None, (alias.split() for alias in listed.lstrip("(").split(","))):
+            name, alias = words[0], words[-1]
+            if dotted:
+                yield ImportedName(module, name, alias)
+                yield from [ImportedName(module.child(name), None, alias)] if name != "*" else ()
+            else:
+                parts = tuple(name.split("."))
+                yield ImportedName(Import(0, parts), None, alias)
+                yield from (ImportedName(Import(0, parts[:end]), None, parts[end - 1]) for end in range(1, len(parts)))
 
 
-def loads_by_name(text: str, module_name: str) -> bool:
-    """Whether the file may load the module through `importlib` or the like."""
-    data = _encode(text)
-    has_loader = not _LOADERS.isdisjoint(_import_statements(data).translate(_WORDS_ONLY).split())
-    return has_loader and _encode(module_name) in _END_OF_STRING.findall(data)
+def loads_by_name(text: str, path: str) -> bool:
+    """Whether a file may load the module at `path` through `importlib` or the like."""
+    stem = path.removesuffix(".py").removesuffix(f"{os.sep}__init__")
+    name = os.path.basename(stem)
+    for match in re.finditer(rf"""{re.escape(name)}(?:\.py)?["']""", text):
+        before = _REVERSED_FOLDERS.match(text[max(match.start() - 400, 0) : match.start()][::-1])
+        if before and stem.endswith(os.sep.join(["", *re.findall(r"[\w-]+", before[1][::-1]), name])):
+            return not _LOADERS.isdisjoint(_import_statements(_encode(text)).translate(_WORDS_ONLY).split())
+    return False
 
 
 def package_folder(path: str, level: int) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vpto_frontend.syntax import nodes_in, parse
 
-_MENTION = re.compile(r"sys\.path\b|addsitedir|syspath_prepend")
+_MENTION = re.compile(r"sys\.path(?:\.(?:insert|append|extend)|[^\n]{0,8}=)|addsitedir|syspath_prepend")
 # Functions and methods that do not change which folder a path names.
 _CONVERSIONS = {
     "str",
@@ -33,7 +33,7 @@ class SysPath(NamedTuple):
 
 
 def added_folders(path: str, text: str) -> SysPath:
-    if not _MENTION.search(text):
+    if not (any(word in text for word in ("sys.path", "addsitedir", "syspath_")) and _MENTION.search(text)):
         return SysPath()
     body = parse(text)
     if not isinstance(body, list):

@@ -152,9 +152,7 @@ def _reflects(use: Use) -> bool:
 
 def _check_module_objects(resolver: Resolver, file: SourceFile, name: str, modules: set[str]) -> None:
     """Raise if one of the modules is used in a way that hides which of its attributes are read."""
-    if any(loads_by_name(file.document.text, module_name(path)) for path in modules) or any(
-        map(_reflects, file.uses("modules"))
-    ):
+    if any(loads_by_name(file.document.text, path) for path in modules) or any(map(_reflects, file.uses("modules"))):
         for use in file.uses(name):
             if isinstance(use.ref.node, ast.Attribute) and resolver.variable(use) is None:
                 raise RequestError(f"`{name}` may be read from a module that is loaded by name, at {use.file_and_line}")

@@ -8,7 +8,7 @@ from vpto_frontend.prelude import DECORATOR_NAMES
 from vpto_frontend.syntax import Chunk
 from vpto_lsp.ide.model import Cursor, Search, run_to_end
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.ide.support.scopes import keyword_parameters, name_refs
+from vpto_lsp.ide.support.scopes import name_refs
 from vpto_lsp.ide.support.source_files import SourceFile, Use, has_word
 from vpto_lsp.ide.support.variables import FunctionRef, ModuleRef, Resolver, Variable
 
@@ -60,6 +60,8 @@ def target_in_workspace(ide: Ide, cursor: Cursor) -> Search[Target | None]:
         if _is_kernel_code(resolver, use.file, use.chunk):
             return target
         starts = _globals_bound_in(use.file, use.chunk)
+    if (yield from _kernels_depend_on(resolver, starts, [cursor.path])):
+        return target
     paths = yield from resolver.graph.with_dependencies((yield from resolver.graph.kernel_files()))
     reachable = set(paths)
     starts = [variable for variable in starts if variable.path in reachable]
@@ -77,30 +79,38 @@ def origins_of(resolver: Resolver, variable: Variable, *, aliases: bool = True) 
 def find_usages(
     resolver: Resolver, variable: Variable, *, aliases: bool = True, within: Sequence[str] | None = None
 ) -> Search[Usages]:
-    """Find the uses in the workspace, or only `within` some files. With `aliases`, also follow `import a as b`."""
+    """Find the uses in the workspace, or only `within` some files.
+
+    With `aliases`, also follow `import a as b`, and the imports that may be of another file with the same name.
+    """
     variables = set(origins_of(resolver, variable, aliases=aliases))
     searched: set[tuple[str, str]] = set()
     candidates: dict[Variable, list[Use]] = {}
+    # The variables that imports bind, and what each may be imported from.
+    importers: dict[Variable, list[Variable]] = {}
     while True:
         paths = list(within) if within else (yield from _paths_that_see(resolver, variables))
         names = sorted({each.name for each in variables})
         pending = [(path, name) for path in paths for name in names if (path, name) not in searched]
         if not pending:
-            uses = (use for each in variables for use in candidates.get(each, ()))
+            uses = {use for each in variables for use in candidates.get(each, ())}
             return Usages(variables, sorted(uses, key=lambda use: use.location), paths)
         searched.update(pending)
         for path, name in pending:
             for use in resolver.file(path).uses(name) if has_word(resolver.graph.text(path), name) else ():
-                if found := resolver.variable(use):
+                for found in filter(None, resolver.candidates(use) if aliases else [resolver.variable(use)]):
                     candidates.setdefault(found, []).append(use)
-                if aliases and use.ref.is_import and not use.ref.writes:
-                    for alias in use.file.uses(use.ref.node.asname):
-                        if alias.ref.node is use.ref.node and (found := resolver.variable(alias)):
-                            candidates.setdefault(found, [])
+                if aliases and use.ref.is_import:
+                    for bound in use.file.uses(use.ref.node.asname or name):
+                        if bound.ref.node is use.ref.node and bound.ref.writes and (found := resolver.variable(bound)):
+                            importers[found] = resolver.imported_by(bound)
             yield
-        groups = [origins_of(resolver, each, aliases=aliases) for each in candidates]
-        while joined := [each for each in groups if not variables.isdisjoint(each) and not variables.issuperset(each)]:
-            variables.update(*joined)
+        groups = [origins_of(resolver, each, aliases=aliases) for each in (*candidates, *importers)]
+        count = 0
+        while count < len(variables):
+            count = len(variables)
+            variables.update(*(group for group in groups if not variables.isdisjoint(group)))
+            variables.update([each for each, sources in importers.items() if not variables.isdisjoint(sources)])
 
 
 def _target(resolver: Resolver, cursor: Cursor) -> Target | None:
@@ -114,15 +124,13 @@ def _target(resolver: Resolver, cursor: Cursor) -> Target | None:
 
 
 def _is_private_to_file(resolver: Resolver, variable: Variable) -> bool:
-    if variable.owner is None or variable.name in keyword_parameters(variable.owner):
-        return False
-    return not any(use.ref.is_import for use in resolver.bindings(variable))
+    return not (variable.is_shared or any(use.ref.is_import for use in resolver.bindings(variable)))
 
 
 def _paths_that_see(resolver: Resolver, variables: Iterable[Variable]) -> Search[list[str]]:
     paths: dict[str, None] = {}
     for variable in sorted(variables, key=lambda each: each.path):
-        if variable.owner is None or variable.name in keyword_parameters(variable.owner):
+        if variable.is_shared:
             paths |= dict.fromkeys((yield from resolver.graph.dependents(variable.path)))
         paths[variable.path] = None
     return list(paths)
@@ -132,13 +140,11 @@ def _kernels_depend_on(resolver: Resolver, starts: Iterable[Variable], paths: Se
     """Whether a kernel in these files uses one of the globals, or a global that is computed from one."""
     pending = list(starts)
     for variable in pending:
-        # The variable's own file usually decides, and is parsed already.
-        for within in ([variable.path], paths) if variable.path in paths else (paths,):
-            for use in (yield from find_usages(resolver, variable, within=within)).uses:
-                if _is_kernel_code(resolver, use.file, use.chunk):
-                    return True
-                if not use.ref.is_import:
-                    pending += [each for each in _globals_bound_in(use.file, use.chunk) if each not in pending]
+        for use in (yield from find_usages(resolver, variable, within=paths)).uses:
+            if _is_kernel_code(resolver, use.file, use.chunk):
+                return True
+            if not use.ref.is_import:
+                pending += [each for each in _globals_bound_in(use.file, use.chunk) if each not in pending]
     return False
 
 

@@ -27,6 +27,11 @@ class Variable(NamedTuple):
     # The function, class or comprehension that it belongs to. None for a global.
     owner: ast.AST | None = None
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether other files can name it: as a global, or as a parameter in a call."""
+        return self.owner is None or self.name in keyword_parameters(self.owner)
+
 
 class ModuleRef(NamedTuple):
     """A module, as one file imports it."""
