@@ -155,18 +155,20 @@ class _Analysis:
         state = state if isinstance(node, ast.While) else self._evaluate(state, node.iter)
         self.loops.append(loop := _Loop())
         count = self.flow.iterations(node) if isinstance(node, ast.For) else None
+        outer = self.iteration
         if count is not None:
-            outer = self.iteration
             for index in range(count):
                 self.iteration = index, count
                 state = self.block(node.body, self._evaluate(state, first))
-            self.iteration = outer
         else:
-            state, previous = _join(state, self.heads.get((node, self.iteration))), None
+            if isinstance(node, ast.For) and self.flow.is_op(node.iter, "static_range"):
+                self.iteration = None  # Its branches have several outcomes for each iteration of the outer loop.
+            state, previous = _join(state, self.heads.get((node, outer))), None
             while state != previous:
                 end = self.block(node.body, self._evaluate(state, first))
                 previous, state = state, _join(state, end, loop.continues)
-            self.heads[node, self.iteration] = state
+            self.heads[node, outer] = state
+        self.iteration = outer
         self.loops.pop()
         if isinstance(node, ast.While):
             is_endless = isinstance(first, ast.Constant) and first.value

@@ -102,8 +102,8 @@ def find_usages(
                     candidates.setdefault(found, []).append(use)
                 if aliases and use.ref.is_import:
                     for bound in use.file.uses(use.ref.node.asname or name):
-                        if bound.ref.node is use.ref.node and bound.ref.writes and (found := resolver.variable(bound)):
-                            importers[found] = resolver.imported_by(bound)
+                        if bound.ref.node is use.ref.node and bound.ref.writes and (own := resolver.variable(bound)):
+                            importers[own] = resolver.imported_by(bound)
             yield
         groups = [origins_of(resolver, each, aliases=aliases) for each in (*candidates, *importers)]
         count = 0

@@ -94,7 +94,7 @@ class Resolver:
         if isinstance(ref.node, ast.Attribute):
             owners = self.values(use.file, ref.node.value, ref.scope)
             found = (self._members(each, ref.name) if isinstance(each, ModuleRef) else [] for each in owners)
-            return {variable for members in found for variable in members or [None]}
+            return {variable for members in found for variable in members or (None,)}
         return {
             Variable(each.path, ref.name, each.node)
             if isinstance(each, FunctionRef) and ref.name in keyword_parameters(each.node)
