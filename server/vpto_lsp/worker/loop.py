@@ -134,19 +134,19 @@ class Worker:
         self._revisions[path] = revision
 
     def _run_query(self, request: messages.WorkerRequest, run: Callable[[], Any]) -> None:
-        response = self._response(request, run)
+        first = request.arguments[0] if request.arguments else None
+        path = first.path if isinstance(first, Cursor | Location) else first if isinstance(first, str) else ""
+        response = self._response(request, path, run)
         if isinstance(response.value, GeneratorType):
             self._searches.add(request, response.value)
-        else:
-            self._send(response)
-
-    def _response(self, request: messages.WorkerRequest, run: Callable[[], Any]) -> messages.WorkerResponse:
-        identifier, query, arguments = request
-        first = arguments[0] if arguments else None
-        path = first.path if isinstance(first, Cursor | Location) else first if isinstance(first, str) else ""
+            return
         if self._busy and path in self._revisions:
-            # The query may do a background step's work, and that step would then report no change.
+            # The query may have done a background step's work, and that step would then report no change.
             self._pending.setdefault(path)
+        self._send(response)
+
+    def _response(self, request: messages.WorkerRequest, path: str, run: Callable[[], Any]) -> messages.WorkerResponse:
+        identifier, query, arguments = request
         try:
             with self._guard.document(path, self._revisions.get(path)):
                 return messages.WorkerResponse(identifier, "ok", run())

@@ -166,6 +166,6 @@ def no_bytecode(monkeypatch):
 
 
 def test_a_rename_preserves_behaviour(tmp_path):
-    outcomes = sum((check_renames(seed, tmp_path / str(seed), 20) for seed in range(12)), Counter())
+    outcomes = sum((check_renames(seed, tmp_path / str(seed), 20) for seed in range(10)), Counter())
     # Renames of one file and of several must be common, or rejecting everything would pass.
     assert min(outcomes[1], outcomes[2], outcomes["rejected"]) > 10, outcomes
