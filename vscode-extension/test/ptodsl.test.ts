@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import * as path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { eventually, type Window, Workbench } from "./workbench";
 
-const PTOAS = process.env.PTOAS_060;
-const skip = !PTOAS && "needs the real ptoas 0.60 and its ptodsl, named by $PTOAS_060";
+const { PTOAS_060: PTOAS, PTODSL_PYTHON } = process.env;
+const skip =
+  !(PTOAS && PTODSL_PYTHON) && "needs the real ptodsl and ptoas 0.60, named by $PTODSL_PYTHON and $PTOAS_060";
 
 const KERNEL = `from ptodsl import pto
 
@@ -90,4 +92,33 @@ describe("PTODSL", { skip }, () => {
     await window.page.keyboard.press("F5");
     await eventually(async () => assert.match(await window.lit(window.source, ".debug-top-stack-frame-line"), /tile/));
   });
+});
+
+test("the setting needs a trusted workspace, and then finds the selected interpreter", { skip }, async (context) => {
+  const workbench = await Workbench.start({
+    trustsEverything: false,
+    env: { PTOAS: "", FAKE_PYTHON_INTERPRETER: PTODSL_PYTHON },
+    remoteSettings: { "vpto.ptodsl.execute": true, "vpto.server.path": path.resolve("../.venv/bin/vpto-lsp") },
+  });
+  context.after(() => workbench.stop());
+  const window = await workbench.open("untrusted-ptodsl", { "doubled.py": KERNEL });
+  const squiggled = (kind: string, line: RegExp) =>
+    eventually(async () => assert.match(await window.lit(window.source, `.squiggly-${kind}`), line));
+  await window.page.getByRole("button", { name: /don.t trust/ }).click();
+  await squiggled("warning", /import/);
+  await window.command("VPTO: Run Kernel on the CPU");
+  await window.page.locator(".notification-list-item", { hasText: "trust the workspace" }).waitFor();
+
+  await window.command("Workspaces: Manage Workspace Trust");
+  await window.page
+    .getByRole("button", { name: /^Trust\b/ })
+    .first()
+    .click();
+  // That page takes the focus when it is redrawn.
+  await window.page.getByText("You trust this folder").first().waitFor();
+  // The server's own interpreter has no ptodsl.
+  await squiggled("error", /import/);
+  assert(!existsSync(`${window.folder}/doubled.py.ran`));
+  await window.command("Fake Python: Select Interpreter");
+  await squiggled("error", /plus/);
 });

@@ -67,20 +67,26 @@ export class Workbench {
     await pages?.at(-1)?.screenshot({ path: `out/failed-${test.replace(/\W+/g, "-").slice(0, 40)}.png` });
   }
 
-  static async start(options: { trustsEverything: boolean; env?: NodeJS.ProcessEnv }): Promise<Workbench> {
+  static async start(options: {
+    trustsEverything: boolean;
+    env?: NodeJS.ProcessEnv;
+    remoteSettings?: object;
+  }): Promise<Workbench> {
     const root = mkdtempSync(path.join(tmpdir(), "vpto-editor-"));
     mkdirSync(path.join(root, "data/User"), { recursive: true });
     writeFileSync(path.join(root, "data/User/settings.json"), JSON.stringify(USER_SETTINGS));
+    mkdirSync(path.join(root, "data/Machine"));
+    writeFileSync(path.join(root, "data/Machine/settings.json"), JSON.stringify(options.remoteSettings ?? {}));
     cpSync("test/fakePython", path.join(root, "ext/ms-python.python-0.0.0"), { recursive: true });
     const program = find("code-server");
     // code-server needs its own Node first, and the extension must not come upon a server by chance.
     const others = PATH.filter((folder) => !existsSync(path.join(folder, "vpto-lsp")));
     const env = {
       ...process.env,
-      ...options.env,
       FAKE_PYTHON_INTERPRETER: path.resolve("../.venv/bin/python"),
       XDG_CACHE_HOME: `${root}/cache`,
       PATH: [path.dirname(program), ...others].join(path.delimiter),
+      ...options.env,
     };
     const places = [
       "--config",
