@@ -17,7 +17,7 @@ def share_leaves(body: list[ast.stmt], lines: Sequence[str], broken_lines: Set[i
         first, last = node.lineno, node.end_lineno
         if broken_lines and not broken_lines.isdisjoint(range(first, last + 1)):
             return node
-        key = type(node), first, node.col_offset, node.end_col_offset, *lines[first - 1 : last]
+        key: tuple[object, ...] = type(node), first, node.col_offset, node.end_col_offset, *lines[first - 1 : last]
         leaves[key] = previous.get(key, node)
         return leaves[key]
 
