@@ -211,3 +211,11 @@ def test_edits_leave_nothing_behind_and_no_work_for_the_collector(deliver):
     finally:
         gc.enable()
     assert len(gc.get_objects()) - before < 32
+
+
+def test_completion_after_a_comparison_with_an_unknown_value_offers_the_locals(deliver):
+    line = "    same = undefined == "
+    typed = ChangeDocument(PATH, 1, [LineChange(LAST, LAST + 1, [line])])
+    response, *_ = deliver(typed, WorkerRequest(1, "complete", (Cursor(PATH, Position(LAST, len(line))),)))
+    assert response.outcome == "ok"
+    assert "every" in [item.label for item in response.value.items]

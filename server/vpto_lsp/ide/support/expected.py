@@ -101,7 +101,7 @@ def _dtype_or_named(names: Sequence[str]) -> Expectation:
 
 
 def _for_comparison(other: Operand) -> Expectation:
-    if not isinstance(other, Enum | ScalarType):
+    if other is UNKNOWN or not isinstance(other, Enum | ScalarType):
         return Expectation()
     values = list(type(other)) if isinstance(other, Enum) else list(DTYPES.values())
     return _matching(lambda operand: type(operand) is type(other))._replace(values=values)
