@@ -120,8 +120,12 @@ describe("the views", () => {
     await window.status("demo.copy (f32)").click();
     await window.choose("f16");
     await window.shows(window.preview, /128xf16/);
+    await window.command("VPTO: Toggle Inline IR");
+    const inlineIr = window.source.locator('.view-line span[class*="TextEditorDecorationType"]').first();
+    await inlineIr.waitFor({ state: "attached" });
     configure({ "vpto.server.path": "/no/such/server" });
     await window.status(/IR out of date: vpto-lsp is not running/).waitFor();
+    await inlineIr.waitFor({ state: "detached" });
     await window.screenshot("server-down");
     configure({});
     await window.status("IR out of date").waitFor({ state: "hidden" });

@@ -142,6 +142,7 @@ function sceneFor(shown: ProfileSummary, view: TimelineResult): Scene {
 function showView(view: TimelineResult | null): void {
   if (!view || !profile) {
     chart.ariaBusy = "false";
+    if (!scene) position.textContent = "";
     showStale("Out of date: the server no longer has this profile.");
     return;
   }

@@ -137,8 +137,8 @@ def memory_of(compilation: Compilation, locate: Callable[[Span], model.Location 
     memories = []
     for space, capacity, used, tiles in lowered.facts.memories:
         allocations = []
-        # A table in the slope bank lies above its memory's capacity, and is no error.
-        is_full = used > capacity or any(tile.location and Span(*tile.location) in too_large for tile in tiles)
+        # A table in the slope bank lies above its memory's capacity, so only an error shows that one does not fit.
+        is_full = any(tile.location and Span(*tile.location) in too_large for tile in tiles)
         for tile in tiles:
             source, parameter = tile.location, tile.parameter
             if parameter is not None:
@@ -146,7 +146,7 @@ def memory_of(compilation: Compilation, locate: Callable[[Span], model.Location 
             else:
                 span = Span(*source) if source else span_of(function.node, anchor)
                 name = assigned.get(span, "tile")
-            overflows = is_full and tile.address + tile.size > capacity
+            overflows = (is_full or parameter is not None) and tile.address + tile.size > capacity
             allocations.append(model.TileAllocation(name, tile.address, tile.size, locate(span), overflows))
         memories.append(model.MemoryUsage(space, capacity, used, allocations))
     return memories
