@@ -115,7 +115,8 @@ def _as_trial(attempt: Attempt) -> Trial:
 
 def _unreached_code(counts: Sequence[int], reporter: Reporter) -> Iterator[tuple[list[Span], Diagnostic]]:
     """Yield each stretch of lines that never ran, with its diagnostic. Each call of a procedure counts on its own."""
-    ops = [(op, count) for op, count in zip(reporter.instructions, counts, strict=True) if op.ranges]
+    pairs = zip(reporter.instructions, counts, strict=True)
+    ops = [(op, count) for op, count in pairs if op.ranges and op.name != "pto.trap"]  # A trap is not meant to run.
     ran = {(_line_of(op), weight) for op, count in ops if count for weight in range(_weight(op) + 1)}
     reported: set[_Line] = set()
     for has_run, group in groupby(ops, key=lambda pair: pair[1] > 0):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from vpto_lowering.simulator import run_module
 from vpto_text import In, codes, run_text
 
 i8, f32 = np.int8, np.float32
@@ -209,6 +210,18 @@ def test_each_field_of_each_struct_keeps_its_last_value():
 )
 def test_a_use_of_a_struct_that_would_give_a_wrong_value_stops_the_run(use):
     assert codes(run_text(f"%s = pto.declare_struct -> {PAIR}\n{use}")) == [("not-simulated", 2)]
+
+
+def test_a_trap_excludes_sizes_from_the_trials():
+    body = """%large = arith.cmpi sgt, %n, %c100 : index
+        scf.if %large {
+          pto.trap
+        }
+        scf.for %i = %c0 to %n step %c64 {}"""
+    constants = " ".join(f"%c{it} = arith.constant {it} : index" for it in (0, 64, 100))
+    run = run_module(f"func.func @k(%n: index) {{ {constants}\n{body}\nreturn }}")
+    assert {each.sizes["n"] > 100 for each in run.coverage.trials if each.skip_reason} == {True}
+    assert [*run.diagnostics, *run.coverage.diagnostics] == []
 
 
 def test_the_control_register():
