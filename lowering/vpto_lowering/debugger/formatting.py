@@ -158,7 +158,7 @@ def _describe_marks(tensor: Tensor, marks: Array | None = None) -> str:
     notes, has_rows = [], len(tensor.shape) > 1
     valid = tensor.members.get("valid_shape", tensor.shape) if tensor.kind != "view" else tensor.shape
     if shows_valid_shape := has_rows and valid != tensor.shape:
-        notes.append(f"valid: {'x'.join(map(str, valid))}")  # type: ignore[call-overload]
+        notes.append(f"valid: {'x'.join(map(str, valid))}" if isinstance(valid, tuple) else "valid shape unknown")
     if marks is None:
         marks = tensor.load().marks if tensor.cost <= _MAX_SCANNED else np.zeros(0, np.uint8)
     nouns = {INACTIVE: _inactive_noun(tensor), UNDEFINED: "undefined", OUT_OF_BOUNDS: "out of bounds"}

@@ -5,13 +5,14 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from vpto_frontend import hir, language
-from vpto_frontend.definitions import FunctionSource
+from vpto_frontend.definitions import MISSING, FunctionSource
 from vpto_frontend.evaluation import Environment, ExpressionError
 from vpto_frontend.hir import TileType, Value
 from vpto_frontend.language import ScalarType
 from vpto_frontend.ops import Op
 from vpto_lowering.debugger.arguments import Arguments, KernelName
 from vpto_lowering.debugger.execution import Debuggee
+from vpto_lowering.debugger.memories import SPACES, find_memory
 from vpto_lowering.debugger.names import FunctionNames
 from vpto_lowering.debugger.operands import OperandReader
 from vpto_lowering.debugger.pointers import Allocation, Pointer, tile_allocation
@@ -105,7 +106,13 @@ class StackFrame(Environment):
             raise ExpressionError(f"`{name}` has no value at this point of the function")
         if name in arguments.arrays and name not in self.function.nonlocals:
             return arguments.value(name, name)
-        return KernelName(name, arguments) if name == self.kernel_name else self.function.lookup(name)
+        if name == self.kernel_name:
+            return KernelName(name, arguments)
+        value = self.function.lookup(name)
+        return self.memory(name) if value is MISSING and name in SPACES else value
+
+    def memory(self, name: str) -> object:
+        return find_memory(self._debuggee, self.core, name)
 
     def names(self) -> Iterable[str]:
         arrays = (name for name in self.program.arguments.arrays if name not in self.function.locals)

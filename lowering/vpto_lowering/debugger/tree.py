@@ -12,7 +12,7 @@ from vpto_lowering.debugger.formatting import BRIEF, format_stored, format_value
 from vpto_lowering.debugger.model import Variable
 from vpto_lowering.debugger.pointers import Pointer
 from vpto_lowering.debugger.storage import INACTIVE, UNREADABLE, Contents, select
-from vpto_lowering.debugger.values import Members, Number, Opaque, RuntimeEvent, Tensor
+from vpto_lowering.debugger.values import Members, Number, Opaque, Record, RuntimeEvent, Tensor
 from vpto_lowering.simulator.elements import find_mismatches, format_elements
 from vpto_lowering.simulator.formats import Array
 from vpto_lowering.simulator.grids import Grid
@@ -77,6 +77,8 @@ def _type_name(value: object) -> str:
 def _fields_of(value: object) -> Mapping[str, Callable[[], object]]:
     if isinstance(value, KernelName):
         return {name: partial(value.attributes().get, name) for name in value.arguments.arrays}
+    if isinstance(value, Record):
+        return {name: partial(value.fields.get, name) for name in value.fields}
     if isinstance(value, Namespace):
         return {name: partial(value.lookup, name) for name in value.names() if not name.startswith("_")}
     if isinstance(value, TileConfig):

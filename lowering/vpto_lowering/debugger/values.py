@@ -57,6 +57,16 @@ class Opaque(RuntimeValue):
 
 
 @dataclass(eq=False)
+class Record(Opaque):
+    """An object that has only attributes."""
+
+    fields: Mapping[str, object] = field(kw_only=True)
+
+    def attributes(self) -> Mapping[str, object]:
+        return self.fields
+
+
+@dataclass(eq=False)
 class Members(RuntimeValue):
     """A tuple that holds run-time values."""
 

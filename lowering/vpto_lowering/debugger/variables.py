@@ -14,6 +14,7 @@ from vpto_lowering.debugger.execution import Debuggee
 from vpto_lowering.debugger.formatting import FULL, format_value
 from vpto_lowering.debugger.frames import Program, StackFrame
 from vpto_lowering.debugger.log_messages import parse_log_message
+from vpto_lowering.debugger.memories import SPACES
 from vpto_lowering.debugger.model import Scope, Variable
 from vpto_lowering.debugger.pipes import pipes_and_flags
 from vpto_lowering.debugger.tree import present, truth
@@ -43,7 +44,10 @@ class Inspector:
         expected: Mapping[str, Array] | None = None,
         rtol: float | None = None,
         atol: float | None = None,
+        *,
+        lists_memories: bool = False,
     ) -> None:
+        self._lists_memories = lists_memories
         # The default tolerance depends on the whole array, and must be the same for each part of it.
         outputs = {
             name: Expected(array, tolerance_for(debuggee.replay.arrays[name].parameter.element, rtol, atol, array))
@@ -69,10 +73,15 @@ class Inspector:
         def read_constants() -> list[Variable]:
             return [present(name, value, name) for name, value in constants.items()]
 
+        def read_memories() -> list[Variable]:
+            hidden = {*here.function.locals, *here.locals, *here.function.nonlocals, *arrays}
+            return [present(name, here.memory(name), None if name in hidden else name) for name in SPACES]
+
         scopes = [
             Scope("Locals", "locals", read_locals),
             Scope("Arrays", "arguments", read_arrays) if arrays else None,
             Scope("Constants", None, read_constants) if constants else None,
+            Scope("Memory", None, read_memories) if self._lists_memories else None,
             Scope("Pipes and flags", "registers", lambda: list(pipes_and_flags(self._program.debuggee, core))),
         ]
         return [scope for scope in scopes if scope]

@@ -28,10 +28,10 @@ from vpto_native.profiles import select_profile
 
 # The anchor of a span that is a line of the traced text.
 TRACED = "<traced>"
+_LINES = "vpto.traced_lines"
 _ALLOCATION = re.compile(r"(= pto\.alloc_tile [^{:]*)(\{)?")
 _CONSTANT = re.compile(r"\s*(%\S+) = arith\.constant (\d+) : i64")
 _PLANNED = re.compile(r"pto\.alloc_tile addr = (%\S+).*\bvpto\.line = (\d+)")
-_MAX_CALL_DEPTH = 64
 
 
 class DebugMap(NamedTuple):
@@ -87,55 +87,57 @@ def with_debug_info(
         module = load_module(compiled)
         functions = find_kernel(module, compiled.traced.symbol)
         with module.context, ir.Location.unknown():
-            lines = _traced_lines(module, mapped.numbered)
+            _add_traced_lines(module, mapped.numbered)
             writer = _Writer(trace, stops, mapped.addresses, recompute=recompute)
             for function in functions:
-                _inline_calls(function, module, lines)
-                writer.annotate(function, lines)
+                _inline_calls(function, module, (function,))
+                writer.annotate(function)
         repeated = relaunch(replay, load(module, functions, replay.options.line_of, decode))
         if has_same_reports(repeated, replay):
             break
     return repeated, writer.statements
 
 
-def _traced_lines(module: ir.Module, numbered: CompiledKernel) -> dict[Any, tuple[int, ...]]:
+def _add_traced_lines(module: ir.Module, numbered: CompiledKernel) -> None:
     ops = operations_in(module.operation)
     copy = load_module(numbered) if numbered.output else None
     twins = operations_in(copy.operation) if copy else []
     if [each.name for each in ops] != [each.name for each in twins]:
         raise TargetError("ptoas gave different outputs for the same kernel")
-    spans = ([Span(*each) for each in pipeline.source_ranges(twin.location)] for twin in twins)
-    return {op: tuple(it.line for it in each if it.anchor == TRACED) for op, each in zip(ops, spans, strict=True)}
+    for op, twin in zip(ops, twins, strict=True):
+        spans = (Span(*each) for each in pipeline.source_ranges(twin.location))
+        op.attributes[_LINES] = ir.DenseI64ArrayAttr.get([each.line for each in spans if each.anchor == TRACED])
 
 
-def _inline_calls(function: Any, module: ir.Module, lines: dict[Any, tuple[int, ...]]) -> None:
+def _lines_of(op: Any) -> tuple[int, ...]:
+    return tuple(op.attributes[_LINES])
+
+
+def _inline_calls(function: Any, module: ir.Module, callers: tuple[Any, ...]) -> None:
     """The engine would inline them too. This gives each call its own stops and variables."""
-    defined = [op for op in operations_in(module.operation) if op.name == "func.func" and len(op.regions[0].blocks)]
-    for _ in range(_MAX_CALL_DEPTH):
-        for call in [op for op in operations_in(function) if op.name == "func.call"]:
-            named = [each for each in defined if each.attributes["sym_name"].value == call.attributes["callee"].value]
-            # A mixed kernel has a copy for each kind of core.
-            if callee := min(named, key=lambda each: each.parent != function.parent, default=None):
-                _inline(call, callee, lines)
-
-
-def _inline(call: Any, callee: Any, lines: dict[Any, tuple[int, ...]]) -> None:
-    copy = callee.clone(ip=False).operation
-    for original, op in zip(operations_in(callee), operations_in(copy), strict=True):
-        lines[op] = (*lines[original], *lines[call])
-        op.location = ir.Location.callsite(op.location, [call.location])
-    body = copy.regions[0].blocks[0]
-    for argument, operand in zip(body.arguments, call.operands, strict=True):
-        argument.replace_all_uses_with(operand)
-    *ops, returned = body.operations
-    for op in ops:
-        op.move_before(call)
-    for result, operand in zip(call.results, returned.operands, strict=True):
-        result.replace_all_uses_with(operand)
-    for op in (call, returned.operation, copy):
-        del lines[op]
-    call.erase()
-    copy.erase()
+    for call in [op for op in operations_in(function) if op.name == "func.call"]:
+        defined = (op for op in operations_in(module.operation) if op.name == "func.func" and len(op.regions[0].blocks))
+        named = (each for each in defined if each.attributes["sym_name"].value == call.attributes["callee"].value)
+        # A mixed kernel has a copy for each kind of core.
+        callee = min(named, key=lambda each: each.parent != callers[-1].parent, default=None)
+        if callee is None or callee in callers:
+            continue
+        copy = callee.clone(ip=ir.InsertionPoint(callee)).operation
+        for op in operations_in(copy):
+            op.attributes[_LINES] = ir.DenseI64ArrayAttr.get([*_lines_of(op), *_lines_of(call)])
+            op.location = ir.Location.callsite(op.location, [call.location])
+        copy.attributes["sym_name"] = ir.StringAttr.get(f"vpto.inlined.{len(callers)}")
+        _inline_calls(copy, module, (*callers, callee))
+        body = copy.regions[0].blocks[0]
+        for argument, operand in zip(body.arguments, call.operands, strict=True):
+            argument.replace_all_uses_with(operand)
+        *ops, returned = body.operations
+        for op in ops:
+            op.move_before(call)
+        for result, operand in zip(call.results, returned.operands, strict=True):
+            result.replace_all_uses_with(operand)
+        call.erase()
+        copy.erase()
 
 
 class _Writer:
@@ -144,9 +146,9 @@ class _Writer:
         self.statements: list[StatementInfo] = []
         self._ids: dict[Any, int] = {}
 
-    def annotate(self, function: Any, lines: Mapping[Any, tuple[int, ...]]) -> None:
+    def annotate(self, function: Any) -> None:
         has_sections = any(op.name.startswith("pto.section") for op in operations_in(function))
-        self._matching = Matching(self._trace, function, lines.__getitem__, "" if has_sections else core_kind(function))
+        self._matching = Matching(self._trace, function, _lines_of, "" if has_sections else core_kind(function))
         self._values = ValueRecorder(self._trace, self._matching, self._addresses, self._ids, recompute=self._recompute)
         # An op's call stack must be that of its statement, even where ptoas has inlined the function.
         for op, node in self._matching.nodes.items():

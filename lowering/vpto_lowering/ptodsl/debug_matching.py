@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 from vpto_frontend.dialect import INSTRUCTIONS
@@ -49,7 +49,7 @@ class Matching:
 
     def __init__(self, trace: Trace, function: Any, lines: Callable[[Any], tuple[int, ...]], core: str) -> None:
         self._core = core
-        # The traced op that each op comes from.
+        # The traced op that each op comes from. An op's hash changes with it, so look up only unchanged ones.
         self.nodes: dict[Any, Node] = {}
         # The traced ops that the kernel reaches just before an op, or at the end of a block. Both are in order.
         self.reached: list[tuple[Any, list[Node]]] = []
@@ -58,6 +58,8 @@ class Matching:
         # The equal of each traced value: a value of the output, or another traced value.
         self.links: dict[Value, Any] = {}
         self._hashes: dict[Any, int] = {}
+        # The condition of each `if` around the block that is being matched, and the branch that it is in.
+        self._taken: list[tuple[Any, int]] = []
         self.ops = operations_in(function)[1:]
         self._find_nodes(trace, lines)
         body, block = trace.root.blocks[0], function.regions[0].blocks[0]
@@ -87,27 +89,37 @@ class Matching:
 
     # Ops.
 
-    def _align(self, block: Any, body: Block | None, branch_of: Node | None) -> set[Block]:
-        """Match a block with a loop's or the function's `body`, or with a part of the `if` `branch_of`."""
+    def _align(self, block: Any, body: Block | None, branch_of: Node | None, merged: Sequence[Node] = ()) -> set[Block]:
+        """Match a block with a loop's or the function's `body`, or with a part of the `if` `branch_of`.
+
+        `merged` are the ops after that, up to the last `if` that ptoas has merged with it.
+        """
         ops = list(_flatten(block))
         entered = {body} if body else set()
         self.entered |= entered
         leaves = {op: self._anchor(op, branch_of) for op in ops if op.name != "scf.if"}
         inside = (it for it in leaves.values() if it and (body in it.node.blocks_around() or not body))
         for anchor in _in_order([each for each in inside if body or self._new_blocks(each.node)]):
-            entered.update(self._new_blocks(anchor.node))
+            blocks = self._new_blocks(anchor.node)
+            if not any(it in entered for each in blocks for it in each.owner.blocks if it is not each):
+                entered.update(blocks)
         if branch_of and not entered:
             # It may have nothing but other branches.
             inner = (it for op in ops if op.name == "scf.if" for it in self._votes(op, partial(_child_of, branch_of)))
             entered.update(islice((it.parent for it in inner if it.parent in set(branch_of.blocks) - self.entered), 1))
         self.entered |= entered
-        nodes = sorted(self._nodes_in(entered), key=lambda each: each.index)
+        nodes = sorted([*self._nodes_in(entered), *merged], key=lambda each: each.index)
         found, own = (leaves[op] if op in leaves else self._vote(op, branches=True) for op in ops), set(nodes)
         for op, node, _ in _in_order([each for each in found if each and each.node in own]):
             count = bisect_right(nodes, node.index, key=lambda each: each.index)
             self.reached.append((op, nodes[:count]))
             del nodes[:count]
-            self._match(op, node)
+            if op.name == node.name == "scf.if":
+                count = bisect_right(nodes, self._last_merged(op, node), key=lambda each: each.index)
+                self._match_branch(op, node, nodes[:count])
+                del nodes[:count]
+            elif op.name == node.name:
+                self._match(op, node)
         self.reached.append((ops[-1] if ops and ops[-1].name in _TERMINATORS else block, nodes))
         return entered
 
@@ -155,10 +167,21 @@ class Matching:
         owners = (block.owner for block in reversed(self._new_blocks(node)))
         return next((it for it in owners if not self._runs_once(it) and (branches or it.name != "scf.if")), node)
 
+    def _node_of(self, op: Any) -> Node | None:
+        """An origin is wrong if it is in a branch that the conditions around the op rule out."""
+        if (node := self.nodes.get(op)) is None:
+            return None
+        branches = (each for each in node.blocks_around() if each.owner.name == "scf.if")
+        for block, (condition, index) in product(branches, self._taken):
+            is_same_condition = self.hash_of(block.owner.operands[0]) == self.hash_of(condition)
+            if is_same_condition and block.owner.blocks.index(block) != index:
+                return None
+        return node
+
     def _anchor(self, op: Any, branch_of: Node | None) -> _Anchor | None:
         if op.name in LOOPS or op.name.startswith("pto.section"):
             return self._vote(op, branches=False)
-        node = self.nodes.get(op)
+        node = self._node_of(op)
         if node is None or not (weight := _weight(op, node)):
             return None
         if weight < _EFFECT_WEIGHT:
@@ -178,19 +201,15 @@ class Matching:
     def _votes(self, op: Any, choose: Callable[[Node], Node]) -> list[Node]:
         votes: Counter[Node] = Counter()
         for each in operations_in(op):
-            if (node := self.nodes.get(each)) and (weight := _weight(each, node)):
+            if (node := self._node_of(each)) and (weight := _weight(each, node)):
                 votes[choose(node)] += weight
         return [node for node, _ in votes.most_common()]
 
     def _match(self, op: Any, node: Node) -> None:
-        if op.name != node.name:
+        blocks = _blocks_of(op)
+        if len(blocks) != len(node.blocks) or any(each in self.entered for each in node.blocks):
             return
-        blocks = [region.blocks[0] for region in op.regions if len(region.blocks)]
-        if op.name == "scf.if":
-            self._match_branch(op, node, blocks)
-        elif len(blocks) != len(node.blocks) or any(each in self.entered for each in node.blocks):
-            return
-        elif op.name in LOOPS:
+        if op.name in LOOPS:
             self._match_loop(op, node, blocks)
         elif blocks:
             self._align(blocks[0], node.blocks[0], None)
@@ -207,8 +226,17 @@ class Matching:
         is_scalar = is_pure(op.name) and not any(it.type.startswith(("!pto.vreg", "!pto.mask")) for it in node.results)
         return not is_scalar and all(self.hash_of(each) in found for each in registers)
 
-    def _match_branch(self, op: Any, node: Node, blocks: list[Any]) -> None:
-        entered = [self._align(block, None, node) for block in blocks]
+    def _last_merged(self, op: Any, node: Node) -> int:
+        votes = self._votes(op, partial(self._outermost, branches=True))
+        siblings = (each for each in votes if each.name == "scf.if" and each.parent is node.parent)
+        return max((each.index for each in siblings), default=node.index)
+
+    def _match_branch(self, op: Any, node: Node, merged: list[Node]) -> None:
+        blocks, entered = _blocks_of(op), []
+        for index, block in enumerate(blocks):
+            self._taken.append((op.operands[0], index))
+            entered.append(self._align(block, None, node, merged))
+            self._taken.pop()
         if len(node.blocks) != len(blocks) or len(blocks) != 2:
             return
         is_same = node.blocks[0] in entered[0] or node.blocks[1] in entered[1]
@@ -227,7 +255,7 @@ class Matching:
         operands, arguments, first = list(op.operands), list(blocks[0].arguments), bool(bounds)
         if self._hashes_of(node.operands[:bounds]) != self._hashes_of(operands[:bounds]):
             return  # It has been unrolled, so it is one step.
-        if bounds and node.blocks[0].arguments[0].type == str(arguments[0].type):
+        if bounds:
             self._link([(node.blocks[0].arguments[0], arguments[0])])
         carried, pairs = node.blocks[0].arguments[first:], {}
         for ours, (value, initial) in enumerate(zip(carried, node.operands[bounds:], strict=True)):
@@ -350,6 +378,10 @@ def _flatten(block: Any) -> Iterator[Any]:
     """ptoas adds vector scopes and splits them, so only their contents are matched."""
     for op in (each.operation for each in block.operations):
         yield from _flatten(op.regions[0].blocks[0]) if op.name == "pto.vecscope" else (op,)
+
+
+def _blocks_of(op: Any) -> list[Any]:
+    return [region.blocks[0] for region in op.regions if len(region.blocks)]
 
 
 def _yielded(block: Any) -> list[Any]:

@@ -91,7 +91,7 @@ class Trace:
     def __init__(self, kernel: TracedKernel) -> None:
         assert kernel.ir
         assert kernel.debug_info
-        self._origins = kernel.ir.origins
+        self._origins, self._positions = kernel.ir.origins, kernel.debug_info["positions"]
         self._stacks, self.frames = kernel.debug_info["stacks"], kernel.debug_info["frames"]
         ops = list(_walk(kernel.debug_info["module"]))
         self._lines = _number_lines(ops, kernel.ir.text)
@@ -147,17 +147,17 @@ class Trace:
             # Its header was traced just before its contents, with an op that has since been replaced.
             earlier = range(node.start - 1, -1, -1)
             node.start = next((at for at in earlier if self._stacks[at][:1] == self._stacks[time][:1]), node.start)
-        # An implicit terminator has no line of its own.
-        origin = self._origins[node.lines[0] - 1] if node.lines[0] else ()
-        own = [Frame(id_, span, node.start, node) for (id_, _), span in zip(self._stacks[time], origin)]  # noqa: B905
-        created = function["time"] or 0
+        if not (line := node.lines[0]):  # An implicit terminator is not printed.
+            return
+        stack, created = self._stacks[time], function["time"] or 0
+        pairs = reversed(list(zip(self._positions[line - 1], self._origins[line - 1], strict=False)))
+        frames = {at: Frame(stack[at][0], span, node.start, node) for at, span in pairs}
         if time < created:
-            count = len(self._stacks[time]) - len(self._stacks[created]) + 1
-            node.frames = (*call.frames[:-1], *reversed(own[:count]))
-        else:
+            inner = [each for at, each in frames.items() if at <= len(stack) - len(self._stacks[created])]
+            node.frames = (*call.frames[:-1], *inner)
+        elif inner := [each for each in frames.values() if self.frames[each.id]["start"] > created]:
             # A function is traced once, so the frames of its first caller do not apply to the others.
-            own = [each for each in own if self.frames[each.id]["start"] > created]
-            node.frames = (*call.frames, *reversed(own)) if own else ()
+            node.frames = (*call.frames, *inner)
 
     def version(self, frame: Frame) -> int:
         """Return when a variable of the frame last changed."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import math
 import re
-from collections import defaultdict, namedtuple
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -18,7 +18,7 @@ from vpto_frontend import hir, language
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.language import MaskType, MemorySpace, PointerType, ScalarType, TileConfig, VRegType
 from vpto_lowering.debugger.operands import Aggregate
-from vpto_lowering.debugger.values import Opaque, unavailable
+from vpto_lowering.debugger.values import Opaque, Record, unavailable
 from vpto_lowering.ptodsl.debug_matching import Matching, is_pure
 from vpto_lowering.ptodsl.debug_trace import LOOPS, TRANSPARENT, Binding, Node, Trace, Value
 from vpto_lowering.simulator.formats import DTYPES
@@ -50,15 +50,16 @@ def python_value(name: str, binding: Binding, read: Callable[[str, int], object]
         data = [(key, member) for key, member in data if key.isidentifier() and not key.startswith("_")]
     labels = {key: f"{name}.{key}" if kind == "object" else f"{name}[{key!r}]" for key, _ in data}
     members = {labels[key]: python_value(labels[key], member, read) for key, member in data}
-    build = partial(_build_container, kind, list(labels))
+    build = partial(_build_container, name, kind, list(labels))
     if kind == "tuple" or (kind == "list" and any(isinstance(each, hir.Value) for each in members.values())):
         return tuple(members.values())
     return Aggregate(members, build) if read else build(list(members.values()))
 
 
-def _build_container(kind: str, keys: list[Any], members: list[object]) -> object:
+def _build_container(name: str, kind: str, keys: list[Any], members: list[object]) -> object:
     if kind == "object":
-        return namedtuple("Object", keys, rename=True)(*members)
+        text = f"an object with {', '.join(keys) or 'no attributes'}"
+        return Record(name, text, fields=dict(zip(keys, members, strict=True)))
     return dict(zip(keys, members, strict=True)) if kind == "dict" else members
 
 
@@ -165,6 +166,9 @@ class ValueRecorder:
         if isinstance(found, Value):
             return self._compute(found, across_scopes=across_scopes, is_speculative=is_speculative)
         node = value.owner
+        if found is not None and str(found.type) != value.type and self._point.follows(found):
+            # ptoas narrows the counter of a short loop.
+            return self._emit("arith.index_cast", [found], _parse_type(value.type))
         candidates = self._emitted[value] if found is None else [found]
         if found is None and value.is_result and not all(_is_scalar(each.type) for each in node.results):
             candidates = self._equal_results.get((self._matching.hash_of(value), value.type), [])

@@ -9,6 +9,14 @@ from vpto_lowering.ptodsl.trace_process import Message
 _FUNCTION = re.compile(r'\s*func\.func (?:\w+ )?@"?([^("]*)')
 
 
+def build_debug_info(traced: Message, sources: SourceMap) -> Message | None:
+    """Return what tracer/names.py recorded, with the position in its stack of each span of each line's origin."""
+    if not traced["debug_info"]:
+        return None
+    positions = {index: list(sources.origin_by_frame(stack)) for index, stack in traced["stacks"].items()}
+    return {**traced["debug_info"], "positions": [positions.get(str(index), []) for index in traced["lines"]]}
+
+
 def build_listing(traced: Message, symbol: str, sources: SourceMap) -> Listing:
     """An op's call chain stops at its own function in the IR, which is traced once but may be called many times."""
     origins: list[Origin] = []

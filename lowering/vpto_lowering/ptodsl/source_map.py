@@ -155,18 +155,26 @@ class SourceMap:
         return self._spans[key]
 
     def origin(self, stack: Iterable[Frame]) -> Origin:
-        """Frames within one statement count as one: a comprehension's, or those of a rewritten loop's condition."""
-        spans: list[Span] = []
+        return tuple(self.origin_by_frame(stack).values())
+
+    def origin_by_frame(self, stack: Iterable[Frame]) -> dict[int, Span]:
+        """Return the origin's spans by their positions in the stack.
+
+        Frames within one statement count as the outermost: a comprehension's, or those of a rewritten loop's condition.
+        """
+        spans: dict[int, Span] = {}
         previous = None
-        for frame in stack:
+        for position, frame in enumerate(stack):
             file = self.file(frame["path"])
             statement = (file.statements_on(frame["line"]) or [None])[-1]
             # Code that ptodsl adds without a position has that of the function.
             is_added = "rewritten" in frame and isinstance(statement, Function) and file.node_at(frame) is statement
             if not is_added and (statement is None or statement is not previous):
-                spans.append(self.span(frame))
+                spans[position] = self.span(frame)
+            elif not is_added:
+                spans[position] = spans.popitem()[1] if spans else self.span(frame)
             previous = statement
-        return tuple(spans)
+        return spans
 
 
 def first_line(statement: ast.stmt) -> int:

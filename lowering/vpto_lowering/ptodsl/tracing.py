@@ -17,7 +17,7 @@ from vpto_frontend.syntax import Files, UnreadableFileError
 from vpto_lowering.ptodsl.declarations import declare_kernels, instantiate, not_traced, undefined_kernels
 from vpto_lowering.ptodsl.early_exits import check_early_exits
 from vpto_lowering.ptodsl.model import Constants, ToolchainError, TracedFile, TracedKernel
-from vpto_lowering.ptodsl.origins import build_listing
+from vpto_lowering.ptodsl.origins import build_debug_info, build_listing
 from vpto_lowering.ptodsl.source_map import SourceMap
 from vpto_lowering.ptodsl.trace_errors import ErrorReporter, call_sites, unique
 from vpto_lowering.ptodsl.trace_process import Child, ChildExitError, ForkServer, Message, describe_status
@@ -281,7 +281,7 @@ class _Trace:
             kernel,
             ir=listing,
             python=self._python,
-            debug_info=message["debug_info"],
+            debug_info=build_debug_info(message, self._sources),
             diagnostics=tuple(unique(check_early_exits(listing, self._sources))),
         )
 

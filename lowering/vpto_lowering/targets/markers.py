@@ -33,7 +33,9 @@ class _Op:
     # Its first line, and those that separate and close its regions.
     lines: list[int]
     parent: "_Op | None"
-    # Equal for ops that apply the same operation to the same values, and for those that do so to any values.
+    # Equal for ops that apply the same operation to the same values; for those that also do so in the same branches;
+    # and for those that do so to any values.
+    value_number: int
     number: int
     shape: str
     marker: tuple[str, int] | None = None
@@ -67,7 +69,11 @@ def _read_ops(text: str, numbers: dict[Hashable, int]) -> list[_Op]:
             operands = [values[each] for each in _VALUE.findall(rest) if each in values and each not in arguments]
             shape = name + _PUNCTUATION.sub("", _VALUE.sub("%", rest))
             number = numbers.setdefault((shape, *(value for _, value in operands)), len(numbers))
-            op = _Op(name, [index], enclosing[-1] if enclosing else None, number, shape)
+            # ptoas merges branches that have the same condition, which reorders their ops.
+            branches = tuple((it.value_number, len(it.lines)) for it in enclosing if it.name == "scf.if")
+            is_guarded = branches and not name.startswith(_FLOATING)
+            key = numbers.setdefault((number, branches), len(numbers)) if is_guarded else number
+            op = _Op(name, [index], enclosing[-1] if enclosing else None, number, key, shape)
             ops.append(op)
             (op.parent.children if op.parent else []).append(op)
             for definition, _ in operands:
@@ -82,7 +88,7 @@ def _read_ops(text: str, numbers: dict[Hashable, int]) -> list[_Op]:
         if found := _MARKER.search(line):
             op.marker = found[1], int(found[2])
         for position, each in enumerate([*_VALUE.findall(results), *arguments]):
-            values[each] = op, f"{op.number}.{position}"
+            values[each] = op, f"{op.value_number}.{position}"
     return ops
 
 

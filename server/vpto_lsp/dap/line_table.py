@@ -19,6 +19,8 @@ class DebugInfo(NamedTuple):
     source: FunctionSource
     statements: Sequence[StatementInfo]
     static_branches: Sequence[StaticBranch] = ()
+    # Whether some variables may be missing, so that the raw memories are worth a scope.
+    is_partial: bool = False
 
 
 class NoCodeError(Exception):
@@ -64,16 +66,22 @@ class LineTable:
             raise NoCodeError(f"this line is not in `{self._kernel.name}`, nor in a procedure that it calls")
         source, location = function
         relative = definition_span(source).line + line - location.range.start.line
+        # A statement may have no code although it runs, as in PTODSL if it creates no op.
+        skipped: _Blocks | None = None
         for statement, blocks in _statements(source.node.body):
             if (header_end(statement).end_lineno or 0) < relative:
                 continue
+            if skipped is not None and blocks[: len(skipped)] != skipped:
+                break
             if found := self._compiled(statement, source):
                 return found
-            for parent, block in blocks:
+            for parent, block in blocks if skipped is None else ():
                 if reason := self._why_skipped(parent, block, source):
                     raise NoCodeError(reason)
-            if not _does_nothing(statement):
-                raise NoCodeError("this instance of the kernel has no code for this line")
+            if skipped is None and not _does_nothing(statement):
+                skipped = blocks
+        if skipped is not None:
+            raise NoCodeError("this instance of the kernel has no code for this line")
         raise NoCodeError(f"`{source.node.name}` has no statement on or after this line")
 
     def function_name(self, location: Location) -> str:

@@ -62,7 +62,7 @@ class Program:
 
     @property
     def title(self) -> str:
-        return f"`{self.name}`, as {self.result.instance}"
+        return f"`{self.name}`" + f", as {self.result.instance}" * bool(self.result.instance)
 
     @property
     def random_inputs(self) -> str:
@@ -99,8 +99,8 @@ class Program:
         """Launch the run again, under the debugger."""
         debuggee = Debuggee(self.replay, self._debug_info.statements)
         expected = self.result.comparison.expected if self.result.comparison else None
-        source, config = self._debug_info.source, self.run_config
-        return debuggee, Inspector(debuggee, source, expected, config.rtol, config.atol)
+        info, tolerances = self._debug_info, (self.run_config.rtol, self.run_config.atol)
+        return debuggee, Inspector(debuggee, info.source, expected, *tolerances, lists_memories=info.is_partial)
 
     def grid(self, name: str) -> Grid:
         """Return a parameter's array as it is after the run."""

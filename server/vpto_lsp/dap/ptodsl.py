@@ -8,6 +8,7 @@ from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.ptodsl.compiling import compile_kernel
 from vpto_lowering.ptodsl.debug_info import map_output, with_debug_info
 from vpto_lowering.ptodsl.model import CancelledError, CompiledKernel, ToolchainError, TracedKernel
+from vpto_lowering.ptodsl.target import start_ptoas
 from vpto_lowering.ptodsl.tracing import Tracer, find_python
 from vpto_lowering.simulator.modules import core_kind
 from vpto_lsp.dap.configuration import LaunchConfig
@@ -30,6 +31,7 @@ def launch_ptodsl(config: LaunchConfig, text: str, settings: Settings, subproces
     try:
         with subprocesses.running() as cancelled:
             options = Options("vpto", config.ptoas or settings.ptoas, cancelled=cancelled)
+            start_ptoas(options.ptoas)
             file, kernel = _trace(config, text, settings, options.ptoas, cancelled)
             run_config = with_comment(file, kernel, config.run)
             is_valid = not file.blocking_errors(kernel)
@@ -43,11 +45,13 @@ def launch_ptodsl(config: LaunchConfig, text: str, settings: Settings, subproces
             if not statements:
                 raise RequestError(f"`{kernel.name}` has no Python statement to stop at; it can only be run")
             result = replace(result, run=replace(result.run, replay=replay))
-            debug_info = DebugInfo(kernel.name, statements[0].source, statements)
+            debug_info = DebugInfo(kernel.name, statements[0].source, statements, is_partial=True)
     except (ToolchainError, TargetError) as error:
         raise RequestError(str(error)) from None
     except CancelledError:
         raise RequestError("the launch was cancelled") from None
+    if not kernel.constants:
+        result = replace(result, instance="")
     unit = core_kind(replay.executable.functions[0]) if replay else ""
     return Launched(kernel.name, unit, result, run_config, debug_info, file, texts, file.traced.output)
 

@@ -132,6 +132,9 @@ def test_stepping_and_variables_of_a_tile_kernel(dap, tiles):
     ]
     assert markers(dap, "stepOut", 1) + markers(dap, "next", 1) == ["call", "twice"]
     assert dap.value("a[1, 0:3]") == "[320, 321, 322]"
+    assert dap.value("UB.f32[65]") == "321"
+    memories = dap.children(dap.scopes()["Memory"])
+    assert (memories["L1"]["value"], dap.children(memories["UB"])["f16"]["evaluateName"]) == ("not used yet", "UB.f16")
 
     dap.break_at(file, ("store", {"condition": "row == 1"}))
     assert dap.go("continue")["reason"] == "breakpoint"
@@ -196,6 +199,47 @@ def test_both_cores_of_each_block(dap, write_ptodsl):
         stop = dap.go("continue")
     cores = [("cube core", "cube", 16), ("vector core 0", "vector", 32), ("vector core 1", "vector", 48)]
     assert sorted(seen) == [(f"Block {n}, {core}", line, 64 * n + at) for n in (0, 1) for core, line, at in cores]
+
+
+@needs_ptodsl_and_ptoas
+def test_containers_and_branches_that_ptoas_merges(dap, write_ptodsl, tmp_path):
+    file = write_ptodsl(
+        """
+        class Buffers:
+            def __init__(self):
+                self.tiles = [pto.alloc_tile(shape=[1, 64], dtype=pto.f32) for _ in range(2)]
+
+        @pto.jit(target="a5", entry=False, mode="explicit", kernel_kind="vector")
+        def clear(flags: pto.ptr(pto.i32, "gm"), at: pto.i32):
+            scalar.store(pto.i32(0), flags, at)  # clear
+
+        @pto.jit(target="a5", mode="explicit", kernel_kind="vector")
+        def modules(flags: pto.ptr(pto.i32, "gm")):
+            for at in (3, 5):
+                clear(flags, pto.i32(at))
+
+        @pto.jit(target="a5")
+        def merged(x: pto.ptr(pto.f32, "gm"), n: pto.i32):
+            view, buffers = pto.make_tensor_view(x, shape=[1, 64], strides=[64, 1]), {"all": Buffers()}
+            a, b = buffers["all"].tiles  # no op
+            pto.tile.load(view, a)  # load
+            if n > 1:  # if
+                pto.tile.add(a, a, b)  # add
+            else:
+                pto.tile.mul(a, a, b)  # multiply
+            if n > 1:  # again
+                pto.tile.muls(b, 10.0, b)  # scale
+            pto.tile.store(b, view)  # store
+        """
+    )
+    np.savez(tmp_path / "in.npz", x=np.full(64, 3, np.float32))
+    dap.break_at(file, "no op", "clear")
+    for n, path, value in [(2, ["add", "again", "scale"], "60"), (1, ["multiply", "again"], "9")]:
+        dap.start(file, kernel="merged", input=str(tmp_path / "in.npz"), scalars={"n": n}, **TOOLCHAIN)
+        assert [dap.marker, *markers(dap, "next", len(path) + 2)] == ["load", "if", *path, "store"]
+        assert dap.value("buffers['all'].tiles[1][0, 5]") == value
+    dap.start(file, line=file.line("clear"), **TOOLCHAIN)
+    assert (dap.value("at"), dap.go("continue")["reason"], dap.value("at")) == ("3", "breakpoint", "5")
 
 
 SCALAR = """

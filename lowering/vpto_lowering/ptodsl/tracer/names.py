@@ -10,7 +10,7 @@ import dataclasses
 import enum
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from types import CodeType, FrameType, SimpleNamespace
+from types import CodeType, FrameType
 from typing import Any
 
 _MAX_MEMBERS = 64
@@ -110,8 +110,8 @@ class VariableRecorder:
             form, members = kind.__name__, dict(enumerate(value))
         elif kind is dict and len(value) <= _MAX_MEMBERS and all(type(key) in (int, str) for key in value):
             form, members = "dict", value
-        elif (kind is SimpleNamespace or dataclasses.is_dataclass(kind)) and kind.__dictoffset__:
-            form, members = "object", vars(value)
+        elif _is_record(value) and 0 < len(attributes := object.__getattribute__(value, "__dict__")) <= _MAX_MEMBERS:
+            form, members = "object", {name: each for name, each in attributes.items() if type(name) is str}
         else:
             form, members = "", {}
         if not form or depth == _MAX_DEPTH:
@@ -134,6 +134,14 @@ class VariableRecorder:
         if str(kind.__module__).partition(".")[0] != "ptodsl" or not kind.__dictoffset__ or not hasattr(kind, "value"):
             return []
         return [each for each in vars(value).values() if issubclass(type(each), self._value_type)]
+
+
+def _is_record(value: Any) -> bool:
+    """Whether it is an object whose attributes mean something to the user."""
+    kind = type(value)
+    package = str(kind.__module__).partition(".")[0]
+    is_library = package in ("ptodsl", "ptoas", "builtins", "functools", "contextlib") or callable(value)
+    return bool(kind.__dictoffset__) and (not is_library or dataclasses.is_dataclass(kind))
 
 
 def _locals_of(frame: FrameType) -> dict[str, Any]:
