@@ -85,12 +85,12 @@ class PtodslFile:
         return [self.resolve_unfiltered(each) for each in self.traced.diagnostics if each.severity == "error"]
 
     def named(self, name: str | None) -> list[TracedKernel]:
-        """Return the first instance of each kernel that has this name, or else whose function has. None selects all."""
+        """Return the first instance of each kernel with this name, or else this symbol or function. None selects all."""
         first: dict[str, TracedKernel] = {}
         for kernel in self.traced.kernels:
             first.setdefault(kernel.name, kernel)
         named = [each for each in first.values() if name in (None, each.name)]
-        return named or [each for each in first.values() if name == self._function_name(each)]
+        return named or [each for each in first.values() if name in (each.symbol, self._function_name(each))]
 
     def select(self, name: str | None = None, line: int | None = None) -> list[TracedKernel]:
         """Like `named`, but prefer the kernels on `line`, and raise `NoKernelError` if there are none."""
