@@ -21,9 +21,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from vpto_frontend.targets import Options
-from vpto_lowering.ptodsl.compiling import compile_kernel
-from vpto_lowering.ptodsl.tracing import Tracer, find_python
-from vpto_lowering.ptodsl.units import compile_flags, split_units
+from vpto_lowering.ptodsl.compiling.compiler import compile_kernel
+from vpto_lowering.ptodsl.compiling.units import compile_flags, split_units
+from vpto_lowering.ptodsl.interpreter import find_python
+from vpto_lowering.ptodsl.tracing.tracer import Tracer
 from vpto_lowering.targets.ptoas import find_program
 
 KERNEL = """\

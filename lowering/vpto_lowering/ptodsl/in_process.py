@@ -14,17 +14,17 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from vpto_frontend import targets
-from vpto_lowering.ptodsl.compiling import compile_kernel
-from vpto_lowering.ptodsl.early_exits import check_early_exits
+from vpto_lowering.ptodsl.compiling.compiler import compile_kernel
+from vpto_lowering.ptodsl.compiling.target import find_ptoas
 from vpto_lowering.ptodsl.model import Listing, ToolchainError, TracedKernel
-from vpto_lowering.ptodsl.origins import build_listing
+from vpto_lowering.ptodsl.scripts.tracer.hooks import Recorder
+from vpto_lowering.ptodsl.scripts.tracer.kernels import describe_module
+from vpto_lowering.ptodsl.scripts.tracer.sources import Sources
 from vpto_lowering.ptodsl.simulation import run_compiled
-from vpto_lowering.ptodsl.source_map import Function, SourceMap
-from vpto_lowering.ptodsl.target import find_ptoas
-from vpto_lowering.ptodsl.trace_errors import unique
-from vpto_lowering.ptodsl.tracer.hooks import Recorder
-from vpto_lowering.ptodsl.tracer.kernels import describe_module
-from vpto_lowering.ptodsl.tracer.sources import Sources
+from vpto_lowering.ptodsl.tracing.early_exits import check_early_exits
+from vpto_lowering.ptodsl.tracing.errors import unique
+from vpto_lowering.ptodsl.tracing.origins import build_listing
+from vpto_lowering.ptodsl.tracing.source_map import Function, SourceMap
 from vpto_lowering.simulator import SETTINGS, ArgumentError, Options, Run, SimulationError
 
 _TRACED: WeakKeyDictionary[object, TracedKernel] = WeakKeyDictionary()

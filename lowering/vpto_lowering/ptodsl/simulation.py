@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from vpto_frontend.diagnostics import Diagnostic
-from vpto_lowering.ptodsl.compiling import load_module
+from vpto_lowering.ptodsl.compiling.compiler import load_module
+from vpto_lowering.ptodsl.compiling.tiles import parameter_limits, template_spans
 from vpto_lowering.ptodsl.model import CompiledKernel, TracedKernel
-from vpto_lowering.ptodsl.tiles import parameter_limits, template_spans
 from vpto_lowering.simulator import Options, Run, run_module
 from vpto_lowering.simulator.reports import call_notes
 

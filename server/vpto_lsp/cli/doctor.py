@@ -147,8 +147,9 @@ def _package_for_ptoas(examine: Callable[[], Installation]) -> _Status:
 
 
 def _ptodsl(options: argparse.Namespace) -> _Status:
+    from vpto_lowering.ptodsl.interpreter import find_python
     from vpto_lowering.ptodsl.model import ToolchainError
-    from vpto_lowering.ptodsl.tracing import Tracer, find_python
+    from vpto_lowering.ptodsl.tracing.tracer import Tracer
     from vpto_lsp.cli.targets import probe_options
 
     try:

@@ -8,9 +8,10 @@ from typing import Any
 from vpto_frontend.definitions import InstanceError
 from vpto_frontend.syntax import Files
 from vpto_frontend.targets import Options
+from vpto_lowering.ptodsl.compiling.target import start_ptoas
+from vpto_lowering.ptodsl.interpreter import find_python
 from vpto_lowering.ptodsl.model import CompiledKernel, ToolchainError, TracedKernel
-from vpto_lowering.ptodsl.target import start_ptoas
-from vpto_lowering.ptodsl.tracing import Tracer, find_python
+from vpto_lowering.ptodsl.tracing.tracer import Tracer
 from vpto_lsp.cli import CommandError, InputError, text
 from vpto_lsp.cli.files import existing_path, require_valid
 from vpto_lsp.cli.kernel_options import print_diagnostics
@@ -71,7 +72,7 @@ class Toolchain:
         return file, kernels
 
     def compile(self, file: PtodslFile, kernel: TracedKernel, *, checks: bool) -> CompiledKernel:
-        from vpto_lowering.ptodsl.compiling import compile_kernel
+        from vpto_lowering.ptodsl.compiling.compiler import compile_kernel
 
         if file.blocking_errors(kernel):
             return CompiledKernel(kernel)

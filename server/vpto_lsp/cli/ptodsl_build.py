@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vpto_frontend.targets import TargetError
-from vpto_lowering.ptodsl.building import build_kernel
+from vpto_lowering.ptodsl.compiling.building import build_kernel
 from vpto_lowering.ptodsl.model import TracedKernel
 from vpto_lowering.targets.files import Cache
 from vpto_lsp.cli import CommandError, text

@@ -5,11 +5,12 @@ from threading import Event
 
 from vpto_frontend.definitions import InstanceError
 from vpto_frontend.targets import Options, TargetError
-from vpto_lowering.ptodsl.compiling import compile_kernel
-from vpto_lowering.ptodsl.debug_info import map_output, with_debug_info
+from vpto_lowering.ptodsl.compiling.compiler import compile_kernel
+from vpto_lowering.ptodsl.compiling.target import start_ptoas
+from vpto_lowering.ptodsl.debugging.debug_info import map_output, with_debug_info
+from vpto_lowering.ptodsl.interpreter import find_python
 from vpto_lowering.ptodsl.model import CancelledError, CompiledKernel, ToolchainError, TracedKernel
-from vpto_lowering.ptodsl.target import start_ptoas
-from vpto_lowering.ptodsl.tracing import Tracer, find_python
+from vpto_lowering.ptodsl.tracing.tracer import Tracer
 from vpto_lowering.simulator.modules import core_kind
 from vpto_lsp.dap.configuration import LaunchConfig
 from vpto_lsp.dap.connection import RequestError

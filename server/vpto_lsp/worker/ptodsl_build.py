@@ -4,7 +4,7 @@ from threading import Event
 
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.targets import Message, Options, TargetError
-from vpto_lowering.ptodsl.building import build_kernel
+from vpto_lowering.ptodsl.compiling.building import build_kernel
 from vpto_lowering.ptodsl.model import CompiledKernel, TracedKernel
 from vpto_lowering.targets.files import Cache
 from vpto_lowering.targets.job import BuildOutcome, usable_formats

@@ -11,10 +11,11 @@ from threading import Event, Thread
 from typing import NamedTuple
 
 from vpto_frontend.targets import Options
+from vpto_lowering.ptodsl.compiling.target import start_ptoas
+from vpto_lowering.ptodsl.compiling.warm_start import stop_servers
+from vpto_lowering.ptodsl.interpreter import find_python
 from vpto_lowering.ptodsl.model import CancelledError, CompiledKernel, Listing, Origin, ToolchainError, TracedKernel
-from vpto_lowering.ptodsl.target import start_ptoas
-from vpto_lowering.ptodsl.tracing import Tracer, find_python
-from vpto_lowering.ptodsl.warm_start import stop_servers
+from vpto_lowering.ptodsl.tracing.tracer import Tracer
 from vpto_lsp.ide.model import Json, Location, Range, Stage
 from vpto_lsp.ide.ptodsl_model import FileResult, InstanceResult, KernelResult, MappedIr, Pickled, same_constants
 from vpto_lsp.worker.ptodsl_messages import Compiled, Finished, FromTracer, Trace, Traced
@@ -36,7 +37,7 @@ class PtodslChecker:
     def __init__(self) -> None:
         self._tracer: Tracer | None = None
         # MLIR loads while the user's interpreter starts.
-        Thread(target=import_module, args=["vpto_lowering.ptodsl.compiling"]).start()
+        Thread(target=import_module, args=["vpto_lowering.ptodsl.compiling.compiler"]).start()
 
     def close(self) -> None:
         if self._tracer:

@@ -9,10 +9,10 @@ import pytest
 from fake_ptoas import FakePtoas, eventually, fake_cann
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.targets import Options, TargetError
-from vpto_lowering.ptodsl.building import build_kernel
-from vpto_lowering.ptodsl.compiling import compile_kernel, load_module
+from vpto_lowering.ptodsl.compiling.building import build_kernel
+from vpto_lowering.ptodsl.compiling.compiler import compile_kernel, load_module
+from vpto_lowering.ptodsl.compiling.units import split_units
 from vpto_lowering.ptodsl.model import CancelledError, Listing, TracedKernel
-from vpto_lowering.ptodsl.units import split_units
 from vpto_lowering.targets.files import Cache
 from vpto_native import pipeline
 

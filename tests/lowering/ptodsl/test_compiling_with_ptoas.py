@@ -10,10 +10,10 @@ import pytest
 from fake_ptoas import REAL_PTOAS_060, fake_cann
 from real_ptodsl import PTODSL_PYTHON, needs_ptodsl_and_ptoas
 from vpto_frontend.targets import Options
-from vpto_lowering.ptodsl.building import build_kernel
-from vpto_lowering.ptodsl.compiling import compile_kernel
-from vpto_lowering.ptodsl.tracing import Tracer
-from vpto_lowering.ptodsl.units import compile_flags
+from vpto_lowering.ptodsl.compiling.building import build_kernel
+from vpto_lowering.ptodsl.compiling.compiler import compile_kernel
+from vpto_lowering.ptodsl.compiling.units import compile_flags
+from vpto_lowering.ptodsl.tracing.tracer import Tracer
 
 pytestmark = needs_ptodsl_and_ptoas
 OPTIONS = Options("vpto", REAL_PTOAS_060)

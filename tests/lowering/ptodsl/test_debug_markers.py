@@ -15,10 +15,10 @@ import pytest
 from vpto_frontend.diagnostics import Span
 from vpto_lowering.debugger.execution import Debuggee, Motion
 from vpto_lowering.debugger.variables import Inspector
-from vpto_lowering.ptodsl.debug_info import TRACED, DebugMap, with_debug_info
+from vpto_lowering.ptodsl.debugging.debug_info import TRACED, DebugMap, with_debug_info
 from vpto_lowering.ptodsl.model import CompiledKernel, Listing, TracedKernel
+from vpto_lowering.ptodsl.scripts.tracer.names import VariableRecorder
 from vpto_lowering.ptodsl.simulation import run_compiled
-from vpto_lowering.ptodsl.tracer.names import VariableRecorder
 from vpto_lowering.simulator import Options
 from vpto_lowering.simulator.modules import operations_in
 from vpto_native import ir, pipeline

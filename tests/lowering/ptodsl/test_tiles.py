@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from vpto_frontend.diagnostics import Diagnostic, Span
-from vpto_lowering.ptodsl.miscompiles import known_miscompiles
+from vpto_lowering.ptodsl.compiling.miscompiles import known_miscompiles
+from vpto_lowering.ptodsl.compiling.tiles import parameter_limits
 from vpto_lowering.ptodsl.model import CompiledKernel, Listing, TracedKernel
 from vpto_lowering.ptodsl.simulation import run_compiled
-from vpto_lowering.ptodsl.tiles import parameter_limits
 from vpto_lowering.simulator import ArgumentError, Options
 
 TILE = "!pto.tile_buf<vec, 4x64xf32, valid=?x?>"

@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 
 from fake_ptodsl import FakePtodsl
+from vpto_lowering.ptodsl.interpreter import find_python
 from vpto_lowering.ptodsl.model import CancelledError, ToolchainError
-from vpto_lowering.ptodsl.tracing import Tracer, find_python
+from vpto_lowering.ptodsl.tracing.tracer import Tracer
 
 HEADER = "from ptodsl import pto\nimport os, subprocess, sys, threading, time\n"
 GOOD = '\n@pto.jit()\ndef good():\n    pto.op("good")\n'
@@ -149,7 +150,9 @@ def test_nothing_outlives_a_killed_client(fake, path, during):
         Path(path).write_text("")
         note = f"open({path!r}, 'w').write(str(os.getpid()))\nos.rename({path!r}, {path + '.pids'!r})"
         (fake.package / "__init__.py").write_text(f"import os, time\n{note}\ntime.sleep(600)\n")
-    script = "import sys; from vpto_lowering.ptodsl.tracing import Tracer; Tracer(sys.argv[1]).trace(sys.argv[2])"
+    script = (
+        "import sys; from vpto_lowering.ptodsl.tracing.tracer import Tracer; Tracer(sys.argv[1]).trace(sys.argv[2])"
+    )
     with subprocess.Popen([sys.executable, "-c", script, fake.python, path]) as client:
         try:
             pids = spawned(path)

@@ -10,7 +10,7 @@ import pytest
 
 from fake_ptodsl import FakePtodsl
 from trace_markers import assert_marked, diagnostics_of, origins_of, text_at
-from vpto_lowering.ptodsl.tracing import Tracer
+from vpto_lowering.ptodsl.tracing.tracer import Tracer
 
 IMPORT = "from ptodsl import pto\n"
 

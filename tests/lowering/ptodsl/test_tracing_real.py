@@ -7,7 +7,7 @@ import pytest
 
 from real_ptodsl import PTODSL_PYTHON, needs_ptodsl
 from trace_markers import assert_marked, diagnostics_of, origins_of
-from vpto_lowering.ptodsl.tracing import Tracer
+from vpto_lowering.ptodsl.tracing.tracer import Tracer
 
 pytestmark = needs_ptodsl
 HEADER = 'from ptodsl import pto, scalar\nINTS, OFF = pto.ptr(pto.i32, "gm"), False\n'

@@ -10,7 +10,7 @@ import pytest
 
 from fake_ptoas import eventually, is_alive
 from vpto_frontend.targets import Options, TargetError
-from vpto_lowering.ptodsl.warm_start import run_ptoas, server_for, stop_servers
+from vpto_lowering.ptodsl.compiling.warm_start import run_ptoas, server_for, stop_servers
 
 ENTRY_POINT = "import sys\nfrom ptoas.fake import main\nsys.exit(main())\n"
 FAKE = """\

@@ -12,7 +12,7 @@ from vpto_frontend.definitions import InstanceError
 from vpto_frontend.diagnostics import Diagnostic, Severity, Span, closest_matches
 from vpto_frontend.targets import Options
 from vpto_lowering.ptodsl.model import CompiledKernel, Constants, TracedFile, TracedKernel
-from vpto_lowering.ptodsl.tracing import Tracer
+from vpto_lowering.ptodsl.tracing.tracer import Tracer
 from vpto_lsp.workspace import comments, run_config
 from vpto_lsp.workspace.ptodsl.instances import read_constants
 from vpto_lsp.workspace.run_config import RunConfig, RunConfigError
@@ -194,7 +194,7 @@ def compile_kernels(
     kernels: Iterable[TracedKernel], options: Options, jobs: int = 0, *, checks: bool = True, origins: bool = True
 ) -> Iterator[CompiledKernel]:
     """Give those that have IR to ptoas, several at once, and check its output. The results keep their order."""
-    from vpto_lowering.ptodsl.compiling import compile_kernel  # It loads MLIR.
+    from vpto_lowering.ptodsl.compiling.compiler import compile_kernel  # It loads MLIR.
 
     with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         try:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.syntax import walk_scope
 from vpto_lowering.ptodsl.model import Listing, Origin
-from vpto_lowering.ptodsl.source_map import Function, SourceFile, SourceMap
+from vpto_lowering.ptodsl.tracing.source_map import Function, SourceFile, SourceMap
 
 _CONTROL_FLOW = re.compile(r"\s*(?:%\S+ = )?scf\.(if|for|while)\b")
 _Jump = ast.Return | ast.Break | ast.Continue

@@ -19,8 +19,8 @@ from vpto_frontend.diagnostics import Span
 from vpto_frontend.language import MaskType, MemorySpace, PointerType, ScalarType, TileConfig, VRegType
 from vpto_lowering.debugger.operands import Aggregate
 from vpto_lowering.debugger.values import Opaque, Record, unavailable
-from vpto_lowering.ptodsl.debug_matching import Matching, is_pure
-from vpto_lowering.ptodsl.debug_trace import LOOPS, TRANSPARENT, Binding, Node, Trace, Value
+from vpto_lowering.ptodsl.debugging.matching import Matching, is_pure
+from vpto_lowering.ptodsl.debugging.trace import LOOPS, TRANSPARENT, Binding, Node, Trace, Value
 from vpto_lowering.simulator.formats import DTYPES
 from vpto_lowering.simulator.mlir_types import read_type
 from vpto_lowering.simulator.modules import UNKNOWN_SPAN

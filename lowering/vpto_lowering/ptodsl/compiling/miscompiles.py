@@ -1,9 +1,9 @@
 """Warns of code that ptoas accepts and compiles wrongly."""
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
-from vpto_lowering.ptodsl.messages import diagnostic_at
+from vpto_lowering.ptodsl.compiling.messages import diagnostic_at
+from vpto_lowering.ptodsl.compiling.tiles import TracedOp, read_ops
 from vpto_lowering.ptodsl.model import TracedKernel
-from vpto_lowering.ptodsl.tiles import TracedOp, read_ops
 
 _AFFECTED = "0.60"
 

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 from vpto_frontend.analysis import header_end
 from vpto_frontend.definitions import MISSING, FunctionSource, Namespace
 from vpto_frontend.diagnostics import Span, span_of
-from vpto_lowering.ptodsl.debug_trace import LOOPS, TRANSPARENT, Block, Frame, Node, Trace
-from vpto_lowering.ptodsl.debug_values import python_value
+from vpto_lowering.ptodsl.debugging.trace import LOOPS, TRANSPARENT, Block, Frame, Node, Trace
+from vpto_lowering.ptodsl.debugging.values import python_value
 
 
 class Stop(NamedTuple):

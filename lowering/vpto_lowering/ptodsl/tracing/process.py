@@ -17,7 +17,7 @@ from typing import Any
 
 from vpto_lowering.ptodsl.model import CancelledError, ToolchainError
 
-_START = Path(__file__).with_name("tracer") / "start.py"
+_START = Path(__file__).parents[1] / "scripts" / "tracer" / "start.py"
 # The commands of tracer/fork_server.py.
 _FORK, _INTERRUPT, _KILL = b"F", b"I", b"K"
 _POLL_SECONDS, _START_SECONDS, _STOP_SECONDS = 0.02, 120, 10

@@ -3,8 +3,8 @@
 import re
 
 from vpto_lowering.ptodsl.model import Listing, Origin
-from vpto_lowering.ptodsl.source_map import Frame, SourceMap
-from vpto_lowering.ptodsl.trace_process import Message
+from vpto_lowering.ptodsl.tracing.process import Message
+from vpto_lowering.ptodsl.tracing.source_map import Frame, SourceMap
 
 _FUNCTION = re.compile(r'\s*func\.func (?:\w+ )?@"?([^("]*)')
 

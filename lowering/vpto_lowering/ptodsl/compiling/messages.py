@@ -6,8 +6,8 @@ from math import prod
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Severity
 from vpto_frontend.targets import Message
+from vpto_lowering.ptodsl.compiling.units import Unit
 from vpto_lowering.ptodsl.model import Origin, TracedKernel
-from vpto_lowering.ptodsl.units import Unit
 
 _MAX_LENGTH = 500
 _MAX_NOTES = 8

@@ -3,9 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import shlex
-import shutil
-import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -14,13 +11,14 @@ from typing import Self
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.syntax import Files, UnreadableFileError
-from vpto_lowering.ptodsl.declarations import declare_kernels, instantiate, not_traced, undefined_kernels
-from vpto_lowering.ptodsl.early_exits import check_early_exits
+from vpto_lowering.ptodsl.interpreter import find_python, which
 from vpto_lowering.ptodsl.model import Constants, ToolchainError, TracedFile, TracedKernel
-from vpto_lowering.ptodsl.origins import build_debug_info, build_listing
-from vpto_lowering.ptodsl.source_map import SourceMap
-from vpto_lowering.ptodsl.trace_errors import ErrorReporter, call_sites, unique
-from vpto_lowering.ptodsl.trace_process import Child, ChildExitError, ForkServer, Message, describe_status
+from vpto_lowering.ptodsl.tracing.declarations import declare_kernels, instantiate, not_traced, undefined_kernels
+from vpto_lowering.ptodsl.tracing.early_exits import check_early_exits
+from vpto_lowering.ptodsl.tracing.errors import ErrorReporter, call_sites, unique
+from vpto_lowering.ptodsl.tracing.origins import build_debug_info, build_listing
+from vpto_lowering.ptodsl.tracing.process import Child, ChildExitError, ForkServer, Message, describe_status
+from vpto_lowering.ptodsl.tracing.source_map import SourceMap
 
 # Given a kernel's name and span, the constants to trace it with. None at all means its defaults.
 Instances = Callable[[str, Span], Sequence[Constants]]
@@ -31,26 +29,6 @@ _UNUSABLE = {
     "unrelated": "the `ptodsl` at {detail} has no `pto.jit`, so it is another package of the same name; " + _ADVICE,
     "broken": "{python} cannot import `ptodsl` ({detail}); reinstall the ptoas wheel, or " + _ADVICE,
 }
-
-
-def find_python(ptoas: str | None = None) -> str:
-    """Return the interpreter that the `#!` line of the ptoas script names, or else our own."""
-    program = _which(ptoas or os.environ.get("PTOAS") or "ptoas")
-    words: list[str] = []
-    with contextlib.suppress(OSError, ValueError), open(program or "", "rb") as script:  # noqa: PTH123
-        first, second, *_ = [*os.fsdecode(script.read(4096)).split("\n"), ""]
-        if first.startswith("#!"):
-            # pip starts an interpreter whose path is long or has spaces through the shell.
-            words = shlex.split(second)[1:] if second.startswith("'''exec'") else first[2:].split()
-    pythons = (_which(word) for word in words if Path(word).name.startswith(("python", "pypy")))
-    return next(pythons, None) or sys.executable
-
-
-def _which(name: str) -> str | None:
-    # Skip relative entries of PATH: they would run a program from whichever folder the user has open.
-    search = os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).is_absolute())
-    program = shutil.which(os.path.expanduser(name), path=search)  # noqa: PTH111
-    return program and str(Path(program).absolute())
 
 
 class Tracer:
@@ -124,7 +102,7 @@ class Tracer:
     def _fork(self, is_cancelled: Callable[[], bool]) -> Child:
         for _ in range(2):
             if self._server is None:
-                if (program := _which(self.python)) is None:
+                if (program := which(self.python)) is None:
                     raise ToolchainError(f"cannot run Python: {self.python} is not an executable file; {_ADVICE}")
                 self._server = ForkServer(program)
             self._server.wait_until_ready(is_cancelled)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from vpto_frontend.dialect import INSTRUCTIONS
 from vpto_frontend.targets import Options, TargetError
-from vpto_lowering.ptodsl.messages import origin_of
+from vpto_lowering.ptodsl.compiling.messages import origin_of
+from vpto_lowering.ptodsl.compiling.target import assemble
+from vpto_lowering.ptodsl.compiling.units import Unit, compile_flags
+from vpto_lowering.ptodsl.compiling.warm_start import SCRIPTS, server_for
 from vpto_lowering.ptodsl.model import Listing, TracedKernel
-from vpto_lowering.ptodsl.target import assemble
-from vpto_lowering.ptodsl.units import Unit, compile_flags
-from vpto_lowering.ptodsl.warm_start import SCRIPTS, server_for
 from vpto_lowering.targets import process
 from vpto_lowering.targets.markers import match_lines
 from vpto_lowering.targets.ptoas import Installation

@@ -10,13 +10,13 @@ from typing import TypeVar
 
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.targets import Options, TargetError
-from vpto_lowering.ptodsl.checking import MLIR_LOCK, check_output, translate_checks
-from vpto_lowering.ptodsl.messages import diagnostic_at, origin_of, translate_messages
-from vpto_lowering.ptodsl.miscompiles import known_miscompiles
+from vpto_lowering.ptodsl.compiling.checking import MLIR_LOCK, check_output, translate_checks
+from vpto_lowering.ptodsl.compiling.messages import diagnostic_at, origin_of, translate_messages
+from vpto_lowering.ptodsl.compiling.miscompiles import known_miscompiles
+from vpto_lowering.ptodsl.compiling.output_origins import compile_marked, locate_output
+from vpto_lowering.ptodsl.compiling.target import assemble, find_ptoas
+from vpto_lowering.ptodsl.compiling.units import Unit, compile_flags, link, split_units, whole_module
 from vpto_lowering.ptodsl.model import CancelledError, CompiledKernel, Listing, Origin, TracedKernel
-from vpto_lowering.ptodsl.output_origins import compile_marked, locate_output
-from vpto_lowering.ptodsl.target import assemble, find_ptoas
-from vpto_lowering.ptodsl.units import Unit, compile_flags, link, split_units, whole_module
 from vpto_lowering.targets.ptoas import Installation
 from vpto_native import ir, pipeline
 

@@ -14,7 +14,7 @@ from itertools import islice, product
 from typing import Any, NamedTuple
 
 from vpto_frontend.dialect import INSTRUCTIONS
-from vpto_lowering.ptodsl.debug_trace import LOOPS, TRANSPARENT, Block, Node, Trace, Value
+from vpto_lowering.ptodsl.debugging.trace import LOOPS, TRANSPARENT, Block, Node, Trace, Value
 from vpto_lowering.simulator.modules import operations_in
 from vpto_native import ir
 

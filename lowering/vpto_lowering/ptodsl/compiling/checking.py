@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo
-from vpto_lowering.ptodsl.messages import diagnostic_at
+from vpto_lowering.ptodsl.compiling.messages import diagnostic_at
+from vpto_lowering.ptodsl.compiling.tiles import template_spans
 from vpto_lowering.ptodsl.model import Origin, TracedKernel
-from vpto_lowering.ptodsl.tiles import template_spans
 from vpto_lowering.targets.ptoas_ops import restore_operand_order
 from vpto_native import ir, pipeline
 

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 from vpto_frontend.analysis import StatementInfo
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.targets import Options, TargetError
-from vpto_lowering.ptodsl.compiling import compile_kernel, load_module
-from vpto_lowering.ptodsl.debug_matching import Matching
-from vpto_lowering.ptodsl.debug_stops import StopFinder
-from vpto_lowering.ptodsl.debug_trace import Block, Node, Trace
-from vpto_lowering.ptodsl.debug_values import Point, ValueRecorder, location_of
+from vpto_lowering.ptodsl.compiling.compiler import compile_kernel, load_module
+from vpto_lowering.ptodsl.compiling.target import assemble, find_ptoas
+from vpto_lowering.ptodsl.compiling.units import compile_flags, split_units
+from vpto_lowering.ptodsl.debugging.matching import Matching
+from vpto_lowering.ptodsl.debugging.stops import StopFinder
+from vpto_lowering.ptodsl.debugging.trace import Block, Node, Trace
+from vpto_lowering.ptodsl.debugging.values import Point, ValueRecorder, location_of
 from vpto_lowering.ptodsl.model import CompiledKernel, Listing, TracedKernel
-from vpto_lowering.ptodsl.target import assemble, find_ptoas
-from vpto_lowering.ptodsl.units import compile_flags, split_units
 from vpto_lowering.simulator.debug_info import has_same_reports, relaunch
 from vpto_lowering.simulator.modules import core_kind, find_kernel, load, operations_in
 from vpto_lowering.simulator.ptoas_output import decode_output

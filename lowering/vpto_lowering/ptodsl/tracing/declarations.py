@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from vpto_frontend.diagnostics import Diagnostic, Severity, Span, join_words
 from vpto_lowering.ptodsl.model import Constants, TracedKernel
-from vpto_lowering.ptodsl.source_map import Function, SourceFile, SourceMap, first_line
-from vpto_lowering.ptodsl.trace_process import Message
+from vpto_lowering.ptodsl.tracing.process import Message
+from vpto_lowering.ptodsl.tracing.source_map import Function, SourceFile, SourceMap, first_line
 
 
 def declare_kernels(found: list[Message], sources: SourceMap) -> list[TracedKernel]:

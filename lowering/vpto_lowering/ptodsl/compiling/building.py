@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Diagnostic
 from vpto_frontend.targets import Options, Refused, TargetError
-from vpto_lowering.ptodsl.messages import translate_messages
+from vpto_lowering.ptodsl.compiling.messages import translate_messages
+from vpto_lowering.ptodsl.compiling.target import TracedPtoas
+from vpto_lowering.ptodsl.compiling.units import compile_flags, link, split_units, whole_module
 from vpto_lowering.ptodsl.model import Listing, TracedKernel
-from vpto_lowering.ptodsl.target import TracedPtoas
-from vpto_lowering.ptodsl.units import compile_flags, link, split_units, whole_module
 from vpto_lowering.targets.builder import Builder
 from vpto_lowering.targets.files import Cache
 

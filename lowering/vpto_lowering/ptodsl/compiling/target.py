@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpto_frontend.targets import Message, Options, Refused, TargetError
-from vpto_lowering.ptodsl.warm_start import run_ptoas, server_for
+from vpto_lowering.ptodsl.compiling.warm_start import run_ptoas, server_for
 from vpto_lowering.targets.ptoas import Installation, Ptoas, examine, find_program, fingerprint
 from vpto_native.profiles import NEWEST
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, unknown_name_error
 from vpto_frontend.syntax import bound_name, nodes_in, walk_scope
 from vpto_lowering.ptodsl.model import Origin
-from vpto_lowering.ptodsl.source_map import Function, Node, SourceFile, SourceMap
-from vpto_lowering.ptodsl.trace_process import Message
+from vpto_lowering.ptodsl.tracing.process import Message
+from vpto_lowering.ptodsl.tracing.source_map import Function, Node, SourceFile, SourceMap
 
 _MAX_CALLS, _MAX_OWNER = 8, 40
 _QUOTED = re.compile(r"['`\"](\w+)['`\"]")

@@ -1,0 +1,1 @@
+"""Stops and variables for a compiled kernel. `debug_info` is the entry point."""
