@@ -167,8 +167,8 @@ def _launch(config: LaunchConfig, subprocesses: Subprocesses) -> Launched:
     if is_ir_file(path):
         shown = config.short_path(path)
         raise RequestError(f"{shown} is VPTO, and only Python kernels can be debugged; `vpto-lsp run` can run it")
-    if errors := workspace.settings(path).errors:
-        raise RequestError("; ".join(errors))
+    if (settings := workspace.settings(path)).errors:
+        raise RequestError("; ".join(settings.errors))
     for message in missing_files(config.run.files):
         raise RequestError(message)
     text = ""
@@ -178,7 +178,7 @@ def _launch(config: LaunchConfig, subprocesses: Subprocesses) -> Launched:
         if is_ptodsl(text):
             from vpto_lsp.dap.ptodsl import launch_ptodsl
 
-            return launch_ptodsl(config, text, workspace.settings(path), subprocesses)
+            return launch_ptodsl(config, text, settings, subprocesses)
         return launch_tilelang(config, workspace)
     except RunError as error:
         raise launch_error(config, str(error), error.diagnostics) from None

@@ -10,6 +10,7 @@ from pygls.exceptions import JsonRpcContentModified
 
 from vpto_lsp.ide.model import Cursor, Json, Search
 from vpto_lsp.lsp.client import ClientInfo
+from vpto_lsp.lsp.ptodsl import requests as ptodsl_requests
 from vpto_lsp.lsp.session import Session
 from vpto_lsp.lsp.snapshot import Snapshot
 from vpto_lsp.lsp.worker_client import OutdatedError, WorkerLostError
@@ -57,11 +58,8 @@ class RequestContext(Snapshot):
         """
         name, ptodsl = cast(str, function), self.session.ptodsl
         path = getattr(args[0], "path", args[0]) if args else None
-        if isinstance(path, str) and ptodsl.answers(name, path):
-            await ptodsl.prepare(name, path, args)
-            if not (self.is_current(path) and ptodsl.answers(name, path)):
-                raise JsonRpcContentModified("the text or the settings changed")
-            return cast(_Result, ptodsl.answer(name, args))
+        if isinstance(path, str) and ptodsl_requests.answers(ptodsl, name, path):
+            return cast(_Result, await ptodsl_requests.answer(ptodsl, name, path, args, self.is_current))
         for _attempt in range(2):
             if self._documents is not self.session.documents:
                 break

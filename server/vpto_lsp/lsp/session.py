@@ -16,7 +16,7 @@ from vpto_lsp.ide.model import Json, LineChange, Pin
 from vpto_lsp.lsp.client import ClientInfo, read_pins, read_settings
 from vpto_lsp.lsp.diagnostics import DiagnosticStore
 from vpto_lsp.lsp.documents import ClientDocument, DocumentText
-from vpto_lsp.lsp.ptodsl import PtodslSession
+from vpto_lsp.lsp.ptodsl.session import PtodslSession
 from vpto_lsp.lsp.snapshot import Snapshot, path_of
 from vpto_lsp.lsp.worker_client import WorkerClient
 from vpto_lsp.worker import messages

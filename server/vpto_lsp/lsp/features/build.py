@@ -29,7 +29,7 @@ OPEN_ARTEFACT = "vpto.server.openArtefact"
 
 _LOG = logging.getLogger(__name__)
 _BUILD = "vpto_lowering.targets.job:build"
-_BUILD_PTODSL = "vpto_lsp.worker.ptodsl_build:build"
+_BUILD_PTODSL = "vpto_lsp.worker.ptodsl.build:build"
 _TEXT_SUFFIXES = (".ll", ".mlir")
 _OUTPUT_SETTINGS = ("build.target", "build.emit", "build.ptoas")
 # How long a cancelled target has to stop its programs and remove its files.

@@ -85,7 +85,7 @@ class PtodslFile:
         return [self.resolve_unfiltered(each) for each in self.traced.diagnostics if each.severity == "error"]
 
     def named(self, name: str | None) -> list[TracedKernel]:
-        """Return the first instance of each kernel with this name, or else this symbol or function. None selects all."""
+        """Return the first instance of each kernel with this name, or else symbol or function. None selects all."""
         first: dict[str, TracedKernel] = {}
         for kernel in self.traced.kernels:
             first.setdefault(kernel.name, kernel)

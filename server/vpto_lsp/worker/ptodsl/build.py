@@ -24,11 +24,8 @@ def build(
 ) -> BuildOutcome:
     """Build into the cache, as the file `stem` plus the format's suffix. Messages are on lines of the traced IR."""
     file, compiled = program
-    kernel, options, cache = (
-        compiled.traced,
-        Options(emit, ptoas or file.settings.ptoas, time_limit, cancelled),
-        Cache(),
-    )
+    kernel, cache = compiled.traced, Cache()
+    options = Options(emit, ptoas or file.settings.ptoas, time_limit, cancelled)
     if target != _TARGET:
         return BuildOutcome("failed", f"only ptoas builds PTODSL kernels, but vpto.build.target is {target}")
     if errors := file.blocking_errors(kernel, compiled):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vpto_lsp.ide.model import Json
-from vpto_lsp.ide.ptodsl_model import FileResult, InstanceResult
+from vpto_lsp.ide.ptodsl.model import FileResult, InstanceResult
 
 
 class Toolchain(NamedTuple):

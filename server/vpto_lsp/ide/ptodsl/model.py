@@ -1,7 +1,4 @@
-"""What the editor shows of a traced PTODSL file. Locations refer to the texts that were traced.
-
-The LSP process imports this module, so it must not import the analysis.
-"""
+"""What the editor shows of a traced PTODSL file. Locations refer to the texts that were traced."""
 
 import json
 import pickle

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 from vpto_lsp.ipc.parent import AsyncChannel
 from vpto_lsp.ipc.process import ChildProcess
-from vpto_lsp.worker.ptodsl_messages import FromTracer, ToTracer
+from vpto_lsp.worker.ptodsl.messages import FromTracer, ToTracer
 
 _LOG = logging.getLogger(__name__)
 # The process ends itself when its socket closes, unless native code holds its interpreter lock.
@@ -25,7 +25,7 @@ class TracerClient:
     def send(self, message: ToTracer) -> None:
         """Raises `OSError` if the process cannot start."""
         if self._child is None:
-            process = ChildProcess("vpto_lsp.worker.ptodsl_main")
+            process = ChildProcess("vpto_lsp.worker.ptodsl")
             self._child = process, AsyncChannel(process.socket)
             reader = asyncio.create_task(self._read(*self._child))
             self._readers.add(reader)

@@ -1,14 +1,12 @@
-"""Hover and inline IR in PTODSL documents: the ops that came from one source line.
-
-They run in the LSP process, so this module must not import the analysis.
-"""
+"""Hover and inline IR in PTODSL documents: the ops that came from one source line."""
 
 from collections.abc import Collection, Iterator
 
 from vpto_lsp.ide.model import Cursor, Hover, InlayHint, InlayHintKind, Location, MarkupBlock, Position, Range, Stage
-from vpto_lsp.ide.ptodsl_model import InstanceResult, MappedIr
-from vpto_lsp.ide.ptodsl_state import TracedDocument, TracedDocuments
-from vpto_lsp.ide.support.ir_text import STRUCTURAL_OPS, first_lines, inline_label, op_on_line, short_op, shorten
+from vpto_lsp.ide.ptodsl.document import TracedDocument, TracedDocuments
+from vpto_lsp.ide.ptodsl.kernels import ops_of, sources_on_line
+from vpto_lsp.ide.ptodsl.model import InstanceResult
+from vpto_lsp.ide.support.ir_text import first_lines, inline_label, op_on_line, short_op, shorten
 
 _HEADINGS: dict[Stage, str] = {"authoring": "Traced:", "lowered": "After ptoas:"}
 _MAX_HOVER_LINES = 12
@@ -31,7 +29,7 @@ def inlay_hints(documents: TracedDocuments, area: Location, kinds: Collection[In
     hints: dict[Position, InlayHint] = {}
     for document, kernel in _kernels_using(documents, area.path) if "ir" in kinds else ():
         names: dict[Position, list[str]] = {}
-        for text, stack in _ops(document.shown(kernel).ir.get("authoring")):
+        for text, stack in ops_of(document.shown(kernel).ir.get("authoring")):
             starts = {each.range.start for each in stack if each.path == area.path}
             moved = (document.maps[area.path].move(Range(start, start)) for start in starts)
             for end in {document.maps[area.path].end_of(each.start.line) for each in moved if each}:
@@ -41,25 +39,6 @@ def inlay_hints(documents: TracedDocuments, area: Location, kinds: Collection[In
     return [hint for hint in sorted(hints.values()) if area.range.contains(hint.position)]
 
 
-def sources_on_line(document: TracedDocument, kernel: str, path: str, line: int) -> set[Location]:
-    """Return the traced locations of a kernel's ops and calls that start on a line, or else that it continues."""
-    origin = document.maps[path].origin(line)
-    if origin is None:
-        return set()
-    starting: set[Location] = set()
-    around: set[Location] = set()
-    for text, stack in _ops(document.shown(kernel).ir.get("authoring")):
-        for depth, each in enumerate(stack):
-            (first, _), (last, _) = each.range
-            if each.path == path and first == origin:
-                starting.add(each)
-            # An op with a region may span its body, but the body's lines do not continue it.
-            elif each.path == path and first < origin <= last and (depth or not text.endswith("{")):
-                around.add(each)
-    innermost = sorted(around, key=lambda each: each.range.end.line - each.range.start.line)[:1]
-    return starting or set(innermost)
-
-
 def _kernels_using(documents: TracedDocuments, path: str) -> Iterator[tuple[TracedDocument, str]]:
     """Yield the file's own kernels, and then those of the open files that import it."""
     for document in sorted(documents.values(), key=lambda each: each.path != path):
@@ -67,18 +46,12 @@ def _kernels_using(documents: TracedDocuments, path: str) -> Iterator[tuple[Trac
             yield from ((document, kernel.name) for kernel in document.result.kernels)
 
 
-def _ops(ir: MappedIr | None) -> Iterator[tuple[str, tuple[Location, ...]]]:
-    for text, stack in zip(ir.text.split("\n"), ir.stacks, strict=False) if ir else ():
-        if stack and op_on_line(text) not in ("", *STRUCTURAL_OPS):
-            yield text, stack
-
-
 def _describe(document: TracedDocument, instance: InstanceResult, sources: set[Location]) -> Iterator[MarkupBlock]:
     if reason := document.outdated_reason():
         yield MarkupBlock(f"Out of date: {reason}.")
     traced_ops: set[str] = set()
     for stage, heading in _HEADINGS.items():
-        lines = [text for text, stack in _ops(instance.ir.get(stage)) if not sources.isdisjoint(stack)]
+        lines = [text for text, stack in ops_of(instance.ir.get(stage)) if not sources.isdisjoint(stack)]
         traced_ops = traced_ops or set(map(op_on_line, lines))
         if lines:
             # Only the lines that are shown are worth abbreviating.

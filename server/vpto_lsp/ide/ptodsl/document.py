@@ -1,15 +1,12 @@
-"""The results of the open PTODSL documents, and where they apply after the edits since each was traced.
+"""The results of the open PTODSL documents, and where they apply after the edits since each was traced."""
 
-This state is in the LSP process, so that a request is answered while the user's code runs.
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from vpto_lsp.ide.line_map import LineMap
 from vpto_lsp.ide.model import FileDiagnostic, Json, Location, Pin, Stage
-from vpto_lsp.ide.ptodsl_model import FileResult, InstanceResult, KernelResult, same_constants
+from vpto_lsp.ide.ptodsl.model import FileResult, InstanceResult, KernelResult, same_constants
 from vpto_lsp.workspace.values import Lanes, RelatedLocation, start_of
 
 
@@ -59,6 +56,11 @@ class TracedDocument:
 
     def shown(self, kernel: str) -> InstanceResult:
         return self.instance(kernel, self.picked_constants(kernel)) or self.instances(kernel)[0]
+
+    def keep_last_good(self, instances: Iterable[InstanceResult]) -> None:
+        for instance in instances:
+            if instance is self.shown(instance.kernel):
+                self.last_good |= {(instance.kernel, stage): ir.text for stage, ir in instance.ir.items()}
 
     def outdated_reason(self) -> str | None:
         """Return why the results may not describe the text in the editor, or None if they do."""

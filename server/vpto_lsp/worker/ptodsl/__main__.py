@@ -1,4 +1,4 @@
-"""The process that traces and compiles PTODSL files: `python -m vpto_lsp.worker.ptodsl_main SOCKET`.
+"""The process that traces and compiles PTODSL files: `python -m vpto_lsp.worker.ptodsl SOCKET`.
 
 It is separate from the worker, and has a low priority, so that the user's code and ptoas never delay a keystroke. The
 main thread handles one file at a time. Another reads the socket, so that it can cancel that work. When the socket
@@ -16,7 +16,7 @@ from contextlib import closing, suppress
 from queue import SimpleQueue
 
 from vpto_lsp.ipc.channel import Channel
-from vpto_lsp.worker.ptodsl_messages import Finished, Trace
+from vpto_lsp.worker.ptodsl.messages import Finished, Trace
 
 _LOG = logging.getLogger(__name__)
 # Less than that of jobs, since the user is waiting for these diagnostics.
@@ -51,7 +51,7 @@ def main() -> None:
     cancelled: dict[int, threading.Event] = {}
     threading.Thread(target=_read, args=(channel, queue, cancelled), daemon=True).start()
 
-    from vpto_lsp.worker.ptodsl_checker import PtodslChecker
+    from vpto_lsp.worker.ptodsl.checker import PtodslChecker
 
     with closing(PtodslChecker()) as checker, suppress(ConnectionError):
         for request, event in iter(queue.get, None):

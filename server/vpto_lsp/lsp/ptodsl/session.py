@@ -1,4 +1,4 @@
-"""Decides when PTODSL documents are traced, and answers the queries about their kernels.
+"""Decides when PTODSL documents are traced, and keeps their results.
 
 Tracing runs the user's code. So it needs the setting `ptodsl.execute`, and it runs only text that was opened or saved:
 when that happens, when a module that it imports changes on disk, and when the settings change. An edit cancels it.
@@ -6,37 +6,27 @@ when that happens, when a module that it imports changes on disk, and when the s
 
 import asyncio
 import itertools
-import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
-from typing import Any, Protocol
+from typing import Protocol
 
 from lsprotocol import types
 from pygls.protocol import JsonRPCProtocol
 
 from vpto_frontend.syntax import normalize_text
-from vpto_lsp.ide.features import ptodsl as queries
 from vpto_lsp.ide.line_map import LineMap
 from vpto_lsp.ide.model import FileDiagnostic, Json, LineChange, Pin
-from vpto_lsp.ide.ptodsl_model import FileResult, InstanceResult
-from vpto_lsp.ide.ptodsl_state import TracedDocument, TracedDocuments
+from vpto_lsp.ide.ptodsl.document import TracedDocument, TracedDocuments
+from vpto_lsp.ide.ptodsl.model import FileResult
 from vpto_lsp.lsp.client import ClientInfo, program_error
 from vpto_lsp.lsp.diagnostics import DiagnosticStore
 from vpto_lsp.lsp.documents import ClientDocument
+from vpto_lsp.lsp.ptodsl.dependencies import may_depend_on, relevant_contents
+from vpto_lsp.lsp.ptodsl.diagnostics import merge_diagnostics
+from vpto_lsp.lsp.ptodsl.tracer_client import TracerClient
 from vpto_lsp.lsp.snapshot import Snapshot, read_file
-from vpto_lsp.lsp.tracer_client import TracerClient
-from vpto_lsp.worker.ptodsl_messages import Cancel, Compiled, FromTracer, Toolchain, Trace, Traced
-from vpto_lsp.workspace.values import start_of
-
-_LOG = logging.getLogger(__name__)
-_NOT_RUN_CODE = "ptodsl-file"
-_PROJECT_FILE = "pyproject.toml"
-# These queries wait for a trace in progress: for ptoas too, or only for the kernels. The rest use what there is.
-_NEED_PTOAS = ("run_input", "build_input")
-_NEED_KERNELS = ("code_lenses", "instances", "pin")
-# The place of the instance among the arguments of the queries that take one.
-_INSTANCE_ARGUMENT = {"pin": 1, "preview": 2}
+from vpto_lsp.worker.ptodsl.messages import Cancel, Compiled, FromTracer, Toolchain, Trace, Traced
 
 
 class Host(Protocol):
@@ -59,7 +49,7 @@ class Host(Protocol):
 class PtodslSession:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._documents: TracedDocuments = {}
+        self.documents: TracedDocuments = {}
         self._tracer = TracerClient(self._on_message, self._on_crash)
         self._ids = itertools.count()
         self._progressed = asyncio.Event()
@@ -74,7 +64,7 @@ class PtodslSession:
         self._settings = (toolchain, settings["project"]) if settings["ptodsl.execute"] else None
         if self._settings is None:
             if before:
-                for document in list(self._documents.values()):
+                for document in list(self.documents.values()):
                     self._forget(document)
                 self._tracer.stop()
                 self._publish(self._host.documents)
@@ -82,13 +72,13 @@ class PtodslSession:
             for path in self._host.documents:
                 self.trace(path)
         else:
-            for document in self._documents.values():
+            for document in self.documents.values():
                 if self._settings != before or self._lacks_picked_instance(document):
                     self._start(document)
 
     def trace(self, path: str) -> None:
         """Trace the text of a document that has just been opened or saved, if it is PTODSL and that is allowed."""
-        opened, document = self._host.documents.get(path), self._documents.get(path)
+        opened, document = self._host.documents.get(path), self.documents.get(path)
         if self._settings is None or opened is None:
             return
         from vpto_lsp.workspace.ptodsl_detection import is_ptodsl
@@ -100,7 +90,7 @@ class PtodslSession:
         saved = LineMap.of(self._lines(path))
         if document is None:
             document = TracedDocument(path, saved, lambda name: self._host.pins.get((path, name)))
-            self._documents[path] = document
+            self.documents[path] = document
         document.saved, document.written = saved, None
         self._start(document)
 
@@ -109,7 +99,7 @@ class PtodslSession:
 
     def on_change(self, path: str, changes: Sequence[LineChange]) -> None:
         self._follow(path, lambda lines: lines.edited(changes))
-        if document := self._documents.get(path):
+        if document := self.documents.get(path):
             document.saved = document.saved.edited(changes)
             if document.saved.lines == document.written:
                 self.trace(path)
@@ -117,7 +107,7 @@ class PtodslSession:
                 self._cancel(document)
 
     def on_close(self, path: str) -> None:
-        if document := self._documents.get(path):
+        if document := self.documents.get(path):
             self._forget(document)
         self._follow(path, lambda lines: lines.replaced(read_file(path).split("\n")))
 
@@ -128,7 +118,7 @@ class PtodslSession:
         prefixes = tuple(f"{path}/" for path in paths)
         for path in [path for path in self._host.documents if f"{path}/".startswith(prefixes)]:
             # When another program writes the file, the editor reloads it without a save, before or after this.
-            lines, document = read_file(path).split("\n"), self._documents.get(path)
+            lines, document = read_file(path).split("\n"), self.documents.get(path)
             if document and lines == document.saved.original:
                 document.written = None
             elif lines == self._lines(path):
@@ -144,54 +134,21 @@ class PtodslSession:
 
     async def settle(self, path: str | None = None) -> None:
         """Wait until a document has been traced and compiled, or all have."""
-        documents = [each for each in self._documents.values() if path in (None, each.path)]
-        await self._wait_until(lambda: all(each.request is None for each in documents))
+        documents = [each for each in self.documents.values() if path in (None, each.path)]
+        await self.wait_until(lambda: all(each.request is None for each in documents))
 
-    def answers(self, query: str, path: str) -> bool:
-        return path in self._documents and query in queries.__all__
+    async def wait_until(self, is_done: Callable[[], bool]) -> None:
+        while not is_done():
+            await self._progressed.wait()
 
-    async def prepare(self, query: str, path: str, arguments: tuple[Any, ...]) -> None:
-        """Wait for the results that a query needs."""
-        document = self._documents[path]
-        if query in _NEED_PTOAS or (query == "preview" and document.result is None):
-            await self.settle(path)
-        elif query in _NEED_KERNELS:
-            await self._wait_until(lambda: document.request is None or not document.is_superseded)
-        if query in _INSTANCE_ARGUMENT and self._documents.get(path) is document:
-            wanted = queries.requested_instance(self._documents, arguments[0], arguments[_INSTANCE_ARGUMENT[query]])
-            if wanted and document.instance(*wanted) is None:
-                document.requested = wanted
-                self._start(document)
-            if wanted:
-                await self.settle(path)
-
-    def answer(self, query: str, arguments: tuple[Any, ...]) -> Any:
-        return getattr(queries, query)(self._documents, *arguments)
+    def request_instance(self, document: TracedDocument, kernel: str, constants: Json) -> None:
+        """Trace an instance that the file does not state, unless that has been done."""
+        if document.instance(kernel, constants) is None:
+            document.requested = kernel, constants
+            self._start(document)
 
     def diagnostics(self, path: str, from_worker: list[FileDiagnostic]) -> list[FileDiagnostic]:
-        """Return the worker's diagnostics of a document, with those of tracing in place of its warning."""
-        warning = next((each for each in from_worker if each.code == _NOT_RUN_CODE), None)
-        if warning is None and not self._documents:
-            return from_worker
-        found = [each for each in from_worker if each is not warning]
-        if document := self._documents.get(path):
-            if document.failure:
-                location = warning.location if warning else start_of(path)
-                found.append(FileDiagnostic(location, "error", _NOT_RUN_CODE, document.failure))
-        elif warning:
-            from vpto_lsp.workspace.ptodsl_detection import HOW_TO_ALLOW
-
-            found.append(warning._replace(message=warning.message.replace(HOW_TO_ALLOW, self._how_to_allow(path))))
-        # The worker reports syntax errors too, on each keystroke.
-        broken = {each.location.range.start.line for each in found if each.code == "syntax"}
-        traced = {
-            (each.location, each.code): each
-            for importer in self._documents.values()
-            if path in importer.maps
-            for each in reversed(list(importer.diagnostics()))
-            if each.location.path == path and not (broken and each.code == "syntax")
-        }
-        return found + [traced[key] for key in sorted(traced)]
+        return merge_diagnostics(self.documents, path, from_worker, self._how_to_allow(path))
 
     def _how_to_allow(self, path: str) -> str:
         if self._settings:
@@ -205,11 +162,10 @@ class PtodslSession:
 
     def _on_written(self, path: str) -> None:
         """Trace the documents that may depend on a file that has changed on disk."""
-        users = [each for each in self._documents.values() if each.path != path and _may_depend_on(each, path)]
+        users = [each for each in self.documents.values() if each.path != path and may_depend_on(each, path)]
         if not users:
             return
-        is_text = path.endswith((".py", _PROJECT_FILE))
-        text = read_file(path) if is_text else str(os.path.exists(path))  # noqa: PTH110 (never raises)
+        text = relevant_contents(path)
         if path not in self._host.documents:
             self._follow(path, lambda lines: lines.replaced(text.split("\n")))
         for document in users:
@@ -221,7 +177,7 @@ class PtodslSession:
 
     def _follow(self, path: str, edit: Callable[[LineMap], LineMap]) -> None:
         """Apply an edit of a file to the results that refer to it."""
-        for document in self._documents.values():
+        for document in self.documents.values():
             if path in document.maps:
                 document.maps[path] = edit(document.maps[path])
                 self._publish(document.maps.keys() - {path})
@@ -260,11 +216,11 @@ class PtodslSession:
 
     def _forget(self, document: TracedDocument) -> None:
         self._cancel(document)
-        del self._documents[document.path]
+        del self.documents[document.path]
         self._announce([document.path, *document.maps])
 
     def _on_message(self, message: FromTracer) -> None:
-        document = next((each for each in self._documents.values() if each.request == message.id), None)
+        document = next((each for each in self.documents.values() if each.request == message.id), None)
         if document is None:
             return
         if isinstance(message, Traced):
@@ -272,7 +228,7 @@ class PtodslSession:
         elif isinstance(message, Compiled):
             assert document.result
             document.result.instances[message.position] = message.instance
-            _keep_last_good(document, [message.instance])
+            document.keep_last_good([message.instance])
             self._publish(document.maps)
         else:
             self._finish(document, message.failure)
@@ -285,7 +241,7 @@ class PtodslSession:
         for kernel in document.kernels:
             if (pin := document.find_pin(kernel.name)) and pin.yields_to(kernel.comments):
                 self._host.set_pin(document.path, kernel.name, None)
-        _keep_last_good(document, result.instances)
+        document.keep_last_good(result.instances)
         if result.output:
             message = f"{PurePath(document.path).name} printed:\n{result.output.rstrip()}"
             self._host.protocol.notify("window/logMessage", {"type": types.MessageType.Info, "message": message})
@@ -296,7 +252,7 @@ class PtodslSession:
         return lines.replaced(self._lines(path)) if path in self._host.documents else lines
 
     def _on_crash(self) -> None:
-        for document in [each for each in self._documents.values() if each.request is not None]:
+        for document in [each for each in self.documents.values() if each.request is not None]:
             self._finish(document, "the process that traces this file crashed; the server's log has the details")
 
     def _finish(self, document: TracedDocument, failure: str | None) -> None:
@@ -320,30 +276,3 @@ class PtodslSession:
     def _wake_waiters(self) -> None:
         self._progressed.set()
         self._progressed = asyncio.Event()
-
-    async def _wait_until(self, is_done: Callable[[], bool]) -> None:
-        while not is_done():
-            await self._progressed.wait()
-
-
-def _may_depend_on(document: TracedDocument, path: str) -> bool:
-    file = PurePath(path)
-    if file.name == _PROJECT_FILE:
-        return PurePath(document.path).is_relative_to(file.parent)
-    result = document.result
-    if result and any(path in kernel.run_files for kernel in result.kernels):
-        return any(each.code == "missing-run-file" for each in result.diagnostics) == os.path.exists(path)  # noqa: PTH110
-    if any(PurePath(each).is_relative_to(file) for each in document.maps):  # It may be a folder.
-        return True
-    # An import that has failed, or has yet to run, is not among the texts.
-    if result and not document.is_superseded and not any(each.severity == "error" for each in result.diagnostics):
-        return False
-    module = file.parent.name if file.stem == "__init__" else file.stem
-    texts = [*(result.texts.values() if result else ()), *document.saved.original]
-    return file.suffix in (".py", "") and any(module in text for text in texts)
-
-
-def _keep_last_good(document: TracedDocument, instances: Iterable[InstanceResult]) -> None:
-    for instance in instances:
-        if instance is document.shown(instance.kernel):
-            document.last_good |= {(instance.kernel, stage): ir.text for stage, ir in instance.ir.items()}

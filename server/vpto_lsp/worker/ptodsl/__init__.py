@@ -1,0 +1,1 @@
+"""The subprocesses that trace, compile and build PTODSL files for the editor."""
