@@ -271,6 +271,18 @@ async def test_a_hanging_file_delays_no_other_and_an_edit_cancels_it(editor, sou
     assert not (await document.request("vpto/ir", "second"))["stale"]
 
 
+async def test_a_saved_file_is_traced_before_one_that_hangs(editor):
+    document = await editor.open(KERNEL)
+    await editor.settle()
+    await editor.open(HANGING, "hanging.py")
+    await until(lambda: traces(editor, "hanging.py") == 1)
+    await document.replace('"pto.second")', '"pto.second", nonsense=1)')
+    await save(document)
+    await editor.wait_for_message("textDocument/publishDiagnostics", lambda params: "nonsense" in str(params))
+    await until(lambda: traces(editor, "hanging.py") == 2)
+    assert traces(editor) == 2
+
+
 @pytest.mark.parametrize("how", ["exit", "kill"])
 async def test_no_process_outlives_the_server(launch, allowed, how):
     editor = await launch(settings=allowed)

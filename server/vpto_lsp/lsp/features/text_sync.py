@@ -59,8 +59,8 @@ def did_close(context: RequestContext, params: types.DidCloseTextDocumentParams)
 @feature("textDocument/didSave", types.DidSaveTextDocumentParams)
 def did_save(context: RequestContext, params: types.DidSaveTextDocumentParams) -> None:
     path = path_of(params.text_document.uri)
+    context.session.ptodsl.on_save(path)
     context.session.files_changed([path])
-    context.session.ptodsl.trace(path)
 
 
 @feature("workspace/didChangeWatchedFiles", types.DidChangeWatchedFilesParams)

@@ -94,6 +94,13 @@ class PtodslSession:
         document.saved, document.written = saved, None
         self._start(document)
 
+    def on_save(self, path: str) -> None:
+        """The user is waiting for this document, so it goes before the others, one of which may never finish."""
+        self.trace(path)
+        if path in self.documents:
+            for other in [each for each in self.documents.values() if each.path != path and each.request is not None]:
+                self._start(other)
+
     def on_open(self, path: str) -> None:
         self._follow(path, lambda lines: lines.replaced(self._lines(path)))
 
