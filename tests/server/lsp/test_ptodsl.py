@@ -227,6 +227,54 @@ async def test_changes_in_imported_modules_and_on_disk_are_followed(editor):
     assert (await hover(document, "fourth")).startswith("Traced")
 
 
+async def test_a_change_behind_a_symbolic_link_is_followed(editor):
+    editor.write("shared/common.py", HELPERS)
+    (editor.folder / "helpers.py").symlink_to("shared/common.py")
+    document = await editor.open(IMPORTER)
+    assert await document.errors() == []
+    change_on_disk(editor, "shared/common.py", HELPERS.replace("helped", "changed"))
+    await editor.settle()
+    assert "pto.changed" in await hover(document, "emit()")
+
+
+@pytest.mark.parametrize(("newline", "encoding"), [("\r\n", "utf-8-sig"), ("\n", "gbk")], ids=["CRLF and BOM", "GBK"])
+async def test_line_ends_and_encodings(editor, newline, encoding):
+    header = "# coding: gbk\n" * (encoding == "gbk")
+    text = (header + IMPORTER + BROKEN).replace("    emit()", '    名 = "字"; emit()').replace("1 / 0", '"错"; 1 / 0')
+    text, path = text.replace("\n", newline), editor.folder / "内 核.py"
+    path.write_bytes(text.encode(encoding))
+    (editor.folder / "helpers.py").write_bytes(f"{header}# 注\n{HELPERS}".replace("\n", newline).encode(encoding))
+    document = await editor.open(text, uri=path.as_uri())
+    assert await error_ranges(document) == [document.range("1 / 0")]
+    (entry,) = [each for each in (await document.request("vpto/ir", "emit()"))["map"] if each.get("calls")]
+    assert entry["range"]["start"] == {"line": 5 + bool(header), "character": 4}
+    assert entry["calls"][0]["range"] == document.range("emit()")
+    # The texts on disk are recognised as those that were traced.
+    changes = [{"uri": uri, "type": 2} for uri in (document.uri, entry["uri"])]
+    editor.notify("workspace/didChangeWatchedFiles", {"changes": changes})
+    await editor.settle()
+    assert traces(editor, path.name) == 1
+
+
+async def test_a_missing_or_unrelated_ptodsl_is_one_error_until_it_is_installed(editor):
+    module = editor.folder / ".tools/stand-in/ptodsl/pto.py"
+    text, hidden = module.read_text(), module.parent.rename(module.parent.with_name("hidden"))
+    document = await editor.open(KERNEL)
+    (error,) = await document.diagnostics()
+    assert (error["range"], "has no `ptodsl`" in error["message"]) == (document.range("from ptodsl import pto"), True)
+    assert (await document.request("vpto/ir", "second"))["problem"] == error["message"]
+
+    hidden.rename(module.parent)
+    module.write_text("")
+    await save(document)
+    (error,) = await document.diagnostics()
+    assert "another package of the same name" in error["message"]
+
+    module.write_text(text)
+    await save(document)
+    assert await document.diagnostics() == []
+
+
 async def test_instances_and_pins(editor):
     async def labels(**pin):
         found = await document.request("vpto/pinInstance" if pin else "vpto/instances", "fill", **pin)

@@ -22,7 +22,8 @@ def may_depend_on(document: TracedDocument, path: str) -> bool:
     result = document.result
     if result and any(path in kernel.run_files for kernel in result.kernels):
         return any(each.code == "missing-run-file" for each in result.diagnostics) == os.path.exists(path)  # noqa: PTH110
-    if any(PurePath(each).is_relative_to(file) for each in document.maps):  # It may be a folder.
+    # It may be a folder, or the target of a symbolic link.
+    if any(PurePath(name).is_relative_to(file) for each in document.maps for name in (each, os.path.realpath(each))):
         return True
     # An import that has failed, or has yet to run, is not among the texts.
     if result and not document.is_superseded and not any(each.severity == "error" for each in result.diagnostics):
