@@ -1,6 +1,7 @@
 """Runs an external program, and makes sure that neither it nor its children are left running."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -20,12 +21,12 @@ class Runner(Protocol):
     def __call__(self, arguments: Sequence[str], options: Options, folder: Path | None = None) -> tuple[int, str]: ...
 
 
-def run(arguments: Sequence[str], options: Options, folder: Path | None = None, name: str = "") -> tuple[int, str]:
+def run(arguments: Sequence[str], options: Options, folder: Path | None = None) -> tuple[int, str]:
     """Return the exit status, and stdout and stderr combined. `folder` is the working and temporary directory.
 
     Raises `TargetError` if the program cannot start, crashes, exceeds the time limit or is cancelled.
     """
-    name = name or Path(arguments[0]).name
+    name = Path(arguments[0]).name
     try:
         process = subprocess.Popen(
             arguments,
@@ -44,6 +45,14 @@ def run(arguments: Sequence[str], options: Options, folder: Path | None = None, 
         finally:
             _kill_group(process)
     return check_for_crash(name, process.returncode, output)
+
+
+def which(name: str) -> str | None:
+    """Return the absolute path of a program."""
+    # Skip relative entries of PATH: they would run a program from whichever folder the user has open.
+    search = os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).is_absolute())
+    program = shutil.which(os.path.expanduser(name), path=search)  # noqa: PTH111
+    return program and str(Path(program).absolute())
 
 
 def environment(folder: Path | None) -> dict[str, str]:

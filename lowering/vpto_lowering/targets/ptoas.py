@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from vpto_frontend.targets import Message, Options, Refused, Target, TargetError
 from vpto_lowering.targets import A5
-from vpto_lowering.targets.process import Runner, run, summarise
+from vpto_lowering.targets.process import Runner, run, summarise, which
 from vpto_native.profiles import NEWEST, OLDEST, SUPPORTED, Profile, Selection, select_profile
 
 _COMMON_FLAGS = ("--pto-arch=a5", "--pto-backend=vpto")
@@ -155,10 +155,8 @@ def describe_cann() -> str:
 def find_program(chosen: str | None) -> str:
     """Return the path of ptoas. An explicit choice that is wrong is an error, with no fallback to the next source."""
     name = chosen or os.environ.get("PTOAS")
-    # Skip relative entries of PATH: they would run a program from whichever folder the user has open.
-    search = os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).is_absolute())
-    if program := shutil.which(os.path.expanduser(name or "ptoas"), path=search):  # noqa: PTH111
-        return str(Path(program).absolute())
+    if program := which(name or "ptoas"):
+        return program
     if name:
         raise TargetError(f"cannot run ptoas: {name}{'' if chosen else ' (from $PTOAS)'} is not an executable file")
     raise TargetError("cannot find ptoas: put it on PATH, or name it with --ptoas, the settings or $PTOAS")

@@ -8,7 +8,7 @@ from typing import Any
 from vpto_frontend.definitions import InstanceError
 from vpto_frontend.syntax import Files
 from vpto_frontend.targets import Options
-from vpto_lowering.ptodsl.compiling.target import start_ptoas
+from vpto_lowering.ptodsl.compiling.runner import start_ptoas
 from vpto_lowering.ptodsl.interpreter import find_python
 from vpto_lowering.ptodsl.model import CompiledKernel, ToolchainError, TracedKernel
 from vpto_lowering.ptodsl.tracing.tracer import Tracer

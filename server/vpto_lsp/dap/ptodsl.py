@@ -6,7 +6,7 @@ from threading import Event
 from vpto_frontend.definitions import InstanceError
 from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.ptodsl.compiling.compiler import compile_kernel
-from vpto_lowering.ptodsl.compiling.target import start_ptoas
+from vpto_lowering.ptodsl.compiling.runner import start_ptoas
 from vpto_lowering.ptodsl.debugging.debug_info import map_output, with_debug_info
 from vpto_lowering.ptodsl.interpreter import find_python
 from vpto_lowering.ptodsl.model import CancelledError, CompiledKernel, ToolchainError, TracedKernel
@@ -30,10 +30,12 @@ def launch_ptodsl(config: LaunchConfig, text: str, settings: Settings, subproces
         remedy = 'add `"execute": true` to the launch configuration or, in VS Code, turn on `vpto.ptodsl.execute`'
         raise RequestError(f"{reason}; to allow that, {remedy}")
     try:
-        with subprocesses.running() as cancelled:
-            options = Options("vpto", config.ptoas or settings.ptoas, cancelled=cancelled)
-            start_ptoas(options.ptoas)
-            file, kernel = _trace(config, text, settings, options.ptoas, cancelled)
+        ptoas = config.ptoas or settings.ptoas
+        # The tracer stays open, since ptoas runs in its fork server.
+        with subprocesses.running() as cancelled, Tracer(config.python or find_python(ptoas)) as tracer:
+            options = Options("vpto", ptoas, cancelled=cancelled)
+            start_ptoas(ptoas)
+            file, kernel = _trace(config, text, settings, tracer, cancelled)
             run_config = with_comment(file, kernel, config.run)
             is_valid = not file.blocking_errors(kernel)
             compiled = compile_kernel(kernel, options, checks=False) if is_valid else CompiledKernel(kernel)
@@ -58,16 +60,15 @@ def launch_ptodsl(config: LaunchConfig, text: str, settings: Settings, subproces
 
 
 def _trace(
-    config: LaunchConfig, text: str, settings: Settings, ptoas: str | None, cancelled: Event
+    config: LaunchConfig, text: str, settings: Settings, tracer: Tracer, cancelled: Event
 ) -> tuple[PtodslFile, TracedKernel]:
     shown = config.short_path(config.program)
     picked = {config.kernel: config.default_instance} if config.kernel else None
     try:
-        with Tracer(config.python or find_python(ptoas)) as tracer:
-            file = trace_file(
-                tracer, config.program, text, settings, instance=config.run.instance, picked=picked,
-                only=config.kernel, for_run=True, debug=not config.no_debug, cancelled=cancelled,
-            )  # fmt: skip
+        file = trace_file(
+            tracer, config.program, text, settings, instance=config.run.instance, picked=picked,
+            only=config.kernel, for_run=True, debug=not config.no_debug, cancelled=cancelled,
+        )  # fmt: skip
         kernels = file.select(config.kernel, config.line)
     except InstanceError as error:
         raise RequestError(f"`instance`: {error}") from None

@@ -23,7 +23,7 @@ SPAWN = """
 sleepers = [subprocess.Popen(["sleep", "600"], start_new_session=own).pid for own in (False, True)]
 threading.Thread(target=time.sleep, args=(600,)).start()
 with open(__file__ + ".new", "w") as file:
-    print(os.getppid(), os.getpid(), *sleepers, file=file)
+    print(os.getenv("SERVER_PID"), os.getpid(), *sleepers, file=file)
 os.rename(__file__ + ".new", __file__ + ".pids")
 """
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt its orphans")
@@ -31,7 +31,10 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets
 
 @pytest.fixture
 def fake(tmp_path):
-    return FakePtodsl(tmp_path)
+    fake = FakePtodsl(tmp_path)
+    with (fake.package / "__init__.py").open("a") as file:
+        file.write("import os\nos.environ['SERVER_PID'] = str(os.getpid())\n")
+    return fake
 
 
 @pytest.fixture
@@ -163,7 +166,7 @@ def test_nothing_outlives_a_killed_client(fake, path, during):
 
 def test_the_process_stays_warm_until_it_dies_or_ptodsl_changes(tracer, fake, path):
     def server_and_version():
-        return tracer.trace(path, HEADER + 'print(os.getppid(), getattr(pto, "VERSION", 1))').output.split()
+        return tracer.trace(path, HEADER + 'print(os.getenv("SERVER_PID"), getattr(pto, "VERSION", 1))').output.split()
 
     first = server_and_version()
     assert server_and_version() == first
@@ -173,6 +176,14 @@ def test_the_process_stays_warm_until_it_dies_or_ptodsl_changes(tracer, fake, pa
     with (fake.package / "pto.py").open("a") as file:
         file.write("VERSION = 2\n")
     assert server_and_version()[1] == "2"
+
+
+@linux_only
+def test_a_trace_that_loses_its_supervisor_is_killed(tracer, path):
+    text = f"{HEADER}if print(os.getpid()) or os.kill(os.getppid(), 9) or time.sleep(600): pass\n{GOOD}"
+    traced = tracer.trace(path, text)
+    assert summary(traced) == ([("ptodsl-crash", 3)], ["good"])
+    wait_for(lambda: not is_alive(int(traced.output)))
 
 
 def test_no_descriptor_leaks(tracer, path):

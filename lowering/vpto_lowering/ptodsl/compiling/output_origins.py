@@ -9,12 +9,14 @@ from pathlib import Path
 from vpto_frontend.dialect import INSTRUCTIONS
 from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.ptodsl.compiling.messages import origin_of
+from vpto_lowering.ptodsl.compiling.runner import run_script
 from vpto_lowering.ptodsl.compiling.target import assemble
 from vpto_lowering.ptodsl.compiling.units import Unit, compile_flags
-from vpto_lowering.ptodsl.compiling.warm_start import SCRIPTS, server_for
+from vpto_lowering.ptodsl.interpreter import entry_point_python
+from vpto_lowering.ptodsl.jobs import SCRIPTS
 from vpto_lowering.ptodsl.model import Listing, TracedKernel
-from vpto_lowering.targets import process
 from vpto_lowering.targets.markers import match_lines
+from vpto_lowering.targets.process import which
 from vpto_lowering.targets.ptoas import Installation
 from vpto_lowering.targets.ptoas_ops import is_expanded
 
@@ -24,10 +26,11 @@ _match_lines = lru_cache(maxsize=128)(match_lines)
 
 def compile_marked(traced: TracedKernel, unit: Unit, found: Installation, options: Options) -> str:
     """Return ptoas's output for the unit with markers, or an empty text if there is none."""
+    python = entry_point_python(found.program) or which(traced.python)
     # If ptoas rejects a marker that is an op, the attributes still locate the ops that it keeps.
     with suppress(TargetError, OSError):
-        for kept in (_KEPT, "null"):
-            marked = _add_markers(unit.text, kept, found, traced.python, options)
+        for kept in (_KEPT, "null") if python else ():
+            marked = _add_markers(unit.text, kept, python, found, options)
             if marked and (output := assemble(marked, compile_flags(traced), "vpto", found, options).text):
                 return output
     return ""
@@ -44,14 +47,11 @@ def locate_output(traced: TracedKernel, unit: Unit, output: str, marked: str) ->
 
 
 @lru_cache(maxsize=128)
-def _add_markers(text: str, kept: str, found: Installation, python: str, options: Options) -> str:
+def _add_markers(text: str, kept: str, python: str, _build: Installation, options: Options) -> str:
     """This needs ptoas's own bindings, since only they can parse the text."""
     with tempfile.TemporaryDirectory(prefix="vpto-", ignore_cleanup_errors=True) as scratch:
         path = Path(scratch, "marked.pto").absolute()
         path.write_text(text, encoding="utf-8")
         arguments = [str(SCRIPTS / "add_markers.py"), str(path), kept]
-        if server := server_for(found.program):
-            status = server.run(arguments, options, path.parent)[0]
-        else:
-            status = process.run([python, *arguments], options, path.parent)[0] if python else 1
+        status, _ = run_script(python, arguments, options, path.parent)
         return "" if status else path.read_text(encoding="utf-8")

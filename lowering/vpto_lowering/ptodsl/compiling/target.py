@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpto_frontend.targets import Message, Options, Refused, TargetError
-from vpto_lowering.ptodsl.compiling.warm_start import run_ptoas, server_for
+from vpto_lowering.ptodsl.compiling.runner import run_ptoas
 from vpto_lowering.targets.ptoas import Installation, Ptoas, examine, find_program, fingerprint
 from vpto_native.profiles import NEWEST
 
@@ -57,15 +57,6 @@ def find_ptoas(options: Options) -> Installation:
             f"{name} at {program} is too old for PTODSL; name ptoas {NEWEST} with --ptoas or the settings"
         )
     return found
-
-
-def start_ptoas(ptoas: str | None) -> None:
-    """Let ptoas load in the background, if there is one. Call this before tracing, so that the two overlap."""
-    try:
-        if server := server_for(find_program(ptoas)):
-            server.start()
-    except (TargetError, OSError):
-        pass  # Compiling reports it.
 
 
 @lru_cache(maxsize=8)

@@ -98,7 +98,7 @@ class Matching:
         entered = {body} if body else set()
         self.entered |= entered
         leaves = {op: self._anchor(op, branch_of) for op in ops if op.name != "scf.if"}
-        inside = (it for it in leaves.values() if it and (body in it.node.blocks_around() or not body))
+        inside = (it for it in leaves.values() if it and (not body or body in it.node.blocks_around()))
         for anchor in _in_order([each for each in inside if body or self._new_blocks(each.node)]):
             blocks = self._new_blocks(anchor.node)
             if not any(it in entered for each in blocks for it in each.owner.blocks if it is not each):
@@ -257,7 +257,8 @@ class Matching:
             return  # It has been unrolled, so it is one step.
         if bounds:
             self._link([(node.blocks[0].arguments[0], arguments[0])])
-        carried, pairs = node.blocks[0].arguments[first:], {}
+        carried = node.blocks[0].arguments[first:]
+        pairs: dict[int, int] = {}
         for ours, (value, initial) in enumerate(zip(carried, node.operands[bounds:], strict=True)):
             for theirs in range(max(pairs.values(), default=-1) + 1, len(arguments) - first):
                 is_same_type = value.type == str(arguments[first + theirs].type)

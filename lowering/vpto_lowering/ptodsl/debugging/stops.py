@@ -49,7 +49,7 @@ class StopFinder:
 
     def __init__(self, trace: Trace, texts: Mapping[str, str]) -> None:
         self._trace, self._texts = trace, texts
-        self._functions_in, self._locate, self._source = map(cache, (self._parse, self._find, self._make_source))
+        self._functions_in, self._locate, self._source = cache(self._parse), cache(self._find), cache(self._make_source)
         self.stops: dict[Node, list[Stop]] = {}
         self._visit(trace.root.blocks[0], [], frozenset())
 
@@ -120,7 +120,7 @@ class StopFinder:
         statements = [each for each in ast.walk(source.node) if isinstance(each, ast.stmt) and _has(each, span)][1:]
         # Several statements may share a line.
         starts = [each for each in statements if (each.lineno, each.col_offset) <= (span.line, span.column)]
-        return source, (starts or statements or [None])[-1]
+        return source, next(reversed(starts or statements), None)
 
     def _parse(self, path: str) -> list[ast.FunctionDef]:
         try:

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from vpto_frontend.diagnostics import Diagnostic, Severity, Span, join_words
+from vpto_lowering.ptodsl.jobs import Message
 from vpto_lowering.ptodsl.model import Constants, TracedKernel
-from vpto_lowering.ptodsl.tracing.process import Message
 from vpto_lowering.ptodsl.tracing.source_map import Function, SourceFile, SourceMap, first_line
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span, unknown_name_error
 from vpto_frontend.syntax import bound_name, nodes_in, walk_scope
+from vpto_lowering.ptodsl.jobs import Message
 from vpto_lowering.ptodsl.model import Origin
-from vpto_lowering.ptodsl.tracing.process import Message
 from vpto_lowering.ptodsl.tracing.source_map import Function, Node, SourceFile, SourceMap
 
 _MAX_CALLS, _MAX_OWNER = 8, 40
@@ -118,7 +118,7 @@ def _message(error: Message) -> str:
         return message
     if message:
         return f"{error['type']}: {message}"
-    return error["type"] + (f" in `{error['raised_in']}`" if "raised_in" in error else "")
+    return f"{error['type']} in `{error['raised_in']}`" if "raised_in" in error else str(error["type"])
 
 
 def _refine(diagnostic: Diagnostic, error: Message, file: SourceFile, node: Node) -> Diagnostic:

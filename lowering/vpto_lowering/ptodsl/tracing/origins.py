@@ -2,8 +2,8 @@
 
 import re
 
+from vpto_lowering.ptodsl.jobs import Message
 from vpto_lowering.ptodsl.model import Listing, Origin
-from vpto_lowering.ptodsl.tracing.process import Message
 from vpto_lowering.ptodsl.tracing.source_map import Frame, SourceMap
 
 _FUNCTION = re.compile(r'\s*func\.func (?:\w+ )?@"?([^("]*)')

@@ -166,7 +166,7 @@ class SourceMap:
         previous = None
         for position, frame in enumerate(stack):
             file = self.file(frame["path"])
-            statement = (file.statements_on(frame["line"]) or [None])[-1]
+            statement = next(reversed(file.statements_on(frame["line"])), None)
             # Code that ptodsl adds without a position has that of the function.
             is_added = "rewritten" in frame and isinstance(statement, Function) and file.node_at(frame) is statement
             if not is_added and (statement is None or statement is not previous):

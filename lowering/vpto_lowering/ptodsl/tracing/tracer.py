@@ -11,14 +11,16 @@ from typing import Self
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.syntax import Files, UnreadableFileError
-from vpto_lowering.ptodsl.interpreter import find_python, which
+from vpto_lowering.ptodsl.interpreter import find_python
+from vpto_lowering.ptodsl.jobs import Message, describe_status, stop_server
 from vpto_lowering.ptodsl.model import Constants, ToolchainError, TracedFile, TracedKernel
 from vpto_lowering.ptodsl.tracing.declarations import declare_kernels, instantiate, not_traced, undefined_kernels
 from vpto_lowering.ptodsl.tracing.early_exits import check_early_exits
 from vpto_lowering.ptodsl.tracing.errors import ErrorReporter, call_sites, unique
 from vpto_lowering.ptodsl.tracing.origins import build_debug_info, build_listing
-from vpto_lowering.ptodsl.tracing.process import Child, ChildExitError, ForkServer, Message, describe_status
+from vpto_lowering.ptodsl.tracing.process import Child, ChildExitError
 from vpto_lowering.ptodsl.tracing.source_map import SourceMap
+from vpto_lowering.targets.process import which
 
 # Given a kernel's name and span, the constants to trace it with. None at all means its defaults.
 Instances = Callable[[str, Span], Sequence[Constants]]
@@ -32,14 +34,10 @@ _UNUSABLE = {
 
 
 class Tracer:
-    """Keeps one process warm, which is started on demand and replaced if it dies or if ptodsl changes on disk.
-
-    Calls from several threads take turns. Each trace runs in a fresh child of that process.
-    """
+    """Traces each file in a fresh fork of the interpreter. Calls from several threads take turns."""
 
     def __init__(self, python: str | None = None) -> None:
         self.python = python or find_python()
-        self._server: ForkServer | None = None
         self._lock, self._closing = threading.Lock(), threading.Event()
 
     def __enter__(self) -> Self:
@@ -88,29 +86,20 @@ class Tracer:
         return trace.result(kernels)
 
     def close(self) -> None:
-        """Cancel any trace in progress, and end the warm process. A later trace starts it again."""
+        """Cancel any trace in progress, and end the interpreter's fork server. A later job starts it again."""
         self._closing.set()
         with self._lock:
             self._closing.clear()
             self._stop_server()
 
     def _stop_server(self) -> None:
-        if self._server is not None:
-            self._server.close()
-            self._server = None
+        if program := which(self.python):
+            stop_server(program)
 
     def _fork(self, is_cancelled: Callable[[], bool]) -> Child:
-        for _ in range(2):
-            if self._server is None:
-                if (program := which(self.python)) is None:
-                    raise ToolchainError(f"cannot run Python: {self.python} is not an executable file; {_ADVICE}")
-                self._server = ForkServer(program)
-            self._server.wait_until_ready(is_cancelled)
-            if (child := Child(self._server, is_cancelled)).is_running:
-                return child
-            child.close()
-            self._stop_server()
-        raise ToolchainError(f"{self.python} exits before it can trace a file; {_ADVICE}")
+        if (program := which(self.python)) is None:
+            raise ToolchainError(f"cannot run Python: {self.python} is not an executable file; {_ADVICE}")
+        return Child(program, is_cancelled)
 
 
 class _Trace:
@@ -131,8 +120,8 @@ class _Trace:
 
     def close(self) -> None:
         if self._child is not None:
-            self._child.close()
-            self._output = self._output or self._child.output
+            output = self._child.close()
+            self._output = self._output or output
             self._child = None
 
     def result(self, kernels: list[TracedKernel]) -> TracedFile:

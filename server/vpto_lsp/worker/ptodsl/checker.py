@@ -7,9 +7,9 @@ from importlib import import_module
 from threading import Event, Thread
 
 from vpto_frontend.targets import Options
-from vpto_lowering.ptodsl.compiling.target import start_ptoas
-from vpto_lowering.ptodsl.compiling.warm_start import stop_servers
+from vpto_lowering.ptodsl.compiling.runner import start_ptoas
 from vpto_lowering.ptodsl.interpreter import find_python
+from vpto_lowering.ptodsl.jobs import stop_servers
 from vpto_lowering.ptodsl.model import CancelledError, CompiledKernel, ToolchainError
 from vpto_lowering.ptodsl.tracing.tracer import Tracer
 from vpto_lsp.ide.ptodsl.model import FileResult, InstanceResult, KernelResult, same_constants

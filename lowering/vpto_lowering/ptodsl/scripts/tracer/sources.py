@@ -21,7 +21,8 @@ class Sources:
         self._path, self._text, self._send = path, text, send
         self._real_path = os.path.realpath(path)
         folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-        self._libraries = [os.path.realpath(each) + os.sep for each in (*folders, os.path.dirname(__file__))]
+        scripts = os.path.dirname(os.path.dirname(__file__))
+        self._libraries = [os.path.realpath(each) + os.sep for each in (*folders, scripts)]
         self._is_user = {path: True}
         # The code that we compiled, by id. Any other code from the same files has been rewritten by ptodsl.
         self._original: dict[int, CodeType] = {}

@@ -1,6 +1,7 @@
 """The fork server, with a fake `ptoas` package that only reports on its process."""
 
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -9,8 +10,12 @@ from pathlib import Path
 import pytest
 
 from fake_ptoas import eventually, is_alive
+from fake_ptodsl import STAND_IN
 from vpto_frontend.targets import Options, TargetError
-from vpto_lowering.ptodsl.compiling.warm_start import run_ptoas, server_for, stop_servers
+from vpto_lowering.ptodsl.compiling.runner import run_ptoas
+from vpto_lowering.ptodsl.interpreter import entry_point_python
+from vpto_lowering.ptodsl.jobs import stop_servers
+from vpto_lowering.ptodsl.tracing.tracer import Tracer
 
 ENTRY_POINT = "import sys\nfrom ptoas.fake import main\nsys.exit(main())\n"
 FAKE = """\
@@ -38,6 +43,7 @@ def ptoas(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(package.parent))
     (script := tmp_path / "fake-ptoas").write_text(f"#!{sys.executable}\n{ENTRY_POINT}")
     script.chmod(0o755)
+    stop_servers()
     yield script
     stop_servers()
 
@@ -65,11 +71,41 @@ def test_ptoas_is_imported_once_and_each_run_starts_afresh(ptoas, monkeypatch):
     assert not is_alive(server)
 
 
+def test_tracing_and_ptoas_share_a_server(ptoas):
+    shutil.copytree(STAND_IN, ptoas.parent / "site" / "ptodsl")
+    with Tracer(sys.executable) as tracer:
+        traced = tracer.trace(str(ptoas.with_name("k.py")), "import ptoas\nprint(ptoas.loaded_by)\n")
+        assert int(traced.output) == server_id(ptoas)
+
+
+def test_stopping_the_server_does_not_affect_a_run(ptoas):
+    started, stopped = ptoas.with_name("started"), ptoas.with_name("stopped")
+
+    def stop():
+        eventually(started.exists)
+        stop_servers()
+        stopped.touch()
+
+    threading.Thread(target=stop).start()
+    assert evaluate(ptoas, "os.system('touch started; until [ -e stopped ]; do sleep 0.01; done') + 3") == (3, "")
+
+
+def test_a_long_log_is_complete(ptoas):
+    assert evaluate(ptoas, "print('x' * 1_000_000)") == (0, "x" * 1_000_000 + "\n")
+
+
+def test_a_missing_interpreter_is_one_message(ptoas):
+    ptoas.write_text(f"#!{ptoas.parent}/python\n{ENTRY_POINT}")
+    with pytest.raises(TargetError, match=r"cannot run fake-ptoas: .*/python: No such file"):
+        evaluate(ptoas, "0")
+
+
 def test_a_dead_or_outdated_server_is_replaced(ptoas):
     os.kill(first := server_id(ptoas), signal.SIGKILL)
     eventually(lambda: not is_alive(first))
     second = server_id(ptoas)
-    ptoas.write_text(f"{ptoas.read_text()}# reinstalled\n")
+    with (ptoas.parent / "site" / "ptoas" / "__init__.py").open("a") as file:
+        file.write("# reinstalled\n")
     assert len({first, second, server_id(ptoas)}) == 3
     assert not is_alive(second)
 
@@ -102,4 +138,4 @@ def test_a_cancelled_run_leaves_no_process_and_does_not_block_others(ptoas):
 )
 def test_only_an_installed_entry_point_is_kept_warm(tmp_path, script, python):
     Path(path := tmp_path / "ptoas").write_text(script)
-    assert getattr(server_for(str(path)), "python", None) == python
+    assert entry_point_python(str(path)) == python
