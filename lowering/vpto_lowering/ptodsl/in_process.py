@@ -3,7 +3,6 @@
 import contextlib
 import linecache
 import os
-import shutil
 import sys
 import threading
 import warnings
@@ -22,10 +21,10 @@ from vpto_lowering.ptodsl.scripts.tracer.kernels import describe_module
 from vpto_lowering.ptodsl.scripts.tracer.sources import Sources
 from vpto_lowering.ptodsl.simulation import run_compiled
 from vpto_lowering.ptodsl.tracing.early_exits import check_early_exits
-from vpto_lowering.ptodsl.tracing.errors import unique
 from vpto_lowering.ptodsl.tracing.origins import build_listing
 from vpto_lowering.ptodsl.tracing.source_map import Function, SourceMap
 from vpto_lowering.simulator import SETTINGS, ArgumentError, Options, Run, SimulationError
+from vpto_lowering.targets.process import which
 
 _TRACED: WeakKeyDictionary[object, TracedKernel] = WeakKeyDictionary()
 # The hooks are global, so only one thread may have them installed.
@@ -61,9 +60,9 @@ def simulate_compiled(kernel: Any, positional: Sequence[object], keywords: Mappi
 
 def _ptoas_beside_python() -> str | None:
     """Find the wheel's ptoas in a virtual environment that is not activated."""
-    if os.environ.get("PTOAS") or shutil.which("ptoas"):
+    if os.environ.get("PTOAS") or which("ptoas"):
         return None
-    return shutil.which("ptoas", path=Path(sys.executable).parent)
+    return which(str(Path(sys.executable).with_name("ptoas")))
 
 
 def _read_kernel(kernel: Any) -> TracedKernel:
@@ -92,8 +91,9 @@ def _describe(compiled: Any) -> TracedKernel:
     function = next(reversed(sources.main.statements_on(line)), None)
     span = sources.main.name_span(function) if isinstance(function, Function) else sources.main.line_span(line)
     listing = _locate(compiled, symbol, sources)
-    diagnostics = tuple(unique(check_early_exits(listing, sources)))
-    return TracedKernel(symbol, span, span, parameters, {}, constants, diagnostics, listing, symbol, **options)
+    diagnostics = check_early_exits(listing, sources)
+    declared = TracedKernel(symbol, span, span, parameters, constants=constants, symbol=symbol, **options)
+    return replace(declared, ir=listing, diagnostics=diagnostics, python=sys.executable)
 
 
 def _locate(compiled: Any, symbol: str, source_map: SourceMap) -> Listing:

@@ -56,7 +56,7 @@ class TracedKernel:
     insert_sync: bool = True
     # The interpreter that traced it.
     python: str = ""
-    # What tracer/names.py recorded, if the kernel was traced for the debugger.
+    # What scripts/tracer/names.py recorded, if the kernel was traced for the debugger.
     debug_info: Mapping[str, Any] | None = None
 
 

@@ -31,7 +31,7 @@ def run_compiled(
     run = run_module(
         load_module(compiled),
         arguments,
-        options_for(compiled, options or Options()),
+        _options_for(compiled, options or Options()),
         entry=traced.symbol,
         names=traced.parameters,
         pointer_shapes=pointer_shapes,
@@ -40,7 +40,7 @@ def run_compiled(
     return replace(run, diagnostics=[*_oversized_extents(traced, given), *run.diagnostics])
 
 
-def options_for(compiled: CompiledKernel, options: Options) -> Options:
+def _options_for(compiled: CompiledKernel, options: Options) -> Options:
     """Add what the simulator cannot read from ptoas's output."""
     return replace(
         options,

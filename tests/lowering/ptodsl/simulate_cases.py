@@ -145,3 +145,12 @@ def test_a_kernel_that_cannot_be_simulated_raises():
 
     with pytest.raises(SimulationError, match="A3"):
         simulate(older.compile())
+
+
+def test_a_wrapper_around_ptoas_also_gives_source_lines(tmp_path):
+    (wrapper := tmp_path / "ptoas").write_text('#!/bin/sh\nexec "$PTOAS" "$@"\n')
+    wrapper.chmod(0o755)
+    x = np.ones((4, 32), np.float32)
+    with pytest.raises(SimulationError) as caught:
+        simulate(square_and_scale.compile(width=32), x, x[:2].copy(), 1.0, ptoas=wrapper)
+    assert caught.value.line == line_of("# store")

@@ -56,6 +56,24 @@ def test_an_op_has_its_range_and_its_calls_through_other_files(trace, write):
     assert pickle.loads(pickle.dumps(traced)) == traced
 
 
+def test_a_table_with_shared_rows_is_searched_once_for_kernels(trace):
+    traced = trace("""
+        TABLE = [[[0] * 1000] * 1000] * 1000
+        KERNELS = {"all": [pto.jit()(lambda: None) for _ in range(2)]}
+    """)
+    assert [kernel.name for kernel in traced.kernels] == ["KERNELS[all][0]", "KERNELS[all][1]"]
+
+
+def test_a_string_stays_a_string_for_a_constant_without_a_default(trace):
+    text = """
+        pto.Layout = type("Layout", (), {})
+        @pto.jit()
+        def kernel(*, NAME: pto.const_expr):
+            print(repr(NAME))
+    """
+    assert trace(text, instances=lambda *_: [{"NAME": "Layout"}]).output == "'Layout'\n"
+
+
 def test_python_3_10_gives_statements(tmp_path, write):
     python = shutil.which("python3.10")
     if not python or subprocess.run([python, "-c", ""], capture_output=True, check=False).returncode:

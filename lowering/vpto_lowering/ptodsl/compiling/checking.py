@@ -82,9 +82,8 @@ def translate_checks(checked: Checked, traced: TracedKernel, locate: Callable[[i
     for each in relevant:
         origin = tuple(span for at in (each.range, *each.calls) if at for span in locate(at.line))
         notes = [(note.message, locate(note.range.line)) for note in each.notes if note.range]
-        if each.code in _INSTRUCTION_CODES and any(
-            at[0] in templates for at in (origin, *(at for _, at in notes)) if at
-        ):
+        spans = [at[0] for at in (origin, *(at for _, at in notes)) if at]
+        if each.code in _INSTRUCTION_CODES and not templates.isdisjoint(spans):
             continue
         message = ", ".join([*_context(each, traced.parameters), each.message])
         diagnostic = diagnostic_at(origin, traced, each.code, message, each.severity)

@@ -10,6 +10,8 @@ _AFFECTED = "0.60"
 
 def known_miscompiles(traced: TracedKernel, version: str) -> list[Diagnostic]:
     """Warn of the code that this version of ptoas accepts and compiles wrongly."""
+    if (version, traced.target, traced.backend) != (_AFFECTED, "a5", "vpto"):
+        return []
     found: dict[tuple[Span, str], Diagnostic] = {}
     assignments: dict[TracedOp, TracedOp] = {}
 
@@ -18,10 +20,12 @@ def known_miscompiles(traced: TracedKernel, version: str) -> list[Diagnostic]:
         notes = (RelatedInfo("this op is affected", each) for each in use.origin[:1])
         found.setdefault((diagnostic.span, message), diagnostic._replace(related=(*diagnostic.related, *notes)))
 
-    for op in read_ops(traced) if (version, traced.target, traced.backend) == (_AFFECTED, "a5", "vpto") else ():
+    for op in read_ops(traced):
         if op.name == "pto.set_validshape" and _changes_valid_shape(op):
             assignments[op.source] = op
-        for operand in op.operands if op.is_tile_op else ():
+        if not op.is_tile_op:
+            continue
+        for operand in op.operands:
             if operand in assignments:
                 advice = "allocate a tile with this `valid_shape` instead"
                 warn(assignments[operand], op, f"ignores an assignment to `valid_shape` in tile ops; {advice}")

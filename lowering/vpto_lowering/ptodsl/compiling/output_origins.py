@@ -27,9 +27,11 @@ _match_lines = lru_cache(maxsize=128)(match_lines)
 def compile_marked(traced: TracedKernel, unit: Unit, found: Installation, options: Options) -> str:
     """Return ptoas's output for the unit with markers, or an empty text if there is none."""
     python = entry_point_python(found.program) or which(traced.python)
+    if python is None:
+        return ""
     # If ptoas rejects a marker that is an op, the attributes still locate the ops that it keeps.
     with suppress(TargetError, OSError):
-        for kept in (_KEPT, "null") if python else ():
+        for kept in (_KEPT, "null"):
             marked = _add_markers(unit.text, kept, python, found, options)
             if marked and (output := assemble(marked, compile_flags(traced), "vpto", found, options).text):
                 return output
@@ -48,7 +50,7 @@ def locate_output(traced: TracedKernel, unit: Unit, output: str, marked: str) ->
 
 @lru_cache(maxsize=128)
 def _add_markers(text: str, kept: str, python: str, _build: Installation, options: Options) -> str:
-    """This needs ptoas's own bindings, since only they can parse the text."""
+    """This needs ptoas's own bindings, since only they can parse the text. `_build` is part of the cache's key."""
     with tempfile.TemporaryDirectory(prefix="vpto-", ignore_cleanup_errors=True) as scratch:
         path = Path(scratch, "marked.pto").absolute()
         path.write_text(text, encoding="utf-8")

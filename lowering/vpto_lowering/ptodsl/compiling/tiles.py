@@ -101,9 +101,11 @@ def parameter_limits(traced: TracedKernel) -> dict[str, Limit]:
 
 def read_ops(traced: TracedKernel) -> Iterator[TracedOp]:
     """Yield each op in order. Sibling regions reuse names, so a name means its last definition."""
+    if traced.ir is None:
+        return
     values: dict[str, TracedOp] = {}
     enclosing: dict[int, str] = {}
-    for line, origin in zip(traced.ir.text.split("\n"), traced.ir.origins, strict=False) if traced.ir else ():
+    for line, origin in zip(traced.ir.text.split("\n"), traced.ir.origins, strict=False):
         if not (match := _OP.match(line)):
             continue
         indent, results, name, text = match.groups("")

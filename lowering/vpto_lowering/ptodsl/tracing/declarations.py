@@ -13,7 +13,7 @@ from vpto_lowering.ptodsl.tracing.source_map import Function, SourceFile, Source
 
 def declare_kernels(found: list[Message], sources: SourceMap) -> list[TracedKernel]:
     """Return each kernel with its default constants, and without IR."""
-    return [_declare(name, facts, sources) for name, facts in zip(_unique_names(found), found, strict=True)]
+    return [_declare(name, described, sources) for name, described in zip(_unique_names(found), found, strict=True)]
 
 
 def instantiate(kernel: TracedKernel, stated: Constants, known: Sequence[str]) -> TracedKernel:
@@ -50,20 +50,22 @@ def _is_entry_decorator(node: ast.expr) -> bool:
     return is_jit and all(each.arg not in ("entry", None) for each in getattr(node, "keywords", ()))
 
 
-def _declare(name: str, facts: Message, sources: SourceMap) -> TracedKernel:
-    main, definition = sources.main, facts["definition"]
+def _declare(name: str, described: Message, sources: SourceMap) -> TracedKernel:
+    main, definition = sources.main, described["definition"]
     statements = main.statements_on(definition["line"]) if definition and definition["path"] == main.path else []
     functions = (each for each in statements if isinstance(each, Function) and first_line(each) == definition["line"])
     if function := next(functions, None):
         span, name_span = main.span(function)._replace(line=first_line(function)), main.name_span(function)
     else:  # A factory in another file has made it, so the call stands for the definition.
-        calls = [frame for frame in facts["stack"] if frame["path"] == main.path]
+        calls = [frame for frame in described["stack"] if frame["path"] == main.path]
         name_span = sources.span(calls[0]) if calls else main.line_span(1)
         statements = main.statements_on(name_span.line)
         span = main.span(statements[-1]) if statements else name_span
-    options = {"insert_sync": facts["options"].get("mode") != "explicit", **facts["options"]}
-    parameters = tuple(facts["parameters"])
-    return TracedKernel(name, span, name_span, parameters, {}, facts["defaults"], symbol=facts["symbol"], **options)
+    options = {"insert_sync": described["options"].get("mode") != "explicit", **described["options"]}
+    parameters = tuple(described["parameters"])
+    return TracedKernel(
+        name, span, name_span, parameters, {}, described["defaults"], symbol=described["symbol"], **options
+    )
 
 
 def _unique_names(kernels: list[Message]) -> list[str]:

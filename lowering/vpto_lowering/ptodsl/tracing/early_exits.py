@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.syntax import walk_scope
 from vpto_lowering.ptodsl.model import Listing, Origin
+from vpto_lowering.ptodsl.tracing.errors import unique
 from vpto_lowering.ptodsl.tracing.source_map import Function, SourceFile, SourceMap
 
 _CONTROL_FLOW = re.compile(r"\s*(?:%\S+ = )?scf\.(if|for|while)\b")
@@ -18,11 +19,15 @@ _Jump = ast.Return | ast.Break | ast.Continue
 _Loop = ast.For | ast.While
 
 
-def check_early_exits(listing: Listing, sources: SourceMap) -> Iterator[Diagnostic]:
+def check_early_exits(listing: Listing, sources: SourceMap) -> tuple[Diagnostic, ...]:
+    return tuple(unique(_find_early_exits(listing, sources)))
+
+
+def _find_early_exits(listing: Listing, sources: SourceMap) -> Iterator[Diagnostic]:
     # The run-time blocks, for each chain of calls: a helper's `if` may be run-time in one call only.
     calls: dict[tuple[str, Origin], dict[ast.stmt, str]] = {}
     pairs = zip(listing.text.splitlines(), listing.origins, strict=True)
-    for kind, origin in {(op[1], origin): None for line, origin in pairs if (op := _CONTROL_FLOW.match(line))}:
+    for kind, origin in dict.fromkeys((op[1], origin) for line, origin in pairs if (op := _CONTROL_FLOW.match(line))):
         for depth, span in enumerate(origin):
             block = _block_at(span, sources.file(span.anchor))
             # Further up the stack, only a `with` statement can hold the op's region open.
@@ -60,7 +65,8 @@ def _abandoned_block(jump: _Jump, blocks: dict[ast.stmt, str], file: SourceFile,
         return None
     left = around[around.index(targets[-1]) + 1 :]
     # ptodsl rewrites or rejects a `break` or `continue` under a Python `if`.
-    run_time = [each for each in left if each in blocks and isinstance(jump, ast.Return) | isinstance(each, ast.With)]
+    is_return = isinstance(jump, ast.Return)
+    run_time = [each for each in left if each in blocks and (is_return or isinstance(each, ast.With))]
     if not run_time:
         return None
     body: list[ast.stmt] = getattr(targets[-1], "body", [])
@@ -68,7 +74,7 @@ def _abandoned_block(jump: _Jump, blocks: dict[ast.stmt, str], file: SourceFile,
     if any(not isinstance(each, ast.With) and each not in blocks for each in left[left.index(run_time[-1]) :]):
         # A trace-time condition decides. The jump was taken if a call that would follow it has created no op.
         following = [each for outer in (targets[-1], *left) for each in _following(outer, jump)]
-        skips_call = any(isinstance(getattr(each, "value", None), ast.Call) and _is_op(each) for each in following)
+        skips_call = any(map(_is_op, following))
         return run_time[-1] if skips_call and not any(each.lineno in traced for each in later) else None
     in_loop = isinstance(jump, ast.Break) or any(
         isinstance(each, _Loop) or blocks.get(each, "if") != "if" for each in left
@@ -86,7 +92,8 @@ def _following(outer: ast.stmt, jump: _Jump) -> list[ast.stmt]:
 
 def _is_op(statement: ast.stmt) -> bool:
     """Whether the statement looks like an op with an effect, such as `pto.vsts(...)`."""
-    return isinstance(statement, ast.Expr) and ast.unparse(statement).startswith(("pto.", "scalar."))
+    is_call = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
+    return is_call and ast.unparse(statement).startswith(("pto.", "scalar."))
 
 
 def _does_nothing(statement: ast.stmt) -> bool:

@@ -10,7 +10,7 @@ _FUNCTION = re.compile(r'\s*func\.func (?:\w+ )?@"?([^("]*)')
 
 
 def build_debug_info(traced: Message, sources: SourceMap) -> Message | None:
-    """Return what tracer/names.py recorded, with the position in its stack of each span of each line's origin."""
+    """Return what scripts/tracer/names.py recorded, and for each line, where its origin's spans are in its stack."""
     if not traced["debug_info"]:
         return None
     positions = {index: list(sources.origin_by_frame(stack)) for index, stack in traced["stacks"].items()}

@@ -160,7 +160,7 @@ class SourceMap:
     def origin_by_frame(self, stack: Iterable[Frame]) -> dict[int, Span]:
         """Return the origin's spans by their positions in the stack.
 
-        Frames within one statement count as the outermost: a comprehension's, or those of a rewritten loop's condition.
+        Frames within one statement, such as a comprehension's, give one span: the innermost, at the outermost position.
         """
         spans: dict[int, Span] = {}
         previous = None
@@ -169,10 +169,9 @@ class SourceMap:
             statement = next(reversed(file.statements_on(frame["line"])), None)
             # Code that ptodsl adds without a position has that of the function.
             is_added = "rewritten" in frame and isinstance(statement, Function) and file.node_at(frame) is statement
-            if not is_added and (statement is None or statement is not previous):
-                spans[position] = self.span(frame)
-            elif not is_added:
-                spans[position] = spans.popitem()[1] if spans else self.span(frame)
+            if not is_added:
+                is_same_statement = bool(spans) and statement is not None and statement is previous
+                spans[position] = spans.popitem()[1] if is_same_statement else self.span(frame)
             previous = statement
         return spans
 

@@ -141,15 +141,15 @@ class _Trace:
         declared = declare_kernels(found, self._sources)
         if not self._diagnostics:  # An error is reason enough for a kernel to be missing.
             self._diagnostics += undefined_kernels(declared, self._sources.main)
-        for index, (kernel, facts) in enumerate(zip(declared, found, strict=True)):
-            if not facts["is_kernel"]:
+        for index, (kernel, described) in enumerate(zip(declared, found, strict=True)):
+            if not described["is_kernel"]:
                 message = "`pto.jit` has not made a kernel of this function; write `@pto.jit()`, with parentheses"
                 self._diagnostics.append(Diagnostic("ptodsl-not-a-kernel", message, kernel.name_span, "warning"))
-            elif only not in (None, kernel.name, facts["function"], kernel.symbol):
+            elif only not in (None, kernel.name, described["function"], kernel.symbol):
                 kernels.append(kernel)
             else:
                 for stated in (instances and instances(kernel.name, kernel.span)) or [{}]:
-                    instance = instantiate(kernel, stated, facts["constants"])
+                    instance = instantiate(kernel, stated, described["constants"])
                     kernels.append(instance if instance.diagnostics else self._trace_instance(index, instance))
         return kernels
 
@@ -249,7 +249,7 @@ class _Trace:
             ir=listing,
             python=self._python,
             debug_info=build_debug_info(message, self._sources),
-            diagnostics=tuple(unique(check_early_exits(listing, self._sources))),
+            diagnostics=check_early_exits(listing, self._sources),
         )
 
 

@@ -16,6 +16,7 @@ from .listing import line_locations
 from .sources import Sources
 
 _MAX_DEPTH, _MAX_ITEMS = 3, 1000
+_JSON_SCALARS = (type(None), str, int, float, bool)
 _OPTIONS = ("target", "backend", "mode", "insert_sync")
 
 
@@ -72,9 +73,15 @@ def _constant_parameters(kernel: Decorated) -> dict[str, Any]:
 def _reachable_values(module: ModuleType) -> Iterator[tuple[str, object]]:
     """Yield the module's variables and what they hold, nearest first, each with an expression for it."""
     level = [(name, value) for name, value in vars(module).items() if not name.startswith("__")]
+    # A table may hold one row many times, and the number of paths to its items would then explode.
+    opened: set[int] = set()
     for _ in range(_MAX_DEPTH):
         yield from level
-        level = [(name + suffix, item) for name, value in level for suffix, item in _members(value, module)]
+        holders, level = level, []
+        for name, value in holders:
+            if id(value) not in opened:
+                opened.add(id(value))
+                level += [(name + suffix, item) for suffix, item in _members(value, module)]
     yield from level
 
 
@@ -113,7 +120,7 @@ def _from_json(value: object, default: object) -> object:
     if isinstance(value, list):  # Constants must be hashable.
         sample = default[0] if isinstance(default, tuple) and default else None
         return tuple(_from_json(item, sample) for item in value)
-    if isinstance(value, str) and default is not None and type(default) not in (str, int, float, bool):
+    if isinstance(value, str) and default is not inspect.Parameter.empty and type(default) not in _JSON_SCALARS:
         namespace = type(default) if isinstance(default, enum.Enum) else sys.modules["ptodsl.pto"]
         named = getattr(namespace, value.rpartition(".")[2], None)
         if type(named) is type(default):
