@@ -45,6 +45,8 @@ class FileIndex:
         self._roots: set[str] = set()
         self._listings: dict[str, _Listing] = {}
         self._unwatched: set[str] = set()
+        # The real path of each symbolic link. An entry may outlive its link.
+        self._links: dict[str, str] = {}
         self._stamps: dict[str, int] = {}
         self._by_word: defaultdict[bytes, list[str]] = defaultdict(list)
         self._by_module_name: defaultdict[str, list[str]] = defaultdict(list)
@@ -69,6 +71,13 @@ class FileIndex:
         """Whether the file exists and is not ignored. Matching the patterns is slow, so only results are tested."""
         return path in self._stamps and not self._listings[_parent(path)].rules.skips_file(path)
 
+    def other_paths(self, path: str) -> list[str]:
+        """Return the other paths that symbolic links give a file."""
+        real = os.path.realpath(path)
+        links = self._links | {root: os.path.realpath(root) for root in self._roots}
+        paths = {link + real.removeprefix(target) for link, target in links.items() if is_within(real, [target])}
+        return sorted(each for each in paths - {path} if os.path.realpath(each) == real)
+
     def files_changed(self, paths: Iterable[str]) -> None:
         """Record that these files or folders were created, changed or deleted."""
         self._changed.update(paths if self._roots else ())
@@ -80,7 +89,8 @@ class FileIndex:
         self._changed |= self._roots if changes is None else changes
         self._folders_to_list |= dict.fromkeys(self._roots - self._listings.keys(), True)
         for folder in self._unwatched:
-            if not is_within(folder, watched_by_editor):
+            # The editor's watches come from the same quota, so if that has run out, it may miss changes too.
+            if self._watcher.is_exhausted or not is_within(folder, watched_by_editor):
                 self._folders_to_list.setdefault(folder, False)
         while self._changed or self._folders_to_list or self._files_to_read:
             if self._changed:
@@ -105,6 +115,8 @@ class FileIndex:
             self._folders_to_list[path] = True
             return
         rules, siblings = self._listings[_parent(path)]
+        if os.path.islink(path):
+            self._links[path] = os.path.realpath(path)
         if os.path.isdir(path) and not os.path.islink(path) and not rules.skips_folder(path):
             siblings.add(path)
             self._folders_to_list[path] = True
@@ -127,6 +139,7 @@ class FileIndex:
             rules, entries = list_folder(path, parent.rules if parent else None, self._settings_cache)
             files = [entry.path for entry in entries if _is_python(entry.name) and _is_file(entry)]
             folders = [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+            self._links |= {entry.path: os.path.realpath(entry) for entry in entries if entry.is_symlink()}
         except OSError:
             self._remove(path)
             return

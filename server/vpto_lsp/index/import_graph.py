@@ -11,20 +11,25 @@ import sys
 import unicodedata
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from vpto_frontend.prelude import DECORATOR_NAMES, PACKAGE_NAME, is_host_library
 from vpto_frontend.syntax import Files, UnreadableFileError
 from vpto_lsp.index.files import PACKAGE_FILE, FileIndex, is_within, module_name, read_file
-from vpto_lsp.index.import_scanner import Import, imports, loads_by_name, package_folder
+from vpto_lsp.index.import_scanner import (
+    ANY_NAME,
+    Import,
+    attributes_used,
+    imports,
+    loads_by_name,
+    package_folder,
+    with_aliases,
+)
 from vpto_lsp.index.sys_path import SysPath, added_folders
 from vpto_lsp.workspace.settings import PROJECT_FILE, SettingsCache
 
 _DECORATOR = re.compile("|".join(DECORATOR_NAMES))
-_STAR = re.compile(r"import[\s\\]*\*")
 _WORD = re.compile(r"\w+")
-# The key of the importers that can reach any of a module's names.
-_ANY_NAME = "*"
 
 
 class Buffer(Protocol):
@@ -34,13 +39,30 @@ class Buffer(Protocol):
     def text(self) -> str: ...
 
 
+class _Edge(NamedTuple):
+    """One import of a module."""
+
+    # The module's names that the importer uses, or `ANY_NAME`.
+    used: set[str]
+    # The name that the import binds, or `ANY_NAME` for `import *`.
+    alias: str
+    is_module: bool
+    # False if it may just as well be of an installed package.
+    is_certain: bool
+
+    @property
+    def reachable(self) -> set[str]:
+        """The names that the importer, or a file that imports it in turn, may use."""
+        return {ANY_NAME} if self.is_module and (self.is_certain or not self.used) else self.used
+
+
 @dataclass
 class _Importers:
     """The files on disk that import one module, or once did."""
 
     # How many entries of the index's list for the module's name have been examined.
     examined: int = 0
-    # By the name that they take from the module, or `_ANY_NAME`.
+    # By the name that they take from the module, or `ANY_NAME`.
     by_name: dict[str, set[str]] = field(default_factory=dict)
     # The files that may load it through `importlib` or the like.
     loaders: set[str] = field(default_factory=set)
@@ -74,7 +96,7 @@ class ImportGraph:
         self._texts: dict[str, str | UnreadableFileError] = {}
         self._sys_paths: dict[str, SysPath] = {}
         self._is_file: dict[str, bool] = {}
-        self._dependents: dict[str, list[str]] = {}
+        self._dependents: dict[tuple[str, str | None], list[str]] = {}
 
     def source(self, path: str) -> str | UnreadableFileError:
         if path not in self._texts:
@@ -92,26 +114,24 @@ class ImportGraph:
         named = self._index.files.modules_named(module.parts[-1])
         return [path for path in named if _ends_with(path, module) and path != importer and self._is_source(path)]
 
-    def dependents(self, path: str) -> Generator[None, None, list[str]]:
-        """Return a file and those that can reach its names through any number of imports."""
-        if path not in self._dependents:
-            found = {path: self._words(path)}
-            for each in (pending := [path]):
-                for importer in sorted((yield from self._importers(each, found[each]))):
-                    # After `import *`, a module has names that are not in its text.
-                    names = self._words(importer) | (found[each] if _STAR.search(self.text(importer)) else set())
-                    if importer not in found or not names <= found[importer]:
-                        found[importer] = names | found.get(importer, set())
-                        pending.append(importer)
-                    yield
-            self._dependents[path] = list(found)
-        return self._dependents[path]
+    def dependents(self, path: str, name: str | None) -> Generator[None, None, list[str]]:
+        """Return a file, and those that may use one of its globals through any number of imports and aliases.
+
+        For None, return those that may use any of its globals, or any value that is computed from one.
+        """
+        if (path, name) not in self._dependents:
+            self._dependents[path, name] = yield from self._find_dependents(path, name)
+        return self._dependents[path, name]
 
     def loaders(self, target: str) -> Generator[None, None, list[str]]:
         """Return the files that may load a module by its name, in a string."""
         on_disk = (yield from self._importers_on_disk(target)).loaders - self._buffers.keys()
         is_open = (path for path in self._buffers if loads_by_name(self.text(path), target))
         return sorted([*filter(self._is_source, on_disk), *is_open])
+
+    def other_paths(self, path: str) -> list[str]:
+        """Return the other paths that symbolic links give a file."""
+        return self._index.files.other_paths(path)
 
     def kernel_files(self) -> Generator[None, None, list[str]]:
         """Return the files that import the DSL, and those that get its decorators from one of these."""
@@ -122,7 +142,8 @@ class ImportGraph:
             yield
         seen = set(found)
         for each in found:
-            importers = (yield from self._importers(each, self._words(each))) - seen
+            names = {it.alias for it in imports(self.text(each))} | set(DECORATOR_NAMES)
+            importers = (yield from self._importers(each, {ANY_NAME, *self._with_aliases(each, names)})) - seen
             seen |= importers
             for path in sorted(importers):
                 found += [path] if _DECORATOR.search(self.text(path)) else []
@@ -140,18 +161,54 @@ class ImportGraph:
             yield
         return found
 
+    def _find_dependents(self, path: str, name: str | None) -> Generator[None, None, list[str]]:
+        users, pending = {path: None}, []
+        # For each file, its names that may lead to the global.
+        found: dict[str, set[str]] = {}
+
+        def reach(file: str, names: set[str]) -> None:
+            if not names <= found.setdefault(file, set()):
+                found[file] |= self._with_aliases(file, names) if name else names | self._words(file)
+                pending.append(file)
+
+        reach(path, {name or ANY_NAME})
+        for each in pending:
+            wanted = {ANY_NAME, *found[each]}
+            # Importing a submodule makes it an attribute of its package.
+            package = os.path.join(package_folder(each, 1 + each.endswith(PACKAGE_FILE)), PACKAGE_FILE)
+            if self._exists(package) and module_name(each) in self._words(package):
+                reach(package, {module_name(each)})
+            for importer in sorted((yield from self._importers(each, wanted))):
+                text = self._scannable_text(importer)
+                edges = [edge for edge in self._edges(importer, text, each) if not wanted.isdisjoint(edge.reachable)]
+                # The other files only pass a module on, and need not be parsed.
+                if any(not wanted.isdisjoint(edge.used) for edge in edges) or f".{module_name(path)}." in text:
+                    users[importer] = None
+                aliases = {word for edge in edges for word in edge.alias.split(".")}
+                reach(importer, aliases | found[each] if ANY_NAME in aliases else aliases)
+                yield
+        return list(users)
+
+    def _scannable_text(self, path: str) -> str:
+        """Return the text with its names as Python reads them, even if the file cannot be decoded."""
+        source = self.source(path)
+        return unicodedata.normalize("NFKC", source) if isinstance(source, str) else _read_roughly(path)
+
     def _words(self, path: str) -> set[str]:
-        return set(_WORD.findall(unicodedata.normalize("NFKC", self.text(path))))
+        return set(_WORD.findall(self._scannable_text(path)))
+
+    def _with_aliases(self, path: str, names: set[str]) -> set[str]:
+        return names | with_aliases(self._scannable_text(path), names - {ANY_NAME})
 
     def _importers(self, target: str, names: set[str]) -> Generator[None, None, set[str]]:
         """Return the files that may take one of these names from a module."""
-        names, known = {_ANY_NAME, *names}, (yield from self._importers_on_disk(target))
+        known = yield from self._importers_on_disk(target)
         on_disk = {path for name in names for path in known.by_name.get(name, ())} - self._buffers.keys()
         found = set(filter(self._is_source, on_disk))
         for path in self._buffers:
-            may_import = module_name(target) in self.text(path) or target.endswith(PACKAGE_FILE)
-            if may_import and not names.isdisjoint(self._names_taken(path, self.text(path), target)):
-                found.add(path)
+            if module_name(target) in self.text(path) or target.endswith(PACKAGE_FILE):
+                edges = self._edges(path, self._scannable_text(path), target)
+                found.update(path for edge in edges if not names.isdisjoint(edge.reachable))
         yield
         return found
 
@@ -163,7 +220,7 @@ class ImportGraph:
             path = candidates[known.examined]
             # The text is not kept, since any number of unrelated files may import another module of this name.
             text = _read_roughly(path)
-            for taken in self._names_taken(path, text, target):
+            for taken in (name for edge in self._edges(path, text, target) for name in edge.reachable):
                 known.by_name.setdefault(taken, set()).add(path)
             if loads_by_name(text, target):
                 known.loaders.add(path)
@@ -171,18 +228,19 @@ class ImportGraph:
             yield
         return known
 
-    def _names_taken(self, importer: str, text: str, target: str) -> Iterator[str]:
-        is_package = target.endswith(PACKAGE_FILE)
-        for module, name, alias in imports(text, "" if is_package else module_name(target)):
+    def _edges(self, importer: str, text: str, target: str) -> list[_Edge]:
+        edges, is_package, own_name = [], target.endswith(PACKAGE_FILE), module_name(target)
+        for module, name, alias in imports(text, "" if is_package else own_name):
             # This test needs no system call, and rules out nearly every other module of the same name.
-            if not (_ends_with(target, module) if module.parts else is_package):
-                continue
-            found = self._find(importer, module, text)
-            if found == [target]:
-                yield name or _ANY_NAME
-            elif found is None:
-                # The import may just as well be of an installed package, so only the names that it uses count.
-                yield from [name] if name else _attributes_used(text, alias)
+            if _ends_with(target, module) if module.parts else is_package:
+                found = self._find(importer, module, text)
+                if found is None or found == [target]:
+                    used = {name} if name else attributes_used(text, alias.rpartition(".")[2])
+                    edges.append(_Edge(used, alias, name is None, found is not None))
+            elif name == own_name and (used := attributes_used(text, alias) - {ANY_NAME}):
+                # `from other import module` gets the module if `other` imports it.
+                edges.append(_Edge(used, alias, is_module=True, is_certain=False))
+        return edges
 
     def _find(self, importer: str, module: Import, text: str | None) -> list[str] | None:
         """Return the file that an import names, if there is one. None means that it may be any matching file."""
@@ -227,12 +285,6 @@ class ImportGraph:
         return path in self._buffers or self._index.files.is_source(path)
 
 
-def _attributes_used(text: str, module: str) -> list[str]:
-    name = re.escape(module)
-    is_value = re.search(rf"[(\[=]\s*{name}(?![\w.])", text)
-    return re.findall(rf"{name}\s*\.\s*(\w+)", text) or ([_ANY_NAME] if is_value else [])
-
-
 def _ends_with(path: str, module: Import) -> bool:
     stem = os.sep + os.sep.join(module.parts)
     return path.endswith((f"{stem}.py", f"{stem}{os.sep}{PACKAGE_FILE}"))
@@ -254,6 +306,7 @@ def _read(path: str) -> str | UnreadableFileError:
 def _read_roughly(path: str) -> str:
     """Read a file well enough to scan its imports, in a fraction of the time that decoding it properly takes."""
     try:
-        return read_file(path)[1].replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode(errors="replace")
+        data = read_file(path)[1].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     except OSError:
         return ""
+    return unicodedata.normalize("NFKC", data.decode(errors="replace"))

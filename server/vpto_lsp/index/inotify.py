@@ -1,22 +1,15 @@
 """Watches folders with Linux's inotify, so that the index stays current even if the editor reports no changes."""
 
 # ruff: noqa: PTH118
+import errno
 import os
 import struct
 import weakref
 from contextlib import suppress
 from pathlib import Path
 
-_MODIFY, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE, _DELETE_SELF, _MOVE_SELF = (
-    0x2,
-    0x40,
-    0x80,
-    0x100,
-    0x200,
-    0x400,
-    0x800,
-)
-_EVENTS = _MODIFY | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE | _DELETE_SELF | _MOVE_SELF
+# IN_MODIFY, IN_MOVED_FROM, IN_MOVED_TO, IN_CREATE, IN_DELETE, IN_DELETE_SELF and IN_MOVE_SELF.
+_EVENTS = 0x2 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
 _OVERFLOW = 0x4000
 # The watch, the event's mask, a cookie, and the length of the name that follows.
 _HEADER = struct.Struct("iIII")
@@ -33,10 +26,14 @@ class FolderWatcher:
         self._folders: dict[int, str] = {}
         self._watches: dict[str, int] = {}
         self._descriptor, self._quota = -1, 0
+        # Whether the kernel has refused a watch because the user's programs have taken them all.
+        self.is_exhausted = False
         with suppress(OSError, AttributeError, ValueError):
             quota = int(Path("/proc/sys/fs/inotify/max_user_watches").read_bytes()) // _SHARE_OF_QUOTA
-            self._libc = ctypes.CDLL(None)
+            self._libc = ctypes.CDLL(None, use_errno=True)
+            self._errno = ctypes.get_errno
             self._descriptor = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+            self.is_exhausted = self._descriptor < 0
             if self._descriptor >= 0:
                 self._quota = quota
                 weakref.finalize(self, os.close, self._descriptor)
@@ -46,6 +43,7 @@ class FolderWatcher:
         if len(self._folders) >= self._quota and folder not in self._watches:
             return False
         watch = self._libc.inotify_add_watch(self._descriptor, os.fsencode(folder), _EVENTS)
+        self.is_exhausted |= watch < 0 and self._errno() == errno.ENOSPC
         if watch != self._watches.get(folder):
             self.remove(folder)
         if watch >= 0:

@@ -10,18 +10,7 @@ from vpto_frontend.syntax import nodes_in, parse
 
 _MENTION = re.compile(r"sys\.path(?:\.(?:insert|append|extend)|[^\n]{0,8}=)|addsitedir|syspath_prepend")
 # Functions and methods that do not change which folder a path names.
-_CONVERSIONS = {
-    "str",
-    "Path",
-    "PurePath",
-    "fspath",
-    "abspath",
-    "realpath",
-    "normpath",
-    "resolve",
-    "absolute",
-    "as_posix",
-}
+_CONVERSIONS = {"str", "Path", "fspath", "abspath", "realpath", "normpath", "resolve", "absolute", "as_posix"}
 _MAX_DEPTH = 24
 
 

@@ -43,7 +43,10 @@ def callers(ide: Ide, cursor: Cursor) -> Search[list[Calls]]:
     variable = resolver.variable(use) if use else None
     uses = (yield from find_usages(resolver, variable)).uses if variable else []
     named = [use.location for use in uses if use.ref.is_called]
-    dependents = set((yield from resolver.graph.dependents(function.path)))
+    has_other_names = not variable or variable.owner or any(use.ref.is_passed_on for use in uses)
+    dependents = set(
+        (yield from resolver.graph.dependents(function.path, None if has_other_names else function.node.name))
+    )
     found = []
     for path in (path for path in (yield from resolver.graph.kernel_files()) if path in dependents):
         for caller in ide.functions(path):

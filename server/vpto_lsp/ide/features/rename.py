@@ -7,7 +7,6 @@ from vpto_lsp.ide.model import Cursor, Location, Range, RequestError, Search, Te
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.parameter_references import parameter_references
 from vpto_lsp.ide.support.rename_checks import check_all_uses_found, check_no_conflict
-from vpto_lsp.ide.support.source_files import has_word
 from vpto_lsp.ide.support.usages import Target, Usages, find_usages, target_in_workspace
 from vpto_lsp.workspace.constants import constant_comments
 
@@ -30,12 +29,6 @@ def _locations(target: Target, name: str) -> Search[list[Location]]:
     resolver, use, variable = target
     # For an aliased import, rename only the alias or only the original, whichever is at the cursor.
     usages = yield from find_usages(resolver, variable, aliases=False)
-    # A file that loads a module by name has no use that resolves, but may have one that prevents the rename.
-    for path in sorted({each.path for each in usages.variables if each.is_shared}):
-        for loader in (yield from resolver.graph.loaders(path)):
-            if loader not in usages.paths and has_word(resolver.graph.text(loader), use.name):
-                usages.paths.append(loader)
-            yield
     yield from check_all_uses_found(resolver, usages)
     others = yield from parameter_references(resolver, variable, usages, name)
     if name != use.name:

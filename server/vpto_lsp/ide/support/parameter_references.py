@@ -43,10 +43,12 @@ def parameter_references(resolver: Resolver, variable: Variable, usages: Usages,
             f"the function is used as a value at {passed_on[0].file_and_line}, so its callers may depend on the name "
             f"`{name}`; the parameters of constraints, for example, are matched by name"
         )
+    found = list(_in_kernel_declaration(kernels, function, name)) if function and kernels else []
     paths = usages.paths
     if passed_on:
-        paths = [*paths, *(yield from resolver.graph.with_dependencies([use.file.path for use in passed_on]))]
-    found = list(_in_kernel_declaration(kernels, function, name)) if function and kernels else []
+        paths = [*paths, *(yield from resolver.graph.dependents(variable.path, None))]
+        found += [use.location for use in (yield from find_usages(resolver, variable, within=paths)).uses]
+        paths += yield from resolver.graph.with_dependencies([use.file.path for use in passed_on])
     calls = _Calls(resolver, variable, is_kernel=bool(kernels), is_passed_on=bool(passed_on))
     for path in dict.fromkeys(paths):
         text = resolver.graph.text(path)

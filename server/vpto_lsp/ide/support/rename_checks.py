@@ -11,10 +11,10 @@ from vpto_lsp.ide.model import RequestError, Search
 from vpto_lsp.ide.support.display import file_and_line
 from vpto_lsp.ide.support.scopes import LexicalScope, strings_in
 from vpto_lsp.ide.support.source_files import SourceFile, Use, has_word
-from vpto_lsp.ide.support.usages import Usages, origins_of
+from vpto_lsp.ide.support.usages import Usages, global_for, origins_of
 from vpto_lsp.ide.support.variables import ModuleRef, Resolver, Variable
 from vpto_lsp.index.files import PACKAGE_FILE, module_name
-from vpto_lsp.index.import_scanner import Import, loads_by_name
+from vpto_lsp.index.import_scanner import Import, imports, loads_by_name
 
 # These look up the variables of the calling scope by strings.
 _REFLECTION = ("globals", "locals", "vars", "eval", "exec", "modules")
@@ -30,7 +30,14 @@ def check_all_uses_found(resolver: Resolver, usages: Usages) -> Search[None]:
     modules = {each.path for each in usages.variables if each.owner is None}
     for variable in sorted(usages.variables, key=lambda each: each.path):
         _check_definitions(resolver, variable)
-    for path in usages.paths:
+    paths = dict.fromkeys(usages.paths)
+    for variable in sorted((each for each in usages.variables if each.is_shared), key=lambda each: each.path):
+        yield from _check_links(resolver, variable, usages)
+        # A file that loads a module by name has no use that resolves, but may have one that prevents the rename.
+        for loader in (yield from resolver.graph.loaders(variable.path)):
+            paths |= {loader: None} if has_word(resolver.graph.text(loader), name) else {}
+            yield
+    for path in paths:
         if modules or has_word(resolver.graph.text(path), name):
             file = resolver.file(path)
             # A local variable can occur only in its own function, or as a keyword of a call.
@@ -94,6 +101,14 @@ def _check_definitions(resolver: Resolver, variable: Variable) -> None:
             raise RequestError(f"`__all__` is computed at {_where(file, chunk, item)}, so it may list `{name}`")
 
 
+def _check_links(resolver: Resolver, variable: Variable, usages: Usages) -> Search[None]:
+    """Raise if a file imports the variable's file by another path, and so sees it as another variable."""
+    for other in resolver.graph.other_paths(variable.path):
+        for path in (yield from resolver.graph.dependents(other, global_for(resolver, variable)))[1:]:
+            if path not in usages.paths:
+                raise RequestError(f"{path} imports {PurePath(variable.path).name} by another path (a symbolic link)")
+
+
 def _check_syntax(file: SourceFile, name: str, only: set[Chunk] | None) -> None:
     if not file.document.is_fully_parsed:
         raise RequestError(f"{PurePath(file.path).name} may use `{name}`, but could not be read to its end")
@@ -139,9 +154,14 @@ def _check_strings(file: SourceFile, name: str, scope: list[Chunk] | set[Chunk],
         for node, parent in strings_in(chunk):
             text = str(node.value)
             is_annotation = node in (getattr(parent, "annotation", None), getattr(parent, "returns", None))
-            is_code = chunk in scope and (is_annotation or reflection)
+            is_code = (chunk in scope and (is_annotation or reflection)) or _imports_from(text, name, modules)
             if node not in listed and has_word(text, name) and (is_code or text.endswith(qualified)):
                 raise RequestError(f"a string may refer to `{name}`, at {_where(file, chunk, node)}")
+
+
+def _imports_from(code: str, name: str, modules: set[str]) -> bool:
+    sources = {it.module.parts[-1] for it in imports(code) if it.module.parts and it.name in (name, None)}
+    return not sources.isdisjoint(map(module_name, modules))
 
 
 def _reflects(use: Use) -> bool:

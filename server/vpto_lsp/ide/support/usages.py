@@ -131,9 +131,20 @@ def _paths_that_see(resolver: Resolver, variables: Iterable[Variable]) -> Search
     paths: dict[str, None] = {}
     for variable in sorted(variables, key=lambda each: each.path):
         if variable.is_shared:
-            paths |= dict.fromkeys((yield from resolver.graph.dependents(variable.path)))
+            paths |= dict.fromkeys(
+                (yield from resolver.graph.dependents(variable.path, global_for(resolver, variable)))
+            )
         paths[variable.path] = None
     return list(paths)
+
+
+def global_for(resolver: Resolver, variable: Variable) -> str | None:
+    """Return the name through which other files reach a variable: its own or, for a parameter, its function's."""
+    if variable.owner is None:
+        return variable.name
+    function = Variable(variable.path, getattr(variable.owner, "name", ""))
+    is_global = any(use.ref.node is variable.owner for use in resolver.bindings(function))
+    return function.name if is_global else None
 
 
 def _kernels_depend_on(resolver: Resolver, starts: Iterable[Variable], paths: Sequence[str]) -> Search[bool]:
