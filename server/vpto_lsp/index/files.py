@@ -1,4 +1,4 @@
-"""An inverted index from the words in import statements to the Python files on disk that have them.
+"""An inverted index from the dotted names in import statements to the Python files on disk that have them.
 
 The first search builds it, reading each file once and keeping no text. Later searches read only what has changed. They
 learn that from the editor and from inotify, and poll the folders that neither watches.
@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from vpto_frontend.limits import FILE_SIZE
-from vpto_lsp.index.import_scanner import imported_words
+from vpto_lsp.index.import_scanner import dotted_names
 from vpto_lsp.index.inotify import FolderWatcher
 from vpto_lsp.workspace.folders import RULE_FILES, Folder, list_folder
 from vpto_lsp.workspace.settings import SettingsCache
@@ -48,7 +48,9 @@ class FileIndex:
         # The real path of each symbolic link. An entry may outlive its link.
         self._links: dict[str, str] = {}
         self._stamps: dict[str, int] = {}
-        self._by_word: defaultdict[bytes, list[str]] = defaultdict(list)
+        self._by_name: dict[bytes, list[str]] = {}
+        # Only the names that have dots.
+        self._names_by_word: defaultdict[bytes, list[bytes]] = defaultdict(list)
         self._by_module_name: defaultdict[str, list[str]] = defaultdict(list)
         # The work is kept here, and not in a search, so that cancelling one loses none of it.
         self._changed: set[str] = set()
@@ -60,9 +62,10 @@ class FileIndex:
     def _watcher(self) -> FolderWatcher:
         return FolderWatcher()
 
-    def mentions(self, word: str) -> Sequence[str]:
-        """Return the files whose imports have had this word. The list only grows: a changed file is appended again."""
-        return self._by_word.get(os.fsencode(word), ())
+    def mentions(self, word: str) -> dict[bytes, Sequence[str]]:
+        """Return the files whose imports have had each name with this word. A changed file is appended again."""
+        names = os.fsencode(word), *self._names_by_word.get(os.fsencode(word), ())
+        return {name: self._by_name.get(name, ()) for name in names}
 
     def modules_named(self, name: str) -> Sequence[str]:
         return self._by_module_name.get(name, ())
@@ -166,17 +169,22 @@ class FileIndex:
             return
         is_settled = abs(time.time_ns() - status.st_ctime_ns) > _TIMESTAMP_RESOLUTION_NS
         self._stamps[path] = _stamp(status) if is_settled else _UNKNOWN_STAMP
-        by_word = self._by_word
-        for word in imported_words(path, data):
-            by_word[word].append(path)
+        by_name = self._by_name
+        for name in dotted_names(path, data):
+            if paths := by_name.get(name):
+                paths.append(path)
+            else:
+                by_name[name] = [path]
+                for word in name.split(b".") if b"." in name else ():
+                    self._names_by_word[word].append(name)
         if known is None:
-            self._by_module_name[module_name(path)].append(path)
-            self._on_add_or_remove(path)
+            self._by_module_name[module := module_name(path)].append(path)
+            self._on_add_or_remove(module)
 
     def _remove(self, path: str) -> None:
         if self._stamps.pop(path, None) is not None:
-            self._by_module_name[module_name(path)].remove(path)
-            self._on_add_or_remove(path)
+            self._by_module_name[module := module_name(path)].remove(path)
+            self._on_add_or_remove(module)
         self._watcher.remove(path)
         self._unwatched.discard(path)
         if listing := self._listings.pop(path, None):

@@ -8,7 +8,7 @@ working directory, `PYTHONPATH` or `sys.path`, so here an import may resolve to 
 import os.path
 import re
 import sys
-import unicodedata
+from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -23,9 +23,11 @@ from vpto_lsp.index.import_scanner import (
     imports,
     loads_by_name,
     package_folder,
+    read_dotted_name,
     with_aliases,
 )
 from vpto_lsp.index.sys_path import SysPath, added_folders
+from vpto_lsp.index.words import has_word, normalized
 from vpto_lsp.workspace.settings import PROJECT_FILE, SettingsCache
 
 _DECORATOR = re.compile("|".join(DECORATOR_NAMES))
@@ -60,8 +62,8 @@ class _Edge(NamedTuple):
 class _Importers:
     """The files on disk that import one module, or once did."""
 
-    # How many entries of the index's list for the module's name have been examined.
-    examined: int = 0
+    # For each dotted name in the index, how many of its files have been examined.
+    examined: Counter[bytes] = field(default_factory=Counter)
     # By the name that they take from the module, or `ANY_NAME`.
     by_name: dict[str, set[str]] = field(default_factory=dict)
     # The files that may load it through `importlib` or the like.
@@ -82,9 +84,9 @@ class ProjectIndex:
         if any(path.endswith(PROJECT_FILE) for path in paths):
             self.importers.clear()
 
-    def _on_add_or_remove(self, path: str) -> None:
-        """Forget the edges to every module with this file's name, since imports of it may now resolve differently."""
-        self.importers.pop(module_name(path), None)
+    def _on_add_or_remove(self, module: str) -> None:
+        """Forget the edges to every module with this name, since imports of it may now resolve differently."""
+        self.importers.pop(module, None)
 
 
 class ImportGraph:
@@ -136,7 +138,8 @@ class ImportGraph:
     def kernel_files(self) -> Generator[None, None, list[str]]:
         """Return the files that import the DSL, and those that get its decorators from one of these."""
         found = []
-        for path in dict.fromkeys([*self._buffers, *sorted(self._index.files.mentions(PACKAGE_NAME))]):
+        on_disk = {path for paths in self._index.files.mentions(PACKAGE_NAME).values() for path in paths}
+        for path in dict.fromkeys([*self._buffers, *sorted(on_disk)]):
             if self._is_source(path) and PACKAGE_NAME in self.text(path):
                 found.append(path)
             yield
@@ -176,7 +179,7 @@ class ImportGraph:
             wanted = {ANY_NAME, *found[each]}
             # Importing a submodule makes it an attribute of its package.
             package = os.path.join(package_folder(each, 1 + each.endswith(PACKAGE_FILE)), PACKAGE_FILE)
-            if self._exists(package) and module_name(each) in self._words(package):
+            if self._exists(package) and has_word(self._scannable_text(package), module_name(each)):
                 reach(package, {module_name(each)})
             for importer in sorted((yield from self._importers(each, wanted))):
                 text = self._scannable_text(importer)
@@ -192,7 +195,7 @@ class ImportGraph:
     def _scannable_text(self, path: str) -> str:
         """Return the text with its names as Python reads them, even if the file cannot be decoded."""
         source = self.source(path)
-        return unicodedata.normalize("NFKC", source) if isinstance(source, str) else _read_roughly(path)
+        return normalized(source) if isinstance(source, str) else _read_roughly(path)
 
     def _words(self, path: str) -> set[str]:
         return set(_WORD.findall(self._scannable_text(path)))
@@ -215,17 +218,17 @@ class ImportGraph:
     def _importers_on_disk(self, target: str) -> Generator[None, None, _Importers]:
         name = module_name(target)
         known = self._index.importers.setdefault(name, {}).setdefault(target, _Importers())
-        candidates = self._index.files.mentions(name)
-        while known.examined < len(candidates):
-            path = candidates[known.examined]
-            # The text is not kept, since any number of unrelated files may import another module of this name.
-            text = _read_roughly(path)
-            for taken in (name for edge in self._edges(path, text, target) for name in edge.reachable):
-                known.by_name.setdefault(taken, set()).add(path)
-            if loads_by_name(text, target):
-                known.loaders.add(path)
-            known.examined += 1
-            yield
+        for dotted, candidates in self._index.files.mentions(name).items():
+            while (position := known.examined[dotted]) < len(candidates):
+                if _may_name(read_dotted_name(dotted), path := candidates[position], target):
+                    # The text is not kept, since any number of unrelated files may import another module of this name.
+                    text = _read_roughly(path)
+                    for taken in (name for edge in self._edges(path, text, target) for name in edge.reachable):
+                        known.by_name.setdefault(taken, set()).add(path)
+                    if loads_by_name(text, target):
+                        known.loaders.add(path)
+                known.examined[dotted] += 1
+                yield
         return known
 
     def _edges(self, importer: str, text: str, target: str) -> list[_Edge]:
@@ -285,6 +288,13 @@ class ImportGraph:
         return path in self._buffers or self._index.files.is_source(path)
 
 
+def _may_name(name: Import, importer: str, target: str) -> bool:
+    """Whether a dotted name in an import may be that of a file's module, or start with it."""
+    if name.level and not is_within(target, [package_folder(importer, name.level)]):
+        return False
+    return any(_ends_with(target, Import(0, name.parts[:end])) for end in range(1, len(name.parts) + 1))
+
+
 def _ends_with(path: str, module: Import) -> bool:
     stem = os.sep + os.sep.join(module.parts)
     return path.endswith((f"{stem}.py", f"{stem}{os.sep}{PACKAGE_FILE}"))
@@ -309,4 +319,4 @@ def _read_roughly(path: str) -> str:
         data = read_file(path)[1].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     except OSError:
         return ""
-    return unicodedata.normalize("NFKC", data.decode(errors="replace"))
+    return normalized(data.decode(errors="replace"))

@@ -6,17 +6,21 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from vpto_lsp.index.words import word_pattern
+
 # The rest of a statement: up to a line end that is outside parentheses and not escaped.
 _REST = rb"(?:[^\n(\\#]++|\((?:[^)#]++|#[^\n]*+)*+|\\\r?\n?|#[^\n]*+)*+"
-_IMPORT_BLOCK = re.compile(rb"%s(?:\s++(?:from|import) %s)*+" % (_REST, _REST))
-_WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
+# From the word `import`, or a loader's name, to the end of the imports that follow. `re` skips faster to the rarer `m`.
+_IMPORT_BLOCK = re.compile(rb"mport(?<=import)(?:(?![a-z])|lib|orskip)%s(?:\s++(?:from|import) %s)*+" % (_REST, _REST))
+_NAMES_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"_." else ord(" ") for byte in range(256))
 _OWN_PACKAGE = re.compile(rb"from ?(\.+) *import")
 _STATEMENT = re.compile(r"(?:\bfrom\b([. \t\w]{1,400}?))?\bimport\b[ \t]*(\([^)]*|[^\n;]*)")
 _NAME = re.compile(r"[\w.*]+")
 _COMMENT_OR_CONTINUATION = re.compile(r"#.*|\\\n")
-# A file that mentions one of these beside `import` may load any module that one of its strings names.
-_LOADERS = frozenset({b"import_module", b"__import__", b"spec_from_file_location", b"importorskip", b"runpy"})
-_END_OF_STRING = re.compile(rb"""["'./](\w++)(?:\.py)?(?=["'])""")
+# A file that calls one of these may load any module that one of its strings names.
+_LOADERS = (b"import_module", b"__import__", b"spec_from_file_location", b"importorskip", b"runpy")
+# The last word of a string, with or without `.py`, backwards. Quotes are rare, so a search from them is fast.
+_REVERSED_END_OF_STRING = re.compile(rb"""["'](?:yp\.)?+(\w++)(?=["'./])""")
 # The `"a.b.` or `"../a/b/` before a module's name in a string, backwards.
 _REVERSED_FOLDERS = re.compile(r"""((?:[./][\w./-]*)?)["'}]""")
 # The target of `mock.patch` or `monkeypatch.setattr`, which imports its module.
@@ -45,17 +49,23 @@ class ImportedName(NamedTuple):
     alias: str
 
 
-def imported_words(path: str, data: bytes) -> set[bytes]:
-    """Return words that include the name of every module that the file imports."""
+def dotted_names(path: str, data: bytes) -> set[bytes]:
+    """Return names that include that of every module that the file imports. A relative one starts with `from.`."""
     statements = _import_statements(data)
-    words = set(statements.translate(_WORDS_ONLY).split())
+    names = set(statements.replace(b"from .", b"from.").translate(_NAMES_ONLY).split())
     for dots in _OWN_PACKAGE.findall(statements):
-        words.add(os.fsencode(os.path.basename(package_folder(path, len(dots)))))
-    if not _LOADERS.isdisjoint(words):
-        words.update(_END_OF_STRING.findall(data))
-    for target in _PATCHED.findall(data):
-        words.update(target.split(b"."))
-    return words
+        names.add(os.fsencode(os.path.basename(package_folder(path, len(dots)))))
+    if _calls_loader(statements):
+        names.update(word[::-1] for word in _REVERSED_END_OF_STRING.findall(data[::-1]))
+    if b"mock" in statements or "test" in path.rpartition(os.sep)[2]:
+        names.update(_PATCHED.findall(data))
+    return names
+
+
+def read_dotted_name(name: bytes) -> Import:
+    """Parse one of `dotted_names`."""
+    text = os.fsdecode(name)
+    return _module(text.removeprefix("from") if text.startswith("from.") else text.lstrip("."))
 
 
 def imports(text: str, word: str = "") -> Iterator[ImportedName]:
@@ -63,7 +73,7 @@ def imports(text: str, word: str = "") -> Iterator[ImportedName]:
     code = _COMMENT_OR_CONTINUATION.sub(" ", _import_statements(_encode(text)).decode(errors="replace"))
     for source, listed in (each for each in _STATEMENT.findall(code) if word in each[0] or word in each[1]):
         dotted = "".join(source.split())
-        module = Import(len(dotted) - len(dotted.lstrip(".")), tuple(filter(None, dotted.split("."))))
+        module = _module(dotted)
         for words in filter(None, map(_NAME.findall, listed.split(","))):
             name, alias = words[0], words[-1]
             if dotted:
@@ -78,7 +88,7 @@ def imports(text: str, word: str = "") -> Iterator[ImportedName]:
 def attributes_used(text: str, module: str) -> set[str]:
     """Return the attributes that a file takes from a module, with `ANY_NAME` if it may use the module as a value."""
     found = set()
-    for match in re.finditer(rf"{re.escape(module)}(?!\w)(?<!\w{re.escape(module)})", text):
+    for match in re.finditer(word_pattern(module), text):
         line_start = text.rfind("\n", 0, match.start()) + 1
         if not _IN_IMPORT_OR_COMMENT.fullmatch(text, line_start, match.start()):
             attribute = _ATTRIBUTE.match(text, match.end())
@@ -108,7 +118,7 @@ def loads_by_name(text: str, path: str) -> bool:
     for match in re.finditer(rf"""{re.escape(name)}(?:\.py)?["']""", text):
         before = _REVERSED_FOLDERS.match(text[max(match.start() - 400, 0) : match.start()][::-1])
         if before and stem.endswith(os.sep.join(["", *re.findall(r"[\w-]+", before[1][::-1]), name])):
-            return not _LOADERS.isdisjoint(_import_statements(_encode(text)).translate(_WORDS_ONLY).split())
+            return _calls_loader(_import_statements(_encode(text)))
     return False
 
 
@@ -119,13 +129,21 @@ def package_folder(path: str, level: int) -> str:
     return path
 
 
+def _module(dotted: str) -> Import:
+    return Import(len(dotted) - len(dotted.lstrip(".")), tuple(filter(None, dotted.split("."))))
+
+
+def _calls_loader(statements: bytes) -> bool:
+    return any(map(statements.__contains__, _LOADERS))
+
+
 def _import_statements(data: bytes) -> bytes:
     pieces, end = [], 0
-    while (at := data.find(b"import", end)) >= 0:
-        start = data.rfind(b"\n", 0, at) + 1
+    for block in _IMPORT_BLOCK.finditer(data):
+        start = data.rfind(b"\n", 0, block.start()) + 1
         while start > end and data.endswith((b"\\\n", b"\\\r\n"), 0, start):
             start = data.rfind(b"\n", 0, start - 1) + 1
-        end = _IMPORT_BLOCK.match(data, at).end()  # type: ignore[union-attr]  # It matches any text.
+        end = block.end()
         pieces.append(data[start:end])
     return b"\n".join(pieces)
 

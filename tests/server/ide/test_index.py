@@ -15,7 +15,7 @@ from vpto_lsp.ide import queries
 from vpto_lsp.ide.model import Cursor, Position, run_to_end
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.index import files
-from vpto_lsp.index.import_scanner import Import, imported_words, imports
+from vpto_lsp.index.import_scanner import Import, dotted_names, imports
 from vpto_lsp.index.inotify import FolderWatcher
 
 KERNELS = """\
@@ -194,7 +194,8 @@ def function():
 def test_the_scanner_finds_every_import_that_python_does():
     library = sorted(Path(sysconfig.get_path("stdlib")).glob("[a-c]*/*.py"))[:60]
     for text in (ODD_IMPORTS, *(file.read_text(encoding="utf-8") for file in library)):
-        scanned, words = {each[:2] for each in imports(text)}, imported_words("/a/b.py", text.encode())
+        scanned = {each[:2] for each in imports(text)}
+        words = {word for name in dotted_names("/a/b.py", text.encode()) for word in name.split(b".")}
         for node in ast.walk(ast.parse(text)):
             for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
                 module, name = (

@@ -13,9 +13,10 @@ from vpto_frontend.syntax import nodes_in
 from vpto_lsp.ide.functions import SourceFunction
 from vpto_lsp.ide.model import Cursor, Location, Range, RequestError, Search
 from vpto_lsp.ide.support.scopes import NameRef, keyword_parameters, strings_in
-from vpto_lsp.ide.support.source_files import SourceFile, Use, has_word
+from vpto_lsp.ide.support.source_files import SourceFile, Use
 from vpto_lsp.ide.support.usages import Usages, find_usages
 from vpto_lsp.ide.support.variables import KERNEL_METHODS, FunctionRef, ModuleRef, Resolver, Values, Variable
+from vpto_lsp.index.words import has_word
 from vpto_lsp.workspace.comments import directives_above
 from vpto_lsp.workspace.run_config import RunConfigError, read_comment
 

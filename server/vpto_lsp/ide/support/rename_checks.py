@@ -10,11 +10,12 @@ from vpto_frontend.syntax import Chunk, nodes_in
 from vpto_lsp.ide.model import RequestError, Search
 from vpto_lsp.ide.support.display import file_and_line
 from vpto_lsp.ide.support.scopes import LexicalScope, strings_in
-from vpto_lsp.ide.support.source_files import SourceFile, Use, has_word
+from vpto_lsp.ide.support.source_files import SourceFile, Use
 from vpto_lsp.ide.support.usages import Usages, global_for, origins_of
 from vpto_lsp.ide.support.variables import ModuleRef, Resolver, Variable
 from vpto_lsp.index.files import PACKAGE_FILE, module_name
 from vpto_lsp.index.import_scanner import Import, imports, loads_by_name
+from vpto_lsp.index.words import has_word
 
 # These look up the variables of the calling scope by strings.
 _REFLECTION = ("globals", "locals", "vars", "eval", "exec", "modules")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from vpto_lsp.ide.functions import Locator
 from vpto_lsp.ide.model import Location, Position, Range
 from vpto_lsp.ide.support.display import file_and_line
 from vpto_lsp.ide.support.scopes import NameRef, listed_in_all, name_refs
+from vpto_lsp.index.words import normalized
 
 _STAR_IMPORT = re.compile(r"import[\s\\]*\*")
 
@@ -106,16 +106,6 @@ class SourceFile:
         if self.all_items is None:
             return not name.startswith("_")
         return any(not isinstance(item, ast.Constant) or item.value == name for item, _ in self.all_items)
-
-
-def normalized(text: str) -> str:
-    """Return the text with its names as Python reads them."""
-    return text if text.isascii() else unicodedata.normalize("NFKC", text)
-
-
-def has_word(text: str, word: str) -> bool:
-    text = normalized(text)
-    return word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) is not None
 
 
 def _name_range(locator: Locator, ref: NameRef) -> Range:

@@ -9,8 +9,9 @@ from vpto_frontend.syntax import Chunk
 from vpto_lsp.ide.model import Cursor, Search, run_to_end
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.ide.support.scopes import name_refs
-from vpto_lsp.ide.support.source_files import SourceFile, Use, has_word
+from vpto_lsp.ide.support.source_files import SourceFile, Use
 from vpto_lsp.ide.support.variables import FunctionRef, ModuleRef, Resolver, Variable
+from vpto_lsp.index.words import has_word
 
 
 class Target(NamedTuple):
