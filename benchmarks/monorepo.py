@@ -1,9 +1,10 @@
 """Measures searches beside many unrelated Python files, through the language server, and prints one JSON object.
 
-    python benchmarks/monorepo.py [--files 20000] [--copy FOLDER...]
+    python benchmarks/monorepo.py [--files 20000] [--repeats 5] [--copy FOLDER...]
 
 The unrelated files are generated, or copied from the folders as often as needed. Times are CPU milliseconds of the
-server's two processes, except for the hovers, and memory is the worker's peak in megabytes. Linux only.
+server's two processes, except for the hovers, and memory is the worker's peak in megabytes. It prints the run
+with the median ratio. Linux only.
 """
 
 from __future__ import annotations
@@ -110,7 +111,8 @@ def measure(root: Path) -> Json:
             search()
         later = {name: statistics.median(session.cpu(each) for _ in range(9)) for name, each in searches.items()}
         memory = {"before": before, "after": session.peak_memory()}
-    return {"megabytes": size >> 20, "reading": reading, "first": first, "later": later, "memory": memory}
+    ratio = round(first / reading, 2)
+    return {"megabytes": size >> 20, "reading": reading, "first/reading": ratio, "later": later, "memory": memory}
 
 
 def hovers_during_first_search(root: Path) -> Json:
@@ -128,15 +130,16 @@ def hovers_during_first_search(root: Path) -> Json:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--files", type=int, default=20_000)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--copy", nargs="+", type=Path, default=[], metavar="FOLDER")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         root = Path(name).resolve()
         alone = measure(root)["later"]
         populate(root, options.files, options.copy)
-        result = measure(root)
-        ratio = round(result["first"] / result["reading"], 2)
-        print(json.dumps(result | {"first/reading": ratio, "alone": alone, "hover": hovers_during_first_search(root)}))
+        runs = sorted((measure(root) for _ in range(options.repeats)), key=lambda run: run["first/reading"])
+        extra = {"ratios": [run["first/reading"] for run in runs], "alone": alone}
+        print(json.dumps(runs[len(runs) // 2] | extra | {"hover": hovers_during_first_search(root)}))
 
 
 if __name__ == "__main__":

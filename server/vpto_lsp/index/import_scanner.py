@@ -112,8 +112,9 @@ def loads_by_name(text: str, path: str) -> bool:
     """Whether a file may load the module at `path` through `importlib`, `mock.patch` or the like."""
     stem = path.removesuffix(".py").removesuffix(f"{os.sep}__init__")
     name = os.path.basename(stem)
-    for before, found, _ in (f".{each.decode()}".partition(f".{name}.") for each in _PATCHED.findall(_encode(text))):
-        if found and stem.endswith(f"{before}.{name}".replace(".", os.sep)):
+    for target in _PATCHED.findall(_encode(text)):
+        package, found, _ = f".{target.decode()}".partition(f".{name}.")
+        if found and stem.endswith(f"{package}.{name}".replace(".", os.sep)):
             return True
     for match in re.finditer(rf"""{re.escape(name)}(?:\.py)?["']""", text):
         before = _REVERSED_FOLDERS.match(text[max(match.start() - 400, 0) : match.start()][::-1])

@@ -15,6 +15,7 @@ _OVERFLOW = 0x4000
 _HEADER = struct.Struct("iIII")
 # The user's programs share one quota of watches, and the editor needs its part.
 _SHARE_OF_QUOTA = 4
+_QUOTA_FILE = Path("/proc/sys/fs/inotify/max_user_watches")
 
 
 class FolderWatcher:
@@ -29,7 +30,7 @@ class FolderWatcher:
         # Whether the kernel has refused a watch because the user's programs have taken them all.
         self.is_exhausted = False
         with suppress(OSError, AttributeError, ValueError):
-            quota = int(Path("/proc/sys/fs/inotify/max_user_watches").read_bytes()) // _SHARE_OF_QUOTA
+            quota = int(_QUOTA_FILE.read_bytes()) // _SHARE_OF_QUOTA
             self._libc = ctypes.CDLL(None, use_errno=True)
             self._errno = ctypes.get_errno
             self._descriptor = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)

@@ -1,6 +1,8 @@
 """What searches read beside unrelated files, and how they learn of changes. Work is counted, not timed."""
 
 import ast
+import ctypes
+import errno
 import os
 import shutil
 import sys
@@ -12,9 +14,9 @@ import pytest
 
 from vpto_frontend.syntax import chunks
 from vpto_lsp.ide import queries
-from vpto_lsp.ide.model import Cursor, Position, run_to_end
+from vpto_lsp.ide.model import Cursor, Position, RequestError, run_to_end
 from vpto_lsp.ide.state import Ide
-from vpto_lsp.index import files
+from vpto_lsp.index import files, inotify
 from vpto_lsp.index.import_scanner import Import, dotted_names, imports
 from vpto_lsp.index.inotify import FolderWatcher
 
@@ -30,9 +32,16 @@ def double(x: pto.Tile):
 """
 IMPORTER = "from utils import ROWS\n"
 # These mention the names that are searched for, and import other modules that are called `utils` too.
-UNRELATED = (
-    "import utils\nfrom other.utils import ROWS\nfrom utils import helper\ndef f(m, twice):\n    return utils.g(m=m)\n"
-)
+UNRELATED = """\
+import utils
+from other.utils import ROWS
+from utils import helper
+from common import scale
+def f(m, twice):
+    return utils.g(m=scale(m))
+"""
+# Every file imports this one, but not for the names that it takes from the kernels.
+COMMON = "import tilelang_dsl as pto\nfrom kernels.utils import ROWS, twice\ndef scale(m):\n    return m * ROWS\n"
 
 
 def write(path, text):
@@ -85,18 +94,39 @@ def counts(monkeypatch):
 def test_later_searches_do_the_same_work_beside_any_number_of_files(tmp_path, counts):
     def work(unrelated):
         project = Project(tmp_path / str(unrelated), unrelated)
+        write(project.root / "common.py", COMMON)
         project.ide.editor_watches_files = True
         counts.clear()
         assert all(map(run_to_end, project.searches()))
-        assert counts["parse"] == 0
-        assert len(project.ide.workspace.project.loaded) == 1
+        parsed = counts["parse"]
+        assert len(project.ide.workspace.project.loaded) == 2
         write(changed := project.root / "package_0/module_0.py", "import os\n")
         project.ide.files_changed([str(changed)])
         counts.clear()
         steps = sum(1 for search in project.searches() for _ in search)
-        return steps, dict(counts)
+        return parsed, steps, dict(counts)
 
     assert work(20) == work(400)
+
+
+def test_a_file_that_only_passes_a_module_on_is_not_parsed(tmp_path, counts):
+    project = Project(tmp_path)
+    assert all(map(run_to_end, project.searches()))
+    write(tmp_path / "user.py", "import kernels.utils\ndef f(m):\n    return m\n")
+    write(tmp_path / "next_user.py", "import user\nuser.f(m=1)\n")
+    counts.clear()
+    assert all(map(run_to_end, project.searches()))
+    assert counts["parse"] == 0
+
+
+def test_another_module_of_the_same_name_does_not_have_its_importers_read_again(tmp_path, counts):
+    project = Project(tmp_path)
+    for index, module in enumerate([".utils", "other.utils", "..other.utils"]):
+        write(tmp_path / f"other/{index}.py", f"from {module} import ROWS\n")
+    run_to_end(project.ide.refresh_index())
+    counts.clear()
+    assert project.importers() == []
+    assert counts["open"] == 0
 
 
 def test_indexing_reads_each_file_once_even_if_it_is_cancelled(tmp_path, counts):
@@ -117,12 +147,22 @@ def test_a_local_variable_needs_no_index(tmp_path, counts):
     assert counts["scandir"] == 0
 
 
-@pytest.mark.parametrize("watcher", ["editor", "inotify", "none"])
+def refuse_watch(*_):
+    ctypes.set_errno(errno.ENOSPC)
+    return -1
+
+
+@pytest.mark.parametrize("watcher", ["editor", "none", "inotify", "exhausted"])
 def test_searches_see_changes_on_disk(tmp_path, monkeypatch, watcher):
-    if watcher != "inotify":
-        monkeypatch.setattr(FolderWatcher, "add", lambda *_: False)
+    """The first two are as on macOS. In the last two, the editor has watchers that report nothing."""
+    if watcher in ("editor", "none"):
+        monkeypatch.setattr(inotify, "_QUOTA_FILE", tmp_path / "missing")
     elif sys.platform != "linux":
         pytest.skip("inotify is Linux's")
+    elif watcher == "exhausted":
+        libc = ctypes.CDLL(None)
+        libc.inotify_add_watch = refuse_watch
+        monkeypatch.setattr(ctypes, "CDLL", lambda *_, **__: libc)
     # Otherwise polling would read these new files again whether or not they changed.
     monkeypatch.setattr(files, "_TIMESTAMP_RESOLUTION_NS", 0)
     project = Project(tmp_path, 3)
@@ -167,6 +207,26 @@ def test_an_open_document_replaces_its_file(tmp_path):
     project.ide.open(str(tmp_path / "saved.py"), [""])
     project.ide.open(str(tmp_path / "unsaved.py"), [IMPORTER.strip()])
     assert project.importers() == ["unsaved.py"]
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "module"), [("utils.py", "../kernels/utils.py", "utils"), ("lib", "../kernels", "lib.utils")]
+)
+def test_a_rename_is_rejected_if_a_symbolic_link_hides_an_importer(tmp_path, link, target, module):
+    project = Project(tmp_path)
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / link).symlink_to(target)
+    assert len(run_to_end(queries.rename(project.ide, project.at(1, 0), "HEIGHT"))) == 2
+    write(tmp_path / "app/main.py", f"from {module} import ROWS\n")
+    with pytest.raises(RequestError, match=r"main\.py imports utils\.py by another path"):
+        run_to_end(queries.rename(project.ide, project.at(1, 0), "HEIGHT"))
+
+
+def test_a_rename_is_rejected_if_an_importer_cannot_be_decoded(tmp_path):
+    project = Project(tmp_path)
+    (tmp_path / "old.py").write_bytes(IMPORTER.encode() + b"# \xe9\n")
+    with pytest.raises(RequestError, match=r"old\.py may use `ROWS`"):
+        run_to_end(queries.rename(project.ide, project.at(1, 0), "HEIGHT"))
 
 
 def test_a_kernel_that_gets_the_dsl_from_another_file_is_found(tmp_path):

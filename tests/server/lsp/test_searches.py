@@ -24,3 +24,25 @@ async def test_a_search_continues_after_an_edit_and_sees_files_that_no_watcher_r
     assert await references() == [(document.uri, 14), (importer, 1)]
     renamed = await document.request("textDocument/rename", "ROWS = 4", newName="HEIGHT")
     assert {uri: len(edits) for uri, edits in renamed["changes"].items()} == {document.uri: 2, importer: 1}
+
+
+async def test_a_rename_changes_the_importers_as_they_are_now(launch, source):
+    editor = await launch({})
+    document = await editor.open(source)
+    importer = "from kernel import ROWS\n"
+    deleted, emptied = editor.write("tools/deleted.py", importer), await editor.open(importer, "tools/emptied.py")
+    unsaved = await editor.open("import os\n", "tools/unsaved.py")
+
+    async def renamed():
+        return set((await document.request("textDocument/rename", "ROWS = 4", newName="HEIGHT"))["changes"])
+
+    assert await renamed() == {document.uri, deleted, emptied.uri}
+    (editor.folder / "tools/deleted.py").unlink()
+    created = editor.write("new/folder/created.py", "def main():\n    import kernel as k\n    return k.ROWS\n")
+    untitled = await editor.open(importer, uri="untitled:scratch")
+    await emptied.replace(importer, "")
+    await unsaved.replace("import os\n", "from kernel import *\nprint(ROWS)\n")
+    assert await renamed() == {document.uri, created, untitled.uri, unsaved.uri}
+    await emptied.close()
+    await unsaved.close()
+    assert await renamed() == {document.uri, created, untitled.uri, emptied.uri}

@@ -17,7 +17,7 @@ _WORKSPACE = {
     "workspaceFolders": {"supported": True, "changeNotifications": True},
     "fileOperations": {"didRename": {"filters": [{"scheme": "file", "pattern": {"glob": "**"}}]}},
 }
-_SUFFIXES = (".py", ".toml", ".npz")
+_SUFFIXES = (".py", ".toml", ".npz", ".gitignore")
 _WATCHERS = [
     *({"globPattern": f"**/*{suffix}"} for suffix in _SUFFIXES),
     # When a folder is deleted or moved, there is one event for it, and none for its files.
