@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vpto_lsp import ide
 
-LAYERS = {"support": 1, "features": 2, "queries": 3}
+LAYERS = {"support": 1, "features": 2, "ptodsl": 2, "queries": 3}
 
 
 def test_no_module_imports_a_higher_layer():
