@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from vpto_frontend.diagnostics.advice import Advice
+
 Severity = Literal["error", "warning", "info", "hint"]
 Located = ast.expr | ast.stmt | ast.arg | ast.keyword | ast.alias
 
@@ -56,3 +58,5 @@ class Diagnostic(NamedTuple):
     # be accepted, and those that were found. A number belongs here only if it is the reason for the diagnostic.
     expected: tuple[object, ...] = ()
     found: tuple[object, ...] = ()
+    # The message in parts, if its remedy differs between the command line and the editor.
+    advice: Advice | None = None

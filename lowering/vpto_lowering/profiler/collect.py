@@ -29,6 +29,10 @@ _Key = TypeVar("_Key", bound=Hashable)
 _PIPES = ("S", "MTE2", "MTE1", "M", "FIX", "V", "MTE3", "MTE4", "MTE5", "V2")
 _ALWAYS_LISTED = ("S", "MTE2", "V", "MTE3")
 
+_ARBITRARY_SIZES = "These sizes were not given, so they are arbitrary: {}."
+_SIZES_ON_COMMAND_LINE = f"{_ARBITRARY_SIZES} Set real ones with `--scalar`, `--input` or a `# vpto: run` comment."
+_SIZES_IN_EDITOR = f"Set real sizes in a `# vpto: run` comment. {_ARBITRARY_SIZES}"
+
 
 class SourceOp(NamedTuple):
     name: str
@@ -76,7 +80,8 @@ def collect_profile(
         sizes=sizes,
         drawn=drawn,
         output_elements=output_elements,
-        notes=tuple(_notes(timings, blocks, only_block, drawn)),
+        notes=tuple(_notes(timings, blocks, only_block, drawn, _SIZES_ON_COMMAND_LINE)),
+        editor_notes=tuple(_notes(timings, blocks, only_block, drawn, _SIZES_IN_EDITOR)),
     )
 
 
@@ -205,14 +210,10 @@ def _sum_lines(instructions: Iterable[InstructionCost]) -> tuple[LineCost, ...]:
 
 
 def _notes(
-    timings: Timings, blocks: int, only_block: int | None, drawn: Mapping[str, int | tuple[int, ...]]
+    timings: Timings, blocks: int, only_block: int | None, drawn: Mapping[str, int | tuple[int, ...]], sizes_note: str
 ) -> Iterator[str]:
     if drawn:
-        sizes = (f"{name} = {value}" for name, value in drawn.items())
-        yield (
-            f"These sizes were not given, so they are arbitrary: {', '.join(sizes)}. "
-            "Set real ones with `--scalar`, `--input` or a `# vpto: run` comment."
-        )
+        yield sizes_note.format(", ".join(f"{name} = {value}" for name, value in drawn.items()))
     if only_block is not None and blocks > 1:
         yield f"This is the time of block {only_block} alone, with its share of GM's bandwidth."
     if timings.dropped_events:

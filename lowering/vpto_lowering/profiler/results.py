@@ -174,6 +174,8 @@ class Profile:
     output_elements: int = 0
     # Sentences that a report must show with the estimate, such as which sizes were not given.
     notes: tuple[str, ...] = field(default=(), repr=False)
+    # The same for an editor, which has no flags.
+    editor_notes: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def overrides(self) -> dict[str, float]:

@@ -20,7 +20,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from vpto_lowering.ptodsl.model import ToolchainError
+from vpto_lowering.ptodsl.model import unusable_python
 
 SCRIPTS = Path(__file__).with_name("scripts")
 TRACE, SCRIPT, _INTERRUPT = b"T", b"S", b"I"
@@ -48,7 +48,7 @@ class _Server:
             )
         except OSError as error:
             self._close()
-            raise ToolchainError(f"cannot run the Python interpreter {python}: {error.strerror}") from None
+            raise unusable_python(f"cannot run the Python interpreter {python}: {error.strerror}") from None
         finally:
             theirs.close()
             os.close(reader)
@@ -163,7 +163,7 @@ class Job:
             if self._start(python, server := start_server(python), kind, check, descriptors):
                 return
         server.stop()
-        raise ToolchainError(f"cannot import ptodsl with {python}: {server.exit_reason}")
+        raise unusable_python(f"cannot import ptodsl with {python}: {server.exit_reason}")
 
     def _start(self, python: str, server: _Server, kind: bytes, check: Check, descriptors: Sequence[int]) -> bool:
         with ExitStack() as ours, ExitStack() as theirs:
@@ -182,7 +182,7 @@ class Job:
                     return False
                 if time.monotonic() > deadline:
                     server.stop()
-                    raise ToolchainError(f"{python} did not import ptodsl within {_START_SECONDS} s")
+                    raise unusable_python(f"{python} did not import ptodsl within {_START_SECONDS} s")
             self._pid, self._resources = started["pid"], ours.pop_all()
             return True
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from vpto_frontend.diagnostics import Diagnostic, Span
+from vpto_frontend.diagnostics import Advice, Diagnostic, Span
 
 # An op's source range, followed by the calls that lead to it, innermost first. It is empty if unknown.
 Origin = tuple[Span, ...]
@@ -17,6 +17,14 @@ Constants = Mapping[str, Any]
 
 class ToolchainError(Exception):
     """The interpreter does not run, or has no usable `ptodsl`. The message is one line, and says what to do."""
+
+
+def unusable_python(cause: str, alternative: str = "") -> ToolchainError:
+    """`alternative` is a remedy besides choosing another interpreter."""
+    first = f"{alternative}, or " if alternative else ""
+    hint = f"{first}name the interpreter that has ptoas's `ptodsl` with --python"
+    remedy = "set {setting} to the interpreter that has ptoas's `ptodsl`" + f", or {alternative}" * bool(alternative)
+    return ToolchainError(Advice(cause, hint, remedy, "vpto.ptodsl.python"))
 
 
 class CancelledError(Exception):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
 from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
+from vpto_frontend.dialect import INSTRUCTIONS
 from vpto_lowering.simulator.launch import Launch
 from vpto_lowering.simulator.modules import UNKNOWN_SPAN
 from vpto_lowering.simulator.options import Options
@@ -31,7 +32,18 @@ class Reporter:
         first: dict[tuple[str, Span], Report] = {}
         for report in self._adjust_for_templates((*launch.outcome.reports, *self._undefined_outputs(launch))):
             first.setdefault(self.key(report), report)
-        return list(first.values())
+        causes: dict[object, Report] = {}
+        for report in first.values():
+            causes.setdefault(self._cause(report), report)
+        return list(causes.values())
+
+    def _cause(self, report: Report) -> object:
+        """A pipe runs in order, so the flag that orders its first access after another op orders the later ones too."""
+        op = INSTRUCTIONS.get(self.instructions[report.position.instruction].name.removeprefix("pto."))
+        if report.code not in ("pipe-race", "core-race") or not (op and op.pipe):
+            return self.key(report)
+        earlier = self.instructions[report.notes[0][1]].ranges
+        return report.code, report.severity, earlier or self.key(report), report.position.core, op.pipe
 
     def key(self, report: Report) -> tuple[str, Span]:
         return report.code, self.span(report.position.instruction)

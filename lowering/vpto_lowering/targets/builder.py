@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from vpto_frontend.diagnostics import Advice
 from vpto_frontend.registry import Registry, RegistryError
 from vpto_frontend.targets import Message, Options, Refused, Target, TargetError
 from vpto_lowering.targets.files import Cache
@@ -33,7 +34,8 @@ def find_target(name: str) -> Target:
     try:
         target = TARGETS.get(name)
     except RegistryError as error:
-        raise TargetError(str(error)) from None
+        advice = Advice(str(error), remedy="set {setting} to an installed target", setting="vpto.build.target")
+        raise TargetError(advice) from None
     if missing := [member for member in ("summary", "machine", "formats") if not getattr(target, member, None)]:
         raise TargetError(f"the target {name!r} has no `{missing[0]}`")
     return target
@@ -47,7 +49,8 @@ class Builder:
         self.target = target or find_target(name)
         self.options = replace(options, emit=options.emit or next(iter(self.target.formats)))
         if self.options.emit not in self.target.formats:
-            raise TargetError(f"the target {name!r} emits {', '.join(self.target.formats)}, not {options.emit!r}")
+            cause = f"the target {name!r} emits {', '.join(self.target.formats)}, not {options.emit!r}"
+            raise TargetError(Advice(cause, remedy="change {setting}", setting="vpto.build.emit"))
         self.suffix = self.target.formats[self.options.emit]
         self._cache = cache
         with self._wrap_errors():

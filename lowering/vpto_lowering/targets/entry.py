@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
+from vpto_frontend.diagnostics import Advice
 from vpto_lowering.targets.signature import nested_ops
 from vpto_native import ir
 from vpto_native.dialects import pto
@@ -26,15 +27,17 @@ class _StagedTile(NamedTuple):
     tile: PlacedTile
 
 
-def check_capacity(facts: Facts) -> Diagnostic | None:
+def check_capacity(facts: Facts) -> tuple[Diagnostic, Advice] | None:
     """Return an error unless all the tiles fit in UB. Lowering lets parameters alias, but an entry cannot."""
     for memory in _ub(facts):
         if excess := [tile for tile in memory.tiles if tile.address + tile.size > memory.capacity]:
-            message = (
+            cause = (
                 f"an entry needs {max(tile.address + tile.size for tile in excess)} bytes of UB for all the tiles, "
-                f"and UB holds {memory.capacity}; give smaller shapes, or pass --no-entry"
+                f"and UB holds {memory.capacity}"
             )
-            return Diagnostic("error", "memory-capacity", message, excess[0].location, (), ())
+            remedy = "give smaller shapes in a `# vpto: instance` comment"
+            advice = Advice(cause, "give smaller shapes, or pass --no-entry", remedy)
+            return Diagnostic("error", "memory-capacity", str(advice), excess[0].location, (), ()), advice
     return None
 
 

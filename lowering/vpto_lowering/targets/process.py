@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
+from vpto_frontend.diagnostics import Advice
 from vpto_frontend.targets import Options, TargetError
 
 _POLL_SECONDS = 0.05
@@ -78,8 +79,13 @@ def poll(name: str, options: Options) -> Iterator[float]:
     while not options.cancelled.is_set():
         yield _POLL_SECONDS
         if time.monotonic() > deadline:
-            raise TargetError(f"{name} was stopped at the time limit of {options.time_limit:g} s")
+            raise TargetError(time_limit_advice(name, options.time_limit))
     raise TargetError("the build was cancelled")
+
+
+def time_limit_advice(name: str, seconds: float) -> Advice:
+    cause = f"{name} was stopped at the time limit of {seconds:g} s"
+    return Advice(cause, remedy="raise {setting}", setting="vpto.build.timeLimit")
 
 
 def _wait(process: subprocess.Popen[bytes], name: str, options: Options) -> bytes:

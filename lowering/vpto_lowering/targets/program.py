@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from vpto_frontend.analysis import SemanticKernel
+from vpto_frontend.diagnostics import Advice
 from vpto_frontend.targets import Machine
 from vpto_lowering.authoring.pybind import build_module
 from vpto_lowering.targets.entry import add_entry, check_capacity
@@ -16,6 +17,8 @@ class PreparedKernel(NamedTuple):
     printed: Printed | None
     diagnostics: tuple[Diagnostic, ...]
     signature: Signature | None = None
+    # That of the last diagnostic, if only the entry could not be added.
+    advice: Advice | None = None
 
 
 def prepare(
@@ -29,8 +32,9 @@ def prepare(
         return PreparedKernel(None, result.diagnostics)
     function = module.body.operations[0]
     if entry and kernel.definition.unit == "vector":
-        if error := check_capacity(result.facts):
-            return PreparedKernel(None, (*result.diagnostics, error))
+        if excess := check_capacity(result.facts):
+            error, advice = excess
+            return PreparedKernel(None, (*result.diagnostics, error), advice=advice)
         add_entry(function, result.facts)
     if symbol:
         function.attributes["sym_name"] = ir.StringAttr.get(symbol, function.context)

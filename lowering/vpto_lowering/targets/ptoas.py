@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vpto_frontend.diagnostics import Advice
 from vpto_frontend.targets import Message, Options, Refused, Target, TargetError
 from vpto_lowering.targets import A5
 from vpto_lowering.targets.process import Runner, run, summarise, which
@@ -20,7 +21,6 @@ _CANN_9_EMITTER = "--cann-output-version=9.0.0"
 INPUT_NAME = "kernel.pto"
 # The programs under ASCEND_HOME_PATH that ptoas runs to build a device object.
 _CANN_PROGRAMS = ("bin/bisheng", "tools/bisheng_compiler/bin/bisheng", "bin/cce-ld")
-_WITHOUT_CANN = "`--emit llvm` needs no CANN"
 
 # MLIR prints a location as `loc("FILE":LINE:COLUMN)` or as `FILE:LINE:COLUMN`, and omits an unknown one.
 _DIAGNOSTIC = re.compile(
@@ -113,13 +113,15 @@ def examine(options: Options, run: Runner = run) -> Installation:
     program = find_program(options.ptoas)
     status, usage = run([program, "--help"], options)
     if status != 0:
-        raise TargetError(f"{program} does not run: {summarise(usage)}")
+        raise unusable_ptoas(f"{program} does not run: {summarise(usage)}")
     match = _VERSION.search(run([program, "--version"], options)[1])
     name = f"ptoas {match[1] if match else 'of unknown version'}"
     flags = (*_COMMON_FLAGS, *_FLAGS[options.emit])
     if missing := [flag for flag in flags if not _accepts(usage, flag)]:
         working = " and ".join(map(str, SUPPORTED))
-        raise TargetError(f"{name} at {program} is too old for VPTO: it has no {missing[0]}; {working} are supported")
+        raise unusable_ptoas(
+            f"{name} at {program} is too old for VPTO: it has no {missing[0]}; {working} are supported"
+        )
     if options.emit == "llvm" and _accepts(usage, _CANN_9_EMITTER):
         flags += (_CANN_9_EMITTER,)
     profile, note = _select_profile(match[1] if match else "", name, usage)
@@ -144,11 +146,11 @@ def describe_cann() -> str:
     """Describe the CANN installation that ptoas would use. Raises `TargetError` if there is none."""
     home = os.environ.get("ASCEND_HOME_PATH")
     if not home:
-        raise TargetError(f"a device object needs CANN, and ASCEND_HOME_PATH is not set; {_WITHOUT_CANN}")
+        raise _no_cann("a device object needs CANN, and ASCEND_HOME_PATH is not set")
     if not Path(home).is_absolute():
-        raise TargetError(f"ASCEND_HOME_PATH must be an absolute path, not {home}; {_WITHOUT_CANN}")
+        raise _no_cann(f"ASCEND_HOME_PATH must be an absolute path, not {home}")
     if missing := [name for name in _CANN_PROGRAMS if not os.access(Path(home, name), os.X_OK)]:
-        raise TargetError(f"ASCEND_HOME_PATH is {home}, which has no {missing[0]}; {_WITHOUT_CANN}")
+        raise _no_cann(f"ASCEND_HOME_PATH is {home}, which has no {missing[0]}")
     return f"CANN at {home} ({fingerprint(Path(home, _CANN_PROGRAMS[0]))})"
 
 
@@ -158,8 +160,17 @@ def find_program(chosen: str | None) -> str:
     if program := which(name or "ptoas"):
         return program
     if name:
-        raise TargetError(f"cannot run ptoas: {name}{'' if chosen else ' (from $PTOAS)'} is not an executable file")
-    raise TargetError("cannot find ptoas: put it on PATH, or name it with --ptoas, the settings or $PTOAS")
+        raise unusable_ptoas(f"cannot run ptoas: {name}{'' if chosen else ' (from $PTOAS)'} is not an executable file")
+    raise unusable_ptoas("cannot find ptoas", "put it on PATH, or name it with --ptoas, the settings or $PTOAS")
+
+
+def unusable_ptoas(cause: str, hint: str = "") -> TargetError:
+    return TargetError(Advice(cause, hint, f"set {{setting}} to the path of ptoas {NEWEST}", "vpto.build.ptoas"))
+
+
+def _no_cann(cause: str) -> TargetError:
+    remedy = "set {setting} to `llvm` or `vpto`, which need no CANN"
+    return TargetError(Advice(cause, "`--emit llvm` needs no CANN", remedy, "vpto.build.emit"))
 
 
 def fingerprint(program: Path) -> str:

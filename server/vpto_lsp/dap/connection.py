@@ -5,11 +5,17 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
+from urllib.parse import quote
+
+from vpto_frontend.diagnostics import Advice
+from vpto_lsp.workspace.notices import Action, Notice
 
 Json = dict[str, Any]
 
 _CONTENT_LENGTH = re.compile(rb"content-length:[ \t]*(\d{1,9})", re.IGNORECASE)
+_LAUNCH_KEYS = {"vpto.ptodsl.execute": "execute", "vpto.ptodsl.python": "python", "vpto.build.ptoas": "ptoas"}
 
 
 class Request(NamedTuple):
@@ -21,9 +27,26 @@ class Request(NamedTuple):
 class RequestError(Exception):
     """A request fails. The message is for the user, and `code` is one of the protocol's, such as "notStopped"."""
 
-    def __init__(self, message: str, code: str | None = None) -> None:
-        super().__init__(message)
-        self.code = code
+    def __init__(self, message: str | Advice | Notice, code: str | None = None) -> None:
+        super().__init__(message.message if isinstance(message, Notice) else message)
+        self.code, self._message = code, message
+
+    def notice(self, *, is_vscode: bool) -> Notice:
+        if not isinstance(advice := self._message, Advice):
+            return advice if isinstance(advice, Notice) else Notice(advice)
+        notice = Notice.of_advice(advice.about("The launch failed") if advice.remedy else advice)
+        # VS Code's extension fills in these keys from its settings. In other editors the user writes them.
+        if not is_vscode and advice.setting in _LAUNCH_KEYS:
+            return Notice(
+                notice.text, advice.remedy_naming(f"`{_LAUNCH_KEYS[advice.setting]}` in the launch configuration")
+            )
+        return notice
+
+
+def _command_url(action: Action) -> str:
+    """An error's URL is the only button that DAP has. The extension implements this command."""
+    # VS Code decodes the query twice.
+    return f"command:vpto.runAction?{quote(quote(json.dumps([action.to_json(lambda path: Path(path).as_uri())])))}"
 
 
 class Connection:
@@ -33,6 +56,7 @@ class Connection:
         self._source, self._sink = source, sink
         self._lock = threading.Lock()
         self._sent = 0
+        self.is_vscode = False
         self.on_broken_pipe: Callable[[], None] = lambda: None
 
     def requests(self) -> Iterator[Request]:
@@ -58,11 +82,14 @@ class Connection:
         self._respond(request, {"success": True} | ({} if body is None else {"body": body}))
 
     def fail(self, request: Request, error: RequestError, *, show_user: bool = False) -> None:
-        details: Json = {"id": 1, "format": str(error), "showUser": show_user}
-        if "{" in str(error):
+        notice = error.notice(is_vscode=self.is_vscode)
+        details: Json = {"id": 1, "format": notice.message, "showUser": show_user}
+        if self.is_vscode and notice.actions:
+            details |= {"url": _command_url(notice.actions[0]), "urlLabel": notice.actions[0].title}
+        if "{" in notice.message:
             # A client would take the braces for placeholders.
-            details |= {"format": "{message}", "variables": {"message": str(error)}}
-        self._respond(request, {"success": False, "message": error.code or str(error), "body": {"error": details}})
+            details |= {"format": "{message}", "variables": {"message": notice.message}}
+        self._respond(request, {"success": False, "message": error.code or notice.message, "body": {"error": details}})
 
     def event(self, name: str, /, **body: object) -> None:
         self._send({"type": "event", "event": name, "body": body})

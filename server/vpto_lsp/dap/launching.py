@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.diagnostics import Advice, Diagnostic
 from vpto_lsp.dap.configuration import LaunchConfig
 from vpto_lsp.dap.connection import RequestError
 from vpto_lsp.dap.line_table import DebugInfo
+from vpto_lsp.workspace.notices import Notice
 from vpto_lsp.workspace.run_config import RunConfig
 from vpto_lsp.workspace.runs import KernelRun
 from vpto_lsp.workspace.values import FileDiagnostic, Sources
@@ -54,9 +55,12 @@ def run_settings(config: LaunchConfig) -> dict[str, Any]:
     return {"step_limit": config.step_limit, "replayable": True}
 
 
-def launch_error(config: LaunchConfig, message: str, diagnostics: list[FileDiagnostic]) -> RequestError:
-    if diagnostics:
-        first, others = diagnostics[0], len(diagnostics) - 1
-        where = f"{config.short_path(first.location.path)}:{first.location.range.start.line + 1}"
-        message = f"{message}. {where}: {first.message} [{first.code}]" + f" (and {others} more)" * bool(others)
-    return RequestError(message)
+def launch_error(config: LaunchConfig, message: str | Advice, diagnostics: list[FileDiagnostic]) -> RequestError:
+    if not diagnostics:
+        return RequestError(message)
+    first, others = diagnostics[0], len(diagnostics) - 1
+    if first.advice and first.advice.remedy:
+        return RequestError(first.advice)
+    where = f"{config.short_path(first.location.path)}:{first.location.range.start.line + 1}"
+    text = f"{message}. {where}: {first.message} [{first.code}]" + f" (and {others} more)" * bool(others)
+    return RequestError(Notice.of_diagnostic(first, config.program)._replace(text=text))

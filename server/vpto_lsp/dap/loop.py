@@ -91,4 +91,4 @@ def for_user(error: Exception) -> RequestError:
     if isinstance(error, ExpressionError | ArgumentError):
         return RequestError(str(error))
     traceback.print_exception(error)
-    return RequestError(f"internal error: {error!r}; please report it, with the traceback on the adapter's stderr")
+    return RequestError(f"please report this, with the traceback on the adapter's stderr: internal error: {error!r}")

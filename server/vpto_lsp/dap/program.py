@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from vpto_frontend.diagnostics import Advice
 from vpto_frontend.syntax import Files, UnreadableFileError
 from vpto_lowering.debugger.execution import Debuggee
 from vpto_lowering.debugger.variables import Inspector
@@ -181,4 +182,4 @@ def _launch(config: LaunchConfig, subprocesses: Subprocesses) -> Launched:
             return launch_ptodsl(config, text, settings, subprocesses)
         return launch_tilelang(config, workspace)
     except RunError as error:
-        raise launch_error(config, str(error), error.diagnostics) from None
+        raise launch_error(config, Advice.of(error), error.diagnostics) from None

@@ -4,6 +4,7 @@ from dataclasses import replace
 from threading import Event
 
 from vpto_frontend.definitions import InstanceError
+from vpto_frontend.diagnostics import Advice
 from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.ptodsl.compiling.compiler import compile_kernel
 from vpto_lowering.ptodsl.compiling.runner import start_ptoas
@@ -27,8 +28,7 @@ def launch_ptodsl(config: LaunchConfig, text: str, settings: Settings, subproces
     """Raises `RequestError` or `RunError`."""
     if not config.execute:
         reason = f"{config.short_path(config.program)} is PTODSL, so debugging it runs the file"
-        remedy = 'add `"execute": true` to the launch configuration or, in VS Code, turn on `vpto.ptodsl.execute`'
-        raise RequestError(f"{reason}; to allow that, {remedy}")
+        raise RequestError(Advice(reason, remedy="set {setting} to true", setting="vpto.ptodsl.execute"))
     try:
         ptoas = config.ptoas or settings.ptoas
         # The tracer stays open, since ptoas runs in its fork server.
@@ -50,7 +50,7 @@ def launch_ptodsl(config: LaunchConfig, text: str, settings: Settings, subproces
             result = replace(result, run=replace(result.run, replay=replay))
             debug_info = DebugInfo(kernel.name, statements[0].source, statements, is_partial=True)
     except (ToolchainError, TargetError) as error:
-        raise RequestError(str(error)) from None
+        raise RequestError(Advice.of(error)) from None
     except CancelledError:
         raise RequestError("the launch was cancelled") from None
     if not kernel.constants:

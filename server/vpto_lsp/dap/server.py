@@ -131,6 +131,7 @@ class Server:
         if self._is_initialized:
             raise RequestError("the adapter is already initialized")
         self._sources.conventions, self._is_initialized = Conventions.read(arguments), True
+        self._connection.is_vscode = arguments.fields.get("clientID") == "vscode"
         self._connection.respond(request, _CAPABILITIES)
         self._connection.event("initialized")
 

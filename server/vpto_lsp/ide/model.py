@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
+from vpto_lsp.workspace.notices import Notice
 from vpto_lsp.workspace.values import FileDiagnostic as FileDiagnostic
 from vpto_lsp.workspace.values import Location as Location
 from vpto_lsp.workspace.values import Position as Position
@@ -257,7 +258,7 @@ class RunInput(NamedTuple):
     # Changes with the fingerprint, the project's settings, the `# vpto: run` comment and the files that it names.
     version: object
     # Why it cannot be run, if that is known already.
-    error: str = ""
+    error: Notice | None = None
 
 
 class BuildInput(NamedTuple):
@@ -267,9 +268,16 @@ class BuildInput(NamedTuple):
     stem: str
     fingerprint: Fingerprint
     location: Location
+    # The instance as it is shown, and in full.
+    label: str
+    instance: Json
+    # The parts of the instance that nothing states, each with the value that was chosen.
+    guessed: Sequence[str] = ()
     # Empty if the kernel cannot be built; `error` then says why.
     vpto: str = ""
-    error: str = ""
+    error: Notice | None = None
+    # Whether the error is that the target cannot be loaded, and so is not the kernel's.
+    lacks_target: bool = False
     # For each line of `vpto` (from 1): its source location, then the call sites that it was inlined through.
     line_locations: Mapping[int, tuple[Location, ...]] = {}
     # For a PTODSL kernel, the argument of its build job. `vpto` is then the traced IR.

@@ -1,6 +1,6 @@
 """The requests that the server can send to the worker. Each function takes the `Ide`, followed by plain values."""
 
-from vpto_lsp.ide.features.build import build_fingerprints, build_input
+from vpto_lsp.ide.features.build import build_fingerprints, build_input, instance_comment
 from vpto_lsp.ide.features.call_hierarchy import callees, callers, function_symbol
 from vpto_lsp.ide.features.code_actions import code_actions
 from vpto_lsp.ide.features.completion import complete
@@ -22,7 +22,8 @@ from vpto_lsp.ide.features.signature_help import signature_help
 
 __all__ = [
     "build_fingerprints", "build_input", "callees", "callers", "code_actions", "code_lenses", "complete", "definition",
-    "document_symbols", "folding_ranges", "function_symbol", "highlights", "hover", "inlay_hints", "instances",
+    "document_symbols", "folding_ranges", "function_symbol", "highlights", "hover", "inlay_hints",
+    "instance_comment", "instances",
     "kernel_name", "overridden_pins", "pin", "prepare_rename", "preview", "profiled_kernel", "record_run", "references",
     "rename", "run_input", "run_versions", "select", "selection_ranges", "semantic_tokens", "signature_help",
     "timing_overrides", "workspace_symbols",

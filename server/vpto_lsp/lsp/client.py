@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+from vpto_frontend.diagnostics import Advice
 from vpto_lsp.ide.model import Json, Pin
 from vpto_lsp.lsp.documents import ENCODINGS, Encoding
 
@@ -59,11 +60,12 @@ def read_pins(saved: Any) -> Iterator[tuple[str, str, Pin]]:
                 _LOG.warning("the initialization option `pins` has an invalid entry: %.80r", entry)
 
 
-def program_error(settings: Json, name: str) -> str | None:
+def program_error(settings: Json, name: str) -> Advice | None:
     """Reject a relative path in a setting that names a program, since it would depend on where the server runs."""
     program = settings[name]
     is_relative = "/" in program and not program.startswith(("/", "~"))
-    return f"vpto.{name} must be an absolute path, not {program}" if is_relative else None
+    remedy = "set {setting} to an absolute path"
+    return Advice(f"{program} is relative", remedy=remedy, setting=f"vpto.{name}") if is_relative else None
 
 
 class ClientInfo:

@@ -10,6 +10,7 @@ from pygls.protocol import JsonRPCProtocol
 from vpto_lsp.ide.model import FileDiagnostic, Json
 from vpto_lsp.lsp.client import ClientInfo
 from vpto_lsp.lsp.snapshot import Snapshot
+from vpto_lsp.workspace.races import merge_races
 
 _SEVERITIES = {"error": 1, "warning": 2, "info": 3, "hint": 4}
 _UNNECESSARY = 1
@@ -21,7 +22,7 @@ def diagnostic_json(snapshot: Snapshot, diagnostic: FileDiagnostic) -> Json:
         "severity": _SEVERITIES[diagnostic.severity],
         "code": diagnostic.code,
         "source": "vpto",
-        "message": diagnostic.message,
+        "message": diagnostic.editor_message,
     }
     if diagnostic.related and snapshot.client.has("textDocument.publishDiagnostics.relatedInformation"):
         item["relatedInformation"] = [
@@ -53,7 +54,7 @@ class DiagnosticStore:
         self._ids = itertools.count()
         self._reports: dict[str, DiagnosticReport] = {}
         # By path, then by source: the worker or the jobs.
-        self._items: dict[str, dict[str, list[Json]]] = {}
+        self._items: dict[str, dict[str, list[FileDiagnostic]]] = {}
         # The documents whose latest text has no report yet.
         self._pending: dict[str, asyncio.Event] = {}
         # Whether a report has changed since the client pulled it.
@@ -65,7 +66,7 @@ class DiagnosticStore:
 
     def update(self, snapshot: Snapshot, path: str, diagnostics: list[FileDiagnostic]) -> None:
         self._from_worker[path] = diagnostics
-        self._items[path]["worker"] = [diagnostic_json(snapshot, each) for each in self._complete(path, diagnostics)]
+        self._items[path]["worker"] = self._complete(path, diagnostics)
         self._publish(snapshot, path, first=self._wake_pullers(path))
 
     def republish(self, snapshot: Snapshot, path: str) -> None:
@@ -77,7 +78,7 @@ class DiagnosticStore:
     def set_job_diagnostics(self, snapshot: Snapshot, path: str, diagnostics: list[FileDiagnostic]) -> None:
         """Show these beside the worker's diagnostics until the next edit or the next call."""
         if path in self._items:
-            self._items[path]["jobs"] = [diagnostic_json(snapshot, diagnostic) for diagnostic in diagnostics]
+            self._items[path]["jobs"] = diagnostics
             if path not in self._pending:
                 self._publish(snapshot, path, first=False)
                 self.request_refresh()
@@ -103,7 +104,7 @@ class DiagnosticStore:
 
     def _publish(self, snapshot: Snapshot, path: str, *, first: bool) -> None:
         checked, from_jobs = (self._items[path].get(source, []) for source in ("worker", "jobs"))
-        items = checked + [item for item in from_jobs if item not in checked]
+        items = [diagnostic_json(snapshot, each) for each in merge_races(checked, from_jobs)]
         if path not in self._reports or self._reports[path].items != items:
             self._reports[path] = DiagnosticReport(str(next(self._ids)), items)
             self._outdated |= not first

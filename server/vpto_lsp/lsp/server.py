@@ -23,6 +23,7 @@ from vpto_lsp.lsp.session import Session
 from vpto_lsp.lsp.snapshot import NotOpenError, path_of
 from vpto_lsp.lsp.worker_client import QueryError
 from vpto_lsp.worker.process import WorkerProcess
+from vpto_lsp.workspace.notices import Notice
 
 _LOG = logging.getLogger(__name__)
 _EDITOR_POLL_SECONDS = 1.0
@@ -109,7 +110,7 @@ class Server:
         except RequestError as error:
             raise JsonRpcInvalidParams(str(error)) from None
         except QueryError as error:
-            raise JsonRpcInternalError(f"{feature.name} failed: {error}. The server's log has the details.") from None
+            raise JsonRpcInternalError(Notice.of_crash(f"{feature.name} failed: {error}").message) from None
 
     def _call(self, feature: Feature, params: Any) -> Any:
         assert self._session

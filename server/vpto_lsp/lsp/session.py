@@ -22,6 +22,7 @@ from vpto_lsp.lsp.worker_client import WorkerClient
 from vpto_lsp.worker import messages
 from vpto_lsp.worker.process import WorkerProcess
 from vpto_lsp.workspace.ir_files import is_ir_file
+from vpto_lsp.workspace.notices import Notice
 
 _LOG = logging.getLogger(__name__)
 _T = TypeVar("_T")
@@ -139,16 +140,22 @@ class Session:
             if self.client.has(f"workspace.{feature}.refreshSupport"):
                 self.protocol.send_request(f"workspace/{feature}/refresh")
 
-    async def request(self, method: str, params: Json) -> Any:
-        """Send a request to the client. An error response is logged and returns None."""
+    async def request(self, method: str, params: Json, on_error: object = None) -> Any:
+        """Send a request to the client. An error response is logged, and returns `on_error`."""
         try:
             return await asyncio.shield(self.protocol.send_request_async(method, params))
         except JsonRpcException as error:
             _LOG.warning("the client rejected %s: %s", method, error)
-            return None
+            return on_error
 
-    def show_message(self, kind: types.MessageType, message: str) -> None:
-        self.protocol.notify("window/showMessage", {"type": kind, "message": message})
+    def show_message(self, kind: types.MessageType, notice: Notice) -> None:
+        """Only our own notification has buttons: many editors block on `window/showMessageRequest`."""
+        params = {"type": kind, "message": notice.message}
+        if self.client.option("messageActions") is True:
+            actions = [each.to_json(self.snapshot().uri) for each in notice.actions]
+            self.protocol.notify("vpto/showMessage", params | {"actions": actions})
+        else:
+            self.protocol.notify("window/showMessage", params)
 
     def initial_messages(self) -> Iterator[messages.ToWorker]:
         yield self._configure_message()
@@ -183,14 +190,16 @@ class Session:
             message += f" while it checked {subject}{PurePath(crashed_on.path).name}, which it skips until that changes"
         _LOG.error("%s", message)
         if not restarting:
-            message += ", and keeps failing. The server's log says why; the next edit tries again"
+            message += ", and keeps failing. The next edit tries again"
             for path in self.documents:
                 self.diagnostics.update(self.snapshot(), path, [])
             self.refresh(*_ANALYSIS_FEATURES)
         self._worker_restarted = True
-        self._send_status({"state": "restarting", "message": message + ".", "failed": not restarting})
+        notice = Notice.of_crash(f"{message}.")
+        status = {"message": notice.text if restarting else notice.message, "failed": not restarting}
+        self._send_status({"state": "restarting", **status})
         if crashed_on or not (restarting or self._gave_up):
-            self.show_message(types.MessageType.Error, message + ".")
+            self.show_message(types.MessageType.Error, notice)
         self._gave_up = not restarting
 
     def _open(self, path: str, document: ClientDocument) -> None:

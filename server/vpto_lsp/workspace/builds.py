@@ -28,6 +28,8 @@ class Build:
         program = prepare(kernel, machine, entry=entry, symbol=symbol or to_symbol(kernel.definition.name))
         if program.printed is None or program.signature is None:
             diagnostics = translate(program.diagnostics, kernel)
+            if program.advice:
+                diagnostics[-1] = diagnostics[-1]._replace(advice=program.advice)
             raise NoIrError([diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"])
         self.vpto, self._lines = program.printed
         self.signature = program.signature

@@ -9,29 +9,28 @@ from vpto_frontend.diagnostics import Span
 from vpto_lowering.profiler import Profile
 from vpto_lowering.profiler.timeline_view import BlockView, last_block, name_events
 from vpto_lsp.workspace.line_shares import Line, line_shares
-from vpto_lsp.workspace.run_job import ProgramRun, run_program
-from vpto_lsp.workspace.runs import RunError
+from vpto_lsp.workspace.notices import Notice
+from vpto_lsp.workspace.run_job import ProgramRun, reached_step_limit, run_program
 from vpto_lsp.workspace.values import Estimate, ProfileReport
 
 
 def profile(
     program: Mapping[str, Any], settings: Mapping[str, object], timing: Mapping[str, object], timeline_file: int
-) -> ProfileReport | str:
+) -> ProfileReport | Notice:
     """Profile a kernel, and write its timeline to a file descriptor. Return why it could not, if so."""
-    try:
-        done = run_program(program, **settings, profile=True, timing=timing)
-    except RunError as error:
-        return str(error)
+    done = run_program(program, **settings, profile=True, timing=timing)
+    if isinstance(done, Notice):
+        return done
     result = done.result
     if not result.passed or result.run.profile is None:
         shown = [each.message for each in result.diagnostics if each.severity == "error"]
         # An error that stopped the run may have been silenced.
         reasons = *shown, *(each.message for each in result.run.errors), "the run stopped"
-        return ProfileReport(result.diagnostics, None, reasons[0])
+        return ProfileReport(result.diagnostics, None, reasons[0], reached_step_limit(result))
     try:
         return ProfileReport(result.diagnostics, _store(done, result.run.profile, timeline_file))
     except OSError as error:
-        return f"cannot write its timeline to a temporary file: {error.strerror}"
+        return Notice.of_temporary_file(error)
 
 
 def open_timeline(timeline_file: int) -> Callable[[int | None, float | None, float | None, int], dict[str, Any]]:
@@ -65,7 +64,7 @@ def _store(done: ProgramRun, found: Profile, timeline_file: int) -> Estimate:
         "cycles": found.cycles,
         "bound": found.bound,
         "assumptions": found.assumptions,
-        "notes": [*found.notes, *[f"Overridden: {overrides}."] * bool(overrides)],
+        "notes": [*found.editor_notes, *[f"Overridden: {overrides}."] * bool(overrides)],
         "blocks": found.blocks,
     }
     return Estimate(summary, ops, shares, {path: sources.text(path) for path in paths})

@@ -3,15 +3,16 @@
 import ast
 from collections.abc import Callable
 
-from vpto_frontend.diagnostics import Diagnostic, Span, span_of
+from vpto_frontend.diagnostics import Advice, Diagnostic, Span, span_of
 from vpto_frontend.prelude import PACKAGE_NAME
 from vpto_frontend.syntax import Document, nodes_in
 
 _PACKAGE = "ptodsl"
 _DECORATOR = "pto.jit"
-# The language server replaces this with its setting.
-HOW_TO_ALLOW = "pass `--execute`"
-_NOT_RUN = f"this file uses PTODSL, whose kernels are checked only by running the file; to allow that, {HOW_TO_ALLOW}"
+# The language server adds the editor's remedy, which depends on the client.
+_NOT_RUN = Advice(
+    "this file uses PTODSL, whose kernels are checked only by running the file", "to allow that, pass `--execute`"
+)
 _NEVER_RUN = (
     f"this file uses PTODSL, whose kernels are checked only by running the file, but one that imports `{PACKAGE_NAME}` "
     "is never run; move them to a file of their own"
@@ -30,7 +31,9 @@ def ptodsl_warnings(document: Document) -> list[Diagnostic]:
     """Return one warning at the first import of PTODSL or use of its kernel decorator, if the file has either."""
     if (span := _find_ptodsl(document)) is None:
         return []
-    return [Diagnostic("ptodsl-file", _NEVER_RUN if _imports_tilelang(document) else _NOT_RUN, span, "warning")]
+    if _imports_tilelang(document):
+        return [Diagnostic("ptodsl-file", _NEVER_RUN, span, "warning")]
+    return [Diagnostic("ptodsl-file", str(_NOT_RUN), span, "warning", advice=_NOT_RUN)]
 
 
 def _find_ptodsl(document: Document) -> Span | None:

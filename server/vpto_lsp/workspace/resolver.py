@@ -40,7 +40,8 @@ class DiagnosticResolver:
             return None
         notes = (RelatedLocation(text, target) for text, span in diagnostic.related if (target := self.locate(span)))
         fixes = tuple(filter(None, map(self._resolve_fix, diagnostic.fixes)))
-        return FileDiagnostic(location, diagnostic.severity, diagnostic.code, diagnostic.message, tuple(notes), fixes)
+        severity, code, message = diagnostic.severity, diagnostic.code, diagnostic.message
+        return FileDiagnostic(location, severity, code, message, tuple(notes), fixes, diagnostic.advice)
 
     def on_line(
         self, path: str, line: int, code: str, message: str, severity: Severity = "error"

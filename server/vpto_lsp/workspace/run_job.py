@@ -5,16 +5,18 @@ editor's buffers.
 """
 
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpto_lowering.simulator import ArgumentError, Grid, grids_of, outputs_of
 from vpto_lowering.simulator.comparison import check_array_names
 from vpto_lowering.simulator.lanes import format_lanes
+from vpto_lsp.workspace.comments import Directive
+from vpto_lsp.workspace.notices import Action, Notice
 from vpto_lsp.workspace.runs import KernelRun, RunConfig, RunError, run_configured, with_comment
 from vpto_lsp.workspace.state import Workspace
-from vpto_lsp.workspace.values import RunReport, Sources
+from vpto_lsp.workspace.values import RunReport, Sources, whole_line
 
 _MAX_HEADLINE_LENGTH = 120
 
@@ -27,50 +29,68 @@ class ProgramRun(NamedTuple):
     result: KernelRun
 
 
-def run_program(program: Mapping[str, Any], **settings: object) -> ProgramRun:
-    """Run what `run_input` has described, with these fields of `Options`. Raises `RunError`, with a whole message."""
-    try:
-        return (_run_ptodsl if "ptodsl" in program else _run_tilelang)(program, settings)
-    except RunError as error:
-        raise RunError(next((each.message for each in error.diagnostics), str(error))) from None
+def run_program(program: Mapping[str, Any], **settings: object) -> ProgramRun | Notice:
+    """Run what `run_input` has described, with these fields of `Options`. Return why it could not, if so."""
+    return (_run_ptodsl if "ptodsl" in program else _run_tilelang)(program, settings)
 
 
-def _run_ptodsl(program: Mapping[str, Any], settings: Mapping[str, object]) -> ProgramRun:
+def reached_step_limit(result: KernelRun) -> bool:
+    return any(each.code == "step-limit" for each in result.run.errors)
+
+
+def _refusal(error: RunError, path: str, comments: Sequence[Directive]) -> Notice:
+    if error.diagnostics:
+        return Notice.of_diagnostic(error.diagnostics[0], path)
+    notice = Notice.of_error(error)
+    if notice.remedy or not comments:
+        return notice
+    # In the editor, all of a run's data comes from this comment.
+    action = Action("Go to Comment", "showLine", location=whole_line(path, comments[0].line, ""))
+    return Notice(notice.text, "check the `# vpto: run` comment and its files", (action,))
+
+
+def _run_ptodsl(program: Mapping[str, Any], settings: Mapping[str, object]) -> ProgramRun | Notice:
     from vpto_lsp.workspace.ptodsl import runs as ptodsl_runs
 
     file, compiled = program["ptodsl"]
-    config = ptodsl_runs.with_comment(file, compiled.traced, RunConfig())
-    return ProgramRun(
-        file, file.path, compiled.traced.name, config, ptodsl_runs.run_kernel(file, compiled, config, settings)
-    )
+    try:
+        config = ptodsl_runs.with_comment(file, compiled.traced, RunConfig())
+        result = ptodsl_runs.run_kernel(file, compiled, config, settings)
+    except RunError as error:
+        return _refusal(error, file.path, () if compiled.unsupported else file.run_comments(compiled.traced))
+    return ProgramRun(file, file.path, compiled.traced.name, config, result)
 
 
-def _run_tilelang(program: Mapping[str, Any], settings: Mapping[str, object]) -> ProgramRun:
+def _run_tilelang(program: Mapping[str, Any], settings: Mapping[str, object]) -> ProgramRun | Notice:
     workspace = Workspace()
     workspace.configure(program["options"])
     for path, text in program["buffers"].items():
         workspace.edit(path, text)
     named = [each for each in workspace.kernels(program["path"]) if each.name == program["name"]]
     if program["index"] >= len(named):
-        raise RunError("a file that it imports has changed")
+        return Notice("a file that it imports has changed", "try again")
     kernel = named[program["index"]]
     kernel.choose(program["shown"])
-    config = with_comment(workspace, kernel, RunConfig(instance=program["chosen"]))
-    return ProgramRun(workspace, kernel.path, kernel.name, config, run_configured(workspace, kernel, config, settings))
-
-
-def run(program: Mapping[str, Any], settings: Mapping[str, object], arrays_file: int) -> RunReport | str:
-    """Run a kernel, and write its arrays to a file descriptor. Return why it could not, if so."""
     try:
-        sources, path, name, config, result = run_program(program, **settings, replayable=True)
+        config = with_comment(workspace, kernel, RunConfig(instance=program["chosen"]))
+        result = run_configured(workspace, kernel, config, settings)
     except RunError as error:
-        return str(error)
+        return _refusal(error, kernel.path, workspace.run_comments(kernel))
+    return ProgramRun(workspace, kernel.path, kernel.name, config, result)
+
+
+def run(program: Mapping[str, Any], settings: Mapping[str, object], arrays_file: int) -> RunReport | Notice:
+    """Run a kernel, and write its arrays to a file descriptor. Return why it could not, if so."""
+    done = run_program(program, **settings, replayable=True)
+    if isinstance(done, Notice):
+        return done
+    sources, path, name, config, result = done
     grids, outputs = grids_of(result.run, result.comparison), outputs_of(result.run)
     try:
         with open(arrays_file, "wb", closefd=False) as file:
             pickle.dump(grids, file, pickle.HIGHEST_PROTOCOL)
     except OSError as error:
-        return f"cannot write its arrays to a temporary file: {error.strerror}"
+        return Notice.of_temporary_file(error)
     arrays = [
         {
             "name": name,
@@ -88,7 +108,17 @@ def run(program: Mapping[str, Any], settings: Mapping[str, object], arrays_file:
     }
     trials, headline = result.run.coverage.describe_trials(), _headline(path, result)
     details = _details(name, config, result)
-    return RunReport(result.passed, headline, details, result.diagnostics, arrays, lanes, trials, result.run.output)
+    return RunReport(
+        result.passed,
+        headline,
+        details,
+        result.diagnostics,
+        arrays,
+        lanes,
+        trials,
+        result.run.output,
+        reached_step_limit(result),
+    )
 
 
 def open_arrays(arrays_file: int) -> Callable[[str, object], dict[str, Any] | str]:
@@ -133,8 +163,6 @@ def _details(name: str, config: RunConfig, result: KernelRun) -> str:
     sentences = [f"On {config.input.name if config.input else 'random inputs'}, {name} {result.run.summary}."]
     if result.comparison:
         sentences.append(f"{result.comparison.summary}.")
-    if any(each.code == "step-limit" for each in result.run.errors):
-        sentences.append("The setting vpto.run.stepLimit allows more.")
     if not result.passed and len(result.diagnostics) > 1:
         sentences.append(f"There are {len(result.diagnostics)} diagnostics.")
     if trials := len(result.run.coverage.trials):

@@ -13,7 +13,7 @@ from typing import Any
 
 from vpto_frontend.analysis import SemanticKernel
 from vpto_frontend.definitions import Instance, InstanceError, read_instance, write_instance
-from vpto_frontend.diagnostics import Diagnostic, Span
+from vpto_frontend.diagnostics import Advice, Diagnostic, Span
 from vpto_frontend.search import format_instance
 from vpto_frontend.targets import TargetError
 from vpto_lowering import simulator
@@ -23,6 +23,7 @@ from vpto_lsp.workspace.comments import Directive
 from vpto_lsp.workspace.compilation import Compilation
 from vpto_lsp.workspace.kernels import Kernel
 from vpto_lsp.workspace.native import narrow_to_headers
+from vpto_lsp.workspace.races import merge_races
 from vpto_lsp.workspace.run_config import (
     KEYS,
     RunConfig,
@@ -56,7 +57,7 @@ __all__ = [
 class RunError(Exception):
     """The run cannot start. The message is one line. If the source is at fault, `diagnostics` say where."""
 
-    def __init__(self, message: str, diagnostics: Iterable[FileDiagnostic] = ()) -> None:
+    def __init__(self, message: str | Advice, diagnostics: Iterable[FileDiagnostic] = ()) -> None:
         super().__init__(message)
         self.diagnostics = list(diagnostics)
 
@@ -203,7 +204,7 @@ def resolve_run(
         *map(sources.resolve_unfiltered, narrow(comparison.diagnostics if comparison else ())),
         *map(sources.resolve, narrow(run.coverage.diagnostics)),
     )
-    return list(filter(None, found))
+    return merge_races((), list(filter(None, found)))
 
 
 def _options(config: RunConfig, settings: Mapping[str, Any]) -> Options:
@@ -237,7 +238,7 @@ def _as_run_errors() -> Iterator[None]:
     try:
         yield
     except (ArgumentError, InstanceError, RunConfigError, TargetError) as error:
-        raise RunError(str(error)) from None
+        raise RunError(Advice.of(error)) from None
     except OSError as error:
         raise RunError(f"cannot read {error.filename}: {error.strerror}") from None
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
-from vpto_frontend.diagnostics import Diagnostic, Severity, Span
+from vpto_frontend.diagnostics import Advice, Diagnostic, Severity, Span
 from vpto_frontend.syntax import Position as Position
 from vpto_frontend.syntax import Range as Range
 
@@ -37,6 +37,11 @@ class FileDiagnostic(NamedTuple):
     message: str
     related: tuple[RelatedLocation, ...] = ()
     fixes: tuple[QuickFix, ...] = ()
+    advice: Advice | None = None
+
+    @property
+    def editor_message(self) -> str:
+        return self.advice.for_editor() if self.advice else self.message
 
 
 class Sources(Protocol):
@@ -70,6 +75,7 @@ class RunReport(NamedTuple):
     lanes: Lanes
     trials: list[str]
     output: Sequence[str]
+    reached_step_limit: bool
 
 
 class Estimate(NamedTuple):
@@ -92,6 +98,7 @@ class ProfileReport(NamedTuple):
     # None if the run failed, and `error` then says why.
     estimate: Estimate | None
     error: str = ""
+    reached_step_limit: bool = False
 
 
 def start_of(path: str) -> Location:

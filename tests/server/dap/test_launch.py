@@ -1,9 +1,11 @@
 """Launch configurations, the lifecycle, and bad input."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -72,6 +74,16 @@ def test_the_step_limit(dap, kernel, inputs):
     assert dap.output().count("[step-limit]") == 1
 
 
+def test_in_vs_code_an_error_names_the_setting_and_has_a_button(new_adapter, write):
+    dap, program = new_adapter(), write("", "traced.py", "from ptodsl import pto\n")
+    dap.initialize(clientID="vscode")
+    for setting, arguments in (("execute", {}), ("python", {"execute": True, "python": "/no/python"})):
+        error = dap.response(dap.send("launch", program=str(program), **arguments))["body"]["error"]
+        assert error["format"].startswith(f"Set `vpto.ptodsl.{setting}` to ")
+        (action,) = json.loads(unquote(unquote(error["url"].removeprefix("command:vpto.runAction?"))))
+        assert action == {"title": error["urlLabel"], "kind": "openSetting", "setting": f"vpto.ptodsl.{setting}"}
+
+
 def test_a_wrong_launch_gives_one_message_and_can_be_corrected(dap, write, kernel, tmp_path):
     write(_TWO_KERNELS, "two.py")
     write("@pto.vkernel(op='demo.bad')\ndef bad(n: pto.i32):\n    print(m)\n", "bad.py")
@@ -96,7 +108,7 @@ def test_a_wrong_launch_gives_one_message_and_can_be_corrected(dap, write, kerne
         ({"program": "empty.py"}, "empty.py has no kernel"),
         (
             {"program": "traced.py"},
-            'traced.py is PTODSL, so debugging it runs the file; to allow that, add `"execute": true`',
+            "Set `execute` in the launch configuration to true. The launch failed: traced.py is PTODSL, so debugging",
         ),
         ({"program": "kernel.pto"}, "kernel.pto is VPTO"),
         ({"cwd": "/absent"}, "`cwd`: /absent is not a folder"),

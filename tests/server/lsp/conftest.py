@@ -24,6 +24,7 @@ ACKNOWLEDGED = [
     "workspace/inlayHint/refresh",
     "workspace/semanticTokens/refresh",
     "vpto/pins",
+    "vpto/showMessage",
     "vpto/status",
 ]
 
@@ -50,6 +51,7 @@ class Editor:
         self.client = LanguageClient(protocol_cls=Recorder, converter_factory=lambda: CONVERTER)
         handlers = {method: lambda _params: None for method in ACKNOWLEDGED}
         handlers["window/showMessageRequest"] = lambda params: self.choose(params.actions)
+        handlers["workspace/applyEdit"] = lambda _params: types.ApplyWorkspaceEditResult(applied=True)
         register_lsp_features(self.client, DEFAULT_CLIENT_FEATURES | handlers)
         self.choose = lambda _actions: None
         self.log = ""

@@ -1,6 +1,7 @@
 """Background builds through the real server, with a fake ptoas."""
 
 import asyncio
+import re
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -59,12 +60,12 @@ async def test_a_command_builds_the_unsaved_text(start):
     result = await command(document)
     assert "pto.vexp" in Path(unquote(urlparse(result["artefact"]).path)).read_text()
     assert [each["value"]["kind"] for each in editor.received("$/progress")] == ["begin", "end"]
-    assert await lenses(document) == ["Build", "Built: magnitude.ll"]
+    assert await lenses(document) == ["Build", "Built: magnitude.ll (guessed instance)"]
     await command(document, "openArtefact")
     assert editor.received("window/showDocument")[0]["uri"] == result["artefact"]
 
     await document.replace("as pto\n", "as pto\n\n# moved\n")
-    assert await lenses(document) == ["Build", "Built: magnitude.ll"]
+    assert await lenses(document) == ["Build", "Built: magnitude.ll (guessed instance)"]
     await document.replace("vexp", "vln")
     assert await lenses(document) == ["Build"]
 
@@ -148,7 +149,7 @@ async def test_the_lsp_process_loads_neither_the_analysis_nor_mlir(start, tmp_pa
 
 async def test_time_limit(start):
     ptoas, _, document = await start("hang()", timeLimit=1)
-    assert "time limit of 1 s" in (await command(document))["message"]
+    assert re.match(r"Raise `vpto.build.timeLimit`.*time limit of 1 s", (await command(document))["message"])
     await until(lambda: not ptoas.running)
 
 
@@ -173,7 +174,7 @@ async def test_a_missing_toolchain_is_reported_once(start):
         assert await document.errors() == []
     [shown] = editor.received("window/showMessage")
     assert "ASCEND_HOME_PATH" in shown["message"]
-    assert "vpto.build.emit can be llvm or vpto" in shown["message"]
+    assert shown["message"].startswith("Set `vpto.build.emit` to `llvm` or `vpto`")
 
 
 @pytest.mark.parametrize("setting", ["", ".tools/fake-ptoas"])

@@ -95,6 +95,25 @@ def change_on_disk(editor, name, text):
     editor.notify("workspace/didChangeWatchedFiles", {"changes": [{"uri": editor.write(name, text), "type": 2}]})
 
 
+async def test_a_missing_ptoas_is_reported_with_the_setting(launch, allowed):
+    editor = await launch(settings={"ptodsl": allowed["ptodsl"]}, messageActions=True)
+    document = await editor.open(KERNEL)
+    (warning,) = await document.diagnostics()
+    assert warning["message"].startswith("set `vpto.build.ptoas` to ")
+    argument = {"textDocument": document.id, "position": document.at("def fill")}
+
+    async def refusal(name):
+        await editor.request("workspace/executeCommand", {"command": f"vpto.server.{name}", "arguments": [argument]})
+        shown = editor.received("vpto/showMessage")[-1]
+        assert "--" not in shown["message"]
+        return shown["message"].partition(" to ")[0], [each["title"] for each in shown["actions"]]
+
+    for name in ("run", "profile", "build"):
+        assert await refusal(name) == ("Set `vpto.build.ptoas`", ["Open Setting"])
+    await document.replace("= 7", "= 8")
+    assert await refusal("run") == ("Save kernel.py. fill cannot be run: kernel.py has unsaved changes", ["Save All"])
+
+
 async def test_neither_the_configuration_nor_the_workspace_can_allow_it(launch, allowed):
     editor = await launch()
     editor.write("pyproject.toml", "[tool.vpto-lsp]\nexecute = true\nptodsl.execute = true\n")
@@ -130,6 +149,8 @@ async def test_changing_the_settings_traces_again_or_clears_everything(launch, a
         await editor.configure({"ptodsl": {"execute": True, "python": python}})
         (error,) = await document.diagnostics()
         assert (error["range"], error["severity"], reason in error["message"]) == (warning["range"], 1, True)
+        assert error["message"].startswith("set `vpto.ptodsl.python` to ")
+        assert "--" not in error["message"]
 
 
 async def test_only_ptodsl_text_that_was_opened_or_saved_is_run(editor):
@@ -140,8 +161,8 @@ async def test_only_ptodsl_text_that_was_opened_or_saved_is_run(editor):
     await document.replace(".ji", ".jit")
     await save(mixed)
     assert "never run" in (await mixed.diagnostics())[0]["message"]
-    assert (await untitled.diagnostics())[0]["message"].endswith("save it as a file")
-    assert (await document.diagnostics())[0]["message"].endswith("save it")
+    assert (await untitled.diagnostics())[0]["message"].startswith("save it as a file")
+    assert (await document.diagnostics())[0]["message"].startswith("save the file")
     assert (traces(editor, "mixed.py"), traces(editor)) == (0, 0)
 
     await document.replace("\n\n\n", '\nprint("hello")\n\n')

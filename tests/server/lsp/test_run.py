@@ -50,7 +50,7 @@ async def test_a_run_has_a_step_limit(editor):
     await editor.configure({"run": {"stepLimit": 1000}})
     document = await editor.open(ENDLESS)
     outcome = await run(document)
-    assert (outcome["state"], outcome["message"][:13]) == ("failed", "Failed: line ")
+    assert (outcome["state"], outcome["message"][:13]) == ("failed", "Failed: raise")
     assert "vpto.run.stepLimit" in outcome["message"]
     assert [code for code, _ in await document.errors()] == ["step-limit"]
 

@@ -142,7 +142,7 @@ async def test_a_lens_stays_with_its_kernel_when_lines_are_inserted_above(launch
     assert (await execute(editor, "vpto.server.profile", argument))["profile"]["kernel"] == "second"
     assert [each["name"] for each in (await execute(editor, "vpto.server.run", argument))["arrays"]] == ["y"]
     await document.replace("fill(y, ", "fill(z, ")
-    assert (await execute(editor, "vpto.server.build", argument))["message"].startswith("second cannot be built")
+    assert "second cannot be built" in (await execute(editor, "vpto.server.build", argument))["message"]
     await document.replace("def second", "def third")
     assert await editor.request("vpto/ir", argument) is None
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.diagnostics import Advice, Diagnostic
 from vpto_frontend.targets import Options, Refused, TargetError
 from vpto_lowering.ptodsl.compiling.messages import translate_messages
 from vpto_lowering.ptodsl.compiling.target import TracedPtoas
@@ -26,7 +26,8 @@ def build_kernel(traced: TracedKernel, options: Options, cache: Cache | None) ->
     # The object build splits the module itself, and links the parts.
     units = [whole] if is_object else split_units(whole.text, traced.backend)
     if not is_object and any(unit.backend != "vpto" for unit in units):
-        raise TargetError(f"the EmitC backend has no `--emit {options.emit}`; it builds only `--emit object`")
+        cause, hint = f"the EmitC backend cannot emit `{options.emit}`", "it builds only `--emit object`"
+        raise TargetError(Advice(cause, hint, "set {setting} to `object`", "vpto.build.emit"))
     backend = (None if "pto.backend" in whole.text else traced.backend) if is_object else "vpto"
     builder = Builder("ptoas", options, cache, TracedPtoas(compile_flags(traced), backend))
     if traced.ir is None:

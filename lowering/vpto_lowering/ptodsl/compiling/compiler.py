@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import TypeVar
 
-from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.diagnostics import Advice, Diagnostic
 from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.ptodsl.compiling.checking import MLIR_LOCK, check_output, translate_checks
 from vpto_lowering.ptodsl.compiling.messages import diagnostic_at, origin_of, translate_messages
@@ -38,15 +38,15 @@ def compile_kernel(
     try:
         found = find_ptoas(options)
     except TargetError as error:
-        reason = diagnostic_at(
-            (), traced, "ptodsl-no-ptoas", f"kernels are traced, but not compiled or checked: {error}", "warning"
-        )
+        advice = Advice.of(error).about("kernels are traced, but not compiled or checked")
+        reason = Diagnostic("ptodsl-no-ptoas", str(advice), traced.name_span, "warning", advice=advice)
         compiled = CompiledKernel(traced, (reason,), unsupported=reason)
     else:
         try:
             compiled = _Compilation(traced, found, options).run(checks=checks, origins=origins)
         except TargetError as error:
-            compiled = CompiledKernel(traced, (diagnostic_at((), traced, "target-message", str(error), "error"),))
+            failure = Diagnostic("target-message", str(error), traced.name_span, advice=Advice.of(error))
+            compiled = CompiledKernel(traced, (failure,))
     if options.cancelled.is_set():
         raise CancelledError
     return compiled

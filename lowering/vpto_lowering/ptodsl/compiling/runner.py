@@ -6,12 +6,13 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
+from vpto_frontend.diagnostics import Advice
 from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.ptodsl.interpreter import entry_point_python
 from vpto_lowering.ptodsl.jobs import SCRIPT, Job, start_server
 from vpto_lowering.ptodsl.model import ToolchainError
 from vpto_lowering.targets import process
-from vpto_lowering.targets.ptoas import find_program
+from vpto_lowering.targets.ptoas import find_program, unusable_ptoas
 
 _MAX_LOG_BYTES = 64 << 20
 
@@ -38,5 +39,5 @@ def run_script(python: str, arguments: Sequence[str], options: Options, folder: 
             job.send(arguments=arguments, folder=str(folder or "/"), environment=process.environment(folder))
             job.receive(check)
     except ToolchainError as error:
-        raise TargetError(f"cannot run {name}: {error}") from None
+        raise unusable_ptoas(f"cannot run {name}: {Advice.of(error).cause}") from None
     return process.check_for_crash(name, -signal.SIGKILL if job.status is None else job.status, job.output)

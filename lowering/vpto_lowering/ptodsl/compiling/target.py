@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from vpto_frontend.targets import Message, Options, Refused, TargetError
 from vpto_lowering.ptodsl.compiling.runner import run_ptoas
-from vpto_lowering.targets.ptoas import Installation, Ptoas, examine, find_program, fingerprint
+from vpto_lowering.targets.ptoas import Installation, Ptoas, examine, find_program, fingerprint, unusable_ptoas
 from vpto_native.profiles import NEWEST
 
 # ptoas prints the exception from a tile template, and then an error on the op that only says that something failed.
@@ -53,8 +53,8 @@ def find_ptoas(options: Options) -> Installation:
     # The earlier releases expand tile ops with TileLang DSL's templates.
     if "no-tilelang" not in found.profile.changes:
         name = found.description.partition(" at ")[0]
-        raise TargetError(
-            f"{name} at {program} is too old for PTODSL; name ptoas {NEWEST} with --ptoas or the settings"
+        raise unusable_ptoas(
+            f"{name} at {program} is too old for PTODSL", f"name ptoas {NEWEST} with --ptoas or the settings"
         )
     return found
 

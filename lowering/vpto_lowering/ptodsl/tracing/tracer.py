@@ -13,7 +13,7 @@ from vpto_frontend.diagnostics import Diagnostic, RelatedInfo, Span
 from vpto_frontend.syntax import Files, UnreadableFileError
 from vpto_lowering.ptodsl.interpreter import find_python
 from vpto_lowering.ptodsl.jobs import Message, describe_status, stop_server
-from vpto_lowering.ptodsl.model import Constants, ToolchainError, TracedFile, TracedKernel
+from vpto_lowering.ptodsl.model import Constants, ToolchainError, TracedFile, TracedKernel, unusable_python
 from vpto_lowering.ptodsl.tracing.declarations import declare_kernels, instantiate, not_traced, undefined_kernels
 from vpto_lowering.ptodsl.tracing.early_exits import check_early_exits
 from vpto_lowering.ptodsl.tracing.errors import ErrorReporter, call_sites, unique
@@ -25,11 +25,11 @@ from vpto_lowering.targets.process import which
 # Given a kernel's name and span, the constants to trace it with. None at all means its defaults.
 Instances = Callable[[str, Span], Sequence[Constants]]
 
-_ADVICE = "name the interpreter that has ptoas's `ptodsl` with --python or the setting vpto.ptodsl.python"
+# The cause, and a remedy besides choosing another interpreter.
 _UNUSABLE = {
-    "missing": "{python} has no `ptodsl`; install the ptoas wheel there, or " + _ADVICE,
-    "unrelated": "the `ptodsl` at {detail} has no `pto.jit`, so it is another package of the same name; " + _ADVICE,
-    "broken": "{python} cannot import `ptodsl` ({detail}); reinstall the ptoas wheel, or " + _ADVICE,
+    "missing": ("{python} has no `ptodsl`", "install the ptoas wheel"),
+    "unrelated": ("the `ptodsl` at {detail} has no `pto.jit`, so it is another package of the same name", ""),
+    "broken": ("{python} cannot import `ptodsl` ({detail})", "reinstall the ptoas wheel"),
 }
 
 
@@ -98,7 +98,7 @@ class Tracer:
 
     def _fork(self, is_cancelled: Callable[[], bool]) -> Child:
         if (program := which(self.python)) is None:
-            raise ToolchainError(f"cannot run Python: {self.python} is not an executable file; {_ADVICE}")
+            raise unusable_python(f"cannot run Python: {self.python} is not an executable file")
         return Child(program, is_cancelled)
 
 
@@ -184,7 +184,8 @@ class _Trace:
             self._sources.add(message["source"], message["text"])
         if "unusable" in message:
             detail = " ".join(str(message["detail"]).split())
-            raise ToolchainError(_UNUSABLE[message["unusable"]].format(python=self._python, detail=detail))
+            cause, alternative = _UNUSABLE[message["unusable"]]
+            raise unusable_python(cause.format(python=self._python, detail=detail), alternative)
         return message
 
     def _on_top_level_message(self, message: Message) -> None:

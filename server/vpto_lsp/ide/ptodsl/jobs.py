@@ -9,7 +9,7 @@ from vpto_lsp.ide.model import Cursor, Json
 from vpto_lsp.ide.ptodsl.document import TracedDocument, TracedDocuments
 from vpto_lsp.ide.ptodsl.kernels import kernel_at, kernels_of
 from vpto_lsp.ide.ptodsl.model import InstanceResult, KernelResult
-from vpto_lsp.ide.ptodsl.preview import why_incomplete
+from vpto_lsp.workspace.notices import Action, Notice
 from vpto_lsp.workspace.values import Lanes
 
 
@@ -48,7 +48,9 @@ def build_input(documents: TracedDocuments, cursor: Cursor, _target: str) -> mod
         return None
     document, kernel, name = found
     shown, location = document.shown(kernel.name), model.Location(document.path, name.name_range)
-    base = model.BuildInput(kernel.name, kernel.stem, _fingerprint(document, kernel), location)
+    base = model.BuildInput(
+        kernel.name, kernel.stem, _fingerprint(document, kernel), location, shown.label, shown.stated
+    )
     if (error := _why_unusable(document, shown)) or shown.program is None:
         return base._replace(error=error)
     ir = shown.ir["authoring"]
@@ -60,9 +62,19 @@ def build_fingerprints(documents: TracedDocuments, path: str) -> dict[str, model
     return {kernel.name: _fingerprint(documents[path], kernel) for kernel in documents[path].kernels}
 
 
-def _why_unusable(document: TracedDocument, instance: InstanceResult) -> str:
-    """Return why the instance cannot be run or built, or "" if it can."""
-    return document.outdated_reason() or ("" if instance.program else why_incomplete(document, instance))
+def _why_unusable(document: TracedDocument, instance: InstanceResult) -> Notice | None:
+    """Return why the instance cannot be run or built, if it cannot."""
+    edited = [path for path, lines in {**document.maps, document.path: document.saved}.items() if lines.is_edited]
+    if edited:
+        name = Path(edited[0]).name
+        return Notice(f"{name} has unsaved changes", f"save {name}", (Action("Save All", "saveAll"),))
+    if instance.program and not document.is_superseded:
+        return None
+    if instance.errors and not document.is_superseded:
+        return Notice.of_diagnostic(instance.errors[0], document.path)
+    if document.request is not None:
+        return Notice("the file is being traced", "try again in a moment")
+    return Notice(document.failure or "an edit has cancelled tracing", "save the file to trace it again")
 
 
 def _instance_to_run(document: TracedDocument, kernel: KernelResult) -> InstanceResult:

@@ -52,7 +52,7 @@ def stale_reason(diagnostic: FileDiagnostic, path: str) -> str:
     """Say which error keeps a kernel of the file `path` from having IR."""
     location = diagnostic.location
     file = "" if location.path == path else f" of {PurePath(location.path).name}"
-    return f"line {location.range.start.line + 1}{file}: {diagnostic.message}"
+    return f"line {location.range.start.line + 1}{file}: {diagnostic.editor_message}"
 
 
 def shorten(text: str, length: int = _MAX_HINT_LENGTH) -> str:

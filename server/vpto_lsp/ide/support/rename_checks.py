@@ -82,7 +82,7 @@ def _check_definitions(resolver: Resolver, variable: Variable) -> None:
         if use.ref.is_import and not use.ref.node.asname and not resolver.imported_by(use):
             values = resolver.values_of(variable)
             if any(isinstance(value, ModuleRef) and resolver.paths(value) for value in values):
-                raise RequestError(f"`{name}` is a module; rename its file, or import it with `as`")
+                raise RequestError(f"rename its file, or import it with `as`, because `{name}` is a module")
             raise RequestError(f"`{name}` is defined outside the project, and imported at {use.file_and_line}")
     if isinstance(variable.owner, ast.ClassDef):
         raise RequestError(f"`{name}` becomes an attribute of a class at {bindings[0].file_and_line}")
@@ -96,7 +96,7 @@ def _check_definitions(resolver: Resolver, variable: Variable) -> None:
                 raise RequestError(f"`{name}` may still have its earlier meaning at {use.file_and_line}")
     constants = resolver.ide.workspace.settings(file.path).constants
     if name in constants or f"{module_name(file.path)}.{name}" in constants:
-        raise RequestError(f"the setting `constants` gives `{name}` a value; rename it there first")
+        raise RequestError(f"rename it in the settings first, because the setting `constants` gives `{name}` a value")
     for item, chunk in file.all_items or ():
         if not (isinstance(item, ast.Constant) or getattr(item, "attr", None) == "__all__"):
             raise RequestError(f"`__all__` is computed at {_where(file, chunk, item)}, so it may list `{name}`")

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 from lsprotocol import types
 
-from vpto_lsp.ide.model import Instances, Json, KernelName, Pin
+from vpto_lsp.ide.model import Cursor, Instances, Json, KernelName, Pin
 from vpto_lsp.lsp.client import lookup
 from vpto_lsp.lsp.handlers import IDLE, RequestContext, command, feature, queries
 
@@ -36,6 +36,12 @@ class SelectParams:
 def kernel_json(context: RequestContext, path: str, kernel: KernelName) -> Json:
     ranges = {"range": context.range(path, kernel.range), "selectionRange": context.range(path, kernel.name_range)}
     return {"name": kernel.name, **ranges}
+
+
+def kernel_argument(context: RequestContext, cursor: Cursor, name: str) -> Json:
+    """Return the `KernelParams` with which a button finds this kernel later."""
+    position = context.position(cursor.path, cursor.position)
+    return {"textDocument": {"uri": context.uri(cursor.path)}, "position": position, "kernel": name}
 
 
 def _instances_json(context: RequestContext, path: str, found: Instances) -> Json:

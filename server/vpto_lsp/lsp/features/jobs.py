@@ -71,15 +71,14 @@ class Jobs:
     async def progress(self, session: Session, title: str) -> AsyncIterator[None]:
         """Report the current task to the client as work in progress that the user can cancel."""
         task = asyncio.current_task()
-        if task is None or not session.client.has("window.workDoneProgress"):
+        token = next(self._tokens)
+        if task is None or not await _create_progress(session, token):
             yield
             return
-        token = next(self._tokens)
 
         def report(value: Json) -> None:
             session.protocol.notify("$/progress", {"token": token, "value": value})
 
-        await session.request("window/workDoneProgress/create", {"token": token})
         self.tasks_by_token[token] = task
         report({"kind": "begin", "title": title, "cancellable": True})
         try:
@@ -91,6 +90,13 @@ class Jobs:
     def _publish(self, session: Session, path: str) -> None:
         diagnostics = [each for job, found in self._diagnostics.items() if job.path == path for each in found]
         session.diagnostics.set_job_diagnostics(session.snapshot(), path, diagnostics)
+
+
+async def _create_progress(session: Session, token: str) -> bool:
+    """LSP forbids `$/progress` for a token that the client has rejected."""
+    if not session.client.has("window.workDoneProgress"):
+        return False
+    return await session.request("window/workDoneProgress/create", {"token": token}, on_error=False) is not False
 
 
 def _invalidate_document(context: RequestContext, params: object) -> None:

@@ -17,9 +17,10 @@ from vpto_lsp.ipc.parent import Service
 from vpto_lsp.lsp.documents import DocumentText, width
 from vpto_lsp.lsp.features.instances import KernelParams
 from vpto_lsp.lsp.features.jobs import Job, Jobs
-from vpto_lsp.lsp.features.run import call_simulator, run_with_lens
+from vpto_lsp.lsp.features.run import STEP_LIMIT, call_simulator, run_with_lens
 from vpto_lsp.lsp.handlers import IDLE, RequestContext, command, feature, queries
 from vpto_lsp.lsp.session import Session
+from vpto_lsp.workspace.notices import Notice
 from vpto_lsp.workspace.values import Estimate, ProfileReport
 
 PROFILE = "vpto.server.profile"
@@ -68,10 +69,9 @@ async def profile(context: RequestContext, params: KernelParams) -> Json | None:
     source = await context.query(queries.run_input, cursor)
     if source is None:
         return None
-    try:
-        timing = await context.query(queries.timing_overrides, cursor.path)
-    except RequestError as error:
-        return _warn(session, "refused", f"{source.name} cannot be profiled: {error}")
+    timing = await context.query(queries.timing_overrides, cursor.path)
+    if isinstance(timing, Notice):
+        return _warn(session, "refused", timing.about(f"{source.name} cannot be profiled"))
     if not context.is_current(cursor.path):
         return _CANCELLED
     job = Job("profile", cursor.path, source.name)
@@ -90,7 +90,7 @@ async def timeline(context: RequestContext, params: TimelineParams) -> Json | No
     except (OSError, EOFError):
         if found.timeline.is_closed:
             return None
-        raise JsonRpcInternalError("cannot read the timeline; the server's log has the details") from None
+        raise JsonRpcInternalError(Notice.of_crash("The timeline cannot be read").message) from None
     # The text may have changed meanwhile.
     context, path = RequestContext(session), found.job.path
     now = await _revalidate(context, found)
@@ -145,19 +145,20 @@ async def _profile(context: RequestContext, job: Job, source: RunInput, timing: 
         try:
             service = cleanup.enter_context(closing(Service(f"{_JOB}:open_timeline")))
         except OSError as error:
-            report: ProfileReport | str = f"cannot create a temporary file: {error.strerror}"
+            report: ProfileReport | Notice = Notice.of_temporary_file(error)
         else:
             title, function, file = f"Profiling {job.kernel}", f"{_JOB}:profile", service.descriptor
             report = await call_simulator(
                 context, job, title, function, source, [file], timing=timing, timeline_file=file
             )
-        session.feature_state(Jobs).report(session, job, () if isinstance(report, str) else report.diagnostics)
+        session.feature_state(Jobs).report(session, job, () if isinstance(report, Notice) else report.diagnostics)
         if job in store.last:
             store.last[job].is_stale = True
-        if isinstance(report, str):
-            return _warn(session, "refused", f"{job.kernel} cannot be profiled: {report}")
+        if isinstance(report, Notice):
+            return _warn(session, "refused", report.about(f"{job.kernel} cannot be profiled"))
         if report.estimate is None:
-            return _warn(session, "failed", f"{job.kernel} has no estimate, because its run failed: {report.error}")
+            subject = f"{job.kernel} has no estimate, because its run failed"
+            return _warn(session, "failed", _failure(report, job.path).about(subject))
         cleanup.pop_all()
     estimate = report.estimate
     lines = {path: _lines(DocumentText.of(text, "utf-8")) for path, text in estimate.texts.items()}
@@ -167,7 +168,7 @@ async def _profile(context: RequestContext, job: Job, source: RunInput, timing: 
     sentences = summary["bound"], *summary["notes"], summary["assumptions"]
     message = " ".join([f"{job.kernel} takes about {summary['cycles']:,} cycles.", *sentences])
     if not context.client.implements(_SHOW_TIMELINE):
-        session.show_message(types.MessageType.Info, message)
+        session.show_message(types.MessageType.Info, Notice(message))
     return {"state": "passed", "message": message, "profile": _summary_json(context, stored)}
 
 
@@ -215,6 +216,13 @@ def _check(params: TimelineParams, blocks: int) -> None:
         raise RequestError("`start` and `end`: expected both, at least one cycle apart, or neither")
 
 
-def _warn(session: Session, state: str, message: str) -> Json:
-    session.show_message(types.MessageType.Warning, message)
-    return {"state": state, "message": message}
+def _failure(report: ProfileReport, path: str) -> Notice:
+    if report.reached_step_limit:
+        return STEP_LIMIT._replace(text=report.error)
+    errors = (Notice.of_diagnostic(each, path) for each in report.diagnostics if each.severity == "error")
+    return next(errors, Notice(report.error))
+
+
+def _warn(session: Session, state: str, notice: Notice) -> Json:
+    session.show_message(types.MessageType.Warning, notice)
+    return {"state": state, "message": notice.message}

@@ -10,10 +10,11 @@ from pygls.exceptions import JsonRpcContentModified, JsonRpcInternalError
 
 from vpto_lsp.ide.model import Cursor, Json, RequestError, RunInput
 from vpto_lsp.ipc.parent import Service, run_job
-from vpto_lsp.lsp.features.instances import KernelParams
+from vpto_lsp.lsp.features.instances import KernelParams, kernel_argument
 from vpto_lsp.lsp.features.jobs import Job, Jobs
 from vpto_lsp.lsp.handlers import IDLE, RequestContext, command, feature, queries
 from vpto_lsp.lsp.session import Session
+from vpto_lsp.workspace.notices import SHOW_LOG, Notice, go_to_error, open_setting, run_command
 from vpto_lsp.workspace.values import RunReport
 
 RUN = "vpto.server.run"
@@ -22,6 +23,9 @@ SHOW_LAST_RUN = "vpto.server.showLastRun"
 _SHOW_ARRAYS = "vpto.showArrays"
 _CANCELLED: Json = {"state": "cancelled", "message": "the run was cancelled"}
 _MAX_TITLE_LENGTH = 60
+STEP_LIMIT = Notice(
+    "", "raise `vpto.run.stepLimit` if the kernel needs more steps", (open_setting("vpto.run.stepLimit"),)
+)
 _JOB = "vpto_lsp.workspace.run_job"
 
 
@@ -36,6 +40,7 @@ class _LastRun(NamedTuple):
     version: object
     title: str
     result: Json
+    notice: Notice
     arrays: Service
 
 
@@ -67,7 +72,7 @@ async def run(context: RequestContext, params: KernelParams) -> Json | None:
 @command(SHOW_LAST_RUN, KernelParams)
 async def show_last_run(context: RequestContext, params: KernelParams) -> None:
     if last := await _find_last_run(context, params):
-        _show(context.session, last.result)
+        _show(context.session, last.result, last.notice)
 
 
 @feature("vpto/array", ArrayParams)
@@ -78,7 +83,7 @@ async def array(context: RequestContext, params: ArrayParams) -> Json | None:
         except (OSError, EOFError):
             if last.arrays.is_closed:
                 continue  # A newer run has replaced it.
-            raise JsonRpcInternalError("cannot read the run's arrays; the server's log has the details") from None
+            raise JsonRpcInternalError(Notice.of_crash("The run's arrays cannot be read").message) from None
         if isinstance(result, str):
             raise RequestError(result)
         return result if params.window is not None else result | {"stale": await _is_stale(context, params, last)}
@@ -171,9 +176,9 @@ async def call_simulator(
                 function, {"program": source.program, "settings": settings, **arguments}, 0, descriptors
             )
         except OSError as error:
-            return f"the simulator did not start: {error.strerror}"
+            return Notice(f"the simulator did not start: {error.strerror}", "close some programs, and try again")
         except EOFError:
-            return "the simulator crashed; the server's log has the details"
+            return Notice.of_crash("the simulator crashed")
 
 
 async def _run(context: RequestContext, job: Job, cursor: Cursor, source: RunInput) -> Json:
@@ -184,14 +189,15 @@ async def _run(context: RequestContext, job: Job, cursor: Cursor, source: RunInp
         try:
             arrays = cleanup.enter_context(closing(Service(f"{_JOB}:open_arrays")))
         except OSError as error:
-            report: RunReport | str = f"cannot create a temporary file: {error.strerror}"
+            report: RunReport | Notice = Notice.of_temporary_file(error)
         else:
             title, function, descriptor = f"Running {job.kernel}", f"{_JOB}:run", arrays.descriptor
             report = await call_simulator(context, job, title, function, source, [descriptor], arrays_file=descriptor)
-        if isinstance(report, str):
+        if isinstance(report, Notice):
             jobs.report(session, job, ())
             runs.replace(job, None)
-            return _show(session, {"state": "refused", "message": f"{job.kernel} cannot be run: {report}"})
+            notice = report.about(f"{job.kernel} cannot be run")
+            return _show(session, {"state": "refused", "message": notice.message}, notice)
         try:
             # Other documents may have changed meanwhile.
             await RequestContext(session).query(queries.record_run, cursor, report.lanes)
@@ -200,16 +206,31 @@ async def _run(context: RequestContext, job: Job, cursor: Cursor, source: RunInp
         cleanup.pop_all()
     jobs.report(session, job, report.diagnostics)
     title = f"{'Passed' if report.passed else 'Failed'}: {report.headline}"
-    message = f"{title}{'.' * (not title.endswith('…'))} {report.details}"
-    result: Json = {"state": "passed" if report.passed else "failed", "message": message, "arrays": report.arrays}
+    notice = _outcome(context, report, kernel_argument(context, cursor, job.kernel))
+    state = "passed" if report.passed else "failed"
+    result: Json = {"state": state, "message": notice.message, "arrays": report.arrays}
     if report.trials:
         _log(session, f"{job.kernel} with other sizes:", report.trials)
         result["trials"] = report.trials
     if report.output:
         _log(session, f"{job.kernel} printed:", report.output)
-        result |= {"message": f"{message} What it printed is in the server's log.", "output": list(report.output)}
-    runs.replace(job, _LastRun(version, _lens_title(title), result, arrays))
-    return _show(session, result)
+        result["output"] = list(report.output)
+    runs.replace(job, _LastRun(version, _lens_title(title), result, notice, arrays))
+    return _show(session, result, notice)
+
+
+def _outcome(context: RequestContext, report: RunReport, kernel: Json) -> Notice:
+    """The verdict comes first, and then the remedy if there is one."""
+    text = f"{report.headline}{'.' * (not report.headline.endswith('…'))} {report.details}"
+    errors = [each for each in report.diagnostics if each.severity == "error"]
+    actions = [go_to_error(each.location) for each in errors[:1]]
+    if report.reached_step_limit:
+        text, actions = f"{STEP_LIMIT.remedy}. {text[0].upper()}{text[1:]}", [*STEP_LIMIT.actions, *actions]
+    elif report.arrays and context.client.implements(_SHOW_ARRAYS):
+        actions.append(run_command("Show Arrays", _SHOW_ARRAYS, kernel))
+    if report.output:
+        text, actions = f"{text} What it printed is in the server's log.", [*actions, SHOW_LOG]
+    return Notice(f"{'Passed' if report.passed else 'Failed'}: {text}", actions=tuple(actions))
 
 
 async def _find_last_run(context: RequestContext, params: KernelParams) -> _LastRun | None:
@@ -228,7 +249,7 @@ def _log(session: Session, heading: str, lines: Sequence[str]) -> None:
     session.protocol.notify("window/logMessage", {"type": types.MessageType.Info, "message": message})
 
 
-def _show(session: Session, result: Json) -> Json:
+def _show(session: Session, result: Json, notice: Notice) -> Json:
     kind = types.MessageType.Info if result["state"] == "passed" else types.MessageType.Warning
-    session.show_message(kind, result["message"])
+    session.show_message(kind, notice)
     return result

@@ -1,5 +1,7 @@
 """Merges the diagnostics of tracing with those of the worker."""
 
+from dataclasses import replace
+
 from vpto_lsp.ide.model import FileDiagnostic
 from vpto_lsp.ide.ptodsl.document import TracedDocuments
 from vpto_lsp.workspace.values import start_of
@@ -20,9 +22,7 @@ def merge_diagnostics(
             location = warning.location if warning else start_of(path)
             found.append(FileDiagnostic(location, "error", _NOT_RUN_CODE, document.failure))
     elif warning:
-        from vpto_lsp.workspace.ptodsl_detection import HOW_TO_ALLOW
-
-        found.append(warning._replace(message=warning.message.replace(HOW_TO_ALLOW, how_to_allow)))
+        found.append(warning._replace(advice=warning.advice and replace(warning.advice, remedy=how_to_allow)))
     # The worker reports syntax errors too, on each keystroke.
     has_syntax_error = any(each.code == "syntax" for each in found)
     traced = {

@@ -159,7 +159,7 @@ class PtodslSession:
 
     def _how_to_allow(self, path: str) -> str:
         if self._settings:
-            return "save it" if path.startswith("/") else "save it as a file"
+            return "save the file" if path.startswith("/") else "save it as a file"
         if self._host.client.has_user_settings:
             return "turn on `vpto.ptodsl.execute` in your user settings, and trust the workspace"
         return "turn on `vpto.ptodsl.execute` in the server's initialization options"
@@ -206,7 +206,7 @@ class PtodslSession:
         instances = document.extra_instances = [*self._picked(document), *filter(None, [document.requested])]
         errors = (program_error(self._host.settings, name) for name in ("ptodsl.python", "build.ptoas"))
         if error := next(filter(None, errors), None):
-            self._finish(document, error)
+            self._finish(document, error.for_editor())
             return
         try:
             self._tracer.send(Trace(document.request, document.path, text, *self._settings, instances))
@@ -260,7 +260,7 @@ class PtodslSession:
 
     def _on_crash(self) -> None:
         for document in [each for each in self.documents.values() if each.request is not None]:
-            self._finish(document, "the process that traces this file crashed; the server's log has the details")
+            self._finish(document, "see the server's log, because the process that traces this file crashed")
 
     def _finish(self, document: TracedDocument, failure: str | None) -> None:
         paths = [document.path, *document.maps]

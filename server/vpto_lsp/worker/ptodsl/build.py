@@ -2,12 +2,13 @@
 
 from threading import Event
 
-from vpto_frontend.diagnostics import Diagnostic
+from vpto_frontend.diagnostics import Advice, Diagnostic
 from vpto_frontend.targets import Message, Options, TargetError
 from vpto_lowering.ptodsl.compiling.building import build_kernel
 from vpto_lowering.ptodsl.model import CompiledKernel, TracedKernel
 from vpto_lowering.targets.files import Cache
-from vpto_lowering.targets.job import BuildOutcome, usable_formats
+from vpto_lowering.targets.job import BuildOutcome, cache_advice
+from vpto_lsp.workspace.notices import Notice
 from vpto_lsp.workspace.ptodsl.files import PtodslFile
 
 _TARGET = "ptoas"
@@ -21,15 +22,16 @@ def build(
     time_limit: float,
     stem: str,
     cancelled: Event,
-) -> BuildOutcome:
+) -> BuildOutcome | Notice:
     """Build into the cache, as the file `stem` plus the format's suffix. Messages are on lines of the traced IR."""
     file, compiled = program
     kernel, cache = compiled.traced, Cache()
     options = Options(emit, ptoas or file.settings.ptoas, time_limit, cancelled)
     if target != _TARGET:
-        return BuildOutcome("failed", f"only ptoas builds PTODSL kernels, but vpto.build.target is {target}")
+        cause = f"the target {target!r} cannot build PTODSL kernels"
+        return BuildOutcome("failed", Advice(cause, remedy="set {setting} to `ptoas`", setting="vpto.build.target"))
     if errors := file.blocking_errors(kernel, compiled):
-        return BuildOutcome("refused", f"{kernel.name} cannot be built: {errors[0].message}")
+        return Notice.of_diagnostic(errors[0], file.path)
     try:
         built = build_kernel(kernel, options, cache)
         messages = tuple(_message(kernel, each) for each in built.diagnostics if each not in compiled.diagnostics)
@@ -37,10 +39,9 @@ def build(
             return BuildOutcome("refused", messages=messages)
         return BuildOutcome("built", str(cache.write(stem + built.suffix, built.content)), messages)
     except TargetError as error:
-        usable = tuple(usable_formats(target, options))
-        return BuildOutcome("failed", str(error), (), () if emit in usable else usable)
+        return BuildOutcome("failed", Advice.of(error))
     except OSError as error:
-        return BuildOutcome("failed", f"cannot write in {cache.folder}: {error.strerror}")
+        return BuildOutcome("failed", cache_advice(cache, error))
 
 
 def _message(kernel: TracedKernel, diagnostic: Diagnostic) -> Message:

@@ -6,6 +6,7 @@ from functools import partial
 from importlib import import_module
 from threading import Event, Thread
 
+from vpto_frontend.diagnostics import Advice
 from vpto_frontend.targets import Options
 from vpto_lowering.ptodsl.compiling.runner import start_ptoas
 from vpto_lowering.ptodsl.interpreter import find_python
@@ -47,7 +48,7 @@ class PtodslChecker:
                 yield Compiled(request.id, position, result)
             yield Finished(request.id)
         except ToolchainError as error:
-            yield Finished(request.id, str(error))
+            yield Finished(request.id, Advice.of(error).for_editor())
         except CancelledError:
             pass
 

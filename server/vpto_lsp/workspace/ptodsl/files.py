@@ -54,7 +54,8 @@ class PtodslFile:
     def resolve_unfiltered(self, diagnostic: Diagnostic) -> FileDiagnostic:
         location = self.locate(diagnostic.span) or start_of(self.path)
         notes = (RelatedLocation(text, target) for text, span in diagnostic.related if (target := self.locate(span)))
-        return FileDiagnostic(location, diagnostic.severity, diagnostic.code, diagnostic.message, tuple(notes))
+        severity, code, message = diagnostic.severity, diagnostic.code, diagnostic.message
+        return FileDiagnostic(location, severity, code, message, tuple(notes), advice=diagnostic.advice)
 
     def diagnostics(self, compiled: Iterable[CompiledKernel] = ()) -> list[FileDiagnostic]:
         """Return those of tracing, of the comments and of these kernels, in order. Some may be in imported files."""
