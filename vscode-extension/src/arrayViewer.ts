@@ -1,8 +1,9 @@
 // The panel that shows an array as a heat map. It holds no elements: the page asks for the window that is on screen.
 
-import * as vscode from "vscode";
+import type * as vscode from "vscode";
 import type { ArrayEntry, ArrayGroup, Snapshot, Write } from "./arraySource";
 import { coalesced } from "./coalesced";
+import { NoticeError, notify } from "./messages";
 import { Panel } from "./panel";
 import type { ArrayResult, ArrayWindow, KernelInstances, KernelParams } from "./protocol";
 import type { RunArrays } from "./runArrays";
@@ -58,7 +59,7 @@ export class ArrayViewer {
   ) {
     this.panel = new Panel(context, "arrayViewer", "Arrays", (event) =>
       this.handle(event).catch((error) => {
-        void vscode.window.showWarningMessage(messageOf(error));
+        notify("warning", error instanceof NoticeError ? error : { message: messageOf(error) });
         return this.refresh();
       }),
     );

@@ -3,7 +3,8 @@
 import * as vscode from "vscode";
 import { renamed } from "./convert";
 import { afterEdit, type Cursor } from "./cursor";
-import type { IrResult, Kernel, KernelInstances, KernelParams, Stage } from "./protocol";
+import { type Notice, RESTART, SHOW_LOG, SHOW_PROBLEMS } from "./messages";
+import type { IrResult, Kernel, KernelInstances, KernelParams, MessageAction, Stage } from "./protocol";
 import { whyNotTraced } from "./ptodsl";
 import type { Server } from "./server";
 
@@ -12,6 +13,8 @@ export interface Found<Result> {
   params: KernelParams;
   result: Result;
 }
+
+const OPEN_PTODSL_SETTINGS: MessageAction = { title: "Open Setting", kind: "openSetting", setting: "vpto.ptodsl" };
 
 export function byName({ textDocument }: KernelParams, kernel: Kernel): KernelParams {
   return { textDocument, position: kernel.selectionRange.start, kernel: kernel.name };
@@ -62,15 +65,15 @@ export class CurrentKernel {
   }
 
   /** Why `instances` found nothing, unless the cursor is simply outside every kernel. */
-  async whyNoInstances(): Promise<string | undefined> {
-    if (this.server.problem) return this.server.problem;
+  async whyNoInstances(): Promise<Notice | undefined> {
+    if (this.server.problem) return { message: this.server.problem, actions: [RESTART, SHOW_LOG] };
     const notTraced = whyNotTraced(this.cursor.params);
-    if (notTraced) return notTraced;
+    if (notTraced) return { message: notTraced, actions: [OPEN_PTODSL_SETTINGS] };
     const ask = (params: KernelParams) => this.server.request("vpto/ir", { ...params, stage: "authoring" });
     const problem = (await this.find(ask, this.isShown))?.result.problem;
-    if (problem) return `Fix this kernel first: ${problem}`;
+    if (problem) return { message: `Fix this kernel first: ${problem}`, actions: [SHOW_PROBLEMS] };
     const name = this.cursor.params?.kernel;
-    return name && `${name} is no longer in an open file.`;
+    return name ? { message: `Open the file of ${name} again. It is no longer in an open file.` } : undefined;
   }
 
   private get isShown(): boolean {

@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import { isSameUri, plain } from "./convert";
 import type { CurrentKernel } from "./currentKernel";
 import { expressionAt } from "./expression";
+import { notify, SHOW_PROBLEMS } from "./messages";
 import { DEBUG_TYPE, type KernelParams } from "./protocol";
 import { withUserLaunchArguments } from "./ptodsl";
 import { NO_SERVER, type Server } from "./server";
@@ -93,7 +94,7 @@ export class Debugger {
     const problem = found ? undefined : await this.current.whyNoInstances();
     const kernels = params && !problem ? await this.server.kernels(params.textDocument) : [];
     if (!params || kernels.length === 0) {
-      if (!found) void vscode.window.showInformationMessage(problem || "Open a file with a kernel first.");
+      if (!found) notify("info", problem ?? { message: "Open a file with a kernel first." });
       return found?.params;
     }
     const items = kernels.map(({ name, detail, selectionRange }) => ({
@@ -112,14 +113,16 @@ export class Debugger {
     const dirty = vscode.workspace.textDocuments.filter((each) => each.isDirty && each.languageId === "python");
     const saved = await Promise.all(dirty.map((document) => document.isUntitled || document.save()));
     if (saved.includes(false) || vscode.Uri.parse(params.textDocument.uri).scheme === "untitled") {
-      void vscode.window.showInformationMessage("Save the file first: the debugger reads it from disk.");
+      const save = { title: "Save", kind: "command", command: "workbench.action.files.save" } as const;
+      notify("info", { message: "Save the file first: the debugger reads it from disk.", actions: [save] });
       return undefined;
     }
     const found = await this.server.request("vpto/debugConfiguration", params);
     // Saving may have formatted the file, and so moved the kernel.
     const kernel = (await this.server.request("vpto/instances", params))?.kernel;
     if (!found || !kernel) {
-      void vscode.window.showWarningMessage("Fix the errors in this kernel's decorator and signature first.");
+      const message = "Fix the errors in this kernel's decorator and signature first.";
+      notify("warning", { message, actions: [SHOW_PROBLEMS] });
       return undefined;
     }
     const line = kernel.selectionRange.start.line + 1;

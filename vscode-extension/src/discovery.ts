@@ -15,8 +15,8 @@ interface PythonApi {
   };
 }
 
-/** Returns the command, or a description of the locations that were searched. */
-export async function findServer(): Promise<{ command: string } | { searched: string }> {
+/** Returns the command, or a message that says how to get one. */
+export async function findServer(): Promise<{ command: string } | { problem: string }> {
   // An untrusted workspace's own value of this setting is withheld by the editor.
   const configured = vscode.workspace.getConfiguration("vpto").get("server.path", "");
   const folders = vscode.workspace.isTrusted ? (vscode.workspace.workspaceFolders ?? []) : [];
@@ -30,8 +30,22 @@ export async function findServer(): Promise<{ command: string } | { searched: st
   for (const command of candidates) {
     if (await isExecutable(command)) return { command };
   }
-  if (configured) return { searched: "where the setting vpto.server.path says" };
-  return { searched: vscode.workspace.isTrusted ? "in the Python environment, in .venv or on PATH" : "on PATH" };
+  return { problem: configured ? whyNotAt(configured, candidates) : whyNotFound() };
+}
+
+function whyNotAt(configured: string, candidates: string[]): string {
+  const remedy = "Correct the setting vpto.server.path, or clear it.";
+  if (!configured.includes(path.sep)) return `${remedy} ${configured} is not on PATH.`;
+  if (candidates.length === 0) return `${remedy} ${configured} is relative, which needs a trusted workspace folder.`;
+  return `${remedy} ${candidates.join(" or ")} is not an executable file.`;
+}
+
+function whyNotFound(): string {
+  if (process.platform === "win32") {
+    return "Open this folder over WSL or SSH, and install vpto-lsp there. It has no Windows build.";
+  }
+  const places = vscode.workspace.isTrusted ? "in the Python environment, in .venv or on PATH" : "on PATH";
+  return `Run "pip install ." in a checkout of vpto-lsp, or set vpto.server.path. vpto-lsp was not found ${places}.`;
 }
 
 function named(configured: string, folders: readonly vscode.WorkspaceFolder[]): string[] {

@@ -1,16 +1,11 @@
 // The only code that loads while no kernel is open. The rest is a second bundle, which is loaded on demand.
 
 import * as vscode from "vscode";
+import { MENTIONS_DSL, usesDsl } from "./detection";
 import { type CommandName, DEBUG_TYPE } from "./protocol";
 import type { CommandArgument, Session } from "./session";
 
-const MENTIONS_DSL = /\b(?:tilelang_dsl|ptodsl)\b|^\s*@\w+\.(?:vkernel|ckernel|mkernel|inline_proc)\b/m;
-
 let session: Session | undefined;
-
-function usesDsl(document: vscode.TextDocument): boolean {
-  return document.languageId === "vpto" || (document.languageId === "python" && MENTIONS_DSL.test(document.getText()));
-}
 
 export function activate(context: vscode.ExtensionContext): void {
   const start = (): Session => {

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { plain } from "./convert";
+import { notify } from "./messages";
 import { isCompact, noIr } from "./preview";
 import type { Instance, KernelInstances, KernelParams, Stage } from "./protocol";
 import type { Server } from "./server";
@@ -36,7 +37,9 @@ export class Instances implements vscode.TextDocumentContentProvider {
     const shown = found.instances.find((instance) => instance.shown);
     const others = found.instances.filter((instance) => instance !== shown).map(item);
     if (!shown || others.length === 0) {
-      return void vscode.window.showInformationMessage("This kernel has only one instance.");
+      return notify("info", {
+        message: "Add a `# vpto: instance` comment to compare with. This kernel has only one instance.",
+      });
     }
     const other =
       others.length === 1 ? others[0] : await vscode.window.showQuickPick(others, { title: "Compare with" });

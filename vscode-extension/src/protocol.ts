@@ -111,6 +111,19 @@ export interface Requests {
   "vpto/timeline": [TimelineQuery & { profile: string }, TimelineResult];
 }
 
+export type MessageAction = { title: string } & (
+  | { kind: "openSetting"; setting: string }
+  | { kind: "showLine"; uri: string; line: number }
+  | { kind: "showLog" | "saveAll" }
+  | { kind: "command"; command: string; arguments?: unknown[] }
+);
+
+export interface ShowMessage {
+  type: number;
+  message: string;
+  actions: MessageAction[];
+}
+
 export interface Status {
   state: "idle" | "restarting";
   message?: string;

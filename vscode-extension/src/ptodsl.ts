@@ -11,8 +11,8 @@ import type { KernelParams } from "./protocol";
 
 const OFFERED = "ptodslOffered";
 const OFFER =
-  "This file uses PTODSL. To check it, VPTO has to run it and the modules that it imports, whenever it is opened or " +
-  "saved. Allow that in trusted workspaces? The setting is vpto.ptodsl.execute.";
+  "Turn on vpto.ptodsl.execute to check this file? This file uses PTODSL, so VPTO has to run it and the modules that " +
+  "it imports, whenever it is opened or saved. That applies to all trusted workspaces.";
 const ALLOW = "Run PTODSL Files";
 // An unrelated package has the same name, and no `pto.jit`.
 const PROBE = "import sys; del sys.path[0]; from ptodsl import pto; pto.jit";

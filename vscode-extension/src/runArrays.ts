@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { type ArrayEntry, type ArrayGroup, byInterest, labelOf, type Snapshot } from "./arraySource";
 import { byName } from "./currentKernel";
 import type { Debugger } from "./debugger";
+import { NoticeError } from "./messages";
 import { type KernelInstances, type KernelParams, RUN, type RunArray, type RunResult } from "./protocol";
 import type { Server } from "./server";
 
@@ -90,9 +91,13 @@ export class RunArrays {
   private async open(run: Run, name: string): Promise<Snapshot> {
     const { params } = run;
     if (this.server.problem) throw new Error(this.server.problem);
+    const runAgain = (cause: string) =>
+      new NoticeError(`Run ${run.kernel} again. ${cause}`, [
+        { title: "Run", kind: "command", command: "vpto.run", arguments: [params] },
+      ]);
     const fetch: Snapshot["fetch"] = async (window) => {
       const array = await this.server.request("vpto/array", { ...params, name, window });
-      if (!array) throw new Error(`The arrays of ${run.kernel}'s last run are no longer available.`);
+      if (!array) throw runAgain("The arrays of its last run are no longer available.");
       return array;
     };
     return {
@@ -101,7 +106,7 @@ export class RunArrays {
       fetch,
       goToWrite: async (write) => {
         // No event tells us that a data file has changed.
-        if ((await fetch()).stale) throw new Error("The kernel or its data has changed. Run it again first.");
+        if ((await fetch()).stale) throw runAgain("The kernel or its data has changed.");
         await this.debug.start(params, { stopAtWrite: { name, ...write } });
       },
     };

@@ -1,21 +1,41 @@
 // The connection to the server: starting it, its status item and its log.
 
-import { homedir } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import {
   type DocumentSymbol,
-  LanguageClient,
+  MessageType,
   type Middleware,
   State,
   SymbolKind,
   type TextDocumentIdentifier,
 } from "vscode-languageclient/node";
+import { Client, traceChannel } from "./client";
+import { Coexistence } from "./coexistence";
 import { findServer, watchPythonEnvironment } from "./discovery";
-import { BUILD, type KernelParams, OPEN_ARTEFACT, type Requests, RUN, type RunResult, type Status } from "./protocol";
+import { notify, RESTART, SHOW_LOG } from "./messages";
+import {
+  BUILD,
+  type KernelParams,
+  type MessageAction,
+  OPEN_ARTEFACT,
+  type Requests,
+  RUN,
+  type RunResult,
+  type ShowMessage,
+  type Status,
+} from "./protocol";
 import { withUserSettings } from "./ptodsl";
 
-export const NO_SERVER = "vpto-lsp is not running. Click VPTO in the status bar to start it.";
+export const NO_SERVER = "Click VPTO in the status bar to start the server. vpto-lsp is not running.";
 
+const SET_PATH: MessageAction = { title: "Set Path", kind: "openSetting", setting: "vpto.server.path" };
+const SEVERITIES: Record<number, "error" | "warning"> = {
+  [MessageType.Error]: "error",
+  [MessageType.Warning]: "warning",
+};
+// How long a restart waits for a server that is still starting. A wrong program may never answer.
+const START_GRACE_MILLISECONDS = 5000;
 const SOURCES = ["file", "untitled"].flatMap((scheme) => [
   { scheme, language: "python" },
   { scheme, language: "vpto" },
@@ -41,13 +61,16 @@ export class Server {
   private pins: unknown[] = [];
   private readonly ran = new vscode.EventEmitter<{ params: KernelParams; result: RunResult }>();
   readonly onDidRun = this.ran.event;
-  private client: LanguageClient | undefined;
+  private readonly coexistence: Coexistence;
+  private client: Client | undefined;
   private command: string | undefined;
   private watching: vscode.Disposable | undefined;
   private launched: Promise<void> = Promise.resolve();
+  private supersede = () => {};
 
   constructor(context: vscode.ExtensionContext) {
     this.item.name = "VPTO";
+    this.coexistence = new Coexistence(context);
     context.subscriptions.push(
       this.log,
       this.item,
@@ -74,13 +97,23 @@ export class Server {
 
   /** Restarts run one after another, so that there is never a second server. */
   restart(): Promise<void> {
-    this.launched = this.launched.then(() => this.stop()).then(() => this.launch());
+    this.supersede();
+    const superseded = new Promise<void>((resolve) => {
+      this.supersede = resolve;
+    });
+    this.launched = this.launched
+      .then(() => {
+        this.show("starting");
+        return this.stop();
+      })
+      .then(() => this.launch(superseded));
     return this.launched;
   }
 
   async stop(): Promise<void> {
     const client = this.client;
     this.client = this.command = undefined;
+    this.coexistence.attach(undefined);
     await client?.dispose().catch((error) => this.log.warn(`The server did not stop cleanly: ${error}`));
   }
 
@@ -119,49 +152,50 @@ export class Server {
       await this.client?.sendNotification("workspace/didChangeConfiguration", { settings: null });
   }
 
-  private async launch(): Promise<void> {
-    this.show("starting");
+  private async launch(superseded: Promise<void>): Promise<void> {
     this.watching ??= await watchPythonEnvironment(() => this.restartIfMoved());
     const found = await findServer();
-    if ("searched" in found) {
-      this.show("stopped");
-      void this.explainMissing(found.searched);
-      return;
-    }
+    if ("problem" in found) return this.failToStart(found.problem);
     this.command = found.command;
     this.log.info(`Starting ${found.command}`);
-    const client = new LanguageClient(
-      "vpto",
-      "VPTO",
-      { command: found.command, args: ["serve"], options: { cwd: homedir() } },
-      {
-        documentSelector: [...SOURCES, { scheme: "file", pattern: "**/*.mlir" }],
-        initializationOptions: () => ({
-          commands: ["vpto.showIr", "vpto.pickInstance", "vpto.debug", "vpto.showArrays", "vpto.profile"],
-          diagnostics: "push",
-          status: true,
-          userSettings: true,
-          pins: this.pins,
-        }),
-        synchronize: { configurationSection: "vpto" },
-        outputChannel: this.log,
-        middleware: withUserSettings(
-          this.reportingRuns(vscode.workspace.isTrusted ? REVEALING_ARTEFACTS : BUILDING_NOTHING),
-        ),
-      },
-    );
-    client.onDidChangeState(({ newState }) =>
-      this.show(newState === State.Running ? "running" : newState === State.Starting ? "starting" : "stopped"),
-    );
-    client.onNotification("vpto/status", ({ state, message, failed }: Status) =>
-      this.show(state === "idle" ? "running" : failed ? "stopped" : "starting", message),
-    );
+    const middleware = this.reportingRuns(vscode.workspace.isTrusted ? REVEALING_ARTEFACTS : BUILDING_NOTHING);
+    const client = new Client(found.command, {
+      documentSelector: [...SOURCES, { scheme: "file", pattern: "**/*.mlir" }],
+      initializationOptions: () => ({
+        commands: ["vpto.showIr", "vpto.pickInstance", "vpto.debug", "vpto.showArrays", "vpto.profile"],
+        diagnostics: "push",
+        status: true,
+        messageActions: true,
+        userSettings: true,
+        pins: this.pins,
+      }),
+      outputChannel: this.log,
+      traceOutputChannel: traceChannel(this.log),
+      middleware: withUserSettings({ ...middleware, ...this.coexistence.middleware }),
+    });
+    client.onDidChangeState(({ newState }) => {
+      if (client !== this.client) return;
+      this.coexistence.attach(undefined);
+      this.show(newState === State.Running ? "running" : newState === State.Starting ? "starting" : "stopped");
+    });
+    client.onNotification("vpto/status", ({ state, message, failed }: Status) => {
+      // The server sends its first status after the client has registered its providers.
+      this.coexistence.attach(client);
+      this.show(state === "idle" ? "running" : failed ? "stopped" : "starting", message);
+    });
+    client.onNotification("vpto/showMessage", (shown: ShowMessage) => notify(SEVERITIES[shown.type] ?? "info", shown));
     client.onNotification("vpto/pins", ({ pins }: { pins: unknown[] }) => {
       this.pins = pins;
     });
     this.client = client;
-    // The client tells the user itself, and also restarts a server that crashes later.
-    await client.start().catch((error) => this.log.error(`The server did not start: ${error}`));
+    // The client itself restarts a server that crashes later.
+    const started = client.start().catch((error) => {
+      if (client !== this.client) return;
+      this.log.error(`${error}`);
+      const remedy = "See the log, and reinstall vpto-lsp or set vpto.server.path.";
+      this.failToStart(`${remedy} ${found.command} did not start.`, SHOW_LOG);
+    });
+    await Promise.race([started, superseded.then(() => sleep(START_GRACE_MILLISECONDS))]);
   }
 
   private reportingRuns(middleware: Middleware): Middleware {
@@ -185,16 +219,10 @@ export class Server {
     this.settled.fire();
   }
 
-  private async explainMissing(searched: string): Promise<void> {
-    const message =
-      process.platform === "win32"
-        ? "vpto-lsp has no Windows build. Open this folder over WSL or SSH, and install it there."
-        : `vpto-lsp was not found ${searched}. Install it with "pip install ." in a checkout of vpto-lsp.`;
+  private failToStart(message: string, ...more: MessageAction[]): void {
     this.log.error(message);
-    const choice = await vscode.window.showErrorMessage(message, "Try Again", "Set Path");
-    if (choice === "Try Again") await this.restart();
-    if (choice === "Set Path")
-      await vscode.commands.executeCommand("workbench.action.openSettings", "vpto.server.path");
+    this.show("stopped", message);
+    notify("error", { message, actions: [SET_PATH, { ...RESTART, title: "Try Again" }, ...more] });
   }
 }
 

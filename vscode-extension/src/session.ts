@@ -8,6 +8,7 @@ import { activeSession, Debugger } from "./debugger";
 import { InlineIr } from "./inlineIr";
 import { Instances } from "./instances";
 import { MemoryMap } from "./memoryMap";
+import { notify, RUN_ACTION, runAction } from "./messages";
 import { Preview } from "./preview";
 import { BUILD, type CommandName, type KernelInstances, type KernelParams, RUN } from "./protocol";
 import { offerToExecute } from "./ptodsl";
@@ -46,11 +47,12 @@ export class Session {
     const onKernel = (action: (params: KernelParams, found: KernelInstances) => unknown) => async () => {
       const found = await current.instances();
       if (found) return action(found.params, found.result);
-      void vscode.window.showInformationMessage((await current.whyNoInstances()) || NO_KERNEL);
+      notify("info", (await current.whyNoInstances()) ?? { message: NO_KERNEL });
     };
 
     const showRun = onKernel((params, found) => arrays.showRun(params, found));
 
+    context.subscriptions.push(vscode.commands.registerCommand(RUN_ACTION, runAction));
     offerToExecute(context);
     this.debug = debug;
     this.server = server;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
 import { eventually, type Window, Workbench } from "./workbench";
 
@@ -31,6 +31,20 @@ def clear(y: pto.Tile):
 
 function toast(window: Window, text: string | RegExp) {
   return window.page.locator(".notification-list-item-message", { hasText: text }).first();
+}
+
+function button(window: Window, name: string) {
+  return window.page.getByRole("button", { name, exact: true }).first();
+}
+
+async function opensSetting(window: Window, title: string, setting: string): Promise<void> {
+  await button(window, title).click();
+  await window.page.locator(`.settings-editor [data-key="${setting}"] input`).waitFor();
+  await window.page
+    .locator(".monaco-modal-editor-block")
+    .getByLabel(/^Close Modal/)
+    .click();
+  await window.page.locator(".settings-editor").waitFor({ state: "hidden" });
 }
 
 describe("in a trusted editor", () => {
@@ -163,9 +177,12 @@ describe("in a trusted editor", () => {
 
   test("a lens builds the kernel and reveals the artefact, or says that there is no ptoas", async () => {
     await window.lens(window.source, /^Build$/).click();
-    if (process.env.PTOAS)
+    if (process.env.PTOAS) {
       await window.shows(window.page.locator('.monaco-editor[data-uri$=".ll"]'), /@llvm\.hivm\.vexp/);
-    else await toast(window, /ptoas/).waitFor();
+    } else {
+      await toast(window, /^Set `vpto.build.ptoas`/).waitFor();
+      await opensSetting(window, "Open Setting", "vpto.build.ptoas");
+    }
     await window.screenshot("build");
     await window.command("Notifications: Clear All Notifications");
     if (process.env.PTOAS) await window.command("View: Close Editor");
@@ -226,6 +243,76 @@ describe("in a trusted editor", () => {
     await window.screenshot("walkthrough");
   });
 
+  test("snippets take a dotted op, and tiles of any name", async () => {
+    await window.page.close();
+    window = await workbench.open("messages", { "kernels.py": "import tilelang_dsl as pto\n\n\n" });
+    const insert = async (snippet: string, ...fields: (string | undefined)[]) => {
+      await window.command("Snippets: Insert Snippet");
+      await window.page.locator(".quick-input-box input").fill(snippet);
+      await window.choose(snippet);
+      await window.page.locator(".quick-input-widget").waitFor({ state: "hidden" });
+      for (const field of fields) {
+        if (field) await window.page.keyboard.insertText(field);
+        await window.page.keyboard.press("Tab");
+      }
+    };
+    await window.click(window.source, "tilelang_dsl");
+    await window.page.keyboard.press("Control+End");
+    await insert("vkernel", "demo.tabs", undefined, "magnitude");
+    await window.shows(window.source, /op="demo\.tabs".*\ndef magnitude\(/);
+    await window.lens(window.source, /^Instance: demo\.tabs/).waitFor();
+    await window.page.keyboard.press("Control+End");
+    await window.page.keyboard.press("Enter");
+    await insert("tailloop", "x", "y", "row");
+    await window.shows(window.source, /vlds\(y\[row, column:\]\)\n.*vsts\(value, x\[row, column:\], live\)/);
+  });
+
+  test("a failed launch or run has a button that goes to the error", async () => {
+    await window.replace("vabs", "vnot");
+    await squiggles(1);
+    for (const lens of [/^Debug$/, /^Run$/]) {
+      await window.click(window.source, "tilelang_dsl");
+      await window.lens(window.source, lens).click();
+      await window.page.getByText("Fix the error on line 12.").first().waitFor();
+      await button(window, "Go to Error").click();
+      await window.page.locator(".statusbar", { hasText: "Ln 12," }).waitFor();
+    }
+  });
+
+  const configure = (settings: object) => {
+    mkdirSync(`${window.folder}/.vscode`, { recursive: true });
+    writeFileSync(`${window.folder}/.vscode/settings.json`, JSON.stringify(settings));
+  };
+
+  test("changing the server's path reports only real failures, and names the path", async () => {
+    const running = window.page.locator(".statusbar-item", { hasText: "VPTO" }).locator(".codicon-check");
+    const toasts = () => window.page.locator(".notification-toast .notification-list-item-message").allTextContents();
+    await window.command("Notifications: Clear All Notifications");
+    const failures = {
+      "/no/vpto-lsp": "Correct the setting vpto.server.path, or clear it. /no/vpto-lsp is not an executable file.",
+      "/bin/false": "See the log, and reinstall vpto-lsp or set vpto.server.path. /bin/false did not start.",
+    };
+    for (const [path, message] of Object.entries(failures)) {
+      configure({ "vpto.server.path": path });
+      await toast(window, message).waitFor();
+      assert.deepEqual(await toasts(), [message]);
+      await opensSetting(window, "Set Path", "vpto.server.path");
+    }
+    writeFileSync(`${window.folder}/mute.sh`, '#!/bin/sh\ntouch "$0.ran"\nexec cat >/dev/null\n', { mode: 0o755 });
+    configure({ "vpto.server.path": "./mute.sh" });
+    await eventually(async () => assert(existsSync(`${window.folder}/mute.sh.ran`)));
+    configure({ "vpto.server.path": ".venv/bin/vpto-lsp" });
+    await running.waitFor();
+    await squiggles(1);
+    assert.deepEqual(await toasts(), []);
+  });
+
+  test("the setting alone turns on the trace", async () => {
+    configure({ "vpto.server.path": ".venv/bin/vpto-lsp", "vpto.trace.server": "messages" });
+    await window.command("VPTO: Show Log");
+    await window.shows(window.page.locator(".output-view .monaco-editor"), /(Sending|Received) (request|notification)/);
+  });
+
   test("plain Python starts nothing; with no server it says how to get one, and finds it in a new environment", async () => {
     await window.page.close();
     const plain = await workbench.open("plain", { "tool.py": "import sys\n" }, { bare: true });
@@ -234,8 +321,9 @@ describe("in a trusted editor", () => {
     await plain.page.keyboard.type("import tilelang_ds");
     assert.equal(await plain.page.locator(".statusbar-item", { hasText: "VPTO" }).count(), 0);
     await plain.page.keyboard.type("l");
-    await toast(plain, /vpto-lsp was not found.*pip install/).waitFor();
+    await toast(plain, /pip install.*vpto-lsp was not found/).waitFor();
     await plain.screenshot("missing");
+    await opensSetting(plain, "Set Path", "vpto.server.path");
     await plain.command("Fake Python: Select Interpreter");
     await plain.page.locator(".statusbar-item", { hasText: "VPTO" }).locator(".codicon-check").waitFor();
     await plain.page.close();

@@ -7,6 +7,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeF
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { buildSync } from "esbuild";
 import { type Browser, chromium, type Locator, type Page } from "playwright-core";
 
 const PATIENCE = 90_000;
@@ -78,12 +79,20 @@ export class Workbench {
     mkdirSync(path.join(root, "data/Machine"));
     writeFileSync(path.join(root, "data/Machine/settings.json"), JSON.stringify(options.remoteSettings ?? {}));
     cpSync("test/fakePython", path.join(root, "ext/ms-python.python-0.0.0"), { recursive: true });
+    buildSync({
+      entryPoints: ["test/fakePython/main.js"],
+      bundle: true,
+      platform: "node",
+      external: ["vscode"],
+      outdir: path.join(root, "ext/ms-python.python-0.0.0"),
+    });
     const program = find("code-server");
     // code-server needs its own Node first, and the extension must not come upon a server by chance.
     const others = PATH.filter((folder) => !existsSync(path.join(folder, "vpto-lsp")));
     const env = {
       ...process.env,
       FAKE_PYTHON_INTERPRETER: path.resolve("../.venv/bin/python"),
+      BASEDPYRIGHT: path.resolve("node_modules/basedpyright/langserver.index.js"),
       XDG_CACHE_HOME: `${root}/cache`,
       PATH: [path.dirname(program), ...others].join(path.delimiter),
       ...options.env,

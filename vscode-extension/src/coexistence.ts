@@ -1,0 +1,119 @@
+// Shares Python files with another language server. For some features the editor asks only one provider, the newest.
+
+import * as path from "node:path";
+import * as vscode from "vscode";
+import {
+  CallHierarchyPrepareRequest,
+  type LanguageClient,
+  type Middleware,
+  RenameRequest,
+  SignatureHelpRequest,
+} from "vscode-languageclient/node";
+import { usesDsl } from "./detection";
+
+const DIMMED = vscode.window.createTextEditorDecorationType({
+  opacity: "0.6",
+  rangeBehavior: vscode.DecorationRangeBehavior.ClosedClosed,
+});
+
+interface Tokens {
+  version: number;
+  skipped: vscode.Range[];
+}
+
+export class Coexistence {
+  private client: LanguageClient | undefined;
+  private readonly withCallHierarchy = new Set<string>();
+  private tokens = new WeakMap<vscode.TextDocument, Tokens>();
+  /** Replacing the rename provider would abort a rename whose box is open. */
+  private isRenaming = false;
+
+  constructor(context: vscode.ExtensionContext) {
+    context.subscriptions.push(
+      vscode.window.onDidChangeVisibleTextEditors(() => {
+        this.offerCallHierarchy();
+        this.dim();
+      }),
+      vscode.window.onDidChangeTextEditorSelection(() => {
+        this.isRenaming = false;
+      }),
+    );
+  }
+
+  readonly middleware: Middleware = {
+    // Ours cover only kernels, and any ranges would turn off the editor's folding by indentation for the whole file.
+    provideFoldingRanges: () => null,
+    prepareRename: (document, position, token, next) => {
+      this.isRenaming = true;
+      return next(document, position, token);
+    },
+    provideDocumentSemanticTokens: async (document, token, next) => {
+      const { version } = document;
+      const tokens = await next(document, token);
+      // No event tells of a new provider, but the editor then asks for the tokens of an unchanged text.
+      if ((this.tokens.get(document)?.version ?? version) === version) this.becomeNewest();
+      if (document.version === version) {
+        this.tokens.set(document, { version, skipped: tokens ? this.skippedRanges(tokens) : [] });
+        this.dim();
+      }
+      return tokens;
+    },
+  };
+
+  /** Call this once a client has registered its providers, and without one when it has stopped. */
+  attach(client: LanguageClient | undefined): void {
+    if (client !== this.client) {
+      this.client = client;
+      this.tokens = new WeakMap();
+      this.withCallHierarchy.clear();
+      client?.getFeature(CallHierarchyPrepareRequest.method).clear();
+      this.dim();
+    }
+    this.offerCallHierarchy();
+  }
+
+  /** These two fall back to the next provider where we have no answer. */
+  private becomeNewest(): void {
+    const { client } = this;
+    const capabilities = client?.initializeResult?.capabilities;
+    if (!client?.isRunning() || !capabilities || this.isRenaming) return;
+    for (const feature of [client.getFeature(RenameRequest.method), client.getFeature(SignatureHelpRequest.method)]) {
+      feature.clear();
+      feature.initialize(capabilities, client.clientOptions.documentSelector as []);
+    }
+  }
+
+  /** Call hierarchy has no fallback, so ours is only for files with kernels. */
+  private offerCallHierarchy(): void {
+    for (const { document } of this.client?.isRunning() ? vscode.window.visibleTextEditors : []) {
+      const { uri } = document;
+      if (document.languageId !== "python" || this.withCallHierarchy.has(`${uri}`) || !usesDsl(document)) continue;
+      this.withCallHierarchy.add(`${uri}`);
+      const name = path.posix.basename(uri.path).replace(/[*?[\]{}]/g, "?");
+      const pattern = uri.scheme === "file" ? { baseUri: `${vscode.Uri.joinPath(uri, "..")}`, pattern: name } : name;
+      const registerOptions = { documentSelector: [{ scheme: uri.scheme, language: "python", pattern }] };
+      this.client?.getFeature(CallHierarchyPrepareRequest.method).register({ id: `${uri}`, registerOptions });
+    }
+  }
+
+  /** The editor may draw the other server's tokens instead of ours, so a decoration dims the skipped branches. */
+  private dim(): void {
+    for (const editor of vscode.window.visibleTextEditors) {
+      const tokens = this.tokens.get(editor.document);
+      if (!tokens || tokens.version === editor.document.version) editor.setDecorations(DIMMED, tokens?.skipped ?? []);
+    }
+  }
+
+  private skippedRanges({ data }: vscode.SemanticTokens): vscode.Range[] {
+    const legend = this.client?.initializeResult?.capabilities.semanticTokensProvider?.legend;
+    const skipped = legend ? 1 << legend.tokenModifiers.indexOf("skipped") : 0;
+    const ranges = [];
+    for (let at = 0, line = 0, column = 0; at < data.length; at += 5) {
+      const [lines = 0, columns = 0, length = 0, , modifiers = 0] = data.subarray(at, at + 5);
+      line += lines;
+      column = lines ? columns : column + columns;
+      if (modifiers & skipped) ranges.push(new vscode.Range(line, column, line, column + length));
+    }
+    return ranges;
+  }
+}
