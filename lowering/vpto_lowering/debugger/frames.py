@@ -142,7 +142,8 @@ class StackFrame(Environment):
 
     def overlapping_tiles(self, tile: RecordedValue) -> list[str]:
         """If the tiles do not all fit, a dead one's memory is reused, and it then shows the other's contents."""
-        others = ((other, it.name) for other, it in self._tiles() if other != tile and other.memory == tile.memory)
+        tiles = self._tiles(frame.statement for frame in self._debuggee.frames(self.core))
+        others = ((other, it.name) for other, it in tiles if other != tile and other.memory == tile.memory)
         return list(
             {other: name for other, name in others if other.start < tile.stop and tile.start < other.stop}.values()
         )
@@ -150,7 +151,7 @@ class StackFrame(Environment):
     def find_allocation(self, pointer: RecordedValue, address: int) -> Allocation:
         """Prefer a tile that this frame or a caller names."""
         is_whole_memory = pointer.buffer == pointer.space
-        for record, tile in self._tiles() if pointer.space != "GM" else ():
+        for record, tile in self._tiles(self._callers) if pointer.space != "GM" else ():
             has_same_buffer = (record.start, record.stop, record.buffer) == (
                 pointer.start,
                 pointer.stop,
@@ -163,8 +164,8 @@ class StackFrame(Environment):
             return self.program.arguments.allocation_at(pointer.memory, address)
         return Allocation(pointer.buffer.strip("`"), pointer.start, None if is_whole_memory else pointer.element)
 
-    def _tiles(self) -> Iterator[tuple[RecordedValue, Tensor]]:
-        for statement in (self.program.statements[number] for number in self._callers if number is not None):
+    def _tiles(self, statements: Iterable[int | None]) -> Iterator[tuple[RecordedValue, Tensor]]:
+        for statement in (self.program.statements[number] for number in statements if number is not None):
             reader = OperandReader(self, self.program.arguments, statement)
             for name, operand in statement.locals.items():
                 for label, value in _tiles_in(name, operand):

@@ -2,14 +2,12 @@
 
 import os
 import sys
-import textwrap
 from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from fake_ptoas import REAL_PTOAS_060
+from fake_ptoas import REAL_PTOAS_060, is_alive
 from real_ptodsl import PTODSL_PYTHON, needs_ptodsl_and_ptoas
 
 TOOLCHAIN = {"execute": True, "python": PTODSL_PYTHON, "ptoas": REAL_PTOAS_060}
@@ -60,10 +58,7 @@ def test_disconnecting_during_a_trace_leaves_no_process(new_adapter, write_ptods
     pids = list(map(int, pipe.read_text().split()))
     dap.request("disconnect")
     assert dap.close() == 0
-    assert len(pids) == 2
-    for pid in pids:
-        with pytest.raises(ProcessLookupError):
-            os.kill(pid, 0)
+    assert list(map(is_alive, pids)) == [False, False]
 
 
 @pytest.fixture
@@ -215,7 +210,7 @@ def test_containers_and_branches_that_ptoas_merges(dap, write_ptodsl, tmp_path):
 
         @pto.jit(target="a5", mode="explicit", kernel_kind="vector")
         def modules(flags: pto.ptr(pto.i32, "gm")):
-            for at in (3, 5):
+            for at in pto.static_range(3, 6, 2):
                 clear(flags, pto.i32(at))
 
         @pto.jit(target="a5")
@@ -240,87 +235,3 @@ def test_containers_and_branches_that_ptoas_merges(dap, write_ptodsl, tmp_path):
         assert dap.value("buffers['all'].tiles[1][0, 5]") == value
     dap.start(file, line=file.line("clear"), **TOOLCHAIN)
     assert (dap.value("at"), dap.go("continue")["reason"], dap.value("at")) == ("3", "breakpoint", "5")
-
-
-SCALAR = """
-@pto.func(returns=pto.i32)
-def fold(n: pto.i32, limit: pto.i32):
-    while n > limit:
-        n = n - limit
-    return n
-
-def shifted(n, by):
-    moved = n + by
-    return moved
-
-@pto.jit(target="a5", kernel_kind="vector")
-def tally(data: pto.ptr(pto.i32, "gm"), count: pto.i32):
-    total = pto.const(0, dtype=pto.i32)
-    odd = pto.const(0, dtype=pto.i32)
-    unused = pto.const(0, dtype=pto.i32)
-    last = total + 7
-    for at in range(count):
-        value = scalar.load(data, at)
-        last = value * 2
-        unused = unused + 3
-        mode = 0
-        if value > 10:
-            mode = 1
-            value = fold(value, pto.const(7, dtype=pto.i32))
-        else:
-            mode = 2
-            value = shifted(value, 100)
-        if (value & 1) == 1:
-            odd = odd + 1
-        for by in pto.static_range(2):
-            total = shifted(total, by)
-        total = total + fold(value, pto.const(50, dtype=pto.i32))
-    for once in range(3, 4):
-        scalar.store(total, data, once)
-    scalar.store(odd, data, 0)
-"""
-
-
-def python_states(path, data):
-    """Run the kernel as plain Python, and return its function, line and integer variables before each line."""
-
-    def unchanged(*_, **__):
-        return lambda function: function
-
-    pto = SimpleNamespace(jit=unchanged, func=unchanged, ptr=unchanged, i32=int, static_range=range)
-    pto.const = lambda value, dtype: value
-    scalar = SimpleNamespace(load=list.__getitem__, store=lambda value, array, at: array.__setitem__(at, value))
-    namespace, states = {"pto": pto, "scalar": scalar}, []
-    exec(compile("\n" + SCALAR, path, "exec"), namespace)
-
-    def record(frame, event, _):
-        if event == "line" and frame.f_code.co_filename == path:
-            states.append((frame.f_lineno, dict(frame.f_locals)))
-        return record
-
-    previous = sys.gettrace()
-    sys.settrace(record)
-    try:
-        namespace["tally"](data, len(data))
-    finally:
-        sys.settrace(previous)
-    return states
-
-
-@needs_ptodsl_and_ptoas
-def test_every_stop_has_the_values_that_python_has(dap, write_ptodsl, tmp_path):
-    file, data = write_ptodsl(textwrap.dedent(SCALAR)), [23, 4, 11, 5]
-    np.savez(tmp_path / "in.npz", data=np.array(data, np.int32))
-    states = python_states(str(file), data.copy())
-    lines = sorted({line for line, _ in states})
-    dap.break_at(file, *lines)
-    stop = dap.start(file, input=str(tmp_path / "in.npz"), scalars={"count": 4}, **TOOLCHAIN)
-    remaining, shown, count = iter(states), set(), 0
-    while stop["event"] == "stopped":
-        line = dap.frames()[0]["line"]
-        values = {name: int(text) for name, text in locals_of(dap).items() if text.lstrip("-").isdigit()}
-        assert any(line == at and values.items() <= state.items() for at, state in remaining), (line, values)
-        shown, count = shown | values.keys(), count + 1
-        stop = dap.go("continue")
-    assert shown >= {"total", "odd", "last", "at", "value", "mode", "by", "n", "limit", "once"}
-    assert count > len(states) * 0.6

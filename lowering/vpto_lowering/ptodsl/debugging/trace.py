@@ -141,12 +141,7 @@ class Trace:
         time = op["time"]
         # A `with` block that became a function was traced before that function was created.
         outlined = [each for each in _times_in(callee) if each < (callee["time"] or 0)] if callee else []
-        times = [*_times_in(op), *outlined]
-        node.start, node.end = min(times), max(times)
-        if node.start < time:
-            # Its header was traced just before its contents, with an op that has since been replaced.
-            earlier = range(node.start - 1, -1, -1)
-            node.start = next((at for at in earlier if self._stacks[at][:1] == self._stacks[time][:1]), node.start)
+        node.start, node.end = self._start_of(op, outlined), max([*_times_in(op), *outlined])
         if not (line := node.lines[0]):  # An implicit terminator is not printed.
             return
         stack, created = self._stacks[time], function["time"] or 0
@@ -158,6 +153,16 @@ class Trace:
         elif inner := [each for each in frames.values() if self.frames[each.id]["start"] > created]:
             # A function is traced once, so the frames of its first caller do not apply to the others.
             node.frames = (*call.frames, *inner)
+
+    def _start_of(self, op: Any, outlined: Sequence[int] = ()) -> int:
+        time: int = op["time"]
+        inner = (each for block in op["blocks"] for each in block["ops"] if each["time"] is not None)
+        start = min([time, *outlined, *map(self._start_of, inner)])
+        if start == time and op["name"] != "scf.if":
+            return start
+        # Its header was traced just before its contents, if it has any, with an op that has since been replaced.
+        earlier = range(start - 1, -1, -1)
+        return next((at for at in earlier if self._stacks[at][:1] == self._stacks[time][:1]), start)
 
     def version(self, frame: Frame) -> int:
         """Return when a variable of the frame last changed."""

@@ -11,6 +11,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from vpto_frontend.language import MaskType, MemorySpace, PointerType, ScalarTyp
 from vpto_lowering.debugger.operands import Aggregate
 from vpto_lowering.debugger.values import Opaque, Record, unavailable
 from vpto_lowering.ptodsl.debugging.matching import Matching, is_pure
+from vpto_lowering.ptodsl.debugging.tile_reuse import Placement, TileReuse
 from vpto_lowering.ptodsl.debugging.trace import LOOPS, TRANSPARENT, Binding, Node, Trace, Value
 from vpto_lowering.simulator.formats import DTYPES
 from vpto_lowering.simulator.mlir_types import read_type
@@ -136,6 +138,8 @@ class ValueRecorder:
         """Return the value's type in the language, and the values of the output that make it up."""
         if value.type.startswith("!pto.tile_buf<"):
             type_ = _tile_type(value)
+            if self._reuse.is_overwritten(_allocation_of(value), self._node):
+                raise _Unavailable("ptoas has reused its memory for another tile")
             return type_, [self._tile_pointer(value, type_), *self._valid_shape(value, type_)]
         if value.type.startswith(("!pto.tensor_view<", "!pto.partition_tensor_view<")):
             pointer, shape, strides = self._view(value)
@@ -237,20 +241,26 @@ class ValueRecorder:
     def _tile_pointer(self, tile: Value, type_: hir.TileType) -> Any:
         found = _TILE.fullmatch(tile.type)
         assert found
-        assert type_.shape
-        size = math.prod(type_.shape) * DTYPES[type_.element_dtype.name].itemsize
-        pointer = _parse_type(f"!pto.ptr<{found[4]}, {found[1]}>")
+        size, pointer = _size_of(type_), _parse_type(f"!pto.ptr<{found[4]}, {found[1]}>")
         return self._emit("pto.castptr", [self._tile_address(tile)], pointer, {"vpto.bytes": str(size)})
 
     def _tile_address(self, tile: Value) -> Any:
-        node = tile.owner
-        if node.name in _TILE_CASTS:
-            return self._tile_address(node.operands[0].resolved)
+        node = _allocation_of(tile)
         if node.name == "pto.alloc_tile" and (address := _allocation_operands(node)[0]):
             return self._compute(address)
         if node.name == "pto.alloc_tile" and node.lines[0] in self._addresses:
             return self._constant(self._addresses[node.lines[0]], "i64")
         raise _Unavailable("its address is not known")
+
+    @cached_property
+    def _reuse(self) -> TileReuse:
+        placements = {}
+        for node in (each for each in self._trace.nodes if each.name == "pto.alloc_tile"):
+            with suppress(_Unavailable):
+                if (start := self._addresses.get(node.lines[0])) is not None and not _allocation_operands(node)[0]:
+                    type_ = _tile_type(node.results[0])
+                    placements[node] = Placement(type_.memory_space, start, start + _size_of(type_))
+        return TileReuse(self._trace, placements)
 
     def _valid_shape(self, tile: Value, type_: hir.TileType, here: Node | None = None) -> list[Any]:
         """Return nothing if it depends on the path taken."""
@@ -298,6 +308,16 @@ class ValueRecorder:
                 "pto.addptr", [pointer, self._emit("arith.muli", [offset, stride], stride.type)], pointer.type
             )
         return pointer, sizes[rank:], strides
+
+
+def _allocation_of(tile: Value) -> Node:
+    node = tile.owner
+    return _allocation_of(node.operands[0].resolved) if node.name in _TILE_CASTS else node
+
+
+def _size_of(tile: hir.TileType) -> int:
+    assert tile.shape
+    return math.prod(tile.shape) * DTYPES[tile.element_dtype.name].itemsize
 
 
 def _allocation_operands(node: Node) -> list[Value | None]:

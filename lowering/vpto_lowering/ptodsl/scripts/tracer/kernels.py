@@ -8,6 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from types import ModuleType
 from typing import Any
 
@@ -131,7 +132,8 @@ def _from_json(value: object, default: object) -> object:
 def trace(kernel: Decorated, constants: Mapping[str, object], sources: Sources, recorder: Recorder) -> dict[str, Any]:
     defaults = _constant_parameters(kernel)
     values = {name: _from_json(value, defaults[name]) for name, value in constants.items()}
-    compiled = kernel.handle.compile(**values)
+    with recorder.variables.following_lines(sources.is_user_file) if recorder.variables else nullcontext():
+        compiled = kernel.handle.compile(**values)
     described = describe_module(compiled.mlir_module(), compiled.mlir_text(), sources, recorder)
     return {**described, "is_from_text": kernel.options.get("source") is not None}
 

@@ -1,6 +1,7 @@
 """Records the user's variables while a kernel is traced, for the debugger. The result is JSON.
 
 Time counts the ops that have been created. At each one, the user's frames are compared with their last snapshot.
+A statement may change an object, or another frame's variable, before its first op, so each line has a snapshot too.
 Reading a variable runs none of the user's code, and creates no op.
 """
 
@@ -9,13 +10,19 @@ from __future__ import annotations
 import dataclasses
 import enum
 import itertools
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from types import CodeType, FrameType
 from typing import Any
 
 _MAX_MEMBERS = 64
 _MAX_DEPTH = 3
 _MAX_LITERAL = 1000
+# Lines that run without an op between them get no more snapshots than this, so that a long computation stays fast.
+_MAX_LINES = 2000
+_TERMINATORS = ("scf.yield", "scf.condition")
 _LITERALS = (type(None), bool, int, float, str)
 
 
@@ -30,8 +37,31 @@ class VariableRecorder:
         # For each time, the ID and the line of each frame, innermost first.
         self._stacks: list[list[tuple[int, int]]] = []
         self._frames: list[dict[str, Any]] = []
+        self._codes: list[CodeType] = []
         # The ID and the last snapshot of each frame on the stack.
         self._live: dict[FrameType, tuple[int, dict[str, Any]]] = {}
+        # The variables of each frame when its current line began: each one's object, and its description.
+        self._line_starts: dict[FrameType, dict[str, tuple[Any, Any]]] = {}
+        self._lines_since_op = 0
+
+    @contextmanager
+    def following_lines(self, is_user_file: Callable[[str], bool]) -> Iterator[None]:
+        def on_event(frame: FrameType, event: str, _argument: object) -> Any:
+            if event == "call":
+                return on_event if is_user_file(frame.f_code.co_filename) else None
+            if event != "exception":
+                self._line_starts.pop(frame, None)
+            if event == "line" and self._lines_since_op < _MAX_LINES:
+                self._lines_since_op += 1
+                self._line_starts[frame] = {name: (it, self._describe(it)) for name, it in _variables(frame).items()}
+            return on_event
+
+        previous = sys.gettrace()
+        sys.settrace(on_event)
+        try:
+            yield
+        finally:
+            sys.settrace(previous)
 
     @property
     def time(self) -> int:
@@ -39,20 +69,20 @@ class VariableRecorder:
 
     def on_op(self, op: Any, frames: Sequence[FrameType]) -> None:
         """Call it when an op has been created. `frames` are those of its origin."""
-        time = self.time
+        time, self._lines_since_op = self.time, 0
+        if op.operation.name in _TERMINATORS:  # What the block has changed must be recorded inside it.
+            self._line_starts.clear()
         for result in op.operation.results:
             self._values[hash(result)] = next(self._value_ids)
         for frame in frames:
             if frame not in self._live:
                 self._live[frame] = len(self._frames), {}
-                constants = self._constants(frame)
-                self._frames.append(
-                    {"name": frame.f_code.co_name, "start": time, "constants": constants, "history": {}}
-                )
+                self._frames.append({"name": frame.f_code.co_name, "start": time, "history": {}})
+                self._codes.append(frame.f_code)
         self._stacks.append([(self._live[frame][0], frame.f_lineno) for frame in frames])
         # A frame that has returned keeps its locals, so its final state is recorded too.
         for frame, (number, before) in list(self._live.items()):
-            now = {name: self._describe(value) for name, value in _locals_of(frame).items()}
+            now = self._snapshot(frame)
             for name in {**before, **now}:
                 if before.get(name) != now.get(name):
                     self._frames[number]["history"].setdefault(name, []).append((time, now.get(name)))
@@ -63,7 +93,17 @@ class VariableRecorder:
     def describe(self, module: Any) -> dict[str, Any]:
         """Return the finished module's ops, with what has been recorded."""
         self._live.clear()
-        return {"module": self._describe_op(module.operation), "stacks": self._stacks, "frames": self._frames}
+        frames = list(map(_with_constants, self._frames, self._codes))
+        return {"module": self._describe_op(module.operation), "stacks": self._stacks, "frames": frames}
+
+    def _snapshot(self, frame: FrameType) -> dict[str, Any]:
+        """Describe the variables as at the start of the line, except the locals that it has bound, as `with` does."""
+        code, before, described = frame.f_code, self._line_starts.get(frame, {}), {}
+        for name, value in _variables(frame).items():
+            is_shared = name in code.co_cellvars or name in code.co_freevars or name in _global_names(code)
+            is_kept = name in before and (before[name][0] is value or is_shared)
+            described[name] = before[name][1] if is_kept else self._describe(value)
+        return described
 
     def _describe_op(self, op: Any) -> dict[str, Any]:
         def typed(values: Any) -> list[tuple[int, str]]:
@@ -88,11 +128,6 @@ class VariableRecorder:
         if hash(value) not in self._values:
             self._values[hash(value)] = next(self._value_ids)
         return self._values[hash(value)]
-
-    def _constants(self, frame: FrameType) -> dict[str, Any]:
-        names = (name for name in _names_in(frame.f_code) if name in frame.f_globals)
-        described = {name: self._describe(frame.f_globals[name]) for name in names}
-        return {name: each for name, each in described.items() if each[0] != "other"}
 
     def _describe(self, value: Any, depth: int = 0) -> list[Any]:
         """Return a kind and its data. Numbers are text, so that 1, 1.0 and True differ, and a NaN equals itself."""
@@ -144,8 +179,28 @@ def _is_record(value: Any) -> bool:
     return bool(kind.__dictoffset__) and (not is_library or dataclasses.is_dataclass(kind))
 
 
-def _locals_of(frame: FrameType) -> dict[str, Any]:
-    return {} if frame.f_code.co_name == "<module>" else frame.f_locals
+def _variables(frame: FrameType) -> dict[str, Any]:
+    """Return the locals, and the globals that the function may read."""
+    if frame.f_code.co_name == "<module>":
+        return {}
+    return {
+        **frame.f_locals,
+        **{it: frame.f_globals[it] for it in _global_names(frame.f_code) if it in frame.f_globals},
+    }
+
+
+def _with_constants(frame: dict[str, Any], code: CodeType) -> dict[str, Any]:
+    """Move the globals that never changed from a frame's history to its constants."""
+    history = frame["history"]
+    fixed = [name for name in _global_names(code) if [time for time, _ in history.get(name, ())] == [frame["start"]]]
+    constants = {name: binding for name in fixed if (binding := history[name][0][1])[0] != "other"}
+    return {**frame, "constants": constants, "history": {name: history[name] for name in history if name not in fixed}}
+
+
+@cache
+def _global_names(code: CodeType) -> tuple[str, ...]:
+    local = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+    return tuple(name for name in dict.fromkeys(_names_in(code)) if name not in local)
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
