@@ -1,7 +1,7 @@
-"""An inverted index from the dotted names in import statements to the Python files on disk that have them.
+"""An inverted index from the words in import statements to the Python files on disk that have them.
 
-The first search builds it, reading each file once and keeping no text. Later searches read only what has changed. They
-learn that from the editor and from inotify, and poll the folders that neither watches.
+The first search builds it, reading each file once and keeping only its imports. Later searches read only what has
+changed. They learn that from the editor and from inotify, and poll the folders that neither watches.
 """
 
 # ruff: noqa: PTH112, PTH113, PTH114, PTH116 (`Path` would cost as much as reading the files)
@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from vpto_frontend.limits import FILE_SIZE
-from vpto_lsp.index.import_scanner import dotted_names
+from vpto_lsp.index.import_scanner import summarize, words_in
 from vpto_lsp.index.inotify import FolderWatcher
 from vpto_lsp.workspace.folders import RULE_FILES, Folder, list_folder
 from vpto_lsp.workspace.settings import SettingsCache
@@ -23,6 +23,10 @@ _FILES_PER_STEP = 64
 # A file modified this recently may change again without getting a new timestamp.
 _TIMESTAMP_RESOLUTION_NS = 2 * 10**9
 _UNKNOWN_STAMP = 0
+
+
+# The summaries of some files, by path. Indexing their words together takes half as long as doing so file by file.
+Batch = dict[str, bytes]
 
 
 class _Listing(NamedTuple):
@@ -48,9 +52,7 @@ class FileIndex:
         # The real path of each symbolic link. An entry may outlive its link.
         self._links: dict[str, str] = {}
         self._stamps: dict[str, int] = {}
-        self._by_name: dict[bytes, list[str]] = {}
-        # Only the names that have dots.
-        self._names_by_word: defaultdict[bytes, list[bytes]] = defaultdict(list)
+        self._by_word: defaultdict[bytes, list[Batch]] = defaultdict(list)
         self._by_module_name: defaultdict[str, list[str]] = defaultdict(list)
         # The work is kept here, and not in a search, so that cancelling one loses none of it.
         self._changed: set[str] = set()
@@ -62,10 +64,9 @@ class FileIndex:
     def _watcher(self) -> FolderWatcher:
         return FolderWatcher()
 
-    def mentions(self, word: str) -> dict[bytes, Sequence[str]]:
-        """Return the files whose imports have had each name with this word. A changed file is appended again."""
-        names = os.fsencode(word), *self._names_by_word.get(os.fsencode(word), ())
-        return {name: self._by_name.get(name, ()) for name in names}
+    def mentions(self, word: str) -> Sequence[Batch]:
+        """Return the batches that have this word. The list only grows: a changed file is in a new batch."""
+        return self._by_word.get(os.fsencode(word), ())
 
     def modules_named(self, name: str) -> Sequence[str]:
         return self._by_module_name.get(name, ())
@@ -99,8 +100,7 @@ class FileIndex:
             if self._changed:
                 self._schedule(self._changed.pop())
             elif self._files_to_read:
-                for path in self._files_to_read[-_FILES_PER_STEP:]:
-                    self._read(path)
+                self._add_batch(self._files_to_read[-_FILES_PER_STEP:])
                 del self._files_to_read[-_FILES_PER_STEP:]
             else:
                 self._list(*self._folders_to_list.popitem())
@@ -155,31 +155,30 @@ class FileIndex:
         self._files_to_read += files
         self._folders_to_list |= {folder: True for folder in folders if is_recursive or folder not in self._listings}
 
-    def _read(self, path: str) -> None:
+    def _add_batch(self, paths: list[str]) -> None:
+        batch = {path: summary for path in paths if (summary := self._read(path))}
+        for word in words_in(b" ".join(batch.values())):
+            self._by_word[word].append(batch)
+
+    def _read(self, path: str) -> bytes | None:
+        """Return the file's summary, if it is new or has changed."""
         known = self._stamps.get(path)
         listing = self._listings.get(_parent(path))
         if listing is None or path not in listing.children:
-            return
+            return None
         try:
             if known and known == _stamp(os.stat(path)):
-                return
+                return None
             status, data = read_file(path)
         except OSError:
             self._remove(path)
-            return
+            return None
         is_settled = abs(time.time_ns() - status.st_ctime_ns) > _TIMESTAMP_RESOLUTION_NS
         self._stamps[path] = _stamp(status) if is_settled else _UNKNOWN_STAMP
-        by_name = self._by_name
-        for name in dotted_names(path, data):
-            if paths := by_name.get(name):
-                paths.append(path)
-            else:
-                by_name[name] = [path]
-                for word in name.split(b".") if b"." in name else ():
-                    self._names_by_word[word].append(name)
         if known is None:
             self._by_module_name[module := module_name(path)].append(path)
             self._on_add_or_remove(module)
+        return summarize(path, data)
 
     def _remove(self, path: str) -> None:
         if self._stamps.pop(path, None) is not None:

@@ -8,7 +8,6 @@ working directory, `PYTHONPATH` or `sys.path`, so here an import may resolve to 
 import os.path
 import re
 import sys
-from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -22,8 +21,8 @@ from vpto_lsp.index.import_scanner import (
     attributes_used,
     imports,
     loads_by_name,
+    names_ending_with,
     package_folder,
-    read_dotted_name,
     with_aliases,
 )
 from vpto_lsp.index.sys_path import SysPath, added_folders
@@ -62,8 +61,8 @@ class _Edge(NamedTuple):
 class _Importers:
     """The files on disk that import one module, or once did."""
 
-    # For each dotted name in the index, how many of its files have been examined.
-    examined: Counter[bytes] = field(default_factory=Counter)
+    # How many of the index's batches for the module's name have been examined.
+    examined: int = 0
     # By the name that they take from the module, or `ANY_NAME`.
     by_name: dict[str, set[str]] = field(default_factory=dict)
     # The files that may load it through `importlib` or the like.
@@ -138,7 +137,8 @@ class ImportGraph:
     def kernel_files(self) -> Generator[None, None, list[str]]:
         """Return the files that import the DSL, and those that get its decorators from one of these."""
         found = []
-        on_disk = {path for paths in self._index.files.mentions(PACKAGE_NAME).values() for path in paths}
+        batches, package = self._index.files.mentions(PACKAGE_NAME), PACKAGE_NAME.encode()
+        on_disk = {path for batch in batches for path, summary in batch.items() if package in summary}
         for path in dict.fromkeys([*self._buffers, *sorted(on_disk)]):
             if self._is_source(path) and PACKAGE_NAME in self.text(path):
                 found.append(path)
@@ -218,18 +218,22 @@ class ImportGraph:
     def _importers_on_disk(self, target: str) -> Generator[None, None, _Importers]:
         name = module_name(target)
         known = self._index.importers.setdefault(name, {}).setdefault(target, _Importers())
-        for dotted, candidates in self._index.files.mentions(name).items():
-            while (position := known.examined[dotted]) < len(candidates):
-                if _may_name(read_dotted_name(dotted), path := candidates[position], target):
-                    # The text is not kept, since any number of unrelated files may import another module of this name.
-                    text = _read_roughly(path)
-                    for taken in (name for edge in self._edges(path, text, target) for name in edge.reachable):
-                        known.by_name.setdefault(taken, set()).add(path)
-                    if loads_by_name(text, target):
-                        known.loaders.add(path)
-                known.examined[dotted] += 1
-                yield
+        batches, word = self._index.files.mentions(name), os.fsencode(name)
+        while known.examined < len(batches):
+            for path, summary in batches[known.examined].items():
+                if word in summary and any(_may_name(it, path, target) for it in names_ending_with(summary, word)):
+                    self._record(path, target, known)
+            known.examined += 1
+            yield
         return known
+
+    def _record(self, importer: str, target: str, known: _Importers) -> None:
+        # The text is not kept, since any number of unrelated files may import another module of this name.
+        text = _read_roughly(importer)
+        for name in (name for edge in self._edges(importer, text, target) for name in edge.reachable):
+            known.by_name.setdefault(name, set()).add(importer)
+        if loads_by_name(text, target):
+            known.loaders.add(importer)
 
     def _edges(self, importer: str, text: str, target: str) -> list[_Edge]:
         edges, is_package, own_name = [], target.endswith(PACKAGE_FILE), module_name(target)
@@ -289,10 +293,7 @@ class ImportGraph:
 
 
 def _may_name(name: Import, importer: str, target: str) -> bool:
-    """Whether a dotted name in an import may be that of a file's module, or start with it."""
-    if name.level and not is_within(target, [package_folder(importer, name.level)]):
-        return False
-    return any(_ends_with(target, Import(0, name.parts[:end])) for end in range(1, len(name.parts) + 1))
+    return _ends_with(target, name) and (not name.level or is_within(target, [package_folder(importer, name.level)]))
 
 
 def _ends_with(path: str, module: Import) -> bool:

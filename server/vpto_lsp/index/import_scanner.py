@@ -13,6 +13,7 @@ _REST = rb"(?:[^\n(\\#]++|\((?:[^)#]++|#[^\n]*+)*+|\\\r?\n?|#[^\n]*+)*+"
 # From the word `import`, or a loader's name, to the end of the imports that follow. `re` skips faster to the rarer `m`.
 _IMPORT_BLOCK = re.compile(rb"mport(?<=import)(?:(?![a-z])|lib|orskip)%s(?:\s++(?:from|import) %s)*+" % (_REST, _REST))
 _NAMES_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"_." else ord(" ") for byte in range(256))
+_WORDS_ONLY = _NAMES_ONLY.replace(b".", b" ")
 _OWN_PACKAGE = re.compile(rb"from ?(\.+) *import")
 _STATEMENT = re.compile(r"(?:\bfrom\b([. \t\w]{1,400}?))?\bimport\b[ \t]*(\([^)]*|[^\n;]*)")
 _NAME = re.compile(r"[\w.*]+")
@@ -20,7 +21,7 @@ _COMMENT_OR_CONTINUATION = re.compile(r"#.*|\\\n")
 # A file that calls one of these may load any module that one of its strings names.
 _LOADERS = (b"import_module", b"__import__", b"spec_from_file_location", b"importorskip", b"runpy")
 # The last word of a string, with or without `.py`, backwards. Quotes are rare, so a search from them is fast.
-_REVERSED_END_OF_STRING = re.compile(rb"""["'](?:yp\.)?+(\w++)(?=["'./])""")
+_REVERSED_END_OF_STRING = re.compile(rb'"(?:yp\.)?+(\w++)(?=["./])')
 # The `"a.b.` or `"../a/b/` before a module's name in a string, backwards.
 _REVERSED_FOLDERS = re.compile(r"""((?:[./][\w./-]*)?)["'}]""")
 # The target of `mock.patch` or `monkeypatch.setattr`, which imports its module.
@@ -49,23 +50,29 @@ class ImportedName(NamedTuple):
     alias: str
 
 
-def dotted_names(path: str, data: bytes) -> set[bytes]:
-    """Return names that include that of every module that the file imports. A relative one starts with `from.`."""
-    statements = _import_statements(data)
-    names = set(statements.replace(b"from .", b"from.").translate(_NAMES_ONLY).split())
-    for dots in _OWN_PACKAGE.findall(statements):
-        names.add(os.fsencode(os.path.basename(package_folder(path, len(dots)))))
+def summarize(path: str, data: bytes) -> bytes:
+    """Return the parts of a file that name every module that it imports or loads."""
+    parts = [statements := _import_statements(data)]
+    parts += [os.fsencode(os.path.basename(package_folder(path, len(it)))) for it in _OWN_PACKAGE.findall(statements)]
     if _calls_loader(statements):
-        names.update(word[::-1] for word in _REVERSED_END_OF_STRING.findall(data[::-1]))
-    if b"mock" in statements or "test" in path.rpartition(os.sep)[2]:
-        names.update(_PATCHED.findall(data))
-    return names
+        parts.append(b" ".join(_REVERSED_END_OF_STRING.findall(data[::-1].replace(b"'", b'"')))[::-1])
+    if b"mock" in statements or ("test" in path.rpartition(os.sep)[2] and b"monkeypatch" in data):
+        parts += _PATCHED.findall(data)
+    return b"\n".join(parts)
 
 
-def read_dotted_name(name: bytes) -> Import:
-    """Parse one of `dotted_names`."""
-    text = os.fsdecode(name)
-    return _module(text.removeprefix("from") if text.startswith("from.") else text.lstrip("."))
+def words_in(summary: bytes) -> set[bytes]:
+    return set(summary.translate(_WORDS_ONLY).split())
+
+
+def names_ending_with(summary: bytes, word: bytes) -> Iterator[Import]:
+    """Yield each dotted name in a summary up to this word. Unlike `imports`, it does not tell what the name is for."""
+    pieces = summary.replace(b"from .", b"from.").translate(_NAMES_ONLY).split(word)
+    # The word may also occur earlier in the name, as in `my_utils.utils`.
+    name = b""
+    for piece in pieces[:-1]:
+        name = (name + piece).rpartition(b" ")[2] + word
+        yield _module(os.fsdecode(name.removeprefix(b"from") if name.startswith(b"from.") else name.lstrip(b".")))
 
 
 def imports(text: str, word: str = "") -> Iterator[ImportedName]:

@@ -17,7 +17,7 @@ from vpto_lsp.ide import queries
 from vpto_lsp.ide.model import Cursor, Position, RequestError, run_to_end
 from vpto_lsp.ide.state import Ide
 from vpto_lsp.index import files, inotify
-from vpto_lsp.index.import_scanner import Import, dotted_names, imports
+from vpto_lsp.index.import_scanner import Import, imports, names_ending_with, summarize, words_in
 from vpto_lsp.index.inotify import FolderWatcher
 
 KERNELS = """\
@@ -244,6 +244,8 @@ from i \\
 if x: from . import l
 from ..m import*
 from.n import(o)
+from .my_q.q.q import r
+from s .t import u
 text = '''import (
 '''
 def function():
@@ -255,12 +257,16 @@ def test_the_scanner_finds_every_import_that_python_does():
     library = sorted(Path(sysconfig.get_path("stdlib")).glob("[a-c]*/*.py"))[:60]
     for text in (ODD_IMPORTS, *(file.read_text(encoding="utf-8") for file in library)):
         scanned = {each[:2] for each in imports(text)}
-        words = {word for name in dotted_names("/a/b.py", text.encode()) for word in name.split(b".")}
+        words = words_in(summary := summarize("/a/b.py", text.encode()))
         for node in ast.walk(ast.parse(text)):
             for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
                 module, name = (
                     (node.module or "", alias.name) if isinstance(node, ast.ImportFrom) else (alias.name, None)
                 )
                 parts = tuple(filter(None, module.split(".")))
-                assert (Import(getattr(node, "level", 0), parts), name) in scanned
+                level = getattr(node, "level", 0)
+                assert (Import(level, parts), name) in scanned
+                # A search may know less than the whole name, but nothing wrong.
+                ends = {Import(level, parts), *(Import(0, parts[start:]) for start in range(len(parts)))}
+                assert not parts or ends.intersection(names_ending_with(summary, parts[-1].encode()))
                 assert {part.encode() for part in (*parts, name) if part not in (None, "*")} <= words
