@@ -53,11 +53,14 @@ def _run_ptodsl(program: Mapping[str, Any], settings: Mapping[str, object]) -> P
     from vpto_lsp.workspace.ptodsl import runs as ptodsl_runs
 
     file, compiled = program["ptodsl"]
+    if compiled.unsupported and not file.blocking_errors(compiled.traced, compiled):
+        reason = file.resolve_unfiltered(compiled.unsupported)
+        return Notice.of_advice(reason.advice) if reason.advice else Notice(reason.message)
     try:
         config = ptodsl_runs.with_comment(file, compiled.traced, RunConfig())
         result = ptodsl_runs.run_kernel(file, compiled, config, settings)
     except RunError as error:
-        return _refusal(error, file.path, () if compiled.unsupported else file.run_comments(compiled.traced))
+        return _refusal(error, file.path, file.run_comments(compiled.traced))
     return ProgramRun(file, file.path, compiled.traced.name, config, result)
 
 

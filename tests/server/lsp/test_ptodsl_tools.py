@@ -1,5 +1,6 @@
 """The IR, instances, Run, Profile and Build of PTODSL kernels, through the real server, ptodsl and ptoas."""
 
+import re
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -68,6 +69,7 @@ async def test_hover_the_preview_and_inline_ir_have_each_lines_ops(editor):
     text = await hover(document, "double(tile)")
     assert text.index("Traced") < text.index("pto.tadd") < text.index("After ptoas") < text.index("pto.vadd")
     assert "pto.tstore" in await hover(document, "tile, target")
+    assert re.search(r"^pto.tadd ins\(%\w+, %\w+\) outs\(%\w+\)$", text, re.MULTILINE)
     assert len((await hover(document, "tile.load")).split("\n")) < 45
 
     for stage, op in (("authoring", "pto.tadd"), ("lowered", "pto.vadd")):
@@ -93,6 +95,23 @@ async def test_an_error_of_ptoas_follows_those_of_tracing(editor):
     assert not (await document.request("vpto/ir", "tile.load"))["stale"]
     assert found[0][1] in (await document.request("vpto/ir", "tile.load", stage="lowered"))["problem"]
     assert (await command(document, "run"))["state"] == (await command(document, "build"))["state"] == "refused"
+
+
+@pytest.mark.parametrize(("options", "reason"), [('"a3"', "target is A3"), ('"a5", backend="emitc"', "EmitC")])
+async def test_a_kernel_that_is_not_simulated_has_one_warning_and_keeps_the_rest(editor, options, reason):
+    document = await editor.open(KERNEL.replace('"a5"', options))
+    (warning,) = await document.diagnostics()
+    assert (warning["code"], reason in warning["message"]) == ("not-simulated", True)
+    result = await command(document, "run")
+    assert (result["state"], reason in result["message"], "kernel.py" in result["message"]) == ("refused", True, False)
+    text, lowered = await hover(document, "tile.load"), await document.request("vpto/ir", "tile.load", stage="lowered")
+    assert "pto.tload" in text
+    if reason == "EmitC":
+        assert warning["message"] in lowered["problem"]
+    else:
+        assert "pto.copy_gm_to_ubuf" in text
+        assert "pto.castptr" not in text
+        assert (lowered["stale"], (await command(document, "build"))["state"]) == (False, "built")
 
 
 async def test_run_profile_and_build(editor):

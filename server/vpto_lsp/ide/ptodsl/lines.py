@@ -8,7 +8,9 @@ from vpto_lsp.ide.ptodsl.kernels import ops_of, sources_on_line
 from vpto_lsp.ide.ptodsl.model import InstanceResult
 from vpto_lsp.ide.support.ir_text import first_lines, inline_label, op_on_line, short_op, shorten
 
-_HEADINGS: dict[Stage, str] = {"authoring": "Traced:", "lowered": "After ptoas:"}
+_HEADINGS: dict[Stage, str] = {"authoring": "Traced", "lowered": "After ptoas"}
+# In a long list, these would crowd out the instructions.
+_ARITHMETIC = ("arith.", "builtin.", "pto.addptr", "pto.castptr")
 _MAX_HOVER_LINES = 12
 _MAX_HOVER_WIDTH = 160
 
@@ -53,10 +55,14 @@ def _describe(document: TracedDocument, instance: InstanceResult, sources: set[L
     for stage, heading in _HEADINGS.items():
         lines = [text for text, stack in ops_of(instance.ir.get(stage)) if not sources.isdisjoint(stack)]
         traced_ops = traced_ops or set(map(op_on_line, lines))
+        if len(lines) > _MAX_HOVER_LINES:
+            instructions = [line for line in lines if not op_on_line(line).startswith(_ARITHMETIC)]
+            if 0 < len(instructions) < len(lines):
+                lines, heading = instructions, f"{heading}, without scalar and pointer arithmetic"
         if lines:
             # Only the lines that are shown are worth abbreviating.
             shown = [shorten(short_op(line), _MAX_HOVER_WIDTH) for line in lines[: _MAX_HOVER_LINES + 1]]
-            yield MarkupBlock(heading)
+            yield MarkupBlock(f"{heading}:")
             yield MarkupBlock(first_lines([*shown, *lines[len(shown) :]], _MAX_HOVER_LINES), "mlir")
     shown_in_run, lanes = document.lanes.get(instance.kernel, (None, {}))
     # The registers inside a tile op's expansion are not values of the user's.

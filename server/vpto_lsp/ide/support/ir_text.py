@@ -17,6 +17,8 @@ _SHORT_TYPES = (
     (re.compile(r"!pto\.tile_buf<(\w+, [^,<>]+)(?:[^<>]|<[^<>]*>)*>"), r"!pto.tile_buf<\1>"),
     (re.compile(r"memref<([^<>,]+)(?:, (?:strided<[^<>]*>|#pto\.address_space<\w+>))+>"), r"memref<\1>"),
 )
+# Tile ops have their types beside their operands.
+_GROUP_TYPES = re.compile(r"(\b(?:ins|outs)\([^():]*) : [^()]*\)")
 _RESULT = re.compile(r" (?:->|to) (?!.* (?:->|to) )")
 
 
@@ -34,9 +36,10 @@ def compact_ir(text: str) -> str:
 
 def short_op(line: str) -> str:
     """Abbreviate one line of IR by dropping its operand types."""
-    head, colon, types = compact_ir(line.strip().removesuffix(" {")).rpartition(" : ")
-    if not colon:
-        return types
+    text = _GROUP_TYPES.sub(r"\1)", compact_ir(line.strip().removesuffix(" {")))
+    head, colon, types = text.rpartition(" : ")
+    if not colon or head.count("{") > head.count("}"):  # The type of an attribute is not the op's.
+        return text
     return f"{head} : {_RESULT.split(types)[-1]}" if head.startswith("%") else head
 
 
