@@ -17,8 +17,8 @@ if(VPTO_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-include(cmake/AddVptoLibrary.cmake)
-include(cmake/DeferNumPy.cmake)
+# A precompiled header alone exceeds GCC's default threshold for collecting garbage, which costs time and frees little.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1000000>)
 include_directories("${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include")
 
 set(VPTO_OP_FAMILIES Arithmetic Buffer Conversion CubeLoad CubeRaw Dma LoadStore Mask Matmul Permute
@@ -26,6 +26,9 @@ set(VPTO_OP_FAMILIES Arithmetic Buffer Conversion CubeLoad CubeRaw Dma LoadStore
 
 # Everything that TableGen writes for C++.
 add_custom_target(VptoGenerated)
+
+include(cmake/AddVptoLibrary.cmake)
+include(cmake/DeferNumPy.cmake)
 
 add_subdirectory(include/vpto/Dialect)
 add_subdirectory(include/vpto/Transforms)

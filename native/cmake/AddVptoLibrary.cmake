@@ -1,38 +1,57 @@
-# vpto_add_library(NAME SOURCES file... [LINK target...])
+# vpto_add_library(NAME SOURCES file... [LINK target...] [PRECOMPILED target])
 #
-# A static library of ours. All share their flags, and so one precompiled header, which holds nothing of ours: an edit
-# to the dialect never rebuilds it.
+# A static library of ours. All share their flags, and so their precompiled headers: VptoPrecompiledIR has MLIR's core,
+# for the dialect itself, and VptoPrecompiledOps, the default, adds every op that a pass may name.
+# Files are compiled in unity batches, since much of each one's time goes to the same template instantiations.
 
-function(_vpto_configure_library name)
+function(vpto_configure_library name)
   llvm_update_compile_flags(${name})
   # Generated op code compiles far faster at -O1, and the time at run time is spent inside MLIR's own libraries.
   target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-unused-parameter $<$<CONFIG:Release>:-O1>)
   target_compile_options(${name} PRIVATE ${VPTO_SANITIZER_FLAGS})
-  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 endfunction()
 
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/Precompiled.cpp" CONTENT "")
-add_library(VptoPrecompiled OBJECT "${PROJECT_BINARY_DIR}/Precompiled.cpp")
-_vpto_configure_library(VptoPrecompiled)
-target_precompile_headers(VptoPrecompiled PRIVATE
-  <mlir/Bytecode/BytecodeOpInterface.h>
-  <mlir/IR/Builders.h>
-  <mlir/IR/BuiltinOps.h>
-  <mlir/IR/DialectImplementation.h>
-  <mlir/IR/Matchers.h>
-  <mlir/IR/OpImplementation.h>
-  <mlir/IR/PatternMatch.h>
-  <mlir/Interfaces/ControlFlowInterfaces.h>
-  <mlir/Interfaces/InferTypeOpInterface.h>
-  <mlir/Interfaces/SideEffectInterfaces.h>
-  <mlir/Interfaces/ViewLikeInterface.h>
-  <llvm/ADT/TypeSwitch.h>)
+function(_vpto_precompile name)
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/Precompiled.cpp" CONTENT "")
+  add_library(${name} OBJECT "${PROJECT_BINARY_DIR}/Precompiled.cpp")
+  vpto_configure_library(${name})
+  target_precompile_headers(${name} PRIVATE
+    <mlir/Bytecode/BytecodeOpInterface.h>
+    <mlir/IR/Builders.h>
+    <mlir/IR/BuiltinOps.h>
+    <mlir/IR/DialectImplementation.h>
+    <mlir/IR/Matchers.h>
+    <mlir/IR/OpImplementation.h>
+    <mlir/IR/PatternMatch.h>
+    <mlir/Interfaces/ControlFlowInterfaces.h>
+    <mlir/Interfaces/InferTypeOpInterface.h>
+    <mlir/Interfaces/SideEffectInterfaces.h>
+    <mlir/Interfaces/ViewLikeInterface.h>
+    <llvm/ADT/TypeSwitch.h>
+    ${ARGN})
+endfunction()
+
+_vpto_precompile(VptoPrecompiledIR)
+
+list(TRANSFORM VPTO_OP_FAMILIES REPLACE ".+" "<vpto/Dialect/Ops/\\0.h>" OUTPUT_VARIABLE op_headers)
+_vpto_precompile(VptoPrecompiledOps
+  <mlir/Dialect/Arith/IR/Arith.h>
+  <mlir/Dialect/Func/IR/FuncOps.h>
+  <mlir/Dialect/MemRef/IR/MemRef.h>
+  <mlir/Dialect/SCF/IR/SCF.h>
+  <mlir/Pass/Pass.h>
+  ${op_headers})
+add_dependencies(VptoPrecompiledOps VptoGenerated)
 
 function(vpto_add_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
+  cmake_parse_arguments(ARG "" "PRECOMPILED" "SOURCES;LINK" ${ARGN})
+  if(NOT ARG_PRECOMPILED)
+    set(ARG_PRECOMPILED VptoPrecompiledOps)
+  endif()
   add_library(${name} STATIC ${ARG_SOURCES})
-  _vpto_configure_library(${name})
-  target_precompile_headers(${name} REUSE_FROM VptoPrecompiled)
+  vpto_configure_library(${name})
+  target_precompile_headers(${name} REUSE_FROM ${ARG_PRECOMPILED})
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
   add_dependencies(${name} VptoGenerated)
 endfunction()

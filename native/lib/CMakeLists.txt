@@ -1,11 +1,14 @@
 vpto_add_library(VptoSupport
   SOURCES Support/Diagnostics.cpp
-  LINK MLIRIR)
+  LINK MLIRIR
+  PRECOMPILED VptoPrecompiledIR)
 
 foreach(family IN LISTS VPTO_OP_FAMILIES)
   configure_file(Dialect/Family.cpp.in Dialect/${family}Ops.cpp @ONLY)
   list(APPEND op_sources "${CMAKE_CURRENT_BINARY_DIR}/Dialect/${family}Ops.cpp")
 endforeach()
+# Their time goes to each op's own templates, so a unity batch would only need more memory.
+set_source_files_properties(${op_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(VPTO_SANITIZE)
   # These hold only what TableGen wrote, and would take longer to instrument than all the rest.
   set_source_files_properties(${op_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-g0;-Wno-invalid-pch")
@@ -25,7 +28,8 @@ vpto_add_library(VptoDialect
     Dialect/Syntax/PartitionView.cpp
     Dialect/Syntax/Types.cpp
     Dialect/Syntax/Writeback.cpp
-  LINK VptoSupport MLIRInferTypeOpInterface MLIRSCFDialect MLIRSideEffectInterfaces MLIRViewLikeInterface)
+  LINK VptoSupport MLIRInferTypeOpInterface MLIRSCFDialect MLIRSideEffectInterfaces MLIRViewLikeInterface
+  PRECOMPILED VptoPrecompiledIR)
 target_include_directories(VptoDialect PRIVATE Dialect)
 
 vpto_add_library(VptoText
@@ -94,10 +98,6 @@ vpto_add_library(VptoTransforms
     Transforms/Simplify.cpp
   LINK VptoChecks VptoSyncChecks VptoText MLIRMemRefDialect MLIRTransforms)
 
-# These files spend half their compile time on the same headers, so use a unity build.
-set_target_properties(VptoAnalysis VptoChecks VptoSyncChecks VptoTransforms
-  PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
-
 add_subdirectory(Simulator)
 
 add_mlir_library(VptoBridge
@@ -109,4 +109,5 @@ add_mlir_library(VptoBridge
     VptoSimulatorDecoder VptoText VptoTransforms
     MLIRArithDialect MLIRCAPIIR MLIRControlFlowDialect MLIRFuncDialect MLIRMathDialect MLIRMemRefDialect
     MLIRSCFDialect MLIRTransforms)
-target_compile_options(obj.VptoBridge PRIVATE ${VPTO_SANITIZER_FLAGS})
+vpto_configure_library(obj.VptoBridge)
+target_precompile_headers(obj.VptoBridge REUSE_FROM VptoPrecompiledOps)

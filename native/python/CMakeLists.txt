@@ -68,3 +68,8 @@ add_mlir_python_modules(VptoNative
   DECLARED_SOURCES ${sources}
   COMMON_CAPI_LINK_LIBS VptoCore)
 target_compile_options(VptoNative.extension._vpto.dso PRIVATE ${VPTO_SANITIZER_FLAGS})
+
+# Each file of a binding instantiates much of nanobind.
+set_target_properties(
+  VptoNative.extension.MLIRPythonSupport-vpto.so VptoNative.extension._mlir.dso VptoNative.extension._vpto.dso
+  PROPERTIES UNITY_BUILD ON)

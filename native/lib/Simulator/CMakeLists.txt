@@ -77,6 +77,7 @@ list(FILTER core_sources INCLUDE REGEX "^Debugger/")
 set_source_files_properties(${core_sources} PROPERTIES UNITY_GROUP Debugger)
 set_source_files_properties(Timing/BlockTimer.cpp Timing/CostModel.cpp Timing/Liveness.cpp Timing/Path.cpp
   Timing/Profiler.cpp Timing/WaitBlame.cpp PROPERTIES UNITY_GROUP Timing)
+target_precompile_headers(VptoSimulator PRIVATE Context.h <algorithm> <cmath> <functional> <map>)
 find_package(Threads REQUIRED)
 target_link_libraries(VptoSimulator PUBLIC Threads::Threads)
 target_compile_options(VptoSimulator PRIVATE
@@ -91,4 +92,3 @@ vpto_add_library(VptoSimulatorDecoder
   SOURCES Decode/Decode.cpp Decode/ReadOp.cpp
   LINK VptoSimulator VptoDialect MLIRFuncDialect)
 target_include_directories(VptoSimulatorDecoder PRIVATE .)
-set_target_properties(VptoSimulatorDecoder PROPERTIES UNITY_BUILD ON)
