@@ -84,7 +84,7 @@ class ErrorReporter:
 
 
 def call_sites(calls: Origin) -> tuple[RelatedInfo, ...]:
-    return tuple(RelatedInfo("called from here", span) for span in list(dict.fromkeys(calls))[:_MAX_CALLS])
+    return tuple(RelatedInfo("in this call", span) for span in list(dict.fromkeys(calls))[:_MAX_CALLS])
 
 
 def unique(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
