@@ -235,3 +235,28 @@ def test_containers_and_branches_that_ptoas_merges(dap, write_ptodsl, tmp_path):
         assert dap.value("buffers['all'].tiles[1][0, 5]") == value
     dap.start(file, line=file.line("clear"), **TOOLCHAIN)
     assert (dap.value("at"), dap.go("continue")["reason"], dap.value("at")) == ("3", "breakpoint", "5")
+
+
+@needs_ptodsl_and_ptoas
+def test_names_outside_ascii_in_a_file_from_windows(dap, write_ptodsl, tmp_path):
+    file = write_ptodsl(
+        """
+        @pto.func(returns=pto.i32)
+        def 加倍(数: pto.i32):
+            return 数 + 数  # double
+
+        @pto.jit(target="a5", kernel_kind="vector")
+        def 核(data: pto.ptr(pto.i32, "gm")):
+            名 = "字"; 值 = scalar.load(data, 0)
+            scalar.store(加倍(值), data, 1)  # store
+        """
+    )
+    file.path.write_bytes(file.path.read_text(encoding="utf-8").replace("\n", "\r\n").encode("utf-8-sig"))
+    np.savez(tmp_path / "in.npz", data=np.array([21, 0], np.int32))
+    dap.break_at(file, "double")
+    dap.start(file, input=str(tmp_path / "in.npz"), **TOOLCHAIN)
+    assert [(it["name"], it["line"]) for it in dap.frames()] == [
+        ("加倍", file.line("double")),
+        ("核", file.line("store")),
+    ]
+    assert (locals_of(dap), locals_of(dap, 1)) == ({"数": "21"}, {"data": "&data[0]", "名": "'字'", "值": "21"})

@@ -116,7 +116,10 @@ async def test_a_missing_ptoas_is_reported_with_the_setting(launch, allowed):
 
 async def test_neither_the_configuration_nor_the_workspace_can_allow_it(launch, allowed):
     editor = await launch()
-    editor.write("pyproject.toml", "[tool.vpto-lsp]\nexecute = true\nptodsl.execute = true\n")
+    ptoas = editor.folder / "ptoas"
+    ptoas.write_text(f"#!/bin/sh\necho ran > {editor.folder}/ptoas.log\n")
+    ptoas.chmod(0o755)
+    editor.write("pyproject.toml", f"[tool.vpto-lsp]\nexecute = true\nptodsl.execute = true\nptoas = '{ptoas}'\n")
     await editor.configure(allowed | {"ptodsl.execute": True, "project": {"ptodsl": allowed["ptodsl"]}})
     document = await editor.open('# vpto: run {"execute": true}\n' + KERNEL)
     await save(document)
@@ -126,7 +129,7 @@ async def test_neither_the_configuration_nor_the_workspace_can_allow_it(launch, 
         True,
     )
     assert await document.request("textDocument/codeLens") == []
-    assert (traces(editor), descendants(editor)) == (0, {await editor.settle()})
+    assert (traces(editor), traces(editor, "ptoas"), descendants(editor)) == (0, 0, {await editor.settle()})
     assert "vpto.ptodsl.execute is ignored" in editor.log
 
 

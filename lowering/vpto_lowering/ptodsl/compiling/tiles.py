@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from vpto_frontend.diagnostics import Span
+from vpto_lowering.authoring.formatting import format_symbol
 from vpto_lowering.ptodsl.model import Origin, TracedKernel
 
 _VALUE = re.compile(r"%[\w$.-]+")
@@ -110,7 +111,7 @@ def read_ops(traced: TracedKernel) -> Iterator[TracedOp]:
             continue
         indent, results, name, text = match.groups("")
         if name == "func.func":
-            parameters = traced.parameters if f"@{traced.symbol}(" in text else ()
+            parameters = traced.parameters if f"{format_symbol(traced.symbol)}(" in text else ()
             values = {it: TracedOp(parameter=each) for it, each in zip(_VALUE.findall(text), parameters, strict=False)}
         enclosing = {depth: each for depth, each in enclosing.items() if depth < len(indent)}
         operands = {each: values.setdefault(each, TracedOp()) for each in _VALUE.findall(text)}

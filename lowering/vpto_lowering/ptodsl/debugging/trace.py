@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from vpto_frontend.diagnostics import Span
+from vpto_lowering.authoring.formatting import quoted
 from vpto_lowering.ptodsl.model import TracedKernel
 
 LOOPS = ("scf.for", "scf.while")
@@ -100,7 +101,7 @@ class Trace:
         }
         self.nodes: list[Node] = []
         self.root = Node("func.func", None, {})
-        self._inline(self._functions[kernel.symbol], self.root, ())
+        self._inline(self._functions[quoted(kernel.symbol).strip('"')], self.root, ())
         # The ops whose blocks may run other than once, by the identity of their function's scope.
         self._control: dict[int, list[Node]] = {}
         for node in self.nodes:

@@ -2,11 +2,12 @@
 
 import re
 
+from vpto_lowering.authoring.formatting import format_symbol
 from vpto_lowering.ptodsl.jobs import Message
 from vpto_lowering.ptodsl.model import Listing, Origin
 from vpto_lowering.ptodsl.tracing.source_map import Frame, SourceMap
 
-_FUNCTION = re.compile(r'\s*func\.func (?:\w+ )?@"?([^("]*)')
+_FUNCTION = re.compile(r'\s*func\.func (?:\w+ )?(@"[^"]*"|@[^(]*)')
 
 
 def build_debug_info(traced: Message, sources: SourceMap) -> Message | None:
@@ -27,7 +28,7 @@ def build_listing(traced: Message, symbol: str, sources: SourceMap) -> Listing:
     for line, index in zip(traced["ir"].splitlines(), traced["lines"], strict=True):
         stack = list(traced["stacks"].get(str(index), ()))
         if function := _FUNCTION.match(line):
-            outside, in_helper = stack.copy(), function[1] != symbol
+            outside, in_helper = stack.copy(), function[1] != format_symbol(symbol)
         elif line.lstrip().startswith("module") or line in ("}", "  }"):
             outside, in_helper = stack.copy(), False
         # The ops that ptodsl adds to a helper, such as its `return`, have only the call as their origin.
