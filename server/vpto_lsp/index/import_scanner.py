@@ -56,7 +56,7 @@ def summarize(path: str, data: bytes) -> bytes:
     parts += [os.fsencode(os.path.basename(package_folder(path, len(it)))) for it in _OWN_PACKAGE.findall(statements)]
     if _calls_loader(statements):
         parts.append(b" ".join(_REVERSED_END_OF_STRING.findall(data[::-1].replace(b"'", b'"')))[::-1])
-    if b"mock" in statements or ("test" in path.rpartition(os.sep)[2] and b"monkeypatch" in data):
+    if b"mock" in statements or b"monkeypatch" in data:
         parts += _PATCHED.findall(data)
     return b"\n".join(parts)
 
