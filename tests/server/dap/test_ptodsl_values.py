@@ -149,6 +149,14 @@ def kernel(data: pto.ptr(pto.i32, "gm"), count: pto.i32):
         before = high
         high = high - 11
         steps = steps + 1
+    if count > 2:
+        for row in range(2):
+            for column in range(1, count, 2):
+                scalar.store(high, data, column)
+            low = low + 1
+    for row in range(2):
+        low = low - 1
+        last = 4
     same = low
     twin = low
     for at in range(1, count):
@@ -267,7 +275,7 @@ def wrong_names(values, state):
     [
         pytest.param(SCALAR, INTEGERS, "total odd last at value mode by n limit once", id="scalars"),
         pytest.param(PYTHON, INTEGERS, "first second kept inner counter.count sizes['low'] seen step", id="python"),
-        pytest.param(BRANCHES, INTEGERS, "low high value steps same twin ratio rest", id="branches"),
+        pytest.param(BRANCHES, INTEGERS, "low high row column value steps same twin ratio rest", id="branches"),
         pytest.param(VECTORS, FLOATS, "total live left value grown small gain part before after", id="vectors"),
         pytest.param(REUSED, FLOATS, "view a b c d e f g h", id="reused"),
     ],

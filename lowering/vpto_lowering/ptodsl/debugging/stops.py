@@ -4,7 +4,7 @@ import ast
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeGuard
 
 from vpto_frontend.analysis import header_end
 from vpto_frontend.definitions import MISSING, FunctionSource, Namespace
@@ -57,12 +57,12 @@ class StopFinder:
         """`headers` are the compound statements around the block. Return where the frames are at its end."""
         owner, depth = block.owner, len(current)
         for node in block.nodes:
-            places = [self._place(each) for each in node.frames]
+            places = self._places(node)
             if node.name == "scf.yield" and owner.name not in LOOPS:
                 continue
-            if node.name == "scf.yield" and (not places or hasattr(places[-1].statement, "body")):
+            if node.name == "scf.yield" and not self._is_written(places, header := self._places(owner)):
                 # The loop's header is a stop after each iteration.
-                places = [self._place(each._replace(time=node.start, node=node)) for each in owner.frames]
+                places = [each._replace(frame=each.frame._replace(time=node.start, node=node)) for each in header]
                 self.stops[node] = [*self._returns(current, len(places), node), *self._stop("statement", places)]
             elif node.name == "func.return":
                 self.stops[node] = list(self._returns(current, len(owner.frames), node))
@@ -76,8 +76,33 @@ class StopFinder:
                     current = inner if not is_compound else places
         return current
 
-    def _place(self, frame: Frame) -> _Place:
-        return _Place(frame, *self._locate(frame.id, frame.span))
+    def _places(self, node: Node) -> list[_Place]:
+        places = [_Place(each, *self._locate(each.id, each.span)) for each in node.frames]
+        if node.name in LOOPS and places and isinstance(outer := places[-1].statement, ast.If):
+            places[-1] = places[-1]._replace(statement=self._loop_statement(node, outer) or outer)
+        return places
+
+    def _loop_statement(self, loop: Node, outer: ast.If) -> ast.stmt | None:
+        """ptodsl gives a loop in a branch the line of the `if`, so find it from an op in its body."""
+        frame = loop.frames[-1].id
+        candidates = list(filter(_is_run_time_loop, ast.walk(outer)))
+        for node in self._trace.nodes[loop.index + 1 :]:
+            owners = [block.owner for block in node.blocks_around()]
+            if loop not in owners:
+                break
+            nested = (each for each in owners[: owners.index(loop)] if each.name in LOOPS and each.frames)
+            depth = sum(each.frames[-1].id == frame for each in nested)
+            for span in (each.span for each in node.frames if each.id == frame and not node.blocks):
+                around = [each for each in candidates if any(_has(statement, span) for statement in each.body)]
+                if depth < len(around):
+                    return around[-1 - depth]
+        return None
+
+    @staticmethod
+    def _is_written(places: list[_Place], header: list[_Place]) -> bool:
+        """Whether the end of an iteration is a statement of the user's, such as `loop.update(...)`."""
+        is_rewritten = bool(header) and isinstance(header[-1].statement, ast.For | ast.While)
+        return bool(places) and not is_rewritten and not hasattr(places[-1].statement, "body")
 
     @staticmethod
     def _is_added(node: Node, place: _Place, headers: frozenset[object]) -> bool:
@@ -131,6 +156,13 @@ class StopFinder:
 
     def _make_source(self, node: ast.FunctionDef, path: str, constants: str) -> FunctionSource:
         return FunctionSource(node, path, _Constants(constants))
+
+
+def _is_run_time_loop(node: ast.AST) -> TypeGuard[ast.For | ast.While]:
+    match node:
+        case ast.While() | ast.For(iter=ast.Call(func=ast.Name(id="range"))):
+            return True
+    return False
 
 
 def _has(statement: ast.stmt, span: Span) -> bool:
