@@ -18,6 +18,7 @@ Marks = tuple[int, ...]
 _MARKER = re.compile(r"vpto\.(origin|before|enter|leave) = (\d+)(?: : i64)?")
 _STATEMENT = re.compile(r'( *)(?:(%[^=(]*) = )?"?([\w.]*)(.*)')
 _VALUE = re.compile(r"%[\w$.-]+")
+_RESULT_INDEX = re.compile(r"%#\d+")
 _BLOCK_ARGUMENT = re.compile(r"(%[\w$.-]+)(?: =|:) ")
 _PUNCTUATION = re.compile(r"attributes|[\s{},]+")
 # ptoas hoists and shares these, so where they are says little.
@@ -34,16 +35,24 @@ class _Op:
     lines: list[int]
     parent: "_Op | None"
     # Equal for ops that apply the same operation to the same values; for those that also do so in the same branches;
-    # and for those that do so to any values.
+    # for those that do so to any values, in the same branches; and for those that do so anywhere.
     value_number: int
     number: int
+    guarded_shape: int
     shape: str
+    # The value number of its first operand, which for `scf.if` is the condition.
+    condition: str
     marker: tuple[str, int] | None = None
     children: list["_Op"] = field(default_factory=list)
     first_user: "_Op | None" = None
     marks: Marks = ()
     # Whether the op itself was in the input.
     is_kept: bool = False
+
+    @property
+    def keys(self) -> tuple[Hashable, ...]:
+        """From the most exact to the least."""
+        return self.number, self.guarded_shape, self.shape
 
 
 def match_lines(output: str, marked: str) -> list[Marks]:
@@ -69,11 +78,14 @@ def _read_ops(text: str, numbers: dict[Hashable, int]) -> list[_Op]:
             operands = [values[each] for each in _VALUE.findall(rest) if each in values and each not in arguments]
             shape = name + _PUNCTUATION.sub("", _VALUE.sub("%", rest))
             number = numbers.setdefault((shape, *(value for _, value in operands)), len(numbers))
+            shape = _RESULT_INDEX.sub("%", shape)
             # ptoas merges branches that have the same condition, which reorders their ops.
-            branches = tuple((it.value_number, len(it.lines)) for it in enclosing if it.name == "scf.if")
+            branches = frozenset((it.condition, len(it.lines)) for it in enclosing if it.name == "scf.if")
             is_guarded = branches and not name.startswith(_FLOATING)
             key = numbers.setdefault((number, branches), len(numbers)) if is_guarded else number
-            op = _Op(name, [index], enclosing[-1] if enclosing else None, number, key, shape)
+            guarded_shape = numbers.setdefault((branches, shape), len(numbers))
+            parent, condition = enclosing[-1] if enclosing else None, operands[0][1] if operands else ""
+            op = _Op(name, [index], parent, number, key, guarded_shape, shape, condition)
             ops.append(op)
             (op.parent.children if op.parent else []).append(op)
             for definition, _ in operands:
@@ -118,21 +130,21 @@ def _match(ops: Sequence[_Op], candidates: Sequence[_Op]) -> None:
     """Pair equal ops in order. If their counts differ, take the nearest after the last pair."""
     places: dict[Hashable, list[int]] = defaultdict(list)
     for place, op in enumerate(candidates):
-        places[op.number].append(place)
-        places[op.shape].append(place)
-    counts = Counter(key for op in ops for key in (op.number, op.shape))
+        for key in op.keys:
+            places[key].append(place)
+    counts = Counter(key for op in ops for key in op.keys)
     seen: Counter[Hashable] = Counter()
     cursor = 0
     for op in ops:
         is_floating = op.name.startswith(_FLOATING)
-        key = op.number if places[op.number] or is_floating else op.shape
+        key = next((each for each in op.keys if places[each] or is_floating), op.shape)
         if (found := places[key]) and not (op.name == "pto.vecscope" and len(found) != counts[key]):
             is_paired = len(found) == counts[key]
             place = found[seen[key] if is_paired else min(bisect_left(found, cursor), len(found) - 1)]
             op.marks, op.is_kept = candidates[place].marks, candidates[place].is_kept
             if not is_floating and (is_paired or place >= cursor):
                 cursor = place + 1
-        seen.update((op.number, op.shape))
+        seen.update(op.keys)
 
 
 def _infer_missing(ops: Sequence[_Op]) -> None:

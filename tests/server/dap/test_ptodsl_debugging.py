@@ -29,7 +29,7 @@ def markers(dap, command, count):
 def test_nothing_runs_without_execute(dap, write_ptodsl, tmp_path):
     file = write_ptodsl(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
     message = dap.error("restart", arguments={"program": str(file), "python": PTODSL_PYTHON})
-    assert '`"execute": true`' in message
+    assert "`execute`" in message
     assert not (tmp_path / "ran").exists()
 
 

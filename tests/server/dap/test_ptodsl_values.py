@@ -204,6 +204,38 @@ def kernel(data: pto.ptr(pto.f32, "gm"), count: pto.i32):
         pto.tile.store(after, part)
 """
 
+# ptoas merges the branches that have the same condition, which reorders the stores.
+MERGED = """
+@pto.tileop
+def shuffle(tile: pto.Tile, count: pto.i32):
+    every = pto.make_mask(pto.f32, pto.MaskPattern.ALL)
+    a = pto.vlds(tile[0, 0:])
+    b = pto.vlds(tile[1, 0:])
+    if count < 2:
+        pto.vsts(a, tile[1, 0:], every)
+        b = pto.vmuls(a, 0.5, every)
+    if count < 2:
+        a = pto.vadd(b, b, every)
+    else:
+        pto.vsts(b, tile[2, 0:], every)
+        a = pto.vabs(a, every)
+    if count > 2:
+        pto.vsts(a, tile[0, 0:], every)
+        if count > 2:
+            pto.vsts(a, tile[1, 0:], every)
+    if count > 2:
+        pto.vsts(b, tile[0, 0:], every)
+    pto.vsts(a, tile[2, 0:], every)
+
+@pto.jit(target="a5")
+def kernel(data: pto.ptr(pto.f32, "gm"), count: pto.i32):
+    view = pto.make_tensor_view(data, shape=[3, 64], strides=[64, 1])
+    tile = pto.alloc_tile(shape=[3, 64], dtype=pto.f32)
+    pto.tile.load(view, tile)
+    shuffle(tile, count)
+    pto.tile.store(tile, view)
+"""
+
 # The tiles do not all fit, so ptoas gives the memory of one to another.
 REUSED = """
 def large():
@@ -277,6 +309,7 @@ def wrong_names(values, state):
         pytest.param(PYTHON, INTEGERS, "first second kept inner counter.count sizes['low'] seen step", id="python"),
         pytest.param(BRANCHES, INTEGERS, "low high row column value steps same twin ratio rest", id="branches"),
         pytest.param(VECTORS, FLOATS, "total live left value grown small gain part before after", id="vectors"),
+        pytest.param(MERGED, FLOATS, "tile a b", id="merged"),
         pytest.param(REUSED, FLOATS, "view a b c d e f g h", id="reused"),
     ],
 )
