@@ -25,8 +25,9 @@ export class Coexistence {
   private client: LanguageClient | undefined;
   private readonly withCallHierarchy = new Set<string>();
   private tokens = new WeakMap<vscode.TextDocument, Tokens>();
-  /** Replacing the rename provider would abort a rename whose box is open. */
+  /** Replacing the rename provider would abort a rename whose box is open, so that waits for the rename's end. */
   private isRenaming = false;
+  private isWaiting = false;
 
   constructor(context: vscode.ExtensionContext) {
     context.subscriptions.push(
@@ -34,18 +35,25 @@ export class Coexistence {
         this.offerCallHierarchy();
         this.dim();
       }),
-      vscode.window.onDidChangeTextEditorSelection(() => {
-        this.isRenaming = false;
-      }),
+      vscode.window.onDidChangeTextEditorSelection(() => this.endRename()),
     );
   }
 
   readonly middleware: Middleware = {
     // Ours cover only kernels, and any ranges would turn off the editor's folding by indentation for the whole file.
     provideFoldingRanges: () => null,
-    prepareRename: (document, position, token, next) => {
+    prepareRename: async (document, position, token, next) => {
       this.isRenaming = true;
-      return next(document, position, token);
+      const range = await next(document, position, token);
+      if (!range) this.endRename();
+      return range;
+    },
+    provideRenameEdits: async (document, position, name, token, next) => {
+      try {
+        return await next(document, position, name, token);
+      } finally {
+        this.endRename();
+      }
     },
     provideDocumentSemanticTokens: async (document, token, next) => {
       const { version } = document;
@@ -72,11 +80,17 @@ export class Coexistence {
     this.offerCallHierarchy();
   }
 
+  private endRename(): void {
+    this.isRenaming = false;
+    if (this.isWaiting) this.becomeNewest();
+  }
+
   /** These two fall back to the next provider where we have no answer. */
   private becomeNewest(): void {
     const { client } = this;
     const capabilities = client?.initializeResult?.capabilities;
-    if (!client?.isRunning() || !capabilities || this.isRenaming) return;
+    this.isWaiting = this.isRenaming;
+    if (!client?.isRunning() || !capabilities || this.isWaiting) return;
     for (const feature of [client.getFeature(RenameRequest.method), client.getFeature(SignatureHelpRequest.method)]) {
       feature.clear();
       feature.initialize(capabilities, client.clientOptions.documentSelector as []);

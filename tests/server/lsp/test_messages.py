@@ -9,6 +9,7 @@ import pytest
 from pygls.exceptions import JsonRpcInternalError
 
 from fake_ptoas import FakePtoas
+from vpto_frontend.rules import RULES, example_file
 
 KERNEL = """\
 import tilelang_dsl as pto
@@ -169,6 +170,20 @@ async def test_a_race_is_listed_once_and_keeps_its_fix(editor):
     assert "set_flag" in json.dumps(actions[0]["edit"])
     await document.replace("as pto\n", "as pto  # edited\n")
     assert [each["code"] for each in await document.diagnostics()] == ["pipe-hazard"]
+
+
+@pytest.mark.parametrize(("static", "ran"), [("core-hazard", "core-race"), ("missing-mem-bar", "missing-mem-bar")])
+async def test_a_run_replaces_each_kind_of_static_warning(editor, static, ran):
+    document = await editor.open(example_file(RULES[static].wrong).replace("def example", "def magnitude"))
+
+    async def races():
+        return [each["code"] for each in await document.diagnostics() if each["code"] in (static, ran)]
+
+    assert await races() == [static]
+    await command(document, "run")
+    assert await races() == [ran]
+    (race,) = (each for each in await document.diagnostics() if each["code"] == ran)
+    assert race["relatedInformation"][-1]["message"].startswith(f"{static}: ")
 
 
 async def test_a_race_between_blocks_is_listed_once_for_both_orders(editor):
