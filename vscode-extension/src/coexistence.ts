@@ -21,9 +21,19 @@ interface Tokens {
   skipped: vscode.Range[];
 }
 
+async function definitionsAt(uri: vscode.Uri, position: vscode.Position): Promise<vscode.Location[]> {
+  type Found = (vscode.Location | vscode.LocationLink)[];
+  const found = await vscode.commands.executeCommand<Found>("vscode.executeDefinitionProvider", uri, position);
+  return found.map((it) =>
+    "uri" in it ? it : new vscode.Location(it.targetUri, it.targetSelectionRange ?? it.targetRange),
+  );
+}
+
 export class Coexistence {
   private client: LanguageClient | undefined;
   private readonly withCallHierarchy = new Set<string>();
+  /** The positions at which we are asking the editor for the other servers' definitions. */
+  private readonly ownQueries = new Set<string>();
   private tokens = new WeakMap<vscode.TextDocument, Tokens>();
   /** Replacing the rename provider would abort a rename whose box is open, so that waits for the rename's end. */
   private isRenaming = false;
@@ -54,6 +64,18 @@ export class Coexistence {
       } finally {
         this.endRename();
       }
+    },
+    provideDefinition: async (document, position, token, next) => {
+      const key = `${document.uri} ${position.line} ${position.character}`;
+      if (this.ownQueries.delete(key)) return null;
+      const ours = (await next(document, position, token)) as vscode.Location[] | null;
+      if (!ours?.length) return ours;
+      // The editor merges only equal ranges, and Python's range of a parameter includes the annotation.
+      this.ownQueries.add(key);
+      const others = await definitionsAt(document.uri, position).finally(() => this.ownQueries.delete(key));
+      return ours.filter(
+        ({ uri, range }) => !others.some((it) => `${it.uri}` === `${uri}` && it.range.start.isEqual(range.start)),
+      );
     },
     provideDocumentSemanticTokens: async (document, token, next) => {
       const { version } = document;

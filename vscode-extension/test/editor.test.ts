@@ -298,7 +298,9 @@ describe("in a trusted editor", () => {
       assert.deepEqual(await toasts(), [message]);
       await opensSetting(window, "Set Path", "vpto.server.path");
     }
-    writeFileSync(`${window.folder}/mute.sh`, '#!/bin/sh\ntouch "$0.ran"\nwhile read -r _; do :; done\n', { mode: 0o755 });
+    writeFileSync(`${window.folder}/mute.sh`, '#!/bin/sh\ntouch "$0.ran"\nwhile read -r _; do :; done\n', {
+      mode: 0o755,
+    });
     configure({ "vpto.server.path": "./mute.sh" });
     await eventually(async () => assert(existsSync(`${window.folder}/mute.sh.ran`)));
     configure({ "vpto.server.path": ".venv/bin/vpto-lsp" });

@@ -68,7 +68,7 @@ describe("beside basedpyright", () => {
     assert.match(found.pythonSignature.signatures[0].label, /SupportsDivMod/);
     assert.match(JSON.stringify(found.kernelHover), /loaded: vreg\(f32\)/);
     assert.deepEqual([found.kernelHover.length, found.pythonHover.length], [2, 1]);
-    assert.equal(found.definitions.length, 1);
+    assert.equal(found.definitions.length, 1, JSON.stringify(found.definitions));
     const items: { label: string; detail?: string; sortText: string }[] = found.completions.items;
     const [first] = items.filter(({ label }) => label === "vabs").sort((a, b) => (a.sortText < b.sortText ? -1 : 1));
     assert.match(first?.detail ?? "", /vreg/);
@@ -87,6 +87,8 @@ describe("beside basedpyright", () => {
   after(() => window.page.close());
 
   test("when it starts after our server", async () => {
+    const alone = await ask({ definitions: ["executeDefinitionProvider", ...at("vlds(sou^rce")] });
+    assert.equal(alone.definitions.length, 1);
     await window.command("Fake Python: Start basedpyright");
     await eventually(eachServerAnswersForItsOwnCode);
     const opacity = (word: string) =>
