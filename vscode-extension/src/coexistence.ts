@@ -54,9 +54,13 @@ export class Coexistence {
     provideFoldingRanges: () => null,
     prepareRename: async (document, position, token, next) => {
       this.isRenaming = true;
-      const range = await next(document, position, token);
-      if (!range) this.endRename();
-      return range;
+      let range: Awaited<ReturnType<typeof next>>;
+      try {
+        range = await next(document, position, token);
+        return range;
+      } finally {
+        if (!range) this.endRename();
+      }
     },
     provideRenameEdits: async (document, position, name, token, next) => {
       try {
@@ -90,16 +94,12 @@ export class Coexistence {
     },
   };
 
-  /** Call this once a client has registered its providers, and without one when it has stopped. */
+  /** Call this when a client starts to run, and without one when it stops. */
   attach(client: LanguageClient | undefined): void {
-    if (client !== this.client) {
-      this.client = client;
-      this.tokens = new WeakMap();
-      this.withCallHierarchy.clear();
-      client?.getFeature(CallHierarchyPrepareRequest.method).clear();
-      this.dim();
-    }
-    this.offerCallHierarchy();
+    this.client = client;
+    this.tokens = new WeakMap();
+    this.withCallHierarchy.clear();
+    this.dim();
   }
 
   private endRename(): void {
@@ -120,7 +120,9 @@ export class Coexistence {
   }
 
   /** Call hierarchy has no fallback, so ours is only for files with kernels. */
-  private offerCallHierarchy(): void {
+  offerCallHierarchy(): void {
+    // Remove the provider for all files, which the client registers when it starts.
+    if (this.withCallHierarchy.size === 0) this.client?.getFeature(CallHierarchyPrepareRequest.method).clear();
     for (const { document } of this.client?.isRunning() ? vscode.window.visibleTextEditors : []) {
       const { uri } = document;
       if (document.languageId !== "python" || this.withCallHierarchy.has(`${uri}`) || !usesDsl(document)) continue;

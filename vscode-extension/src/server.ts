@@ -175,12 +175,12 @@ export class Server {
     });
     client.onDidChangeState(({ newState }) => {
       if (client !== this.client) return;
-      this.coexistence.attach(undefined);
+      this.coexistence.attach(newState === State.Running ? client : undefined);
       this.show(newState === State.Running ? "running" : newState === State.Starting ? "starting" : "stopped");
     });
     client.onNotification("vpto/status", ({ state, message, failed }: Status) => {
-      // The server sends its first status after the client has registered its providers.
-      this.coexistence.attach(client);
+      // An edit may have given a file its first kernel.
+      this.coexistence.offerCallHierarchy();
       this.show(state === "idle" ? "running" : failed ? "stopped" : "starting", message);
     });
     client.onNotification("vpto/showMessage", (shown: ShowMessage) => notify(SEVERITIES[shown.type] ?? "info", shown));
