@@ -126,6 +126,11 @@ def kernel(data: pto.ptr(pto.i32, "gm"), count: pto.i32):
         mark = 1
         if is_low:
             scalar.store(low, data, 7)
+    spare = low + 1
+    if high > 0:
+        spare = high + 2
+    else:
+        scalar.store(low, data, 7)
     for never in range(count - 4):
         scalar.store(low, data, never)
         rounds = 9
@@ -211,9 +216,16 @@ def shuffle(tile: pto.Tile, count: pto.i32):
     every = pto.make_mask(pto.f32, pto.MaskPattern.ALL)
     a = pto.vlds(tile[0, 0:])
     b = pto.vlds(tile[1, 0:])
+    if count > 2:
+        for turn in range(2):
+            a = pto.vadds(a, 1.0, every)
     if count < 2:
         pto.vsts(a, tile[1, 0:], every)
         b = pto.vmuls(a, 0.5, every)
+    else:
+        if count > 2:
+            b = pto.vabs(b, every)
+            pto.vsts(a, tile[0, 0:], every)
     if count < 2:
         a = pto.vadd(b, b, every)
     else:

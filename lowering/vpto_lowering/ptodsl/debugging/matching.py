@@ -201,7 +201,8 @@ class Matching:
     def _votes(self, op: Any, choose: Callable[[Node], Node]) -> list[Node]:
         votes: Counter[Node] = Counter()
         for each in operations_in(op):
-            if (node := self._node_of(each)) and (weight := _weight(each, node)):
+            # A branch's own origin may be that of any other with the same condition.
+            if each.name != "scf.if" and (node := self._node_of(each)) and (weight := _weight(each, node)):
                 votes[choose(node)] += weight
         return [node for node, _ in votes.most_common()]
 

@@ -43,6 +43,8 @@ class VariableRecorder:
         # The variables of each frame when its current line began: each one's object, and its description.
         self._line_starts: dict[FrameType, dict[str, tuple[Any, Any]]] = {}
         self._lines_since_op = 0
+        # Those that have changed since the last op. ptodsl may restore one before the next, between two branches.
+        self._changed: set[tuple[FrameType, str]] = set()
 
     @contextmanager
     def following_lines(self, is_user_file: Callable[[str], bool]) -> Iterator[None]:
@@ -52,8 +54,7 @@ class VariableRecorder:
             if event != "exception":
                 self._line_starts.pop(frame, None)
             if event == "line" and self._lines_since_op < _MAX_LINES:
-                self._lines_since_op += 1
-                self._line_starts[frame] = {name: (it, self._describe(it)) for name, it in _variables(frame).items()}
+                self._on_line(frame)
             return on_event
 
         previous = sys.gettrace()
@@ -66,6 +67,13 @@ class VariableRecorder:
     @property
     def time(self) -> int:
         return len(self._stacks)
+
+    def _on_line(self, frame: FrameType) -> None:
+        self._lines_since_op += 1
+        now = self._line_starts[frame] = {name: (it, self._describe(it)) for name, it in _variables(frame).items()}
+        if frame in self._live:
+            before = self._live[frame][1]
+            self._changed.update((frame, name) for name, (_, described) in now.items() if described != before.get(name))
 
     def on_op(self, op: Any, frames: Sequence[FrameType]) -> None:
         """Call it when an op has been created. `frames` are those of its origin."""
@@ -84,11 +92,12 @@ class VariableRecorder:
         for frame, (number, before) in list(self._live.items()):
             now = self._snapshot(frame)
             for name in {**before, **now}:
-                if before.get(name) != now.get(name):
+                if before.get(name) != now.get(name) or (frame, name) in self._changed:
                     self._frames[number]["history"].setdefault(name, []).append((time, now.get(name)))
             self._live[frame] = number, now
             if frame not in frames:
                 del self._live[frame]
+        self._changed.clear()
 
     def describe(self, module: Any) -> dict[str, Any]:
         """Return the finished module's ops, with what has been recorded."""
