@@ -124,7 +124,7 @@ describe("the views", () => {
     const inlineIr = window.source.locator('.view-line span[class*="TextEditorDecorationType"]').first();
     await inlineIr.waitFor({ state: "attached" });
     configure({ "vpto.server.path": "/no/such/server" });
-    await window.status(/IR out of date: .*vpto.server.path/).waitFor();
+    await window.status(/IR out of date: Correct the setting/).waitFor();
     await inlineIr.waitFor({ state: "detached" });
     await window.screenshot("server-down");
     configure({});
