@@ -15,6 +15,7 @@ from vpto_frontend.syntax.leaves import Leaves, share_leaves
 from vpto_frontend.syntax.lexer import CLAUSES, CODE_LINE, HEADERS, keyword_of, logical_lines
 from vpto_frontend.syntax.lines import LineIndex, Position, common_ends, utf8_width
 from vpto_frontend.syntax.parsing import ErrorKind, SyntaxDiagnostic, parse
+from vpto_frontend.syntax.reparsing import ValidVersion, reparse
 
 if TYPE_CHECKING:
     from vpto_frontend.syntax.recovery import RecoveredTree
@@ -35,10 +36,17 @@ def path_of(anchor: str) -> str:
 class Chunk:
     """One top-level statement with its decorators, excluding surrounding comments. Its spans are relative to it."""
 
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, edited: Chunk | None = None) -> None:
+        """`edited` is a chunk that the edit changed. If it is the same kernel, most of its tree may be reused."""
         self.anchor, self.text = f"{path}#{next(_serials)}", text
-        self._parsed = parse(text)
+        is_same_kernel = edited and edited.kernel_header and edited.kernel_header == self.kernel_header
+        valid = edited._last_valid if edited and is_same_kernel else None
+        self._reparsed = reparse(text, valid) if valid else None
+        self._parsed = (self._reparsed.error or self._reparsed.body) if self._reparsed else parse(text)
         self.is_broken = isinstance(self._parsed, SyntaxDiagnostic)
+        if isinstance(self._parsed, list):
+            valid = ValidVersion(text, self._parsed)
+        self._last_valid: ValidVersion | None = valid
         self._leaves: Leaves | None = None
 
     @cached_property
@@ -50,7 +58,8 @@ class Chunk:
     def inherit(self, previous: Chunk) -> None:
         """Make a new chunk the next version of `previous`: it takes its anchor, and its nodes that are unchanged."""
         self.anchor = previous.anchor
-        self._leaves = self._share_leaves(previous._leaves or previous._share_leaves({}))
+        if not self._reparsed:
+            self._leaves = self._share_leaves(previous._leaves or previous._share_leaves({}))
 
     def moved_span(self, span: Span, previous: Chunk) -> Span | None:
         """Return where a span of an earlier version of this chunk is now, or None if its text was deleted."""
@@ -105,9 +114,11 @@ class Chunk:
 
     @cached_property
     def _recovered(self) -> RecoveredTree:
-        from vpto_frontend.syntax.recovery import recover  # Valid files never need it.
+        from vpto_frontend.syntax.recovery import RecoveredTree, recover  # Valid files never need it.
 
         assert isinstance(self._parsed, SyntaxDiagnostic)
+        if self._reparsed:
+            return RecoveredTree(self._reparsed.body, [self._parsed], frozenset([self._reparsed.line]))
         return recover(self.text, self._parsed)
 
     def _diagnostic(self, error: SyntaxDiagnostic) -> Diagnostic:

@@ -106,15 +106,18 @@ class Document:
         kept, suffix_start, delta = self._diff(old) if old else (0, len(text) + 1, 0)
         reusable: dict[str, list[Chunk]] = {}
         offset = line = 0
+        edited = None
         if old:
             self.chunks = old.chunks[:kept]
             self._starts, self._first_lines = old._starts[:kept], old._first_lines[:kept]
             offset, line = (old._starts[kept], old._first_lines[kept]) if kept else (0, 0)
             for chunk in reversed(old.chunks[kept : bisect_left(old._starts, suffix_start - delta)]):
                 reusable.setdefault(chunk.text, []).append(chunk)
+            if index := bisect_left(old._starts, suffix_start - delta):
+                edited = old.chunks[index - 1]
 
         def chunk_for(piece: str) -> Chunk:
-            return reusable[piece].pop() if reusable.get(piece) else Chunk(self.path, piece)
+            return reusable[piece].pop() if reusable.get(piece) else Chunk(self.path, piece, edited)
 
         error_count, end = 0, offset
         while found := CODE_LINE.search(text, end):

@@ -83,7 +83,12 @@ def _parse_in_context(code: str) -> SyntaxDiagnostic | None:
 _check_line_cached = lru_cache(maxsize=4096)(_check_line)
 
 
-def placeholder_for(code: str, is_new: Callable[[str], bool]) -> str:
+def placeholder_after(before: str, code: str) -> str:
+    """Return the placeholder for a line that follows the text `before`."""
+    return _placeholder(code, lambda name: not re.search(rf"\b{name}\b", before))
+
+
+def _placeholder(code: str, is_new: Callable[[str], bool]) -> str:
     """Return the most similar line that parses. `is_new` tells whether a name first occurs on this line."""
     keyword, masked = keyword_of(code), mask_literals(code)
     if keyword == "@":
@@ -112,7 +117,7 @@ def _header_placeholders(keyword: str, code: str, masked: str, is_new: Callable[
     colon = next(_outside_brackets(masked, ":(?!=)"), len(code))
     body = code[colon + 1 :].lstrip()
     if body and check_line(code[: colon + 1]) is None and keyword_of(body) not in HEADERS:
-        yield code[: len(code) - len(body)] + placeholder_for(body, is_new)
+        yield code[: len(code) - len(body)] + _placeholder(body, is_new)
     if masked.endswith(")"):
         yield code + ":"
     if keyword in ("def", "class") and (named := re.match(rf"(?:async[ \t]+)?\w+[ \t]+{_NAME}[ \t]*", masked)):

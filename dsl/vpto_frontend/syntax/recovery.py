@@ -11,7 +11,7 @@ from vpto_frontend.limits import SYNTAX_ERRORS
 from vpto_frontend.syntax.lexer import CLAUSES, MISSING_OPENER, LogicalLine, keyword_of, logical_lines, mask_literals
 from vpto_frontend.syntax.lines import LineIndex
 from vpto_frontend.syntax.parsing import ErrorKind, SyntaxDiagnostic, parse
-from vpto_frontend.syntax.placeholders import UNKNOWN_IMPORT, check_line, placeholder_for
+from vpto_frontend.syntax.placeholders import UNKNOWN_IMPORT, check_line, placeholder_after
 
 # The clauses that may come directly before each clause.
 _PREDECESSORS = {
@@ -131,8 +131,7 @@ def _check_lines(text: str) -> list[_Entry]:
         in_docstring = error is not None and error.kind is ErrorKind.UNCLOSED_TRIPLE_QUOTE
         entries.append(entry := _Entry(line, line.code, error=error))
         if error:
-            before = text[: line.start]
-            entry.replace(placeholder_for(line.code, lambda name: not re.search(rf"\b{name}\b", before)))  # noqa: B023
+            entry.replace(placeholder_after(text[: line.start], line.code))
             error_count += 1
             if error_count > SYNTAX_ERRORS.maximum:
                 break

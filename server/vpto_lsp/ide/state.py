@@ -119,6 +119,8 @@ class Ide:
         kernels, before = self.kernels(path), self._shown.get(path, {})
         shown = {one: one.active_compilation() for one in kernels if not one.is_stale and _can_show(one)}
         self._shown[path] = shown
+        if kernels != self._kernel_index[0]:
+            self._kernel_index = [], {}  # Frees the old versions now, and not during the next request.
         changed = [kernel for kernel, compilation in shown.items() if before.get(kernel) is not compilation]
         if changed:
             good = self.last_good.get(path, {})
