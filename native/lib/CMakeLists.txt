@@ -1,21 +1,24 @@
 vpto_add_library(VptoSupport
   SOURCES Support/Diagnostics.cpp
-  LINK MLIRIR
-  PRECOMPILED VptoPrecompiledIR)
+  LINK MLIRIR)
 
 foreach(family IN LISTS VPTO_OP_FAMILIES)
   configure_file(Dialect/Family.cpp.in Dialect/${family}Ops.cpp @ONLY)
   list(APPEND op_sources "${CMAKE_CURRENT_BINARY_DIR}/Dialect/${family}Ops.cpp")
 endforeach()
+# These hold only what TableGen wrote, so they get neither assertions nor sanitizers, which would slow the build most here.
 # Their time goes to each op's own templates, so a unity batch would only need more memory.
-set_source_files_properties(${op_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(VPTO_SANITIZE)
-  # These hold only what TableGen wrote, and would take longer to instrument than all the rest.
-  set_source_files_properties(${op_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-g0;-Wno-invalid-pch")
-endif()
+add_library(VptoOps OBJECT ${op_sources})
+vpto_configure_library(VptoOps)
+set_target_properties(VptoOps PROPERTIES UNITY_BUILD OFF)
+target_compile_options(VptoOps PRIVATE "SHELL:-D NDEBUG" -fno-sanitize=all -g0)
+target_precompile_headers(VptoOps PRIVATE ${VPTO_CORE_HEADERS})
+target_include_directories(VptoOps PRIVATE Dialect)
+add_dependencies(VptoOps VptoGenerated)
+
 vpto_add_library(VptoDialect
   SOURCES
-    ${op_sources}
+    $<TARGET_OBJECTS:VptoOps>
     Dialect/Dialect.cpp
     Dialect/Types.cpp
     Dialect/Rules/AlignChain.cpp
@@ -28,8 +31,7 @@ vpto_add_library(VptoDialect
     Dialect/Syntax/PartitionView.cpp
     Dialect/Syntax/Types.cpp
     Dialect/Syntax/Writeback.cpp
-  LINK VptoSupport MLIRInferTypeOpInterface MLIRSCFDialect MLIRSideEffectInterfaces MLIRViewLikeInterface
-  PRECOMPILED VptoPrecompiledIR)
+  LINK VptoSupport MLIRInferTypeOpInterface MLIRSCFDialect MLIRSideEffectInterfaces MLIRViewLikeInterface)
 target_include_directories(VptoDialect PRIVATE Dialect)
 
 vpto_add_library(VptoText
@@ -110,4 +112,4 @@ add_mlir_library(VptoBridge
     MLIRArithDialect MLIRCAPIIR MLIRControlFlowDialect MLIRFuncDialect MLIRMathDialect MLIRMemRefDialect
     MLIRSCFDialect MLIRTransforms)
 vpto_configure_library(obj.VptoBridge)
-target_precompile_headers(obj.VptoBridge REUSE_FROM VptoPrecompiledOps)
+target_precompile_headers(obj.VptoBridge REUSE_FROM VptoPrecompiled)

@@ -230,7 +230,9 @@ def test_a_checkout_of_ptodsl_in_an_import_root_is_used(tracer, path, tmp_path):
     assert [[span.line for span in origin] for origin in traced.kernels[0].ir.origins if origin] == [[6]]
 
 
-@pytest.mark.parametrize(("script", "words"), [(None, "is not an executable file"), ("echo no >&2; exit 1", ": no$")])
+@pytest.mark.parametrize(
+    ("script", "words"), [(None, "is not an executable file"), ("echo no >&2; exit 1", ": no; name the")]
+)
 def test_an_interpreter_that_does_not_run_is_one_message(tmp_path, path, script, words):
     if script:
         (tmp_path / "python").write_text(f"#!/bin/sh\n{script}\n")

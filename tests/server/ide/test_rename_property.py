@@ -107,6 +107,8 @@ def write(folder, files):
 
 def output_of(folder):
     path, printed = sys.path.copy(), io.StringIO()
+    # Other tests import modules of these names.
+    others = {name: sys.modules.pop(name) for name in (*MODULES, "kernels") if name in sys.modules}
     importlib.invalidate_caches()
     try:
         with contextlib.redirect_stdout(printed):
@@ -115,6 +117,7 @@ def output_of(folder):
         sys.path[:] = path
         for module in (*MODULES, "kernels"):
             sys.modules.pop(module, None)
+        sys.modules.update(others)
     return printed.getvalue()
 
 
@@ -165,7 +168,8 @@ def no_bytecode(monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
 
-def test_a_rename_preserves_behaviour(tmp_path):
+def test_a_rename_preserves_behaviour(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # A file is rewritten within the same second.
     outcomes = sum((check_renames(seed, tmp_path / str(seed), 20) for seed in range(10)), Counter())
     # Renames of one file and of several must be common, or rejecting everything would pass.
     assert min(outcomes[1], outcomes[2], outcomes["rejected"]) > 10, outcomes

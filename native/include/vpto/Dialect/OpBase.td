@@ -98,12 +98,26 @@ class DefaultSyntax<dag inputs, dag outputs> {
 
 //===- Ops ----------------------------------------------------------------===//
 
+// The ops that C++ creates. The default builders of all the others would be a fifth of the generated code.
+defvar CreatedByPasses = ["addptr", "castptr", "mem_bar", "pbitcast", "pdintlv_b32", "pintlv_b32", "section.cube",
+                          "section.vector", "set_intra_block", "tile_buf_addr", "vbitcast", "vdintlv", "vecscope",
+                          "vgather2", "vintlv", "vselr", "wait_intra_block"];
+
+// ODS requires an op to have some builder.
+def GenericBuilder : OpBuilder<(ins "::mlir::TypeRange":$types, "::mlir::ValueRange":$operands), [{
+  $_state.addTypes(types);
+  $_state.addOperands(operands);
+}]>;
+
 class PTO_Op<string mnemonic, string doc, list<Trait> opTraits, dag inputs, dag outputs = (outs),
              list<Rule> rules = []> : Op<PTO_Dialect, mnemonic> {
   let summary = doc;
   let arguments = inputs;
   let results = outputs;
   let assemblyFormat = DefaultSyntax<inputs, outputs>.format;
+  defvar isCreated = !not(!empty(!filter(name, CreatedByPasses, !eq(name, mnemonic))));
+  let skipDefaultBuilders = !not(isCreated);
+  let builders = !if(isCreated, []<OpBuilder>, [GenericBuilder]);
 
   list<Rule> verifierRules = rules;
   let hasVerifier = !not(!empty(rules));
