@@ -37,7 +37,9 @@ def reparse(text: str, valid: ValidVersion) -> Reparsed | None:
     prefix, suffix = common_ends(valid.text, text)
     start = text.rfind("\n", 0, prefix) + 1
     end, old_end = text.find("\n", start), valid.text.find("\n", start)
-    if min(end, old_end) < 0 or not len(text) - end == len(valid.text) - old_end <= suffix:
+    rest, old_rest = len(text) - end, len(valid.text) - old_end
+    is_rest_unchanged = rest == old_rest and rest <= suffix
+    if min(end, old_end) < 0 or not is_rest_unchanged:
         return None
     line, number = text[start:end], text.count("\n", 0, start) + 1
     indent = line[: len(line) - len(line.lstrip(" "))]

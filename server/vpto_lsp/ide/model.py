@@ -178,6 +178,10 @@ class InstanceChoice(NamedTuple):
     picked: bool = False
 
 
+# For a kernel that was not analysed.
+NO_INSTANCE = InstanceChoice("none", {}, False, False)
+
+
 class Instances(NamedTuple):
     kernel: KernelName
     choices: Sequence[InstanceChoice]

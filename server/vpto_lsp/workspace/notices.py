@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
 from vpto_frontend.diagnostics import Advice
-from vpto_lsp.workspace.values import FileDiagnostic, Location
+from vpto_lsp.workspace.values import FileDiagnostic, Location, describe_line
 
 
 class Action(NamedTuple):
@@ -59,9 +58,7 @@ class Notice(NamedTuple):
         if diagnostic.advice and diagnostic.advice.remedy:
             return Notice.of_advice(diagnostic.advice)
         location = diagnostic.location
-        file = "" if location.path == path else f" of {PurePath(location.path).name}"
-        remedy = f"fix the error on line {location.range.start.line + 1}{file}"
-        return Notice(diagnostic.message, remedy, (go_to_error(location),))
+        return Notice(diagnostic.message, f"fix the error on {describe_line(location, path)}", (go_to_error(location),))
 
     @staticmethod
     def of_crash(text: str) -> Notice:

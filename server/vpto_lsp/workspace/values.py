@@ -1,6 +1,7 @@
 """The values that the workspace returns: absolute locations in the current text, and diagnostics that use them."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, Protocol
 
 from vpto_frontend.diagnostics import Advice, Diagnostic, Severity, Span
@@ -110,3 +111,9 @@ def whole_line(path: str, number: int, text: str) -> Location:
     """Return the location of a line without its indentation."""
     encoded = text.encode(errors="replace")
     return Location(path, Range.of(number, len(encoded) - len(encoded.lstrip()), number, len(encoded.rstrip())))
+
+
+def describe_line(location: Location, path: str) -> str:
+    """Return "line 3", with the file's name unless that is `path`."""
+    file = "" if location.path == path else f" of {PurePath(location.path).name}"
+    return f"line {location.range.start.line + 1}{file}"

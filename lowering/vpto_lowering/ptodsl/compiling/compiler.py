@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TypeVar
 
-from vpto_frontend.diagnostics import Advice, Diagnostic
+from vpto_frontend.diagnostics import Advice, Diagnostic, Span
 from vpto_frontend.targets import Options, TargetError
 from vpto_lowering.ptodsl.compiling.checking import MLIR_LOCK, check_output, translate_checks
 from vpto_lowering.ptodsl.compiling.messages import diagnostic_at, origin_of, translate_messages
@@ -58,11 +58,7 @@ def load_module(compiled: CompiledKernel) -> ir.Module:
     with MLIR_LOCK:
         module = pipeline.parse(compiled.output.text, "<ptoas>")
     origins = compiled.output.origins
-
-    @cache
-    def location(origin: Origin) -> ir.Location:
-        first, *calls = (ir.Location.file(*span, context=module.context) for span in origin)
-        return ir.Location.callsite(first, calls, module.context) if calls else first
+    location = cache(partial(location_of, context=module.context))
 
     def visit(op: ir.Operation) -> ir.WalkResult:
         op.location = location(origins[op.location.start_line - 1] or (compiled.traced.name_span,))
@@ -70,6 +66,12 @@ def load_module(compiled: CompiledKernel) -> ir.Module:
 
     module.operation.walk(visit, ir.WalkOrder.PRE_ORDER)
     return module
+
+
+def location_of(spans: Sequence[Span], context: ir.Context | None = None) -> ir.Location:
+    """`spans` are an op's own and then its call sites. The default context is the current one."""
+    first, *calls = (ir.Location.file(*span, context=context) for span in spans)
+    return ir.Location.callsite(first, calls, context) if calls else first
 
 
 class _Compilation:

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from vpto_frontend.analysis import StatementInfo
 from vpto_frontend.diagnostics import Span
 from vpto_frontend.targets import Options, TargetError
-from vpto_lowering.ptodsl.compiling.compiler import compile_kernel, load_module
+from vpto_lowering.ptodsl.compiling.compiler import compile_kernel, load_module, location_of
 from vpto_lowering.ptodsl.compiling.target import assemble, find_ptoas
 from vpto_lowering.ptodsl.compiling.units import compile_flags, split_units
 from vpto_lowering.ptodsl.debugging.matching import Matching
 from vpto_lowering.ptodsl.debugging.stops import StopFinder
 from vpto_lowering.ptodsl.debugging.trace import Block, Node, Trace
-from vpto_lowering.ptodsl.debugging.values import Point, ValueRecorder, location_of
+from vpto_lowering.ptodsl.debugging.values import Point, ValueRecorder
 from vpto_lowering.ptodsl.model import CompiledKernel, Listing, TracedKernel
 from vpto_lowering.simulator.debug_info import has_same_reports, relaunch
 from vpto_lowering.simulator.modules import core_kind, find_kernel, load, operations_in

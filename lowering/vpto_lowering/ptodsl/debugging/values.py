@@ -16,7 +16,6 @@ from functools import cached_property, partial
 from typing import Any
 
 from vpto_frontend import hir, language
-from vpto_frontend.diagnostics import Span
 from vpto_frontend.language import MaskType, MemorySpace, PointerType, ScalarType, TileConfig, VRegType
 from vpto_lowering.debugger.operands import Aggregate
 from vpto_lowering.debugger.values import Opaque, Record, unavailable
@@ -367,8 +366,3 @@ def _language_type(type_: Any) -> Any:
 
 def _is_scalar(type_: str) -> bool:
     return type_.startswith("!pto.ptr<") or ("<" not in type_ and not type_.startswith("!"))
-
-
-def location_of(spans: Sequence[Span]) -> Any:
-    first, *calls = (ir.Location.file(*span) for span in spans)
-    return ir.Location.callsite(first, calls) if calls else first

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 # A kernel's decorator, and its name if that is still there. This is for text that does not parse.
 _KERNEL_HEADER = re.compile(r"^[ \t]*@[\w.]*kernel\b(?:.*?\bdef[ \t]+(\w+))?", re.MULTILINE | re.DOTALL)
-_NO_INSTANCE = model.InstanceChoice("none", {}, False, False)
 
 
 def preview(ide: Ide, cursor: model.Cursor, stage: Stage, instance: object, compact: bool) -> model.Preview | None:
@@ -84,7 +83,9 @@ def _unanalysed_preview(ide: Ide, cursor: model.Cursor, stage: Stage, compact: b
         is_at_cursor = name.range.start.line <= cursor.position.line <= name.range.end.line
         if is_at_cursor if cursor.kernel is None else name.name == cursor.kernel:
             last_good = ide.last_good.get(cursor.path, {}).get(name.name)
-            return _stale_preview(name, _NO_INSTANCE, stale_reason(diagnostic, cursor.path), last_good, stage, compact)
+            return _stale_preview(
+                name, model.NO_INSTANCE, stale_reason(diagnostic, cursor.path), last_good, stage, compact
+            )
     return None
 
 

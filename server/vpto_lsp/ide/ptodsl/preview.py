@@ -47,7 +47,7 @@ def _lost_preview(document: TracedDocument, cursor: Cursor, stage: Stage, compac
         return None
     reason = document.outdated_reason() or stale_reason(errors[0], document.path) if errors else document.failure
     name, here = cursor.kernel or "", Range(cursor.position, cursor.position)
-    text, choice = document.last_good.get((name, stage), ""), model.InstanceChoice("none", {}, False, False)
+    text = document.last_good.get((name, stage), "")
     return model.Preview(
-        compact_ir(text) if compact else text, model.KernelName(name, here, here), choice, reason, {}, ()
+        compact_ir(text) if compact else text, model.KernelName(name, here, here), model.NO_INSTANCE, reason, {}, ()
     )

@@ -3,9 +3,9 @@
 import itertools
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from vpto_lsp.ide.model import FileDiagnostic
+from vpto_lsp.workspace.values import describe_line
 
 # These ops add nothing to what the source shows.
 STRUCTURAL_OPS = ("module", "func.func", "return", "func.return", "scf.yield", "arith.constant")
@@ -53,9 +53,7 @@ def inline_label(names: Sequence[str]) -> str:
 
 def stale_reason(diagnostic: FileDiagnostic, path: str) -> str:
     """Say which error keeps a kernel of the file `path` from having IR."""
-    location = diagnostic.location
-    file = "" if location.path == path else f" of {PurePath(location.path).name}"
-    return f"line {location.range.start.line + 1}{file}: {diagnostic.editor_message}"
+    return f"{describe_line(diagnostic.location, path)}: {diagnostic.editor_message}"
 
 
 def shorten(text: str, length: int = _MAX_HINT_LENGTH) -> str:

@@ -5,19 +5,18 @@ from pathlib import PurePath
 
 from vpto_lsp.ide.ptodsl.document import TracedDocument
 from vpto_lsp.lsp.snapshot import read_file
-
-_PROJECT_FILE = "pyproject.toml"
+from vpto_lsp.workspace.settings import PROJECT_FILE
 
 
 def relevant_contents(path: str) -> str:
     """Return the text of a module or of the project's settings. Of any other file, only its existence matters."""
-    is_text = path.endswith((".py", _PROJECT_FILE))
+    is_text = path.endswith((".py", PROJECT_FILE))
     return read_file(path) if is_text else str(os.path.exists(path))  # noqa: PTH110 (never raises)
 
 
 def may_depend_on(document: TracedDocument, path: str) -> bool:
     file = PurePath(path)
-    if file.name == _PROJECT_FILE:
+    if file.name == PROJECT_FILE:
         return PurePath(document.path).is_relative_to(file.parent)
     result = document.result
     if result and any(path in kernel.run_files for kernel in result.kernels):
